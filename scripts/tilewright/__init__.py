@@ -1,0 +1,1 @@
+"""Turns a plain CUDA or OpenCL kernel into a checked, measured, faster one."""

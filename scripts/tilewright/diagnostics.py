@@ -1,0 +1,42 @@
+"""Errors that a user can mend. Any other exception is a fault of ours."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Position:
+    """A place in a user's file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class UserError(Exception):
+    """Shown as its message, never as a traceback."""
+
+    def __init__(
+        self, cause: str, position: Position | None = None, *, source_line: str = "", hint: str = ""
+    ) -> None:
+        self.cause, self.position = cause, position
+        lines = [f"{position}: {cause}" if position else cause]
+        if source_line:
+            lines.append(f"    {source_line.strip()}")
+        if hint:
+            lines.append(hint)
+        super().__init__("\n".join(lines))
+
+
+class ConfigError(UserError):
+    """A wrong config or call: nothing can start."""
+
+
+class KernelError(UserError):
+    """One kernel can't be parsed, run or trusted. The others go on."""
+
+
+class ToolError(UserError):
+    """A compiler, package or device that the job needs is missing."""

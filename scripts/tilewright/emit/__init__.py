@@ -1,0 +1,1 @@
+"""Prints the IR as C++ for CPUs and as CUDA."""

@@ -1,0 +1,123 @@
+"""Expressions: typed and free of side effects. Every conversion is an explicit `Cast`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tilewright.ir.types import Scalar, Type, Vector
+
+COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """`value` is within the range of `type`, and a float32 is already rounded to one."""
+
+    value: int | float
+    type: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Var:
+    """A scalar argument, a loop counter or a work-item's variable. Names are C identifiers."""
+
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchValue:
+    """`threadIdx.x` and its kin, under their CUDA names. Axis 0 is x."""
+
+    name: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
+    axis: int
+
+    @property
+    def type(self) -> Scalar:
+        return Scalar.U32
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """`array[index]`. Arrays are flat, and `index` counts scalars in any integer type."""
+
+    array: str
+    index: Expr
+    type: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """`&array[index]`, as an argument of the vector routines. `type` is the element's."""
+
+    array: str
+    index: Expr
+    type: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Unary:
+    """`-` and `~` on numbers of 32 bits or more; `!` on bool."""
+
+    op: str
+    operand: Expr
+
+    @property
+    def type(self) -> Type:
+        return self.operand.type
+
+
+@dataclass(frozen=True, slots=True)
+class Binary:
+    """A C operator on two operands of one type, shifts included, after C's promotions.
+
+    `&&` and `||` take bools, and evaluate `right` only where C would.
+    """
+
+    op: str
+    left: Expr
+    right: Expr
+
+    @property
+    def type(self) -> Type:
+        operands = self.left.type
+        if self.op not in COMPARISONS:
+            return operands
+        return Vector(Scalar.BOOL) if isinstance(operands, Vector) else Scalar.BOOL
+
+
+@dataclass(frozen=True, slots=True)
+class Select:
+    """`condition ? then : otherwise`. Only the chosen side is evaluated."""
+
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+    @property
+    def type(self) -> Type:
+        return self.then.type
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    """A conversion of value, as in C."""
+
+    operand: Expr
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A function of `ir.functions`, or after `vectorise` a routine of the SIMD header."""
+
+    function: str
+    arguments: tuple[Expr, ...]
+    type: Type
+
+
+Expr = Const | Var | LaunchValue | Load | Address | Unary | Binary | Select | Cast | Call
+
+TRUE = Const(1, Scalar.BOOL)
+FALSE = Const(0, Scalar.BOOL)

@@ -1,0 +1,43 @@
+"""The built-in functions of the IR. One row here gives a function to both targets."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Function:
+    """Arguments share one type. So does the result, unless the row says otherwise."""
+
+    arity: int
+    libm: str = ""  # the C library's name for doubles; if empty, the CPU header defines it
+    cuda: str = ""  # CUDA's name, where it has no overload under the IR's name
+    cost: int = 1  # roughly, in multiply-adds
+
+
+def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:
+    return {name: Function(arity, libm=name, cost=cost) for name in names.split()}
+
+
+FUNCTIONS: dict[str, Function] = {
+    **_libm(1, 1, "fabs floor ceil trunc rint round"),
+    **_libm(1, 8, "sqrt"),
+    **_libm(1, 20, "exp exp2 expm1 log log2 log10 log1p cbrt erf erfc lgamma tgamma"),
+    **_libm(1, 20, "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),
+    **_libm(2, 2, "fmin fmax fdim copysign"),
+    **_libm(2, 40, "pow atan2 hypot fmod remainder nextafter"),
+    **_libm(3, 1, "fma"),
+    "rsqrt": Function(1, cost=5),
+    # The float32 approximations that a user asked for. CPUs use the accurate routine.
+    **{
+        f"fast_{name}": Function(arity, libm=name, cuda=f"__{name}f", cost=4)
+        for name, arity in {"exp": 1, "log": 1, "log2": 1, "sin": 1, "cos": 1, "pow": 2}.items()
+    },
+    # On integers.
+    "min": Function(2),
+    "max": Function(2),
+    "abs": Function(1),
+    "mulhi": Function(2, cost=2),
+    "popcount": Function(1),
+    "clz": Function(1),
+    # The same bits as the result's type, which has the argument's size.
+    "bitcast": Function(1, cost=0),
+}

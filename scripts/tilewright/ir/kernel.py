@@ -1,0 +1,79 @@
+"""A kernel, and the problem that it is tuned for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from math import prod
+from typing import Literal
+
+from tilewright.ir.statements import Body, Located
+from tilewright.ir.types import Scalar
+
+Triple = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument. `const float4* body` is an array of F32 with four components."""
+
+    name: str
+    type: Scalar
+    is_array: bool = False
+    components: int = 1
+    is_const: bool = False
+
+
+class Space(Enum):
+    SHARED = "shared"  # one per block
+    PRIVATE = "private"  # one per work-item
+    CONSTANT = "constant"  # a table with `values`
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """An array that the kernel declares. `size` counts scalars; None is dynamic shared memory."""
+
+    name: str
+    type: Scalar
+    space: Space
+    size: int | None
+    values: tuple[int | float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Kernel(Located):
+    """From a front end, `body` is what one work-item does. Transforms add the grid's loops."""
+
+    name: str  # a C identifier
+    language: Literal["cuda", "opencl"]
+    parameters: tuple[Parameter, ...]
+    buffers: tuple[Buffer, ...]
+    body: Body
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Blocks and threads per axis, x first, and bytes of dynamic shared memory."""
+
+    grid: Triple
+    block: Triple
+    shared_bytes: int = 0
+
+    @property
+    def blocks(self) -> int:
+        return prod(self.grid)
+
+    @property
+    def threads_per_block(self) -> int:
+        return prod(self.block)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kernel with the numbers of one launch."""
+
+    kernel: Kernel
+    scalars: Mapping[str, int | float]  # each scalar parameter's value, in its type
+    sizes: Mapping[str, int]  # each array parameter's length, in scalars
+    launch: Launch
+    relaxed: bool = True  # `math: relaxed`

@@ -1,0 +1,5 @@
+"""Descriptions of machines. A target is data: the planner knows nothing else about it."""
+
+from tilewright.targets.machines import CpuTarget, CudaTarget, Target
+
+__all__ = ["CpuTarget", "CudaTarget", "Target"]
