@@ -1,0 +1,129 @@
+"""Joins a parsed kernel to its config entry: typed scalars, array sizes and the launch."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from math import isinf, prod
+
+from tilewright.config.expressions import Number, evaluate_integer, nearest
+from tilewright.config.spec import KernelSpec, LaunchSpec
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Kernel, Launch, Parameter, Problem, Scalar, Triple
+
+MAX_THREADS_PER_BLOCK = 1024
+MAX_BLOCKS_PER_AXIS = 2**31 - 1
+
+Scalars = Mapping[str, Number]
+
+
+def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Problem:
+    """The problem that `spec` describes, with `scalars` in place of the configured ones."""
+    names = typed_names(kernel, spec, scalars)
+    with _within("launch"):
+        launch = launch_of(spec.launch, names)
+    return Problem(
+        kernel=kernel,
+        scalars={p.name: names[p.name] for p in kernel.parameters if not p.is_array},
+        sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
+        launch=launch,
+        relaxed=spec.relaxed,
+    )
+
+
+def shapes(
+    kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None
+) -> dict[str, tuple[int, ...]]:
+    """Each array's NumPy shape. A `float4` array has one more axis, of 4."""
+    names = typed_names(kernel, spec, scalars)
+    arrays = {p.name: p for p in kernel.parameters if p.is_array}
+    for name in spec.arrays:
+        if name not in arrays:
+            unclaimed = [other for other in arrays if other not in spec.arrays]
+            raise ConfigError(
+                f"arrays.{name}: `{kernel.name}` has no array argument of that name",
+                hint=nearest(name, unclaimed or arrays),
+            )
+    found = {}
+    for name, parameter in arrays.items():
+        if name not in spec.arrays:
+            raise ConfigError(
+                f"arrays: `{name}`, an argument of `{kernel.name}`, is missing",
+                hint=f"Add `{name}: {{shape: [...]}}`.",
+            )
+        with _within(f"arrays.{name}.shape"):
+            shape = tuple(count(text, names) for text in spec.arrays[name].shape)
+        found[name] = shape + ((parameter.components,) if parameter.components > 1 else ())
+    return found
+
+
+def typed_names(
+    kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None
+) -> dict[str, Number]:
+    """Every name that expressions may use. Those that are arguments have their declared type."""
+    names = {**spec.scalars, **(scalars or {})}
+    spare = [name for name in names if all(p.name != name for p in kernel.parameters)]
+    for parameter in kernel.parameters:
+        if parameter.is_array:
+            continue
+        if parameter.name not in names:
+            guess = nearest(parameter.name, spare)
+            raise ConfigError(
+                f"scalars: `{parameter.name}`, an argument of `{kernel.name}`, is missing",
+                hint=guess.replace("mean", "mean it by") if guess.startswith("Did") else "",
+            )
+        names[parameter.name] = convert(parameter, names[parameter.name])
+    return names
+
+
+def convert(parameter: Parameter, value: Number) -> Number:
+    """`value` in the parameter's type, unless that would change it by more than rounding."""
+    name, kind = parameter.name, parameter.type
+    if kind is Scalar.F64:
+        return float(value)
+    if kind is Scalar.F32:
+        rounded: float = struct.unpack("f", struct.pack("f", value))[0]
+        if isinf(rounded) and not isinf(value):
+            raise ConfigError(f"`{name}` is {value}, which is too large for a float")
+        return rounded
+    if isinstance(value, float) and not value.is_integer():
+        raise ConfigError(f"`{name}` is declared {kind.c_name}, so it can't be {value}")
+    low, high = kind.limits
+    if not low <= value <= high:
+        raise ConfigError(f"`{name}` is {value}, but {kind.c_name} goes from {low} to {high}")
+    return int(value)
+
+
+def launch_of(spec: LaunchSpec, names: Scalars) -> Launch:
+    """The launch at these sizes. An axis with no threads gives a grid with no blocks."""
+    block = _triple([count(text, names) for text in spec.block])
+    if not 1 <= prod(block) <= MAX_THREADS_PER_BLOCK:
+        raise ConfigError(
+            f"a block has {prod(block)} threads, but must have 1 to {MAX_THREADS_PER_BLOCK}"
+        )
+    grid = _triple([count(text, names) for text in spec.threads or spec.grid or ()])
+    if spec.threads:
+        grid = _triple([-(-threads // width) for threads, width in zip(grid, block, strict=True)])
+    if max(grid) > MAX_BLOCKS_PER_AXIS:
+        raise ConfigError(f"an axis has {max(grid)} blocks; the limit is {MAX_BLOCKS_PER_AXIS}")
+    return Launch(grid, block, count(spec.shared_bytes, names))
+
+
+def count(text: str, names: Scalars) -> int:
+    """The value of an expression that counts something."""
+    value = evaluate_integer(text, names)
+    if value < 0:
+        raise ConfigError(f"`{text}` is {value}, but can't be negative")
+    return value
+
+
+def _triple(axes: list[int]) -> Triple:
+    x, y, z = [*axes, 1, 1, 1][:3]
+    return x, y, z
+
+
+@contextmanager
+def _within(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{key}: {error}") from None

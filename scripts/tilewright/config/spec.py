@@ -1,0 +1,77 @@
+"""One kernel's entry of the config, validated. Paths are absolute and expressions are text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Allows `|got - want| <= absolute + relative * |want|`. With neither, the default holds."""
+
+    relative: float | None = None
+    absolute: float | None = None
+    outliers: float = 0.0  # the fraction of elements that may lie outside
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """An array argument. At most one of `file`, `fill` and `range` is given."""
+
+    shape: tuple[str, ...]
+    file: Path | None = None  # a .npy file
+    fill: str | None = None
+    range: tuple[str, str] | None = None  # the high end is excluded
+    tolerance: Tolerance | None = None
+
+
+@dataclass(frozen=True)
+class LaunchSpec:
+    """The user's launch, with one to three axes, x first. One of `threads` and `grid` is given."""
+
+    block: tuple[str, ...]
+    threads: tuple[str, ...] | None = None
+    grid: tuple[str, ...] | None = None
+    shared_bytes: str = "0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelSpec:
+    name: str  # the config's name for it, which is safe as a folder's name
+    source: Path
+    entry: str | None = None
+    include: tuple[Path, ...] = ()
+    define: Mapping[str, str] = field(default_factory=dict)
+    scalars: Mapping[str, int | float] = field(default_factory=dict)
+    launch: LaunchSpec
+    arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
+    relaxed: bool = True
+
+
+def to_json(spec: KernelSpec) -> str:
+    return json.dumps(asdict(spec), default=str, sort_keys=True)
+
+
+def from_json(text: str) -> KernelSpec:
+    fields = json.loads(text)
+    return KernelSpec(
+        **fields
+        | {
+            "source": Path(fields["source"]),
+            "include": tuple(map(Path, fields["include"])),
+            "launch": LaunchSpec(**_with_tuples(fields["launch"])),
+            "arrays": {name: _array(array) for name, array in fields["arrays"].items()},
+        }
+    )
+
+
+def _array(fields: dict[str, Any]) -> ArraySpec:
+    file, tolerance = fields["file"], fields["tolerance"]
+    nested = {"file": file and Path(file), "tolerance": tolerance and Tolerance(**tolerance)}
+    return ArraySpec(**_with_tuples(fields) | nested)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}

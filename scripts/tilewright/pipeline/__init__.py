@@ -1,0 +1,1 @@
+"""The stage functions that the Snakemake rules call."""

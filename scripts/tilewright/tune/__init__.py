@@ -1,0 +1,1 @@
+"""Search: which variants to try, trying them, and choosing the winner."""
