@@ -1,0 +1,1 @@
+"""Compilers, loaders and worker processes."""

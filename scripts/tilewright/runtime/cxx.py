@@ -1,0 +1,118 @@
+"""Builds shared libraries with the system's C++ compiler, and keeps them."""
+
+import hashlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tilewright.diagnostics import ToolError
+from tilewright.emit.program import INCLUDE_DIRECTORY
+from tilewright.runtime.errors import CompileError
+from tilewright.targets.toolchain import cxx_command, cxx_identity, require_openmp
+
+COMPILE_SECONDS = 120.0
+
+
+def program_flags(relaxed: bool) -> list[str]:
+    """The flags of an emitted `cpu` program."""
+    return [
+        *("-std=c++17", "-O3", "-march=native", "-fopenmp"),
+        *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
+        f"-I{INCLUDE_DIRECTORY}",
+    ]
+
+
+def build_library(
+    sources: Sequence[str | Path],
+    flags: Sequence[str],
+    cache: Path,
+    seconds: float = COMPILE_SECONDS,
+) -> Path:
+    """Builds texts (`str`) and files (`Path`) into one library, adding `-fPIC -shared -lm`.
+
+    A library in `cache` is used again while the sources, every header that they read,
+    the flags, the compiler and the processor are the same. Its name is a hash of
+    those. Raises `CompileError` with the compiler's log.
+    """
+    key = _digest([cxx_identity(), *flags, *map(str, sources)])
+    listing = cache / f"{key}.inputs"
+    if listing.exists():
+        library = _library_path(cache, key, listing.read_bytes())
+        if library.exists():
+            return library
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache, prefix="building-") as name:
+        scratch = Path(name).resolve()
+        inputs = _build(sources, flags, scratch, seconds)
+        library = _library_path(cache, key, inputs)
+        (scratch / "inputs").write_bytes(inputs)
+        (scratch / "library.so").replace(library)
+        (scratch / "inputs").replace(listing)
+    return library
+
+
+def _library_path(cache: Path, key: str, inputs: bytes) -> Path:
+    files = [Path(os.fsdecode(name)) for name in inputs.splitlines()]
+    contents = [_content(file) for file in files]
+    return cache.resolve() / f"{_digest([key, *contents])}.so"
+
+
+def _content(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else "gone"
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()[:32]
+
+
+def _build(
+    sources: Sequence[str | Path], flags: Sequence[str], scratch: Path, seconds: float
+) -> bytes:
+    """Leaves `library.so` in `scratch`. Returns the lasting files that were read, one a line."""
+    files = [_as_file(source, scratch / f"source{n}.cpp") for n, source in enumerate(sources)]
+    # -H lists each header on stderr, after dots that show its depth.
+    arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", "c++"]
+    arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm"]
+    status, log = _run(arguments, seconds)
+    header = re.compile(rb"^\.+ (.+)\n", re.MULTILINE)
+    if status:
+        if "-fopenmp" in flags:
+            require_openmp(cxx_command())
+        log = header.sub(b"", log).partition(b"Multiple include guards may be useful")[0]
+        message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
+        if "No space left on device" in message:
+            raise ToolError(f"the disk is full: nothing can be compiled in {scratch.parent}")
+        raise CompileError(message or f"the compiler ended with status {status}")
+    read = {*files, *(Path(os.fsdecode(name)).resolve() for name in header.findall(log))}
+    lasting = [file for file in read if not file.is_relative_to(scratch)]
+    return b"\n".join(sorted(map(os.fsencode, lasting)))
+
+
+def _as_file(source: str | Path, spare: Path) -> Path:
+    if isinstance(source, Path):
+        return source.resolve()
+    spare.write_text(source, encoding="utf-8", errors="surrogateescape")
+    return spare
+
+
+def _run(arguments: list[str], seconds: float) -> tuple[int, bytes]:
+    """The compiler gets a process group, so that its helpers can be stopped with it."""
+    with subprocess.Popen(
+        arguments,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        process_group=0,
+    ) as compiler:
+        try:
+            log, _ = compiler.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise CompileError(f"the compiler was stopped after {seconds:g} s") from None
+        finally:
+            if compiler.poll() is None:
+                os.killpg(compiler.pid, signal.SIGKILL)
+    return compiler.returncode, log

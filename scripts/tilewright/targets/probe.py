@@ -1,0 +1,29 @@
+"""Turns a target's name into its description."""
+
+from tilewright.diagnostics import ConfigError
+from tilewright.targets.cpu import probe_cpu
+from tilewright.targets.cuda import DEFAULT_ARCHITECTURE, describe_architecture, probe_gpu
+from tilewright.targets.machines import CpuTarget, Target
+from tilewright.targets.toolchain import cxx_identity, nvrtc_bindings, nvrtc_identity
+
+
+def describe_target(name: str, cores: int) -> Target:
+    """`name` is "cpu", "cuda" or like "cuda:sm_80". `cores` is how many the job may use."""
+    if name == "cpu":
+        return probe_cpu(cores)
+    kind, colon, architecture = name.partition(":")
+    if kind != "cuda":
+        raise ConfigError(f"unknown target `{name}`", hint="Known: cpu, cuda, cuda:sm_NN.")
+    nvrtc_bindings()
+    gpu = probe_gpu()
+    if gpu and (not colon or architecture == gpu.architecture):
+        return gpu
+    cxx_identity()  # With no GPU the host's compiler builds the checks, so it must work.
+    return describe_architecture(architecture if colon else DEFAULT_ARCHITECTURE)
+
+
+def toolchain_identity(target: Target) -> str:
+    """Changes when a compiler that the target's results depend on does."""
+    if isinstance(target, CpuTarget):
+        return cxx_identity()
+    return nvrtc_identity() if target.present else f"{nvrtc_identity()} {cxx_identity()}"
