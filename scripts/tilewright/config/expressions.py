@@ -59,13 +59,13 @@ def names_in(text: str) -> set[str]:
     return names(_parse(text))
 
 
-def to_c(text: str) -> str:
-    """C text in `long long` arithmetic that gives what `evaluate_integer` gives."""
+def to_c(text: str, spellings: Mapping[str, str]) -> str:
+    """What `evaluate_integer` computes, as C. `spellings` has a 64-bit C operand for each name."""
 
     def spell(node: _Node) -> str:
         if isinstance(node, _Operation):
             return f"({spell(node.left)} {node.symbol} {spell(node.right)})"
-        return f"(long long){node}" if isinstance(node, str) else f"{int(node)}LL"
+        return spellings[node] if isinstance(node, str) else f"{int(node)}LL"
 
     return spell(_parse(text))
 

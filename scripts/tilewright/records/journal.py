@@ -1,0 +1,37 @@
+"""Rows appended one by one as JSON lines, so that a killed job keeps what it finished."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic
+
+from tilewright.records.rows import Row, from_plain, to_plain
+
+
+@dataclass(frozen=True)
+class Journal(Generic[Row]):
+    """A folder with a file for each writer, as appends from several nodes may not interleave."""
+
+    folder: Path
+    row_type: type[Row]
+
+    def append(self, writer: str, row: Row) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / f"{writer}.jsonl").open("a", encoding="utf-8") as file:
+            # The leading newline parts this row from one that a kill or a full disk tore.
+            file.write(f"\n{json.dumps(to_plain(row))}")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read(self) -> list[Row]:
+        """Every whole row, by writer's name and then in the order written."""
+        rows = []
+        for path in sorted(self.folder.glob("*.jsonl")):
+            for line in path.read_bytes().splitlines():
+                try:
+                    plain = json.loads(line)
+                except ValueError:
+                    continue
+                rows.append(from_plain(self.row_type, plain))
+        return rows

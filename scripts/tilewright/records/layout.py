@@ -1,0 +1,43 @@
+"""Where each public file lies in a results folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+RESERVED_NAMES = ("figures", "sharing", "summary.parquet", "report.html")
+
+
+def summary_path(results: Path) -> Path:
+    return results / "summary.parquet"
+
+
+def ir_path(results: Path, kernel: str) -> Path:
+    return results / kernel / "ir.parquet"
+
+
+@dataclass(frozen=True)
+class TargetFiles:
+    """The files of one kernel on one target. Where the kernel failed, some are absent or empty."""
+
+    results: Path
+    kernel: str
+    target: str  # as in the config, such as "cuda:sm_80"
+
+    @property
+    def folder(self) -> Path:
+        return self.results / self.kernel / self.target
+
+    @property
+    def plans(self) -> Path:
+        return self.folder / "plans.parquet"
+
+    @property
+    def variants(self) -> Path:
+        return self.folder / "variants.parquet"
+
+    @property
+    def measurements(self) -> Path:
+        return self.folder / "measurements.parquet"
+
+    @property
+    def best(self) -> Path:
+        return self.folder / "best"

@@ -1,0 +1,69 @@
+"""Parquet files of rows, each with its format version and where it came from."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tilewright.diagnostics import ConfigError
+from tilewright.records.files import replacing
+from tilewright.records.rows import Row, columns_of, from_plain, to_plain
+
+FORMAT_VERSION = 1
+
+_VERSION_KEY = b"tilewright.format_version"
+_PROVENANCE_KEY = b"tilewright.provenance"
+_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def write_table(
+    path: Path, row_type: type[Row], rows: Iterable[Row], provenance: Mapping[str, Any]
+) -> None:
+    """Writes atomically. `provenance` is anything that JSON can hold."""
+    origin = {"tilewright": version("tilewright"), **provenance}
+    metadata = {_VERSION_KEY: str(FORMAT_VERSION), _PROVENANCE_KEY: json.dumps(origin)}
+    schema = pa.schema(_arrow_type(row_type), metadata)
+    table = pa.Table.from_pylist([to_plain(row) for row in rows], schema)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        pq.write_table(table, file)
+
+
+def read_table(path: Path, row_type: type[Row]) -> list[Row]:
+    with _open(path) as file:
+        return [from_plain(row_type, row) for row in file.read(use_threads=False).to_pylist()]
+
+
+def read_provenance(path: Path) -> dict[str, Any]:
+    with _open(path) as file:
+        provenance: dict[str, Any] = json.loads(file.schema_arrow.metadata[_PROVENANCE_KEY])
+    return provenance
+
+
+def _open(path: Path) -> Any:
+    try:
+        file = pq.ParquetFile(path)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise ConfigError(f"{path} can't be read as Parquet: {error}") from None
+    stored = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
+    if stored is None:
+        raise ConfigError(f"{path} was not written by Tilewright: it has no format version")
+    if int(stored) > FORMAT_VERSION:
+        raise ConfigError(
+            f"{path} has format version {int(stored)}, "
+            f"but this Tilewright reads up to version {FORMAT_VERSION}",
+            hint="Upgrade Tilewright to open it.",
+        )
+    return file
+
+
+def _arrow_type(hint: Any) -> Any:
+    if get_origin(hint) is tuple:
+        return pa.list_(_arrow_type(get_args(hint)[0]))
+    if isinstance(hint, type) and is_dataclass(hint):
+        return pa.struct({name: _arrow_type(kind) for name, kind in columns_of(hint).items()})
+    return _ARROW_TYPES.get(hint, pa.string())
