@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tilewright.diagnostics import ToolError
-from tilewright.emit.program import INCLUDE_DIRECTORY
+from tilewright.emit.program import INCLUDE_DIRECTORY, Program
 from tilewright.runtime.errors import CompileError
 from tilewright.targets.toolchain import cxx_command, cxx_identity, require_openmp
 
@@ -22,8 +22,12 @@ def program_flags(relaxed: bool) -> list[str]:
     return [
         *("-std=c++17", "-O3", "-march=native", "-fopenmp"),
         *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
-        f"-I{INCLUDE_DIRECTORY}",
     ]
+
+
+def build_program_library(program: Program, relaxed: bool, cache: Path) -> Path:
+    flags = [*program_flags(relaxed), f"-I{INCLUDE_DIRECTORY}"]
+    return build_library([program.source], flags, cache)
 
 
 def build_library(

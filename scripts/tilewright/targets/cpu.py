@@ -22,15 +22,20 @@ def probe_cpu(cores: int) -> CpuTarget:
     vector_bytes, vector_registers = vector_unit(native_macros(command))
     require_openmp(command)
     if sys.platform == "darwin":
-        device, found = _sysctl("machdep.cpu.brand_string"), _macos_caches()
+        found = _macos_caches()
     else:
-        device = linux_model(Path("/proc/cpuinfo").read_text())
         found = linux_caches(Path(f"/sys/devices/system/cpu/cpu{allowed_cores()[0]}"))
     caches = _MODEST_CACHES | found
     granted = max(1, min(cores, len(allowed_cores())))
     return CpuTarget(
-        device, granted, vector_bytes, vector_registers, *map(caches.__getitem__, (1, 2, 3))
+        processor_model(), granted, vector_bytes, vector_registers, caches[1], caches[2], caches[3]
     )
+
+
+def processor_model() -> str:
+    if sys.platform == "darwin":
+        return _sysctl("machdep.cpu.brand_string")
+    return linux_model(Path("/proc/cpuinfo").read_text())
 
 
 def allowed_cores() -> list[int]:

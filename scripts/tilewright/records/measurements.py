@@ -1,0 +1,32 @@
+"""The rows of `measurements.parquet`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["ok", "compile_error", "wrong", "crash", "timeout", "skipped"]
+
+GENERAL_VARIANT = "general"  # the general mapping: the baseline on `cpu`
+ORIGINAL_VARIANT = "original"  # the user's own text: the baseline on `cuda`
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What became of one variant on one device. Only `ok` rows have times."""
+
+    variant: str
+    device: str
+    status: Status
+    key: str = ""  # a hash of code, inputs, compiler and device: equal keys need one run
+    message: str = ""  # the cause of any other status than `ok`
+    median_ms: float | None = None  # None where there is no GPU to time on
+    low_ms: float | None = None  # the quartiles of the samples
+    high_ms: float | None = None
+    samples: int = 0
+    predicted_ms: float | None = None  # the model's figure, never a measurement
+    compile_s: float | None = None
+    # The rest are for `cuda` only.
+    registers: int | None = None  # per thread
+    spill_bytes: int | None = None  # stored per thread
+    stack_bytes: int | None = None
+    shared_bytes: int | None = None  # per block, static and dynamic
+    occupancy: float | None = None  # the fraction of a multiprocessor's warps that are resident

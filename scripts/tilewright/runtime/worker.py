@@ -1,0 +1,142 @@
+"""Runs functions in another process, so that a crash or a hang costs only that process."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from multiprocessing import Pipe
+from typing import Any, Self, TypeVar
+
+import psutil
+
+from tilewright.runtime.errors import Crash, Timeout
+from tilewright.runtime.worker_loop import Reply
+
+Result = TypeVar("Result")
+
+_WATCH_SECONDS = 0.1
+_LAST_WORDS_BYTES = 600
+
+
+def thread_settings(cores: int) -> dict[str, str]:
+    """One pinned OpenMP thread for each core, and no BLAS threads to spin beside them."""
+    settings = {"OMP_NUM_THREADS": str(cores), "OMP_DYNAMIC": "false"}
+    if cores > 1:
+        settings |= {"OMP_PROC_BIND": "spread", "OMP_PLACES": "cores"}
+    blas = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    return settings | dict.fromkeys(blas, "1")
+
+
+class Worker:
+    """Starts on the first call, and again after a failure. It dies with the process that owns it.
+
+    `memory_bytes` limits its resident memory.
+    """
+
+    def __init__(
+        self,
+        cores: int = 1,
+        environment: Mapping[str, str] = {},
+        memory_bytes: int | None = None,
+    ) -> None:
+        self._environment = thread_settings(cores) | dict(environment)
+        self._memory_bytes = memory_bytes
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
+        """Calls a module's function there. Raises what it raised, or `Crash` or `Timeout`."""
+        try:
+            if self._process is None:
+                self._start()
+            self._output.truncate(0)
+            try:
+                self._connection.send((function, arguments))
+            except ConnectionError:
+                raise Crash(self._cause_of_death()) from None
+            kind, value = self._await_reply(seconds)
+            if isinstance(value, Crash):  # It lives, but its memory or GPU context is spoilt.
+                raise value
+        except BaseException:
+            self.close()
+            raise
+        if kind is Reply.RAISED:
+            raise value
+        result: Result = value
+        return result
+
+    def kill(self) -> None:
+        """Makes a call that another thread is waiting for raise `Crash` at once."""
+        if process := self._process:
+            process.kill()
+
+    def close(self) -> None:
+        if self._process is None:
+            return
+        process, self._process = self._process, None
+        with process, self._connection, self._output:
+            process.kill()
+
+    def _start(self) -> None:
+        self._connection, theirs = Pipe()
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `close`)
+        path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        loop = "from tilewright.runtime.worker_loop import serve; serve()"
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", loop, str(theirs.fileno())],
+                stdin=subprocess.PIPE,  # never written: its end tells the worker that we are gone
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | path | self._environment,
+            )
+
+    def _await_reply(self, seconds: float) -> tuple[Reply, Any]:
+        """The clock runs only while the function does: not during imports, nor in a queue."""
+        left, running, last = seconds, False, time.monotonic()
+        while True:
+            ready = self._connection.poll(_WATCH_SECONDS)
+            now = time.monotonic()
+            left -= (now - last) * running
+            last = now
+            if ready:
+                kind, value = self._receive()
+                if kind is not Reply.CLOCK:
+                    return kind, value
+                running = value
+            elif left < 0:
+                raise Timeout(f"stopped after {seconds:.3g} s")
+            else:
+                self._check_memory()
+
+    def _receive(self) -> tuple[Reply, Any]:
+        try:
+            reply: tuple[Reply, Any] = self._connection.recv()
+        except (EOFError, ConnectionError):
+            raise Crash(self._cause_of_death()) from None
+        return reply
+
+    def _check_memory(self) -> None:
+        if self._process is None or self._memory_bytes is None:
+            return
+        if psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
+            raise Crash(f"stopped for using more than {self._memory_bytes >> 20} MiB of memory")
+
+    def _cause_of_death(self) -> str:
+        assert self._process is not None
+        status = self._process.wait()
+        cause = f"exited with status {status}"
+        if status < 0:
+            cause = f"killed by signal {-status} ({signal.strsignal(-status)})"
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+        last_words = self._output.read().decode(errors="replace").strip()
+        return f"{cause}: {last_words}" if last_words else cause

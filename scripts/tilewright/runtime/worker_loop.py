@@ -1,0 +1,58 @@
+"""The inside of a worker process."""
+
+import os
+import resource
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+from multiprocessing.connection import Connection
+
+from tilewright.runtime.errors import Crash
+
+
+class Reply(Enum):
+    RETURNED = auto()
+    RAISED = auto()
+    CLOCK = auto()  # with whether the time that follows counts against the call's limit
+
+
+_owner: Connection | None = None
+
+
+def serve() -> None:
+    global _owner
+    _owner = Connection(int(sys.argv[1]))
+    os.set_inheritable(_owner.fileno(), False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A crash is an everyday result here.
+    threading.Thread(target=_die_with_owner, daemon=True).start()
+    while True:
+        function, arguments = _owner.recv()
+        _owner.send((Reply.CLOCK, True))
+        try:
+            _owner.send((Reply.RETURNED, function(*arguments)))
+        except MemoryError as error:
+            _owner.send((Reply.RAISED, Crash(f"out of memory: {error}")))
+        except Exception as error:
+            error.add_note(f"In the worker:\n{traceback.format_exc()}")
+            _owner.send((Reply.RAISED, error))
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Time spent inside, such as waiting for a device, does not count as a hang."""
+    if _owner:
+        _owner.send((Reply.CLOCK, False))
+    try:
+        yield
+    finally:
+        if _owner:
+            _owner.send((Reply.CLOCK, True))
+
+
+def _die_with_owner() -> None:
+    """Works while a kernel hangs too, as ctypes and CuPy release the interpreter's lock."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
