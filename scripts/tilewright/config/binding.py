@@ -1,8 +1,7 @@
 """Joins a parsed kernel to its config entry: typed scalars, array sizes and the launch."""
 
-import struct
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from ctypes import c_float
 from math import isinf, prod
 
 from tilewright.config.expressions import Number, evaluate_integer, nearest
@@ -16,16 +15,22 @@ MAX_BLOCKS_PER_AXIS = 2**31 - 1
 Scalars = Mapping[str, Number]
 
 
+class MismatchError(ConfigError):
+    """The config entry doesn't fit the kernel's arguments, at `key` within the entry."""
+
+    def __init__(self, key: tuple[str, ...], cause: str, *, hint: str = "") -> None:
+        super().__init__(cause, hint=hint)
+        self.key = key
+
+
 def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Problem:
     """The problem that `spec` describes, with `scalars` in place of the configured ones."""
     names = typed_names(kernel, spec, scalars)
-    with _within("launch"):
-        launch = launch_of(spec.launch, names)
     return Problem(
         kernel=kernel,
         scalars={p.name: names[p.name] for p in kernel.parameters if not p.is_array},
         sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
-        launch=launch,
+        launch=launch_of(spec.launch, names),
         relaxed=spec.relaxed,
     )
 
@@ -39,19 +44,20 @@ def shapes(
     for name in spec.arrays:
         if name not in arrays:
             unclaimed = [other for other in arrays if other not in spec.arrays]
-            raise ConfigError(
-                f"arrays.{name}: `{kernel.name}` has no array argument of that name",
+            raise MismatchError(
+                ("arrays", name),
+                f"`{kernel.name}` has no array argument `{name}`",
                 hint=nearest(name, unclaimed or arrays),
             )
     found = {}
     for name, parameter in arrays.items():
         if name not in spec.arrays:
-            raise ConfigError(
-                f"arrays: `{name}`, an argument of `{kernel.name}`, is missing",
+            raise MismatchError(
+                ("arrays",),
+                f"the array `{name}`, an argument of `{kernel.name}`, is missing",
                 hint=f"Add `{name}: {{shape: [...]}}`.",
             )
-        with _within(f"arrays.{name}.shape"):
-            shape = tuple(count(text, names) for text in spec.arrays[name].shape)
+        shape = tuple(count(text, names) for text in spec.arrays[name].shape)
         found[name] = shape + ((parameter.components,) if parameter.components > 1 else ())
     return found
 
@@ -66,12 +72,16 @@ def typed_names(
         if parameter.is_array:
             continue
         if parameter.name not in names:
-            guess = nearest(parameter.name, spare)
-            raise ConfigError(
-                f"scalars: `{parameter.name}`, an argument of `{kernel.name}`, is missing",
-                hint=guess.replace("mean", "mean it by") if guess.startswith("Did") else "",
-            )
-        names[parameter.name] = convert(parameter, names[parameter.name])
+            for name in spare:
+                if hint := nearest(name, [parameter.name], or_all=False):
+                    cause = f"`{kernel.name}` needs `{parameter.name}`, and has no `{name}`"
+                    raise MismatchError(("scalars", name), cause, hint=hint)
+            cause = f"the scalar `{parameter.name}`, an argument of `{kernel.name}`, is missing"
+            raise MismatchError(("scalars",), cause)
+        try:
+            names[parameter.name] = convert(parameter, names[parameter.name])
+        except ConfigError as error:
+            raise MismatchError(("scalars", parameter.name), str(error)) from None
     return names
 
 
@@ -81,7 +91,7 @@ def convert(parameter: Parameter, value: Number) -> Number:
     if kind is Scalar.F64:
         return float(value)
     if kind is Scalar.F32:
-        rounded: float = struct.unpack("f", struct.pack("f", value))[0]
+        rounded = c_float(value).value
         if isinf(rounded) and not isinf(value):
             raise ConfigError(f"`{name}` is {value}, which is too large for a float")
         return rounded
@@ -119,11 +129,3 @@ def count(text: str, names: Scalars) -> int:
 def _triple(axes: list[int]) -> Triple:
     x, y, z = [*axes, 1, 1, 1][:3]
     return x, y, z
-
-
-@contextmanager
-def _within(key: str) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"{key}: {error}") from None

@@ -70,12 +70,12 @@ def to_c(text: str, spellings: Mapping[str, str]) -> str:
     return spell(_parse(text))
 
 
-def nearest(name: str, choices: Iterable[str]) -> str:
+def nearest(name: str, choices: Iterable[str], *, or_all: bool = True) -> str:
     """A hint for a misspelt name: the closest valid one, or else all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean `{by_folded[close[0]]}`?"
-    return f"The choices are: {', '.join(by_folded.values())}." if by_folded else ""
+    return f"The choices are: {', '.join(by_folded.values())}." if by_folded and or_all else ""
 
 
 @lru_cache(maxsize=1024)

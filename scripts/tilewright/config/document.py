@@ -1,0 +1,113 @@
+"""A YAML file as lists, dicts and text, with the place of each value.
+
+Scalars stay text, for the model to read: YAML's own guesses would make `1e6` a string, `010` eight
+and an array named `on` a boolean.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tilewright.diagnostics import ConfigError, Position
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 16
+MAX_VALUES = 200_000  # with aliases expanded
+
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    content: Any
+    places: dict[Key, Position]
+
+    def error(self, key: Key, cause: str, hint: str = "") -> ConfigError:
+        """An error at `key`, or at the nearest key above it that the file has."""
+        above = (key[:length] for length in range(len(key), -1, -1))
+        place = next(self.places[prefix] for prefix in above if prefix in self.places)
+        name = ".".join(part for part in key if isinstance(part, str))
+        return ConfigError(f"{name}: {cause}" if name else cause, place, hint=hint)
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"the config {path} can't be read: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"the config {path} is over the limit of {MAX_BYTES >> 20} MiB")
+    reader = _Reader(path)
+    try:
+        reader.check_depth(data)
+        root = yaml.compose(data, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        hint = "Indent with spaces, not tabs." if "'\\t'" in cause else ""
+        place = reader.place(error.problem_mark)
+        raise ConfigError(f"this is not valid YAML: {cause}", place, hint=hint) from None
+    except yaml.reader.ReaderError as error:
+        place = Position(str(path), data.count(b"\n", 0, error.position) + 1, 1)
+        raise ConfigError(f"this is not UTF-8 text: {error.reason}", place) from None
+    if root is None:
+        raise ConfigError(f"the config {path} is empty", hint="`tilewright init FILE` writes one.")
+    reader.places[()] = reader.place(root.start_mark)
+    return Document(path, reader.convert(root, ()), reader.places)
+
+
+@dataclass
+class _Reader:
+    path: Path
+    places: dict[Key, Position] = field(default_factory=dict)
+    visited: int = 0
+
+    def place(self, mark: Any) -> Position:
+        return Position(str(self.path), mark.line + 1, mark.column + 1)
+
+    def check_depth(self, data: bytes) -> None:
+        """PyYAML composes by recursion, so depth is checked on its events first."""
+        depth = 0
+        for event in yaml.parse(data, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            self.check_limits(event, depth)
+
+    def check_limits(self, where: Any, depth: int) -> None:
+        if depth > MAX_DEPTH or self.visited > MAX_VALUES:
+            cause = f"the limits are {MAX_DEPTH} levels of nesting and {MAX_VALUES} values"
+            raise ConfigError(f"the config is too large: {cause}", self.place(where.start_mark))
+
+    def convert(self, node: yaml.Node, key: Key, depth: int = 0) -> Any:
+        self.visited += 1
+        self.check_limits(node, depth)
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, key, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            for index, item in enumerate(node.value):
+                self.places[(*key, index)] = self.place(item.start_mark)
+            return [self.convert(item, (*key, i), depth + 1) for i, item in enumerate(node.value)]
+        return None if node.tag.endswith(":null") else node.value
+
+    def mapping(self, node: yaml.MappingNode, key: Key, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+            place = self.place(name.start_mark)
+            if not isinstance(name, yaml.ScalarNode):
+                raise ConfigError("a key must be a plain name", place)
+            if name.value == "<<":
+                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(base, yaml.MappingNode):
+                        raise ConfigError("`<<` can only merge mappings", place)
+                    merged = self.convert(base, key, depth) | merged
+                continue
+            if name.value in own:
+                first = self.places[(*key, name.value)].line
+                raise ConfigError(f"`{name.value}` is given twice, first on line {first}", place)
+            self.places[(*key, name.value)] = place
+            own[name.value] = self.convert(value, (*key, name.value), depth)
+        return merged | own

@@ -1,0 +1,145 @@
+"""Checks all of a kernel's entry that can be checked without parsing it, and makes its spec."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import isfinite, prod
+from pathlib import Path
+
+from tilewright.config.binding import Scalars, count, launch_of
+from tilewright.config.document import Document
+from tilewright.config.expressions import Number, evaluate, nearest
+from tilewright.config.model import ArraySection, KernelSection, LaunchSection
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
+from tilewright.diagnostics import ConfigError
+from tilewright.records.layout import RESERVED_NAMES
+
+MAX_ELEMENTS = 2**40
+KERNEL_NAME = r"\w[\w.-]{0,63}"
+
+
+def kernel_spec(document: Document, name: str, section: KernelSection) -> KernelSpec:
+    entry = _Entry(document, name)
+    with entry.at():
+        _check_name(name)
+    with entry.at("source"):
+        source = entry.existing(section.source)
+        if source.suffix not in (".cu", ".cl"):
+            raise ConfigError(f"{source.name} must end in .cu (CUDA) or .cl (OpenCL)")
+    with entry.at("include"):
+        include = tuple(entry.existing(folder, is_folder=True) for folder in section.include)
+    for macro in section.define:
+        with entry.at("define", macro):
+            _check_identifier(macro)
+    scalars = entry.scalars(section.scalars)
+    return KernelSpec(
+        name=name,
+        source=source,
+        entry=section.entry,
+        include=include,
+        define={macro: "1" if text is None else text for macro, text in section.define.items()},
+        scalars=scalars,
+        launch=entry.launch(section.launch, scalars),
+        arrays={key: entry.array(key, array, scalars) for key, array in section.arrays.items()},
+        relaxed=section.math == "relaxed",
+    )
+
+
+@dataclass(frozen=True)
+class _Entry:
+    document: Document
+    name: str
+
+    @contextmanager
+    def at(self, *key: str) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            raise self.document.error(("kernels", self.name, *key), str(error)) from None
+
+    def existing(self, text: str, *, is_folder: bool = False) -> Path:
+        # os.path's tests answer False for a name that is too long, where Path's raise.
+        path = self.document.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
+        exists = os.path.isdir if is_folder else os.path.isfile
+        if not exists(path):
+            beside = [other.name for other in path.parent.glob("*")] if len(text) < 256 else []
+            hint = nearest(path.name, beside, or_all=False)
+            raise ConfigError(f"there is no {'folder' if is_folder else 'file'} {path}", hint=hint)
+        if not os.access(path, os.R_OK):
+            raise ConfigError(f"{path} can't be read: permission denied")
+        return path.parent.resolve() / path.name
+
+    def scalars(self, texts: dict[str, str]) -> dict[str, Number]:
+        """Each may use those before it."""
+        values: dict[str, Number] = {}
+        for name, text in texts.items():
+            with self.at("scalars", name):
+                _check_identifier(name)
+                value = evaluate(text, values)
+            # `1e6` is how people write a size, so `N / 3` must then divide as integers.
+            is_size = "." not in text and 1 <= abs(value) < 2**63 and value == int(value)
+            values[name] = int(value) if is_size else value
+        return values
+
+    def launch(self, section: LaunchSection, scalars: Scalars) -> LaunchSpec:
+        spec = LaunchSpec(
+            block=tuple(section.block),
+            threads=tuple(section.threads) if section.threads else None,
+            grid=tuple(section.grid) if section.grid else None,
+            shared_bytes=section.shared_bytes,
+        )
+        with self.at("launch"):
+            if (spec.threads is None) == (spec.grid is None):
+                raise ConfigError("give either `threads` or `grid`")
+            launch_of(spec, scalars)
+        return spec
+
+    def array(self, name: str, section: ArraySection, scalars: Scalars) -> ArraySpec:
+        with self.at("arrays", name):
+            given = [key for key in ("file", "fill", "range") if getattr(section, key) is not None]
+            if len(given) > 1:
+                raise ConfigError(f"give only one of `{given[0]}` and `{given[1]}`")
+        with self.at("arrays", name, "shape"):
+            if (elements := prod(count(text, scalars) for text in section.shape)) > MAX_ELEMENTS:
+                raise ConfigError(f"{elements} elements are over the limit of 2^40")
+        with self.at("arrays", name, *given):
+            file = self.existing(section.file) if section.file else None
+            if section.fill is not None:
+                evaluate(section.fill, scalars)
+            if section.range:
+                _check_range(*(evaluate(text, scalars) for text in section.range))
+        return ArraySpec(
+            shape=tuple(section.shape),
+            file=file,
+            fill=section.fill,
+            range=(section.range[0], section.range[1]) if section.range else None,
+            tolerance=Tolerance(**section.tolerance.model_dump()) if section.tolerance else None,
+        )
+
+
+def _check_name(name: str) -> None:
+    if name.casefold() in RESERVED_NAMES:
+        raise ConfigError(f"no kernel may be named `{name}`: the results folder uses that name")
+    if not re.fullmatch(KERNEL_NAME, name):
+        raise ConfigError(
+            "a kernel's name becomes a folder's, so it is 1 to 64 letters, digits and `_`, "
+            "with `.` and `-` allowed after the first",
+            hint="Its name in the source goes under `entry`.",
+        )
+
+
+def _check_identifier(name: str) -> None:
+    if not name.isidentifier():
+        raise ConfigError(f"`{name}` is not a C name", hint="Write `NAME: value`, with a space.")
+
+
+def _check_range(low: Number, high: Number) -> None:
+    if not (isfinite(low) and isfinite(high)):
+        raise ConfigError("both ends must be finite")
+    if low >= high:
+        raise ConfigError(
+            f"[{low}, {high}] is empty, as the high end is excluded",
+            hint="For one value, use `fill`.",
+        )

@@ -1,0 +1,111 @@
+"""Reads a config file. Each mistake is reported with its file, line and cause."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tilewright.config import model
+from tilewright.config.document import Document, Key, read_document
+from tilewright.config.entries import kernel_spec
+from tilewright.config.expressions import nearest
+from tilewright.config.spec import KernelSpec
+from tilewright.diagnostics import ConfigError
+from tilewright.targets.cuda import architectures
+
+MAX_ERRORS_SHOWN = 10
+
+_RESERVED_KEYS = {
+    model.ConfigFile: {"sharing"},
+    model.KernelSection: {"parameters", "constraints", "mechanism", "quantity", "quasi_steady"},
+}
+_WANTED = {
+    "missing": "this key is missing",
+    "model_type": "expected a mapping, such as {key: value}",
+    "dict_type": "expected a mapping, such as {key: value}",
+    "list_type": "expected a list, such as [a, b]",
+    "string_type": "expected a single value",
+    "string_pattern_mismatch": "expected one line of text",
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    targets: tuple[str, ...] | None  # None leaves the choice to what is installed
+    budget: int
+    seed: int
+    kernels: Mapping[str, KernelSpec]
+
+
+def load_config(path: Path) -> Config:
+    document = read_document(path)
+    try:
+        parsed = model.ConfigFile.model_validate(document.content)
+    except ValidationError as error:
+        raise _explain(document, error.errors()) from None
+    for index, target in enumerate(parsed.targets or ()):
+        try:
+            check_target(target)
+        except ConfigError as error:
+            raise document.error(("targets", index), str(error)) from None
+    folded: dict[str, str] = {}
+    for name in parsed.kernels:
+        if (twin := folded.setdefault(name.casefold(), name)) != name:
+            cause = f"the name differs from `{twin}` only in case, so the two might share a folder"
+            raise document.error(("kernels", name), cause)
+    return Config(
+        targets=tuple(dict.fromkeys(parsed.targets)) if parsed.targets else None,
+        budget=parsed.budget,
+        seed=parsed.seed,
+        kernels={name: kernel_spec(document, name, item) for name, item in parsed.kernels.items()},
+    )
+
+
+def check_target(name: str) -> None:
+    known = ["cpu", "cuda", *(f"cuda:{architecture}" for architecture in architectures())]
+    if name == "dsp":
+        raise ConfigError("the target `dsp` is not supported in this version")
+    if name not in known:
+        listed = f"The choices are: {', '.join(known)}."
+        hint = listed if name.startswith("cuda:") else nearest(name, known)
+        raise ConfigError(f"there is no target `{name}`", hint=hint)
+
+
+def _explain(document: Document, errors: list[Any]) -> ConfigError:
+    # A key is mostly missing because it is misspelt, and then only the misspelling is told.
+    misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
+    told = [e for e in errors if e["type"] != "missing" or e["loc"][:-1] not in misspelt]
+    return ConfigError("\n".join(str(_one(document, error)) for error in told[:MAX_ERRORS_SHOWN]))
+
+
+def _one(document: Document, error: Any) -> ConfigError:
+    key, kind = error["loc"], error["type"]
+    if kind == "extra_forbidden":
+        section = _section_at(key[:-1])
+        if key[-1] in _RESERVED_KEYS.get(section, ()):
+            return document.error(key, f"`{key[-1]}` is not supported in this version")
+        return document.error(key, "unknown key", nearest(key[-1], section.model_fields))
+    if error["input"] is None:
+        return document.error(key, "the value is missing")
+    if kind in ("too_short", "too_long"):
+        bound = "at least {min_length}" if kind == "too_short" else "at most {max_length}"
+        return document.error(key, f"expected {bound} item(s)".format_map(error["ctx"]))
+    if kind == "literal_error":
+        return document.error(key, f"expected {error['ctx']['expected']}, not `{error['input']}`")
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return document.error(key, _WANTED.get(kind, cause))
+
+
+def _section_at(key: Key) -> type[model.Section]:
+    match key:
+        case ():
+            return model.ConfigFile
+        case (_, _):
+            return model.KernelSection
+        case (_, _, "launch"):
+            return model.LaunchSection
+        case (_, _, "arrays", _):
+            return model.ArraySection
+    return model.ToleranceSection

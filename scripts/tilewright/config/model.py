@@ -1,0 +1,115 @@
+"""The config file's keys and their types. workflow/schemas/config.schema.json is made from this:
+
+python -m tilewright.config.model > workflow/schemas/config.schema.json
+"""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from tilewright.config.expressions import evaluate, evaluate_integer
+from tilewright.diagnostics import ConfigError
+
+MAX_BUDGET = 1_000_000
+MAX_KERNELS = 1000
+
+
+def _number(read: Any) -> BeforeValidator:
+    def validate(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        try:
+            return read(value, {})
+        except ConfigError:
+            kind = "a whole number" if read is evaluate_integer else "a number"
+            raise ValueError(f"`{value}` is not {kind}") from None
+
+    return BeforeValidator(validate)
+
+
+def _in_c(value: Any) -> Any:
+    """YAML's words for numbers, as expressions spell them."""
+    words = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "nan"}
+    words |= {"true": "1", "false": "0"}
+    return words.get(value.lower(), value) if isinstance(value, str) else value
+
+
+_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_ANY_SCALAR = WithJsonSchema({"type": ["number", "string", "boolean"]})
+
+Expression = Annotated[str, BeforeValidator(_in_c), _ANY_SCALAR]
+Axes = Annotated[list[Expression], Field(min_length=1, max_length=3), _ONE_OR_MANY]
+Margin = Annotated[float, Field(ge=0, allow_inf_nan=False), _number(evaluate)]
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00\n]*$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class ToleranceSection(Section):
+    """Allows |got - want| <= absolute + relative * |want|."""
+
+    relative: Margin | None = None
+    absolute: Margin | None = None
+    outliers: Annotated[float, Field(ge=0, lt=1), _number(evaluate)] = 0.0
+    """The fraction of elements that may lie outside."""
+
+
+class ArraySection(Section):
+    """An array argument. Its contents come from one of file, fill and range."""
+
+    shape: Annotated[list[Expression], Field(min_length=1, max_length=16), _ONE_OR_MANY]
+    """Counts elements of the declared type."""
+    file: Text | None = None
+    """A .npy file, relative to the config."""
+    fill: Expression | None = None
+    range: Annotated[list[Expression], Field(min_length=2, max_length=2)] | None = None
+    """Uniform random values from low up to, and without, high."""
+    tolerance: ToleranceSection | None = None
+
+
+class LaunchSection(Section):
+    """How the kernel is launched today, x first. Give one of threads and grid."""
+
+    threads: Axes | None = None
+    """Threads in all, rounded up to whole blocks."""
+    grid: Axes | None = None
+    """Blocks."""
+    block: Axes
+    shared_bytes: Expression = "0"
+    """Dynamic shared memory."""
+
+
+class KernelSection(Section):
+    source: Text
+    """A .cu or .cl file, relative to the config."""
+    entry: Text | None = None
+    """The kernel's name in the source, where that has several."""
+    include: Annotated[list[Text], _ONE_OR_MANY] = []
+    define: dict[str, Annotated[str, Field(pattern=r"^[^\x00\n]*$"), _ANY_SCALAR] | None] = {}
+    scalars: dict[str, Expression] = {}
+    """Scalar arguments, and any other name that expressions use."""
+    launch: LaunchSection
+    arrays: dict[str, ArraySection] = {}
+    math: Literal["relaxed", "strict"] = "relaxed"
+
+
+class ConfigFile(Section):
+    """A Tilewright config."""
+
+    targets: Annotated[list[Text], Field(min_length=1), _ONE_OR_MANY] | None = None
+    """cpu, cuda, or an architecture such as cuda:sm_80. The default is cpu and cuda."""
+    budget: Annotated[int, Field(ge=1, le=MAX_BUDGET), _number(evaluate_integer)] = 64
+    """The most variants tried per kernel and target."""
+    seed: Annotated[int, Field(ge=0, lt=2**63), _number(evaluate_integer)] = 0
+    kernels: Annotated[dict[str, KernelSection], Field(min_length=1, max_length=MAX_KERNELS)]
+
+
+def json_schema() -> str:
+    return json.dumps(ConfigFile.model_json_schema(), indent=2)
+
+
+if __name__ == "__main__":
+    print(json_schema())
