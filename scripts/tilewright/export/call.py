@@ -1,0 +1,145 @@
+"""A winner as a Python function. It checks a call as the launcher in C does, and its arrays too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from tilewright.config.binding import convert, count, launch_of
+from tilewright.config.expressions import Number
+from tilewright.diagnostics import ConfigError
+from tilewright.export.manifest import Interface, Winner, names_used
+from tilewright.ir import Launch, Parameter
+
+
+class Device(Protocol):
+    """A winner, built for the device that is present."""
+
+    winner: Winner
+    fits: bool  # whether the device has room for the tuned program
+
+    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
+        """`value` as an array with NumPy's attributes, never a copy, and its address."""
+
+    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        """Starts the tuned or the general program. With `wait`, returns when it has ended."""
+
+
+@dataclass(frozen=True)
+class _Sizes:
+    """What follows from a call's scalars."""
+
+    launch: Launch
+    shapes: Mapping[str, tuple[int, ...]]
+    nbytes: Mapping[str, int]
+    as_tuned: bool
+
+
+class TunedKernel:
+    """Call it with the original's arguments, in its order. It writes in place.
+
+    `last_path` is "tuned" or "general" after a call, and None before the first.
+    """
+
+    def __init__(self, interface: Interface, device: Device) -> None:
+        self.last_path: Literal["tuned", "general"] | None = None
+        self._interface, self._device = interface, device
+        numbered = list(enumerate(interface.parameters))
+        self._scalars = [(at, p) for at, p in numbered if not p.is_array]
+        self._arrays = [(at, p.name, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
+        # Others, such as a time step, may change with every call without a cache miss.
+        deciding = names_used(interface.launch, interface.shapes) | {*device.winner.assumes.scalars}
+        self._deciding = {p.name: at for at, p in self._scalars if p.name in deciding}
+        self._sizes = lru_cache(maxsize=256)(self._work_out_sizes)
+
+    def __repr__(self) -> str:
+        winner = self._device.winner
+        origin = "measured on" if winner.measured else "predicted for"
+        return f"<{self._signature()}: variant {winner.variant}, {origin} {winner.device}>"
+
+    def __call__(self, *arguments: Any) -> None:
+        if len(arguments) != len(self._interface.parameters):
+            raise TypeError(
+                f"{self._signature()} takes {len(self._interface.parameters)} arguments, "
+                f"but got {len(arguments)}"
+            )
+        values = list(arguments)
+        for at, parameter in self._scalars:
+            values[at] = _scalar(parameter, values[at])
+        sizes = self._sizes(*[values[at] for at in self._deciding.values()])
+        # The library that lends an array knows nothing of our stream, so the call must wait.
+        addresses, borrowed = {}, False
+        for at, name, dtype in self._arrays:
+            array, address = self._device.array(name, values[at], name in self._interface.written)
+            _check_array(name, array, address, dtype, sizes)
+            borrowed |= array is not values[at]
+            values[at], addresses[name] = array, address
+        tuned = sizes.as_tuned and self._suits_fast_path(addresses, sizes.nbytes)
+        if all(sizes.launch.grid):
+            self._device.run(tuned, values, sizes.launch, wait=borrowed)
+        self.last_path = "tuned" if tuned else "general"
+
+    def _signature(self) -> str:
+        names = ", ".join(parameter.name for parameter in self._interface.parameters)
+        return f"{self._interface.name}({names})"
+
+    def _work_out_sizes(self, *scalars: Number) -> _Sizes:
+        interface, assumes = self._interface, self._device.winner.assumes
+        names = {**interface.constants, **dict(zip(self._deciding, scalars, strict=True))}
+        shapes, nbytes = {}, {}
+        place = "the launch"
+        try:
+            launch = launch_of(interface.launch, names)
+            for array in (p for p in interface.parameters if p.is_array):
+                place = f"the shape of `{array.name}`"
+                axes = interface.shapes[array.name] if launch.blocks else ("0",)
+                shape = [count(axis, names) for axis in axes]
+                shapes[array.name] = (*shape, *[array.components] * (array.components > 1))
+                nbytes[array.name] = prod(shapes[array.name]) * array.type.size
+        except ConfigError as error:
+            raise ValueError(f"{place}: {error}") from None
+        as_tuned = launch == assumes.launch and assumes.scalars.items() <= names.items()
+        return _Sizes(launch, shapes, nbytes, as_tuned and self._device.fits)
+
+    def _suits_fast_path(self, addresses: Mapping[str, int], nbytes: Mapping[str, int]) -> bool:
+        alignment = self._device.winner.assumes.alignment
+        for name, start in addresses.items():
+            if start % alignment:
+                return False
+            end = start + nbytes[name]
+            for output in self._interface.written:
+                other = addresses[output]
+                if other < end and start < other + nbytes[output] and output != name:
+                    return False
+        return True
+
+
+def _scalar(parameter: Parameter, value: Any) -> Number:
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, int | float):
+        raise TypeError(f"`{parameter.name}` must be a number, not {type(value).__name__}")
+    try:
+        return convert(parameter, value)
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+    except OverflowError:
+        raise ValueError(f"`{parameter.name}` is too large for {parameter.type.c_name}") from None
+
+
+def _check_array(name: str, array: Any, address: int, dtype: np.dtype[Any], sizes: _Sizes) -> None:
+    if array.dtype != dtype:
+        raise TypeError(f"`{name}` must have dtype {dtype}, not {array.dtype}")
+    if not array.flags.c_contiguous:
+        raise ValueError(f"`{name}` must be C-contiguous, not a strided or transposed view")
+    if array.size * dtype.itemsize < sizes.nbytes[name]:
+        shape = sizes.shapes[name]
+        raise ValueError(
+            f"`{name}` is too small: it has {array.size} elements, and these scalars "
+            f"need {prod(shape)}, for the shape {list(shape)}"
+        )
+    if address % dtype.itemsize and array.size:
+        raise ValueError(f"`{name}` must be aligned to its elements of {dtype.itemsize} bytes")

@@ -1,0 +1,52 @@
+"""Builds a `cpu` winner for this processor, and runs it on NumPy arrays."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilewright.export.manifest import Manifest, Source
+from tilewright.ir import Launch
+from tilewright.runtime.cxx import build_library, program_flags
+from tilewright.runtime.native import NativeKernel, load_entry
+from tilewright.targets.cpu import processor_model
+
+
+class CpuDevice:
+    fits = True
+
+    def __init__(self, best: Path, manifest: Manifest) -> None:
+        self.winner = manifest.winner_for(processor_model(), "")
+        interface, folder = manifest.interface, best / self.winner.folder
+
+        def build(source: Source, cache: Path) -> NativeKernel:
+            library = build_library([folder / source.file], program_flags(interface.relaxed), cache)
+            return load_entry(library, source.entry, interface.parameters)
+
+        # A loaded library outlives its file, so a user with no cache to write to can still load.
+        with tempfile.TemporaryDirectory() as scratch:
+            cache = _user_cache() or Path(scratch)
+            self._general = build(self.winner.general, cache)
+            self._tuned = build(self.winner.tuned, cache) if self.winner.tuned else self._general
+
+    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"`{name}` must be a NumPy array, not {type(value).__name__}")
+        if written and not value.flags.writeable:
+            raise ValueError(f"`{name}` is read-only, but the kernel writes to it")
+        return value, value.ctypes.data
+
+    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        (self._tuned if tuned else self._general).bind(arguments, launch)()
+
+
+def _user_cache() -> Path | None:
+    try:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
+        cache.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
+        return None
+    return cache if os.access(cache, os.W_OK) else None

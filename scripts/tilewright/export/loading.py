@@ -1,0 +1,40 @@
+"""Finds a winner in a results folder, and builds it for the device that is present."""
+
+from os import PathLike
+from pathlib import Path
+
+from tilewright.config.expressions import nearest
+from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.export.call import Device, TunedKernel
+from tilewright.export.cpu import CpuDevice
+from tilewright.export.cuda import CudaDevice
+from tilewright.export.manifest import MANIFEST, read_manifest
+from tilewright.records.layout import TargetFiles
+from tilewright.runtime.errors import CompileError
+
+
+def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:
+    best = _find(Path(results), kernel, target)
+    manifest = read_manifest(best)
+    try:
+        device: Device = (CudaDevice if manifest.interface.is_cuda else CpuDevice)(best, manifest)
+    except (CompileError, FileNotFoundError) as error:
+        raise ToolError(f"the winner in {best} does not build here", hint=str(error)) from None
+    return TunedKernel(manifest.interface, device)
+
+
+def _find(results: Path, kernel: str, target: str) -> Path:
+    if not results.is_dir():
+        raise ConfigError(f"there is no results folder at {results.absolute()}")
+    found = sorted(
+        path.relative_to(results).parts[:2] for path in results.glob(f"*/*/best/{MANIFEST}")
+    )
+    if (kernel, target) in found:
+        return TargetFiles(results, kernel, target).best
+    if targets := [other for name, other in found if name == kernel]:
+        hint = f"It has one for: {', '.join(targets)}."
+    elif kernel in (path.name for path in results.iterdir()):
+        hint = "Its tuning failed or did not finish. The report says why."
+    else:
+        hint = nearest(kernel, [name for name, _ in found])
+    raise ConfigError(f"{results} has no winner of `{kernel}` for `{target}`", hint=hint)

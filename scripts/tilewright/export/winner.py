@@ -1,0 +1,145 @@
+"""Writes `best/`: the checked sources of each device model's winner, and a launcher for them."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tilewright.analysis.effects import written_arrays
+from tilewright.config.binding import bind
+from tilewright.config.spec import KernelSpec
+from tilewright.diagnostics import ConfigError
+from tilewright.emit.program import INCLUDE_DIRECTORY, Program, Specialisation
+from tilewright.export.launcher import launcher_files
+from tilewright.export.manifest import (
+    MANIFEST,
+    WINNER,
+    Interface,
+    Manifest,
+    Source,
+    Winner,
+    manifest_text,
+    names_used,
+    read_winner,
+    winner_text,
+)
+from tilewright.export.spelling import identifier, unused
+from tilewright.ir import Kernel, Problem
+from tilewright.targets import CudaTarget, Target
+
+_INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+
+
+def export_winner(
+    best: Path,
+    kernel: Kernel,
+    spec: KernelSpec,
+    target: Target,
+    general: Program,
+    tuned: Program | None,
+    variant: str,
+) -> None:
+    """Puts this device's winner in `best`, beside those of other devices for the same problem.
+
+    `tuned` is None where nothing beat the general mapping or the original.
+    """
+    staged, retired = (best.with_name(f".{best.name}.{role}") for role in ("new", "old"))
+    _recover(best, staged, retired)
+    problem = _problem_hash(kernel, spec)
+    others = [w for w in _winners_in(best) if w.problem == problem and w.device != target.device]
+    gpu = target if isinstance(target, CudaTarget) else None
+    suffix = ".cu" if gpu else ".cpp"
+    winner = Winner(
+        folder=unused(identifier(target.device).lower()[:64], {other.folder for other in others}),
+        problem=problem,
+        device=target.device,
+        architecture=gpu.architecture if gpu else "",
+        measured=gpu.present if gpu else True,
+        variant=variant,
+        general=Source(f"general{suffix}", general.entry, general.launch),
+        tuned=tuned and Source(f"tuned{suffix}", tuned.entry, tuned.launch),
+        assumes=(tuned and tuned.specialisation) or _as_configured(bind(kernel, spec)),
+    )
+    winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
+    manifest = Manifest(_interface(kernel, spec, is_cuda=bool(gpu)), tuple(winners))
+
+    _write(staged / winner.folder, _winner_files(winner, general, tuned))
+    for other in others:
+        shutil.copytree(best / other.folder, staged / other.folder)
+    _write(staged, {MANIFEST: manifest_text(manifest), **launcher_files(manifest)})
+    if best.exists():
+        best.rename(retired)
+    staged.rename(best)
+    shutil.rmtree(retired, ignore_errors=True)
+
+
+def _recover(best: Path, staged: Path, retired: Path) -> None:
+    """Clears up after a killed export. One killed between its two renames left no `best`."""
+    if retired.exists() and not (best.exists() and any(best.iterdir())):
+        retired.replace(best)
+    for leftover in (staged, retired):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _winners_in(best: Path) -> list[Winner]:
+    """Not read from the manifest, which Snakemake deletes before it runs a job again."""
+    winners = []
+    for path in best.glob(f"*/{WINNER}"):
+        with suppress(ConfigError):  # A damaged winner must not block a sound one.
+            winners.append(read_winner(path.parent))
+    return winners
+
+
+def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
+    """Holds no path, since devices on different machines may share one results folder."""
+    arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
+    parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _as_configured(problem: Problem) -> Specialisation:
+    integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
+    return Specialisation(integers, problem.launch, alignment=1)
+
+
+def _interface(kernel: Kernel, spec: KernelSpec, is_cuda: bool) -> Interface:
+    shapes = {name: array.shape for name, array in spec.arrays.items()}
+    scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
+    constants = sorted(names_used(spec.launch, shapes) - scalars)
+    return Interface(
+        name=spec.name,
+        is_cuda=is_cuda,
+        relaxed=spec.relaxed,
+        parameters=kernel.parameters,
+        written=frozenset(written_arrays(kernel.body) & shapes.keys()),
+        shapes=shapes,
+        launch=spec.launch,
+        constants={name: int(spec.scalars[name]) for name in constants},
+    )
+
+
+def _winner_files(winner: Winner, general: Program, tuned: Program | None) -> dict[str, str]:
+    sources = {winner.general.file: general.source}
+    if winner.tuned and tuned:
+        sources[winner.tuned.file] = tuned.source
+    return sources | _headers("\n".join(sources.values())) | {WINNER: winner_text(winner)}
+
+
+def _headers(source: str) -> dict[str, str]:
+    """Each winner keeps its own copy, as it may outlive the release that it was checked with."""
+    headers: dict[str, str] = {}
+    wanted = _INCLUDE.findall(source)
+    while wanted:
+        name = wanted.pop()
+        if name not in headers:
+            headers[name] = (INCLUDE_DIRECTORY / name).read_text(encoding="utf-8")
+            wanted += _INCLUDE.findall(headers[name])
+    return headers
+
+
+def _write(folder: Path, files: Mapping[str, str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode(errors="surrogateescape"))
