@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any, Self, TypeVar
 
@@ -52,6 +53,11 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def running(self) -> bool:
+        """False when the next call will start a new process."""
+        return self._process is not None
+
     def call(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
         """Calls a module's function there. Raises what it raised, or `Crash` or `Timeout`."""
         try:
@@ -76,14 +82,14 @@ class Worker:
     def kill(self) -> None:
         """Makes a call that another thread is waiting for raise `Crash` at once."""
         if process := self._process:
-            process.kill()
+            _kill_with_descendants(process)
 
     def close(self) -> None:
         if self._process is None:
             return
         process, self._process = self._process, None
         with process, self._connection, self._output:
-            process.kill()
+            _kill_with_descendants(process)
 
     def _start(self) -> None:
         self._connection, theirs = Pipe()
@@ -140,3 +146,14 @@ class Worker:
         self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
         last_words = self._output.read().decode(errors="replace").strip()
         return f"{cause}: {last_words}" if last_words else cause
+
+
+def _kill_with_descendants(process: subprocess.Popen[bytes]) -> None:
+    descendants = []
+    with suppress(psutil.NoSuchProcess):
+        if process.poll() is None:
+            descendants = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    for descendant in descendants:
+        with suppress(psutil.NoSuchProcess):
+            descendant.kill()

@@ -7,6 +7,8 @@ MAX_THREADS_PER_BLOCK = 1024
 MAX_REGISTERS_PER_THREAD = 255
 STATIC_SHARED_BYTES = 48 * 1024  # a block needs dynamic memory, and to opt in, to get more
 
+_MAX_GRID = (2**31 - 1, 65535, 65535)
+_MAX_BLOCK = (1024, 1024, 64)
 _REGISTER_UNIT = 256  # a warp's registers are rounded up to this
 _SUB_PARTITIONS = 4  # each has a quarter of the registers, and a warp lives in one
 
@@ -41,6 +43,15 @@ def misfit(target: CudaTarget, threads: int, shared_bytes: int) -> str:
             f"a block needs {shared_bytes} bytes of shared memory, "
             f"and {target.architecture} allows {target.shared_per_block}"
         )
+    return ""
+
+
+def grid_misfit(grid: tuple[int, int, int], block: tuple[int, int, int]) -> str:
+    """Why CUDA refuses a launch of this shape, or "" if it doesn't."""
+    for name, sizes, limits in (("grid", grid, _MAX_GRID), ("block", block, _MAX_BLOCK)):
+        for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+            if size > limit:
+                return f"the {name} is {size} along {axis}, and CUDA allows {limit}"
     return ""
 
 

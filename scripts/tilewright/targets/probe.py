@@ -15,10 +15,10 @@ def describe_target(name: str, cores: int) -> Target:
     if kind != "cuda":
         raise ConfigError(f"unknown target `{name}`", hint="Known: cpu, cuda, cuda:sm_NN.")
     nvrtc_bindings()
+    cxx_identity()  # The host's compiler builds the checks for races, so it must work too.
     gpu = probe_gpu()
     if gpu and (not colon or architecture == gpu.architecture):
         return gpu
-    cxx_identity()  # With no GPU the host's compiler builds the checks, so it must work.
     return describe_architecture(architecture if colon else DEFAULT_ARCHITECTURE)
 
 
@@ -26,4 +26,4 @@ def toolchain_identity(target: Target) -> str:
     """Changes when a compiler that the target's results depend on does."""
     if isinstance(target, CpuTarget):
         return cxx_identity()
-    return nvrtc_identity() if target.present else f"{nvrtc_identity()} {cxx_identity()}"
+    return f"{nvrtc_identity()} {cxx_identity()}"

@@ -1,0 +1,129 @@
+"""A candidate on its way to a row. Each step either carries it on or settles its row."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tilewright.diagnostics import UserError
+from tilewright.emit.program import INCLUDE_DIRECTORY, Program
+from tilewright.ir import Problem
+from tilewright.records.measurements import Measurement, Status
+from tilewright.runtime.cxx import COMPILE_SECONDS, program_flags
+from tilewright.runtime.errors import CompileError, Crash, Timeout
+from tilewright.runtime.nvrtc import Cubin
+from tilewright.runtime.worker import Worker
+from tilewright.targets import CudaTarget, Target
+from tilewright.targets.occupancy import grid_misfit, misfit, occupancy
+from tilewright.targets.probe import toolchain_identity
+from tilewright.transforms.errors import Illegal
+from tilewright.tune.candidates import Binary, Candidate, compile_program, emit
+from tilewright.verify.check import Verdict
+
+_MESSAGE_CHARACTERS = 2000
+_STATUSES: dict[type[Exception], Status] = {
+    Illegal: "skipped",
+    CompileError: "compile_error",
+    Crash: "crash",
+    Timeout: "timeout",
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    candidate: Candidate
+    row: Measurement  # `ok` until a step says otherwise
+    program: Program | None = None
+    binary: Binary | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.row.status == "ok"
+
+    def failed(self, status: Status, message: str) -> "Attempt":
+        row = replace(self.row, status=status, message=message[:_MESSAGE_CHARACTERS])
+        return replace(self, row=row)
+
+    def judged(self, verdict: Verdict) -> "Attempt":
+        return self if verdict.ok else self.failed("wrong", verdict.message)
+
+    def then(self, step: Callable[["Attempt"], "Attempt"]) -> "Attempt":
+        """Takes the step unless the row is settled. A variant's failure becomes its row."""
+        try:
+            return step(self) if self.ok else self
+        except (Illegal, CompileError, Crash, Timeout) as error:
+            return self.failed(_STATUSES[type(error)], str(error))
+
+
+class Workshop:
+    """Emits and compiles candidates for one problem and target."""
+
+    def __init__(self, problem: Problem, inputs_key: str, target: Target, cache: Path) -> None:
+        self._problem, self._target, self._cache = problem, target, cache
+        headers = [path.read_bytes() for path in sorted(INCLUDE_DIRECTORY.glob("*.h"))]
+        flags = program_flags(problem.relaxed)
+        self._setting = _digest(inputs_key, target, toolchain_identity(target), flags, headers)
+
+    def emit(self, worker: Worker, candidate: Candidate) -> Attempt:
+        """Gives the attempt its program and key, and prunes a launch that can't be made."""
+        key = _digest(self._setting, candidate.name)
+        attempt = Attempt(candidate, Measurement(candidate.name, self._target.device, "ok", key))
+        try:
+            program = worker.call(emit, candidate, self._problem, seconds=COMPILE_SECONDS)
+        except Illegal as error:
+            return attempt.failed("skipped", str(error))
+        except (UserError, OSError):
+            raise
+        except Exception as error:  # Our fault in one recipe must not cost the user the others.
+            return attempt.failed("compile_error", f"internal error: {error!r}")
+        launch = program.launch or self._problem.launch
+        code = re.sub(r"^\s*//.*\n", "", program.source, flags=re.MULTILINE)
+        row = replace(attempt.row, key=_digest(self._setting, code, program.entry, launch))
+        attempt = Attempt(candidate, row, program)
+        if isinstance(self._target, CudaTarget):
+            cause = misfit(self._target, launch.threads_per_block, launch.shared_bytes)
+            if cause := cause or grid_misfit(launch.grid, launch.block):
+                return attempt.failed("skipped", cause)
+        return attempt
+
+    def compile(self, worker: Worker, attempt: Attempt) -> Attempt:
+        if not attempt.ok:
+            return attempt
+        job = attempt.program, attempt.candidate.is_original, self._problem, self._target
+        start = time.monotonic()
+        try:
+            binary = worker.call(compile_program, *job, self._cache, seconds=COMPILE_SECONDS)
+        except CompileError as error:
+            return attempt.failed("compile_error", str(error))
+        except (Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"the compiler failed: {error}")
+        row = replace(attempt.row, compile_s=time.monotonic() - start)
+        attempt = replace(attempt, row=row, binary=binary)
+        if isinstance(self._target, CudaTarget):
+            return _with_resources(attempt, binary, self._target)
+        return attempt
+
+
+def _with_resources(attempt: Attempt, binary: Binary, target: CudaTarget) -> Attempt:
+    cubin, threads = binary.code, binary.launch.threads_per_block
+    assert isinstance(cubin, Cubin)
+    shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
+    row = replace(
+        attempt.row,
+        registers=cubin.registers,
+        spill_bytes=cubin.spill_bytes,
+        stack_bytes=cubin.stack_bytes,
+        shared_bytes=shared_bytes,
+        occupancy=occupancy(target, threads, cubin.registers, shared_bytes),
+    )
+    attempt = replace(attempt, row=row)
+    if row.occupancy:
+        return attempt
+    too_many = f"{threads} threads of {cubin.registers} registers don't fit a multiprocessor"
+    return attempt.failed("skipped", misfit(target, threads, shared_bytes) or too_many)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

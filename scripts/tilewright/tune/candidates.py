@@ -1,0 +1,81 @@
+"""Something to try, and its way from a recipe to a binary. The functions run in workers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tilewright.emit.program import Program
+from tilewright.ir import Launch, Problem
+from tilewright.measure.locks import cpu_device, using
+from tilewright.recipes.build import build_program
+from tilewright.recipes.variants import Variant
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.nvrtc import Cubin, compile_cubin
+from tilewright.runtime.original import NVRTC_OPTIONS, Original
+from tilewright.targets import CpuTarget, Target
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    build: Callable[[Problem], Program]  # can be pickled
+    predicted_ms: float | None = None
+    is_original: bool = False  # the user's own text
+
+
+@dataclass(frozen=True)
+class Binary:
+    """A candidate built for the configured problem."""
+
+    program: Program
+    launch: Launch
+    code: Path | Cubin  # a library on `cpu`
+
+
+def candidates_of(
+    variants: Iterable[Variant], original: Original, target: Target
+) -> list[Candidate]:
+    """On `cuda` the user's own text goes before the general mapping, with the same prediction."""
+    candidates = []
+    for variant in variants:
+        if variant.name == GENERAL_VARIANT and not isinstance(target, CpuTarget):
+            candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
+        build = partial(build_program, recipe=variant.recipe, target=target)
+        candidates.append(Candidate(variant.name, build, variant.predicted_ms))
+    return candidates
+
+
+def original_candidate(
+    original: Original,
+    name: str = ORIGINAL_VARIANT,
+    launch: Launch | None = None,
+    predicted_ms: float | None = None,
+) -> Candidate:
+    build = partial(_original_program, original, launch)
+    return Candidate(name, build, predicted_ms, is_original=True)
+
+
+def _original_program(original: Original, launch: Launch | None, _: Problem) -> Program:
+    return Program(original.text(), original.kernel_expression, launch, None)
+
+
+def emit(candidate: Candidate, problem: Problem) -> Program:
+    with using(cpu_device(), alone=False):
+        return candidate.build(problem)
+
+
+def compile_program(
+    program: Program, is_original: bool, problem: Problem, target: Target, cache: Path
+) -> Binary:
+    code: Path | Cubin
+    with using(cpu_device(), alone=False):
+        if isinstance(target, CpuTarget):
+            code = build_program_library(program, problem.relaxed, cache / "libraries")
+        else:
+            options = NVRTC_OPTIONS if is_original else ()
+            code = compile_cubin(
+                program.source, program.entry, target.architecture, problem.relaxed, options
+            )
+    return Binary(program, program.launch or problem.launch, code)
