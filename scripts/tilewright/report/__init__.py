@@ -1,0 +1,1 @@
+"""The page, the figures and the terminal's table, made from Parquet files alone."""

@@ -1,0 +1,80 @@
+"""Gathers what the tables say about each kernel, target and device model."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tilewright.records.layout import TargetFiles, summary_path
+from tilewright.records.measurements import Measurement
+from tilewright.records.results import PlanRow, SummaryRow, VariantRow
+from tilewright.records.rows import Row
+from tilewright.records.tables import read_table
+
+
+@dataclass(frozen=True)
+class Finding:
+    row: SummaryRow
+    plans: tuple[PlanRow, ...]
+    variants: Mapping[str, VariantRow]
+    measurements: tuple[Measurement, ...]  # on this device, in the order tried
+
+    @property
+    def is_timed(self) -> bool:
+        """False where every time is the model's."""
+        return any(trial.median_ms is not None for trial in self.measurements)
+
+    @property
+    def winner(self) -> VariantRow | None:
+        return self.variants.get(self.row.variant or "")
+
+    @property
+    def winning_trial(self) -> Measurement | None:
+        return next((t for t in self.measurements if t.variant == self.row.variant), None)
+
+    @property
+    def plan(self) -> PlanRow | None:
+        """The plan that the winner came from."""
+        rank = self.winner.plan if self.winner else None
+        return next((plan for plan in self.plans if plan.rank == rank), None)
+
+    def time_of(self, trial: Measurement) -> float | None:
+        """Measured and predicted times never stand side by side."""
+        if trial.status != "ok":
+            return None
+        return trial.median_ms if self.is_timed else trial.predicted_ms
+
+    @property
+    def ranking(self) -> list[Measurement]:
+        """The variants that passed, fastest first, and then those that have no time."""
+        passed = [trial for trial in self.measurements if trial.status == "ok"]
+        return sorted(passed, key=lambda trial: self.time_of(trial) or float("inf"))
+
+    @property
+    def failures(self) -> dict[str, list[Measurement]]:
+        """The other variants, by status."""
+        found = defaultdict(list)
+        for trial in self.measurements:
+            if trial.status != "ok":
+                found[trial.status].append(trial)
+        return dict(found)
+
+
+def read_findings(results: Path) -> list[Finding]:
+    return [_finding(results, row) for row in read_table(summary_path(results), SummaryRow)]
+
+
+def _finding(results: Path, row: SummaryRow) -> Finding:
+    files = TargetFiles(results, row.kernel, row.target)
+    measurements = _rows(files.measurements, Measurement)
+    return Finding(
+        row=row,
+        plans=tuple(_rows(files.plans, PlanRow)),
+        variants={variant.variant: variant for variant in _rows(files.variants, VariantRow)},
+        measurements=tuple(trial for trial in measurements if trial.device == row.device),
+    )
+
+
+def _rows(path: Path, row_type: type[Row]) -> list[Row]:
+    """A kernel that failed early has no such table."""
+    return read_table(path, row_type) if path.exists() else []

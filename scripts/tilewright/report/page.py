@@ -1,0 +1,62 @@
+"""Writes report.html, which needs no other file and no network."""
+
+import base64
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from tilewright.records.files import write_text
+from tilewright.report import wording
+from tilewright.report.figures import write_figures
+from tilewright.report.findings import read_findings
+from tilewright.report.series import Try, count_ticks, search, time_ticks
+
+
+def write_report(results: Path) -> None:
+    findings = read_findings(results)
+    write_figures(results / "figures", findings)
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["shell"] = shlex.quote
+    environment.globals |= {"say": wording, "search": search, "axes_of": ChartAxes.of}
+    page = environment.get_template("report.html").render(
+        findings=findings, speedup_figure=_data_url(results / "figures" / "speedup.svg")
+    )
+    write_text(results / "report.html", page)
+
+
+@dataclass(frozen=True)
+class ChartAxes:
+    """Places a search's points on the page's own chart, as percentages of its size.
+
+    Unlike a matplotlib figure, that chart keeps its text readable at any width, and costs no time.
+    """
+
+    count: int
+    counts: Sequence[int]  # the ticks of each axis
+    times: Sequence[float]
+
+    @staticmethod
+    def of(tries: Sequence[Try]) -> "ChartAxes":
+        return ChartAxes(len(tries), count_ticks(len(tries)), time_ticks(tries))
+
+    def x(self, number: int) -> str:
+        return f"{100 * number / (self.count + 1):.2f}%"
+
+    def y(self, ms: float) -> str:
+        return f"{100 * log(self.times[-1] / ms) / log(self.times[-1] / self.times[0]):.2f}%"
+
+
+def _data_url(svg: Path) -> str | None:
+    if not svg.exists():
+        return None
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"

@@ -1,0 +1,98 @@
+"""The data behind each figure, as rows that are stored beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import ceil, floor, inf, log10
+
+from tilewright.report.findings import Finding
+
+
+@dataclass(frozen=True)
+class Speedup:
+    kernel: str
+    target: str
+    device: str
+    speedup: float
+    speedup_low: float
+    speedup_high: float
+
+
+@dataclass(frozen=True)
+class Try:
+    """One step of a search. A variant that did not pass has no time."""
+
+    kernel: str
+    target: str
+    device: str
+    number: int  # from 1
+    variant: str
+    status: str
+    predicted: bool  # whether the times are the model's
+    ms: float | None
+    low_ms: float | None  # the quartiles, where measured
+    high_ms: float | None
+    best_ms: float | None  # so far
+
+
+def speedups(findings: Sequence[Finding]) -> list[Speedup]:
+    """Measured ones only."""
+    return [
+        Speedup(row.kernel, row.target, row.device, ratio, low or ratio, high or ratio)
+        for row in (finding.row for finding in findings)
+        if row.status == "measured" and (ratio := row.speedup)
+        for low, high in [(row.speedup_low, row.speedup_high)]
+    ]
+
+
+def search(finding: Finding) -> list[Try]:
+    """Empty if no variant has a time that a logarithmic axis can show."""
+    row, tries, best = finding.row, [], None
+    for number, trial in enumerate(finding.measurements, start=1):
+        ms = finding.time_of(trial)
+        if ms is None or not 0 < ms < inf:
+            ms = None
+        elif best is None or ms < best:
+            best = ms
+        tries.append(
+            Try(
+                kernel=row.kernel,
+                target=row.target,
+                device=row.device,
+                number=number,
+                variant=trial.variant,
+                status=trial.status,
+                predicted=not finding.is_timed,
+                ms=ms,
+                low_ms=ms and (trial.low_ms or ms),
+                high_ms=ms and (trial.high_ms or ms),
+                best_ms=best,
+            )
+        )
+    return tries if best else []
+
+
+def time_ticks(tries: Sequence[Try]) -> list[float]:
+    times = [ms for step in tries for ms in (step.low_ms, step.ms, step.high_ms) if ms]
+    return log_ticks(min(times), max(times))
+
+
+def log_ticks(low: float, high: float) -> list[float]:
+    """A few round numbers that enclose `low` and `high` with a margin."""
+    low, high = low / 1.1, high * 1.1
+    first, last = floor(log10(low)), ceil(log10(high))
+    span = log10(high / low)
+    mantissas = (1, 2, 5) if span < 1.4 else (1, 3) if span < 2.5 else (1,)
+    stride = ceil((last - first) / 6)
+    exponents = range(first, last + stride, stride)
+    ticks = [float(f"{mantissa}e{power}") for power, mantissa in product(exponents, mantissas)]
+    start = max((tick for tick in ticks if tick <= low), default=ticks[0])
+    end = min((tick for tick in ticks if tick >= high), default=ticks[-1])
+    return [tick for tick in ticks if start <= tick <= end]
+
+
+def count_ticks(count: int) -> list[int]:
+    """At most five round numbers from 1 to `count`."""
+    steps = (mantissa * 10**power for power in range(12) for mantissa in (1, 2, 5))
+    step = next(step for step in steps if count <= 5 * step)
+    return list(range(step, count + 1, step))

@@ -1,0 +1,75 @@
+"""Numbers and outcomes in words, the same on the page and in the terminal."""
+
+import json
+import keyword
+from math import isfinite
+
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.records.results import SummaryRow
+
+MISSING = "\N{EN DASH}"
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+CAUSES = {
+    "compile_error": "did not compile",
+    "wrong": "gave a wrong result",
+    "crash": "crashed",
+    "timeout": "ran out of time",
+    "skipped": "skipped before running",
+}
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, or the whole part where that is longer."""
+    if value is None or not isfinite(value):
+        return MISSING
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:,.{max(0, 2 - exponent)}f}"
+
+
+def milliseconds(value: float | None) -> str:
+    return MISSING if number(value) == MISSING else f"{number(value)} ms"
+
+
+def percent(fraction: float | None) -> str:
+    if fraction is None or not isfinite(fraction):
+        return MISSING
+    return f"{100 * fraction:.3g}%"
+
+
+def byte_count(count: int | None) -> str:
+    if count is None:
+        return MISSING
+    for unit, size in (("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= size:
+            return f"{round(count / size, 1):g} {unit}"
+    return f"{count} B"
+
+
+def speedup(row: SummaryRow) -> str:
+    return MISSING if row.speedup is None else number(row.speedup) + TIMES
+
+
+def interval(row: SummaryRow) -> str:
+    """Empty where the baseline won, as it is not compared with itself."""
+    if row.speedup_low is None or row.speedup_high is None or baseline_won(row):
+        return ""
+    return f"{number(row.speedup_low)} to {number(row.speedup_high)}"
+
+
+def baseline_won(row: SummaryRow) -> bool:
+    return row.variant == (ORIGINAL_VARIANT if is_cuda(row) else GENERAL_VARIANT)
+
+
+def is_cuda(row: SummaryRow) -> bool:
+    return row.target.partition(":")[0] == "cuda"
+
+
+def python_call(results: str, row: SummaryRow) -> list[str]:
+    """Two lines that load and call the winner. `results` is Python code."""
+    kernel, target = (json.dumps(text, ensure_ascii=False) for text in (row.kernel, row.target))
+    names = [f"{name}_" if keyword.iskeyword(name) else name for name in row.arguments]
+    return [
+        f"kernel = tilewright.load({results}, {kernel}, target={target})",
+        f"kernel({', '.join(names)})",
+    ]
