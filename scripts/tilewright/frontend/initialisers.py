@@ -1,0 +1,88 @@
+"""Brace initialisers. Libclang shows them as written, so elided braces are worked out here."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from tilewright.frontend import memory
+from tilewright.frontend.context import Context
+from tilewright.frontend.conversions import converted, folded
+from tilewright.frontend.datatypes import Aggregate, ArrayOf, DataType, Struct, VectorOf
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.tree import Node
+from tilewright.frontend.values import Value, numbers
+
+Evaluate = Callable[[Node], Value]
+
+
+def listed_value(
+    context: Context, data: DataType, braces: Node, evaluate: Evaluate | None = None
+) -> Value:
+    """The value of type `data` that `{...}` gives. `evaluate` lowers each item."""
+    evaluate = evaluate or partial(folded, context)
+    items = list(_items(braces))
+    values = context.in_order(partial(evaluate, item) for item in items)
+    return _braced(context, data, braces, dict(zip(items, values, strict=True)))
+
+
+def _items(braces: Node) -> Iterator[Node]:
+    for item in braces.operands:
+        if item.kind == "INIT_LIST_EXPR":
+            yield from _items(item)
+        else:
+            yield item
+
+
+def _braced(context: Context, data: DataType, braces: Node, values: dict[Node, Value]) -> Value:
+    items = deque(braces.operands)
+    if isinstance(data, VectorOf):
+        lanes = [lane for item in _items(braces) for lane in numbers(values[item])]
+        lanes += numbers(memory.zero(data))[len(lanes) :]
+        return tuple(converted(context, lane, data.element) for lane in lanes)
+    if not isinstance(data, Aggregate) or (len(items) == 1 and _is_whole(items[0], data)):
+        return _next(context, data, items, values)
+    return _members(context, data, items, values)
+
+
+def _is_whole(item: Node, data: DataType) -> bool:
+    return item.kind != "INIT_LIST_EXPR" and item.type == data
+
+
+def _members(
+    context: Context, data: Aggregate, items: deque[Node], values: dict[Node, Value]
+) -> Value:
+    if isinstance(data, Struct) and len(items) < len(data.members) and has_defaults(data):
+        raise _needs_constructor(data)
+    return tuple(_next(context, member.type, items, values) for member in data.members)
+
+
+def _next(context: Context, data: DataType, items: deque[Node], values: dict[Node, Value]) -> Value:
+    """Takes from `items` as many as one `data` needs."""
+    if items and (_is_whole(items[0], data) or not isinstance(data, Struct | ArrayOf)):
+        if items[0].kind != "INIT_LIST_EXPR":
+            return converted(context, values[items.popleft()], data)
+    if isinstance(data, Struct) and constructors(data):
+        raise _needs_constructor(data)
+    if items and items[0].kind == "INIT_LIST_EXPR":
+        return _braced(context, data, items.popleft(), values)
+    if isinstance(data, Struct | ArrayOf):
+        return _members(context, data, items, values)
+    return memory.zero(data)
+
+
+def _needs_constructor(data: Struct) -> Unsupported:
+    return Unsupported(
+        f"leaving the constructor or defaults of `{data.name}` implied in braces",
+        "Write the constructor, or every member, out.",
+    )
+
+
+def constructors(data: Struct) -> list[Any]:
+    """Those that the user wrote."""
+    methods = data.clang_type.get_methods()
+    return [m for m in methods if m.kind.name == "CONSTRUCTOR" and not m.is_default_method()]
+
+
+def has_defaults(data: Struct) -> bool:
+    return any(Node(field, {}).initialiser for field in data.clang_type.get_fields())

@@ -1,0 +1,92 @@
+"""Runs libclang, and binds the few functions that its Python package leaves out."""
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from clang import cindex
+
+Language = Literal["cuda", "opencl"]
+
+OWN_HEADERS = Path(__file__).parent / "include"
+CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
+
+_KEEP_GOING = 0x200  # without it, a missing header ends the parse
+_COMMON_FLAGS = "-nostdinc -ferror-limit=0 -fno-spell-checking -Wundef"
+_FLAGS = {
+    "cuda": "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -std=c++17"
+    " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register",
+    "opencl": "-x cl -cl-std=CL1.2 -target spir64 -cl-no-stdinc -Xclang -fdeclare-opencl-builtins",
+}
+_INTEGER_RESULT, _FLOAT_RESULT = 1, 2
+_UNARY_OPERATORS = ("", "x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!")
+
+
+def translate(
+    source: Path,
+    text: bytes,
+    language: Language,
+    include: Sequence[Path],
+    define: Mapping[str, str],
+) -> Any:
+    """The translation unit of `text`, read as if it were the file `source`."""
+    arguments = [*_FLAGS[language].split(), *_COMMON_FLAGS.split()]
+    arguments += ["-isystem", str(OWN_HEADERS), "-isystem", str(CLANG_HEADERS)]
+    arguments += ["-include", str(OWN_HEADERS / f"tilewright_{language}.h")]
+    arguments += [f"-I{folder}" for folder in include]
+    arguments += [f"-D{name}={value}" for name, value in define.items()]
+    return cindex.Index.create().parse(str(source), arguments, [(str(source), text)], _KEEP_GOING)
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith((str(OWN_HEADERS), str(CLANG_HEADERS)))
+
+
+@cache
+def _function(name: str, argument: Any, result: Any) -> Any:
+    function = cindex.conf.lib[f"clang_{name}"]
+    function.argtypes, function.restype = [argument], result
+    return function
+
+
+def evaluate(cursor: Any) -> int | float | None:
+    """A constant expression's value. Clang ignores side effects here, so there must be none."""
+    handle = ctypes.c_void_p
+    result = _function("Cursor_Evaluate", cindex.Cursor, handle)(cursor)
+    if not result:
+        return None
+    kind = _function("EvalResult_getKind", handle, ctypes.c_int)(result)
+    value = None
+    if kind == _FLOAT_RESULT:
+        value = _function("EvalResult_getAsDouble", handle, ctypes.c_double)(result)
+    elif kind == _INTEGER_RESULT:
+        value = _function("EvalResult_getAsLongLong", handle, ctypes.c_longlong)(result)
+    _function("EvalResult_dispose", handle, None)(result)
+    return value
+
+
+def unary_operator(cursor: Any) -> str:
+    """`x++`, `++x`, `-` and so on; empty for GNU's `__real` and the like."""
+    kind: int = _function("getCursorUnaryOperatorKind", cindex.Cursor, ctypes.c_int)(cursor)
+    return _UNARY_OPERATORS[kind] if kind < len(_UNARY_OPERATORS) else ""
+
+
+def is_invalid(cursor: Any) -> bool:
+    return bool(_function("isInvalidDeclaration", cindex.Cursor, ctypes.c_uint)(cursor))
+
+
+def has_static_storage(cursor: Any) -> bool:
+    has = _function("Cursor_hasVarDeclGlobalStorage", cindex.Cursor, ctypes.c_int)
+    return bool(has(cursor) == 1)
+
+
+def initialiser(cursor: Any) -> Any:
+    found = _function("Cursor_getVarDeclInitializer", cindex.Cursor, cindex.Cursor)(cursor)
+    return cindex.Cursor.from_result(found, cursor)
+
+
+def pretty_printed(cursor: Any) -> str:
+    """A declaration as clang understood it, with its macros expanded."""
+    return str(cursor.pretty_printed(cindex.PrintingPolicy.create(cursor)))

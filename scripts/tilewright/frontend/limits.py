@@ -1,0 +1,8 @@
+"""How much source the front end takes. docs/language.md states the same numbers."""
+
+SOURCE_BYTES = 4_000_000
+SYNTAX_NODES = 200_000  # in a kernel, with every call inlined
+SYNTAX_DEPTH = 1_000
+BRANCH_DEPTH = 100  # loops and branches inside each other, after inlining
+CALL_DEPTH = 32
+ARRAY_SCALARS = 1 << 20  # in an array that the kernel declares

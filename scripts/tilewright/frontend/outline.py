@@ -1,0 +1,115 @@
+"""What libclang's tree doesn't say of a function, read from the function's printed text.
+
+The tree leaves out which parts of `for (;;)` are missing and which lanes `v.zyx` names. The printed
+text has them, with macros expanded, in the order of the tree.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.tree import Node
+
+_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_NUMBER = re.compile(r"(?<![\w.])\d[\w.]*")
+_SWIZZLE = r"[xyzw]+|[rgba]+|[sS][0-9a-fA-F]+|lo|hi|even|odd"
+
+
+class Outline:
+    def __init__(self, function: Node) -> None:
+        self._function = function
+        self._text = _QUOTED.sub("0", function.printed)
+        if any(len(parts) > 1 for parts in self._headers(r"if|if constexpr|switch")):
+            raise Unsupported("an `if` or `switch` with an initialising statement")
+
+    @cached_property
+    def changed(self) -> set[Node]:
+        """Variables that may change: those used other than by a conversion to their value."""
+        uses = (
+            child.without_parentheses
+            for node in self._function.descendants()
+            if node.kind not in ("UNEXPOSED_EXPR", "PAREN_EXPR")
+            for child in node.children
+        )
+        return {use.referenced for use in uses if use.kind == "DECL_REF_EXPR" and use.referenced}
+
+    def for_parts(self, loop: Node) -> list[Node | None]:
+        """The initialiser, condition and increment."""
+        if loop.has("VAR_DECL"):
+            raise Unsupported("a declaration as a loop's condition")
+        parts = iter(loop.children)
+        return [next(parts) if text.strip() else None for text in self._for_headers[loop]]
+
+    @cached_property
+    def _for_headers(self) -> dict[Node, list[str]]:
+        loops = [node for node in self._function.descendants() if node.kind == "FOR_STMT"]
+        headers = [parts for parts in self._headers("for") if len(parts) == 3]
+        if len(loops) != len(headers):
+            raise Unsupported("a `for` loop inside a type or an initialiser")
+        return dict(zip(loops, headers, strict=True))
+
+    def _headers(self, keywords: str) -> Iterator[list[str]]:
+        """The text in the parentheses after each keyword, split at its semicolons."""
+        for keyword in re.finditer(rf"\b(?:{keywords}) \(", self._text):
+            parts, depth, start = [], 0, keyword.end()
+            for mark in re.compile(r"[(){};]").finditer(self._text, start):
+                if depth == 0 and mark[0] in ";)":
+                    parts.append(self._text[start : mark.start()])
+                    start = mark.end()
+                depth += (mark[0] in "({") - (mark[0] in ")}")
+                if depth < 0:
+                    break
+            yield parts
+
+    @cached_property
+    def swizzles(self) -> dict[Node, str]:
+        """The text after the dot, for each access to lanes of an OpenCL vector."""
+        texts = re.findall(rf"(?:\.|->)({_SWIZZLE})\b", _NUMBER.sub("0", self._text))
+        accesses = list(_accesses(self._function))
+        if len(accesses) != len(texts):
+            raise Unsupported(
+                "a swizzle that a macro or a type hides", "Write it in the function's own text."
+            )
+        pairs = zip(accesses, texts, strict=True)
+        return {node: text for node, text in pairs if node.kind == "UNEXPOSED_EXPR"}
+
+
+def _accesses(node: Node) -> Iterator[Node]:
+    """Swizzles, and the struct members that are spelt like one, in the order of the text."""
+    for child in node.children:
+        yield from _accesses(child)
+    if node.kind in ("MEMBER_REF_EXPR", "MEMBER_REF"):
+        if re.fullmatch(_SWIZZLE, node.name):
+            yield node
+    elif node.kind == "UNEXPOSED_EXPR" and len(node.children) == 1 and _is_swizzle(node):
+        yield node
+
+
+def _is_swizzle(node: Node) -> bool:
+    """Conversions look the same, but keep their operand's lanes and its extent in the text."""
+    operand = node.children[0].cursor
+    source, result = operand.type.get_canonical(), node.cursor.type.get_canonical()
+    if source.kind.name == "POINTER":
+        is_vector = source.get_pointee().kind.name == "EXTVECTOR"
+        return is_vector and node.cursor.extent != operand.extent
+    return source.kind.name == "EXTVECTOR" and (
+        result.kind.name != "EXTVECTOR"
+        or result.element_count != source.element_count
+        or node.cursor.extent != operand.extent
+    )
+
+
+def lanes_of(swizzle: str, count: int) -> list[int]:
+    padded = list(range(4 if count == 3 else count))
+    half = len(padded) // 2
+    halves = {"lo": padded[:half], "hi": padded[half:], "even": padded[::2], "odd": padded[1::2]}
+    if swizzle in halves:
+        lanes = halves[swizzle]
+    elif swizzle[0] in "sS":
+        lanes = [int(digit, 16) for digit in swizzle[1:]]
+    else:
+        lanes = ["xyzwrgba".index(letter) % 4 for letter in swizzle]
+    if max(lanes) >= count:
+        raise Unsupported(f"`.{swizzle}` on a vector of {count}")
+    return lanes

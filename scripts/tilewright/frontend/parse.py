@@ -1,0 +1,147 @@
+"""Finds the kernels of a source file and parses one of them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from types import MappingProxyType
+
+from clang.cindex import TranslationUnitLoadError
+
+from tilewright.diagnostics import KernelError
+from tilewright.frontend import libclang, limits
+from tilewright.frontend.faults import Faults
+from tilewright.frontend.libclang import Language
+from tilewright.frontend.lower import lower_kernel
+from tilewright.frontend.refusal import refusal
+from tilewright.frontend.tree import Node
+from tilewright.ir import Kernel
+
+LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}
+_NO_MACROS: Mapping[str, str] = MappingProxyType({})
+_INSTANCE = "tw_instance"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    kernel: Kernel
+    entry: str  # as C++ would name it: `ns::k<float, 4>`
+    dependencies: tuple[Path, ...]  # the source, and every header of the user's that it read
+
+
+def parse_kernel(
+    source: Path,
+    entry: str | None = None,
+    include: Sequence[Path] = (),
+    define: Mapping[str, str] = _NO_MACROS,
+) -> Parsed:
+    """Raises KernelError, with the place and the cause, for a kernel that can't be taken."""
+    return SourceFile(source, include, define).parse(entry)
+
+
+class SourceFile:
+    """A file that clang has read. `kernels` has each definition with its qualified name."""
+
+    def __init__(
+        self, path: Path, include: Sequence[Path], define: Mapping[str, str], appendix: str = ""
+    ) -> None:
+        self.path, self._include, self._define = path, include, define
+        self.language = _language_of(path)
+        self.text = _read(path)
+        try:
+            text = self.text + appendix.encode()
+            self._unit = libclang.translate(path, text, self.language, include, define)
+        except TranslationUnitLoadError:
+            raise KernelError(f"{path}: clang could not read this file") from None
+        self.faults = Faults(self._unit)
+        self._root = Node(self._unit.cursor, {})
+        self.kernels = list(_kernels_in(self._root, ""))
+
+    def parse(self, entry: str | None) -> Parsed:
+        wanted, bracket, arguments = (entry or "").strip().partition("<")
+        name, function = self._find(wanted.strip())
+        if bracket:
+            entry = f"{name}<{arguments}"
+            appendix = f"\n\nauto {_INSTANCE} = &{entry};\n"
+            instantiated = SourceFile(self.path, self._include, self._define, appendix)
+            return instantiated.lower(entry, instantiated._instance(entry, function))
+        return self.lower(name, function)
+
+    def lower(self, entry: str, function: Node) -> Parsed:
+        if function.kind == "FUNCTION_TEMPLATE":
+            hint = f"Give its arguments, as in `entry: {entry}<float, 4>`."
+            raise refusal(f"`{entry}` is a template", function.position, hint)
+        self.faults.check(function)
+        files = [str(self.path), *(found.include.name for found in self._unit.get_includes())]
+        dependencies = (Path(file) for file in dict.fromkeys(files) if not libclang.is_ours(file))
+        return Parsed(lower_kernel(function, self.language), entry, tuple(dependencies))
+
+    def _find(self, wanted: str) -> tuple[str, Node]:
+        found = [(name, node) for name, node in self.kernels if name == wanted] or [
+            (name, node) for name, node in self.kernels if wanted in ("", node.name)
+        ]
+        if len(found) == 1:
+            return found[0]
+        names = list(dict.fromkeys(name for name, _ in found or self.kernels))
+        if found and len(names) == 1:
+            raise refusal(f"the kernel `{names[0]}` is overloaded", found[1][1].position)
+        if found:
+            raise KernelError(
+                f"{self.path} has several kernels: {', '.join(names)}", hint="Name one as `entry`."
+            )
+        raise self._not_found(wanted, names)
+
+    def _not_found(self, wanted: str, names: list[str]) -> KernelError:
+        is_in_text = re.search(rf"\b{re.escape(wanted)}\b".encode(), self.text)
+        if self.faults.errors and (is_in_text or not names):  # an error may have hidden it
+            return self.faults.refusal(self.faults.errors[0])
+        if not names:
+            return KernelError(f"{self.path} defines no `__global__` or `__kernel` function")
+        nearest = get_close_matches(wanted, names, n=1, cutoff=0)[0]
+        return KernelError(f"{self.path} has no kernel `{wanted}`", hint=f"Is it `{nearest}`?")
+
+    def _instance(self, entry: str, template: Node) -> Node:
+        last = self._root.children[-1]
+        appended = [f for f in self.faults.errors if f.position.file == str(self.path)]
+        appended = [f for f in appended if f.position.line > len(self.text.splitlines())]
+        uses = [node for node in last.descendants() if node.kind == "DECL_REF_EXPR"]
+        if last.name == _INSTANCE and not appended and uses and uses[0].definition:
+            return uses[0].definition
+        reason = f": {appended[0].message}" if appended else ""
+        raise refusal(f"`{entry}` can't be instantiated{reason}", template.position)
+
+
+def _language_of(path: Path) -> Language:
+    if path.suffix.lower() not in LANGUAGES:
+        raise KernelError(f"{path}: a kernel's file must end in .cu or .cl")
+    return LANGUAGES[path.suffix.lower()]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.SOURCE_BYTES:
+            raise KernelError(f"{path} is larger than the limit of {limits.SOURCE_BYTES:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise KernelError(f"{path} can't be read: {error.strerror}") from None
+
+
+def _kernels_in(scope: Node, prefix: str) -> Iterator[tuple[str, Node]]:
+    for cursor in scope.cursor.get_children():
+        if cursor.location.is_in_system_header:
+            continue
+        node = scope.node_for(cursor)
+        if node.kind == "NAMESPACE":
+            yield from _kernels_in(node, f"{prefix}{node.name}::" if node.name else prefix)
+        elif node.kind in ("LINKAGE_SPEC", "UNEXPOSED_DECL"):
+            yield from _kernels_in(node, prefix)
+        elif node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and _is_kernel(node):
+            yield prefix + node.name, node
+
+
+def _is_kernel(function: Node) -> bool:
+    if function.kind == "FUNCTION_DECL" and function.cursor.specialized_template is not None:
+        return False  # reached through its template
+    is_marked = function.has("CUDAGLOBAL_ATTR") or "device_kernel" in function.cursor.type.spelling
+    return is_marked and function.body is not None

@@ -1,0 +1,25 @@
+"""How the front end says no."""
+
+from pathlib import Path
+
+from tilewright.diagnostics import KernelError, Position
+
+_LONGEST_LINE_SHOWN = 200
+
+
+class Unsupported(Exception):
+    """Raised where no position is at hand. The syntax node being lowered supplies one."""
+
+    def __init__(self, construct: str, hint: str = "") -> None:
+        super().__init__(construct)
+        self.cause, self.hint = f"{construct} is not supported", hint
+
+    def at(self, position: Position) -> KernelError:
+        return refusal(self.cause, position, self.hint)
+
+
+def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
+    file = Path(position.file)
+    lines = file.read_bytes().splitlines() if file.is_file() else []
+    line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
+    return KernelError(cause, position, source_line=line.strip()[:_LONGEST_LINE_SHOWN], hint=hint)

@@ -1,0 +1,187 @@
+"""Lowers statements. Every loop becomes a `While`, and a `switch` a row of `If`s."""
+
+from dataclasses import dataclass, field, replace
+
+from tilewright.frontend import calls, exits, operators, variables
+from tilewright.frontend.arithmetic import binary, unary
+from tilewright.frontend.context import Context
+from tilewright.frontend.conversions import condition, evaluated
+from tilewright.frontend.datatypes import Void
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.tree import Node
+from tilewright.frontend.values import number
+from tilewright.ir import FALSE, TRUE, Atomic, Body, Const, Expr, If, While
+
+_CONSTRUCTS = {
+    "GOTO_STMT": "`goto`",
+    "INDIRECT_GOTO_STMT": "`goto`",
+    "ASM_STMT": "inline assembly (`asm`)",
+    "CXX_FOR_RANGE_STMT": "a range-based `for`",
+    "CXX_TRY_STMT": "`try`",
+    "CASE_STMT": "a `case` inside another statement of its `switch`",
+    "DEFAULT_STMT": "a `default` inside another statement of its `switch`",
+}
+
+
+def run(context: Context, node: Node) -> None:
+    if node.is_expression:
+        _discard(context, node)
+        return
+    match node.kind:
+        case "COMPOUND_STMT" | "NULL_STMT" | "DECL_STMT" | "LABEL_STMT":
+            for child in node.children:
+                context.run(child)
+        case "UNEXPOSED_STMT" if node.children:  # after `#pragma unroll` or an attribute
+            context.run(node.children[-1])
+        case "VAR_DECL":
+            variables.declare(context, node)
+        case "IF_STMT":
+            _if(context, node)
+        case "FOR_STMT" | "WHILE_STMT" | "DO_STMT":
+            _loop(context, node)
+        case "SWITCH_STMT":
+            _switch(context, node)
+        case "BREAK_STMT" | "CONTINUE_STMT" | "RETURN_STMT":
+            for operand in node.operands:
+                calls.set_result(context, operand)
+            exits.leave(context, node.kind.removesuffix("_STMT").lower())
+        case "UNEXPOSED_DECL" if node.name.startswith("["):
+            raise Unsupported("a structured binding")
+        case _ if not node.is_declaration:  # types and `using` do nothing at run time
+            fallback = f"this kind of statement ({node.kind.lower().replace('_', ' ')})"
+            raise Unsupported(_CONSTRUCTS.get(node.kind, fallback))
+
+
+def _discard(context: Context, node: Node) -> None:
+    node = node.without_parentheses
+    if operators.is_update(node):
+        operators.update(context, node, is_used=False)
+    elif (node.kind == "BINARY_OPERATOR" and node.operator == ",") or _is_cast_to_void(node):
+        for operand in node.operands:
+            context.run(operand)
+    else:
+        before = len(context.block)
+        value = context.value(node)
+        match context.block[before:][-1:]:
+            case [Atomic() as atomic] if atomic.result == value:
+                context.block[-1] = replace(atomic, result=None)
+
+
+def _is_cast_to_void(node: Node) -> bool:
+    return node.kind.endswith("CAST_EXPR") and node.type == Void()
+
+
+def _body(context: Context, nodes: list[Node]) -> Body:
+    with context.captured() as block:
+        for node in nodes:
+            context.run(node)
+    return tuple(block)
+
+
+def _after_declaration(context: Context, node: Node) -> list[Node]:
+    """The children of `if (int x = ...)` and the like, once `x` is declared."""
+    if node.children[0].kind != "VAR_DECL":
+        return node.children
+    context.run(node.children[0])
+    return node.children[1:]
+
+
+def _if(context: Context, node: Node) -> None:
+    test, then, *otherwise = _after_declaration(context, node)
+    holds = condition(context, test)
+    if isinstance(holds, Const):
+        context.block += _body(context, [then] if holds.value else otherwise)
+    else:
+        context.emit(If(holds, _body(context, [then]), _body(context, otherwise)))
+
+
+def _loop(context: Context, node: Node) -> None:
+    start = test = step = None
+    body = node.children[-1]
+    if node.kind == "FOR_STMT":
+        start, test, step = context.frame.outline.for_parts(node)
+    elif node.kind == "DO_STMT":
+        body = node.children[0]
+    if start:
+        context.run(start)
+    with exits.scope(context, "break"):
+        with context.captured() as iteration:
+            if node.kind == "WHILE_STMT":
+                test = _after_declaration(context, node)[0]
+            holds = condition(context, test) if test else TRUE
+            if iteration:
+                _break_unless(context, holds)
+                holds = TRUE
+            with exits.scope(context, "continue"):
+                context.run(body)
+            if step:
+                context.run(step)
+            repeats = condition(context, node.children[1]) if node.kind == "DO_STMT" else TRUE
+            if repeats != FALSE:
+                _break_unless(context, repeats)
+        if repeats == FALSE:  # a macro's `do { } while (0)`
+            context.block += iteration
+        else:
+            context.emit(While(holds, tuple(iteration)))
+
+
+def _break_unless(context: Context, holds: Expr) -> None:
+    if holds != TRUE:
+        with context.captured() as leaving:
+            exits.leave(context, "break")
+        context.emit(If(unary("!", holds), tuple(leaving)))
+
+
+@dataclass
+class _Section:
+    """The statements after some labels. None is `default`."""
+
+    labels: list[Const | None] = field(default_factory=list)
+    statements: list[Node] = field(default_factory=list)
+
+
+def _sections(body: Node) -> list[_Section]:
+    """The first has no label: it may declare variables, and nothing in it runs."""
+    sections = [_Section()]
+    for node in body.children if body.kind == "COMPOUND_STMT" else [body]:
+        if node.kind in ("CASE_STMT", "DEFAULT_STMT"):
+            sections.append(_Section())
+        while node.kind in ("CASE_STMT", "DEFAULT_STMT"):
+            *label, node = node.children
+            if len(label) > 1:
+                raise Unsupported("a range in a `case`")
+            sections[-1].labels.append(evaluated(label[0]) if label else None)
+        sections[-1].statements.append(node)
+    return sections
+
+
+def _switch(context: Context, node: Node) -> None:
+    test, body = _after_declaration(context, node)
+    selector = context.saved(number(context.value(test)), "selector")
+    preamble, *sections = _sections(body)
+    context.block += _body(context, [n for n in preamble.statements if n.kind == "DECL_STMT"])
+    cases = [label for section in sections for label in section.labels if label]
+    entered: list[Expr] = []  # by the labels that fall through to here
+    with exits.scope(context, "break") as way_out:
+        for section in sections:
+            entered += [_matches(selector, label, cases) for label in section.labels]
+            block = _body(context, section.statements)
+            if exits.always_leaves(block):
+                context.emit(If(_any(entered), exits.without_last_leave(block, way_out.label)))
+                entered = []
+            else:
+                context.emit(If(_any(entered), block))
+
+
+def _matches(selector: Expr, label: Const | None, cases: list[Const]) -> Expr:
+    if label:
+        return binary("==", selector, label)
+    return unary("!", _any([binary("==", selector, case) for case in cases]))
+
+
+def _any(tests: list[Expr]) -> Expr:
+    """A balanced tree, so that hundreds of labels don't nest deeply."""
+    if len(tests) < 2:
+        return tests[0] if tests else FALSE
+    half = len(tests) // 2
+    return binary("||", _any(tests[:half]), _any(tests[half:]))

@@ -1,0 +1,135 @@
+"""Clang's syntax tree. Each question to libclang is slow, so a node asks it once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from tilewright.diagnostics import Position
+from tilewright.frontend import libclang
+from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, datatype, is_reference
+
+FUNCTION_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
+
+
+def position_of(location: Any) -> Position:
+    file = location.file.name if location.file else "<command line>"
+    return Position(file, location.line, location.column)
+
+
+class Node:
+    """A declaration has one node however it is reached, so nodes serve as keys."""
+
+    def __init__(self, cursor: Any, declarations: dict[Any, Node]) -> None:
+        self.cursor = cursor
+        self.kind: str = cursor.kind.name
+        self._declarations = declarations
+
+    def node_for(self, cursor: Any) -> Node:
+        node = Node(cursor, self._declarations)
+        return self._declarations.setdefault(cursor, node) if node.is_declaration else node
+
+    @cached_property
+    def is_declaration(self) -> bool:
+        return bool(self.cursor.kind.is_declaration())
+
+    @cached_property
+    def is_expression(self) -> bool:
+        return bool(self.cursor.kind.is_expression())
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.cursor.spelling)
+
+    @cached_property
+    def type(self) -> DataType:
+        data = datatype(self.cursor.type)
+        if self.kind == "PARM_DECL" and isinstance(data, ArrayOf):
+            if not is_reference(self.cursor.type):
+                return PointerTo(self.cursor.type.get_canonical().element_type)
+        return data
+
+    @cached_property
+    def position(self) -> Position:
+        return position_of(self.cursor.location)
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """From a header of Tilewright's or clang's, or made up by clang: not the user's text."""
+        return self.position.line == 0 or libclang.is_ours(self.position.file)
+
+    @cached_property
+    def children(self) -> list[Node]:
+        return [self.node_for(child) for child in self.cursor.get_children()]
+
+    @cached_property
+    def operands(self) -> list[Node]:
+        return [child for child in self.children if child.is_expression]
+
+    @cached_property
+    def arguments(self) -> list[Node]:
+        """A call's arguments, or a function's parameters."""
+        if self.is_declaration:
+            return [self.node_for(parameter) for parameter in self.cursor.get_arguments()]
+        count = sum(1 for _ in self.cursor.get_arguments())
+        operands = self.operands
+        if count and len(operands) == count + 1 and self._is_operator_call:
+            return [operands[0], *operands[2:]]
+        return operands[len(operands) - count :]
+
+    @property
+    def _is_operator_call(self) -> bool:
+        """`a + b` lists its callee second, where `f(a, b)` lists it first."""
+        second = self.operands[1]
+        return second.name.startswith("operator") and second.referenced is self.referenced
+
+    @cached_property
+    def referenced(self) -> Node | None:
+        cursor = self.cursor.referenced
+        return None if cursor is None else self.node_for(cursor)
+
+    @cached_property
+    def definition(self) -> Node | None:
+        cursor = self.cursor.get_definition()
+        return None if cursor is None else self.node_for(cursor)
+
+    @cached_property
+    def initialiser(self) -> Node | None:
+        """Of a variable or a field; for a parameter, its default."""
+        if self.kind == "FIELD_DECL":
+            has_one = "=" in self.printed or self.printed.endswith("}")
+            return self.operands[-1] if has_one and self.operands else None
+        cursor = libclang.initialiser(self.cursor)
+        if cursor is None:
+            return None
+        return self.operands[-1] if self.operands else self.node_for(cursor)
+
+    @cached_property
+    def operator(self) -> str:
+        return libclang.unary_operator(self.cursor) if self.kind == "UNARY_OPERATOR" else self.name
+
+    @cached_property
+    def printed(self) -> str:
+        return libclang.pretty_printed(self.cursor)
+
+    @property
+    def body(self) -> Node | None:
+        return next((child for child in self.children if child.kind == "COMPOUND_STMT"), None)
+
+    @property
+    def without_parentheses(self) -> Node:
+        node = self
+        while node.kind == "PAREN_EXPR":
+            node = node.operands[0]
+        return node
+
+    def has(self, kind: str) -> bool:
+        return any(child.kind == kind for child in self.children)
+
+    def descendants(self) -> Iterator[Node]:
+        """This node and all below it, parents first."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending.extend(reversed(node.children))

@@ -1,0 +1,170 @@
+"""Declares variables and finds them again: locals, references, shared arrays and constant tables."""
+
+from dataclasses import replace
+from typing import Any
+
+from tilewright.frontend import initialisers, libclang, memory
+from tilewright.frontend.arithmetic import ZERO_OFFSET, binary, constant, wide
+from tilewright.frontend.context import Context
+from tilewright.frontend.conversions import converted, evaluated
+from tilewright.frontend.datatypes import ArrayOf, DataType, Struct, is_reference, scalar_of
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.tree import Node
+from tilewright.frontend.values import Array, Fixed, InMemory, Place, Pointer, Value, numbers
+from tilewright.ir import Assign, Const, LaunchValue, Scalar, Space, Store, While
+
+_OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
+_LAUNCH_VALUES = {
+    name: tuple(LaunchValue(name, axis) for axis in range(3))
+    for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")
+}
+_LONGEST_UNROLLED_CLEAR = 64
+
+
+def is_local_memory(clang_type: Any) -> bool:
+    return bool(clang_type.get_canonical().get_address_space() == _OPENCL_LOCAL)
+
+
+def is_read_only(clang_type: Any) -> bool:
+    canonical = clang_type.get_canonical()
+    return bool(canonical.is_const_qualified() or canonical.get_address_space() == _OPENCL_CONSTANT)
+
+
+def _is_shared(declaration: Node) -> bool:
+    return declaration.has("CUDASHARED_ATTR") or is_local_memory(declaration.cursor.type)
+
+
+def declare(context: Context, declaration: Node) -> None:
+    """Static and shared variables are made when `find` first meets them."""
+    if _is_shared(declaration) or libclang.has_static_storage(declaration.cursor):
+        return
+    name, data, source = declaration.name, declaration.type, declaration.initialiser
+    if source is None or (isinstance(data, ArrayOf) and source.kind == "CALL_EXPR"):
+        place = _uninitialised(context, name, data)
+    elif is_reference(declaration.cursor.type):
+        place = memory.pinned(context, context.place(source), name)
+    elif isinstance(data, ArrayOf):
+        place = _initialised_array(context, declaration, context.value(source))
+    else:
+        place = bound(context, declaration, converted(context, context.value(source), data))
+    context.frame.places[declaration] = place
+
+
+def bound(context: Context, declaration: Node, value: Value) -> Place:
+    """A new variable that starts as `value`. A pointer that never changes needs at most an offset."""
+    if isinstance(value, Pointer) and declaration not in context.frame.outline.changed:
+        offset = context.saved(wide(value.offset), f"{declaration.name}_offset")
+        return Fixed(replace(value, offset=offset), declaration.type)
+    return memory.holding(context, declaration.name, declaration.type, value)
+
+
+def _uninitialised(context: Context, name: str, data: DataType) -> Place:
+    if not isinstance(data, ArrayOf):
+        return memory.holding(context, name, data, memory.zero(data))
+    if needs_construction(data):
+        raise Unsupported("an array of structs with constructors or defaults")
+    return memory.new_variable(context, name, data)
+
+
+def needs_construction(data: DataType) -> bool:
+    if isinstance(data, ArrayOf):
+        return needs_construction(data.element)
+    return isinstance(data, Struct) and (
+        bool(initialisers.constructors(data))
+        or initialisers.has_defaults(data)
+        or any(needs_construction(member.type) for member in data.members)
+    )
+
+
+def _initialised_array(context: Context, declaration: Node, value: Value) -> Place:
+    scalars = numbers(value)
+    if is_read_only(declaration.cursor.type) and all(
+        isinstance(scalar, Const) for scalar in scalars
+    ):
+        return _table(context, declaration, value)
+    place = memory.new_buffer(context, declaration.name, declaration.type, Space.PRIVATE)
+    is_zero = all(isinstance(s, Const) and repr(s.value) in ("0", "0.0") for s in scalars)
+    if is_zero and len(scalars) > _LONGEST_UNROLLED_CLEAR:
+        _clear(context, place)
+    else:
+        memory.write(context, place, value)
+    return place
+
+
+def _clear(context: Context, place: InMemory) -> None:
+    index = context.variable("index", Scalar.I32)
+    context.emit(Assign(index, Const(0, Scalar.I32)))
+    with context.captured() as body:
+        context.emit(Store(place.array.name, index, constant(0, scalar_of(place.type))))
+        context.emit(Assign(index, binary("+", index, 1)))
+    context.emit(While(binary("<", index, place.array.size or 0), tuple(body)))
+
+
+def _table(context: Context, declaration: Node, value: Value) -> Place:
+    place = memory.new_buffer(context, declaration.name, declaration.type, Space.CONSTANT)
+    entries = [s for s in numbers(value) if isinstance(s, Const) and s.type is place.array.type]
+    if len(entries) != place.array.size or len(entries) != len(numbers(value)):
+        raise Unsupported(f"a table with padding or mixed types (`{declaration.name}`)")
+    place.array.values = tuple(entry.value for entry in entries)
+    return place
+
+
+def find(context: Context, use: Node) -> Place:
+    assert use.referenced is not None
+    if place := context.frame.places.get(use.referenced):
+        return place
+    declaration = use.referenced.definition or use.referenced
+    if declaration not in context.statics:
+        context.statics[declaration] = _static(context, use, declaration)
+    return context.statics[declaration]
+
+
+def _static(context: Context, use: Node, declaration: Node) -> Place:
+    name, data = declaration.name, declaration.type
+    if declaration.is_ours and name in _LAUNCH_VALUES:
+        return Fixed(_LAUNCH_VALUES[name], data)
+    if _is_shared(declaration):
+        if isinstance(data, ArrayOf) and data.count == 0:
+            return InMemory(_dynamic_shared(context, name), ZERO_OFFSET, data)
+        return memory.new_buffer(context, name, data, Space.SHARED)
+    if known := evaluated(use):
+        return Fixed(known, data)
+    if not libclang.has_static_storage(declaration.cursor):
+        raise Unsupported(f"using `{name}` in its own initialiser")
+    is_constant = is_read_only(declaration.cursor.type) or declaration.has("CUDACONSTANT_ATTR")
+    source = declaration.initialiser
+    if not is_constant or source is None or _is_implied(source):
+        raise Unsupported(
+            f"the global variable `{name}`, which the host may set,", "Pass it as an argument."
+        )
+    with context.inside(declaration):
+        value = converted(context, _constant_value(context, source), data)
+    return _table(context, declaration, value) if isinstance(data, ArrayOf) else Fixed(value, data)
+
+
+def _is_implied(source: Node) -> bool:
+    """A struct declared without an initialiser has a call of its default constructor as one."""
+    return source.kind == "CALL_EXPR" and not source.children
+
+
+def _constant_value(context: Context, node: Node) -> Value:
+    if node.kind == "INIT_LIST_EXPR":
+        return initialisers.listed_value(
+            context, node.type, node, lambda item: _constant_value(context, item)
+        )
+    if known := evaluated(node):
+        return known
+    with context.captured() as effects:
+        value = context.value(node)
+    if effects or not all(isinstance(scalar, Const) for scalar in numbers(value)):
+        raise Unsupported("a global constant whose value takes code to compute")
+    return value
+
+
+def _dynamic_shared(context: Context, name: str) -> Array:
+    """Every `extern __shared__` array starts at the same address."""
+    for array in context.buffers:
+        if array.size is None:
+            return array
+    context.buffers.append(Array(context.names.fresh(name), None, Space.SHARED))
+    return context.buffers[-1]
