@@ -99,23 +99,26 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
     lines = ceil(len(searches) / columns)
     width, height = PAGE_INCHES if columns > 1 else COLUMN_INCHES, 0.55 + 1.5 * lines
     figure = Figure((width, height))
-    margins = {"left": 0.65 / width, "right": 1 - 0.1 / width}
-    margins |= {"bottom": 0.42 / height, "top": 1 - 0.65 / height}
-    grid = figure.add_gridspec(lines, columns, wspace=0.33, hspace=0.6, **margins)  # type: ignore[arg-type]
-    legend = {}
+    figure.subplots_adjust(0.65 / width, 0.42 / height, 1 - 0.1 / width, 1 - 0.65 / height)
+    grid = figure.add_gridspec(lines, columns, wspace=0.35, hspace=0.6)
+    legend, devices = {}, {step.device for step in rows}
     for place, tries in enumerate(searches):
         axes = figure.add_subplot(grid[place])
-        _draw_search(axes, tries, title_length=112 // max(columns, 2))
+        _draw_search(axes, tries)
+        title = [tries[0].kernel] + [tries[0].device] * (len(devices) > 1)
+        length = 88 // max(columns, 2)
+        axes.set_title("\n".join(_shorten(text, length) for text in title), size=7, y=1)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    figure.legend(legend.values(), legend, loc="upper center", ncols=3, columnspacing=0.8)
+    device = _shorten(rows[0].device, 52) if len(devices) == 1 else ""
+    figure.legend(legend.values(), legend, title=device, loc="upper center", ncols=3)
     time = "Predicted time (ms)" if rows[0].predicted else "Measured time (ms)"
     figure.supxlabel("Variants tried", y=0.05 / height, size=8)
     figure.supylabel(time, x=0.05 / width, size=8)
     return figure
 
 
-def _draw_search(axes: Axes, tries: Sequence[Try], title_length: int) -> None:
+def _draw_search(axes: Axes, tries: Sequence[Try]) -> None:
     first, timed = tries[0], [step for step in tries if step.ms]
     numbers, ticks = [step.number for step in timed], time_ticks(tries)
     times, lows, highs, bests = (
@@ -136,8 +139,6 @@ def _draw_search(axes: Axes, tries: Sequence[Try], title_length: int) -> None:
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.set_xticks(count_ticks(len(tries)))
     axes.set(xlim=(0, len(tries) + 1), ylim=(ticks[0], ticks[-1]))
-    title = [_shorten(text, title_length) for text in (first.kernel, first.device)]
-    axes.set_title("\n".join(title), size=7, y=1)
 
 
 def _shorten(text: str, length: int) -> str:

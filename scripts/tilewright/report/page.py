@@ -1,6 +1,7 @@
 """Writes report.html, which needs no other file and no network."""
 
 import base64
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from math import log
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from tilewright.records.files import write_text
 from tilewright.report import wording
@@ -26,7 +28,7 @@ def write_report(results: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["shell"] = shlex.quote
+    environment.filters |= {"shell": shlex.quote, "prose": _prose}
     environment.globals |= {"say": wording, "search": search, "axes_of": ChartAxes.of}
     page = environment.get_template("report.html").render(
         findings=findings, speedup_figure=_data_url(results / "figures" / "speedup.svg")
@@ -54,6 +56,11 @@ class ChartAxes:
 
     def y(self, ms: float) -> str:
         return f"{100 * log(self.times[-1] / ms) / log(self.times[-1] / self.times[0]):.2f}%"
+
+
+def _prose(text: str) -> Markup:
+    """Escapes a sentence, and sets what it has in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _data_url(svg: Path) -> str | None:

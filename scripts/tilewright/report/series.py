@@ -37,12 +37,12 @@ class Try:
 
 def speedups(findings: Sequence[Finding]) -> list[Speedup]:
     """Measured ones only."""
-    return [
-        Speedup(row.kernel, row.target, row.device, ratio, low or ratio, high or ratio)
-        for row in (finding.row for finding in findings)
-        if row.status == "measured" and (ratio := row.speedup)
-        for low, high in [(row.speedup_low, row.speedup_high)]
-    ]
+    found = []
+    for row in (finding.row for finding in findings):
+        if row.status == "measured" and row.speedup:
+            interval = row.speedup_low or row.speedup, row.speedup_high or row.speedup
+            found.append(Speedup(row.kernel, row.target, row.device, row.speedup, *interval))
+    return found
 
 
 def search(finding: Finding) -> list[Try]:
