@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 from report_tables import FAILED, MEASURED, write_results
-
 from tilewright.records.tables import read_table
 from tilewright.report.figures import draw_speedups, write_figures
 from tilewright.report.findings import read_findings

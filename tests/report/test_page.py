@@ -4,7 +4,6 @@ from html.parser import HTMLParser
 
 import pytest
 from report_tables import FAILED, MEASURED, PREDICTED, trials, write_results
-
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.results import PlacementRow, PlanRow, SummaryRow, VariantRow
 from tilewright.records.tables import write_table

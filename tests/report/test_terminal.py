@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 from report_tables import FAILED, MEASURED, write_results
-
 from tilewright.report.terminal import print_summary
 from tilewright.report.wording import number
 

@@ -3,21 +3,10 @@
 import re
 from collections.abc import Container, Iterable
 
-# Keywords of C and C++, and macros that compilers or common headers define.
-_RESERVED = frozenset(
-    re.split(
-        r"\s+",
-        """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
-        char16_t char32_t class compl concept const consteval constexpr constinit const_cast
-        continue co_await co_return co_yield decltype default delete do double dynamic_cast else
-        enum explicit export extern false float for friend goto if inline int long mutable
-        namespace new noexcept not not_eq nullptr operator or or_eq private protected public
-        register reinterpret_cast requires restrict return short signed sizeof static
-        static_assert static_cast struct switch template this thread_local throw true try typedef
-        typeid typename typeof union unsigned using virtual void volatile wchar_t while xor xor_eq
-        EOF I NULL complex errno linux stderr stdin stdout unix""",
-    )
-)
+from tilewright.emit.names import c_name
+
+# The header is also read as C, after whatever the user's program has included.
+_RESERVED_IN_C = ("restrict", "typeof", "EOF", "I", "complex", "stderr", "stdin", "stdout")
 
 
 def identifier(text: str) -> str:
@@ -34,11 +23,11 @@ def unused(name: str, taken: Container[str]) -> str:
 
 def variable_names(names: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     """Each name stays as it is, unless the language or the code around it needs that name."""
-    spellings = {name: name for name in names}
-    reserved = _RESERVED.union(ours)
-    for name in spellings:
-        if name in reserved:
-            spellings[name] = unused(name, reserved.union(spellings.values()))
+    spellings = {name: c_name(name) for name in names}
+    reserved = {*_RESERVED_IN_C, *ours}
+    for name, spelling in spellings.items():
+        if spelling in reserved:
+            spellings[name] = unused(spelling, reserved.union(spellings.values()))
     return spellings
 
 

@@ -59,7 +59,7 @@ def export_winner(
         measured=gpu.present if gpu else True,
         variant=variant,
         general=Source(f"general{suffix}", general.entry, general.launch),
-        tuned=tuned and Source(f"tuned{suffix}", tuned.entry, tuned.launch),
+        tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
         assumes=(tuned and tuned.specialisation) or _as_configured(bind(kernel, spec)),
     )
     winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))

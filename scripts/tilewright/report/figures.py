@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -101,7 +102,8 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
     figure = Figure((width, height))
     figure.subplots_adjust(0.65 / width, 0.42 / height, 1 - 0.1 / width, 1 - 0.65 / height)
     grid = figure.add_gridspec(lines, columns, wspace=0.35, hspace=0.6)
-    legend, devices = {}, {step.device for step in rows}
+    legend: dict[str, Artist] = {}
+    devices = {step.device for step in rows}
     for place, tries in enumerate(searches):
         axes = figure.add_subplot(grid[place])
         _draw_search(axes, tries)
@@ -111,7 +113,7 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
     device = _shorten(rows[0].device, 52) if len(devices) == 1 else ""
-    figure.legend(legend.values(), legend, title=device, loc="upper center", ncols=3)
+    figure.legend(legend.values(), legend.keys(), title=device, loc="upper center", ncols=3)
     time = "Predicted time (ms)" if rows[0].predicted else "Measured time (ms)"
     figure.supxlabel("Variants tried", y=0.05 / height, size=8)
     figure.supylabel(time, x=0.05 / width, size=8)

@@ -53,7 +53,7 @@ class Finding:
     @property
     def failures(self) -> dict[str, list[Measurement]]:
         """The other variants, by status."""
-        found = defaultdict(list)
+        found: dict[str, list[Measurement]] = defaultdict(list)
         for trial in self.measurements:
             if trial.status != "ok":
                 found[trial.status].append(trial)

@@ -88,6 +88,7 @@ inline Launch of_threads(const Count (&threads)[3], const Count (&block)[3], Cou
   return of_blocks(grid, block, shared_bytes);
 }
 
+using Address = __UINTPTR_TYPE__;
 enum Use { READ, WRITTEN };
 
 struct Array {
@@ -95,8 +96,8 @@ struct Array {
   Count bytes;
   Use use;
 
-  __UINTPTR_TYPE__ start() const { return __UINTPTR_TYPE__(data); }
-  __UINTPTR_TYPE__ end() const { return start() + bytes.value; }
+  Address start() const { return Address(data); }
+  Address end() const { return start() + bytes.value; }
 };
 
 using Arrays = std::initializer_list<Array>;

@@ -1,0 +1,71 @@
+"""Small exported winners. A tuned program here adds a mark to its output, to show that it ran."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from kernels import parse_text
+from tilewright.config.binding import bind
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
+from tilewright.emit.program import Program, Specialisation
+from tilewright.export.winner import export_winner
+from tilewright.ir import Launch
+from tilewright.recipes.build import build_program
+from tilewright.recipes.recipe import GENERAL
+from tilewright.targets import CpuTarget
+from tilewright.targets.cpu import processor_model
+from tilewright.targets.cuda import describe_architecture
+
+THIS_CPU = CpuTarget(processor_model(), 2, 32, 16, 32 << 10, 512 << 10, 0)
+NO_GPU = describe_architecture("sm_90")
+
+SCALE = """
+__global__ void scale(const float* x, float* y, float a, int N) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < N) y[i] = a * x[i];
+}
+"""
+SCALE_SPEC = KernelSpec(
+    name="scale",
+    source=Path("scale.cu"),
+    scalars={"a": 2.0, "N": 100, "width": 32},
+    launch=LaunchSpec(threads=("N",), block=("width",)),
+    arrays={"x": ArraySpec(("N",)), "y": ArraySpec(("N",))},
+)
+_MARKED_CPU = """
+extern "C" void scale_tuned(const float* x, float* y, float a, int, const unsigned*) {
+  for (int i = 0; i < 100; ++i) y[i] = a * x[i] + MARK;
+}
+"""
+_MARKED_CUDA = """
+extern "C" __global__ void scale_tuned(const float* x, float* y, float a, int N) {
+  for (int i = 2 * threadIdx.x; i < 2 * threadIdx.x + 2; ++i) y[i] = a * x[i] + MARK;
+}
+"""
+
+parsed = cache(parse_text)
+
+
+def marked(target, mark, shared_bytes=0):
+    assumes = Specialisation({"N": 100}, Launch((4, 1, 1), (32, 1, 1)), alignment=8)
+    if isinstance(target, CpuTarget):
+        return Program(_MARKED_CPU.replace("MARK", str(mark)), "scale_tuned", None, assumes)
+    launch = Launch((1, 1, 1), (50, 1, 1), shared_bytes)
+    return Program(_MARKED_CUDA.replace("MARK", str(mark)), "scale_tuned", launch, assumes)
+
+
+def gpu_model(model, architecture):
+    return replace(describe_architecture(architecture), device=model, present=True)
+
+
+def general_program(target, text=SCALE, spec=SCALE_SPEC, language="cuda"):
+    return build_program(bind(parsed(text, language), spec), GENERAL, target)
+
+
+def export(results, target=THIS_CPU, tuned=None, text=SCALE, spec=SCALE_SPEC, language="cuda"):
+    """Returns the `best` folder."""
+    best = results / spec.name / ("cpu" if isinstance(target, CpuTarget) else "cuda") / "best"
+    general = general_program(target, text, spec, language)
+    variant = "marked" if tuned else "general"
+    export_winner(best, parsed(text, language), spec, target, general, tuned, variant)
+    return best
