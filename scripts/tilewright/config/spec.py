@@ -69,8 +69,11 @@ def from_json(text: str) -> KernelSpec:
 
 def _array(fields: dict[str, Any]) -> ArraySpec:
     file, tolerance = fields["file"], fields["tolerance"]
-    nested = {"file": file and Path(file), "tolerance": tolerance and Tolerance(**tolerance)}
-    return ArraySpec(**_with_tuples(fields) | nested)
+    fields = fields | {
+        "file": file and Path(file),
+        "tolerance": tolerance and Tolerance(**tolerance),
+    }
+    return ArraySpec(**_with_tuples(fields))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,11 @@ def ir_path(results: Path, kernel: str) -> Path:
     return results / kernel / "ir.parquet"
 
 
+def original_path(results: Path, kernel: str) -> Path:
+    """JSON: the user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
+    return results / kernel / "original.json"
+
+
 @dataclass(frozen=True)
 class TargetFiles:
     """The files of one kernel on one target. Where the kernel failed, some are absent or empty."""

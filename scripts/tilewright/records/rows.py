@@ -27,12 +27,12 @@ def to_plain(value: Any) -> Any:
 
 def from_plain(row_type: type[Row], plain: Mapping[str, Any]) -> Row:
     """Columns that an older file lacks take the field's default."""
-    columns = columns_of(row_type)
+    columns = columns_of(row_type)  # type: ignore[arg-type]
     return row_type(**{key: _restore(columns[key], plain[key]) for key in columns if key in plain})
 
 
 @cache
-def columns_of(row_type: type) -> dict[str, Any]:
+def columns_of(row_type: Any) -> dict[str, Any]:
     """Each field's annotation, without its `| None`."""
     hints = get_type_hints(row_type)
     return {field.name: _required(hints[field.name]) for field in fields(row_type)}

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 
 from tilewright.diagnostics import ConfigError
 from tilewright.records.files import replacing
+from tilewright.records.release import VERSION
 from tilewright.records.rows import Row, columns_of, from_plain, to_plain
 
 FORMAT_VERSION = 1
@@ -25,7 +25,7 @@ def write_table(
     path: Path, row_type: type[Row], rows: Iterable[Row], provenance: Mapping[str, Any]
 ) -> None:
     """Writes atomically. `provenance` is anything that JSON can hold."""
-    origin = {"tilewright": version("tilewright"), **provenance}
+    origin = {"tilewright": VERSION, **provenance}
     metadata = {_VERSION_KEY: str(FORMAT_VERSION), _PROVENANCE_KEY: json.dumps(origin)}
     schema = pa.schema(_arrow_type(row_type), metadata)
     table = pa.Table.from_pylist([to_plain(row) for row in rows], schema)

@@ -1,0 +1,35 @@
+"""probe, parse -> reference, plan -> generate -> (propose -> benchmark) x rounds -> select -> report
+
+    snakemake --cores 2 [--configfile FILE] [--config results=DIR targets=cpu only=a,b budget=8]
+
+Every path in the rules is relative to the results folder. config/README.md explains the config.
+"""
+
+from tilewright.pipeline.session import finish, start
+
+RUN = start(workflow)
+
+
+workdir: RUN.results
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/kernel.smk"
+include: "workflow/rules/plan.smk"
+include: "workflow/rules/tune.smk"
+include: "workflow/rules/report.smk"
+
+
+# Every stage's files are named here, so that one which is missing is made again.
+rule all:
+    default_target: True
+    input:
+        expand(rules.probe.output, target=RUN.targets),
+        expand([*rules.parse.output, *rules.reference.output], kernel=RUN.kernels),
+        for_each_pair(*rules.plan.output, *rules.generate.output, *rules.select.output),
+        rules.summarise.output,
+        rules.report.output,
+
+
+onsuccess:
+    finish(RUN)

@@ -1,0 +1,43 @@
+"""The `tilewright` command. Each subcommand imports what it needs when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tilewright.cli.init import init
+from tilewright.cli.inspect import inspect
+from tilewright.cli.replay import replay
+from tilewright.cli.run import RunCommand, run
+from tilewright.diagnostics import UserError
+from tilewright.records.release import VERSION
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(cls=RunCommand)(run)
+app.command()(init)
+app.command()(inspect)
+app.command()(replay)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Turns a plain CUDA or OpenCL kernel into a checked, measured, faster one."""
+    if version:
+        print(f"tilewright {VERSION}")
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="tilewright")
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,95 @@
+"""One job of the graph, and what its stage function can look up from the jobs before it."""
+
+import json
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tilewright.config.spec import KernelSpec, from_json
+from tilewright.pipeline.fingerprints import digest
+from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
+from tilewright.records.layout import TargetFiles
+from tilewright.targets import CpuTarget, CudaTarget, Target
+
+
+@dataclass(frozen=True)
+class Job:
+    kernel: str = ""
+    target: str = ""
+    round: int = 0
+    shard: int = 0
+    cores: int = 1
+
+    @property
+    def folder(self) -> Path:
+        return work_folder(self.kernel, self.target)
+
+    @property
+    def files(self) -> TargetFiles:
+        return TargetFiles(RESULTS, self.kernel, self.target)
+
+    @property
+    def cache(self) -> Path:
+        return (CACHE / self.kernel).absolute()
+
+    def request(self, name: str) -> Any:
+        return read_json(work_folder(self.kernel) / f"{name}.json")
+
+    @cached_property
+    def spec(self) -> KernelSpec:
+        return from_json(json.dumps(self.request("spec")))
+
+    @property
+    def seed(self) -> int:
+        return int(self.request("inputs")["seed"])
+
+    @property
+    def budget(self) -> int:
+        return int(read_json(self.folder / "budget.json"))
+
+    @cached_property
+    def parsed(self) -> dict[str, Any]:
+        """Empty where parsing failed."""
+        return dict(read_receipt(work_folder(self.kernel) / "parse.done").facts)
+
+    @cached_property
+    def probed(self) -> dict[str, Any]:
+        """Empty where probing failed."""
+        return dict(read_receipt(work_folder(target=self.target) / "probe.done").facts)
+
+    @property
+    def machine(self) -> Target:
+        return (CpuTarget if self.target == "cpu" else CudaTarget)(**self.probed["target"])
+
+    @property
+    def problem_key(self) -> str:
+        """Changes with the kernel, its headers, its config entry or its inputs. Holds no path."""
+        spec = self.request("spec") | {"source": self.request("source")["digest"], "include": None}
+        spec["arrays"] = {name: array | {"file": None} for name, array in spec["arrays"].items()}
+        return digest(spec, sorted(self.parsed.get("files", {}).values()), self.request("inputs"))
+
+    @property
+    def journal_key(self) -> str:
+        """Measurements with one key are comparable: the same problem, code and machine."""
+        return digest(self.problem_key, read_json(WORK / "code.json"), self.probed)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        origin: dict[str, Any] = read_json(WORK / "code.json")
+        if self.kernel:
+            origin |= {"kernel": self.kernel, "sources": self.parsed.get("files", {})}
+        if self.target:
+            origin |= {"spec": self.request("spec"), "inputs": self.request("inputs")}
+            origin |= {
+                "machine": self.probed.get("target"),
+                "toolchain": self.probed.get("toolchain"),
+            }
+        return origin
+
+    def say(self, message: str) -> None:
+        """Progress goes to the terminal, and to the job's log."""
+        subject = " on ".join(filter(None, [self.kernel, self.target]))
+        for stream in (sys.stdout, sys.stderr):
+            print(f"{subject}: {message}" if subject else message, file=stream, flush=True)

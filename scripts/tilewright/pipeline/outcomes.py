@@ -1,0 +1,35 @@
+"""The summary's rows of one kernel and target, kept from run to run, one for each device model."""
+
+from dataclasses import dataclass
+
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.workspace import read_json, write_json
+from tilewright.records.results import SummaryRow
+from tilewright.records.rows import from_plain, to_plain
+
+
+@dataclass(frozen=True)
+class DeviceOutcome:
+    row: SummaryRow
+    problem_key: str
+    journal_key: str
+
+
+def read_outcomes(job: Job) -> list[DeviceOutcome]:
+    """Only those for the kernel and config entry as last run."""
+    stored = (
+        from_plain(DeviceOutcome, item) for item in read_json(job.folder / "outcomes.json") or ()
+    )
+    return [outcome for outcome in stored if outcome.problem_key == job.problem_key]
+
+
+def record_outcome(job: Job, row: SummaryRow) -> list[DeviceOutcome]:
+    """Replaces this device's row and every failure. Returns all that now stand."""
+    others = [
+        other
+        for other in read_outcomes(job)
+        if other.row.device != row.device and other.row.status != "failed"
+    ]
+    outcomes = [*others, DeviceOutcome(row, job.problem_key, job.journal_key)]
+    write_json(job.folder / "outcomes.json", to_plain(outcomes))
+    return outcomes

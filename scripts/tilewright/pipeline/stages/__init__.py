@@ -1,0 +1,1 @@
+"""A module for each rule. A job imports only its own."""

@@ -1,0 +1,65 @@
+"""Times the finalists again beside the baseline, and exports the winner."""
+
+import shutil
+
+from tilewright.export.winner import export_winner
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.journals import journal_of, latest, writer_name
+from tilewright.pipeline.outcomes import record_outcome
+from tilewright.pipeline.stored import bench_of, kernel_of, variants_named
+from tilewright.pipeline.workspace import Failure, read_receipt
+from tilewright.records.measurements import GENERAL_VARIANT, Measurement
+from tilewright.records.results import SummaryRow
+from tilewright.records.tables import write_table
+from tilewright.tune.finals import run_finals
+
+
+def run(job: Job) -> None:
+    journal, kernel = journal_of(job), kernel_of(job)
+    tried = latest(journal)
+    with bench_of(job) as bench:
+        final = run_finals(bench, variants_named(job, set(tried)), list(tried.values()))
+    for rejected in final.rejected:
+        journal.append(writer_name(job), rejected)
+    export_winner(
+        job.files.best, kernel, job.spec, job.machine, final.general, final.tuned, final.variant
+    )
+    row = SummaryRow(
+        kernel=job.kernel,
+        target=job.target,
+        device=job.machine.device,
+        status=final.status,
+        baseline_ms=final.baseline_ms,
+        best_ms=final.best_ms,
+        speedup=final.speedup,
+        speedup_low=final.speedup_low,
+        speedup_high=final.speedup_high,
+        predicted_baseline_ms=final.predicted_baseline_ms,
+        predicted_ms=final.predicted_ms,
+        variant=final.variant,
+        message=final.message,
+        arguments=tuple(parameter.name for parameter in kernel.parameters),
+        obstacles=tuple(read_receipt(job.folder / "generate.done").facts["obstacles"]),
+    )
+    _record(job, row)
+    job.say(f"done, {row.speedup:.2f}x" if row.speedup else "done, checked but not timed")
+
+
+def give_up(job: Job, failure: Failure) -> None:
+    device = job.machine.device if job.probed else ""
+    row = SummaryRow(job.kernel, job.target, device, "failed", message=failure.message)
+    if _record(job, row) == 1:
+        shutil.rmtree(job.files.best, ignore_errors=True)
+    # With no baseline nothing can win, and the cause may pass, so the next run starts afresh.
+    journal = journal_of(job)
+    if (general := latest(journal).get(GENERAL_VARIANT)) and general.status != "ok":
+        shutil.rmtree(journal.folder)
+
+
+def _record(job: Job, row: SummaryRow) -> int:
+    """Writes the measurements of every device model that has a row, and returns how many do."""
+    outcomes = record_outcome(job, row)
+    journals = [journal_of(job, outcome.journal_key) for outcome in outcomes]
+    rows = [measurement for journal in journals for measurement in latest(journal).values()]
+    write_table(job.files.measurements, Measurement, rows, job.provenance | {"budget": job.budget})
+    return len(outcomes)

@@ -1,0 +1,53 @@
+"""Reads back, as the compiler's own objects, what the stages before a job stored."""
+
+from typing import TYPE_CHECKING
+
+from tilewright.ir import Kernel
+from tilewright.ir.serialise import NodeRow, kernel_from_rows
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.workspace import RESULTS
+from tilewright.recipes.plans import Placement, Plan
+from tilewright.recipes.recipe import from_json
+from tilewright.recipes.variants import Variant
+from tilewright.records.layout import ir_path
+from tilewright.records.results import PlanRow, VariantRow
+from tilewright.records.tables import read_table
+from tilewright.runtime.original import Original
+
+if TYPE_CHECKING:
+    from tilewright.tune.evaluate import Bench
+
+
+def kernel_of(job: Job) -> Kernel:
+    return kernel_from_rows(read_table(ir_path(RESULTS, job.kernel), NodeRow))
+
+
+def original_of(job: Job) -> Original:
+    spec = job.spec
+    return Original(
+        spec.source, job.parsed["entry"], job.parsed["language"], spec.include, spec.define
+    )
+
+
+def plans_of(job: Job) -> list[Plan]:
+    return [
+        Plan(**vars(row) | {"placements": tuple(Placement(**vars(p)) for p in row.placements)})
+        for row in read_table(job.files.plans, PlanRow)
+    ]
+
+
+def variants_named(job: Job, names: set[str]) -> list[Variant]:
+    """In the planner's order."""
+    return [
+        Variant(row.variant, row.plan, from_json(row.recipe), row.choices, row.predicted_ms)
+        for row in read_table(job.files.variants, VariantRow)
+        if row.variant in names
+    ]
+
+
+def bench_of(job: Job) -> "Bench":
+    from tilewright.tune.evaluate import Bench  # which planning has no need to load
+
+    return Bench(
+        kernel_of(job), job.spec, original_of(job), job.machine, job.cache, job.seed, job.cores
+    )

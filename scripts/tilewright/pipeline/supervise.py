@@ -1,0 +1,115 @@
+"""Runs a stage so that whatever goes wrong in it, even a crash, fails one kernel and no job."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tilewright.config.binding import MismatchError
+from tilewright.diagnostics import ConfigError, UserError
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.workspace import (
+    WORK,
+    Failure,
+    Receipt,
+    read_json,
+    read_receipt,
+    write_receipt,
+)
+
+# Each is a module of `stages` with `run(job)`, which returns the facts for its receipt. One that
+# declares other outputs also has `give_up(job, failure)`, which writes them for a failed kernel.
+STAGES = (
+    *("probe", "parse", "reference", "plan", "generate"),
+    *("propose", "benchmark", "select", "summarise", "report"),
+)
+_WATCH_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Task:
+    stage: str
+    job: Job
+    receipt: Path
+
+    @property
+    def module(self) -> Any:
+        return import_module(f"tilewright.pipeline.stages.{self.stage}")
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it serves the whole run, and so goes ahead whatever failed before."""
+        return not (self.job.kernel or self.job.target)
+
+    def attempt(self) -> None:
+        try:
+            write_receipt(self.receipt, Receipt(self.module.run(self.job) or {}))
+        except UserError as error:
+            self.fail(Failure(self._located(error), isinstance(error, ConfigError)))
+        except (OSError, MemoryError) as error:
+            traceback.print_exc()
+            self.fail(Failure(f"{self.stage} was stopped: {str(error) or 'out of memory'}"))
+        except Exception as error:
+            traceback.print_exc()
+            self.fail(self.internal_error(f"{type(error).__name__}: {error}"))
+
+    def fail(self, failure: Failure) -> None:
+        # `reference` tells of a wrong config entry, which each target's `plan` meets as well.
+        if not (failure.in_config and self.stage == "plan"):
+            self.job.say(f"failed: {failure.message}")
+        self.pass_on(failure)
+
+    def pass_on(self, failure: Failure) -> None:
+        if self.is_shared:
+            return  # With no receipt, the job fails.
+        if hasattr(self.module, "give_up"):
+            self.module.give_up(self.job, failure)
+        write_receipt(self.receipt, Receipt(failure=failure))
+
+    def internal_error(self, cause: str) -> Failure:
+        log = self.receipt.with_suffix(".log").absolute()
+        return Failure(f"internal error in {self.stage}: {cause}\nPlease report it, with {log}")
+
+    def _located(self, error: UserError) -> str:
+        if not isinstance(error, MismatchError):
+            return str(error)
+        from tilewright.config.document import read_document
+
+        document = read_document(Path(read_json(WORK / "origin.json")["config"]))
+        return str(document.error(("kernels", self.job.kernel, *error.key), str(error)))
+
+
+def supervise(task: Task, inputs: list[Path]) -> None:
+    receipts = [read_receipt(path) for path in inputs if path.suffix == ".done"]
+    failures = [receipt.failure for receipt in receipts if receipt.failure]
+    if failures and not task.is_shared:
+        task.pass_on(failures[0])
+    elif status := _in_child(task):
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        task.fail(task.internal_error(f"its process ended: {cause}"))
+    sys.exit(0 if task.receipt.exists() else 1)
+
+
+def _in_child(task: Task) -> int | None:
+    """The child's exit status. If Snakemake dies, so does all that this job started."""
+    snakemake = os.getppid()
+    child = multiprocessing.get_context("fork").Process(target=task.attempt)
+    child.start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        while os.getppid() == snakemake:
+            child.join(_WATCH_SECONDS)
+            if child.exitcode is not None:
+                return child.exitcode
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    sys.exit(1)

@@ -1,0 +1,48 @@
+rule probe:
+    """Describes the device that will measure."""
+    input:
+        ".work/targets/{target}/machine.json",
+        ".work/code.json",
+    output:
+        receipt=".work/targets/{target}/probe.done",
+    log:
+        ".work/targets/{target}/probe.log",
+    priority: 2
+    params:
+        python=PYTHON,
+    shell:
+        f"{STAGE} --target {{wildcards.target:q}}"
+
+
+rule plan:
+    """Picks tile shapes, and what lives in which memory."""
+    input:
+        rules.parse.output,
+        rules.probe.output,
+        ".work/kernels/{kernel}/spec.json",
+    output:
+        "{kernel}/{target}/plans.parquet",
+        receipt=".work/kernels/{kernel}/{target}/plan.done",
+    log:
+        ".work/kernels/{kernel}/{target}/plan.log",
+    priority: 1
+    params:
+        python=PYTHON,
+    shell:
+        PAIR_STAGE
+
+
+rule generate:
+    """Turns the plans into variants."""
+    input:
+        rules.plan.output,
+    output:
+        "{kernel}/{target}/variants.parquet",
+        receipt=".work/kernels/{kernel}/{target}/generate.done",
+    log:
+        ".work/kernels/{kernel}/{target}/generate.log",
+    priority: 1
+    params:
+        python=PYTHON,
+    shell:
+        PAIR_STAGE

@@ -1,0 +1,30 @@
+rule summarise:
+    """Gathers a row for each kernel, target and device model."""
+    input:
+        for_each_pair(rules.select.output.receipt),
+        ".work/summary.json",
+    output:
+        "summary.parquet",
+        receipt=".work/summarise.done",
+    log:
+        ".work/summarise.log",
+    params:
+        python=PYTHON,
+    shell:
+        STAGE
+
+
+rule report:
+    """Draws the page and its figures from Parquet alone."""
+    input:
+        rules.summarise.output,
+        ".work/report.json",
+    output:
+        "report.html",
+        receipt=".work/report.done",
+    log:
+        ".work/report.log",
+    params:
+        python=PYTHON,
+    shell:
+        STAGE

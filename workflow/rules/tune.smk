@@ -1,0 +1,48 @@
+rule propose:
+    """Picks a round's variants from all results so far."""
+    input:
+        rules.reference.output,
+        rules.generate.output,
+        ".work/kernels/{kernel}/{target}/budget.json",
+        previous_round,
+    output:
+        receipt=".work/kernels/{kernel}/{target}/propose-{round}.done",
+    log:
+        ".work/kernels/{kernel}/{target}/propose-{round}.log",
+    priority: 1
+    params:
+        python=PYTHON,
+    shell:
+        f"{PAIR_STAGE} --round {{wildcards.round}}"
+
+
+rule benchmark:
+    """Builds, checks and times one shard of a round, into the journal."""
+    input:
+        rules.propose.output,
+    output:
+        receipt=".work/kernels/{kernel}/{target}/benchmark-{round}-{shard}.done",
+    log:
+        ".work/kernels/{kernel}/{target}/benchmark-{round}-{shard}.log",
+    threads: timing_cores
+    params:
+        python=PYTHON,
+    shell:
+        f"{PAIR_STAGE} --round {{wildcards.round}} --shard {{wildcards.shard}}"
+
+
+rule select:
+    """Times the finalists again and exports the winner. best/ is no declared output, as
+    Snakemake would delete it, with the winners of other devices."""
+    input:
+        last_round,
+    output:
+        "{kernel}/{target}/measurements.parquet",
+        receipt=".work/kernels/{kernel}/{target}/select.done",
+    log:
+        ".work/kernels/{kernel}/{target}/select.log",
+    threads: timing_cores
+    params:
+        python=PYTHON,
+    shell:
+        PAIR_STAGE
