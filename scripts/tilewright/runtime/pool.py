@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 
 class WorkerPool:
-    def __init__(self, size: int, memory_bytes: int) -> None:
+    def __init__(self, size: int, memory_bytes: int | None) -> None:
         self._workers = [Worker(memory_bytes=memory_bytes) for _ in range(size)]
         self._threads = ThreadPoolExecutor(size)
         self._idle: LifoQueue[Worker] = LifoQueue()  # last in, so that few jobs start few workers

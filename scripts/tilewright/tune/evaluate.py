@@ -24,7 +24,7 @@ from tilewright.verify.reference import Reference
 
 Result = TypeVar("Result")
 
-HANG_SECONDS = 20.0
+_HANG_SECONDS = 20.0
 _BATCH_PER_CORE = 8  # Cores idle at a batch's end, and its rows wait for all of it to compile.
 _SPARE_MEMORY_BYTES = 1 << 30
 _GPU_CONTEXT_BYTES = 4 << 30
@@ -48,7 +48,6 @@ class Bench:
         cache: Path,
         seed: int,
         cores: int | None = None,
-        hang_seconds: float = HANG_SECONDS,
     ) -> None:
         self.target, self.original = target, original
         self._reference = Reference(original, kernel, spec, seed, cache)
@@ -58,7 +57,7 @@ class Bench:
         self._baseline_ms: float | None = None
 
         array_bytes = sum(problem.sizes.get(p.name, 0) * p.type.size for p in kernel.parameters)
-        self._hang_seconds = hang_seconds + array_bytes / _CHECKED_BYTES_PER_SECOND
+        self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
         if isinstance(target, CpuTarget):
             self._cores = cores or target.cores
@@ -95,12 +94,12 @@ class Bench:
     def try_candidates(
         self, candidates: Sequence[Candidate], known: Iterable[Measurement] = ()
     ) -> Iterator[Measurement]:
-        known = list(known)
+        for row in known:
+            if row.device == self.target.device:
+                self._remember(row)
         size = _BATCH_PER_CORE * self._cores
         for start in range(0, len(candidates), size):
             batch = list(self._pool.map(self._workshop.emit, candidates[start : start + size]))
-            keys = {attempt.row.key for attempt in batch}
-            self._rows = {row.key: row for row in known if row.key in keys} | self._rows
             yield from self._settle(batch)
 
     def _settle(self, batch: list[Attempt]) -> Iterator[Measurement]:
@@ -116,13 +115,16 @@ class Bench:
                 done = next(compiled)
                 if self.has_device:
                     done = done.then(self._check).then(self._time)
-                self._rows[attempt.row.key] = done.row
+                self._remember(done.row)
             yield self._row_for(attempt)
+
+    def _remember(self, row: Measurement) -> None:
+        self._rows[row.key] = row
+        if row.variant == self.baseline:
+            self._baseline_ms = row.median_ms
 
     def _row_for(self, attempt: Attempt) -> Measurement:
         row = replace(self._rows[attempt.row.key], variant=attempt.candidate.name)
-        if row.variant == self.baseline:
-            self._baseline_ms = row.median_ms
         planned_ms = attempt.candidate.predicted_ms
         if self.has_device or row.status != "ok" or planned_ms is None:
             return row
@@ -192,7 +194,7 @@ class Bench:
     def _patience(self, variant: str) -> float:
         """Seconds until a run counts as hung. The user's own kernel may be as slow as it likes."""
         if variant in (GENERAL_VARIANT, ORIGINAL_VARIANT):
-            return 100 * self._hang_seconds
+            return 100 * self.hang_seconds
         if self._baseline_ms is None:
-            return 5 * self._hang_seconds
-        return self._hang_seconds + 10 * self._baseline_ms / 1000
+            return 3 * self.hang_seconds
+        return self.hang_seconds + 10 * self._baseline_ms / 1000

@@ -1,0 +1,66 @@
+"""Reads a results folder that was planned and generated elsewhere. The sources need not be here."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from tilewright.config import spec
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Kernel
+from tilewright.ir.serialise import NodeRow, kernel_from_rows
+from tilewright.recipes import recipe
+from tilewright.recipes.variants import Variant
+from tilewright.records.layout import TargetFiles, ir_path, original_path
+from tilewright.records.results import VariantRow
+from tilewright.records.tables import read_table
+from tilewright.runtime.original import Original
+
+
+@dataclass(frozen=True)
+class SavedOriginal(Original):
+    """Its source is the JSON file that holds the finished text."""
+
+    def text(self) -> str:
+        text: str = json.loads(self.source.read_bytes())["text"]
+        return text
+
+
+@dataclass(frozen=True)
+class CarriedKernel:
+    kernel: Kernel
+    spec: spec.KernelSpec
+    original: Original
+    seed: int
+    variants: tuple[Variant, ...]  # the general mapping, then the most promising
+
+
+def generated_for(results: Path, architecture: str) -> list[TargetFiles]:
+    """Each kernel's `cuda` variants, those that name this architecture if there is a choice."""
+    preferred = {f"cuda:{architecture}": 2, "cuda": 1}
+    paths = sorted(results.glob("*/cuda*/variants.parquet"))
+    paths.sort(key=lambda path: preferred.get(path.parent.name, 0))
+    targets = {path.parent.parent.name: path.parent.name for path in paths}
+    if not targets:
+        raise ConfigError(
+            f"{results} has no variants for a cuda target",
+            hint=f"Make them with: tilewright run CONFIG --target cuda:{architecture}",
+        )
+    return [TargetFiles(results, kernel, target) for kernel, target in sorted(targets.items())]
+
+
+def read_carried(files: TargetFiles) -> CarriedKernel:
+    path = original_path(files.results, files.kernel)
+    rows = read_table(files.variants, VariantRow)
+    if not rows or not path.exists():
+        raise ConfigError("it failed, or was not finished, where it was planned")
+    saved = json.loads(path.read_bytes())
+    return CarriedKernel(
+        kernel_from_rows(read_table(ir_path(files.results, files.kernel), NodeRow)),
+        spec.from_json(saved["spec"]),
+        SavedOriginal(path.absolute(), saved["entry"], "cuda"),
+        saved["seed"],
+        tuple(
+            Variant(r.variant, r.plan, recipe.from_json(r.recipe), r.choices, r.predicted_ms)
+            for r in rows
+        ),
+    )

@@ -1,0 +1,3 @@
+from cupy._context import CUDADriverError
+
+__all__ = ["CUDADriverError"]

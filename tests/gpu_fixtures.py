@@ -1,0 +1,48 @@
+"""Fixtures for code that needs a GPU.
+
+`gpu_double` puts the double of `cupy_double/` in CuPy's place, in child processes too.
+`gpu` runs a test twice: on the double, and with the `gpu` marker on a real GPU.
+Both give the GPU's target.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from tilewright.targets.cuda import probe_gpu
+
+DOUBLE = Path(__file__).with_name("cupy_double")
+
+
+@pytest.fixture
+def gpu_double(monkeypatch, tmp_path_factory):
+    yield from _with_double(monkeypatch, tmp_path_factory)
+
+
+@pytest.fixture(params=["double", pytest.param("real", marks=pytest.mark.gpu)])
+def gpu(request, monkeypatch, tmp_path_factory):
+    if request.param == "double":
+        yield from _with_double(monkeypatch, tmp_path_factory)
+    else:
+        yield probe_gpu() or pytest.skip("there is no GPU")
+
+
+def _with_double(monkeypatch, tmp_path_factory):
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    monkeypatch.setenv("CUPY_DOUBLE_CACHE", str(tmp_path_factory.getbasetemp() / "cupy_double"))
+    monkeypatch.setenv("PYTHONPATH", str(DOUBLE), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(DOUBLE)
+    from traced_nvrtc import replacements
+
+    for name, function in replacements().items():
+        monkeypatch.setattr(nvrtc, name, function)
+    real = _forget_cupy()
+    yield probe_gpu()
+    _forget_cupy()
+    sys.modules.update(real)
+
+
+def _forget_cupy():
+    names = [name for name in sys.modules if name.partition(".")[0] == "cupy"]
+    return {name: sys.modules.pop(name) for name in names}

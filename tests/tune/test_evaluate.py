@@ -1,0 +1,136 @@
+from dataclasses import replace
+
+import pytest
+from bench_kit import GENERAL_ONLY, open_bench, refuse, stumble, variant
+from tilewright.measure.prediction import slowdown
+from tilewright.records.measurements import Measurement
+from tilewright.targets.cuda import architectures
+from tilewright.targets.probe import describe_target
+from tilewright.tune.candidates import Candidate
+
+HOPPER = architectures()["sm_90"]
+FAULTS = {
+    "off-by-one": "wrong",
+    "no-barrier": "wrong",
+    "right": "ok",
+    "writes-nothing": "wrong",  # just after a right one has filled the array
+    "one-too-many": "wrong",
+    "no-compile": "compile_error",
+    "crash": "crash",
+    "also-right": "ok",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("a bench")
+
+
+@pytest.fixture
+def cpu():
+    return describe_target("cpu", 2)
+
+
+@pytest.fixture
+def absent_gpu():
+    pytest.importorskip("cuda.bindings")
+    return HOPPER
+
+
+def rows_of(bench, candidates, known=()):
+    return {row.variant: row for row in bench.try_candidates(candidates, known)}
+
+
+def sweep_through_faults(folder, target):
+    with open_bench(folder, target) as bench:
+        rows = rows_of(bench, [variant(bench, name) for name in FAULTS])
+    assert {name: row.status for name, row in rows.items()} == FAULTS
+    assert all(row.message and row.median_ms is None for row in rows.values() if row.status != "ok")
+    assert "out" in rows["writes-nothing"].message
+    assert "nonsense" in rows["no-compile"].message
+    return rows["also-right"]
+
+
+def sweep_through_a_hang(folder, target):
+    with open_bench(folder, target) as bench:
+        hanging = variant(bench, "hang")
+        # The first sweep builds the reference, so that the limit can be short.
+        assert rows_of(bench, [variant(bench, "right")])["right"].status == "ok"
+        bench.hang_seconds = 0.5
+        assert rows_of(bench, [hanging])["hang"].status == "timeout"
+        bench.hang_seconds = 60.0
+        assert rows_of(bench, [variant(bench, "also-right")])["also-right"].status == "ok"
+
+
+def test_faults_become_rows_on_cpu(folder, cpu):
+    row = sweep_through_faults(folder, cpu)
+    assert 0 < row.low_ms <= row.median_ms <= row.high_ms
+    assert (row.predicted_ms, row.registers, row.device) == (None, None, cpu.device)
+
+
+def test_faults_become_rows_on_a_gpu(folder, gpu):
+    row = sweep_through_faults(folder, gpu)
+    assert row.median_ms > 0
+    assert (row.predicted_ms, row.shared_bytes, row.occupancy > 0) == (None, 256, True)
+
+
+def test_faults_become_rows_with_no_gpu(folder, absent_gpu):
+    row = sweep_through_faults(folder, absent_gpu)
+    assert (row.median_ms, row.samples, row.predicted_ms) == (None, 0, 1.0)
+    assert (row.registers > 0, row.spill_bytes, row.occupancy) == (True, 0, 1.0)
+
+
+def test_a_hang_is_a_row_on_cpu(folder, cpu):
+    sweep_through_a_hang(folder, cpu)
+
+
+def test_a_hang_is_a_row_on_a_gpu(folder, gpu):
+    sweep_through_a_hang(folder, gpu)
+
+
+def test_a_hang_is_a_row_with_no_gpu(folder, absent_gpu):
+    sweep_through_a_hang(folder, absent_gpu)
+
+
+def test_a_refused_or_broken_recipe_is_a_row(folder, cpu):
+    with open_bench(folder, cpu) as bench:
+        rows = rows_of(bench, [Candidate("refused", refuse), Candidate("broken", stumble)])
+    assert (rows["refused"].status, rows["broken"].status) == ("skipped", "compile_error")
+    assert "dependence" in rows["refused"].message
+
+
+def test_the_same_code_is_run_once_and_a_known_row_never(folder, cpu):
+    with open_bench(folder, cpu) as bench:
+        rows = rows_of(bench, [variant(bench, name) for name in ("right", "commented")])
+    assert rows["commented"] == replace(rows["right"], variant="commented")
+    known = replace(rows["right"], median_ms=123.0)
+    with open_bench(folder, cpu) as bench:
+        assert rows_of(bench, [variant(bench, "right")], [known])["right"] == known
+    with open_bench(folder, replace(cpu, l2_bytes=1)) as bench:
+        assert rows_of(bench, [variant(bench, "right")], [known])["right"].median_ms != 123.0
+
+
+def test_on_cuda_the_original_is_a_candidate(folder, absent_gpu):
+    with open_bench(folder, absent_gpu) as bench:
+        rows = list(bench.evaluate(GENERAL_ONLY))
+    found = [(row.variant, row.status, row.predicted_ms) for row in rows]
+    assert found == [("original", "ok", 10.0), ("general", "ok", 10.0)]
+
+
+def test_shared_memory_past_the_limit_is_pruned(folder, gpu):
+    limit, static = gpu.shared_per_block, 256
+    with open_bench(folder, gpu) as bench:
+        sizes = limit - static, limit - static + 1, limit + 1
+        fits, over, far = bench.try_candidates([variant(bench, "right", 1, n) for n in sizes])
+    assert (fits.status, fits.shared_bytes) == ("ok", limit)
+    assert (over.status, far.status, far.compile_s) == ("skipped", "skipped", None)
+    assert f"{limit + 1} bytes" in over.message
+
+
+def test_spills_and_lost_occupancy_make_a_prediction_worse():
+    lean = Measurement("v", "sm_90", "ok", registers=64, shared_bytes=0, occupancy=0.5)
+    assert slowdown(lean, HOPPER, 256) == 1
+    assert slowdown(replace(lean, spill_bytes=64), HOPPER, 256) > 1
+    assert slowdown(replace(lean, registers=255, occupancy=0.125), HOPPER, 256) > 1
+    # The planner knew about the shared memory that holds this one back.
+    assert slowdown(replace(lean, shared_bytes=200_000, occupancy=0.125), HOPPER, 256) == 1
