@@ -1,0 +1,58 @@
+"""The structs of `native/executor.h`, which explains their fields."""
+
+from ctypes import (
+    POINTER,
+    Structure,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int64,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+
+Triple = c_uint32 * 3
+
+
+class Array(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("begin", c_void_p),
+        ("bytes", c_uint64),
+        ("item_bytes", c_uint64),
+        ("marks", c_void_p),
+        ("all_marks", c_void_p),
+    )
+
+
+class Job(Structure):
+    _fields_ = (
+        ("kernel", c_void_p),
+        ("arguments", POINTER(c_void_p)),
+        ("arrays", POINTER(Array)),
+        ("array_count", c_uint64),
+        ("grid", Triple),
+        ("block", Triple),
+        ("shared_bytes", c_uint64),
+        ("blocks", c_void_p),
+        ("block_count", c_uint64),
+        ("backward", c_uint64),
+        ("watched", c_uint64),
+        ("work_limit", c_uint64),
+        ("workers", c_uint64),
+        ("patience_seconds", c_double),
+    )
+
+
+class Outcome(Structure):
+    _fields_ = (
+        ("blocks_started", c_uint64),
+        ("work", c_uint64),
+        ("fault", c_uint64),
+        ("detail", c_int64),
+        ("code_offset", c_uint64),
+        ("block", Triple),
+        ("thread", Triple),
+        ("array", c_char * 128),
+    )

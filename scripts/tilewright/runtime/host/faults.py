@@ -1,0 +1,107 @@
+"""What a kernel did wrong on the host executor, in words."""
+
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping
+from enum import IntEnum, auto
+from pathlib import Path
+
+import numpy as np
+
+from tilewright.runtime.host.abi import Outcome
+from tilewright.runtime.host.memory import Array
+
+
+class Kind(IntEnum):
+    """In the order of `Fault` in `native/executor.h`."""
+
+    READ_OUTSIDE = auto()
+    WRITE_OUTSIDE = auto()
+    ACCESS_OUTSIDE = auto()
+    INDEX_OUTSIDE = auto()
+    WRITE_TO_READ_ONLY = auto()
+    RACE_IN_BLOCK = auto()
+    RACE_BETWEEN_BLOCKS = auto()
+    UNWRITTEN_SHARED = auto()
+    DIVERGENT_BARRIER = auto()
+    MISALIGNED = auto()
+    ASSERTION = auto()
+    CRASH = auto()
+    HANG = auto()
+
+
+_DEEDS = {
+    Kind.READ_OUTSIDE: "reads out of bounds at {place}",
+    Kind.WRITE_OUTSIDE: "writes out of bounds at {place}",
+    Kind.ACCESS_OUTSIDE: "goes out of bounds at {place}",
+    Kind.INDEX_OUTSIDE: "goes out of bounds of a private array or a table, at index {detail}",
+    Kind.WRITE_TO_READ_ONLY: "writes to {place}, which should only be read",
+    Kind.RACE_IN_BLOCK: "races on {place}: two threads of a block use it with no barrier between",
+    Kind.RACE_BETWEEN_BLOCKS: "races on {place}: one block writes it and another uses it",
+    Kind.UNWRITTEN_SHARED: "reads {place} before any thread of the block has written it",
+    Kind.DIVERGENT_BARRIER: "has threads of one block waiting at different barriers",
+    Kind.MISALIGNED: "makes a misaligned access at {place}",
+    Kind.ASSERTION: "fails an assertion",
+    Kind.CRASH: "crashes: {signal}",
+    Kind.HANG: "hangs: one of its blocks does not finish",
+}
+
+
+class Fault(Exception):
+    """Its message completes a sentence whose subject is the kernel."""
+
+    def __init__(self, kind: Kind, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind, self.message = kind, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def fault_of(outcome: Outcome, arrays: Mapping[str, Array], library: Path) -> Fault:
+    kind = Kind(outcome.fault)
+    deed = _DEEDS[kind].format(
+        place=_place(outcome.array.decode(errors="replace"), outcome.detail, arrays),
+        detail=outcome.detail,
+        signal=_signal_name(outcome.detail) if kind is Kind.CRASH else "",
+    )
+    if kind is Kind.HANG:
+        return Fault(kind, deed)
+    thread = f"thread {tuple(outcome.thread)} of block {tuple(outcome.block)}"
+    where = [*_source_lines(library, outcome.code_offset)[:1], thread]
+    return Fault(kind, f"{deed} ({', '.join(where)})")
+
+
+def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:
+    """As in `C[3, 17]`."""
+    return f"{name}[{', '.join(map(str, np.unravel_index(flat_index, shape)))}]"
+
+
+def _place(name: str, offset: int, arrays: Mapping[str, Array]) -> str:
+    if not name:
+        return "an address far from every array"
+    if name not in arrays:
+        return f"byte {offset} of the shared array `{name}`"
+    array = arrays[name]
+    index = offset // array.itemsize
+    if 0 <= index < array.size:
+        return f"`{element_name(name, array.shape, index)}`"
+    return f"element {index} of `{name}`, which has {array.size}"
+
+
+def _signal_name(number: int) -> str:
+    return (
+        "an integer division by zero" if number == signal.SIGFPE else f"{signal.strsignal(number)}"
+    )
+
+
+def _source_lines(library: Path, code_offset: int) -> list[str]:
+    """`file:line` of an instruction and of the calls that it was inlined into, but not ours."""
+    if not code_offset or not shutil.which("addr2line"):
+        return []
+    command = ["addr2line", "--inlines", "--basenames", "-e", str(library), hex(code_offset)]
+    found = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    lines = [line.partition(" (discriminator")[0] for line in found.stdout.splitlines()]
+    ours = tuple(f"{header.name}:" for header in Path(__file__).parents[1].rglob("*.h"))
+    return [line for line in lines if not line.startswith((*ours, "??"))]

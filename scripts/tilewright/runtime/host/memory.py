@@ -1,0 +1,101 @@
+"""Arrays that lie alone between wide unreadable gaps, and that forked workers share.
+
+    | gap | slack | the array | under 32 bytes of slack | gap |
+
+A stray access therefore never lands in another array, and says which array it strayed from.
+"""
+
+import ctypes
+import mmap
+import os
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+GAP_BYTES = 64 << 20
+ALIGNMENT = 16  # all that NumPy promises
+CACHE_LINE = 64
+_PROT_NONE, _MAP_FIXED, _MAP_NORESERVE = 0, 0x10, 0x4000
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+_libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
+_libc.mmap.restype = ctypes.c_void_p
+
+
+class _Isolated(mmap.mmap):
+    """The mapping under such an array."""
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros, aligned to 16 bytes but not to a cache line. A page costs memory once touched."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    open_bytes = _round_up(size + CACHE_LINE, mmap.PAGESIZE) + mmap.PAGESIZE
+    pages = _Isolated(-1, open_bytes + 2 * GAP_BYTES, flags=mmap.MAP_SHARED | _MAP_NORESERVE)
+    start = np.frombuffer(pages, np.uint8).ctypes.data
+    for gap in (start, start + GAP_BYTES + open_bytes):
+        _require(_libc.mprotect(gap, GAP_BYTES, _PROT_NONE) == 0)
+    offset = GAP_BYTES + open_bytes - _round_up(size, ALIGNMENT)
+    if offset % CACHE_LINE == 0:
+        offset -= ALIGNMENT
+    return np.ndarray(shape, dtype, pages, offset)
+
+
+def allocate_copy(values: Array) -> Array:
+    array = allocate(values.shape, values.dtype)
+    array[...] = values
+    return array
+
+
+def allocate_repeating(shape: tuple[int, ...], pattern: Array) -> Array:
+    """An array of any size that repeats `pattern`, whole pages long, in the memory of one copy.
+
+    What a worker writes to it is lost.
+    """
+    array = allocate(shape, pattern.dtype)
+    pages = _open_bytes(array)
+    with os.fdopen(os.memfd_create("pattern"), "wb") as file:
+        file.write(pattern.tobytes())
+        file.flush()
+        for offset in range(0, pages.size, pattern.nbytes):
+            part = pages[offset : offset + pattern.nbytes]
+            access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+            address = part.ctypes.data
+            mapped = _libc.mmap(
+                address, part.size, access, flags | _MAP_NORESERVE, file.fileno(), 0
+            )
+            _require(mapped == address)
+    return array
+
+
+def is_isolated(array: Array) -> bool:
+    """Whether `array` is, or is a view of, one from this module."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, _Isolated)
+
+
+def slack_around(array: Array) -> tuple[Array, Array]:
+    """The accessible bytes before and after an array from `allocate`."""
+    pages = _open_bytes(array)
+    start = array.ctypes.data - pages.ctypes.data
+    return pages[:start], pages[start + array.nbytes :]
+
+
+def _open_bytes(array: Array) -> Array:
+    assert isinstance(array.base, _Isolated)
+    return np.frombuffer(array.base, np.uint8)[GAP_BYTES:-GAP_BYTES]
+
+
+def _round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
+def _require(succeeded: bool) -> None:
+    if not succeeded:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -1,0 +1,104 @@
+// Forks the workers of a launch, and turns their crashes and hangs into faults.
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "executor.h"
+
+const Job* job;
+Outcome* outcome;
+
+void note_fault(Fault fault, const void* address, int64_t detail, const void* code) {
+    const Region* region = address ? array_nearest(address) : nullptr;
+    snprintf(outcome->array, sizeof outcome->array, "%s", region ? region->name : "");
+    outcome->detail = region ? static_cast<const char*>(address) - region->begin : detail;
+    outcome->code_offset = code ? static_cast<const char*>(code) - 1 - kernel_image : 0;
+    outcome->block = blockIdx;
+    outcome->thread = threadIdx;
+    outcome->fault = fault;
+}
+
+void fail(Fault fault, const void* address, int64_t detail, const void* code) {
+    note_fault(fault, address, detail, code);
+    _exit(0);
+}
+
+void stop_if_faulty() {
+    if (outcome->fault) _exit(0);
+}
+
+EXPORT void tw_assertion_failed() { fail(ASSERTION, nullptr, 0, __builtin_return_address(0)); }
+
+namespace {
+
+void on_crash(int number, siginfo_t* info, void*) {
+    stop_if_faulty();
+    if (number == SIGSEGV && array_nearest(info->si_addr))
+        fail(ACCESS_OUTSIDE, info->si_addr, 0, nullptr);
+    fail(CRASH, nullptr, number, nullptr);
+}
+
+void catch_crashes() {
+    static char spare_stack[1 << 18];  // for when the crash is a stack overflow
+    stack_t stack = {spare_stack, 0, sizeof spare_stack};
+    sigaltstack(&stack, nullptr);
+    struct sigaction action = {};
+    action.sa_sigaction = on_crash;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+    for (int number : crashes) sigaction(number, &action, nullptr);
+}
+
+[[noreturn]] void be_worker(pid_t parent) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(0);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    catch_crashes();
+    add_job_regions();
+    run_blocks();
+    outcome->work = work;
+    _exit(0);
+}
+
+// Waiting is counted in naps and not by the clock, so a suspended job is not taken for a hang.
+void await(pid_t worker, Outcome* shared, double patience_seconds) {
+    const timespec nap = {0, 1000000};
+    uint64_t progress = 0, idle_naps = 0;
+    int status = 0;
+    while (waitpid(worker, &status, WNOHANG) == 0) {
+        uint64_t started = __atomic_load_n(&shared->blocks_started, __ATOMIC_RELAXED);
+        idle_naps = started == progress ? idle_naps + 1 : 0;
+        progress = started;
+        if (!shared->fault && idle_naps > patience_seconds * 1000) shared->fault = HANG;
+        if (shared->fault) kill(worker, SIGKILL);
+        nanosleep(&nap, nullptr);
+    }
+    if (WIFSIGNALED(status) && !shared->fault) {
+        shared->detail = WTERMSIG(status);
+        shared->fault = CRASH;
+    }
+}
+
+}  // namespace
+
+// Returns false if no worker could be started.
+EXPORT bool tw_launch(const Job* given, Outcome* shared) {
+    pid_t parent = getpid(), workers[256];
+    uint64_t count = 0;
+    while (count < given->workers && count < sizeof workers / sizeof *workers) {
+        pid_t worker = fork();
+        if (worker < 0) break;
+        if (worker == 0) {
+            job = given;
+            outcome = shared;
+            be_worker(parent);
+        }
+        workers[count++] = worker;
+    }
+    for (uint64_t i = 0; i < count; i++) await(workers[i], shared, given->patience_seconds);
+    return count > 0;
+}

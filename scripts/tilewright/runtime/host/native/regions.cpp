@@ -1,0 +1,104 @@
+// The memory that a kernel may touch: its arrays, its shared arrays, stacks and its own constants.
+#include <link.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "executor.h"
+
+char* kernel_image;
+
+namespace {
+
+constexpr uint64_t GAP_BYTES = 64 << 20;  // on each side of an array, as in memory.py
+constexpr uint64_t MAX_DYNAMIC_BYTES = 16 << 20;
+
+Region *regions, *dynamic_shared;
+
+// A shared array is aligned as declared and no better, so that a wider access shows.
+Region* add_shared(const char* name, uint64_t bytes, uint64_t alignment) {
+    char* pages = map_pages(2 * GAP_BYTES + alignment + bytes, false) + GAP_BYTES;
+    mprotect(pages, alignment + bytes, PROT_READ | PROT_WRITE);
+    return add_region(pages + alignment, bytes, Region::SHARED, name);
+}
+
+int add_if_kernel_image(dl_phdr_info* library, size_t, void*) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const auto& segment = library->dlpi_phdr[i];
+        if (segment.p_type == PT_LOAD) bytes = segment.p_vaddr + segment.p_memsz;
+    }
+    if (reinterpret_cast<uintptr_t>(job->kernel) - library->dlpi_addr >= bytes) return 0;
+    kernel_image = reinterpret_cast<char*>(library->dlpi_addr);
+    add_region(kernel_image, bytes, Region::UNWATCHED, nullptr);
+    return 1;
+}
+
+uint64_t distance(const Region* region, const char* address) {
+    if (address < region->begin) return region->begin - address;
+    uint64_t offset = address - region->begin;
+    return offset < region->bytes ? 0 : offset - region->bytes;
+}
+
+// Made when the executor is loaded, because a declaration at file scope asks before any launch.
+__attribute__((constructor)) void add_dynamic_shared() {
+    dynamic_shared = add_shared("dynamic shared memory", MAX_DYNAMIC_BYTES, 16);
+}
+
+}  // namespace
+
+EXPORT void* tw_static_shared(const char* name, uint64_t bytes, uint64_t alignment) {
+    return memset(add_shared(name, bytes, alignment)->begin, 0xff, bytes);
+}
+
+EXPORT void* tw_dynamic_shared(const char* name) {
+    if (job) dynamic_shared->name = name;
+    return dynamic_shared->begin;
+}
+
+char* map_pages(uint64_t bytes, bool accessible) {
+    int access = accessible ? PROT_READ | PROT_WRITE : PROT_NONE;
+    void* pages = mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) abort();
+    return static_cast<char*>(pages);
+}
+
+Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name) {
+    Region* region = static_cast<Region*>(malloc(sizeof(Region)));
+    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions};
+    return regions = region;
+}
+
+void add_job_regions() {
+    if (job->shared_bytes < dynamic_shared->bytes) dynamic_shared->bytes = job->shared_bytes;
+    memset(dynamic_shared->begin, 0xff, dynamic_shared->bytes);
+    dl_iterate_phdr(add_if_kernel_image, nullptr);
+    Triple* const indices[] = {&threadIdx, &blockIdx, &blockDim, &gridDim};
+    for (Triple* index : indices)
+        add_region(reinterpret_cast<char*>(index), sizeof *index, Region::UNWATCHED, nullptr);
+    for (const Array* array = job->arrays; array < job->arrays + job->array_count; array++) {
+        Region::Kind kind = array->marks ? Region::GLOBAL : Region::READ_ONLY;
+        Region* region = add_region(array->begin, array->bytes, kind, array->name);
+        region->array = array;
+        region->unit_shift = __builtin_ctzll(array->item_bytes);
+    }
+}
+
+Region* region_holding(const void* address, uint64_t bytes) {
+    for (Region* region = regions; region; region = region->next) {
+        uint64_t offset = static_cast<const char*>(address) - region->begin;
+        if (offset < region->bytes && offset + bytes <= region->bytes) return region;
+    }
+    return nullptr;
+}
+
+Region* array_nearest(const void* address) {
+    Region* nearest = nullptr;
+    uint64_t least = GAP_BYTES;
+    for (Region* region = regions; region; region = region->next) {
+        uint64_t apart = distance(region, static_cast<const char*>(address));
+        if (region->name && apart < least) nearest = region, least = apart;
+    }
+    return nearest;
+}

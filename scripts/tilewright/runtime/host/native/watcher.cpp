@@ -1,0 +1,215 @@
+// Judges every memory access of a watched kernel.
+//
+// The kernel is built with the compiler's sanitizer flags, and the hooks that those call are ours.
+// Turns are numbered as they run, so one number says how an earlier access relates to this one:
+//
+//     0 | other blocks | block_start: before a barrier | phase_start: other threads | turn
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "executor.h"
+
+enum Access { READ = 1, UPDATE = 2, WRITE = 4 };  // an update is an atomic operation
+
+struct Shadow {
+    uint32_t writer;  // the turn of the last plain write
+    uint32_t user : 30;  // the oldest read or update that no barrier has put behind us
+    uint32_t uses : 2;  // READ and UPDATE, since `user`
+};
+
+uint64_t work;
+
+namespace {
+
+constexpr uint32_t LAST_TURN = (1 << 30) - 1;
+constexpr uint64_t WORK_PER_TURN = 8;
+uint32_t turn, block_start, phase_start;
+
+// A write that conflicts is harmless if it changes nothing, which shows only once it is done.
+struct Suspect {
+    const char* address;
+    uint64_t before;
+    unsigned bytes;
+    Fault fault;
+    const void* code;
+};
+Suspect* suspects;
+uint64_t suspect_count, suspect_capacity;
+
+void suspect(const char* address, unsigned bytes, Fault fault, const void* code) {
+    if (suspect_count == suspect_capacity) {
+        suspect_capacity = 2 * suspect_capacity + 64;
+        suspects = static_cast<Suspect*>(realloc(suspects, suspect_capacity * sizeof(Suspect)));
+    }
+    Suspect& added = suspects[suspect_count++] = {address, 0, bytes, fault, code};
+    memcpy(&added.before, address, bytes);
+}
+
+inline Fault conflict(const Region* region, uint32_t earlier) {
+    if (earlier >= phase_start) return earlier == turn ? NONE : RACE_IN_BLOCK;
+    bool other_block = earlier && earlier < block_start && region->kind == Region::GLOBAL;
+    return other_block ? RACE_BETWEEN_BLOCKS : NONE;
+}
+
+inline void mark(const Region* region, const char* address, uint8_t marks) {
+    if (const Array* array = region->array) {
+        array->marks[(address - array->begin) >> __builtin_ctzll(array->item_bytes)] |= marks;
+        *array->all_marks |= marks;
+    }
+}
+
+inline void record_write(Region* region, Shadow& shadow, const char* address, const void* code) {
+    if (shadow.writer == turn) return;
+    Fault fault = conflict(region, shadow.writer);
+    if (!fault) fault = conflict(region, shadow.user);
+    if (fault) suspect(address, 1 << region->unit_shift, fault, code);
+    if (!shadow.writer) mark(region, address, WRITTEN);
+    shadow.writer = turn;
+}
+
+inline void record_use(Region* region, Shadow& shadow, const char* address, Access access,
+                       const void* code) {
+    if (Fault fault = conflict(region, shadow.writer)) fail(fault, address, 0, code);
+    bool shared = region->kind == Region::SHARED;
+    if (shared && shadow.writer < block_start) fail(UNWRITTEN_SHARED, address, 0, code);
+    if (!shadow.writer && !shadow.user) mark(region, address, READ_FIRST);
+    if (access == UPDATE) mark(region, address, WRITTEN | ATOMIC);
+    if (conflict(region, shadow.user)) {
+        // In global memory, a look at a value before an atomic on it is a common idiom.
+        if (shared && shadow.uses != access) fail(RACE_IN_BLOCK, address, 0, code);
+    } else if (shadow.user != turn) {
+        shadow.user = turn;
+        shadow.uses = 0;
+    }
+    shadow.uses |= access;
+}
+
+Shadow* new_shadow(const Region* region, unsigned unit_shift) {
+    uint64_t units = (region->bytes >> unit_shift) + 1;
+    return reinterpret_cast<Shadow*>(map_pages(units * sizeof(Shadow), true));
+}
+
+// An access to a part of a unit makes the region's units smaller.
+void split_units(Region* region, unsigned unit_shift) {
+    Shadow* finer = new_shadow(region, unit_shift);
+    for (uint64_t unit = 0; unit < region->bytes >> unit_shift; unit++) {
+        const Shadow& coarse = region->shadow[unit >> (region->unit_shift - unit_shift)];
+        if (coarse.writer || coarse.user) finer[unit] = coarse;
+    }
+    region->shadow = finer;
+    region->unit_shift = unit_shift;
+}
+
+Region nowhere;
+Region* recent[4096];  // by bits of the address; arrays lie far enough apart to differ in them
+
+inline Region*& recent_region(const char* address) {
+    return recent[(reinterpret_cast<uintptr_t>(address) >> 24) % 4096];
+}
+
+inline bool holds(const Region* region, const char* address, uint64_t bytes) {
+    uint64_t offset = address - region->begin;
+    return offset < region->bytes && offset + bytes <= region->bytes;
+}
+
+__attribute__((noinline)) Region* look_up(const char* address, uint64_t bytes, Access access,
+                                          const void* code) {
+    Region* region = region_holding(address, bytes);
+    if (!region) {
+        const Region* start = region_holding(address, 1);
+        const char* outside = start ? start->begin + start->bytes : address;
+        fail(access == READ ? READ_OUTSIDE : WRITE_OUTSIDE, outside, 0, code);
+    }
+    if (!region->shadow && (region->kind == Region::GLOBAL || region->kind == Region::SHARED))
+        region->shadow = new_shadow(region, region->unit_shift);
+    return recent_region(address) = region;
+}
+
+template <Access access>
+__attribute__((noinline)) void record(const char* address, uint64_t bytes, const void* code) {
+    Region* region = recent_region(address);
+    if (!holds(region, address, bytes)) region = look_up(address, bytes, access, code);
+    if (access != READ && region->kind == Region::READ_ONLY)
+        fail(WRITE_TO_READ_ONLY, address, 0, code);
+    if (!region->shadow) return;
+    uint64_t offset = address - region->begin;
+    unsigned shift = __builtin_ctzll(offset | bytes);
+    if (shift < region->unit_shift) split_units(region, shift);
+    Shadow* shadow = region->shadow + (offset >> region->unit_shift);
+    for (const char* end = address + bytes; address < end; address += 1 << region->unit_shift) {
+        if (access == WRITE) record_write(region, *shadow++, address, code);
+        else record_use(region, *shadow++, address, access, code);
+    }
+}
+
+// Most accesses read an array that nothing writes, and need only its bounds.
+template <Access access>
+inline void watch(const char* address, uint64_t bytes, const void* code) {
+    if (!job) return;  // the library is being loaded
+    work++;
+    const Region* region = recent_region(address);
+    if (access == READ && !region->shadow && holds(region, address, bytes)) return;
+    record<access>(address, bytes, code);
+}
+
+__attribute__((constructor)) void forget_regions() {
+    for (Region*& region : recent) region = &nowhere;
+}
+
+}  // namespace
+
+void begin_block() { block_start = phase_start = turn + 1; }
+
+void begin_phase() { phase_start = turn + 1; }
+
+void begin_turn() {
+    if (turn++ == LAST_TURN) fail(HANG, nullptr, 0, nullptr);
+    work += WORK_PER_TURN;
+}
+
+void end_turn() {
+    for (const Suspect* write = suspects; write < suspects + suspect_count; write++)
+        if (memcmp(write->address, &write->before, write->bytes))
+            fail(write->fault, write->address, 0, write->code);
+    suspect_count = 0;
+    stop_if_faulty();
+}
+
+void watch_atomic(const void* address, uint64_t bytes, const void* code) {
+    watch<UPDATE>(static_cast<const char*>(address), bytes, code);
+}
+
+#define CALLER __builtin_return_address(0)
+#define HOOKS(prefix, bytes)                                                          \
+    EXPORT void prefix##read##bytes(const char* at) { watch<READ>(at, bytes, CALLER); } \
+    EXPORT void prefix##write##bytes(const char* at) { watch<WRITE>(at, bytes, CALLER); }
+#define HOOKS_OF_SIZE(bytes) HOOKS(__tsan_, bytes) HOOKS(__tsan_unaligned_, bytes)
+HOOKS_OF_SIZE(1) HOOKS_OF_SIZE(2) HOOKS_OF_SIZE(4) HOOKS_OF_SIZE(8) HOOKS_OF_SIZE(16)
+
+EXPORT void __tsan_read_range(const char* at, size_t bytes) { watch<READ>(at, bytes, CALLER); }
+EXPORT void __tsan_write_range(const char* at, size_t bytes) { watch<WRITE>(at, bytes, CALLER); }
+EXPORT void __tsan_init() {}
+EXPORT void __tsan_func_entry(void*) {}
+EXPORT void __tsan_func_exit() {}
+
+// Clang copies and clears structs through these.
+EXPORT void* __tsan_memmove(char* to, const char* from, size_t bytes) {
+    watch<READ>(from, bytes, CALLER);
+    watch<WRITE>(to, bytes, CALLER);
+    return memmove(to, from, bytes);
+}
+EXPORT void* __tsan_memcpy(char*, const char*, size_t) __attribute__((alias("__tsan_memmove")));
+EXPORT void* __tsan_memset(char* to, int value, size_t bytes) {
+    watch<WRITE>(to, bytes, CALLER);
+    return memset(to, value, bytes);
+}
+
+EXPORT void __ubsan_handle_type_mismatch_v1(void*, const char* address) {
+    fail(MISALIGNED, address, 0, CALLER);
+}
+
+// The thread goes on: if the array is a shared one, the access itself will be reported by name.
+EXPORT void __ubsan_handle_out_of_bounds(void*, uintptr_t index) {
+    if (!outcome->fault) note_fault(INDEX_OUTSIDE, nullptr, int32_t(index), CALLER);
+}

@@ -1,0 +1,84 @@
+"""Puts the user's headers into the text that includes them, and drops every other `#include`."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tilewright.diagnostics import KernelError
+from tilewright.runtime.usertext.tokens import DIRECTIVE, without_comments
+
+MAX_CHARACTERS = 20_000_000
+MAX_DEPTH = 100
+
+_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<near>[^"]+)"|<(?P<far>[^>]+)>)?')
+_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
+_GUARDED = re.compile(r"[\s\\]*#\s*ifndef\s+(\w+)[\s\\]*#\s*define\s+\1\b.*#\s*endif[\s\\]*", re.S)
+
+
+def with_headers(source: Path, folders: Sequence[Path]) -> str:
+    """The text of `source` without comments. `#line` keeps the places of errors true."""
+    return _Inliner(folders).expand(source.resolve(), certain=True)
+
+
+def line_directive(line: int, file: str) -> str:
+    quoted = re.sub(r'["\\\n]', "_", file)
+    return f'#line {line} "{quoted}"\n'
+
+
+class _Inliner:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.folders = folders
+        self.open_files: list[Path] = []
+        self.settled: set[Path] = set()  # guarded headers that were included under no condition
+        self.characters = 0
+
+    def expand(self, file: Path, certain: bool) -> str:
+        if file in self.settled or file in self.open_files:
+            return ""
+        text = self._read(file)
+        has_guard, has_pragma = bool(_GUARDED.fullmatch(text)), bool(_PRAGMA_ONCE.search(text))
+        if certain and (has_guard or has_pragma):
+            self.settled.add(file)
+        conditions = -1 if has_guard else 0
+
+        def replace(directive: re.Match[str]) -> str:
+            nonlocal conditions
+            conditions += bool(re.match(r"\s*#\s*if", directive[0]))
+            conditions -= bool(re.match(r"\s*#\s*endif", directive[0]))
+            include = _INCLUDE.match(directive[0])
+            if not include:
+                return directive[0]
+            header = self._find(include, file)
+            body = self.expand(header, certain and conditions <= 0) if header else ""
+            line = text.count("\n", 0, directive.end()) + 1
+            return f"{body}\n{line_directive(line, file.name)}"
+
+        self.open_files.append(file)
+        body = line_directive(1, file.name) + DIRECTIVE.sub(
+            replace, _PRAGMA_ONCE.sub(_spaces, text)
+        )
+        self.open_files.pop()
+        if not has_pragma:
+            return body
+        guard = f"TW_ONCE_{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+        return f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
+
+    def _read(self, file: Path) -> str:
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        self.characters += len(text)
+        if self.characters > MAX_CHARACTERS or len(self.open_files) > MAX_DEPTH:
+            raise KernelError(
+                f"{file}: the headers pass the limit of {MAX_CHARACTERS} characters "
+                f"or of {MAX_DEPTH} levels"
+            )
+        return without_comments(text)
+
+    def _find(self, include: re.Match[str], includer: Path) -> Path | None:
+        name = include["near"] or include["far"] or ""
+        folders = [includer.parent, *self.folders] if include["near"] else self.folders
+        return next(((f / name).resolve() for f in folders if (f / name).is_file()), None)
+
+
+def _spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])

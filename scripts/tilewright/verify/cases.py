@@ -1,0 +1,90 @@
+"""A case: inputs, and what the original made of them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tilewright.config.binding import bind
+from tilewright.config.spec import KernelSpec
+from tilewright.ir import Kernel, Problem
+from tilewright.runtime.host.memory import Array
+from tilewright.verify.tolerance import Allowance
+
+_POISON = 0xA5A5_A5A5_A5A5_A5A5
+_NAN_BITS = {4: 0x7FC0_0000, 8: 0x7FF8_0000_0000_0000}
+
+
+@dataclass(frozen=True)
+class Output:
+    """An array that the original writes."""
+
+    values: Array  # after the original has run on the case's inputs
+    written: Array  # bool; the other elements must stay as they were
+    allowance: Allowance
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: Problem
+    inputs: Mapping[str, Array]  # every array, poisoned where the original writes without reading
+    outputs: Mapping[str, Output]
+    scalars: Mapping[str, int]  # those that differ from the config's; none at full size
+
+    @property
+    def size_name(self) -> str:
+        sizes = ", ".join(f"{name}={value}" for name, value in self.scalars.items())
+        return sizes or "full size"
+
+
+def bits(array: Array) -> Array:
+    """A flat view in which equal means identical, also for NaN and -0."""
+    return array.reshape(-1).view(f"u{array.itemsize}")
+
+
+def poison(array: Array) -> np.generic:
+    """The bits of a value that no kernel is likely to compute: for floats, a NaN of our own."""
+    pattern = _POISON % (1 << 8 * array.itemsize)
+    pattern |= _NAN_BITS[array.itemsize] if array.dtype.kind == "f" else 0
+    value: np.generic = bits(array).dtype.type(pattern)
+    return value
+
+
+def save_case(case: Case, folder: Path) -> None:
+    """Files are named by the array's position, as names may differ only in case."""
+    for number, (name, array) in enumerate(case.inputs.items()):
+        np.save(folder / f"{number}-input.npy", array)
+        if name in case.outputs:
+            np.save(folder / f"{number}-output.npy", case.outputs[name].values)
+            if not case.outputs[name].written.all():
+                np.save(folder / f"{number}-written.npy", case.outputs[name].written)
+    allowances = {name: asdict(output.allowance) for name, output in case.outputs.items()}
+    facts = {"scalars": case.scalars, "arrays": list(case.inputs), "allowances": allowances}
+    (folder / "case.json").write_text(json.dumps(facts))
+
+
+def load_case(folder: Path, kernel: Kernel, spec: KernelSpec) -> Case:
+    """The arrays are mapped, so that workers share them."""
+    facts = json.loads((folder / "case.json").read_text())
+    inputs, outputs = {}, {}
+    for number, name in enumerate(facts["arrays"]):
+        inputs[name] = _mapped(folder / f"{number}-input.npy")
+        if name in facts["allowances"]:
+            mask = folder / f"{number}-written.npy"
+            outputs[name] = Output(
+                values=_mapped(folder / f"{number}-output.npy"),
+                written=_mapped(mask) if mask.exists() else everywhere(inputs[name]),
+                allowance=Allowance(**facts["allowances"][name]),
+            )
+    return Case(bind(kernel, spec, facts["scalars"]), inputs, outputs, facts["scalars"])
+
+
+def everywhere(array: Array) -> Array:
+    """A mask of all its elements that takes no memory."""
+    return np.broadcast_to(True, array.shape)
+
+
+def _mapped(file: Path) -> Array:
+    return np.asarray(np.load(file, mmap_mode="r"))

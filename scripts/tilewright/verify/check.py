@@ -1,0 +1,95 @@
+"""Runs a candidate on a case's inputs, between guard zones, and judges what it did."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tilewright.runtime.host.memory import Array, allocate_copy, slack_around
+from tilewright.verify.cases import Case
+from tilewright.verify.compare import changed_input, wrong_output
+from tilewright.verify.inputs import Arguments, arguments_of
+
+Run = Callable[[Arguments], object]  # executes a kernel, which writes in place
+
+_GUARD = 0xFF  # read as a float, it is a NaN that spoils the result
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ok: bool
+    message: str  # what is wrong, naming the array and the element; or else what was checked
+
+
+class Checker:
+    """Keeps a case's buffers from one candidate to the next.
+
+    An access well outside an array is a segmentation fault, so candidates belong in a worker.
+    """
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self._arrays = {name: allocate_copy(values) for name, values in case.inputs.items()}
+        self.arguments = arguments_of(case.problem, self._arrays)
+        self._inputs_intact = True
+        self._arm_guards()
+
+    def reset(self) -> None:
+        """Restores the arrays that the original writes."""
+        for name in self.case.outputs:
+            self._arrays[name][...] = self.case.inputs[name]
+
+    def check(self, run: Run) -> Verdict:
+        self.prepare()
+        run(self.arguments)
+        return self.judge()
+
+    def prepare(self) -> None:
+        """Undoes whatever the last candidate did."""
+        if self._inputs_intact:
+            self.reset()
+        else:
+            for name, array in self._arrays.items():
+                array[...] = self.case.inputs[name]
+        self._arm_guards()
+        self._inputs_intact = False
+
+    def judge(self, only: Mapping[str, Array] | None = None) -> Verdict:
+        """`only` limits the comparison of each output to the elements in a mask."""
+        complaint = next(filter(None, self._complaints(only)), None)
+        self._inputs_intact = complaint is None
+        if complaint:
+            return Verdict(False, f"at {self.case.size_name}: {complaint}")
+        return Verdict(True, f"agrees with the original at {self.case.size_name}")
+
+    def _arm_guards(self) -> None:
+        for array in self._arrays.values():
+            for guard in slack_around(array):
+                guard[...] = _GUARD
+
+    def _complaints(self, only: Mapping[str, Array] | None) -> Iterator[str | None]:
+        for name, array in self._arrays.items():
+            yield _trampled_guard(name, array)
+            if name not in self.case.outputs:
+                yield changed_input(name, array, self.case.inputs[name])
+        is_sample = only is not None or bool(self.case.scalars)
+        for name, output in self.case.outputs.items():
+            got, before = self._arrays[name], self.case.inputs[name]
+            mask = None if only is None else only[name]
+            yield wrong_output(name, got, before, output, only=mask, is_sample=is_sample)
+
+
+def check(case: Case, run: Run) -> Verdict:
+    return Checker(case).check(run)
+
+
+def _trampled_guard(name: str, array: Array) -> str | None:
+    before, after = slack_around(array)
+    offsets = [
+        *np.flatnonzero(after != _GUARD) + array.nbytes,
+        *np.flatnonzero(before != _GUARD) - before.size,
+    ]
+    if not offsets:
+        return None
+    index = offsets[0] // array.itemsize
+    return f"a write went out of bounds, to element {index} of `{name}`, which has {array.size}"

@@ -1,0 +1,86 @@
+"""Finds the first way in which arrays differ from a case's. It works in chunks that fit a cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tilewright.runtime.host.faults import element_name
+from tilewright.runtime.host.memory import Array
+from tilewright.verify.cases import Output, bits, poison
+from tilewright.verify.tolerance import Allowance
+
+_CHUNK = 1 << 16
+
+
+def changed_input(name: str, got: Array, before: Array) -> str | None:
+    """The complaint about an array that the original only reads."""
+    for chunk in _chunks(got):
+        changed = bits(got)[chunk] != bits(before)[chunk]
+        if changed.any():
+            element = element_name(name, got.shape, chunk.start + int(changed.argmax()))
+            return f"`{element}` was changed, but the original never writes `{name}`"
+    return None
+
+
+def wrong_output(
+    name: str, got: Array, before: Array, output: Output, *, only: Array | None, is_sample: bool
+) -> str | None:
+    """The complaint about an array that the original writes, or about the elements in `only`."""
+    have, want = got.reshape(-1), output.values.reshape(-1)
+
+    def mismatch(index: int) -> str:
+        element = element_name(name, got.shape, index)
+        return f"`{element}` is {have[index]!s}, but the original gives {want[index]!s}"
+
+    outliers, first_outlier = 0, 0
+    for chunk in _chunks(got):
+        differs = bits(have)[chunk] != bits(want)[chunk]
+        if only is not None:
+            differs &= only.reshape(-1)[chunk]
+        if not differs.any():
+            continue
+        if (stray := differs & ~output.written.reshape(-1)[chunk]).any():
+            element = element_name(name, got.shape, chunk.start + int(stray.argmax()))
+            return f"`{element}` was changed, but the original leaves it alone"
+        far = np.flatnonzero(differs & ~_close(have[chunk], want[chunk], output.allowance))
+        far += chunk.start
+        if (unwritten := far[bits(have)[far] == bits(before)[far]]).size:
+            return f"`{element_name(name, got.shape, unwritten[0])}` was left unwritten"
+        if (undefined := far[np.isnan(have[far]) | np.isnan(want[far])]).size:
+            return mismatch(undefined[0])
+        first_outlier = first_outlier if outliers or not far.size else far[0]
+        outliers += far.size
+    if not outliers:
+        return None
+    count = np.count_nonzero(output.written if only is None else only)
+    allowed = output.allowance.outliers_among(count, is_sample=is_sample)
+    if outliers <= allowed:
+        return None
+    limit = f", and {allowed} may" if output.allowance.outliers else ""
+    return f"{mismatch(first_outlier)} ({outliers} of {count} elements differ{limit})"
+
+
+def _close(got: Array, want: Array, allowance: Allowance) -> Array:
+    with np.errstate(all="ignore"):
+        if got.dtype.kind == "f":
+            return _close_floats(got, want, allowance)
+        # Unsigned subtraction gives the exact distance of any two integers.
+        distance = bits(np.maximum(got, want)) - bits(np.minimum(got, want))
+        limit = allowance.absolute + allowance.relative * np.abs(want, dtype=np.float64)
+        close: Array = distance <= limit
+        return close
+
+
+def _close_floats(got: Array, want: Array, allowance: Allowance) -> Array:
+    distance = np.abs(got - want)
+    close: Array = distance <= allowance.absolute + allowance.relative * np.abs(want)
+    if not np.isfinite(distance).all():
+        special = ~(np.isfinite(got) & np.isfinite(want))
+        # Any NaN stands for any other, except the poison of an element that was never written.
+        both_nan = np.isnan(got) & np.isnan(want) & (bits(got) != poison(got))
+        close[special] = ((got == want) | both_nan)[special]
+    return close
+
+
+def _chunks(array: Array) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, array.size, _CHUNK))

@@ -1,0 +1,147 @@
+"""The contents of a kernel's arrays: from a file, a fill, or a seeded draw."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tilewright.config.binding import bind, shapes, typed_names
+from tilewright.config.expressions import evaluate, evaluate_integer
+from tilewright.config.spec import KernelSpec
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Kernel, Parameter, Problem, Scalar
+from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
+
+Arguments = dict[str, Array | np.generic]  # in the order of the kernel's parameters
+
+_CHUNK = 1 << 18  # elements drawn at once
+_PATTERN = 251 * 4096  # elements: whole pages of any type, and no power of two
+
+
+def arguments_of(problem: Problem, arrays: Mapping[str, Array]) -> Arguments:
+    return {
+        p.name: arrays[p.name]
+        if p.is_array
+        else np.dtype(p.type.value).type(problem.scalars[p.name])
+        for p in problem.kernel.parameters
+    }
+
+
+def constant_arrays(problem: Problem) -> set[str]:
+    return {p.name for p in problem.kernel.parameters if p.is_array and p.is_const}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """How to make the arrays at one size. `scalars` stand in for the configured ones."""
+
+    kernel: Kernel
+    spec: KernelSpec
+    seed: tuple[int, ...]
+    scalars: Mapping[str, int]
+
+    @property
+    def problem(self) -> Problem:
+        return bind(self.kernel, self.spec, self.scalars)
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [parameter for parameter in self.kernel.parameters if parameter.is_array]
+
+    @property
+    def bytes(self) -> int:
+        sizes = self.problem.sizes
+        return sum(sizes[p.name] * p.type.size for p in self.parameters)
+
+    def arrays(self, *, repeating: bool = False) -> dict[str, Array]:
+        """With `repeating`, a drawn array repeats a few megabytes and takes no more memory."""
+        shape_of = shapes(self.kernel, self.spec, self.scalars)
+        return {p.name: self._array(p, shape_of[p.name], repeating) for p in self.parameters}
+
+    def is_left_open(self, parameter: Parameter) -> bool:
+        """Whether this is an integer array whose contents the config doesn't give."""
+        given = self.spec.arrays[parameter.name]
+        return not parameter.type.is_float and given.file is given.fill is given.range is None
+
+    def _array(self, parameter: Parameter, shape: tuple[int, ...], repeating: bool) -> Array:
+        dtype = np.dtype(parameter.type.value)
+        array = allocate(shape, dtype)
+        if self.spec.arrays[parameter.name].file:
+            array[...] = self._load(parameter, shape)
+        elif repeating and array.size > _PATTERN:
+            return allocate_repeating(shape, self._fill(parameter, np.empty(_PATTERN, dtype)))
+        else:
+            self._fill(parameter, array.reshape(-1))
+        return array
+
+    def _fill(self, parameter: Parameter, flat: Array) -> Array:
+        given = self.spec.arrays[parameter.name]
+        if given.fill is not None or self.is_left_open(parameter):
+            flat[...] = self._number(parameter, "fill", given.fill or "0")
+        elif flat.size:
+            low, high = self._range(parameter, given.range or ("-1", "1"))
+            random = np.random.default_rng([*self.seed, zlib.crc32(parameter.name.encode())])
+            for start in range(0, flat.size, _CHUNK):
+                part = flat[start : start + _CHUNK]
+                part[...] = _draw(random, low, high, part)
+        return flat
+
+    def _range(self, parameter: Parameter, texts: tuple[str, str]) -> tuple[float, float]:
+        low = self._number(parameter, "range", texts[0])
+        high = self._number(parameter, "range", texts[1], excluded=True)
+        if not (low < high and isfinite(high - low)):
+            raise ConfigError(
+                f"arrays.{parameter.name}.range: [{low}, {high}] must be finite and not empty",
+                hint="The high end is excluded.",
+            )
+        return low, high
+
+    def _number(self, parameter: Parameter, key: str, text: str, excluded: bool = False) -> float:
+        names, kind = typed_names(self.kernel, self.spec, self.scalars), parameter.type
+        try:
+            value = evaluate(text, names) if kind.is_float else evaluate_integer(text, names)
+        except ConfigError as error:
+            raise ConfigError(f"arrays.{parameter.name}.{key}: {error}") from None
+        if not _fits(value, kind, excluded):
+            raise ConfigError(f"arrays.{parameter.name}.{key}: {kind.c_name} can't hold {value}")
+        return value
+
+    def _load(self, parameter: Parameter, shape: tuple[int, ...]) -> Array:
+        file = self.spec.arrays[parameter.name].file
+        assert file
+        subject = f"arrays.{parameter.name}.file: {file}"
+        try:
+            values: Array = np.lib.format.open_memmap(file, mode="r")
+        except OSError as error:
+            raise ConfigError(f"{subject}: {error.strerror}") from None
+        except ValueError as error:
+            raise ConfigError(f"{subject} is not a whole .npy file of numbers: {error}") from None
+        if values.dtype.name != parameter.type.value:
+            raise ConfigError(
+                f"{subject} holds {values.dtype.name}, but the kernel takes {parameter.type.value}",
+                hint=f"Save it with `.astype(numpy.{parameter.type.value})`.",
+            )
+        if values.shape != shape:
+            raise ConfigError(
+                f"{subject} has the shape {values.shape}, but the config says {shape}"
+            )
+        return values
+
+
+def _fits(value: float, kind: Scalar, excluded: bool) -> bool:
+    if kind.is_float:
+        return not isfinite(value) or abs(value) <= float(np.finfo(kind.value).max)
+    low, high = kind.limits
+    return low <= value <= high + excluded
+
+
+def _draw(random: np.random.Generator, low: float, high: float, like: Array) -> NDArray[np.generic]:
+    if like.dtype.kind != "f":
+        return random.integers(int(low), int(high), like.size, dtype=like.dtype)
+    # Rounding to float32 must not reach the excluded end.
+    highest = np.nextafter(like.dtype.type(high), like.dtype.type(low))
+    drawn: Array = np.minimum(random.uniform(low, high, like.size).astype(like.dtype), highest)
+    return drawn

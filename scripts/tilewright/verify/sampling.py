@@ -1,0 +1,27 @@
+"""Which blocks to run when the whole grid would take too long."""
+
+from itertools import product
+
+import numpy as np
+
+from tilewright.ir import Launch
+from tilewright.runtime.host.memory import Array
+
+_MOST_BLOCKS = 1 << 16
+
+
+def edges_first(launch: Launch) -> Array:
+    """Block numbers, the likeliest to go wrong first. A small grid's are all there.
+
+    The last and the first lead, then the other corners, the middles of the edges and faces, the
+    centre, and the rest in a fixed shuffle.
+    """
+    if not launch.blocks:
+        return np.empty(0, np.uint64)
+    width, height, _ = launch.grid
+    corners = product(*((extent - 1, 0) for extent in launch.grid))
+    middles = product(*((extent - 1, 0, extent // 2) for extent in launch.grid))
+    edges = [x + width * (y + height * z) for x, y, z in (*corners, *middles)]
+    count = min(launch.blocks, _MOST_BLOCKS)
+    rest = np.random.default_rng(0).choice(launch.blocks, count, replace=False)
+    return np.array(list(dict.fromkeys([edges[0], 0, *edges, *rest.tolist()])), np.uint64)

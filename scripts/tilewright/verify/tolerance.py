@@ -1,0 +1,53 @@
+"""How far a result may lie from the original's."""
+
+from dataclasses import dataclass
+from math import ceil, floor, sqrt
+
+import numpy as np
+
+from tilewright.config.spec import Tolerance
+from tilewright.runtime.host.memory import Array
+
+# Reordering a float32 sum of ten thousand terms moves it by about a tenth of this.
+DEFAULT_RELATIVE = {"float32": 1e-4, "float64": 5e-11}
+
+_SCALE_SAMPLE = 1 << 18
+_SENTINEL = 1e30  # such a value stands for "none", and says nothing of the data's scale
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Allows `|got - want| <= absolute + relative * |want|`."""
+
+    relative: float
+    absolute: float
+    outliers: float  # the fraction of elements that may lie outside
+
+    def outliers_among(self, count: int, *, is_sample: bool) -> int:
+        """A sample's share of outliers scatters, so it gets three standard deviations more."""
+        expected = self.outliers * count
+        return ceil(expected + 3 * sqrt(expected)) if is_sample else floor(expected + 1e-9)
+
+
+def allowance_for(given: Tolerance | None, values: Array, written: Array) -> Allowance:
+    given = given or Tolerance()
+    if given.relative is not None or given.absolute is not None:
+        return Allowance(given.relative or 0.0, given.absolute or 0.0, given.outliers)
+    relative = DEFAULT_RELATIVE.get(values.dtype.name, 0.0)
+    return Allowance(relative, relative and relative * _scale(values, written), given.outliers)
+
+
+def _scale(values: Array, written: Array) -> float:
+    """The mean magnitude, so that a sum that cancels is not held to its own small size.
+
+    A few huge values must not excuse errors in all the others, so the median caps it.
+    """
+    step = values.size // _SCALE_SAMPLE | 1
+    flat, mask = values.reshape(-1), written.reshape(-1)
+    sample = flat[::step][mask[::step]]
+    if sample.size < _SCALE_SAMPLE // 64:
+        sample = flat[mask]
+    sizes = np.abs(sample[np.isfinite(sample)], dtype=np.float64)
+    if (sizes < _SENTINEL).any():
+        sizes = sizes[sizes < _SENTINEL]
+    return float(min(sizes.mean(), 10 * np.median(sizes[sizes > 0]))) if sizes.any() else 0.0

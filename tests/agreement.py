@@ -1,0 +1,96 @@
+"""Checks a recipe against the original text, for any test."""
+
+import atexit
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
+from tilewright.frontend.parse import parse_kernel
+from tilewright.recipes.build import build_program
+from tilewright.recipes.recipe import GENERAL
+from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.native import load_entry
+from tilewright.runtime.original import Original
+from tilewright.runtime.worker import Worker
+from tilewright.targets.machines import CpuTarget
+from tilewright.targets.probe import describe_target
+from tilewright.verify.check import check
+from tilewright.verify.emitted_cuda import check_whole_grid
+from tilewright.verify.reference import Reference
+
+
+@cache
+def scratch():
+    """One folder for the whole test process, so that the host executor is built once."""
+    return tempfile.TemporaryDirectory(prefix="tilewright-tests-")
+
+
+def shared_cache():
+    return Path(scratch().name) / "cache"
+
+
+def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=True, seed=0):
+    """`launch` and `arrays` are written as in the YAML config."""
+    folder = Path(tempfile.mkdtemp(dir=scratch().name))
+    source = folder / ("kernel.cl" if language == "opencl" else "kernel.cu")
+    source.write_text(text)
+    parsed = parse_kernel(source)
+    spec = KernelSpec(
+        name=folder.name,
+        source=source,
+        scalars=scalars,
+        launch=LaunchSpec(**{key: _texts(value) for key, value in launch.items()}),
+        arrays={name: _array_spec(**fields) for name, fields in arrays.items()},
+        relaxed=relaxed,
+    )
+    original = Original(source, parsed.entry, language)
+    return Reference(original, parsed.kernel, spec, seed, shared_cache())
+
+
+def assert_agrees(
+    text, *, scalars, launch, arrays, recipe=GENERAL, target="cpu", language="cuda", relaxed=True
+):
+    """Compares the whole grid at exactly these sizes. `target` is a name or a `Target`."""
+    reference = reference_for(
+        text, scalars=scalars, launch=launch, arrays=arrays, language=language, relaxed=relaxed
+    )
+    case = reference.full_case_at_any_cost()
+    target = _target(target) if isinstance(target, str) else target
+    program = build_program(case.problem, recipe, target)
+    if isinstance(target, CpuTarget):
+        library = build_program_library(program, relaxed, reference.cache)
+        verdict = _worker().call(_check_library, reference, library, program.entry, seconds=60)
+    else:
+        verdict = check_whole_grid(case, program, reference.cache)
+    assert verdict.ok, f"{verdict.message}\n\n{program.source}"
+
+
+def _check_library(reference, library, entry):
+    case = reference.full_case_at_any_cost()
+    kernel = load_entry(library, entry, case.problem.kernel.parameters)
+    return check(case, lambda given: kernel.bind(list(given.values()), case.problem.launch)())
+
+
+@cache
+def _worker():
+    """Wrong code may crash, which must fail only its own test. Idle threads must not spin."""
+    worker = Worker(cores=2, environment={"OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"})
+    atexit.register(worker.close)
+    return worker
+
+
+@cache
+def _target(name):
+    return describe_target(name, cores=2)
+
+
+def _array_spec(shape, file=None, fill=None, range=None, tolerance=None):
+    tolerance = tolerance and Tolerance(**tolerance)
+    return ArraySpec(_texts(shape), file, _texts(fill), _texts(range), tolerance)
+
+
+def _texts(value):
+    if isinstance(value, list | tuple):
+        return tuple(map(str, value))
+    return None if value is None else str(value)
