@@ -11,10 +11,14 @@ class Function:
     libm: str = ""  # the C library's name for doubles; if empty, the CPU header defines it
     cuda: str = ""  # CUDA's name, where it has no overload under the IR's name
     cost: int = 1  # roughly, in multiply-adds
+    simd: bool = False  # the SIMD header has `libm` for vectors; if not, lanes take turns
+
+
+_SIMD = {"fabs", "sqrt", "fmin", "fmax", "exp", "log", "sin", "cos", "pow"}
 
 
 def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:
-    return {name: Function(arity, libm=name, cost=cost) for name in names.split()}
+    return {name: Function(arity, name, cost=cost, simd=name in _SIMD) for name in names.split()}
 
 
 FUNCTIONS: dict[str, Function] = {
@@ -28,7 +32,7 @@ FUNCTIONS: dict[str, Function] = {
     "rsqrt": Function(1, cost=5),
     # The float32 approximations that a user asked for. CPUs use the accurate routine.
     **{
-        f"fast_{name}": Function(arity, libm=name, cuda=f"__{name}f", cost=4)
+        f"fast_{name}": Function(arity, libm=name, cuda=f"__{name}f", cost=4, simd=name in _SIMD)
         for name, arity in {"exp": 1, "log": 1, "log2": 1, "sin": 1, "cos": 1, "pow": 2}.items()
     },
     # On integers.

@@ -1,0 +1,1 @@
+"""Questions about a kernel. Nothing here changes one."""

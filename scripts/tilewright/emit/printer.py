@@ -1,0 +1,216 @@
+"""The part of printing that C++ and CUDA share."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from tilewright.analysis.effects import assigned, written_arrays
+from tilewright.emit.declarations import declarations, initialises
+from tilewright.emit.names import c_name
+from tilewright.ir import (
+    TRUE,
+    Address,
+    Assign,
+    Atomic,
+    Binary,
+    Binding,
+    Body,
+    Buffer,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    LaunchValue,
+    Load,
+    Perform,
+    Scalar,
+    Select,
+    Stmt,
+    Store,
+    Type,
+    Unary,
+    Var,
+    While,
+)
+from tilewright.ir.build import scalar_of
+from tilewright.ir.walk import expressions, statements
+
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
+_BITWISE = {"<<", ">>", "&", "|", "^"}
+_SUM = _PRECEDENCE["+"]
+_PREFIX = len(_LEVELS) + 1
+_SUFFIXES = {Scalar.I32: "", Scalar.U32: "u", Scalar.I64: "LL", Scalar.U64: "ULL"}
+
+
+def literal(value: int | float, type: Scalar) -> str:
+    if type is Scalar.BOOL:
+        return "true" if value else "false"
+    if type.is_float:
+        suffix = "f" if type is Scalar.F32 else ""
+        if math.isfinite(value):
+            return f"{np.dtype(type.value).type(value)!s}{suffix}"
+        numerator = 0.0 if math.isnan(value) else math.copysign(1.0, value)
+        return f"({numerator}{suffix} / 0.0{suffix})"
+    if type not in _SUFFIXES:
+        return f"({type.c_name}){value}"
+    if value < 0 and value == type.limits[0]:
+        return f"({value + 1}{_SUFFIXES[type]} - 1)"
+    return f"{value}{_SUFFIXES[type]}"
+
+
+def comment(lines: Sequence[str]) -> list[str]:
+    """Line breaks and a closing backslash would let the text out of the comment."""
+    return [f"// {' '.join(line.splitlines())}".rstrip("\\ ") for line in lines]
+
+
+class Printer(ABC):
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.lines: list[str] = []
+        self.depth = 0
+
+    @abstractmethod
+    def call(self, call: Call) -> str: ...
+
+    @abstractmethod
+    def launch_value(self, value: LaunchValue) -> str: ...
+
+    @abstractmethod
+    def atomic(self, stmt: Atomic) -> str: ...
+
+    @abstractmethod
+    def unroll_pragma(self, factor: int) -> str: ...
+
+    def type_name(self, type: Type) -> str:
+        return scalar_of(type).c_name
+
+    def line(self, text: str) -> None:
+        self.lines.append("    " * self.depth + text if text else "")
+
+    @contextmanager
+    def braces(self, opening: str) -> Iterator[None]:
+        self.line(f"{opening} {{".lstrip())
+        self.depth += 1
+        yield
+        self.depth -= 1
+        self.line("}")
+
+    def parameters(self, restrict: str) -> list[str]:
+        written = written_arrays(self.kernel.body)
+        return [
+            f"{'' if p.name in written else 'const '}{p.type.c_name}*{restrict} {c_name(p.name)}"
+            if p.is_array
+            else f"{p.type.c_name} {c_name(p.name)}"
+            for p in self.kernel.parameters
+        ]
+
+    def used_buffers(self) -> list[Buffer]:
+        body = self.kernel.body
+        names = {e.array for e in expressions(body) if isinstance(e, Load | Address)}
+        names |= {s.array for s in statements(body) if isinstance(s, Store | Atomic)}
+        return [buffer for buffer in self.kernel.buffers if buffer.name in names]
+
+    def array(self, buffer: Buffer) -> str:
+        text = f"{buffer.type.c_name} {c_name(buffer.name)}[{buffer.size}]"
+        values = ", ".join(literal(value, buffer.type) for value in buffer.values)
+        return f"{text} = {{{values}}};" if values else f"{text};"
+
+    def top_block(self, body: Body) -> None:
+        self.block(body, assigned(body))
+
+    def block(self, body: Body, owned: Mapping[str, Var]) -> None:
+        places, nested = declarations(body, owned)
+        for stmt, variables in zip(body, places, strict=True):
+            prefix = ""
+            for variable in variables:
+                if initialises(stmt, variable):
+                    prefix = f"{self.type_name(variable.type)} "
+                else:
+                    self.line(f"{self.type_name(variable.type)} {c_name(variable.name)}{{}};")
+            if prefix and isinstance(stmt, Assign):
+                self.line(f"{prefix}{self.text(stmt.target)} = {self.text(stmt.value)};")
+            else:
+                self.statement(stmt, nested)
+
+    def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
+        match stmt:
+            case Assign(target, value):
+                self.update(target, value)
+            case Store(array, index, value):
+                self.update(Load(array, index, scalar_of(value.type)), value)
+            case Atomic(result=result):
+                self.line(f"{self.text(result) + ' = ' if result else ''}{self.atomic(stmt)};")
+            case Perform(call):
+                self.line(f"{self.call(call)};")
+            case If(condition, then, otherwise):
+                with self.braces(f"if ({self.text(condition)})"):
+                    self.block(then, owned)
+                    if otherwise:
+                        self.lines.append("    " * (self.depth - 1) + "} else {")
+                        self.block(otherwise, owned)
+            case While(condition, body):
+                with self.braces(f"while ({self.text(condition)})"):
+                    self.block(body, owned)
+            case For():
+                with self.braces(self.loop_header(stmt)):
+                    self.block(stmt.body, owned)
+            case _:
+                raise TypeError(f"a {type(stmt).__name__} is left for {type(self).__name__}")
+
+    def update(self, place: Expr, value: Expr) -> None:
+        if isinstance(value, Binary) and value.op in ("+", "-", "*", "/") and value.left == place:
+            self.line(f"{self.text(place)} {value.op}= {self.text(value.right)};")
+        else:
+            self.line(f"{self.text(place)} = {self.text(value)};")
+
+    def loop_header(self, loop: For) -> str:
+        if loop.binding is Binding.UNROLLED and isinstance(loop.count, Const):
+            self.line(self.unroll_pragma(int(loop.count.value)))
+        elif loop.unroll > 1:
+            self.line(self.unroll_pragma(loop.unroll))
+        counter = self.text(loop.counter)
+        test = f"{counter} < {self.text(loop.count, _SUM)}"
+        if loop.proceed != TRUE:
+            test += f" && {self.text(loop.proceed, _PRECEDENCE['&&'])}"
+        return f"for ({self.type_name(loop.counter.type)} {counter} = 0; {test}; {counter}++)"
+
+    def arguments(self, arguments: Sequence[Expr]) -> str:
+        return ", ".join(self.text(argument) for argument in arguments)
+
+    def text(self, expr: Expr, context: int = 0) -> str:
+        """`context` is the precedence that the place needs; anything looser gets brackets."""
+        level = _PREFIX + 1
+        match expr:
+            case Const(value, type):
+                text = literal(value, type)
+                level = _PREFIX - 1 if text.startswith("-") else level
+            case Var(name):
+                text = c_name(name)
+            case LaunchValue():
+                text = self.launch_value(expr)
+            case Load(array, index):
+                text = f"{c_name(array)}[{self.text(index)}]"
+            case Address(array, index):
+                text = f"&{c_name(array)}[{self.text(index)}]"
+            case Call():
+                text = self.call(expr)
+            case Cast(operand, type):
+                text, level = f"({self.type_name(type)}){self.text(operand, _PREFIX)}", _PREFIX
+            case Unary(op, operand):
+                text, level = f"{op}{self.text(operand, _PREFIX + 1)}", _PREFIX
+            case Binary(op, left, right):
+                level = _PRECEDENCE[op]
+                # Few readers know how shifts and bitwise operators bind.
+                first, second = (_PREFIX, _PREFIX) if op in _BITWISE else (level, level + 1)
+                text = f"{self.text(left, first)} {op} {self.text(right, second)}"
+            case Select(condition, then, otherwise):
+                sides = f"{self.text(then, 1)} : {self.text(otherwise, 1)}"
+                text, level = f"{self.text(condition, 1)} ? {sides}", 0
+        return f"({text})" if level < context else text

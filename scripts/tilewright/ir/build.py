@@ -1,0 +1,105 @@
+"""Short ways to write expressions, and names that clash with nothing."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from tilewright.ir.expressions import FALSE, TRUE, Binary, Cast, Const, Expr, Unary, Var
+from tilewright.ir.kernel import Kernel
+from tilewright.ir.statements import Assign, Atomic, Body, For, If
+from tilewright.ir.types import Scalar, Type, Vector
+from tilewright.ir.walk import expressions, statements
+
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+def scalar_of(type: Type) -> Scalar:
+    return type.element if isinstance(type, Vector) else type
+
+
+def index_type(greatest: int) -> Scalar:
+    return Scalar.I32 if abs(greatest) <= Scalar.I32.limits[1] else Scalar.I64
+
+
+def integer(value: int) -> Const:
+    return Const(value, index_type(value))
+
+
+def zero(type: Scalar) -> Const:
+    return Const(0.0 if type.is_float else 0, type)
+
+
+def cast(expr: Expr, type: Type) -> Expr:
+    return expr if expr.type == type else Cast(expr, type)
+
+
+def wide(op: str, left: Expr | int, right: Expr | int) -> Expr:
+    """Index arithmetic that can't overflow. `simplify` narrows it again where that is safe."""
+    first, second = (
+        Const(side, Scalar.I64) if isinstance(side, int) else cast(side, Scalar.I64)
+        for side in (left, right)
+    )
+    return Binary(op, first, second)
+
+
+def scaled(index: Expr, factor: Expr | int, offset: Expr | int) -> Expr:
+    return wide("+", wide("*", index, factor), offset)
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    kept = [condition for condition in conditions if condition != TRUE]
+    return reduce(lambda left, right: Binary("&&", left, right), kept) if kept else TRUE
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    kept = [condition for condition in conditions if condition != FALSE]
+    return reduce(lambda left, right: Binary("||", left, right), kept) if kept else FALSE
+
+
+def conjuncts(condition: Expr) -> list[Expr]:
+    if isinstance(condition, Binary) and condition.op == "&&":
+        return conjuncts(condition.left) + conjuncts(condition.right)
+    return [] if condition == TRUE else [condition]
+
+
+def negation(condition: Expr) -> Expr:
+    match condition:
+        case Const(value):
+            return FALSE if value else TRUE
+        case Unary("!", operand):
+            return operand
+        case Binary("&&" | "||" as op, left, right):
+            return Binary("||" if op == "&&" else "&&", negation(left), negation(right))
+        # With NaN, `!(a < b)` is not `a >= b`.
+        case Binary(op, left, right) if op in _OPPOSITE and not scalar_of(left.type).is_float:
+            return Binary(_OPPOSITE[op], left, right)
+    return Unary("!", condition)
+
+
+def guarded(condition: Expr, body: Body) -> Body:
+    return body if condition == TRUE or not body else (If(condition, body),)
+
+
+class Names:
+    """Hands out names that the kernel does not use yet."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.taken = {parameter.name for parameter in kernel.parameters}
+        self.taken |= {buffer.name for buffer in kernel.buffers}
+        self.taken |= {expr.name for expr in expressions(kernel.body) if isinstance(expr, Var)}
+        for stmt in statements(kernel.body):
+            match stmt:
+                case Assign(target=variable) | For(counter=variable):
+                    self.taken.add(variable.name)
+                case Atomic(result=Var(name)):
+                    self.taken.add(name)
+
+    def fresh(self, wish: str) -> str:
+        name, number = wish, 1
+        while name in self.taken:
+            number += 1
+            name = f"{wish}{number}"
+        self.taken.add(name)
+        return name
+
+    def variable(self, wish: str, type: Type) -> Var:
+        return Var(self.fresh(wish), type)

@@ -1,0 +1,1 @@
+"""Recipes: a variant as a list of steps, and how plans become recipes."""

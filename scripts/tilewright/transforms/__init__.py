@@ -1,0 +1,1 @@
+"""Rewrites of a kernel. Each is a pure function that checks its own legality."""

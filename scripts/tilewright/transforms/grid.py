@@ -1,0 +1,85 @@
+"""Writes the launch as loops around what one work-item does."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tilewright.analysis.effects import assigned, synchronises
+from tilewright.ir import (
+    Assign,
+    Binding,
+    Body,
+    Expr,
+    For,
+    Kernel,
+    Launch,
+    LaunchValue,
+    Scalar,
+    Space,
+)
+from tilewright.ir.build import Names, cast, index_type, integer, wide
+from tilewright.ir.walk import map_all_expressions, rewrite
+from tilewright.transforms.nests import nested
+from tilewright.transforms.renaming import renamed
+
+_AXES = "xyz"
+
+
+def is_free(kernel: Kernel) -> bool:
+    """Whether blocks mean nothing to the kernel, so that its grid can be tiled at will."""
+    shares = any(buffer.space is Space.SHARED for buffer in kernel.buffers)
+    return not shares and not synchronises(kernel.body)
+
+
+def copy_assigned_arguments(kernel: Kernel) -> Kernel:
+    """A work-item that changes a scalar argument changes its own copy."""
+    names, changed = Names(kernel), assigned(kernel.body)
+    arguments = [changed[p.name] for p in kernel.parameters if p.name in changed]
+    copies = {old.name: names.variable(f"{old.name}_own", old.type) for old in arguments}
+    start = tuple(Assign(copies[old.name], old) for old in arguments)
+    return replace(kernel, body=start + renamed(kernel.body, copies))
+
+
+def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) -> Kernel:
+    """Loops over blocks and over their threads. Without `launch`, their lengths stay open."""
+    names = Names(kernel)
+    values: dict[Expr, Expr] = {}
+    loops = []
+    for stem, binding in (("block", Binding.BLOCKS), ("thread", threads)):
+        for axis in (2, 1, 0):
+            count = LaunchValue("gridDim" if stem == "block" else "blockDim", axis)
+            own = LaunchValue("blockIdx" if stem == "block" else "threadIdx", axis)
+            if launch:
+                length = (launch.grid if stem == "block" else launch.block)[axis]
+                values[count] = integer(length)
+                if length == 1 and axis:
+                    values[own] = integer(0)
+                    continue
+            values[own] = counter = names.variable(f"{stem}_{_AXES[axis]}", Scalar.I32)
+            loops.append(For(counter, cast(values.get(count, count), Scalar.I32), (), binding))
+    return replace(kernel, body=nested(loops, _with_launch(kernel.body, values.get)))
+
+
+def with_item_loops(kernel: Kernel, launch: Launch) -> Kernel:
+    """One loop per axis over all work-items of a free kernel."""
+    names = Names(kernel)
+    values: dict[Expr, Expr] = {}
+    loops = []
+    for axis in (2, 1, 0):
+        blocks, threads = launch.grid[axis], launch.block[axis]
+        item: Expr = integer(0)
+        if blocks * threads != 1 or not axis:
+            item = counter = names.variable(f"item_{_AXES[axis]}", index_type(blocks * threads))
+            loops.append(For(counter, integer(blocks * threads), (), Binding.ITEMS))
+        values[LaunchValue("blockIdx", axis)] = wide("/", item, threads)
+        values[LaunchValue("threadIdx", axis)] = wide("%", item, threads)
+        values[LaunchValue("gridDim", axis)] = integer(blocks)
+        values[LaunchValue("blockDim", axis)] = integer(threads)
+    return replace(kernel, body=nested(loops, _with_launch(kernel.body, values.get)))
+
+
+def _with_launch(body: Body, value_of: Callable[[Expr], Expr | None]) -> Body:
+    def visit(expr: Expr) -> Expr:
+        value = value_of(expr) if isinstance(expr, LaunchValue) else None
+        return expr if value is None else cast(value, Scalar.U32)
+
+    return map_all_expressions(body, lambda expr: rewrite(expr, visit))

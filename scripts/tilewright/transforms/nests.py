@@ -1,0 +1,76 @@
+"""Finding, taking apart and rebuilding loop nests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from tilewright.ir import (
+    Address,
+    Atomic,
+    Binding,
+    Body,
+    Const,
+    Expr,
+    For,
+    Kernel,
+    Load,
+    Stmt,
+    Store,
+)
+from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements, statements
+from tilewright.transforms.errors import Illegal
+
+
+def loops_named(body: Body, name: str) -> list[For]:
+    """Peeling and splitting at barriers copy a loop, so a name can stand for several."""
+    found = [s for s in statements(body) if isinstance(s, For) and s.counter.name == name]
+    if not found:
+        raise Illegal(f"there is no loop over `{name}`")
+    return found
+
+
+def rewrite_loops(kernel: Kernel, name: str, rule: Callable[[For], Body]) -> Kernel:
+    loops_named(kernel.body, name)
+
+    def visit(stmt: Stmt) -> Body:
+        return rule(stmt) if isinstance(stmt, For) and stmt.counter.name == name else (stmt,)
+
+    return replace(kernel, body=rewrite_statements(kernel.body, visit))
+
+
+def perfect_nest(body: Body, *bindings: Binding) -> tuple[list[For], Body]:
+    """The outermost loops of these bindings with nothing between them, and what they hold."""
+    loops = []
+    while len(body) == 1 and isinstance(loop := body[0], For) and loop.binding in bindings:
+        loops.append(loop)
+        body = loop.body
+    return loops, body
+
+
+def nested(loops: Sequence[For], body: Body) -> Body:
+    for loop in reversed(loops):
+        body = (replace(loop, body=body),)
+    return body
+
+
+def constant_count(loop: For) -> int:
+    if not isinstance(loop.count, Const):
+        raise Illegal(f"the loop over `{loop.counter.name}` has no fixed length")
+    return int(loop.count.value)
+
+
+def redirect(body: Body, move: Callable[[str, Expr], tuple[str, Expr]]) -> Body:
+    """Gives every access the array and index that `move` answers."""
+
+    def in_expression(expr: Expr) -> Expr:
+        if isinstance(expr, Load | Address):
+            return type(expr)(*move(expr.array, expr.index), expr.type)
+        return expr
+
+    def in_statement(stmt: Stmt) -> Body:
+        stmt = map_expressions(stmt, lambda expr: rewrite(expr, in_expression))
+        if isinstance(stmt, Store | Atomic):
+            array, index = move(stmt.array, stmt.index)
+            stmt = replace(stmt, array=array, index=index)
+        return (stmt,)
+
+    return rewrite_statements(body, in_statement)

@@ -1,0 +1,240 @@
+"""Splits the loops over a block's work-items at barriers, so that one core can run the block.
+
+    for t { a = f(t); barrier; g(a) }
+becomes
+    for t { a = f(t); a_kept[t] = a }
+    for t { a = a_kept[t]; g(a) }
+
+Branches and loops around a barrier move outside the loops over work-items. Where work-items may
+disagree about them, each carries a flag that says whether it takes part.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    exposed,
+    surely_assigned,
+    synchronises,
+    used,
+    variables_in,
+    written_arrays,
+)
+from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK, Facts
+from tilewright.analysis.safety import may_fault
+from tilewright.analysis.uniformity import varies, varying_names
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Barrier,
+    Binary,
+    Binding,
+    Body,
+    Buffer,
+    Collective,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Load,
+    Scalar,
+    Space,
+    Stmt,
+    Store,
+    Var,
+    While,
+)
+from tilewright.ir.build import Names, all_of, cast, guarded, integer, negation, scalar_of, scaled
+from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.transforms.nests import nested, perfect_nest, redirect
+from tilewright.transforms.renaming import renamed
+
+
+def split_at_barriers(kernel: Kernel) -> Kernel:
+    blocks, inside = perfect_nest(kernel.body, Binding.BLOCKS)
+    items, body = perfect_nest(inside, Binding.ITEMS)
+    if not synchronises(body):
+        return kernel
+    splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_uneven))
+    body = splitter.run()
+    return replace(kernel, body=nested(blocks, body), buffers=tuple(splitter.buffers))
+
+
+def _as_while_if_uneven(stmt: Stmt) -> Body:
+    if not isinstance(stmt, For) or not synchronises(stmt.body):
+        return (stmt,)
+    if isinstance(stmt.count, Const) and stmt.proceed == TRUE:
+        return (stmt,)
+    counter, type = stmt.counter, scalar_of(stmt.counter.type)
+    more = Binary("<", cast(counter, Scalar.I64), cast(stmt.count, Scalar.I64))
+    step = Assign(counter, Binary("+", counter, Const(1, type)))
+    return Assign(counter, Const(0, type)), While(all_of([more, stmt.proceed]), (*stmt.body, step))
+
+
+def _barrier_free_statements(body: Body) -> Iterator[Stmt]:
+    for stmt in body:
+        if not synchronises((stmt,)):
+            yield stmt
+        elif not isinstance(stmt, Collective):
+            for inner in bodies_of(stmt):
+                yield from _barrier_free_statements(inner)
+
+
+def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
+    """Whether the block can run `stmt` once for all its work-items."""
+    inner = list(statements((stmt,)))
+    return (
+        not written_arrays((stmt,))
+        and varying.isdisjoint(assigned((stmt,)))
+        and not any(varies(expr, varying) for each in inner for expr in expressions_of(each))
+    )
+
+
+def _varying(body: Body, items: list[For]) -> set[str]:
+    varying = written_arrays(body) | {loop.counter.name for loop in items}
+    while True:
+        varying = varying_names(body, varying)
+        per_item = tuple(s for s in _barrier_free_statements(body) if not _is_uniform(s, varying))
+        if assigned(per_item).keys() <= varying:
+            return varying
+        varying |= assigned(per_item).keys()
+
+
+class _Splitter:
+    def __init__(self, kernel: Kernel, items: list[For], body: Body) -> None:
+        self.items, self.names, self.buffers = items, Names(kernel), list(kernel.buffers)
+        lengths = [int(loop.count.value) for loop in items if isinstance(loop.count, Const)]
+        self.width = prod(lengths) if len(lengths) == len(items) else MAX_THREADS_PER_BLOCK
+        self.item: Expr = integer(0)
+        for loop in items:
+            self.item = scaled(self.item, loop.count, loop.counter)
+        self.body = self._with_private_arrays_widened(body)
+        self.mutable = set(assigned(body))
+        self.varying = _varying(self.body, items)
+        self.regions: list[Body] = []
+
+    def run(self) -> Body:
+        skeleton = self._block(self.body, TRUE)
+        variables = assigned(tuple(stmt for region in self.regions for stmt in region))
+        crossing = set().union(*map(exposed, self.regions))
+        keepers = {v: self._keeper(v) for name, v in variables.items() if name in crossing}
+        return self._with_values_kept(skeleton, list(variables.values()), keepers)
+
+    def _with_private_arrays_widened(self, body: Body) -> Body:
+        private = {buffer.name for buffer in self.buffers if buffer.space is Space.PRIVATE}
+        self.buffers = [
+            replace(b, space=Space.SHARED, size=b.size * self.width)
+            if b.name in private and b.size
+            else b
+            for b in self.buffers
+        ]
+
+        def move(array: str, index: Expr) -> tuple[str, Expr]:
+            return array, scaled(index, self.width, self.item) if array in private else index
+
+        return redirect(body, move)
+
+    def _block(self, body: Body, active: Expr) -> Body:
+        """What the block runs when the work-items for which `active` holds run `body`."""
+        done: list[Stmt] = []
+        pending: Body = ()
+        for stmt in body:
+            if synchronises((stmt,)):
+                done += self._region(guarded(active, pending)) + self._meeting(stmt, active)
+                pending = ()
+            elif active == TRUE and _is_uniform(stmt, self.varying):
+                if not used(pending).isdisjoint(assigned((stmt,))):
+                    done += self._region(pending)
+                    pending = ()
+                done.append(stmt)
+            else:
+                pending += (stmt,)
+        return (*done, *self._region(guarded(active, pending)))
+
+    def _region(self, body: Body) -> Body:
+        if not body:
+            return ()
+        self.regions.append(body)
+        return nested(self.items, body)
+
+    def _meeting(self, stmt: Stmt, active: Expr) -> Body:
+        match stmt:
+            case Barrier():
+                return ()
+            case Collective():
+                return (stmt,)
+            case If(condition) if varies(condition, self.varying) or (
+                active != TRUE and may_fault(condition, Facts(), {})
+            ):
+                return self._divergent_branch(stmt, active)
+            case While(condition) if active != TRUE or varies(condition, self.varying):
+                return self._divergent_loop(stmt, active)
+        return (map_bodies(stmt, lambda body: self._block(body, active)),)
+
+    def _divergent_branch(self, stmt: If, active: Expr) -> Body:
+        condition = stmt.condition
+        prologue: Body = ()
+        if arrays_in(condition) or not self.mutable.isdisjoint(variables_in(condition)):
+            condition = self.names.variable("taken", Scalar.BOOL)
+            prologue = self._region((Assign(condition, all_of([active, stmt.condition])),))
+        then = self._block(stmt.then, all_of([active, condition]))
+        return prologue + then + self._block(stmt.otherwise, all_of([active, negation(condition)]))
+
+    def _divergent_loop(self, loop: While, active: Expr) -> Body:
+        looping = self.names.variable("looping", Scalar.BOOL)
+        votes = self._new_buffer("any_looping", Scalar.I32, 1)
+
+        def vote(among: Expr) -> Body:
+            own = Assign(looping, all_of([among, loop.condition]))
+            count = If(looping, (Store(votes, integer(0), integer(1)),))
+            return Store(votes, integer(0), integer(0)), *self._region((own, count))
+
+        anyone = Binary("!=", Load(votes, integer(0), Scalar.I32), integer(0))
+        return *vote(active), While(anyone, self._block(loop.body, looping) + vote(looping))
+
+    def _new_buffer(self, wish: str, type: Scalar, size: int) -> str:
+        self.buffers.append(Buffer(self.names.fresh(wish), type, Space.SHARED, size))
+        return self.buffers[-1].name
+
+    def _keeper(self, variable: Var) -> Load:
+        type = Scalar.I32 if variable.type is Scalar.BOOL else scalar_of(variable.type)
+        return Load(self._new_buffer(f"{variable.name}_kept", type, self.width), self.item, type)
+
+    def _with_values_kept(self, body: Body, variables: list[Var], keepers: dict[Var, Load]) -> Body:
+        seen: set[Var] = set()
+
+        def keep(stmt: Stmt) -> Body:
+            if not isinstance(stmt, For) or stmt.counter != self.items[0].counter:
+                return (stmt,)
+            region = _innermost(stmt, len(self.items))
+            changed = assigned(region)
+            needed = exposed(region) | (changed.keys() - surely_assigned(region))
+            fetch = [Assign(v, cast(k, v.type)) for v, k in keepers.items() if v.name in needed]
+            save = [
+                Store(k.array, k.index, cast(v, k.type))
+                for v, k in keepers.items()
+                if v.name in changed
+            ]
+            region = (*fetch, *region, *save)
+            # Each region gets variables of its own, since it may vectorise them in its own way.
+            present = assigned(region)
+            own = {
+                v.name: self.names.variable(v.name, v.type)
+                for v in variables
+                if v in seen and v.name in present
+            }
+            seen.update(present.values())
+            return nested(self.items, renamed(region, own))
+
+        return rewrite_statements(body, keep)
+
+
+def _innermost(loop: For, depth: int) -> Body:
+    body: Body = (loop,)
+    for _ in range(depth):
+        (body,) = bodies_of(body[0])
+    return body
