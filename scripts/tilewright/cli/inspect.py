@@ -1,0 +1,33 @@
+"""`tilewright inspect`: what each kernel takes, or why it is refused."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Include = Annotated[
+    list[Path] | None,
+    typer.Option("-I", "--include", metavar="DIR", help="A folder to search for headers."),
+]
+Define = Annotated[
+    list[str] | None, typer.Option("-D", "--define", metavar="NAME=VALUE", help="A macro.")
+]
+
+
+def macros(definitions: list[str] | None) -> dict[str, str]:
+    """As for a compiler, `-D NAME` means `-D NAME=1`."""
+    parts = (definition.partition("=") for definition in definitions or [])
+    return {name: value if equals else "1" for name, equals, value in parts}
+
+
+def inspect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    include: Include = None,
+    define: Define = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+) -> None:
+    """Show each kernel's arguments, or why it is refused."""
+    from tilewright.drafting import inspection
+
+    findings = inspection.findings_under(paths, include or [], macros(define))
+    print(inspection.as_json(findings) if as_json else inspection.as_text(findings))

@@ -1,0 +1,224 @@
+"""Lists a kernel's array accesses, each with its index as a polynomial and the guards around it.
+
+Arithmetic is taken as exact, and sizes as positive. That suits a draft that the user reads and that
+the check of the original then tests. It is not a basis for transforming code.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tilewright.analysis.effects import assigned
+from tilewright.drafting.polynomial import Polynomial
+from tilewright.ir import (
+    Assign,
+    Atomic,
+    Binary,
+    Body,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    If,
+    Kernel,
+    LaunchValue,
+    Leave,
+    Load,
+    Scalar,
+    Scope,
+    Select,
+    Stmt,
+    Store,
+    Unary,
+    Var,
+    While,
+)
+from tilewright.ir.walk import expressions_of, operands, statements
+
+Guards = tuple[Polynomial, ...]  # each is at most zero
+
+_LARGEST_PRODUCT = 64  # terms
+_NEGATIONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+@dataclass(frozen=True)
+class Access:
+    array: str
+    index: Polynomial
+    guards: Guards
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A value that is no polynomial of others, with what is known of it."""
+
+    at_least: tuple[Polynomial, ...] = ()
+    at_most: tuple[Polynomial, ...] = ()
+    quotient: tuple[Polynomial, Polynomial] | None = None
+    is_counter: bool = False
+
+
+def launch_name(name: str, axis: int) -> str:
+    """`threadIdx.x` and so on, and `globalIdx.x` for a thread's place in the grid."""
+    return f"{name}.{'xyz'[axis]}"
+
+
+class Accesses:
+    def __init__(self, kernel: Kernel) -> None:
+        self.found: list[Access] = []
+        self.unknowns: dict[str, Unknown] = {}  # in the order of their definition
+        self.block_sizes: dict[int, int] = {}  # by axis, from `blockIdx.x * 16 + threadIdx.x`
+        self._values = {
+            parameter.name: Polynomial.of(parameter.name)
+            for parameter in kernel.parameters
+            if parameter.type.is_integer and not parameter.is_array
+        }
+        self._walk(kernel.body, ())
+
+    def _new(self, unknown: Unknown | None = None) -> Polynomial:
+        name = f"#{len(self.unknowns)}"
+        self.unknowns[name] = unknown or Unknown()
+        return Polynomial.of(name)
+
+    def _forget(self, body: Body) -> None:
+        self._values |= {name: self._new() for name in assigned(body)}
+
+    def _walk(self, body: Body, guards: Guards) -> None:
+        for stmt in body:
+            if isinstance(stmt, While):
+                self._enter_loop(stmt)
+            for expr in expressions_of(stmt):
+                self._note_loads(expr, guards)
+            guards += self._step(stmt, guards)
+
+    def _step(self, stmt: Stmt, guards: Guards) -> Guards:
+        """Returns what holds from here on."""
+        after: Guards = ()
+        match stmt:
+            case Assign():
+                self._values[stmt.target.name] = self._value(stmt.value)
+                return ()
+            case Store() | Atomic():
+                self.found.append(Access(stmt.array, self._value(stmt.index), guards))
+            case If():
+                holds, fails = self._guards(stmt.condition), self._guards(stmt.condition, False)
+                before = dict(self._values)
+                self._walk(stmt.then, guards + holds)
+                self._values = before
+                self._walk(stmt.otherwise, guards + fails)
+                after = fails if _leaves(stmt.then) else holds if _leaves(stmt.otherwise) else ()
+            case While():
+                self._walk(stmt.body, guards + self._guards(stmt.condition))
+            case Scope():
+                self._walk(stmt.body, guards)
+        self._forget((stmt,))
+        return after
+
+    def _enter_loop(self, loop: While) -> None:
+        """A variable with one step an iteration keeps its first value as a bound."""
+        counts = Counter(s.target.name for s in statements(loop.body) if isinstance(s, Assign))
+        first = dict(self._values)
+        self._forget(loop.body)
+        for stmt in loop.body:
+            if isinstance(stmt, Assign) and counts[name := stmt.target.name] == 1 and name in first:
+                step = self._value(stmt.value) - self._values[name]
+                if step.names & self._values[name].names:
+                    continue
+                if step.is_at_least(0):
+                    self._values[name] = self._new(Unknown((first[name],), is_counter=True))
+                elif (step * -1).is_at_least(0):
+                    self._values[name] = self._new(Unknown((), (first[name],), is_counter=True))
+
+    def _note_loads(self, expr: Expr, guards: Guards) -> None:
+        if isinstance(expr, Load):
+            self.found.append(Access(expr.array, self._value(expr.index), guards))
+        parts = operands(expr)
+        truths: tuple[bool, ...] = ()  # of the first operand, for each later one to be evaluated
+        if isinstance(expr, Select):
+            truths = (True, False)
+        elif isinstance(expr, Binary) and expr.op in ("&&", "||"):
+            truths = (expr.op == "&&",)
+        for count, part in enumerate(parts):
+            more = self._guards(parts[0], truths[count - 1]) if count and truths else ()
+            self._note_loads(part, guards + more)
+
+    def _guards(self, condition: Expr, truth: bool = True) -> Guards:
+        match condition:
+            case Unary("!", operand):
+                return self._guards(operand, not truth)
+            case Binary("&&" | "||" as op, left, right) if (op == "&&") == truth:
+                return self._guards(left, truth) + self._guards(right, truth)
+            case Binary(op, left, right) if op in _NEGATIONS:
+                excess = self._value(left) - self._value(right)
+                return {
+                    "<": (excess + 1,),
+                    "<=": (excess,),
+                    ">": (excess * -1 + 1,),
+                    ">=": (excess * -1,),
+                    "==": (excess, excess * -1),
+                    "!=": (),
+                }[op if truth else _NEGATIONS[op]]
+        return ()
+
+    def _value(self, expr: Expr) -> Polynomial:
+        match expr:
+            case Const(int() as value):
+                return Polynomial.of(value)
+            case Var() if expr.name in self._values:
+                return self._values[expr.name]
+            case LaunchValue():
+                return Polynomial.of(launch_name(expr.name, expr.axis))
+            case Cast(operand) if _is_integer(expr) and _is_integer(operand):
+                return self._value(operand)
+            case Load() if expr.type.is_integer and expr.type.size == 1 and not expr.type.is_signed:
+                return self._new(Unknown((Polynomial(),), (Polynomial.of(255),)))
+            case Unary("-", operand):
+                return self._value(operand) * -1
+            case Binary(op, left, right) if _is_integer(expr):
+                return self._operation(op, self._value(left), self._value(right))
+            case Call("min", arguments):
+                return self._new(Unknown(at_most=tuple(map(self._value, arguments))))
+            case Call("max", arguments):
+                values = tuple(map(self._value, arguments))
+                varying = tuple(value for value in values if value.constant is None)
+                return self._new(Unknown(values, varying if len(varying) == 1 else ()))
+        return self._new()
+
+    def _operation(self, op: str, left: Polynomial, right: Polynomial) -> Polynomial:
+        if op in ("<<", ">>") and right.constant in range(64):
+            op, right = "*" if op == "<<" else "/", Polynomial.of(1 << (right.constant or 0))
+        match op:
+            case "+":
+                return self._with_global_index(left + right)
+            case "-":
+                return left - right
+            case "*" if len(left.terms) * len(right.terms) <= _LARGEST_PRODUCT:
+                return left * right
+            case "/":
+                quotient, rest = left.divided(right)
+                return self._new(Unknown(quotient=(left, right))) if rest.terms else quotient
+            case "%":
+                return self._new(Unknown((Polynomial(),), (right - 1,)))
+            case "&":
+                masks = tuple(mask for mask in (right, left) if mask.is_at_least(0))
+                return self._new(Unknown((Polynomial(),), masks))
+        return self._new()
+
+    def _with_global_index(self, value: Polynomial) -> Polynomial:
+        for axis in range(3):
+            per_thread, rest = value.split(launch_name("threadIdx", axis))
+            width, rest = rest.split(launch_name("blockIdx", axis))
+            is_fixed = width.constant in range(2, 1025)
+            is_width = is_fixed or width == Polynomial.of(launch_name("blockDim", axis))
+            if per_thread.constant == 1 and is_width:
+                value = rest + Polynomial.of(launch_name("globalIdx", axis))
+                if width.constant:
+                    self.block_sizes.setdefault(axis, width.constant)
+        return value
+
+
+def _leaves(body: Body) -> bool:
+    return bool(body) and isinstance(body[-1], Leave)
+
+
+def _is_integer(expr: Expr) -> bool:
+    return isinstance(expr.type, Scalar) and expr.type.is_integer

@@ -1,0 +1,136 @@
+"""Writes a first config. What the kernel doesn't tell is an example value, or a blank to fill in."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import indent
+
+import yaml
+
+from tilewright.analysis.effects import read_arrays, synchronises
+from tilewright.diagnostics import KernelError
+from tilewright.drafting.extents import Extents
+from tilewright.frontend.parse import Parsed
+from tilewright.frontend.survey import survey
+from tilewright.ir import Atomic, Kernel, Parameter, Scalar
+from tilewright.ir.walk import statements
+from tilewright.records.layout import RESERVED_NAMES
+
+BLANK = "FILL_IN"
+
+_LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
+_SMALL_SIZE = 16
+
+
+def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str]) -> str:
+    """Raises KernelError if no kernel of the file is accepted."""
+    findings = survey(source, include, define)
+    outcomes = [finding.outcome for finding in findings]
+    if not any(isinstance(outcome, Parsed) for outcome in outcomes):
+        raise KernelError("\n".join(map(str, outcomes)) or f"{source} defines no kernel")
+    lines = []
+    taken = set(RESERVED_NAMES)
+    for finding in findings:
+        if isinstance(finding.outcome, KernelError):
+            lines += [f"# {finding.name} is refused:"]
+            lines += [f"#   {_printable(line)}" for line in str(finding.outcome).splitlines()]
+            continue
+        name = finding.outcome.kernel.name
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        entry = _where(source, finding.outcome.entry, include, define)
+        entry += _how(finding.outcome.kernel)
+        lines += [f"{_word(name)}:", indent("\n".join(entry), "  ")]
+    return "kernels:\n" + indent("\n".join(lines), "  ") + "\n"
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _word(text: str) -> str:
+    """Quoted unless YAML reads it back as it is."""
+    is_plain = re.fullmatch(r"[\w./][\w./-]*", text) and yaml.safe_load(text) == text
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def _listed(expressions: Sequence[object]) -> str:
+    return f"[{', '.join(map(str, expressions))}]"
+
+
+def _where(
+    source: Path, entry: str, include: Sequence[Path], define: Mapping[str, str]
+) -> list[str]:
+    lines = [f"source: {_word(str(source))}", f"entry: {_word(entry)}"]
+    if include:
+        lines.append(f"include: {_listed([_word(str(folder)) for folder in include])}")
+    if define:
+        lines.append(f"define: {json.dumps(dict(define), ensure_ascii=False)}")
+    return lines
+
+
+def _how(kernel: Kernel) -> list[str]:
+    extents = Extents(kernel)
+    arrays = [_array(kernel, extents, p) for p in kernel.parameters if p.is_array]
+    return [
+        *_section("scalars:  # example values: put in your own", _scalars(kernel, extents)),
+        *_section("launch:", _launch(kernel, extents)),
+        *_section("arrays:", arrays),
+    ]
+
+
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return [heading, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _scalars(kernel: Kernel, extents: Extents) -> list[str]:
+    lines = [
+        f"{_word(p.name)}: {_example(p, extents)}" for p in kernel.parameters if not p.is_array
+    ]
+    for axis, (unit, count) in enumerate(extents.counts):
+        if count is None:
+            question = f"How many {unit} do you launch along {'xyz'[axis]}? No guard tells."
+            lines.append(f"{extents.count_text(axis, unit)}: {BLANK}  # {question}")
+    return lines
+
+
+def _example(scalar: Parameter, extents: Extents) -> int | float:
+    if scalar.type.is_float:
+        return 1.0
+    is_large = scalar.name in extents.large_sizes
+    return min(_LARGE_SIZES[len(extents.axes)] if is_large else _SMALL_SIZE, scalar.type.limits[1])
+
+
+def _launch(kernel: Kernel, extents: Extents) -> list[str]:
+    unit = "threads" if all(unit == "threads" for unit, _ in extents.counts) else "blocks"
+    counts = _listed([extents.count_text(axis, unit) for axis in extents.axes])
+    block = f"block: {_listed(extents.block)}"
+    if synchronises(kernel.body) or extents.required_block:
+        block += "  # Is this your block? This kernel's result may depend on it."
+    lines = [f"{'threads' if unit == 'threads' else 'grid'}: {counts}", block]
+    for buffer in kernel.buffers:
+        if buffer.size is None:
+            lines.append(f"shared_bytes: {BLANK}  # How many bytes does `{buffer.name}` get?")
+    return lines
+
+
+def _array(kernel: Kernel, extents: Extents, array: Parameter) -> str:
+    fields = [f"shape: {_listed(extents.shapes.get(array.name, [BLANK]))}"]
+    notes = [] if array.name in extents.shapes else ["How many elements does it have?"]
+    if not array.type.is_float and array.name in read_arrays(kernel.body):
+        contents, note = _integer_contents(kernel, extents, array)
+        fields.append(contents)
+        notes.append(note)
+    comment = f"  # {' '.join(notes)}" if notes else ""
+    return f"{_word(array.name)}: {{{', '.join(fields)}}}{comment}"
+
+
+def _integer_contents(kernel: Kernel, extents: Extents, array: Parameter) -> tuple[str, str]:
+    """Where some extent is unknown these may be indices, and no example would be safe."""
+    if any(isinstance(s, Atomic) and s.array == array.name for s in statements(kernel.body)):
+        return "fill: 0", "What does it start as?"
+    if any(p.is_array and p.name not in extents.shapes for p in kernel.parameters):
+        return f"range: [0, {BLANK}]", "Which values does it hold? `file: NAME.npy` also works."
+    return f"range: [0, {2 if array.type is Scalar.BOOL else 100}]", "Example values."

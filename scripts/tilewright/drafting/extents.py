@@ -1,0 +1,187 @@
+"""Infers the launch and the arrays' shapes from a kernel's accesses and guards."""
+
+from functools import cached_property
+from itertools import pairwise
+from math import prod
+
+from tilewright.drafting.accesses import Access, Accesses, launch_name
+from tilewright.drafting.bounds import Bounds
+from tilewright.drafting.polynomial import Polynomial, greatest
+from tilewright.ir import Kernel, LaunchValue, Parameter, Space
+from tilewright.ir.walk import expressions
+
+_USUAL_BLOCKS = {1: (256,), 2: (16, 16), 3: (32, 4, 2)}
+_LARGEST_BLOCK = 1024
+
+Shape = tuple[Polynomial, ...]
+
+
+class Extents:
+    """Where an axis has no guard, its size is left as a name: `threads_x` or `blocks_x`."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._accesses = Accesses(kernel)
+        self._bounds = Bounds(self._accesses.unknowns)
+        used = [e.axis for e in expressions(kernel.body) if isinstance(e, LaunchValue)]
+        self.axes = range(max(used, default=0) + 1)
+        self._has_launch = bool(used)
+
+    @cached_property
+    def required_block(self) -> dict[int, int]:
+        """By axis, the block's width where the kernel shows it."""
+        widths = dict(self._accesses.block_sizes)
+        shared = {b.name: b.size for b in self._kernel.buffers if b.space is Space.SHARED}
+        for access in self._accesses.found:
+            if size := shared.get(access.array):
+                widths = _tile_widths(access.index, size) | widths
+        return widths if prod(widths.values()) <= _LARGEST_BLOCK else {}
+
+    @cached_property
+    def block(self) -> tuple[int, ...]:
+        if not self._has_launch:
+            return (1,)
+        usual = _USUAL_BLOCKS[len(self.axes)]
+        block = tuple(self.required_block.get(axis, usual[axis]) for axis in self.axes)
+        if prod(block) > _LARGEST_BLOCK:
+            return tuple(self.required_block.get(axis, 1) for axis in self.axes)
+        return block
+
+    @cached_property
+    def counts(self) -> list[tuple[str, Polynomial | None]]:
+        """By axis: `threads` or `blocks`, and how many if the guards tell."""
+        return [self._count(axis) for axis in self.axes]
+
+    def _count(self, axis: int) -> tuple[str, Polynomial | None]:
+        in_grid, block = launch_name("globalIdx", axis), launch_name("blockIdx", axis)
+        for unit, index in (("threads", in_grid), ("blocks", block)):
+            if (count := self._guarded_count(Polynomial.of(index))) is not None:
+                return unit, count
+        names = {name for access in self._accesses.found for name in access.index.names}
+        if not self._has_launch:
+            return "threads", Polynomial.of(1)
+        return "threads" if in_grid in names else "blocks", None
+
+    def _guarded_count(self, index: Polynomial) -> Polynomial | None:
+        """A grid-stride loop's counter stands for the index that it starts at."""
+        unknowns = self._accesses.unknowns.items()
+        counters = [Polynomial.of(n) for n, u in unknowns if u.is_counter and index in u.at_least]
+        all_guards = dict.fromkeys(access.guards for access in self._accesses.found)
+        found = (
+            self._bounds.highest(v, guards) for guards in all_guards for v in [index, *counters]
+        )
+        known = [b + 1 for b in found if b is not None and not any("." in n for n in b.names)]
+        return greatest([count for count in known if count.names] or known)
+
+    def count_text(self, axis: int, unit: str) -> str:
+        """How many threads or blocks to launch along an axis."""
+        known_unit, count = self.counts[axis]
+        text = count.text() if count is not None else f"{known_unit}_{'xyz'[axis]}"
+        width = self.block[axis]
+        if unit == known_unit:
+            return text
+        return f"({text}) * {width}" if unit == "threads" else f"({text} + {width - 1}) / {width}"
+
+    def _text(self, extent: Polynomial) -> str:
+        def spell(name: str) -> str:
+            kind, _, letter = name.partition(".")
+            if not letter:
+                return name
+            axis = "xyz".index(letter)
+            if kind == "blockDim":
+                return str(self.block[axis])
+            if kind == "threads" and self.counts[axis][1] is None and self.counts[axis][0] == kind:
+                return self.count_text(axis, kind)
+            blocks = self.count_text(axis, "blocks")
+            text = blocks if kind == "gridDim" else f"({blocks}) * {self.block[axis]}"
+            return text if extent == Polynomial.of(name) or text.isidentifier() else f"({text})"
+
+        return extent.text(spell)
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[str, ...]]:
+        """In elements of the declared type. An array whose extent is not known is left out."""
+        found = {p.name: self._shape(p) for p in self._kernel.parameters if p.is_array}
+        known = {name: shape for name, shape in found.items() if shape}
+        return {
+            name: tuple(map(self._text, _like_its_peers(shape, list(known.values()))))
+            for name, shape in known.items()
+        }
+
+    def _accesses_of(self, array: str) -> list[Access]:
+        return [access for access in dict.fromkeys(self._accesses.found) if access.array == array]
+
+    def _shape(self, array: Parameter) -> Shape | None:
+        accesses = self._accesses_of(array.name)
+        if not accesses:
+            return (Polynomial.of(1),)
+        highest = [self._bounds.highest(access.index, access.guards) for access in accesses]
+        known = [index for index in highest if index is not None]
+        last = greatest(known) if len(known) == len(highest) else None
+        if last is None or not last.is_at_least(0):
+            return None
+        lanes = Polynomial.of(array.components)
+        elements = _rounded_up(last + 1, lanes)
+        if elements is None:
+            return None
+        return _with_axes(elements, [s.divided(lanes)[0] for s in self._strides(accesses)])
+
+    def _strides(self, accesses: list[Access]) -> list[Polynomial]:
+        factors = (
+            a.index.split(name)[0] for a in accesses for name in self._bounds.varying(a.index)
+        )
+        return [f for f in dict.fromkeys(factors) if not self._bounds.varying(f)]
+
+    @cached_property
+    def large_sizes(self) -> set[str]:
+        """Scalars that set the size of the grid, or only the distance between rows."""
+        in_grid = {name for _, count in self.counts if count for name in count.names}
+        in_strides = {name for s in self._strides(self._accesses.found) for name in s.names}
+        in_guards = {n for a in self._accesses.found for guard in a.guards for n in guard.names}
+        return in_grid | (in_strides - in_guards)
+
+
+def _tile_widths(index: Polynomial, size: int) -> dict[int, int]:
+    """A shared array that is indexed by the thread's ids alone has the block's shape."""
+    strides = {}
+    for axis in range(3):
+        factor, index = index.split(launch_name("threadIdx", axis))
+        if factor.constant and factor.constant > 0:
+            strides[axis] = factor.constant
+    if index.terms or min(strides.values(), default=0) != 1:
+        return {}
+    axes = sorted(strides, key=strides.__getitem__)
+    ends = pairwise([*(strides[axis] for axis in axes), size])
+    return {
+        axis: end // start for axis, (start, end) in zip(axes, ends, strict=True) if end > start
+    }
+
+
+def _rounded_up(count: Polynomial, stride: Polynomial) -> Polynomial | None:
+    """How many rows of `stride` hold `count`."""
+    rows, rest = count.divided(stride)
+    if rest.constant is not None and stride.constant:
+        return rows + -(-rest.constant // stride.constant)
+    if not (stride + rest).is_at_least(1) or not stride.is_at_least(rest):
+        return None
+    return rows if (rest * -1).is_at_least(0) else rows + 1
+
+
+def _with_axes(count: Polynomial, strides: list[Polynomial]) -> Shape:
+    smaller = [s for s in strides if s.is_at_least(2) and s != count and count.is_at_least(s)]
+    stride = greatest(smaller)
+    rows = _rounded_up(count, stride) if stride else None
+    if stride is None or rows is None:
+        return (count,)
+    inner = [s for s in smaller if s != stride and not stride.divided(s)[1].terms]
+    return (rows, *_with_axes(stride, inner))
+
+
+def _like_its_peers(shape: Shape, shapes: list[Shape]) -> Shape:
+    """A stencil leaves its output's last plane alone, yet the output has the input's shape."""
+    peers = [
+        other[0]
+        for other in shapes
+        if len(shape) > 1 and other[1:] == shape[1:] and (other[0] - shape[0]).constant is not None
+    ]
+    return (greatest(peers) or shape[0], *shape[1:])

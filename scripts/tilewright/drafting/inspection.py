@@ -1,0 +1,124 @@
+"""Describes the kernels under some paths, for people and for scripts."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from textwrap import indent
+
+from tilewright.analysis.effects import read_arrays, written_arrays
+from tilewright.diagnostics import ConfigError, KernelError
+from tilewright.drafting.extents import Extents
+from tilewright.frontend.parse import LANGUAGES
+from tilewright.frontend.survey import Finding, survey
+from tilewright.ir import Kernel
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    type: str
+    components: int
+    is_array: bool
+    read: bool
+    written: bool
+    shape: tuple[str, ...] | None  # what the accesses need, where they tell
+
+
+def findings_under(
+    paths: Sequence[Path], include: Sequence[Path], define: Mapping[str, str]
+) -> list[Finding]:
+    """A kernel that several files include is listed once, as accepted if any of them makes it so."""
+    findings: dict[tuple[Path, str], Finding] = {}
+    for file in dict.fromkeys(file for path in paths for file in _sources(path)):
+        try:
+            found = survey(file, include, define)
+        except KernelError as error:
+            if file in paths:
+                raise
+            print(f"skipped: {error}", file=sys.stderr)
+            continue
+        for finding in found:
+            key = Path(finding.position.file).resolve(), finding.name
+            if key not in findings or _rank(finding) > _rank(findings[key]):
+                findings[key] = finding
+    return list(findings.values())
+
+
+def _rank(finding: Finding) -> tuple[bool, bool]:
+    return not isinstance(finding.outcome, KernelError), str(
+        finding.source
+    ) == finding.position.file
+
+
+def _sources(path: Path) -> list[Path]:
+    if not path.exists():
+        raise ConfigError(f"{path} does not exist")
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.rglob("*") if file.suffix in LANGUAGES and file.is_file())
+
+
+def _arguments(kernel: Kernel) -> list[Argument]:
+    read, written = read_arrays(kernel.body), written_arrays(kernel.body)
+    shapes = Extents(kernel).shapes
+    return [
+        Argument(
+            name=parameter.name,
+            type=parameter.type.value,
+            components=parameter.components,
+            is_array=parameter.is_array,
+            read=parameter.name in read or not parameter.is_array,
+            written=parameter.name in written,
+            shape=shapes.get(parameter.name),
+        )
+        for parameter in kernel.parameters
+    ]
+
+
+def as_json(findings: list[Finding]) -> str:
+    return json.dumps([_as_object(finding) for finding in findings], indent=2)
+
+
+def _as_object(finding: Finding) -> dict[str, object]:
+    outcome = finding.outcome
+    found: dict[str, object] = {"file": finding.position.file, "kernel": finding.name}
+    if isinstance(outcome, KernelError):
+        reason = f"{outcome.position or finding.position}: {outcome.cause}"
+        return found | {"accepted": False, "reason": reason}
+    return found | {
+        "accepted": True,
+        "reason": "",
+        "source": str(finding.source),
+        "entry": outcome.entry,
+        "arguments": [asdict(argument) for argument in _arguments(outcome.kernel)],
+    }
+
+
+def as_text(findings: list[Finding]) -> str:
+    accepted = sum(not isinstance(finding.outcome, KernelError) for finding in findings)
+    total = f"{accepted} of {len(findings)} kernels accepted" if findings else "No kernels found"
+    return "\n\n".join([*map(_paragraph, findings), total])
+
+
+def _paragraph(finding: Finding) -> str:
+    outcome = finding.outcome
+    if isinstance(outcome, KernelError):
+        return f"{finding.position}: {finding.name}: refused\n{indent(str(outcome), '  ')}"
+    rows = [_cells(argument) for argument in _arguments(outcome.kernel)]
+    for buffer in outcome.kernel.buffers:
+        size = "dynamic" if buffer.size is None else buffer.size
+        rows.append((buffer.name, f"{buffer.type.value}[{size}]", buffer.space.value))
+    names, types = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    lines = [f"  {name:{names}}  {data:{types}}  {use}" for name, data, use in rows]
+    return "\n".join([f"{finding.position}: {outcome.entry}: accepted", *lines])
+
+
+def _cells(argument: Argument) -> tuple[str, str, str]:
+    if not argument.is_array:
+        return argument.name, argument.type, "scalar"
+    lanes = f"x{argument.components}" if argument.components > 1 else ""
+    uses = ["read"] * argument.read + ["written"] * argument.written
+    shape = ", ".join(argument.shape or "?")
+    return argument.name, f"{argument.type}{lanes}[{shape}]", " and ".join(uses) or "unused"
