@@ -7,4 +7,7 @@ rerun-incomplete: true
 
 # Jobs print their own progress. `--quiet host` brings Snakemake's account of them back.
 quiet: [host, progress, rules]
+show-failed-logs: true
+
+keep-going: true
 scheduler: greedy

@@ -99,6 +99,8 @@ class _Reader:
             place = self.place(name.start_mark)
             if not isinstance(name, yaml.ScalarNode):
                 raise ConfigError("a key must be a plain name", place)
+            if name.value.isdigit() and value.tag.endswith(":null"):
+                raise ConfigError("a comma ends a value: write 1000.5, with no comma", place)
             if name.value == "<<":
                 for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(base, yaml.MappingNode):

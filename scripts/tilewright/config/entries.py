@@ -79,7 +79,9 @@ class _Entry:
                 _check_identifier(name)
                 value = evaluate(text, values)
             # `1e6` is how people write a size, so `N / 3` must then divide as integers.
-            is_size = "." not in text and 1 <= abs(value) < 2**63 and value == int(value)
+            is_size = (
+                re.search(r"[\d.][eE]", text) and 1 <= abs(value) < 2**63 and value == int(value)
+            )
             values[name] = int(value) if is_size else value
         return values
 

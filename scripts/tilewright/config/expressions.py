@@ -133,9 +133,10 @@ def _literal(token: str) -> Number:
         return int(digits, 16)
     if not digits.isdigit():
         return float(digits)
-    if digits.startswith("0") and int(digits) > 7:
+    if digits.startswith("0") and len(digits) > 1:
         raise ConfigError(
-            f"`{token}` could be octal or decimal", hint="Write it without the leading zero."
+            f"`{token}` could be octal or decimal",
+            hint="Write numbers with no leading zero or comma.",
         )
     return int(digits)
 

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from tilewright.pipeline.job import Job
+from tilewright.pipeline.journals import journal_of, latest
 from tilewright.pipeline.workspace import read_json, write_json
+from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow
 from tilewright.records.rows import from_plain, to_plain
+from tilewright.records.tables import write_table
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ def read_outcomes(job: Job) -> list[DeviceOutcome]:
 
 
 def record_outcome(job: Job, row: SummaryRow) -> list[DeviceOutcome]:
-    """Replaces this device's row and every failure. Returns all that now stand."""
+    """Replaces this device's row and any failure, and writes the measurements of all that stand."""
     others = [
         other
         for other in read_outcomes(job)
@@ -32,4 +35,7 @@ def record_outcome(job: Job, row: SummaryRow) -> list[DeviceOutcome]:
     ]
     outcomes = [*others, DeviceOutcome(row, job.problem_key, job.journal_key)]
     write_json(job.folder / "outcomes.json", to_plain(outcomes))
+    journals = [journal_of(job, outcome.journal_key) for outcome in outcomes]
+    rows = [measurement for journal in journals for measurement in latest(journal).values()]
+    write_table(job.files.measurements, Measurement, rows, job.provenance | {"budget": job.budget})
     return outcomes

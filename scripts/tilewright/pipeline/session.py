@@ -1,5 +1,6 @@
 """The start and end of a run, for the Snakefile and for `tilewright run`."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -38,6 +39,7 @@ def begin(run: Run) -> None:
 def start(workflow: Any) -> Run:
     """The Snakefile's run: the one that `tilewright run` began, or else a new one."""
     workflow.overwrite_workdir = None  # `--directory` says where to start, and jobs run in results.
+    logging.getLogger("snakemake.logging").addFilter(_is_news)
     if _held:
         return _held[-1][0]
     given, cores = workflow.config_settings, workflow.resource_settings.cores or 1
@@ -57,6 +59,11 @@ def finish(run: Run) -> None:
             print_summary(run.results)
     if status := run.exit_status():
         sys.exit(status)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Snakemake prints these two lines for every job, however quiet it is told to be."""
+    return not str(record.msg).startswith(("Select jobs to execute", "Execute "))
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import RESULTS
-from tilewright.recipes.plans import Placement, Plan
+from tilewright.recipes.plans import Plan
 from tilewright.recipes.recipe import from_json
 from tilewright.recipes.variants import Variant
 from tilewright.records.layout import ir_path
 from tilewright.records.results import PlanRow, VariantRow
+from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table
 from tilewright.runtime.original import Original
 
@@ -30,10 +31,7 @@ def original_of(job: Job) -> Original:
 
 
 def plans_of(job: Job) -> list[Plan]:
-    return [
-        Plan(**vars(row) | {"placements": tuple(Placement(**vars(p)) for p in row.placements)})
-        for row in read_table(job.files.plans, PlanRow)
-    ]
+    return [from_plain(Plan, to_plain(row)) for row in read_table(job.files.plans, PlanRow)]
 
 
 def variants_named(job: Job, names: set[str]) -> list[Variant]:

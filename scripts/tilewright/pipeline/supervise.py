@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from tilewright.config.binding import MismatchError
 from tilewright.diagnostics import ConfigError, UserError
@@ -23,8 +22,7 @@ from tilewright.pipeline.workspace import (
     write_receipt,
 )
 
-# Each is a module of `stages` with `run(job)`, which returns the facts for its receipt. One that
-# declares other outputs also has `give_up(job, failure)`, which writes them for a failed kernel.
+# Each is a module of `stages`, whose `run(job)` returns the facts for its receipt.
 STAGES = (
     *("probe", "parse", "reference", "plan", "generate"),
     *("propose", "benchmark", "select", "summarise", "report"),
@@ -39,17 +37,14 @@ class Task:
     receipt: Path
 
     @property
-    def module(self) -> Any:
-        return import_module(f"tilewright.pipeline.stages.{self.stage}")
-
-    @property
     def is_shared(self) -> bool:
         """Whether it serves the whole run, and so goes ahead whatever failed before."""
         return not (self.job.kernel or self.job.target)
 
     def attempt(self) -> None:
         try:
-            write_receipt(self.receipt, Receipt(self.module.run(self.job) or {}))
+            stage = import_module(f"tilewright.pipeline.stages.{self.stage}")
+            write_receipt(self.receipt, Receipt(stage.run(self.job) or {}))
         except UserError as error:
             self.fail(Failure(self._located(error), isinstance(error, ConfigError)))
         except (OSError, MemoryError) as error:
@@ -68,8 +63,9 @@ class Task:
     def pass_on(self, failure: Failure) -> None:
         if self.is_shared:
             return  # With no receipt, the job fails.
-        if hasattr(self.module, "give_up"):
-            self.module.give_up(self.job, failure)
+        from tilewright.pipeline.giving_up import give_up
+
+        give_up(self.stage, self.job, failure)
         write_receipt(self.receipt, Receipt(failure=failure))
 
     def internal_error(self, cause: str) -> Failure:

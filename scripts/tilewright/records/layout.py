@@ -15,7 +15,7 @@ def ir_path(results: Path, kernel: str) -> Path:
 
 
 def original_path(results: Path, kernel: str) -> Path:
-    """JSON: the user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
+    """The user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
     return results / kernel / "original.json"
 
 

@@ -41,8 +41,9 @@ def _far_from(taken: list[int], space: Space, count: int, random: np.random.Gene
     everyone = np.arange(space.size)
 
     def gap_to(others: list[int]) -> Floats:
-        gaps = sum(feature.distances(everyone, np.array(others)) for feature in space.features)
-        return np.asarray(gaps).min(axis=1)  # type: ignore[no-any-return]
+        gaps = [feature.distances(everyone, np.array(others)) for feature in space.features]
+        nearest: Floats = np.sum(gaps, axis=0).min(axis=1)
+        return nearest
 
     promise = 1 - 0.5 * everyone / space.size + 0.05 * random.random(space.size)
     gap, batch = gap_to(taken), []

@@ -24,7 +24,8 @@ class Surrogate:
 
     @property
     def deviation(self) -> Floats:
-        return np.sqrt(np.maximum(1 - (self.explained**2).sum(axis=0), 0))
+        variance: Floats = 1 - (self.explained**2).sum(axis=0)
+        return np.sqrt(variance.clip(min=0))
 
     def expect(self, candidate: int) -> None:
         """Takes a candidate as tried, with the expected result, so that a batch spreads out."""
@@ -69,7 +70,8 @@ def _fit_weights(space: Space, tried: Indices, residuals: Floats) -> Floats:
         gradient -= (logs - start) / _WEIGHT_SPREAD**2
         scale = 0.8 * scale + 0.2 * gradient**2
         logs += _STEP * gradient / np.sqrt(scale + 1e-3)
-    return np.exp(logs)
+    weights: Floats = np.exp(logs)
+    return weights
 
 
 def _kernel(space: Space, weights: Floats, rows: Indices, columns: Indices) -> Floats:

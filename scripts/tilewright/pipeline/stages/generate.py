@@ -5,7 +5,6 @@ from typing import Any
 from tilewright.config.binding import bind
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plans_of
-from tilewright.pipeline.workspace import Failure
 from tilewright.recipes.obstacles import obstacles
 from tilewright.recipes.recipe import describe, to_json
 from tilewright.recipes.variants import Variant, variants_of
@@ -19,10 +18,6 @@ def run(job: Job) -> dict[str, Any]:
     write_table(job.files.variants, VariantRow, map(_row, variants), job.provenance)
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
     return {"variants": len(variants), "obstacles": obstacles(problem)}
-
-
-def give_up(job: Job, _: Failure) -> None:
-    write_table(job.files.variants, VariantRow, [], job.provenance)
 
 
 def _row(variant: Variant) -> VariantRow:

@@ -7,7 +7,7 @@ from tilewright.frontend.parse import parse_kernel
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.pipeline.fingerprints import file_digest
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.workspace import RESULTS, Failure
+from tilewright.pipeline.workspace import RESULTS
 from tilewright.records.layout import ir_path
 from tilewright.records.tables import write_table
 
@@ -20,7 +20,3 @@ def run(job: Job) -> dict[str, Any]:
     provenance = job.provenance | {"sources": files, "entry": parsed.entry}
     write_table(ir_path(RESULTS, job.kernel), NodeRow, kernel_to_rows(parsed.kernel), provenance)
     return {"entry": parsed.entry, "language": parsed.kernel.language, "files": files}
-
-
-def give_up(job: Job, _: Failure) -> None:
-    write_table(ir_path(RESULTS, job.kernel), NodeRow, [], job.provenance)

@@ -1,4 +1,4 @@
-"""Runs the user's own text, which finds its faults and gives the answers that variants must match."""
+"""Runs the user's own text, to find its faults and the answers that variants must match."""
 
 import json
 
@@ -6,7 +6,7 @@ from tilewright.config.binding import bind
 from tilewright.config.spec import to_json
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, original_of
-from tilewright.pipeline.workspace import RESULTS, Failure
+from tilewright.pipeline.workspace import RESULTS
 from tilewright.records.files import write_text
 from tilewright.records.layout import original_path
 from tilewright.verify.reference import Reference
@@ -21,7 +21,3 @@ def run(job: Job) -> None:
     portable = {"spec": to_json(job.spec), "seed": job.seed}
     portable |= {"entry": original.kernel_expression, "text": original.text()}
     write_text(original_path(RESULTS, job.kernel), json.dumps(portable, indent=1))
-
-
-def give_up(job: Job, _: Failure) -> None:
-    original_path(RESULTS, job.kernel).unlink(missing_ok=True)

@@ -1,16 +1,12 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
-import shutil
-
 from tilewright.export.winner import export_winner
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.outcomes import record_outcome
 from tilewright.pipeline.stored import bench_of, kernel_of, variants_named
-from tilewright.pipeline.workspace import Failure, read_receipt
-from tilewright.records.measurements import GENERAL_VARIANT, Measurement
+from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
-from tilewright.records.tables import write_table
 from tilewright.tune.finals import run_finals
 
 
@@ -41,25 +37,5 @@ def run(job: Job) -> None:
         arguments=tuple(parameter.name for parameter in kernel.parameters),
         obstacles=tuple(read_receipt(job.folder / "generate.done").facts["obstacles"]),
     )
-    _record(job, row)
+    record_outcome(job, row)
     job.say(f"done, {row.speedup:.2f}x" if row.speedup else "done, checked but not timed")
-
-
-def give_up(job: Job, failure: Failure) -> None:
-    device = job.machine.device if job.probed else ""
-    row = SummaryRow(job.kernel, job.target, device, "failed", message=failure.message)
-    if _record(job, row) == 1:
-        shutil.rmtree(job.files.best, ignore_errors=True)
-    # With no baseline nothing can win, and the cause may pass, so the next run starts afresh.
-    journal = journal_of(job)
-    if (general := latest(journal).get(GENERAL_VARIANT)) and general.status != "ok":
-        shutil.rmtree(journal.folder)
-
-
-def _record(job: Job, row: SummaryRow) -> int:
-    """Writes the measurements of every device model that has a row, and returns how many do."""
-    outcomes = record_outcome(job, row)
-    journals = [journal_of(job, outcome.journal_key) for outcome in outcomes]
-    rows = [measurement for journal in journals for measurement in latest(journal).values()]
-    write_table(job.files.measurements, Measurement, rows, job.provenance | {"budget": job.budget})
-    return len(outcomes)

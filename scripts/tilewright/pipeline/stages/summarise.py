@@ -29,7 +29,7 @@ def run(job: Job) -> None:
 
 
 def _rows_of(kernel: str) -> list[SummaryRow]:
-    """A target that was left out when its kernel changed has a winner for the old text, which goes."""
+    """A target left out when its kernel changed has a winner for the old text, which must go."""
     rows = []
     for stored in sorted(work_folder(kernel).glob("*/outcomes.json")):
         pair = Job(kernel, stored.parent.name)

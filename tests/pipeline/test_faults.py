@@ -1,0 +1,131 @@
+"""One kernel's fault stops no other, and a user's mistake is told plainly."""
+
+import shutil
+import time
+
+import pytest
+from project import ROOT, SCALE, Project, entry
+from tilewright.records.journal import Journal
+from tilewright.records.measurements import Measurement
+
+SNAKEMAKE = ("snakemake", "--snakefile", str(ROOT / "Snakefile"), "--cores", "2")
+SOUND = entry("scale.cu", define={"FACTOR": 2})
+# Faults of our own, planted in every job through Python's start-up hook.
+PLANTED = """
+import os, sys
+if "--kernel" in sys.orig_argv and "plan" in sys.orig_argv:
+    import tilewright.plan.planner as planner
+    if "raises" in sys.orig_argv:
+        planner.best_plans = lambda *_: 1 / 0
+    if "aborts" in sys.orig_argv:
+        planner.best_plans = lambda *_: os.abort()
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path / "my kernels")
+    project.write("scale.cu", SCALE)
+    project.configure({"scale": SOUND})
+    return project
+
+
+def test_failed_kernels_are_rows_and_the_others_finish(project):
+    project.write("sitecustomize.py", PLANTED)
+    project.write("overrun.cu", SCALE.replace("x[i]", "x[i + 1]"))
+    project.write("later.cu", '#include "later.h"\n' + SCALE)
+    kernels = {"scale": SOUND, "later": entry("later.cu")}
+    faulty = {"raises": SOUND, "aborts": SOUND, "overrun": SOUND | {"source": "overrun.cu"}}
+    project.configure(kernels | faulty)
+    run = project.run(
+        "--configfile", "config.yaml", module=SNAKEMAKE, PYTHONPATH=str(project.folder)
+    )
+    assert run.status == 1, run.output
+    rows = {kernel: row for (kernel, _), row in project.summary().items()}
+    assert rows.pop("scale")["status"] == "measured"
+    causes = {"later": "later.cu:", "overrun": "`x`", "raises": "ZeroDivision", "aborts": "Abort"}
+    for kernel, cause in causes.items():
+        assert (rows[kernel]["status"], rows[kernel]["speedup"]) == ("failed", None)
+        assert cause in rows[kernel]["message"]
+        assert cause in run.output
+        assert not (project.results / kernel / "cpu" / "best").exists()
+
+    project.write("later.h", "#define FACTOR 2\n")
+    project.configure(kernels)
+    run = project.run("--cores", 2)
+    assert (run.status, run.jobs_of("scale")) == (0, set())
+    assert [row["status"] for row in project.summary().values()] == ["measured"] * 2
+
+
+def test_an_entry_that_does_not_fit_its_kernel_is_a_wrong_config(project):
+    project.configure({"scale": SOUND | {"arrays": {"x": {"shape": [9]}, "yy": {"shape": [9]}}}})
+    run = project.run()
+    line = (project.folder / "config.yaml").read_text().splitlines().index("      yy:") + 1
+    assert run.status == 2
+    assert f"config.yaml:{line}:" in run.output
+    assert "Did you mean `y`?" in run.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        (["absent.yaml"], {}, "absent.yaml can't be read"),
+        (["--only", "sacle"], {}, "Did you mean `scale`?"),
+        (["--target", "dsp"], {}, "not supported in this version"),
+        (["--budget", "0"], {}, "must be from 1"),
+        (["--results", "scale.cu"], {}, "can't be written"),
+        ([], {"CXX": "no-such-compiler"}, "`no-such-compiler` was not found"),
+        (["--config", "file=scale.cu"], {"module": SNAKEMAKE}, "scale.cu:"),
+    ],
+)
+def test_a_wrong_call_ends_at_once(project, arguments, options, cause):
+    run = project.run(*arguments, **options)
+    assert run.status == 2
+    assert cause in run.output
+    assert not project.results.exists()
+
+
+def test_a_default_target_without_its_extra_is_skipped(project):
+    (project.folder / "hidden").mkdir()
+    project.write("hidden/sitecustomize.py", "import sys; sys.modules['cuda.bindings'] = None")
+    hidden = {"PYTHONPATH": str(project.folder / "hidden")}
+    project.configure({"scale": SOUND}, targets=None)
+    run = project.run("--", "--dry-run", **hidden)
+    assert run.status == 0
+    assert "skipping the target cuda" in run.output
+    assert "target=cpu" in run.output
+    assert "target=cuda" not in run.output
+    assert project.run("--target", "cuda", **hidden).status == 2
+
+
+def test_a_killed_run_resumes_and_a_raised_budget_keeps_its_measurements(project):
+    shutil.copy(ROOT / "examples" / "matmul.cu", project.folder)
+    matmul = {
+        "source": "matmul.cu",
+        "scalars": {"M": 64, "N": 64, "K": 64},
+        "launch": {"threads": ["N", "M"], "block": [16, 16]},
+        "arrays": {name: {"shape": [64, 64]} for name in "ABC"},
+    }
+    project.configure({"matmul": matmul}, budget=3)
+
+    def journalled():
+        folders = project.results.glob(".work/kernels/matmul/cpu/journal/*")
+        return [row for folder in folders for row in Journal(folder, Measurement).read()]
+
+    with project.start() as first:
+        first.stdout.readline()
+        second = project.run()
+        while not journalled() and first.poll() is None:
+            time.sleep(0.01)
+        first.kill()
+        first.communicate()  # returns once its jobs, which share its output, have ended too
+    assert second.status == 2
+    assert "another run is using" in second.output
+    assert not (project.results / "summary.parquet").exists()
+
+    for budget in (3, 5):
+        kept = [(row.variant, row.median_ms) for row in journalled()]
+        assert project.run("--budget", budget).status == 0
+        rows = project.table("matmul/cpu/measurements.parquet")
+        assert [(row["variant"], row["median_ms"]) for row in rows][: len(kept)] == kept
+        assert len(rows) == len(journalled()) == budget

@@ -1,0 +1,68 @@
+import itertools
+import math
+import statistics
+
+import pytest
+from tilewright.tune.rounds import round_totals, shards_per_round
+from tilewright.tune.search import propose
+from tilewright.tune.space import space_of
+
+CHOICES = [
+    {"x": x, "y": y, "unroll": unroll, "axis": axis}
+    for x, y, unroll, axis in itertools.product(
+        [1, 2, 4, 8, 16, 32], [1, 2, 4, 8, 16, 32], [1, 2, 3, 4], ["rows", "columns", "both"]
+    )
+]
+
+
+def true_ms(choice):
+    if choice["x"] * choice["y"] > 256:
+        return None
+    off = abs(math.log2(choice["x"]) - 3) + abs(math.log2(choice["y"]) - 2)
+    return 1 + 0.4 * off + 0.1 * abs(choice["unroll"] - 3) + (choice["axis"] != "columns")
+
+
+def search(choices, predicted, budget, seed):
+    space, results = space_of(choices, predicted), {}
+    for total in round_totals(budget):
+        batch = propose(space, results, total - len(results), seed)
+        assert len(set(batch) - results.keys()) == len(batch)
+        results |= {index: true_ms(choices[index]) for index in batch}
+    return results
+
+
+def best_of(results):
+    return min(ms for ms in results.values() if ms)
+
+
+@pytest.mark.parametrize("budget", [1, 2, 7, 64, 431, 5000])
+def test_spends_the_budget_or_the_space(budget):
+    results = search(CHOICES, range(len(CHOICES)), budget, seed=0)
+    assert len(results) == min(budget, len(CHOICES))
+    assert list(results)[:6] == list(range(min(budget, 6)))  # the planner's order
+
+
+def test_finds_the_optimum_with_a_tenth_of_the_space():
+    assert statistics.median(best_of(search(CHOICES, None, 43, seed)) for seed in range(7)) == 1
+
+
+def test_recovers_from_a_cost_model_that_is_backwards():
+    choices = sorted(CHOICES, key=lambda choice: -(true_ms(choice) or 2))
+    assert best_of(search(choices, range(len(choices)), 64, seed=0)) == 1
+
+
+def test_the_seed_decides():
+    once, again, other = (list(search(CHOICES, None, 30, seed)) for seed in (1, 1, 2))
+    assert once == again != other
+
+
+def test_copes_with_like_candidates_ragged_choices_and_nothing_but_failures():
+    assert propose(space_of([{}] * 9, [1] * 9), {0: 1.0}, 3, seed=0) == [1, 2, 3]
+    ragged = [{"a": n} if n % 2 else {"a": "none", "b": n // 8} for n in range(40)]
+    batch = propose(space_of(ragged, [1] * 40), dict.fromkeys(range(10)), 8, seed=0)
+    assert len(set(batch) - set(range(10))) == 8
+
+
+def test_a_large_budget_is_cut_into_shards_not_more_rounds():
+    assert round_totals(64) == [13, 26, 39, 52, 64]
+    assert (len(round_totals(2000)), shards_per_round(2000)) == (8, 4)
