@@ -91,6 +91,7 @@ EDITS = {
     "writes-nothing": ("out[i] = 2 * tile[63 - t];", ""),
     "no-compile": ("/* first */", "nonsense"),
     "crash": ("/* first */", "*(volatile int*)(8 * (long long)n) = 1;"),
+    "divides-by-zero": ("+= 1", "+= n / (t * t % 5)"),
     "hang": ("/* first */", "while (*(volatile const float*)in < 9) {}"),
 }
 

@@ -25,6 +25,7 @@ from tilewright.verify.reference import Reference
 Result = TypeVar("Result")
 
 _HANG_SECONDS = 20.0
+_SET_UP_SECONDS = 600.0  # The host may have to run the original first.
 _BATCH_PER_CORE = 8  # Cores idle at a batch's end, and its rows wait for all of it to compile.
 _SPARE_MEMORY_BYTES = 1 << 30
 _GPU_CONTEXT_BYTES = 4 << 30
@@ -185,8 +186,9 @@ class Bench:
 
     def _run(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
         if not self._runner.running:
+            patience = _SET_UP_SECONDS + self._patience(self.baseline)
             try:
-                self._runner.call(rigs.set_up, self._reference, self.target, seconds=seconds + 60)
+                self._runner.call(rigs.set_up, self._reference, self.target, seconds=patience)
             except (Crash, Timeout) as error:
                 raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
         return self._runner.call(function, *arguments, seconds=seconds)

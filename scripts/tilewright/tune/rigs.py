@@ -22,9 +22,9 @@ from tilewright.runtime.original import NVRTC_OPTIONS
 from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.targets import CpuTarget, CudaTarget, Target
 from tilewright.tune.candidates import Binary, Candidate
-from tilewright.verify.cases import Arguments
 from tilewright.verify.check import Checker, Verdict, check
 from tilewright.verify.emitted_cuda import check_on_host
+from tilewright.verify.inputs import Arguments
 from tilewright.verify.reference import Reference
 
 
@@ -32,7 +32,7 @@ class CpuRig:
     def __init__(self, reference: Reference) -> None:
         self.device = cpu_device()
         self._reference, self._problem = reference, reference.problem
-        with using(self.device, alone=False), off_the_clock():
+        with using(self.device, alone=False):
             case = reference.full_case_at_any_cost()
             self._checker = Checker(case)
             self._stopwatch = CpuStopwatch(case.inputs, _updated_in_place(self._problem))
@@ -69,7 +69,7 @@ class GpuRig:
         text, name = reference.original.text(), reference.original.kernel_expression
         try:
             cubin = compile_cubin(text, name, target.architecture, problem.relaxed, NVRTC_OPTIONS)
-            with faults_as_crashes(), off_the_clock():
+            with faults_as_crashes():
                 case = reference.full_case_from(partial(self._run, cubin, problem.launch))
                 self._checker = Checker(case)
                 with using(self.device, alone=False):
@@ -143,6 +143,8 @@ def time_interleaved(binaries: Sequence[Binary], budget_ms: float) -> list[list[
 def check_without_device(reference: Reference, candidate: Candidate) -> Verdict:
     """Runs CUDA on the host, which also sees races that a GPU may happen to survive."""
     with using(cpu_device(), alone=False):
+        with off_the_clock():
+            reference.examine()
         return check_on_host(reference, candidate.build)
 
 

@@ -4,7 +4,7 @@ from types import MappingProxyType
 from cupy import _context
 from cupy.cuda import driver, runtime
 
-__all__ = ["Device", "Event", "driver", "get_elapsed_time", "runtime"]
+__all__ = ["Device", "Event", "driver", "get_current_stream", "get_elapsed_time", "runtime"]
 
 
 class Device:
@@ -40,6 +40,18 @@ class Device:
 
     def synchronize(self):
         _context.check()
+
+
+class Stream:
+    ptr = 0
+
+    def synchronize(self):
+        _context.check()
+        _context.log.append("synchronize")
+
+
+def get_current_stream():
+    return Stream()
 
 
 class Event:
