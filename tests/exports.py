@@ -1,15 +1,26 @@
 """Small exported winners. A tuned program here adds a mark to its output, to show that it ran."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from kernels import parse_text
 from tilewright.config.binding import bind
 from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
 from tilewright.emit.program import Program, Specialisation
 from tilewright.export.winner import export_winner
-from tilewright.ir import Launch
+from tilewright.ir import (
+    Assign,
+    Binary,
+    Cast,
+    If,
+    Kernel,
+    Launch,
+    LaunchValue,
+    Load,
+    Parameter,
+    Scalar,
+    Store,
+    Var,
+)
 from tilewright.recipes.build import build_program
 from tilewright.recipes.recipe import GENERAL
 from tilewright.targets import CpuTarget
@@ -19,12 +30,20 @@ from tilewright.targets.cuda import describe_architecture
 THIS_CPU = CpuTarget(processor_model(), 2, 32, 16, 32 << 10, 512 << 10, 0)
 NO_GPU = describe_architecture("sm_90")
 
-SCALE = """
-__global__ void scale(const float* x, float* y, float a, int N) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < N) y[i] = a * x[i];
-}
-"""
+
+def _scale():
+    """`if (i < N) y[i] = a * x[i]`, as IR, because a machine with a GPU may have no libclang."""
+    i, a, n = Var("i", Scalar.I32), Var("a", Scalar.F32), Var("N", Scalar.I32)
+    first = Binary("*", LaunchValue("blockIdx", 0), LaunchValue("blockDim", 0))
+    index = Cast(Binary("+", first, LaunchValue("threadIdx", 0)), Scalar.I32)
+    store = Store("y", i, Binary("*", a, Load("x", i, Scalar.F32)))
+    x, y = Parameter("x", Scalar.F32, True, is_const=True), Parameter("y", Scalar.F32, True)
+    parameters = x, y, Parameter("a", Scalar.F32), Parameter("N", Scalar.I32)
+    body = Assign(i, index), If(Binary("<", i, n), (store,))
+    return Kernel("scale", "cuda", parameters, (), body)
+
+
+SCALE = _scale()
 SCALE_SPEC = KernelSpec(
     name="scale",
     source=Path("scale.cu"),
@@ -43,8 +62,6 @@ extern "C" __global__ void scale_tuned(const float* x, float* y, float a, int N)
 }
 """
 
-parsed = cache(parse_text)
-
 
 def marked(target, mark, shared_bytes=0):
     assumes = Specialisation({"N": 100}, Launch((4, 1, 1), (32, 1, 1)), alignment=8)
@@ -58,14 +75,14 @@ def gpu_model(model, architecture):
     return replace(describe_architecture(architecture), device=model, present=True)
 
 
-def general_program(target, text=SCALE, spec=SCALE_SPEC, language="cuda"):
-    return build_program(bind(parsed(text, language), spec), GENERAL, target)
+def general_program(target, kernel=SCALE, spec=SCALE_SPEC):
+    return build_program(bind(kernel, spec), GENERAL, target)
 
 
-def export(results, target=THIS_CPU, tuned=None, text=SCALE, spec=SCALE_SPEC, language="cuda"):
+def export(results, target=THIS_CPU, tuned=None, kernel=SCALE, spec=SCALE_SPEC):
     """Returns the `best` folder."""
     best = results / spec.name / ("cpu" if isinstance(target, CpuTarget) else "cuda") / "best"
-    general = general_program(target, text, spec, language)
+    general = general_program(target, kernel, spec)
     variant = "marked" if tuned else "general"
-    export_winner(best, parsed(text, language), spec, target, general, tuned, variant)
+    export_winner(best, kernel, spec, target, general, tuned, variant)
     return best

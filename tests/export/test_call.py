@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tilewright
 from exports import SCALE_SPEC, THIS_CPU, export, marked
+from kernels import parse_text
 from tilewright.config.spec import ArraySpec, LaunchSpec
 
 MARK = 1000
@@ -114,6 +115,15 @@ def test_the_general_mapping_as_winner_still_has_a_tuned_path(tmp_path):
     assert scale.last_path == "general"
 
 
+def test_a_float_that_gives_a_size_is_part_of_the_fast_path(tmp_path):
+    spec = replace(SCALE_SPEC, arrays={"x": ArraySpec(("N * a",)), "y": ArraySpec(("N",))})
+    export(tmp_path, tuned=marked(THIS_CPU, MARK), spec=spec)
+    scale = tilewright.load(tmp_path, "scale")
+    for a, path in [(2, "tuned"), (1, "general")]:
+        scale(ramp(200), ramp(100), a, 100)
+        assert scale.last_path == path
+
+
 def test_scalars_arrive_in_their_types_and_a_float4_is_four_floats(tmp_path):
     text = """
     __global__ void echo(const float4* v, double* out, size_t* wide, size_t big, unsigned u,
@@ -127,7 +137,7 @@ def test_scalars_arrive_in_their_types_and_a_float4_is_four_floats(tmp_path):
         launch=LaunchSpec(grid=("1",), block=("1",)),
         arrays={"v": ArraySpec(("2",)), "out": ArraySpec(("6",)), "wide": ArraySpec(("1",))},
     )
-    export(tmp_path, text=text, spec=spec)
+    export(tmp_path, kernel=parse_text(text), spec=spec)
     echo, out, wide = tilewright.load(tmp_path, "scale"), np.zeros(6), np.zeros(1, np.uint64)
     echo(ramp(8).reshape(2, 4), out, wide, 2**64 - 1, 2**32 - 1, -7, True, 0.1, 0.1)
     assert out.tolist() == [7, 2**32 - 1, -7, 1, float(np.float32(0.1)), 0.1]

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 import tilewright
 from exports import NO_GPU, export, gpu_model, marked
-from gpu_fixtures import gpu, gpu_double  # noqa: F401
 from tilewright.diagnostics import ToolError
 from tilewright.targets.cuda import probe_gpu
 
@@ -52,6 +50,17 @@ def test_dlpack_arrays_are_written_in_place(tmp_path):
     scale = load(tmp_path, (NO_GPU, None))
     assert (output(scale, wrap=Tensor)[:100] == 2 * RAMP[:100]).all()
     assert scale.last_path == "tuned"
+
+
+@pytest.mark.usefixtures("gpu_double")
+def test_a_call_waits_only_for_the_arrays_of_another_library(tmp_path):
+    from cupy._context import log
+
+    scale = load(tmp_path, (NO_GPU, None))
+    output(scale)
+    assert log[-1] == "scale_general"
+    output(scale, wrap=Tensor)
+    assert log[-2:] == ["scale_general", "synchronize"]
 
 
 @pytest.mark.usefixtures("gpu")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from exports import NO_GPU, SCALE_SPEC, THIS_CPU, export, gpu_model, marked
+from kernels import parse_text
 from tilewright.config.binding import launch_of
 from tilewright.config.spec import ArraySpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
@@ -57,7 +58,7 @@ def test_any_names_work_from_c(tmp_path):
         launch=LaunchSpec(threads=("launch",), block=("class",)),
         arrays={"in": ArraySpec(("launch\n+ 0",)), "new": ArraySpec(("launch",))},
     )
-    best = export(tmp_path, text=text, spec=spec, language="opencl")
+    best = export(tmp_path, kernel=parse_text(text, "opencl"), spec=spec)
     run("make", "-C", best, "CXXFLAGS=-Wall -Werror")
     source, main = PROGRAMS / "use_names.c", tmp_path / "main"
     library = best / "libk2_b_x_cpu.so"
@@ -76,7 +77,7 @@ def test_the_launcher_works_out_the_same_launch_as_python(tmp_path):
     launch = LaunchSpec(threads=threads, block=("C * 100 % 1300",))
     scalars = dict.fromkeys("ABCD", 1)
     spec = replace(SCALE_SPEC, scalars=scalars, launch=launch, arrays={"seen": ArraySpec(("3",))})
-    best = export(tmp_path, text=text, spec=spec)
+    best = export(tmp_path, kernel=parse_text(text), spec=spec)
     run("make", "-C", best, "CXXFLAGS=-fsanitize=undefined -fsanitize-undefined-trap-on-error")
     probe = ctypes.CDLL(best / "libscale_cpu.so").scale_cpu
     types = ctypes.c_longlong, ctypes.c_size_t, ctypes.c_float, ctypes.c_int
@@ -100,7 +101,9 @@ def test_the_launcher_works_out_the_same_launch_as_python(tmp_path):
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 def test_the_cuda_form_builds_and_picks_by_gpu(tmp_path):
     export(tmp_path, NO_GPU)
-    best = export(tmp_path, gpu_model("NVIDIA A100", "sm_80"), marked(NO_GPU, 1, shared_bytes=100_000))
+    best = export(
+        tmp_path, gpu_model("NVIDIA A100", "sm_80"), marked(NO_GPU, 1, shared_bytes=100_000)
+    )
     run("make", "-C", best)
     calls = ["GetDevice", "GetDeviceProperties", "FuncGetAttributes", "FuncSetAttribute"]
     wraps = [f"-Xlinker=--wrap=cuda{call}" for call in [*calls, "LaunchKernel"]]

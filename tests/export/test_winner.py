@@ -43,7 +43,7 @@ def test_a_device_replaces_its_own_winner_and_keeps_the_others(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"text": SCALE.replace("a * x", "a + x")},
+        {"kernel": replace(SCALE, body=SCALE.body * 2)},
         {"spec": replace(SCALE_SPEC, relaxed=False)},
         {"spec": replace(SCALE_SPEC, scalars={**SCALE_SPEC.scalars, "N": 7})},
     ],

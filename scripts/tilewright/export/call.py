@@ -118,9 +118,9 @@ class TunedKernel:
 
 
 def _scalar(parameter: Parameter, value: Any) -> Number:
-    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+    if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, int | float):
+    if not isinstance(value, (int, float)):
         raise TypeError(f"`{parameter.name}` must be a number, not {type(value).__name__}")
     try:
         return convert(parameter, value)

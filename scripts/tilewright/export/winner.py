@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tilewright.analysis.effects import written_arrays
@@ -60,7 +61,7 @@ def export_winner(
         variant=variant,
         general=Source(f"general{suffix}", general.entry, general.launch),
         tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
-        assumes=(tuned and tuned.specialisation) or _as_configured(bind(kernel, spec)),
+        assumes=_assumptions(bind(kernel, spec), spec, tuned),
     )
     winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
     manifest = Manifest(_interface(kernel, spec, is_cuda=bool(gpu)), tuple(winners))
@@ -99,9 +100,14 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _as_configured(problem: Problem) -> Specialisation:
+def _assumptions(problem: Problem, spec: KernelSpec, tuned: Program | None) -> Specialisation:
+    """Tuned code may rely on the arrays' sizes, so a float that gives a size is pinned too."""
     integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
-    return Specialisation(integers, problem.launch, alignment=1)
+    assumes = (tuned and tuned.specialisation) or Specialisation(integers, problem.launch, 1)
+    sizing = names_used(spec.launch, {name: array.shape for name, array in spec.arrays.items()})
+    floats = sorted(sizing & (problem.scalars.keys() - integers.keys()))
+    pinned = {name: int(problem.scalars[name]) for name in floats}
+    return replace(assumes, scalars={**assumes.scalars, **pinned})
 
 
 def _interface(kernel: Kernel, spec: KernelSpec, is_cuda: bool) -> Interface:
