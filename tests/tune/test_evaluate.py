@@ -63,7 +63,7 @@ def sweep_through_a_hang(folder, target):
 
 
 def test_faults_become_rows_on_cpu(folder, cpu):
-    row = sweep_through_faults(folder, cpu)
+    row = sweep_through_faults(folder, cpu, {"undefined": "compile_error"} | FAULTS)
     assert 0 < row.low_ms <= row.median_ms <= row.high_ms
     assert (row.predicted_ms, row.registers, row.device) == (None, None, cpu.device)
 

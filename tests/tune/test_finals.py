@@ -77,6 +77,15 @@ def test_the_original_is_kept_where_no_variant_passes(cpu_bench):
     assert "no other variant passed" in outcome.message
 
 
+def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
+    candidates = [*baselines(cpu_bench), variant(cpu_bench, "right")]
+    rows = list(cpu_bench.try_candidates(candidates))
+    rows.append(replace(rows[-1], variant="wears-out", key="another"))
+    outcome = choose(cpu_bench, [*candidates, variant(cpu_bench, "wears-out")], rows)
+    assert [(row.variant, row.status) for row in outcome.rejected] == [("wears-out", "crash")]
+    assert outcome.variant == "right"
+
+
 def test_a_gain_within_the_noise_keeps_the_original(cpu_bench, monkeypatch):
     times = [[10, 11, 12, 10, 11, 12], [9, 10, 10.5, 9, 10, 10.5]]
     monkeypatch.setattr(cpu_bench, "race", lambda *_: times)

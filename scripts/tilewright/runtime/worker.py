@@ -103,6 +103,7 @@ class Worker:
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=[theirs.fileno()],
+                process_group=0,  # An interrupt is for us, and must not look like a crash.
                 env=os.environ | path | self._environment,
             )
 

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import sys
 import threading
 import traceback
@@ -55,4 +56,4 @@ def off_the_clock() -> Iterator[None]:
 def _die_with_owner() -> None:
     """Works while a kernel hangs too, as ctypes and CuPy release the interpreter's lock."""
     os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)  # its own group, with whatever it has forked

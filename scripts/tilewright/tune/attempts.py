@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tilewright.diagnostics import UserError
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program
 from tilewright.ir import Problem
 from tilewright.records.measurements import Measurement, Status
@@ -54,7 +53,8 @@ class Attempt:
         try:
             return step(self) if self.ok else self
         except (Illegal, CompileError, Crash, Timeout) as error:
-            return self.failed(_STATUSES[type(error)], str(error))
+            status = next(name for kind, name in _STATUSES.items() if isinstance(error, kind))
+            return self.failed(status, str(error))
 
 
 class Workshop:
@@ -74,10 +74,8 @@ class Workshop:
             program = worker.call(emit, candidate, self._problem, seconds=COMPILE_SECONDS)
         except Illegal as error:
             return attempt.failed("skipped", str(error))
-        except (UserError, OSError):
-            raise
-        except Exception as error:  # Our fault in one recipe must not cost the user the others.
-            return attempt.failed("compile_error", f"internal error: {error!r}")
+        except (CompileError, Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"it could not be emitted: {error}")
         launch = program.launch or self._problem.launch
         code = re.sub(r"^\s*//.*\n", "", program.source, flags=re.MULTILINE)
         row = replace(attempt.row, key=_digest(self._setting, code, program.entry, launch))

@@ -1,10 +1,12 @@
 """Something to try, and its way from a recipe to a binary. The functions run in workers."""
 
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from tilewright.diagnostics import UserError
 from tilewright.emit.program import Program
 from tilewright.ir import Launch, Problem
 from tilewright.measure.locks import cpu_device, using
@@ -12,9 +14,11 @@ from tilewright.recipes.build import build_program
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
 from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.errors import CompileError
 from tilewright.runtime.nvrtc import Cubin, compile_cubin
 from tilewright.runtime.original import NVRTC_OPTIONS, Original
 from tilewright.targets import CpuTarget, Target
+from tilewright.transforms.errors import Illegal
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,17 @@ class Candidate:
     build: Callable[[Problem], Program]  # can be pickled
     predicted_ms: float | None = None
     is_original: bool = False  # the user's own text
+
+    def program_for(self, problem: Problem) -> Program:
+        """Raises `Illegal` or `CompileError`: our fault in one recipe must not cost the others."""
+        try:
+            return self.build(problem)
+        except (Illegal, UserError, MemoryError):
+            raise
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            raise CompileError(f"internal error at {where}: {error!r}") from None
 
 
 @dataclass(frozen=True)
@@ -63,7 +78,7 @@ def _original_program(original: Original, launch: Launch | None, _: Problem) -> 
 
 def emit(candidate: Candidate, problem: Problem) -> Program:
     with using(cpu_device(), alone=False):
-        return candidate.build(problem)
+        return candidate.program_for(problem)
 
 
 def compile_program(

@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 _HANG_SECONDS = 20.0
 _SET_UP_SECONDS = 600.0  # The host may have to run the original first.
 _BATCH_PER_CORE = 8  # Cores idle at a batch's end, and its rows wait for all of it to compile.
+_RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
 _SPARE_MEMORY_BYTES = 1 << 30
 _GPU_CONTEXT_BYTES = 4 << 30
 _ARRAY_COPIES = 8  # inputs, expected outputs, guarded and timed copies, and room to compare
@@ -148,7 +149,7 @@ class Bench:
     def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
         """Times confirmed attempts in turns. Raises `Crash` or `Timeout`."""
         binaries = [attempt.binary for attempt in attempts]
-        seconds = self._patience(self.baseline) * len(binaries)
+        seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
         return self._run(rigs.time_interleaved, binaries, budget_ms, seconds=seconds)
 
     def _compile(self, worker: Worker, attempt: Attempt) -> Attempt:

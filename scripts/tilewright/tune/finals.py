@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from tilewright.diagnostics import KernelError
@@ -110,25 +111,41 @@ def _confirm_best(
 
 
 def _by_time(bench: Bench, kept: Outcome, baseline: Attempt, finalists: list[Attempt]) -> Outcome:
-    """The heat picks a contender and the duel measures it, so that its luck is not counted."""
+    """A heat picks the contender and a duel measures it, so its luck in the heat isn't counted."""
     try:
-        if len(finalists) > 1:
-            medians = [statistics.median(times) for times in bench.race(finalists, _HEAT_MS)]
-            finalists = [finalists[medians.index(min(medians))]]
-        times = bench.race([baseline, *finalists], _DUEL_MS)
+        contenders = _fastest(bench, finalists) if len(finalists) > 1 else finalists
+        times = bench.race([baseline, *contenders], _DUEL_MS)
     except (Crash, Timeout) as error:
-        raise KernelError(f"a finalist failed while it was timed again: {error}") from None
+        finalists = [attempt.then(partial(_run_alone, bench)) for attempt in finalists]
+        if not (culprits := tuple(attempt.row for attempt in finalists if not attempt.ok)):
+            raise KernelError(f"the finals failed, and no finalist does alone: {error}") from None
+        kept = replace(kept, rejected=kept.rejected + culprits)
+        return _by_time(bench, kept, baseline, [attempt for attempt in finalists if attempt.ok])
+    return _by_duel(kept, contenders, times)
+
+
+def _fastest(bench: Bench, finalists: list[Attempt]) -> list[Attempt]:
+    medians = [statistics.median(times) for times in bench.race(finalists, _HEAT_MS)]
+    return [finalists[medians.index(min(medians))]]
+
+
+def _run_alone(bench: Bench, attempt: Attempt) -> Attempt:
+    bench.race([attempt], _HEAT_MS)
+    return attempt
+
+
+def _by_duel(kept: Outcome, contenders: list[Attempt], times: list[list[float]]) -> Outcome:
     baseline_ms = statistics.median(times[0])
     kept = replace(kept, baseline_ms=baseline_ms, best_ms=baseline_ms)
     kept = replace(kept, speedup=1.0, speedup_low=1.0, speedup_high=1.0)
-    if not finalists:
+    if not contenders:
         return _kept_because(kept, "no other variant passed")
     speedup = compare(*times)
     if speedup.low <= 1:
         span = f"{speedup.low:.2f}x to {speedup.high:.2f}x"
         return _kept_because(kept, f"the best other variant is not clearly faster ({span})")
     return replace(
-        _crowned(kept, finalists[0]),
+        _crowned(kept, contenders[0]),
         best_ms=speedup.contender_ms,
         speedup=speedup.ratio,
         speedup_low=speedup.low,

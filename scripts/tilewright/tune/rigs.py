@@ -57,7 +57,10 @@ class CpuRig:
 
     def _load(self, binary: Binary) -> NativeKernel:
         assert isinstance(binary.code, Path)
-        return load_entry(binary.code, binary.program.entry, self._problem.kernel.parameters)
+        try:
+            return load_entry(binary.code, binary.program.entry, self._problem.kernel.parameters)
+        except (OSError, AttributeError) as error:  # An undefined symbol shows only now.
+            raise CompileError(str(error)) from None
 
 
 class GpuRig:
@@ -145,7 +148,7 @@ def check_without_device(reference: Reference, candidate: Candidate) -> Verdict:
     with using(cpu_device(), alone=False):
         with off_the_clock():
             reference.examine()
-        return check_on_host(reference, candidate.build)
+        return check_on_host(reference, candidate.program_for)
 
 
 def _watching() -> AbstractContextManager[None]:
