@@ -110,6 +110,7 @@ def test_names_that_yaml_takes_for_booleans_stay_names(load):
         ("range: [0, 1]", "range: [0]", 8, "at least 2"),
         ("range: [0, 1]", "range: [0, 1], fill: 0", 8, "only one of"),
         ("range: [0, 1]", "file: x.npy", 8, "there is no file"),
+        ("1000000", "FILL_IN", 5, "still has to be filled in"),
         ("[256]", "[64, 64]", 6, "4096 threads"),
         ("threads: [N]", "threads: [N], grid: [1]", 6, "either `threads` or `grid`"),
         ("    launch", "\tlaunch", 6, "not tabs"),

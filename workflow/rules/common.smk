@@ -4,12 +4,14 @@ PYTHON = sys.executable
 
 # `exec` makes Snakemake the job's parent, so the job can tell when it is gone. `-P` keeps a
 # kernel's folder from being imported as a package.
-STAGE = (
-    "exec {params.python:q} -P -m tilewright.pipeline {rule} --cores {threads}"
-    " --inputs {input:q} --receipt {output.receipt:q} 2> {log:q}"
+CALL = (
+    "exec {params.python:q} -P -m tilewright.pipeline 2> {log:q}"
+    " --inputs {input:q} --receipt {output.receipt:q} --cores {threads}"
 )
-KERNEL_STAGE = f"{STAGE} --kernel {{wildcards.kernel:q}}"
-PAIR_STAGE = f"{KERNEL_STAGE} --target {{wildcards.target:q}}"
+KERNEL = "--kernel {wildcards.kernel:q}"
+TARGET = "--target {wildcards.target:q}"
+ROUND = "--round {wildcards.round}"
+SHARD = "--shard {wildcards.shard}"
 
 
 wildcard_constraints:

@@ -12,7 +12,7 @@ rule parse:
     params:
         python=PYTHON,
     shell:
-        KERNEL_STAGE
+        f"{CALL} parse {KERNEL}"
 
 
 rule reference:
@@ -29,4 +29,4 @@ rule reference:
     params:
         python=PYTHON,
     shell:
-        KERNEL_STAGE
+        f"{CALL} reference {KERNEL}"

@@ -11,7 +11,7 @@ rule probe:
     params:
         python=PYTHON,
     shell:
-        f"{STAGE} --target {{wildcards.target:q}}"
+        f"{CALL} probe {TARGET}"
 
 
 rule plan:
@@ -29,7 +29,7 @@ rule plan:
     params:
         python=PYTHON,
     shell:
-        PAIR_STAGE
+        f"{CALL} plan {KERNEL} {TARGET}"
 
 
 rule generate:
@@ -45,4 +45,4 @@ rule generate:
     params:
         python=PYTHON,
     shell:
-        PAIR_STAGE
+        f"{CALL} generate {KERNEL} {TARGET}"

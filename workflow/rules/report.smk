@@ -11,7 +11,7 @@ rule summarise:
     params:
         python=PYTHON,
     shell:
-        STAGE
+        f"{CALL} summarise"
 
 
 rule report:
@@ -27,4 +27,4 @@ rule report:
     params:
         python=PYTHON,
     shell:
-        STAGE
+        f"{CALL} report"

@@ -13,7 +13,7 @@ rule propose:
     params:
         python=PYTHON,
     shell:
-        f"{PAIR_STAGE} --round {{wildcards.round}}"
+        f"{CALL} propose {KERNEL} {TARGET} {ROUND}"
 
 
 rule benchmark:
@@ -28,7 +28,7 @@ rule benchmark:
     params:
         python=PYTHON,
     shell:
-        f"{PAIR_STAGE} --round {{wildcards.round}} --shard {{wildcards.shard}}"
+        f"{CALL} benchmark {KERNEL} {TARGET} {ROUND} {SHARD}"
 
 
 rule select:
@@ -45,4 +45,4 @@ rule select:
     params:
         python=PYTHON,
     shell:
-        PAIR_STAGE
+        f"{CALL} select {KERNEL} {TARGET}"

@@ -10,11 +10,12 @@ from typing import Any
 
 import yaml
 
-from tilewright.diagnostics import ConfigError, Position
+from tilewright.diagnostics import ConfigError, Position, UserError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 200_000  # with aliases expanded
+_LONGEST_LINE_SHOWN = 200
 
 Key = tuple[str | int, ...]
 
@@ -23,14 +24,25 @@ Key = tuple[str | int, ...]
 class Document:
     path: Path
     content: Any
-    places: dict[Key, Position]
+    marks: dict[Key, yaml.Mark]
 
     def error(self, key: Key, cause: str, hint: str = "") -> ConfigError:
         """An error at `key`, or at the nearest key above it that the file has."""
         above = (key[:length] for length in range(len(key), -1, -1))
-        place = next(self.places[prefix] for prefix in above if prefix in self.places)
+        mark = next(self.marks[prefix] for prefix in above if prefix in self.marks)
         name = ".".join(part for part in key if isinstance(part, str))
-        return ConfigError(f"{name}: {cause}" if name else cause, place, hint=hint)
+        return _error_at(self.path, mark, f"{name}: {cause}" if name else cause, hint)
+
+    def locate(self, key: Key, error: UserError) -> ConfigError:
+        """The same error, at `key`."""
+        return self.error(key, error.cause, hint=str(error).removeprefix(error.cause).strip())
+
+
+def _error_at(path: Path, mark: Any, cause: str, hint: str = "") -> ConfigError:
+    start = mark.buffer.rfind("\n", 0, mark.pointer) + 1
+    line = mark.buffer[start : start + _LONGEST_LINE_SHOWN].splitlines()[0].strip("\0\ufeff")
+    place = Position(str(path), mark.line + 1, mark.column + 1)
+    return ConfigError(cause, place, source_line=line, hint=hint)
 
 
 def read_document(path: Path) -> Document:
@@ -47,26 +59,25 @@ def read_document(path: Path) -> Document:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        hint = "Indent with spaces, not tabs." if "'\\t'" in cause else ""
-        place = reader.place(error.problem_mark)
-        raise ConfigError(f"this is not valid YAML: {cause}", place, hint=hint) from None
+        hint = "Indent with plain spaces, not tabs, and put one after each colon."
+        raise _error_at(path, error.problem_mark, f"not valid YAML: {cause}", hint) from None
     except yaml.reader.ReaderError as error:
         place = Position(str(path), data.count(b"\n", 0, error.position) + 1, 1)
         raise ConfigError(f"this is not UTF-8 text: {error.reason}", place) from None
     if root is None:
         raise ConfigError(f"the config {path} is empty", hint="`tilewright init FILE` writes one.")
-    reader.places[()] = reader.place(root.start_mark)
-    return Document(path, reader.convert(root, ()), reader.places)
+    reader.marks[()] = root.start_mark
+    return Document(path, reader.convert(root, ()), reader.marks)
 
 
 @dataclass
 class _Reader:
     path: Path
-    places: dict[Key, Position] = field(default_factory=dict)
+    marks: dict[Key, yaml.Mark] = field(default_factory=dict)
     visited: int = 0
 
-    def place(self, mark: Any) -> Position:
-        return Position(str(self.path), mark.line + 1, mark.column + 1)
+    def refuse(self, where: Any, cause: str) -> ConfigError:
+        return _error_at(self.path, where.start_mark, cause)
 
     def check_depth(self, data: bytes) -> None:
         """PyYAML composes by recursion, so depth is checked on its events first."""
@@ -79,7 +90,7 @@ class _Reader:
     def check_limits(self, where: Any, depth: int) -> None:
         if depth > MAX_DEPTH or self.visited > MAX_VALUES:
             cause = f"the limits are {MAX_DEPTH} levels of nesting and {MAX_VALUES} values"
-            raise ConfigError(f"the config is too large: {cause}", self.place(where.start_mark))
+            raise self.refuse(where, f"the config is too large: {cause}")
 
     def convert(self, node: yaml.Node, key: Key, depth: int = 0) -> Any:
         self.visited += 1
@@ -88,7 +99,7 @@ class _Reader:
             return self.mapping(node, key, depth + 1)
         if isinstance(node, yaml.SequenceNode):
             for index, item in enumerate(node.value):
-                self.places[(*key, index)] = self.place(item.start_mark)
+                self.marks[(*key, index)] = item.start_mark
             return [self.convert(item, (*key, i), depth + 1) for i, item in enumerate(node.value)]
         return None if node.tag.endswith(":null") else node.value
 
@@ -96,20 +107,19 @@ class _Reader:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for name, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
-            place = self.place(name.start_mark)
             if not isinstance(name, yaml.ScalarNode):
-                raise ConfigError("a key must be a plain name", place)
+                raise self.refuse(name, "a key must be a plain name")
             if name.value.isdigit() and value.tag.endswith(":null"):
-                raise ConfigError("a comma ends a value: write 1000.5, with no comma", place)
+                raise self.refuse(name, "a comma ends a value: write 1000.5, with no comma")
             if name.value == "<<":
                 for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(base, yaml.MappingNode):
-                        raise ConfigError("`<<` can only merge mappings", place)
+                        raise self.refuse(name, "`<<` can only merge mappings")
                     merged = self.convert(base, key, depth) | merged
                 continue
             if name.value in own:
-                first = self.places[(*key, name.value)].line
-                raise ConfigError(f"`{name.value}` is given twice, first on line {first}", place)
-            self.places[(*key, name.value)] = place
+                first = self.marks[(*key, name.value)].line + 1
+                raise self.refuse(name, f"`{name.value}` is given twice, first on line {first}")
+            self.marks[(*key, name.value)] = name.start_mark
             own[name.value] = self.convert(value, (*key, name.value), depth)
         return merged | own

@@ -57,7 +57,7 @@ class _Entry:
         try:
             yield
         except ConfigError as error:
-            raise self.document.error(("kernels", self.name, *key), str(error)) from None
+            raise self.document.locate(("kernels", self.name, *key), error) from None
 
     def existing(self, text: str, *, is_folder: bool = False) -> Path:
         # os.path's tests answer False for a name that is too long, where Path's raise.

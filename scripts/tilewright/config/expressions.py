@@ -11,6 +11,7 @@ from typing import Any
 
 from tilewright.diagnostics import ConfigError
 
+BLANK = "FILL_IN"  # what `tilewright init` writes where it can't tell
 MAX_TOKENS = 200  # which also bounds the nesting
 
 Number = int | float
@@ -145,6 +146,8 @@ def _value(
     node: _Node, text: str, names: Mapping[str, Number], leaf: Callable[[Number], Number]
 ) -> Number:
     if isinstance(node, str):
+        if node == BLANK:
+            raise ConfigError(f"this blank, {BLANK}, still has to be filled in")
         if node not in names:
             known = names.keys() - _CONSTANTS.keys()
             cause = f"`{text}` uses `{node}`, which is not under `scalars`"

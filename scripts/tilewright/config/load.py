@@ -49,7 +49,7 @@ def load_config(path: Path) -> Config:
         try:
             check_target(target)
         except ConfigError as error:
-            raise document.error(("targets", index), str(error)) from None
+            raise document.locate(("targets", index), error) from None
     folded: dict[str, str] = {}
     for name in parsed.kernels:
         if (twin := folded.setdefault(name.casefold(), name)) != name:

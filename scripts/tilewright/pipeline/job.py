@@ -1,7 +1,9 @@
 """One job of the graph, and what its stage function can look up from the jobs before it."""
 
 import json
+import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,7 +34,7 @@ class Job:
 
     @property
     def cache(self) -> Path:
-        return (CACHE / self.kernel).absolute()
+        return CACHE.absolute()
 
     def request(self, name: str) -> Any:
         return read_json(work_folder(self.kernel) / f"{name}.json")
@@ -91,5 +93,7 @@ class Job:
     def say(self, message: str) -> None:
         """Progress goes to the terminal, and to the job's log."""
         subject = " on ".join(filter(None, [self.kernel, self.target]))
+        line = f"{subject}: {message}\n" if subject else f"{message}\n"
         for stream in (sys.stdout, sys.stderr):
-            print(f"{subject}: {message}" if subject else message, file=stream, flush=True)
+            with suppress(OSError):  # A closed pipe or a full disk must not fail a kernel here.
+                os.write(stream.fileno(), line.encode(errors="replace"))

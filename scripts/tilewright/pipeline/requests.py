@@ -43,6 +43,8 @@ def write_requests(run: Run) -> None:
     outdated = [spec.name for spec in left_out if _has_changed(spec, run.config.seed)]
     write_json(WORK / "summary.json", {"kernels": list(run.config.kernels), "outdated": outdated})
     write_json(WORK / "report.json", report_code_digest())
+    if not (RESULTS / "figures").exists():
+        (WORK / "report.done").unlink(missing_ok=True)
 
 
 def _kernel_requests(spec: KernelSpec, seed: int) -> dict[Path, Any]:

@@ -1,7 +1,5 @@
 """Reads back, as the compiler's own objects, what the stages before a job stored."""
 
-from typing import TYPE_CHECKING
-
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.pipeline.job import Job
@@ -14,9 +12,6 @@ from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table
 from tilewright.runtime.original import Original
-
-if TYPE_CHECKING:
-    from tilewright.tune.evaluate import Bench
 
 
 def kernel_of(job: Job) -> Kernel:
@@ -41,11 +36,3 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
         for row in read_table(job.files.variants, VariantRow)
         if row.variant in names
     ]
-
-
-def bench_of(job: Job) -> "Bench":
-    from tilewright.tune.evaluate import Bench  # which planning has no need to load
-
-    return Bench(
-        kernel_of(job), job.spec, original_of(job), job.machine, job.cache, job.seed, job.cores
-    )

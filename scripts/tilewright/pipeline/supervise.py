@@ -73,12 +73,14 @@ class Task:
         return Failure(f"internal error in {self.stage}: {cause}\nPlease report it, with {log}")
 
     def _located(self, error: UserError) -> str:
-        if not isinstance(error, MismatchError):
+        """A mistake in the config that shows only once the kernel is parsed gets its line."""
+        if not isinstance(error, ConfigError) or error.position or not self.job.kernel:
             return str(error)
         from tilewright.config.document import read_document
 
         document = read_document(Path(read_json(WORK / "origin.json")["config"]))
-        return str(document.error(("kernels", self.job.kernel, *error.key), str(error)))
+        key = error.key if isinstance(error, MismatchError) else ()
+        return str(document.locate(("kernels", self.job.kernel, *key), error))
 
 
 def supervise(task: Task, inputs: list[Path]) -> None:

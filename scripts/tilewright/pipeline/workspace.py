@@ -2,7 +2,7 @@
 
     .work/kernels/KERNEL/[TARGET/]     requests (*.json), receipts (*.done), logs, journals
     .work/targets/TARGET/              the same for a target's probe
-    .work/cache/KERNEL/                reference cases and binaries, removed when a run ends
+    .work/cache/                       reference cases and binaries, removed when a run ends
 
 A request holds what the user asked of a stage, and is rewritten only when that changes. A receipt
 is the last thing that a job writes: what it found, or why the kernel failed. So a failed kernel is

@@ -24,8 +24,8 @@ class Surrogate:
 
     @property
     def deviation(self) -> Floats:
-        variance: Floats = 1 - (self.explained**2).sum(axis=0)
-        return np.sqrt(variance.clip(min=0))
+        deviation: Floats = np.sqrt(np.maximum(1 - (self.explained**2).sum(axis=0), 0))
+        return deviation
 
     def expect(self, candidate: int) -> None:
         """Takes a candidate as tried, with the expected result, so that a batch spreads out."""

@@ -18,7 +18,8 @@ def run(job: Job) -> None:
     if not (names := set(proposal["shards"][job.shard]) - tried.keys()):
         return
     # Imported here, as many shards are empty.
-    from tilewright.pipeline.stored import bench_of, variants_named
+    from tilewright.pipeline.bench import bench_of
+    from tilewright.pipeline.stored import variants_named
 
     last_said = time.monotonic()
     with bench_of(job) as bench:

@@ -23,7 +23,8 @@ def run(job: Job) -> dict[str, Any]:
     # The baseline comes first, also where a killed job left later rows without its own.
     names = [] if GENERAL_VARIANT in tried else [GENERAL_VARIANT]
     count = min(limit, round_totals(job.budget)[job.round]) - len(tried) - len(names)
-    if count > 0:
+    # Every winner is exported with the general mapping, so nothing can win once that has failed.
+    if count > 0 and (names or tried[GENERAL_VARIANT].status == "ok"):
         names += _next_batch(job, tried, count, is_timed)
     shards = shards_per_round(job.budget)
     return {"limit": limit, "shards": [names[shard::shards] for shard in range(shards)]}

@@ -1,10 +1,11 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
 from tilewright.export.winner import export_winner
+from tilewright.pipeline.bench import bench_of
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.outcomes import record_outcome
-from tilewright.pipeline.stored import bench_of, kernel_of, variants_named
+from tilewright.pipeline.stored import kernel_of, variants_named
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
 from tilewright.tune.finals import run_finals
