@@ -98,7 +98,14 @@ class Worker:
         loop = "from tilewright.runtime.worker_loop import serve; serve()"
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", loop, str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-c",
+                    loop,
+                    str(theirs.fileno()),
+                    str(sys.getrecursionlimit()),
+                ],
                 stdin=subprocess.PIPE,  # never written: its end tells the worker that we are gone
                 stdout=self._output,
                 stderr=self._output,

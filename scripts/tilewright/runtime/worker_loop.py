@@ -26,6 +26,7 @@ _owner: Connection | None = None
 def serve() -> None:
     global _owner
     _owner = Connection(int(sys.argv[1]))
+    sys.setrecursionlimit(int(sys.argv[2]))  # as the owner's, which may hold deep kernels
     os.set_inheritable(_owner.fileno(), False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A crash is an everyday result here.
     threading.Thread(target=_die_with_owner, daemon=True).start()
