@@ -102,8 +102,8 @@ def _snakemake(arguments: list[str]) -> Any:
 
 
 def _stopped(log: str, results: Path) -> typer.Exit:
-    """Ctrl-C, or a job that could not even record its failure."""
-    if "Terminating processes on user request" in log:
+    """Ctrl-C, SIGTERM, or a job that could not even record its failure."""
+    if "Terminating processes on user request" in log or "Will exit after" in log:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return typer.Exit(130)
     print(*log.splitlines()[-_LOG_LINES_SHOWN:], sep="\n", file=sys.stderr)
