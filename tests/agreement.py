@@ -1,51 +1,18 @@
 """Checks a recipe against the original text, for any test."""
 
 import atexit
-import tempfile
 from functools import cache
-from pathlib import Path
 
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
-from tilewright.frontend.parse import parse_kernel
+from originals import reference_for
 from tilewright.recipes.build import build_program
 from tilewright.recipes.recipe import GENERAL
 from tilewright.runtime.cxx import build_program_library
 from tilewright.runtime.native import load_entry
-from tilewright.runtime.original import Original
 from tilewright.runtime.worker import Worker
 from tilewright.targets.machines import CpuTarget
 from tilewright.targets.probe import describe_target
 from tilewright.verify.check import check
 from tilewright.verify.emitted_cuda import check_whole_grid
-from tilewright.verify.reference import Reference
-
-
-@cache
-def scratch():
-    """One folder for the whole test process, so that the host executor is built once."""
-    return tempfile.TemporaryDirectory(prefix="tilewright-tests-")
-
-
-def shared_cache():
-    return Path(scratch().name) / "cache"
-
-
-def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=True, seed=0):
-    """`launch` and `arrays` are written as in the YAML config."""
-    folder = Path(tempfile.mkdtemp(dir=scratch().name))
-    source = folder / ("kernel.cl" if language == "opencl" else "kernel.cu")
-    source.write_text(text)
-    parsed = parse_kernel(source)
-    spec = KernelSpec(
-        name=folder.name,
-        source=source,
-        scalars=scalars,
-        launch=LaunchSpec(**{key: _texts(value) for key, value in launch.items()}),
-        arrays={name: _array_spec(**fields) for name, fields in arrays.items()},
-        relaxed=relaxed,
-    )
-    original = Original(source, parsed.entry, language)
-    return Reference(original, parsed.kernel, spec, seed, shared_cache())
 
 
 def assert_agrees(
@@ -83,14 +50,3 @@ def _worker():
 @cache
 def _target(name):
     return describe_target(name, cores=2)
-
-
-def _array_spec(shape, file=None, fill=None, range=None, tolerance=None):
-    tolerance = tolerance and Tolerance(**tolerance)
-    return ArraySpec(_texts(shape), file, _texts(fill), _texts(range), tolerance)
-
-
-def _texts(value):
-    if isinstance(value, list | tuple):
-        return tuple(map(str, value))
-    return None if value is None else str(value)

@@ -84,6 +84,23 @@ typedef unsigned long ulong;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
+#ifdef __CUDACC_RTC__
+// As in <cmath>, integers and mixed types are computed in double.
+#define TW_UNARY(name)                            \
+    template <class X, class = decltype(X() % 1)> \
+    __device__ double name(X x) { return name(double(x)); }
+#define TW_BINARY(name)                                                      \
+    template <class X, class Y, class = decltype(double(X()) + double(Y()))> \
+    __device__ double name(X x, Y y) { return name(double(x), double(y)); }
+TW_UNARY(fabs) TW_UNARY(floor) TW_UNARY(ceil) TW_UNARY(trunc) TW_UNARY(rint) TW_UNARY(round)
+TW_UNARY(sqrt) TW_UNARY(rsqrt) TW_UNARY(cbrt) TW_UNARY(exp) TW_UNARY(exp2) TW_UNARY(exp10)
+TW_UNARY(log) TW_UNARY(log2) TW_UNARY(log10) TW_UNARY(lgamma) TW_UNARY(tgamma) TW_UNARY(erf)
+TW_UNARY(sin) TW_UNARY(cos) TW_UNARY(tan) TW_UNARY(asin) TW_UNARY(acos) TW_UNARY(atan)
+TW_UNARY(sinh) TW_UNARY(cosh) TW_UNARY(tanh) TW_UNARY(expm1) TW_UNARY(log1p) TW_UNARY(erfc)
+TW_BINARY(fmin) TW_BINARY(fmax) TW_BINARY(fdim) TW_BINARY(copysign) TW_BINARY(pow)
+TW_BINARY(atan2) TW_BINARY(hypot) TW_BINARY(fmod) TW_BINARY(remainder)
+#endif
+
 namespace std {
 using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t;
 using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
@@ -91,4 +108,23 @@ using ::abs, ::min, ::max, ::fabs, ::fmin, ::fmax, ::fma, ::fmod, ::copysign, ::
 using ::floor, ::ceil, ::trunc, ::rint, ::round, ::sqrt, ::cbrt, ::pow, ::erf, ::erfc;
 using ::exp, ::exp2, ::expm1, ::log, ::log2, ::log10, ::log1p, ::isnan, ::isinf, ::isfinite;
 using ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh;
+using ::asinh, ::acosh, ::atanh, ::lgamma, ::tgamma, ::nearbyint, ::nextafter, ::remainder;
+using ::fdim, ::signbit, ::fabsf, ::fminf, ::fmaxf, ::floorf, ::ceilf, ::sqrtf, ::powf, ::expf;
+using ::logf, ::sinf, ::cosf, ::tanf, ::tanhf;
 }  // namespace std
+
+namespace cooperative_groups {
+struct thread_block {
+    __device__ void sync() const { __syncthreads(); }
+    __device__ dim3 group_index() const { return blockIdx; }
+    __device__ dim3 thread_index() const { return threadIdx; }
+    __device__ dim3 group_dim() const { return blockDim; }
+    __device__ unsigned size() const { return blockDim.x * blockDim.y * blockDim.z; }
+    __device__ unsigned num_threads() const { return size(); }
+    __device__ unsigned thread_rank() const {
+        return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    }
+};
+__device__ inline thread_block this_thread_block() { return thread_block(); }
+__device__ inline void sync(const thread_block& block) { block.sync(); }
+}  // namespace cooperative_groups

@@ -42,6 +42,20 @@ namespace opencl {
 
 typedef unsigned char uchar;
 
+template <int bytes> struct Signed;
+template <> struct Signed<1> { typedef char Type; };
+template <> struct Signed<2> { typedef short Type; };
+template <> struct Signed<4> { typedef int Type; };
+template <> struct Signed<8> { typedef long Type; };
+
+// `as_int(x)` arrives as `same_bits<int>(x)`.
+template <class To, class From>
+To same_bits(From from) {
+    static_assert(sizeof(To) == sizeof(From), "as_type needs types of one size");
+    union { From from; To to; } both = {from};
+    return both.to;
+}
+
 #define TW_ALONG(name, triple, otherwise)                                                       \
     inline size_t name(uint axis) {                                                             \
         return axis == 0 ? triple.x : axis == 1 ? triple.y : axis == 2 ? triple.z : otherwise;  \
@@ -50,7 +64,6 @@ TW_ALONG(get_local_id, threadIdx, 0)
 TW_ALONG(get_group_id, blockIdx, 0)
 TW_ALONG(get_local_size, blockDim, 1)
 TW_ALONG(get_num_groups, gridDim, 1)
-#undef TW_ALONG
 inline size_t get_global_id(uint axis) {
     return get_group_id(axis) * get_local_size(axis) + get_local_id(axis);
 }
@@ -75,10 +88,13 @@ inline size_t get_global_offset(uint) { return 0; }
     inline T powr(T x, T y) { return ::pow(x, y); }                                     \
     inline T sincos(T x, T* cosine) { return *cosine = ::cos(x), ::sin(x); }            \
     inline T dot(T x, T y) { return x * y; }                                            \
-    inline T length(T x) { return ::fabs(x); }
+    inline T bitselect(T x, T y, T mask) {                                              \
+        typedef Signed<sizeof(T)>::Type Bits;                                           \
+        Bits chosen = same_bits<Bits>(mask);                                            \
+        return same_bits<T>((same_bits<Bits>(x) & ~chosen) | (same_bits<Bits>(y) & chosen)); \
+    }
 TW_FLOATING(float)
 TW_FLOATING(double)
-#undef TW_FLOATING
 
 #define TW_INTEGER(T, Unsigned, zeros)                                                  \
     inline T min(T x, T y) { return y < x ? y : x; }                                    \
@@ -91,6 +107,12 @@ TW_FLOATING(double)
     inline T popcount(T x) { return __popcll(Unsigned(x)); }                            \
     inline T clz(T x) { return __clzll(Unsigned(x)) - zeros; }                          \
     inline T bitselect(T x, T y, T mask) { return (x & ~mask) | (y & mask); }           \
+    inline T mul_hi(T x, T y) {                                                         \
+        if (zeros) return ulong(x) * ulong(y) >> (64 - zeros) % 64;                     \
+        return T(-1) < T(1) ? __mul64hi(x, y) : __umul64hi(x, y);                       \
+    }                                                                                   \
+    inline int any(T x) { return Unsigned(x) >> (63 - zeros); }                         \
+    inline int all(T x) { return any(x); }                                              \
     inline T rotate(T x, T by) {                                                        \
         const unsigned last = 63 - zeros;                                               \
         return Unsigned(x) << (by & last) | Unsigned(x) >> (-by & last);                \
@@ -99,16 +121,17 @@ TW_INTEGER(char, uchar, 56) TW_INTEGER(uchar, uchar, 56)
 TW_INTEGER(short, ushort, 48) TW_INTEGER(ushort, ushort, 48)
 TW_INTEGER(int, uint, 32) TW_INTEGER(uint, uint, 32)
 TW_INTEGER(long, ulong, 0) TW_INTEGER(ulong, ulong, 0)
-#undef TW_INTEGER
 
-inline int mul_hi(int x, int y) { return __mulhi(x, y); }
-inline uint mul_hi(uint x, uint y) { return __umulhi(x, y); }
-inline long mul_hi(long x, long y) { return __mul64hi(x, y); }
-inline ulong mul_hi(ulong x, ulong y) { return __umul64hi(x, y); }
-template <class T> T mad_hi(T x, T y, T z) { return mul_hi(x, y) + z; }
-template <class T> T mul24(T x, T y) { return x * y; }
-template <class T> T mad24(T x, T y, T z) { return x * y + z; }
-template <class T, class Condition> T select(T no, T yes, Condition chosen) { return chosen ? yes : no; }
+inline int mul24(int x, int y) { return x * y; }
+inline uint mul24(uint x, uint y) { return x * y; }
+inline int mad24(int x, int y, int z) { return x * y + z; }
+inline uint mad24(uint x, uint y, uint z) { return x * y + z; }
+
+#define TW_RELATION(name, sign) template <class T> auto name(T x, T y) { return +(x sign y); }
+TW_RELATION(isequal, ==) TW_RELATION(isnotequal, !=) TW_RELATION(isless, <)
+TW_RELATION(islessequal, <=) TW_RELATION(isgreater, >) TW_RELATION(isgreaterequal, >=)
+template <class T, class Condition>
+T select(T no, T yes, Condition chosen) { return chosen ? yes : no; }
 
 // CUDA's 64-bit atomics take `long long`, and most of them only the unsigned one.
 template <class T> struct Atomic { typedef T Ordered, Wrapping; };
@@ -134,36 +157,29 @@ template <> struct Atomic<ulong> { typedef unsigned long long Ordered, Wrapping;
     TW_ATOMIC(prefix##xor, atomicXor, Wrapping, As(T(values))...)
 TW_ATOMICS(atomic_)
 TW_ATOMICS(atom_)
-#undef TW_ATOMICS
-#undef TW_ATOMIC
-
-template <class To, class From>
-To same_bits(From from) {
-    static_assert(sizeof(To) == sizeof(From), "as_type needs types of one size");
-    union { From from; To to; } both = {from};
-    return both.to;
+inline float atomic_xchg(volatile float* address, float x) {
+    return atomicExch((float*)address, x);
 }
 
-// A float is rounded as the name says, then brought into range if the name says `_sat`.
-template <class To> To saturated(double x, To low, To high) {
-    return x != x ? 0 : x <= double(low) ? low : x >= double(high) ? high : To(x);
+enum class Rounding { rtz, rte, rtp, rtn };
+
+// `convert_uchar_sat_rte(x)` arrives as `convert<uchar, true, Rounding::rte>(x)`.
+template <class To, bool saturate, Rounding rounding, class From>
+To convert(From x) {
+    constexpr bool from_float = From(0.5) != From(0), to_float = To(0.5) != To(0);
+    if constexpr (from_float && !to_float) {
+        if (rounding == Rounding::rte) x = rint(x);
+        if (rounding == Rounding::rtp) x = ceil(x);
+        if (rounding == Rounding::rtn) x = floor(x);
+    }
+    if constexpr (saturate) {
+        constexpr To high = ULONG_MAX >> (64 - 8 * sizeof(To) + (To(-1) < To(1))), low = ~high;
+        if (x != x) return 0;
+        if constexpr (from_float) return x <= From(low) ? low : x >= From(high) ? high : To(x);
+        else if (x < From(1)) return long(x) < long(low) ? low : To(x);
+        else return ulong(x) > ulong(high) ? high : To(x);
+    }
+    return To(x);
 }
-template <class To> To saturated(long x, To low, To high) {
-    return x < long(low) ? low : x > 0 && ulong(x) > ulong(high) ? high : To(x);
-}
-template <class To> To saturated(ulong x, To, To high) { return x > ulong(high) ? high : To(x); }
-#define TW_ROUNDED(T, mode, rounded, low, high)                                                  \
-    inline T convert_##T##mode(double x) { return T(::rounded(x)); }                             \
-    inline T convert_##T##_sat##mode(double x) { return saturated<T>(::rounded(x), low, high); }
-#define TW_CONVERSIONS(T, low, high)                                                             \
-    template <class From> T convert_##T##_sat(From x) { return saturated<T>(x + 0l, low, high); } \
-    TW_ROUNDED(T, _rte, rint, low, high) TW_ROUNDED(T, _rtz, trunc, low, high)                   \
-    TW_ROUNDED(T, _rtp, ceil, low, high) TW_ROUNDED(T, _rtn, floor, low, high)
-TW_CONVERSIONS(char, CHAR_MIN, CHAR_MAX) TW_CONVERSIONS(uchar, 0, UCHAR_MAX)
-TW_CONVERSIONS(short, SHRT_MIN, SHRT_MAX) TW_CONVERSIONS(ushort, 0, USHRT_MAX)
-TW_CONVERSIONS(int, INT_MIN, INT_MAX) TW_CONVERSIONS(uint, 0, UINT_MAX)
-TW_CONVERSIONS(long, LONG_MIN, LONG_MAX) TW_CONVERSIONS(ulong, 0, ULONG_MAX)
-#undef TW_CONVERSIONS
-#undef TW_ROUNDED
 
 }  // namespace opencl

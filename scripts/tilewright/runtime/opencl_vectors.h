@@ -1,22 +1,36 @@
-// OpenCL C's vector types: single components, literals, operators and built-ins by component.
+// OpenCL C's vector types, and its built-ins on them. usertext/opencl.py spells out the
+// swizzles, literals and conversions that C++ has no syntax for.
 
 namespace opencl {
 
 template <class T, int N> struct Parts;
-template <class T> struct Parts<T, 2> {
-    union { T at[2]; struct { T x, y; }; struct { T s0, s1; }; };
-};
-template <class T> struct Parts<T, 3> {  // as large as one of four
-    union { T at[4]; struct { T x, y, z; }; struct { T s0, s1, s2; }; };
-};
-template <class T> struct Parts<T, 4> {
-    union { T at[4]; struct { T x, y, z, w; }; struct { T s0, s1, s2, s3; }; };
-};
-template <class T> struct Parts<T, 8> {
-    union { T at[8]; struct { T s0, s1, s2, s3, s4, s5, s6, s7; }; };
-};
-template <class T> struct Parts<T, 16> {
-    union { T at[16]; struct { T s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, sa, sb, sc, sd, se, sf; }; };
+template <class T> struct Parts<T, 2> { union { T at[2]; struct { T x, y; }; }; };
+template <class T> struct Parts<T, 3> { union { T at[4]; struct { T x, y, z; }; }; };
+template <class T> struct Parts<T, 4> { union { T at[4]; struct { T x, y, z, w; }; }; };
+template <class T> struct Parts<T, 8> { union { T at[8]; struct { T x, y, z, w; }; }; };
+template <class T> struct Parts<T, 16> { union { T at[16]; struct { T x, y, z, w; }; }; };
+
+template <class T, int N> struct Vector;
+template <class T, int N> struct ScalarOr { typedef Vector<T, N> Type; };
+template <class T> struct ScalarOr<T, 1> { typedef T Type; };
+template <class T> T lane(T scalar, int) { return scalar; }
+template <class T, int N> T lane(Vector<T, N> vector, int i) { return vector.at[i]; }
+
+// The components that a swizzle assigns to.
+template <class T, int... index>
+struct Selection {
+    typedef typename ScalarOr<T, sizeof...(index)>::Type Value;
+    T* at;
+    Value read() const { return Value(at[index]...); }
+    Value operator=(Value value) const {
+        int i = 0;
+        ((at[index] = lane(value, i++)), ...);
+        return value;
+    }
+#define TW_UPDATE(sign) \
+    Value operator sign##=(Value value) const { return *this = read() sign value; }
+    TW_UPDATE(+) TW_UPDATE(-) TW_UPDATE(*) TW_UPDATE(/) TW_UPDATE(%)
+    TW_UPDATE(&) TW_UPDATE(|) TW_UPDATE(^) TW_UPDATE(<<) TW_UPDATE(>>)
 };
 
 template <class T, int N>
@@ -31,8 +45,30 @@ struct alignas(sizeof(Parts<T, N>) < 16 ? sizeof(Parts<T, N>) : 16) Vector : Par
     }
     void append(int& count, T part) { this->at[count++] = part; }
     template <int M>
-    void append(int& count, Vector<T, M> parts) { for (int i = 0; i < M; i++) append(count, parts.at[i]); }
+    void append(int& count, Vector<T, M> parts) {
+        for (int i = 0; i < M; i++) append(count, parts.at[i]);
+    }
+
+    // What `get` returns is const, so that an assignment to a part of it can't get lost.
+    template <int... index> Selection<T, index...> set() { return {this->at}; }
+    template <int... index> const typename Selection<T, index...>::Value get() const {
+        return typename Selection<T, index...>::Value(this->at[index]...);
+    }
+    template <int upper, int odd, int step, int... index> auto set_half() {
+        constexpr int count = (N + 1) / 2, next = upper * count + odd + step * sizeof...(index);
+        if constexpr (sizeof...(index) < count) return set_half<upper, odd, step, index..., next>();
+        else return set<index...>();
+    }
+    template <int upper, int odd, int step> const auto get_half() const {
+        return const_cast<Vector*>(this)->template set_half<upper, odd, step>().read();
+    }
 };
+
+#define TW_TYPES(T)                                                                 \
+    typedef Vector<T, 2> T##2; typedef Vector<T, 3> T##3; typedef Vector<T, 4> T##4; \
+    typedef Vector<T, 8> T##8; typedef Vector<T, 16> T##16;
+TW_TYPES(char) TW_TYPES(uchar) TW_TYPES(short) TW_TYPES(ushort) TW_TYPES(int) TW_TYPES(uint)
+TW_TYPES(long) TW_TYPES(ulong) TW_TYPES(float) TW_TYPES(double)
 
 #define TW_VECTOR template <class T, int N>
 #define TW_V Vector<T, N>
@@ -43,100 +79,103 @@ struct alignas(sizeof(Parts<T, N>) < 16 ? sizeof(Parts<T, N>) : 16) Vector : Par
         for (int i = 0; i < N; i++) result.at[i] = value; \
         return result;                                    \
     }
-#define TW_TWO(name, value, ...)                                                   \
-    TW_VECTOR __VA_ARGS__ name(TW_V a, TW_V b) TW_EACH(value, __VA_ARGS__)         \
-    TW_VECTOR __VA_ARGS__ name(TW_V a, TW_S b) { return name(a, TW_V(b)); }        \
+#define TW_TWO(name, value, ...)                                            \
+    TW_VECTOR __VA_ARGS__ name(TW_V a, TW_V b) TW_EACH(value, __VA_ARGS__)  \
+    TW_VECTOR __VA_ARGS__ name(TW_V a, TW_S b) { return name(a, TW_V(b)); } \
     TW_VECTOR __VA_ARGS__ name(TW_S a, TW_V b) { return name(TW_V(a), b); }
 
-#define TW_OPERATOR(sign)                             \
-    TW_TWO(operator sign, a.at[i] sign b.at[i], TW_V) \
+#define TW_OPERATOR(sign, right)                    \
+    TW_TWO(operator sign, a.at[i] sign right, TW_V) \
     template <class T, int N, class B> TW_V& operator sign##=(TW_V& a, B b) { return a = a sign b; }
-TW_OPERATOR(+) TW_OPERATOR(-) TW_OPERATOR(*) TW_OPERATOR(/) TW_OPERATOR(%)
-TW_OPERATOR(&) TW_OPERATOR(|) TW_OPERATOR(^) TW_OPERATOR(<<) TW_OPERATOR(>>)
+TW_OPERATOR(+, b.at[i]) TW_OPERATOR(-, b.at[i]) TW_OPERATOR(*, b.at[i]) TW_OPERATOR(/, b.at[i])
+TW_OPERATOR(%, b.at[i]) TW_OPERATOR(&, b.at[i]) TW_OPERATOR(|, b.at[i]) TW_OPERATOR(^, b.at[i])
+TW_OPERATOR(<<, (b.at[i] & (8 * sizeof(T) - 1))) TW_OPERATOR(>>, (b.at[i] & (8 * sizeof(T) - 1)))
 TW_VECTOR TW_V operator+(TW_V a) { return a; }
 TW_VECTOR TW_V operator-(TW_V a) TW_EACH(-a.at[i], TW_V)
 TW_VECTOR TW_V operator~(TW_V a) TW_EACH(~a.at[i], TW_V)
 
-// A comparison gives -1 or 0, in signed integers of the same size.
-template <int bytes> struct Signed;
-template <> struct Signed<1> { typedef char Type; };
-template <> struct Signed<2> { typedef short Type; };
-template <> struct Signed<4> { typedef int Type; };
-template <> struct Signed<8> { typedef long Type; };
-#define TW_COMPARISON(sign) \
-    TW_TWO(operator sign, -(a.at[i] sign b.at[i]), Vector<typename Signed<sizeof(T)>::Type, N>)
+// A test gives -1 or 0, in signed integers of the same size.
+#define TW_MASK Vector<typename Signed<sizeof(T)>::Type, N>
+#define TW_COMPARISON(sign) TW_TWO(operator sign, -(a.at[i] sign b.at[i]), TW_MASK)
 TW_COMPARISON(<) TW_COMPARISON(>) TW_COMPARISON(<=) TW_COMPARISON(>=)
 TW_COMPARISON(==) TW_COMPARISON(!=) TW_COMPARISON(&&) TW_COMPARISON(||)
+TW_VECTOR TW_MASK operator!(TW_V a) { return a == 0; }
+#define TW_TEST(name) \
+    using ::name; TW_VECTOR TW_MASK name(TW_V a) TW_EACH(-!!name(a.at[i]), TW_MASK)
+TW_TEST(isnan) TW_TEST(isinf) TW_TEST(isfinite) TW_TEST(signbit)
 template <class T, class C, int N>
 TW_V select(TW_V no, TW_V yes, Vector<C, N> mask)
-    TW_EACH(typename Signed<sizeof(C)>::Type(mask.at[i]) < 0 ? yes.at[i] : no.at[i], TW_V)
+    TW_EACH(any(mask.at[i]) ? yes.at[i] : no.at[i], TW_V)
+TW_VECTOR int any(TW_V a) {
+    for (int i = 0; i < N; i++) if (any(a.at[i])) return 1;
+    return 0;
+}
+TW_VECTOR int all(TW_V a) { return !any(~a); }
 
-#define TW_UNARY(name) using ::name; TW_VECTOR TW_V name(TW_V a) TW_EACH(name(a.at[i]), TW_V)
-TW_UNARY(fabs) TW_UNARY(floor) TW_UNARY(ceil) TW_UNARY(trunc) TW_UNARY(rint) TW_UNARY(round)
-TW_UNARY(sqrt) TW_UNARY(rsqrt) TW_UNARY(cbrt) TW_UNARY(erf) TW_UNARY(erfc)
-TW_UNARY(exp) TW_UNARY(exp2) TW_UNARY(exp10) TW_UNARY(expm1) TW_UNARY(lgamma) TW_UNARY(tgamma)
-TW_UNARY(log) TW_UNARY(log2) TW_UNARY(log10) TW_UNARY(log1p)
-TW_UNARY(sin) TW_UNARY(cos) TW_UNARY(tan) TW_UNARY(asin) TW_UNARY(acos) TW_UNARY(atan)
-TW_UNARY(sinh) TW_UNARY(cosh) TW_UNARY(tanh) TW_UNARY(asinh) TW_UNARY(acosh) TW_UNARY(atanh)
+// Other functions go lane by lane. The first vector among the arguments gives scalars their type.
+template <class... Arguments> struct FirstVector {};
+template <class A, class... Rest> struct FirstVector<A, Rest...> : FirstVector<Rest...> {};
+template <class T, int N, class... Rest> struct FirstVector<TW_V, Rest...> {
+    static constexpr int lanes = N;
+    static T pick(T scalar, int) { return scalar; }
+    template <class U> static U pick(Vector<U, N> vector, int i) { return vector.at[i]; }
+};
+#define TW_OURS(name)                                                            \
+    template <class... A, class First = FirstVector<A...>, int N = First::lanes> \
+    auto name(A... a)                                                            \
+        TW_EACH(name(First::pick(a, i)...), Vector<decltype(name(First::pick(a, 0)...)), N>)
+#define TW_CUDAS(name) using ::name; TW_OURS(name)
+TW_CUDAS(fabs) TW_CUDAS(floor) TW_CUDAS(ceil) TW_CUDAS(trunc) TW_CUDAS(rint) TW_CUDAS(round)
+TW_CUDAS(sqrt) TW_CUDAS(rsqrt) TW_CUDAS(cbrt) TW_CUDAS(erf) TW_CUDAS(erfc) TW_CUDAS(fma)
+TW_CUDAS(exp) TW_CUDAS(exp2) TW_CUDAS(exp10) TW_CUDAS(expm1) TW_CUDAS(lgamma) TW_CUDAS(tgamma)
+TW_CUDAS(log) TW_CUDAS(log2) TW_CUDAS(log10) TW_CUDAS(log1p) TW_CUDAS(pow) TW_CUDAS(hypot)
+TW_CUDAS(sin) TW_CUDAS(cos) TW_CUDAS(tan) TW_CUDAS(asin) TW_CUDAS(acos) TW_CUDAS(atan)
+TW_CUDAS(sinh) TW_CUDAS(cosh) TW_CUDAS(tanh) TW_CUDAS(asinh) TW_CUDAS(acosh) TW_CUDAS(atanh)
+TW_CUDAS(fmin) TW_CUDAS(fmax) TW_CUDAS(fdim) TW_CUDAS(copysign) TW_CUDAS(atan2) TW_CUDAS(fmod)
+TW_CUDAS(remainder) TW_CUDAS(nextafter)
+TW_OURS(min) TW_OURS(max) TW_OURS(clamp) TW_OURS(mad) TW_OURS(mix) TW_OURS(step) TW_OURS(smoothstep)
+TW_OURS(sign) TW_OURS(degrees) TW_OURS(radians) TW_OURS(pown) TW_OURS(powr) TW_OURS(bitselect)
+TW_OURS(abs) TW_OURS(abs_diff) TW_OURS(hadd) TW_OURS(rhadd) TW_OURS(popcount) TW_OURS(clz)
+TW_OURS(rotate) TW_OURS(mul_hi) TW_OURS(mul24) TW_OURS(mad24)
+TW_VECTOR TW_V sincos(TW_V a, TW_V* cosine) { return *cosine = cos(a), sin(a); }
 
-#define TW_BINARY(name) TW_TWO(name, name(a.at[i], b.at[i]), TW_V)
-using ::fmin, ::fmax, ::fdim, ::copysign, ::pow, ::atan2, ::hypot, ::fmod, ::remainder, ::fma;
-TW_BINARY(fmin) TW_BINARY(fmax) TW_BINARY(fdim) TW_BINARY(copysign) TW_BINARY(pow) TW_BINARY(powr)
-TW_BINARY(atan2) TW_BINARY(hypot) TW_BINARY(fmod) TW_BINARY(remainder)
-TW_BINARY(min) TW_BINARY(max) TW_BINARY(step) TW_BINARY(rotate) TW_BINARY(mul_hi)
-
-#define TW_TERNARY(name)                                                              \
-    template <class T, int N, class B, class C>                                       \
-    TW_V name(TW_V a, B b, C c) TW_EACH(name(a.at[i], TW_V(b).at[i], TW_V(c).at[i]), TW_V)
-TW_TERNARY(fma) TW_TERNARY(mad) TW_TERNARY(clamp) TW_TERNARY(mix)
+// The approximations are for floats only. Here they are as exact as the plain functions.
+#define TW_APPROXIMATE(name, value, ...)                                    \
+    inline float native_##name(__VA_ARGS__) { return value; }               \
+    inline float half_##name(__VA_ARGS__) { return value; }                 \
+    TW_OURS(native_##name) TW_OURS(half_##name)
+#define TW_SAME(name) TW_APPROXIMATE(name, name(a), float a)
+TW_SAME(sqrt) TW_SAME(rsqrt) TW_SAME(exp) TW_SAME(exp2) TW_SAME(exp10) TW_SAME(sin) TW_SAME(cos)
+TW_SAME(tan) TW_SAME(log) TW_SAME(log2) TW_SAME(log10) TW_APPROXIMATE(recip, 1 / a, float a)
+TW_APPROXIMATE(divide, a / b, float a, float b) TW_APPROXIMATE(powr, pow(a, b), float a, float b)
 
 TW_VECTOR T dot(TW_V a, TW_V b) {
     T sum = a.at[0] * b.at[0];
     for (int i = 1; i < N; i++) sum += a.at[i] * b.at[i];
     return sum;
 }
-TW_VECTOR T length(TW_V a) { return sqrt(dot(a, a)); }
-TW_VECTOR TW_V normalize(TW_V a) { return length(a) == 0 ? a : a / length(a); }
-TW_VECTOR TW_V cross(TW_V a, TW_V b)
-    TW_EACH(i == 3 ? 0 : a.at[(i + 1) % 3] * b.at[(i + 2) % 3] - a.at[(i + 2) % 3] * b.at[(i + 1) % 3], TW_V)
+TW_VECTOR TW_V cross(TW_V a, TW_V b) {
+    TW_V product(0);
+    product.x = a.y * b.z - a.z * b.y;
+    product.y = a.z * b.x - a.x * b.z;
+    product.z = a.x * b.y - a.y * b.x;
+    return product;
+}
+template <class V> auto length(V a) { return sqrt(dot(a, a)); }
 template <class V> auto distance(V a, V b) { return length(a - b); }
+template <class V> V normalize(V a) { return length(a) == 0 ? a : a / length(a); }
 template <class V> auto fast_length(V a) { return length(a); }
 template <class V> auto fast_distance(V a, V b) { return distance(a, b); }
-template <class V> auto fast_normalize(V a) { return normalize(a); }
+template <class V> V fast_normalize(V a) { return normalize(a); }
 
-// The approximations are for floats only. Here they are as exact as the plain functions.
-#define TW_APPROXIMATE(name, value)                         \
-    inline float native_##name(float a) { return value; }   \
-    inline float half_##name(float a) { return value; }     \
-    TW_VECTOR TW_V native_##name(TW_V a) { return value; }  \
-    TW_VECTOR TW_V half_##name(TW_V a) { return value; }
-#define TW_SAME(name) TW_APPROXIMATE(name, name(a))
-TW_SAME(sqrt) TW_SAME(rsqrt) TW_SAME(exp) TW_SAME(exp2) TW_SAME(exp10) TW_SAME(sin) TW_SAME(cos)
-TW_SAME(tan) TW_SAME(log) TW_SAME(log2) TW_SAME(log10) TW_APPROXIMATE(recip, 1.0f / a)
-inline float native_divide(float a, float b) { return a / b; }
-inline float half_divide(float a, float b) { return a / b; }
-inline float native_powr(float a, float b) { return pow(a, b); }
-inline float half_powr(float a, float b) { return pow(a, b); }
-TW_BINARY(native_divide) TW_BINARY(half_divide) TW_BINARY(native_powr) TW_BINARY(half_powr)
+template <int N, class T>
+TW_V vload(size_t index, const T* from) TW_EACH(from[index * N + i], TW_V)
+template <int N, class T>
+void vstore(TW_V a, size_t index, T* to) {
+    for (int i = 0; i < N; i++) to[index * N + i] = a.at[i];
+}
 
-#define TW_MEMORY(n)                                                                           \
-    template <class T, int N = n>                                                              \
-    TW_V vload##n(size_t index, const T* from) TW_EACH(from[index * N + i], TW_V)              \
-    template <class T>                                                                         \
-    void vstore##n(Vector<T, n> a, size_t index, T* to) {                                      \
-        for (int i = 0; i < n; i++) to[index * n + i] = a.at[i];                               \
-    }
-TW_MEMORY(2) TW_MEMORY(3) TW_MEMORY(4) TW_MEMORY(8) TW_MEMORY(16)
-
-#define TW_TYPE(To, n)                                                                         \
-    typedef Vector<To, n> To##n;                                                               \
-    TW_VECTOR Vector<To, N> convert_##To##n(TW_V a) TW_EACH(To(a.at[i]), Vector<To, N>)        \
-    template <class From, class Result = To##n> Result as_##To##n(From a) { return same_bits<Result>(a); }
-#define TW_TYPES(To)                                                                           \
-    template <class From> To convert_##To(From a) { return To(a); }                            \
-    template <class From> To as_##To(From a) { return same_bits<To>(a); }                      \
-    TW_TYPE(To, 2) TW_TYPE(To, 3) TW_TYPE(To, 4) TW_TYPE(To, 8) TW_TYPE(To, 16)
-TW_TYPES(char) TW_TYPES(uchar) TW_TYPES(short) TW_TYPES(ushort) TW_TYPES(int) TW_TYPES(uint)
-TW_TYPES(long) TW_TYPES(ulong) TW_TYPES(float) TW_TYPES(double)
+template <class To, bool saturate, Rounding rounding, class T, int N>
+Vector<To, N> convert(TW_V a) TW_EACH((convert<To, saturate, rounding>(a.at[i])), Vector<To, N>)
 
 }  // namespace opencl

@@ -32,6 +32,7 @@ class Case:
     inputs: Mapping[str, Array]  # every array, poisoned where the original writes without reading
     outputs: Mapping[str, Output]
     scalars: Mapping[str, int]  # those that differ from the config's; none at full size
+    flush: bool = False  # arrays end at an unreadable page, so that even a read past one crashes
 
     @property
     def size_name(self) -> str:

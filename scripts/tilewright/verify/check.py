@@ -29,7 +29,9 @@ class Checker:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self._arrays = {name: allocate_copy(values) for name, values in case.inputs.items()}
+        self._arrays = {
+            name: allocate_copy(values, flush=case.flush) for name, values in case.inputs.items()
+        }
         self.arguments = arguments_of(case.problem, self._arrays)
         self._inputs_intact = True
         self._arm_guards()

@@ -52,7 +52,7 @@ def wrong_output(
         outliers += far.size
     if not outliers:
         return None
-    count = np.count_nonzero(output.written if only is None else only)
+    count = int(np.count_nonzero(output.written if only is None else only))
     allowed = output.allowance.outliers_among(count, is_sample=is_sample)
     if outliers <= allowed:
         return None

@@ -64,7 +64,7 @@ class Inputs:
     def is_left_open(self, parameter: Parameter) -> bool:
         """Whether this is an integer array whose contents the config doesn't give."""
         given = self.spec.arrays[parameter.name]
-        return not parameter.type.is_float and given.file is given.fill is given.range is None
+        return not (parameter.type.is_float or given.file or given.fill or given.range)
 
     def _array(self, parameter: Parameter, shape: tuple[int, ...], repeating: bool) -> Array:
         dtype = np.dtype(parameter.type.value)

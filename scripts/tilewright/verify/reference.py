@@ -57,7 +57,7 @@ class Reference:
         return digest.hexdigest()[:32]
 
     def fresh(self) -> "Reference":
-        """The same kernel on other inputs."""
+        """The same kernel on other inputs, placed so that reading past their end shows."""
         return replace(self, draw=self.draw + 1)
 
     def examine(self) -> None:
@@ -76,21 +76,21 @@ class Reference:
 
     def full_case_from(self, run: Run) -> Case:
         """`run` executes the original, on a GPU say. The case is not stored."""
-        return self._examiner().unwatched_case(self.inputs, run)
+        return self._examiner(PATIENCE_SECONDS).unwatched_case(self.inputs, run)
 
     def full_case_at_any_cost(self) -> Case:
         def unwatched() -> Case:
-            return self.full_case_from(self._examiner().fast_run(self.problem))
+            return self.full_case_from(self._examiner(PATIENCE_SECONDS).fast_run(self.problem))
 
         case = self.full_case() or self._stored("unwatched", unwatched)
         assert case
         return case
 
-    def _examiner(self, patience_seconds: float = PATIENCE_SECONDS) -> Examiner:
+    def _examiner(self, patience_seconds: float) -> Examiner:
         return Examiner(self.original, self.cache, patience_seconds)
 
     def _watch_full_size(self) -> Case | None:
-        examiner = self._examiner()
+        examiner = self._examiner(PATIENCE_SECONDS)
         if self.inputs.bytes > MOST_BYTES or examiner.survey(self.inputs).work > MOST_WORK:
             examiner.survey(self.inputs, _SAMPLE_WORK)
             return None
@@ -105,7 +105,9 @@ class Reference:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not folder.exists():
                     _store(make(), folder)
-        return load_case(folder, self.kernel, self.spec) if any(folder.iterdir()) else None
+        if not any(folder.iterdir()):
+            return None
+        return replace(load_case(folder, self.kernel, self.spec), flush=self.draw > 0)
 
 
 def _store(case: Case | None, folder: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from tilewright.ir import Launch
 from tilewright.runtime.host.memory import Array
 
-_MOST_BLOCKS = 1 << 16
+_MOST_BLOCKS = 64  # each scattered block of a huge grid costs megabytes of touched pages
 
 
 def edges_first(launch: Launch) -> Array:

@@ -118,7 +118,7 @@ class HostKernel:
         )
 
     def _run(self, job: abi.Job) -> abi.Outcome:
-        outcome = abi.Outcome.from_buffer(allocate((ctypes.sizeof(abi.Outcome),), np.uint8))
+        outcome = abi.Outcome.from_buffer(allocate((ctypes.sizeof(abi.Outcome),), np.uint8).data)
         start = _load(self.executor).tw_launch
         start.restype = ctypes.c_bool
         if not start(ctypes.byref(job), ctypes.byref(outcome)):

@@ -1,6 +1,6 @@
 """Arrays that lie alone between wide unreadable gaps, and that forked workers share.
 
-    | gap | slack | the array | under 32 bytes of slack | gap |
+    | gap | slack | the array | under 48 bytes of slack | gap |
 
 A stray access therefore never lands in another array, and says which array it strayed from.
 """
@@ -31,8 +31,11 @@ class _Isolated(mmap.mmap):
     """The mapping under such an array."""
 
 
-def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros, aligned to 16 bytes but not to a cache line. A page costs memory once touched."""
+def allocate(shape: tuple[int, ...], dtype: DTypeLike, *, flush: bool = False) -> Array:
+    """Zeros, aligned to 16 bytes but not to a cache line. A page costs memory once touched.
+
+    With `flush`, it ends as near the gap as that alignment allows, on a cache line or not.
+    """
     size = prod(shape) * np.dtype(dtype).itemsize
     open_bytes = _round_up(size + CACHE_LINE, mmap.PAGESIZE) + mmap.PAGESIZE
     pages = _Isolated(-1, open_bytes + 2 * GAP_BYTES, flags=mmap.MAP_SHARED | _MAP_NORESERVE)
@@ -40,13 +43,13 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     for gap in (start, start + GAP_BYTES + open_bytes):
         _require(_libc.mprotect(gap, GAP_BYTES, _PROT_NONE) == 0)
     offset = GAP_BYTES + open_bytes - _round_up(size, ALIGNMENT)
-    if offset % CACHE_LINE == 0:
-        offset -= ALIGNMENT
+    if not flush:
+        offset -= 2 * ALIGNMENT if offset % CACHE_LINE == ALIGNMENT else ALIGNMENT
     return np.ndarray(shape, dtype, pages, offset)
 
 
-def allocate_copy(values: Array) -> Array:
-    array = allocate(values.shape, values.dtype)
+def allocate_copy(values: Array, *, flush: bool = False) -> Array:
+    array = allocate(values.shape, values.dtype, flush=flush)
     array[...] = values
     return array
 

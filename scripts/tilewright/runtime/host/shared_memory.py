@@ -8,6 +8,7 @@ becomes, on the same line,
 """
 
 import re
+from itertools import pairwise
 
 from tilewright.runtime.usertext.tokens import Token, outside_brackets, tokenise, without_comments
 
@@ -39,7 +40,7 @@ def _declared_names(tokens: list[Token]) -> list[Token]:
     """The last word of each declarator, leaving out attributes and template arguments."""
     outer = outside_brackets(tokens)
     names, angles, last_word = [], 0, None
-    for token, following in zip(outer, outer[1:], strict=False):
+    for token, following in pairwise(outer):
         angles += token.text.count("<") - token.text.count(">")
         if token.is_word and following.text != "(":
             last_word = token

@@ -1,8 +1,10 @@
-"""The few spellings of OpenCL C that `opencl_compat.h` can't give a meaning in CUDA C++.
+"""The spellings of OpenCL C that `opencl_compat.h` alone can't give a meaning in CUDA C++.
 
 __local float tile[64];     ->  __shared__ float tile[64];
 __local float* row = tile;  ->  float* row = tile;
 (float4)(a, b, c, d)        ->  float4(a, b, c, d)
+v.xy = w.zx;                ->  v.set<0, 1>() = w.get<2, 0>();
+convert_int4_sat(v)         ->  convert<int, true, Rounding::rtz>(v)
 """
 
 import re
@@ -10,25 +12,32 @@ from itertools import takewhile
 
 from tilewright.runtime.usertext.tokens import Token, tokenise
 
-_VECTOR_LITERAL = re.compile(
-    r"\([ \t]*((?:u?(?:char|short|int|long)|float|double)(?:2|3|4|8|16))[ \t]*\)(?=\s*\()"
-)
+_SCALAR, _WIDTH = r"(?:u?(?:char|short|int|long)|float|double)", r"(?:2|3|4|8|16)"
+_VECTOR_LITERAL = re.compile(rf"\([ \t]*({_SCALAR}{_WIDTH})[ \t]*\)(?=\s*\()")
+_CONVERSION = re.compile(rf"convert_({_SCALAR}){_WIDTH}?(_sat)?(?:_(rt[ezpn]))?")
+_ASSIGNMENT = re.compile(r"\s*(?:[-+*/%&|^]|<<|>>)?=(?!=)")
+_STRUCT_BODY = re.compile(r"\b(?:struct|union)\b[^;{}()]*\{((?:[^{}]|\{[^{}]*\})*)\}")
+
 _ONLY_RESERVED_IN_CXX = (
     "new delete this class template typename namespace using operator public protected friend "
-    "virtual try catch throw explicit export mutable and or not xor"
+    "virtual try catch throw explicit export mutable and or not xor "
+    "threadIdx blockIdx blockDim gridDim warpSize"
 )
+_OURS = "Vector Parts ScalarOr Selection Signed Atomic Rounding FirstVector lane convert"
 _PLAIN_WORDS = {
     **dict.fromkeys(("kernel", "__kernel"), "__global__"),
     **dict.fromkeys(("global", "__global", "private", "__private", "register"), ""),
     "restrict": "__restrict__",
-    **{word: f"{word}_" for word in _ONLY_RESERVED_IN_CXX.split()},
+    **{word: f"{word}_" for word in f"{_ONLY_RESERVED_IN_CXX} {_OURS}".split()},
 }
+_HALVES = {"lo": "0, 0, 1", "hi": "1, 0, 1", "even": "0, 0, 2", "odd": "0, 1, 2"}
 _LOOK_AHEAD = 16  # tokens, enough for the type of a declaration
 
 
 def as_cuda(text: str) -> str:
     """`text` has no comments. Lines keep their numbers."""
     tokens = tokenise(text)
+    fields = set(re.findall(r"\w+", " ".join(_STRUCT_BODY.findall(text))))
     pieces, copied, parentheses = [], 0, 0
     for position, token in enumerate(tokens):
         parentheses += (token.text == "(") - (token.text == ")")
@@ -38,11 +47,40 @@ def as_cuda(text: str) -> str:
         elif token.text in ("constant", "__constant"):
             is_const = "const" in [tokens[position - 1].text, *_type_after(tokens, position)]
             new = "" if is_const else "const"
+        elif text.endswith((".", "->"), 0, copied) and token.text not in fields:
+            new = _component(token.text, is_assigned=bool(_ASSIGNMENT.match(text, token.end)))
         else:
-            new = _PLAIN_WORDS.get(token.text, token.text)
+            new = renamed(token.text)
         pieces += [text[copied : token.start], new]
         copied = token.end
     return _VECTOR_LITERAL.sub(r" \1", "".join(pieces) + text[copied:])
+
+
+def renamed(word: str) -> str:
+    if found := _CONVERSION.fullmatch(word):
+        return (
+            f"convert<{found[1]}, {'true' if found[2] else 'false'}, Rounding::{found[3] or 'rtz'}>"
+        )
+    if found := re.fullmatch(rf"as_({_SCALAR}{_WIDTH}?)", word):
+        return f"same_bits<{found[1]}>"
+    if found := re.fullmatch(rf"(vload|vstore)({_WIDTH})", word):
+        return f"{found[1]}<{found[2]}>"
+    return _PLAIN_WORDS.get(word, word)
+
+
+def _component(name: str, is_assigned: bool) -> str:
+    verb = "set" if is_assigned else "get"
+    if name in _HALVES:
+        return f"{verb}_half<{_HALVES[name]}>()"
+    if re.fullmatch(r"[xyzw]{2,4}", name):
+        indices = list(map("xyzw".index, name))
+    elif re.fullmatch(r"(?i)s[0-9a-f]{1,16}", name):
+        indices = [int(digit, 16) for digit in name[1:]]
+    else:
+        return renamed(name)
+    if len(indices) == 1:
+        return f"at[{indices[0]}]"
+    return f"{verb}<{', '.join(map(str, indices))}>()"
 
 
 def _type_after(tokens: list[Token], position: int) -> list[str]:

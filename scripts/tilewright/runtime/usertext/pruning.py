@@ -24,7 +24,16 @@ from tilewright.runtime.usertext.tokens import (
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
 _ATTRIBUTES = {"__attribute__", "__align__", "alignas", "__launch_bounds__", "decltype"}
 _ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "constexpr"}
-_TYPES_AND_CONSTANTS = {"typedef", "using", "struct", "class", "union", "enum", "const"}
+_TYPES_AND_CONSTANTS = {
+    "typedef",
+    "using",
+    "struct",
+    "class",
+    "union",
+    "enum",
+    "const",
+    "namespace",
+}
 _AFTER_A_NAME = {"(", "[", "{", "=", ";", ",", ":", "<"}
 _NEVER_NAMES = _ATTRIBUTES | _TYPES_AND_CONSTANTS | {"template"}
 
@@ -81,8 +90,7 @@ def only_device_code(text: str, entry: str, *, has_host_code: bool) -> str:
         return text  # the branches of an #if share a bracket
     declarations = list(_split(tokens, macros))
     usable = [d for d in declarations if not has_host_code or _may_be_for_device(d, macros)]
-    spaces = {name.text for word, name in pairwise(tokens) if word.text == "namespace"} - {"std"}
-    spaces &= {name.text for name, brace in pairwise(tokens) if brace.text in ("{", "::")}
+    spaces = {"cooperative_groups", *re.findall(r"\bnamespace\s+(\w+)\s*[{:=]", text)}
     roots = [d for d in usable if _is_always_needed(d, macros, spaces)]
     kept = {id(d) for d in _reachable(entry, roots, usable, macros)}
     characters = list(text)
@@ -160,7 +168,8 @@ def _reachable(
         for name in filter(str.isidentifier, _with_expansions(declaration.names, macros)):
             declaring[name].append(declaration)
     # A macro that pastes tokens may name any helper.
-    declaring["##"] = [d for d in usable if "__global__" not in d.words]
+    helpers = (d for d in usable if d.is_function or d.words & _ON_DEVICE)
+    declaring["##"] = [d for d in helpers if "__global__" not in d.words]
     entry_words = {token.text for token in tokenise(entry)}
     if not entry_words & declaring.keys():
         return usable

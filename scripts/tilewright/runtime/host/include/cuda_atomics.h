@@ -25,27 +25,23 @@ __attribute__((always_inline)) inline T update(T* address, Change change) {
 }  // namespace tw_host
 
 // Always inlined, so that a fault is placed on the caller's line.
-#define TW_ATOMIC(name, result)                                                                    \
-    template <class T>                                                                             \
-    __attribute__((always_inline)) inline T name(T* address, typename tw_host::Same<T>::Type value) { \
-        return tw_host::update(address, [value](T old) { return result; });                        \
+#define TW_VALUE typename tw_host::Same<T>::Type
+#define TW_IN_SCOPE(name, result, ...)                                      \
+    template <class T>                                                      \
+    __attribute__((always_inline)) inline T name(T* address, __VA_ARGS__) { \
+        return tw_host::update(address, [=](T old) { return result; });     \
     }
-TW_ATOMIC(atomicAdd, old + value)
-TW_ATOMIC(atomicAdd_block, old + value)
-TW_ATOMIC(atomicSub, old - value)
-TW_ATOMIC(atomicExch, value)
-TW_ATOMIC(atomicMin, min(old, value))
-TW_ATOMIC(atomicMax, max(old, value))
-TW_ATOMIC(atomicAnd, old & value)
-TW_ATOMIC(atomicOr, old | value)
-TW_ATOMIC(atomicXor, old ^ value)
-TW_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-TW_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-#undef TW_ATOMIC
-
-template <class T>
-__attribute__((always_inline)) inline T atomicCAS(T* address,
-                                                  typename tw_host::Same<T>::Type expected,
-                                                  typename tw_host::Same<T>::Type value) {
-    return tw_host::update(address, [=](T old) { return old == expected ? value : old; });
-}
+#define TW_ATOMIC(name, ...) \
+    TW_IN_SCOPE(name, __VA_ARGS__) \
+    TW_IN_SCOPE(name##_block, __VA_ARGS__) TW_IN_SCOPE(name##_system, __VA_ARGS__)
+TW_ATOMIC(atomicAdd, old + value, TW_VALUE value)
+TW_ATOMIC(atomicSub, old - value, TW_VALUE value)
+TW_ATOMIC(atomicExch, value, TW_VALUE value)
+TW_ATOMIC(atomicMin, min(old, value), TW_VALUE value)
+TW_ATOMIC(atomicMax, max(old, value), TW_VALUE value)
+TW_ATOMIC(atomicAnd, old & value, TW_VALUE value)
+TW_ATOMIC(atomicOr, old | value, TW_VALUE value)
+TW_ATOMIC(atomicXor, old ^ value, TW_VALUE value)
+TW_ATOMIC(atomicInc, old >= value ? 0 : old + 1, TW_VALUE value)
+TW_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1, TW_VALUE value)
+TW_ATOMIC(atomicCAS, old == expected ? value : old, TW_VALUE expected, TW_VALUE value)

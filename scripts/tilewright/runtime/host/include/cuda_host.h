@@ -62,10 +62,13 @@ template <class... Values>
 inline int printf(const char*, Values...) { return 0; }
 template <class T>
 inline T __ldg(const T* address) { return *address; }
+#define __ldca __ldg
+#define __ldcs __ldg
 
 // shared_memory.py turns each `__shared__` declaration into a typedef and one of these.
 #define TW_STATIC_SHARED(name, type) \
-    static type& name = *static_cast<type*>(tw_static_shared(#name, sizeof(type), __alignof__(type)));
+    static type& name =              \
+        *static_cast<type*>(tw_static_shared(#name, sizeof(type), __alignof__(type)));
 #define TW_DYNAMIC_SHARED(name, type) \
     static auto* const name = *static_cast<type*>(tw_dynamic_shared(#name));
 

@@ -31,7 +31,7 @@ inline long long __mul64hi(long long x, long long y) { return (__int128)x * y >>
 inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
     return (unsigned __int128)x * y >> 64;
 }
-inline int __mul24(int x, int y) { return (int(unsigned(x) << 8) >> 8) * (int(unsigned(y) << 8) >> 8); }
+inline int __mul24(int x, int y) { return (x << 8 >> 8) * (y << 8 >> 8); }
 inline unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
 inline int __hadd(int x, int y) { return ((long long)x + y) >> 1; }
 inline int __rhadd(int x, int y) { return ((long long)x + y + 1) >> 1; }

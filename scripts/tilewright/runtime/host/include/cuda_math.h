@@ -116,19 +116,21 @@ inline long long __double_as_longlong(double x) { return tw_host::bit_cast<long 
 inline double __longlong_as_double(long long x) { return tw_host::bit_cast<double>(x); }
 
 // These conversions saturate, and give 0 for NaN.
-#define TW_CONVERSION(name, From, To, rounded, low, high)                              \
-    inline To name(From x) {                                                           \
-        return x != x ? 0 : To(fmin(fmax(double(rounded(x)), double(low)), double(high))); \
+#define TW_CONVERSION(name, From, To, rounded, high)                                      \
+    inline To name(From x) {                                                              \
+        x = rounded(x);                                                                   \
+        return x != x ? 0 : x <= From(~high) ? ~high : x >= From(high) ? high : (To)x;    \
     }
-#define TW_CONVERSIONS(mode, rounded)                                                   \
-    TW_CONVERSION(__float2int_##mode, float, int, rounded, -2147483648., 2147483647.)   \
-    TW_CONVERSION(__double2int_##mode, double, int, rounded, -2147483648., 2147483647.) \
-    TW_CONVERSION(__float2uint_##mode, float, unsigned, rounded, 0, 4294967295.)        \
-    TW_CONVERSION(__double2uint_##mode, double, unsigned, rounded, 0, 4294967295.)
-TW_CONVERSIONS(rn, rint) TW_CONVERSIONS(rz, trunc) TW_CONVERSIONS(rd, floor) TW_CONVERSIONS(ru, ceil)
-#undef TW_CONVERSIONS
-#undef TW_CONVERSION
-inline float __int2float_rn(int x) { return x; }
-inline float __uint2float_rn(unsigned x) { return x; }
-inline double __int2double_rn(int x) { return x; }
+#define TW_BETWEEN(From, name, To, high)                          \
+    TW_CONVERSION(__##From##2##name##_rn, From, To, rint, high)   \
+    TW_CONVERSION(__##From##2##name##_rz, From, To, trunc, high)  \
+    TW_CONVERSION(__##From##2##name##_rd, From, To, floor, high)  \
+    TW_CONVERSION(__##From##2##name##_ru, From, To, ceil, high)   \
+    inline From __##name##2##From##_rn(To x) { return x; }
+#define TW_CONVERSIONS(From)                               \
+    TW_BETWEEN(From, int, int, __INT_MAX__)                \
+    TW_BETWEEN(From, uint, unsigned, __UINT32_MAX__)       \
+    TW_BETWEEN(From, ll, long long, __LONG_LONG_MAX__)
+TW_CONVERSIONS(float)
+TW_CONVERSIONS(double)
 inline float __double2float_rn(double x) { return x; }

@@ -1,0 +1,95 @@
+"""The candidates are a tiled transpose written out here, with mistakes planted in it."""
+
+from functools import cache
+
+import pytest
+from originals import reference_for
+from tilewright.emit.program import Program
+from tilewright.ir import Launch
+from tilewright.runtime.errors import Crash, Timeout
+from tilewright.transforms.errors import Illegal
+from tilewright.verify.emitted_cuda import check_on_host
+from tilewright.verify.sampling import edges_first
+
+ORIGINAL = """__global__ void k(const float* in, float* out, int H, int W) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < W && y < H) out[x * H + y] = in[y * W + x];
+}"""
+TILED = """extern "C" __global__ void tuned(const float* in, float* out, int H, int W) {
+    __shared__ __align__(16) float tile[16 * 17];
+    int tx = threadIdx.x, ty = threadIdx.y, x0 = blockIdx.x * 16, y0 = blockIdx.y * 16;
+    tile[ty * 17 + tx] = x0 + tx < W && y0 + ty < H ? in[(y0 + ty) * W + x0 + tx] : 0;
+    __syncthreads();
+    if (x0 + ty < W && y0 + tx < H) out[(x0 + ty) * H + y0 + tx] = tile[tx * 17 + ty];
+}"""
+
+
+@cache
+def reference(size):
+    arrays = {"in": {"shape": ["H", "W"]}, "out": {"shape": ["W", "H"]}}
+    launch = {"threads": ["W", "H"], "block": [32, 8]}
+    return reference_for(ORIGINAL, scalars={"H": size, "W": size}, launch=launch, arrays=arrays)
+
+
+def build(problem, old="", new=""):
+    assert old in TILED
+    grid = tuple(-(-problem.scalars[name] // 16) for name in "WH")
+    return Program(TILED.replace(old, new), "tuned", Launch((*grid, 1), (16, 16, 1)), None)
+
+
+def verdict(old="", new="", size=1024, **options):
+    return check_on_host(reference(size), lambda problem: build(problem, old, new), **options)
+
+
+def test_a_right_variant_passes_and_says_what_was_run():
+    found = verdict()
+    assert found.ok
+    assert "all blocks at H=271, W=277, in two orders" in found.message
+    assert "of 4096 blocks at full size" in found.message
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("__syncthreads();", "", "shared array `tile`"),
+        ("tile[tx * 17 + ty];", "tile[tx * 17 + (ty ^ 1)];", "but the original gives"),
+        ("if (x0", "if (W < 0 && x0", "`out[0, 0]` was left unwritten"),
+        ("x0 + tx < W && y0 + ty < H", "true", "reads out of bounds at element"),
+        ("__syncthreads();", "__syncthreads(); *(float*)in = 0;", "should only be read"),
+        ("ty];", "ty] + (W == 1024);", "at full size: `out["),
+    ],
+)
+def test_a_planted_mistake_is_caught(old, new, complaint):
+    found = verdict(old, new)
+    assert not found.ok
+    assert complaint in found.message
+
+
+def test_crashes_and_hangs_are_told_apart():
+    with pytest.raises(Crash):
+        verdict("tile[tx * 17 + ty]", "W / tx")
+    with pytest.raises(Timeout):
+        verdict("__syncthreads();", "while (W) __threadfence();", seconds=0.2)
+
+
+def test_a_recipe_that_refuses_the_small_size_is_checked_on_the_whole_full_grid():
+    def only_full(problem):
+        if problem.scalars["W"] != 512:
+            raise Illegal("the tile must divide the grid")
+        return build(problem)
+
+    assert check_on_host(reference(512), only_full).message.endswith("at full size, in two orders")
+
+
+def test_at_gpu_sizes_the_sample_finds_an_index_that_overflows():
+    found = verdict(size=16384)
+    assert found.ok
+    assert "for bounds and races only" in found.message
+    assert "out of bounds" in verdict("* W + x0", "* W * 16 / 16 + x0", size=16384).message
+
+
+def test_a_sample_starts_with_the_edges_and_repeats_no_block():
+    blocks = edges_first(Launch((5, 4, 1), (1, 1, 1))).tolist()
+    assert blocks[:2] == [19, 0]
+    assert set(blocks[:4]) == {0, 4, 15, 19}
+    assert sorted(blocks) == list(range(20))

@@ -1,0 +1,121 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from originals import reference_for
+from tilewright.diagnostics import ConfigError, KernelError
+from tilewright.runtime.host.memory import slack_around
+from tilewright.verify import reference as reference_module
+from tilewright.verify.check import Checker, check
+
+
+def reference(body, size=300, **more_arrays):
+    text = f"""__global__ void k(const float* x, float* y, int* n, int N) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        {body}
+    }}"""
+    arrays = {"x": {"shape": ["N"]}, "y": {"shape": ["N"]}, "n": {"shape": [1]}} | more_arrays
+    launch = {"threads": ["N"], "block": [64]}
+    return reference_for(text, scalars={"N": size}, launch=launch, arrays=arrays)
+
+
+DOUBLE = "if (i > 0 && i < N) y[i] = 2 * x[i];"
+
+
+def double(given):
+    given["y"][1:] = 2 * given["x"][1:]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("if (i < N) y[i] = x[i + 1];", r"reads out of bounds at element 300 of `x`.*kernel.cu:3"),
+        ("y[i] = 0;", "writes out of bounds at element 300 of `y`"),
+        ("if (i < N) y[0] += x[i];", r"races on `y\[0\]`"),
+        ("if (i < N) y[i] = sqrtf(x[i] - 2);", "writes only NaN to `y`"),
+        ("if (i < N) y[i] = N / i;", "crashes: an integer division by zero"),
+        ("if (i < N) y[atomicAdd(n, 1)] = x[i];", r"when its threads run in reverse.*`y\[0\]`"),
+    ],
+)
+def test_a_faulty_original_is_reported(body, message):
+    with pytest.raises(KernelError, match=f"the original `k` .*{message}"):
+        reference(body, n={"shape": [1], "fill": 0}).examine()
+
+
+def test_an_original_that_hangs_is_reported(monkeypatch):
+    monkeypatch.setattr(reference_module, "PATIENCE_SECONDS", 0.2)
+    with pytest.raises(KernelError, match="hangs"):
+        reference("if (i < N) while (x[0] < 2) y[i] = 0;").examine()
+
+
+def test_an_integer_array_that_is_updated_must_be_given():
+    with pytest.raises(ConfigError, match=r"arrays\.n: the kernel reads"):
+        reference("atomicAdd(n, 1);").examine()
+
+
+def test_only_what_is_written_without_being_read_is_poisoned():
+    case = reference("if (i == 1) y[i] += 1; else if (i > 1 && i < N) y[i] = x[i];").full_case()
+    assert np.isnan(case.inputs["y"]).tolist() == [False] * 2 + [True] * 298
+    assert case.outputs["y"].written.tolist() == [False] + [True] * 299
+    assert list(case.outputs) == ["y"]
+
+
+def test_the_small_size_is_ragged_and_spans_tiles():
+    size = reference(DOUBLE, 1 << 16).small_case().problem.scalars["N"]
+    assert 128 < size < 1 << 16
+    assert size % 2 == 1
+
+
+def test_a_kernel_that_needs_whole_blocks_gets_a_size_that_suits_it():
+    assert reference("y[i] = x[i];", 1 << 16).small_case().scalars == {"N": 4096}
+
+
+def test_there_is_no_small_case_if_only_the_full_size_is_sound():
+    only_full = reference("if (i < N) y[i] = x[299];")
+    assert only_full.small_case() is None
+    assert only_full.full_case()
+
+
+def test_an_empty_launch_has_a_case():
+    assert check(reference(DOUBLE, 0).full_case(), double).ok
+
+
+def test_cases_are_made_once_and_again_after_an_edit(monkeypatch):
+    first = reference(DOUBLE)
+    first.examine()
+    with monkeypatch.context() as patch:
+        patch.setattr(reference_module.Examiner, "survey", None)
+        assert check(pickle.loads(pickle.dumps(first)).full_case(), double).ok
+    source = first.original.source
+    source.write_text(source.read_text().replace("2 *", "3 *"))
+    assert not check(replace(first).full_case(), double).ok
+    assert not (first.cache / "references" / first.spec.name / first.key).exists()
+
+
+def test_fresh_inputs_catch_a_remembered_answer():
+    first = reference(DOUBLE)
+    answer = first.full_case().outputs["y"].values
+
+    def remember(given):
+        given["y"][1:] = answer[1:]
+
+    assert check(first.full_case(), remember).ok
+    assert not check(first.fresh().full_case(), remember).ok
+
+
+def test_the_last_check_leaves_no_room_to_read_past_an_array():
+    x = Checker(reference(DOUBLE).fresh().full_case()).arguments["x"]
+    assert slack_around(x)[1].size == 0
+
+
+def test_a_size_too_large_to_watch_is_sampled_and_can_still_be_run(monkeypatch):
+    monkeypatch.setattr(reference_module, "MOST_BYTES", 0)
+    with pytest.raises(KernelError, match="out of bounds"):
+        reference("y[i] = 0;").examine()
+    large = reference(DOUBLE)
+    assert large.full_case() is None
+    for case in (large.full_case_at_any_cost(), large.full_case_from(double)):
+        assert check(case, double).ok
+        assert "`y[1]` was left unwritten" in check(case, lambda given: None).message
+        assert "leaves it alone" in check(case, lambda given: given["y"].fill(0)).message
