@@ -9,6 +9,7 @@ from textwrap import indent
 import yaml
 
 from tilewright.analysis.effects import read_arrays, synchronises
+from tilewright.config.expressions import BLANK
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.extents import Extents
 from tilewright.frontend.parse import Parsed
@@ -16,8 +17,6 @@ from tilewright.frontend.survey import survey
 from tilewright.ir import Atomic, Kernel, Parameter, Scalar
 from tilewright.ir.walk import statements
 from tilewright.records.layout import RESERVED_NAMES
-
-BLANK = "FILL_IN"
 
 _LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
 _SMALL_SIZE = 16
@@ -37,9 +36,9 @@ def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str
             lines += [f"#   {_printable(line)}" for line in str(finding.outcome).splitlines()]
             continue
         name = finding.outcome.kernel.name
-        while name in taken:
+        while name.casefold() in taken:
             name += "_"
-        taken.add(name)
+        taken.add(name.casefold())
         entry = _where(source, finding.outcome.entry, include, define)
         entry += _how(finding.outcome.kernel)
         lines += [f"{_word(name)}:", indent("\n".join(entry), "  ")]

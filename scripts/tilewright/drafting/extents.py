@@ -71,7 +71,11 @@ class Extents:
             self._bounds.highest(v, guards) for guards in all_guards for v in [index, *counters]
         )
         known = [b + 1 for b in found if b is not None and not any("." in n for n in b.names)]
-        return greatest([count for count in known if count.names] or known)
+        count = greatest([count for count in known if count.names] or known)
+        # A guard that spares the border, `x < N - 1`, is launched over all of `N`.
+        if count and len(count.terms) == 2 and (border := count.terms[1])[0] == ():
+            return count - min(border[1], 0)
+        return count
 
     def count_text(self, axis: int, unit: str) -> str:
         """How many threads or blocks to launch along an axis."""

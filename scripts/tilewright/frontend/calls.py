@@ -1,5 +1,6 @@
 """Inlines calls of functions, methods and constructors."""
 
+import re
 from functools import partial
 
 from tilewright.frontend import exits, intrinsics, limits, memory, variables
@@ -11,6 +12,8 @@ from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import FUNCTION_KINDS, Node
 from tilewright.frontend.values import NOTHING, Fixed, Place, Value, pointer
 from tilewright.ir import Const
+
+_ASSIGNMENT = re.compile(r"operator([-+*/%&|^]|<<|>>)?=")
 
 
 def returns_reference(node: Node) -> bool:
@@ -42,6 +45,8 @@ def call(context: Context, node: Node) -> Value:
         return _assign(context, node)
     if callee.definition is None or callee.definition.body is None:
         return intrinsics.call(context, node, callee)
+    if _ASSIGNMENT.fullmatch(callee.name) and len(node.arguments) == 2:
+        return _overloaded_assignment(context, node, callee.definition)
     this, arguments = _receiver(context, node, callee)
     return _inline(context, callee.definition, this, _arguments(context, callee, arguments))
 
@@ -52,6 +57,18 @@ def _assign(context: Context, node: Node) -> Value:
     place, value = place_after(context, node.arguments[0], context.value(node.arguments[1]))
     memory.write(context, place, value)
     return memory.address_of(place)
+
+
+def _overloaded_assignment(context: Context, node: Node, operator: Node) -> Value:
+    """As with the built-in `+=`, the right is evaluated first."""
+    target, source = node.arguments
+    right = _argument(context, operator.arguments[-1], source)
+    place, right = place_after(context, target, right)
+    if operator.kind == "CXX_METHOD":
+        return _inline(context, operator, memory.pinned(context, place, "self"), [right])
+    by_reference = is_reference(operator.arguments[0].cursor.type)
+    left = memory.address_of(place) if by_reference else memory.read(place)
+    return _inline(context, operator, None, [left, right])
 
 
 def _receiver(context: Context, node: Node, callee: Node) -> tuple[Place | None, list[Node]]:

@@ -1,4 +1,4 @@
-"""The state of lowering one kernel: the statements so far, the names, the function being inlined."""
+"""The state of lowering a kernel: the statements so far, the names and the calls being inlined."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tilewright.frontend import calls, initialisers, memory, operators, variables
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import converted, evaluated
-from tilewright.frontend.datatypes import ArrayOf, PointerTo, Struct, VectorOf
+from tilewright.frontend.datatypes import ArrayOf, PointerTo, Struct, VectorOf, Void
 from tilewright.frontend.outline import lanes_of
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
@@ -101,9 +101,9 @@ def _cast(context: Context, node: Node, operand: Node) -> Value:
         if not isinstance(array, InMemory):
             raise Unsupported("indexing an array inside a constant struct")
         return memory.address_of(array)
-    if isinstance(node.type, Struct | VectorOf) and type(operand.type) is type(node.type):
-        if operand.type != node.type:
-            raise Unsupported("a cast between different structs or vectors")
+    are_aggregates = all(isinstance(n.type, Struct | VectorOf) for n in (node, operand))
+    if are_aggregates and operand.type != node.type:
+        raise Unsupported("a cast between different structs or vectors")
     return converted(context, context.value(operand), node.type)
 
 
@@ -126,9 +126,17 @@ def _names_a_place(context: Context, node: Node) -> bool:
 
 def _is_reference_cast(context: Context, node: Node) -> bool:
     """A cast of a value has the read of its operand as a node in between. `(int&)x` has none."""
-    operand = node.operands[-1].without_parentheses
-    is_object = isinstance(node.type, Scalar | Struct | PointerTo)
-    return context.language == "cuda" and is_object and _names_a_place(context, operand)
+    is_cxx = context.language == "cuda"
+    return is_cxx and node.type != Void() and _is_lvalue(context, node.operands[-1])
+
+
+def _is_lvalue(context: Context, node: Node) -> bool:
+    is_comma = node.kind == "BINARY_OPERATOR" and node.operator == ","
+    if is_comma or node.kind in ("PAREN_EXPR", "CONDITIONAL_OPERATOR"):
+        return _is_lvalue(context, node.operands[-1])
+    if operators.is_update(node):
+        return not node.operator.startswith("x")
+    return _names_a_place(context, node)
 
 
 def place_of(context: Context, node: Node) -> Place:
@@ -161,9 +169,9 @@ def _place_of(context: Context, node: Node) -> Place:
 
 def _unnamed_place(context: Context, node: Node) -> Place:
     """Looks through parentheses and added qualifiers. Any other value gets a temporary."""
-    if node.kind in ("PAREN_EXPR", "UNEXPOSED_EXPR") and len(node.operands) == 1:
-        if node.operands[0].type == node.type:
-            return context.place(node.operands[0])
+    is_wrapper = node.kind in ("PAREN_EXPR", "UNEXPOSED_EXPR") and len(node.operands) == 1
+    if is_wrapper and node.operands[0].type == node.type:
+        return context.place(node.operands[0])
     if node.kind == "BINARY_OPERATOR" and node.operator == ",":
         context.run(node.operands[0])
         return context.place(node.operands[1])

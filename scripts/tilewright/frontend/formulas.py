@@ -1,4 +1,4 @@
-"""The built-in functions on numbers, as IR. A row's arguments have the type of the call's result."""
+"""The built-in functions on numbers, as IR."""
 
 import math
 import re
@@ -125,6 +125,10 @@ def _sign_bit(x: Expr) -> Expr:
     return binary("<", same_bits(x, Scalar[f"I{8 * type_of(x).size}"]), 0)
 
 
+def _named(names: str, formula: Formula) -> dict[str, Formula]:
+    return dict.fromkeys(names.split(), formula)
+
+
 _LIBM: dict[str, Formula] = {
     **{name: partial(apply, name) for name, row in FUNCTIONS.items() if row.libm == name},
     "rsqrt": partial(apply, "rsqrt"),
@@ -144,25 +148,23 @@ _ROUNDED: dict[str, Formula] = {
     "rsqrt": _LIBM["rsqrt"],
 }
 
-# These use each argument once.
+# These take their arguments in the type of the call's result, and use each once.
 DIRECT: dict[str, Formula] = {
     **_LIBM,
     **{f"{name}f": formula for name, formula in _LIBM.items()},
     **{f"__{name}f": formula for name, formula in _APPROXIMATE.items()},
     **{f"{p}_{name}": f for name, f in _APPROXIMATE.items() for p in ("native", "half")},
     **{f"__{p}{name}_rn": formula for name, formula in _ROUNDED.items() for p in "fd"},
-    **dict.fromkeys(("__fma_rn", "__fmaf_rn"), _LIBM["fma"]),
-    **dict.fromkeys(("pown", "powr", "half_powr"), _LIBM["pow"]),
+    **_named("__fma_rn __fmaf_rn", _LIBM["fma"]),
+    **_named("pown powr half_powr", _LIBM["pow"]),
     "native_powr": _APPROXIMATE["pow"],
-    **dict.fromkeys(("min", "umin", "llmin", "ullmin"), partial(_for_type, "min")),
-    **dict.fromkeys(("max", "umax", "llmax", "ullmax"), partial(_for_type, "max")),
-    **dict.fromkeys(("__fdividef", "fdividef", "native_divide", "half_divide"), _ROUNDED["div"]),
-    **dict.fromkeys(("native_recip", "half_recip"), _reciprocal),
-    **dict.fromkeys(("mad", "mad24"), _multiply_add),
-    **dict.fromkeys(("mul_hi", "__mulhi", "__umulhi", "__mul64hi", "__umul64hi"), _high_half),
-    **dict.fromkeys(
-        ("__mul24", "__umul24"), lambda a, b: binary("*", _low_24_bits(a), _low_24_bits(b))
-    ),
+    **_named("min umin llmin ullmin", partial(_for_type, "min")),
+    **_named("max umax llmax ullmax", partial(_for_type, "max")),
+    **_named("__fdividef fdividef native_divide half_divide", _ROUNDED["div"]),
+    **_named("native_recip half_recip", _reciprocal),
+    **_named("mad mad24", _multiply_add),
+    **_named("mul_hi __mulhi __umulhi __mul64hi __umul64hi", _high_half),
+    **_named("__mul24 __umul24", lambda a, b: binary("*", _low_24_bits(a), _low_24_bits(b))),
     "mul24": partial(binary, "*"),  # OpenCL leaves wider operands undefined
     "clamp": _clamp,
     "__saturatef": lambda x: _clamp(x, like(x, 0), like(x, 1)),
@@ -170,6 +172,7 @@ DIRECT: dict[str, Formula] = {
     "degrees": lambda x: binary("*", x, 180 / math.pi),
     "radians": lambda x: binary("*", x, math.pi / 180),
 }
+# Likewise, but they use some several times.
 REPEATING: dict[str, Formula] = {
     "mix": lambda a, b, t: _multiply_add(binary("-", b, a), t, a),
     "sign": _sign,
@@ -177,7 +180,7 @@ REPEATING: dict[str, Formula] = {
     "rotate": _rotate,
     "bitselect": _bitselect,
 }
-# These take their arguments in the types that they are declared with.
+# The rest take their arguments in the types that they are declared with.
 PREDICATES: dict[str, Formula] = {
     "isnan": lambda x: binary("!=", x, x),
     "isinf": lambda x: binary("==", apply("fabs", x), math.inf),
@@ -191,13 +194,13 @@ PREDICATES: dict[str, Formula] = {
     "isgreaterequal": partial(binary, ">="),
 }
 CONVERTING: dict[str, Formula] = {
-    **dict.fromkeys(("abs", "labs", "llabs"), _magnitude),
-    **dict.fromkeys(("popcount", "__popc", "__popcll"), lambda x: apply("popcount", _bits(x))),
-    **dict.fromkeys(("clz", "__clz", "__clzll"), _leading_zeros),
-    **dict.fromkeys(("__ffs", "__ffsll"), _first_set),
+    **_named("abs labs llabs", _magnitude),
+    **_named("popcount __popc __popcll", lambda x: apply("popcount", _bits(x))),
+    **_named("clz __clz __clzll", _leading_zeros),
+    **_named("__ffs __ffsll", _first_set),
     **{f"{p}{n}{f}": _LIBM[n] for n in ("rint", "round") for p in ("l", "ll") for f in ("", "f")},
     "abs_diff": _distance,
-    **dict.fromkeys(("__sad", "__usad"), lambda a, b, c: binary("+", _distance(a, b), c)),
+    **_named("__sad __usad", lambda a, b, c: binary("+", _distance(a, b), c)),
 }
 
 _ROUNDINGS = {

@@ -59,9 +59,9 @@ def _members(
 
 def _next(context: Context, data: DataType, items: deque[Node], values: dict[Node, Value]) -> Value:
     """Takes from `items` as many as one `data` needs."""
-    if items and (_is_whole(items[0], data) or not isinstance(data, Struct | ArrayOf)):
-        if items[0].kind != "INIT_LIST_EXPR":
-            return converted(context, values[items.popleft()], data)
+    is_plain = bool(items) and items[0].kind != "INIT_LIST_EXPR"
+    if is_plain and (items[0].type == data or not isinstance(data, Struct | ArrayOf)):
+        return converted(context, values[items.popleft()], data)
     if isinstance(data, Struct) and constructors(data):
         raise _needs_constructor(data)
     if items and items[0].kind == "INIT_LIST_EXPR":

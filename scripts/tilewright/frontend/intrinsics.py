@@ -145,7 +145,7 @@ def _atomic(call: _Call) -> Value:
         raise Unsupported(f"`{call.name}` outside an array argument or shared memory")
     operands = [number(value) for value in call.values[1:]]
     if not operands:  # OpenCL's `atomic_inc` doesn't wrap at a bound, as CUDA's does
-        op, operands = "add", [constant(1 if op == "inc" else -1, scalar)]
+        op, operands = "add", [constant(1 if spelt == "inc" else -1, scalar)]
     elif spelt == "sub":
         operands = [unary("-", operands[0])]
     stored = memory.unit_of(place.array, scalar)

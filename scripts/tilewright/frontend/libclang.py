@@ -1,12 +1,19 @@
 """Runs libclang, and binds the few functions that its Python package leaves out."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
-from functools import cache
+import faulthandler
+import os
+import resource
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
 from clang import cindex
+
+from tilewright.diagnostics import KernelError
+from tilewright.frontend import limits
 
 Language = Literal["cuda", "opencl"]
 
@@ -14,10 +21,11 @@ OWN_HEADERS = Path(__file__).parent / "include"
 CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
 
 _KEEP_GOING = 0x200  # without it, a missing header ends the parse
-_COMMON_FLAGS = "-nostdinc -ferror-limit=0 -fno-spell-checking -Wundef"
+_COMMON_FLAGS = "-nostdinc -ferror-limit=0 -fno-spell-checking -Wundef -fbracket-depth=256"
 _FLAGS = {
     "cuda": "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -std=c++17"
-    " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register",
+    " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register"
+    " -Wno-reserved-user-defined-literal",
     "opencl": "-x cl -cl-std=CL1.2 -target spir64 -cl-no-stdinc -Xclang -fdeclare-opencl-builtins",
 }
 _INTEGER_RESULT, _FLOAT_RESULT = 1, 2
@@ -37,7 +45,29 @@ def translate(
     arguments += ["-include", str(OWN_HEADERS / f"tilewright_{language}.h")]
     arguments += [f"-I{folder}" for folder in include]
     arguments += [f"-D{name}={value}" for name, value in define.items()]
-    return cindex.Index.create().parse(str(source), arguments, [(str(source), text)], _KEEP_GOING)
+    index = cindex.Index.create()
+    parse = partial(index.parse, str(source), arguments, [(str(source), text)], _KEEP_GOING)
+    if not _survives(parse):
+        raise KernelError(
+            f"{source}: clang failed on this file, or took more than {limits.CLANG_SECONDS} s",
+            hint="Look for very deep nesting, or for macros that expand to a huge text.",
+        )
+    return parse()
+
+
+def _survives(parse: Callable[[], object]) -> bool:
+    """Tries it in a child first, as some texts overflow clang's stack or keep it busy for hours."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    try:
+        faulthandler.disable()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, limits.CLANG_SECONDS)
+        parse()
+        os._exit(0)
+    finally:
+        os._exit(1)
 
 
 def is_ours(file: str) -> bool:

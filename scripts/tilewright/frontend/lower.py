@@ -13,7 +13,7 @@ from tilewright.frontend.names import Names
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import Array, Fixed, Place, Pointer, Value
-from tilewright.ir import Binary, Body, Buffer, Kernel, Parameter, Scalar, Select, Var
+from tilewright.ir import Body, Buffer, Kernel, Parameter, Scalar, Var
 from tilewright.ir.walk import bodies_of
 
 T = TypeVar("T")
@@ -30,9 +30,9 @@ class _Lowering(Context):
     def value(self, node: Node) -> Value:
         self._expression_depth += 1
         value = self.at(node, expressions.value_of)
-        if self._expression_depth % _LEVELS_PER_EXPRESSION == 0:
-            if isinstance(value, Binary | Select):
-                value = self.saved(value, "partial")
+        is_deep = self._expression_depth % _LEVELS_PER_EXPRESSION == 0
+        if is_deep and not isinstance(value, Pointer | tuple):
+            value = self.cheap(value)
         self._expression_depth -= 1
         return value
 
@@ -107,19 +107,21 @@ def _parameter(context: Context, node: Node) -> Parameter:
         is_changed = node in context.frame.outline.changed
         place = memory.holding(context, name, data, value) if is_changed else Fixed(value, data)
     else:
-        parameter = _array_parameter(name, data)
+        parameter = _array_parameter(name, data, node)
         place = variables.bound(context, node, Pointer(Array(name, parameter.type)))
     context.frame.places[node] = place
     return parameter
 
 
-def _array_parameter(name: str, data: PointerTo) -> Parameter:
-    if variables.is_local_memory(data.clang_pointee):
+def _array_parameter(name: str, data: PointerTo, node: Node) -> Parameter:
+    declared = node.cursor.type.get_canonical()
+    qualified = declared.get_pointee() if declared.kind.name == "POINTER" else declared
+    if variables.is_local_memory(qualified):
         raise Unsupported(
             f"the `__local` argument `{name}`", "Declare it in the kernel, with a fixed size."
         )
     scalar, *others = scalars_in(data.pointee)
     if any(other is not scalar for other in others):
         raise Unsupported(f"an array of structs whose members differ in type (`{name}`)")
-    is_const = variables.is_read_only(data.clang_pointee)
+    is_const = variables.is_read_only(qualified)
     return Parameter(name, scalar, True, data.pointee.size // scalar.size, is_const)

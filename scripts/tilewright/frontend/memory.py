@@ -208,13 +208,15 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
 
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:
-    if address.target is None and address.may_be_null:
-        raise Unsupported("copying a pointer that is not yet set")
-    place.target = one_target(place.target, address.target)
+    place.target = one_target(Pointer(place.target), address)
     context.emit(Assign(place.offset, wide(address.offset)))
 
 
-def one_target(first: Array | Place | None, second: Array | Place | None) -> Array | Place | None:
+def one_target(*pointers: Pointer) -> Array | Place | None:
+    """A pointer variable with no target yet may get any, later in a loop."""
+    if any(address.target is None and address.may_be_null for address in pointers):
+        raise Unsupported("copying a pointer that is not yet set")
+    first, second = (address.target for address in pointers)
     if first is not None and second is not None and first != second:
         names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
         raise Unsupported(f"a pointer that may point into {names[0]} or into {names[1]}")

@@ -178,7 +178,7 @@ def _chosen(holds: Expr, then: Value, otherwise: Value) -> Value:
         return tuple(_chosen(holds, a, b) for a, b in zip(then, otherwise, strict=True))
     if isinstance(then, Pointer) and isinstance(otherwise, Pointer):
         return Pointer(
-            memory.one_target(then.target, otherwise.target),
+            memory.one_target(then, otherwise),
             Select(holds, wide(then.offset), wide(otherwise.offset)),
             any(side.may_be_null or side.target is None for side in (then, otherwise)),
         )

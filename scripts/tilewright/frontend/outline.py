@@ -13,6 +13,7 @@ from tilewright.frontend.tree import Node
 
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\w.]*")
+_TRANSPARENT = ("PAREN_EXPR", "CONDITIONAL_OPERATOR")  # they name what their operands name
 _SWIZZLE = r"[xyzw]+|[rgba]+|[sS][0-9a-fA-F]+|lo|hi|even|odd"
 
 
@@ -26,13 +27,13 @@ class Outline:
     @cached_property
     def changed(self) -> set[Node]:
         """Variables that may change: those used other than by a conversion to their value."""
-        uses = (
-            child.without_parentheses
+        return {
+            variable
             for node in self._function.descendants()
-            if node.kind not in ("UNEXPOSED_EXPR", "PAREN_EXPR")
+            if node.kind not in ("UNEXPOSED_EXPR", *_TRANSPARENT)
             for child in node.children
-        )
-        return {use.referenced for use in uses if use.kind == "DECL_REF_EXPR" and use.referenced}
+            for variable in _named_by(child)
+        }
 
     def for_parts(self, loop: Node) -> list[Node | None]:
         """The initialiser, condition and increment."""
@@ -75,6 +76,14 @@ class Outline:
         return {node: text for node, text in pairs if node.kind == "UNEXPOSED_EXPR"}
 
 
+def _named_by(node: Node) -> Iterator[Node]:
+    if node.kind == "DECL_REF_EXPR" and node.referenced:
+        yield node.referenced
+    elif node.kind in _TRANSPARENT:
+        for operand in node.operands:
+            yield from _named_by(operand)
+
+
 def _accesses(node: Node) -> Iterator[Node]:
     """Swizzles, and the struct members that are spelt like one, in the order of the text."""
     for child in node.children:
@@ -92,8 +101,8 @@ def _is_swizzle(node: Node) -> bool:
     source, result = operand.type.get_canonical(), node.cursor.type.get_canonical()
     if source.kind.name == "POINTER":
         is_vector = source.get_pointee().kind.name == "EXTVECTOR"
-        return is_vector and node.cursor.extent != operand.extent
-    return source.kind.name == "EXTVECTOR" and (
+        return bool(is_vector and node.cursor.extent != operand.extent)
+    return bool(source.kind.name == "EXTVECTOR") and (
         result.kind.name != "EXTVECTOR"
         or result.element_count != source.element_count
         or node.cursor.extent != operand.extent

@@ -7,8 +7,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from types import MappingProxyType
 
-from clang.cindex import TranslationUnitLoadError
-
 from tilewright.diagnostics import KernelError
 from tilewright.frontend import libclang, limits
 from tilewright.frontend.faults import Faults
@@ -49,11 +47,8 @@ class SourceFile:
         self.path, self._include, self._define = path, include, define
         self.language = _language_of(path)
         self.text = _read(path)
-        try:
-            text = self.text + appendix.encode()
-            self._unit = libclang.translate(path, text, self.language, include, define)
-        except TranslationUnitLoadError:
-            raise KernelError(f"{path}: clang could not read this file") from None
+        text = self.text + appendix.encode()
+        self._unit = libclang.translate(path, text, self.language, include, define)
         self.faults = Faults(self._unit)
         self._root = Node(self._unit.cursor, {})
         self.kernels = list(_kernels_in(self._root, ""))

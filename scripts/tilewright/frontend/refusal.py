@@ -22,4 +22,5 @@ def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
     file = Path(position.file)
     lines = file.read_bytes().splitlines() if file.is_file() else []
     line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
-    return KernelError(cause, position, source_line=line.strip()[:_LONGEST_LINE_SHOWN], hint=hint)
+    shown = "".join(c if c.isprintable() else " " for c in line.strip()[:_LONGEST_LINE_SHOWN])
+    return KernelError(cause, position, source_line=shown, hint=hint)

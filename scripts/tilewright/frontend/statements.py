@@ -18,9 +18,8 @@ _CONSTRUCTS = {
     "ASM_STMT": "inline assembly (`asm`)",
     "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "CXX_TRY_STMT": "`try`",
-    "CASE_STMT": "a `case` inside another statement of its `switch`",
-    "DEFAULT_STMT": "a `default` inside another statement of its `switch`",
 }
+_LABELS = ("CASE_STMT", "DEFAULT_STMT")
 
 
 def run(context: Context, node: Node) -> None:
@@ -144,15 +143,22 @@ def _sections(body: Node) -> list[_Section]:
     """The first has no label: it may declare variables, and nothing in it runs."""
     sections = [_Section()]
     for node in body.children if body.kind == "COMPOUND_STMT" else [body]:
-        if node.kind in ("CASE_STMT", "DEFAULT_STMT"):
+        if node.kind in _LABELS:
             sections.append(_Section())
-        while node.kind in ("CASE_STMT", "DEFAULT_STMT"):
+        while node.kind in _LABELS:
             *label, node = node.children
             if len(label) > 1:
                 raise Unsupported("a range in a `case`")
             sections[-1].labels.append(evaluated(label[0]) if label else None)
+        if _has_label(node):
+            raise Unsupported("a `case` inside another statement of its `switch`")
         sections[-1].statements.append(node)
     return sections
+
+
+def _has_label(node: Node) -> bool:
+    inner = [] if node.kind == "SWITCH_STMT" or node.is_expression else node.children
+    return node.kind in _LABELS or any(map(_has_label, inner))
 
 
 def _switch(context: Context, node: Node) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tilewright.diagnostics import Position
 from tilewright.frontend import libclang
-from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, datatype, is_reference
+from tilewright.frontend.datatypes import DataType, PointerTo, datatype
 
 FUNCTION_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
 
@@ -44,11 +44,26 @@ class Node:
 
     @cached_property
     def type(self) -> DataType:
-        data = datatype(self.cursor.type)
-        if self.kind == "PARM_DECL" and isinstance(data, ArrayOf):
-            if not is_reference(self.cursor.type):
-                return PointerTo(self.cursor.type.get_canonical().element_type)
-        return data
+        canonical = self.cursor.type.get_canonical()
+        if canonical.kind.name.endswith("ARRAY") and self._is_decayed:
+            return PointerTo(canonical.element_type)
+        return datatype(self.cursor.type)
+
+    @property
+    def _is_decayed(self) -> bool:
+        """The parameter `int a[4]` is a pointer, but libclang calls it and `a + 1` arrays."""
+        match self.kind:
+            case "PARM_DECL":
+                return True
+            case "VAR_DECL":
+                return bool(self.initialiser and isinstance(self.initialiser.type, PointerTo))
+            case "DECL_REF_EXPR":
+                return bool(self.referenced and isinstance(self.referenced.type, PointerTo))
+            case "UNARY_OPERATOR" if self.operator == "*":
+                return False
+            case kind if kind.endswith(("OPERATOR", "PAREN_EXPR", "UNEXPOSED_EXPR")):
+                return any(isinstance(operand.type, PointerTo) for operand in self.operands)
+        return False
 
     @cached_property
     def position(self) -> Position:

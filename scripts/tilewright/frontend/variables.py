@@ -1,4 +1,4 @@
-"""Declares variables and finds them again: locals, references, shared arrays and constant tables."""
+"""Declares and finds variables: locals, references, shared arrays and constant tables."""
 
 from dataclasses import replace
 from typing import Any
@@ -51,7 +51,7 @@ def declare(context: Context, declaration: Node) -> None:
 
 
 def bound(context: Context, declaration: Node, value: Value) -> Place:
-    """A new variable that starts as `value`. A pointer that never changes needs at most an offset."""
+    """A new variable that starts as `value`. A fixed pointer needs at most an offset."""
     if isinstance(value, Pointer) and declaration not in context.frame.outline.changed:
         offset = context.saved(wide(value.offset), f"{declaration.name}_offset")
         return Fixed(replace(value, offset=offset), declaration.type)

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define __CUDACC__ 1
 #define __host__ __attribute__((host))
@@ -38,13 +39,15 @@
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-// Those of 64 bits come with <stdint.h> only, as kernels often define them in their own way.
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t, ushort;
-typedef int int32_t;
-typedef unsigned uint32_t, uint;
+#define CUDART_INF_F INFINITY
+#define CUDART_INF HUGE_VAL
+#define CUDART_NAN_F NAN
+#define CUDART_PI_F 3.141592654f
+#define CUDART_PI M_PI
+
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
 
 #define TW_VECTORS(name, T) \
     struct name##1 { T x; }; \
@@ -170,5 +173,6 @@ TW_ATOMIC(atomicMin, long long) TW_ATOMIC(atomicMax, long long)
 TW_ATOMIC(atomicAdd, float) TW_ATOMIC(atomicAdd, double) TW_ATOMIC(atomicExch, float)
 
 namespace std {
-using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit, ::size_t, ::ptrdiff_t;
+using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit, ::size_t, ::ptrdiff_t, ::min, ::max;
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
 }

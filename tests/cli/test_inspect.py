@@ -1,0 +1,71 @@
+import json
+
+import pytest
+from tilewright.cli import app
+from tilewright.diagnostics import ConfigError
+from typer.testing import CliRunner
+
+KERNELS = """
+__global__ void scale(const float4* in, float* out, real* unused, int n) {
+    if (threadIdx.x + blockIdx.x * blockDim.x < n) out[0] += in[0].x * FACTOR;
+}
+__global__ void warp(int* a) { a[0] = __shfl_sync(~0u, 1, 0); }
+template <int N> __global__ void used(int* a) { a[0] = N; }
+template <int N> __global__ void never_used(int* a) { a[0] = N; }
+#if 0
+__global__ void __launch_bounds__(64) disabled(int* a) {}
+#endif
+// __global__ void commented(int* a) {}
+int main() { used<4><<<1, 1>>>(0); }
+"""
+
+
+def inspect(*arguments):
+    return CliRunner().invoke(app, ["inspect", *map(str, arguments)], catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "headers").mkdir()
+    (tmp_path / "headers" / "real.h").write_text("typedef double real;")
+    (tmp_path / "k.cu").write_text("#include <real.h>" + KERNELS)
+    return tmp_path / "k.cu"
+
+
+def test_json_lists_every_kernel_in_the_text(source):
+    listed = json.loads(
+        inspect(source.parent, "--json", "-I", source.parent / "headers", "-DFACTOR=2")
+    )
+    found = {kernel["kernel"]: kernel for kernel in listed}
+    assert {name: kernel["accepted"] for name, kernel in found.items()} == {
+        "scale": True,
+        "warp": False,
+        "used": True,
+        "never_used": False,
+        "disabled": False,
+    }
+    assert {kernel["file"] for kernel in listed} == {str(source)}
+    assert found["warp"]["reason"].startswith(f"{source}:5:39: the warp operation")
+    assert found["disabled"]["reason"].startswith(f"{source}:9:")
+    assert found["used"]["entry"] == "used<4>"
+    uses = [(a["name"], a["read"], a["written"]) for a in found["scale"]["arguments"][:3]]
+    assert uses == [("in", True, False), ("out", True, True), ("unused", False, False)]
+
+
+def test_text_shows_arguments_and_refusals(source):
+    words = " ".join(inspect(source, "-I", source.parent / "headers", "-D", "FACTOR").split())
+    assert "in float32x4[1] read out float32[1] read and written" in words
+    assert "`__shfl_sync` is not supported" in words
+    assert words.endswith("2 of 5 kernels accepted")
+
+
+def test_a_kernel_that_needs_its_includer_is_listed_once(tmp_path):
+    (tmp_path / "kernel.cu").write_text("__global__ void k(int* a) { a[0] = SIZE; }")
+    (tmp_path / "main.cu").write_text('#define SIZE 4\n#include "kernel.cu"')
+    (kernel,) = json.loads(inspect(tmp_path, "--json"))
+    assert (kernel["accepted"], kernel["source"]) == (True, str(tmp_path / "main.cu"))
+
+
+def test_a_missing_path_is_named(tmp_path):
+    with pytest.raises(ConfigError, match="absent does not exist"):
+        inspect(tmp_path / "absent")

@@ -1,0 +1,103 @@
+import pytest
+from kernels import parse_text
+from tilewright.diagnostics import KernelError
+from tilewright.frontend.parse import parse_kernel
+from tilewright.ir import Const, Scalar
+
+CLEAN = "#define TWO \\\n 2\n__global__ void k(float* a) {\n    a[threadIdx.x] *= TWO; // size\n}\n"
+SEVERAL = """
+namespace ns { template <class T, int N = 2> __global__ void fill(T* a) { a[0] = N; } }
+template <> __global__ void ns::fill<int, 0>(int* a) { a[0] = 77; }
+extern "C" { __global__ void clear(int* a) { a[0] = 0; } }
+__global__ void declared_only(int* a);
+"""
+
+
+def written(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("size", "größe → 大小"),
+        CLEAN.replace("size", "größe").encode("latin-1"),
+        CLEAN.rstrip(),
+    ],
+    ids=["crlf", "bom", "utf-8", "latin-1", "no last newline"],
+)
+def test_how_a_file_was_saved_makes_no_difference(tmp_path, text):
+    source = written(tmp_path / "my kérnels" / "-a $(b).cu", text)
+    kernel = parse_kernel(source).kernel
+    assert kernel == parse_text(CLEAN)
+    assert kernel.body[0].position.line == 4
+
+
+def test_host_code_and_missing_host_headers_do_not_block():
+    host = """
+        #include <iostream>
+        #include "absent.h"
+        struct Setup { std::string name; };
+        __device__ void unused() { __shfl_sync(0, 0, 0); }
+    """
+    main = "int main() { std::vector<float> v; cudaMalloc(&p, 4); k<<<1, 1>>>(p); }"
+    assert parse_text(host + CLEAN + main) == parse_text(CLEAN)
+
+
+def test_headers_and_macros(tmp_path):
+    inner = written(tmp_path / "include" / "inner.h", "#include <stdint.h>\ntypedef uint16_t T;")
+    outer = written(tmp_path / "outer.h", "#include <inner.h>")
+    source = written(tmp_path / "k.cu", '#include "outer.h"\n__global__ void k(T* a) { *a = V; }')
+    parsed = parse_kernel(source, include=[inner.parent], define={"V": "0x10"})
+    assert parsed.kernel.body[0].value == Const(16, Scalar.U16)
+    assert parsed.dependencies == (source, outer, inner)
+
+
+@pytest.mark.parametrize(
+    ("entry", "full_entry", "stored"),
+    [
+        ("clear", "clear", Const(0, Scalar.I32)),
+        ("fill<float, 4>", "ns::fill<float, 4>", Const(4, Scalar.F32)),
+        ("ns::fill<double>", "ns::fill<double>", Const(2, Scalar.F64)),
+        ("fill<int, 0>", "ns::fill<int, 0>", Const(77, Scalar.I32)),
+    ],
+)
+def test_entries(tmp_path, entry, full_entry, stored):
+    parsed = parse_kernel(written(tmp_path / "k.cu", SEVERAL), entry)
+    assert (parsed.entry, parsed.kernel.body[0].value) == (full_entry, stored)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (None, "several kernels: ns::fill, clear"),
+        ("claer", "Is it `clear`"),
+        ("fill", "is a template"),
+        ("fill<3, float>", "can't be instantiated"),
+        ("fill<float", "can't be instantiated"),
+        ("clear<int>", "can't be instantiated"),
+    ],
+)
+def test_wrong_entries(tmp_path, entry, message):
+    with pytest.raises(KernelError, match=message):
+        parse_kernel(written(tmp_path / "k.cu", SEVERAL), entry)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("k.cu", "", "defines no"),
+        ("k.txt", CLEAN, "must end in"),
+        ("k.cu", CLEAN.encode("utf-16"), "not valid UTF-8"),
+        ("k.cl", bytes(range(256)), "k.cl"),
+        ("k.cu", None, "can't be read"),
+    ],
+)
+def test_files_that_hold_no_kernel(tmp_path, name, text, message):
+    source = tmp_path / name if text is None else written(tmp_path / name, text)
+    with pytest.raises(KernelError, match=message):
+        parse_kernel(source)

@@ -1,0 +1,165 @@
+import pytest
+from kernels import parse_text
+from tilewright.diagnostics import KernelError
+
+# What stands before the kernel, the kernel's body, and a word that the refusal must have.
+CUDA = [
+    ("", "a[0] = __shfl_down_sync(~0u, n, 1);", "warp operation `__shfl_down_sync`"),
+    ("", "__half h;", "half precision"),
+    ("", "a[0] = tex1Dfetch(n, n);", "texture"),
+    ("", 'asm("membar.gl;");', "inline assembly"),
+    ("", 'printf("%d", n);', "`printf`"),
+    ("", "assert(n);", "`assert`"),
+    ("", "__threadfence();", "fence"),
+    ("", "again: if (a[0]--) goto again;", "`goto`"),
+    ("", "while (*(volatile int*)a);", "volatile"),
+    ("", "volatile __shared__ int s[4]; s[n] = 1;", "volatile"),
+    ("", "int* p = n ? a : b; *p = 1;", "`a` or into `b`"),
+    ("", "int* p = a; while (n--) { *p = 1; p = b; }", "`a` or into `b`"),
+    ("", "int* p; while (n--) { if (n < 3) *p = 1; p = b; }", "not yet set"),
+    ("", "int* p = 0; if (n) p = a; if (p) *p = 1;", "null"),
+    ("", "a[0] = a == b;", "not into one array"),
+    ("", "a[0] = (long)a;", "pointer used as a number"),
+    ("", "((char*)a)[1] = 0;", "another size"),
+    ("", "*(double*)a = 0;", "another size"),
+    ("", "atomicMin((unsigned*)a, 1u);", "another type"),
+    ("", "(n ? a[0] : b[0]) = 1;", "`?:`"),
+    ("", "union { int i; float f; } u; u.i = n;", "union"),
+    ("", "long double wide = n;", "long double"),
+    ("", "static int calls = 0; calls++;", "`calls`"),
+    ("", "if (n--; n) a[0] = 1;", "initialising statement"),
+    ("", "switch (n) { case 0: while (a[0]--) { case 1: a[1]++; } }", "`case`"),
+    ("", "switch (n) { while (a[0]--) { case 1: a[1]++; } }", "`case`"),
+    ("", "int* p; while (n--) { *(n & 1 ? p : a) = 1; p = b; }", "not yet set"),
+    ("", "auto f = [&](int i) { return a[i]; };", "lambda"),
+    ("", "int t[2] = {1, 2}; auto [u, v] = t;", "structured binding"),
+    ("", "a[0] = n ?: 3;", "expression"),
+    ("", "a[0] = ({ a[1] = 2; 3; });", "statement expression"),
+    ("", "float big[1 << 24];", "more than 1,048,576"),
+    ("", "a[0] = unknown + 1;", "unknown"),
+    ("", "a[0] = 1 a[1] = 2;", "expected ';'"),
+    ("__device__ int host_set;", "a[0] = host_set;", "`host_set`"),
+    ("__constant__ float2 host_set[4];", "a[0] = host_set[n].x;", "`host_set`"),
+    ("__device__ int elsewhere(int);", "a[0] = elsewhere(n);", "`elsewhere`"),
+    ("__device__ float dot(float, float);", "a[0] = dot(1, 2);", "`dot`"),
+    ("struct S { __device__ ~S() {} };", "S s;", "destructor"),
+    ("struct S { int x : 3; };", "S s; s.x = n;", "bit-field"),
+    ("struct S { int x = 1, y = 2; };", "S s = {3};", "defaults"),
+    ("struct S { int x = 1; };", "S s[2];", "defaults"),
+    ("struct S { int x = 1; }; struct T { S s; };", "T t;", "`s`"),
+    ("__device__ int f(int v) { return v; }", "auto g = f; a[0] = g(n);", "function pointer"),
+]
+OPENCL = [
+    ("", 'printf("%d", n);', "printf"),
+    ("", "mem_fence(CLK_GLOBAL_MEM_FENCE);", "mem_fence"),
+    ("", "a[0] = get_work_dim();", "get_work_dim"),
+    ("", "a[0] = vload_half(0, (__global half*)a);", "vload_half"),
+    ("", "a[0] = convert_float_rtz(n);", "convert_float_rtz"),
+    ("#define FLIP v.yx", "int2 v = (int2)(n, 1); v = FLIP;", "swizzle"),
+    ("typedef struct { int p, q; } S;", "S s = {.q = 1};", "designated"),
+]
+
+
+def refused(text, language="cuda"):
+    with pytest.raises(KernelError) as caught:
+        parse_text(text, language)
+    return caught.value
+
+
+@pytest.mark.parametrize(("before", "body", "cause"), CUDA)
+def test_cuda_is_refused_with_its_place_and_name(before, body, cause):
+    error = refused(f"{before}\n__global__ void k(int* a, int* b, int n) {{ {body} }}")
+    assert cause in error.cause
+    assert error.position.line == 2
+    assert body in str(error)
+
+
+@pytest.mark.parametrize(("before", "body", "cause"), OPENCL)
+def test_opencl_is_refused_with_its_place_and_name(before, body, cause):
+    error = refused(f"{before}\n__kernel void k(__global int* a, int n) {{ {body} }}", "opencl")
+    assert cause in error.cause
+    assert error.position.line == 2
+
+
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [
+        ("__local float* s", "`__local` argument `s`"),
+        ("__local float s[]", "`__local` argument `s`"),
+        ("float4 v", "argument `v`"),
+        ("__global Mixed* m", "differ in type"),
+        ("__global void* raw", "void"),
+        ("read_only image2d_t image", "image2d_t"),
+    ],
+)
+def test_arguments_that_a_config_cannot_give(parameter, cause):
+    text = f"typedef struct {{ int n; float f; }} Mixed; __kernel void k({parameter}) {{}}"
+    assert cause in refused(text, "opencl").cause
+
+
+def test_the_column_is_that_of_the_construct():
+    error = refused("__device__ int f(int v) {\n  return v ? f(v - 1) : 0; }\n" + USES_F)
+    assert "recursion (`f`)" in error.cause
+    assert (error.position.line, error.position.column) == (2, 14)
+
+
+USES_F = "__global__ void k(int* a) { a[0] = f(a[1]); }"
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "typedef Missing real; __device__ int f(int v) { real r = v / 2.0; return r * 2; }",
+        "typedef Missing one; typedef one two; __device__ int f(two v) { return v; }",
+        "struct S { Missing m; int n; }; __device__ int f(int v) { S s; s.n = v; return s.n; }",
+        "__device__ int f(int v) { missing(v); return v; }",
+        "__device__ int f(int); __device__ int f(int v) { v += missing; return v; }",
+        "enum { A = MISSING, B }; __device__ int f(int v) { return B; }",
+        "const int C = MISSING; __device__ int f(int v) { return C; }",
+        "template <class T> __device__ T f(T v) { v.missing(); return v; }",
+        "template <class T> struct S { static __device__ int g(T v) { v.no(); return 1; } };"
+        "__device__ int f(int v) { return S<int>::g(v); }",
+        '#include "absent.h"\n__device__ int f(int v) {\n#if FAST\nv++;\n#endif\nreturn v; }',
+        "#error choose a size\n__device__ int f(int v) { return v; }",
+    ],
+)
+def test_an_error_in_anything_reached_refuses_the_kernel(before):
+    assert refused(f"{before}\n{USES_F}").position is not None
+
+
+def test_an_unclosed_brace_is_refused():
+    assert (
+        "expected '}'"
+        in refused("__global__ void k(int* a) {\n if (a[0]) {\n a[0] = 1;\n}\n").cause
+    )
+
+
+def test_an_unknown_name_points_to_the_missing_header():
+    assert "absent.h" in str(refused('#include "absent.h"\n__global__ void k(real* a) {}'))
+
+
+def chain(length, calls):
+    """Functions that each call the one before."""
+    lines = ["__device__ int f0(int v) { return v; }"]
+    for k in range(1, length):
+        lines.append(
+            f"__device__ int f{k}(int v) {{ return {'+'.join([f'f{k - 1}(v)'] * calls)}; }}"
+        )
+    return "\n".join([*lines, f"__global__ void k(int* a) {{ a[0] = f{length - 1}(a[1]); }}"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (chain(40, 1), "calls more than 32 deep"),
+        (chain(30, 2), "syntax nodes"),
+        (f"__global__ void k(int* a) {{ a[0] = {'a[1] + ' * 3000} 1; }}", "1,000 deep"),
+        (f"__global__ void k(int* a) {{ {'if (a[0]) ' * 150} a[0] = 1; }}", "100 deep"),
+        (f"__global__ void k(int* a) {{ a[0] = {'(' * 5000} 1 {')' * 5000}; }}", "nesting"),
+        (f"__global__ void k(int* a) {{ a[0] = {'!' * 100_000} 1; }}", "clang failed"),
+        ("//" + "x" * 4_000_000, "larger than the limit"),
+    ],
+    ids=["calls", "inlining", "sum", "branches", "parentheses", "stack", "bytes"],
+)
+def test_limits(text, cause):
+    assert cause in refused(text).cause
