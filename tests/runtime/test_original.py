@@ -141,6 +141,7 @@ def test_opencl_built_ins_and_spellings(tmp_path):
     start = """
     #pragma OPENCL EXTENSION cl_khr_fp64 : enable
     #define LOCAL __local
+    #define TWICE(x) (2 * (x))
     typedef struct { float xx, yy; } Range;
     __constant float table[] = {1, 2, 3, 4, 5};
     float first(__local const float row[], __constant float* t) { return row[0] + t[1]; }
@@ -168,6 +169,7 @@ def test_opencl_built_ins_and_spellings(tmp_path):
         "convert_uchar4_sat(v * 100).z + convert_int_rte(2.5f) + convert_uint_sat(-4)": 257,
         "convert_int2(v.xy * 1.9f).y + convert_char_sat(-300) + convert_int_sat(NAN)": -125,
         "as_int(1.f) - as_int4(v).x + vload2(1, table).y": 4,
+        "TWICE(v.zy).x + TWICE(convert_int(v.hi.x)) + ((float2)convert_float(1)).y": 13,
         "abs(INT_MIN)": 2**31,
         "rotate(0x80000001u, 1u) + mul_hi(1u << 31, 8u) + clz((uchar)1) + popcount((char)-1)": 22,
         "mul_hi(-2, 1 << 30) + mad24(2, 3, 4) + mul_hi((short)-256, (short)512)": 7,
@@ -175,3 +177,8 @@ def test_opencl_built_ins_and_spellings(tmp_path):
         "(atomic_inc(&count), atomic_sub(&count, 5), atomic_min(&count, 3), count)": -4,
     }
     assert answers(tmp_path, "opencl", start, facts) == facts
+
+
+def test_the_padding_of_an_opencl_triple_is_left_alone(tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int3* out) { out[0] = (int3)(1, 2, 3); }")
+    assert run(Original(tmp_path / "k.cl", "k", "opencl"), np.full(4, 9, np.int32)) == [1, 2, 3, 9]

@@ -5,7 +5,11 @@ namespace opencl {
 
 template <class T, int N> struct Parts;
 template <class T> struct Parts<T, 2> { union { T at[2]; struct { T x, y; }; }; };
-template <class T> struct Parts<T, 3> { union { T at[4]; struct { T x, y, z; }; }; };
+template <class T> struct Parts<T, 3> {
+    union { T at[4]; struct { T x, y, z; }; };
+    // The fourth place is padding, and no part of a result.
+    Parts& operator=(const Parts& other) { return x = other.x, y = other.y, z = other.z, *this; }
+};
 template <class T> struct Parts<T, 4> { union { T at[4]; struct { T x, y, z, w; }; }; };
 template <class T> struct Parts<T, 8> { union { T at[8]; struct { T x, y, z, w; }; }; };
 template <class T> struct Parts<T, 16> { union { T at[16]; struct { T x, y, z, w; }; }; };
@@ -15,6 +19,9 @@ template <class T, int N> struct ScalarOr { typedef Vector<T, N> Type; };
 template <class T> struct ScalarOr<T, 1> { typedef T Type; };
 template <class T> T lane(T scalar, int) { return scalar; }
 template <class T, int N> T lane(Vector<T, N> vector, int i) { return vector.at[i]; }
+
+template <int... index> struct Lanes {};
+template <int upper, int odd, int step> struct Half {};  // lo, hi, even or odd
 
 // The components that a swizzle assigns to.
 template <class T, int... index>
@@ -50,17 +57,15 @@ struct alignas(sizeof(Parts<T, N>) < 16 ? sizeof(Parts<T, N>) : 16) Vector : Par
     }
 
     // What `get` returns is const, so that an assignment to a part of it can't get lost.
-    template <int... index> Selection<T, index...> set() { return {this->at}; }
-    template <int... index> const typename Selection<T, index...>::Value get() const {
-        return typename Selection<T, index...>::Value(this->at[index]...);
+    template <class Swizzle> const auto get(Swizzle swizzle) const {
+        return const_cast<Vector*>(this)->set(swizzle).read();
     }
-    template <int upper, int odd, int step, int... index> auto set_half() {
+    template <int... index> Selection<T, index...> set(Lanes<index...>) { return {this->at}; }
+    template <int upper, int odd, int step, int... index>
+    auto set(Half<upper, odd, step> half, Lanes<index...> found = Lanes<index...>()) {
         constexpr int count = (N + 1) / 2, next = upper * count + odd + step * sizeof...(index);
-        if constexpr (sizeof...(index) < count) return set_half<upper, odd, step, index..., next>();
-        else return set<index...>();
-    }
-    template <int upper, int odd, int step> const auto get_half() const {
-        return const_cast<Vector*>(this)->template set_half<upper, odd, step>().read();
+        if constexpr (sizeof...(index) < count) return set(half, Lanes<index..., next>());
+        else return set(found);
     }
 };
 

@@ -24,6 +24,7 @@ from tilewright.verify.sampling import edges_first
 Build = Callable[[Problem], Program]
 
 _SAMPLE_WORK = 20_000_000
+_REPEATABLE_WORK = 200_000_000
 
 
 def check_on_host(reference: Reference, build: Build, seconds: float = PATIENCE_SECONDS) -> Verdict:
@@ -42,18 +43,20 @@ def check_on_host(reference: Reference, build: Build, seconds: float = PATIENCE_
 def check_whole_grid(
     case: Case, program: Program, cache: Path, seconds: float = PATIENCE_SECONDS
 ) -> Verdict:
-    """Watches every block, with the threads in both orders. Raises as `check_on_host` does."""
+    """Watches every block, and again in reverse if that is cheap. Raises as `check_on_host`."""
     kernel, launch = _compile(program, case.problem, cache)
     checker = Checker(case)
     for backward in (False, True):
         checker.prepare()
         schedule = Schedule(backward=backward, patience_seconds=seconds)
         try:
-            kernel.launch(launch, checker.arguments, schedule, _only_read(case))
+            trace = kernel.launch(launch, checker.arguments, schedule, _only_read(case))
         except Fault as fault:
             return _rejection(fault, case.size_name)
         if not (verdict := checker.judge()).ok:
             return verdict
+        if trace.work > _REPEATABLE_WORK:
+            return Verdict(True, f"all blocks at {case.size_name}")
     return Verdict(True, f"all blocks at {case.size_name}, in two orders")
 
 

@@ -3,8 +3,10 @@
 __local float tile[64];     ->  __shared__ float tile[64];
 __local float* row = tile;  ->  float* row = tile;
 (float4)(a, b, c, d)        ->  float4(a, b, c, d)
-v.xy = w.zx;                ->  v.set<0, 1>() = w.get<2, 0>();
-convert_int4_sat(v)         ->  convert<int, true, Rounding::rtz>(v)
+v.xy = w.zx;                ->  v.set(Lanes<0, 1>()) = w.get(Lanes<2, 0>());
+convert_int4_sat(v)         ->  (convert<int, true, Rounding::rtz>)(v)
+
+New commas stay within parentheses, as they may be in the argument of a macro.
 """
 
 import re
@@ -23,7 +25,7 @@ _ONLY_RESERVED_IN_CXX = (
     "virtual try catch throw explicit export mutable and or not xor "
     "threadIdx blockIdx blockDim gridDim warpSize"
 )
-_OURS = "Vector Parts ScalarOr Selection Signed Atomic Rounding FirstVector lane convert"
+_OURS = "Vector Lanes Half Parts ScalarOr Selection Signed Atomic Rounding FirstVector lane convert"
 _PLAIN_WORDS = {
     **dict.fromkeys(("kernel", "__kernel"), "__global__"),
     **dict.fromkeys(("global", "__global", "private", "__private", "register"), ""),
@@ -36,6 +38,7 @@ _LOOK_AHEAD = 16  # tokens, enough for the type of a declaration
 
 def as_cuda(text: str) -> str:
     """`text` has no comments. Lines keep their numbers."""
+    text = _VECTOR_LITERAL.sub(r" \1", text)
     tokens = tokenise(text)
     fields = set(re.findall(r"\w+", " ".join(_STRUCT_BODY.findall(text))))
     pieces, copied, parentheses = [], 0, 0
@@ -53,14 +56,13 @@ def as_cuda(text: str) -> str:
             new = renamed(token.text)
         pieces += [text[copied : token.start], new]
         copied = token.end
-    return _VECTOR_LITERAL.sub(r" \1", "".join(pieces) + text[copied:])
+    return "".join(pieces) + text[copied:]
 
 
 def renamed(word: str) -> str:
     if found := _CONVERSION.fullmatch(word):
-        return (
-            f"convert<{found[1]}, {'true' if found[2] else 'false'}, Rounding::{found[3] or 'rtz'}>"
-        )
+        saturate = "true" if found[2] else "false"
+        return f"(convert<{found[1]}, {saturate}, Rounding::{found[3] or 'rtz'}>)"
     if found := re.fullmatch(rf"as_({_SCALAR}{_WIDTH}?)", word):
         return f"same_bits<{found[1]}>"
     if found := re.fullmatch(rf"(vload|vstore)({_WIDTH})", word):
@@ -71,7 +73,7 @@ def renamed(word: str) -> str:
 def _component(name: str, is_assigned: bool) -> str:
     verb = "set" if is_assigned else "get"
     if name in _HALVES:
-        return f"{verb}_half<{_HALVES[name]}>()"
+        return f"{verb}(Half<{_HALVES[name]}>())"
     if re.fullmatch(r"[xyzw]{2,4}", name):
         indices = list(map("xyzw".index, name))
     elif re.fullmatch(r"(?i)s[0-9a-f]{1,16}", name):
@@ -80,7 +82,7 @@ def _component(name: str, is_assigned: bool) -> str:
         return renamed(name)
     if len(indices) == 1:
         return f"at[{indices[0]}]"
-    return f"{verb}<{', '.join(map(str, indices))}>()"
+    return f"{verb}(Lanes<{', '.join(map(str, indices))}>())"
 
 
 def _type_after(tokens: list[Token], position: int) -> list[str]:

@@ -64,7 +64,9 @@ inline void record_write(Region* region, Shadow& shadow, const char* address, co
     Fault fault = conflict(region, shadow.writer);
     if (!fault) fault = conflict(region, shadow.user);
     if (fault) suspect(address, 1 << region->unit_shift, fault, code);
-    if (!shadow.writer) mark(region, address, WRITTEN);
+    // A write to a part of an element leaves the rest of its input in the result.
+    bool partial = region->array && region->array->item_bytes >> region->unit_shift > 1;
+    if (!shadow.writer) mark(region, address, partial ? WRITTEN | READ_FIRST : WRITTEN);
     shadow.writer = turn;
 }
 
