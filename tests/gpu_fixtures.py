@@ -6,6 +6,7 @@ Both give the GPU's target.
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from tilewright.targets.cuda import probe_gpu
 
 DOUBLE = Path(__file__).with_name("cupy_double")
+_NOT_FOR_MEASURING = re.compile(r"No module named '(?!tilewright|cupy|cuda)[\w.]+'")
 
 
 @pytest.fixture
@@ -26,6 +28,16 @@ def gpu(request, monkeypatch, tmp_path_factory):
         yield from _with_double(monkeypatch, tmp_path_factory)
     else:
         yield probe_gpu() or pytest.skip("there is no GPU")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """With `-m gpu`, skips the modules that need what a machine for measuring need not have."""
+    report = yield
+    missing = report.failed and _NOT_FOR_MEASURING.search(str(report.longrepr))
+    if missing and collector.config.option.markexpr == "gpu":
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 1, missing[0])
+    return report
 
 
 def _with_double(monkeypatch, tmp_path_factory):

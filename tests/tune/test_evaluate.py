@@ -46,7 +46,7 @@ def sweep_through_faults(folder, target, faults=FAULTS):
         rows = rows_of(bench, [variant(bench, name) for name in faults])
     assert {name: row.status for name, row in rows.items()} == faults
     assert all(row.message and row.median_ms is None for row in rows.values() if row.status != "ok")
-    assert "out" in rows["writes-nothing"].message
+    assert "`out[" in rows["writes-nothing"].message
     assert "nonsense" in rows["no-compile"].message
     return rows["also-right"]
 
