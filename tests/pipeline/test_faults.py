@@ -13,12 +13,22 @@ SOUND = entry("scale.cu", define={"FACTOR": 2})
 # Faults of our own, planted in every job through Python's start-up hook.
 PLANTED = """
 import os, sys
-if "--kernel" in sys.orig_argv and "plan" in sys.orig_argv:
+from dataclasses import replace
+job = set(sys.orig_argv)
+if {"plan", "raises"} <= job or {"plan", "aborts"} <= job:
     import tilewright.plan.planner as planner
-    if "raises" in sys.orig_argv:
-        planner.best_plans = lambda *_: 1 / 0
-    if "aborts" in sys.orig_argv:
-        planner.best_plans = lambda *_: os.abort()
+    planner.best_plans = lambda *_: 1 / 0 if "raises" in job else os.abort()
+if {"benchmark", "full"} <= job:
+    from tilewright.records.journal import Journal
+    def append(*_):
+        raise OSError("No space left on device")
+    Journal.append = append
+if {"benchmark", "idle"} <= job or "EMIT_NOTHING" in os.environ:
+    os.environ["EMIT_NOTHING"] = "also in its workers"
+    import tilewright.recipes.build as build
+    def emit_nothing(problem, recipe, target, real=build.build_program):
+        return real(replace(problem, kernel=replace(problem.kernel, body=())), recipe, target)
+    build.build_program = emit_nothing
 """
 
 
@@ -35,8 +45,8 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
     project.write("overrun.cu", SCALE.replace("x[i]", "x[i + 1]"))
     project.write("later.cu", '#include "later.h"\n' + SCALE)
     kernels = {"scale": SOUND, "later": entry("later.cu")}
-    faulty = {"raises": SOUND, "aborts": SOUND, "overrun": SOUND | {"source": "overrun.cu"}}
-    project.configure(kernels | faulty)
+    faulty = dict.fromkeys(["raises", "aborts", "full", "idle"], SOUND)
+    project.configure(kernels | faulty | {"overrun": SOUND | {"source": "overrun.cu"}})
     run = project.run(
         "--configfile", "config.yaml", module=SNAKEMAKE, PYTHONPATH=str(project.folder)
     )
@@ -44,6 +54,8 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
     rows = {kernel: row for (kernel, _), row in project.summary().items()}
     assert rows.pop("scale")["status"] == "measured"
     causes = {"later": "later.cu:", "overrun": "`x`", "raises": "ZeroDivision", "aborts": "Abort"}
+    causes |= {"full": "No space left", "idle": "failed (wrong)"}
+    assert [row["status"] for row in project.table("idle/cpu/measurements.parquet")] == ["wrong"]
     for kernel, cause in causes.items():
         assert (rows[kernel]["status"], rows[kernel]["speedup"]) == ("failed", None)
         assert cause in rows[kernel]["message"]

@@ -10,12 +10,18 @@ import typer
 
 def replay(
     space: Annotated[
-        Path, typer.Argument(help="A Kernel Tuner cache, a T4 file or a measurements.parquet.")
+        Path,
+        typer.Argument(
+            metavar="SPACE", help="A Kernel Tuner cache, a T4 file or a measurements.parquet."
+        ),
     ],
-    budget: Annotated[int, typer.Option(min=1, help="Evaluations in each search.")] = 100,
-    seeds: Annotated[int, typer.Option(min=1, help="How many searches to run.")] = 25,
+    budget: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Evaluations in each search.")
+    ] = 100,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many searches to run.")] = 25,
     prior: Annotated[
-        list[Path] | None, typer.Option(help="The same space from another device. May be repeated.")
+        list[Path] | None,
+        typer.Option(metavar="SPACE", help="The same space from another device. May be repeated."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:

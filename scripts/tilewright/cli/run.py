@@ -28,14 +28,22 @@ class RunCommand(TyperCommand):
 def run(
     context: typer.Context,
     config: Annotated[
-        Path | None, typer.Argument(help="[default: config/config.yaml, or else config.yaml]")
+        Path | None,
+        typer.Argument(
+            metavar="[CONFIG]", help="[default: config/config.yaml, or else config.yaml]"
+        ),
     ] = None,
-    results: Annotated[Path, typer.Option(help="The folder for results.")] = Path("results"),
-    cores: Annotated[int | None, typer.Option(min=1, help="[default: all]")] = None,
+    results: Annotated[Path, typer.Option(metavar="DIR", help="The folder for results.")] = Path(
+        "results"
+    ),
+    cores: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: all]")] = None,
     target: Annotated[
-        list[str] | None, typer.Option(help="cpu, cuda or cuda:sm_NN. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="T", help="cpu, cuda or cuda:sm_NN. May be repeated."),
     ] = None,
-    only: Annotated[list[str] | None, typer.Option(help="A kernel. May be repeated.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="KERNEL", help="A kernel. May be repeated.")
+    ] = None,
     budget: Annotated[
         str | None, typer.Option(metavar="N", help="The most variants per kernel and target.")
     ] = None,

@@ -16,6 +16,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tilewright.diagnostics import ToolError
 from tilewright.records.files import write_text
 
 RESULTS = Path()
@@ -31,7 +32,10 @@ def work_folder(kernel: str = "", target: str = "") -> Path:
 
 def read_json(path: Path) -> Any:
     """None where there is no such file."""
-    return json.loads(path.read_bytes()) if path.exists() else None
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else None
+    except ValueError:
+        raise ToolError(f"{path.absolute()} is damaged", hint="Delete it and run again.") from None
 
 
 def write_json(path: Path, content: Any) -> None:
