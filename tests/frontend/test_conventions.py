@@ -48,7 +48,8 @@ def test_a_plain_index_keeps_its_type_and_needs_no_offset():
 def test_parameters_keep_their_names_and_count_components():
     kernel = parse_text(
         "typedef struct { float x, y; } P;"
-        "__kernel void k(__constant float3* new, __global P* p, __global const int t[][5], ulong min) {}",
+        "__kernel void k(__constant float3* new, __global P* p,"
+        "                __global const int t[][5], ulong min) {}",
         "opencl",
     )
     assert kernel.parameters == (
@@ -112,7 +113,7 @@ def test_a_vector_condition_selects_by_its_top_bit():
 @pytest.mark.parametrize("name", ["integers.cu", "effects.cu", "pointers.cu", "builtins.cu"])
 def test_every_conversion_is_explicit_and_every_statement_has_a_place(name):
     macros = """
-        #define KERNEL __global__ void k(const int* a, const float* x, int* ints, float* reals, int N)
+        #define KERNEL __global__ void k(int* a, float* x, int* ints, float* reals, int N)
         #define START int i = threadIdx.x, p = a[i], q = a[i + 1]; float y = x[i], z = x[i + 1]
         #define INT ints[i] =
         #define REAL reals[i] =

@@ -1,4 +1,4 @@
-"""Each file in sources/ is lowered, emitted, and compared with what a C++ compiler makes of its text.
+"""Each file in sources/ is lowered, emitted, and compared with its own text, compiled as it is.
 
 `INT(e)` and `REAL(e)` record a value in the thread's next cell, so a wrong cell names its cause.
 `p`, `q` are random integers and `y`, `z` random floats.
@@ -25,8 +25,9 @@ DIALECTS = {
 }
 
 
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90"])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.name)
-def test_the_general_mapping_agrees_with_the_original(source, target="cpu"):
+def test_the_general_mapping_agrees_with_the_original(source, target):
     language, entry, space, index = DIALECTS[source.suffix]
     macros = MACROS.replace("ENTRY", entry).replace("GLOBAL", space).replace("INDEX", index)
     close = {"relative": 1e-5, "absolute": 1e-5}

@@ -37,7 +37,7 @@ def test_how_a_file_was_saved_makes_no_difference(tmp_path, text):
     assert kernel.body[0].position.line == 4
 
 
-def test_host_code_and_missing_host_headers_do_not_block():
+def test_host_code_and_missing_host_headers_do_not_block(tmp_path):
     host = """
         #include <iostream>
         #include "absent.h"
@@ -45,7 +45,9 @@ def test_host_code_and_missing_host_headers_do_not_block():
         __device__ void unused() { __shfl_sync(0, 0, 0); }
     """
     main = "int main() { std::vector<float> v; cudaMalloc(&p, 4); k<<<1, 1>>>(p); }"
-    assert parse_text(host + CLEAN + main) == parse_text(CLEAN)
+    parsed = parse_kernel(written(tmp_path / "k.cu", host + CLEAN + main))
+    assert parsed.kernel == parse_text(CLEAN)
+    assert parsed.missing_headers == ("absent.h",)
 
 
 def test_headers_and_macros(tmp_path):

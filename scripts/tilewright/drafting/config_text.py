@@ -1,4 +1,4 @@
-"""Writes a first config. What the kernel doesn't tell is an example value, or a blank to fill in."""
+"""Writes a first config. What the kernel doesn't tell is an example value or a blank."""
 
 import json
 import re
@@ -33,20 +33,20 @@ def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str
     for finding in findings:
         if isinstance(finding.outcome, KernelError):
             lines += [f"# {finding.name} is refused:"]
-            lines += [f"#   {_printable(line)}" for line in str(finding.outcome).splitlines()]
+            lines += [f"#   {line}" for line in str(finding.outcome).splitlines()]
             continue
         name = finding.outcome.kernel.name
         while name.casefold() in taken:
             name += "_"
         taken.add(name.casefold())
         entry = _where(source, finding.outcome.entry, include, define)
+        for header in finding.outcome.missing_headers:
+            entry.append(
+                f"# {header} was not found. If the kernel needs its macros, add `include`."
+            )
         entry += _how(finding.outcome.kernel)
         lines += [f"{_word(name)}:", indent("\n".join(entry), "  ")]
     return "kernels:\n" + indent("\n".join(lines), "  ") + "\n"
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _word(text: str) -> str:

@@ -29,7 +29,7 @@ class Argument:
 def findings_under(
     paths: Sequence[Path], include: Sequence[Path], define: Mapping[str, str]
 ) -> list[Finding]:
-    """A kernel that several files include is listed once, as accepted if any of them makes it so."""
+    """A kernel that several files include is listed once, and accepted if it is in any."""
     findings: dict[tuple[Path, str], Finding] = {}
     for file in dict.fromkeys(file for path in paths for file in _sources(path)):
         try:
@@ -92,6 +92,7 @@ def _as_object(finding: Finding) -> dict[str, object]:
         "reason": "",
         "source": str(finding.source),
         "entry": outcome.entry,
+        "missing_headers": outcome.missing_headers,
         "arguments": [asdict(argument) for argument in _arguments(outcome.kernel)],
     }
 
@@ -112,6 +113,7 @@ def _paragraph(finding: Finding) -> str:
         rows.append((buffer.name, f"{buffer.type.value}[{size}]", buffer.space.value))
     names, types = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     lines = [f"  {name:{names}}  {data:{types}}  {use}" for name, data, use in rows]
+    lines += [f"  note: {header} was not found" for header in outcome.missing_headers]
     return "\n".join([f"{finding.position}: {outcome.entry}: accepted", *lines])
 
 

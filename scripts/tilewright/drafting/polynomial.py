@@ -1,4 +1,4 @@
-"""Polynomials with integer coefficients, such as `row * N + col`. Comparisons take sizes as large."""
+"""Integer polynomials, such as `row * N + col`. Comparisons take sizes as large."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import libclang, limits
-from tilewright.frontend.refusal import Unsupported, refusal
+from tilewright.frontend.refusal import Unsupported, line_at, refusal
 from tilewright.frontend.tree import Node, position_of
 
 _ERROR = 3
@@ -49,6 +49,7 @@ class Fault:
 class Faults:
     def __init__(self, unit: Any) -> None:
         self.errors: list[Fault] = []
+        self.missing_own_headers: list[str] = []  # those in quotes
         self._missing_headers: list[str] = []
         self._fatal: list[Fault] = []
         for diagnostic in unit.diagnostics:
@@ -63,6 +64,8 @@ class Faults:
         elif header := re.match(r"'(.*)' file not found", message):
             if "with <angled> include" not in message:
                 self._missing_headers.append(header[1])
+                if f'"{header[1]}"' in line_at(position):
+                    self.missing_own_headers.append(header[1])
         else:
             brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
             fault = Fault(message, position, tuple(position_of(n.location) for n in brackets))

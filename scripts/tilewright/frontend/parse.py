@@ -26,6 +26,7 @@ class Parsed:
     kernel: Kernel
     entry: str  # as C++ would name it: `ns::k<float, 4>`
     dependencies: tuple[Path, ...]  # the source, and every header of the user's that it read
+    missing_headers: tuple[str, ...] = ()  # in quotes and not found, so their macros are unset
 
 
 def parse_kernel(
@@ -70,7 +71,8 @@ class SourceFile:
         self.faults.check(function)
         files = [str(self.path), *(found.include.name for found in self._unit.get_includes())]
         dependencies = (Path(file) for file in dict.fromkeys(files) if not libclang.is_ours(file))
-        return Parsed(lower_kernel(function, self.language), entry, tuple(dependencies))
+        missing = tuple(dict.fromkeys(self.faults.missing_own_headers))
+        return Parsed(lower_kernel(function, self.language), entry, tuple(dependencies), missing)
 
     def _find(self, wanted: str) -> tuple[str, Node]:
         found = [(name, node) for name, node in self.kernels if name == wanted] or [

@@ -19,8 +19,12 @@ class Unsupported(Exception):
 
 
 def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
+    return KernelError(cause, position, source_line=line_at(position), hint=hint)
+
+
+def line_at(position: Position) -> str:
+    """Short, and safe to print in a terminal."""
     file = Path(position.file)
     lines = file.read_bytes().splitlines() if file.is_file() else []
     line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
-    shown = "".join(c if c.isprintable() else " " for c in line.strip()[:_LONGEST_LINE_SHOWN])
-    return KernelError(cause, position, source_line=shown, hint=hint)
+    return "".join(c if c.isprintable() else " " for c in line.strip()[:_LONGEST_LINE_SHOWN])
