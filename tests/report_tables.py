@@ -46,7 +46,15 @@ PLANS = [
 ]
 VARIANTS = [
     VariantRow("general", None, "[]", (), {}, 100.0),
-    VariantRow("jammed", 1, "[]", ("Run 4 rows together.", "Vectorise along x."), {"rows": 4}, 8.0),
+    VariantRow(
+        "jammed",
+        1,
+        "[]",
+        ("Run 4 rows together.", "Vectorise along x."),
+        {"rows": 4, "lanes": 8},
+        8.0,
+    ),
+    VariantRow("slower", 0, "[]", ("Run 2 rows together.",), {"rows": 2, "lanes": 8}, 9.0),
 ]
 
 

@@ -1,4 +1,5 @@
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -8,8 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tilewright
-from exports import THIS_CPU, export, marked
+from exports import SCALE, SCALE_SPEC, THIS_CPU, export, marked
+from tilewright.config.binding import bind
 from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.plan.planner import best_plans
+from tilewright.recipes.build import build_program
+from tilewright.recipes.variants import variants_of
 
 # Results as released. Never edit these: a new format gets a new folder beside them.
 RELEASED = Path(__file__).with_name("released")
@@ -26,6 +31,19 @@ def test_this_processor_s_winner_is_chosen_and_another_s_runs_without_it(tmp_pat
     assert mark_of(tmp_path) == 1
     export(tmp_path, THIS_CPU, marked(THIS_CPU, 2))
     assert mark_of(tmp_path) == 2
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 instruction set")
+def test_vector_code_for_avx512_runs_without_avx_from_its_own_headers(tmp_path, monkeypatch):
+    wide = replace(THIS_CPU, device="A wide one", vector_bytes=64, vector_registers=32)
+    problem = bind(SCALE, SCALE_SPEC)
+    recipe = variants_of(problem, best_plans(problem, wide), wide)[1].recipe
+    best = export(tmp_path, wide, build_program(problem, recipe, wide))
+    assert (best / "a_wide_one" / "tilewright_simd.h").exists()
+    monkeypatch.setenv("CXX", "c++ -mno-avx")
+    scale, (x, y) = tilewright.load(tmp_path, "scale"), np.arange(200, dtype="f4").reshape(2, 100)
+    scale(x, y, 3, 100)
+    assert scale.last_path == "tuned" and (y == 3 * x).all()
 
 
 def test_a_new_winner_is_not_hidden_by_the_cache(tmp_path):

@@ -55,6 +55,11 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
     assert places == sorted(places)
 
 
+def test_a_runner_up_shows_how_it_differs_from_the_winner(page):
+    assert "rows = 2" in page.findings[0]
+    assert "lanes" not in page.findings[0]
+
+
 def test_a_prediction_is_never_worded_as_a_measurement(page):
     measured, predicted, _ = page.findings
     assert "Not measured" in predicted

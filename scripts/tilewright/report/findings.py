@@ -44,6 +44,13 @@ class Finding:
             return None
         return trial.median_ms if self.is_timed else trial.predicted_ms
 
+    def differences(self, trial: Measurement) -> dict[str, int | str]:
+        """The choices that a variant made otherwise than the winner."""
+        variant, winning = self.variants.get(trial.variant), self.winner
+        choices = variant.choices if variant else {}
+        shared = winning.choices if winning else {}
+        return {name: value for name, value in choices.items() if shared.get(name) != value}
+
     @property
     def ranking(self) -> list[Measurement]:
         """The variants that passed, fastest first, and then those that have no time."""
