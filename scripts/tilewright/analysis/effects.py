@@ -6,6 +6,7 @@ from tilewright.ir import (
     Atomic,
     Barrier,
     Body,
+    Call,
     Collective,
     Expr,
     For,
@@ -26,14 +27,19 @@ def written_arrays(body: Body) -> set[str]:
         match stmt:
             case Store(array) | Atomic(array=array):
                 found.add(array)
-            case Perform(call) if isinstance(call.arguments[0], Address):
-                found.add(call.arguments[0].array)
+            case Perform(Call(_, (Address(array), *_))):
+                found.add(array)
     return found
 
 
 def read_arrays(body: Body) -> set[str]:
     loaded = {expr.array for expr in expressions(body) if isinstance(expr, Load)}
     return loaded | {stmt.array for stmt in statements(body) if isinstance(stmt, Atomic)}
+
+
+def touched_arrays(body: Body) -> set[str]:
+    found = {expr.array for expr in expressions(body) if isinstance(expr, Load | Address)}
+    return found | written_arrays(body)
 
 
 def arrays_in(expr: Expr) -> set[str]:

@@ -36,11 +36,18 @@ _NEEDS_RESULT_TYPE = {"bitcast", "splat"}
 
 
 def cpu_source(
-    kernel: Kernel, entry: str, heading: Sequence[str], *, lanes: int | None, restrict: bool
+    kernel: Kernel,
+    entry: str,
+    heading: Sequence[str],
+    *,
+    lanes: int | None,
+    restrict: bool,
+    strict: bool,
 ) -> str:
     printer = _CpuPrinter(kernel)
     printer.lines += comment(heading)
     if lanes:
+        printer.lines += ["#define TW_STRICT"] * strict
         printer.lines += [f"#define TW_LANES {lanes}", '#include "tilewright_simd.h"', ""]
     else:
         printer.lines += ['#include "tilewright_scalar.h"', ""]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from tilewright.analysis.effects import assigned, written_arrays
+from tilewright.analysis.effects import assigned, touched_arrays, written_arrays
 from tilewright.emit.declarations import declarations, initialises
 from tilewright.emit.names import c_name
 from tilewright.ir import (
@@ -39,7 +39,6 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import expressions, statements
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
@@ -112,9 +111,7 @@ class Printer(ABC):
         ]
 
     def used_buffers(self) -> list[Buffer]:
-        body = self.kernel.body
-        names = {e.array for e in expressions(body) if isinstance(e, Load | Address)}
-        names |= {s.array for s in statements(body) if isinstance(s, Store | Atomic)}
+        names = touched_arrays(self.kernel.body)
         return [buffer for buffer in self.kernel.buffers if buffer.name in names]
 
     def array(self, buffer: Buffer) -> str:

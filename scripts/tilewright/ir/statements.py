@@ -1,7 +1,8 @@
 """Statements: structured, with no control-flow graph.
 
 Variables are not declared. Each has one type and a name that is unique in its kernel. One that
-is assigned inside a parallel loop is private to an iteration of that loop.
+is assigned inside a parallel loop is private to an iteration of that loop. Arguments are never
+assigned.
 """
 
 from __future__ import annotations

@@ -1,27 +1,83 @@
 """Applies a recipe to a problem and prints the result."""
 
+from tilewright.analysis.effects import synchronises
 from tilewright.emit.cpu import cpu_source
 from tilewright.emit.cuda import cuda_source
-from tilewright.emit.program import Program
-from tilewright.ir import Binding, Kernel, Problem
-from tilewright.recipes.recipe import Recipe
+from tilewright.emit.program import Program, Specialisation
+from tilewright.ir import Binding, For, Kernel, Problem
+from tilewright.ir.walk import statements
+from tilewright.recipes.recipe import Recipe, describe
+from tilewright.recipes.steps import Specialise
 from tilewright.targets import CpuTarget, Target
-from tilewright.transforms.grid import copy_assigned_arguments, with_block_loops
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
+from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.regions import split_at_barriers
+from tilewright.transforms.specialise import sizes_of
+from tilewright.transforms.threads import launch_on_gpu
+from tilewright.transforms.tidy import without_single_trips
+
+# CUDA's allocators give 256 bytes; a view that has less takes the general path.
+GPU_ALIGNMENT = 16
 
 
 def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
-    return _general(problem.kernel, target)
+    """Raises `Illegal` if a step refuses."""
+    if not recipe:
+        return _general(problem.kernel, target)
+    kernel = without_single_trips(apply_recipe(problem, recipe))
+    entry, sizes = f"{kernel.name}_tuned", sizes_of(problem)
+    fixed = "".join(f"{name} = {value}, " for name, value in sizes.items())
+    heading = [
+        f"{kernel.name}: tuned by Tilewright for {target.device}.",
+        f"Needs {fixed}arrays that don't overlap. The recipe:",
+        *(f"  {number}. {text}" for number, text in enumerate(describe(recipe), 1)),
+    ]
+    if isinstance(target, CpuTarget):
+        _require_cpu_form(kernel)
+        lanes = {getattr(step, "lanes", 0) for step in recipe} - {0}
+        if len(lanes) > 1:
+            raise Illegal("all vectors of a kernel have the same number of lanes")
+        source = cpu_source(
+            kernel,
+            entry,
+            heading,
+            lanes=max(lanes, default=None),
+            restrict=True,
+            strict=not problem.relaxed,
+        )
+        return Program(source, entry, None, Specialisation(sizes, problem.launch, 1))
+    kernel, launch = launch_on_gpu(kernel, problem.launch.shared_bytes)
+    source = cuda_source(kernel, entry, heading, launch=launch, alignment=GPU_ALIGNMENT)
+    return Program(source, entry, launch, Specialisation(sizes, problem.launch, GPU_ALIGNMENT))
+
+
+def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
+    if not isinstance(recipe[0], Specialise):
+        raise Illegal("a recipe starts by specialising")
+    kernel = problem.kernel
+    for step in recipe:
+        kernel = step.apply(kernel, problem)
+    return kernel
+
+
+def _require_cpu_form(kernel: Kernel) -> None:
+    blocks, body = perfect_nest(kernel.body, Binding.BLOCKS)
+    if body and not blocks:
+        raise Illegal("no loop is shared among the cores")
+    for stmt in statements(body):
+        if isinstance(stmt, For) and stmt.binding.is_parallel and synchronises(stmt.body):
+            raise Illegal("the loops over work-items were not split at barriers")
 
 
 def _general(kernel: Kernel, target: Target) -> Program:
     entry = f"{kernel.name}_general"
     heading = [f"{kernel.name}: Tilewright's general mapping, right for any arguments and launch."]
-    kernel = remove_jumps(copy_assigned_arguments(kernel))
+    kernel = remove_jumps(kernel)
     if isinstance(target, CpuTarget):
         kernel = split_at_barriers(with_block_loops(kernel, None, Binding.ITEMS))
-        source = cpu_source(kernel, entry, heading, lanes=None, restrict=False)
+        source = cpu_source(kernel, entry, heading, lanes=None, restrict=False, strict=False)
     else:
         source = cuda_source(kernel, entry, heading, launch=None, alignment=1)
     return Program(source, entry, launch=None, specialisation=None)

@@ -1,9 +1,29 @@
-"""The steps of a recipe. Each names a transform and holds its arguments."""
+"""The steps of a recipe. Each names a transform and holds its arguments.
+
+Results folders store steps by their class and field names, so neither may change.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from tilewright.ir import Kernel, Problem
+from tilewright.ir import Binding, Kernel, Problem, Space
+from tilewright.transforms.bounds import tighten_loops
+from tilewright.transforms.cooperate import cooperate
+from tilewright.transforms.copies import vectorise_copies
+from tilewright.transforms.jam import jam
+from tilewright.transforms.peel import peel
+from tilewright.transforms.privatise import privatise
+from tilewright.transforms.regions import split_at_barriers
+from tilewright.transforms.reorder import bind, reorder
+from tilewright.transforms.sharing import share_loads
+from tilewright.transforms.simplify import simplify
+from tilewright.transforms.specialise import specialise
+from tilewright.transforms.speculate import speculate
+from tilewright.transforms.split import split
+from tilewright.transforms.stage import Staging, stage
+from tilewright.transforms.sums import split_sum
+from tilewright.transforms.unroll import unroll, write_out
+from tilewright.transforms.vectorise import vectorise
 
 STEPS: dict[str, type["Step"]] = {}
 
@@ -15,10 +35,213 @@ class Step(ABC):
 
     @classmethod
     def name(cls) -> str:
-        return cls.__name__.lower()
+        return cls.__name__
 
     @abstractmethod
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel: ...
 
     @abstractmethod
     def describe(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Specialise(Step):
+    """The first step of every recipe but the general one."""
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return specialise(problem)
+
+    def describe(self) -> str:
+        return "Fix the sizes and the launch, turn guards into bounds, and keep sums in registers."
+
+
+@dataclass(frozen=True)
+class Split(Step):
+    loop: str
+    factor: int
+    outer: str
+    shorten: bool = False
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return split(kernel, self.loop, self.factor, self.outer, shorten=self.shorten)
+
+    def describe(self) -> str:
+        return f"Split {self.loop} into runs of {self.factor}, counted by {self.outer}."
+
+
+@dataclass(frozen=True)
+class Reorder(Step):
+    loops: tuple[str, ...]
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return simplify(reorder(kernel, self.loops, relaxed=problem.relaxed))
+
+    def describe(self) -> str:
+        return f"Nest the loops as {', '.join(self.loops)}, outermost first."
+
+
+@dataclass(frozen=True)
+class Bind(Step):
+    loops: tuple[str, ...]
+    to: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        for loop in self.loops:
+            kernel = bind(kernel, loop, Binding(self.to))
+        return kernel
+
+    def describe(self) -> str:
+        return f"Run {', '.join(self.loops)} as parallel {self.to}."
+
+
+@dataclass(frozen=True)
+class Stage(Step):
+    array: str
+    moves_with: tuple[str, ...]
+    within: str
+    space: str
+    fastest: tuple[str, ...] = ()
+    padding: int = 0
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        length, space = problem.sizes[self.array], Space(self.space)
+        staging = Staging(
+            self.array, length, self.moves_with, self.within, space, self.fastest, self.padding
+        )
+        return stage(simplify(kernel), staging)
+
+    def describe(self) -> str:
+        if Space(self.space) is Space.PRIVATE:
+            return f"Keep each work-item's part of {self.array} in registers."
+        when = f"for each {self.within}" if self.within else "once"
+        padded = f", rows padded by {self.padding}" if self.padding else ""
+        return f"Stage the block's part of {self.array} in a packed tile, {when}{padded}."
+
+
+@dataclass(frozen=True)
+class Privatise(Step):
+    array: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return privatise(kernel, self.array, problem.sizes[self.array])
+
+    def describe(self) -> str:
+        return f"Let each block add into its own copy of {self.array}, and hand in the totals."
+
+
+@dataclass(frozen=True)
+class Peel(Step):
+    inside: str
+    axes: tuple[str, ...]
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return peel(kernel, self.inside, self.axes)
+
+    def describe(self) -> str:
+        return f"Run the interior of {', '.join(self.axes)} without edge tests."
+
+
+@dataclass(frozen=True)
+class Speculate(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return speculate(kernel)
+
+    def describe(self) -> str:
+        return "Test for the grid's edge only where memory is touched."
+
+
+@dataclass(frozen=True)
+class SplitAtBarriers(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return tighten_loops(simplify(split_at_barriers(kernel)))
+
+    def describe(self) -> str:
+        return "Split the loops over a block's work-items at barriers and copies."
+
+
+@dataclass(frozen=True)
+class Cooperate(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return cooperate(kernel)
+
+    def describe(self) -> str:
+        return "Let all threads of a block make its copies together, coalesced."
+
+
+@dataclass(frozen=True)
+class Vectorise(Step):
+    loop: str
+    lanes: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return vectorise(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
+
+    def describe(self) -> str:
+        return f"Make {self.loop} the {self.lanes} lanes of a vector."
+
+
+@dataclass(frozen=True)
+class SplitSum(Step):
+    loop: str
+    lanes: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return split_sum(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
+
+    def describe(self) -> str:
+        return f"Split the sum over {self.loop} among {self.lanes} lanes."
+
+
+@dataclass(frozen=True)
+class VectoriseCopies(Step):
+    lanes: int
+    streaming: bool = False
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return vectorise_copies(kernel, self.lanes, streaming=self.streaming)
+
+    def describe(self) -> str:
+        return f"Copy tiles as vectors{', writing results past the caches' * self.streaming}."
+
+
+@dataclass(frozen=True)
+class Jam(Step):
+    loop: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return jam(kernel, self.loop)
+
+    def describe(self) -> str:
+        return f"Jam the work-items of {self.loop} into one instruction stream."
+
+
+@dataclass(frozen=True)
+class Unroll(Step):
+    loop: str
+    factor: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return unroll(kernel, self.loop, self.factor)
+
+    def describe(self) -> str:
+        return f"Unroll {self.loop} {self.factor} times."
+
+
+@dataclass(frozen=True)
+class WriteOut(Step):
+    loop: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return write_out(kernel, self.loop)
+
+    def describe(self) -> str:
+        return f"Write out the trips of {self.loop}, so that a window slides through registers."
+
+
+@dataclass(frozen=True)
+class ShareLoads(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return share_loads(simplify(kernel))
+
+    def describe(self) -> str:
+        return "Load once what jammed work-items have in common."

@@ -1,12 +1,21 @@
 """Turns plans into the variants that may be measured."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 
+from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
-from tilewright.recipes.plans import Plan
-from tilewright.recipes.recipe import GENERAL, Recipe
-from tilewright.targets import Target
+from tilewright.recipes.cpu import CpuSchedule
+from tilewright.recipes.cuda import CudaSchedule
+from tilewright.recipes.plans import CACHE, Plan
+from tilewright.recipes.recipe import GENERAL, Recipe, to_json
+from tilewright.recipes.schedule import Knobs
+from tilewright.targets import CpuTarget, Target
+from tilewright.transforms.specialise import specialise
+
+# A plan's later variants rank just behind its first, and the search decides among them.
+_KNOB_HANDICAP = 1.05
 
 
 @dataclass(frozen=True)
@@ -19,4 +28,33 @@ class Variant:
 
 
 def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list[Variant]:
-    return [Variant("general", None, GENERAL, {}, 1.0)]
+    """The general mapping, then every plan's first variant, then their others."""
+    survey = Survey(problem, specialise(problem))
+    schedule = CpuSchedule if isinstance(target, CpuTarget) else CudaSchedule
+    found: dict[str, tuple[int, Variant]] = {}
+    for plan in plans:
+        for place, knobs in enumerate(_knobs(survey, plan, target)):
+            recipe = tuple(schedule(survey, plan, knobs).steps())
+            name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
+            choices = asdict(plan.tiling()) | {
+                "unroll": knobs.unroll,
+                "streaming": int(knobs.streaming),
+            }
+            choices |= {f"place {p.section}": p.level for p in plan.placements}
+            predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
+            found.setdefault(name, (place, Variant(name, plan.rank, recipe, choices, predicted)))
+    general = Variant("general", None, GENERAL, {}, plans[0].general_ms if plans else 0.0)
+    return [general, *(variant for _, variant in sorted(found.values(), key=lambda row: row[0]))]
+
+
+def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
+    if not isinstance(target, CpuTarget):
+        yield from (Knobs(unroll) for unroll in (8, 4))
+        return
+    staged = {placement.section for placement in plan.placements if placement.level != CACHE}
+    writes_back = any(
+        c.name in staged and c.is_written and not c.is_total for c in survey.candidates
+    )
+    for unroll in (1, 4):
+        for streaming in (True, False) if writes_back else (False,):
+            yield Knobs(unroll, streaming)

@@ -43,6 +43,7 @@ class PlanRow:
     predicted_ms: float
     solver_status: str
     gap: float
+    general_ms: float = 0.0  # what the same model predicts for the general mapping
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from tilewright.ir import (
     Unary,
     Var,
 )
-from tilewright.ir.build import cast, index_type, negation, scalar_of
+from tilewright.ir.build import cast, index_type, negation, scalar_of, scaled
 from tilewright.ir.walk import map_operands
 
 _BITWISE: dict[str, Callable[[int, int], int]] = {
@@ -86,6 +86,20 @@ def expression_of(form: Affine, facts: Facts) -> Expr | None:
         return Const(constant, type)
     sign = "+" if constant > 0 else "-"
     return Binary(sign, total, Const(abs(constant), type)) if constant else total
+
+
+def sum_of(form: Affine) -> Expr:
+    """`form` in 64 bits, for a transform that leaves the narrowing to `simplify`."""
+    total: Expr = Const(form.constant, Scalar.I64)
+    for atom, coefficient in form.terms.items():
+        total = scaled(atom, coefficient, total)
+    return total
+
+
+def at_least_zero(form: Affine) -> Expr:
+    """The test, with positive terms on both sides as a person would write it."""
+    lesser, greater = form.partition(lambda atom: form.terms[atom] < 0)
+    return Binary("<=", sum_of(lesser * -1), sum_of(greater))
 
 
 def cast_folded(expr: Expr, type: Scalar) -> Expr:
@@ -190,6 +204,11 @@ def _fold_operator(expr: Binary, facts: Facts) -> Expr:
     if isinstance(expr.left, Const) and expr.op == "<<" and 0 <= number < 8 * type.size:
         return Const(type.wrap(int(expr.left.value) << number), type)
     match expr.op:
+        case "/" if number == 1:
+            return expr.left
+        case "/" | "%" if isinstance(expr.left, Const) and expr.left.value < 0 < number:
+            quotient, remainder = divmod(-int(expr.left.value), number)
+            return Const(-quotient if expr.op == "/" else -remainder, type)
         case "/" | "%" if number > 0:
             op, divisor = expr.op, number
         case ">>" if 0 <= number < 8 * type.size - 1:

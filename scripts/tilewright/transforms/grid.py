@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tilewright.analysis.effects import assigned, synchronises
+from tilewright.analysis.effects import synchronises
 from tilewright.ir import (
-    Assign,
     Binding,
     Body,
     Expr,
@@ -19,7 +18,6 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, cast, index_type, integer, wide
 from tilewright.ir.walk import map_all_expressions, rewrite
 from tilewright.transforms.nests import nested
-from tilewright.transforms.renaming import renamed
 
 _AXES = "xyz"
 
@@ -28,15 +26,6 @@ def is_free(kernel: Kernel) -> bool:
     """Whether blocks mean nothing to the kernel, so that its grid can be tiled at will."""
     shares = any(buffer.space is Space.SHARED for buffer in kernel.buffers)
     return not shares and not synchronises(kernel.body)
-
-
-def copy_assigned_arguments(kernel: Kernel) -> Kernel:
-    """A work-item that changes a scalar argument changes its own copy."""
-    names, changed = Names(kernel), assigned(kernel.body)
-    arguments = [changed[p.name] for p in kernel.parameters if p.name in changed]
-    copies = {old.name: names.variable(f"{old.name}_own", old.type) for old in arguments}
-    start = tuple(Assign(copies[old.name], old) for old in arguments)
-    return replace(kernel, body=start + renamed(kernel.body, copies))
 
 
 def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) -> Kernel:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from tilewright.analysis.effects import assigned, variables_in
+from tilewright.analysis.facts import Facts
 from tilewright.ir import (
     Address,
     Atomic,
@@ -11,12 +13,14 @@ from tilewright.ir import (
     Const,
     Expr,
     For,
+    If,
     Kernel,
     Load,
     Stmt,
     Store,
 )
-from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements, statements
+from tilewright.ir.build import negation
+from tilewright.ir.walk import map_bodies, map_expressions, rewrite, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
 
 
@@ -29,12 +33,38 @@ def loops_named(body: Body, name: str) -> list[For]:
 
 
 def rewrite_loops(kernel: Kernel, name: str, rule: Callable[[For], Body]) -> Kernel:
+    return rewrite_loops_knowing(kernel, name, lambda loop, _: rule(loop))
+
+
+def rewrite_loops_knowing(kernel: Kernel, name: str, rule: Callable[[For, Facts], Body]) -> Kernel:
+    """`rule` also gets what the loops and branches around the loop say about their counters."""
     loops_named(kernel.body, name)
+    return rewrite_knowing(
+        kernel,
+        lambda stmt, facts: (
+            rule(stmt, facts) if isinstance(stmt, For) and stmt.counter.name == name else None
+        ),
+    )
 
-    def visit(stmt: Stmt) -> Body:
-        return rule(stmt) if isinstance(stmt, For) and stmt.counter.name == name else (stmt,)
 
-    return replace(kernel, body=rewrite_statements(kernel.body, visit))
+def rewrite_knowing(kernel: Kernel, rule: Callable[[Stmt, Facts], Body | None]) -> Kernel:
+    """Replaces the outermost statements for which `rule` has an answer."""
+    changing = assigned(kernel.body).keys()
+
+    def block(body: Body, facts: Facts) -> Body:
+        return tuple(new for stmt in body for new in statement(stmt, facts))
+
+    def statement(stmt: Stmt, facts: Facts) -> Body:
+        if (answer := rule(stmt, facts)) is not None:
+            return answer
+        if isinstance(stmt, If) and changing.isdisjoint(variables_in(stmt.condition)):
+            then = block(stmt.then, facts.assuming(stmt.condition))
+            otherwise = block(stmt.otherwise, facts.assuming(negation(stmt.condition)))
+            return (replace(stmt, then=then, otherwise=otherwise),)
+        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
+        return (map_bodies(stmt, lambda body: block(body, inner)),)
+
+    return replace(kernel, body=block(kernel.body, Facts()))
 
 
 def perfect_nest(body: Body, *bindings: Binding) -> tuple[list[For], Body]:

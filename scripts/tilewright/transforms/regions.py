@@ -206,11 +206,16 @@ class _Splitter:
 
     def _with_values_kept(self, body: Body, variables: list[Var], keepers: dict[Var, Load]) -> Body:
         seen: set[Var] = set()
+        kept = {variable.name for variable in keepers}
 
         def keep(stmt: Stmt) -> Body:
             if not isinstance(stmt, For) or stmt.counter != self.items[0].counter:
                 return (stmt,)
             region = _innermost(stmt, len(self.items))
+            edge: Expr = TRUE
+            match region:
+                case (If(condition, then, ()),) if kept.isdisjoint(variables_in(condition)):
+                    edge, region = condition, then
             changed = assigned(region)
             needed = exposed(region) | (changed.keys() - surely_assigned(region))
             fetch = [Assign(v, cast(k, v.type)) for v, k in keepers.items() if v.name in needed]
@@ -228,7 +233,7 @@ class _Splitter:
                 if v in seen and v.name in present
             }
             seen.update(present.values())
-            return nested(self.items, renamed(region, own))
+            return nested(self.items, guarded(edge, renamed(region, own)))
 
         return rewrite_statements(body, keep)
 

@@ -7,7 +7,7 @@ extern "C" int omp_get_num_threads() noexcept;
 #define TW_INLINE static inline __attribute__((always_inline))
 
 namespace tw {
-namespace {
+inline namespace {
 
 // Blocks that a core takes at a time: enough to stream, few enough to even out uneven work.
 TW_INLINE int chunk(long long blocks) {

@@ -1,0 +1,108 @@
+"""Whether the trips of a serial loop may run in another order."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.effects import (
+    assigned,
+    exposed,
+    synchronises,
+    target_of,
+    used_by,
+    variables_in,
+    written_arrays,
+)
+from tilewright.analysis.facts import Facts
+from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, For, Stmt, Var
+from tilewright.ir.walk import statements
+
+
+def is_one_to_one(digits: Iterable[tuple[int, int]]) -> bool:
+    """Whether sums of `stride * digit`, for (stride, digit count) pairs, are all different."""
+    reach = 0
+    for stride, count in sorted((abs(stride), count) for stride, count in digits if count > 1):
+        if stride <= reach:
+            return False
+        reach += stride * (count - 1)
+    return True
+
+
+def has_independent_trips(loop: For, facts: Facts) -> bool:
+    """The caller answers for variables that are read after the loop."""
+    if loop.proceed != TRUE or synchronises(loop.body):
+        return False
+    if exposed(loop.body) & assigned(loop.body).keys():
+        return False
+    written = written_arrays(loop.body)
+    by_array = defaultdict(list)
+    for access in accesses((loop,), facts):
+        if access.array in written:
+            by_array[access.array].append(access)
+    return all(_commute(group) or _are_disjoint(group, loop) for group in by_array.values())
+
+
+def _atomic_operations(group: list[Access]) -> set[str | None]:
+    """None stands for any access that sees the element's value or is not atomic."""
+    return {
+        a.statement.op
+        if a.kind == "atomic" and isinstance(a.statement, Atomic) and not a.statement.result
+        else None
+        for a in group
+    }
+
+
+def only_adds(group: list[Access]) -> bool:
+    return _atomic_operations(group) == {"add"}
+
+
+def _commute(group: list[Access]) -> bool:
+    kinds = _atomic_operations(group)
+    return len(kinds) == 1 and kinds <= {"add", "min", "max", "and", "or", "xor"}
+
+
+def _are_disjoint(group: list[Access], loop: For) -> bool:
+    first = group[0]
+    changing = assigned(loop.body).keys() | {inner.counter.name for inner in first.loops}
+    inner, fixed = first.form.partition(lambda atom: not changing.isdisjoint(variables_in(atom)))
+    counters = {each.counter for each in first.loops}
+    if any(access.form.terms != first.form.terms for access in group):
+        return False
+    if not inner.coefficient(loop.counter) or not counters.issuperset(inner.terms):
+        return False
+    offsets = [access.form.constant - fixed.constant for access in group]
+    digits = [(c, first.facts.range(atom)[1] + 1) for atom, c in inner.terms.items()]
+    return is_one_to_one([*digits, (1, max(offsets) - min(offsets) + 1)])
+
+
+def sums_of(body: Body) -> list[Var] | None:
+    """The variables that `body` adds to, if that is all that one run of it leaves to the next."""
+    if written_arrays(body) or synchronises(body):
+        return None
+    variables = assigned(body)
+    carried = [variable for name, variable in variables.items() if name in exposed(body)]
+    for variable in carried:
+        for stmt in statements(body):
+            mentioned = variable.name in used_by(stmt) or target_of(stmt) == variable
+            if mentioned and not _adds_to(stmt, variable):
+                return None
+    return carried
+
+
+def _adds_to(stmt: Stmt, variable: Var) -> bool:
+    def accumulates(expr: Expr) -> bool:
+        match expr:
+            case Binary("+" | "-", left, right) if variable.name not in variables_in(right):
+                return accumulates(left)
+            case Binary("+", left, right) if variable.name not in variables_in(left):
+                return accumulates(right)
+        return expr == variable
+
+    return isinstance(stmt, Assign) and stmt.target == variable and accumulates(stmt.value)
+
+
+def outlives(loop: For, kernel_body: Body) -> set[str]:
+    """The variables that `loop` assigns and other code reads."""
+    inside = {id(stmt) for stmt in statements((loop,))}
+    elsewhere = set().union(*(used_by(s) for s in statements(kernel_body) if id(s) not in inside))
+    return assigned(loop.body).keys() & elsewhere

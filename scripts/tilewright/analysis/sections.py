@@ -1,0 +1,83 @@
+"""Sections: the accesses to one array that move together and can share one copy of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass
+
+from tilewright.analysis.accesses import Access
+from tilewright.analysis.affine import Affine
+from tilewright.analysis.boxes import Box, box_of
+from tilewright.analysis.effects import arrays_in, variables_in
+from tilewright.ir import TRUE, Const, Expr, For, If
+from tilewright.ir.build import conjuncts
+
+
+@dataclass(frozen=True)
+class Section:
+    accesses: tuple[Access, ...]
+    outer: Affine  # the share of the index that the loops outside the copy give
+    inner: tuple[Affine, ...]  # the rest, for each access
+
+    def box(self, trips: Mapping[Expr, int]) -> Box:
+        return box_of(self.inner, trips)
+
+    def trips(self) -> dict[Expr, int]:
+        """The most trips of each inner loop."""
+        pairs = zip(self.accesses, self.inner, strict=True)
+        return {counter: a.facts.range(counter)[1] + 1 for a, own in pairs for counter in own.terms}
+
+
+def sections_of(
+    group: Iterable[Access], is_inner: Callable[[Expr], bool], items: Set[Expr]
+) -> list[Section]:
+    """Splits affine accesses to one array by how they move with work-items and outer loops."""
+    found: dict[object, list[tuple[Access, Affine, Affine]]] = defaultdict(list)
+    for access in group:
+        inner, rest = access.form.partition(is_inner)
+        outer = Affine(rest.terms)
+        moves = frozenset(term for term in access.form.terms.items() if term[0] in items)
+        found[moves, frozenset(outer.terms.items())].append((access, outer, inner + rest.constant))
+    return [
+        Section(tuple(row[0] for row in rows), rows[0][1], tuple(row[2] for row in rows))
+        for rows in found.values()
+    ]
+
+
+def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]] | None:
+    """A store that writes the whole box, each work-item its own part, and its edge tests.
+
+    Only then can a written section be copied back without touching anyone else's elements.
+    """
+    trips = section.trips()
+    box = section.box(trips)
+    if any(a.kind == "atomic" for a in section.accesses):
+        return None
+    if any(len(d.counters) > 1 and not items.isdisjoint(d.counters) for d in box.dimensions):
+        return None
+    for place, (access, coordinates) in enumerate(
+        zip(section.accesses, box.coordinates, strict=True)
+    ):
+        fills = all(
+            any(own == Affine.of(counter) and trips[counter] == d.extent for counter in d.counters)
+            for own, d in zip(coordinates, box.dimensions, strict=True)
+        )
+        tests = _edge_tests(access, items)
+        if access.kind == "store" and fills and tests is not None:
+            return place, tests
+    return None
+
+
+def _edge_tests(store: Access, items: Set[Expr]) -> list[Expr] | None:
+    """What decides whether a work-item makes `store`, if that is only its place in the grid."""
+    tests = []
+    for stmt in store.around:
+        match stmt:
+            case For(counter, Const(count), proceed=proceed) if count > 0 and proceed == TRUE:
+                if counter in items and counter not in store.form.terms and count > 1:
+                    return None
+            case If(condition, _, ()):
+                tests += conjuncts(condition)
+            case _:
+                return None
+    grid = {loop.counter.name for loop in store.loops if loop.binding.is_parallel}
+    return tests if all(not arrays_in(t) and variables_in(t) <= grid for t in tests) else None

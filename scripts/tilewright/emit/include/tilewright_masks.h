@@ -1,0 +1,150 @@
+// Masks, comparisons and conversions. A part of tilewright_simd.h.
+#pragma once
+
+inline namespace {
+// One bit a lane where the processor has mask registers, else a lane of all ones or all zeros.
+struct vbool {
+#ifdef TW_AVX512
+    unsigned short bits;
+    vbool operator!() const { return {(unsigned short)(bits ^ ((1u << TW_LANES) - 1))}; }
+#else
+    vint32 bits;
+    vbool operator!() const { return {~bits}; }
+#endif
+    vbool operator&(vbool other) const { return {(decltype(bits))(bits & other.bits)}; }
+    vbool operator|(vbool other) const { return {(decltype(bits))(bits | other.bits)}; }
+    vbool operator^(vbool other) const { return {(decltype(bits))(bits ^ other.bits)}; }
+};
+}  // namespace
+
+namespace tw {
+inline namespace {
+
+template <class T> struct VectorOf { typedef T type __attribute__((vector_size(TW_LANES * sizeof(T)))); };
+template <> struct VectorOf<bool> { typedef vbool type; };
+template <class T> using Vector = typename VectorOf<T>::type;
+
+template <class T> T value_type(T);
+template <class V> using Element = decltype(value_type(V{}[0]));
+template <class V> using Comparison = decltype(V{} < V{});
+
+TW_INLINE vint32 lane_numbers() {
+    vint32 numbers = {};
+    TW_EACH_LANE(l) numbers[l] = l;
+    return numbers;
+}
+
+#ifdef TW_AVX512
+template <class C> TW_INLINE vbool to_mask(C comparison) {
+    typedef signed char Bytes __attribute__((vector_size(16)));
+    union { vint8 lanes; Bytes all; } narrow = {.all = {}};
+    narrow.lanes = __builtin_convertvector(comparison, vint8);
+    return {_mm_movepi8_mask((__m128i)narrow.all)};
+}
+template <class C> TW_INLINE C from_mask(vbool mask) {
+    return __builtin_convertvector(((vint32{} + mask.bits) & (1 << lane_numbers())) != 0, C);
+}
+TW_INLINE bool any(vbool mask) { return mask.bits; }
+TW_INLINE bool lane(vbool mask, int l) { return mask.bits >> l & 1; }
+TW_INLINE vbool first_lanes(long long count) {
+    return {(unsigned short)((1u << min<long long>(max(count, 0LL), TW_LANES)) - 1)};
+}
+#else
+template <class C> TW_INLINE vbool to_mask(C comparison) { return {__builtin_convertvector(comparison, vint32)}; }
+template <class C> TW_INLINE C from_mask(vbool mask) { return __builtin_convertvector(mask.bits, C); }
+TW_INLINE bool any(vbool mask) {
+#if defined(__AVX2__) && TW_LANES == 8
+    return _mm256_movemask_ps((__m256)mask.bits);
+#elif defined(__AVX2__) && TW_LANES == 4
+    return _mm_movemask_ps((__m128)mask.bits);
+#else
+    int found = 0;
+    TW_EACH_LANE(l) found |= mask.bits[l];
+    return found;
+#endif
+}
+TW_INLINE bool lane(vbool mask, int l) { return mask.bits[l]; }
+TW_INLINE vbool first_lanes(long long count) {
+    return {lane_numbers() < (int)min<long long>(max(count, 0LL), TW_LANES)};
+}
+#endif
+
+template <class V> TW_INLINE Element<V> lane(V values, int l) { return values[l]; }
+template <class V> TW_INLINE V with_lane(V values, int l, Element<V> value) {
+    values[l] = value;
+    return values;
+}
+
+template <class V, class T> TW_INLINE V splat(T value) {
+    if constexpr (__is_same(V, vbool)) return first_lanes(value ? TW_LANES : 0);
+    else return (Element<V>)value - V{};  // `0 + value` would lose the sign of a zero
+}
+
+#define TW_COMPARISON(name, op) \
+    template <class V> TW_INLINE vbool name(V a, V b) { return to_mask(a op b); }
+TW_COMPARISON(lt, <)
+TW_COMPARISON(le, <=)
+TW_COMPARISON(eq, ==)
+TW_COMPARISON(ne, !=)
+#undef TW_COMPARISON
+TW_INLINE vbool ne(vbool a, vbool b) { return a ^ b; }
+TW_INLINE vbool eq(vbool a, vbool b) { return !(a ^ b); }
+
+template <class V> TW_INLINE V select(vbool mask, V then, V otherwise) {
+    typedef Comparison<V> Bits;
+    const Bits chosen = from_mask<Bits>(mask);
+    return (V)((chosen & (Bits)then) | (~chosen & (Bits)otherwise));
+}
+TW_INLINE vbool select(vbool mask, vbool then, vbool otherwise) { return (mask & then) | (!mask & otherwise); }
+
+// TW_NATIVE(X) calls X(vector type, element type, register type, prefix, suffix, suffix without
+// sign) for each vector type that fills a register.
+#if TW_LANES == 16
+#define TW_NATIVE_32(X, V, T, R, s, b) X(V, T, __m512##R, _mm512, s, b)
+#define TW_NATIVE_64(X, V, T, R, s, b)
+#elif TW_LANES == 8
+#define TW_NATIVE_32(X, V, T, R, s, b) X(V, T, __m256##R, _mm256, s, b)
+#define TW_NATIVE_64(X, V, T, R, s, b) X(V, T, __m512##R, _mm512, s, b)
+#elif TW_LANES == 4
+#define TW_NATIVE_32(X, V, T, R, s, b) X(V, T, __m128##R, _mm, s, b)
+#define TW_NATIVE_64(X, V, T, R, s, b) X(V, T, __m256##R, _mm256, s, b)
+#else
+#define TW_NATIVE_32(X, V, T, R, s, b)
+#define TW_NATIVE_64(X, V, T, R, s, b)
+#endif
+#define TW_NATIVE_FLOATS(X) TW_NATIVE_32(X, vfloat32, float, , ps, ps) TW_NATIVE_64(X, vfloat64, double, d, pd, pd)
+#define TW_NATIVE_INTEGERS(X)                           \
+    TW_NATIVE_32(X, vint32, int, i, epi32, epi32)       \
+    TW_NATIVE_32(X, vuint32, unsigned, i, epu32, epi32) \
+    TW_NATIVE_64(X, vint64, long long, i, epi64, epi64) \
+    TW_NATIVE_64(X, vuint64, unsigned long long, i, epu64, epi64)
+
+#ifdef TW_AVX512
+#define TW_COMPARE(V, R, p, s, name, predicate) \
+    TW_INLINE vbool name(V a, V b) { return {p##_cmp_##s##_mask((R)a, (R)b, predicate)}; }
+#define TW_FLOAT_COMPARISONS(V, T, R, p, s, b)                                      \
+    TW_COMPARE(V, R, p, s, lt, _CMP_LT_OQ) TW_COMPARE(V, R, p, s, le, _CMP_LE_OQ)   \
+    TW_COMPARE(V, R, p, s, eq, _CMP_EQ_OQ) TW_COMPARE(V, R, p, s, ne, _CMP_NEQ_UQ)
+#define TW_INTEGER_COMPARISONS(V, T, R, p, s, b)                                          \
+    TW_COMPARE(V, R, p, s, lt, _MM_CMPINT_LT) TW_COMPARE(V, R, p, s, le, _MM_CMPINT_LE)   \
+    TW_COMPARE(V, R, p, s, eq, _MM_CMPINT_EQ) TW_COMPARE(V, R, p, s, ne, _MM_CMPINT_NE)
+#define TW_SELECT(V, T, R, p, s, b) \
+    TW_INLINE V select(vbool mask, V then, V otherwise) { return (V)p##_mask_mov_##b((R)otherwise, mask.bits, (R)then); }
+TW_NATIVE_FLOATS(TW_FLOAT_COMPARISONS)
+TW_NATIVE_INTEGERS(TW_INTEGER_COMPARISONS)
+TW_NATIVE_FLOATS(TW_SELECT)
+TW_NATIVE_INTEGERS(TW_SELECT)
+#endif
+
+template <class V> TW_INLINE vbool gt(V a, V b) { return lt(b, a); }
+template <class V> TW_INLINE vbool ge(V a, V b) { return le(b, a); }
+
+template <class To, class From> TW_INLINE To convert(From values) {
+    if constexpr (__is_same(To, From)) return values;
+    else if constexpr (__is_same(To, vbool)) return ne(values, From{});
+    else if constexpr (__is_same(From, vbool)) return select(values, splat<To>(1), To{});
+    else return __builtin_convertvector(values, To);
+}
+
+}  // namespace
+}  // namespace tw

@@ -1,0 +1,103 @@
+// Functions of vectors. All keep NaN and infinity. A part of tilewright_simd.h.
+#pragma once
+
+namespace tw {
+inline namespace {
+
+// For a function that has no vector form: the lanes take turns.
+template <class F, class V, class... More> TW_INLINE V each(F function, V first, More... more) {
+    V values = {};
+    for (int l = 0; l < TW_LANES; l++) values[l] = function(first[l], more[l]...);
+    return values;
+}
+
+#define TW_INTEGER_FUNCTIONS(V)                                                                    \
+    TW_INLINE V mulhi(V a, V b) { return each([](auto x, auto y) { return mulhi(x, y); }, a, b); } \
+    TW_INLINE V popcount(V a) { return each([](auto x) { return popcount(x); }, a); }              \
+    TW_INLINE V clz(V a) { return each([](auto x) { return clz(x); }, a); }
+TW_INTEGER_FUNCTIONS(vint32)
+TW_INTEGER_FUNCTIONS(vuint32)
+TW_INTEGER_FUNCTIONS(vint64)
+TW_INTEGER_FUNCTIONS(vuint64)
+
+template <class V> TW_INLINE Element<V> reduce_add(V values) {
+    Element<V> parts[TW_LANES];
+    TW_EACH_LANE(l) parts[l] = values[l];
+    _Pragma("GCC unroll 4") for (int half = TW_LANES / 2; half; half /= 2)
+        for (int l = 0; l < half; l++) parts[l] += parts[l + half];
+    return parts[0];
+}
+template <class V> TW_INLINE Element<V> reduce_max(V values) {
+    Element<V> most = values[0];
+    for (int l = 1; l < TW_LANES; l++) most = max<Element<V>>(most, values[l]);
+    return most;
+}
+
+template <class V> TW_INLINE V fabs(V x) { return (V)((Comparison<V>)x & ~(Comparison<V>)(-V{})); }
+template <class V> TW_INLINE V fmin(V a, V b) { return select(lt(a, b) | ne(b, b), a, b); }
+template <class V> TW_INLINE V fmax(V a, V b) { return select(lt(b, a) | ne(b, b), a, b); }
+
+template <class V> TW_INLINE V sqrt(V x) {
+    TW_EACH_LANE(l) x[l] = sizeof x[l] == 4 ? __builtin_sqrtf(x[l]) : __builtin_sqrt(x[l]);
+    return x;
+}
+#define TW_SQRT(V, T, R, p, s, b) TW_INLINE V sqrt(V x) { return (V)p##_sqrt_##s((R)x); }
+#if defined(TW_AVX512) || (defined(__AVX2__) && TW_LANES == 4)
+TW_NATIVE_FLOATS(TW_SQRT)
+#elif defined(__AVX2__)
+#if TW_LANES == 8
+TW_SQRT(vfloat32, float, __m256, _mm256, ps, ps)
+#endif
+#endif
+TW_INLINE vfloat32 rsqrt(vfloat32 x) { return 1.0f / sqrt(x); }
+TW_INLINE vfloat64 rsqrt(vfloat64 x) { return 1.0 / sqrt(x); }
+
+// The processor's 14-bit estimate and one Newton step: within 2 ULP.
+template <class V> TW_INLINE V refined_rsqrt(V x) { return rsqrt(x); }
+#if defined(TW_AVX512) && TW_LANES == 16
+TW_INLINE vfloat32 refined_rsqrt(vfloat32 x) {
+    const vfloat32 estimate = _mm512_rsqrt14_ps(x);
+    const vfloat32 error = _mm512_fnmadd_ps(x * estimate, estimate, splat<vfloat32>(1));
+    // The error is NaN at zero and infinity, where the estimate is exact.
+    return _mm512_mask3_fmadd_ps(0.5f * estimate, error, estimate, eq(error, error).bits);
+}
+#endif
+
+// glibc's libmvec has these within 4 ULP, under the names of the x86-64 vector function ABI.
+#define TW_BY_LANE(name)                                                                  \
+    template <class V, class... More> TW_INLINE V name(V x, More... more) {               \
+        if constexpr (sizeof(Element<V>) == 4)                                            \
+            return each([](auto... y) { return __builtin_##name##f(y...); }, x, more...); \
+        else return each([](auto... y) { return __builtin_##name(y...); }, x, more...);   \
+    }
+#define TW_LIBMVEC_ONE(V, abi, suffix, name)              \
+    extern "C" V _ZGV##abi##v_##name##suffix(V) noexcept; \
+    TW_INLINE V name(V x) { return _ZGV##abi##v_##name##suffix(x); }
+#define TW_LIBMVEC(V, abi, suffix)                                                       \
+    TW_LIBMVEC_ONE(V, abi, suffix, exp) TW_LIBMVEC_ONE(V, abi, suffix, log)              \
+    TW_LIBMVEC_ONE(V, abi, suffix, sin) TW_LIBMVEC_ONE(V, abi, suffix, cos)              \
+    extern "C" V _ZGV##abi##vv_pow##suffix(V, V) noexcept;                               \
+    TW_INLINE V pow(V x, V y) { return _ZGV##abi##vv_pow##suffix(x, y); }
+TW_BY_LANE(exp)
+TW_BY_LANE(log)
+TW_BY_LANE(sin)
+TW_BY_LANE(cos)
+TW_BY_LANE(pow)
+
+}  // namespace
+
+#if defined(__GLIBC__) && defined(__AVX2__) && !defined(TW_STRICT)
+#if TW_LANES == 16 && defined(TW_AVX512)
+TW_LIBMVEC(vfloat32, eN16, f)
+#elif TW_LANES == 8
+TW_LIBMVEC(vfloat32, dN8, f)
+#ifdef TW_AVX512
+TW_LIBMVEC(vfloat64, eN8, )
+#endif
+#elif TW_LANES == 4
+TW_LIBMVEC(vfloat32, bN4, f)
+TW_LIBMVEC(vfloat64, dN4, )
+#endif
+#endif
+
+}  // namespace tw

@@ -1,0 +1,240 @@
+"""What a shape and its placements cost on a CPU, in cycles of one core.
+
+The constants are those of recent x86 servers, roughly. They only need to rank plans well enough
+that the best is among those measured.
+"""
+
+from collections.abc import Iterator
+from math import gcd, prod
+
+from tilewright.analysis.accesses import Access
+from tilewright.analysis.survey import Candidate, Survey
+from tilewright.analysis.work import runs_of
+from tilewright.ir import For
+from tilewright.plan.cpu_shapes import cpu_shapes
+from tilewright.plan.footprints import Footprints, Rows
+from tilewright.plan.options import Home, Option
+from tilewright.recipes.plans import CACHE, L1, L2, Shape
+from tilewright.recipes.schedule import walks_second_first
+from tilewright.targets import CpuTarget
+
+CYCLES_PER_MS = 3.0e6
+OPERATION = 0.5  # two vector pipes
+LATENCY = 4
+LINE, PAGE = 64, 4096
+LOAD, SPLIT_LOAD = 0.35, 0.9  # a vector of the user's array usually straddles two lines
+PER_LANE, ATOMIC, OWN_ATOMIC = 1.0, 30.0, 1.5
+FROM_L2, FROM_MEMORY = 1.5, 6.0  # a line
+NEW_ROW = 25  # the prefetcher has to find its way again
+COPY, TRANSPOSE = 2.5, 5  # a line; no arithmetic hides a copy
+BLOCK, TILE = 40, 4
+USABLE = 0.7  # of a cache, for our buffers
+
+
+def cpu_options(survey: Survey, target: CpuTarget) -> Iterator[Option]:
+    footprints = Footprints(survey)
+    for shape in cpu_shapes(survey, target):
+        yield _Costs(survey, footprints, target, shape).option()
+
+
+def general_ms(survey: Survey, target: CpuTarget) -> float:
+    """One work-item at a time, nothing staged."""
+    shape = Shape(next(reversed(survey.axes)), lanes=1, tiles=16)
+    option = _Costs(survey, Footprints(survey), target, shape).option()
+    return option.ms + sum(homes[0].ms for homes in option.homes.values())
+
+
+class _Costs:
+    def __init__(
+        self, survey: Survey, footprints: Footprints, target: CpuTarget, shape: Shape
+    ) -> None:
+        self.survey, self.footprints, self.target, self.shape = survey, footprints, target, shape
+        self.tile, self.block = shape.tile(), shape.block()
+        self.tiles = footprints.count(self.tile)
+        self.blocks = footprints.count(self.block) if survey.is_free else survey.blocks
+        self.copies = shape.copies * shape.second_copies
+        self.vector_loop = shape.summed or shape.axis
+        # Cores take blocks as they come free, so the last ones leave some idle.
+        turns = -(-self.blocks // target.cores) + 0.25
+        self.ms_per_cycle = turns / self.blocks / CYCLES_PER_MS
+
+    def option(self) -> Option:
+        block_items = prod(self.block.values())
+        kept = (
+            self.survey.widest_bytes * len(self.survey.state[0]) * block_items
+            if self.shape.chunk
+            else 0
+        )
+        capacities = {
+            L1: int(self.target.l1_bytes * USABLE),
+            L2: int(self.target.l2_bytes * USABLE) - kept,
+        }
+        homes = {
+            candidate.name: tuple(self.homes(candidate)) for candidate in self.survey.candidates
+        }
+        cycles = self.arithmetic() + self.tiles * TILE + self.blocks * BLOCK
+        if self.shape.chunk:
+            chunks = self.survey.trips(self.survey.main_loop) / self.shape.chunk
+            cycles += self.blocks * chunks * kept / LINE * 2 * FROM_L2
+        return Option(self.shape, cycles * self.ms_per_cycle, capacities, homes)
+
+    def arithmetic(self) -> float:
+        survey, hot = self.survey, self.survey.hot
+        cycles = survey.operations * self.copies * OPERATION
+        if hot:
+            trips = runs_of((*hot.around, hot.statement))
+            per_trip = hot.operations / trips
+            sums = isinstance(hot.statement, For) and survey.is_plain_sum(
+                hot.statement.counter.name
+            )
+            chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(survey.state[0])
+            spilled = max(self.registers() - self.target.vector_registers, 0)
+            busy = per_trip * self.copies * OPERATION
+            cycles += trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)
+            if self.shape.summed:
+                cycles -= (cycles - (survey.operations - hot.operations) * self.copies) * (
+                    1 - 1 / self.shape.lanes
+                )
+                cycles += runs_of(hot.around) * self.copies * 6
+        return cycles * self.tiles
+
+    def registers(self) -> int:
+        shape, varying = self.shape, self.survey.varying
+        carried, steady = self.survey.state
+
+        def instances(name: str) -> int:
+            along = ((shape.axis, shape.copies), (shape.second, shape.second_copies))
+            return prod(copies for axis, copies in along if axis and name in varying[axis])
+
+        window = self.copies if shape.slide else min(shape.copies, shape.second_copies)
+        return sum(map(instances, carried | steady)) + window + 2
+
+    def instructions(self, access: Access) -> float:
+        """How often the whole kernel makes this access, once jammed copies share it."""
+        shape, stride = self.shape, self.footprints.stride
+        count = self.footprints.runs(access) * self.tiles
+        if shape.summed and any(loop.counter.name == shape.summed for loop in access.loops):
+            count /= shape.lanes
+        slides = stride(access, shape.slide)
+        for axis, copies in ((shape.axis, shape.copies), (shape.second, shape.second_copies)):
+            along = stride(access, axis)
+            if slides and along and abs(slides) == abs(along):
+                window = self.survey.trips(shape.slide) / (shape.lanes if axis == shape.axis else 1)
+                count *= (copies - 1) / max(window, 1) + 1
+            elif along != 0:
+                count *= copies
+        return count
+
+    def issue(self, access: Access, *, staged: bool) -> float:
+        stride = self.footprints.stride(access, self.vector_loop)
+        if access.kind == "atomic":
+            each = (OWN_ATOMIC if staged else ATOMIC) * (self.shape.lanes if stride != 0 else 1)
+        elif (
+            staged
+            or stride == 0
+            or self.shape.lanes == 1
+            or access.array not in self.survey.problem.sizes
+        ):
+            each = LOAD
+        else:
+            each = SPLIT_LOAD if stride == 1 else PER_LANE * self.shape.lanes
+        return each * self.instructions(access)
+
+    def homes(self, candidate: Candidate) -> Iterator[Home]:
+        yield Home(CACHE, self.in_place(candidate) * self.ms_per_cycle)
+        issue = sum(self.issue(access, staged=True) for access in candidate.accesses)
+        if candidate.is_total:
+            length = self.survey.problem.sizes[candidate.array]
+            cycles = issue + self.blocks * length * ATOMIC
+            for level, penalty in ((L1, 1), (L2, 2)):
+                yield Home(
+                    level, cycles * penalty * self.ms_per_cycle, length * candidate.element_bytes
+                )
+        elif candidate.sections and not self.is_already_packed(candidate):
+            chunks = self.footprints.chunks(candidate, self.shape)
+            rows = self.footprints.of(candidate, self.block, self.shape.chunk * (chunks > 1))
+            size = sum(part.bytes for part in rows)
+            if size <= self.target.l2_bytes:
+                cycles = issue + self.blocks * chunks * self.copy(candidate, rows)
+                yield Home(L1, cycles * self.ms_per_cycle, size, chunks > 1)
+                cycles += self.refills(candidate, packed=True) * FROM_L2 * 0.3
+                yield Home(L2, cycles * 1.01 * self.ms_per_cycle, size, chunks > 1)
+
+    def is_already_packed(self, candidate: Candidate) -> bool:
+        """A copy of one run that no vector straddles twice would only be the same run again."""
+        rows = self.footprints.of(candidate, self.block)
+        strides = {self.footprints.stride(a, self.vector_loop) for a in candidate.accesses}
+        if candidate.is_written or any(part.count > 1 for part in rows) or not strides <= {0, 1}:
+            return False
+        vectors = sum(map(self.instructions, candidate.accesses)) / self.blocks
+        return strides == {0} or vectors * self.target.vector_bytes < 3 * sum(
+            part.bytes for part in rows
+        )
+
+    def copy(self, candidate: Candidate, rows: list[Rows]) -> float:
+        turned = any(
+            self.footprints.stride(a, self.vector_loop) not in (0, 1) for a in candidate.accesses
+        )
+        per_line = COPY + TRANSPOSE * turned
+        moves = sum(part.rounded(LINE) for part in rows) / LINE * per_line
+        # A copy has many rows under way at once, which hides part of each start.
+        return self.fetch(candidate, rows, NEW_ROW * 0.5) + moves
+
+    def fetch(self, candidate: Candidate, rows: list[Rows], per_row: float) -> float:
+        size = self.survey.problem.sizes[candidate.array] * candidate.element_bytes
+        lines = sum(part.rounded(LINE) for part in rows) / LINE
+        if size <= self.target.l2_bytes * USABLE:
+            return lines * FROM_L2 * (size > self.target.l1_bytes * USABLE)
+        return lines * FROM_MEMORY + sum(part.count for part in rows) * per_row
+
+    def in_place(self, candidate: Candidate) -> float:
+        cycles = sum(self.issue(access, staged=False) for access in candidate.accesses)
+        if not candidate.sections:
+            outside = candidate.array in self.survey.problem.sizes
+            return cycles + outside * sum(map(self.instructions, candidate.accesses)) * FROM_L2
+        tile, block = (self.footprints.of(candidate, items) for items in (self.tile, self.block))
+        if _room(block) <= self.target.l2_bytes * USABLE and max(part.count for part in tile) <= 16:
+            cycles += self.blocks * self.fetch(candidate, block, NEW_ROW)
+        elif _room(tile) <= self.target.l2_bytes * USABLE and not self.moves_fastest(candidate):
+            cycles += self.tiles / self.inner_tiles() * self.fetch(candidate, tile, NEW_ROW)
+        else:
+            cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
+        return cycles + self.refills(candidate, packed=False) * FROM_L2
+
+    def refills(self, candidate: Candidate, *, packed: bool) -> float:
+        """Lines that come into the first cache."""
+        tile = self.footprints.of(
+            candidate,
+            self.tile,
+            self.shape.chunk * (self.footprints.chunks(candidate, self.shape) > 1),
+        )
+        chunks = self.footprints.chunks(candidate, self.shape)
+        size = sum(part.bytes if packed else part.rounded(LINE) for part in tile)
+        if (size if packed else _room(tile)) <= self.target.l1_bytes * USABLE:
+            visits = (
+                self.tiles if self.moves_fastest(candidate) else self.tiles / self.inner_tiles()
+            )
+            return visits * chunks * size / LINE
+        vectors = (a for a in candidate.accesses if self.footprints.stride(a, self.vector_loop))
+        return max(
+            self.tiles * chunks * size / LINE,
+            sum(map(self.instructions, vectors)) * (not self.shape.slide),
+        )
+
+    def moves_fastest(self, candidate: Candidate) -> bool:
+        """Whether the next tile of a block needs other elements."""
+        return (
+            self.shape.second if walks_second_first(self.survey, self.shape) else self.shape.axis
+        ) in candidate.axes
+
+    def inner_tiles(self) -> int:
+        return (
+            self.shape.second_tiles
+            if walks_second_first(self.survey, self.shape)
+            else self.shape.tiles
+        )
+
+
+def _room(rows: list[Rows]) -> int:
+    """Rows a large power of two apart compete for the same sets, and so seem larger."""
+    return sum(part.count * max(part.length, LINE, gcd(part.pitch, PAGE)) for part in rows)

@@ -1,0 +1,126 @@
+"""The tile shapes worth costing on a CPU."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from tilewright.analysis.effects import has_loop
+from tilewright.analysis.survey import Survey
+from tilewright.ir import For
+from tilewright.recipes.plans import Shape
+from tilewright.targets import CpuTarget
+
+COPIES = (1, 2, 3, 4, 6, 8, 12)
+TILES = (1, 4, 16, 64, 256)
+CHUNKS = (0, 64, 256)
+MAX_BLOCK_ITEMS = 1 << 17
+MAX_WINDOW = 16
+# Jamming multiplies the code, and with it the time to compile.
+MAX_JAMMED_STATEMENTS = 1500
+
+
+def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
+    lanes = target.vector_bytes // survey.widest_bytes
+    if not survey.is_free:
+        axis = max(reversed(survey.axes), key=lambda name: min(survey.axes[name], lanes))
+        for copies in (1, 2, 4):
+            if copies == 1 or lanes * copies <= survey.axes[axis]:
+                yield Shape(axis, lanes, copies)
+        return
+    for tile in _register_tiles(survey, target, lanes):
+        for slide in ("", *_windows(survey, tile)):
+            yield from _blocks(survey, replace(tile, slide=slide))
+
+
+def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
+    most = min(target.vector_registers * 3 // 4, MAX_JAMMED_STATEMENTS // len(survey.sites))
+    if not survey.hot:
+        most = min(most, 4)  # nothing is reused, so more copies only make more code
+    most = max(most, 1)
+    # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
+    scatters = any(access.kind == "atomic" and not access.is_affine for access in survey.accesses)
+    for axis in _vector_axes(survey):
+        others = [other for other in survey.axes if other != axis] or [""]
+        widths = (lanes, 1) if scatters else (lanes,)
+        for width, second, copies, second_copies in product(widths, others, COPIES, COPIES):
+            needed = (copies - 1) * width < survey.axes[axis] and second_copies <= survey.axes.get(
+                second, 1
+            )
+            if needed and copies * second_copies <= most:
+                yield Shape(axis, width, copies, second=second, second_copies=second_copies)
+    if summed := _summed_loop(survey):
+        axis, *rest = reversed(survey.axes)
+        second = rest[0] if rest else ""
+        for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4)):
+            needed = copies <= survey.axes[axis] and second_copies <= survey.axes.get(second, 1)
+            if needed and copies * second_copies <= most:
+                yield Shape(
+                    axis, lanes, copies, second=second, second_copies=second_copies, summed=summed
+                )
+
+
+def _vector_axes(survey: Survey) -> list[str]:
+    """The axes along which some access is contiguous; failing that, the innermost long one."""
+    found = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
+    fallback = max(reversed(survey.axes), key=lambda axis: min(survey.axes[axis], 16))
+    return list(dict.fromkeys([*found, fallback]))
+
+
+def _summed_loop(survey: Survey) -> str:
+    loop = survey.hot.statement if survey.hot else None
+    if (
+        not isinstance(loop, For)
+        or has_loop(loop.body)
+        or not survey.is_plain_sum(name := loop.counter.name)
+    ):
+        return ""
+    return name if any(survey.stride(access, name) == 1 for access in survey.accesses) else ""
+
+
+def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
+    """The serial loops whose next trips load what the next copies load now."""
+    if not survey.hot or tile.summed or not isinstance(inner := survey.hot.statement, For):
+        return
+    outer = survey.hot.around[-1]
+    if not survey.trips(inner.counter.name):
+        return
+
+    def follows(loop: For, axis: str) -> bool:
+        strides = (
+            (survey.stride(a, loop.counter.name), survey.stride(a, axis)) for a in survey.accesses
+        )
+        return any(own and other and abs(own) == abs(other) for own, other in strides)
+
+    def is_short(loop: For) -> bool:
+        return 1 < survey.trips(loop.counter.name) <= MAX_WINDOW
+
+    name = inner.counter.name
+    is_long = survey.trips(name) >= 2 * tile.lanes and survey.is_plain_sum(name)
+    if tile.copies > 1 and follows(inner, tile.axis) and is_long:
+        yield name
+    if tile.second_copies == 1:
+        return
+    if follows(inner, tile.second) and is_short(inner):
+        yield name
+    elif isinstance(outer, For) and not outer.binding.is_parallel and outer.body == (inner,):
+        movable = survey.is_plain_sum(outer.counter.name)
+        if movable and follows(outer, tile.second) and is_short(outer):
+            yield outer.counter.name
+
+
+def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
+    lengths = tile.tile()
+
+    def counts(axis: str) -> list[int]:
+        whole = -(-survey.axes[axis] // lengths[axis]) if axis else 1
+        # The same number of blocks, but all equally full.
+        return sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
+
+    main = survey.trips(survey.main_loop) if survey.main_loop else 0
+    stays_whole = survey.main_loop in (tile.slide, tile.summed) or tile.slide
+    chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
+    for tiles, second_tiles, chunk in product(counts(tile.axis), counts(tile.second), chunks):
+        shape = replace(tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk)
+        block = shape.block()
+        if block[tile.axis] * block.get(tile.second, 1) <= MAX_BLOCK_ITEMS:
+            yield shape

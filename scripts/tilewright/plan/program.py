@@ -1,0 +1,145 @@
+"""The integer program.
+
+    minimise    sum_s ms[s] z[s]  +  sum_{s,a,h} ms[s,a,h] x[s,a,h]
+    subject to  sum_s z[s] = 1                                      one shape s
+                sum_h x[s,a,h] = z[s]                               one home h per section a
+                sum_{a,h in level} bytes x[s,a,h] <= capacity z[s]  for each level
+                z[s] <= sum_{a,h per chunk} x[s,a,h]                if s cuts the main loop
+
+Each answer adds cuts, so that the next solve gives the next plan. Shapes enter the program in the
+order of their lower bounds, and only while one of them could still beat the answer.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pulp
+
+from tilewright.plan.options import Home, Option
+from tilewright.recipes.plans import CACHE, Shape
+
+SECONDS_PER_SOLVE = 10
+FIRST_SHAPES = 24
+
+# Costs are rough, so plans should differ where that matters. These cap how many may be alike.
+PLANS_PER_REGISTER_TILE = 4
+PLANS_PER_PLACEMENT = 10
+
+
+@dataclass(frozen=True)
+class Solution:
+    option: Option
+    homes: Mapping[str, Home]
+    ms: float
+    status: str  # "optimal", or "feasible" when time ran out
+    gap: float
+
+
+def _register_tile(shape: Shape) -> Hashable:
+    return shape.axis, shape.lanes, shape.copies, shape.second_copies, shape.slide, shape.summed
+
+
+def _family(shape: Shape) -> Hashable:
+    """Shapes that differ too little to be worth a plan each."""
+    return (
+        _register_tile(shape),
+        shape.second,
+        shape.second_lanes,
+        shape.tiles,
+        shape.second_tiles,
+        shape.chunk,
+    )
+
+
+def solutions(options: Sequence[Option]) -> Iterator[Solution]:
+    """The best plan, then the best that the cuts leave, and so on."""
+    waiting = sorted(options, key=lambda option: option.bound)
+    cuts, width = _Cuts(), FIRST_SHAPES
+    while waiting := [option for option in waiting if cuts.bound(option) is not None]:
+        waiting.sort(key=lambda option: cuts.bound(option) or 0)
+        found = solve(waiting[:width], cuts)
+        rest = cuts.bound(waiting[width]) if width < len(waiting) else None
+        if rest is not None and (found is None or found.ms > rest * (1 + 1e-9)):
+            width *= 2
+            continue
+        if found is None:
+            return
+        yield found
+        cuts.add(found)
+        width = max(width // 2, FIRST_SHAPES)
+
+
+class _Cuts:
+    """A placement is here the set of sections that leave the cache."""
+
+    def __init__(self) -> None:
+        self.by_family: dict[Hashable, list[frozenset[str]]] = {}
+        self.placements: Counter[frozenset[str]] = Counter()
+        self.tiles: Counter[Hashable] = Counter()
+
+    def add(self, solution: Solution) -> None:
+        staged = frozenset(name for name, home in solution.homes.items() if home.level != CACHE)
+        self.by_family.setdefault(_family(solution.option.shape), []).append(staged)
+        self.placements[staged] += 1
+        self.tiles[_register_tile(solution.option.shape)] += 1
+
+    def excluded(self, shape: Shape) -> list[frozenset[str]]:
+        common = [staged for staged, n in self.placements.items() if n >= PLANS_PER_PLACEMENT]
+        return common + self.by_family.get(_family(shape), [])
+
+    def bound(self, option: Option) -> float | None:
+        """A lower bound on the option's plans that are still allowed; None if there is none."""
+        if self.tiles[_register_tile(option.shape)] >= PLANS_PER_REGISTER_TILE:
+            return None
+        return option.bound_without(self.excluded(option.shape))
+
+
+def solve(options: Sequence[Option], cuts: _Cuts | None = None) -> Solution | None:
+    """None if no shape has a placement that fits."""
+    program = pulp.LpProblem("plan", pulp.LpMinimize)
+    unit = min(option.bound for option in options) or 1.0  # keeps the costs near 1
+    chosen = [program.add_variable(f"z{n}", cat=pulp.LpBinary) for n in range(len(options))]
+    program += pulp.lpSum(chosen) == 1
+    objective = [(z, option.ms / unit) for z, option in zip(chosen, options, strict=True)]
+    placed = []
+    for option, z in zip(options, chosen, strict=True):
+        homes = _place(program, option, z, cuts.excluded(option.shape) if cuts else [])
+        objective += [(x, home.ms / unit) for x, _, home in homes]
+        placed.append(homes)
+    program += pulp.LpAffineExpression(objective)
+    program.solve(pulp.HiGHS(msg=False, timeLimit=SECONDS_PER_SOLVE, gapRel=0, threads=1))
+    # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
+    status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
+    if program.sol_status not in status:
+        return None
+    best = max(range(len(options)), key=lambda n: chosen[n].value())
+    answer = {section: home for x, section, home in placed[best] if x.value() > 0.5}
+    ms = options[best].ms + sum(home.ms for home in answer.values())
+    gap = max(float(program.solverModel.getInfo().mip_gap), 0.0)
+    return Solution(options[best], answer, ms, status[program.sol_status], gap)
+
+
+def _place(
+    program: pulp.LpProblem, option: Option, chosen: pulp.LpVariable, excluded: list[frozenset[str]]
+) -> list[tuple[pulp.LpVariable, str, Home]]:
+    """Adds one shape's placement variables and their constraints."""
+    homes = []
+    for number, (section, places) in enumerate(option.homes.items()):
+        own = [
+            program.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary)
+            for n in range(len(places))
+        ]
+        program += pulp.lpSum(own) == chosen
+        homes += [(x, section, home) for x, home in zip(own, places, strict=True)]
+    for level, capacity in option.capacities.items():
+        taken = [(x, home.bytes) for x, _, home in homes if home.level == level]
+        program += pulp.LpAffineExpression([*taken, (chosen, -capacity)]) <= 0
+    if option.shape.chunk:
+        program += pulp.lpSum(x for x, _, home in homes if home.per_chunk) >= chosen
+    for staged in excluded:
+        differing = (
+            x for x, section, home in homes if (home.level != CACHE) != (section in staged)
+        )
+        program += pulp.lpSum(differing) >= chosen
+    return homes

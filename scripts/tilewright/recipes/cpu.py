@@ -1,0 +1,109 @@
+"""The recipe that carries out a plan on a CPU."""
+
+from collections.abc import Iterator
+
+from tilewright.ir import Binding, Space
+from tilewright.recipes import steps
+from tilewright.recipes.schedule import Schedule, walks_second_first
+from tilewright.recipes.steps import Step
+
+WINDOW_VECTORS = 8  # a longer window is cut into pieces of this many vectors
+
+
+class CpuSchedule(Schedule):
+    def steps(self) -> Iterator[Step]:
+        yield steps.Specialise()
+        yield from self.free_kernel() if self.survey.is_free else self.group_kernel()
+        if self.knobs.unroll > 1:
+            for loop in self.survey.innermost_loops:
+                if not self.shape.slide:
+                    yield steps.Unroll(loop, self.knobs.unroll)
+        yield steps.ShareLoads()
+
+    def group_kernel(self) -> Iterator[Step]:
+        shape, axis = self.shape, self.shape.axis
+        blocks = tuple(
+            name for name, loop in self.survey.loops.items() if loop.binding is Binding.BLOCKS
+        )
+        yield steps.SplitAtBarriers()
+        yield steps.Peel(blocks[-1], blocks)
+        yield from self.splits(axis, {"tile": shape.lanes * shape.copies, "copy": shape.lanes})
+        inner = [*self.survey.axes][[*self.survey.axes].index(axis) + 1 :]
+        if inner:
+            yield steps.Reorder((*inner, self.loop(axis, "tile"), self.loop(axis, "copy"), axis))
+        yield steps.Vectorise(axis, shape.lanes)
+        yield steps.Jam(self.loop(axis, "copy"))
+
+    def free_kernel(self) -> Iterator[Step]:
+        shape, loop = self.shape, self.loop
+        tile, block = shape.tile(), shape.block()
+        lanes = 1 if shape.summed else shape.lanes
+        for axis in self.tiled:
+            yield from self.splits(axis, {"block": block[axis], "tile": tile[axis]})
+        yield from self.splits(shape.axis, {"copy": lanes})
+        walk = self.tiled[::-1] if walks_second_first(self.survey, shape) else self.tiled
+        jammed = (loop(shape.axis, "copy"), *self.tiled[:-1])
+        yield steps.Reorder(
+            (*self.block_loops(), *(loop(a, "tile") for a in walk), *jammed, shape.axis)
+        )
+        yield steps.Bind(self.block_loops(), Binding.BLOCKS.value)
+        yield from self.chunking()
+        yield from self.staging()
+        for axis in walk:
+            yield steps.Peel(loop(axis, "tile"), (loop(axis, "block"), loop(axis, "tile")))
+        yield from self.window()
+        if shape.summed:
+            yield steps.SplitSum(shape.summed, shape.lanes)
+        elif lanes > 1:
+            yield steps.Vectorise(shape.axis, lanes)
+        if shape.summed or lanes == 1:
+            yield steps.Jam(shape.axis)
+        for name in reversed(jammed):
+            yield steps.Jam(name)
+        if self.moved and shape.lanes > 1:
+            yield steps.VectoriseCopies(shape.lanes, self.knobs.streaming)
+
+    def staging(self) -> Iterator[Step]:
+        shape = self.shape
+        parts = {
+            a: (self.loop(a, "tile"), *[self.loop(a, "copy")] * (a == shape.axis), a)
+            for a in self.tiled
+        }
+        for candidate in self.moved:
+            if candidate.is_total:
+                yield steps.Privatise(candidate.array)
+                continue
+            moves_with = tuple(
+                name for axis in self.tiled if axis in candidate.axes for name in parts[axis]
+            )
+            # Each tile's elements lie together, in the order in which it reads them.
+            fastest = [name for axis in self.tiled for name in parts[axis][1:]]
+            if len(set(candidate.axes) & set(self.tiled)) > 1 or candidate.is_written:
+                fastest = list(parts[shape.axis])  # no tile reuses another's: keep whole rows
+            fastest += [shape.summed] * bool(shape.summed)
+            within = self.staged_within(candidate)
+            yield steps.Stage(
+                candidate.array, moves_with, within, Space.SHARED.value, tuple(fastest)
+            )
+        if self.moved:
+            yield steps.SplitAtBarriers()
+
+    def window(self) -> Iterator[Step]:
+        slide, hot = self.shape.slide, self.survey.hot
+        if not slide or not hot:
+            return
+        inner = self.survey.innermost_loops
+        trips, lanes = self.survey.trips(slide), self.shape.lanes
+        if slide not in inner:
+            (nested,) = (name for name in inner if self.survey.loops[name] is hot.statement)
+            yield steps.Reorder((nested, slide))
+        elif trips >= 2 * lanes:
+            if trips > 2 * WINDOW_VECTORS * lanes:
+                piece = self.loop(slide, "piece")
+                yield steps.Split(slide, WINDOW_VECTORS * lanes, piece)
+                yield steps.Peel(piece, (piece,))
+            vector = self.loop(slide, "vector")
+            yield steps.Split(slide, lanes, vector)
+            yield steps.Reorder((slide, vector))
+            slide = vector
+        yield steps.WriteOut(slide)

@@ -1,0 +1,91 @@
+"""Fixes a kernel's sizes and launch, and brings it to the one form that the other steps expect.
+
+A free kernel becomes a nest of loops over work-items; a group kernel, loops over blocks and over
+their work-items. Either way, indices are sums of loop counters wherever they can be.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from tilewright.analysis.facts import is_integer
+from tilewright.ir import (
+    Assign,
+    Atomic,
+    Binary,
+    Binding,
+    Const,
+    Expr,
+    If,
+    Kernel,
+    Launch,
+    Load,
+    Problem,
+    Scalar,
+    Select,
+    Store,
+    Var,
+    While,
+)
+from tilewright.ir.walk import expressions, operands, statements, substitute_in
+from tilewright.transforms.axes import fold_grid_stride_loops, unflatten, users_names, with_names
+from tilewright.transforms.bounds import tighten_loops
+from tilewright.transforms.counting import count_loops
+from tilewright.transforms.grid import (
+    is_free,
+    with_block_loops,
+    with_item_loops,
+)
+from tilewright.transforms.registers import keep_in_registers
+
+
+def specialise(problem: Problem) -> Kernel:
+    return _specialise(
+        problem.kernel, tuple(sizes_of(problem).items()), problem.launch, problem.kernel.position
+    )
+
+
+def sizes_of(problem: Problem) -> dict[str, int]:
+    """The integer arguments that shape addresses and control. A seed, say, stays an argument."""
+    body = problem.kernel.body
+    roots: list[Expr] = [s.condition for s in statements(body) if isinstance(s, If | While)]
+    roots += [s.index for s in statements(body) if isinstance(s, Store | Atomic)]
+    roots += [e.index for e in expressions(body) if isinstance(e, Load)]
+    roots += [e.condition for e in expressions(body) if isinstance(e, Select)]
+    values: dict[str, list[Expr]] = {}
+    for stmt in statements(body):
+        if isinstance(stmt, Assign):
+            values.setdefault(stmt.target.name, []).append(stmt.value)
+    found: set[str] = set()
+    while roots:
+        for name in set(_integer_inputs(roots.pop())) - found:
+            found.add(name)
+            roots += values.get(name, [])
+    scalars = [p.name for p in problem.kernel.parameters if not p.is_array and p.name in found]
+    return {name: int(problem.scalars[name]) for name in scalars}
+
+
+def _integer_inputs(expr: Expr) -> Iterator[str]:
+    scrambles = isinstance(expr, Binary) and expr.op == "^"
+    if isinstance(expr, Load) or scrambles or not (is_integer(expr) or expr.type is Scalar.BOOL):
+        return
+    if isinstance(expr, Var):
+        yield expr.name
+    for operand in operands(expr):
+        yield from _integer_inputs(operand)
+
+
+@lru_cache(maxsize=8)
+def _specialise(
+    kernel: Kernel, sizes: tuple[tuple[str, int], ...], launch: Launch, _where: object
+) -> Kernel:
+    """`_where` keeps equal kernels from different files apart, since positions don't compare."""
+    types = {parameter.name: parameter.type for parameter in kernel.parameters}
+    constants = {name: Const(value, types[name]) for name, value in sizes}
+    kernel = replace(kernel, body=substitute_in(kernel.body, constants))
+    if not is_free(kernel):
+        return keep_in_registers(count_loops(with_block_loops(kernel, launch, Binding.ITEMS)))
+    kernel = with_item_loops(kernel, launch)
+    wishes = users_names(kernel)
+    kernel = unflatten(fold_grid_stride_loops(count_loops(kernel)))
+    return with_names(keep_in_registers(tighten_loops(kernel)), wishes)
