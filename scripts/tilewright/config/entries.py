@@ -26,8 +26,8 @@ def kernel_spec(document: Document, name: str, section: KernelSection) -> Kernel
         _check_name(name)
     with entry.at("source"):
         source = entry.existing(section.source)
-        if source.suffix not in (".cu", ".cl"):
-            raise ConfigError(f"{source.name} must end in .cu (CUDA) or .cl (OpenCL)")
+        if source.suffix not in (".cu", ".cuh", ".cl"):
+            raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
     with entry.at("include"):
         include = tuple(entry.existing(folder, is_folder=True) for folder in section.include)
     for macro in section.define:
