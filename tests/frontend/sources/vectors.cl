@@ -7,7 +7,7 @@ KERNEL {
     START;
     float4 v = (float4)(y, z, 1, 2), w = (float4)(v.zw, v.xy), splat = (float4)(y);
     v.xy = v.yx;  REAL(v.x);  REAL(v.y);  v = flipped(v) * 2 + w;  REAL(v.s0 - v.s3);
-    v.hi += splat.lo;  v /= 4;  REAL(v.odd.y);  REAL(SQUARED((v.even)));  REAL((-v).z);
+    v.hi += splat.lo;  v /= 4;  REAL(v.odd.y);  REAL(SQUARED(v.even));  REAL((-v).z);
     int4 less = v < w;  INT(less.x + 2 * less.y + 4 * less.z);  INT(any(less) + 2 * all(less));
     REAL(select(v, w, less).y);  REAL(dot(v, w));  REAL(length(v.xyz));  REAL(distance(v, w));
     REAL(normalize(v).x);  REAL(cross(v, w).y);  REAL(clamp(v, -0.5f, 0.5f).x);  REAL(mix(v, w, 0.25f).w);
