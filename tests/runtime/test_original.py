@@ -26,6 +26,17 @@ DEFINE_STEP(small, 1)
 cudaEvent_t start, out;
 static std::vector<float> host_data = {1, 2};
 struct Timer { std::string name; void stop() { cudaEventRecord(start); } };
+typedef map<int, string> Names;
+#ifdef _WIN32
+int WinMain(HINSTANCE instance) {
+#else
+int start_up(FILE* log) {
+#endif
+    return cudaSetDevice(0);
+}
+#ifndef __linux__
+#error Unsupported system
+#endif
 enum Mode { PLAIN, DOUBLED };
 typedef struct __align__(8) { int a, b; } Pair;
 __constant__ int table[] = {10, 20, 30, 40};

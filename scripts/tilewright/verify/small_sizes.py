@@ -14,11 +14,11 @@ from tilewright.verify.cases import Case
 from tilewright.verify.examiner import Examiner, Unsound
 from tilewright.verify.inputs import Inputs
 
-# Each step is a size and the work that it may take. Spanning two tiles of 128 is worth more.
-_CHEAP, _DEAR = 8_000_000, 60_000_000
+# Each step is a size and the work that it may take. Spanning two wide tiles is worth more.
+_CHEAP, _DEAR = 8_000_000, 100_000_000
 _STEPS = (
-    *((size, _CHEAP) for size in (600_000, 70_000, 4_200, 1_100, 270)),
-    *((size, _DEAR) for size in (130, 66, 34, 16)),
+    *((size, _CHEAP) for size in (600_000, 70_000, 4_200, 1_100)),
+    *((size, _DEAR) for size in (270, 130, 66, 34, 16)),
 )
 _MOST_BYTES = 32 << 20
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
-from tilewright.runtime.usertext.tokens import DIRECTIVE, without_comments
+from tilewright.runtime.usertext.tokens import DIRECTIVE, blanked, without_comments
 
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 100
@@ -40,6 +40,7 @@ class _Inliner:
         has_guard, has_pragma = bool(_GUARDED.fullmatch(text)), bool(_PRAGMA_ONCE.search(text))
         if certain and (has_guard or has_pragma):
             self.settled.add(file)
+        text = _PRAGMA_ONCE.sub("", text)
         conditions = -1 if has_guard else 0
 
         def replace(directive: re.Match[str]) -> str:
@@ -48,16 +49,16 @@ class _Inliner:
             conditions -= bool(re.match(r"\s*#\s*endif", directive[0]))
             include = _INCLUDE.match(directive[0])
             if not include:
-                return directive[0]
+                # The front end has reported any #error. Others complain of NVRTC as a platform.
+                is_error = re.match(r"\s*#\s*error", directive[0])
+                return blanked(directive[0]) if is_error else directive[0]
             header = self._find(include, file)
             body = self.expand(header, certain and conditions <= 0) if header else ""
             line = text.count("\n", 0, directive.end()) + 1
             return f"{body}\n{line_directive(line, file.name)}"
 
         self.open_files.append(file)
-        body = line_directive(1, file.name) + DIRECTIVE.sub(
-            replace, _PRAGMA_ONCE.sub(_spaces, text)
-        )
+        body = line_directive(1, file.name) + DIRECTIVE.sub(replace, text)
         self.open_files.pop()
         if not has_pragma:
             return body
@@ -78,7 +79,3 @@ class _Inliner:
         name = include["near"] or include["far"] or ""
         folders = [includer.parent, *self.folders] if include["near"] else self.folders
         return next(((f / name).resolve() for f in folders if (f / name).is_file()), None)
-
-
-def _spaces(found: re.Match[str]) -> str:
-    return " " * len(found[0])

@@ -17,6 +17,7 @@ from tilewright.runtime.usertext.tokens import (
     OPENING,
     Token,
     blanked,
+    code_tokens,
     outside_brackets,
     tokenise,
 )
@@ -35,7 +36,8 @@ _TYPES_AND_CONSTANTS = {
     "namespace",
 }
 _AFTER_A_NAME = {"(", "[", "{", "=", ";", ",", ":", "<"}
-_NEVER_NAMES = _ATTRIBUTES | _TYPES_AND_CONSTANTS | {"template"}
+_BUILT_IN_TYPES = {"void", "bool", "char", "short", "int", "long", "unsigned", "float", "double"}
+_NEVER_NAMES = _ATTRIBUTES | _TYPES_AND_CONSTANTS | _BUILT_IN_TYPES | {"template"}
 
 Macros = Mapping[str, set[str]]  # the tokens of each one's definitions
 
@@ -85,10 +87,7 @@ class _Declaration:
 def only_device_code(text: str, entry: str, *, has_host_code: bool) -> str:
     """`text` has no comments. `entry` is the expression that names the kernel."""
     macros = _macros(text)
-    tokens = tokenise(DIRECTIVE.sub(lambda found: blanked(found[0]), text))
-    if sum((t.text in OPENING) - (t.text in CLOSING) for t in tokens):
-        return text  # the branches of an #if share a bracket
-    declarations = list(_split(tokens, macros))
+    declarations = list(_split(code_tokens(text), macros))
     usable = [d for d in declarations if not has_host_code or _may_be_for_device(d, macros)]
     spaces = {"cooperative_groups", *re.findall(r"\bnamespace\s+(\w+)\s*[{:=]", text)}
     roots = [d for d in usable if _is_always_needed(d, macros, spaces)]

@@ -34,6 +34,38 @@ def tokenise(text: str) -> list[Token]:
     return [Token(found[0], found.start()) for found in _TOKEN.finditer(text)]
 
 
+def code_tokens(text: str) -> list[Token]:
+    """The tokens outside directives, of every branch of each `#if`.
+
+    Where the branches each open or close the same bracket, only the first branch's brackets stay
+    brackets, so that the whole still balances.
+    """
+    tokens: list[Token] = []
+    branches: list[tuple[int, bool]] = []  # of each open #if: its branch's start; is it the first
+    position = 0
+    for directive in DIRECTIVE.finditer(f"{text}\n#"):
+        tokens += [
+            Token(t[0], t.start()) for t in _TOKEN.finditer(text, position, directive.start())
+        ]
+        position = directive.end()
+        word = directive[0].strip().removeprefix("#").lstrip()
+        if word.startswith(("el", "endif")) and branches:
+            start, is_first = branches.pop()
+            if not is_first and _bracket_surplus(tokens[start:]):
+                tokens[start:] = map(_defused, tokens[start:])
+        if word.startswith(("if", "el")):
+            branches.append((len(tokens), word.startswith("if")))
+    return tokens
+
+
+def _bracket_surplus(tokens: Iterable[Token]) -> int:
+    return sum((token.text in OPENING) - (token.text in CLOSING) for token in tokens)
+
+
+def _defused(token: Token) -> Token:
+    return Token("?", token.start) if token.text in OPENING + CLOSING else token
+
+
 def without_comments(text: str) -> str:
     """Lines keep their numbers."""
 
