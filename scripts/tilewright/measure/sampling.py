@@ -13,7 +13,7 @@ _MOST_SAMPLES = 200
 _BUDGET_MS = 120.0
 _CLEARLY_SLOW = 1.5  # times the best so far
 _LONG_MS = 50.0  # beside a run this long, cold caches don't count
-_TURN_MS = 10.0
+_TURN_MS = 40.0  # several of the scheduler's time slices
 _TURN_SAMPLES = 9
 _FEWEST_ROUNDS = 6  # five samples can't give a 95% interval for a median
 _MOST_ROUNDS = 31
@@ -92,7 +92,7 @@ def interleave(samplers: Sequence[Sampler], budget_ms: float) -> list[list[float
         for turn in range(len(samplers)):
             index = (round_ + turn) % len(samplers)
             samples = _one_turn(samplers[index])
-            times[index].append(statistics.median(samples))
+            times[index].append(min(samples))  # Other programs only ever add time.
             spent += sum(samples)
     return times
 
