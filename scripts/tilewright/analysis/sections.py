@@ -23,8 +23,11 @@ class Section:
 
     def trips(self) -> dict[Expr, int]:
         """The most trips of each inner loop."""
-        pairs = zip(self.accesses, self.inner, strict=True)
-        return {counter: a.facts.range(counter)[1] + 1 for a, own in pairs for counter in own.terms}
+        most: dict[Expr, int] = {}
+        for access, own in zip(self.accesses, self.inner, strict=True):
+            for counter in own.terms:
+                most[counter] = max(most.get(counter, 0), access.facts.range(counter)[1] + 1)
+        return most
 
 
 def sections_of(
@@ -48,8 +51,7 @@ def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]]
 
     Only then can a written section be copied back without touching anyone else's elements.
     """
-    trips = section.trips()
-    box = section.box(trips)
+    box = section.box(section.trips())
     if any(a.kind == "atomic" for a in section.accesses):
         return None
     if any(len(d.counters) > 1 and not items.isdisjoint(d.counters) for d in box.dimensions):
@@ -58,7 +60,9 @@ def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]]
         zip(section.accesses, box.coordinates, strict=True)
     ):
         fills = all(
-            any(own == Affine.of(counter) and trips[counter] == d.extent for counter in d.counters)
+            any(
+                own == Affine.of(c) and access.facts.range(c)[1] + 1 == d.extent for c in d.counters
+            )
             for own, d in zip(coordinates, box.dimensions, strict=True)
         )
         tests = _edge_tests(access, items)

@@ -30,7 +30,7 @@ class Option:
     homes: Mapping[str, tuple[Home, ...]]  # by section; the first leaves it in the cache
 
     def without_trifles(self) -> "Option":
-        """Sections that cost next to nothing stay in the cache, so that no plan is spent on them."""
+        """Sections that cost next to nothing stay in the cache, so that they use up no plans."""
         trifle = TRIFLE * self.bound
         homes = {name: own[:1] if own[0].ms < trifle else own for name, own in self.homes.items()}
         return replace(self, homes=homes)

@@ -1,7 +1,34 @@
 """What stands in the way of a faster kernel, by source line."""
 
-from tilewright.ir import Problem
+from collections.abc import Iterator
+
+from tilewright.analysis.survey import Survey
+from tilewright.ir import Barrier, Problem, Stmt, While
+from tilewright.ir.walk import statements
+from tilewright.transforms.specialise import specialise
 
 
 def obstacles(problem: Problem) -> list[str]:
-    return []
+    survey = Survey(problem, specialise(problem))
+    found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
+    return list(dict.fromkeys(found))
+
+
+def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
+    inner = list(statements(survey.kernel.body))
+    if barrier := next((stmt for stmt in inner if isinstance(stmt, Barrier)), None):
+        yield barrier, "barriers tie the kernel to its block shape, so its grid is not tiled anew"
+    for stmt in inner:
+        if isinstance(stmt, While):
+            yield (
+                stmt,
+                "this loop's trips can't be counted, so nothing in it is staged or reordered",
+            )
+    for candidate in survey.candidates if survey.is_free else ():
+        access = candidate.accesses[0]
+        if candidate.is_total or candidate.array not in survey.problem.sizes:
+            continue
+        if access.kind == "atomic":
+            yield access.statement, f"the atomics on `{candidate.array}` are made one at a time"
+        elif not access.is_affine:
+            yield access.statement, f"`{candidate.array}` stays in the cache: {candidate.obstacle}"

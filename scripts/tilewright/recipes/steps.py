@@ -74,7 +74,7 @@ class Reorder(Step):
     loops: tuple[str, ...]
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return simplify(reorder(kernel, self.loops, relaxed=problem.relaxed))
+        return tighten_loops(simplify(reorder(kernel, self.loops, relaxed=problem.relaxed)))
 
     def describe(self) -> str:
         return f"Nest the loops as {', '.join(self.loops)}, outermost first."

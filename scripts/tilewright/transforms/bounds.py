@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import arrays_in, assigned, variables_in
 from tilewright.analysis.facts import Facts
-from tilewright.ir import TRUE, Assign, Binary, Body, Const, Expr, For, If, Kernel, Stmt
+from tilewright.ir import TRUE, Assign, Binary, Body, Collective, Const, Expr, For, If, Kernel, Stmt
 from tilewright.ir.build import all_of, conjuncts, integer, negation, scalar_of
 from tilewright.ir.walk import map_bodies, substitute_in
 from tilewright.transforms.simplify import simplify
@@ -23,6 +23,8 @@ def _block(body: Body, facts: Facts) -> Body:
 
 
 def _statement(stmt: Stmt, facts: Facts) -> Stmt:
+    if isinstance(stmt, Collective):
+        return stmt  # on a GPU, a copy's guard also says where to write zeros
     if isinstance(stmt, If):
         then = _block(stmt.then, facts.assuming(stmt.condition))
         otherwise = _block(stmt.otherwise, facts.assuming(negation(stmt.condition)))

@@ -111,7 +111,7 @@ class _Stager:
             and self._moving(a) == wanted & self._longer_than_one(a)
         ]
         if not group:
-            raise Illegal(f"`{array}` has no such section")
+            return []  # at these sizes its index has folded into another section's
         depth = next(n for n, loop in enumerate(group[0].loops) if loop is self.home)
         outer = {loop.counter for loop in group[0].loops[: depth + 1]}
         outer -= self.items if self.shared else set()

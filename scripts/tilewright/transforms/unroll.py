@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from tilewright.ir import TRUE, Body, Const, For, Kernel
+from tilewright.ir import TRUE, Body, Const, For, Kernel, Stmt
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import substitute_in
+from tilewright.ir.walk import rewrite_statements, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, rewrite_loops
 
@@ -12,7 +12,14 @@ MAX_WRITTEN_TRIPS = 128
 
 
 def unroll(kernel: Kernel, loop: str, factor: int) -> Kernel:
-    return rewrite_loops(kernel, loop, lambda old: (replace(old, unroll=factor),))
+    """A hint, so a loop that an earlier step has folded away is no fault."""
+
+    def rule(stmt: Stmt) -> Body:
+        if isinstance(stmt, For) and stmt.counter.name == loop:
+            return (replace(stmt, unroll=factor),)
+        return (stmt,)
+
+    return replace(kernel, body=rewrite_statements(kernel.body, rule))
 
 
 def write_out(kernel: Kernel, loop: str) -> Kernel:
