@@ -41,7 +41,7 @@ class _Writer:
             ["out[y * W + x] = v + w;", "out[x * H + y] = v - w;", "out[y * W + x] += v * w;"]
         )
         launch = {"threads": ["W", "H"], "block": rng.choice([[16, 4], [32, 2], [5, 3]])}
-        ids = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+        ids = "".join(f"int {a} = blockIdx.{a} * blockDim.{a} + threadIdx.{a}; " for a in "xy")
         if style == "guard":
             text = f"{ids} if (x < W && y < H) {{ {body} {finish} }}"
         elif style == "return":
