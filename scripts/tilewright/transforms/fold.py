@@ -57,7 +57,7 @@ def fold_index(expr: Expr, facts: Facts) -> Expr:
     if low == high and fits((low, high), Scalar.I64):
         return Const(low, index_type(low))
     if expr in form.terms:
-        return expr
+        return _fold_operands(expr, facts) if expr not in facts.congruent(expr).terms else expr
     return expression_of(form, facts) or expr
 
 
