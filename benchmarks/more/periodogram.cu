@@ -1,0 +1,14 @@
+// The power at each frequency of an unevenly sampled light curve, in doubles.
+__global__ void periodogram(const double* times, const double* flux, double* power,
+                            int n_samples, int n_freqs, double df) {
+    int f = blockIdx.x * blockDim.x + threadIdx.x;
+    if (f >= n_freqs) return;
+    double omega = 2.0 * 3.141592653589793 * df * (f + 1);
+    double re = 0.0, im = 0.0;
+    for (int s = 0; s < n_samples; s++) {
+        double phase = omega * times[s];
+        re += flux[s] * cos(phase);
+        im += flux[s] * sin(phase);
+    }
+    power[f] = (re * re + im * im) / n_samples;
+}
