@@ -23,6 +23,7 @@ from tilewright.ir import (
     TRUE,
     Atomic,
     Binding,
+    Cast,
     Const,
     Expr,
     For,
@@ -109,9 +110,14 @@ class Survey:
 
     @cached_property
     def main_loop(self) -> str:
-        """The outermost serial loop with the most arithmetic, if all work-items walk it alike."""
+        """`outer_loop`, if all work-items walk it alike."""
+        return self.outer_loop if self.outer_loop and self.trips(self.outer_loop) else ""
+
+    @cached_property
+    def outer_loop(self) -> str:
+        """The outermost serial loop with the most arithmetic, if every work-item reaches it."""
         found = self._busiest(0)
-        if not found or not isinstance(loop := found[0], For) or not self.trips(loop.counter.name):
+        if not found or not isinstance(loop := found[0], For) or loop.proceed != TRUE:
             return ""
         around = next(site.around for site in self.sites if site.statement is loop)
         tests = [stmt.condition for stmt in around if isinstance(stmt, If)]
@@ -181,9 +187,11 @@ class Survey:
         moving = (
             self.varying[loop] if loop in self.axes else {loop, *assigned(self.loops[loop].body)}
         )
-        if any(atom != counter and varies(atom, moving) for atom in access.form.terms):
+        index = access.index.operand if isinstance(access.index, Cast) else access.index
+        form = access.form if access.is_affine else access.facts.congruent(index)
+        if any(atom != counter and varies(atom, moving) for atom in form.terms):
             return None
-        return access.form.coefficient(counter)
+        return form.coefficient(counter)
 
     def moves_with_main_loop(self, candidate: Candidate) -> bool:
         if not self.main_loop or candidate.is_written:

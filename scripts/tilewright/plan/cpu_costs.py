@@ -27,6 +27,9 @@ PER_LANE, ATOMIC, OWN_ATOMIC = 1.0, 30.0, 1.5
 FROM_L2, FROM_MEMORY = 1.5, 6.0  # a line
 NEW_ROW = 25  # the prefetcher has to find its way again
 COPY, TRANSPOSE = 2.5, 5  # a line; no arithmetic hides a copy
+LOST_ROW = 150  # among more rows than the prefetcher can follow
+FOLLOWED_ROWS = 16
+OVERLAPPED = 0.6  # of a fetch is left when arithmetic goes on meanwhile
 BLOCK, TILE = 40, 4
 USABLE = 0.7  # of a cache, for our buffers
 
@@ -62,7 +65,7 @@ class _Costs:
         block_items = prod(self.block.values())
         kept = (
             self.survey.widest_bytes * len(self.survey.state[0]) * block_items
-            if self.shape.chunk
+            if self.shape.chunk or self.shape.lockstep
             else 0
         )
         capacities = {
@@ -73,8 +76,9 @@ class _Costs:
             candidate.name: tuple(self.homes(candidate)) for candidate in self.survey.candidates
         }
         cycles = self.arithmetic() + self.tiles * TILE + self.blocks * BLOCK
-        if self.shape.chunk:
-            chunks = self.survey.trips(self.survey.main_loop) / self.shape.chunk
+        if kept:
+            loop = self.survey.loops[self.survey.outer_loop]
+            chunks = runs_of((loop,)) / max(self.shape.chunk, 1)
             cycles += self.blocks * chunks * kept / LINE * 2 * FROM_L2
         return Option(self.shape, cycles * self.ms_per_cycle, capacities, homes)
 
@@ -191,15 +195,27 @@ class _Costs:
         cycles = sum(self.issue(access, staged=False) for access in candidate.accesses)
         if not candidate.sections:
             outside = candidate.array in self.survey.problem.sizes
-            return cycles + outside * sum(map(self.instructions, candidate.accesses)) * FROM_L2
+            return cycles + outside * sum(map(self.unplanned_misses, candidate.accesses))
         tile, block = (self.footprints.of(candidate, items) for items in (self.tile, self.block))
-        if _room(block) <= self.target.l2_bytes * USABLE and max(part.count for part in tile) <= 16:
-            cycles += self.blocks * self.fetch(candidate, block, NEW_ROW)
-        elif _room(tile) <= self.target.l2_bytes * USABLE and not self.moves_fastest(candidate):
+        chunks = self.footprints.chunks(candidate, self.shape)
+        at_once = max(part.count for part in tile) / (chunks if self.shape.lockstep else 1)
+        room = self.target.l2_bytes * USABLE
+        if at_once <= FOLLOWED_ROWS:
+            cycles += self.blocks * self.fetch(candidate, block, NEW_ROW) * OVERLAPPED
+        elif _room(tile) <= room and not self.moves_fastest(candidate):
             cycles += self.tiles / self.inner_tiles() * self.fetch(candidate, tile, NEW_ROW)
         else:
             cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
         return cycles + self.refills(candidate, packed=False) * FROM_L2
+
+    def unplanned_misses(self, access: Access) -> float:
+        """For an access whose footprint is unknown."""
+        cycles = self.instructions(access) * FROM_L2
+        loop, stride = self.survey.outer_loop, self.footprints.stride
+        if stride(access, self.shape.axis) == 1 and abs(stride(access, loop) or 0) > PAGE // 4:
+            rows = self.blocks if self.shape.lockstep else self.tiles
+            cycles += self.footprints.runs(access) * rows * LOST_ROW
+        return cycles
 
     def refills(self, candidate: Candidate, *, packed: bool) -> float:
         """Lines that come into the first cache."""

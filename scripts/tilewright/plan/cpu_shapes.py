@@ -14,6 +14,7 @@ COPIES = (1, 2, 3, 4, 6, 8, 12)
 TILES = (1, 4, 16, 64, 256)
 CHUNKS = (0, 64, 256)
 MAX_BLOCK_ITEMS = 1 << 17
+LOCKSTEP_CHUNK = 8
 MAX_WINDOW = 16
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
@@ -124,3 +125,21 @@ def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
         block = shape.block()
         if block[tile.axis] * block.get(tile.second, 1) <= MAX_BLOCK_ITEMS:
             yield shape
+            if not chunk and tiles >= 4 and not tile.slide and _walks_down_columns(survey, tile):
+                yield replace(
+                    shape,
+                    lockstep=survey.outer_loop,
+                    chunk=LOCKSTEP_CHUNK * (main > LOCKSTEP_CHUNK),
+                )
+
+
+def _walks_down_columns(survey: Survey, tile: Shape) -> bool:
+    """Whether each trip of the outer loop reads another row, of which a tile needs only a bit."""
+    if not survey.outer_loop or tile.summed:
+        return False
+    return any(
+        survey.stride(access, tile.axis) == 1
+        and abs(survey.stride(access, survey.outer_loop) or 0) >= 4 * tile.lanes * tile.copies
+        and (not tile.second or survey.stride(access, tile.second) != 0)
+        for access in survey.accesses
+    )

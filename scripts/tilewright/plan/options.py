@@ -56,19 +56,25 @@ class Option:
     @cached_property
     def bound(self) -> float:
         """No plan with this shape costs less."""
-        return self.ms + sum(map(min, self._cheapest.values()))
+        least = self.ms + sum(map(min, self._cheapest.values()))
+        return least if min(self.capacities.values(), default=0) >= 0 else inf
 
     @cached_property
-    def _favourite(self) -> tuple[frozenset[str], float]:
-        """The sections that `bound` stages, and the least that any other choice adds."""
-        staged = frozenset(name for name, (left, moved) in self._cheapest.items() if moved < left)
-        return staged, min(
-            (abs(left - moved) for left, moved in self._cheapest.values()), default=inf
-        )
+    def _favourite(self) -> tuple[frozenset[str], list[tuple[float, str]]]:
+        """The sections that `bound` stages, and what changing each choice adds, least first."""
+        choices = self._cheapest.items()
+        staged = frozenset(name for name, (left, moved) in choices if moved < left)
+        return staged, sorted((abs(left - moved), name) for name, (left, moved) in choices)
 
-    def bound_without(self, excluded: Collection[frozenset[str]]) -> float | None:
-        """`bound`, when these sets of sections may not be the staged ones; None if all are out."""
-        staged, regret = self._favourite
-        if staged not in excluded:
-            return self.bound
-        return self.bound + regret if regret < inf else None
+    def bound_without(self, excluded: Collection[frozenset[str]]) -> float:
+        """`bound`, when none of these sets of sections may be the staged one."""
+        staged, regrets = self._favourite
+        pending = [(0.0, 0, staged)]  # the sets, cheapest first
+        while pending:
+            added, first, staged = min(pending, key=lambda entry: entry[0])
+            if staged not in excluded:
+                return self.bound + added
+            pending.remove((added, first, staged))
+            for place, (regret, name) in enumerate(regrets[first:], first):
+                pending.append((added + regret, place + 1, staged ^ {name}))
+        return inf

@@ -7,12 +7,13 @@
                 z[s] <= sum_{a,h per chunk} x[s,a,h]                if s cuts the main loop
 
 Each answer adds cuts, so that the next solve gives the next plan. Shapes enter the program in the
-order of their lower bounds, and only while one of them could still beat the answer.
+order of their lower bounds, a batch at a time, until none that is left could beat the answer.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
 import pulp
 
@@ -20,11 +21,12 @@ from tilewright.plan.options import Home, Option
 from tilewright.recipes.plans import CACHE, Shape
 
 SECONDS_PER_SOLVE = 10
-FIRST_SHAPES = 24
+SHAPES_PER_SOLVE = 16
+TIE = 1e-9
 
 # Costs are rough, so plans should differ where that matters. These cap how many may be alike.
 PLANS_PER_REGISTER_TILE = 4
-PLANS_PER_PLACEMENT = 10
+PLANS_PER_PLACEMENT = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,15 @@ class Solution:
 
 
 def _register_tile(shape: Shape) -> Hashable:
-    return shape.axis, shape.lanes, shape.copies, shape.second_copies, shape.slide, shape.summed
+    return (
+        shape.axis,
+        shape.lanes,
+        shape.copies,
+        shape.second_copies,
+        shape.slide,
+        shape.summed,
+        shape.lockstep,
+    )
 
 
 def _family(shape: Shape) -> Hashable:
@@ -54,20 +64,20 @@ def _family(shape: Shape) -> Hashable:
 
 def solutions(options: Sequence[Option]) -> Iterator[Solution]:
     """The best plan, then the best that the cuts leave, and so on."""
-    waiting = sorted(options, key=lambda option: option.bound)
-    cuts, width = _Cuts(), FIRST_SHAPES
-    while waiting := [option for option in waiting if cuts.bound(option) is not None]:
-        waiting.sort(key=lambda option: cuts.bound(option) or 0)
-        found = solve(waiting[:width], cuts)
-        rest = cuts.bound(waiting[width]) if width < len(waiting) else None
-        if rest is not None and (found is None or found.ms > rest * (1 + 1e-9)):
-            width *= 2
-            continue
-        if found is None:
-            return
-        yield found
-        cuts.add(found)
-        width = max(width // 2, FIRST_SHAPES)
+    cuts = _Cuts()
+    floors = {place: option.bound for place, option in enumerate(options) if option.bound < inf}
+    while floors:
+        order = sorted(floors, key=floors.__getitem__)
+        batch, rest = order[:SHAPES_PER_SOLVE], order[SHAPES_PER_SOLVE:]
+        found = solve([options[place] for place in batch], cuts)
+        # Cuts only ever raise costs, so the answer bounds this batch from now on.
+        for place in batch:
+            floors[place] = max(floors[place], found.ms if found else inf)
+        if found and (not rest or found.ms <= floors[rest[0]] * (1 + TIE)):
+            yield found
+            cuts.add(found)
+            floors = {n: max(floor, cuts.bound(options[n])) for n, floor in floors.items()}
+        floors = {place: floor for place, floor in floors.items() if floor < inf}
 
 
 class _Cuts:
@@ -88,10 +98,10 @@ class _Cuts:
         common = [staged for staged, n in self.placements.items() if n >= PLANS_PER_PLACEMENT]
         return common + self.by_family.get(_family(shape), [])
 
-    def bound(self, option: Option) -> float | None:
-        """A lower bound on the option's plans that are still allowed; None if there is none."""
+    def bound(self, option: Option) -> float:
+        """A lower bound on the option's plans that are still allowed."""
         if self.tiles[_register_tile(option.shape)] >= PLANS_PER_REGISTER_TILE:
-            return None
+            return inf
         return option.bound_without(self.excluded(option.shape))
 
 
@@ -135,7 +145,7 @@ def _place(
     for level, capacity in option.capacities.items():
         taken = [(x, home.bytes) for x, _, home in homes if home.level == level]
         program += pulp.LpAffineExpression([*taken, (chosen, -capacity)]) <= 0
-    if option.shape.chunk:
+    if option.shape.chunk and not option.shape.lockstep:
         program += pulp.lpSum(x for x, _, home in homes if home.per_chunk) >= chosen
     for staged in excluded:
         differing = (

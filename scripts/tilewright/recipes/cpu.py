@@ -18,6 +18,8 @@ class CpuSchedule(Schedule):
             for loop in self.survey.innermost_loops:
                 if not self.shape.slide:
                     yield steps.Unroll(loop, self.knobs.unroll)
+        if self.knobs.prefetch:
+            yield steps.Prefetch(self.knobs.prefetch)
         yield steps.ShareLoads()
 
     def group_kernel(self) -> Iterator[Step]:
@@ -85,7 +87,9 @@ class CpuSchedule(Schedule):
             yield steps.Stage(
                 candidate.array, moves_with, within, Space.SHARED.value, tuple(fastest)
             )
-        if self.moved:
+        if shape.lockstep:
+            yield steps.Lockstep(self.chunk_loop() if shape.chunk else shape.lockstep)
+        if self.moved or shape.lockstep:
             yield steps.SplitAtBarriers()
 
     def window(self) -> Iterator[Step]:

@@ -29,6 +29,7 @@ class Shape:
     second_tiles: int = 1
     run: int = 1  # how many of a thread's copies are neighbours
     chunk: int = 0  # trips of the main loop that one staged copy serves; 0 for all
+    lockstep: str = ""  # a serial loop of which the whole block takes a chunk, or a trip, at a time
     slide: str = ""  # a serial loop that is written out, so that copies share a window
     summed: str = ""  # a serial loop whose sum is split over the lanes, in place of `axis`
     resident: int = 0  # blocks on a multiprocessor

@@ -25,6 +25,7 @@ class Knobs:
 
     unroll: int = 1
     streaming: bool = False
+    prefetch: int = 0  # trips ahead
 
 
 class Schedule:

@@ -11,7 +11,9 @@ from tilewright.transforms.bounds import tighten_loops
 from tilewright.transforms.cooperate import cooperate
 from tilewright.transforms.copies import vectorise_copies
 from tilewright.transforms.jam import jam
+from tilewright.transforms.lockstep import lockstep
 from tilewright.transforms.peel import peel
+from tilewright.transforms.prefetch import prefetch
 from tilewright.transforms.privatise import privatise
 from tilewright.transforms.regions import split_at_barriers
 from tilewright.transforms.reorder import bind, reorder
@@ -139,6 +141,28 @@ class Peel(Step):
 
     def describe(self) -> str:
         return f"Run the interior of {', '.join(self.axes)} without edge tests."
+
+
+@dataclass(frozen=True)
+class Lockstep(Step):
+    loop: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return lockstep(kernel, self.loop)
+
+    def describe(self) -> str:
+        return f"Take each trip of {self.loop} across the whole block, so that rows are read whole."
+
+
+@dataclass(frozen=True)
+class Prefetch(Step):
+    trips: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return prefetch(simplify(kernel), self.trips)
+
+    def describe(self) -> str:
+        return f"Prefetch what vector loads will need {self.trips} or more trips later."
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,7 @@ def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list
         for place, knobs in enumerate(_knobs(survey, plan, target)):
             recipe = tuple(schedule(survey, plan, knobs).steps())
             name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
-            choices = asdict(plan.tiling()) | {
-                "unroll": knobs.unroll,
-                "streaming": int(knobs.streaming),
-            }
+            choices = asdict(plan.tiling()) | {k: int(v) for k, v in asdict(knobs).items()}
             choices |= {f"place {p.section}": p.level for p in plan.placements}
             predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
             found.setdefault(name, (place, Variant(name, plan.rank, recipe, choices, predicted)))
@@ -55,6 +52,16 @@ def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
     writes_back = any(
         c.name in staged and c.is_written and not c.is_total for c in survey.candidates
     )
-    for unroll in (1, 4):
-        for streaming in (True, False) if writes_back else (False,):
-            yield Knobs(unroll, streaming)
+    streaming = writes_back and _outgrows_caches(survey, target)
+    yield Knobs(streaming=streaming)
+    yield Knobs(streaming=streaming, unroll=4)
+    if sum(survey.problem.sizes.values()) * 4 > target.l2_bytes:
+        yield Knobs(streaming=streaming, prefetch=4)
+    if writes_back:
+        yield Knobs(streaming=not streaming)
+
+
+def _outgrows_caches(survey: Survey, target: CpuTarget) -> bool:
+    sizes = survey.problem.sizes
+    total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
+    return total > max(target.l3_bytes, target.l2_bytes * target.cores)

@@ -29,6 +29,7 @@ from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
     TRUE,
     Assign,
+    Atomic,
     Barrier,
     Binary,
     Binding,
@@ -59,15 +60,15 @@ def split_at_barriers(kernel: Kernel) -> Kernel:
     items, body = perfect_nest(inside, Binding.ITEMS)
     if not synchronises(body):
         return kernel
-    splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_uneven))
+    splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_cut_short))
     body = splitter.run()
     return replace(kernel, body=nested(blocks, body), buffers=tuple(splitter.buffers))
 
 
-def _as_while_if_uneven(stmt: Stmt) -> Body:
+def _as_while_if_cut_short(stmt: Stmt) -> Body:
     if not isinstance(stmt, For) or not synchronises(stmt.body):
         return (stmt,)
-    if isinstance(stmt.count, Const) and stmt.proceed == TRUE:
+    if stmt.proceed == TRUE:
         return (stmt,)
     counter, type = stmt.counter, scalar_of(stmt.counter.type)
     more = Binary("<", cast(counter, Scalar.I64), cast(stmt.count, Scalar.I64))
@@ -171,6 +172,10 @@ class _Splitter:
                 active != TRUE and may_fault(condition, Facts(), {})
             ):
                 return self._divergent_branch(stmt, active)
+            case For(count=count) if varies(count, self.varying) or (
+                active != TRUE and may_fault(count, Facts(), {})
+            ):
+                return self._uneven_loop(stmt, active)
             case While(condition) if active != TRUE or varies(condition, self.varying):
                 return self._divergent_loop(stmt, active)
         return (map_bodies(stmt, lambda body: self._block(body, active)),)
@@ -183,6 +188,15 @@ class _Splitter:
             prologue = self._region((Assign(condition, all_of([active, stmt.condition])),))
         then = self._block(stmt.then, all_of([active, condition]))
         return prologue + then + self._block(stmt.otherwise, all_of([active, negation(condition)]))
+
+    def _uneven_loop(self, loop: For, active: Expr) -> Body:
+        type = scalar_of(loop.count.type)
+        most = Load(self._new_buffer(f"{loop.counter.name}_most", type, 1), integer(0), type)
+        longest = self.names.variable(f"{loop.counter.name}_longest", type)
+        bids = self._region(guarded(active, (Atomic("max", most.array, most.index, loop.count),)))
+        running = all_of([active, Binary("<", cast(loop.counter, type), loop.count)])
+        loop = replace(loop, count=longest, body=self._block(loop.body, running))
+        return Store(most.array, most.index, Const(0, type)), *bids, Assign(longest, most), loop
 
     def _divergent_loop(self, loop: While, active: Expr) -> Body:
         looping = self.names.variable("looping", Scalar.BOOL)

@@ -22,6 +22,7 @@ from tilewright.ir import (
     Binding,
     Body,
     Call,
+    Const,
     Expr,
     For,
     If,
@@ -133,12 +134,14 @@ class _Vectoriser:
 
     def atomic(self, stmt: Atomic, context: Context) -> Body:
         values, type = self.values, scalar_of(stmt.value.type)
-        if stmt.op == "add" and not stmt.result and not values.varies(stmt.index):
-            # Atomics promise no order, so the lanes may be added up first.
+        combines = stmt.op == "add" or (stmt.op == "max" and type.is_integer)
+        if combines and not stmt.result and not values.varies(stmt.index):
+            # Atomics promise no order, so the lanes may be combined first.
             amounts = values.vector(stmt.value, context)
             if context.mask:
-                amounts = Select(context.mask, amounts, splat(zero(type)))
-            return (replace(stmt, value=Call("reduce_add", (amounts,), type)),)
+                neutral = zero(type) if stmt.op == "add" else Const(type.limits[0], type)
+                amounts = Select(context.mask, amounts, splat(neutral))
+            return (replace(stmt, value=Call(f"reduce_{stmt.op}", (amounts,), type)),)
         lane = self.names.variable("lane", Scalar.I32)
         setup: list[Stmt] = []
 

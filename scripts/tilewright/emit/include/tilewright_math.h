@@ -58,8 +58,10 @@ template <class V> TW_INLINE V refined_rsqrt(V x) { return rsqrt(x); }
 TW_INLINE vfloat32 refined_rsqrt(vfloat32 x) {
     const vfloat32 estimate = _mm512_rsqrt14_ps(x);
     const vfloat32 error = _mm512_fnmadd_ps(x * estimate, estimate, splat<vfloat32>(1));
-    // The error is NaN at zero and infinity, where the estimate is exact.
-    return _mm512_mask3_fmadd_ps(0.5f * estimate, error, estimate, eq(error, error).bits);
+    const vfloat32 half = (vfloat32)((vint32)estimate - (1 << 23));  // spares the multiplier
+    // Zero and infinity are exact already, and the step would make NaN of them.
+    constexpr int zero_or_infinite = 0x1e;
+    return _mm512_mask3_fmadd_ps(half, error, estimate, _knot_mask16(_mm512_fpclass_ps_mask(estimate, zero_or_infinite)));
 }
 #endif
 

@@ -89,6 +89,9 @@ TW_MASKED(vfloat64, double, __m256d, _mm256, pd, pd)
 #endif
 #endif
 
+// Never faults, wherever it points.
+template <class T> TW_INLINE void prefetch(const T* place) { __builtin_prefetch(place); }
+
 // The lanes of the low or the high halves of `a` and `b`, in turn.
 template <int half, class V> TW_INLINE V interleave(V a, V b) {
 #define TW_PAIR(n) half * TW_LANES / 2 + n, (half + 2) * TW_LANES / 2 + n
