@@ -12,6 +12,7 @@ from math import gcd
 from tilewright.analysis.affine import Affine, Interval
 from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.ir import (
+    COMPARISONS,
     Binary,
     Body,
     Call,
@@ -46,6 +47,11 @@ def fits(interval: Interval, type: Scalar) -> bool:
 class Facts:
     atoms: Mapping[Expr, Interval] = field(default_factory=dict)
     sums: tuple[Affine, ...] = ()  # each is at least zero
+    # Forms and ranges ask for each other, which would take time exponential in an index's depth.
+    _forms: dict[Expr, Affine] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _ranges: dict[Expr, Interval] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     def bounded(self, atom: Expr, interval: Interval) -> Facts:
         return Facts({**self.atoms, atom: interval}, self.sums)
@@ -72,7 +78,9 @@ class Facts:
 
     def inequalities(self, condition: Expr) -> list[Affine]:
         """Forms that are all at least zero exactly when an integer comparison holds, or none."""
-        if not isinstance(condition, Binary) or not is_integer(condition.left):
+        if not isinstance(condition, Binary) or condition.op not in COMPARISONS:
+            return []
+        if not is_integer(condition.left):
             return []
         excess = self.affine(condition.left) - self.affine(condition.right)
         low, high = self.interval(excess)
@@ -84,7 +92,7 @@ class Facts:
             "<": [below],
             "==": [excess, excess * -1],
             "!=": [above] if low == 0 else [below] if high == 0 else [],
-        }.get(condition.op, [])
+        }[condition.op]
 
     def _with_nonnegative(self, form: Affine) -> Facts:
         if not form.terms:
@@ -130,10 +138,11 @@ class Facts:
             return Affine({}, int(expr.value))
         if isinstance(expr, Var):
             return Affine.of(expr)
-        form = self._recombined(self.congruent(expr))
-        if expr in form.terms or fits(self.interval(form), scalar_of(expr.type)):
-            return form
-        return Affine.of(expr)
+        if (form := self._forms.get(expr)) is None:
+            form = self._recombined(self.congruent(expr))
+            exact = expr in form.terms or fits(self.interval(form), scalar_of(expr.type))
+            form = self._forms[expr] = form if exact else Affine.of(expr)
+        return form
 
     def congruent(self, expr: Expr) -> Affine:
         """A form that equals `expr` modulo the size of its type."""
@@ -171,11 +180,12 @@ class Facts:
         return form
 
     def _atom_range(self, atom: Expr) -> Interval:
-        if known := self.atoms.get(atom):
+        if known := self.atoms.get(atom) or self._ranges.get(atom):
             return known
         type = scalar_of(atom.type)
         found = self._computed_range(atom)
-        return found if found and fits(found, type) else type.limits
+        known = self._ranges[atom] = found if found and fits(found, type) else type.limits
+        return known
 
     def _computed_range(self, atom: Expr) -> Interval | None:
         match atom:

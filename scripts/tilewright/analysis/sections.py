@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.affine import Affine
 from tilewright.analysis.boxes import Box, box_of
+from tilewright.analysis.dependence import is_one_to_one
 from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.ir import TRUE, Const, Expr, For, If
 from tilewright.ir.build import conjuncts
@@ -49,13 +50,17 @@ def sections_of(
 def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]] | None:
     """A store that writes the whole box, each work-item its own part, and its edge tests.
 
-    Only then can a written section be copied back without touching anyone else's elements.
+    Only then can a written section be copied back without touching anyone else's elements. The
+    copies are made under those tests, so no access may lie outside them.
     """
     box = section.box(section.trips())
     if any(a.kind == "atomic" for a in section.accesses):
         return None
     if any(len(d.counters) > 1 and not items.isdisjoint(d.counters) for d in box.dimensions):
         return None
+    own_part = [(d.stride, d.extent) for d in box.dimensions if items.isdisjoint(d.counters)]
+    if not is_one_to_one(own_part):
+        return None  # one element would have two places
     for place, (access, coordinates) in enumerate(
         zip(section.accesses, box.coordinates, strict=True)
     ):
@@ -66,9 +71,16 @@ def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]]
             for own, d in zip(coordinates, box.dimensions, strict=True)
         )
         tests = _edge_tests(access, items)
-        if access.kind == "store" and fills and tests is not None:
+        if access.kind != "store" or not fills or tests is None:
+            continue
+        if all(_passed_tests(other).issuperset(tests) for other in section.accesses):
             return place, tests
     return None
+
+
+def _passed_tests(access: Access) -> set[Expr]:
+    taken = (stmt for stmt in access.around if isinstance(stmt, If) and stmt.then)
+    return {test for stmt in taken for test in conjuncts(stmt.condition)}
 
 
 def _edge_tests(store: Access, items: Set[Expr]) -> list[Expr] | None:

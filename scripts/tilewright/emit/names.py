@@ -9,12 +9,18 @@ _KEYWORDS = """
     dynamic_cast explicit export false friend mutable namespace new noexcept not not_eq nullptr
     operator or or_eq private protected public reinterpret_cast requires static_assert static_cast
     template this thread_local throw true try typeid typename using virtual wchar_t xor xor_eq
+    restrict typeof
 """
 _OURS = """
     tw launch linux unix threadIdx blockIdx blockDim gridDim warpSize NULL errno
     vbool vint8 vuint8 vint16 vuint16 vint32 vuint32 vint64 vuint64 vfloat32 vfloat64
 """
-RESERVED = frozenset({*_KEYWORDS.split(), *_OURS.split(), *FUNCTIONS})
+# What the C library defines, which the vector headers bring in.
+_MACROS = """
+    BIG_ENDIAN BYTE_ORDER EOF EXIT_FAILURE EXIT_SUCCESS FD_SETSIZE LITTLE_ENDIAN MB_CUR_MAX NFDBITS
+    PDP_ENDIAN RAND_MAX WCONTINUED WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED stderr stdin stdout
+"""
+RESERVED = frozenset({*_KEYWORDS.split(), *_OURS.split(), *_MACROS.split(), *FUNCTIONS})
 
 
 def c_name(name: str) -> str:

@@ -69,7 +69,8 @@ def _joined(kernel: Kernel, axes: list[For], place: int, loop: For, width: int) 
 
 def unflatten(kernel: Kernel) -> Kernel:
     for axis in perfect_nest(kernel.body, Binding.ITEMS)[0]:
-        lengths = [n for n in _divisors(kernel, axis.counter) if n >= MIN_RECOVERED_AXIS]
+        divisors = _divisors(kernel, axis.counter)
+        lengths = [n for n in divisors if MIN_RECOVERED_AXIS <= n < constant_count(axis)]
         if lengths:
             outer = Names(kernel).fresh(f"{axis.counter.name}_outer")
             return unflatten(simplify(split(kernel, axis.counter.name, min(lengths), outer)))
@@ -80,11 +81,9 @@ def _divisors(kernel: Kernel, counter: Var) -> set[int]:
     found = set()
     for expr in expressions(kernel.body):
         match expr:
-            case Binary("/" | "%", left, Const(divisor)) if left in (
-                counter,
-                Cast(counter, left.type),
-            ):
-                found.add(int(divisor))
+            case Binary("/" | "%", left, Const(divisor, type)) if type.is_integer:
+                if left == cast(counter, type):
+                    found.add(int(divisor))
     return found
 
 

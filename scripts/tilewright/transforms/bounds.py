@@ -36,7 +36,7 @@ def _statement(stmt: Stmt, facts: Facts) -> Stmt:
 
 
 def _tightened(loop: For, facts: Facts) -> For:
-    if not isinstance(loop.count, Const) or loop.proceed != TRUE:
+    if not isinstance(loop.count, Const) or loop.count.value <= 0 or loop.proceed != TRUE:
         return loop
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
     low, high = facts.assuming(guard).range(loop.counter)

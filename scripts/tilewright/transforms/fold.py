@@ -51,14 +51,23 @@ def fold(expr: Expr, facts: Facts) -> Expr:
 
 def fold_index(expr: Expr, facts: Facts) -> Expr:
     """The value of an integer expression, in whichever type holds it most cheaply."""
-    expr = _fold_sum(expr, facts)
+    return _cheapest(_fold_sum(expr, facts), facts)
+
+
+def _cheapest(expr: Expr, facts: Facts) -> Expr:
+    """Leaves the atoms alone: to fold them twice at each level would take exponential time."""
     form = facts.affine(expr)
     low, high = facts.interval(form)
     if low == high and fits((low, high), Scalar.I64):
         return Const(low, index_type(low))
-    if expr in form.terms:
-        return _fold_operands(expr, facts) if expr not in facts.congruent(expr).terms else expr
-    return expression_of(form, facts) or expr
+    if expr not in form.terms:
+        return expression_of(form, facts) or expr
+    if expr in facts.congruent(expr).terms:
+        return expr
+    # The sum might wrap as a whole, but its parts need not.
+    return map_operands(
+        expr, lambda part: cast_folded(_cheapest(part, facts), scalar_of(part.type))
+    )
 
 
 def expression_of(form: Affine, facts: Facts) -> Expr | None:
@@ -169,7 +178,7 @@ def _fold_node(expr: Expr, facts: Facts) -> Expr:
             return _fold_node(Binary("!=", operand, Const(0, scalar_of(operand.type))), facts)
         case Cast(operand, Scalar() as type):
             if isinstance(operand, Cast) and type.is_float and is_integer(operand):
-                operand = fold_index(operand, facts)
+                operand = _cheapest(operand, facts)
             return cast_folded(operand, type)
         case Call("min" | "max" as function, (left, right)) if is_integer(left):
             low, high = facts.interval(facts.affine(left) - facts.affine(right))
@@ -191,7 +200,7 @@ def _fold_comparison(expr: Binary, facts: Facts) -> Expr:
     if all(low >= 0 for low, _ in intervals):
         return TRUE
     # Compare in 32 bits where both sides allow it: wide lanes halve a vector.
-    left, right = fold_index(expr.left, facts), fold_index(expr.right, facts)
+    left, right = _cheapest(expr.left, facts), _cheapest(expr.right, facts)
     return Binary(expr.op, left, right) if left.type == right.type else expr
 
 

@@ -27,9 +27,12 @@ from tilewright.ir.build import Names, all_of, guarded
 from tilewright.ir.walk import map_bodies, statements
 from tilewright.transforms.simplify import without_dead_code
 
+# Code after a jump goes inside a branch, which says most about it. Past this depth it stays flat.
+MAX_ADDED_DEPTH = 12
+
 
 def remove_jumps(kernel: Kernel) -> Kernel:
-    return replace(kernel, body=without_dead_code(_Lowering(Names(kernel)).block(kernel.body)))
+    return replace(kernel, body=without_dead_code(_Lowering(Names(kernel)).block(kernel.body, 0)))
 
 
 def open_labels(body: Body) -> list[str]:
@@ -52,31 +55,47 @@ class _Lowering:
         self.names = names
         self.flags: dict[str, Var] = {}
 
-    def block(self, body: Body) -> Body:
+    def block(self, body: Body, depth: int) -> Body:
+        """`depth` counts the branches that this pass has put around `body`."""
+        if depth >= MAX_ADDED_DEPTH:
+            return self.flat_block(body)
         done: list[Stmt] = []
         for place, stmt in enumerate(body):
             rest = body[place + 1 :]
             match stmt:
-                case Leave(label):
-                    return (*done, Assign(self.flags[label], FALSE))
-                case If(then=then) if _always_leaves(then):
-                    return (*done, *self.statement(replace(stmt, otherwise=stmt.otherwise + rest)))
-                case If(otherwise=otherwise) if _always_leaves(otherwise):
-                    return (*done, *self.statement(replace(stmt, then=stmt.then + rest)))
-            done += self.statement(stmt)
-            if (going := self.still_going((stmt,))) != TRUE:
-                return (*done, *guarded(going, self.block(rest)))
+                case If(_, then, otherwise) if _always_leaves(then):
+                    whole = replace(stmt, otherwise=otherwise + rest)
+                    return (*done, *self.statement(whole, depth + 1))
+                case If(_, then, otherwise) if _always_leaves(otherwise):
+                    return (*done, *self.statement(replace(stmt, then=then + rest), depth + 1))
+            done += self.statement(stmt, depth)
+            if isinstance(stmt, Leave):
+                break
+            if (going := self.still_going(open_labels((stmt,)))) != TRUE:
+                return (*done, *guarded(going, self.block(rest, depth + 1)))
         return tuple(done)
 
-    def statement(self, stmt: Stmt) -> Body:
-        if isinstance(stmt, Scope):
-            self.flags[stmt.label] = self.names.variable("going", Scalar.BOOL)
-            return (Assign(self.flags[stmt.label], TRUE), *self.block(stmt.body))
-        if isinstance(stmt, While):
-            stmt = replace(stmt, condition=all_of([self.still_going(stmt.body), stmt.condition]))
-        elif isinstance(stmt, For):
-            stmt = replace(stmt, proceed=all_of([self.still_going(stmt.body), stmt.proceed]))
-        return (map_bodies(stmt, self.block),)
+    def flat_block(self, body: Body) -> Body:
+        done: list[Stmt] = []
+        left: set[str] = set()
+        for stmt in body:
+            done += guarded(self.still_going(sorted(left)), self.statement(stmt, MAX_ADDED_DEPTH))
+            left.update(open_labels((stmt,)))
+        return tuple(done)
 
-    def still_going(self, body: Body) -> Expr:
-        return all_of(self.flags[label] for label in open_labels(body))
+    def statement(self, stmt: Stmt, depth: int) -> Body:
+        match stmt:
+            case Leave(label):
+                return (Assign(self.flags[label], FALSE),)
+            case Scope(label, body):
+                self.flags[label] = self.names.variable("going", Scalar.BOOL)
+                return (Assign(self.flags[label], TRUE), *self.block(body, depth))
+            case While(condition, body):
+                going = self.still_going(open_labels(body))
+                stmt = replace(stmt, condition=all_of([going, condition]))
+            case For(body=body, proceed=proceed):
+                stmt = replace(stmt, proceed=all_of([self.still_going(open_labels(body)), proceed]))
+        return (map_bodies(stmt, lambda body: self.block(body, depth)),)
+
+    def still_going(self, labels: list[str]) -> Expr:
+        return all_of(self.flags[label] for label in labels)

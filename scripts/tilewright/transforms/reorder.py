@@ -34,8 +34,8 @@ def _reordered(outermost: For, order: Sequence[str], kernel: Kernel, relaxed: bo
     loops: dict[str, For] = {}
     body: Body = (outermost,)
     for _ in order:
-        loop = body[0]
-        if len(body) != 1 or not isinstance(loop, For) or loop.counter.name not in order:
+        loop = body[0] if len(body) == 1 else None
+        if not isinstance(loop, For) or loop.counter.name not in order:
             raise Illegal(f"the loops over {', '.join(order)} are not directly nested")
         if loop.proceed != TRUE:
             raise Illegal(f"the loop over `{loop.counter.name}` may end early")

@@ -197,6 +197,9 @@ def _prune(body: Body, live: set[str]) -> Body:
                     stmt = replace(
                         stmt, condition=negation(stmt.condition), then=otherwise, otherwise=()
                     )
+            case Scope():  # nothing leaves it
+                kept += reversed(_prune(stmt.body, live))
+                continue
             case For() | While() | Collective():
                 inner = live | used_by(stmt) | exposed(stmt.body)
                 if isinstance(stmt, For) and stmt.binding.is_parallel:
