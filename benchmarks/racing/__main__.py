@@ -1,0 +1,72 @@
+"""The jobs of benchmarks/Snakefile."""
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+from tilewright.diagnostics import UserError
+from tilewright.records.tables import read_table, write_table
+from tilewright.targets.cpu import allowed_cores
+
+from racing.rows import TITLES, TUNED, Lap, Roofline
+
+app = typer.Typer(pretty_exceptions_enable=False)
+
+
+@app.command()
+def roofline(cores: int, output: Path) -> None:
+    from racing.roofline import measure_roofline
+
+    write_table(output, Roofline, [measure_roofline(_confine(cores))], {})
+
+
+@app.command()
+def race(
+    cores: int, output: Path, kernel: str, suite: Path, results: Path, pocl: Path | None = None
+) -> None:
+    from racing.race import race
+    from racing.workload import Workload
+
+    # These make OpenBLAS run the kernels and block sizes of another processor.
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(setting, None)
+    laps = race(Workload.of(suite, kernel), results, pocl, _confine(cores))
+    write_table(output, Lap, laps, {})
+    told = {lap.contender: f"{lap.ms:.2f} ms" if lap.ms else lap.status for lap in laps}
+    print(f"{kernel}:", ", ".join(f"{TITLES[name]} {text}" for name, text in told.items()))
+
+
+@app.command()
+def report(out: Path, roofline: Path, races: list[Path]) -> None:
+    from racing.figure import draw_standings
+    from racing.standings import standings_of
+    from racing.table import print_standings
+
+    (roof,) = read_table(roofline, Roofline)
+    laps = [lap for path in races for lap in read_table(path, Lap)]
+    standings = standings_of(laps, roof)
+    write_table(out / "race.parquet", Lap, laps, {"roofline": asdict(roof)})
+    write_table(out / "roofline.parquet", Roofline, [roof], {})
+    draw_standings(standings, out / "race.pdf")
+    print_standings(standings)
+    print(f"The tables and the figure are in {out}.")
+    if failed := [lap.kernel for lap in laps if lap.contender == TUNED and not lap.ms]:
+        for path in (roofline, *races):  # Snakemake keeps them after a failure.
+            path.unlink()
+        sys.exit(f"error: no right winner for {', '.join(failed)}")
+
+
+def _confine(cores: int) -> int:
+    """Every contender inherits the same cores, whatever it makes of a count of threads."""
+    chosen = allowed_cores()[:cores]
+    os.sched_setaffinity(0, chosen)
+    return len(chosen)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"error: {error}")
