@@ -102,7 +102,10 @@ def _adds_to(stmt: Stmt, variable: Var) -> bool:
 
 
 def outlives(loop: For, kernel_body: Body) -> set[str]:
-    """The variables that `loop` assigns and other code reads."""
-    inside = {id(stmt) for stmt in statements((loop,))}
+    """The variables that `loop` assigns and other code reads, peeled copies of the loop aside."""
+    copies = [
+        s for s in statements(kernel_body) if isinstance(s, For) and s.counter == loop.counter
+    ]
+    inside = {id(stmt) for stmt in statements((loop, *copies))}
     elsewhere = set().union(*(used_by(s) for s in statements(kernel_body) if id(s) not in inside))
     return assigned(loop.body).keys() & elsewhere

@@ -8,6 +8,7 @@ from math import prod
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import only_adds, outlives, sums_of
+from tilewright.analysis.edges import interior_form
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
@@ -188,7 +189,7 @@ class Survey:
             self.varying[loop] if loop in self.axes else {loop, *assigned(self.loops[loop].body)}
         )
         index = access.index.operand if isinstance(access.index, Cast) else access.index
-        form = access.form if access.is_affine else access.facts.congruent(index)
+        form = access.form if access.is_affine else interior_form(index, access.facts)
         if any(atom != counter and varies(atom, moving) for atom in form.terms):
             return None
         return form.coefficient(counter)

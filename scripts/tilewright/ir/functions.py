@@ -14,7 +14,10 @@ class Function:
     simd: bool = False  # the SIMD header has `libm` for vectors; if not, lanes take turns
 
 
-_SIMD = {"fabs", "sqrt", "fmin", "fmax", "exp", "log", "sin", "cos", "pow"}
+_SIMD = {
+    *("fabs", "sqrt", "fmin", "fmax", "floor", "ceil", "trunc", "rint"),
+    *("exp", "log", "sin", "cos", "pow", "exp2", "log2", "log10", "tan", "tanh", "atan", "erf"),
+}
 
 
 def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:

@@ -24,9 +24,15 @@ def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
     lanes = target.vector_bytes // survey.widest_bytes
     if not survey.is_free:
         axis = max(reversed(survey.axes), key=lambda name: min(survey.axes[name], lanes))
-        for copies in (1, 2, 4):
-            if copies == 1 or lanes * copies <= survey.axes[axis]:
-                yield Shape(axis, lanes, copies)
+        second = max(
+            (name for name in survey.axes if name != axis), key=survey.axes.__getitem__, default=""
+        )
+        for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16)):
+            needed = (copies - 1) * lanes < survey.axes[axis] and second_copies <= survey.axes.get(
+                second, 1
+            )
+            if needed and copies * second_copies <= 16:
+                yield Shape(axis, lanes, copies, second=second, second_copies=second_copies)
         return
     for tile in _register_tiles(survey, target, lanes):
         for slide in ("", *_windows(survey, tile)):

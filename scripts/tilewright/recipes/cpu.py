@@ -29,12 +29,15 @@ class CpuSchedule(Schedule):
         )
         yield steps.SplitAtBarriers()
         yield steps.Peel(blocks[-1], blocks)
-        yield from self.splits(axis, {"tile": shape.lanes * shape.copies, "copy": shape.lanes})
-        inner = [*self.survey.axes][[*self.survey.axes].index(axis) + 1 :]
-        if inner:
-            yield steps.Reorder((*inner, self.loop(axis, "tile"), self.loop(axis, "copy"), axis))
+        for name, length in shape.tile().items():
+            yield from self.splits(name, {"tile": length})
+        yield from self.splits(axis, {"copy": shape.lanes})
+        jammed = (self.loop(axis, "copy"), *self.tiled[:-1])
+        untiled = (name for name in self.survey.axes if name not in self.tiled)
+        yield steps.Reorder((*untiled, *(self.loop(a, "tile") for a in self.tiled), *jammed, axis))
         yield steps.Vectorise(axis, shape.lanes)
-        yield steps.Jam(self.loop(axis, "copy"))
+        for name in reversed(jammed):
+            yield steps.Jam(name)
 
     def free_kernel(self) -> Iterator[Step]:
         shape, loop = self.shape, self.loop

@@ -14,6 +14,7 @@ from tilewright.analysis.affine import Affine
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
+    has_loop,
     target_of,
     variables_in,
     written_arrays,
@@ -25,6 +26,7 @@ from tilewright.ir import (
     TRUE,
     Assign,
     Binary,
+    Binding,
     Body,
     Call,
     Cast,
@@ -40,12 +42,13 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
-from tilewright.ir.walk import statements, substitute
+from tilewright.ir.walk import rewrite_statements, statements, substitute, substitute_in
 from tilewright.transforms.jumps import open_labels, remove_jumps
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
 
 MAX_UNROLLED_STATEMENTS = 200
+MAX_TINY_TRIPS, MAX_TINY_STATEMENTS = 4, 36
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
@@ -57,6 +60,7 @@ def count_loops(kernel: Kernel) -> Kernel:
     counting.names = Names(kernel)
     counting.names.taken |= {counter.name for counter in counting.replaced}
     kernel = simplify(kernel, counting)
+    kernel = simplify(replace(kernel, body=rewrite_statements(kernel.body, _written_out_if_tiny)))
     # A counter takes over the name of the user's variable, if that is now gone.
     taken = Names(kernel).taken
     better = {}
@@ -65,6 +69,18 @@ def count_loops(kernel: Kernel) -> Kernel:
             better[counter.name] = Var(variable, counter.type)
             taken.add(variable)
     return replace(kernel, body=renamed(kernel.body, better))
+
+
+def _written_out_if_tiny(stmt: Stmt) -> Body:
+    """A loop over three neighbours or components is better seen as the accesses that it makes."""
+    match stmt:
+        case For(counter, Const(count), body, Binding.SERIAL, proceed) if proceed == TRUE:
+            size = count * len(list(statements(body)))
+            if count <= MAX_TINY_TRIPS and size <= MAX_TINY_STATEMENTS and not has_loop(body):
+                type = scalar_of(counter.type)
+                trips = ({counter.name: Const(trip, type)} for trip in range(int(count)))
+                return tuple(new for trip in trips for new in substitute_in(body, trip))
+    return (stmt,)
 
 
 @dataclass(frozen=True)

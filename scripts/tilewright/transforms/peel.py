@@ -4,13 +4,14 @@
 becomes
     for tile { if (tile < 6) for x < 16 { f } else for x < 4 { f } }
 
-Clamps such as `min(max(x + j, 0), N - 1)` are edge tests too.
+Clamps, as in `min(x + j, N - 1)`, and wrap-arounds, as in `(x + j) % N`, are edge tests too.
 """
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from tilewright.analysis.affine import Affine
+from tilewright.analysis.edges import usual_period
 from tilewright.analysis.effects import synchronises
 from tilewright.analysis.facts import Facts, is_integer, statements_with_facts
 from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
@@ -67,6 +68,8 @@ def _tests(expr: Expr, facts: Facts) -> list[Affine]:
     if isinstance(expr, Call) and expr.function in ("min", "max") and is_integer(expr):
         excess = facts.affine(expr.arguments[0]) - facts.affine(expr.arguments[1])
         return [excess if sum(facts.interval(excess)) >= 0 else excess * -1]
+    if period := usual_period(expr, facts):
+        return [period[0], period[0] * -1 + period[1] - 1]
     if isinstance(expr, Binary) and expr.op == "==":
         expr = Binary("!=", expr.left, expr.right)
     return facts.inequalities(expr)

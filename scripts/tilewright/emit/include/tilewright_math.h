@@ -65,41 +65,69 @@ TW_INLINE vfloat32 refined_rsqrt(vfloat32 x) {
 }
 #endif
 
-// glibc's libmvec has these within 4 ULP, under the names of the x86-64 vector function ABI.
 #define TW_BY_LANE(name)                                                                  \
     template <class V, class... More> TW_INLINE V name(V x, More... more) {               \
         if constexpr (sizeof(Element<V>) == 4)                                            \
             return each([](auto... y) { return __builtin_##name##f(y...); }, x, more...); \
         else return each([](auto... y) { return __builtin_##name(y...); }, x, more...);   \
     }
-#define TW_LIBMVEC_ONE(V, abi, suffix, name)              \
-    extern "C" V _ZGV##abi##v_##name##suffix(V) noexcept; \
-    TW_INLINE V name(V x) { return _ZGV##abi##v_##name##suffix(x); }
-#define TW_LIBMVEC(V, abi, suffix)                                                       \
-    TW_LIBMVEC_ONE(V, abi, suffix, exp) TW_LIBMVEC_ONE(V, abi, suffix, log)              \
-    TW_LIBMVEC_ONE(V, abi, suffix, sin) TW_LIBMVEC_ONE(V, abi, suffix, cos)              \
-    extern "C" V _ZGV##abi##vv_pow##suffix(V, V) noexcept;                               \
-    TW_INLINE V pow(V x, V y) { return _ZGV##abi##vv_pow##suffix(x, y); }
-TW_BY_LANE(exp)
-TW_BY_LANE(log)
-TW_BY_LANE(sin)
-TW_BY_LANE(cos)
-TW_BY_LANE(pow)
+TW_BY_LANE(floor) TW_BY_LANE(ceil) TW_BY_LANE(trunc) TW_BY_LANE(rint)
+TW_BY_LANE(exp) TW_BY_LANE(log) TW_BY_LANE(sin) TW_BY_LANE(cos) TW_BY_LANE(pow) TW_BY_LANE(exp2)
+TW_BY_LANE(log2) TW_BY_LANE(log10) TW_BY_LANE(tan) TW_BY_LANE(tanh) TW_BY_LANE(atan) TW_BY_LANE(erf)
 
-}  // namespace
-
-#if defined(__GLIBC__) && defined(__AVX2__) && !defined(TW_STRICT)
-#if TW_LANES == 16 && defined(TW_AVX512)
-TW_LIBMVEC(vfloat32, eN16, f)
-#elif TW_LANES == 8
-TW_LIBMVEC(vfloat32, dN8, f)
 #ifdef TW_AVX512
-TW_LIBMVEC(vfloat64, eN8, )
+#define TW_ROUND(V, R, p, s, name, mode) \
+    TW_INLINE V name(V x) { return (V)p##_roundscale_##s((R)x, mode | _MM_FROUND_NO_EXC); }
+#define TW_ROUNDINGS(V, T, R, p, s, b)                                                               \
+    TW_ROUND(V, R, p, s, floor, _MM_FROUND_TO_NEG_INF) TW_ROUND(V, R, p, s, trunc, _MM_FROUND_TO_ZERO) \
+    TW_ROUND(V, R, p, s, ceil, _MM_FROUND_TO_POS_INF) TW_ROUND(V, R, p, s, rint, _MM_FROUND_TO_NEAREST_INT)
+TW_NATIVE_FLOATS(TW_ROUNDINGS)
+#endif
+
+#ifndef TW_STRICT
+#if defined(TW_AVX512) && TW_LANES == 16
+// Within 2 ULP, and inline: a call would spill every register. e^x = 2^n e^r, with |r| <= ln(2) / 2.
+TW_INLINE vfloat32 exp(vfloat32 x) {
+    x = _mm512_min_ps(splat<vfloat32>(89), _mm512_max_ps(splat<vfloat32>(-104), x));  // keeps NaN
+    const vfloat32 n = rint(x * 1.44269504f);
+    const vfloat32 r = x - n * 0.693359375f + n * 2.12194440e-4f;
+    const vfloat32 square = r * r;
+    const vfloat32 high = (1.0f / 24 + r * (1.0f / 120)) + square * (1.0f / 720 + r * (1.0f / 5040));
+    const vfloat32 tail = (0.5f + r * (1.0f / 6)) + square * high;
+    return _mm512_scalef_ps(1.0f + (r + square * tail), n);
+}
+#endif
+
+// glibc's libmvec has these within 4 ULP, under the names of the x86-64 vector function ABI.
+#if defined(__GLIBC__) && defined(__AVX2__)
+#define TW_MVEC(name, V, abi, suffix)                      \
+    __attribute__((const)) V name(V) noexcept __asm__("_ZGV" #abi "v_" #name #suffix);
+#if __GLIBC_PREREQ(2, 35)
+#define TW_NEWER_MVEC(...)                                                                \
+    TW_MVEC(exp2, __VA_ARGS__) TW_MVEC(log2, __VA_ARGS__) TW_MVEC(log10, __VA_ARGS__)     \
+    TW_MVEC(tan, __VA_ARGS__) TW_MVEC(tanh, __VA_ARGS__) TW_MVEC(atan, __VA_ARGS__) TW_MVEC(erf, __VA_ARGS__)
+#else
+#define TW_NEWER_MVEC(...)
+#endif
+#define TW_MVEC_BUT_EXP(V, abi, suffix)                                                      \
+    TW_MVEC(log, V, abi, suffix) TW_MVEC(sin, V, abi, suffix) TW_MVEC(cos, V, abi, suffix)   \
+    TW_NEWER_MVEC(V, abi, suffix) V pow(V, V) noexcept __asm__("_ZGV" #abi "vv_pow" #suffix);
+#define TW_ALL_MVEC(...) TW_MVEC(exp, __VA_ARGS__) TW_MVEC_BUT_EXP(__VA_ARGS__)
+}  // namespace
+#if TW_LANES == 16 && defined(TW_AVX512)
+TW_MVEC_BUT_EXP(vfloat32, eN16, f)
+#elif TW_LANES == 8
+TW_ALL_MVEC(vfloat32, dN8, f)
+#ifdef TW_AVX512
+TW_ALL_MVEC(vfloat64, eN8, )
 #endif
 #elif TW_LANES == 4
-TW_LIBMVEC(vfloat32, bN4, f)
-TW_LIBMVEC(vfloat64, dN4, )
+TW_ALL_MVEC(vfloat32, bN4, f)
+TW_ALL_MVEC(vfloat64, dN4, )
+#endif
+inline namespace {
 #endif
 #endif
 
+}  // namespace
 }  // namespace tw
