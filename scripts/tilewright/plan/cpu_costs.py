@@ -11,7 +11,7 @@ from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import runs_of
 from tilewright.ir import For
-from tilewright.plan.cpu_shapes import cpu_shapes
+from tilewright.plan.cpu_shapes import cpu_shapes, keeps_phase
 from tilewright.plan.footprints import Footprints, Rows
 from tilewright.plan.options import Home, Option
 from tilewright.recipes.plans import CACHE, L1, L2, Shape
@@ -53,7 +53,9 @@ class _Costs:
     ) -> None:
         self.survey, self.footprints, self.target, self.shape = survey, footprints, target, shape
         self.tile, self.block = shape.tile(), shape.block()
-        self.tiles = footprints.count(self.tile)
+        self.tiles = footprints.count(self.tile) * (
+            1 + bool(shape.aligned) * shape.lanes / survey.axes[shape.axis]
+        )
         self.blocks = footprints.count(self.block) if survey.is_free else survey.blocks
         self.copies = shape.copies * shape.second_copies
         self.vector_loop = shape.summed or shape.axis
@@ -140,12 +142,24 @@ class _Costs:
             or access.array not in self.survey.problem.sizes
         ):
             each = LOAD
+        elif stride == 1:
+            each = LOAD if self.is_aligned(access) else SPLIT_LOAD * (1 + (access.kind == "store"))
         else:
-            each = SPLIT_LOAD if stride == 1 else PER_LANE * self.shape.lanes
+            each = PER_LANE * self.shape.lanes
         return each * self.instructions(access)
+
+    def is_aligned(self, access: Access) -> bool:
+        """Large arrays that one allocator gave tend to start at the same place in a line."""
+        shape = self.shape
+        if not shape.aligned or not keeps_phase(self.survey, access, shape):
+            return False
+        anchor = next(a for a in reversed(self.survey.accesses) if a.array == shape.aligned)
+        return (access.form.constant - anchor.form.constant) % shape.lanes == 0
 
     def homes(self, candidate: Candidate) -> Iterator[Home]:
         yield Home(CACHE, self.in_place(candidate) * self.ms_per_cycle)
+        if self.shape.aligned:
+            return
         issue = sum(self.issue(access, staged=True) for access in candidate.accesses)
         if candidate.is_total:
             length = self.survey.problem.sizes[candidate.array]

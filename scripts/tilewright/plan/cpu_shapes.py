@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import has_loop
 from tilewright.analysis.survey import Survey
 from tilewright.ir import For
@@ -15,6 +16,7 @@ TILES = (1, 4, 16, 64, 256)
 CHUNKS = (0, 64, 256)
 MAX_BLOCK_ITEMS = 1 << 17
 LOCKSTEP_CHUNK = 8
+MIN_ALIGNED_VECTORS = 8
 MAX_WINDOW = 16
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
@@ -37,6 +39,8 @@ def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
     for tile in _register_tiles(survey, target, lanes):
         for slide in ("", *_windows(survey, tile)):
             yield from _blocks(survey, replace(tile, slide=slide))
+        if aligned := _array_to_align(survey, tile):
+            yield from _blocks(survey, replace(tile, aligned=aligned))
 
 
 def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
@@ -115,23 +119,45 @@ def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
             yield outer.counter.name
 
 
+def _array_to_align(survey: Survey, tile: Shape) -> str:
+    """The largest array, best a written one, all of whose rows start in the same lane."""
+    if tile.summed or tile.lanes == 1 or survey.axes[tile.axis] < MIN_ALIGNED_VECTORS * tile.lanes:
+        return ""
+    sizes = survey.problem.sizes
+    steady = [a for a in survey.accesses if a.array in sizes and keeps_phase(survey, a, tile)]
+    best = max(steady, key=lambda a: (sizes[a.array], a.kind == "store"), default=None)
+    return best.array if best else ""
+
+
+def keeps_phase(survey: Survey, access: Access, shape: Shape) -> bool:
+    along, rest = access.form.partition(lambda atom: atom == survey.counter(shape.axis))
+    whole_vectors = all(step % shape.lanes == 0 for step in rest.terms.values())
+    return access.is_affine and [*along.terms.values()] == [1] and whole_vectors
+
+
 def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
     lengths = tile.tile()
 
     def counts(axis: str) -> list[int]:
-        whole = -(-survey.axes[axis] // lengths[axis]) if axis else 1
+        shift = tile.lanes - 1 if tile.aligned and axis == tile.axis else 0
+        whole = -(-(survey.axes[axis] + shift) // lengths[axis]) if axis else 1
         # The same number of blocks, but all equally full.
         return sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
 
     main = survey.trips(survey.main_loop) if survey.main_loop else 0
-    stays_whole = survey.main_loop in (tile.slide, tile.summed) or tile.slide
+    stays_whole = survey.main_loop in (tile.slide, tile.summed) or tile.slide or tile.aligned
     chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
     for tiles, second_tiles, chunk in product(counts(tile.axis), counts(tile.second), chunks):
         shape = replace(tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk)
         block = shape.block()
         if block[tile.axis] * block.get(tile.second, 1) <= MAX_BLOCK_ITEMS:
             yield shape
-            if not chunk and tiles >= 4 and not tile.slide and _walks_down_columns(survey, tile):
+            if (
+                not chunk
+                and tiles >= 4
+                and not (tile.slide or tile.aligned)
+                and _walks_down_columns(survey, tile)
+            ):
                 yield replace(
                     shape,
                     lockstep=survey.outer_loop,

@@ -47,6 +47,7 @@ def _register_tile(shape: Shape) -> Hashable:
         shape.slide,
         shape.summed,
         shape.lockstep,
+        shape.aligned,
     )
 
 

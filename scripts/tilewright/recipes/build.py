@@ -1,14 +1,15 @@
 """Applies a recipe to a problem and prints the result."""
 
-from tilewright.analysis.effects import synchronises
+from tilewright.analysis.effects import synchronises, touched_arrays
 from tilewright.emit.cpu import cpu_source
 from tilewright.emit.cuda import cuda_source
+from tilewright.emit.dsp import dsp_source
 from tilewright.emit.program import Program, Specialisation
-from tilewright.ir import Binding, For, Kernel, Problem
+from tilewright.ir import Binding, Body, For, Kernel, Problem, Space
 from tilewright.ir.walk import statements
 from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
-from tilewright.targets import CpuTarget, Target
+from tilewright.targets import CpuTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
@@ -48,6 +49,10 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
             strict=not problem.relaxed,
         )
         return Program(source, entry, None, Specialisation(sizes, problem.launch, 1))
+    if isinstance(target, DspTarget):
+        _require_dsp_form(kernel, recipe, target, problem.launch.shared_bytes)
+        source = dsp_source(kernel, entry, heading, target, scratchpads=True)
+        return Program(source, entry, None, Specialisation(sizes, problem.launch, 1))
     kernel, launch = launch_on_gpu(kernel, problem.launch.shared_bytes)
     source = cuda_source(kernel, entry, heading, launch=launch, alignment=GPU_ALIGNMENT)
     return Program(source, entry, launch, Specialisation(sizes, problem.launch, GPU_ALIGNMENT))
@@ -63,11 +68,32 @@ def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
 
 
 def _require_cpu_form(kernel: Kernel) -> None:
-    blocks, body = perfect_nest(kernel.body, Binding.BLOCKS)
-    if body and not blocks:
+    loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
+    shared = next((loop for loop in loops if loop.binding is Binding.BLOCKS), None)
+    if shared:
+        _require_split(perfect_nest((shared,), Binding.BLOCKS)[1])
+    elif kernel.body:
         raise Illegal("no loop is shared among the cores")
+
+
+def _require_dsp_form(kernel: Kernel, recipe: Recipe, target: DspTarget, shared_bytes: int) -> None:
+    _require_split(kernel.body)
+    if {getattr(step, "lanes", target.lanes) for step in recipe} != {target.lanes}:
+        raise Illegal(f"the vector unit has {target.lanes} lanes")
+    free = {"vector": target.vector_scratchpad_bytes, "scalar": target.scalar_scratchpad_bytes}
+    touched = touched_arrays(kernel.body)
+    for buffer in kernel.buffers:
+        if buffer.name in touched and buffer.space is not Space.CONSTANT:
+            size = shared_bytes if buffer.size is None else buffer.size * buffer.type.size
+            free["scalar" if buffer.space is Space.SCALAR else "vector"] -= target.room_for(size)
+    for pad, left in free.items():
+        if left < 0:
+            raise Illegal(f"its buffers are {-left} bytes too large for the {pad} scratchpad")
+
+
+def _require_split(body: Body) -> None:
     for stmt in statements(body):
-        if isinstance(stmt, For) and stmt.binding.is_parallel and synchronises(stmt.body):
+        if isinstance(stmt, For) and stmt.binding is Binding.ITEMS and synchronises(stmt.body):
             raise Illegal("the loops over work-items were not split at barriers")
 
 
@@ -75,9 +101,12 @@ def _general(kernel: Kernel, target: Target) -> Program:
     entry = f"{kernel.name}_general"
     heading = [f"{kernel.name}: Tilewright's general mapping, right for any arguments and launch."]
     kernel = remove_jumps(kernel)
-    if isinstance(target, CpuTarget):
+    if isinstance(target, CpuTarget | DspTarget):
         kernel = split_at_barriers(with_block_loops(kernel, None, Binding.ITEMS))
+    if isinstance(target, CpuTarget):
         source = cpu_source(kernel, entry, heading, lanes=None, restrict=False, strict=False)
+    elif isinstance(target, DspTarget):
+        source = dsp_source(kernel, entry, heading, target, scratchpads=False)
     else:
         source = cuda_source(kernel, entry, heading, launch=None, alignment=1)
     return Program(source, entry, launch=None, specialisation=None)

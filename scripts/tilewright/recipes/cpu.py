@@ -43,6 +43,8 @@ class CpuSchedule(Schedule):
         shape, loop = self.shape, self.loop
         tile, block = shape.tile(), shape.block()
         lanes = 1 if shape.summed else shape.lanes
+        if shape.aligned:
+            yield steps.Align(shape.axis, shape.aligned, lanes)
         for axis in self.tiled:
             yield from self.splits(axis, {"block": block[axis], "tile": tile[axis]})
         yield from self.splits(shape.axis, {"copy": lanes})
@@ -65,6 +67,8 @@ class CpuSchedule(Schedule):
             yield steps.Jam(shape.axis)
         for name in reversed(jammed):
             yield steps.Jam(name)
+        if self.knobs.streaming and shape.aligned:
+            yield steps.StreamStores(shape.aligned)
         if self.moved and shape.lanes > 1:
             yield steps.VectoriseCopies(shape.lanes, self.knobs.streaming)
 

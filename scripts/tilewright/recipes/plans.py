@@ -9,6 +9,8 @@ REGISTERS = "registers"
 SHARED = "shared"
 L1 = "L1"  # packed into a buffer that fits this cache
 L2 = "L2"
+VECTOR_SCRATCHPAD = "vector scratchpad"
+SCALAR_SCRATCHPAD = "scalar scratchpad"
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,11 @@ class Shape:
     run: int = 1  # how many of a thread's copies are neighbours
     chunk: int = 0  # trips of the main loop that one staged copy serves; 0 for all
     lockstep: str = ""  # a serial loop of which the whole block takes a chunk, or a trip, at a time
+    aligned: str = ""  # an array on whose vector boundaries the tiles start
     slide: str = ""  # a serial loop that is written out, so that copies share a window
     summed: str = ""  # a serial loop whose sum is split over the lanes, in place of `axis`
     resident: int = 0  # blocks on a multiprocessor
+    rotating: int = 0  # 1 where buffers have two halves, so that transfers overlap the work
 
     def tile(self) -> dict[str, int]:
         """The work-items that run at once, by axis."""

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from tilewright.ir import Binding, Kernel, Problem, Space
+from tilewright.transforms.align import align, stream_stores
 from tilewright.transforms.bounds import tighten_loops
 from tilewright.transforms.cooperate import cooperate
 from tilewright.transforms.copies import vectorise_copies
@@ -17,6 +18,7 @@ from tilewright.transforms.prefetch import prefetch
 from tilewright.transforms.privatise import privatise
 from tilewright.transforms.regions import split_at_barriers
 from tilewright.transforms.reorder import bind, reorder
+from tilewright.transforms.rotate import rotate
 from tilewright.transforms.sharing import share_loads
 from tilewright.transforms.simplify import simplify
 from tilewright.transforms.specialise import specialise
@@ -24,6 +26,7 @@ from tilewright.transforms.speculate import speculate
 from tilewright.transforms.split import split
 from tilewright.transforms.stage import Staging, stage
 from tilewright.transforms.sums import split_sum
+from tilewright.transforms.transfers import in_scalar_scratchpad, with_transfers
 from tilewright.transforms.unroll import unroll, write_out
 from tilewright.transforms.vectorise import vectorise
 
@@ -141,6 +144,30 @@ class Peel(Step):
 
     def describe(self) -> str:
         return f"Run the interior of {', '.join(self.axes)} without edge tests."
+
+
+@dataclass(frozen=True)
+class Align(Step):
+    axis: str
+    array: str
+    lanes: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return align(kernel, self.axis, self.array, self.lanes)
+
+    def describe(self) -> str:
+        return f"Shift {self.axis} so that its vectors start on the boundaries of {self.array}."
+
+
+@dataclass(frozen=True)
+class StreamStores(Step):
+    array: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return stream_stores(kernel, self.array)
+
+    def describe(self) -> str:
+        return f"Write whole vectors of {self.array} past the caches."
 
 
 @dataclass(frozen=True)
@@ -269,3 +296,32 @@ class ShareLoads(Step):
 
     def describe(self) -> str:
         return "Load once what jammed work-items have in common."
+
+
+@dataclass(frozen=True)
+class Transfer(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return with_transfers(kernel)
+
+    def describe(self) -> str:
+        return "Move tiles between main memory and the scratchpads by DMA."
+
+
+@dataclass(frozen=True)
+class KeepScalar(Step):
+    array: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return in_scalar_scratchpad(kernel, self.array)
+
+    def describe(self) -> str:
+        return f"Keep the tile of {self.array} in the scalar scratchpad."
+
+
+@dataclass(frozen=True)
+class Rotate(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return rotate(kernel)
+
+    def describe(self) -> str:
+        return "Rotate two buffers for each tile, so that its transfers overlap the work."

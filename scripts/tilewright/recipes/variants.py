@@ -4,18 +4,21 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
+from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
 from tilewright.recipes.cpu import CpuSchedule
 from tilewright.recipes.cuda import CudaSchedule
+from tilewright.recipes.dsp import DspSchedule
 from tilewright.recipes.plans import CACHE, Plan
 from tilewright.recipes.recipe import GENERAL, Recipe, to_json
 from tilewright.recipes.schedule import Knobs
-from tilewright.targets import CpuTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.transforms.specialise import specialise
 
 # A plan's later variants rank just behind its first, and the search decides among them.
 _KNOB_HANDICAP = 1.05
+_SCHEDULES = {CpuTarget: CpuSchedule, CudaTarget: CudaSchedule, DspTarget: DspSchedule}
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Variant:
 def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list[Variant]:
     """The general mapping, then every plan's first variant, then their others."""
     survey = Survey(problem, specialise(problem))
-    schedule = CpuSchedule if isinstance(target, CpuTarget) else CudaSchedule
+    schedule = _SCHEDULES[type(target)]
     found: dict[str, tuple[int, Variant]] = {}
     for plan in plans:
         for place, knobs in enumerate(_knobs(survey, plan, target)):
@@ -45,6 +48,9 @@ def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list
 
 
 def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
+    if isinstance(target, DspTarget):
+        yield Knobs()  # Nothing is timed there, so nothing could choose among others.
+        return
     if not isinstance(target, CpuTarget):
         yield from (Knobs(unroll) for unroll in (8, 4))
         return
@@ -52,6 +58,8 @@ def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
     writes_back = any(
         c.name in staged and c.is_written and not c.is_total for c in survey.candidates
     )
+    aligned = plan.tiling().aligned
+    writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
     streaming = writes_back and _outgrows_caches(survey, target)
     yield Knobs(streaming=streaming)
     yield Knobs(streaming=streaming, unroll=4)
@@ -59,6 +67,7 @@ def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
         yield Knobs(streaming=streaming, prefetch=4)
     if writes_back:
         yield Knobs(streaming=not streaming)
+        yield Knobs(streaming=not streaming, prefetch=4)
 
 
 def _outgrows_caches(survey: Survey, target: CpuTarget) -> bool:

@@ -92,6 +92,10 @@ TW_MASKED(vfloat64, double, __m256d, _mm256, pd, pd)
 // Never faults, wherever it points.
 template <class T> TW_INLINE void prefetch(const T* place) { __builtin_prefetch(place); }
 
+template <class T> TW_INLINE void prefetch_rows(const T* first, long long stride) {
+    TW_EACH_LANE(r) __builtin_prefetch(first + r * stride, 0, 2);
+}
+
 // The lanes of the low or the high halves of `a` and `b`, in turn.
 template <int half, class V> TW_INLINE V interleave(V a, V b) {
 #define TW_PAIR(n) half * TW_LANES / 2 + n, (half + 2) * TW_LANES / 2 + n
@@ -146,6 +150,20 @@ template <class T> static inline void stream(T* to, const T* from, long long cou
     }
 #endif
     for (; done < count; done += TW_LANES) store(to + done, load(from + done, first_lanes(count - done)), first_lanes(count - done));
+}
+
+// How many elements `place` is past the start of a vector.
+template <class T> TW_INLINE int phase(const T* place) { return (__UINTPTR_TYPE__)place / sizeof(T) % TW_LANES; }
+
+template <class T> TW_INLINE void store_streaming(T* to, Vector<T> values) {
+    [[maybe_unused]] const bool aligned = (__UINTPTR_TYPE__)to % sizeof values == 0;
+#ifdef TW_AVX512
+    if constexpr (sizeof values == 64) if (aligned) return _mm512_stream_si512((__m512i*)to, (__m512i)values);
+#endif
+#ifdef __AVX2__
+    if constexpr (sizeof values == 32 && !__is_same(T, bool)) if (aligned) return _mm256_stream_si256((__m256i*)to, (__m256i)values);
+#endif
+    store(to, values);
 }
 
 TW_INLINE void finish_streaming() {
