@@ -6,10 +6,10 @@ from functools import cache
 from originals import reference_for
 from tilewright.recipes.build import build_program
 from tilewright.recipes.recipe import GENERAL
-from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.cxx import build_dsp_library, build_program_library
 from tilewright.runtime.native import load_entry
 from tilewright.runtime.worker import Worker
-from tilewright.targets.machines import CpuTarget
+from tilewright.targets.machines import CpuTarget, DspTarget
 from tilewright.targets.probe import describe_target
 from tilewright.verify.check import check
 from tilewright.verify.emitted_cuda import check_whole_grid
@@ -28,13 +28,20 @@ def assert_agrees(
     if isinstance(target, CpuTarget):
         library = build_program_library(program, relaxed, reference.cache)
         verdict = _worker().call(_check_library, reference, library, program.entry, seconds=60)
+    elif isinstance(target, DspTarget):
+        library = build_dsp_library(program.source, reference.cache)
+        verdict = _worker().call(_check_library, reference, library, program.entry, seconds=60)
     else:
         verdict = check_whole_grid(case, program, reference.cache)
     assert verdict.ok, f"{verdict.message}\n\n{program.source}"
 
 
-def _check_library(reference, library, entry):
-    case = reference.full_case_at_any_cost()
+def small_verdict(reference, library, entry):
+    return _worker().call(_check_library, reference, library, entry, True, seconds=60)
+
+
+def _check_library(reference, library, entry, small=False):
+    case = reference.small_case() if small else reference.full_case_at_any_cost()
     kernel = load_entry(library, entry, case.problem.kernel.parameters)
     return check(case, lambda given: kernel.bind(list(given.values()), case.problem.launch)())
 

@@ -39,11 +39,16 @@ class Box:
         return run, 1, run
 
 
-def box_of(indices: Sequence[Affine], trips: Mapping[Expr, int]) -> Box:
-    """`indices` have only terms in the counters of `trips`, and a constant."""
+def box_of(indices: Sequence[Affine], trips: Mapping[Expr, int], outer: Sequence[int] = ()) -> Box:
+    """`indices` have only terms in the counters of `trips`, and a constant.
+
+    `outer` are the strides of the loops outside, along which a stencil may reach too.
+    """
     origin = sorted(index.constant for index in indices)[len(indices) // 2]
     plain = [Affine(index.terms) for index in indices]
     rows = [d.stride for d in _grouped(plain, [{}] * len(plain), trips, join_adjacent=True)[0]]
+    reach = max(abs(index.constant - origin) for index in indices)
+    rows += [stride for stride in outer if max(rows, default=0) < stride <= reach]
     offsets = [_digits(index.constant - origin, rows) for index in indices]
     dimensions, places = _grouped(plain, offsets, trips, join_adjacent=False)
     lows = [min(_span(own[n], trips)[0] for own in places) for n in range(len(dimensions))]

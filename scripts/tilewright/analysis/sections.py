@@ -20,7 +20,7 @@ class Section:
     inner: tuple[Affine, ...]  # the rest, for each access
 
     def box(self, trips: Mapping[Expr, int]) -> Box:
-        return box_of(self.inner, trips)
+        return box_of(self.inner, trips, [abs(c) for c in self.outer.terms.values()])
 
     def trips(self) -> dict[Expr, int]:
         """The most trips of each inner loop."""

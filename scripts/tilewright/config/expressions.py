@@ -60,12 +60,12 @@ def names_in(text: str) -> set[str]:
     return names(_parse(text))
 
 
-def to_c(text: str, spellings: Mapping[str, str]) -> str:
+def to_c(text: str, spellings: Mapping[str, str], form: str = "({left} {symbol} {right})") -> str:
     """What `evaluate_integer` computes, as C. `spellings` has a 64-bit C operand for each name."""
 
     def spell(node: _Node) -> str:
         if isinstance(node, _Operation):
-            return f"({spell(node.left)} {node.symbol} {spell(node.right)})"
+            return form.format(left=spell(node.left), symbol=node.symbol, right=spell(node.right))
         return spellings[node] if isinstance(node, str) else f"{int(node)}LL"
 
     return spell(_parse(text))

@@ -1,4 +1,4 @@
-"""Builds a `cpu` winner for this processor, and runs it on NumPy arrays."""
+"""Builds a `cpu` or `dsp` winner for this processor, and runs it on NumPy arrays."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ import numpy as np
 
 from tilewright.export.manifest import Manifest, Source
 from tilewright.ir import Launch
-from tilewright.runtime.cxx import build_library, program_flags
+from tilewright.runtime.cxx import DSP_FLAGS, build_library, program_flags
 from tilewright.runtime.native import NativeKernel, load_entry
 from tilewright.targets.cpu import processor_model
 
@@ -21,9 +21,11 @@ class CpuDevice:
     def __init__(self, best: Path, manifest: Manifest) -> None:
         self.winner = manifest.winner_for(processor_model(), "")
         interface, folder = manifest.interface, best / self.winner.folder
+        cpu_flags = program_flags(interface.relaxed, self.winner.vector_bytes)
+        flags = DSP_FLAGS if interface.target == "dsp" else cpu_flags
 
         def build(source: Source, cache: Path) -> NativeKernel:
-            library = build_library([folder / source.file], program_flags(interface.relaxed), cache)
+            library = build_library([folder / source.file], flags, cache)
             return load_entry(library, source.entry, interface.parameters)
 
         # A loaded library outlives its file, so a user with no cache to write to can still load.

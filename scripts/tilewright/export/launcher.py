@@ -11,33 +11,33 @@ from tilewright.config.expressions import to_c
 from tilewright.export.manifest import Interface, Manifest, Source, Winner
 from tilewright.export.spelling import identifier, integer_literal, string_literal, variable_names
 from tilewright.ir import Launch, Parameter
-from tilewright.runtime.cxx import program_flags
+from tilewright.runtime.cxx import program_flags, x86_width_flags
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SUPPORT = Path(__file__).with_name("support")
+SUPPORT = Path(__file__).with_name("support")
 _LOCALS = ("addresses", "arrays", "devices", "launch", "stream", "winner")
 
 
-def function_name(kernel: str, is_cuda: bool) -> str:
+def function_name(kernel: str, target: str) -> str:
     """The launcher's name in C. Its header and its library are named after it."""
-    return f"{identifier(kernel)}_{'cuda' if is_cuda else 'cpu'}"
+    return f"{identifier(kernel)}_{target}"
 
 
 def launcher_files(manifest: Manifest) -> dict[str, str]:
     """The text of each file at the top of `best/`, by name."""
     interface, winners = manifest.interface, manifest.winners
-    code = _Code.of(manifest)
+    code = Code.of(manifest)
     kind, suffix = ("cuda", ".cu") if interface.is_cuda else ("cpu", ".cpp")
     units = {
         code.unit(winner, source) + suffix: code.unit_text(winner, source)
         for winner in winners
-        for source in _sources(winner)
+        for source in sources_of(winner)
     }
-    units[f"launcher{suffix}"] = _fill(f"launcher_{kind}", **code.launcher_fields(winners))
+    units[f"launcher{suffix}"] = fill(f"launcher_{kind}", **code.launcher_fields(winners))
     support = ["launch.hpp", "launch_cuda.hpp" if interface.is_cuda else "processor.cpp"]
-    files = units | {name: (_SUPPORT / name).read_text(encoding="utf-8") for name in support}
+    files = units | {name: (SUPPORT / name).read_text(encoding="utf-8") for name in support}
     objects = [f"{Path(name).stem}.o" for name in sorted(files) if name.endswith(suffix)]
-    files["Makefile"] = _fill(
+    files["Makefile"] = fill(
         f"makefile_{kind}", name=code.function, objects=" ".join(objects), **_flags(manifest)
     )
     files[f"{code.function}.h"] = code.header(kind)
@@ -45,7 +45,7 @@ def launcher_files(manifest: Manifest) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class _Code:
+class Code:
     """Spells the parts of one kernel's launcher."""
 
     interface: Interface
@@ -53,12 +53,12 @@ class _Code:
     names: Mapping[str, str]  # of arguments and constants, in C
 
     @staticmethod
-    def of(manifest: Manifest) -> "_Code":
+    def of(manifest: Manifest) -> "Code":
         interface = manifest.interface
-        function = function_name(interface.name, interface.is_cuda)
+        function = function_name(interface.name, interface.target)
         arguments = [parameter.name for parameter in interface.parameters]
         ours = [*_LOCALS, function, f"{function}_on"]
-        return _Code(interface, function, variable_names(arguments, ours))
+        return Code(interface, function, variable_names(arguments, ours))
 
     def unit(self, winner: Winner, source: Source) -> str:
         return f"{winner.folder}_{Path(source.file).stem}"
@@ -68,17 +68,17 @@ class _Code:
 
     def unit_text(self, winner: Winner, source: Source) -> str:
         path = f"{winner.folder}/{source.file}"
-        return _fill("unit", entry=source.entry, symbol=self.symbol(winner, source), path=path)
+        return fill("unit", entry=source.entry, symbol=self.symbol(winner, source), path=path)
 
     def header(self, kind: str) -> str:
         arrays = [parameter for parameter in self.interface.parameters if parameter.is_array]
-        declarations = _fill(
+        declarations = fill(
             f"declarations_{kind}",
             function=self.function,
             parameters=", ".join(self.parameters()) or "void",
             stream_parameters=", ".join(["struct CUstream_st* stream", *self.parameters()]),
         )
-        return _fill(
+        return fill(
             "header",
             kernel=string_literal(self.interface.name),
             guard=f"TILEWRIGHT_{self.function}_H",
@@ -104,7 +104,7 @@ class _Code:
             "stream_parameters": ", ".join(["cudaStream_t stream", *self.parameters()]),
             "stream_arguments": ", ".join(["nullptr", *arguments]),
             "addresses": ", ".join([f"&{name}" for name in arguments] or ["nullptr"]),
-            "prototypes": "\n".join(self.prototype(w, s) for w in winners for s in _sources(w)),
+            "prototypes": "\n".join(self.prototype(w, s) for w in winners for s in sources_of(w)),
             "devices": _lines((f"{_braces(device)}," for device in devices), indent=6),
             "launch": self.launch(),
             "arrays": _lines(map(self.array, self.interface.shapes), indent=6),
@@ -141,7 +141,7 @@ class _Code:
         tests = [f"{self.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
         tests += [f"launch == {_launch(assumes.launch)}"]
         tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
-        return _fill(
+        return fill(
             "case_cuda" if self.interface.is_cuda else "case_cpu",
             number=str(number),
             remark=f"{string_literal(winner.variant)}, "
@@ -159,7 +159,9 @@ def _flags(manifest: Manifest) -> dict[str, str]:
     """Those that the winners were checked with."""
     relaxed = manifest.interface.relaxed
     if not manifest.interface.is_cuda:
-        return {"flags": " ".join(program_flags(relaxed))}
+        widest = max(winner.vector_bytes or 0 for winner in manifest.winners)
+        narrowing = " ".join(x86_width_flags(widest))
+        return {"flags": " ".join(program_flags(relaxed)), "x86_flags": narrowing}
     numbers = sorted({re.sub("^sm_", "", winner.architecture) for winner in manifest.winners})
     return {
         "flags": f"-std=c++17 -O3 --fmad={'true' if relaxed else 'false'}",
@@ -167,7 +169,7 @@ def _flags(manifest: Manifest) -> dict[str, str]:
     }
 
 
-def _sources(winner: Winner) -> list[Source]:
+def sources_of(winner: Winner) -> list[Source]:
     return [winner.general, winner.tuned] if winner.tuned else [winner.general]
 
 
@@ -192,6 +194,6 @@ def _lines(items: Iterable[str], indent: int) -> str:
     return textwrap.indent("\n".join(items), " " * indent)
 
 
-def _fill(template: str, **fields: str) -> str:
+def fill(template: str, **fields: str) -> str:
     text = (_TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
     return Template(text).substitute(fields)

@@ -28,13 +28,17 @@ class Interface:
     """How a kernel is called, which is the same on every device."""
 
     name: str
-    is_cuda: bool
+    target: str  # "cpu", "cuda" or "dsp"
     relaxed: bool
     parameters: tuple[Parameter, ...]
     written: frozenset[str]
     shapes: Mapping[str, tuple[str, ...]]  # in elements, so without the last axis of a `float4`
     launch: LaunchSpec
     constants: Mapping[str, int]  # names in expressions that are not scalar arguments
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.target == "cuda"
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Winner:
     general: Source
     tuned: Source | None  # None where nothing beat the general mapping
     assumes: Specialisation
+    vector_bytes: int | None  # the width that it was planned and checked at, on `cpu`
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def manifest_text(manifest: Manifest) -> str:
     interface, launch = manifest.interface, manifest.interface.launch
     return _text(
         kernel=interface.name,
-        target="cuda" if interface.is_cuda else "cpu",
+        target=interface.target,
         math="relaxed" if interface.relaxed else "strict",
         arguments=[_argument_fields(parameter, interface) for parameter in interface.parameters],
         launch={"threads": launch.threads, "grid": launch.grid, "block": launch.block}
@@ -95,6 +100,7 @@ def winner_text(winner: Winner) -> str:
         architecture=winner.architecture,
         status="measured" if winner.measured else "predicted",
         variant=winner.variant,
+        vector_bytes=winner.vector_bytes,
         general=_source_fields(winner.general),
         tuned=winner.tuned and _source_fields(winner.tuned),
         assumes={
@@ -126,6 +132,7 @@ def read_winner(folder: Path) -> Winner:
             architecture=fields["architecture"],
             measured=fields["status"] == "measured",
             variant=fields["variant"],
+            vector_bytes=fields.get("vector_bytes"),
             general=_source(fields["general"]),
             tuned=fields["tuned"] and _source(fields["tuned"]),
             assumes=Specialisation(
@@ -171,7 +178,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
     arguments, launch = fields["arguments"], fields["launch"]
     return Interface(
         name=fields["kernel"],
-        is_cuda=fields["target"] == "cuda",
+        target=fields["target"],
         relaxed=fields["math"] == "relaxed",
         parameters=tuple(map(_parameter, arguments)),
         written=frozenset(item["name"] for item in arguments if item.get("written")),

@@ -14,6 +14,7 @@ from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program, Specialisation
 from tilewright.export.launcher import launcher_files
+from tilewright.export.launcher_dsp import dsp_launcher_files
 from tilewright.export.manifest import (
     MANIFEST,
     WINNER,
@@ -28,9 +29,10 @@ from tilewright.export.manifest import (
 )
 from tilewright.export.spelling import identifier, unused
 from tilewright.ir import Kernel, Problem
-from tilewright.targets import CudaTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+_KINDS = {CpuTarget: ("cpu", ".cpp"), CudaTarget: ("cuda", ".cu"), DspTarget: ("dsp", ".c")}
 
 
 def export_winner(
@@ -51,25 +53,29 @@ def export_winner(
     problem = _problem_hash(kernel, spec)
     others = [w for w in _winners_in(best) if w.problem == problem and w.device != target.device]
     gpu = target if isinstance(target, CudaTarget) else None
-    suffix = ".cu" if gpu else ".cpp"
+    kind, suffix = _KINDS[type(target)]
     winner = Winner(
         folder=unused(identifier(target.device).lower()[:64], {other.folder for other in others}),
         problem=problem,
         device=target.device,
         architecture=gpu.architecture if gpu else "",
-        measured=gpu.present if gpu else True,
+        measured=gpu.present if gpu else kind == "cpu",
         variant=variant,
+        vector_bytes=target.vector_bytes if isinstance(target, CpuTarget) else None,
         general=Source(f"general{suffix}", general.entry, general.launch),
         tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
         assumes=_assumptions(bind(kernel, spec), spec, tuned),
     )
     winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
-    manifest = Manifest(_interface(kernel, spec, is_cuda=bool(gpu)), tuple(winners))
+    if kind == "dsp":  # No DSP can be asked for its model, so the latest winner is the default.
+        winners = [winner, *others]
+    manifest = Manifest(_interface(kernel, spec, kind), tuple(winners))
 
     _write(staged / winner.folder, _winner_files(winner, general, tuned))
     for other in others:
         shutil.copytree(best / other.folder, staged / other.folder)
-    _write(staged, {MANIFEST: manifest_text(manifest), **launcher_files(manifest)})
+    launcher = (dsp_launcher_files if kind == "dsp" else launcher_files)(manifest)
+    _write(staged, {MANIFEST: manifest_text(manifest), **launcher})
     if best.exists():
         best.rename(retired)
     staged.rename(best)
@@ -110,13 +116,13 @@ def _assumptions(problem: Problem, spec: KernelSpec, tuned: Program | None) -> S
     return replace(assumes, scalars={**assumes.scalars, **pinned})
 
 
-def _interface(kernel: Kernel, spec: KernelSpec, is_cuda: bool) -> Interface:
+def _interface(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
     shapes = {name: array.shape for name, array in spec.arrays.items()}
     scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
     constants = sorted(names_used(spec.launch, shapes) - scalars)
     return Interface(
         name=spec.name,
-        is_cuda=is_cuda,
+        target=target,
         relaxed=spec.relaxed,
         parameters=kernel.parameters,
         written=frozenset(written_arrays(kernel.body) & shapes.keys()),

@@ -26,6 +26,7 @@ class Parameter:
 class Space(Enum):
     SHARED = "shared"  # one per block
     PRIVATE = "private"  # one per work-item
+    SCALAR = "scalar"  # one per block, in the scratchpad of a DSP's scalar unit
     CONSTANT = "constant"  # a table with `values`
 
 

@@ -4,10 +4,10 @@ from itertools import islice
 
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir import Problem
-from tilewright.plan import cpu_costs, cuda_costs
+from tilewright.plan import cpu_costs, cuda_costs, dsp_costs
 from tilewright.plan.program import Solution, solutions
 from tilewright.recipes.plans import CACHE, Placement, Plan
-from tilewright.targets import CpuTarget, Target
+from tilewright.targets import CpuTarget, DspTarget, Target
 from tilewright.transforms.specialise import specialise
 
 PLANS = 32
@@ -21,6 +21,9 @@ def best_plans(problem: Problem, target: Target, count: int = PLANS) -> list[Pla
     if isinstance(target, CpuTarget):
         options = list(cpu_costs.cpu_options(survey, target))
         general_ms = cpu_costs.general_ms(survey, target)
+    elif isinstance(target, DspTarget):
+        options = list(dsp_costs.dsp_options(survey, target))
+        general_ms = dsp_costs.general_ms(survey, target)
     else:
         options = list(cuda_costs.cuda_options(survey, target))
         general_ms = cuda_costs.general_ms(survey, target)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import re
 import signal
 import subprocess
@@ -17,16 +18,33 @@ from tilewright.targets.toolchain import cxx_command, cxx_identity, require_open
 COMPILE_SECONDS = 120.0
 
 
-def program_flags(relaxed: bool) -> list[str]:
-    """The flags of an emitted `cpu` program."""
+def x86_width_flags(vector_bytes: int | None) -> list[str]:
+    """They forbid instructions that a processor with these vectors lacks, whatever -march says."""
+    return {16: ["-mno-avx"], 32: ["-mno-avx512f"]}.get(vector_bytes or 0, [])
+
+
+def program_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
+    """The flags of an emitted `cpu` program, for this machine."""
+    narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
     return [
-        *("-std=c++17", "-O3", "-march=native", "-fopenmp"),
+        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
         *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
     ]
 
 
-def build_program_library(program: Program, relaxed: bool, cache: Path) -> Path:
-    flags = [*program_flags(relaxed), f"-I{INCLUDE_DIRECTORY}"]
+# The C++ compiler's driver builds C too. Lanes that are masked off may overflow, hence -fwrapv.
+DSP_FLAGS = ("-std=c11", "-O2", "-fwrapv", "-fno-math-errno", "-ffp-contract=off")
+
+
+def build_dsp_library(source: str | Path, cache: Path) -> Path:
+    """Builds a `dsp` program for the host. A file's own folder has the first say on headers."""
+    return build_library([source], [*DSP_FLAGS, f"-I{INCLUDE_DIRECTORY}"], cache)
+
+
+def build_program_library(
+    program: Program, relaxed: bool, cache: Path, vector_bytes: int | None = None
+) -> Path:
+    flags = [*program_flags(relaxed, vector_bytes), f"-I{INCLUDE_DIRECTORY}"]
     return build_library([program.source], flags, cache)
 
 
@@ -79,7 +97,8 @@ def _build(
     """Leaves `library.so` in `scratch`. Returns the lasting files that were read, one a line."""
     files = [_as_file(source, scratch / f"source{n}.cpp") for n, source in enumerate(sources)]
     # -H lists each header on stderr, after dots that show its depth.
-    arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", "c++"]
+    language = "c" if "-std=c11" in flags else "c++"
+    arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", language]
     arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm"]
     status, log = _run(arguments, seconds)
     header = re.compile(rb"^\.+ (.+)\n", re.MULTILINE)

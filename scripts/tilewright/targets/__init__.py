@@ -1,5 +1,5 @@
 """Descriptions of machines. A target is data: the planner knows nothing else about it."""
 
-from tilewright.targets.machines import CpuTarget, CudaTarget, Target
+from tilewright.targets.machines import CpuTarget, CudaTarget, DspTarget, Target
 
-__all__ = ["CpuTarget", "CudaTarget", "Target"]
+__all__ = ["CpuTarget", "CudaTarget", "DspTarget", "Target"]

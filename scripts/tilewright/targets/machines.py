@@ -1,6 +1,7 @@
 """What the planner and the emitters know about a machine. Sizes are in bytes."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,26 @@ class CudaTarget:
     shared_unit: int  # a block's shared memory is rounded up to this
 
 
-Target = CpuTarget | CudaTarget
+@dataclass(frozen=True)
+class DspTarget:
+    """A scalar unit, a vector unit, two scratchpads and a DMA engine. dsp.toml has the details."""
+
+    lanes: ClassVar[int] = 16
+    alignment: ClassVar[int] = 64  # of every buffer in a scratchpad
+
+    device: str
+    clock_mhz: int
+    vector_registers: int
+    vector_scratchpad_bytes: int
+    scalar_scratchpad_bytes: int
+    memory_cycles: int
+    dma_start_cycles: int
+    dma_row_cycles: int
+    dma_bytes_per_cycle: int
+
+    def room_for(self, size: int) -> int:
+        """The bytes of a scratchpad that a buffer of `size` bytes takes."""
+        return -(-size // self.alignment) * self.alignment
+
+
+Target = CpuTarget | CudaTarget | DspTarget

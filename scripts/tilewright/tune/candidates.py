@@ -13,11 +13,11 @@ from tilewright.measure.locks import cpu_device, using
 from tilewright.recipes.build import build_program
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
-from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.cxx import build_dsp_library, build_program_library
 from tilewright.runtime.errors import CompileError
 from tilewright.runtime.nvrtc import Cubin, compile_cubin
 from tilewright.runtime.original import NVRTC_OPTIONS, Original
-from tilewright.targets import CpuTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
 
 
@@ -46,7 +46,7 @@ class Binary:
 
     program: Program
     launch: Launch
-    code: Path | Cubin  # a library on `cpu`
+    code: Path | Cubin  # a library on `cpu` and `dsp`
 
 
 def candidates_of(
@@ -55,7 +55,7 @@ def candidates_of(
     """On `cuda` the user's own text goes before the general mapping, with the same prediction."""
     candidates = []
     for variant in variants:
-        if variant.name == GENERAL_VARIANT and not isinstance(target, CpuTarget):
+        if variant.name == GENERAL_VARIANT and isinstance(target, CudaTarget):
             candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
         build = partial(build_program, recipe=variant.recipe, target=target)
         candidates.append(Candidate(variant.name, build, variant.predicted_ms))
@@ -87,7 +87,10 @@ def compile_program(
     code: Path | Cubin
     with using(cpu_device(), alone=False):
         if isinstance(target, CpuTarget):
-            code = build_program_library(program, problem.relaxed, cache / "libraries")
+            libraries = cache / "libraries"
+            code = build_program_library(program, problem.relaxed, libraries, target.vector_bytes)
+        elif isinstance(target, DspTarget):
+            code = build_dsp_library(program.source, cache / "libraries")
         else:
             options = NVRTC_OPTIONS if is_original else ()
             code = compile_cubin(

@@ -15,7 +15,7 @@ from tilewright.runtime.errors import Crash, Timeout
 from tilewright.runtime.original import Original
 from tilewright.runtime.pool import WorkerPool
 from tilewright.runtime.worker import Worker
-from tilewright.targets import CpuTarget, CudaTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.targets.cpu import allowed_cores
 from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt, Workshop
@@ -78,11 +78,19 @@ class Bench:
 
     @property
     def has_device(self) -> bool:
-        return isinstance(self.target, CpuTarget) or self.target.present
+        """Whether anything can be timed."""
+        if isinstance(self.target, CudaTarget):
+            return self.target.present
+        return isinstance(self.target, CpuTarget)
+
+    @property
+    def _runs_binaries(self) -> bool:
+        """A `dsp` binary is the host's, so it runs although there is no device."""
+        return self.has_device or isinstance(self.target, DspTarget)
 
     @property
     def baseline(self) -> str:
-        return GENERAL_VARIANT if isinstance(self.target, CpuTarget) else ORIGINAL_VARIANT
+        return ORIGINAL_VARIANT if isinstance(self.target, CudaTarget) else GENERAL_VARIANT
 
     def evaluate(
         self, variants: Iterable[Variant], known: Iterable[Measurement] = ()
@@ -115,8 +123,10 @@ class Bench:
         for attempt in batch:
             if attempt.row.key not in self._rows:
                 done = next(compiled)
+                if self._runs_binaries:
+                    done = done.then(self._check)
                 if self.has_device:
-                    done = done.then(self._check).then(self._time)
+                    done = done.then(self._time)
                 self._remember(done.row)
             yield self._row_for(attempt)
 
@@ -130,7 +140,9 @@ class Bench:
         planned_ms = attempt.candidate.predicted_ms
         if self.has_device or row.status != "ok" or planned_ms is None:
             return row
-        assert attempt.program and isinstance(self.target, CudaTarget)
+        if not isinstance(self.target, CudaTarget):
+            return replace(row, predicted_ms=planned_ms)
+        assert attempt.program
         threads = (attempt.program.launch or self.problem.launch).threads_per_block
         return replace(row, predicted_ms=planned_ms * slowdown(row, self.target, threads))
 
@@ -140,7 +152,7 @@ class Bench:
         attempts = list(self._pool.map(self._workshop.compile, attempts))
         if isinstance(self.target, CudaTarget):
             attempts = list(self._pool.map(self._check_on_host, attempts))
-        return [attempt.then(self._check) for attempt in attempts] if self.has_device else attempts
+        return [each.then(self._check) for each in attempts] if self._runs_binaries else attempts
 
     def use_fresh_inputs(self) -> None:
         self._reference = self._reference.fresh()
@@ -154,7 +166,7 @@ class Bench:
 
     def _compile(self, worker: Worker, attempt: Attempt) -> Attempt:
         attempt = self._workshop.compile(worker, attempt)
-        return attempt if self.has_device else self._check_on_host(worker, attempt)
+        return attempt if self._runs_binaries else self._check_on_host(worker, attempt)
 
     def _check_on_host(self, worker: Worker, attempt: Attempt) -> Attempt:
         if attempt.candidate.is_original:

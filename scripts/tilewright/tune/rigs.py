@@ -20,7 +20,7 @@ from tilewright.runtime.native import NativeKernel, load_entry
 from tilewright.runtime.nvrtc import Cubin, compile_cubin
 from tilewright.runtime.original import NVRTC_OPTIONS
 from tilewright.runtime.worker_loop import off_the_clock
-from tilewright.targets import CpuTarget, CudaTarget, Target
+from tilewright.targets import CudaTarget, Target
 from tilewright.tune.candidates import Binary, Candidate
 from tilewright.verify.check import Checker, Verdict, check
 from tilewright.verify.emitted_cuda import check_on_host
@@ -29,6 +29,8 @@ from tilewright.verify.reference import Reference
 
 
 class CpuRig:
+    """Also checks `dsp` programs, which run on the host."""
+
     def __init__(self, reference: Reference) -> None:
         self.device = cpu_device()
         self._reference, self._problem = reference, reference.problem
@@ -125,7 +127,7 @@ _rig: CpuRig | GpuRig
 def set_up(reference: Reference, target: Target) -> None:
     """A worker's first call. The functions below use what it makes."""
     global _rig
-    _rig = CpuRig(reference) if isinstance(target, CpuTarget) else GpuRig(reference, target)
+    _rig = GpuRig(reference, target) if isinstance(target, CudaTarget) else CpuRig(reference)
 
 
 def check_binary(binary: Binary) -> Verdict:

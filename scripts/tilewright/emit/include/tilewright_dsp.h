@@ -28,10 +28,11 @@ static inline void tw_dma_start(void* to, const void* from, size_t element_bytes
 /* Returns when every transfer that touches these bytes of a scratchpad has ended. */
 static inline void tw_dma_wait(const void* buffer, size_t bytes);
 
-/* The implementation also defines these macros. All may be as plain as `*(place)` and a `for`.
+/* The implementation also defines these macros. They may be as plain as `*(place)` and a `for`.
  *   TW_READ(T, place), TW_WRITE(T, place)                the scalar unit's access to a buffer
  *   TW_VECTOR_READ(T, place), TW_VECTOR_WRITE(T, place)  one lane of the vector unit's
- *   TW_ALL_LANES(l)                                      a loop that is one vector operation */
+ *   TW_ALL_LANES(l)                                      a loop that is one vector operation
+ *   TW_ROUTINE                                           `static inline`, for functions of vectors */
 #ifdef TW_DSP_SDK
 #include TW_DSP_SDK
 #else

@@ -84,6 +84,11 @@ static inline void* tw_checked(const void* place, bool by_vector_unit, bool writ
 #define TW_VECTOR_READ(T, place) (*(const T*)tw_checked(place, true, false))
 #define TW_VECTOR_WRITE(T, place) (*(T*)tw_checked(place, true, true))
 #define TW_ALL_LANES(l) for (int l = 0; l < TW_LANES; l++)
+#ifdef __GNUC__
+#define TW_ROUTINE static __attribute__((noinline)) /* inlined checks take long to compile */
+#else
+#define TW_ROUTINE static
+#endif
 
 /* Marks the scratchpad's side of a transfer, or moves the data and clears the marks. */
 static void tw_walk(tw_transfer* t, bool ends) {

@@ -1,0 +1,56 @@
+"""What C lacks, as bodies of functions whose arguments are `a`, `b` and `c`."""
+
+from tilewright.ir import Scalar
+from tilewright.ir.functions import FUNCTIONS
+
+# The new value, given the `old` one. The scalar unit is the only writer, so none needs a lock.
+ATOMICS = {
+    "add": "old + b",
+    "min": "b < old ? b : old",
+    "max": "old < b ? b : old",
+    "and": "old & b",
+    "or": "old | b",
+    "xor": "old ^ b",
+    "exchange": "b",
+    "cas": "old == c ? b : old",
+    "inc": "old >= b ? 0 : old + 1",
+    "dec": "old == 0 || old > b ? b : old - 1",
+}
+
+# Those that give a scalar of a vector. `T` is the result's type.
+ACROSS_LANES = {
+    "any": "{T} r = false; TW_ALL_LANES(l) r |= a.lane[l]; return r;",
+    "lane": "return a.lane[b];",
+    "with_lane": "a.lane[b] = c; return a;",
+    "reduce_add": "{T} r = 0; TW_ALL_LANES(l) r += a.lane[l]; return r;",
+    "reduce_max": "{T} r = a.lane[0]; TW_ALL_LANES(l) r = r < a.lane[l] ? a.lane[l] : r; return r;",
+}
+
+# The value of lane `l`.
+OF_LANE = {"splat": "a", "lane_numbers": "l", "first_lanes": "l < a"}
+
+_SCALAR = {
+    "min": "return b < a ? b : a;",
+    "max": "return a < b ? b : a;",
+    "abs": "return a < 0 ? -a : a;",
+    "rsqrt": "return 1 / sqrt{f}(a);",
+    "bitcast": "union {{ {A} from; {T} to; }} bits = {{a}}; return bits.to;",
+    "popcount": "{T} r = 0; for ({U} x = a; x; x &= x - 1) r++; return r;",
+    "clz": "{T} r = {bits}; for ({U} x = a; x; x >>= 1) r--; return r;",
+    # By halves, as C has no wider type than 64 bits.
+    "mulhi": "const {U} x = a, y = b, half = {bits} / 2, low = (({U})1 << half) - 1, "
+    "m = (x >> half) * (y & low) + ((x & low) * (y & low) >> half), "
+    "n = (x & low) * (y >> half) + (m & low); "
+    "return (x >> half) * (y >> half) + (m >> half) + (n >> half) "
+    "- (a < 0 ? y : 0) - (b < 0 ? x : 0);",
+}
+
+
+def scalar_routine(function: str, argument: Scalar, result: Scalar) -> str:
+    known, suffix = FUNCTIONS[function], "f" if result is Scalar.F32 else ""
+    if known.libm:
+        return f"return {known.libm}{suffix}({', '.join('abc'[: known.arity])});"
+    unsigned = Scalar.U64 if result.size == 8 else Scalar.U32
+    return _SCALAR[function].format(
+        A=argument.c_name, T=result.c_name, U=unsigned.c_name, bits=8 * result.size, f=suffix
+    )

@@ -1,0 +1,79 @@
+"""Workloads and random kernels give on `dsp` what their original text gives."""
+
+import os
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from agreement import assert_agrees, reference_for, small_verdict
+from originals import shared_cache
+from random_kernels import random_kernel
+from tilewright.analysis.survey import Survey
+from tilewright.config.load import load_config
+from tilewright.frontend.parse import parse_kernel
+from tilewright.plan.dsp_costs import dsp_options
+from tilewright.plan.planner import best_plans
+from tilewright.recipes.build import build_program
+from tilewright.recipes.dsp import DspSchedule
+from tilewright.recipes.plans import Placement, Plan
+from tilewright.recipes.recipe import GENERAL, from_json, to_json
+from tilewright.recipes.schedule import Knobs
+from tilewright.recipes.variants import variants_of
+from tilewright.runtime.cxx import build_dsp_library
+from tilewright.runtime.original import Original
+from tilewright.targets.dsp import describe_dsp
+from tilewright.transforms.specialise import specialise
+from tilewright.verify.reference import Reference
+
+CONFIG = Path(__file__).parents[3] / "shared" / "workloads" / "config.yaml"
+SPECS = list(load_config(CONFIG).kernels.values()) if CONFIG.exists() else []
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:12").split(":")))
+ROOMY = replace(describe_dsp(), vector_scratchpad_bytes=1 << 23, scalar_scratchpad_bytes=1 << 22)
+
+
+def random_dsp_recipe(problem, rng):
+    """Small blocks and mostly staged sections, so that buffers take many turns."""
+    survey = Survey(problem, specialise(problem))
+    if not survey.axes:
+        return GENERAL
+    options = list(dsp_options(survey, ROOMY))
+    option = rng.choice([o for o in options if o.shape.tiles * o.shape.second_tiles <= 4])
+    shape = replace(option.shape, rotating=int(rng.random() < 0.8))
+    if survey.main_loop and survey.is_free:
+        shape = replace(shape, chunk=rng.choice([0, 2, 4]))
+    placements = []
+    for section in survey.candidates:
+        homes = option.homes[section.name]
+        level = rng.choice([*homes, *homes[1:] * 4]).level
+        placements.append(Placement(section.name, section.array, level, 0, ""))
+    plan = Plan(0, shape.stated(), tuple(placements), 0, "", 0, 0)
+    return from_json(to_json(tuple(DspSchedule(survey, plan, Knobs()).steps())))
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
+def test_a_workload_is_right_at_a_ragged_size(spec):
+    parsed, target = parse_kernel(spec.source), describe_dsp()
+    original = Original(spec.source, parsed.entry, parsed.kernel.language)
+    reference = Reference(original, parsed.kernel, spec, 0, shared_cache())
+    problem = reference.small_case().problem
+    general, planned = variants_of(problem, best_plans(problem, target, 1), target)
+    assert planned.predicted_ms < general.predicted_ms
+    for program in (
+        build_program(problem, general.recipe, target),
+        build_program(problem, planned.recipe, target),
+        build_program(problem, random_dsp_recipe(problem, random.Random(0)), ROOMY),
+    ):
+        library = build_dsp_library(program.source, shared_cache())
+        verdict = small_verdict(reference, library, program.entry)
+        assert verdict.ok, f"{verdict.message}\n\n{program.source}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_recipe_on_a_random_kernel_agrees_with_the_original(seed):
+    sample = random_kernel(seed)
+    problem = reference_for(sample.text, **sample.config()).problem
+    recipe = random_dsp_recipe(problem, random.Random(seed))
+    assert_agrees(sample.text, **sample.config(), recipe=recipe, target=ROOMY)
+    if seed % 4 == 0:
+        assert_agrees(sample.text, **sample.config(), recipe=GENERAL, target=ROOMY)
