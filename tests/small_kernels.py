@@ -14,7 +14,7 @@ ELEMENTS = 2048  # in each array
 
 @dataclass(frozen=True)
 class Small:
-    """`body` sees `i`, `N`, the inputs `a` and `pick` (0 to 7), and the outputs `out` and `more`."""
+    """`body` sees `i`, `N`, the inputs `a` and `pick` (0 to 7), and outputs `out` and `more`."""
 
     body: str
     n: int = 37

@@ -1,4 +1,4 @@
-"""Folding and ranges, against a small evaluator of C's integer rules that shares no code with them."""
+"""Folding and ranges, against an independent evaluator of C's rules for integers."""
 
 import operator
 import random
@@ -104,7 +104,8 @@ def run(body, values, stored):
             case If(condition, then, otherwise):
                 run(then if value_of(condition, values) else otherwise, values, stored)
             case For(counter, count, inner):
-                for values[counter.name] in range(value_of(count, values)):
+                for trip in range(value_of(count, values)):
+                    values[counter.name] = trip
                     run(inner, values, stored)
     return stored
 

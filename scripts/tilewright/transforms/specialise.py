@@ -31,11 +31,8 @@ from tilewright.ir.walk import expressions, operands, statements, substitute_in
 from tilewright.transforms.axes import fold_grid_stride_loops, unflatten, users_names, with_names
 from tilewright.transforms.bounds import tighten_loops
 from tilewright.transforms.counting import count_loops
-from tilewright.transforms.grid import (
-    is_free,
-    with_block_loops,
-    with_item_loops,
-)
+from tilewright.transforms.decisions import cut_long_decisions
+from tilewright.transforms.grid import is_free, with_block_loops, with_item_loops
 from tilewright.transforms.registers import keep_in_registers
 
 
@@ -82,7 +79,7 @@ def _specialise(
     """`_where` keeps equal kernels from different files apart, since positions don't compare."""
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
     constants = {name: Const(value, types[name]) for name, value in sizes}
-    kernel = replace(kernel, body=substitute_in(kernel.body, constants))
+    kernel = cut_long_decisions(replace(kernel, body=substitute_in(kernel.body, constants)))
     if not is_free(kernel):
         return keep_in_registers(count_loops(with_block_loops(kernel, launch, Binding.ITEMS)))
     kernel = with_item_loops(kernel, launch)

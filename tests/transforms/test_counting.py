@@ -1,0 +1,26 @@
+import pytest
+from small_kernels import Small, all_of_kind, in_blocks, trips
+from tilewright.ir import While
+
+
+@pytest.mark.parametrize(
+    ("head", "count"),
+    [("k = 2; k <= 9; k++", 8), ("k = 9; k > 0; k -= 2", 5), ("k = 0; 6 != k; ++k", 6)],
+)
+def test_a_loop_is_counted_however_it_is_spelt(head, count):
+    assert trips(Small(f"for (int {head}) out[i] += a[k];").after())[1] == ("k", count)
+
+
+def test_a_variable_has_its_last_value_after_the_loop():
+    body = """int k, j = 9, m = 3;
+              for (k = i % 5; k < pick[i]; k += 2) if (a[k] > 80) break;
+              while (j > pick[i]) j--;
+              for (; m < N - 40; m++) j++;
+              out[i] = 1000 * k + 10 * j + m;"""
+    Small(body).assert_agrees(*in_blocks(8))
+
+
+def test_a_loop_that_ends_by_wrapping_is_not_counted():
+    small = Small("for (unsigned k = pick[i]; k < 8; k--) out[i] += a[k];")
+    assert all_of_kind(While, small.after().body)
+    small.assert_agrees(*in_blocks(8))
