@@ -5,6 +5,7 @@ that the best is among those measured.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
@@ -25,11 +26,13 @@ LINE, PAGE = 64, 4096
 LOAD, SPLIT_LOAD = 0.35, 0.9  # a vector of the user's array usually straddles two lines
 PER_LANE, ATOMIC, OWN_ATOMIC = 1.0, 30.0, 1.5
 FROM_L2, FROM_MEMORY = 1.5, 6.0  # a line
-NEW_ROW = 25  # the prefetcher has to find its way again
+NEW_ROW = 30  # the prefetcher has to find its way again
 COPY, TRANSPOSE = 2.5, 5  # a line; no arithmetic hides a copy
 LOST_ROW = 150  # among more rows than the prefetcher can follow
 FOLLOWED_ROWS = 16
-OVERLAPPED = 0.6  # of a fetch is left when arithmetic goes on meanwhile
+# What is left of a fetch when a little arithmetic goes on meanwhile, and when a lot does.
+OVERLAPPED, HIDDEN = 0.6, 0.1
+RESTART = 40  # a loop that is entered again
 BLOCK, TILE = 40, 4
 USABLE = 0.7  # of a cache, for our buffers
 
@@ -77,13 +80,14 @@ class _Costs:
         homes = {
             candidate.name: tuple(self.homes(candidate)) for candidate in self.survey.candidates
         }
-        cycles = self.arithmetic() + self.tiles * TILE + self.blocks * BLOCK
+        cycles = self.arithmetic + self.tiles * TILE + self.blocks * BLOCK
         if kept:
             loop = self.survey.loops[self.survey.outer_loop]
             chunks = runs_of((loop,)) / max(self.shape.chunk, 1)
-            cycles += self.blocks * chunks * kept / LINE * 2 * FROM_L2
+            cycles += chunks * (self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART)
         return Option(self.shape, cycles * self.ms_per_cycle, capacities, homes)
 
+    @cached_property
     def arithmetic(self) -> float:
         survey, hot = self.survey, self.survey.hot
         cycles = survey.operations * self.copies * OPERATION
@@ -135,6 +139,8 @@ class _Costs:
         stride = self.footprints.stride(access, self.vector_loop)
         if access.kind == "atomic":
             each = (OWN_ATOMIC if staged else ATOMIC) * (self.shape.lanes if stride != 0 else 1)
+        elif staged and stride == 1 and self.is_shifted(access):
+            each = SPLIT_LOAD
         elif (
             staged
             or stride == 0
@@ -147,6 +153,13 @@ class _Costs:
         else:
             each = PER_LANE * self.shape.lanes
         return each * self.instructions(access)
+
+    def is_shifted(self, access: Access) -> bool:
+        """Whether the access is a neighbour of others, so that no layout can align them all."""
+        if sum(abs(step) == 1 for step in access.form.terms.values()) > 1:
+            return True
+        first = next(a for a in self.survey.accesses if a.array == access.array)
+        return 0 < abs(access.form.constant - first.form.constant) < self.shape.lanes
 
     def is_aligned(self, access: Access) -> bool:
         """Large arrays that one allocator gave tend to start at the same place in a line."""
@@ -175,7 +188,7 @@ class _Costs:
             if size <= self.target.l2_bytes:
                 cycles = issue + self.blocks * chunks * self.copy(candidate, rows)
                 yield Home(L1, cycles * self.ms_per_cycle, size, chunks > 1)
-                cycles += self.refills(candidate, packed=True) * FROM_L2 * 0.3
+                cycles += self.refills(candidate, packed=True) * FROM_L2 * HIDDEN
                 yield Home(L2, cycles * 1.01 * self.ms_per_cycle, size, chunks > 1)
 
     def is_already_packed(self, candidate: Candidate) -> bool:
@@ -214,13 +227,29 @@ class _Costs:
         chunks = self.footprints.chunks(candidate, self.shape)
         at_once = max(part.count for part in tile) / (chunks if self.shape.lockstep else 1)
         room = self.target.l2_bytes * USABLE
-        if at_once <= FOLLOWED_ROWS:
-            cycles += self.blocks * self.fetch(candidate, block, NEW_ROW) * OVERLAPPED
+        # Only a loop takes a tile across rows that its neighbours have not just brought in.
+        walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
+        in_step = all(
+            self.footprints.stride(a, self.vector_loop) in (0, 1) for a in candidate.accesses
+        )
+        if in_step and not walks:
+            return cycles + self.blocks * self.fetch(candidate, block, NEW_ROW) * OVERLAPPED
+        if at_once <= FOLLOWED_ROWS or (_room(block) <= room and self.overlaps(candidate)):
+            fetches = self.blocks * self.fetch(candidate, block, NEW_ROW * chunks)
+            cycles += max(fetches * HIDDEN, fetches * OVERLAPPED - self.arithmetic * HIDDEN)
         elif _room(tile) <= room and not self.moves_fastest(candidate):
             cycles += self.tiles / self.inner_tiles() * self.fetch(candidate, tile, NEW_ROW)
         else:
             cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
         return cycles + self.refills(candidate, packed=False) * FROM_L2
+
+    def overlaps(self, candidate: Candidate) -> bool:
+        """Whether tiles along the second axis share most of their rows, as in a stencil."""
+        second = self.shape.second
+        if second not in candidate.axes:
+            return False
+        one, two = (self.footprints.of(candidate, {second: n}) for n in (1, 2))
+        return sum(part.count for part in two) < 1.5 * sum(part.count for part in one)
 
     def unplanned_misses(self, access: Access) -> float:
         """For an access whose footprint is unknown."""

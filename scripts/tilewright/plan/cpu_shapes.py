@@ -85,7 +85,9 @@ def _summed_loop(survey: Survey) -> str:
         or not survey.is_plain_sum(name := loop.counter.name)
     ):
         return ""
-    return name if any(survey.stride(access, name) == 1 for access in survey.accesses) else ""
+    inside = [a for a in survey.accesses if any(each is loop for each in a.loops)]
+    strides = {survey.stride(access, name) for access in inside}
+    return name if 1 in strides and strides <= {0, 1, None} else ""
 
 
 def _windows(survey: Survey, tile: Shape) -> Iterator[str]:

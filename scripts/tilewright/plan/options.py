@@ -32,7 +32,11 @@ class Option:
     def without_trifles(self) -> "Option":
         """Sections that cost next to nothing stay in the cache, so that they use up no plans."""
         trifle = TRIFLE * self.bound
-        homes = {name: own[:1] if own[0].ms < trifle else own for name, own in self.homes.items()}
+        return self.leaving({name for name, homes in self.homes.items() if homes[0].ms < trifle})
+
+    def leaving(self, sections: Collection[str]) -> "Option":
+        """The option with these sections held in the cache."""
+        homes = {name: own[:1] if name in sections else own for name, own in self.homes.items()}
         return replace(self, homes=homes)
 
     @cached_property

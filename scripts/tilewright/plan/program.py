@@ -26,7 +26,8 @@ TIE = 1e-9
 
 # Costs are rough, so plans should differ where that matters. These cap how many may be alike.
 PLANS_PER_REGISTER_TILE = 4
-PLANS_PER_PLACEMENT = 8
+PLANS_PER_PLACEMENT = 7
+PLANS_PER_SECTION = 24
 
 
 @dataclass(frozen=True)
@@ -76,27 +77,36 @@ def solutions(options: Sequence[Option]) -> Iterator[Solution]:
             floors[place] = max(floors[place], found.ms if found else inf)
         if found and (not rest or found.ms <= floors[rest[0]] * (1 + TIE)):
             yield found
-            cuts.add(found)
+            if worn := cuts.add(found):
+                options = [option.leaving(worn) for option in options]
             floors = {n: max(floor, cuts.bound(options[n])) for n, floor in floors.items()}
         floors = {place: floor for place, floor in floors.items() if floor < inf}
 
 
 class _Cuts:
-    """A placement is here the set of sections that leave the cache."""
+    """A placement is here the set of sections that leave the cache, with or without chunks."""
 
     def __init__(self) -> None:
         self.by_family: dict[Hashable, list[frozenset[str]]] = {}
-        self.placements: Counter[frozenset[str]] = Counter()
+        self.placements: Counter[tuple[frozenset[str], bool]] = Counter()
         self.tiles: Counter[Hashable] = Counter()
+        self.sections: Counter[str] = Counter()
 
-    def add(self, solution: Solution) -> None:
+    def add(self, solution: Solution) -> set[str]:
+        """Returns the sections that have now been staged often enough."""
         staged = frozenset(name for name, home in solution.homes.items() if home.level != CACHE)
         self.by_family.setdefault(_family(solution.option.shape), []).append(staged)
-        self.placements[staged] += 1
+        self.placements[staged, bool(solution.option.shape.chunk)] += 1
         self.tiles[_register_tile(solution.option.shape)] += 1
+        self.sections.update(staged)
+        return {section for section in staged if self.sections[section] == PLANS_PER_SECTION}
 
     def excluded(self, shape: Shape) -> list[frozenset[str]]:
-        common = [staged for staged, n in self.placements.items() if n >= PLANS_PER_PLACEMENT]
+        common = [
+            staged
+            for (staged, chunked), count in self.placements.items()
+            if count >= PLANS_PER_PLACEMENT and chunked == bool(shape.chunk)
+        ]
         return common + self.by_family.get(_family(shape), [])
 
     def bound(self, option: Option) -> float:

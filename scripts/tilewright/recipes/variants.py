@@ -18,7 +18,11 @@ from tilewright.transforms.specialise import specialise
 
 # A plan's later variants rank just behind its first, and the search decides among them.
 _KNOB_HANDICAP = 1.05
-_SCHEDULES = {CpuTarget: CpuSchedule, CudaTarget: CudaSchedule, DspTarget: DspSchedule}
+_SCHEDULES: dict[type, type[CpuSchedule | CudaSchedule]] = {
+    CpuTarget: CpuSchedule,
+    CudaTarget: CudaSchedule,
+    DspTarget: DspSchedule,
+}
 
 
 @dataclass(frozen=True)

@@ -117,17 +117,21 @@ class _Counting(Simplifier):
         """The variables that grow by the same amount in every trip."""
         times = Counter(map(target_of, statements(loop.body)))
         steps = {}
+        copies: dict[str, Expr] = {}  # `*p++` reads `old = p; p = old + 1`
         for stmt in loop.body:
             if not isinstance(stmt, Assign) or times[stmt.target] > 1 or not is_integer(stmt.value):
                 continue
             variable, type = stmt.target, scalar_of(stmt.target.type)
-            growth = steady.facts.congruent(steady.evaluate(stmt.value)) - Affine.of(variable)
+            value = substitute(stmt.value, copies)
+            if isinstance(value, Var):
+                copies[variable.name] = value
+            growth = steady.facts.congruent(steady.evaluate(value)) - Affine.of(variable)
             regular = all(
                 self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
             )
             if regular and type.size >= 4:
                 steps[variable] = steady.evaluate(
-                    substitute(stmt.value, {variable.name: Const(0, type)})
+                    substitute(value, {variable.name: Const(0, type)})
                 )
         return steps
 
@@ -173,13 +177,26 @@ class _Counting(Simplifier):
             count = self.names.variable(f"{bound.variable.name}_count", count.type)
             before.append(Assign(count, bound.count))
         current = after(counter)
-        body = (*(Assign(variable, value) for variable, value in current.items()), *body)
+        body = self._with_closed_forms(body, current)
         proceed = substitute(others, {variable.name: value for variable, value in current.items()})
         counted = For(counter, count, body, proceed=proceed, position=loop.position)
         if not runs_out or count != bound.count:
             return (*before, counted)
         trips = Call("max", (count, Const(0, scalar_of(count.type))), count.type)
         return (*before, counted, *(Assign(v, value) for v, value in after(trips).items()))
+
+    def _with_closed_forms(self, body: Body, current: dict[Var, Expr]) -> Body:
+        """Each trip works on a copy. The variable itself only follows, in case the loop is left."""
+        copies = {v.name: self.names.variable(f"{v.name}_now", v.type) for v in current}
+        originals = {copies[variable.name]: variable for variable in current}
+
+        def follow(stmt: Stmt) -> Body:
+            if isinstance(stmt, Assign) and stmt.target in originals:
+                return stmt, Assign(originals[stmt.target], stmt.target)
+            return (stmt,)
+
+        start = tuple(Assign(copies[variable.name], value) for variable, value in current.items())
+        return start + rewrite_statements(renamed(body, copies), follow)
 
     def _unrolled(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge] | None:
         inner = list(statements(loop.body))

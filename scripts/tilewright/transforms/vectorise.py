@@ -13,7 +13,9 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import assigned, has_loop, synchronises, touched_arrays
 from tilewright.analysis.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import confined_variables, varying_names
+from tilewright.analysis.work import sites
 from tilewright.ir import (
     TRUE,
     Assign,
@@ -38,8 +40,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
-from tilewright.ir.functions import FUNCTIONS
-from tilewright.ir.walk import expressions, map_bodies
+from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.lanes import MASK, Context, Lanes, any_lane, both, splat
 from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
@@ -210,19 +211,19 @@ class _Vectoriser:
             test = Assign(running, both(context.mask, values.vector(all_of(tests), context)))
             return (*start, replace(loop, count=longest, body=(test, *body)))
         goes_on = values.vector(all_of(tests), replace(inside, mask=running))
-        body = (Assign(running, both(running, goes_on)), *guarded(any_lane(running), body))
+        body = body if _is_harmless(loop.body) else guarded(any_lane(running), body)
+        body = (Assign(running, both(running, goes_on)), *body)
         fused = replace(loop, count=longest, proceed=any_lane(running), body=body)
         return (*start, Assign(running, context.mask or splat(TRUE)), fused)
 
 
+def _is_harmless(body: Body) -> bool:
+    """Whether `body` may run when no lane is active."""
+    divides = any(
+        may_fault(expr, Facts(), {}) for s in statements(body) for expr in expressions_of(s)
+    )
+    return not has_loop(body) and not touched_arrays(body) and not divides
+
+
 def _is_cheap(body: Body) -> bool:
-    """Also means harmless when no lane is active."""
-    if has_loop(body) or touched_arrays(body):
-        return False
-    cost = 0
-    for expr in expressions(body):
-        if isinstance(expr, Binary):
-            cost += CHEAP_BRANCH + 1 if expr.op in ("/", "%") else 1
-        elif isinstance(expr, Call):
-            cost += FUNCTIONS[expr.function].cost
-    return cost <= CHEAP_BRANCH
+    return _is_harmless(body) and sum(site.operations for site in sites(body)) <= CHEAP_BRANCH
