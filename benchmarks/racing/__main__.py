@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 from tilewright.diagnostics import UserError
 from tilewright.records.tables import read_table, write_table
-from tilewright.targets.cpu import allowed_cores
+from tilewright.targets.cpu import allowed_cores, granted_cores
 
 from racing.rows import TITLES, TUNED, Lap, Roofline
 
@@ -60,7 +60,7 @@ def report(out: Path, roofline: Path, races: list[Path]) -> None:
 
 def _confine(cores: int) -> int:
     """Every contender inherits the same cores, whatever it makes of a count of threads."""
-    chosen = allowed_cores()[:cores]
+    chosen = allowed_cores()[: min(cores, granted_cores())]
     os.sched_setaffinity(0, chosen)
     return len(chosen)
 

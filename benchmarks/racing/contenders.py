@@ -90,9 +90,10 @@ def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
     launcher("", groups[0])()
     for name in written:
         cl.enqueue_copy(queue, arguments[name], held[name])
-    trials = {way: least_ms(launcher(*way), TRIAL_SECONDS) for way in product(kernels, groups)}
-    options, group = best = min(trials, key=trials.__getitem__)
-    ms = min(trials[best], least_ms(launcher(*best), TIMING_SECONDS))
+    ways = list(product(kernels, groups))
+    trials = {way: least_ms(launcher(*way), TRIAL_SECONDS) for way in ways}
+    options, group = min(trials, key=trials.__getitem__)
+    ms = min(trials[options, group], least_ms(launcher(options, group), TIMING_SECONDS))
     version = context.devices[0].driver_version
     detail = f"version {version}, groups of {'x'.join(map(str, group))} {options}".strip()
     return Finish({name: arguments[name] for name in written}, ms, detail)

@@ -83,7 +83,7 @@ def test_an_entry_that_does_not_fit_its_kernel_is_a_wrong_config(project):
     [
         (["absent.yaml"], {}, "absent.yaml can't be read"),
         (["--only", "sacle"], {}, "Did you mean `scale`?"),
-        (["--target", "dsp"], {}, "not supported in this version"),
+        (["--target", "fpga"], {}, "there is no target `fpga`"),
         (["--budget", "0"], {}, "must be from 1"),
         (["--results", "scale.cu"], {}, "can't be written"),
         ([], {"CXX": "no-such-compiler"}, "`no-such-compiler` was not found"),

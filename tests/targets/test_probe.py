@@ -4,8 +4,14 @@ import sys
 
 import pytest
 from tilewright.diagnostics import ConfigError, ToolError
-from tilewright.targets import probe
-from tilewright.targets.cpu import allowed_cores, linux_caches, linux_model, vector_unit
+from tilewright.targets import CpuTarget, probe
+from tilewright.targets.cpu import (
+    allowed_cores,
+    linux_caches,
+    linux_model,
+    vector_unit,
+    with_settings,
+)
 from tilewright.targets.probe import describe_target, toolchain_identity
 
 
@@ -18,7 +24,7 @@ def no_gpu(monkeypatch):
 def test_the_cpu_has_no_more_cores_than_are_granted_or_allowed():
     assert describe_target("cpu", 1).cores == 1
     target = describe_target("cpu", 10_000)
-    assert target.cores == len(allowed_cores())
+    assert 1 <= target.cores <= len(allowed_cores())
     assert target.device
     assert 8 << 10 <= target.l1_bytes < target.l2_bytes
 
@@ -95,3 +101,20 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     with pytest.raises(ToolError, match=r"tilewright\[cuda\]"):
         describe_target("cuda", 1)
+
+
+@pytest.mark.parametrize(("per_task", "cores"), [("3", 3), ("64", 8), ("", 5)])
+def test_slurms_grant_limits_the_cores(monkeypatch, per_task, cores):
+    monkeypatch.setattr("tilewright.targets.cpu.allowed_cores", lambda: list(range(8)))
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", per_task)
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "5")
+    assert describe_target("cpu", 100).cores == cores
+
+
+def test_settings_replace_what_was_probed():
+    wide = CpuTarget("Chip", 2, 64, 32, 48 << 10, 1 << 20, 32 << 20)
+    narrow = with_settings(wide, {"vector_bytes": 32, "l3_bytes": 0})
+    assert narrow == CpuTarget("Chip", 2, 32, 16, 48 << 10, 1 << 20, 0)
+    assert with_settings(wide, {"vector_bytes": 32, "vector_registers": 24}).vector_registers == 24
+    with pytest.raises(ConfigError, match="have 32 bytes"):
+        with_settings(narrow, {"vector_bytes": 64})

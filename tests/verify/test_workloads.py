@@ -12,8 +12,8 @@ from tilewright.runtime.original import Original
 from tilewright.verify.inputs import arguments_of
 from tilewright.verify.reference import Reference
 
-WORKLOADS = Path(__file__).parents[3] / "shared" / "workloads"
-CONFIGS = [WORKLOADS / "config.yaml", WORKLOADS / "config-twin.yaml"] if WORKLOADS.exists() else []
+WORKLOADS = Path(__file__).parents[2] / "benchmarks" / "workloads"
+CONFIGS = [WORKLOADS / "config.yaml", WORKLOADS / "config-twin.yaml"]
 SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
 
 

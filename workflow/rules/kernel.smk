@@ -9,6 +9,8 @@ rule parse:
     log:
         ".work/kernels/{kernel}/parse.log",
     priority: 2
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -26,6 +28,8 @@ rule reference:
     log:
         ".work/kernels/{kernel}/reference.log",
     priority: 2
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:

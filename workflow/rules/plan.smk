@@ -7,7 +7,10 @@ rule probe:
         receipt=".work/targets/{target}/probe.done",
     log:
         ".work/targets/{target}/probe.log",
+    threads: timing_cores  # A cluster's job sees only the cores that it asked for.
     priority: 2
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -26,6 +29,8 @@ rule plan:
     log:
         ".work/kernels/{kernel}/{target}/plan.log",
     priority: 1
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -42,6 +47,8 @@ rule generate:
     log:
         ".work/kernels/{kernel}/{target}/generate.log",
     priority: 1
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:

@@ -8,6 +8,8 @@ rule summarise:
         receipt=".work/summarise.done",
     log:
         ".work/summarise.log",
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -24,6 +26,8 @@ rule report:
         receipt=".work/report.done",
     log:
         ".work/report.log",
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:

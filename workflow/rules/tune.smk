@@ -10,6 +10,8 @@ rule propose:
     log:
         ".work/kernels/{kernel}/{target}/propose-{round}.log",
     priority: 1
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -25,6 +27,8 @@ rule benchmark:
     log:
         ".work/kernels/{kernel}/{target}/benchmark-{round}-{shard}.log",
     threads: timing_cores
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
@@ -42,6 +46,8 @@ rule select:
     log:
         ".work/kernels/{kernel}/{target}/select.log",
     threads: timing_cores
+    conda:
+        "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:

@@ -39,7 +39,7 @@ def run(
     cores: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: all]")] = None,
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="T", help="cpu, cuda or cuda:sm_NN. May be repeated."),
+        typer.Option(metavar="T", help="cpu, cuda, cuda:sm_NN or dsp. May be repeated."),
     ] = None,
     only: Annotated[
         list[str] | None, typer.Option(metavar="KERNEL", help="A kernel. May be repeated.")
@@ -54,9 +54,9 @@ def run(
     """
     from tilewright.pipeline.run import plan_run
     from tilewright.pipeline.session import begin, finish
-    from tilewright.targets.cpu import allowed_cores
+    from tilewright.targets.cpu import granted_cores
 
-    available = len(allowed_cores())
+    available = granted_cores()
     settings = {"file": [str(config or _default_config())], "results": [str(results)]}
     chosen = {"targets": target, "only": only, "budget": None if budget is None else [budget]}
     settings |= {key: value for key, value in chosen.items() if value}

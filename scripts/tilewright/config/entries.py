@@ -25,11 +25,11 @@ def kernel_spec(document: Document, name: str, section: KernelSection) -> Kernel
     with entry.at():
         _check_name(name)
     with entry.at("source"):
-        source = entry.existing(section.source)
+        source = existing(document, section.source)
         if source.suffix not in (".cu", ".cuh", ".cl"):
             raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
     with entry.at("include"):
-        include = tuple(entry.existing(folder, is_folder=True) for folder in section.include)
+        include = tuple(existing(document, folder, is_folder=True) for folder in section.include)
     for macro in section.define:
         with entry.at("define", macro):
             _check_identifier(macro)
@@ -47,6 +47,19 @@ def kernel_spec(document: Document, name: str, section: KernelSection) -> Kernel
     )
 
 
+def existing(document: Document, text: str, *, is_folder: bool = False) -> Path:
+    # os.path's tests answer False for a name that is too long, where Path's raise.
+    path = document.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
+    exists = os.path.isdir if is_folder else os.path.isfile
+    if not exists(path):
+        beside = [other.name for other in path.parent.glob("*")] if len(text) < 256 else []
+        hint = nearest(path.name, beside, or_all=False)
+        raise ConfigError(f"there is no {'folder' if is_folder else 'file'} {path}", hint=hint)
+    if not os.access(path, os.R_OK):
+        raise ConfigError(f"{path} can't be read: permission denied")
+    return path.parent.resolve() / path.name
+
+
 @dataclass(frozen=True)
 class _Entry:
     document: Document
@@ -58,18 +71,6 @@ class _Entry:
             yield
         except ConfigError as error:
             raise self.document.locate(("kernels", self.name, *key), error) from None
-
-    def existing(self, text: str, *, is_folder: bool = False) -> Path:
-        # os.path's tests answer False for a name that is too long, where Path's raise.
-        path = self.document.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
-        exists = os.path.isdir if is_folder else os.path.isfile
-        if not exists(path):
-            beside = [other.name for other in path.parent.glob("*")] if len(text) < 256 else []
-            hint = nearest(path.name, beside, or_all=False)
-            raise ConfigError(f"there is no {'folder' if is_folder else 'file'} {path}", hint=hint)
-        if not os.access(path, os.R_OK):
-            raise ConfigError(f"{path} can't be read: permission denied")
-        return path.parent.resolve() / path.name
 
     def scalars(self, texts: dict[str, str]) -> dict[str, Number]:
         """Each may use those before it."""
@@ -107,7 +108,7 @@ class _Entry:
             if (elements := prod(count(text, scalars) for text in section.shape)) > MAX_ELEMENTS:
                 raise ConfigError(f"{elements} elements are over the limit of 2^40")
         with self.at("arrays", name, *given):
-            file = self.existing(section.file) if section.file else None
+            file = existing(self.document, section.file) if section.file else None
             if section.fill is not None:
                 evaluate(section.fill, scalars)
             if section.range:

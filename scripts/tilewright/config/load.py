@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from tilewright.config import model
 from tilewright.config.document import Document, Key, read_document
-from tilewright.config.entries import kernel_spec
+from tilewright.config.entries import existing, kernel_spec
 from tilewright.config.expressions import nearest
 from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import ConfigError
@@ -37,6 +37,8 @@ class Config:
     budget: int
     seed: int
     kernels: Mapping[str, KernelSpec]
+    cpu: Mapping[str, int]  # fields of `CpuTarget` that replace the probed ones
+    dsp_description: Path | None
 
 
 def load_config(path: Path) -> Config:
@@ -60,13 +62,20 @@ def load_config(path: Path) -> Config:
         budget=parsed.budget,
         seed=parsed.seed,
         kernels={name: kernel_spec(document, name, item) for name, item in parsed.kernels.items()},
+        cpu=parsed.cpu.model_dump(exclude_none=True),
+        dsp_description=_dsp_description(document, parsed.dsp),
     )
 
 
+def _dsp_description(document: Document, section: model.DspSection) -> Path | None:
+    try:
+        return existing(document, section.description) if section.description else None
+    except ConfigError as error:
+        raise document.locate(("dsp", "description"), error) from None
+
+
 def check_target(name: str) -> None:
-    known = ["cpu", "cuda", *(f"cuda:{architecture}" for architecture in architectures())]
-    if name == "dsp":
-        raise ConfigError("the target `dsp` is not supported in this version")
+    known = ["cpu", "cuda", "dsp", *(f"cuda:{architecture}" for architecture in architectures())]
     if name not in known:
         listed = f"The choices are: {', '.join(known)}."
         hint = listed if name.startswith("cuda:") else nearest(name, known)
@@ -102,6 +111,10 @@ def _section_at(key: Key) -> type[model.Section]:
     match key:
         case ():
             return model.ConfigFile
+        case ("cpu",):
+            return model.CpuSection
+        case ("dsp",):
+            return model.DspSection
         case (_, _):
             return model.KernelSection
         case (_, _, "launch"):

@@ -41,6 +41,7 @@ _ANY_SCALAR = WithJsonSchema({"type": ["number", "string", "boolean"]})
 Expression = Annotated[str, BeforeValidator(_in_c), _ANY_SCALAR]
 Axes = Annotated[list[Expression], Field(min_length=1, max_length=3), _ONE_OR_MANY]
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False), _number(evaluate)]
+CacheBytes = Annotated[int, Field(ge=4 << 10, le=64 << 20), _number(evaluate_integer)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00\n]*$")]
 
 
@@ -96,14 +97,35 @@ class KernelSection(Section):
     math: Literal["relaxed", "strict"] = "relaxed"
 
 
+class CpuSection(Section):
+    """Replaces what is read from the machine."""
+
+    vector_bytes: Annotated[Literal[16, 32, 64], _number(evaluate_integer)] | None = None
+    """No wider than the processor's. Wider instructions are then left unused."""
+    vector_registers: Annotated[int, Field(ge=8, le=64), _number(evaluate_integer)] | None = None
+    l1_bytes: CacheBytes | None = None
+    """Of data, per core."""
+    l2_bytes: CacheBytes | None = None
+    """Per core."""
+    l3_bytes: Annotated[int, Field(ge=0, le=2**40), _number(evaluate_integer)] | None = None
+    """Shared; 0 for none."""
+
+
+class DspSection(Section):
+    description: Text | None = None
+    """A TOML file with the machine's sizes, relative to the config."""
+
+
 class ConfigFile(Section):
     """A Tilewright config."""
 
     targets: Annotated[list[Text], Field(min_length=1), _ONE_OR_MANY] | None = None
-    """cpu, cuda, or an architecture such as cuda:sm_80. The default is cpu and cuda."""
+    """cpu, cuda, dsp, or an architecture such as cuda:sm_80. The default is cpu and cuda."""
     budget: Annotated[int, Field(ge=1, le=MAX_BUDGET), _number(evaluate_integer)] = 64
     """The most variants tried per kernel and target."""
     seed: Annotated[int, Field(ge=0, lt=2**63), _number(evaluate_integer)] = 0
+    cpu: CpuSection = CpuSection()
+    dsp: DspSection = DspSection()
     kernels: Annotated[dict[str, KernelSection], Field(min_length=1, max_length=MAX_KERNELS)]
 
 

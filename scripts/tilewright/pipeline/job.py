@@ -13,7 +13,9 @@ from tilewright.config.spec import KernelSpec, from_json
 from tilewright.pipeline.fingerprints import digest
 from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
 from tilewright.records.layout import TargetFiles
-from tilewright.targets import CpuTarget, CudaTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
+
+_KINDS: dict[str, type[Target]] = {"cpu": CpuTarget, "cuda": CudaTarget, "dsp": DspTarget}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Job:
 
     @property
     def machine(self) -> Target:
-        return (CpuTarget if self.target == "cpu" else CudaTarget)(**self.probed["target"])
+        return _KINDS[self.target.partition(":")[0]](**self.probed["target"])
 
     @property
     def problem_key(self) -> str:

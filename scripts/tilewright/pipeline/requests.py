@@ -32,7 +32,8 @@ def write_requests(run: Run) -> None:
     write_json(WORK / "origin.json", {"config": str(run.config_file)})
     for name, target in run.targets.items():
         seen = {"target": asdict(target), "toolchain": toolchain_identity(target)}
-        write_json(work_folder(target=name) / "machine.json", seen)
+        settings = {"settings": dict(run.config.cpu)} if name == "cpu" else {}
+        write_json(work_folder(target=name) / "machine.json", seen | settings)
         _retry_failed(work_folder(target=name))
     for kernel in run.kernels:
         _refresh_kernel(run.config.kernels[kernel], run.config.seed)

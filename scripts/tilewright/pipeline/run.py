@@ -11,7 +11,8 @@ from tilewright.config.load import Config, check_target, load_config
 from tilewright.config.model import MAX_BUDGET
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.pipeline.workspace import read_receipt, work_folder
-from tilewright.targets import CudaTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, Target
+from tilewright.targets.cpu import with_settings
 from tilewright.targets.probe import describe_target
 from tilewright.targets.toolchain import nvrtc_bindings
 from tilewright.tune.rounds import round_totals, shards_per_round
@@ -46,7 +47,8 @@ class Run:
     def timing_cores(self, target: str) -> int:
         """A job that times takes every core, so that no other job runs beside it."""
         machine = self.targets[target]
-        return 1 if isinstance(machine, CudaTarget) and not machine.present else self.cores
+        has_gpu = isinstance(machine, CudaTarget) and machine.present
+        return self.cores if has_gpu or isinstance(machine, CpuTarget) else 1
 
     def exit_status(self) -> int:
         """0 if no kernel failed, 2 if one's config was wrong, else 1."""
@@ -80,10 +82,15 @@ def plan_run(settings: Mapping[str, Any], config_files: list[Path], cores: int) 
         config=config,
         results=Path(_single(settings.get("results", "results"))).absolute(),
         kernels=kernels,
-        targets={target: describe_target(target, cores) for target in targets},
+        targets={target: _describe(target, config, cores) for target in targets},
         budget=budget,
         cores=cores,
     )
+
+
+def _describe(name: str, config: Config, cores: int) -> Target:
+    target = describe_target(name, cores, config.dsp_description)
+    return with_settings(target, config.cpu) if isinstance(target, CpuTarget) else target
 
 
 def _single(setting: Any) -> str:

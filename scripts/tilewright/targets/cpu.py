@@ -5,8 +5,12 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from tilewright.diagnostics import ConfigError
 from tilewright.targets.machines import CpuTarget
 from tilewright.targets.toolchain import cxx_command, native_macros, require_openmp
 
@@ -26,10 +30,23 @@ def probe_cpu(cores: int) -> CpuTarget:
     else:
         found = linux_caches(Path(f"/sys/devices/system/cpu/cpu{allowed_cores()[0]}"))
     caches = _MODEST_CACHES | found
-    granted = max(1, min(cores, len(allowed_cores())))
+    granted = max(1, min(cores, granted_cores()))
     return CpuTarget(
         processor_model(), granted, vector_bytes, vector_registers, caches[1], caches[2], caches[3]
     )
+
+
+def with_settings(probed: CpuTarget, settings: Mapping[str, Any]) -> CpuTarget:
+    """`probed` with the fields that the config's `cpu` sets."""
+    width = settings.get("vector_bytes", probed.vector_bytes)
+    if width > probed.vector_bytes:
+        raise ConfigError(
+            f"cpu.vector_bytes is {width}, but the vectors of {probed.device} have "
+            f"{probed.vector_bytes} bytes"
+        )
+    if width < probed.vector_bytes:  # Only x86 has several widths, and the narrower have fewer.
+        probed = replace(probed, vector_registers=_PLAIN_VECTOR_UNIT[1])
+    return replace(probed, **settings)
 
 
 def processor_model() -> str:
@@ -43,6 +60,13 @@ def allowed_cores() -> list[int]:
     if sys.platform == "linux":
         return sorted(os.sched_getaffinity(0))
     return list(range(os.cpu_count() or 1))
+
+
+def granted_cores() -> int:
+    """A Slurm that doesn't bind jobs to processors only says how many they may use."""
+    said = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
+    allowed = len(allowed_cores())
+    return min(allowed, max(1, int(said))) if said.isdecimal() else allowed
 
 
 def vector_unit(macros: str) -> tuple[int, int]:

@@ -5,10 +5,18 @@ from typing import Any
 
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import read_json
+from tilewright.targets import CpuTarget, DspTarget, Target
+from tilewright.targets.cpu import with_settings
 from tilewright.targets.probe import describe_target, toolchain_identity
 
 
 def run(job: Job) -> dict[str, Any]:
-    cores = read_json(job.folder / "machine.json")["target"].get("cores", 1)
-    target = describe_target(job.target, cores)
+    request = read_json(job.folder / "machine.json")
+    target: Target
+    if job.target == "dsp":  # A description is the same on every machine.
+        target = DspTarget(**request["target"])
+    else:
+        target = describe_target(job.target, request["target"].get("cores", 1))
+    if isinstance(target, CpuTarget):
+        target = with_settings(target, request["settings"])
     return {"target": asdict(target), "toolchain": toolchain_identity(target)}
