@@ -19,7 +19,7 @@ TIMING_SECONDS = 1.0
 TRIAL_SECONDS = 0.1
 
 _OPENCL_OPTIONS = ("", "-cl-fast-relaxed-math")
-_WORK_GROUPS = {
+_WORK_GROUPS: dict[int, list[tuple[int, ...]]] = {
     1: [(16,), (64,), (1024,)],
     2: [(16, 1), (64, 4), (256, 1), (16, 64)],
     3: [(16, 1, 1), (64, 1, 1), (16, 4, 4)],
