@@ -77,7 +77,7 @@ class _Writer:
 
     def group(self, start, finish):
         """Work-items past the edge repeat the edge, so that all of them reach the barriers."""
-        T, rng = self.number, self.rng
+        T, rng, self.values = self.number, self.rng, ["v", "w"]
         text = (
             f"__shared__ {T} s[64]; int t = threadIdx.y * blockDim.x + threadIdx.x; "
             "int n = blockDim.x * blockDim.y; bool inside = x < W && y < H; "

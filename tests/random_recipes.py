@@ -23,12 +23,12 @@ def random_recipe(problem, target, rng):
     rare = [option for option in options if option.shape.slide or option.shape.summed]
     option = rng.choice(rare if rare and rng.random() < 0.5 else options)
     shape = option.shape
-    if survey.main_loop and survey.is_free and not (shape.slide or shape.summed):
+    if survey.main_loop and survey.is_free and not (shape.slide or shape.summed or shape.aligned):
         shape = replace(shape, chunk=rng.choice([0, 0, 2, 4, 16]))
     placements = []
     for candidate in survey.candidates:
         levels = [home.level for home in option.homes[candidate.name]]
-        if on_cpu and candidate.sections:
+        if on_cpu and candidate.sections and not shape.aligned:
             levels = [CACHE, L2]
         placements.append(Placement(candidate.name, candidate.array, rng.choice(levels), 0, ""))
     plan = Plan(0, shape.stated(), tuple(placements), 0, "", 0, 0)
