@@ -5,7 +5,11 @@ from tilewright.transforms.jumps import MAX_ADDED_DEPTH
 JUMPS = """
     for (int k = 0; k < 9; k++) {
         if (a[i + k] < 20) continue;
-        for (int j = 0; j < k; j++) { if (a[j + i] > 95) return; if (pick[j] == 2) break; out[i]++; }
+        for (int j = 0; j < k; j++) {
+            if (a[j + i] > 95) return;
+            if (pick[j] == 2) break;
+            out[i]++;
+        }
         if (a[i + k] > 85) break;
         more[i] += k;
     }

@@ -20,7 +20,9 @@ BODIES = {
     "shared memory ends a loop": """
         if (t == 0) s[0] = a[i];
         __syncthreads();
-        while (s[0] > 3) { out[i] += s[0]; __syncthreads(); if (!t) s[0] /= 2; __syncthreads(); }""",
+        while (s[0] > 3) {
+            out[i] += s[0]; __syncthreads(); if (!t) s[0] /= 2; __syncthreads();
+        }""",
 }
 
 

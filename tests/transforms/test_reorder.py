@@ -1,6 +1,6 @@
 import pytest
 from small_kernels import Small, in_blocks, trips
-from tilewright.recipes.steps import Bind, Reorder
+from tilewright.recipes.steps import Bind, Peel, Reorder
 from tilewright.transforms.errors import Illegal
 
 SWAP = Reorder(("j", "k"))
@@ -31,3 +31,8 @@ def test_the_loops_of_a_sum_trade_places(options):
 def test_refusals(small, step, reason):
     with pytest.raises(Illegal, match=reason):
         small.after(step)
+
+
+def test_a_temporary_of_a_peeled_copy_does_not_tie_the_order():
+    small = nest("{ int v = a[i + 7 * k + j]; s += v * v; }")
+    small.assert_agrees(*in_blocks(8), Peel("block", ("block",)), SWAP)

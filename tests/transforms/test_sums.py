@@ -22,3 +22,12 @@ def test_lanes_take_turns_at_the_terms_of_a_ragged_sum():
 def test_refusals(small, reason):
     with pytest.raises(Illegal, match=reason):
         small.after(SplitSum("k", 4))
+
+
+def test_a_value_that_a_later_copy_of_the_loop_reads_ties_the_order():
+    body = """int s = 0, last = 0;
+              for (int h = 1; h < 3; h *= 2)
+                  for (int k = 0; k < 10; k++) { if (h == 1) last = a[k]; s += last * a[i + k]; }
+              out[i] = s;"""
+    with pytest.raises(Illegal, match="their order"):
+        Small(body).after(SplitSum("k", 4))

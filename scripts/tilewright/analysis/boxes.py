@@ -46,9 +46,13 @@ def box_of(indices: Sequence[Affine], trips: Mapping[Expr, int], outer: Sequence
     """
     origin = sorted(index.constant for index in indices)[len(indices) // 2]
     plain = [Affine(index.terms) for index in indices]
-    rows = [d.stride for d in _grouped(plain, [{}] * len(plain), trips, join_adjacent=True)[0]]
+    inner = _grouped(plain, [{}] * len(plain), trips, join_adjacent=True)[0]
     reach = max(abs(index.constant - origin) for index in indices)
-    rows += [stride for stride in outer if max(rows, default=0) < stride <= reach]
+    rows = [d.stride for d in inner] + [
+        stride
+        for stride in outer
+        if stride <= reach and not any(d.stride <= stride <= d.stride * d.extent for d in inner)
+    ]
     offsets = [_digits(index.constant - origin, rows) for index in indices]
     dimensions, places = _grouped(plain, offsets, trips, join_adjacent=False)
     lows = [min(_span(own[n], trips)[0] for own in places) for n in range(len(dimensions))]
@@ -72,9 +76,8 @@ def _digits(offset: int, strides: Sequence[int]) -> dict[int, int]:
 
 def _span(form: Affine, trips: Mapping[Expr, int]) -> tuple[int, int]:
     ends = [c * (trips[counter] - 1) for counter, c in form.terms.items()]
-    return form.constant + sum(e for e in ends if e < 0), form.constant + sum(
-        e for e in ends if e > 0
-    )
+    below, above = sum(e for e in ends if e < 0), sum(e for e in ends if e > 0)
+    return form.constant + below, form.constant + above
 
 
 def _grouped(

@@ -15,7 +15,7 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.facts import Facts
 from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, For, Stmt, Var
-from tilewright.ir.walk import statements
+from tilewright.ir.walk import bodies_of, statements
 
 
 def is_one_to_one(digits: Iterable[tuple[int, int]]) -> bool:
@@ -79,8 +79,8 @@ def sums_of(body: Body) -> list[Var] | None:
     """The variables that `body` adds to, if that is all that one run of it leaves to the next."""
     if written_arrays(body) or synchronises(body):
         return None
-    variables = assigned(body)
-    carried = [variable for name, variable in variables.items() if name in exposed(body)]
+    entering = exposed(body)
+    carried = [variable for name, variable in assigned(body).items() if name in entering]
     for variable in carried:
         for stmt in statements(body):
             mentioned = variable.name in used_by(stmt) or target_of(stmt) == variable
@@ -102,10 +102,13 @@ def _adds_to(stmt: Stmt, variable: Var) -> bool:
 
 
 def outlives(loop: For, kernel_body: Body) -> set[str]:
-    """The variables that `loop` assigns and other code reads, peeled copies of the loop aside."""
-    copies = [
-        s for s in statements(kernel_body) if isinstance(s, For) and s.counter == loop.counter
-    ]
-    inside = {id(stmt) for stmt in statements((loop, *copies))}
-    elsewhere = set().union(*(used_by(s) for s in statements(kernel_body) if id(s) not in inside))
-    return assigned(loop.body).keys() & elsewhere
+    """The variables that `loop` assigns and other code may read."""
+
+    def read_in(stmt: Stmt) -> set[str]:
+        if stmt is loop:
+            return set()
+        if isinstance(stmt, For) and stmt.counter == loop.counter:
+            return exposed((stmt,))  # a copy of the loop has temporaries of the same names
+        return used_by(stmt).union(*(read_in(s) for body in bodies_of(stmt) for s in body))
+
+    return assigned(loop.body).keys() & set().union(*map(read_in, kernel_body))

@@ -12,6 +12,7 @@ from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir import Space
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Home, Option
+from tilewright.recipes.cuda import LONGEST_RUN, second_run
 from tilewright.recipes.plans import CACHE, REGISTERS, SHARED, Shape
 from tilewright.targets import CudaTarget
 from tilewright.targets.occupancy import (
@@ -81,21 +82,20 @@ def _shapes(survey: Survey) -> Iterator[Shape]:
     contiguous = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
     for axis in contiguous or [next(reversed(survey.axes))]:
         for second in [other for other in survey.axes if other != axis] or [""]:
-            threads = THREADS_ON_TWO_AXES if second else [(n, 1) for n in THREADS_ON_ONE_AXIS]
-            across = COPIES if second else (1,)
-            for (lanes, second_lanes), copies, second_copies, chunk, tiles in product(
-                threads, COPIES, across, chunks, walks
-            ):
-                needed = (copies // 2) * lanes < survey.axes[axis] and (
-                    second_copies // 2
-                ) * second_lanes < survey.axes.get(second, 1)
-                if needed and copies * second_copies <= most and (tiles == 1 or not chunk):
-                    shape = Shape(
-                        axis, lanes, copies, tiles, second, second_lanes, second_copies, chunk=chunk
-                    )
-                    yield from (
-                        replace(shape, run=run) for run in sorted({1, min(copies, 4)} - {2})
-                    )
+            for tile, chunk, tiles in product(_tiles(survey, axis, second), chunks, walks):
+                if tile.copies * tile.second_copies <= most and (tiles == 1 or not chunk):
+                    runs = (1, LONGEST_RUN) if tile.copies >= LONGEST_RUN else (1,)
+                    yield from (replace(tile, tiles=tiles, chunk=chunk, run=run) for run in runs)
+
+
+def _tiles(survey: Survey, axis: str, second: str) -> Iterator[Shape]:
+    """Threads and their copies, where half as many copies would not cover the axis."""
+    threads = THREADS_ON_TWO_AXES if second else [(n, 1) for n in THREADS_ON_ONE_AXIS]
+    across = COPIES if second else (1,)
+    length, second_length = survey.axes[axis], survey.axes.get(second, 1)
+    for (lanes, second_lanes), copies, second_copies in product(threads, COPIES, across):
+        if copies // 2 * lanes < length and second_copies // 2 * second_lanes < second_length:
+            yield Shape(axis, lanes, copies, 1, second, second_lanes, second_copies)
 
 
 class _Costs:
@@ -149,7 +149,7 @@ class _Costs:
         ]
         for axis, copies, run in (
             (shape.axis, shape.copies, shape.run),
-            (shape.second, shape.second_copies, min(shape.second_copies, 4)),
+            (shape.second, shape.second_copies, second_run(shape)),
         ):
             along = stride(access, axis)
             if along != 0:
@@ -213,7 +213,7 @@ class _Costs:
         padding = sum(min(part.count, part.length // candidate.element_bytes) for part in rows) * 16
         if size + padding > STATIC_SHARED_BYTES:
             return
-        wide = shape.run == 4 or shape.axis not in candidate.axes
+        wide = shape.run == LONGEST_RUN or shape.axis not in candidate.axes
         reads = requests * (SHARED_WAVEFRONT + 1 / SCHEDULERS) * (0.35 if wide else 1)
         sectors = sum(part.count * -(-part.length // REQUEST) for part in rows)
         copy = self.blocks * (

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from tilewright.analysis.survey import Candidate
 from tilewright.ir import Binding, Space, Var
 from tilewright.recipes import steps
-from tilewright.recipes.plans import REGISTERS
+from tilewright.recipes.plans import REGISTERS, Shape
 from tilewright.recipes.schedule import Schedule
 from tilewright.recipes.steps import Step
 
 # An innermost loop this short is unrolled whole, so that its addresses become constants.
 MAX_WHOLLY_UNROLLED = 32
+LONGEST_RUN = 4  # of neighbours in one thread: four floats make the widest access
 _ROLES = ("tile", "copy", "thread")
+
+
+def second_run(shape: Shape) -> int:
+    """`Shape.run`, along the second axis."""
+    return min(shape.second_copies, LONGEST_RUN)
 
 
 class CudaSchedule(Schedule):
@@ -28,7 +34,7 @@ class CudaSchedule(Schedule):
         shape, loop = self.shape, self.loop
         tile, block = shape.tile(), shape.block()
         lanes = {shape.axis: shape.lanes, shape.second: shape.second_lanes}
-        runs = {shape.axis: shape.run, shape.second: min(shape.second_copies, 4)}
+        runs = {shape.axis: shape.run, shape.second: second_run(shape)}
         for axis in self.tiled:
             factors = {"block": block[axis], "tile": tile[axis], "copy": lanes[axis] * runs[axis]}
             yield from self.splits(axis, factors | {"thread": runs[axis]})
@@ -61,7 +67,7 @@ class CudaSchedule(Schedule):
         # copy writes down columns, and padding spreads those over the banks.
         fastest = parts[axes[-1]] if axes else ()
         turned = axes and any(self.survey.stride(a, axes[-1]) != 1 for a in candidate.accesses)
-        run = self.shape.run if axes[-1:] == [self.shape.axis] else min(self.shape.second_copies, 4)
+        run = self.shape.run if axes[-1:] == [self.shape.axis] else second_run(self.shape)
         padding = run if turned else 0
         within = self.staged_within(candidate)
         return steps.Stage(

@@ -1,0 +1,78 @@
+"""A plan depends on what a kernel does, and not on how it is spelt."""
+
+from dataclasses import replace
+
+import pytest
+from originals import reference_for
+from small_kernels import Small
+from tilewright.ir import For, Var
+from tilewright.ir.walk import expressions, statements
+from tilewright.plan.planner import best_plans
+from tilewright.recipes.build import build_program
+from tilewright.recipes.plans import SHARED
+from tilewright.recipes.variants import variants_of
+from tilewright.targets.probe import describe_target
+from tilewright.transforms.renaming import renamed
+from tilewright.transforms.specialise import specialise
+
+IDS = "".join(f"int {a} = blockIdx.{a} * blockDim.{a} + threadIdx.{a};" for a in "xy")
+SQUARE = {"threads": ["N", "N"], "block": [16, 16]}
+PLAIN = f"""{IDS} if (x < N && y < N) {{
+    float sum = 0; for (int k = 0; k < N; k++) sum += A[y * N + k] * B[k * N + x];
+    C[y * N + x] = sum; }}"""
+SPELLINGS = {
+    "pointers": (
+        f"""{IDS} if (x >= N || y >= N) return;
+        const float *p = A + y * N, *q = B + x; float sum = 0; int k = 0;
+        while (k != N) {{ sum += *p++ * *q; q += N; ++k; }}
+        C[x + N * y] = sum;""",
+        SQUARE,
+    ),
+    "flat": (
+        """unsigned id = blockIdx.x * blockDim.x + threadIdx.x; if (id >= N * N) return;
+        int y = id / N, x = id % N; float sum = 0;
+        for (int k = 1; k <= N; k++) sum += A[y * N + k - 1] * B[(k - 1) * N + x];
+        C[id] = sum;""",
+        {"threads": ["N * N"], "block": [192]},
+    ),
+}
+
+
+def product_problem(body, launch):
+    text = f"__global__ void k(const float* A, const float* B, float* C, int N) {{ {body} }}"
+    arrays = {name: {"shape": ["N", "N"]} for name in "ABC"}
+    return reference_for(text, scalars={"N": 1000}, launch=launch, arrays=arrays).problem
+
+
+def without_names(kernel):
+    counters = [stmt.counter for stmt in statements(kernel.body) if isinstance(stmt, For)]
+    others = [e for e in expressions(kernel.body) if isinstance(e, Var) and e not in counters]
+    variables = dict.fromkeys(counters + others)
+    return renamed(kernel.body, {v.name: Var(f"v{n}", v.type) for n, v in enumerate(variables)})
+
+
+def decisions(plan):
+    shape = replace(plan.tiling(), axis="", second="")
+    return shape, [(p.array, p.level, p.bytes) for p in plan.placements], plan.predicted_ms
+
+
+@pytest.mark.parametrize(("body", "launch"), SPELLINGS.values(), ids=SPELLINGS)
+def test_another_spelling_has_the_same_form_and_plan(body, launch):
+    plain, other = product_problem(PLAIN, SQUARE), product_problem(body, launch)
+    assert without_names(specialise(other)) == without_names(specialise(plain))
+    cpu = describe_target("cpu", 2)
+    assert decisions(*best_plans(other, cpu, 1)) == decisions(*best_plans(plain, cpu, 1))
+
+
+def test_the_plans_for_a_product_on_a_gpu_stage_both_factors_and_give_different_code():
+    problem, gpu = product_problem(PLAIN, SQUARE), describe_target("cuda:sm_90", 2)
+    plans = best_plans(problem, gpu, 3)
+    assert {p.array for p in plans[0].placements if p.level == SHARED} == {"A", "B"}
+    assert [(plan.rank, plan.solver_status) for plan in plans] == [(n, "optimal") for n in range(3)]
+    variants = variants_of(problem, plans, gpu)[1:4]
+    sources = (build_program(problem, variant.recipe, gpu).source for variant in variants)
+    assert len({source.partition("extern")[2] for source in sources}) == 3
+
+
+def test_a_kernel_that_does_nothing_has_no_plan():
+    assert best_plans(Small("if (i > N) out[i] = 1;").problem, describe_target("cpu", 2)) == []
