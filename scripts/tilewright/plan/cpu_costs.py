@@ -171,7 +171,7 @@ class _Costs:
 
     def homes(self, candidate: Candidate) -> Iterator[Home]:
         yield Home(CACHE, self.in_place(candidate) * self.ms_per_cycle)
-        if self.shape.aligned:
+        if self.shape.aligned and (candidate.is_written or not self.is_turned(candidate)):
             return
         issue = sum(self.issue(access, staged=True) for access in candidate.accesses)
         if candidate.is_total:
@@ -202,11 +202,13 @@ class _Costs:
             part.bytes for part in rows
         )
 
+    def is_turned(self, candidate: Candidate) -> bool:
+        """Whether the lanes of a vector are not neighbours in the array."""
+        strides = {self.footprints.stride(a, self.vector_loop) for a in candidate.accesses}
+        return not strides <= {0, 1}
+
     def copy(self, candidate: Candidate, rows: list[Rows]) -> float:
-        turned = any(
-            self.footprints.stride(a, self.vector_loop) not in (0, 1) for a in candidate.accesses
-        )
-        per_line = COPY + TRANSPOSE * turned
+        per_line = COPY + TRANSPOSE * self.is_turned(candidate)
         moves = sum(part.rounded(LINE) for part in rows) / LINE * per_line
         # A copy has many rows under way at once, which hides part of each start.
         return self.fetch(candidate, rows, NEW_ROW * 0.5) + moves
@@ -229,10 +231,11 @@ class _Costs:
         room = self.target.l2_bytes * USABLE
         # Only a loop takes a tile across rows that its neighbours have not just brought in.
         walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
-        in_step = all(
-            self.footprints.stride(a, self.vector_loop) in (0, 1) for a in candidate.accesses
-        )
-        if in_step and not walks:
+        if candidate.array == self.shape.aligned and all(
+            a.kind == "store" for a in candidate.accesses
+        ):
+            return cycles + self.blocks * self.fetch(candidate, block, 0) * OVERLAPPED  # streamed
+        if not walks and not self.is_turned(candidate):
             return cycles + self.blocks * self.fetch(candidate, block, NEW_ROW) * OVERLAPPED
         if at_once <= FOLLOWED_ROWS or (_room(block) <= room and self.overlaps(candidate)):
             fetches = self.blocks * self.fetch(candidate, block, NEW_ROW * chunks)

@@ -13,7 +13,7 @@ from tilewright.targets import CpuTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
-from tilewright.transforms.nests import perfect_nest
+from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.regions import split_at_barriers
 from tilewright.transforms.specialise import sizes_of
 from tilewright.transforms.threads import launch_on_gpu
@@ -68,12 +68,10 @@ def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
 
 
 def _require_cpu_form(kernel: Kernel) -> None:
-    loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
-    shared = next((loop for loop in loops if loop.binding is Binding.BLOCKS), None)
-    if shared:
-        _require_split(perfect_nest((shared,), Binding.BLOCKS)[1])
-    elif kernel.body:
+    blocks, body = perfect_nest(grid_of(kernel), Binding.BLOCKS)
+    if kernel.body and not blocks:
         raise Illegal("no loop is shared among the cores")
+    _require_split(body)
 
 
 def _require_dsp_form(kernel: Kernel, recipe: Recipe, target: DspTarget, shared_bytes: int) -> None:

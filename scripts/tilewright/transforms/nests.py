@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from tilewright.analysis.effects import assigned, variables_in
 from tilewright.analysis.facts import Facts
@@ -74,6 +75,12 @@ def perfect_nest(body: Body, *bindings: Binding) -> tuple[list[For], Body]:
         loops.append(loop)
         body = loop.body
     return loops, body
+
+
+def grid_of(kernel: Kernel) -> Body:
+    """The outermost parallel loop, or nothing. `align` puts a serial one around it."""
+    loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
+    return tuple(islice((loop for loop in loops if loop.binding.is_parallel), 1))
 
 
 def nested(loops: Sequence[For], body: Body) -> Body:

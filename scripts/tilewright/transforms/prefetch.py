@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from tilewright.analysis.affine import Affine
 from tilewright.analysis.effects import arrays_in, assigned, variables_in
 from tilewright.analysis.facts import Facts
 from tilewright.ir import Address, Binding, Body, Call, Expr, For, If, Kernel, Perform, Scalar, Stmt
@@ -35,32 +34,30 @@ def prefetch(kernel: Kernel, trips: int) -> Kernel:
     return replace(kernel, body=visit(kernel.body, Facts()))
 
 
-def _loads(body: Body) -> Iterator[Address]:
-    """Those of this loop itself, and not of the loops in it."""
+def _loads(body: Body) -> Iterator[tuple[Address, tuple[Expr, ...]]]:
+    """Those of this loop itself, not of the loops in it; for a square, with its rows' pitch."""
     for stmt in body:
         for expr in (node for root in expressions_of(stmt) for node in subexpressions(root)):
             match expr:
                 case Call("load", (Address() as address, *_)):
-                    yield address
+                    yield address, ()
+                case Call("transpose", (_, _, Address() as address, pitch, *_)):
+                    yield address, (pitch,)
         if isinstance(stmt, If):
             yield from _loads(stmt.then)
 
 
 def _requests(loop: For, trips: int, facts: Facts, arguments: set[str]) -> tuple[Stmt, ...]:
     changing = assigned(loop.body).keys()
-    lines: dict[tuple[str, frozenset[tuple[Expr, int]], int], Address] = {}
-    for address in _loads(loop.body):
+    lines: dict[object, Call] = {}
+    for address, pitch in _loads(loop.body):
         steady = changing.isdisjoint(variables_in(address.index)) and not arrays_in(address.index)
-        form: Affine = facts.congruent(address.index)
-        step = form.coefficient(loop.counter) * address.type.size
+        form, size = facts.congruent(address.index), address.type.size
+        step = form.coefficient(loop.counter)
         if address.array in arguments and steady and step:
-            ahead = max(trips, MIN_DISTANCE_BYTES // abs(step)) * form.coefficient(loop.counter)
-            line = (
-                address.array,
-                frozenset(form.terms.items()),
-                form.constant * address.type.size // LINE_BYTES,
-            )
-            lines.setdefault(line, replace(address, index=sum_of(form + ahead)))
-    if len(lines) > MAX_PREFETCHES_PER_TRIP:
-        return ()
-    return tuple(Perform(Call("prefetch", (address,), Scalar.BOOL)) for address in lines.values())
+            ahead = trips if pitch else max(trips, MIN_DISTANCE_BYTES // abs(step * size))
+            later = replace(address, index=sum_of(form + ahead * step))
+            line = address.array, frozenset(form.terms.items()), form.constant * size // LINE_BYTES
+            routine = "prefetch_rows" if pitch else "prefetch"
+            lines.setdefault(line, Call(routine, (later, *pitch), Scalar.BOOL))
+    return tuple(map(Perform, lines.values())) if len(lines) <= MAX_PREFETCHES_PER_TRIP else ()

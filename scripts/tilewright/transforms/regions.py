@@ -51,18 +51,21 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, negation, scalar_of, scaled
 from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
-from tilewright.transforms.nests import nested, perfect_nest, redirect
+from tilewright.transforms.nests import grid_of, nested, perfect_nest, redirect, rewrite_loops
 from tilewright.transforms.renaming import renamed
 
 
 def split_at_barriers(kernel: Kernel) -> Kernel:
-    blocks, inside = perfect_nest(kernel.body, Binding.BLOCKS)
+    blocks, inside = perfect_nest(grid_of(kernel), Binding.BLOCKS)
     items, body = perfect_nest(inside, Binding.ITEMS)
     if not synchronises(body):
         return kernel
     splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_cut_short))
     body = splitter.run()
-    return replace(kernel, body=nested(blocks, body), buffers=tuple(splitter.buffers))
+    kernel = rewrite_loops(
+        kernel, [*blocks, *items][0].counter.name, lambda _: nested(blocks, body)
+    )
+    return replace(kernel, buffers=tuple(splitter.buffers))
 
 
 def _as_while_if_cut_short(stmt: Stmt) -> Body:

@@ -35,7 +35,14 @@ from tilewright.ir.build import Names, all_of, guarded, integer, wide
 from tilewright.ir.walk import substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.fold import sum_of
-from tilewright.transforms.nests import loops_named, nested, perfect_nest, redirect, rewrite_loops
+from tilewright.transforms.nests import (
+    grid_of,
+    loops_named,
+    nested,
+    perfect_nest,
+    redirect,
+    rewrite_loops,
+)
 from tilewright.transforms.simplify import simplify
 
 MAX_BUFFER_BYTES = 16 << 20
@@ -53,7 +60,7 @@ class Staging:
 
 
 def stage(kernel: Kernel, staging: Staging) -> Kernel:
-    grid, _ = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS, Binding.ITEMS)
+    grid, _ = perfect_nest(grid_of(kernel), Binding.BLOCKS, Binding.THREADS, Binding.ITEMS)
     if not grid:
         raise Illegal("the kernel has no work-items")
     homes = loops_named(kernel.body, staging.within or grid[-1].counter.name)
