@@ -27,21 +27,21 @@ def assert_agrees(
     program = build_program(case.problem, recipe, target)
     if isinstance(target, CpuTarget):
         library = build_program_library(program, relaxed, reference.cache)
-        verdict = _worker().call(_check_library, reference, library, program.entry, seconds=60)
+        verdict = library_verdict(reference, library, program.entry)
     elif isinstance(target, DspTarget):
         library = build_dsp_library(program.source, reference.cache)
-        verdict = _worker().call(_check_library, reference, library, program.entry, seconds=60)
+        verdict = library_verdict(reference, library, program.entry)
     else:
         verdict = check_whole_grid(case, program, reference.cache)
     assert verdict.ok, f"{verdict.message}\n\n{program.source}"
 
 
-def small_verdict(reference, library, entry):
-    return _worker().call(_check_library, reference, library, entry, True, seconds=60)
+def library_verdict(reference, library, entry):
+    return _worker().call(_check_library, reference, library, entry, seconds=60)
 
 
-def _check_library(reference, library, entry, small=False):
-    case = reference.small_case() if small else reference.full_case_at_any_cost()
+def _check_library(reference, library, entry):
+    case = reference.full_case_at_any_cost()
     kernel = load_entry(library, entry, case.problem.kernel.parameters)
     return check(case, lambda given: kernel.bind(list(given.values()), case.problem.launch)())
 

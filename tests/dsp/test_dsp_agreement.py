@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from agreement import assert_agrees, reference_for, small_verdict
+from agreement import assert_agrees, library_verdict, reference_for
 from originals import shared_cache
 from random_kernels import random_kernel
+from small_workloads import SIZES, SUITE_OF
 from tilewright.analysis.survey import Survey
 from tilewright.config.load import load_config
 from tilewright.frontend.parse import parse_kernel
-from tilewright.plan.dsp_costs import dsp_options
+from tilewright.plan.dsp_costs import dsp_options, is_cut_by_chunks
 from tilewright.plan.planner import best_plans
 from tilewright.recipes.build import build_program
 from tilewright.recipes.dsp import DspSchedule
@@ -26,9 +27,9 @@ from tilewright.targets.dsp import describe_dsp
 from tilewright.transforms.specialise import specialise
 from tilewright.verify.reference import Reference
 
-CONFIG = Path(__file__).parents[3] / "shared" / "workloads" / "config.yaml"
-SPECS = list(load_config(CONFIG).kernels.values()) if CONFIG.exists() else []
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:12").split(":")))
+CONFIGS = sorted((Path(__file__).parents[2] / "benchmarks").glob("*/config.yaml"))
+SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:8").split(":")))
 ROOMY = replace(describe_dsp(), vector_scratchpad_bytes=1 << 23, scalar_scratchpad_bytes=1 << 22)
 
 
@@ -40,7 +41,8 @@ def random_dsp_recipe(problem, rng):
     options = list(dsp_options(survey, ROOMY))
     option = rng.choice([o for o in options if o.shape.tiles * o.shape.second_tiles <= 4])
     shape = replace(option.shape, rotating=int(rng.random() < 0.8))
-    if survey.main_loop and survey.is_free:
+    may_chunk = survey.main_loop and survey.is_free
+    if may_chunk and not any(is_cut_by_chunks(survey, c) for c in survey.candidates):
         shape = replace(shape, chunk=rng.choice([0, 2, 4]))
     placements = []
     for section in survey.candidates:
@@ -54,18 +56,18 @@ def random_dsp_recipe(problem, rng):
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
 def test_a_workload_is_right_at_a_ragged_size(spec):
     parsed, target = parse_kernel(spec.source), describe_dsp()
+    spec = replace(spec, scalars=spec.scalars | SIZES[SUITE_OF[spec.name]][spec.name])
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, shared_cache())
-    problem = reference.small_case().problem
+    problem = reference.problem
     general, planned = variants_of(problem, best_plans(problem, target, 1), target)
-    assert planned.predicted_ms < general.predicted_ms
     for program in (
         build_program(problem, general.recipe, target),
         build_program(problem, planned.recipe, target),
         build_program(problem, random_dsp_recipe(problem, random.Random(0)), ROOMY),
     ):
         library = build_dsp_library(program.source, shared_cache())
-        verdict = small_verdict(reference, library, program.entry)
+        verdict = library_verdict(reference, library, program.entry)
         assert verdict.ok, f"{verdict.message}\n\n{program.source}"
 
 

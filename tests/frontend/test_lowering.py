@@ -25,7 +25,7 @@ DIALECTS = {
 }
 
 
-@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90"])
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90", "dsp"])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.name)
 def test_the_general_mapping_agrees_with_the_original(source, target):
     language, entry, space, index = DIALECTS[source.suffix]

@@ -40,6 +40,12 @@ def general_ms(survey: Survey, target: DspTarget) -> float:
     return cycles / (1000 * target.clock_mhz)
 
 
+def is_cut_by_chunks(survey: Survey, candidate: Candidate) -> bool:
+    """Whether the main loop writes it piece by piece. Cut into chunks, that can't be staged."""
+    main = survey.counter(survey.main_loop)
+    return candidate.is_written and any(main in access.form.terms for access in candidate.accesses)
+
+
 def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
     axes, lanes = survey.axes, target.lanes
     longest = max(reversed(axes), key=lambda axis: min(axes[axis], lanes))
@@ -135,7 +141,9 @@ class _Costs:
             cycles = 2 * elements + self.blocks * length * target.memory_cycles
             size = target.room_for(length * candidate.element_bytes)
             yield Home(VECTOR_SCRATCHPAD, cycles * ms, size)
-        elif candidate.sections:
+        elif candidate.sections and not (
+            self.shape.chunk and is_cut_by_chunks(self.survey, candidate)
+        ):
             chunks = self.footprints.chunks(candidate, self.shape)
             waiting, size = self.transfers(candidate, chunks, issues)
             yield Home(VECTOR_SCRATCHPAD, (issues + waiting) * ms, size, chunks > 1)

@@ -17,7 +17,7 @@ def describe_dsp(description: Path | None = None) -> DspTarget:
     fields = _read(DEFAULT_DESCRIPTION)
     if description is None:
         return DspTarget(**fields)
-    given = {"device": description.stem} | _read(description)
+    given: dict[str, Any] = {"device": description.stem} | _read(description)
     for key, value in given.items():
         if key not in fields:
             hint = f"Known: {', '.join(fields)}."
