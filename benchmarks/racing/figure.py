@@ -31,8 +31,9 @@ def draw_standings(standings: Sequence[Standing], path: Path) -> None:
         labels = [f"{s.kernel} ({s.lead:.1f}x)" if s.lead else s.kernel for s in ranked]
         axes.set_yticks(range(len(ranked)), labels)
         axes.set(xscale="log", xlabel="Time (ms)", ylim=(-0.6, len(ranked) - 0.4))
-        axes.set_ylabel("Kernel (speed over the faster peer)")
-        axes.set_title(f"{roof.device}, {roof.cores} core(s)")
+        axes.set_title(
+            f"{roof.device}, {roof.cores} core(s). In brackets: speed over the faster peer."
+        )
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid()
         figure.legend(loc="outside lower center", ncols=5)

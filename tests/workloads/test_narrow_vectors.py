@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from agreement import _check_library, _worker
+from agreement import library_verdict
 from originals import shared_cache
 from project import SCALE, Project, entry
 from small_workloads import SUITE_OF, small_workload, top_program
@@ -37,7 +37,7 @@ def test_a_workload_is_right_at_avx2_width(name):
     assert not AVX512.search(instructions(library))
     original = Original(inputs.spec.source, name, inputs.kernel.language)
     reference = Reference(original, inputs.kernel, inputs.spec, 0, shared_cache())
-    verdict = _worker().call(_check_library, reference, library, program.entry, seconds=120)
+    verdict = library_verdict(reference, library, program.entry)
     assert verdict.ok, verdict.message
 
 

@@ -2,6 +2,5 @@
 # They keep the Python that started the run, which has Tilewright.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - cxx-compiler
