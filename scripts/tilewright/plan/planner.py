@@ -54,11 +54,11 @@ def _reason(candidate: Candidate, solution: Solution) -> str:
     left, *others = solution.option.homes[candidate.name]
     if home.level != CACHE:
         saving = (left.ms - home.ms) / solution.ms
-        if saving <= 0:
-            return "tried although the model expects no gain"
+        if saving < 0.01:
+            return "tried although the model expects little or no gain"
         return f"the model expects the kernel to take {saving:.0%} longer without this"
     if not others:
-        return candidate.obstacle or "no faster memory both holds it and would pay"
+        return candidate.obstacle or "no faster memory was offered for it in this plan"
     best = min(others, key=lambda other: other.ms)
     if best.ms >= left.ms:
         return "a copy would cost more than it saves"
