@@ -38,13 +38,13 @@ MIN_TRANSPOSED_SIDE = 3
 
 
 @dataclass(frozen=True)
-class _Copy:
+class Copy:
     extents: dict[Var, int]
     to: Address
     source: Address
     forms: tuple[Affine, ...]  # the index written, the index read, then tests that are >= 0
 
-    def at_start_of(self, *counters: Var) -> "_Copy":
+    def at_start_of(self, *counters: Var) -> "Copy":
         forms = tuple(form.partition(lambda atom: atom in counters)[1] for form in self.forms)
         extents = {counter: n for counter, n in self.extents.items() if counter not in counters}
         return replace(self, forms=forms, extents=extents)
@@ -74,7 +74,7 @@ def vectorise_copies(kernel: Kernel, lanes: int, *, streaming: bool) -> Kernel:
     return simplify(rewrite_knowing(kernel, rule))
 
 
-def _recognised(nest: Stmt, facts: Facts) -> _Copy | None:
+def recognised_copy(nest: Stmt, facts: Facts) -> Copy | None:
     loops, body = perfect_nest((nest,), Binding.ITEMS)
     for loop in loops:
         facts = facts.inside(loop)
@@ -95,14 +95,14 @@ def _recognised(nest: Stmt, facts: Facts) -> _Copy | None:
                 loop.counter: constant_count(loop) for loop in loops if constant_count(loop) > 1
             }
             return _fused(
-                _Copy(
+                Copy(
                     extents, Address(array, index, type), Address(source, source_index, type), forms
                 )
             )
     return None
 
 
-def _fused(copy: _Copy) -> _Copy:
+def _fused(copy: Copy) -> Copy:
     """Two loops become one wherever the outer continues the inner."""
     for inner, outer in permutations(copy.extents, 2):
         length = copy.extents[inner]
@@ -118,7 +118,7 @@ class _Lowering:
         self.arguments = {parameter.name for parameter in kernel.parameters}
 
     def nest(self, nest: Stmt, facts: Facts) -> Body:
-        copy = _recognised(nest, facts)
+        copy = recognised_copy(nest, facts)
         written, read = (copy.unit(0), copy.unit(1)) if copy else (None, None)
         if not copy or not written or not read:
             return (nest,)
@@ -130,13 +130,13 @@ class _Lowering:
             return self.streamed_rows(copy, read)
         return self.rows(copy, read, facts)
 
-    def loops(self, copy: _Copy) -> list[For]:
+    def loops(self, copy: Copy) -> list[For]:
         """In the order of the user's array, which is the side that misses the cache."""
         far = copy.forms[0 if copy.to.array in self.arguments else 1]
         order = sorted(copy.extents, key=lambda counter: -abs(far.coefficient(counter)))
         return [For(counter, integer(copy.extents[counter]), ()) for counter in order]
 
-    def in_vectors(self, copy: _Copy, counter: Var) -> tuple[_Copy, Var, Affine]:
+    def in_vectors(self, copy: Copy, counter: Var) -> tuple[Copy, Var, Affine]:
         """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
         lane, length = (
             self.names.variable(f"{counter.name}_lane", Scalar.I32),
@@ -148,7 +148,7 @@ class _Lowering:
         forms = tuple(form + moved * form.coefficient(counter) for form in copy.forms)
         return replace(copy, forms=forms, extents=extents), lane, left
 
-    def rows(self, copy: _Copy, along: Var, facts: Facts) -> Body:
+    def rows(self, copy: Copy, along: Var, facts: Facts) -> Body:
         copy, lane, left = self.in_vectors(copy, along)
         copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
         loops = self.loops(copy)
@@ -159,7 +159,7 @@ class _Lowering:
         assert isinstance(folded, For)
         return nested(loops, vectorised(folded, self.lanes, facts, self.names, relaxed=False))
 
-    def streamed_rows(self, copy: _Copy, along: Var) -> Body:
+    def streamed_rows(self, copy: Copy, along: Var) -> Body:
         ends = [test for test in copy.forms[2:] if test.coefficient(along)]
         others = [test for test in copy.forms[2:] if not test.coefficient(along)]
         length = _least(copy.extents[along], *(end + Affine.of(along) + 1 for end in ends))
@@ -168,7 +168,7 @@ class _Lowering:
         rows = nested(self.loops(start), guarded(all_of(map(at_least_zero, others)), (row,)))
         return (*rows, Perform(Call("finish_streaming", (), Scalar.BOOL)))
 
-    def squares(self, copy: _Copy, written: Var, read: Var) -> Body:
+    def squares(self, copy: Copy, written: Var, read: Var) -> Body:
         to_pitch, source_pitch = copy.forms[0].coefficient(read), copy.forms[1].coefficient(written)
         copy, row, rows_left = self.in_vectors(copy, written)
         copy, column, columns_left = self.in_vectors(copy, read)

@@ -35,7 +35,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import all_of, guarded, integer, scalar_of, scaled, wide, zero
 from tilewright.ir.walk import rewrite_statements, statements, substitute_in
-from tilewright.transforms.copies import _Copy, _recognised
+from tilewright.transforms.copies import Copy, recognised_copy
 from tilewright.transforms.fold import at_least_zero, sum_of
 from tilewright.transforms.nests import nested, rewrite_knowing
 from tilewright.transforms.simplify import simplify
@@ -76,7 +76,7 @@ def with_transfers(kernel: Kernel) -> Kernel:
     buffers = {b.name: b for b in kernel.buffers if b.space is Space.SHARED}
 
     def lowered(nest: Stmt, facts: Facts) -> Stmt:
-        copy = _recognised(nest, facts)
+        copy = recognised_copy(nest, facts)
         if not copy or (copy.to.array in buffers) == (copy.source.array in buffers):
             return Collective((nest,))
         is_get = copy.to.array in buffers
@@ -99,7 +99,7 @@ def in_scalar_scratchpad(kernel: Kernel, array: str) -> Kernel:
     return replace(kernel, buffers=tuple(buffers))
 
 
-def _starts(copy: _Copy, is_get: bool) -> Body:
+def _starts(copy: Copy, is_get: bool) -> Body:
     far = copy.forms[is_get]
     counters = sorted(copy.extents, key=lambda counter: abs(far.coefficient(counter)))
     column = counters[0] if counters else None
