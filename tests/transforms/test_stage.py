@@ -2,7 +2,7 @@ import pytest
 from small_kernels import Small, all_of_kind, in_blocks, in_threads
 from tilewright.analysis.effects import touched_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.ir import For
+from tilewright.ir import Collective, For, If
 from tilewright.recipes.steps import Split, SplitAtBarriers, Stage
 from tilewright.transforms.errors import Illegal
 
@@ -53,3 +53,12 @@ def test_a_section_that_a_copy_would_get_wrong_is_neither_offered_nor_staged(bod
     assert [c.sections for c in candidates if c.array == "out"] == [()]
     with pytest.raises(Illegal, match="whole part"):
         small.after(*in_blocks(8), STAGE_OUT)
+
+
+def test_a_copy_stays_inside_its_array_in_blocks_that_fail_the_test_around_it():
+    body = "if (i < 20) for (int k = 0; k < 64; k++) out[i] += a[64 * i + k]; more[i] = 1;"
+    chunks = Split("k", 8, "chunk", True), Stage("a", ("i",), "chunk", "shared")
+    small, steps = Small(body, n=2000), (*in_blocks(16), *chunks, SplitAtBarriers())
+    (copy,) = all_of_kind(Collective, small.after(*steps).body)
+    assert all_of_kind(If, copy.body)  # a stray read need not crash, so look for the test
+    small.assert_agrees(*steps)

@@ -12,8 +12,10 @@ from itertools import groupby, takewhile
 from math import prod
 
 from tilewright.analysis.accesses import accesses
+from tilewright.analysis.dependence import is_one_to_one
 from tilewright.analysis.effects import synchronises, written_arrays
 from tilewright.analysis.facts import Facts
+from tilewright.analysis.safety import buffer_sizes
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
     Barrier,
@@ -81,10 +83,17 @@ def _require_agreement(body: Body, grid: list[For]) -> None:
             raise Illegal("threads may disagree about reaching a copy that they make together")
 
 
+def _stores_apart(nest: Stmt, loops: list[For]) -> bool:
+    """Whether each trip has an element of its own. Folding under a guard can drop a counter."""
+    (form,) = (access.form for access in accesses((nest,)) if access.kind == "store")
+    return is_one_to_one((form.coefficient(loop.counter), constant_count(loop)) for loop in loops)
+
+
 class _Spreader:
     def __init__(self, kernel: Kernel, threads: list[For]) -> None:
         self.names = Names(kernel)
         self.arguments = {parameter.name for parameter in kernel.parameters}
+        self.sizes = buffer_sizes(kernel)
         self.threads = prod(map(constant_count, threads))
         self.thread: Expr = integer(0)
         for loop in threads:
@@ -99,7 +108,9 @@ class _Spreader:
                 continue
             nests = [nest for stmt in run if isinstance(stmt, Collective) for nest in stmt.body]
             done += [Barrier()] * (bool(done) or not once)
-            done += [*(self.spread(nest, facts) for nest in nests), Barrier()]
+            clearing, copies = self.zero_filled(nests)
+            for phase in (clearing, copies) if clearing else (copies,):
+                done += [*(self.spread(nest, facts) for nest in phase), Barrier()]
         return tuple(done[:-1] if once and body and isinstance(body[-1], Collective) else done)
 
     def statement(self, stmt: Stmt, facts: Facts, once: bool) -> Stmt:
@@ -118,20 +129,35 @@ class _Spreader:
         for loop in reversed(loops):
             values[loop.counter.name] = cast(wide("%", rest, loop.count), Scalar.I32)
             rest = wide("/", rest, loop.count)
-        parts = For(
-            part, integer(width), substitute_in(self.zero_filled(body), values), Binding.UNROLLED
-        )
+        parts = For(part, integer(width), substitute_in(body, values), Binding.UNROLLED)
         turns = -(-groups // self.threads)
         binding = Binding.UNROLLED if turns <= MAX_UNROLLED_PASSES else Binding.SERIAL
         return For(turn, integer(turns), guarded(wide("<", group, groups), (parts,)), binding)
 
-    def zero_filled(self, body: Body) -> Body:
-        """Work-items past the edge read the tile too, so all of it gets a value."""
-        match body:
-            case (If(inside, (Store(array, _, Load(type=type) as value) as store,), ()),):
-                if array not in self.arguments:
-                    return (replace(store, value=Select(inside, value, zero(type))),)
-        return body
+    def zero_filled(self, nests: list[Stmt]) -> tuple[list[Stmt], list[Stmt]]:
+        """Work-items past the edge read the tiles too, so all of a tile gets a value.
+
+        Gives the nests that clear a tile beforehand, and the copies. Most write their own zeros.
+        """
+        clearing: list[Stmt] = []
+        copies: list[Stmt] = []
+        for nest in nests:
+            loops, body = perfect_nest((nest,), Binding.ITEMS)
+            match body:
+                case (If(inside, (Store(array, _, Load(type=type) as value) as store,), ()),) if (
+                    array in self.sizes
+                ):
+                    if _stores_apart(nest, loops):
+                        body = (replace(store, value=Select(inside, value, zero(type))),)
+                    else:
+                        clearing.append(self.cleared(array, type))
+            copies += nested(loops, body)
+        return clearing, copies
+
+    def cleared(self, tile: str, type: Scalar) -> Stmt:
+        element = self.names.variable(f"{tile}_i", Scalar.I32)
+        store = Store(tile, element, zero(type))
+        return For(element, integer(self.sizes[tile]), (store,), Binding.ITEMS)
 
     def access_width(self, nest: Stmt, loops: list[For], facts: Facts) -> int:
         far = [

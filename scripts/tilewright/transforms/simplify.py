@@ -22,6 +22,7 @@ from tilewright.ir import (
     TRUE,
     Assign,
     Atomic,
+    Binding,
     Body,
     Collective,
     Const,
@@ -37,8 +38,8 @@ from tilewright.ir import (
     Var,
     While,
 )
-from tilewright.ir.build import negation
-from tilewright.ir.walk import map_bodies, map_expressions, statements, subexpressions, substitute
+from tilewright.ir.build import all_of, conjuncts, negation
+from tilewright.ir.walk import map_expressions, statements, subexpressions, substitute
 from tilewright.transforms.fold import fold, fold_index
 
 # Larger values stay in their variable, or chains of assignments would grow without bound.
@@ -53,6 +54,7 @@ class Knowledge:
     values: Mapping[str, Expr] = field(default_factory=dict)
     counters: frozenset[str] = frozenset()
     mentioned: frozenset[str] = frozenset()  # at least the variables in `facts` and `values`
+    around: tuple[For | Expr, ...] = ()  # the loops entered and the tests passed
 
     def evaluate(self, expr: Expr) -> Expr:
         return fold(substitute(expr, self.values), self.facts)
@@ -62,7 +64,19 @@ class Knowledge:
 
     def assuming(self, condition: Expr) -> Knowledge:
         mentioned = self.mentioned | variables_in(condition)
-        return replace(self, facts=self.facts.assuming(condition), mentioned=mentioned)
+        facts, around = self.facts.assuming(condition), (*self.around, condition)
+        return replace(self, facts=facts, mentioned=mentioned, around=around)
+
+    def shared_by_block(self) -> Knowledge:
+        """Collective work is done even if no work-item passes its own tests around it."""
+        known = Knowledge()
+        for step in self.around:
+            if not isinstance(step, For):
+                common = (t for t in conjuncts(step) if variables_in(t) <= known.counters)
+                known = known.assuming(all_of(common))
+            elif step.binding not in (Binding.ITEMS, Binding.THREADS):
+                known = known.inside(step)
+        return known
 
     def forgetting(self, names: Set[str]) -> Knowledge:
         if self.mentioned.isdisjoint(names):
@@ -72,13 +86,13 @@ class Knowledge:
             for name, value in self.values.items()
             if name not in names and names.isdisjoint(variables_in(value))
         }
-        return Knowledge(
-            self.facts.forgetting(names), values, self.counters, self.mentioned - names
-        )
+        facts, mentioned = self.facts.forgetting(names), self.mentioned - names
+        return replace(self, facts=facts, values=values, mentioned=mentioned)
 
     def inside(self, loop: For) -> Knowledge:
         counters = self.counters | {loop.counter.name}
-        return replace(self, facts=self.facts.inside(loop), counters=counters)
+        around = (*self.around, loop)
+        return replace(self, facts=self.facts.inside(loop), counters=counters, around=around)
 
     def after(self, target: Var, value: Expr) -> Knowledge:
         known = self.forgetting({target.name})
@@ -127,8 +141,10 @@ class Simplifier:
                 return self.while_loop(stmt, known)
             case For():
                 return self.for_loop(stmt, known)
-            case Scope() | Collective():
-                new: Stmt = map_bodies(stmt, lambda body: self.block(body, known)[0])
+            case Scope(_, body):
+                new: Stmt = replace(stmt, body=self.block(body, known)[0])
+            case Collective(body):
+                new = replace(stmt, body=self.block(body, known.shared_by_block())[0])
             case Store():
                 index = known.evaluate_index(stmt.index)
                 new = replace(stmt, index=index, value=known.evaluate(stmt.value))
