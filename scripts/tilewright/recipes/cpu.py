@@ -108,7 +108,7 @@ class CpuSchedule(Schedule):
         if slide not in inner:
             (nested,) = (name for name in inner if self.survey.loops[name] is hot.statement)
             yield steps.Reorder((nested, slide))
-        elif trips >= 2 * lanes:
+        elif trips >= 2 * lanes and self.survey.is_plain_sum(slide):
             if trips > 2 * WINDOW_VECTORS * lanes:
                 piece = self.loop(slide, "piece")
                 yield steps.Split(slide, WINDOW_VECTORS * lanes, piece)
