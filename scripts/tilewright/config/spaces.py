@@ -1,0 +1,242 @@
+"""Builds every setting of a kernel's `parameters` that meets its `constraints`.
+
+Parameters join one at a time, in the order that lets constraints prune soonest, so the raw product
+is never held. A value is a number, an expression or a `range(start, end, step)` of scalars and
+earlier parameters, or else plain text such as `float`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from tilewright.config.columns import Column, evaluate_columns
+from tilewright.config.expressions import nearest
+from tilewright.config.syntax import Node, Number, names_of, parse, parse_range
+from tilewright.diagnostics import ConfigError
+
+MAX_POINTS = 20_000_000  # kept at any step
+MAX_TESTED = 500_000_000  # at any step
+MAX_VALUES = 100_000  # of one range
+_CHUNK = 1 << 16  # points, so that temporaries stay in cache
+_DEPENDENT_ROWS = 1 << 10
+_TYPICAL_RANGE = 8  # a guess at a dependent range's length, to order the parameters
+
+Columns = dict[str, Column]
+
+
+@dataclass(frozen=True)
+class _Formula:
+    text: str
+    nodes: tuple[Node, ...]  # an expression, or a range's start, end and step
+
+    @property
+    def names(self) -> set[str]:
+        return {name for node in self.nodes for name in names_of(node)}
+
+
+@dataclass(frozen=True)
+class _Parameter:
+    name: str
+    fixed: Column
+    dependent: tuple[_Formula, ...]
+
+    @property
+    def needs(self) -> set[str]:
+        return {name for formula in self.dependent for name in formula.names}
+
+
+def build_space(
+    parameters: Mapping[str, Sequence[int | float | str]],
+    constraints: Sequence[str],
+    names: Mapping[str, int | float],
+) -> Columns:
+    """A column for each parameter and a row for each point, in an order that is always the same.
+
+    Integers come in the narrowest type that holds them, and text as objects: use `tolist`.
+    A point at which a constraint divides by zero does not meet it.
+    """
+    scalars = {name: value for name, value in names.items() if name not in parameters}
+    read: dict[str, _Parameter] = {}
+    for name in parameters:
+        read[name] = _read_parameter(name, parameters, set(read), scalars)
+    waiting = [_Formula(text, (parse(text, conditions=True),)) for text in constraints]
+    for constraint in waiting:
+        _check_names(constraint, {*parameters, *scalars}, "a parameter or a scalar")
+        if constraint.names <= scalars.keys() and not _holds(constraint, scalars):
+            raise _emptied_by(constraint)
+    columns: Columns = {}
+    for parameter in _joining_order(read, waiting):
+        known = {*columns, parameter.name, *scalars}
+        due = [constraint for constraint in waiting if constraint.names <= known]
+        waiting = [constraint for constraint in waiting if constraint not in due]
+        columns = _join(columns, parameter, due, scalars)
+    return {name: columns[name] for name in parameters}
+
+
+def _read_parameter(
+    name: str,
+    parameters: Mapping[str, Sequence[int | float | str]],
+    earlier: set[str],
+    scalars: Mapping[str, Number],
+) -> _Parameter:
+    fixed: list[Number | str] = []
+    dependent = []
+    for value in parameters[name]:
+        formula = _formula(value, set(parameters), set(scalars)) if isinstance(value, str) else None
+        if formula is None:
+            fixed.append(value)
+            continue
+        _check_names(formula, {*earlier, *scalars}, f"a scalar or a parameter before `{name}`")
+        if formula.names & earlier:
+            dependent.append(formula)
+        else:
+            fixed += _values(formula, scalars, 1)[1].tolist()
+    fixed = list(dict.fromkeys(fixed))
+    if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in fixed):
+        raise ConfigError(f"a value of parameter `{name}` overflows 64 bits")
+    textual = any(isinstance(value, str) for value in fixed)
+    if textual and dependent:
+        raise ConfigError(f"parameter `{name}` mixes text with `{dependent[0].text}`")
+    column = np.array(fixed, dtype=object if textual else None if fixed else np.int64)
+    return _Parameter(name, column, tuple(dependent))
+
+
+def _formula(text: str, parameters: set[str], scalars: set[str]) -> _Formula | None:
+    """None for plain text: what is no expression, or names only things that we don't know."""
+    if bounds := parse_range(text):
+        return _Formula(text, bounds)
+    try:
+        formula = _Formula(text, (parse(text, conditions=True),))
+    except ConfigError:
+        return None
+    if formula.names & parameters:
+        return formula
+    return formula if formula.names <= scalars and not {'"', "'"} & set(text) else None
+
+
+def _check_names(formula: _Formula, known: set[str], kind: str) -> None:
+    for name in sorted(formula.names - known):
+        cause = f"`{formula.text}` uses `{name}`, which is not {kind}"
+        raise ConfigError(cause, hint=nearest(name, sorted(known)))
+
+
+def _joining_order(
+    parameters: Mapping[str, _Parameter], constraints: Sequence[_Formula]
+) -> list[_Parameter]:
+    """Each time, the parameters that the cheapest open constraint still lacks."""
+    order: dict[str, _Parameter] = {}
+
+    def lacking(constraint: _Formula) -> list[_Parameter]:
+        wanted = constraint.names
+        for name in reversed(list(parameters)):
+            if name in wanted:
+                wanted |= parameters[name].needs
+        return [one for name, one in parameters.items() if name in wanted and name not in order]
+
+    def growth(group: list[_Parameter]) -> int:
+        return prod(len(one.fixed) + _TYPICAL_RANGE * len(one.dependent) for one in group)
+
+    while groups := [group for group in map(lacking, constraints) if group]:
+        order |= {one.name: one for one in min(groups, key=growth)}
+    return list((order | dict(parameters)).values())
+
+
+def _join(
+    columns: Columns, parameter: _Parameter, due: Sequence[_Formula], scalars: Mapping[str, Number]
+) -> Columns:
+    used = {name for constraint in due for name in constraint.names} & columns.keys()
+    kept: list[tuple[Column, Column]] = []
+    furthest, count, tested = -1, 0, 0  # `furthest` is the last constraint that any point reached
+    for rows, values in _extensions(columns, parameter, scalars):
+        tested += len(rows)
+        chunk = {name: columns[name][rows] for name in used} | {parameter.name: values}
+        for index, constraint in enumerate(due):
+            if not len(rows):
+                break
+            furthest = max(furthest, index)
+            holds = np.broadcast_to(_holds(constraint, {**scalars, **chunk}), rows.shape)
+            rows, chunk = rows[holds], {name: column[holds] for name, column in chunk.items()}
+        kept.append((rows.astype(np.int32), _narrowed(chunk[parameter.name])))
+        if (count := count + len(rows)) > MAX_POINTS or tested > MAX_TESTED:
+            raise _too_large(parameter)
+    if not tested:
+        raise ConfigError(f"the space is empty: parameter `{parameter.name}` has no value")
+    if not count:
+        raise _emptied_by(due[furthest])
+    rows, values = (np.concatenate(parts) for parts in zip(*kept, strict=True))
+    return {name: column[rows] for name, column in columns.items()} | {parameter.name: values}
+
+
+def _extensions(
+    columns: Columns, parameter: _Parameter, scalars: Mapping[str, Number]
+) -> Iterator[tuple[Column, Column]]:
+    """Chunks of (a row so far, a value of the new parameter)."""
+    size, fixed = len(next(iter(columns.values()), [0])), parameter.fixed
+    if size * len(fixed) > MAX_TESTED:
+        raise _too_large(parameter)
+    step = max(_CHUNK // max(len(fixed), 1), 1)
+    step = min(step, _DEPENDENT_ROWS) if parameter.dependent else step
+    for first in range(0, size, step):
+        count = min(step, size - first)
+        rows, values = np.repeat(np.arange(count), len(fixed)), np.tile(fixed, count)
+        if parameter.dependent:
+            needed = parameter.needs & columns.keys()
+            known = {**scalars, **{name: columns[name][first : first + count] for name in needed}}
+            parts = [(rows, values), *(_values(one, known, count) for one in parameter.dependent)]
+            rows, values = _distinct(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+        yield rows + first, values
+
+
+def _values(formula: _Formula, known: Mapping[str, object], count: int) -> tuple[Column, Column]:
+    """The (row, value) pairs that a formula gives for `count` rows."""
+    found = [evaluate_columns(node, formula.text, known) for node in formula.nodes]
+    if not all(defined.all() for _, defined in found):
+        raise ConfigError(f"`{formula.text}` divides by zero, or shifts out of range")
+    results = [np.broadcast_to(values, count) for values, _ in found]
+    if len(results) == 1:
+        return np.arange(count), results[0]
+    if any(((bound % 1 != 0) | (abs(bound) > 2**61)).any() for bound in results):
+        raise ConfigError(f"`{formula.text}` needs whole numbers below 2^61")
+    start, end, step = (bound.astype(np.int64) for bound in results)
+    if not step.all():
+        raise ConfigError(f"`{formula.text}` has a step of 0")
+    lengths = np.maximum(-((start - end) // step), 0)
+    if lengths.max() > MAX_VALUES or lengths.sum() > MAX_POINTS:
+        raise ConfigError(f"`{formula.text}` has too many values: the limit is {MAX_VALUES:,}")
+    rows = np.repeat(np.arange(count), lengths)
+    place = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
+    return rows, start[rows] + place * step[rows]
+
+
+def _distinct(rows: Column, values: Column) -> tuple[Column, Column]:
+    order = np.lexsort((values, rows))
+    rows, values = rows[order], values[order]
+    fresh = np.ones(len(rows), dtype=bool)
+    fresh[1:] = (rows[1:] != rows[:-1]) | (values[1:] != values[:-1])
+    return rows[fresh], values[fresh]
+
+
+def _holds(constraint: _Formula, known: Mapping[str, object]) -> Column:
+    values, defined = evaluate_columns(constraint.nodes[0], constraint.text, known)
+    holds: Column = (values != 0) & defined
+    return holds
+
+
+def _narrowed(values: Column) -> Column:
+    if values.dtype.kind not in "bi":
+        return values
+    largest = max(int(values.max(initial=0)), -1 - int(values.min(initial=0)))
+    return values.astype(np.min_scalar_type(-1 - largest))
+
+
+def _emptied_by(constraint: _Formula) -> ConfigError:
+    cause = f"the space is empty: no point that is left meets the constraint `{constraint.text}`"
+    return ConfigError(cause)
+
+
+def _too_large(parameter: _Parameter) -> ConfigError:
+    limits = f"the limits are {MAX_POINTS:,} points kept and {MAX_TESTED:,} tested"
+    cause = f"the space is too large once `{parameter.name}` joins it: {limits}"
+    return ConfigError(cause, hint="Give fewer values, or more constraints.")

@@ -1,0 +1,163 @@
+"""Parses the config's expressions, which are C's."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+
+from tilewright.diagnostics import ConfigError
+
+MAX_TOKENS = 200  # which also bounds the nesting
+
+Number = int | float
+
+_TOKEN = re.compile(
+    r"\s*(0[xX][0-9a-fA-F]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[A-Za-z_]\w*"
+    r"""|"[^"]*"|'[^']*'|<<|>>|[<>=!]=|&&|\|\||\S)""",
+    re.ASCII,
+)
+_LEVELS = "||;&&;|;^;&;== !=;< <= > >=;<< >>;+ -;* / %"
+_PRECEDENCE = {
+    symbol: level for level, symbols in enumerate(_LEVELS.split(";")) for symbol in symbols.split()
+}
+_TESTS = {"||", "&&", "==", "!=", "<", "<=", ">", ">="}
+_ARITHMETIC = {symbol: level for symbol, level in _PRECEDENCE.items() if symbol not in _TESTS}
+_MANY = range(2, MAX_TOKENS)
+FUNCTIONS = {
+    **dict.fromkeys(("abs", "floor", "ceil"), range(1, 2)),
+    **dict.fromkeys(("fmod", "pow"), range(2, 3)),
+    **dict.fromkeys(("min", "max"), _MANY),
+}  # how many arguments each takes
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A function of one argument has 0 on its right. `c ? a : b` is `c ? (a : b)`."""
+
+    symbol: str
+    left: "Node"
+    right: "Node"
+
+
+Node = Operation | str | Number  # a str is a name, or text in its quotes
+
+
+def names_of(node: Node) -> set[str]:
+    if isinstance(node, Operation):
+        return names_of(node.left) | names_of(node.right)
+    return {node} if isinstance(node, str) and node.isidentifier() else set()
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str, *, conditions: bool = False) -> Node:
+    """With `conditions`, also comparisons, `&& || ! ?:`, quoted text and `FUNCTIONS`."""
+    parser = _Parser(text, conditions)
+    return parser.closed_by("")
+
+
+def parse_range(text: str) -> tuple[Node, Node, Node] | None:
+    """The start, end and step of `range(...)`; None for any other text."""
+    if not re.match(r"\s*range\s*\(", text):
+        return None
+    parser = _Parser(text, conditions=True)
+    parser.expect("range")
+    bounds = parser.arguments("range", range(1, 4))
+    parser.expect("")
+    start, end, step, *_ = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1]
+    return start, end, step
+
+
+class _Parser:
+    def __init__(self, text: str, conditions: bool) -> None:
+        tokens: list[str] = _TOKEN.findall(text.strip())
+        if len(tokens) > MAX_TOKENS:
+            raise ConfigError(f"`{text[:40]}...` is too long: the limit is {MAX_TOKENS} tokens")
+        self.text, self.conditions = text, conditions
+        self.precedence = _PRECEDENCE if conditions else _ARITHMETIC
+        self.tokens = ["", *reversed(tokens)]  # taken from the end; the empty one ends the text
+
+    def closed_by(self, closer: str) -> Node:
+        node = self._choice()
+        self.expect(closer)
+        return node
+
+    def expect(self, wanted: str) -> None:
+        if (token := self.tokens.pop()) != wanted:
+            raise self._unexpected(token)
+
+    def arguments(self, function: str, counts: range) -> list[Node]:
+        self.expect("(")
+        found = [self._choice()]
+        while self._takes(","):
+            found.append(self._choice())
+        self.expect(")")
+        if len(found) not in counts:
+            raise ConfigError(f"`{self.text}`: `{function}` can't take {len(found)} argument(s)")
+        return found
+
+    def _takes(self, token: str) -> bool:
+        return self.tokens[-1] == token and bool(self.tokens.pop())
+
+    def _choice(self) -> Node:
+        node = self._chain(0)
+        if self.conditions and self._takes("?"):
+            return Operation("?", node, Operation(":", self.closed_by(":"), self._choice()))
+        return node
+
+    def _chain(self, lowest: int) -> Node:
+        node = self._operand()
+        while self.precedence.get(self.tokens[-1], -1) >= lowest:
+            symbol = self.tokens.pop()
+            node = Operation(symbol, node, self._chain(self.precedence[symbol] + 1))
+        return node
+
+    def _operand(self) -> Node:
+        token = self.tokens.pop()
+        if token == "~":
+            return Operation("^", -1, self._operand())
+        if token in ("-", "+"):
+            return _signed(token, self._operand())
+        if token == "(":
+            return self.closed_by(")")
+        if self.conditions:
+            if token == "!":
+                return Operation("==", self._operand(), 0)
+            if len(token) > 1 and token[0] in "\"'":
+                return token
+            if token in FUNCTIONS and self.tokens[-1] == "(":
+                first, *rest = self.arguments(token, FUNCTIONS[token])
+                return reduce(lambda left, right: Operation(token, left, right), rest or [0], first)
+        if token.isidentifier():
+            return token
+        if re.match(r"\.?[0-9]", token):
+            return _literal(token)
+        raise self._unexpected(token)
+
+    def _unexpected(self, token: str) -> ConfigError:
+        found = f"`{token}` is unexpected" if token else "it ends too early"
+        operators = " ".join([*self.precedence, "~"])
+        if self.conditions:
+            operators += f" ! ?: as in C, and {', '.join(FUNCTIONS)}."
+        hint = f"An expression has numbers, names of scalars, parentheses and {operators}"
+        return ConfigError(f"`{self.text}` is not an expression: {found}", hint=hint)
+
+
+def _signed(sign: str, node: Node) -> Node:
+    if sign == "+":
+        return node
+    return -node if isinstance(node, int | float) else Operation("*", -1, node)
+
+
+def _literal(token: str) -> Number:
+    digits = token.replace("_", "").lower()
+    if len(digits) > 64:
+        raise ConfigError(f"the number {token[:20]}... has too many digits")
+    if digits.startswith("0x"):
+        return int(digits, 16)
+    if not digits.isdigit():
+        return float(digits)
+    if digits.startswith("0") and len(digits) > 1:
+        raise ConfigError(
+            f"`{token}` could be octal or decimal",
+            hint="Write numbers with no leading zero or comma.",
+        )
+    return int(digits)

@@ -1,0 +1,1 @@
+"""Plans, runs and launches kernels that share one device."""
