@@ -4,18 +4,21 @@ from tilewright.ir import (
     Address,
     Assign,
     Atomic,
-    Barrier,
+    BlockVote,
     Body,
     Call,
     Collective,
+    Copy,
     Expr,
     For,
     If,
     Load,
+    Meeting,
     Perform,
     Stmt,
     Store,
     Var,
+    Warp,
     While,
 )
 from tilewright.ir.walk import bodies_of, expressions, expressions_of, statements, subexpressions
@@ -27,13 +30,14 @@ def written_arrays(body: Body) -> set[str]:
         match stmt:
             case Store(array) | Atomic(array=array):
                 found.add(array)
-            case Perform(Call(_, (Address(array), *_))):
+            case Perform(Call(_, (Address(array), *_))) | Copy(Address(array)):
                 found.add(array)
     return found
 
 
 def read_arrays(body: Body) -> set[str]:
     loaded = {expr.array for expr in expressions(body) if isinstance(expr, Load)}
+    loaded |= {stmt.source.array for stmt in statements(body) if isinstance(stmt, Copy)}
     return loaded | {stmt.array for stmt in statements(body) if isinstance(stmt, Atomic)}
 
 
@@ -58,7 +62,7 @@ def used_by(stmt: Stmt) -> set[str]:
 def target_of(stmt: Stmt) -> Var | None:
     if isinstance(stmt, Assign):
         return stmt.target
-    return stmt.result if isinstance(stmt, Atomic) else None
+    return stmt.result if isinstance(stmt, Atomic | Warp | BlockVote) else None
 
 
 def assigned(body: Body) -> dict[str, Var]:
@@ -98,7 +102,7 @@ def _flow(body: Body) -> tuple[set[str], set[str]]:
 
 
 def synchronises(body: Body) -> bool:
-    return any(isinstance(stmt, Barrier | Collective) for stmt in statements(body))
+    return any(isinstance(stmt, Meeting | Collective) for stmt in statements(body))
 
 
 def has_loop(body: Body) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Set
 
 from tilewright.analysis.effects import assigned, exposed, target_of, used_by
-from tilewright.ir import Address, Atomic, Body, Expr, Load, Var
+from tilewright.ir import Address, Atomic, Body, Expr, Load, Var, Warp
 from tilewright.ir.walk import bodies_of, expressions_of, statements, subexpressions
 
 
@@ -35,7 +35,7 @@ def varying_names(body: Body, seeds: Iterable[str], *, masked: bool = False) -> 
 def _spread(body: Body, varying: set[str], everywhere: Counter[str] | None) -> None:
     for stmt in body:
         differs = any(varies(expr, varying) for expr in expressions_of(stmt))
-        if (target := target_of(stmt)) and (differs or isinstance(stmt, Atomic)):
+        if (target := target_of(stmt)) and (differs or isinstance(stmt, Atomic | Warp)):
             varying.add(target.name)
         for inner in bodies_of(stmt):
             if differs:

@@ -5,7 +5,7 @@ from functools import reduce
 
 from tilewright.ir.expressions import FALSE, TRUE, Binary, Cast, Const, Expr, Unary, Var
 from tilewright.ir.kernel import Kernel
-from tilewright.ir.statements import Assign, Atomic, Body, For, If
+from tilewright.ir.statements import Assign, Atomic, BlockVote, Body, For, If, Warp
 from tilewright.ir.types import Scalar, Type, Vector
 from tilewright.ir.walk import expressions, statements
 
@@ -90,7 +90,9 @@ class Names:
             match stmt:
                 case Assign(target=variable) | For(counter=variable):
                     self.taken.add(variable.name)
-                case Atomic(result=Var(name)):
+                case (
+                    Atomic(result=Var(name)) | Warp(result=Var(name)) | BlockVote(result=Var(name))
+                ):
                     self.taken.add(name)
 
     def fresh(self, wish: str) -> str:

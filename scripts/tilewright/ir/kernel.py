@@ -39,6 +39,7 @@ class Buffer:
     space: Space
     size: int | None
     values: tuple[int | float, ...] = ()
+    broadcast: bool = False  # a table that a warp reads at one index: for constant memory
 
 
 @dataclass(frozen=True)

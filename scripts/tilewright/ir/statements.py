@@ -12,7 +12,13 @@ from enum import Enum
 from typing import Literal
 
 from tilewright.diagnostics import Position
-from tilewright.ir.expressions import TRUE, Call, Expr, Var
+from tilewright.ir.expressions import TRUE, Address, Call, Const, Expr, Var
+from tilewright.ir.types import Scalar
+
+WARP_SIZE = 32
+FULL_MASK = Const(2**WARP_SIZE - 1, Scalar.U32)
+NAMED_BARRIERS = 16
+_FULL_WIDTH = Const(WARP_SIZE, Scalar.I32)
 
 
 class Binding(Enum):
@@ -128,5 +134,84 @@ class Collective(Located):
     body: Body
 
 
-Stmt = Assign | Store | Atomic | Perform | Barrier | If | While | For | Scope | Leave | Collective
+WarpOp = Literal[
+    "shuffle", "shuffle_up", "shuffle_down", "shuffle_xor",
+    "ballot", "any", "all", "match_any", "active", "sync",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Warp(Located):
+    """The lanes of `mask` (U32) that are still running meet, as in CUDA's `_sync` functions.
+
+    A shuffle passes a `value` of any scalar type; `lane` (I32) is its source, distance or xor
+    pattern, within groups of `width` (I32). Votes take a bool. `any` and `all` give a bool;
+    `ballot`, `match_any` and `active` give a U32. Only `sync` orders memory.
+    """
+
+    op: WarpOp
+    result: Var | None = None
+    value: Expr | None = None
+    lane: Expr | None = None
+    mask: Expr = FULL_MASK
+    width: Expr = _FULL_WIDTH
+
+
+@dataclass(frozen=True)
+class BlockVote(Located):
+    """A barrier that also combines a bool. `count` gives an I32, and the others a bool."""
+
+    op: Literal["count", "any", "all"]
+    result: Var
+    value: Expr
+
+
+@dataclass(frozen=True)
+class NamedBarrier(Located):
+    """PTX's `barrier.sync`, or without `waits` its `barrier.arrive`. For GPUs only.
+
+    Whole warps arrive, until there are `threads`. `Barrier` uses number 0.
+    """
+
+    number: Expr
+    threads: Expr
+    waits: bool = True
+
+
+@dataclass(frozen=True)
+class Fence(Located):
+    """Other blocks see this work-item's earlier writes before its later ones."""
+
+
+@dataclass(frozen=True)
+class Copy(Located):
+    """Moves `count` scalars as one access of 4, 8 or 16 bytes, aligned at both ends. For GPUs only.
+
+    Where `valid` is false, nothing is read and zeros are written. An `asynchronous` copy goes
+    from an argument to shared memory, and lands at the `AwaitCopies` that covers it.
+    """
+
+    target: Address
+    source: Address
+    count: int
+    asynchronous: bool = False
+    valid: Expr = TRUE
+
+
+@dataclass(frozen=True)
+class CommitCopies(Located):
+    """Makes a group of the thread's asynchronous copies since the last commit, even of none."""
+
+
+@dataclass(frozen=True)
+class AwaitCopies(Located):
+    """Waits for all but the thread's newest `pending` groups. Other threads need a barrier too."""
+
+    pending: int = 0
+
+
+Meeting = Barrier | Warp | BlockVote | NamedBarrier
+GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
+_Control = If | While | For | Scope | Leave | Collective
+Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Meeting | GpuOnly
 Body = tuple[Stmt, ...]

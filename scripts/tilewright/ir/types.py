@@ -17,12 +17,19 @@ class Scalar(Enum):
     U32 = "uint32"
     I64 = "int64"
     U64 = "uint64"
+    F16 = "float16"
+    BF16 = "bfloat16"
     F32 = "float32"
     F64 = "float64"
 
     @cached_property
     def is_float(self) -> bool:
-        return self.name[0] == "F"
+        return "F" in self.name
+
+    @cached_property
+    def is_storage(self) -> bool:
+        """Such values are moved, bit-cast and converted to and from F32, but never computed on."""
+        return self in (Scalar.F16, Scalar.BF16)
 
     @cached_property
     def is_integer(self) -> bool:
@@ -30,12 +37,12 @@ class Scalar(Enum):
 
     @cached_property
     def is_signed(self) -> bool:
-        return self.name[0] in "IF"
+        return self.name[0] == "I" or self.is_float
 
     @cached_property
     def size(self) -> int:
         """Bytes in memory."""
-        return 1 if self is Scalar.BOOL else int(self.name[1:]) // 8
+        return 1 if self is Scalar.BOOL else int(self.name.lstrip("IUBF")) // 8
 
     @cached_property
     def limits(self) -> tuple[int, int]:
@@ -48,6 +55,8 @@ class Scalar(Enum):
     @cached_property
     def c_name(self) -> str:
         """The spelling in C++ and CUDA, which needs no header."""
+        if self.is_storage:
+            return "unsigned short"  # its bits
         if not self.is_integer:
             return {"BOOL": "bool", "F32": "float", "F64": "double"}[self.name]
         if self.is_signed:
