@@ -4,6 +4,8 @@ Scalars stay text, for the model to read: YAML's own guesses would make `1e6` a 
 and an array named `on` a boolean.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,14 @@ class Document:
     def locate(self, key: Key, error: UserError) -> ConfigError:
         """The same error, at `key`."""
         return self.error(key, error.cause, hint=str(error).removeprefix(error.cause).strip())
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        """Gives each mistake in the block that place."""
+        try:
+            yield
+        except ConfigError as error:
+            raise self.locate(key, error) from None
 
 
 def _error_at(path: Path, mark: Any, cause: str, hint: str = "") -> ConfigError:

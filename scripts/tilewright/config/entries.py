@@ -1,9 +1,8 @@
-"""Checks all of a kernel's entry that can be checked without parsing it, and makes its spec."""
+"""Checks the parts of a kernel's entry that need no parsing, and reports them by place."""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from math import isfinite, prod
 from pathlib import Path
@@ -11,40 +10,13 @@ from pathlib import Path
 from tilewright.config.binding import Scalars, count, launch_of
 from tilewright.config.document import Document
 from tilewright.config.expressions import Number, evaluate, nearest
-from tilewright.config.model import ArraySection, KernelSection, LaunchSection
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
+from tilewright.config.model import ArraySection, LaunchSection
+from tilewright.config.spec import ArraySpec, LaunchSpec, Tolerance
 from tilewright.diagnostics import ConfigError
 from tilewright.records.layout import RESERVED_NAMES
 
 MAX_ELEMENTS = 2**40
 KERNEL_NAME = r"\w[\w.-]{0,63}"
-
-
-def kernel_spec(document: Document, name: str, section: KernelSection) -> KernelSpec:
-    entry = _Entry(document, name)
-    with entry.at():
-        _check_name(name)
-    with entry.at("source"):
-        source = existing(document, section.source)
-        if source.suffix not in (".cu", ".cuh", ".cl"):
-            raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
-    with entry.at("include"):
-        include = tuple(existing(document, folder, is_folder=True) for folder in section.include)
-    for macro in section.define:
-        with entry.at("define", macro):
-            _check_identifier(macro)
-    scalars = entry.scalars(section.scalars)
-    return KernelSpec(
-        name=name,
-        source=source,
-        entry=section.entry,
-        include=include,
-        define={macro: "1" if text is None else text for macro, text in section.define.items()},
-        scalars=scalars,
-        launch=entry.launch(section.launch, scalars),
-        arrays={key: entry.array(key, array, scalars) for key, array in section.arrays.items()},
-        relaxed=section.math == "relaxed",
-    )
 
 
 def existing(document: Document, text: str, *, is_folder: bool = False) -> Path:
@@ -61,23 +33,19 @@ def existing(document: Document, text: str, *, is_folder: bool = False) -> Path:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     document: Document
     name: str
 
-    @contextmanager
-    def at(self, *key: str) -> Iterator[None]:
-        try:
-            yield
-        except ConfigError as error:
-            raise self.document.locate(("kernels", self.name, *key), error) from None
+    def at(self, *key: str) -> AbstractContextManager[None]:
+        return self.document.at("kernels", self.name, *key)
 
     def scalars(self, texts: dict[str, str]) -> dict[str, Number]:
         """Each may use those before it."""
         values: dict[str, Number] = {}
         for name, text in texts.items():
             with self.at("scalars", name):
-                _check_identifier(name)
+                check_identifier(name)
                 value = evaluate(text, values)
             # `1e6` is how people write a size, so `N / 3` must then divide as integers.
             is_size = (
@@ -122,18 +90,18 @@ class _Entry:
         )
 
 
-def _check_name(name: str) -> None:
-    if name.casefold() in RESERVED_NAMES:
+def check_folder_name(name: str, *, is_kernel: bool) -> None:
+    if is_kernel and name.casefold() in RESERVED_NAMES:
         raise ConfigError(f"no kernel may be named `{name}`: the results folder uses that name")
     if not re.fullmatch(KERNEL_NAME, name):
         raise ConfigError(
-            "a kernel's name becomes a folder's, so it is 1 to 64 letters, digits and `_`, "
+            "the name becomes a folder's, so it is 1 to 64 letters, digits and `_`, "
             "with `.` and `-` allowed after the first",
-            hint="Its name in the source goes under `entry`.",
+            hint="Its name in the source goes under `entry`." if is_kernel else "",
         )
 
 
-def _check_identifier(name: str) -> None:
+def check_identifier(name: str) -> None:
     if not name.isidentifier():
         raise ConfigError(f"`{name}` is not a C name", hint="Write `NAME: value`, with a space.")
 

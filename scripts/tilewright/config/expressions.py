@@ -2,42 +2,21 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any
 
+from tilewright.config.syntax import Node, Operation, names_of, parse
+from tilewright.config.syntax import Number as Number
 from tilewright.diagnostics import ConfigError
 
 BLANK = "FILL_IN"  # what `tilewright init` writes where it can't tell
-MAX_TOKENS = 200  # which also bounds the nesting
-
-Number = int | float
-
-_TOKEN = re.compile(
-    r"\s*(0[xX][0-9a-fA-F]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[A-Za-z_]\w*|<<|>>|\S)",
-    re.ASCII,
-)
 _CONSTANTS = {"inf": math.inf, "nan": math.nan}
-_LEVELS = [["|"], ["^"], ["&"], ["<<", ">>"], ["+", "-"], ["*", "/", "%"]]
-_PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols}
-
-
-@dataclass(frozen=True)
-class _Operation:
-    symbol: str
-    left: "_Node"
-    right: "_Node"
-
-
-_Node = _Operation | str | Number
 
 
 def evaluate(text: str, names: Mapping[str, Number]) -> Number:
     """The value as C would have it: `7 / 2` is 3 and `7 / 2.0` is 3.5."""
-    return _value(_parse(text), text, _CONSTANTS | dict(names), lambda number: number)
+    return _value(parse(text), text, _CONSTANTS | dict(names), lambda number: number)
 
 
 def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:
@@ -48,27 +27,22 @@ def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:
             raise ConfigError(f"`{text}` must be a whole number, but it involves {number}")
         return int(number)
 
-    return int(_value(_parse(text), text, names, whole))
+    return int(_value(parse(text), text, names, whole))
 
 
 def names_in(text: str) -> set[str]:
-    def names(node: _Node) -> set[str]:
-        if isinstance(node, _Operation):
-            return names(node.left) | names(node.right)
-        return {node} if isinstance(node, str) else set()
-
-    return names(_parse(text))
+    return names_of(parse(text))
 
 
 def to_c(text: str, spellings: Mapping[str, str], form: str = "({left} {symbol} {right})") -> str:
     """What `evaluate_integer` computes, as C. `spellings` has a 64-bit C operand for each name."""
 
-    def spell(node: _Node) -> str:
-        if isinstance(node, _Operation):
+    def spell(node: Node) -> str:
+        if isinstance(node, Operation):
             return form.format(left=spell(node.left), symbol=node.symbol, right=spell(node.right))
         return spellings[node] if isinstance(node, str) else f"{int(node)}LL"
 
-    return spell(_parse(text))
+    return spell(parse(text))
 
 
 def nearest(name: str, choices: Iterable[str], *, or_all: bool = True) -> str:
@@ -79,71 +53,8 @@ def nearest(name: str, choices: Iterable[str], *, or_all: bool = True) -> str:
     return f"The choices are: {', '.join(by_folded.values())}." if by_folded and or_all else ""
 
 
-@lru_cache(maxsize=1024)
-def _parse(text: str) -> _Node:
-    tokens: list[str] = _TOKEN.findall(text.strip())
-    if len(tokens) > MAX_TOKENS:
-        raise ConfigError(f"`{text[:40]}...` is too long: the limit is {MAX_TOKENS} tokens")
-    tokens = ["", *reversed(tokens)]  # taken from the end; the empty one ends the text
-
-    def unexpected(token: str) -> ConfigError:
-        found = f"`{token}` is unexpected" if token else "it ends too early"
-        operators = " ".join(_PRECEDENCE)
-        hint = f"An expression has numbers, names of scalars, parentheses and {operators} ~"
-        return ConfigError(f"`{text}` is not an expression: {found}", hint=hint)
-
-    def operand() -> _Node:
-        token = tokens.pop()
-        if token in ("-", "+", "~"):
-            return _Operation("^", -1, operand()) if token == "~" else _signed(token, operand())
-        if token == "(":
-            return closed_by(")")
-        if token.isidentifier():
-            return token
-        if re.match(r"\.?[0-9]", token):
-            return _literal(token)
-        raise unexpected(token)
-
-    def chain(lowest: int) -> _Node:
-        node = operand()
-        while _PRECEDENCE.get(tokens[-1], -1) >= lowest:
-            symbol = tokens.pop()
-            node = _Operation(symbol, node, chain(_PRECEDENCE[symbol] + 1))
-        return node
-
-    def closed_by(closer: str) -> _Node:
-        node = chain(0)
-        if (token := tokens.pop()) != closer:
-            raise unexpected(token)
-        return node
-
-    return closed_by("")
-
-
-def _signed(sign: str, node: _Node) -> _Node:
-    if sign == "+":
-        return node
-    return -node if isinstance(node, int | float) else _Operation("*", -1, node)
-
-
-def _literal(token: str) -> Number:
-    digits = token.replace("_", "").lower()
-    if len(digits) > 64:
-        raise ConfigError(f"the number {token[:20]}... has too many digits")
-    if digits.startswith("0x"):
-        return int(digits, 16)
-    if not digits.isdigit():
-        return float(digits)
-    if digits.startswith("0") and len(digits) > 1:
-        raise ConfigError(
-            f"`{token}` could be octal or decimal",
-            hint="Write numbers with no leading zero or comma.",
-        )
-    return int(digits)
-
-
 def _value(
-    node: _Node, text: str, names: Mapping[str, Number], leaf: Callable[[Number], Number]
+    node: Node, text: str, names: Mapping[str, Number], leaf: Callable[[Number], Number]
 ) -> Number:
     if isinstance(node, str):
         if node == BLANK:
@@ -153,7 +64,7 @@ def _value(
             cause = f"`{text}` uses `{node}`, which is not under `scalars`"
             raise ConfigError(cause, hint=nearest(node, sorted(known)))
         return leaf(names[node])
-    if not isinstance(node, _Operation):
+    if not isinstance(node, Operation):
         return leaf(node)
     left, right = (_value(side, text, names, leaf) for side in (node.left, node.right))
     if node.symbol in "/%" and right == 0:

@@ -1,6 +1,6 @@
 """Reads a config file. Each mistake is reported with its file, line and cause."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,18 +9,15 @@ from pydantic import ValidationError
 
 from tilewright.config import model
 from tilewright.config.document import Document, Key, read_document
-from tilewright.config.entries import existing, kernel_spec
+from tilewright.config.entries import Entry, check_folder_name, existing
 from tilewright.config.expressions import nearest
-from tilewright.config.spec import KernelSpec
+from tilewright.config.kernels import kernel_spec
+from tilewright.config.spec import KernelSpec, SharingSpec, Strategy
 from tilewright.diagnostics import ConfigError
 from tilewright.targets.cuda import architectures
 
 MAX_ERRORS_SHOWN = 10
 
-_RESERVED_KEYS = {
-    model.ConfigFile: {"sharing"},
-    model.KernelSection: {"parameters", "constraints", "mechanism", "quantity", "quasi_steady"},
-}
 _WANTED = {
     "missing": "this key is missing",
     "model_type": "expected a mapping, such as {key: value}",
@@ -39,39 +36,81 @@ class Config:
     kernels: Mapping[str, KernelSpec]
     cpu: Mapping[str, int]  # fields of `CpuTarget` that replace the probed ones
     dsp_description: Path | None
+    seconds: float | None
+    strategy: Strategy
+    priors: tuple[Path, ...]  # results folders
+    sharing: Mapping[str, SharingSpec]
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, results: Path = Path("results")) -> Config:
+    """A kernel with a `source_text` gets a `source` under `results`."""
     document = read_document(path)
     try:
         parsed = model.ConfigFile.model_validate(document.content)
     except ValidationError as error:
         raise _explain(document, error.errors()) from None
     for index, target in enumerate(parsed.targets or ()):
-        try:
+        with document.at("targets", index):
             check_target(target)
-        except ConfigError as error:
-            raise document.locate(("targets", index), error) from None
-    folded: dict[str, str] = {}
-    for name in parsed.kernels:
-        if (twin := folded.setdefault(name.casefold(), name)) != name:
-            cause = f"the name differs from `{twin}` only in case, so the two might share a folder"
-            raise document.error(("kernels", name), cause)
+    _check_folders(document, "kernels", parsed.kernels)
+    _check_folders(document, "sharing", parsed.sharing)
+    kernels = {
+        name: kernel_spec(Entry(document, name), section, parsed.planner, results.absolute())
+        for name, section in parsed.kernels.items()
+    }
     return Config(
         targets=tuple(dict.fromkeys(parsed.targets)) if parsed.targets else None,
         budget=parsed.budget,
         seed=parsed.seed,
-        kernels={name: kernel_spec(document, name, item) for name, item in parsed.kernels.items()},
+        kernels=kernels,
         cpu=parsed.cpu.model_dump(exclude_none=True),
         dsp_description=_dsp_description(document, parsed.dsp),
+        seconds=parsed.seconds,
+        strategy=parsed.strategy,
+        priors=_priors(document, parsed.priors),
+        sharing={
+            name: _sharing(document, name, section, kernels)
+            for name, section in parsed.sharing.items()
+        },
     )
 
 
+def _check_folders(document: Document, section: str, names: Iterable[str]) -> None:
+    folded: dict[str, str] = {}
+    for name in names:
+        with document.at(section, name):
+            check_folder_name(name, is_kernel=section == "kernels")
+            if (twin := folded.setdefault(name.casefold(), name)) != name:
+                raise ConfigError(
+                    f"the name differs from `{twin}` only in case, so the two might share a folder"
+                )
+
+
+def _priors(document: Document, folders: list[str]) -> tuple[Path, ...]:
+    with document.at("priors"):
+        return tuple(existing(document, folder, is_folder=True) for folder in folders)
+
+
+def _sharing(
+    document: Document, name: str, section: model.SharingSection, kernels: Collection[str]
+) -> SharingSpec:
+    for index, kernel in enumerate(section.kernels):
+        with document.at("sharing", name, "kernels", index):
+            if kernel not in kernels:
+                raise ConfigError(f"there is no kernel `{kernel}`", hint=nearest(kernel, kernels))
+            if kernel in section.kernels[:index]:
+                hint = "To run two copies, list it under `kernels` by two names."
+                raise ConfigError(f"`{kernel}` is given twice", hint=hint)
+    for kernel in section.weights.keys() - set(section.kernels):
+        cause, hint = f"`{kernel}` is not one of these kernels", nearest(kernel, section.kernels)
+        raise document.error(("sharing", name, "weights", kernel), cause, hint)
+    weights = {kernel: section.weights.get(kernel, 1.0) for kernel in section.kernels}
+    return SharingSpec(name, tuple(section.kernels), section.max_slowdown, weights)
+
+
 def _dsp_description(document: Document, section: model.DspSection) -> Path | None:
-    try:
+    with document.at("dsp", "description"):
         return existing(document, section.description) if section.description else None
-    except ConfigError as error:
-        raise document.locate(("dsp", "description"), error) from None
 
 
 def check_target(name: str) -> None:
@@ -93,8 +132,6 @@ def _one(document: Document, error: Any) -> ConfigError:
     key, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
         section = _section_at(key[:-1])
-        if key[-1] in _RESERVED_KEYS.get(section, ()):
-            return document.error(key, f"`{key[-1]}` is not supported in this version")
         return document.error(key, "unknown key", nearest(key[-1], section.model_fields))
     if error["input"] is None:
         return document.error(key, "the value is missing")
@@ -115,6 +152,8 @@ def _section_at(key: Key) -> type[model.Section]:
             return model.CpuSection
         case ("dsp",):
             return model.DspSection
+        case ("sharing", _):
+            return model.SharingSection
         case (_, _):
             return model.KernelSection
         case (_, _, "launch"):

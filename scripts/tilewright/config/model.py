@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from tilewright.config.expressions import evaluate, evaluate_integer
+from tilewright.config.spec import Planner, Quantity, Strategy
 from tilewright.diagnostics import ConfigError
 
 MAX_BUDGET = 1_000_000
@@ -43,6 +44,8 @@ Axes = Annotated[list[Expression], Field(min_length=1, max_length=3), _ONE_OR_MA
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False), _number(evaluate)]
 CacheBytes = Annotated[int, Field(ge=4 << 10, le=64 << 20), _number(evaluate_integer)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00\n]*$")]
+Value = Annotated[Text, _ANY_SCALAR]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _number(evaluate)]
 
 
 class Section(BaseModel):
@@ -84,17 +87,50 @@ class LaunchSection(Section):
 
 
 class KernelSection(Section):
-    source: Text
+    """Give one of source, source_text and mechanism."""
+
+    source: Text | None = None
     """A .cu or .cl file, relative to the config."""
+    source_text: Annotated[str, Field(min_length=1)] | None = None
+    """The text of a CUDA or OpenCL kernel."""
     entry: Text | None = None
     """The kernel's name in the source, where that has several."""
     include: Annotated[list[Text], _ONE_OR_MANY] = []
     define: dict[str, Annotated[str, Field(pattern=r"^[^\x00\n]*$"), _ANY_SCALAR] | None] = {}
     scalars: dict[str, Expression] = {}
     """Scalar arguments, and any other name that expressions use."""
-    launch: LaunchSection
+    launch: LaunchSection | None = None
     arrays: dict[str, ArraySection] = {}
     math: Literal["relaxed", "strict"] = "relaxed"
+    planner: Planner | None = None
+    """Replaces the config's planner for this kernel."""
+    parameters: dict[str, Annotated[list[Value], Field(min_length=1), _ONE_OR_MANY]] = {}
+    """Macros that the kernel has, each with the values to try. `launch` may use them."""
+    constraints: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Conditions that the parameters must meet."""
+    transforms: bool = True
+    """False tunes the parameters alone."""
+    mechanism: Text | None = None
+    """A Cantera YAML or CHEMKIN file, relative to the config."""
+    thermo: Text | None = None
+    """A CHEMKIN mechanism's thermodynamic file."""
+    transport: Text | None = None
+    """A CHEMKIN mechanism's transport file."""
+    phase: Text | None = None
+    """The phase of a YAML mechanism. The default is its first."""
+    quantity: Quantity | None = None
+    quasi_steady: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Species that are taken to be in a quasi-steady state."""
+
+
+class SharingSection(Section):
+    """Kernels that run side by side on one device."""
+
+    kernels: Annotated[list[Text], Field(min_length=2, max_length=8)]
+    max_slowdown: Annotated[Positive, Field(ge=1)] | None = None
+    """How many times longer than alone any of them may take."""
+    weights: dict[str, Positive] = {}
+    """What each kernel's throughput counts for. The default is 1."""
 
 
 class CpuSection(Section):
@@ -124,9 +160,16 @@ class ConfigFile(Section):
     budget: Annotated[int, Field(ge=1, le=MAX_BUDGET), _number(evaluate_integer)] = 64
     """The most variants tried per kernel and target."""
     seed: Annotated[int, Field(ge=0, lt=2**63), _number(evaluate_integer)] = 0
+    seconds: Positive | None = None
+    """The most time spent trying variants, per kernel and target."""
+    strategy: Strategy = "surrogate"
+    priors: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Results folders of other devices or sizes, from which the search starts."""
+    planner: Planner = "ilp"
     cpu: CpuSection = CpuSection()
     dsp: DspSection = DspSection()
     kernels: Annotated[dict[str, KernelSection], Field(min_length=1, max_length=MAX_KERNELS)]
+    sharing: dict[str, SharingSection] = {}
 
 
 def json_schema() -> str:

@@ -4,7 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+Planner = Literal["ilp", "greedy", "none"]
+Strategy = Literal["surrogate", "exhaustive", "random"]
+Quantity = Literal["production_rates", "viscosity", "conductivity", "diffusion"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,35 @@ class LaunchSpec:
     shared_bytes: str = "0"
 
 
+@dataclass(frozen=True)
+class MechanismSpec:
+    """What to compute from the mechanism that is a kernel's `source`."""
+
+    quantity: Quantity
+    thermo: Path | None = None
+    transport: Path | None = None
+    phase: str | None = None
+    quasi_steady: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MacroSpec:
+    """The macros to tune. The kernel's `define`, `scalars` and `entry` hold the baseline's."""
+
+    parameters: tuple[tuple[str, tuple[str, ...]], ...]  # later ones may depend on earlier ones
+    constraints: tuple[str, ...] = ()
+    entry: str | None = None  # as the user wrote it, with parameters as template arguments
+    transforms: bool = True
+
+
+@dataclass(frozen=True)
+class SharingSpec:
+    name: str  # safe as a folder's name
+    kernels: tuple[str, ...]
+    max_slowdown: float | None
+    weights: Mapping[str, float]  # for every kernel
+
+
 @dataclass(frozen=True, kw_only=True)
 class KernelSpec:
     name: str  # the config's name for it, which is safe as a folder's name
@@ -48,6 +81,10 @@ class KernelSpec:
     launch: LaunchSpec
     arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
     relaxed: bool = True
+    planner: Planner = "ilp"
+    mechanism: MechanismSpec | None = None
+    macros: MacroSpec | None = None
+    source_text: str | None = None  # what a run must write to `source` first
 
 
 def to_json(spec: KernelSpec) -> str:
@@ -63,8 +100,20 @@ def from_json(text: str) -> KernelSpec:
             "include": tuple(map(Path, fields["include"])),
             "launch": LaunchSpec(**_with_tuples(fields["launch"])),
             "arrays": {name: _array(array) for name, array in fields["arrays"].items()},
+            "mechanism": fields.get("mechanism") and _mechanism(fields["mechanism"]),
+            "macros": fields.get("macros") and _macros(fields["macros"]),
         }
     )
+
+
+def _mechanism(fields: dict[str, Any]) -> MechanismSpec:
+    files = {key: Path(fields[key]) for key in ("thermo", "transport") if fields[key]}
+    return MechanismSpec(**_with_tuples(fields | files))
+
+
+def _macros(fields: dict[str, Any]) -> MacroSpec:
+    parameters = [(name, tuple(values)) for name, values in fields["parameters"]]
+    return MacroSpec(**_with_tuples(fields | {"parameters": parameters}))
 
 
 def _array(fields: dict[str, Any]) -> ArraySpec:

@@ -14,6 +14,11 @@ def ir_path(results: Path, kernel: str) -> Path:
     return results / kernel / "ir.parquet"
 
 
+def source_folder(results: Path, kernel: str) -> Path:
+    """For a kernel whose text is in no file of the user's."""
+    return results / kernel / "source"
+
+
 def original_path(results: Path, kernel: str) -> Path:
     """The user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
     return results / kernel / "original.json"

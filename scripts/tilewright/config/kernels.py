@@ -1,0 +1,114 @@
+"""Makes a kernel's spec from its entry, which gives a file, a text or a mechanism."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from tilewright.config.binding import count
+from tilewright.config.entries import Entry, check_identifier, existing
+from tilewright.config.model import KernelSection
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec, Planner
+from tilewright.diagnostics import ConfigError
+from tilewright.records.layout import source_folder
+
+SPECIES = "species"  # in a chemistry kernel's shapes; only its mechanism can say how many
+
+_ORIGINS = ("source", "source_text", "mechanism")
+_FOR_MECHANISMS = ("thermo", "transport", "phase", "quantity", "quasi_steady")
+_FOR_SOURCES = (
+    *("entry", "include", "define", "launch", "arrays"),
+    *("parameters", "constraints", "transforms"),
+)
+_POINTS_IN_A_BLOCK = "128"
+
+
+def kernel_spec(
+    entry: Entry, section: KernelSection, planner: Planner, results: Path
+) -> KernelSpec:
+    given = [key for key in _ORIGINS if getattr(section, key) is not None]
+    with entry.at(*given[1:2]):
+        if len(given) != 1:
+            raise ConfigError("give one of `source`, `source_text` and `mechanism`")
+    for key in _FOR_SOURCES if section.mechanism else _FOR_MECHANISMS:
+        if key in section.model_fields_set:
+            with entry.at(key):
+                raise ConfigError(f"this key doesn't go with `{given[0]}`")
+    if section.mechanism:
+        spec = _chemistry(entry, section, section.mechanism)
+    else:
+        spec = _written(entry, section, source_folder(results, entry.name))
+    return replace(spec, relaxed=section.math == "relaxed", planner=section.planner or planner)
+
+
+def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
+    with entry.at("include"):
+        include = [existing(entry.document, text, is_folder=True) for text in section.include]
+    if section.source:
+        with entry.at("source"):
+            source = existing(entry.document, section.source)
+            if source.suffix not in (".cu", ".cuh", ".cl"):
+                raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
+    else:
+        with entry.at("source_text"):
+            source = folder / f"{entry.name}{_suffix(section.source_text or '')}"
+        include.insert(0, entry.document.path.resolve().parent)
+    for macro in section.define:
+        with entry.at("define", macro):
+            check_identifier(macro)
+    if section.launch is None:
+        with entry.at("launch"):
+            raise ConfigError("this key is missing")
+    scalars = entry.scalars(section.scalars)
+    return KernelSpec(
+        name=entry.name,
+        source=source,
+        source_text=section.source_text,
+        entry=section.entry,
+        include=tuple(include),
+        define={macro: "1" if text is None else text for macro, text in section.define.items()},
+        scalars=scalars,
+        launch=entry.launch(section.launch, scalars),
+        arrays={key: entry.array(key, array, scalars) for key, array in section.arrays.items()},
+    )
+
+
+def _suffix(text: str) -> str:
+    if re.search(r"\b__global__\b", text):
+        return ".cu"
+    if re.search(r"\b(__)?kernel\b", text):
+        return ".cl"
+    raise ConfigError(
+        "the text has neither a `__global__` nor a `__kernel` function",
+        hint="Give the kernel itself, after `source_text: |`. A file's name goes under `source`.",
+    )
+
+
+def _chemistry(entry: Entry, section: KernelSection, mechanism: str) -> KernelSpec:
+    def file(key: str, text: str) -> Path:
+        with entry.at(key):
+            return existing(entry.document, text)
+
+    with entry.at("quantity"):
+        if section.quantity is None:
+            raise ConfigError("this key is missing")
+    scalars = entry.scalars(section.scalars)
+    with entry.at("scalars"):
+        if "N" not in scalars:
+            raise ConfigError("the number of points is missing", hint="Add `scalars: {N: 65536}`.")
+        scalars["N"] = count("N", scalars)
+    points, table = ArraySpec(("N",)), ArraySpec((SPECIES, "N"))
+    out = points if section.quantity in ("viscosity", "conductivity") else table
+    return KernelSpec(
+        name=entry.name,
+        source=file("mechanism", mechanism),
+        scalars=scalars,
+        launch=LaunchSpec(block=(_POINTS_IN_A_BLOCK,), threads=("N",)),
+        arrays={"T": points, "P": points, "Y": table, "out": out},
+        mechanism=MechanismSpec(
+            quantity=section.quantity,
+            thermo=file("thermo", section.thermo) if section.thermo else None,
+            transport=file("transport", section.transport) if section.transport else None,
+            phase=section.phase,
+            quasi_steady=tuple(section.quasi_steady),
+        ),
+    )
