@@ -2,6 +2,9 @@
 
 import json
 from dataclasses import asdict
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 
 from tilewright.recipes.steps import STEPS, Step
 
@@ -18,11 +21,22 @@ def to_json(recipe: Recipe) -> str:
 def from_json(text: str) -> Recipe:
     steps = []
     for stored in json.loads(text):
-        kind = STEPS[stored.pop("step")]
-        fields = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-        steps.append(kind(**fields))
+        kind = _known_steps()[stored.pop("step")]
+        steps.append(kind(**{key: _frozen(value) for key, value in stored.items()}))
     return tuple(steps)
 
 
 def describe(recipe: Recipe) -> list[str]:
     return [step.describe() for step in recipe] or ["The general mapping, with no transform."]
+
+
+@cache
+def _known_steps() -> dict[str, type[Step]]:
+    """A step registers itself when its module, `steps.py` or any `*_steps.py` here, is imported."""
+    for path in sorted(Path(__file__).parent.glob("*_steps.py")):
+        import_module(f"{__package__}.{path.stem}")
+    return STEPS
+
+
+def _frozen(value: object) -> object:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

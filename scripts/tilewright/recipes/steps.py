@@ -1,6 +1,7 @@
 """The steps of a recipe. Each names a transform and holds its arguments.
 
 Results folders store steps by their class and field names, so neither may change.
+More steps are in the modules named `*_steps.py` beside this one.
 """
 
 from abc import ABC, abstractmethod
@@ -36,7 +37,8 @@ STEPS: dict[str, type["Step"]] = {}
 @dataclass(frozen=True)
 class Step(ABC):
     def __init_subclass__(cls) -> None:
-        STEPS[cls.name()] = cls
+        if STEPS.setdefault(cls.name(), cls).__module__ != cls.__module__:
+            raise TypeError(f"two steps are called {cls.name()}")
 
     @classmethod
     def name(cls) -> str:
