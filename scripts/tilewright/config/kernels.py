@@ -6,8 +6,10 @@ from pathlib import Path
 
 from tilewright.config.binding import count
 from tilewright.config.entries import Entry, check_identifier, existing
+from tilewright.config.expressions import names_in
+from tilewright.config.macros import baseline_setting, own_values, read_source, with_setting, without_definitions
 from tilewright.config.model import KernelSection
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec, Planner
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MacroSpec, MechanismSpec, Planner
 from tilewright.diagnostics import ConfigError
 from tilewright.records.layout import source_folder
 
@@ -59,7 +61,7 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         with entry.at("launch"):
             raise ConfigError("this key is missing")
     scalars = entry.scalars(section.scalars)
-    return KernelSpec(
+    spec = KernelSpec(
         name=entry.name,
         source=source,
         source_text=section.source_text,
@@ -67,9 +69,44 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         include=tuple(include),
         define={macro: "1" if text is None else text for macro, text in section.define.items()},
         scalars=scalars,
-        launch=entry.launch(section.launch, scalars),
+        launch=LaunchSpec(block=()),
+    )
+    if section.parameters or section.constraints or not section.transforms:
+        spec = _with_macros(entry, section, spec, folder)
+    return replace(
+        spec,
+        launch=entry.launch(section.launch, spec.scalars),
         arrays={key: entry.array(key, array, scalars) for key, array in section.arrays.items()},
     )
+
+
+def _with_macros(
+    entry: Entry, section: KernelSection, spec: KernelSpec, folder: Path
+) -> KernelSpec:
+    """The spec at the baseline's setting: the config's values, or else the source's own."""
+    with entry.at("parameters"):
+        if not section.parameters:
+            raise ConfigError("`constraints` and `transforms` need this key")
+    for name in section.parameters:
+        with entry.at("parameters", name):
+            check_identifier(name)
+    for key, array in section.arrays.items():
+        with entry.at("arrays", key, "shape"):
+            for name in set().union(*map(names_in, array.shape)) & section.parameters.keys():
+                cause = f"every setting must give the same arrays, so `{name}` can't size one"
+                raise ConfigError(cause)
+    parameters = tuple((name, tuple(values)) for name, values in section.parameters.items())
+    macros = MacroSpec(parameters, tuple(section.constraints), section.entry, section.transforms)
+    text = spec.source_text or read_source(spec.source)
+    stated = {name: str(value) for name, value in spec.scalars.items()} | dict(spec.define)
+    with entry.at("parameters"):
+        setting = baseline_setting(macros, spec.scalars, own_values(text, macros) | stated)
+    spec = with_setting(replace(spec, macros=macros), setting)
+    if (freed := without_definitions(text, macros)) == text:
+        return spec
+    beside = (spec.source.parent,) if section.source else ()
+    source, include = folder / spec.source.name, (*beside, *spec.include)
+    return replace(spec, source=source, source_text=freed, include=include)
 
 
 def _suffix(text: str) -> str:

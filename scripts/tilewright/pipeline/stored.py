@@ -12,6 +12,7 @@ from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table
 from tilewright.runtime.original import Original
+from tilewright.verify.reference import Reference
 
 
 def kernel_of(job: Job) -> Kernel:
@@ -36,3 +37,7 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
         for row in read_table(job.files.variants, VariantRow)
         if row.variant in names
     ]
+
+
+def reference_of(job: Job) -> Reference:
+    return Reference(original_of(job), kernel_of(job), job.spec, job.seed, job.cache)

@@ -1,0 +1,118 @@
+"""A kernel's own tuning macros: their settings, and the kernel's spec under each."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from tilewright.config.expressions import Number, evaluate
+from tilewright.config.spec import KernelSpec, MacroSpec
+from tilewright.diagnostics import ConfigError, Position
+
+MAX_SETTINGS = 250_000
+
+Setting = Mapping[str, str]
+
+_DEFINITION = re.compile(
+    r"(?P<guard>^[ \t]*#[ \t]*(?:ifndef[ \t]+|if[ \t]*![ \t]*defined[ \t(]+)(?P<tested>\w+).*\s+)?"
+    r"(?P<line>^[ \t]*#[ \t]*define[ \t]+(?P<name>\w+)(?![\w(])"
+    r"(?P<value>(?:\\\n|(?!/[/*]).)*))",
+    re.MULTILINE,
+)
+
+
+def settings_of(macros: MacroSpec, scalars: Mapping[str, Number]) -> list[Setting]:
+    columns = _columns(macros, scalars)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def baseline_setting(macros: MacroSpec, scalars: Mapping[str, Number], given: Setting) -> Setting:
+    """What is `given`, completed by the first setting that agrees with most of it."""
+    columns = _columns(macros, scalars)
+    agreeing = [[value == given.get(name) for value in columns[name]] for name in columns]
+    scores = list(map(sum, zip(*agreeing, strict=True)))
+    best = scores.index(max(scores))
+    return {name: given.get(name, values[best]) for name, values in columns.items()}
+
+
+def _columns(macros: MacroSpec, scalars: Mapping[str, Number]) -> dict[str, list[str]]:
+    from tilewright.config.spaces import build_space  # NumPy would slow every start.
+
+    columns = build_space(dict(macros.parameters), macros.constraints, scalars)
+    if (count := len(next(iter(columns.values())))) > MAX_SETTINGS:
+        raise ConfigError(
+            f"the parameters have {count:,} settings, and the limit is {MAX_SETTINGS:,}",
+            hint="Give fewer values, or more constraints.",
+        )
+    return {name: list(map(str, column.tolist())) for name, column in columns.items()}
+
+
+def with_setting(spec: KernelSpec, setting: Setting) -> KernelSpec:
+    assert spec.macros
+    entry = spec.macros.entry
+    return replace(
+        spec,
+        entry=entry and re.sub(r"\w+", lambda word: setting.get(word[0], word[0]), entry),
+        define={**spec.define, **setting},
+        scalars={**spec.scalars, **numbers_of(setting)},
+    )
+
+
+def numbers_of(setting: Setting) -> dict[str, Number]:
+    found = {name: _number(text) for name, text in setting.items()}
+    return {name: number for name, number in found.items() if number is not None}
+
+
+def _number(text: str) -> Number | None:
+    try:
+        return evaluate(text, {})
+    except ConfigError:
+        return None
+
+
+def own_values(text: str, macros: MacroSpec) -> dict[str, str]:
+    """The last plain value that the text gives each parameter."""
+    listed, found = dict(macros.parameters), {}
+    for match in _DEFINITION.finditer(text):
+        name, value = match["name"], match["value"].strip()
+        if name in listed and (value in listed[name] or _number(value) is not None):
+            found[name] = value if value in listed[name] else str(_number(value))
+    return found
+
+
+def without_definitions(text: str, macros: MacroSpec) -> str:
+    """The text with no `#define` that would override a parameter. Its lines keep their numbers."""
+    for match in reversed(_overriding(text, macros)):
+        start, end = match.span("line")
+        text = text[:start] + "\n" * text.count("\n", start, end) + text[end:]
+    return text
+
+
+def check_files(spec: KernelSpec, files: list[Path]) -> None:
+    """Refuses a parameter that would change nothing: unused, or overridden by a header."""
+    assert spec.macros
+    words = set(re.findall(r"\w+", repr((spec.launch, spec.macros.entry, spec.macros.constraints))))
+    for file in files:
+        text = read_source(file)
+        words |= set(re.findall(r"\w+", text))
+        for match in _overriding(text, spec.macros):
+            name, line = match["name"], text.count("\n", 0, match.start("line")) + 1
+            raise ConfigError(
+                f"this would override every value of the parameter `{name}`",
+                Position(str(file), line, 1),
+                source_line=match["line"],
+                hint=f"Put `#ifndef {name}` before it and `#endif` after it.",
+            )
+    for name, _ in spec.macros.parameters:
+        if name not in words:
+            raise ConfigError(f"neither the kernel nor its launch uses the parameter `{name}`")
+
+
+def read_source(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _overriding(text: str, macros: MacroSpec) -> list[re.Match[str]]:
+    names = dict(macros.parameters)
+    matches = _DEFINITION.finditer(text)
+    return [match for match in matches if match["tested"] != match["name"] in names]
