@@ -32,6 +32,7 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
         launch=launch_of(spec.launch, names),
         relaxed=spec.relaxed,
+        names=names,
     )
 
 

@@ -21,9 +21,16 @@ _DEFINITION = re.compile(
 )
 
 
-def settings_of(macros: MacroSpec, scalars: Mapping[str, Number]) -> list[Setting]:
-    columns = _columns(macros, scalars)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def own_setting(spec: KernelSpec) -> Setting:
+    assert spec.macros
+    return {name: spec.define[name] for name, _ in spec.macros.parameters}
+
+
+def other_settings(spec: KernelSpec) -> list[Setting]:
+    assert spec.macros
+    columns, own = _columns(spec.macros, spec.scalars), own_setting(spec)
+    settings = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return [setting for setting in settings if setting != own]
 
 
 def baseline_setting(macros: MacroSpec, scalars: Mapping[str, Number], given: Setting) -> Setting:
@@ -88,10 +95,19 @@ def without_definitions(text: str, macros: MacroSpec) -> str:
     return text
 
 
+def names_bearing_on_settings(spec: KernelSpec) -> set[str]:
+    """Those in the launch, the parameters' values, the constraints and the entry."""
+    assert spec.macros
+    launch, macros = spec.launch, spec.macros
+    texts = [*launch.block, *(launch.threads or launch.grid or ()), launch.shared_bytes]
+    texts += [value for _, values in macros.parameters for value in values]
+    return set(re.findall(r"\w+", " ".join([*texts, *macros.constraints, macros.entry or ""])))
+
+
 def check_files(spec: KernelSpec, files: list[Path]) -> None:
     """Refuses a parameter that would change nothing: unused, or overridden by a header."""
     assert spec.macros
-    words = set(re.findall(r"\w+", repr((spec.launch, spec.macros.entry, spec.macros.constraints))))
+    words = names_bearing_on_settings(spec)
     for file in files:
         text = read_source(file)
         words |= set(re.findall(r"\w+", text))

@@ -12,6 +12,7 @@ from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table
 from tilewright.runtime.original import Original
+from tilewright.verify.gpu_only import GpuOnlyReference
 from tilewright.verify.reference import Reference
 
 
@@ -26,8 +27,8 @@ def original_of(job: Job) -> Original:
     )
 
 
-def plans_of(job: Job) -> list[Plan]:
-    return [from_plain(Plan, to_plain(row)) for row in read_table(job.files.plans, PlanRow)]
+def plan_of(row: PlanRow) -> Plan:
+    return from_plain(Plan, to_plain(row))
 
 
 def variants_named(job: Job, names: set[str]) -> list[Variant]:
@@ -40,4 +41,5 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
 
 
 def reference_of(job: Job) -> Reference:
-    return Reference(original_of(job), kernel_of(job), job.spec, job.seed, job.cache)
+    kind = GpuOnlyReference if "refusal" in job.parsed else Reference
+    return kind(original_of(job), kernel_of(job), job.spec, job.seed, job.cache)

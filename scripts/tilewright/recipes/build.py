@@ -1,11 +1,13 @@
 """Applies a recipe to a problem and prints the result."""
 
+from dataclasses import replace
+
 from tilewright.analysis.effects import synchronises, touched_arrays
 from tilewright.emit.cpu import cpu_source
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.dsp import dsp_source
 from tilewright.emit.program import Program, Specialisation
-from tilewright.ir import Binding, Body, For, Kernel, Problem, Space
+from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem, Space
 from tilewright.ir.walk import statements
 from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
@@ -58,6 +60,24 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
     return Program(source, entry, launch, Specialisation(sizes, problem.launch, GPU_ALIGNMENT))
 
 
+def build_at_launch(problem: Problem, recipe: Recipe, target: Target) -> Program:
+    """As `build_program`, but the code has the problem's launch whatever its caller's is."""
+    if not isinstance(target, CudaTarget):
+        problem = replace(problem, kernel=_with_sized_buffers(problem))
+    if recipe:
+        return build_program(problem, recipe, target)
+    return _general(problem.kernel, target, problem.launch)
+
+
+def _with_sized_buffers(problem: Problem) -> Kernel:
+    room = problem.launch.shared_bytes
+    buffers = (
+        replace(buffer, size=max(room // buffer.type.size, 1)) if buffer.size is None else buffer
+        for buffer in problem.kernel.buffers
+    )
+    return replace(problem.kernel, buffers=tuple(buffers))
+
+
 def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
     if not isinstance(recipe[0], Specialise):
         raise Illegal("a recipe starts by specialising")
@@ -95,16 +115,17 @@ def _require_split(body: Body) -> None:
             raise Illegal("the loops over work-items were not split at barriers")
 
 
-def _general(kernel: Kernel, target: Target) -> Program:
-    entry = f"{kernel.name}_general"
-    heading = [f"{kernel.name}: Tilewright's general mapping, right for any arguments and launch."]
+def _general(kernel: Kernel, target: Target, launch: Launch | None = None) -> Program:
+    entry = f"{kernel.name}_{'tuned' if launch else 'general'}"
+    scope = "at a fixed launch" if launch else "right for any arguments and launch"
+    heading = [f"{kernel.name}: Tilewright's general mapping, {scope}."]
     kernel = remove_jumps(kernel)
     if isinstance(target, CpuTarget | DspTarget):
-        kernel = split_at_barriers(with_block_loops(kernel, None, Binding.ITEMS))
+        kernel = split_at_barriers(with_block_loops(kernel, launch, Binding.ITEMS))
     if isinstance(target, CpuTarget):
         source = cpu_source(kernel, entry, heading, lanes=None, restrict=False, strict=False)
     elif isinstance(target, DspTarget):
         source = dsp_source(kernel, entry, heading, target, scratchpads=False)
     else:
         source = cuda_source(kernel, entry, heading, launch=None, alignment=1)
-    return Program(source, entry, launch=None, specialisation=None)
+    return Program(source, entry, launch if isinstance(target, CudaTarget) else None, None)

@@ -1,7 +1,7 @@
 """The rows of summary.parquet, plans.parquet and variants.parquet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -33,6 +33,20 @@ class PlacementRow:
     level: str
     bytes: int
     reason: str
+    first: int = 0  # the regions during which it holds its space
+    last: int = 0
+
+
+@dataclass(frozen=True)
+class SuggestionRow:
+    kind: str  # split, fuse, distribute or interchange
+    loops: tuple[str, ...]
+    at: int  # the trip or the statement before which a loop is cut
+    position: str  # in the user's source
+    text: str
+    gain: float  # the share of the predicted time that it saves
+    obstacle: str  # why it is not legal, if so
+    applied: bool  # in this plan
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,12 @@ class PlanRow:
     solver_status: str
     gap: float
     general_ms: float = 0.0  # what the same model predicts for the general mapping
+    planner: str = "ilp"
+    regions: tuple[str, ...] = ()  # where each loop nest starts in the source
+    capacities: Mapping[str, int] = field(default_factory=dict)  # free bytes by level
+    suggestions: tuple[SuggestionRow, ...] = ()
+    limit: str = ""  # what no shape fits, where `solver_status` is "infeasible"
+    macros: Mapping[str, str] = field(default_factory=dict)  # their setting, unless the baseline's
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,55 @@
-"""Turns the plans into variants."""
+"""Turns the plans, and the settings of the kernel's own macros, into variants."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from tilewright.config.binding import bind
+from tilewright.config.macros import other_settings, own_setting
+from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, plans_of
+from tilewright.pipeline.stored import kernel_of, plan_of
+from tilewright.recipes.macro_steps import AsText, SetMacros
+from tilewright.recipes.macros import after, placed_at, problem_at
 from tilewright.recipes.obstacles import obstacles
 from tilewright.recipes.recipe import describe, to_json
 from tilewright.recipes.variants import Variant, variants_of
-from tilewright.records.results import VariantRow
-from tilewright.records.tables import write_table
+from tilewright.records.measurements import GENERAL_VARIANT
+from tilewright.records.results import PlanRow, VariantRow
+from tilewright.records.tables import read_table, write_table
 
 
 def run(job: Job) -> dict[str, Any]:
-    problem, plans = bind(kernel_of(job), job.spec), plans_of(job)
-    variants = variants_of(problem, plans, job.machine)
+    problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, PlanRow)
+    if refusal := job.parsed.get("refusal"):
+        variants, blocking = _as_text(job), [refusal]
+    else:
+        variants = variants_of(problem, [plan_of(p) for p in plans if not p.macros], job.machine)
+        if job.spec.macros:
+            variants = list(_with_settings(job, problem, plans, variants))
+        blocking = [*(plan.limit for plan in plans if plan.limit), *obstacles(problem)]
     write_table(job.files.variants, VariantRow, map(_row, variants), job.provenance)
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
-    return {"variants": len(variants), "obstacles": obstacles(problem)}
+    return {"variants": len(variants), "obstacles": blocking}
+
+
+def _with_settings(
+    job: Job, baseline: Problem, plans: Sequence[PlanRow], own: Sequence[Variant]
+) -> Iterator[Variant]:
+    """The baseline's variants, then those of each planned setting, then all as written."""
+    yield from (placed_at(own_setting(job.spec), variant) for variant in own)
+    for setting, rows in groupby((p for p in plans if p.macros), key=lambda plan: plan.macros):
+        problem = problem_at(setting, job.spec, baseline)
+        _, *planned = variants_of(problem, list(map(plan_of, rows)), job.machine)
+        yield from (after(SetMacros.to(setting), variant) for variant in planned)
+    yield from (after(SetMacros.to(setting), own[0]) for setting in other_settings(job.spec))
+
+
+def _as_text(job: Job) -> list[Variant]:
+    plain = Variant(GENERAL_VARIANT, None, (), {}, 0.0)
+    general = placed_at(own_setting(job.spec), replace(plain, recipe=(AsText(()),)))
+    return [general, *(after(AsText.to(setting), plain) for setting in other_settings(job.spec))]
 
 
 def _row(variant: Variant) -> VariantRow:

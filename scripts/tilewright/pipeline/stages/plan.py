@@ -1,15 +1,60 @@
 """Solves the integer program, and stores its best plans."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
 from tilewright.config.binding import bind
+from tilewright.config.macros import Setting, other_settings
+from tilewright.diagnostics import KernelError
+from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of
 from tilewright.plan.planner import best_plans
+from tilewright.recipes.macros import problem_at, spread
+from tilewright.recipes.plans import Plan
 from tilewright.records.results import PlanRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import write_table
+from tilewright.targets import CudaTarget
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.specialise import specialise
+
+PLANNED_SETTINGS = 8  # of the kernel's own macros, besides the baseline's
+PLANS_FOR_A_SETTING = 8
 
 
 def run(job: Job) -> None:
-    plans = best_plans(bind(kernel_of(job), job.spec), job.machine)
-    rows = [from_plain(PlanRow, to_plain(plan)) for plan in plans]
+    rows = [
+        replace(from_plain(PlanRow, to_plain(plan)), rank=rank, macros=setting)
+        for rank, (setting, plan) in enumerate(_plans(job))
+    ]
     write_table(job.files.plans, PlanRow, rows, job.provenance)
+
+
+def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
+    spec, machine = job.spec, job.machine
+    if refusal := job.parsed.get("refusal"):
+        if not (isinstance(machine, CudaTarget) and machine.present):
+            hint = "Its parameters can still be tuned, but only on `cuda` with a GPU."
+            raise KernelError(refusal, hint=hint)
+        return
+    baseline = bind(kernel_of(job), spec)
+    if spec.macros and not spec.macros.transforms:
+        return
+    for plan in best_plans(baseline, machine, planner=spec.planner):
+        yield {}, plan
+    for setting, problem in _unlike_problems(job, baseline) if spec.macros else ():
+        for plan in best_plans(problem, machine, PLANS_FOR_A_SETTING, planner=spec.planner):
+            yield setting, plan
+
+
+def _unlike_problems(job: Job, baseline: Problem) -> Iterator[tuple[Setting, Problem]]:
+    """A setting that only changes the block of a free kernel leaves the same problem."""
+    seen = [specialise(baseline)]
+    for setting in spread(other_settings(job.spec), PLANNED_SETTINGS):
+        with suppress(Illegal):  # Its variant as written will say why.
+            problem = problem_at(setting, job.spec, baseline)
+            if (kernel := specialise(problem)) not in seen:
+                seen.append(kernel)
+                yield setting, problem

@@ -1,0 +1,50 @@
+"""The reference for a kernel that the front end refuses, and so only a GPU may run."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from tilewright.diagnostics import KernelError
+from tilewright.ir import Kernel, Load, Store
+from tilewright.ir.build import integer
+from tilewright.runtime.host.memory import allocate_copy
+from tilewright.verify.cases import Case, Output, bits, everywhere
+from tilewright.verify.check import Run
+from tilewright.verify.inputs import arguments_of
+from tilewright.verify.reference import Reference
+from tilewright.verify.tolerance import allowance_for
+
+
+def with_worst_case_body(signature: Kernel) -> Kernel:
+    """Stands for a body that is unknown: it updates every array that is not `const`."""
+    arrays = [p for p in signature.parameters if p.is_array and not p.is_const]
+    updates = (Store(p.name, integer(0), Load(p.name, integer(0), p.type)) for p in arrays)
+    return replace(signature, body=tuple(updates))
+
+
+class GpuOnlyReference(Reference):
+    """Nothing watches the original, so every element of what it changes is compared."""
+
+    runs_on_host: ClassVar[bool] = False
+
+    def small_case(self) -> None:
+        return None
+
+    def full_case(self) -> None:
+        return None
+
+    def full_case_from(self, run: Run) -> Case:
+        before = self.inputs.arrays()
+        after = {name: allocate_copy(array) for name, array in before.items()}
+        run(arguments_of(self.problem, after))
+        outputs = {}
+        for name, values in after.items():
+            if (bits(values) != bits(before[name])).any():
+                compared, tolerance = everywhere(values), self.spec.arrays[name].tolerance
+                outputs[name] = Output(values, compared, allowance_for(tolerance, values, compared))
+        if not outputs:
+            raise KernelError(
+                f"{self.original.source}: the original changes no array on these inputs, "
+                "so no variant could be told from a wrong one",
+                hint="Give its arrays a `range` or `file` that suits it.",
+            )
+        return Case(self.problem, before, outputs, {})
