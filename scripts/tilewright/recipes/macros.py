@@ -1,5 +1,6 @@
 """Variants that set the kernel's own macros, alone or before our transforms."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,6 @@ from tilewright.diagnostics import UserError
 from tilewright.frontend.parse import parse_kernel
 from tilewright.ir import Problem
 from tilewright.recipes.macro_steps import SetMacros
-from tilewright.recipes.recipe import name_of
 from tilewright.recipes.variants import Variant
 from tilewright.transforms.errors import Illegal
 
@@ -32,8 +32,8 @@ def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem
 
 
 def after(first: SetMacros, variant: Variant) -> Variant:
-    recipe = (first, *variant.recipe)
-    return placed_at(first.setting, replace(variant, name=name_of(recipe), recipe=recipe))
+    name = hashlib.sha256(repr((first, variant.name)).encode()).hexdigest()[:12]
+    return placed_at(first.setting, replace(variant, name=name, recipe=(first, *variant.recipe)))
 
 
 def placed_at(setting: Setting, variant: Variant) -> Variant:
