@@ -15,6 +15,7 @@ from tilewright.ir import (
     Cast,
     Collective,
     Expr,
+    Fence,
     For,
     Kernel,
     LaunchValue,
@@ -85,6 +86,8 @@ class _CpuPrinter(Printer):
         if isinstance(stmt, Collective):
             with self.braces(""):
                 self.block(stmt.body, owned)
+        elif isinstance(stmt, Fence):
+            self.line("__atomic_thread_fence(__ATOMIC_SEQ_CST);")
         elif isinstance(stmt, For) and stmt.binding is Binding.BLOCKS:
             self.share_among_cores(stmt, owned)
         else:
@@ -117,7 +120,7 @@ class _CpuPrinter(Printer):
         own = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
         address = Address(stmt.array, stmt.index, scalar_of(stmt.value.type))
-        routine = f"tw::{'update' if own else 'atomic'}<tw::{stmt.op.title()}>"
+        routine = f"tw::{'update' if own else 'atomic'}<tw::{stmt.op.title().replace('_', '')}>"
         return f"{routine}({self.arguments([address, *operands])})"
 
     def call(self, call: Call) -> str:

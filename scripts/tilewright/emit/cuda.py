@@ -2,26 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 
+from tilewright.analysis.shared_layout import carved_offsets
+from tilewright.emit.cuda_routines import routines_for
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.ir import (
+    TRUE,
+    WARP_SIZE,
     Address,
     Atomic,
+    AwaitCopies,
     Barrier,
+    BlockVote,
     Buffer,
     Call,
+    CommitCopies,
+    Const,
+    Copy,
+    Expr,
+    Fence,
     Kernel,
     Launch,
     LaunchValue,
+    NamedBarrier,
     Scalar,
     Space,
     Stmt,
     Var,
+    Warp,
 )
-from tilewright.ir.build import cast, scalar_of
+from tilewright.ir.build import Names, cast, scalar_of
 from tilewright.ir.functions import FUNCTIONS
+from tilewright.ir.walk import statements
 
 _ATOMICS = {"exchange": "Exch", "cas": "CAS"}
+# The new value, for the updates that CUDA has no instruction for.
+_BY_RETRYING = {
+    "min": "fmin(tw_old, {value})",
+    "max": "fmax(tw_old, {value})",
+    "exchange": "{value}",
+    "add_half": "tw::to_half(tw::from_half(tw_old) + tw::from_half({value}))",
+    "add_bfloat16": "tw::to_bfloat16(tw::from_bfloat16(tw_old) + tw::from_bfloat16({value}))",
+}
+_UNSIGNED = {2: Scalar.U16, 4: Scalar.U32, 8: Scalar.U64}
+_WORDS = {4: "unsigned", 8: "uint2", 16: "uint4"}
+_VOTES = {"count": "count", "any": "or", "all": "and"}
 _BY_ARGUMENT = {
     "mulhi": {"I32": "__mulhi", "U32": "__umulhi", "I64": "__mul64hi", "U64": "__umul64hi"},
     "popcount": {"I32": "__popc", "U32": "__popc", "I64": "__popcll", "U64": "__popcll"},
@@ -32,19 +57,32 @@ _TO_FLOAT = {Scalar.F32: "__int_as_float", Scalar.F64: "__longlong_as_double"}
 
 
 def cuda_source(
-    kernel: Kernel, entry: str, heading: Sequence[str], *, launch: Launch | None, alignment: int
+    kernel: Kernel,
+    entry: str,
+    heading: Sequence[str],
+    *,
+    launch: Launch | None,
+    alignment: int,
+    min_blocks: int = 0,
 ) -> str:
-    """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart."""
+    """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart.
+
+    `min_blocks` must then fit a multiprocessor, which caps the registers.
+    """
     printer = _CudaPrinter(kernel)
-    printer.lines += comment(heading)
-    printer.function(entry, launch, alignment)
-    return "\n".join(printer.lines) + "\n"
+    printer.function(entry, launch, alignment, min_blocks or kernel.resident)
+    text = "\n".join(printer.lines)
+    return "\n".join([*comment(heading), *routines_for(text), text]) + "\n"
 
 
 class _CudaPrinter(Printer):
-    def function(self, entry: str, launch: Launch | None, alignment: int) -> None:
+    def function(self, entry: str, launch: Launch | None, alignment: int, min_blocks: int) -> None:
         buffers = self.used_buffers()
-        bounds = f" __launch_bounds__({launch.threads_per_block})" if launch else ""
+        for table in (buffer for buffer in buffers if buffer.broadcast):
+            with self.braces(f"namespace {entry}_tables"):
+                self.line(f"static __constant__ __align__(16) {self.array(table)}")
+        blocks = f", {min_blocks}" if min_blocks else ""
+        bounds = f" __launch_bounds__({launch.threads_per_block}{blocks})" if launch else ""
         self.line(f'extern "C" __global__ void{bounds}')
         parameters = self.parameters(" __restrict__" if launch else "")
         with self.braces(f"{entry}({', '.join(parameters)})"):
@@ -53,24 +91,75 @@ class _CudaPrinter(Printer):
                     name = c_name(parameter.name)
                     aligned = f"__builtin_assume_aligned({name}, {alignment})"
                     self.line(f"{name} = ({parameter.type.c_name}*){aligned};")
-            for buffer in buffers:
-                self.line(self.buffer(buffer))
+            self.declare(buffers, entry, carved_offsets(self.kernel) if launch else {})
             self.top_block(self.kernel.body)
 
-    def buffer(self, buffer: Buffer) -> str:
-        if buffer.space is Space.CONSTANT:
-            return f"static const {self.array(buffer)}"
-        if buffer.space is Space.PRIVATE:
-            return self.array(buffer)
-        if buffer.size is None:
-            return f"extern __shared__ __align__(16) {buffer.type.c_name} {c_name(buffer.name)}[];"
-        return f"__shared__ __align__(16) {self.array(buffer)}"
+    def declare(self, buffers: list[Buffer], entry: str, offsets: Mapping[str, int]) -> None:
+        copies = (stmt for stmt in statements(self.kernel.body) if isinstance(stmt, Copy))
+        copied = {end.array for copy in copies for end in (copy.target, copy.source)}
+        if offsets:
+            pool = Names(self.kernel).fresh("shared_pool")
+            self.line(f"extern __shared__ __align__(16) unsigned char {pool}[];")
+        for buffer in buffers:
+            name, element = c_name(buffer.name), buffer.type.c_name
+            aligned = "__align__(16) " * (buffer.name in copied)
+            if buffer.name in offsets:
+                # A reference to an array keeps its extent, to which the host holds each index.
+                place = f"({pool} + {offsets[buffer.name]})"
+                if buffer.size is None:
+                    self.line(f"{element}* const {name} = ({element}*){place};")
+                else:
+                    self.line(f"auto& {name} = *({element}(*)[{buffer.size}]){place};")
+            elif buffer.broadcast:
+                self.line(f"using {entry}_tables::{name};")
+            elif buffer.space is Space.CONSTANT:
+                self.line(f"static const __align__(16) {self.array(buffer)}")
+            elif buffer.space is Space.PRIVATE:
+                self.line(f"{aligned}{self.array(buffer)}")
+            elif buffer.size is None:
+                self.line(f"extern __shared__ __align__(16) {element} {name}[];")
+            else:
+                self.line(f"__shared__ __align__(16) {self.array(buffer)}")
 
     def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
-        if isinstance(stmt, Barrier):
-            self.line("__syncthreads();")
-        else:
-            super().statement(stmt, owned)
+        match stmt:
+            case Barrier():
+                self.line("__syncthreads();")
+            case BlockVote(op, result, value):
+                self.line(f"{self.text(result)} = __syncthreads_{_VOTES[op]}({self.text(value)});")
+            case Warp(result=result):
+                self.line(f"{self.text(result) + ' = ' if result else ''}{self.in_warp(stmt)};")
+            case NamedBarrier(number, threads, waits):
+                routine = "barrier_sync" if waits else "barrier_arrive"
+                self.line(f"tw::{routine}({self.arguments([number, threads])});")
+            case Fence():
+                self.line("__threadfence();")
+            case Copy(target, source, count, asynchronous, valid):
+                routine = f"copy{'_async' * asynchronous}<{_WORDS[count * target.type.size]}>"
+                given = [target, source, *[valid] * (valid != TRUE)]
+                self.line(f"tw::{routine}({self.arguments(given)});")
+            case CommitCopies():
+                self.line("tw::commit_copies();")
+            case AwaitCopies(pending):
+                self.line(f"tw::await_copies<{pending}>();")
+            case _:
+                super().statement(stmt, owned)
+
+    def in_warp(self, stmt: Warp) -> str:
+        if stmt.op == "active":
+            return "__activemask()"
+        mask = (
+            f"{int(stmt.mask.value):#x}u" if isinstance(stmt.mask, Const) else self.text(stmt.mask)
+        )
+        if stmt.value is None:
+            return f"__syncwarp({mask})"
+        given = [
+            stmt.value if scalar_of(stmt.value.type).size >= 4 else cast(stmt.value, Scalar.I32)
+        ]
+        if stmt.lane is not None:
+            is_whole = isinstance(stmt.width, Const) and stmt.width.value == WARP_SIZE
+            given += [stmt.lane] if is_whole else [stmt.lane, stmt.width]
+        return f"__{stmt.op.replace('shuffle', 'shfl')}_sync({mask}, {self.arguments(given)})"
 
     def unroll_pragma(self, factor: int) -> str:
         return f"#pragma unroll {factor}"
@@ -82,6 +171,18 @@ class _CudaPrinter(Printer):
         type = scalar_of(stmt.value.type)
         address = self.text(Address(stmt.array, stmt.index, type))
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
+        if type.is_float and stmt.op == "cas":
+            word = _UNSIGNED[type.size]
+            bits: list[Expr] = [Call("bitcast", (operand,), word) for operand in operands]
+            return (
+                f"{_TO_FLOAT[type]}(atomicCAS(({word.c_name}*){address}, {self.arguments(bits)}))"
+            )
+        if stmt.op in _BY_RETRYING and (type.is_float or type.size == 2):
+            new = _BY_RETRYING[stmt.op].format(value="tw_value")
+            change = (
+                f"[tw_value = {self.text(stmt.value)}]({type.c_name} tw_old) {{ return {new}; }}"
+            )
+            return f"tw::update<{_UNSIGNED[type.size].c_name}>({address}, {change})"
         if type is Scalar.I64 and stmt.op not in ("min", "max"):  # CUDA has these unsigned only
             address = f"({Scalar.U64.c_name}*){address}"
             operands = [cast(operand, Scalar.U64) for operand in operands]
@@ -98,5 +199,7 @@ class _CudaPrinter(Printer):
             )
         if call.function in _BY_ARGUMENT:
             return f"({result.c_name}){_BY_ARGUMENT[call.function][given.name]}({text})"
+        if call.function not in FUNCTIONS:
+            return f"tw::{call.function}({text})"
         special = FUNCTIONS[call.function].cuda
         return f"{special or call.function}({text})"

@@ -17,6 +17,7 @@ from tilewright.ir import (
     Cast,
     Collective,
     Expr,
+    Fence,
     Kernel,
     LaunchValue,
     Load,
@@ -57,7 +58,7 @@ def dsp_source(
         )
         for buffer in printer.used_buffers():
             printer.line(printer.buffer(buffer))
-        printer.top_block(kernel.body)
+        printer.top_block(printer.kernel.body)
         printer.line("tw_close();")
     types = [f"TW_VECTOR(v{type}, {Scalar(type).c_name});" for type in sorted(printer.vectors)]
     opening = [*comment(heading), '#include "tilewright_dsp.h"', ""]
@@ -90,7 +91,7 @@ class _DspPrinter(Printer):
     def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
         if isinstance(stmt, Collective):
             self.block(stmt.body, owned)
-        else:
+        elif not isinstance(stmt, Fence):  # one unit does all the writing
             super().statement(stmt, owned)
 
     def update(self, place: Expr, value: Expr) -> None:

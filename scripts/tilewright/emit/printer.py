@@ -1,6 +1,7 @@
 """The part of printing that C++ and CUDA share."""
 
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import numpy as np
 from tilewright.analysis.effects import assigned, touched_arrays, written_arrays
 from tilewright.emit.declarations import declarations, initialises
 from tilewright.emit.names import c_name
+from tilewright.emit.storage import with_storage_as_bits
 from tilewright.ir import (
     TRUE,
     Address,
@@ -43,6 +45,7 @@ from tilewright.ir.build import scalar_of
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
 _BITWISE = {"<<", ">>", "&", "|", "^"}
+_TABLE_COLUMNS = 92
 _SUM = _PRECEDENCE["+"]
 _PREFIX = len(_LEVELS) + 1
 _SUFFIXES = {Scalar.I32: "", Scalar.U32: "u", Scalar.I64: "LL", Scalar.U64: "ULL"}
@@ -71,7 +74,7 @@ def comment(lines: Sequence[str]) -> list[str]:
 
 class Printer(ABC):
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
+        self.kernel = with_storage_as_bits(kernel)
         self.lines: list[str] = []
         self.depth = 0
 
@@ -117,6 +120,10 @@ class Printer(ABC):
     def array(self, buffer: Buffer) -> str:
         text = f"{buffer.type.c_name} {c_name(buffer.name)}[{buffer.size}]"
         values = ", ".join(literal(value, buffer.type) for value in buffer.values)
+        if len(values) > _TABLE_COLUMNS:
+            rows = textwrap.wrap(values, _TABLE_COLUMNS, break_on_hyphens=False)
+            margin = "\n" + "    " * self.depth
+            values = "".join(f"{margin}    {row}" for row in rows) + margin
         return f"{text} = {{{values}}};" if values else f"{text};"
 
     def top_block(self, body: Body) -> None:

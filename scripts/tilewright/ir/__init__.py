@@ -16,7 +16,7 @@ from tilewright.ir.expressions import (
     Unary,
     Var,
 )
-from tilewright.ir.kernel import Buffer, Kernel, Launch, Parameter, Problem, Space, Triple
+from tilewright.ir.kernel import Buffer, Kernel, Launch, Member, Parameter, Problem, Space, Triple
 from tilewright.ir.statements import (
     FULL_MASK,
     NAMED_BARRIERS,
@@ -84,6 +84,7 @@ __all__ = [
     "Leave",
     "Load",
     "Meeting",
+    "Member",
     "NamedBarrier",
     "Parameter",
     "Perform",

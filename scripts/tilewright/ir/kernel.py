@@ -13,6 +13,16 @@ Triple = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
+class Member:
+    """Numbers that lie side by side in a struct, `offset` bytes from its start."""
+
+    name: str  # as in `box.low.x`
+    type: Scalar
+    offset: int
+    count: int = 1
+
+
+@dataclass(frozen=True)
 class Parameter:
     """An argument. `const float4* body` is an array of F32 with four components."""
 
@@ -21,6 +31,8 @@ class Parameter:
     is_array: bool = False
     components: int = 1
     is_const: bool = False
+    origin: str = ""  # unless it is a whole argument: `p.low.x`, `::table` or `sizeof tile`
+    members: tuple[Member, ...] = ()  # of structs of mixed types, which the array holds as words
 
 
 class Space(Enum):
@@ -51,6 +63,8 @@ class Kernel(Located):
     parameters: tuple[Parameter, ...]
     buffers: tuple[Buffer, ...]
     body: Body
+    arguments: tuple[str, ...] = ()  # the source's names, where `parameters` are not just those
+    resident: int = 0  # blocks that must fit a GPU's multiprocessor, which caps their registers
 
 
 @dataclass(frozen=True)

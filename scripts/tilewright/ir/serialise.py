@@ -12,13 +12,13 @@ from typing import Any, get_args
 
 from tilewright.diagnostics import Position
 from tilewright.ir.expressions import Expr
-from tilewright.ir.kernel import Buffer, Kernel, Parameter, Space
+from tilewright.ir.kernel import Buffer, Kernel, Member, Parameter, Space
 from tilewright.ir.statements import Binding, Stmt
 from tilewright.ir.types import Scalar, Vector
 
 _NODES = {
     kind.__name__: kind
-    for kind in (Kernel, Parameter, Buffer, Vector, *get_args(Expr), *get_args(Stmt))
+    for kind in (Kernel, Parameter, Member, Buffer, Vector, *get_args(Expr), *get_args(Stmt))
 }
 _ENUMS: dict[str, type[Enum]] = {
     "type": Scalar,

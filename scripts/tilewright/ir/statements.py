@@ -53,7 +53,10 @@ class Store(Located):
     value: Expr
 
 
-AtomicOp = Literal["add", "min", "max", "and", "or", "xor", "exchange", "cas", "inc", "dec"]
+AtomicOp = Literal[
+    "add", "min", "max", "and", "or", "xor", "exchange", "cas", "inc", "dec",
+    "add_half", "add_bfloat16",  # only emitters make these, of an `add` on such values
+]  # fmt: skip
 
 
 @dataclass(frozen=True)

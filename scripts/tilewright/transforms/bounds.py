@@ -7,9 +7,23 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import arrays_in, assigned, variables_in
 from tilewright.analysis.facts import Facts
-from tilewright.ir import TRUE, Assign, Binary, Body, Collective, Const, Expr, For, If, Kernel, Stmt
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Binary,
+    Body,
+    Collective,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    NamedBarrier,
+    Stmt,
+    Warp,
+)
 from tilewright.ir.build import all_of, conjuncts, integer, negation, scalar_of
-from tilewright.ir.walk import map_bodies, substitute_in
+from tilewright.ir.walk import map_bodies, statements, substitute_in
 from tilewright.transforms.simplify import simplify
 
 
@@ -38,6 +52,9 @@ def _statement(stmt: Stmt, facts: Facts) -> Stmt:
 def _tightened(loop: For, facts: Facts) -> For:
     if not isinstance(loop.count, Const) or loop.count.value <= 0 or loop.proceed != TRUE:
         return loop
+    meets = any(isinstance(stmt, Warp | NamedBarrier) for stmt in statements(loop.body))
+    if meets and loop.binding.is_parallel:
+        return loop  # other bounds would put other threads in a warp
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
     low, high = facts.assuming(guard).range(loop.counter)
     if not low:

@@ -40,6 +40,8 @@ def fold(expr: Expr, facts: Facts) -> Expr:
     if isinstance(expr, Const):
         return expr
     match expr:
+        case Address():
+            return _fold_operands(expr, facts)
         case Binary("&&" | "||") if expr.type is Scalar.BOOL:
             return _fold_logic(expr, facts)
         case Select() if expr.condition.type is Scalar.BOOL:
@@ -112,8 +114,10 @@ def at_least_zero(form: Affine) -> Expr:
 
 
 def cast_folded(expr: Expr, type: Scalar) -> Expr:
-    if not isinstance(expr, Const) or (expr.type.is_float and not type.is_float):
+    if not isinstance(expr, Const) or type.is_storage or (expr.type.is_float and not type.is_float):
         return cast(expr, type)
+    if expr.type.is_storage:
+        return Const(expr.value, type)
     if type.is_float:
         with np.errstate(over="ignore"):
             return Const(float(np.array(expr.value, expr.type.value).astype(type.value)), type)

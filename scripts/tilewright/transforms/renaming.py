@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tilewright.ir import Assign, Atomic, Body, Expr, For, Stmt, Var
+from tilewright.ir import Assign, Atomic, BlockVote, Body, Expr, For, Stmt, Var, Warp
 from tilewright.ir.walk import map_expressions, rewrite_statements, substitute
 
 
@@ -22,7 +22,7 @@ def renamed(body: Body, values: Mapping[str, Expr]) -> Body:
                 stmt = replace(stmt, target=variable(target))
             case For(counter):
                 stmt = replace(stmt, counter=variable(counter))
-            case Atomic(result=Var() as result):
+            case Atomic(result=result) | Warp(result=result) | BlockVote(result=result) if result:
                 stmt = replace(stmt, result=variable(result))
         return (stmt,)
 
