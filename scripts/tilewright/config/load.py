@@ -58,9 +58,10 @@ def load_config(path: Path, results: Path = Path("results")) -> Config:
         name: kernel_spec(Entry(document, name), section, parsed.planner, results.absolute())
         for name, section in parsed.kernels.items()
     }
+    is_timed_only = parsed.seconds is not None and "budget" not in parsed.model_fields_set
     return Config(
         targets=tuple(dict.fromkeys(parsed.targets)) if parsed.targets else None,
-        budget=parsed.budget,
+        budget=model.MAX_BUDGET if is_timed_only else parsed.budget,
         seed=parsed.seed,
         kernels=kernels,
         cpu=parsed.cpu.model_dump(exclude_none=True),

@@ -10,7 +10,7 @@ from tilewright.recipes.variants import Variant
 from tilewright.records.layout import ir_path
 from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
-from tilewright.records.tables import read_table
+from tilewright.records.tables import read_rows_with, read_table
 from tilewright.runtime.original import Original
 from tilewright.verify.gpu_only import GpuOnlyReference
 from tilewright.verify.reference import Reference
@@ -35,8 +35,7 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
     """In the planner's order."""
     return [
         Variant(row.variant, row.plan, from_json(row.recipe), row.choices, row.predicted_ms)
-        for row in read_table(job.files.variants, VariantRow)
-        if row.variant in names
+        for row in read_rows_with(job.files.variants, VariantRow, "variant", names)
     ]
 
 

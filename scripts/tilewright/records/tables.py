@@ -1,7 +1,7 @@
 """Parquet files of rows, each with its format version and where it came from."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -36,6 +36,25 @@ def write_table(
 def read_table(path: Path, row_type: type[Row]) -> list[Row]:
     with _open(path) as file:
         return [from_plain(row_type, row) for row in file.read(use_threads=False).to_pylist()]
+
+
+def read_columns(path: Path, names: Sequence[str] | None = None) -> Any:
+    """An Arrow table, for work on all rows that needs no Python object for each."""
+    with _open(path) as file:
+        return file.read(names, use_threads=False)
+
+
+def read_rows_with(
+    path: Path, row_type: type[Row], column: str, values: Collection[str]
+) -> list[Row]:
+    """The rows whose `column` is one of `values`, in the file's order, with flat memory."""
+    import pyarrow.compute as pc
+
+    wanted, rows = pa.array(list(values), pa.string()), []
+    with _open(path) as file:
+        for batch in file.iter_batches(8192, use_threads=False):
+            rows += batch.filter(pc.is_in(batch[column], wanted)).to_pylist()
+    return [from_plain(row_type, row) for row in rows]
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
