@@ -1,7 +1,7 @@
 """A kernel, and the problem that it is tuned for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from math import prod
 from typing import Literal
@@ -93,3 +93,5 @@ class Problem:
     sizes: Mapping[str, int]  # each array parameter's length, in scalars
     launch: Launch
     relaxed: bool = True  # `math: relaxed`
+    # All that the config's expressions may use.
+    names: Mapping[str, int | float] = field(default_factory=dict, compare=False)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
+import ml_dtypes  # noqa: F401 (gives NumPy its bfloat16)
+
 
 class Scalar(Enum):
     """A number type. The value is its NumPy name."""
