@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from tilewright.config.binding import bind
 from tilewright.config.spec import KernelSpec
@@ -14,7 +15,7 @@ from tilewright.runtime.host.memory import Array
 from tilewright.verify.tolerance import Allowance
 
 _POISON = 0xA5A5_A5A5_A5A5_A5A5
-_NAN_BITS = {4: 0x7FC0_0000, 8: 0x7FF8_0000_0000_0000}
+_NAN_BITS = {2: 0x7FC0, 4: 0x7FC0_0000, 8: 0x7FF8_0000_0000_0000}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Output:
     values: Array  # after the original has run on the case's inputs
     written: Array  # bool; the other elements must stay as they were
     allowance: Allowance
+    margins: Array | None = None  # what each element may be off by, beyond the allowance
+    authority: str = "the original"  # who gave the values
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,14 @@ def bits(array: Array) -> Array:
     return array.reshape(-1).view(f"u{array.itemsize}")
 
 
+def is_float(array: Array) -> bool:
+    return array.dtype.kind == "f" or array.dtype == bfloat16
+
+
 def poison(array: Array) -> np.generic:
     """The bits of a value that no kernel is likely to compute: for floats, a NaN of our own."""
     pattern = _POISON % (1 << 8 * array.itemsize)
-    pattern |= _NAN_BITS[array.itemsize] if array.dtype.kind == "f" else 0
+    pattern |= _NAN_BITS[array.itemsize] if is_float(array) else 0
     value: np.generic = bits(array).dtype.type(pattern)
     return value
 
@@ -61,8 +68,11 @@ def save_case(case: Case, folder: Path) -> None:
             np.save(folder / f"{number}-output.npy", case.outputs[name].values)
             if not case.outputs[name].written.all():
                 np.save(folder / f"{number}-written.npy", case.outputs[name].written)
+            if (margins := case.outputs[name].margins) is not None:
+                np.save(folder / f"{number}-margins.npy", margins)
     allowances = {name: asdict(output.allowance) for name, output in case.outputs.items()}
     facts = {"scalars": case.scalars, "arrays": list(case.inputs), "allowances": allowances}
+    facts["authorities"] = {name: output.authority for name, output in case.outputs.items()}
     (folder / "case.json").write_text(json.dumps(facts))
 
 
@@ -73,11 +83,13 @@ def load_case(folder: Path, kernel: Kernel, spec: KernelSpec) -> Case:
     for number, name in enumerate(facts["arrays"]):
         inputs[name] = _mapped(folder / f"{number}-input.npy")
         if name in facts["allowances"]:
-            mask = folder / f"{number}-written.npy"
+            mask, margins = (folder / f"{number}-{part}.npy" for part in ("written", "margins"))
             outputs[name] = Output(
                 values=_mapped(folder / f"{number}-output.npy"),
                 written=_mapped(mask) if mask.exists() else everywhere(inputs[name]),
                 allowance=Allowance(**facts["allowances"][name]),
+                margins=_mapped(margins) if margins.exists() else None,
+                authority=facts["authorities"][name],
             )
     return Case(bind(kernel, spec, facts["scalars"]), inputs, outputs, facts["scalars"])
 
@@ -87,5 +99,10 @@ def everywhere(array: Array) -> Array:
     return np.broadcast_to(True, array.shape)
 
 
+def with_its_type(array: Array) -> Array:
+    """A .npy file has no name for bfloat16, and gives it back as pairs of bytes."""
+    return array.view(bfloat16) if array.dtype == np.dtype("V2") else array
+
+
 def _mapped(file: Path) -> Array:
-    return np.asarray(np.load(file, mmap_mode="r"))
+    return with_its_type(np.asarray(np.load(file, mmap_mode="r")))

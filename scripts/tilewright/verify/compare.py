@@ -6,7 +6,7 @@ import numpy as np
 
 from tilewright.runtime.host.faults import element_name
 from tilewright.runtime.host.memory import Array
-from tilewright.verify.cases import Output, bits, poison
+from tilewright.verify.cases import Output, bits, is_float, poison
 from tilewright.verify.tolerance import Allowance
 
 _CHUNK = 1 << 16
@@ -30,7 +30,7 @@ def wrong_output(
 
     def mismatch(index: int) -> str:
         element = element_name(name, got.shape, index)
-        return f"`{element}` is {have[index]!s}, but the original gives {want[index]!s}"
+        return f"`{element}` is {have[index]!s}, but {output.authority} gives {want[index]!s}"
 
     outliers, first_outlier = 0, 0
     for chunk in _chunks(got):
@@ -42,7 +42,8 @@ def wrong_output(
         if (stray := differs & ~output.written.reshape(-1)[chunk]).any():
             element = element_name(name, got.shape, chunk.start + int(stray.argmax()))
             return f"`{element}` was changed, but the original leaves it alone"
-        far = np.flatnonzero(differs & ~_close(have[chunk], want[chunk], output.allowance))
+        margins = 0.0 if output.margins is None else output.margins.reshape(-1)[chunk]
+        far = np.flatnonzero(differs & ~_close(have[chunk], want[chunk], output.allowance, margins))
         far += chunk.start
         if (unwritten := far[bits(have)[far] == bits(before)[far]]).size:
             return f"`{element_name(name, got.shape, unwritten[0])}` was left unwritten"
@@ -60,10 +61,10 @@ def wrong_output(
     return f"{mismatch(first_outlier)} ({outliers} of {count} elements differ{limit})"
 
 
-def _close(got: Array, want: Array, allowance: Allowance) -> Array:
+def _close(got: Array, want: Array, allowance: Allowance, margins: Array | float) -> Array:
     with np.errstate(all="ignore"):
-        if got.dtype.kind == "f":
-            return _close_floats(got, want, allowance)
+        if is_float(got):
+            return _close_floats(got, want, allowance.absolute + margins, allowance.relative)
         # Unsigned subtraction gives the exact distance of any two integers.
         distance = bits(np.maximum(got, want)) - bits(np.minimum(got, want))
         limit = allowance.absolute + allowance.relative * np.abs(want, dtype=np.float64)
@@ -71,9 +72,11 @@ def _close(got: Array, want: Array, allowance: Allowance) -> Array:
         return close
 
 
-def _close_floats(got: Array, want: Array, allowance: Allowance) -> Array:
-    distance = np.abs(got - want)
-    close: Array = distance <= allowance.absolute + allowance.relative * np.abs(want)
+def _close_floats(got: Array, want: Array, absolute: Array | float, relative: float) -> Array:
+    if got.itemsize < 4:  # Its own arithmetic would round the limits, or overflow.
+        want = want.astype(np.float32)
+    distance = np.abs(got.astype(want.dtype, copy=False) - want)
+    close: Array = distance <= absolute + relative * np.abs(want)
     if not np.isfinite(distance).all():
         special = ~(np.isfinite(got) & np.isfinite(want))
         # Any NaN stands for any other, except the poison of an element that was never written.

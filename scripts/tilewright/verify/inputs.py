@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 import numpy as np
+from ml_dtypes import finfo
 from numpy.typing import NDArray
 
 from tilewright.config.binding import bind, shapes, typed_names
@@ -14,6 +15,7 @@ from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
+from tilewright.verify.cases import is_float, with_its_type
 
 Arguments = dict[str, Array | np.generic]  # in the order of the kernel's parameters
 
@@ -114,7 +116,7 @@ class Inputs:
         assert file
         subject = f"arrays.{parameter.name}.file: {file}"
         try:
-            values: Array = np.lib.format.open_memmap(file, mode="r")
+            values = with_its_type(np.lib.format.open_memmap(file, mode="r"))
         except OSError as error:
             raise ConfigError(f"{subject}: {error.strerror}") from None
         except ValueError as error:
@@ -133,15 +135,15 @@ class Inputs:
 
 def _fits(value: float, kind: Scalar, excluded: bool) -> bool:
     if kind.is_float:
-        return not isfinite(value) or abs(value) <= float(np.finfo(kind.value).max)
+        return not isfinite(value) or abs(value) <= float(finfo(np.dtype(kind.value)).max)
     low, high = kind.limits
     return low <= value <= high + excluded
 
 
 def _draw(random: np.random.Generator, low: float, high: float, like: Array) -> NDArray[np.generic]:
-    if like.dtype.kind != "f":
+    if not is_float(like):
         return random.integers(int(low), int(high), like.size, dtype=like.dtype)
-    # Rounding to float32 must not reach the excluded end.
+    # Rounding to a narrower type must not reach the excluded end.
     highest = np.nextafter(like.dtype.type(high), like.dtype.type(low))
     drawn: Array = np.minimum(random.uniform(low, high, like.size).astype(like.dtype), highest)
     return drawn

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from tilewright.config.spec import KernelSpec, to_json
 from tilewright.diagnostics import ConfigError
@@ -36,6 +37,7 @@ class Reference:
     seed: int
     cache: Path
     draw: int = 0  # counts the calls of `fresh`
+    runs_on_host: ClassVar[bool] = True
 
     @property
     def inputs(self) -> Inputs:

@@ -9,7 +9,8 @@ from tilewright.config.spec import Tolerance
 from tilewright.runtime.host.memory import Array
 
 # Reordering a float32 sum of ten thousand terms moves it by about a tenth of this.
-DEFAULT_RELATIVE = {"float32": 1e-4, "float64": 5e-11}
+# The half types are computed on as float32, so theirs is two units in the last place.
+DEFAULT_RELATIVE = {"float32": 1e-4, "float64": 5e-11, "float16": 2**-9, "bfloat16": 2**-6}
 
 _SCALE_SAMPLE = 1 << 18
 _SENTINEL = 1e30  # such a value stands for "none", and says nothing of the data's scale
@@ -47,7 +48,7 @@ def _scale(values: Array, written: Array) -> float:
     sample = flat[::step][mask[::step]]
     if sample.size < _SCALE_SAMPLE // 64:
         sample = flat[mask]
-    sizes = np.abs(sample[np.isfinite(sample)], dtype=np.float64)
+    sizes = np.abs(sample[np.isfinite(sample)].astype(np.float64))
     if (sizes < _SENTINEL).any():
         sizes = sizes[sizes < _SENTINEL]
     return float(min(sizes.mean(), 10 * np.median(sizes[sizes > 0]))) if sizes.any() else 0.0

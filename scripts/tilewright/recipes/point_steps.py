@@ -1,0 +1,60 @@
+"""The steps for a generated kernel, which leave its number of points open."""
+
+from dataclasses import dataclass
+
+from tilewright.ir import Kernel, Problem
+from tilewright.recipes.steps import Step
+from tilewright.transforms.points import in_shared_memory, in_tiles, over_threads, unroll_tables
+
+
+@dataclass(frozen=True)
+class TilePoints(Step):
+    lanes: int
+    copies: int
+    ahead: int = 0
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return in_tiles(kernel, self.lanes, self.copies, self.ahead)
+
+    def describe(self) -> str:
+        prefetch = f", prefetching {self.ahead} tiles ahead" if self.ahead else ""
+        return f"Cut any number of points into tiles of {self.copies} x {self.lanes}{prefetch}."
+
+
+@dataclass(frozen=True)
+class ThreadPoints(Step):
+    threads: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        points = problem.launch.blocks * problem.launch.threads_per_block
+        return over_threads(kernel, max(-(-points // self.threads), 1), self.threads)
+
+    def describe(self) -> str:
+        return f"Give any number of points a thread each, in blocks of {self.threads}."
+
+
+@dataclass(frozen=True)
+class KeepShared(Step):
+    array: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return in_shared_memory(kernel, self.array)
+
+    def describe(self) -> str:
+        return f"Keep each thread's {self.array} in shared memory."
+
+
+@dataclass(frozen=True)
+class UnrollTables(Step):
+    factor: int = 0  # 0 for wholly
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return unroll_tables(kernel, self.factor or None)
+
+    def describe(self) -> str:
+        if self.factor:
+            return f"Unroll the loops over tables {self.factor} times."
+        return "Unroll all loops wholly, so that tables become constants and arrays registers."
+
+
+OPEN_SIZED = (TilePoints, ThreadPoints)  # A recipe may start with one, and is then for any launch.
