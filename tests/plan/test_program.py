@@ -49,16 +49,16 @@ def test_the_first_plan_is_the_optimum(count):
         options = random_options(seed, count)
         found = next(solutions(options))
         assert found.ms == pytest.approx(least_ms(options)), seed
-        assert is_allowed(found.option, found.homes.values())
+        assert is_allowed(found.option, found.homes)
         assert (found.status, found.gap) == ("optimal", pytest.approx(0, abs=1e-6))
 
 
 def test_later_plans_are_allowed_no_cheaper_and_all_different():
     found = list(islice(solutions(random_options(0, 20)), 12))
-    staged = [{name for name, home in s.homes.items() if home.level != CACHE} for s in found]
+    staged = [s.staged for s in found]
     assert len({(s.option.shape, frozenset(x)) for s, x in zip(found, staged, strict=True)}) == 12
     assert [s.ms for s in found] == pytest.approx(sorted(s.ms for s in found))
-    assert all(is_allowed(s.option, s.homes.values()) for s in found)
+    assert all(is_allowed(s.option, s.homes) for s in found)
 
 
 @pytest.mark.parametrize(("capacity", "staged"), [(3, ""), (6, "a"), (8, "bc"), (14, "abc")])
@@ -66,7 +66,7 @@ def test_a_capacity_decides_what_is_staged(capacity, staged):
     sections = {"a": (5, 6), "b": (3, 4), "c": (3, 4)}  # the saving, and the bytes
     homes = {x: (Home(CACHE, 9), Home(L1, 9 - ms, size)) for x, (ms, size) in sections.items()}
     found = solve([Option(Shape("x", 1), 1, {L1: capacity}, homes)])
-    assert "".join(name for name, home in found.homes.items() if home.level == L1) == staged
+    assert "".join(sorted(found.staged)) == staged
 
 
 def test_chunks_with_nothing_to_stage_give_no_plan():

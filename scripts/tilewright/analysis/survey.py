@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 from math import prod
 
 from tilewright.analysis.accesses import Access, accesses
@@ -17,6 +18,7 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
+from tilewright.analysis.phases import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import Site, sites
@@ -24,6 +26,7 @@ from tilewright.ir import (
     TRUE,
     Atomic,
     Binding,
+    Body,
     Cast,
     Const,
     Expr,
@@ -32,12 +35,15 @@ from tilewright.ir import (
     Kernel,
     Load,
     Problem,
+    Space,
     Store,
     Var,
     While,
 )
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions_of, operands, statements
+
+BUSY = 1 / 3  # of the hot loop's arithmetic
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,20 @@ class Candidate:
     obstacle: str  # why it can't, if so
     is_written: bool
     is_total: bool  # only ever added to, atomically
+    is_own: bool = False  # an array of which each work-item declares its own
+    loop: str = ""  # the loop for each chunk of which it can be copied anew
+    first: int = 0  # the first and the last region that use it
+    last: int = 0
+    is_piece: bool = False  # held during those regions only
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return f"{self.array}[{', '.join(self.axes)}]" if self.axes else self.array
+        whole = f"{self.array}[{', '.join(self.axes)}]" if self.axes else self.array
+        if not self.is_piece:
+            return whole
+        if self.first == self.last:
+            return f"{whole} in nest {self.first + 1}"
+        return f"{whole} in nests {self.first + 1} to {self.last + 1}"
 
     @property
     def element_bytes(self) -> int:
@@ -80,6 +96,9 @@ class Survey:
         self.is_free = all(loop.binding is not Binding.BLOCKS for loop in loops)
         self.items = self.blocks * prod(self.axes.values())
         self.operations = sum(site.operations for site in self.sites)
+        self.regions: list[Region] = regions_of(kernel.body) if self.is_free else []
+        self._plain_sums: dict[str, bool] = {}
+        self._written = written_arrays(kernel.body)
 
     def counter(self, name: str) -> Var:
         return self.loops[name].counter
@@ -91,23 +110,30 @@ class Survey:
             int(loop.count.value) if isinstance(loop.count, Const) and loop.proceed == TRUE else 0
         )
 
-    def _busiest(self, depth: int) -> tuple[For | While, float] | None:
+    def _by_arithmetic(self, depth: int) -> list[Site]:
+        """The serial loops at this depth with all their arithmetic, the busiest first."""
         totals: dict[int, float] = defaultdict(float)
-        loops = {}
         for site in self.sites:
             for loop in site.serial_loops[depth:][:1]:
                 totals[id(loop)] += site.operations
-                loops[id(loop)] = loop
-        key = max(totals, key=totals.__getitem__, default=None)
-        return None if key is None else (loops[key], totals[key])
+        own = {id(site.statement): site for site in self.sites}
+        found = (replace(own[key], operations=total) for key, total in totals.items())
+        return sorted(found, key=lambda site: -site.operations)
+
+    @cached_property
+    def busy_loops(self) -> list[Site]:
+        """`hot`, and the other innermost loops that come near it."""
+        found = self._by_arithmetic(-1)
+        return found[:1] + [
+            site
+            for site in found[1:]
+            if site.operations >= BUSY * found[0].operations and not has_loop(_body_of(site))
+        ]
 
     @cached_property
     def hot(self) -> Site | None:
         """The innermost loop with the most arithmetic, and that arithmetic."""
-        if not (found := self._busiest(-1)):
-            return None
-        around = next(site.around for site in self.sites if site.statement is found[0])
-        return Site(found[0], around, found[1])
+        return self.busy_loops[0] if self.busy_loops else None
 
     @cached_property
     def main_loop(self) -> str:
@@ -117,11 +143,10 @@ class Survey:
     @cached_property
     def outer_loop(self) -> str:
         """The outermost serial loop with the most arithmetic, if every work-item reaches it."""
-        found = self._busiest(0)
-        if not found or not isinstance(loop := found[0], For) or loop.proceed != TRUE:
+        found = self._by_arithmetic(0)
+        if not found or not isinstance(loop := found[0].statement, For) or loop.proceed != TRUE:
             return ""
-        around = next(site.around for site in self.sites if site.statement is loop)
-        tests = [stmt.condition for stmt in around if isinstance(stmt, If)]
+        tests = [stmt.condition for stmt in found[0].around if isinstance(stmt, If)]
         edges_only = all(not arrays_in(t) and variables_in(t) <= self.axes.keys() for t in tests)
         return loop.counter.name if edges_only else ""
 
@@ -132,7 +157,11 @@ class Survey:
 
     def is_plain_sum(self, name: str) -> bool:
         """Whether the trips of a serial loop may run in any order."""
-        loop = self.loops[name]
+        if name not in self._plain_sums:
+            self._plain_sums[name] = self._only_adds_up(self.loops[name])
+        return self._plain_sums[name]
+
+    def _only_adds_up(self, loop: For) -> bool:
         totals = sums_of(loop.body)
         if not totals or loop.proceed != TRUE:
             return False
@@ -147,12 +176,15 @@ class Survey:
     @cached_property
     def state(self) -> tuple[set[str], set[str]]:
         """The variables that the hot loop carries from trip to trip, and those it only reads."""
-        if not self.hot:
-            return set(), set()
-        assert isinstance(self.hot.statement, For | While)
-        body = self.hot.statement.body
-        live = exposed(body) & assigned(self.kernel.body).keys()
-        return live & assigned(body).keys(), live - assigned(body).keys()
+        return self.states[0] if self.hot else (set(), set())
+
+    @cached_property
+    def states(self) -> list[tuple[set[str], set[str]]]:
+        """`state`, for each of `busy_loops`."""
+        variables = assigned(self.kernel.body).keys()
+        bodies = map(_body_of, self.busy_loops)
+        found = ((exposed(body) & variables, assigned(body).keys()) for body in bodies)
+        return [(live & changed, live - changed) for live, changed in found]
 
     @cached_property
     def widest_bytes(self) -> int:
@@ -178,9 +210,58 @@ class Survey:
     def candidates(self) -> list[Candidate]:
         groups: dict[tuple[str, tuple[str, ...], bool], list[Access]] = defaultdict(list)
         for access in self.accesses:
-            axes = tuple(axis for axis in self.axes if self.stride(access, axis) != 0)
-            groups[access.array, axes if access.is_affine else (), access.is_affine].append(access)
+            is_regular = access.is_affine and access.array not in self._own_arrays
+            axes = tuple(axis for axis in self.axes if is_regular and self.stride(access, axis))
+            groups[access.array, axes, is_regular].append(access)
         return [self._candidate(array, axes, group) for (array, axes, _), group in groups.items()]
+
+    @cached_property
+    def pieces(self) -> dict[str, list[Candidate]]:
+        """For each candidate, the runs of regions during which a block might hold it.
+
+        What is written stays from its first use to its last, since no other copy of it is right.
+        """
+        if len(self.regions) < 2:
+            return {}
+        return {whole.name: list(self._pieces_of(whole)) for whole in self.candidates}
+
+    def _pieces_of(self, whole: Candidate) -> Iterator[Candidate]:
+        """The longest comes first."""
+        if whole.is_total or not (whole.sections or whole.is_own):
+            yield whole
+            return
+        if whole.is_written:
+            yield replace(whole, is_piece=True)
+            return
+        used = sorted({self._region_of(access) for access in whole.accesses})
+        runs = combinations_with_replacement(range(len(used)), 2)
+        items = {self.counter(axis) for axis in self.axes}
+        for start, end in sorted(runs, key=lambda run: run[0] - run[1]):
+            if end - start > 1 and start > 0 and end < len(used) - 1:
+                continue  # there would be too many
+            first, last = used[start], used[end]
+            group = [a for a in whole.accesses if first <= self._region_of(a) <= last]
+            yield replace(
+                whole,
+                accesses=tuple(group),
+                sections=tuple(sections_of(group, lambda _: True, items)),
+                loop=self._moving_with(self.regions[first].loop, group),
+                first=first,
+                last=last,
+                is_piece=True,
+            )
+
+    def _region_of(self, access: Access) -> int:
+        return self._region_numbers.get(id(access.statement), 0)
+
+    @cached_property
+    def _region_numbers(self) -> dict[int, int]:
+        regions = enumerate(self.regions)
+        return {id(stmt): n for n, region in regions for stmt in statements(region.body)}
+
+    @cached_property
+    def _own_arrays(self) -> set[str]:
+        return {b.name for b in self.kernel.buffers if b.space is Space.PRIVATE and self.is_free}
 
     def stride(self, access: Access, loop: str) -> int | None:
         """How far an index moves per trip of a loop; None if not by a fixed amount."""
@@ -195,14 +276,15 @@ class Survey:
         return form.coefficient(counter)
 
     def moves_with_main_loop(self, candidate: Candidate) -> bool:
-        if not self.main_loop or candidate.is_written:
-            return False
-        return all(self.counter(self.main_loop) in a.form.terms for a in candidate.accesses)
+        return bool(self.main_loop) and candidate.loop == self.main_loop
+
+    def _moving_with(self, loop: str, group: list[Access]) -> str:
+        return loop if loop and all(self.counter(loop) in a.form.terms for a in group) else ""
 
     def _candidate(self, array: str, axes: tuple[str, ...], group: list[Access]) -> Candidate:
         items = {self.counter(axis) for axis in self.axes}
         everywhere = [access for access in self.accesses if access.array == array]
-        is_written = array in written_arrays(self.kernel.body)
+        is_written = array in self._written
         sections: list[Section] = []
         if array not in self.problem.sizes:
             obstacle = "the kernel declares it itself"
@@ -231,4 +313,13 @@ class Survey:
             obstacle,
             is_written,
             is_total,
+            is_own=array in self._own_arrays,
+            loop="" if is_written else self._moving_with(self.main_loop, group),
+            first=min(map(self._region_of, group)),
+            last=max(map(self._region_of, group)),
         )
+
+
+def _body_of(site: Site) -> Body:
+    assert isinstance(site.statement, For | While)
+    return site.statement.body

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
-from tilewright.analysis.effects import arrays_in, assigned, variables_in
+from tilewright.analysis.effects import assigned
+from tilewright.analysis.frequency import frequency_of
 from tilewright.ir import Binary, Body, Call, Const, Expr, For, If, Load, Stmt, While
 from tilewright.ir.build import scalar_of
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import bodies_of, expressions_of, operands
 
 UNKNOWN_TRIPS = 32
-DATA_BRANCH_FREQUENCY = 0.5
 DIVISION_COST = 8
 
 
 def runs_of(around: Body) -> float:
     """How often one work-item reaches a place inside these loops and branches."""
-    counters = {stmt.counter.name for stmt in around if isinstance(stmt, For)}
-    return prod(_frequency(stmt, counters) for stmt in around)
+    loops = [stmt for stmt in around if isinstance(stmt, For)]
+    return prod(_frequency(stmt, loops) for stmt in around)
 
 
-def _frequency(stmt: Stmt, counters: set[str]) -> float:
+def _frequency(stmt: Stmt, loops: list[For]) -> float:
     match stmt:
         case For(binding=binding) if binding.is_parallel:
             return 1
@@ -29,8 +29,8 @@ def _frequency(stmt: Stmt, counters: set[str]) -> float:
             return count
         case For() | While():
             return UNKNOWN_TRIPS
-        case If(condition) if arrays_in(condition) or not variables_in(condition) <= counters:
-            return DATA_BRANCH_FREQUENCY
+        case If():
+            return frequency_of(stmt, loops)
     return 1
 
 
@@ -68,5 +68,9 @@ def sites(body: Body, around: Body = ()) -> Iterator[Site]:
     for stmt in body:
         own = sum(map(operations_in, expressions_of(stmt)))
         yield Site(stmt, around, max(own, 0.25 * bool(assigned((stmt,)))) * runs_of(around))
-        for inner in bodies_of(stmt):
-            yield from sites(inner, (*around, stmt))
+        if isinstance(stmt, If):
+            yield from sites(stmt.then, (*around, If(stmt.condition, stmt.then)))
+            yield from sites(stmt.otherwise, (*around, If(stmt.condition, (), stmt.otherwise)))
+        else:
+            for inner in bodies_of(stmt):
+                yield from sites(inner, (*around, stmt))

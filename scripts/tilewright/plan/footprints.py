@@ -45,10 +45,10 @@ class Footprints:
         return self._strides[key]
 
     def of(self, candidate: Candidate, items: Mapping[str, int], chunk: int = 0) -> list[Rows]:
-        """What `items` work-items per axis touch in `chunk` trips of the main loop, by section."""
+        """What `items` work-items per axis touch in `chunk` trips of its loop, by section."""
         lengths = {axis: min(items.get(axis, 1), self.survey.axes[axis]) for axis in candidate.axes}
         if chunk:
-            lengths[self.survey.main_loop] = chunk
+            lengths[candidate.loop or self.survey.main_loop] = chunk
         key = candidate.name, *lengths.values()
         if key not in self._known:
             self._known[key] = self._measure(candidate, lengths)
@@ -68,9 +68,9 @@ class Footprints:
 
     def chunks(self, candidate: Candidate, shape: Shape) -> int:
         """How many copies of the section a block would make."""
-        if not shape.chunk or not self.survey.moves_with_main_loop(candidate):
+        if not shape.chunk or not candidate.loop:
             return 1
-        return -(-self.survey.trips(self.survey.main_loop) // shape.chunk)
+        return -(-self.survey.trips(candidate.loop) // shape.chunk)
 
     def count(self, items: Mapping[str, int]) -> int:
         """How many tiles of this size cover the grid."""

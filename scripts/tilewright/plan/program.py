@@ -1,77 +1,63 @@
 """The integer program.
 
-    minimise    sum_s ms[s] z[s]  +  sum_{s,a,h} ms[s,a,h] x[s,a,h]
-    subject to  sum_s z[s] = 1                                      one shape s
-                sum_h x[s,a,h] = z[s]                               one home h per section a
-                sum_{a,h in level} bytes x[s,a,h] <= capacity z[s]  for each level
-                z[s] <= sum_{a,h per chunk} x[s,a,h]                if s cuts the main loop
+    minimise    sum_s ms[s] z[s] + sum_h ms[h] x[h] + sum_c ms[c] y[c]
+    subject to  sum_s z[s] = 1                        one shape s
+                sum_{h of a during r} x[h] = z[s]     one home for section a in each region r
+                sum_{h during r} bytes[h] x[h] <= peak[pool]       in each region, for each level
+                sum_pool peak[pool] <= capacity z[s]
+                sum_{h of a that needs c} x[h] <= y[c]             barriers c are paid for once
+                z[s] <= sum_{h per chunk} x[h]        if s cuts a loop into chunks
+
+A home h belongs to one shape, and holds one section in one level for a run of regions. Its cost
+includes one copy in and, if it is written, one out, however long the run is.
 
 Each answer adds cuts, so that the next solve gives the next plan. Shapes enter the program in the
 order of their lower bounds, a batch at a time, until none that is left could beat the answer.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 
 import pulp
 
-from tilewright.plan.options import Home, Option
-from tilewright.recipes.plans import CACHE, Shape
+from tilewright.plan.cuts import Cuts
+from tilewright.plan.greedy import fill, varied
+from tilewright.plan.options import FEW_SECTIONS, Home, Option, Solution
+from tilewright.recipes.plans import CACHE
 
-SECONDS_PER_SOLVE = 10
+SECONDS = 30.0  # of processor time, for all plans together
 SHAPES_PER_SOLVE = 16
 TIE = 1e-9
 
-# Costs are rough, so plans should differ where that matters. These cap how many may be alike.
-PLANS_PER_REGISTER_TILE = 4
-PLANS_PER_PLACEMENT = 7
-PLANS_PER_SECTION = 24
+_Choice = tuple[pulp.LpVariable, str, Home]
 
 
-@dataclass(frozen=True)
-class Solution:
-    option: Option
-    homes: Mapping[str, Home]
-    ms: float
-    status: str  # "optimal", or "feasible" when time ran out
-    gap: float
+class OutOfTime(Exception):
+    """The solver stopped before it had any answer."""
 
 
-def _register_tile(shape: Shape) -> Hashable:
-    return (
-        shape.axis,
-        shape.lanes,
-        shape.copies,
-        shape.second_copies,
-        shape.slide,
-        shape.summed,
-        shape.lockstep,
-        shape.aligned,
-    )
-
-
-def _family(shape: Shape) -> Hashable:
-    """Shapes that differ too little to be worth a plan each."""
-    return (
-        _register_tile(shape),
-        shape.second,
-        shape.second_lanes,
-        shape.tiles,
-        shape.second_tiles,
-        shape.chunk,
-    )
-
-
-def solutions(options: Sequence[Option]) -> Iterator[Solution]:
+def solutions(options: Sequence[Option], seconds: float = SECONDS) -> Iterator[Solution]:
     """The best plan, then the best that the cuts leave, and so on."""
-    cuts = _Cuts()
+    deadline, cuts = time.process_time() + seconds, Cuts()
     floors = {place: option.bound for place, option in enumerate(options) if option.bound < inf}
+    # Many sections make a hard knapsack of each shape, and several of those at once a harder one.
+    size = SHAPES_PER_SOLVE if all(len(o.homes) <= FEW_SECTIONS for o in options) else 1
+    known: dict[tuple[int, ...], Solution | None] = {}
     while floors:
         order = sorted(floors, key=floors.__getitem__)
-        batch, rest = order[:SHAPES_PER_SOLVE], order[SHAPES_PER_SOLVE:]
-        found = solve([options[place] for place in batch], cuts)
+        batch, rest = tuple(order[:size]), order[size:]
+        found = known.get(batch)
+        if not found or not cuts.allows(found):
+            try:
+                left = deadline - time.process_time()
+                found = known[batch] = solve([options[place] for place in batch], cuts, left)
+            except OutOfTime:
+                break
+            if found and found.status != "optimal":
+                break
         # Cuts only ever raise costs, so the answer bounds this batch from now on.
         for place in batch:
             floors[place] = max(floors[place], found.ms if found else inf)
@@ -81,86 +67,113 @@ def solutions(options: Sequence[Option]) -> Iterator[Solution]:
                 options = [option.leaving(worn) for option in options]
             floors = {n: max(floor, cuts.bound(options[n])) for n, floor in floors.items()}
         floors = {place: floor for place, floor in floors.items() if floor < inf}
+    # Time has run out, if any shape is left. Greedy placements stand in where the solver has none.
+    feasible = filter(None, [*known.values(), *(fill(options[place]) for place in floors)])
+    for found in varied(feasible, cuts) if floors else ():
+        yield replace(found, status="feasible", gap=max(1 - min(floors.values()) / found.ms, 0.0))
 
 
-class _Cuts:
-    """A placement is here the set of sections that leave the cache, with or without chunks."""
-
-    def __init__(self) -> None:
-        self.by_family: dict[Hashable, list[frozenset[str]]] = {}
-        self.placements: Counter[tuple[frozenset[str], bool]] = Counter()
-        self.tiles: Counter[Hashable] = Counter()
-        self.sections: Counter[str] = Counter()
-
-    def add(self, solution: Solution) -> set[str]:
-        """Returns the sections that have now been staged often enough."""
-        staged = frozenset(name for name, home in solution.homes.items() if home.level != CACHE)
-        self.by_family.setdefault(_family(solution.option.shape), []).append(staged)
-        self.placements[staged, bool(solution.option.shape.chunk)] += 1
-        self.tiles[_register_tile(solution.option.shape)] += 1
-        self.sections.update(staged)
-        return {section for section in staged if self.sections[section] == PLANS_PER_SECTION}
-
-    def excluded(self, shape: Shape) -> list[frozenset[str]]:
-        common = [
-            staged
-            for (staged, chunked), count in self.placements.items()
-            if count >= PLANS_PER_PLACEMENT and chunked == bool(shape.chunk)
-        ]
-        return common + self.by_family.get(_family(shape), [])
-
-    def bound(self, option: Option) -> float:
-        """A lower bound on the option's plans that are still allowed."""
-        if self.tiles[_register_tile(option.shape)] >= PLANS_PER_REGISTER_TILE:
-            return inf
-        return option.bound_without(self.excluded(option.shape))
-
-
-def solve(options: Sequence[Option], cuts: _Cuts | None = None) -> Solution | None:
+def solve(
+    options: Sequence[Option], cuts: Cuts | None = None, seconds: float = SECONDS
+) -> Solution | None:
     """None if no shape has a placement that fits."""
+    if seconds <= 0:
+        raise OutOfTime
     program = pulp.LpProblem("plan", pulp.LpMinimize)
     unit = min(option.bound for option in options) or 1.0  # keeps the costs near 1
     chosen = [program.add_variable(f"z{n}", cat=pulp.LpBinary) for n in range(len(options))]
     program += pulp.lpSum(chosen) == 1
-    objective = [(z, option.ms / unit) for z, option in zip(chosen, options, strict=True)]
+    costs = [(z, option.ms) for z, option in zip(chosen, options, strict=True)]
     placed = []
     for option, z in zip(options, chosen, strict=True):
-        homes = _place(program, option, z, cuts.excluded(option.shape) if cuts else [])
-        objective += [(x, home.ms / unit) for x, _, home in homes]
-        placed.append(homes)
-    program += pulp.LpAffineExpression(objective)
-    program.solve(pulp.HiGHS(msg=False, timeLimit=SECONDS_PER_SOLVE, gapRel=0, threads=1))
+        choices = _place(program, option, z)
+        _exclude(program, option, z, choices, cuts.excluded(option.shape) if cuts else [])
+        costs += [(x, home.ms) for x, _, home in choices] + _charge(program, option, z, choices)
+        placed.append(choices)
+    program += pulp.LpAffineExpression([(variable, ms / unit) for variable, ms in costs])
+    program.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1))
     # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
     status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
-    if program.sol_status not in status:
+    if program.sol_status == pulp.LpSolutionInfeasible:
         return None
+    if program.sol_status not in status:
+        raise OutOfTime
     best = max(range(len(options)), key=lambda n: chosen[n].value())
-    answer = {section: home for x, section, home in placed[best] if x.value() > 0.5}
-    ms = options[best].ms + sum(home.ms for home in answer.values())
+    answer: dict[str, tuple[Home, ...]] = defaultdict(tuple)
+    for x, section, home in sorted(placed[best], key=lambda choice: choice[2].first):
+        answer[section] += (home,) * (x.value() > 0.5)
     gap = max(float(program.solverModel.getInfo().mip_gap), 0.0)
-    return Solution(options[best], answer, ms, status[program.sol_status], gap)
+    in_order = {section: answer[section] for section in options[best].homes}
+    return Solution(options[best], in_order, status[program.sol_status], gap)
 
 
-def _place(
-    program: pulp.LpProblem, option: Option, chosen: pulp.LpVariable, excluded: list[frozenset[str]]
-) -> list[tuple[pulp.LpVariable, str, Home]]:
+def _place(program: pulp.LpProblem, option: Option, chosen: pulp.LpVariable) -> list[_Choice]:
     """Adds one shape's placement variables and their constraints."""
-    homes = []
-    for number, (section, places) in enumerate(option.homes.items()):
+    choices = []
+    for number, (section, homes) in enumerate(option.homes.items()):
         own = [
-            program.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary)
-            for n in range(len(places))
+            (program.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary), section, home)
+            for n, home in enumerate(homes)
         ]
-        program += pulp.lpSum(own) == chosen
-        homes += [(x, section, home) for x, home in zip(own, places, strict=True)]
+        for use in sorted({home.first for home in homes}):
+            program += pulp.lpSum(x for x, _, home in own if use in home.regions) == chosen
+        choices += own
     for level, capacity in option.capacities.items():
-        taken = [(x, home.bytes) for x, _, home in homes if home.level == level]
-        program += pulp.LpAffineExpression([*taken, (chosen, -capacity)]) <= 0
-    if option.shape.chunk and not option.shape.lockstep:
-        program += pulp.lpSum(x for x, _, home in homes if home.per_chunk) >= chosen
-    for staged in excluded:
+        _fit(program, chosen, level, capacity, choices)
+    if option.needs_chunked_home:
+        program += pulp.lpSum(x for x, _, home in choices if home.per_chunk) >= chosen
+    return choices
+
+
+def _fit(
+    program: pulp.LpProblem,
+    chosen: pulp.LpVariable,
+    level: str,
+    capacity: int,
+    choices: list[_Choice],
+) -> None:
+    own = [(x, home) for x, _, home in choices if home.level == level]
+    pools = sorted({home.pool for _, home in own}) or [""]
+    rooms = {pools[0]: (chosen, -capacity)}
+    if len(pools) > 1:
+        stem = f"{chosen.name}_peak_{level}"
+        peaks = {pool: program.add_variable(f"{stem}_{n}", 0) for n, pool in enumerate(pools)}
+        program += pulp.lpSum(peaks.values()) <= capacity * chosen
+        rooms = {pool: (peak, -1) for pool, peak in peaks.items()}
+    for pool, room in rooms.items():
+        # What is held can only grow where a stay begins.
+        for region in sorted({home.first for _, home in own if home.pool == pool}) or [0]:
+            held = [(x, h.bytes) for x, h in own if h.pool == pool and region in h.regions]
+            program += pulp.LpAffineExpression([*held, room]) <= 0
+
+
+def _charge(
+    program: pulp.LpProblem, option: Option, chosen: pulp.LpVariable, choices: list[_Choice]
+) -> list[tuple[pulp.LpVariable, float]]:
+    costs = []
+    for number, (need, ms) in enumerate(option.charges.items()):
+        paid = program.add_variable(f"{chosen.name}_paid{number}", cat=pulp.LpBinary)
+        needing = defaultdict(list)  # of a section's homes that begin together, one is chosen
+        for x, section, home in choices:
+            if need in home.needs:
+                needing[section, home.first].append(x)
+        for own in needing.values():
+            program += pulp.lpSum(own) <= paid
+        costs.append((paid, ms))
+    return costs
+
+
+def _exclude(
+    program: pulp.LpProblem,
+    option: Option,
+    chosen: pulp.LpVariable,
+    choices: list[_Choice],
+    placements: list[frozenset[str]],
+) -> None:
+    for staged in placements:
         differing = (
-            x for x, section, home in homes if (home.level != CACHE) != (section in staged)
+            x
+            for x, section, home in choices
+            if (home is option.homes[section][0] if section in staged else home.level != CACHE)
         )
         program += pulp.lpSum(differing) >= chosen
-    return homes

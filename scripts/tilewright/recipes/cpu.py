@@ -91,9 +91,9 @@ class CpuSchedule(Schedule):
                 fastest = list(parts[shape.axis])  # no tile reuses another's: keep whole rows
             fastest += [shape.summed] * bool(shape.summed)
             within = self.staged_within(candidate)
-            yield steps.Stage(
-                candidate.array, moves_with, within, Space.SHARED.value, tuple(fastest)
-            )
+            space = Space.SHARED.value
+            stage = steps.Stage(candidate.array, moves_with, within, space, tuple(fastest))
+            yield from self.during(candidate, stage)
         if shape.lockstep:
             yield steps.Lockstep(self.chunk_loop() if shape.chunk else shape.lockstep)
         if self.moved or shape.lockstep:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tilewright.analysis.survey import Survey
-from tilewright.ir import Barrier, Problem, Stmt, While
+from tilewright.ir import Barrier, Meeting, Problem, Stmt, While
 from tilewright.ir.walk import statements
 from tilewright.transforms.specialise import specialise
 
@@ -16,8 +16,9 @@ def obstacles(problem: Problem) -> list[str]:
 
 def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
     inner = list(statements(survey.kernel.body))
-    if barrier := next((stmt for stmt in inner if isinstance(stmt, Barrier)), None):
-        yield barrier, "barriers tie the kernel to its block shape, so its grid is not tiled anew"
+    if meeting := next((stmt for stmt in inner if isinstance(stmt, Meeting)), None):
+        ties = "barriers" if isinstance(meeting, Barrier) else "warp and block operations"
+        yield meeting, f"{ties} tie the kernel to its block shape, so its grid is not tiled anew"
     for stmt in inner:
         if isinstance(stmt, While):
             yield (

@@ -1,7 +1,7 @@
 """What the planner decides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 # Where a section can live.
 CACHE = "cache"  # left where it is
@@ -11,6 +11,8 @@ L1 = "L1"  # packed into a buffer that fits this cache
 L2 = "L2"
 VECTOR_SCRATCHPAD = "vector scratchpad"
 SCALAR_SCRATCHPAD = "scalar scratchpad"
+
+INFEASIBLE = "infeasible"  # the status of a plan that only says which limit no shape fits
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,28 @@ class Shape:
     slide: str = ""  # a serial loop that is written out, so that copies share a window
     summed: str = ""  # a serial loop whose sum is split over the lanes, in place of `axis`
     resident: int = 0  # blocks on a multiprocessor
-    rotating: int = 0  # 1 where buffers have two halves, so that transfers overlap the work
+    rotating: int = 0  # a tile's buffers beyond the first, so that transfers overlap the work
+    third: str = ""  # on a GPU, an axis along which each thread runs `third_copies` work-items
+    third_copies: int = 1
+    warp_lanes: int = 0  # on a GPU, a warp's threads along `axis`; 0 for as many as there are
+    teams: int = 1  # on a GPU, groups of `lanes` threads in a block, each with a sum of its own
+    asynchronous: int = 0  # 1 where rotating buffers are filled by `cp.async`
+    blocks: int = 1  # of a group kernel's own blocks along x, run as one
+    second_blocks: int = 1
+    phased: int = 0  # 1 where sections come and go between loop nests, and share their space
 
     def tile(self) -> dict[str, int]:
         """The work-items that run at once, by axis."""
-        first = {self.axis: self.copies * (1 if self.summed else self.lanes)}
-        return first | (
-            {self.second: self.second_lanes * self.second_copies} if self.second else {}
-        )
+        lengths = {self.axis: self.copies * (self.teams if self.summed else self.lanes)}
+        if self.second:
+            lengths[self.second] = self.second_lanes * self.second_copies
+        if self.third:
+            lengths[self.third] = self.third_copies
+        return lengths
 
     def block(self) -> dict[str, int]:
         tiles = {self.axis: self.tiles, self.second: self.second_tiles}
-        return {axis: length * tiles[axis] for axis, length in self.tile().items()}
+        return {axis: length * tiles.get(axis, 1) for axis, length in self.tile().items()}
 
     def stated(self) -> dict[str, int | str]:
         """The fields that differ from their default."""
@@ -64,6 +76,22 @@ class Placement:
     level: str
     bytes: int
     reason: str
+    first: int = 0  # the regions during which it is there
+    last: int = 0
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A change to the kernel's loops that lowers the program's optimum."""
+
+    kind: str  # split, fuse, distribute or interchange
+    loops: tuple[str, ...]
+    at: int = 0  # the trip or the statement before which a loop is cut
+    position: str = ""  # in the user's source
+    text: str = ""
+    gain: float = 0.0  # the share of the predicted time that it saves
+    obstacle: str = ""  # why it is not legal, if so
+    applied: bool = False  # in this plan
 
 
 @dataclass(frozen=True)
@@ -75,6 +103,11 @@ class Plan:
     solver_status: str
     gap: float
     general_ms: float  # what the same model predicts for the general mapping
+    planner: str = "ilp"
+    regions: tuple[str, ...] = ()  # where each loop nest starts in the source
+    capacities: Mapping[str, int] = field(default_factory=dict)  # free bytes by level
+    suggestions: tuple[Suggestion, ...] = ()
+    limit: str = ""  # what no shape fits, where the status is `INFEASIBLE`
 
     def tiling(self) -> Shape:
         return Shape(**self.shape)  # type: ignore[arg-type]

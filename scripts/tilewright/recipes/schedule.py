@@ -1,12 +1,14 @@
 """What the CPU's and the GPU's recipes have in common."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir.build import Names
+from tilewright.recipes.nest_steps import Dissolve, Enclose
 from tilewright.recipes.plans import CACHE, Plan, Shape
-from tilewright.recipes.steps import Split, Step
+from tilewright.recipes.steps import Split, Stage, Step
 
 
 def walks_second_first(survey: Survey, shape: Shape) -> bool:
@@ -26,6 +28,7 @@ class Knobs:
     unroll: int = 1
     streaming: bool = False
     prefetch: int = 0  # trips ahead
+    straight: bool = False  # tiles keep the array's own layout
 
 
 class Schedule:
@@ -34,7 +37,11 @@ class Schedule:
     def __init__(self, survey: Survey, plan: Plan, knobs: Knobs) -> None:
         self.survey, self.shape, self.knobs = survey, plan.tiling(), knobs
         self.levels: Mapping[str, str] = {p.section: p.level for p in plan.placements}
-        self.moved = [c for c in survey.candidates if self.levels[c.name] != CACHE]
+        offered = chain(*survey.pieces.values()) if self.shape.phased else survey.candidates
+        placed = [c for c in offered if self.levels.get(c.name, CACHE) != CACHE]
+        self.moved = [candidate for candidate in placed if not candidate.is_own]
+        self.own_arrays = [candidate for candidate in placed if candidate.is_own]
+        self.chunked = self._chunked_loops()
         self.tiled = [axis for axis in (self.shape.second, self.shape.axis) if axis]
         self._names = Names(survey.kernel)
         self._loops: dict[tuple[str, str], str] = {}
@@ -53,13 +60,30 @@ class Schedule:
         untiled = (axis for axis in self.survey.axes if axis not in self.tiled)
         return (*untiled, *(self.loop(axis, "block") for axis in self.tiled))
 
-    def chunking(self) -> Iterator[Step]:
-        if self.shape.chunk:
-            yield Split(self.survey.main_loop, self.shape.chunk, self.chunk_loop(), shorten=True)
+    def _chunked_loops(self) -> list[str]:
+        """The main loop, and those of other nests along which a staged section moves."""
+        chunk = self.shape.chunk
+        others = (c.loop for c in self.moved if c.loop and self.survey.trips(c.loop) > chunk)
+        return list(dict.fromkeys([self.survey.main_loop, *others])) if chunk else []
 
-    def chunk_loop(self) -> str:
-        return self.loop(self.survey.main_loop, "chunk")
+    def chunking(self) -> Iterator[Step]:
+        for loop in self.chunked:
+            yield Split(loop, self.shape.chunk, self.chunk_loop(loop), shorten=True)
+
+    def chunk_loop(self, loop: str = "") -> str:
+        return self.loop(loop or self.survey.main_loop, "chunk")
 
     def staged_within(self, candidate: Candidate) -> str:
-        per_chunk = self.shape.chunk and self.survey.moves_with_main_loop(candidate)
-        return self.chunk_loop() if per_chunk else ""
+        per_chunk = candidate.loop and candidate.loop in self.chunked
+        return self.chunk_loop(candidate.loop) if per_chunk else ""
+
+    def during(self, candidate: Candidate, staging: Step) -> Iterator[Step]:
+        """`staging`, confined to the regions for which the plan holds the candidate."""
+        if not candidate.is_piece or not isinstance(staging, Stage) or staging.within:
+            yield staging
+            return
+        nests = tuple(region.landmark for region in self.survey.regions)
+        stretch = self.loop(candidate.array, "stay")
+        yield Enclose(nests, candidate.first, candidate.last, stretch)
+        yield replace(staging, within=stretch)
+        yield Dissolve(stretch)

@@ -1,0 +1,52 @@
+"""Cuts a work-item's program into regions, between which a block may change what it holds.
+
+A region ends with a loop nest, or a branch that holds one. The last also takes what follows.
+"""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from tilewright.analysis.effects import arrays_in, variables_in
+from tilewright.ir import TRUE, Body, Const, For, If, Stmt
+from tilewright.ir.walk import statements
+
+
+@dataclass(frozen=True)
+class Region:
+    body: Body
+    nest: Stmt
+    landmark: str  # a loop in the nest, by which later steps find it again
+
+    @property
+    def loop(self) -> str:
+        """The nest's outermost loop, if all work-items walk it alike."""
+        match self.nest:
+            case For(counter, Const(), proceed=proceed) if proceed == TRUE:
+                return counter.name
+        return ""
+
+
+def regions_of(kernel_body: Body) -> list[Region]:
+    """None if the kernel has no counted loop."""
+    body = _own_work(kernel_body, frozenset())
+    ends = [(place, name) for place, stmt in enumerate(body) if (name := _first_loop(stmt))]
+    found, start = [], 0
+    for place, landmark in ends:
+        end = len(body) if place == ends[-1][0] else place + 1
+        found.append(Region(body[start:end], body[place], landmark))
+        start = end
+    return found
+
+
+def _own_work(body: Body, axes: Set[str]) -> Body:
+    """What lies inside the grid's loops and its edge tests."""
+    match body:
+        case (For(counter, _, inner, binding),) if binding.is_parallel:
+            return _own_work(inner, axes | {counter.name})
+        case (If(test, then, ()),) if not arrays_in(test) and variables_in(test) <= axes:
+            return _own_work(then, axes)
+    return body
+
+
+def _first_loop(stmt: Stmt) -> str:
+    return next((inner.counter.name for inner in statements((stmt,)) if isinstance(inner, For)), "")

@@ -1,0 +1,107 @@
+"""Keeps later plans from repeating earlier ones.
+
+Costs are rough, so plans should differ where that matters. The caps say how many may be alike.
+A placement is here the set of sections that leave the cache.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+from math import inf
+
+from tilewright.plan.options import Option, Solution
+from tilewright.recipes.plans import Shape
+
+PLANS_PER_REGISTER_TILE = 4
+PLANS_PER_PLACEMENT = 7
+PLANS_PER_SECTION = 24
+
+
+class Cuts:
+    def __init__(self) -> None:
+        self.by_family: dict[Hashable, list[frozenset[str]]] = {}
+        self.placements: Counter[tuple[frozenset[str], Hashable]] = Counter()
+        self.tiles: Counter[Hashable] = Counter()
+        self.sections: Counter[str] = Counter()
+
+    def add(self, solution: Solution) -> set[str]:
+        """Returns the sections that have now been staged often enough."""
+        shape, staged = solution.option.shape, solution.staged
+        self.by_family.setdefault(_family(shape), []).append(staged)
+        has_choice = any(len(homes) > 1 for homes in solution.option.homes.values())
+        if has_choice or not _is_for_gpu(shape):
+            self.placements[staged, _manner(shape)] += 1
+        self.tiles[_register_tile(shape)] += 1
+        self.sections.update(staged)
+        return {section for section in staged if self.sections[section] == PLANS_PER_SECTION}
+
+    def excluded(self, shape: Shape) -> list[frozenset[str]]:
+        own = _manner(shape)
+        common = [
+            staged
+            for (staged, manner), count in self.placements.items()
+            if count >= PLANS_PER_PLACEMENT and manner == own
+        ]
+        return common + self.by_family.get(_family(shape), [])
+
+    def bound(self, option: Option) -> float:
+        """A lower bound on the option's plans that are still allowed."""
+        if self.is_used_up(option.shape):
+            return inf
+        return option.bound_without(self.excluded(option.shape))
+
+    def is_used_up(self, shape: Shape) -> bool:
+        return self.tiles[_register_tile(shape)] >= PLANS_PER_REGISTER_TILE
+
+    def repeats(self, solution: Solution) -> bool:
+        shape = solution.option.shape
+        return self.is_used_up(shape) or solution.staged in self.by_family.get(_family(shape), [])
+
+    def allows(self, solution: Solution) -> bool:
+        return not (
+            self.is_used_up(solution.option.shape)
+            or solution.staged in self.excluded(solution.option.shape)
+            or any(self.sections[section] >= PLANS_PER_SECTION for section in solution.staged)
+        )
+
+
+def _is_for_gpu(shape: Shape) -> bool:
+    return shape.resident > 0
+
+
+def _register_tile(shape: Shape) -> Hashable:
+    return (
+        shape.axis,
+        shape.lanes,
+        shape.copies,
+        shape.second_copies,
+        shape.third_copies,
+        shape.run,
+        shape.blocks,
+        shape.second_blocks,
+        shape.slide,
+        shape.summed,
+        shape.lockstep,
+        shape.aligned,
+    )
+
+
+def _family(shape: Shape) -> Hashable:
+    """Shapes that differ too little to be worth a plan each."""
+    return (
+        _register_tile(shape),
+        shape.second,
+        shape.second_lanes,
+        shape.tiles,
+        shape.second_tiles,
+        shape.chunk,
+        shape.rotating * _is_for_gpu(shape),
+        shape.asynchronous,
+        shape.teams,
+        shape.warp_lanes,
+    )
+
+
+def _manner(shape: Shape) -> Hashable:
+    """Shapes under which one placement counts as the same. A GPU has few good ones."""
+    on_gpu = (shape.rotating, bool(shape.summed), shape.run > 1) if _is_for_gpu(shape) else ()
+    return bool(shape.chunk), on_gpu

@@ -1,0 +1,55 @@
+"""Marks a run of loop nests, so that a section can be staged for those alone.
+
+    for a { }  for b { }  for c { }
+becomes, until the mark is dissolved again,
+    for a { }  for stretch < 1 { for b { }  for c { } }
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tilewright.ir import Body, Collective, For, Kernel, Scalar, Stmt, Var
+from tilewright.ir.build import Names, integer, zero
+from tilewright.ir.walk import map_bodies, rewrite_statements, statements, substitute_in
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import constant_count
+
+
+def enclose(kernel: Kernel, nests: Sequence[str], first: int, last: int, loop: str) -> Kernel:
+    """`nests` names one loop in each region. Regions `first` to `last` go into `loop`."""
+    if loop in Names(kernel).taken or len(nests) < 2:
+        raise Illegal(f"no run of loop nests can be called `{loop}`")
+
+    def visit(body: Body) -> Body:
+        held = [_loops_in(stmt) for stmt in body]
+        places = [next((n for n, own in enumerate(held) if name in own), -1) for name in nests]
+        if len(set(places)) == 1 and (place := places[0]) >= 0:
+            return (*body[:place], map_bodies(body[place], inner), *body[place + 1 :])
+        if min(places) < 0 or places != sorted(set(places)):
+            raise Illegal(f"the loops over {', '.join(nests)} don't follow each other")
+        start = places[first - 1] + 1 if first else 0
+        end = places[last] + 1 if last + 1 < len(nests) else len(body)
+        while isinstance(body[start], Collective):  # earlier sections leave before this one comes
+            start += 1
+        stretch = For(Var(loop, Scalar.I32), integer(1), body[start:end])
+        return (*body[:start], stretch, *body[end:])
+
+    def inner(body: Body) -> Body:
+        return visit(body) if any(nests[0] in _loops_in(stmt) for stmt in body) else body
+
+    return replace(kernel, body=visit(kernel.body))
+
+
+def dissolve(kernel: Kernel, loop: str) -> Kernel:
+    def rule(stmt: Stmt) -> Body:
+        if not isinstance(stmt, For) or stmt.counter.name != loop:
+            return (stmt,)
+        if constant_count(stmt) != 1:
+            raise Illegal(f"the loop over `{loop}` has more than one trip")
+        return substitute_in(stmt.body, {loop: zero(Scalar.I32)})
+
+    return replace(kernel, body=rewrite_statements(kernel.body, rule))
+
+
+def _loops_in(stmt: Stmt) -> set[str]:
+    return {inner.counter.name for inner in statements((stmt,)) if isinstance(inner, For)}
