@@ -16,6 +16,7 @@ class Specialisation:
     scalars: Mapping[str, int]  # arguments that must have these values
     launch: Launch  # the user's launch must be this one
     alignment: int  # of every array, in bytes
+    any_launch: bool = False  # the code finds its own way over the work, so `launch` may differ
 
 
 @dataclass(frozen=True)
