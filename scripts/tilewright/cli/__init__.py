@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from tilewright.cli.doctor import doctor
 from tilewright.cli.init import init
 from tilewright.cli.inspect import inspect
 from tilewright.cli.replay import replay
+from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
 from tilewright.diagnostics import UserError
 from tilewright.records.release import VERSION
@@ -23,6 +25,8 @@ app.command(cls=RunCommand)(run)
 app.command()(init)
 app.command()(inspect)
 app.command()(replay)
+app.command()(report)
+app.command()(doctor)
 
 
 @app.callback(invoke_without_command=True)

@@ -9,14 +9,14 @@ from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow, SummaryRow, VariantRow
 from tilewright.records.rows import Row
-from tilewright.records.tables import read_table
+from tilewright.records.tables import read_rows_with, read_table
 
 
 @dataclass(frozen=True)
 class Finding:
     row: SummaryRow
     plans: tuple[PlanRow, ...]
-    variants: Mapping[str, VariantRow]
+    variants: Mapping[str, VariantRow]  # those that were tried
     measurements: tuple[Measurement, ...]  # on this device, in the order tried
 
     @property
@@ -74,12 +74,18 @@ def read_findings(results: Path) -> list[Finding]:
 def _finding(results: Path, row: SummaryRow) -> Finding:
     files = TargetFiles(results, row.kernel, row.target)
     measurements = _rows(files.measurements, Measurement)
+    trials = tuple(trial for trial in measurements if trial.device == row.device)
     return Finding(
         row=row,
         plans=tuple(_rows(files.plans, PlanRow)),
-        variants={variant.variant: variant for variant in _rows(files.variants, VariantRow)},
-        measurements=tuple(trial for trial in measurements if trial.device == row.device),
+        variants=_variants(files.variants, {row.variant or "", *(t.variant for t in trials)}),
+        measurements=trials,
     )
+
+
+def _variants(path: Path, names: set[str]) -> dict[str, VariantRow]:
+    rows = read_rows_with(path, VariantRow, "variant", names) if path.exists() else []
+    return {row.variant: row for row in rows}
 
 
 def _rows(path: Path, row_type: type[Row]) -> list[Row]:

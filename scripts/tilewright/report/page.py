@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import log
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tilewright.records.files import write_text
 from tilewright.report import wording
 from tilewright.report.figures import write_figures
 from tilewright.report.findings import read_findings
+from tilewright.report.influence import influences
+from tilewright.report.listings import listings
 from tilewright.report.series import Try, count_ticks, search, time_ticks
 
 
@@ -30,6 +33,7 @@ def write_report(results: Path) -> None:
     )
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
     environment.globals |= {"say": wording, "search": search, "axes_of": ChartAxes.of}
+    environment.globals |= {"influences": influences, "listings": partial(listings, results)}
     page = environment.get_template("report.html").render(
         findings=findings, speedup_figure=_data_url(results / "figures" / "speedup.svg")
     )
