@@ -2,68 +2,111 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
 _PRIOR_LEVELS = 16
+_MOST_LEVELS = 64  # of one choice; more are pooled
 
 
 @dataclass(frozen=True)
-class Feature:
+class Choice:
     """One way in which candidates differ."""
 
     levels: Indices  # each candidate's
-    apart: Floats  # the distance between two levels, from 0 to 1
-
-    def distances(self, rows: Indices, columns: Indices) -> Floats:
-        return self.apart[:, self.levels[columns]][self.levels[rows]]
+    apart: Floats  # by measure, level and level: distances from 0 to 1
 
 
 @dataclass(frozen=True)
 class Space:
     size: int
-    features: tuple[Feature, ...]
+    choices: tuple[Choice, ...]
     prior: Floats | None  # normal scores of the predicted times
+    order: Indices  # the most promising candidate first, where there is a prior
+
+    @property
+    def measures(self) -> int:
+        return sum(len(choice.apart) for choice in self.choices)
+
+    def subset(self, candidates: Indices) -> "Space":
+        choices = tuple(Choice(c.levels[candidates], c.apart) for c in self.choices)
+        prior = None if self.prior is None else self.prior[candidates]
+        return Space(len(candidates), choices, prior, np.argsort(self.places[candidates]))
+
+    @cached_property
+    def places(self) -> Indices:
+        """Each candidate's place in `order`."""
+        return np.argsort(self.order)
+
+    def distances(self, weights: Floats, others: Indices) -> Floats:
+        """The weighted sum of all measures, from each of `others` to every candidate."""
+        ends = np.cumsum([len(choice.apart) for choice in self.choices])
+        to_levels = [
+            np.einsum("m,mab->ab", own, choice.apart)[choice.levels[others]]
+            for choice, own in zip(self.choices, np.split(weights, ends[:-1]), strict=True)
+        ]
+        return np.hstack(to_levels, dtype=np.float32) @ self._one_hot
+
+    def each_distance(self, candidates: Indices) -> Floats:
+        """By measure, candidate and candidate."""
+        levels = (choice.levels[candidates] for choice in self.choices)
+        pairs = zip(self.choices, levels, strict=True)
+        return np.concatenate([choice.apart[:, own][:, :, own] for choice, own in pairs])
+
+    @cached_property
+    def _one_hot(self) -> Floats:
+        """By level and candidate. With it, distances are one matrix product."""
+        rows = [np.arange(c.apart.shape[1])[:, None] == c.levels for c in self.choices]
+        return np.vstack(rows, dtype=np.float32)
 
 
 def space_of(
     choices: Sequence[Mapping[str, Any]], predicted_ms: Sequence[float] | None = None
 ) -> Space:
-    """A choice that a candidate lacks is a level of its own."""
-    names = dict.fromkeys(name for candidate in choices for name in candidate)
-    columns = [[candidate.get(name) for candidate in choices] for name in names]
-    prior = None
-    if predicted_ms is not None:
-        prior = normal_scores(np.array(predicted_ms, dtype=float))
-        columns.append(np.round(prior * _PRIOR_LEVELS / 4).tolist())
-    features = tuple(feature for column in columns for feature in _features(column))
-    return Space(len(choices), features, prior)
+    """Candidates come in the planner's order. A choice that one lacks is a level of its own."""
+    names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, choices)) for name in keys)
+    columns = ([candidate.get(name) for candidate in choices] for name in names)
+    found = tuple(choice for column in columns if (choice := _choice(column)))
+    space = Space(len(choices), found, None, np.arange(len(choices)))
+    if predicted_ms is None:
+        return space
+    return with_prior(space, normal_scores(np.array(predicted_ms, dtype=float)), space.order)
+
+
+def with_prior(space: Space, prior: Floats, order: Indices) -> Space:
+    """Candidates with like predictions also count as alike."""
+    standing = _choice((np.round(prior * _PRIOR_LEVELS / 4) + 0.5).tolist())
+    return Space(space.size, (*space.choices, *filter(None, [standing])), prior, order)
 
 
 def normal_scores(values: Floats) -> Floats:
     """Ranks, spread as a standard normal, so that a few very slow variants don't swamp the rest."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     quantiles = (np.cumsum(counts) - counts / 2) / len(values)
-    return np.array([NormalDist().inv_cdf(quantile) for quantile in quantiles])[level]
+    return np.array([*map(NormalDist().inv_cdf, quantiles.tolist())])[level]
 
 
-def _features(column: list[Any]) -> list[Feature]:
+def _choice(column: list[Any]) -> Choice | None:
     """Numbers differ both by order and by identity, as 32 may be good and 24 and 48 bad."""
-    numbers = sorted({value for value in column if isinstance(value, int | float)})
-    values = list(dict.fromkeys([*numbers, *column]))
-    if len(values) == 1:
-        return []
-    level_of = {value: level for level, value in enumerate(values)}
-    levels = np.array([level_of[value] for value in column])
-    unequal = 1 - np.eye(len(values))
+    distinct = dict.fromkeys(column)
+    if len(distinct) < 2:
+        return None
+    numbers = sorted(value for value in distinct if isinstance(value, int | float))
+    values = list(dict.fromkeys([*numbers, *distinct]))
+    count = min(len(values), _MOST_LEVELS)
+    level_of = {value: place * count // len(values) for place, value in enumerate(values)}
+    levels = np.fromiter(map(level_of.__getitem__, column), np.intp, len(column))
+    unequal = 1 - np.eye(count)
     if len(numbers) < 3:
-        return [Feature(levels, unequal)]
-    ordered, steps = unequal / 2, np.linspace(0, 1, len(numbers))
-    ordered[: len(numbers), : len(numbers)] = abs(steps[:, None] - steps)
-    return [Feature(levels, ordered), Feature(levels, unequal / 4)]
+        return Choice(levels, unequal[None])
+    ranked = level_of[numbers[-1]] + 1
+    ordered, steps = unequal / 2, np.linspace(0, 1, ranked)
+    ordered[:ranked, :ranked] = abs(steps[:, None] - steps)
+    return Choice(levels, np.array([ordered, unequal / 4]))

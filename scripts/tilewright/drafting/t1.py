@@ -1,0 +1,147 @@
+"""Turns a T1 file, the format in which autotuners exchange tuning problems, into a config."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tilewright.config.expressions import BLANK
+from tilewright.config.spaces import build_space
+from tilewright.diagnostics import ConfigError
+from tilewright.drafting.python_to_c import condition_to_c, size_to_c
+from tilewright.drafting.python_values import NotConstant, constant, parse_python
+
+MAX_BYTES = 16 << 20
+
+_STRATEGIES = {"brute_force": "exhaustive", "random_sample": "random", "random": "random"}
+
+
+def config_from_t1(path: Path) -> str:
+    """Paths in it are relative to the current folder."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        config = _config(json.loads(path.read_bytes()), path.parent)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} can't be read as a T1 file: {error}") from None
+    except (KeyError, TypeError, AttributeError) as error:
+        cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
+        raise ConfigError(f"{path} is not a T1 file: {cause}") from None
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=100)
+
+
+def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    space, kernel = t1["ConfigurationSpace"], t1["KernelSpecification"]
+    parameters = {item["Name"]: _values(item) for item in space["TuningParameters"]}
+    size = kernel.get("ProblemSize", [])
+    constants = {"ProblemSize": size if isinstance(size, list) else [size]}
+    conditions = (item["Expression"] for item in space.get("Conditions", []))
+    constraints = [condition_to_c(text, parameters, constants) for text in conditions]
+    points = len(next(iter(build_space(parameters, constraints, {}).values()), [0]))
+    sizes = _Sizes(parameters, constants)
+    entry = {
+        "source": os.path.relpath(folder / kernel["KernelFile"]),
+        "entry": kernel["KernelName"],
+        **_compiler_options(kernel.get("CompilerOptions", []), folder),
+        "parameters": parameters,
+        "constraints": constraints,
+        "launch": _launch(kernel, sizes),
+        **_arguments(kernel.get("Arguments", []), sizes),
+    }
+    name = re.sub(r"\W+", "_", kernel["KernelName"], flags=re.ASCII).strip("_")
+    return _settings(t1, points) | {"kernels": {name: {k: v for k, v in entry.items() if v}}}
+
+
+def _values(parameter: Mapping[str, Any]) -> list[int | float | str]:
+    """The default comes first, as the first setting is the baseline."""
+    name, values = parameter["Name"], parameter["Values"]
+    try:
+        values = constant(parse_python(values), {}) if isinstance(values, str) else values
+    except NotConstant as error:
+        raise ConfigError(f"the values of `{name}` use `{error}`, which is not supported") from None
+    if not isinstance(values, list) or not all(isinstance(v, int | float | str) for v in values):
+        raise ConfigError(f"the values of `{name}` are not a list of numbers or text")
+    values = sorted(values, key=lambda value: value != parameter.get("Default"))
+    return [int(value) if isinstance(value, bool) else value for value in values]
+
+
+class _Sizes:
+    def __init__(self, parameters: Mapping[str, list[Any]], constants: Mapping[str, Any]) -> None:
+        self._parameters = parameters
+        self._constants = constants
+        self.problem: list[Any] = constants["ProblemSize"]
+
+    def __call__(self, python: Any) -> int | str:
+        text = size_to_c(str(python), self._parameters, self._constants)
+        return int(text) if text.isdigit() else text
+
+
+def _launch(kernel: Mapping[str, Any], sizes: _Sizes) -> dict[str, Any]:
+    """As in Kernel Tuner, a problem size and its divisors go before `GlobalSize`."""
+    local = [kernel["LocalSize"].get(axis, 1) for axis in "XYZ"]
+    launch: dict[str, Any] = {}
+    if sizes.problem and any(f"GridDiv{axis}" in kernel for axis in "XYZ"):
+        launch["grid"] = []
+        for axis, length, block in zip("XYZ", sizes.problem, local, strict=False):
+            divisor = " * ".join(f"({d})" for d in kernel.get(f"GridDiv{axis}", [block])) or "1"
+            launch["grid"].append(sizes(f"ceil(({length}) / ({divisor}))"))
+    else:
+        in_blocks = kernel.get("GlobalSizeType", kernel["Language"]) != "OpenCL"
+        total = [sizes(kernel["GlobalSize"].get(axis, 1)) for axis in "XYZ"]
+        launch["grid" if in_blocks else "threads"] = total
+    launch["block"] = [sizes(length) for length in local]
+    axes = max((n for both in launch.values() for n, x in enumerate(both) if x != 1), default=0) + 1
+    launch = {key: [*lengths, 1, 1][:axes] for key, lengths in launch.items()}
+    shared = kernel.get("SharedMemory")
+    return launch | ({"shared_bytes": sizes(shared)} if shared else {})
+
+
+def _arguments(arguments: list[Mapping[str, Any]], sizes: _Sizes) -> dict[str, Any]:
+    scalars, arrays = {}, {}
+    for argument in arguments:
+        name, memory = argument["Name"], argument["MemoryType"]
+        if memory == "Scalar":
+            scalars[name] = argument.get("FillValue", BLANK)
+        elif memory != "Local":
+            arrays[name] = {"shape": [sizes(argument["Size"])], **_contents(argument)}
+    return {"scalars": scalars, "arrays": arrays}
+
+
+def _contents(argument: Mapping[str, Any]) -> dict[str, Any]:
+    """Data from scripts and binary files is left as a blank, to be given as a .npy file."""
+    kind = argument.get("FillType", "Random")
+    if kind == "Constant":
+        return {"fill": argument.get("FillValue", 0)}
+    if kind != "Random":
+        return {"file": BLANK}
+    is_real = argument["Type"].startswith(("half", "float", "double"))
+    return {} if is_real else {"range": [0, BLANK]}
+
+
+def _compiler_options(options: list[str], folder: Path) -> dict[str, Any]:
+    found = re.findall(r"(?:^|\s)-([DI])\s*(\S+)", " ".join(options))
+    macros = (value.partition("=") for flag, value in found if flag == "D")
+    return {
+        "include": [os.path.relpath(folder / value) for flag, value in found if flag == "I"],
+        "define": {name: value if equals else "1" for name, equals, value in macros},
+    }
+
+
+def _settings(t1: Mapping[str, Any], points: int) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if strategy := _STRATEGIES.get(t1.get("Search", {}).get("Name", "").lower()):
+        settings["strategy"] = strategy
+    for budget in t1.get("Budget", []):
+        kind, value = budget["Type"], budget["BudgetValue"]
+        if kind == "TuningDuration":
+            settings["seconds"] = value
+        else:
+            settings["budget"] = ceil(value * points if kind == "ConfigurationFraction" else value)
+    return settings
