@@ -16,24 +16,19 @@ Choices = Sequence[Mapping[str, Any]]
 _CHUNK = 20_000  # candidates predicted at once
 
 
-def read_priors(paths: Sequence[Path], kernel: str, target: str) -> list[list[Point]]:
-    """A run for each file and device. A results folder gives this kernel's, on this kind of target."""
-    files = []
-    for path in paths:
-        if not path.is_dir():
-            files.append(path)
-            continue
-        kind = target.partition(":")[0]
-        targets = sorted(found.name for found in (path / kernel).glob(f"{kind}*"))
-        tables = (TargetFiles(path, kernel, name).measurements for name in targets)
-        files += [table for table in tables if table.exists()]
+def read_priors(folders: Sequence[Path], kernel: str, target: str) -> list[list[Point]]:
+    """A run for each device on which a results folder has this kernel and this kind of target."""
+    kind = target.partition(":")[0]
+    found = ((folder, path.name) for folder in folders for path in folder.glob(f"*/{kind}*"))
+    tables = sorted({TargetFiles(folder, kernel, name).measurements for folder, name in found})
+    files = [table for table in tables if table.exists()]
     return [run for file in files for run in read_runs(file).values()]
 
 
 def informed_space(
     choices: Choices, predicted_ms: Sequence[float] | None, runs: Sequence[Sequence[Point]]
 ) -> Space:
-    """`space_of`, ordered by the runs that bear on it, and with half a run's say for the planner."""
+    """`space_of`, ordered by the runs that bear on it. The planner has half the say of a run."""
     standings = [_standing(choices, run) for run in runs if bears_on(choices, run)]
     if not standings:
         return space_of(choices, predicted_ms)

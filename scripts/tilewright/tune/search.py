@@ -31,9 +31,12 @@ def propose(
     untried, count = space.order[is_untried[space.order]], max(count, 0)
     random = np.random.default_rng([seed % 2**64, len(results)])
     times = np.array([results[index] or np.inf for index in tried.tolist()])
-    if strategy == "exhaustive" or not 0 < count < len(untried) or not space.choices:
+    if strategy == "random":
+        shuffled = np.random.default_rng(seed % 2**64).permutation(space.size)
+        batch = shuffled[is_untried[shuffled]][:count]
+    elif strategy == "exhaustive" or not 0 < count < len(untried) or not space.choices:
         batch = untried[:count]
-    elif strategy == "random" or (len(tried) < _LEAST_TO_FIT and space.prior is None):
+    elif len(tried) < _LEAST_TO_FIT and space.prior is None:
         batch = random.choice(untried, count, replace=False)
     elif len(tried) < _LEAST_TO_FIT:
         batch = _opening(space, tried, untried, count, random)
