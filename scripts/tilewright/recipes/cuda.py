@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from tilewright.analysis.survey import Candidate
 from tilewright.ir import Binding, Space, Var
 from tilewright.recipes import steps
-from tilewright.recipes.plans import REGISTERS, Shape
-from tilewright.recipes.schedule import Schedule
+from tilewright.recipes.plans import REGISTERS, Plan, Shape
+from tilewright.recipes.schedule import Knobs, Schedule
 from tilewright.recipes.steps import Step
 
 # An innermost loop this short is unrolled whole, so that its addresses become constants.
@@ -95,3 +95,7 @@ class CudaSchedule(Schedule):
             elif name in self.survey.innermost_loops:
                 whole = 0 < trips <= MAX_WHOLLY_UNROLLED
                 yield steps.Unroll(name, trips if whole else self.knobs.unroll)
+
+
+def cuda_knobs(survey: Survey, plan: Plan) -> Iterator[Knobs]:
+    yield from (Knobs(unroll) for unroll in (8, 4))

@@ -111,11 +111,13 @@ class Stage(Step):
     padding: int = 0
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return stage(simplify(kernel), self.staging(problem))
+
+    def staging(self, problem: Problem) -> Staging:
         length, space = problem.sizes[self.array], Space(self.space)
-        staging = Staging(
+        return Staging(
             self.array, length, self.moves_with, self.within, space, self.fastest, self.padding
         )
-        return stage(simplify(kernel), staging)
 
     def describe(self) -> str:
         if Space(self.space) is Space.PRIVATE:

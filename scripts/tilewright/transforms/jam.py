@@ -10,7 +10,7 @@ What does not depend on the work-item is done once. Loops are always fused: wher
 disagree about one, it runs while any of them needs it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 from functools import cache, reduce
 
@@ -22,6 +22,7 @@ from tilewright.ir import (
     Barrier,
     Binary,
     Binding,
+    BlockVote,
     Body,
     Call,
     Collective,
@@ -30,14 +31,16 @@ from tilewright.ir import (
     For,
     If,
     Kernel,
+    NamedBarrier,
     Scalar,
     Select,
     Stmt,
     Var,
+    Warp,
     While,
 )
 from tilewright.ir.build import Names, all_of, any_of, cast, guarded, negation, scalar_of
-from tilewright.ir.walk import expressions_of, map_bodies, substitute, substitute_in
+from tilewright.ir.walk import expressions_of, map_bodies, statements, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, rewrite_loops
 from tilewright.transforms.private import widen_private_arrays
@@ -46,7 +49,10 @@ from tilewright.transforms.renaming import renamed
 MAX_COPIES = 32
 
 
-def jam(kernel: Kernel, loop: str) -> Kernel:
+def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
+    """The work-items would all write the same to the arrays `once`, so only one does."""
+    threads = (s for s in statements(kernel.body) if isinstance(s, For))
+    keeps_lanes = any(s.binding is Binding.THREADS for s in threads)
     kernel = widen_private_arrays(kernel, loop, interleaved=False)
     names = Names(kernel)
 
@@ -59,7 +65,7 @@ def jam(kernel: Kernel, loop: str) -> Kernel:
             raise Illegal(f"the loop over `{loop}` is not a short one over work-items")
         if constant_count(old) == 1:
             return substitute_in(old.body, {loop: Const(0, scalar_of(old.counter.type))})
-        return _Jam(old, names, copy_of).block(old.body, None)
+        return _Jam(old, names, copy_of, once, keeps_lanes).block(old.body, None)
 
     return rewrite_loops(kernel, loop, rule)
 
@@ -67,8 +73,15 @@ def jam(kernel: Kernel, loop: str) -> Kernel:
 class _Jam:
     """`active` says which copies take part, one condition each; None means all."""
 
-    def __init__(self, loop: For, names: Names, copy_of: Callable[[Var, int], Var]) -> None:
-        self.names = names
+    def __init__(
+        self,
+        loop: For,
+        names: Names,
+        copy_of: Callable[[Var, int], Var],
+        once: Set[str],
+        keeps_lanes: bool,
+    ) -> None:
+        self.names, self.once, self.keeps_lanes = names, once, keeps_lanes
         self.varying = varying_names(loop.body, [loop.counter.name])
         variables = [v for name, v in assigned(loop.body).items() if name in self.varying]
         self.copies: list[dict[str, Expr]] = [
@@ -95,6 +108,10 @@ class _Jam:
 
     def statement(self, stmt: Stmt, active: list[Expr] | None) -> Body:
         differs = any(varies(expr, self.varying) for expr in expressions_of(stmt))
+        if isinstance(stmt, Warp) and self.keeps_lanes and not active:
+            return self.replicated((stmt,), None)
+        if isinstance(stmt, Warp | BlockVote | NamedBarrier):
+            raise Illegal("jamming would change which work-items a warp operation or a vote joins")
         if (active or differs) and synchronises((stmt,)):
             raise Illegal("the jammed work-items may disagree about a barrier")
         match stmt:
@@ -108,7 +125,8 @@ class _Jam:
                 return self.counted_loop(stmt, active)
             case While():
                 return self.open_loop(stmt, active)
-        if differs or written_arrays((stmt,)) or self.varying & assigned((stmt,)).keys():
+        writes = written_arrays((stmt,)) - self.once
+        if differs or writes or self.varying & assigned((stmt,)).keys():
             return self.replicated((stmt,), active)
         return (stmt,)
 

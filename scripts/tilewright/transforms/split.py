@@ -40,6 +40,21 @@ def split(kernel: Kernel, loop: str, factor: int, outer: str, *, shorten: bool =
     return rewrite_loops(kernel, loop, rule)
 
 
+def shift(kernel: Kernel, loop: str, by: int) -> Kernel:
+    """Puts `by` idle trips first, so that a later split cuts elsewhere."""
+
+    def rule(old: For) -> Body:
+        if not old.binding.is_parallel or by < 0:
+            raise Illegal(f"the loop over `{loop}` can't be shifted by {by}")
+        count = constant_count(old) + by
+        counter = Var(loop, index_type(count))
+        body = substitute_in(old.body, {loop: cast(wide("-", counter, by), old.counter.type)})
+        body = _guarded_inside(wide(">=", counter, by), body, old)
+        return (replace(old, counter=counter, count=integer(count), body=body),)
+
+    return rewrite_loops(kernel, loop, rule)
+
+
 def _guarded_inside(condition: Expr, body: Body, loop: For) -> Body:
     """The guard goes inside the parallel loops that `loop` holds, so that they can be reordered."""
     loops, body = perfect_nest(body, loop.binding) if loop.binding.is_parallel else ([], body)

@@ -57,6 +57,8 @@ class Staging:
     space: Space
     fastest: Sequence[str]  # the loops that get the smallest strides, the last one the least
     padding: int  # elements added to each run of those
+    row_multiple: int = 1  # the fastest dimension of a section that is only read grows to one
+    row_padding: int = 0  # elements added to that dimension
 
 
 def stage(kernel: Kernel, staging: Staging) -> Kernel:
@@ -123,7 +125,8 @@ class _Stager:
         outer = {loop.counter for loop in group[0].loops[: depth + 1]}
         outer -= self.items if self.shared else set()
         sections = sections_of(group, lambda counter: counter not in outer, self.items)
-        whole = len(group) == len(everywhere) and len(sections) == 1 and not self.staging.within
+        once = not self.staging.within or self.home.count == integer(1)
+        whole = len(group) == len(everywhere) and len(sections) == 1 and once
         if array in written_arrays(self.kernel.body) and not whole:
             raise Illegal(f"`{array}` is written, and not all of its accesses move together")
         return sections
@@ -136,6 +139,9 @@ class _Stager:
 
     def _stage(self, section: Section) -> tuple[Body, Body]:
         box, type = section.box(section.trips()), section.accesses[0].type
+        is_only_read = all(access.kind == "load" for access in section.accesses)
+        if is_only_read and box.dimensions:
+            box = self._with_whole_rows(box, section)
         strides, size = self._layout(box, section)
         if size * type.size > MAX_BUFFER_BYTES:
             raise Illegal(f"the section of `{self.staging.array}` is too large to stage")
@@ -151,7 +157,7 @@ class _Stager:
             Load(name, sum_of(_dot(digits, strides)), type),
         )
         loops.reverse()
-        if all(access.kind == "load" for access in section.accesses):
+        if is_only_read:
             inside = all_of([wide(">=", far.index, 0), wide("<", far.index, self.staging.length)])
             return nested(loops, guarded(inside, (Store(name, near.index, far),))), ()
         exists, is_read_first = self._written_part(section, box, digits)
@@ -172,7 +178,8 @@ class _Stager:
             if isinstance(c, Var)
         }
         exists = all_of(substitute(test, values) for test in tests)
-        nest = [loop for loop in section.accesses[place].loops if not loop.binding.is_parallel][:1]
+        serial = (loop for loop in section.accesses[place].loops if not loop.binding.is_parallel)
+        nest = [loop for loop in serial if loop is not self.home][:1]
         beside = [a for a in section.accesses if nest and any(loop is nest[0] for loop in a.loops)]
         return exists, place > 0 or any(a.kind == "load" for a in beside)
 
@@ -181,8 +188,15 @@ class _Stager:
         binding = Binding.ITEMS if self.shared else Binding.UNROLLED
         return For(counter, integer(dimension.extent), (), binding)
 
-    def _layout(self, box: Box, section: Section) -> tuple[list[int], int]:
-        """The buffer's stride for each dimension, and its size."""
+    def _with_whole_rows(self, box: Box, section: Section) -> Box:
+        row, unit = self._by_speed(box, section)[0][1], self.staging.row_multiple
+        if 2 * row.extent <= unit:
+            return box
+        longer = replace(row, extent=-(-row.extent // unit) * unit)
+        return replace(box, dimensions=tuple(longer if d is row else d for d in box.dimensions))
+
+    def _by_speed(self, box: Box, section: Section) -> list[tuple[bool, Dimension]]:
+        """The dimensions, fastest first, each with whether it is among `fastest`."""
         depths = {loop.counter: n for a in section.accesses for n, loop in enumerate(a.loops)}
         ranks = {name: rank for rank, name in enumerate(self.staging.fastest)}
 
@@ -192,10 +206,16 @@ class _Stager:
                 return 2, max(listed)
             return (0, max(depths[c] for c in counters)) if counters else (1, -dimension.stride)
 
-        strides, size, padding = {}, 1, self.staging.padding
-        for dimension in sorted(box.dimensions, key=speed, reverse=True):
-            if speed(dimension)[0] < 2 and size > 1:
+        return [(speed(d)[0] == 2, d) for d in sorted(box.dimensions, key=speed, reverse=True)]
+
+    def _layout(self, box: Box, section: Section) -> tuple[list[int], int]:
+        """The buffer's stride for each dimension, and its size."""
+        strides: dict[Dimension, int] = {}
+        size, padding = 1, self.staging.padding
+        for is_listed, dimension in self._by_speed(box, section):
+            if not is_listed and size > 1:
                 size, padding = size + padding, 0
+            size += self.staging.row_padding * (len(strides) == 1)
             strides[dimension] = size
             size *= dimension.extent
         return [strides[dimension] for dimension in box.dimensions], size

@@ -5,6 +5,7 @@ from math import prod
 
 from tilewright.analysis.effects import synchronises
 from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK
+from tilewright.analysis.shared_layout import dynamic_shared_bytes
 from tilewright.ir import (
     Assign,
     Binary,
@@ -39,7 +40,9 @@ def launch_on_gpu(kernel: Kernel, shared_bytes: int) -> tuple[Kernel, Launch]:
     start = _digits(LaunchValue("blockIdx", 0), blocks) + _digits(
         LaunchValue("threadIdx", 0), threads
     )
-    launch = Launch((block_count, 1, 1), (thread_count, 1, 1), shared_bytes)
+    launch = Launch(
+        (block_count, 1, 1), (thread_count, 1, 1), dynamic_shared_bytes(kernel, shared_bytes)
+    )
     return replace(kernel, body=without_dead_code(start + body)), launch
 
 
