@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tilewright.analysis.survey import Candidate
+from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir import Binding, Space, Var
 from tilewright.recipes import steps
 from tilewright.recipes.plans import REGISTERS, Plan, Shape
