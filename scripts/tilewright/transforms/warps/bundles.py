@@ -1,0 +1,83 @@
+"""Jams neighbouring operations into one, which loads once what they have in common.
+
+    for k < 8 { for j < n { s += c[k][j] * x[j] } }
+becomes
+    for k < 4 { for j < n { s0 += c[2k][j] * x[j];  s1 += c[2k + 1][j] * x[j] } }
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tilewright.analysis.effects import assigned, exposed, variables_in
+from tilewright.ir import TRUE, Body, Const, For, Load, Stmt
+from tilewright.ir.build import cast
+from tilewright.ir.walk import bodies_of, expressions, statements
+from tilewright.transforms.renaming import renamed
+from tilewright.transforms.warps.graph import Graph, Task
+from tilewright.transforms.warps.indices import spaced
+
+MOST_SHARING_COPIES = 12
+_REGISTERS_PER_VALUE = 2
+_TEMPORARIES = 2  # values of each copy, besides its variables
+
+
+def shares_loads(graph: Graph, task: Task) -> bool:
+    """Whether all trips walk the same elements in an inner loop."""
+    return any(
+        isinstance(expr, Load)
+        and expr.array in graph.arrays
+        and task.counter.name not in variables_in(expr.index)
+        for loop in statements(task.body)
+        if isinstance(loop, For) and isinstance(loop.count, Const)
+        for expr in expressions(loop.body)
+    )
+
+
+def copies_for(task: Task, warps: int, most: int, registers: int) -> int:
+    """As many as fit, and then as few as give each warp the same number of bundles."""
+    each = _REGISTERS_PER_VALUE * (_most_live(task.body, set()) + _TEMPORARIES)
+    fitting = max(min(most, registers // each), 1)
+    passes = -(-task.count // (warps * fitting))
+    return -(-task.count // (warps * passes))
+
+
+def bundled(graph: Graph, task: Task, copies: int) -> list[Task]:
+    """The whole bundles, and a task for the trips that are left."""
+    if copies == 1:
+        return [task]
+    whole, left = divmod(task.count, copies)
+    parts = [(whole, copies, 0), (1, left, whole * copies)]
+    return [
+        replace(task, count=count, body=_jammed(graph, task, width, first))
+        for count, width, first in parts
+        if count and width
+    ]
+
+
+def _jammed(graph: Graph, task: Task, copies: int, first: int) -> Body:
+    own = [variable for variable in assigned(task.body).values() if variable not in task.sums]
+    bodies = []
+    for copy in range(copies):
+        trip = cast(spaced(task.counter, copies, first + copy), task.counter.type)
+        names = {v.name: graph.names.variable(f"{v.name}_{copy}", v.type) for v in own}
+        bodies.append(renamed(task.body, {task.counter.name: trip, **names}))
+    return _interleaved(bodies)
+
+
+def _interleaved(bodies: Sequence[Body]) -> Body:
+    done: list[Stmt] = []
+    for alike in zip(*bodies, strict=True):
+        first = alike[0]
+        if isinstance(first, For) and isinstance(first.count, Const) and first.proceed == TRUE:
+            done.append(replace(first, body=_interleaved([bodies_of(s)[0] for s in alike])))
+        else:
+            done += alike
+    return tuple(done)
+
+
+def _most_live(body: Body, outside: set[str]) -> int:
+    own, most = assigned(body).keys() | outside, 0
+    for place, stmt in enumerate(body):
+        live = (exposed(body[place:]) & own) | outside
+        most = max(most, len(live), *(_most_live(inner, live) for inner in bodies_of(stmt)))
+    return most

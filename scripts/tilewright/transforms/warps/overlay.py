@@ -1,0 +1,257 @@
+"""Writes a layout as one code for all warps, which differ only in the records that they read.
+
+    for each stage:  what all warps repeat;
+                     for each round:  barrier;  for each task:  for the warp's rows:  operation
+
+A switch on the warp would give each its own instructions, and overflow the instruction cache.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from tilewright.analysis.effects import touched_arrays
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Barrier,
+    Binary,
+    Binding,
+    Body,
+    Buffer,
+    Call,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Load,
+    NamedBarrier,
+    Scalar,
+    Select,
+    Space,
+    Stmt,
+    Store,
+    Var,
+    Warp,
+)
+from tilewright.ir.build import all_of, cast, guarded, scalar_of, zero
+from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
+from tilewright.transforms.nests import redirect
+from tilewright.transforms.simplify import without_dead_code
+from tilewright.transforms.warps.barriers import IDS, WHOLE_BLOCK, Meeting
+from tilewright.transforms.warps.graph import LANES, Stage
+from tilewright.transforms.warps.indices import apply, plus, small, spaced
+from tilewright.transforms.warps.layout import Assigned, Layout
+from tilewright.transforms.warps.placement import pool_sizes
+from tilewright.transforms.warps.records import Recorder
+from tilewright.transforms.warps.static import Rows
+
+_WHOLLY_UNROLLED = 8  # trips of an inner loop
+_UNROLLED_STATEMENTS = 32
+
+
+def overlaid(kernel: Kernel, layout: Layout, *, striped: bool) -> Kernel:
+    writer = _Writer(layout, striped)
+    body = writer.grid()
+    graph, touched = writer.graph, touched_arrays(body)
+    buffers = [b for b in kernel.buffers if b.space is Space.CONSTANT]
+    given = {buffer.name for buffer in buffers}
+    buffers += [
+        Buffer(name, Scalar(values.dtype.name), Space.CONSTANT, len(values), tuple(values.tolist()))
+        for name, values in graph.tables.items()
+        if name in touched - given
+    ]
+    buffers += [
+        Buffer(writer.pools[type], type, Space.SHARED, slots * LANES)
+        for type, slots in pool_sizes(graph, layout.offsets).items()
+    ]
+    buffers += [
+        replace(graph.arrays[array], size=-(-graph.size(array) // layout.warps))
+        for array in sorted(layout.placed.in_registers)
+    ]
+    return replace(kernel, buffers=tuple(b for b in buffers if b.name in touched), body=body)
+
+
+def _has_bit(mask: Expr | int, bit: Expr) -> Expr:
+    bits = Const(mask, Scalar.U32) if isinstance(mask, int) else cast(mask, Scalar.U32)
+    shifted = Binary(">>", bits, cast(bit, Scalar.U32))
+    return Binary("!=", Binary("&", shifted, Const(1, Scalar.U32)), Const(0, Scalar.U32))
+
+
+def _unrolled(stmt: Stmt) -> Body:
+    """Inner loops are unrolled a little, so that the loads of several trips overlap."""
+    if not isinstance(stmt, For) or stmt.binding is Binding.UNROLLED:
+        return (stmt,)
+    if not isinstance(stmt.count, Const):
+        return (replace(stmt, unroll=0),)
+    if stmt.count.value <= _WHOLLY_UNROLLED:
+        return (replace(stmt, binding=Binding.UNROLLED),)
+    factor = 4 if 4 * len(stmt.body) <= _UNROLLED_STATEMENTS else 2
+    return (replace(stmt, unroll=factor),)
+
+
+class _Writer:
+    def __init__(self, layout: Layout, striped: bool) -> None:
+        # A layout may be written more than once.
+        self.graph = graph = replace(
+            layout.graph, names=deepcopy(layout.graph.names), tables=dict(layout.graph.tables)
+        )
+        self.layout, self.warps, self.warp = layout, layout.warps, graph.warp
+        self.lane, self.slot, self.round = map(self.integer, ("lane", "slot", "round"))
+        ragged = graph.items % LANES
+        self.live: Expr = graph.names.variable("live", Scalar.BOOL) if ragged else TRUE
+        self.pools = {
+            type: graph.names.fresh(f"shared_{type.value}")
+            for type in pool_sizes(graph, layout.offsets)
+        }
+        self.recorder = Recorder(graph, self.lane, striped=striped)
+
+    def integer(self, wish: str) -> Var:
+        return self.graph.names.variable(wish, Scalar.I32)
+
+    def grid(self) -> Body:
+        graph, block, thread = self.graph, self.integer("block"), self.integer("thread")
+        item = spaced(block, LANES, self.lane)
+        body: list[Stmt] = [
+            Assign(self.lane, apply("&", thread, LANES - 1)),
+            # The shuffle tells the compiler that all lanes agree, so branches need no masks.
+            Warp("shuffle", self.warp, apply("/", thread, LANES), small(0)),
+        ]
+        if isinstance(self.live, Var):  # Spare lanes repeat the last work-item, and store nothing.
+            body.append(Assign(self.live, apply("<", item, graph.items)))
+            item = Call("min", (item, small(graph.items - 1)), Scalar.I32)
+        body.append(Assign(graph.item, cast(item, graph.item.type)))
+        meetings = [step.meeting for step in self.layout.steps]
+        for stage, tasks in zip(self.layout.stages, self.layout.assigned, strict=True):
+            body += self.stage(stage, tasks, meetings[: stage.rounds])
+            del meetings[: stage.rounds]
+        threads = For(thread, small(self.warps * LANES), tuple(body), Binding.THREADS)
+        blocks = For(block, small(-(-graph.items // LANES)), (threads,), Binding.BLOCKS)
+        return without_dead_code((blocks,))
+
+    def stage(
+        self, stage: Stage, tasks: Sequence[Assigned], meetings: Sequence[Meeting | None]
+    ) -> Iterator[Stmt]:
+        yield from self.meeting(meetings[0])
+        yield from self.placed(stage.before)
+        work = tuple(stmt for task in tasks for stmt in self.task(task, stage.rounds))
+        if stage.rounds == 1:
+            yield from work
+        else:
+            body = self.meetings_of_rounds(meetings[1:]) + work
+            yield For(self.round, small(stage.rounds), body, unroll=0)
+        yield from self.placed(stage.after)
+
+    def meeting(self, meeting: Meeting | None) -> Body:
+        if meeting is None:
+            return ()
+        if meeting.id == WHOLE_BLOCK:
+            return (Barrier(),)
+        wait = NamedBarrier(small(meeting.id), small(len(meeting.warps) * LANES))
+        arrive: Body = (replace(wait, waits=False),) if meeting.arriving else ()
+        if arrive and len(meeting.warps) < self.warps:
+            arrive = (If(self.is_among(meeting.arriving), arrive),)
+        return (If(self.is_among(meeting.waiting), (wait,), arrive),)
+
+    def is_among(self, warps: frozenset[int]) -> Expr:
+        return _has_bit(sum(1 << warp for warp in warps), self.warp)
+
+    def meetings_of_rounds(self, meetings: Sequence[Meeting | None]) -> Body:
+        """Those before the second and later rounds. Where they differ, a table has the roles."""
+        if len(set(meetings)) == 1:
+            return guarded(apply(">", self.round, 0), self.meeting(meetings[0]))
+        roles = [
+            (len(m.warps) * IDS + m.id) * 2 + (warp in m.waiting) if m and warp in m.warps else 0
+            for m in (None, *meetings)
+            for warp in range(self.warps)
+        ]
+        role = self.integer("role")
+        entry = self.graph.looked_up("roles", roles, spaced(self.round, self.warps, self.warp))
+        number = apply("&", apply("/", role, 2), IDS - 1)
+        wait = NamedBarrier(number, spaced(apply("/", role, 2 * IDS), LANES))
+        arrive = If(apply("!=", role, 0), (replace(wait, waits=False),))
+        return Assign(role, entry), If(apply("!=", apply("&", role, 1), 0), (wait,), (arrive,))
+
+    def task(self, assigned: Assigned, rounds: int) -> Body:
+        task = assigned.task
+        own = np.array([task.round_of(trip) for trip in range(task.count)])
+        first, last = int(own.min()), int(own.max())
+        turn = (
+            self.warp if first == last else spaced(plus(self.round, -first), self.warps, self.warp)
+        )
+        turns = (own - first) * self.warps + np.array(assigned.warps)
+        write = self.by_slot if assigned.elements else self.by_row
+        code = write(assigned, turn, turns, (last - first + 1) * self.warps)
+        limits = [apply(">=", self.round, first)] * (first > 0)
+        limits += [apply("<=", self.round, last)] * (last < rounds - 1)
+        return guarded(all_of(limits), code)
+
+    def by_row(self, assigned: Assigned, turn: Expr, turns: np.ndarray, total: int) -> Body:
+        """A turn is one warp in one round, and has a run of rows."""
+        task, counts = assigned.task, np.bincount(turns, minlength=total)
+        first, count, trip = map(self.integer, ("first", "count", task.counter.name))
+        length: Expr = count
+        if len(set(counts.tolist())) == 1:
+            length = small(int(counts[0]))
+            bounds: Body = (Assign(first, spaced(turn, int(counts[0]))),)
+        else:
+            starts = np.cumsum([0, *counts]).astype(np.int32)
+            table = self.graph.new_table(f"{task.name}_rows", starts)
+            end = self.graph.entry(table, plus(turn, 1))
+            bounds = (
+                Assign(first, self.graph.entry(table, turn)),
+                Assign(count, apply("-", end, first)),
+            )
+        rows = Rows.of(task.counter, np.argsort(turns, kind="stable"), self.graph.tables)
+        body, row = self.placed(task.body), plus(first, trip)
+        looping = first if counts.max() > 1 else None
+        code = self.recorder.recorded(task.name, task.counter, rows, body, row, looping)
+        return (*bounds, *code.ahead, For(trip, length, code.body, unroll=0))
+
+    def by_slot(self, assigned: Assigned, turn: Expr, turns: np.ndarray, total: int) -> Body:
+        """Registers have no addresses, so the code is repeated for each slot of the arrays."""
+        task, slots = assigned.task, np.array(assigned.elements) // self.warps
+        lowest, count = int(slots.min()), int(slots.max() - slots.min()) + 1
+        trips = np.full((total, count), -1)
+        trips[turns, slots - lowest] = np.arange(task.count)
+        present = trips >= 0
+        rows = Rows.of(task.counter, np.maximum(trips, 0).ravel(), self.graph.tables)
+        rows = replace(rows, reached=present.ravel())
+        body, row = self.placed(task.body, plus(self.slot, lowest)), spaced(turn, count, self.slot)
+        body = self.recorder.recorded(task.name, task.counter, rows, body, row, None).body
+        opening: Body = ()
+        if not present.all():
+            mask = self.graph.names.variable("slots", Scalar.U32)
+            masks = [sum(1 << int(slot) for slot in np.flatnonzero(own)) for own in present]
+            table = self.graph.new_table(f"{task.name}_slots", np.array(masks, np.uint32))
+            opening = (Assign(mask, self.graph.entry(table, turn)),)
+            test = _has_bit(mask, self.slot)
+            if always := int(present.all(axis=0).argmin()):
+                test = Binary("||", apply("<", self.slot, always), test)
+            body = (If(test, body),)
+        return (*opening, For(self.slot, small(count), body, Binding.UNROLLED))
+
+    def placed(self, body: Body, slot: Expr | None = None) -> Body:
+        """Sends each access to where its array lives."""
+        graph, offsets = self.graph, self.layout.offsets
+
+        def move(array: str, index: Expr) -> tuple[str, Expr]:
+            if array in offsets:
+                start = spaced(plus(index, offsets[array]), LANES)
+                return self.pools[graph.arrays[array].type], plus(start, self.lane)
+            return array, slot if slot and array in graph.arrays else index
+
+        def fetch(expr: Expr) -> Expr:
+            is_output = isinstance(expr, Load) and expr.array in graph.outputs
+            return Select(self.live, expr, zero(scalar_of(expr.type))) if is_output else expr
+
+        def guard(stmt: Stmt) -> Body:
+            stmt = map_expressions(stmt, lambda expr: rewrite(expr, fetch))
+            is_output = isinstance(stmt, Store) and stmt.array in graph.outputs
+            return (If(self.live, (stmt,)),) if is_output else (stmt,)
+
+        body = rewrite_statements(redirect(body, move), _unrolled)
+        return body if self.live == TRUE else rewrite_statements(body, guard)

@@ -1,0 +1,219 @@
+"""Cuts what a work-item does into tasks, and into scalar code that every warp repeats.
+
+    r = 1 / T[i];  for k < 9 { a[k] = f(r, k) }  for k < 9 { s += a[k] }  out[i] = s;
+gives the repeated `r = 1 / T[i]`, two tasks of nine operations, and a task of one.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from tilewright.analysis.effects import (
+    assigned,
+    exposed,
+    read_arrays,
+    variables_in,
+    written_arrays,
+)
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Binary,
+    Binding,
+    Body,
+    Cast,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Load,
+    Scalar,
+    Stmt,
+    Store,
+    Var,
+    While,
+)
+from tilewright.ir.build import integer, scalar_of
+from tilewright.ir.walk import (
+    expressions,
+    map_bodies,
+    map_expressions,
+    rewrite_statements,
+    statements,
+    substitute,
+)
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import constant_count, perfect_nest
+from tilewright.transforms.renaming import renamed
+from tilewright.transforms.simplify import without_dead_code
+from tilewright.transforms.warps.footprint import footprint
+from tilewright.transforms.warps.graph import LANES, Graph, Task
+from tilewright.transforms.warps.static import is_static
+from tilewright.transforms.warps.sums import added_by, only_adds_to
+
+MAX_OPERATIONS = 20_000
+
+Piece = Task | Body
+
+
+def partition(kernel: Kernel, *, relaxed: bool) -> tuple[Graph, list[Piece]]:
+    """`kernel` is specialised. Without `relaxed`, no sum of floats is reordered."""
+    grid, body = perfect_nest(kernel.body, Binding.ITEMS)
+    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] - LANES:
+        raise Illegal("its work-items are not independent points along one 32-bit axis")
+    if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
+        raise Illegal("its work-items meet or use atomics")
+    graph = Graph.of(kernel, grid[0].counter, constant_count(grid[0]))
+    body = without_dead_code(_with_static_values(graph, body, {}, {}))
+    for array in sorted(written_arrays(body) - graph.arrays.keys()):
+        graph.outputs[array] = _has_fixed_offsets(graph, body, array)
+    pieces = list(_Cutter(graph, relaxed).pieces(body))
+    if sum(piece.count for piece in pieces if isinstance(piece, Task)) > MAX_OPERATIONS:
+        raise Illegal(f"a work-item has over {MAX_OPERATIONS} operations")
+    return graph, pieces
+
+
+def sliced(body: Body, wanted: list[Var]) -> Body:
+    """What of `body` computes the variables `wanted`."""
+    pure = rewrite_statements(body, lambda stmt: () if isinstance(stmt, Store) else (stmt,))
+    uses = tuple(Store("", integer(0), variable) for variable in wanted)
+    return without_dead_code(pure + uses)[: -len(uses)] if uses else ()
+
+
+def _with_static_values(
+    graph: Graph, body: Body, values: Mapping[str, Expr], counters: Mapping[str, Var]
+) -> Body:
+    """Puts `table[k]` in the place of a variable that holds it."""
+    known, done = dict(values), []
+    for stmt in body:
+        changed = assigned((stmt,))
+        lasting = {name: value for name, value in known.items() if name not in changed}
+        given = lasting if isinstance(stmt, For | While) else known
+        new = _filled_in(graph, stmt, given, counters)
+        known = lasting
+        if isinstance(new, Assign) and is_static(new.value, counters, graph.tables):
+            known[new.target.name] = new.value
+        done.append(new)
+    return tuple(done)
+
+
+def _filled_in(
+    graph: Graph, stmt: Stmt, values: Mapping[str, Expr], counters: Mapping[str, Var]
+) -> Stmt:
+    stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
+    if isinstance(stmt, For) and _is_fixed(graph, stmt, counters):
+        counters = {**counters, stmt.counter.name: stmt.counter}
+    return map_bodies(stmt, lambda inner: _with_static_values(graph, inner, values, counters))
+
+
+def _is_fixed(graph: Graph, loop: For, counters: Mapping[str, Var]) -> bool:
+    return loop.proceed == TRUE and is_static(loop.count, counters, graph.tables)
+
+
+def _has_fixed_offsets(graph: Graph, body: Body, array: str) -> bool:
+    """Whether each access is a static distance from the others, as in `out[k * N + item]`."""
+    strides = set[int | None]()
+
+    def stride(index: Expr, counters: Mapping[str, Var]) -> int | None:
+        if graph.item.name not in variables_in(index):
+            return 0 if is_static(index, counters, graph.tables) else None
+        match index:
+            case Var():
+                return 1
+            case Cast(operand) if min(scalar_of(e.type).size for e in (index, operand)) >= 4:
+                return stride(operand, counters) if scalar_of(operand.type).is_integer else None
+            case Binary("+", left, right):
+                first, second = stride(left, counters), stride(right, counters)
+                return None if first is None or second is None else first + second
+            case Binary("*", Const(factor), other) | Binary("*", other, Const(factor)):
+                inner = stride(other, counters)
+                return inner and inner * int(factor)
+        return None
+
+    def visit(block: Body, counters: Mapping[str, Var]) -> None:
+        for stmt in block:
+            own = (map_bodies(stmt, lambda _: ()),)
+            places = [e for e in (stmt, *expressions(own)) if isinstance(e, Load | Store)]
+            strides.update(stride(p.index, counters) for p in places if p.array == array)
+            if isinstance(stmt, For) and _is_fixed(graph, stmt, counters):
+                visit(stmt.body, {**counters, stmt.counter.name: stmt.counter})
+            elif isinstance(stmt, For | While | If):
+                visit(stmt.then + stmt.otherwise if isinstance(stmt, If) else stmt.body, counters)
+
+    visit(body, {})
+    return len(strides) == 1 and None not in strides
+
+
+class _Cutter:
+    def __init__(self, graph: Graph, relaxed: bool) -> None:
+        self.graph, self.relaxed = graph, relaxed
+
+    def pieces(self, body: Body) -> Iterator[Piece]:
+        start = 0
+        for place, stmt in enumerate(body):
+            if isinstance(stmt, For) and (task := self.split(stmt, exposed(body[place + 1 :]))):
+                yield from self.straight(body[start:place], exposed(body[place:]))
+                yield task
+                start = place + 1
+        yield from self.straight(body[start:], set())
+
+    def split(self, loop: For, live: set[str]) -> Task | None:
+        """None unless the only variables that pass from trip to trip, or onwards, are sums."""
+        if not isinstance(loop.count, Const) or loop.proceed != TRUE or loop.count.value < 1:
+            return None
+        lasting = live | exposed(loop.body)
+        sums = [v for name, v in assigned(loop.body).items() if name in lasting]
+        if not all(self.reorders(v) and only_adds_to(loop.body, v) for v in sums):
+            return None
+        name = self.label(loop.body, sums) or loop.counter.name
+        return self.task(Task(name, loop.counter, int(loop.count.value), loop.body, tuple(sums)))
+
+    def straight(self, run: Body, live: set[str]) -> Iterator[Piece]:
+        """One warp makes the stores. All compute the variables that later code needs."""
+        results = [variable for name, variable in assigned(run).items() if name in live]
+        repeated = sliced(run, results)
+        if read_arrays(repeated) & written_arrays(run):
+            # The old values are gone by then, so the results are handed on instead.
+            homes = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}
+            run += tuple(Store(home, integer(0), v) for v, home in homes.items())
+            repeated = tuple(
+                Assign(v, Load(home, integer(0), scalar_of(v.type))) for v, home in homes.items()
+            )
+        if written_arrays(run):
+            once = self.graph.names.variable("once", Scalar.I32)
+            yield self.task(Task(self.label(run, []), once, 1, without_dead_code(run)))
+        if repeated:
+            yield repeated
+
+    def label(self, body: Body, sums: list[Var]) -> str:
+        return "_".join([*sorted(written_arrays(body)), *(v.name for v in sums)][:2])
+
+    def reorders(self, total: Var) -> bool:
+        type = scalar_of(total.type)
+        return type.size >= 4 and (self.relaxed or type.is_integer)
+
+    def task(self, task: Task) -> Task:
+        """Gives the task variables of its own, and finds the arrays that it only adds to."""
+        names, entering = self.graph.names, exposed(task.body)
+        own = {
+            variable: names.variable(f"{name}_", variable.type)
+            for name, variable in assigned(task.body).items()
+            if variable not in task.sums
+        }
+        copies = tuple(Assign(new, old) for old, new in own.items() if old.name in entering)
+        body = copies + renamed(task.body, {old.name: new for old, new in own.items()})
+        task = replace(task, body=body)
+        arrays = sorted(written_arrays(body) & self.graph.arrays.keys())
+        return replace(task, scattered=frozenset(a for a in arrays if self.scatters(task, a)))
+
+    def scatters(self, task: Task, array: str) -> bool:
+        type = self.graph.arrays[array].type
+        stores = [s for s in statements(task.body) if isinstance(s, Store) and s.array == array]
+        loads = [e for e in expressions(task.body) if isinstance(e, Load) and e.array == array]
+        if not self.relaxed or not type.is_float or type.is_storage or len(loads) != len(stores):
+            return False
+        if not all(map(added_by, stores)):
+            return False
+        if task.count > 1 and all(store.index == task.counter for store in stores):
+            return False  # each trip has an element of its own
+        return array not in footprint(self.graph, task).unsure
