@@ -1,6 +1,7 @@
 """The steps for a generated kernel, which leave its number of points open."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tilewright.ir import Kernel, Problem
 from tilewright.recipes.steps import Step
@@ -9,6 +10,8 @@ from tilewright.transforms.points import in_shared_memory, in_tiles, over_thread
 
 @dataclass(frozen=True)
 class TilePoints(Step):
+    open_sized: ClassVar[bool] = True  # A recipe may start with it, and is then for any launch.
+
     lanes: int
     copies: int
     ahead: int = 0
@@ -23,6 +26,8 @@ class TilePoints(Step):
 
 @dataclass(frozen=True)
 class ThreadPoints(Step):
+    open_sized: ClassVar[bool] = True
+
     threads: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -55,6 +60,3 @@ class UnrollTables(Step):
         if self.factor:
             return f"Unroll the loops over tables {self.factor} times."
         return "Unroll all loops wholly, so that tables become constants and arrays registers."
-
-
-OPEN_SIZED = (TilePoints, ThreadPoints)  # A recipe may start with one, and is then for any launch.
