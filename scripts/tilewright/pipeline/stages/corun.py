@@ -1,0 +1,61 @@
+"""Plans a group on one target, and runs the best plans and both baselines to choose among them."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from tilewright.config.spec import SharingSpec
+from tilewright.diagnostics import KernelError
+from tilewright.pipeline.groups import group_folder
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.stored import reference_of
+from tilewright.pipeline.workspace import RESULTS, read_json, read_receipt
+from tilewright.records.sharing import (
+    MemberRow,
+    ShareRow,
+    arrangements_path,
+    ladder_path,
+    problem_of,
+)
+from tilewright.records.tables import read_table, write_table
+from tilewright.sharing.arrangements import arrangements_of, choose
+from tilewright.sharing.session import Session, run_together
+from tilewright.sharing.shares import Machine
+from tilewright.targets import CudaTarget
+
+
+def run(job: Job) -> None:
+    group, machine = SharingSpec(**read_json(group_folder(job.group) / "group.json")), job.machine
+    assert isinstance(machine, Machine)
+    members = {kernel: replace(job, kernel=kernel) for kernel in group.kernels}
+    ladders = {k: read_table(ladder_path(own.files), ShareRow) for k, own in members.items()}
+    first, *others = (read_receipt(own.folder / "ladder.done").facts for own in members.values())
+    if any(other["slots"] != first["slots"] for other in others):
+        raise KernelError("its kernels were tuned on devices that divide differently")
+    arrangements = arrangements_of(group, job.target, ladders, first["slots"])
+    if not isinstance(machine, CudaTarget) or machine.present:
+        references = {kernel: reference_of(own) for kernel, own in members.items()}
+        with closing(Session(references, machine, (Path.cwd(), job.target))) as session:
+            if list(session.sizes) != first["slots"]:
+                raise KernelError(f"this device divides differently. {session.obstacle}".strip())
+            run_ms = sum(max(row.ms or 0.0 for row in rows) for rows in ladders.values())
+            arrangements = run_together(session, arrangements, run_ms * len(ladders))
+    chosen = choose(group, arrangements)
+    rows = [
+        replace(row, chosen=one is chosen, message=row.message or first["obstacle"])
+        for one in arrangements
+        for row in one
+    ]
+    problems = {kernel: problem_of(ladder_path(own.files)) for kernel, own in members.items()}
+    origin = {"slots": first["slots"], "max_slowdown": group.max_slowdown, "problems": problems}
+    write_table(arrangements_path(RESULTS, group.name, job.target), MemberRow, rows, origin)
+    if first["obstacle"]:
+        job.say(f"{first['obstacle']}. Only the baselines were run.")
+    job.say(_summary(chosen))
+
+
+def _summary(chosen: list[MemberRow]) -> str:
+    first = chosen[0]
+    shares = ", ".join(f"{row.kernel} on {row.share}" for row in chosen)
+    total = first.total or first.predicted_total
+    return f"{first.arrangement} is best ({shares}): total throughput {total:.2f}, {first.status}"

@@ -1,0 +1,84 @@
+"""Tunes a kernel for each share of its device, and stores the variants that win on one."""
+
+import shutil
+from contextlib import ExitStack, closing
+from itertools import accumulate
+from math import inf
+from typing import Any
+
+from tilewright.diagnostics import KernelError
+from tilewright.export.manifest import read_manifest
+from tilewright.export.winner import export_winner
+from tilewright.pipeline.bench import bench_of
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.stored import kernel_of, plan_of, reference_of, variants_named
+from tilewright.recipes.variants import Variant
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
+from tilewright.records.results import PlanRow
+from tilewright.records.sharing import ShareRow, ladder_path, stored_variants
+from tilewright.records.tables import read_table, write_table
+from tilewright.sharing.forecasts import Forecast
+from tilewright.sharing.ladder import CARRIED, Ladder, fresh_per_rung
+from tilewright.sharing.session import Session
+from tilewright.sharing.shares import Machine, even_slots, units_of
+from tilewright.sharing.trials import Trials
+
+# With no times to learn from, more would not change the winners.
+CARRIED_WITHOUT_GPU, FRESH_WITHOUT_GPU = 2, 1
+
+
+def run(job: Job) -> dict[str, Any]:
+    machine = job.machine
+    assert isinstance(machine, Machine)
+    if refusal := job.parsed.get("refusal"):
+        raise KernelError(f"only a kernel that can be parsed can share a device: {refusal}")
+    tried = read_table(job.files.measurements, Measurement)
+    tried = [row for row in tried if row.device == machine.device and row.status == "ok"]
+    with ExitStack() as stack:
+        bench, session = stack.enter_context(bench_of(job)), None
+        bench.use_fresh_inputs()
+        if bench.has_device:
+            references = {job.kernel: reference_of(job).fresh()}
+            session = stack.enter_context(closing(Session(references, machine)))
+        sizes = session.sizes if session else even_slots(machine)
+        shares = [*accumulate(sizes[:-1]), units_of(machine)]
+        forecast = Forecast(bench.problem, machine, shares, job.spec.planner)
+        slowest = max((row.median_ms or 0.0 for row in tried), default=0.0)
+        trials = Trials(bench, forecast, session, slowest)
+        leaders = _leaders(job, tried, forecast, CARRIED if session else CARRIED_WITHOUT_GPU)
+        is_planned = not job.spec.macros or job.spec.macros.transforms
+        ladder = Ladder(len(sizes), forecast.variants if is_planned else lambda _: [], trials.time)
+        fresh = min(fresh_per_rung(job.budget), job.budget - 1) if session else FRESH_WITHOUT_GPU
+        winners = ladder.climb(leaders, fresh, job.seed)
+        winners = {name: rung for name, rung in winners.items() if trials.attempts[name].ok}
+        if (solo := leaders[0].name) not in winners:
+            raise KernelError(f"the winner fails: {trials.attempts[solo].row.message}")
+        _store(job, trials, list(winners))
+        write_table(ladder_path(job.files), ShareRow, trials.rows(winners, solo), job.provenance)
+    job.say(f"{len(winners)} variant(s) win on {len(sizes)} share(s)")
+    return {"slots": sizes, "obstacle": session.obstacle if session else ""}
+
+
+def _leaders(job: Job, tried: list[Measurement], forecast: Forecast, count: int) -> list[Variant]:
+    """The solo winner, then the best of its rivals. The general mapping stands for the original."""
+    winner = read_manifest(job.files.best).winner_for(job.machine.device, "").variant
+    ranked = sorted(tried, key=lambda row: row.median_ms or row.predicted_ms or inf)
+    names = [winner, *(row.variant for row in ranked)]
+    names = [GENERAL_VARIANT if name == ORIGINAL_VARIANT else name for name in names]
+    names = list(dict.fromkeys(names))[:count]
+    variants = sorted(variants_named(job, set(names)), key=lambda one: names.index(one.name))
+    plans = {row.rank: row for row in read_table(job.files.plans, PlanRow) if not row.macros}
+    forecast.plans |= {v.name: plan_of(plans[v.plan]) for v in variants if v.plan in plans}
+    return variants
+
+
+def _store(job: Job, trials: Trials, winners: list[str]) -> None:
+    trials.build(variants_named(job, {GENERAL_VARIANT}))
+    general, kernel = trials.attempts[GENERAL_VARIANT], kernel_of(job)
+    if not general.ok or not general.program:
+        raise KernelError(f"the general mapping fails: {general.row.message}")
+    shutil.rmtree(stored_variants(job.files), ignore_errors=True)
+    for name in winners:
+        tuned = None if name == GENERAL_VARIANT else trials.attempts[name].program
+        folder = stored_variants(job.files) / name
+        export_winner(folder, kernel, job.spec, job.machine, general.program, tuned, name)

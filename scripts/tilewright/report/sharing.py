@@ -1,0 +1,99 @@
+"""The report's part on kernels that share a device, and its figure."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, groupby
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from tilewright.records.layout import TargetFiles
+from tilewright.records.sharing import (
+    MemberRow,
+    ShareRow,
+    arrangements_path,
+    ladder_path,
+    outdated_kernels,
+)
+from tilewright.records.tables import read_table
+from tilewright.report.figures import COLUMN_INCHES, SERIES, write_figure
+
+
+@dataclass(frozen=True)
+class Throughput:
+    """A kernel's best on a share, relative to its solo winner on the whole device."""
+
+    kernel: str
+    target: str
+    share: int
+    best: float
+    solo_winner: float
+    predicted: bool
+
+
+@dataclass(frozen=True)
+class SharedGroup:
+    name: str
+    target: str
+    arrangements: list[list[MemberRow]]
+    figure: str | None  # a data URL
+
+    @property
+    def chosen(self) -> MemberRow:
+        return next(one[0] for one in self.arrangements if one[0].chosen)
+
+
+def shared_groups(results: Path) -> list[SharedGroup]:
+    """Also draws each one's figure. A plan whose kernels have changed since is left out."""
+    for stale in (results / "figures").glob("sharing_*"):
+        stale.unlink()
+    groups: list[SharedGroup] = []
+    for plan in sorted(results.glob("sharing/*/plan.parquet")):
+        name = plan.parent.name
+        for target in dict.fromkeys(row.target for row in read_table(plan, MemberRow)):
+            path = arrangements_path(results, name, target)
+            if not path.exists() or outdated_kernels(results, name, target):
+                continue
+            rows = read_table(path, MemberRow)
+            arrangements = [list(own) for _, own in groupby(rows, lambda row: row.arrangement)]
+            kernels = dict.fromkeys(row.kernel for row in rows if row.status != "failed")
+            points = [p for k in kernels for p in _throughputs(TargetFiles(results, k, target))]
+            svg = results / "figures" / f"sharing_{len(groups) + 1}.svg"
+            write_figure(svg.with_suffix(""), draw_throughputs, points)
+            data = points and base64.b64encode(svg.read_bytes()).decode()
+            figure = f"data:image/svg+xml;base64,{data}" if data else None
+            groups.append(SharedGroup(name, target, arrangements, figure))
+    return groups
+
+
+def _throughputs(files: TargetFiles) -> list[Throughput]:
+    if not ladder_path(files).exists():
+        return []
+    rows = [row for row in read_table(ladder_path(files), ShareRow) if row.tuned_share]
+    solo = {row.share: row.ms for row in rows if row.is_solo_winner and row.ms}
+    alone, predicted = solo[max(solo)], rows[0].median_ms is None
+    best = {share: min(row.ms for row in rows if row.share == share and row.ms) for share in solo}
+    return [
+        Throughput(files.kernel, files.target, share, alone / best[share], alone / ms, predicted)
+        for share, ms in solo.items()
+    ]
+
+
+def draw_throughputs(rows: Sequence[Throughput]) -> Figure:
+    figure = Figure((COLUMN_INCHES, 2.6), layout="constrained")
+    axes, predicted = figure.subplots(), rows[0].predicted
+    curves = [list(own) for _, own in groupby(rows, lambda row: row.kernel)]
+    lines = []
+    for own, (colour, marker) in zip(curves, cycle(SERIES)):
+        shares, fill = [point.share for point in own], "none" if predicted else colour
+        axes.plot(shares, [point.solo_winner for point in own], ":", color=colour, lw=0.8)
+        style = marker + ("--" if predicted else "-")
+        lines += axes.plot(shares, [p.best for p in own], style, color=colour, mfc=fill, ms=3)
+    axes.set(xlim=(0, None), ylim=(0, None))
+    axes.locator_params(axis="x", integer=True)
+    axes.set_xlabel(f"Share ({'cores' if rows[0].target == 'cpu' else 'multiprocessors'})")
+    axes.set_ylabel(f"{'Predicted' if predicted else 'Measured'} throughput")
+    labels = [own[0].kernel[:20].replace("$", r"\$") for own in curves]
+    figure.legend(lines, labels, loc="outside upper left", ncols=3)
+    return figure
