@@ -9,11 +9,16 @@ from tilewright.cli.inspect import Define, Include, macros
 
 
 def init(
-    file: Annotated[Path, typer.Argument(help="A .cu or .cl file.")],
+    file: Annotated[Path, typer.Argument(help="A .cu or .cl file, or a T1 .json file.")],
     include: Include = None,
     define: Define = None,
 ) -> None:
     """Print a config for the kernels in FILE, to be saved in the current folder."""
+    if file.suffix.lower() == ".json":
+        from tilewright.drafting.t1 import config_from_t1
+
+        print(config_from_t1(file), end="")
+        return
     from tilewright.drafting.config_text import draft_config
 
     print(draft_config(file, include or [], macros(define)), end="")

@@ -14,7 +14,11 @@ from tilewright.runtime.errors import CompileError
 
 
 def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:
-    best = _find(Path(results), kernel, target)
+    return load_best(_find(Path(results), kernel, target))
+
+
+def load_best(best: Path) -> TunedKernel:
+    """Any folder that is laid out like `best/`."""
     manifest = read_manifest(best)
     try:
         device: Device = (CudaDevice if manifest.interface.is_cuda else CpuDevice)(best, manifest)
