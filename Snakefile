@@ -5,12 +5,16 @@
 Every path in the rules is relative to the results folder. config/README.md explains the config.
 """
 
-from tilewright.pipeline.session import finish, start
+from tilewright.pipeline.session import finish, is_module, start
 
-RUN = start(workflow)
+RUN = start(workflow, config)
 
+if not is_module(workflow):
 
-workdir: RUN.results
+    workdir: RUN.results
+
+    onsuccess:
+        finish(RUN)
 
 
 include: "workflow/rules/common.smk"
@@ -29,7 +33,3 @@ rule all:
         for_each_pair(*rules.plan.output, *rules.generate.output, *rules.select.output),
         rules.summarise.output,
         rules.report.output,
-
-
-onsuccess:
-    finish(RUN)

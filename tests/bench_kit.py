@@ -29,11 +29,13 @@ from tilewright.ir import (
 )
 from tilewright.recipes.recipe import GENERAL
 from tilewright.recipes.variants import Variant
+from tilewright.runtime.devices import Device
 from tilewright.runtime.original import Original
 from tilewright.targets import CpuTarget
 from tilewright.transforms.errors import Illegal
-from tilewright.tune.candidates import Candidate, candidates_of
+from tilewright.tune.candidates import Candidate
 from tilewright.tune.evaluate import Bench
+from tilewright.verify.reference import Reference
 
 GENERAL_ONLY = [Variant("general", None, GENERAL, {}, predicted_ms=10.0)]
 
@@ -98,11 +100,12 @@ EDITS = {
 }
 
 
-def open_bench(folder, target):
+def open_bench(folder, target, devices=None):
     source = folder / "mirror.cu"
     source.write_text(ORIGINAL)
     original = Original(source, "mirror", "cuda")
-    return Bench(mirror(), spec_of(source), original, target, folder / "cache", 0, 2)
+    reference = Reference(original, mirror(), spec_of(source), 0, folder / "cache")
+    return Bench(reference, target, 2, devices or [Device()])
 
 
 def spec_of(source):
@@ -120,7 +123,7 @@ def spec_of(source):
 
 
 def baselines(bench):
-    return candidates_of(GENERAL_ONLY, bench.original, bench.target)
+    return bench.candidates(GENERAL_ONLY)
 
 
 def variant(bench, name, predicted_ms=1.0, shared_bytes=0, edit=None):

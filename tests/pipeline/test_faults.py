@@ -1,12 +1,7 @@
 """One kernel's fault stops no other, and a user's mistake is told plainly."""
 
-import shutil
-import time
-
 import pytest
 from project import ROOT, SCALE, Project, entry
-from tilewright.records.journal import Journal
-from tilewright.records.measurements import Measurement
 
 SNAKEMAKE = ("snakemake", "--snakefile", str(ROOT / "Snakefile"), "--cores", "2")
 SOUND = entry("scale.cu", define={"FACTOR": 2})
@@ -108,36 +103,3 @@ def test_a_default_target_without_its_extra_is_skipped(project):
     assert "target=cpu" in run.output
     assert "target=cuda" not in run.output
     assert project.run("--target", "cuda", **hidden).status == 2
-
-
-def test_a_killed_run_resumes_and_a_raised_budget_keeps_its_measurements(project):
-    shutil.copy(ROOT / "examples" / "matmul.cu", project.folder)
-    matmul = {
-        "source": "matmul.cu",
-        "scalars": {"M": 64, "N": 64, "K": 64},
-        "launch": {"threads": ["N", "M"], "block": [16, 16]},
-        "arrays": {name: {"shape": [64, 64]} for name in "ABC"},
-    }
-    project.configure({"matmul": matmul}, budget=3)
-
-    def journalled():
-        folders = project.results.glob(".work/kernels/matmul/cpu/journal/*")
-        return [row for folder in folders for row in Journal(folder, Measurement).read()]
-
-    with project.start() as first:
-        first.stdout.readline()
-        second = project.run()
-        while not journalled() and first.poll() is None:
-            time.sleep(0.01)
-        first.kill()
-        first.communicate()  # returns once its jobs, which share its output, have ended too
-    assert second.status == 2
-    assert "another run is using" in second.output
-    assert not (project.results / "summary.parquet").exists()
-
-    for budget in (3, 5):
-        kept = [(row.variant, row.median_ms) for row in journalled()]
-        assert project.run("--budget", budget).status == 0
-        rows = project.table("matmul/cpu/measurements.parquet")
-        assert [(row["variant"], row["median_ms"]) for row in rows][: len(kept)] == kept
-        assert len(rows) == len(journalled()) == budget

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from bench_kit import GENERAL_ONLY, open_bench, refuse, stumble, variant
+from bench_kit import baselines, open_bench, refuse, stumble, variant
 from tilewright.measure.prediction import slowdown
 from tilewright.records.measurements import Measurement
 from tilewright.targets.cuda import architectures
@@ -116,7 +116,7 @@ def test_the_same_code_is_run_once_and_a_known_row_never(folder, cpu):
 
 def test_on_cuda_the_original_is_a_candidate(folder, absent_gpu):
     with open_bench(folder, absent_gpu) as bench:
-        rows = list(bench.evaluate(GENERAL_ONLY))
+        rows = list(bench.try_candidates(baselines(bench)))
     found = [(row.variant, row.status, row.predicted_ms) for row in rows]
     assert found == [("original", "ok", 10.0), ("general", "ok", 10.0)]
 

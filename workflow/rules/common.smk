@@ -27,7 +27,7 @@ def for_each_pair(*patterns):
 
 def shards_of(wildcards, round):
     receipt = rules.benchmark.output.receipt
-    return expand(receipt, **{**wildcards, "round": round}, shard=RUN.shards)
+    return expand(receipt, **{**wildcards, "round": round}, shard=range(RUN.shards))
 
 
 def previous_round(wildcards):
@@ -40,4 +40,4 @@ def last_round(wildcards):
 
 
 def timing_cores(wildcards):
-    return RUN.timing_cores(wildcards.target)
+    return RUN.timing_cores[wildcards.target]

@@ -9,6 +9,7 @@ rule parse:
     log:
         ".work/kernels/{kernel}/parse.log",
     priority: 2
+    localrule: True
     conda:
         "../envs/compiler.yaml"
     params:

@@ -8,6 +8,7 @@ rule summarise:
         receipt=".work/summarise.done",
     log:
         ".work/summarise.log",
+    localrule: True
     conda:
         "../envs/compiler.yaml"
     params:
@@ -26,6 +27,7 @@ rule report:
         receipt=".work/report.done",
     log:
         ".work/report.log",
+    localrule: True
     conda:
         "../envs/compiler.yaml"
     params:

@@ -3,13 +3,14 @@ rule propose:
     input:
         rules.reference.output,
         rules.generate.output,
-        ".work/kernels/{kernel}/{target}/budget.json",
+        ".work/kernels/{kernel}/{target}/search.json",
         previous_round,
     output:
         receipt=".work/kernels/{kernel}/{target}/propose-{round}.done",
     log:
         ".work/kernels/{kernel}/{target}/propose-{round}.log",
     priority: 1
+    localrule: True
     conda:
         "../envs/compiler.yaml"
     params:

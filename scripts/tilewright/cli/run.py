@@ -1,6 +1,7 @@
 """`tilewright run`: starts the Snakefile, from any folder."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stderr
 from io import StringIO
@@ -47,22 +48,29 @@ def run(
     budget: Annotated[
         str | None, typer.Option(metavar="N", help="The most variants per kernel and target.")
     ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="Run on a cluster: slurm, or a Snakemake profile's folder."),
+    ] = None,
 ) -> None:
     """Tune the kernels of a config. Arguments after -- go to Snakemake.
 
     Exits with 0 if every kernel finished, 1 if one failed, and 2 for a wrong config or call.
     """
-    from tilewright.pipeline.run import plan_run
-    from tilewright.pipeline.session import begin, finish
+    from tilewright.pipeline.run import Means, plan_run
+    from tilewright.pipeline.session import begin, finish, take
     from tilewright.targets.cpu import granted_cores
 
     available = granted_cores()
     settings = {"file": [str(config or _default_config())], "results": [str(results)]}
     chosen = {"targets": target, "only": only, "budget": None if budget is None else [budget]}
     settings |= {key: value for key, value in chosen.items() if value}
-    planned = plan_run(settings, [], min(cores or available, available))
-    begin(planned)
+    passed_on = [*_profile_arguments(profile), *context.meta[_PASSED_ON]]
+    slots = _cluster_slots(passed_on)
+    planned = plan_run(settings, [], Means(min(cores or available, available), slots))
+    take(planned.results)
     settings |= {"file": [str(planned.config_file)], "results": [str(planned.results)]}
+    settings |= {"targets": list(planned.targets)}
     arguments = [
         "--config",
         *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()),
@@ -70,17 +78,45 @@ def run(
         *("--workflow-profile", str(_workflow_root() / "profiles" / "default")),
         *("--directory", str(planned.results)),
         *("--quiet", "host"),
-        *("--cores", str(planned.cores)),
     ]
-    if passed_on := context.meta[_PASSED_ON]:
+    if granted := cores if slots else planned.means.cores:  # Nodes may have more than are here.
+        arguments += ["--cores", str(granted)]
+    if passed_on or slots:  # They may change what jobs are given, so the Snakefile begins the run.
         raise typer.Exit(_snakemake([*arguments, *passed_on]))
+    graph = begin(planned)
     with redirect_stderr(StringIO()) as log:
         status = _snakemake([*arguments, "--no-hooks"])
     if status:
         raise _stopped(log.getvalue(), planned.results)
     if "Nothing to be done" in log.getvalue():
         print("Nothing to be done: the results are up to date.")
-    finish(planned)
+    finish(graph)
+
+
+def _profile_arguments(profile: str | None) -> list[str]:
+    """A folder of the user's goes before one of ours with that name."""
+    if profile is None:
+        return []
+    ours = _workflow_root() / "profiles" / profile
+    return ["--profile", str(ours) if ours.is_dir() and not Path(profile).exists() else profile]
+
+
+def _cluster_slots(arguments: list[str]) -> int | None:
+    """How many jobs may run at once, if the arguments or a profile send them to a cluster."""
+    if not arguments and not os.environ.get("SNAKEMAKE_PROFILE"):
+        return None
+    from snakemake.cli import parse_args
+
+    try:
+        with redirect_stderr(StringIO()) as complaint:
+            _, given = parse_args([*arguments, "--workflow-profile", "none"])
+    except SystemExit as end:
+        if not end.code:  # --help
+            raise
+        cause = complaint.getvalue().strip().rpartition("rror: ")[2]
+        hint = "Slurm needs: pip install 'tilewright[slurm]'" if "slurm" in cause else ""
+        raise ConfigError(f"Snakemake refuses its arguments: {cause}", hint=hint) from None
+    return None if given.executor in (None, "local", "dryrun", "touch") else given.jobs or 1
 
 
 def _default_config() -> Path:

@@ -7,7 +7,7 @@ import fcntl
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -16,20 +16,23 @@ from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.targets.cpu import allowed_cores
 
 
-def cpu_device() -> str:
-    """Jobs that a scheduler confined to different cores don't wait for each other."""
-    return f"cores {allowed_cores()}"
+def cpu_device() -> list[str]:
+    """A name for each core, so that processes wait for each other only if they share one."""
+    return [f"core {core}" for core in allowed_cores()]
 
 
 @contextmanager
-def using(device: str, *, alone: bool) -> Iterator[None]:
+def using(device: str | Sequence[str], *, alone: bool) -> Iterator[None]:
     """Timing needs the device alone. Other work shares it, and waits only for timing."""
     with ExitStack() as stack:
-        held = stack.enter_context(_open(device, "held"))
-        # Whoever waits holds the queue, so a stream of compilations can't keep a timing out.
-        with off_the_clock(), _open(device, "queue") as queue:
-            fcntl.flock(queue, fcntl.LOCK_EX)
-            fcntl.flock(held, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        with off_the_clock():
+            # All take the parts in one order, which rules out deadlock.
+            for part in [device] if isinstance(device, str) else sorted(device):
+                held = stack.enter_context(_open(part, "held"))
+                # Whoever waits holds the queue, so a stream of compilations can't starve a timing.
+                with _open(part, "queue") as queue:
+                    fcntl.flock(queue, fcntl.LOCK_EX)
+                    fcntl.flock(held, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
 
 

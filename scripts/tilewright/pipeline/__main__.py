@@ -1,10 +1,12 @@
-"""The command of every rule: `python -m tilewright.pipeline STAGE ...`, in the results folder."""
+"""The command of every rule: `python -m tilewright.pipeline STAGE ...`."""
 
+import os
 from argparse import ArgumentParser
 from pathlib import Path
 
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.supervise import STAGES, Task, supervise
+from tilewright.pipeline.workspace import WORK
 
 parser = ArgumentParser(prog="tilewright.pipeline", description=__doc__)
 parser.add_argument("stage", choices=STAGES)
@@ -15,6 +17,10 @@ parser.add_argument("--target", default="")
 parser.add_argument("--round", type=int, default=0)
 parser.add_argument("--shard", type=int, default=0)
 parser.add_argument("--cores", type=int, default=1)
+parser.add_argument("--group", default="")
 given = parser.parse_args()
-job = Job(given.kernel, given.target, given.round, given.shard, given.cores)
-supervise(Task(given.stage, job, given.receipt), given.inputs)
+job = Job(given.kernel, given.target, given.round, given.shard, given.cores, given.group)
+receipt, inputs = given.receipt.absolute(), [path.absolute() for path in given.inputs]
+# As a module of another workflow, the job starts outside the results folder.
+os.chdir(next(folder for folder in receipt.parents if folder.name == WORK.name).parent)
+supervise(Task(given.stage, job, receipt), inputs)

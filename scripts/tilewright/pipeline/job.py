@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,8 +15,19 @@ from tilewright.pipeline.fingerprints import digest
 from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
 from tilewright.records.layout import TargetFiles
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.tune.rounds import Budget
 
 _KINDS: dict[str, type[Target]] = {"cpu": CpuTarget, "cuda": CudaTarget, "dsp": DspTarget}
+
+
+class WrongNode(Exception):
+    """The job landed on another kind of machine than the probe did. Another node may suit."""
+
+    def __init__(self, found: str, probed: str) -> None:
+        super().__init__(
+            f"{socket.gethostname()} has {found}, but the sweep was planned for {probed}. "
+            "Give probe, benchmark and select the same resources, on one kind of node."
+        )
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Job:
     round: int = 0
     shard: int = 0
     cores: int = 1
+    group: str = ""  # of kernels that share a device
 
     @property
     def folder(self) -> Path:
@@ -43,15 +56,25 @@ class Job:
 
     @cached_property
     def spec(self) -> KernelSpec:
-        return from_json(json.dumps(self.request("spec")))
+        fields = self.request("spec")
+        fields["scalars"] |= self.parsed.get("scalars", {})
+        return from_json(json.dumps(fields))
 
     @property
     def seed(self) -> int:
         return int(self.request("inputs")["seed"])
 
+    @cached_property
+    def search(self) -> dict[str, Any]:
+        return dict(read_json(self.folder / "search.json"))
+
+    @property
+    def limits(self) -> Budget:
+        return Budget(**self.search["budget"])
+
     @property
     def budget(self) -> int:
-        return int(read_json(self.folder / "budget.json"))
+        return self.limits.variants
 
     @cached_property
     def parsed(self) -> dict[str, Any]:
@@ -94,7 +117,7 @@ class Job:
 
     def say(self, message: str) -> None:
         """Progress goes to the terminal, and to the job's log."""
-        subject = " on ".join(filter(None, [self.kernel, self.target]))
+        subject = " on ".join(filter(None, [self.kernel or self.group, self.target]))
         line = f"{subject}: {message}\n" if subject else f"{message}\n"
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError):  # A closed pipe or a full disk must not fail a kernel here.

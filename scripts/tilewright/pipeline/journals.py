@@ -11,11 +11,11 @@ def journal_of(job: Job, key: str = "") -> Journal[Measurement]:
     return Journal(job.folder / "journal" / (key or job.journal_key), Measurement)
 
 
-def writer_name(job: Job) -> str:
+def writer_name(job: Job, start: str = "") -> str:
     """Sorts in the order in which jobs started."""
-    return f"{time.time_ns()}-{job.shard}"
+    return f"{start or time.time_ns()}-{job.round}-{job.shard}"
 
 
-def latest(journal: Journal[Measurement]) -> dict[str, Measurement]:
+def latest(journal: Journal[Measurement], writers: str = "*") -> dict[str, Measurement]:
     """A row a variant, in the order tried. A finalist that fails its last check has a later one."""
-    return {row.variant: row for row in journal.read()}
+    return {row.variant: row for row in journal.read(writers)}

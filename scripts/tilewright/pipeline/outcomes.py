@@ -37,5 +37,7 @@ def record_outcome(job: Job, row: SummaryRow) -> list[DeviceOutcome]:
     write_json(job.folder / "outcomes.json", to_plain(outcomes))
     journals = [journal_of(job, outcome.journal_key) for outcome in outcomes]
     rows = [measurement for journal in journals for measurement in latest(journal).values()]
-    write_table(job.files.measurements, Measurement, rows, job.provenance | {"budget": job.budget})
+    search = {"budget": job.budget, "seconds": job.limits.seconds}
+    search |= {"strategy": job.search["strategy"], "priors": job.search["priors"]}
+    write_table(job.files.measurements, Measurement, rows, job.provenance | search)
     return outcomes

@@ -2,24 +2,34 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tilewright.config.expressions import evaluate_integer, nearest
 from tilewright.config.load import Config, check_target, load_config
 from tilewright.config.model import MAX_BUDGET
-from tilewright.diagnostics import ConfigError, ToolError
-from tilewright.pipeline.workspace import read_receipt, work_folder
+from tilewright.diagnostics import ConfigError, ToolError, UserError
+from tilewright.pipeline.graph import Graph
 from tilewright.targets import CpuTarget, CudaTarget, Target
 from tilewright.targets.cpu import with_settings
+from tilewright.targets.dsp import describe_dsp
 from tilewright.targets.probe import describe_target
 from tilewright.targets.toolchain import nvrtc_bindings
-from tilewright.tune.rounds import round_totals, shards_per_round
+from tilewright.tune.rounds import Budget
 
 DEFAULT_CONFIG = "config/config.yaml"
 
 _SETTINGS = ("file", "results", "budget", "targets", "only")
+
+
+@dataclass(frozen=True)
+class Means:
+    """What Snakemake has to run jobs with."""
+
+    cores: int
+    slots: int | None = None  # how many jobs a cluster may run at once
+    probe: Mapping[str, str] = field(default_factory=dict)  # what a profile asks for that job
 
 
 @dataclass(frozen=True)
@@ -28,44 +38,33 @@ class Run:
     config: Config
     results: Path
     kernels: tuple[str, ...]
-    targets: Mapping[str, Target]  # as seen from the machine that starts the run
-    budget: int
-    cores: int
+    targets: Mapping[str, Target | None]  # as seen from the machine that starts the run, if at all
+    budget: Budget
+    means: Means
 
     @property
-    def pairs(self) -> list[tuple[str, str]]:
-        return [(kernel, target) for kernel in self.kernels for target in self.targets]
+    def graph(self) -> Graph:
+        cores = {name: self._timing_cores(machine) for name, machine in self.targets.items()}
+        shards = self.budget.shards(self.means.slots)
+        sharing = self.config.sharing.values()
+        groups = {s.name: list(s.kernels) for s in sharing if set(s.kernels) <= set(self.kernels)}
+        return Graph(self.results, list(self.kernels), cores, self.budget.rounds, shards, groups)
 
-    @property
-    def rounds(self) -> int:
-        return len(round_totals(self.budget))
-
-    @property
-    def shards(self) -> range:
-        return range(shards_per_round(self.budget))
-
-    def timing_cores(self, target: str) -> int:
+    def _timing_cores(self, machine: Target | None) -> int:
         """A job that times takes every core, so that no other job runs beside it."""
-        machine = self.targets[target]
         has_gpu = isinstance(machine, CudaTarget) and machine.present
-        return self.cores if has_gpu or isinstance(machine, CpuTarget) else 1
-
-    def exit_status(self) -> int:
-        """0 if no kernel failed, 2 if one's config was wrong, else 1."""
-        folders = [work_folder(*pair) for pair in self.pairs] + list(map(work_folder, self.kernels))
-        receipts = (path for folder in folders for path in (self.results / folder).glob("*.done"))
-        failures = [failure for path in receipts if (failure := read_receipt(path).failure)]
-        return max((2 if failure.in_config else 1 for failure in failures), default=0)
+        return self.means.cores if has_gpu or isinstance(machine, CpuTarget) else 1
 
 
-def plan_run(settings: Mapping[str, Any], config_files: list[Path], cores: int) -> Run:
+def plan_run(settings: Mapping[str, Any], config_files: list[Path], means: Means) -> Run:
     """`settings` are Snakemake's `--config`, and `config_files` its `--configfile`."""
     for key in settings:
         if key not in _SETTINGS:
             raise ConfigError(f"unknown setting `{key}`", hint=nearest(key, _SETTINGS))
     given = config_files[-1] if config_files else DEFAULT_CONFIG
     config_file = Path(_single(settings.get("file", given)))
-    config = load_config(config_file)
+    results = Path(_single(settings.get("results", "results"))).absolute()
+    config = load_config(config_file, results)
     kernels = _listed(settings.get("only")) or tuple(config.kernels)
     for name in kernels:
         if name not in config.kernels:
@@ -80,17 +79,23 @@ def plan_run(settings: Mapping[str, Any], config_files: list[Path], cores: int) 
     return Run(
         config_file=config_file.absolute(),
         config=config,
-        results=Path(_single(settings.get("results", "results"))).absolute(),
+        results=results,
         kernels=kernels,
-        targets={target: _describe(target, config, cores) for target in targets},
-        budget=budget,
-        cores=cores,
+        targets={target: _describe(target, config, means) for target in targets},
+        budget=Budget(budget, config.seconds, learns=config.strategy == "surrogate"),
+        means=means,
     )
 
 
-def _describe(name: str, config: Config, cores: int) -> Target:
-    target = describe_target(name, cores, config.dsp_description)
-    return with_settings(target, config.cpu) if isinstance(target, CpuTarget) else target
+def _describe(name: str, config: Config, means: Means) -> Target | None:
+    """A login node needs no compiler and no device: the probe tells what its own node lacks."""
+    try:
+        target = describe_target(name, means.cores, config.dsp_description)
+        return with_settings(target, config.cpu) if isinstance(target, CpuTarget) else target
+    except UserError:
+        if means.slots is None:
+            raise
+        return describe_dsp(config.dsp_description) if name == "dsp" else None
 
 
 def _single(setting: Any) -> str:

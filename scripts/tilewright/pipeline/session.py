@@ -1,69 +1,127 @@
 """The start and end of a run, for the Snakefile and for `tilewright run`."""
 
 import logging
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from tilewright.diagnostics import ConfigError, ToolError, UserError
-from tilewright.pipeline.requests import write_requests
-from tilewright.pipeline.run import Run, plan_run
+from tilewright.pipeline.graph import Graph, read_graph, write_graph
 from tilewright.pipeline.workspace import WORK
 from tilewright.records.layout import summary_path
 
-_held: list[tuple[Run, FileLock]] = []  # until this process ends, however it ends
+if TYPE_CHECKING:
+    from tilewright.pipeline.run import Means, Run
+
+_BEGUN = "tilewright_results"  # the one setting of a job on a node
+
+_locks: dict[Path, FileLock] = {}  # held until this process ends, however it ends
+_begun: list[Graph] = []
 
 
-def begin(run: Run) -> None:
-    """Takes the results folder, and marks what must run again."""
-    lock = FileLock(run.results / WORK / "lock")
-    try:
-        (run.results / WORK).mkdir(parents=True, exist_ok=True)
+def take(results: Path) -> None:
+    """Keeps other runs out of the results folder."""
+    if results in _locks:
+        return
+    lock = FileLock(results / WORK / "lock")
+    with _writing_to(results):
+        (results / WORK).mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
-        with chdir(run.results):
-            write_requests(run)
-    except Timeout:
-        raise ConfigError(
-            f"another run is using the results folder {run.results}",
-            hint="Wait for it to end, or give this run another folder.",
-        ) from None
-    except OSError as error:
-        raise ToolError(f"results can't be written to {run.results}: {error.strerror}") from None
-    _held.append((run, lock))
+    _locks[results] = lock
 
 
-def start(workflow: Any) -> Run:
-    """The Snakefile's run: the one that `tilewright run` began, or else a new one."""
-    workflow.overwrite_workdir = None  # `--directory` says where to start, and jobs run in results.
+def begin(run: "Run") -> Graph:
+    """Takes the results folder, and marks what must run again."""
+    from tilewright.pipeline.requests import write_requests
+
+    take(run.results)
+    with _writing_to(run.results), chdir(run.results):
+        write_requests(run)
+        write_graph(run.graph)
+    _begun.append(run.graph)
+    return run.graph
+
+
+def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
+    """The Snakefile's run: one that has begun, in this process or on a login node, or a new one."""
     logging.getLogger("snakemake.logging").addFilter(_is_news)
-    if _held:
-        return _held[-1][0]
-    given, cores = workflow.config_settings, workflow.resource_settings.cores or 1
+    if is_module(workflow):
+        with _mistakes_told_plainly():
+            return _start_module(workflow, config)
+    workflow.overwrite_workdir = None  # `--directory` says where to start, and jobs run in results.
+    given = workflow.config_settings
+    if not workflow.is_main_process:
+        return read_graph(Path(os.fsdecode(bytes.fromhex(given.config[_BEGUN][1:]))))
+    from tilewright.pipeline.run import plan_run
+
     with _mistakes_told_plainly():
-        run = plan_run(given.config, [Path(file) for file in given.configfiles], cores)
-        if workflow.is_main_process:  # A cluster's nodes read the Snakefile too.
-            begin(run)
-    return run
+        files = [Path(file) for file in given.configfiles]
+        graph = _begun[-1] if _begun else begin(plan_run(given.config, files, _means(workflow)))
+    # Executors put settings on a shell's command line, and don't keep their quotes.
+    given.config_args = [f"{_BEGUN}=x{os.fsencode(graph.results).hex()}"]
+    return graph
 
 
-def finish(run: Run) -> None:
+def is_module(workflow: Any) -> bool:
+    return workflow.modifier.parent_modifier is not None
+
+
+def _start_module(workflow: Any, config: Mapping[str, Any]) -> Graph:
+    """The other workflow keeps its folder, so the module's `prefix` is the results folder."""
+    from tilewright.pipeline.run import plan_run
+
+    prefix = workflow.modifier.path_modifier.prefix
+    if not prefix or "results" in config:
+        raise ConfigError("as a module, name the results folder by `prefix:`, not by `results`")
+    if not workflow.is_main_process:
+        return read_graph(Path(prefix).absolute())
+    return begin(plan_run({**config, "results": [prefix]}, [], _means(workflow)))
+
+
+def _means(workflow: Any) -> "Means":
+    from tilewright.pipeline.run import Means
+
+    resources = workflow.resource_settings
+    asked = dict((resources.default_resources or {}).items())
+    asked |= dict(resources.overwrite_resources.get("probe", {}).items())
+    if "probe" in resources.overwrite_threads:
+        asked["threads"] = resources.overwrite_threads["probe"]
+    probe = {name: str(getattr(value, "raw", value)) for name, value in asked.items()}
+    return Means(resources.cores or 1, resources.nodes, probe)
+
+
+def finish(graph: Graph) -> None:
     """Prints the table of results, and ends the process if a kernel failed."""
     from tilewright.report.terminal import print_summary
 
-    if summary_path(run.results).exists():  # It doesn't after `--until generate`.
+    if summary_path(graph.results).exists():  # It doesn't after `--until generate`.
         with _mistakes_told_plainly():
-            print_summary(run.results)
-    if status := run.exit_status():
+            print_summary(graph.results)
+    if status := graph.exit_status():
         sys.exit(status)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
     """Snakemake prints these two lines for every job, however quiet it is told to be."""
     return not str(record.msg).startswith(("Select jobs to execute", "Execute "))
+
+
+@contextmanager
+def _writing_to(results: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise ConfigError(
+            f"another run is using the results folder {results}",
+            hint="Wait for it to end, or give this run another folder.",
+        ) from None
+    except OSError as error:
+        raise ToolError(f"results can't be written to {results}: {error.strerror}") from None
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
+import time
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,20 +14,23 @@ from pathlib import Path
 
 from tilewright.config.binding import MismatchError
 from tilewright.diagnostics import ConfigError, UserError
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.job import Job, WrongNode
 from tilewright.pipeline.workspace import (
+    DOUBTED,
+    GRACE_SECONDS,
     WORK,
     Failure,
     Receipt,
     read_json,
     read_receipt,
+    work_folder,
     write_receipt,
 )
 
 # Each is a module of `stages`, whose `run(job)` returns the facts for its receipt.
 STAGES = (
     *("probe", "parse", "reference", "plan", "generate"),
-    *("propose", "benchmark", "select", "summarise", "report"),
+    *("propose", "benchmark", "select", "ladder", "corun", "share", "summarise", "report"),
 )
 _WATCH_SECONDS = 0.1
 
@@ -42,9 +47,13 @@ class Task:
         return not (self.job.kernel or self.job.target)
 
     def attempt(self) -> None:
+        threading.Thread(target=_end_with_supervisor, daemon=True).start()
         try:
             stage = import_module(f"tilewright.pipeline.stages.{self.stage}")
             write_receipt(self.receipt, Receipt(stage.run(self.job) or {}))
+        except WrongNode as error:  # With no receipt the job fails, and Snakemake may retry it.
+            self.job.say(str(error))
+            (work_folder(target=self.job.target) / DOUBTED).touch()
         except UserError as error:
             self.fail(Failure(self._located(error), isinstance(error, ConfigError)))
         except (OSError, MemoryError) as error:
@@ -89,9 +98,17 @@ def supervise(task: Task, inputs: list[Path]) -> None:
     if failures and not task.is_shared:
         task.pass_on(failures[0])
     elif status := _in_child(task):
+        time.sleep(GRACE_SECONDS)
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         task.fail(task.internal_error(f"its process ended: {cause}"))
     sys.exit(0 if task.receipt.exists() else 1)
+
+
+def _end_with_supervisor() -> None:
+    """A killed job must not go on beside its retry."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os._exit(1)
 
 
 def _in_child(task: Task) -> int | None:

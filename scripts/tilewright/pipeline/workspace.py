@@ -2,7 +2,7 @@
 
     .work/kernels/KERNEL/[TARGET/]     requests (*.json), receipts (*.done), logs, journals
     .work/targets/TARGET/              the same for a target's probe
-    .work/cache/                       reference cases and binaries, removed when a run ends
+    .work/cache/                       binaries, and reference cases until a run ends
 
 A request holds what the user asked of a stage, and is rewritten only when that changes. A receipt
 is the last thing that a job writes: what it found, or why the kernel failed. So a failed kernel is
@@ -22,6 +22,9 @@ from tilewright.records.files import write_text
 RESULTS = Path()
 WORK = Path(".work")
 CACHE = WORK / "cache"
+DOUBTED = "doubted"  # in a target's folder: a job met another machine, so the next run probes
+# A killed job's processes don't all end at once. A death is blamed on the kernel only after this.
+GRACE_SECONDS = 0.5
 
 
 def work_folder(kernel: str = "", target: str = "") -> Path:

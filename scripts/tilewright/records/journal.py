@@ -24,10 +24,10 @@ class Journal(Generic[Row]):
             file.flush()
             os.fsync(file.fileno())
 
-    def read(self) -> list[Row]:
-        """Every whole row, by writer's name and then in the order written."""
+    def read(self, writers: str = "*") -> list[Row]:
+        """Every whole row of the writers that match, by their name and then as written."""
         rows = []
-        for path in sorted(self.folder.glob("*.jsonl")):
+        for path in sorted(self.folder.glob(f"{writers}.jsonl")):
             for line in path.read_bytes().splitlines():
                 try:
                     plain = json.loads(line)

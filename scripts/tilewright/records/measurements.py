@@ -1,6 +1,6 @@
 """The rows of `measurements.parquet`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "compile_error", "wrong", "crash", "timeout", "skipped"]
@@ -23,7 +23,14 @@ class Measurement:
     high_ms: float | None = None
     samples: int = 0
     predicted_ms: float | None = None  # the model's figure, never a measurement
-    compile_s: float | None = None
+    place: str = ""  # the node that ran it, and which of its devices
+    anchor_ms: float | None = None  # the baseline's time in that place, shortly before
+    # What the row cost, which is no part of what it says.
+    emit_s: float | None = field(default=None, compare=False)
+    compile_s: float | None = field(default=None, compare=False)
+    check_s: float | None = field(default=None, compare=False)
+    timing_s: float | None = field(default=None, compare=False)
+    elapsed_s: float | None = field(default=None, compare=False)  # since its job's previous row
     # The rest are for `cuda` only.
     registers: int | None = None  # per thread
     spill_bytes: int | None = None  # stored per thread

@@ -109,6 +109,8 @@ def _build(
         message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
         if "No space left on device" in message:
             raise ToolError(f"the disk is full: nothing can be compiled in {scratch.parent}")
+        if status < 0:
+            raise CompileError(f"the compiler was killed by signal {-status}")
         raise CompileError(message or f"the compiler ended with status {status}")
     read = {*files, *(Path(os.fsdecode(name)).resolve() for name in header.findall(log))}
     lasting = [file for file in read if not file.is_relative_to(scratch)]

@@ -34,4 +34,6 @@ def _to_c(parameter: Parameter, value: Any) -> Any:
     if parameter.is_array:
         return value.ctypes.data_as(ctypes.c_void_p)  # which keeps the array alive
     dtype = np.dtype(parameter.type.value)
+    if parameter.type.is_storage:
+        return ctypes.c_uint16(int(np.array(value, dtype).view(np.uint16)))
     return np.ctypeslib.as_ctypes_type(dtype)(dtype.type(value).item())

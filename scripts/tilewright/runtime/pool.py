@@ -1,7 +1,8 @@
 """Several workers that take jobs as they become free."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from queue import LifoQueue
 from typing import TypeVar
 
@@ -21,15 +22,17 @@ class WorkerPool:
 
     def map(self, job: Callable[[Worker, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Starts at once, and gives the results in order."""
+        return self._threads.map(partial(self._run, job), items)
 
-        def run(item: Item) -> Result:
-            worker = self._idle.get()
-            try:
-                return job(worker, item)
-            finally:
-                self._idle.put(worker)
+    def submit(self, job: Callable[[Worker, Item], Result], item: Item) -> Future[Result]:
+        return self._threads.submit(self._run, job, item)
 
-        return self._threads.map(run, items)
+    def _run(self, job: Callable[[Worker, Item], Result], item: Item) -> Result:
+        worker = self._idle.get()
+        try:
+            return job(worker, item)
+        finally:
+            self._idle.put(worker)
 
     def close(self) -> None:
         """Abandons the jobs that have not finished."""

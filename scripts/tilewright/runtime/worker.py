@@ -19,6 +19,7 @@ from tilewright.runtime.worker_loop import Reply
 Result = TypeVar("Result")
 
 _WATCH_SECONDS = 0.1
+_LONGEST_TICK = 2.0  # A longer one means that the job was suspended, not that the call hung.
 _LAST_WORDS_BYTES = 600
 
 
@@ -34,7 +35,7 @@ def thread_settings(cores: int) -> dict[str, str]:
 class Worker:
     """Starts on the first call, and again after a failure. It dies with the process that owns it.
 
-    `memory_bytes` limits its resident memory.
+    `memory_bytes` limits its resident memory. `spent` is the last call's seconds on the clock.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Worker:
         self._environment = thread_settings(cores) | dict(environment)
         self._memory_bytes = memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
+        self.spent = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -116,18 +118,18 @@ class Worker:
 
     def _await_reply(self, seconds: float) -> tuple[Reply, Any]:
         """The clock runs only while the function does: not during imports, nor in a queue."""
-        left, running, last = seconds, False, time.monotonic()
+        self.spent, running, last = 0.0, False, time.monotonic()
         while True:
             ready = self._connection.poll(_WATCH_SECONDS)
             now = time.monotonic()
-            left -= (now - last) * running
+            self.spent += min(now - last, _LONGEST_TICK) * running
             last = now
             if ready:
                 kind, value = self._receive()
                 if kind is not Reply.CLOCK:
                     return kind, value
                 running = value
-            elif left < 0:
+            elif self.spent > seconds:
                 raise Timeout(f"stopped after {seconds:.3g} s")
             else:
                 self._check_memory()

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program
 from tilewright.ir import Problem
@@ -41,9 +41,11 @@ class Attempt:
     def ok(self) -> bool:
         return self.row.status == "ok"
 
+    def noting(self, **columns: Any) -> "Attempt":
+        return replace(self, row=replace(self.row, **columns))
+
     def failed(self, status: Status, message: str) -> "Attempt":
-        row = replace(self.row, status=status, message=message[:_MESSAGE_CHARACTERS])
-        return replace(self, row=row)
+        return self.noting(status=status, message=message[:_MESSAGE_CHARACTERS])
 
     def judged(self, verdict: Verdict) -> "Attempt":
         return self if verdict.ok else self.failed("wrong", verdict.message)
@@ -78,8 +80,8 @@ class Workshop:
             return attempt.failed("compile_error", f"it could not be emitted: {error}")
         launch = program.launch or self._problem.launch
         code = re.sub(r"^\s*//.*\n", "", program.source, flags=re.MULTILINE)
-        row = replace(attempt.row, key=_digest(self._setting, code, program.entry, launch))
-        attempt = Attempt(candidate, row, program)
+        key = _digest(self._setting, code, program.entry, launch)
+        attempt = replace(attempt, program=program).noting(key=key, emit_s=worker.spent)
         if isinstance(self._target, CudaTarget):
             cause = misfit(self._target, launch.threads_per_block, launch.shared_bytes)
             if cause := cause or grid_misfit(launch.grid, launch.block):
@@ -90,15 +92,13 @@ class Workshop:
         if not attempt.ok:
             return attempt
         job = attempt.program, attempt.candidate.is_original, self._problem, self._target
-        start = time.monotonic()
         try:
             binary = worker.call(compile_program, *job, self._cache, seconds=COMPILE_SECONDS)
         except CompileError as error:
             return attempt.failed("compile_error", str(error))
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"the compiler failed: {error}")
-        row = replace(attempt.row, compile_s=time.monotonic() - start)
-        attempt = replace(attempt, row=row, binary=binary)
+        attempt = replace(attempt, binary=binary).noting(compile_s=worker.spent)
         if isinstance(self._target, CudaTarget):
             return _with_resources(attempt, binary, self._target)
         return attempt
@@ -108,16 +108,14 @@ def _with_resources(attempt: Attempt, binary: Binary, target: CudaTarget) -> Att
     cubin, threads = binary.code, binary.launch.threads_per_block
     assert isinstance(cubin, Cubin)
     shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
-    row = replace(
-        attempt.row,
+    attempt = attempt.noting(
         registers=cubin.registers,
         spill_bytes=cubin.spill_bytes,
         stack_bytes=cubin.stack_bytes,
         shared_bytes=shared_bytes,
         occupancy=occupancy(target, threads, cubin.registers, shared_bytes),
     )
-    attempt = replace(attempt, row=row)
-    if row.occupancy:
+    if attempt.row.occupancy:
         return attempt
     too_many = f"{threads} threads of {cubin.registers} registers don't fit a multiprocessor"
     return attempt.failed("skipped", misfit(target, threads, shared_bytes) or too_many)

@@ -10,15 +10,17 @@ from tilewright.diagnostics import UserError
 from tilewright.emit.program import Program
 from tilewright.ir import Launch, Problem
 from tilewright.measure.locks import cpu_device, using
-from tilewright.recipes.build import build_program
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.runtime.cubins import cached_cubin
 from tilewright.runtime.cxx import build_dsp_library, build_program_library
 from tilewright.runtime.errors import CompileError
-from tilewright.runtime.nvrtc import Cubin, compile_cubin
+from tilewright.runtime.nvrtc import Cubin
 from tilewright.runtime.original import NVRTC_OPTIONS, Original
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
+from tilewright.tune.macros import build_variant
+from tilewright.verify.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,15 @@ class Binary:
 
 
 def candidates_of(
-    variants: Iterable[Variant], original: Original, target: Target
+    variants: Iterable[Variant], reference: Reference, target: Target
 ) -> list[Candidate]:
     """On `cuda` the user's own text goes before the general mapping, with the same prediction."""
-    candidates = []
+    candidates, original = [], reference.original
+    builder = partial(build_variant, target=target, spec=reference.spec, original=original)
     for variant in variants:
         if variant.name == GENERAL_VARIANT and isinstance(target, CudaTarget):
             candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
-        build = partial(build_program, recipe=variant.recipe, target=target)
+        build = partial(builder, recipe=variant.recipe)
         candidates.append(Candidate(variant.name, build, variant.predicted_ms))
     return candidates
 
@@ -93,7 +96,6 @@ def compile_program(
             code = build_dsp_library(program.source, cache / "libraries")
         else:
             options = NVRTC_OPTIONS if is_original else ()
-            code = compile_cubin(
-                program.source, program.entry, target.architecture, problem.relaxed, options
-            )
+            kernel = program.source, program.entry, target.architecture, problem.relaxed
+            code = cached_cubin(*kernel, options, cache / "cubins")
     return Binary(program, program.launch or problem.launch, code)

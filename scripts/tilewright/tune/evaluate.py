@@ -1,18 +1,16 @@
 """Builds, checks and times variants. Whatever a variant does, it becomes a row."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
-from tilewright.config.spec import KernelSpec
-from tilewright.diagnostics import KernelError
-from tilewright.ir import Kernel
 from tilewright.measure.prediction import slowdown
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
-from tilewright.runtime.errors import Crash, Timeout
-from tilewright.runtime.original import Original
+from tilewright.runtime.devices import Device
 from tilewright.runtime.pool import WorkerPool
 from tilewright.runtime.worker import Worker
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -20,13 +18,12 @@ from tilewright.targets.cpu import allowed_cores
 from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt, Workshop
 from tilewright.tune.candidates import Candidate, candidates_of
+from tilewright.tune.dispatch import Deadline, Dispatch, Workplace
+from tilewright.tune.stations import Station
 from tilewright.verify.reference import Reference
-
-Result = TypeVar("Result")
 
 _HANG_SECONDS = 20.0
 _SET_UP_SECONDS = 600.0  # The host may have to run the original first.
-_BATCH_PER_CORE = 8  # Cores idle at a batch's end, and its rows wait for all of it to compile.
 _RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
 _SPARE_MEMORY_BYTES = 1 << 30
 _GPU_CONTEXT_BYTES = 4 << 30
@@ -34,47 +31,61 @@ _ARRAY_COPIES = 8  # inputs, expected outputs, guarded and timed copies, and roo
 _CHECKED_BYTES_PER_SECOND = 20e6  # far below what any machine does
 
 
+@dataclass(frozen=True)
+class Shard:
+    """What a sweep needs to know when it is one of many."""
+
+    recall: Callable[[str], Measurement | None] = lambda _: None  # an earlier row, by its key
+    anchor: Candidate | None = None  # timed on each device beside the variants
+    deadline: float = math.inf  # by `time.monotonic`; the baselines or one variant run anyway
+
+
+_ALONE = Shard()
+
+
 class Bench:
     """One kernel on one target. Use it in a `with` block, which ends its worker processes.
 
     `cores` compile at once: by default those of a `cpu` target, and else all that are allowed.
+    A sweep uses all `devices`, and the finals the first.
     A variant has hung when it runs `hang_seconds` longer than ten runs of the baseline.
     """
 
     def __init__(
         self,
-        kernel: Kernel,
-        spec: KernelSpec,
-        original: Original,
+        reference: Reference,
         target: Target,
-        cache: Path,
-        seed: int,
         cores: int | None = None,
+        devices: Sequence[Device] = (Device(),),
     ) -> None:
-        self.target, self.original = target, original
-        self._reference = Reference(original, kernel, spec, seed, cache)
-        self.problem = problem = self._reference.problem
-        self._workshop = Workshop(problem, self._reference.key, target, cache)
+        self.target, self.reference = target, reference
+        self.problem = problem = reference.problem
+        self._workshop = Workshop(problem, reference.key, target, reference.cache)
         self._rows: dict[str, Measurement] = {}  # by key
         self._baseline_ms: float | None = None
+        self._best_ms: float | None = None
 
-        array_bytes = sum(problem.sizes.get(p.name, 0) * p.type.size for p in kernel.parameters)
+        parameters = problem.kernel.parameters
+        array_bytes = sum(problem.sizes.get(p.name, 0) * p.type.size for p in parameters)
         self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
-        if isinstance(target, CpuTarget):
-            self._cores = cores or target.cores
-            self._runner = Worker(target.cores, memory_bytes=memory_bytes)
-        else:
-            self._cores = cores or len(allowed_cores())
-            self._runner = Worker(memory_bytes=memory_bytes + _GPU_CONTEXT_BYTES)
+        on_cpu = isinstance(target, CpuTarget)
+        own_cores = target.cores if isinstance(target, CpuTarget) else len(allowed_cores())
+        self._cores = cores or own_cores
         self._pool = WorkerPool(self._cores, memory_bytes)
+        memory_bytes += 0 if on_cpu else _GPU_CONTEXT_BYTES
+        set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
+        self._stations = [
+            Station(device, target, reference, memory_bytes, set_up_seconds) for device in devices
+        ]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.close()
-        self._runner.close()
+        for station in self._stations:
+            station.close()
 
     @property
     def has_device(self) -> bool:
@@ -92,51 +103,100 @@ class Bench:
     def baseline(self) -> str:
         return ORIGINAL_VARIANT if isinstance(self.target, CudaTarget) else GENERAL_VARIANT
 
-    def evaluate(
-        self, variants: Iterable[Variant], known: Iterable[Measurement] = ()
-    ) -> Iterator[Measurement]:
-        """A row for each variant, in order. On `cuda`, "original" comes before "general".
-
-        Code whose key is that of a `known` or an earlier row is not run again.
-        """
-        return self.try_candidates(candidates_of(variants, self.original, self.target), known)
+    def candidates(self, variants: Iterable[Variant]) -> list[Candidate]:
+        """On `cuda`, "original" comes before "general"."""
+        return candidates_of(variants, self.reference, self.target)
 
     def try_candidates(
-        self, candidates: Sequence[Candidate], known: Iterable[Measurement] = ()
+        self, candidates: Iterable[Candidate], known: Iterable[Measurement] = ()
     ) -> Iterator[Measurement]:
+        """A row for each candidate, in order."""
+        early: dict[int, Measurement] = {}
+        due = 0
+        for place, row in self.sweep(candidates, known):
+            early[place] = row
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+    def sweep(
+        self,
+        candidates: Iterable[Candidate],
+        known: Iterable[Measurement] = (),
+        shard: Shard = _ALONE,
+    ) -> Iterator[tuple[int, Measurement]]:
+        """Each candidate's place and row, as soon as that is settled.
+
+        Code whose key is that of a `known`, a recalled or an earlier row is not run again.
+        """
         for row in known:
             if row.device == self.target.device:
                 self._remember(row)
-        size = _BATCH_PER_CORE * self._cores
-        for start in range(0, len(candidates), size):
-            batch = list(self._pool.map(self._workshop.emit, candidates[start : start + size]))
-            yield from self._settle(batch)
+        makers: dict[str, Candidate] = {}  # the first candidate to have each key
+        twins: dict[str, list[tuple[int, Attempt]]] = defaultdict(list)
+        deadline = Deadline(shard.deadline, spared=len({GENERAL_VARIANT, self.baseline}))
+        dispatch = Dispatch(self._workplace(shard, makers), candidates, deadline)
+        for place, attempt in dispatch.finished():
+            key = attempt.row.key
+            if makers.get(key) is attempt.candidate:
+                self._remember(attempt.row)
+                yield place, self._with_prediction(attempt.row, attempt)
+            else:
+                twins[key].append((place, attempt))
+            if key in self._rows:
+                for place, twin in twins.pop(key, ()):
+                    yield place, self._row_for_twin(twin)
 
-    def _settle(self, batch: list[Attempt]) -> Iterator[Measurement]:
-        new: dict[str, Attempt] = {}
-        for attempt in batch:
-            if attempt.row.key not in self._rows:
-                new.setdefault(attempt.row.key, attempt)
-        compiled = self._pool.map(self._compile, new.values())
-        if isinstance(self.target, CpuTarget):
-            compiled = iter(list(compiled))  # No compiler may run beside a timing.
-        for attempt in batch:
-            if attempt.row.key not in self._rows:
-                done = next(compiled)
-                if self._runs_binaries:
-                    done = done.then(self._check)
-                if self.has_device:
-                    done = done.then(self._time)
-                self._remember(done.row)
-            yield self._row_for(attempt)
+    def _workplace(self, shard: Shard, makers: dict[str, Candidate]) -> Workplace:
+        def build(worker: Worker, candidate: Candidate) -> Attempt:
+            attempt = self._workshop.emit(worker, candidate)
+            key = attempt.row.key
+            if key not in self._rows and (earlier := shard.recall(key)):
+                self._rows[key] = earlier
+            if key in self._rows or makers.setdefault(key, candidate) is not candidate:
+                return attempt
+            attempt = self._workshop.compile(worker, attempt)
+            return attempt if self._runs_binaries else self._check_on_host(worker, attempt)
+
+        anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
+        anchor = next((attempt for attempt in anchors if attempt.ok), None)
+        stations = self._stations if self._runs_binaries else []
+        return Workplace(
+            self._cores,
+            partial(self._pool.submit, build),
+            [partial(each.thread.submit, self._measure, each, anchor) for each in stations],
+            takes_turns=isinstance(self.target, CpuTarget),
+        )
+
+    def _measure(self, station: Station, anchor: Attempt | None, attempt: Attempt) -> Attempt:
+        name = attempt.candidate.name
+        attempt = self._check(station, attempt).noting(place=station.device.place)
+        if not self.has_device or not attempt.ok:
+            return attempt
+        if anchor and name != anchor.candidate.name:
+            station.time_anchor_if_due(anchor, 3 * self._patience(anchor.candidate.name))
+        best_ms = None if name == self.baseline else self._best_ms
+        attempt = attempt.then(lambda _: station.time(attempt, best_ms, 3 * self._patience(name)))
+        if anchor and name == anchor.candidate.name:
+            station.anchor_at(attempt)
+        return attempt.noting(anchor_ms=station.anchor_ms)
 
     def _remember(self, row: Measurement) -> None:
         self._rows[row.key] = row
         if row.variant == self.baseline:
             self._baseline_ms = row.median_ms
+        elif self._baseline_ms is None:
+            self._baseline_ms = row.anchor_ms
+        if row.median_ms is not None:
+            self._best_ms = min(row.median_ms, self._best_ms or math.inf)
 
-    def _row_for(self, attempt: Attempt) -> Measurement:
-        row = replace(self._rows[attempt.row.key], variant=attempt.candidate.name)
+    def _row_for_twin(self, twin: Attempt) -> Measurement:
+        """It shares the figures of the same code's row, but not what they cost."""
+        row = replace(self._rows[twin.row.key], variant=twin.candidate.name, emit_s=twin.row.emit_s)
+        row = replace(row, compile_s=None, check_s=None, timing_s=None)
+        return self._with_prediction(row, twin)
+
+    def _with_prediction(self, row: Measurement, attempt: Attempt) -> Measurement:
         planned_ms = attempt.candidate.predicted_ms
         if self.has_device or row.status != "ok" or planned_ms is None:
             return row
@@ -148,63 +208,41 @@ class Bench:
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         """Builds the candidates again, and checks them on inputs that no variant has seen."""
-        attempts = list(self._pool.map(self._workshop.emit, candidates))
-        attempts = list(self._pool.map(self._workshop.compile, attempts))
+        attempts = self._build(candidates)
         if isinstance(self.target, CudaTarget):
             attempts = list(self._pool.map(self._check_on_host, attempts))
-        return [each.then(self._check) for each in attempts] if self._runs_binaries else attempts
+        if self._runs_binaries:
+            attempts = [self._check(self._stations[0], attempt) for attempt in attempts]
+        return attempts
 
     def use_fresh_inputs(self) -> None:
-        self._reference = self._reference.fresh()
-        self._runner.close()
+        self.reference = self.reference.fresh()
+        for station in self._stations:
+            station.use(self.reference)
 
     def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
         """Times confirmed attempts in turns. Raises `Crash` or `Timeout`."""
         binaries = [attempt.binary for attempt in attempts]
         seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
-        return self._run(rigs.time_interleaved, binaries, budget_ms, seconds=seconds)
+        return self._stations[0].run(rigs.time_interleaved, binaries, budget_ms, seconds=seconds)
 
-    def _compile(self, worker: Worker, attempt: Attempt) -> Attempt:
-        attempt = self._workshop.compile(worker, attempt)
-        return attempt if self._runs_binaries else self._check_on_host(worker, attempt)
+    def _build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
+        def build(worker: Worker, candidate: Candidate) -> Attempt:
+            return self._workshop.compile(worker, self._workshop.emit(worker, candidate))
+
+        return list(self._pool.map(build, candidates))
+
+    def _check(self, station: Station, attempt: Attempt) -> Attempt:
+        return attempt.then(lambda _: station.check(attempt, self._patience(attempt.row.variant)))
 
     def _check_on_host(self, worker: Worker, attempt: Attempt) -> Attempt:
-        if attempt.candidate.is_original:
-            return attempt  # There it is the reference, and has been examined as such.
-        job = rigs.check_without_device, self._reference, attempt.candidate
+        # The original is the reference there, and has been examined as such.
+        if attempt.candidate.is_original or not attempt.ok or not self.reference.runs_on_host:
+            return attempt
+        job = rigs.check_without_device, self.reference, attempt.candidate
         seconds = self._patience(attempt.candidate.name)
-        return attempt.then(lambda _: attempt.judged(worker.call(*job, seconds=seconds)))
-
-    def _check(self, attempt: Attempt) -> Attempt:
-        seconds = self._patience(attempt.candidate.name)
-        verdict = self._run(rigs.check_binary, attempt.binary, seconds=seconds)
-        if not verdict.ok:
-            self._runner.close()  # Wrong code may have written anywhere.
-        return attempt.judged(verdict)
-
-    def _time(self, attempt: Attempt) -> Attempt:
-        times = [row.median_ms for row in self._rows.values() if row.median_ms is not None]
-        seconds = 3 * self._patience(attempt.candidate.name)
-        timing = self._run(
-            rigs.time_binary, attempt.binary, min(times, default=None), seconds=seconds
-        )
-        row = replace(
-            attempt.row,
-            median_ms=timing.median_ms,
-            low_ms=timing.low_ms,
-            high_ms=timing.high_ms,
-            samples=timing.samples,
-        )
-        return replace(attempt, row=row)
-
-    def _run(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
-        if not self._runner.running:
-            patience = _SET_UP_SECONDS + self._patience(self.baseline)
-            try:
-                self._runner.call(rigs.set_up, self._reference, self.target, seconds=patience)
-            except (Crash, Timeout) as error:
-                raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
-        return self._runner.call(function, *arguments, seconds=seconds)
+        checked = attempt.then(lambda _: attempt.judged(worker.call(*job, seconds=seconds)))
+        return checked.noting(check_s=worker.spent)
 
     def _patience(self, variant: str) -> float:
         """Seconds until a run counts as hung. The user's own kernel may be as slow as it likes."""

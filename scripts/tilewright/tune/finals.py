@@ -13,10 +13,11 @@ from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
 from tilewright.runtime.errors import Crash, Timeout
 from tilewright.tune.attempts import Attempt
-from tilewright.tune.candidates import Candidate, candidates_of
+from tilewright.tune.candidates import Candidate
 from tilewright.tune.evaluate import Bench
 
 _FINALISTS = 4
+_SHORTLIST = 200  # Later ones stand in for finalists that fail.
 _HEAT_MS = 1500.0
 _DUEL_MS = 1000.0
 
@@ -42,7 +43,12 @@ def run_finals(
     bench: Bench, variants: Iterable[Variant], measurements: Iterable[Measurement]
 ) -> Outcome:
     """Raises `KernelError` if the general mapping failed: every winner is exported with it."""
-    return choose(bench, candidates_of(variants, bench.original, bench.target), measurements)
+    return choose(bench, bench.candidates(variants), measurements)
+
+
+def shortlist(measurements: Iterable[Measurement]) -> set[str]:
+    """The only variants that the finals need to know, however large the sweep was."""
+    return {GENERAL_VARIANT, *(row.variant for row in _ranked(measurements)[:_SHORTLIST])}
 
 
 def choose(
@@ -62,7 +68,8 @@ def choose(
     for name, attempt in pillars.items():
         _require(name, attempt.row)
 
-    ranking = [by_name[row.variant] for row in _ranked(rows.values(), rows[bench.baseline])]
+    rivals = (row for row in rows.values() if row.key != rows[bench.baseline].key)
+    ranking = [by_name[row.variant] for row in _ranked(rivals)]
     finalists, rejected = _confirm_best(bench, ranking)
     general = pillars[GENERAL_VARIANT].program
     assert general is not None
@@ -81,9 +88,9 @@ def _require(name: str, row: Measurement | None) -> None:
         raise KernelError(f"{subject} failed ({row.status}): {row.message}")
 
 
-def _ranked(rows: Iterable[Measurement], baseline: Measurement) -> list[Measurement]:
-    """The baseline's rivals, best first, and one for each distinct code."""
-    passed = [row for row in rows if row.status == "ok" and row.key != baseline.key]
+def _ranked(rows: Iterable[Measurement]) -> list[Measurement]:
+    """Those that passed, best first, and one for each distinct code."""
+    passed = [row for row in rows if row.status == "ok"]
     distinct: dict[str, Measurement] = {}
     for row in sorted(passed, key=_figure):
         distinct.setdefault(row.key, row)

@@ -1,5 +1,7 @@
 """Checks and times binaries on a device. All of this runs inside a worker process."""
 
+import os
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -36,7 +38,7 @@ class CpuRig:
         self._reference, self._problem = reference, reference.problem
         with using(self.device, alone=False):
             case = reference.full_case_at_any_cost()
-            self._checker = Checker(case)
+            self.checker = Checker(case)
             self._stopwatch = CpuStopwatch(case.inputs, _updated_in_place(self._problem))
 
     def check(self, binary: Binary) -> Verdict:
@@ -46,7 +48,7 @@ class CpuRig:
             kernel.bind(list(arguments.values()), launch)()
 
         with using(self.device, alone=False):
-            verdict = self._checker.check(partial(run, binary.launch))
+            verdict = self.checker.check(partial(run, binary.launch))
             # Code that is specialised on nothing is also the code for every other size.
             for_any_size = verdict.ok and binary.program.specialisation is None
             if for_any_size and (small := self._reference.small_case()):
@@ -76,7 +78,7 @@ class GpuRig:
             cubin = compile_cubin(text, name, target.architecture, problem.relaxed, NVRTC_OPTIONS)
             with faults_as_crashes():
                 case = reference.full_case_from(partial(self._run, cubin, problem.launch))
-                self._checker = Checker(case)
+                self.checker = Checker(case)
                 with using(self.device, alone=False):
                     self._stopwatch = GpuStopwatch(target, case.inputs, _updated_in_place(problem))
         except (CompileError, Crash, _OutOfBounds) as error:
@@ -85,7 +87,7 @@ class GpuRig:
     def check(self, binary: Binary) -> Verdict:
         assert isinstance(binary.code, Cubin)
         try:
-            return self._checker.check(partial(self._run, binary.code, binary.launch))
+            return self.checker.check(partial(self._run, binary.code, binary.launch))
         except _OutOfBounds as error:
             return Verdict(False, str(error))
 
@@ -124,9 +126,11 @@ def _in_order(problem: Problem, arrays: dict[str, Any]) -> list[Any]:
 _rig: CpuRig | GpuRig
 
 
-def set_up(reference: Reference, target: Target) -> None:
-    """A worker's first call. The functions below use what it makes."""
+def set_up(reference: Reference, target: Target, cores: Sequence[int]) -> None:
+    """A worker's first call, which pins it to any `cores`. The functions below use the rig."""
     global _rig
+    if cores and sys.platform == "linux":
+        os.sched_setaffinity(0, cores)
     _rig = GpuRig(reference, target) if isinstance(target, CudaTarget) else CpuRig(reference)
 
 

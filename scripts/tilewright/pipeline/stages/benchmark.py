@@ -1,42 +1,58 @@
-"""Builds, checks and times one shard. Each result is in the journal before the next is known."""
+"""Builds, checks and times one shard. Each result is in the journal before more work starts."""
 
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
-from tilewright.pipeline.workspace import read_receipt
-from tilewright.records.measurements import ORIGINAL_VARIANT, Measurement
+from tilewright.pipeline.proposals import Tally, earlier_rows, read_proposal
+from tilewright.pipeline.workspace import GRACE_SECONDS
+from tilewright.records.measurements import Measurement
 
 _PROGRESS_SECONDS = 10
 
 
 def run(job: Job) -> None:
-    proposal = read_receipt(job.folder / f"propose-{job.round}.done").facts
-    journal, writer = journal_of(job), writer_name(job)
-    tried = latest(journal)
-    if not (names := set(proposal["shards"][job.shard]) - tried.keys()):
+    last_row = last_said = time.monotonic()
+    proposal, journal, writer = read_proposal(job), journal_of(job), writer_name(job)
+    dealt = proposal.shards[job.shard]
+    own = latest(journal, writer_name(job, start="*"))  # A killed job's rows are among them.
+    done = [own[name] for name in dealt if name in own]
+    names = [name for name in dealt if name not in own]
+    if not names:
         return
+    seconds = math.inf if proposal.seconds is None else proposal.seconds
+    deadline = last_row + seconds - sum(row.elapsed_s or 0 for row in done)
+    start = proposal.tally if len(proposal.shards) == 1 else Tally(len(dealt))
+    tally = reduce(Tally.after, done, start)
+    known = [*proposal.landmarks, *own.values()]
+    recorded = {row.variant for row in known}
+    for row in _sweep(job, names, known, deadline):
+        if row.variant in recorded:  # The original comes with the general mapping.
+            continue
+        if row.status == "crash" or "signal" in row.message:
+            time.sleep(GRACE_SECONDS)
+        now = time.monotonic()
+        journal.append(writer, replace(row, elapsed_s=now - last_row))
+        tally, last_row = tally.after(row), now
+        if now - last_said > _PROGRESS_SECONDS:
+            job.say(str(tally))
+            last_said = now
+    if last_said != last_row:
+        job.say(str(tally))
+
+
+def _sweep(
+    job: Job, names: Sequence[str], known: list[Measurement], deadline: float
+) -> Iterator[Measurement]:
     # Imported here, as many shards are empty.
-    from tilewright.pipeline.bench import bench_of
-    from tilewright.pipeline.stored import variants_named
+    from tilewright.pipeline.bench import anchor_of, bench_of, candidates_named
+    from tilewright.tune.evaluate import Shard
 
-    last_said = time.monotonic()
     with bench_of(job) as bench:
-        for row in bench.evaluate(variants_named(job, names), known=list(tried.values())):
-            if row != tried.get(row.variant):
-                journal.append(writer, row)
-                tried[row.variant] = row
-            names.discard(row.variant)
-            if not names or time.monotonic() - last_said > _PROGRESS_SECONDS:
-                job.say(_progress(tried, proposal["limit"]))
-                last_said = time.monotonic()
-
-
-def _progress(tried: Mapping[str, Measurement], limit: int) -> str:
-    parts = [f"{len(tried.keys() - {ORIGINAL_VARIANT})} of {limit} variants tried"]
-    if failed := sum(row.status != "ok" for row in tried.values()):
-        parts.append(f"{failed} rejected")
-    if times := [row.median_ms for row in tried.values() if row.median_ms is not None]:
-        parts.append(f"fastest {min(times):.4g} ms")
-    return ", ".join(parts)
+        shard = Shard(earlier_rows(job), anchor_of(job, bench), deadline)
+        for _, row in bench.sweep(candidates_named(job, bench, names), known, shard):
+            yield row

@@ -16,7 +16,7 @@ def run(job: Job) -> dict[str, Any]:
     if job.target == "dsp":  # A description is the same on every machine.
         target = DspTarget(**request["target"])
     else:
-        target = describe_target(job.target, request["target"].get("cores", 1))
+        target = describe_target(job.target, job.cores)
     if isinstance(target, CpuTarget):
         target = with_settings(target, request["settings"])
     return {"target": asdict(target), "toolchain": toolchain_identity(target)}

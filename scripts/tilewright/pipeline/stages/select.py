@@ -8,14 +8,15 @@ from tilewright.pipeline.outcomes import record_outcome
 from tilewright.pipeline.stored import kernel_of, variants_named
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
-from tilewright.tune.finals import run_finals
+from tilewright.tune.anchors import warning_of
+from tilewright.tune.finals import run_finals, shortlist
 
 
 def run(job: Job) -> None:
     journal, kernel = journal_of(job), kernel_of(job)
-    tried = latest(journal)
+    rows = latest(journal).values()
     with bench_of(job) as bench:
-        final = run_finals(bench, variants_named(job, set(tried)), list(tried.values()))
+        final = run_finals(bench, variants_named(job, shortlist(rows)), rows)
     for rejected in final.rejected:
         journal.append(writer_name(job), rejected)
     export_winner(
@@ -34,7 +35,7 @@ def run(job: Job) -> None:
         predicted_baseline_ms=final.predicted_baseline_ms,
         predicted_ms=final.predicted_ms,
         variant=final.variant,
-        message=final.message,
+        message="; ".join(filter(None, [final.message, warning_of(rows)])),
         arguments=tuple(parameter.name for parameter in kernel.parameters),
         obstacles=tuple(read_receipt(job.folder / "generate.done").facts["obstacles"]),
     )

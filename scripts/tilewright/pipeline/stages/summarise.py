@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+from tilewright.pipeline.caches import trim
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.outcomes import read_outcomes
 from tilewright.pipeline.workspace import CACHE, RESULTS, work_folder
@@ -25,7 +26,7 @@ def run(job: Job) -> None:
         for row in _rows_of(kernel)
     ]
     write_table(summary_path(RESULTS), SummaryRow, rows, job.provenance)
-    shutil.rmtree(CACHE, ignore_errors=True)
+    trim(CACHE)
 
 
 def _rows_of(kernel: str) -> list[SummaryRow]:

@@ -1,0 +1,1 @@
+"""What a large sweep costs besides its variants."""

@@ -1,0 +1,110 @@
+"""Runs `tilewright run` as a user would, and accounts for its time."""
+
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+
+import typer
+import yaml
+from tilewright.records.files import write_text
+from tilewright.records.layout import TargetFiles
+from tilewright.records.measurements import Measurement
+from tilewright.records.tables import read_table, write_table
+from tilewright.targets.cpu import granted_cores
+
+app = typer.Typer(pretty_exceptions_enable=False)
+
+_CONFIG = Path(__file__).with_name("config.yaml")
+_SETTINGS_PER_STRIDE = 800
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    seconds: float  # of the wall clock; work on one of N cores counts 1/N
+    share: float
+    is_overhead: bool
+
+
+@dataclass(frozen=True)
+class DryRun:
+    where: str
+    variants: int
+    jobs: int
+    seconds: float
+
+
+@app.command()
+def sweep(out: Path, variants: int = 2000, space: int = 4000) -> None:
+    """Tunes from an empty results folder, with the default strategy. Writes sweep.parquet."""
+    results, cores = out / "sweep", granted_cores()
+    wall, _ = _timed_run(results, space, variants)
+    rows = read_table(TargetFiles(results, "smooth", "cpu").measurements, Measurement)
+    timed = sum(row.timing_s is not None for row in rows)
+    parts = _account(rows, wall, cores)
+    facts = {"variants": len(rows), "timed": timed, "cores": cores}
+    write_table(out / "sweep.parquet", Part, parts, facts)
+    print(f"{len(rows)} variants, {timed} of them built and timed, {cores} cores, {wall:.1f} s")
+    for part in parts:
+        print(f"{part.name:56}{part.seconds:8.1f} s{part.share:8.1%}")
+    overhead = sum(part.share for part in parts if part.is_overhead)
+    print(f"Everything but compiling, checking and running: {overhead:.1%}")
+    if len(rows) != variants:
+        sys.exit(f"error: {variants} variants were asked for")
+
+
+@app.command()
+def dry_run(out: Path, variants: int = 100_000) -> None:
+    """On this machine, and through the Slurm profile. Writes dry-run.parquet."""
+    rows = []
+    for where, arguments in {
+        "this machine": ["--"],
+        "Slurm, 16 jobs at once": ["--profile", "slurm", "--"],
+        "Slurm, 200 jobs at once": ["--profile", "slurm", "--", "--jobs", "200"],
+    }.items():
+        seconds, log = _timed_run(out / "dry", variants, variants, *arguments, "--dry-run")
+        jobs = next(line for line in log.splitlines() if line.startswith("total")).split()[1]
+        rows.append(DryRun(where, variants, int(jobs), seconds))
+        print(f"{where:26}{variants} variants {jobs:>6} jobs {seconds:6.1f} s")
+    write_table(out / "dry-run.parquet", DryRun, rows, {})
+
+
+def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple[float, str]:
+    shutil.rmtree(results, ignore_errors=True)
+    config, path = yaml.safe_load(_CONFIG.read_text()), results.with_suffix(".yaml")
+    config["kernels"]["smooth"]["source"] = str(_CONFIG.with_name("smooth.cu").absolute())
+    config["kernels"]["smooth"]["scalars"]["STRIDES"] = ceil(space / _SETTINGS_PER_STRIDE)
+    write_text(path, yaml.safe_dump(config | {"budget": budget}, sort_keys=False))
+    command = [sys.executable, "-m", "tilewright", "run", str(path), "--results", str(results)]
+    start = time.monotonic()
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return time.monotonic() - start, done.stdout + done.stderr
+
+
+def _account(rows: list[Measurement], wall: float, cores: int) -> list[Part]:
+    """A core that idles while another compiles is overhead. So are the original and the finals."""
+    work = {
+        "compiling: parsing a setting, and emitting it": sum(r.emit_s or 0 for r in rows) / cores,
+        "compiling: the C++ compiler": sum(row.compile_s or 0 for row in rows) / cores,
+        "checking": sum(row.check_s or 0 for row in rows),
+        "running": sum(row.timing_s or 0 for row in rows),
+    }
+    in_shards = sum(row.elapsed_s or 0 for row in rows)
+    overhead = {
+        "in shards: starts, anchors, the journal, idle cores": in_shards - sum(work.values()),
+        "Snakemake, planning, the search, finals and report": wall - in_shards,
+    }
+    return [
+        Part(name, seconds, seconds / wall, name in overhead)
+        for name, seconds in (work | overhead).items()
+    ]
+
+
+if __name__ == "__main__":
+    app()

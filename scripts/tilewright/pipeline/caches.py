@@ -1,0 +1,27 @@
+"""What a finished run leaves of `.work/cache/`: the newest binaries, within a limit."""
+
+import os
+import shutil
+from pathlib import Path
+
+MOST_BYTES = 256 << 20
+MOST_FILES = 10_000  # Clusters have quotas on these too.
+
+_BINARY_FOLDERS = ("libraries", "cubins")  # The host executor keeps its own at the top.
+
+
+def trim(cache: Path) -> None:
+    """The original's inputs and outputs go, as they are several times the size of its arrays."""
+    binaries: list[tuple[Path, os.stat_result]] = []
+    for path in cache.glob("*"):
+        for each in path.iterdir() if path.name in _BINARY_FOLDERS else [path]:
+            if each.is_dir():
+                shutil.rmtree(each, ignore_errors=True)
+            else:
+                binaries.append((each, each.stat()))
+    binaries.sort(key=lambda binary: -binary[1].st_mtime)
+    size = 0
+    for count, (path, status) in enumerate(binaries, 1):
+        size += status.st_size
+        if size > MOST_BYTES or count > MOST_FILES:
+            path.unlink()
