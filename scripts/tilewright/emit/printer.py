@@ -177,8 +177,8 @@ class Printer(ABC):
     def loop_header(self, loop: For) -> str:
         if loop.binding is Binding.UNROLLED and isinstance(loop.count, Const):
             self.line(self.unroll_pragma(int(loop.count.value)))
-        elif loop.unroll > 1:
-            self.line(self.unroll_pragma(loop.unroll))
+        elif loop.unroll != 1:
+            self.line(self.unroll_pragma(loop.unroll or 1))
         counter = self.text(loop.counter)
         test = f"{counter} < {self.text(loop.count, _SUM)}"
         if loop.proceed != TRUE:

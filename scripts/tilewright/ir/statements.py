@@ -110,7 +110,7 @@ class For(Located):
     body: Body
     binding: Binding = Binding.SERIAL
     proceed: Expr = TRUE
-    unroll: int = 1
+    unroll: int = 1  # 1 leaves it to the compiler, and 0 keeps the loop rolled
 
 
 @dataclass(frozen=True)
