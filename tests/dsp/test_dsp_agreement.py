@@ -38,7 +38,7 @@ def random_dsp_recipe(problem, rng):
     survey = Survey(problem, specialise(problem))
     if not survey.axes:
         return GENERAL
-    options = list(dsp_options(survey, ROOMY))
+    options = [o for o in dsp_options(survey, ROOMY) if min(o.capacities.values()) >= 0]
     option = rng.choice([o for o in options if o.shape.tiles * o.shape.second_tiles <= 4])
     shape = replace(option.shape, rotating=int(rng.random() < 0.8))
     may_chunk = survey.main_loop and survey.is_free

@@ -1,74 +1,163 @@
-"""The integer program, against trying every placement."""
+"""The integer program, against trying every placement and against the greedy planner."""
 
 import random
-from itertools import islice, product
+from itertools import combinations_with_replacement, islice, product
+from math import inf
 
 import pytest
+from tilewright.plan import program
+from tilewright.plan.greedy import fill, greedy_solutions
 from tilewright.plan.options import Home, Option
 from tilewright.plan.program import SHAPES_PER_SOLVE, solutions, solve
 from tilewright.recipes.plans import CACHE, L1, L2, Shape
 
+REGIONS = 3
 
-def random_options(seed, count):
+
+def random_homes(rng, regions):
+    uses = sorted(rng.sample(range(regions), rng.randint(1, regions)))
+    singles = [Home(CACHE, rng.uniform(2, 9), first=use, last=use) for use in uses]
+    homes = [Home(CACHE, sum(home.ms for home in singles), first=uses[0], last=uses[-1])]
+    homes += singles if len(uses) > 1 else []
+    pool = rng.choice(["float", "float", "int"]) if regions > 1 else ""
+    for first, last in combinations_with_replacement(uses, 2):
+        for level in rng.sample([L1, L2], rng.randint(0, 2)):
+            ms, size, needs = rng.uniform(0, 6), rng.randint(1, 9), (f"stop {first}",) * bool(first)
+            homes.append(Home(level, ms, size, rng.random() < 0.5, first, last, needs, pool))
+    return tuple(homes)
+
+
+def random_options(seed, count, regions=1, sections="abc"):
     rng = random.Random(seed)
-
-    def homes():
-        levels = rng.sample([L1, L2], rng.randint(0, 2))
-        staged = (Home(x, rng.uniform(0, 6), rng.randint(1, 9), rng.random() < 0.5) for x in levels)
-        return Home(CACHE, rng.uniform(2, 9)), *staged
-
     return [
         Option(
-            Shape("x", lanes, chunk=rng.choice([0, 8]) if lanes > 1 else 0),
+            Shape("x", lanes, chunk=rng.choice([0, 8]) * (lanes > 1), phased=int(regions > 1)),
             rng.uniform(1, 3),
             {L1: rng.randint(0, 12), L2: rng.randint(0, 12)},
-            {section: homes() for section in "abc"},
+            {section: random_homes(rng, regions) for section in sections},
+            charges={f"stop {n}": rng.uniform(0, 3) for n in range(1, regions)},
         )
         for lanes in range(1, count + 1)
     ]
 
 
-def is_allowed(option, homes):
-    used = {x: sum(home.bytes for home in homes if home.level == x) for x in option.capacities}
-    fits = all(used[level] <= capacity for level, capacity in option.capacities.items())
-    return fits and (not option.shape.chunk or any(home.per_chunk for home in homes))
+def covers(homes, start=0):
+    """Every way to give each use of a section from `start` on exactly one home."""
+    first = min((home.first for home in homes if home.first >= start), default=None)
+    if first is None:
+        return [()]
+    return [(h, *rest) for h in homes if h.first == first for rest in covers(homes, h.last + 1)]
+
+
+def cost(option, homes):
+    """Infinite if the homes are not allowed. This shares no code with the planners."""
+    for level, capacity in option.capacities.items():
+        own = [home for home in homes if home.level == level]
+        peaks = (
+            max(
+                sum(h.bytes for h in own if h.pool == pool and h.first <= region <= h.last)
+                for region in range(REGIONS)
+            )
+            for pool in {home.pool for home in own}
+        )
+        if sum(peaks) > capacity:
+            return inf
+    if option.shape.chunk and not any(home.per_chunk for home in homes):
+        return inf
+    needs = {need for home in homes for need in home.needs}
+    return option.ms + sum(home.ms for home in homes) + sum(option.charges[n] for n in needs)
 
 
 def least_ms(options):
     return min(
-        option.ms + sum(home.ms for home in homes)
+        cost(option, sum(choice, ()))
         for option in options
-        for homes in product(*option.homes.values())
-        if is_allowed(option, homes)
+        for choice in product(*map(covers, option.homes.values()))
     )
 
 
-@pytest.mark.parametrize("count", [1, 5, 3 * SHAPES_PER_SOLVE])
-def test_the_first_plan_is_the_optimum(count):
-    for seed in range(8):
-        options = random_options(seed, count)
-        found = next(solutions(options))
+def assert_sound(found):
+    assert found.ms == pytest.approx(cost(found.option, found.homes))
+    for section, homes in found.option.homes.items():
+        assert found.placed[section] in covers(homes)
+
+
+@pytest.mark.parametrize(
+    ("count", "regions", "seeds"),
+    [(1, 1, 8), (5, 1, 8), (3 * SHAPES_PER_SOLVE, 1, 4), (1, REGIONS, 30), (4, REGIONS, 10)],
+)
+def test_the_first_plan_is_the_optimum_and_greedy_is_no_better(count, regions, seeds):
+    for seed in range(seeds):
+        options = random_options(seed, count, regions)
+        found, rival = next(solutions(options)), next(greedy_solutions(options))
         assert found.ms == pytest.approx(least_ms(options)), seed
-        assert is_allowed(found.option, found.homes)
         assert (found.status, found.gap) == ("optimal", pytest.approx(0, abs=1e-6))
+        assert_sound(found)
+        assert_sound(rival)
+        assert found.ms <= rival.ms + 1e-9
 
 
-def test_later_plans_are_allowed_no_cheaper_and_all_different():
-    found = list(islice(solutions(random_options(0, 20)), 12))
-    staged = [s.staged for s in found]
-    assert len({(s.option.shape, frozenset(x)) for s, x in zip(found, staged, strict=True)}) == 12
+def test_shapes_with_many_sections_are_solved_apart_to_the_same_optimum():
+    options = random_options(1, 4, sections="abcdefghi")
+    assert next(solutions(options)).ms == pytest.approx(least_ms(options))
+
+
+@pytest.mark.parametrize("regions", [1, REGIONS])
+def test_later_plans_are_allowed_no_cheaper_and_all_different(regions):
+    found = list(islice(solutions(random_options(0, 20, regions)), 8))
+    assert len({(s.option.shape, s.staged) for s in found}) == 8
     assert [s.ms for s in found] == pytest.approx(sorted(s.ms for s in found))
-    assert all(is_allowed(s.option, s.homes) for s in found)
+    for solution in found:
+        assert_sound(solution)
 
 
-@pytest.mark.parametrize(("capacity", "staged"), [(3, ""), (6, "a"), (8, "bc"), (14, "abc")])
-def test_a_capacity_decides_what_is_staged(capacity, staged):
+def knapsack(capacity):
     sections = {"a": (5, 6), "b": (3, 4), "c": (3, 4)}  # the saving, and the bytes
     homes = {x: (Home(CACHE, 9), Home(L1, 9 - ms, size)) for x, (ms, size) in sections.items()}
-    found = solve([Option(Shape("x", 1), 1, {L1: capacity}, homes)])
-    assert "".join(sorted(found.staged)) == staged
+    return Option(Shape("x", 1), 1, {L1: capacity}, homes)
+
+
+@pytest.mark.parametrize(
+    ("capacity", "best", "greedy"), [(3, "", ""), (6, "a", "a"), (8, "bc", "a"), (14, "abc", "abc")]
+)
+def test_a_capacity_decides_what_is_staged(capacity, best, greedy):
+    assert solve([knapsack(capacity)]).staged == set(best)
+    assert fill(knapsack(capacity)).staged == set(greedy)
+
+
+def test_sections_that_are_never_live_together_share_their_space():
+    def stay(first, last):
+        return Home(CACHE, 9, first=first, last=last), Home(L1, 1, 8, first=first, last=last)
+
+    def staged(**homes):
+        return solve([Option(Shape("x", 1, phased=1), 1, {L1: 8}, homes)]).staged
+
+    assert staged(a=stay(0, 0), b=stay(1, 2)) == {"a", "b"}
+    assert len(staged(a=stay(0, 1), b=stay(1, 2))) == 1
 
 
 def test_chunks_with_nothing_to_stage_give_no_plan():
     option = Option(Shape("x", 1, chunk=8), 1, {L1: 9}, {"a": (Home(CACHE, 1),)})
     assert not list(solutions([option]))
+
+
+def test_without_time_the_plan_is_feasible_and_its_gap_holds_the_optimum():
+    found = next(solutions([knapsack(8)], seconds=0))
+    assert_sound(found)
+    assert found.status == "feasible"
+    assert found.ms * (1 - found.gap) <= least_ms([knapsack(8)]) < found.ms
+
+
+def test_an_answer_from_before_the_time_ran_out_is_kept(monkeypatch):
+    answers = [solve([knapsack(8)])]
+
+    def only_once(*_):
+        if not answers:
+            raise program.OutOfTime
+        return answers.pop()
+
+    monkeypatch.setattr(program, "solve", only_once)
+    monkeypatch.setattr(program, "SHAPES_PER_SOLVE", 1)
+    found = next(solutions([knapsack(8), knapsack(7)]))
+    assert (found.staged, found.status) == ({"b", "c"}, "feasible")
+    assert found.gap > 0

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import (
+    arrays_in,
     assigned,
     exposed,
+    surely_assigned,
     synchronises,
     target_of,
+    touched_arrays,
+    used,
     used_by,
     variables_in,
     written_arrays,
 )
 from tilewright.analysis.facts import Facts
-from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, For, Stmt, Var
+from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Stmt, Var
 from tilewright.ir.walk import bodies_of, statements
 
 
@@ -30,7 +34,7 @@ def is_one_to_one(digits: Iterable[tuple[int, int]]) -> bool:
 
 def has_independent_trips(loop: For, facts: Facts) -> bool:
     """The caller answers for variables that are read after the loop."""
-    if loop.proceed != TRUE or synchronises(loop.body):
+    if loop.proceed != TRUE or _is_ordered(loop.body):
         return False
     if exposed(loop.body) & assigned(loop.body).keys():
         return False
@@ -40,6 +44,40 @@ def has_independent_trips(loop: For, facts: Facts) -> bool:
         if access.array in written:
             by_array[access.array].append(access)
     return all(_commute(group) or _are_disjoint(group, loop) for group in by_array.values())
+
+
+def tie_between(first: Body, second: Body) -> str:
+    """Something that keeps two pieces of code from trading places; empty if nothing does."""
+    if first and second and _is_ordered(first + second):
+        return "a barrier or fence"
+    for one, other in ((first, second), (second, first)):
+        changed = assigned(one).keys() | written_arrays(one)
+        if names := changed & (used(other) | assigned(other).keys() | touched_arrays(other)):
+            return f"`{min(names)}`"
+    return ""
+
+
+def tie_within(loop: For, at: int, facts: Facts) -> str:
+    """Something that keeps the statements of `loop` before `at` and the rest from each having
+    a loop of their own; empty if nothing does. The answer also holds for fusing such loops."""
+    first, second = loop.body[:at], loop.body[at:]
+    if _is_ordered(loop.body):
+        return "a barrier or fence"
+    shared = assigned(first).keys() & (used(second) | assigned(second).keys())
+    shared |= assigned(second).keys() & used(first)
+    temporaries = surely_assigned(second) - exposed(first) - exposed(second)
+    if names := shared - temporaries:
+        return f"`{min(names)}`"
+    everything = list(accesses((loop,), facts))
+    for array in sorted(written_arrays(loop.body) & touched_arrays(first) & touched_arrays(second)):
+        if not _are_disjoint([access for access in everything if access.array == array], loop):
+            return f"`{array}`"
+    return ""
+
+
+def _is_ordered(body: Body) -> bool:
+    """Whether other work-items may rely on the order of this one's accesses."""
+    return synchronises(body) or any(isinstance(stmt, Fence) for stmt in statements(body))
 
 
 def _atomic_operations(group: list[Access]) -> set[str | None]:
@@ -70,8 +108,13 @@ def _are_disjoint(group: list[Access], loop: For) -> bool:
         return False
     if not inner.coefficient(loop.counter) or not counters.issuperset(inner.terms):
         return False
+    if any(arrays_in(atom) & written_arrays(loop.body) for atom in fixed.terms):
+        return False  # an offset that is loaded may change from trip to trip
     offsets = [access.form.constant - fixed.constant for access in group]
-    digits = [(c, first.facts.range(atom)[1] + 1) for atom, c in inner.terms.items()]
+    digits = [
+        (c, max(access.facts.range(atom)[1] for access in group) + 1)
+        for atom, c in inner.terms.items()
+    ]
     return is_one_to_one([*digits, (1, max(offsets) - min(offsets) + 1)])
 
 

@@ -4,13 +4,13 @@ The constants are those of recent x86 servers, roughly. They only need to rank p
 that the best is among those measured.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from math import gcd, prod
+from math import gcd, inf, prod
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
-from tilewright.analysis.work import runs_of
+from tilewright.analysis.work import Site, runs_of
 from tilewright.ir import For
 from tilewright.plan.cpu_shapes import cpu_shapes, keeps_phase
 from tilewright.plan.footprints import Footprints, Rows
@@ -37,9 +37,11 @@ BLOCK, TILE = 40, 4
 USABLE = 0.7  # of a cache, for our buffers
 
 
-def cpu_options(survey: Survey, target: CpuTarget) -> Iterator[Option]:
+def cpu_options(
+    survey: Survey, target: CpuTarget, wanted: Callable[[Shape], bool] = lambda _: True
+) -> Iterator[Option]:
     footprints = Footprints(survey)
-    for shape in cpu_shapes(survey, target):
+    for shape in filter(wanted, cpu_shapes(survey, target)):
         yield _Costs(survey, footprints, target, shape).option()
 
 
@@ -85,39 +87,53 @@ class _Costs:
             loop = self.survey.loops[self.survey.outer_loop]
             chunks = runs_of((loop,)) / max(self.shape.chunk, 1)
             cycles += chunks * (self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART)
-        return Option(self.shape, cycles * self.ms_per_cycle, capacities, homes)
+        ms = cycles * self.ms_per_cycle
+        return Option(self.shape, ms, capacities, homes, self.homes, self.meeting_ms())
+
+    def meeting_ms(self) -> float:
+        """Between two nests, every tile of a block puts its variables away and fetches them."""
+        shape, survey = self.shape, self.survey
+        if shape.slide or shape.lockstep or (shape.summed and shape.chunk) or not survey.is_free:
+            return inf
+        kept = survey.widest_bytes * max(len(survey.state[0]), 1) * prod(self.block.values())
+        return (self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART) * self.ms_per_cycle
 
     @cached_property
     def arithmetic(self) -> float:
         survey, hot = self.survey, self.survey.hot
         cycles = survey.operations * self.copies * OPERATION
         if hot:
-            trips = runs_of((*hot.around, hot.statement))
-            per_trip = hot.operations / trips
-            sums = isinstance(hot.statement, For) and survey.is_plain_sum(
-                hot.statement.counter.name
-            )
-            chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(survey.state[0])
-            spilled = max(self.registers() - self.target.vector_registers, 0)
-            busy = per_trip * self.copies * OPERATION
-            cycles += trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)
+            cycles += self.stalls(hot, *survey.state)
             if self.shape.summed:
                 cycles -= (cycles - (survey.operations - hot.operations) * self.copies) * (
                     1 - 1 / self.shape.lanes
                 )
                 cycles += runs_of(hot.around) * self.copies * 6
+        for loop, state in zip(survey.busy_loops[1:], survey.states[1:], strict=True):
+            cycles += self.stalls(loop, *state)
         return cycles * self.tiles
 
-    def registers(self) -> int:
+    def stalls(self, loop: Site, carried: set[str], steady: set[str]) -> float:
+        """What a tile loses in a loop: to its control, to chains of dependence and to spills."""
+        trips = runs_of((*loop.around, loop.statement))
+        per_trip = loop.operations / trips
+        sums = isinstance(loop.statement, For) and self.survey.is_plain_sum(
+            loop.statement.counter.name
+        )
+        chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(carried)
+        spilled = max(self.registers(carried | steady) - self.target.vector_registers, 0)
+        busy = per_trip * self.copies * OPERATION
+        return trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)
+
+    def registers(self, variables: set[str]) -> int:
         shape, varying = self.shape, self.survey.varying
-        carried, steady = self.survey.state
 
         def instances(name: str) -> int:
             along = ((shape.axis, shape.copies), (shape.second, shape.second_copies))
             return prod(copies for axis, copies in along if axis and name in varying[axis])
 
         window = self.copies if shape.slide else min(shape.copies, shape.second_copies)
-        return sum(map(instances, carried | steady)) + window + 2
+        return sum(map(instances, variables)) + window + 2
 
     def instructions(self, access: Access) -> float:
         """How often the whole kernel makes this access, once jammed copies share it."""

@@ -4,7 +4,7 @@ Each unit does one operation or one access to a scratchpad a cycle. What the pla
 is main memory here, which only the scalar unit reaches, one lane at a time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from math import prod
 
@@ -25,12 +25,12 @@ TRIP, TILE, BLOCK = 1, 4, 20  # cycles of loop control
 OWN_PORT = 0.9  # the scalar scratchpad serves a load without holding up the vector unit
 
 
-def dsp_options(survey: Survey, target: DspTarget) -> Iterator[Option]:
+def dsp_options(
+    survey: Survey, target: DspTarget, wanted: Callable[[Shape], bool] = lambda _: True
+) -> Iterator[Option]:
     footprints = Footprints(survey)
-    for shape in _shapes(survey, target):
-        option = _Costs(survey, footprints, target, shape).option()
-        if option.capacities[VECTOR_SCRATCHPAD] >= 0:
-            yield option
+    for shape in filter(wanted, _shapes(survey, target)):
+        yield _Costs(survey, footprints, target, shape).option()
 
 
 def general_ms(survey: Survey, target: DspTarget) -> float:

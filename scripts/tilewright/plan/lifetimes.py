@@ -25,13 +25,13 @@ def phased_options(survey: Survey, options: Sequence[Option]) -> Iterator[Option
     count = min(max(PRICED_PIECES // pieces, FEWEST_SHAPES), MOST_SHAPES)
     able = (option for option in options if option.meeting_ms < inf and option.bound < inf)
     for option in sorted(able, key=lambda option: option.bound)[:count]:
-        phased = _phased(survey, option)
+        phased = with_lifetimes(survey, option)
         fits = option.has_room([home for own in option.unhindered.values() for home in own])
         if not fits or phased.bound < (1 - TRIFLE) * option.bound:
             yield phased
 
 
-def _phased(survey: Survey, option: Option) -> Option:
+def with_lifetimes(survey: Survey, option: Option) -> Option:
     charges = {f"stop {n}": option.meeting_ms for n in range(1, len(survey.regions))}
     for region in survey.regions if option.shape.chunk else ():
         if region.loop and region.loop != survey.main_loop:

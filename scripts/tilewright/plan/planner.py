@@ -1,45 +1,87 @@
 """Finds the best plans for a problem."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
+from math import inf
 
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
-from tilewright.plan import cpu_costs, cuda_costs, dsp_costs
+from tilewright.plan.greedy import greedy_solutions
+from tilewright.plan.models import general_ms, options_for
+from tilewright.plan.options import Option, Solution
 from tilewright.plan.placements import placements
-from tilewright.plan.program import solutions
-from tilewright.recipes.plans import Plan
-from tilewright.targets import CpuTarget, DspTarget, Target
+from tilewright.plan.program import SECONDS, solutions
+from tilewright.plan.suggestions import Advice, advise
+from tilewright.recipes.plans import INFEASIBLE, Plan, Suggestion
+from tilewright.targets import Target
 from tilewright.transforms.specialise import specialise
 
 PLANS = 32
+PLANNERS = ("ilp", "greedy", "none")
+REWRITTEN_SHARE = 4  # one plan in so many is for the kernel with the suggestions applied
 
 
 def best_plans(
-    problem: Problem, target: Target, count: int = PLANS, planner: str = "ilp"
+    problem: Problem,
+    target: Target,
+    count: int = PLANS,
+    planner: str = "ilp",
+    seconds: float = SECONDS,
 ) -> list[Plan]:
-    """None if the kernel does nothing at these sizes."""
+    """None if the kernel does nothing at these sizes. `seconds` limits the solver."""
+    if planner not in PLANNERS:
+        raise ValueError(f"there is no planner {planner!r}")
     survey = Survey(problem, specialise(problem))
     if not survey.axes:
         return []
-    if isinstance(target, CpuTarget):
-        options = list(cpu_costs.cpu_options(survey, target))
-        general_ms = cpu_costs.general_ms(survey, target)
-    elif isinstance(target, DspTarget):
-        options = list(dsp_costs.dsp_options(survey, target))
-        general_ms = dsp_costs.general_ms(survey, target)
-    else:
-        options = list(cuda_costs.cuda_options(survey, target))
-        general_ms = cuda_costs.general_ms(survey, target)
-    options = [option.without_trifles() for option in options]
-    return [
-        Plan(
-            rank,
-            found.option.shape.stated(),
-            tuple(placements(survey, found, planner)),
-            found.ms,
-            found.status,
-            found.gap,
-            general_ms,
-        )
-        for rank, found in enumerate(islice(solutions(options), count))
-    ]
+    options, general = options_for(survey, target), general_ms(survey, target)
+    if all(option.bound == inf for option in options):
+        limit = _limit(options, target)
+        return [Plan(0, {}, (), general, INFEASIBLE, 0.0, general, planner, limit=limit)]
+
+    def plans(
+        survey: Survey, found: Iterator[Solution], count: int, suggestions: Sequence[Suggestion]
+    ) -> Iterator[Plan]:
+        for solution in islice(found, count):
+            yield Plan(
+                0,
+                solution.option.shape.stated(),
+                tuple(placements(survey, solution, planner)),
+                solution.ms,
+                solution.status,
+                solution.gap,
+                general,
+                planner,
+                tuple(str(region.nest.position or "") for region in survey.regions),
+                dict(solution.option.capacities),
+                tuple(suggestions),
+            )
+
+    # Both planners get the same suggestions, so that they differ only in what they place.
+    advice = (
+        Advice((), survey) if planner == "none" else advise(survey, target, options, seconds / 3)
+    )
+    unapplied = [replace(suggestion, applied=False) for suggestion in advice.suggestions]
+    found = list(plans(survey, _ranked(options, planner, seconds / 2), count, unapplied))
+    if advice.survey is not survey:
+        ranked = _ranked(options_for(advice.survey, target), planner, seconds / 6)
+        found += plans(advice.survey, ranked, -(-count // REWRITTEN_SHARE), advice.suggestions)
+        found.sort(key=lambda plan: plan.predicted_ms)
+    return [replace(plan, rank=rank) for rank, plan in enumerate(found[:count])]
+
+
+def _ranked(options: Sequence[Option], planner: str, seconds: float) -> Iterator[Solution]:
+    if planner == "ilp":
+        return solutions(options, seconds)
+    if planner == "none":
+        options = [option.leaving(option.homes) for option in options if not option.shape.phased]
+    return greedy_solutions(options)
+
+
+def _limit(options: Sequence[Option], target: Target) -> str:
+    """What the shape that comes nearest to fitting lacks."""
+    lacks = (min((room, level) for level, room in option.capacities.items()) for option in options)
+    room, level = max(lacks, default=(0, ""))
+    cause = f"the nearest needs {-room} more bytes of {level}" if level else "none suits its grid"
+    return f"no tile shape fits {target.device}, so the kernel is left as it is: {cause}"

@@ -4,7 +4,74 @@ from dataclasses import dataclass
 
 from tilewright.ir import Kernel, Problem
 from tilewright.recipes.steps import Step
+from tilewright.transforms.columns import in_columns
+from tilewright.transforms.distribute import cut, distribute
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.fuse import fuse
+from tilewright.transforms.overlay import overlay
+from tilewright.transforms.registers import keep_in_registers
+from tilewright.transforms.reorder import interchange
+from tilewright.transforms.sharing import share_loads
+from tilewright.transforms.simplify import simplify
 from tilewright.transforms.stretches import dissolve, enclose
+
+
+@dataclass(frozen=True)
+class RewriteLoops(Step):
+    """One of the planner's suggestions. A fusion names its loops in pairs, outermost first."""
+
+    kind: str
+    loops: tuple[str, ...]
+    at: int = 0
+
+    def apply(self, kernel: Kernel, problem: Problem, *, regardless: bool = False) -> Kernel:
+        """`regardless` ignores dependences, to learn what an illegal change would be worth."""
+        match self.kind, self.loops:
+            case "split", (loop,):
+                return simplify(cut(kernel, loop, self.at))
+            case "distribute", (loop,):
+                return simplify(distribute(kernel, loop, self.at))
+            case "interchange", (outer, inner):
+                relaxed = problem.relaxed
+                swapped = interchange(kernel, outer, inner, relaxed=relaxed, regardless=regardless)
+                return keep_in_registers(swapped)
+            case "fuse", loops:
+                for first, second in zip(loops[::2], loops[1::2], strict=True):
+                    kernel = simplify(fuse(kernel, first, second, regardless=regardless))
+                return share_loads(keep_in_registers(kernel))
+        raise Illegal(f"there is no way to {self.kind} {len(self.loops)} loop(s)")
+
+    def describe(self) -> str:
+        first, *others = (f"`{loop}`" for loop in self.loops)
+        match self.kind:
+            case "split":
+                return f"Split the loop over {first} in two, before trip {self.at}."
+            case "distribute":
+                return f"Distribute the loop over {first}: give each of its two parts a loop."
+            case "interchange":
+                return f"Interchange the loops over {first} and {others[0]}."
+        inner = ", and the loops inside them" * (len(others) > 1)
+        return f"Fuse the loops over {first} and {others[0]}{inner}."
+
+
+@dataclass(frozen=True)
+class ShareSpace(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return overlay(kernel)
+
+    def describe(self) -> str:
+        return "Let tiles whose lifetimes don't meet share their space."
+
+
+@dataclass(frozen=True)
+class KeepInColumns(Step):
+    array: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return in_columns(kernel, self.array)
+
+    def describe(self) -> str:
+        return f"Keep each thread's {self.array} in a column of shared memory."
 
 
 @dataclass(frozen=True)

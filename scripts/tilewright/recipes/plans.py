@@ -46,6 +46,8 @@ class Shape:
     asynchronous: int = 0  # 1 where rotating buffers are filled by `cp.async`
     blocks: int = 1  # of a group kernel's own blocks along x, run as one
     second_blocks: int = 1
+    warps: int = 0  # on a GPU, the warps that divide the work of 32 work-items among them
+    buffer: int = 0  # values that those warps can have on their way to each other
     phased: int = 0  # 1 where sections come and go between loop nests, and share their space
 
     def tile(self) -> dict[str, int]:

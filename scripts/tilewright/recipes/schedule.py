@@ -6,9 +6,9 @@ from itertools import chain
 
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir.build import Names
-from tilewright.recipes.nest_steps import Dissolve, Enclose
-from tilewright.recipes.plans import CACHE, Plan, Shape
-from tilewright.recipes.steps import Split, Stage, Step
+from tilewright.recipes.nest_steps import Dissolve, Enclose, KeepInColumns, ShareSpace
+from tilewright.recipes.plans import CACHE, SHARED, Plan, Shape
+from tilewright.recipes.steps import Split, Stage, Step, Unroll
 
 
 def walks_second_first(survey: Survey, shape: Shape) -> bool:
@@ -87,3 +87,16 @@ class Schedule:
         yield Enclose(nests, candidate.first, candidate.last, stretch)
         yield replace(staging, within=stretch)
         yield Dissolve(stretch)
+
+    def last_steps(self) -> Iterator[Step]:
+        """They follow the target's own, which have put threads, copies and barriers in place."""
+        for own in self.own_arrays:
+            if self.levels[own.name] == SHARED:
+                yield KeepInColumns(own.array)
+                continue
+            # Registers have no addresses, so the loops that index them must go.
+            for name, loop in self.survey.loops.items():
+                if any(loop.counter in access.form.terms for access in own.accesses):
+                    yield Unroll(name, self.survey.trips(name))
+        if self.shape.phased:
+            yield ShareSpace()

@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
 from tilewright.recipes.cpu import CpuSchedule
-from tilewright.recipes.cuda import CudaSchedule
+from tilewright.recipes.cuda import CudaSchedule, cuda_knobs
 from tilewright.recipes.dsp import DspSchedule
-from tilewright.recipes.plans import CACHE, Plan
+from tilewright.recipes.nest_steps import RewriteLoops
+from tilewright.recipes.plans import CACHE, INFEASIBLE, Plan
 from tilewright.recipes.recipe import GENERAL, Recipe, to_json
 from tilewright.recipes.schedule import Knobs
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -36,19 +38,35 @@ class Variant:
 
 def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list[Variant]:
     """The general mapping, then every plan's first variant, then their others."""
-    survey = Survey(problem, specialise(problem))
-    schedule = _SCHEDULES[type(target)]
+    surveyed = cache(partial(survey_after, problem))
     found: dict[str, tuple[int, Variant]] = {}
-    for plan in plans:
+    for plan in (plan for plan in plans if plan.solver_status != INFEASIBLE):
+        rewrites = rewrites_of(plan)
+        survey = surveyed(rewrites)
         for place, knobs in enumerate(_knobs(survey, plan, target)):
-            recipe = tuple(schedule(survey, plan, knobs).steps())
+            schedule = _SCHEDULES[type(target)](survey, plan, knobs)
+            specialising, *tiling = schedule.steps()
+            recipe = (specialising, *rewrites, *tiling, *schedule.last_steps())
             name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
             choices = asdict(plan.tiling()) | {k: int(v) for k, v in asdict(knobs).items()}
             choices |= {f"place {p.section}": p.level for p in plan.placements}
+            choices |= {"rewritten": len(rewrites)} if rewrites else {}
             predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
             found.setdefault(name, (place, Variant(name, plan.rank, recipe, choices, predicted)))
     general = Variant("general", None, GENERAL, {}, plans[0].general_ms if plans else 0.0)
     return [general, *(variant for _, variant in sorted(found.values(), key=lambda row: row[0]))]
+
+
+def rewrites_of(plan: Plan) -> tuple[RewriteLoops, ...]:
+    return tuple(RewriteLoops(s.kind, s.loops, s.at) for s in plan.suggestions if s.applied)
+
+
+def survey_after(problem: Problem, rewrites: Sequence[RewriteLoops]) -> Survey:
+    """The kernel that a plan with these rewrites was made for."""
+    kernel = specialise(problem)
+    for rewrite in rewrites:
+        kernel = rewrite.apply(kernel, problem)
+    return Survey(problem, kernel)
 
 
 def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
@@ -56,11 +74,11 @@ def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
         yield Knobs()  # Nothing is timed there, so nothing could choose among others.
         return
     if not isinstance(target, CpuTarget):
-        yield from (Knobs(unroll) for unroll in (8, 4))
+        yield from cuda_knobs(survey, plan)
         return
-    staged = {placement.section for placement in plan.placements if placement.level != CACHE}
+    staged = {placement.array for placement in plan.placements if placement.level != CACHE}
     writes_back = any(
-        c.name in staged and c.is_written and not c.is_total for c in survey.candidates
+        c.array in staged and c.is_written and not c.is_total for c in survey.candidates
     )
     aligned = plan.tiling().aligned
     writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)

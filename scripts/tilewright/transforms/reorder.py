@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tilewright.analysis.dependence import outlives, sums_of
-from tilewright.ir import TRUE, Binding, Body, For, Kernel, Var
+from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
+from tilewright.analysis.facts import Facts
+from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Var
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import map_bodies
+from tilewright.ir.walk import map_bodies, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, loops_named, nested, rewrite_loops
+from tilewright.transforms.nests import (
+    constant_count,
+    loops_named,
+    nested,
+    rewrite_loops,
+    rewrite_loops_knowing,
+)
 
 
 def reorder(kernel: Kernel, order: Sequence[str], *, relaxed: bool) -> Kernel:
@@ -47,6 +54,40 @@ def _reordered(outermost: For, order: Sequence[str], kernel: Kernel, relaxed: bo
             raise Illegal("parallel and serial loops can't trade places")
         plain_sums(outermost, body, kernel, relaxed)
     return nested([loops[name] for name in order], body)
+
+
+def interchange(
+    kernel: Kernel, outer: str, inner: str, *, relaxed: bool, regardless: bool = False
+) -> Kernel:
+    """Swaps two serial loops, if they only add up or if either has independent trips.
+
+    `regardless` skips that test. Its answer is only good for costing.
+    """
+    if plain_loop(kernel, outer).body != (within := plain_loop(kernel, inner),):
+        raise Illegal(f"the loops over {outer}, {inner} are not directly nested")
+
+    def rule(old: For, facts: Facts) -> Body:
+        swapped = replace(within, body=(replace(old, body=within.body),))
+        atomics = any(isinstance(stmt, Atomic) for stmt in statements(old.body))
+        is_free = (
+            (relaxed or not atomics)
+            and not outlives(old, kernel.body)
+            and any(has_independent_trips(loop, facts) for loop in (old, swapped))
+        )
+        if not is_free and not regardless:
+            plain_sums(old, within.body, kernel, relaxed)
+        return (swapped,)
+
+    return rewrite_loops_knowing(kernel, outer, rule)
+
+
+def plain_loop(kernel: Kernel, name: str) -> For:
+    """The one loop of this name, if it is serial and makes a fixed number of trips."""
+    loop, *copies = loops_named(kernel.body, name)
+    if copies or loop.binding.is_parallel or loop.proceed != TRUE:
+        raise Illegal(f"the loop over `{name}` is not one plain counted loop")
+    constant_count(loop)
+    return loop
 
 
 def plain_sums(loop: For, body: Body, kernel: Kernel, relaxed: bool) -> list[Var]:

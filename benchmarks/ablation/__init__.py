@@ -1,0 +1,1 @@
+"""Compares the planners `ilp`, `greedy` and `none`, and times the planning itself."""

@@ -1,0 +1,48 @@
+"""What the cost model predicts for finished plans on other targets, such as a share of a GPU."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+
+from tilewright.analysis.survey import Survey
+from tilewright.ir import Problem
+from tilewright.plan.lifetimes import with_lifetimes
+from tilewright.plan.models import shape_options
+from tilewright.plan.options import Home, Option
+from tilewright.recipes.plans import INFEASIBLE, Placement, Plan
+from tilewright.recipes.variants import rewrites_of, survey_after
+from tilewright.targets import Target
+
+
+def predicted_ms(
+    problem: Problem, plans: Sequence[Plan], targets: Sequence[Target]
+) -> list[list[float]]:
+    """By target, then by plan. It is infinite where the model does not offer that plan."""
+    found = [[inf] * len(plans) for _ in targets]
+    usable = [(n, plan) for n, plan in enumerate(plans) if plan.solver_status != INFEASIBLE]
+    for rewrites in dict.fromkeys(rewrites_of(plan) for _, plan in usable):
+        survey = survey_after(problem, rewrites)
+        shapes = {n: replace(p.tiling(), phased=0) for n, p in usable if rewrites_of(p) == rewrites}
+        for row, target in zip(found, targets, strict=True):
+            wanted = set(shapes.values()).__contains__
+            options = {option.shape: option for option in shape_options(survey, target, wanted)}
+            for n, shape in shapes.items():
+                row[n] = _cost(survey, options[shape], plans[n]) if shape in options else inf
+    return found
+
+
+def _cost(survey: Survey, option: Option, plan: Plan) -> float:
+    phased = plan.tiling().phased
+    option = with_lifetimes(survey, option) if phased else option
+    sections = {whole.name: whole.name for whole in survey.candidates}
+    sections |= {piece.name: name for name, own in survey.pieces.items() for piece in own}
+
+    def matches(home: Home, placement: Placement) -> bool:
+        same_time = not phased or (home.first, home.last) == (placement.first, placement.last)
+        return home.level == placement.level and same_time
+
+    placed = {}
+    for placement in plan.placements:
+        homes = option.homes[sections[placement.section]]
+        placed[placement.section] = tuple(home for home in homes if matches(home, placement))[:1]
+    return option.cost(placed) if all(placed.values()) else inf
