@@ -28,7 +28,7 @@ NEARLY_PURE, RELATIVE_IF_NEARLY_PURE = 1e-4, 1e-6  # for diffusion, whose formul
 _STATES = 256  # distinct ones; the points are drawn from them
 _SMALL_POINTS = 269  # a prime, and more than two blocks
 _UNDERFLOW, _STEADY_FLOOR = 1e-250, 1e-60  # Rates below these are not told from 0.
-_PROPERTIES = {
+PROPERTIES = {
     "viscosity": "viscosity",
     "conductivity": "thermal_conductivity",
     "diffusion": "mix_diff_coeffs",
@@ -50,8 +50,8 @@ def answers_for(gas: Gas, spec: MechanismSpec, states: States) -> Answers:
     places, values, margins = [], [], []
     for place in range(len(states)):
         states.visit(gas, place)
-        if spec.quantity in _PROPERTIES:
-            value = getattr(gas, _PROPERTIES[spec.quantity])
+        if spec.quantity in PROPERTIES:
+            value = getattr(gas, PROPERTIES[spec.quantity])
             cancels = spec.quantity == "diffusion" and gas.Y > 1 - NEARLY_PURE
             margin = np.where(cancels, RELATIVE_IF_NEARLY_PURE, RELATIVE) * abs(value)
         elif found := rates.net_and_gross():
