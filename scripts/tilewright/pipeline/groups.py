@@ -1,4 +1,4 @@
-"""The private files of the groups of kernels that share a device: `.work/sharing/GROUP/[TARGET/]`."""
+"""The private files of groups that share a device: `.work/sharing/GROUP/[TARGET/]`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict

@@ -1,7 +1,8 @@
 """Tunes a kernel for each share of its device, and stores the variants that win on one."""
 
 import shutil
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
 from math import inf
 from typing import Any
@@ -28,23 +29,13 @@ CARRIED_WITHOUT_GPU, FRESH_WITHOUT_GPU = 2, 1
 
 
 def run(job: Job) -> dict[str, Any]:
-    machine = job.machine
-    assert isinstance(machine, Machine)
     if refusal := job.parsed.get("refusal"):
         raise KernelError(f"only a kernel that can be parsed can share a device: {refusal}")
     tried = read_table(job.files.measurements, Measurement)
-    tried = [row for row in tried if row.device == machine.device and row.status == "ok"]
-    with ExitStack() as stack:
-        bench, session = stack.enter_context(bench_of(job)), None
-        bench.use_fresh_inputs()
-        if bench.has_device:
-            references = {job.kernel: reference_of(job).fresh()}
-            session = stack.enter_context(closing(Session(references, machine)))
-        sizes = session.sizes if session else even_slots(machine)
-        shares = [*accumulate(sizes[:-1]), units_of(machine)]
-        forecast = Forecast(bench.problem, machine, shares, job.spec.planner)
-        slowest = max((row.median_ms or 0.0 for row in tried), default=0.0)
-        trials = Trials(bench, forecast, session, slowest)
+    tried = [row for row in tried if row.device == job.machine.device and row.status == "ok"]
+    with trials_of(job, tried) as trials:
+        forecast, session = trials.forecast, trials.session
+        sizes = session.sizes if session else even_slots(forecast.machine)
         leaders = _leaders(job, tried, forecast, CARRIED if session else CARRIED_WITHOUT_GPU)
         is_planned = not job.spec.macros or job.spec.macros.transforms
         ladder = Ladder(len(sizes), forecast.variants if is_planned else lambda _: [], trials.time)
@@ -57,6 +48,23 @@ def run(job: Job) -> dict[str, Any]:
         write_table(ladder_path(job.files), ShareRow, trials.rows(winners, solo), job.provenance)
     job.say(f"{len(winners)} variant(s) win on {len(sizes)} share(s)")
     return {"slots": sizes, "obstacle": session.obstacle if session else ""}
+
+
+@contextmanager
+def trials_of(job: Job, tried: list[Measurement]) -> Iterator[Trials]:
+    machine = job.machine
+    assert isinstance(machine, Machine)
+    with ExitStack() as stack:
+        bench, session = stack.enter_context(bench_of(job)), None
+        bench.use_fresh_inputs()
+        if bench.has_device:
+            references = {job.kernel: reference_of(job).fresh()}
+            session = stack.enter_context(closing(Session(references, machine)))
+        sizes = session.sizes if session else even_slots(machine)
+        shares = [*accumulate(sizes[:-1]), units_of(machine)]
+        slowest = max((row.median_ms or 0.0 for row in tried), default=0.0)
+        forecast = Forecast(bench.problem, machine, shares, job.spec.planner)
+        yield Trials(bench, forecast, session, slowest)
 
 
 def _leaders(job: Job, tried: list[Measurement], forecast: Forecast, count: int) -> list[Variant]:

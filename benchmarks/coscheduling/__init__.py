@@ -1,0 +1,1 @@
+"""Kernels that share a device: the program, the ladder, and mixed pairs."""

@@ -1,0 +1,1 @@
+"""The search and the space builder, against Kernel Tuner."""

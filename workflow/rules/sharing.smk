@@ -1,0 +1,73 @@
+from tilewright.pipeline.groups import shared_targets
+
+GROUP = "--group {wildcards.group:q}"
+
+
+wildcard_constraints:
+    group=r"[^/]+",
+
+
+def ladders_of(wildcards):
+    kernels = RUN.groups[wildcards.group]
+    return expand(rules.ladder.output.receipt, kernel=kernels, target=wildcards.target)
+
+
+def coruns_of(wildcards):
+    targets = shared_targets(RUN.targets)
+    return expand(rules.corun.output.receipt, group=wildcards.group, target=targets)
+
+
+rule ladder:
+    """Tunes a kernel for each share of its device, starting from its solo winner."""
+    input:
+        rules.select.output.receipt,
+    output:
+        receipt=".work/kernels/{kernel}/{target}/ladder.done",
+    log:
+        ".work/kernels/{kernel}/{target}/ladder.log",
+    threads: timing_cores
+    conda:
+        "../envs/compiler.yaml"
+    params:
+        python=PYTHON,
+    shell:
+        f"{CALL} ladder {KERNEL} {TARGET}"
+
+
+rule corun:
+    """Picks variants and shares for a group, and runs the best plans beside both baselines."""
+    input:
+        ladders_of,
+        ".work/sharing/{group}/group.json",
+    output:
+        receipt=".work/sharing/{group}/{target}/corun.done",
+    log:
+        ".work/sharing/{group}/{target}/corun.log",
+    threads: timing_cores
+    conda:
+        "../envs/compiler.yaml"
+    params:
+        python=PYTHON,
+    shell:
+        f"{CALL} corun {GROUP} {TARGET}"
+
+
+rule share:
+    """Gathers a group's plan for each target."""
+    input:
+        coruns_of,
+        ".work/sharing/{group}/group.json",
+    output:
+        "sharing/{group}/plan.parquet",
+        receipt=".work/sharing/{group}/share.done",
+    log:
+        ".work/sharing/{group}/share.log",
+    conda:
+        "../envs/compiler.yaml"
+    params:
+        python=PYTHON,
+    shell:
+        f"{CALL} share {GROUP}"
+
+
+SHARING_PLANS = expand(rules.share.output, group=RUN.groups)
