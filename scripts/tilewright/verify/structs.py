@@ -1,0 +1,91 @@
+"""Fills, loads and compares an array of mixed structs member by member. Padding doesn't count."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tilewright.config.spec import Tolerance
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Member, Parameter, Scalar
+from tilewright.runtime.host.memory import Array
+from tilewright.runtime.structs import holds_records, layout, record_size
+from tilewright.verify.cases import Output
+from tilewright.verify.compare import wrong_output
+from tilewright.verify.tolerance import Allowance, allowance_for
+
+
+def _bytes_of(member: Member, words: Array, parameter: Parameter) -> Array:
+    """A view, with a row for each record."""
+    rows = words.reshape(-1).view(np.uint8).reshape(-1, record_size(parameter))
+    return rows[:, member.offset : member.offset + member.count * member.type.size]
+
+
+def _values_of(member: Member, words: Array, parameter: Parameter) -> Array:
+    values = _bytes_of(member, words, parameter).copy().view(member.type.value)
+    return values if member.count > 1 else values.reshape(-1)
+
+
+def fill_members(
+    words: Array, parameter: Parameter, fill: Callable[[Parameter, Array], Array]
+) -> Array:
+    """`fill` draws one long run for each type, so that members differ from each other."""
+    words[...] = 0
+    records = words.nbytes // record_size(parameter)
+    for kind in dict.fromkeys(member.type for member in parameter.members):
+        members = [member for member in parameter.members if member.type is kind]
+        drawn_as = Scalar.I64 if kind is Scalar.BOOL else kind
+        flat = np.empty(records * sum(member.count for member in members), drawn_as.value)
+        fill(replace(parameter, type=drawn_as, members=()), flat)
+        flat = (flat % 2).astype(bool) if kind is Scalar.BOOL else flat
+        for member in members:
+            own, flat = flat[: records * member.count], flat[records * member.count :]
+            target = _bytes_of(member, words, parameter)
+            target[...] = own.view(np.uint8).reshape(target.shape)
+    return words
+
+
+def as_words(records: Array, parameter: Parameter, shape: tuple[int, ...], subject: str) -> Array:
+    """The contents of a file, which must have the struct's layout."""
+    if not holds_records(records.dtype, parameter):
+        raise ConfigError(
+            f"{subject} holds {records.dtype}, but the kernel takes {layout(parameter)}",
+            hint="Make the dtype with `align=True`.",
+        )
+    words = np.ascontiguousarray(records).reshape(-1).view(parameter.type.value)
+    if words.size != np.prod(shape):
+        wanted = np.prod(shape) // parameter.components
+        raise ConfigError(f"{subject} has the shape {records.shape}, not {wanted} elements")
+    return words.reshape(shape)
+
+
+def wrong_members(
+    parameter: Parameter,
+    got: Array,
+    before: Array,
+    output: Output,
+    *,
+    only: Array | None,
+    is_sample: bool,
+) -> str | None:
+    """As `wrong_output`. Integers are exact, and a configured tolerance is for the floats."""
+    given = output.allowance
+
+    def spread(mask: Array, member: Member) -> Array:
+        by_byte = np.repeat(mask.reshape(-1), parameter.type.size)
+        bits = _bytes_of(member, by_byte, parameter).copy().view(f"u{member.type.size}") != 0
+        return bits if member.count > 1 else bits.reshape(-1)
+
+    for member in parameter.members:
+        have, old, want = (_values_of(member, a, parameter) for a in (got, before, output.values))
+        written = spread(output.written, member)
+        allowance = Allowance(0.0, 0.0, given.outliers)
+        if member.type.is_float:
+            default = allowance_for(Tolerance(outliers=given.outliers), want, written)
+            allowance = given if given.relative or given.absolute else default
+        name = f"{parameter.name}.{member.name}".rstrip(".")
+        mask = None if only is None else spread(only, member)
+        wanted = Output(want, written, allowance)
+        if complaint := wrong_output(name, have, old, wanted, only=mask, is_sample=is_sample):
+            return complaint
+    return None
