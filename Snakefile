@@ -21,6 +21,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/kernel.smk"
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/tune.smk"
+include: "workflow/rules/sharing.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -31,5 +32,6 @@ rule all:
         expand(rules.probe.output, target=RUN.targets),
         expand([*rules.parse.output, *rules.reference.output], kernel=RUN.kernels),
         for_each_pair(*rules.plan.output, *rules.generate.output, *rules.select.output),
+        expand(rules.share.output, group=RUN.groups),
         rules.summarise.output,
         rules.report.output,

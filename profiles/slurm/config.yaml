@@ -22,6 +22,8 @@ set-threads:
   probe: 8
   benchmark: 8
   select: 8
+  ladder: 8
+  corun: 8
 
 # Only these jobs get a GPU, and only for the target `cuda`. They must all land on one model:
 # where a partition has several, add `gpu_model` or `constraint` to each.
@@ -32,6 +34,8 @@ set-resources:
     gpu: *gpu
     mem_mb: &memory 16000 * attempt
     runtime: 60 * attempt
-  select:
+  select: &on_the_device
     gpu: *gpu
     mem_mb: *memory
+  ladder: *on_the_device
+  corun: *on_the_device

@@ -1,5 +1,7 @@
 import sys
 
+from tilewright.pipeline.groups import shared_targets
+
 PYTHON = sys.executable
 
 # `exec` makes Snakemake the job's parent, so the job can tell when it is gone. `-P` keeps a
@@ -12,6 +14,7 @@ KERNEL = "--kernel {wildcards.kernel:q}"
 TARGET = "--target {wildcards.target:q}"
 ROUND = "--round {wildcards.round}"
 SHARD = "--shard {wildcards.shard}"
+GROUP = "--group {wildcards.group:q}"
 
 
 wildcard_constraints:
@@ -19,6 +22,7 @@ wildcard_constraints:
     target=r"[^/]+",
     round=r"\d+",
     shard=r"\d+",
+    group=r"[^/]+",
 
 
 def for_each_pair(*patterns):
@@ -37,6 +41,16 @@ def previous_round(wildcards):
 
 def last_round(wildcards):
     return shards_of(wildcards, RUN.rounds - 1)
+
+
+def ladders_of(wildcards):
+    kernels = RUN.groups[wildcards.group]
+    return expand(rules.ladder.output.receipt, kernel=kernels, target=wildcards.target)
+
+
+def coruns_of(wildcards):
+    targets = shared_targets(RUN.targets)
+    return expand(rules.corun.output.receipt, group=wildcards.group, target=targets)
 
 
 def timing_cores(wildcards):

@@ -2,6 +2,7 @@ rule summarise:
     """Gathers a row for each kernel, target and device model."""
     input:
         for_each_pair(rules.select.output.receipt),
+        expand(rules.share.output, group=RUN.groups),  # They need the cache that this clears.
         ".work/summary.json",
     output:
         "summary.parquet",

@@ -1,22 +1,3 @@
-from tilewright.pipeline.groups import shared_targets
-
-GROUP = "--group {wildcards.group:q}"
-
-
-wildcard_constraints:
-    group=r"[^/]+",
-
-
-def ladders_of(wildcards):
-    kernels = RUN.groups[wildcards.group]
-    return expand(rules.ladder.output.receipt, kernel=kernels, target=wildcards.target)
-
-
-def coruns_of(wildcards):
-    targets = shared_targets(RUN.targets)
-    return expand(rules.corun.output.receipt, group=wildcards.group, target=targets)
-
-
 rule ladder:
     """Tunes a kernel for each share of its device, starting from its solo winner."""
     input:
@@ -62,12 +43,10 @@ rule share:
         receipt=".work/sharing/{group}/share.done",
     log:
         ".work/sharing/{group}/share.log",
+    localrule: True
     conda:
         "../envs/compiler.yaml"
     params:
         python=PYTHON,
     shell:
         f"{CALL} share {GROUP}"
-
-
-SHARING_PLANS = expand(rules.share.output, group=RUN.groups)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from tilewright.pipeline.groups import group_folder
 from tilewright.pipeline.workspace import WORK, read_json, read_receipt, work_folder, write_json
 
 _FILE = WORK / "graph.json"
@@ -29,6 +30,7 @@ class Graph:
     def exit_status(self) -> int:
         """0 if no kernel failed, 2 if one's config was wrong, else 1."""
         folders = [work_folder(*pair) for pair in self.pairs] + list(map(work_folder, self.kernels))
+        folders += [group_folder(name) / target for name in self.groups for target in self.targets]
         receipts = (path for folder in folders for path in (self.results / folder).glob("*.done"))
         failures = [failure for path in receipts if (failure := read_receipt(path).failure)]
         return max((2 if failure.in_config else 1 for failure in failures), default=0)

@@ -13,6 +13,7 @@ from typing import Any
 from tilewright.config.spec import KernelSpec, to_json
 from tilewright.diagnostics import ToolError
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
+from tilewright.pipeline.groups import refresh_group
 from tilewright.pipeline.run import Run
 from tilewright.pipeline.workspace import (
     DOUBTED,
@@ -44,6 +45,8 @@ def write_requests(run: Run) -> None:
     for kernel, name in run.graph.pairs:
         write_json(work_folder(kernel, name) / "search.json", search)
         _refresh_pair(kernel, name)
+    for name in run.graph.groups:
+        refresh_group(run.config.sharing[name], list(run.targets))
     left_out = [spec for spec in run.config.kernels.values() if spec.name not in run.kernels]
     outdated = [spec.name for spec in left_out if _has_changed(spec, run.config.seed)]
     write_json(WORK / "summary.json", {"kernels": list(run.config.kernels), "outdated": outdated})
