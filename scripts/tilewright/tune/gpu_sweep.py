@@ -9,10 +9,11 @@ from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
 from tilewright.targets import CudaTarget
 from tilewright.tune.block_sizes import other_block_sizes
-from tilewright.tune.candidates import Candidate, candidates_of
+from tilewright.tune.candidates import Candidate
 from tilewright.tune.carried import read_carried
 from tilewright.tune.evaluate import Bench
 from tilewright.tune.finals import choose
+from tilewright.verify.reference import Reference
 
 WRITER = "rows"
 _SWEEP_SHARE = 0.5  # of a kernel's time; the finals build a second reference and check six times
@@ -31,9 +32,11 @@ class Setting:
 def sweep_kernel(files: TargetFiles, setting: Setting, seconds: float) -> KernelResult:
     sweep_end = time.monotonic() + _SWEEP_SHARE * seconds
     job, target = read_carried(files), setting.target
-    candidates = candidates_of(job.variants[: setting.budget], job.original, target)
-    cache = setting.cache / files.kernel
-    with Bench(job.kernel, job.spec, job.original, target, cache, job.seed, setting.cores) as bench:
+    reference = Reference(
+        job.original, job.kernel, job.spec, job.seed, setting.cache / files.kernel
+    )
+    with Bench(reference, target, setting.cores) as bench:
+        candidates = bench.candidates(job.variants[: setting.budget])
         blocks = other_block_sizes(job.original, bench.problem)
         order = [*candidates[:_LEADING], *blocks, *candidates[_LEADING:]]
         rows = _sweep(bench, order, files.kernel, setting.output, sweep_end)
