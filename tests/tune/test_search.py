@@ -3,7 +3,7 @@ import math
 import statistics
 
 import pytest
-from tilewright.tune.rounds import round_totals, shards_per_round
+from tilewright.tune.rounds import round_totals
 from tilewright.tune.search import propose
 from tilewright.tune.space import space_of
 
@@ -63,6 +63,13 @@ def test_copes_with_like_candidates_ragged_choices_and_nothing_but_failures():
     assert len(set(batch) - set(range(10))) == 8
 
 
-def test_a_large_budget_is_cut_into_shards_not_more_rounds():
-    assert round_totals(64) == [13, 26, 39, 52, 64]
-    assert (len(round_totals(2000)), shards_per_round(2000)) == (8, 4)
+def test_a_vast_space_is_searched_through_a_shortlist(monkeypatch):
+    monkeypatch.setattr("tilewright.tune.search._SHORTLIST", 60)
+    assert best_of(search(CHOICES, None, 64, seed=0)) == 1
+    assert len(search(CHOICES, range(len(CHOICES)), 400, seed=0)) == 400
+
+
+def test_a_choice_with_many_values_is_pooled():
+    space = space_of([{"n": n, "name": f"t{n % 500}"} for n in range(5000)])
+    results = {n: 1.0 + abs(n - 3000) for n in range(0, 5000, 250)}
+    assert abs(propose(space, results, 1, seed=0)[0] - 3000) < 250

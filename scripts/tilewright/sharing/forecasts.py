@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf, isfinite
 
 from tilewright.ir import Problem
-from tilewright.plan.planner import best_plans, predicted_ms
+from tilewright.plan.planner import best_plans
+from tilewright.plan.repricing import predicted_ms
 from tilewright.recipes.plans import Plan
 from tilewright.recipes.variants import Variant, variants_of
 from tilewright.sharing.shares import Machine, share_of
@@ -21,6 +23,7 @@ class Forecast:
     planner: str = "ilp"
     plans: dict[str, Plan] = field(default_factory=dict)  # by variant
     _curves: dict[str, list[float]] = field(default_factory=dict)
+    _made_for: dict[str, int] = field(default_factory=dict)
 
     def variants(self, count: int, plans: int = PLANS_PER_RUNG) -> list[Variant]:
         """Those that are planned for `count` slots, the most promising first."""
@@ -31,15 +34,17 @@ class Forecast:
         for variant in variants:
             assert variant.plan is not None
             self.plans.setdefault(variant.name, by_rank[variant.plan])
+            self._made_for.setdefault(variant.name, self.shares[count - 1])
         return variants
 
     def ms(self, variant: Variant, count: int) -> float:
-        """On a GPU. A variant with no plan is taken to scale with the multiprocessors."""
-        if variant.name not in self.plans:
-            return (variant.predicted_ms or 1.0) * self.shares[-1] / self.shares[count - 1]
-        if variant.name not in self._curves:
+        """On a GPU. What the model can't price is taken to scale with the multiprocessors."""
+        if variant.name in self.plans and variant.name not in self._curves:
             shares = [share_of(self.machine, units) for units in self.shares]
             gpus = [share for share in shares if isinstance(share, CudaTarget)]
             found = predicted_ms(self.problem, [self.plans[variant.name]], gpus)
             self._curves[variant.name] = [ms for (ms,) in found]
-        return self._curves[variant.name][count - 1]
+        if isfinite(sum(curve := self._curves.get(variant.name, [inf]))):
+            return curve[count - 1]
+        made_for = self._made_for.get(variant.name, self.shares[-1])
+        return (variant.predicted_ms or 1.0) * made_for / self.shares[count - 1]

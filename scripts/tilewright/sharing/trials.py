@@ -14,7 +14,6 @@ from tilewright.sharing.session import FAILURES, Session
 from tilewright.sharing.shares import cache_bytes, share_of
 from tilewright.targets import CudaTarget
 from tilewright.tune.attempts import Attempt
-from tilewright.tune.candidates import candidates_of
 from tilewright.tune.evaluate import Bench
 
 
@@ -36,7 +35,7 @@ class Trials:
 
     def build(self, variants: Sequence[Variant]) -> None:
         new = [variant for variant in variants if variant.name not in self.attempts]
-        candidates = candidates_of(new, self.bench.original, self.bench.target)
+        candidates = self.bench.candidates(new)
         for attempt in self.bench.confirm([one for one in candidates if not one.is_original]):
             self.attempts[attempt.candidate.name] = attempt
 
