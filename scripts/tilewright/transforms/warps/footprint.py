@@ -1,7 +1,7 @@
 """Which cells each operation touches, and roughly how long it takes."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import expressions_of, operands
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps.graph import Cell, Graph, Task
+from tilewright.transforms.warps.outputs import offsets
 from tilewright.transforms.warps.static import Column, Rows
 from tilewright.transforms.warps.sums import added_by
 
@@ -119,9 +120,8 @@ class _Tracer:
             elements = rows.values(index)
             reached = reached & (elements >= 0) & (elements < graph.size(array))
         elif array in graph.outputs:
-            zeros = np.zeros(len(rows), np.int64)
-            first = replace(rows, counters={**rows.counters, graph.item.name: zeros})
-            elements = first.values(index) if graph.outputs[array] else zeros
+            apart = graph.outputs[array]
+            elements = offsets(graph, rows, index) if apart else np.zeros(len(rows), np.int64)
         else:
             self.expression(index, rows)
             return

@@ -51,14 +51,14 @@ class Graph:
 
     names: Names
     item: Var
-    items: int
+    items: Expr  # a constant, or an argument
     warp: Var
     arrays: dict[str, Buffer]  # a work-item's own
     tables: dict[str, Column]
     outputs: dict[str, bool] = field(default_factory=dict)  # true where cells can be told apart
 
     @staticmethod
-    def of(kernel: Kernel, item: Var, items: int) -> Graph:
+    def of(kernel: Kernel, item: Var, items: Expr) -> Graph:
         names = Names(kernel)
         arrays = {b.name: b for b in kernel.buffers if b.space is Space.PRIVATE}
         tables = {

@@ -68,7 +68,7 @@ class Layout:
 
 
 def lay_out(kernel: Kernel, choices: Choices, *, relaxed: bool, improve: bool = True) -> Layout:
-    """`kernel` is specialised. Without `improve`, the mapping is the greedy one."""
+    """Without `improve`, the mapping is the greedy one."""
     if not 2 <= choices.warps <= MAX_WARPS:
         raise Illegal(f"a block has 2 to {MAX_WARPS} specialised warps")
     graph, pieces = partition(kernel, relaxed=relaxed)

@@ -36,6 +36,7 @@ class Mapped:
     warps: tuple[int, ...]  # by operation
     length: int  # the sum over the steps of the busiest warp's work
     greedy_length: int
+    work: int  # of all warps
 
 
 def map_to_warps(operations: Sequence[Operation], warps: int, *, improve: bool = True) -> Mapped:
@@ -50,7 +51,8 @@ def map_to_warps(operations: Sequence[Operation], warps: int, *, improve: bool =
             for part in _worst_steps(operations, chosen, warps):
                 if _variables(operations, part, warps, {}) <= MAX_VARIABLES:
                     _improve(operations, part, chosen, warps, move_owners=False)
-    return Mapped(tuple(chosen), _length(operations, chosen, warps), start)
+    work = sum(operation.work for operation in operations)
+    return Mapped(tuple(chosen), _length(operations, chosen, warps), start, work)
 
 
 def _loads(operations: Sequence[Operation], chosen: Sequence[int], warps: int) -> np.ndarray:

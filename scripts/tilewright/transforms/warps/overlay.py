@@ -21,7 +21,6 @@ from tilewright.ir import (
     Binding,
     Body,
     Buffer,
-    Call,
     Const,
     Expr,
     For,
@@ -37,7 +36,7 @@ from tilewright.ir import (
     Var,
     Warp,
 )
-from tilewright.ir.build import all_of, cast, guarded, scalar_of, zero
+from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, zero
 from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify import without_dead_code
@@ -53,9 +52,10 @@ _WHOLLY_UNROLLED = 8  # trips of an inner loop
 _UNROLLED_STATEMENTS = 32
 
 
-def overlaid(kernel: Kernel, layout: Layout, *, striped: bool) -> Kernel:
+def overlaid(kernel: Kernel, layout: Layout, items: int, *, striped: bool) -> Kernel:
+    """If the kernel leaves its number of work-items open, the grid is the one for `items`."""
     writer = _Writer(layout, striped)
-    body = writer.grid()
+    body = writer.grid(items)
     graph, touched = writer.graph, touched_arrays(body)
     buffers = [b for b in kernel.buffers if b.space is Space.CONSTANT]
     given = {buffer.name for buffer in buffers}
@@ -101,7 +101,7 @@ class _Writer:
         )
         self.layout, self.warps, self.warp = layout, layout.warps, graph.warp
         self.lane, self.slot, self.round = map(self.integer, ("lane", "slot", "round"))
-        ragged = graph.items % LANES
+        ragged = not isinstance(graph.items, Const) or graph.items.value % LANES
         self.live: Expr = graph.names.variable("live", Scalar.BOOL) if ragged else TRUE
         self.pools = {
             type: graph.names.fresh(f"shared_{type.value}")
@@ -112,25 +112,37 @@ class _Writer:
     def integer(self, wish: str) -> Var:
         return self.graph.names.variable(wish, Scalar.I32)
 
-    def grid(self) -> Body:
-        graph, block, thread = self.graph, self.integer("block"), self.integer("thread")
-        item = spaced(block, LANES, self.lane)
+    def grid(self, items: int) -> Body:
+        count, block, thread = self.graph.items, self.integer("block"), self.integer("thread")
+        blocks = max(-(-int(count.value if isinstance(count, Const) else items) // LANES), 1)
+        if isinstance(count, Const):
+            body = self.batch(thread, spaced(block, LANES, self.lane))
+        else:
+            turn = self.integer("batch")
+            later = wide("-", wide("+", count, blocks * LANES - 1), wide("*", block, LANES))
+            body = self.batch(thread, scaled(scaled(turn, blocks, block), LANES, self.lane))
+            body = (If(apply(">", turn, 0), (Barrier(),)), *body)
+            body = (For(turn, small(wide("/", later, blocks * LANES)), body, unroll=0),)
+        threads = For(thread, small(self.warps * LANES), body, Binding.THREADS)
+        return without_dead_code((For(block, small(blocks), (threads,), Binding.BLOCKS),))
+
+    def batch(self, thread: Var, item: Expr) -> Body:
+        """The work on 32 work-items. Spare lanes repeat the last one, and store nothing."""
         body: list[Stmt] = [
             Assign(self.lane, apply("&", thread, LANES - 1)),
             # The shuffle tells the compiler that all lanes agree, so branches need no masks.
             Warp("shuffle", self.warp, apply("/", thread, LANES), small(0)),
         ]
-        if isinstance(self.live, Var):  # Spare lanes repeat the last work-item, and store nothing.
-            body.append(Assign(self.live, apply("<", item, graph.items)))
-            item = Call("min", (item, small(graph.items - 1)), Scalar.I32)
-        body.append(Assign(graph.item, cast(item, graph.item.type)))
+        if isinstance(self.live, Var):
+            count = cast(self.graph.items, item.type)
+            body.append(Assign(self.live, Binary("<", item, count)))
+            item = Select(self.live, item, Binary("-", count, Const(1, scalar_of(item.type))))
+        body.append(Assign(self.graph.item, cast(item, self.graph.item.type)))
         meetings = [step.meeting for step in self.layout.steps]
         for stage, tasks in zip(self.layout.stages, self.layout.assigned, strict=True):
             body += self.stage(stage, tasks, meetings[: stage.rounds])
             del meetings[: stage.rounds]
-        threads = For(thread, small(self.warps * LANES), tuple(body), Binding.THREADS)
-        blocks = For(block, small(-(-graph.items // LANES)), (threads,), Binding.BLOCKS)
-        return without_dead_code((blocks,))
+        return tuple(body)
 
     def stage(
         self, stage: Stage, tasks: Sequence[Assigned], meetings: Sequence[Meeting | None]

@@ -11,16 +11,14 @@ from tilewright.analysis.effects import (
     assigned,
     exposed,
     read_arrays,
-    variables_in,
+    surely_assigned,
     written_arrays,
 )
 from tilewright.ir import (
     TRUE,
     Assign,
-    Binary,
     Binding,
     Body,
-    Cast,
     Const,
     Expr,
     For,
@@ -44,11 +42,13 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, perfect_nest
+from tilewright.transforms.points import Points
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import without_dead_code
 from tilewright.transforms.warps.footprint import footprint
 from tilewright.transforms.warps.graph import LANES, Graph, Task
-from tilewright.transforms.warps.static import is_static
+from tilewright.transforms.warps.outputs import has_fixed_offsets
+from tilewright.transforms.warps.static import is_static, with_counter
 from tilewright.transforms.warps.sums import added_by, only_adds_to
 
 MAX_OPERATIONS = 20_000
@@ -57,23 +57,32 @@ Piece = Task | Body
 
 
 def partition(kernel: Kernel, *, relaxed: bool) -> tuple[Graph, list[Piece]]:
-    """`kernel` is specialised. Without `relaxed`, no sum of floats is reordered."""
-    grid, body = perfect_nest(kernel.body, Binding.ITEMS)
-    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] - LANES:
-        raise Illegal("its work-items are not independent points along one 32-bit axis")
+    """Without `relaxed`, no sum of floats is reordered."""
+    points = _points(kernel)
+    body = points.work
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
         raise Illegal("its work-items meet or use atomics")
-    graph = Graph.of(kernel, grid[0].counter, constant_count(grid[0]))
+    graph = Graph.of(kernel, points.point, points.count)
     body = without_dead_code(_with_static_values(graph, body, {}, {}))
     for array in sorted(written_arrays(body) - graph.arrays.keys()):
-        graph.outputs[array] = _has_fixed_offsets(graph, body, array)
+        graph.outputs[array] = has_fixed_offsets(graph, body, array)
     pieces = list(_Cutter(graph, relaxed).pieces(body))
     if sum(piece.count for piece in pieces if isinstance(piece, Task)) > MAX_OPERATIONS:
         raise Illegal(f"a work-item has over {MAX_OPERATIONS} operations")
     return graph, pieces
 
 
-def sliced(body: Body, wanted: list[Var]) -> Body:
+def _points(kernel: Kernel) -> Points:
+    """Of a specialised kernel, or of a generated one whose number of points stays open."""
+    grid, body = perfect_nest(kernel.body, Binding.ITEMS)
+    if not grid and kernel.language == "generated":
+        return Points.of(kernel)
+    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] - LANES:
+        raise Illegal("its work-items are not independent points along one 32-bit axis")
+    return Points(grid[0].counter, grid[0].count, body)
+
+
+def _sliced(body: Body, wanted: list[Var]) -> Body:
     """What of `body` computes the variables `wanted`."""
     pure = rewrite_statements(body, lambda stmt: () if isinstance(stmt, Store) else (stmt,))
     uses = tuple(Store("", integer(0), variable) for variable in wanted)
@@ -101,47 +110,9 @@ def _filled_in(
     graph: Graph, stmt: Stmt, values: Mapping[str, Expr], counters: Mapping[str, Var]
 ) -> Stmt:
     stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
-    if isinstance(stmt, For) and _is_fixed(graph, stmt, counters):
-        counters = {**counters, stmt.counter.name: stmt.counter}
+    if isinstance(stmt, For):
+        counters = with_counter(counters, stmt, graph.tables)
     return map_bodies(stmt, lambda inner: _with_static_values(graph, inner, values, counters))
-
-
-def _is_fixed(graph: Graph, loop: For, counters: Mapping[str, Var]) -> bool:
-    return loop.proceed == TRUE and is_static(loop.count, counters, graph.tables)
-
-
-def _has_fixed_offsets(graph: Graph, body: Body, array: str) -> bool:
-    """Whether each access is a static distance from the others, as in `out[k * N + item]`."""
-    strides = set[int | None]()
-
-    def stride(index: Expr, counters: Mapping[str, Var]) -> int | None:
-        if graph.item.name not in variables_in(index):
-            return 0 if is_static(index, counters, graph.tables) else None
-        match index:
-            case Var():
-                return 1
-            case Cast(operand) if min(scalar_of(e.type).size for e in (index, operand)) >= 4:
-                return stride(operand, counters) if scalar_of(operand.type).is_integer else None
-            case Binary("+", left, right):
-                first, second = stride(left, counters), stride(right, counters)
-                return None if first is None or second is None else first + second
-            case Binary("*", Const(factor), other) | Binary("*", other, Const(factor)):
-                inner = stride(other, counters)
-                return inner and inner * int(factor)
-        return None
-
-    def visit(block: Body, counters: Mapping[str, Var]) -> None:
-        for stmt in block:
-            own = (map_bodies(stmt, lambda _: ()),)
-            places = [e for e in (stmt, *expressions(own)) if isinstance(e, Load | Store)]
-            strides.update(stride(p.index, counters) for p in places if p.array == array)
-            if isinstance(stmt, For) and _is_fixed(graph, stmt, counters):
-                visit(stmt.body, {**counters, stmt.counter.name: stmt.counter})
-            elif isinstance(stmt, For | While | If):
-                visit(stmt.then + stmt.otherwise if isinstance(stmt, If) else stmt.body, counters)
-
-    visit(body, {})
-    return len(strides) == 1 and None not in strides
 
 
 class _Cutter:
@@ -149,10 +120,13 @@ class _Cutter:
         self.graph, self.relaxed = graph, relaxed
 
     def pieces(self, body: Body) -> Iterator[Piece]:
+        live = [set[str]()]  # before each statement
+        for stmt in reversed(body):
+            live.insert(0, exposed((stmt,)) | (live[0] - surely_assigned((stmt,))))
         start = 0
         for place, stmt in enumerate(body):
-            if isinstance(stmt, For) and (task := self.split(stmt, exposed(body[place + 1 :]))):
-                yield from self.straight(body[start:place], exposed(body[place:]))
+            if isinstance(stmt, For) and (task := self.split(stmt, live[place + 1])):
+                yield from self.straight(body[start:place], live[place])
                 yield task
                 start = place + 1
         yield from self.straight(body[start:], set())
@@ -171,7 +145,7 @@ class _Cutter:
     def straight(self, run: Body, live: set[str]) -> Iterator[Piece]:
         """One warp makes the stores. All compute the variables that later code needs."""
         results = [variable for name, variable in assigned(run).items() if name in live]
-        repeated = sliced(run, results)
+        repeated = _sliced(run, results)
         if read_arrays(repeated) & written_arrays(run):
             # The old values are gone by then, so the results are handed on instead.
             homes = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}

@@ -23,6 +23,8 @@ from tilewright.transforms.warps.footprint import SHARED_ACCESS, Footprint, foot
 from tilewright.transforms.warps.graph import LANES, Graph, Stage
 from tilewright.transforms.warps.solver import solved
 
+MAX_SLOTS = 32  # of one array, in one warp
+
 # The shares of a task's work that are lost when its operations can't be jammed.
 _UNSHARED_LOADS = 0.5
 _LARGER_CODE = 0.02
@@ -67,6 +69,8 @@ def place(
     kept = {a: program.add_variable(f"x{n}", cat=pulp.LpBinary) for n, a in enumerate(live)}
     if not kept:
         return Placed(frozenset(), "optimal", 0.0)
+    for array in (array for array in live if graph.size(array) > MAX_SLOTS * warps):
+        program += kept[array] == 0
     gains = []
     for number, stage in enumerate(stages):
         for array in sorted(touched_arrays(stage.before + stage.after) & kept.keys()):

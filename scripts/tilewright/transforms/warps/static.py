@@ -50,6 +50,14 @@ def is_static(expr: Expr, names: Mapping[str, object], tables: Mapping[str, Colu
     return False
 
 
+def with_counter(
+    counters: Mapping[str, Var], loop: For, tables: Mapping[str, Column]
+) -> dict[str, Var]:
+    """The static counters inside `loop`."""
+    is_fixed = loop.proceed == TRUE and is_static(loop.count, counters, tables)
+    return {**counters, loop.counter.name: loop.counter} if is_fixed else dict(counters)
+
+
 @dataclass(frozen=True)
 class Rows:
     """The times that one place in a task's code is reached, in order."""

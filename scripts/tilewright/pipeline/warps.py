@@ -1,0 +1,44 @@
+"""Stores how the best variant with specialised warps divides its work, for the report."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tilewright.config.binding import bind
+from tilewright.pipeline.job import Job
+from tilewright.pipeline.stored import kernel_of, variants_named
+from tilewright.recipes.warp_steps import SpecialiseWarps
+from tilewright.records.measurements import Measurement
+from tilewright.records.tables import read_table, write_table
+from tilewright.records.warps import WarpStepRow, warps_path
+
+
+def record_warps(job: Job, tried: Mapping[str, Measurement], winner: str) -> None:
+    """The winner, if it is such a variant. Rows of other devices stay."""
+    passed = {name: trial for name, trial in tried.items() if trial.status == "ok"}
+    divided = [
+        (variant, step)
+        for variant in variants_named(job, set(passed))
+        if isinstance(step := (variant.recipe or [None])[-1], SpecialiseWarps)
+    ]
+    path, device = warps_path(job.files), job.machine.device
+    if not divided and not path.exists():
+        return
+    rows = (
+        [row for row in read_table(path, WarpStepRow) if row.device != device]
+        if path.exists()
+        else []
+    )
+    if divided:
+        times = {name: t.median_ms or t.predicted_ms or float("inf") for name, t in passed.items()}
+        variant, step = min(divided, key=lambda v: (v[0].name != winner, times[v[0].name]))
+        problem = bind(kernel_of(job), job.spec)
+        kernel = problem.kernel
+        for earlier in variant.recipe[:-1]:
+            kernel = earlier.apply(kernel, problem)
+        for number, each in enumerate(step.layout(kernel, problem).steps):
+            row = WarpStepRow(variant.name, device, number, each.tasks, tuple(each.work.tolist()))
+            if meeting := each.meeting:
+                waiting, arriving = tuple(sorted(meeting.waiting)), tuple(sorted(meeting.arriving))
+                row = replace(row, barrier=meeting.id, waiting=waiting, arriving=arriving)
+            rows.append(row)
+    write_table(path, WarpStepRow, rows, job.provenance)

@@ -1,0 +1,64 @@
+"""The steps that give the warps of a block different work."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from tilewright.ir import Kernel, Problem
+from tilewright.recipes.steps import Step
+from tilewright.transforms.warps.layout import Choices, Layout, lay_out
+from tilewright.transforms.warps.loaders import with_loading_warps
+from tilewright.transforms.warps.overlay import overlaid
+
+
+@dataclass(frozen=True)
+class SpecialiseWarps(Step):
+    warps: int
+    buffer: int
+    resident: int  # blocks on a multiprocessor, which leave each of them the next two
+    registers: int
+    shared_bytes: int
+    jam: int = 1
+    striped: bool = False
+
+    def layout(self, kernel: Kernel, problem: Problem) -> Layout:
+        choices = Choices(self.warps, self.buffer, self.registers, self.shared_bytes, self.jam)
+        return lay_out(kernel, choices, relaxed=problem.relaxed)
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        items = problem.launch.blocks * problem.launch.threads_per_block
+        kernel = overlaid(kernel, self.layout(kernel, problem), items, striped=self.striped)
+        return replace(kernel, resident=self.resident)
+
+    def describe(self) -> str:
+        constants = "striped over lanes" if self.striped else "loaded by all lanes at once"
+        jammed = f", {self.jam} operations at a time" * (self.jam > 1)
+        buffer = f" and a buffer of {self.buffer} values" * bool(self.buffer)
+        return (
+            f"Divide the work of each 32 work-items among {self.warps} warps{jammed}, "
+            f"with constants {constants}{buffer}."
+        )
+
+
+@dataclass(frozen=True)
+class SpecialiseWarpsForPoints(SpecialiseWarps):
+    """For a generated kernel, whose number of points stays open."""
+
+    open_sized: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class LoadingWarps(Step):
+    loop: str
+    warps: int
+    buffers: int
+    asynchronous: bool = False
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return with_loading_warps(
+            kernel, self.loop, self.warps, self.buffers, asynchronous=self.asynchronous
+        )
+
+    def describe(self) -> str:
+        warps = "a loading warp" if self.warps == 1 else f"{self.warps} loading warps"
+        how = "by cp.async" if self.asynchronous else "through registers"
+        return f"Let {warps} fill {self.buffers} buffers along {self.loop} {how}, while the others compute."

@@ -1,0 +1,247 @@
+"""Gives a staged kernel extra warps that only fill its tiles, while the others only compute.
+
+    for c { together: tile = A[c];  work(tile) }
+becomes, with b the buffer whose turn it is,
+    loading warps:    for c { wait(empty[b]);  tile[b] = A[c];  arrive(full[b]) }
+    computing warps:  for c { wait(full[b]);  work(tile[b]);  arrive(empty[b]) }
+
+Both sides pass the same fills in the same order, so neither can wait for the other in a circle.
+The computing warps never wait for each other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from math import prod
+
+from tilewright.analysis.effects import (
+    assigned,
+    read_arrays,
+    synchronises,
+    touched_arrays,
+    used,
+    written_arrays,
+)
+from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK, Facts
+from tilewright.ir import (
+    Assign,
+    AwaitCopies,
+    Barrier,
+    Binding,
+    Body,
+    Collective,
+    CommitCopies,
+    Expr,
+    For,
+    If,
+    Kernel,
+    NamedBarrier,
+    Scalar,
+    Select,
+    Space,
+    Stmt,
+    While,
+)
+from tilewright.ir.build import Names, cast, negation
+from tilewright.ir.walk import bodies_of, map_bodies, rewrite_statements
+from tilewright.targets.banks import WIDEST_ACCESS_BYTES
+from tilewright.transforms.cooperate import cooperate, folded, require_agreement
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
+from tilewright.transforms.simplify import without_dead_code
+from tilewright.transforms.spreading import Filling, Spreader
+from tilewright.transforms.warps.barriers import IDS
+from tilewright.transforms.warps.graph import LANES
+from tilewright.transforms.warps.indices import apply, plus, small, spaced
+
+_FULL = 1  # the first buffer's barrier; those for `empty` follow the last buffer's
+MAX_BUFFERS = (IDS - 2) // 2
+
+
+def with_loading_warps(
+    kernel: Kernel, loop: str, warps: int, buffers: int, *, asynchronous: bool
+) -> Kernel:
+    """For the tiles that `loop` fills. The computing warps make any other copies together."""
+    grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)
+    blocks = [each for each in grid if each.binding is Binding.BLOCKS]
+    threads = grid[len(blocks) :]
+    computing = prod(map(constant_count, threads))
+    everyone = computing + warps * LANES
+    if computing % LANES or not computing < everyone <= MAX_THREADS_PER_BLOCK:
+        raise Illegal(f"{computing} threads and {warps} loading warps don't make a block of warps")
+    if not 2 <= buffers <= MAX_BUFFERS:
+        raise Illegal(f"there are barriers for 2 to {MAX_BUFFERS} buffers")
+    require_agreement(body, grid)
+    sides = _Sides(kernel, loop, computing, everyone, buffers, asynchronous)
+    facts = Facts()
+    for each in blocks:
+        facts = facts.inside(each)
+    loading, working = sides.block(body, facts.inside(sides.loaders))
+    loading = without_dead_code((*sides.start(), *loading, *sides.drain()))
+    own = {each.counter.name for each in threads}
+    if used(loading) & own or read_arrays(loading) & written_arrays(body):
+        raise Illegal("what the tiles hold depends on what the computing warps know")
+    grown = tuple(
+        replace(b, size=buffers * sides.pitches[b.name]) if b.name in sides.pitches else b
+        for b in kernel.buffers
+    )
+    kernel = replace(kernel, buffers=(*grown, *sides.spreader.buffers))
+    kernel = cooperate(replace(kernel, body=nested(grid, (*sides.start(), *working))))
+    working = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)[1]
+    among = NamedBarrier(small(_FULL + 2 * buffers), small(computing))
+    working = rewrite_statements(working, lambda s: (among if isinstance(s, Barrier) else s,))
+    thread = sides.thread
+    roles = If(
+        apply("<", thread, computing),
+        (*_counters(thread, threads), *working),
+        (Assign(sides.loaders.counter, plus(thread, -computing)), *loading),
+    )
+    whole = For(thread, small(everyone), (), Binding.THREADS)
+    return replace(kernel, body=nested([*blocks, whole], (roles,)))
+
+
+def _counters(thread: Expr, loops: Sequence[For]) -> Body:
+    digits, rest = [], thread
+    for loop in reversed(loops):
+        digit = rest if loop is loops[0] else apply("%", rest, loop.count)
+        digits.append(Assign(loop.counter, cast(digit, loop.counter.type)))
+        rest = apply("/", rest, loop.count)
+    return tuple(digits)
+
+
+def _is_copy(stmt: Stmt) -> bool:
+    return isinstance(stmt, Collective)
+
+
+class _Sides:
+    """Writes each block twice: for the loading warps, and for the computing warps."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        loop: str,
+        computing: int,
+        everyone: int,
+        buffers: int,
+        asynchronous: bool,
+    ) -> None:
+        self.everyone, self.buffers, self.asynchronous = everyone, buffers, asynchronous
+        self.changing = assigned(kernel.body).keys()
+        names = Names(kernel)
+        self.thread, loader, self.turn, self.fills = (
+            names.variable(wish, Scalar.I32) for wish in ("thread", "loader", "buffer", "fills")
+        )
+        self.loaders = For(loader, small(everyone - computing), (), Binding.THREADS)
+        self.spreader = Spreader(kernel, [self.loaders])
+        self.spreader.names = names
+        loops = loops_named(kernel.body, loop)
+        filled = written_arrays(tuple(s for each in loops for s in takewhile(_is_copy, each.body)))
+        self.pitches = {
+            b.name: b.size + -b.size % (WIDEST_ACCESS_BYTES // b.type.size)
+            for b in kernel.buffers
+            if b.name in filled and b.space is Space.SHARED and b.size
+        }
+        if not self.pitches:
+            raise Illegal(f"the loop over `{loop}` does not begin by filling tiles")
+
+    def start(self) -> Body:
+        return Assign(self.turn, small(0)), Assign(self.fills, small(0))
+
+    def drain(self) -> Body:
+        """No arrival may be left over when the block ends."""
+        return tuple(
+            If(apply(">", self.fills, n), (self.barrier(_FULL + self.buffers + n, waits=True),))
+            for n in range(self.buffers)
+        )
+
+    def barrier(self, number: int, *, waits: bool) -> Stmt:
+        return NamedBarrier(small(number), small(self.everyone), waits)
+
+    def for_turn(self, first: int, *, waits: bool) -> Stmt:
+        """An id in a register would make the block take all 16."""
+        chosen = self.barrier(first + self.buffers - 1, waits=waits)
+        for n in reversed(range(self.buffers - 1)):
+            chosen = If(
+                apply("==", self.turn, n), (self.barrier(first + n, waits=waits),), (chosen,)
+            )
+        return chosen
+
+    def block(self, body: Body, facts: Facts) -> tuple[Body, Body]:
+        loading: Body = ()
+        working: Body = ()
+        while body:
+            copies = tuple(takewhile(_is_copy, body))
+            if written_arrays(copies) & self.pitches.keys():
+                work = tuple(takewhile(lambda s: not synchronises((s,)), body[len(copies) :]))
+                pair, body = self.fill(copies, work, facts), body[len(copies) + len(work) :]
+            else:
+                pair, body = self.statement(body[0], facts), body[1:]
+            loading, working = loading + pair[0], working + pair[1]
+        return loading, working
+
+    def statement(self, stmt: Stmt, facts: Facts) -> tuple[Body, Body]:
+        if not touched_arrays((stmt,)) & self.pitches.keys():
+            return _assignments((stmt,)), (stmt,)
+        in_turn = isinstance(stmt, For) and stmt.binding.is_parallel and constant_count(stmt) > 1
+        own = touched_arrays((map_bodies(stmt, lambda _: ()),)) & self.pitches.keys()
+        if own or in_turn or not isinstance(stmt, For | If):
+            raise Illegal("a tile is used away from the copy that fills it")
+        if isinstance(stmt, For):
+            loading, working = self.block(stmt.body, facts.inside(stmt))
+            return (replace(stmt, body=loading),), (replace(stmt, body=working),)
+        then, otherwise = (
+            self.block(side, facts.assuming(test).forgetting(self.changing))
+            for side, test in zip(
+                bodies_of(stmt), (stmt.condition, negation(stmt.condition)), strict=True
+            )
+        )
+        first, second = (replace(stmt, then=then[n], otherwise=otherwise[n]) for n in (0, 1))
+        return (first,), (second,)
+
+    def fill(self, copies: Body, work: Body, facts: Facts) -> tuple[Body, Body]:
+        nests = [nest for stmt in copies for nest in bodies_of(stmt)[0]]
+        fillings = [each for nest in nests if (each := self.spreader.filling(nest, facts))]
+        tiles = written_arrays(copies)
+        if len(fillings) < len(nests) or not tiles <= self.pitches.keys():
+            raise Illegal("its tiles are not filled by plain copies")
+        if (written_arrays(work) | (touched_arrays(work) - tiles)) & self.pitches.keys():
+            raise Illegal("a tile is written to, or used away from the copy that fills it")
+        empty = _FULL + self.buffers
+        later = plus(self.turn, 1)
+        advance = Assign(self.turn, Select(apply("<", later, self.buffers), later, small(0)))
+        early, late = (folded(part, facts) for part in self.copying(fillings))
+        loading = (
+            *early,
+            If(apply(">=", self.fills, self.buffers), (self.for_turn(empty, waits=True),)),
+            *self.in_turn(late),
+            self.for_turn(_FULL, waits=False),
+            Assign(self.fills, plus(self.fills, 1)),
+        )
+        working = (
+            self.for_turn(_FULL, waits=True),
+            *self.in_turn(work),
+            self.for_turn(empty, waits=False),
+        )
+        return (*loading, advance, *_assignments(work)), (*working, advance)
+
+    def copying(self, fillings: Sequence[Filling]) -> tuple[Body, Body]:
+        """What can be done before the buffer is free, and the rest."""
+        if self.asynchronous:
+            starts = (stmt for filling in fillings for stmt in filling.asynchronously())
+            return (), (*starts, CommitCopies(), AwaitCopies())
+        fetches, deposits = zip(*(filling.in_halves() for filling in fillings), strict=True)
+        return sum(fetches, ()), sum(deposits, ())
+
+    def in_turn(self, body: Body) -> Body:
+        def move(array: str, index: Expr) -> tuple[str, Expr]:
+            is_tile = array in self.pitches
+            return array, spaced(self.turn, self.pitches[array], index) if is_tile else index
+
+        return redirect(body, move)
+
+
+def _assignments(body: Body) -> Body:
+    """The loading warps repeat these, as far as their addresses and loops need them."""
+    return rewrite_statements(
+        body, lambda s: (s,) if isinstance(s, Assign | If | For | While) else ()
+    )
