@@ -1,28 +1,29 @@
 """Stores how the best variant with specialised warps divides its work, for the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tilewright.config.binding import bind
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, variants_named
+from tilewright.pipeline.stored import kernel_of, plans_of, variants_named
 from tilewright.recipes.warp_steps import SpecialiseWarps
+from tilewright.recipes.warps import specialises_warps
 from tilewright.records.measurements import Measurement
 from tilewright.records.tables import read_table, write_table
 from tilewright.records.warps import WarpStepRow, warps_path
 
 
-def record_warps(job: Job, tried: Mapping[str, Measurement], winner: str) -> None:
+def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
     """The winner, if it is such a variant. Rows of other devices stay."""
-    passed = {name: trial for name, trial in tried.items() if trial.status == "ok"}
+    if not any(map(specialises_warps, plans_of(job))):
+        return
+    passed = {trial.variant: trial for trial in tried if trial.status == "ok"}
     divided = [
         (variant, step)
         for variant in variants_named(job, set(passed))
         if isinstance(step := (variant.recipe or [None])[-1], SpecialiseWarps)
     ]
     path, device = warps_path(job.files), job.machine.device
-    if not divided and not path.exists():
-        return
     rows = (
         [row for row in read_table(path, WarpStepRow) if row.device != device]
         if path.exists()

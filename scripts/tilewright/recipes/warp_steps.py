@@ -61,4 +61,5 @@ class LoadingWarps(Step):
     def describe(self) -> str:
         warps = "a loading warp" if self.warps == 1 else f"{self.warps} loading warps"
         how = "by cp.async" if self.asynchronous else "through registers"
-        return f"Let {warps} fill {self.buffers} buffers along {self.loop} {how}, while the others compute."
+        fill = f"fill {self.buffers} buffers along {self.loop} {how}"
+        return f"Let {warps} {fill}, while the others compute."

@@ -16,7 +16,7 @@ from tilewright.transforms.errors import Illegal
 
 Column = NDArray[Any]
 
-MAX_ROWS = 2_000_000
+MAX_ROWS = 200_000
 
 
 def _quotient(left: Column, right: Column) -> Column:
