@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from tilewright.config.binding import bind
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, plans_of, variants_named
+from tilewright.pipeline.stored import kernel_of, plan_of, variants_named
 from tilewright.recipes.warp_steps import SpecialiseWarps
 from tilewright.recipes.warps import specialises_warps
 from tilewright.records.measurements import Measurement
+from tilewright.records.results import PlanRow
 from tilewright.records.tables import read_table, write_table
 from tilewright.records.warps import WarpStepRow, warps_path
 
 
 def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
     """The winner, if it is such a variant. Rows of other devices stay."""
-    if not any(map(specialises_warps, plans_of(job))):
+    if not any(specialises_warps(plan_of(row)) for row in read_table(job.files.plans, PlanRow)):
         return
     passed = {trial.variant: trial for trial in tried if trial.status == "ok"}
     divided = [

@@ -52,10 +52,14 @@ class Footprint:
 
 
 def footprint(graph: Graph, task: Task) -> Footprint:
-    tracer = _Tracer(graph, task)
-    tracer.spend(graph.rows(task), _TRIP)
-    tracer.block(task.body, graph.rows(task), sure=True)
-    return tracer.found
+    key = id(task.body), task.count, task.scattered  # Hashing the body would take too long.
+    if key not in graph.traced:
+        tracer = _Tracer(graph, task)
+        tracer.spend(graph.rows(task), _TRIP)
+        tracer.block(task.body, graph.rows(task), sure=True)
+        graph.traced[key] = tracer
+    found: Footprint = graph.traced[key].found
+    return found
 
 
 def footprint_of_warps(graph: Graph, body: Body, warps: int) -> Footprint:

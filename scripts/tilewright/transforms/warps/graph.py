@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +58,7 @@ class Graph:
     arrays: dict[str, Buffer]  # a work-item's own
     tables: dict[str, Column]
     outputs: dict[str, bool] = field(default_factory=dict)  # true where cells can be told apart
+    traced: dict[object, Any] = field(default_factory=dict)  # footprints, shared with copies
 
     @staticmethod
     def of(kernel: Kernel, item: Var, items: Expr) -> Graph:
@@ -67,6 +70,11 @@ class Graph:
             if b.space is Space.CONSTANT and len(b.values) == b.size and not b.type.is_storage
         }
         return Graph(names, item, items, names.variable("warp", Scalar.I32), arrays, tables)
+
+    def copy(self) -> Graph:
+        names = copy(self.names)
+        names.taken = set(names.taken)
+        return replace(self, names=names, arrays=dict(self.arrays), tables=dict(self.tables))
 
     def rows(self, task: Task) -> Rows:
         return Rows.of(task.counter, np.arange(task.count), self.tables)

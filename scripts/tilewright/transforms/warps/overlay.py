@@ -95,10 +95,7 @@ def _unrolled(stmt: Stmt) -> Body:
 
 class _Writer:
     def __init__(self, layout: Layout, striped: bool) -> None:
-        # A layout may be written more than once.
-        self.graph = graph = replace(
-            layout.graph, names=deepcopy(layout.graph.names), tables=dict(layout.graph.tables)
-        )
+        self.graph = graph = layout.graph.copy()
         self.layout, self.warps, self.warp = layout, layout.warps, graph.warp
         self.lane, self.slot, self.round = map(self.integer, ("lane", "slot", "round"))
         ragged = not isinstance(graph.items, Const) or graph.items.value % LANES

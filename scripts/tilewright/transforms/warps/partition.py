@@ -6,6 +6,7 @@ gives the repeated `r = 1 / T[i]`, two tasks of nine operations, and a task of o
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from tilewright.analysis.effects import (
     assigned,
@@ -58,6 +59,12 @@ Piece = Task | Body
 
 def partition(kernel: Kernel, *, relaxed: bool) -> tuple[Graph, list[Piece]]:
     """Without `relaxed`, no sum of floats is reordered."""
+    graph, pieces = _partition(kernel, relaxed)
+    return graph.copy(), pieces
+
+
+@lru_cache(maxsize=1)
+def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     points = _points(kernel)
     body = points.work
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
