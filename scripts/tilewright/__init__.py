@@ -5,8 +5,9 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from tilewright.export.call import TunedKernel
+    from tilewright.sharing.launcher import SharedDevice
 
-__all__ = ["load"]
+__all__ = ["load", "share"]
 
 
 def load(results: "str | PathLike[str]", kernel: str, target: str = "cpu") -> "TunedKernel":
@@ -20,3 +21,12 @@ def load(results: "str | PathLike[str]", kernel: str, target: str = "cpu") -> "T
     from tilewright.export.loading import load_winner
 
     return load_winner(results, kernel, target)
+
+
+def share(results: "str | PathLike[str]", name: str, target: str = "cpu") -> "SharedDevice":
+    """Applies a sharing plan: `with device.join("matmul") as matmul:` in each kernel's thread."""
+    from pathlib import Path
+
+    from tilewright.sharing.launcher import open_plan
+
+    return open_plan(Path(results), name, target)

@@ -8,7 +8,7 @@ import typer
 from tilewright.cli.doctor import doctor
 from tilewright.cli.init import init
 from tilewright.cli.inspect import inspect
-from tilewright.cli.replay import replay
+from tilewright.cli.replay import replay, t4
 from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
 from tilewright.diagnostics import UserError
@@ -25,6 +25,7 @@ app.command(cls=RunCommand)(run)
 app.command()(init)
 app.command()(inspect)
 app.command()(replay)
+app.command()(t4)
 app.command()(report)
 app.command()(doctor)
 

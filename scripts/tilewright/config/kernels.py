@@ -2,14 +2,28 @@
 
 import re
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from tilewright.config.binding import count
 from tilewright.config.entries import Entry, check_identifier, existing
 from tilewright.config.expressions import names_in
-from tilewright.config.macros import baseline_setting, own_values, read_source, with_setting, without_definitions
+from tilewright.config.macros import (
+    baseline_setting,
+    own_values,
+    read_source,
+    with_setting,
+    without_definitions,
+)
 from tilewright.config.model import KernelSection
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MacroSpec, MechanismSpec, Planner
+from tilewright.config.spec import (
+    ArraySpec,
+    KernelSpec,
+    LaunchSpec,
+    MacroSpec,
+    MechanismSpec,
+    Planner,
+)
 from tilewright.diagnostics import ConfigError
 from tilewright.records.layout import source_folder
 
@@ -133,11 +147,13 @@ def _chemistry(entry: Entry, section: KernelSection, mechanism: str) -> KernelSp
         if "N" not in scalars:
             raise ConfigError("the number of points is missing", hint="Add `scalars: {N: 65536}`.")
         scalars["N"] = count("N", scalars)
+        if not scalars["N"]:
+            raise ConfigError("`N` is 0, but tuning needs a point at least")
     points, table = ArraySpec(("N",)), ArraySpec((SPECIES, "N"))
     out = points if section.quantity in ("viscosity", "conductivity") else table
     return KernelSpec(
         name=entry.name,
-        source=file("mechanism", mechanism),
+        source=_canteras_own(entry, mechanism) or file("mechanism", mechanism),
         scalars=scalars,
         launch=LaunchSpec(block=(_POINTS_IN_A_BLOCK,), threads=("N",)),
         arrays={"T": points, "P": points, "Y": table, "out": out},
@@ -149,3 +165,15 @@ def _chemistry(entry: Entry, section: KernelSection, mechanism: str) -> KernelSp
             quasi_steady=tuple(section.quasi_steady),
         ),
     )
+
+
+def _canteras_own(entry: Entry, name: str) -> Path | None:
+    """As in Cantera, a name like `gri30.yaml` is looked up in its data if it is not at hand."""
+    if any(path.name == name for path in entry.document.path.absolute().parent.iterdir()):
+        return None
+    with entry.at("mechanism"):
+        if not ((package := find_spec("cantera")) and package.origin):
+            hint = "Install the `chemistry` extra: pip install 'tilewright[chemistry]'."
+            raise ConfigError("reading a mechanism needs Cantera", hint=hint)
+    data = Path(package.origin).with_name("data")
+    return next((path for path in data.iterdir() if path.name == name), None)

@@ -12,6 +12,7 @@ from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_rows_with, read_table
 from tilewright.runtime.original import Original
+from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
 from tilewright.verify.gpu_only import GpuOnlyReference
 from tilewright.verify.reference import Reference
 
@@ -21,10 +22,11 @@ def kernel_of(job: Job) -> Kernel:
 
 
 def original_of(job: Job) -> Original:
-    spec = job.spec
-    return Original(
-        spec.source, job.parsed["entry"], job.parsed["language"], spec.include, spec.define
-    )
+    spec, parsed = job.spec, job.parsed
+    if spec.mechanism:
+        return OneThreadPerPoint(spec.source, parsed["entry"], "cuda", kernel=kernel_of(job))
+    named = spec.source, parsed["entry"], parsed["language"]
+    return Original(*named, spec.include, spec.define, parsed["adapter"])
 
 
 def plan_of(row: PlanRow) -> Plan:
@@ -40,5 +42,7 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
 
 
 def reference_of(job: Job) -> Reference:
-    kind = GpuOnlyReference if "refusal" in job.parsed else Reference
+    kind = MechanismReference if job.spec.mechanism else Reference
+    if "refusal" in job.parsed:
+        kind = GpuOnlyReference
     return kind(original_of(job), kernel_of(job), job.spec, job.seed, job.cache)

@@ -7,7 +7,7 @@ from tilewright.emit.cpu import cpu_source
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.dsp import dsp_source
 from tilewright.emit.program import Program, Specialisation
-from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem, Space
+from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem, Scalar, Space
 from tilewright.ir.walk import statements
 from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
@@ -16,6 +16,7 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
 from tilewright.transforms.nests import grid_of, perfect_nest
+from tilewright.transforms.points import unrolled_if_short
 from tilewright.transforms.regions import split_at_barriers
 from tilewright.transforms.specialise import sizes_of
 from tilewright.transforms.threads import launch_on_gpu
@@ -30,7 +31,9 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
     if not recipe:
         return _general(problem.kernel, target)
     kernel = without_single_trips(apply_recipe(problem, recipe))
-    entry, sizes = f"{kernel.name}_tuned", sizes_of(problem)
+    is_open = _is_open(recipe)
+    entry, sizes = f"{kernel.name}_tuned", {} if is_open else sizes_of(problem)
+    assumes = Specialisation(sizes, problem.launch, 1, any_launch=is_open)
     fixed = "".join(f"{name} = {value}, " for name, value in sizes.items())
     heading = [
         f"{kernel.name}: tuned by Tilewright for {target.device}.",
@@ -50,14 +53,20 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
             restrict=True,
             strict=not problem.relaxed,
         )
-        return Program(source, entry, None, Specialisation(sizes, problem.launch, 1))
+        return Program(source, entry, None, assumes)
     if isinstance(target, DspTarget):
         _require_dsp_form(kernel, recipe, target, problem.launch.shared_bytes)
         source = dsp_source(kernel, entry, heading, target, scratchpads=True)
-        return Program(source, entry, None, Specialisation(sizes, problem.launch, 1))
+        return Program(source, entry, None, assumes)
     kernel, launch = launch_on_gpu(kernel, problem.launch.shared_bytes)
-    source = cuda_source(kernel, entry, heading, launch=launch, alignment=GPU_ALIGNMENT)
-    return Program(source, entry, launch, Specialisation(sizes, problem.launch, GPU_ALIGNMENT))
+    alignment = Scalar.F64.size if is_open else GPU_ALIGNMENT
+    source = cuda_source(kernel, entry, heading, launch=launch, alignment=alignment)
+    return Program(source, entry, launch, replace(assumes, alignment=alignment))
+
+
+def _is_open(recipe: Recipe) -> bool:
+    """Whether its code is for any sizes and launch."""
+    return getattr(recipe[0], "open_sized", False)
 
 
 def build_at_launch(problem: Problem, recipe: Recipe, target: Target) -> Program:
@@ -79,7 +88,7 @@ def _with_sized_buffers(problem: Problem) -> Kernel:
 
 
 def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
-    if not isinstance(recipe[0], Specialise):
+    if not (isinstance(recipe[0], Specialise) or _is_open(recipe)):
         raise Illegal("a recipe starts by specialising")
     kernel = problem.kernel
     for step in recipe:
@@ -119,7 +128,7 @@ def _general(kernel: Kernel, target: Target, launch: Launch | None = None) -> Pr
     entry = f"{kernel.name}_{'tuned' if launch else 'general'}"
     scope = "at a fixed launch" if launch else "right for any arguments and launch"
     heading = [f"{kernel.name}: Tilewright's general mapping, {scope}."]
-    kernel = remove_jumps(kernel)
+    kernel = remove_jumps(unrolled_if_short(kernel) if isinstance(target, CudaTarget) else kernel)
     if isinstance(target, CpuTarget | DspTarget):
         kernel = split_at_barriers(with_block_loops(kernel, launch, Binding.ITEMS))
     if isinstance(target, CpuTarget):

@@ -31,32 +31,32 @@ COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
 # Okabe and Ito's colours. Orange is kept for predictions, and shapes repeat what colours say.
 BLUE, GREEN, PURPLE, SKY = "#0072B2", "#009E73", "#CC79A7", "#56B4E9"
 ORANGE, VERMILION = "#E69F00", "#D55E00"
-_SERIES = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"), (SKY, "^"))
+SERIES = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"), (SKY, "^"))
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 def write_figures(folder: Path, findings: Sequence[Finding]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     tries = [step for finding in findings for step in search(finding)]
-    style = Path(__file__).with_name("paper.mplstyle")
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        _write(folder / "speedup", draw_speedups, speedups(findings))
-        _write(folder / "search", draw_searches, [t for t in tries if not t.predicted])
-        _write(folder / "search_predicted", draw_searches, [t for t in tries if t.predicted])
+    write_figure(folder / "speedup", draw_speedups, speedups(findings))
+    write_figure(folder / "search", draw_searches, [t for t in tries if not t.predicted])
+    write_figure(folder / "search_predicted", draw_searches, [t for t in tries if t.predicted])
 
 
-def _write(stem: Path, draw: Callable[[Sequence[Row]], Figure], rows: Sequence[Row]) -> None:
+def write_figure(stem: Path, draw: Callable[[Sequence[Row]], Figure], rows: Sequence[Row]) -> None:
     """With no rows, removes the figure that an earlier run drew."""
     if not rows:
         for kind in ("parquet", *_UNDATED):
             stem.with_suffix(f".{kind}").unlink(missing_ok=True)
         return
     write_table(stem.with_suffix(".parquet"), type(rows[0]), rows, {"figure": stem.name})
-    figure = draw(rows)
-    for kind, metadata in _UNDATED.items():
-        with replacing(stem.with_suffix(f".{kind}")) as scratch:
-            figure.savefig(scratch, format=kind, metadata=metadata)
+    style = Path(__file__).with_name("paper.mplstyle")
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw(rows)
+        for kind, metadata in _UNDATED.items():
+            with replacing(stem.with_suffix(f".{kind}")) as scratch:
+                figure.savefig(scratch, format=kind, metadata=metadata)
 
 
 def draw_speedups(rows: Sequence[Speedup]) -> Figure:
@@ -66,7 +66,7 @@ def draw_speedups(rows: Sequence[Speedup]) -> Figure:
     height = 0.6 + len(kernels) * (0.07 + 0.13 * len(devices)) + 0.16 * len(devices)
     figure = Figure((COLUMN_INCHES, max(height, 1.3)), layout="constrained")
     axes = figure.subplots()
-    for order, (device, (colour, marker)) in enumerate(zip(devices, cycle(_SERIES))):
+    for order, (device, (colour, marker)) in enumerate(zip(devices, cycle(SERIES))):
         points = [row for row in rows if (row.target, row.device) == device]
         shift = (order - (len(devices) - 1) / 2) * 0.8 / len(devices)
         lines = [kernels.index(point.kernel) + shift for point in points]

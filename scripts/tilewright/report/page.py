@@ -18,7 +18,9 @@ from tilewright.report.figures import write_figures
 from tilewright.report.findings import read_findings
 from tilewright.report.influence import influences
 from tilewright.report.listings import listings
+from tilewright.report.plans import drawings_of, line_of
 from tilewright.report.series import Try, count_ticks, search, time_ticks
+from tilewright.report.sharing import shared_groups
 
 
 def write_report(results: Path) -> None:
@@ -34,8 +36,11 @@ def write_report(results: Path) -> None:
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
     environment.globals |= {"say": wording, "search": search, "axes_of": ChartAxes.of}
     environment.globals |= {"influences": influences, "listings": partial(listings, results)}
+    environment.globals |= {"drawings_of": drawings_of, "line_of": line_of}
     page = environment.get_template("report.html").render(
-        findings=findings, speedup_figure=_data_url(results / "figures" / "speedup.svg")
+        findings=findings,
+        shared=shared_groups(results),
+        speedup_figure=_data_url(results / "figures" / "speedup.svg"),
     )
     write_text(results / "report.html", page)
 

@@ -1,8 +1,8 @@
 """Gives the user's CUDA text the entry point that every exported kernel has.
 
-    __global__ void __launch_bounds__(B) k(float4* a)   ->   __device__ void k(float4* a)
-                                                             extern "C" __global__ void
-                                                             __launch_bounds__(B) k_tuned(float* a)
+__global__ void __launch_bounds__(B) k(float4* a)   ->   __device__ void k(float4* a)
+                                                         extern "C" __global__ void
+                                                         __launch_bounds__(B) k_tuned(float* a)
 """
 
 import re

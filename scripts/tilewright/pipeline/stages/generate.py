@@ -13,6 +13,7 @@ from tilewright.pipeline.stored import kernel_of, plan_of
 from tilewright.recipes.macro_steps import AsText, SetMacros
 from tilewright.recipes.macros import after, placed_at, problem_at
 from tilewright.recipes.obstacles import obstacles
+from tilewright.recipes.points import point_variants
 from tilewright.recipes.recipe import describe, to_json
 from tilewright.recipes.variants import Variant, variants_of
 from tilewright.records.measurements import GENERAL_VARIANT
@@ -24,6 +25,8 @@ def run(job: Job) -> dict[str, Any]:
     problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, PlanRow)
     if refusal := job.parsed.get("refusal"):
         variants, blocking = _as_text(job), [refusal]
+    elif job.spec.mechanism:
+        variants, blocking = point_variants(problem, list(map(plan_of, plans)), job.machine), []
     else:
         variants = variants_of(problem, [plan_of(p) for p in plans if not p.macros], job.machine)
         if job.spec.macros:

@@ -11,6 +11,7 @@ from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of
 from tilewright.plan.planner import best_plans
+from tilewright.plan.points import point_plans
 from tilewright.recipes.macros import problem_at, spread
 from tilewright.recipes.plans import Plan
 from tilewright.records.results import PlanRow
@@ -40,6 +41,9 @@ def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
             raise KernelError(refusal, hint=hint)
         return
     baseline = bind(kernel_of(job), spec)
+    if spec.mechanism:
+        yield from (({}, plan) for plan in point_plans(baseline, machine, spec.planner))
+        return
     if spec.macros and not spec.macros.transforms:
         return
     for plan in best_plans(baseline, machine, planner=spec.planner):
