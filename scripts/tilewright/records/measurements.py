@@ -37,3 +37,12 @@ class Measurement:
     stack_bytes: int | None = None
     shared_bytes: int | None = None  # per block, static and dynamic
     occupancy: float | None = None  # the fraction of a multiprocessor's warps that are resident
+    # Counted per warp on the host, on a sample of blocks scaled to the grid.
+    sectors: int | None = None  # of 32 bytes, requested from global memory
+    ideal_sectors: int | None = None  # if every request were fully coalesced
+    shared_wavefronts: int | None = None
+    bank_conflicts: int | None = None
+    barriers: int | None = None
+    # In the SASS of the main loop.
+    loop_instructions: int | None = None
+    loop_arithmetic: int | None = None  # on floating-point numbers
