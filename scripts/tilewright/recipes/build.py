@@ -11,7 +11,7 @@ from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem, Scalar, S
 from tilewright.ir.walk import statements
 from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
-from tilewright.targets import CpuTarget, DspTarget, Target
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
