@@ -16,6 +16,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
 from tilewright.verify.cases import is_float, with_its_type
+from tilewright.verify.structs import as_words, fill_members
 
 Arguments = dict[str, Array | np.generic]  # in the order of the kernel's parameters
 
@@ -66,13 +67,16 @@ class Inputs:
     def is_left_open(self, parameter: Parameter) -> bool:
         """Whether this is an integer array whose contents the config doesn't give."""
         given = self.spec.arrays[parameter.name]
-        return not (parameter.type.is_float or given.file or given.fill or given.range)
+        all_floats = all(kind.type.is_float for kind in parameter.members or (parameter,))
+        return not (all_floats or given.file or given.fill or given.range)
 
     def _array(self, parameter: Parameter, shape: tuple[int, ...], repeating: bool) -> Array:
         dtype = np.dtype(parameter.type.value)
         array = allocate(shape, dtype)
         if self.spec.arrays[parameter.name].file:
             array[...] = self._load(parameter, shape)
+        elif parameter.members:
+            fill_members(array, parameter, self._fill)
         elif repeating and array.size > _PATTERN:
             return allocate_repeating(shape, self._fill(parameter, np.empty(_PATTERN, dtype)))
         else:
@@ -121,6 +125,8 @@ class Inputs:
             raise ConfigError(f"{subject}: {error.strerror}") from None
         except ValueError as error:
             raise ConfigError(f"{subject} is not a whole .npy file of numbers: {error}") from None
+        if parameter.members:
+            return as_words(values, parameter, shape, subject)
         if values.dtype.name != parameter.type.value:
             raise ConfigError(
                 f"{subject} holds {values.dtype.name}, but the kernel takes {parameter.type.value}",
