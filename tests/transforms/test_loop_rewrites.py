@@ -57,9 +57,8 @@ def test_loops_trade_places_if_one_has_independent_trips_and_its_sum_gets_a_regi
 
 
 def test_a_cut_loop_loses_its_branch_and_its_inner_loops_get_names_of_their_own():
-    small = together(
-        "int v = 0; for (int k = 0; k < 5; k++) v += a[j + k]; if (j < 4) s = s / 2 + v; else t ^= v;"
-    )
+    inner = "int v = 0; for (int k = 0; k < 5; k++) v += a[j + k];"
+    small = together(f"{inner} if (j < 4) s = s / 2 + v; else t ^= v;")
     cut = RewriteLoops("split", ("j",), 4)
     assert trips(small.after(cut)) == [("i", 37), ("j", 4), ("k", 5), ("j2", 5), ("k2", 5)]
     small.assert_agrees(cut, *in_blocks(8))

@@ -1,0 +1,18 @@
+from tilewright.records.results import PlacementRow, PlanRow
+from tilewright.report.plans import drawings_of, line_of
+
+
+def test_sections_that_take_turns_are_drawn_side_by_side_on_those_that_stay():
+    placements = (
+        PlacementRow("A in nest 1", "A", "shared", 300, "", 0, 0),
+        PlacementRow("B in nest 2", "B", "shared", 200, "", 1, 1),
+        PlacementRow("C", "C", "shared", 100, "", 0, 1),
+        PlacementRow("D", "D", "cache", 0, "", 0, 1),
+    )
+    regions = ("c:/k.cu:3:5", "c:/k.cu:8:5")
+    plan = PlanRow(0, {}, placements, 1, "optimal", 0, regions=regions, capacities={"shared": 512})
+    (drawing,) = drawings_of(plan)
+    assert (drawing.level, drawing.peak, drawing.capacity) == ("shared", 400, 512)
+    boxes = {b.placement.array: (b.left, b.width, b.bottom, b.height) for b in drawing.bars}
+    assert boxes == {"C": (0, 100, 0, 25), "A": (0, 50, 25, 75), "B": (50, 50, 25, 50)}
+    assert [line_of(region) for region in regions] == ["3", "8"]
