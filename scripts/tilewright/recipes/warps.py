@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
 from tilewright.ir import Problem
-from tilewright.recipes.cuda_steps import Pipeline
 from tilewright.recipes.plans import REGISTERS, SHARED, Plan
 from tilewright.recipes.recipe import Recipe, to_json
 from tilewright.recipes.steps import Specialise
 from tilewright.recipes.variants import Variant
-from tilewright.recipes.warp_steps import LoadingWarps, SpecialiseWarps, SpecialiseWarpsForPoints
+from tilewright.recipes.warp_steps import SpecialiseWarps, SpecialiseWarpsForPoints
 from tilewright.targets.occupancy import MAX_THREADS_PER_BLOCK, WARP
 
 REGISTER_BYTES = 4
@@ -35,7 +34,7 @@ def with_warp_variants(
     own = [plan for plan in plans if specialises_warps(plan)]
     divided = [_divided(problem, plan, place) for place in range(len(_KNOBS)) for plan in own]
     mixed = chain.from_iterable(zip_longest(divided, others[1:]))
-    return [*others[:1], *filter(None, mixed), *_with_loaders(plans, others)]
+    return [*others[:1], *filter(None, mixed)]
 
 
 def _variant(
@@ -54,28 +53,3 @@ def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
         recipe = (SpecialiseWarpsForPoints(*fields),)
     choices = {**plan.shape, "jam": jam, "striped": int(striped)}
     return _variant(plan.rank, recipe, choices, plan.predicted_ms * _KNOB_HANDICAP ** bool(place))
-
-
-def _with_loaders(plans: Sequence[Plan], variants: Sequence[Variant]) -> Iterator[Variant]:
-    """For the best plans whose buffers rotate."""
-    firsts: dict[int | None, Variant] = {}
-    for variant in variants:
-        if any(isinstance(step, Pipeline) for step in variant.recipe):
-            firsts.setdefault(variant.plan, variant)
-    shapes = {plan.rank: plan.tiling() for plan in plans}
-    for rank, variant in islice(firsts.items(), _PLANS_WITH_LOADERS):
-        threads = 0 if rank is None else shapes[rank].lanes * shapes[rank].second_lanes
-        for warps in _LOADING_WARPS:
-            if (
-                threads % WARP
-                or not 2 * warps * WARP <= threads <= MAX_THREADS_PER_BLOCK - warps * WARP
-            ):
-                continue
-            recipe = tuple(
-                LoadingWarps(step.loop, warps, step.buffers, step.asynchronous)
-                if isinstance(step, Pipeline)
-                else step
-                for step in variant.recipe
-            )
-            choices = {**variant.choices, "loading warps": warps}
-            yield _variant(rank, recipe, choices, variant.predicted_ms * _LOADER_HANDICAP)
