@@ -1,12 +1,21 @@
 """Chemistry kernels for tests: from Cantera's own mechanisms, the shared ones, or any file."""
 
+from functools import cache
 from pathlib import Path
 
 import cantera
+import numpy as np
 import pytest
-
 from tilewright.chemistry.kernel import parse_mechanism
+from tilewright.config.binding import bind
 from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec
+from tilewright.recipes.build import build_program
+from tilewright.recipes.point_steps import TilePoints
+from tilewright.recipes.steps import Jam, Vectorise
+from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.native import load_entry
+from tilewright.targets.probe import describe_target
+from tilewright.transforms.points import COPY, LANE
 from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
 
 BUNDLED = Path(cantera.__file__).parent / "data"
@@ -22,7 +31,7 @@ FILES = {
 QUANTITIES = ("production_rates", "viscosity", "conductivity", "diffusion")
 
 
-def mechanism_reference(mechanism, quantity, cache, points=269, **options):
+def mechanism_reference(mechanism, quantity, folder, points=269, **options):
     """Its `.problem` is the kernel's. `mechanism` is a key of `FILES`, or a path."""
     source = FILES.get(mechanism, mechanism)
     if source.is_relative_to(SHARED) and not source.exists():
@@ -40,4 +49,32 @@ def mechanism_reference(mechanism, quantity, cache, points=269, **options):
         mechanism=wanted,
     )
     baseline = OneThreadPerPoint(source, quantity, "cuda", kernel=parsed.kernel)
-    return MechanismReference(baseline, parsed.kernel, spec, 0, cache)
+    return MechanismReference(baseline, parsed.kernel, spec, 0, folder)
+
+
+def on_lanes(copies=1, lanes=None):
+    """A recipe for this machine's vectors."""
+    lanes = lanes or target("cpu").vector_bytes // 8
+    return TilePoints(lanes, copies, ahead=2), Vectorise(LANE, lanes), Jam(COPY)
+
+
+@cache
+def target(name):
+    return describe_target(name, cores=1)
+
+
+def cpu_function(reference, recipe):
+    """From `States` to the kernel's `out`."""
+    problem = reference.problem
+    program = build_program(problem, recipe, target("cpu"))
+    library = build_program_library(program, problem.relaxed, reference.cache)
+    kernel = load_entry(library, program.entry, problem.kernel.parameters)
+
+    def run(states):
+        has_rows = len(reference.spec.arrays["out"].shape) > 1
+        out = np.full(states.fractions.shape if has_rows else len(states), np.nan)
+        arguments = [states.temperature, states.pressure, states.fractions, out, len(states)]
+        kernel.bind(arguments, bind(problem.kernel, reference.spec, {"N": len(states)}).launch)()
+        return out
+
+    return run
