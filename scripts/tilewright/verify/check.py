@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tilewright.runtime.host.memory import Array, allocate_copy, slack_around
+from tilewright.runtime.host.traffic import Traffic
 from tilewright.verify.cases import Case
 from tilewright.verify.compare import changed_input, wrong_output
 from tilewright.verify.inputs import Arguments, arguments_of
+from tilewright.verify.structs import wrong_members
 
 Run = Callable[[Arguments], object]  # executes a kernel, which writes in place
 
@@ -19,6 +21,9 @@ _GUARD = 0xFF  # read as a float, it is a NaN that spoils the result
 class Verdict:
     ok: bool
     message: str  # what is wrong, naming the array and the element; or else what was checked
+    traffic: Traffic | None = (
+        None  # of emitted CUDA at full size, from the blocks that were checked
+    )
 
 
 class Checker:
@@ -75,10 +80,16 @@ class Checker:
             if name not in self.case.outputs:
                 yield changed_input(name, array, self.case.inputs[name])
         is_sample = only is not None or bool(self.case.scalars)
+        records = {p.name: p for p in self.case.problem.kernel.parameters if p.members}
         for name, output in self.case.outputs.items():
             got, before = self._arrays[name], self.case.inputs[name]
             mask = None if only is None else only[name]
-            yield wrong_output(name, got, before, output, only=mask, is_sample=is_sample)
+            if name in records:
+                yield wrong_members(
+                    records[name], got, before, output, only=mask, is_sample=is_sample
+                )
+            else:
+                yield wrong_output(name, got, before, output, only=mask, is_sample=is_sample)
 
 
 def check(case: Case, run: Run) -> Verdict:

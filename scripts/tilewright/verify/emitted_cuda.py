@@ -1,6 +1,7 @@
 """Checks emitted CUDA where there is no GPU, by running its text on the host executor."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from tilewright.emit.program import Program
@@ -25,6 +26,7 @@ Build = Callable[[Problem], Program]
 
 _SAMPLE_WORK = 20_000_000
 _REPEATABLE_WORK = 200_000_000
+_ORDERS = (Schedule(), Schedule(backward=True), Schedule(warp_seed=1), Schedule(warp_seed=2))
 
 
 def check_on_host(reference: Reference, build: Build, seconds: float = PATIENCE_SECONDS) -> Verdict:
@@ -37,27 +39,37 @@ def check_on_host(reference: Reference, build: Build, seconds: float = PATIENCE_
         if not verdict.ok:
             return verdict
         covered.append(verdict.message)
-    return Verdict(True, f"checked on the host: {'; '.join(covered)}")
+    return Verdict(True, f"checked on the host: {'; '.join(covered)}", verdict.traffic)
 
 
 def check_whole_grid(
-    case: Case, program: Program, cache: Path, seconds: float = PATIENCE_SECONDS
+    case: Case,
+    program: Program,
+    cache: Path,
+    seconds: float = PATIENCE_SECONDS,
+    *,
+    counted: bool = False,
 ) -> Verdict:
-    """Watches every block, and again in reverse if that is cheap. Raises as `check_on_host`."""
-    kernel, launch = _compile(program, case.problem, cache)
+    """Watches every block, and in other orders if that is cheap. Raises as `check_on_host`."""
+    kernel, launch = compile_emitted(program, case.problem, cache)
     checker = Checker(case)
-    for backward in (False, True):
+    # Where warps wait for each other by name, more orders can differ.
+    orders = _ORDERS if "tw::barrier_" in program.source else _ORDERS[:2]
+    traffic = None
+    for order in orders:
         checker.prepare()
-        schedule = Schedule(backward=backward, patience_seconds=seconds)
+        schedule = replace(order, patience_seconds=seconds, counted=counted and not traffic)
         try:
             trace = kernel.launch(launch, checker.arguments, schedule, _only_read(case))
         except Fault as fault:
             return _rejection(fault, case.size_name)
         if not (verdict := checker.judge()).ok:
             return verdict
+        traffic = traffic or trace.traffic
         if trace.work > _REPEATABLE_WORK:
-            return Verdict(True, f"all blocks at {case.size_name}")
-    return Verdict(True, f"all blocks at {case.size_name}, in two orders")
+            return Verdict(True, f"all blocks at {case.size_name}", traffic)
+    times = "two" if len(orders) == 2 else "four"
+    return Verdict(True, f"all blocks at {case.size_name}, in {times} orders", traffic)
 
 
 def _verdicts(reference: Reference, build: Build, seconds: float) -> Iterator[Verdict]:
@@ -65,11 +77,12 @@ def _verdicts(reference: Reference, build: Build, seconds: float) -> Iterator[Ve
     small = reference.small_case()
     small_program = small and _build_if_legal(build, small.problem)
     if not small or not small_program:  # only the full size can show a whole grid
-        yield check_whole_grid(reference.full_case_at_any_cost(), program, reference.cache, seconds)
+        full_case = reference.full_case_at_any_cost()
+        yield check_whole_grid(full_case, program, reference.cache, seconds, counted=True)
         return
     yield check_whole_grid(small, small_program, reference.cache, seconds)
-    kernel, launch = _compile(program, reference.problem, reference.cache)
-    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds)
+    kernel, launch = compile_emitted(program, reference.problem, reference.cache)
+    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds, counted=True)
     try:
         if full := reference.full_case():
             yield _check_sample(full, kernel, launch, schedule)
@@ -89,7 +102,7 @@ def _check_sample(case: Case, kernel: HostKernel, launch: Launch, schedule: Sche
     }
     verdict = checker.judge(None if trace.blocks_run == launch.blocks else finished)
     covered = f"{trace.blocks_run} of {launch.blocks} blocks at full size"
-    return Verdict(True, covered) if verdict.ok else verdict
+    return Verdict(True, covered, trace.traffic) if verdict.ok else verdict
 
 
 def _check_sample_without_values(
@@ -102,6 +115,7 @@ def _check_sample_without_values(
         True,
         f"{trace.blocks_run} of {launch.blocks} blocks at full size, for bounds and races only, "
         "as the host can't afford a reference of that size",
+        trace.traffic,
     )
 
 
@@ -112,7 +126,7 @@ def _build_if_legal(build: Build, problem: Problem) -> Program | None:
         return None
 
 
-def _compile(program: Program, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
+def compile_emitted(program: Program, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
     kernel = compile_kernel(program.source, program.entry, cache, watched=True, check_indices=True)
     return kernel, program.launch or problem.launch
 

@@ -15,7 +15,7 @@ from tilewright.runtime.host.executor import HostKernel, Mark, Schedule, Trace, 
 from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.host.memory import Array, allocate_copy
 from tilewright.runtime.original import Original
-from tilewright.verify.cases import Case, Output, bits, everywhere, poison
+from tilewright.verify.cases import Case, Output, bits, everywhere, is_float, poison
 from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs, arguments_of, constant_arrays
 from tilewright.verify.sampling import edges_first
@@ -147,7 +147,7 @@ class Examiner:
             raise Unsound(f"{self._subject} {fault}", hint=hint) from None
 
     def _output(self, inputs: Inputs, name: str, values: Array, written: Array) -> Output:
-        if values.dtype.kind == "f" and written.any() and np.isnan(values).all(where=written):
+        if is_float(values) and written.any() and np.isnan(values).all(where=written):
             raise Unsound(
                 f"{self._subject} writes only NaN to `{name}` on these inputs",
                 hint="Give its inputs a `range` or `file` that suits it.",

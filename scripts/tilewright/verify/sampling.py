@@ -22,6 +22,12 @@ def edges_first(launch: Launch) -> Array:
     corners = product(*((extent - 1, 0) for extent in launch.grid))
     middles = product(*((extent - 1, 0, extent // 2) for extent in launch.grid))
     edges = [x + width * (y + height * z) for x, y, z in (*corners, *middles)]
+    return np.array(
+        list(dict.fromkeys([edges[0], 0, *edges, *scattered(launch).tolist()])), np.uint64
+    )
+
+
+def scattered(launch: Launch) -> Array:
+    """Block numbers in a fixed shuffle, so that the first few are a fair sample."""
     count = min(launch.blocks, _MOST_BLOCKS)
-    rest = np.random.default_rng(0).choice(launch.blocks, count, replace=False)
-    return np.array(list(dict.fromkeys([edges[0], 0, *edges, *rest.tolist()])), np.uint64)
+    return np.random.default_rng(0).choice(launch.blocks, count, replace=False).astype(np.uint64)

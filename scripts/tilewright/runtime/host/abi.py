@@ -23,6 +23,7 @@ class Array(Structure):
         ("item_bytes", c_uint64),
         ("marks", c_void_p),
         ("all_marks", c_void_p),
+        ("counts", c_void_p),
     )
 
 
@@ -38,7 +39,9 @@ class Job(Structure):
         ("blocks", c_void_p),
         ("block_count", c_uint64),
         ("backward", c_uint64),
+        ("warp_seed", c_uint64),
         ("watched", c_uint64),
+        ("counted", c_uint64),
         ("work_limit", c_uint64),
         ("workers", c_uint64),
         ("patience_seconds", c_double),
@@ -49,6 +52,10 @@ class Outcome(Structure):
     _fields_ = (
         ("blocks_started", c_uint64),
         ("work", c_uint64),
+        ("wavefronts", c_uint64),
+        ("ideal_wavefronts", c_uint64),
+        ("barriers", c_uint64),
+        ("named_barriers", c_uint64),
         ("fault", c_uint64),
         ("detail", c_int64),
         ("code_offset", c_uint64),

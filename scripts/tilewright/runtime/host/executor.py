@@ -17,6 +17,8 @@ from tilewright.runtime.host import abi
 from tilewright.runtime.host.faults import fault_of
 from tilewright.runtime.host.memory import Array, allocate, allocate_copy, is_isolated
 from tilewright.runtime.host.shared_memory import hand_over_shared
+from tilewright.runtime.host.traffic import COUNTS_SHAPE, Traffic, traffic_of
+from tilewright.targets.toolchain import cxx_command, native_macros
 
 Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
 
@@ -29,10 +31,12 @@ _KERNEL_FLAGS = (
     *("-std=c++17", "-march=native", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
     *("-ffp-contract=off", "-fno-math-errno", "-fpermissive", "-Wno-narrowing", "-w"),
     *("-fvisibility=hidden", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-plt"),
-    *("-include", str(_HERE / "include" / "cuda_host.h")),
+    *("-include", str(_HERE / "include" / "cuda_host.h"), f"-I{_HERE / 'include'}"),
 )
 # Without the default libraries, the sanitizers' hooks are left for the executor to supply.
 _WATCH_FLAGS = ("-O1", "-gdwarf-4", "-g1", "-fsanitize=thread,alignment", "-nodefaultlibs", "-lc")
+# Keeps a `float4` one access, and one access one instruction.
+_COUNT_FLAGS = ("-fno-tree-sra", "-fno-thread-jumps", "-fno-tree-ch")
 
 
 class Mark(IntFlag):
@@ -51,6 +55,8 @@ class Schedule:
     work_limit: int = 2**63  # once two blocks have run, a watched launch stops past this work
     backward: bool = False  # threads, and a whole grid's blocks, run from last to first
     patience_seconds: float = PATIENCE_SECONDS
+    warp_seed: int = 0  # unless 0, it shuffles which warps of each block go first
+    counted: bool = False  # a watched launch also counts its traffic
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class Trace:
     work: int  # about one per memory access
     marks: Mapping[str, Array] = field(default_factory=dict)  # per element of a writable array
     all_marks: Mapping[str, Mark] = field(default_factory=dict)  # their union
+    traffic: Traffic | None = None
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,8 @@ class HostKernel:
         ]
         job = self._job(launch, schedule)
         job.arguments = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        job.arrays, job.array_count = _describe(arrays, marks, unions), len(arrays)
+        counts = {name: allocate(COUNTS_SHAPE, np.uint64) for name in arrays if job.counted}
+        job.arrays, job.array_count = _describe(arrays, marks, unions, counts), len(arrays)
         outcome = self._run(job)
         if outcome.fault:
             raise fault_of(outcome, arrays, self.library)
@@ -99,7 +107,9 @@ class HostKernel:
             if array is not arrays[name] and array.flags.writeable:
                 array[...] = arrays[name]
         all_marks = {name: Mark(int(union)) for name, union in unions.items()}
-        return Trace(min(outcome.blocks_started, job.block_count), outcome.work, marks, all_marks)
+        run = min(outcome.blocks_started, job.block_count)
+        traffic = traffic_of(outcome, counts, arrays, run, launch.blocks) if job.counted else None
+        return Trace(run, outcome.work, marks, all_marks, traffic)
 
     def _job(self, launch: Launch, schedule: Schedule) -> abi.Job:
         blocks = schedule.blocks
@@ -111,7 +121,9 @@ class HostKernel:
             blocks=None if blocks is None else blocks.ctypes.data,
             block_count=launch.blocks if blocks is None else blocks.size,
             backward=schedule.backward,
+            warp_seed=schedule.warp_seed,
             watched=self.watched,
+            counted=self.watched and schedule.counted,
             work_limit=schedule.work_limit,
             workers=1 if self.watched else min(len(os.sched_getaffinity(0)), launch.blocks or 1),
             patience_seconds=schedule.patience_seconds,
@@ -133,16 +145,21 @@ def compile_kernel(
     *,
     watched: bool = False,
     check_indices: bool = False,
+    whole_accesses: bool = False,
 ) -> HostKernel:
     """Raises `CompileError`.
 
     `check_indices` also holds each subscript of a watched kernel to its declared extent. That
     covers private arrays, but refuses the working habit of running over the rows of `a[8][8]`.
+    `whole_accesses` is for counting traffic: it keeps the accesses as the text has them.
     """
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
     flags = [*_KERNEL_FLAGS, "-Wl,--no-as-needed", str(executor)]
     flags += _WATCH_FLAGS if watched else ["-O2"]
     flags += ["-fsanitize=bounds"] if check_indices else []
+    flags += (
+        _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
+    )
     source = f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"
     # With no undefined symbols allowed, a function that is only declared is a compile error.
     library = build_library([source], [*flags, "-Wl,-z,defs"], cache)
@@ -150,12 +167,16 @@ def compile_kernel(
 
 
 def _describe(
-    arrays: Mapping[str, Array], marks: Mapping[str, Array], unions: Mapping[str, Array]
+    arrays: Mapping[str, Array],
+    marks: Mapping[str, Array],
+    unions: Mapping[str, Array],
+    counts: Mapping[str, Array],
 ) -> "ctypes.Array[abi.Array]":
     described = (abi.Array * len(arrays))()
     for entry, (name, array) in zip(described, arrays.items(), strict=True):
         entry.name, entry.begin = name.encode(), array.ctypes.data
         entry.bytes, entry.item_bytes = array.nbytes, array.itemsize
+        entry.counts = counts[name].ctypes.data if counts else None
         if name in marks:
             entry.marks, entry.all_marks = marks[name].ctypes.data, unions[name].ctypes.data
     return described

@@ -29,6 +29,16 @@ class Kind(IntEnum):
     ASSERTION = auto()
     CRASH = auto()
     HANG = auto()
+    DEADLOCK = auto()
+    OUTSIDE_MASK = auto()
+    DIVERGENT_WARP = auto()
+    BARRIER_NUMBER = auto()
+    BARRIER_THREADS = auto()
+    BARRIER_MISMATCH = auto()
+    BARRIER_REUSE = auto()
+    BARRIER_LEFT = auto()
+    COPY_IN_FLIGHT = auto()
+    COPY_SPACES = auto()
 
 
 _DEEDS = {
@@ -45,6 +55,17 @@ _DEEDS = {
     Kind.ASSERTION: "fails an assertion",
     Kind.CRASH: "crashes: {signal}",
     Kind.HANG: "hangs: one of its blocks does not finish",
+    Kind.DEADLOCK: "deadlocks: a thread waits for others that will never come",
+    Kind.OUTSIDE_MASK: "calls a warp function in a lane that its mask {detail:#x} leaves out",
+    Kind.DIVERGENT_WARP: "has lanes of one mask waiting at different warp functions",
+    Kind.BARRIER_NUMBER: "uses barrier {detail}, but they are numbered from 0 to 15",
+    Kind.BARRIER_THREADS: "has a barrier for {detail} threads, which are not whole warps "
+    "of its block",
+    Kind.BARRIER_MISMATCH: "gives barrier {detail} two thread counts at once",
+    Kind.BARRIER_REUSE: "reuses barrier {detail} when its last use may not be complete",
+    Kind.BARRIER_LEFT: "ends with arrivals left at barrier {detail}",
+    Kind.COPY_IN_FLIGHT: "touches {place} before the asynchronous copy to it is awaited",
+    Kind.COPY_SPACES: "starts an asynchronous copy that is not from an argument to shared memory",
 }
 
 

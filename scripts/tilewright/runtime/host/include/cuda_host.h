@@ -1,6 +1,7 @@
 // Lets a host C++ compiler build CUDA C++. It offers what NVRTC offers without any header.
 #pragma once
 
+#define TW_HOST 1
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 800
 
@@ -37,11 +38,13 @@ struct Same {
 #include "cuda_math.h"
 #include "cuda_integers.h"
 #include "cuda_atomics.h"
+#include "cuda_warps.h"
+#include "cuda_small_floats.h"
+#include "cuda_ptx.h"
 
 extern "C" {
 // Constant as far as one thread can tell: the executor restores them when it resumes a thread.
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
-int tw_barrier(int site, bool vote);
 void* tw_static_shared(const char* name, size_t bytes, size_t alignment);
 void* tw_dynamic_shared(const char* name);
 [[noreturn]] void tw_assertion_failed();
@@ -55,6 +58,7 @@ constexpr int warpSize = 32;
 #define __syncthreads_and(vote) int(tw_barrier(__COUNTER__, !(vote)) == 0)
 inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
 inline void __threadfence_block() { __threadfence(); }
+inline void __threadfence_system() { __threadfence(); }
 
 #define assert(condition) ((condition) ? (void)0 : tw_assertion_failed())
 inline void __trap() { tw_assertion_failed(); }

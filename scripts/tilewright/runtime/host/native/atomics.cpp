@@ -2,8 +2,9 @@
 #include "executor.h"
 
 EXPORT uint64_t tw_atomic_begin(void* address, unsigned bytes) {
-    if (job->watched) watch_atomic(address, bytes, __builtin_return_address(0));
+    if (job->watched) watch_atomic(address, bytes, CALLER);
     if (bytes == 8) return __atomic_load_n(static_cast<uint64_t*>(address), __ATOMIC_RELAXED);
+    if (bytes == 2) return __atomic_load_n(static_cast<uint16_t*>(address), __ATOMIC_RELAXED);
     return __atomic_load_n(static_cast<uint32_t*>(address), __ATOMIC_RELAXED);
 }
 
@@ -11,5 +12,7 @@ EXPORT uint64_t tw_atomic_begin(void* address, unsigned bytes) {
 EXPORT uint64_t tw_atomic_commit(void* address, unsigned bytes, uint64_t before, uint64_t after) {
     if (bytes == 8)
         return __sync_val_compare_and_swap(static_cast<uint64_t*>(address), before, after);
+    if (bytes == 2)
+        return __sync_val_compare_and_swap(static_cast<uint16_t*>(address), before, after);
     return __sync_val_compare_and_swap(static_cast<uint32_t*>(address), before, after);
 }

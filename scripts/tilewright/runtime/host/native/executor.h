@@ -1,18 +1,47 @@
-// What the parts of the executor share. `abi.py` mirrors Array, Job and Outcome.
+// What the parts of the executor share. `abi.py` mirrors Array, Counts, Job and Outcome.
 //
 // A launch runs in forked workers, each with one system thread. So all state is plain globals,
 // every launch starts clean, and a fault ends the worker on the spot.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
+#define CALLER __builtin_return_address(0)
+#define EACH_BIT(bit, mask) \
+    for (uint32_t rest = (mask), bit; rest && (bit = __builtin_ctz(rest), true); rest &= rest - 1)
+
+constexpr unsigned WARP = 32, MAX_WARPS = 32, MAX_THREADS = WARP * MAX_WARPS;
 
 struct Triple {
     uint32_t x, y, z;
 };
 
+// For plain data. All zeros is an empty list.
+template <class T> struct List {
+    T* items;
+    uint64_t size, capacity;
+    T* begin() const { return items; }
+    T* end() const { return items + size; }
+    T& add() {
+        if (size == capacity) {
+            capacity = 2 * capacity + 4;
+            items = static_cast<T*>(realloc(items, capacity * sizeof(T)));
+        }
+        return items[size++];
+    }
+};
+
 enum Mark : uint8_t { WRITTEN = 1, READ_FIRST = 2, ATOMIC = 4 };
+enum Access { READ = 1, UPDATE = 2, WRITE = 4 };  // an update is an atomic operation
+
+// Of an array's loads, or of its stores and updates, in sectors of 32 bytes.
+struct Counts {
+    uint64_t requested;
+    uint64_t ideal;  // if the bytes of each request lay together
+    uint64_t distinct;
+};
 
 struct Array {
     const char* name;
@@ -21,6 +50,7 @@ struct Array {
     uint64_t item_bytes;
     uint8_t* marks;  // a Mark set per element, or null for an array that may only be read
     uint8_t* all_marks;  // their union
+    Counts* counts;  // two: loads, then stores
 };
 
 struct Job {
@@ -33,7 +63,9 @@ struct Job {
     const uint64_t* blocks;  // the blocks to run, or null for the whole grid
     uint64_t block_count;
     uint64_t backward;  // run threads, and a whole grid's blocks, from last to first
+    uint64_t warp_seed;  // unless 0, it shuffles which warps of each block go first
     uint64_t watched;
+    uint64_t counted;  // for a watched launch
     uint64_t work_limit;  // no further block starts past it, once two have run
     uint64_t workers;
     double patience_seconds;  // for one block
@@ -54,14 +86,26 @@ enum Fault : uint64_t {
     ASSERTION,
     CRASH,
     HANG,
+    DEADLOCK,
+    OUTSIDE_MASK,
+    DIVERGENT_WARP,
+    BARRIER_NUMBER,
+    BARRIER_THREADS,
+    BARRIER_MISMATCH,
+    BARRIER_REUSE,
+    BARRIER_LEFT,
+    COPY_IN_FLIGHT,
+    COPY_SPACES,
 };
 
 // Lies in memory that the caller and the workers share.
 struct Outcome {
     uint64_t blocks_started;
     uint64_t work;  // accesses, and a charge for each start or resumption of a thread
+    uint64_t wavefronts, ideal_wavefronts;  // of shared memory, in a counted launch
+    uint64_t barriers, named_barriers;  // arrivals of warps
     uint64_t fault;
-    int64_t detail;  // the offset in bytes into `array`; else an index, alignment or signal
+    int64_t detail;  // the offset in bytes into `array`; else an index, barrier, count or signal
     uint64_t code_offset;  // of the faulty instruction in the kernel's library, or 0
     Triple block, thread;
     char array[128];
@@ -74,9 +118,19 @@ void note_fault(Fault fault, const void* address, int64_t detail, const void* co
 [[noreturn]] void fail(Fault fault, const void* address, int64_t detail, const void* code);
 void stop_if_faulty();
 
-// scheduler.cpp
+// scheduler.cpp. Threads are numbered as on a GPU, x fastest.
 EXPORT Triple threadIdx, blockIdx, blockDim, gridDim;
+extern unsigned thread, warp_count;
+extern uint32_t live[MAX_WARPS];  // the lanes that have not exited
 void run_blocks();
+void wake(unsigned warp, uint32_t lanes);
+void wait_until_woken();
+void become(unsigned other_thread);
+
+// meetings.cpp
+void begin_meetings();
+void settle(unsigned warp);  // after one of its lanes has stopped
+bool release_barrier();  // when no thread can run; false if all have exited
 
 // regions.cpp
 struct Shadow;
@@ -89,6 +143,8 @@ struct Region {
     Shadow* shadow;  // one per unit
     unsigned unit_shift;
     Region* next;
+    struct Crowd* crowds;  // one per unit
+    uint8_t* sectors_seen;
 };
 extern char* kernel_image;
 char* map_pages(uint64_t bytes, bool accessible);
@@ -97,10 +153,17 @@ void add_job_regions();
 Region* region_holding(const void* address, uint64_t bytes);
 Region* array_nearest(const void* address);
 
-// watcher.cpp. A phase lies between barriers, and a turn is one thread's part of a phase.
+// watcher.cpp
 extern uint64_t work;
-void begin_block();
-void begin_phase();
-void begin_turn();
 void end_turn();
 void watch_atomic(const void* address, uint64_t bytes, const void* code);
+void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code);
+void watch_landing(const char* to, uint64_t bytes, bool awaited);
+
+// copies.cpp
+void drop_copies();  // at the end of a block
+
+// traffic.cpp
+void count_access(Region* region, const char* address, unsigned bytes, Access access,
+                  const void* code);
+void count_requests(unsigned warp);  // where all its lanes are in step

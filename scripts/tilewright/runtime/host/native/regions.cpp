@@ -66,7 +66,7 @@ char* map_pages(uint64_t bytes, bool accessible) {
 
 Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name) {
     Region* region = static_cast<Region*>(malloc(sizeof(Region)));
-    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions};
+    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions, nullptr, nullptr};
     return regions = region;
 }
 

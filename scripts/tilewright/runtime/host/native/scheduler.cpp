@@ -1,19 +1,20 @@
 // Runs the threads of one block after another.
 //
-// Threads run back to back on one fiber. Only a thread that waits keeps its fiber, and the next
-// thread takes a fresh one. Another kind of wait is another Queue, released in `next_fiber`.
+// The first warp that can run always does, so each gets as far ahead as its barriers let it.
+// Threads run back to back on one fiber. Only a thread that waits keeps its fiber.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "executor.h"
+#include "order.h"
 
 Triple threadIdx, blockIdx, blockDim, gridDim;
+unsigned thread, warp_count;
+uint32_t live[MAX_WARPS];
 
 namespace {
 
-constexpr unsigned MAX_THREADS = 1024;
 constexpr uint64_t STACK_BYTES = 1 << 20;  // a CUDA thread may have 512 KiB of local memory
 constexpr uint64_t STACK_GUARD_BYTES = 1 << 16;
 
@@ -23,32 +24,24 @@ struct Fiber {
     bool started;
 };
 
-struct Queue {
-    Fiber* fibers[MAX_THREADS];
-    unsigned head, tail;
-    bool empty() const { return head == tail; }
-    void push(Fiber* fiber) { fibers[tail++ % MAX_THREADS] = fiber; }
-    Fiber* pop() { return fibers[head++ % MAX_THREADS]; }
-};
-
 Fiber fibers[MAX_THREADS], main_fiber = {{}, true}, *current = &main_fiber;
-unsigned fiber_count;
+Fiber *fiber_of[MAX_THREADS], *idle[MAX_THREADS];  // `fiber_of` is null unless the thread waits
+unsigned fiber_count, idle_count, thread_count;
 char* stacks;
-Queue idle, ready, at_barrier;
 
-Triple thread_order[MAX_THREADS];
-unsigned thread_count, threads_started;
-int barrier_site, barrier_votes, released_votes;
+Triple index_of[MAX_THREADS];
+unsigned warp_at[MAX_WARPS], rank_of[MAX_WARPS];
+uint32_t ready[MAX_WARPS], ready_ranks;
 
-Fiber* next_fiber() {
-    if (threads_started < thread_count) return idle.empty() ? &fibers[fiber_count++] : idle.pop();
-    if (ready.empty() && !at_barrier.empty()) {  // threads that have exited count as arrived
-        while (!at_barrier.empty()) ready.push(at_barrier.pop());
-        released_votes = barrier_votes;
-        barrier_votes = 0;
-        begin_phase();
-    }
-    return ready.empty() ? &main_fiber : ready.pop();
+// Makes the next thread the running one. False if all have exited.
+inline bool pick_thread() {
+    if (!ready_ranks && !release_barrier()) return false;
+    unsigned warp = warp_at[__builtin_ctz(ready_ranks)];
+    unsigned lane = job->backward ? 31 - __builtin_clz(ready[warp]) : __builtin_ctz(ready[warp]);
+    if (!(ready[warp] ^= 1u << lane)) ready_ranks &= ready_ranks - 1;
+    become(warp * WARP + lane);
+    if (job->watched) begin_turn();
+    return true;
 }
 
 void run_threads();
@@ -67,24 +60,29 @@ void start(Fiber* fiber) {
     setcontext(&context);
 }
 
-void yield() {
-    Fiber* next = next_fiber();
+void switch_to(Fiber* next) {
     if (next == current || _setjmp(current->context)) return;
     current = next;
     if (!next->started) start(next);
     _longjmp(next->context, 1);
 }
 
+void switch_to_thread() {
+    if (Fiber* own = fiber_of[thread]) return switch_to(own);
+    switch_to(idle_count ? idle[--idle_count] : &fibers[fiber_count++]);
+}
+
 void run_threads() {
     for (;;) {
-        while (threads_started < thread_count) {
-            threadIdx = thread_order[threads_started++];
-            if (job->watched) begin_turn();
-            job->kernel(job->arguments);
-            if (job->watched) end_turn();
-        }
-        idle.push(current);
-        yield();
+        job->kernel(job->arguments);
+        if (job->watched) end_turn();
+        unsigned warp = thread / WARP;
+        live[warp] ^= 1u << thread % WARP;
+        if (!ready[warp]) settle(warp);
+        bool more = pick_thread();
+        if (more && !fiber_of[thread]) continue;
+        idle[idle_count++] = current;
+        switch_to(more ? fiber_of[thread] : &main_fiber);
     }
 }
 
@@ -97,41 +95,60 @@ uint64_t in_order(uint64_t position, uint64_t count) {
     return job->backward ? count - 1 - position : position;
 }
 
+void rank_warps(uint64_t block) {
+    uint64_t state = job->warp_seed * 0x9e3779b97f4a7c15 + block;
+    for (unsigned rank = 0; rank < warp_count; rank++) {
+        state = state * 6364136223846793005 + 1442695040888963407;
+        unsigned other = job->warp_seed ? (state >> 33) % (rank + 1) : rank;
+        warp_at[rank] = warp_at[other];
+        warp_at[other] = in_order(rank, warp_count);
+    }
+    for (unsigned rank = 0; rank < warp_count; rank++) rank_of[warp_at[rank]] = rank;
+}
+
+void run_block(uint64_t block) {
+    blockIdx = unflatten(block, gridDim);
+    rank_warps(block);
+    for (unsigned warp = 0; warp < warp_count; warp++) {
+        unsigned lanes = thread_count - warp * WARP;
+        wake(warp, live[warp] = lanes < WARP ? (1u << lanes) - 1 : ~0u);
+    }
+    begin_block();
+    begin_meetings();
+    if (pick_thread()) switch_to_thread();
+    drop_copies();
+}
+
 }  // namespace
 
-// Returns how many of the block's threads voted yes.
-EXPORT int tw_barrier(int site, bool vote) {
-    if (job->watched) {
-        end_turn();
-        if (!at_barrier.empty() && site != barrier_site)
-            fail(DIVERGENT_BARRIER, nullptr, 0, __builtin_return_address(0));
-    }
-    Triple thread = threadIdx;
-    barrier_site = site;
-    barrier_votes += vote;
-    at_barrier.push(current);
-    yield();
-    threadIdx = thread;
-    if (job->watched) begin_turn();
-    return released_votes;
+void become(unsigned other_thread) { threadIdx = index_of[thread = other_thread]; }
+
+void wake(unsigned warp, uint32_t lanes) {
+    ready[warp] |= lanes;
+    if (lanes) ready_ranks |= 1u << rank_of[warp];
+}
+
+void wait_until_woken() {
+    if (job->watched) end_turn();
+    fiber_of[thread] = current;
+    if (!ready[thread / WARP]) settle(thread / WARP);
+    pick_thread();
+    switch_to_thread();
+    fiber_of[thread] = nullptr;
 }
 
 void run_blocks() {
     gridDim = job->grid;
     blockDim = job->block;
     thread_count = blockDim.x * blockDim.y * blockDim.z;
-    for (unsigned i = 0; i < thread_count; i++)
-        thread_order[i] = unflatten(in_order(i, thread_count), blockDim);
+    warp_count = (thread_count + WARP - 1) / WARP;
+    for (unsigned i = 0; i < thread_count; i++) index_of[i] = unflatten(i, blockDim);
     stacks = map_pages(thread_count * STACK_BYTES, false);
     add_region(stacks, thread_count * STACK_BYTES, Region::UNWATCHED, nullptr);
 
     while (work <= job->work_limit || outcome->blocks_started < 2) {
         uint64_t position = __atomic_fetch_add(&outcome->blocks_started, 1, __ATOMIC_RELAXED);
         if (position >= job->block_count) return;
-        uint64_t block = job->blocks ? job->blocks[position] : in_order(position, job->block_count);
-        blockIdx = unflatten(block, gridDim);
-        threads_started = 0;
-        begin_block();
-        yield();
+        run_block(job->blocks ? job->blocks[position] : in_order(position, job->block_count));
     }
 }

@@ -1,19 +1,12 @@
 // Judges every memory access of a watched kernel.
 //
 // The kernel is built with the compiler's sanitizer flags, and the hooks that those call are ours.
-// Turns are numbered as they run, so one number says how an earlier access relates to this one:
-//
-//     0 | other blocks | block_start: before a barrier | phase_start: other threads | turn
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "executor.h"
-
-enum Access { READ = 1, UPDATE = 2, WRITE = 4 };  // an update is an atomic operation
+#include "order.h"
 
 struct Shadow {
-    uint32_t writer;  // the turn of the last plain write
+    uint32_t writer;  // the turn of the last plain write, or IN_FLIGHT
     uint32_t user : 30;  // the oldest read or update that no barrier has put behind us
     uint32_t uses : 2;  // READ and UPDATE, since `user`
 };
@@ -22,9 +15,7 @@ uint64_t work;
 
 namespace {
 
-constexpr uint32_t LAST_TURN = (1 << 30) - 1;
-constexpr uint64_t WORK_PER_TURN = 8;
-uint32_t turn, block_start, phase_start;
+constexpr uint32_t IN_FLIGHT = ~0u;
 
 // A write that conflicts is harmless if it changes nothing, which shows only once it is done.
 struct Suspect {
@@ -34,22 +25,32 @@ struct Suspect {
     Fault fault;
     const void* code;
 };
-Suspect* suspects;
-uint64_t suspect_count, suspect_capacity;
+List<Suspect> suspects;
 
 void suspect(const char* address, unsigned bytes, Fault fault, const void* code) {
-    if (suspect_count == suspect_capacity) {
-        suspect_capacity = 2 * suspect_capacity + 64;
-        suspects = static_cast<Suspect*>(realloc(suspects, suspect_capacity * sizeof(Suspect)));
-    }
-    Suspect& added = suspects[suspect_count++] = {address, 0, bytes, fault, code};
+    Suspect& added = suspects.add() = {address, 0, bytes, fault, code};
     memcpy(&added.before, address, bytes);
 }
 
 inline Fault conflict(const Region* region, uint32_t earlier) {
-    if (earlier >= phase_start) return earlier == turn ? NONE : RACE_IN_BLOCK;
+    if (earlier == IN_FLIGHT) return COPY_IN_FLIGHT;
+    if (earlier >= phase_start) return precedes(earlier) ? NONE : RACE_IN_BLOCK;
     bool other_block = earlier && earlier < block_start && region->kind == Region::GLOBAL;
     return other_block ? RACE_BETWEEN_BLOCKS : NONE;
+}
+
+template <class T> T* per_unit(const Region* region, unsigned unit_shift) {
+    return reinterpret_cast<T*>(map_pages(((region->bytes >> unit_shift) + 1) * sizeof(T), true));
+}
+
+inline bool crowd_conflicts(const Region* region, const Shadow& shadow, unsigned uses) {
+    return region->crowds && !crowd_precedes(region->crowds[&shadow - region->shadow], uses);
+}
+
+inline Fault write_conflict(const Region* region, const Shadow& shadow) {
+    if (Fault fault = conflict(region, shadow.writer)) return fault;
+    if (Fault fault = conflict(region, shadow.user)) return fault;
+    return crowd_conflicts(region, shadow, READ | UPDATE) ? RACE_IN_BLOCK : NONE;
 }
 
 inline void mark(const Region* region, const char* address, uint8_t marks) {
@@ -61,8 +62,8 @@ inline void mark(const Region* region, const char* address, uint8_t marks) {
 
 inline void record_write(Region* region, Shadow& shadow, const char* address, const void* code) {
     if (shadow.writer == turn) return;
-    Fault fault = conflict(region, shadow.writer);
-    if (!fault) fault = conflict(region, shadow.user);
+    Fault fault = write_conflict(region, shadow);
+    if (fault == COPY_IN_FLIGHT) fail(fault, address, 0, code);
     if (fault) suspect(address, 1 << region->unit_shift, fault, code);
     // A write to a part of an element leaves the rest of its input in the result.
     bool partial = region->array && region->array->item_bytes >> region->unit_shift > 1;
@@ -77,30 +78,42 @@ inline void record_use(Region* region, Shadow& shadow, const char* address, Acce
     if (shared && shadow.writer < block_start) fail(UNWRITTEN_SHARED, address, 0, code);
     if (!shadow.writer && !shadow.user) mark(region, address, READ_FIRST);
     if (access == UPDATE) mark(region, address, WRITTEN | ATOMIC);
-    if (conflict(region, shadow.user)) {
-        // In global memory, a look at a value before an atomic on it is a common idiom.
+    // In global memory, a look at a value before an atomic on it is a common idiom.
+    if (shared && crowd_conflicts(region, shadow, ~access)) fail(RACE_IN_BLOCK, address, 0, code);
+    if (Fault fault = conflict(region, shadow.user)) {
         if (shared && shadow.uses != access) fail(RACE_IN_BLOCK, address, 0, code);
+        if (fault == RACE_IN_BLOCK && phases_have_parts) {
+            if (!region->crowds) region->crowds = per_unit<Crowd>(region, region->unit_shift);
+            join_crowd(region->crowds[&shadow - region->shadow], access);
+        }
     } else if (shadow.user != turn) {
+        // A thread that follows this one follows the last user too, so it can be forgotten.
         shadow.user = turn;
         shadow.uses = 0;
     }
     shadow.uses |= access;
 }
 
-Shadow* new_shadow(const Region* region, unsigned unit_shift) {
-    uint64_t units = (region->bytes >> unit_shift) + 1;
-    return reinterpret_cast<Shadow*>(map_pages(units * sizeof(Shadow), true));
-}
-
 // An access to a part of a unit makes the region's units smaller.
 void split_units(Region* region, unsigned unit_shift) {
-    Shadow* finer = new_shadow(region, unit_shift);
+    Shadow* finer = per_unit<Shadow>(region, unit_shift);
+    Crowd* crowds = region->crowds ? per_unit<Crowd>(region, unit_shift) : nullptr;
     for (uint64_t unit = 0; unit < region->bytes >> unit_shift; unit++) {
-        const Shadow& coarse = region->shadow[unit >> (region->unit_shift - unit_shift)];
+        uint64_t whole = unit >> (region->unit_shift - unit_shift);
+        const Shadow& coarse = region->shadow[whole];
         if (coarse.writer || coarse.user) finer[unit] = coarse;
+        if (crowds && coarse.user) crowds[unit] = copy_of(region->crowds[whole]);
     }
     region->shadow = finer;
+    region->crowds = crowds;
     region->unit_shift = unit_shift;
+}
+
+inline Shadow* shadow_of(Region* region, const char* address, uint64_t bytes) {
+    uint64_t offset = address - region->begin;
+    unsigned shift = __builtin_ctzll(offset | bytes);
+    if (shift < region->unit_shift) split_units(region, shift);
+    return region->shadow + (offset >> region->unit_shift);
 }
 
 Region nowhere;
@@ -124,35 +137,37 @@ __attribute__((noinline)) Region* look_up(const char* address, uint64_t bytes, A
         fail(access == READ ? READ_OUTSIDE : WRITE_OUTSIDE, outside, 0, code);
     }
     if (!region->shadow && (region->kind == Region::GLOBAL || region->kind == Region::SHARED))
-        region->shadow = new_shadow(region, region->unit_shift);
+        region->shadow = per_unit<Shadow>(region, region->unit_shift);
     return recent_region(address) = region;
+}
+
+inline Region* region_of(const char* address, uint64_t bytes, Access access, const void* code) {
+    Region* region = recent_region(address);
+    return holds(region, address, bytes) ? region : look_up(address, bytes, access, code);
 }
 
 template <Access access>
 __attribute__((noinline)) void record(const char* address, uint64_t bytes, const void* code) {
-    Region* region = recent_region(address);
-    if (!holds(region, address, bytes)) region = look_up(address, bytes, access, code);
+    Region* region = region_of(address, bytes, access, code);
     if (access != READ && region->kind == Region::READ_ONLY)
         fail(WRITE_TO_READ_ONLY, address, 0, code);
+    if (job->counted && region->name) count_access(region, address, bytes, access, code);
     if (!region->shadow) return;
-    uint64_t offset = address - region->begin;
-    unsigned shift = __builtin_ctzll(offset | bytes);
-    if (shift < region->unit_shift) split_units(region, shift);
-    Shadow* shadow = region->shadow + (offset >> region->unit_shift);
+    Shadow* shadow = shadow_of(region, address, bytes);
     for (const char* end = address + bytes; address < end; address += 1 << region->unit_shift) {
         if (access == WRITE) record_write(region, *shadow++, address, code);
         else record_use(region, *shadow++, address, access, code);
     }
 }
 
-// Most accesses read an array that nothing writes, and need only its bounds.
+// Most accesses read an array that nothing writes, or a thread's own, and need only its bounds.
 template <Access access>
 inline void watch(const char* address, uint64_t bytes, const void* code) {
     if (!job) return;  // the library is being loaded
     work++;
     const Region* region = recent_region(address);
-    if (access == READ && !region->shadow && holds(region, address, bytes)) return;
-    record<access>(address, bytes, code);
+    bool plain = !region->name || (access == READ && !region->shadow && !job->counted);
+    if (!plain || !holds(region, address, bytes)) record<access>(address, bytes, code);
 }
 
 __attribute__((constructor)) void forget_regions() {
@@ -161,20 +176,11 @@ __attribute__((constructor)) void forget_regions() {
 
 }  // namespace
 
-void begin_block() { block_start = phase_start = turn + 1; }
-
-void begin_phase() { phase_start = turn + 1; }
-
-void begin_turn() {
-    if (turn++ == LAST_TURN) fail(HANG, nullptr, 0, nullptr);
-    work += WORK_PER_TURN;
-}
-
 void end_turn() {
-    for (const Suspect* write = suspects; write < suspects + suspect_count; write++)
-        if (memcmp(write->address, &write->before, write->bytes))
-            fail(write->fault, write->address, 0, write->code);
-    suspect_count = 0;
+    for (const Suspect& write : suspects)
+        if (memcmp(write.address, &write.before, write.bytes))
+            fail(write.fault, write.address, 0, write.code);
+    suspects.size = 0;
     stop_if_faulty();
 }
 
@@ -182,7 +188,29 @@ void watch_atomic(const void* address, uint64_t bytes, const void* code) {
     watch<UPDATE>(static_cast<const char*>(address), bytes, code);
 }
 
-#define CALLER __builtin_return_address(0)
+void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code) {
+    if (from) watch<READ>(from, bytes, code);
+    const char* const ends[] = {from, to};
+    for (const char* end : ends)
+        if (reinterpret_cast<uintptr_t>(end) % bytes) fail(MISALIGNED, end, 0, code);
+    Region* region = region_of(to, bytes, WRITE, code);
+    if (region->kind != Region::SHARED || (from && !region_of(from, bytes, READ, code)->array))
+        fail(COPY_SPACES, nullptr, 0, code);
+    if (job->counted) count_access(region, to, bytes, WRITE, code);
+    Shadow* shadow = shadow_of(region, to, bytes);
+    for (uint64_t done = 0; done < bytes; done += 1 << region->unit_shift, shadow++) {
+        if (Fault fault = write_conflict(region, *shadow)) fail(fault, to + done, 0, code);
+        shadow->writer = IN_FLIGHT;
+    }
+}
+
+void watch_landing(const char* to, uint64_t bytes, bool awaited) {
+    Region* region = region_of(to, bytes, WRITE, nullptr);
+    Shadow* shadow = shadow_of(region, to, bytes);
+    for (uint64_t unit = 0; unit < bytes >> region->unit_shift; unit++)
+        shadow[unit].writer = awaited ? turn : 0;
+}
+
 #define HOOKS(prefix, bytes)                                                          \
     EXPORT void prefix##read##bytes(const char* at) { watch<READ>(at, bytes, CALLER); } \
     EXPORT void prefix##write##bytes(const char* at) { watch<WRITE>(at, bytes, CALLER); }

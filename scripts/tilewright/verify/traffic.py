@@ -1,0 +1,52 @@
+"""Counts what a GPU would do for a kernel's text, from a sample of blocks at the problem's size."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tilewright.emit.program import Program
+from tilewright.ir import Launch, Problem
+from tilewright.runtime.host.executor import HostKernel, Schedule, compile_kernel
+from tilewright.runtime.host.memory import Array, allocate
+from tilewright.runtime.host.traffic import Traffic
+from tilewright.verify.emitted_cuda import compile_emitted
+from tilewright.verify.inputs import arguments_of, constant_arrays
+from tilewright.verify.sampling import scattered
+
+_WORK = 10_000_000  # accesses; two blocks run in any case
+
+
+def count_traffic(
+    problem: Problem, program: Program, cache: Path, arrays: Mapping[str, Array] | None = None
+) -> Traffic:
+    """Raises `CompileError`, or `Fault`: the blocks are watched too.
+
+    Without `arrays`, all hold zeros. Where contents steer the kernel, give
+    `Inputs.arrays(repeating=True)`.
+    """
+    return _count(*compile_emitted(program, problem, cache), problem, arrays)
+
+
+def count_original(
+    problem: Problem,
+    text: str,
+    kernel_expression: str,
+    cache: Path,
+    arrays: Mapping[str, Array] | None = None,
+) -> Traffic:
+    """As `count_traffic`, for `Original.text()`."""
+    kernel = compile_kernel(text, kernel_expression, cache, watched=True, whole_accesses=True)
+    return _count(kernel, problem.launch, problem, arrays)
+
+
+def _count(
+    kernel: HostKernel, launch: Launch, problem: Problem, arrays: Mapping[str, Array] | None
+) -> Traffic:
+    arrays = arrays or {
+        p.name: allocate((problem.sizes[p.name],), p.type.value)
+        for p in problem.kernel.parameters
+        if p.is_array
+    }
+    schedule = Schedule(scattered(launch), _WORK, counted=True)
+    trace = kernel.launch(launch, arguments_of(problem, arrays), schedule, constant_arrays(problem))
+    assert trace.traffic
+    return trace.traffic
