@@ -133,22 +133,22 @@ class Recorder:
         """Columns that are equal, or whole numbers a fixed distance apart, share a field."""
         if values.tobytes() == values[:1].tobytes() * len(values):
             return Const(float(values[0]) if type.is_float else int(values[0]), type)
-        low, high = values.min(), values.max()
-        if type.is_float or int(low) < -(2**30) or int(high) > 2**30:
-            return self.column(scope, values, type)
-        shifted = values.astype(np.int64) - int(low)
-        stored = Scalar.U16 if shifted.max() <= Scalar.U16.limits[1] else Scalar.I32
-        value = plus(self.column(scope, shifted, stored), int(low))
+        if type.is_float or max(-int(values.min()), int(values.max())) >= 2**30:
+            return self.column(scope, values.astype(type.value), values.tobytes())[0]
+        values = values.astype(np.int64)
+        is_short = values.min() >= 0 and values.max() <= Scalar.U16.limits[1]
+        stored = values.astype(np.uint16 if is_short else np.int32)
+        variable, kept = self.column(scope, stored, (values - values[0]).tobytes())
+        value = plus(variable, int(values[0]) - int(kept[0]))
         return Binary("!=", value, small(0)) if type is Scalar.BOOL else cast(value, type)
 
-    def column(self, scope: _Scope, values: Column, type: Scalar) -> Var:
-        values = values.astype(type.value)
-        key = type, values.tobytes()
-        if key not in scope.columns:
+    def column(self, scope: _Scope, values: Column, likeness: bytes) -> tuple[Var, Column]:
+        type = Scalar(values.dtype.name)
+        if (type, likeness) not in scope.columns:
             held = Scalar.I32 if type is Scalar.U16 else type
-            wish = "number" if type.is_float else "index"
-            scope.columns[key] = self.graph.names.variable(wish, held), values
-        return scope.columns[key][0]
+            variable = self.graph.names.variable("number" if type.is_float else "index", held)
+            scope.columns[type, likeness] = variable, values
+        return scope.columns[type, likeness]
 
     def finished(self, scope: _Scope, body: Body, row: Expr, first: Expr | None) -> Recorded:
         """Makes a table for each type of field, and the code that reads it."""
