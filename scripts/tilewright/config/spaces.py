@@ -41,6 +41,7 @@ class _Parameter:
     name: str
     fixed: Column
     dependent: tuple[_Formula, ...]
+    starts_fixed: bool  # The first value given is the first of the space.
 
     @property
     def needs(self) -> set[str]:
@@ -96,11 +97,12 @@ def _read_parameter(
     fixed = list(dict.fromkeys(fixed))
     if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in fixed):
         raise ConfigError(f"a value of parameter `{name}` overflows 64 bits")
+    starts_fixed = not dependent or dependent[0].text != parameters[name][0]
     textual = any(isinstance(value, str) for value in fixed)
     if textual and dependent:
         raise ConfigError(f"parameter `{name}` mixes text with `{dependent[0].text}`")
     column = np.array(fixed, dtype=object if textual else None if fixed else np.int64)
-    return _Parameter(name, column, tuple(dependent))
+    return _Parameter(name, column, tuple(dependent), starts_fixed)
 
 
 def _formula(text: str, parameters: set[str], scalars: set[str]) -> _Formula | None:
@@ -184,7 +186,8 @@ def _extensions(
         if parameter.dependent:
             needed = parameter.needs & columns.keys()
             known = {**scalars, **{name: columns[name][first : first + count] for name in needed}}
-            parts = [(rows, values), *(_values(one, known, count) for one in parameter.dependent)]
+            parts = [_values(one, known, count) for one in parameter.dependent]
+            parts.insert(0 if parameter.starts_fixed else len(parts), (rows, values))
             rows, values = _distinct(*(np.concatenate(part) for part in zip(*parts, strict=True)))
         yield rows + first, values
 
@@ -211,11 +214,14 @@ def _values(formula: _Formula, known: Mapping[str, object], count: int) -> tuple
 
 
 def _distinct(rows: Column, values: Column) -> tuple[Column, Column]:
+    """By row, and within a row in the order given."""
     order = np.lexsort((values, rows))
     rows, values = rows[order], values[order]
     fresh = np.ones(len(rows), dtype=bool)
     fresh[1:] = (rows[1:] != rows[:-1]) | (values[1:] != values[:-1])
-    return rows[fresh], values[fresh]
+    kept = np.flatnonzero(fresh)
+    kept = kept[np.lexsort((order[kept], rows[kept]))]
+    return rows[kept], values[kept]
 
 
 def _holds(constraint: _Formula, known: Mapping[str, object]) -> Column:

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from tilewright.config.expressions import BLANK
+from tilewright.config.expressions import BLANK, evaluate_integer, names_in
 from tilewright.config.spaces import build_space
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
@@ -80,7 +80,7 @@ class _Sizes:
 
     def __call__(self, python: Any) -> int | str:
         text = size_to_c(str(python), self._parameters, self._constants)
-        return int(text) if text.isdigit() else text
+        return text if names_in(text) else evaluate_integer(text, {})
 
 
 def _launch(kernel: Mapping[str, Any], sizes: _Sizes) -> dict[str, Any]:
