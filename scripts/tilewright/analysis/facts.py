@@ -201,7 +201,7 @@ class Facts:
                 pick = min if function == "min" else max
                 first, second = self.range(left), self.range(right)
                 return pick(first[0], second[0]), pick(first[1], second[1])
-            case Binary("*" | "/" | "%" | "&" | ">>" as op, left, right):
+            case Binary("*" | "/" | "%" | "&" | "^" | ">>" as op, left, right):
                 return _operator_range(op, self.range(left), self.range(right))
         return None
 
@@ -215,6 +215,8 @@ def _operator_range(op: str, left: Interval, right: Interval) -> Interval | None
         corners = [max(min(left[0], 0), 1 - right[1]), min(max(left[1], 0), right[1] - 1)]
     elif op == "&" and max(left[0], right[0]) >= 0:
         corners = [0, min(side[1] for side in (left, right) if side[0] >= 0)]
+    elif op == "^" and min(left[0], right[0]) >= 0:
+        corners = [0, (1 << max(left[1], right[1]).bit_length()) - 1]
     elif op == ">>" and 0 <= right[0] <= right[1] < 64:
         corners = [a >> b for a in left for b in right]
     else:

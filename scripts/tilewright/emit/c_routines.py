@@ -27,7 +27,7 @@ ACROSS_LANES = {
 }
 
 # The value of lane `l`.
-OF_LANE = {"splat": "a", "lane_numbers": "l", "first_lanes": "l < a"}
+OF_LANE = {"splat": "a", "lane_numbers": "l", "first_lanes": "l < a", "swapped": "a.lane[l ^ b]"}
 
 _SCALAR = {
     "min": "return b < a ? b : a;",
@@ -37,6 +37,19 @@ _SCALAR = {
     "bitcast": "union {{ {A} from; {T} to; }} bits = {{a}}; return bits.to;",
     "popcount": "{T} r = 0; for ({U} x = a; x; x &= x - 1) r++; return r;",
     "clz": "{T} r = {bits}; for ({U} x = a; x; x >>= 1) r--; return r;",
+    # Half and bfloat16 are held as their bits.
+    "from_half": "const int e = a >> 10 & 31, m = a & 1023; "
+    "const float x = e == 31 ? (m ? NAN : INFINITY) : ldexpf(e ? m + 1024 : 2 * m, e - 25); "
+    "return a >> 15 ? -x : x;",
+    "to_half": "const float x = fabsf(a); if (x != x) return 0x7fff; "
+    "const int e = x < 0x1p-14f ? -14 : ilogbf(x); "
+    "return (e > 15 ? 0x7c00 : (e + 14) * 1024 + (int)rintf(ldexpf(x, 10 - e))) "
+    "| (signbit(a) ? 0x8000 : 0);",
+    "from_bfloat16": "union {{ unsigned bits; float x; }} u = {{(unsigned)a << 16}}; return u.x;",
+    "to_bfloat16": "union {{ float x; unsigned bits; }} u = {{a}}; "
+    "return a != a ? 0x7fff : (u.bits + 0x7fff + (u.bits >> 16 & 1)) >> 16;",
+    "to_odd_float": "union {{ float x; unsigned bits; }} u = {{(float)a}}; "
+    "u.bits = (u.bits - (fabs(u.x) > fabs(a))) | (u.x != a); return u.x;",
     # By halves, as C has no wider type than 64 bits.
     "mulhi": "const {U} x = a, y = b, half = {bits} / 2, low = (({U})1 << half) - 1, "
     "m = (x >> half) * (y & low) + ((x & low) * (y & low) >> half), "
@@ -47,8 +60,8 @@ _SCALAR = {
 
 
 def scalar_routine(function: str, argument: Scalar, result: Scalar) -> str:
-    known, suffix = FUNCTIONS[function], "f" if result is Scalar.F32 else ""
-    if known.libm:
+    known, suffix = FUNCTIONS.get(function), "f" if result is Scalar.F32 else ""
+    if known and known.libm:
         return f"return {known.libm}{suffix}({', '.join('abc'[: known.arity])});"
     unsigned = Scalar.U64 if result.size == 8 else Scalar.U32
     return _SCALAR[function].format(

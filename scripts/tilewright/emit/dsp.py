@@ -122,8 +122,17 @@ class _DspPrinter(Printer):
         type = scalar_of(stmt.value.type)
         given = [Address(stmt.array, stmt.index, type), stmt.value, *filter(None, [stmt.expected])]
         read, write = (f"TW_{use}({type.c_name}, a)" for use in ("READ", "WRITE"))
-        body = f"const {type.c_name} old = {read}; {write} = {ATOMICS[stmt.op]}; return old;"
+        body = f"const {type.c_name} old = {read}; {write} = {self.updated(stmt.op)}; return old;"
         return self.routine(f"atomic_{stmt.op}", given, type, body)
+
+    def updated(self, op: str) -> str:
+        if op in ATOMICS:
+            return ATOMICS[op]
+        format = op.removeprefix("add_")
+        old, value = (
+            Call(f"from_{format}", (Var(n, Scalar.U16),), Scalar.F32) for n in ("old", "b")
+        )
+        return self.text(Call(f"to_{format}", (Binary("+", old, value),), Scalar.U16))
 
     def text(self, expr: Expr, context: int = 0) -> str:
         match expr:

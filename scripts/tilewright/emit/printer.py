@@ -119,7 +119,8 @@ class Printer(ABC):
 
     def array(self, buffer: Buffer) -> str:
         text = f"{buffer.type.c_name} {c_name(buffer.name)}[{buffer.size}]"
-        values = ", ".join(literal(value, buffer.type) for value in buffer.values)
+        spelt_as = Scalar.I32 if buffer.type.is_integer and buffer.type.size < 4 else buffer.type
+        values = ", ".join(literal(value, spelt_as) for value in buffer.values)
         if len(values) > _TABLE_COLUMNS:
             rows = textwrap.wrap(values, _TABLE_COLUMNS, break_on_hyphens=False)
             margin = "\n" + "    " * self.depth

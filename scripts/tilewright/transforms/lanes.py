@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tilewright.analysis.affine import Affine
 from tilewright.analysis.facts import Facts, fits, is_integer
 from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies
@@ -70,7 +71,8 @@ class Lanes:
             case Var():
                 return self.variable(expr)
             case Load(array, index, element):
-                return self.access("load", array, index, element, context)
+                swapped = self._swapped(expr, context)
+                return swapped or self.access("load", array, index, element, context)
             case Cast(operand):
                 return Cast(self.vector(operand, context), type)
             case Select():
@@ -82,6 +84,19 @@ class Lanes:
                     function = "refined_rsqrt"
                 return Call(function, tuple(self.vector(a, context) for a in arguments), type)
         return map_operands(expr, lambda operand: self.vector(operand, context))
+
+    def _swapped(self, load: Load, context: Context) -> Expr | None:
+        """`a[start + (x ^ 4)]` is a whole vector with its lanes swapped."""
+        if context.mask or load.type is Scalar.BOOL:
+            return None
+        own, rest = context.facts.affine(load.index).partition(self.varies)
+        match list(own.terms.items()):
+            case [(Binary("^", lane, Const(bits) as pattern), 1)] if lane == self.counter:
+                index = expression_of(rest + Affine.of(lane), context.facts)
+                if index and 0 <= bits < self.count:
+                    whole = self.access("load", load.array, index, load.type, context)
+                    return Call("swapped", (whole, pattern), whole.type)
+        return None
 
     def _uniform(self, expr: Expr, context: Context) -> Expr:
         if context.may_be_empty and context.mask and may_fault(expr, context.facts, {}):

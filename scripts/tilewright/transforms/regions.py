@@ -6,7 +6,8 @@ becomes
     for t { a = a_kept[t]; g(a) }
 
 Branches and loops around a barrier move outside the loops over work-items. Where work-items may
-disagree about them, each carries a flag that says whether it takes part.
+disagree about them, each carries a flag that says whether it takes part. A warp operation splits
+the loops too: see `exchanges`.
 """
 
 from collections.abc import Iterator
@@ -33,12 +34,15 @@ from tilewright.ir import (
     Barrier,
     Binary,
     Binding,
+    BlockVote,
     Body,
     Buffer,
     Collective,
     Const,
     Expr,
+    Fence,
     For,
+    GpuOnly,
     If,
     Kernel,
     Load,
@@ -47,10 +51,23 @@ from tilewright.ir import (
     Stmt,
     Store,
     Var,
+    Warp,
     While,
 )
-from tilewright.ir.build import Names, all_of, cast, guarded, integer, negation, scalar_of, scaled
+from tilewright.ir.build import (
+    Names,
+    all_of,
+    cast,
+    guarded,
+    integer,
+    negation,
+    scalar_of,
+    scaled,
+    wide,
+)
 from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.exchanges import Exchanges
 from tilewright.transforms.nests import grid_of, nested, perfect_nest, redirect, rewrite_loops
 from tilewright.transforms.renaming import renamed
 
@@ -58,6 +75,8 @@ from tilewright.transforms.renaming import renamed
 def split_at_barriers(kernel: Kernel) -> Kernel:
     blocks, inside = perfect_nest(grid_of(kernel), Binding.BLOCKS)
     items, body = perfect_nest(inside, Binding.ITEMS)
+    if any(isinstance(stmt, GpuOnly) for stmt in statements(body)):
+        raise Illegal("named barriers and wide copies are for GPUs")
     if not synchronises(body):
         return kernel
     splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_cut_short))
@@ -93,6 +112,7 @@ def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
     inner = list(statements((stmt,)))
     return (
         not written_arrays((stmt,))
+        and not any(isinstance(each, Fence) for each in inner)
         and varying.isdisjoint(assigned((stmt,)))
         and not any(varies(expr, varying) for each in inner for expr in expressions_of(each))
     )
@@ -100,6 +120,7 @@ def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
 
 def _varying(body: Body, items: list[For]) -> set[str]:
     varying = written_arrays(body) | {loop.counter.name for loop in items}
+    varying |= {stmt.result.name for stmt in statements(body) if isinstance(stmt, BlockVote)}
     while True:
         varying = varying_names(body, varying)
         per_item = tuple(s for s in _barrier_free_statements(body) if not _is_uniform(s, varying))
@@ -114,8 +135,12 @@ class _Splitter:
         lengths = [int(loop.count.value) for loop in items if isinstance(loop.count, Const)]
         self.width = prod(lengths) if len(lengths) == len(items) else MAX_THREADS_PER_BLOCK
         self.item: Expr = integer(0)
+        threads: Expr = integer(1)
         for loop in items:
             self.item = scaled(self.item, loop.count, loop.counter)
+            threads = wide("*", threads, loop.count)
+        threads = integer(self.width) if len(lengths) == len(items) else threads
+        self.exchanges = Exchanges(self.item, threads, self.width, self.names, self._new_buffer)
         self.body = self._with_private_arrays_widened(body)
         self.mutable = set(assigned(body))
         self.varying = _varying(self.body, items)
@@ -147,7 +172,12 @@ class _Splitter:
         done: list[Stmt] = []
         pending: Body = ()
         for stmt in body:
-            if synchronises((stmt,)):
+            if isinstance(stmt, Warp | BlockVote) and stmt.result:
+                parts = self.exchanges.of(stmt, active)
+                giving = self._region(guarded(active, pending + parts.give))
+                done += parts.clear + giving + parts.combine
+                pending = parts.take
+            elif synchronises((stmt,)):
                 done += self._region(guarded(active, pending)) + self._meeting(stmt, active)
                 pending = ()
             elif active == TRUE and _is_uniform(stmt, self.varying):
@@ -167,7 +197,7 @@ class _Splitter:
 
     def _meeting(self, stmt: Stmt, active: Expr) -> Body:
         match stmt:
-            case Barrier():
+            case Barrier() | Warp():
                 return ()
             case Collective():
                 return (stmt,)

@@ -27,6 +27,7 @@ from tilewright.ir import (
     Const,
     Expr,
     For,
+    GpuOnly,
     If,
     Kernel,
     Perform,
@@ -42,6 +43,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
 from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.lane_parts import with_lanes_apart
 from tilewright.transforms.lanes import MASK, Context, Lanes, any_lane, both, splat
 from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
 from tilewright.transforms.private import widen_private_arrays
@@ -54,6 +56,7 @@ CHEAP_BRANCH = 8
 
 def vectorise(kernel: Kernel, loop: str, lanes: int, *, relaxed: bool) -> Kernel:
     kernel = simplify(widen_private_arrays(kernel, loop, interleaved=True))
+    kernel = with_lanes_apart(kernel, loop, lanes)
     names = Names(kernel)
     types: dict[str, Type] = {}
 
@@ -102,6 +105,8 @@ class _Vectoriser:
         match stmt:
             case Assign(target, value) if values.varies(target):
                 return (self.assignment(stmt, values.vector(value, context), context),)
+            case _ if isinstance(stmt, GpuOnly):
+                raise Illegal("wide copies are for GPUs")
             case Store():
                 return (self.store(stmt, context),)
             case Atomic():
@@ -135,7 +140,9 @@ class _Vectoriser:
 
     def atomic(self, stmt: Atomic, context: Context) -> Body:
         values, type = self.values, scalar_of(stmt.value.type)
-        combines = stmt.op == "add" or (stmt.op == "max" and type.is_integer)
+        combines = (stmt.op == "add" and not type.is_storage) or (
+            stmt.op == "max" and type.is_integer
+        )
         if combines and not stmt.result and not values.varies(stmt.index):
             # Atomics promise no order, so the lanes may be combined first.
             amounts = values.vector(stmt.value, context)

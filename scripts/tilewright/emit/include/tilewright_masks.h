@@ -75,6 +75,12 @@ template <class V> TW_INLINE V with_lane(V values, int l, Element<V> value) {
     return values;
 }
 
+template <class V> TW_INLINE V swapped(V values, int pattern) {
+    V result = {};
+    TW_EACH_LANE(l) result[l] = values[l ^ pattern];
+    return result;
+}
+
 template <class V, class T> TW_INLINE V splat(T value) {
     if constexpr (__is_same(V, vbool)) return first_lanes(value ? TW_LANES : 0);
     else return (Element<V>)value - V{};  // `0 + value` would lose the sign of a zero

@@ -33,6 +33,24 @@ template <class V> TW_INLINE Element<V> reduce_max(V values) {
     return most;
 }
 
+#if defined(TW_AVX512) && TW_LANES == 16
+TW_INLINE vfloat32 from_half(vuint16 bits) { return _mm512_maskz_cvtph_ps(0xffff, (__m256i)bits); }
+TW_INLINE vuint16 to_half(vfloat32 x) { return (vuint16)_mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT); }
+#elif defined(__AVX2__) && defined(__F16C__) && TW_LANES == 8
+TW_INLINE vfloat32 from_half(vuint16 bits) { return _mm256_cvtph_ps((__m128i)bits); }
+TW_INLINE vuint16 to_half(vfloat32 x) { return (vuint16)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
+#else
+TW_INLINE vfloat32 from_half(vuint16 bits) { return half_value<vfloat32>(convert<vuint32>(bits)); }
+TW_INLINE vuint16 to_half(vfloat32 x) { return convert<vuint16>(half_bits<vuint32>(x)); }
+#endif
+TW_INLINE vfloat32 from_bfloat16(vuint16 bits) { return (vfloat32)(convert<vuint32>(bits) << 16); }
+TW_INLINE vuint16 to_bfloat16(vfloat32 x) { return convert<vuint16>(bfloat16_bits<vuint32>(x)); }
+TW_INLINE vfloat32 to_odd_float(vfloat64 x) {
+    vfloat32 rounded = {};
+    TW_EACH_LANE(l) rounded[l] = to_odd_float(x[l]);
+    return rounded;
+}
+
 template <class V> TW_INLINE V fabs(V x) { return (V)((Comparison<V>)x & ~(Comparison<V>)(-V{})); }
 template <class V> TW_INLINE V fmin(V a, V b) { return select(lt(a, b) | ne(b, b), a, b); }
 template <class V> TW_INLINE V fmax(V a, V b) { return select(lt(b, a) | ne(b, b), a, b); }

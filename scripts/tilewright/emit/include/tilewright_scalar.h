@@ -45,6 +45,36 @@ template <class T> TW_INLINE T abs(T a) { return a < 0 ? -a : a; }
 TW_INLINE float rsqrt(float x) { return 1.0f / __builtin_sqrtf(x); }
 TW_INLINE double rsqrt(double x) { return 1.0 / __builtin_sqrt(x); }
 
+// Half and bfloat16 are held as their bits. These work on one number or on a vector of them, with
+// `Float` and `Word` 32 bits wide, and round to the nearest, ties to even.
+template <class Float, class Word> TW_INLINE Float half_value(Word bits) {
+    const Word size = (bits & 0x7fff) << 13;
+    const Word tiny = bitcast<Word>(bitcast<Float>(size + 0x38800000) - 0x1p-14f);
+    const Word normal = size >= 0x0f800000 ? size + 0x70000000 : size + 0x38000000;
+    return bitcast<Float>((size < 0x00800000 ? tiny : normal) | (bits & 0x8000) << 16);
+}
+template <class Word, class Float> TW_INLINE Word half_bits(Float value) {
+    const Word bits = bitcast<Word>(value), size = bits & 0x7fffffff, none = {};
+    const Word tiny = bitcast<Word>(bitcast<Float>(size) + 0.5f) - 0x3f000000;
+    const Word normal = (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
+    const Word huge = size > 0x7f800000 ? none + 0x7fff : none + 0x7c00;
+    return (size < 0x38800000 ? tiny : size < 0x47800000 ? normal : huge) | (bits >> 16 & 0x8000);
+}
+template <class Word, class Float> TW_INLINE Word bfloat16_bits(Float value) {
+    const Word bits = bitcast<Word>(value);
+    return value != value ? Word{} + 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+TW_INLINE float from_half(unsigned short bits) { return half_value<float, unsigned>(bits); }
+TW_INLINE unsigned short to_half(float value) { return half_bits<unsigned>(value); }
+TW_INLINE float from_bfloat16(unsigned short bits) { return bitcast<float>((unsigned)bits << 16); }
+TW_INLINE unsigned short to_bfloat16(float value) { return bfloat16_bits<unsigned>(value); }
+
+// Rounds towards zero, and sets the last bit if anything was lost.
+TW_INLINE float to_odd_float(double value) {
+    const float near = (float)value;
+    return bitcast<float>((bitcast<unsigned>(near) - (abs<double>(near) > abs(value))) | (near != value));
+}
+
 #define TW_BIT_FUNCTIONS(T, Unsigned, Wide)                                                      \
     TW_INLINE T mulhi(T a, T b) { return (T)((Wide)a * b >> 8 * sizeof(T)); }                    \
     TW_INLINE T popcount(T a) { return __builtin_popcountll((Unsigned)a); }                      \
@@ -59,6 +89,8 @@ TW_BIT_FUNCTIONS(unsigned long long, unsigned long long, unsigned __int128)
 #define TW_OPERATION(Name, result) \
     struct Name { template <class T> static T apply(T old, T value) { return result; } };
 TW_OPERATION(Add, old + value)
+TW_OPERATION(AddHalf, to_half(from_half(old) + from_half(value)))
+TW_OPERATION(AddBfloat16, to_bfloat16(from_bfloat16(old) + from_bfloat16(value)))
 TW_OPERATION(Min, min(old, value))
 TW_OPERATION(Max, max(old, value))
 TW_OPERATION(And, old & value)
