@@ -34,6 +34,7 @@ from tilewright.ir.functions import FUNCTIONS
 MAX_STACK_BUFFER_BYTES = 32 * 1024
 _COMPARISON_NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _NEEDS_RESULT_TYPE = {"bitcast", "splat"}
+_FOR_VECTORS = {"sin": "inline_sin", "cos": "inline_cos", "gather": "gather_nearby"}
 
 
 def cpu_source(
@@ -131,10 +132,10 @@ class _CpuPrinter(Printer):
             if not isinstance(call.type, Vector):
                 return f"{builtin}({arguments})"
             if known.simd:
-                return f"tw::{known.libm}({arguments})"
+                return f"tw::{_FOR_VECTORS.get(known.libm, known.libm)}({arguments})"
             return f"tw::each([](auto... x) {{ return {builtin}(x...); }}, {arguments})"
         result = f"<{self.type_name(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
-        return f"tw::{call.function}{result}({arguments})"
+        return f"tw::{_FOR_VECTORS.get(call.function, call.function)}{result}({arguments})"
 
     def text(self, expr: Expr, context: int = 0) -> str:
         match expr:

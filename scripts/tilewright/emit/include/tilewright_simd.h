@@ -31,3 +31,5 @@ TW_VECTOR(vfloat64, double)
 #include "tilewright_masks.h"
 #include "tilewright_memory.h"
 #include "tilewright_math.h"
+#include "tilewright_nearby.h"
+#include "tilewright_trigonometry.h"
