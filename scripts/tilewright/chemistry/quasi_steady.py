@@ -156,8 +156,11 @@ def _newton(
         step.put(answer[k], value)
     moves = (call("fabs", answer[k] - guess[k]) > _SETTLED * guess[k] + 2 * _FLOOR for k in steady)
     step.put(unsettled, total(choose(moved, 1, 0) for moved in moves))
+    # Where chains branch, the first tangent points below 0, and the root is reached from above.
+    negatives = total(choose(answer[k] < -_FLOOR, 1, 0) for k in steady)
+    least = step.let("least", choose(all_of([steps < 1, negatives > 0]), density, _FLOOR))
     for k in steady:
-        step.put(guess[k], at_most(at_least(answer[k], _FLOOR), density + 4 * guess[k]))
+        step.put(guess[k], at_most(at_least(answer[k], least), density + 4 * guess[k]))
     step.add(steps, real(1))
     goes_on = all_of([unsettled > 0, steps < _MOST_STEPS])
     writer.statements.append(While(goes_on, tuple(step.statements)))

@@ -18,6 +18,7 @@ MAX_REACTIONS = 10_000
 MAX_SPECIES_IN_PAIRS = 400  # viscosity and diffusion have constants for each pair
 
 _MIXTURE_AVERAGED = "mixture-averaged"
+_OLD_FORMATS = {".cti": "cti2yaml", ".xml": "ctml2yaml"}
 _CAUSE_CHARACTERS = 1500
 
 
@@ -34,17 +35,18 @@ def cantera() -> Any:
 
 def read_gas(source: Path, spec: MechanismSpec) -> Gas:
     """Has a transport model only if the quantity needs one."""
-    library = cantera()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    library, phase = cantera(), spec.phase or ""
+    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
+        file = _as_yaml(source, spec, Path(folder))
         try:
-            gas = _from_yaml(source, spec) if _is_yaml(source) else _from_chemkin(source, spec)
+            gas = library.Solution(file, phase, transport_model=None)
             _require_supported(gas, source, spec)
-            if spec.quantity != "production_rates":
-                gas.transport_model = _transport_model(gas, source)
+            if spec.quantity == "production_rates":
+                return gas
+            _require_transport_data(gas, source)
+            return _mixture_averaged(library.Solution(file, phase), source)
         except (library.CanteraError, UnicodeError) as error:
             raise _unreadable(source, error) from None
-    return gas
 
 
 def files_read(source: Path, spec: MechanismSpec) -> list[Path]:
@@ -63,32 +65,29 @@ def _is_yaml(source: Path) -> bool:
     return source.suffix.lower() in (".yaml", ".yml")
 
 
-def _from_yaml(source: Path, spec: MechanismSpec) -> Gas:
-    if spec.thermo or spec.transport:
-        raise KernelError(
-            f"{source} is YAML, so `thermo` and `transport` don't apply",
-            hint="They name the files that go with a CHEMKIN mechanism.",
-        )
-    return cantera().Solution(source, spec.phase or "", transport_model=None)
-
-
-def _from_chemkin(source: Path, spec: MechanismSpec) -> Gas:
-    from cantera import ck2yaml
-
-    if source.suffix.lower() in (".cti", ".xml"):
-        converter = "cti2yaml" if source.suffix.lower() == ".cti" else "ctml2yaml"
+def _as_yaml(source: Path, spec: MechanismSpec, folder: Path) -> Path:
+    if _is_yaml(source):
+        if spec.thermo or spec.transport:
+            raise KernelError(
+                f"{source} is YAML, so `thermo` and `transport` don't apply",
+                hint="They name the files that go with a CHEMKIN mechanism.",
+            )
+        return source
+    if converter := _OLD_FORMATS.get(source.suffix.lower()):
         raise KernelError(
             f"{source} is in a format that Cantera no longer reads",
             hint=f"Convert it with Cantera's `{converter}`.",
         )
+    from cantera import ck2yaml
+
     files = [file and str(file) for file in (source, spec.thermo, spec.transport)]
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        converted = Path(folder) / "converted.yaml"
-        try:
+    converted = folder / "converted.yaml"
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
             ck2yaml.convert(*files, out_name=str(converted), quiet=True, permissive=True)
-        except Exception as error:  # It reports a malformed file in many ways.
-            raise _unreadable(source, error) from None
-        return cantera().Solution(converted, spec.phase or "", transport_model=None)
+    except Exception as error:  # It reports a malformed file in many ways.
+        raise _unreadable(source, error) from None
+    return converted
 
 
 def _unreadable(source: Path, error: Exception) -> KernelError:
@@ -120,17 +119,22 @@ def _require_supported(gas: Gas, source: Path, spec: MechanismSpec) -> None:
         raise KernelError(f"{source} has {gas.n_reactions} reactions; the limit is {MAX_REACTIONS}")
 
 
-def _transport_model(gas: Gas, source: Path) -> str:
+def _require_transport_data(gas: Gas, source: Path) -> None:
     if lacking := [f"`{species.name}`" for species in gas.species() if species.transport is None]:
         more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
         raise KernelError(
             f"{source}: there is no transport data for the species {', '.join(lacking[:5])}{more}",
             hint="" if _is_yaml(source) else "Name the mechanism's file of it with `transport`.",
         )
-    declared = str(gas.input_data.get("transport", ""))
+
+
+def _mixture_averaged(gas: Gas, source: Path) -> Gas:
+    declared = gas.transport_model
     if declared == "ionized-gas" or declared.startswith("high-pressure"):
         raise KernelError(
             f"{source}: the phase `{gas.name}` has `{declared}` transport, "
             f"but only `{_MIXTURE_AVERAGED}` is supported"
         )
-    return f"{_MIXTURE_AVERAGED}-CK" if declared.endswith("-CK") else _MIXTURE_AVERAGED
+    if not declared.startswith(_MIXTURE_AVERAGED):
+        gas.transport_model = _MIXTURE_AVERAGED + "-CK" * declared.endswith("-CK")
+    return gas

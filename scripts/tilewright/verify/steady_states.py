@@ -70,8 +70,9 @@ class SteadyRates:
 
 
 def _newton(terms: Sequence[_Term], size: int, density: Decimal) -> list[Decimal] | None:
+    """From nothing; or from above, where the species would multiply if there were few."""
     guess = [_FLOOR] * size
-    for _ in range(_MOST_STEPS):
+    for count in range(_MOST_STEPS):
         system = [[Decimal(0)] * (size + 1) for _ in range(size)]
         for pace, takes, changes in terms:
             rate = pace * prod(guess[k] for k in takes)
@@ -84,7 +85,8 @@ def _newton(terms: Sequence[_Term], size: int, density: Decimal) -> list[Decimal
         pairs = list(zip(guess, steps, strict=True))
         if all(abs(step) <= _SETTLED * x + 2 * _FLOOR for x, step in pairs):
             return [x + step for x, step in pairs]
-        guess = [min(max(x + step, _FLOOR), density + 4 * x) for x, step in pairs]
+        least = density if not count and any(x + step < -_FLOOR for x, step in pairs) else _FLOOR
+        guess = [min(max(x + step, least), density + 4 * x) for x, step in pairs]
     return None
 
 

@@ -1,0 +1,111 @@
+"""TILEWRIGHT_ALL_MECHANISMS=1 checks every quantity of every mechanism on both targets."""
+
+import os
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from agreement import library_verdict
+from mechanisms import FILES, QUANTITIES, cpu_function, mechanism_reference, on_lanes, target
+from tilewright.chemistry.reading import read_gas
+from tilewright.recipes.build import build_program
+from tilewright.recipes.point_steps import KeepShared, ThreadPoints, UnrollTables
+from tilewright.recipes.recipe import GENERAL
+from tilewright.runtime.cxx import build_program_library
+from tilewright.runtime.nvrtc import compile_cubin
+from tilewright.verify.chemistry import answers_for
+from tilewright.verify.emitted_cuda import check_whole_grid
+from tilewright.verify.states import States, draw_states
+
+RATES = "production_rates"
+ON_CPU = [("gri30", RATES), ("dme", RATES), ("ammonia", "diffusion")]
+ON_CUDA = [("every_rate", RATES), ("heptane", RATES), *product(["h2o2"], QUANTITIES[1:])]
+if os.environ.get("TILEWRIGHT_ALL_MECHANISMS"):
+    real = [name for name in FILES if name != "every_rate"]
+    ON_CPU = ON_CUDA = [("every_rate", RATES), *product(real, QUANTITIES)]
+
+
+def cpu_verdict(reference, problem, recipe):
+    program = build_program(problem, recipe, target("cpu"))
+    library = build_program_library(program, True, reference.cache)
+    return library_verdict(reference, library, program.entry)
+
+
+def assert_matches(reference, run, states):
+    spec = reference.spec.mechanism
+    answers = answers_for(read_gas(reference.spec.source, spec), spec, states)
+    assert len(answers.states) == len(states)
+    assert (abs(run(states) - answers.values) <= answers.margins).all()
+
+
+@pytest.mark.parametrize(("mechanism", "quantity"), ON_CPU)
+def test_vector_lanes_agree(mechanism, quantity, tmp_path):
+    reference = mechanism_reference(mechanism, quantity, tmp_path)
+    verdict = cpu_verdict(reference, reference.problem, on_lanes())
+    assert verdict.ok, verdict.message
+
+
+@pytest.mark.parametrize(("mechanism", "quantity"), ON_CUDA)
+def test_emitted_cuda_agrees(mechanism, quantity, tmp_path):
+    reference = mechanism_reference(mechanism, quantity, tmp_path)
+    program = build_program(reference.problem, GENERAL, target("cuda:sm_90"))
+    verdict = check_whole_grid(reference.small_case(), program, tmp_path)
+    assert verdict.ok, verdict.message
+
+
+def test_a_tuned_grid_covers_more_points_than_it_was_made_for(tmp_path):
+    reference = mechanism_reference("h2o2", RATES, tmp_path, points=100)
+    recipe = ThreadPoints(32), KeepShared("production"), UnrollTables()
+    program = build_program(reference.problem, recipe, target("cuda:sm_90"))
+    case = reference.small_case()
+    assert case.problem.scalars["N"] > program.launch.blocks * program.launch.threads_per_block
+    verdict = check_whole_grid(case, program, tmp_path)
+    assert verdict.ok, verdict.message
+
+
+def test_the_gpu_baseline_keeps_a_small_mechanism_in_registers(tmp_path):
+    baseline = mechanism_reference("h2o2", RATES, tmp_path).original
+    cubin = compile_cubin(baseline.text(), baseline.kernel_expression, "sm_90", relaxed=True)
+    assert cubin.stack_bytes == 0
+
+
+def test_the_check_sees_a_rate_constant_that_is_off_by_a_billionth(tmp_path):
+    reference = mechanism_reference("h2o2", RATES, tmp_path)
+    kernel = reference.kernel
+    table = next(b for b in kernel.buffers if b.name.startswith("reaction") and "numbers" in b.name)
+    spoilt = replace(table, values=(table.values[0] * (1 + 1e-9), *table.values[1:]))
+    buffers = tuple(spoilt if buffer is table else buffer for buffer in kernel.buffers)
+    problem = replace(reference.problem, kernel=replace(kernel, buffers=buffers))
+    verdict = cpu_verdict(reference, problem, GENERAL)
+    assert not verdict.ok and "but Cantera gives" in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "quantity"), [("every_rate", RATES), *product(["h2o2"], QUANTITIES[1:])]
+)
+def test_states_far_outside_the_fits_and_at_their_joints(mechanism, quantity, tmp_path):
+    reference = mechanism_reference(mechanism, quantity, tmp_path)
+    gas = read_gas(reference.spec.source, reference.spec.mechanism)
+    temperatures = [150, 200, 299, 1000, np.nextafter(1000, 2000), 1500, 3500, 5000, 6000, 7000]
+    pressures = [100, 0.5 * 101_325, 101_325, 1e6, 1e8]
+    temperature, pressure = np.array(list(product(temperatures, pressures)), float).T.copy()
+    drawn = draw_states(gas, len(temperature), np.random.default_rng(1), purest=1e-3)
+    states = States(temperature, pressure, drawn.fractions)
+    assert (states.fractions < 0).any()
+    run = cpu_function(reference, on_lanes(copies=2))
+    for count in (len(states), 17, 1):
+        assert_matches(reference, run, states.at(np.arange(count)))
+    if quantity != "diffusion":  # There Cantera divides one rounding error by another.
+        pure = np.eye(gas.n_species)
+        assert_matches(reference, run, States(np.full(len(pure), 1200.0), 1e5 + pure[0], pure))
+
+
+def test_chemkin_mode_of_transport(tmp_path):
+    source = tmp_path / "ck.yaml"
+    source.write_text(FILES["h2o2"].read_text().replace("mixture-averaged", "mixture-averaged-CK"))
+    for quantity in QUANTITIES[1:]:
+        reference = mechanism_reference(source, quantity, tmp_path)
+        assert read_gas(source, reference.spec.mechanism).CK_mode
+        verdict = cpu_verdict(reference, reference.problem, GENERAL)
+        assert verdict.ok, verdict.message
