@@ -1,6 +1,7 @@
 """Kernels of any number of loop nests, each of which works through tables of its own.
 
-Nest n scores a point against the rows of two tables, and takes a third in common with nest n + 1.
+Nest n scores a point against the rows of a table, with scales that are the point's own, and has a
+table of weights in common with each neighbouring nest. All nests read the point.
 """
 
 from pathlib import Path
@@ -11,9 +12,10 @@ from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
 def many_nests(folder: Path, nests: int, points: int, rows: int, width: int) -> KernelSpec:
     """It has `3 * nests` arrays, and writes its source into `folder`."""
     lengths = [rows + rows // 4 * (n % 3) for n in range(nests)]
-    tables = {f"{stem}{n}": length for n, length in enumerate(lengths) for stem in "ab"}
-    tables |= {f"w{n}": max(lengths) for n in range(nests - 2)}
-    shapes = {name: (str(length), "D") for name, length in tables.items()}
+    tables = {f"a{n}": str(length) for n, length in enumerate(lengths)}
+    tables |= {f"b{n}": "N" for n in range(nests)}
+    tables |= {f"w{n}": str(max(lengths)) for n in range(nests - 2)}
+    shapes: dict[str, tuple[str, ...]] = {name: (length, "D") for name, length in tables.items()}
     shapes |= {"x": ("D", "N"), "out": ("N",)}
     parameters = ", ".join(f"const float* {name}" for name in [*tables, "x"])
     lines = [
@@ -29,7 +31,7 @@ def many_nests(folder: Path, nests: int, points: int, rows: int, width: int) -> 
             f"    for (int k = 0; k < {length}; k++) {{",
             "        float score = level;",
             "        for (int d = 0; d < D; d++)",
-            f"            score += (x[d * N + p] - a{n}[k * D + d]) * b{n}[k * D + d]"
+            f"            score += (x[d * N + p] - a{n}[k * D + d]) * b{n}[p * D + d]"
             f" * {' * '.join(weights)};",
             f"        top{n} = fmaxf(top{n}, score);",
             "    }",

@@ -68,7 +68,7 @@ def test_a_cut_loop_loses_its_branch_and_its_inner_loops_get_names_of_their_own(
     ("small", "step", "reason"),
     [
         (in_turn("s += a[j];", "t += a[k] * s;"), FUSE, "because of `s`"),
-        (in_turn("s += a[j] * t;", "t += a[k];"), FUSE, "because of `t`"),
+        (in_turn("s += a[j]; t /= 2;", "t += a[k];"), FUSE, "because of `t`"),
         (in_turn("s += a[j];", "t += a[k];", "t = s / 2;"), FUSE, "must stay there"),
         (in_turn("s += a[j];", "t += a[k];", length=8), FUSE, "differ in length"),
         (in_turn("more[16 * i + j] = j;", "t += more[16 * i + k + 1];"), FUSE, "`more`"),
