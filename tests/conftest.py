@@ -1,3 +1,12 @@
+import compileall
+import os
+from pathlib import Path
+
 from gpu_fixtures import gpu, gpu_double, pytest_make_collect_report
 
 __all__ = ["gpu", "gpu_double", "pytest_make_collect_report"]
+
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the
+# package anew, and at each import of NumPy the threads of its BLAS would spin.
+compileall.compile_dir(Path(__file__).parents[1] / "scripts", quiet=2)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

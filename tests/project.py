@@ -94,7 +94,6 @@ class Project:
     def start(self, *arguments, module=("tilewright", "run"), **environment):
         """Its device locks are its own, so that tests don't wait for each other's timings."""
         own = {"TMPDIR": _own_folder(), "OMP_WAIT_POLICY": "passive"}
-        own["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would spin at each import of NumPy.
         return subprocess.Popen(
             [sys.executable, "-m", *module, *map(str, arguments)],
             cwd=self.folder,

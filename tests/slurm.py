@@ -101,7 +101,8 @@ def running_slurm():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory("-slurm", "", "/tmp")))
         folder.chmod(0o755)
         _configure(folder)
-        slurm = Slurm({"SLURM_CONF": str(folder / "slurm.conf"), "USER": "root"}, [])
+        path = os.pathsep.join([str(folder / "bin"), os.environ["PATH"]])
+        slurm = Slurm({"SLURM_CONF": str(folder / "slurm.conf"), "PATH": path}, [])
 
         def start(name, *arguments):
             log = stack.enter_context((folder / f"{name}.log").open("w"))
@@ -132,8 +133,12 @@ def _configure(folder):
     (folder / "slurm.conf").write_text(CONFIG.format(host=host, ports=ports, folder=folder))
     # Slurm allots any character device as a GPU.
     (folder / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
-    for name in ("state", "spool"):
+    for name in ("state", "spool", "bin"):
         (folder / name).mkdir()
+    # Snakemake's plugin calls srun without the variable that leads to this config.
+    srun = f'SLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"'
+    (folder / "bin/srun").write_text(f"#!/bin/sh\n{srun}\n")
+    (folder / "bin/srun").chmod(0o755)
 
 
 def _drain(slurm):
