@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-import ml_dtypes  # noqa: F401 (gives NumPy its bfloat16)
-
 
 class Scalar(Enum):
     """A number type. The value is its NumPy name."""
@@ -23,6 +21,12 @@ class Scalar(Enum):
     BF16 = "bfloat16"
     F32 = "float32"
     F64 = "float64"
+
+    @property
+    def value(self) -> str:
+        if self is Scalar.BF16:
+            import ml_dtypes  # noqa: F401 (gives NumPy its bfloat16, and is slow to load)
+        return str(self._value_)
 
     @cached_property
     def is_float(self) -> bool:
