@@ -5,16 +5,16 @@
 Every path in the rules is relative to the results folder. config/README.md explains the config.
 """
 
-from tilewright.pipeline.session import finish, is_module, start
+from tilewright.pipeline.session import finish, start
 
 RUN = start(workflow, config)
 
-if not is_module(workflow):
 
-    workdir: RUN.results
+workdir: RUN.results
 
-    onsuccess:
-        finish(RUN)
+
+onsuccess:
+    finish(RUN)
 
 
 include: "workflow/rules/common.smk"

@@ -7,10 +7,10 @@ rule probe:
         receipt=".work/targets/{target}/probe.done",
     log:
         ".work/targets/{target}/probe.log",
-    threads: timing_cores  # A cluster's job sees only the cores that it asked for.
     priority: 2
     conda:
         "../envs/compiler.yaml"
+    threads: timing_cores  # A cluster's job sees only the cores that it asked for.
     params:
         python=PYTHON,
     shell:

@@ -6,9 +6,9 @@ rule ladder:
         receipt=".work/kernels/{kernel}/{target}/ladder.done",
     log:
         ".work/kernels/{kernel}/{target}/ladder.log",
-    threads: timing_cores
     conda:
         "../envs/compiler.yaml"
+    threads: timing_cores
     params:
         python=PYTHON,
     shell:
@@ -24,9 +24,9 @@ rule corun:
         receipt=".work/sharing/{group}/{target}/corun.done",
     log:
         ".work/sharing/{group}/{target}/corun.log",
-    threads: timing_cores
     conda:
         "../envs/compiler.yaml"
+    threads: timing_cores
     params:
         python=PYTHON,
     shell:

@@ -27,9 +27,9 @@ rule benchmark:
         receipt=".work/kernels/{kernel}/{target}/benchmark-{round}-{shard}.done",
     log:
         ".work/kernels/{kernel}/{target}/benchmark-{round}-{shard}.log",
-    threads: timing_cores
     conda:
         "../envs/compiler.yaml"
+    threads: timing_cores
     params:
         python=PYTHON,
     shell:
@@ -46,9 +46,9 @@ rule select:
         receipt=".work/kernels/{kernel}/{target}/select.done",
     log:
         ".work/kernels/{kernel}/{target}/select.log",
-    threads: timing_cores
     conda:
         "../envs/compiler.yaml"
+    threads: timing_cores
     params:
         python=PYTHON,
     shell:

@@ -50,7 +50,7 @@ def begin(run: "Run") -> Graph:
 def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
     """The Snakefile's run: one that has begun, in this process or on a login node, or a new one."""
     logging.getLogger("snakemake.logging").addFilter(_is_news)
-    if is_module(workflow):
+    if not workflow.modifier.is_main_snakefile():
         with _mistakes_told_plainly():
             return _start_module(workflow, config)
     workflow.overwrite_workdir = None  # `--directory` says where to start, and jobs run in results.
@@ -67,14 +67,11 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
     return graph
 
 
-def is_module(workflow: Any) -> bool:
-    return workflow.modifier.parent_modifier is not None
-
-
 def _start_module(workflow: Any, config: Mapping[str, Any]) -> Graph:
     """The other workflow keeps its folder, so the module's `prefix` is the results folder."""
     from tilewright.pipeline.run import plan_run
 
+    workflow.overwrite_workdir = workflow.overwrite_workdir or Path.cwd()  # voids our `workdir:`
     prefix = workflow.modifier.path_modifier.prefix
     if not prefix or "results" in config:
         raise ConfigError("as a module, name the results folder by `prefix:`, not by `results`")

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from tilewright.config.binding import MismatchError
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.pipeline.job import Job, WrongNode
 from tilewright.pipeline.workspace import (
@@ -85,6 +84,7 @@ class Task:
         """A mistake in the config that shows only once the kernel is parsed gets its line."""
         if not isinstance(error, ConfigError) or error.position or not self.job.kernel:
             return str(error)
+        from tilewright.config.binding import MismatchError
         from tilewright.config.document import read_document
 
         document = read_document(Path(read_json(WORK / "origin.json")["config"]))
