@@ -1,9 +1,8 @@
-"""probe, parse -> reference, plan -> generate -> (propose -> benchmark) x rounds -> select -> report
-
-    snakemake --cores 2 [--configfile FILE] [--config results=DIR targets=cpu only=a,b budget=8]
-
-Every path in the rules is relative to the results folder. config/README.md explains the config.
-"""
+# probe, parse -> reference, plan -> generate -> (propose -> benchmark) x rounds -> select -> report
+#
+#     snakemake --cores 2 [--configfile FILE] [--config results=DIR targets=cpu only=a,b budget=8]
+#
+# Every path in the rules is relative to the results folder. config/README.md explains the config.
 
 from tilewright.pipeline.session import finish, start
 
