@@ -116,6 +116,24 @@ TW_INLINE vfloat32 exp(vfloat32 x) {
 }
 #endif
 
+#if defined(TW_AVX512) && TW_LANES == 8
+// Likewise, with n in sixteenths: a table gives 2 to their power, and |r| <= ln(2) / 32.
+TW_INLINE vfloat64 exp(vfloat64 x) {
+    const vfloat64 low = {0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
+                          0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0};
+    const vfloat64 top = {0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
+                          0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
+    x = _mm512_min_pd(splat<vfloat64>(710), _mm512_max_pd(splat<vfloat64>(-746), x));  // keeps NaN
+    const vfloat64 shifted = x * 0x1.71547652b82fep0 + 0x1.8p48;  // its last four bits count sixteenths
+    const vfloat64 n = shifted - 0x1.8p48, power = _mm512_permutex2var_pd(low, (__m512i)shifted, top);
+    const vfloat64 r = x - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33;
+    const vfloat64 square = r * r;
+    const vfloat64 high = (1.0 / 24 + r * (1.0 / 120)) + square * (1.0 / 720 + r * (1.0 / 5040));
+    const vfloat64 tail = (0.5 + r * (1.0 / 6)) + square * high;
+    return _mm512_scalef_pd(power + power * (r + square * tail), n);
+}
+#endif
+
 // glibc's libmvec has these within 4 ULP, under the names of the x86-64 vector function ABI.
 #if defined(__GLIBC__) && defined(__AVX2__)
 #define TW_MVEC(name, V, abi, suffix)                      \
@@ -137,7 +155,7 @@ TW_MVEC_BUT_EXP(vfloat32, eN16, f)
 #elif TW_LANES == 8
 TW_ALL_MVEC(vfloat32, dN8, f)
 #ifdef TW_AVX512
-TW_ALL_MVEC(vfloat64, eN8, )
+TW_MVEC_BUT_EXP(vfloat64, eN8, )
 #endif
 #elif TW_LANES == 4
 TW_ALL_MVEC(vfloat32, bN4, f)
