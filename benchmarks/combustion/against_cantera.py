@@ -14,7 +14,7 @@ from tilewright.config.spec import MechanismSpec, Quantity
 from tilewright.verify.chemistry import PROPERTIES, drawn_answers
 from tilewright.verify.states import States
 
-_STATES, _ROUNDS = 1024, 25
+_STATES, _ROUNDS = 256, 150  # Many short turns: conductivity is a small difference of two times.
 
 
 @dataclass(frozen=True)

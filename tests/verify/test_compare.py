@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from tilewright.config.spec import Tolerance
@@ -22,8 +23,8 @@ def complaint(got, want, dtype="float32", tolerance=None, is_sample=False):
         ("float64", 1, 1 + 5e-11, 1 + 2e-10),
         ("float16", 1, 1 + 2**-9, 1 + 2**-7),
         ("float16", 60000, 60032, -60000),
-        ("bfloat16", 1, 1 + 2**-6, 1 + 2**-4),
-        ("bfloat16", np.nan, -np.nan, 0),
+        (ml_dtypes.bfloat16, 1, 1 + 2**-6, 1 + 2**-4),
+        (ml_dtypes.bfloat16, np.nan, -np.nan, 0),
         ("int64", 2**62, 2**62, 2**62 + 1),
         ("int8", -128, -128, 127),
         ("bool", True, True, False),

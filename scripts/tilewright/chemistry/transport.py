@@ -1,8 +1,7 @@
 """Mixture-averaged transport properties, from the polynomials in log T that Cantera has fitted."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations_with_replacement, product
 
 from tilewright.chemistry.formulas import (
@@ -14,7 +13,6 @@ from tilewright.chemistry.formulas import (
     choose,
     exp,
     polynomial,
-    total,
 )
 from tilewright.chemistry.reading import Gas
 from tilewright.chemistry.writer import Writer
@@ -48,11 +46,11 @@ def write_viscosity(writer: Writer, gas: Gas) -> None:
         lines.put(presence[k], mass * weights[k] ** -0.5 / (own * own))
         lines.put(sums[k], mass * (1 / weights[k]))
 
-    def couplings(lines: Lines, pairs: Sequence[Pair]) -> list[Real]:
+    def couplings(lines: Lines, pairs: Sequence[Pair]) -> Iterator[Real]:
         own = {k: lines.let(f"root_{n}", root[k]) for n, k in enumerate(_members(pairs))}
-        both = [lines.let(f"both_{n}", own[k] + own[j]) for n, (k, j) in enumerate(pairs)]
-        scales = [1 / math.sqrt(8 * (weights[k] + weights[j])) for k, j in pairs]
-        return [scale * value * value for scale, value in zip(scales, both, strict=True)]
+        for n, (k, j) in enumerate(pairs):
+            both = lines.let(f"both_{n}", own[k] + own[j])
+            yield 1 / math.sqrt(8 * (weights[k] + weights[j])) * both * both
 
     def mix(lines: Lines, k: int) -> None:
         square = lines.let("square", root[k] * root[k])
@@ -108,8 +106,8 @@ def write_diffusion(writer: Writer, gas: Gas) -> None:
     def binary(k: int, j: int) -> Real:
         return _fitted(writer, gas, gas.get_binary_diff_coeffs_polynomial(k, j))
 
-    def resistances(lines: Lines, pairs: Sequence[Pair]) -> list[Real]:
-        values = [lines.let(f"binary_{n}", binary(*pair)) for n, pair in enumerate(pairs)]
+    def resistances(lines: Lines, pairs: Sequence[Pair]) -> Iterator[Real]:
+        values = (lines.let(f"binary_{n}", binary(*pair)) for n, pair in enumerate(pairs))
         return _reciprocals(lines, values)
 
     def mix(lines: Lines, k: int) -> None:
@@ -139,13 +137,14 @@ def _root_temperature(writer: Writer) -> Real:
     return call("sqrt", writer.temperature)
 
 
-def _reciprocals(lines: Lines, values: Sequence[Real]) -> list[Real]:
+def _reciprocals(lines: Lines, values: Iterator[Real]) -> Iterator[Real]:
     """Two for one division."""
-    found = []
-    for place, (first, second) in enumerate(zip(values[::2], values[1::2], strict=False)):
-        shared = lines.let(f"shared_{place}", 1 / (first * second))
-        found += [shared * second, shared * first]
-    return found + [1 / value for value in values[len(found) :]]
+    for place, first in enumerate(values):
+        if (second := next(values, None)) is None:
+            yield 1 / first
+        else:
+            shared = lines.let(f"shared_{place}", 1 / (first * second))
+            yield from (shared * second, shared * first)
 
 
 def _members(pairs: Sequence[Pair]) -> list[int]:
@@ -155,7 +154,7 @@ def _members(pairs: Sequence[Pair]) -> list[int]:
 def _add_symmetric_product(
     writer: Writer,
     count: int,
-    entries: Callable[[Lines, Sequence[Pair]], list[Real]],
+    entries: Callable[[Lines, Sequence[Pair]], Iterator[Real]],
     vector: Table,
     sums: Table,
 ) -> None:
@@ -165,13 +164,14 @@ def _add_symmetric_product(
         pairs = [(k, j) for k, j in product(*sides) if k < j]
         members = list(enumerate(_members(pairs)))
         own = {k: lines.let(f"own_{n}", vector[k]) for n, k in members}
-        terms = defaultdict(list)
+        parts: dict[int, Real] = {}  # Entries are used as they come, which saves registers.
         for n, ((k, j), value) in enumerate(zip(pairs, entries(lines, pairs), strict=True)):
             entry = lines.let(f"entry_{n}", value)
-            terms[k].append(entry * own[j])
-            terms[j].append(entry * own[k])
-        for n, k in members:
-            lines.add(sums[k], lines.let(f"part_{n}", total(terms[k])))
+            for side, (to, other) in enumerate([(k, j), (j, k)]):
+                term = entry * own[other]
+                parts[to] = lines.let(f"part_{n}_{side}", parts[to] + term if to in parts else term)
+        for _, k in members:
+            lines.add(sums[k], parts[k])
 
     groups = [range(first, min(first + _TILE, count)) for first in range(0, count, _TILE)]
     writer.each("tile", combinations_with_replacement(groups, 2), tile)

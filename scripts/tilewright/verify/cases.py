@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from ml_dtypes import bfloat16
 
 from tilewright.config.binding import bind
 from tilewright.config.spec import KernelSpec
-from tilewright.ir import Kernel, Problem
+from tilewright.ir import Kernel, Problem, Scalar
 from tilewright.runtime.host.memory import Array
 from tilewright.verify.tolerance import Allowance
 
@@ -49,7 +48,7 @@ def bits(array: Array) -> Array:
 
 
 def is_float(array: Array) -> bool:
-    return array.dtype.kind == "f" or array.dtype == bfloat16
+    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
 
 
 def poison(array: Array) -> np.generic:
@@ -101,7 +100,7 @@ def everywhere(array: Array) -> Array:
 
 def with_its_type(array: Array) -> Array:
     """A .npy file has no name for bfloat16, and gives it back as pairs of bytes."""
-    return array.view(bfloat16) if array.dtype == np.dtype("V2") else array
+    return array.view(Scalar.BF16.value) if array.dtype == np.dtype("V2") else array
 
 
 def _mapped(file: Path) -> Array:

@@ -3,10 +3,9 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import isfinite
+from math import inf, isfinite
 
 import numpy as np
-from ml_dtypes import finfo
 from numpy.typing import NDArray
 
 from tilewright.config.binding import bind, shapes, typed_names
@@ -141,7 +140,8 @@ class Inputs:
 
 def _fits(value: float, kind: Scalar, excluded: bool) -> bool:
     if kind.is_float:
-        return not isfinite(value) or abs(value) <= float(finfo(np.dtype(kind.value)).max)
+        number = np.dtype(kind.value).type  # NumPy has no `finfo` for bfloat16.
+        return not isfinite(value) or abs(value) <= float(np.nextafter(number(inf), number(0)))
     low, high = kind.limits
     return low <= value <= high + excluded
 
