@@ -12,6 +12,7 @@ from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow
 from tilewright.records.tables import read_table, write_table
 from tilewright.records.warps import WarpStepRow, warps_path
+from tilewright.transforms.warps.graph import LANES
 
 
 def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
@@ -38,7 +39,14 @@ def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
         for earlier in variant.recipe[:-1]:
             kernel = earlier.apply(kernel, problem)
         for number, each in enumerate(step.layout(kernel, problem).steps):
-            row = WarpStepRow(variant.name, device, number, each.tasks, tuple(each.work.tolist()))
+            row = WarpStepRow(
+                variant.name,
+                device,
+                LANES * step.copies,
+                number,
+                each.tasks,
+                tuple(each.work.tolist()),
+            )
             if meeting := each.meeting:
                 waiting, arriving = tuple(sorted(meeting.waiting)), tuple(sorted(meeting.arriving))
                 row = replace(row, barrier=meeting.id, waiting=waiting, arriving=arriving)

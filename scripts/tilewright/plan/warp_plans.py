@@ -22,6 +22,7 @@ from tilewright.transforms.warps.layout import Choices, Layout, lay_out
 PLANS = 8
 WARPS = (4, 8, 16)
 REGISTER_LIMITS = (128, 64)
+COPIES = (1, 2)
 BUFFER_PER_WARP = (6, 16, 32)
 FEWEST_ELEMENTS = 8  # A work-item with less of its own has no trouble with registers.
 MOST_RESIDENT = 4  # as on Hopper, for blocks that use all 16 barriers
@@ -56,11 +57,13 @@ def _layouts(
 ) -> Iterator[tuple[Choices, Layout, int]]:
     """For each buffer, with as many blocks on a multiprocessor as its shared memory allows."""
     seen = set()
-    for warps, registers in product(WARPS, REGISTER_LIMITS):
+    for warps, registers, copies in product(WARPS, REGISTER_LIMITS, COPIES):
+        if registers < copies * REGISTER_LIMITS[-1]:
+            continue
         resident = min(resident_blocks(target, warps * WARP, registers, 0), MOST_RESIDENT)
         buffers = [warps * each for each in BUFFER_PER_WARP]
         while resident and buffers:
-            choices = _choices(target, warps, buffers[0], resident)
+            choices = _choices(target, warps, buffers[0], resident, copies)
             try:
                 layout = lay_out(kernel, choices, relaxed=problem.relaxed, improve=False)
             except Illegal:
@@ -68,17 +71,17 @@ def _layouts(
                 continue
             if not _shares_the_work(layout):
                 break
-            if (key := (warps, resident, layout.shared_bytes)) not in seen:
+            if (key := (warps, copies, resident, layout.shared_bytes)) not in seen:
                 seen.add(key)
                 yield choices, layout, resident
             del buffers[0]
 
 
-def _choices(target: CudaTarget, warps: int, buffer: int, resident: int) -> Choices:
+def _choices(target: CudaTarget, warps: int, buffer: int, resident: int, copies: int) -> Choices:
     registers = target.registers_per_multiprocessor // (resident * warps * WARP) // 8 * 8
     shared = target.shared_per_multiprocessor // resident - target.shared_reserved
     shared = min(shared - shared % target.shared_unit, target.shared_per_block)
-    return Choices(warps, buffer, min(registers, REGISTER_LIMITS[0]), shared)
+    return Choices(warps, buffer, min(registers, REGISTER_LIMITS[0]), shared, copies=copies)
 
 
 def _shares_the_work(layout: Layout) -> bool:
@@ -97,14 +100,20 @@ def _plan(
     count, launch = layout.graph.items, problem.launch
     items = count.value if isinstance(count, Const) else launch.blocks * launch.threads_per_block
     busy = sum(step.work.sum() for step in layout.steps) / _SCHEDULERS
-    waiting = sum(_LATENCY * s.work.max() + _BARRIER * bool(s.meeting) for s in layout.steps)
+    latency = _LATENCY / choices.copies**0.5  # Copies hide some of each other's.
+    waiting = sum(latency * s.work.max() + _BARRIER * bool(s.meeting) for s in layout.steps)
     cycles = (busy**2 + (waiting / resident) ** 2) ** 0.5
-    waves = max(items / WARP / target.multiprocessors, resident / 2)
+    waves = max(items / (WARP * choices.copies) / target.multiprocessors, resident / 2)
     arrays = (p for p in problem.kernel.parameters if p.is_array)
     memory_ms = sum(problem.sizes[p.name] * p.type.size for p in arrays) / target.memory_gb_per_s
     ms = _LAUNCH_MS + max(waves * cycles / target.clock_ghz, memory_ms) / 1e6
     shape = Shape(
-        layout.graph.item.name, WARP, resident=resident, warps=choices.warps, buffer=choices.buffer
+        layout.graph.item.name,
+        WARP,
+        choices.copies,
+        resident=resident,
+        warps=choices.warps,
+        buffer=choices.buffer,
     )
     return Plan(
         0,

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from tilewright.ir import Kernel, Problem
 from tilewright.recipes.steps import Step
+from tilewright.transforms.warps.graph import LANES
 from tilewright.transforms.warps.layout import Choices, Layout, lay_out
 from tilewright.transforms.warps.overlay import overlaid
 
@@ -18,9 +19,11 @@ class SpecialiseWarps(Step):
     shared_bytes: int
     jam: int = 1
     striped: bool = False
+    copies: int = 1  # work-items in each lane
 
     def layout(self, kernel: Kernel, problem: Problem) -> Layout:
-        choices = Choices(self.warps, self.buffer, self.registers, self.shared_bytes, self.jam)
+        limits = self.registers, self.shared_bytes
+        choices = Choices(self.warps, self.buffer, *limits, self.jam, self.copies)
         return lay_out(kernel, choices, relaxed=problem.relaxed)
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -31,10 +34,9 @@ class SpecialiseWarps(Step):
     def describe(self) -> str:
         constants = "striped over lanes" if self.striped else "loaded by all lanes at once"
         jammed = f", {self.jam} operations at a time" * (self.jam > 1)
-        buffer = f" and a buffer of {self.buffer} values" * bool(self.buffer)
         return (
-            f"Divide the work of each 32 work-items among {self.warps} warps{jammed}, "
-            f"with constants {constants}{buffer}."
+            f"Divide the work of each {LANES * self.copies} work-items among {self.warps} warps{jammed}, "
+            f"with constants {constants} and a buffer of up to {self.buffer} values."
         )
 
 

@@ -47,7 +47,7 @@ def _variant(
 def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
     shape, (jam, striped) = plan.tiling(), _KNOBS[place]
     limits = plan.capacities[REGISTERS] // REGISTER_BYTES, plan.capacities[SHARED]
-    fields = (shape.warps, shape.buffer, shape.resident, *limits, jam, striped)
+    fields = (shape.warps, shape.buffer, shape.resident, *limits, jam, striped, shape.copies)
     recipe: Recipe = (Specialise(), SpecialiseWarps(*fields))
     if problem.kernel.language == "generated":
         recipe = (SpecialiseWarpsForPoints(*fields),)

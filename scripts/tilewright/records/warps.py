@@ -10,6 +10,7 @@ from tilewright.records.layout import TargetFiles
 class WarpStepRow:
     variant: str
     device: str
+    items: int  # that a block takes at once
     step: int
     tasks: tuple[str, ...]  # named after what they write
     work: tuple[float, ...]  # by warp, in the model's cycles

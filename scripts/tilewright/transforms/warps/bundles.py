@@ -16,9 +16,9 @@ from tilewright.transforms.renaming import renamed
 from tilewright.transforms.warps.graph import Graph, Task
 from tilewright.transforms.warps.indices import spaced
 
-MOST_SHARING_COPIES = 12
+WIDEST_SHARING = 12
 _REGISTERS_PER_VALUE = 2
-_TEMPORARIES = 2  # values of each copy, besides its variables
+_TEMPORARIES = 2  # values of each operation, besides its variables
 
 
 def shares_loads(graph: Graph, task: Task) -> bool:
@@ -33,33 +33,35 @@ def shares_loads(graph: Graph, task: Task) -> bool:
     )
 
 
-def copies_for(task: Task, warps: int, most: int, registers: int) -> int:
-    """As many as fit, and then as few as give each warp the same number of bundles."""
+def width_for(task: Task, warps: int, most: int, registers: int) -> int:
+    """As many operations as fit, and then as few as give each warp the same number of bundles."""
+    if most < 2:
+        return 1
     each = _REGISTERS_PER_VALUE * (_most_live(task.body, set()) + _TEMPORARIES)
     fitting = max(min(most, registers // each), 1)
     passes = -(-task.count // (warps * fitting))
     return -(-task.count // (warps * passes))
 
 
-def bundled(graph: Graph, task: Task, copies: int) -> list[Task]:
+def bundled(graph: Graph, task: Task, width: int) -> list[Task]:
     """The whole bundles, and a task for the trips that are left."""
-    if copies == 1:
+    if width == 1:
         return [task]
-    whole, left = divmod(task.count, copies)
-    parts = [(whole, copies, 0), (1, left, whole * copies)]
+    whole, left = divmod(task.count, width)
+    parts = [(whole, width, 0), (1, left, whole * width)]
     return [
-        replace(task, count=count, body=_jammed(graph, task, width, first))
-        for count, width, first in parts
-        if count and width
+        replace(task, count=count, body=_jammed(graph, task, trips, first))
+        for count, trips, first in parts
+        if count and trips
     ]
 
 
-def _jammed(graph: Graph, task: Task, copies: int, first: int) -> Body:
+def _jammed(graph: Graph, task: Task, width: int, first: int) -> Body:
     own = [variable for variable in assigned(task.body).values() if variable not in task.sums]
     bodies = []
-    for copy in range(copies):
-        trip = cast(spaced(task.counter, copies, first + copy), task.counter.type)
-        names = {v.name: graph.names.variable(f"{v.name}_{copy}", v.type) for v in own}
+    for place in range(width):
+        trip = cast(spaced(task.counter, width, first + place), task.counter.type)
+        names = {v.name: graph.names.variable(f"{v.name}_{place}", v.type) for v in own}
         bodies.append(renamed(task.body, {task.counter.name: trip, **names}))
     return _interleaved(bodies)
 

@@ -31,8 +31,8 @@ from tilewright.transforms.warps.sums import added_by
 # Work is counted in the cycles of one warp scheduler of an H100.
 SHARED_ACCESS = 4
 _GLOBAL_ACCESS = 8
-_TABLE_ACCESS = 1
-_TRIP = 3
+_TABLE_ACCESS = 3
+_TRIP = 6
 _DIVISION = 10  # in multiply-adds
 
 
@@ -52,10 +52,10 @@ class Footprint:
 
 
 def footprint(graph: Graph, task: Task) -> Footprint:
-    key = id(task.body), task.count, task.scattered  # Hashing the body would take too long.
+    key = id(task.body), task.count, task.scattered, graph.copies  # The body is slow to hash.
     if key not in graph.traced:
         tracer = _Tracer(graph, task)
-        tracer.spend(graph.rows(task), _TRIP)
+        tracer.spend(graph.rows(task), _TRIP / graph.copies)
         tracer.block(task.body, graph.rows(task), sure=True)
         graph.traced[key] = tracer
     found: Footprint = graph.traced[key].found
@@ -96,7 +96,7 @@ class _Tracer:
     def expression(self, expr: Expr, rows: Rows) -> float:
         """Records the loads, and gives the cost of the rest."""
         if rows.knows(expr):
-            return _TABLE_ACCESS * isinstance(expr, Load)
+            return _TABLE_ACCESS * isinstance(expr, Load) / self.graph.copies
         match expr:
             case Load(array, index):
                 self.touch(array, index, rows, self.found.reads)
@@ -135,5 +135,5 @@ class _Tracer:
             cells[trip].add((array, element))
 
     def spend(self, rows: Rows, work: float) -> None:
-        if work:
+        if work := work * self.graph.copies:
             self.found.work += work * np.bincount(rows.trips[rows.reached], None, self.task.count)

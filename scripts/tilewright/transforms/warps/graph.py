@@ -58,6 +58,7 @@ class Graph:
     arrays: dict[str, Buffer]  # a work-item's own
     tables: dict[str, Column]
     outputs: dict[str, bool] = field(default_factory=dict)  # true where cells can be told apart
+    copies: int = 1  # work-items in each lane
     traced: dict[object, Any] = field(default_factory=dict)  # footprints, shared with copies
 
     @staticmethod

@@ -30,6 +30,7 @@ class Choices:
     registers: int  # of a thread
     shared_bytes: int  # of a block
     jam: int = 1  # operations in one instruction stream, where they share no loads
+    copies: int = 1  # work-items in each lane
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Layout:
     @property
     def shared_bytes(self) -> int:
         pools = placement.pool_sizes(self.graph, self.offsets)
-        return sum(slots * LANES * type.size for type, slots in pools.items())
+        return sum(n * type.size for type, n in pools.items()) * LANES * self.graph.copies
 
 
 def lay_out(kernel: Kernel, choices: Choices, *, relaxed: bool, improve: bool = True) -> Layout:
@@ -72,9 +73,10 @@ def lay_out(kernel: Kernel, choices: Choices, *, relaxed: bool, improve: bool = 
     if not 2 <= choices.warps <= MAX_WARPS:
         raise Illegal(f"a block has 2 to {MAX_WARPS} specialised warps")
     graph, pieces = partition(kernel, relaxed=relaxed)
+    graph.copies = choices.copies
     stages = staged(graph, pieces, choices.warps)
     free = [choices.shared_bytes - _buffer_bytes(graph, stage, choices) for stage in stages]
-    spare = choices.registers - _BASE_REGISTERS - _scalar_registers(stages)
+    spare = choices.registers - _BASE_REGISTERS - _scalar_registers(stages) * choices.copies
     placed = placement.place(graph, stages, choices.warps, max(spare, 0) * 2 // 3, free)
     stages = list(_bundled(graph, stages, placed.in_registers, choices, spare))
     stages = [exchanged(graph, stage, choices.buffer) for stage in stages]
@@ -98,7 +100,7 @@ def _buffer_bytes(graph: Graph, stage: Stage, choices: Choices) -> int:
         return 0
     messages = sum(task.count * messages_per_trip(graph, task) for task in senders)
     size = max(graph.arrays[array].type.size for task in senders for array in task.scattered)
-    return (1 + min(messages, choices.buffer)) * size * LANES
+    return (1 + min(messages, choices.buffer)) * size * LANES * choices.copies
 
 
 def _scalar_registers(stages: Sequence[Stage]) -> int:
@@ -118,14 +120,14 @@ def _bundled(
         tasks: list[Task] = []
         for task in stage.tasks:
             shares = bundles.shares_loads(graph, task)
-            most = bundles.MOST_SHARING_COPIES if shares else choices.jam
+            most = bundles.WIDEST_SHARING if shares else choices.jam
             if stage.is_chain or (touched_arrays(task.body) - task.scattered) & kept:
                 most = 1
             elif task.scattered:  # Every warp should have a bundle in every round.
                 each = 2 * choices.warps * max(messages_per_trip(graph, task), 1)
                 most = min(most, choices.buffer // each)
-            copies = bundles.copies_for(task, choices.warps, most, free) if most > 1 else 1
-            tasks += bundles.bundled(graph, task, copies)
+            width = bundles.width_for(task, choices.warps, most, free // choices.copies)
+            tasks += bundles.bundled(graph, task, width)
         yield replace(stage, tasks=tuple(tasks))
 
 

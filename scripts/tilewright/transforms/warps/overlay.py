@@ -41,6 +41,7 @@ from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify import without_dead_code
 from tilewright.transforms.warps.barriers import IDS, WHOLE_BLOCK, Meeting
+from tilewright.transforms.warps.copies import in_copies
 from tilewright.transforms.warps.graph import LANES, Stage
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
 from tilewright.transforms.warps.layout import Assigned, Layout
@@ -65,11 +66,11 @@ def overlaid(kernel: Kernel, layout: Layout, items: int, *, striped: bool) -> Ke
         if name in touched - given
     ]
     buffers += [
-        Buffer(writer.pools[type], type, Space.SHARED, slots * LANES)
+        Buffer(writer.pools[type], type, Space.SHARED, slots * LANES * graph.copies)
         for type, slots in pool_sizes(graph, layout.offsets).items()
     ]
     buffers += [
-        replace(graph.arrays[array], size=-(-graph.size(array) // layout.warps))
+        replace(graph.arrays[array], size=writer.planes[array] * graph.copies)
         for array in sorted(layout.placed.in_registers)
     ]
     return replace(kernel, buffers=tuple(b for b in buffers if b.name in touched), body=body)
@@ -98,12 +99,16 @@ class _Writer:
         self.graph = graph = layout.graph.copy()
         self.layout, self.warps, self.warp = layout, layout.warps, graph.warp
         self.lane, self.slot, self.round = map(self.integer, ("lane", "slot", "round"))
-        ragged = not isinstance(graph.items, Const) or graph.items.value % LANES
+        self.width = LANES * graph.copies  # the work-items of a block
+        ragged = not isinstance(graph.items, Const) or graph.items.value % self.width
         self.live: Expr = graph.names.variable("live", Scalar.BOOL) if ragged else TRUE
         self.pools = {
             type: graph.names.fresh(f"shared_{type.value}")
             for type in pool_sizes(graph, layout.offsets)
         }
+        self.planes = {a: -(-graph.size(a) // self.warps) for a in layout.placed.in_registers}
+        for type, slots in pool_sizes(graph, layout.offsets).items():
+            self.planes[self.pools[type]] = slots * LANES
         self.recorder = Recorder(graph, self.lane, striped=striped)
 
     def integer(self, wish: str) -> Var:
@@ -111,20 +116,25 @@ class _Writer:
 
     def grid(self, items: int) -> Body:
         count, block, thread = self.graph.items, self.integer("block"), self.integer("thread")
-        blocks = max(-(-int(count.value if isinstance(count, Const) else items) // LANES), 1)
+        blocks = max(-(-int(count.value if isinstance(count, Const) else items) // self.width), 1)
         if isinstance(count, Const):
-            body = self.batch(thread, spaced(block, LANES, self.lane))
+            body = self.batch(thread, spaced(block, self.width, self.lane))
         else:
             turn = self.integer("batch")
-            later = wide("-", wide("+", count, blocks * LANES - 1), wide("*", block, LANES))
-            body = self.batch(thread, scaled(scaled(turn, blocks, block), LANES, self.lane))
+            later = wide(
+                "-", wide("+", count, blocks * self.width - 1), wide("*", block, self.width)
+            )
+            body = self.batch(thread, scaled(scaled(turn, blocks, block), self.width, self.lane))
             body = (If(apply(">", turn, 0), (Barrier(),)), *body)
-            body = (For(turn, small(wide("/", later, blocks * LANES)), body, unroll=0),)
+            body = (For(turn, small(wide("/", later, blocks * self.width)), body, unroll=0),)
         threads = For(thread, small(self.warps * LANES), body, Binding.THREADS)
         return without_dead_code((For(block, small(blocks), (threads,), Binding.BLOCKS),))
 
     def batch(self, thread: Var, item: Expr) -> Body:
-        """The work on 32 work-items. Spare lanes repeat the last one, and store nothing."""
+        """Lanes past the last work-item repeat it, and store nothing."""
+        copy, copies = self.integer("copy"), self.graph.copies
+        if copies > 1:
+            item = Binary("+", item, cast(spaced(copy, LANES), item.type))
         body: list[Stmt] = [
             Assign(self.lane, apply("&", thread, LANES - 1)),
             # The shuffle tells the compiler that all lanes agree, so branches need no masks.
@@ -139,6 +149,8 @@ class _Writer:
         for stage, tasks in zip(self.layout.stages, self.layout.assigned, strict=True):
             body += self.stage(stage, tasks, meetings[: stage.rounds])
             del meetings[: stage.rounds]
+        if copies > 1:
+            return in_copies(tuple(body), copy, copies, self.planes, self.graph.names)
         return tuple(body)
 
     def stage(

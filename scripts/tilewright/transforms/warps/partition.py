@@ -13,11 +13,13 @@ from tilewright.analysis.effects import (
     exposed,
     read_arrays,
     surely_assigned,
+    variables_in,
     written_arrays,
 )
 from tilewright.ir import (
     TRUE,
     Assign,
+    Binary,
     Binding,
     Body,
     Const,
@@ -47,7 +49,7 @@ from tilewright.transforms.points import Points
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import without_dead_code
 from tilewright.transforms.warps.footprint import footprint
-from tilewright.transforms.warps.graph import LANES, Graph, Task
+from tilewright.transforms.warps.graph import Graph, Task
 from tilewright.transforms.warps.outputs import has_fixed_offsets
 from tilewright.transforms.warps.static import is_static, with_counter
 from tilewright.transforms.warps.sums import added_by, only_adds_to
@@ -84,7 +86,7 @@ def _points(kernel: Kernel) -> Points:
     grid, body = perfect_nest(kernel.body, Binding.ITEMS)
     if not grid and kernel.language == "generated":
         return Points.of(kernel)
-    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] - LANES:
+    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] // 2:
         raise Illegal("its work-items are not independent points along one 32-bit axis")
     return Points(grid[0].counter, grid[0].count, body)
 
@@ -102,6 +104,7 @@ def _with_static_values(
     """Puts `table[k]` in the place of a variable that holds it."""
     known, done = dict(values), []
     for stmt in body:
+        stmt = _counted(graph, stmt, known, counters)
         changed = assigned((stmt,))
         lasting = {name: value for name, value in known.items() if name not in changed}
         given = lasting if isinstance(stmt, For | While) else known
@@ -111,6 +114,25 @@ def _with_static_values(
             known[new.target.name] = new.value
         done.append(new)
     return tuple(done)
+
+
+def _counted(
+    graph: Graph, loop: Stmt, values: Mapping[str, Expr], counters: Mapping[str, Var]
+) -> Stmt:
+    """Finds the count of `for (n = start[k]; n < start[k + 1]; n++)`."""
+    match loop:
+        case While(Binary("<", Var(name, Scalar.I32) as walker, end), (*body, last)) if (
+            name in values
+            and last == Assign(walker, Binary("+", walker, integer(1)))
+            and name not in assigned(tuple(body))
+            and not variables_in(end) & assigned(loop.body).keys()
+            and is_static(substitute(end, values), counters, graph.tables)
+        ):
+            counter, first = graph.names.variable(f"{name}_trip", Scalar.I32), values[name]
+            here = Binary("+", first, counter)
+            steps = (Assign(walker, here), *body, Assign(walker, Binary("+", here, integer(1))))
+            return For(counter, Binary("-", end, first), steps, position=loop.position)
+    return loop
 
 
 def _filled_in(
@@ -125,6 +147,7 @@ def _filled_in(
 class _Cutter:
     def __init__(self, graph: Graph, relaxed: bool) -> None:
         self.graph, self.relaxed = graph, relaxed
+        self.repeated: set[str] = set()  # the variables that every warp has by now
 
     def pieces(self, body: Body) -> Iterator[Piece]:
         live = [set[str]()]  # before each statement
@@ -135,6 +158,7 @@ class _Cutter:
             if isinstance(stmt, For) and (task := self.split(stmt, live[place + 1])):
                 yield from self.straight(body[start:place], live[place])
                 yield task
+                self.repeated |= {total.name for total in task.sums}
                 start = place + 1
         yield from self.straight(body[start:], set())
 
@@ -164,6 +188,7 @@ class _Cutter:
             once = self.graph.names.variable("once", Scalar.I32)
             yield self.task(Task(self.label(run, []), once, 1, without_dead_code(run)))
         if repeated:
+            self.repeated |= assigned(repeated).keys()
             yield repeated
 
     def label(self, body: Body, sums: list[Var]) -> str:
@@ -175,7 +200,7 @@ class _Cutter:
 
     def task(self, task: Task) -> Task:
         """Gives the task variables of its own, and finds the arrays that it only adds to."""
-        names, entering = self.graph.names, exposed(task.body)
+        names, entering = self.graph.names, exposed(task.body) & self.repeated
         own = {
             variable: names.variable(f"{name}_", variable.type)
             for name, variable in assigned(task.body).items()

@@ -47,11 +47,11 @@ def lifetimes(graph: Graph, stages: Sequence[Stage]) -> dict[str, range]:
 
 
 def registers_of(graph: Graph, array: str, warps: int) -> int:
-    return -(-graph.size(array) // warps) * -(-graph.arrays[array].type.size // 4)
+    return -(-graph.size(array) // warps) * -(-graph.arrays[array].type.size // 4) * graph.copies
 
 
 def bytes_of(graph: Graph, array: str) -> int:
-    return graph.size(array) * graph.arrays[array].type.size * LANES
+    return graph.size(array) * graph.arrays[array].type.size * LANES * graph.copies
 
 
 def elements_of(found: Footprint, array: str) -> list[int] | None:
@@ -104,7 +104,7 @@ def _task_terms(
         gains.append(-loss * float(found.work.sum()) * pinned)
         elements = {}
         for array in sorted(touched_arrays(task.body) & kept.keys()):
-            gains.append(SHARED_ACCESS * found.accesses[array] * kept[array])
+            gains.append(SHARED_ACCESS * graph.copies * found.accesses[array] * kept[array])
             if array in task.scattered:
                 continue
             own = elements_of(found, array)
@@ -141,7 +141,7 @@ def shared_offsets(graph: Graph, live: Mapping[str, range]) -> dict[str, int]:
 
 
 def pool_sizes(graph: Graph, offsets: Mapping[str, int]) -> dict[Scalar, int]:
-    """In slots, each of which has an element for every lane."""
+    """In slots, each of which has an element for every work-item of the block."""
     sizes: dict[Scalar, int] = {}
     for array, offset in offsets.items():
         type = graph.arrays[array].type
