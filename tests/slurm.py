@@ -74,8 +74,8 @@ class Slurm:
         return done.stdout.strip()
 
     def jobs(self, *options):
-        """Each job's number, state, comment and GPUs."""
-        lines = self.call("squeue", "--noheader", "--format=%i|%T|%k|%b", *options).splitlines()
+        """Each job's number, state, comment and cores."""
+        lines = self.call("squeue", "--noheader", "--format=%i|%T|%k|%C", *options).splitlines()
         return [line.split("|") for line in lines]
 
     def addresses(self):

@@ -39,6 +39,7 @@ def test_a_cancelled_job_is_retried_and_every_variant_is_measured_once(project):
     assert run.returncode == 0, output
     assert addresses == {"127.0.0.1"}
     shards = {number: state for number, state, comment, _ in jobs if "benchmark" in comment}
+    assert {cores for _, _, comment, cores in jobs if "benchmark" in comment} == {"8"}
     assert shards.pop(project.paused()) == "CANCELLED"
     assert list(shards.values()) == ["COMPLETED"] * 2
 
@@ -58,9 +59,8 @@ def test_a_login_node_needs_no_compiler_and_only_jobs_that_use_a_gpu_ask_for_one
     project.configure(kernels, targets=["cpu", "cuda", "cuda:sm_80"], budget=600)
     run = project.run("--profile", "slurm", "--", "--dry-run", CXX="no-such-compiler")
     assert run.status == 0, run.output
-    jobs = re.findall(r"^(?:local)?rule (\w+):\n(.*?)\n\n", run.output, re.MULTILINE | re.DOTALL)
+    jobs = re.findall(r"^rule (\w+):\n((?: +.*\n)+)", run.output, re.MULTILINE)
     asking = {
         (rule, re.search(r"target=([\w:]+)", text)[1]) for rule, text in jobs if "gpu=1" in text
     }
     assert asking == {("probe", "cuda"), ("benchmark", "cuda"), ("select", "cuda")}
-    assert all("threads: 8" in text for rule, text in jobs if rule == "benchmark")
