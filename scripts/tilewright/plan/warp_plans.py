@@ -1,13 +1,14 @@
-"""Plans that divide the work of 32 work-items among the warps of a block.
+"""Plans that divide the work of each work-item among the warps of a block.
 
 Each choice of warps, registers and buffer is laid out, and its time is read off the layout: a
 multiprocessor is either busy with the work of all its warps, or waits for the slowest of each step.
 No GPU has calibrated this.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, islice, product, zip_longest
 
 from tilewright.ir import Const, Kernel, Problem, Space
 from tilewright.recipes.plans import REGISTERS, SHARED, Placement, Plan, Shape
@@ -19,7 +20,7 @@ from tilewright.transforms.specialise import specialise
 from tilewright.transforms.warps import placement
 from tilewright.transforms.warps.layout import Choices, Layout, lay_out
 
-PLANS = 8
+PLANS = 9
 WARPS = (4, 8, 16)
 REGISTER_LIMITS = (128, 64)
 COPIES = (1, 2)
@@ -39,11 +40,15 @@ def with_warp_plans(problem: Problem, target: Target, plans: Sequence[Plan]) -> 
         return list(plans)
     generated = problem.kernel.language == "generated"
     kernel = problem.kernel if generated else specialise(problem)
-    found = [
-        _plan(problem, target, choices, layout, resident, plans[0])
+    found = (
+        (_plan(problem, target, choices, layout, resident, plans[0]), choices)
         for choices, layout, resident in _layouts(kernel, problem, target)
-    ]
-    best = sorted(found, key=lambda plan: plan.predicted_ms)[:PLANS]
+    )
+    # Only the compiler can tell which will spill, so the supplies of registers take turns.
+    alike: dict[tuple[int, bool], list[Plan]] = defaultdict(list)
+    for plan, choices in sorted(found, key=lambda pair: pair[0].predicted_ms):
+        alike[choices.copies, choices.registers == REGISTER_LIMITS[0]].append(plan)
+    best = islice(filter(None, chain.from_iterable(zip_longest(*alike.values()))), PLANS)
     return [*plans, *(replace(plan, rank=rank) for rank, plan in enumerate(best, len(plans)))]
 
 
