@@ -105,7 +105,8 @@ class _CudaPrinter(Printer):
             pool = Names(self.kernel).fresh("shared_pool")
             self.line(f"extern __shared__ __align__(16) unsigned char {pool}[];")
         for buffer in buffers:
-            name, element = c_name(buffer.name), buffer.type.c_name
+            volatile = "volatile " * buffer.volatile
+            name, element = c_name(buffer.name), volatile + buffer.type.c_name
             aligned = "__align__(16) " * (buffer.name in copied)
             if buffer.name in offsets:
                 # A reference to an array keeps its extent, to which the host holds each index.
@@ -123,7 +124,7 @@ class _CudaPrinter(Printer):
             elif buffer.size is None:
                 self.line(f"extern __shared__ __align__(16) {element} {name}[];")
             else:
-                self.line(f"__shared__ __align__(16) {self.array(buffer)}")
+                self.line(f"__shared__ __align__(16) {volatile}{self.array(buffer)}")
 
     def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
         match stmt:

@@ -52,6 +52,7 @@ class Buffer:
     size: int | None
     values: tuple[int | float, ...] = ()
     broadcast: bool = False  # a table that a warp reads at one index: for constant memory
+    volatile: bool = False  # a shared array whose values must not be kept in registers as well
 
 
 @dataclass(frozen=True)
