@@ -35,8 +35,9 @@ _LAUNCH_MS = 0.003
 
 
 def with_warp_plans(problem: Problem, target: Target, plans: Sequence[Plan]) -> list[Plan]:
-    """`plans`, and after them those that specialise warps."""
-    if not isinstance(target, CudaTarget) or not plans or not _is_worth_trying(problem.kernel):
+    """`plans`, and after them those that specialise warps, unless nothing is to be placed."""
+    is_wanted = bool(plans) and plans[0].planner != "none" and _is_worth_trying(problem.kernel)
+    if not isinstance(target, CudaTarget) or not is_wanted:
         return list(plans)
     generated = problem.kernel.language == "generated"
     kernel = problem.kernel if generated else specialise(problem)
