@@ -6,6 +6,7 @@ from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.outcomes import record_outcome
 from tilewright.pipeline.stored import kernel_of, variants_named
+from tilewright.pipeline.warps import record_warps
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
 from tilewright.tune.anchors import warning_of
@@ -22,6 +23,7 @@ def run(job: Job) -> None:
     export_winner(
         job.files.best, kernel, job.spec, job.machine, final.general, final.tuned, final.variant
     )
+    record_warps(job, rows, final.variant)
     row = SummaryRow(
         kernel=job.kernel,
         target=job.target,
