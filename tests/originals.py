@@ -34,7 +34,7 @@ def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=Tru
         arrays={name: _array_spec(**fields) for name, fields in arrays.items()},
         relaxed=relaxed,
     )
-    original = Original(source, parsed.entry, language)
+    original = Original(source, parsed.entry, language, adapter=parsed.adapter)
     return Reference(original, parsed.kernel, spec, seed, shared_cache())
 
 

@@ -9,7 +9,7 @@ KERNELS = """
 __global__ void scale(const float4* in, float* out, real* unused, int n) {
     if (threadIdx.x + blockIdx.x * blockDim.x < n) out[0] += in[0].x * FACTOR;
 }
-__global__ void warp(int* a) { a[0] = __shfl_sync(~0u, 1, 0); }
+__global__ void warp(int* a) { a[0] = __shfl(1, 0); }
 template <int N> __global__ void used(int* a) { a[0] = N; }
 template <int N> __global__ void never_used(int* a) { a[0] = N; }
 #if 0
@@ -54,8 +54,8 @@ def test_json_lists_every_kernel_in_the_text(source):
 
 def test_text_shows_arguments_and_refusals(source):
     words = " ".join(inspect(source, "-I", source.parent / "headers", "-D", "FACTOR").split())
-    assert "in float32x4[1] read out float32[1] read and written" in words
-    assert "`__shfl_sync` is not supported" in words
+    assert "in float32x4[1] read: broadcast out float32[1] read and written" in words
+    assert "`__shfl` is not supported" in words
     assert words.endswith("2 of 5 kernels accepted")
 
 
@@ -64,6 +64,43 @@ def test_a_kernel_that_needs_its_includer_is_listed_once(tmp_path):
     (tmp_path / "main.cu").write_text('#define SIZE 4\n#include "kernel.cu"')
     (kernel,) = json.loads(inspect(tmp_path, "--json"))
     assert (kernel["accepted"], kernel["source"]) == (True, str(tmp_path / "main.cu"))
+
+
+def test_a_header_is_found_elsewhere_in_the_folder(source):
+    scale = json.loads(inspect(source.parent, "--json", "-DFACTOR=2"))[0]
+    assert (scale["accepted"], scale["include"]) == (True, [str(source.parent / "headers")])
+
+
+def test_template_arguments_are_followed_through_the_host_code(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+        template <class T, int N> __global__ void named(T* a) { a[0] = N; }
+        template <class T> __global__ void deduced(T* a) { a[0] = 1; }
+        template <class T> void start(Missing stream, T* a) {
+            const int width = 16;
+            named<T, width><<<1, 1, 0, stream>>>(a);
+            deduced<<<1, 1>>>(a);
+        }
+        template void start<double>(Missing, double*);""")
+    entries = [kernel.get("entry") for kernel in json.loads(inspect(tmp_path, "--json"))]
+    assert entries == ["named<double, 16>", "deduced<double>"]
+
+
+def test_patterns_and_obstacles(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+        __global__ void k(float* out, float* rows, float* x, int* at, int N) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int j = 0; j < N; j++) out[i] += rows[i * N + j] * x[j];
+            while (out[i] > 1) out[i] /= x[at[i / 3]];
+        }""")
+    (kernel,) = json.loads(inspect(tmp_path, "--json"))
+    assert [argument["patterns"] for argument in kernel["arguments"][:4]] == [
+        ["contiguous"],
+        ["stride N"],
+        ["broadcast", "indirect"],
+        ["irregular"],
+    ]
+    loop, gather = kernel["obstacles"]
+    assert "k.cu:5:" in loop and "no counter" in loop and "`x` is indexed by data" in gather
 
 
 def test_a_missing_path_is_named(tmp_path):

@@ -3,50 +3,49 @@ from kernels import parse_text
 from tilewright.diagnostics import KernelError
 
 # What stands before the kernel, the kernel's body, and a word that the refusal must have.
+GROUPS = "#include <cooperative_groups.h>"
 CUDA = [
-    ("", "a[0] = __shfl_down_sync(~0u, n, 1);", "warp operation `__shfl_down_sync`"),
-    ("", "__half h;", "half precision"),
-    ("", "a[0] = tex1Dfetch(n, n);", "texture"),
+    ("", "a[0] = __shfl_down(n, 1);", "warp operation `__shfl_down`"),
+    (GROUPS, "cooperative_groups::this_grid().sync();", "barrier across the grid"),
+    (GROUPS, "sync(cooperative_groups::this_grid());", "barrier across the grid"),
+    (GROUPS, "cooperative_groups::thread_block_tile<64> tile;", "within one warp"),
+    ("", "a[0] = texCubemap(n, n);", "texture"),
     ("", 'asm("membar.gl;");', "inline assembly"),
     ("", 'printf("%d", n);', "`printf`"),
     ("", "assert(n);", "`assert`"),
     ("", "__threadfence();", "fence"),
     ("", "again: if (a[0]--) goto again;", "`goto`"),
     ("", "while (*(volatile int*)a);", "volatile"),
-    ("", "volatile __shared__ int s[4]; s[n] = 1;", "volatile"),
-    ("", "int* p = n ? a : b; *p = 1;", "`a` or into `b`"),
-    ("", "int* p = a; while (n--) { *p = 1; p = b; }", "`a` or into `b`"),
+    ("", "if (n) goto inside; while (n--) { inside: a[n]++; }", "`goto`"),
+    ("", "atomicAdd(n ? a : b, 1);", "pointer that changes arrays"),
+    ("", "int* p = n ? a : b; a[0] = p == a;", "different arguments"),
     ("", "int* p; while (n--) { if (n < 3) *p = 1; p = b; }", "not yet set"),
     ("", "int* p = 0; if (n) p = a; if (p) *p = 1;", "null"),
     ("", "a[0] = a == b;", "not into one array"),
     ("", "a[0] = (long)a;", "pointer used as a number"),
-    ("", "((char*)a)[1] = 0;", "another size"),
-    ("", "*(double*)a = 0;", "another size"),
-    ("", "atomicMin((unsigned*)a, 1u);", "another type"),
+    ("", "((char*)a)[1] = 0; atomicAdd(a, 1);", "`a`"),
+    ("", "int* rows[2] = {a, b}; rows[n][0] = 1;", "kept in an array"),
     ("", "(n ? a[0] : b[0]) = 1;", "`?:`"),
-    ("", "union { int i; float f; } u; u.i = n;", "union"),
     ("", "long double wide = n;", "long double"),
     ("", "static int calls = 0; calls++;", "`calls`"),
-    ("", "if (n--; n) a[0] = 1;", "initialising statement"),
     ("", "switch (n) { case 0: while (a[0]--) { case 1: a[1]++; } }", "`case`"),
     ("", "switch (n) { while (a[0]--) { case 1: a[1]++; } }", "`case`"),
     ("", "int* p; while (n--) { *(n & 1 ? p : a) = 1; p = b; }", "not yet set"),
-    ("", "auto f = [&](int i) { return a[i]; };", "lambda"),
+    ("", "auto f = [n]() mutable { return n++; }; a[0] = f();", "`mutable`"),
+    ("", "auto f = [m = n] { return m; }; a[0] = f();", "capture"),
     ("", "int t[2] = {1, 2}; auto [u, v] = t;", "structured binding"),
     ("", "a[0] = n ?: 3;", "expression"),
     ("", "a[0] = ({ a[1] = 2; 3; });", "statement expression"),
     ("", "float big[1 << 24];", "more than 1,048,576"),
     ("", "a[0] = unknown + 1;", "unknown"),
     ("", "a[0] = 1 a[1] = 2;", "expected ';'"),
-    ("__device__ int host_set;", "a[0] = host_set;", "`host_set`"),
-    ("__constant__ float2 host_set[4];", "a[0] = host_set[n].x;", "`host_set`"),
+    ("__device__ int* host_set;", "host_set = a;", "writing to a constant"),
     ("__device__ int elsewhere(int);", "a[0] = elsewhere(n);", "`elsewhere`"),
     ("__device__ float dot(float, float);", "a[0] = dot(1, 2);", "`dot`"),
-    ("struct S { __device__ ~S() {} };", "S s;", "destructor"),
+    ("struct S { int* p; __device__ ~S() { *p = 0; } };", "S s = {a};", "destructor"),
     ("struct S { int x : 3; };", "S s; s.x = n;", "bit-field"),
     ("struct S { int x = 1, y = 2; };", "S s = {3};", "defaults"),
-    ("struct S { int x = 1; };", "S s[2];", "defaults"),
-    ("struct S { int x = 1; }; struct T { S s; };", "T t;", "`s`"),
+    ("struct S { int x; }; struct T : S {};", "T t; S* s = &t; ((T*)s)->x = 1;", "derived"),
     ("__device__ int f(int v) { return v; }", "auto g = f; a[0] = g(n);", "function pointer"),
 ]
 OPENCL = [
@@ -81,20 +80,9 @@ def test_opencl_is_refused_with_its_place_and_name(before, body, cause):
     assert error.position.line == 2
 
 
-@pytest.mark.parametrize(
-    ("parameter", "cause"),
-    [
-        ("__local float* s", "`__local` argument `s`"),
-        ("__local float s[]", "`__local` argument `s`"),
-        ("float4 v", "argument `v`"),
-        ("__global Mixed* m", "differ in type"),
-        ("__global void* raw", "void"),
-        ("read_only image2d_t image", "image2d_t"),
-    ],
-)
-def test_arguments_that_a_config_cannot_give(parameter, cause):
-    text = f"typedef struct {{ int n; float f; }} Mixed; __kernel void k({parameter}) {{}}"
-    assert cause in refused(text, "opencl").cause
+def test_arguments_that_a_config_cannot_give():
+    assert "image2d_t" in refused("__kernel void k(read_only image2d_t i) {}", "opencl").cause
+    assert "holds pointers" in refused("__global__ void k(float** rows) {}").cause
 
 
 def test_the_column_is_that_of_the_construct():

@@ -5,9 +5,10 @@ the check of the original then tests. It is not a basis for transforming code.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tilewright.analysis.effects import assigned
+from tilewright.analysis.effects import assigned, variables_in
+from tilewright.diagnostics import Position
 from tilewright.drafting.polynomial import Polynomial
 from tilewright.ir import (
     Assign,
@@ -45,6 +46,8 @@ class Access:
     array: str
     index: Polynomial
     guards: Guards
+    expression: Expr = field(compare=False)  # the index as written
+    position: Position | None = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Accesses:
         self.found: list[Access] = []
         self.unknowns: dict[str, Unknown] = {}  # in the order of their definition
         self.block_sizes: dict[int, int] = {}  # by axis, from `blockIdx.x * 16 + threadIdx.x`
+        self.uncounted: list[While] = []
+        self._position: Position | None = None
         self._values = {
             parameter.name: Polynomial.of(parameter.name)
             for parameter in kernel.parameters
@@ -84,6 +89,7 @@ class Accesses:
 
     def _walk(self, body: Body, guards: Guards) -> None:
         for stmt in body:
+            self._position = stmt.position
             if isinstance(stmt, While):
                 self._enter_loop(stmt)
             for expr in expressions_of(stmt):
@@ -98,7 +104,7 @@ class Accesses:
                 self._values[stmt.target.name] = self._value(stmt.value)
                 return ()
             case Store() | Atomic():
-                self.found.append(Access(stmt.array, self._value(stmt.index), guards))
+                self._note(stmt.array, stmt.index, guards)
             case If():
                 holds, fails = self._guards(stmt.condition), self._guards(stmt.condition, False)
                 before = dict(self._values)
@@ -127,10 +133,16 @@ class Accesses:
                     self._values[name] = self._new(Unknown((first[name],), is_counter=True))
                 elif (step * -1).is_at_least(0):
                     self._values[name] = self._new(Unknown((), (first[name],), is_counter=True))
+        tested = (self._values[name] for name in variables_in(loop.condition) & counts.keys())
+        if not any(self.unknowns[name].is_counter for value in tested for name in value.names):
+            self.uncounted.append(loop)
+
+    def _note(self, array: str, index: Expr, guards: Guards) -> None:
+        self.found.append(Access(array, self._value(index), guards, index, self._position))
 
     def _note_loads(self, expr: Expr, guards: Guards) -> None:
         if isinstance(expr, Load):
-            self.found.append(Access(expr.array, self._value(expr.index), guards))
+            self._note(expr.array, expr.index, guards)
         parts = operands(expr)
         truths: tuple[bool, ...] = ()  # of the first operand, for each later one to be evaluated
         if isinstance(expr, Select):

@@ -20,6 +20,11 @@ from tilewright.records.layout import RESERVED_NAMES
 
 _LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
 _SMALL_SIZE = 16
+_SAMPLING = {
+    "is_linear": "Is the texture filtered linearly (1), or read at points (0)?",
+    "is_normalized": "Do its coordinates go from 0 to 1 (1), or count texels (0)?",
+    "address": "Outside, does it wrap (0), clamp (1), mirror (2) or give zero (3)?",
+}
 
 
 def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str]) -> str:
@@ -44,7 +49,7 @@ def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str
             entry.append(
                 f"# {header} was not found. If the kernel needs its macros, add `include`."
             )
-        entry += _how(finding.outcome.kernel)
+        entry += _how(finding.outcome)
         lines += [f"{_word(name)}:", indent("\n".join(entry), "  ")]
     return "kernels:\n" + indent("\n".join(lines), "  ") + "\n"
 
@@ -70,8 +75,9 @@ def _where(
     return lines
 
 
-def _how(kernel: Kernel) -> list[str]:
-    extents = Extents(kernel)
+def _how(parsed: Parsed) -> list[str]:
+    kernel = parsed.kernel
+    extents = Extents(kernel, parsed.declared_shapes)
     arrays = [_array(kernel, extents, p) for p in kernel.parameters if p.is_array]
     return [
         *_section("scalars:  # example values: put in your own", _scalars(kernel, extents)),
@@ -85,14 +91,22 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 
 
 def _scalars(kernel: Kernel, extents: Extents) -> list[str]:
-    lines = [
-        f"{_word(p.name)}: {_example(p, extents)}" for p in kernel.parameters if not p.is_array
-    ]
+    lines = [_scalar(p, extents) for p in kernel.parameters if not p.is_array]
     for axis, (unit, count) in enumerate(extents.counts):
         if count is None:
             question = f"How many {unit} do you launch along {'xyz'[axis]}? No guard tells."
             lines.append(f"{extents.count_text(axis, unit)}: {BLANK}  # {question}")
     return lines
+
+
+def _scalar(scalar: Parameter, extents: Extents) -> str:
+    if scalar.origin.startswith("sizeof "):
+        local = scalar.origin.removeprefix("sizeof ")
+        return f"{_word(scalar.name)}: {BLANK}  # How many bytes does `{local}` get?"
+    if question := _SAMPLING.get(re.sub(r".*\.|_[xyz]$", "", scalar.origin)):
+        return f"{_word(scalar.name)}: {BLANK}  # {question}"
+    comment = f"  # `{scalar.origin}`" if scalar.origin else ""
+    return f"{_word(scalar.name)}: {_example(scalar, extents)}{comment}"
 
 
 def _example(scalar: Parameter, extents: Extents) -> int | float:
@@ -109,8 +123,13 @@ def _launch(kernel: Kernel, extents: Extents) -> list[str]:
     if synchronises(kernel.body) or extents.required_block:
         block += "  # Is this your block? This kernel's result may depend on it."
     lines = [f"{'threads' if unit == 'threads' else 'grid'}: {counts}", block]
+    local_arguments = [name.split()[1] for name in kernel.arguments if name.startswith("sizeof ")]
     for buffer in kernel.buffers:
-        if buffer.size is None:
+        if buffer.size is None and local_arguments:
+            sizes = [p.name for p in kernel.parameters if p.origin.startswith("sizeof ")]
+            question = f"How many bytes does `{local_arguments[-1]}` get?"
+            lines.append(f"shared_bytes: {' + '.join([*sizes, BLANK])}  # {question}")
+        elif buffer.size is None:
             lines.append(f"shared_bytes: {BLANK}  # How many bytes does `{buffer.name}` get?")
     return lines
 
@@ -118,7 +137,9 @@ def _launch(kernel: Kernel, extents: Extents) -> list[str]:
 def _array(kernel: Kernel, extents: Extents, array: Parameter) -> str:
     fields = [f"shape: {_listed(extents.shapes.get(array.name, [BLANK]))}"]
     notes = [] if array.name in extents.shapes else ["How many elements does it have?"]
-    if not array.type.is_float and array.name in read_arrays(kernel.body):
+    notes += [f"It is `{array.origin}`."] if array.origin else []
+    is_float = all(kind.type.is_float for kind in array.members or (array,))
+    if not is_float and array.name in read_arrays(kernel.body):
         contents, note = _integer_contents(kernel, extents, array)
         fields.append(contents)
         notes.append(note)

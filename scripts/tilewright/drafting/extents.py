@@ -1,5 +1,6 @@
 """Infers the launch and the arrays' shapes from a kernel's accesses and guards."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from math import prod
@@ -19,10 +20,12 @@ Shape = tuple[Polynomial, ...]
 class Extents:
     """Where an axis has no guard, its size is left as a name: `threads_x` or `blocks_x`."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
-        self._accesses = Accesses(kernel)
-        self._bounds = Bounds(self._accesses.unknowns)
+    def __init__(
+        self, kernel: Kernel, declared: Mapping[str, Sequence[object]] | None = None
+    ) -> None:
+        self._kernel, self._declared = kernel, declared or {}
+        self.accesses = Accesses(kernel)
+        self._bounds = Bounds(self.accesses.unknowns)
         used = [e.axis for e in expressions(kernel.body) if isinstance(e, LaunchValue)]
         self.axes = range(max(used, default=0) + 1)
         self._has_launch = bool(used)
@@ -30,9 +33,9 @@ class Extents:
     @cached_property
     def required_block(self) -> dict[int, int]:
         """By axis, the block's width where the kernel shows it."""
-        widths = dict(self._accesses.block_sizes)
+        widths = dict(self.accesses.block_sizes)
         shared = {b.name: b.size for b in self._kernel.buffers if b.space is Space.SHARED}
-        for access in self._accesses.found:
+        for access in self.accesses.found:
             if size := shared.get(access.array):
                 widths = _tile_widths(access.index, size) | widths
         return widths if prod(widths.values()) <= _LARGEST_BLOCK else {}
@@ -57,16 +60,16 @@ class Extents:
         for unit, index in (("threads", in_grid), ("blocks", block)):
             if (count := self._guarded_count(Polynomial.of(index))) is not None:
                 return unit, count
-        names = {name for access in self._accesses.found for name in access.index.names}
+        names = {name for access in self.accesses.found for name in access.index.names}
         if not self._has_launch:
             return "threads", Polynomial.of(1)
         return "threads" if in_grid in names else "blocks", None
 
     def _guarded_count(self, index: Polynomial) -> Polynomial | None:
         """A grid-stride loop's counter stands for the index that it starts at."""
-        unknowns = self._accesses.unknowns.items()
+        unknowns = self.accesses.unknowns.items()
         counters = [Polynomial.of(n) for n, u in unknowns if u.is_counter and index in u.at_least]
-        all_guards = dict.fromkeys(access.guards for access in self._accesses.found)
+        all_guards = dict.fromkeys(access.guards for access in self.accesses.found)
         found = (
             self._bounds.highest(v, guards) for guards in all_guards for v in [index, *counters]
         )
@@ -110,10 +113,10 @@ class Extents:
         return {
             name: tuple(map(self._text, _like_its_peers(shape, list(known.values()))))
             for name, shape in known.items()
-        }
+        } | {name: tuple(map(str, shape)) for name, shape in self._declared.items()}
 
     def _accesses_of(self, array: str) -> list[Access]:
-        return [access for access in dict.fromkeys(self._accesses.found) if access.array == array]
+        return [access for access in dict.fromkeys(self.accesses.found) if access.array == array]
 
     def _shape(self, array: Parameter) -> Shape | None:
         accesses = self._accesses_of(array.name)
@@ -140,8 +143,8 @@ class Extents:
     def large_sizes(self) -> set[str]:
         """Scalars that set the size of the grid, or only the distance between rows."""
         in_grid = {name for _, count in self.counts if count for name in count.names}
-        in_strides = {name for s in self._strides(self._accesses.found) for name in s.names}
-        in_guards = {n for a in self._accesses.found for guard in a.guards for n in guard.names}
+        in_strides = {name for s in self._strides(self.accesses.found) for name in s.names}
+        in_guards = {n for a in self.accesses.found for guard in a.guards for n in guard.names}
         return in_grid | (in_strides - in_guards)
 
 

@@ -10,9 +10,13 @@ from textwrap import indent
 from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.extents import Extents
-from tilewright.frontend.parse import LANGUAGES
+from tilewright.drafting.headers import Headers
+from tilewright.drafting.patterns import Patterns
+from tilewright.frontend.faults import BrokenSource
+from tilewright.frontend.parse import LANGUAGES, Parsed
 from tilewright.frontend.survey import Finding, survey
-from tilewright.ir import Kernel
+
+_HEADER_ROUNDS = 2  # a header that is found may include others
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,9 @@ class Argument:
     read: bool
     written: bool
     shape: tuple[str, ...] | None  # what the accesses need, where they tell
+    patterns: list[str]  # how neighbouring threads go through it
+    origin: str  # the member or global that it stands for, if it is not a whole argument
+    members: list[str]  # of an array of structs of mixed types
 
 
 def findings_under(
@@ -31,9 +38,10 @@ def findings_under(
 ) -> list[Finding]:
     """A kernel that several files include is listed once, and accepted if it is in any."""
     findings: dict[tuple[Path, str], Finding] = {}
+    headers = Headers(paths)
     for file in dict.fromkeys(file for path in paths for file in _sources(path)):
         try:
-            found = survey(file, include, define)
+            found = _with_headers(file, include, define, headers)
         except KernelError as error:
             if file in paths:
                 raise
@@ -44,6 +52,22 @@ def findings_under(
             if key not in findings or _rank(finding) > _rank(findings[key]):
                 findings[key] = finding
     return list(findings.values())
+
+
+def _with_headers(
+    file: Path, include: Sequence[Path], define: Mapping[str, str], headers: Headers
+) -> list[Finding]:
+    """A kernel that doesn't compile is tried again with the headers that lie elsewhere."""
+    latest = found = survey(file, include, define)
+    for _ in range(_HEADER_ROUNDS):
+        broken = [finding for finding in latest if isinstance(finding.outcome, BrokenSource)]
+        more = headers.folders_for(broken[0].missing_headers, file) if broken else []
+        if not set(more) - set(include):
+            break
+        include = list(dict.fromkeys([*include, *more]))
+        latest = survey(file, include, define)
+        found = [f for f in found if not isinstance(f.outcome, BrokenSource)] + latest
+    return found
 
 
 def _rank(finding: Finding) -> tuple[bool, bool]:
@@ -60,10 +84,13 @@ def _sources(path: Path) -> list[Path]:
     return sorted(file for file in path.rglob("*") if file.suffix in LANGUAGES and file.is_file())
 
 
-def _arguments(kernel: Kernel) -> list[Argument]:
+def _described(parsed: Parsed) -> tuple[list[Argument], list[str]]:
+    """The arguments, and the obstacles."""
+    kernel = parsed.kernel
     read, written = read_arrays(kernel.body), written_arrays(kernel.body)
-    shapes = Extents(kernel).shapes
-    return [
+    extents = Extents(kernel, parsed.declared_shapes)
+    shapes, patterns = extents.shapes, Patterns(kernel, extents.accesses)
+    arguments = [
         Argument(
             name=parameter.name,
             type=parameter.type.value,
@@ -72,9 +99,13 @@ def _arguments(kernel: Kernel) -> list[Argument]:
             read=parameter.name in read or not parameter.is_array,
             written=parameter.name in written,
             shape=shapes.get(parameter.name),
+            patterns=patterns.of(parameter.name, parameter.components),
+            origin=parameter.origin,
+            members=[f"{member.type.value} {member.name}".strip() for member in parameter.members],
         )
         for parameter in kernel.parameters
     ]
+    return arguments, patterns.obstacles()
 
 
 def as_json(findings: list[Finding]) -> str:
@@ -87,13 +118,16 @@ def _as_object(finding: Finding) -> dict[str, object]:
     if isinstance(outcome, KernelError):
         reason = f"{outcome.position or finding.position}: {outcome.cause}"
         return found | {"accepted": False, "reason": reason}
+    arguments, obstacles = _described(outcome)
     return found | {
         "accepted": True,
         "reason": "",
         "source": str(finding.source),
         "entry": outcome.entry,
+        "include": list(map(str, finding.include)),
         "missing_headers": outcome.missing_headers,
-        "arguments": [asdict(argument) for argument in _arguments(outcome.kernel)],
+        "arguments": list(map(asdict, arguments)),
+        "obstacles": obstacles,
     }
 
 
@@ -107,20 +141,25 @@ def _paragraph(finding: Finding) -> str:
     outcome = finding.outcome
     if isinstance(outcome, KernelError):
         return f"{finding.position}: {finding.name}: refused\n{indent(str(outcome), '  ')}"
-    rows = [_cells(argument) for argument in _arguments(outcome.kernel)]
+    arguments, obstacles = _described(outcome)
+    rows = list(map(_cells, arguments))
     for buffer in outcome.kernel.buffers:
         size = "dynamic" if buffer.size is None else buffer.size
         rows.append((buffer.name, f"{buffer.type.value}[{size}]", buffer.space.value))
     names, types = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     lines = [f"  {name:{names}}  {data:{types}}  {use}" for name, data, use in rows]
+    lines += [f"  obstacle: {obstacle}" for obstacle in obstacles]
+    lines += [f"  include: {folder}" for folder in finding.include]
     lines += [f"  note: {header} was not found" for header in outcome.missing_headers]
     return "\n".join([f"{finding.position}: {outcome.entry}: accepted", *lines])
 
 
 def _cells(argument: Argument) -> tuple[str, str, str]:
+    origin = f" (`{argument.origin}`)" if argument.origin else ""
     if not argument.is_array:
-        return argument.name, argument.type, "scalar"
+        return argument.name, argument.type, f"scalar{origin}"
     lanes = f"x{argument.components}" if argument.components > 1 else ""
-    uses = ["read"] * argument.read + ["written"] * argument.written
-    shape = ", ".join(argument.shape or "?")
-    return argument.name, f"{argument.type}{lanes}[{shape}]", " and ".join(uses) or "unused"
+    element = "struct" if argument.members else f"{argument.type}{lanes}"
+    uses = " and ".join(["read"] * argument.read + ["written"] * argument.written)
+    use = f"{uses}: {', '.join(argument.patterns)}" if uses else "unused"
+    return argument.name, f"{element}[{', '.join(argument.shape or '?')}]", use + origin

@@ -11,8 +11,10 @@ import numpy as np
 from tilewright.config.binding import convert, count, launch_of
 from tilewright.config.expressions import Number
 from tilewright.diagnostics import ConfigError
+from tilewright.export.arguments import Signature
 from tilewright.export.manifest import Interface, Winner, names_used
 from tilewright.ir import Launch, Parameter
+from tilewright.runtime.structs import holds_records, layout
 
 
 class Device(Protocol):
@@ -39,7 +41,7 @@ class _Sizes:
 
 
 class TunedKernel:
-    """Call it with the original's arguments, in its order. It writes in place.
+    """Call it with the original's arguments in its order, and globals by name. It writes in place.
 
     `last_path` is "tuned" or "general" after a call, and None before the first.
     """
@@ -47,9 +49,10 @@ class TunedKernel:
     def __init__(self, interface: Interface, device: Device) -> None:
         self.last_path: Literal["tuned", "general"] | None = None
         self._interface, self._device = interface, device
+        self._signature = Signature(interface)
         numbered = list(enumerate(interface.parameters))
         self._scalars = [(at, p) for at, p in numbered if not p.is_array]
-        self._arrays = [(at, p.name, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
+        self._arrays = [(at, p, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
         # Others, such as a time step, may change with every call without a cache miss.
         deciding = names_used(interface.launch, interface.shapes) | {*device.winner.assumes.scalars}
         self._deciding = {p.name: at for at, p in self._scalars if p.name in deciding}
@@ -58,33 +61,27 @@ class TunedKernel:
     def __repr__(self) -> str:
         winner = self._device.winner
         origin = "measured on" if winner.measured else "predicted for"
-        return f"<{self._signature()}: variant {winner.variant}, {origin} {winner.device}>"
+        return f"<{self._signature}: variant {winner.variant}, {origin} {winner.device}>"
 
-    def __call__(self, *arguments: Any) -> None:
-        if len(arguments) != len(self._interface.parameters):
-            raise TypeError(
-                f"{self._signature()} takes {len(self._interface.parameters)} arguments, "
-                f"but got {len(arguments)}"
-            )
-        values = list(arguments)
+    def __call__(self, /, *arguments: Any, **globals: Any) -> None:
+        values = self._signature.flattened(arguments, globals)
         for at, parameter in self._scalars:
             values[at] = _scalar(parameter, values[at])
         sizes = self._sizes(*[values[at] for at in self._deciding.values()])
+        self._signature.check_local_sizes(arguments, sizes.launch)
         # The library that lends an array knows nothing of our stream, so the call must wait.
         addresses, borrowed = {}, False
-        for at, name, dtype in self._arrays:
+        for at, parameter, dtype in self._arrays:
+            name = parameter.name
             array, address = self._device.array(name, values[at], name in self._interface.written)
-            _check_array(name, array, address, dtype, sizes)
             borrowed |= array is not values[at]
+            array = _as_words(parameter, array) if parameter.members else array
+            _check_array(name, array, address, dtype, sizes)
             values[at], addresses[name] = array, address
         tuned = sizes.as_tuned and self._suits_fast_path(addresses, sizes.nbytes)
         if all(sizes.launch.grid):
             self._device.run(tuned, values, sizes.launch, wait=borrowed)
         self.last_path = "tuned" if tuned else "general"
-
-    def _signature(self) -> str:
-        names = ", ".join(parameter.name for parameter in self._interface.parameters)
-        return f"{self._interface.name}({names})"
 
     def _work_out_sizes(self, *scalars: Number) -> _Sizes:
         interface, assumes = self._interface, self._device.winner.assumes
@@ -101,7 +98,8 @@ class TunedKernel:
                 nbytes[array.name] = prod(shapes[array.name]) * array.type.size
         except ConfigError as error:
             raise ValueError(f"{place}: {error}") from None
-        as_tuned = launch == assumes.launch and assumes.scalars.items() <= names.items()
+        same_launch = assumes.any_launch or launch == assumes.launch
+        as_tuned = same_launch and assumes.scalars.items() <= names.items()
         return _Sizes(launch, shapes, nbytes, as_tuned and self._device.fits)
 
     def _suits_fast_path(self, addresses: Mapping[str, int], nbytes: Mapping[str, int]) -> bool:
@@ -128,6 +126,15 @@ def _scalar(parameter: Parameter, value: Any) -> Number:
         raise ValueError(str(error)) from None
     except OverflowError:
         raise ValueError(f"`{parameter.name}` is too large for {parameter.type.c_name}") from None
+
+
+def _as_words(parameter: Parameter, array: Any) -> Any:
+    """Raw bytes will do as well, as most GPU libraries have no records."""
+    if array.dtype != np.uint8 and not holds_records(array.dtype, parameter):
+        raise TypeError(f"`{parameter.name}` must hold {layout(parameter)}, not {array.dtype}")
+    if not array.flags.c_contiguous or array.nbytes % parameter.type.size:
+        raise ValueError(f"`{parameter.name}` must be C-contiguous, and hold whole records")
+    return array.reshape(-1).view(parameter.type.value)
 
 
 def _check_array(name: str, array: Any, address: int, dtype: np.dtype[Any], sizes: _Sizes) -> None:

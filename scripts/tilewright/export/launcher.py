@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -12,6 +12,7 @@ from tilewright.export.manifest import Interface, Manifest, Source, Winner
 from tilewright.export.spelling import identifier, integer_literal, string_literal, variable_names
 from tilewright.ir import Launch, Parameter
 from tilewright.runtime.cxx import program_flags, x86_width_flags
+from tilewright.runtime.structs import layout
 
 _TEMPLATES = Path(__file__).with_name("templates")
 SUPPORT = Path(__file__).with_name("support")
@@ -82,7 +83,7 @@ class Code:
             "header",
             kernel=string_literal(self.interface.name),
             guard=f"TILEWRIGHT_{self.function}_H",
-            arrays="".join(map(self.array_comment, arrays)),
+            arrays="".join([*map(self.array_comment, arrays), *self.origin_comments()]),
             declarations=declarations,
         )
 
@@ -91,6 +92,14 @@ class Code:
         shape += [str(array.components)] * (array.components > 1)
         use = "written" if array.name in self.interface.written else "read"
         return f"//   {self.names[array.name]}[{']['.join(shape)}] is {use}\n"
+
+    def origin_comments(self) -> Iterator[str]:
+        for parameter in self.interface.parameters:
+            name = self.names[parameter.name]
+            if parameter.origin:
+                yield f"// {name} stands for {string_literal(parameter.origin)}.\n"
+            if parameter.members:
+                yield f"// {name} is cast from a pointer to {string_literal(layout(parameter))}.\n"
 
     def parameters(self) -> list[str]:
         return [f"{_type(p)} {self.names[p.name]}" for p in self.interface.parameters]
@@ -139,7 +148,7 @@ class Code:
     def case(self, number: int, winner: Winner) -> str:
         assumes = winner.assumes
         tests = [f"{self.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
-        tests += [f"launch == {_launch(assumes.launch)}"]
+        tests += [f"launch == {_launch(assumes.launch)}"] * (not assumes.any_launch)
         tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
         return fill(
             "case_cuda" if self.interface.is_cuda else "case_cpu",

@@ -16,7 +16,7 @@ from tilewright.config.expressions import names_in
 from tilewright.config.spec import LaunchSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.program import Specialisation
-from tilewright.ir import Launch, Parameter, Scalar
+from tilewright.ir import Launch, Member, Parameter, Scalar
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -35,6 +35,7 @@ class Interface:
     shapes: Mapping[str, tuple[str, ...]]  # in elements, so without the last axis of a `float4`
     launch: LaunchSpec
     constants: Mapping[str, int]  # names in expressions that are not scalar arguments
+    arguments: tuple[str, ...] = ()  # the source's, where `parameters` are not just those
 
     @property
     def is_cuda(self) -> bool:
@@ -89,6 +90,7 @@ def manifest_text(manifest: Manifest) -> str:
         launch={"threads": launch.threads, "grid": launch.grid, "block": launch.block}
         | {"shared_bytes": launch.shared_bytes},
         constants=dict(interface.constants),
+        source_arguments=interface.arguments,
         winners=[winner.folder for winner in manifest.winners],
     )
 
@@ -107,6 +109,7 @@ def winner_text(winner: Winner) -> str:
             "scalars": dict(winner.assumes.scalars),
             "launch": _launch_fields(winner.assumes.launch),
             "alignment": winner.assumes.alignment,
+            "any_launch": winner.assumes.any_launch,
         },
     )
 
@@ -136,7 +139,10 @@ def read_winner(folder: Path) -> Winner:
             general=_source(fields["general"]),
             tuned=fields["tuned"] and _source(fields["tuned"]),
             assumes=Specialisation(
-                assumes["scalars"], _launch(assumes["launch"]), assumes["alignment"]
+                assumes["scalars"],
+                _launch(assumes["launch"]),
+                assumes["alignment"],
+                assumes.get("any_launch", False),
             ),
         )
     except (KeyError, TypeError, ValueError) as error:
@@ -171,6 +177,10 @@ def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, ob
     if parameter.is_array:
         fields |= {"shape": interface.shapes[parameter.name], "components": parameter.components}
         fields |= {"const": parameter.is_const, "written": parameter.name in interface.written}
+    if parameter.origin:
+        fields["origin"] = parameter.origin
+    if parameter.members:
+        fields["members"] = [[m.name, m.type.value, m.offset, m.count] for m in parameter.members]
     return fields
 
 
@@ -190,14 +200,17 @@ def _interface(fields: dict[str, Any]) -> Interface:
             shared_bytes=launch["shared_bytes"],
         ),
         constants=fields["constants"],
+        arguments=tuple(fields.get("source_arguments", ())),
     )
 
 
 def _parameter(fields: dict[str, Any]) -> Parameter:
-    name, kind = fields["name"], Scalar(fields["type"])
+    name, kind, origin = fields["name"], Scalar(fields["type"]), fields.get("origin", "")
     if "shape" not in fields:
-        return Parameter(name, kind)
-    return Parameter(name, kind, True, components=fields["components"], is_const=fields["const"])
+        return Parameter(name, kind, origin=origin)
+    listed = fields.get("members", ())
+    members = tuple(Member(path, Scalar(type), at, count) for path, type, at, count in listed)
+    return Parameter(name, kind, True, fields["components"], fields["const"], origin, members)
 
 
 def _source_fields(source: Source) -> dict[str, object]:

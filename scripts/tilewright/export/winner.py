@@ -129,6 +129,7 @@ def _interface(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         shapes=shapes,
         launch=spec.launch,
         constants={name: int(spec.scalars[name]) for name in constants},
+        arguments=kernel.arguments,
     )
 
 

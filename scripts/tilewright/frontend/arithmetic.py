@@ -2,7 +2,7 @@
 
 import ctypes
 
-from tilewright.ir import COMPARISONS, Binary, Cast, Const, Expr, Scalar, Select, Unary
+from tilewright.ir import COMPARISONS, Binary, Call, Cast, Const, Expr, Scalar, Select, Unary
 
 ZERO_OFFSET = Const(0, Scalar.I64)
 
@@ -24,6 +24,11 @@ def convert(expr: Expr, scalar: Scalar) -> Expr:
     source = type_of(expr)
     if source is scalar:
         return expr
+    if source.is_storage:
+        return convert(Cast(expr, Scalar.F32), scalar)
+    if scalar.is_storage:
+        is_direct = source is Scalar.F64 and scalar is Scalar.F16
+        return Cast(expr if is_direct else convert(expr, Scalar.F32), scalar)
     if isinstance(expr, Const) and _folds(expr, scalar):
         return constant(expr.value, scalar)
     if isinstance(expr, Cast) and expr.operand.type is Scalar.BOOL:
@@ -42,6 +47,8 @@ def _folds(number: Const, scalar: Scalar) -> bool:
 
 
 def promote(expr: Expr) -> Expr:
+    if type_of(expr).is_storage:
+        return convert(expr, Scalar.F32)
     return convert(expr, Scalar.I32) if type_of(expr).size < 4 else expr
 
 
@@ -103,6 +110,36 @@ def advance(offset: Expr, count: Expr, stride: int) -> Expr:
     if offset == ZERO_OFFSET and not subtracts:
         return promote(count)
     return Binary("-" if subtracts else "+", wide(offset), wide(count))
+
+
+def same_bits(expr: Expr, scalar: Scalar) -> Expr:
+    source = type_of(expr)
+    if source is scalar or not (source.is_float or scalar.is_float):
+        return convert(expr, scalar)
+    if isinstance(expr, Call) and expr.function == "bitcast":
+        return same_bits(expr.arguments[0], scalar)
+    return Call("bitcast", (expr,), scalar)
+
+
+def joined(pieces: list[Expr], scalar: Scalar) -> Expr:
+    """The number whose bytes are those of `pieces`, lowest first."""
+    if len(pieces) == 1:
+        return same_bits(pieces[0], scalar)
+    narrow, word = unsigned(type_of(pieces[0])), Scalar.U64 if scalar.size == 8 else Scalar.U32
+    whole, *others = (convert(same_bits(piece, narrow), word) for piece in pieces)
+    for count, piece in enumerate(others, 1):
+        whole = binary("|", whole, binary("<<", piece, 8 * narrow.size * count))
+    return same_bits(convert(whole, unsigned(scalar)), scalar)
+
+
+def pieces_of(whole: Expr, piece: Scalar) -> list[Expr]:
+    """The inverse of `joined`."""
+    size = type_of(whole).size
+    if size == piece.size:
+        return [same_bits(whole, piece)]
+    bits = same_bits(whole, unsigned(type_of(whole)))
+    shifted = (binary(">>", bits, 8 * at) if at else bits for at in range(0, size, piece.size))
+    return [same_bits(convert(part, unsigned(piece)), piece) for part in shifted]
 
 
 def top_bit(integer: Expr) -> Expr:

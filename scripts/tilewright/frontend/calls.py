@@ -3,10 +3,19 @@
 import re
 from functools import partial
 
-from tilewright.frontend import exits, intrinsics, limits, memory, variables
+from tilewright.frontend import exits, intrinsics, lambdas, limits, members, memory, variables
 from tilewright.frontend.context import Context
 from tilewright.frontend.conversions import converted
-from tilewright.frontend.datatypes import DataType, PointerTo, Struct, Void, datatype, is_reference
+from tilewright.frontend.datatypes import (
+    ArrayOf,
+    DataType,
+    PointerTo,
+    Struct,
+    Void,
+    datatype,
+    is_reference,
+)
+from tilewright.frontend.initialisers import default_constructor, needs_construction
 from tilewright.frontend.operators import place_after
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import FUNCTION_KINDS, Node
@@ -44,7 +53,7 @@ def call(context: Context, node: Node) -> Value:
     if callee.name == "operator=" and callee.cursor.is_default_method():
         return _assign(context, node)
     if callee.definition is None or callee.definition.body is None:
-        return intrinsics.call(context, node, callee)
+        return intrinsics.call(context, node, callee, partial(_arguments, context, callee))
     if _ASSIGNMENT.fullmatch(callee.name) and len(node.arguments) == 2:
         return _overloaded_assignment(context, node, callee.definition)
     this, arguments = _receiver(context, node, callee)
@@ -85,7 +94,9 @@ def _receiver(context: Context, node: Node, callee: Node) -> tuple[Place | None,
                 context.run(owner.operands[0])
         return None, arguments
     if not access.operands:
-        return context.frame.this, arguments
+        assert context.frame.this is not None
+        owner_type = datatype(callee.cursor.semantic_parent.type)
+        return members.as_base(context.frame.this, owner_type), arguments
     return memory.pinned(context, object_of(context, access.operands[0]), "self"), arguments
 
 
@@ -105,15 +116,17 @@ def _argument(context: Context, parameter: Node, argument: Node) -> Value:
 
 
 def _inline(context: Context, function: Node, this: Place | None, values: list[Value]) -> Value:
+    """`this` is the object of a method, or a lambda."""
     if any(frame.function is function for frame in context.frames):
         raise Unsupported(f"recursion (`{function.name}`)")
     if len(context.frames) > limits.CALL_DEPTH:
         raise Unsupported(f"nesting calls more than {limits.CALL_DEPTH} deep")
     with context.inside(function, this) as frame:
+        lambdas.enter(context, function)
         for parameter, value in zip(function.arguments, values, strict=True):
             frame.places[parameter] = _parameter(context, parameter, value)
         if function.kind == "CONSTRUCTOR":
-            _initialise_members(context, function)
+            _initialise_members(context, _member_initialisers(function))
         return _body(context, function)
 
 
@@ -169,48 +182,70 @@ def _construct(context: Context, node: Node, constructor: Node) -> Value:
     data = node.type
     if constructor.cursor.is_default_method() and node.arguments:
         return context.value(node.arguments[0])
-    if not isinstance(data, Struct):
-        raise Unsupported("an array of structs with constructors or defaults")
-    if constructor.cursor.is_default_method() and not variables.needs_construction(data):
+    if constructor.cursor.is_default_method() and not needs_construction(data):
         return memory.zero(data)
     values = _arguments(context, constructor, node.arguments)
-    this = memory.holding(context, data.name.lower(), data, memory.zero(data))
-    _run_constructor(context, constructor, this, values)
+    name = data.name.lower() if isinstance(data, Struct) else "elements"
+    this = memory.holding(context, name, data, memory.zero(data))
+    if isinstance(data, Struct) and not constructor.cursor.is_default_method():
+        _run_constructor(context, constructor, this, values)
+    else:
+        _construct_unasked(context, this)
     return memory.read(this)
 
 
 def _run_constructor(context: Context, constructor: Node, this: Place, values: list[Value]) -> None:
-    if constructor.cursor.is_default_method():
-        with context.inside(constructor, this):
-            _initialise_members(context, constructor)
-    elif constructor.definition is None:
+    if constructor.definition is None:
         raise Unsupported(f"a constructor without a definition (`{constructor.name}`)")
+    _inline(context, constructor.definition, this, values)
+
+
+def _construct_unasked(context: Context, this: Place) -> None:
+    """What C++ does to an object that is given no value."""
+    if not needs_construction(this.type):
+        return
+    if isinstance(this.type, ArrayOf):
+        for element in memory.parts_of(this):
+            _construct_unasked(context, element)
+        return
+    assert isinstance(this.type, Struct)
+    node_for = context.frame.function.node_for
+    if (written := default_constructor(this.type)) is None:
+        with context.inside(node_for(this.type.clang_type.get_declaration()), this):
+            _initialise_members(context, {})
+    elif (constructor := node_for(written)).arguments:
+        raise Unsupported(f"leaving the arguments of the constructor `{constructor.name}` implied")
     else:
-        _inline(context, constructor.definition, this, values)
+        _run_constructor(context, constructor, this, [])
 
 
-def _initialise_members(context: Context, constructor: Node) -> None:
+def _initialise_members(context: Context, written: dict[str | DataType, Node]) -> None:
     this = context.frame.this
     assert this is not None and isinstance(this.type, Struct)
-    written = _member_initialisers(constructor)
-    for cursor, part in zip(this.type.clang_type.get_fields(), memory.parts_of(this), strict=True):
-        member = constructor.node_for(cursor)
-        if source := written.get(member.name) or member.initialiser:
+    if this.type in written:  # the constructor calls another
+        memory.write(context, this, context.value(written.pop(this.type)))
+        return
+    for member, part in zip(this.type.members, memory.parts_of(this), strict=True):
+        source = written.pop(member.name or member.type, None)
+        if source is None and member.name:
+            source = context.frame.function.node_for(member.cursor).initialiser
+        if source is None:
+            _construct_unasked(context, part)
+        elif member.is_reference:
+            memory.write(context, part, memory.address_of(context.place(source)))
+        else:
             memory.write(context, part, converted(context, context.value(source), part.type))
-        elif variables.needs_construction(part.type):
-            raise Unsupported(
-                f"leaving the constructor of the member `{member.name}` implied",
-                "Name it in the constructor's list of initialisers.",
-            )
+    if written or (this.type.views and needs_construction(this.type)):
+        raise Unsupported("an initialiser for a member of a union or of an anonymous struct")
 
 
-def _member_initialisers(constructor: Node) -> dict[str, Node]:
-    written, member = {}, None
+def _member_initialisers(constructor: Node) -> dict[str | DataType, Node]:
+    """By the member's name, or by the type of a base class."""
+    written: dict[str | DataType, Node] = {}
+    member = None
     for child in constructor.children:
         if child.kind == "MEMBER_REF":
             member = child.name
-        elif child.is_expression:
-            if member is None:
-                raise Unsupported("a constructor that calls another")
-            written[member] = child
+        elif child.is_expression and (member or isinstance(child.type, Struct)):
+            written[member or child.type], member = child, None
     return written

@@ -6,21 +6,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
+from tilewright.frontend.adapter import Slot
 from tilewright.frontend.arithmetic import type_of
 from tilewright.frontend.libclang import Language
 from tilewright.frontend.names import Names
 from tilewright.frontend.outline import Outline
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.revisions import Lessons
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import Array, Place, Pointer, Value
 from tilewright.ir import (
     Assign,
     Atomic,
-    Barrier,
     Const,
     Expr,
     LaunchValue,
     Load,
+    Meeting,
     Scalar,
     Stmt,
     Store,
@@ -51,13 +55,40 @@ class Frame:
     result: Place | None = None
 
 
+@dataclass
+class Leaf:
+    """A number or an array that the caller may have to give."""
+
+    name: str
+    origin: str
+    held: Scalar | Array
+    offset: int = 0
+    shape: tuple[int | str, ...] | None = None  # as declared
+    copied_bytes: int = 0
+    is_texture: bool = False
+
+
+@dataclass
+class Input:
+    """An argument or a global. Leaves that go unused are dropped afterwards."""
+
+    slot: Slot
+    leaves: list[Leaf] = field(default_factory=list)
+    uses: set[tuple[str, int]] = field(default_factory=set)
+
+
 class Context(ABC):
     """Lowering an expression emits its side effects as statements and returns a pure value."""
 
-    def __init__(self, language: Language, names: Names, position: Position) -> None:
+    def __init__(self, language: Language, names: Names, kernel: Node, lessons: Lessons) -> None:
         self.language = language
+        self.lessons = lessons
+        self.arguments: list[Input] = []
+        self.globals: dict[Node, Input] = {}
+        self.volatile_uses = 0
+        self._groups: dict[int, Array] = {}
         self.names = names
-        self.position = position
+        self.open_nodes = [kernel]  # those being lowered, outermost first
         self.block: list[Stmt] = []
         self.frames: list[Frame] = []
         self.buffers: list[Array] = []
@@ -75,6 +106,10 @@ class Context(ABC):
         """Lowers a statement, or an expression whose value is not used."""
 
     @property
+    def position(self) -> Position:
+        return next(node for node in reversed(self.open_nodes) if not node.is_ours).position
+
+    @property
     def frame(self) -> Frame:
         return self.frames[-1]
 
@@ -85,6 +120,17 @@ class Context(ABC):
         self.frames.append(Frame(function, self._outlines[function], this))
         yield self.frame
         self.frames.pop()
+
+    def enrolled(self, array: Array) -> Array:
+        """A new array, with what earlier attempts have shown of it."""
+        array.type = self.lessons.units.get(array.key, array.type)
+        for number, keys in enumerate(self.lessons.groups):
+            if array.key in keys:
+                array.group = self._groups.setdefault(number, Array(array.key, None))
+                if array.group.type:
+                    raise Unsupported(f"a pointer that changes arrays before `{array.key}` exists")
+                array.group.choices.append(array)
+        return array
 
     def swizzle(self, node: Node) -> str | None:
         return self.frame.outline.swizzles.get(node) if self.language == "opencl" else None
@@ -139,16 +185,16 @@ def map_value(value: Value, change: Callable[[Expr], Expr]) -> Value:
     if isinstance(value, tuple):
         return tuple(map_value(part, change) for part in value)
     if isinstance(value, Pointer):
-        return replace(value, offset=change(value.offset))
+        return replace(value, offset=change(value.offset), bytes=change(value.bytes))
     return change(value)
 
 
 def changed_by(effects: Iterable[Stmt]) -> set[str]:
     changed = set()
     for stmt in statements(tuple(effects)):
-        if isinstance(stmt, Assign):
-            changed.add(stmt.target.name)
-        elif isinstance(stmt, Store | Atomic | Barrier):
+        if target := target_of(stmt):
+            changed.add(target.name)
+        if isinstance(stmt, Store | Atomic | Meeting):
             changed.add(_MEMORY)
     return changed
 

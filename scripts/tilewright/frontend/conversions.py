@@ -1,6 +1,6 @@
 """Casts, written or implied, between any two types."""
 
-from tilewright.frontend import libclang
+from tilewright.frontend import libclang, pointers
 from tilewright.frontend.arithmetic import constant, convert
 from tilewright.frontend.context import Context
 from tilewright.frontend.datatypes import DataType, PointerTo, VectorOf, Void
@@ -18,8 +18,10 @@ def converted(context: Context, value: Value, data: DataType) -> Value:
             return truth(value)
         case Scalar():
             return convert(number(value), data)
+        case PointerTo() if isinstance(value, Const) and not value.value:
+            return Pointer(None)
         case PointerTo():
-            return Pointer(None) if isinstance(value, Const) and not value.value else pointer(value)
+            return pointers.recast(pointer(value), data)
         case VectorOf() if not isinstance(value, tuple):
             return (context.cheap(convert(number(value), data.element)),) * data.count
     return value
@@ -36,7 +38,7 @@ def truth(value: Value) -> Expr:
 
 def evaluated(node: Node) -> Const | None:
     """The value of an expression without side effects, if clang knows it."""
-    if not isinstance(node.type, Scalar):
+    if not isinstance(node.type, Scalar) or node.type.is_storage:
         return None
     value = libclang.evaluate(node.cursor)
     return None if value is None else constant(value, node.type)

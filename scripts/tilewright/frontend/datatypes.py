@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,14 +18,17 @@ class Void:
 
 @dataclass(frozen=True)
 class PointerTo:
-    """The pointee is read on demand, as a struct may point to itself."""
+    """The pointee is read on demand, as a struct may point to itself.
+
+    A lambda counts as a pointer to what it captures, and has no pointee.
+    """
 
     clang_pointee: Any = field(compare=False)
     size = 8
 
     @property
     def pointee(self) -> DataType:
-        return datatype(self.clang_pointee)
+        return Void() if self.clang_pointee is None else datatype(self.clang_pointee)
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,22 @@ class Member:
     name: str
     type: DataType
     offset: int  # in bytes
+    cursor: Any = field(default=None, compare=False)  # of a field; None for a base class
+    is_reference: bool = False  # `type` is then that of the pointer that it is held as
 
 
 @dataclass(frozen=True)
 class Struct:
+    """Base classes are the first members. They have no name, like anonymous structs.
+
+    A union's one member is its bytes, as words, and `views` are the members that it declares.
+    """
+
     name: str
     members: tuple[Member, ...]
     size: int
     clang_type: Any = field(compare=False)
+    views: tuple[Member, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,7 +90,7 @@ class ArrayOf:
 Aggregate = Struct | VectorOf | ArrayOf
 DataType = Scalar | Void | PointerTo | Aggregate
 
-_SCALARS = {
+SCALARS = {
     "BOOL": Scalar.BOOL,
     **dict.fromkeys(("CHAR_S", "SCHAR"), Scalar.I8),
     **dict.fromkeys(("CHAR_U", "UCHAR"), Scalar.U8),
@@ -90,6 +102,7 @@ _SCALARS = {
     **dict.fromkeys(("ULONG", "ULONGLONG"), Scalar.U64),
     "FLOAT": Scalar.F32,
     "DOUBLE": Scalar.F64,
+    "FLOAT16": Scalar.F16,
 }
 
 
@@ -101,8 +114,10 @@ def datatype(clang_type: Any) -> DataType:
     """A reference has the type of what it refers to."""
     canonical = clang_type.get_canonical()
     match canonical.kind.name:
-        case kind if kind in _SCALARS:
-            return _SCALARS[kind]
+        case kind if kind in SCALARS:
+            return SCALARS[kind]
+        case "UNEXPOSED" | "BFLOAT16" if canonical.spelling.endswith("__bf16"):
+            return Scalar.BF16
         case "VOID":
             return Void()
         case "POINTER" | "NULLPTR":
@@ -115,6 +130,8 @@ def datatype(clang_type: Any) -> DataType:
             return _array(canonical)
         case "EXTVECTOR":
             return VectorOf(scalar_of(datatype(canonical.element_type)), canonical.element_count)
+        case "RECORD" if is_lambda(canonical.get_declaration()):
+            return PointerTo(None)
         case "RECORD":
             return _struct(canonical)
         case "FUNCTIONPROTO":
@@ -124,59 +141,74 @@ def datatype(clang_type: Any) -> DataType:
 
 def _array(canonical: Any) -> ArrayOf:
     array = ArrayOf(datatype(canonical.element_type), max(canonical.get_array_size(), 0))
-    if array.size > limits.ARRAY_SCALARS * scalar_of(array).size:
+    if array.size > limits.ARRAY_SCALARS * max((s.size for s in scalars_in(array)), default=1):
         raise Unsupported(f"an array of more than {limits.ARRAY_SCALARS:,} numbers")
     return array
 
 
+def is_lambda(declaration: Any) -> bool:
+    return str(declaration.spelling).startswith("(lambda")
+
+
 def _struct(canonical: Any) -> Struct:
-    declaration = canonical.get_declaration()
+    declaration, size = canonical.get_declaration(), canonical.get_size()
     name = declaration.spelling
     if flaw := _flaw(canonical):
         raise Unsupported(f"{flaw} (`{name}`)")
-    members = tuple(
-        Member(member.spelling, datatype(member.type), member.get_field_offsetof() // 8)
-        for member in canonical.get_fields()
+    bases = (
+        Member("", datatype(base.type), base.get_base_offsetof(declaration) // 8)
+        for base in canonical.get_bases()
     )
-    return Struct(name, members, canonical.get_size(), canonical)
+    members = (*bases, *map(_field, canonical.get_fields()))
+    if declaration.kind.name != "UNION_DECL":
+        return Struct(name, members, size, canonical)
+    word = word_of(min((s.size for m in members for s in scalars_in(m.type)), default=1))
+    words = Member("", ArrayOf(word, size // word.size), 0)
+    return Struct(name, (words,), size, canonical, members)
+
+
+def _field(cursor: Any) -> Member:
+    name = cursor.spelling if cursor.spelling.isidentifier() else ""
+    offset = cursor.get_field_offsetof() // 8
+    if is_reference(cursor.type):
+        held_as = PointerTo(cursor.type.get_canonical().get_pointee())
+        return Member(name, held_as, offset, cursor, is_reference=True)
+    return Member(name, datatype(cursor.type), offset, cursor)
 
 
 def _flaw(record: Any) -> str:
     """Why a record is more than its members, if it is."""
-    declaration = record.get_declaration()
-    if declaration.kind.name == "UNION_DECL":
-        return "a union"
-    if declaration.spelling.startswith("(lambda"):
-        return "a lambda"
     if record.get_size() < 0:
         return "a struct without a definition"
-    if any(True for _ in record.get_bases()):
-        return "a struct with a base class"
-    for member in record.get_fields():
-        if member.is_bitfield() or is_reference(member.type):
-            return "a struct with a bit-field or a reference"
-        if not member.spelling.isidentifier():
-            return "a struct with an unnamed member"
+    if any(base.is_virtual_base() for base in record.get_bases()):
+        return "a struct with a virtual base class"
+    if any(member.is_bitfield() for member in record.get_fields()):
+        return "a struct with a bit-field"
     if any(_is_special(method) for method in record.get_methods()):
         return "a struct with virtual methods, a destructor or its own copying"
     return ""
 
 
 def _is_special(method: Any) -> bool:
-    return bool(
-        method.is_virtual_method()
-        or (
-            not method.is_default_method()
-            and not method.is_deleted_method()
-            and (
-                method.kind.name == "DESTRUCTOR"
-                or method.is_copy_constructor()
-                or method.is_move_constructor()
-                or method.is_copy_assignment_operator_method()
-                or method.is_move_assignment_operator_method()
-            )
-        )
-    )
+    if method.is_virtual_method():
+        return True
+    if method.is_default_method() or method.is_deleted_method():
+        return False
+    if method.kind.name == "DESTRUCTOR":
+        return not does_nothing(method)
+    return bool(method.is_copy_constructor() or method.is_move_constructor())
+
+
+def does_nothing(method: Any) -> bool:
+    """Whether a constructor or destructor is written as `{}`, with no initialisers."""
+    definition = method.get_definition()
+    parts = [] if definition is None else list(definition.get_children())
+    code = [part for part in parts if part.kind.is_statement() or part.kind.is_expression()]
+    return [part.kind.name for part in code] == ["COMPOUND_STMT"] and not [*code[0].get_children()]
+
+
+def word_of(size: int) -> Scalar:
+    return Scalar[f"U{8 * size}"]
 
 
 def scalars_in(data: DataType) -> list[Scalar]:
@@ -186,13 +218,37 @@ def scalars_in(data: DataType) -> list[Scalar]:
             return [data]
         case VectorOf() | ArrayOf():
             return scalars_in(data.element)
-        case Struct() if data.members:
+        case Struct():
             return [scalar for member in data.members for scalar in scalars_in(member.type)]
-        case PointerTo():
-            raise Unsupported("an array that holds pointers")
-    raise Unsupported("an array of `void` or of empty structs")
+    return [word_of(data.size)] if isinstance(data, PointerTo) else []
 
 
 def scalar_of(data: DataType) -> Scalar:
-    """The type of the flat array that holds values of `data`."""
-    return scalars_in(data)[0]
+    """The type of the flat array that holds values of `data`, until a use needs a narrower one.
+
+    Numbers of mixed types are held as words.
+    """
+    scalars = scalars_in(data)
+    if not scalars:
+        raise Unsupported("an array of `void` or of empty structs")
+    if len(set(scalars)) == 1:
+        return scalars[0]
+    sizes = {scalar.size for scalar in scalars}
+    return word_of(4 if 4 in sizes and data.size % 4 == 0 else min(sizes))
+
+
+def numbers_in(data: DataType, name: str = "", at: int = 0) -> Iterator[tuple[str, Scalar, int]]:
+    """The name, type and byte offset of each number. Those of one array share a name."""
+    if isinstance(data, Scalar):
+        yield name, data, at
+    elif isinstance(data, Aggregate):
+        is_plain_array = isinstance(data, ArrayOf) and isinstance(data.element, Scalar)
+        for member in data.members:
+            inner = name if is_plain_array else member_path(name, member)
+            yield from numbers_in(member.type, inner, at + member.offset)
+
+
+def member_path(owner: str, member: Member) -> str:
+    """`p.low.x`, or `p.rows.2`. The inside of `__half` and the like is not the user's to name."""
+    is_hidden = not member.name or member.name.startswith("__")
+    return owner if is_hidden else f"{owner}.{member.name}".lstrip(".")

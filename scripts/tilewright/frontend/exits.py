@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from tilewright.analysis.effects import synchronises
 from tilewright.frontend.context import Context, Exit
-from tilewright.ir import Barrier, Body, If, Leave, Scope
+from tilewright.frontend.refusal import Unsupported
+from tilewright.ir import Body, If, Leave, Scope
 from tilewright.ir.walk import statements
 
 
 def leave(context: Context, kind: str) -> None:
-    target = next(exit for exit in reversed(context.frame.exits) if exit.kind == kind)
+    target = next((exit for exit in reversed(context.frame.exits) if exit.kind == kind), None)
+    if target is None:
+        raise Unsupported("a `goto` that jumps back, or into a block,")
     target.label = target.label or context.names.fresh(f"{kind}_scope")
     context.emit(Leave(target.label))
 
@@ -24,8 +28,7 @@ def scope(context: Context, kind: str, *, prefer_else: bool = False) -> Iterator
         yield exits[-1]
     label, body = exits.pop().label, tuple(block)
     if label:
-        has_barrier = any(isinstance(stmt, Barrier) for stmt in statements(body))
-        body = without_last_leave(body, label, prefer_else and not has_barrier)
+        body = without_last_leave(body, label, prefer_else and not synchronises(body))
     if label and Leave(label) in statements(body):
         context.emit(Scope(label, body))
     else:

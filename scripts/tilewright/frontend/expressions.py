@@ -1,11 +1,18 @@
 """Lowers an expression to its value, or to the place that it names."""
 
-from dataclasses import replace
-
-from tilewright.frontend import calls, initialisers, memory, operators, variables
+from tilewright.frontend import (
+    calls,
+    initialisers,
+    lambdas,
+    members,
+    memory,
+    operators,
+    pointers,
+    variables,
+)
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import converted, evaluated
-from tilewright.frontend.datatypes import ArrayOf, PointerTo, Struct, VectorOf, Void
+from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, Struct, VectorOf, Void
 from tilewright.frontend.outline import lanes_of
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
@@ -19,7 +26,7 @@ from tilewright.frontend.values import (
     number,
     pointer,
 )
-from tilewright.ir import Const, Scalar
+from tilewright.ir import Const, Scalar, Space
 
 _CASTS = (
     "CSTYLE_CAST_EXPR",
@@ -38,7 +45,6 @@ _CONSTANTS = (
 )
 _CONSTRUCTS = {
     "STRING_LITERAL": "a string",
-    "LAMBDA_EXPR": "a lambda",
     "CXX_NEW_EXPR": "`new`",
     "CXX_DELETE_EXPR": "`delete`",
     "CXX_THROW_EXPR": "`throw`",
@@ -69,6 +75,8 @@ def value_of(context: Context, node: Node) -> Value:
         case "INIT_LIST_EXPR" | "COMPOUND_LITERAL_EXPR":
             braces = node if node.kind == "INIT_LIST_EXPR" else node.operands[-1]
             return initialisers.listed_value(context, node.type, braces)
+        case "LAMBDA_EXPR":
+            return lambdas.closure(context, node)
         case "CXX_THIS_EXPR":
             return memory.address_of(_this(context))
         case "CXX_NULL_PTR_LITERAL_EXPR" | "GNU_NULL_EXPR":
@@ -103,8 +111,30 @@ def _cast(context: Context, node: Node, operand: Node) -> Value:
         return memory.address_of(array)
     are_aggregates = all(isinstance(n.type, Struct | VectorOf) for n in (node, operand))
     if are_aggregates and operand.type != node.type:
-        raise Unsupported("a cast between different structs or vectors")
-    return converted(context, context.value(operand), node.type)
+        if not members.base_path(operand.type, node.type):
+            raise Unsupported("a cast between different structs or vectors")
+        return memory.read(members.as_base(context.place(operand), node.type))
+    value = context.value(operand)
+    if isinstance(operand.type, PointerTo) and isinstance(node.type, PointerTo):
+        value = _within_hierarchy(pointer(value), node, operand.type, node.type)
+    return converted(context, value, node.type)
+
+
+def _within_hierarchy(address: Pointer, cast: Node, old: PointerTo, new: PointerTo) -> Pointer:
+    """A pointer to a derived class moves when it becomes one to a base."""
+    pointees = old.clang_pointee, new.clang_pointee
+    are_records = all(p is not None and p.get_canonical().kind.name == "RECORD" for p in pointees)
+    if not are_records or address.target is None or not _is_upcast(cast, old.pointee, new.pointee):
+        return address
+    return memory.address_of(members.as_base(memory.pointed_at(address, old.pointee), new.pointee))
+
+
+def _is_upcast(cast: Node, old: DataType, new: DataType) -> bool:
+    if cast.kind == "CXX_REINTERPRET_CAST_EXPR":
+        return False
+    if members.base_path(new, old):
+        raise Unsupported("a cast from a base class to a derived one")
+    return bool(members.base_path(old, new))
 
 
 def _names_a_place(context: Context, node: Node) -> bool:
@@ -142,7 +172,7 @@ def _is_lvalue(context: Context, node: Node) -> bool:
 def place_of(context: Context, node: Node) -> Place:
     place = _place_of(context, node)
     if isinstance(place, InMemory) and node.cursor.type.get_canonical().is_volatile_qualified():
-        return replace(place, is_volatile=True)
+        context.volatile_uses += place.array.space is not Space.PRIVATE
     return place
 
 
@@ -164,7 +194,10 @@ def _place_of(context: Context, node: Node) -> Place:
             return memory.pointed_at(pointer(context.value(node.operands[0])), node.type)
         case "CALL_EXPR":
             return memory.pointed_at(pointer(calls.call(context, node)), node.type)
-    return memory.pointed_at(memory.address_of(context.place(node.operands[-1])), node.type)
+    source = context.place(node.operands[-1])
+    if _is_upcast(node, source.type, node.type):
+        return members.as_base(source, node.type)
+    return memory.pointed_at(memory.address_of(source), node.type)
 
 
 def _unnamed_place(context: Context, node: Node) -> Place:
@@ -172,6 +205,8 @@ def _unnamed_place(context: Context, node: Node) -> Place:
     is_wrapper = node.kind in ("PAREN_EXPR", "UNEXPOSED_EXPR") and len(node.operands) == 1
     if is_wrapper and node.operands[0].type == node.type:
         return context.place(node.operands[0])
+    if is_wrapper and members.base_path(node.operands[0].type, node.type):
+        return members.as_base(context.place(node.operands[0]), node.type)
     if node.kind == "BINARY_OPERATOR" and node.operator == ",":
         context.run(node.operands[0])
         return context.place(node.operands[1])
@@ -192,9 +227,8 @@ def _member(context: Context, node: Node) -> Place:
             context.run(operand)
         return variables.find(context, node)
     owner = calls.object_of(context, node.operands[0]) if node.operands else _this(context)
-    assert isinstance(owner.type, Struct)
-    names = [member.name for member in owner.type.members]
-    return memory.parts_of(owner)[names.index(node.name)]
+    assert node.referenced is not None
+    return members.field_of(owner, node.referenced)
 
 
 def _subscript(context: Context, node: Node) -> Place:
@@ -208,7 +242,7 @@ def _subscript(context: Context, node: Node) -> Place:
     start, index = context.values(node.operands)
     if isinstance(index, Pointer):
         start, index = index, start
-    return memory.pointed_at(memory.moved(pointer(start), number(index), node.type), node.type)
+    return memory.pointed_at(pointers.moved(pointer(start), number(index), node.type), node.type)
 
 
 def _swizzle(context: Context, node: Node) -> Place:

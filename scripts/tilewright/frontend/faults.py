@@ -6,12 +6,12 @@ anything that it reaches has an error. Errors elsewhere, as in host code, don't 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import libclang, limits
-from tilewright.frontend.refusal import Unsupported, line_at, refusal
+from tilewright.frontend.refusal import Unsupported, line_at
 from tilewright.frontend.tree import Node, position_of
 
 _ERROR = 3
@@ -22,21 +22,17 @@ _UNKNOWN_NAME = re.compile(
     r"|undeclared function) '(\w+)'"
 )
 _FEATURES = {
-    r"__(shfl|ballot|any|all|match|reduce|syncwarp|activemask).*|(get_)?sub_group.*": (
-        "the warp operation"
-    ),
-    r"thread_block_tile|tiled_partition|coalesced_\w+|this_grid|grid_group|thread_group": (
-        "the cooperative group"
-    ),
-    r"(__)?half2?|(__)?nv_bfloat162?|__h[a-z]\w*|__float2half\w*": "half precision:",
-    r"tex(ture|[123]D\w*|Cubemap\w*)|surf(ace|[123]D\w*)|cuda(Texture|Surface)Object_t": (
-        "the texture feature"
-    ),
+    r"__(shfl|ballot|any|all|match).*|(get_)?sub_group.*": "the warp operation",
+    r"coalesced_\w+|(labeled|binary)_partition|memcpy_async": "the cooperative group feature",
+    r"tex([123]D|Cubemap)\w*|surf(ace|[123]D\w*)|cudaBoundaryMode\w+": "the texture feature",
     r"wmma|nvcuda": "the tensor core interface",
     r"__threadfence\w*": "the memory fence",
-    r"__syncthreads_\w+": "the voting barrier",
     r"printf|assert|malloc|free|memcpy|memset|clock(64)?|curand\w+": "the library call",
 }
+
+
+class BrokenSource(KernelError):
+    """Something that the kernel needs doesn't compile, perhaps for want of a header."""
 
 
 @dataclass(frozen=True)
@@ -44,48 +40,54 @@ class Fault:
     message: str
     position: Position
     also_at: tuple[Position, ...] = ()  # the bracket that it leaves open
+    shown_at: Position | None = None  # for an error in a template of ours, where that was used
 
 
 class Faults:
     def __init__(self, unit: Any) -> None:
         self.errors: list[Fault] = []
         self.missing_own_headers: list[str] = []  # those in quotes
-        self._missing_headers: list[str] = []
+        self.missing_headers: list[str] = []
         self._fatal: list[Fault] = []
         for diagnostic in unit.diagnostics:
             self._note(diagnostic)
+        self._fails_in_ours = any(libclang.is_ours(fault.position.file) for fault in self.errors)
 
     def _note(self, diagnostic: Any) -> None:
         message, position = diagnostic.spelling, position_of(diagnostic.location)
         if diagnostic.severity < _ERROR:
             # The header might have defined the macro, so the branch that clang took is a guess.
-            if diagnostic.option == "-Wundef" and self._missing_headers:
+            if diagnostic.option == "-Wundef" and self.missing_headers:
                 self.errors.append(Fault(message, position))
         elif header := re.match(r"'(.*)' file not found", message):
             if "with <angled> include" not in message:
-                self._missing_headers.append(header[1])
+                self.missing_headers.append(header[1])
                 if f'"{header[1]}"' in line_at(position):
                     self.missing_own_headers.append(header[1])
         else:
             brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
-            fault = Fault(message, position, tuple(position_of(n.location) for n in brackets))
+            also_at = tuple(position_of(note.location) for note in brackets)
+            fault = Fault(message, position, also_at, _users_place(diagnostic))
             self.errors.append(fault)
             if diagnostic.category_name in _WHOLE_FILE_CATEGORIES or position.line == 0:
                 self._fatal.append(fault)
 
     def refusal(self, fault: Fault) -> KernelError:
+        fault = replace(fault, position=fault.shown_at or fault.position)
         unknown = _UNKNOWN_NAME.search(fault.message)
         for pattern, feature in _FEATURES.items():
             if unknown and re.fullmatch(pattern, unknown[1]):
                 return Unsupported(f"{feature} `{unknown[1]}`").at(fault.position)
+        if "'sync'" in fault.message and "grid_group" in fault.message:
+            return Unsupported("a barrier across the grid").at(fault.position)
         hint = ""
-        if self._missing_headers and (unknown or "not defined" in fault.message):
-            hint = f"Headers not found: {', '.join(dict.fromkeys(self._missing_headers))}."
-        return refusal(fault.message, fault.position, hint)
+        if self.missing_headers and (unknown or "not defined" in fault.message):
+            hint = f"Headers not found: {', '.join(dict.fromkeys(self.missing_headers))}."
+        return _broken(fault.message, fault.position, hint)
 
-    def check(self, kernel: Node) -> None:
+    def check(self, kernel: Node, *, is_whole: bool = True) -> None:
         """Raises KernelError unless the kernel, and all that it reaches, compiled cleanly."""
-        if self._fatal:
+        if self._fatal and is_whole:
             raise self.refusal(self._fatal[0])
         pending, seen, nodes = [kernel], {kernel}, 0
         while pending:
@@ -97,7 +99,7 @@ class Faults:
                 if nodes > limits.SYNTAX_NODES:
                     raise too_large().at(kernel.position)
                 for reached in _reached_from(node):
-                    if reached not in seen and not reached.is_ours:
+                    if reached not in seen and (self._fails_in_ours or not reached.is_ours):
                         seen.add(reached)
                         pending.append(reached)
 
@@ -113,7 +115,16 @@ class Faults:
     def _invalid(self, declaration: Node) -> KernelError:
         """Clang reports the first use of a broken declaration only, so that is earlier."""
         hint = f"The file's first error is: {self.refusal(self.errors[0])}" if self.errors else ""
-        return refusal(f"`{declaration.name}` doesn't compile", declaration.position, hint)
+        return _broken(f"`{declaration.name}` doesn't compile", declaration.position, hint)
+
+
+def _broken(cause: str, position: Position, hint: str) -> BrokenSource:
+    return BrokenSource(cause, position, source_line=line_at(position), hint=hint)
+
+
+def _users_place(diagnostic: Any) -> Position | None:
+    places = (position_of(each.location) for each in (diagnostic, *diagnostic.children))
+    return next((place for place in places if not libclang.is_ours(place.file)), None)
 
 
 def too_large() -> Unsupported:

@@ -10,12 +10,12 @@ from tilewright.frontend.arithmetic import (
     constant,
     convert,
     promote,
+    same_bits,
     select,
     type_of,
     unary,
     unsigned,
 )
-from tilewright.frontend.memory import same_bits
 from tilewright.ir import Call, Expr, Scalar
 from tilewright.ir.functions import FUNCTIONS
 

@@ -8,7 +8,14 @@ from typing import Any
 from tilewright.frontend import memory
 from tilewright.frontend.context import Context
 from tilewright.frontend.conversions import converted, folded
-from tilewright.frontend.datatypes import Aggregate, ArrayOf, DataType, Struct, VectorOf
+from tilewright.frontend.datatypes import (
+    Aggregate,
+    ArrayOf,
+    DataType,
+    Struct,
+    VectorOf,
+    does_nothing,
+)
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import Value, numbers
@@ -54,6 +61,13 @@ def _members(
 ) -> Value:
     if isinstance(data, Struct) and len(items) < len(data.members) and has_defaults(data):
         raise _needs_constructor(data)
+    if isinstance(data, Struct) and any(member.is_reference for member in data.members):
+        raise Unsupported("braces for a struct with a reference", "Give it a constructor.")
+    if isinstance(data, Struct) and data.views:
+        union = memory.holding(context, data.name, data, memory.zero(data))
+        first = _next(context, data.views[0].type, items, values)
+        memory.write(context, memory.part_of(union, 0, data.views[0]), first)
+        return memory.read(union)
     return tuple(_next(context, member.type, items, values) for member in data.members)
 
 
@@ -62,7 +76,7 @@ def _next(context: Context, data: DataType, items: deque[Node], values: dict[Nod
     is_plain = bool(items) and items[0].kind != "INIT_LIST_EXPR"
     if is_plain and (items[0].type == data or not isinstance(data, Struct | ArrayOf)):
         return converted(context, values[items.popleft()], data)
-    if isinstance(data, Struct) and constructors(data):
+    if isinstance(data, Struct) and constructors(data) and (items or needs_construction(data)):
         raise _needs_constructor(data)
     if items and items[0].kind == "INIT_LIST_EXPR":
         return _braced(context, data, items.popleft(), values)
@@ -82,6 +96,25 @@ def constructors(data: Struct) -> list[Any]:
     """Those that the user wrote."""
     methods = data.clang_type.get_methods()
     return [m for m in methods if m.kind.name == "CONSTRUCTOR" and not m.is_default_method()]
+
+
+def default_constructor(data: Struct) -> Any:
+    """None unless the user wrote one."""
+    return next((m for m in constructors(data) if m.is_default_constructor()), None)
+
+
+def needs_construction(data: DataType) -> bool:
+    """Whether a variable that is given no value has one all the same."""
+    if isinstance(data, ArrayOf):
+        return needs_construction(data.element)
+    if not isinstance(data, Struct):
+        return False
+    written = default_constructor(data)
+    return (
+        (written is not None and not does_nothing(written))
+        or has_defaults(data)
+        or any(needs_construction(member.type) for member in data.members)
+    )
 
 
 def has_defaults(data: Struct) -> bool:

@@ -5,17 +5,37 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from tilewright.frontend import formulas, memory
-from tilewright.frontend.arithmetic import binary, constant, convert, select, top_bit, unary
+from tilewright.frontend import formulas, memory, pointers, warps
+from tilewright.frontend.arithmetic import (
+    binary,
+    constant,
+    convert,
+    select,
+    top_bit,
+    type_of,
+    unary,
+)
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import evaluated
 from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, Struct, VectorOf, scalar_of
-from tilewright.frontend.formulas import Formula, apply, total
+from tilewright.frontend.formulas import Formula, apply, like, total
 from tilewright.frontend.operators import lanes_of
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import NOTHING, InMemory, Place, Value, number, numbers, pointer
-from tilewright.ir import Atomic, AtomicOp, Barrier, Cast, Const, Expr, LaunchValue, Scalar, Space
+from tilewright.ir import (
+    Assign,
+    Atomic,
+    AtomicOp,
+    Barrier,
+    Cast,
+    Const,
+    Expr,
+    LaunchValue,
+    Scalar,
+    Space,
+    While,
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +61,16 @@ class _Call:
         return [map_value(value, self.context.cheap) for value in self.values]
 
 
-def call(context: Context, node: Node, callee: Node) -> Value:
+def call(
+    context: Context, node: Node, callee: Node, evaluate: Callable[[list[Node]], list[Value]]
+) -> Value:
+    """`evaluate` lowers the arguments, with the defaults of those left out."""
     name = callee.name
     if name.startswith("__builtin_") and (known := _builtin_constant(node)):
         return known
     is_provided = context.language == "opencl" or callee.node_for(callee.cursor.canonical).is_ours
+    if is_provided and context.language == "cuda" and name in warps.LOWERINGS:
+        return warps.LOWERINGS[name](context, evaluate(node.arguments))
     lower = _lowering(name, node) if is_provided else None
     if lower is None:
         raise Unsupported(f"calling `{name}`, which is not defined here or known to Tilewright,")
@@ -148,17 +173,48 @@ def _atomic(call: _Call) -> Value:
         op, operands = "add", [constant(1 if spelt == "inc" else -1, scalar)]
     elif spelt == "sub":
         operands = [unary("-", operands[0])]
-    stored = memory.unit_of(place.array, scalar)
+    if place.array.choices or place.array.is_read_only:
+        raise Unsupported(f"`{call.name}` through a pointer that changes arrays or is constant")
+    stored = pointers.unit_of(place.array, scalar)
     ignores_sign = (
         stored.is_integer and scalar.is_integer and op not in ("min", "max", "inc", "dec")
     )
     if stored is not scalar and not (ignores_sign and stored.size == scalar.size):
-        raise Unsupported(f"`{call.name}` on `{place.array.name}` as another type")
+        if stored.is_integer and stored.size == scalar.size and op in _BY_SIGN:
+            return _retried(call.context, place, _BY_SIGN[op], operands[0])
+        construct = f"`{call.name}` on `{place.array.name}` as another type"
+        raise pointers.held_as(place.array, scalar, construct)
     *expected, value = (convert(operand, stored) for operand in operands)
     old = call.context.variable("old", stored)
     compared = expected[0] if expected else None
     call.context.emit(Atomic(op, place.array.name, place.offset, value, compared, old))
     return convert(old, scalar)
+
+
+_BY_SIGN: dict[AtomicOp, Formula] = {
+    "min": partial(apply, "min"),
+    "max": partial(apply, "max"),
+    "inc": lambda old, top: select(binary(">=", old, top), like(old, 0), binary("+", old, 1)),
+    "dec": lambda old, top: select(
+        binary(">=", binary("-", old, 1), top), top, binary("-", old, 1)
+    ),
+}
+
+
+def _retried(context: Context, place: InMemory, change: Formula, operand: Expr) -> Expr:
+    """An atomic on integers of the other signedness, as a loop around compare-and-swap."""
+    stored, scalar = place.array.type, type_of(operand)
+    assert stored
+    offset, operand = context.saved(place.offset, "offset"), context.saved(operand)
+    found, guess = context.variable("old", stored), context.variable("guess", stored)
+    context.emit(Assign(found, constant(0, stored)))
+    context.emit(Assign(guess, constant(1, stored)))
+    with context.captured() as attempt:
+        context.emit(Assign(guess, found))
+        new = convert(change(convert(guess, scalar), operand), stored)
+        context.emit(Atomic("cas", place.array.name, offset, new, guess, found))
+    context.emit(While(binary("!=", found, guess), tuple(attempt)))
+    return convert(found, scalar)
 
 
 def _make_vector(call: _Call) -> Value:
@@ -182,7 +238,7 @@ def _vector_in_memory(call: _Call, first: int) -> Place:
     """For `vload4(offset, p)` and `vstore4(v, offset, p)`, whose vectors have no padding."""
     element, count = scalar_of(call.pointee(first + 1)), int(re.findall(r"\d+", call.name)[0])
     offset, start = number(call.values[first]), pointer(call.values[first + 1])
-    address = memory.moved(start, offset, ArrayOf(element, count))
+    address = pointers.moved(start, offset, ArrayOf(element, count))
     return memory.pointed_at(address, VectorOf(element, count))
 
 

@@ -32,6 +32,20 @@ _INTEGER_RESULT, _FLOAT_RESULT = 1, 2
 _UNARY_OPERATORS = ("", "x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!")
 
 
+_NULL_CURSOR_KIND = 70
+
+# The package asks these two on every access to a cursor, which took a third of a file's time.
+cindex.Cursor.is_null = lambda cursor: cursor._kind_id == _NULL_CURSOR_KIND
+cindex.BaseEnumeration.from_id = classmethod(cache(lambda kinds, number: kinds(number)))
+
+
+@cache
+def kind_of(number: int) -> tuple[str, bool, bool]:
+    """A cursor kind's name, and whether it is a declaration's and an expression's."""
+    kind = cindex.CursorKind.from_id(number)
+    return kind.name, bool(kind.is_declaration()), bool(kind.is_expression())
+
+
 def translate(
     source: Path,
     text: bytes,
@@ -95,6 +109,15 @@ def evaluate(cursor: Any) -> int | float | None:
         value = _function("EvalResult_getAsLongLong", handle, ctypes.c_longlong)(result)
     _function("EvalResult_dispose", handle, None)(result)
     return value
+
+
+def spelt_at(cursor: Any) -> tuple[str, int]:
+    """The file and byte of the cursor's token, which may be in the definition of a macro."""
+    file, byte = cindex.c_object_p(), ctypes.c_uint()
+    locate = cindex.conf.lib["clang_getSpellingLocation"]
+    locate.argtypes, locate.restype = [cindex.SourceLocation, *[ctypes.c_void_p] * 4], None
+    locate(cursor.location, ctypes.byref(file), None, None, ctypes.byref(byte))
+    return cindex.File(file).name if file else "", byte.value
 
 
 def unary_operator(cursor: Any) -> str:

@@ -6,4 +6,5 @@ SYNTAX_NODES = 200_000  # in a kernel, with every call inlined
 SYNTAX_DEPTH = 1_000
 BRANCH_DEPTH = 100  # loops and branches inside each other, after inlining
 CALL_DEPTH = 32
+REVISIONS = 32  # fresh starts of one kernel's lowering
 ARRAY_SCALARS = 1 << 20  # in an array that the kernel declares

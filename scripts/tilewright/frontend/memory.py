@@ -3,20 +3,35 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tilewright.frontend.arithmetic import ZERO_OFFSET, advance, constant, convert, type_of, wide
+from tilewright.frontend import pointers
+from tilewright.frontend.arithmetic import (
+    ZERO_OFFSET,
+    advance,
+    constant,
+    convert,
+    joined,
+    pieces_of,
+    same_bits,
+    type_of,
+    wide,
+)
 from tilewright.frontend.context import Context, changed_by
 from tilewright.frontend.datatypes import (
     Aggregate,
     ArrayOf,
     DataType,
+    Member,
     PointerTo,
     Struct,
     VectorOf,
     scalar_of,
+    word_of,
 )
 from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.revisions import Lessons
 from tilewright.frontend.values import (
     Array,
+    Captures,
     Fixed,
     InMemory,
     Parts,
@@ -28,30 +43,34 @@ from tilewright.frontend.values import (
     number,
     pointer,
 )
-from tilewright.ir import Assign, Call, Const, Expr, Load, Scalar, Space, Stmt, Store
+from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Select, Space, Stmt, Store
 
 _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a whole
 
 
-def new_variable(context: Context, name: str, data: DataType) -> Place:
+def new_variable(context: Context, name: str, data: DataType, key: str = "") -> Place:
+    key = key or name
+    is_union = isinstance(data, Struct) and data.views
+    is_addressed = key in context.lessons.in_memory and not isinstance(data, PointerTo)
+    if isinstance(data, ArrayOf) or is_union or is_addressed:
+        return new_buffer(context, name, data, Space.PRIVATE)
     match data:
         case Scalar():
-            return Variable(context.variable(name, data), data)
+            return Variable(context.variable(name, data), data, key)
         case PointerTo():
             return PointerVariable(context.variable(f"{name}_offset", Scalar.I64), data)
         case Struct() | VectorOf():
-            parts = (new_variable(context, f"{name}_{m.name}", m.type) for m in data.members)
-            return Parts(tuple(parts), data)
-        case ArrayOf():
-            return new_buffer(context, name, data, Space.PRIVATE)
+            parts = (new_variable(context, f"{name}_{m.name}", m.type, key) for m in data.members)
+            return Parts(tuple(parts), data, key)
     raise Unsupported("a variable of type `void`")
 
 
 def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InMemory:
-    scalar = scalar_of(data)
     if data.size == 0:
         raise Unsupported(f"an array of no size (`{name}`)")
-    array = Array(context.names.fresh(name), scalar, space, data.size // scalar.size)
+    array = context.enrolled(Array(context.names.fresh(name), scalar_of(data), space, key=name))
+    array.size = pointers.scalars_per(array, data, data.size)
+    array.is_read_only = space is Space.CONSTANT
     context.buffers.append(array)
     return InMemory(array, ZERO_OFFSET, data)
 
@@ -62,87 +81,78 @@ def holding(context: Context, name: str, data: DataType, value: Value) -> Place:
     return place
 
 
-def unit_of(array: Array, data: DataType) -> Scalar:
-    """The array's scalar type, now that it is used as `data`."""
-    array.type = array.type or scalar_of(data)
-    return array.type
-
-
-def scalars_per(array: Array, data: DataType, size: int) -> int:
-    """`size` bytes, of or within `data`, as a count of the array's scalars."""
-    count, rest = divmod(size, unit_of(array, data).size)
-    if rest:
-        raise _other_size(array)
-    return count
-
-
-def _other_size(array: Array) -> Unsupported:
-    return Unsupported(f"using the array `{array.name}` as numbers of another size")
-
-
-def moved(start: Pointer, count: Expr, pointee: DataType, sign: int = 1) -> Pointer:
-    if isinstance(count, Const) and count.value == 0:
-        return start
-    if not isinstance(start.target, Array):
-        raise Unsupported("arithmetic on a pointer that is not into an array")
-    stride = scalars_per(start.target, pointee, pointee.size)
-    return replace(start, offset=advance(start.offset, count, sign * stride))
-
-
 def address_of(place: Place) -> Pointer:
     return Pointer(place.array, place.offset) if isinstance(place, InMemory) else Pointer(place)
 
 
 def pointed_at(address: Pointer, data: DataType) -> Place:
     target = address.target
-    if target is None:
+    if target is None or isinstance(target, Captures):
         raise Unsupported("using a pointer that is null or not yet set")
     if isinstance(target, Array):
-        return InMemory(target, address.offset, data)
+        return InMemory(target, pointers.whole(address, data).offset, data)
     if target.type == data:
         return target
-    if isinstance(target, Variable) and isinstance(data, Scalar) and data.size == target.type.size:
-        return Variable(target.var, data)
-    if isinstance(target, Fixed) and isinstance(data, Scalar) and data.size == target.type.size:
-        return Fixed(same_bits(number(target.value), data), data)
-    raise Unsupported("using a variable as another type through a pointer")
+    if isinstance(data, Scalar) and isinstance(target.type, Scalar):
+        if isinstance(target, Variable) and data.size == target.type.size:
+            return replace(target, type=data)
+        if isinstance(target, Fixed) and data.size == target.type.size:
+            return Fixed(same_bits(number(target.value), data), data)
+    raise pointers.needs_memory(target, "using a variable as another type through a pointer")
 
 
 def parts_of(place: Place) -> list[Place]:
     """The members of a struct, the lanes of a vector or the elements of an array."""
     assert isinstance(place.type, Aggregate)
-    members = place.type.members
+    return [part_of(place, *numbered) for numbered in enumerate(place.type.members)]
+
+
+def part_of(place: Place, count: int, member: Member) -> Place:
+    """`member` is the place's member number `count`, or a view of a union."""
+    if isinstance(place, InMemory):
+        step = Const(pointers.scalars_per(place.array, place.type, member.offset), Scalar.I64)
+        return replace(place, offset=advance(place.offset, step, 1), type=member.type)
+    if isinstance(place.type, Struct) and member in place.type.views:
+        raise Unsupported("a union that is an argument or a constant")
     if isinstance(place, Parts):
-        return list(place.parts)
-    if isinstance(place, Fixed):
-        assert isinstance(place.value, tuple)
-        return [Fixed(v, member.type) for v, member in zip(place.value, members, strict=True)]
-    assert isinstance(place, InMemory)
-    steps = (scalars_per(place.array, place.type, member.offset) for member in members)
-    return [
-        replace(place, offset=advance(place.offset, Const(step, Scalar.I64), 1), type=member.type)
-        for step, member in zip(steps, members, strict=True)
-    ]
+        return place.parts[count]
+    assert isinstance(place, Fixed) and isinstance(place.value, tuple)
+    return Fixed(place.value[count], member.type)
 
 
-def same_bits(expr: Expr, scalar: Scalar) -> Expr:
-    if type_of(expr).is_float == scalar.is_float:
-        return convert(expr, scalar)
-    return Call("bitcast", (expr,), scalar)
-
-
-def _stored_type(place: InMemory) -> Scalar:
+def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
+    """The array's type, and where in the array the pieces of the number lie."""
     if isinstance(place.type, PointerTo):
         raise Unsupported("an array that holds pointers")
-    if place.is_volatile and place.array.space is not Space.PRIVATE:
-        raise Unsupported(
-            f"a volatile access to `{place.array.name}`",
-            "Threads may exchange values only across a barrier or through atomics.",
-        )
-    stored = unit_of(place.array, place.type)
-    if stored.size != place.type.size or (stored is Scalar.BOOL) != (place.type is Scalar.BOOL):
-        raise _other_size(place.array)
-    return stored
+    stored = pointers.unit_of(place.array, place.type)
+    if stored.size > place.type.size or (stored is Scalar.BOOL and place.type is not stored):
+        raise pointers.held_as(place.array, word_of(min(place.type.size, stored.size)))
+    steps = range(place.type.size // stored.size)
+    return stored, [advance(place.offset, Const(step, Scalar.I64), 1) for step in steps]
+
+
+def _load(array: Array, offset: Expr, stored: Scalar) -> Expr:
+    if not array.choices:
+        return Load(array.name, offset, stored)
+    *others, (_, last, at) = pointers.choices_at(array, offset)
+    value = _load(last, at, stored)
+    for test, choice, at in reversed(others):
+        value = Select(test, _load(choice, at, stored), value)
+    return value
+
+
+def _store(context: Context, array: Array, offset: Expr, value: Expr) -> None:
+    if array.is_read_only:
+        raise Unsupported(f"writing where the constant array `{array.key}` may be")
+    if not array.choices:
+        context.emit(Store(array.name, offset, value))
+        return
+    chain: tuple[Stmt, ...] = ()
+    for test, choice, at in reversed(pointers.choices_at(array, context.cheap(offset))):
+        with context.captured() as store:
+            _store(context, choice, at, value)
+        chain = (If(test, tuple(store), chain),) if chain else tuple(store)
+    context.emit(*chain)
 
 
 def _copied_parts(place: Place) -> list[Place]:
@@ -161,8 +171,8 @@ def read(place: Place) -> Value:
             offset = place.offset if isinstance(place.target, Array) else ZERO_OFFSET
             return Pointer(place.target, offset, may_be_null=True)
         case InMemory() if not isinstance(place.type, Aggregate):
-            loaded = Load(place.array.name, place.offset, _stored_type(place))
-            return same_bits(loaded, scalar_of(place.type))
+            stored, offsets = _offsets(place)
+            return joined([_load(place.array, at, stored) for at in offsets], scalar_of(place.type))
     return tuple(read(part) for part in _copied_parts(place))
 
 
@@ -170,7 +180,7 @@ def write(context: Context, place: Place, value: Value) -> None:
     """The parts of a struct are written as if at once: `v = v.yx` swaps."""
     changed: set[str] = set()
     writes: list[Stmt] = []
-    for part, new in _leaves(place, value):
+    for part, new in _leaves(context, place, value):
         if isinstance(part, InMemory):
             part = replace(part, offset=number(context.kept_from(changed, part.offset)))
         new = context.kept_from(changed, new)
@@ -181,15 +191,21 @@ def write(context: Context, place: Place, value: Value) -> None:
     context.block += writes
 
 
-def _leaves(place: Place, value: Value) -> Iterator[tuple[Place, Value]]:
-    if not isinstance(place.type, Aggregate):
+def _leaves(context: Context, place: Place, value: Value) -> Iterator[tuple[Place, Value]]:
+    if isinstance(place.type, Aggregate):
+        parts = _copied_parts(place)
+        if not isinstance(value, tuple) or len(value) != len(parts):
+            raise Unsupported("this conversion to a struct, vector or array")
+        for part, new in zip(parts, value, strict=True):
+            yield from _leaves(context, part, new)
+    elif isinstance(place, InMemory):
+        stored, offsets = _offsets(place)
+        whole = convert(number(value), scalar_of(place.type))
+        pieces = pieces_of(context.cheap(whole) if len(offsets) > 1 else whole, stored)
+        for offset, piece in zip(offsets, pieces, strict=True):
+            yield replace(place, offset=offset, type=stored), piece
+    else:
         yield place, value
-        return
-    parts = _copied_parts(place)
-    if not isinstance(value, tuple) or len(value) != len(parts):
-        raise Unsupported("this conversion to a struct, vector or array")
-    for part, new in zip(parts, value, strict=True):
-        yield from _leaves(part, new)
 
 
 def _write_leaf(context: Context, place: Place, value: Value) -> None:
@@ -199,28 +215,21 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
             context.emit(Assign(place.var, same_bits(new, type_of(place.var))))
         case PointerVariable():
             _aim(context, place, pointer(value))
-        case InMemory() if place.array.space is not Space.CONSTANT:
-            stored = _stored_type(place)
-            new = convert(number(value), scalar_of(place.type))
-            context.emit(Store(place.array.name, place.offset, same_bits(new, stored)))
+        case InMemory():
+            _store(context, place.array, place.offset, number(value))
         case _:
-            raise Unsupported("writing to a constant, or to the result of `?:`,")
+            key = place.key if isinstance(place, Fixed) else ""
+            lesson = Lessons(changed={key}) if key else None
+            raise Unsupported("writing to a constant, or to the result of `?:`,", lesson=lesson)
 
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:
-    place.target = one_target(Pointer(place.target), address)
+    assert isinstance(place.type, PointerTo)
+    if address.bytes != ZERO_OFFSET:
+        address = pointers.whole(address, place.type.pointee)
+    address = pointers.in_group(address)
+    place.target = pointers.one_target(Pointer(place.target), address)
     context.emit(Assign(place.offset, wide(address.offset)))
-
-
-def one_target(*pointers: Pointer) -> Array | Place | None:
-    """A pointer variable with no target yet may get any, later in a loop."""
-    if any(address.target is None and address.may_be_null for address in pointers):
-        raise Unsupported("copying a pointer that is not yet set")
-    first, second = (address.target for address in pointers)
-    if first is not None and second is not None and first != second:
-        names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
-        raise Unsupported(f"a pointer that may point into {names[0]} or into {names[1]}")
-    return first or second
 
 
 def pinned(context: Context, place: Place, name: str) -> Place:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from tilewright.frontend import arithmetic, memory
+from tilewright.frontend import arithmetic, memory, pointers
 from tilewright.frontend.arithmetic import binary, convert, is_predicate, type_of, unary, wide
 from tilewright.frontend.context import Context, changed_by, map_value
 from tilewright.frontend.conversions import condition, converted, truth
@@ -122,15 +122,18 @@ def _on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value
         left, right = right, left
     assert isinstance(left, Pointer)
     if not isinstance(right, Pointer):
-        return memory.moved(left, number(right), source.pointee, -1 if op == "-" else 1)
+        return pointers.moved(left, number(right), source.pointee, -1 if op == "-" else 1)
     if op in ("==", "!=") and None in (left.target, right.target):
         return Binary(op, convert(truth(left), Scalar.I32), convert(truth(right), Scalar.I32))
+    left, right = (pointers.in_group(pointers.whole(p, source.pointee)) for p in (left, right))
     if not isinstance(left.target, Array) or left.target is not right.target:
         raise Unsupported("comparing or subtracting pointers that are not into one array")
+    if any(array.space is None for array in left.target.choices):
+        raise Unsupported("comparing or subtracting pointers that may be into different arguments")
     result = Binary(op, wide(left.offset), wide(right.offset))
     if op != "-":
         return result
-    stride = memory.scalars_per(left.target, source.pointee, source.pointee.size)
+    stride = pointers.scalars_per(left.target, source.pointee, source.pointee.size)
     return result if stride == 1 else binary("/", result, stride)
 
 
@@ -177,10 +180,14 @@ def _chosen(holds: Expr, then: Value, otherwise: Value) -> Value:
     if isinstance(then, tuple) and isinstance(otherwise, tuple):
         return tuple(_chosen(holds, a, b) for a, b in zip(then, otherwise, strict=True))
     if isinstance(then, Pointer) and isinstance(otherwise, Pointer):
+        if then.target is not otherwise.target:
+            then, otherwise = pointers.in_group(then), pointers.in_group(otherwise)
+        is_whole = then.bytes == otherwise.bytes
         return Pointer(
-            memory.one_target(then, otherwise),
+            pointers.one_target(then, otherwise),
             Select(holds, wide(then.offset), wide(otherwise.offset)),
             any(side.may_be_null or side.target is None for side in (then, otherwise)),
+            then.bytes if is_whole else Select(holds, wide(then.bytes), wide(otherwise.bytes)),
         )
     return Select(holds, number(then), number(otherwise))
 

@@ -21,8 +21,17 @@ class Outline:
     def __init__(self, function: Node) -> None:
         self._function = function
         self._text = _QUOTED.sub("0", function.printed)
-        if any(len(parts) > 1 for parts in self._headers(r"if|if constexpr|switch")):
-            raise Unsupported("an `if` or `switch` with an initialising statement")
+
+    @cached_property
+    def with_initialiser(self) -> set[Node]:
+        """Each `if (init; test)` and `switch (init; test)`."""
+        headers = list(self._headers(r"if|if constexpr|switch"))
+        if all(len(parts) == 1 for parts in headers):
+            return set()
+        found = [n for n in self._function.descendants() if n.kind in ("IF_STMT", "SWITCH_STMT")]
+        if len(found) != len(headers):
+            raise Unsupported("an `if` inside a type or an initialiser")
+        return {node for node, parts in zip(found, headers, strict=True) if len(parts) > 1}
 
     @cached_property
     def changed(self) -> set[Node]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from types import MappingProxyType
@@ -12,7 +12,7 @@ from tilewright.frontend import libclang, limits
 from tilewright.frontend.faults import Faults
 from tilewright.frontend.libclang import Language
 from tilewright.frontend.lower import lower_kernel
-from tilewright.frontend.refusal import refusal
+from tilewright.frontend.refusal import line_at, refusal
 from tilewright.frontend.tree import Node
 from tilewright.ir import Kernel
 
@@ -21,12 +21,18 @@ _NO_MACROS: Mapping[str, str] = MappingProxyType({})
 _INSTANCE = "tw_instance"
 
 
+class NoSuchInstance(KernelError):
+    """The template doesn't take these arguments."""
+
+
 @dataclass(frozen=True)
 class Parsed:
     kernel: Kernel
     entry: str  # as C++ would name it: `ns::k<float, 4>`
     dependencies: tuple[Path, ...]  # the source, and every header of the user's that it read
     missing_headers: tuple[str, ...] = ()  # in quotes and not found, so their macros are unset
+    adapter: str = ""  # what `Original` needs to take the same parameters as `kernel`
+    declared_shapes: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
 
 
 def parse_kernel(
@@ -37,6 +43,16 @@ def parse_kernel(
 ) -> Parsed:
     """Raises KernelError, with the place and the cause, for a kernel that can't be taken."""
     return SourceFile(source, include, define).parse(entry)
+
+
+def parse_signature(
+    source: Path,
+    entry: str | None = None,
+    include: Sequence[Path] = (),
+    define: Mapping[str, str] = _NO_MACROS,
+) -> Parsed:
+    """The arguments alone, with an empty body, whatever the kernel's own body holds."""
+    return SourceFile(source, include, define).parse(entry, with_body=False)
 
 
 class SourceFile:
@@ -54,25 +70,32 @@ class SourceFile:
         self._root = Node(self._unit.cursor, {})
         self.kernels = list(_kernels_in(self._root, ""))
 
-    def parse(self, entry: str | None) -> Parsed:
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The source, and every header of the user's that it read."""
+        names = [str(self.path), *(found.include.name for found in self._unit.get_includes())]
+        return tuple(Path(name) for name in dict.fromkeys(names) if not libclang.is_ours(name))
+
+    def parse(self, entry: str | None, *, with_body: bool = True) -> Parsed:
         wanted, bracket, arguments = (entry or "").strip().partition("<")
         name, function = self._find(wanted.strip())
         if bracket:
             entry = f"{name}<{arguments}"
             appendix = f"\n\nauto {_INSTANCE} = &{entry};\n"
             instantiated = SourceFile(self.path, self._include, self._define, appendix)
-            return instantiated.lower(entry, instantiated._instance(entry, function))
-        return self.lower(name, function)
+            return instantiated.lower(entry, instantiated._instance(entry, function), with_body)
+        return self.lower(name, function, with_body)
 
-    def lower(self, entry: str, function: Node) -> Parsed:
+    def lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
         if function.kind == "FUNCTION_TEMPLATE":
             hint = f"Give its arguments, as in `entry: {entry}<float, 4>`."
             raise refusal(f"`{entry}` is a template", function.position, hint)
-        self.faults.check(function)
-        files = [str(self.path), *(found.include.name for found in self._unit.get_includes())]
-        dependencies = (Path(file) for file in dict.fromkeys(files) if not libclang.is_ours(file))
+        for part in [function] if with_body else function.arguments:
+            self.faults.check(part, is_whole=with_body)
         missing = tuple(dict.fromkeys(self.faults.missing_own_headers))
-        return Parsed(lower_kernel(function, self.language), entry, tuple(dependencies), missing)
+        found = lower_kernel(function, self.language, with_body)
+        shapes = found.declared_shapes
+        return Parsed(found.kernel, entry, self.files, missing, found.adapter, shapes)
 
     def _find(self, wanted: str) -> tuple[str, Node]:
         found = [(name, node) for name, node in self.kernels if name == wanted] or [
@@ -106,7 +129,8 @@ class SourceFile:
         if last.name == _INSTANCE and not appended and uses and uses[0].definition:
             return uses[0].definition
         reason = f": {appended[0].message}" if appended else ""
-        raise refusal(f"`{entry}` can't be instantiated{reason}", template.position)
+        cause = f"`{entry}` can't be instantiated{reason}"
+        raise NoSuchInstance(cause, template.position, source_line=line_at(template.position))
 
 
 def _language_of(path: Path) -> Language:

@@ -3,15 +3,20 @@
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
+from tilewright.frontend.revisions import Lessons
 
 _LONGEST_LINE_SHOWN = 200
 
 
 class Unsupported(Exception):
-    """Raised where no position is at hand. The syntax node being lowered supplies one."""
+    """Raised where no position is at hand. The syntax node being lowered supplies one.
 
-    def __init__(self, construct: str, hint: str = "") -> None:
+    With a `lesson` that is new, lowering starts again instead.
+    """
+
+    def __init__(self, construct: str, hint: str = "", lesson: Lessons | None = None) -> None:
         super().__init__(construct)
+        self.lesson = lesson
         self.cause, self.hint = f"{construct} is not supported", hint
 
     def at(self, position: Position) -> KernelError:

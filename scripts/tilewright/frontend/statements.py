@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 
-from tilewright.frontend import calls, exits, operators, variables
+from tilewright.frontend import calls, exits, memory, operators, pointers, variables
 from tilewright.frontend.arithmetic import binary, unary
 from tilewright.frontend.context import Context
 from tilewright.frontend.conversions import condition, evaluated
-from tilewright.frontend.datatypes import Void
+from tilewright.frontend.datatypes import ArrayOf, Void, is_reference
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import number
-from tilewright.ir import FALSE, TRUE, Atomic, Body, Const, Expr, If, While
+from tilewright.ir import FALSE, TRUE, Assign, Atomic, Body, Const, Expr, If, Scalar, While
 
 _CONSTRUCTS = {
-    "GOTO_STMT": "`goto`",
-    "INDIRECT_GOTO_STMT": "`goto`",
+    "INDIRECT_GOTO_STMT": "a computed `goto`",
     "ASM_STMT": "inline assembly (`asm`)",
-    "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "CXX_TRY_STMT": "`try`",
 }
 _LABELS = ("CASE_STMT", "DEFAULT_STMT")
@@ -28,8 +26,11 @@ def run(context: Context, node: Node) -> None:
         return
     match node.kind:
         case "COMPOUND_STMT" | "NULL_STMT" | "DECL_STMT" | "LABEL_STMT":
-            for child in node.children:
-                context.run(child)
+            _sequence(context, node.children)
+        case "GOTO_STMT":
+            exits.leave(context, f"to {node.children[0].name}")
+        case "CXX_FOR_RANGE_STMT":
+            _range_loop(context, node)
         case "UNEXPOSED_STMT" if node.children:  # after `#pragma unroll` or an attribute
             context.run(node.children[-1])
         case "VAR_DECL":
@@ -49,6 +50,17 @@ def run(context: Context, node: Node) -> None:
         case _ if not node.is_declaration:  # types and `using` do nothing at run time
             fallback = f"this kind of statement ({node.kind.lower().replace('_', ' ')})"
             raise Unsupported(_CONSTRUCTS.get(node.kind, fallback))
+
+
+def _sequence(context: Context, nodes: list[Node]) -> None:
+    """A `goto` leaves a scope around all that stands before its label."""
+    labels = [count for count, node in enumerate(nodes) if node.kind == "LABEL_STMT"]
+    start = labels[-1] if labels else 0
+    if start:
+        with exits.scope(context, f"to {nodes[start].name}"):
+            _sequence(context, nodes[:start])
+    for node in nodes[start:]:
+        context.run(node)
 
 
 def _discard(context: Context, node: Node) -> None:
@@ -79,10 +91,13 @@ def _body(context: Context, nodes: list[Node]) -> Body:
 
 def _after_declaration(context: Context, node: Node) -> list[Node]:
     """The children of `if (int x = ...)` and the like, once `x` is declared."""
-    if node.children[0].kind != "VAR_DECL":
-        return node.children
-    context.run(node.children[0])
-    return node.children[1:]
+    declared = [child for child in node.children if child.kind == "VAR_DECL"]
+    rest = [child for child in node.children if child.kind != "VAR_DECL"]
+    if node in context.frame.outline.with_initialiser:
+        declared.insert(0, rest.pop(0))
+    for declaration in declared:
+        context.run(declaration)
+    return rest
 
 
 def _if(context: Context, node: Node) -> None:
@@ -107,7 +122,7 @@ def _loop(context: Context, node: Node) -> None:
         with context.captured() as iteration:
             if node.kind == "WHILE_STMT":
                 test = _after_declaration(context, node)[0]
-            holds = condition(context, test) if test else TRUE
+            holds = _repeats(context, test) if test else TRUE
             if iteration:
                 _break_unless(context, holds)
                 holds = TRUE
@@ -115,13 +130,45 @@ def _loop(context: Context, node: Node) -> None:
                 context.run(body)
             if step:
                 context.run(step)
-            repeats = condition(context, node.children[1]) if node.kind == "DO_STMT" else TRUE
+            repeats = _repeats(context, node.children[1]) if node.kind == "DO_STMT" else TRUE
             if repeats != FALSE:
                 _break_unless(context, repeats)
         if repeats == FALSE:  # a macro's `do { } while (0)`
             context.block += iteration
         else:
             context.emit(While(holds, tuple(iteration)))
+
+
+def _repeats(context: Context, test: Node) -> Expr:
+    before = context.volatile_uses
+    holds = condition(context, test)
+    if context.volatile_uses > before:
+        raise Unsupported(
+            "a loop that waits on volatile memory",
+            "Threads may exchange values only across a barrier or through atomics.",
+        )
+    return holds
+
+
+def _range_loop(context: Context, node: Node) -> None:
+    variable, source, body = node.children
+    if not isinstance(source.type, ArrayOf):
+        raise Unsupported("a range-based `for` over anything but an array")
+    start = memory.address_of(memory.pinned(context, context.place(source), variable.name))
+    index, element = context.variable("index", Scalar.I32), source.type.element
+    if variable.type != element and not isinstance(element, Scalar):
+        raise Unsupported("a range-based `for` that converts structs")
+    context.emit(Assign(index, Const(0, Scalar.I32)))
+    with exits.scope(context, "break"):
+        with context.captured() as iteration:
+            place = memory.pointed_at(pointers.moved(start, index, element), element)
+            if not is_reference(variable.cursor.type) or variable.type != element:
+                place = memory.holding(context, variable.name, variable.type, memory.read(place))
+            context.frame.places[variable] = place
+            with exits.scope(context, "continue"):
+                context.run(body)
+            context.emit(Assign(index, binary("+", index, 1)))
+        context.emit(While(binary("<", index, source.type.count), tuple(iteration)))
 
 
 def _break_unless(context: Context, holds: Expr) -> None:

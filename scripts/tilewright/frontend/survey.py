@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend.parse import Parsed, SourceFile
+from tilewright.frontend.instances import Instances
+from tilewright.frontend.parse import NoSuchInstance, Parsed, SourceFile
 from tilewright.frontend.refusal import refusal
 from tilewright.frontend.tree import Node
 
@@ -16,7 +17,9 @@ _DEFINITION = re.compile(
     r"\b(?!__launch_bounds__|__attribute__|reqd_|vec_type_hint|work_group_size)(\w+)\s*"
     r"\([^;{}]{0,5000}\)\s*\{"
 )
-_INSTANCES_TRIED = 8
+
+
+_INSTANCES_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,21 @@ class Finding:
     name: str
     position: Position
     outcome: Parsed | KernelError
+    include: tuple[Path, ...] = ()  # the folders that it was compiled with
+    missing_headers: tuple[str, ...] = ()  # of any kind
 
 
 def survey(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> list[Finding]:
     """Raises KernelError only if the file can't be read."""
     source = SourceFile(path, include, define)
     text = _COMMENT_OR_STRING.sub(_blanked, source.text.decode("utf-8", "replace"))
+    has_templates = any(function.kind == "FUNCTION_TEMPLATE" for _, function in source.kernels)
+    headers = [file.read_text("utf-8", "replace") for file in source.files[1:] if has_templates]
+    instances = Instances(_COMMENT_OR_STRING.sub(" ", "\n".join([*headers, text])))
+    context = tuple(include), tuple(source.faults.missing_headers)
     findings = [
-        Finding(path, name, function.position, _outcome(source, text, name, function))
-        for name, function in source.kernels
+        Finding(path, name, node.position, _outcome(source, instances, name, node), *context)
+        for name, node in source.kernels
     ]
     return findings + list(_unseen(source, text))
 
@@ -42,19 +51,20 @@ def _blanked(found: re.Match[str]) -> str:
     return re.sub(r".", " ", found[0])
 
 
-def _outcome(source: SourceFile, text: str, name: str, function: Node) -> Parsed | KernelError:
+def _outcome(
+    source: SourceFile, instances: Instances, name: str, function: Node
+) -> Parsed | KernelError:
     """A template is tried with the arguments that the file itself gives it."""
-    entries = [name]
-    if function.kind == "FUNCTION_TEMPLATE":
-        uses = re.findall(rf"\b{re.escape(function.name)}\s*(<[^;(){{}}<>]+>)", text)
-        entries += [name + " ".join(use.split()) for use in dict.fromkeys(uses)][:_INSTANCES_TRIED]
-    errors = []
-    for entry in entries:
+    given = instances.of(function.name) if function.kind == "FUNCTION_TEMPLATE" else []
+    errors: list[KernelError] = []
+    for arguments in given[:_INSTANCES_TRIED] or [""]:
         try:
-            return source.parse(entry)
-        except KernelError as error:
+            return source.parse(name + arguments)
+        except NoSuchInstance as error:
             errors.append(error)
-    return next((e for e in reversed(errors) if "can't be instantiated" not in e.cause), errors[0])
+        except KernelError as error:
+            return error
+    return errors[0]
 
 
 def _unseen(source: SourceFile, text: str) -> Iterator[Finding]:

@@ -8,14 +8,15 @@ from typing import Any
 
 from tilewright.diagnostics import Position
 from tilewright.frontend import libclang
-from tilewright.frontend.datatypes import DataType, PointerTo, datatype
+from tilewright.frontend.datatypes import SCALARS, DataType, PointerTo, datatype
 
 FUNCTION_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
+_LEAVES = ("_LITERAL", "_REF")
 
 
 def position_of(location: Any) -> Position:
-    file = location.file.name if location.file else "<command line>"
-    return Position(file, location.line, location.column)
+    file = location.file
+    return Position(file.name if file else "<command line>", location.line, location.column)
 
 
 class Node:
@@ -23,20 +24,12 @@ class Node:
 
     def __init__(self, cursor: Any, declarations: dict[Any, Node]) -> None:
         self.cursor = cursor
-        self.kind: str = cursor.kind.name
+        self.kind, self.is_declaration, self.is_expression = libclang.kind_of(cursor._kind_id)
         self._declarations = declarations
 
     def node_for(self, cursor: Any) -> Node:
         node = Node(cursor, self._declarations)
         return self._declarations.setdefault(cursor, node) if node.is_declaration else node
-
-    @cached_property
-    def is_declaration(self) -> bool:
-        return bool(self.cursor.kind.is_declaration())
-
-    @cached_property
-    def is_expression(self) -> bool:
-        return bool(self.cursor.kind.is_expression())
 
     @cached_property
     def name(self) -> str:
@@ -45,7 +38,9 @@ class Node:
     @cached_property
     def type(self) -> DataType:
         canonical = self.cursor.type.get_canonical()
-        if canonical.kind.name.endswith("ARRAY") and self._is_decayed:
+        if scalar := SCALARS.get(kind := canonical.kind.name):
+            return scalar
+        if kind.endswith("ARRAY") and self._is_decayed:
             return PointerTo(canonical.element_type)
         return datatype(self.cursor.type)
 
@@ -76,7 +71,8 @@ class Node:
 
     @cached_property
     def children(self) -> list[Node]:
-        return [self.node_for(child) for child in self.cursor.get_children()]
+        children = () if self.kind.endswith(_LEAVES) else self.cursor.get_children()
+        return [self.node_for(child) for child in children]
 
     @cached_property
     def operands(self) -> list[Node]:

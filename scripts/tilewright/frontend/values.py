@@ -6,11 +6,12 @@ is an array, known while lowering, with an offset that is computed at run time.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tilewright.frontend.arithmetic import ZERO_OFFSET
-from tilewright.frontend.datatypes import DataType
+from tilewright.frontend.datatypes import DataType, Void
 from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.tree import Node
 from tilewright.ir import Expr, Scalar, Space, Var
 
 
@@ -19,25 +20,41 @@ class Array:
     """An array argument (no `space`), or a buffer."""
 
     name: str
-    type: Scalar | None  # dynamic shared memory takes the type of its first use
+    type: Scalar | None  # dynamic shared memory and `void*` take the type of their first use
     space: Space | None = None
     size: int | None = None
     values: tuple[int | float, ...] = ()
+    key: str = ""  # its name in the source
+    element: DataType | None = None  # as declared, or as first used
+    is_read_only: bool = False
+    group: Array | None = None  # stands for this array and those that share a pointer with it
+    choices: list[Array] = field(default_factory=list)  # of such a group
+
+
+@dataclass(eq=False)
+class Captures:
+    """What a lambda's body sees of the function around it."""
+
+    places: dict[Node, Place]
+    this: Place | None
+    type = Void()
 
 
 @dataclass(frozen=True)
 class Pointer:
     """`target` is a place after `&variable`, and None for the null pointer."""
 
-    target: Array | Place | None
+    target: Target
     offset: Expr = ZERO_OFFSET  # in the array's scalars
     may_be_null: bool = False
+    bytes: Expr = ZERO_OFFSET  # further on, after arithmetic on a `char*` to wider numbers
 
 
 @dataclass(frozen=True)
 class Variable:
     var: Var
     type: Scalar  # differs from the variable's after `*(int*)&x`
+    key: str = ""  # the source's name for the variable that this is, or is a part of
 
 
 @dataclass(eq=False)
@@ -46,7 +63,7 @@ class PointerVariable:
 
     offset: Var
     type: DataType
-    target: Array | Place | None = None
+    target: Target = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +71,6 @@ class InMemory:
     array: Array
     offset: Expr
     type: DataType
-    is_volatile: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,7 @@ class Parts:
 
     parts: tuple[Place, ...]
     type: DataType
+    key: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,17 +88,19 @@ class Fixed:
 
     value: Value
     type: DataType
+    key: str = ""  # set on an argument's member, which gets a copy if the kernel changes it
 
 
 Value = Expr | Pointer | tuple["Value", ...]
 Place = Variable | PointerVariable | InMemory | Parts | Fixed
+Target = Array | Place | Captures | None
 
 NOTHING: Value = ()
 
 
 def number(value: Value) -> Expr:
     if isinstance(value, Pointer):
-        raise Unsupported("a pointer used as a number")
+        raise Unsupported("a pointer used as a number, or kept in an array,")
     if isinstance(value, tuple):
         raise Unsupported("a struct or vector used as a number")
     return value

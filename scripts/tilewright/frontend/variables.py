@@ -1,33 +1,24 @@
 """Declares and finds variables: locals, references, shared arrays and constant tables."""
 
 from dataclasses import replace
-from typing import Any
 
-from tilewright.frontend import initialisers, libclang, memory
+from tilewright.frontend import initialisers, inputs, libclang, memory
 from tilewright.frontend.arithmetic import ZERO_OFFSET, binary, constant, wide
 from tilewright.frontend.context import Context
 from tilewright.frontend.conversions import converted, evaluated
-from tilewright.frontend.datatypes import ArrayOf, DataType, Struct, is_reference, scalar_of
+from tilewright.frontend.datatypes import ArrayOf, DataType, is_reference
+from tilewright.frontend.initialisers import needs_construction
+from tilewright.frontend.inputs import is_local_memory, is_read_only
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
-from tilewright.frontend.values import Array, Fixed, InMemory, Place, Pointer, Value, numbers
+from tilewright.frontend.values import Fixed, InMemory, Place, Pointer, Value, numbers
 from tilewright.ir import Assign, Const, LaunchValue, Scalar, Space, Store, While
 
-_OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
 _LAUNCH_VALUES = {
     name: tuple(LaunchValue(name, axis) for axis in range(3))
     for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")
 }
 _LONGEST_UNROLLED_CLEAR = 64
-
-
-def is_local_memory(clang_type: Any) -> bool:
-    return bool(clang_type.get_canonical().get_address_space() == _OPENCL_LOCAL)
-
-
-def is_read_only(clang_type: Any) -> bool:
-    canonical = clang_type.get_canonical()
-    return bool(canonical.is_const_qualified() or canonical.get_address_space() == _OPENCL_CONSTANT)
 
 
 def _is_shared(declaration: Node) -> bool:
@@ -37,9 +28,12 @@ def _is_shared(declaration: Node) -> bool:
 def declare(context: Context, declaration: Node) -> None:
     """Static and shared variables are made when `find` first meets them."""
     if _is_shared(declaration) or libclang.has_static_storage(declaration.cursor):
+        if any(declaration.name in group for group in context.lessons.groups):
+            _static_once(context, declaration, declaration)
         return
     name, data, source = declaration.name, declaration.type, declaration.initialiser
-    if source is None or (isinstance(data, ArrayOf) and source.kind == "CALL_EXPR"):
+    is_bare_array = isinstance(data, ArrayOf) and source and source.kind == "CALL_EXPR"
+    if source is None or (is_bare_array and not needs_construction(data)):
         place = _uninitialised(context, name, data)
     elif is_reference(declaration.cursor.type):
         place = memory.pinned(context, context.place(source), name)
@@ -54,26 +48,15 @@ def bound(context: Context, declaration: Node, value: Value) -> Place:
     """A new variable that starts as `value`. A fixed pointer needs at most an offset."""
     if isinstance(value, Pointer) and declaration not in context.frame.outline.changed:
         offset = context.saved(wide(value.offset), f"{declaration.name}_offset")
-        return Fixed(replace(value, offset=offset), declaration.type)
+        odd = context.saved(wide(value.bytes), f"{declaration.name}_bytes")
+        return Fixed(replace(value, offset=offset, bytes=odd), declaration.type)
     return memory.holding(context, declaration.name, declaration.type, value)
 
 
 def _uninitialised(context: Context, name: str, data: DataType) -> Place:
     if not isinstance(data, ArrayOf):
         return memory.holding(context, name, data, memory.zero(data))
-    if needs_construction(data):
-        raise Unsupported("an array of structs with constructors or defaults")
     return memory.new_variable(context, name, data)
-
-
-def needs_construction(data: DataType) -> bool:
-    if isinstance(data, ArrayOf):
-        return needs_construction(data.element)
-    return isinstance(data, Struct) and (
-        bool(initialisers.constructors(data))
-        or initialisers.has_defaults(data)
-        or any(needs_construction(member.type) for member in data.members)
-    )
 
 
 def _initialised_array(context: Context, declaration: Node, value: Value) -> Place:
@@ -92,10 +75,11 @@ def _initialised_array(context: Context, declaration: Node, value: Value) -> Pla
 
 
 def _clear(context: Context, place: InMemory) -> None:
+    assert place.array.type
     index = context.variable("index", Scalar.I32)
     context.emit(Assign(index, Const(0, Scalar.I32)))
     with context.captured() as body:
-        context.emit(Store(place.array.name, index, constant(0, scalar_of(place.type))))
+        context.emit(Store(place.array.name, index, constant(0, place.array.type)))
         context.emit(Assign(index, binary("+", index, 1)))
     context.emit(While(binary("<", index, place.array.size or 0), tuple(body)))
 
@@ -114,6 +98,13 @@ def find(context: Context, use: Node) -> Place:
     if place := context.frame.places.get(use.referenced):
         return place
     declaration = use.referenced.definition or use.referenced
+    place = _static_once(context, use, declaration)
+    if declaration in context.globals:
+        inputs.note_use(context.globals[declaration], use)
+    return place
+
+
+def _static_once(context: Context, use: Node, declaration: Node) -> Place:
     if declaration not in context.statics:
         context.statics[declaration] = _static(context, use, declaration)
     return context.statics[declaration]
@@ -125,7 +116,7 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
         return Fixed(_LAUNCH_VALUES[name], data)
     if _is_shared(declaration):
         if isinstance(data, ArrayOf) and data.count == 0:
-            return InMemory(_dynamic_shared(context, name), ZERO_OFFSET, data)
+            return InMemory(inputs.dynamic_shared(context, name), ZERO_OFFSET, data)
         return memory.new_buffer(context, name, data, Space.SHARED)
     if known := evaluated(use):
         return Fixed(known, data)
@@ -134,9 +125,7 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
     is_constant = is_read_only(declaration.cursor.type) or declaration.has("CUDACONSTANT_ATTR")
     source = declaration.initialiser
     if not is_constant or source is None or _is_implied(source):
-        raise Unsupported(
-            f"the global variable `{name}`, which the host may set,", "Pass it as an argument."
-        )
+        return inputs.host_set(context, declaration)
     with context.inside(declaration):
         value = converted(context, _constant_value(context, source), data)
     return _table(context, declaration, value) if isinstance(data, ArrayOf) else Fixed(value, data)
@@ -159,12 +148,3 @@ def _constant_value(context: Context, node: Node) -> Value:
     if effects or not all(isinstance(scalar, Const) for scalar in numbers(value)):
         raise Unsupported("a global constant whose value takes code to compute")
     return value
-
-
-def _dynamic_shared(context: Context, name: str) -> Array:
-    """Every `extern __shared__` array starts at the same address."""
-    for array in context.buffers:
-        if array.size is None:
-            return array
-    context.buffers.append(Array(context.names.fresh(name), None, Space.SHARED))
-    return context.buffers[-1]

@@ -113,19 +113,3 @@ using ::asinh, ::acosh, ::atanh, ::lgamma, ::tgamma, ::nearbyint, ::nextafter, :
 using ::fdim, ::signbit, ::fabsf, ::fminf, ::fmaxf, ::floorf, ::ceilf, ::sqrtf, ::powf, ::expf;
 using ::logf, ::sinf, ::cosf, ::tanf, ::tanhf;
 }  // namespace std
-
-namespace cooperative_groups {
-struct thread_block {
-    __device__ void sync() const { __syncthreads(); }
-    __device__ dim3 group_index() const { return blockIdx; }
-    __device__ dim3 thread_index() const { return threadIdx; }
-    __device__ dim3 group_dim() const { return blockDim; }
-    __device__ unsigned size() const { return blockDim.x * blockDim.y * blockDim.z; }
-    __device__ unsigned num_threads() const { return size(); }
-    __device__ unsigned thread_rank() const {
-        return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-    }
-};
-__device__ inline thread_block this_thread_block() { return thread_block(); }
-__device__ inline void sync(const thread_block& block) { block.sync(); }
-}  // namespace cooperative_groups

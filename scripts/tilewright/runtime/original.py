@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from tilewright.diagnostics import KernelError
+from tilewright.frontend import adapter
+from tilewright.runtime.usertext import wrapper
 from tilewright.runtime.usertext.includes import line_directive, with_headers
 from tilewright.runtime.usertext.opencl import as_cuda, renamed
 from tilewright.runtime.usertext.pruning import only_device_code
@@ -16,6 +18,10 @@ from tilewright.runtime.usertext.tokens import with_aliases_replaced, without_co
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
 
 _PREPARED = "// The user's kernel, prepared by Tilewright to compile on its own.\n"
+_SHARED_HEADERS = Path(__file__).parents[1] / "frontend" / "include"
+_TEXTURES = re.compile(r"\b(texture\s*<|cuda(Texture|Surface)Object_t|CU(tex|surf)Object)")
+_HALF_HEADERS = r"cuda_(fp|bf)16\.h"
+_TOOLKIT_HEADERS = rf"{_HALF_HEADERS}|mma\.h|cuda_(pipeline|fp8)\.h|cooperative_groups.*|cuda/.*"
 
 
 @dataclass(frozen=True)
@@ -25,33 +31,55 @@ class Original:
     language: Literal["cuda", "opencl"]
     include: tuple[Path, ...] = ()
     define: Mapping[str, str] = field(default_factory=dict)
+    adapter: str = ""  # as parsed
+    with_toolkit: bool = False  # for NVRTC alone, so it may use all of CUDA's device headers
 
     @property
     def kernel_expression(self) -> str:
         """Names the kernel in `text()`."""
+        return wrapper.WRAPPER if self.adapter else self._own_expression
+
+    @property
+    def _own_expression(self) -> str:
         return f"opencl::{renamed(self.entry)}" if self.language == "opencl" else self.entry
 
     def text(self) -> str:
-        """CUDA C++ that needs no header or macro from outside, and has no host code.
+        """CUDA C++ with no host code, that needs no macro and no header but CUDA's own.
 
         Such a text, saved and taken as a CUDA source, comes back unchanged.
         """
         defines = "".join(f"#define {name} {value}\n" for name, value in self.define.items())
+        slots = adapter.from_text(self.adapter)
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
                 return self.source.read_text(encoding="utf-8")
-            text = without_comments(defines) + with_headers(self.source, self.include)
+            text, headers = with_headers(self.source, self.include, wrapper.edits(slots))
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
-        start = _PREPARED + _header("c_library.h")
-        if self.language == "cuda":
-            text = with_aliases_replaced(text, "__shared__")
-            start += _room_for_own_integers(text)
-            return start + only_device_code(text, self.entry, has_host_code=True)
+        text = without_comments(defines) + text
+        start, text = self._cuda(text, headers) if self.language == "cuda" else self._opencl(text)
+        text = wrapper.wrapped(text, self._own_expression, slots) if slots else text
+        return _PREPARED + start + text
+
+    def _cuda(self, whole: str, headers: list[str]) -> tuple[str, str]:
+        whole = with_aliases_replaced(whole, "__shared__")
+        text = only_device_code(whole, self.entry, has_host_code=True)
+        kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
+        start = "".join(f"#include <{name}>\n" for name in headers if re.fullmatch(kept, name))
+        start += _header("c_library.h")
+        wanted = ["tilewright_traits.h"] * bool(re.search(r"\bstd\b", text))
+        wanted += ["cuComplex.h"] * any(re.match("cuComplex|cufft", name) for name in headers)
+        if not self.with_toolkit:
+            wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
+            wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
+        start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
+        return start + _room_for_own_integers(whole), text
+
+    def _opencl(self, text: str) -> tuple[str, str]:
         text = as_cuda(with_aliases_replaced(text, "(?:__)?(?:local|constant)"))
         text = only_device_code(text, renamed(self.entry), has_host_code=False)
-        start += _header("opencl_compat.h") + _header("opencl_vectors.h")
-        return f"{start}namespace opencl {{\n{text}\n}}\n"
+        start = "".join(map(_header, ("c_library.h", "opencl_compat.h", "opencl_vectors.h")))
+        return start, f"namespace opencl {{\n{text}\n}}\n"
 
 
 def _room_for_own_integers(text: str) -> str:
@@ -61,5 +89,5 @@ def _room_for_own_integers(text: str) -> str:
     return "".join(f"#define {own} own_{own}\n" for own in sorted(set(map("".join, found))))
 
 
-def _header(name: str) -> str:
-    return line_directive(1, name) + (Path(__file__).parent / name).read_text(encoding="utf-8")
+def _header(name: str, folder: Path = Path(__file__).parent) -> str:
+    return line_directive(1, name) + (folder / name).read_text(encoding="utf-8")

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define TW_FRONT_END
 #define __CUDACC__ 1
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
@@ -15,6 +16,7 @@
 #define __managed__ __attribute__((device))
 #define __grid_constant__
 #define __forceinline__ inline
+#define __inline_hint__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #ifdef NDEBUG
@@ -81,6 +83,18 @@ int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
 int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 
 extern "C" __device__ void __syncthreads();
+__device__ int __syncthreads_count(int), __syncthreads_and(int), __syncthreads_or(int);
+__device__ void __syncwarp(unsigned = ~0u);
+__device__ unsigned __activemask(), __ballot_sync(unsigned, int);
+__device__ int __any_sync(unsigned, int), __all_sync(unsigned, int);
+#define TW_SHUFFLES(T) \
+    __device__ T __shfl_sync(unsigned, T, int, int = 32); \
+    __device__ T __shfl_xor_sync(unsigned, T, int, int = 32); \
+    __device__ T __shfl_up_sync(unsigned, T, unsigned, int = 32); \
+    __device__ T __shfl_down_sync(unsigned, T, unsigned, int = 32); \
+    __device__ unsigned __match_any_sync(unsigned, T);
+TW_SHUFFLES(int) TW_SHUFFLES(long) TW_SHUFFLES(long long) TW_SHUFFLES(float) TW_SHUFFLES(double)
+TW_SHUFFLES(unsigned) TW_SHUFFLES(unsigned long) TW_SHUFFLES(unsigned long long)
 template <class T> __device__ T __ldg(const T*);
 template <class T> __device__ T __ldca(const T*);
 template <class T> __device__ T __ldcs(const T*);
@@ -171,6 +185,73 @@ TW_ATOMIC(atomicSub, int) TW_ATOMIC(atomicSub, unsigned)
 TW_ATOMIC(atomicInc, unsigned) TW_ATOMIC(atomicDec, unsigned)
 TW_ATOMIC(atomicMin, long long) TW_ATOMIC(atomicMax, long long)
 TW_ATOMIC(atomicAdd, float) TW_ATOMIC(atomicAdd, double) TW_ATOMIC(atomicExch, float)
+
+__device__ unsigned short atomicCAS(unsigned short*, unsigned short, unsigned short);
+
+// The lanes of the mask need not be neighbours, so each is fetched in turn.
+#define TW_REDUCTION(name, T, result) \
+    __device__ inline T __reduce_##name##_sync(unsigned mask, T own) { \
+        unsigned lanes = __ballot_sync(mask, 1); \
+        T a = __shfl_sync(mask, own, __ffs(lanes) - 1); \
+        for (lanes &= lanes - 1; lanes; lanes &= lanes - 1) { \
+            T b = __shfl_sync(mask, own, __ffs(lanes) - 1); \
+            a = result; \
+        } \
+        return a; \
+    }
+TW_REDUCTION(add, int, unsigned(a) + b) TW_REDUCTION(add, unsigned, a + b)
+TW_REDUCTION(min, int, min(a, b)) TW_REDUCTION(min, unsigned, min(a, b))
+TW_REDUCTION(max, int, max(a, b)) TW_REDUCTION(max, unsigned, max(a, b))
+TW_REDUCTION(and, unsigned, a & b) TW_REDUCTION(or, unsigned, a | b)
+TW_REDUCTION(xor, unsigned, a ^ b)
+
+__device__ inline int __hadd(int a, int b) { return ((long long)a + b) >> 1; }
+__device__ inline int __rhadd(int a, int b) { return ((long long)a + b + 1) >> 1; }
+__device__ inline unsigned __brev(unsigned bits) {
+    bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+    bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+    bits = (bits & 0x00ff00ff) << 8 | (bits >> 8 & 0x00ff00ff);
+    return bits << 16 | bits >> 16;
+}
+__device__ inline unsigned long long __brevll(unsigned long long bits) {
+    return (unsigned long long)__brev(bits) << 32 | __brev(bits >> 32);
+}
+__device__ inline double __tw_scaled(double x, int power) {
+    power = max(-3000, min(power, 3000));
+    double third = __longlong_as_double((power / 3 + 1023LL) << 52);
+    return x * __longlong_as_double((power - power / 3 * 2 + 1023LL) << 52) * third * third;
+}
+#define TW_DERIVED_MATH(T, f) \
+    __device__ inline T sinpi##f(T x) { \
+        T turns = rint(x), sine = sin(T(M_PI) * (x - turns)); \
+        return turns == 2 * rint(turns / 2) ? sine : -sine; \
+    } \
+    __device__ inline T cospi##f(T x) { return sinpi##f(T(0.5) - fabs(x - 2 * rint(x / 2))); } \
+    __device__ inline T normcdf##f(T x) { return erfc(x * T(-M_SQRT1_2)) / 2; } \
+    __device__ inline T rcbrt##f(T x) { return 1 / cbrt(x); } \
+    __device__ inline T ldexp##f(T x, int power) { return __tw_scaled(x, power); } \
+    __device__ inline T scalbn##f(T x, int power) { return __tw_scaled(x, power); } \
+    __device__ inline T modf##f(T x, T* whole) { \
+        *whole = trunc(x); \
+        return copysign(isinf(x) ? 0 : x - trunc(x), x); \
+    }
+TW_DERIVED_MATH(float, f) TW_DERIVED_MATH(double, )
+#define TW_FLOAT_OVERLOAD(name) __device__ inline float name(float x) { return name##f(x); }
+TW_FLOAT_OVERLOAD(sinpi) TW_FLOAT_OVERLOAD(cospi) TW_FLOAT_OVERLOAD(normcdf) TW_FLOAT_OVERLOAD(rcbrt)
+__device__ inline double frexp(double x, int* power) {
+    bool is_special = x == 0 || !isfinite(x), is_tiny = fabs(x) < DBL_MIN;
+    long long bits = __double_as_longlong(is_tiny ? x * 0x1p54 : x);
+    *power = is_special ? 0 : int(bits >> 52 & 2047) - (is_tiny ? 1076 : 1022);
+    return is_special ? x : __longlong_as_double((bits & ~(2047LL << 52)) | 1022LL << 52);
+}
+__device__ inline float frexpf(float x, int* power) { return frexp(double(x), power); }
+__device__ inline float frexp(float x, int* power) { return frexpf(x, power); }
+__device__ inline float ldexp(float x, int power) { return ldexpf(x, power); }
+__device__ inline float modf(float x, float* whole) { return modff(x, whole); }
+
+#include <tilewright_textures.h>
+#include <tilewright_traits.h>
 
 namespace std {
 using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit, ::size_t, ::ptrdiff_t, ::min, ::max;

@@ -1,4 +1,4 @@
-"""Puts the user's headers into the text that includes them, and drops every other `#include`."""
+"""Puts the user's headers into the text that includes them, and drops most other `#include`s."""
 
 import hashlib
 import re
@@ -7,18 +7,24 @@ from pathlib import Path
 
 from tilewright.diagnostics import KernelError
 from tilewright.runtime.usertext.tokens import DIRECTIVE, blanked, without_comments
+from tilewright.runtime.usertext.wrapper import Edits
 
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 100
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<near>[^"]+)"|<(?P<far>[^>]+)>)?')
+_QUALIFIER = re.compile(rb"(?:(?:\b(?!return\b|else\b)\w+[ \t]*)?::[ \t]*)+\Z")
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _GUARDED = re.compile(r"[\s\\]*#\s*ifndef\s+(\w+)[\s\\]*#\s*define\s+\1\b.*#\s*endif[\s\\]*", re.S)
 
 
-def with_headers(source: Path, folders: Sequence[Path]) -> str:
-    """The text of `source` without comments. `#line` keeps the places of errors true."""
-    return _Inliner(folders).expand(source.resolve(), certain=True)
+def with_headers(source: Path, folders: Sequence[Path], edits: Edits) -> tuple[str, list[str]]:
+    """The text of `source` without comments, and the headers that were not found.
+
+    `#line` keeps the places of errors true.
+    """
+    inliner = _Inliner(folders, edits)
+    return inliner.expand(source.resolve(), certain=True), list(dict.fromkeys(inliner.dropped))
 
 
 def line_directive(line: int, file: str) -> str:
@@ -27,8 +33,9 @@ def line_directive(line: int, file: str) -> str:
 
 
 class _Inliner:
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self.folders = folders
+    def __init__(self, folders: Sequence[Path], edits: Edits) -> None:
+        self.folders, self.edits = folders, edits
+        self.dropped: list[str] = []
         self.open_files: list[Path] = []
         self.settled: set[Path] = set()  # guarded headers that were included under no condition
         self.characters = 0
@@ -52,7 +59,8 @@ class _Inliner:
                 # The front end has reported any #error. Others complain of NVRTC as a platform.
                 is_error = re.match(r"\s*#\s*error", directive[0])
                 return blanked(directive[0]) if is_error else directive[0]
-            header = self._find(include, file)
+            if (header := self._find(include, file)) is None:
+                self.dropped.append(include["near"] or include["far"] or "")
             body = self.expand(header, certain and conditions <= 0) if header else ""
             line = text.count("\n", 0, directive.end()) + 1
             return f"{body}\n{line_directive(line, file.name)}"
@@ -66,7 +74,8 @@ class _Inliner:
         return f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
 
     def _read(self, file: Path) -> str:
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        raw = _edited(file.read_bytes(), self.edits.get(file, {}))
+        text = re.sub(r"\r\n?", "\n", raw.decode("utf-8-sig", errors="replace"))
         self.characters += len(text)
         if self.characters > MAX_CHARACTERS or len(self.open_files) > MAX_DEPTH:
             raise KernelError(
@@ -79,3 +88,11 @@ class _Inliner:
         name = include["near"] or include["far"] or ""
         folders = [includer.parent, *self.folders] if include["near"] else self.folders
         return next(((f / name).resolve() for f in folders if (f / name).is_file()), None)
+
+
+def _edited(raw: bytes, edits: dict[int, tuple[str, str]]) -> bytes:
+    for byte, (name, form) in sorted(edits.items(), reverse=True):
+        qualifier = _QUALIFIER.search(raw, max(byte - 200, 0), byte)
+        start, end = qualifier.start() if qualifier else byte, byte + len(name.encode())
+        raw = raw[:start] + form.encode().replace(b"{}", raw[start:end]) + raw[end:]
+    return raw

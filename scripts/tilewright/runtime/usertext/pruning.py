@@ -24,7 +24,8 @@ from tilewright.runtime.usertext.tokens import (
 
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
 _ATTRIBUTES = {"__attribute__", "__align__", "alignas", "__launch_bounds__", "decltype"}
-_ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "constexpr"}
+_ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "constexpr", "texture"}
+_ON_DEVICE |= {"__managed__"}
 _TYPES_AND_CONSTANTS = {
     "typedef",
     "using",

@@ -1,0 +1,76 @@
+"""From the original's arguments and globals to the winner's flat parameters."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tilewright.export.manifest import Interface
+from tilewright.ir import Launch, Parameter
+
+_LOCAL, _GLOBAL = "sizeof ", "::"
+
+
+class Signature:
+    def __init__(self, interface: Interface) -> None:
+        self._name, self._parameters = interface.name, interface.parameters
+        self._is_flat = not interface.arguments and not any(p.origin for p in self._parameters)
+        self._arguments = interface.arguments or [p.name for p in self._parameters if not p.origin]
+        roots = (p.origin.split(".")[0] for p in self._parameters if p.origin.startswith(_GLOBAL))
+        self._globals = [root.removeprefix(_GLOBAL) for root in dict.fromkeys(roots)]
+        self._locals = [at for at, name in enumerate(self._arguments) if name.startswith(_LOCAL)]
+
+    def __str__(self) -> str:
+        names = [name.removeprefix(_LOCAL) for name in self._arguments]
+        return f"{self._name}({', '.join([*names, *(f'{name}=' for name in self._globals)])})"
+
+    def flattened(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+        if len(arguments) != len(self._arguments):
+            raise TypeError(
+                f"{self} takes {len(self._arguments)} arguments, but got {len(arguments)}"
+            )
+        if self._is_flat and not named:
+            return list(arguments)
+        for name in sorted(named.keys() ^ set(self._globals)):
+            problem = "uses no global" if name in named else "needs the global"
+            raise TypeError(f"{self} {problem} `{name}`")
+        roots = dict(zip(self._arguments, arguments, strict=True))
+        roots |= {_GLOBAL + name: value for name, value in named.items()}
+        return [_picked(roots, parameter) for parameter in self._parameters]
+
+    def check_local_sizes(self, arguments: Sequence[Any], launch: Launch) -> None:
+        """The last `__local` argument gets what is left of `shared_bytes`, so it may be None."""
+        if self._locals:
+            asked = sum(_bytes(arguments[at]) or 0 for at in self._locals)
+            if asked > launch.shared_bytes:
+                raise ValueError(
+                    f"the `__local` arguments ask for {asked} bytes, but the launch's "
+                    f"`shared_bytes` is {launch.shared_bytes}"
+                )
+
+
+def _bytes(local: Any) -> Any:
+    """A number, or PyOpenCL's `LocalMemory`."""
+    return local if isinstance(local, np.generic) else getattr(local, "size", local)
+
+
+def _picked(roots: Mapping[str, Any], parameter: Parameter) -> Any:
+    root, *path = (parameter.origin or parameter.name).split(".")
+    value = _bytes(roots[root]) if root.startswith(_LOCAL) else roots[root]
+    for member in path:
+        try:
+            value = _member(value, member)
+        except (AttributeError, IndexError, KeyError, ValueError):
+            whole = parameter.origin.removeprefix(_GLOBAL)
+            raise TypeError(f"the kernel uses `{whole}`, but there is no `{member}`") from None
+    return value
+
+
+def _member(owner: Any, name: str) -> Any:
+    """Of a dict, a NumPy record, any object with attributes, or a vector as a sequence."""
+    if isinstance(owner, Mapping) or getattr(getattr(owner, "dtype", None), "names", None):
+        return owner[name]
+    is_lane = name in ("x", "y", "z", "w") and not hasattr(owner, name)
+    if is_lane and isinstance(owner, list | tuple | np.ndarray):
+        return owner["xyzw".index(name)]
+    return getattr(owner, name)

@@ -1,0 +1,22 @@
+// CUDA's complex numbers. The original gets this text too.
+#ifndef TW_COMPLEX
+#define TW_COMPLEX
+#define TW_COMPLEX_FUNCTIONS(Complex, T, f) \
+    typedef T##2 Complex; \
+    __device__ inline Complex make_##Complex(T real, T imaginary) { return {real, imaginary}; } \
+    __device__ inline T cuCreal##f(Complex a) { return a.x; } \
+    __device__ inline T cuCimag##f(Complex a) { return a.y; } \
+    __device__ inline T cuCabs##f(Complex a) { return hypot(a.x, a.y); } \
+    __device__ inline Complex cuConj##f(Complex a) { return {a.x, -a.y}; } \
+    __device__ inline Complex cuCadd##f(Complex a, Complex b) { return {a.x + b.x, a.y + b.y}; } \
+    __device__ inline Complex cuCsub##f(Complex a, Complex b) { return {a.x - b.x, a.y - b.y}; } \
+    __device__ inline Complex cuCmul##f(Complex a, Complex b) { \
+        return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; \
+    }
+TW_COMPLEX_FUNCTIONS(cuFloatComplex, float, f) TW_COMPLEX_FUNCTIONS(cuDoubleComplex, double, )
+typedef cuFloatComplex cuComplex, cufftComplex;
+typedef cuDoubleComplex cufftDoubleComplex;
+typedef float cufftReal;
+typedef double cufftDoubleReal;
+__device__ inline cuComplex make_cuComplex(float real, float imaginary) { return {real, imaginary}; }
+#endif
