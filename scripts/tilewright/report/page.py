@@ -21,6 +21,7 @@ from tilewright.report.listings import listings
 from tilewright.report.plans import drawings_of, line_of
 from tilewright.report.series import Try, count_ticks, search, time_ticks
 from tilewright.report.sharing import shared_groups
+from tilewright.report.warps import division
 
 
 def write_report(results: Path) -> None:
@@ -36,6 +37,7 @@ def write_report(results: Path) -> None:
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
     environment.globals |= {"say": wording, "search": search, "axes_of": ChartAxes.of}
     environment.globals |= {"influences": influences, "listings": partial(listings, results)}
+    environment.globals |= {"division": partial(division, results)}
     environment.globals |= {"drawings_of": drawings_of, "line_of": line_of}
     page = environment.get_template("report.html").render(
         findings=findings,

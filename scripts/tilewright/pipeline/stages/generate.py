@@ -16,6 +16,7 @@ from tilewright.recipes.obstacles import obstacles
 from tilewright.recipes.points import point_variants
 from tilewright.recipes.recipe import describe, to_json
 from tilewright.recipes.variants import Variant, variants_of
+from tilewright.recipes.warps import specialises_warps, with_warp_variants
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.tables import read_table, write_table
@@ -25,13 +26,15 @@ def run(job: Job) -> dict[str, Any]:
     problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, PlanRow)
     if refusal := job.parsed.get("refusal"):
         variants, blocking = _as_text(job), [refusal]
-    elif job.spec.mechanism:
-        variants, blocking = point_variants(problem, list(map(plan_of, plans)), job.machine), []
     else:
-        variants = variants_of(problem, [plan_of(p) for p in plans if not p.macros], job.machine)
+        own = [plan_of(row) for row in plans if not row.macros]
+        tiled = [plan for plan in own if not specialises_warps(plan)]
+        make = point_variants if job.spec.mechanism else variants_of
+        variants = with_warp_variants(problem, own, make(problem, tiled, job.machine))
         if job.spec.macros:
             variants = list(_with_settings(job, problem, plans, variants))
-        blocking = [*(plan.limit for plan in plans if plan.limit), *obstacles(problem)]
+        blocking = [plan.limit for plan in plans if plan.limit]
+        blocking += [] if job.spec.mechanism else obstacles(problem)
     write_table(job.files.variants, VariantRow, map(_row, variants), job.provenance)
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
     return {"variants": len(variants), "obstacles": blocking}

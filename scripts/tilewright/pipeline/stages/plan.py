@@ -12,6 +12,7 @@ from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of
 from tilewright.plan.planner import best_plans
 from tilewright.plan.points import point_plans
+from tilewright.plan.warp_plans import with_warp_plans
 from tilewright.recipes.macros import problem_at, spread
 from tilewright.recipes.plans import Plan
 from tilewright.records.results import PlanRow
@@ -42,11 +43,13 @@ def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
         return
     baseline = bind(kernel_of(job), spec)
     if spec.mechanism:
-        yield from (({}, plan) for plan in point_plans(baseline, machine, spec.planner))
+        own = point_plans(baseline, machine, spec.planner)
+        yield from (({}, plan) for plan in with_warp_plans(baseline, machine, own))
         return
     if spec.macros and not spec.macros.transforms:
         return
-    for plan in best_plans(baseline, machine, planner=spec.planner):
+    own = best_plans(baseline, machine, planner=spec.planner)
+    for plan in with_warp_plans(baseline, machine, own):
         yield {}, plan
     for setting, problem in _unlike_problems(job, baseline) if spec.macros else ():
         for plan in best_plans(problem, machine, PLANS_FOR_A_SETTING, planner=spec.planner):
