@@ -1,4 +1,4 @@
-"""Corrects the planner's prediction by what the compiler found. No GPU has calibrated this."""
+"""Corrects the planner's prediction by the compiled code and its counts. No GPU calibrated this."""
 
 from math import sqrt
 
@@ -8,6 +8,26 @@ from tilewright.targets.occupancy import occupancy
 
 _ENOUGH_OCCUPANCY = 0.25  # More warps than this hide little more latency in tiled code.
 _LOCAL_MEMORY_COST = 4.0  # of a value kept there, against one in a register
+_SECTORS_PER_CYCLE = 4
+_EXPOSED = 0.25  # of wasted memory cycles; the rest hide behind other work
+
+
+def corrected_ms(planned_ms: float, row: Measurement, target: CudaTarget, threads: int) -> float:
+    """No less than the first-level cache and shared memory need for what the host run counted."""
+    ms_per_cycle = 1 / (target.multiprocessors * target.clock_ghz * 1e6)
+    sectors, needed = row.sectors or 0, row.ideal_sectors or 0
+    wasted = (sectors - needed) / _SECTORS_PER_CYCLE + (row.bank_conflicts or 0)
+    busy = sectors / _SECTORS_PER_CYCLE + (row.shared_wavefronts or 0)
+    ms = planned_ms * slowdown(row, target, threads) * _overhead(row)
+    return max(ms + _EXPOSED * wasted * ms_per_cycle, busy * ms_per_cycle)
+
+
+def _overhead(row: Measurement) -> float:
+    """Index arithmetic and branches in the main loop count as far as arithmetic bounds it."""
+    if not row.loop_instructions:
+        return 1.0
+    arithmetic = (row.loop_arithmetic or 0) / row.loop_instructions
+    return 1 + arithmetic * (1 - arithmetic - (row.loop_memory or 0) / row.loop_instructions)
 
 
 def slowdown(row: Measurement, target: CudaTarget, threads: int) -> float:

@@ -92,11 +92,16 @@ class _Stager:
         if self.shared:
             before, after = ((Collective(part),) if part else () for part in (before, after))
             return before + self._redirected(self.home.body) + after
-        # A work-item's own copy goes inside its edge test.
-        match self.home.body:
+        # A work-item's own copy goes between the block's copies, and inside its edge test.
+        body = self._redirected(self.home.body)
+        places = [n for n, stmt in enumerate(body) if not isinstance(stmt, Collective)]
+        start, end = (places[0], places[-1] + 1) if places else (0, 0)
+        match body[start:end]:
             case (If(condition, then, ()),):
-                return guarded(condition, before + self._redirected(then) + after)
-        return before + self._redirected(self.home.body) + after
+                own = guarded(condition, before + then + after)
+            case work:
+                own = before + work + after
+        return body[:start] + own + body[end:]
 
     def _redirected(self, body: Body) -> Body:
         def move(array: str, index: Expr) -> tuple[str, Expr]:

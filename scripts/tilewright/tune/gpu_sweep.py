@@ -13,6 +13,7 @@ from tilewright.tune.candidates import Candidate
 from tilewright.tune.carried import read_carried
 from tilewright.tune.evaluate import Bench
 from tilewright.tune.finals import choose
+from tilewright.verify.chemistry import MechanismReference
 from tilewright.verify.reference import Reference
 
 WRITER = "rows"
@@ -32,9 +33,8 @@ class Setting:
 def sweep_kernel(files: TargetFiles, setting: Setting, seconds: float) -> KernelResult:
     sweep_end = time.monotonic() + _SWEEP_SHARE * seconds
     job, target = read_carried(files), setting.target
-    reference = Reference(
-        job.original, job.kernel, job.spec, job.seed, setting.cache / files.kernel
-    )
+    kind = MechanismReference if job.spec.mechanism else Reference
+    reference = kind(job.original, job.kernel, job.spec, job.seed, setting.cache / files.kernel)
     with Bench(reference, target, setting.cores) as bench:
         candidates = bench.candidates(job.variants[: setting.budget])
         blocks = other_block_sizes(job.original, bench.problem)

@@ -1,0 +1,1 @@
+"""What the GPU code for the workloads is like, counted without a GPU and timed on one."""

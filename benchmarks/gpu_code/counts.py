@@ -1,0 +1,99 @@
+"""Compiles a workload's leading variants, ranks them, and counts what the first would do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tilewright.config.spec import KernelSpec
+from tilewright.frontend.parse import parse_kernel
+from tilewright.measure.prediction import corrected_ms
+from tilewright.plan.planner import best_plans
+from tilewright.recipes.variants import variants_of
+from tilewright.records.measurements import Measurement
+from tilewright.runtime.nvrtc import Cubin
+from tilewright.runtime.original import Original
+from tilewright.runtime.sass import main_loop
+from tilewright.targets import CudaTarget
+from tilewright.targets.occupancy import occupancy
+from tilewright.tune.candidates import Binary, Candidate, candidates_of, compile_program
+from tilewright.tune.gpu_counts import columns_of, traffic_of
+from tilewright.verify.emitted_cuda import check_on_host
+from tilewright.verify.reference import Reference
+
+
+@dataclass(frozen=True)
+class Counted:
+    kernel: str
+    variant: str
+    shape: str
+    checked: bool  # for values, races and bounds, on the host
+    message: str
+    registers: int
+    spill_bytes: int
+    stack_bytes: int
+    ffma_share: float  # of the main loop's instructions
+    shared_loads: int  # in the main loop
+    wide_shared_loads: int  # of 16 bytes
+    bank_conflicts: float  # as a share of all wavefronts
+    fewer_sectors: float  # times, than the original
+    over_compulsory: float  # sectors
+    coalescing: float
+
+
+def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Counted:
+    parsed = parse_kernel(spec.source, spec.entry, spec.include, spec.define)
+    original = Original(spec.source, parsed.entry, parsed.kernel.language)
+    reference = Reference(original, parsed.kernel, spec, 0, cache)
+    problem = reference.problem
+    plans = best_plans(problem, target, budget)
+    variants = variants_of(problem, plans, target)[: budget + 1]
+    users, _, *tuned = candidates_of(variants, reference, target)
+
+    def built(candidate: Candidate) -> Binary:
+        program = candidate.program_for(problem)
+        return compile_program(program, candidate.is_original, problem, target, cache)
+
+    binaries = [built(candidate) for candidate in tuned]
+    ranks = [_rank(c, b, reference, target) for c, b in zip(tuned, binaries, strict=True)]
+    first = ranks.index(min(ranks))
+    binary, plan = binaries[first], plans[variants[first + 1].plan or 0]
+    assert isinstance(binary.code, Cubin)
+    verdict = check_on_host(reference, tuned[first].program_for)
+    mix, traffic = main_loop(binary.code), traffic_of(reference, binary, False)
+    return Counted(
+        spec.name,
+        tuned[first].name,
+        ", ".join(f"{name} {value}" for name, value in plan.shape.items()),
+        verdict.ok,
+        verdict.message,
+        binary.code.registers,
+        binary.code.spill_bytes,
+        binary.code.stack_bytes,
+        mix.count("FFMA") / mix.instructions,
+        mix.count("LDS"),
+        mix.count("LDS", suffix="128"),
+        traffic.bank_conflicts / max(traffic.shared_wavefronts, 1),
+        traffic_of(reference, built(users), True).sectors / traffic.sectors,
+        traffic.sectors / traffic.compulsory_sectors,
+        traffic.ideal_sectors / traffic.sectors,
+    )
+
+
+def _rank(
+    candidate: Candidate, binary: Binary, reference: Reference, target: CudaTarget
+) -> tuple[bool, float]:
+    """As a run with no GPU ranks it: those that spill are dropped."""
+    cubin, threads = binary.code, binary.launch.threads_per_block
+    assert isinstance(cubin, Cubin)
+    shared = cubin.shared_bytes + binary.launch.shared_bytes
+    row = Measurement(
+        candidate.name,
+        target.device,
+        "ok",
+        registers=cubin.registers,
+        spill_bytes=cubin.spill_bytes,
+        stack_bytes=cubin.stack_bytes,
+        shared_bytes=shared,
+        occupancy=occupancy(target, threads, cubin.registers, shared),
+        **columns_of(binary, False, reference),  # type: ignore[arg-type]
+    )
+    return cubin.spill_bytes > 0, corrected_ms(candidate.predicted_ms or 0, row, target, threads)

@@ -1,0 +1,42 @@
+"""Sets what `.ci/gpu` measured against the yardsticks of the same run."""
+
+import runpy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tilewright.config.load import load_config
+from tilewright.records.gpu_benchmark import BenchmarkFiles
+
+AGAINST_CUBLAS = ("matmul",)
+AGAINST_A_COPY = ("heat3d", "transpose", "matvec", "blockdot")
+
+
+@dataclass(frozen=True)
+class Timed:
+    kernel: str
+    device: str
+    best_ms: float
+    speedup: float  # over the original at its best block size
+    yardstick: str
+    share: float | None  # of the yardstick's rate
+
+
+def timed(config: Path, measured: Path) -> Iterator[Timed]:
+    files, specs = BenchmarkFiles(measured), load_config(config).kernels
+    work = runpy.run_path(str(config.with_name("reference.py")))
+    rates = {row.unit: row.value for row in files.yardsticks.read()}
+    for row in {row.kernel: row for row in files.kernels.read()}.values():
+        if not row.best_ms or not row.original_ms or row.kernel not in specs:
+            continue
+        scalars, yardstick, share = specs[row.kernel].scalars, "", None
+        if row.kernel in AGAINST_CUBLAS and "TFLOP/s" in rates:
+            rate = work["FLOPS"][row.kernel](**scalars) / row.best_ms / 1e9
+            yardstick, share = "cuBLAS", rate / rates["TFLOP/s"]
+        if row.kernel in AGAINST_A_COPY and "GB/s" in rates:
+            rate = work["BYTES"][row.kernel](**scalars) / row.best_ms / 1e6
+            yardstick, share = "a device copy", rate / rates["GB/s"]
+        original_ms = min(row.original_ms, row.best_block_ms or row.original_ms)
+        yield Timed(
+            row.kernel, row.device, row.best_ms, original_ms / row.best_ms, yardstick, share
+        )

@@ -1,0 +1,136 @@
+"""The steps that only a GPU's recipes have."""
+
+from dataclasses import dataclass, replace
+
+from tilewright.ir import Kernel, Problem
+from tilewright.recipes.steps import Stage, Step
+from tilewright.transforms.coarsen import jam_blocks, jam_threads
+from tilewright.transforms.pipeline import pipeline
+from tilewright.transforms.runs import whole_trips, write_out_runs
+from tilewright.transforms.split import shift
+from tilewright.transforms.stage import Staging
+from tilewright.transforms.warp_sums import share_loops
+from tilewright.transforms.widen import widen
+
+
+@dataclass(frozen=True)
+class Shift(Step):
+    loop: str
+    by: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return shift(kernel, self.loop, self.by)
+
+    def describe(self) -> str:
+        return f"Start {self.loop} {self.by} early, so that tiles start on aligned addresses."
+
+
+@dataclass(frozen=True)
+class StageRows(Stage):
+    """A tile in shared memory whose rows suit wide accesses."""
+
+    row_multiple: int = 1
+    row_padding: int = 0
+
+    def staging(self, problem: Problem) -> Staging:
+        rows = super().staging(problem)
+        return replace(rows, row_multiple=self.row_multiple, row_padding=self.row_padding)
+
+    def describe(self) -> str:
+        return Stage.describe(replace(self, padding=self.padding + self.row_padding))
+
+
+@dataclass(frozen=True)
+class ShareLoops(Step):
+    lane: str
+    lanes: int
+    run: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return share_loops(kernel, self.lane, self.lanes, self.run, relaxed=problem.relaxed)
+
+    def describe(self) -> str:
+        return f"Share each work-item's loops among {self.lanes} threads, and sum by shuffles."
+
+
+@dataclass(frozen=True)
+class WholeTrips(Step):
+    loop: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return whole_trips(kernel, self.loop)
+
+    def describe(self) -> str:
+        return f"Run the last, shorter chunk of {self.loop} apart from the whole ones."
+
+
+@dataclass(frozen=True)
+class WriteOutRuns(Step):
+    loop: str
+    run: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return write_out_runs(kernel, self.loop, self.run)
+
+    def describe(self) -> str:
+        return f"Write out {self.loop} in runs of {self.run}, which share their loads in registers."
+
+
+@dataclass(frozen=True)
+class Widen(Step):
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return widen(kernel, problem.sizes)
+
+    def describe(self) -> str:
+        return "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
+
+
+@dataclass(frozen=True)
+class Pipeline(Step):
+    loop: str
+    buffers: int
+    asynchronous: bool
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return pipeline(kernel, self.loop, self.buffers, asynchronous=self.asynchronous)
+
+    def describe(self) -> str:
+        how = "by cp.async" if self.asynchronous else "through registers"
+        return f"Rotate {self.buffers} buffers along {self.loop}, filled ahead {how}."
+
+
+@dataclass(frozen=True)
+class JamThreads(Step):
+    loop: str
+    copies: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return jam_threads(kernel, self.loop, self.copies)
+
+    def describe(self) -> str:
+        return f"Run {self.copies} threads along {self.loop} as one."
+
+
+@dataclass(frozen=True)
+class JamBlocks(Step):
+    loop: str
+    copies: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return jam_blocks(kernel, self.loop, self.copies)
+
+    def describe(self) -> str:
+        return f"Run {self.copies} blocks along {self.loop} as one, sharing what they have alike."
+
+
+@dataclass(frozen=True)
+class Resident(Step):
+    blocks: int
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return replace(kernel, resident=self.blocks)
+
+    def describe(self) -> str:
+        return (
+            f"Leave registers for {self.blocks} block{'s' * (self.blocks > 1)} on a multiprocessor."
+        )
