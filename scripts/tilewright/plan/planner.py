@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from math import inf
+from operator import attrgetter
 
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
@@ -19,7 +20,7 @@ from tilewright.transforms.specialise import specialise
 
 PLANS = 32
 PLANNERS = ("ilp", "greedy", "none")
-REWRITTEN_SHARE = 4  # one plan in so many is for the kernel with the suggestions applied
+LEAST_SHARE = 0.25  # of the plans, for the kernel as written and for the one with suggestions
 
 
 def best_plans(
@@ -29,7 +30,10 @@ def best_plans(
     planner: str = "ilp",
     seconds: float = SECONDS,
 ) -> list[Plan]:
-    """None if the kernel does nothing at these sizes. `seconds` limits the solver."""
+    """None if the kernel does nothing at these sizes.
+
+    `seconds` limits each of three searches: for suggestions, and for plans without and with them.
+    """
     if planner not in PLANNERS:
         raise ValueError(f"there is no planner {planner!r}")
     survey = Survey(problem, specialise(problem))
@@ -41,9 +45,9 @@ def best_plans(
         return [Plan(0, {}, (), general, INFEASIBLE, 0.0, general, planner, limit=limit)]
 
     def plans(
-        survey: Survey, found: Iterator[Solution], count: int, suggestions: Sequence[Suggestion]
+        survey: Survey, options: Sequence[Option], suggestions: Sequence[Suggestion]
     ) -> Iterator[Plan]:
-        for solution in islice(found, count):
+        for solution in islice(_ranked(options, planner, seconds), count):
             yield Plan(
                 0,
                 solution.option.shape.stated(),
@@ -59,16 +63,20 @@ def best_plans(
             )
 
     # Both planners get the same suggestions, so that they differ only in what they place.
-    advice = (
-        Advice((), survey) if planner == "none" else advise(survey, target, options, seconds / 3)
-    )
+    advice = Advice((), survey) if planner == "none" else advise(survey, target, options, seconds)
     unapplied = [replace(suggestion, applied=False) for suggestion in advice.suggestions]
-    found = list(plans(survey, _ranked(options, planner, seconds / 2), count, unapplied))
+    found = list(plans(survey, options, unapplied))
     if advice.survey is not survey:
-        ranked = _ranked(options_for(advice.survey, target), planner, seconds / 6)
-        found += plans(advice.survey, ranked, -(-count // REWRITTEN_SHARE), advice.suggestions)
-        found.sort(key=lambda plan: plan.predicted_ms)
-    return [replace(plan, rank=rank) for rank, plan in enumerate(found[:count])]
+        rewritten = plans(advice.survey, options_for(advice.survey, target), advice.suggestions)
+        found = _merged(found, list(rewritten), count)
+    return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
+
+
+def _merged(one: list[Plan], other: list[Plan], count: int) -> list[Plan]:
+    """The best of both. Each keeps its share, in case the model is wrong about the other."""
+    kept, by_time = int(count * LEAST_SHARE), attrgetter("predicted_ms")
+    found = one[:kept] + other[:kept] + sorted(one[kept:] + other[kept:], key=by_time)
+    return sorted(found[:count], key=by_time)
 
 
 def _ranked(options: Sequence[Option], planner: str, seconds: float) -> Iterator[Solution]:

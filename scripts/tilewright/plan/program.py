@@ -28,7 +28,7 @@ from tilewright.plan.greedy import fill, varied
 from tilewright.plan.options import FEW_SECTIONS, Home, Option, Solution
 from tilewright.recipes.plans import CACHE
 
-SECONDS = 30.0  # of processor time, for all plans together
+SECONDS = 15.0  # of processor time, for all plans together
 SHAPES_PER_SOLVE = 16
 TIE = 1e-9
 
