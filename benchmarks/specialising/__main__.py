@@ -15,7 +15,7 @@ from typing import Annotated
 import cantera
 import typer
 from tilewright.chemistry.kernel import parse_mechanism
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec, Quantity
 from tilewright.diagnostics import UserError
 from tilewright.emit.program import Program
 from tilewright.plan.points import point_plans
@@ -30,7 +30,7 @@ from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
 from tilewright.verify.emitted_cuda import check_whole_grid
 
 GRI = Path(cantera.__file__).parent / "data" / "gri30.yaml"
-QUANTITIES = ("production_rates", "viscosity", "diffusion")
+QUANTITIES: tuple[Quantity, ...] = ("production_rates", "viscosity", "diffusion")
 TARGET = describe_architecture("sm_90")
 POINTS, CHECKED_POINTS = 2**20, 45
 MOST_REGISTERS, LOCAL_BYTES_UNDER, SECONDS_UNDER = 128, 64, 60
@@ -60,12 +60,15 @@ def main(
     out: Path,
     mechanisms: Annotated[list[Path] | None, typer.Argument(help="GRI-Mech by default.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="A quantity; all by default.")] = None,
-    variants: int = 1,
+    variants: int = 3,
     baseline: Annotated[bool, typer.Option(help="Compile it too, which is slow.")] = False,
 ) -> None:
+    quantities = [quantity for quantity in QUANTITIES if quantity in (only or QUANTITIES)]
+    if not quantities:
+        sys.exit(f"error: --only takes {', '.join(QUANTITIES)}")
     rows = []
     print(f"{'':30}{'variant':12}warps registers spills stack shared seconds agrees")
-    for mechanism, quantity in product(mechanisms or [GRI], only or QUANTITIES):
+    for mechanism, quantity in product(mechanisms or [GRI], quantities):
         for row in _needs(mechanism, quantity, variants, baseline, out / "cache"):
             rows.append(row)
             sizes = f"{row.registers:10}{row.spill_bytes:7}{row.stack_bytes:6}{row.shared_bytes:7}"
@@ -74,11 +77,13 @@ def main(
             print(f"{name:30}{row.variant:12}{row.warps:5}{sizes}{row.seconds:8.1f} {agrees}")
     write_table(out / "needs.parquet", Needs, rows, {"architecture": TARGET.architecture})
     met = {(row.mechanism, row.quantity) for row in rows if row.meets_the_goals}
-    if len(met) < len(mechanisms or [GRI]) * len(only or QUANTITIES):
+    if len(met) < len(mechanisms or [GRI]) * len(quantities):
         sys.exit("error: a kernel has no variant that meets the goals")
 
 
-def _needs(path: Path, quantity: str, count: int, baseline: bool, cache: Path) -> Iterator[Needs]:
+def _needs(
+    path: Path, quantity: Quantity, count: int, baseline: bool, cache: Path
+) -> Iterator[Needs]:
     def row(name: str, warps: int, program: Program, began: float, checked: bool) -> Needs:
         cubin = compile_cubin(program.source, program.entry, TARGET.architecture, relaxed=True)
         seconds = time.perf_counter() - began
@@ -102,7 +107,7 @@ def _needs(path: Path, quantity: str, count: int, baseline: bool, cache: Path) -
         yield row("general", 0, build_program(problem, GENERAL, TARGET), began, checked=False)
 
 
-def _reference(path: Path, quantity: str, points: int, cache: Path) -> MechanismReference:
+def _reference(path: Path, quantity: Quantity, points: int, cache: Path) -> MechanismReference:
     parsed = parse_mechanism(path, MechanismSpec(quantity))
     row, rows = ArraySpec(("N",)), ArraySpec(("species", "N"))
     spec = KernelSpec(

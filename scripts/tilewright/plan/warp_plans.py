@@ -12,7 +12,7 @@ from itertools import chain, islice, product, zip_longest
 
 from tilewright.ir import Const, Kernel, Problem, Space
 from tilewright.recipes.plans import REGISTERS, SHARED, Placement, Plan, Shape
-from tilewright.recipes.warps import REGISTER_BYTES
+from tilewright.recipes.warps import REGISTER_BYTES, specialises_warps
 from tilewright.targets import CudaTarget, Target
 from tilewright.targets.occupancy import WARP, resident_blocks
 from tilewright.transforms.errors import Illegal
@@ -37,7 +37,7 @@ _LAUNCH_MS = 0.003
 def with_warp_plans(problem: Problem, target: Target, plans: Sequence[Plan]) -> list[Plan]:
     """`plans`, and after them those that specialise warps, unless nothing is to be placed."""
     is_wanted = bool(plans) and plans[0].planner != "none" and _is_worth_trying(problem.kernel)
-    if not isinstance(target, CudaTarget) or not is_wanted:
+    if not isinstance(target, CudaTarget) or not is_wanted or any(map(specialises_warps, plans)):
         return list(plans)
     generated = problem.kernel.language == "generated"
     kernel = problem.kernel if generated else specialise(problem)
