@@ -39,7 +39,7 @@ def problem_of(text, config):
 
 def sweeps(table, passes=24):
     """Goes through all of a table again and again, so that no chunk of it is ever done with."""
-    inner = f"for (int d = 0; d < 2048; d++) s += {table}[d] ^ (p + k);"
+    inner = f"for (int d = 0; d < 2048; d++) s = (s >> 1) + ({table}[d] ^ (p + k));"
     return f"for (int k = 0; k < {passes}; k++) {inner}\n"
 
 

@@ -23,7 +23,7 @@ def shape_options(survey: Survey, target: Target, wanted: Wanted) -> Iterator[Op
         return cpu_costs.cpu_options(survey, target, wanted)
     if isinstance(target, DspTarget):
         return dsp_costs.dsp_options(survey, target, wanted)
-    return (o for o in cuda_costs.cuda_options(survey, target) if wanted(o.shape))
+    return cuda_costs.cuda_options(survey, target, wanted)
 
 
 def general_ms(survey: Survey, target: Target) -> float:

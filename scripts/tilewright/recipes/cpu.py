@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tilewright.analysis.survey import Candidate
 from tilewright.ir import Binding, Space
 from tilewright.recipes import steps
 from tilewright.recipes.schedule import Schedule, walks_second_first
@@ -54,8 +55,14 @@ class CpuSchedule(Schedule):
             (*self.block_loops(), *(loop(a, "tile") for a in walk), *jammed, shape.axis)
         )
         yield steps.Bind(self.block_loops(), Binding.BLOCKS.value)
+        early = [candidate for candidate in self.moved if self.is_cut_unevenly(candidate)]
+        yield from self.staging(early)
         yield from self.chunking()
-        yield from self.staging()
+        yield from self.staging([c for c in self.moved if not self.is_cut_unevenly(c)])
+        if shape.lockstep:
+            yield steps.Lockstep(self.chunk_loop() if shape.chunk else shape.lockstep)
+        if self.moved or shape.lockstep:
+            yield steps.SplitAtBarriers()
         for axis in walk:
             yield steps.Peel(loop(axis, "tile"), (loop(axis, "block"), loop(axis, "tile")))
         yield from self.window()
@@ -72,13 +79,20 @@ class CpuSchedule(Schedule):
         if self.moved and shape.lanes > 1:
             yield steps.VectoriseCopies(shape.lanes, self.knobs.streaming)
 
-    def staging(self) -> Iterator[Step]:
+    def is_cut_unevenly(self, candidate: Candidate) -> bool:
+        """After a short last chunk, a written section would seem to have gaps."""
+        survey = self.survey
+        uneven = [survey.counter(x) for x in self.chunked if survey.trips(x) % self.shape.chunk]
+        around = (loop.counter for access in candidate.accesses for loop in access.loops)
+        return candidate.is_written and not candidate.is_total and any(c in uneven for c in around)
+
+    def staging(self, candidates: list[Candidate]) -> Iterator[Step]:
         shape = self.shape
         parts = {
             a: (self.loop(a, "tile"), *[self.loop(a, "copy")] * (a == shape.axis), a)
             for a in self.tiled
         }
-        for candidate in self.moved:
+        for candidate in candidates:
             if candidate.is_total:
                 yield steps.Privatise(candidate.array)
                 continue
@@ -94,10 +108,6 @@ class CpuSchedule(Schedule):
             space = Space.SHARED.value
             stage = steps.Stage(candidate.array, moves_with, within, space, tuple(fastest))
             yield from self.during(candidate, stage)
-        if shape.lockstep:
-            yield steps.Lockstep(self.chunk_loop() if shape.chunk else shape.lockstep)
-        if self.moved or shape.lockstep:
-            yield steps.SplitAtBarriers()
 
     def window(self) -> Iterator[Step]:
         slide, hot = self.shape.slide, self.survey.hot
