@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from agreement import assert_agrees
 from originals import shared_cache
 from tilewright import ir
 from tilewright.ir import Scalar
@@ -91,3 +92,27 @@ def test_conversions_compile_for_a_gpu(architecture):
     pytest.importorskip("cuda.bindings.nvrtc")
     program = build_program(PROBLEM, (), describe_target(f"cuda:{architecture}", 1))
     assert compile_cubin(program.source, program.entry, architecture, relaxed=True).registers
+
+
+@pytest.mark.parametrize(
+    ("header", "type", "word"), [("fp16", "__half", "half"), ("bf16", "__nv_bfloat16", "bfloat16")]
+)
+def test_an_original_in_small_floats_agrees_exactly(header, type, word):
+    text = f"""#include <cuda_{header}.h>
+    __global__ void k(const {type}* a, {type}* out, int N) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        {type}2 pair = __hmul2(((const {type}2*)a)[i], __float2{word}2_rn(0.3f));
+        {type} other = __shfl_xor_sync(~0u, __hfma(pair.x, pair.y, a[i]), 1);
+        out[i] = other > pair.x ? other / pair.y : __float2{word}(__{word}2float(other) * 1e-5f);
+    }}"""
+    exactly = {"shape": ["N"], "tolerance": {"absolute": 0}}
+    config = {
+        "scalars": {"N": 128},
+        "launch": {"threads": ["N"], "block": [64]},
+        "arrays": {"a": {"shape": ["2 * N"]}, "out": exactly},
+        "relaxed": False,
+    }
+    split = steps.SplitAtBarriers(), steps.Split("thread_x", 8, "run")
+    vectors = steps.Specialise(), *split, steps.Vectorise("thread_x", 8)
+    assert_agrees(text, **config, recipe=vectors)
+    assert_agrees(text, **config, target="cuda:sm_90")
