@@ -73,3 +73,18 @@ def test_a_choice_with_many_values_is_pooled():
     space = space_of([{"n": n, "name": f"t{n % 500}"} for n in range(5000)])
     results = {n: 1.0 + abs(n - 3000) for n in range(0, 5000, 250)}
     assert abs(propose(space, results, 1, seed=0)[0] - 3000) < 250
+
+
+def test_recovers_where_powers_of_two_are_the_slowest():
+    choices = [{"x": x, "y": y} for x in range(16, 272, 16) for y in range(1, 25)]
+    times = [
+        1
+        + abs(c["x"] - 176) / 200
+        + abs(c["y"] - 11) / 20
+        + sum(v & (v - 1) == 0 for v in c.values())
+        for c in choices
+    ]
+    space, results = space_of(choices), {}
+    for total in round_totals(52):
+        results |= {n: times[n] for n in propose(space, results, total - len(results), seed=0)}
+    assert min(results.values()) == 1

@@ -1,7 +1,8 @@
 """Picks the next batch of variants from all results so far.
 
-The first batch starts in the planner's order and then spreads over the space. Later ones come from
-a surrogate fitted to the results, which keeps of the prediction only what they bear out.
+The first batch starts in the planner's order and then spreads over the space; with no prediction,
+it is random. Later ones come from a surrogate fitted to the results, which keeps of the prediction
+only what they bear out.
 """
 
 from collections.abc import Mapping
@@ -18,7 +19,8 @@ _LEAST_TO_FIT = 6
 _MOST_SPREAD = 32  # the rest of a larger batch is taken at once
 _SHORTLIST = 20_000  # the most candidates that a round looks at closely
 _NEIGHBOURHOODS = 8  # of the best results, which a shortlist holds
-_BOLDNESS = (0.0, 1.0, 2.0, 0.5, 1.5, 3.0)  # weights on uncertainty, in turn through a batch
+_HUNCH_ODDS = 5.0  # as a logarithm, against an awkward size in a random opening
+_BOLDNESS = (1.0, 2.0, 0.0, 1.5, 0.5, 2.5)  # weights on uncertainty, in turn through a batch
 
 
 def propose(
@@ -37,7 +39,8 @@ def propose(
     elif strategy == "exhaustive" or not 0 < count < len(untried) or not space.choices:
         batch = untried[:count]
     elif len(tried) < _LEAST_TO_FIT and space.prior is None:
-        batch = random.choice(untried, count, replace=False)
+        draws = random.gumbel(size=len(untried)) - _HUNCH_ODDS * space.hunch[untried]
+        batch = untried[np.argsort(-draws)[:count]]
     elif len(tried) < _LEAST_TO_FIT:
         batch = _opening(space, tried, untried, count, random)
     else:

@@ -1,8 +1,9 @@
 """The candidates of a search, as the search sees them: choices, and perhaps a predicted time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import frexp
 from statistics import NormalDist
 from typing import Any
 
@@ -22,6 +23,7 @@ class Choice:
 
     levels: Indices  # each candidate's
     apart: Floats  # by measure, level and level: distances from 0 to 1
+    awkward: Floats  # by level, from 0 to 1: see `Space.hunch`
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Space:
         return sum(len(choice.apart) for choice in self.choices)
 
     def subset(self, candidates: Indices) -> "Space":
-        choices = tuple(Choice(c.levels[candidates], c.apart) for c in self.choices)
+        choices = tuple(replace(c, levels=c.levels[candidates]) for c in self.choices)
         prior = None if self.prior is None else self.prior[candidates]
         return Space(len(candidates), choices, prior, np.argsort(self.places[candidates]))
 
@@ -44,6 +46,11 @@ class Space:
     def places(self) -> Indices:
         """Each candidate's place in `order`."""
         return np.argsort(self.order)
+
+    @cached_property
+    def hunch(self) -> Floats:
+        """Stands in for a prior: hardware favours powers of two, so other sizes count against."""
+        return sum((c.awkward[c.levels] for c in self.choices), np.zeros(self.size))
 
     def distances(self, weights: Floats, others: Indices) -> Floats:
         """The weighted sum of all measures, from each of `others` to every candidate."""
@@ -105,8 +112,14 @@ def _choice(column: list[Any]) -> Choice | None:
     levels = np.fromiter(map(level_of.__getitem__, column), np.intp, len(column))
     unequal = 1 - np.eye(count)
     if len(numbers) < 3:
-        return Choice(levels, unequal[None])
+        return Choice(levels, unequal[None], np.zeros(count))
     ranked = level_of[numbers[-1]] + 1
     ordered, steps = unequal / 2, np.linspace(0, 1, ranked)
     ordered[:ranked, :ranked] = abs(steps[:, None] - steps)
-    return Choice(levels, np.array([ordered, unequal / 4]))
+    measures, awkward = [ordered, unequal / 4], np.zeros(count)
+    powers = [level_of[value] for value in numbers if value >= 1 and frexp(value)[0] == 0.5]
+    if numbers[0] > 0 and 2 <= len(powers) < ranked:
+        awkward[:ranked] = 1 - len(powers) / ranked  # The rarer they are, the more they tell.
+        awkward[powers] = 0
+        measures.append((awkward[:, None] != awkward) / 2)
+    return Choice(levels, np.array(measures), awkward)

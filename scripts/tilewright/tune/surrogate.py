@@ -11,7 +11,7 @@ _FIT_STEPS = 20
 _STEP = 0.25
 _NOISE = 0.03  # of the scores' variance
 _WEIGHT_SPREAD = 1.5  # of the normal prior on each weight's logarithm
-_TOTAL_WEIGHT = 5.0
+_TOTAL_WEIGHT = 7.0
 
 
 @dataclass
@@ -45,7 +45,14 @@ def lessons(times: Floats, random: np.random.Generator) -> tuple[Indices, Floats
     if len(kept) > _MOST_TO_FIT:
         best, rest = np.split(kept, [_MOST_TO_FIT // 2])
         kept = np.concatenate([best, random.choice(rest, len(best), replace=False)])
-    return kept, normal_scores(times)[kept]
+    # Ranks keep slow results from swamping the rest, and speeds tell the best few apart.
+    speeds = times.min() / times if np.isfinite(times.min()) else np.zeros(len(times))
+    return kept, _standardised(normal_scores(times) - _standardised(speeds))[kept]
+
+
+def _standardised(values: Floats) -> Floats:
+    standardised: Floats = (values - values.mean()) / (values.std() + 1e-9)
+    return standardised
 
 
 def fit(space: Space, tried: Indices, scores: Floats) -> Surrogate:
@@ -62,10 +69,10 @@ def fit(space: Space, tried: Indices, scores: Floats) -> Surrogate:
 
 def _trend(space: Space, tried: Indices, scores: Floats) -> Floats:
     """The prediction, trusted as far as the results bear it out, and half trusted before any."""
-    if space.prior is None:
-        return np.zeros(space.size)
-    centred = space.prior - space.prior[tried].mean()
-    slope = (centred[tried] @ scores + 1) / (centred[tried] @ centred[tried] + 2)
+    prior = 2 * space.hunch if space.prior is None else space.prior
+    firmness = 16 if space.prior is None else 2  # in results
+    centred = prior - prior[tried].mean()
+    slope = (centred[tried] @ scores + firmness / 2) / (centred[tried] @ centred[tried] + firmness)
     trend: Floats = max(slope, 0) * centred
     return trend
 
