@@ -58,15 +58,15 @@ def _with_headers(
     file: Path, include: Sequence[Path], define: Mapping[str, str], headers: Headers
 ) -> list[Finding]:
     """A kernel that doesn't compile is tried again with the headers that lie elsewhere."""
-    latest = found = survey(file, include, define)
+    found = survey(file, include, define)
     for _ in range(_HEADER_ROUNDS):
-        broken = [finding for finding in latest if isinstance(finding.outcome, BrokenSource)]
+        broken = [finding for finding in found if isinstance(finding.outcome, BrokenSource)]
         more = headers.folders_for(broken[0].missing_headers, file) if broken else []
         if not set(more) - set(include):
             break
         include = list(dict.fromkeys([*include, *more]))
-        latest = survey(file, include, define)
-        found = [f for f in found if not isinstance(f.outcome, BrokenSource)] + latest
+        accepted = {f.position: f for f in found if isinstance(f.outcome, Parsed)}
+        found = [accepted.get(f.position, f) for f in survey(file, include, define)]
     return found
 
 

@@ -107,7 +107,8 @@ class Faults:
         extent = declaration.cursor.extent
         start, end = position_of(extent.start), position_of(extent.end)
         for fault in self.errors:
-            if any(_is_between(start, at, end) for at in (fault.position, *fault.also_at)):
+            places = (fault.position, fault.shown_at or fault.position, *fault.also_at)
+            if any(_is_between(start, at, end) for at in places):
                 raise self.refusal(fault)
         if libclang.is_invalid(declaration.cursor):
             raise self._invalid(declaration)
@@ -123,7 +124,8 @@ def _broken(cause: str, position: Position, hint: str) -> BrokenSource:
 
 
 def _users_place(diagnostic: Any) -> Position | None:
-    places = (position_of(each.location) for each in (diagnostic, *diagnostic.children))
+    notes = (note for note in diagnostic.children if "included from" not in note.spelling)
+    places = (position_of(each.location) for each in (diagnostic, *notes))
     return next((place for place in places if not libclang.is_ours(place.file)), None)
 
 

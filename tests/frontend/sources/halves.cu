@@ -11,7 +11,7 @@ KERNEL {
     pair += __hmul2(pair, __float2half2_rn(3));
     REAL __low2float(pair) - __high2float(pair);
     INT *(int*)&pair;
-    __shared__ half cells[32];
+    __shared__ __align__(4) half cells[32];
     cells[threadIdx.x] = u;
     __syncthreads();
     REAL __half22float2(((half2*)cells)[threadIdx.x / 2]).y;
