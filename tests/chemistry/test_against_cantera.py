@@ -1,6 +1,7 @@
 """TILEWRIGHT_ALL_MECHANISMS=1 checks every quantity of every mechanism on both targets."""
 
 import os
+import platform
 from dataclasses import replace
 from itertools import product
 
@@ -96,7 +97,8 @@ def test_states_far_outside_the_fits_and_at_their_joints(mechanism, quantity, tm
     run = cpu_function(reference, on_lanes(copies=2))
     for count in (len(states), 17, 1):
         assert_matches(reference, run, states.at(np.arange(count)))
-    if quantity != "diffusion":  # There Cantera divides one rounding error by another.
+    # Diffusion in a pure gas is a rounding error, which differs where Cantera fuses products.
+    if quantity != "diffusion" or platform.machine() == "x86_64":
         pure = np.eye(gas.n_species)
         assert_matches(reference, run, States(np.full(len(pure), 1200.0), 1e5 + pure[0], pure))
 

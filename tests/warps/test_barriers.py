@@ -1,7 +1,6 @@
 import random
 
 import pytest
-
 from tilewright.transforms.warps.barriers import IDS, WHOLE_BLOCK, Meeting, Touches, meetings
 
 

@@ -2,7 +2,6 @@ import random
 from itertools import product
 
 import pytest
-
 from tilewright.transforms.warps.mapping import GAP, Operation, map_to_warps
 
 

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import pytest
-
 from mechanisms import mechanism_reference
 from originals import shared_cache
 from tilewright.ir import Launch

@@ -3,7 +3,6 @@ import re
 from dataclasses import replace
 
 import pytest
-
 from dataflow_kernels import network, with_body
 from tilewright.ir import Barrier, NamedBarrier
 from tilewright.ir.build import integer

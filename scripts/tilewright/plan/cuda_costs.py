@@ -167,7 +167,7 @@ class _Costs:
             return 0
         rows = self.footprints.of(candidate, self.block, chunk)
         size = sum(part.rounded(SECTOR_BYTES) for part in rows)
-        stays = not candidate.axes and not chunk and size < self.cache_bytes
+        stays = not candidate.axes and not chunk and size < self.cache_bytes // 4
         return size * (self.target.multiprocessors if stays else self.blocks)
 
     def in_shared_memory(self, candidate: Candidate) -> Iterator[Home]:

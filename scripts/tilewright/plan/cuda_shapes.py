@@ -15,6 +15,7 @@ from tilewright.targets.occupancy import WARP
 from tilewright.transforms.warp_sums import shared_loops
 
 THREADS_ON_ONE_AXIS = (64, 128, 256)
+MOST_SMALL_BLOCKS = 4096  # the smallest only serve to spread a short grid evenly
 THREADS_ON_TWO_AXES = ((16, 16), (16, 8), (32, 8), (32, 4), (64, 4))
 SQUARE_WARPS = ((8, 16),)  # whose lanes diverge least
 WARP_TILE_LANES = 8
@@ -24,15 +25,17 @@ LARGE_TILE = 16  # copies in all, from which copying ahead and warp tiles may pa
 WINDOW_PIECES = (3, 5)
 CHUNKS = (8, 16, 32, 256)
 MAX_UNROLLED_PRODUCTS = 2048  # in one chunk, for the instruction cache
+SMALL_TABLE_BYTES = 8 << 10
 SUM_LANES = (8, 32, 128, 256)
 
 
 def free_shapes(survey: Survey) -> Iterator[Shape]:
     most = max(MAX_WRITTEN_STATEMENTS // len(survey.sites), 1)
+    cuts = _is_worth_cutting(survey)
     for tile in _tiles(survey):
         if copies_of(tile) <= (most if survey.hot else min(most, 32)):
             for shape in _with_windows(survey, tile):
-                yield from _with_chunks(survey, shape)
+                yield from _with_chunks(survey, shape, cuts=cuts)
     yield from _shared_sums(survey)
 
 
@@ -73,6 +76,8 @@ def _on_two_axes(survey: Survey, axis: str, second: str) -> Iterator[Shape]:
     length, second_length = survey.axes[axis], survey.axes.get(second, 1)
     for (lanes, second_lanes), copies, second_copies in product(threads, COPIES, across):
         if copies // 2 * lanes >= length or second_copies // 2 * second_lanes >= second_length:
+            continue
+        if lanes * second_lanes < 128 and length > MOST_SMALL_BLOCKS * lanes * copies:
             continue
         tile = Shape(axis, lanes, copies, 1, second, second_lanes, second_copies)
         is_large = bool(survey.hot) and copies_of(tile) >= LARGE_TILE
@@ -118,11 +123,18 @@ def _windows(survey: Survey, shape: Shape) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _with_chunks(survey: Survey, shape: Shape) -> Iterator[Shape]:
+def _is_worth_cutting(survey: Survey) -> bool:
+    """Small tables are staged whole."""
+    moving = [c for c in survey.candidates if c.sections and c.loop]
+    size = sum(survey.problem.sizes[c.array] * c.element_bytes for c in moving)
+    return size > SMALL_TABLE_BYTES or any(candidate.axes for candidate in moving)
+
+
+def _with_chunks(survey: Survey, shape: Shape, *, cuts: bool) -> Iterator[Shape]:
     yield shape
     if any(candidate.is_total for candidate in survey.candidates):
         yield from (replace(shape, tiles=tiles) for tiles in (16, 64))
-    if not any(c.sections and c.loop for c in survey.candidates):
+    if not cuts:
         return
     copies, trips = copies_of(shape), survey.trips(survey.main_loop)
     for chunk in CHUNKS:

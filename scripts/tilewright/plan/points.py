@@ -14,7 +14,6 @@ from tilewright.ir.walk import expressions_of, subexpressions
 from tilewright.plan.greedy import greedy_solutions
 from tilewright.plan.options import Home, Option, Solution
 from tilewright.plan.program import solutions
-from tilewright.plan.warp_plans import with_warp_plans
 from tilewright.recipes.plans import CACHE, REGISTERS, SHARED, Placement, Plan, Shape
 from tilewright.targets import CpuTarget, CudaTarget, Target
 from tilewright.targets.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES, WARP
@@ -52,7 +51,7 @@ def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[
         options = [option.leaving(option.homes) for option in options]
     found = solutions(options) if planner == "ilp" else greedy_solutions(options)
     general_ms = next(greedy_solutions([general])).ms
-    plans = [
+    return [
         Plan(
             rank,
             solution.option.shape.stated(),
@@ -66,7 +65,6 @@ def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[
         )
         for rank, solution in enumerate(islice(found, PLANS))
     ]
-    return with_warp_plans(problem, target, plans)
 
 
 def _placements(solution: Solution) -> Iterator[Placement]:

@@ -17,6 +17,7 @@ MAX_WHOLLY_UNROLLED = 32
 MAX_WRITTEN_STATEMENTS = 1500
 # Registers are capped only where a thread may have 128, as the compiler does better unasked below.
 MOST_THREADS_WITH_A_CAP = 512
+BAND_BYTES = 8 << 20  # well within any recent GPU's second-level cache
 _ROLES = ("tile", "copy", "warp", "thread", "pair")
 
 
@@ -83,6 +84,33 @@ class CudaSchedule(Schedule):
         super().__init__(survey, plan, knobs)
         self.runs = neighbours(self.shape)
         self.tiled = list(self.runs)
+        self.band = self._band()
+
+    def _band(self) -> int:
+        """How far along `second` the grid goes before its next plane; 0 for all the way.
+
+        A stencil's neighbouring planes are then still in the second-level cache.
+        """
+        survey, shape = self.survey, self.shape
+        slow = [axis for axis in survey.axes if axis not in (shape.axis, shape.second)]
+        offsets = (
+            [access.form.constant for access in c.accesses]
+            for c in survey.candidates
+            if slow and slow[-1] in c.axes and c.sections
+        )
+        if not survey.is_free or not any(max(own) > min(own) for own in offsets):
+            return 0
+        block, arrays = shape.block(), {a.array: a.type.size for a in survey.accesses}
+        if shape.second not in block:
+            return 0
+        row = survey.axes[shape.axis] * block[shape.second] * sum(arrays.values())
+        most = max(BAND_BYTES // (row * (block.get(slow[-1], 1) + 2)), 1)
+        blocks = -(-survey.axes[shape.second] // block[shape.second])
+        bands = -(-blocks // most)
+        return -(-blocks // bands) * block[shape.second] if bands > 1 else 0
+
+    def block_loops(self) -> tuple[str, ...]:
+        return *[self.loop(self.shape.second, "band")] * bool(self.band), *super().block_loops()
 
     def steps(self) -> Iterator[Step]:
         shape = self.shape
@@ -115,6 +143,8 @@ class CudaSchedule(Schedule):
         shape, loop = self.shape, self.loop
         if by := misalignment(self.survey, shape.axis) * (not shape.summed):
             yield cuda_steps.Shift(shape.axis, by)
+        if self.band:
+            yield steps.Split(shape.second, self.band, loop(shape.second, "band"))
         tile, block = shape.tile(), shape.block()
         lanes = {shape.axis: shape.teams if shape.summed else shape.lanes}
         lanes |= {shape.second: shape.second_lanes, shape.third: 1}

@@ -11,7 +11,6 @@ from tilewright.recipes.plans import SHARED, Plan
 from tilewright.recipes.point_steps import KeepShared, ThreadPoints, TilePoints, UnrollTables
 from tilewright.recipes.recipe import GENERAL, Recipe, to_json
 from tilewright.recipes.variants import Variant
-from tilewright.recipes.warps import specialises_warps, with_warp_variants
 from tilewright.targets import CpuTarget, Target
 from tilewright.transforms.points import COPY, LANE
 
@@ -25,7 +24,7 @@ def point_variants(problem: Problem, plans: Sequence[Plan], target: Target) -> l
     """The general mapping, then every plan's first variant, then their others."""
     recipes = _on_cpu if isinstance(target, CpuTarget) else _on_gpu
     found: dict[str, tuple[int, Variant]] = {}
-    for plan in (plan for plan in plans if not specialises_warps(plan)):
+    for plan in plans:
         for place, (recipe, knobs) in enumerate(recipes(plan)):
             name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
             choices = asdict(plan.tiling()) | knobs
@@ -34,7 +33,7 @@ def point_variants(problem: Problem, plans: Sequence[Plan], target: Target) -> l
             found.setdefault(name, (place, Variant(name, plan.rank, recipe, choices, predicted)))
     general = Variant("general", None, GENERAL, {}, plans[0].general_ms if plans else 0.0)
     ranked = (variant for _, variant in sorted(found.values(), key=lambda row: row[0]))
-    return with_warp_variants(problem, plans, [general, *ranked])
+    return [general, *ranked]
 
 
 def _on_cpu(plan: Plan) -> Iterator[tuple[Recipe, _Knobs]]:

@@ -1,8 +1,8 @@
 """The variants whose warps are specialised, and their place among the others."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
 
 from tilewright.ir import Problem
 from tilewright.recipes.plans import REGISTERS, SHARED, Plan
@@ -10,7 +10,6 @@ from tilewright.recipes.recipe import Recipe, to_json
 from tilewright.recipes.steps import Specialise
 from tilewright.recipes.variants import Variant
 from tilewright.recipes.warp_steps import SpecialiseWarps, SpecialiseWarpsForPoints
-from tilewright.targets.occupancy import MAX_THREADS_PER_BLOCK, WARP
 
 REGISTER_BYTES = 4
 _KNOBS = ((1, False), (2, False), (1, True), (2, True))  # operations jammed; constants striped

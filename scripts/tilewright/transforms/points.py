@@ -134,7 +134,7 @@ def in_shared_memory(kernel: Kernel, array: str) -> Kernel:
         column = Binary("+", Binary("*", index, integer(threads)), loop.counter)
         return name, column if name == array else index
 
-    shared = replace(own, space=Space.SHARED, size=own.size * threads)
+    shared = replace(own, space=Space.SHARED, size=own.size * threads, volatile=True)
     buffers = tuple(shared if buffer is own else buffer for buffer in kernel.buffers)
     return replace(kernel, buffers=buffers, body=redirect(kernel.body, move))
 

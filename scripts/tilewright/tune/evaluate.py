@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from tilewright.measure.prediction import slowdown
+from tilewright.measure.prediction import corrected_ms
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.runtime.devices import Device
@@ -19,6 +19,7 @@ from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt, Workshop
 from tilewright.tune.candidates import Candidate, candidates_of
 from tilewright.tune.dispatch import Deadline, Dispatch, Workplace
+from tilewright.tune.gpu_counts import Sieve, counted, traffic_columns
 from tilewright.tune.stations import Station
 from tilewright.verify.reference import Reference
 
@@ -61,6 +62,7 @@ class Bench:
         self.target, self.reference = target, reference
         self.problem = problem = reference.problem
         self._workshop = Workshop(problem, reference.key, target, reference.cache)
+        self._sieve = Sieve(reference, target) if isinstance(target, CudaTarget) else None
         self._rows: dict[str, Measurement] = {}  # by key
         self._baseline_ms: float | None = None
         self._best_ms: float | None = None
@@ -156,7 +158,10 @@ class Bench:
             if key in self._rows or makers.setdefault(key, candidate) is not candidate:
                 return attempt
             attempt = self._workshop.compile(worker, attempt)
-            return attempt if self._runs_binaries else self._check_on_host(worker, attempt)
+            attempt = self._sieve.sifted(worker, attempt) if self._sieve else attempt
+            if self._runs_binaries:
+                return attempt
+            return counted(worker, self._check_on_host(worker, attempt), self.reference)
 
         anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
         anchor = next((attempt for attempt in anchors if attempt.ok), None)
@@ -204,7 +209,7 @@ class Bench:
             return replace(row, predicted_ms=planned_ms)
         assert attempt.program
         threads = (attempt.program.launch or self.problem.launch).threads_per_block
-        return replace(row, predicted_ms=planned_ms * slowdown(row, self.target, threads))
+        return replace(row, predicted_ms=corrected_ms(planned_ms, row, self.target, threads))
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         """Builds the candidates again, and checks them on inputs that no variant has seen."""
@@ -239,10 +244,13 @@ class Bench:
         # The original is the reference there, and has been examined as such.
         if attempt.candidate.is_original or not attempt.ok or not self.reference.runs_on_host:
             return attempt
-        job = rigs.check_without_device, self.reference, attempt.candidate
-        seconds = self._patience(attempt.candidate.name)
-        checked = attempt.then(lambda _: attempt.judged(worker.call(*job, seconds=seconds)))
-        return checked.noting(check_s=worker.spent)
+
+        def check(_: Attempt) -> Attempt:
+            job = rigs.check_without_device, self.reference, attempt.candidate
+            verdict = worker.call(*job, seconds=self._patience(attempt.candidate.name))
+            return attempt.judged(verdict).noting(**traffic_columns(verdict.traffic))
+
+        return attempt.then(check).noting(check_s=worker.spent)
 
     def _patience(self, variant: str) -> float:
         """Seconds until a run counts as hung. The user's own kernel may be as slow as it likes."""

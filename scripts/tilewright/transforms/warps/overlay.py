@@ -7,7 +7,6 @@ A switch on the warp would give each its own instructions, and overflow the inst
 """
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
