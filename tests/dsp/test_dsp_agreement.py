@@ -27,7 +27,7 @@ from tilewright.targets.dsp import describe_dsp
 from tilewright.transforms.specialise import specialise
 from tilewright.verify.reference import Reference
 
-CONFIGS = sorted((Path(__file__).parents[2] / "benchmarks").glob("*/config.yaml"))
+CONFIGS = [Path(__file__).parents[2] / "benchmarks" / suite / "config.yaml" for suite in SIZES]
 SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
 SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:8").split(":")))
 ROOMY = replace(describe_dsp(), vector_scratchpad_bytes=1 << 23, scalar_scratchpad_bytes=1 << 22)

@@ -12,7 +12,7 @@ from dataclasses import replace
 job = set(sys.orig_argv)
 if {"plan", "raises"} <= job or {"plan", "aborts"} <= job:
     import tilewright.plan.planner as planner
-    planner.best_plans = lambda *_: 1 / 0 if "raises" in job else os.abort()
+    planner.best_plans = lambda *_, **__: 1 / 0 if "raises" in job else os.abort()
 if {"benchmark", "full"} <= job:
     from tilewright.records.journal import Journal
     def append(*_):

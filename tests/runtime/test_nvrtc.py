@@ -1,6 +1,7 @@
 import pytest
 from tilewright.runtime.errors import CompileError
 from tilewright.runtime.nvrtc import compile_cubin
+from tilewright.runtime.original import NVRTC_OPTIONS, Original
 from tilewright.targets.cuda import architectures
 
 pytest.importorskip("cuda.bindings")
@@ -42,3 +43,24 @@ def test_every_described_architecture_compiles(name):
 def test_an_error_gives_the_log():
     with pytest.raises(CompileError, match='"nowhere" is undefined'):
         compile_cubin("__global__ void k() { nowhere(); }", "k", "sm_90", relaxed=True)
+
+
+@pytest.mark.parametrize(
+    ("header", "statement", "with_toolkit"),
+    [
+        ("cuda_fp16.h", "*a = __half2float(__hmul(__float2half(*a), __float2half(2)));", False),
+        ("cuda_bf16.h", "*a = __bfloat162float(__float2bfloat16(*a));", False),
+        ("cooperative_groups.h", "*a = cooperative_groups::coalesced_threads().size();", True),
+        (
+            "mma.h",
+            "using namespace nvcuda::wmma; fragment<accumulator, 16, 16, 16, float> c;"
+            "fill_fragment(c, 1); store_matrix_sync(a, c, 16, mem_row_major);",
+            True,
+        ),
+    ],
+)
+def test_an_original_finds_the_toolkits_headers(header, statement, with_toolkit, tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text(f"#include <{header}>\n__global__ void k(float* a) {{ {statement} }}\n")
+    text = Original(source, "k", "cuda", with_toolkit=with_toolkit).text()
+    assert compile_cubin(text, "k", "sm_90", True, NVRTC_OPTIONS).registers

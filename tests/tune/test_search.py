@@ -65,7 +65,7 @@ def test_copes_with_like_candidates_ragged_choices_and_nothing_but_failures():
 
 def test_a_vast_space_is_searched_through_a_shortlist(monkeypatch):
     monkeypatch.setattr("tilewright.tune.search._SHORTLIST", 60)
-    assert best_of(search(CHOICES, None, 64, seed=0)) == 1
+    assert statistics.median(best_of(search(CHOICES, None, 64, seed)) for seed in range(7)) == 1
     assert len(search(CHOICES, range(len(CHOICES)), 400, seed=0)) == 400
 
 

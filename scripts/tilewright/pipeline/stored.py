@@ -26,7 +26,8 @@ def original_of(job: Job) -> Original:
     if spec.mechanism:
         return OneThreadPerPoint(spec.source, parsed["entry"], "cuda", kernel=kernel_of(job))
     named = spec.source, parsed["entry"], parsed["language"]
-    return Original(*named, spec.include, spec.define, parsed["adapter"])
+    is_text = "refusal" in parsed
+    return Original(*named, spec.include, spec.define, parsed["adapter"], with_toolkit=is_text)
 
 
 def plan_of(row: PlanRow) -> Plan:

@@ -35,8 +35,8 @@ class SpecialiseWarps(Step):
         constants = "striped over lanes" if self.striped else "loaded by all lanes at once"
         jammed = f", {self.jam} operations at a time" * (self.jam > 1)
         return (
-            f"Divide the work of each {LANES * self.copies} work-items among {self.warps} warps{jammed}, "
-            f"with constants {constants} and a buffer of up to {self.buffer} values."
+            f"Divide the work of each {LANES * self.copies} work-items among {self.warps} warps"
+            f"{jammed}, with constants {constants} and a buffer of up to {self.buffer} values."
         )
 
 

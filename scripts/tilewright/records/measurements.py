@@ -46,3 +46,4 @@ class Measurement:
     # In the SASS of the main loop.
     loop_instructions: int | None = None
     loop_arithmetic: int | None = None  # on floating-point numbers
+    loop_memory: int | None = None  # its loads and stores

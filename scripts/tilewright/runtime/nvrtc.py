@@ -7,7 +7,7 @@ from typing import Any
 
 from tilewright.diagnostics import ToolError
 from tilewright.runtime.errors import CompileError
-from tilewright.targets.toolchain import nvrtc_bindings
+from tilewright.targets.toolchain import cuda_header_folders, nvrtc_bindings
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ def compile_cubin(
     flags = ["--std=c++17", f"--gpu-architecture={architecture}", "--ptxas-options=-v"]
     # With a driver, NVRTC keeps a cache of its own, and a hit has no log from ptxas.
     flags += ["--no-cache", f"--fmad={'true' if relaxed else 'false'}", *options]
+    if "#include" in text:
+        flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
     source = text.encode(errors="surrogateescape")
     program = _checked(nvrtc.nvrtcCreateProgram(source, b"kernel.cu", 0, [], []))
     try:

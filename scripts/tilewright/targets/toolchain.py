@@ -76,6 +76,13 @@ def nvrtc_bindings() -> Any:
     return nvrtc
 
 
+def cuda_header_folders() -> list[str]:
+    """Those of the `cuda` extra, or else of an installed toolkit."""
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    return [folder for part in ("cudart", "cccl") if (folder := find_nvidia_header_directory(part))]
+
+
 def nvrtc_identity() -> str:
     _, major, minor = nvrtc_bindings().nvrtcVersion()
     return f"nvrtc {major}.{minor}"
