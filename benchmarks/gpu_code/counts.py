@@ -41,6 +41,7 @@ class Counted:
 
 def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Counted:
     parsed = parse_kernel(spec.source, spec.entry, spec.include, spec.define)
+    assert parsed.kernel.language != "generated"
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, cache)
     problem = reference.problem

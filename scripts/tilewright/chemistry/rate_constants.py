@@ -96,7 +96,7 @@ class RateConstants:
         lines.put(self._stored[number], value)
 
     def _exponent(self, power: float, energy: float) -> Real:
-        writer, activation = self._writer, energy / cantera().gas_constant
+        writer, activation = self._writer, energy / float(cantera().gas_constant)
         return power * writer.log_temperature - activation * writer.inverse_temperature
 
     def _arrhenius(self, rate: Rate) -> Real:

@@ -80,11 +80,13 @@ def _as_yaml(source: Path, spec: MechanismSpec, folder: Path) -> Path:
         )
     from cantera import ck2yaml
 
-    files = [file and str(file) for file in (source, spec.thermo, spec.transport)]
+    files = [str(file) if file else None for file in (spec.thermo, spec.transport)]
     converted = folder / "converted.yaml"
     try:
         with contextlib.redirect_stdout(io.StringIO()):
-            ck2yaml.convert(*files, out_name=str(converted), quiet=True, permissive=True)
+            ck2yaml.convert(
+                str(source), *files, out_name=str(converted), quiet=True, permissive=True
+            )
     except Exception as error:  # It reports a malformed file in many ways.
         raise _unreadable(source, error) from None
     return converted

@@ -36,7 +36,8 @@ _NULL_CURSOR_KIND = 70
 
 # The package asks these two on every access to a cursor, which took a third of a file's time.
 cindex.Cursor.is_null = lambda cursor: cursor._kind_id == _NULL_CURSOR_KIND
-cindex.BaseEnumeration.from_id = classmethod(cache(lambda kinds, number: kinds(number)))
+_from_id: Any = cache(lambda kinds, number: kinds(number))
+cindex.BaseEnumeration.from_id = classmethod(_from_id)
 
 
 @cache

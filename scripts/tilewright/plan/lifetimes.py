@@ -50,16 +50,16 @@ def with_lifetimes(survey: Survey, option: Option) -> Option:
 
 def _homes(survey: Survey, option: Option, pieces: list[Candidate]) -> Iterator[Home]:
     assert option.price
-    priced = [(piece, *option.price(piece)) for piece in pieces]
-    whole, left = priced[0][:2]
+    priced = [(piece, list(option.price(piece))) for piece in pieces]
+    whole, (left, *_) = priced[0]
     first, last = (whole.first, whole.last) if whole.is_piece else (0, len(survey.regions) - 1)
     yield replace(left, first=first, last=last)
-    singles = [(piece, home) for piece, home, *_ in priced[1:] if piece.first == piece.last]
+    singles = [(piece, home) for piece, (home, *_) in priced[1:] if piece.first == piece.last]
     # Left in the cache, a section costs no less for being counted nest by nest.
     scale = max(left.ms / (sum(home.ms for _, home in singles) or 1.0), 1.0)
     for piece, home in singles:
         yield Home(CACHE, home.ms * scale, first=piece.first, last=piece.last)
-    for piece, _, *homes in priced:
+    for piece, (_, *homes) in priced:
         span = (piece.first, piece.last) if piece.is_piece else (first, last)
         yield from (_stay(survey, piece, home, *span) for home in homes)
 

@@ -99,4 +99,4 @@ def _call(name: str, *arguments: Any) -> list[Any]:
         raise ToolError(f"{name}: {error}") from None
     if status != driver.CUresult.CUDA_SUCCESS:
         raise ToolError(f"{name}: {status.name}")
-    return results
+    return list(results)

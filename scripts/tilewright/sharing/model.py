@@ -70,7 +70,7 @@ class Contention:
             return np.array(list(profile.throughputs.values()))
         kept, known = self.counts / crowding, [0, *self.counts]
         curves = [np.interp(kept, known, [0, *own]) for own in profile.throughputs.values()]
-        return np.array(curves) / (1 + self.overlap_cost)
+        return np.array([curve / (1 + self.overlap_cost) for curve in curves])
 
     def starved(self, profile: Profile, demand: float) -> Floats:
         alone = np.array(list(profile.throughputs.values()))

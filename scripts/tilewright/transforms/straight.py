@@ -79,14 +79,12 @@ class Straight:
 
     def _loads(self, expr: Expr, guard: Guard | None) -> Iterator[tuple[Load, Guard | None]]:
         """Each load, with its guard if that is steady."""
-        first, *later = operands(expr) or [None]
-        if first is not None:
-            yield from self._loads(first, guard)
-        for place, operand in enumerate(later):
-            own = guard
-            if isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||")):
-                plain = isinstance(expr, Select) and not place and self._is_steady(expr.condition)
-                own = (*guard, *conjuncts(first)) if first and plain and guard is not None else None
+        is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
+        for place, operand in enumerate(operands(expr)):
+            own = None if is_lazy and place else guard
+            is_first_arm = isinstance(expr, Select) and place == 1 and guard is not None
+            if is_first_arm and self._is_steady(condition := operands(expr)[0]):
+                own = (*(guard or ()), *conjuncts(condition))
             yield from self._loads(operand, own)
         if isinstance(expr, Load):
             yield expr, guard

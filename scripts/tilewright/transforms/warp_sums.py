@@ -209,14 +209,16 @@ class _Team:
 
     def gathered(self, part: Var, operator: str) -> Body:
         """Leaves the same total in every lane."""
-        other, done = self.names.variable(f"{part.name}_other", part.type), []
+        other = self.names.variable(f"{part.name}_other", part.type)
+        done: list[Stmt] = []
         for power in reversed(range(min(self.lanes, WARP).bit_length() - 1)):
             done.append(Warp("shuffle_xor", other, part, integer(1 << power)))
             done.append(Assign(part, _combined(operator, part, other)))
         if self.lanes <= WARP:
             return tuple(done)
         name, type = self.names.fresh(f"{part.name}s"), scalar_of(part.type)
-        warps, member = self.lanes // WARP, integer(0)
+        warps = self.lanes // WARP
+        member: Expr = integer(0)
         for loop in self.members:
             member = scaled(member, loop.count, loop.counter)
         size = warps * prod(map(constant_count, self.members))

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -163,13 +164,16 @@ class Bench:
                 return attempt
             return counted(worker, self._check_on_host(worker, attempt), self.reference)
 
+        def measure_at(station: Station, attempt: Attempt) -> Future[Attempt]:
+            return station.thread.submit(self._measure, station, anchor, attempt)
+
         anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
         anchor = next((attempt for attempt in anchors if attempt.ok), None)
         stations = self._stations if self._runs_binaries else []
         return Workplace(
             self._cores,
             partial(self._pool.submit, build),
-            [partial(each.thread.submit, self._measure, each, anchor) for each in stations],
+            [partial(measure_at, station) for station in stations],
             takes_turns=isinstance(self.target, CpuTarget),
         )
 

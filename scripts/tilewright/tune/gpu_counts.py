@@ -76,7 +76,9 @@ def columns_of(binary: Binary, is_original: bool, reference: Reference | None) -
             found |= {"loop_instructions": mix.instructions, "loop_arithmetic": mix.arithmetic}
             found["loop_memory"] = mix.memory
         with suppress(CompileError, Fault):
-            found |= traffic_columns(reference and traffic_of(reference, binary, is_original))
+            found |= traffic_columns(
+                traffic_of(reference, binary, is_original) if reference else None
+            )
     return found
 
 

@@ -59,7 +59,7 @@ def _standing(choices: Choices, run: Sequence[Point]) -> Floats:
     if not len(unknown):
         return standing
     kept, scores = lessons(times, np.random.default_rng(0))
-    everyone = [*(run[index].choices for index in kept), *(choices[index] for index in unknown)]
+    everyone = [*(run[index].choices for index in kept), *(choices[int(n)] for n in unknown)]
     joint = space_of([{name: one.get(name) for name in names} for one in everyone])
     fitted = np.arange(len(kept))
     for start in range(0, len(unknown), _CHUNK):

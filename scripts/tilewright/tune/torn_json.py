@@ -56,7 +56,7 @@ def _beginning(text: str) -> dict[str, Any]:
 
 def _whole_values(text: str, at: int) -> tuple[list[Any], int]:
     """Keys and values alike, and where the first thing that is neither starts."""
-    values = []
+    values: list[Any] = []
     while between := _BETWEEN.match(text, at):
         try:
             value, at = _DECODER.raw_decode(text, between.end())

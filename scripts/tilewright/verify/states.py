@@ -39,7 +39,7 @@ def draw_states(gas: Gas, count: int, random: np.random.Generator, *, purest: fl
     """
     temperature = random.uniform(*TEMPERATURES, count)
     temperature[:3] = [*TEMPERATURES, _USUAL_JOINT][:count]
-    pressure = np.exp(random.uniform(*np.log(PRESSURES), count))
+    pressure = np.exp(random.uniform(np.log(PRESSURES[0]), np.log(PRESSURES[1]), count))
     pressure[:2] = PRESSURES[::-1][:count]
     states = States(temperature, pressure, np.empty((gas.n_species, count)))
     for place in range(count):

@@ -43,7 +43,7 @@ class SteadyRates:
         """At the gas's state. None where no steady state is found, or none is physical."""
         paces = self._paces()
         with localcontext(prec=_DIGITS):
-            terms = [self._term(row, paces[row]) for row in self._involved if paces[row]]
+            terms = [self._term(int(row), paces[row]) for row in self._involved if paces[row]]
             solution = _newton(terms, len(self._steady), Decimal(self._gas.density_mole))
         if solution is None:
             return None

@@ -73,7 +73,7 @@ def wrong_members(
 
     def spread(mask: Array, member: Member) -> Array:
         by_byte = np.repeat(mask.reshape(-1), parameter.type.size)
-        bits = _bytes_of(member, by_byte, parameter).copy().view(f"u{member.type.size}") != 0
+        bits: Array = _bytes_of(member, by_byte, parameter).copy().view(f"u{member.type.size}") != 0
         return bits if member.count > 1 else bits.reshape(-1)
 
     for member in parameter.members:

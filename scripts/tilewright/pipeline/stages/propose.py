@@ -5,6 +5,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from tilewright.config.spec import Strategy
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest
 from tilewright.pipeline.proposals import Proposal, Tally, landmarks_of, write_earlier_rows
@@ -44,6 +45,6 @@ def _next_batch(job: Job, tried: dict[str, Measurement], count: int, is_timed: b
     from tilewright.tune.proposals import next_variants
 
     results = {name: row.median_ms for name, row in tried.items()}
-    strategy = job.search["strategy"] if is_timed else "exhaustive"
+    strategy: Strategy = job.search["strategy"] if is_timed else "exhaustive"
     priors = [Path(folder) for folder in job.search["priors"]]
     return next_variants(job.files, results, count, job.seed, strategy, priors)
