@@ -34,6 +34,7 @@ def extents_of(body):
         (IDS + "for (; x < N; x += gridDim.x * blockDim.x) a[x] = 0;", "N"),
         (IDS + "if (x < N) b[x] = 0; a[blockIdx.x] = 0;", "(N + 255) / 256"),
         (IDS + "a[x] = 0;", "threads_x"),
+        (IDS + "if (blockIdx.x < M) a[x + threadIdx.x] = 0;", "256 * M + 255"),
         (
             IDS_2D + "if (x >= N || y >= M) return; a[(y + 2) * (N + 2) + x + 2] = 0;",
             "M + 2, N + 2",

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 from project import SCALE, Project, entry
 
@@ -14,6 +15,7 @@ def test_a_gpu_adds_its_row_and_winner_to_those_predicted_without_one(tmp_path, 
     assert predicted["baseline_ms"] is predicted["best_ms"] is predicted["speedup"] is None
 
     gpu = request.getfixturevalue("gpu_double")
+    shutil.rmtree(tmp_path / "results/.work/cache")  # The double runs only its own cubins.
     run = project.run()
     assert run.status == 0, run.output
     assert "cuda/plan" in run.jobs_of("scale")

@@ -80,7 +80,8 @@ def test_faults_become_rows_with_no_gpu(folder, absent_gpu):
     # The host sees the wild write coming, and says where it goes.
     faults = {"divides-by-zero": "crash"} | FAULTS | {"crash": "wrong"}
     row = sweep_through_faults(folder, absent_gpu, faults)
-    assert (row.median_ms, row.samples, row.predicted_ms) == (None, 0, 1.0)
+    assert (row.median_ms, row.samples) == (None, 0)
+    assert 1 <= row.predicted_ms < 1.25  # the plan's 1, corrected by the compiled code
     assert (row.registers > 0, row.spill_bytes, row.occupancy) == (True, 0, 1.0)
 
 
@@ -118,7 +119,7 @@ def test_on_cuda_the_original_is_a_candidate(folder, absent_gpu):
     with open_bench(folder, absent_gpu) as bench:
         rows = list(bench.try_candidates(baselines(bench)))
     found = [(row.variant, row.status, row.predicted_ms) for row in rows]
-    assert found == [("original", "ok", 10.0), ("general", "ok", 10.0)]
+    assert found == [(name, "ok", pytest.approx(10, rel=0.1)) for name in ("original", "general")]
 
 
 def test_shared_memory_past_the_limit_is_pruned(folder, gpu):

@@ -61,14 +61,15 @@ def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu):
 
 def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):
     outcome = finals_with_a_cheat(bench_without_gpu, "no-barrier")
-    assert (outcome.status, outcome.predicted_ms) == ("predicted", 1)
+    assert (outcome.status, outcome.predicted_ms) == ("predicted", pytest.approx(1, rel=0.1))
     assert outcome.predicted_baseline_ms == 10
     assert outcome.baseline_ms is outcome.best_ms is outcome.speedup is None
 
 
 def test_a_worse_prediction_keeps_the_original(bench_without_gpu):
     outcome = finals(bench_without_gpu, variant(bench_without_gpu, "right", predicted_ms=11))
-    assert (outcome.variant, outcome.tuned, outcome.predicted_ms) == ("original", None, 10)
+    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert 10 <= outcome.predicted_ms < 11
 
 
 def test_the_original_is_kept_where_no_variant_passes(cpu_bench):

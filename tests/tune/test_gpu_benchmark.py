@@ -43,6 +43,7 @@ def test_it_measures_without_the_planners_packages(gpu_double, results, tmp_path
     command = [sys.executable, "-m", "tilewright.tune.gpu_benchmark", results, "--out"]
     done = subprocess.run([*command, output.folder], capture_output=True, text=True)
 
+    assert "Traceback" not in done.stderr, done.stderr
     broken, measured = sorted(output.kernels.read(), key=lambda row: row.kernel)
     assert (done.returncode, broken.status) == (1, "failed"), done.stderr
     assert (measured.status, measured.device, measured.tried) == ("measured", "CuPy double", 1)

@@ -90,13 +90,17 @@ class Extents:
         return f"({text}) * {width}" if unit == "threads" else f"({text} + {width - 1}) / {width}"
 
     def _text(self, extent: Polynomial) -> str:
+        for axis, (unit, count) in enumerate(self.counts):
+            extent = extent.where(launch_name("blockDim", axis), self.block[axis])
+            if unit == "blocks" and count is not None:
+                extent = extent.where(launch_name("gridDim", axis), count)
+                extent = extent.where(launch_name("threads", axis), count * self.block[axis])
+
         def spell(name: str) -> str:
             kind, _, letter = name.partition(".")
             if not letter:
                 return name
             axis = "xyz".index(letter)
-            if kind == "blockDim":
-                return str(self.block[axis])
             if kind == "threads" and self.counts[axis][1] is None and self.counts[axis][0] == kind:
                 return self.count_text(axis, kind)
             blocks = self.count_text(axis, "blocks")

@@ -43,6 +43,10 @@ class Polynomial:
         factor = _summed((_without(m, (name,)), c) for m, c in self.terms if name in m)
         return factor, _summed((m, c) for m, c in self.terms if name not in m)
 
+    def where(self, name: str, value: Polynomial | int) -> Polynomial:
+        factor, rest = self.split(name)
+        return factor.where(name, value) * value + rest if factor.terms else self
+
     def is_at_least(self, other: Polynomial | int) -> bool:
         """Whether each negative term of the difference is outgrown by a positive one."""
         terms = (self - other).terms

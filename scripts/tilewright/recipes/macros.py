@@ -8,7 +8,6 @@ from tilewright.config.binding import bind
 from tilewright.config.macros import Setting, with_setting
 from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import UserError
-from tilewright.frontend.parse import parse_kernel
 from tilewright.ir import Problem
 from tilewright.recipes.macro_steps import SetMacros
 from tilewright.recipes.variants import Variant
@@ -21,6 +20,9 @@ def spec_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> KernelSpec
 
 def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem:
     """The kernel as parsed and launched with `setting`, at the sizes of `baseline`."""
+    # Imported here, as a machine that only measures needs no libclang.
+    from tilewright.frontend.parse import parse_kernel
+
     spec = spec_at(setting, spec, baseline)
     try:
         kernel = parse_kernel(spec.source, spec.entry, spec.include, spec.define).kernel

@@ -3,13 +3,18 @@
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t;
-typedef long intptr_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
+#if defined(TW_WITH_TOOLKIT) && defined(__CUDACC_RTC__)
+#include <cuda/std/cstdint>  // whose types are `long long`
+using cuda::std::int64_t, cuda::std::intptr_t, cuda::std::uint64_t, cuda::std::uintptr_t;
+#else
+typedef long int64_t;
+typedef long intptr_t;
 typedef unsigned long uint64_t;
 typedef unsigned long uintptr_t;
+#endif
 typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;

@@ -66,7 +66,7 @@ class Original:
         text = only_device_code(whole, self.entry, has_host_code=True)
         kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
         start = "".join(f"#include <{name}>\n" for name in headers if re.fullmatch(kept, name))
-        start += _header("c_library.h")
+        start += "#define TW_WITH_TOOLKIT\n" * self.with_toolkit + _header("c_library.h")
         wanted = ["tilewright_traits.h"] * bool(re.search(r"\bstd\b", text))
         wanted += ["cuComplex.h"] * any(re.match("cuComplex|cufft", name) for name in headers)
         if not self.with_toolkit:
