@@ -29,5 +29,5 @@ def inspect(
     """Show each kernel's arguments, or why it is refused."""
     from tilewright.drafting import inspection
 
-    findings = inspection.findings_under(paths, include or [], macros(define))
-    print(inspection.as_json(findings) if as_json else inspection.as_text(findings))
+    show = inspection.as_json if as_json else inspection.as_text
+    print(show(paths, include or [], macros(define)))

@@ -1,57 +1,97 @@
-"""Describes the kernels under some paths, for people and for scripts."""
+"""Finds and describes the kernels under some paths, a file on each core."""
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
-from textwrap import indent
 
-from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError, KernelError
-from tilewright.drafting.extents import Extents
+from tilewright.drafting.description import as_object, as_paragraph
 from tilewright.drafting.headers import Headers
-from tilewright.drafting.patterns import Patterns
 from tilewright.frontend.faults import BrokenSource
 from tilewright.frontend.parse import LANGUAGES, Parsed
 from tilewright.frontend.survey import Finding, survey
+from tilewright.targets.cpu import granted_cores
 
 _HEADER_ROUNDS = 2  # a header that is found may include others
 
 
 @dataclass(frozen=True)
-class Argument:
-    name: str
-    type: str
-    components: int
-    is_array: bool
-    read: bool
-    written: bool
-    shape: tuple[str, ...] | None  # what the accesses need, where they tell
-    patterns: list[str]  # how neighbouring threads go through it
-    origin: str  # the member or global that it stands for, if it is not a whole argument
-    members: list[str]  # of an array of structs of mixed types
+class _Listed:
+    kernel: tuple[Path, str]
+    is_accepted: bool
+    is_from_its_own_file: bool
+    description: object
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        return self.is_accepted, self.is_from_its_own_file
 
 
-def findings_under(
-    paths: Sequence[Path], include: Sequence[Path], define: Mapping[str, str]
-) -> list[Finding]:
+def as_json(paths: Sequence[Path], include: Sequence[Path], define: Mapping[str, str]) -> str:
+    found = _kernels_under(paths, include, define, as_object)
+    return json.dumps([kernel.description for kernel in found], indent=2)
+
+
+def as_text(paths: Sequence[Path], include: Sequence[Path], define: Mapping[str, str]) -> str:
+    found = _kernels_under(paths, include, define, as_paragraph)
+    accepted = sum(kernel.is_accepted for kernel in found)
+    total = f"{accepted} of {len(found)} kernels accepted" if found else "No kernels found"
+    return "\n\n".join([*(str(kernel.description) for kernel in found), total])
+
+
+def _kernels_under(
+    paths: Sequence[Path],
+    include: Sequence[Path],
+    define: Mapping[str, str],
+    describe: Callable[[Finding], object],
+) -> list[_Listed]:
     """A kernel that several files include is listed once, and accepted if it is in any."""
-    findings: dict[tuple[Path, str], Finding] = {}
-    headers = Headers(paths)
-    for file in dict.fromkeys(file for path in paths for file in _sources(path)):
-        try:
-            found = _with_headers(file, include, define, headers)
-        except KernelError as error:
-            if file in paths:
-                raise
-            print(f"skipped: {error}", file=sys.stderr)
-            continue
-        for finding in found:
-            key = Path(finding.position.file).resolve(), finding.name
-            if key not in findings or _rank(finding) > _rank(findings[key]):
-                findings[key] = finding
-    return list(findings.values())
+    files = list(dict.fromkeys(file for path in paths for file in _sources(path)))
+    look = partial(_listed, include=include, define=define, describe=describe)
+    workers = max(min(granted_cores(), len(files)), 1)
+    kernels: dict[tuple[Path, str], _Listed] = {}
+    pool = ProcessPoolExecutor(workers, get_context("fork"))
+    try:
+        for file, job in [(file, pool.submit(look, file, tuple(paths))) for file in files]:
+            try:
+                found = job.result()
+            except KernelError as error:
+                if file in paths:
+                    raise
+                print(f"skipped: {error}", file=sys.stderr)
+                continue
+            for new in found:
+                if new.kernel not in kernels or new.rank > kernels[new.kernel].rank:
+                    kernels[new.kernel] = new
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return list(kernels.values())
+
+
+_headers_under = cache(Headers)  # so that each process walks the folders once
+
+
+def _listed(
+    file: Path,
+    roots: tuple[Path, ...],
+    include: Sequence[Path],
+    define: Mapping[str, str],
+    describe: Callable[[Finding], object],
+) -> list[_Listed]:
+    return [
+        _Listed(
+            (Path(finding.position.file).resolve(), finding.name),
+            isinstance(finding.outcome, Parsed),
+            str(finding.source) == finding.position.file,
+            describe(finding),
+        )
+        for finding in _with_headers(file, include, define, _headers_under(roots))
+    ]
 
 
 def _with_headers(
@@ -70,96 +110,9 @@ def _with_headers(
     return found
 
 
-def _rank(finding: Finding) -> tuple[bool, bool]:
-    return not isinstance(finding.outcome, KernelError), str(
-        finding.source
-    ) == finding.position.file
-
-
 def _sources(path: Path) -> list[Path]:
     if not path.exists():
         raise ConfigError(f"{path} does not exist")
     if not path.is_dir():
         return [path]
     return sorted(file for file in path.rglob("*") if file.suffix in LANGUAGES and file.is_file())
-
-
-def _described(parsed: Parsed) -> tuple[list[Argument], list[str]]:
-    """The arguments, and the obstacles."""
-    kernel = parsed.kernel
-    read, written = read_arrays(kernel.body), written_arrays(kernel.body)
-    extents = Extents(kernel, parsed.declared_shapes)
-    shapes, patterns = extents.shapes, Patterns(kernel, extents.accesses)
-    arguments = [
-        Argument(
-            name=parameter.name,
-            type=parameter.type.value,
-            components=parameter.components,
-            is_array=parameter.is_array,
-            read=parameter.name in read or not parameter.is_array,
-            written=parameter.name in written,
-            shape=shapes.get(parameter.name),
-            patterns=patterns.of(parameter.name, parameter.components),
-            origin=parameter.origin,
-            members=[f"{member.type.value} {member.name}".strip() for member in parameter.members],
-        )
-        for parameter in kernel.parameters
-    ]
-    return arguments, patterns.obstacles()
-
-
-def as_json(findings: list[Finding]) -> str:
-    return json.dumps([_as_object(finding) for finding in findings], indent=2)
-
-
-def _as_object(finding: Finding) -> dict[str, object]:
-    outcome = finding.outcome
-    found: dict[str, object] = {"file": finding.position.file, "kernel": finding.name}
-    if isinstance(outcome, KernelError):
-        reason = f"{outcome.position or finding.position}: {outcome.cause}"
-        return found | {"accepted": False, "reason": reason}
-    arguments, obstacles = _described(outcome)
-    return found | {
-        "accepted": True,
-        "reason": "",
-        "source": str(finding.source),
-        "entry": outcome.entry,
-        "include": list(map(str, finding.include)),
-        "missing_headers": outcome.missing_headers,
-        "arguments": list(map(asdict, arguments)),
-        "obstacles": obstacles,
-    }
-
-
-def as_text(findings: list[Finding]) -> str:
-    accepted = sum(not isinstance(finding.outcome, KernelError) for finding in findings)
-    total = f"{accepted} of {len(findings)} kernels accepted" if findings else "No kernels found"
-    return "\n\n".join([*map(_paragraph, findings), total])
-
-
-def _paragraph(finding: Finding) -> str:
-    outcome = finding.outcome
-    if isinstance(outcome, KernelError):
-        return f"{finding.position}: {finding.name}: refused\n{indent(str(outcome), '  ')}"
-    arguments, obstacles = _described(outcome)
-    rows = list(map(_cells, arguments))
-    for buffer in outcome.kernel.buffers:
-        size = "dynamic" if buffer.size is None else buffer.size
-        rows.append((buffer.name, f"{buffer.type.value}[{size}]", buffer.space.value))
-    names, types = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
-    lines = [f"  {name:{names}}  {data:{types}}  {use}" for name, data, use in rows]
-    lines += [f"  obstacle: {obstacle}" for obstacle in obstacles]
-    lines += [f"  include: {folder}" for folder in finding.include]
-    lines += [f"  note: {header} was not found" for header in outcome.missing_headers]
-    return "\n".join([f"{finding.position}: {outcome.entry}: accepted", *lines])
-
-
-def _cells(argument: Argument) -> tuple[str, str, str]:
-    origin = f" (`{argument.origin}`)" if argument.origin else ""
-    if not argument.is_array:
-        return argument.name, argument.type, f"scalar{origin}"
-    lanes = f"x{argument.components}" if argument.components > 1 else ""
-    element = "struct" if argument.members else f"{argument.type}{lanes}"
-    uses = " and ".join(["read"] * argument.read + ["written"] * argument.written)
-    use = f"{uses}: {', '.join(argument.patterns)}" if uses else "unused"
-    return argument.name, f"{element}[{', '.join(argument.shape or '?')}]", use + origin
