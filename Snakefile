@@ -4,12 +4,16 @@
 #
 # Every path in the rules is relative to the results folder. config/README.md explains the config.
 
-from tilewright.pipeline.session import finish, start
+from tilewright.pipeline.session import finish, start, stop_polling
 
 RUN = start(workflow, config)
 
 
 workdir: RUN.results
+
+
+onstart:
+    stop_polling(workflow)
 
 
 onsuccess:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tilewright.pipeline.run import Means, Run
 
 _BEGUN = "tilewright_results"  # the one setting of a job on a node
+_DEFAULT_JOBS_A_SECOND = 100
 
 _locks: dict[Path, FileLock] = {}  # held until this process ends, however it ends
 _begun: list[Graph] = []
@@ -90,6 +91,17 @@ def _means(workflow: Any) -> "Means":
         asked["threads"] = resources.overwrite_threads["probe"]
     probe = {name: str(getattr(value, "raw", value)) for name, value in asked.items()}
     return Means(resources.cores or 1, resources.nodes, probe)
+
+
+def stop_polling(workflow: Any) -> None:
+    """Lifts Snakemake's default limit on the rate of jobs, which no run comes near.
+
+    Under any limit, each job that ends leaves a timer that wakes the scheduler every second for
+    good. A few hundred of those take a fifth of a core, and spoil the times of kernels.
+    """
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and limit.max_jobs >= _DEFAULT_JOBS_A_SECOND * limit.timespan:
+        workflow.scheduler.job_rate_limiter = None
 
 
 def finish(graph: Graph) -> None:
