@@ -8,7 +8,8 @@ At a given pressure p, every throughput is a constant, and the best variant for 
                 sum_{k,s} bandwidth[k,s] x[k,s] <= demand[p]
                 x[k,s] = 0                              where k would be slower than its limit
 
-Pressures are solved in the order of their Lagrangian bounds, until none that is left could win.
+Pressures are solved in the order of their bounds, until none that is left could win. A Lagrangian
+bound sorts them all, and a closer one is worked out for each before the solver gets it.
 """
 
 import heapq
@@ -21,11 +22,13 @@ import numpy as np
 import pulp
 
 from tilewright.sharing.model import SLACK, Contention, Pressure, Profile, steps
-from tilewright.tune.space import Floats
+from tilewright.tune.space import Floats, Indices
 
 Counts = tuple[int, ...]  # of slots, for each kernel
 
 _PRICES = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1.1])
+_BLENDS = np.linspace(0, 1, 11)
+_CELLS = 2048  # of a knapsack
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ class _Program:
         gains = (values - first[:, None] - second).max(axis=3).sum(axis=2)
         return float((gains + (prices[:, None] + prices) * (1 + SLACK)).min())
 
+    def closer_bound(self, weights: Floats, floor: float) -> float:
+        """Blends the two capacities into one knapsack, and rounds uses down to its cells."""
+        values = np.where(self.throughputs >= floor, weights[:, None] * self.throughputs, -np.inf)
+        blends = (blend * self.uses[0] + (1 - blend) * self.uses[1] for blend in _BLENDS)
+        return min(_knapsack(values, (use * _CELLS / (1 + SLACK)).astype(int)) for use in blends)
+
     def solve(self, weights: Floats, floor: float, excluded: Collection[Counts]) -> Counts | None:
         program = pulp.LpProblem("shares", pulp.LpMaximize)
         cells = [(int(k), int(s)) for k, s in np.argwhere(self.throughputs >= floor)]
@@ -79,6 +88,17 @@ class _Program:
         return tuple(s + 1 for k, s in cells if x[k, s].value() > 0.5)
 
 
+def _knapsack(values: Floats, cells: Indices) -> float:
+    """The most value from one entry of each row."""
+    best = np.zeros(_CELLS + 1)  # within so many cells
+    for row_values, row_cells in zip(values, cells, strict=True):
+        before, best = best, np.full(_CELLS + 1, -np.inf)
+        for value, size in zip(row_values.tolist(), row_cells.tolist(), strict=True):
+            if size <= _CELLS:
+                np.maximum(best[size:], before[: _CELLS + 1 - size] + value, out=best[size:])
+    return float(best[-1])
+
+
 def best_choices(
     profiles: Sequence[Profile], contention: Contention, max_slowdown: float | None = None
 ) -> Iterator[Choice]:
@@ -90,10 +110,15 @@ def best_choices(
     heap = [(-one.bound(weights, floor), place, unsolved) for place, one in enumerate(programs)]
     heapq.heapify(heap)
     given: list[Counts] = []
+    closely_bounded = set()
     while heap:
         key, place, counts = heapq.heappop(heap)
         program = programs[place]
-        if counts and counts not in given:
+        if place not in closely_bounded:
+            closely_bounded.add(place)
+            if (bound := program.closer_bound(weights, floor)) > -np.inf:
+                heapq.heappush(heap, (max(key, -bound), place, unsolved))
+        elif counts and counts not in given:
             given.append(counts)
             yield choice_of(profiles, contention, counts)
             heapq.heappush(heap, (key, place, unsolved))
