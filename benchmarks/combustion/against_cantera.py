@@ -25,7 +25,7 @@ class Race:
     points: int
     tilewright_ns: float
     cantera_ns: float  # to set the state and get the quantity from Python
-    overhead_ns: float  # of the same calls on a gas of one species and no reaction
+    overhead_ns: float  # of the same calls on a gas of two species and no reaction
     speedup: float  # with that overhead taken out
     worst_error: float  # as a share of what is allowed
 
@@ -43,9 +43,9 @@ def race(results: Path, mechanism: Path, quantity: str, points: int) -> Race:
         kernel(states.temperature, states.pressure, states.fractions, out, points)
         return points
 
-    alone = States(answers.states.temperature, answers.states.pressure, np.ones((1, _STATES)))
+    pair = States(answers.states.temperature, answers.states.pressure, np.ones((2, _STATES)))
     name = PROPERTIES.get(quantity, "net_production_rates")
-    contenders = [ours, _calls(gas, answers.states, name), _calls(_emptied(gas), alone, name)]
+    contenders = [ours, _calls(gas, answers.states, name), _calls(_emptied(gas), pair, name)]
     rounds = [[_nanoseconds(contender) for contender in contenders] for _ in range(_ROUNDS)]
     own, whole, overhead = np.min(rounds, axis=0).tolist()
     error = float(np.max(abs(out - want) / answers.margins.take(places, axis=-1)))
@@ -53,11 +53,14 @@ def race(results: Path, mechanism: Path, quantity: str, points: int) -> Race:
 
 
 def _emptied(gas: Gas) -> Gas:
-    """What little Cantera computes for it counts as overhead, which favours Cantera."""
+    """What little Cantera computes for it counts as overhead, which favours Cantera.
+
+    With a single species, Cantera's Python code would take a longer path than for any real gas.
+    """
     return cantera.Solution(
         thermo="ideal-gas",
         kinetics="gas",
-        species=[gas.species(0)],
+        species=gas.species()[:2],
         transport_model=gas.transport_model,
     )
 

@@ -39,14 +39,14 @@ class DryRun:
 
 
 @app.command()
-def sweep(out: Path, variants: int = 2000, space: int = 4000) -> None:
+def sweep(out: Path, kernel: str = "product", variants: int = 2000, space: int = 4000) -> None:
     """Tunes from an empty results folder, with the default strategy. Writes sweep.parquet."""
     results, cores = out / "sweep", granted_cores()
-    wall, _ = _timed_run(results, space, variants)
-    rows = read_table(TargetFiles(results, "smooth", "cpu").measurements, Measurement)
+    wall, _ = _timed_run(results, space, variants, "--only", kernel)
+    rows = read_table(TargetFiles(results, kernel, "cpu").measurements, Measurement)
     timed = sum(row.timing_s is not None for row in rows)
     parts = _account(rows, wall, cores)
-    facts = {"variants": len(rows), "timed": timed, "cores": cores}
+    facts = {"kernel": kernel, "variants": len(rows), "timed": timed, "cores": cores}
     write_table(out / "sweep.parquet", Part, parts, facts)
     print(f"{len(rows)} variants, {timed} of them built and timed, {cores} cores, {wall:.1f} s")
     for part in parts:
@@ -66,7 +66,8 @@ def dry_run(out: Path, variants: int = 100_000) -> None:
         "Slurm, 16 jobs at once": ["--profile", "slurm", "--"],
         "Slurm, 200 jobs at once": ["--profile", "slurm", "--", "--jobs", "200"],
     }.items():
-        seconds, log = _timed_run(out / "dry", variants, variants, *arguments, "--dry-run")
+        command = "--only", "smooth", *arguments, "--dry-run"
+        seconds, log = _timed_run(out / "dry", variants, variants, *command)
         jobs = next(line for line in log.splitlines() if line.startswith("total")).split()[1]
         rows.append(DryRun(where, variants, int(jobs), seconds))
         print(f"{where:26}{variants} variants {jobs:>6} jobs {seconds:6.1f} s")
@@ -76,7 +77,8 @@ def dry_run(out: Path, variants: int = 100_000) -> None:
 def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple[float, str]:
     shutil.rmtree(results, ignore_errors=True)
     config, path = yaml.safe_load(_CONFIG.read_text()), results.with_suffix(".yaml")
-    config["kernels"]["smooth"]["source"] = str(_CONFIG.with_name("smooth.cu").absolute())
+    for entry in config["kernels"].values():
+        entry["source"] = str(_CONFIG.with_name(entry["source"]).absolute())
     config["kernels"]["smooth"]["scalars"]["STRIDES"] = ceil(space / _SETTINGS_PER_STRIDE)
     write_text(path, yaml.safe_dump(config | {"budget": budget}, sort_keys=False))
     command = [sys.executable, "-m", "tilewright", "run", str(path), "--results", str(results)]
