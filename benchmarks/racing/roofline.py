@@ -11,6 +11,7 @@ from tilewright.targets.cpu import probe_cpu
 from racing.rows import Roofline
 
 _LEAST_BYTES = 256 << 20
+_ROUNDS = 3  # apart in time, as a virtual machine may lose half its speed for a second
 
 
 def measure_roofline(cores: int) -> Roofline:
@@ -30,4 +31,8 @@ def _rates(path: Path, size: int) -> list[float]:
     bandwidths = library.read_gb_per_s, library.copy_gb_per_s
     for function in (*peaks, *bandwidths):
         function.restype = ctypes.c_double
-    return [peak() for peak in peaks] + [rate(ctypes.c_long(size)) for rate in bandwidths]
+    rounds = [
+        [peak() for peak in peaks] + [rate(ctypes.c_long(size)) for rate in bandwidths]
+        for _ in range(_ROUNDS)
+    ]
+    return [max(rates) for rates in zip(*rounds, strict=True)]
