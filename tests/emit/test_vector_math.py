@@ -13,7 +13,11 @@ ROUTINES = {
     "inline_cos": np.cos,
     "exp": np.exp,
     "refined_rsqrt": lambda x: 1 / np.sqrt(x),
+    "rsqrt_cubed": lambda x: 1 / np.sqrt(x) ** 3,
 }
+CUBED = """namespace tw {
+template <class V> V rsqrt_cubed(V x) { return times_rsqrt_cubed(splat<V>(1), x); }
+}"""
 APPLY = """
 extern "C" void {name}_all(const {T}* x, {T}* y, int n) {{
     for (int i = 0; i < n; i += TW_LANES) tw::store(y + i, tw::{name}(tw::load(x + i)));
@@ -31,7 +35,7 @@ def built(request, tmp_path_factory):
     width, dtype = request.param[0], np.dtype(request.param[1])
     element = "float" if dtype == np.float32 else "double"
     source = f'#define TW_LANES {width // dtype.itemsize}\n#include "tilewright_simd.h"\n'
-    source += "".join(APPLY.format(name=name, T=element) for name in ROUTINES)
+    source += CUBED + "".join(APPLY.format(name=name, T=element) for name in ROUTINES)
     program = Program(source + GATHER.format(T=element), "", None, None)
     library = build_program_library(program, True, tmp_path_factory.mktemp("math"), width)
     return ctypes.CDLL(str(library)), dtype
@@ -56,7 +60,7 @@ def test_a_routine_is_within_a_few_ulp_and_keeps_special_values(built, name):
         rounded = exact.astype(dtype)
     ordinary = np.isfinite(rounded) & (rounded != 0)
     ulps = abs(got[ordinary] - exact[ordinary]) / np.spacing(abs(rounded[ordinary]))
-    assert ulps.max() <= 4
+    assert ulps.max() <= (6 if name == "rsqrt_cubed" else 4)  # as the product would be
     np.testing.assert_array_equal(got[~ordinary], rounded[~ordinary])
     zeros = rounded == 0
     assert (np.signbit(got[zeros]) == np.signbit(rounded[zeros])).all()
