@@ -38,7 +38,7 @@ def solve(seed: int) -> Solve:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a Parquet file")
-    parser.add_argument("--tables", type=int, default=12)
+    parser.add_argument("--tables", type=int, default=36)
     given = parser.parse_args()
     rows = [solve(seed) for seed in range(given.tables)]
     write_table(given.out, Solve, rows, {"benchmark": "sharing program"})
