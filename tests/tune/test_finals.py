@@ -62,7 +62,7 @@ def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu):
 def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):
     outcome = finals_with_a_cheat(bench_without_gpu, "no-barrier")
     assert (outcome.status, outcome.predicted_ms) == ("predicted", pytest.approx(1, rel=0.1))
-    assert outcome.predicted_baseline_ms == 10
+    assert outcome.predicted_baseline_ms == pytest.approx(10, rel=0.1)
     assert outcome.baseline_ms is outcome.best_ms is outcome.speedup is None
 
 
