@@ -19,7 +19,7 @@ from tilewright.transforms.points import COPY, LANE
 from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
 
 BUNDLED = Path(cantera.__file__).parent / "data"
-SHARED = Path("/work/shared/data/mechanisms")
+SHARED = Path(__file__).parents[2] / "shared" / "data" / "mechanisms"
 FILES = {
     "h2o2": BUNDLED / "h2o2.yaml",
     "gri30": BUNDLED / "gri30.yaml",
