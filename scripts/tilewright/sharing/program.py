@@ -53,8 +53,11 @@ class _Program:
         least = (np.where(allowed, use, np.inf).min(axis=1).sum() for use in self.uses)
         return all(use <= 1 + SLACK for use in least)
 
+    def _values(self, weights: Floats, floor: float) -> Floats:
+        return np.where(self.throughputs >= floor, weights[:, None] * self.throughputs, -np.inf)
+
     def bound(self, weights: Floats, floor: float) -> float:
-        values = np.where(self.throughputs >= floor, weights[:, None] * self.throughputs, -np.inf)
+        values = self._values(weights, floor)
         prices = _PRICES * values.max(axis=1).sum() / len(values) * 2
         first, second = (prices[:, None, None] * use for use in self.uses)
         gains = (values - first[:, None] - second).max(axis=3).sum(axis=2)
@@ -62,7 +65,7 @@ class _Program:
 
     def closer_bound(self, weights: Floats, floor: float) -> float:
         """Blends the two capacities into one knapsack, and rounds uses down to its cells."""
-        values = np.where(self.throughputs >= floor, weights[:, None] * self.throughputs, -np.inf)
+        values = self._values(weights, floor)
         blends = (blend * self.uses[0] + (1 - blend) * self.uses[1] for blend in _BLENDS)
         return min(_knapsack(values, (use * _CELLS / (1 + SLACK)).astype(int)) for use in blends)
 

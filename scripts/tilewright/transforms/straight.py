@@ -82,9 +82,9 @@ class Straight:
         is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
         for place, operand in enumerate(operands(expr)):
             own = None if is_lazy and place else guard
-            is_first_arm = isinstance(expr, Select) and place == 1 and guard is not None
-            if is_first_arm and self._is_steady(condition := operands(expr)[0]):
-                own = (*(guard or ()), *conjuncts(condition))
+            if isinstance(expr, Select) and place == 1 and guard is not None:
+                is_steady = self._is_steady(expr.condition)
+                own = (*guard, *conjuncts(expr.condition)) if is_steady else None
             yield from self._loads(operand, own)
         if isinstance(expr, Load):
             yield expr, guard

@@ -83,12 +83,12 @@ TW_INLINE vfloat32 refined_rsqrt(vfloat32 x) {
 }
 #endif
 
-// The Newton step corrects the estimate's cube, which takes fewer instructions: within 4 ULP.
 template <class V> TW_INLINE V times_rsqrt_cubed(V factor, V x) {
     const V root = rsqrt(x);
     return factor * root * root * root;
 }
 #if defined(TW_AVX512) && TW_LANES == 16
+// The Newton step corrects the estimate's cube, which takes fewer instructions: within 4 ULP.
 TW_INLINE vfloat32 times_rsqrt_cubed(vfloat32 factor, vfloat32 x) {
     const vfloat32 estimate = _mm512_rsqrt14_ps(x), square = estimate * estimate;
     const vfloat32 step = _mm512_fmadd_ps(x, square, splat<vfloat32>(-5.0f / 3));  // near -2/3
