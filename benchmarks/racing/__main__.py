@@ -2,24 +2,31 @@
 
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typer
 from tilewright.diagnostics import UserError
 from tilewright.records.tables import read_table, write_table
-from tilewright.targets.cpu import allowed_cores, granted_cores
+from tilewright.targets.cpu import allowed_cores, granted_cores, probe_cpu
 
 from racing.rows import TITLES, TUNED, Lap, Roofline
+
+_ROUNDS = 3  # apart in time, as a virtual machine may lose half its speed for a second
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
 
 @app.command()
 def roofline(cores: int, output: Path) -> None:
-    from racing.roofline import measure_roofline
+    from tilewright.measure.roofs import roofs_of
 
-    write_table(output, Roofline, [measure_roofline(_confine(cores))], {})
+    cpu = probe_cpu(_confine(cores))
+    with TemporaryDirectory() as cache:
+        rounds = [astuple(roofs_of(cpu, Path(cache), seconds=1)) for _ in range(_ROUNDS)]
+    *rates, _ = map(max, zip(*rounds, strict=True))
+    write_table(output, Roofline, [Roofline(cpu.device, cpu.cores, *rates)], {})
 
 
 @app.command()

@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 from report_tables import FAILED, MEASURED, write_results
 from tilewright.records.tables import read_table
+from tilewright.report.axes import log_ticks
 from tilewright.report.figures import draw_speedups, write_figures
 from tilewright.report.findings import read_findings
 from tilewright.report.page import write_report
-from tilewright.report.series import Speedup, Try, log_ticks
+from tilewright.report.series import Speedup, Try
 
 
 @pytest.fixture(scope="module")

@@ -100,7 +100,8 @@ class Job:
     @property
     def journal_key(self) -> str:
         """Measurements with one key are comparable: the same problem, code and machine."""
-        return digest(self.problem_key, read_json(WORK / "code.json"), self.probed)
+        machine = self.probed.get("target"), self.probed.get("toolchain")
+        return digest(self.problem_key, read_json(WORK / "code.json"), machine)
 
     @property
     def provenance(self) -> dict[str, Any]:

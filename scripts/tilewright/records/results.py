@@ -6,6 +6,19 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Roofline:
+    """What one launch of the user's text asks for, and the most that the device gives."""
+
+    operations: int  # on floating-point numbers; a multiply-add is two
+    precision: Literal["float32", "float64"]  # of most of them
+    bytes: int  # if each were read once and written once at most
+    counted: float  # the fraction of the blocks that those figures are scaled from
+    peak_gflops: float  # in that precision
+    memory_gb_per_s: float
+    roofs_measured: bool  # if not, the last two follow from the device's description
+
+
+@dataclass(frozen=True)
 class SummaryRow:
     """The outcome for one kernel, target and device model."""
 
@@ -24,6 +37,7 @@ class SummaryRow:
     message: str = ""
     arguments: tuple[str, ...] = ()  # the kernel's, in order
     obstacles: tuple[str, ...] = ()  # what blocked further optimisation
+    roofline: Roofline | None = None
 
 
 @dataclass(frozen=True)

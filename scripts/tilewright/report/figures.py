@@ -1,62 +1,39 @@
 """Draws results/figures: each figure as PDF and SVG, with its data as Parquet."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle, groupby
 from math import ceil
 from pathlib import Path
-from typing import Any
 
-import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tilewright.records.files import replacing
-from tilewright.records.rows import Row
-from tilewright.records.tables import write_table
+from tilewright.report.axes import CountAxis, log_ticks
 from tilewright.report.findings import Finding
-from tilewright.report.series import (
-    Speedup,
-    Try,
-    count_ticks,
-    log_ticks,
-    search,
-    speedups,
-    time_ticks,
+from tilewright.report.paper import (
+    BLUE,
+    COLUMN_INCHES,
+    ORANGE,
+    PAGE_INCHES,
+    SERIES,
+    VERMILION,
+    shorten,
+    write_figure,
 )
+from tilewright.report.roofline import draw_rooflines, standing_of
+from tilewright.report.series import Speedup, Try, search, speedups, time_axis
 from tilewright.report.wording import TIMES, number
-
-COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
-# Okabe and Ito's colours. Orange is kept for predictions, and shapes repeat what colours say.
-BLUE, GREEN, PURPLE, SKY = "#0072B2", "#009E73", "#CC79A7", "#56B4E9"
-ORANGE, VERMILION = "#E69F00", "#D55E00"
-SERIES = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"), (SKY, "^"))
-_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 def write_figures(folder: Path, findings: Sequence[Finding]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     tries = [step for finding in findings for step in search(finding)]
     write_figure(folder / "speedup", draw_speedups, speedups(findings))
+    standings = [standing for finding in findings if (standing := standing_of(finding.row))]
+    write_figure(folder / "roofline", draw_rooflines, standings)
     write_figure(folder / "search", draw_searches, [t for t in tries if not t.predicted])
     write_figure(folder / "search_predicted", draw_searches, [t for t in tries if t.predicted])
-
-
-def write_figure(stem: Path, draw: Callable[[Sequence[Row]], Figure], rows: Sequence[Row]) -> None:
-    """With no rows, removes the figure that an earlier run drew."""
-    if not rows:
-        for kind in ("parquet", *_UNDATED):
-            stem.with_suffix(f".{kind}").unlink(missing_ok=True)
-        return
-    write_table(stem.with_suffix(".parquet"), type(rows[0]), rows, {"figure": stem.name})
-    style = Path(__file__).with_name("paper.mplstyle")
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = draw(rows)
-        for kind, metadata in _UNDATED.items():
-            with replacing(stem.with_suffix(f".{kind}")) as scratch:
-                figure.savefig(scratch, format=kind, metadata=metadata)
 
 
 def draw_speedups(rows: Sequence[Speedup]) -> Figure:
@@ -70,7 +47,7 @@ def draw_speedups(rows: Sequence[Speedup]) -> Figure:
         points = [row for row in rows if (row.target, row.device) == device]
         shift = (order - (len(devices) - 1) / 2) * 0.8 / len(devices)
         lines = [kernels.index(point.kernel) + shift for point in points]
-        label = _shorten(": ".join(device), 52)
+        label = shorten(": ".join(device), 52)
         axes.plot([p.speedup for p in points], lines, marker, color=colour, ms=3, label=label)
         for point, line in zip(points, lines, strict=True):
             ends = point.speedup_low, point.speedup_high
@@ -83,7 +60,7 @@ def draw_speedups(rows: Sequence[Speedup]) -> Figure:
     ticks = log_ticks(left, right)
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:g}{TIMES}" for tick in ticks])
-    axes.set_yticks(range(len(kernels)), [_shorten(kernel, 20) for kernel in kernels])
+    axes.set_yticks(range(len(kernels)), [shorten(kernel, 20) for kernel in kernels])
     axes.set(xlim=(left, right), ylim=(len(kernels) - 0.5, -0.5))
     axes.set_xlabel("Measured speed-up (95% interval)")
     axes.minorticks_off()
@@ -109,10 +86,10 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
         _draw_search(axes, tries)
         title = [tries[0].kernel] + [tries[0].device] * (len(devices) > 1)
         length = 88 // max(columns, 2)
-        axes.set_title("\n".join(_shorten(text, length) for text in title), size=7, y=1)
+        axes.set_title("\n".join(shorten(text, length) for text in title), size=7, y=1)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    device = _shorten(rows[0].device, 52) if len(devices) == 1 else ""
+    device = shorten(rows[0].device, 52) if len(devices) == 1 else ""
     figure.legend(legend.values(), legend.keys(), title=device, loc="upper center", ncols=3)
     time = "Predicted time (ms)" if rows[0].predicted else "Measured time (ms)"
     figure.supxlabel("Variants tried", y=0.05 / height, size=8)
@@ -122,7 +99,7 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
 
 def _draw_search(axes: Axes, tries: Sequence[Try]) -> None:
     first, timed = tries[0], [step for step in tries if step.ms]
-    numbers, ticks = [step.number for step in timed], time_ticks(tries)
+    numbers, ticks = [step.number for step in timed], time_axis(tries).ticks
     times, lows, highs, bests = (
         [getattr(step, name) for step in timed] for name in ("ms", "low_ms", "high_ms", "best_ms")
     )
@@ -139,10 +116,5 @@ def _draw_search(axes: Axes, tries: Sequence[Try]) -> None:
         top = [ticks[-1]] * len(failed)
         axes.plot(failed, top, "x", color=VERMILION, ms=3, clip_on=False, label="did not pass")
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.set_xticks(count_ticks(len(tries)))
+    axes.set_xticks(CountAxis(len(tries)).ticks)
     axes.set(xlim=(0, len(tries) + 1), ylim=(ticks[0], ticks[-1]))
-
-
-def _shorten(text: str, length: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else f"{line[: length - 1]}\N{HORIZONTAL ELLIPSIS}"

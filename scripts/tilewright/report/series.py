@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from math import ceil, floor, inf, log10
+from math import inf
 
+from tilewright.report.axes import LogAxis
 from tilewright.report.findings import Finding
 
 
@@ -72,27 +72,6 @@ def search(finding: Finding) -> list[Try]:
     return tries if best else []
 
 
-def time_ticks(tries: Sequence[Try]) -> list[float]:
+def time_axis(tries: Sequence[Try]) -> LogAxis:
     times = [ms for step in tries for ms in (step.low_ms, step.ms, step.high_ms) if ms]
-    return log_ticks(min(times), max(times))
-
-
-def log_ticks(low: float, high: float) -> list[float]:
-    """A few round numbers that enclose `low` and `high` with a margin."""
-    low, high = low / 1.1, high * 1.1
-    first, last = floor(log10(low)), ceil(log10(high))
-    span = log10(high / low)
-    mantissas = (1, 2, 5) if span < 1.4 else (1, 3) if span < 2.5 else (1,)
-    stride = ceil((last - first) / 6)
-    exponents = range(first, last + stride, stride)
-    ticks = [float(f"{mantissa}e{power}") for power, mantissa in product(exponents, mantissas)]
-    start = max((tick for tick in ticks if tick <= low), default=ticks[0])
-    end = min((tick for tick in ticks if tick >= high), default=ticks[-1])
-    return [tick for tick in ticks if start <= tick <= end]
-
-
-def count_ticks(count: int) -> list[int]:
-    """At most five round numbers from 1 to `count`."""
-    steps = (mantissa * 10**power for power in range(12) for mantissa in (1, 2, 5))
-    step = next(step for step in steps if count <= 5 * step)
-    return list(range(step, count + 1, step))
+    return LogAxis.around(*times)

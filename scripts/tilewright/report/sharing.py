@@ -1,6 +1,5 @@
 """The report's part on kernels that share a device, and its figure."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
@@ -17,7 +16,7 @@ from tilewright.records.sharing import (
     outdated_kernels,
 )
 from tilewright.records.tables import read_table
-from tilewright.report.figures import COLUMN_INCHES, SERIES, write_figure
+from tilewright.report.paper import COLUMN_INCHES, SERIES, data_url, shorten, write_figure
 
 
 @dataclass(frozen=True)
@@ -59,11 +58,9 @@ def shared_groups(results: Path) -> list[SharedGroup]:
             arrangements = [list(own) for _, own in groupby(rows, lambda row: row.arrangement)]
             kernels = dict.fromkeys(row.kernel for row in rows if row.status != "failed")
             points = [p for k in kernels for p in _throughputs(TargetFiles(results, k, target))]
-            svg = results / "figures" / f"sharing_{len(groups) + 1}.svg"
-            write_figure(svg.with_suffix(""), draw_throughputs, points)
-            data = points and base64.b64encode(svg.read_bytes()).decode()
-            figure = f"data:image/svg+xml;base64,{data}" if data else None
-            groups.append(SharedGroup(name, target, arrangements, figure))
+            stem = results / "figures" / f"sharing_{len(groups) + 1}"
+            write_figure(stem, draw_throughputs, points)
+            groups.append(SharedGroup(name, target, arrangements, data_url(stem)))
     return groups
 
 
@@ -94,6 +91,6 @@ def draw_throughputs(rows: Sequence[Throughput]) -> Figure:
     axes.locator_params(axis="x", integer=True)
     axes.set_xlabel(f"Share ({'cores' if rows[0].target == 'cpu' else 'multiprocessors'})")
     axes.set_ylabel(f"{'Predicted' if predicted else 'Measured'} throughput")
-    labels = [own[0].kernel[:20].replace("$", r"\$") for own in curves]
+    labels = [shorten(own[0].kernel, 20) for own in curves]
     figure.legend(lines, labels, loc="outside upper left", ncols=3)
     return figure

@@ -34,16 +34,23 @@ def milliseconds(value: float | None) -> str:
 def percent(fraction: float | None) -> str:
     if fraction is None or not isfinite(fraction):
         return MISSING
-    return f"{100 * fraction:.3g}%"
+    return f"{100 * fraction:.3g}%" if fraction < 9 else f"{fraction:,.0%}"
 
 
-def byte_count(count: int | None) -> str:
-    if count is None:
+def count(value: int) -> str:
+    for word, size in (("trillion", 10**12), ("billion", 10**9), ("million", 10**6)):
+        if value >= size:
+            return f"{number(value / size)} {word}"
+    return f"{value:,}"
+
+
+def byte_count(value: int | None) -> str:
+    if value is None:
         return MISSING
-    for unit, size in (("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if count >= size:
-            return f"{round(count / size, 1):g} {unit}"
-    return f"{count} B"
+    for unit, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if value >= size:
+            return f"{round(value / size, 1):g} {unit}"
+    return f"{value} B"
 
 
 def speedup(row: SummaryRow) -> str:

@@ -1,6 +1,8 @@
 """Runs the user's own text, to find its faults and the answers that variants must match."""
 
 import json
+from dataclasses import asdict
+from typing import Any
 
 from tilewright.config.binding import bind
 from tilewright.config.spec import to_json
@@ -9,9 +11,10 @@ from tilewright.pipeline.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.records.files import write_text
 from tilewright.records.layout import original_path
+from tilewright.verify.demand import count_demand
 
 
-def run(job: Job) -> None:
+def run(job: Job) -> dict[str, Any]:
     reference = reference_of(job)
     original = reference.original
     bind(reference.kernel, job.spec)
@@ -21,3 +24,5 @@ def run(job: Job) -> None:
     portable = {"spec": to_json(job.spec), "seed": job.seed}
     portable |= {"entry": original.kernel_expression, "text": original.text()}
     write_text(original_path(RESULTS, job.kernel), json.dumps(portable, indent=1))
+    demand = count_demand(reference)
+    return {"demand": demand and asdict(demand)}

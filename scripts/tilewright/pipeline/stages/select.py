@@ -5,6 +5,7 @@ from tilewright.pipeline.bench import bench_of
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.outcomes import record_outcome
+from tilewright.pipeline.rooflines import roofline_of
 from tilewright.pipeline.stored import kernel_of, variants_named
 from tilewright.pipeline.warps import record_warps
 from tilewright.pipeline.workspace import read_receipt
@@ -40,6 +41,7 @@ def run(job: Job) -> None:
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
         arguments=tuple(parameter.name for parameter in kernel.parameters),
         obstacles=tuple(read_receipt(job.folder / "generate.done").facts["obstacles"]),
+        roofline=roofline_of(job),
     )
     record_outcome(job, row)
     job.say(f"done, {row.speedup:.2f}x" if row.speedup else "done, checked but not timed")

@@ -9,7 +9,6 @@
 
 namespace {
 
-constexpr double SECONDS = 1.0;
 constexpr int CHAINS = 12;  // enough to hide the latency, and few enough for 16 registers
 constexpr int STREAMS = 4;  // one core reads faster from several places at once
 
@@ -24,21 +23,22 @@ void keep(T& value) {
 
 // Billions a second, where every thread's `work()` does `amount`.
 template <class Work>
-double best_rate(double amount, Work work) {
+double best_rate(double amount, double seconds, Work work) {
   double least = 1e30;
-  for (const double end = omp_get_wtime() + SECONDS; omp_get_wtime() < end;) {
+  const double end = omp_get_wtime() + seconds;
+  do {
     const double start = omp_get_wtime();
 #pragma omp parallel
     work();
     least = std::min(least, omp_get_wtime() - start);
-  }
+  } while (omp_get_wtime() < end);
   return amount * omp_get_max_threads() / least / 1e9;
 }
 
 template <class Vector, class Element>
-double peak() {
-  constexpr int steps = 1 << 21;
-  return best_rate(2.0 * steps * CHAINS * sizeof(Vector) / sizeof(Element), [] {
+double peak(double seconds) {
+  constexpr int steps = 1 << 19;
+  return best_rate(2.0 * steps * CHAINS * sizeof(Vector) / sizeof(Element), seconds, [] {
     Vector unknown[CHAINS], sums[CHAINS];
     std::fill_n(unknown, CHAINS, Vector{} + Element(0.5));
     keep(unknown);
@@ -73,8 +73,8 @@ struct Shares {
 };
 
 template <int streams>
-double read_rate(const Shares& data) {
-  return best_rate(data.bytes(), [&] {
+double read_rate(const Shares& data, double seconds) {
+  return best_rate(data.bytes(), seconds, [&] {
     const Floats* from = data.mine();
     const long length = data.count / streams;
     Floats sum = {};
@@ -88,24 +88,25 @@ double read_rate(const Shares& data) {
   });
 }
 
-}  // namespace
-
-extern "C" double float32_gflops() { return peak<Floats, float>(); }
-extern "C" double float64_gflops() { return peak<Doubles, double>(); }
-
-extern "C" double read_gb_per_s(long bytes) {
-  const Shares data(bytes);
-  return std::max(read_rate<1>(data), read_rate<STREAMS>(data));
-}
-
-// The faster of plain stores and memcpy, which may store past the caches.
-extern "C" double copy_gb_per_s(long bytes) {
-  const Shares from(bytes / 2), to(bytes / 2);
-  const double plain = best_rate(2 * from.bytes(), [&] {
-    std::transform(from.mine(), from.mine() + from.count, to.mine(), [](Floats x) { return -x; });
+// From one half of each share to the other: by plain stores, or by memcpy, which may pass the caches.
+double copy_rate(const Shares& data, double seconds) {
+  const long half = data.count / 2;
+  const double plain = best_rate(data.bytes(), seconds, [&] {
+    std::transform(data.mine(), data.mine() + half, data.mine() + half, [](Floats x) { return -x; });
   });
-  const double library = best_rate(2 * from.bytes(), [&] {
-    std::memcpy(to.mine(), from.mine(), from.count * sizeof(Floats));
+  const double library = best_rate(data.bytes(), seconds, [&] {
+    std::memcpy(data.mine() + half, data.mine(), half * sizeof(Floats));
   });
   return std::max(plain, library);
+}
+
+}  // namespace
+
+// `rates` gets GFLOP/s in float32 and float64, and then GB/s read and copied.
+extern "C" void measure_roofs(long bytes, double seconds, double* rates) {
+  rates[0] = peak<Floats, float>(seconds);
+  rates[1] = peak<Doubles, double>(seconds);
+  const Shares data(bytes);
+  rates[2] = std::max(read_rate<1>(data, seconds), read_rate<STREAMS>(data, seconds));
+  rates[3] = copy_rate(data, seconds);
 }

@@ -1,0 +1,171 @@
+"""Where a kernel stands under its device's roofs, for the page and as a figure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
+
+from tilewright.records.results import Roofline, SummaryRow
+from tilewright.report.axes import LogAxis
+from tilewright.report.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
+
+_ROOM = 3  # a factor, on both sides of the ridge
+# In points from a winner, with the text's alignment. The first that covers nothing is taken.
+_LABEL_PLACES = [
+    (x, y, "left" if x > 0 else "right") for y in (0, -7, 7, -14, 14, -21) for x in (4, -4)
+]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A measured kernel that does arithmetic. Rates are in GFLOP/s."""
+
+    kernel: str
+    target: str
+    device: str
+    precision: str
+    intensity: float  # operations per byte
+    baseline_rate: float
+    rate: float
+    rate_low: float  # by the speed-up's interval
+    rate_high: float
+    peak_gflops: float
+    memory_gb_per_s: float
+    roofs_measured: bool
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One kernel's roofline. `standing` is None where nothing was timed."""
+
+    roofline: Roofline
+    standing: Standing | None
+
+    @property
+    def intensity(self) -> float:
+        return self.roofline.operations / self.roofline.bytes
+
+    @property
+    def ridge(self) -> float:
+        return self.roofline.peak_gflops / self.roofline.memory_gb_per_s
+
+    @property
+    def intensities(self) -> LogAxis:
+        return LogAxis.around(self.intensity, self.ridge / _ROOM, self.ridge * _ROOM)
+
+    @property
+    def rates(self) -> LogAxis:
+        roof = self.roof_at(self.intensities.ticks[0]), self.roofline.peak_gflops
+        return LogAxis.around(*roof, *(_rates_of(self.standing) if self.standing else ()))
+
+    def roof_at(self, intensity: float) -> float:
+        return min(self.roofline.peak_gflops, intensity * self.roofline.memory_gb_per_s)
+
+
+def chart_of(row: SummaryRow) -> Chart | None:
+    roofline = row.roofline
+    if not (roofline and roofline.operations and roofline.bytes):
+        return None
+    return Chart(roofline, standing_of(row))
+
+
+def standing_of(row: SummaryRow) -> Standing | None:
+    roofline = row.roofline
+    if not (roofline and roofline.operations and roofline.bytes):
+        return None
+    if not (row.status == "measured" and row.baseline_ms and row.best_ms and row.speedup):
+        return None
+    rate = roofline.operations / row.best_ms / 1e6
+    return Standing(
+        kernel=row.kernel,
+        target=row.target,
+        device=row.device,
+        precision=roofline.precision,
+        intensity=roofline.operations / roofline.bytes,
+        baseline_rate=roofline.operations / row.baseline_ms / 1e6,
+        rate=rate,
+        rate_low=rate * (row.speedup_low or row.speedup) / row.speedup,
+        rate_high=rate * (row.speedup_high or row.speedup) / row.speedup,
+        peak_gflops=roofline.peak_gflops,
+        memory_gb_per_s=roofline.memory_gb_per_s,
+        roofs_measured=roofline.roofs_measured,
+    )
+
+
+def draw_rooflines(rows: Sequence[Standing]) -> Figure:
+    """A panel for each device and precision."""
+    panels: dict[tuple[str, str, str], list[Standing]] = {}
+    for row in rows:
+        panels.setdefault((row.target, row.device, row.precision), []).append(row)
+    columns = min(len(panels), 2)
+    lines = ceil(len(panels) / columns)
+    width = PAGE_INCHES if columns > 1 else COLUMN_INCHES
+    figure = Figure((width, 0.25 + 2.5 * lines), layout="constrained")
+    drawn = [figure.add_subplot(lines, columns, place + 1) for place in range(len(panels))]
+    for axes, own in zip(drawn, panels.values(), strict=True):
+        _draw_panel(axes, own)
+    keys = {"baseline": "white", "winner, 95% interval": BLUE}
+    marks = [Line2D([], [], ls="", marker="o", color=BLUE, mfc=c, ms=3) for c in keys.values()]
+    figure.legend(marks, list(keys), loc="outside upper left", ncols=2)
+    figure.draw_without_rendering()
+    for axes, own in zip(drawn, panels.values(), strict=True):
+        _label_winners(axes, own)
+    return figure
+
+
+def _draw_panel(axes: Axes, rows: Sequence[Standing]) -> None:
+    first = rows[0]
+    # Kernels that were tuned in different runs may have different measurements of the roofs.
+    peak, memory = max(r.peak_gflops for r in rows), max(r.memory_gb_per_s for r in rows)
+    ridge, intensities = peak / memory, [row.intensity for row in rows]
+    across = LogAxis.around(*intensities, _ROOM * max(intensities), ridge / _ROOM, ridge * _ROOM)
+    left, right = across.ticks[0], across.ticks[-1]
+    up = LogAxis.around(left * memory, peak, *(rate for row in rows for rate in _rates_of(row)))
+    axes.loglog([left, ridge, right], [left * memory, peak, peak], "k-", linewidth=0.8)
+    baselines, winners = [row.baseline_rate for row in rows], [row.rate for row in rows]
+    axes.vlines(intensities, baselines, winners, color="0.7", linewidth=0.5, linestyles=":")
+    axes.plot(intensities, baselines, "o", color=BLUE, mfc="white", ms=3)
+    axes.plot(intensities, winners, "o", color=BLUE, ms=3)
+    for row in rows:
+        ends = row.rate_low, row.rate_high
+        axes.plot([row.intensity] * 2, ends, "_-", color=BLUE, linewidth=0.6, ms=4, mew=0.6)
+    axes.set_xticks(across.ticks, [f"{tick:g}" for tick in across.ticks])
+    axes.set_yticks(up.ticks, [f"{tick:g}" for tick in up.ticks])
+    axes.minorticks_off()
+    axes.set(xlim=(left, right), ylim=(up.ticks[0], up.ticks[-1]))
+    axes.set(xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Measured rate (GFLOP/s)")
+    roofs = "Measured" if first.roofs_measured else "Nominal"
+    limits = f"{roofs} roofs: {peak:,.0f} GFLOP/s in {first.precision}, {memory:,.0f} GB/s"
+    axes.set_title(f"{shorten(first.device, 52)}\n{limits}", size=7)
+
+
+def _label_winners(axes: Axes, rows: Sequence[Standing]) -> None:
+    """A name with no free place beside its point is left to the figure's table."""
+    centres = axes.transData.transform([(row.intensity, row.rate) for row in rows])
+    taken = [Bbox([centre - 2, centre + 2]) for centre in centres]
+    for row in rows:
+        for x, y, side in _LABEL_PLACES:
+            label = axes.annotate(
+                shorten(row.kernel, 14),
+                (row.intensity, row.rate),
+                (x, y),
+                textcoords="offset points",
+                ha=side,
+                va="center",
+                size=6,
+                in_layout=False,
+                bbox={"boxstyle": "square,pad=0", "color": "white", "alpha": 0.75},
+            )
+            box = label.get_window_extent()
+            if box.x0 >= axes.bbox.x0 and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+            label.remove()
+
+
+def _rates_of(standing: Standing) -> tuple[float, ...]:
+    return standing.baseline_rate, standing.rate_low, standing.rate, standing.rate_high
