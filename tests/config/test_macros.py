@@ -43,18 +43,27 @@ def test_the_settings_are_those_that_meet_the_constraints(load):
         "\ufeff#define TILE 16\r\n",
         "  # define TILE (4 * 4) // größe\n",
         "#define TILE 16 /* two\nlines */\n",
+        "#define TILE /* floats */ 16\n",
+        "#define TILE \\\n    16\n",
+        '#define FILES "data/*"\n#define TILE 16 /* floats */\n',
         "#ifdef WIDE\n#define TILE WIDE\n#else\n#define TILE 16\n#endif\n",
     ],
 )
 def test_the_source_gives_the_baseline_and_overrides_no_setting(load, tmp_path, definition):
     spec = load(definition + BODY)
     assert (spec.define["TILE"], spec.scalars["TILE"]) == ("16", 16)
-    assert "define TILE" not in spec.source_text
+    assert "define TILE" not in spec.source_text and "16" not in spec.source_text
     assert spec.source_text.splitlines().index(BODY.strip()) == definition.count("\n")
     assert spec.include == (tmp_path,)
 
 
-@pytest.mark.parametrize("guard", ["#ifndef TILE", "#if !defined(TILE)"])
+def test_a_definition_in_a_comment_is_none(load):
+    old = "/* It was:\n#define TILE 32\n*/\n"
+    spec = load("#define TILE 16\n" + old + BODY)
+    assert (spec.define["TILE"], spec.source_text) == ("16", "\n" + old + BODY)
+
+
+@pytest.mark.parametrize("guard", ["#ifndef TILE", "#if !defined(TILE)", "#ifndef TILE\n// floats"])
 def test_a_guarded_definition_needs_no_copy(load, tmp_path, guard):
     spec = load(f"{guard}\n#define TILE 32\n#endif\n#define TILES 3\n{BODY}")
     assert (spec.source, spec.source_text) == (tmp_path / "k.cu", None)

@@ -1,7 +1,7 @@
 """A kernel's own tuning macros: their settings, and the kernel's spec under each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,11 @@ Setting = Mapping[str, str]
 _DEFINITION = re.compile(
     r"(?P<guard>^[ \t]*#[ \t]*(?:ifndef[ \t]+|if[ \t]*![ \t]*defined[ \t(]+)(?P<tested>\w+).*\s+)?"
     r"(?P<line>^[ \t]*#[ \t]*define[ \t]+(?P<name>\w+)(?![\w(])"
-    r"(?P<value>(?:\\\n|(?!/[/*]).)*))",
+    r"(?P<value>(?:\\\n|.)*))",
     re.MULTILINE,
+)
+_QUOTED_OR_COMMENT = re.compile(
+    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')|//(?:\\\n|.)*|/\*(?s:.*?)\*/"""
 )
 
 
@@ -80,8 +83,8 @@ def _number(text: str) -> Number | None:
 def own_values(text: str, macros: MacroSpec) -> dict[str, str]:
     """The last plain value that the text gives each parameter."""
     listed, found = dict(macros.parameters), {}
-    for match in _DEFINITION.finditer(text):
-        name, value = match["name"], match["value"].strip()
+    for match in _definitions(text):
+        name, value = match["name"], match["value"].replace("\\\n", "").strip()
         if name in listed and (value in listed[name] or _number(value) is not None):
             found[name] = value if value in listed[name] else str(_number(value))
     return found
@@ -112,7 +115,7 @@ def check_files(spec: KernelSpec, files: list[Path]) -> None:
         text = read_source(file)
         words |= set(re.findall(r"\w+", text))
         for match in _overriding(text, spec.macros):
-            name, line = match["name"], text.count("\n", 0, match.start("line")) + 1
+            name, line = match["name"], text.count("\n", 0, match.start("name")) + 1
             raise ConfigError(
                 f"this would override every value of the parameter `{name}`",
                 Position(str(file), line, 1),
@@ -130,5 +133,10 @@ def read_source(file: Path) -> str:
 
 def _overriding(text: str, macros: MacroSpec) -> list[re.Match[str]]:
     names = dict(macros.parameters)
-    matches = _DEFINITION.finditer(text)
-    return [match for match in matches if match["tested"] != match["name"] in names]
+    return [match for match in _definitions(text) if match["tested"] != match["name"] in names]
+
+
+def _definitions(text: str) -> Iterator[re.Match[str]]:
+    """Comments count as spaces, as many as keep the matches' places those of `text`."""
+    blanked = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
+    return _DEFINITION.finditer(blanked)
