@@ -89,6 +89,13 @@ def test_wrong_entries(tmp_path, entry, message):
         parse_kernel(written(tmp_path / "k.cu", SEVERAL), entry)
 
 
+@pytest.mark.parametrize("rest", ["(Real* a) { *a = N; }", "(float* a) { Real b = N; *a = b; }"])
+def test_a_template_that_does_not_compile_gives_the_cause(tmp_path, rest):
+    text = f'#include "real.h"\ntemplate <int N> __global__ void k{rest}'
+    with pytest.raises(KernelError, match=r"(?s)k.cu:2:.*unknown type name 'Real'.*found: real.h"):
+        parse_kernel(written(tmp_path / "k.cu", text), "k<3>")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

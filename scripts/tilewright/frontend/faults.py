@@ -93,7 +93,7 @@ class Faults:
         while pending:
             declaration = pending.pop()
             if declaration.kind not in _RECORD_KINDS or libclang.is_invalid(declaration.cursor):
-                self._check_text(declaration)
+                self.check_text(declaration)
             for node in _parts(declaration):
                 nodes += 1
                 if nodes > limits.SYNTAX_NODES:
@@ -103,7 +103,8 @@ class Faults:
                         seen.add(reached)
                         pending.append(reached)
 
-    def _check_text(self, declaration: Node) -> None:
+    def check_text(self, declaration: Node) -> None:
+        """Like `check`, without what the declaration reaches."""
         extent = declaration.cursor.extent
         start, end = position_of(extent.start), position_of(extent.end)
         for fault in self.errors:

@@ -128,6 +128,7 @@ class SourceFile:
         uses = [node for node in last.descendants() if node.kind == "DECL_REF_EXPR"]
         if last.name == _INSTANCE and not appended and uses and uses[0].definition:
             return uses[0].definition
+        self.faults.check_text(template)  # a broken template takes no arguments at all
         reason = f": {appended[0].message}" if appended else ""
         cause = f"`{entry}` can't be instantiated{reason}"
         raise NoSuchInstance(cause, template.position, source_line=line_at(template.position))
