@@ -62,7 +62,7 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
     if section.source:
         with entry.at("source"):
             source = existing(entry.document, section.source)
-            if source.suffix not in (".cu", ".cuh", ".cl"):
+            if source.suffix.lower() not in (".cu", ".cuh", ".cl"):
                 raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
     else:
         with entry.at("source_text"):

@@ -115,4 +115,5 @@ def _sources(path: Path) -> list[Path]:
         raise ConfigError(f"{path} does not exist")
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("*") if file.suffix in LANGUAGES and file.is_file())
+    named = (file for file in path.rglob("*") if file.suffix.lower() in LANGUAGES)
+    return sorted(file for file in named if file.is_file())

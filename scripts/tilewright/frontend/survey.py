@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tilewright.config.macros import read_source
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend.instances import Instances
 from tilewright.frontend.parse import NoSuchInstance, Parsed, SourceFile
@@ -35,9 +36,9 @@ class Finding:
 def survey(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> list[Finding]:
     """Raises KernelError only if the file can't be read."""
     source = SourceFile(path, include, define)
-    text = _COMMENT_OR_STRING.sub(_blanked, source.text.decode("utf-8", "replace"))
+    text = _COMMENT_OR_STRING.sub(_blanked, read_source(path))
     has_templates = any(function.kind == "FUNCTION_TEMPLATE" for _, function in source.kernels)
-    headers = [file.read_text("utf-8", "replace") for file in source.files[1:] if has_templates]
+    headers = [read_source(file) for file in source.files[1:] if has_templates]
     instances = Instances(_COMMENT_OR_STRING.sub(" ", "\n".join([*headers, text])))
     context = tuple(include), tuple(source.faults.missing_headers)
     findings = [
