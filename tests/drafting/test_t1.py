@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 
 import pytest
 import yaml
@@ -82,6 +83,25 @@ def test_a_t1_file_becomes_a_config_that_loads(tmp_path, monkeypatch):
     config = load_config(tmp_path / "config.yaml")
     assert (config.budget, config.strategy) == (7, "random")
     assert config.kernels["scale"].define["FACTOR"] == "2"
+
+
+def test_numbers_in_quotes_give_the_same_config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path, configs = t1_file(tmp_path), []
+    plain = path.read_bytes()
+    for text in (plain, re.sub(rb'(": \[?)([\d.]+)', rb'\1"\2"', plain)):
+        path.write_bytes(text)
+        (tmp_path / "config.yaml").write_text(config_from_t1(path))
+        configs.append(load_config(tmp_path / "config.yaml"))
+    assert configs[1] == configs[0]
+    assert configs[1].kernels["scale"].define["block"] == "64"
+
+
+def test_an_endless_budget_is_refused(tmp_path):
+    path = t1_file(tmp_path)
+    path.write_bytes(path.read_bytes().replace(b"0.5", b"Infinity"))
+    with pytest.raises(ConfigError, match=r"t1\.json.*infinity"):
+        config_from_t1(path)
 
 
 @pytest.mark.parametrize(

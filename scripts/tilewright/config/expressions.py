@@ -30,6 +30,14 @@ def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:
     return int(_value(parse(text), text, names, whole))
 
 
+def number_in(text: str) -> Number | None:
+    """The value of a constant expression; None for any other text."""
+    try:
+        return evaluate(text, {})
+    except ConfigError:
+        return None
+
+
 def names_in(text: str) -> set[str]:
     return names_of(parse(text))
 

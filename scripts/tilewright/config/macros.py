@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.config.expressions import Number, evaluate
+from tilewright.config.expressions import Number, number_in
 from tilewright.config.spec import KernelSpec, MacroSpec
 from tilewright.diagnostics import ConfigError, Position
 
@@ -64,20 +64,13 @@ def with_setting(spec: KernelSpec, setting: Setting) -> KernelSpec:
         spec,
         entry=entry and re.sub(r"\w+", lambda word: setting.get(word[0], word[0]), entry),
         define={**spec.define, **setting},
-        scalars={**spec.scalars, **numbers_of(setting)},
+        scalars={**spec.scalars, **_numbers_of(setting)},
     )
 
 
-def numbers_of(setting: Setting) -> dict[str, Number]:
-    found = {name: _number(text) for name, text in setting.items()}
+def _numbers_of(setting: Setting) -> dict[str, Number]:
+    found = {name: number_in(text) for name, text in setting.items()}
     return {name: number for name, number in found.items() if number is not None}
-
-
-def _number(text: str) -> Number | None:
-    try:
-        return evaluate(text, {})
-    except ConfigError:
-        return None
 
 
 def own_values(text: str, macros: MacroSpec) -> dict[str, str]:
@@ -85,8 +78,8 @@ def own_values(text: str, macros: MacroSpec) -> dict[str, str]:
     listed, found = dict(macros.parameters), {}
     for match in _definitions(text):
         name, value = match["name"], match["value"].replace("\\\n", "").strip()
-        if name in listed and (value in listed[name] or _number(value) is not None):
-            found[name] = value if value in listed[name] else str(_number(value))
+        if name in listed and (value in listed[name] or number_in(value) is not None):
+            found[name] = value if value in listed[name] else str(number_in(value))
     return found
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from tilewright.config.expressions import BLANK, evaluate_integer, names_in
+from tilewright.config.expressions import BLANK, evaluate_integer, names_in, number_in
 from tilewright.config.spaces import build_space
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
@@ -29,7 +29,7 @@ def config_from_t1(path: Path) -> str:
         config = _config(json.loads(path.read_bytes()), path.parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError, OverflowError, RecursionError) as error:
         raise ConfigError(f"{path} can't be read as a T1 file: {error}") from None
     except (KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
@@ -41,7 +41,7 @@ def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     space, kernel = t1["ConfigurationSpace"], t1["KernelSpecification"]
     parameters = {item["Name"]: _values(item) for item in space["TuningParameters"]}
     size = kernel.get("ProblemSize", [])
-    constants = {"ProblemSize": size if isinstance(size, list) else [size]}
+    constants = {"ProblemSize": list(map(_unquoted, size if isinstance(size, list) else [size]))}
     conditions = (item["Expression"] for item in space.get("Conditions", []))
     constraints = [condition_to_c(text, parameters, constants) for text in conditions]
     points = len(next(iter(build_space(parameters, constraints, {}).values()), [0]))
@@ -68,8 +68,15 @@ def _values(parameter: Mapping[str, Any]) -> list[int | float | str]:
         raise ConfigError(f"the values of `{name}` use `{error}`, which is not supported") from None
     if not isinstance(values, list) or not all(isinstance(v, int | float | str) for v in values):
         raise ConfigError(f"the values of `{name}` are not a list of numbers or text")
-    values = sorted(values, key=lambda value: value != parameter.get("Default"))
+    default = _unquoted(parameter.get("Default"))
+    values = sorted(values, key=lambda value: _unquoted(value) != default)
     return [int(value) if isinstance(value, bool) else value for value in values]
+
+
+def _unquoted(value: Any) -> Any:
+    """T1 files put many of their numbers in quotes."""
+    number = number_in(value) if isinstance(value, str) else None
+    return value if number is None else number
 
 
 class _Sizes:
@@ -139,7 +146,7 @@ def _settings(t1: Mapping[str, Any], points: int) -> dict[str, Any]:
     if strategy := _STRATEGIES.get(t1.get("Search", {}).get("Name", "").lower()):
         settings["strategy"] = strategy
     for budget in t1.get("Budget", []):
-        kind, value = budget["Type"], budget["BudgetValue"]
+        kind, value = budget["Type"], _unquoted(budget["BudgetValue"])
         if kind == "TuningDuration":
             settings["seconds"] = value
         else:
