@@ -79,10 +79,17 @@ def test_what_is_not_supported_is_named(source, spec, message):
 
 
 @pytest.mark.parametrize("name", ["m.yaml", "m.inp", "m.cti"])
-@pytest.mark.parametrize("content", [b"", b"\xff\xfe\x00junk", b"phases: [\n  {name: 3\n", b"- 1"])
+@pytest.mark.parametrize("content", [b"\xff\xfe\x00junk", b"phases: [\n  {name: 3\n", b"- 1"])
 def test_junk_is_refused(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(KernelError, match=name):
+        parse_mechanism(tmp_path / name, RATES)
+
+
+@pytest.mark.parametrize("name", ["m.yaml", "m.inp"])
+def test_an_empty_file_is_called_so(name, tmp_path):
+    (tmp_path / name).touch()
+    with pytest.raises(KernelError, match=f"{name} is empty"):
         parse_mechanism(tmp_path / name, RATES)
 
 

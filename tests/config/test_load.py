@@ -125,6 +125,7 @@ def test_names_that_yaml_takes_for_booleans_stay_names(load):
         ("[256]", "[64, 64]", 6, "4096 threads"),
         ("threads: [N]", "threads: [N], grid: [1]", 6, "either `threads` or `grid`"),
         ("    launch", "\tlaunch", 6, "not tabs"),
+        ("budget: 8", "budget:\xa08", 2, "Line 1 has a no-break space"),
         ("budget: 8", "budget: " + "[" * 5000, 1, "16 levels"),
         ("budget: 8", "budget: &loop [*loop]", 1, "16 levels"),
     ],
@@ -143,6 +144,7 @@ def test_a_mistake_names_its_line_and_cause(load, old, new, line, cause):
         ("", "is empty"),
         ("- a", "expected a mapping"),
         ("kernels: {}", "at least 1"),
+        (CLEAN.replace("launch", "lanch").replace("\n", "\r"), r":6:5: .*\n    lanch: "),
         (b"# caf\xe9\n", "not UTF-8"),
         ("#" * 2_000_000, "over the limit"),
         (
@@ -150,7 +152,7 @@ def test_a_mistake_names_its_line_and_cause(load, old, new, line, cause):
             "too large",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_is_no_config_is_refused(load, content, cause):
     with pytest.raises(ConfigError, match=cause):

@@ -36,6 +36,8 @@ def cantera() -> Any:
 def read_gas(source: Path, spec: MechanismSpec) -> Gas:
     """Has a transport model only if the quantity needs one."""
     library, phase = cantera(), spec.phase or ""
+    if source.is_file() and not source.stat().st_size:
+        raise KernelError(f"{source} is empty")
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
         file = _as_yaml(source, spec, Path(folder))
         try:

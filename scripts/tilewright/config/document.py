@@ -49,10 +49,17 @@ class Document:
 
 
 def _error_at(path: Path, mark: Any, cause: str, hint: str = "") -> ConfigError:
-    start = mark.buffer.rfind("\n", 0, mark.pointer) + 1
-    line = mark.buffer[start : start + _LONGEST_LINE_SHOWN].splitlines()[0].strip("\0\ufeff")
+    line = mark.buffer.splitlines()[mark.line][:_LONGEST_LINE_SHOWN].strip("\0\ufeff")
     place = Position(str(path), mark.line + 1, mark.column + 1)
     return ConfigError(cause, place, source_line=line, hint=hint)
+
+
+def _spacing_hint(mark: Any) -> str:
+    """A no-break space can't be seen, and YAML stumbles only on a later line."""
+    lines = enumerate(mark.buffer.splitlines()[: mark.line + 1], 1)
+    if found := [number for number, line in lines if "\N{NO-BREAK SPACE}" in line]:
+        return f"Line {found[-1]} has a no-break space, as web pages do. Type a plain one."
+    return "Indent with plain spaces, not tabs, and put one after each colon."
 
 
 def read_document(path: Path) -> Document:
@@ -69,8 +76,8 @@ def read_document(path: Path) -> Document:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        hint = "Indent with plain spaces, not tabs, and put one after each colon."
-        raise _error_at(path, error.problem_mark, f"not valid YAML: {cause}", hint) from None
+        mark = error.problem_mark
+        raise _error_at(path, mark, f"not valid YAML: {cause}", _spacing_hint(mark)) from None
     except yaml.reader.ReaderError as error:
         place = Position(str(path), data.count(b"\n", 0, error.position) + 1, 1)
         raise ConfigError(f"this is not UTF-8 text: {error.reason}", place) from None
