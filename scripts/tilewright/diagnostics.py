@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_LONGEST_LINE_SHOWN = 200
+
 
 @dataclass(frozen=True)
 class Position:
@@ -23,11 +25,16 @@ class UserError(Exception):
     ) -> None:
         self.cause, self.position = cause, position
         lines = [f"{position}: {cause}" if position else cause]
-        if source_line:
-            lines.append(f"    {source_line.strip()}")
+        if shown := _printable(source_line).strip()[:_LONGEST_LINE_SHOWN]:
+            lines.append(f"    {shown}")
         if hint:
             lines.append(hint)
         super().__init__("\n".join(lines))
+
+
+def _printable(text: str) -> str:
+    """A user's file may hold codes that would steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class ConfigError(UserError):

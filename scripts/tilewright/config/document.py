@@ -17,7 +17,6 @@ from tilewright.diagnostics import ConfigError, Position, UserError
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 200_000  # with aliases expanded
-_LONGEST_LINE_SHOWN = 200
 
 Key = tuple[str | int, ...]
 
@@ -49,7 +48,7 @@ class Document:
 
 
 def _error_at(path: Path, mark: Any, cause: str, hint: str = "") -> ConfigError:
-    line = mark.buffer.splitlines()[mark.line][:_LONGEST_LINE_SHOWN].strip("\0\ufeff")
+    line = mark.buffer.splitlines()[mark.line]
     place = Position(str(path), mark.line + 1, mark.column + 1)
     return ConfigError(cause, place, source_line=line, hint=hint)
 

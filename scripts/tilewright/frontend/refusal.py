@@ -5,8 +5,6 @@ from pathlib import Path
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend.revisions import Lessons
 
-_LONGEST_LINE_SHOWN = 200
-
 
 class Unsupported(Exception):
     """Raised where no position is at hand. The syntax node being lowered supplies one.
@@ -28,8 +26,6 @@ def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
 
 
 def line_at(position: Position) -> str:
-    """Short, and safe to print in a terminal."""
     file = Path(position.file)
     lines = file.read_bytes().splitlines() if file.is_file() else []
-    line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
-    return "".join(c if c.isprintable() else " " for c in line.strip()[:_LONGEST_LINE_SHOWN])
+    return b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
