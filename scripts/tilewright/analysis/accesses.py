@@ -33,6 +33,11 @@ class Access:
         return all(atom in counters for atom in self.form.terms)
 
 
+def sides_of(branch: If) -> tuple[If, If]:
+    """The branch with only its first side, and with only its second."""
+    return If(branch.condition, branch.then), If(branch.condition, (), branch.otherwise)
+
+
 def accesses(body: Body, facts: Facts | None = None, around: Body = ()) -> Iterator[Access]:
     """In program order."""
     facts = facts or Facts()
@@ -49,7 +54,7 @@ def accesses(body: Body, facts: Facts | None = None, around: Body = ()) -> Itera
             form, type = facts.affine(stmt.index), scalar_of(stmt.value.type)
             yield Access(kind, stmt.array, stmt.index, form, type, stmt, around, facts)
         elif isinstance(stmt, If):
-            for side in (If(stmt.condition, stmt.then), If(stmt.condition, (), stmt.otherwise)):
+            for side in sides_of(stmt):
                 yield from accesses(side.then + side.otherwise, facts, (*around, side))
         else:
             inner = facts.inside(stmt) if isinstance(stmt, For) else facts

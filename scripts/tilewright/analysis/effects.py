@@ -1,5 +1,7 @@
 """What a piece of code reads and writes."""
 
+from collections.abc import Set
+
 from tilewright.ir import (
     Address,
     Assign,
@@ -52,6 +54,11 @@ def arrays_in(expr: Expr) -> set[str]:
 
 def variables_in(expr: Expr) -> set[str]:
     return {node.name for node in subexpressions(expr) if isinstance(node, Var)}
+
+
+def depends_only_on(expr: Expr, variables: Set[str]) -> bool:
+    """Whether `expr` reads no memory and no other variable."""
+    return not arrays_in(expr) and variables_in(expr) <= variables
 
 
 def used_by(stmt: Stmt) -> set[str]:

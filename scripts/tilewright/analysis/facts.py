@@ -27,10 +27,10 @@ from tilewright.ir import (
     Unary,
     Var,
 )
+from tilewright.ir import MAX_THREADS_PER_BLOCK as MAX_THREADS_PER_BLOCK
 from tilewright.ir.build import conjuncts, negation, scalar_of
 from tilewright.ir.walk import bodies_of
 
-MAX_THREADS_PER_BLOCK = 1024
 _SIGNED = {1: Scalar.I8, 2: Scalar.I16, 4: Scalar.I32, 8: Scalar.I64}
 
 

@@ -8,7 +8,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from tilewright.analysis.effects import arrays_in, variables_in
+from tilewright.analysis.effects import depends_only_on, variables_in
 from tilewright.ir import Binary, Binding, Cast, Const, Expr, For, If, Scalar, Unary, Var
 from tilewright.ir.build import negation
 
@@ -44,11 +44,11 @@ class _NotCountable(Exception):
 
 def frequency_of(side: If, loops: Sequence[For]) -> float:
     """`side` is a branch of which only the side in question is kept, inside `loops`."""
-    tested = variables_in(side.condition)
-    if arrays_in(side.condition) or not tested <= {loop.counter.name for loop in loops}:
+    if not depends_only_on(side.condition, {loop.counter.name for loop in loops}):
         return DATA_BRANCH_FREQUENCY
     if any(loop.binding is Binding.BLOCKS for loop in loops):
         return 1  # the block waits at its next barrier for whoever takes the side
+    tested = variables_in(side.condition)
     counts = tuple(
         (loop.counter.name, int(loop.count.value))
         for loop in loops

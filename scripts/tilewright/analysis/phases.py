@@ -6,7 +6,7 @@ A region ends with a loop nest, or a branch that holds one. The last also takes 
 from collections.abc import Set
 from dataclasses import dataclass
 
-from tilewright.analysis.effects import arrays_in, variables_in
+from tilewright.analysis.effects import depends_only_on
 from tilewright.ir import TRUE, Body, Const, For, If, Stmt
 from tilewright.ir.walk import statements
 
@@ -43,7 +43,7 @@ def _own_work(body: Body, axes: Set[str]) -> Body:
     match body:
         case (For(counter, _, inner, binding),) if binding.is_parallel:
             return _own_work(inner, axes | {counter.name})
-        case (If(test, then, ()),) if not arrays_in(test) and variables_in(test) <= axes:
+        case (If(test, then, ()),) if depends_only_on(test, axes):
             return _own_work(then, axes)
     return body
 

@@ -8,7 +8,7 @@ from tilewright.analysis.accesses import Access
 from tilewright.analysis.affine import Affine
 from tilewright.analysis.boxes import Box, box_of
 from tilewright.analysis.dependence import is_one_to_one
-from tilewright.analysis.effects import arrays_in, variables_in
+from tilewright.analysis.effects import depends_only_on
 from tilewright.ir import TRUE, Const, Expr, For, If
 from tilewright.ir.build import conjuncts
 
@@ -96,4 +96,4 @@ def _edge_tests(store: Access, items: Set[Expr]) -> list[Expr] | None:
             case _:
                 return None
     grid = {loop.counter.name for loop in store.loops if loop.binding.is_parallel}
-    return tests if all(not arrays_in(t) and variables_in(t) <= grid for t in tests) else None
+    return tests if all(depends_only_on(test, grid) for test in tests) else None

@@ -11,11 +11,10 @@ from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import only_adds, outlives, sums_of
 from tilewright.analysis.edges import interior_form
 from tilewright.analysis.effects import (
-    arrays_in,
     assigned,
+    depends_only_on,
     exposed,
     has_loop,
-    variables_in,
     written_arrays,
 )
 from tilewright.analysis.phases import Region, regions_of
@@ -147,7 +146,7 @@ class Survey:
         if not found or not isinstance(loop := found[0].statement, For) or loop.proceed != TRUE:
             return ""
         tests = [stmt.condition for stmt in found[0].around if isinstance(stmt, If)]
-        edges_only = all(not arrays_in(t) and variables_in(t) <= self.axes.keys() for t in tests)
+        edges_only = all(depends_only_on(test, self.axes.keys()) for test in tests)
         return loop.counter.name if edges_only else ""
 
     @cached_property
@@ -274,9 +273,6 @@ class Survey:
         if any(atom != counter and varies(atom, moving) for atom in form.terms):
             return None
         return form.coefficient(counter)
-
-    def moves_with_main_loop(self, candidate: Candidate) -> bool:
-        return bool(self.main_loop) and candidate.loop == self.main_loop
 
     def _moving_with(self, loop: str, group: list[Access]) -> str:
         return loop if loop and all(self.counter(loop) in a.form.terms for a in group) else ""

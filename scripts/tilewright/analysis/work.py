@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
+from tilewright.analysis.accesses import sides_of
 from tilewright.analysis.effects import assigned
 from tilewright.analysis.frequency import frequency_of
 from tilewright.ir import Binary, Body, Call, Const, Expr, For, If, Load, Stmt, While
@@ -69,8 +70,8 @@ def sites(body: Body, around: Body = ()) -> Iterator[Site]:
         own = sum(map(operations_in, expressions_of(stmt)))
         yield Site(stmt, around, max(own, 0.25 * bool(assigned((stmt,)))) * runs_of(around))
         if isinstance(stmt, If):
-            yield from sites(stmt.then, (*around, If(stmt.condition, stmt.then)))
-            yield from sites(stmt.otherwise, (*around, If(stmt.condition, (), stmt.otherwise)))
+            for side in sides_of(stmt):
+                yield from sites(side.then + side.otherwise, (*around, side))
         else:
             for inner in bodies_of(stmt):
                 yield from sites(inner, (*around, stmt))

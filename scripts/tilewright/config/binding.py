@@ -7,9 +7,8 @@ from math import isinf, prod
 from tilewright.config.expressions import Number, evaluate_integer, nearest
 from tilewright.config.spec import KernelSpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
-from tilewright.ir import Kernel, Launch, Parameter, Problem, Scalar, Triple
+from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
 
-MAX_THREADS_PER_BLOCK = 1024
 MAX_BLOCKS_PER_AXIS = 2**31 - 1
 
 Scalars = Mapping[str, Number]

@@ -8,9 +8,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tilewright.analysis.effects import assigned, variables_in
+from tilewright.analysis.facts import is_integer
 from tilewright.diagnostics import Position
 from tilewright.drafting.polynomial import Polynomial
 from tilewright.ir import (
+    MAX_THREADS_PER_BLOCK,
     Assign,
     Atomic,
     Binary,
@@ -24,7 +26,6 @@ from tilewright.ir import (
     LaunchValue,
     Leave,
     Load,
-    Scalar,
     Scope,
     Select,
     Stmt,
@@ -33,12 +34,12 @@ from tilewright.ir import (
     Var,
     While,
 )
+from tilewright.ir.build import OPPOSITE
 from tilewright.ir.walk import expressions_of, operands, statements
 
 Guards = tuple[Polynomial, ...]  # each is at most zero
 
 _LARGEST_PRODUCT = 64  # terms
-_NEGATIONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class Accesses:
                 return self._guards(operand, not truth)
             case Binary("&&" | "||" as op, left, right) if (op == "&&") == truth:
                 return self._guards(left, truth) + self._guards(right, truth)
-            case Binary(op, left, right) if op in _NEGATIONS:
+            case Binary(op, left, right) if op in OPPOSITE:
                 excess = self._value(left) - self._value(right)
                 return {
                     "<": (excess + 1,),
@@ -168,7 +169,7 @@ class Accesses:
                     ">=": (excess * -1,),
                     "==": (excess, excess * -1),
                     "!=": (),
-                }[op if truth else _NEGATIONS[op]]
+                }[op if truth else OPPOSITE[op]]
         return ()
 
     def _value(self, expr: Expr) -> Polynomial:
@@ -179,13 +180,13 @@ class Accesses:
                 return self._values[expr.name]
             case LaunchValue():
                 return Polynomial.of(launch_name(expr.name, expr.axis))
-            case Cast(operand) if _is_integer(expr) and _is_integer(operand):
+            case Cast(operand) if is_integer(expr) and is_integer(operand):
                 return self._value(operand)
             case Load() if expr.type.is_integer and expr.type.size == 1 and not expr.type.is_signed:
                 return self._new(Unknown((Polynomial(),), (Polynomial.of(255),)))
             case Unary("-", operand):
                 return self._value(operand) * -1
-            case Binary(op, left, right) if _is_integer(expr):
+            case Binary(op, left, right) if is_integer(expr):
                 return self._operation(op, self._value(left), self._value(right))
             case Call("min", arguments):
                 return self._new(Unknown(at_most=tuple(map(self._value, arguments))))
@@ -219,7 +220,7 @@ class Accesses:
         for axis in range(3):
             per_thread, rest = value.split(launch_name("threadIdx", axis))
             width, rest = rest.split(launch_name("blockIdx", axis))
-            is_fixed = width.constant in range(2, 1025)
+            is_fixed = width.constant in range(2, MAX_THREADS_PER_BLOCK + 1)
             is_width = is_fixed or width == Polynomial.of(launch_name("blockDim", axis))
             if per_thread.constant == 1 and is_width:
                 value = rest + Polynomial.of(launch_name("globalIdx", axis))
@@ -230,7 +231,3 @@ class Accesses:
 
 def _leaves(body: Body) -> bool:
     return bool(body) and isinstance(body[-1], Leave)
-
-
-def _is_integer(expr: Expr) -> bool:
-    return isinstance(expr.type, Scalar) and expr.type.is_integer

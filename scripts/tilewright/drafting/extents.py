@@ -8,11 +8,10 @@ from math import prod
 from tilewright.drafting.accesses import Access, Accesses, launch_name
 from tilewright.drafting.bounds import Bounds
 from tilewright.drafting.polynomial import Polynomial, greatest
-from tilewright.ir import Kernel, LaunchValue, Parameter, Space
+from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, LaunchValue, Parameter, Space
 from tilewright.ir.walk import expressions
 
 _USUAL_BLOCKS = {1: (256,), 2: (16, 16), 3: (32, 4, 2)}
-_LARGEST_BLOCK = 1024
 
 Shape = tuple[Polynomial, ...]
 
@@ -38,7 +37,7 @@ class Extents:
         for access in self.accesses.found:
             if size := shared.get(access.array):
                 widths = _tile_widths(access.index, size) | widths
-        return widths if prod(widths.values()) <= _LARGEST_BLOCK else {}
+        return widths if prod(widths.values()) <= MAX_THREADS_PER_BLOCK else {}
 
     @cached_property
     def block(self) -> tuple[int, ...]:
@@ -46,7 +45,7 @@ class Extents:
             return (1,)
         usual = _USUAL_BLOCKS[len(self.axes)]
         block = tuple(self.required_block.get(axis, usual[axis]) for axis in self.axes)
-        if prod(block) > _LARGEST_BLOCK:
+        if prod(block) > MAX_THREADS_PER_BLOCK:
             return tuple(self.required_block.get(axis, 1) for axis in self.axes)
         return block
 

@@ -142,5 +142,5 @@ def pieces_of(whole: Expr, piece: Scalar) -> list[Expr]:
     return [same_bits(convert(part, unsigned(piece)), piece) for part in shifted]
 
 
-def top_bit(integer: Expr) -> Expr:
-    return binary("<", convert(integer, Scalar[f"I{8 * type_of(integer).size}"]), 0)
+def top_bit(number: Expr) -> Expr:
+    return binary("<", same_bits(number, Scalar[f"I{8 * type_of(number).size}"]), 0)

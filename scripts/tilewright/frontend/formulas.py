@@ -12,6 +12,7 @@ from tilewright.frontend.arithmetic import (
     promote,
     same_bits,
     select,
+    top_bit,
     type_of,
     unary,
     unsigned,
@@ -121,10 +122,6 @@ def _exp10(x: Expr) -> Expr:
     return apply("pow", like(x, 10), x)
 
 
-def _sign_bit(x: Expr) -> Expr:
-    return binary("<", same_bits(x, Scalar[f"I{8 * type_of(x).size}"]), 0)
-
-
 def _named(names: str, formula: Formula) -> dict[str, Formula]:
     return dict.fromkeys(names.split(), formula)
 
@@ -185,7 +182,7 @@ PREDICATES: dict[str, Formula] = {
     "isnan": lambda x: binary("!=", x, x),
     "isinf": lambda x: binary("==", apply("fabs", x), math.inf),
     "isfinite": lambda x: binary("<", apply("fabs", x), math.inf),
-    "signbit": _sign_bit,
+    "signbit": top_bit,
     "isequal": partial(binary, "=="),
     "isnotequal": partial(binary, "!="),
     "isless": partial(binary, "<"),

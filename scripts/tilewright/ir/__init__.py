@@ -16,7 +16,17 @@ from tilewright.ir.expressions import (
     Unary,
     Var,
 )
-from tilewright.ir.kernel import Buffer, Kernel, Launch, Member, Parameter, Problem, Space, Triple
+from tilewright.ir.kernel import (
+    MAX_THREADS_PER_BLOCK,
+    Buffer,
+    Kernel,
+    Launch,
+    Member,
+    Parameter,
+    Problem,
+    Space,
+    Triple,
+)
 from tilewright.ir.statements import (
     FULL_MASK,
     NAMED_BARRIERS,
@@ -53,6 +63,7 @@ __all__ = [
     "COMPARISONS",
     "FALSE",
     "FULL_MASK",
+    "MAX_THREADS_PER_BLOCK",
     "NAMED_BARRIERS",
     "TRUE",
     "WARP_SIZE",

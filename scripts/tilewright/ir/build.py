@@ -9,7 +9,7 @@ from tilewright.ir.statements import Assign, Atomic, BlockVote, Body, For, If, W
 from tilewright.ir.types import Scalar, Type, Vector
 from tilewright.ir.walk import expressions, statements
 
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 def scalar_of(type: Type) -> Scalar:
@@ -70,8 +70,8 @@ def negation(condition: Expr) -> Expr:
         case Binary("&&" | "||" as op, left, right):
             return Binary("||" if op == "&&" else "&&", negation(left), negation(right))
         # With NaN, `!(a < b)` is not `a >= b`.
-        case Binary(op, left, right) if op in _OPPOSITE and not scalar_of(left.type).is_float:
-            return Binary(_OPPOSITE[op], left, right)
+        case Binary(op, left, right) if op in OPPOSITE and not scalar_of(left.type).is_float:
+            return Binary(OPPOSITE[op], left, right)
     return Unary("!", condition)
 
 

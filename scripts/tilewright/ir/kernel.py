@@ -9,6 +9,8 @@ from typing import Literal
 from tilewright.ir.statements import Body, Located
 from tilewright.ir.types import Scalar
 
+MAX_THREADS_PER_BLOCK = 1024
+
 Triple = tuple[int, int, int]
 
 
