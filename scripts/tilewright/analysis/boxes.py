@@ -22,7 +22,7 @@ class Dimension:
 @dataclass(frozen=True)
 class Box:
     dimensions: tuple[Dimension, ...]  # by rising stride
-    corner: int  # the index of the first element, without the outer loops' share
+    corner: int  # the index of the first element, without the outer loops' part
     coordinates: tuple[tuple[Affine, ...], ...]  # for each index, its place in each dimension
 
     @property

@@ -16,7 +16,7 @@ from tilewright.ir.build import conjuncts
 @dataclass(frozen=True)
 class Section:
     accesses: tuple[Access, ...]
-    outer: Affine  # the share of the index that the loops outside the copy give
+    outer: Affine  # the part of the index that the loops outside the copy give
     inner: tuple[Affine, ...]  # the rest, for each access
 
     def box(self, trips: Mapping[Expr, int]) -> Box:

@@ -17,7 +17,7 @@ from tilewright.analysis.effects import (
     has_loop,
     written_arrays,
 )
-from tilewright.analysis.phases import Region, regions_of
+from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import Site, sites

@@ -12,9 +12,9 @@ from tilewright.chemistry.formulas import (
     Lines,
     Real,
     at_most,
-    call,
     choose,
     exp,
+    factors,
     polynomial,
     product,
 )
@@ -24,16 +24,6 @@ from tilewright.diagnostics import KernelError
 
 _SQUARINGS = 3
 _LARGE = 1e300  # Cantera's cap on 1 / Kc
-_MOST_FACTORS = 4  # A higher power is left to `pow`.
-
-
-def factors(base: Real, power: float) -> list[Real]:
-    """Their product is `base` to that power."""
-    return [base] * int(power) if is_small_count(power) else [call("pow", base, power)]
-
-
-def is_small_count(value: float) -> bool:
-    return value in range(_MOST_FACTORS + 1)
 
 
 class Equilibrium:

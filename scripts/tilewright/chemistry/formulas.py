@@ -10,6 +10,8 @@ from operator import add, mul
 from tilewright.ir import Assign, Binary, Call, Const, Expr, Load, Scalar, Select, Stmt, Store, Var
 from tilewright.ir.build import integer
 
+_MOST_FACTORS = 4  # A higher power is left to `pow`.
+
 
 @dataclass(frozen=True, slots=True)
 class Real:
@@ -96,9 +98,18 @@ def total(terms: Iterable[Real]) -> Real:
     return reduce(add, rest, first)
 
 
-def product(factors: Iterable[Real]) -> Real:
-    first, *rest = list(factors) or [real(1)]
+def product(terms: Iterable[Real]) -> Real:
+    first, *rest = list(terms) or [real(1)]
     return reduce(mul, rest, first)
+
+
+def factors(base: Real, power: float) -> list[Real]:
+    """Their product is `base` to that power."""
+    return [base] * int(power) if is_small_count(power) else [call("pow", base, power)]
+
+
+def is_small_count(value: float) -> bool:
+    return value in range(_MOST_FACTORS + 1)
 
 
 def polynomial(x: Real, coefficients: Sequence[float]) -> Real:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tilewright.chemistry.elimination import OUTSIDE, Entry, eliminate
-from tilewright.chemistry.equilibrium import is_small_count
 from tilewright.chemistry.formulas import (
     Lines,
     Real,
@@ -16,6 +15,7 @@ from tilewright.chemistry.formulas import (
     at_most,
     call,
     choose,
+    is_small_count,
     product,
     real,
     total,

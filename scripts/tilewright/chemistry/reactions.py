@@ -4,8 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tilewright.chemistry.equilibrium import Equilibrium, factors, is_small_count
-from tilewright.chemistry.formulas import Lines, Real, Table, choose, product
+from tilewright.chemistry.equilibrium import Equilibrium
+from tilewright.chemistry.formulas import (
+    Lines,
+    Real,
+    Table,
+    choose,
+    factors,
+    is_small_count,
+    product,
+)
 from tilewright.chemistry.rate_constants import RateConstants
 
 Amounts = Mapping[int, float]  # by species

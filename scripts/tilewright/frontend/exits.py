@@ -1,4 +1,4 @@
-"""`break`, `continue` and `return` as `Leave`, with a `Scope` only where one is needed."""
+"""`break`, `continue`, `return` and `goto` as `Leave`, with a `Scope` only where one is needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from tilewright.frontend import (
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import converted, evaluated
 from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, Struct, VectorOf, Void
-from tilewright.frontend.outline import lanes_of
+from tilewright.frontend.outline import picked_lanes
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import (
@@ -247,5 +247,5 @@ def _subscript(context: Context, node: Node) -> Place:
 
 def _swizzle(context: Context, node: Node) -> Place:
     lanes = memory.parts_of(calls.object_of(context, node.operands[0]))
-    picked = [lanes[lane] for lane in lanes_of(context.swizzle(node) or "", len(lanes))]
+    picked = [lanes[lane] for lane in picked_lanes(context.swizzle(node) or "", len(lanes))]
     return Parts(tuple(picked), node.type) if isinstance(node.type, VectorOf) else picked[0]

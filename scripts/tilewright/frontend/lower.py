@@ -109,17 +109,18 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         if array.type and array.space
     )
     given, slots = inputs.finished(context, body if with_body else None)
-    plan = adapter.to_text(slots)
+    adapter_text = adapter.to_text(slots)
     kernel = Kernel(
         function.name if function.name.isascii() else context.names.fresh(function.name),
         context.language,
         tuple(parameter for _, parameter in given),
         buffers,
         body,
-        arguments=tuple(map(_caller_name, context.arguments)) if plan else (),
+        arguments=tuple(map(_caller_name, context.arguments)) if adapter_text else (),
         position=function.position,
     )
-    return Lowered(kernel, plan, {leaf.name: leaf.shape for leaf, _ in given if leaf.shape})
+    shapes = {leaf.name: leaf.shape for leaf, _ in given if leaf.shape}
+    return Lowered(kernel, adapter_text, shapes)
 
 
 def _caller_name(argument: Input) -> str:

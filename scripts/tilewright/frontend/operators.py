@@ -182,12 +182,12 @@ def _chosen(holds: Expr, then: Value, otherwise: Value) -> Value:
     if isinstance(then, Pointer) and isinstance(otherwise, Pointer):
         if then.target is not otherwise.target:
             then, otherwise = pointers.in_group(then), pointers.in_group(otherwise)
-        is_whole = then.bytes == otherwise.bytes
+        bytes_agree = then.bytes == otherwise.bytes
         return Pointer(
             pointers.one_target(then, otherwise),
             Select(holds, wide(then.offset), wide(otherwise.offset)),
             any(side.may_be_null or side.target is None for side in (then, otherwise)),
-            then.bytes if is_whole else Select(holds, wide(then.bytes), wide(otherwise.bytes)),
+            then.bytes if bytes_agree else Select(holds, wide(then.bytes), wide(otherwise.bytes)),
         )
     return Select(holds, number(then), number(otherwise))
 

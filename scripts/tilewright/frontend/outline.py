@@ -118,7 +118,7 @@ def _is_swizzle(node: Node) -> bool:
     )
 
 
-def lanes_of(swizzle: str, count: int) -> list[int]:
+def picked_lanes(swizzle: str, count: int) -> list[int]:
     padded = list(range(4 if count == 3 else count))
     half = len(padded) // 2
     halves = {"lo": padded[:half], "hi": padded[half:], "even": padded[::2], "odd": padded[1::2]}

@@ -179,28 +179,28 @@ def _break_unless(context: Context, holds: Expr) -> None:
 
 
 @dataclass
-class _Section:
+class _Arm:
     """The statements after some labels. None is `default`."""
 
     labels: list[Const | None] = field(default_factory=list)
     statements: list[Node] = field(default_factory=list)
 
 
-def _sections(body: Node) -> list[_Section]:
+def _arms(body: Node) -> list[_Arm]:
     """The first has no label: it may declare variables, and nothing in it runs."""
-    sections = [_Section()]
+    arms = [_Arm()]
     for node in body.children if body.kind == "COMPOUND_STMT" else [body]:
         if node.kind in _LABELS:
-            sections.append(_Section())
+            arms.append(_Arm())
         while node.kind in _LABELS:
             *label, node = node.children
             if len(label) > 1:
                 raise Unsupported("a range in a `case`")
-            sections[-1].labels.append(evaluated(label[0]) if label else None)
+            arms[-1].labels.append(evaluated(label[0]) if label else None)
         if _has_label(node):
             raise Unsupported("a `case` inside another statement of its `switch`")
-        sections[-1].statements.append(node)
-    return sections
+        arms[-1].statements.append(node)
+    return arms
 
 
 def _has_label(node: Node) -> bool:
@@ -211,14 +211,14 @@ def _has_label(node: Node) -> bool:
 def _switch(context: Context, node: Node) -> None:
     test, body = _after_declaration(context, node)
     selector = context.saved(number(context.value(test)), "selector")
-    preamble, *sections = _sections(body)
+    preamble, *arms = _arms(body)
     context.block += _body(context, [n for n in preamble.statements if n.kind == "DECL_STMT"])
-    cases = [label for section in sections for label in section.labels if label]
+    cases = [label for arm in arms for label in arm.labels if label]
     entered: list[Expr] = []  # by the labels that fall through to here
     with exits.scope(context, "break") as way_out:
-        for section in sections:
-            entered += [_matches(selector, label, cases) for label in section.labels]
-            block = _body(context, section.statements)
+        for arm in arms:
+            entered += [_matches(selector, label, cases) for label in arm.labels]
+            block = _body(context, arm.statements)
             if exits.always_leaves(block):
                 context.emit(If(_any(entered), exits.without_last_leave(block, way_out.label)))
                 entered = []

@@ -1,4 +1,4 @@
-"""The built-in functions of the IR. One row here gives a function to both targets."""
+"""The built-in functions of the IR. One row here gives a function to every target."""
 
 from dataclasses import dataclass
 

@@ -27,7 +27,7 @@ class Region:
 
 
 def regions_of(kernel_body: Body) -> list[Region]:
-    """None if the kernel has no counted loop."""
+    """Empty if the kernel has no counted loop."""
     body = _own_work(kernel_body, frozenset())
     ends = [(place, name) for place, stmt in enumerate(body) if (name := _first_loop(stmt))]
     found, start = [], 0
