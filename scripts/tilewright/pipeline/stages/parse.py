@@ -48,7 +48,7 @@ def _source(spec: KernelSpec) -> tuple[Parsed, Facts]:
     try:
         return parse_kernel(*asked), {}
     except KernelError as refusal:
-        if spec.macros and spec.source.suffix != ".cl":
+        if spec.macros and spec.source.suffix.lower() != ".cl":
             from tilewright.verify.gpu_only import with_worst_case_body
 
             with suppress(KernelError):
