@@ -46,3 +46,35 @@ def test_a_pair_is_planned_measured_reported_and_launched(tmp_path):
 
     with ThreadPoolExecutor(2) as threads:
         assert np.array_equal(list(threads.map(work, ["scale", "add"])), [3 * x, 20 * x])
+
+
+PULL = """
+struct Step { float dt; int n; };
+struct Body { float x; int moves; };
+__constant__ float pull;
+__global__ void move(Step step, Body* bodies) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < step.n) { bodies[i].x += step.dt * pull; bodies[i].moves += 1; }
+}
+"""
+
+
+@pytest.mark.skipif(len(allowed_cores()) < 2, reason="needs two cores")
+def test_a_kernel_with_structs_and_globals_shares_a_device(tmp_path):
+    project = Project(tmp_path)
+    project.write("add.cu", ADD)
+    project.write("move.cu", PULL)
+    move = entry(
+        "move.cu",
+        scalars={"step_dt": 0.5, "step_n": 1000, "pull": 2.0},
+        launch={"threads": ["step_n"], "block": [64]},
+        arrays={"bodies": {"shape": ["step_n"], "range": [0, 9]}},
+    )
+    sharing = {"pair": {"kernels": ["move", "add"]}}
+    project.configure({"move": move, "add": entry("add.cu")}, sharing=sharing)
+    run = project.run("--cores", 2)
+    assert run.status == 0, run.output
+    bodies = np.zeros(2, [("x", "f4"), ("moves", "i4")])
+    with tilewright.share(project.results, "pair").join("move") as kernel:
+        kernel({"dt": 2, "n": 2}, bodies, pull=3)
+    assert bodies.tolist() == [(6, 1)] * 2

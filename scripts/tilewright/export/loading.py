@@ -1,5 +1,6 @@
 """Finds a winner in a results folder, and builds it for the device that is present."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.export.call import Device, TunedKernel
 from tilewright.export.cpu import CpuDevice
 from tilewright.export.cuda import CudaDevice
-from tilewright.export.manifest import MANIFEST, read_manifest
+from tilewright.export.manifest import MANIFEST, Manifest, read_manifest
 from tilewright.records.layout import TargetFiles
 from tilewright.runtime.errors import CompileError
 
@@ -19,7 +20,18 @@ def load_winner(results: str | PathLike[str], kernel: str, target: str) -> Tuned
 
 def load_best(best: Path) -> TunedKernel:
     """Any folder that is laid out like `best/`."""
+    return _built(best, read_manifest(best))
+
+
+def load_flat(best: Path) -> TunedKernel:
+    """As `load_best`, but with the IR's parameters: no struct or global, and records as words."""
     manifest = read_manifest(best)
+    parameters = tuple(replace(p, origin="", members=()) for p in manifest.interface.parameters)
+    interface = replace(manifest.interface, parameters=parameters, arguments=())
+    return _built(best, replace(manifest, interface=interface))
+
+
+def _built(best: Path, manifest: Manifest) -> TunedKernel:
     try:
         device: Device = (CudaDevice if manifest.interface.is_cuda else CpuDevice)(best, manifest)
     except (CompileError, FileNotFoundError) as error:

@@ -12,6 +12,7 @@ from typing import Any
 
 from tilewright.config.expressions import nearest
 from tilewright.diagnostics import ConfigError
+from tilewright.export.call import TunedKernel
 from tilewright.export.loading import load_best
 from tilewright.records.layout import TargetFiles
 from tilewright.records.sharing import (
@@ -74,11 +75,11 @@ class SharedDevice:
                 for owner in self._lanes.keys() & {kernel, "" if not self.seats else kernel}:
                     self._lanes.pop(owner)[1].close()
 
-    def _call(self, kernel: str, *arguments: Any) -> None:
+    def _call(self, kernel: str, /, *arguments: Any, **globals: Any) -> None:
         with self._calling[kernel]:
             if not (seat := self.seats.get(kernel)):
                 raise ValueError(f"`{kernel}` is called after it has left")
-            call = partial(self._programs[kernel][seat.variant], *arguments)
+            call = partial(self._programs[kernel][seat.variant], *arguments, **globals)
             if self._turns is None:
                 self._lane(kernel, seat.slots).run(call)
                 return
@@ -121,7 +122,7 @@ def open_plan(results: Path, group: str, target: str) -> SharedDevice:
     if outdated := outdated_kernels(results, group, target):
         cause = f"`{outdated[0]}` has changed since `{group}` was planned"
         raise ConfigError(cause, hint="Run Tilewright on all of the group's kernels.")
-    ladders, programs = load_variants(results, [row.kernel for row in plan], target)
+    ladders, programs = load_variants(results, [row.kernel for row in plan], target, load_best)
     sizes = tuple(read_provenance(arrangements_path(results, group, target))["slots"])
     partition = CorePartition(sizes) if target == "cpu" else GreenPartition(sizes[0])
     if partition.sizes != sizes:
@@ -135,7 +136,7 @@ def open_plan(results: Path, group: str, target: str) -> SharedDevice:
 
 
 def load_variants(
-    results: Path, kernels: Sequence[str], target: str
+    results: Path, kernels: Sequence[str], target: str, load: Callable[[Path], TunedKernel]
 ) -> tuple[dict[str, list[ShareRow]], Programs]:
     """Each kernel's stored variants: their rows, and their code, built for this device."""
     ladders, programs = {}, {}
@@ -143,7 +144,7 @@ def load_variants(
         files = TargetFiles(results, kernel, target)
         ladders[kernel] = [r for r in read_table(ladder_path(files), ShareRow) if r.tuned_share]
         names = {row.variant for row in ladders[kernel]}
-        programs[kernel] = {name: load_best(stored_variants(files) / name) for name in names}
+        programs[kernel] = {name: load(stored_variants(files) / name) for name in names}
     return ladders, programs
 
 

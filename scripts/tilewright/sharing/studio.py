@@ -11,6 +11,7 @@ from threading import Barrier, Event
 
 import numpy as np
 
+from tilewright.export.loading import load_flat
 from tilewright.measure.locks import using
 from tilewright.measure.sampling import time_until_stable
 from tilewright.records.sharing import TOGETHER, MemberRow
@@ -89,9 +90,9 @@ def bandwidth_gb_per_s() -> float:
 
 
 def load(results: Path, target: str) -> None:
-    """The stored variants, as the launcher will load them."""
+    """The stored variants, built as the launcher will build them."""
     global _programs, _batches
-    ladders, stored = load_variants(results, list(_workloads), target)
+    ladders, stored = load_variants(results, list(_workloads), target, load_flat)
     _batches = {
         kernel: _repeats(_workloads[kernel], min(row.ms for row in rows if row.ms))
         for kernel, rows in ladders.items()
