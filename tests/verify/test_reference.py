@@ -8,6 +8,7 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.runtime.host.memory import slack_around
 from tilewright.verify import reference as reference_module
 from tilewright.verify.check import Checker, check
+from tilewright.verify.gpu_only import GpuOnlyReference
 
 
 def reference(body, size=300, **more_arrays):
@@ -41,6 +42,31 @@ def double(given):
 def test_a_faulty_original_is_reported(body, message):
     with pytest.raises(KernelError, match=f"the original `k` .*{message}"):
         reference(body, n={"shape": [1], "fill": 0}).examine()
+
+
+@pytest.mark.parametrize(
+    ("declarations", "type", "place"),
+    [
+        ("", "double", "y[threadIdx.x]"),
+        ("#include <cuda_fp16.h>", "__half", "y[threadIdx.x]"),
+        ("struct Body { float speed; int hits; };", "Body", "y[threadIdx.x].speed"),
+    ],
+    ids=["double", "half", "member"],
+)
+def test_only_nan_is_reported_in_any_type(declarations, type, place):
+    text = f"{declarations}\n__global__ void k({type}* y, float a) {{ {place} = sqrtf(a); }}"
+    config = {"launch": {"threads": [4], "block": [4]}, "arrays": {"y": {"shape": [4], "fill": 0}}}
+    reference_for(text, scalars={"a": 1.0}, **config).examine()
+    with pytest.raises(KernelError, match="writes only NaN to `y`"):
+        reference_for(text, scalars={"a": -1.0}, **config).examine()
+
+
+def test_only_nan_is_reported_of_a_kernel_that_only_a_gpu_can_run():
+    parsed = reference(DOUBLE)
+    unwatched = GpuOnlyReference(parsed.original, parsed.kernel, parsed.spec, 0, parsed.cache)
+    assert check(unwatched.full_case_from(double), double).ok
+    with pytest.raises(KernelError, match="writes only NaN to `y`"):
+        unwatched.full_case_from(lambda given: given["y"][1:].fill(np.nan))
 
 
 def test_an_original_that_hangs_is_reported(monkeypatch):

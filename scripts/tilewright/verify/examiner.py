@@ -19,6 +19,7 @@ from tilewright.verify.cases import Case, Output, bits, everywhere, is_float, po
 from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs, arguments_of, constant_arrays
 from tilewright.verify.sampling import edges_first
+from tilewright.verify.structs import by_member
 from tilewright.verify.tolerance import allowance_for
 
 _SURVEY_WORK = 2_000_000
@@ -147,13 +148,21 @@ class Examiner:
             raise Unsound(f"{self._subject} {fault}", hint=hint) from None
 
     def _output(self, inputs: Inputs, name: str, values: Array, written: Array) -> Output:
-        if is_float(values) and written.any() and np.isnan(values).all(where=written):
-            raise Unsound(
-                f"{self._subject} writes only NaN to `{name}` on these inputs",
-                hint="Give its inputs a `range` or `file` that suits it.",
-            )
+        require_numbers(self._subject, inputs, name, values, written)
         tolerance = inputs.spec.arrays[name].tolerance
         return Output(values, written, allowance_for(tolerance, values, written))
+
+
+def require_numbers(subject: str, inputs: Inputs, name: str, values: Array, written: Array) -> None:
+    """Any NaN matches any other, so a wrong variant would agree with an output of nothing else."""
+    parameter = next(parameter for parameter in inputs.parameters if parameter.name == name)
+    parts = by_member(parameter, values, written) if parameter.members else [(values, written)]
+    all_nan = [is_float(part) and np.isnan(part).all(where=own) for part, own in parts if own.any()]
+    if all_nan and all(all_nan):
+        raise Unsound(
+            f"{subject} writes only NaN to `{name}` on these inputs",
+            hint="Give its inputs a `range` or `file` that suits it.",
+        )
 
 
 def _require_given(inputs: Inputs, marks: Mapping[str, Mark]) -> None:

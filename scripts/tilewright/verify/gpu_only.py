@@ -9,6 +9,7 @@ from tilewright.ir.build import integer
 from tilewright.runtime.host.memory import allocate_copy
 from tilewright.verify.cases import Case, Output, bits, everywhere
 from tilewright.verify.check import Run
+from tilewright.verify.examiner import require_numbers
 from tilewright.verify.inputs import arguments_of
 from tilewright.verify.reference import Reference
 from tilewright.verify.tolerance import allowance_for
@@ -36,14 +37,16 @@ class GpuOnlyReference(Reference):
         before = self.inputs.arrays()
         after = {name: allocate_copy(array) for name, array in before.items()}
         run(arguments_of(self.problem, after))
-        outputs = {}
+        subject, outputs = f"{self.original.source}: the original", {}
         for name, values in after.items():
-            if (bits(values) != bits(before[name])).any():
+            changed = (bits(values) != bits(before[name])).reshape(values.shape)
+            if changed.any():
+                require_numbers(subject, self.inputs, name, values, changed)
                 compared, tolerance = everywhere(values), self.spec.arrays[name].tolerance
                 outputs[name] = Output(values, compared, allowance_for(tolerance, values, compared))
         if not outputs:
             raise KernelError(
-                f"{self.original.source}: the original changes no array on these inputs, "
+                f"{subject} changes no array on these inputs, "
                 "so no variant could be told from a wrong one",
                 hint="Give its arrays a `range` or `file` that suits it.",
             )

@@ -1,6 +1,6 @@
 """Fills, loads and compares an array of mixed structs member by member. Padding doesn't count."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,9 +26,22 @@ def _values_of(member: Member, words: Array, parameter: Parameter) -> Array:
     return values if member.count > 1 else values.reshape(-1)
 
 
+def _mask_of(member: Member, mask: Array, parameter: Parameter) -> Array:
+    """From a mask of words to one of the member's values."""
+    by_byte = np.repeat(mask.reshape(-1), parameter.type.size)
+    own: Array = _bytes_of(member, by_byte, parameter).copy().view(f"u{member.type.size}") != 0
+    return own if member.count > 1 else own.reshape(-1)
+
+
+def by_member(parameter: Parameter, words: Array, mask: Array) -> Iterator[tuple[Array, Array]]:
+    """Each member's values, and which of them lie in the words of `mask`."""
+    for member in parameter.members:
+        yield _values_of(member, words, parameter), _mask_of(member, mask, parameter)
+
+
 def fill_members(
     words: Array, parameter: Parameter, fill: Callable[[Parameter, Array], Array]
-) -> Array:
+) -> None:
     """`fill` draws one long run for each type, so that members differ from each other."""
     words[...] = 0
     records = words.nbytes // record_size(parameter)
@@ -42,7 +55,6 @@ def fill_members(
             own, flat = flat[: records * member.count], flat[records * member.count :]
             target = _bytes_of(member, words, parameter)
             target[...] = own.view(np.uint8).reshape(target.shape)
-    return words
 
 
 def as_words(records: Array, parameter: Parameter, shape: tuple[int, ...], subject: str) -> Array:
@@ -70,21 +82,15 @@ def wrong_members(
 ) -> str | None:
     """As `wrong_output`. Integers are exact, and a configured tolerance is for the floats."""
     given = output.allowance
-
-    def spread(mask: Array, member: Member) -> Array:
-        by_byte = np.repeat(mask.reshape(-1), parameter.type.size)
-        bits: Array = _bytes_of(member, by_byte, parameter).copy().view(f"u{member.type.size}") != 0
-        return bits if member.count > 1 else bits.reshape(-1)
-
     for member in parameter.members:
         have, old, want = (_values_of(member, a, parameter) for a in (got, before, output.values))
-        written = spread(output.written, member)
+        written = _mask_of(member, output.written, parameter)
         allowance = Allowance(0.0, 0.0, given.outliers)
         if member.type.is_float:
             default = allowance_for(Tolerance(outliers=given.outliers), want, written)
             allowance = given if given.relative or given.absolute else default
         name = f"{parameter.name}.{member.name}".rstrip(".")
-        mask = None if only is None else spread(only, member)
+        mask = None if only is None else _mask_of(member, only, parameter)
         wanted = Output(want, written, allowance)
         if complaint := wrong_output(name, have, old, wanted, only=mask, is_sample=is_sample):
             return complaint
