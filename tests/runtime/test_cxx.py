@@ -1,8 +1,11 @@
 import ctypes
+import errno
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.runtime.cxx import build_library
 from tilewright.runtime.errors import CompileError
@@ -39,6 +42,15 @@ def test_an_error_gives_the_log_and_leaves_nothing(tmp_path):
     with pytest.raises(CompileError, match=r"^source0.cpp(.|\n)*VALUE") as caught:
         build_library([f"#include <stddef.h>\n{ANSWER}"], [], tmp_path)
     assert "stddef.h" not in str(caught.value)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
+def test_a_full_disk_or_quota_is_not_blamed_on_the_code(tmp_path, monkeypatch, number):
+    log = f"ld: final link failed: {os.strerror(number)}".encode()
+    monkeypatch.setattr("tilewright.runtime.cxx._run", lambda *_: (1, log))
+    with pytest.raises(ToolError, match="the disk is full"):
+        build_library([ANSWER], ["-DVALUE=1"], tmp_path)
     assert not list(tmp_path.iterdir())
 
 

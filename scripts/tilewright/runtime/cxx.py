@@ -1,5 +1,6 @@
 """Builds shared libraries with the system's C++ compiler, and keeps them."""
 
+import errno
 import hashlib
 import os
 import platform
@@ -16,6 +17,8 @@ from tilewright.runtime.errors import CompileError
 from tilewright.targets.toolchain import cxx_command, cxx_identity, require_openmp
 
 COMPILE_SECONDS = 120.0
+
+_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def x86_width_flags(vector_bytes: int | None) -> list[str]:
@@ -103,12 +106,13 @@ def _build(
     status, log = _run(arguments, seconds)
     header = re.compile(rb"^\.+ (.+)\n", re.MULTILINE)
     if status:
-        if "-fopenmp" in flags:
-            require_openmp(cxx_command())
         log = header.sub(b"", log).partition(b"Multiple include guards may be useful")[0]
         message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
-        if "No space left on device" in message:
+        # Neither of these is the variant's fault, so neither may become its row.
+        if any(words in message for words in _NO_ROOM):
             raise ToolError(f"the disk is full: nothing can be compiled in {scratch.parent}")
+        if "-fopenmp" in flags:
+            require_openmp(cxx_command())
         if status < 0:
             raise CompileError(f"the compiler was killed by signal {-status}")
         raise CompileError(message or f"the compiler ended with status {status}")
