@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from exports import NO_GPU, SCALE, SCALE_SPEC, THIS_CPU, export, general_program, gpu_model, marked
+from tilewright.diagnostics import ConfigError
 from tilewright.export.manifest import read_manifest
 
 EPYC = replace(THIS_CPU, device="AMD EPYC")
@@ -59,6 +60,18 @@ def test_models_with_alike_or_odd_names_get_folders_of_their_own(tmp_path):
         best = export(tmp_path, replace(THIS_CPU, device=name))
     assert sorted(devices(best)) == sorted(names)
     assert [path.name for path in best.parent.iterdir()] == ["best"]
+
+
+def test_a_newer_releases_winner_is_not_dropped_but_a_damaged_one_is(tmp_path):
+    best = export(tmp_path, EPYC)
+    record = best / "amd_epyc" / "winner.json"
+    record.write_text('{"format": 99}')
+    before, other = files(best), replace(THIS_CPU, device="Another")
+    with pytest.raises(ConfigError, match=r"format 99.*format 1"):
+        export(tmp_path, other)
+    assert files(best) == before
+    record.write_text("{")
+    assert devices(export(tmp_path, other)) == ["Another"]
 
 
 def test_a_full_disk_leaves_the_last_winner_whole(tmp_path, monkeypatch):

@@ -23,6 +23,10 @@ MANIFEST = "manifest.json"
 WINNER = "winner.json"
 
 
+class Damaged(ConfigError):
+    """A file of `best/` that no release could read."""
+
+
 @dataclass(frozen=True)
 class Interface:
     """How a kernel is called, which is the same on every device."""
@@ -167,9 +171,9 @@ def _read(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _damaged(path: Path, error: Exception) -> ConfigError:
+def _damaged(path: Path, error: Exception) -> Damaged:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-    return ConfigError(f"{path} can't be read: {cause}", hint="Delete best/ and tune again.")
+    return Damaged(f"{path} can't be read: {cause}", hint="Delete best/ and tune again.")
 
 
 def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, object]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from tilewright.analysis.effects import written_arrays
 from tilewright.config.binding import bind
 from tilewright.config.spec import KernelSpec
-from tilewright.diagnostics import ConfigError
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program, Specialisation
 from tilewright.export.launcher import launcher_files
 from tilewright.export.launcher_dsp import dsp_launcher_files
 from tilewright.export.manifest import (
     MANIFEST,
     WINNER,
+    Damaged,
     Interface,
     Manifest,
     Source,
@@ -94,7 +94,7 @@ def _winners_in(best: Path) -> list[Winner]:
     """Not read from the manifest, which Snakemake deletes before it runs a job again."""
     winners = []
     for path in best.glob(f"*/{WINNER}"):
-        with suppress(ConfigError):  # A damaged winner must not block a sound one.
+        with suppress(Damaged):  # It must not block a sound winner. A newer format does.
             winners.append(read_winner(path.parent))
     return winners
 
