@@ -75,6 +75,7 @@ def test_an_input_may_be_read_only_or_larger_than_needed(scale):
         ("x", np.zeros(100, ">f4"), TypeError, "float32, not >f4"),
         ("x", [0.0] * 100, TypeError, "NumPy array, not list"),
         ("x", ramp(200)[::2], ValueError, "contiguous"),
+        ("x", ramp(200).reshape(10, 20)[:, :10], ValueError, "contiguous"),
         ("x", ramp(100)[::-1], ValueError, "contiguous"),
         ("x", np.broadcast_to(np.float32(1), 100), ValueError, "contiguous"),
         ("x", np.zeros(401, np.uint8)[1:].view(np.float32), ValueError, "aligned"),
@@ -144,5 +145,9 @@ def test_scalars_arrive_in_their_types_and_a_float4_is_four_floats(tmp_path):
     assert wide.tolist() == [2**64 - 1]
     with pytest.raises(ValueError, match=r"`v` is too small.*\[2, 4\]"):
         echo(ramp(7), out, wide, 1, 1, 1, 1, 1, 1)
-    with pytest.raises(ValueError, match="`u` is -1"):
-        echo(ramp(8), out, wide, 1, -1, 1, 1, 1, 1)
+    echo(ramp(8), out, wide, 1e10, 3e9, 1, 1, 2, 2)
+    assert (wide[0], out[1], out[4]) == (10**10, 3 * 10**9, 2)
+    for name, values in {"big": (-1, 2**64, 2.0**64, 0.5), "u": (-1, 2**32, 5e9, 0.5)}.items():
+        for value in values:
+            with pytest.raises(ValueError, match=f"`{name}`"):
+                echo(ramp(8), out, wide, *({"big": 1, "u": 1} | {name: value}).values(), 1, 1, 1, 1)

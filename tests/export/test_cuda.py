@@ -73,6 +73,7 @@ def test_bad_arrays_are_refused_by_name(tmp_path):
         ([1.0], TypeError, "DLPack array, not list"),
         (cupy.asarray(np.zeros(100)), TypeError, "not float64"),
         (Tensor(good[::2]), ValueError, "contiguous"),
+        (good.reshape(10, 20).T, ValueError, "contiguous"),
         (good[:99], ValueError, "too small"),
     ]:
         with pytest.raises(error, match=f"`y`.*{words}"):

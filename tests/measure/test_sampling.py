@@ -1,5 +1,6 @@
 import itertools
 import random
+import time
 
 import numpy as np
 import pytest
@@ -65,3 +66,12 @@ def test_an_array_updated_in_place_is_restored_before_each_run():
     time_until_stable(stopwatch.sampler(run), None)
     assert len(seen) > 3
     assert set(seen) == {4}
+
+
+def test_only_the_run_is_on_the_clock(monkeypatch):
+    stopwatch, seen = CpuStopwatch({"a": np.ones(1)}, in_place=["a"]), []
+    array, ticks = stopwatch.arrays["a"], itertools.count(step=10**6)
+    array[0] = 7
+    monkeypatch.setattr(time, "perf_counter_ns", lambda: seen.append(array[0]) or next(ticks))
+    assert stopwatch.sampler(lambda: array.fill(2))() == 1
+    assert seen == [1, 2]

@@ -97,6 +97,34 @@ def test_a_hang_is_a_row_with_no_gpu(folder, absent_gpu):
     sweep_through_a_hang(folder, absent_gpu)
 
 
+def test_a_variant_that_needs_too_much_memory_is_a_row(folder, cpu, monkeypatch):
+    monkeypatch.setattr("tilewright.tune.evaluate._SPARE_MEMORY_BYTES", 300 << 20)
+    hoard = """unsigned sleep(unsigned); volatile char* held = new char[1 << 29];
+               for (int at = 0; at < 1 << 29; at += 4096) held[at] = 1;
+               sleep(600);"""
+    with open_bench(folder, cpu) as bench:
+        greedy = variant(bench, "greedy", edit=("/* first */", hoard))
+        rows = rows_of(bench, [greedy, variant(bench, "right")])
+    assert (rows["greedy"].status, rows["right"].status) == ("crash", "ok")
+    assert "more than 300 MiB of memory" in rows["greedy"].message
+
+
+def sweep_over_an_array_that_is_updated(folder, target):
+    """`visits` starts below 9, and each run adds one."""
+    edit = "visits[i] += 1;", "if (++visits[i] > 9) *(volatile int*)(8 * (long long)n) = 1;"
+    with open_bench(folder, target) as bench:
+        (row,) = bench.try_candidates([variant(bench, "counting", edit=edit)])
+    assert (row.status, row.samples > 0) == ("ok", True), row.message
+
+
+def test_every_run_on_cpu_starts_from_the_inputs(folder, cpu):
+    sweep_over_an_array_that_is_updated(folder, cpu)
+
+
+def test_every_run_on_a_gpu_starts_from_the_inputs(folder, gpu):
+    sweep_over_an_array_that_is_updated(folder, gpu)
+
+
 def test_a_refused_or_broken_recipe_is_a_row(folder, cpu):
     with open_bench(folder, cpu) as bench:
         rows = rows_of(bench, [Candidate("refused", refuse), Candidate("broken", stumble)])

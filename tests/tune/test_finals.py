@@ -78,6 +78,12 @@ def test_the_original_is_kept_where_no_variant_passes(cpu_bench):
     assert "no other variant passed" in outcome.message
 
 
+def test_with_no_gpu_too_the_original_is_kept_where_no_variant_passes(bench_without_gpu):
+    outcome = finals(bench_without_gpu, variant(bench_without_gpu, "writes-nothing"))
+    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert "the original is kept" in outcome.message
+
+
 def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
     candidates = [*baselines(cpu_bench), variant(cpu_bench, "right")]
     rows = list(cpu_bench.try_candidates(candidates))

@@ -1,16 +1,22 @@
 """Several devices, each with a real worker process. Here cores are the devices."""
 
+import fcntl
 import tempfile
+import threading
 from collections import defaultdict
 from dataclasses import replace
 
 import pytest
 from bench_kit import open_bench, variant
+from tilewright.measure import locks
 from tilewright.records.measurements import Measurement
-from tilewright.runtime.devices import granted_devices
+from tilewright.runtime.devices import Device, granted_devices
+from tilewright.runtime.gpu import gpu_device
 from tilewright.targets.probe import describe_target
+from tilewright.tune import rigs
 from tilewright.tune.anchors import slow_places, warning_of
 from tilewright.tune.evaluate import Shard
+from tilewright.tune.stations import Station
 
 # Each run notes its core at its start and end. The first ones wait until both cores have come.
 WITNESS = r"""
@@ -76,6 +82,42 @@ def test_only_visible_gpus_of_the_targets_model_are_used(gpu_double, monkeypatch
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,1, GPU-8932f937,-1,0")
     assert shown() == ["5", "GPU-8932f937"]
     assert granted_devices(replace(gpu_double, device="A third"), 1) == []
+
+
+def test_two_gpus_share_a_sweep_and_each_variant_runs_on_one(gpu_double, monkeypatch, tmp_path):
+    checked, check = [], Station.check
+
+    def noting(station, attempt, seconds):
+        checked.append((attempt.row.variant, station.device.place))
+        both.wait()
+        return check(station, attempt, seconds)
+
+    both = threading.Barrier(2, timeout=300)
+    monkeypatch.setattr(Station, "check", noting)
+    devices = [Device(f"gpu {name}", {"CUDA_VISIBLE_DEVICES": name}) for name in "01"]
+    with open_bench(tmp_path, gpu_double, devices) as bench:
+        candidates = [variant(bench, "right"), variant(bench, "right", shared_bytes=16)]
+        candidates[1] = replace(candidates[1], name="roomy")
+        rows = list(bench.try_candidates(candidates))
+    assert [row.status for row in rows] == ["ok", "ok"]
+    assert sorted(checked) == [(row.variant, row.place) for row in rows]
+    assert {row.place for row in rows} == {device.place for device in devices}
+
+
+def test_another_job_cannot_have_a_gpu_while_it_is_timed(gpu_double, monkeypatch, tmp_path):
+    def sample():
+        # As a second job would, which may know this GPU by another number.
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+        with locks._open(gpu_device(), "held") as held, pytest.raises(BlockingIOError):
+            fcntl.flock(held, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return 1000.0
+
+    with open_bench(tmp_path, gpu_double) as bench:
+        rig = rigs.GpuRig(bench.reference, gpu_double)
+    monkeypatch.setattr(rigs, "_rig", rig, raising=False)
+    monkeypatch.setattr(rig, "sampler", lambda _: sample)
+    assert rigs.time_binary(None, None).median_ms == 1000
+    assert set(*rigs.time_interleaved([None], 0)) == {1000}
 
 
 def test_a_place_whose_anchor_is_slow_is_named():

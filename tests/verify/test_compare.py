@@ -39,6 +39,13 @@ def test_the_default_follows_the_type(dtype, want, near, far):
     assert "`a[0]`" in complaint([far], [want], dtype)
 
 
+@pytest.mark.parametrize("dtype", ["float16", ml_dtypes.bfloat16, "float32", "float64"])
+def test_nan_never_equals_a_number(dtype):
+    anything = Tolerance(absolute=1e300, outliers=0.5)
+    assert "`a[0]` is nan" in complaint([np.nan, 1], [1, 1], dtype, anything)
+    assert "gives nan" in complaint([1, 1], [np.nan, 1], dtype, anything)
+
+
 def test_poison_is_not_the_nan_that_the_original_wrote():
     got = np.ones(2, np.float32)
     bits(got)[1] = poison(got)
@@ -70,10 +77,6 @@ def test_a_sample_may_have_an_outlier_where_the_fraction_rounds_to_none():
     assert complaint(np.arange(300) < 1, want, "int32", rare)
     assert complaint(np.arange(300) < 1, want, "int32", rare, is_sample=True) is None
     assert complaint(np.arange(300) < 2, want, "int32", rare, is_sample=True)
-
-
-def test_nan_is_never_an_outlier():
-    assert complaint([np.nan, 1], [1, 1], tolerance=Tolerance(outliers=0.5))
 
 
 def test_an_element_beyond_the_first_chunk_is_named():
