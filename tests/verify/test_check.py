@@ -108,3 +108,17 @@ def test_arguments_come_in_order_and_in_their_types():
     arguments = Checker(case()).arguments
     assert list(arguments) == ["x", "y", "sum", "sign", "N"]
     assert [value.dtype.name for value in arguments.values()] == ["float32"] * 3 + ["int32"] * 2
+
+
+@pytest.mark.parametrize(("tolerance", "passes"), [(None, True), ({"absolute": 0}, False)])
+def test_a_tolerance_of_zero_holds_for_the_members_of_records(tolerance, passes):
+    text = """struct Body { float speed; int hits; };
+              __global__ void k(Body* bodies) { bodies->speed = 1; }"""
+    arrays = {"bodies": {"shape": [1], "fill": 0, "tolerance": tolerance}}
+    launch = {"threads": [1], "block": [1]}
+    records = reference_for(text, scalars={}, launch=launch, arrays=arrays).full_case()
+
+    def one_ulp_off(given):
+        given["bodies"].reshape(-1).view(np.float32)[0] = 1 + 2**-23
+
+    assert check(records, one_ulp_off).ok == passes

@@ -88,7 +88,7 @@ def wrong_members(
         allowance = Allowance(0.0, 0.0, given.outliers)
         if member.type.is_float:
             default = allowance_for(Tolerance(outliers=given.outliers), want, written)
-            allowance = given if given.relative or given.absolute else default
+            allowance = given if given.is_configured else default
         name = f"{parameter.name}.{member.name}".rstrip(".")
         mask = None if only is None else _mask_of(member, only, parameter)
         wanted = Output(want, written, allowance)

@@ -23,6 +23,7 @@ class Allowance:
     relative: float
     absolute: float
     outliers: float  # the fraction of elements that may lie outside
+    is_configured: bool = False  # if not, each member of a record has the default for its type
 
     def outliers_among(self, count: int, *, is_sample: bool) -> int:
         """A sample's share of outliers scatters, so it gets three standard deviations more."""
@@ -33,7 +34,8 @@ class Allowance:
 def allowance_for(given: Tolerance | None, values: Array, written: Array) -> Allowance:
     given = given or Tolerance()
     if given.relative is not None or given.absolute is not None:
-        return Allowance(given.relative or 0.0, given.absolute or 0.0, given.outliers)
+        limits = given.relative or 0.0, given.absolute or 0.0
+        return Allowance(*limits, given.outliers, is_configured=True)
     relative = DEFAULT_RELATIVE.get(values.dtype.name, 0.0)
     return Allowance(relative, relative and relative * _scale(values, written), given.outliers)
 
