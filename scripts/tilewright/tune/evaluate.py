@@ -20,7 +20,8 @@ from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt, Workshop
 from tilewright.tune.candidates import Candidate, candidates_of
 from tilewright.tune.dispatch import Deadline, Dispatch, Workplace
-from tilewright.tune.gpu_counts import Sieve, counted, traffic_columns
+from tilewright.tune.gpu_counts import counted, traffic_columns
+from tilewright.tune.sieve import Sieve
 from tilewright.tune.stations import Station
 from tilewright.verify.reference import Reference
 

@@ -1,19 +1,15 @@
-"""What can be known of a compiled GPU variant without a GPU, and which need not be run at all."""
+"""What can be known of a compiled GPU variant without a GPU: its traffic and its main loop."""
 
-import hashlib
 from contextlib import suppress
 
 from tilewright.diagnostics import ToolError
 from tilewright.measure.locks import cpu_device, using
-from tilewright.runtime.cubins import cached_cubin
 from tilewright.runtime.errors import CompileError, Crash, Timeout
 from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.host.traffic import Traffic
 from tilewright.runtime.nvrtc import Cubin
-from tilewright.runtime.original import NVRTC_OPTIONS
 from tilewright.runtime.sass import main_loop
 from tilewright.runtime.worker import Worker
-from tilewright.targets import CudaTarget
 from tilewright.tune.attempts import Attempt
 from tilewright.tune.candidates import Binary
 from tilewright.verify.reference import Reference
@@ -21,38 +17,6 @@ from tilewright.verify.traffic import count_original, count_traffic
 
 _SECONDS = 120.0
 _COUNTS = ("sectors", "ideal_sectors", "shared_wavefronts", "bank_conflicts", "barriers")
-
-
-class Sieve:
-    """Drops tuned variants that spill more than the original, or repeat an earlier binary."""
-
-    def __init__(self, reference: Reference, target: CudaTarget) -> None:
-        self._reference, self._target = reference, target
-        self._first: dict[object, str] = {}
-
-    def sifted(self, worker: Worker, attempt: Attempt) -> Attempt:
-        binary, name = attempt.binary, attempt.candidate.name
-        if not attempt.ok or not binary or not binary.program.specialisation:
-            return attempt
-        assert isinstance(binary.code, Cubin)
-        code = hashlib.sha256(binary.code.image).digest(), binary.launch
-        if (first := self._first.setdefault(code, name)) != name:
-            return attempt.failed("skipped", f"it compiles to the same binary as {first}")
-        spilled = binary.code.spill_bytes
-        if spilled and spilled > self._originals_spills(worker):
-            return attempt.failed("skipped", f"a thread spills {spilled} bytes of registers")
-        return attempt
-
-    def _originals_spills(self, worker: Worker) -> int:
-        with suppress(CompileError, Crash, Timeout):
-            return worker.call(_originals_spills, self._reference, self._target, seconds=_SECONDS)
-        return 0
-
-
-def _originals_spills(reference: Reference, target: CudaTarget) -> int:
-    original, relaxed = reference.original, reference.problem.relaxed
-    kernel = original.text(), original.kernel_expression, target.architecture, relaxed
-    return cached_cubin(*kernel, NVRTC_OPTIONS, reference.cache / "cubins").spill_bytes
 
 
 def counted(worker: Worker, attempt: Attempt, reference: Reference) -> Attempt:
@@ -76,9 +40,8 @@ def columns_of(binary: Binary, is_original: bool, reference: Reference | None) -
             found |= {"loop_instructions": mix.instructions, "loop_arithmetic": mix.arithmetic}
             found["loop_memory"] = mix.memory
         with suppress(CompileError, Fault):
-            found |= traffic_columns(
-                traffic_of(reference, binary, is_original) if reference else None
-            )
+            if reference:
+                found |= traffic_columns(traffic_of(reference, binary, is_original))
     return found
 
 
