@@ -60,8 +60,7 @@ class TunedKernel:
 
     def __repr__(self) -> str:
         winner = self._device.winner
-        origin = "measured on" if winner.measured else "predicted for"
-        return f"<{self._signature}: variant {winner.variant}, {origin} {winner.device}>"
+        return f"<{self._signature}: variant {winner.variant}, {winner.basis} {winner.device}>"
 
     def __call__(self, /, *arguments: Any, **globals: Any) -> None:
         values = self._signature.flattened(arguments, globals)

@@ -131,10 +131,18 @@ class Code:
         operands = {name: f"tw::Count({value})" for name, value in {**self.names, **values}.items()}
         return to_c(text, operands)
 
+    def axes(self) -> list[list[str]]:
+        """Three expressions for the threads or the grid, and three for the block."""
+        spec = self.interface.launch
+        return [[*axes, "1", "1"][:3] for axes in (spec.threads or spec.grid or (), spec.block)]
+
+    def scalar_tests(self, winner: Winner) -> list[str]:
+        pinned = winner.assumes.scalars.items()
+        return [f"{self.names[name]} == {integer_literal(value)}" for name, value in pinned]
+
     def launch(self) -> str:
         spec = self.interface.launch
-        axes = [[*axis, "1", "1"][:3] for axis in (spec.threads or spec.grid or (), spec.block)]
-        extent, block = (_braces(map(self.count, axis)) for axis in axes)
+        extent, block = (_braces(map(self.count, axes)) for axes in self.axes())
         maker = "of_threads" if spec.threads else "of_blocks"
         return f"tw::{maker}({extent}, {block}, {self.count(spec.shared_bytes)})"
 
@@ -147,15 +155,14 @@ class Code:
 
     def case(self, number: int, winner: Winner) -> str:
         assumes = winner.assumes
-        tests = [f"{self.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
+        variant, device = string_literal(winner.variant), string_literal(winner.device)
+        tests = self.scalar_tests(winner)
         tests += [f"launch == {_launch(assumes.launch)}"] * (not assumes.any_launch)
         tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
         return fill(
             "case_cuda" if self.interface.is_cuda else "case_cpu",
             number=str(number),
-            remark=f"{string_literal(winner.variant)}, "
-            f"{'measured on' if winner.measured else 'predicted for'} "
-            f"{string_literal(winner.device)}",
+            remark=f"{variant}, {winner.basis} {device}",
             tests=" &&\n      ".join(tests),
             tuned=self.symbol(winner, winner.tuned or winner.general),
             tuned_launch=_launch((winner.tuned or winner.general).launch),

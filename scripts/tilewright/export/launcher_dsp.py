@@ -45,7 +45,7 @@ def _launcher(code: Code, winner: Winner) -> str:
         return to_c(text, operands, "tw_count(&tw_ok, {left}, '{symbol[0]}', {right})")
 
     spec = interface.launch
-    axes = [[*axis, "1", "1"][:3] for axis in (spec.threads or spec.grid or (), spec.block)]
+    extent, block = code.axes()
     arrays = []
     for p in (p for p in interface.parameters if p.is_array):
         size = str(p.type.size * p.components)
@@ -55,14 +55,14 @@ def _launcher(code: Code, winner: Winner) -> str:
             f"      {{{code.names[p.name]}, {size}, {int(p.name in interface.written)}}},\n"
         )
     numbers = (*assumes.launch.grid, *assumes.launch.block, assumes.launch.shared_bytes)
-    tests = [f"{code.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
+    tests = code.scalar_tests(winner)
     tests += [f"launch[{place}] == {number}" for place, number in enumerate(numbers)]
     return fill(
         "launcher_dsp",
         function=code.function,
         parameters=", ".join(code.parameters()) or "void",
         prototypes="\n".join(code.prototype(winner, source) for source in sources_of(winner)),
-        counts=", ".join(map(count, [*axes[0], *axes[1], spec.shared_bytes])),
+        counts=", ".join(map(count, [*extent, *block, spec.shared_bytes])),
         counts_threads="true" if spec.threads else "false",
         arrays="".join(arrays),
         tests=" && ".join(tests),

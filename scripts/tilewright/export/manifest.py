@@ -66,6 +66,11 @@ class Winner:
     assumes: Specialisation
     vector_bytes: int | None  # the width that it was planned and checked at, on `cpu`
 
+    @property
+    def basis(self) -> str:
+        """The words that go before its device."""
+        return "measured on" if self.measured else "predicted for"
+
 
 @dataclass(frozen=True)
 class Manifest:

@@ -42,8 +42,7 @@ class Trials:
     def rows(self, winners: Mapping[str, int], solo: str) -> Iterator[ShareRow]:
         """`winners` has the rung of each. A variant that failed on any share has no times."""
         machine, shares = self.forecast.machine, self.forecast.shares
-        problem = self.bench.problem
-        moved = sum(problem.sizes.get(p.name, 0) * p.type.size for p in problem.kernel.parameters)
+        moved = self.bench.reference.inputs.bytes
         if isinstance(machine, CudaTarget):
             gb_per_s = machine.memory_gb_per_s
         else:

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.measure.gpu import copy_on_device
 from tilewright.runtime.gpu import GpuKernel
 from tilewright.runtime.native import load_entry
 from tilewright.sharing.shares import Machine
 from tilewright.targets import CudaTarget
 from tilewright.tune.candidates import Binary
-from tilewright.tune.rigs import CpuRig, GpuRig
+from tilewright.tune.rigs import CpuRig, GpuRig, in_order, updated_in_place
 from tilewright.verify.check import Verdict
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.reference import Reference
@@ -37,10 +36,8 @@ class Workload:
         case, self._parameters = rig.checker.case, problem.kernel.parameters
         self._arrays = {name: self._to_device(values) for name, values in case.inputs.items()}
         self._before = {name: self._to_device(case.inputs[name]) for name in case.outputs}
-        body = problem.kernel.body
-        self.in_place = read_arrays(body) & written_arrays(body) & case.outputs.keys()
-        values = {**problem.scalars, **self._arrays}
-        self.arguments = [values[parameter.name] for parameter in self._parameters]
+        self.in_place = updated_in_place(problem) & case.outputs.keys()
+        self.arguments = in_order(problem, self._arrays)
 
     def bind(self, binary: Binary) -> Callable[[], None]:
         if isinstance(binary.code, Path):

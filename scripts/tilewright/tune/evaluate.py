@@ -69,15 +69,13 @@ class Bench:
         self._baseline_ms: float | None = None
         self._best_ms: float | None = None
 
-        parameters = problem.kernel.parameters
-        array_bytes = sum(problem.sizes.get(p.name, 0) * p.type.size for p in parameters)
+        array_bytes = reference.inputs.bytes
         self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
-        on_cpu = isinstance(target, CpuTarget)
         own_cores = target.cores if isinstance(target, CpuTarget) else len(allowed_cores())
         self._cores = cores or own_cores
         self._pool = WorkerPool(self._cores, memory_bytes)
-        memory_bytes += 0 if on_cpu else _GPU_CONTEXT_BYTES
+        memory_bytes += 0 if isinstance(target, CpuTarget) else _GPU_CONTEXT_BYTES
         set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
         self._stations = [
             Station(device, target, reference, memory_bytes, set_up_seconds) for device in devices

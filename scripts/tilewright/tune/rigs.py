@@ -39,7 +39,7 @@ class CpuRig:
         with using(self.device, alone=False):
             case = reference.full_case_at_any_cost()
             self.checker = Checker(case)
-            self._stopwatch = CpuStopwatch(case.inputs, _updated_in_place(self._problem))
+            self._stopwatch = CpuStopwatch(case.inputs, updated_in_place(self._problem))
 
     def check(self, binary: Binary) -> Verdict:
         kernel = self._load(binary)
@@ -56,7 +56,7 @@ class CpuRig:
         return verdict
 
     def sampler(self, binary: Binary) -> Sampler:
-        arguments = _in_order(self._problem, self._stopwatch.arrays)
+        arguments = in_order(self._problem, self._stopwatch.arrays)
         return self._stopwatch.sampler(self._load(binary).bind(arguments, binary.launch))
 
     def _load(self, binary: Binary) -> NativeKernel:
@@ -80,7 +80,7 @@ class GpuRig:
                 case = reference.full_case_from(partial(self._run, cubin, problem.launch))
                 self.checker = Checker(case)
                 with using(self.device, alone=False):
-                    self._stopwatch = GpuStopwatch(target, case.inputs, _updated_in_place(problem))
+                    self._stopwatch = GpuStopwatch(target, case.inputs, updated_in_place(problem))
         except (CompileError, Crash, _OutOfBounds) as error:
             raise KernelError(f"the original fails on {target.device}: {error}") from None
 
@@ -94,14 +94,14 @@ class GpuRig:
     def sampler(self, binary: Binary) -> Sampler:
         assert isinstance(binary.code, Cubin)
         kernel = GpuKernel(binary.code, self._problem.kernel.parameters)
-        arguments = _in_order(self._problem, self._stopwatch.arrays)
+        arguments = in_order(self._problem, self._stopwatch.arrays)
         return self._stopwatch.sampler(kernel.bind(arguments, binary.launch))
 
     def _run(self, cubin: Cubin, launch: Launch, arguments: Arguments) -> None:
         host: dict[str, Any] = dict(arguments)
         with using(self.device, alone=False):
             copies = {name: GuardedCopy(host[name]) for name in self._problem.sizes}
-            on_device = _in_order(self._problem, {name: c.array for name, c in copies.items()})
+            on_device = in_order(self._problem, {name: c.array for name, c in copies.items()})
             GpuKernel(cubin, self._problem.kernel.parameters).bind(on_device, launch)()
             for name, copy in copies.items():
                 copy.copy_back()
@@ -113,12 +113,13 @@ class _OutOfBounds(Exception):
     pass
 
 
-def _updated_in_place(problem: Problem) -> set[str]:
+def updated_in_place(problem: Problem) -> set[str]:
     body = problem.kernel.body
     return read_arrays(body) & written_arrays(body) & problem.sizes.keys()
 
 
-def _in_order(problem: Problem, arrays: dict[str, Any]) -> list[Any]:
+def in_order(problem: Problem, arrays: dict[str, Any]) -> list[Any]:
+    """The kernel's arguments. The arrays may be on any device."""
     values = {**problem.scalars, **arrays}
     return [values[parameter.name] for parameter in problem.kernel.parameters]
 

@@ -1,7 +1,6 @@
 """Compiles CUDA C++ text for the host, and launches it on NumPy arrays: fast, or watched."""
 
 import ctypes
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntFlag
@@ -18,6 +17,7 @@ from tilewright.runtime.host.faults import fault_of
 from tilewright.runtime.host.memory import Array, allocate, allocate_copy, is_isolated
 from tilewright.runtime.host.shared_memory import hand_over_shared
 from tilewright.runtime.host.traffic import COUNTS_SHAPE, Traffic, traffic_of
+from tilewright.targets.cpu import allowed_cores
 from tilewright.targets.toolchain import cxx_command, native_macros
 
 Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
@@ -125,7 +125,7 @@ class HostKernel:
             watched=self.watched,
             counted=self.watched and schedule.counted,
             work_limit=schedule.work_limit,
-            workers=1 if self.watched else min(len(os.sched_getaffinity(0)), launch.blocks or 1),
+            workers=1 if self.watched else min(len(allowed_cores()), launch.blocks or 1),
             patience_seconds=schedule.patience_seconds,
         )
 
