@@ -39,8 +39,8 @@ def program_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
 DSP_FLAGS = ("-std=c11", "-O2", "-fwrapv", "-fno-math-errno", "-ffp-contract=off")
 
 
-def build_dsp_library(source: str | Path, cache: Path) -> Path:
-    """Builds a `dsp` program for the host. A file's own folder has the first say on headers."""
+def build_dsp_library(source: str, cache: Path) -> Path:
+    """Builds a `dsp` program for the host."""
     return build_library([source], [*DSP_FLAGS, f"-I{INCLUDE_DIRECTORY}"], cache)
 
 

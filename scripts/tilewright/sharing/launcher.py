@@ -34,6 +34,8 @@ from tilewright.sharing.turns import Turns
 
 Programs = Mapping[str, Mapping[str, Callable[..., None]]]  # by kernel and variant
 
+_EVERYONE = ""  # owns the one lane of kernels that run in turn
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -72,8 +74,9 @@ class SharedDevice:
         finally:
             with self._calling[kernel], self._joining:
                 self.seats = self._seat(self.seats.keys() - {kernel})
-                for owner in self._lanes.keys() & {kernel, "" if not self.seats else kernel}:
-                    self._lanes.pop(owner)[1].close()
+                self._close_lane(kernel)
+                if not self.seats:
+                    self._close_lane(_EVERYONE)
 
     def _call(self, kernel: str, /, *arguments: Any, **globals: Any) -> None:
         with self._calling[kernel]:
@@ -84,14 +87,18 @@ class SharedDevice:
                 self._lane(kernel, seat.slots).run(call)
                 return
             with self._turns.turn(kernel):
-                self._lane("", seat.slots).run(call)  # One team of threads serves all.
+                self._lane(_EVERYONE, seat.slots).run(call)
 
     def _lane(self, owner: str, slots: tuple[int, ...]) -> Lane:
         if owner in self._lanes and self._lanes[owner][0] != slots:
-            self._lanes.pop(owner)[1].close()
+            self._close_lane(owner)
         if owner not in self._lanes:
             self._lanes[owner] = slots, self._partition.lane(slots)
         return self._lanes[owner][1]
+
+    def _close_lane(self, owner: str) -> None:
+        if owner in self._lanes:
+            self._lanes.pop(owner)[1].close()
 
     def _seat(self, present: Collection[str]) -> dict[str, Seat]:
         """Free slots go to those present, in proportion to their planned shares."""

@@ -36,8 +36,9 @@ def exportable_text(original: Original, kernel: Kernel, entry: str) -> str:
 
 
 def _declaration(parameter: Parameter) -> str:
-    pointee = f"{'const ' * parameter.is_const}{parameter.type.c_name}"
-    return f"{f'{pointee}*' if parameter.is_array else parameter.type.c_name} {_name(parameter)}"
+    if not parameter.is_array:
+        return f"{parameter.type.c_name} {_name(parameter)}"
+    return f"{'const ' * parameter.is_const}{parameter.type.c_name}* {_name(parameter)}"
 
 
 def _argument(parameter: Parameter) -> str:

@@ -21,9 +21,7 @@ _GUARD = 0xFF  # read as a float, it is a NaN that spoils the result
 class Verdict:
     ok: bool
     message: str  # what is wrong, naming the array and the element; or else what was checked
-    traffic: Traffic | None = (
-        None  # of emitted CUDA at full size, from the blocks that were checked
-    )
+    traffic: Traffic | None = None  # of emitted CUDA at full size, from the checked blocks
 
 
 class Checker:
@@ -41,11 +39,6 @@ class Checker:
         self._inputs_intact = True
         self._arm_guards()
 
-    def reset(self) -> None:
-        """Restores the arrays that the original writes."""
-        for name in self.case.outputs:
-            self._arrays[name][...] = self.case.inputs[name]
-
     def check(self, run: Run) -> Verdict:
         self.prepare()
         run(self.arguments)
@@ -53,11 +46,8 @@ class Checker:
 
     def prepare(self) -> None:
         """Undoes whatever the last candidate did."""
-        if self._inputs_intact:
-            self.reset()
-        else:
-            for name, array in self._arrays.items():
-                array[...] = self.case.inputs[name]
+        for name in self.case.outputs if self._inputs_intact else self._arrays:
+            self._arrays[name][...] = self.case.inputs[name]
         self._arm_guards()
         self._inputs_intact = False
 
