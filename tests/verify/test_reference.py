@@ -103,6 +103,18 @@ def test_there_is_no_small_case_if_only_the_full_size_is_sound():
     assert only_full.full_case()
 
 
+def test_how_a_source_was_saved_does_not_change_its_outputs():
+    """A use of a global is rewritten at the byte where the parser found it."""
+    text = """// größe 大小
+        __constant__ float gain;
+        #define TWICE(v) \\
+            (2 * (v))
+        __global__ void k(float* y) { /* é */ y[threadIdx.x] = TWICE(gain) + gain; }"""
+    config = {"launch": {"threads": [2], "block": [2]}, "arrays": {"y": {"shape": [2]}}}
+    windows = reference_for("\ufeff" + text.replace("\n", "\r\n"), scalars={"gain": 5.0}, **config)
+    assert windows.full_case().outputs["y"].values.tolist() == [15, 15]
+
+
 def test_an_empty_launch_has_a_case():
     assert check(reference(DOUBLE, 0).full_case(), double).ok
 
