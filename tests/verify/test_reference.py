@@ -8,6 +8,7 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.runtime.host.memory import slack_around
 from tilewright.verify import reference as reference_module
 from tilewright.verify.check import Checker, check
+from tilewright.verify.gpu_only import GpuOnlyReference
 
 
 def reference(body, size=300, **more_arrays):
@@ -43,6 +44,31 @@ def test_a_faulty_original_is_reported(body, message):
         reference(body, n={"shape": [1], "fill": 0}).examine()
 
 
+@pytest.mark.parametrize(
+    ("declarations", "type", "place"),
+    [
+        ("", "double", "y[threadIdx.x]"),
+        ("#include <cuda_fp16.h>", "__half", "y[threadIdx.x]"),
+        ("struct Body { float speed; int hits; };", "Body", "y[threadIdx.x].speed"),
+    ],
+    ids=["double", "half", "member"],
+)
+def test_only_nan_is_reported_in_any_type(declarations, type, place):
+    text = f"{declarations}\n__global__ void k({type}* y, float a) {{ {place} = sqrtf(a); }}"
+    config = {"launch": {"threads": [4], "block": [4]}, "arrays": {"y": {"shape": [4], "fill": 0}}}
+    reference_for(text, scalars={"a": 1.0}, **config).examine()
+    with pytest.raises(KernelError, match="writes only NaN to `y`"):
+        reference_for(text, scalars={"a": -1.0}, **config).examine()
+
+
+def test_only_nan_is_reported_of_a_kernel_that_only_a_gpu_can_run():
+    parsed = reference(DOUBLE)
+    unwatched = GpuOnlyReference(parsed.original, parsed.kernel, parsed.spec, 0, parsed.cache)
+    assert check(unwatched.full_case_from(double), double).ok
+    with pytest.raises(KernelError, match="writes only NaN to `y`"):
+        unwatched.full_case_from(lambda given: given["y"][1:].fill(np.nan))
+
+
 def test_an_original_that_hangs_is_reported(monkeypatch):
     monkeypatch.setattr(reference_module, "PATIENCE_SECONDS", 0.2)
     with pytest.raises(KernelError, match="hangs"):
@@ -75,6 +101,18 @@ def test_there_is_no_small_case_if_only_the_full_size_is_sound():
     only_full = reference("if (i < N) y[i] = x[299];")
     assert only_full.small_case() is None
     assert only_full.full_case()
+
+
+def test_how_a_source_was_saved_does_not_change_its_outputs():
+    """A use of a global is rewritten at the byte where the parser found it."""
+    text = """// größe 大小
+        __constant__ float gain;
+        #define TWICE(v) \\
+            (2 * (v))
+        __global__ void k(float* y) { /* é */ y[threadIdx.x] = TWICE(gain) + gain; }"""
+    config = {"launch": {"threads": [2], "block": [2]}, "arrays": {"y": {"shape": [2]}}}
+    windows = reference_for("\ufeff" + text.replace("\n", "\r\n"), scalars={"gain": 5.0}, **config)
+    assert windows.full_case().outputs["y"].values.tolist() == [15, 15]
 
 
 def test_an_empty_launch_has_a_case():
