@@ -115,7 +115,7 @@ def test_kernels_of_no_element_and_of_one_finish(project):
     assert [row["status"] for row in project.summary().values()] == ["measured"] * 2
 
 
-@pytest.mark.parametrize("command", ["report"])
+@pytest.mark.parametrize("command", ["report", "run"])
 def test_a_newer_releases_results_are_refused_and_left_as_they_are(project, monkeypatch, command):
     summary = project.results / "summary.parquet"
     monkeypatch.setattr(tables, "FORMAT_VERSION", 99)

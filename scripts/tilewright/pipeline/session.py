@@ -39,8 +39,10 @@ def take(results: Path) -> None:
 def begin(run: "Run") -> Graph:
     """Takes the results folder, and marks what must run again."""
     from tilewright.pipeline.requests import write_requests
+    from tilewright.records.tables import refuse_newer
 
     take(run.results)
+    refuse_newer(summary_path(run.results))
     with _writing_to(run.results), chdir(run.results):
         write_requests(run)
         write_graph(run.graph)

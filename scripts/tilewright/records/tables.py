@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -61,6 +62,13 @@ def read_provenance(path: Path) -> dict[str, Any]:
     with _open(path) as file:
         provenance: dict[str, Any] = json.loads(file.schema_arrow.metadata[_PROVENANCE_KEY])
     return provenance
+
+
+def refuse_newer(path: Path) -> None:
+    """For a file that is about to be replaced, so one that is absent or damaged passes."""
+    with suppress(OSError, pa.ArrowInvalid):
+        if _VERSION_KEY in (pq.read_schema(path).metadata or {}):
+            _open(path).close()
 
 
 def _open(path: Path) -> Any:
