@@ -2,14 +2,11 @@
 
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.box import SIMPLE_HEAD
-from rich.console import Console
-from rich.table import Table
+from printing import print_table
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.records.tables import write_table
 from tilewright.targets.cpu import granted_cores
@@ -44,7 +41,7 @@ def cpu(output: Path, only: Only = None, budget: Budget = BUDGET) -> None:
         ]
         for row in rows
     ]
-    _show(["Case", "Planner", "ms", "95% interval", "Over ilp", "Rejected", "Staged"], cells)
+    print_table(["Case", "Planner", "ms", "95% interval", "Over ilp", "Rejected", "Staged"], cells)
 
 
 @app.command()
@@ -61,7 +58,9 @@ def cuda(output: Path, only: Only = None, budget: Budget = BUDGET) -> None:
         ]
         for row in rows
     ]
-    _show(["Case", "Planner", "Sectors", "Wavefronts", "Barriers", "Predicted ms", "Staged"], cells)
+    print_table(
+        ["Case", "Planner", "Sectors", "Wavefronts", "Barriers", "Predicted ms", "Staged"], cells
+    )
 
 
 @app.command()
@@ -79,20 +78,13 @@ def planning(output: Path, only: Only = None) -> None:
         ]
         for row in rows
     ]
-    _show(["Kernel", "Target", "Seconds", "First plan", "Optimal", "Greedy over ilp"], cells)
+    print_table(["Kernel", "Target", "Seconds", "First plan", "Optimal", "Greedy over ilp"], cells)
 
 
 def _cases(only: list[str] | None) -> list[str]:
     if unknown := sorted(set(only or ()) - CASES.keys()):
         raise ConfigError(f"there is no case {unknown[0]}; the cases are {', '.join(CASES)}")
     return only or list(CASES)
-
-
-def _show(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(*headings, box=SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=150, markup=False).print(table)
 
 
 if __name__ == "__main__":

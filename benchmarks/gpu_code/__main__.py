@@ -2,15 +2,12 @@
 
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Annotated
 
 import typer
-from rich.box import SIMPLE_HEAD
-from rich.console import Console
-from rich.table import Table
+from printing import print_table
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.records.tables import read_table, write_table
@@ -55,7 +52,7 @@ def counts(
         ]
         for row in rows
     ]
-    _show(headings, cells)
+    print_table(headings, cells)
     raise typer.Exit(any(row[-1] for row in cells))
 
 
@@ -75,14 +72,7 @@ def times(measured: Path, output: Path) -> None:
     ]
     mean = f"{geometric_mean(row.speedup for row in rows):.2f}x"
     cells.append([f"Geometric mean of {len(rows)}", "", mean, ""])
-    _show(["Kernel", "ms", "Over the best block size", "Rate"], cells)
-
-
-def _show(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(*headings, box=SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=160, markup=False).print(table)
+    print_table(["Kernel", "ms", "Over the best block size", "Rate"], cells)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import asdict, astuple
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,17 +48,17 @@ def race(
 
 @app.command()
 def report(out: Path, roofline: Path, races: list[Path]) -> None:
-    from racing.figure import draw_standings
+    from tilewright.report.paper import write_figure
+
+    from racing.figure import draw_race
     from racing.standings import standings_of
     from racing.table import print_standings
 
     (roof,) = read_table(roofline, Roofline)
     laps = [lap for path in races for lap in read_table(path, Lap)]
-    standings = standings_of(laps, roof)
-    write_table(out / "race.parquet", Lap, laps, {"roofline": asdict(roof)})
+    write_figure(out / "race", partial(draw_race, roof=roof), laps, {"roofline": asdict(roof)})
     write_table(out / "roofline.parquet", Roofline, [roof], {})
-    draw_standings(standings, out / "race.pdf")
-    print_standings(standings)
+    print_standings(standings_of(laps, roof))
     print(f"The tables and the figure are in {out}.")
     if failed := [lap.kernel for lap in laps if lap.contender == TUNED and not lap.ms]:
         for path in (roofline, *races):  # Snakemake keeps them after a failure.

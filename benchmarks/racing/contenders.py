@@ -1,12 +1,13 @@
 """The ways to run a workload. Each is called in a process of its own."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tilewright
 from threadpoolctl import threadpool_info
@@ -26,14 +27,19 @@ _WORK_GROUPS: dict[int, list[tuple[int, ...]]] = {
 }
 
 
+class Times(NamedTuple):
+    least_ms: float
+    median_ms: float
+
+
 @dataclass(frozen=True)
 class Finish:
     outputs: Arrays  # after one launch
-    ms: float
+    times: Times
     detail: str
 
 
-def least_ms(launch: Callable[[], object], seconds: float) -> float:
+def times_of(launch: Callable[[], object], seconds: float) -> Times:
     """Of two launches or more, as a runtime may compile during the first."""
     times: list[float] = []
     deadline = time.perf_counter() + seconds
@@ -41,7 +47,7 @@ def least_ms(launch: Callable[[], object], seconds: float) -> float:
         start = time.perf_counter()
         launch()
         times.append(time.perf_counter() - start)
-    return 1e3 * min(times)
+    return Times(1e3 * min(times), 1e3 * statistics.median(times))
 
 
 def run_tuned(workload: Workload, written: Sequence[str], results: Path) -> Finish:
@@ -51,7 +57,7 @@ def run_tuned(workload: Workload, written: Sequence[str], results: Path) -> Fini
         raise ConfigError(f"the winner in {results} was tuned for other sizes")
     outputs = {name: arguments[name].copy() for name in written}
     values = list(arguments.values())
-    return Finish(outputs, least_ms(lambda: kernel(*values), TIMING_SECONDS), repr(kernel))
+    return Finish(outputs, times_of(lambda: kernel(*values), TIMING_SECONDS), repr(kernel))
 
 
 def run_library(workload: Workload, written: Sequence[str]) -> Finish:
@@ -64,8 +70,8 @@ def run_library(workload: Workload, written: Sequence[str]) -> Finish:
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     ]
-    ms = least_ms(lambda: routine(**arguments), TIMING_SECONDS)
-    return Finish(outputs, ms, "; ".join(libraries))
+    times = times_of(lambda: routine(**arguments), TIMING_SECONDS)
+    return Finish(outputs, times, "; ".join(libraries))
 
 
 def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
@@ -91,12 +97,12 @@ def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
     for name in written:
         cl.enqueue_copy(queue, arguments[name], held[name])
     ways = list(product(kernels, groups))
-    trials = {way: least_ms(launcher(*way), TRIAL_SECONDS) for way in ways}
+    trials = {way: times_of(launcher(*way), TRIAL_SECONDS) for way in ways}
     options, group = min(trials, key=trials.__getitem__)
-    ms = min(trials[options, group], least_ms(launcher(options, group), TIMING_SECONDS))
+    times = min(trials[options, group], times_of(launcher(options, group), TIMING_SECONDS))
     version = context.devices[0].driver_version
     detail = f"version {version}, groups of {'x'.join(map(str, group))} {options}".strip()
-    return Finish({name: arguments[name] for name in written}, ms, detail)
+    return Finish({name: arguments[name] for name in written}, times, detail)
 
 
 def _threads_and_groups(workload: Workload) -> tuple[list[int], list[tuple[int, ...]]]:

@@ -49,7 +49,7 @@ def _lap(workload: Workload, contender: Contender, expected: Arrays, cores: int)
         return lap("failed", str(error))
     if wrong := workload.wrong_outputs(finish.outputs, expected):
         return lap("wrong", f"{', '.join(wrong)} differs from reference.py")
-    return lap("ok", finish.detail, finish.ms)
+    return lap("ok", finish.detail, finish.times.least_ms, median_ms=finish.times.median_ms)
 
 
 def _contenders(

@@ -20,6 +20,7 @@ class Lap:
     flops: int | None = None  # the kernel's least work, where arithmetic bounds it
     bytes: int | None = None  # and its least traffic, where memory does
     roof: str | None = None  # the field of `Roofline` that bounds it
+    median_ms: float | None = None  # `ms` is the least
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tilewright.diagnostics import ConfigError, UserError
 
 DEFAULT_SUITE = Path(__file__).parents[1] / "workloads"
 
-_KEYS = ("suite", "only", "out", "tuned", "pocl")
+_KEYS = ("suite", "only", "out", "tuned", "pocl", "data")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Settings:
     results: Path
     reuses_winners: bool
     pocl: Path | None
+    data: Path | None  # holds spaces/ and mechanisms/
 
     def tuning_arguments(self) -> list[str]:
         only = [f"--only={kernel}" for kernel in self.kernels]
@@ -59,4 +60,8 @@ def read_settings(given: Mapping[str, str]) -> Settings:
     out = Path(given.get("out", Path("results", "benchmarks", suite.name))).absolute()
     results = Path(given.get("tuned", out / "tuned")).absolute()
     pocl = Path(given["pocl"]).absolute() if "pocl" in given else None
-    return Settings(suite, kernels, out, results, "tuned" in given, pocl)
+    data = Path(given["data"]).absolute() if "data" in given else None
+    for needed in ("spaces", "mechanisms"):
+        if data and not (data / needed).is_dir():
+            raise ConfigError(f"{data} has no folder {needed}")
+    return Settings(suite, kernels, out, results, "tuned" in given, pocl, data)

@@ -4,38 +4,25 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
 import typer
 import yaml
+from printing import print_table
 from tilewright.records.files import write_text
 from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import Measurement
 from tilewright.records.tables import read_table, write_table
 from tilewright.targets.cpu import granted_cores
 
+from scaling.growth import growths
+from scaling.rows import DryRun, Growth, Part
+
 app = typer.Typer(pretty_exceptions_enable=False)
 
 _CONFIG = Path(__file__).with_name("config.yaml")
 _SETTINGS_PER_STRIDE = 800
-
-
-@dataclass(frozen=True)
-class Part:
-    name: str
-    seconds: float  # of the wall clock; work on one of N cores counts 1/N
-    share: float
-    is_overhead: bool
-
-
-@dataclass(frozen=True)
-class DryRun:
-    where: str
-    variants: int
-    jobs: int
-    seconds: float
 
 
 @app.command()
@@ -72,6 +59,20 @@ def dry_run(out: Path, variants: int = 100_000) -> None:
         rows.append(DryRun(where, variants, int(jobs), seconds))
         print(f"{where:26}{variants} variants {jobs:>6} jobs {seconds:6.1f} s")
     write_table(out / "dry-run.parquet", DryRun, rows, {})
+
+
+@app.command()
+def growth(out: Path) -> None:
+    """With ten times the kernels, and ten times the variants. Writes growth.parquet."""
+    rows = list(growths(out))
+    write_table(out / "growth.parquet", Growth, rows, {})
+    stages = list(dict.fromkeys(stage for row in rows for stage in row.peak_mb))
+    cells = [
+        [f"{row.count} {row.of}", f"{row.seconds:.1f}"]
+        + [f"{row.peak_mb.get(stage, 0):.0f}" for stage in stages]
+        for row in rows
+    ]
+    print_table(["Run", "Seconds", *(f"{stage}, MB" for stage in stages)], cells)
 
 
 def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple[float, str]:

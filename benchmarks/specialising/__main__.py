@@ -7,7 +7,6 @@ are generated, compiled, and checked against Cantera on the host.
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Annotated
@@ -29,31 +28,12 @@ from tilewright.targets.cuda import describe_architecture
 from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
 from tilewright.verify.emitted_cuda import check_whole_grid
 
+from specialising.rows import Needs
+
 GRI = Path(cantera.__file__).parent / "data" / "gri30.yaml"
 QUANTITIES: tuple[Quantity, ...] = ("production_rates", "viscosity", "diffusion")
 TARGET = describe_architecture("sm_90")
 POINTS, CHECKED_POINTS = 2**20, 45
-MOST_REGISTERS, LOCAL_BYTES_UNDER, SECONDS_UNDER = 128, 64, 60
-
-
-@dataclass(frozen=True)
-class Needs:
-    mechanism: str
-    quantity: str
-    variant: str
-    warps: int  # 0 for the baseline
-    registers: int
-    spill_bytes: int
-    stack_bytes: int
-    shared_bytes: int
-    seconds: float  # from the mechanism's file to the cubin, with all of the planning
-    agrees: bool | None  # with Cantera; None for the baseline
-
-    @property
-    def meets_the_goals(self) -> bool:
-        small = max(self.spill_bytes, self.stack_bytes) < LOCAL_BYTES_UNDER
-        quick = self.seconds < SECONDS_UNDER
-        return bool(self.agrees) and self.registers <= MOST_REGISTERS and small and quick
 
 
 def main(

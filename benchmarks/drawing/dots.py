@@ -1,0 +1,36 @@
+"""A dot plot: a line for each subject, and on it a mark for each series."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from tilewright.report.paper import SERIES
+
+Spread = tuple[float, float, float]  # the low end, the value, the high end
+
+_LINE_HEIGHT = 0.6  # of the distance between subjects, which the series share
+
+
+def exactly(value: float) -> Spread:
+    return value, value, value
+
+
+def draw_dots(axes: Axes, series: Mapping[str, Mapping[str, Spread]]) -> None:
+    """`series` gives each one's values by subject."""
+    subjects = list(dict.fromkeys(subject for values in series.values() for subject in values))
+    for order, (label, values) in enumerate(series.items()):
+        colour, marker = SERIES[order]
+        shift = (order - (len(series) - 1) / 2) * _LINE_HEIGHT / len(series)
+        lines = [subjects.index(subject) + shift for subject in values]
+        lows, middles, highs = zip(*values.values(), strict=True)
+        axes.plot(middles, lines, marker, color=colour, ms=3, label=label, clip_on=False)
+        axes.hlines(lines, lows, highs, color=colour, linewidth=0.8)
+    axes.set_yticks(range(len(subjects)), subjects)
+    axes.set_ylim(len(subjects) - 0.5, -0.5)
+    axes.grid(axis="x")
+
+
+def set_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xlim(ticks[0], ticks[-1])
+    axes.minorticks_off()

@@ -1,0 +1,70 @@
+"""SIGKILL at random moments. TILEWRIGHT_TEST_KILLS=30 makes a longer trial."""
+
+import os
+import random
+import subprocess
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+import pytest
+import tilewright
+from project import SETTINGS, STRIDED, Project, entry
+
+KILLS = int(os.environ.get("TILEWRIGHT_TEST_KILLS", 2))
+BUDGET = 14  # two rounds
+
+
+def new_project(folder):
+    project = Project(folder)
+    project.write("strided.cu", STRIDED)
+    project.configure({"k": entry("strided.cu", **SETTINGS)}, budget=BUDGET)
+    return project
+
+
+@pytest.fixture(scope="module")
+def seconds_of_a_run(tmp_path_factory):
+    start = time.monotonic()
+    assert new_project(tmp_path_factory.mktemp("whole")).run().status == 0
+    return time.monotonic() - start
+
+
+def kill(run, *, with_its_jobs):
+    """With its jobs is as a node's failure, and without as `kill -9` of the command."""
+    doomed = [psutil.Process(run.pid)]
+    doomed += doomed[0].children(recursive=True) if with_its_jobs else []
+    for process in doomed:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+@pytest.mark.parametrize("number", range(KILLS))
+def test_the_same_command_finishes_and_nothing_is_lost_or_doubled(
+    tmp_path, seconds_of_a_run, number
+):
+    project = new_project(tmp_path)
+    with project.start() as killed:
+        with suppress(subprocess.TimeoutExpired):
+            killed.wait(seconds_of_a_run * (number + random.Random(number).random()) / KILLS)
+        if killed.returncode is None:
+            kill(killed, with_its_jobs=number % 2)
+        killed.wait()
+        finished = project.journalled()
+        for table in project.results.rglob("*.parquet"):
+            pq.read_table(table)  # None is half written.
+        run = project.run()  # at once, while orphans of the killed run may still be ending
+    assert run.status == 0, run.output
+
+    journalled = project.journalled()
+    assert journalled[: len(finished)] == finished
+    assert len({row.variant for row in journalled}) == len(journalled) == BUDGET
+    stored = project.table("k/cpu/measurements.parquet")
+    assert [row["status"] for row in stored] == ["ok"] * BUDGET
+    assert [row["median_ms"] for row in stored] == [row.median_ms for row in journalled]
+    x, y = np.arange(1000, dtype=np.float32), np.zeros(1000, np.float32)
+    tilewright.load(project.results, "k")(x, y, 1000)
+    assert (y == 2 * x).all()
+    assert (project.results / "report.html").exists()
+    assert not list(project.results.rglob("*.partial"))
