@@ -24,3 +24,10 @@ def test_a_loop_that_ends_by_wrapping_is_not_counted():
     small = Small("for (unsigned k = pick[i]; k < 8; k--) out[i] += a[k];")
     assert all_of_kind(While, small.after().body)
     small.assert_agrees(*in_blocks(8))
+
+
+def test_a_copy_keeps_the_value_that_its_source_has_since_lost():
+    body = """int now = 0, rise = 0;
+              for (int k = 0; k < N; k++) { int was = now; now = a[i + k]; rise += now - was; }
+              out[i] = rise;"""
+    Small(body).assert_agrees(*in_blocks(8))

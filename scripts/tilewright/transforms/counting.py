@@ -46,6 +46,7 @@ from tilewright.ir.walk import rewrite_statements, statements, substitute, subst
 from tilewright.transforms.jumps import open_labels, remove_jumps
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
+from tilewright.transforms.trip_values import TripValues
 
 MAX_UNROLLED_STATEMENTS = 200
 MAX_TINY_TRIPS, MAX_TINY_STATEMENTS = 4, 36
@@ -117,14 +118,14 @@ class _Counting(Simplifier):
         """The variables that grow by the same amount in every trip."""
         times = Counter(map(target_of, statements(loop.body)))
         steps = {}
-        copies: dict[str, Expr] = {}  # `*p++` reads `old = p; p = old + 1`
+        values = TripValues()
         for stmt in loop.body:
-            if not isinstance(stmt, Assign) or times[stmt.target] > 1 or not is_integer(stmt.value):
+            value = values.of(stmt.value) if isinstance(stmt, Assign) else None
+            values.move_past(stmt)
+            variable = target_of(stmt)
+            if not variable or times[variable] > 1 or not value or not is_integer(value):
                 continue
-            variable, type = stmt.target, scalar_of(stmt.target.type)
-            value = substitute(stmt.value, copies)
-            if isinstance(value, Var):
-                copies[variable.name] = value
+            type = scalar_of(variable.type)
             growth = steady.facts.congruent(steady.evaluate(value)) - Affine.of(variable)
             regular = all(
                 self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
