@@ -175,7 +175,10 @@ class Simplifier:
         count = known.evaluate_index(loop.count)
         if known.facts.range(count)[1] <= 0:
             return (), known
-        known = known.forgetting(assigned(loop.body).keys())
+        changing = assigned(loop.body).keys()
+        known = known.forgetting(changing)
+        if not changing.isdisjoint(variables_in(count)):  # the count is read before every trip
+            count = known.evaluate_index(loop.count)
         inside = known.inside(replace(loop, count=count))
         proceed = inside.evaluate(loop.proceed)
         body = self.block(loop.body, inside)[0]
