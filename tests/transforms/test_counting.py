@@ -5,10 +5,16 @@ from tilewright.ir import While
 
 @pytest.mark.parametrize(
     ("head", "count"),
-    [("k = 2; k <= 9; k++", 8), ("k = 9; k > 0; k -= 2", 5), ("k = 0; 6 != k; ++k", 6)],
+    [
+        ("int k = 2; k <= 9; k++", 8),
+        ("int k = 9; k > 0; k -= 2", 5),
+        ("int k = 0; 6 != k; ++k", 6),
+        ("unsigned k = 9; k > 0; k--", 9),
+        ("int k = 0; k + 3 < 30; k += 4", 7),
+    ],
 )
 def test_a_loop_is_counted_however_it_is_spelt(head, count):
-    assert trips(Small(f"for (int {head}) out[i] += a[k];").after())[1] == ("k", count)
+    assert trips(Small(f"for ({head}) out[i] += a[k];").after())[1] == ("k", count)
 
 
 def test_a_variable_has_its_last_value_after_the_loop():
@@ -30,4 +36,10 @@ def test_a_copy_keeps_the_value_that_its_source_has_since_lost():
     body = """int now = 0, rise = 0;
               for (int k = 0; k < N; k++) { int was = now; now = a[i + k]; rise += now - was; }
               out[i] = rise;"""
+    Small(body).assert_agrees(*in_blocks(8))
+
+
+@pytest.mark.parametrize("leave", ["", "if (a[i + n] > 90) break;"])
+def test_the_count_is_not_read_from_a_variable_that_the_loop_changes(leave):
+    body = f"int n = pick[i]; while (n > 0) {{ n--; {leave} out[i] += a[i + n]; }} more[i] = n;"
     Small(body).assert_agrees(*in_blocks(8))

@@ -43,6 +43,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
 from tilewright.ir.walk import rewrite_statements, statements, substitute, substitute_in
+from tilewright.transforms.conditions import final_exit, with_conditions
 from tilewright.transforms.jumps import open_labels, remove_jumps
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
@@ -57,7 +58,7 @@ def count_loops(kernel: Kernel) -> Kernel:
     """Also removes jumps: loops are counted before `break` hides their increment, and again once
     early returns have become guards, which give ranges."""
     counting = _Counting(kernel)
-    kernel = remove_jumps(simplify(kernel, counting))
+    kernel = remove_jumps(simplify(with_conditions(kernel), counting))
     counting.names = Names(kernel)
     counting.names.taken |= {counter.name for counter in counting.replaced}
     kernel = simplify(kernel, counting)
@@ -91,7 +92,7 @@ class _Bound:
     variable: Var
     step: int
     count: Expr
-    test: Expr
+    test: Expr | None  # holds as a trip begins; a `do` loop has none
 
 
 class _Counting(Simplifier):
@@ -101,14 +102,34 @@ class _Counting(Simplifier):
         self.replaced: dict[Var, str] = {}
 
     def while_loop(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge]:
+        if counted := self._counted_while(loop, known) or self._counted_do(loop, known):
+            return self.block(counted, known)
+        return self._unrolled(loop, known) or super().while_loop(loop, known)
+
+    def _counted_while(self, loop: While, known: Knowledge) -> Body | None:
         steady = known.forgetting(assigned(loop.body).keys())
         steps = self._steps(loop, steady)
         for place, test in enumerate(tests := conjuncts(loop.condition)):
             bound = self._bound(test, steps, loop, known, steady)
             if bound and (place == 0 or not may_fault(bound.count, Facts(), {})):
                 others = all_of(tests[:place] + tests[place + 1 :])
-                return self.block(self._counted(loop, bound, others, steps, known), known)
-        return self._unrolled(loop, known) or super().while_loop(loop, known)
+                return self._counted(loop, bound, others, steps, known)
+        return None
+
+    def _counted_do(self, loop: While, known: Knowledge) -> Body | None:
+        """It makes one trip for each time that its test holds, and one more."""
+        last = final_exit(loop)
+        if not last or not (test := TripValues(last.before).of(last.stays)):
+            return None
+        loop = replace(loop, body=last.before)
+        steady = known.forgetting(assigned(loop.body).keys())
+        steps = self._steps(loop, steady)
+        bound = self._bound(test, steps, loop, known, steady)
+        if not bound or (open_labels(loop.body) and may_fault(bound.count, Facts(), {})):
+            return None
+        count = known.evaluate_index(wide("+", _not_below_zero(bound.count), 1))
+        bound = replace(bound, count=count, test=None)
+        return self._counted(loop, bound, TRUE, steps, known) + last.leaving
 
     def _is_invariant(self, expr: Expr, loop: While) -> bool:
         unchanged = assigned(loop.body).keys().isdisjoint(variables_in(expr))
@@ -130,10 +151,11 @@ class _Counting(Simplifier):
             regular = all(
                 self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
             )
-            if regular and type.size >= 4:
-                steps[variable] = steady.evaluate(
-                    substitute(value, {variable.name: Const(0, type)})
-                )
+            if not regular or type.size < 4:
+                continue
+            step = steady.evaluate(substitute(value, {variable.name: Const(0, type)}))
+            # Folding leaves `0u - 1u` alone, since it wraps.
+            steps[variable] = step if growth.terms else Const(type.wrap(growth.constant), type)
         return steps
 
     def _bound(
@@ -148,14 +170,16 @@ class _Counting(Simplifier):
         while isinstance(moving, Cast) and is_integer(moving.operand):
             moving = moving.operand
             types.append(scalar_of(moving.type))
-        if not isinstance(moving, Var) or not isinstance(steps.get(moving), Const):
+        variable = _without_offset(moving)
+        if not isinstance(variable, Var) or not isinstance(steps.get(variable), Const):
             return None
-        step = steady.facts.congruent(steps[moving]).constant
+        step = steady.facts.congruent(steps[variable]).constant
         if not step or not self._is_invariant(limit, loop):
             return None
         start, limit = known.evaluate(moving), steady.evaluate(limit)
-        count = _trips(op, start, limit, step, types, known.facts)
-        return _Bound(moving, step, known.evaluate_index(count), test) if count else None
+        from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
+        count = _trips(op, start, limit, step, types, known.facts, from_data=from_data)
+        return _Bound(variable, step, known.evaluate_index(count), test) if count else None
 
     def _counted(
         self, loop: While, bound: _Bound, others: Expr, steps: dict[Var, Expr], known: Knowledge
@@ -171,7 +195,8 @@ class _Counting(Simplifier):
         before: list[Stmt] = [Assign(start, variable) for variable, start in starts.items()]
         count, body = bound.count, loop.body
         runs_out = others == TRUE and not open_labels(body)
-        if least + 1 == most and runs_out and abs(bound.step) > 1 and _has_room(bound, known, most):
+        nearly_fixed = least + 1 == most and runs_out and abs(bound.step) > 1
+        if nearly_fixed and bound.test and _has_room(bound, known, most):
             # Work-items differ by one trip at most, as in a grid-stride loop: test in the body.
             count, body = integer(most), (If(bound.test, body, position=loop.position),)
         elif not isinstance(count, Const):
@@ -183,7 +208,7 @@ class _Counting(Simplifier):
         counted = For(counter, count, body, proceed=proceed, position=loop.position)
         if not runs_out or count != bound.count:
             return (*before, counted)
-        trips = Call("max", (count, Const(0, scalar_of(count.type))), count.type)
+        trips = _not_below_zero(count)
         return (*before, counted, *(Assign(v, value) for v, value in after(trips).items()))
 
     def _with_closed_forms(self, body: Body, current: dict[Var, Expr]) -> Body:
@@ -213,6 +238,17 @@ class _Counting(Simplifier):
         return None
 
 
+def _without_offset(expr: Expr) -> Expr:
+    """`n - 1` moves as `n` does, even where one of them wraps."""
+    while isinstance(expr, Binary) and expr.op in ("+", "-") and isinstance(expr.right, Const):
+        expr = expr.left
+    return expr
+
+
+def _not_below_zero(count: Expr) -> Expr:
+    return Call("max", (count, Const(0, scalar_of(count.type))), count.type)
+
+
 def _advanced(start: Var, step: Expr, trips: Expr) -> Expr:
     type = Scalar.I64 if scalar_of(trips.type).size > scalar_of(start.type).size else start.type
     moved = Binary("*", cast(trips, type), cast(step, type))
@@ -226,9 +262,16 @@ def _has_room(bound: _Bound, known: Knowledge, trips: int) -> bool:
 
 
 def _trips(
-    op: str, start: Expr, limit: Expr, step: int, types: list[Scalar], facts: Facts
+    op: str,
+    start: Expr,
+    limit: Expr,
+    step: int,
+    types: list[Scalar],
+    facts: Facts,
+    *,
+    from_data: bool,
 ) -> Expr | None:
-    """How often the test holds, if the variable provably never wraps in any of `types`."""
+    """How often the test holds, if the side that moves provably never wraps in any of `types`."""
     first, last = facts.range(start), facts.range(limit)
     if op == "!=" and abs(step) == 1 and (first[1] <= last[0] if step > 0 else first[0] >= last[1]):
         op = "<" if step > 0 else ">"
@@ -243,7 +286,6 @@ def _trips(
         distance, farthest = wide("-", start, limit), first[1] - last[0]
     if not all(fits(reached, type) for type in types) or max(map(abs, first + last)) >= 1 << 62:
         return None
-    from_data = arrays_in(limit) or arrays_in(start) or isinstance(start, Var)
     if from_data and farthest + overshoot > Scalar.I32.limits[1]:
         return None  # as a `while` it keeps its 32-bit arithmetic
     return wide("/", wide("+", distance, overshoot), abs(step))

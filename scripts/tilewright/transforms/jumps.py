@@ -42,10 +42,10 @@ def open_labels(body: Body) -> list[str]:
     return sorted({stmt.label for stmt in inner if isinstance(stmt, Leave)} - own)
 
 
-def _always_leaves(body: Body) -> bool:
+def always_leaves(body: Body) -> bool:
     return any(
         isinstance(stmt, Leave)
-        or (isinstance(stmt, If) and _always_leaves(stmt.then) and _always_leaves(stmt.otherwise))
+        or (isinstance(stmt, If) and always_leaves(stmt.then) and always_leaves(stmt.otherwise))
         for stmt in body
     )
 
@@ -63,10 +63,10 @@ class _Lowering:
         for place, stmt in enumerate(body):
             rest = body[place + 1 :]
             match stmt:
-                case If(_, then, otherwise) if _always_leaves(then):
+                case If(_, then, otherwise) if always_leaves(then):
                     whole = replace(stmt, otherwise=otherwise + rest)
                     return (*done, *self.statement(whole, depth + 1))
-                case If(_, then, otherwise) if _always_leaves(otherwise):
+                case If(_, then, otherwise) if always_leaves(otherwise):
                     return (*done, *self.statement(replace(stmt, then=then + rest), depth + 1))
             done += self.statement(stmt, depth)
             if isinstance(stmt, Leave):
