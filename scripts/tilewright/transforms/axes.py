@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from tilewright.analysis.dependence import has_independent_trips
 from tilewright.analysis.effects import arrays_in
-from tilewright.analysis.facts import Facts
 from tilewright.ir import (
     Assign,
     Binary,
@@ -22,7 +21,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, cast, index_type, integer, wide
 from tilewright.ir.walk import expressions, statements, substitute_in
-from tilewright.transforms.nests import constant_count, nested, perfect_nest
+from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
 from tilewright.transforms.split import split
@@ -40,9 +39,7 @@ def fold_grid_stride_loops(kernel: Kernel) -> Kernel:
             pass
         case _:
             return kernel
-    facts = Facts()
-    for axis in axes:
-        facts = facts.inside(axis)
+    facts = facts_inside(axes)
     private = any(buffer.space is Space.PRIVATE for buffer in kernel.buffers)
     if private or not isinstance(loop.count, Const) or not has_independent_trips(loop, facts):
         return kernel

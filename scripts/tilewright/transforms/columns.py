@@ -11,10 +11,10 @@ from dataclasses import replace
 from math import prod
 
 from tilewright.ir import Address, Binding, Expr, Kernel, Space
-from tilewright.ir.build import integer, scaled
+from tilewright.ir.build import scaled
 from tilewright.ir.walk import expressions
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, perfect_nest, redirect
+from tilewright.transforms.nests import constant_count, flat_trip, perfect_nest, redirect
 from tilewright.transforms.simplify import simplify
 
 
@@ -26,10 +26,7 @@ def in_columns(kernel: Kernel, array: str) -> Kernel:
         raise Illegal(f"`{array}` is not an array that each thread declares")
     if any(isinstance(e, Address) and e.array == array for e in expressions(kernel.body)):
         raise Illegal(f"wide accesses need the elements of `{array}` side by side")
-    count = prod(map(constant_count, threads))
-    thread: Expr = integer(0)
-    for loop in threads:
-        thread = scaled(thread, loop.count, loop.counter)
+    count, thread = prod(map(constant_count, threads)), flat_trip(threads)
 
     def move(name: str, index: Expr) -> tuple[str, Expr]:
         return name, scaled(index, count, thread) if name == array else index

@@ -27,8 +27,8 @@ from tilewright.ir import (
 from tilewright.ir.build import integer, negation, zero
 from tilewright.ir.walk import expressions_of, map_bodies, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, nested, perfect_nest
-from tilewright.transforms.simplify import Knowledge, Simplifier
+from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest
+from tilewright.transforms.simplify import folded
 from tilewright.transforms.spreading import Spreader
 
 
@@ -36,11 +36,8 @@ def cooperate(kernel: Kernel) -> Kernel:
     grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)
     body = rewrite_statements(body, _hoisted)
     require_agreement(body, grid)
-    facts = Facts()
-    for loop in grid:
-        facts = facts.inside(loop)
     block = _Block(kernel, grid)
-    body = nested(grid, block.run(body, facts, once=True))
+    body = nested(grid, block.run(body, facts_inside(grid), once=True))
     return replace(kernel, body=body, buffers=(*kernel.buffers, *block.spreader.buffers))
 
 
@@ -50,10 +47,6 @@ def require_agreement(body: Body, grid: list[For]) -> None:
     for stmt in statements(body):
         if any(varies(expr, varying) for expr in expressions_of(stmt)) and _holds_copy((stmt,)):
             raise Illegal("threads may disagree about reaching a copy that they make together")
-
-
-def folded(body: Body, facts: Facts) -> Body:
-    return Simplifier().block(body, Knowledge(facts))[0]
 
 
 def _holds_copy(body: Body) -> bool:

@@ -30,7 +30,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, all_of, conjuncts, guarded, integer
 from tilewright.transforms.fold import at_least_zero, sum_of
 from tilewright.transforms.nests import constant_count, nested, perfect_nest, rewrite_knowing
-from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
+from tilewright.transforms.simplify import folded, simplify
 from tilewright.transforms.vectorise import vectorised
 
 # Below this, gathering the elements one by one beats transposing a mostly empty square.
@@ -155,9 +155,9 @@ class _Lowering:
         for loop in loops:
             facts = facts.inside(loop)
         items = For(lane, integer(self.lanes), copy.element(), Binding.ITEMS)
-        (folded,), _ = Simplifier().block((items,), Knowledge(facts))
-        assert isinstance(folded, For)
-        return nested(loops, vectorised(folded, self.lanes, facts, self.names, relaxed=False))
+        (row,) = folded((items,), facts)
+        assert isinstance(row, For)
+        return nested(loops, vectorised(row, self.lanes, facts, self.names, relaxed=False))
 
     def streamed_rows(self, copy: Copy, along: Var) -> Body:
         ends = [test for test in copy.forms[2:] if test.coefficient(along)]

@@ -42,9 +42,10 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
-from tilewright.ir.walk import rewrite_statements, statements, substitute, substitute_in
+from tilewright.ir.walk import rewrite_statements, statements, substitute
 from tilewright.transforms.conditions import final_exit, with_conditions
 from tilewright.transforms.jumps import open_labels, remove_jumps
+from tilewright.transforms.nests import all_trips
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify import Knowledge, Simplifier, simplify
 from tilewright.transforms.trip_values import TripValues
@@ -76,12 +77,10 @@ def count_loops(kernel: Kernel) -> Kernel:
 def _written_out_if_tiny(stmt: Stmt) -> Body:
     """A loop over three neighbours or components is better seen as the accesses that it makes."""
     match stmt:
-        case For(counter, Const(count), body, Binding.SERIAL, proceed) if proceed == TRUE:
+        case For(_, Const(count), body, Binding.SERIAL, proceed) if proceed == TRUE:
             size = count * len(list(statements(body)))
             if count <= MAX_TINY_TRIPS and size <= MAX_TINY_STATEMENTS and not has_loop(body):
-                type = scalar_of(counter.type)
-                trips = ({counter.name: Const(trip, type)} for trip in range(int(count)))
-                return tuple(new for trip in trips for new in substitute_in(body, trip))
+                return all_trips(stmt)
     return (stmt,)
 
 

@@ -17,9 +17,13 @@ from tilewright.ir import Body, Expr, For, Kernel
 from tilewright.ir.build import Names, cast, integer, wide
 from tilewright.ir.walk import statements, substitute_in
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, rewrite_loops, rewrite_loops_knowing
+from tilewright.transforms.nests import (
+    constant_count,
+    plain_loop,
+    rewrite_loops,
+    rewrite_loops_knowing,
+)
 from tilewright.transforms.renaming import renamed
-from tilewright.transforms.reorder import plain_loop
 
 
 def distribute(kernel: Kernel, loop: str, at: int) -> Kernel:

@@ -13,8 +13,7 @@ from tilewright.ir import Body, For, Kernel, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import map_bodies, substitute_in
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count
-from tilewright.transforms.reorder import plain_loop
+from tilewright.transforms.nests import constant_count, plain_loop
 
 
 def fuse(kernel: Kernel, first: str, second: str, *, regardless: bool = False) -> Kernel:

@@ -40,9 +40,9 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, any_of, cast, guarded, negation, scalar_of
-from tilewright.ir.walk import expressions_of, map_bodies, statements, substitute, substitute_in
+from tilewright.ir.walk import expressions_of, map_bodies, statements, substitute
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, rewrite_loops
+from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
 from tilewright.transforms.private import widen_private_arrays
 from tilewright.transforms.renaming import renamed
 
@@ -64,7 +64,7 @@ def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
         if old.binding is not Binding.ITEMS or constant_count(old) > MAX_COPIES:
             raise Illegal(f"the loop over `{loop}` is not a short one over work-items")
         if constant_count(old) == 1:
-            return substitute_in(old.body, {loop: Const(0, scalar_of(old.counter.type))})
+            return all_trips(old)
         return _Jam(old, names, copy_of, once, keeps_lanes).block(old.body, None)
 
     return rewrite_loops(kernel, loop, rule)

@@ -1,12 +1,14 @@
 """Finding, taking apart and rebuilding loop nests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 
 from tilewright.analysis.effects import assigned, variables_in
 from tilewright.analysis.facts import Facts
 from tilewright.ir import (
+    TRUE,
     Address,
     Atomic,
     Binding,
@@ -20,8 +22,15 @@ from tilewright.ir import (
     Stmt,
     Store,
 )
-from tilewright.ir.build import negation
-from tilewright.ir.walk import map_bodies, map_expressions, rewrite, rewrite_statements, statements
+from tilewright.ir.build import cast, integer, negation, scalar_of, scaled
+from tilewright.ir.walk import (
+    map_bodies,
+    map_expressions,
+    rewrite,
+    rewrite_statements,
+    statements,
+    substitute_in,
+)
 from tilewright.transforms.errors import Illegal
 
 
@@ -93,6 +102,39 @@ def constant_count(loop: For) -> int:
     if not isinstance(loop.count, Const):
         raise Illegal(f"the loop over `{loop.counter.name}` has no fixed length")
     return int(loop.count.value)
+
+
+def plain_loop(kernel: Kernel, name: str) -> For:
+    """The one loop of this name, if it is serial and makes a fixed number of trips."""
+    loop, *copies = loops_named(kernel.body, name)
+    if copies or loop.binding.is_parallel or loop.proceed != TRUE:
+        raise Illegal(f"the loop over `{name}` is not one plain counted loop")
+    constant_count(loop)
+    return loop
+
+
+def facts_inside(loops: Iterable[For]) -> Facts:
+    return reduce(Facts.inside, loops, Facts())
+
+
+def flat_trip(loops: Iterable[For]) -> Expr:
+    """Numbers the trips of a nest in order, as a block numbers its threads."""
+    number: Expr = integer(0)
+    for loop in loops:
+        number = scaled(number, loop.count, loop.counter)
+    return number
+
+
+def trips_at(loop: For, trips: Iterable[Expr]) -> Body:
+    """The body, once for each of these values of the counter."""
+    values = ({loop.counter.name: cast(trip, loop.counter.type)} for trip in trips)
+    return tuple(stmt for value in values for stmt in substitute_in(loop.body, value))
+
+
+def all_trips(loop: For) -> Body:
+    """A loop of fixed length that never ends early, written out."""
+    type = scalar_of(loop.counter.type)
+    return trips_at(loop, (Const(trip, type) for trip in range(constant_count(loop))))
 
 
 def redirect(body: Body, move: Callable[[str, Expr], tuple[str, Expr]]) -> Body:

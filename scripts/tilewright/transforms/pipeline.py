@@ -34,9 +34,10 @@ from tilewright.ir import (
 from tilewright.ir.build import cast, guarded, integer, scaled, wide
 from tilewright.ir.walk import rewrite_statements, substitute_in
 from tilewright.targets.banks import WIDEST_ACCESS_BYTES
-from tilewright.transforms.cooperate import folded, require_agreement
+from tilewright.transforms.cooperate import require_agreement
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest, redirect, rewrite_knowing
+from tilewright.transforms.simplify import folded
 from tilewright.transforms.spreading import Filling, Spreader
 
 

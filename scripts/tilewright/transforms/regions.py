@@ -68,7 +68,14 @@ from tilewright.ir.build import (
 from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.exchanges import Exchanges
-from tilewright.transforms.nests import grid_of, nested, perfect_nest, redirect, rewrite_loops
+from tilewright.transforms.nests import (
+    flat_trip,
+    grid_of,
+    nested,
+    perfect_nest,
+    redirect,
+    rewrite_loops,
+)
 from tilewright.transforms.renaming import renamed
 
 
@@ -134,10 +141,9 @@ class _Splitter:
         self.items, self.names, self.buffers = items, Names(kernel), list(kernel.buffers)
         lengths = [int(loop.count.value) for loop in items if isinstance(loop.count, Const)]
         self.width = prod(lengths) if len(lengths) == len(items) else MAX_THREADS_PER_BLOCK
-        self.item: Expr = integer(0)
+        self.item = flat_trip(items)
         threads: Expr = integer(1)
         for loop in items:
-            self.item = scaled(self.item, loop.count, loop.counter)
             threads = wide("*", threads, loop.count)
         threads = integer(self.width) if len(lengths) == len(items) else threads
         self.exchanges = Exchanges(self.item, threads, self.width, self.names, self._new_buffer)

@@ -13,6 +13,7 @@ from tilewright.transforms.nests import (
     constant_count,
     loops_named,
     nested,
+    plain_loop,
     rewrite_loops,
     rewrite_loops_knowing,
 )
@@ -79,15 +80,6 @@ def interchange(
         return (swapped,)
 
     return rewrite_loops_knowing(kernel, outer, rule)
-
-
-def plain_loop(kernel: Kernel, name: str) -> For:
-    """The one loop of this name, if it is serial and makes a fixed number of trips."""
-    loop, *copies = loops_named(kernel.body, name)
-    if copies or loop.binding.is_parallel or loop.proceed != TRUE:
-        raise Illegal(f"the loop over `{name}` is not one plain counted loop")
-    constant_count(loop)
-    return loop
 
 
 def plain_sums(loop: For, body: Body, kernel: Kernel, relaxed: bool) -> list[Var]:

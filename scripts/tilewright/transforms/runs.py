@@ -10,11 +10,11 @@ These are hints, so a loop that an earlier step has folded away is no fault.
 from dataclasses import replace
 
 from tilewright.analysis.facts import Facts
-from tilewright.ir import TRUE, Body, Call, Const, Expr, For, If, Kernel, Stmt
-from tilewright.ir.build import cast, integer, scaled, wide
-from tilewright.ir.walk import rewrite_statements, substitute_in
+from tilewright.ir import TRUE, Body, Call, Const, For, If, Kernel, Stmt
+from tilewright.ir.build import integer, scaled, wide
+from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.fold import fold, fold_index
-from tilewright.transforms.nests import rewrite_knowing
+from tilewright.transforms.nests import rewrite_knowing, trips_at
 
 
 def write_out_runs(kernel: Kernel, loop: str, run: int) -> Kernel:
@@ -33,11 +33,6 @@ def write_out_runs(kernel: Kernel, loop: str, run: int) -> Kernel:
         return (runs_loop, *rest) if done else rest
 
     return replace(kernel, body=rewrite_statements(kernel.body, rule))
-
-
-def trips_at(loop: For, trips: list[Expr]) -> Body:
-    values = ({loop.counter.name: cast(trip, loop.counter.type)} for trip in trips)
-    return tuple(stmt for value in values for stmt in substitute_in(loop.body, value))
 
 
 def whole_trips(kernel: Kernel, loop: str) -> Kernel:

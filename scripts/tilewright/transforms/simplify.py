@@ -190,6 +190,11 @@ def simplify(kernel: Kernel, simplifier: Simplifier | None = None) -> Kernel:
     return replace(kernel, body=without_dead_code(body))
 
 
+def folded(body: Body, facts: Facts) -> Body:
+    """Simplifies a piece of a kernel, and so drops no assignment as unused."""
+    return Simplifier().block(body, Knowledge(facts))[0]
+
+
 def without_dead_code(body: Body) -> Body:
     if any(isinstance(stmt, Leave) for stmt in statements(body)):
         return body  # liveness below assumes that nothing jumps

@@ -30,19 +30,16 @@ from tilewright.ir import (
 from tilewright.ir.build import guarded, scalar_of, zero
 from tilewright.ir.walk import expressions_of, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import nested, perfect_nest
+from tilewright.transforms.nests import facts_inside, nested, perfect_nest
 
 
 def speculate(kernel: Kernel) -> Kernel:
     grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS, Binding.ITEMS)
-    facts = Facts()
-    for loop in grid:
-        facts = facts.inside(loop)
     counters = {loop.counter.name for loop in grid}
     own = [place for place, stmt in enumerate(body) if not isinstance(stmt, Collective)]
     match [body[place] for place in own]:
         case [If(exists, then, ())] if not arrays_in(exists) and variables_in(exists) <= counters:
-            sunk = _Sinking(exists, kernel).block(then, facts, set())
+            sunk = _Sinking(exists, kernel).block(then, facts_inside(grid), set())
             return replace(kernel, body=nested(grid, body[: own[0]] + sunk + body[own[0] + 1 :]))
     return kernel
 

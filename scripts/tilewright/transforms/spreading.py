@@ -44,7 +44,7 @@ from tilewright.targets.banks import (
     wavefronts,
 )
 from tilewright.targets.occupancy import WARP
-from tilewright.transforms.nests import constant_count, perfect_nest
+from tilewright.transforms.nests import constant_count, flat_trip, perfect_nest
 
 MAX_UNROLLED_TURNS = 16
 MAX_HELD_BYTES = 128  # of one copy, in a thread's registers
@@ -67,9 +67,7 @@ class Spreader:
         self.buffers: list[Buffer] = []
         threads = [loop for loop in grid if loop.binding is Binding.THREADS]
         self.threads = prod(map(constant_count, threads))
-        self.thread: Expr = integer(0)
-        for loop in threads:
-            self.thread = scaled(self.thread, loop.count, loop.counter)
+        self.thread = flat_trip(threads)
 
     def filling(self, nest: Stmt, facts: Facts) -> "Filling | None":
         """The nest as a copy into a tile, if it is one and gives each element a place of its own.

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilewright.ir import Body, Collective, For, Kernel, Scalar, Stmt, Var
-from tilewright.ir.build import Names, integer, zero
-from tilewright.ir.walk import map_bodies, rewrite_statements, statements, substitute_in
+from tilewright.ir.build import Names, integer
+from tilewright.ir.walk import map_bodies, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count
+from tilewright.transforms.nests import all_trips, constant_count
 
 
 def enclose(kernel: Kernel, nests: Sequence[str], first: int, last: int, loop: str) -> Kernel:
@@ -46,7 +46,7 @@ def dissolve(kernel: Kernel, loop: str) -> Kernel:
             return (stmt,)
         if constant_count(stmt) != 1:
             raise Illegal(f"the loop over `{loop}` has more than one trip")
-        return substitute_in(stmt.body, {loop: zero(Scalar.I32)})
+        return all_trips(stmt)
 
     return replace(kernel, body=rewrite_statements(kernel.body, rule))
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from tilewright.ir import TRUE, Binding, Body, Const, For, Kernel, Stmt
-from tilewright.ir.build import scalar_of, zero
-from tilewright.ir.walk import rewrite_statements, substitute_in
+from tilewright.ir.walk import rewrite_statements
+from tilewright.transforms.nests import all_trips
 
 
 def without_single_trips(kernel: Kernel) -> Kernel:
     def rule(stmt: Stmt) -> Body:
         match stmt:
-            case For(counter, Const(1), body, binding, proceed) if proceed == TRUE:
+            case For(count=Const(1), binding=binding, proceed=proceed) if proceed == TRUE:
                 if binding not in (Binding.BLOCKS, Binding.THREADS):
-                    return substitute_in(body, {counter.name: zero(scalar_of(counter.type))})
+                    return all_trips(stmt)
         return (stmt,)
 
     return replace(kernel, body=rewrite_statements(kernel.body, rule))

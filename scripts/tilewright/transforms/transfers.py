@@ -33,11 +33,11 @@ from tilewright.ir import (
     Stmt,
     Var,
 )
-from tilewright.ir.build import all_of, guarded, integer, scalar_of, scaled, wide, zero
-from tilewright.ir.walk import rewrite_statements, statements, substitute_in
+from tilewright.ir.build import all_of, guarded, integer, scaled, wide
+from tilewright.ir.walk import rewrite_statements, statements
 from tilewright.transforms.copies import Copy, recognised_copy
 from tilewright.transforms.fold import at_least_zero, sum_of
-from tilewright.transforms.nests import nested, rewrite_knowing
+from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
 from tilewright.transforms.simplify import simplify
 
 # Both take (to, from, rows, columns, then the row and column strides of `to` and of `from`).
@@ -174,7 +174,7 @@ def _hoisted(kernel: Kernel) -> Kernel:
         if not isinstance(stmt, For) or stmt.binding is Binding.ITEMS or stmt.proceed != TRUE:
             return (stmt,)
         if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
-            return substitute_in(stmt.body, {stmt.counter.name: zero(scalar_of(stmt.counter.type))})
+            return all_trips(stmt)
         steady = tuple(inner for inner in stmt.body if is_steady(inner, stmt))
         return (*steady, replace(stmt, body=tuple(s for s in stmt.body if s not in steady)))
 

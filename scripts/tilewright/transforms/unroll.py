@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from tilewright.ir import TRUE, Body, Const, For, Kernel, Stmt
-from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import rewrite_statements, substitute_in
+from tilewright.ir import TRUE, Body, For, Kernel, Stmt
+from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, rewrite_loops
+from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
 
 MAX_WRITTEN_TRIPS = 128
 
@@ -26,10 +25,9 @@ def write_out(kernel: Kernel, loop: str) -> Kernel:
     """Lets later steps see which loads the trips have in common."""
 
     def rule(old: For) -> Body:
-        count, type = constant_count(old), scalar_of(old.counter.type)
+        count = constant_count(old)
         if old.proceed != TRUE or old.binding.is_parallel or count > MAX_WRITTEN_TRIPS:
             raise Illegal(f"the loop over `{loop}` can't be written out")
-        trips = (substitute_in(old.body, {loop: Const(trip, type)}) for trip in range(count))
-        return tuple(stmt for trip in trips for stmt in trip)
+        return all_trips(old)
 
     return rewrite_loops(kernel, loop, rule)

@@ -24,7 +24,6 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.facts import Facts
 from tilewright.ir import (
     TRUE,
     Assign,
@@ -61,9 +60,15 @@ from tilewright.ir.build import (
 from tilewright.ir.walk import expressions_of, rewrite_statements, statements, substitute
 from tilewright.targets.occupancy import WARP
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, nested, perfect_nest
+from tilewright.transforms.nests import (
+    constant_count,
+    facts_inside,
+    flat_trip,
+    nested,
+    perfect_nest,
+    trips_at,
+)
 from tilewright.transforms.renaming import renamed
-from tilewright.transforms.runs import trips_at
 from tilewright.transforms.simplify import simplify
 
 _EXTREMES = ("min", "max", "fmin", "fmax")
@@ -103,7 +108,7 @@ class _Team:
         self.kernel, self.run, self.relaxed = kernel, run, relaxed
         self.lane, self.lanes = lane.counter, constant_count(lane)
         self.members = [loop for loop in grid if loop.binding is not Binding.BLOCKS]
-        self.facts = reduce(Facts.inside, grid, Facts())
+        self.facts = facts_inside(grid)
         self.names, self.changing = Names(kernel), assigned(kernel.body).keys()
         self.buffers: list[Buffer] = []
         self.shared: set[str] = set()
@@ -127,7 +132,8 @@ class _Team:
         return meeting + guarded(active, (stmt,))
 
     def branch(self, stmt: If, active: Expr) -> Body:
-        test, start = stmt.condition, ()  # type: Expr, Body
+        test = stmt.condition
+        start: Body = ()
         if self.first_only & variables_in(test):
             raise Illegal("a loop depends on a value that only one lane has")
         if arrays_in(test) or self.changing & variables_in(test):
@@ -218,9 +224,7 @@ class _Team:
             return tuple(done)
         name, type = self.names.fresh(f"{part.name}s"), scalar_of(part.type)
         warps = self.lanes // WARP
-        member: Expr = integer(0)
-        for loop in self.members:
-            member = scaled(member, loop.count, loop.counter)
+        member = flat_trip(self.members)
         size = warps * prod(map(constant_count, self.members))
         self.buffers.append(Buffer(name, type, Space.SHARED, size))
         hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP)), part)

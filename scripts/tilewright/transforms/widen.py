@@ -47,7 +47,7 @@ from tilewright.ir.walk import (
 )
 from tilewright.targets.banks import BANK_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.transforms.fold import fold, fold_index, sum_of
-from tilewright.transforms.runs import trips_at
+from tilewright.transforms.nests import all_trips
 from tilewright.transforms.simplify import simplify
 from tilewright.transforms.straight import Group, Guard, Line, Straight, Use, joined
 
@@ -67,8 +67,8 @@ def widen(kernel: Kernel, lengths: Mapping[str, int]) -> Kernel:
 
 def _written_out(stmt: Stmt) -> Body:
     match stmt:
-        case For(count=Const(count), binding=Binding.UNROLLED):
-            return trips_at(stmt, [integer(trip) for trip in range(int(count))])
+        case For(count=Const(), binding=Binding.UNROLLED):
+            return all_trips(stmt)
     return (stmt,)
 
 

@@ -45,10 +45,10 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, cast, negation
 from tilewright.ir.walk import bodies_of, map_bodies, rewrite_statements
 from tilewright.targets.banks import WIDEST_ACCESS_BYTES
-from tilewright.transforms.cooperate import cooperate, folded, require_agreement
+from tilewright.transforms.cooperate import cooperate, require_agreement
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
-from tilewright.transforms.simplify import without_dead_code
+from tilewright.transforms.simplify import folded, without_dead_code
 from tilewright.transforms.spreading import Filling, Spreader
 from tilewright.transforms.warps.barriers import IDS
 from tilewright.transforms.warps.graph import LANES
