@@ -1,17 +1,19 @@
 """Vectorises the copies that staging made, on a CPU.
 
+    together: for x < 32 { tile[x] = A[x] }
+becomes
+    together: for x < 2 { store(&tile[16 * x], load(&A[16 * x])) }
+
 Rows that are contiguous on both sides move as vectors, or past the caches when they are only
 written. A copy that changes the fastest dimension moves squares, transposed in registers.
 """
 
-from dataclasses import dataclass, replace
-from itertools import permutations
+from dataclasses import replace
 
 from tilewright.analysis.affine import Affine
 from tilewright.analysis.facts import Facts
 from tilewright.ir import (
     TRUE,
-    Address,
     Binding,
     Body,
     Call,
@@ -20,47 +22,20 @@ from tilewright.ir import (
     For,
     If,
     Kernel,
-    Load,
     Perform,
     Scalar,
     Stmt,
-    Store,
     Var,
 )
-from tilewright.ir.build import Names, all_of, conjuncts, guarded, integer
+from tilewright.ir.build import Names, all_of, guarded, integer
 from tilewright.transforms.fold import at_least_zero, sum_of
-from tilewright.transforms.nests import constant_count, nested, perfect_nest, rewrite_knowing
+from tilewright.transforms.nests import nested, rewrite_knowing
 from tilewright.transforms.simplify import folded, simplify
+from tilewright.transforms.strided import StridedCopy, recognised_copy
 from tilewright.transforms.vectorise import vectorised
 
 # Below this, gathering the elements one by one beats transposing a mostly empty square.
 MIN_TRANSPOSED_SIDE = 3
-
-
-@dataclass(frozen=True)
-class Copy:
-    extents: dict[Var, int]
-    to: Address
-    source: Address
-    forms: tuple[Affine, ...]  # the index written, the index read, then tests that are >= 0
-
-    def at_start_of(self, *counters: Var) -> "Copy":
-        forms = tuple(form.partition(lambda atom: atom in counters)[1] for form in self.forms)
-        extents = {counter: n for counter, n in self.extents.items() if counter not in counters}
-        return replace(self, forms=forms, extents=extents)
-
-    def unit(self, side: int) -> Var | None:
-        return next((c for c in self.extents if self.forms[side].coefficient(c) == 1), None)
-
-    def addresses(self) -> tuple[Address, Address]:
-        return replace(self.to, index=sum_of(self.forms[0])), replace(
-            self.source, index=sum_of(self.forms[1])
-        )
-
-    def element(self) -> Body:
-        to, source = self.addresses()
-        store = Store(to.array, to.index, Load(source.array, source.index, source.type))
-        return guarded(all_of(map(at_least_zero, self.forms[2:])), (store,))
 
 
 def vectorise_copies(kernel: Kernel, lanes: int, *, streaming: bool) -> Kernel:
@@ -72,44 +47,6 @@ def vectorise_copies(kernel: Kernel, lanes: int, *, streaming: bool) -> Kernel:
         return (Collective(tuple(new for nest in stmt.body for new in lowering.nest(nest, facts))),)
 
     return simplify(rewrite_knowing(kernel, rule))
-
-
-def recognised_copy(nest: Stmt, facts: Facts) -> Copy | None:
-    loops, body = perfect_nest((nest,), Binding.ITEMS)
-    for loop in loops:
-        facts = facts.inside(loop)
-    tests: list[list[Affine]] = []
-    match body:
-        case (If(condition, then, ()),):
-            tests, body = [facts.inequalities(test) for test in conjuncts(condition)], then
-    match body:
-        case (Store(array, index, Load(source, source_index, type)),) if (
-            all(tests) and type is not Scalar.BOOL
-        ):
-            forms = (
-                facts.affine(index),
-                facts.affine(source_index),
-                *(f for test in tests for f in test),
-            )
-            extents = {
-                loop.counter: constant_count(loop) for loop in loops if constant_count(loop) > 1
-            }
-            return _fused(
-                Copy(
-                    extents, Address(array, index, type), Address(source, source_index, type), forms
-                )
-            )
-    return None
-
-
-def _fused(copy: Copy) -> Copy:
-    """Two loops become one wherever the outer continues the inner."""
-    for inner, outer in permutations(copy.extents, 2):
-        length = copy.extents[inner]
-        if all(f.coefficient(outer) == f.coefficient(inner) * length for f in copy.forms):
-            fused = replace(copy, extents=copy.extents | {inner: length * copy.extents[outer]})
-            return _fused(fused.at_start_of(outer))
-    return copy
 
 
 class _Lowering:
@@ -130,13 +67,13 @@ class _Lowering:
             return self.streamed_rows(copy, read)
         return self.rows(copy, read, facts)
 
-    def loops(self, copy: Copy) -> list[For]:
+    def loops(self, copy: StridedCopy) -> list[For]:
         """In the order of the user's array, which is the side that misses the cache."""
         far = copy.forms[0 if copy.to.array in self.arguments else 1]
         order = sorted(copy.extents, key=lambda counter: -abs(far.coefficient(counter)))
         return [For(counter, integer(copy.extents[counter]), ()) for counter in order]
 
-    def in_vectors(self, copy: Copy, counter: Var) -> tuple[Copy, Var, Affine]:
+    def in_vectors(self, copy: StridedCopy, counter: Var) -> tuple[StridedCopy, Var, Affine]:
         """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
         lane, length = (
             self.names.variable(f"{counter.name}_lane", Scalar.I32),
@@ -148,7 +85,7 @@ class _Lowering:
         forms = tuple(form + moved * form.coefficient(counter) for form in copy.forms)
         return replace(copy, forms=forms, extents=extents), lane, left
 
-    def rows(self, copy: Copy, along: Var, facts: Facts) -> Body:
+    def rows(self, copy: StridedCopy, along: Var, facts: Facts) -> Body:
         copy, lane, left = self.in_vectors(copy, along)
         copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
         loops = self.loops(copy)
@@ -159,7 +96,7 @@ class _Lowering:
         assert isinstance(row, For)
         return nested(loops, vectorised(row, self.lanes, facts, self.names, relaxed=False))
 
-    def streamed_rows(self, copy: Copy, along: Var) -> Body:
+    def streamed_rows(self, copy: StridedCopy, along: Var) -> Body:
         ends = [test for test in copy.forms[2:] if test.coefficient(along)]
         others = [test for test in copy.forms[2:] if not test.coefficient(along)]
         length = _least(copy.extents[along], *(end + Affine.of(along) + 1 for end in ends))
@@ -168,7 +105,7 @@ class _Lowering:
         rows = nested(self.loops(start), guarded(all_of(map(at_least_zero, others)), (row,)))
         return (*rows, Perform(Call("finish_streaming", (), Scalar.BOOL)))
 
-    def squares(self, copy: Copy, written: Var, read: Var) -> Body:
+    def squares(self, copy: StridedCopy, written: Var, read: Var) -> Body:
         to_pitch, source_pitch = copy.forms[0].coefficient(read), copy.forms[1].coefficient(written)
         copy, row, rows_left = self.in_vectors(copy, written)
         copy, column, columns_left = self.in_vectors(copy, read)

@@ -35,10 +35,10 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import all_of, guarded, integer, scaled, wide
 from tilewright.ir.walk import rewrite_statements, statements
-from tilewright.transforms.copies import Copy, recognised_copy
 from tilewright.transforms.fold import at_least_zero, sum_of
 from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
 from tilewright.transforms.simplify import simplify
+from tilewright.transforms.strided import StridedCopy, recognised_copy
 
 # Both take (to, from, rows, columns, then the row and column strides of `to` and of `from`).
 GET, PUT = "dma_get", "dma_put"
@@ -99,7 +99,7 @@ def in_scalar_scratchpad(kernel: Kernel, array: str) -> Kernel:
     return replace(kernel, buffers=tuple(buffers))
 
 
-def _starts(copy: Copy, is_get: bool) -> Body:
+def _starts(copy: StridedCopy, is_get: bool) -> Body:
     far = copy.forms[is_get]
     counters = sorted(copy.extents, key=lambda counter: abs(far.coefficient(counter)))
     column = counters[0] if counters else None
