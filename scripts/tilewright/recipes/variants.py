@@ -1,7 +1,7 @@
 """Turns plans into the variants that may be measured."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 
@@ -25,6 +25,7 @@ _SCHEDULES: dict[type, type[CpuSchedule | CudaSchedule]] = {
     CudaTarget: CudaSchedule,
     DspTarget: DspSchedule,
 }
+KnobValues = dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -37,24 +38,45 @@ class Variant:
 
 
 def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list[Variant]:
-    """The general mapping, then every plan's first variant, then their others."""
     surveyed = cache(partial(survey_after, problem))
-    found: dict[str, tuple[int, Variant]] = {}
-    for plan in (plan for plan in plans if plan.solver_status != INFEASIBLE):
+
+    def recipes(plan: Plan) -> Iterator[tuple[Recipe, KnobValues]]:
+        if plan.solver_status == INFEASIBLE:
+            return
         rewrites = rewrites_of(plan)
         survey = surveyed(rewrites)
-        for place, knobs in enumerate(_knobs(survey, plan, target)):
+        for knobs in _knobs(survey, plan, target):
             schedule = _SCHEDULES[type(target)](survey, plan, knobs)
             specialising, *tiling = schedule.steps()
-            recipe = (specialising, *rewrites, *tiling, *schedule.last_steps())
-            name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
-            choices = asdict(plan.tiling()) | {k: int(v) for k, v in asdict(knobs).items()}
+            values = {name: int(value) for name, value in asdict(knobs).items()}
+            values |= {"rewritten": len(rewrites)} if rewrites else {}
+            yield (specialising, *rewrites, *tiling, *schedule.last_steps()), values
+
+    return ranked_variants(plans, recipes)
+
+
+def ranked_variants(
+    plans: Sequence[Plan], recipes: Callable[[Plan], Iterable[tuple[Recipe, KnobValues]]]
+) -> list[Variant]:
+    """The general mapping, then every plan's first variant, then their others."""
+    found: dict[str, tuple[int, Variant]] = {}
+    for plan in plans:
+        for place, (recipe, values) in enumerate(recipes(plan)):
+            choices = asdict(plan.tiling()) | values
             choices |= {f"place {p.section}": p.level for p in plan.placements}
-            choices |= {"rewritten": len(rewrites)} if rewrites else {}
-            predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
-            found.setdefault(name, (place, Variant(name, plan.rank, recipe, choices, predicted)))
+            variant = plan_variant(plan, place, recipe, choices)
+            found.setdefault(variant.name, (place, variant))
     general = Variant("general", None, GENERAL, {}, plans[0].general_ms if plans else 0.0)
     return [general, *(variant for _, variant in sorted(found.values(), key=lambda row: row[0]))]
+
+
+def plan_variant(
+    plan: Plan, place: int, recipe: Recipe, choices: Mapping[str, int | str]
+) -> Variant:
+    """`place` is its number among the plan's variants. Equal recipes get the same name."""
+    name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
+    predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
+    return Variant(name, plan.rank, recipe, choices, predicted)
 
 
 def rewrites_of(plan: Plan) -> tuple[RewriteLoops, ...]:

@@ -1,22 +1,17 @@
 """The variants whose warps are specialised, and their place among the others."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from tilewright.ir import Problem
 from tilewright.recipes.plans import REGISTERS, SHARED, Plan
-from tilewright.recipes.recipe import Recipe, to_json
+from tilewright.recipes.recipe import Recipe
 from tilewright.recipes.steps import Specialise
-from tilewright.recipes.variants import Variant
+from tilewright.recipes.variants import Variant, plan_variant
 from tilewright.recipes.warp_steps import SpecialiseWarps, SpecialiseWarpsForPoints
 
 REGISTER_BYTES = 4
 _KNOBS = ((1, False), (2, False), (1, True), (2, True))  # operations jammed; constants striped
-_KNOB_HANDICAP = 1.05
-_PLANS_WITH_LOADERS = 4
-_LOADING_WARPS = (2, 4)
-_LOADER_HANDICAP = 1.1  # No model tells loading warps from threads that copy for themselves.
 
 
 def specialises_warps(plan: Plan) -> bool:
@@ -36,13 +31,6 @@ def with_warp_variants(
     return [*others[:1], *filter(None, mixed)]
 
 
-def _variant(
-    plan: int | None, recipe: Recipe, choices: Mapping[str, int | str], ms: float
-) -> Variant:
-    name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
-    return Variant(name, plan, recipe, choices, ms)
-
-
 def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
     shape, (jam, striped) = plan.tiling(), _KNOBS[place]
     limits = plan.capacities[REGISTERS] // REGISTER_BYTES, plan.capacities[SHARED]
@@ -51,4 +39,4 @@ def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
     if problem.kernel.language == "generated":
         recipe = (SpecialiseWarpsForPoints(*fields),)
     choices = {**plan.shape, "jam": jam, "striped": int(striped)}
-    return _variant(plan.rank, recipe, choices, plan.predicted_ms * _KNOB_HANDICAP ** bool(place))
+    return plan_variant(plan, place, recipe, choices)
