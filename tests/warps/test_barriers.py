@@ -1,7 +1,8 @@
 import random
 
 import pytest
-from tilewright.transforms.warps.barriers import IDS, WHOLE_BLOCK, Meeting, Touches, meetings
+from tilewright.ir import NAMED_BARRIERS
+from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting, Touches, meetings
 
 
 def step(warps, reads=(), writes=()):
@@ -33,8 +34,12 @@ def test_an_order_that_earlier_barriers_imply_gets_no_barrier():
 
 
 def test_a_producer_that_runs_ahead_uses_up_the_ids_and_then_the_block_meets():
-    steps = [step(2, reads=[(1, n - 1)], writes=[(0, n)]) for n in range(IDS + 2)]
-    assert [meeting.id for meeting in meetings(steps)[1:]] == [*range(1, IDS), WHOLE_BLOCK, 1]
+    steps = [step(2, reads=[(1, n - 1)], writes=[(0, n)]) for n in range(NAMED_BARRIERS + 2)]
+    assert [meeting.id for meeting in meetings(steps)[1:]] == [
+        *range(1, NAMED_BARRIERS),
+        WHOLE_BLOCK,
+        1,
+    ]
 
 
 def random_steps(draw, warps):

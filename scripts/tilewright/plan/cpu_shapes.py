@@ -1,4 +1,4 @@
-"""The tile shapes worth costing on a CPU."""
+"""The tile shapes worth costing on a CPU. A DSP picks its axes in the same way."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +18,7 @@ MAX_BLOCK_ITEMS = 1 << 17
 LOCKSTEP_CHUNK = 8
 MIN_ALIGNED_VECTORS = 8
 MAX_WINDOW = 16
+LONG_AXIS = 16  # work-items, enough for the lanes of a vector
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
 
@@ -25,16 +26,14 @@ MAX_JAMMED_STATEMENTS = 1500
 def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
     lanes = target.vector_bytes // survey.widest_bytes
     if not survey.is_free:
-        axis = max(reversed(survey.axes), key=lambda name: min(survey.axes[name], lanes))
+        axis = long_axis(survey, lanes)
         second = max(
             (name for name in survey.axes if name != axis), key=survey.axes.__getitem__, default=""
         )
         for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16)):
-            needed = (copies - 1) * lanes < survey.axes[axis] and second_copies <= survey.axes.get(
-                second, 1
-            )
-            if needed and copies * second_copies <= 16:
-                yield Shape(axis, lanes, copies, second=second, second_copies=second_copies)
+            shape = Shape(axis, lanes, copies, second=second, second_copies=second_copies)
+            if needs_all_copies(survey, shape) and copies * second_copies <= 16:
+                yield shape
         return
     for tile in _register_tiles(survey, target, lanes):
         for slide in ("", *_windows(survey, tile)):
@@ -50,31 +49,40 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
     most = max(most, 1)
     # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
     scatters = any(access.kind == "atomic" and not access.is_affine for access in survey.accesses)
-    for axis in _vector_axes(survey):
+    for axis in vector_axes(survey, LONG_AXIS):
         others = [other for other in survey.axes if other != axis] or [""]
         widths = (lanes, 1) if scatters else (lanes,)
         for width, second, copies, second_copies in product(widths, others, COPIES, COPIES):
-            needed = (copies - 1) * width < survey.axes[axis] and second_copies <= survey.axes.get(
-                second, 1
-            )
-            if needed and copies * second_copies <= most:
-                yield Shape(axis, width, copies, second=second, second_copies=second_copies)
+            shape = Shape(axis, width, copies, second=second, second_copies=second_copies)
+            if needs_all_copies(survey, shape) and copies * second_copies <= most:
+                yield shape
     if summed := _summed_loop(survey):
         axis, *rest = reversed(survey.axes)
         second = rest[0] if rest else ""
         for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4)):
-            needed = copies <= survey.axes[axis] and second_copies <= survey.axes.get(second, 1)
-            if needed and copies * second_copies <= most:
-                yield Shape(
-                    axis, lanes, copies, second=second, second_copies=second_copies, summed=summed
-                )
+            shape = Shape(
+                axis, lanes, copies, second=second, second_copies=second_copies, summed=summed
+            )
+            if needs_all_copies(survey, shape) and copies * second_copies <= most:
+                yield shape
 
 
-def _vector_axes(survey: Survey) -> list[str]:
-    """The axes along which some access is contiguous; failing that, the innermost long one."""
+def needs_all_copies(survey: Survey, shape: Shape) -> bool:
+    """Whether the grid is large enough to give each copy of a tile some work."""
+    items = 1 if shape.summed else shape.lanes
+    is_wide = (shape.copies - 1) * items < survey.axes[shape.axis]
+    return is_wide and shape.second_copies <= survey.axes.get(shape.second, 1)
+
+
+def vector_axes(survey: Survey, lanes: int) -> list[str]:
+    """The axes along which some access is contiguous, and the innermost long one."""
     found = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
-    fallback = max(reversed(survey.axes), key=lambda axis: min(survey.axes[axis], 16))
-    return list(dict.fromkeys([*found, fallback]))
+    return list(dict.fromkeys([*found, long_axis(survey, lanes)]))
+
+
+def long_axis(survey: Survey, lanes: int) -> str:
+    """The innermost that fills a vector, or else the longest."""
+    return max(reversed(survey.axes), key=lambda axis: min(survey.axes[axis], lanes))
 
 
 def _summed_loop(survey: Survey) -> str:

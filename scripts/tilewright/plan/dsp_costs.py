@@ -5,6 +5,7 @@ is main memory here, which only the scalar unit reaches, one lane at a time.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -12,6 +13,7 @@ from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import runs_of
 from tilewright.ir import Space
+from tilewright.plan.cpu_shapes import long_axis, needs_all_copies, vector_axes
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Home, Option
 from tilewright.recipes.plans import CACHE, SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Shape
@@ -48,9 +50,9 @@ def is_cut_by_chunks(survey: Survey, candidate: Candidate) -> bool:
 
 def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
     axes, lanes = survey.axes, target.lanes
-    longest = max(reversed(axes), key=lambda axis: min(axes[axis], lanes))
     if not survey.is_free:
-        yield from (Shape(longest, lanes, n) for n in COPIES if (n - 1) * lanes < axes[longest])
+        shapes = (Shape(long_axis(survey, lanes), lanes, copies) for copies in COPIES)
+        yield from (shape for shape in shapes if needs_all_copies(survey, shape))
         return
     most = target.vector_registers // (len(survey.state[0]) + 1)
     most = max(min(most, MAX_JAMMED_STATEMENTS // len(survey.sites)), 1)
@@ -61,25 +63,16 @@ def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
         whole = -(-axes.get(axis, 1) // tile)
         return sorted({-(-whole // -(-whole // tiles)) for tiles in TILES})
 
-    contiguous = (x for x in axes if any(survey.stride(a, x) == 1 for a in survey.accesses))
-    for axis in dict.fromkeys([*contiguous, longest]):
+    for axis in vector_axes(survey, lanes):
         others = [other for other in axes if other != axis] or [""]
         for second, across, down in product(others, COPIES, COPIES):
-            needed = (across - 1) * lanes < axes[axis] and down <= axes.get(second, 1)
-            if not needed or across * down > most:
+            tile = Shape(axis, lanes, across, second=second, second_copies=down)
+            if not needs_all_copies(survey, tile) or across * down > most:
                 continue
             blocks = counts(axis, across * lanes), counts(second, down), chunks, (0, 1)
             for tiles, second_tiles, chunk, rotating in product(*blocks):
-                yield Shape(
-                    axis,
-                    lanes,
-                    across,
-                    tiles,
-                    second,
-                    second_copies=down,
-                    second_tiles=second_tiles,
-                    chunk=chunk,
-                    rotating=rotating,
+                yield replace(
+                    tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk, rotating=rotating
                 )
 
 

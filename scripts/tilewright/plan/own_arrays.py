@@ -10,6 +10,7 @@ from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.ir import Var
 from tilewright.plan.options import Home
+from tilewright.recipes.cuda import copies_of, threads_of
 from tilewright.recipes.plans import CACHE, REGISTERS, SHARED, Shape
 
 # Cycles of a warp's access.
@@ -21,8 +22,7 @@ MAX_UNROLLED_TRIPS = 1024
 
 def own_homes(survey: Survey, own: Candidate, shape: Shape, request_ms: float) -> Iterator[Home]:
     """`request_ms` is what its accesses would take at one cycle each, without jamming."""
-    copies = shape.copies * shape.second_copies * shape.third_copies
-    threads = shape.lanes * shape.second_lanes * shape.teams
+    copies, threads = copies_of(shape), threads_of(shape)
     length = next(buffer.size or 0 for buffer in survey.kernel.buffers if buffer.name == own.array)
     size, ms = length * own.element_bytes * copies, request_ms * copies
     varying = set().union(*survey.varying.values())

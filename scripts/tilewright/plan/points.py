@@ -11,6 +11,8 @@ from itertools import islice, product
 from tilewright.analysis.work import runs_of, sites
 from tilewright.ir import Load, Problem, Scalar, Space, Store
 from tilewright.ir.walk import expressions_of, subexpressions
+from tilewright.plan.cpu_costs import CYCLES_PER_MS
+from tilewright.plan.cuda_roof import LAUNCH_MS
 from tilewright.plan.greedy import greedy_solutions
 from tilewright.plan.options import Home, Option, Solution
 from tilewright.plan.program import solutions
@@ -23,7 +25,6 @@ PLANS = 12
 DOUBLE = Scalar.F64.size
 
 COPIES = (1, 2, 3, 4)
-CYCLES_PER_MS = 3.0e6
 OPERATION, LOAD, FROM_L2, MEMORY_BYTE = 0.5, 0.5, 1.0, 0.1
 
 THREADS = (32, 64, 128)
@@ -31,7 +32,6 @@ RESIDENT_THREADS = 256  # which leaves each of them the most registers
 WORKING_REGISTERS = 64
 TABLE, IN_SHARED, IN_LOCAL = 1.0, 2.0, 4.0  # a warp's access; local memory writes through to L2
 LATENCY = 1.5  # so few warps hide only part of it
-LAUNCH_MS = 0.003
 
 
 def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[Plan]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import chain, islice, product, zip_longest
 
 from tilewright.ir import Const, Kernel, Problem, Space
+from tilewright.plan.cuda_roof import LAUNCH_MS, SCHEDULERS
 from tilewright.recipes.plans import REGISTERS, SHARED, Placement, Plan, Shape
 from tilewright.recipes.warps import REGISTER_BYTES, specialises_warps
 from tilewright.targets import CudaTarget, Target
@@ -28,10 +29,8 @@ BUFFER_PER_WARP = (6, 16, 32)
 FEWEST_ELEMENTS = 8  # A work-item with less of its own has no trouble with registers.
 MOST_RESIDENT = 4  # as on Hopper, for blocks that use all 16 barriers
 
-_SCHEDULERS = 4
 _LATENCY = 4.0  # cycles that a warp on its own takes for one of work
 _BARRIER = 60.0
-_LAUNCH_MS = 0.003
 
 
 def with_warp_plans(problem: Problem, target: Target, plans: Sequence[Plan]) -> list[Plan]:
@@ -105,14 +104,14 @@ def _plan(
 ) -> Plan:
     count, launch = layout.graph.items, problem.launch
     items = count.value if isinstance(count, Const) else launch.blocks * launch.threads_per_block
-    busy = sum(step.work.sum() for step in layout.steps) / _SCHEDULERS
+    busy = sum(step.work.sum() for step in layout.steps) / SCHEDULERS
     latency = _LATENCY / choices.copies**0.5  # Copies hide some of each other's.
     waiting = sum(latency * s.work.max() + _BARRIER * bool(s.meeting) for s in layout.steps)
     cycles = (busy**2 + (waiting / resident) ** 2) ** 0.5
     waves = max(items / (WARP * choices.copies) / target.multiprocessors, resident / 2)
     arrays = (p for p in problem.kernel.parameters if p.is_array)
     memory_ms = sum(problem.sizes[p.name] * p.type.size for p in arrays) / target.memory_gb_per_s
-    ms = _LAUNCH_MS + max(waves * cycles / target.clock_ghz, memory_ms) / 1e6
+    ms = LAUNCH_MS + max(waves * cycles / target.clock_ghz, memory_ms) / 1e6
     shape = Shape(
         layout.graph.item.name,
         WARP,

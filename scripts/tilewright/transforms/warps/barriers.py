@@ -7,7 +7,8 @@ earliest barrier that is not complete can always complete, which rules out deadl
 from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
 
-IDS = 16
+from tilewright.ir import NAMED_BARRIERS
+
 WHOLE_BLOCK = 0  # the id of `__syncthreads`
 
 
@@ -96,7 +97,7 @@ class _Clocks:
     def allocated(self, waiting: frozenset[int], arriving: frozenset[int]) -> Meeting:
         """An id is free once all who will use it know that its last use is over."""
         if waiting != self.everyone:
-            for id in range(WHOLE_BLOCK + 1, IDS):
+            for id in range(WHOLE_BLOCK + 1, NAMED_BARRIERS):
                 last = self.last_use.get(id)
                 if last is None or all(last in self.complete[w] for w in waiting | arriving):
                     return Meeting(id, waiting, arriving)

@@ -24,6 +24,7 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK, Facts
 from tilewright.ir import (
+    NAMED_BARRIERS,
     Assign,
     AwaitCopies,
     Barrier,
@@ -50,12 +51,11 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
 from tilewright.transforms.simplify import folded, without_dead_code
 from tilewright.transforms.spreading import Filling, Spreader
-from tilewright.transforms.warps.barriers import IDS
 from tilewright.transforms.warps.graph import LANES
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
 
 _FULL = 1  # the first buffer's barrier; those for `empty` follow the last buffer's
-MAX_BUFFERS = (IDS - 2) // 2
+MAX_BUFFERS = (NAMED_BARRIERS - 2) // 2
 
 
 def with_loading_warps(

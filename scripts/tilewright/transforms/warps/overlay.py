@@ -13,6 +13,7 @@ import numpy as np
 
 from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import (
+    NAMED_BARRIERS,
     TRUE,
     Assign,
     Barrier,
@@ -39,7 +40,7 @@ from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, 
 from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify import without_dead_code
-from tilewright.transforms.warps.barriers import IDS, WHOLE_BLOCK, Meeting
+from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting
 from tilewright.transforms.warps.copies import in_copies
 from tilewright.transforms.warps.graph import LANES, Stage
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
@@ -184,14 +185,16 @@ class _Writer:
         if len(set(meetings)) == 1:
             return guarded(apply(">", self.round, 0), self.meeting(meetings[0]))
         roles = [
-            (len(m.warps) * IDS + m.id) * 2 + (warp in m.waiting) if m and warp in m.warps else 0
+            (len(m.warps) * NAMED_BARRIERS + m.id) * 2 + (warp in m.waiting)
+            if m and warp in m.warps
+            else 0
             for m in (None, *meetings)
             for warp in range(self.warps)
         ]
         role = self.integer("role")
         entry = self.graph.looked_up("roles", roles, spaced(self.round, self.warps, self.warp))
-        number = apply("&", apply("/", role, 2), IDS - 1)
-        wait = NamedBarrier(number, spaced(apply("/", role, 2 * IDS), LANES))
+        number = apply("&", apply("/", role, 2), NAMED_BARRIERS - 1)
+        wait = NamedBarrier(number, spaced(apply("/", role, 2 * NAMED_BARRIERS), LANES))
         arrive = If(apply("!=", role, 0), (replace(wait, waits=False),))
         return Assign(role, entry), If(apply("!=", apply("&", role, 1), 0), (wait,), (arrive,))
 

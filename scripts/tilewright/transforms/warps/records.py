@@ -37,11 +37,11 @@ from tilewright.ir.walk import (
     subexpressions,
     substitute_in,
 )
+from tilewright.targets.banks import WIDEST_ACCESS_BYTES
 from tilewright.transforms.warps.graph import LANES, Graph
 from tilewright.transforms.warps.indices import plus, small, spaced
 from tilewright.transforms.warps.static import Column, Rows, starts_of
 
-WIDE_LOAD_BYTES = 16
 FEWEST_STRIPED = 3  # Fewer fields than this come in one load anyway.
 
 
@@ -198,7 +198,7 @@ class Recorder:
         """Records are padded for wide loads, or the table for lanes that read past its end."""
         kind, width = columns[0].dtype, len(columns)
         if not striped:
-            unit = min(WIDE_LOAD_BYTES // kind.itemsize, 1 << (width - 1).bit_length())
+            unit = min(WIDEST_ACCESS_BYTES // kind.itemsize, 1 << (width - 1).bit_length())
             width += -width % unit
         records = np.zeros((len(columns[0]), width), kind)
         records[:, : len(columns)] = np.stack(columns, axis=1)
