@@ -52,12 +52,13 @@ KERNEL = ir.Kernel(
         ir.Buffer("factor", F32, Space.CONSTANT, 2, (1.0, -2.0), broadcast=True),
     ),
     (ir.If(ir.Binary("<", T, integer(32)), LOADER, USER),),
+    resident=2,
 )
 LAUNCH = ir.Launch((1, 1, 1), (64, 1, 1), dynamic_shared_bytes(KERNEL, 0))
 
 
 def source():
-    return cuda_source(KERNEL, "k", [], launch=LAUNCH, alignment=16, min_blocks=2)
+    return cuda_source(KERNEL, "k", [], launch=LAUNCH, alignment=16)
 
 
 def test_they_run_on_the_host():

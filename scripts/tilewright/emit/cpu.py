@@ -19,7 +19,6 @@ from tilewright.ir import (
     Fence,
     For,
     Kernel,
-    LaunchValue,
     Scalar,
     Select,
     Space,
@@ -113,9 +112,6 @@ class _CpuPrinter(Printer):
 
     def unroll_pragma(self, factor: int) -> str:
         return f"#pragma GCC unroll {factor}"
-
-    def launch_value(self, value: LaunchValue) -> str:
-        return f"launch[{value.axis + {'gridDim': 0, 'blockDim': 3}[value.name]}]"
 
     def atomic(self, stmt: Atomic) -> str:
         # One core runs a whole block, so the kernel's own buffers need no lock.

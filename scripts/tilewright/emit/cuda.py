@@ -67,25 +67,24 @@ def cuda_source(
     *,
     launch: Launch | None,
     alignment: int,
-    min_blocks: int = 0,
 ) -> str:
     """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart.
 
-    `min_blocks` must then fit a multiprocessor, which caps the registers.
+    `kernel.resident` blocks must then fit a multiprocessor, which caps the registers.
     """
     printer = _CudaPrinter(kernel)
-    printer.function(entry, launch, alignment, min_blocks or kernel.resident)
+    printer.function(entry, launch, alignment)
     text = "\n".join(printer.lines)
     return "\n".join([*comment(heading), *routines_for(text), text]) + "\n"
 
 
 class _CudaPrinter(Printer):
-    def function(self, entry: str, launch: Launch | None, alignment: int, min_blocks: int) -> None:
+    def function(self, entry: str, launch: Launch | None, alignment: int) -> None:
         buffers = self.used_buffers()
         for table in (buffer for buffer in buffers if buffer.broadcast):
             with self.braces(f"namespace {entry}_tables"):
                 self.line(f"static __constant__ __align__(16) {self.array(table)}")
-        blocks = f", {min_blocks}" if min_blocks else ""
+        blocks = f", {self.kernel.resident}" if self.kernel.resident else ""
         bounds = f" __launch_bounds__({launch.threads_per_block}{blocks})" if launch else ""
         self.line(f'extern "C" __global__ void{bounds}')
         parameters = self.parameters(" __restrict__" if launch else "")

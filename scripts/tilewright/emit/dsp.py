@@ -19,7 +19,6 @@ from tilewright.ir import (
     Expr,
     Fence,
     Kernel,
-    LaunchValue,
     Load,
     Scalar,
     Select,
@@ -114,9 +113,6 @@ class _DspPrinter(Printer):
 
     def unroll_pragma(self, factor: int) -> str:
         return f"// worth unrolling {factor} times"
-
-    def launch_value(self, value: LaunchValue) -> str:
-        return f"launch[{value.axis + {'gridDim': 0, 'blockDim': 3}[value.name]}]"
 
     def atomic(self, stmt: Atomic) -> str:
         type = scalar_of(stmt.value.type)

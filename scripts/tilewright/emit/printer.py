@@ -82,13 +82,14 @@ class Printer(ABC):
     def call(self, call: Call) -> str: ...
 
     @abstractmethod
-    def launch_value(self, value: LaunchValue) -> str: ...
-
-    @abstractmethod
     def atomic(self, stmt: Atomic) -> str: ...
 
     @abstractmethod
     def unroll_pragma(self, factor: int) -> str: ...
+
+    def launch_value(self, value: LaunchValue) -> str:
+        """Without a GPU, the launch is an argument: see `Program`."""
+        return f"launch[{value.axis + {'gridDim': 0, 'blockDim': 3}[value.name]}]"
 
     def type_name(self, type: Type) -> str:
         return scalar_of(type).c_name
