@@ -1,1 +1,1 @@
-"""Prints the IR as C++ for CPUs and as CUDA."""
+"""Prints the IR as C++ for CPUs, as CUDA, and as C for a DSP."""

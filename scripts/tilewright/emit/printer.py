@@ -1,4 +1,4 @@
-"""The part of printing that C++ and CUDA share."""
+"""The part of printing that C, C++ and CUDA share."""
 
 import math
 import textwrap

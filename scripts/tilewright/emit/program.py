@@ -29,6 +29,8 @@ class Program:
     scalar type. It runs on as many threads as OpenMP gives it.
 
     On `cuda` it includes nothing, and the function is a kernel with the original's arguments.
+
+    On `dsp` it is C, and the function has the same arguments as on `cpu`.
     """
 
     source: str

@@ -1,4 +1,4 @@
-"""How much of an array a tile or a block touches. Both cost models ask this."""
+"""How much of an array a tile or a block touches. Every target's cost model asks this."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

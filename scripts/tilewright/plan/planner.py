@@ -30,7 +30,7 @@ def best_plans(
     planner: str = "ilp",
     seconds: float = SECONDS,
 ) -> list[Plan]:
-    """None if the kernel does nothing at these sizes.
+    """There are none if the kernel does nothing at these sizes.
 
     `seconds` limits each of three searches: for suggestions, and for plans without and with them.
     """

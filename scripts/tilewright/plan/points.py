@@ -35,7 +35,7 @@ LATENCY = 1.5  # so few warps hide only part of it
 
 
 def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[Plan]:
-    """None for a `dsp`, which runs the general mapping."""
+    """There are none for a `dsp`, which runs the general mapping."""
     model = _Model(problem)
     if isinstance(target, CpuTarget):
         options = [model.on_cpu(target, target.vector_bytes // DOUBLE, n) for n in COPIES]

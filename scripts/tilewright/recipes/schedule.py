@@ -1,4 +1,4 @@
-"""What the CPU's and the GPU's recipes have in common."""
+"""What the recipes of all targets have in common."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

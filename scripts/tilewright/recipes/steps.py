@@ -53,7 +53,7 @@ class Step(ABC):
 
 @dataclass(frozen=True)
 class Specialise(Step):
-    """The first step of every recipe but the general one."""
+    """The first step of every recipe that is for fixed sizes."""
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return specialise(problem)

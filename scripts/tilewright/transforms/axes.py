@@ -1,6 +1,10 @@
 """Recovers the axes that a free kernel's author had in mind.
 
-`id / N` and `id % N` become two loops of their own, and a grid-stride loop joins the grid.
+    for id < 1024 { f(id / 64, id % 64) }
+becomes
+    for id_outer < 16 { for id < 64 { f(id_outer, id) } }
+
+A grid-stride loop joins the grid.
 """
 
 from dataclasses import replace

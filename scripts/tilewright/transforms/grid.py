@@ -1,4 +1,11 @@
-"""Writes the launch as loops around what one work-item does."""
+"""Writes the launch as loops around what one work-item does.
+
+    f(blockIdx.x, threadIdx.x)
+becomes, with 4 blocks of 64 threads,
+    for block_x < 4 { for thread_x < 64 { f(block_x, thread_x) } }
+or, for a free kernel,
+    for item_x < 256 { f(item_x / 64, item_x % 64) }
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """Makes a block's work-items finish each trip of a loop before any starts the next.
 
+for x { for k { s += A[k, x] } }     becomes     for x { for k { barrier; s += A[k, x] } }
+
 Once the block is split at that barrier, the loop runs outside the loops over work-items, and a
 walk down the columns of an array has become a walk along its rows.
 """

@@ -3,6 +3,10 @@
 Such a kernel is `point = its thread's number; if (point < N) { work }`. Its work is a run of
 counted loops over constant tables, and nothing but `point` decides where it touches an argument.
 So the work is harmless on made-up values, and whole unrolling turns its arrays into scalars.
+
+    if (point < N) { out[point] = f(T[point]) }
+becomes, in tiles, with `point` made of the three counters,
+    for block, copy, lane { r = f(point < N ? T[point] : 1);  if (point < N) out[point] = r }
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Gives work-items that come to run together their own parts of a private array."""
+"""Gives work-items that come to run together their own parts of a private array.
+
+    float v[8];  for x < 4 { v[j] = 1 }
+becomes
+    float v[32];  for x < 4 { v[8 * x + j] = 1 }
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Changes the order of directly nested loops, and what runs them."""
+"""Changes the order of directly nested loops, and what runs them.
+
+for x { for y { f(x, y) } }     becomes     for y { for x { f(x, y) } }
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

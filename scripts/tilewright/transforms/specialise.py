@@ -1,5 +1,9 @@
 """Fixes a kernel's sizes and launch, and brings it to the one form that the other steps expect.
 
+    i = blockIdx.x * blockDim.x + threadIdx.x;  if (i >= N) return;  out[i] = 1
+becomes, with N = 100,
+    for i < 100 { out[i] = 1 }
+
 A free kernel becomes a nest of loops over work-items; a group kernel, loops over blocks and over
 their work-items. Either way, indices are sums of loop counters wherever they can be.
 """

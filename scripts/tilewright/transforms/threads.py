@@ -1,4 +1,9 @@
-"""Hands the loops over blocks and threads to a GPU launch."""
+"""Hands the loops over blocks and threads to a GPU launch.
+
+    for b < 4 { for y < 2 { for x < 32 { f } } }
+becomes, launched as 4 blocks of 64 threads,
+    b = blockIdx.x;  x = threadIdx.x % 32;  y = threadIdx.x / 32;  f
+"""
 
 from dataclasses import replace
 from math import prod

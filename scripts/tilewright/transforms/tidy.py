@@ -1,4 +1,7 @@
-"""Removes the loops that run once. Steps name loops, so this comes after the last of them."""
+"""Removes the loops that run once. Steps name loops, so this comes after the last of them.
+
+for x < 1 { f(x) }     becomes     f(0)
+"""
 
 from dataclasses import replace
 

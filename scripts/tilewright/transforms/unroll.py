@@ -1,4 +1,7 @@
-"""Unrolls a serial loop, by asking the compiler or by writing the trips out."""
+"""Unrolls a serial loop, by asking the compiler or by writing the trips out.
+
+for k < 3 { f(k) }     becomes, written out,     f(0); f(1); f(2)
+"""
 
 from dataclasses import replace
 
