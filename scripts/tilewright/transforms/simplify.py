@@ -175,7 +175,10 @@ class Simplifier:
         count = known.evaluate_index(loop.count)
         if known.facts.range(count)[1] <= 0:
             return (), known
-        known = known.forgetting(assigned(loop.body).keys())
+        changing = assigned(loop.body).keys()
+        known = known.forgetting(changing)
+        if not changing.isdisjoint(variables_in(count)):  # the count is read before every trip
+            count = known.evaluate_index(loop.count)
         inside = known.inside(replace(loop, count=count))
         proceed = inside.evaluate(loop.proceed)
         body = self.block(loop.body, inside)[0]
@@ -185,6 +188,11 @@ class Simplifier:
 def simplify(kernel: Kernel, simplifier: Simplifier | None = None) -> Kernel:
     body = (simplifier or Simplifier()).block(kernel.body, Knowledge())[0]
     return replace(kernel, body=without_dead_code(body))
+
+
+def folded(body: Body, facts: Facts) -> Body:
+    """Simplifies a piece of a kernel, and so drops no assignment as unused."""
+    return Simplifier().block(body, Knowledge(facts))[0]
 
 
 def without_dead_code(body: Body) -> Body:
