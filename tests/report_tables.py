@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.measurements import Measurement
-from tilewright.records.results import PlacementRow, PlanRow, SummaryRow, VariantRow
+from tilewright.records.results import PlacementRow, PlanRow, Roofline, SummaryRow, VariantRow
 from tilewright.records.tables import write_table
 
+ROOFLINE = Roofline(480_000_000, "float32", 20_000_000, 1.0, 200.0, 20.0, roofs_measured=True)
 MEASURED = SummaryRow(
     kernel="blur",
     target="cpu",
@@ -20,6 +21,7 @@ MEASURED = SummaryRow(
     variant="jammed",
     arguments=("in", "out", "N"),
     obstacles=("blur.cu:7:3: the index of `in` is indirect",),
+    roofline=ROOFLINE,
 )
 PREDICTED = SummaryRow(
     kernel="blur",
@@ -30,6 +32,7 @@ PREDICTED = SummaryRow(
     predicted_ms=0.111,
     variant="jammed",
     arguments=("in", "out", "N"),
+    roofline=replace(ROOFLINE, counted=0.1, roofs_measured=False),
 )
 FAILED = SummaryRow("broken", "cpu", "", "failed", message="broken.cu:3:9: goto is not supported")
 
@@ -49,7 +52,7 @@ VARIANTS = [
     VariantRow(
         "jammed",
         1,
-        "[]",
+        '[{"step": "Jam", "loop": "y"}, {"step": "Vectorise", "loop": "x", "lanes": 8}]',
         ("Run 4 rows together.", "Vectorise along x."),
         {"rows": 4, "lanes": 8},
         8.0,

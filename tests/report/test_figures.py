@@ -26,7 +26,7 @@ def contents(folder):
 
 def test_each_figure_comes_as_pdf_and_svg_with_its_data(results):
     files = contents(results / "figures")
-    names = ("speedup", "search", "search_predicted")
+    names = ("speedup", "roofline", "search", "search_predicted")
     assert set(files) == {f"{name}.{kind}" for name in names for kind in ("pdf", "svg", "parquet")}
     assert b"/FontFile2" in files["speedup.pdf"]
     assert b"Measured time (ms)" in files["search.svg"]

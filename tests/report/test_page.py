@@ -42,9 +42,12 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
         "From 120 ms to 9.60 ms on Xeon 8488C",
         'tilewright.load(results, "blur", target="cpu") kernel(in_, out, N)',
         "make -C blur/cpu/best",
+        "Neighbouring work-items share vector instructions",
         "Run 4 rows together.",
         "plan 2 of 2. Solver status: time limit, with a gap of 2.5%",
         "each element is read 9 times",
+        "does 480 million floating-point operations, and must move 19.1 MiB",
+        "measured peak of 200 GFLOP/s in float32. The winner reaches 25% of that.",
         "Variants tried: 5. Passed the check: 3.",
         "1 gave a wrong result",
         "out[3] is 1, not 2",
@@ -117,7 +120,7 @@ def test_users_text_stays_text(tmp_path):
     files = TargetFiles(tmp_path, text, "cpu")
     plan = PlanRow(0, {text: text}, (PlacementRow(text, text, text, 1, text),), 1.0, text, 0.0)
     write_table(files.plans, PlanRow, [plan], {})
-    variant = VariantRow(text, 0, "", (text,), {text: text}, 1.0)
+    variant = VariantRow(text, 0, "[]", (text,), {text: text}, 1.0)
     write_table(files.variants, VariantRow, [variant], {})
     page = Page(tmp_path)
     assert not page.tags & {"script", "iframe"}

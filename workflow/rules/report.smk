@@ -5,7 +5,7 @@ rule summarise:
         expand(rules.share.output, group=RUN.groups),  # They need the cache that this clears.
         ".work/summary.json",
     output:
-        "summary.parquet",
+        report("summary.parquet", category="Results"),
         receipt=".work/summarise.done",
     log:
         ".work/summarise.log",
@@ -24,7 +24,7 @@ rule report:
         rules.summarise.output,
         ".work/report.json",
     output:
-        "report.html",
+        report("report.html", category="Results"),
         receipt=".work/report.done",
     log:
         ".work/report.log",

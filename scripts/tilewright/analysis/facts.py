@@ -13,6 +13,7 @@ from tilewright.analysis.affine import Affine, Interval
 from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.ir import (
     COMPARISONS,
+    MAX_THREADS_PER_BLOCK,
     Binary,
     Body,
     Call,
@@ -27,7 +28,6 @@ from tilewright.ir import (
     Unary,
     Var,
 )
-from tilewright.ir import MAX_THREADS_PER_BLOCK as MAX_THREADS_PER_BLOCK
 from tilewright.ir.build import conjuncts, negation, scalar_of
 from tilewright.ir.walk import bodies_of
 

@@ -109,11 +109,11 @@ class Job:
         if self.kernel:
             origin |= {"kernel": self.kernel, "sources": self.parsed.get("files", {})}
         if self.target:
-            origin |= {"spec": self.request("spec"), "inputs": self.request("inputs")}
-            origin |= {
-                "machine": self.probed.get("target"),
-                "toolchain": self.probed.get("toolchain"),
-            }
+            spec, probed = self.request("spec"), self.probed
+            origin |= {"spec": spec, "config": self.problem_key, "inputs": self.request("inputs")}
+            origin |= {"machine": probed.get("target"), "toolchain": probed.get("toolchain")}
+            flags = probed.get("flags", {}).get("relaxed" if spec["relaxed"] else "strict", [])
+            origin |= {"compiler": probed.get("compiler", ""), "flags": flags}
         return origin
 
     def say(self, message: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from platform import python_version_tuple
 from typing import Any
 
 from tilewright.config.spec import KernelSpec, to_json
@@ -34,6 +35,7 @@ _PARSED_WITH = ("source", "entry", "include", "define", "mechanism", "macros")
 
 def write_requests(run: Run) -> None:
     versions = {name: version(name) for name in _LIBRARIES}
+    versions["python"] = ".".join(python_version_tuple()[:2])
     write_json(WORK / "code.json", {"code": tuning_code_digest(), "libraries": versions})
     write_json(WORK / "origin.json", {"config": str(run.config_file)})
     for name in run.targets:

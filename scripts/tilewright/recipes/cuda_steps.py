@@ -15,6 +15,8 @@ from tilewright.transforms.widen import widen
 
 @dataclass(frozen=True)
 class Shift(Step):
+    purpose = "Tiles start on aligned addresses, so that they can be copied by wide accesses."
+
     loop: str
     by: int
 
@@ -42,6 +44,8 @@ class StageRows(Stage):
 
 @dataclass(frozen=True)
 class ShareLoops(Step):
+    purpose = "Several threads share one work-item's loop, so that their loads coalesce."
+
     lane: str
     lanes: int
     run: int
@@ -55,6 +59,8 @@ class ShareLoops(Step):
 
 @dataclass(frozen=True)
 class WholeTrips(Step):
+    purpose = "The last, shorter chunk runs apart, so that the others need no tests."
+
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -66,6 +72,8 @@ class WholeTrips(Step):
 
 @dataclass(frozen=True)
 class WriteOutRuns(Step):
+    purpose = "Trips are written out in runs, so that they share their loads in registers."
+
     loop: str
     run: int
 
@@ -78,6 +86,8 @@ class WriteOutRuns(Step):
 
 @dataclass(frozen=True)
 class Widen(Step):
+    purpose = "Neighbouring accesses are joined, which takes fewer instructions."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return widen(kernel, problem.sizes)
 
@@ -87,6 +97,8 @@ class Widen(Step):
 
 @dataclass(frozen=True)
 class Pipeline(Step):
+    purpose = "The next tile is fetched while this one is used, to hide the memory's latency."
+
     loop: str
     buffers: int
     asynchronous: bool
@@ -101,6 +113,8 @@ class Pipeline(Step):
 
 @dataclass(frozen=True)
 class JamThreads(Step):
+    purpose = "Several threads run as one, to share loads and hide latency."
+
     loop: str
     copies: int
 
@@ -113,6 +127,8 @@ class JamThreads(Step):
 
 @dataclass(frozen=True)
 class JamBlocks(Step):
+    purpose = "Several blocks run as one, so that what they have alike is loaded once."
+
     loop: str
     copies: int
 
@@ -125,6 +141,8 @@ class JamBlocks(Step):
 
 @dataclass(frozen=True)
 class Resident(Step):
+    purpose = "Registers are capped, so that more blocks run at once."
+
     blocks: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:

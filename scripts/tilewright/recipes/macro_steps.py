@@ -13,6 +13,8 @@ from tilewright.transforms.errors import Illegal
 class SetMacros(Step):
     """With no step after it, the kernel runs as it is written."""
 
+    purpose = "Your kernel's macros have the values that the search found best."
+
     values: tuple[str, ...]  # each as NAME=value
 
     @classmethod

@@ -20,6 +20,8 @@ from tilewright.transforms.stretches import dissolve, enclose
 class RewriteLoops(Step):
     """One of the planner's suggestions. A fusion names its loops in pairs, outermost first."""
 
+    purpose = "Loops are restructured, so that what they use fits in fast memory."
+
     kind: str
     loops: tuple[str, ...]
     at: int = 0
@@ -56,6 +58,8 @@ class RewriteLoops(Step):
 
 @dataclass(frozen=True)
 class ShareSpace(Step):
+    purpose = "Tiles that are never needed together share their space, so larger ones fit."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return overlay(kernel)
 
@@ -65,6 +69,8 @@ class ShareSpace(Step):
 
 @dataclass(frozen=True)
 class KeepInColumns(Step):
+    purpose = "A thread's array lies in shared memory, so that it does not spill."
+
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -76,6 +82,8 @@ class KeepInColumns(Step):
 
 @dataclass(frozen=True)
 class Enclose(Step):
+    purpose = ""
+
     nests: tuple[str, ...]
     first: int
     last: int
@@ -91,6 +99,8 @@ class Enclose(Step):
 
 @dataclass(frozen=True)
 class Dissolve(Step):
+    purpose = ""
+
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:

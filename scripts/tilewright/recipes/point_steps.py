@@ -10,6 +10,8 @@ from tilewright.transforms.points import in_shared_memory, in_tiles, over_thread
 
 @dataclass(frozen=True)
 class TilePoints(Step):
+    purpose = "Points are taken a tile at a time, so that each constant serves many of them."
+
     open_sized: ClassVar[bool] = True  # A recipe may start with it, and is then for any launch.
 
     lanes: int
@@ -26,6 +28,8 @@ class TilePoints(Step):
 
 @dataclass(frozen=True)
 class ThreadPoints(Step):
+    purpose = "Each point has a thread, so that their accesses coalesce."
+
     open_sized: ClassVar[bool] = True
 
     threads: int
@@ -40,6 +44,8 @@ class ThreadPoints(Step):
 
 @dataclass(frozen=True)
 class KeepShared(Step):
+    purpose = "A thread's array lies in shared memory, so that it does not spill."
+
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -51,6 +57,8 @@ class KeepShared(Step):
 
 @dataclass(frozen=True)
 class UnrollTables(Step):
+    purpose = "Loops over tables are unrolled, to spend less on indexing and branching."
+
     factor: int = 0  # 0 for wholly
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:

@@ -30,6 +30,12 @@ def describe(recipe: Recipe) -> list[str]:
     return [step.describe() for step in recipe] or ["The general mapping, with no transform."]
 
 
+def purposes(text: str) -> list[str]:
+    """Why the stored recipe has its steps, each reason once. A later release's steps have none."""
+    kinds = (_known_steps().get(stored["step"]) for stored in json.loads(text))
+    return list(dict.fromkeys(kind.purpose for kind in kinds if kind and kind.purpose))
+
+
 @cache
 def _known_steps() -> dict[str, type[Step]]:
     """A step registers itself when its module, `steps.py` or any `*_steps.py` here, is imported."""

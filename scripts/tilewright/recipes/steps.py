@@ -6,6 +6,7 @@ More steps are in the modules named `*_steps.py` beside this one.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tilewright.ir import Binding, Kernel, Problem, Space
 from tilewright.transforms.align import align, stream_stores
@@ -36,6 +37,8 @@ STEPS: dict[str, type["Step"]] = {}
 
 @dataclass(frozen=True)
 class Step(ABC):
+    purpose: ClassVar[str]  # what it does and why, for the report; empty if it only serves others
+
     def __init_subclass__(cls) -> None:
         if STEPS.setdefault(cls.name(), cls).__module__ != cls.__module__:
             raise TypeError(f"two steps are called {cls.name()}")
@@ -55,6 +58,8 @@ class Step(ABC):
 class Specialise(Step):
     """The first step of every recipe that is for fixed sizes."""
 
+    purpose = "The sizes are fixed, so edge tests and index arithmetic fold away."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return specialise(problem)
 
@@ -64,6 +69,8 @@ class Specialise(Step):
 
 @dataclass(frozen=True)
 class Split(Step):
+    purpose = "The work is cut into tiles, so that data is used again while it is near."
+
     loop: str
     factor: int
     outer: str
@@ -78,6 +85,8 @@ class Split(Step):
 
 @dataclass(frozen=True)
 class Reorder(Step):
+    purpose = "Loops are nested in the order that suits the memory's layout."
+
     loops: tuple[str, ...]
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -89,6 +98,8 @@ class Reorder(Step):
 
 @dataclass(frozen=True)
 class Bind(Step):
+    purpose = ""
+
     loops: tuple[str, ...]
     to: str
 
@@ -103,6 +114,8 @@ class Bind(Step):
 
 @dataclass(frozen=True)
 class Stage(Step):
+    purpose = "Data that is used again is copied to fast memory once, not fetched for each use."
+
     array: str
     moves_with: tuple[str, ...]
     within: str
@@ -129,6 +142,8 @@ class Stage(Step):
 
 @dataclass(frozen=True)
 class Privatise(Step):
+    purpose = "Each block adds into its own copy, so that few atomics contend."
+
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -140,6 +155,8 @@ class Privatise(Step):
 
 @dataclass(frozen=True)
 class Peel(Step):
+    purpose = "The interior runs apart from the edges, so it needs no tests."
+
     inside: str
     axes: tuple[str, ...]
 
@@ -152,6 +169,8 @@ class Peel(Step):
 
 @dataclass(frozen=True)
 class Align(Step):
+    purpose = "Vectors start on aligned addresses, so that none straddles two cache lines."
+
     axis: str
     array: str
     lanes: int
@@ -165,6 +184,8 @@ class Align(Step):
 
 @dataclass(frozen=True)
 class StreamStores(Step):
+    purpose = "Results are written past the caches, which saves reading their lines first."
+
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -176,6 +197,8 @@ class StreamStores(Step):
 
 @dataclass(frozen=True)
 class Lockstep(Step):
+    purpose = "Work-items go through a loop together, so that memory is read in order."
+
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -187,6 +210,8 @@ class Lockstep(Step):
 
 @dataclass(frozen=True)
 class Prefetch(Step):
+    purpose = "Data is asked for early, to hide the memory's latency."
+
     trips: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -198,6 +223,8 @@ class Prefetch(Step):
 
 @dataclass(frozen=True)
 class Speculate(Step):
+    purpose = "Edge tests stay only around accesses, so the arithmetic has no branches."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return speculate(kernel)
 
@@ -207,6 +234,8 @@ class Speculate(Step):
 
 @dataclass(frozen=True)
 class SplitAtBarriers(Step):
+    purpose = ""
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return tighten_loops(simplify(split_at_barriers(kernel)))
 
@@ -216,6 +245,8 @@ class SplitAtBarriers(Step):
 
 @dataclass(frozen=True)
 class Cooperate(Step):
+    purpose = "A block's threads copy tiles together, so that their accesses coalesce."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return cooperate(kernel)
 
@@ -225,6 +256,8 @@ class Cooperate(Step):
 
 @dataclass(frozen=True)
 class Vectorise(Step):
+    purpose = "Neighbouring work-items share vector instructions, one in each lane."
+
     loop: str
     lanes: int
 
@@ -237,6 +270,8 @@ class Vectorise(Step):
 
 @dataclass(frozen=True)
 class SplitSum(Step):
+    purpose = "A sum is split among vector lanes, so that its terms don't wait for each other."
+
     loop: str
     lanes: int
 
@@ -249,6 +284,8 @@ class SplitSum(Step):
 
 @dataclass(frozen=True)
 class VectoriseCopies(Step):
+    purpose = "Tiles are copied a vector at a time, which takes fewer instructions."
+
     lanes: int
     streaming: bool = False
 
@@ -261,6 +298,8 @@ class VectoriseCopies(Step):
 
 @dataclass(frozen=True)
 class Jam(Step):
+    purpose = "Several work-items run as one, to share loads and keep the arithmetic units busy."
+
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -272,6 +311,8 @@ class Jam(Step):
 
 @dataclass(frozen=True)
 class Unroll(Step):
+    purpose = "Loops are unrolled, to spend less on counting and branching."
+
     loop: str
     factor: int
 
@@ -284,6 +325,8 @@ class Unroll(Step):
 
 @dataclass(frozen=True)
 class WriteOut(Step):
+    purpose = "A short loop is written out, so that values stay in registers between its trips."
+
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -295,6 +338,8 @@ class WriteOut(Step):
 
 @dataclass(frozen=True)
 class ShareLoads(Step):
+    purpose = "A value that several work-items need is loaded once."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return share_loads(simplify(kernel))
 
@@ -304,6 +349,8 @@ class ShareLoads(Step):
 
 @dataclass(frozen=True)
 class Transfer(Step):
+    purpose = "Tiles move by DMA, since the vector unit reads only its scratchpad."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return with_transfers(kernel)
 
@@ -313,6 +360,8 @@ class Transfer(Step):
 
 @dataclass(frozen=True)
 class KeepScalar(Step):
+    purpose = "Values that all lanes share stay in the scalar scratchpad, to free the other."
+
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -324,6 +373,8 @@ class KeepScalar(Step):
 
 @dataclass(frozen=True)
 class Rotate(Step):
+    purpose = "The next tile is fetched while this one is used, to hide the transfer."
+
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return rotate(kernel)
 

@@ -12,6 +12,8 @@ from tilewright.transforms.warps.overlay import overlaid
 
 @dataclass(frozen=True)
 class SpecialiseWarps(Step):
+    purpose = "Warps divide the work, so that each one's values fit in its registers."
+
     warps: int
     buffer: int
     resident: int  # blocks on a multiprocessor, which leave each of them the next two

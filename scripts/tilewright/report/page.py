@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from tilewright.recipes.recipe import purposes
 from tilewright.records.files import write_text
 from tilewright.report import wording
 from tilewright.report.axes import CountAxis
@@ -35,7 +36,7 @@ def write_report(results: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
-    of_rows = CountAxis, chart_of, drawings_of, influences, line_of, search, time_axis
+    of_rows = CountAxis, chart_of, drawings_of, influences, line_of, purposes, search, time_axis
     of_files = division, listings, provenance_of
     environment.globals |= {"say": wording} | {helper.__name__: helper for helper in of_rows}
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}

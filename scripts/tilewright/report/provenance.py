@@ -18,7 +18,7 @@ def provenance_of(results: Path, row: SummaryRow) -> dict[str, str]:
     sources = {PurePath(name).name: digest for name, digest in stored.get("sources", {}).items()}
     facts = {
         "Sources, by hash": _listed(sources),
-        "Config entry, by hash": stored.get("config", ""),
+        "Config entry and sources, by hash": stored.get("config", ""),
         "Input files, by hash": _listed(inputs.get("files", {})),
         "Scalars": _listed(stored.get("spec", {}).get("scalars", {}), " = "),
         "Seed": str(inputs.get("seed", "")),

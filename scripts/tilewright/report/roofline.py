@@ -16,7 +16,9 @@ from tilewright.report.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
 _ROOM = 3  # a factor, on both sides of the ridge
 # In points from a winner, with the text's alignment. The first that covers nothing is taken.
 _LABEL_PLACES = [
-    (x, y, "left" if x > 0 else "right") for y in (0, -7, 7, -14, 14, -21) for x in (4, -4)
+    (x, y, "left" if x > 0 else "right")
+    for y in (0, -4, 4, -8, 8, -12, 12, -16, 16, -20)
+    for x in (4, -4)
 ]
 
 
@@ -146,6 +148,7 @@ def _draw_panel(axes: Axes, rows: Sequence[Standing]) -> None:
 def _label_winners(axes: Axes, rows: Sequence[Standing]) -> None:
     """A name with no free place beside its point is left to the figure's table."""
     centres = axes.transData.transform([(row.intensity, row.rate) for row in rows])
+    roof = axes.lines[0].get_path().transformed(axes.transData)
     taken = [Bbox([centre - 2, centre + 2]) for centre in centres]
     for row in rows:
         for x, y, side in _LABEL_PLACES:
@@ -158,10 +161,10 @@ def _label_winners(axes: Axes, rows: Sequence[Standing]) -> None:
                 va="center",
                 size=6,
                 in_layout=False,
-                bbox={"boxstyle": "square,pad=0", "color": "white", "alpha": 0.75},
             )
             box = label.get_window_extent()
-            if box.x0 >= axes.bbox.x0 and not box.count_overlaps(taken):
+            covers = box.count_overlaps(taken) or roof.intersects_bbox(box, filled=False)
+            if box.x0 >= axes.bbox.x0 and not covers:
                 taken.append(box)
                 break
             label.remove()

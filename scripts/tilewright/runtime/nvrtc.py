@@ -22,14 +22,17 @@ class Cubin:
     stack_bytes: int
 
 
+def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
+    return ["--std=c++17", f"--gpu-architecture={architecture}", f"--fmad={str(relaxed).lower()}"]
+
+
 def compile_cubin(
     text: str, kernel_expression: str, architecture: str, relaxed: bool, options: Sequence[str] = ()
 ) -> Cubin:
     """`kernel_expression` names the kernel as C++ would: `scale` or `ns::scale<float, 4>`."""
     nvrtc = nvrtc_bindings()
-    flags = ["--std=c++17", f"--gpu-architecture={architecture}", "--ptxas-options=-v"]
     # With a driver, NVRTC keeps a cache of its own, and a hit has no log from ptxas.
-    flags += ["--no-cache", f"--fmad={'true' if relaxed else 'false'}", *options]
+    flags = [*cubin_flags(architecture, relaxed), "--ptxas-options=-v", "--no-cache", *options]
     if "#include" in text:
         flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
     source = text.encode(errors="surrogateescape")

@@ -46,6 +46,13 @@ def native_macros(command: Command) -> str:
     return done.stdout
 
 
+def cxx_name() -> str:
+    """The compiler and its version, for people."""
+    macros = native_macros(cxx_command())
+    version = macros.partition('#define __VERSION__ "')[2].partition('"')[0]
+    return version if "__clang__" in macros else f"GCC {version}"
+
+
 def cxx_identity() -> str:
     """Changes when the compiler or the processor's instruction sets do."""
     command = cxx_command()

@@ -24,10 +24,11 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK, Facts
+from tilewright.analysis.facts import Facts
 from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
+    MAX_THREADS_PER_BLOCK,
     TRUE,
     Assign,
     Atomic,

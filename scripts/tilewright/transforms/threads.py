@@ -9,9 +9,9 @@ from dataclasses import replace
 from math import prod
 
 from tilewright.analysis.effects import synchronises
-from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK
 from tilewright.analysis.shared_layout import dynamic_shared_bytes
 from tilewright.ir import (
+    MAX_THREADS_PER_BLOCK,
     Assign,
     Binary,
     Binding,

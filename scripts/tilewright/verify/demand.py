@@ -51,9 +51,11 @@ def count_demand(reference: Reference) -> Demand | None:
         return None
     assert trace.traffic
     marks = dict.fromkeys(arrays, Mark.READ_FIRST) | dict(trace.all_marks)
-    read = [name for name in arrays if Mark.READ_FIRST in marks[name]]
-    sectors = sum(trace.traffic.loads[name].compulsory for name in read)
-    sectors += sum(trace.traffic.stores[name].compulsory for name in arrays)
+    sectors = 0
+    for name in arrays:
+        loaded, stored = trace.traffic.loads[name].compulsory, trace.traffic.stores[name].compulsory
+        read = max(loaded, stored) if Mark.ATOMIC in marks[name] else loaded
+        sectors += stored + read * (Mark.READ_FIRST in marks[name])
     single, double = (int(count) * problem.launch.blocks // trace.blocks_run for count in counts)
     return Demand(single, double, sectors * SECTOR_BYTES, trace.blocks_run / problem.launch.blocks)
 

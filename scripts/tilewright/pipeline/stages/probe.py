@@ -6,10 +6,13 @@ from typing import Any
 from tilewright.measure.roofs import roofs_of
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import read_json
+from tilewright.runtime.cxx import DSP_FLAGS, program_flags
 from tilewright.runtime.errors import CompileError, Crash, Timeout
-from tilewright.targets import CpuTarget, DspTarget, Target
+from tilewright.runtime.nvrtc import cubin_flags
+from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.targets.cpu import with_settings
 from tilewright.targets.probe import describe_target, toolchain_identity
+from tilewright.targets.toolchain import cxx_name, nvrtc_identity
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -21,9 +24,20 @@ def run(job: Job) -> dict[str, Any]:
         target = describe_target(job.target, job.cores)
     if isinstance(target, CpuTarget):
         target = with_settings(target, request["settings"])
-    facts = {"target": asdict(target), "toolchain": toolchain_identity(target)}
+    facts: dict[str, Any] = {"target": asdict(target), "toolchain": toolchain_identity(target)}
+    facts["compiler"] = nvrtc_identity() if isinstance(target, CudaTarget) else cxx_name()
+    facts["flags"] = {"relaxed": _flags(target, True), "strict": _flags(target, False)}
     try:
         return facts | {"roofs": asdict(roofs_of(target, job.cache))}
     except (CompileError, Crash, Timeout) as error:
         job.say(f"the report will have no roofline: {error}")
         return facts
+
+
+def _flags(target: Target, relaxed: bool) -> list[str]:
+    """Those that variants are built with."""
+    if isinstance(target, CudaTarget):
+        return cubin_flags(target.architecture, relaxed)
+    if isinstance(target, CpuTarget):
+        return program_flags(relaxed, target.vector_bytes)
+    return list(DSP_FLAGS)

@@ -22,8 +22,9 @@ from tilewright.analysis.effects import (
     used,
     written_arrays,
 )
-from tilewright.analysis.facts import MAX_THREADS_PER_BLOCK, Facts
+from tilewright.analysis.facts import Facts
 from tilewright.ir import (
+    MAX_THREADS_PER_BLOCK,
     NAMED_BARRIERS,
     Assign,
     AwaitCopies,
