@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 import tilewright
 from project import SCALE, Project, entry
+from tilewright.records.results import SummaryRow
+from tilewright.records.tables import read_table
+from tilewright.report.provenance import provenance_of
 
 TUNING = {"cpu/propose-0", "cpu/benchmark-0-0", "cpu/select"}
 PLANNING = {"cpu/plan", "cpu/generate"}
@@ -55,6 +58,20 @@ def test_a_run_leaves_the_documented_files_and_no_cache(project):
     assert row["best_ms"] > 0
     assert not list(project.results.rglob("*.npy"))
     assert not (project.folder / ".snakemake").exists()
+
+
+def test_a_result_has_its_roofline_and_says_where_it_came_from(project):
+    (row,) = (
+        r
+        for r in read_table(project.results / "summary.parquet", SummaryRow)
+        if r.kernel == "scale"
+    )
+    assert (row.roofline.operations, row.roofline.bytes) == (1000, 8000)
+    assert row.roofline.roofs_measured
+    facts = provenance_of(project.results, row)
+    assert "factor.h" in facts["Sources, by hash"]
+    assert "-fopenmp" in facts["Flags"]
+    assert {"Config entry and sources, by hash", "Seed", "Compiler", "Device"} < set(facts)
 
 
 def test_a_second_run_does_nothing_even_if_files_were_saved_again(project):

@@ -13,7 +13,10 @@ def init(
     include: Include = None,
     define: Define = None,
 ) -> None:
-    """Print a config for the kernels in FILE, to be saved in the current folder."""
+    """Print a config for the kernels in FILE.
+
+    Its paths start from the current folder, so save it there.
+    """
     if file.suffix.lower() == ".json":
         from tilewright.drafting.t1 import config_from_t1
 

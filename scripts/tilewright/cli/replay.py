@@ -40,7 +40,7 @@ def replay(
     device: Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Run the search on recorded times, and say how near the optimum it gets."""
+    """Say how near the optimum a search of recorded times gets."""
     from tilewright.tune.priors import bears_on
     from tilewright.tune.recorded import read_runs, read_space
     from tilewright.tune.replay import Replay
