@@ -7,6 +7,7 @@ from tilewright.ir import Kernel, Problem
 from tilewright.recipes.steps import Step
 from tilewright.transforms.warps.graph import LANES
 from tilewright.transforms.warps.layout import Choices, Layout, lay_out
+from tilewright.transforms.warps.loaders import with_loading_warps
 from tilewright.transforms.warps.overlay import overlaid
 
 
@@ -47,3 +48,23 @@ class SpecialiseWarpsForPoints(SpecialiseWarps):
     """For a generated kernel, whose number of points stays open."""
 
     open_sized: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class LoadingWarps(Step):
+    purpose = "Extra warps fetch the tiles, so that those which compute never wait for each other."
+
+    loop: str
+    warps: int
+    buffers: int
+    asynchronous: bool = False
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return with_loading_warps(
+            kernel, self.loop, self.warps, self.buffers, asynchronous=self.asynchronous
+        )
+
+    def describe(self) -> str:
+        how = "by cp.async" if self.asynchronous else "through registers"
+        fill = f"fill {self.buffers} buffers along {self.loop} {how}"
+        return f"Let {self.warps} loading warps {fill}, while the others compute."

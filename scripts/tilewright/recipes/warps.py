@@ -1,17 +1,22 @@
 """The variants whose warps are specialised, and their place among the others."""
 
-from collections.abc import Sequence
-from itertools import chain, zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
 from tilewright.ir import Problem
+from tilewright.recipes.cuda import threads_of
+from tilewright.recipes.cuda_steps import Pipeline, Resident
 from tilewright.recipes.plans import REGISTERS, SHARED, Plan
 from tilewright.recipes.recipe import Recipe
 from tilewright.recipes.steps import Specialise
 from tilewright.recipes.variants import Variant, plan_variant
-from tilewright.recipes.warp_steps import SpecialiseWarps, SpecialiseWarpsForPoints
+from tilewright.recipes.warp_steps import LoadingWarps, SpecialiseWarps, SpecialiseWarpsForPoints
+from tilewright.targets.occupancy import MAX_THREADS_PER_BLOCK, WARP
 
 REGISTER_BYTES = 4
 _KNOBS = ((1, False), (2, False), (1, True), (2, True))  # operations jammed; constants striped
+_PLANS_WITH_LOADERS = 4
+_LOADING_WARPS = (2, 4)
 
 
 def specialises_warps(plan: Plan) -> bool:
@@ -28,7 +33,7 @@ def with_warp_variants(
     own = [plan for plan in plans if specialises_warps(plan)]
     divided = [_divided(problem, plan, place) for place in range(len(_KNOBS)) for plan in own]
     mixed = chain.from_iterable(zip_longest(divided, others[1:]))
-    return [*others[:1], *filter(None, mixed)]
+    return [*others[:1], *filter(None, mixed), *_with_loaders(plans, others)]
 
 
 def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
@@ -40,3 +45,23 @@ def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
         recipe = (SpecialiseWarpsForPoints(*fields),)
     choices = {**plan.shape, "jam": jam, "striped": int(striped)}
     return plan_variant(plan, place, recipe, choices)
+
+
+def _with_loaders(plans: Sequence[Plan], variants: Sequence[Variant]) -> Iterator[Variant]:
+    """From the first variant of the best plans whose buffers rotate."""
+    rotating = (plan for plan in plans if not specialises_warps(plan) and plan.tiling().rotating)
+    firsts = {variant.plan: variant for variant in reversed(variants)}
+    for plan in islice((plan for plan in rotating if plan.rank in firsts), _PLANS_WITH_LOADERS):
+        first, threads = firsts[plan.rank], threads_of(plan.tiling())
+        if threads % WARP or sum(isinstance(step, Pipeline) for step in first.recipe) != 1:
+            continue
+        for warps in _LOADING_WARPS:
+            if 2 * warps * WARP <= threads <= MAX_THREADS_PER_BLOCK - warps * WARP:
+                recipe = tuple(
+                    LoadingWarps(step.loop, warps, step.buffers, step.asynchronous)
+                    if isinstance(step, Pipeline)
+                    else step
+                    for step in first.recipe
+                    if not isinstance(step, Resident)  # Its cap is for a smaller block.
+                )
+                yield plan_variant(plan, 1, recipe, {**first.choices, "loading warps": warps})

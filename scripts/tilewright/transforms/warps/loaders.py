@@ -50,7 +50,7 @@ from tilewright.targets.banks import WIDEST_ACCESS_BYTES
 from tilewright.transforms.cooperate import cooperate, require_agreement
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
-from tilewright.transforms.simplify import folded, without_dead_code
+from tilewright.transforms.simplify import folded
 from tilewright.transforms.spreading import Filling, Spreader
 from tilewright.transforms.warps.graph import LANES
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
@@ -78,7 +78,7 @@ def with_loading_warps(
     for each in blocks:
         facts = facts.inside(each)
     loading, working = sides.block(body, facts.inside(sides.loaders))
-    loading = without_dead_code((*sides.start(), *loading, *sides.drain()))
+    loading = _without_idle_work((*sides.start(), *loading, *sides.drain()))
     own = {each.counter.name for each in threads}
     if used(loading) & own or read_arrays(loading) & written_arrays(body):
         raise Illegal("what the tiles hold depends on what the computing warps know")
@@ -246,3 +246,17 @@ def _assignments(body: Body) -> Body:
     return rewrite_statements(
         body, lambda s: (s,) if isinstance(s, Assign | If | For | While) else ()
     )
+
+
+def _without_idle_work(body: Body) -> Body:
+    """Unlike `without_dead_code`, it also drops a sum that only its own next trip reads."""
+    needed: set[str] = set()
+
+    def if_needed(stmt: Stmt) -> Body:
+        if isinstance(stmt, If | For | While):
+            return (stmt,) if any(bodies_of(stmt)) else ()
+        return () if isinstance(stmt, Assign) and stmt.target.name not in needed else (stmt,)
+
+    while not (reads := used(kept := rewrite_statements(body, if_needed))) <= needed:
+        needed |= reads
+    return kept
