@@ -23,7 +23,8 @@ class Cubin:
 
 
 def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
-    return ["--std=c++17", f"--gpu-architecture={architecture}", f"--fmad={str(relaxed).lower()}"]
+    fused = "true" if relaxed else "false"
+    return ["--std=c++17", f"--gpu-architecture={architecture}", f"--fmad={fused}"]
 
 
 def compile_cubin(
