@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tilewright.emit.extremes import with_extremes
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.emit.root_cubes import with_root_cubes
@@ -46,7 +47,7 @@ def cpu_source(
     restrict: bool,
     strict: bool,
 ) -> str:
-    printer = _CpuPrinter(with_root_cubes(kernel) if lanes else kernel)
+    printer = _CpuPrinter(with_extremes(with_root_cubes(kernel)) if lanes else kernel)
     printer.lines += comment(heading)
     if lanes:
         printer.lines += ["#define TW_STRICT"] * strict

@@ -77,6 +77,10 @@ class Lanes:
                 return Cast(self.vector(operand, context), type)
             case Select():
                 return self._select(expr, context)
+            case Binary("/", above, Call("sqrt", (square,))) if self._refines(square):
+                root = Call("refined_rsqrt", (self.vector(square, context),), type)
+                is_one = above == Const(1.0, Scalar.F32)
+                return root if is_one else Binary("*", self.vector(above, context), root)
             case Binary():
                 return self._binary(expr, context)
             case Call(function, arguments):
@@ -84,6 +88,10 @@ class Lanes:
                     function = "refined_rsqrt"
                 return Call(function, tuple(self.vector(a, context) for a in arguments), type)
         return map_operands(expr, lambda operand: self.vector(operand, context))
+
+    def _refines(self, square: Expr) -> bool:
+        """A refined estimate of a reciprocal root is faster than a root and a division."""
+        return self.relaxed and square.type is Scalar.F32 and self.varies(square)
 
     def _swapped(self, load: Load, context: Context) -> Expr | None:
         """`a[start + (x ^ 4)]` is a whole vector with its lanes swapped."""

@@ -1,4 +1,4 @@
-// Masks, comparisons and conversions. A part of tilewright_simd.h.
+// Masks and comparisons. A part of tilewright_simd.h.
 #pragma once
 
 inline namespace {
@@ -144,13 +144,6 @@ TW_NATIVE_INTEGERS(TW_SELECT)
 
 template <class V> TW_INLINE vbool gt(V a, V b) { return lt(b, a); }
 template <class V> TW_INLINE vbool ge(V a, V b) { return le(b, a); }
-
-template <class To, class From> TW_INLINE To convert(From values) {
-    if constexpr (__is_same(To, From)) return values;
-    else if constexpr (__is_same(To, vbool)) return ne(values, From{});
-    else if constexpr (__is_same(From, vbool)) return select(values, splat<To>(1), To{});
-    else return __builtin_convertvector(values, To);
-}
 
 }  // namespace
 }  // namespace tw

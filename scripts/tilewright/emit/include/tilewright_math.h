@@ -52,8 +52,19 @@ TW_INLINE vfloat32 to_odd_float(vfloat64 x) {
 }
 
 template <class V> TW_INLINE V fabs(V x) { return (V)((Comparison<V>)x & ~(Comparison<V>)(-V{})); }
-template <class V> TW_INLINE V fmin(V a, V b) { return select(lt(a, b) | ne(b, b), a, b); }
-template <class V> TW_INLINE V fmax(V a, V b) { return select(lt(b, a) | ne(b, b), a, b); }
+
+template <class V> TW_INLINE V lesser(V a, V b) { return select(lt(a, b), a, b); }
+template <class V> TW_INLINE V greater(V a, V b) { return select(lt(b, a), a, b); }
+#define TW_EXTREMES(V, T, R, p, s, unused)                                \
+    TW_INLINE V lesser(V a, V b) { return (V)p##_min_##s((R)a, (R)b); }   \
+    TW_INLINE V greater(V a, V b) { return (V)p##_max_##s((R)a, (R)b); }
+#if defined(TW_AVX512) || (defined(__AVX2__) && TW_LANES == 4)
+TW_NATIVE_FLOATS(TW_EXTREMES)
+#elif defined(__AVX2__) && TW_LANES == 8
+TW_EXTREMES(vfloat32, float, __m256, _mm256, ps, ps)
+#endif
+template <class V> TW_INLINE V fmin(V a, V b) { return select(eq(b, b), lesser(a, b), a); }
+template <class V> TW_INLINE V fmax(V a, V b) { return select(eq(b, b), greater(a, b), a); }
 
 template <class V> TW_INLINE V sqrt(V x) {
     TW_EACH_LANE(l) x[l] = sizeof x[l] == 4 ? __builtin_sqrtf(x[l]) : __builtin_sqrt(x[l]);

@@ -57,6 +57,12 @@ template <class T> TW_INLINE void store(T* to, Vector<T> values, vbool mask) {
     TW_INLINE void store(T* to, V values, vbool mask) { p##_mask_storeu_##b(to, mask.bits, (R)values); }
 TW_NATIVE_FLOATS(TW_MASKED)
 TW_NATIVE_INTEGERS(TW_MASKED)
+#if TW_LANES == 16
+TW_MASKED(vint8, signed char, __m128i, _mm, epi8, epi8)
+TW_MASKED(vuint8, unsigned char, __m128i, _mm, epu8, epi8)
+TW_MASKED(vint16, short, __m256i, _mm256, epi16, epi16)
+TW_MASKED(vuint16, unsigned short, __m256i, _mm256, epu16, epi16)
+#endif
 #define TW_GATHER(V, T, R, p, s, b)                                                       \
     TW_INLINE V gather(const T* from, vint32 indices, vbool mask = TW_ALL) {               \
         return (V)_mm512_mask_i32gather_##b(R{}, mask.bits, (TW_INDICES)indices, from, sizeof(T)); \

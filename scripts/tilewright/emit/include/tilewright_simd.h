@@ -29,6 +29,7 @@ TW_VECTOR(vfloat64, double)
 #define TW_EACH_LANE(l) _Pragma("GCC unroll 16") for (int l = 0; l < TW_LANES; l++)
 
 #include "tilewright_masks.h"
+#include "tilewright_conversions.h"
 #include "tilewright_memory.h"
 #include "tilewright_math.h"
 #include "tilewright_nearby.h"
