@@ -12,11 +12,18 @@ ROUTINES = {
     "inline_sin": np.sin,
     "inline_cos": np.cos,
     "exp": np.exp,
+    "expm1": np.expm1,
+    "log1p": np.log1p,
+    "cbrt": np.cbrt,
+    "asin": np.arcsin,
+    "asinh": np.arcsinh,
+    "angle": lambda x: np.arctan2(x, 3),
     "refined_rsqrt": lambda x: 1 / np.sqrt(x),
     "rsqrt_cubed": lambda x: 1 / np.sqrt(x) ** 3,
 }
-CUBED = """namespace tw {
+WRAPPERS = """namespace tw {
 template <class V> V rsqrt_cubed(V x) { return times_rsqrt_cubed(splat<V>(1), x); }
+template <class V> V angle(V x) { return atan2(x, splat<V>(3)); }
 }"""
 APPLY = """
 extern "C" void {name}_all(const {T}* x, {T}* y, int n) {{
@@ -35,7 +42,7 @@ def built(request, tmp_path_factory):
     width, dtype = request.param[0], np.dtype(request.param[1])
     element = "float" if dtype == np.float32 else "double"
     source = f'#define TW_LANES {width // dtype.itemsize}\n#include "tilewright_simd.h"\n'
-    source += CUBED + "".join(APPLY.format(name=name, T=element) for name in ROUTINES)
+    source += WRAPPERS + "".join(APPLY.format(name=n, T=element) for n in (*ROUTINES, "round"))
     program = Program(source + GATHER.format(T=element), "", None, None)
     library = build_program_library(program, True, tmp_path_factory.mktemp("math"), width)
     return ctypes.CDLL(str(library)), dtype
@@ -64,6 +71,15 @@ def test_a_routine_is_within_a_few_ulp_and_keeps_special_values(built, name):
     np.testing.assert_array_equal(got[~ordinary], rounded[~ordinary])
     zeros = rounded == 0
     assert (np.signbit(got[zeros]) == np.signbit(rounded[zeros])).all()
+
+
+def test_a_half_is_rounded_away_from_zero_and_nothing_less_is(built):
+    library, dtype = built
+    halves = np.array([0.5, 1.5, 2.5, 2 ** np.finfo(dtype).nmant - 0.5], dtype)
+    x = np.concatenate([halves, np.nextafter(halves, dtype.type(0))])
+    whole = np.concatenate([halves + dtype.type(0.5), halves - dtype.type(0.5)])
+    got = run(library.round_all, np.concatenate([x, -x]), np.empty(16, dtype))
+    assert got.tobytes() == np.concatenate([whole, -whole]).tobytes()
 
 
 def test_a_gather_is_right_for_indices_that_rise_fall_or_jump(built):

@@ -36,6 +36,7 @@ MAX_STACK_BUFFER_BYTES = 32 * 1024
 _COMPARISON_NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _NEEDS_RESULT_TYPE = {"bitcast", "splat"}
 _FOR_VECTORS = {"sin": "inline_sin", "cos": "inline_cos", "gather": "gather_nearby"}
+_FOR_VECTORS |= {"load_strided": "load_interleaved", "store_strided": "store_interleaved"}
 
 
 def cpu_source(

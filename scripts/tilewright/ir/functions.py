@@ -15,7 +15,9 @@ class Function:
 
 
 _SIMD = {
-    *("fabs", "sqrt", "fmin", "fmax", "floor", "ceil", "trunc", "rint"),
+    *("fabs", "sqrt", "fmin", "fmax", "floor", "ceil", "trunc", "rint", "round", "copysign"),
+    *("asin", "acos", "atan2", "sinh", "cosh", "asinh", "acosh", "atanh"),
+    *("expm1", "log1p", "cbrt", "hypot", "erfc"),
     *("exp", "log", "sin", "cos", "pow", "exp2", "log2", "log10", "tan", "tanh", "atan", "erf"),
 }
 

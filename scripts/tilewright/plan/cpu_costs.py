@@ -25,6 +25,7 @@ LATENCY = 4
 LINE, PAGE = 64, 4096
 LOAD, SPLIT_LOAD = 0.35, 0.9  # a vector of the user's array usually straddles two lines
 PER_LANE, ATOMIC, OWN_ATOMIC = 1.0, 30.0, 1.5
+INTERLEAVED = (2, 3, 4)  # strides that whole vectors and permutations serve
 FROM_L2, FROM_MEMORY = 1.5, 6.0  # a line
 NEW_ROW = 30  # the prefetcher has to find its way again
 COPY, TRANSPOSE = 2.5, 5  # a line; no arithmetic hides a copy
@@ -166,6 +167,8 @@ class _Costs:
             each = LOAD
         elif stride == 1:
             each = LOAD if self.is_aligned(access) else SPLIT_LOAD * (1 + (access.kind == "store"))
+        elif stride in INTERLEAVED and (access.kind == "load" or self.target.vector_bytes == 64):
+            each = min((stride or 0) * (SPLIT_LOAD + OPERATION), PER_LANE * self.shape.lanes)
         else:
             each = PER_LANE * self.shape.lanes
         return each * self.instructions(access)

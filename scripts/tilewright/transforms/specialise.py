@@ -37,13 +37,13 @@ from tilewright.transforms.bounds import tighten_loops
 from tilewright.transforms.counting import count_loops
 from tilewright.transforms.decisions import cut_long_decisions
 from tilewright.transforms.grid import is_free, with_block_loops, with_item_loops
+from tilewright.transforms.powers import with_products
 from tilewright.transforms.registers import keep_in_registers
 
 
 def specialise(problem: Problem) -> Kernel:
-    return _specialise(
-        problem.kernel, tuple(sizes_of(problem).items()), problem.launch, problem.kernel.position
-    )
+    kernel, sizes = problem.kernel, tuple(sizes_of(problem).items())
+    return _specialise(kernel, sizes, problem.launch, problem.relaxed, kernel.position)
 
 
 def sizes_of(problem: Problem) -> dict[str, int]:
@@ -78,12 +78,17 @@ def _integer_inputs(expr: Expr) -> Iterator[str]:
 
 @lru_cache(maxsize=8)
 def _specialise(
-    kernel: Kernel, sizes: tuple[tuple[str, int], ...], launch: Launch, _where: object
+    kernel: Kernel,
+    sizes: tuple[tuple[str, int], ...],
+    launch: Launch,
+    relaxed: bool,
+    _where: object,
 ) -> Kernel:
     """`_where` keeps equal kernels from different files apart, since positions don't compare."""
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
     constants = {name: Const(value, types[name]) for name, value in sizes}
     kernel = cut_long_decisions(replace(kernel, body=substitute_in(kernel.body, constants)))
+    kernel = with_products(kernel) if relaxed else kernel
     if not is_free(kernel):
         return keep_in_registers(count_loops(with_block_loops(kernel, launch, Binding.ITEMS)))
     kernel = with_item_loops(kernel, launch)

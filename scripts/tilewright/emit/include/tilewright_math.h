@@ -11,9 +11,16 @@ template <class F, class V, class... More> TW_INLINE V each(F function, V first,
     return values;
 }
 
+template <class V> TW_INLINE V counted_bits(V a) {
+#ifdef __AVX512VPOPCNTDQ__
+    if constexpr (sizeof a == 64 && sizeof a[0] == 4) return (V)_mm512_popcnt_epi32((__m512i)a);
+#endif
+    return each([](auto x) { return popcount(x); }, a);
+}
+
 #define TW_INTEGER_FUNCTIONS(V)                                                                    \
     TW_INLINE V mulhi(V a, V b) { return each([](auto x, auto y) { return mulhi(x, y); }, a, b); } \
-    TW_INLINE V popcount(V a) { return each([](auto x) { return popcount(x); }, a); }              \
+    TW_INLINE V popcount(V a) { return counted_bits(a); }                                          \
     TW_INLINE V clz(V a) { return each([](auto x) { return clz(x); }, a); }
 TW_INTEGER_FUNCTIONS(vint32)
 TW_INTEGER_FUNCTIONS(vuint32)
@@ -51,6 +58,15 @@ TW_INLINE vfloat32 to_odd_float(vfloat64 x) {
     return rounded;
 }
 
+// Like TW_NATIVE_FLOATS, for instructions that AVX2 has too.
+#if defined(TW_AVX512) || (defined(__AVX2__) && TW_LANES == 4)
+#define TW_FLOAT_REGISTERS TW_NATIVE_FLOATS
+#elif defined(__AVX2__) && TW_LANES == 8
+#define TW_FLOAT_REGISTERS(X) X(vfloat32, float, __m256, _mm256, ps, ps)
+#else
+#define TW_FLOAT_REGISTERS(X)
+#endif
+
 template <class V> TW_INLINE V fabs(V x) { return (V)((Comparison<V>)x & ~(Comparison<V>)(-V{})); }
 
 template <class V> TW_INLINE V lesser(V a, V b) { return select(lt(a, b), a, b); }
@@ -58,11 +74,7 @@ template <class V> TW_INLINE V greater(V a, V b) { return select(lt(b, a), a, b)
 #define TW_EXTREMES(V, T, R, p, s, unused)                                \
     TW_INLINE V lesser(V a, V b) { return (V)p##_min_##s((R)a, (R)b); }   \
     TW_INLINE V greater(V a, V b) { return (V)p##_max_##s((R)a, (R)b); }
-#if defined(TW_AVX512) || (defined(__AVX2__) && TW_LANES == 4)
-TW_NATIVE_FLOATS(TW_EXTREMES)
-#elif defined(__AVX2__) && TW_LANES == 8
-TW_EXTREMES(vfloat32, float, __m256, _mm256, ps, ps)
-#endif
+TW_FLOAT_REGISTERS(TW_EXTREMES)
 template <class V> TW_INLINE V fmin(V a, V b) { return select(eq(b, b), lesser(a, b), a); }
 template <class V> TW_INLINE V fmax(V a, V b) { return select(eq(b, b), greater(a, b), a); }
 
@@ -71,13 +83,7 @@ template <class V> TW_INLINE V sqrt(V x) {
     return x;
 }
 #define TW_SQRT(V, T, R, p, s, b) TW_INLINE V sqrt(V x) { return (V)p##_sqrt_##s((R)x); }
-#if defined(TW_AVX512) || (defined(__AVX2__) && TW_LANES == 4)
-TW_NATIVE_FLOATS(TW_SQRT)
-#elif defined(__AVX2__)
-#if TW_LANES == 8
-TW_SQRT(vfloat32, float, __m256, _mm256, ps, ps)
-#endif
-#endif
+TW_FLOAT_REGISTERS(TW_SQRT)
 TW_INLINE vfloat32 rsqrt(vfloat32 x) { return 1.0f / sqrt(x); }
 TW_INLINE vfloat64 rsqrt(vfloat64 x) { return 1.0 / sqrt(x); }
 
@@ -117,15 +123,30 @@ TW_INLINE vfloat32 times_rsqrt_cubed(vfloat32 factor, vfloat32 x) {
 TW_BY_LANE(floor) TW_BY_LANE(ceil) TW_BY_LANE(trunc) TW_BY_LANE(rint)
 TW_BY_LANE(exp) TW_BY_LANE(log) TW_BY_LANE(sin) TW_BY_LANE(cos) TW_BY_LANE(pow) TW_BY_LANE(exp2)
 TW_BY_LANE(log2) TW_BY_LANE(log10) TW_BY_LANE(tan) TW_BY_LANE(tanh) TW_BY_LANE(atan) TW_BY_LANE(erf)
+TW_BY_LANE(asin) TW_BY_LANE(acos) TW_BY_LANE(atan2) TW_BY_LANE(sinh) TW_BY_LANE(cosh) TW_BY_LANE(asinh)
+TW_BY_LANE(acosh) TW_BY_LANE(atanh) TW_BY_LANE(expm1) TW_BY_LANE(log1p) TW_BY_LANE(cbrt)
+TW_BY_LANE(hypot) TW_BY_LANE(erfc)
 
 #ifdef TW_AVX512
 #define TW_ROUND(V, R, p, s, name, mode) \
     TW_INLINE V name(V x) { return (V)p##_roundscale_##s((R)x, mode | _MM_FROUND_NO_EXC); }
+#else
+#define TW_ROUND(V, R, p, s, name, mode) \
+    TW_INLINE V name(V x) { return (V)p##_round_##s((R)x, mode | _MM_FROUND_NO_EXC); }
+#endif
 #define TW_ROUNDINGS(V, T, R, p, s, b)                                                               \
     TW_ROUND(V, R, p, s, floor, _MM_FROUND_TO_NEG_INF) TW_ROUND(V, R, p, s, trunc, _MM_FROUND_TO_ZERO) \
     TW_ROUND(V, R, p, s, ceil, _MM_FROUND_TO_POS_INF) TW_ROUND(V, R, p, s, rint, _MM_FROUND_TO_NEAREST_INT)
-TW_NATIVE_FLOATS(TW_ROUNDINGS)
-#endif
+TW_FLOAT_REGISTERS(TW_ROUNDINGS)
+
+template <class V> TW_INLINE V copysign(V size, V sign) {
+    return (V)((Comparison<V>)fabs(size) | ((Comparison<V>)sign & (Comparison<V>)(-V{})));
+}
+template <class V> TW_INLINE V round(V x) {
+    // With a whole half, the sum would round up for the number just below it.
+    const V nearly_half = splat<V>(sizeof x[0] == 4 ? 0x1.fffffep-2 : 0x1.fffffffffffffp-2);
+    return trunc(x + copysign(nearly_half, x));
+}
 
 #ifndef TW_STRICT
 #if defined(TW_AVX512) && TW_LANES == 16
@@ -163,16 +184,23 @@ TW_INLINE vfloat64 exp(vfloat64 x) {
 #if defined(__GLIBC__) && defined(__AVX2__)
 #define TW_MVEC(name, V, abi, suffix)                      \
     __attribute__((const)) V name(V) noexcept __asm__("_ZGV" #abi "v_" #name #suffix);
+#define TW_MVEC_OF_TWO(name, V, abi, suffix)               \
+    __attribute__((const)) V name(V, V) noexcept __asm__("_ZGV" #abi "vv_" #name #suffix);
 #if __GLIBC_PREREQ(2, 35)
 #define TW_NEWER_MVEC(...)                                                                \
     TW_MVEC(exp2, __VA_ARGS__) TW_MVEC(log2, __VA_ARGS__) TW_MVEC(log10, __VA_ARGS__)     \
-    TW_MVEC(tan, __VA_ARGS__) TW_MVEC(tanh, __VA_ARGS__) TW_MVEC(atan, __VA_ARGS__) TW_MVEC(erf, __VA_ARGS__)
+    TW_MVEC(tan, __VA_ARGS__) TW_MVEC(tanh, __VA_ARGS__) TW_MVEC(atan, __VA_ARGS__)       \
+    TW_MVEC(asin, __VA_ARGS__) TW_MVEC(acos, __VA_ARGS__) TW_MVEC(sinh, __VA_ARGS__)      \
+    TW_MVEC(cosh, __VA_ARGS__) TW_MVEC(asinh, __VA_ARGS__) TW_MVEC(acosh, __VA_ARGS__)    \
+    TW_MVEC(atanh, __VA_ARGS__) TW_MVEC(expm1, __VA_ARGS__) TW_MVEC(log1p, __VA_ARGS__)   \
+    TW_MVEC(cbrt, __VA_ARGS__) TW_MVEC(erf, __VA_ARGS__) TW_MVEC(erfc, __VA_ARGS__)       \
+    TW_MVEC_OF_TWO(atan2, __VA_ARGS__) TW_MVEC_OF_TWO(hypot, __VA_ARGS__)
 #else
 #define TW_NEWER_MVEC(...)
 #endif
 #define TW_MVEC_BUT_EXP(V, abi, suffix)                                                      \
     TW_MVEC(log, V, abi, suffix) TW_MVEC(sin, V, abi, suffix) TW_MVEC(cos, V, abi, suffix)   \
-    TW_NEWER_MVEC(V, abi, suffix) V pow(V, V) noexcept __asm__("_ZGV" #abi "vv_pow" #suffix);
+    TW_NEWER_MVEC(V, abi, suffix) TW_MVEC_OF_TWO(pow, V, abi, suffix)
 #define TW_ALL_MVEC(...) TW_MVEC(exp, __VA_ARGS__) TW_MVEC_BUT_EXP(__VA_ARGS__)
 }  // namespace
 #if TW_LANES == 16 && defined(TW_AVX512)

@@ -32,5 +32,6 @@ TW_VECTOR(vfloat64, double)
 #include "tilewright_conversions.h"
 #include "tilewright_memory.h"
 #include "tilewright_math.h"
+#include "tilewright_interleaved.h"
 #include "tilewright_nearby.h"
 #include "tilewright_trigonometry.h"

@@ -1,0 +1,63 @@
+// Every second, third or fourth element, as in arrays of pixels and of float4: whole vectors and
+// permutations are several times faster than single lanes. A part of tilewright_simd.h.
+#pragma once
+
+namespace tw {
+inline namespace {
+
+#if TW_LANES == 16
+#define TW_LIST(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#elif TW_LANES == 8
+#define TW_LIST(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#elif TW_LANES == 4
+#define TW_LIST(f) f(0), f(1), f(2), f(3)
+#else
+#define TW_LIST(f) f(0), f(1)
+#endif
+
+// Takes in the lanes that lie in each further vector. The last one ends at the last lane's element.
+template <int stride, int part = 1, class T> TW_INLINE Vector<T> picked(const T* from, Vector<T> kept) {
+    constexpr int last = (TW_LANES - 1) * (stride - 1), start = part * TW_LANES < last ? part * TW_LANES : last;
+#define TW_SOURCE(l) (l * stride / TW_LANES == part ? TW_LANES + l * stride - start : part == 1 ? l * stride % TW_LANES : l)
+    kept = __builtin_shufflevector(kept, load(from + start), TW_LIST(TW_SOURCE));
+#undef TW_SOURCE
+    if constexpr (part + 1 < stride) return picked<stride, part + 1>(from, kept);
+    else return kept;
+}
+
+// Reads nothing outside the first and the last lane's elements.
+template <class T> TW_INLINE Vector<T> load_interleaved(const T* from, long long stride, vbool mask = TW_ALL) {
+    if constexpr (!__is_same(T, bool)) {
+        if (stride == 2 && !any(!mask)) return picked<2>(from, load(from));
+        if (stride == 3 && !any(!mask)) return picked<3>(from, load(from));
+        if (stride == 4 && !any(!mask)) return picked<4>(from, load(from));
+    }
+    return load_strided(from, stride, mask);
+}
+
+#ifdef TW_AVX512
+template <int stride, int part = 0, class T> TW_INLINE void spread(T* to, Vector<T> values) {
+    unsigned short bits = 0;
+    TW_EACH_LANE(l) bits |= ((part * TW_LANES + l) % stride == 0) << l;
+#define TW_SOURCE(l) ((part * TW_LANES + l) / stride)
+    store(to + part * TW_LANES, __builtin_shufflevector(values, values, TW_LIST(TW_SOURCE)), vbool{bits});
+#undef TW_SOURCE
+    if constexpr (part + 1 < stride) spread<stride, part + 1>(to, values);
+}
+#endif
+
+// What lies between the lanes may be another core's, so this needs masked stores.
+template <class T> TW_INLINE void store_interleaved(T* to, long long stride, Vector<T> values, vbool mask = TW_ALL) {
+#ifdef TW_AVX512
+    if constexpr (!__is_same(T, bool) && (TW_LANES == 16 || sizeof(T) >= 4)) {
+        if (stride == 2 && !any(!mask)) return spread<2>(to, values);
+        if (stride == 3 && !any(!mask)) return spread<3>(to, values);
+        if (stride == 4 && !any(!mask)) return spread<4>(to, values);
+    }
+#endif
+    store_strided(to, stride, values, mask);
+}
+#undef TW_LIST
+
+}  // namespace
+}  // namespace tw
