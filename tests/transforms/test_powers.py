@@ -20,7 +20,11 @@ def test_a_product_has_the_value_and_the_sign_of_the_power(target):
         f"more[i + 40 * {place}] = 1 / powf(x, {exponent:.1f}f) > 0;"
         for place, exponent in enumerate(EXPONENTS)
     )
-    small = Small(f"{BASES} float x = bases[i < 8 ? i : pick[i]]; {' '.join(lines)}", type="float", relaxed=True)
+    small = Small(
+        f"{BASES} float x = bases[i < 8 ? i : pick[i]]; {' '.join(lines)}",
+        type="float",
+        relaxed=True,
+    )
     assert not has_pow(small)
     steps = (*in_blocks(4), Vectorise("i", 4)) if target == "cpu" else in_threads(32)
     small.assert_agrees(*steps, target=target)
