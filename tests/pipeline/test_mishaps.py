@@ -66,6 +66,9 @@ def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(pr
     assert (run.status, "No space left" in run.output) == (1, True)
     kept = project.journalled()
     assert len(kept) == 2
+    (project.results / "k" / "cpu" / ".plans.parquet.77.partial").touch()  # as a kill leaves it
+    notes = project.results / ".notes.partial"
+    notes.touch()
 
     run = project.run()
     assert run.status == 0, run.output
@@ -73,7 +76,7 @@ def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(pr
     assert rows[:2] == kept
     variants = [row["variant"] for row in project.table("k/cpu/variants.parquet")]
     assert sorted(row.variant for row in rows) == sorted(variants)
-    assert not list(project.results.rglob("*.partial"))
+    assert list(project.results.rglob("*.partial")) == [notes]
 
 
 def test_the_same_seed_gives_the_same_plans_variants_and_proposal(project):
