@@ -52,6 +52,8 @@ def draw_searches(rows: Sequence[Fractions]) -> Figure:
     figure = Figure((COLUMN_INCHES, 2.6), layout="constrained")
     axes = figure.subplots()
     draw_dots(axes, series)
-    axes.set_xlabel(f"Optimal over best time found in\n{BUDGETS[-1]} evaluations (median, quartiles)")
+    axes.set_xlabel(
+        f"Optimal over best time found in\n{BUDGETS[-1]} evaluations (median, quartiles)"
+    )
     figure.legend(loc="outside upper right", ncols=3)
     return figure
