@@ -26,6 +26,8 @@ FAULTY = {
     "out[i] = in[i + 1];": "reads out of bounds at element 64 of `in`, which has 64",
     "out[i - 1] = 1;": "writes out of bounds at element -1 of `out`",
     "s[t + 1] = 1;": "writes out of bounds at byte 128 of the shared array `s`",
+    "int& late = s[t + 33]; int n = 0; while (n < 9999999) n += in[n % 63 + 1]; "
+    "late = n;": "byte 132 of the shared array `s`",
     "dynamic[t + 1] = 1;": "byte 128 of the shared array `dynamic`",
     "int own[4] = {}; own[t % 5] = 1; out[i] = own[in[i] % 4];": "private array .* index 4",
     "out[(size_t)i << 40] = 1;": "far from every array",

@@ -67,14 +67,16 @@ void catch_crashes() {
 // Waiting is counted in naps and not by the clock, so a suspended job is not taken for a hang.
 void await(pid_t worker, Outcome* shared, double patience_seconds) {
     const timespec nap = {0, 1000000};
-    uint64_t progress = 0, idle_naps = 0;
+    uint64_t progress = 0, idle_naps = 0, naps_to_name = 1000;
     int status = 0;
     while (waitpid(worker, &status, WNOHANG) == 0) {
         uint64_t started = __atomic_load_n(&shared->blocks_started, __ATOMIC_RELAXED);
         idle_naps = started == progress ? idle_naps + 1 : 0;
         progress = started;
         if (!shared->fault && idle_naps > patience_seconds * 1000) shared->fault = HANG;
-        if (shared->fault) kill(worker, SIGKILL);
+        // A thread goes on after a bad index, and may yet name the array.
+        if (shared->fault == INDEX_OUTSIDE && naps_to_name) naps_to_name--;
+        else if (shared->fault) kill(worker, SIGKILL);
         nanosleep(&nap, nullptr);
     }
     if (WIFSIGNALED(status) && !shared->fault) {
