@@ -106,7 +106,8 @@ def _on_host(runs):
 
 
 def _on_cpu(runs):
-    flags = [*program_flags(relaxed=False), "-Og", "-w", f"-I{INCLUDE_DIRECTORY}"]
+    # Quick to build. At -Og, g++ 12 crashes on some of these for newer AVX-512 processors.
+    flags = [*program_flags(relaxed=False), "-O1", "-w", f"-I{INCLUDE_DIRECTORY}"]
     text = "\n".join(dict.fromkeys(run[0] for run in runs))
     library = build_library([text], flags, shared_cache(), seconds=1200)
     for _, entry, _, problem in runs:
