@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
+
 Planner = Literal["ilp", "greedy", "none"]
 Strategy = Literal["surrogate", "exhaustive", "random"]
 Quantity = Literal["production_rates", "viscosity", "conductivity", "diffusion"]
@@ -85,6 +87,7 @@ class KernelSpec:
     mechanism: MechanismSpec | None = None
     macros: MacroSpec | None = None
     source_text: str | None = None  # what a run must write to `source` first
+    architecture: int = DEFAULT_ARCHITECTURE  # the `__CUDA_ARCH__` that the source is read with
 
 
 def to_json(spec: KernelSpec) -> str:

@@ -5,30 +5,27 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from tilewright.analysis.effects import written_arrays
 from tilewright.config.binding import bind
 from tilewright.config.spec import KernelSpec
-from tilewright.emit.program import INCLUDE_DIRECTORY, Program, Specialisation
+from tilewright.emit.program import INCLUDE_DIRECTORY, Program
+from tilewright.export.interface import assumptions_of, interface_of
 from tilewright.export.launcher import launcher_files
 from tilewright.export.launcher_dsp import dsp_launcher_files
 from tilewright.export.manifest import (
     MANIFEST,
     WINNER,
     Damaged,
-    Interface,
     Manifest,
     Source,
     Winner,
     manifest_text,
-    names_used,
     read_winner,
     winner_text,
 )
 from tilewright.export.spelling import identifier, unused
-from tilewright.ir import Kernel, Problem
+from tilewright.ir import Kernel
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
@@ -64,12 +61,12 @@ def export_winner(
         vector_bytes=target.vector_bytes if isinstance(target, CpuTarget) else None,
         general=Source(f"general{suffix}", general.entry, general.launch),
         tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
-        assumes=_assumptions(bind(kernel, spec), spec, tuned),
+        assumes=assumptions_of(bind(kernel, spec), spec, tuned),
     )
     winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
     if kind == "dsp":  # No DSP can be asked for its model, so the latest winner is the default.
         winners = [winner, *others]
-    manifest = Manifest(_interface(kernel, spec, kind), tuple(winners))
+    manifest = Manifest(interface_of(kernel, spec, kind), tuple(winners))
 
     _write(staged / winner.folder, _winner_files(winner, general, tuned))
     for other in others:
@@ -104,33 +101,6 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def _assumptions(problem: Problem, spec: KernelSpec, tuned: Program | None) -> Specialisation:
-    """Tuned code may rely on the arrays' sizes, so a float that gives a size is pinned too."""
-    integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
-    assumes = (tuned and tuned.specialisation) or Specialisation(integers, problem.launch, 1)
-    sizing = names_used(spec.launch, {name: array.shape for name, array in spec.arrays.items()})
-    floats = sorted(sizing & (problem.scalars.keys() - integers.keys()))
-    pinned = {name: int(problem.scalars[name]) for name in floats}
-    return replace(assumes, scalars={**assumes.scalars, **pinned})
-
-
-def _interface(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
-    shapes = {name: array.shape for name, array in spec.arrays.items()}
-    scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
-    constants = sorted(names_used(spec.launch, shapes) - scalars)
-    return Interface(
-        name=spec.name,
-        target=target,
-        relaxed=spec.relaxed,
-        parameters=kernel.parameters,
-        written=frozenset(written_arrays(kernel.body) & shapes.keys()),
-        shapes=shapes,
-        launch=spec.launch,
-        constants={name: int(spec.scalars[name]) for name in constants},
-        arguments=kernel.arguments,
-    )
 
 
 def _winner_files(winner: Winner, general: Program, tuned: Program | None) -> dict[str, str]:

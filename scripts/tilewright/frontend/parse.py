@@ -15,6 +15,7 @@ from tilewright.frontend.lower import lower_kernel
 from tilewright.frontend.refusal import line_at, refusal
 from tilewright.frontend.tree import Node
 from tilewright.ir import Kernel
+from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
 LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}
 _NO_MACROS: Mapping[str, str] = MappingProxyType({})
@@ -33,6 +34,8 @@ class Parsed:
     missing_headers: tuple[str, ...] = ()  # in quotes and not found, so their macros are unset
     adapter: str = ""  # what `Original` needs to take the same parameters as `kernel`
     declared_shapes: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
+    missed: tuple[Path, ...] = ()  # where a header was looked for and not found
+    tests_architecture: bool = False  # another `__CUDA_ARCH__` may give another kernel
 
 
 def parse_kernel(
@@ -40,9 +43,10 @@ def parse_kernel(
     entry: str | None = None,
     include: Sequence[Path] = (),
     define: Mapping[str, str] = _NO_MACROS,
+    architecture: int = DEFAULT_ARCHITECTURE,
 ) -> Parsed:
     """Raises KernelError, with the place and the cause, for a kernel that can't be taken."""
-    return SourceFile(source, include, define).parse(entry)
+    return SourceFile(source, include, define, architecture).parse(entry)
 
 
 def parse_signature(
@@ -50,18 +54,25 @@ def parse_signature(
     entry: str | None = None,
     include: Sequence[Path] = (),
     define: Mapping[str, str] = _NO_MACROS,
+    architecture: int = DEFAULT_ARCHITECTURE,
 ) -> Parsed:
     """The arguments alone, with an empty body, whatever the kernel's own body holds."""
-    return SourceFile(source, include, define).parse(entry, with_body=False)
+    return SourceFile(source, include, define, architecture).parse(entry, with_body=False)
 
 
 class SourceFile:
     """A file that clang has read. `kernels` has each definition with its qualified name."""
 
     def __init__(
-        self, path: Path, include: Sequence[Path], define: Mapping[str, str], appendix: str = ""
+        self,
+        path: Path,
+        include: Sequence[Path],
+        define: Mapping[str, str],
+        architecture: int = DEFAULT_ARCHITECTURE,
+        appendix: str = "",
     ) -> None:
         self.path, self._include, self._define = path, include, define
+        self._architecture = architecture
         self.language = _language_of(path)
         self.text = _read(path)
         text = self.text + appendix.encode()
@@ -82,7 +93,9 @@ class SourceFile:
         if bracket:
             entry = f"{name}<{arguments}"
             appendix = f"\n\nauto {_INSTANCE} = &{entry};\n"
-            instantiated = SourceFile(self.path, self._include, self._define, appendix)
+            instantiated = SourceFile(
+                self.path, self._include, self._define, self._architecture, appendix
+            )
             return instantiated.lower(entry, instantiated._instance(entry, function), with_body)
         return self.lower(name, function, with_body)
 

@@ -25,7 +25,8 @@ def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem
 
     spec = spec_at(setting, spec, baseline)
     try:
-        kernel = parse_kernel(spec.source, spec.entry, spec.include, spec.define).kernel
+        asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
+        kernel = parse_kernel(*asked).kernel
         if kernel.parameters != baseline.kernel.parameters:
             raise Illegal("this setting changes the kernel's arguments")
         return bind(kernel, spec)

@@ -13,6 +13,7 @@ from tilewright.runtime.usertext.includes import line_directive, with_headers
 from tilewright.runtime.usertext.opencl import as_cuda, renamed
 from tilewright.runtime.usertext.pruning import only_device_code
 from tilewright.runtime.usertext.tokens import with_aliases_replaced, without_comments
+from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
 # OpenCL marks neither its helper functions nor its tables as being for the device.
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
@@ -33,6 +34,7 @@ class Original:
     define: Mapping[str, str] = field(default_factory=dict)
     adapter: str = ""  # as parsed
     with_toolkit: bool = False  # for NVRTC alone, so it may use all of CUDA's device headers
+    architecture: int = DEFAULT_ARCHITECTURE
 
     @property
     def kernel_expression(self) -> str:
