@@ -5,7 +5,7 @@ from ctypes import c_float
 from math import isinf, prod
 
 from tilewright.config.expressions import Number, evaluate_integer, nearest
-from tilewright.config.spec import KernelSpec, LaunchSpec
+from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
 
@@ -32,7 +32,22 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         launch=launch_of(spec.launch, names),
         relaxed=spec.relaxed,
         names=names,
+        defaulted=defaulted(kernel, spec),
     )
+
+
+def defaulted(kernel: Kernel, spec: KernelSpec) -> frozenset[str]:
+    """The `__constant__` variables that keep their initialisers, as the config gives no other."""
+    given = {*spec.scalars, *spec.arrays}
+    return frozenset(p.name for p in kernel.parameters if p.default and p.name not in given)
+
+
+def array_specs(kernel: Kernel, spec: KernelSpec) -> dict[str, ArraySpec]:
+    """The config's arrays, and the shapes of those that it leaves at their defaults."""
+    left = defaulted(kernel, spec)
+    tables = [p for p in kernel.parameters if p.is_array and p.name in left]
+    sized = {p.name: ArraySpec((str(len(p.default) // p.components),)) for p in tables}
+    return {**spec.arrays, **sized}
 
 
 def shapes(
@@ -49,15 +64,15 @@ def shapes(
                 f"`{kernel.name}` has no array argument `{name}`",
                 hint=nearest(name, unclaimed or arrays),
             )
-    found = {}
+    found, specs = {}, array_specs(kernel, spec)
     for name, parameter in arrays.items():
-        if name not in spec.arrays:
+        if name not in specs:
             raise MismatchError(
                 ("arrays",),
                 f"the array `{name}`, an argument of `{kernel.name}`, is missing",
                 hint=f"Add `{name}: {{shape: [...]}}`.",
             )
-        shape = tuple(count(text, names) for text in spec.arrays[name].shape)
+        shape = tuple(count(text, names) for text in specs[name].shape)
         found[name] = shape + ((parameter.components,) if parameter.components > 1 else ())
     return found
 
@@ -71,6 +86,8 @@ def typed_names(
     for parameter in kernel.parameters:
         if parameter.is_array:
             continue
+        if parameter.default:
+            names.setdefault(parameter.name, parameter.default[0])
         if parameter.name not in names:
             for name in spare:
                 if hint := nearest(name, [parameter.name], or_all=False):
@@ -90,10 +107,11 @@ def convert(parameter: Parameter, value: Number) -> Number:
     name, kind = parameter.name, parameter.type
     if kind is Scalar.F64:
         return float(value)
-    if kind is Scalar.F32:
-        rounded = c_float(value).value
+    if kind.is_float:
+        rounded = _rounded(value, kind)
         if isinf(rounded) and not isinf(value):
-            raise ConfigError(f"`{name}` is {value}, which is too large for a float")
+            type_name = kind.value if kind.is_storage else kind.c_name
+            raise ConfigError(f"`{name}` is {value}, which is too large for a {type_name}")
         return rounded
     if isinstance(value, float) and not value.is_integer():
         raise ConfigError(f"`{name}` is declared {kind.c_name}, so it can't be {value}")
@@ -101,6 +119,15 @@ def convert(parameter: Parameter, value: Number) -> Number:
     if not low <= value <= high:
         raise ConfigError(f"`{name}` is {value}, but {kind.c_name} goes from {low} to {high}")
     return int(value)
+
+
+def _rounded(value: Number, kind: Scalar) -> float:
+    if kind is Scalar.F32:
+        return c_float(value).value
+    import numpy as np  # It would slow every start.
+
+    with np.errstate(over="ignore"):
+        return float(np.dtype(kind.value).type(float(value)))
 
 
 def launch_of(spec: LaunchSpec, names: Scalars) -> Launch:

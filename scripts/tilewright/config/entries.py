@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tilewright.config.binding import Scalars, count, launch_of
 from tilewright.config.document import Document
-from tilewright.config.expressions import Number, evaluate, nearest
+from tilewright.config.expressions import Number, evaluate, names_in, nearest
 from tilewright.config.model import ArraySection, LaunchSection
 from tilewright.config.spec import ArraySpec, LaunchSpec, Tolerance
 from tilewright.diagnostics import ConfigError
@@ -53,6 +53,10 @@ class Entry:
             )
             values[name] = int(value) if is_size else value
         return values
+
+    def derived(self, texts: dict[str, str]) -> dict[str, str]:
+        """The formulas of those `scalars` that use others, for a winner to evaluate again."""
+        return {name: text for name, text in texts.items() if names_in(text) & texts.keys()}
 
     def launch(self, section: LaunchSection, scalars: Scalars) -> LaunchSpec:
         spec = LaunchSpec(

@@ -80,6 +80,7 @@ class KernelSpec:
     include: tuple[Path, ...] = ()
     define: Mapping[str, str] = field(default_factory=dict)
     scalars: Mapping[str, int | float] = field(default_factory=dict)
+    derived: Mapping[str, str] = field(default_factory=dict)  # `scalars` that others define
     launch: LaunchSpec
     arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
     relaxed: bool = True

@@ -35,6 +35,8 @@ class Parameter:
     is_const: bool = False
     origin: str = ""  # unless it is a whole argument: `p.low.x`, `::table` or `sizeof tile`
     members: tuple[Member, ...] = ()  # of structs of mixed types, which the array holds as words
+    # A `__constant__` variable's initialiser, flat. It stands unless the caller gives a value.
+    default: tuple[int | float, ...] = field(default=(), repr=False)
 
 
 class Space(Enum):
@@ -98,3 +100,4 @@ class Problem:
     relaxed: bool = True  # `math: relaxed`
     # All that the config's expressions may use.
     names: Mapping[str, int | float] = field(default_factory=dict, compare=False)
+    defaulted: frozenset[str] = frozenset()  # the parameters that the config leaves at `default`
