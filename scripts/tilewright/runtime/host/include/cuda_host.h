@@ -3,7 +3,7 @@
 
 #define TW_HOST 1
 #define __CUDACC__ 1
-#define __CUDA_ARCH__ 800
+#define __CUDA_ARCH__ 800  // a text that tests it defines it anew
 
 #define __global__
 #define __device__
