@@ -83,6 +83,7 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         include=tuple(include),
         define={macro: "1" if text is None else text for macro, text in section.define.items()},
         scalars=scalars,
+        derived=entry.derived(section.scalars),
         launch=LaunchSpec(block=()),
     )
     if section.parameters or section.constraints or not section.transforms:
@@ -155,6 +156,7 @@ def _chemistry(entry: Entry, section: KernelSection, mechanism: str) -> KernelSp
         name=entry.name,
         source=_canteras_own(entry, mechanism) or file("mechanism", mechanism),
         scalars=scalars,
+        derived=entry.derived(section.scalars),
         launch=LaunchSpec(block=(_POINTS_IN_A_BLOCK,), threads=("N",)),
         arrays={"T": points, "P": points, "Y": table, "out": out},
         mechanism=MechanismSpec(

@@ -1,0 +1,82 @@
+"""Where a header is looked for, and what one that isn't found could have held."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_C = (
+    "assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
+    "|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|string|tgmath|time|uchar|wchar"
+    "|wctype"
+)
+_CXX = (
+    "algorithm|any|array|atomic|bit|bitset|charconv|chrono|codecvt|complex|concepts"
+    "|condition_variable|deque|exception|execution|filesystem|format|forward_list|fstream"
+    "|functional|future|initializer_list|iomanip|ios|iosfwd|iostream|istream|iterator|limits|list"
+    "|locale|map|memory|mutex|new|numbers|numeric|optional|ostream|queue|random|ranges|ratio|regex"
+    "|set|shared_mutex|span|sstream|stack|stdexcept|streambuf|string|string_view|system_error"
+    "|thread|tuple|type_traits|typeindex|typeinfo|unordered_map|unordered_set|utility|valarray"
+    "|variant|vector|version"
+)
+_POSIX = (
+    "alloca|dirent|dlfcn|endian|err|execinfo|fcntl|getopt|glob|libgen|malloc|memory|netdb|omp|poll"
+    "|pthread|sched|semaphore|strings|termios|unistd|values|(sys|bits|arpa|netinet|linux)/.+"
+)
+_TOOLKIT = (
+    "cuda|cudaProfiler|cudaTypedefs|cuComplex|builtin_types|channel_descriptor|cooperative_groups.*"
+    "|cuda_(awbarrier|bf16|device_runtime_api|fp16|fp8|gl_interop|occupancy|pipeline|profiler_api"
+    "|runtime|runtime_api|texture_types)|device_(atomic_functions|functions|launch_parameters"
+    "|types)|driver_(functions|types)|host_defines|math_(constants|functions)|mma|sm_\\d+_\\w+"
+    "|(surface|texture|vector|library)_(types|functions|fetch_functions)|cublas(_v2|Lt|Xt)?"
+    "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt|npp\\w*"
+)
+_INSTALLED = re.compile(
+    rf"({_C}|{_POSIX}|{_TOOLKIT})\.h|c({_C})|{_CXX}|(thrust|cub|cuda|nvtx3|crt)/.+"
+)
+# Well-known host libraries, whose macros start with their own name or with one of `_PREFIXES`.
+_LIBRARY = re.compile(
+    r"(mpi|nccl|cudnn|hdf5|netcdf|fftw3|cblas|lapacke|mkl|png|jpeglib|zlib|Python|mex|matrix|jni"
+    r"|windows|conio|io|direct|process|tchar|\w*intrin|helper_(cuda|functions|timer|string|image|gl)"
+    r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|OpenCL|CL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
+    r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow|hip)/.+"
+)
+_PREFIXES = {"opencv": "CV", "opencv2": "CV", "Python": "PY", "ATen": "AT", "hdf5": "H5"}
+_PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
+
+
+def is_installed(name: str) -> bool:
+    """Whether nvcc finds it with no `-I`: it is C's, C++'s, Linux's or the CUDA toolkit's."""
+    return bool(_INSTALLED.fullmatch(name))
+
+
+def might_define(header: str, macro: str) -> bool:
+    """For a header that was not found, in its quotes or angles. The project's own could be anything."""
+    name = header[1:-1]
+    # In quotes, "matrix.h" or "io.h" is more likely the project's than MATLAB's or Windows'.
+    is_common_word = header[0] == '"' and re.fullmatch(
+        r"(matrix|io|direct|process|values|memory|err|cutil\w*)\.h", name
+    )
+    if is_common_word or not (is_installed(name) or _LIBRARY.fullmatch(name)):
+        return True
+    library = re.split(r"[/._]", name)[0]
+    if library.upper().startswith(("CU", "NV")) or not is_installed(name) or library == "thrust":
+        prefix = _PREFIXES.get(library, library.upper())
+        return library != "cuda" and macro.startswith(f"{prefix}_")
+    return False
+
+
+def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path | None, list[Path]]:
+    """The file that a header, in its quotes or angles, is; and the places tried in vain before."""
+    missed = []
+    for folder in [includer.parent, *folders] if header[0] == '"' else folders:
+        if os.path.isfile(path := folder / header[1:-1]):
+            return path, missed
+        missed.append(path)
+    return None, missed
+
+
+def missed_by(asked: Iterable[tuple[str, Path]], folders: Sequence[Path]) -> tuple[Path, ...]:
+    """Where a new file would change what is read. `asked` has each header with its includer."""
+    searches = (search(header, includer, folders) for header, includer in dict.fromkeys(asked))
+    return tuple(dict.fromkeys(path for _, missed in searches for path in missed))
