@@ -83,3 +83,48 @@ def test_an_element_beyond_the_first_chunk_is_named():
     got = np.ones((300, 1000))
     got[299, 7] = 2
     assert complaint(got, np.ones_like(got)).startswith("`a[299, 7]` is 2.0")
+
+
+def in_place(got, want, before, tolerance=None):
+    output = Output(want, everywhere(want), allowance_for(tolerance, want, everywhere(want)))
+    return wrong_output("a", got, before, output, only=None, is_sample=False)
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("float32", 1e-5), ("float64", 1e-13)])
+@pytest.mark.parametrize("tolerance", [None, Tolerance(absolute=0.01)])
+@pytest.mark.parametrize("where", [slice(None), slice(None, None, 3), slice(-1, None)])
+def test_a_tiny_update_must_be_made_exactly_once(dtype, size, tolerance, where):
+    before, step = np.random.default_rng(0).uniform(0.5, 1, (2, 500)).astype(dtype)
+    want = before + size * step
+
+    def with_steps(count):
+        got = np.nextafter(want, 2)
+        got[where] = (before + count * size * step)[where]
+        return in_place(got, want, before, tolerance)
+
+    assert with_steps(1) is None
+    assert "left unwritten" in with_steps(0)
+    assert "its update is wrong" in with_steps(2)
+    assert "its update is wrong" in with_steps(-1)
+
+
+def test_an_element_that_keeps_its_value_may_not_drift():
+    before = np.ones(50, np.float32)
+    want = np.where(np.arange(50) % 2, before, 3)
+    assert "`a[1]`" in in_place(np.where(want == 1, np.float32(1.00001), want), want, before)
+
+
+@pytest.mark.parametrize("size", [1, 1e-4, 1e-7, 1e-8])
+def test_updates_that_cancel_or_drown_in_rounding_are_no_fault(size):
+    random = np.random.default_rng(1)
+    before = random.uniform(-1, 1, 4000).astype(np.float32)
+    terms = (size * random.uniform(-1, 1, (400, 4000))).astype(np.float32)
+    terms[200:, :40] = -terms[:200, :40]
+    one_by_one = np.vstack([before, terms]).cumsum(0)[-1]
+    assert in_place(before + terms.sum(0), one_by_one, before) is None
+
+
+def test_a_tolerance_on_counts_does_not_excuse_leaving_them_all():
+    before, loose = np.arange(100), Tolerance(absolute=1)
+    assert in_place(before + (before > 2), before + 1, before, loose) is None
+    assert "left unwritten" in in_place(before + (before < 9), before + 1, before, loose)

@@ -128,7 +128,30 @@ def test_cases_are_made_once_and_again_after_an_edit(monkeypatch):
     source = first.original.source
     source.write_text(source.read_text().replace("2 *", "3 *"))
     assert not check(replace(first).full_case(), double).ok
-    assert not (first.cache / "references" / first.spec.name / first.key).exists()
+    assert not list(first.cache.rglob(first.key))
+
+
+def test_a_damaged_case_is_made_again():
+    stored = reference(DOUBLE)
+    stored.full_case()
+    (folder,) = stored.cache.glob(f"references/*/*/{stored.key}/full-0")
+    for file in list(folder.iterdir()):
+        whole = file.read_bytes()
+        for damaged in (whole[:-9], whole[:-9] + bytes(9), None):
+            file.unlink()
+            if damaged is not None:
+                file.write_bytes(damaged)
+            assert check(stored.full_case(), double).ok
+            assert file.read_bytes() == whole
+
+
+def test_each_architecture_keeps_its_own_cases():
+    first = reference(DOUBLE)
+    second = replace(first, original=replace(first.original, architecture=900))
+    first.full_case()
+    second.full_case()
+    assert first.key != second.key
+    assert list(first.cache.rglob(first.key))
 
 
 def test_fresh_inputs_catch_a_remembered_answer():

@@ -53,11 +53,15 @@ def read_carried(files: TargetFiles) -> CarriedKernel:
     rows = read_table(files.variants, VariantRow)
     if not rows or not path.exists():
         raise ConfigError("it failed, or was not finished, where it was planned")
-    saved = json.loads(path.read_bytes())
+    try:
+        saved = json.loads(path.read_bytes())
+    except ValueError:
+        raise ConfigError(f"{path} is cut short or damaged", hint="Copy it again.") from None
+    config = spec.from_json(saved["spec"])
     return CarriedKernel(
         kernel_from_rows(read_table(ir_path(files.results, files.kernel), NodeRow)),
-        spec.from_json(saved["spec"]),
-        SavedOriginal(path.absolute(), saved["entry"], "cuda"),
+        config,
+        SavedOriginal(path.absolute(), saved["entry"], "cuda", architecture=config.architecture),
         saved["seed"],
         tuple(
             Variant(r.variant, r.plan, recipe.from_json(r.recipe), r.choices, r.predicted_ms)

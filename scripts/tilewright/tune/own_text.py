@@ -14,8 +14,8 @@ _BOUNDS = re.compile(r"\b__launch_bounds__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\
 _POINTER = """
 namespace tw {
 struct Pointer {
-  const void* address;
-  template <class T> __device__ operator T*() const { return (T*)address; }
+  const void* tw_address;
+  template <class tw_T> __device__ operator tw_T*() const { return (tw_T*)tw_address; }
 };
 }
 """

@@ -8,6 +8,7 @@ from tilewright.runtime.host.faults import element_name
 from tilewright.runtime.host.memory import Array
 from tilewright.verify.cases import Output, bits, is_float, poison
 from tilewright.verify.tolerance import Allowance
+from tilewright.verify.updates import beyond_noise, doubted, skipped_integer
 
 _CHUNK = 1 << 16
 
@@ -26,31 +27,48 @@ def wrong_output(
     name: str, got: Array, before: Array, output: Output, *, only: Array | None, is_sample: bool
 ) -> str | None:
     """The complaint about an array that the original writes, or about the elements in `only`."""
-    have, want = got.reshape(-1), output.values.reshape(-1)
+    have, want, old = got.reshape(-1), output.values.reshape(-1), before.reshape(-1)
+    compared = None if only is None else only.reshape(-1)
 
     def mismatch(index: int) -> str:
         element = element_name(name, got.shape, index)
         return f"`{element}` is {have[index]!s}, but {output.authority} gives {want[index]!s}"
 
-    outliers, first_outlier = 0, 0
+    def unwritten(index: int) -> str:
+        return f"`{element_name(name, got.shape, index)}` was left unwritten"
+
+    outliers, first_outlier, is_exact, doubts = 0, 0, True, []
     for chunk in _chunks(got):
         differs = bits(have)[chunk] != bits(want)[chunk]
-        if only is not None:
-            differs &= only.reshape(-1)[chunk]
+        if compared is not None:
+            differs &= compared[chunk]
         if not differs.any():
             continue
         if (stray := differs & ~output.written.reshape(-1)[chunk]).any():
             element = element_name(name, got.shape, chunk.start + int(stray.argmax()))
             return f"`{element}` was changed, but the original leaves it alone"
         margins = 0.0 if output.margins is None else output.margins.reshape(-1)[chunk]
-        far = np.flatnonzero(differs & ~_close(have[chunk], want[chunk], output.allowance, margins))
-        far += chunk.start
-        if (unwritten := far[bits(have)[far] == bits(before)[far]]).size:
-            return f"`{element_name(name, got.shape, unwritten[0])}` was left unwritten"
+        close, is_exact = _close(have[chunk], want[chunk], output.allowance, margins), False
+        far = chunk.start + np.flatnonzero(differs & ~close)
+        if (same := far[bits(have)[far] == bits(old)[far]]).size:
+            return unwritten(same[0])
         if (undefined := far[np.isnan(have[far]) | np.isnan(want[far])]).size:
             return mismatch(undefined[0])
         first_outlier = first_outlier if outliers or not far.size else far[0]
         outliers += far.size
+        if is_float(got):
+            doubts.append(
+                chunk.start
+                + np.flatnonzero(differs & close & doubted(have[chunk], want[chunk], old[chunk]))
+            )
+    if not is_exact and (place := skipped_integer(have, want, old, compared)) is not None:
+        return unwritten(place)
+    if any(places.size for places in doubts):
+        missed = beyond_noise(np.concatenate(doubts), have, want, old)
+        if missed.size > output.allowance.outliers_among(got.size, is_sample=is_sample):
+            if have[missed[0]] == old[missed[0]]:
+                return unwritten(missed[0])
+            return f"{mismatch(missed[0])}, from {old[missed[0]]!s}, so its update is wrong"
     if not outliers:
         return None
     count = int(np.count_nonzero(output.written if only is None else only))

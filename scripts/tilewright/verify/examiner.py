@@ -149,7 +149,7 @@ class Examiner:
 
     def _output(self, inputs: Inputs, name: str, values: Array, written: Array) -> Output:
         require_numbers(self._subject, inputs, name, values, written)
-        tolerance = inputs.spec.arrays[name].tolerance
+        tolerance = inputs.given(name).tolerance
         return Output(values, written, allowance_for(tolerance, values, written))
 
 

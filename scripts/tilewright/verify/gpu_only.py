@@ -42,7 +42,7 @@ class GpuOnlyReference(Reference):
             changed = (bits(values) != bits(before[name])).reshape(values.shape)
             if changed.any():
                 require_numbers(subject, self.inputs, name, values, changed)
-                compared, tolerance = everywhere(values), self.spec.arrays[name].tolerance
+                compared, tolerance = everywhere(values), self.inputs.given(name).tolerance
                 outputs[name] = Output(values, compared, allowance_for(tolerance, values, compared))
         if not outputs:
             raise KernelError(

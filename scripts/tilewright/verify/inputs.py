@@ -8,9 +8,9 @@ from math import inf, isfinite
 import numpy as np
 from numpy.typing import NDArray
 
-from tilewright.config.binding import bind, shapes, typed_names
+from tilewright.config.binding import array_specs, bind, defaulted, shapes, typed_names
 from tilewright.config.expressions import evaluate, evaluate_integer
-from tilewright.config.spec import KernelSpec
+from tilewright.config.spec import ArraySpec, KernelSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
@@ -63,16 +63,22 @@ class Inputs:
         shape_of = shapes(self.kernel, self.spec, self.scalars)
         return {p.name: self._array(p, shape_of[p.name], repeating) for p in self.parameters}
 
+    def given(self, array: str) -> ArraySpec:
+        return array_specs(self.kernel, self.spec)[array]
+
     def is_left_open(self, parameter: Parameter) -> bool:
         """Whether this is an integer array whose contents the config doesn't give."""
-        given = self.spec.arrays[parameter.name]
+        given = self.given(parameter.name)
         all_floats = all(kind.type.is_float for kind in parameter.members or (parameter,))
-        return not (all_floats or given.file or given.fill or given.range)
+        has_contents = given.file or given.fill or given.range or self._keeps_default(parameter)
+        return not (all_floats or has_contents)
 
     def _array(self, parameter: Parameter, shape: tuple[int, ...], repeating: bool) -> Array:
         dtype = np.dtype(parameter.type.value)
         array = allocate(shape, dtype)
-        if self.spec.arrays[parameter.name].file:
+        if self._keeps_default(parameter):
+            array.reshape(-1)[...] = parameter.default
+        elif self.given(parameter.name).file:
             array[...] = self._load(parameter, shape)
         elif parameter.members:
             fill_members(array, parameter, self._fill)
@@ -82,8 +88,11 @@ class Inputs:
             self._fill(parameter, array.reshape(-1))
         return array
 
+    def _keeps_default(self, parameter: Parameter) -> bool:
+        return parameter.name in defaulted(self.kernel, self.spec)
+
     def _fill(self, parameter: Parameter, flat: Array) -> Array:
-        given = self.spec.arrays[parameter.name]
+        given = self.given(parameter.name)
         if given.fill is not None or self.is_left_open(parameter):
             flat[...] = self._number(parameter, "fill", given.fill or "0")
         elif flat.size:
@@ -115,7 +124,7 @@ class Inputs:
         return value
 
     def _load(self, parameter: Parameter, shape: tuple[int, ...]) -> Array:
-        file = self.spec.arrays[parameter.name].file
+        file = self.given(parameter.name).file
         assert file
         subject = f"arrays.{parameter.name}.file: {file}"
         try:

@@ -1,8 +1,6 @@
 """A kernel's cases, made once and kept on disk."""
 
-import fcntl
 import hashlib
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,11 +12,12 @@ from tilewright.diagnostics import ConfigError
 from tilewright.ir import Kernel, Problem
 from tilewright.runtime.host.executor import PATIENCE_SECONDS
 from tilewright.runtime.original import Original
-from tilewright.verify.cases import Case, load_case, save_case
+from tilewright.verify.cases import Case, load_case
 from tilewright.verify.check import Run
 from tilewright.verify.examiner import Examiner
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.small_sizes import small_case
+from tilewright.verify.store import ensure_stored
 
 # A full size past either limit is only sampled. The work is about half a minute's.
 MOST_WORK = 6_000_000_000
@@ -50,8 +49,10 @@ class Reference:
     @cached_property
     def key(self) -> str:
         """Changes with anything that the cases depend on."""
-        facts = (self.original.text(), self.original.entry, to_json(self.spec), self.seed)
-        digest = hashlib.sha256(repr((*facts, self.kernel.parameters)).encode())
+        original, parameters = self.original, self.kernel.parameters
+        facts = (original.text(), original.entry, original.architecture, to_json(self.spec))
+        defaults = [parameter.default for parameter in parameters]
+        digest = hashlib.sha256(repr((*facts, self.seed, parameters, defaults)).encode())
         for name, array in self.spec.arrays.items():
             digest.update(_file_digest(array.file, name) if array.file else b"")
         for file in _own_code():
@@ -99,30 +100,11 @@ class Reference:
         return examiner.watched_case(self.inputs)
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:
-        home = self.cache / "references" / self.spec.name
+        home = self.cache / "references" / self.spec.name / str(self.original.architecture)
         folder = home / self.key / f"{name}-{self.draw}"
-        if not folder.exists():
-            home.mkdir(parents=True, exist_ok=True)
-            with (home / "lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not folder.exists():
-                    _store(make(), folder)
-        if not any(folder.iterdir()):
+        if not ensure_stored(folder, make):
             return None
         return replace(load_case(folder, self.kernel, self.spec), flush=self.draw > 0)
-
-
-def _store(case: Case | None, folder: Path) -> None:
-    """An empty folder says that there is no such case. Those of other keys are out of date."""
-    for other in folder.parent.parent.iterdir():
-        if other.is_dir() and other != folder.parent:
-            shutil.rmtree(other)
-    unfinished = folder.with_name("unfinished")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    unfinished.mkdir(parents=True)
-    if case:
-        save_case(case, unfinished)
-    unfinished.rename(folder)
 
 
 def _file_digest(file: Path, array: str) -> bytes:
