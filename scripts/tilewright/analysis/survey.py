@@ -17,6 +17,7 @@ from tilewright.analysis.effects import (
     has_loop,
     written_arrays,
 )
+from tilewright.analysis.lengths import Readable, readable_parts
 from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names
@@ -259,6 +260,10 @@ class Survey:
         return {id(stmt): n for n, region in regions for stmt in statements(region.body)}
 
     @cached_property
+    def _readable(self) -> dict[str, Readable]:
+        return readable_parts(self.kernel, self.problem.sizes)
+
+    @cached_property
     def _own_arrays(self) -> set[str]:
         return {b.name for b in self.kernel.buffers if b.space is Space.PRIVATE and self.is_free}
 
@@ -290,6 +295,8 @@ class Survey:
             obstacle = "its index is not a sum of loop counters"
         elif any(a.facts.range(c)[1] >= 1 << 30 for a in group for c in a.form.terms):
             obstacle = "a loop over it has no known bound"
+        elif not is_written and not self._readable[array].length:
+            obstacle = "data decides how much of it is read"
         else:
             sections = sections_of(group, lambda _: True, items)
             whole = len(sections) == 1 and len(group) == len(everywhere)

@@ -1,7 +1,7 @@
 """Source text that is ready to compile, with what a caller must know about it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tilewright.ir import Launch
@@ -17,6 +17,9 @@ class Specialisation:
     launch: Launch  # the user's launch must be this one
     alignment: int  # of every array, in bytes
     any_launch: bool = False  # the code finds its own way over the work, so `launch` may differ
+    # Arrays that must not be null, each with the scalars that it must have at least.
+    lengths: Mapping[str, int] = field(default_factory=dict)
+    defaults: frozenset[str] = frozenset()  # parameters that must be at their defaults
 
 
 @dataclass(frozen=True)

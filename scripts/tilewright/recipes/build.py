@@ -13,12 +13,13 @@ from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.givens import tested_for_null
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.jumps import remove_jumps
 from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.points import unrolled_if_short
 from tilewright.transforms.regions import split_at_barriers
-from tilewright.transforms.specialise import sizes_of
+from tilewright.transforms.specialise import readable_parts_of, sizes_of, specialise
 from tilewright.transforms.threads import launch_on_gpu
 from tilewright.transforms.tidy import without_single_trips
 
@@ -32,9 +33,10 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
         return _general(problem.kernel, target)
     kernel = without_single_trips(apply_recipe(problem, recipe))
     is_open = _is_open(recipe)
-    entry, sizes = f"{kernel.name}_tuned", {} if is_open else sizes_of(problem)
-    assumes = Specialisation(sizes, problem.launch, 1, any_launch=is_open)
-    fixed = "".join(f"{name} = {value}, " for name, value in sizes.items())
+    entry = f"{kernel.name}_tuned"
+    assumes = Specialisation({}, problem.launch, 1, True) if is_open else _assumptions(problem)
+    fixed = "".join(f"{name} = {value}, " for name, value in assumes.scalars.items())
+    fixed += "".join(f"{name} as initialised, " for name in sorted(assumes.defaults))
     heading = [
         f"{kernel.name}: tuned by Tilewright for {target.device}.",
         f"Needs {fixed}arrays that don't overlap. The recipe:",
@@ -62,6 +64,14 @@ def build_program(problem: Problem, recipe: Recipe, target: Target) -> Program:
     alignment = Scalar.F64.size if is_open else GPU_ALIGNMENT
     source = cuda_source(kernel, entry, heading, launch=launch, alignment=alignment)
     return Program(source, entry, launch, replace(assumes, alignment=alignment))
+
+
+def _assumptions(problem: Problem) -> Specialisation:
+    needed = touched_arrays(specialise(problem).body) | tested_for_null(problem.kernel)
+    parts = readable_parts_of(problem)
+    lengths = {name: part.length for name, part in parts.items() if name in needed}
+    sizes = sizes_of(problem)
+    return Specialisation(sizes, problem.launch, 1, lengths=lengths, defaults=problem.defaulted)
 
 
 def _is_open(recipe: Recipe) -> bool:

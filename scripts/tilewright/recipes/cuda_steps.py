@@ -7,6 +7,7 @@ from tilewright.recipes.steps import Stage, Step
 from tilewright.transforms.coarsen import jam_blocks, jam_threads
 from tilewright.transforms.pipeline import pipeline
 from tilewright.transforms.runs import whole_trips, write_out_runs
+from tilewright.transforms.specialise import readable_parts_of
 from tilewright.transforms.split import shift
 from tilewright.transforms.stage import Staging
 from tilewright.transforms.warp_sums import share_loops
@@ -89,7 +90,8 @@ class Widen(Step):
     purpose = "Neighbouring accesses are joined, which takes fewer instructions."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return widen(kernel, problem.sizes)
+        parts = readable_parts_of(problem)
+        return widen(kernel, {name: part.length * part.is_all for name, part in parts.items()})
 
     def describe(self) -> str:
         return "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."

@@ -23,7 +23,7 @@ from tilewright.transforms.reorder import bind, reorder
 from tilewright.transforms.rotate import rotate
 from tilewright.transforms.sharing import share_loads
 from tilewright.transforms.simplify import simplify
-from tilewright.transforms.specialise import specialise
+from tilewright.transforms.specialise import readable_parts_of, specialise
 from tilewright.transforms.speculate import speculate
 from tilewright.transforms.split import split
 from tilewright.transforms.stage import Staging, stage
@@ -127,7 +127,7 @@ class Stage(Step):
         return stage(simplify(kernel), self.staging(problem))
 
     def staging(self, problem: Problem) -> Staging:
-        length, space = problem.sizes[self.array], Space(self.space)
+        length, space = readable_parts_of(problem)[self.array].length, Space(self.space)
         return Staging(
             self.array, length, self.moves_with, self.within, space, self.fastest, self.padding
         )

@@ -3,29 +3,37 @@
     atomic counts[bin] += 1
 becomes
     together: counts_own = 0;  atomic counts_own[bin] += 1;  together: atomic counts += counts_own
+
+The array may be longer than its configured length, so an addition beyond that goes straight to it.
 """
 
 from dataclasses import replace
 
-from tilewright.analysis.accesses import accesses
+from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import only_adds
 from tilewright.ir import (
+    Assign,
     Atomic,
     Binary,
     Binding,
+    Body,
     Buffer,
     Collective,
+    Const,
     For,
     If,
     Kernel,
     Load,
     Scalar,
+    Select,
     Space,
+    Stmt,
     Store,
 )
-from tilewright.ir.build import Names, integer, zero
+from tilewright.ir.build import Names, cast, integer, negation, scalar_of, zero
+from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import nested, perfect_nest, redirect
+from tilewright.transforms.nests import nested, perfect_nest
 
 
 def privatise(kernel: Kernel, array: str, length: int) -> Kernel:
@@ -40,9 +48,38 @@ def privatise(kernel: Kernel, array: str, length: int) -> Kernel:
     hand_in = nested(
         [loop], (If(Binary("!=", total, zero(type)), (Atomic("add", array, element, total),)),)
     )
-    body = redirect(body, lambda name, index: (own if name == array else name, index))
+    unproved = {access.index for access in group if not _is_within(access, length)}
+
+    def to_own_copy(stmt: Stmt) -> Body:
+        if not (isinstance(stmt, Atomic) and stmt.array == array):
+            return (stmt,)
+        if stmt.index in unproved:
+            return _where_it_fits(stmt, own, length, names)
+        return (replace(stmt, array=own),)
+
+    body = rewrite_statements(body, to_own_copy)
     return replace(
         kernel,
         body=nested(grid, (Collective(clear), *body, Collective(hand_in))),
         buffers=(*kernel.buffers, Buffer(own, type, Space.SHARED, length)),
+    )
+
+
+def _is_within(access: Access, length: int) -> bool:
+    low, high = access.facts.interval(access.form)
+    return low >= 0 and high < length
+
+
+def _where_it_fits(add: Atomic, own: str, length: int, names: Names) -> Body:
+    """The copy gets a zero otherwise, so that the usual case runs under no mask."""
+    word = Scalar.U64 if scalar_of(add.index.type).size > Scalar.U32.size else Scalar.U32
+    index = names.variable(f"{add.array}_index", scalar_of(add.index.type))
+    amount = names.variable(f"{add.array}_amount", scalar_of(add.value.type))
+    fits = Binary("<", cast(index, word), Const(length, word))
+    place, share = (Select(fits, value, zero(scalar_of(value.type))) for value in (index, amount))
+    return (
+        Assign(index, add.index),
+        Assign(amount, add.value),
+        replace(add, array=own, index=place, value=share),
+        If(negation(fits), (replace(add, index=index, value=amount),)),
     )

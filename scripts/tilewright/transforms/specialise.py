@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from tilewright.analysis.facts import is_integer
+from tilewright.analysis.lengths import Readable, readable_parts
 from tilewright.ir import (
     Assign,
     Atomic,
@@ -36,6 +37,7 @@ from tilewright.transforms.axes import fold_grid_stride_loops, unflatten, users_
 from tilewright.transforms.bounds import tighten_loops
 from tilewright.transforms.counting import count_loops
 from tilewright.transforms.decisions import cut_long_decisions
+from tilewright.transforms.givens import with_defaults, without_null_tests
 from tilewright.transforms.grid import is_free, with_block_loops, with_item_loops
 from tilewright.transforms.powers import with_products
 from tilewright.transforms.registers import keep_in_registers
@@ -43,7 +45,18 @@ from tilewright.transforms.registers import keep_in_registers
 
 def specialise(problem: Problem) -> Kernel:
     kernel, sizes = problem.kernel, tuple(sizes_of(problem).items())
-    return _specialise(kernel, sizes, problem.launch, problem.relaxed, kernel.position)
+    fixed = sizes, problem.defaulted, problem.launch, problem.relaxed
+    return _specialise(kernel, *fixed, kernel.position)
+
+
+def readable_parts_of(problem: Problem) -> dict[str, Readable]:
+    """What steps may read ahead of need, and so what the guard must find there."""
+    return _readable_parts(specialise(problem), tuple(problem.sizes.items()))
+
+
+@lru_cache(maxsize=8)
+def _readable_parts(kernel: Kernel, sizes: tuple[tuple[str, int], ...]) -> dict[str, Readable]:
+    return readable_parts(kernel, dict(sizes))
 
 
 def sizes_of(problem: Problem) -> dict[str, int]:
@@ -80,11 +93,13 @@ def _integer_inputs(expr: Expr) -> Iterator[str]:
 def _specialise(
     kernel: Kernel,
     sizes: tuple[tuple[str, int], ...],
+    defaulted: frozenset[str],
     launch: Launch,
     relaxed: bool,
     _where: object,
 ) -> Kernel:
     """`_where` keeps equal kernels from different files apart, since positions don't compare."""
+    kernel = with_defaults(without_null_tests(kernel), defaulted)
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
     constants = {name: Const(value, types[name]) for name, value in sizes}
     kernel = cut_long_decisions(replace(kernel, body=substitute_in(kernel.body, constants)))

@@ -51,7 +51,7 @@ MAX_BUFFER_BYTES = 16 << 20
 @dataclass(frozen=True)
 class Staging:
     array: str
-    length: int  # of the array, in scalars
+    length: int  # of the array's part that may be read ahead of need, in scalars
     moves_with: Sequence[str]  # picks the sections: the loops over work-items in their index
     within: str  # the serial loop whose every trip copies anew; empty for once a block
     space: Space
@@ -163,6 +163,8 @@ class _Stager:
         )
         loops.reverse()
         if is_only_read:
+            if not self.staging.length:
+                raise Illegal(f"data decides how much of `{self.staging.array}` is read")
             inside = all_of([wide(">=", far.index, 0), wide("<", far.index, self.staging.length)])
             return nested(loops, guarded(inside, (Store(name, near.index, far),))), ()
         exists, is_read_first = self._written_part(section, box, digits)

@@ -5,7 +5,7 @@ becomes
     a_held[0..4] = a[4 * t ..+4];  out_held[0] = a_held[1]; ...  out[4 * t ..+4] = out_held[0..4]
 
 Alignment is proved from the index. A load may take elements that the original skips, or leave its
-edge test, only in a staged tile or inside the configured shape of an array that is never written.
+edge test, only in a staged tile or in the part of an array that `analysis.lengths` allows.
 """
 
 from collections import defaultdict
@@ -58,7 +58,7 @@ Cell = dict[int, list[Use]]  # the uses of one aligned piece of an array, by off
 
 
 def widen(kernel: Kernel, lengths: Mapping[str, int]) -> Kernel:
-    """`lengths` are those of the array arguments."""
+    """`lengths` has each array argument: 0, or a length that every load of it stays within."""
     kernel = simplify(replace(kernel, body=rewrite_statements(kernel.body, _written_out)))
     widener = _Widener(kernel, lengths)
     body = widener.block(kernel.body, Facts())
