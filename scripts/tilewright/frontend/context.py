@@ -75,6 +75,7 @@ class Input:
     slot: Slot
     leaves: list[Leaf] = field(default_factory=list)
     uses: set[tuple[str, int]] = field(default_factory=set)
+    initial: bytes = b""  # of a `__constant__` variable that has an initialiser
 
 
 class Context(ABC):

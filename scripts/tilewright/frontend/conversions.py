@@ -1,13 +1,13 @@
 """Casts, written or implied, between any two types."""
 
 from tilewright.frontend import libclang, pointers
-from tilewright.frontend.arithmetic import constant, convert
+from tilewright.frontend.arithmetic import ZERO_OFFSET, constant, convert
 from tilewright.frontend.context import Context
 from tilewright.frontend.datatypes import DataType, PointerTo, VectorOf, Void
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
-from tilewright.frontend.values import NOTHING, Pointer, Value, number, pointer
-from tilewright.ir import FALSE, TRUE, Const, Expr, Scalar
+from tilewright.frontend.values import NOTHING, Array, Pointer, Value, number, pointer
+from tilewright.ir import FALSE, TRUE, Address, Call, Const, Expr, Scalar, Select
 
 
 def converted(context: Context, value: Value, data: DataType) -> Value:
@@ -28,12 +28,26 @@ def converted(context: Context, value: Value, data: DataType) -> Value:
 
 
 def truth(value: Value) -> Expr:
-    """An array argument is never null."""
     if not isinstance(value, Pointer):
         return convert(number(value), Scalar.BOOL)
     if value.may_be_null:
         raise Unsupported("testing whether a pointer variable that changes is null")
+    if isinstance(value.target, Array):
+        return _is_not_null(value.target, value.offset)
     return FALSE if value.target is None else TRUE
+
+
+def _is_not_null(array: Array, offset: Expr) -> Expr:
+    if array.choices:
+        *others, (_, last, at) = pointers.choices_at(array, offset)
+        found = _is_not_null(last, at)
+        for test, choice, at in reversed(others):
+            found = Select(test, _is_not_null(choice, at), found)
+        return found
+    if not array.may_be_null:
+        return TRUE
+    start = Address(array.name, ZERO_OFFSET, array.type or Scalar.U8)
+    return Call("not_null", (start,), Scalar.BOOL)
 
 
 def evaluated(node: Node) -> Const | None:

@@ -9,6 +9,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tilewright.analysis.effects import touched_arrays, used
 from tilewright.frontend import libclang, memory, pointers
 from tilewright.frontend.adapter import Slot, Source
@@ -28,8 +30,8 @@ from tilewright.frontend.datatypes import (
 )
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
-from tilewright.frontend.values import Array, Fixed, InMemory, Parts, Place, Pointer
-from tilewright.ir import Body, Expr, Member, Parameter, Scalar, Space, Var
+from tilewright.frontend.values import Array, Fixed, InMemory, Parts, Place, Pointer, Value, numbers
+from tilewright.ir import Body, Const, Expr, Member, Parameter, Scalar, Space, Var
 
 _OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
 _LARGEST_RECORD = 1 << 16  # bytes
@@ -75,6 +77,7 @@ def argument(context: Context, node: Node) -> Place:
     if isinstance(data.pointee, PointerTo):
         raise Unsupported(f"an array that holds pointers (`{name}`)")
     array = _array(context, name, name, data.pointee, is_read_only(qualified))
+    array.may_be_null = True
     given.leaves.append(Leaf(name, "", array))
     return Fixed(Pointer(array), data)
 
@@ -116,6 +119,7 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
         place = Fixed(Var(name, data), data)
     elif isinstance(data, PointerTo):
         array = _array(context, name, path, _pointee(data), is_read_only(data.clang_pointee))
+        array.may_be_null = True
         given.leaves.append(Leaf(name, path, array, at))
         place = Fixed(Pointer(array), data)
     else:
@@ -148,7 +152,14 @@ def _elements(data: DataType) -> tuple[DataType, tuple[int, ...] | None]:
     return data, tuple(shape or [1]) if all(shape) else None
 
 
-def host_set(context: Context, declaration: Node) -> Place:
+def may_be_overwritten(declaration: Node) -> bool:
+    """Whether the host can replace a `__constant__` variable's initialiser."""
+    is_global = declaration.cursor.semantic_parent.kind.name in _NAMESPACES
+    is_constant = declaration.has("CUDACONSTANT_ATTR")
+    return is_global and is_constant and not is_read_only(declaration.cursor.type)
+
+
+def host_set(context: Context, declaration: Node, initial: Value | None = None) -> Place:
     """A `__constant__` number or struct is given by value, and the rest as arrays."""
     name, data = declaration.name, declaration.type
     is_constant = declaration.has("CUDACONSTANT_ATTR")
@@ -157,8 +168,9 @@ def host_set(context: Context, declaration: Node) -> Place:
         raise Unsupported(f"the host variable `{name}`", "Pass it as an argument.")
     if declaration.cursor.semantic_parent.kind.name not in _NAMESPACES:
         raise Unsupported(f"the static variable `{name}`", "Declare it outside, as `__device__`.")
-    by_value = not isinstance(data, ArrayOf) and (is_constant or _has_pointer(data))
+    by_value = not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
     given = Input(Slot("global value" if by_value else "global memory", name, data.size, ()))
+    given.initial = b"" if initial is None else _image(initial, data)
     context.globals[declaration] = given
     if by_value:
         return _by_value(context, given, f"::{name}", data, 0)
@@ -170,18 +182,33 @@ def host_set(context: Context, declaration: Node) -> Place:
     return InMemory(array, ZERO_OFFSET, data)
 
 
-def _has_pointer(data: DataType) -> bool:
+def _image(value: Value, data: DataType) -> bytes:
+    """A constant as it lies in memory, so that it can be cut into parameters of any type."""
+    image = bytearray(data.size)
+    for (_, type, at), known in zip(numbers_in(data), numbers(value), strict=True):
+        assert isinstance(known, Const)
+        image[at : at + type.size] = np.array(known.value, type.value).tobytes()
+    return bytes(image)
+
+
+def has_pointer(data: DataType) -> bool:
     members = data.members if isinstance(data, Struct) else ()
-    return isinstance(data, PointerTo) or any(_has_pointer(member.type) for member in members)
+    return isinstance(data, PointerTo) or any(has_pointer(member.type) for member in members)
 
 
 def note_use(given: Input, use: Node) -> None:
     """The original's text is changed at each use, to reach the value that the config gives."""
     file, byte = libclang.spelt_at(use.cursor)
     name = given.slot.name.encode()
-    if not Path(file).is_file() or not Path(file).read_bytes().startswith(name, byte):
+    if not Path(file).is_file() or _bytes_at(Path(file), byte, len(name)) != name:
         raise Unsupported(f"a global whose name a macro makes (`{given.slot.name}`)")
     given.uses.add((str(Path(file).resolve()), byte))
+
+
+def _bytes_at(file: Path, start: int, count: int) -> bytes:
+    with file.open("rb") as opened:
+        opened.seek(start)
+        return opened.read(count)
 
 
 def finished(
@@ -196,7 +223,7 @@ def finished(
         is_optional = body is not None and given.slot.kind in ("struct", "global value")
         kept = [leaf for leaf in given.leaves if leaf.name in needed or not is_optional]
         _shape_textures(kept)
-        found += [(leaf, _parameter(leaf)) for leaf in kept]
+        found += [(leaf, _with_default(_parameter(leaf), leaf, given.initial)) for leaf in kept]
         sources = tuple(map(_source, kept))
         slots.append(replace(given.slot, sources=sources, uses=tuple(sorted(given.uses))))
     return found, slots
@@ -228,6 +255,12 @@ def _parameter(leaf: Leaf) -> Parameter:
     return Parameter(
         leaf.name, unit, True, components, array.is_read_only, origin=leaf.origin, members=members
     )
+
+
+def _with_default(parameter: Parameter, leaf: Leaf, image: bytes) -> Parameter:
+    size = (leaf.copied_bytes or len(image)) if parameter.is_array else parameter.type.size
+    values = np.frombuffer(image[leaf.offset : leaf.offset + size], parameter.type.value)
+    return replace(parameter, default=tuple(map(float if parameter.type.is_float else int, values)))
 
 
 def _members(element: DataType) -> tuple[Member, ...]:

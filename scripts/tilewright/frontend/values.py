@@ -27,6 +27,7 @@ class Array:
     key: str = ""  # its name in the source
     element: DataType | None = None  # as declared, or as first used
     is_read_only: bool = False
+    may_be_null: bool = False  # the caller gives its address
     group: Array | None = None  # stands for this array and those that share a pointer with it
     choices: list[Array] = field(default_factory=list)  # of such a group
 

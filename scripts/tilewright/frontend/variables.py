@@ -124,10 +124,15 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
         raise Unsupported(f"using `{name}` in its own initialiser")
     is_constant = is_read_only(declaration.cursor.type) or declaration.has("CUDACONSTANT_ATTR")
     source = declaration.initialiser
+    is_settable = inputs.may_be_overwritten(declaration)
     if not is_constant or source is None or _is_implied(source):
+        return inputs.host_set(context, declaration)
+    if is_settable and inputs.has_pointer(data):  # only the host can give it an address
         return inputs.host_set(context, declaration)
     with context.inside(declaration):
         value = converted(context, _constant_value(context, source), data)
+    if is_settable:
+        return inputs.host_set(context, declaration, value)
     return _table(context, declaration, value) if isinstance(data, ArrayOf) else Fixed(value, data)
 
 
