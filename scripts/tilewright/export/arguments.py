@@ -12,12 +12,14 @@ _LOCAL, _GLOBAL = "sizeof ", "::"
 
 
 class Signature:
-    def __init__(self, interface: Interface) -> None:
+    def __init__(self, interface: Interface, defaults: Mapping[str, Any]) -> None:
+        """`defaults` are the values of the parameters whose globals a call may leave out."""
+        self._defaults = defaults
         self._name, self._parameters = interface.name, interface.parameters
         self._is_flat = not interface.arguments and not any(p.origin for p in self._parameters)
         self._arguments = interface.arguments or [p.name for p in self._parameters if not p.origin]
-        roots = (p.origin.split(".")[0] for p in self._parameters if p.origin.startswith(_GLOBAL))
-        self._globals = [root.removeprefix(_GLOBAL) for root in dict.fromkeys(roots)]
+        shared = [p for p in self._parameters if p.origin.startswith(_GLOBAL)]
+        self._globals = {_root(p).removeprefix(_GLOBAL): bool(p.default) for p in shared}
         self._locals = [at for at, name in enumerate(self._arguments) if name.startswith(_LOCAL)]
 
     def __str__(self) -> str:
@@ -31,12 +33,16 @@ class Signature:
             )
         if self._is_flat and not named:
             return list(arguments)
-        for name in sorted(named.keys() ^ set(self._globals)):
-            problem = "uses no global" if name in named else "needs the global"
-            raise TypeError(f"{self} {problem} `{name}`")
+        for name in sorted(named.keys() ^ self._globals.keys()):
+            if not self._globals.get(name):
+                problem = "uses no global" if name in named else "needs the global"
+                raise TypeError(f"{self} {problem} `{name}`")
         roots = dict(zip(self._arguments, arguments, strict=True))
         roots |= {_GLOBAL + name: value for name, value in named.items()}
-        return [_picked(roots, parameter) for parameter in self._parameters]
+        return [
+            _picked(roots, p) if _root(p) in roots else self._defaults[p.name]
+            for p in self._parameters
+        ]
 
     def check_local_sizes(self, arguments: Sequence[Any], launch: Launch) -> None:
         """The last `__local` argument gets what is left of `shared_bytes`, so it may be None."""
@@ -52,6 +58,10 @@ class Signature:
 def _bytes(local: Any) -> Any:
     """A number, or PyOpenCL's `LocalMemory`."""
     return local if isinstance(local, np.generic) else getattr(local, "size", local)
+
+
+def _root(parameter: Parameter) -> str:
+    return (parameter.origin or parameter.name).partition(".")[0]
 
 
 def _picked(roots: Mapping[str, Any], parameter: Parameter) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from tilewright.config.binding import convert, count, launch_of
-from tilewright.config.expressions import Number
+from tilewright.config.expressions import Number, names_in
 from tilewright.diagnostics import ConfigError
 from tilewright.export.arguments import Signature
 from tilewright.export.manifest import Interface, Winner, names_used
@@ -26,8 +26,14 @@ class Device(Protocol):
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
         """`value` as an array with NumPy's attributes, never a copy, and its address."""
 
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        """An array of the device's own."""
+
     def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        """Starts the tuned or the general program. With `wait`, returns when it has ended."""
+        """Starts the tuned or the general program. With `wait`, returns when it has ended.
+
+        An array that is None is a null pointer.
+        """
 
 
 @dataclass(frozen=True)
@@ -49,12 +55,20 @@ class TunedKernel:
     def __init__(self, interface: Interface, device: Device) -> None:
         self.last_path: Literal["tuned", "general"] | None = None
         self._interface, self._device = interface, device
-        self._signature = Signature(interface)
+        optional = [p for p in interface.parameters if p.default]
+        self._initial = {p.name: np.array(p.default, p.type.value) for p in optional}
+        self._defaults = {
+            p.name: device.copy_of(self._initial[p.name]) if p.is_array else p.default[0]
+            for p in optional
+        }
+        self._signature = Signature(interface, self._defaults)
         numbered = list(enumerate(interface.parameters))
         self._scalars = [(at, p) for at, p in numbered if not p.is_array]
         self._arrays = [(at, p, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
         # Others, such as a time step, may change with every call without a cache miss.
-        deciding = names_used(interface.launch, interface.shapes) | {*device.winner.assumes.scalars}
+        assumes, sizing = device.winner.assumes, names_used(interface.launch, interface.shapes)
+        deciding = interface.formulas.behind(sizing) | assumes.scalars.keys()
+        self._assumed = [(at, p) for at, p in numbered if p.name in assumes.defaults]
         self._deciding = {p.name: at for at, p in self._scalars if p.name in deciding}
         self._sizes = lru_cache(maxsize=256)(self._work_out_sizes)
 
@@ -69,15 +83,19 @@ class TunedKernel:
         sizes = self._sizes(*[values[at] for at in self._deciding.values()])
         self._signature.check_local_sizes(arguments, sizes.launch)
         # The library that lends an array knows nothing of our stream, so the call must wait.
-        addresses, borrowed = {}, False
+        spans, borrowed = {}, False
         for at, parameter, dtype in self._arrays:
-            name = parameter.name
-            array, address = self._device.array(name, values[at], name in self._interface.written)
-            borrowed |= array is not values[at]
-            array = _as_words(parameter, array) if parameter.members else array
+            name, value = parameter.name, values[at]
+            if value is None and name in self._interface.nullable:
+                continue
+            array, address = self._device.array(name, value, name in self._interface.written)
+            borrowed |= array is not value
+            if parameter.members and value is not self._defaults.get(name):
+                array = _as_words(parameter, array)
             _check_array(name, array, address, dtype, sizes)
-            values[at], addresses[name] = array, address
-        tuned = sizes.as_tuned and self._suits_fast_path(addresses, sizes.nbytes)
+            values[at], spans[name] = array, (address, address + array.size * dtype.itemsize)
+        tuned = sizes.as_tuned and self._suits_fast_path(spans)
+        tuned = tuned and all(self._is_default(p, values[at]) for at, p in self._assumed)
         if all(sizes.launch.grid):
             self._device.run(tuned, values, sizes.launch, wait=borrowed)
         self.last_path = "tuned" if tuned else "general"
@@ -88,30 +106,40 @@ class TunedKernel:
         shapes, nbytes = {}, {}
         place = "the launch"
         try:
+            names = interface.formulas.values(names, names_used(interface.launch, {}))
             launch = launch_of(interface.launch, names)
             for array in (p for p in interface.parameters if p.is_array):
                 place = f"the shape of `{array.name}`"
                 axes = interface.shapes[array.name] if launch.blocks else ("0",)
-                shape = [count(axis, names) for axis in axes]
+                shape = [count(x, interface.formulas.values(names, names_in(x))) for x in axes]
                 shapes[array.name] = (*shape, *[array.components] * (array.components > 1))
                 nbytes[array.name] = prod(shapes[array.name]) * array.type.size
         except ConfigError as error:
             raise ValueError(f"{place}: {error}") from None
         same_launch = assumes.any_launch or launch == assumes.launch
         as_tuned = same_launch and assumes.scalars.items() <= names.items()
+        as_tuned &= all(prod(shapes[name]) >= least for name, least in assumes.lengths.items())
         return _Sizes(launch, shapes, nbytes, as_tuned and self._device.fits)
 
-    def _suits_fast_path(self, addresses: Mapping[str, int], nbytes: Mapping[str, int]) -> bool:
-        alignment = self._device.winner.assumes.alignment
-        for name, start in addresses.items():
-            if start % alignment:
+    def _suits_fast_path(self, spans: Mapping[str, tuple[int, int]]) -> bool:
+        """A span is a whole array, since data may lead the kernel beyond the configured shape."""
+        assumes = self._device.winner.assumes
+        outputs = self._interface.written & spans.keys()
+        for name, (start, end) in spans.items():
+            if start % assumes.alignment:
                 return False
-            end = start + nbytes[name]
-            for output in self._interface.written:
-                other = addresses[output]
-                if other < end and start < other + nbytes[output] and output != name:
+            for output in outputs:
+                if spans[output][0] < end and start < spans[output][1] and output != name:
                     return False
-        return True
+        return assumes.lengths.keys() <= spans.keys()
+
+    def _is_default(self, parameter: Parameter, value: Any) -> bool:
+        """A GPU's memory can't be compared without waiting for it."""
+        if value is self._defaults[parameter.name]:
+            return True
+        initial = self._initial[parameter.name]
+        is_on_host = isinstance(value, np.ndarray | int | float)
+        return is_on_host and np.asarray(value, initial.dtype).tobytes() == initial.tobytes()
 
 
 def _scalar(parameter: Parameter, value: Any) -> Number:

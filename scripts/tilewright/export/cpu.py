@@ -41,6 +41,9 @@ class CpuDevice:
             raise ValueError(f"`{name}` is read-only, but the kernel writes to it")
         return value, value.ctypes.data
 
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        return values.copy()
+
     def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
         (self._tuned if tuned else self._general).bind(arguments, launch)()
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tilewright.diagnostics import ToolError
 from tilewright.export.manifest import Manifest, Source
 from tilewright.ir import Launch
@@ -49,7 +51,11 @@ class CudaDevice:
             )
         return array, array.data.ptr
 
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        return self._cupy.asarray(values)
+
     def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        arguments = [np.uint64(0) if value is None else value for value in arguments]
         with self._gpu:
             if tuned:
                 self._tuned.bind(arguments, self._tuned_launch or launch)()

@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
-from tilewright.analysis.effects import written_arrays
+from tilewright.analysis.effects import touched_arrays, written_arrays
+from tilewright.config.binding import array_specs
+from tilewright.config.expressions import evaluate
 from tilewright.config.spec import KernelSpec
 from tilewright.emit.program import Program, Specialisation
+from tilewright.export.formulas import Formulas
 from tilewright.export.manifest import Interface, names_used
 from tilewright.ir import Kernel, Problem
+from tilewright.transforms.givens import tested_for_null
 
 
 def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Program | None) -> Specialisation:
@@ -20,9 +24,13 @@ def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Program | None) ->
 
 
 def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
-    shapes = {name: array.shape for name, array in spec.arrays.items()}
+    shapes = {name: array.shape for name, array in array_specs(kernel, spec).items()}
     scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
-    constants = sorted(names_used(spec.launch, shapes) - scalars)
+    sizing = names_used(spec.launch, shapes)
+    formulas = Formulas.of(spec, scalars, sizing)
+    constants = sorted(formulas.behind(sizing) - scalars - formulas.texts.keys())
+    values = {name: evaluate(name, spec.scalars) for name in constants}
+    untouched = shapes.keys() - touched_arrays(kernel.body)
     return Interface(
         name=spec.name,
         target=target,
@@ -31,6 +39,8 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         written=frozenset(written_arrays(kernel.body) & shapes.keys()),
         shapes=shapes,
         launch=spec.launch,
-        constants={name: int(spec.scalars[name]) for name in constants},
+        constants={name: v if name in formulas.reals else int(v) for name, v in values.items()},
         arguments=kernel.arguments,
+        formulas=formulas,
+        nullable=frozenset(untouched | tested_for_null(kernel)),
     )

@@ -2,21 +2,26 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from tilewright.config.expressions import to_c
+from tilewright.config.expressions import names_in, to_c
+from tilewright.emit.printer import literal
+from tilewright.export.defaults import Defaults
+from tilewright.export.formulas import Dialect
 from tilewright.export.manifest import Interface, Manifest, Source, Winner
 from tilewright.export.spelling import identifier, integer_literal, string_literal, variable_names
-from tilewright.ir import Launch, Parameter
+from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.runtime.cxx import program_flags, x86_width_flags
 from tilewright.runtime.structs import layout
 
 _TEMPLATES = Path(__file__).with_name("templates")
 SUPPORT = Path(__file__).with_name("support")
+NUMBERS = "launch_numbers.h"
 _LOCALS = ("addresses", "arrays", "devices", "launch", "stream", "winner")
+_DIALECT = Dialect("tw::Count", "({left} {symbol} {right})", "tw::Count({})", "tw::real({})")
 
 
 def function_name(kernel: str, target: str) -> str:
@@ -35,7 +40,7 @@ def launcher_files(manifest: Manifest) -> dict[str, str]:
         for source in sources_of(winner)
     }
     units[f"launcher{suffix}"] = fill(f"launcher_{kind}", **code.launcher_fields(winners))
-    support = ["launch.hpp", "launch_cuda.hpp" if interface.is_cuda else "processor.cpp"]
+    support = [NUMBERS, "launch.hpp", "launch_cuda.hpp" if interface.is_cuda else "processor.cpp"]
     files = units | {name: (SUPPORT / name).read_text(encoding="utf-8") for name in support}
     objects = [f"{Path(name).stem}.o" for name in sorted(files) if name.endswith(suffix)]
     files["Makefile"] = fill(
@@ -51,15 +56,80 @@ class Code:
 
     interface: Interface
     function: str
-    names: Mapping[str, str]  # of arguments and constants, in C
+    names: Mapping[str, str]  # of arguments and derived scalars, in C
 
     @staticmethod
     def of(manifest: Manifest) -> "Code":
         interface = manifest.interface
         function = function_name(interface.name, interface.target)
         arguments = [parameter.name for parameter in interface.parameters]
-        ours = [*_LOCALS, function, f"{function}_on"]
-        return Code(interface, function, variable_names(arguments, ours))
+        ours = [*_LOCALS, *(function + suffix for suffix in ("", "_on", "_with", "_on_with"))]
+        names = variable_names(arguments, ours)
+        names |= {name: f"tw_derived_{n}" for n, name in enumerate(interface.formulas.texts)}
+        return Code(interface, function, names)
+
+    @property
+    def arrays(self) -> list[Parameter]:
+        return [parameter for parameter in self.interface.parameters if parameter.is_array]
+
+    @property
+    def arguments(self) -> list[str]:
+        return [self.names[parameter.name] for parameter in self.interface.parameters]
+
+    @property
+    def defaults(self) -> Defaults:
+        optional = [parameter for parameter in self.interface.parameters if parameter.default]
+        return Defaults(optional, self.names, self.interface.is_cuda)
+
+    def forms(self) -> list[tuple[bool, bool]]:
+        """For each function: whether it takes a stream, and values. The last does the work."""
+        with_values = [False, True] if self.defaults.parameters else [False]
+        on_stream = [False, True] if self.interface.is_cuda else [False]
+        return [(stream, values) for values in with_values for stream in on_stream]
+
+    def name_of(self, on_stream: bool, with_values: bool) -> str:
+        return f"{self.function}{'_on' * on_stream}{'_with' * with_values}"
+
+    def signature(self, on_stream: bool, with_values: bool) -> str:
+        taken = [*self.required, *(self.defaults.parameters if with_values else ())]
+        declared = ["struct CUstream_st* stream"] * on_stream
+        declared += [f"{_type(p)} {self.names[p.name]}" for p in taken]
+        return f"int {self.name_of(on_stream, with_values)}({', '.join(declared) or 'void'})"
+
+    @property
+    def required(self) -> list[Parameter]:
+        return [parameter for parameter in self.interface.parameters if not parameter.default]
+
+    def forwarder(self, on_stream: bool, with_values: bool) -> str:
+        defaults = self.defaults
+        passed = ["stream" if on_stream else "nullptr"] * self.interface.is_cuda
+        passed += [self.names[parameter.name] for parameter in self.required]
+        given = [self.names[parameter.name] for parameter in defaults.parameters]
+        passed += given if with_values else defaults.left_out()
+        call = f"{self.name_of(*self.forms()[-1])}({', '.join(passed)})"
+        return f"\n{self.signature(on_stream, with_values)} {{\n  return {call};\n}}\n"
+
+    def frame(self, whole: Callable[[str], str], dialect: Dialect) -> dict[str, str]:
+        """The fields that every kind of launcher has."""
+        *others, last = self.forms()
+        formulas = self.interface.formulas.declarations(self.values, whole, dialect)
+        prologue = [*self.defaults.substitutions(), *formulas]
+        return {
+            "function": self.function,
+            "signature": self.signature(*last),
+            "defaults": "".join(f"{text}\n\n" for text in self.defaults.definitions()),
+            "prologue": "".join(f"  {line}\n" for line in prologue),
+            "forwarders": "".join(self.forwarder(*form) for form in others),
+        }
+
+    @property
+    def values(self) -> dict[str, str]:
+        """Of each name that an expression may use."""
+        constants = {
+            name: literal(value, Scalar.F64) if isinstance(value, float) else integer_literal(value)
+            for name, value in self.interface.constants.items()
+        }
+        return {**self.names, **constants}
 
     def unit(self, winner: Winner, source: Source) -> str:
         return f"{winner.folder}_{Path(source.file).stem}"
@@ -72,18 +142,15 @@ class Code:
         return fill("unit", entry=source.entry, symbol=self.symbol(winner, source), path=path)
 
     def header(self, kind: str) -> str:
-        arrays = [parameter for parameter in self.interface.parameters if parameter.is_array]
-        declarations = fill(
-            f"declarations_{kind}",
-            function=self.function,
-            parameters=", ".join(self.parameters()) or "void",
-            stream_parameters=", ".join(["struct CUstream_st* stream", *self.parameters()]),
-        )
+        plain, on_stream = (self.signature(stream, False) for stream in (False, True))
+        declarations = fill(f"declarations_{kind}", plain=plain, on_stream=on_stream)
+        if others := [f"{self.signature(*form)};" for form in self.forms() if form[1]]:
+            declarations += fill("declarations_with", functions="\n".join(others))
         return fill(
             "header",
             kernel=string_literal(self.interface.name),
             guard=f"TILEWRIGHT_{self.function}_H",
-            arrays="".join([*map(self.array_comment, arrays), *self.origin_comments()]),
+            arrays="".join([*map(self.array_comment, self.arrays), *self.origin_comments()]),
             declarations=declarations,
         )
 
@@ -98,25 +165,19 @@ class Code:
             name = self.names[parameter.name]
             if parameter.origin:
                 yield f"// {name} stands for {string_literal(parameter.origin)}.\n"
+            if parameter.type.is_storage:
+                yield f"// {name} holds the bits of {parameter.type.value} numbers.\n"
             if parameter.members:
                 yield f"// {name} is cast from a pointer to {string_literal(layout(parameter))}.\n"
 
-    def parameters(self) -> list[str]:
-        return [f"{_type(p)} {self.names[p.name]}" for p in self.interface.parameters]
-
     def launcher_fields(self, winners: Sequence[Winner]) -> dict[str, str]:
-        arguments = list(self.names.values())
         devices = [(string_literal(w.device), string_literal(w.architecture)) for w in winners]
-        return {
-            "function": self.function,
-            "parameters": ", ".join(self.parameters()),
-            "stream_parameters": ", ".join(["cudaStream_t stream", *self.parameters()]),
-            "stream_arguments": ", ".join(["nullptr", *arguments]),
-            "addresses": ", ".join([f"&{name}" for name in arguments] or ["nullptr"]),
+        return self.frame(self.whole, _DIALECT) | {
+            "addresses": ", ".join([f"&{name}" for name in self.arguments] or ["nullptr"]),
             "prototypes": "\n".join(self.prototype(w, s) for w in winners for s in sources_of(w)),
             "devices": _lines((f"{_braces(device)}," for device in devices), indent=6),
             "launch": self.launch(),
-            "arrays": _lines(map(self.array, self.interface.shapes), indent=6),
+            "arrays": _lines(map(self.array, self.arrays), indent=6),
             "cases": _lines((self.case(*pair) for pair in enumerate(winners)), indent=4),
         }
 
@@ -126,19 +187,26 @@ class Code:
             return f"__global__ void {self.symbol(winner, source)}({', '.join(types)});"
         return f"void {self.symbol(winner, source)}({', '.join([*types, 'const unsigned*'])});"
 
+    def whole(self, name: str) -> str:
+        return _DIALECT.as_whole.format(self.values[name])
+
     def count(self, text: str) -> str:
-        values = {name: integer_literal(value) for name, value in self.interface.constants.items()}
-        operands = {name: f"tw::Count({value})" for name, value in {**self.names, **values}.items()}
-        return to_c(text, operands)
+        return to_c(text, {name: self.whole(name) for name in names_in(text)})
 
     def axes(self) -> list[list[str]]:
         """Three expressions for the threads or the grid, and three for the block."""
         spec = self.interface.launch
         return [[*axes, "1", "1"][:3] for axes in (spec.threads or spec.grid or (), spec.block)]
 
-    def scalar_tests(self, winner: Winner) -> list[str]:
-        pinned = winner.assumes.scalars.items()
-        return [f"{self.names[name]} == {integer_literal(value)}" for name, value in pinned]
+    def argument_tests(self, winner: Winner, holds: str) -> list[str]:
+        """`holds` names the function that tests an array."""
+        assumes = winner.assumes
+        tests = [f"{self.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
+        for number, array in enumerate(self.arrays):
+            if array.name in assumes.lengths:
+                size = assumes.lengths[array.name] * array.type.size
+                tests.append(f"{holds}(arrays, {number}, {size})")
+        return tests + self.defaults.tests(assumes.defaults)
 
     def launch(self) -> str:
         spec = self.interface.launch
@@ -146,9 +214,8 @@ class Code:
         maker = "of_threads" if spec.threads else "of_blocks"
         return f"tw::{maker}({extent}, {block}, {self.count(spec.shared_bytes)})"
 
-    def array(self, name: str) -> str:
-        parameter = next(p for p in self.interface.parameters if p.name == name)
-        element = str(parameter.type.size * parameter.components)
+    def array(self, parameter: Parameter) -> str:
+        name, element = parameter.name, str(parameter.type.size * parameter.components)
         shape = ", ".join([element, *map(self.count, self.interface.shapes[name])])
         use = "WRITTEN" if name in self.interface.written else "READ"
         return f"{{{self.names[name]}, tw::product({shape}), tw::{use}}},"
@@ -156,7 +223,7 @@ class Code:
     def case(self, number: int, winner: Winner) -> str:
         assumes = winner.assumes
         variant, device = string_literal(winner.variant), string_literal(winner.device)
-        tests = self.scalar_tests(winner)
+        tests = self.argument_tests(winner, "tw::holds")
         tests += [f"launch == {_launch(assumes.launch)}"] * (not assumes.any_launch)
         tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
         return fill(
@@ -167,7 +234,7 @@ class Code:
             tuned=self.symbol(winner, winner.tuned or winner.general),
             tuned_launch=_launch((winner.tuned or winner.general).launch),
             general=self.symbol(winner, winner.general),
-            arguments=", ".join([*self.names.values(), "launch.numbers"]),
+            arguments=", ".join([*self.arguments, "launch.numbers"]),
         ).rstrip()
 
 

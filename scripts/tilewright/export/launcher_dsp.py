@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
-from tilewright.config.expressions import to_c
-from tilewright.export.launcher import SUPPORT, Code, fill, sources_of
+from tilewright.config.expressions import names_in, to_c
+from tilewright.export.formulas import Dialect
+from tilewright.export.launcher import NUMBERS, SUPPORT, Code, fill, sources_of
 from tilewright.export.manifest import Manifest, Winner
-from tilewright.export.spelling import integer_literal
 from tilewright.runtime.cxx import DSP_FLAGS
 
-_SUPPORT_HEADER = "launch_dsp.h"
+_SUPPORT_HEADERS = (NUMBERS, "launch_dsp.h")
+_DIALECT = Dialect(
+    "long long",
+    "tw_count(&tw_ok, {left}, '{symbol[0]}', {right})",
+    "tw_whole(&tw_ok, {})",
+    "(double){}",
+)
 
 
 def dsp_launcher_files(manifest: Manifest) -> dict[str, str]:
@@ -16,7 +22,7 @@ def dsp_launcher_files(manifest: Manifest) -> dict[str, str]:
     code = Code.of(manifest)
     files = {
         f"{code.function}.h": code.header("dsp"),
-        _SUPPORT_HEADER: (SUPPORT / _SUPPORT_HEADER).read_text(encoding="utf-8"),
+        **{name: (SUPPORT / name).read_text(encoding="utf-8") for name in _SUPPORT_HEADERS},
         "Makefile": fill(
             "makefile_dsp",
             name=code.function,
@@ -36,18 +42,19 @@ def dsp_launcher_files(manifest: Manifest) -> dict[str, str]:
 
 def _launcher(code: Code, winner: Winner) -> str:
     interface, assumes = code.interface, winner.assumes
-    operands = {name: integer_literal(value) for name, value in interface.constants.items()}
-    for p in interface.parameters:
-        name = code.names[p.name]
-        operands[p.name] = f"tw_whole(&tw_ok, {name})" if p.type.is_float else f"(long long){name}"
+    reals = {p.name for p in interface.parameters if p.type.is_float} | interface.formulas.reals
+
+    def whole(name: str) -> str:
+        value = code.values[name]
+        return _DIALECT.as_whole.format(value) if name in reals else f"(long long){value}"
 
     def count(text: str) -> str:
-        return to_c(text, operands, "tw_count(&tw_ok, {left}, '{symbol[0]}', {right})")
+        return to_c(text, {name: whole(name) for name in names_in(text)}, _DIALECT.operation)
 
     spec = interface.launch
     extent, block = code.axes()
     arrays = []
-    for p in (p for p in interface.parameters if p.is_array):
+    for p in code.arrays:
         size = str(p.type.size * p.components)
         for axis in interface.shapes[p.name]:
             size = f"tw_times(&tw_ok, {size}, {count(axis)})"
@@ -55,12 +62,11 @@ def _launcher(code: Code, winner: Winner) -> str:
             f"      {{{code.names[p.name]}, {size}, {int(p.name in interface.written)}}},\n"
         )
     numbers = (*assumes.launch.grid, *assumes.launch.block, assumes.launch.shared_bytes)
-    tests = code.scalar_tests(winner)
+    tests = code.argument_tests(winner, "tw_holds")
     tests += [f"launch[{place}] == {number}" for place, number in enumerate(numbers)]
     return fill(
         "launcher_dsp",
-        function=code.function,
-        parameters=", ".join(code.parameters()) or "void",
+        **code.frame(whole, _DIALECT),
         prototypes="\n".join(code.prototype(winner, source) for source in sources_of(winner)),
         counts=", ".join(map(count, [*extent, *block, spec.shared_bytes])),
         counts_threads="true" if spec.threads else "false",
@@ -68,5 +74,5 @@ def _launcher(code: Code, winner: Winner) -> str:
         tests=" && ".join(tests),
         tuned=code.symbol(winner, winner.tuned or winner.general),
         general=code.symbol(winner, winner.general),
-        arguments=", ".join([*code.names.values(), "launch"]),
+        arguments=", ".join([*code.arguments, "launch"]),
     )

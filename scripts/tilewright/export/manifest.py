@@ -8,14 +8,16 @@ Keys are spelt out here, so that renaming a field elsewhere can't change the for
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.expressions import names_in
+from tilewright.config.expressions import Number, names_in
 from tilewright.config.spec import LaunchSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.program import Specialisation
+from tilewright.export.formulas import Formulas
 from tilewright.ir import Launch, Member, Parameter, Scalar
 
 FORMAT = 1
@@ -38,8 +40,10 @@ class Interface:
     written: frozenset[str]
     shapes: Mapping[str, tuple[str, ...]]  # in elements, so without the last axis of a `float4`
     launch: LaunchSpec
-    constants: Mapping[str, int]  # names in expressions that are not scalar arguments
+    constants: Mapping[str, Number]  # names in expressions that no call changes
     arguments: tuple[str, ...] = ()  # the source's, where `parameters` are not just those
+    formulas: Formulas = field(default_factory=Formulas)
+    nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
 
     @property
     def is_cuda(self) -> bool:
@@ -99,6 +103,8 @@ def manifest_text(manifest: Manifest) -> str:
         launch={"threads": launch.threads, "grid": launch.grid, "block": launch.block}
         | {"shared_bytes": launch.shared_bytes},
         constants=dict(interface.constants),
+        derived=dict(interface.formulas.texts),
+        reals=sorted(interface.formulas.reals),
         source_arguments=interface.arguments,
         winners=[winner.folder for winner in manifest.winners],
     )
@@ -119,6 +125,8 @@ def winner_text(winner: Winner) -> str:
             "launch": _launch_fields(winner.assumes.launch),
             "alignment": winner.assumes.alignment,
             "any_launch": winner.assumes.any_launch,
+            "lengths": dict(winner.assumes.lengths),
+            "defaults": sorted(winner.assumes.defaults),
         },
     )
 
@@ -152,6 +160,8 @@ def read_winner(folder: Path) -> Winner:
                 _launch(assumes["launch"]),
                 assumes["alignment"],
                 assumes.get("any_launch", False),
+                assumes.get("lengths", {}),
+                frozenset(assumes.get("defaults", ())),
             ),
         )
     except (KeyError, TypeError, ValueError) as error:
@@ -186,6 +196,10 @@ def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, ob
     if parameter.is_array:
         fields |= {"shape": interface.shapes[parameter.name], "components": parameter.components}
         fields |= {"const": parameter.is_const, "written": parameter.name in interface.written}
+    if parameter.name in interface.nullable:
+        fields["nullable"] = True
+    if parameter.default:  # JSON has no infinity and no NaN.
+        fields["default"] = [v if isfinite(v) else str(v) for v in parameter.default]
     if parameter.origin:
         fields["origin"] = parameter.origin
     if parameter.members:
@@ -210,16 +224,20 @@ def _interface(fields: dict[str, Any]) -> Interface:
         ),
         constants=fields["constants"],
         arguments=tuple(fields.get("source_arguments", ())),
+        formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
+        nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
     )
 
 
 def _parameter(fields: dict[str, Any]) -> Parameter:
     name, kind, origin = fields["name"], Scalar(fields["type"]), fields.get("origin", "")
+    default = tuple(map(float if kind.is_float else int, fields.get("default", ())))
     if "shape" not in fields:
-        return Parameter(name, kind, origin=origin)
+        return Parameter(name, kind, origin=origin, default=default)
     listed = fields.get("members", ())
     members = tuple(Member(path, Scalar(type), at, count) for path, type, at, count in listed)
-    return Parameter(name, kind, True, fields["components"], fields["const"], origin, members)
+    components, is_const = fields["components"], fields["const"]
+    return Parameter(name, kind, True, components, is_const, origin, members, default)
 
 
 def _source_fields(source: Source) -> dict[str, object]:

@@ -26,8 +26,9 @@ def variable_names(names: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     spellings = {name: c_name(name) for name in names}
     reserved = {*_RESERVED_IN_C, *ours}
     for name, spelling in spellings.items():
-        if spelling in reserved:
-            spellings[name] = unused(spelling, reserved.union(spellings.values()))
+        wish = f"own_{spelling}" if spelling.startswith("tw_") else spelling
+        if wish != spelling or spelling in reserved:
+            spellings[name] = unused(wish, reserved.union(spellings.values()))
     return spellings
 
 

@@ -3,6 +3,8 @@
 
 #include <initializer_list>
 
+#include "launch_numbers.h"
+
 namespace tw {
 
 const char* processor_model();
@@ -51,6 +53,8 @@ inline Count operator<<(Count a, Count b) {
 inline Count operator>>(Count a, Count b) {
   return b.within(0, 63) ? exact(a, b, a.value >> b.value) : Count();
 }
+
+inline double real(Count count) { return count.valid ? count.value : __builtin_nan(""); }
 
 // Invalid if any factor is negative.
 template <class... Factors>
@@ -106,6 +110,11 @@ inline bool valid(Arrays arrays) {
   for (const Array& array : arrays)
     if (!array.bytes.valid) return false;
   return true;
+}
+
+// Whether that array is there, and its shape has this many bytes.
+inline bool holds(Arrays arrays, int number, long long bytes) {
+  return arrays.begin()[number].data && arrays.begin()[number].bytes.value >= bytes;
 }
 
 inline bool aligned(Arrays arrays, unsigned bytes) {

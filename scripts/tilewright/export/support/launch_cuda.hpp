@@ -40,6 +40,15 @@ bool fits(Kernel* kernel, const Launch& launch) {
          needs.sharedSizeBytes + launch.numbers[6] <= current_gpu.shared_bytes;
 }
 
+// The current GPU's copy of a table.
+template <class Element, int N>
+bool find(const Element*& address, Element (&table)[N]) {
+  void* found;
+  if (cudaGetSymbolAddress(&found, (const void*)table) != cudaSuccess) return false;
+  address = (const Element*)found;
+  return true;
+}
+
 template <class Kernel>
 bool start(Kernel* kernel, const Launch& launch, void** arguments, cudaStream_t stream) {
   const unsigned* n = launch.numbers;

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "launch_numbers.h"
+
 static inline long long tw_invalid(bool* ok) { return *ok = false; }
 static inline bool tw_fits(double x) { return x > -0x1.fffp62 && x < 0x1.fffp62; }
 
@@ -47,6 +49,11 @@ typedef struct {
   long long bytes;
   bool written;
 } tw_array;
+
+// Whether that array is there, and its shape has this many bytes.
+static inline bool tw_holds(const tw_array* arrays, int number, long long bytes) {
+  return arrays[number].data && arrays[number].bytes >= bytes;
+}
 
 // Whether no written array overlaps another array.
 static inline bool tw_apart(const tw_array* arrays, int count) {
