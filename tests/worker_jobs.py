@@ -24,6 +24,12 @@ def hoard(size):
     return held
 
 
+def spin(seconds=60):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        pass
+
+
 def queue(seconds):
     with off_the_clock():
         time.sleep(seconds)

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.runtime.cxx import build_library
 from tilewright.runtime.errors import CompileError
@@ -48,15 +47,27 @@ def test_an_error_gives_the_log_and_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
 def test_a_full_disk_or_quota_is_not_blamed_on_the_code(tmp_path, monkeypatch, number):
     log = f"ld: final link failed: {os.strerror(number)}".encode()
-    monkeypatch.setattr("tilewright.runtime.cxx._run", lambda *_: (1, log))
-    with pytest.raises(ToolError, match="the disk is full"):
+    monkeypatch.setattr("tilewright.runtime.cxx.run_within", lambda *_: (1, log))
+    with pytest.raises(OSError, match=os.strerror(number)) as caught:
         build_library([ANSWER], ["-DVALUE=1"], tmp_path)
+    assert caught.value.errno == number
     assert not list(tmp_path.iterdir())
 
 
 def test_a_compiler_that_hangs_is_stopped(tmp_path):
-    with pytest.raises(CompileError, match="stopped after"):
-        build_library([ANSWER], ["-DVALUE=1"], tmp_path, seconds=1e-4)
+    endless = "constexpr int f() { for (int i = 1;; i ^= 2) if (!i) return 0; } char a[f()];"
+    flags = ["-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=2000000000"]
+    with pytest.raises(CompileError, match=r"stopped after 0\.2 s"):
+        build_library([endless], flags, tmp_path, seconds=0.2)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:5000], lambda _: b"", lambda whole: bytes(64) + whole[64:]]
+)
+def test_a_damaged_library_is_built_again(tmp_path, damage):
+    library = build_library([ANSWER], ["-DVALUE=6"], tmp_path)
+    library.write_bytes(damage(library.read_bytes()))
+    assert answer(build_library([ANSWER], ["-DVALUE=6"], tmp_path)) == 6
 
 
 def test_builds_may_share_a_cache(tmp_path):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -10,6 +11,7 @@ from tilewright.diagnostics import KernelError
 from tilewright.runtime.errors import Crash, Timeout
 from tilewright.runtime.pool import WorkerPool
 from tilewright.runtime.worker import Worker
+from tilewright.runtime.worker_loop import tell
 
 
 @pytest.fixture
@@ -38,6 +40,8 @@ def eventually(condition):
         ((worker_jobs.hoard, 150 << 20), 60, Crash, "more than 100 MiB"),
         ((bytearray, 1 << 60), 60, Crash, "out of memory"),
         ((time.sleep, 60), 0.2, Timeout, "after 0.2 s"),
+        ((worker_jobs.spin,), 0.2, Timeout, "after 0.2 s"),
+        ((os.system, "while :; do :; done"), 0.2, Timeout, "after 0.2 s"),
     ],
 )
 def test_after_a_failure_the_next_call_has_a_fresh_process(worker, job, seconds, error, cause):
@@ -58,6 +62,22 @@ def test_an_ordinary_exception_keeps_the_process(worker):
 
 def test_waiting_for_a_device_is_not_a_hang(worker):
     assert worker.call(worker_jobs.queue, 1.0, seconds=0.5) == "served"
+
+
+def test_time_without_a_processor_is_not_a_hang(worker):
+    process = psutil.Process(pid(worker))
+    pause = [threading.Timer(0.05, process.suspend), threading.Timer(1.5, process.resume)]
+    for timer in pause:
+        timer.start()
+    worker.call(worker_jobs.spin, 0.2, seconds=0.6)
+    for timer in pause:
+        timer.join()
+
+
+def test_what_a_worker_tells_reaches_the_terminal_once(worker, capfd):
+    for _ in range(2):
+        worker.call(tell, "waiting for the test's device", seconds=60)
+    assert capfd.readouterr().out == "waiting for the test's device\n"
 
 
 def test_openmp_has_the_granted_cores_and_blas_has_one(worker):

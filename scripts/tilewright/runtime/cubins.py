@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tilewright.records.files import replacing
 from tilewright.runtime import nvrtc
+from tilewright.runtime.seals import if_whole, seal
 from tilewright.targets.toolchain import nvrtc_identity
 
 
@@ -17,10 +18,11 @@ def cached_cubin(
     compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
     facts = compiler, text, entry, architecture, relaxed, tuple(options)
     path = cache / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.pickle"
-    try:
-        cubin: nvrtc.Cubin = pickle.loads(path.read_bytes())
-    except (FileNotFoundError, EOFError, pickle.UnpicklingError):
-        cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options)
-        with replacing(path) as scratch:
-            scratch.write_bytes(pickle.dumps(cubin))
+    if kept := if_whole(path):
+        cubin: nvrtc.Cubin = pickle.loads(kept)
+        return cubin
+    cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options)
+    with replacing(path) as scratch:
+        scratch.write_bytes(pickle.dumps(cubin))
+        seal(scratch)
     return cubin

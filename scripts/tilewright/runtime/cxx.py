@@ -5,20 +5,24 @@ import hashlib
 import os
 import platform
 import re
+import shutil
 import signal
-import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tilewright.diagnostics import ToolError
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program
-from tilewright.runtime.errors import CompileError
+from tilewright.runtime.errors import CompileError, Timeout
+from tilewright.runtime.seals import if_whole, seal
+from tilewright.runtime.time_limits import run_within
 from tilewright.targets.toolchain import cxx_command, cxx_identity, require_openmp
 
-COMPILE_SECONDS = 120.0
+COMPILE_SECONDS = 120.0  # of processor time
 
-_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+_PACKAGE = Path(__file__).resolve().parents[1]
+_NO_ROOM = {os.strerror(number): number for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
+_NO_ROOM[str(signal.strsignal(signal.SIGXFSZ))] = errno.EFBIG
+_LEAST_ROOM_BYTES = 1 << 20
 
 
 def x86_width_flags(vector_bytes: int | None) -> list[str]:
@@ -61,13 +65,13 @@ def build_library(
 
     A library in `cache` is used again while the sources, every header that they read,
     the flags, the compiler and the processor are the same. Its name is a hash of
-    those. Raises `CompileError` with the compiler's log.
+    those. Raises `CompileError` with the compiler's log, or `OSError` if the disk is full.
     """
     key = _digest([cxx_identity(), *flags, *map(str, sources)])
     listing = cache / f"{key}.inputs"
     if listing.exists():
         library = _library_path(cache, key, listing.read_bytes())
-        if library.exists():
+        if if_whole(library):
             return library
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache, prefix="building-") as name:
@@ -75,19 +79,20 @@ def build_library(
         inputs = _build(sources, flags, scratch, seconds)
         library = _library_path(cache, key, inputs)
         (scratch / "inputs").write_bytes(inputs)
+        seal(scratch / "library.so")
         (scratch / "library.so").replace(library)
         (scratch / "inputs").replace(listing)
     return library
 
 
 def _library_path(cache: Path, key: str, inputs: bytes) -> Path:
-    files = [Path(os.fsdecode(name)) for name in inputs.splitlines()]
+    files = [_PACKAGE / os.fsdecode(name) for name in inputs.splitlines()]
     contents = [_content(file) for file in files]
     return cache.resolve() / f"{_digest([key, *contents])}.so"
 
 
 def _content(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else "gone"
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else "gone"
 
 
 def _digest(parts: Iterable[str]) -> str:
@@ -103,21 +108,29 @@ def _build(
     language = "c" if "-std=c11" in flags else "c++"
     arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", language]
     arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm"]
-    status, log = _run(arguments, seconds)
+    # A cache may be passed on with the results, and says nothing of where it was made.
+    arguments += [f"-ffile-prefix-map={folder}=." for folder in (Path.cwd(), _PACKAGE, scratch)]
+    try:
+        status, log = run_within(arguments, seconds, {"TMPDIR": str(scratch), "LANGUAGE": "C"})
+    except Timeout as error:
+        raise CompileError(f"the compiler was {error}") from None
     header = re.compile(rb"^\.+ (.+)\n", re.MULTILINE)
     if status:
         log = header.sub(b"", log).partition(b"Multiple include guards may be useful")[0]
         message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
         # Neither of these is the variant's fault, so neither may become its row.
-        if any(words in message for words in _NO_ROOM):
-            raise ToolError(f"the disk is full: nothing can be compiled in {scratch.parent}")
+        _require_room(message, scratch.parent)
         if "-fopenmp" in flags:
             require_openmp(cxx_command())
         if status < 0:
             raise CompileError(f"the compiler was killed by signal {-status}")
         raise CompileError(message or f"the compiler ended with status {status}")
     read = {*files, *(Path(os.fsdecode(name)).resolve() for name in header.findall(log))}
-    lasting = [file for file in read if not file.is_relative_to(scratch)]
+    lasting = [
+        file.relative_to(_PACKAGE) if file.is_relative_to(_PACKAGE) else file
+        for file in read
+        if not file.is_relative_to(scratch)
+    ]
     return b"\n".join(sorted(map(os.fsencode, lasting)))
 
 
@@ -128,20 +141,9 @@ def _as_file(source: str | Path, spare: Path) -> Path:
     return spare
 
 
-def _run(arguments: list[str], seconds: float) -> tuple[int, bytes]:
-    """The compiler gets a process group, so that its helpers can be stopped with it."""
-    with subprocess.Popen(
-        arguments,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as compiler:
-        try:
-            log, _ = compiler.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise CompileError(f"the compiler was stopped after {seconds:g} s") from None
-        finally:
-            if compiler.poll() is None:
-                os.killpg(compiler.pid, signal.SIGKILL)
-    return compiler.returncode, log
+def _require_room(log: str, cache: Path) -> None:
+    """A linker that runs out of room may say anything, so the disk is asked too."""
+    causes = [number for words, number in _NO_ROOM.items() if words in log]
+    if causes or shutil.disk_usage(cache).free < _LEAST_ROOM_BYTES:
+        number = causes[0] if causes else errno.ENOSPC
+        raise OSError(number, os.strerror(number), str(cache))

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,9 @@ from importlib import metadata
 from pathlib import Path
 
 from tilewright.diagnostics import ToolError
+from tilewright.runtime.errors import Timeout
 from tilewright.runtime.nvrtc import Cubin
+from tilewright.runtime.time_limits import run_within
 
 _SECONDS = 120
 _ARITHMETIC = {"FFMA", "FADD", "FMUL", "FMNMX", "MUFU", "DFMA", "DADD", "DMUL", "HFMA2"}
@@ -53,12 +54,13 @@ def main_loop(cubin: Cubin) -> Mix:
         file.flush()
         command = [_nvdisasm(), "--print-code", "--no-dataflow", file.name]
         try:
-            done = subprocess.run(command, capture_output=True, text=True, timeout=_SECONDS)
-        except (OSError, subprocess.TimeoutExpired) as error:
+            status, output = run_within(command, _SECONDS)
+        except (OSError, Timeout) as error:
             raise ToolError(f"nvdisasm can't be run: {error}") from None
-    if done.returncode:
-        raise ToolError(f"nvdisasm failed: {done.stderr.strip()}")
-    section = done.stdout.partition(f"\n.text.{cubin.symbol}:")[2].partition(".section")[0]
+    listing = output.decode(errors="replace")
+    if status:
+        raise ToolError(f"nvdisasm failed: {listing.strip()}")
+    section = listing.partition(f"\n.text.{cubin.symbol}:")[2].partition(".section")[0]
     return main_loop_in(section.splitlines())
 
 

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -13,13 +12,12 @@ from typing import Any, Self, TypeVar
 
 import psutil
 
-from tilewright.runtime.errors import Crash, Timeout
-from tilewright.runtime.worker_loop import Reply
+from tilewright.runtime.errors import Crash
+from tilewright.runtime.time_limits import WATCH_SECONDS, Allowance
+from tilewright.runtime.worker_loop import Reply, tell
 
 Result = TypeVar("Result")
 
-_WATCH_SECONDS = 0.1
-_LONGEST_TICK = 2.0  # A longer one means that the job was suspended, not that the call hung.
 _LAST_WORDS_BYTES = 600
 
 
@@ -61,7 +59,10 @@ class Worker:
         return self._process is not None
 
     def call(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
-        """Calls a module's function there. Raises what it raised, or `Crash` or `Timeout`."""
+        """Calls a module's function there. Raises what it raised, or `Crash` or `Timeout`.
+
+        `seconds` are of processor time, as `Allowance` counts it.
+        """
         try:
             if self._process is None:
                 self._start()
@@ -118,21 +119,23 @@ class Worker:
 
     def _await_reply(self, seconds: float) -> tuple[Reply, Any]:
         """The clock runs only while the function does: not during imports, nor in a queue."""
-        self.spent, running, last = 0.0, False, time.monotonic()
+        assert self._process is not None
+        allowance, running = Allowance(self._process.pid, seconds), False
         while True:
-            ready = self._connection.poll(_WATCH_SECONDS)
-            now = time.monotonic()
-            self.spent += min(now - last, _LONGEST_TICK) * running
-            last = now
-            if ready:
-                kind, value = self._receive()
-                if kind is not Reply.CLOCK:
-                    return kind, value
-                running = value
-            elif self.spent > seconds:
-                raise Timeout(f"stopped after {seconds:.3g} s")
-            else:
+            ready = self._connection.poll(WATCH_SECONDS)
+            allowance.tick(running)
+            self.spent = allowance.on_the_clock
+            if not ready:
+                allowance.require_time_left()
                 self._check_memory()
+                continue
+            kind, value = self._receive()
+            if kind is Reply.CLOCK:
+                running = value
+            elif kind is Reply.TOLD:
+                tell(value)
+            else:
+                return kind, value
 
     def _receive(self) -> tuple[Reply, Any]:
         try:

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from multiprocessing.connection import Connection
 
@@ -18,9 +18,11 @@ class Reply(Enum):
     RETURNED = auto()
     RAISED = auto()
     CLOCK = auto()  # with whether the time that follows counts against the call's limit
+    TOLD = auto()  # with a line for the user
 
 
 _owner: Connection | None = None
+_told: set[str] = set()
 
 
 def serve() -> None:
@@ -52,6 +54,16 @@ def off_the_clock() -> Iterator[None]:
     finally:
         if _owner:
             _owner.send((Reply.CLOCK, True))
+
+
+def tell(message: str) -> None:
+    """Shows a line on the user's terminal, once."""
+    if _owner:
+        _owner.send((Reply.TOLD, message))
+    elif message not in _told:
+        _told.add(message)
+        with suppress(OSError):  # The job's `sys.stdout` is its log.
+            os.write(1, f"{message}\n".encode(errors="replace"))
 
 
 def _die_with_owner() -> None:
