@@ -13,6 +13,7 @@ from ctypes import (
 )
 
 Triple = c_uint32 * 3
+MAX_DOUBTS = 1024
 
 
 class Array(Structure):
@@ -24,6 +25,7 @@ class Array(Structure):
         ("marks", c_void_p),
         ("all_marks", c_void_p),
         ("counts", c_void_p),
+        ("digest", c_void_p),
     )
 
 
@@ -45,10 +47,26 @@ class Job(Structure):
         ("work_limit", c_uint64),
         ("workers", c_uint64),
         ("patience_seconds", c_double),
+        ("clock_seconds", c_double),
+        ("garbage", c_int64),
+        ("garbage_site", c_uint64),
+        ("saw_garbage", c_void_p),
     )
 
 
-class Outcome(Structure):
+class Report(Structure):
+    _fields_ = (
+        ("fault", c_uint64),
+        ("detail", c_int64),
+        ("code_offset", c_uint64),
+        ("work_before", c_uint64),
+        ("block", Triple),
+        ("thread", Triple),
+        ("array", c_char * 128),
+    )
+
+
+class Outcome(Report):
     _fields_ = (
         ("blocks_started", c_uint64),
         ("work", c_uint64),
@@ -56,10 +74,6 @@ class Outcome(Structure):
         ("ideal_wavefronts", c_uint64),
         ("barriers", c_uint64),
         ("named_barriers", c_uint64),
-        ("fault", c_uint64),
-        ("detail", c_int64),
-        ("code_offset", c_uint64),
-        ("block", Triple),
-        ("thread", Triple),
-        ("array", c_char * 128),
+        ("doubt_count", c_uint64),
+        ("doubts", Report * MAX_DOUBTS),
     )

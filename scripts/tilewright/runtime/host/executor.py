@@ -1,29 +1,31 @@
 """Compiles CUDA C++ text for the host, and launches it on NumPy arrays: fast, or watched."""
 
-import ctypes
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from enum import IntFlag
-from functools import cache as memoised
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch
 from tilewright.runtime.cxx import build_library
-from tilewright.runtime.host import abi
-from tilewright.runtime.host.faults import fault_of
-from tilewright.runtime.host.memory import Array, allocate, allocate_copy, is_isolated
+from tilewright.runtime.host import doubts
+from tilewright.runtime.host.launches import (
+    PATIENCE_SECONDS,
+    Arguments,
+    Build,
+    Mark,
+    Request,
+    Result,
+    Schedule,
+)
+from tilewright.runtime.host.memory import Array, allocate_copy, is_isolated, pattern_of
 from tilewright.runtime.host.shared_memory import hand_over_shared
-from tilewright.runtime.host.traffic import COUNTS_SHAPE, Traffic, traffic_of
-from tilewright.targets.cpu import allowed_cores
+from tilewright.runtime.host.traffic import Traffic, traffic_of
 from tilewright.targets.toolchain import cxx_command, native_macros
 
-Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
+__all__ = ["PATIENCE_SECONDS", "HostKernel", "Mark", "Schedule", "Trace", "compile_kernel"]
 
-PATIENCE_SECONDS = 60.0  # a block that takes longer hangs
-
+_WHOLE_GRID = Schedule()
 _HERE = Path(__file__).parent
 _EXECUTOR_FLAGS = ("-std=c++17", "-O2", "-fvisibility=hidden", "-fno-exceptions", "-Wl,-Bsymbolic")
 # As on a GPU: integers wrap, char is signed, and memory may be read as any type.
@@ -39,26 +41,6 @@ _WATCH_FLAGS = ("-O1", "-gdwarf-4", "-g1", "-fsanitize=thread,alignment", "-node
 _COUNT_FLAGS = ("-fno-tree-sra", "-fno-thread-jumps", "-fno-tree-ch")
 
 
-class Mark(IntFlag):
-    """What a watched launch did to an element."""
-
-    WRITTEN = 1
-    READ_FIRST = 2  # read while it still held its input
-    ATOMIC = 4
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Which blocks run, and in what order."""
-
-    blocks: Array | None = None  # uint64 numbers, x fastest; None is the whole grid
-    work_limit: int = 2**63  # once two blocks have run, a watched launch stops past this work
-    backward: bool = False  # threads, and a whole grid's blocks, run from last to first
-    patience_seconds: float = PATIENCE_SECONDS
-    warp_seed: int = 0  # unless 0, it shuffles which warps of each block go first
-    counted: bool = False  # a watched launch also counts its traffic
-
-
 @dataclass(frozen=True)
 class Trace:
     """What a launch did. Only a watched one has work and marks."""
@@ -71,16 +53,12 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class HostKernel:
-    executor: Path
-    library: Path
-    watched: bool
-
+class HostKernel(Build):
     def launch(
         self,
         launch: Launch,
         arguments: Arguments,
-        schedule: Schedule = Schedule(),
+        schedule: Schedule = _WHOLE_GRID,
         read_only: Collection[str] = (),
     ) -> Trace:
         """Writes in place, or raises `Fault`.
@@ -89,53 +67,27 @@ class HostKernel:
         """
         given = {name: a for name, a in arguments.items() if isinstance(a, np.ndarray)}
         arrays = {name: a if is_isolated(a) else allocate_copy(a) for name, a in given.items()}
-        watched = [name for name in arrays if self.watched and name not in read_only]
-        marks = {name: allocate(arrays[name].shape, np.uint8) for name in watched}
-        unions = {name: allocate((), np.uint8) for name in watched}
-        values = [
-            np.array(arrays[name].ctypes.data, np.uintp) if name in arrays else np.array(value)
-            for name, value in arguments.items()
-        ]
-        job = self._job(launch, schedule)
-        job.arguments = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        counts = {name: allocate(COUNTS_SHAPE, np.uint64) for name in arrays if job.counted}
-        job.arrays, job.array_count = _describe(arrays, marks, unions, counts), len(arrays)
-        outcome = self._run(job)
+        request = Request(self, launch, {**arguments, **arrays}, schedule, read_only)
+        may_rerun = self.watched and not schedule.trusted
+        before = {
+            name: array.copy()
+            for name, array in arrays.items()
+            if may_rerun and name not in read_only and pattern_of(array) is None
+        }
+        result = Result(request)
+        outcome, run = result.outcome, result.blocks_run
         if outcome.fault:
-            raise fault_of(outcome, arrays, self.library)
+            raise doubts.explained(request, result)
+        if may_rerun:
+            doubts.settle(replace(request, arguments={**request.arguments, **before}), result)
         for name, array in given.items():
             if array is not arrays[name] and array.flags.writeable:
                 array[...] = arrays[name]
-        all_marks = {name: Mark(int(union)) for name, union in unions.items()}
-        run = min(outcome.blocks_started, job.block_count)
-        traffic = traffic_of(outcome, counts, arrays, run, launch.blocks) if job.counted else None
-        return Trace(run, outcome.work, marks, all_marks, traffic)
-
-    def _job(self, launch: Launch, schedule: Schedule) -> abi.Job:
-        blocks = schedule.blocks
-        return abi.Job(
-            kernel=ctypes.cast(_load(self.library).tw_entry, ctypes.c_void_p),
-            grid=launch.grid,
-            block=launch.block,
-            shared_bytes=launch.shared_bytes,
-            blocks=None if blocks is None else blocks.ctypes.data,
-            block_count=launch.blocks if blocks is None else blocks.size,
-            backward=schedule.backward,
-            warp_seed=schedule.warp_seed,
-            watched=self.watched,
-            counted=self.watched and schedule.counted,
-            work_limit=schedule.work_limit,
-            workers=1 if self.watched else min(len(allowed_cores()), launch.blocks or 1),
-            patience_seconds=schedule.patience_seconds,
+        counted = self.watched and schedule.counted
+        traffic = (
+            traffic_of(outcome, result.counts, arrays, run, launch.blocks) if counted else None
         )
-
-    def _run(self, job: abi.Job) -> abi.Outcome:
-        outcome = abi.Outcome.from_buffer(allocate((ctypes.sizeof(abi.Outcome),), np.uint8).data)
-        start = _load(self.executor).tw_launch
-        start.restype = ctypes.c_bool
-        if not start(ctypes.byref(job), ctypes.byref(outcome)):
-            raise ToolError("the system has no room for another process to run a kernel in")
-        return outcome
+        return Trace(run, outcome.work, result.marks, result.all_marks, traffic)
 
 
 def compile_kernel(
@@ -154,7 +106,8 @@ def compile_kernel(
     `whole_accesses` is for counting traffic: it keeps the accesses as the text has them.
     """
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
-    flags = [*_KERNEL_FLAGS, "-Wl,--no-as-needed", str(executor)]
+    flags = [*_KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
+    flags += [f"-l:{executor.name}"]
     flags += _WATCH_FLAGS if watched else ["-O2"]
     flags += ["-fsanitize=bounds"] if check_indices else []
     flags += (
@@ -164,24 +117,3 @@ def compile_kernel(
     # With no undefined symbols allowed, a function that is only declared is a compile error.
     library = build_library([source], [*flags, "-Wl,-z,defs"], cache)
     return HostKernel(executor, library, watched)
-
-
-def _describe(
-    arrays: Mapping[str, Array],
-    marks: Mapping[str, Array],
-    unions: Mapping[str, Array],
-    counts: Mapping[str, Array],
-) -> "ctypes.Array[abi.Array]":
-    described = (abi.Array * len(arrays))()
-    for entry, (name, array) in zip(described, arrays.items(), strict=True):
-        entry.name, entry.begin = name.encode(), array.ctypes.data
-        entry.bytes, entry.item_bytes = array.nbytes, array.itemsize
-        entry.counts = counts[name].ctypes.data if counts else None
-        if name in marks:
-            entry.marks, entry.all_marks = marks[name].ctypes.data, unions[name].ctypes.data
-    return described
-
-
-@memoised
-def _load(library: Path) -> ctypes.CDLL:
-    return ctypes.CDLL(str(library))

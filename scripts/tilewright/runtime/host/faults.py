@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tilewright.runtime.host.abi import Outcome
+from tilewright.runtime.host.abi import Report
 from tilewright.runtime.host.memory import Array
 
 
@@ -23,7 +23,11 @@ class Kind(IntEnum):
     WRITE_TO_READ_ONLY = auto()
     RACE_IN_BLOCK = auto()
     RACE_BETWEEN_BLOCKS = auto()
+    STORES_IN_BLOCK = auto()
+    STORES_BETWEEN_BLOCKS = auto()
+    READ_BESIDE_ATOMICS = auto()
     UNWRITTEN_SHARED = auto()
+    ABSENT_LANE = auto()
     DIVERGENT_BARRIER = auto()
     MISALIGNED = auto()
     ASSERTION = auto()
@@ -49,7 +53,14 @@ _DEEDS = {
     Kind.WRITE_TO_READ_ONLY: "writes to {place}, which should only be read",
     Kind.RACE_IN_BLOCK: "races on {place}: two threads of a block use it with no barrier between",
     Kind.RACE_BETWEEN_BLOCKS: "races on {place}: one block writes it and another uses it",
+    Kind.STORES_IN_BLOCK: "races on {place}: two threads of a block store different values to it "
+    "with no barrier between",
+    Kind.STORES_BETWEEN_BLOCKS: "races on {place}: one block writes it and another stores a "
+    "different value",
+    Kind.READ_BESIDE_ATOMICS: "races on {place}: a thread reads it while others update it "
+    "atomically",
     Kind.UNWRITTEN_SHARED: "reads {place} before any thread of the block has written it",
+    Kind.ABSENT_LANE: "shuffles a value from lane {detail}, which takes no part",
     Kind.DIVERGENT_BARRIER: "has threads of one block waiting at different barriers",
     Kind.MISALIGNED: "makes a misaligned access at {place}",
     Kind.ASSERTION: "fails an assertion",
@@ -80,18 +91,18 @@ class Fault(Exception):
         return self.message
 
 
-def fault_of(outcome: Outcome, arrays: Mapping[str, Array], library: Path) -> Fault:
-    kind = Kind(outcome.fault)
+def fault_of(report: Report, arrays: Mapping[str, Array], library: Path, sequel: str = "") -> Fault:
+    kind = Kind(report.fault)
     deed = _DEEDS[kind].format(
-        place=_place(outcome.array.decode(errors="replace"), outcome.detail, arrays),
-        detail=outcome.detail,
-        signal=_signal_name(outcome.detail) if kind is Kind.CRASH else "",
+        place=_place(report.array.decode(errors="replace"), report.detail, arrays),
+        detail=report.detail,
+        signal=_signal_name(report.detail) if kind is Kind.CRASH else "",
     )
     if kind is Kind.HANG:
-        return Fault(kind, deed)
-    thread = f"thread {tuple(outcome.thread)} of block {tuple(outcome.block)}"
-    where = [*_source_lines(library, outcome.code_offset)[:1], thread]
-    return Fault(kind, f"{deed} ({', '.join(where)})")
+        return Fault(kind, deed + sequel)
+    thread = f"thread {tuple(report.thread)} of block {tuple(report.block)}"
+    where = [*_source_lines(library, report.code_offset)[:1], thread]
+    return Fault(kind, f"{deed} ({', '.join(where)}){sequel}")
 
 
 def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:

@@ -30,6 +30,8 @@ _libc.mmap.restype = ctypes.c_void_p
 class _Isolated(mmap.mmap):
     """The mapping under such an array."""
 
+    pattern: Array | None = None  # what it repeats
+
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike, *, flush: bool = False) -> Array:
     """Zeros, aligned to 16 bytes but not to a cache line. A page costs memory once touched.
@@ -60,6 +62,8 @@ def allocate_repeating(shape: tuple[int, ...], pattern: Array) -> Array:
     What a worker writes to it is lost.
     """
     array = allocate(shape, pattern.dtype)
+    assert isinstance(array.base, _Isolated)
+    array.base.pattern = pattern
     pages = _open_bytes(array)
     with os.fdopen(os.memfd_create("pattern"), "wb") as file:
         file.write(pattern.tobytes())
@@ -77,10 +81,20 @@ def allocate_repeating(shape: tuple[int, ...], pattern: Array) -> Array:
 
 def is_isolated(array: Array) -> bool:
     """Whether `array` is, or is a view of, one from this module."""
+    return _mapping(array) is not None
+
+
+def pattern_of(array: Array) -> Array | None:
+    """None unless `array` is from `allocate_repeating`."""
+    mapping = _mapping(array)
+    return None if mapping is None else mapping.pattern
+
+
+def _mapping(array: Array) -> _Isolated | None:
     owner: object = array
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    return isinstance(owner, _Isolated)
+    return owner if isinstance(owner, _Isolated) else None
 
 
 def slack_around(array: Array) -> tuple[Array, Array]:

@@ -12,24 +12,30 @@ from itertools import pairwise
 
 from tilewright.runtime.usertext.tokens import Token, outside_brackets, tokenise, without_comments
 
-_DECLARATION = re.compile(
-    r"(?:\b(?:extern|static|volatile|__device__|__align__\s*\([^;\n]*?\))\s+)*\b__shared__\b[^;#]*;"
-)
+# Qualifiers match without a declaration too, so that no text is searched twice.
+_QUALIFIER = r"\b(?:extern|static|volatile|__device__|__align__\s*\([^;\n]{0,200}?\))\s+"
+_DECLARATION = re.compile(rf"(?:{_QUALIFIER})*+\b__shared__\b[^;#]*+;?|(?:{_QUALIFIER})++")
 _STORAGE = {"extern", "static", "__device__", "__shared__"}
 
 
 def hand_over_shared(text: str) -> str:
-    return _DECLARATION.sub(lambda found: _rewrite(found[0]), without_comments(text))
+    def replace(found: re.Match[str]) -> str:
+        return _rewrite(found[0]) if found[0].endswith(";") else found[0]
+
+    return _DECLARATION.sub(replace, without_comments(text))
 
 
 def _rewrite(declaration: str) -> str:
     tokens = tokenise(declaration)
     names = _declared_names(tokens)
     macro = "TW_DYNAMIC_SHARED" if any(t.text == "extern" for t in tokens) else "TW_STATIC_SHARED"
-    for token in reversed(tokens):
-        if token in names or token.text in _STORAGE:
-            new = f"tw_type_{token.text}" if token in names else ""
-            declaration = declaration[: token.start] + new + declaration[token.end :]
+    renamed, pieces, position = set(names), [], 0
+    for token in tokens:
+        if token in renamed or token.text in _STORAGE:
+            new = f"tw_type_{token.text}" if token in renamed else ""
+            pieces += [declaration[position : token.start], new]
+            position = token.end
+    declaration = "".join(pieces) + declaration[position:]
     # A GNU attribute before the type applies to every name, which `alignas` on a typedef can't.
     declaration = re.sub(r"\balignas\b", "__align__", declaration)
     references = (f"{macro}({name.text}, tw_type_{name.text})" for name in names)

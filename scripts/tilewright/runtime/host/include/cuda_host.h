@@ -14,7 +14,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_assume(condition) ((void)0)
 
 typedef __SIZE_TYPE__ size_t;
@@ -79,15 +79,16 @@ inline T __ldg(const T* address) { return *address; }
 namespace tw_host {
 // Calls `kernel` with the values that `arguments` point to. Reading those is not its doing.
 template <auto kernel, size_t... position, class... Parameters>
-__attribute__((no_sanitize("thread"))) void call(void (*type)(Parameters...), void** arguments) {
+__attribute__((no_sanitize("thread"))) void tw_call(void (*type)(Parameters...),
+                                                    void** arguments) {
     if constexpr (sizeof...(position) < sizeof...(Parameters))
-        call<kernel, position..., sizeof...(position)>(type, arguments);
+        tw_call<kernel, position..., sizeof...(position)>(type, arguments);
     else
         kernel(*static_cast<Parameters*>(arguments[position])...);
 }
 }  // namespace tw_host
 
 #define TW_ENTRY(...) \
-    extern "C" __attribute__((visibility("default"))) void tw_entry(void** tw_arguments) { \
-        tw_host::call<&__VA_ARGS__>(&__VA_ARGS__, tw_arguments); \
+    extern "C" __attribute__((__visibility__("default"))) void tw_entry(void** tw_arguments) { \
+        tw_host::tw_call<&__VA_ARGS__>(&__VA_ARGS__, tw_arguments); \
     }

@@ -36,12 +36,13 @@ TW_BINARY(atan2) TW_BINARY(hypot) TW_BINARY(fmod) TW_BINARY(remainder) TW_BINARY
 TW_DERIVED(rsqrt, 1 / sqrt(x))
 TW_DERIVED(rcbrt, 1 / cbrt(x))
 TW_DERIVED(exp10, pow(10.0, x))
-TW_DERIVED(sinpi, sin(3.14159265358979323846 * remainder(x, 2.0)))
-TW_DERIVED(cospi, cos(3.14159265358979323846 * remainder(x, 2.0)))
+TW_DERIVED(sinpi, x - rint(x) == 0 ? copysign(0.0, x)
+                                   : sin(3.14159265358979323846 * remainder(x, 2.0)))
+TW_DERIVED(cospi, sinpi(0.5 - fabs(remainder(x, 2.0))))
 TW_DERIVED(normcdf, erfc(-0.70710678118654752440 * x) / 2)
 #undef TW_DERIVED
 
-inline float pow(float x, int y) { return powf(x, y); }
+inline float pow(float x, int y) { return __builtin_pow(x, y); }
 inline float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 template <class X, class Y, class Z, class = decltype(double(X()) + double(Y()) + double(Z()))>

@@ -9,7 +9,7 @@ enum tw_meeting {
 extern "C" {
 int tw_barrier(int site, bool vote);
 unsigned tw_lane();
-// A shuffle gives 0 from a `source` that takes no part.
+// A shuffle gives an undefined value from a `source` that takes no part.
 unsigned long long tw_meet_warp(tw_meeting kind, int site, unsigned mask, unsigned long long value,
                                 unsigned source);
 void tw_named_barrier(tw_meeting kind, unsigned number, unsigned threads);

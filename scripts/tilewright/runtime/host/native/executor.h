@@ -1,4 +1,4 @@
-// What the parts of the executor share. `abi.py` mirrors Array, Counts, Job and Outcome.
+// What the parts of the executor share. `abi.py` mirrors Array, Job, Report and Outcome.
 //
 // A launch runs in forked workers, each with one system thread. So all state is plain globals,
 // every launch starts clean, and a fault ends the worker on the spot.
@@ -51,6 +51,7 @@ struct Array {
     uint8_t* marks;  // a Mark set per element, or null for an array that may only be read
     uint8_t* all_marks;  // their union
     Counts* counts;  // two: loads, then stores
+    uint64_t* digest;  // unless null, it gets a hash of what the launch has written
 };
 
 struct Job {
@@ -68,7 +69,11 @@ struct Job {
     uint64_t counted;  // for a watched launch
     uint64_t work_limit;  // no further block starts past it, once two have run
     uint64_t workers;
-    double patience_seconds;  // for one block
+    double patience_seconds;  // of processor time, for one block
+    double clock_seconds;  // the limit behind that one
+    int64_t garbage;  // unless negative, each byte of an undefined value
+    uint64_t garbage_site;  // unless 0, the only instruction that gets `garbage`
+    uint8_t* saw_garbage;  // for each block of a watched launch, as they run
 };
 
 enum Fault : uint64_t {
@@ -80,7 +85,11 @@ enum Fault : uint64_t {
     WRITE_TO_READ_ONLY,
     RACE_IN_BLOCK,
     RACE_BETWEEN_BLOCKS,
+    STORES_IN_BLOCK,
+    STORES_BETWEEN_BLOCKS,
+    READ_BESIDE_ATOMICS,
     UNWRITTEN_SHARED,
+    ABSENT_LANE,
     DIVERGENT_BARRIER,
     MISALIGNED,
     ASSERTION,
@@ -98,23 +107,31 @@ enum Fault : uint64_t {
     COPY_SPACES,
 };
 
+struct Report {
+    uint64_t fault;
+    int64_t detail;  // the offset in bytes into `array`; else an index, barrier, count or signal
+    uint64_t code_offset;  // of the faulty instruction in the kernel's library, or 0
+    uint64_t work_before;
+    Triple block, thread;
+    char array[128];
+};
+
+constexpr unsigned MAX_DOUBTS = 1024;
+
 // Lies in memory that the caller and the workers share.
-struct Outcome {
+struct Outcome : Report {
     uint64_t blocks_started;
     uint64_t work;  // accesses, and a charge for each start or resumption of a thread
     uint64_t wavefronts, ideal_wavefronts;  // of shared memory, in a counted launch
     uint64_t barriers, named_barriers;  // arrivals of warps
-    uint64_t fault;
-    int64_t detail;  // the offset in bytes into `array`; else an index, barrier, count or signal
-    uint64_t code_offset;  // of the faulty instruction in the kernel's library, or 0
-    Triple block, thread;
-    char array[128];
+    uint64_t doubt_count;
+    Report doubts[MAX_DOUBTS];  // the first of each kind at each instruction
 };
 
 // processes.cpp
 extern const Job* job;
 extern Outcome* outcome;
-void note_fault(Fault fault, const void* address, int64_t detail, const void* code);
+void note_fault(Report& report, Fault fault, const void* address, int64_t detail, const void* code);
 [[noreturn]] void fail(Fault fault, const void* address, int64_t detail, const void* code);
 void stop_if_faulty();
 
@@ -145,6 +162,9 @@ struct Region {
     Region* next;
     struct Crowd* crowds;  // one per unit
     uint8_t* sectors_seen;
+    uint32_t* rivals;  // per unit: the turn of a write that is in no order with the last one
+    uint8_t* pieces_written;  // a flag for each PIECE_BYTES, where a digest is wanted
+    bool updated;
 };
 extern char* kernel_image;
 char* map_pages(uint64_t bytes, bool accessible);
@@ -159,6 +179,12 @@ void end_turn();
 void watch_atomic(const void* address, uint64_t bytes, const void* code);
 void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code);
 void watch_landing(const char* to, uint64_t bytes, bool awaited);
+
+// doubts.cpp
+constexpr uint64_t PIECE_BYTES = 4096;
+void note_doubt(Fault fault, const void* address, int64_t detail, const void* code);
+uint8_t garbage_byte(const void* code, uint8_t usual);
+void take_digests();
 
 // copies.cpp
 void drop_copies();  // at the end of a block

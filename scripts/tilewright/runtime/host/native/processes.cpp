@@ -11,18 +11,19 @@
 const Job* job;
 Outcome* outcome;
 
-void note_fault(Fault fault, const void* address, int64_t detail, const void* code) {
+void note_fault(Report& report, Fault fault, const void* address, int64_t detail, const void* code) {
     const Region* region = address ? array_nearest(address) : nullptr;
-    snprintf(outcome->array, sizeof outcome->array, "%s", region ? region->name : "");
-    outcome->detail = region ? static_cast<const char*>(address) - region->begin : detail;
-    outcome->code_offset = code ? static_cast<const char*>(code) - 1 - kernel_image : 0;
-    outcome->block = blockIdx;
-    outcome->thread = threadIdx;
-    outcome->fault = fault;
+    snprintf(report.array, sizeof report.array, "%s", region ? region->name : "");
+    report.detail = region ? static_cast<const char*>(address) - region->begin : detail;
+    report.code_offset = code ? static_cast<const char*>(code) - 1 - kernel_image : 0;
+    report.work_before = work;
+    report.block = blockIdx;
+    report.thread = threadIdx;
+    report.fault = fault;
 }
 
 void fail(Fault fault, const void* address, int64_t detail, const void* code) {
-    note_fault(fault, address, detail, code);
+    note_fault(*outcome, fault, address, detail, code);
     _exit(0);
 }
 
@@ -60,23 +61,37 @@ void catch_crashes() {
     catch_crashes();
     add_job_regions();
     run_blocks();
+    take_digests();
     outcome->work = work;
     _exit(0);
 }
 
-// Waiting is counted in naps and not by the clock, so a suspended job is not taken for a hang.
-void await(pid_t worker, Outcome* shared, double patience_seconds) {
+double processor_seconds(pid_t process) {
+    clockid_t clock;
+    timespec used = {};
+    if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
+    return used.tv_sec + used.tv_nsec * 1e-9;
+}
+
+// The limit behind that on processor time counts naps, so a suspended job is not taken for a hang.
+void await(pid_t worker, Outcome* shared, const Job* given) {
     const timespec nap = {0, 1000000};
-    uint64_t progress = 0, idle_naps = 0, naps_to_name = 1000;
+    const double seconds_to_name = 1;
+    uint64_t progress = 0, idle_naps = 0;
+    double used_at_progress = 0, used_while_sound = 0;
     int status = 0;
     while (waitpid(worker, &status, WNOHANG) == 0) {
+        double used = processor_seconds(worker);
         uint64_t started = __atomic_load_n(&shared->blocks_started, __ATOMIC_RELAXED);
-        idle_naps = started == progress ? idle_naps + 1 : 0;
+        if (started != progress) used_at_progress = used, idle_naps = 0;
         progress = started;
-        if (!shared->fault && idle_naps > patience_seconds * 1000) shared->fault = HANG;
+        bool hangs = used - used_at_progress > given->patience_seconds ||
+                     ++idle_naps > given->clock_seconds * 1000;
+        if (!shared->fault) used_while_sound = used;
+        if (!shared->fault && hangs) shared->fault = HANG;
         // A thread goes on after a bad index, and may yet name the array.
-        if (shared->fault == INDEX_OUTSIDE && naps_to_name) naps_to_name--;
-        else if (shared->fault) kill(worker, SIGKILL);
+        bool may_name = shared->fault == INDEX_OUTSIDE && used - used_while_sound < seconds_to_name;
+        if (shared->fault && (hangs || !may_name)) kill(worker, SIGKILL);
         nanosleep(&nap, nullptr);
     }
     if (WIFSIGNALED(status) && !shared->fault) {
@@ -101,6 +116,6 @@ EXPORT bool tw_launch(const Job* given, Outcome* shared) {
         }
         workers[count++] = worker;
     }
-    for (uint64_t i = 0; i < count; i++) await(workers[i], shared, given->patience_seconds);
+    for (uint64_t i = 0; i < count; i++) await(workers[i], shared, given);
     return count > 0;
 }

@@ -66,7 +66,7 @@ char* map_pages(uint64_t bytes, bool accessible) {
 
 Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name) {
     Region* region = static_cast<Region*>(malloc(sizeof(Region)));
-    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions, nullptr, nullptr};
+    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions};
     return regions = region;
 }
 
@@ -82,6 +82,8 @@ void add_job_regions() {
         Region* region = add_region(array->begin, array->bytes, kind, array->name);
         region->array = array;
         region->unit_shift = __builtin_ctzll(array->item_bytes);
+        if (char* flags = array->digest ? map_pages(array->bytes / PIECE_BYTES + 1, true) : nullptr)
+            region->pieces_written = reinterpret_cast<uint8_t*>(flags);
     }
 }
 

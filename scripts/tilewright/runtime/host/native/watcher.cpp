@@ -17,7 +17,7 @@ namespace {
 
 constexpr uint32_t IN_FLIGHT = ~0u;
 
-// A write that conflicts is harmless if it changes nothing, which shows only once it is done.
+// Two writes in no order may be harmless if they agree, which shows only once the second is done.
 struct Suspect {
     const char* address;
     uint64_t before;
@@ -27,9 +27,19 @@ struct Suspect {
 };
 List<Suspect> suspects;
 
-void suspect(const char* address, unsigned bytes, Fault fault, const void* code) {
+void suspect(const char* address, unsigned bytes, Fault race, const void* code) {
+    Fault fault = race == RACE_IN_BLOCK ? STORES_IN_BLOCK : STORES_BETWEEN_BLOCKS;
     Suspect& added = suspects.add() = {address, 0, bytes, fault, code};
     memcpy(&added.before, address, bytes);
+}
+
+inline void judge_suspects() {
+    for (const Suspect& write : suspects) {
+        if (memcmp(write.address, &write.before, write.bytes))
+            fail(write.fault, write.address, 0, write.code);
+        note_doubt(write.fault, write.address, 0, write.code);
+    }
+    suspects.size = 0;
 }
 
 inline Fault conflict(const Region* region, uint32_t earlier) {
@@ -47,41 +57,73 @@ inline bool crowd_conflicts(const Region* region, const Shadow& shadow, unsigned
     return region->crowds && !crowd_precedes(region->crowds[&shadow - region->shadow], uses);
 }
 
-inline Fault write_conflict(const Region* region, const Shadow& shadow) {
-    if (Fault fault = conflict(region, shadow.writer)) return fault;
+inline uint32_t rival_of(const Region* region, const Shadow& shadow) {
+    return region->rivals ? region->rivals[&shadow - region->shadow] : 0;
+}
+
+// Of the writes that a unit has had, the oldest that a write now may be in no order with.
+inline uint32_t first_writer(const Region* region, const Shadow& shadow) {
+    uint32_t rival = rival_of(region, shadow);
+    return shadow.writer != IN_FLIGHT && conflict(region, rival) ? rival : shadow.writer;
+}
+
+inline Fault conflict_with_users(const Region* region, const Shadow& shadow) {
     if (Fault fault = conflict(region, shadow.user)) return fault;
     return crowd_conflicts(region, shadow, READ | UPDATE) ? RACE_IN_BLOCK : NONE;
 }
 
 inline void mark(const Region* region, const char* address, uint8_t marks) {
     if (const Array* array = region->array) {
-        array->marks[(address - array->begin) >> __builtin_ctzll(array->item_bytes)] |= marks;
+        uint64_t offset = address - array->begin;
+        array->marks[offset >> __builtin_ctzll(array->item_bytes)] |= marks;
         *array->all_marks |= marks;
+        if (region->pieces_written && marks & WRITTEN)
+            region->pieces_written[offset / PIECE_BYTES] = 1;
     }
 }
 
 inline void record_write(Region* region, Shadow& shadow, const char* address, const void* code) {
-    if (shadow.writer == turn) return;
-    Fault fault = write_conflict(region, shadow);
-    if (fault == COPY_IN_FLIGHT) fail(fault, address, 0, code);
-    if (fault) suspect(address, 1 << region->unit_shift, fault, code);
+    if (shadow.writer == turn && !region->rivals) return;
+    const uint32_t first = first_writer(region, shadow);
+    const Fault with_writer = conflict(region, first);
+    if (with_writer == COPY_IN_FLIGHT) fail(with_writer, address, 0, code);
+    // Whatever is written, it races with a use, unless that only read what a rival has stored.
+    if (Fault with_user = conflict_with_users(region, shadow))
+        if (!with_writer || shadow.user <= first || shadow.uses & UPDATE)
+            fail(with_user, address, 0, code);
+    if (with_writer) {
+        suspect(address, 1 << region->unit_shift, with_writer, code);
+        if (!region->rivals) region->rivals = per_unit<uint32_t>(region, region->unit_shift);
+        region->rivals[&shadow - region->shadow] = first;
+    }
     // A write to a part of an element leaves the rest of its input in the result.
     bool partial = region->array && region->array->item_bytes >> region->unit_shift > 1;
     if (!shadow.writer) mark(region, address, partial ? WRITTEN | READ_FIRST : WRITTEN);
     shadow.writer = turn;
 }
 
+void supply_garbage(Region* region, const Shadow& shadow, const char* address, Access access,
+                    const void* code) {
+    bool may_hold_update = region->updated && shadow.user >= block_start;
+    region->updated |= access == UPDATE;
+    if (may_hold_update) return;
+    note_doubt(UNWRITTEN_SHARED, address, 0, code);
+    memset(const_cast<char*>(address), garbage_byte(code, 0xff), 1 << region->unit_shift);
+}
+
 inline void record_use(Region* region, Shadow& shadow, const char* address, Access access,
                        const void* code) {
-    if (Fault fault = conflict(region, shadow.writer)) fail(fault, address, 0, code);
-    bool shared = region->kind == Region::SHARED;
-    if (shared && shadow.writer < block_start) fail(UNWRITTEN_SHARED, address, 0, code);
+    if (access == READ && shadow.writer == turn) return;  // what races with it races with the write
+    uint32_t writer = access == READ ? shadow.writer : first_writer(region, shadow);
+    if (Fault fault = conflict(region, writer)) fail(fault, address, 0, code);
+    if (region->kind == Region::SHARED && shadow.writer < block_start)
+        supply_garbage(region, shadow, address, access, code);
     if (!shadow.writer && !shadow.user) mark(region, address, READ_FIRST);
     if (access == UPDATE) mark(region, address, WRITTEN | ATOMIC);
-    // In global memory, a look at a value before an atomic on it is a common idiom.
-    if (shared && crowd_conflicts(region, shadow, ~access)) fail(RACE_IN_BLOCK, address, 0, code);
+    // A look at a value before an atomic on it is a common idiom, and a forgotten barrier too.
+    if (crowd_conflicts(region, shadow, ~access)) note_doubt(READ_BESIDE_ATOMICS, address, 0, code);
     if (Fault fault = conflict(region, shadow.user)) {
-        if (shared && shadow.uses != access) fail(RACE_IN_BLOCK, address, 0, code);
+        if (shadow.uses != access) note_doubt(READ_BESIDE_ATOMICS, address, 0, code);
         if (fault == RACE_IN_BLOCK && phases_have_parts) {
             if (!region->crowds) region->crowds = per_unit<Crowd>(region, region->unit_shift);
             join_crowd(region->crowds[&shadow - region->shadow], access);
@@ -98,14 +140,17 @@ inline void record_use(Region* region, Shadow& shadow, const char* address, Acce
 void split_units(Region* region, unsigned unit_shift) {
     Shadow* finer = per_unit<Shadow>(region, unit_shift);
     Crowd* crowds = region->crowds ? per_unit<Crowd>(region, unit_shift) : nullptr;
+    uint32_t* rivals = region->rivals ? per_unit<uint32_t>(region, unit_shift) : nullptr;
     for (uint64_t unit = 0; unit < region->bytes >> unit_shift; unit++) {
         uint64_t whole = unit >> (region->unit_shift - unit_shift);
         const Shadow& coarse = region->shadow[whole];
         if (coarse.writer || coarse.user) finer[unit] = coarse;
         if (crowds && coarse.user) crowds[unit] = copy_of(region->crowds[whole]);
+        if (rivals && coarse.writer) rivals[unit] = region->rivals[whole];
     }
     region->shadow = finer;
     region->crowds = crowds;
+    region->rivals = rivals;
     region->unit_shift = unit_shift;
 }
 
@@ -153,6 +198,7 @@ __attribute__((noinline)) void record(const char* address, uint64_t bytes, const
         fail(WRITE_TO_READ_ONLY, address, 0, code);
     if (job->counted && region->name) count_access(region, address, bytes, access, code);
     if (!region->shadow) return;
+    if (access != READ) judge_suspects();
     Shadow* shadow = shadow_of(region, address, bytes);
     for (const char* end = address + bytes; address < end; address += 1 << region->unit_shift) {
         if (access == WRITE) record_write(region, *shadow++, address, code);
@@ -177,10 +223,7 @@ __attribute__((constructor)) void forget_regions() {
 }  // namespace
 
 void end_turn() {
-    for (const Suspect& write : suspects)
-        if (memcmp(write.address, &write.before, write.bytes))
-            fail(write.fault, write.address, 0, write.code);
-    suspects.size = 0;
+    judge_suspects();
     stop_if_faulty();
 }
 
@@ -199,7 +242,9 @@ void watch_copy(const char* to, const char* from, uint64_t bytes, const void* co
     if (job->counted) count_access(region, to, bytes, WRITE, code);
     Shadow* shadow = shadow_of(region, to, bytes);
     for (uint64_t done = 0; done < bytes; done += 1 << region->unit_shift, shadow++) {
-        if (Fault fault = write_conflict(region, *shadow)) fail(fault, to + done, 0, code);
+        if (Fault fault = conflict(region, first_writer(region, *shadow)))
+            fail(fault, to + done, 0, code);
+        if (Fault fault = conflict_with_users(region, *shadow)) fail(fault, to + done, 0, code);
         shadow->writer = IN_FLIGHT;
     }
 }
@@ -241,5 +286,5 @@ EXPORT void __ubsan_handle_type_mismatch_v1(void*, const char* address) {
 
 // The thread goes on: if the array is a shared one, the access itself will be reported by name.
 EXPORT void __ubsan_handle_out_of_bounds(void*, uintptr_t index) {
-    if (!outcome->fault) note_fault(INDEX_OUTSIDE, nullptr, int32_t(index), CALLER);
+    if (!outcome->fault) note_fault(*outcome, INDEX_OUTSIDE, nullptr, int32_t(index), CALLER);
 }
