@@ -13,8 +13,9 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
 from tilewright.drafting.headers import Headers
 from tilewright.frontend.faults import BrokenSource
-from tilewright.frontend.parse import LANGUAGES, Parsed
+from tilewright.frontend.parse import Parsed
 from tilewright.frontend.survey import Finding, survey
+from tilewright.preprocessor.translation import LANGUAGES
 from tilewright.targets.cpu import granted_cores
 
 _HEADER_ROUNDS = 2  # a header that is found may include others

@@ -5,14 +5,20 @@ anything that it reaches has an error. Errors elsewhere, as in host code, don't 
 """
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import libclang, limits
+from tilewright.frontend.guesses import Guess, Guesses, Needs, Span
 from tilewright.frontend.refusal import Unsupported, line_at
-from tilewright.frontend.tree import Node, position_of
+from tilewright.frontend.tree import FUNCTION_KINDS, Node, position_of
+from tilewright.preprocessor.translation import Translation
 
 _ERROR = 3
 _RECORD_KINDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
@@ -44,26 +50,34 @@ class Fault:
 
 
 class Faults:
-    def __init__(self, unit: Any) -> None:
+    def __init__(self, translation: Translation, with_record: Callable[[], Translation]) -> None:
+        """`with_record` reads the source again, which only a missing header calls for."""
+        self._texts, self._with_record = translation.texts, with_record
         self.errors: list[Fault] = []
-        self.missing_own_headers: list[str] = []  # those in quotes
-        self.missing_headers: list[str] = []
+        self.missing: dict[tuple[str, int], str] = {}  # by place, each in its quotes or angles
         self._fatal: list[Fault] = []
-        for diagnostic in unit.diagnostics:
-            self._note(diagnostic)
+        for diagnostic in translation.unit.diagnostics:
+            if diagnostic.severity >= _ERROR:
+                self._note(diagnostic)
         self._fails_in_ours = any(libclang.is_ours(fault.position.file) for fault in self.errors)
+        self._places = sorted(
+            (_key(at), number)
+            for number, fault in enumerate(self.errors)
+            for at in (fault.position, fault.shown_at or fault.position, *fault.also_at)
+        )
+        headers = dict.fromkeys(self.missing.values())
+        self.missing_headers = tuple(dict.fromkeys(header[1:-1] for header in headers))
+        self.missing_own_headers = tuple(header[1:-1] for header in headers if header[0] == '"')
 
     def _note(self, diagnostic: Any) -> None:
         message, position = diagnostic.spelling, position_of(diagnostic.location)
-        if diagnostic.severity < _ERROR:
-            # The header might have defined the macro, so the branch that clang took is a guess.
-            if diagnostic.option == "-Wundef" and self.missing_headers:
-                self.errors.append(Fault(message, position))
-        elif header := re.match(r"'(.*)' file not found", message):
+        if header := re.match(r"'(.*)' file not found", message):
             if "with <angled> include" not in message:
-                self.missing_headers.append(header[1])
-                if f'"{header[1]}"' in line_at(position):
-                    self.missing_own_headers.append(header[1])
+                byte = diagnostic.location.offset
+                is_angled = self._texts.get(position.file, "").startswith("<", byte)
+                self.missing[position.file, byte] = (
+                    f"<{header[1]}>" if is_angled else f'"{header[1]}"'
+                )
         else:
             brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
             also_at = tuple(position_of(note.location) for note in brackets)
@@ -82,18 +96,21 @@ class Faults:
             return Unsupported("a barrier across the grid").at(fault.position)
         hint = ""
         if self.missing_headers and (unknown or "not defined" in fault.message):
-            hint = f"Headers not found: {', '.join(dict.fromkeys(self.missing_headers))}."
+            hint = f"Headers not found: {', '.join(self.missing_headers)}."
         return _broken(fault.message, fault.position, hint)
 
     def check(self, kernel: Node, *, is_whole: bool = True) -> None:
         """Raises KernelError unless the kernel, and all that it reaches, compiled cleanly."""
         if self._fatal and is_whole:
             raise self.refusal(self._fatal[0])
-        pending, seen, nodes = [kernel], {kernel}, 0
-        while pending:
-            declaration = pending.pop()
+        for declaration in self._reached_by(kernel):
             if declaration.kind not in _RECORD_KINDS or libclang.is_invalid(declaration.cursor):
                 self.check_text(declaration)
+
+    def _reached_by(self, kernel: Node) -> Iterator[Node]:
+        pending, seen, nodes = [kernel], {kernel}, 0
+        while pending:
+            yield (declaration := pending.pop())
             for node in _parts(declaration):
                 nodes += 1
                 if nodes > limits.SYNTAX_NODES:
@@ -103,14 +120,42 @@ class Faults:
                         seen.add(reached)
                         pending.append(reached)
 
+    def check_guesses(self, kernel: Node, entry: str) -> None:
+        """Raises KernelError if a header that was not found might have changed the kernel."""
+        if not self._guesses or not self._guesses.has_any:
+            return
+        reached = [node for node in self._reached_by(kernel) if not node.is_ours]
+        spans = [span for node in reached for span in _spans_of(node)]
+        names = {name for node in reached for name in _names_in(node)}
+        if guess := self._guesses.shaping(Needs(_span(kernel.cursor), spans, names, entry)):
+            raise self._guessed(guess)
+
+    @cached_property
+    def _guesses(self) -> Guesses | None:
+        is_needed = Guesses.may_arise(self._texts.values(), self.missing.values())
+        return Guesses(self._with_record(), self.missing) if is_needed else None
+
+    def _guessed(self, guess: Guess) -> KernelError:
+        line = Path(guess.file).read_bytes().count(b"\n", 0, guess.byte) + 1
+        position = Position(guess.file, line, 1)
+        headers = ", ".join(guess.headers)
+        hint = "Add the header's folder to `include` (`-I`)"
+        if not guess.macro:
+            return _broken(f"the kernel needs {headers}, which was not found", position, f"{hint}.")
+        cause = (
+            f"the kernel depends on `{guess.macro}`, which a missing header might define: {headers}"
+        )
+        hint += ", or give the macro under `define` (`-D`). An empty file will do for a header"
+        return _broken(cause, position, f"{hint} that the kernel doesn't need.")
+
     def check_text(self, declaration: Node) -> None:
         """Like `check`, without what the declaration reaches."""
         extent = declaration.cursor.extent
-        start, end = position_of(extent.start), position_of(extent.end)
-        for fault in self.errors:
-            places = (fault.position, fault.shown_at or fault.position, *fault.also_at)
-            if any(_is_between(start, at, end) for at in places):
-                raise self.refusal(fault)
+        start, end = _key(position_of(extent.start)), position_of(extent.end)
+        first = bisect_left(self._places, (start, 0))
+        last = bisect_left(self._places, ((start[0], end.line, end.column + 1), 0))
+        if first < last:
+            raise self.refusal(self.errors[min(number for _, number in self._places[first:last])])
         if libclang.is_invalid(declaration.cursor):
             raise self._invalid(declaration)
 
@@ -134,10 +179,34 @@ def too_large() -> Unsupported:
     return Unsupported(f"a kernel of more than {limits.SYNTAX_NODES:,} syntax nodes, once inlined,")
 
 
-def _is_between(start: Position, at: Position, end: Position) -> bool:
-    return at.file == start.file and (
-        (start.line, start.column) <= (at.line, at.column) <= (end.line, end.column)
-    )
+def _key(at: Position) -> tuple[str, int, int]:
+    return at.file, at.line, at.column
+
+
+def _span(cursor: Any) -> Span:
+    extent = cursor.extent
+    return position_of(extent.start).file, extent.start.offset, extent.end.offset
+
+
+def _spans_of(declaration: Node) -> Iterator[Span]:
+    """A struct's text is that between its methods. An instance has its template's."""
+    template = declaration.cursor.specialized_template
+    for node in [declaration, *([declaration.node_for(template)] if template else [])]:
+        file, start, end = _span(node.cursor)
+        for member in node.children if node.kind in _RECORD_KINDS else ():
+            if member.kind in (*FUNCTION_KINDS, "FUNCTION_TEMPLATE", "DESTRUCTOR"):
+                _, first, last = _span(member.cursor)
+                yield file, start, first
+                start = last
+        yield file, start, end
+
+
+def _names_in(declaration: Node) -> Iterator[str]:
+    """Its own, its namespace's, and those of the functions that it calls."""
+    for node in (declaration, *(it for it in _parts(declaration) if it.kind == "CALL_EXPR")):
+        yield from re.findall(r"^\w+", node.name)
+    if (scope := declaration.cursor.semantic_parent) is not None:
+        yield scope.spelling
 
 
 def _parts(declaration: Node) -> Iterator[Node]:
@@ -146,14 +215,15 @@ def _parts(declaration: Node) -> Iterator[Node]:
         fields = (
             declaration.cursor.type.get_fields() if declaration.kind != "CLASS_TEMPLATE" else ()
         )
-        return (declaration.node_for(field) for field in fields)
+        bases = (it for it in declaration.children if it.kind == "CXX_BASE_SPECIFIER")
+        return chain(map(declaration.node_for, fields), *(base.descendants() for base in bases))
     return declaration.descendants()
 
 
 def _reached_from(node: Node) -> Iterator[Node]:
     if node.kind == "FIELD_DECL" or (node.is_declaration and libclang.is_invalid(node.cursor)):
         yield node
-    elif node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "CALL_EXPR", "TYPE_REF"):
+    elif node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "CALL_EXPR", "TYPE_REF", "TEMPLATE_REF"):
         declaration = node.referenced
         if declaration is None or not declaration.is_declaration:
             return

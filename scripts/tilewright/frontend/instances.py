@@ -5,7 +5,10 @@ template is followed to what the file gives that one's `T`.
 """
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice, product
 
 _ARGUMENTS = r"<((?:[^;(){}<>]|<[^;(){}<>]*>){1,300})>"
@@ -13,7 +16,10 @@ _TEMPLATE = re.compile(
     rf"\btemplate\s*{_ARGUMENTS}[^;{{}}]{{0,300}}?"
     r"(?:\b(?:class|struct)\s+(\w+)|\b(?!__launch_bounds__|__align__)(\w+)\s*(?:\(|<[\w\s,]*>::))"
 )
-_NAMED = r"\bconst(?:expr)?\s[\w\s]*?\b{0}\s*=\s*([\w\s*/+-]+);|\btypedef\s+([\w\s]+?)\s+{0}\s*;"
+_USE = re.compile(rf"\b(\w+)\s*(?=<<<|{_ARGUMENTS})")
+_CONSTANT = re.compile(r"\bconst(?:expr)?\s[\w\s]{0,200}?\b(\w+)\s*=\s*([\w\s*/+-]{1,300});")
+_TYPEDEF = re.compile(r"\btypedef\s+([\w\s]{1,200}?)\s+(\w+)\s*;")
+_LONGEST = 1000  # characters of an argument list, which may double at each level
 _DEPTH = 4
 _MOST = 8  # answers to each question
 
@@ -21,47 +27,66 @@ _MOST = 8  # answers to each question
 class Instances:
     def __init__(self, text: str) -> None:
         """`text` has no comments or strings."""
-        self._text = text
         self._templates = [
             (found.start(), found[2] or found[3], _parameter_names(found[1]))
             for found in _TEMPLATE.finditer(text)
         ]
+        self._parameters = defaultdict(list)
+        for _, name, parameters in self._templates:
+            self._parameters[name].append(parameters)
+        self._uses, self._launches = defaultdict(list), dict[str, int]()
+        for use in _USE.finditer(text):
+            if use[2]:
+                self._uses[use[1]].append((use.start(), use[2]))
+            else:
+                self._launches.setdefault(use[1], use.start())
+        self._named = defaultdict(list)  # each name's definitions: where it ends, and the meaning
+        for found in _CONSTANT.finditer(text):
+            value = found[2].strip()
+            self._named[found[1]].append((found.end(), value if value.isalnum() else f"({value})"))
+        for found in _TYPEDEF.finditer(text):
+            self._named[found[2]].append((found.end(), found[1]))
+        for meanings in self._named.values():
+            meanings.sort()
+        self._given = cache(self._first_given)
 
     def of(self, kernel: str) -> list[str]:
         """Argument lists such as `<float, 256>`, in the order of the text."""
         found = (f"<{', '.join(arguments)}>" for arguments in self._given(kernel, _DEPTH))
-        return list(dict.fromkeys(islice(found, 4 * _MOST)))[:_MOST]
+        return list(dict.fromkeys(found))[:_MOST]
 
-    def _given(self, template: str, depth: int) -> Iterator[tuple[str, ...]]:
-        name = re.escape(template)
-        for use in islice(re.finditer(rf"\b{name}\s*{_ARGUMENTS}", self._text), 2 * _MOST):
-            yield from self._resolved(_split(use[1]), use.start(), depth)
+    def _first_given(self, template: str, depth: int) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(islice(self._all_given(template, depth), 4 * _MOST)))
+
+    def _all_given(self, template: str, depth: int) -> Iterator[tuple[str, ...]]:
+        for at, given in self._uses[template][: 2 * _MOST]:
+            yield from self._resolved(_split(given), at, depth)
         # Where they are deduced, the caller's parameters mostly have the same names.
-        for launch in islice(re.finditer(rf"\b{name}\s*<<<", self._text), 1):
-            for _, _, names in (t for t in self._templates if t[1] == template):
-                resolved = self._resolved(names, launch.start(), depth)
-                yield from (arguments for arguments in resolved if list(arguments) != names)
+        for names in self._parameters[template][:_MOST] if template in self._launches else ():
+            resolved = self._resolved(names, self._launches[template], depth)
+            yield from (arguments for arguments in resolved if list(arguments) != names)
 
     def _resolved(self, arguments: list[str], at: int, depth: int) -> Iterator[tuple[str, ...]]:
         text = "\0".join(arguments)
         words = list(dict.fromkeys(re.findall(r"\b[A-Za-z_]\w*", text)))
         for meanings in islice(product(*(self._meanings(w, at, depth) for w in words)), _MOST):
             known = dict(zip(words, meanings, strict=True))
-            yield tuple("".join(known.get(t, t) for t in re.split(r"(\w+)", text)).split("\0"))
+            resolved = "".join(known.get(t, t) for t in re.split(r"(\w+)", text))
+            if len(resolved) <= _LONGEST:
+                yield tuple(resolved.split("\0"))
 
     def _meanings(self, word: str, at: int, depth: int) -> list[str]:
-        around = [template for template in self._templates if template[0] < at][-1:]
-        for _, name, parameters in around:
+        if before := bisect_left(self._templates, at, key=lambda template: template[0]):
+            _, name, parameters = self._templates[before - 1]
             if word in parameters:
-                given = islice(self._given(name, depth - 1), _MOST) if depth else ()
+                given = self._given(name, depth - 1)[:_MOST] if depth else ()
                 place = parameters.index(word)
                 found = list(dict.fromkeys(g[place] for g in given if len(g) > place))
                 if found := [meaning for meaning in found if meaning != word]:
                     return found
-        named = re.findall(_NAMED.format(word), self._text[:at]) if word not in _KEYWORDS else []
-        for value, type in named[-1:]:
-            return [type or (value.strip() if value.strip().isalnum() else f"({value.strip()})")]
-        return [word]
+        named = self._named[word] if word not in _KEYWORDS else []
+        before = bisect_left(named, (at + 1, ""))
+        return [named[before - 1][1] if before else word]
 
 
 _KEYWORDS = {"int", "float", "double", "unsigned", "long", "short", "char", "true", "false"}

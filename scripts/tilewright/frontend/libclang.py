@@ -1,33 +1,19 @@
-"""Runs libclang, and binds the few functions that its Python package leaves out."""
+"""Binds the few functions of libclang that its Python package leaves out."""
 
 import ctypes
-import faulthandler
-import os
-import resource
-import signal
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from clang import cindex
 
-from tilewright.diagnostics import KernelError
-from tilewright.frontend import limits
+from tilewright.preprocessor import translation
+from tilewright.preprocessor.translation import CLANG_HEADERS as CLANG_HEADERS
+from tilewright.preprocessor.translation import OWN_HEADERS as OWN_HEADERS
+from tilewright.preprocessor.translation import is_ours as is_ours
+from tilewright.targets.predefined import Language as Language
 
-Language = Literal["cuda", "opencl"]
-
-OWN_HEADERS = Path(__file__).parent / "include"
-CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
-
-_KEEP_GOING = 0x200  # without it, a missing header ends the parse
-_COMMON_FLAGS = "-nostdinc -ferror-limit=0 -fno-spell-checking -Wundef -fbracket-depth=256"
-_FLAGS = {
-    "cuda": "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -std=c++17"
-    " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register"
-    " -Wno-reserved-user-defined-literal",
-    "opencl": "-x cl -cl-std=CL1.2 -target spir64 -cl-no-stdinc -Xclang -fdeclare-opencl-builtins",
-}
 _INTEGER_RESULT, _FLOAT_RESULT = 1, 2
 _UNARY_OPERATORS = ("", "x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!")
 
@@ -55,38 +41,29 @@ def translate(
     define: Mapping[str, str],
 ) -> Any:
     """The translation unit of `text`, read as if it were the file `source`."""
-    arguments = [*_FLAGS[language].split(), *_COMMON_FLAGS.split()]
-    arguments += ["-isystem", str(OWN_HEADERS), "-isystem", str(CLANG_HEADERS)]
-    arguments += ["-include", str(OWN_HEADERS / f"tilewright_{language}.h")]
-    arguments += [f"-I{folder}" for folder in include]
-    arguments += [f"-D{name}={value}" for name, value in define.items()]
-    index = cindex.Index.create()
-    parse = partial(index.parse, str(source), arguments, [(str(source), text)], _KEEP_GOING)
-    if not _survives(parse):
-        raise KernelError(
-            f"{source}: clang failed on this file, or took more than {limits.CLANG_SECONDS} s",
-            hint="Look for very deep nesting, or for macros that expand to a huge text.",
-        )
-    return parse()
+    return translation.translate(translation.Request(source, text, language, include, define)).unit
 
 
-def _survives(parse: Callable[[], object]) -> bool:
-    """Tries it in a child first, as some texts overflow clang's stack or keep it busy for hours."""
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
-    try:
-        faulthandler.disable()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.signal(signal.SIGPROF, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_PROF, limits.CLANG_SECONDS)
-        parse()
-        os._exit(0)
-    finally:
-        os._exit(1)
+class _Ranges(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
-def is_ours(file: str) -> bool:
-    return file.startswith((str(OWN_HEADERS), str(CLANG_HEADERS)))
+def skipped_ranges(unit: Any, file: str) -> list[tuple[int, int]]:
+    """The bytes that `#if` left out, in order. The unit must have a record of preprocessing."""
+    get = cindex.conf.lib["clang_getSkippedRanges"]
+    get.argtypes, get.restype = [cindex.TranslationUnit, cindex.File], ctypes.POINTER(_Ranges)
+    found = get(unit, unit.get_file(file))
+    ranges = [(it.start.offset, it.end.offset) for it in found[0].ranges[: found[0].count]]
+    _function("disposeSourceRangeList", ctypes.POINTER(_Ranges), None)(found)
+    return sorted(ranges)
+
+
+def macros_defined_outside(unit: Any, files: Container[str]) -> set[str]:
+    """The unit must have a record of preprocessing."""
+    macros = (it for it in unit.cursor.get_children() if it.kind.name == "MACRO_DEFINITION")
+    return {
+        it.spelling for it in macros if not it.location.file or it.location.file.name not in files
+    }
 
 
 @cache

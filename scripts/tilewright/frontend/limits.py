@@ -1,7 +1,5 @@
 """How much source the front end takes. docs/language.md states the same numbers."""
 
-SOURCE_BYTES = 4_000_000
-CLANG_SECONDS = 5  # of processor time, for one file
 SYNTAX_NODES = 200_000  # in a kernel, with every call inlined
 SYNTAX_DEPTH = 1_000
 BRANCH_DEPTH = 100  # loops and branches inside each other, after inlining

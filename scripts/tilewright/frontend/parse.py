@@ -1,23 +1,26 @@
 """Finds the kernels of a source file and parses one of them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
-from tilewright.frontend import libclang, limits
-from tilewright.frontend.faults import Faults
-from tilewright.frontend.libclang import Language
+from tilewright.frontend.faults import Fault, Faults
 from tilewright.frontend.lower import lower_kernel
 from tilewright.frontend.refusal import line_at, refusal
 from tilewright.frontend.tree import Node
 from tilewright.ir import Kernel
+from tilewright.preprocessor.directives import directives_in
+from tilewright.preprocessor.environment import definitions, tests_architecture
+from tilewright.preprocessor.headers import missed_by
+from tilewright.preprocessor.translation import Request, language_of, read_limited, translate
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
-LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}
 _NO_MACROS: Mapping[str, str] = MappingProxyType({})
 _INSTANCE = "tw_instance"
 
@@ -31,7 +34,7 @@ class Parsed:
     kernel: Kernel
     entry: str  # as C++ would name it: `ns::k<float, 4>`
     dependencies: tuple[Path, ...]  # the source, and every header of the user's that it read
-    missing_headers: tuple[str, ...] = ()  # in quotes and not found, so their macros are unset
+    missing_headers: tuple[str, ...] = ()  # in quotes and not found, and not needed
     adapter: str = ""  # what `Original` needs to take the same parameters as `kernel`
     declared_shapes: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
     missed: tuple[Path, ...] = ()  # where a header was looked for and not found
@@ -69,35 +72,68 @@ class SourceFile:
         include: Sequence[Path],
         define: Mapping[str, str],
         architecture: int = DEFAULT_ARCHITECTURE,
-        appendix: str = "",
+        instances: Sequence[str] = (),
     ) -> None:
+        """`instances` are entries with template arguments, for clang to instantiate."""
         self.path, self._include, self._define = path, include, define
-        self._architecture = architecture
-        self.language = _language_of(path)
-        self.text = _read(path)
-        text = self.text + appendix.encode()
-        self._unit = libclang.translate(path, text, self.language, include, define)
-        self.faults = Faults(self._unit)
-        self._root = Node(self._unit.cursor, {})
+        self._architecture, self._instances = (
+            architecture,
+            {it: n for n, it in enumerate(instances)},
+        )
+        self.language = language_of(path)
+        self.text = read_limited(path)
+        lines = (f"auto {_INSTANCE}{n} = &{entry};\n" for n, entry in enumerate(instances))
+        text = self.text + b"\n\n" * bool(instances) + "".join(lines).encode()
+        self._first_appended = len((self.text + b"\n\n").splitlines()) + 1
+        request = Request(path, text, self.language, include, define, architecture)
+        self._translation = translate(request)
+        self.faults = Faults(self._translation, partial(translate, request, record=True))
+        self._root = Node(self._translation.unit.cursor, {})
         self.kernels = list(_kernels_in(self._root, ""))
+        self._by_name, self._by_last_name = defaultdict(list), defaultdict(list)
+        for name, node in self.kernels:
+            self._by_name[name].append((name, node))
+            self._by_last_name[node.name].append((name, node))
 
-    @property
+    @cached_property
     def files(self) -> tuple[Path, ...]:
         """The source, and every header of the user's that it read."""
-        names = [str(self.path), *(found.include.name for found in self._unit.get_includes())]
-        return tuple(Path(name) for name in dict.fromkeys(names) if not libclang.is_ours(name))
+        return tuple(map(Path, self._translation.texts))
+
+    @cached_property
+    def missed(self) -> tuple[Path, ...]:
+        """Where a header was looked for and not found, or would be in another branch."""
+        texts, given = self._translation.texts, definitions(self._define)
+        asked = [(header, Path(file)) for (file, _), header in self.faults.missing.items()]
+        for file, text in texts.items():
+            directives = directives_in(f"{text}\n{given}")
+            asked += [(it, Path(file)) for directive in directives for it in directive.headers]
+        # Where a macro names the header, only clang knows which it is.
+        for found in self._translation.unit.get_includes():
+            includer, read = found.location.file, Path(found.include.name)
+            text = texts.get(includer.name) if includer else None
+            if text and not text.startswith(("<", '"'), found.location.offset):
+                names = (read.relative_to(it) for it in self._include if read.is_relative_to(it))
+                asked += [(f'"{name}"', Path(includer.name)) for name in names]
+        return missed_by(asked, self._include)
+
+    @cached_property
+    def tests_architecture(self) -> bool:
+        texts = [definitions(self._define), *self._translation.texts.values()]
+        return self.language == "cuda" and tests_architecture("\n".join(texts))
+
+    def with_instances(self, entries: Sequence[str]) -> "SourceFile":
+        return SourceFile(self.path, self._include, self._define, self._architecture, entries)
 
     def parse(self, entry: str | None, *, with_body: bool = True) -> Parsed:
         wanted, bracket, arguments = (entry or "").strip().partition("<")
         name, function = self._find(wanted.strip())
-        if bracket:
-            entry = f"{name}<{arguments}"
-            appendix = f"\n\nauto {_INSTANCE} = &{entry};\n"
-            instantiated = SourceFile(
-                self.path, self._include, self._define, self._architecture, appendix
-            )
-            return instantiated.lower(entry, instantiated._instance(entry, function), with_body)
-        return self.lower(name, function, with_body)
+        if not bracket:
+            return self.lower(name, function, with_body)
+        entry = f"{name}<{arguments}"
+        if entry not in self._instances:
+            return self.with_instances([entry]).parse(entry, with_body=with_body)
+        return self.lower(entry, self._instance(entry, function), with_body)
 
     def lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
         if function.kind == "FUNCTION_TEMPLATE":
@@ -105,15 +141,25 @@ class SourceFile:
             raise refusal(f"`{entry}` is a template", function.position, hint)
         for part in [function] if with_body else function.arguments:
             self.faults.check(part, is_whole=with_body)
-        missing = tuple(dict.fromkeys(self.faults.missing_own_headers))
+        self.faults.check_guesses(function, entry)
         found = lower_kernel(function, self.language, with_body)
-        shapes = found.declared_shapes
-        return Parsed(found.kernel, entry, self.files, missing, found.adapter, shapes)
+        return Parsed(
+            found.kernel,
+            entry,
+            self.files,
+            self.faults.missing_own_headers,
+            found.adapter,
+            found.declared_shapes,
+            self.missed,
+            self.tests_architecture,
+        )
 
     def _find(self, wanted: str) -> tuple[str, Node]:
-        found = [(name, node) for name, node in self.kernels if name == wanted] or [
-            (name, node) for name, node in self.kernels if wanted in ("", node.name)
-        ]
+        found = (
+            self._by_name.get(wanted) or self._by_last_name.get(wanted, [])
+            if wanted
+            else self.kernels
+        )
         if len(found) == 1:
             return found[0]
         names = list(dict.fromkeys(name for name, _ in found or self.kernels))
@@ -135,31 +181,32 @@ class SourceFile:
         return KernelError(f"{self.path} has no kernel `{wanted}`", hint=f"Is it `{nearest}`?")
 
     def _instance(self, entry: str, template: Node) -> Node:
-        last = self._root.children[-1]
-        appended = [f for f in self.faults.errors if f.position.file == str(self.path)]
-        appended = [f for f in appended if f.position.line > len(self.text.splitlines())]
-        uses = [node for node in last.descendants() if node.kind == "DECL_REF_EXPR"]
-        if last.name == _INSTANCE and not appended and uses and uses[0].definition:
+        number = self._instances[entry]
+        appended = self._appended_errors.get(number, [])
+        variable = self._variables.get(f"{_INSTANCE}{number}")
+        uses = (
+            [it for it in variable.descendants() if it.kind == "DECL_REF_EXPR"] if variable else []
+        )
+        if not appended and uses and uses[0].definition:
             return uses[0].definition
         self.faults.check_text(template)  # a broken template takes no arguments at all
         reason = f": {appended[0].message}" if appended else ""
         cause = f"`{entry}` can't be instantiated{reason}"
         raise NoSuchInstance(cause, template.position, source_line=line_at(template.position))
 
+    @cached_property
+    def _variables(self) -> dict[str, Node]:
+        return {node.name: node for node in self._root.children[-len(self._instances) :]}
 
-def _language_of(path: Path) -> Language:
-    if path.suffix.lower() not in LANGUAGES:
-        raise KernelError(f"{path}: a kernel's file must end in .cu or .cl")
-    return LANGUAGES[path.suffix.lower()]
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > limits.SOURCE_BYTES:
-            raise KernelError(f"{path} is larger than the limit of {limits.SOURCE_BYTES:,} bytes")
-        return path.read_bytes()
-    except OSError as error:
-        raise KernelError(f"{path} can't be read: {error.strerror}") from None
+    @cached_property
+    def _appended_errors(self) -> dict[int, list[Fault]]:
+        """By the number of the instance."""
+        errors = defaultdict(list)
+        for fault in self.faults.errors:
+            if fault.position.file == str(self.path):
+                number = fault.position.line - self._first_appended
+                errors[min(number, len(self._instances) - 1)].append(fault)
+        return errors
 
 
 def _kernels_in(scope: Node, prefix: str) -> Iterator[tuple[str, Node]]:

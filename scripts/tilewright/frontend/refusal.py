@@ -1,5 +1,6 @@
 """How the front end says no."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
@@ -27,5 +28,16 @@ def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
 
 def line_at(position: Position) -> str:
     file = Path(position.file)
-    lines = file.read_bytes().splitlines() if file.is_file() else []
+    lines = _lines_of(file, _version(file)) if file.is_file() else []
     return b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
+
+
+def _version(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@lru_cache(maxsize=8)
+def _lines_of(file: Path, _version: object) -> list[bytes]:
+    """Kept, as a file may have thousands of refused kernels."""
+    return file.read_bytes().splitlines()

@@ -1,18 +1,19 @@
 """Tries every kernel in a file's text, also those that clang never saw."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tilewright.config.macros import read_source
 from tilewright.diagnostics import KernelError, Position
+from tilewright.frontend.faults import BrokenSource
 from tilewright.frontend.instances import Instances
 from tilewright.frontend.parse import NoSuchInstance, Parsed, SourceFile
 from tilewright.frontend.refusal import refusal
-from tilewright.frontend.tree import Node
 
-_COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"')
+_COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?')
 _DEFINITION = re.compile(
     r"\b(?:__global__|__kernel|kernel)\s[^;{}#]{0,300}?"
     r"\b(?!__launch_bounds__|__attribute__|reqd_|vec_type_hint|work_group_size)(\w+)\s*"
@@ -21,6 +22,7 @@ _DEFINITION = re.compile(
 
 
 _INSTANCES_TRIED = 3
+_SPLITS = 4  # which bounds how often a file is read
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,15 @@ def survey(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> li
     has_templates = any(function.kind == "FUNCTION_TEMPLATE" for _, function in source.kernels)
     headers = [read_source(file) for file in source.files[1:] if has_templates]
     instances = Instances(_COMMENT_OR_STRING.sub(" ", "\n".join([*headers, text])))
-    context = tuple(include), tuple(source.faults.missing_headers)
+    context = tuple(include), source.faults.missing_headers
+    candidates = {
+        name: [name + arguments for arguments in instances.of(node.name)[:_INSTANCES_TRIED]]
+        for name, node in source.kernels
+        if node.kind == "FUNCTION_TEMPLATE"
+    }
+    outcomes = _instantiated(source, {name: it for name, it in candidates.items() if it})
     findings = [
-        Finding(path, name, node.position, _outcome(source, instances, name, node), *context)
+        Finding(path, name, node.position, outcomes.get(name) or _outcome(source, name), *context)
         for name, node in source.kernels
     ]
     return findings + list(_unseen(source, text))
@@ -52,31 +60,60 @@ def _blanked(found: re.Match[str]) -> str:
     return re.sub(r".", " ", found[0])
 
 
-def _outcome(
-    source: SourceFile, instances: Instances, name: str, function: Node
-) -> Parsed | KernelError:
-    """A template is tried with the arguments that the file itself gives it."""
-    given = instances.of(function.name) if function.kind == "FUNCTION_TEMPLATE" else []
-    errors: list[KernelError] = []
-    for arguments in given[:_INSTANCES_TRIED] or [""]:
-        try:
-            return source.parse(name + arguments)
-        except NoSuchInstance as error:
-            errors.append(error)
-        except KernelError as error:
-            return error
-    return errors[0]
+def _outcome(source: SourceFile, entry: str) -> Parsed | KernelError:
+    try:
+        return source.parse(entry)
+    except KernelError as error:
+        return error
+
+
+def _instantiated(
+    source: SourceFile, candidates: Mapping[str, list[str]]
+) -> dict[str, Parsed | KernelError]:
+    """Each template with the first of its entries that it takes. A round reads the file once."""
+    outcomes: dict[str, Parsed | KernelError] = {}
+    for turn in range(_INSTANCES_TRIED):
+        entries = {name: given[turn] for name, given in candidates.items() if turn < len(given)}
+        found = _outcomes(source, list(entries.values()), _SPLITS)
+        for name, outcome in zip(entries, found, strict=True):
+            if name not in outcomes or not isinstance(outcome, NoSuchInstance):
+                outcomes[name] = outcome
+        candidates = {
+            n: it for n, it in candidates.items() if isinstance(outcomes[n], NoSuchInstance)
+        }
+    return outcomes
+
+
+def _outcomes(source: SourceFile, entries: list[str], splits: int) -> list[Parsed | KernelError]:
+    """One instance's error may spoil another, so those that don't compile are tried apart."""
+    if not entries:
+        return []
+    try:
+        together = source.with_instances(entries)
+        found = {entry: _outcome(together, entry) for entry in entries}
+    except KernelError as error:
+        found = dict.fromkeys(entries, error)
+        failed = entries
+    else:
+        failed = [it for it in entries if isinstance(found[it], BrokenSource | NoSuchInstance)]
+    if splits and len(entries) > 1:
+        for part in (failed[::2], failed[1::2]):
+            found |= zip(part, _outcomes(source, part, splits - 1), strict=True)
+    return list(found.values())
 
 
 def _unseen(source: SourceFile, text: str) -> Iterator[Finding]:
     seen = {function.name for _, function in source.kernels}
+    starts = [0, 0, *(end.end() for end in re.finditer("\n", text))]  # by the line's number
     for found in _DEFINITION.finditer(text):
-        name, before = found[1], text[: found.start(1)]
-        line_start = before.rfind("\n") + 1
-        is_in_macro = "#" in before[line_start:] or before[:line_start].rstrip().endswith("\\")
-        if name in seen or is_in_macro:
+        if (name := found[1]) in seen:
+            continue
+        at = found.start(1)
+        line = bisect_right(starts, at) - 1
+        is_continued = text[starts[line - 1] : starts[line]].rstrip().endswith("\\")
+        if is_continued or text.find("#", starts[line], at) >= 0:  # in a macro
             continue
         seen.add(name)
-        position = Position(str(source.path), before.count("\n") + 1, len(before) - line_start + 1)
+        position = Position(str(source.path), line, at - starts[line] + 1)
         cause = f"`{name}` is left out by the preprocessor, or hidden by an earlier error"
         yield Finding(source.path, name, position, refusal(cause, position))

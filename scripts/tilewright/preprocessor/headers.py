@@ -51,7 +51,7 @@ def is_installed(name: str) -> bool:
 
 
 def might_define(header: str, macro: str) -> bool:
-    """For a header that was not found, in its quotes or angles. The project's own could be anything."""
+    """For a header that was not found, in its quotes or angles. A project's could be any."""
     name = header[1:-1]
     # In quotes, "matrix.h" or "io.h" is more likely the project's than MATLAB's or Windows'.
     is_common_word = header[0] == '"' and re.fullmatch(
@@ -70,7 +70,7 @@ def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path |
     """The file that a header, in its quotes or angles, is; and the places tried in vain before."""
     missed = []
     for folder in [includer.parent, *folders] if header[0] == '"' else folders:
-        if os.path.isfile(path := folder / header[1:-1]):
+        if os.path.isfile(path := folder / header[1:-1]):  # noqa: PTH113, as a name may be too long
             return path, missed
         missed.append(path)
     return None, missed

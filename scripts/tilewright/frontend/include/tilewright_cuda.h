@@ -7,21 +7,17 @@
 #include <stdint.h>
 
 #define TW_FRONT_END
-#define __CUDACC__ 1
-#define __host__ __attribute__((host))
-#define __device__ __attribute__((device))
-#define __global__ __attribute__((global))
-#define __shared__ __attribute__((shared))
-#define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((device))
+#define __host__ __attribute__((__host__))
+#define __device__ __attribute__((__device__))
+#define __global__ __attribute__((__global__))
+#define __shared__ __attribute__((__shared__))
+#define __constant__ __attribute__((__constant__))
+#define __managed__ __device__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __inline_hint__
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
-#ifdef NDEBUG
-#define assert(condition) ((void)0)
-#endif
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 
 #define INFINITY (__builtin_inff())
 #define NAN (__builtin_nanf(""))
@@ -225,6 +221,7 @@ __device__ inline double __tw_scaled(double x, int power) {
 #define TW_DERIVED_MATH(T, f) \
     __device__ inline T sinpi##f(T x) { \
         T turns = rint(x), sine = sin(T(M_PI) * (x - turns)); \
+        if (sine == 0) return copysign(T(0), x); \
         return turns == 2 * rint(turns / 2) ? sine : -sine; \
     } \
     __device__ inline T cospi##f(T x) { return sinpi##f(T(0.5) - fabs(x - 2 * rint(x / 2))); } \
