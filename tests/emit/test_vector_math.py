@@ -19,10 +19,8 @@ ROUTINES = {
     "asinh": np.arcsinh,
     "angle": lambda x: np.arctan2(x, 3),
     "refined_rsqrt": lambda x: 1 / np.sqrt(x),
-    "rsqrt_cubed": lambda x: 1 / np.sqrt(x) ** 3,
 }
 WRAPPERS = """namespace tw {
-template <class V> V rsqrt_cubed(V x) { return times_rsqrt_cubed(splat<V>(1), x); }
 template <class V> V angle(V x) { return atan2(x, splat<V>(3)); }
 }"""
 APPLY = """
@@ -67,7 +65,7 @@ def test_a_routine_is_within_a_few_ulp_and_keeps_special_values(built, name):
         rounded = exact.astype(dtype)
     ordinary = np.isfinite(rounded) & (rounded != 0)
     ulps = abs(got[ordinary] - exact[ordinary]) / np.spacing(abs(rounded[ordinary]))
-    assert ulps.max() <= (6 if name == "rsqrt_cubed" else 4)  # as the product would be
+    assert ulps.max() <= 4
     np.testing.assert_array_equal(got[~ordinary], rounded[~ordinary])
     zeros = rounded == 0
     assert (np.signbit(got[zeros]) == np.signbit(rounded[zeros])).all()

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from own_data import assert_within_ulp, over_the_range, run_on
 from small_kernels import Small, in_blocks, in_threads
 from tilewright.ir import Call
 from tilewright.ir.walk import expressions
@@ -36,3 +38,16 @@ def test_a_product_has_the_value_and_the_sign_of_the_power(target):
 )
 def test_other_powers_stay(exponent, relaxed):
     assert has_pow(Small(f"out[i] = powf(a[i], {exponent});", type="float", relaxed=relaxed))
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("float", np.float32), ("double", np.float64)])
+def test_a_product_is_right_over_the_whole_range(type, dtype):
+    exponents = (*EXPONENTS, -3, -8, -7.5)
+    lines = (f"out[i + 1024 * {n}] = pow(x[i], ({type}){e});" for n, e in enumerate(exponents))
+    text = f"__global__ void k({type}* x, {type}* out) {{ int i = threadIdx.x; {''.join(lines)} }}"
+    x = over_the_range(dtype, 1024)
+    negative = np.array([e for e in exponents if e < -1])
+    x[: len(negative)] = (np.finfo(dtype).tiny / np.longdouble(1000)) ** (1 / negative)
+    got = run_on("lanes", text, x, np.empty((len(exponents), 1024), dtype))
+    with np.errstate(all="ignore"):
+        assert_within_ulp(got, x.astype(np.longdouble) ** np.array(exponents)[:, None], 6)

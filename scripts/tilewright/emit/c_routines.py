@@ -1,11 +1,11 @@
 """What C lacks, as bodies of functions whose arguments are `a`, `b` and `c`."""
 
 from tilewright.ir import Scalar
-from tilewright.ir.functions import FUNCTIONS
+from tilewright.ir.functions import FUNCTIONS, ROUNDED_OPERATORS
 
 # The new value, given the `old` one. The scalar unit is the only writer, so none needs a lock.
 ATOMICS = {
-    "add": "old + b",
+    "add": "({S})old + b",
     "min": "b < old ? b : old",
     "max": "old < b ? b : old",
     "and": "old & b",
@@ -17,12 +17,12 @@ ATOMICS = {
     "dec": "old == 0 || old > b ? b : old - 1",
 }
 
-# Those that give a scalar of a vector. `T` is the result's type.
+# Those that give a scalar of a vector. `T` is the result's type, and `S` that of `summed_as`.
 ACROSS_LANES = {
     "any": "{T} r = false; TW_ALL_LANES(l) r |= a.lane[l]; return r;",
     "lane": "return a.lane[b];",
     "with_lane": "a.lane[b] = c; return a;",
-    "reduce_add": "{T} r = 0; TW_ALL_LANES(l) r += a.lane[l]; return r;",
+    "reduce_add": "{S} r = 0; TW_ALL_LANES(l) r += a.lane[l]; return r;",
     "reduce_max": "{T} r = a.lane[0]; TW_ALL_LANES(l) r = r < a.lane[l] ? a.lane[l] : r; return r;",
 }
 
@@ -32,8 +32,14 @@ OF_LANE = {"splat": "a", "lane_numbers": "l", "first_lanes": "l < a", "swapped":
 _SCALAR = {
     "min": "return b < a ? b : a;",
     "max": "return a < b ? b : a;",
-    "abs": "return a < 0 ? -a : a;",
+    "abs": "return a < 0 ? ({T})-({U})a : a;",
     "rsqrt": "return 1 / sqrt{f}(a);",
+    "rsqrt_rn": "return (float)(1 / sqrt(a));",
+    # Whatever its flags, a compiler can't fuse operations across a volatile variable.
+    **{
+        name: f"volatile {{T}} x = a, y = b, r = x {op} y; return r;"
+        for op, name in ROUNDED_OPERATORS.items()
+    },
     "bitcast": "union {{ {A} from; {T} to; }} bits = {{a}}; return bits.to;",
     "popcount": "{T} r = 0; for ({U} x = a; x; x &= x - 1) r++; return r;",
     "clz": "{T} r = {bits}; for ({U} x = a; x; x >>= 1) r--; return r;",
@@ -57,6 +63,11 @@ _SCALAR = {
     "return (x >> half) * (y >> half) + (m >> half) + (n >> half) "
     "- (a < 0 ? y : 0) - (b < 0 ? x : 0);",
 }
+
+
+def summed_as(type: Scalar) -> str:
+    """The type in which a sum wraps as on a GPU, rather than being undefined."""
+    return (type.unsigned if type.is_integer else type).c_name
 
 
 def scalar_routine(function: str, argument: Scalar, result: Scalar) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from tilewright.emit.extremes import with_extremes
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
-from tilewright.emit.root_cubes import with_root_cubes
+from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir import (
     COMPARISONS,
     Address,
@@ -48,7 +48,8 @@ def cpu_source(
     restrict: bool,
     strict: bool,
 ) -> str:
-    printer = _CpuPrinter(with_extremes(with_root_cubes(kernel)) if lanes else kernel)
+    kernel = with_wrapping(kernel)
+    printer = _CpuPrinter(with_extremes(kernel) if lanes else kernel)
     printer.lines += comment(heading)
     if lanes:
         printer.lines += ["#define TW_STRICT"] * strict
@@ -72,8 +73,7 @@ class _CpuPrinter(Printer):
         self.line("")
         arguments = ", ".join([*(c_name(p.name) for p in self.kernel.parameters), "launch"])
         with self.braces(f'extern "C" void {entry}({", ".join(parameters)})'):
-            self.line("#pragma omp parallel")
-            self.line(f"{entry}_on_one_core({arguments});")
+            self.line(f"tw::on_all_cores([&] {{ {entry}_on_one_core({arguments}); }});")
 
     def buffer(self, buffer: Buffer) -> str:
         element, name = buffer.type.c_name, c_name(buffer.name)

@@ -179,13 +179,16 @@ class _CudaPrinter(Printer):
         type = scalar_of(stmt.value.type)
         address = self.text(Address(stmt.array, stmt.index, type))
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
+        is_shared = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
+        scope = "" if stmt.scope == "device" or is_shared else f"_{stmt.scope}"
         if type.is_float and stmt.op == "cas":
             word = _UNSIGNED[type.size]
             bits: list[Expr] = [Call("bitcast", (operand,), word) for operand in operands]
-            return (
-                f"{_TO_FLOAT[type]}(atomicCAS(({word.c_name}*){address}, {self.arguments(bits)}))"
-            )
-        if stmt.op in _BY_RETRYING and (type.is_float or type.size == 2):
+            swap = f"atomicCAS{scope}(({word.c_name}*){address}, {self.arguments(bits)})"
+            return f"{_TO_FLOAT[type]}({swap})"
+        is_native = stmt.op == "exchange" and type is Scalar.F32
+        if stmt.op in _BY_RETRYING and (type.is_float or type.size == 2) and not is_native:
+            assert not scope, "CUDA has no such atomic with a scope"
             new = _BY_RETRYING[stmt.op].format(value="tw_value")
             change = (
                 f"[tw_value = {self.text(stmt.value)}]({type.c_name} tw_old) {{ return {new}; }}"
@@ -194,7 +197,7 @@ class _CudaPrinter(Printer):
         if type is Scalar.I64 and stmt.op not in ("min", "max"):  # CUDA has these unsigned only
             address = f"({Scalar.U64.c_name}*){address}"
             operands = [cast(operand, Scalar.U64) for operand in operands]
-        routine = f"atomic{_ATOMICS.get(stmt.op, stmt.op.title())}"
+        routine = f"atomic{_ATOMICS.get(stmt.op, stmt.op.title())}{scope}"
         return f"{routine}({address}, {self.arguments(operands)})"
 
     def call(self, call: Call) -> str:
@@ -209,5 +212,5 @@ class _CudaPrinter(Printer):
             return f"({result.c_name}){_BY_ARGUMENT[call.function][given.name]}({text})"
         if call.function not in FUNCTIONS:
             return f"tw::{call.function}({text})"
-        special = FUNCTIONS[call.function].cuda
+        special = FUNCTIONS[call.function].cuda.format("f" if result is Scalar.F32 else "d")
         return f"{special or call.function}({text})"

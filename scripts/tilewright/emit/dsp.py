@@ -5,9 +5,10 @@ The vector unit reaches only the vector scratchpad. Elsewhere the scalar unit se
 
 from collections.abc import Mapping, Sequence
 
-from tilewright.emit.c_routines import ACROSS_LANES, ATOMICS, OF_LANE, scalar_routine
+from tilewright.emit.c_routines import ACROSS_LANES, ATOMICS, OF_LANE, scalar_routine, summed_as
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
+from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir import (
     Address,
     Atomic,
@@ -49,7 +50,7 @@ def dsp_source(
     kernel: Kernel, entry: str, heading: Sequence[str], target: DspTarget, *, scratchpads: bool
 ) -> str:
     """Without `scratchpads`, the kernel's buffers are in main memory."""
-    printer = _DspPrinter(kernel, scratchpads)
+    printer = _DspPrinter(with_wrapping(kernel), scratchpads)
     parameters = [*printer.parameters(""), "const unsigned* launch"]
     with printer.braces(f"void {entry}({', '.join(parameters)})"):
         printer.line(
@@ -118,12 +119,13 @@ class _DspPrinter(Printer):
         type = scalar_of(stmt.value.type)
         given = [Address(stmt.array, stmt.index, type), stmt.value, *filter(None, [stmt.expected])]
         read, write = (f"TW_{use}({type.c_name}, a)" for use in ("READ", "WRITE"))
-        body = f"const {type.c_name} old = {read}; {write} = {self.updated(stmt.op)}; return old;"
+        new = self.updated(stmt.op, type)
+        body = f"const {type.c_name} old = {read}; {write} = {new}; return old;"
         return self.routine(f"atomic_{stmt.op}", given, type, body)
 
-    def updated(self, op: str) -> str:
+    def updated(self, op: str, type: Scalar) -> str:
         if op in ATOMICS:
-            return ATOMICS[op]
+            return ATOMICS[op].format(S=summed_as(type))
         format = op.removeprefix("add_")
         old, value = (
             Call(f"from_{format}", (Var(n, Scalar.U16),), Scalar.F32) for n in ("old", "b")
@@ -150,7 +152,9 @@ class _DspPrinter(Printer):
         if function in _PLACES:
             return self.access(call)
         if function in ACROSS_LANES:
-            body = ACROSS_LANES[function].format(T=self.type_name(type))
+            body = ACROSS_LANES[function].format(
+                T=self.type_name(type), S=summed_as(scalar_of(type))
+            )
             return self.routine(function, given, type, body)
         if function in OF_LANE:
             return self.routine(function, given, type, self.filled(type, OF_LANE[function]))

@@ -205,6 +205,8 @@ class Printer(ABC):
                 text = f"{c_name(array)}[{self.text(index)}]"
             case Address(array, index):
                 text = f"&{c_name(array)}[{self.text(index)}]"
+            case Call("not_null", (Address(array),)):
+                text, level = f"{c_name(array)} != 0", _PRECEDENCE["!="]
             case Call():
                 text = self.call(expr)
             case Cast(operand, type):

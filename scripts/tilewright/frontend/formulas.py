@@ -17,8 +17,9 @@ from tilewright.frontend.arithmetic import (
     unary,
     unsigned,
 )
-from tilewright.ir import Call, Expr, Scalar
-from tilewright.ir.functions import FUNCTIONS
+from tilewright.ir import Call, Const, Expr, Scalar
+from tilewright.ir.build import any_of
+from tilewright.ir.functions import FUNCTIONS, ROUNDED_OPERATORS
 
 Formula = Callable[..., Expr]
 
@@ -122,6 +123,20 @@ def _exp10(x: Expr) -> Expr:
     return apply("pow", like(x, 10), x)
 
 
+def _powr(x: Expr, y: Expr) -> Expr:
+    """exp(y log x), which is NaN in several places where `pow` is not."""
+    undefined = [binary("<", x, 0)]
+    if not (isinstance(y, Const) and 0 < abs(y.value) < math.inf):
+        is_extreme = binary("||", binary("==", x, 0), binary("==", x, math.inf))
+        undefined += [
+            binary("!=", x, x),
+            binary("&&", binary("==", y, 0), is_extreme),
+            binary("&&", binary("==", x, 1), unary("!", binary("<", apply("fabs", y), math.inf))),
+        ]
+    power = apply("pow", apply("fabs", x), y)
+    return select(any_of(undefined), like(power, math.nan), power)
+
+
 def _named(names: str, formula: Formula) -> dict[str, Formula]:
     return dict.fromkeys(names.split(), formula)
 
@@ -137,12 +152,8 @@ _APPROXIMATE: dict[str, Formula] = {
     **{row.libm: partial(apply, name) for name, row in FUNCTIONS.items() if name[:5] == "fast_"},
 }
 _ROUNDED: dict[str, Formula] = {
-    **{
-        n: partial(binary, op) for n, op in {"add": "+", "sub": "-", "mul": "*", "div": "/"}.items()
-    },
-    "rcp": _reciprocal,
-    "sqrt": _LIBM["sqrt"],
-    "rsqrt": _LIBM["rsqrt"],
+    **{name: partial(apply, name) for name in (*ROUNDED_OPERATORS.values(), "sqrt_rn", "rsqrt_rn")},
+    "rcp_rn": lambda x: apply("div_rn", like(x, 1), x),
 }
 
 # These take their arguments in the type of the call's result, and use each once.
@@ -151,13 +162,12 @@ DIRECT: dict[str, Formula] = {
     **{f"{name}f": formula for name, formula in _LIBM.items()},
     **{f"__{name}f": formula for name, formula in _APPROXIMATE.items()},
     **{f"{p}_{name}": f for name, f in _APPROXIMATE.items() for p in ("native", "half")},
-    **{f"__{p}{name}_rn": formula for name, formula in _ROUNDED.items() for p in "fd"},
+    **{f"__{p}{name}": formula for name, formula in _ROUNDED.items() for p in "fd"},
     **_named("__fma_rn __fmaf_rn", _LIBM["fma"]),
-    **_named("pown powr half_powr", _LIBM["pow"]),
     "native_powr": _APPROXIMATE["pow"],
     **_named("min umin llmin ullmin", partial(_for_type, "min")),
     **_named("max umax llmax ullmax", partial(_for_type, "max")),
-    **_named("__fdividef fdividef native_divide half_divide", _ROUNDED["div"]),
+    **_named("__fdividef fdividef native_divide half_divide", partial(binary, "/")),
     **_named("native_recip half_recip", _reciprocal),
     **_named("mad mad24", _multiply_add),
     **_named("mul_hi __mulhi __umulhi __mul64hi __umul64hi", _high_half),
@@ -172,6 +182,7 @@ DIRECT: dict[str, Formula] = {
 # Likewise, but they use some several times.
 REPEATING: dict[str, Formula] = {
     "mix": lambda a, b, t: _multiply_add(binary("-", b, a), t, a),
+    **_named("powr half_powr", _powr),
     "sign": _sign,
     "smoothstep": _smoothstep,
     "rotate": _rotate,

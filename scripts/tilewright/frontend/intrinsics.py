@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from tilewright.frontend import formulas, memory, pointers, warps
+from tilewright.frontend import formulas, geometry, memory, pointers, warps
 from tilewright.frontend.arithmetic import (
     binary,
     constant,
     convert,
+    promote,
     select,
     top_bit,
     type_of,
@@ -18,7 +19,7 @@ from tilewright.frontend.arithmetic import (
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import evaluated
 from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, Struct, VectorOf, scalar_of
-from tilewright.frontend.formulas import Formula, apply, like, total
+from tilewright.frontend.formulas import Formula, apply, like
 from tilewright.frontend.operators import lanes_of
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
@@ -27,15 +28,19 @@ from tilewright.ir import (
     Assign,
     Atomic,
     AtomicOp,
+    AtomicScope,
     Barrier,
     Cast,
     Const,
     Expr,
+    If,
     LaunchValue,
     Scalar,
     Space,
     While,
 )
+
+_WHOLE_FLOATS = 2**24  # Up to here, a float holds every integer.
 
 
 @dataclass(frozen=True)
@@ -160,11 +165,12 @@ _ATOMICS: dict[str, AtomicOp] = {
     "xchg": "exchange",
     "cmpxchg": "cas",
 }
-_ATOMIC_NAME = rf"(?i)atom(?:ic)?_?({'|'.join(_ATOMICS)})(?:_block|_system)?"
+_ATOMIC_NAME = rf"(?i)atom(?:ic)?_?({'|'.join(_ATOMICS)})(?:_(block|system))?"
 
 
 def _atomic(call: _Call) -> Value:
-    spelt = re.findall(_ATOMIC_NAME, call.name)[0].lower()
+    spelt, suffix = re.findall(_ATOMIC_NAME, call.name.lower())[0]
+    scope: AtomicScope = suffix or "device"
     op, place, scalar = _ATOMICS[spelt], call.target(0), scalar_of(call.result)
     if not isinstance(place, InMemory) or place.array.space in (Space.PRIVATE, Space.CONSTANT):
         raise Unsupported(f"`{call.name}` outside an array argument or shared memory")
@@ -181,13 +187,13 @@ def _atomic(call: _Call) -> Value:
     )
     if stored is not scalar and not (ignores_sign and stored.size == scalar.size):
         if stored.is_integer and stored.size == scalar.size and op in _BY_SIGN:
-            return _retried(call.context, place, _BY_SIGN[op], operands[0])
+            return _retried(call.context, place, _BY_SIGN[op], operands[0], scope)
         construct = f"`{call.name}` on `{place.array.name}` as another type"
         raise pointers.held_as(place.array, scalar, construct)
     *expected, value = (convert(operand, stored) for operand in operands)
     old = call.context.variable("old", stored)
     compared = expected[0] if expected else None
-    call.context.emit(Atomic(op, place.array.name, place.offset, value, compared, old))
+    call.context.emit(Atomic(op, place.array.name, place.offset, value, compared, old, scope))
     return convert(old, scalar)
 
 
@@ -201,7 +207,9 @@ _BY_SIGN: dict[AtomicOp, Formula] = {
 }
 
 
-def _retried(context: Context, place: InMemory, change: Formula, operand: Expr) -> Expr:
+def _retried(
+    context: Context, place: InMemory, change: Formula, operand: Expr, scope: AtomicScope
+) -> Expr:
     """An atomic on integers of the other signedness, as a loop around compare-and-swap."""
     stored, scalar = place.array.type, type_of(operand)
     assert stored
@@ -212,7 +220,7 @@ def _retried(context: Context, place: InMemory, change: Formula, operand: Expr) 
     with context.captured() as attempt:
         context.emit(Assign(guess, found))
         new = convert(change(convert(guess, scalar), operand), stored)
-        context.emit(Atomic("cas", place.array.name, offset, new, guess, found))
+        context.emit(Atomic("cas", place.array.name, offset, new, guess, found, scope))
     context.emit(While(binary("!=", found, guess), tuple(attempt)))
     return convert(found, scalar)
 
@@ -247,29 +255,44 @@ def _vstore(call: _Call) -> Value:
     return NOTHING
 
 
-def _dot(left: Value, right: Value) -> Expr:
-    return total([binary("*", a, b) for a, b in zip(numbers(left), numbers(right), strict=True)])
-
-
 def _length(call: _Call) -> Expr:
     lanes = numbers(call.values[0])
     if call.name.endswith("distance"):
         lanes = [binary("-", a, b) for a, b in zip(lanes, numbers(call.values[1]), strict=True)]
-    vector = tuple(map(call.context.cheap, lanes))
-    return apply("sqrt", _dot(vector, vector))
+    size = geometry.length(call.context, lanes, fast=call.name.startswith("fast_"))
+    return convert(size, scalar_of(call.result))
 
 
 def _normalize(call: _Call) -> Value:
-    (vector,) = call.cheap()
-    length = call.context.saved(apply("sqrt", _dot(vector, vector)), "length")
-    return map_value(vector, lambda x: select(binary("==", length, 0), x, binary("/", x, length)))
+    is_fast = call.name.startswith("fast_")
+    unit = geometry.normalize(call.context, numbers(call.values[0]), fast=is_fast)
+    lanes = tuple(convert(x, scalar_of(call.result)) for x in unit)
+    return lanes if isinstance(call.result, VectorOf) else lanes[0]
 
 
-def _cross(call: _Call) -> Value:
-    a, b = map(numbers, call.cheap())
-    pairs = ((1, 2), (2, 0), (0, 1))
-    lanes = [binary("-", binary("*", a[i], b[j]), binary("*", a[j], b[i])) for i, j in pairs]
-    return (*lanes, formulas.like(a[0], 0))[: len(a)]
+def _power(call: _Call) -> Value:
+    """A float holds only part of a large whole exponent, and loses its parity."""
+    scalar = scalar_of(call.result)
+
+    def lane(base: Expr, exponent: Expr) -> Expr:
+        base = promote(convert(base, scalar))
+        is_small = isinstance(exponent, Const) and abs(exponent.value) <= _WHOLE_FLOATS
+        if type_of(base) is Scalar.F64 or type_of(exponent) is not Scalar.I32 or is_small:
+            return apply("pow", base, convert(exponent, type_of(base)))
+        context = call.context
+        base, exponent = context.cheap(base), context.cheap(exponent)
+        is_large = binary(">", convert(apply("abs", exponent), Scalar.U32), _WHOLE_FLOATS)
+        rest = context.saved(
+            select(is_large, binary("%", exponent, 128), like(exponent, 0)), "rest"
+        )
+        most, least = (convert(n, Scalar.F32) for n in (binary("-", exponent, rest), rest))
+        power = context.variable("power", Scalar.F32)
+        context.emit(Assign(power, apply("pow", base, most)))
+        completed = Assign(power, binary("*", power, apply("pow", base, least)))
+        context.emit(If(binary("!=", rest, 0), (completed,)))
+        return power
+
+    return _by_lane(call, lane, call.values)
 
 
 def _select(call: _Call) -> Value:
@@ -291,10 +314,11 @@ _SPECIAL: dict[str, Callable[[_Call], Value]] = {
     r"(__)?sincosf?": _sincos,
     r"vload\d+": lambda call: memory.read(_vector_in_memory(call, 0)),
     r"vstore\d+": _vstore,
-    r"dot": lambda call: _dot(*call.values),
+    r"dot": lambda call: geometry.dot(*map(numbers, call.values)),
     r"(fast_)?(length|distance)": _length,
     r"(fast_)?normalize": _normalize,
-    r"cross": _cross,
+    r"cross": lambda call: tuple(geometry.cross(*map(numbers, call.cheap()))),
+    r"pown?": _power,
     r"select": _select,
     r"any|all": _any_or_all,
 }

@@ -49,7 +49,7 @@ class Load:
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """`&array[index]`, as an argument of the vector routines. `type` is the element's."""
+    """`&array[index]`, as an argument of a `Call`. `type` is the element's."""
 
     array: str
     index: Expr
@@ -110,7 +110,10 @@ class Cast:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A function of `ir.functions`, or after `vectorise` a routine of the SIMD header."""
+    """A function of `ir.functions`, or after `vectorise` a routine of the SIMD header.
+
+    `not_null` takes the `Address` of an array argument, and tells whether the caller gave one.
+    """
 
     function: str
     arguments: tuple[Expr, ...]

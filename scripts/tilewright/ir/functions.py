@@ -9,7 +9,7 @@ class Function:
 
     arity: int
     libm: str = ""  # the C library's name for doubles; if empty, the CPU header defines it
-    cuda: str = ""  # CUDA's name, where it has no overload under the IR's name
+    cuda: str = ""  # CUDA's name, where it has no overload under the IR's name; {} is f or d
     cost: int = 1  # roughly, in multiply-adds
     simd: bool = False  # the SIMD header has `libm` for vectors; if not, lanes take turns
 
@@ -26,6 +26,9 @@ def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:
     return {name: Function(arity, name, cost=cost, simd=name in _SIMD) for name in names.split()}
 
 
+# Operators that round their own result, and that nothing may fuse with another or regroup.
+ROUNDED_OPERATORS = {"+": "add_rn", "-": "sub_rn", "*": "mul_rn", "/": "div_rn"}
+
 FUNCTIONS: dict[str, Function] = {
     **_libm(1, 1, "fabs floor ceil trunc rint round"),
     **_libm(1, 8, "sqrt"),
@@ -35,6 +38,12 @@ FUNCTIONS: dict[str, Function] = {
     **_libm(2, 40, "pow atan2 hypot fmod remainder nextafter"),
     **_libm(3, 1, "fma"),
     "rsqrt": Function(1, cost=5),
+    **{
+        name: Function(2, cuda=f"__{{}}{name}", cost=8 if op == "/" else 1)
+        for op, name in ROUNDED_OPERATORS.items()
+    },
+    "sqrt_rn": Function(1, libm="sqrt", cuda="__{}sqrt_rn", cost=8, simd=True),
+    "rsqrt_rn": Function(1, cuda="__frsqrt_rn", cost=30),  # of a float32
     # The float32 approximations that a user asked for. CPUs use the accurate routine.
     **{
         f"fast_{name}": Function(arity, libm=name, cuda=f"__{name}f", cost=4, simd=name in _SIMD)

@@ -57,11 +57,15 @@ AtomicOp = Literal[
     "add", "min", "max", "and", "or", "xor", "exchange", "cas", "inc", "dec",
     "add_half", "add_bfloat16",  # only emitters make these, of an `add` on such values
 ]  # fmt: skip
+AtomicScope = Literal["block", "device", "system"]
 
 
 @dataclass(frozen=True)
 class Atomic(Located):
-    """An update with CUDA's meaning. `result` gets the old value; `cas` compares to `expected`."""
+    """An update with CUDA's meaning. `result` gets the old value; `cas` compares to `expected`.
+
+    It is indivisible for the threads of `scope`. A transform may widen that, but never narrow it.
+    """
 
     op: AtomicOp
     array: str
@@ -69,6 +73,7 @@ class Atomic(Located):
     value: Expr
     expected: Expr | None = None
     result: Var | None = None
+    scope: AtomicScope = "device"
 
 
 @dataclass(frozen=True)

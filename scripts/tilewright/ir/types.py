@@ -51,6 +51,11 @@ class Scalar(Enum):
         return 1 if self is Scalar.BOOL else int(self.name.lstrip("IUBF")) // 8
 
     @cached_property
+    def unsigned(self) -> "Scalar":
+        """The unsigned integer of this size."""
+        return Scalar[f"U{8 * self.size}"]
+
+    @cached_property
     def limits(self) -> tuple[int, int]:
         """The least and greatest value of an integer type or of bool."""
         if self is Scalar.BOOL:

@@ -1,9 +1,10 @@
 """Calls a built `cpu` program through ctypes."""
 
 import ctypes
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,44 @@ from tilewright.ir import Launch, Parameter
 class NativeKernel:
     function: Callable[..., None]
     parameters: Sequence[Parameter]
+    openmp: ctypes.CDLL | None = None  # the library, if it links to OpenMP
 
     def bind(self, arguments: Sequence[Any], launch: Launch) -> Callable[[], None]:
         """Converts the arguments once, so that a call costs about a microsecond."""
         values = [_to_c(*pair) for pair in zip(self.parameters, arguments, strict=True)]
         numbers = (ctypes.c_uint * 7)(*launch.grid, *launch.block, launch.shared_bytes)
-        return partial(self.function, *values, numbers)
+        call = partial(self.function, *values, numbers)
+        return partial(_nested, self.openmp, call) if self.openmp and _forks() else call
+
+
+@cache
+def _forks() -> list[None]:
+    """An entry for each fork that has led to this process, since the first kernel was loaded."""
+    forks: list[None] = []
+    os.register_at_fork(after_in_child=partial(forks.append, None))
+    return forks
+
+
+def _nested(openmp: ctypes.CDLL, call: Callable[[], None]) -> None:
+    """Does what `tw::on_all_cores` does after a fork, as a stored winner's source may not."""
+    openmp.GOMP_parallel_start(None, None, 1)
+    try:
+        call()
+    finally:
+        openmp.GOMP_parallel_end()
 
 
 def load_entry(library: Path, entry: str, parameters: Sequence[Parameter]) -> NativeKernel:
-    function = ctypes.CDLL(str(library))[entry]
+    _forks()
+    loaded = ctypes.CDLL(str(library))
+    function = loaded[entry]
     function.restype = None
-    return NativeKernel(function, parameters)
+    return NativeKernel(function, parameters, loaded if hasattr(loaded, "GOMP_parallel") else None)
 
 
 def _to_c(parameter: Parameter, value: Any) -> Any:
+    if parameter.is_array and value is None:
+        return ctypes.c_void_p(None)
     if parameter.is_array:
         return value.ctypes.data_as(ctypes.c_void_p)  # which keeps the array alive
     dtype = np.dtype(parameter.type.value)

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import synchronises
 from tilewright.ir import (
+    Atomic,
     Binding,
     Body,
     Expr,
@@ -21,9 +22,10 @@ from tilewright.ir import (
     LaunchValue,
     Scalar,
     Space,
+    Stmt,
 )
 from tilewright.ir.build import Names, cast, index_type, integer, wide
-from tilewright.ir.walk import map_all_expressions, rewrite
+from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
 from tilewright.transforms.nests import nested
 
 _AXES = "xyz"
@@ -70,7 +72,15 @@ def with_item_loops(kernel: Kernel, launch: Launch) -> Kernel:
         values[LaunchValue("threadIdx", axis)] = wide("%", item, threads)
         values[LaunchValue("gridDim", axis)] = integer(blocks)
         values[LaunchValue("blockDim", axis)] = integer(threads)
-    return replace(kernel, body=nested(loops, _with_launch(kernel.body, values.get)))
+    body = rewrite_statements(kernel.body, _without_block_scope)
+    return replace(kernel, body=nested(loops, _with_launch(body, values.get)))
+
+
+def _without_block_scope(stmt: Stmt) -> Body:
+    """The threads of one of the user's blocks may end up in several of ours."""
+    if isinstance(stmt, Atomic) and stmt.scope == "block":
+        return (replace(stmt, scope="device"),)
+    return (stmt,)
 
 
 def _with_launch(body: Body, value_of: Callable[[Expr], Expr | None]) -> Body:

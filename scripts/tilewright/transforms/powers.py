@@ -1,6 +1,6 @@
 """Writes small constant powers as products, which take a fraction of the time of `pow`.
 
-    pow(r, -3) + pow(s, 1.5)     becomes     1 / (r * (r * r)) + fabs(s) * sqrt(s)
+    pow(r, 3) + pow(s, 1.5)     becomes     r * (r * r) + fabs(s) * sqrt(s)
 
 The result may differ by a few ULP, so this is only for `math: relaxed`.
 """
@@ -32,14 +32,27 @@ def _rewritten(expr: Expr) -> Expr:
 
 def _power(base: Expr, exponent: float) -> Expr:
     type = scalar_of(base.type)
-    if exponent < 0:
-        return Binary("/", Const(1.0, type), _power(base, -exponent))
+    one = Const(1.0, type)
+    if exponent > 0:
+        return _product(base, exponent, None)
+    if exponent >= -1:
+        return Binary("/", one, _product(base, -exponent, None))
+    # The product would overflow where its reciprocal is subnormal. The scale is exact.
+    is_large = Binary(">", Call("fabs", (base,), type), one)
+    scale = Select(is_large, Const(2.0 ** (-8 * type.size), type), one)
+    return Binary("/", scale, _product(base, -exponent, scale))
+
+
+def _product(base: Expr, exponent: float, scale: Expr | None) -> Expr:
+    """No partial product overflows or underflows unless the whole does."""
+    type = scalar_of(base.type)
     if exponent == 1:
-        return base
+        return Binary("*", scale, base) if scale else base
     if exponent % 1 == 0:
-        return Binary("*", _power(base, exponent // 2), _power(base, exponent - exponent // 2))
+        half = exponent // 2
+        return Binary("*", _product(base, half, scale), _product(base, exponent - half, None))
     # Unlike `sqrt`, `pow` takes -0 and minus infinity for their opposites.
     size = Call("fabs", (base,), type)
     is_odd_one = Binary("==", base, Const(-inf, type))
     root = Call("fabs", (Call("sqrt", (Select(is_odd_one, size, base),), type),), type)
-    return root if exponent < 1 else Binary("*", _power(size, exponent - 0.5), root)
+    return root if exponent < 1 else Binary("*", _product(size, exponent - 0.5, scale), root)

@@ -18,6 +18,8 @@ template <class V> TW_INLINE V counted_bits(V a) {
     return each([](auto x) { return popcount(x); }, a);
 }
 
+TW_ABS(vint32, vuint32)
+TW_ABS(vint64, vuint64)
 #define TW_INTEGER_FUNCTIONS(V)                                                                    \
     TW_INLINE V mulhi(V a, V b) { return each([](auto x, auto y) { return mulhi(x, y); }, a, b); } \
     TW_INLINE V popcount(V a) { return counted_bits(a); }                                          \
@@ -31,7 +33,7 @@ template <class V> TW_INLINE Element<V> reduce_add(V values) {
     Element<V> parts[TW_LANES];
     TW_EACH_LANE(l) parts[l] = values[l];
     _Pragma("GCC unroll 4") for (int half = TW_LANES / 2; half; half /= 2)
-        for (int l = 0; l < half; l++) parts[l] += parts[l + half];
+        for (int l = 0; l < half; l++) parts[l] = sum(parts[l], parts[l + half]);
     return parts[0];
 }
 template <class V> TW_INLINE Element<V> reduce_max(V values) {
@@ -86,31 +88,17 @@ template <class V> TW_INLINE V sqrt(V x) {
 TW_FLOAT_REGISTERS(TW_SQRT)
 TW_INLINE vfloat32 rsqrt(vfloat32 x) { return 1.0f / sqrt(x); }
 TW_INLINE vfloat64 rsqrt(vfloat64 x) { return 1.0 / sqrt(x); }
+TW_INLINE vfloat32 rsqrt_rn(vfloat32 x) { return each([](float y) { return rsqrt_rn(y); }, x); }
 
 // The processor's 14-bit estimate and one Newton step: within 2 ULP.
 template <class V> TW_INLINE V refined_rsqrt(V x) { return rsqrt(x); }
 #if defined(TW_AVX512) && TW_LANES == 16
 TW_INLINE vfloat32 refined_rsqrt(vfloat32 x) {
-    const vfloat32 estimate = _mm512_rsqrt14_ps(x);
-    const vfloat32 error = _mm512_fnmadd_ps(x * estimate, estimate, splat<vfloat32>(1));
-    const vfloat32 half = (vfloat32)((vint32)estimate - (1 << 23));  // spares the multiplier
-    // Zero and infinity are exact already, and the step would make NaN of them.
-    constexpr int zero_or_infinite = 0x1e;
-    return _mm512_mask3_fmadd_ps(half, error, estimate, _knot_mask16(_mm512_fpclass_ps_mask(estimate, zero_or_infinite)));
-}
-#endif
-
-template <class V> TW_INLINE V times_rsqrt_cubed(V factor, V x) {
-    const V root = rsqrt(x);
-    return factor * root * root * root;
-}
-#if defined(TW_AVX512) && TW_LANES == 16
-// The Newton step corrects the estimate's cube, which takes fewer instructions: within 4 ULP.
-TW_INLINE vfloat32 times_rsqrt_cubed(vfloat32 factor, vfloat32 x) {
-    const vfloat32 estimate = _mm512_rsqrt14_ps(x), square = estimate * estimate;
-    const vfloat32 step = _mm512_fmadd_ps(x, square, splat<vfloat32>(-5.0f / 3));  // near -2/3
-    // Zero and infinity make the step NaN, for which `min` gives its second operand.
-    return factor * -1.5f * estimate * (square * _mm512_min_ps(step, splat<vfloat32>(-0.5f)));
+    const vfloat32 estimate = _mm512_rsqrt14_ps(x), root = x * estimate;
+    const vfloat32 error = _mm512_fnmadd_ps(root, estimate, splat<vfloat32>(1));
+    const vfloat32 half = (vfloat32)((vuint32)estimate - (1 << 23));  // spares the multiplier
+    // Zero and infinity are exact already. They make `root` NaN, and skip the step.
+    return _mm512_mask3_fmadd_ps(half, error, estimate, _mm512_cmp_ps_mask(root, root, _CMP_ORD_Q));
 }
 #endif
 

@@ -3,11 +3,30 @@
 #pragma once
 
 extern "C" int omp_get_num_threads() noexcept;
+extern "C" int pthread_atfork(void (*)(), void (*)(), void (*)()) noexcept;
+
+// One flag for the whole process, so that a kernel that is first loaded after a fork sees it too.
+inline __attribute__((visibility("default"))) bool tilewright_has_forked = false;
 
 #define TW_INLINE static inline __attribute__((always_inline))
 
 namespace tw {
 inline namespace {
+
+[[maybe_unused]] const int watches_forks = pthread_atfork(nullptr, nullptr, [] { tilewright_has_forked = true; });
+
+// After a fork, GCC's OpenMP would wait for ever for the parent's pool of threads. A region that
+// is nested in another doesn't use the pool.
+template <class Work> TW_INLINE void on_all_cores(Work work) {
+    if (tilewright_has_forked) {
+#pragma omp parallel num_threads(1)
+#pragma omp parallel
+        work();
+    } else {
+#pragma omp parallel
+        work();
+    }
+}
 
 // Blocks that a core takes at a time: enough to stream, few enough to even out uneven work.
 TW_INLINE int chunk(long long blocks) {
@@ -40,10 +59,40 @@ template <class To, class From> TW_INLINE To bitcast(From value) {
 
 template <class T> TW_INLINE T min(T a, T b) { return b < a ? b : a; }
 template <class T> TW_INLINE T max(T a, T b) { return a < b ? b : a; }
-template <class T> TW_INLINE T abs(T a) { return a < 0 ? -a : a; }
+
+// Integers wrap, as on a GPU.
+template <class T> TW_INLINE T sum(T a, T b) {
+    if constexpr ((T)0.5 == 0) return (T)((unsigned long long)a + b);
+    else return a + b;
+}
+#define TW_ABS(T, Unsigned) TW_INLINE T abs(T a) { return a < 0 ? (T)-(Unsigned)a : a; }
+TW_ABS(int, unsigned)
+TW_ABS(long long, unsigned long long)
+
+// Hides where a number or a vector comes from, so that no compiler flag can fuse the operations on
+// either side of it. This takes no instruction where one register holds the value.
+template <class T> TW_INLINE T opaque(T value) {
+    [[maybe_unused]] constexpr bool is_number = __is_same(T, float) || __is_same(T, double);
+#if defined(__AVX512VL__)
+    if constexpr (is_number || (sizeof value >= 16 && sizeof value <= 64)) __asm__("" : "+v"(value)); else
+#elif defined(__AVX__)
+    if constexpr (is_number || sizeof value == 16 || sizeof value == 32) __asm__("" : "+x"(value)); else
+#elif defined(__x86_64__)
+    if constexpr (is_number || sizeof value == 16) __asm__("" : "+x"(value)); else
+#elif defined(__aarch64__)
+    if constexpr (sizeof value <= 16) __asm__("" : "+w"(value)); else
+#endif
+    __asm__("" : "+m"(value));
+    return value;
+}
+template <class T> TW_INLINE T add_rn(T a, T b) { return opaque(opaque(a) + opaque(b)); }
+template <class T> TW_INLINE T sub_rn(T a, T b) { return opaque(opaque(a) - opaque(b)); }
+template <class T> TW_INLINE T mul_rn(T a, T b) { return opaque(opaque(a) * opaque(b)); }
+template <class T> TW_INLINE T div_rn(T a, T b) { return opaque(opaque(a) / opaque(b)); }
 
 TW_INLINE float rsqrt(float x) { return 1.0f / __builtin_sqrtf(x); }
 TW_INLINE double rsqrt(double x) { return 1.0 / __builtin_sqrt(x); }
+TW_INLINE float rsqrt_rn(float x) { return (float)rsqrt((double)x); }
 
 // Half and bfloat16 are held as their bits. These work on one number or on a vector of them, with
 // `Float` and `Word` 32 bits wide, and round to the nearest, ties to even.
@@ -72,7 +121,7 @@ TW_INLINE unsigned short to_bfloat16(float value) { return bfloat16_bits<unsigne
 // Rounds towards zero, and sets the last bit if anything was lost.
 TW_INLINE float to_odd_float(double value) {
     const float near = (float)value;
-    return bitcast<float>((bitcast<unsigned>(near) - (abs<double>(near) > abs(value))) | (near != value));
+    return bitcast<float>((bitcast<unsigned>(near) - (__builtin_fabs(near) > __builtin_fabs(value))) | (near != value));
 }
 
 #define TW_BIT_FUNCTIONS(T, Unsigned, Wide)                                                      \
@@ -88,7 +137,7 @@ TW_BIT_FUNCTIONS(unsigned long long, unsigned long long, unsigned __int128)
 // The atomic operations, each as the new value given the old one.
 #define TW_OPERATION(Name, result) \
     struct Name { template <class T> static T apply(T old, T value) { return result; } };
-TW_OPERATION(Add, old + value)
+TW_OPERATION(Add, sum(old, value))
 TW_OPERATION(AddHalf, to_half(from_half(old) + from_half(value)))
 TW_OPERATION(AddBfloat16, to_bfloat16(from_bfloat16(old) + from_bfloat16(value)))
 TW_OPERATION(Min, min(old, value))
@@ -101,7 +150,9 @@ TW_OPERATION(Inc, old >= value ? 0 : old + 1)
 TW_OPERATION(Dec, old == 0 || old > value ? value : old - 1)
 #undef TW_OPERATION
 struct Cas {
-    template <class T> static T apply(T old, T expected, T value) { return old == expected ? value : old; }
+    template <class T> static T apply(T old, T expected, T value) {
+        return __builtin_memcmp(&old, &expected, sizeof old) ? old : value;
+    }
 };
 
 // For memory that only this core can reach. Returns the old value.
@@ -116,10 +167,12 @@ template <class Operation, class T, class... Values> TW_INLINE T atomic(T* place
     if constexpr (integer && __is_same(Operation, Add)) {
         return __atomic_fetch_add(place, (T)(values + ...), __ATOMIC_RELAXED);
     } else {
+        // A flag that is taken or given back by one of these may guard other data.
+        constexpr int order = __is_same(Operation, Cas) || __is_same(Operation, Exchange) ? __ATOMIC_ACQ_REL : __ATOMIC_RELAXED;
         T old, next;
         __atomic_load(place, &old, __ATOMIC_RELAXED);
         do next = Operation::apply(old, (T)values...);
-        while (!__atomic_compare_exchange(place, &old, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+        while (!__atomic_compare_exchange(place, &old, &next, true, order, __ATOMIC_RELAXED));
         return old;
     }
 }

@@ -1,0 +1,154 @@
+"""Makes signed integers wrap as they do on a GPU. C would let the compiler assume that they don't.
+
+    a[i * N + j] = i * 40503 > 0     becomes     a[i * N + j] = (int)((unsigned)i * 40503u) > 0
+
+What is proved to fit stays as it is. So does arithmetic that only makes an address, which is wild
+if it overflows, and which compilers simplify best when it is signed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from dataclasses import replace
+
+from tilewright.analysis.affine import Interval
+from tilewright.analysis.effects import assigned
+from tilewright.analysis.facts import Facts, fits
+from tilewright.ir import (
+    Address,
+    Assign,
+    Atomic,
+    Binary,
+    Body,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Load,
+    Scalar,
+    Stmt,
+    Store,
+    Unary,
+    Var,
+    Vector,
+    While,
+)
+from tilewright.ir.build import negation, scalar_of
+from tilewright.ir.walk import (
+    expressions_of,
+    map_bodies,
+    map_expressions,
+    map_operands,
+    operands,
+    statements,
+)
+
+_SIGNED = (Scalar.I32, Scalar.I64)
+
+
+def with_wrapping(kernel: Kernel) -> Kernel:
+    return replace(kernel, body=_block(kernel.body, Facts(), _seen_variables(kernel.body)))
+
+
+def _can_overflow(expr: Expr) -> bool:
+    match expr:
+        case Binary("+" | "-" | "*" | "<<") | Unary("-"):
+            return scalar_of(expr.type) in _SIGNED
+    return False
+
+
+def _sees_operands(expr: Expr, is_seen: bool) -> bool:
+    """A value is *seen* if it serves for more than a term or a factor of an address."""
+    if isinstance(expr, Load | Address):
+        return False
+    widens = isinstance(expr, Cast) and (expr.operand.type, expr.type) == _SIGNED
+    return is_seen or not (widens or _can_overflow(expr))
+
+
+def _seen_in(expr: Expr, is_seen: bool) -> Iterator[str]:
+    if isinstance(expr, Var) and is_seen:
+        yield expr.name
+    for operand in operands(expr):
+        yield from _seen_in(operand, _sees_operands(expr, is_seen))
+
+
+def _seen_variables(body: Body) -> set[str]:
+    values: dict[str, list[Expr]] = defaultdict(list)
+    pending: list[str] = []
+    for stmt in statements(body):
+        if isinstance(stmt, Assign):
+            values[stmt.target.name].append(stmt.value)
+        for place, expr in enumerate(expressions_of(stmt)):
+            is_index = isinstance(stmt, Store | Atomic) and place == 0
+            pending += _seen_in(expr, not is_index and not isinstance(stmt, Assign))
+    seen = set(pending)
+    while pending:
+        for value in values.pop(pending.pop(), []):
+            pending += (found := list(_seen_in(value, True)))
+            seen.update(found)
+    return seen
+
+
+def _block(body: Body, facts: Facts, seen: Set[str]) -> Body:
+    done = []
+    for stmt in body:
+        later = facts.forgetting(changed.keys()) if (changed := assigned((stmt,))) else facts
+        done.append(_statement(stmt, later if isinstance(stmt, For | While) else facts, seen))
+        facts = later
+    return tuple(done)
+
+
+def _statement(stmt: Stmt, facts: Facts, seen: Set[str]) -> Stmt:
+    is_seen = not isinstance(stmt, Assign) or stmt.target.name in seen
+    new = map_expressions(stmt, lambda expr: _expression(expr, facts, is_seen))
+    match stmt, new:
+        case Store() | Atomic(), Store() | Atomic():
+            return replace(new, index=_expression(stmt.index, facts, False))
+        case If(condition, then, otherwise), If():
+            then = _block(then, facts.assuming(condition), seen)
+            otherwise = otherwise and _block(otherwise, facts.assuming(negation(condition)), seen)
+            return replace(new, then=then, otherwise=otherwise)
+        case While(condition), _:
+            facts = facts.assuming(condition)
+        case For(), _:
+            facts = facts.inside(stmt)
+    return map_bodies(new, lambda body: _block(body, facts, seen))
+
+
+def _expression(expr: Expr, facts: Facts, is_seen: bool) -> Expr:
+    sees = _sees_operands(expr, is_seen)
+    new = map_operands(expr, lambda operand: _expression(operand, facts, sees))
+    if not is_seen or not _can_overflow(expr):
+        return new
+    if isinstance(expr.type, Scalar) and fits(_exact_range(expr, facts), expr.type):
+        return new
+    return Cast(map_operands(new, _unsigned), expr.type)
+
+
+def _exact_range(expr: Expr, facts: Facts) -> Interval:
+    first, *rest = operands(expr)
+    match expr:
+        case Binary("+", _, second):
+            return facts.interval(facts.affine(first) + facts.affine(second))
+        case Binary("-", _, second):
+            return facts.interval(facts.affine(first) - facts.affine(second))
+    factors = facts.range(rest[0]) if rest else (-1, -1)
+    if isinstance(expr, Binary) and expr.op == "<<":
+        factors = 1, 1 << min(max(factors[1], 0), 64)
+    corners = [end * factor for end in facts.range(first) for factor in factors]
+    return min(corners), max(corners)
+
+
+def _unsigned(expr: Expr) -> Expr:
+    element = scalar_of(expr.type).unsigned
+    type = Vector(element) if isinstance(expr.type, Vector) else element
+    match expr:
+        case Const(value):
+            return Const(element.wrap(int(value)), element)
+        case Cast(operand) if operand.type == type:
+            return operand
+        case Call("splat", (operand,)):
+            return Call("splat", (_unsigned(operand),), type)
+    return Cast(expr, type)

@@ -1,0 +1,55 @@
+"""Built-in functions, over the whole range that their specifications give them."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from own_data import assert_within_ulp, over_the_range, run_on
+
+ENDS = [0.0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 0.5]
+GEOMETRY = """kernel void k(global const T* x, global T* out) {
+    int i = get_global_id(0);
+    T2 v = (T2)(x[i], x[i + 1024]), unit = normalize(v);
+    out[i] = length(v);
+    out[i + 1024] = distance((T3)(v, 0), (T3)(0, 0, v.x));
+    out[i + 2048] = length(v.x);
+    out[i + 3072] = unit.x;
+    out[i + 4096] = unit.y;
+}"""
+POWERS = """kernel void k(global const float* x, global const int* n, global float* out) {
+    int i = get_global_id(0);
+    out[i] = pown(x[i], n[i]);
+    out[i + 64] = powr(x[i], x[i + 64]);
+    out[i + 128] = powr(x[i], 3.0f);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("path", "type", "dtype"), [("general", "float", np.float32), ("lanes", "double", np.float64)]
+)
+def test_lengths_and_directions(path, type, dtype):
+    v = over_the_range(dtype, (2, 1024))
+    v[1, 512:] = v[0, 512:] * dtype(0.75)
+    v[:, :64] = np.array(list(product(ENDS, ENDS))).T
+    out = run_on(
+        path, GEOMETRY.replace("T", type), v, np.empty((5, 1024), dtype), language="opencl"
+    )
+    x, y = wide = v.astype(np.longdouble)
+    with np.errstate(all="ignore"):
+        sizes = [np.sqrt(x * x + y * y), np.sqrt(2 * x * x + y * y), abs(x)]
+        wide = np.where(np.isinf(sizes[0]), np.copysign(np.isinf(wide), wide), wide)
+        unit = np.where(sizes[0] == 0, wide, wide / np.sqrt((wide * wide).sum(axis=0)))
+    assert_within_ulp(out[:3], np.array(sizes), 3)
+    assert_within_ulp(out[3:], unit, 3)
+
+
+@pytest.mark.parametrize("path", ["general", "lanes"])
+def test_whole_and_real_powers(path):
+    x, y = given = np.float32(list(product(ENDS, ENDS))).T.copy()
+    x[-8:] = -np.nextafter(np.float32(1), np.float32([0, 0, 0, 2, 2, 0, 0, 2]))
+    n = np.tile(np.int32([0, 3, 2**24 + 1, -(2**24) - 3, 2**28 + 15, 2**31 - 1, -(2**31), -2]), 8)
+    out = run_on(path, POWERS, given, n, np.empty((3, 64), np.float32), language="opencl")
+    with np.errstate(all="ignore"):
+        logarithm = np.log(x.astype(float))
+        wanted = [x.astype(float) ** n, np.exp(y * logarithm), np.exp(3 * logarithm)]
+    assert_within_ulp(out, np.array(wanted), 6)
