@@ -31,10 +31,10 @@ def x86_width_flags(vector_bytes: int | None) -> list[str]:
 
 
 def program_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
-    """The flags of an emitted `cpu` program, for this machine. Integers wrap, as on a GPU."""
+    """The flags of an emitted `cpu` program, for this machine."""
     narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
     return [
-        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp", "-fwrapv"),
+        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
         *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
     ]
 
