@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from tilewright.frontend import formulas, geometry, memory, pointers, warps
+from tilewright.frontend import formulas, geometry, memory, pointers, vectors, warps
 from tilewright.frontend.arithmetic import (
     binary,
     constant,
@@ -314,6 +314,7 @@ _SPECIAL: dict[str, Callable[[_Call], Value]] = {
     r"(__)?sincosf?": _sincos,
     r"vload\d+": lambda call: memory.read(_vector_in_memory(call, 0)),
     r"vstore\d+": _vstore,
+    r"__tw_as_\w+": lambda call: vectors.reinterpreted(call.context, call.values[0], call.result),
     r"dot": lambda call: geometry.dot(*map(numbers, call.values)),
     r"(fast_)?(length|distance)": _length,
     r"(fast_)?normalize": _normalize,

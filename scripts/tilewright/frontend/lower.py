@@ -18,6 +18,7 @@ from tilewright.frontend import (
 from tilewright.frontend.context import Context, Input
 from tilewright.frontend.faults import too_large
 from tilewright.frontend.libclang import Language
+from tilewright.frontend.locks import with_locks_fenced
 from tilewright.frontend.names import Names
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.revisions import Lessons
@@ -120,7 +121,7 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         position=function.position,
     )
     shapes = {leaf.name: leaf.shape for leaf, _ in given if leaf.shape}
-    return Lowered(kernel, adapter_text, shapes)
+    return Lowered(with_locks_fenced(kernel), adapter_text, shapes)
 
 
 def _caller_name(argument: Input) -> str:

@@ -44,6 +44,7 @@ class Located:
 class Assign(Located):
     target: Var
     value: Expr
+    unset: bool = field(default=False, compare=False, repr=False)  # the 0 of a bare declaration
 
 
 @dataclass(frozen=True)

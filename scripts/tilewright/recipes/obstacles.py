@@ -3,15 +3,28 @@
 from collections.abc import Iterator
 
 from tilewright.analysis.survey import Survey
-from tilewright.ir import Barrier, Meeting, Problem, Stmt, While
+from tilewright.analysis.waiting import waits_in
+from tilewright.ir import Barrier, Kernel, Meeting, Problem, Stmt, While
 from tilewright.ir.walk import statements
 from tilewright.transforms.specialise import specialise
 
 
 def obstacles(problem: Problem) -> list[str]:
+    if reason := why_only_general(problem.kernel):
+        return [reason]
     survey = Survey(problem, specialise(problem))
     found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
     return list(dict.fromkeys(found))
+
+
+def why_only_general(kernel: Kernel) -> str:
+    """Empty, unless each work-item must run from start to end on its own."""
+    for wait in waits_in(kernel):
+        return (
+            f"{wait.loop.position}: this loop may wait for a lock in `{min(wait.arrays)}`, "
+            "so work-items can't share instructions or tiles, and only the general mapping is used"
+        )
+    return ""
 
 
 def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
