@@ -103,6 +103,24 @@ def test_states_far_outside_the_fits_and_at_their_joints(mechanism, quantity, tm
         assert_matches(reference, run, States(np.full(len(pure), 1200.0), 1e5 + pure[0], pure))
 
 
+def test_a_third_body_keeps_its_digits_in_a_gas_that_hardly_collides(tmp_path):
+    (source := tmp_path / "weak.yaml").write_text(
+        "phases: [{name: gas, thermo: ideal-gas, kinetics: gas,\n"
+        "  species: [{h2o2.yaml/species: [H, H2, AR, N2]}]}]\n"
+        "reactions:\n- {equation: 2 H + M => H2 + M, rate-constant: [7, 0, 0],\n"
+        "   efficiencies: {AR: 0, N2: 1e-9, H: 0, H2: 2.5}}"
+    )
+    reference = mechanism_reference(source, RATES, tmp_path)
+    assert cpu_verdict(reference, reference.problem, on_lanes()).ok
+    gas = read_gas(source, reference.spec.mechanism)
+    fractions = np.array([[1e-3, 1e-15, 1, 0], [1, 0, 1, 0], [1e-20, 1e-14, 0, 1]]).T.copy()
+    states = States(np.full(3, 900.0), np.full(3, 1e5), fractions)
+    for place, rate in enumerate(cpu_function(reference, on_lanes())(states)[1]):
+        states.visit(gas, place)
+        h, h2, _, n2 = gas.concentrations
+        assert rate == pytest.approx(7 * h * h * (2.5 * h2 + 1e-9 * n2), rel=1e-13, abs=0)
+
+
 def test_chemkin_mode_of_transport(tmp_path):
     source = tmp_path / "ck.yaml"
     source.write_text(FILES["h2o2"].read_text().replace("mixture-averaged", "mixture-averaged-CK"))

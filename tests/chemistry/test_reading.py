@@ -1,4 +1,6 @@
+import shutil
 import sys
+from pathlib import Path
 
 import cantera
 import numpy as np
@@ -105,7 +107,55 @@ def test_a_file_that_a_mechanism_draws_on_is_a_dependency(tmp_path):
     (beside := tmp_path / "mine.yaml").write_bytes(FILES["h2o2"].read_bytes())
     text = FILES["every_rate"].read_text().replace("h2o2.yaml", "mine.yaml")
     (source := tmp_path / "m.yaml").write_text(text)
-    assert parse_mechanism(source, RATES).dependencies == (source, beside)
+    assert parse_mechanism(source, RATES).dependencies == (
+        source,
+        beside,
+        BUNDLED / "airNASA9.yaml",
+    )
+
+
+def test_so_is_each_place_where_it_was_looked_for(tmp_path, monkeypatch):
+    (work := tmp_path / "work").mkdir()
+    (folder := tmp_path / "my data").mkdir()
+    (folder / "steps.txt").write_text("steps: [{equation: H2 => 2 H, rate-constant: [1, 0, 0]}]")
+    (source := tmp_path / "m.yaml").write_text(
+        "phases:\n- {name: gas, thermo: ideal-gas, kinetics: gas,\n"
+        "  species: [{h2o2.yaml/species: [H, H2]}], reactions: [my data/steps.txt/steps]}"
+    )
+    monkeypatch.chdir(work)
+    parsed = parse_mechanism(source, RATES)
+    assert parsed.dependencies == (source, FILES["h2o2"], folder / "steps.txt")
+    assert parsed.missed == (tmp_path / "h2o2.yaml", work / "h2o2.yaml")
+    for place in reversed(parsed.missed):
+        place.write_text(FILES["h2o2"].read_text().replace("2.34433112", "2.5"))
+        again = parse_mechanism(source, RATES)
+        assert place in again.dependencies
+        assert read_gas(source, RATES).species("H2").thermo.coeffs[8] == 2.5
+        place.unlink()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        (0, "H2 + O <=> H + OH", "H2 + O <=> H + H2O", "unbalanced"),
+        (0, "H2 + O <=> H + OH", "H2 + X <=> H + OH", "X"),
+        (0, "H2 + OH <=> H + H2O", "H2 + O <=> H + OH", r"duplicate.*See also .*c\.inp:\d+"),
+        (0, "H2 + O <=> H + OH", "H2 + O <=> H + OH 1 2 x !", "reaction"),
+        (0, "H2O2  AR", "H2O2  XY AR", "No thermo data found for species 'XY'"),
+        (1, "TPIS78H   2", "TPIS78Zz  2", "Zz"),
+        (1, "TPIS78H   2               G200.000", "TPIS78H   2               G2x0.000", "2x0"),
+        (2, "H2O                2", "H2O                0", "geometry"),
+        (2, "H2O                2", "H2O                x", "geometry"),
+    ],
+)
+def test_a_mistake_in_chemkin_files_has_the_users_line(file, old, new, cause, chemkin, tmp_path):
+    mechanism, *data = files = [Path(shutil.copy(each, tmp_path)) for each in chemkin]
+    text = files[file].read_text()
+    files[file].write_text(text.replace(old, new, 1))
+    with pytest.raises(KernelError, match=f"(?s){cause}") as caught:
+        parse_mechanism(mechanism, MechanismSpec("viscosity", *data))
+    line = text[: text.index(old)].count("\n") + 1
+    assert f"{files[file]}:{line}:" in str(caught.value) and ".yaml" not in str(caught.value)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

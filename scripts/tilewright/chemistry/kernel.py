@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tilewright.chemistry.dependencies import files_of
 from tilewright.chemistry.rates import write_rates
-from tilewright.chemistry.reading import Gas, files_read, read_gas
+from tilewright.chemistry.reading import Gas, read_gas
 from tilewright.chemistry.transport import write_conductivity, write_diffusion, write_viscosity
 from tilewright.chemistry.writer import Writer
 from tilewright.config.spec import MechanismSpec
@@ -23,6 +24,7 @@ class ParsedMechanism:
     kernel: Kernel
     species: tuple[str, ...]  # the rows of Y
     dependencies: tuple[Path, ...]
+    missed: tuple[Path, ...]  # where a file was looked for and not found
 
 
 def parse_mechanism(source: Path, spec: MechanismSpec) -> ParsedMechanism:
@@ -33,7 +35,8 @@ def parse_mechanism(source: Path, spec: MechanismSpec) -> ParsedMechanism:
         kernel = _kernel(gas, spec)
     except KernelError as error:
         raise KernelError(f"{source}: {error}") from None
-    return ParsedMechanism(kernel, tuple(gas.species_names), tuple(files_read(source, spec)))
+    read, missed = files_of(source, spec)
+    return ParsedMechanism(kernel, tuple(gas.species_names), tuple(read), tuple(missed))
 
 
 def _kernel(gas: Gas, spec: MechanismSpec) -> Kernel:

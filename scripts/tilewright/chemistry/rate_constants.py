@@ -27,6 +27,7 @@ _Collider = tuple[float, tuple[tuple[int, float], ...]]  # the usual efficiency,
 _SMALL = 1e-300  # Cantera's floor under a logarithm
 _LEAST_EXPONENT = -700.0  # Vector routines are slow where their result would underflow.
 _COLLIDERS_AT_ONCE = 4  # Sums are padded to a multiple of this, so that few loops cover them.
+_WEAK = 0.01  # of the usual efficiency. A stronger collider cancels two digits at most.
 _LN_10 = math.log(10)
 
 _ARRHENIUS, _PLOG, _CHEBYSHEV = "Arrhenius", "pressure-dependent-Arrhenius", "Chebyshev"
@@ -209,17 +210,31 @@ def _third_bodies(
         body = reaction.third_body
         if body and (body.mass_action or _kind(reaction.rate) in _FALLOFFS):
             usual = body.default_efficiency
-            listed = ((index[n], e - usual) for n, e in body.efficiencies.items() if n in index)
-            colliders[number] = usual, tuple(sorted(entry for entry in listed if entry[1]))
+            listed = ((index[n], e) for n, e in body.efficiencies.items() if n in index)
+            colliders[number] = usual, tuple(sorted(entry for entry in listed if entry[1] != usual))
     distinct = list(dict.fromkeys(colliders.values()))
     table = writer.table("third_body", len(distinct))
     places = {collider: table[place] for place, collider in enumerate(distinct)}
+    # To take a weak collider off the density would cancel where it is nearly all of the gas.
+    weak = set().union(*map(_weak_species, distinct))
+    if weak:
+        strong = writer.let("strong", 0)
+        others = (k for k in range(gas.n_species) if k not in weak)
+        writer.each("species", others, lambda lines, k: lines.add(strong, concentration[k]))
 
     def write(lines: Lines, collider: _Collider) -> None:
-        usual, others = collider
-        others += ((0, 0.0),) * (-len(others) % _COLLIDERS_AT_ONCE)
-        terms = (excess * concentration[species] for species, excess in others)
-        lines.put(places[collider], total([usual * density, *terms]))
+        usual, listed = collider
+        apart = weak if _weak_species(collider) else set()
+        weights = dict.fromkeys(apart, usual) | {k: e - usual * (k not in apart) for k, e in listed}
+        entries = sorted(entry for entry in weights.items() if entry[1])
+        entries += [(0, 0.0)] * (-len(entries) % _COLLIDERS_AT_ONCE)
+        terms = (weight * concentration[species] for species, weight in entries)
+        lines.put(places[collider], total([usual * (strong if apart else density), *terms]))
 
     writer.each("collider", distinct, write)
     return {number: places[collider] for number, collider in colliders.items()}
+
+
+def _weak_species(collider: _Collider) -> set[int]:
+    usual, listed = collider
+    return {species for species, efficiency in listed if efficiency < _WEAK * usual}

@@ -1,13 +1,12 @@
 """Loads a mechanism with Cantera, and refuses what the kernels would not compute as it does."""
 
-import contextlib
-import io
 import re
 import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
 
+from tilewright.chemistry.chemkin import Conversion, convert
 from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError, Position, ToolError
 
@@ -20,6 +19,7 @@ MAX_SPECIES_IN_PAIRS = 400  # viscosity and diffusion have constants for each pa
 _MIXTURE_AVERAGED = "mixture-averaged"
 _OLD_FORMATS = {".cti": "cti2yaml", ".xml": "ctml2yaml"}
 _CAUSE_CHARACTERS = 1500
+_PLACE = re.compile(r"Error on lines? (\d+(?: and \d+)?) of (.*):\s*")
 
 
 def cantera() -> Any:
@@ -39,7 +39,8 @@ def read_gas(source: Path, spec: MechanismSpec) -> Gas:
     if source.is_file() and not source.stat().st_size:
         raise KernelError(f"{source} is empty")
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
-        file = _as_yaml(source, spec, Path(folder))
+        conversion = _converted(source, spec, Path(folder))
+        file = conversion.yaml if conversion else source
         try:
             gas = library.Solution(file, phase, transport_model=None)
             _require_supported(gas, source, spec)
@@ -48,58 +49,43 @@ def read_gas(source: Path, spec: MechanismSpec) -> Gas:
             _require_transport_data(gas, source)
             return _mixture_averaged(library.Solution(file, phase), source)
         except (library.CanteraError, UnicodeError) as error:
-            raise _unreadable(source, error) from None
-
-
-def files_read(source: Path, spec: MechanismSpec) -> list[Path]:
-    """A YAML mechanism can take species and reactions from files beside it."""
-    text = source.read_text(encoding="utf-8", errors="replace") if _is_yaml(source) else ""
-    named = {source.parent / name for name in re.findall(r"(?<!\S)[\[{\"']*(\S+?\.ya?ml)/", text)}
-    beside = sorted(path for path in named if path.is_file())
-    return [source, *filter(None, [spec.thermo, spec.transport]), *beside]
+            raise _unreadable(source, conversion, error) from None
 
 
 def reaction_name(gas: Gas, number: int) -> str:
     return f"reaction {number + 1} (`{gas.reaction(number).equation}`)"
 
 
-def _is_yaml(source: Path) -> bool:
+def is_yaml(source: Path) -> bool:
     return source.suffix.lower() in (".yaml", ".yml")
 
 
-def _as_yaml(source: Path, spec: MechanismSpec, folder: Path) -> Path:
-    if _is_yaml(source):
+def _converted(source: Path, spec: MechanismSpec, folder: Path) -> Conversion | None:
+    if is_yaml(source):
         if spec.thermo or spec.transport:
             raise KernelError(
                 f"{source} is YAML, so `thermo` and `transport` don't apply",
                 hint="They name the files that go with a CHEMKIN mechanism.",
             )
-        return source
+        return None
     if converter := _OLD_FORMATS.get(source.suffix.lower()):
         raise KernelError(
             f"{source} is in a format that Cantera no longer reads",
             hint=f"Convert it with Cantera's `{converter}`.",
         )
-    from cantera import ck2yaml
-
-    files = [str(file) if file else None for file in (spec.thermo, spec.transport)]
-    converted = folder / "converted.yaml"
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            ck2yaml.convert(
-                str(source), *files, out_name=str(converted), quiet=True, permissive=True
-            )
-    except Exception as error:  # It reports a malformed file in many ways.
-        raise _unreadable(source, error) from None
-    return converted
+    return convert(source, spec, folder)
 
 
-def _unreadable(source: Path, error: Exception) -> KernelError:
+def _unreadable(source: Path, conversion: Conversion | None, error: Exception) -> KernelError:
     lines = (line.rstrip() for line in str(error).splitlines())
     kept = (line for line in lines if line.strip("* ") and " thrown by " not in line)
     cause = "\n".join(kept)[:_CAUSE_CHARACTERS]
-    if found := re.match(rf"Error on line (\d+) of {re.escape(str(source))}:\s*", cause):
-        return KernelError(cause[found.end() :], Position(str(source), int(found[1]), 1))
+    found = _PLACE.search(cause)
+    numbers = [int(number) for number in re.findall(r"\d+", found[1])] if found else []
+    if conversion:
+        return conversion.refusal(cause[found.end() :] if found else cause, numbers)
+    if found and Path(found[2]).is_file():
+        return KernelError(cause[found.end() :], Position(found[2], numbers[0], 1))
     return KernelError(f"{source}: Cantera can't read it: {cause}")
 
 
@@ -128,7 +114,7 @@ def _require_transport_data(gas: Gas, source: Path) -> None:
         more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
         raise KernelError(
             f"{source}: there is no transport data for the species {', '.join(lacking[:5])}{more}",
-            hint="" if _is_yaml(source) else "Name the mechanism's file of it with `transport`.",
+            hint="" if is_yaml(source) else "Name the mechanism's file of it with `transport`.",
         )
 
 

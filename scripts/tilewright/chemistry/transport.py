@@ -111,8 +111,7 @@ def write_diffusion(writer: Writer, gas: Gas) -> None:
         return _reciprocals(lines, values)
 
     def mix(lines: Lines, k: int) -> None:
-        # `fabs` changes no value. It keeps the product from being fused into the subtraction.
-        others = mean_weight - call("fabs", fraction[k] * weights[k])
+        others = mean_weight - call("mul_rn", fraction[k], weights[k])
         mixed = others / (mean_weight * sums[k])
         lines.put(writer.out(k), scale * choose(sums[k] <= 0, binary(k, k), mixed))
 

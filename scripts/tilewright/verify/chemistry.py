@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
-from tilewright.chemistry.reading import Gas, read_gas
+from tilewright.chemistry.reading import Gas, cantera, read_gas
 from tilewright.config.binding import bind
 from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError
@@ -25,6 +26,7 @@ from tilewright.verify.tolerance import Allowance
 RELATIVE = 1e-10  # for rates, of a species' gross rate
 NEARLY_PURE, RELATIVE_IF_NEARLY_PURE = 1e-4, 1e-6  # for diffusion, whose formula cancels there
 
+_LEAST_IMPURITY = 1e-8
 _STATES = 256  # distinct ones; the points are drawn from them
 _SMALL_POINTS = 269  # a prime, and more than two blocks
 _UNDERFLOW, _STEADY_FLOOR = 1e-250, 1e-60  # Rates below these are not told from 0.
@@ -46,6 +48,7 @@ class Answers:
 
 def answers_for(gas: Gas, spec: MechanismSpec, states: States) -> Answers:
     """Without the states that have no answer, such as no steady state."""
+    gas = gas if spec.quantity in PROPERTIES else _with_every_efficiency(gas)
     rates = _Rates(gas) if not spec.quasi_steady else SteadyRates(gas, spec.quasi_steady)
     places, values, margins = [], [], []
     for place in range(len(states)):
@@ -66,10 +69,24 @@ def answers_for(gas: Gas, spec: MechanismSpec, states: States) -> Answers:
     return Answers(states.at(np.array(places, int)), np.array(values).T, np.array(margins).T)
 
 
+def _with_every_efficiency(gas: Gas) -> Gas:
+    """Cantera takes a weak collider off the density, which cancels where it is nearly all of the
+    gas. If every species has an efficiency of its own, it only adds."""
+    library, reactions = cantera(), []
+    for reaction in gas.reactions():
+        body = reaction.third_body
+        if body and min(body.efficiencies.values(), default=inf) < body.default_efficiency:
+            efficiencies = {name: body.efficiency(name) for name in gas.species_names}
+            data = reaction.input_data | {"default-efficiency": 0.0, "efficiencies": efficiencies}
+            reaction = library.Reaction.from_dict(data, gas)
+        reactions.append(reaction)
+    return library.Solution(
+        thermo=gas.thermo_model, kinetics="gas", species=gas.species(), reactions=reactions
+    )
+
+
 def drawn_answers(gas: Gas, spec: MechanismSpec, count: int, seed: tuple[int, ...]) -> Answers:
-    # A third body's sum cancels in a nearly pure gas that has no efficiency, also in Cantera.
-    purest = 1e-3 if spec.quantity == "production_rates" else 1e-8
-    states = draw_states(gas, count, np.random.default_rng(seed), purest=purest)
+    states = draw_states(gas, count, np.random.default_rng(seed), purest=_LEAST_IMPURITY)
     return answers_for(gas, spec, states)
 
 
