@@ -52,7 +52,7 @@ FAULTY = {
     "if (i < 127) s[t] = 1; __syncthreads(); y[i] = 0 * s[t];": r"block \(1, 0, 0\).* reaches",
     "if (s[t] > 1e30f) y[i] = 1;": "before any thread .* reaches `y`",
     "atomicAdd(s, 1); __syncthreads(); y[i] = s[0];": "before any thread .* reaches `y`",
-    "y[i] = x[*(int*)&s[t]];": "out of bounds.*; before, it reads byte 0",
+    "y[i] = x[*(int*)&s[t]];": "reads byte 0 .* with some values there it reads out of bounds",
     "if (t < 8) y[i] = __shfl_down_sync(255, x[i], 4);": "lane 8, which takes no part.* reaches",
 }
 TWO_READS = "*(volatile float*)&s[t] + 0;\ny[i] = *(volatile float*)&s[t];"

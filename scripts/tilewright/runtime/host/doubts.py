@@ -16,15 +16,13 @@ from typing import Any
 import numpy as np
 
 from tilewright.runtime.host.abi import Report
-from tilewright.runtime.host.faults import Fault, Kind, element_name
+from tilewright.runtime.host.faults import UNEQUAL_STORES, Kind, element_name
 from tilewright.runtime.host.launches import ANY_WORK, Mark, Request, Result
 from tilewright.runtime.host.memory import Array, allocate_copy, is_isolated, pattern_of
 from tilewright.runtime.host.other_data import is_float, is_uniform, varied
 
-GARBAGE = (0xFF, 0x00, 0x7B, 0xFB)  # in any type: NaN or -1, zero, huge, and hugely negative
-UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.ABSENT_LANE)
-
-_STORES = (Kind.STORES_IN_BLOCK, Kind.STORES_BETWEEN_BLOCKS)
+_GARBAGE = (0xFF, 0x00, 0x7B, 0xFB)  # in any type: NaN or -1, zero, huge, and hugely negative
+_UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.ABSENT_LANE, Kind.UNDEFINED_AT_SITE)
 _LEAST_WORK = 1_000_000
 _WORK_PER_SECOND = 10_000_000  # far below what any machine does
 _MOST_SITES_TRIED = 16
@@ -33,12 +31,14 @@ _ROUNDING = {2: 0.25, 4: 1e-2, 8: 1e-6}  # by a float's bytes: more than a sum's
 
 def settle(request: Request, first: Result) -> None:
     """Raises `Fault`. `request` made `first`, but holds the arrays as they were before."""
-    if doubts := first.doubts(_STORES):
+    if doubts := first.doubts(_UNDEFINED):  # These may be why `first` failed, if it did.
+        _require_garbage_dropped(request, first, doubts)
+    if first.outcome.fault:
+        return
+    if doubts := first.doubts(UNEQUAL_STORES):
         _require_equal_stores(_until(doubts, request), first, doubts)
     if doubts := first.doubts([Kind.READ_BESIDE_ATOMICS]):
         _require_any_order(_until(doubts, request), first, doubts[0])
-    if doubts := first.doubts(UNDEFINED):
-        _require_garbage_dropped(request, first, doubts)
 
 
 def _require_equal_stores(request: Request, first: Result, doubts: list[Report]) -> None:
@@ -47,9 +47,9 @@ def _require_equal_stores(request: Request, first: Result, doubts: list[Report])
     for wild in (False, True):
         for chosen in _choices(request, names):
             result = _again(_on_other_data(request, first, chosen, wild))
-            if result.outcome.fault in _STORES and result.outcome.code_offset in sites:
+            if result.outcome.fault in UNEQUAL_STORES and result.outcome.code_offset in sites:
                 raise request.fault(result.outcome, "; the values agree only on some data")
-            met = {doubt.code_offset for doubt in result.doubts(_STORES)}
+            met = {doubt.code_offset for doubt in result.doubts(UNEQUAL_STORES)}
             if chosen == names and not result.outcome.fault and met >= sites:
                 break
 
@@ -85,16 +85,9 @@ def _require_garbage_dropped(request: Request, first: Result, doubts: list[Repor
     request = _with(request, blocks)
 
     def effect(site: int) -> str:
-        digests = None
-        for garbage in GARBAGE:
-            result = _again(replace(request, garbage=garbage, garbage_site=site))
-            if result.outcome.fault:
-                return f", and with some values there it {request.fault(result.outcome)}"
-            digests = digests or result.digests
-            for name, digest in result.digests.items():
-                if digest != digests[name]:
-                    return f", and the value reaches `{name}`"
-        return ""
+        results = (_again(replace(request, garbage=each, garbage_site=site)) for each in _GARBAGE)
+        usual = next(results)
+        return next(filter(None, (_change(request, usual, result) for result in results)), "")
 
     if of_all := effect(0):
         for doubt in doubts[:_MOST_SITES_TRIED] if len(doubts) > 1 else ():
@@ -103,12 +96,14 @@ def _require_garbage_dropped(request: Request, first: Result, doubts: list[Repor
         raise request.fault(doubts[0], of_all)
 
 
-def explained(request: Request, result: Result) -> Fault:
-    """The fault that ended a launch, which an undefined value may have led to."""
-    earlier = result.doubts(UNDEFINED)[:1]
-    return request.fault(
-        result.outcome, "".join(f"; before, it {request.fault(d)}" for d in earlier)
-    )
+def _change(request: Request, one: Result, other: Result) -> str:
+    """What other garbage has changed, as the end of a sentence."""
+    ends = one.outcome, other.outcome
+    if len({(end.fault, end.code_offset, end.detail) for end in ends}) > 1:
+        fault = request.fault(next(end for end in ends if end.fault))
+        return f", and with some values there it {fault}"
+    changed = [name for name, digest in one.digests.items() if digest != other.digests[name]]
+    return f", and the value reaches `{changed[0]}`" if changed else ""
 
 
 def _again(request: Request) -> Result:

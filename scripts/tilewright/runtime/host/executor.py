@@ -76,10 +76,10 @@ class HostKernel(Build):
         }
         result = Result(request)
         outcome, run = result.outcome, result.blocks_run
-        if outcome.fault:
-            raise doubts.explained(request, result)
         if may_rerun:
             doubts.settle(replace(request, arguments={**request.arguments, **before}), result)
+        if outcome.fault:
+            raise request.fault(outcome)
         for name, array in given.items():
             if array is not arrays[name] and array.flags.writeable:
                 array[...] = arrays[name]

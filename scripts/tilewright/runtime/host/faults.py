@@ -3,7 +3,8 @@
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, auto
 from pathlib import Path
 
@@ -43,6 +44,21 @@ class Kind(IntEnum):
     BARRIER_LEFT = auto()
     COPY_IN_FLIGHT = auto()
     COPY_SPACES = auto()
+    FAULT_AT_SITE = auto()
+    UNDEFINED_AT_SITE = auto()
+
+
+UNEQUAL_STORES = (Kind.STORES_IN_BLOCK, Kind.STORES_BETWEEN_BLOCKS)
+RACES = (Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS, *UNEQUAL_STORES, Kind.READ_BESIDE_ATOMICS)
+AT_SITES = (Kind.FAULT_AT_SITE, Kind.UNDEFINED_AT_SITE)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A check that is written into a kernel's text. `include/site_checks.h` reports its number."""
+
+    deed: str  # may hold `{detail}`
+    place: str
 
 
 _DEEDS = {
@@ -91,9 +107,17 @@ class Fault(Exception):
         return self.message
 
 
-def fault_of(report: Report, arrays: Mapping[str, Array], library: Path, sequel: str = "") -> Fault:
+def fault_of(
+    report: Report, arrays: Mapping[str, Array], library: Path, sites: Sequence[Site], sequel: str
+) -> Fault:
+    """A text with `sites` is not the user's, so its own lines are not named."""
     kind = Kind(report.fault)
-    deed = _DEEDS[kind].format(
+    if kind in AT_SITES:
+        site = sites[report.code_offset - 1]
+        deed, lines = site.deed, [site.place]
+    else:
+        deed, lines = _DEEDS[kind], [] if sites else _source_lines(library, report.code_offset)
+    deed = deed.format(
         place=_place(report.array.decode(errors="replace"), report.detail, arrays),
         detail=report.detail,
         signal=_signal_name(report.detail) if kind is Kind.CRASH else "",
@@ -101,8 +125,7 @@ def fault_of(report: Report, arrays: Mapping[str, Array], library: Path, sequel:
     if kind is Kind.HANG:
         return Fault(kind, deed + sequel)
     thread = f"thread {tuple(report.thread)} of block {tuple(report.block)}"
-    where = [*_source_lines(library, report.code_offset)[:1], thread]
-    return Fault(kind, f"{deed} ({', '.join(where)}){sequel}")
+    return Fault(kind, f"{deed} ({', '.join(filter(None, [*lines[:1], thread]))}){sequel}")
 
 
 def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:

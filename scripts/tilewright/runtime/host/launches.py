@@ -12,7 +12,7 @@ import numpy as np
 from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch
 from tilewright.runtime.host import abi
-from tilewright.runtime.host.faults import Fault, fault_of
+from tilewright.runtime.host.faults import Fault, Site, fault_of
 from tilewright.runtime.host.memory import Array, allocate
 from tilewright.runtime.host.traffic import COUNTS_SHAPE
 from tilewright.runtime.time_limits import clock_limit
@@ -50,6 +50,7 @@ class Build:
     executor: Path
     library: Path
     watched: bool
+    sites: tuple[Site, ...] = ()  # numbered from 1
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Request:
         return {name: a for name, a in self.arguments.items() if isinstance(a, np.ndarray)}
 
     def fault(self, report: abi.Report, sequel: str = "") -> Fault:
-        return fault_of(report, self.arrays, self.build.library, sequel)
+        return fault_of(report, self.arrays, self.build.library, self.build.sites, sequel)
 
 
 class Result:

@@ -9,6 +9,7 @@ __UINT64_TYPE__ tw_atomic_commit(void* address, unsigned bytes, __UINT64_TYPE__ 
 
 namespace tw_host {
 template <unsigned bytes> struct Bits;
+template <> struct Bits<1> : Same<unsigned char> {};
 template <> struct Bits<2> : Same<unsigned short> {};
 template <> struct Bits<4> : Same<unsigned> {};
 template <> struct Bits<8> : Same<unsigned long long> {};

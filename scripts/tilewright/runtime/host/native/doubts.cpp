@@ -9,6 +9,8 @@ constexpr unsigned KINDS = 64;  // more than there are
 
 uint64_t offset_of(const void* code) { return static_cast<const char*>(code) - 1 - kernel_image; }
 
+const void* code_for(int site) { return kernel_image + 1 + site; }
+
 bool is_new(Fault fault, uint64_t code_offset) {
     static uint64_t recent[4096];
     const uint64_t key = code_offset * KINDS + fault;
@@ -35,6 +37,15 @@ uint8_t garbage_byte(const void* code, uint8_t usual) {
     job->saw_garbage[outcome->blocks_started - 1] = true;
     bool chosen = job->garbage >= 0 && (!job->garbage_site || job->garbage_site == offset_of(code));
     return chosen ? job->garbage : usual;
+}
+
+EXPORT void tw_fail_at(int site, long long detail) {
+    fail(FAULT_AT_SITE, nullptr, detail, code_for(site));
+}
+
+EXPORT uint8_t tw_garbage_at(int site, long long detail) {
+    note_doubt(UNDEFINED_AT_SITE, nullptr, detail, code_for(site));
+    return garbage_byte(code_for(site), 0);
 }
 
 // Only the worker sees its writes to a repeating array, and such an array is too long to read.

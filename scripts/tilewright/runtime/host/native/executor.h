@@ -105,6 +105,8 @@ enum Fault : uint64_t {
     BARRIER_LEFT,
     COPY_IN_FLIGHT,
     COPY_SPACES,
+    FAULT_AT_SITE,  // for these two, the number of a site stands for the instruction
+    UNDEFINED_AT_SITE,
 };
 
 struct Report {
