@@ -20,7 +20,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
+from typing import Any
 
+import highspy
 import pulp
 
 from tilewright.plan.cuts import Cuts
@@ -29,6 +31,7 @@ from tilewright.plan.options import FEW_SECTIONS, Home, Option, Solution
 from tilewright.recipes.plans import CACHE
 
 SECONDS = 15.0  # of processor time, for all plans together
+_CLOCK_FACTOR = 10
 SHAPES_PER_SOLVE = 16
 TIE = 1e-9
 
@@ -91,12 +94,12 @@ def solve(
         costs += [(x, home.ms) for x, _, home in choices] + _charge(program, option, z, choices)
         placed.append(choices)
     program += pulp.LpAffineExpression([(variable, ms / unit) for variable, ms in costs])
-    program.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1))
+    program.solve(_solver(seconds))
     # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
     status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
     if program.sol_status == pulp.LpSolutionInfeasible:
         return None
-    if program.sol_status not in status:
+    if program.sol_status not in status or program.solverModel.getObjectiveValue() == inf:
         raise OutOfTime
     best = max(range(len(options)), key=lambda n: chosen[n].value())
     answer: dict[str, tuple[Home, ...]] = defaultdict(tuple)
@@ -105,6 +108,23 @@ def solve(
     gap = max(float(program.solverModel.getInfo().mip_gap), 0.0)
     in_order = {section: answer[section] for section in options[best].homes}
     return Solution(options[best], in_order, status[program.sol_status], gap)
+
+
+def _solver(seconds: float) -> pulp.HiGHS:
+    """Its own limit is on the clock, so that one only stands behind ours."""
+    deadline = time.process_time() + seconds
+
+    def stop_when_late(_kind: int, _log: str, _state: Any, answer: Any, _own: None) -> None:
+        answer.user_interrupt = time.process_time() > deadline
+
+    return pulp.HiGHS(
+        msg=False,
+        timeLimit=_CLOCK_FACTOR * seconds,
+        gapRel=0,
+        threads=1,
+        callbackTuple=(stop_when_late, None),
+        callbacksToActivate=[highspy.cb.HighsCallbackType.kCallbackMipInterrupt],
+    )
 
 
 def _place(program: pulp.LpProblem, option: Option, chosen: pulp.LpVariable) -> list[_Choice]:
