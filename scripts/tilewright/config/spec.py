@@ -62,6 +62,10 @@ class MacroSpec:
     constraints: tuple[str, ...] = ()
     entry: str | None = None  # as the user wrote it, with parameters as template arguments
     transforms: bool = True
+    # Those that only fill a template's parameter of the same name, and so are no macros.
+    template_arguments: Mapping[str, str] = field(default_factory=dict)
+    # The baseline from each `__CUDA_ARCH__` upwards, where the source's own values depend on that.
+    baselines: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

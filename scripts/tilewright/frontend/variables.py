@@ -54,9 +54,13 @@ def bound(context: Context, declaration: Node, value: Value) -> Place:
 
 
 def _uninitialised(context: Context, name: str, data: DataType) -> Place:
-    if not isinstance(data, ArrayOf):
-        return memory.holding(context, name, data, memory.zero(data))
-    return memory.new_variable(context, name, data)
+    if isinstance(data, ArrayOf):
+        return memory.new_variable(context, name, data)
+    with context.captured() as clearing:
+        place = memory.holding(context, name, data, memory.zero(data))
+    is_number = isinstance(data, Scalar)
+    context.block += [replace(s, unset=is_number) if isinstance(s, Assign) else s for s in clearing]
+    return place
 
 
 def _initialised_array(context: Context, declaration: Node, value: Value) -> Place:

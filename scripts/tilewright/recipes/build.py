@@ -9,6 +9,7 @@ from tilewright.emit.dsp import dsp_source
 from tilewright.emit.program import Program, Specialisation
 from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem, Scalar, Space
 from tilewright.ir.walk import statements
+from tilewright.recipes.obstacles import why_only_general
 from tilewright.recipes.recipe import Recipe, describe
 from tilewright.recipes.steps import Specialise
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -100,6 +101,8 @@ def _with_sized_buffers(problem: Problem) -> Kernel:
 def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
     if not (isinstance(recipe[0], Specialise) or _is_open(recipe)):
         raise Illegal("a recipe starts by specialising")
+    if reason := why_only_general(problem.kernel):
+        raise Illegal(reason)
     kernel = problem.kernel
     for step in recipe:
         kernel = step.apply(kernel, problem)

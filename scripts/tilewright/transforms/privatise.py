@@ -45,9 +45,9 @@ def privatise(kernel: Kernel, array: str, length: int) -> Kernel:
     own, element = names.fresh(f"{array}_own"), names.variable(f"{array}_i", Scalar.I32)
     loop, total = For(element, integer(length), (), Binding.ITEMS), Load(own, element, type)
     clear = nested([loop], (Store(own, element, zero(type)),))
-    hand_in = nested(
-        [loop], (If(Binary("!=", total, zero(type)), (Atomic("add", array, element, total),)),)
-    )
+    scopes = {access.statement.scope for access in group if isinstance(access.statement, Atomic)}
+    add = Atomic("add", array, element, total, scope="system" if "system" in scopes else "device")
+    hand_in = nested([loop], (If(Binary("!=", total, zero(type)), (add,)),))
     unproved = {access.index for access in group if not _is_within(access, length)}
 
     def to_own_copy(stmt: Stmt) -> Body:
