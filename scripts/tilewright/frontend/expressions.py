@@ -10,6 +10,7 @@ from tilewright.frontend import (
     pointers,
     variables,
 )
+from tilewright.frontend.arithmetic import convert, unary
 from tilewright.frontend.context import Context, map_value
 from tilewright.frontend.conversions import converted, evaluated
 from tilewright.frontend.datatypes import ArrayOf, DataType, PointerTo, Struct, VectorOf, Void
@@ -26,6 +27,7 @@ from tilewright.frontend.values import (
     number,
     pointer,
 )
+from tilewright.frontend.vectors import spreads_true_as_all_bits
 from tilewright.ir import Const, Scalar, Space
 
 _CASTS = (
@@ -115,6 +117,8 @@ def _cast(context: Context, node: Node, operand: Node) -> Value:
             raise Unsupported("a cast between different structs or vectors")
         return memory.read(members.as_base(context.place(operand), node.type))
     value = context.value(operand)
+    if isinstance(node.type, VectorOf) and spreads_true_as_all_bits(node, context.open_nodes[-2]):
+        value = unary("-", convert(number(value), Scalar.I32))
     if isinstance(operand.type, PointerTo) and isinstance(node.type, PointerTo):
         value = _within_hierarchy(pointer(value), node, operand.type, node.type)
     return converted(context, value, node.type)
@@ -247,5 +251,8 @@ def _subscript(context: Context, node: Node) -> Place:
 
 def _swizzle(context: Context, node: Node) -> Place:
     lanes = memory.parts_of(calls.object_of(context, node.operands[0]))
-    picked = [lanes[lane] for lane in picked_lanes(context.swizzle(node) or "", len(lanes))]
+    indices = picked_lanes(context.swizzle(node) or "", len(lanes))
+    if len(lanes) in indices:
+        lanes.append(memory.holding(context, "padding", lanes[0].type, memory.zero(lanes[0].type)))
+    picked = [lanes[index] for index in indices]
     return Parts(tuple(picked), node.type) if isinstance(node.type, VectorOf) else picked[0]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from tilewright.frontend import arithmetic, memory, pointers
+from tilewright.frontend import arithmetic, contraction, memory, pointers
 from tilewright.frontend.arithmetic import binary, convert, is_predicate, type_of, unary, wide
 from tilewright.frontend.context import Context, changed_by, map_value
 from tilewright.frontend.conversions import condition, converted, truth
@@ -114,7 +114,7 @@ def _on_numbers(context: Context, op: str, left: Expr, right: Expr, bits: int) -
             if isinstance(right, Const)
             else binary("&", right, bits - 1)
         )
-    return binary(op, left, right)
+    return contraction.as_pragmas_allow(context, binary(op, left, right))
 
 
 def _on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value:

@@ -119,12 +119,13 @@ def _is_swizzle(node: Node) -> bool:
 
 
 def picked_lanes(swizzle: str, count: int) -> list[int]:
+    """Of three lanes, `.hi` and `.odd` include a fourth, whose value is undefined."""
     padded = list(range(4 if count == 3 else count))
     half = len(padded) // 2
     halves = {"lo": padded[:half], "hi": padded[half:], "even": padded[::2], "odd": padded[1::2]}
     if swizzle in halves:
-        lanes = halves[swizzle]
-    elif swizzle[0] in "sS":
+        return halves[swizzle]
+    if swizzle[0] in "sS":
         lanes = [int(digit, 16) for digit in swizzle[1:]]
     else:
         lanes = ["xyzwrgba".index(letter) % 4 for letter in swizzle]

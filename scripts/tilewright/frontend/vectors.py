@@ -3,6 +3,7 @@
 from tilewright.frontend.arithmetic import constant, joined, pieces_of, type_of
 from tilewright.frontend.context import Context
 from tilewright.frontend.datatypes import DataType, VectorOf, scalar_of
+from tilewright.frontend.tree import Node
 from tilewright.frontend.values import Value, numbers
 
 
@@ -18,3 +19,18 @@ def reinterpreted(context: Context, value: Value, result: DataType) -> Value:
     else:
         found = [piece for lane in lanes for piece in pieces_of(context.cheap(lane), element)]
     return tuple(found[: result.count]) if isinstance(result, VectorOf) else found[0]
+
+
+def spreads_true_as_all_bits(cast: Node, parent: Node) -> bool:
+    """`(int4)flag` and `v = flag` fill lanes with -1, but `(int4)(flag)` and `v + flag` with 1."""
+    source = cast.operands[-1]
+    if source.cursor.type.get_canonical().kind.name == "EXTVECTOR":
+        return False
+    while source.cursor.type.get_canonical().kind.name != "BOOL":
+        if source.kind != "UNEXPOSED_EXPR" or len(source.operands) != 1:
+            return False
+        source = source.operands[0]
+    if cast.kind == "CSTYLE_CAST_EXPR":  # The range of a literal lacks its last parenthesis.
+        tokens = [token.spelling for token in cast.cursor.get_tokens()]
+        return tokens.count("(") == tokens.count(")")
+    return not parent.kind.endswith("OPERATOR") or parent.operator == "="

@@ -61,7 +61,6 @@ typedef unsigned long ulong;
 #define DBL_MAX 1.79769313486231570815e+308
 #define DBL_EPSILON 2.22044604925031308085e-16
 #ifdef __CUDACC_RTC__
-#define __linux__ 1  // as it is for the front end and on the host
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 #else

@@ -8,9 +8,16 @@ from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend import adapter
+from tilewright.preprocessor.directives import (
+    directives_in,
+    macro_bodies,
+    with_expansions,
+    words_in,
+)
+from tilewright.preprocessor.environment import as_target_sees, definitions
 from tilewright.runtime.usertext import wrapper
-from tilewright.runtime.usertext.includes import line_directive, with_headers
-from tilewright.runtime.usertext.opencl import as_cuda, renamed
+from tilewright.runtime.usertext.includes import Inliner, line_directive
+from tilewright.runtime.usertext.opencl.words import renamed
 from tilewright.runtime.usertext.pruning import only_device_code
 from tilewright.runtime.usertext.tokens import with_aliases_replaced, without_comments
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
@@ -50,18 +57,30 @@ class Original:
 
         Such a text, saved and taken as a CUDA source, comes back unchanged.
         """
-        defines = "".join(f"#define {name} {value}\n" for name, value in self.define.items())
         slots = adapter.from_text(self.adapter)
+        inliner = Inliner(self.language, self.include, wrapper.edits(slots), self._included_at)
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
                 return self.source.read_text(encoding="utf-8")
-            text, headers = with_headers(self.source, self.include, wrapper.edits(slots))
+            text = without_comments(definitions(self.define)) + inliner.text_of(self.source)
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
-        text = without_comments(defines) + text
-        start, text = self._cuda(text, headers) if self.language == "cuda" else self._opencl(text)
+        is_cuda = self.language == "cuda"
+        start, text = self._cuda(text, inliner.dropped) if is_cuda else self._opencl(text)
         text = wrapper.wrapped(text, self._own_expression, slots) if slots else text
         return _PREPARED + start + text
+
+    def _included_at(self) -> dict[tuple[Path, int], Path]:
+        """The header that the `#include` in each file and line reads, as only clang can tell."""
+        from tilewright.preprocessor.translation import Request, translate
+
+        asked = self.source, self.source.read_bytes(), self.language, self.include, self.define
+        includes = translate(Request(*asked, self.architecture)).unit.get_includes()
+        return {
+            (Path(found.source.name).resolve(), found.location.line): Path(found.include.name)
+            for found in includes
+            if found.source
+        }
 
     def _cuda(self, whole: str, headers: list[str]) -> tuple[str, str]:
         whole = with_aliases_replaced(whole, "__shared__")
@@ -75,13 +94,24 @@ class Original:
             wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
             wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
         start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
-        return start + _room_for_own_integers(whole), text
+        text = as_target_sees(text, "cuda", self.architecture, headers)
+        return start + _room_for_own_integers(whole), text + _end_of_macros(text, self.entry)
 
     def _opencl(self, text: str) -> tuple[str, str]:
-        text = as_cuda(with_aliases_replaced(text, "(?:__)?(?:local|constant)"))
-        text = only_device_code(text, renamed(self.entry), has_host_code=False)
-        start = "".join(map(_header, ("c_library.h", "opencl_compat.h", "opencl_vectors.h")))
-        return start, f"namespace opencl {{\n{text}\n}}\n"
+        # Imported here, as a machine that only measures a prepared text needs no libclang.
+        from tilewright.runtime.usertext.opencl.translation import as_cuda
+
+        start = "".join(map(_header, ("opencl_compat.h", "opencl_vectors.h")))
+        return start, as_cuda(text, self.entry)
+
+
+def _end_of_macros(text: str, entry: str) -> str:
+    """Keeps the user's macros from the kernel's caller, but for those that it repeats."""
+    bodies = macro_bodies(directives_in(text))
+    repeated = " ".join([entry, *re.findall(r"\b__launch_bounds__\b([^{;#]*)", text)])
+    ended = sorted(bodies.keys() - with_expansions(words_in(repeated), bodies))
+    # The compiler's own, such as `__global__`, are only ever defined for other compilers.
+    return "\n" + "".join(f"#undef {name}\n" for name in ended if not name.startswith("__"))
 
 
 def _room_for_own_integers(text: str) -> str:

@@ -2,29 +2,26 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
+from tilewright.preprocessor.headers import is_installed, search
 from tilewright.runtime.usertext.tokens import DIRECTIVE, blanked, without_comments
 from tilewright.runtime.usertext.wrapper import Edits
+from tilewright.targets.predefined import Language
 
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 100
 
-_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<near>[^"]+)"|<(?P<far>[^>]+)>)?')
+_HEADER = r'"[^"\n]+"|<[^<>\n]+>'
+_INCLUDE = re.compile(rf"\s*#\s*include(?:_next)?\b[\s\\]*({_HEADER})?")
+_HAS_INCLUDE = re.compile(rf"\b__has_include(?:_next)?\s*\(\s*({_HEADER})\s*\)")
+_OWN_FOLDER = Path(__file__).parents[2] / "frontend" / "include"
 _QUALIFIER = re.compile(rb"(?:(?:\b(?!return\b|else\b)\w+[ \t]*)?::[ \t]*)+\Z")
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _GUARDED = re.compile(r"[\s\\]*#\s*ifndef\s+(\w+)[\s\\]*#\s*define\s+\1\b.*#\s*endif[\s\\]*", re.S)
-
-
-def with_headers(source: Path, folders: Sequence[Path], edits: Edits) -> tuple[str, list[str]]:
-    """The text of `source` without comments, and the headers that were not found.
-
-    `#line` keeps the places of errors true.
-    """
-    inliner = _Inliner(folders, edits)
-    return inliner.expand(source.resolve(), certain=True), list(dict.fromkeys(inliner.dropped))
 
 
 def line_directive(line: int, file: str) -> str:
@@ -32,15 +29,30 @@ def line_directive(line: int, file: str) -> str:
     return f'#line {line} "{quoted}"\n'
 
 
-class _Inliner:
-    def __init__(self, folders: Sequence[Path], edits: Edits) -> None:
-        self.folders, self.edits = folders, edits
-        self.dropped: list[str] = []
+class Inliner:
+    """`included_at` is asked only if a macro names a header."""
+
+    def __init__(
+        self,
+        language: Language,
+        folders: Sequence[Path],
+        edits: Edits,
+        included_at: Callable[[], Mapping[tuple[Path, int], Path]],
+    ) -> None:
+        self.language, self.folders, self.edits = language, folders, edits
+        self.included_at = cache(included_at)
+        self.dropped: list[str] = []  # the headers that are not the user's, or were not found
         self.open_files: list[Path] = []
         self.settled: set[Path] = set()  # guarded headers that were included under no condition
         self.characters = 0
 
-    def expand(self, file: Path, certain: bool) -> str:
+    def text_of(self, source: Path) -> str:
+        """Without comments. `#line` keeps the places of errors true."""
+        text = self._expand(source.resolve(), certain=True)
+        self.dropped = list(dict.fromkeys(self.dropped))
+        return text
+
+    def _expand(self, file: Path, certain: bool) -> str:
         if file in self.settled or file in self.open_files:
             return ""
         text = self._read(file)
@@ -49,21 +61,22 @@ class _Inliner:
             self.settled.add(file)
         text = _PRAGMA_ONCE.sub("", text)
         conditions = -1 if has_guard else 0
+        line, counted, has_grown = 1, 0, False
 
-        def replace(directive: re.Match[str]) -> str:
-            nonlocal conditions
-            conditions += bool(re.match(r"\s*#\s*if", directive[0]))
-            conditions -= bool(re.match(r"\s*#\s*endif", directive[0]))
-            include = _INCLUDE.match(directive[0])
-            if not include:
-                # The front end has reported any #error. Others complain of NVRTC as a platform.
-                is_error = re.match(r"\s*#\s*error", directive[0])
-                return blanked(directive[0]) if is_error else directive[0]
-            if (header := self._find(include, file)) is None:
-                self.dropped.append(include["near"] or include["far"] or "")
-            body = self.expand(header, certain and conditions <= 0) if header else ""
-            line = text.count("\n", 0, directive.end()) + 1
-            return f"{body}\n{line_directive(line, file.name)}"
+        def replace(found: re.Match[str]) -> str:
+            nonlocal conditions, line, counted, has_grown
+            line, counted = line + text.count("\n", counted, found.end()), found.end()
+            directive = _HAS_INCLUDE.sub(lambda it: self._has(it[1], file), found[0])
+            kind = directive.strip().removeprefix("#").lstrip()
+            conditions += kind.startswith("if") - kind.startswith("endif")
+            if include := _INCLUDE.match(directive):
+                header, has_grown = self._find(include[1], file, line), True
+                body = self._expand(header, certain and conditions <= 0) if header else ""
+                return f"{body}\n{line_directive(line, file.name)}"
+            if has_grown and kind.startswith(("el", "endif")):  # a `#line` may have been skipped
+                return f"{directive}\n{line_directive(line, file.name)}"
+            # The front end has reported any #error. Others complain of NVRTC as a platform.
+            return blanked(directive) if kind.startswith("error") else directive
 
         self.open_files.append(file)
         body = line_directive(1, file.name) + DIRECTIVE.sub(replace, text)
@@ -84,10 +97,20 @@ class _Inliner:
             )
         return without_comments(text)
 
-    def _find(self, include: re.Match[str], includer: Path) -> Path | None:
-        name = include["near"] or include["far"] or ""
-        folders = [includer.parent, *self.folders] if include["near"] else self.folders
-        return next(((f / name).resolve() for f in folders if (f / name).is_file()), None)
+    def _find(self, header: str | None, includer: Path, line: int) -> Path | None:
+        if header is None:
+            found = self.included_at().get((includer, line))
+            if found and found.is_relative_to(_OWN_FOLDER):
+                self.dropped.append(found.name)
+                return None
+        elif not (found := search(header, includer, self.folders)[0]):
+            self.dropped.append(header[1:-1])
+        return found and found.resolve()
+
+    def _has(self, header: str, includer: Path) -> str:
+        """The compiler of the finished text has other folders than the user's."""
+        is_provided = self.language == "cuda" and is_installed(header[1:-1])
+        return "1" if is_provided or search(header, includer, self.folders)[0] else "0"
 
 
 def _edited(raw: bytes, edits: dict[int, tuple[str, str]]) -> bytes:

@@ -1,0 +1,1 @@
+"""Turns OpenCL C into CUDA C++. The preprocessor runs, and clang's types direct the edits."""
