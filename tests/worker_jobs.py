@@ -32,6 +32,8 @@ def spin(seconds=60):
 
 def queue(seconds):
     with off_the_clock():
+        with off_the_clock():
+            pass
         time.sleep(seconds)
     return "served"
 

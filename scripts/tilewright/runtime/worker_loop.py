@@ -22,6 +22,7 @@ class Reply(Enum):
 
 
 _owner: Connection | None = None
+_pauses = 0  # how deep in `off_the_clock` the worker is
 _told: set[str] = set()
 
 
@@ -47,13 +48,18 @@ def serve() -> None:
 @contextmanager
 def off_the_clock() -> Iterator[None]:
     """Time spent inside, such as waiting for a device, does not count as a hang."""
-    if _owner:
-        _owner.send((Reply.CLOCK, False))
+    _pause_clock(1)
     try:
         yield
     finally:
-        if _owner:
-            _owner.send((Reply.CLOCK, True))
+        _pause_clock(-1)
+
+
+def _pause_clock(step: int) -> None:
+    global _pauses
+    _pauses += step
+    if _owner:
+        _owner.send((Reply.CLOCK, _pauses == 0))
 
 
 def tell(message: str) -> None:
