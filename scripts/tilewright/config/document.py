@@ -26,6 +26,7 @@ class Document:
     path: Path
     content: Any
     marks: dict[Key, yaml.Mark]
+    plain: dict[Key, str]  # the scalars that have no quotes, as they are written
 
     def error(self, key: Key, cause: str, hint: str = "") -> ConfigError:
         """An error at `key`, or at the nearest key above it that the file has."""
@@ -83,13 +84,14 @@ def read_document(path: Path) -> Document:
     if root is None:
         raise ConfigError(f"the config {path} is empty", hint="`tilewright init FILE` writes one.")
     reader.marks[()] = root.start_mark
-    return Document(path, reader.convert(root, ()), reader.marks)
+    return Document(path, reader.convert(root, ()), reader.marks, reader.plain)
 
 
 @dataclass
 class _Reader:
     path: Path
     marks: dict[Key, yaml.Mark] = field(default_factory=dict)
+    plain: dict[Key, str] = field(default_factory=dict)
     visited: int = 0
 
     def refuse(self, where: Any, cause: str) -> ConfigError:
@@ -117,6 +119,9 @@ class _Reader:
             for index, item in enumerate(node.value):
                 self.marks[(*key, index)] = item.start_mark
             return [self.convert(item, (*key, i), depth + 1) for i, item in enumerate(node.value)]
+        self.plain.pop(key, None)  # that of a merged mapping, which this one replaces
+        if isinstance(node, yaml.ScalarNode) and node.style is None:
+            self.plain[key] = node.value
         return None if node.tag.endswith(":null") else node.value
 
     def mapping(self, node: yaml.MappingNode, key: Key, depth: int) -> dict[str, Any]:
@@ -128,10 +133,11 @@ class _Reader:
             if name.value.isdigit() and value.tag.endswith(":null"):
                 raise self.refuse(name, "a comma ends a value: write 1000.5, with no comma")
             if name.value == "<<":
-                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                bases = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                for base in reversed(bases):  # so that the first one's values and places remain
                     if not isinstance(base, yaml.MappingNode):
                         raise self.refuse(name, "`<<` can only merge mappings")
-                    merged = self.convert(base, key, depth) | merged
+                    merged |= self.convert(base, key, depth)
                 continue
             if name.value in own:
                 first = self.marks[(*key, name.value)].line + 1

@@ -5,16 +5,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from tilewright.config.baseline import with_baseline
 from tilewright.config.binding import count
 from tilewright.config.entries import Entry, check_identifier, existing
 from tilewright.config.expressions import names_in
-from tilewright.config.macros import (
-    baseline_setting,
-    own_values,
-    read_source,
-    with_setting,
-    without_definitions,
-)
+from tilewright.config.macros import read_source, without_definitions
 from tilewright.config.model import KernelSection
 from tilewright.config.spec import (
     ArraySpec,
@@ -24,6 +19,7 @@ from tilewright.config.spec import (
     MechanismSpec,
     Planner,
 )
+from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.records.layout import source_folder
 
@@ -75,19 +71,24 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         with entry.at("launch"):
             raise ConfigError("this key is missing")
     scalars = entry.scalars(section.scalars)
+    spellings = MacroSpellings(source, section.source_text, include)
+    define = {
+        macro: _macro_value(entry, spellings, text, "define", macro)
+        for macro, text in section.define.items()
+    }
     spec = KernelSpec(
         name=entry.name,
         source=source,
         source_text=section.source_text,
         entry=section.entry,
         include=tuple(include),
-        define={macro: "1" if text is None else text for macro, text in section.define.items()},
+        define=define,
         scalars=scalars,
         derived=entry.derived(section.scalars),
         launch=LaunchSpec(block=()),
     )
     if section.parameters or section.constraints or not section.transforms:
-        spec = _with_macros(entry, section, spec, folder)
+        spec = _with_macros(entry, section, spec, folder, spellings)
     return replace(
         spec,
         launch=entry.launch(section.launch, spec.scalars),
@@ -95,8 +96,18 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
     )
 
 
+def _macro_value(entry: Entry, spellings: MacroSpellings, text: str | None, *key: str | int) -> str:
+    """Quotes keep a value as it is."""
+    document, key = entry.document, ("kernels", entry.name, *key)
+    plain = document.plain.get(key, document.plain.get(key[:-1]))  # a list of one needs no brackets
+    if text is None:
+        return "NULL" if plain == "NULL" else "1"
+    with document.at(*key):
+        return text if plain is None else spellings.in_c(text)
+
+
 def _with_macros(
-    entry: Entry, section: KernelSection, spec: KernelSpec, folder: Path
+    entry: Entry, section: KernelSection, spec: KernelSpec, folder: Path, spellings: MacroSpellings
 ) -> KernelSpec:
     """The spec at the baseline's setting: the config's values, or else the source's own."""
     with entry.at("parameters"):
@@ -110,14 +121,21 @@ def _with_macros(
             for name in set().union(*map(names_in, array.shape)) & section.parameters.keys():
                 cause = f"every setting must give the same arrays, so `{name}` can't size one"
                 raise ConfigError(cause)
-    parameters = tuple((name, tuple(values)) for name, values in section.parameters.items())
+    parameters = tuple(
+        (
+            name,
+            tuple(
+                _macro_value(entry, spellings, it, "parameters", name, n)
+                for n, it in enumerate(values)
+            ),
+        )
+        for name, values in section.parameters.items()
+    )
     macros = MacroSpec(parameters, tuple(section.constraints), section.entry, section.transforms)
     text = spec.source_text or read_source(spec.source)
-    stated = {name: str(value) for name, value in spec.scalars.items()} | dict(spec.define)
     with entry.at("parameters"):
-        setting = baseline_setting(macros, spec.scalars, own_values(text, macros) | stated)
-    spec = with_setting(replace(spec, macros=macros), setting)
-    if (freed := without_definitions(text, macros)) == text:
+        spec = with_baseline(replace(spec, macros=macros), text)
+    if (freed := without_definitions(text, section.parameters.keys() & spec.define.keys())) == text:
         return spec
     beside = (spec.source.parent,) if section.source else ()
     source, include = folder / spec.source.name, (*beside, *spec.include)

@@ -1,32 +1,38 @@
 """A kernel's own tuning macros: their settings, and the kernel's spec under each."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tilewright.config.expressions import Number, number_in
 from tilewright.config.spec import KernelSpec, MacroSpec
+from tilewright.config.syntax import names_of, parse
 from tilewright.diagnostics import ConfigError, Position
+from tilewright.preprocessor.directives import Directive, blank_comments, directives_in
 
 MAX_SETTINGS = 250_000
 
 Setting = Mapping[str, str]
 
-_DEFINITION = re.compile(
-    r"(?P<guard>^[ \t]*#[ \t]*(?:ifndef[ \t]+|if[ \t]*![ \t]*defined[ \t(]+)(?P<tested>\w+).*\s+)?"
-    r"(?P<line>^[ \t]*#[ \t]*define[ \t]+(?P<name>\w+)(?![\w(])"
-    r"(?P<value>(?:\\\n|.)*))",
-    re.MULTILINE,
-)
-_QUOTED_OR_COMMENT = re.compile(
-    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')|//(?:\\\n|.)*|/\*(?s:.*?)\*/"""
-)
+_INTEGER_SUFFIX = re.compile(r"\b(\d+|0[xX][\da-fA-F]+)[uUlL]+\b")
 
 
 def own_setting(spec: KernelSpec) -> Setting:
     assert spec.macros
-    return {name: spec.define[name] for name, _ in spec.macros.parameters}
+    values = {**spec.define, **spec.macros.template_arguments}
+    return {name: values[name] for name, _ in spec.macros.parameters}
+
+
+def at_architecture(spec: KernelSpec, architecture: int) -> KernelSpec:
+    """The spec as it is for that `__CUDA_ARCH__`, which may change the baseline's setting."""
+    spec = replace(spec, architecture=architecture)
+    if not spec.macros or not spec.macros.baselines:
+        return spec
+    known = sorted(map(int, spec.macros.baselines))
+    nearest = max((it for it in known if it <= architecture), default=known[0])
+    return with_setting(spec, spec.macros.baselines[str(nearest)])
 
 
 def other_settings(spec: KernelSpec) -> list[Setting]:
@@ -54,41 +60,64 @@ def _columns(macros: MacroSpec, scalars: Mapping[str, Number]) -> dict[str, list
             f"the parameters have {count:,} settings, and the limit is {MAX_SETTINGS:,}",
             hint="Give fewer values, or more constraints.",
         )
-    return {name: list(map(str, column.tolist())) for name, column in columns.items()}
+    return {name: _spelt(columns[name].tolist(), values) for name, values in macros.parameters}
+
+
+def _spelt(column: list[object], listed: Sequence[str]) -> list[str]:
+    """A number keeps its type in C: `1` beside `2.5` is an int, and `0xffffffff` is unsigned."""
+    spellings: dict[object, str] = {}
+    for text in reversed(listed):
+        if isinstance(number := number_in(text), int):
+            spellings[number] = (
+                text if text[:2].lower() == "0x" and number >= 2**31 else str(number)
+            )
+        elif number is not None:
+            spellings[number] = str(number)
+    return [spellings.get(value) or str(value) for value in column]
 
 
 def with_setting(spec: KernelSpec, setting: Setting) -> KernelSpec:
     assert spec.macros
-    entry = spec.macros.entry
+    entry, arguments = spec.macros.entry, spec.macros.template_arguments
+    numbers = {name: value_of(text) for name, text in setting.items()}
     return replace(
         spec,
         entry=entry and re.sub(r"\w+", lambda word: setting.get(word[0], word[0]), entry),
-        define={**spec.define, **setting},
-        scalars={**spec.scalars, **_numbers_of(setting)},
+        define={
+            name: it for name, it in {**spec.define, **setting}.items() if name not in arguments
+        },
+        scalars={**spec.scalars, **{name: it for name, it in numbers.items() if it is not None}},
+        macros=replace(spec.macros, template_arguments={name: setting[name] for name in arguments}),
     )
 
 
-def _numbers_of(setting: Setting) -> dict[str, Number]:
-    found = {name: number_in(text) for name, text in setting.items()}
-    return {name: number for name, number in found.items() if number is not None}
+def value_of(text: str) -> Number | None:
+    """Of a macro that is a constant expression of numbers."""
+    from tilewright.config.columns import evaluate_columns
+
+    text = _INTEGER_SUFFIX.sub(r"\1", text)
+    if (number := number_in(text)) is not None:
+        return number
+    try:
+        node = parse(text, conditions=True)
+        if names_of(node):
+            return None
+        value, is_defined = evaluate_columns(node, text, {})
+    except ConfigError:
+        return None
+    return value.item() if is_defined else None
 
 
-def own_values(text: str, macros: MacroSpec) -> dict[str, str]:
-    """The last plain value that the text gives each parameter."""
-    listed, found = dict(macros.parameters), {}
-    for match in _definitions(text):
-        name, value = match["name"], match["value"].replace("\\\n", "").strip()
-        if name in listed and (value in listed[name] or number_in(value) is not None):
-            found[name] = value if value in listed[name] else str(number_in(value))
-    return found
-
-
-def without_definitions(text: str, macros: MacroSpec) -> str:
-    """The text with no `#define` that would override a parameter. Its lines keep their numbers."""
-    for match in reversed(_overriding(text, macros)):
-        start, end = match.span("line")
-        text = text[:start] + "\n" * text.count("\n", start, end) + text[end:]
-    return text
+def without_definitions(text: str, names: Collection[str]) -> str:
+    """The text with no directive that would override those macros. Its lines keep their numbers."""
+    parts, start = [], 0
+    for directive in _overriding(text, names):
+        parts += (
+            text[start : directive.start],
+            "\n" * text.count("\n", directive.start, directive.end),
+        )
+        start = directive.end
+    return "".join([*parts, text[start:]])
 
 
 def names_bearing_on_settings(spec: KernelSpec) -> set[str]:
@@ -107,12 +136,16 @@ def check_files(spec: KernelSpec, files: list[Path]) -> None:
     for file in files:
         text = read_source(file)
         words |= set(re.findall(r"\w+", text))
-        for match in _overriding(text, spec.macros):
-            name, line = match["name"], text.count("\n", 0, match.start("name")) + 1
+        for directive in _overriding(
+            text, dict(spec.macros.parameters).keys() & spec.define.keys()
+        ):
+            name, line = directive.macro, text.count("\n", 0, directive.start) + 1
+            if directive.kind == "undef" and text.find(name, directive.end) < 0:
+                continue  # it tidies up after the last use
             raise ConfigError(
                 f"this would override every value of the parameter `{name}`",
                 Position(str(file), line, 1),
-                source_line=match["line"],
+                source_line=text[directive.start : directive.end],
                 hint=f"Put `#ifndef {name}` before it and `#endif` after it.",
             )
     for name, _ in spec.macros.parameters:
@@ -124,12 +157,18 @@ def read_source(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def _overriding(text: str, macros: MacroSpec) -> list[re.Match[str]]:
-    names = dict(macros.parameters)
-    return [match for match in _definitions(text) if match["tested"] != match["name"] in names]
-
-
-def _definitions(text: str) -> Iterator[re.Match[str]]:
-    """Comments count as spaces, as many as keep the matches' places those of `text`."""
-    blanked = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
-    return _DEFINITION.finditer(blanked)
+def _overriding(text: str, names: Collection[str]) -> Iterator[Directive]:
+    """Each `#undef`, and each `#define` that is not inside an `#ifndef` of its own macro."""
+    guards: list[str] = []  # for each open `#if`, the macro that this branch finds undefined
+    open_guards = Counter[str]()
+    for directive in directives_in(blank_comments(text)):
+        kind, name = directive.kind, directive.macro
+        if kind.startswith(("el", "endif")) and guards:
+            open_guards[guards.pop()] -= 1
+        if kind.startswith(("if", "el")):
+            negated = re.fullmatch(r"!\s*defined[\s(]*(\w+)[\s)]*(&&[^|]*)?", directive.text)
+            guards.append(name if kind.endswith("ndef") else negated[1] if negated else "")
+            open_guards[guards[-1]] += 1
+        is_plain = kind == "define" and not directive.text.startswith(f"{name}(")
+        if name in names and (kind == "undef" or (is_plain and not open_guards[name])):
+            yield directive

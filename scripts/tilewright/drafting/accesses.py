@@ -4,7 +4,7 @@ Arithmetic is taken as exact, and sizes as positive. That suits a draft that the
 the check of the original then tests. It is not a basis for transforming code.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tilewright.analysis.effects import assigned, variables_in
@@ -39,7 +39,11 @@ from tilewright.ir.walk import expressions_of, operands, statements
 
 Guards = tuple[Polynomial, ...]  # each is at most zero
 
+# Past these, a value is unknown and a guard is forgotten, so each statement takes a bounded time.
 _LARGEST_PRODUCT = 64  # terms
+_MOST_TERMS = 32
+_HIGHEST_DEGREE = 8
+_MOST_GUARDS = 24
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,11 @@ class Accesses:
             for parameter in kernel.parameters
             if parameter.type.is_integer and not parameter.is_array
         }
+        self._known_guards: dict[tuple[int, bool], Guards] = {}  # of one statement's conditions
         self._walk(kernel.body, ())
+        self.by_array: dict[str, list[Access]] = defaultdict(list)
+        for access in self.found:
+            self.by_array[access.array].append(access)
 
     def _new(self, unknown: Unknown | None = None) -> Polynomial:
         name = f"#{len(self.unknowns)}"
@@ -91,11 +99,12 @@ class Accesses:
     def _walk(self, body: Body, guards: Guards) -> None:
         for stmt in body:
             self._position = stmt.position
+            self._known_guards.clear()
             if isinstance(stmt, While):
                 self._enter_loop(stmt)
             for expr in expressions_of(stmt):
                 self._note_loads(expr, guards)
-            guards += self._step(stmt, guards)
+            guards = _joined(guards, self._step(stmt, guards))
 
     def _step(self, stmt: Stmt, guards: Guards) -> Guards:
         """Returns what holds from here on."""
@@ -108,13 +117,13 @@ class Accesses:
                 self._note(stmt.array, stmt.index, guards)
             case If():
                 holds, fails = self._guards(stmt.condition), self._guards(stmt.condition, False)
-                before = dict(self._values)
-                self._walk(stmt.then, guards + holds)
-                self._values = before
-                self._walk(stmt.otherwise, guards + fails)
+                before = {name: self._values.get(name) for name in assigned(stmt.then)}
+                self._walk(stmt.then, _joined(guards, holds))
+                self._values |= {name: it or self._new() for name, it in before.items()}
+                self._walk(stmt.otherwise, _joined(guards, fails))
                 after = fails if _leaves(stmt.then) else holds if _leaves(stmt.otherwise) else ()
             case While():
-                self._walk(stmt.body, guards + self._guards(stmt.condition))
+                self._walk(stmt.body, _joined(guards, self._guards(stmt.condition)))
             case Scope():
                 self._walk(stmt.body, guards)
         self._forget((stmt,))
@@ -123,7 +132,7 @@ class Accesses:
     def _enter_loop(self, loop: While) -> None:
         """A variable with one step an iteration keeps its first value as a bound."""
         counts = Counter(s.target.name for s in statements(loop.body) if isinstance(s, Assign))
-        first = dict(self._values)
+        first = {name: self._values[name] for name in counts if name in self._values}
         self._forget(loop.body)
         for stmt in loop.body:
             if isinstance(stmt, Assign) and counts[name := stmt.target.name] == 1 and name in first:
@@ -152,14 +161,19 @@ class Accesses:
             truths = (expr.op == "&&",)
         for count, part in enumerate(parts):
             more = self._guards(parts[0], truths[count - 1]) if count and truths else ()
-            self._note_loads(part, guards + more)
+            self._note_loads(part, _joined(guards, more))
 
     def _guards(self, condition: Expr, truth: bool = True) -> Guards:
+        if (key := (id(condition), truth)) not in self._known_guards:
+            self._known_guards[key] = self._new_guards(condition, truth)
+        return self._known_guards[key]
+
+    def _new_guards(self, condition: Expr, truth: bool) -> Guards:
         match condition:
             case Unary("!", operand):
                 return self._guards(operand, not truth)
             case Binary("&&" | "||" as op, left, right) if (op == "&&") == truth:
-                return self._guards(left, truth) + self._guards(right, truth)
+                return _joined(self._guards(left, truth), self._guards(right, truth))
             case Binary(op, left, right) if op in OPPOSITE:
                 excess = self._value(left) - self._value(right)
                 return {
@@ -187,7 +201,8 @@ class Accesses:
             case Unary("-", operand):
                 return self._value(operand) * -1
             case Binary(op, left, right) if is_integer(expr):
-                return self._operation(op, self._value(left), self._value(right))
+                found = self._operation(op, self._value(left), self._value(right))
+                return found if _is_small(found) else self._new()
             case Call("min", arguments):
                 return self._new(Unknown(at_most=tuple(map(self._value, arguments))))
             case Call("max", arguments):
@@ -227,6 +242,19 @@ class Accesses:
                 if width.constant:
                     self.block_sizes.setdefault(axis, width.constant)
         return value
+
+
+def _joined(outer: Guards, inner: Guards) -> Guards:
+    """Of too many, the first and the last are kept: the launch's guards, and the nearest."""
+    guards, half = outer + inner, _MOST_GUARDS // 2
+    return guards if len(guards) <= _MOST_GUARDS else guards[:half] + guards[-half:]
+
+
+def _is_small(value: Polynomial) -> bool:
+    return len(value.terms) <= _MOST_TERMS and all(
+        len(monomial) <= _HIGHEST_DEGREE and abs(factor) <= 2**64
+        for monomial, factor in value.terms
+    )
 
 
 def _leaves(body: Body) -> bool:

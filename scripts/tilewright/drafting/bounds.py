@@ -22,7 +22,9 @@ class Bounds:
 
     def varying(self, value: Polynomial) -> list[str]:
         """The names that differ between threads or iterations, the last defined first."""
-        return sorted(value.names & self._order.keys(), key=self._order.__getitem__, reverse=True)
+        return sorted(
+            filter(self._order.__contains__, value.names), key=self._order.__getitem__, reverse=True
+        )
 
     def highest(self, value: Polynomial, guards: Guards) -> Polynomial | None:
         self._steps = 0
@@ -33,7 +35,8 @@ class Bounds:
         self._steps += 1
         if not names or self._steps > _MOST_STEPS:
             return None if names else value
-        direct = [value - guard for guard in guards if not self.varying(value - guard)]
+        excesses = (value - guard for guard in guards if names[0] in guard.names)
+        direct = [excess for excess in excesses if not self.varying(excess)]
         if direct:
             return _least(direct)
         factor, rest = value.split(names[0])
@@ -48,7 +51,11 @@ class Bounds:
 
     def _limits(self, name: str, sign: int, guards: Guards) -> Iterator[list[Polynomial]]:
         """Upper limits, or lower ones for a negative sign: first those that the guards give."""
-        splits = (guard.split(name) for guard in guards if self.varying(guard)[:1] == [name])
+        splits = (
+            guard.split(name)
+            for guard in guards
+            if name in guard.names and self.varying(guard)[0] == name
+        )
         yield [rest * -sign for factor, rest in splits if factor.constant == sign]
         if name in _INDICES:
             yield [_INDICES[name] - 1 if sign > 0 else Polynomial()]

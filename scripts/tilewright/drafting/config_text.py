@@ -10,6 +10,7 @@ import yaml
 
 from tilewright.analysis.effects import read_arrays, synchronises
 from tilewright.config.expressions import BLANK
+from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.extents import Extents
 from tilewright.frontend.parse import Parsed
@@ -29,6 +30,7 @@ _SAMPLING = {
 
 def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str]) -> str:
     """Raises KernelError if no kernel of the file is accepted."""
+    define = MacroSpellings(source, None, include).of_all(define)
     findings = survey(source, include, define)
     outcomes = [finding.outcome for finding in findings]
     if not any(isinstance(outcome, Parsed) for outcome in outcomes):
@@ -45,10 +47,7 @@ def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str
             name += "_"
         taken.add(name.casefold())
         entry = _where(source, finding.outcome.entry, include, define)
-        for header in finding.outcome.missing_headers:
-            entry.append(
-                f"# {header} was not found. If the kernel needs its macros, add `include`."
-            )
+        entry += [f"# {header} was not found." for header in finding.outcome.missing_headers]
         entry += _how(finding.outcome)
         lines += [f"{_word(name)}:", indent("\n".join(entry), "  ")]
     return "kernels:\n" + indent("\n".join(lines), "  ") + "\n"
@@ -78,7 +77,7 @@ def _where(
 def _how(parsed: Parsed) -> list[str]:
     kernel = parsed.kernel
     extents = Extents(kernel, parsed.declared_shapes)
-    arrays = [_array(kernel, extents, p) for p in kernel.parameters if p.is_array]
+    arrays = _arrays(kernel, extents)
     return [
         *_section("scalars:  # example values: put in your own", _scalars(kernel, extents)),
         *_section("launch:", _launch(kernel, extents)),
@@ -134,23 +133,36 @@ def _launch(kernel: Kernel, extents: Extents) -> list[str]:
     return lines
 
 
-def _array(kernel: Kernel, extents: Extents, array: Parameter) -> str:
+def _arrays(kernel: Kernel, extents: Extents) -> list[str]:
+    arrays, read = [p for p in kernel.parameters if p.is_array], read_arrays(kernel.body)
+    updated = {stmt.array for stmt in statements(kernel.body) if isinstance(stmt, Atomic)}
+    may_index = any(array.name not in extents.shapes for array in arrays)
+    return [
+        _array(
+            extents,
+            it,
+            _integer_contents(it, it.name in updated, may_index) if it.name in read else None,
+        )
+        for it in arrays
+    ]
+
+
+def _array(extents: Extents, array: Parameter, contents: tuple[str, str] | None) -> str:
     fields = [f"shape: {_listed(extents.shapes.get(array.name, [BLANK]))}"]
     notes = [] if array.name in extents.shapes else ["How many elements does it have?"]
     notes += [f"It is `{array.origin}`."] if array.origin else []
     is_float = all(kind.type.is_float for kind in array.members or (array,))
-    if not is_float and array.name in read_arrays(kernel.body):
-        contents, note = _integer_contents(kernel, extents, array)
-        fields.append(contents)
-        notes.append(note)
+    if contents and not is_float:
+        fields.append(contents[0])
+        notes.append(contents[1])
     comment = f"  # {' '.join(notes)}" if notes else ""
     return f"{_word(array.name)}: {{{', '.join(fields)}}}{comment}"
 
 
-def _integer_contents(kernel: Kernel, extents: Extents, array: Parameter) -> tuple[str, str]:
+def _integer_contents(array: Parameter, is_updated: bool, may_index: bool) -> tuple[str, str]:
     """Where some extent is unknown these may be indices, and no example would be safe."""
-    if any(isinstance(s, Atomic) and s.array == array.name for s in statements(kernel.body)):
+    if is_updated:
         return "fill: 0", "What does it start as?"
-    if any(p.is_array and p.name not in extents.shapes for p in kernel.parameters):
+    if may_index:
         return f"range: [0, {BLANK}]", "Which values does it hold? `file: NAME.npy` also works."
     return f"range: [0, {2 if array.type is Scalar.BOOL else 100}]", "Example values."

@@ -1,5 +1,6 @@
 """Infers the launch and the arrays' shapes from a kernel's accesses and guards."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -67,10 +68,15 @@ class Extents:
     def _guarded_count(self, index: Polynomial) -> Polynomial | None:
         """A grid-stride loop's counter stands for the index that it starts at."""
         unknowns = self.accesses.unknowns.items()
-        counters = [Polynomial.of(n) for n, u in unknowns if u.is_counter and index in u.at_least]
+        counters = {n for n, u in unknowns if u.is_counter and index in u.at_least}
         all_guards = dict.fromkeys(access.guards for access in self.accesses.found)
         found = (
-            self._bounds.highest(v, guards) for guards in all_guards for v in [index, *counters]
+            self._bounds.highest(value, guards)
+            for guards in all_guards
+            for value in [
+                index,
+                *map(Polynomial.of, sorted(counters & {n for it in guards for n in it.names})),
+            ]
         )
         known = [b + 1 for b in found if b is not None and not any("." in n for n in b.names)]
         count = greatest([count for count in known if count.names] or known)
@@ -113,16 +119,17 @@ class Extents:
         """In elements of the declared type. An array whose extent is not known is left out."""
         found = {p.name: self._shape(p) for p in self._kernel.parameters if p.is_array}
         known = {name: shape for name, shape in found.items() if shape}
+        peers = defaultdict(list)
+        for shape in known.values():
+            peers[_without_border(shape)].append(shape[0])
+        longest = {kind: greatest(lengths) for kind, lengths in peers.items()}
         return {
-            name: tuple(map(self._text, _like_its_peers(shape, list(known.values()))))
+            name: tuple(map(self._text, _like_its_peers(shape, longest)))
             for name, shape in known.items()
         } | {name: tuple(map(str, shape)) for name, shape in self._declared.items()}
 
-    def _accesses_of(self, array: str) -> list[Access]:
-        return [access for access in dict.fromkeys(self.accesses.found) if access.array == array]
-
     def _shape(self, array: Parameter) -> Shape | None:
-        accesses = self._accesses_of(array.name)
+        accesses = list(dict.fromkeys(self.accesses.by_array[array.name]))
         if not accesses:
             return (Polynomial.of(1),)
         highest = [self._bounds.highest(access.index, access.guards) for access in accesses]
@@ -187,11 +194,10 @@ def _with_axes(count: Polynomial, strides: list[Polynomial]) -> Shape:
     return (rows, *_with_axes(stride, inner))
 
 
-def _like_its_peers(shape: Shape, shapes: list[Shape]) -> Shape:
+def _without_border(shape: Shape) -> Shape:
+    return (Polynomial(tuple(term for term in shape[0].terms if term[0])), *shape[1:])
+
+
+def _like_its_peers(shape: Shape, longest: Mapping[Shape, Polynomial | None]) -> Shape:
     """A stencil leaves its output's last plane alone, yet the output has the input's shape."""
-    peers = [
-        other[0]
-        for other in shapes
-        if len(shape) > 1 and other[1:] == shape[1:] and (other[0] - shape[0]).constant is not None
-    ]
-    return (greatest(peers) or shape[0], *shape[1:])
+    return (longest[_without_border(shape)] or shape[0], *shape[1:]) if len(shape) > 1 else shape

@@ -9,13 +9,14 @@ from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
+from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
 from tilewright.drafting.headers import Headers
 from tilewright.frontend.faults import BrokenSource
 from tilewright.frontend.parse import Parsed
 from tilewright.frontend.survey import Finding, survey
-from tilewright.preprocessor.translation import LANGUAGES
+from tilewright.preprocessor.sources import LANGUAGES
 from tilewright.targets.cpu import granted_cores
 
 _HEADER_ROUNDS = 2  # a header that is found may include others
@@ -84,6 +85,7 @@ def _listed(
     define: Mapping[str, str],
     describe: Callable[[Finding], object],
 ) -> list[_Listed]:
+    define = MacroSpellings(file, None, include).of_all(define)
     return [
         _Listed(
             (Path(finding.position.file).resolve(), finding.name),

@@ -13,6 +13,7 @@ from tilewright.ir import Atomic, Expr, Kernel, LaunchValue, Load, Meeting, Var,
 from tilewright.ir.walk import expressions_of, operands, statements
 
 _SAME, _BY_THREAD, _BY_DATA = range(3)  # how a value differs between neighbours along x
+_MOST_COUNTERS = 16  # that are followed back in one index
 
 
 class Patterns:
@@ -35,7 +36,7 @@ class Patterns:
         return _BY_DATA if isinstance(expr, Load) and inner else inner
 
     def of(self, array: str, components: int) -> list[str]:
-        own = (access for access in self._accesses.found if access.array == array)
+        own = self._accesses.by_array[array]
         return list(dict.fromkeys(self._pattern(access, components) for access in own))
 
     def _pattern(self, access: Access, components: int) -> str:
@@ -53,10 +54,16 @@ class Patterns:
         return "contiguous" if is_contiguous else f"stride {stride.text()}"
 
     def _at_first_trip(self, index: Polynomial) -> Polynomial:
-        for name, unknown in reversed(self._accesses.unknowns.items()):
-            if unknown.is_counter and name in index.names:
-                factor, rest = index.split(name)
-                index = factor * (*unknown.at_least, *unknown.at_most)[0] + rest
+        unknowns = self._accesses.unknowns
+        for _ in range(_MOST_COUNTERS):
+            counters = [
+                name for name in index.names if name in unknowns and unknowns[name].is_counter
+            ]
+            if not counters:
+                break
+            name = max(counters, key=lambda name: int(name[1:]))  # the last to be defined
+            factor, rest = index.split(name)
+            index = factor * (*unknowns[name].at_least, *unknowns[name].at_most)[0] + rest
         return index
 
     def obstacles(self) -> list[str]:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 Monomial = tuple[str, ...]  # sorted, with a name once per power
+
+_MOST_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,13 @@ class Polynomial:
         return _summed(self.terms + Polynomial.of(other).terms)
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + Polynomial.of(other) * -1
+        return _summed((*self.terms, *((m, -c) for m, c in Polynomial.of(other).terms)))
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         right = Polynomial.of(other).terms
         return _summed((tuple(sorted(a + b)), m * n) for a, m in self.terms for b, n in right)
 
-    @property
+    @cached_property
     def names(self) -> set[str]:
         return {name for monomial, _ in self.terms for name in monomial}
 
@@ -54,12 +57,13 @@ class Polynomial:
         return all(c > 0 or any(_divides(m, larger) for larger in positive) for m, c in terms)
 
     def divided(self, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:
-        """Quotient and remainder."""
+        """Quotient and remainder. A long division is cut short, and leaves a larger remainder."""
         quotient, rest = Polynomial(), self
         for leading, factor in divisor.terms[:1]:
-            while term := next(
-                ((m, c) for m, c in rest.terms if _divides(leading, m) and c % factor == 0), None
-            ):
+            for _ in range(_MOST_STEPS):
+                terms = ((m, c) for m, c in rest.terms if _divides(leading, m) and c % factor == 0)
+                if not (term := next(terms, None)):
+                    break
                 step = _summed([(_without(term[0], leading), term[1] // factor)])
                 quotient, rest = quotient + step, rest - step * divisor
         return quotient, rest
@@ -82,7 +86,8 @@ def _summed(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:
 
 
 def _divides(small: Monomial, large: Monomial) -> bool:
-    return Counter(small) <= Counter(large)
+    remaining = iter(large)  # both are sorted
+    return all(name in remaining for name in small)
 
 
 def _without(monomial: Monomial, factors: Monomial) -> Monomial:
@@ -92,4 +97,5 @@ def _without(monomial: Monomial, factors: Monomial) -> Monomial:
 def greatest(candidates: Iterable[Polynomial]) -> Polynomial | None:
     """None if there are none, or if which is greatest depends on the sizes."""
     distinct = list(dict.fromkeys(candidates))
-    return next((a for a in distinct if all(a.is_at_least(b) for b in distinct)), None)
+    best = reduce(lambda a, b: b if b.is_at_least(a) else a, distinct) if distinct else None
+    return best if best is not None and all(map(best.is_at_least, distinct)) else None

@@ -12,6 +12,7 @@ import yaml
 
 from tilewright.config.expressions import BLANK, evaluate_integer, names_in, number_in
 from tilewright.config.spaces import build_space
+from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
 from tilewright.drafting.python_values import NotConstant, constant, parse_python
@@ -49,7 +50,9 @@ def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     entry = {
         "source": os.path.relpath(folder / kernel["KernelFile"]),
         "entry": kernel["KernelName"],
-        **_compiler_options(kernel.get("CompilerOptions", []), folder),
+        **_compiler_options(
+            kernel.get("CompilerOptions", []), folder, folder / kernel["KernelFile"]
+        ),
         "parameters": parameters,
         "constraints": constraints,
         "launch": _launch(kernel, sizes),
@@ -132,12 +135,14 @@ def _contents(argument: Mapping[str, Any]) -> dict[str, Any]:
     return {} if is_real else {"range": [0, BLANK]}
 
 
-def _compiler_options(options: list[str], folder: Path) -> dict[str, Any]:
+def _compiler_options(options: list[str], folder: Path, source: Path) -> dict[str, Any]:
     found = re.findall(r"(?:^|\s)-([DI])\s*(\S+)", " ".join(options))
     macros = (value.partition("=") for flag, value in found if flag == "D")
+    define = {name: value if equals else "1" for name, equals, value in macros}
+    include = [folder / value for flag, value in found if flag == "I"]
     return {
-        "include": [os.path.relpath(folder / value) for flag, value in found if flag == "I"],
-        "define": {name: value if equals else "1" for name, equals, value in macros},
+        "include": list(map(os.path.relpath, include)),
+        "define": MacroSpellings(source, None, include).of_all(define),
     }
 
 

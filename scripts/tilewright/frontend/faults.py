@@ -15,10 +15,10 @@ from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import libclang, limits
-from tilewright.frontend.guesses import Guess, Guesses, Needs, Span
 from tilewright.frontend.refusal import Unsupported, line_at
 from tilewright.frontend.tree import FUNCTION_KINDS, Node, position_of
-from tilewright.preprocessor.translation import Translation
+from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
+from tilewright.preprocessor.translation import NOT_FOUND, Translation
 
 _ERROR = 3
 _RECORD_KINDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
@@ -52,12 +52,11 @@ class Fault:
 class Faults:
     def __init__(self, translation: Translation, with_record: Callable[[], Translation]) -> None:
         """`with_record` reads the source again, which only a missing header calls for."""
-        self._texts, self._with_record = translation.texts, with_record
+        self._translation, self._with_record = translation, with_record
         self.errors: list[Fault] = []
-        self.missing: dict[tuple[str, int], str] = {}  # by place, each in its quotes or angles
         self._fatal: list[Fault] = []
         for diagnostic in translation.unit.diagnostics:
-            if diagnostic.severity >= _ERROR:
+            if diagnostic.severity >= _ERROR and not NOT_FOUND.match(diagnostic.spelling):
                 self._note(diagnostic)
         self._fails_in_ours = any(libclang.is_ours(fault.position.file) for fault in self.errors)
         self._places = sorted(
@@ -65,26 +64,18 @@ class Faults:
             for number, fault in enumerate(self.errors)
             for at in (fault.position, fault.shown_at or fault.position, *fault.also_at)
         )
-        headers = dict.fromkeys(self.missing.values())
+        headers = dict.fromkeys(translation.missing.values())
         self.missing_headers = tuple(dict.fromkeys(header[1:-1] for header in headers))
         self.missing_own_headers = tuple(header[1:-1] for header in headers if header[0] == '"')
 
     def _note(self, diagnostic: Any) -> None:
         message, position = diagnostic.spelling, position_of(diagnostic.location)
-        if header := re.match(r"'(.*)' file not found", message):
-            if "with <angled> include" not in message:
-                byte = diagnostic.location.offset
-                is_angled = self._texts.get(position.file, "").startswith("<", byte)
-                self.missing[position.file, byte] = (
-                    f"<{header[1]}>" if is_angled else f'"{header[1]}"'
-                )
-        else:
-            brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
-            also_at = tuple(position_of(note.location) for note in brackets)
-            fault = Fault(message, position, also_at, _users_place(diagnostic))
-            self.errors.append(fault)
-            if diagnostic.category_name in _WHOLE_FILE_CATEGORIES or position.line == 0:
-                self._fatal.append(fault)
+        brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
+        also_at = tuple(position_of(note.location) for note in brackets)
+        fault = Fault(message, position, also_at, _users_place(diagnostic))
+        self.errors.append(fault)
+        if diagnostic.category_name in _WHOLE_FILE_CATEGORIES or position.line == 0:
+            self._fatal.append(fault)
 
     def refusal(self, fault: Fault) -> KernelError:
         fault = replace(fault, position=fault.shown_at or fault.position)
@@ -132,8 +123,7 @@ class Faults:
 
     @cached_property
     def _guesses(self) -> Guesses | None:
-        is_needed = Guesses.may_arise(self._texts.values(), self.missing.values())
-        return Guesses(self._with_record(), self.missing) if is_needed else None
+        return Guesses(self._with_record()) if Guesses.may_arise(self._translation) else None
 
     def _guessed(self, guess: Guess) -> KernelError:
         line = Path(guess.file).read_bytes().count(b"\n", 0, guess.byte) + 1

@@ -1,7 +1,7 @@
 """Binds the few functions of libclang that its Python package leaves out."""
 
 import ctypes
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,28 +42,6 @@ def translate(
 ) -> Any:
     """The translation unit of `text`, read as if it were the file `source`."""
     return translation.translate(translation.Request(source, text, language, include, define)).unit
-
-
-class _Ranges(ctypes.Structure):
-    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
-
-
-def skipped_ranges(unit: Any, file: str) -> list[tuple[int, int]]:
-    """The bytes that `#if` left out, in order. The unit must have a record of preprocessing."""
-    get = cindex.conf.lib["clang_getSkippedRanges"]
-    get.argtypes, get.restype = [cindex.TranslationUnit, cindex.File], ctypes.POINTER(_Ranges)
-    found = get(unit, unit.get_file(file))
-    ranges = [(it.start.offset, it.end.offset) for it in found[0].ranges[: found[0].count]]
-    _function("disposeSourceRangeList", ctypes.POINTER(_Ranges), None)(found)
-    return sorted(ranges)
-
-
-def macros_defined_outside(unit: Any, files: Container[str]) -> set[str]:
-    """The unit must have a record of preprocessing."""
-    macros = (it for it in unit.cursor.get_children() if it.kind.name == "MACRO_DEFINITION")
-    return {
-        it.spelling for it in macros if not it.location.file or it.location.file.name not in files
-    }
 
 
 @cache

@@ -18,7 +18,8 @@ from tilewright.ir import Kernel
 from tilewright.preprocessor.directives import directives_in
 from tilewright.preprocessor.environment import definitions, tests_architecture
 from tilewright.preprocessor.headers import missed_by
-from tilewright.preprocessor.translation import Request, language_of, read_limited, translate
+from tilewright.preprocessor.sources import language_of, read_limited
+from tilewright.preprocessor.translation import Request, translate
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
 _NO_MACROS: Mapping[str, str] = MappingProxyType({})
@@ -104,7 +105,7 @@ class SourceFile:
     def missed(self) -> tuple[Path, ...]:
         """Where a header was looked for and not found, or would be in another branch."""
         texts, given = self._translation.texts, definitions(self._define)
-        asked = [(header, Path(file)) for (file, _), header in self.faults.missing.items()]
+        asked = [(header, Path(file)) for (file, _), header in self._translation.missing.items()]
         for file, text in texts.items():
             directives = directives_in(f"{text}\n{given}")
             asked += [(it, Path(file)) for directive in directives for it in directive.headers]

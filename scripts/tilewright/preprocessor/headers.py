@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from tilewright.preprocessor.directives import blank_comments, directives_in, read_bytewise
+
 _C = (
     "assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
     "|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|string|tgmath|time|uchar|wchar"
@@ -80,3 +82,16 @@ def missed_by(asked: Iterable[tuple[str, Path]], folders: Sequence[Path]) -> tup
     """Where a new file would change what is read. `asked` has each header with its includer."""
     searches = (search(header, includer, folders) for header, includer in dict.fromkeys(asked))
     return tuple(dict.fromkeys(path for _, missed in searches for path in missed))
+
+
+def with_all_headers(text: str, source: Path, folders: Sequence[Path]) -> list[str]:
+    """The text, and each header that any branch of it may include, without comments."""
+    texts, seen, pending = [], {source.resolve()}, [(source, text)]
+    while pending:
+        file, text = pending.pop()
+        texts.append(blank_comments(text))
+        for header in (it for found in directives_in(texts[-1]) for it in found.headers):
+            if (path := search(header, file, folders)[0]) and path.resolve() not in seen:
+                seen.add(path.resolve())
+                pending.append((path, read_bytewise(path)))
+    return texts

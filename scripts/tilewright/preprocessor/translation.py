@@ -1,5 +1,6 @@
 """Has libclang read a source, with the macros that the target's own compiler would give it."""
 
+import ctypes
 import faulthandler
 import os
 import re
@@ -7,7 +8,7 @@ import resource
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,14 @@ from tilewright.preprocessor.environment import as_directives, corrections, defi
 from tilewright.preprocessor.headers import is_installed
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE, Language
 
-SOURCE_BYTES = 4_000_000
 CLANG_SECONDS = 5  # of processor time, for one file
 CLANG_WALL_SECONDS = 300  # as a header that is a pipe takes no processor time
 CLANG_BYTES = 2 << 30
 
-LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}
 OWN_HEADERS = Path(__file__).parents[1] / "frontend" / "include"
 CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
+
+NOT_FOUND = re.compile(r"'(.*)' file not found")
 
 _MADE = OWN_HEADERS / "made"  # a folder that exists in clang's memory only
 _PRELUDE = _MADE / "tilewright_prelude.h"
@@ -65,14 +66,43 @@ class Translation:
     unit: Any
     texts: Mapping[str, str]  # of the source and the user's headers: bytewise, with no comments
 
+    @cached_property
+    def missing(self) -> dict[tuple[str, int], str]:
+        """The headers that were not found, in their quotes or angles, by file and byte."""
+        found = {}
+        for diagnostic in self.unit.diagnostics:
+            if header := NOT_FOUND.fullmatch(diagnostic.spelling):
+                file, byte = str(diagnostic.location.file), diagnostic.location.offset
+                is_angled = self.texts.get(file, "").startswith("<", byte)
+                found[file, byte] = f"<{header[1]}>" if is_angled else f'"{header[1]}"'
+        return found
 
-def translate(
-    request: Request, *, record: bool = False, edited: Mapping[str, bytes] | None = None
-) -> Translation:
-    """With `record`, the unit knows what `#if` skipped. `edited` stands in for headers."""
+    def skipped(self, file: str) -> list[tuple[int, int]]:
+        """The bytes that `#if` left out, in order. This needs the record."""
+        get = cindex.conf.lib["clang_getSkippedRanges"]
+        get.argtypes, get.restype = [cindex.TranslationUnit, cindex.File], ctypes.POINTER(_Ranges)
+        found = get(self.unit, self.unit.get_file(file))
+        ranges = [(it.start.offset, it.end.offset) for it in found[0].ranges[: found[0].count]]
+        cindex.conf.lib["clang_disposeSourceRangeList"](found)
+        return sorted(ranges)
+
+    def predefined(self) -> set[str]:
+        """The macros that no text of the user's defines. This needs the record."""
+        macros = (
+            it for it in self.unit.cursor.get_children() if it.kind.name == "MACRO_DEFINITION"
+        )
+        return {it.spelling for it in macros if str(it.location.file) not in self.texts}
+
+
+class _Ranges(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
+
+
+def translate(request: Request, *, record: bool = False) -> Translation:
+    """With `record`, clang keeps a record of what its preprocessor did."""
     source = str(request.source)
     texts = {source: blank_comments(request.text.decode("latin-1"))}
-    given = {source: request.text, **(edited or {})}
+    given = {source: request.text}
     made = _made_headers(request, texts.values())
     while True:
         unit = _parse(request, given | made, _RECORD_PREPROCESSING if record else 0)
@@ -88,21 +118,6 @@ def translate(
 
 def is_ours(file: str) -> bool:
     return file.startswith((str(OWN_HEADERS), str(CLANG_HEADERS)))
-
-
-def language_of(path: Path) -> Language:
-    if path.suffix.lower() not in LANGUAGES:
-        raise KernelError(f"{path}: a kernel's file must end in .cu or .cl")
-    return LANGUAGES[path.suffix.lower()]
-
-
-def read_limited(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > SOURCE_BYTES:
-            raise KernelError(f"{path} is larger than the limit of {SOURCE_BYTES:,} bytes")
-        return path.read_bytes()
-    except OSError as error:
-        raise KernelError(f"{path} can't be read: {error.strerror}") from None
 
 
 def _made_headers(request: Request, texts: Iterable[str]) -> dict[str, bytes]:

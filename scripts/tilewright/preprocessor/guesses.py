@@ -11,11 +11,10 @@ The directives are walked in clang's order and along the branches that clang too
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tilewright.frontend import libclang
 from tilewright.preprocessor.directives import (
     CONDITIONS,
     OPENING,
@@ -73,10 +72,10 @@ class Needs:
 
 
 class Guesses:
-    def __init__(self, translation: Translation, missing: Mapping[tuple[str, int], str]) -> None:
-        """`translation` has a record. `missing` has each header by the place that includes it."""
+    def __init__(self, translation: Translation) -> None:
+        """`translation` has a record."""
         self.texts, unit = translation.texts, translation.unit
-        self.missing = _by_file(missing)
+        self.missing = _by_file(translation.missing)
         self.included = _by_file(
             {
                 (found.source.name, found.location.offset): found.include.name
@@ -85,18 +84,19 @@ class Guesses:
             }
         )
         self.directives = {file: list(directives_in(text)) for file, text in self.texts.items()}
-        self.predefined = libclang.macros_defined_outside(unit, self.texts)
-        self._skipped = {file: libclang.skipped_ranges(unit, file) for file in self.texts}
+        self.predefined = translation.predefined()
+        self._skipped = {file: translation.skipped(file) for file in self.texts}
         self.has_any = _Walk(self, Needs(("", 0, 0), (), set(), "")).has_met_one
 
     @staticmethod
-    def may_arise(texts: Iterable[str], missing: Collection[str]) -> bool:
+    def may_arise(translation: Translation) -> bool:
         """A quick test, which spares most sources a second reading."""
-        conditions = (d for text in texts for d in directives_in(text) if d.kind in CONDITIONS)
-        words = (
-            {"", *(word for condition in conditions for word in condition.words)} if missing else ()
+        missing = set(translation.missing.values())
+        directives = (
+            it for text in translation.texts.values() if missing for it in directives_in(text)
         )
-        return any(might_define(header, word) for header in set(missing) for word in words)
+        words = {""}.union(*(it.words for it in directives if it.kind in CONDITIONS))
+        return any(might_define(header, word) for header in missing for word in words)
 
     def shaping(self, needs: Needs) -> Guess | None:
         return next(iter(_Walk(self, needs).found), None)
