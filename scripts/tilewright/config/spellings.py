@@ -20,6 +20,7 @@ _TRUTHS = {
     for spelt in (word, word.title(), word.upper())
     if spelt not in ("true", "false")  # which are C's too
 }
+_CONSTANT = r"\benum\b[^{{;]{{,200}}\{{[^}}]{{,5000}}?\b{0}\b|\bconst[\w\s]{{,50}}?\b{0}\s*=\s*-?\d"
 _GROUPED = re.compile(r"[-+]?\d+(_\d+)+(\.\d*)?")
 
 
@@ -41,8 +42,7 @@ class MacroSpellings:
             if it.kind == "define" and it.macro == value
         }
         agrees = all(it.removeprefix(value).strip("() \t") == _TRUTHS[value] for it in own)
-        constant = rf"\benum\b[^{{;]{{0,200}}\{{[^}}]{{0,5000}}?\b{value}\b|\bconst(expr)?\s[\w\s]{{0,50}}?\b{value}\s*=\s*-?\d"
-        if not agrees or re.search(constant, self._whole):
+        if not agrees or re.search(_CONSTANT.format(value), self._whole):
             raise ConfigError(
                 f"`{value}` is {_TRUTHS[value]} in YAML, but the source has a name like that",
                 hint=f'Write {_TRUTHS[value]} for the number, or "{value}" for the name.',
