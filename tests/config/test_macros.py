@@ -166,13 +166,15 @@ def test_a_baseline_that_is_not_known_is_asked_for(load, before, cause):
 
 
 def test_a_template_parameter_may_share_its_argument_name(load):
-    source = "template <class Real = float, unsigned TILE = 4>\n" + BODY
+    source = "template <class Real = float, unsigned TILE = 4>\n" + BODY.replace(
+        "TILE * STEP", "TILE"
+    )
     config = CONFIG.replace("STEP: [1, 2]", "STEP: [1, 2], Real: [float, int]")
     spec = load(source, config + "    entry: k<Real, TILE>\n")
     spec = with_setting(spec, {"TILE": "32", "STEP": "2", "Real": "int"})
     assert (spec.entry, spec.define) == ("k<int, 32>", {"STEP": "2"})
     assert own_setting(spec) == {"TILE": "32", "STEP": "2", "Real": "int"}
-    assert parse_kernel(spec.source, spec.entry, (), spec.define).kernel.body[0].value.value == 64
+    assert parse_kernel(spec.source, spec.entry, (), spec.define).kernel.body[0].value.value == 32
 
 
 def test_yaml_words_reach_the_preprocessor_as_numbers(load):

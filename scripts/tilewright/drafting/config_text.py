@@ -18,6 +18,7 @@ from tilewright.frontend.survey import survey
 from tilewright.ir import Atomic, Kernel, Parameter, Scalar
 from tilewright.ir.walk import statements
 from tilewright.records.layout import RESERVED_NAMES
+from tilewright.transforms.givens import with_defaults
 
 _LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
 _SMALL_SIZE = 16
@@ -75,7 +76,7 @@ def _where(
 
 
 def _how(parsed: Parsed) -> list[str]:
-    kernel = parsed.kernel
+    kernel = with_defaults(parsed.kernel, {p.name for p in parsed.kernel.parameters if p.default})
     extents = Extents(kernel, parsed.declared_shapes)
     arrays = _arrays(kernel, extents)
     return [
@@ -90,7 +91,7 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 
 
 def _scalars(kernel: Kernel, extents: Extents) -> list[str]:
-    lines = [_scalar(p, extents) for p in kernel.parameters if not p.is_array]
+    lines = [_scalar(p, extents) for p in kernel.parameters if not p.is_array and not p.default]
     for axis, (unit, count) in enumerate(extents.counts):
         if count is None:
             question = f"How many {unit} do you launch along {'xyz'[axis]}? No guard tells."
@@ -134,7 +135,10 @@ def _launch(kernel: Kernel, extents: Extents) -> list[str]:
 
 
 def _arrays(kernel: Kernel, extents: Extents) -> list[str]:
-    arrays, read = [p for p in kernel.parameters if p.is_array], read_arrays(kernel.body)
+    arrays, read = (
+        [p for p in kernel.parameters if p.is_array and not p.default],
+        read_arrays(kernel.body),
+    )
     updated = {stmt.array for stmt in statements(kernel.body) if isinstance(stmt, Atomic)}
     may_index = any(array.name not in extents.shapes for array in arrays)
     return [

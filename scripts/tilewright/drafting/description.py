@@ -5,10 +5,12 @@ from textwrap import indent
 
 from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import KernelError
+from tilewright.drafting.accesses import Accesses
 from tilewright.drafting.extents import Extents
 from tilewright.drafting.patterns import Patterns
 from tilewright.frontend.parse import Parsed
 from tilewright.frontend.survey import Finding
+from tilewright.transforms.givens import with_defaults
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,17 @@ class Argument:
     patterns: list[str]  # how neighbouring threads go through it
     origin: str  # the member or global that it stands for, if it is not a whole argument
     members: list[str]  # of an array of structs of mixed types
+    has_default: bool  # the initialiser of a `__constant__` variable
 
 
 def _described(parsed: Parsed) -> tuple[list[Argument], list[str]]:
     """The arguments, and the obstacles."""
     kernel = parsed.kernel
     read, written = read_arrays(kernel.body), written_arrays(kernel.body)
-    extents = Extents(kernel, parsed.declared_shapes)
-    shapes, patterns = extents.shapes, Patterns(kernel, extents.accesses)
+    defaulted = {parameter.name for parameter in kernel.parameters if parameter.default}
+    extents = Extents(with_defaults(kernel, defaulted), parsed.declared_shapes)
+    shapes = extents.shapes
+    patterns = Patterns(kernel, Accesses(kernel) if defaulted else extents.accesses)
     arguments = [
         Argument(
             name=parameter.name,
@@ -43,6 +48,7 @@ def _described(parsed: Parsed) -> tuple[list[Argument], list[str]]:
             patterns=patterns.of(parameter.name, parameter.components),
             origin=parameter.origin,
             members=[f"{member.type.value} {member.name}".strip() for member in parameter.members],
+            has_default=bool(parameter.default),
         )
         for parameter in kernel.parameters
     ]
@@ -87,6 +93,7 @@ def as_paragraph(finding: Finding) -> str:
 
 def _cells(argument: Argument) -> tuple[str, str, str]:
     origin = f" (`{argument.origin}`)" if argument.origin else ""
+    origin += ", has a default" * argument.has_default
     if not argument.is_array:
         return argument.name, argument.type, f"scalar{origin}"
     lanes = f"x{argument.components}" if argument.components > 1 else ""
