@@ -24,6 +24,9 @@ template <> struct Signed<2> { typedef short Type; };
 template <> struct Signed<4> { typedef int Type; };
 template <> struct Signed<8> { typedef long Type; };
 
+template <class T> struct Mutable { typedef T Type; };
+template <class T> struct Mutable<const T> { typedef T Type; };
+
 // `as_int(x)` arrives as `same_bits<int>(x)`.
 template <class To, class From>
 To same_bits(From from) {

@@ -9,12 +9,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tilewright.frontend.inputs import is_local_memory
+from tilewright.frontend import libclang
+from tilewright.frontend.inputs import is_local_memory, is_read_only
 from tilewright.frontend.tree import Node
 from tilewright.runtime.usertext.opencl.draft import Draft
-from tilewright.runtime.usertext.opencl.types import spelt
+from tilewright.runtime.usertext.opencl.types import kind_of, spelt
 
 _ATTRIBUTE = ("__attribute__", "__attribute")
+_LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _OF_LAYOUT = {"aligned", "packed"}
 _LARGEST_ALIGNMENT = 16  # of the vectors in opencl_vectors.h
 
@@ -86,26 +88,50 @@ def drop_attributes(draft: Draft) -> None:
 
 def revise_declaration(draft: Draft, node: Node) -> None:
     match node.kind:
-        case "DECL_STMT":
-            _share_local_memory(draft, node)
+        case "COMPOUND_STMT":
+            _revise_variables(draft, node)
         case "STRUCT_DECL" | "UNION_DECL" if node.cursor.is_definition():
             _pad(draft, node)
         case "TYPEDEF_DECL":
             _own_vector_type(draft, node)
 
 
-def _share_local_memory(draft: Draft, statement: Node) -> None:
-    variables = [child for child in statement.children if child.kind == "VAR_DECL"]
-    marks = ["__shared__ " * is_local_memory(variable.cursor.type) for variable in variables]
-    if not any(marks):
-        return
+def _revise_variables(draft: Draft, block: Node) -> None:
+    labels = [place for place, it in enumerate(block.children) if it.kind in _LABELS]
+    for place, statement in enumerate(block.children):
+        if statement.kind != "DECL_STMT":
+            continue
+        variables = [child for child in statement.children if child.kind == "VAR_DECL"]
+        may_be_skipped = bool(labels) and place < labels[-1]
+        marks = [_storage(draft, variable, may_be_skipped) for variable in variables]
+        if any(marks):
+            _declare_apart(draft, statement, variables, marks)
+
+
+def _storage(draft: Draft, variable: Node, may_be_skipped: bool) -> str:
+    """C++ allows no jump past an initialiser, so such a variable is assigned to instead."""
+    if is_local_memory(variable.cursor.type):
+        return "__shared__ "
+    if not may_be_skipped or variable.initialiser is None:
+        return ""
+    if is_read_only(variable.cursor.type) and libclang.evaluate(variable.cursor) is not None:
+        return "static "
+    if kind_of(variable.cursor.type).endswith("ARRAY"):
+        return ""
+    place = draft.place_at(variable.cursor.location.offset)
+    name, draft.new[place] = draft.new[place], f"tw_type_{place}"
+    equals = draft.first(variable.initialiser) - 1
+    draft.new[equals] = f"; tw_cl::Mutable<tw_type_{place}>::Type {name}; {name} ="
+    return "typedef "
+
+
+def _declare_apart(draft: Draft, statement: Node, variables: list[Node], marks: list[str]) -> None:
     first, name = draft.first(statement), draft.place_at(variables[0].cursor.location.offset)
-    specifiers = " ".join(draft.new[first : min(name, draft.next_outside_brackets(first, "*"))])
+    specifiers = " ".join(draft.new[first : min(name, draft.next_outside_brackets(first, ["*", ";"]))])
     draft.put_before(first, marks[0])
-    for variable, (mark, following) in zip(variables, pairwise(marks), strict=False):
-        if mark != following:
-            comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])
-            draft.new[comma] = f"; {following}{specifiers} "
+    for variable, mark in zip(variables, marks[1:], strict=False):
+        comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])
+        draft.new[comma] = f"; {mark}{specifiers} "
 
 
 def _pad(draft: Draft, record: Node) -> None:

@@ -20,7 +20,6 @@ from tilewright.runtime.usertext.opencl.draft import Draft
 from tilewright.runtime.usertext.opencl.types import is_vector, kind_of, spelt
 
 _CONVERSION = re.compile(r"convert_[a-z]+\d*(_sat)?(?:_(rt[ezpn]))?")
-_EXPECT = "__builtin_expect"
 _PADDING = -1  # the lane that `.hi` and `.odd` of three lanes lack
 _PLACES = ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "UNARY_OPERATOR")
 
@@ -62,7 +61,7 @@ class Expressions:
                 self._choice_by_lane(node)
             case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR":
                 self._operator(node)
-            case "CALL_EXPR" if node.name.startswith("__builtin_") and node.name != _EXPECT:
+            case "CALL_EXPR" if node.name.startswith("__builtin_"):
                 return []  # INFINITY and NAN, whose ranges are wrong
             case "CALL_EXPR":
                 self._call(node)
@@ -143,7 +142,7 @@ class Expressions:
     def _call(self, node: Node) -> None:
         """Exact types of arguments make C++ choose the overload that clang did."""
         callee = node.referenced
-        if callee is None or callee.name == _EXPECT:
+        if callee is None:
             return
         is_built_in = callee.definition is None or callee.definition.body is None
         if is_built_in:
