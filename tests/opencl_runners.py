@@ -39,7 +39,9 @@ def as_reference(source, arrays, items, **original):
 
 def as_emitted(source, arrays, items):
     kernel = parse_kernel(source, "k").kernel
-    sizes = {p.name: arrays[p.name].nbytes // p.type.size // p.components for p in kernel.parameters}
+    sizes = {
+        p.name: arrays[p.name].nbytes // p.type.size // p.components for p in kernel.parameters
+    }
     spec = KernelSpec(
         name="k",
         source=source,

@@ -78,8 +78,16 @@ def draw(seed, statements):
 
 
 def _inputs(rng):
-    edges = [sign * 2**bit + by for bit in (0, 7, 8, 15, 16, 31, 32, 63) for sign in (1, -1) for by in (0, -1)]
-    draws = (rng.choice([rng.choice(edges), rng.randrange(-40, 70), rng.getrandbits(64)]) for _ in range(_INPUTS))
+    edges = [
+        sign * 2**bit + by
+        for bit in (0, 7, 8, 15, 16, 31, 32, 63)
+        for sign in (1, -1)
+        for by in (0, -1)
+    ]
+    draws = (
+        rng.choice([rng.choice(edges), rng.randrange(-40, 70), rng.getrandbits(64)])
+        for _ in range(_INPUTS)
+    )
     ints = np.array([value % 2**64 for value in draws], np.uint64).view(np.int64)
     reals = [rng.choice([rng.randrange(-600, 600) / 2, rng.uniform(-4, 4)]) for _ in range(_INPUTS)]
     return {"ints": ints, "reals": np.array(reals)}
@@ -100,7 +108,9 @@ class _Writer:
     def spelt(self, t):
         name = self.pick([str(t), f"{t}_t", str(t).upper()])
         if name != str(t):
-            self.declarations[name] = f"#define {name} {t}" if name.isupper() else f"typedef {t} {name};"
+            self.declarations[name] = (
+                f"#define {name} {t}" if name.isupper() else f"typedef {t} {name};"
+            )
         return name
 
     def statement(self, row):
@@ -119,7 +129,10 @@ class _Writer:
         target, part = "r", t
         while part.lanes > 1 and self.rng.random() < 0.7:
             lanes = self.pick([n for n in _LANES if n <= part.lanes])
-            target, part = f"{target}.{self.swizzle(part.lanes, lanes, True)}", replace(t, lanes=lanes)
+            target, part = (
+                f"{target}.{self.swizzle(part.lanes, lanes, True)}",
+                replace(t, lanes=lanes),
+            )
         signs = ["=", "+=", "-=", "*="] if t.is_float else ["=", "&=", "|=", "^=", "<<=", ">>="]
         if t.base in ("uint", "ulong", "char", "uchar"):  # these can't overflow
             signs += ["+=", "-=", "*=", "++", "--"]
@@ -248,16 +261,28 @@ class _Writer:
         value = self.variable(source) if source.is_float else self.value(source, depth)
         if not t.is_float:
             return f"as_{t}({value})"
-        one, kept = ("0x3f800000u", "0x807fffffu") if t.bits == 32 else ("0x3fful << 52", "0x800ffffffffffffful")
+        one, kept = (
+            ("0x3f800000u", "0x807fffffu")
+            if t.bits == 32
+            else ("0x3fful << 52", "0x800ffffffffffffful")
+        )
         return f"as_{t}(as_{t.unsigned}({value}) & {kept} | {one})"
 
     def built_in(self, t, depth):
         a, b, c, scalar = (self.value(each, depth) for each in (t, t, t, t.scalar))
-        forms = [f"min({a}, {b})", f"max({a}, {scalar})", f"clamp({a}, min({b}, {c}), max({b}, {c}))"]
+        forms = [
+            f"min({a}, {b})",
+            f"max({a}, {scalar})",
+            f"clamp({a}, min({b}, {c}), max({b}, {c}))",
+        ]
         if t.is_float:
             unary = self.pick(["floor", "ceil", "trunc", "rint", "round", "fabs", "sign"])
             forms += [f"{unary}({a})", f"step({scalar}, {b})", f"fma({a}, {b}, {c})"]
-            forms += [f"fmin({a}, {scalar})", f"fdim({a}, {b})", f"copysign({a}, {self.variable(t)})"]
+            forms += [
+                f"fmin({a}, {scalar})",
+                f"fdim({a}, {b})",
+                f"copysign({a}, {self.variable(t)})",
+            ]
             return self.pick(forms)
         other = self.pick([t.signed, t.unsigned])
         x, y = self.value(other, depth), self.value(other, depth)

@@ -152,7 +152,7 @@ TW_CUDAS(sin) TW_CUDAS(cos) TW_CUDAS(tan) TW_CUDAS(asin) TW_CUDAS(acos) TW_CUDAS
 TW_CUDAS(sinh) TW_CUDAS(cosh) TW_CUDAS(tanh) TW_CUDAS(asinh) TW_CUDAS(acosh) TW_CUDAS(atanh)
 TW_CUDAS(fmin) TW_CUDAS(fmax) TW_CUDAS(fdim) TW_CUDAS(copysign) TW_CUDAS(atan2) TW_CUDAS(fmod)
 TW_CUDAS(remainder) TW_CUDAS(nextafter) TW_CUDAS(logb) TW_CUDAS(ldexp) TW_CUDAS(frexp)
-TW_CUDAS(modf) TW_CUDAS(sinpi) TW_CUDAS(cospi)
+TW_CUDAS(modf)
 TW_OURS(min) TW_OURS(max) TW_OURS(clamp) TW_OURS(mad) TW_OURS(mix) TW_OURS(step) TW_OURS(smoothstep)
 TW_OURS(sign) TW_OURS(degrees) TW_OURS(radians) TW_OURS(pown) TW_OURS(powr) TW_OURS(rootn)
 TW_OURS(maxmag) TW_OURS(minmag) TW_OURS(fract) TW_OURS(sincos) TW_OURS(bitselect)
@@ -180,14 +180,14 @@ TW_VECTOR T dot(TW_V a, TW_V b) {
 }
 TW_VECTOR TW_V cross(TW_V a, TW_V b) {
     TW_V product(0);
-    for (int i = 0; i < 3; i++)
-        product.at[i] = a.at[(i + 1) % 3] * b.at[(i + 2) % 3] - a.at[(i + 2) % 3] * b.at[(i + 1) % 3];
+    for (int i = 0, j = 1, k = 2; i < 3; j = k, k = i++)
+        product.at[i] = a.at[j] * b.at[k] - a.at[k] * b.at[j];
     return product;
 }
 
 // The power of two that keeps the squares of a vector's lanes in range, given their plain sum.
-inline float rescaling(float sum) { return isinf(sum) ? 0x1p-100f : sum < 0x1p-100f ? 0x1p100f : 1; }
-inline double rescaling(double sum) { return isinf(sum) ? 0x1p-600 : sum < 0x1p-960 ? 0x1p600 : 1; }
+inline float rescaling(float s) { return isinf(s) ? 0x1p-66f : s < 0x1p-100f ? 0x1p100f : 1; }
+inline double rescaling(double s) { return isinf(s) ? 0x1p-514 : s < 0x1p-960 ? 0x1p600 : 1; }
 template <class V> auto fast_length(V a) { return sqrt(dot(a, a)); }
 template <class V> auto fast_distance(V a, V b) { return fast_length(a - b); }
 template <class V> V fast_normalize(V a) { return dot(a, a) == 0 ? a : a / V(fast_length(a)); }

@@ -8,18 +8,12 @@ from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend import adapter
-from tilewright.preprocessor.directives import (
-    directives_in,
-    macro_bodies,
-    with_expansions,
-    words_in,
-)
-from tilewright.preprocessor.environment import as_target_sees, definitions
-from tilewright.runtime.usertext import wrapper
+from tilewright.preprocessor.environment import definitions
+from tilewright.runtime.usertext import macros, wrapper
 from tilewright.runtime.usertext.includes import Inliner, line_directive
 from tilewright.runtime.usertext.opencl.words import renamed
 from tilewright.runtime.usertext.pruning import only_device_code
-from tilewright.runtime.usertext.tokens import with_aliases_replaced, without_comments
+from tilewright.runtime.usertext.tokens import without_comments
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
 # OpenCL marks neither its helper functions nor its tables as being for the device.
@@ -75,16 +69,16 @@ class Original:
         from tilewright.preprocessor.translation import Request, translate
 
         asked = self.source, self.source.read_bytes(), self.language, self.include, self.define
-        includes = translate(Request(*asked, self.architecture)).unit.get_includes()
+        unit = translate(Request(*asked, self.architecture)).unit
         return {
             (Path(found.source.name).resolve(), found.location.line): Path(found.include.name)
-            for found in includes
+            for found in unit.get_includes()
             if found.source
         }
 
     def _cuda(self, whole: str, headers: list[str]) -> tuple[str, str]:
-        whole = with_aliases_replaced(whole, "__shared__")
-        text = only_device_code(whole, self.entry, has_host_code=True)
+        branches = macros.Branches(whole, _header("c_library.h"), self.architecture, headers)
+        text = only_device_code(branches.with_shared_spelt_out(), self.entry)
         kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
         start = "".join(f"#include <{name}>\n" for name in headers if re.fullmatch(kept, name))
         start += "#define TW_WITH_TOOLKIT\n" * self.with_toolkit + _header("c_library.h")
@@ -94,8 +88,9 @@ class Original:
             wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
             wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
         start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
-        text = as_target_sees(text, "cuda", self.architecture, headers)
-        return start + _room_for_own_integers(whole), text + _end_of_macros(text, self.entry)
+        start += branches.room_for_own_integers()
+        text = macros.with_targets_macros(text, self.architecture, headers)
+        return start, text + macros.end_of_macros(text, self.entry)
 
     def _opencl(self, text: str) -> tuple[str, str]:
         # Imported here, as a machine that only measures a prepared text needs no libclang.
@@ -103,22 +98,6 @@ class Original:
 
         start = "".join(map(_header, ("opencl_compat.h", "opencl_vectors.h")))
         return start, as_cuda(text, self.entry)
-
-
-def _end_of_macros(text: str, entry: str) -> str:
-    """Keeps the user's macros from the kernel's caller, but for those that it repeats."""
-    bodies = macro_bodies(directives_in(text))
-    repeated = " ".join([entry, *re.findall(r"\b__launch_bounds__\b([^{;#]*)", text)])
-    ended = sorted(bodies.keys() - with_expansions(words_in(repeated), bodies))
-    # The compiler's own, such as `__global__`, are only ever defined for other compilers.
-    return "\n" + "".join(f"#undef {name}\n" for name in ended if not name.startswith("__"))
-
-
-def _room_for_own_integers(text: str) -> str:
-    """Kernels for NVRTC often define `uint64_t` and the like themselves, and not as we do."""
-    name = r"(u?int(?:\d+|ptr)_t|ulong)\b"
-    found = re.findall(rf"\btypedef\b[^;]*\b{name}\s*;|\busing\s+{name}\s*=", text)
-    return "".join(f"#define {own} own_{own}\n" for own in sorted(set(map("".join, found))))
 
 
 def _header(name: str, folder: Path = Path(__file__).parent) -> str:

@@ -85,11 +85,11 @@ class _Declaration:
         return (found & self.words) - _NEVER_NAMES
 
 
-def only_device_code(text: str, entry: str, *, has_host_code: bool) -> str:
+def only_device_code(text: str, entry: str) -> str:
     """`text` has no comments. `entry` is the expression that names the kernel."""
     macros = _macros(text)
     declarations = list(_split(code_tokens(text), macros))
-    usable = [d for d in declarations if not has_host_code or _may_be_for_device(d, macros)]
+    usable = [d for d in declarations if _may_be_for_device(d, macros)]
     spaces = {"cooperative_groups", *re.findall(r"\bnamespace\s+(\w+)\s*[{:=]", text)}
     roots = [d for d in usable if _is_always_needed(d, macros, spaces)]
     kept = {id(d) for d in _reachable(entry, roots, usable, macros)}

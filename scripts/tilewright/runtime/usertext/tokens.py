@@ -90,12 +90,3 @@ def outside_brackets(tokens: Iterable[Token]) -> list[Token]:
             outer.append(token)
         depth += token.text in OPENING
     return outer
-
-
-def with_aliases_replaced(text: str, keywords: str) -> str:
-    """After `#define SHARED __shared__`, spells out each `SHARED`. `keywords` is a pattern."""
-    definition = rf"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+({keywords})[ \t]*$"
-    for alias, keyword in re.findall(definition, text):
-        text = re.sub(rf"(?m)^[ \t]*#[ \t]*(define|undef)[ \t]+{alias}\b.*", "", text)
-        text = re.sub(rf"\b{alias}\b", keyword, text)
-    return text

@@ -16,6 +16,7 @@ from tilewright.runtime.usertext.opencl.draft import Draft
 from tilewright.runtime.usertext.opencl.types import kind_of, spelt
 
 _ATTRIBUTE = ("__attribute__", "__attribute")
+_ASSIGNED = "typedef "
 _LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _OF_LAYOUT = {"aligned", "packed"}
 _LARGEST_ALIGNMENT = 16  # of the vectors in opencl_vectors.h
@@ -122,16 +123,19 @@ def _storage(draft: Draft, variable: Node, may_be_skipped: bool) -> str:
     name, draft.new[place] = draft.new[place], f"tw_type_{place}"
     equals = draft.first(variable.initialiser) - 1
     draft.new[equals] = f"; tw_cl::Mutable<tw_type_{place}>::Type {name}; {name} ="
-    return "typedef "
+    return _ASSIGNED
 
 
 def _declare_apart(draft: Draft, statement: Node, variables: list[Node], marks: list[str]) -> None:
     first, name = draft.first(statement), draft.place_at(variables[0].cursor.location.offset)
-    specifiers = " ".join(draft.new[first : min(name, draft.next_outside_brackets(first, ["*", ";"]))])
+    specifiers = " ".join(
+        draft.new[first : min(name, draft.next_outside_brackets(first, ["*", ";"]))]
+    )
     draft.put_before(first, marks[0])
-    for variable, mark in zip(variables, marks[1:], strict=False):
-        comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])
-        draft.new[comma] = f"; {mark}{specifiers} "
+    for variable, (mark, following) in zip(variables, pairwise(marks), strict=False):
+        if mark != following or mark == _ASSIGNED:
+            comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])
+            draft.new[comma] = f"; {following}{specifiers} "
 
 
 def _pad(draft: Draft, record: Node) -> None:
