@@ -28,12 +28,14 @@ include: "workflow/rules/sharing.smk"
 include: "workflow/rules/report.smk"
 
 
-# Every stage's files are named here, so that one which is missing is made again.
+# Every stage's receipt is named here, so that one which is missing is made again. Tables and winners
+# are no declared outputs, as Snakemake would delete them before their successors exist.
 rule all:
     default_target: True
     input:
         expand(rules.probe.output, target=RUN.targets),
-        expand([*rules.parse.output, *rules.reference.output], kernel=RUN.kernels),
+        expand(rules.parse.output, kernel=RUN.kernels),
+        [reading_of(stage, *pair) for stage in ("parse", "reference") for pair in RUN.pairs],
         for_each_pair(*rules.plan.output, *rules.generate.output, *rules.select.output),
         expand(rules.share.output, group=RUN.groups),
         rules.summarise.output,

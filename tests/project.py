@@ -126,6 +126,10 @@ class Project:
     def summary(self):
         return {(row["kernel"], row["target"]): row for row in self.table("summary.parquet")}
 
+    def contents(self):
+        """Every file and folder, with its time."""
+        return {path: path.lstat().st_mtime_ns for path in self.folder.rglob("*")}
+
     def _receipts(self):
         work = self.results / ".work"
         return {

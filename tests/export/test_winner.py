@@ -5,6 +5,8 @@ import pytest
 from exports import NO_GPU, SCALE, SCALE_SPEC, THIS_CPU, export, general_program, gpu_model, marked
 from tilewright.diagnostics import ConfigError
 from tilewright.export.manifest import read_manifest
+from tilewright.records.files import InTheWay
+from tilewright.records.ledger import LEDGER
 
 EPYC = replace(THIS_CPU, device="AMD EPYC")
 
@@ -34,7 +36,7 @@ def test_a_device_replaces_its_own_winner_and_keeps_the_others(tmp_path):
     export(tmp_path, gpu_model("NVIDIA A100", "sm_80"), marked(NO_GPU, 1))
     best = export(tmp_path, NO_GPU, marked(NO_GPU, 2))
     other = files(best / "nvidia_a100")
-    (best / "manifest.json").unlink()  # as Snakemake does before a rerun
+    (best / "manifest.json").unlink()
     export(tmp_path, NO_GPU)
     assert devices(best) == ["NVIDIA A100", "sm_90"]
     assert files(best / "nvidia_a100") == other
@@ -49,9 +51,14 @@ def test_a_device_replaces_its_own_winner_and_keeps_the_others(tmp_path):
         {"spec": replace(SCALE_SPEC, scalars={**SCALE_SPEC.scalars, "N": 7})},
     ],
 )
-def test_winners_of_another_problem_are_dropped(tmp_path, change):
-    export(tmp_path, EPYC, marked(EPYC, 1))
-    assert devices(export(tmp_path, **change)) == [THIS_CPU.device]
+def test_winners_of_another_problem_stay_outside_the_launcher(tmp_path, change):
+    other = replace(THIS_CPU, device="Other")
+    before = files(export(tmp_path, other, marked(other, 1)) / "other")
+    best = export(tmp_path, **change)
+    assert devices(best) == [THIS_CPU.device]
+    assert files(best / "other") == before
+    assert "other" not in (best / "Makefile").read_text().split("OBJECTS =")[1]
+    assert set(devices(export(tmp_path))) == {"Other", THIS_CPU.device}
 
 
 def test_models_with_alike_or_odd_names_get_folders_of_their_own(tmp_path):
@@ -79,7 +86,7 @@ def test_a_full_disk_leaves_the_last_winner_whole(tmp_path, monkeypatch):
     before, write = files(best), Path.write_bytes
 
     def fill_up(path, data):
-        if path.name == "Makefile":
+        if "Makefile" in path.name:
             raise OSError("No space left on device")
         return write(path, data)
 
@@ -89,14 +96,24 @@ def test_a_full_disk_leaves_the_last_winner_whole(tmp_path, monkeypatch):
     assert files(best) == before
 
 
-@pytest.mark.parametrize("recreated", [False, True])
-def test_a_kill_between_the_renames_loses_no_winner(tmp_path, recreated):
-    best = export(tmp_path, EPYC)
-    best.rename(best.with_name(".best.old"))
-    (best.with_name(".best.new") / "half").mkdir(parents=True)
-    if recreated:  # Snakemake makes the folder of a job's output.
-        best.mkdir()
-    export(tmp_path)
-    assert set(devices(best)) == {EPYC.device, THIS_CPU.device}
-    assert [path.name for path in best.parent.iterdir()] == ["best"]
-    assert not (best / "half").exists()
+@pytest.mark.parametrize("has_ledger", [True, False])
+def test_the_users_files_in_best_stay(tmp_path, has_ledger):
+    best = export(tmp_path, EPYC, marked(EPYC, 1))
+    if not has_ledger:  # as in format 1
+        (best / LEDGER).unlink()
+    own = [best / name for name in ("main.cpp", "my_cpu.h", "amd_epyc/notes.txt")]
+    for path in own:
+        path.write_text("mine")
+    export(tmp_path, EPYC)
+    assert [path.read_text() for path in own] == ["mine"] * 3
+    assert not list(best.rglob("*tuned.cpp"))
+
+
+def test_an_edited_file_stops_the_export(tmp_path):
+    best = export(tmp_path)
+    with (best / "Makefile").open("a") as makefile:
+        makefile.write("CXX = mine\n")
+    before = files(best)
+    with pytest.raises(InTheWay, match="Makefile"):
+        export(tmp_path, tuned=marked(THIS_CPU, 1))
+    assert files(best) == before

@@ -102,4 +102,5 @@ def test_a_default_target_without_its_extra_is_skipped(project):
     assert "skipping the target cuda" in run.output
     assert "target=cpu" in run.output
     assert "target=cuda" not in run.output
+    assert not project.results.exists()
     assert project.run("--target", "cuda", **hidden).status == 2

@@ -8,7 +8,10 @@ import pytest
 import tilewright
 from project import ROOT, SCALE, STRIDED, Project, entry
 from tilewright.diagnostics import ConfigError
+from tilewright.pipeline.run import Means, plan_run
+from tilewright.pipeline.session import begin
 from tilewright.records import tables
+from tilewright.records.files import InTheWay
 from tilewright.records.results import SummaryRow
 
 DOUBLE = SCALE.replace("FACTOR", "2")
@@ -41,20 +44,41 @@ def factor_of(project):
     return y[0]
 
 
-def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_none(project):
+def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(project):
     assert project.run().status == 0
     project.write("scale.cu", SCALE.replace("FACTOR", "3"))
     assert {"parse", "reference", "cpu/benchmark-0-0"} <= project.run().jobs_of("scale")
     assert factor_of(project) == 3
+    measured = project.table("scale/cpu/measurements.parquet")
 
     project.write("scale.cu", DOUBLE.replace("x[i]", "x[i + 1]"))
     run = project.run()
     assert (run.status, "`x`" in run.output) == (1, True)
     row = project.summary()["scale", "cpu"]
     assert (row["status"], row["best_ms"]) == ("failed", None)
-    assert project.table("scale/cpu/measurements.parquet") == []  # Nothing was tuned.
-    with pytest.raises(ConfigError, match="no winner"):
+    assert row["message"].startswith("scale.cu")
+    assert "Out of date: scale.cu has changed. The earlier winner (general" in row["message"]
+    marked = [trial | {"outdated": "scale.cu has changed"} for trial in measured]
+    assert project.table("scale/cpu/measurements.parquet") == marked
+    with pytest.raises(ConfigError, match=r"scale\.cu has changed"):
         factor_of(project)
+    project.write("scale.cu", SCALE.replace("FACTOR", "3"))
+    assert factor_of(project) == 3
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["report.html", "summary.parquet", "scale", "scale/cpu/plans.parquet", ".work/cache/a/b"],
+)
+def test_a_file_in_the_way_stops_the_run_before_it_writes(project, monkeypatch, name):
+    path = project.results / name
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    before = project.contents()
+    monkeypatch.chdir(project.folder)
+    with pytest.raises(InTheWay, match=name.partition("/")[0]):
+        begin(plan_run({"file": "config.yaml"}, [], Means(1)))
+    assert project.contents() == before
 
 
 def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(project):
@@ -63,7 +87,8 @@ def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(pr
     settings = {"parameters": {"ITEMS": [1, 2, 3, 4]}, "transforms": False}
     project.configure({"k": entry("strided.cu", **settings)}, budget=14)
     run = project.run(PYTHONPATH=os.pathsep.join([str(project.folder), str(ROOT / "scripts")]))
-    assert (run.status, "No space left" in run.output) == (1, True)
+    assert (run.status, "the disk is full" in run.output) == (1, True)
+    assert "Traceback" not in next(project.results.rglob("benchmark-0-0.log")).read_text()
     kept = project.journalled()
     assert len(kept) == 2
     (project.results / "k" / "cpu" / ".plans.parquet.77.partial").touch()  # as a kill leaves it

@@ -1,11 +1,13 @@
 """Exactly what depends on a change runs again. Each test leaves the shared project up to date."""
 
 import shutil
+import socket
 
 import numpy as np
 import pytest
 import tilewright
-from project import SCALE, Project, entry
+from project import ROOT, SCALE, Project, entry
+from tilewright.diagnostics import ConfigError
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_table
 from tilewright.report.provenance import provenance_of
@@ -44,7 +46,9 @@ def factor_of(project, kernel):
 
 def pending(project, **environment):
     """The rules of a dry run."""
+    before = project.contents()
     lines = project.run("--", "--dry-run", **environment).output.splitlines()
+    assert project.contents() == before
     return {line.split()[1].rstrip(":") for line in lines if line.startswith("rule ")}
 
 
@@ -72,6 +76,17 @@ def test_a_result_has_its_roofline_and_says_where_it_came_from(project):
     assert "factor.h" in facts["Sources, by hash"]
     assert "-fopenmp" in facts["Flags"]
     assert {"Config entry and sources, by hash", "Seed", "Compiler", "Device"} < set(facts)
+
+
+def test_the_results_name_no_folder_and_no_host(project):
+    private = [str(project.folder.parent), str(ROOT)]
+    files = [path for path in project.results.rglob("*") if path.is_file()]
+    for path in files:
+        text = path.read_text(errors="replace")
+        text += str(project.table(path)) if path.suffix == ".parquet" else ""
+        assert not [secret for secret in private if secret in text], path
+    assert len(files) > 100
+    assert not any(socket.gethostname() in row.place.split() for row in project.journalled())
 
 
 def test_a_second_run_does_nothing_even_if_files_were_saved_again(project):
@@ -107,7 +122,7 @@ def test_an_input_file_needs_no_new_plan_and_a_deleted_winner_no_new_measurement
     assert project.table("scale/cpu/measurements.parquet") == measured
 
 
-def test_only_and_target_leave_other_results_until_those_are_stale(project):
+def test_only_and_target_leave_other_results_and_mark_those_that_are_stale(project):
     before = project.summary()
     run = project.run("--only", "scale", "--target", "cuda:sm_80")
     assert run.status == 0, run.output
@@ -121,11 +136,37 @@ def test_only_and_target_leave_other_results_until_those_are_stale(project):
     )
     run = project.run("--only", "scale")
     assert run.jobs_of("scale") == {"reference"} | PLANNING | TUNING
-    assert project.summary().keys() == before.keys()
-    assert not (project.results / "scale" / "cuda:sm_80").exists()
-    assert "Out of date" in project.summary()["numpy", "cpu"]["message"]
+    for kernel, target in [("scale", "cuda:sm_80"), ("numpy", "cpu")]:
+        row, folder = project.summary()[kernel, target], project.results / kernel / target
+        assert row["message"].startswith("Out of date: `scalars.unused`")
+        assert all(trial["outdated"] for trial in project.table(folder / "measurements.parquet"))
+        assert list(folder.glob("best/*/OUT_OF_DATE.txt"))
+        with pytest.raises(ConfigError, match=r"scalars\.unused"):
+            tilewright.load(project.results, kernel, target)
 
     project.configure(KERNELS | {"scale": entry("scale.cu", scalars={"N": 1000, "unused": 1})})
     run = project.run()
     assert run.jobs == {"summarise", "report"}
     assert project.summary()["numpy", "cpu"] == before["numpy", "cpu"]
+    assert not list(project.results.glob("numpy/cpu/best/*/OUT_OF_DATE.txt"))
+
+
+def test_all_that_is_cut_short_is_made_again_and_a_new_seed_outdates_nothing(project):
+    before, kept = project.summary(), project.table("numpy/cpu/measurements.parquet")
+    config = project.folder / "config.yaml"
+    config.write_text(config.read_text() + "seed: 7\n")
+    folders = ["scale/cpu", "figures", ".work/kernels/scale", ".work/targets", ".snakemake"]
+    cut = [path for name in folders for path in (project.results / name).rglob("[!.]*")]
+    cut += [*project.results.glob("scale/*"), *project.results.glob(".work/*.*")]
+    cut += [project.results / name for name in ("report.html", "numpy/cpu/measurements.parquet")]
+    halves = {path: path.read_bytes()[: path.stat().st_size // 2] for path in cut if path.is_file()}
+    for path, half in halves.items():
+        path.write_bytes(half)
+    run = project.run("--only", "scale")
+    assert run.status == 0, run.output
+    public = [path for path in halves if path.relative_to(project.results).parts[0][0] != "."]
+    assert not [path for path in public if path.read_bytes() == halves[path]]
+    assert factor_of(project, "scale") == 3
+    for left_out in [("numpy", "cpu"), ("scale", "cuda:sm_80")]:
+        assert project.summary()[left_out] == before[left_out]
+    assert project.table("numpy/cpu/measurements.parquet") == kept

@@ -29,11 +29,15 @@ def project(tmp_path):
 def test_it_passes_the_linter(project):
     arguments = "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", "--lint"
     run = project.run(*arguments, module=["snakemake"])
-    assert run.status == 0, run.output
+    assert (run.status, project.results.exists()) == (0, False), run.output
 
 
 def test_it_is_a_module_of_another_workflow_and_appears_in_snakemakes_report(project):
     project.write("Snakefile", OUTER.format(snakefile=ROOT / "Snakefile"))
+    run = project.run("copy.parquet", "--dry-run", module=["snakemake"])
+    assert ("tilewright_select" in run.output, project.results.exists()) == (True, False), (
+        run.output
+    )
     run = project.run("copy.parquet", "--cores", 1, module=["snakemake"])
     assert run.status == 0, run.output
     assert project.table("../copy.parquet")[0]["status"] == "measured"

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import tilewright
 from project import Project
+from tilewright.diagnostics import ConfigError
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.recipes.recipe import describe, from_json
 from tilewright.records.measurements import Measurement
@@ -86,3 +87,16 @@ def test_a_new_run_in_it_keeps_the_other_results(project):
     assert after.keys() == before.keys()
     assert after["smooth", "cpu"]["speedup"] == before["smooth", "cpu"]["speedup"]
     assert smooths(tilewright.load(project.results, "smooth"), 4000)
+    assert not any(row["outdated"] for row in after.values())
+    assert list(project.results.glob("smooth/*/best/origin.json"))
+    assert_refused_after_an_edit(project)
+
+
+def test_its_winners_are_refused_once_their_source_changes(project):
+    assert_refused_after_an_edit(project)
+
+
+def assert_refused_after_an_edit(project):
+    project.write("smooth.cu", "// edited")
+    with pytest.raises(ConfigError, match=r"smooth\.cu has changed"):
+        tilewright.load(project.results, "smooth")

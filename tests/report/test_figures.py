@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 from report_tables import FAILED, MEASURED, write_results
+from tilewright.records.ledger import LEDGER
 from tilewright.records.tables import read_table
 from tilewright.report.axes import log_ticks
-from tilewright.report.figures import draw_speedups, write_figures
-from tilewright.report.findings import read_findings
+from tilewright.report.figures import draw_speedups
 from tilewright.report.page import write_report
 from tilewright.report.series import Speedup, Try
 
@@ -64,13 +64,30 @@ def test_another_process_redraws_a_copy_byte_for_byte(results, tmp_path):
 def test_a_figure_with_nothing_left_to_show_is_removed(results, tmp_path):
     copy = shutil.copytree(results, tmp_path / "copy")
     write_results(copy, [FAILED, replace(FAILED, kernel="other")])
-    write_figures(copy / "figures", read_findings(copy))
+    write_report(copy)
     assert contents(copy / "figures") == {}
+
+
+@pytest.mark.parametrize("has_ledger", [True, False])
+def test_the_users_own_figures_stay_whatever_their_names(results, tmp_path, has_ledger):
+    copy = shutil.copytree(results, tmp_path / "copy")
+    if not has_ledger:  # as in format 1
+        (copy / LEDGER).unlink()
+    own = dict.fromkeys(["speedup.svg", "sharing_1.pdf", "sharing_by_age.png"], b"mine")
+    for name, content in own.items():
+        (copy / "figures" / name).write_bytes(content)
+    (note,) = write_report(copy)
+    assert "figures/speedup.svg" in note
+    assert (copy / "report.html").read_bytes() == (results / "report.html").read_bytes()
+    write_results(copy, [replace(MEASURED, outdated="k.cu has changed")])
+    write_report(copy)
+    assert {path.name: path.read_bytes() for path in (copy / "figures").iterdir()} == own
+    assert "out of date" in (copy / "report.html").read_text()
 
 
 def test_searches_on_two_devices_name_both(tmp_path):
     write_results(tmp_path, [MEASURED, replace(MEASURED, device="Epyc")])
-    write_figures(tmp_path / "figures", read_findings(tmp_path))
+    write_report(tmp_path)
     svg = (tmp_path / "figures" / "search.svg").read_text()
     assert "Epyc" in svg and "Xeon 8488C" in svg
 

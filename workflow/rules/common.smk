@@ -1,13 +1,11 @@
-import sys
-
 from tilewright.pipeline.groups import shared_targets
-
-PYTHON = sys.executable
+from tilewright.pipeline.session import PYTHON_VARIABLE
 
 # `exec` makes Snakemake the job's parent, so the job can tell when it is gone. `-P` keeps a
 # kernel's folder from being imported as a package.
 CALL = (
-    "exec {params.python:q} -P -m tilewright.pipeline 2> {log:q}"
+    f'exec "${PYTHON_VARIABLE}"'
+    " -P -m tilewright.pipeline 2> {log:q}"
     " --inputs {input:q} --receipt {output.receipt:q} --cores {threads}"
 )
 KERNEL = "--kernel {wildcards.kernel:q}"
@@ -23,6 +21,25 @@ wildcard_constraints:
     round=r"\d+",
     shard=r"\d+",
     group=r"[^/]+",
+
+
+def private(path):
+    return f"{RUN.work}/{path}"
+
+
+def reading_of(stage, kernel, target):
+    """A kernel that tests the GPU's architecture is parsed and run for each."""
+    _, own = RUN.reading(kernel, target)
+    chosen = getattr(rules, f"{stage}_for_target" if own else stage)
+    return expand(chosen.output.receipt, kernel=kernel, target=own)
+
+
+def parse_of(wildcards):
+    return reading_of("parse", wildcards.kernel, wildcards.target)
+
+
+def reference_of(wildcards):
+    return reading_of("reference", wildcards.kernel, wildcards.target)
 
 
 def for_each_pair(*patterns):

@@ -3,17 +3,15 @@ rule summarise:
     input:
         for_each_pair(rules.select.output.receipt),
         expand(rules.share.output, group=RUN.groups),  # They need the cache that this clears.
-        ".work/summary.json",
+        private("summary.json"),
     output:
-        report("summary.parquet", category="Results"),
-        receipt=".work/summarise.done",
+        report(update("summary.parquet"), category="Results"),
+        receipt=private("summarise.done"),
     log:
-        ".work/summarise.log",
+        private("summarise.log"),
     localrule: True
     conda:
         "../envs/compiler.yaml"
-    params:
-        python=PYTHON,
     shell:
         f"{CALL} summarise"
 
@@ -22,16 +20,14 @@ rule report:
     """Draws the page and its figures from Parquet alone."""
     input:
         rules.summarise.output,
-        ".work/report.json",
+        private("report.json"),
     output:
-        report("report.html", category="Results"),
-        receipt=".work/report.done",
+        report(update("report.html"), category="Results"),
+        receipt=private("report.done"),
     log:
-        ".work/report.log",
+        private("report.log"),
     localrule: True
     conda:
         "../envs/compiler.yaml"
-    params:
-        python=PYTHON,
     shell:
         f"{CALL} report"

@@ -12,6 +12,7 @@ from tilewright.cli.replay import replay, t4
 from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
 from tilewright.diagnostics import UserError
+from tilewright.pipeline.shortages import shortage_in
 from tilewright.records.release import VERSION
 
 app = typer.Typer(
@@ -46,3 +47,8 @@ def main() -> None:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except (OSError, MemoryError) as error:
+        if not (shortage := shortage_in(error)):
+            raise
+        print(f"error: {shortage}", file=sys.stderr)
+        sys.exit(1)

@@ -1,5 +1,6 @@
 """`tilewright report`: draws the page and the figures again."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,9 @@ def report(
     from tilewright.report.terminal import print_summary
 
     try:
-        write_report(results.absolute())
+        notes = write_report(results.absolute())
     except OSError as error:
         raise ToolError(f"the report can't be written to {results}: {error.strerror}") from None
+    for note in notes:
+        print(note, file=sys.stderr)
     print_summary(results.absolute())

@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from tilewright.diagnostics import ConfigError
+from tilewright.pipeline.shortages import no_room_at, no_room_in
 
 _PASSED_ON = "tilewright.snakemake_arguments"
 _LOG_LINES_SHOWN = 25
@@ -57,6 +58,7 @@ def run(
 
     Exits with 0 if every kernel finished, 1 if one failed, and 2 for a wrong config or call.
     """
+    from tilewright.pipeline.rehearsal import only_looks, scratch_folder
     from tilewright.pipeline.run import Means, plan_run
     from tilewright.pipeline.session import begin, finish, take
     from tilewright.targets.cpu import granted_cores
@@ -66,9 +68,13 @@ def run(
     chosen = {"targets": target, "only": only, "budget": None if budget is None else [budget]}
     settings |= {key: value for key, value in chosen.items() if value}
     passed_on = [*_profile_arguments(profile), *context.meta[_PASSED_ON]]
-    slots = _cluster_slots(passed_on)
+    given = _parsed(passed_on)
+    on_cluster = given and given.executor not in (None, "local", "dryrun", "touch")
+    slots = given.jobs or 1 if on_cluster else None
     planned = plan_run(settings, [], Means(min(cores or available, available), slots))
-    take(planned.results)
+    is_dry = bool(given and (given.dryrun or given.executor == "dryrun" or only_looks(passed_on)))
+    if not is_dry:
+        take(planned)
     settings |= {"file": [str(planned.config_file)], "results": [str(planned.results)]}
     settings |= {"targets": list(planned.targets)}
     arguments = [
@@ -76,12 +82,14 @@ def run(
         *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()),
         *("--snakefile", str(_workflow_root() / "Snakefile")),
         *("--workflow-profile", str(_workflow_root() / "profiles" / "default")),
-        *("--directory", str(planned.results)),
+        *("--directory", str(scratch_folder() if is_dry else planned.results)),
         *("--quiet", "host"),
     ]
     if granted := cores if slots else planned.means.cores:  # Nodes may have more than are here.
         arguments += ["--cores", str(granted)]
-    if passed_on or slots:  # They may change what jobs are given, so the Snakefile begins the run.
+    if (
+        passed_on or slots or is_dry
+    ):  # They may change what jobs are given, so the Snakefile begins the run.
         raise typer.Exit(_snakemake([*arguments, *passed_on]))
     graph = begin(planned)
     with redirect_stderr(StringIO()) as log:
@@ -101,8 +109,8 @@ def _profile_arguments(profile: str | None) -> list[str]:
     return ["--profile", str(ours) if ours.is_dir() and not Path(profile).exists() else profile]
 
 
-def _cluster_slots(arguments: list[str]) -> int | None:
-    """How many jobs may run at once, if the arguments or a profile send them to a cluster."""
+def _parsed(arguments: list[str]) -> Any:
+    """As Snakemake reads the arguments and any profile. None where there is neither."""
     if not arguments and not os.environ.get("SNAKEMAKE_PROFILE"):
         return None
     from snakemake.cli import parse_args
@@ -116,7 +124,7 @@ def _cluster_slots(arguments: list[str]) -> int | None:
         cause = complaint.getvalue().strip().rpartition("rror: ")[2]
         hint = "Slurm needs: pip install 'tilewright[slurm]'" if "slurm" in cause else ""
         raise ConfigError(f"Snakemake refuses its arguments: {cause}", hint=hint) from None
-    return None if given.executor in (None, "local", "dryrun", "touch") else given.jobs or 1
+    return given
 
 
 def _default_config() -> Path:
@@ -150,6 +158,9 @@ def _stopped(log: str, results: Path) -> typer.Exit:
     if "Terminating processes on user request" in log or "Will exit after" in log:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return typer.Exit(130)
+    if full := no_room_in(log) or no_room_at(results):
+        print(f"error: {full}", file=sys.stderr)
+        return typer.Exit(1)
     print(*log.splitlines()[-_LOG_LINES_SHOWN:], sep="\n", file=sys.stderr)
     print(f"The run stopped early. Paths above are within {results}.", file=sys.stderr)
     return typer.Exit(1)

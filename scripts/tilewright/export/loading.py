@@ -10,12 +10,33 @@ from tilewright.export.call import Device, TunedKernel
 from tilewright.export.cpu import CpuDevice
 from tilewright.export.cuda import CudaDevice
 from tilewright.export.manifest import MANIFEST, Manifest, read_manifest
+from tilewright.export.origin import Origin, read_origin
+from tilewright.export.staleness import refuse_outdated
 from tilewright.records.layout import TargetFiles
 from tilewright.runtime.errors import CompileError
+from tilewright.targets.cuda import probe_gpu
 
 
 def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:
-    return load_best(_find(Path(results), kernel, target))
+    files = _find(Path(results), kernel, target)
+    manifest = read_manifest(files.best)
+    refuse_outdated(files)
+    origin = read_origin(files.results, files.best)
+    if origin and origin.architectures and (gpu := probe_gpu()):
+        manifest = _for_architecture(manifest, origin, gpu.architecture)
+    return _built(files.best, manifest)
+
+
+def _for_architecture(manifest: Manifest, origin: Origin, present: str) -> Manifest:
+    """A kernel that tests the architecture may be another kernel on this GPU."""
+    winners = [w for w in manifest.winners if present in origin.architectures[w.architecture]]
+    if not winners:
+        tuned = ", ".join(sorted({winner.architecture for winner in manifest.winners}))
+        raise ConfigError(
+            f"`{origin.kernel}` tests `__CUDA_ARCH__` and was tuned for {tuned}, not {present}",
+            hint="Run Tilewright on this GPU.",
+        )
+    return replace(manifest, winners=tuple(winners))
 
 
 def load_best(best: Path) -> TunedKernel:
@@ -39,14 +60,14 @@ def _built(best: Path, manifest: Manifest) -> TunedKernel:
     return TunedKernel(manifest.interface, device)
 
 
-def _find(results: Path, kernel: str, target: str) -> Path:
+def _find(results: Path, kernel: str, target: str) -> TargetFiles:
     if not results.is_dir():
         raise ConfigError(f"there is no results folder at {results.absolute()}")
     found = sorted(
         path.relative_to(results).parts[:2] for path in results.glob(f"*/*/best/{MANIFEST}")
     )
     if (kernel, target) in found:
-        return TargetFiles(results, kernel, target).best
+        return TargetFiles(results, kernel, target)
     if targets := [other for name, other in found if name == kernel]:
         hint = f"It has one for: {', '.join(targets)}."
     elif kernel in (path.name for path in results.iterdir()):

@@ -2,9 +2,8 @@
 
 import hashlib
 import re
-import shutil
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tilewright.config.binding import bind
@@ -17,15 +16,19 @@ from tilewright.export.manifest import (
     MANIFEST,
     WINNER,
     Damaged,
+    Interface,
     Manifest,
     Source,
     Winner,
     manifest_text,
-    read_winner,
+    read_manifest,
     winner_text,
 )
+from tilewright.export.origin import ORIGIN, Origin, read_origin
 from tilewright.export.spelling import identifier, unused
+from tilewright.export.staleness import MARK, winners_in
 from tilewright.ir import Kernel
+from tilewright.records.ledger import Ledger
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
@@ -40,19 +43,29 @@ def export_winner(
     general: Program,
     tuned: Program | None,
     variant: str,
+    origin: Origin | None = None,
 ) -> None:
     """Puts this device's winner in `best`, beside those of other devices for the same problem.
 
+    Their winners for another problem keep their folders, but leave the manifest and the launcher.
     `tuned` is None where nothing beat the general mapping or the original.
     """
-    staged, retired = (best.with_name(f".{best.name}.{role}") for role in ("new", "old"))
-    _recover(best, staged, retired)
-    problem = _problem_hash(kernel, spec)
-    others = [w for w in _winners_in(best) if w.problem == problem and w.device != target.device]
+    ledger, problem = Ledger(best), _problem_hash(kernel, spec)
     gpu = target if isinstance(target, CudaTarget) else None
     kind, suffix = _KINDS[type(target)]
+    interface = interface_of(kernel, spec, kind)
+    kept = [other for other in winners_in(best) if other.device != target.device]
+    kept = [other for other in kept if _is_whole(ledger, other)]
+    earlier = read_origin(best.parents[2], best) if origin else None
+    alike = _tuned_alike(best, interface, earlier, origin)
+    if origin and origin.architectures:  # Equal kernels here say nothing of another architecture.
+        known = earlier.architectures if earlier and alike else {}
+        others = [w for w in kept if w.folder in alike and w.architecture in known]
+        origin = replace(origin, architectures={**known, **origin.architectures})
+    else:
+        others = [w for w in kept if w.folder in alike or w.problem == problem]
     winner = Winner(
-        folder=unused(identifier(target.device).lower()[:64], {other.folder for other in others}),
+        folder=unused(identifier(target.device).lower()[:64], {other.folder for other in kept}),
         problem=problem,
         device=target.device,
         architecture=gpu.architecture if gpu else "",
@@ -66,41 +79,46 @@ def export_winner(
     winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
     if kind == "dsp":  # No DSP can be asked for its model, so the latest winner is the default.
         winners = [winner, *others]
-    manifest = Manifest(interface_of(kernel, spec, kind), tuple(winners))
+    manifest = Manifest(interface, tuple(winners))
 
-    _write(staged / winner.folder, _winner_files(winner, general, tuned))
-    for other in others:
-        shutil.copytree(best / other.folder, staged / other.folder)
-    launcher = (dsp_launcher_files if kind == "dsp" else launcher_files)(manifest)
-    _write(staged, {MANIFEST: manifest_text(manifest), **launcher})
-    if best.exists():
-        best.rename(retired)
-    staged.rename(best)
-    shutil.rmtree(retired, ignore_errors=True)
-
-
-def _recover(best: Path, staged: Path, retired: Path) -> None:
-    """Clears up after a killed export. One killed between its two renames left no `best`."""
-    if retired.exists() and not (best.exists() and any(best.iterdir())):
-        retired.replace(best)
-    for leftover in (staged, retired):
-        shutil.rmtree(leftover, ignore_errors=True)
+    own = _winner_files(winner, general, tuned)
+    files = {f"{winner.folder}/{name}": text for name, text in own.items()}
+    files |= (dsp_launcher_files if kind == "dsp" else launcher_files)(manifest)
+    files |= {MANIFEST: manifest_text(manifest)} | ({ORIGIN: origin.text()} if origin else {})
+    folders = {other.folder for other in kept}
+    replaced = [name for name in ledger.names if name.partition("/")[0] not in folders]
+    replaced += [f"{other.folder}/{MARK}" for other in others]
+    encoded = {name: text.encode(errors="surrogateescape") for name, text in files.items()}
+    ledger.write(encoded, drop=replaced)
 
 
-def _winners_in(best: Path) -> list[Winner]:
-    """Not read from the manifest, which Snakemake deletes before it runs a job again."""
-    winners = []
-    for path in best.glob(f"*/{WINNER}"):
-        with suppress(Damaged):  # It must not block a sound winner. A newer format does.
-            winners.append(read_winner(path.parent))
-    return winners
+def _is_whole(ledger: Ledger, winner: Winner) -> bool:
+    own = (name for name in ledger.names if name.startswith(f"{winner.folder}/"))
+    return all(
+        ledger.state(name) in ("whole", "foreign") for name in own if not name.endswith(MARK)
+    )
+
+
+def _tuned_alike(
+    best: Path, interface: Interface, earlier: Origin | None, origin: Origin | None
+) -> set[str]:
+    """The winners' folders, if the sources and the call are the same. The IR may still differ,
+    from one release or architecture to the next."""
+    with suppress(Damaged):
+        if earlier and origin and earlier.is_same_problem(origin):
+            manifest = read_manifest(best)
+            if manifest.interface == interface:
+                return {winner.folder for winner in manifest.winners}
+    return set()
 
 
 def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     """Holds no path, since devices on different machines may share one results folder."""
     arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    defaults = [(p.name, p.default) for p in kernel.parameters if p.default]
+    since_format_1 = (part for part in (sorted(spec.derived.items()), defaults) if part)
+    return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 
 def _winner_files(winner: Winner, general: Program, tuned: Program | None) -> dict[str, str]:
@@ -120,9 +138,3 @@ def _headers(source: str) -> dict[str, str]:
             headers[name] = (INCLUDE_DIRECTORY / name).read_text(encoding="utf-8")
             wanted += _INCLUDE.findall(headers[name])
     return headers
-
-
-def _write(folder: Path, files: Mapping[str, str]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        (folder / name).write_bytes(text.encode(errors="surrogateescape"))

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from tilewright.records.files import ABSENT, content_digest
+
 PACKAGE = Path(__file__).parents[1]
 
 _LARGEST_READ = 32 << 20
@@ -21,9 +23,9 @@ def file_digest(path: Path) -> str:
         status = path.stat()
         if status.st_size > _LARGEST_READ:
             return digest(status.st_size, status.st_mtime_ns)
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
     except OSError:
-        return "unreadable"
+        return ABSENT
+    return content_digest(path)
 
 
 def tuning_code_digest() -> str:

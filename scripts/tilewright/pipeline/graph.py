@@ -18,6 +18,9 @@ class Graph:
     rounds: int
     shards: int  # of each round
     groups: Mapping[str, Sequence[str]]  # of kernels that share a device, where all are in the run
+    by_architecture: Sequence[str]  # the kernels that are parsed again for each GPU's
+    on_cluster: bool
+    work: Path = WORK  # as the rules name it
 
     @property
     def targets(self) -> list[str]:
@@ -27,9 +30,15 @@ class Graph:
     def pairs(self) -> list[tuple[str, str]]:
         return [(kernel, target) for kernel in self.kernels for target in self.targets]
 
+    def reading(self, kernel: str, target: str) -> tuple[str, str]:
+        """Whose IR and original a pair uses: its own, or with no target its kernel's."""
+        is_own = kernel in self.by_architecture and target.startswith("cuda")
+        return kernel, target if is_own else ""
+
     def exit_status(self) -> int:
         """0 if no kernel failed, 2 if one's config was wrong, else 1."""
-        folders = [work_folder(*pair) for pair in self.pairs] + list(map(work_folder, self.kernels))
+        folders = [work_folder(*pair) for pair in self.pairs]
+        folders += {work_folder(*self.reading(*pair)) for pair in self.pairs}
         folders += [group_folder(name) / target for name in self.groups for target in self.targets]
         receipts = (path for folder in folders for path in (self.results / folder).glob("*.done"))
         failures = [failure for path in receipts if (failure := read_receipt(path).failure)]
@@ -37,7 +46,9 @@ class Graph:
 
 
 def write_graph(graph: Graph) -> None:
-    write_json(graph.results / _FILE, asdict(graph) | {"results": str(graph.results)})
+    """Into the current folder's `.work/`."""
+    fields = {key: item for key, item in asdict(graph).items() if not isinstance(item, Path)}
+    write_json(_FILE, fields)
 
 
 def read_graph(results: Path) -> Graph:

@@ -4,20 +4,37 @@ import json
 import os
 import socket
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tilewright.config.macros import at_architecture
 from tilewright.config.spec import KernelSpec, from_json
-from tilewright.pipeline.fingerprints import digest
+from tilewright.export.origin import Origin, users_file
+from tilewright.pipeline.fingerprints import PACKAGE, digest
 from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
+from tilewright.records.files import ABSENT
 from tilewright.records.layout import TargetFiles
+from tilewright.records.places import Places, located
+from tilewright.records.rows import Row
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.tune.rounds import Budget
 
 _KINDS: dict[str, type[Target]] = {"cpu": CpuTarget, "cuda": CudaTarget, "dsp": DspTarget}
+
+
+def architecture_number(name: str) -> int:
+    """`sm_90` as `__CUDA_ARCH__` has it."""
+    return 10 * int(name.removeprefix("sm_"))
+
+
+def node_name() -> str:
+    """Empty outside a cluster run, where it would only tell whose machine it was."""
+    graph = read_json(WORK / "graph.json") or {}
+    return socket.gethostname() if graph.get("on_cluster") else ""
 
 
 class WrongNode(Exception):
@@ -25,7 +42,7 @@ class WrongNode(Exception):
 
     def __init__(self, found: str, probed: str) -> None:
         super().__init__(
-            f"{socket.gethostname()} has {found}, but the sweep was planned for {probed}. "
+            f"{node_name() or 'This machine'} has {found}, but the sweep was planned for {probed}. "
             "Give probe, benchmark and select the same resources, on one kind of node."
         )
 
@@ -58,7 +75,42 @@ class Job:
     def spec(self) -> KernelSpec:
         fields = self.request("spec")
         fields["scalars"] |= self.parsed.get("scalars", {})
-        return from_json(json.dumps(fields))
+        stored = asdict(from_json(json.dumps(fields)))
+        spec = from_json(json.dumps(stored, default=lambda path: str(located(path, Path.cwd()))))
+        if not self.reading.target:
+            return spec
+        machine = self.machine
+        assert isinstance(machine, CudaTarget)
+        return at_architecture(spec, architecture_number(machine.architecture))
+
+    @cached_property
+    def reading(self) -> "Job":
+        """Whose IR and original this job uses: its kernel's, unless that tests the architecture."""
+        is_own = self.target.startswith("cuda") and self.request("source").get("by_architecture")
+        return Job(self.kernel, self.target if is_own else "")
+
+    @cached_property
+    def places(self) -> Places:
+        """Names files from the folder of the kernel's source."""
+        results = Path.cwd()
+        config = located((read_json(WORK / "origin.json") or {}).get("config", "."), results)
+        folders = [config.parent, PACKAGE.parent, Path(sys.prefix)]
+        if not (self.kernel and (fields := self.request("spec"))):
+            return Places(results, results, tuple(folders))
+        spec = from_json(json.dumps(fields))
+        folders += [located(folder, results) for folder in spec.include]
+        folders += [located(a.file, results).parent for a in spec.arrays.values() if a.file]
+        return Places(results, located(users_file(spec), results).parent, tuple(folders))
+
+    @property
+    def origin(self) -> Origin:
+        """The source's own hash is from the start of the run, like the config's."""
+        asked = Origin(**self.request("origin"))
+        paths = {located(name, Path.cwd()): then for name, then in self.parsed["files"].items()}
+        paths.pop(self.spec.source, None)
+        files = {self.places.remember(path): then for path, then in paths.items()}
+        architectures = self.parsed.get("architectures", {})
+        return replace(asked, files=files | dict(asked.files), architectures=architectures)
 
     @property
     def seed(self) -> int:
@@ -79,7 +131,7 @@ class Job:
     @cached_property
     def parsed(self) -> dict[str, Any]:
         """Empty where parsing failed."""
-        return dict(read_receipt(work_folder(self.kernel) / "parse.done").facts)
+        return dict(read_receipt(self.reading.folder / "parse.done").facts)
 
     @cached_property
     def probed(self) -> dict[str, Any]:
@@ -91,11 +143,16 @@ class Job:
         return _KINDS[self.target.partition(":")[0]](**self.probed["target"])
 
     @property
+    def sources(self) -> dict[str, str]:
+        """A hash of each file that was read."""
+        tried, results = self.parsed.get("files", {}), Path.cwd()
+        return {str(located(name, results)): then for name, then in tried.items() if then != ABSENT}
+
+    @property
     def problem_key(self) -> str:
         """Changes with the kernel, its headers, its config entry or its inputs. Holds no path."""
-        spec = self.request("spec") | {"source": self.request("source")["digest"], "include": None}
-        spec["arrays"] = {name: array | {"file": None} for name, array in spec["arrays"].items()}
-        return digest(spec, sorted(self.parsed.get("files", {}).values()), self.request("inputs"))
+        entry = self.request("origin")["entry"] | {"planner": self.request("spec")["planner"]}
+        return digest(entry, sorted(self.sources.values()), self.request("inputs"))
 
     @property
     def journal_key(self) -> str:
@@ -107,14 +164,27 @@ class Job:
     def provenance(self) -> dict[str, Any]:
         origin: dict[str, Any] = read_json(WORK / "code.json")
         if self.kernel:
-            origin |= {"kernel": self.kernel, "sources": self.parsed.get("files", {})}
+            origin |= {"kernel": self.kernel, "sources": self.sources}
         if self.target:
-            spec, probed = self.request("spec"), self.probed
+            spec, probed = self.request("origin")["entry"], self.probed
             origin |= {"spec": spec, "config": self.problem_key, "inputs": self.request("inputs")}
             origin |= {"machine": probed.get("target"), "toolchain": probed.get("toolchain")}
             flags = probed.get("flags", {}).get("relaxed" if spec["relaxed"] else "strict", [])
             origin |= {"compiler": probed.get("compiler", ""), "flags": flags}
         return origin
+
+    def publish(
+        self,
+        path: Path,
+        row_type: type[Row],
+        rows: Iterable[Row],
+        provenance: dict[str, Any] | None = None,
+    ) -> None:
+        """Writes a table that may be passed on, so with no absolute path."""
+        from tilewright.records.tables import write_table
+
+        scrub = self.places.scrub
+        write_table(path, row_type, map(scrub, rows), scrub(provenance or self.provenance))
 
     def say(self, message: str) -> None:
         """Progress goes to the terminal, and to the job's log."""

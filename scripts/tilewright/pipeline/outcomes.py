@@ -1,43 +1,103 @@
-"""The summary's rows of one kernel and target, kept from run to run, one for each device model."""
+"""What one kernel and target have come to, kept from run to run.
 
-from dataclasses import dataclass
+Each device model keeps its last winner's row and measurements until it has a newer winner.
+A failure stands beside them, until the next attempt.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest
-from tilewright.pipeline.workspace import read_json, write_json
+from tilewright.pipeline.workspace import read_json, work_folder, write_json
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow
 from tilewright.records.rows import from_plain, to_plain
-from tilewright.records.tables import write_table
+from tilewright.records.tables import read_provenance, read_table, table_state, write_table
 
 
 @dataclass(frozen=True)
 class DeviceOutcome:
     row: SummaryRow
-    problem_key: str
-    journal_key: str
+    journal_key: str = ""  # empty where the row was taken back from the summary
+
+    @property
+    def has_failed(self) -> bool:
+        return self.row.status == "failed"
 
 
-def read_outcomes(job: Job) -> list[DeviceOutcome]:
-    """Only those for the kernel and config entry as last run."""
-    stored = (
-        from_plain(DeviceOutcome, item) for item in read_json(job.folder / "outcomes.json") or ()
-    )
-    return [outcome for outcome in stored if outcome.problem_key == job.problem_key]
+def outcomes_path(kernel: str, target: str) -> Path:
+    return work_folder(kernel, target) / "outcomes.json"
 
 
-def record_outcome(job: Job, row: SummaryRow) -> list[DeviceOutcome]:
-    """Replaces this device's row and any failure, and writes the measurements of all that stand."""
-    others = [
-        other
-        for other in read_outcomes(job)
-        if other.row.device != row.device and other.row.status != "failed"
-    ]
-    outcomes = [*others, DeviceOutcome(row, job.problem_key, job.journal_key)]
-    write_json(job.folder / "outcomes.json", to_plain(outcomes))
-    journals = [journal_of(job, outcome.journal_key) for outcome in outcomes]
-    rows = [measurement for journal in journals for measurement in latest(journal).values()]
+def read_outcomes(kernel: str, target: str) -> list[DeviceOutcome]:
+    with suppress(TypeError):
+        return [from_plain(DeviceOutcome, one) for one in read_json(outcomes_path(kernel, target))]
+    return []
+
+
+def write_outcomes(kernel: str, target: str, outcomes: Sequence[DeviceOutcome]) -> None:
+    write_json(outcomes_path(kernel, target), to_plain(outcomes))
+
+
+def known_pairs() -> list[tuple[str, str]]:
+    """Each kernel and target that any run has finished."""
+    found = sorted(work_folder().glob("kernels/*/*/outcomes.json"))
+    return [(path.parent.parent.name, path.parent.name) for path in found]
+
+
+def record_outcome(job: Job, row: SummaryRow) -> None:
+    """Also writes the measurements of all outcomes that stand."""
+    new, before = DeviceOutcome(job.places.scrub(row), job.journal_key), _outcomes_of(job)
+    standing = [one for one in before if not one.has_failed]
+    of_failures = {one.journal_key for one in before} - {one.journal_key for one in standing}
+    rows = [old for old in _stored_rows(job, standing) if old.sweep not in of_failures - {""}]
+    if not new.has_failed:
+        standing = [one for one in standing if one.row.device != row.device]
+        rows = [old for old in rows if old.device != row.device or old.sweep == new.journal_key]
+    tried = _journalled(job, new)
+    rows = [old for old in rows if old.sweep != new.journal_key or old.variant not in tried]
     search = {"budget": job.budget, "seconds": job.limits.seconds}
-    search |= {"strategy": job.search["strategy"], "priors": job.search["priors"]}
-    write_table(job.files.measurements, Measurement, rows, job.provenance | search)
-    return outcomes
+    search |= {"strategy": job.search["strategy"], "priors": len(job.search["priors"])}
+    provenance = job.provenance | search
+    if new.has_failed and rows and table_state(job.files.measurements) == "whole":
+        provenance = read_provenance(job.files.measurements)
+    provenance["outdated"] = None if any(old.outdated for old in rows) else {}
+    job.publish(job.files.measurements, Measurement, [*rows, *tried.values()], provenance)
+    write_outcomes(job.kernel, job.target, [*standing, new])
+
+
+def mark_measurements(job: Job, causes: Mapping[str, str]) -> None:
+    """`causes` says why each outdated device is so. A table that was lost is made again."""
+    path, outcomes = job.files.measurements, _outcomes_of(job)
+    state = table_state(path)
+    provenance: dict[str, Any] = read_provenance(path) if state == "whole" else {}
+    if state == "foreign" or (provenance and provenance.get("outdated", {}) == causes):
+        return
+    of_winners = {one.journal_key for one in outcomes if not one.has_failed}
+    of_failures = {one.journal_key for one in outcomes} - of_winners - {""}
+    rows = [
+        row if row.sweep in of_failures else replace(row, outdated=causes.get(row.device, ""))
+        for row in _stored_rows(job, outcomes)
+    ]
+    write_table(path, Measurement, job.places.scrub(rows), provenance | {"outdated": causes})
+
+
+def _outcomes_of(job: Job) -> list[DeviceOutcome]:
+    return read_outcomes(job.kernel, job.target)
+
+
+def _stored_rows(job: Job, outcomes: Iterable[DeviceOutcome]) -> list[Measurement]:
+    """The table's, or else the journals'. Either may have been deleted or cut short."""
+    if table_state(job.files.measurements) == "whole":
+        return read_table(job.files.measurements, Measurement)
+    by_key = {outcome.journal_key: outcome for outcome in outcomes if outcome.journal_key}
+    return [row for outcome in by_key.values() for row in _journalled(job, outcome).values()]
+
+
+def _journalled(job: Job, outcome: DeviceOutcome) -> dict[str, Measurement]:
+    rows = latest(journal_of(job, outcome.journal_key))
+    return {name: replace(row, sweep=outcome.journal_key) for name, row in rows.items()}

@@ -1,60 +1,96 @@
 """Brings `.work/` in line with a run before Snakemake looks at it, so that the right jobs rerun.
 
-Snakemake reruns a job whose request changed, or whose receipt is gone.
+Snakemake reruns a job whose request changed, or whose receipt is gone. Paths in a request are
+relative to the results folder.
 """
 
-import json
 from contextlib import suppress
-from dataclasses import asdict
-from importlib.metadata import version
+from dataclasses import asdict, replace
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from platform import python_version_tuple
 from typing import Any
 
-from tilewright.config.spec import KernelSpec, to_json
+from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import ToolError
+from tilewright.export.origin import origin_of, with_paths
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
 from tilewright.pipeline.groups import refresh_group
-from tilewright.pipeline.run import Run
-from tilewright.pipeline.workspace import (
-    DOUBTED,
-    RESULTS,
-    WORK,
-    read_json,
-    read_receipt,
-    work_folder,
-    write_json,
+from tilewright.pipeline.mending import mend
+from tilewright.pipeline.origins import (
+    has_current_winner,
+    input_digests,
+    outdated_left_out,
+    refresh_origins,
 )
-from tilewright.records.files import write_text
-from tilewright.records.layout import TargetFiles
+from tilewright.pipeline.run import Run
+from tilewright.pipeline.workspace import DOUBTED, WORK, read_receipt, work_folder, write_json
+from tilewright.records.files import content_digest
+from tilewright.records.layout import ir_path, original_path
+from tilewright.records.ledger import Ledger
+from tilewright.records.places import located, relative
+from tilewright.records.tables import table_state
 from tilewright.targets.probe import toolchain_identity
 
 _LIBRARIES = ("libclang-ng", "highspy", "pulp", "numpy")
 _PARSED_WITH = ("source", "entry", "include", "define", "mechanism", "macros")
 
 
-def write_requests(run: Run) -> None:
+def write_requests(run: Run, *, is_rehearsal: bool) -> None:
+    """Into the current folder's `.work/`. A rehearsal only reads the results folder."""
+    mend(run)
+    if not is_rehearsal:
+        refresh_origins(run)
+        _write_texts(run)
     versions = {name: version(name) for name in _LIBRARIES}
     versions["python"] = ".".join(python_version_tuple()[:2])
     write_json(WORK / "code.json", {"code": tuning_code_digest(), "libraries": versions})
-    write_json(WORK / "origin.json", {"config": str(run.config_file)})
     for name in run.targets:
         _refresh_target(name, run)
     for kernel in run.kernels:
-        _refresh_kernel(run.config.kernels[kernel], run.config.seed)
+        _refresh_kernel(run.config.kernels[kernel], run)
     search = {"budget": asdict(run.budget), "shards": run.graph.shards}
-    search |= {"strategy": run.config.strategy, "priors": list(map(str, run.config.priors))}
+    search |= {"strategy": run.config.strategy}
+    search |= {"priors": [relative(folder, run.results) for folder in run.config.priors]}
     for kernel, name in run.graph.pairs:
-        write_json(work_folder(kernel, name) / "search.json", search)
-        _refresh_pair(kernel, name)
+        priors = {"prior_tables": _prior_digests(run, kernel, name)}
+        write_json(work_folder(kernel, name) / "search.json", search | priors)
+        _refresh_pair(run, kernel, name)
     for name in run.graph.groups:
         refresh_group(run.config.sharing[name], list(run.targets))
-    left_out = [spec for spec in run.config.kernels.values() if spec.name not in run.kernels]
-    outdated = [spec.name for spec in left_out if _has_changed(spec, run.config.seed)]
-    write_json(WORK / "summary.json", {"kernels": list(run.config.kernels), "outdated": outdated})
+    summary = {"kernels": list(run.config.kernels), "outdated": outdated_left_out(run)}
+    write_json(WORK / "summary.json", summary)
     write_json(WORK / "report.json", report_code_digest())
-    if not (RESULTS / "figures").exists():
-        (WORK / "report.done").unlink(missing_ok=True)
+    write_json(WORK / "origin.json", {"config": relative(run.config_file, run.results)})
+
+
+def _write_texts(run: Run) -> None:
+    """What jobs read and no rule depends on, and the kernels that are in no file of the user's."""
+    for spec in map(run.config.kernels.__getitem__, run.kernels):
+        origin = origin_of(spec, run.config_file, run.results)
+        origin = replace(origin, inputs=input_digests(spec))
+        write_json(work_folder(spec.name) / "origin.json", asdict(origin))
+        ledger = Ledger(folder := run.results / spec.name)
+        texts = {}
+        if spec.source_text is not None:
+            texts[spec.source.relative_to(folder).as_posix()] = spec.source_text.encode()
+        in_use = {name for name in ledger.names if folder / name == spec.source}
+        unused = {name for name in ledger.names if name.startswith("source/")} - in_use
+        if any(ledger.state(n) != "whole" or (folder / n).read_bytes() != texts[n] for n in texts):
+            ledger.write(texts, drop=unused)
+    for kernel, target in run.graph.pairs:
+        if run.graph.reading(kernel, target) != (kernel, target):
+            _drop_own_reading(run.results, kernel, target)
+
+
+def _drop_own_reading(results: Path, kernel: str, target: str) -> None:
+    """The kernel no longer tests the architecture."""
+    if table_state(ir := ir_path(results, kernel, target)) in ("whole", "damaged"):
+        original = original_path(results, kernel, target)
+        Ledger(original.parent).write({}, drop=[original.name])
+        ir.unlink()
+    for stage in ("parse", "reference"):
+        (work_folder(kernel, target) / f"{stage}.done").unlink(missing_ok=True)
 
 
 def _refresh_target(name: str, run: Run) -> None:
@@ -72,36 +108,29 @@ def _refresh_target(name: str, run: Run) -> None:
     _retry_failed(folder)
 
 
-def _kernel_requests(spec: KernelSpec, seed: int) -> dict[Path, Any]:
-    folder, fields = work_folder(spec.name), json.loads(to_json(spec))
+def _refresh_kernel(spec: KernelSpec, run: Run) -> None:
+    folder = work_folder(spec.name)
+    fields = with_paths(asdict(spec), lambda path: relative(path, run.results))
     source = {key: fields[key] for key in _PARSED_WITH}
-    files = {name: file_digest(array.file) for name, array in spec.arrays.items() if array.file}
-    return {
-        folder / "source.json": source | {"digest": file_digest(spec.source)},
-        folder / "spec.json": fields,
-        folder / "inputs.json": {"seed": seed, "files": files},
-    }
-
-
-def _refresh_kernel(spec: KernelSpec, seed: int) -> None:
-    folder, text = work_folder(spec.name), spec.source_text
-    if text is not None and not (
-        spec.source.exists() and spec.source.read_bytes() == text.encode()
-    ):
-        write_text(spec.source, text)
-    for path, request in _kernel_requests(spec, seed).items():
-        write_json(path, request)
-    if _header_changed(spec.name):
-        (folder / "parse.done").unlink()
+    source["text"] = spec.source_text or content_digest(spec.source)
+    source["by_architecture"] = spec.name in run.graph.by_architecture
+    if spec.mechanism:
+        with suppress(PackageNotFoundError):
+            source["cantera"] = version("cantera")
+    write_json(folder / "source.json", source)
+    write_json(folder / "spec.json", fields)
+    write_json(folder / "inputs.json", {"seed": run.config.seed, "files": input_digests(spec)})
+    _reparse_if_changed(folder, run.results)
     _retry_failed(folder)
 
 
-def _refresh_pair(kernel: str, target: str) -> None:
+def _refresh_pair(run: Run, kernel: str, target: str) -> None:
     folder = work_folder(kernel, target)
     if read_receipt(folder / "select.done").failure:
         (folder / "plan.done").unlink(missing_ok=True)
-    if not any(TargetFiles(RESULTS, kernel, target).best.glob("*")):
+    if not has_current_winner(run, kernel, target):
         (folder / "select.done").unlink(missing_ok=True)
+    _reparse_if_changed(folder, run.results)
     _retry_failed(folder)
 
 
@@ -112,12 +141,15 @@ def _retry_failed(folder: Path) -> None:
             path.unlink()
 
 
-def _header_changed(kernel: str) -> bool:
-    """Only parsing finds the headers, so they can't be among the rule's inputs."""
-    read = read_receipt(work_folder(kernel) / "parse.done").facts.get("files", {})
-    return any(file_digest(Path(path)) != then for path, then in read.items())
+def _reparse_if_changed(folder: Path, results: Path) -> None:
+    """Only parsing finds the files that it reads or misses, so they can't be the rule's inputs."""
+    tried = read_receipt(folder / "parse.done").facts.get("files", {})
+    if any(content_digest(located(name, results)) != then for name, then in tried.items()):
+        (folder / "parse.done").unlink()
 
 
-def _has_changed(spec: KernelSpec, seed: int) -> bool:
-    requests = _kernel_requests(spec, seed).items()
-    return _header_changed(spec.name) or any(read_json(path) != now for path, now in requests)
+def _prior_digests(run: Run, kernel: str, target: str) -> list[str]:
+    """This folder's own tables change with every run, and so don't count."""
+    folders = [folder for folder in run.config.priors if folder.resolve() != run.results]
+    pattern = f"{kernel}/{target.partition(':')[0]}*/*.parquet"
+    return [file_digest(table) for folder in folders for table in sorted(folder.glob(pattern))]

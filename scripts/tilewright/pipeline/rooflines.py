@@ -2,13 +2,13 @@
 
 from tilewright.measure.roofs import Roofs
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.workspace import read_receipt, work_folder
+from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import Roofline
 from tilewright.verify.demand import Demand
 
 
 def roofline_of(job: Job) -> Roofline | None:
-    counted = read_receipt(work_folder(job.kernel) / "reference.done").facts.get("demand")
+    counted = read_receipt(job.reading.folder / "reference.done").facts.get("demand")
     if not (counted and job.probed.get("roofs")):
         return None
     demand, roofs = Demand(**counted), Roofs(**job.probed["roofs"])

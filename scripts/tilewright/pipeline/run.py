@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tilewright.config.load import Config, check_target, load_config
 from tilewright.config.model import MAX_BUDGET
 from tilewright.diagnostics import ConfigError, ToolError, UserError
 from tilewright.pipeline.graph import Graph
+from tilewright.pipeline.includes import reach_of
 from tilewright.targets import CpuTarget, CudaTarget, Target
 from tilewright.targets.cpu import with_settings
 from tilewright.targets.dsp import describe_dsp
@@ -42,13 +44,23 @@ class Run:
     budget: Budget
     means: Means
 
-    @property
+    @cached_property
     def graph(self) -> Graph:
         cores = {name: self._timing_cores(machine) for name, machine in self.targets.items()}
         shards = self.budget.shards(self.means.slots)
         sharing = self.config.sharing.values()
         groups = {s.name: list(s.kernels) for s in sharing if set(s.kernels) <= set(self.kernels)}
-        return Graph(self.results, list(self.kernels), cores, self.budget.rounds, shards, groups)
+        specs = map(self.config.kernels.__getitem__, self.kernels)
+        return Graph(
+            results=self.results,
+            kernels=list(self.kernels),
+            timing_cores=cores,
+            rounds=self.budget.rounds,
+            shards=shards,
+            groups=groups,
+            by_architecture=[spec.name for spec in specs if reach_of(spec).may_test_architecture],
+            on_cluster=self.means.slots is not None,
+        )
 
     def _timing_cores(self, machine: Target | None) -> int:
         """A job that times takes every core, so that no other job runs beside it."""
@@ -63,7 +75,7 @@ def plan_run(settings: Mapping[str, Any], config_files: list[Path], means: Means
             raise ConfigError(f"unknown setting `{key}`", hint=nearest(key, _SETTINGS))
     given = config_files[-1] if config_files else DEFAULT_CONFIG
     config_file = Path(_single(settings.get("file", given)))
-    results = Path(_single(settings.get("results", "results"))).absolute()
+    results = Path(_single(settings.get("results", "results"))).resolve()
     config = load_config(config_file, results)
     kernels = _listed(settings.get("only")) or tuple(config.kernels)
     for name in kernels:
@@ -77,7 +89,7 @@ def plan_run(settings: Mapping[str, Any], config_files: list[Path], means: Means
     for target in targets:
         check_target(target)
     return Run(
-        config_file=config_file.absolute(),
+        config_file=config_file.absolute().parent.resolve() / config_file.name,
         config=config,
         results=results,
         kernels=kernels,

@@ -1,13 +1,17 @@
 """Reads back, as the compiler's own objects, what the stages before a job stored."""
 
+from pathlib import Path
+
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
+from tilewright.pipeline.adapters import with_uses
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.recipes.plans import Plan
 from tilewright.recipes.recipe import from_json
 from tilewright.recipes.variants import Variant
 from tilewright.records.layout import ir_path
+from tilewright.records.places import located
 from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_rows_with, read_table
@@ -18,7 +22,7 @@ from tilewright.verify.reference import Reference
 
 
 def kernel_of(job: Job) -> Kernel:
-    return kernel_from_rows(read_table(ir_path(RESULTS, job.kernel), NodeRow))
+    return kernel_from_rows(read_table(ir_path(RESULTS, job.kernel, job.reading.target), NodeRow))
 
 
 def original_of(job: Job) -> Original:
@@ -27,7 +31,8 @@ def original_of(job: Job) -> Original:
         return OneThreadPerPoint(spec.source, parsed["entry"], "cuda", kernel=kernel_of(job))
     named = spec.source, parsed["entry"], parsed["language"]
     is_text = "refusal" in parsed
-    return Original(*named, spec.include, spec.define, parsed["adapter"], with_toolkit=is_text)
+    adapter = with_uses(parsed["adapter"], lambda file: located(file, Path.cwd()))
+    return Original(*named, spec.include, spec.define, adapter, is_text, spec.architecture)
 
 
 def plan_of(row: PlanRow) -> Plan:

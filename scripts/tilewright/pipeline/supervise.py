@@ -8,23 +8,28 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
 from tilewright.diagnostics import ConfigError, UserError
+from tilewright.pipeline.graph import read_graph
 from tilewright.pipeline.job import Job, WrongNode
+from tilewright.pipeline.shortages import no_room_in, shortage_in
 from tilewright.pipeline.workspace import (
     DOUBTED,
     GRACE_SECONDS,
+    RESULTS,
     WORK,
     Failure,
     Receipt,
     read_json,
     read_receipt,
+    scrub_log,
     work_folder,
     write_receipt,
 )
+from tilewright.records.files import InTheWay
 
 # Each is a module of `stages`, whose `run(job)` returns the facts for its receipt.
 STAGES = (
@@ -56,25 +61,39 @@ class Task:
         except UserError as error:
             self.fail(Failure(self._located(error), isinstance(error, ConfigError)))
         except (OSError, MemoryError) as error:
-            traceback.print_exc()
-            self.fail(Failure(f"{self.stage} was stopped: {str(error) or 'out of memory'}"))
+            if not (shortage := shortage_in(error)):
+                traceback.print_exc()
+            self.fail(Failure(shortage or f"{self.stage} was stopped: {error}"))
         except Exception as error:
             traceback.print_exc()
             self.fail(self.internal_error(f"{type(error).__name__}: {error}"))
 
     def fail(self, failure: Failure) -> None:
         # `reference` tells of a wrong config entry, which each target's `plan` meets as well.
-        if not (failure.in_config and self.stage == "plan"):
+        is_told_twice = failure.in_config and self.stage == "plan"
+        if not (is_told_twice or self._is_for_no_target):
             self.job.say(f"failed: {failure.message}")
-        self.pass_on(failure)
+        self.pass_on(replace(failure, message=self.job.places.scrub(failure.message)))
+
+    @property
+    def _is_for_no_target(self) -> bool:
+        """A kernel has its ir.parquet even where every target parses it for itself."""
+        if self.stage != "parse" or self.job.target:
+            return False
+        graph = read_graph(RESULTS)
+        return all(graph.reading(self.job.kernel, target)[1] for target in graph.targets)
 
     def pass_on(self, failure: Failure) -> None:
         if self.is_shared:
             return  # With no receipt, the job fails.
         from tilewright.pipeline.giving_up import give_up
 
-        give_up(self.stage, self.job, failure)
-        write_receipt(self.receipt, Receipt(failure=failure))
+        try:
+            give_up(self.stage, self.job, failure)
+            write_receipt(self.receipt, Receipt(failure=failure))
+        except (OSError, InTheWay) as error:  # With no receipt, the job fails.
+            if (message := no_room_in(str(error)) or str(error)) != failure.message:
+                self.job.say(message)
 
     def internal_error(self, cause: str) -> Failure:
         log = self.receipt.with_suffix(".log").absolute()
@@ -100,7 +119,10 @@ def supervise(task: Task, inputs: list[Path]) -> None:
     elif status := _in_child(task):
         time.sleep(GRACE_SECONDS)
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        task.fail(task.internal_error(f"its process ended: {cause}"))
+        killed = Failure(f"{task.stage} was killed, most likely because memory ran out")
+        is_killed = status == -signal.SIGKILL
+        task.fail(killed if is_killed else task.internal_error(f"its process ended: {cause}"))
+    scrub_log(task.receipt.with_suffix(".log"), task.job.places)
     sys.exit(0 if task.receipt.exists() else 1)
 
 

@@ -10,7 +10,7 @@ from tilewright.recipes.warp_steps import SpecialiseWarps
 from tilewright.recipes.warps import specialises_warps
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow
-from tilewright.records.tables import read_table, write_table
+from tilewright.records.tables import read_table
 from tilewright.records.warps import WarpStepRow, warps_path
 from tilewright.transforms.warps.graph import LANES
 
@@ -51,4 +51,4 @@ def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
                 waiting, arriving = tuple(sorted(meeting.waiting)), tuple(sorted(meeting.arriving))
                 row = replace(row, barrier=meeting.id, waiting=waiting, arriving=arriving)
             rows.append(row)
-    write_table(path, WarpStepRow, rows, job.provenance)
+    job.publish(path, WarpStepRow, rows)

@@ -2,6 +2,7 @@
 
     .work/kernels/KERNEL/[TARGET/]     requests (*.json), receipts (*.done), logs, journals
     .work/targets/TARGET/              the same for a target's probe
+    .work/places/                      where the user's distant files lie; see `records.places`
     .work/cache/                       binaries, and reference cases until a run ends
 
 A request holds what the user asked of a stage, and is rewritten only when that changes. A receipt
@@ -12,12 +13,13 @@ not a failed job, and Snakemake goes on to the report.
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tilewright.diagnostics import ToolError
 from tilewright.records.files import write_text
+from tilewright.records.places import Places
 
 RESULTS = Path()
 WORK = Path(".work")
@@ -34,11 +36,11 @@ def work_folder(kernel: str = "", target: str = "") -> Path:
 
 
 def read_json(path: Path) -> Any:
-    """None where there is no such file."""
+    """None where there is no such file, or where it is damaged and so must be made again."""
     try:
         return json.loads(path.read_bytes()) if path.exists() else None
     except ValueError:
-        raise ToolError(f"{path.absolute()} is damaged", hint="Delete it and run again.") from None
+        return None
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -68,3 +70,11 @@ def read_receipt(path: Path) -> Receipt:
     """An empty one where the job has not run."""
     content = read_json(path) or {"facts": {}, "failure": None}
     return Receipt(content["facts"], content["failure"] and Failure(**content["failure"]))
+
+
+def scrub_log(log: Path, places: Places) -> None:
+    """Logs are passed on with the results. In place, as the file may still be open."""
+    with suppress(OSError):
+        text = log.read_text(encoding="utf-8", errors="replace")
+        if (scrubbed := places.scrub(text)) != text:
+            log.write_text(scrubbed, encoding="utf-8")

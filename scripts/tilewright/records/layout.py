@@ -10,8 +10,12 @@ def summary_path(results: Path) -> Path:
     return results / "summary.parquet"
 
 
-def ir_path(results: Path, kernel: str) -> Path:
-    return results / kernel / "ir.parquet"
+def report_path(results: Path) -> Path:
+    return results / "report.html"
+
+
+def ir_path(results: Path, kernel: str, target: str = "") -> Path:
+    return results / kernel / target / "ir.parquet"
 
 
 def source_folder(results: Path, kernel: str) -> Path:
@@ -19,9 +23,9 @@ def source_folder(results: Path, kernel: str) -> Path:
     return results / kernel / "source"
 
 
-def original_path(results: Path, kernel: str) -> Path:
+def original_path(results: Path, kernel: str, target: str = "") -> Path:
     """The user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
-    return results / kernel / "original.json"
+    return results / kernel / target / "original.json"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,12 @@ class TargetFiles:
     @property
     def folder(self) -> Path:
         return self.results / self.kernel / self.target
+
+    @property
+    def ir(self) -> Path:
+        """A target has its own where the kernel tests the GPU's architecture."""
+        own = ir_path(self.results, self.kernel, self.target)
+        return own if own.exists() else ir_path(self.results, self.kernel)
 
     @property
     def plans(self) -> Path:

@@ -23,8 +23,10 @@ class Measurement:
     high_ms: float | None = None
     samples: int = 0
     predicted_ms: float | None = None  # the model's figure, never a measurement
-    place: str = ""  # the node that ran it, and which of its devices
+    place: str = ""  # which of the devices ran it, and on a cluster which node
     anchor_ms: float | None = None  # the baseline's time in that place, shortly before
+    sweep: str = field(default="", compare=False)  # a hash that comparable rows share
+    outdated: str = ""  # what has changed since, if anything
     # What the row cost, which is no part of what it says.
     emit_s: float | None = field(default=None, compare=False)
     compile_s: float | None = field(default=None, compare=False)

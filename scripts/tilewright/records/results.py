@@ -38,6 +38,7 @@ class SummaryRow:
     arguments: tuple[str, ...] = ()  # the kernel's, in order
     obstacles: tuple[str, ...] = ()  # what blocked further optimisation
     roofline: Roofline | None = None
+    outdated: str = ""  # what has changed since its winner was tuned, if anything
 
 
 @dataclass(frozen=True)

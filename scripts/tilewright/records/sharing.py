@@ -10,6 +10,7 @@ from tilewright.records.tables import read_provenance
 IN_TURN = "in turn"
 TOGETHER = "together"  # the solo winners, unrestricted
 BASELINES = (IN_TURN, TOGETHER)
+OUT_OF_DATE = "Out of date:"  # starts the message of such a plan
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,15 @@ def arrangements_path(results: Path, group: str, target: str) -> Path:
 def problem_of(table: Path) -> list[object]:
     """What a kernel's table was made from."""
     provenance = read_provenance(table) if table.exists() else {}
-    return [provenance.get(key) for key in ("sources", "spec", "inputs")]
+    return [provenance.get(key) for key in ("sources", "spec")]
 
 
 def outdated_kernels(results: Path, group: str, target: str) -> list[str]:
     """Those that have changed, and been tuned again, since the group was planned."""
+    # Format 1 has the seed as a third item, though a new seed outdates nothing.
     planned = read_provenance(arrangements_path(results, group, target)).get("problems", {})
     return [
         kernel
         for kernel, problem in planned.items()
-        if problem != problem_of(TargetFiles(results, kernel, target).measurements)
+        if problem[:2] != problem_of(TargetFiles(results, kernel, target).measurements)
     ]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tilewright.diagnostics import ConfigError
-from tilewright.records.files import replacing
+from tilewright.records.files import InTheWay, remove_scratch_of, replacing
+from tilewright.records.ledger import State
 from tilewright.records.release import VERSION
 from tilewright.records.rows import Row, columns_of, from_plain, to_plain
 
@@ -19,19 +21,49 @@ FORMAT_VERSION = 1
 
 _VERSION_KEY = b"tilewright.format_version"
 _PROVENANCE_KEY = b"tilewright.provenance"
+_MAGIC = b"PAR1"
+_READ_THROUGH_BYTES = 1 << 20  # A larger table is known to be whole by its footer.
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
 def write_table(
     path: Path, row_type: type[Row], rows: Iterable[Row], provenance: Mapping[str, Any]
 ) -> None:
-    """Writes atomically. `provenance` is anything that JSON can hold."""
+    """Writes atomically, and over no file of the user's. `provenance` is whatever JSON holds."""
+    if table_state(path) == "foreign":
+        raise InTheWay(path)
+    content = table_bytes(row_type, rows, provenance)
+    remove_scratch_of(path)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def table_bytes(row_type: type[Row], rows: Iterable[Row], provenance: Mapping[str, Any]) -> bytes:
     origin = {"tilewright": VERSION, **provenance}
     metadata = {_VERSION_KEY: str(FORMAT_VERSION), _PROVENANCE_KEY: json.dumps(origin)}
     schema = pa.schema(_arrow_type(row_type), metadata)
-    table = pa.Table.from_pylist([to_plain(row) for row in rows], schema)
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        pq.write_table(table, file)
+    file = BytesIO()
+    pq.write_table(pa.Table.from_pylist([to_plain(row) for row in rows], schema), file)
+    return file.getvalue()
+
+
+def table_state(path: Path, *, was_ours: bool = False) -> State:
+    """What can't be read is a damaged table of ours if it starts like one, or if one lay there."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        return "foreign"
+    if not path.exists():
+        return "absent"
+    with path.open("rb") as stream:
+        start = stream.read(len(_MAGIC)).rstrip(b"\0")
+        try:
+            file = pq.ParquetFile(stream)
+            if _VERSION_KEY not in (file.schema_arrow.metadata or {}):
+                return "foreign"
+            if path.stat().st_size <= _READ_THROUGH_BYTES:
+                file.read(use_threads=False)
+        except (OSError, ValueError, pa.ArrowException):
+            return "damaged" if was_ours or _MAGIC.startswith(start) else "foreign"
+    return "whole"
 
 
 def read_table(path: Path, row_type: type[Row]) -> list[Row]:
@@ -75,7 +107,8 @@ def _open(path: Path) -> Any:
     try:
         file = pq.ParquetFile(path)
     except (OSError, pa.ArrowInvalid) as error:
-        raise ConfigError(f"{path} can't be read as Parquet: {error}") from None
+        hint = "Running Tilewright again makes it anew." if path.exists() else ""
+        raise ConfigError(f"{path} can't be read as Parquet: {error}", hint=hint) from None
     stored = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
     if stored is None:
         raise ConfigError(f"{path} was not written by Tilewright: it has no format version")

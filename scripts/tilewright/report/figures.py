@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import cycle, groupby
 from math import ceil
-from pathlib import Path
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -18,22 +17,25 @@ from tilewright.report.paper import (
     PAGE_INCHES,
     SERIES,
     VERMILION,
+    figure_files,
     shorten,
-    write_figure,
 )
 from tilewright.report.roofline import draw_rooflines, standing_of
 from tilewright.report.series import Speedup, Try, search, speedups, time_axis
 from tilewright.report.wording import TIMES, number
 
 
-def write_figures(folder: Path, findings: Sequence[Finding]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
+    """By file name. A figure is shown far from the page, so it has no outdated result."""
+    findings = [finding for finding in findings if not finding.row.outdated]
     tries = [step for finding in findings for step in search(finding)]
-    write_figure(folder / "speedup", draw_speedups, speedups(findings))
     standings = [standing for finding in findings if (standing := standing_of(finding.row))]
-    write_figure(folder / "roofline", draw_rooflines, standings)
-    write_figure(folder / "search", draw_searches, [t for t in tries if not t.predicted])
-    write_figure(folder / "search_predicted", draw_searches, [t for t in tries if t.predicted])
+    return (
+        figure_files("speedup", draw_speedups, speedups(findings))
+        | figure_files("roofline", draw_rooflines, standings)
+        | figure_files("search", draw_searches, [t for t in tries if not t.predicted])
+        | figure_files("search_predicted", draw_searches, [t for t in tries if t.predicted])
+    )
 
 
 def draw_speedups(rows: Sequence[Speedup]) -> Figure:

@@ -75,6 +75,8 @@ def _finding(results: Path, row: SummaryRow) -> Finding:
     files = TargetFiles(results, row.kernel, row.target)
     measurements = _rows(files.measurements, Measurement)
     trials = tuple(trial for trial in measurements if trial.device == row.device)
+    if row.status == "failed":  # The table also keeps those of the run before.
+        trials = tuple(trial for trial in trials if not trial.outdated)
     return Finding(
         row=row,
         plans=tuple(_rows(files.plans, PlanRow)),

@@ -1,10 +1,11 @@
 """The user's kernel and the winner's source, to show side by side."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.records.layout import TargetFiles, ir_path
+from tilewright.records.layout import TargetFiles
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_provenance
 
@@ -20,16 +21,20 @@ class Listing:
 
 def listings(results: Path, row: SummaryRow) -> list[Listing]:
     """Those that the folder has: it may have been copied without `best/`."""
-    found = []
-    ir = ir_path(results, row.kernel)
-    if ir.exists() and (text := read_provenance(ir).get("excerpt")):
+    found, files = [], TargetFiles(results, row.kernel, row.target)
+    if (
+        not row.outdated
+        and files.ir.exists()
+        and (text := read_provenance(files.ir).get("excerpt"))
+    ):
         found.append(_listing("Your kernel", text))
-    for path in sorted(TargetFiles(results, row.kernel, row.target).best.glob("*/winner.json")):
-        winner = json.loads(path.read_bytes())
-        if winner["device"] == row.device:
-            source = path.with_name((winner["tuned"] or winner["general"])["file"])
-            text = source.read_text(encoding="utf-8", errors="replace")
-            found.append(_listing(source.relative_to(results).as_posix(), text))
+    for path in sorted(files.best.glob("*/winner.json")):
+        with suppress(OSError, ValueError, KeyError):  # The next run of its target mends it.
+            winner = json.loads(path.read_bytes())
+            if winner["device"] == row.device:
+                source = path.with_name((winner["tuned"] or winner["general"])["file"])
+                text = source.read_text(encoding="utf-8", errors="replace")
+                found.append(_listing(source.relative_to(results).as_posix(), text))
     return found
 
 

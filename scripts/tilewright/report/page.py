@@ -9,10 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from tilewright.recipes.recipe import purposes
-from tilewright.records.files import write_text
+from tilewright.records.layout import report_path
+from tilewright.records.ledger import Ledger
 from tilewright.report import wording
 from tilewright.report.axes import CountAxis
-from tilewright.report.figures import write_figures
+from tilewright.report.figures import figures_of
 from tilewright.report.findings import read_findings
 from tilewright.report.influence import influences
 from tilewright.report.listings import listings
@@ -25,9 +26,12 @@ from tilewright.report.sharing import shared_groups
 from tilewright.report.warps import division
 
 
-def write_report(results: Path) -> None:
-    findings = read_findings(results)
-    write_figures(results / "figures", findings)
+def write_report(results: Path) -> list[str]:
+    """Returns a note on each figure that was left out, as a file of the user's has its name."""
+    findings, shared, ledger = read_findings(results), shared_groups(results), Ledger(results)
+    figures = figures_of(findings)
+    for group in shared:
+        figures |= group.figure_files
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -42,10 +46,16 @@ def write_report(results: Path) -> None:
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}
     page = environment.get_template("report.html").render(
         findings=findings,
-        shared=shared_groups(results),
-        speedup_figure=data_url(results / "figures" / "speedup"),
+        shared=shared,
+        speedup_figure=data_url(figures, "speedup"),
     )
-    write_text(results / "report.html", page)
+    files = {f"figures/{name}": content for name, content in figures.items()}
+    taken = [name for name in files if ledger.state(name) == "foreign"]
+    files = {name: content for name, content in files.items() if name not in taken}
+    drawn_before = [name for name in ledger.names if name.startswith("figures/")]
+    ledger.write(files | {report_path(results).name: page.encode()}, drop=drawn_before)
+    (results / "figures").mkdir(exist_ok=True)
+    return [f"note: {name} is your own file, so that figure was not saved" for name in taken]
 
 
 def _prose(text: str) -> Markup:

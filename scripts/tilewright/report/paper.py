@@ -3,6 +3,7 @@
 import base64
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from tilewright.records.files import replacing
 from tilewright.records.rows import Row
-from tilewright.records.tables import write_table
+from tilewright.records.tables import table_bytes
 
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
 # Okabe and Ito's colours. Orange is kept for predictions, and shapes repeat what colours say.
@@ -21,34 +22,43 @@ SERIES = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"), (SKY, "^"))
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
+def figure_files(
+    name: str,
+    draw: Callable[[Sequence[Row]], Figure],
+    rows: Sequence[Row],
+    provenance: Mapping[str, Any] = {},
+) -> dict[str, bytes]:
+    """Its PDF, SVG and Parquet by file name, or nothing where there are no rows."""
+    if not rows:
+        return {}
+    origin = {**provenance, "figure": name, "matplotlib": matplotlib.__version__}
+    files = {f"{name}.parquet": table_bytes(type(rows[0]), rows, origin)}
+    style = Path(__file__).with_name("paper.mplstyle")
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw(rows)
+        for kind, metadata in _UNDATED.items():
+            figure.savefig(drawing := BytesIO(), format=kind, metadata=metadata)
+            files[f"{name}.{kind}"] = drawing.getvalue()
+    return files
+
+
 def write_figure(
     stem: Path,
     draw: Callable[[Sequence[Row]], Figure],
     rows: Sequence[Row],
     provenance: Mapping[str, Any] = {},
 ) -> None:
-    """As PDF, SVG and Parquet. With no rows, removes the figure that an earlier run drew."""
-    if not rows:
-        for kind in ("parquet", *_UNDATED):
-            stem.with_suffix(f".{kind}").unlink(missing_ok=True)
-        return
-    origin = {**provenance, "figure": stem.name, "matplotlib": matplotlib.__version__}
-    write_table(stem.with_suffix(".parquet"), type(rows[0]), rows, origin)
-    style = Path(__file__).with_name("paper.mplstyle")
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = draw(rows)
-        for kind, metadata in _UNDATED.items():
-            with replacing(stem.with_suffix(f".{kind}")) as scratch:
-                figure.savefig(scratch, format=kind, metadata=metadata)
+    """For the benchmarks. A results folder gets its figures through its ledger."""
+    for name, content in figure_files(stem.name, draw, rows, provenance).items():
+        with replacing(stem.with_name(name)) as scratch:
+            scratch.write_bytes(content)
 
 
-def data_url(stem: Path) -> str | None:
+def data_url(files: Mapping[str, bytes], name: str) -> str | None:
     """For a page that holds the figure. None where there was nothing to draw."""
-    svg = stem.with_suffix(".svg")
-    if not svg.exists():
-        return None
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"
+    svg = files.get(f"{name}.svg")
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" if svg else None
 
 
 def shorten(text: str, length: int) -> str:

@@ -1,6 +1,6 @@
 """The report's part on kernels that share a device, and its figure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
 from pathlib import Path
@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 
 from tilewright.records.layout import TargetFiles
 from tilewright.records.sharing import (
+    OUT_OF_DATE,
     MemberRow,
     ShareRow,
     arrangements_path,
     ladder_path,
     outdated_kernels,
 )
-from tilewright.records.tables import read_table
-from tilewright.report.paper import COLUMN_INCHES, SERIES, data_url, shorten, write_figure
+from tilewright.records.tables import read_table, table_state
+from tilewright.report.paper import COLUMN_INCHES, SERIES, data_url, figure_files, shorten
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class SharedGroup:
     target: str
     arrangements: list[list[MemberRow]]
     figure: str | None  # a data URL
+    figure_files: Mapping[str, bytes]
 
     @property
     def chosen(self) -> MemberRow:
@@ -44,13 +46,14 @@ class SharedGroup:
 
 
 def shared_groups(results: Path) -> list[SharedGroup]:
-    """Also draws each one's figure. A plan whose kernels have changed since is left out."""
-    for stale in (results / "figures").glob("sharing_*"):
-        stale.unlink()
+    """A plan whose kernels have changed since is left out."""
     groups: list[SharedGroup] = []
     for plan in sorted(results.glob("sharing/*/plan.parquet")):
+        if table_state(plan) == "foreign":
+            continue
         name = plan.parent.name
-        for target in dict.fromkeys(row.target for row in read_table(plan, MemberRow)):
+        current = [r for r in read_table(plan, MemberRow) if not r.message.startswith(OUT_OF_DATE)]
+        for target in dict.fromkeys(row.target for row in current):
             path = arrangements_path(results, name, target)
             if not path.exists() or outdated_kernels(results, name, target):
                 continue
@@ -58,9 +61,9 @@ def shared_groups(results: Path) -> list[SharedGroup]:
             arrangements = [list(own) for _, own in groupby(rows, lambda row: row.arrangement)]
             kernels = dict.fromkeys(row.kernel for row in rows if row.status != "failed")
             points = [p for k in kernels for p in _throughputs(TargetFiles(results, k, target))]
-            stem = results / "figures" / f"sharing_{len(groups) + 1}"
-            write_figure(stem, draw_throughputs, points)
-            groups.append(SharedGroup(name, target, arrangements, data_url(stem)))
+            stem = f"sharing_{len(groups) + 1}"
+            files = figure_files(stem, draw_throughputs, points)
+            groups.append(SharedGroup(name, target, arrangements, data_url(files, stem), files))
     return groups
 
 

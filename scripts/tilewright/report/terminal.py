@@ -34,7 +34,8 @@ def _table(rows: list[SummaryRow]) -> Table:
     for row in rows:
         several = sum((r.kernel, r.target) == (row.kernel, row.target) for r in rows) > 1
         target = f"{row.target} on {row.device}" if several else row.target
-        cells = row.kernel, target, row.status, *_figures(row)
+        status = "out of date" if row.outdated and row.status != "failed" else row.status
+        cells = row.kernel, target, status, *_figures(row)
         table.add_row(*map(_text, cells), style=_STYLES[row.status])
     return table
 
@@ -64,8 +65,13 @@ def _notes(results: Path, rows: list[SummaryRow]) -> list[str]:
         if row.status == "failed":
             failed.setdefault((row.kernel, row.message), []).append(row.target)
     notes += [f"{name} failed on {', '.join(on)}: {why}" for (name, why), on in failed.items()]
+    notes += dict.fromkeys(
+        f"{row.kernel} on {row.target} is out of date: {row.outdated}"
+        for row in rows
+        if row.outdated and row.status != "failed"
+    )
     notes.append(f"Report: {results / 'report.html'}")
-    if finished := [row for row in rows if row.status != "failed"]:
+    if finished := [row for row in rows if row.status != "failed" and not row.outdated]:
         example = min(finished, key=lambda row: row.status != "measured")
         notes.append(f"Use:    {wording.python_call(json.dumps(str(results)), example)[0]}")
     return notes

@@ -1,7 +1,6 @@
 """The devices that a job was granted: GPUs of the target's model, or sets of cores."""
 
 import os
-import socket
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +19,8 @@ class Device:
 
     @property
     def place(self) -> str:
-        return f"{socket.gethostname()} {self.name}".strip()
+        """On a cluster, the job that stores a row puts its node's name before this."""
+        return self.name
 
 
 def granted_devices(target: Target, cores: int) -> list[Device]:

@@ -14,9 +14,11 @@ from tilewright.config.expressions import nearest
 from tilewright.diagnostics import ConfigError
 from tilewright.export.call import TunedKernel
 from tilewright.export.loading import load_best
+from tilewright.export.staleness import refuse_outdated
 from tilewright.records.layout import TargetFiles
 from tilewright.records.sharing import (
     IN_TURN,
+    OUT_OF_DATE,
     TOGETHER,
     MemberRow,
     ShareRow,
@@ -129,6 +131,8 @@ def open_plan(results: Path, group: str, target: str) -> SharedDevice:
     if outdated := outdated_kernels(results, group, target):
         cause = f"`{outdated[0]}` has changed since `{group}` was planned"
         raise ConfigError(cause, hint="Run Tilewright on all of the group's kernels.")
+    for row in plan:
+        refuse_outdated(TargetFiles(results, row.kernel, target))
     ladders, programs = load_variants(results, [row.kernel for row in plan], target, load_best)
     sizes = tuple(read_provenance(arrangements_path(results, group, target))["slots"])
     partition = CorePartition(sizes) if target == "cpu" else GreenPartition(sizes[0])
@@ -159,7 +163,10 @@ def _arrangements(results: Path, group: str, target: str) -> list[MemberRow]:
     groups = sorted(path.name for path in (results / "sharing").glob("*"))
     if group not in groups:
         raise ConfigError(f"{results} has no sharing plan `{group}`", hint=nearest(group, groups))
-    targets = sorted({row.target for row in read_table(plan_path(results, group), MemberRow)})
+    chosen = {row.target: row for row in read_table(plan_path(results, group), MemberRow)}
+    targets = sorted(chosen)
     if target not in targets:
         raise ConfigError(f"`{group}` has no plan for `{target}`", hint=nearest(target, targets))
+    if (message := chosen[target].message).startswith(OUT_OF_DATE):
+        raise ConfigError(f"`{group}` has no current plan for `{target}`. {message}")
     return read_table(arrangements_path(results, group, target), MemberRow)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.job import Job, node_name
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.proposals import Tally, earlier_rows, read_proposal
+from tilewright.pipeline.shortages import no_room_in
 from tilewright.pipeline.workspace import GRACE_SECONDS
 from tilewright.records.measurements import Measurement
 
@@ -29,14 +30,19 @@ def run(job: Job) -> None:
     start = proposal.tally if len(proposal.shards) == 1 else Tally(len(dealt))
     tally = reduce(Tally.after, done, start)
     known = [*proposal.landmarks, *own.values()]
-    recorded = {row.variant for row in known}
+    recorded, node = {row.variant for row in known}, node_name()
     for row in _sweep(job, names, known, deadline):
         if row.variant in recorded:  # The original comes with the general mapping.
             continue
         if row.status == "crash" or "signal" in row.message:
             time.sleep(GRACE_SECONDS)
         now = time.monotonic()
-        journal.append(writer, replace(row, elapsed_s=now - last_row))
+        if row.status != "ok" and no_room_in(row.message):  # It says nothing of the variant.
+            raise OSError(row.message)
+        place = f"{node} {row.place}".strip()
+        journal.append(
+            writer, job.places.scrub(replace(row, place=place, elapsed_s=now - last_row))
+        )
         tally, last_row = tally.after(row), now
         if now - last_said > _PROGRESS_SECONDS:
             job.say(str(tally))

@@ -17,7 +17,7 @@ from tilewright.records.sharing import (
     ladder_path,
     problem_of,
 )
-from tilewright.records.tables import read_table, write_table
+from tilewright.records.tables import read_table
 from tilewright.sharing.arrangements import arrangements_of, choose
 from tilewright.sharing.session import Session, run_together
 from tilewright.sharing.shares import Machine
@@ -48,7 +48,7 @@ def run(job: Job) -> None:
     ]
     problems = {kernel: problem_of(ladder_path(own.files)) for kernel, own in members.items()}
     origin = {"slots": first["slots"], "max_slowdown": group.max_slowdown, "problems": problems}
-    write_table(arrangements_path(RESULTS, group.name, job.target), MemberRow, rows, origin)
+    job.publish(arrangements_path(RESULTS, group.name, job.target), MemberRow, rows, origin)
     if first["obstacle"]:
         job.say(f"{first['obstacle']}. Only the baselines were run.")
     job.say(_summary(chosen))

@@ -35,9 +35,10 @@ def run(job: Job) -> dict[str, Any]:
             variants = list(_with_settings(job, problem, plans, variants))
         blocking = [plan.limit for plan in plans if plan.limit]
         blocking += [] if job.spec.mechanism else obstacles(problem)
-    write_table(job.files.variants, VariantRow, map(_row, variants), job.provenance)
+    rows = map(_row, variants)  # They may be a million, and name no file.
+    write_table(job.files.variants, VariantRow, rows, job.places.scrub(job.provenance))
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
-    return {"variants": len(variants), "obstacles": blocking}
+    return {"variants": len(variants), "obstacles": job.places.scrub(blocking)}
 
 
 def _with_settings(

@@ -1,6 +1,5 @@
 """Tunes a kernel for each share of its device, and stores the variants that win on one."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
@@ -14,10 +13,11 @@ from tilewright.pipeline.bench import bench_of
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of, reference_of, variants_named
 from tilewright.recipes.variants import Variant
+from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.records.results import PlanRow
 from tilewright.records.sharing import ShareRow, ladder_path, stored_variants
-from tilewright.records.tables import read_table, write_table
+from tilewright.records.tables import read_table
 from tilewright.sharing.forecasts import Forecast
 from tilewright.sharing.ladder import CARRIED, Ladder, fresh_per_rung
 from tilewright.sharing.session import Session
@@ -45,7 +45,10 @@ def run(job: Job) -> dict[str, Any]:
         if (solo := leaders[0].name) not in winners:
             raise KernelError(f"the winner fails: {trials.attempts[solo].row.message}")
         _store(job, trials, list(winners))
-        write_table(ladder_path(job.files), ShareRow, trials.rows(winners, solo), job.provenance)
+        job.publish(ladder_path(job.files), ShareRow, trials.rows(winners, solo))
+    for folder in stored_variants(job.files).iterdir():
+        if folder.is_dir() and folder.name not in winners:
+            Ledger(folder).clear()
     job.say(f"{len(winners)} variant(s) win on {len(sizes)} share(s)")
     return {"slots": sizes, "obstacle": session.obstacle if session else ""}
 
@@ -85,7 +88,6 @@ def _store(job: Job, trials: Trials, winners: list[str]) -> None:
     general, kernel = trials.attempts[GENERAL_VARIANT], kernel_of(job)
     if not general.ok or not general.program:
         raise KernelError(f"the general mapping fails: {general.row.message}")
-    shutil.rmtree(stored_variants(job.files), ignore_errors=True)
     for name in winners:
         tuned = None if name == GENERAL_VARIANT else trials.attempts[name].program
         folder = stored_variants(job.files) / name

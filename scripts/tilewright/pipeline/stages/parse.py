@@ -1,7 +1,8 @@
-"""Parses a kernel into ir.parquet, and notes every file that it read."""
+"""Parses a kernel into ir.parquet, and notes every file that it read or missed."""
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +13,55 @@ from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.ir.walk import statements
-from tilewright.pipeline.fingerprints import file_digest
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.adapters import with_uses
+from tilewright.pipeline.includes import reach_of
+from tilewright.pipeline.job import Job, architecture_number
 from tilewright.pipeline.workspace import RESULTS
+from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.layout import ir_path
+from tilewright.records.places import located, relative
 from tilewright.records.tables import write_table
+from tilewright.targets import CudaTarget
+from tilewright.targets.cuda import architectures
 
 Facts = dict[str, Any]
 
 
 def run(job: Job) -> Facts:
-    spec = job.spec
+    """With a target, for its architecture."""
+    spec, results = job.spec, Path.cwd()
     parsed, facts = _mechanism(spec.source, spec.mechanism) if spec.mechanism else _source(spec)
     if spec.macros:
         check_files(spec, list(parsed.dependencies))
-    files = {str(path): file_digest(path) for path in parsed.dependencies}
-    provenance = job.provenance | {"sources": files, "entry": parsed.entry}
-    provenance |= facts | {"excerpt": _excerpt(parsed.kernel)}
-    write_table(ir_path(RESULTS, job.kernel), NodeRow, kernel_to_rows(parsed.kernel), provenance)
+    tried = *parsed.dependencies, *parsed.missed, *reach_of(spec).files
+    files = {relative(path, results): content_digest(path) for path in tried}
+    sources = {str(located(name, results)): then for name, then in files.items() if then != ABSENT}
+    provenance = job.places.scrub(
+        job.provenance | {"sources": sources, "entry": parsed.entry} | facts
+    )
+    provenance |= {"excerpt": _excerpt(parsed.kernel)}
+    scrub = cache(job.places.scrub)
+    rows = (replace(row, file=scrub(row.file)) for row in kernel_to_rows(parsed.kernel))
+    write_table(ir_path(RESULTS, job.kernel, job.target), NodeRow, rows, provenance)
+    if isinstance(machine := job.target and job.machine, CudaTarget):
+        facts["architectures"] = {machine.architecture: _alike(spec, parsed, machine.architecture)}
     described = {"entry": parsed.entry, "language": parsed.kernel.language, "files": files}
-    return facts | described | {"adapter": parsed.adapter}
+    adapter = with_uses(parsed.adapter, lambda file: relative(file, results))
+    return job.places.scrub(facts) | described | {"adapter": adapter}
+
+
+def _alike(spec: KernelSpec, parsed: Parsed, own: str) -> list[str]:
+    """The architectures on which the text means the same kernel, so that its winner is right."""
+
+    def is_alike(name: str) -> bool:
+        with suppress(KernelError):
+            other, _ = _source(replace(spec, architecture=architecture_number(name)))
+            return bool(other.kernel.body) and other.kernel == parsed.kernel
+        return False
+
+    # Another setting of the macros may take another branch.
+    others = () if spec.macros else (name for name in architectures() if name != own)
+    return [own, *filter(is_alike, others)]
 
 
 def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, Facts]:
@@ -39,12 +69,12 @@ def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, Facts]:
 
     found = parse_mechanism(source, spec)
     facts = {"scalars": {"species": len(found.species)}, "species": list(found.species)}
-    return Parsed(found.kernel, found.kernel.name, found.dependencies), facts
+    return Parsed(found.kernel, found.kernel.name, found.dependencies, missed=found.missed), facts
 
 
 def _source(spec: KernelSpec) -> tuple[Parsed, Facts]:
     """A refused CUDA kernel with parameters goes on with its arguments alone."""
-    asked = spec.source, spec.entry, spec.include, spec.define
+    asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
     try:
         return parse_kernel(*asked), {}
     except KernelError as refusal:

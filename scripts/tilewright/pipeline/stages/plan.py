@@ -17,7 +17,6 @@ from tilewright.recipes.macros import problem_at, spread
 from tilewright.recipes.plans import Plan
 from tilewright.records.results import PlanRow
 from tilewright.records.rows import from_plain, to_plain
-from tilewright.records.tables import write_table
 from tilewright.targets import CudaTarget
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.specialise import specialise
@@ -31,7 +30,7 @@ def run(job: Job) -> None:
         replace(from_plain(PlanRow, to_plain(plan)), rank=rank, macros=setting)
         for rank, (setting, plan) in enumerate(_plans(job))
     ]
-    write_table(job.files.plans, PlanRow, rows, job.provenance)
+    job.publish(job.files.plans, PlanRow, rows)
 
 
 def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:

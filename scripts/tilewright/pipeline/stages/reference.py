@@ -2,15 +2,17 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from tilewright.config.binding import bind
-from tilewright.config.spec import to_json
+from tilewright.export.origin import with_paths
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS
-from tilewright.records.files import write_text
 from tilewright.records.layout import original_path
+from tilewright.records.ledger import Ledger
+from tilewright.records.places import Places
 from tilewright.verify.demand import count_demand
 
 
@@ -21,8 +23,10 @@ def run(job: Job) -> dict[str, Any]:
     job.say("running the original")
     reference.examine()
     # With this, the variants can be checked on a machine that lacks the sources.
-    portable = {"spec": to_json(job.spec), "seed": job.seed}
+    spec = with_paths(asdict(job.spec), Places(Path.cwd(), Path.cwd()).remember)
+    portable = {"spec": json.dumps(spec), "seed": job.seed}
     portable |= {"entry": original.kernel_expression, "text": original.text()}
-    write_text(original_path(RESULTS, job.kernel), json.dumps(portable, indent=1))
+    path = original_path(RESULTS, job.kernel, job.target)
+    Ledger(path.parent).write({path.name: json.dumps(portable, indent=1).encode()})
     demand = count_demand(reference)
     return {"demand": demand and asdict(demand)}

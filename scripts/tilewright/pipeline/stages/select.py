@@ -20,10 +20,9 @@ def run(job: Job) -> None:
     with bench_of(job) as bench:
         final = run_finals(bench, variants_named(job, shortlist(rows)), rows)
     for rejected in final.rejected:
-        journal.append(writer_name(job), rejected)
-    export_winner(
-        job.files.best, kernel, job.spec, job.machine, final.general, final.tuned, final.variant
-    )
+        journal.append(writer_name(job), job.places.scrub(rejected))
+    winner = final.general, final.tuned, final.variant
+    export_winner(job.files.best, kernel, job.spec, job.machine, *winner, job.origin)
     record_warps(job, rows, final.variant)
     row = SummaryRow(
         kernel=job.kernel,

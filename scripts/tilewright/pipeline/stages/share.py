@@ -1,31 +1,47 @@
 """Gathers a group's chosen arrangement on each target, or why there is none."""
 
+from dataclasses import replace
+
 from tilewright.pipeline.groups import group_folder
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.workspace import RESULTS, read_json, read_receipt
-from tilewright.records.sharing import MemberRow, arrangements_path, outdated_kernels, plan_path
-from tilewright.records.tables import read_table, write_table
+from tilewright.pipeline.workspace import RESULTS, Failure, read_json, read_receipt
+from tilewright.records.sharing import (
+    OUT_OF_DATE,
+    MemberRow,
+    arrangements_path,
+    outdated_kernels,
+    plan_path,
+)
+from tilewright.records.tables import read_table, table_state
 
 
 def run(job: Job) -> None:
-    """Other runs' targets stay, if they were planned for the group and kernels as they are now."""
-    request, rows = group_folder(job.group) / "group.json", []
-    kernels = read_json(request)["kernels"]
-    for receipt in sorted(group_folder(job.group).glob("*/corun.done")):
-        target = receipt.parent.name
+    """Another run's plan for a target stays until it is replaced, marked if it is out of date."""
+    kernels, rows = read_json(group_folder(job.group) / "group.json")["kernels"], []
+    planned = plan_path(RESULTS, job.group).parent.glob("*/arrangements.parquet")
+    tried = group_folder(job.group).glob("*/corun.done")
+    for target in sorted({path.parent.name for path in (*planned, *tried)}):
         path = arrangements_path(RESULTS, job.group, target)
-        if failure := read_receipt(receipt).failure:
-            failed = [
-                MemberRow(
-                    kernel=name,
-                    target=target,
-                    status="failed",
-                    chosen=True,
-                    message=failure.message,
-                )
-                for name in kernels
-            ]
-            write_table(path, MemberRow, failed, job.provenance)
-        if path.exists() and not outdated_kernels(RESULTS, job.group, target):
-            rows += [row for row in read_table(path, MemberRow) if row.chosen]
-    write_table(plan_path(RESULTS, job.group), MemberRow, rows, job.provenance)
+        receipt = group_folder(job.group) / target / "corun.done"
+        stored = read_table(path, MemberRow) if table_state(path) == "whole" else []
+        failure = read_receipt(receipt).failure
+        if failure and all(row.status == "failed" for row in stored):
+            stored = [_failed(kernel, target, failure) for kernel in kernels]
+            job.publish(path, MemberRow, stored)
+        elif stored and (cause := _cause(job, target, failure, was_asked=receipt.exists())):
+            stored = [replace(row, message=f"{OUT_OF_DATE} {cause}") for row in stored]
+        rows += [row for row in stored if row.chosen]
+    job.publish(plan_path(RESULTS, job.group), MemberRow, rows)
+
+
+def _failed(kernel: str, target: str, failure: Failure) -> MemberRow:
+    message = failure.message
+    return MemberRow(kernel=kernel, target=target, status="failed", chosen=True, message=message)
+
+
+def _cause(job: Job, target: str, failure: Failure | None, *, was_asked: bool) -> str:
+    if failure:
+        return f"planning it again failed: {failure.message}"
+    if outdated := outdated_kernels(RESULTS, job.group, target):
+        return f"`{outdated[0]}` has changed"
+    return "" if was_asked else "the group has changed"

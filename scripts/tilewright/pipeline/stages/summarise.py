@@ -1,42 +1,37 @@
-"""Gathers summary.parquet from this run and earlier ones, and clears away what is stale."""
+"""Gathers summary.parquet from this run and earlier ones, and marks what is out of date."""
 
-import shutil
-from dataclasses import replace
-
+from tilewright.export.staleness import mark
 from tilewright.pipeline.caches import trim
 from tilewright.pipeline.job import Job
-from tilewright.pipeline.outcomes import read_outcomes
-from tilewright.pipeline.workspace import CACHE, RESULTS, work_folder
+from tilewright.pipeline.outcomes import known_pairs, mark_measurements, read_outcomes
+from tilewright.pipeline.outdated import causes_of, summary_rows
+from tilewright.pipeline.workspace import CACHE, RESULTS
 from tilewright.records.layout import summary_path
 from tilewright.records.results import SummaryRow
-from tilewright.records.tables import write_table
-
-_OUTDATED = (
-    "Out of date: the kernel or its config changed after this, and the last run left it out."
-)
 
 
 def run(job: Job) -> None:
     asked = job.request("summary")
+    order = {kernel: place for place, kernel in enumerate(asked["kernels"])}
     rows = [
-        replace(row, message=f"{_OUTDATED} {row.message}".strip())
-        if kernel in asked["outdated"]
-        else row
-        for kernel in asked["kernels"]
-        for row in _rows_of(kernel)
+        row
+        for kernel, target in sorted(known_pairs(), key=lambda p: order.get(p[0], len(order)))
+        for row in _rows_of(Job(kernel, target), asked["outdated"], is_configured=kernel in order)
     ]
-    write_table(summary_path(RESULTS), SummaryRow, rows, job.provenance)
     trim(CACHE)
+    job.publish(summary_path(RESULTS), SummaryRow, rows)
 
 
-def _rows_of(kernel: str) -> list[SummaryRow]:
-    """A target left out when its kernel changed has a winner for the old text, which must go."""
-    rows = []
-    for stored in sorted(work_folder(kernel).glob("*/outcomes.json")):
-        pair = Job(kernel, stored.parent.name)
-        outcomes = read_outcomes(pair)
-        if not outcomes:
-            shutil.rmtree(pair.files.folder, ignore_errors=True)
-            stored.unlink()
-        rows += [outcome.row for outcome in outcomes]
-    return rows
+def _rows_of(
+    pair: Job, left_out: dict[str, dict[str, str]], *, is_configured: bool
+) -> list[SummaryRow]:
+    """To have a result forgotten, the user deletes its folder."""
+    outcomes = read_outcomes(pair.kernel, pair.target)
+    outcomes = [outcome for outcome in outcomes if is_configured or not outcome.has_failed]
+    if not (outcomes and pair.files.folder.exists()):
+        return []
+    causes = left_out.get(f"{pair.kernel}/{pair.target}") or causes_of(pair.files, outcomes)
+    causes = pair.places.scrub(causes)
+    mark(pair.files.best, causes)
+    mark_measurements(pair, causes)
+    return summary_rows(outcomes, causes)

@@ -1,0 +1,61 @@
+"""Says whether a winner is out of date, and marks it so. It stays until a newer one replaces it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tilewright.diagnostics import ConfigError
+from tilewright.export.manifest import WINNER, Damaged, Winner, read_manifest, read_winner
+from tilewright.export.origin import ORIGIN, changes_since, read_origin
+from tilewright.records.layout import TargetFiles
+from tilewright.records.ledger import Ledger
+
+MARK = "OUT_OF_DATE.txt"  # in a device's folder; its first line is the cause
+
+_ADVICE = "This winner was tuned before that. Run Tilewright again to replace it."
+
+
+def winners_in(best: Path) -> list[Winner]:
+    """Also those that the manifest leaves out, as they were tuned for an earlier kernel."""
+    winners = []
+    for path in sorted(best.glob(f"*/{WINNER}")):
+        with suppress(Damaged):  # It must not block a sound winner. A newer format does.
+            winners.append(read_winner(path.parent))
+    return winners
+
+
+def change_in(files: TargetFiles) -> str:
+    """What sets the manifest's winners apart from their sources. Empty if nothing is known to."""
+    results = files.results.resolve()
+    origin = read_origin(results, files.best)
+    changes = changes_since(origin, results) if origin else None
+    if changes is not None:
+        return "; ".join(changes)
+    marks = (files.best / winner.folder / MARK for winner in read_manifest(files.best).winners)
+    causes = (mark.read_text("utf-8", "replace") for mark in marks if mark.exists())
+    return next(causes, "").partition("\n")[0]
+
+
+def refuse_outdated(files: TargetFiles) -> None:
+    best, subject = files.best, f"the winner of `{files.kernel}` for `{files.target}`"
+    hint = "Run Tilewright again to replace it."
+    if Ledger(best).is_torn:
+        raise ConfigError(f"{subject} was not written to its end", hint=hint)
+    if (best / ORIGIN).exists() and not read_origin(files.results, best):
+        raise Damaged(f"{best / ORIGIN} can't be read", hint=hint)
+    if change := change_in(files):
+        raise ConfigError(f"{subject} is out of date: {change}", hint=hint)
+
+
+def mark(best: Path, causes: Mapping[str, str]) -> None:
+    """For those who take `best/` without `load`. `causes` has one for each outdated device."""
+    ledger, wanted, unwanted = Ledger(best), {}, []
+    for winner in winners_in(best):
+        name, cause = f"{winner.folder}/{MARK}", causes.get(winner.device)
+        text, state = f"{cause}\n{_ADVICE}\n".encode(errors="replace"), ledger.state(name)
+        if not cause:
+            unwanted.append(name)
+        elif state != "foreign" and (state != "whole" or (best / name).read_bytes() != text):
+            wanted[name] = text
+    if not ledger.is_torn:
+        ledger.write(wanted, unwanted)

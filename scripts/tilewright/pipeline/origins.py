@@ -1,0 +1,67 @@
+"""Before a run: keeps each winner's `origin.json` pointed at its config, and compares them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from tilewright.config.spec import KernelSpec
+from tilewright.export.manifest import MANIFEST
+from tilewright.export.origin import (
+    ORIGIN,
+    Origin,
+    changes_since,
+    origin_in_format_1,
+    origin_of,
+    read_origin,
+)
+from tilewright.pipeline.fingerprints import file_digest
+from tilewright.pipeline.outcomes import known_pairs, read_outcomes
+from tilewright.pipeline.outdated import causes_of
+from tilewright.pipeline.run import Run
+from tilewright.records.layout import TargetFiles
+from tilewright.records.ledger import Ledger
+
+
+def input_digests(spec: KernelSpec) -> dict[str, str]:
+    return {name: file_digest(array.file) for name, array in spec.arrays.items() if array.file}
+
+
+def refresh_origins(run: Run) -> None:
+    """A winner of format 1 gets its first, before this run overwrites the facts in `.work/`."""
+    for kernel, target in known_pairs():
+        best = TargetFiles(run.results, kernel, target).best
+        stored = read_origin(run.results, best) if (best / ORIGIN).exists() else None
+        origin = stored
+        if not (best / ORIGIN).exists() and (best / MANIFEST).exists():
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                origin = origin_in_format_1(run.results, kernel, remember=True)
+        if origin and (spec := run.config.kernels.get(kernel)):
+            now = origin_of(spec, run.config_file, run.results)
+            if (now.config, now.home) != (origin.config, origin.home):
+                origin = replace(origin, config=now.config, home=now.home, config_digest="")
+        if origin and origin != stored and (ledger := Ledger(best)).state(ORIGIN) != "foreign":
+            ledger.write({} if ledger.is_torn else {ORIGIN: origin.text().encode()})
+
+
+def has_current_winner(run: Run, kernel: str, target: str) -> bool:
+    origin = read_origin(run.results, TargetFiles(run.results, kernel, target).best)
+    spec = run.config.kernels[kernel]
+    return origin is not None and not changes_since(origin, run.results, spec)
+
+
+def outdated_left_out(run: Run) -> dict[str, dict[str, str]]:
+    """By `KERNEL/TARGET` and device, why each result that this run leaves alone is out of date."""
+    found = {}
+    for kernel, target in set(known_pairs()) - set(run.graph.pairs):
+        files = TargetFiles(run.results, kernel, target)
+        inputs = _changed_inputs(read_origin(run.results, files.best), run, kernel)
+        if causes := causes_of(files, read_outcomes(kernel, target), inputs):
+            found[f"{kernel}/{target}"] = causes
+    return found
+
+
+def _changed_inputs(origin: Origin | None, run: Run, kernel: str) -> str:
+    """Its times are then for other data, though the winner is still right."""
+    if not (origin and (spec := run.config.kernels.get(kernel))):
+        return ""
+    changed = [name for name, now in input_digests(spec).items() if origin.inputs.get(name) != now]
+    return "; ".join(f"the file of `{name}` has changed" for name in changed)
