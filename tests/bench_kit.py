@@ -47,8 +47,8 @@ __global__ void mirror(const float* in, float* out, int* visits, int n) {
     tile[t] = i < n ? in[i] : 0.0f;
     __syncthreads();
     if (i < n) {
-        float x = 0.0f;
-        for (int r = 0; r < 60000; r++) x = x * 0.5f + tile[63 - t];
+        float x = 0.0f, opposite = tile[63 - t];
+        for (int r = 0; r < 60000; r++) x = x * 0.5f + opposite;
         out[i] = x;
         visits[i] = visits[i] + 1;
     }
@@ -151,10 +151,11 @@ def mirror():
     t, i, n, x = Var("t", i32), Var("i", i32), Var("n", i32), Var("x", f32)
     inside, zero = Binary("<", i, n), Const(0.0, f32)
     first = Binary("*", Cast(LaunchValue("blockIdx", 0), i32), Const(64, i32))
-    opposite = Load("tile", Binary("-", Const(63, i32), t), f32)
+    opposite = Var("opposite", f32)
     step = Assign(x, Binary("+", Binary("*", x, Const(0.5, f32)), opposite))
     work = (
         Assign(x, zero),
+        Assign(opposite, Load("tile", Binary("-", Const(63, i32), t), f32)),
         For(Var("r", i32), Const(60000, i32), (step,)),
         Store("out", i, x),
         Store("visits", i, Binary("+", Load("visits", i, i32), Const(1, i32))),

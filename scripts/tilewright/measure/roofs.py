@@ -4,7 +4,7 @@ import ctypes
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.measure.locks import cpu_device, using
+from tilewright.measure.locks import cpu_device, timing_on
 from tilewright.runtime.cxx import build_library, program_flags
 from tilewright.runtime.worker import Worker
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -48,7 +48,7 @@ def _measured(cpu: CpuTarget, cache: Path, seconds: float) -> Roofs:
 
 def _time_loops(path: Path, size: int, seconds: float) -> Roofs:
     rates = (ctypes.c_double * 4)()
-    with using(cpu_device(), alone=True):
+    with timing_on(cpu_device()):
         ctypes.CDLL(str(path)).measure_roofs(ctypes.c_long(size), ctypes.c_double(seconds), rates)
     float32, float64, read, copy = rates
     return Roofs(float32, float64, read, copy, measured=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tilewright.measure.gpu import GpuStopwatch, copy_on_device
-from tilewright.measure.locks import using
+from tilewright.measure.locks import give_way, timing_on
 from tilewright.measure.sampling import time_until_stable
 from tilewright.runtime.gpu import faults_as_crashes, gpu_device
 from tilewright.targets import CudaTarget
@@ -38,8 +38,10 @@ def _random(count: int) -> np.ndarray:
 
 
 def _time(target: CudaTarget, inputs: dict[str, np.ndarray], run: Callable[..., object]) -> float:
-    with faults_as_crashes(), using(gpu_device(), alone=True):
+    with faults_as_crashes():
+        give_way(gpu_device())
         stopwatch = GpuStopwatch(target, inputs, in_place=())
         sampler = stopwatch.sampler(lambda: run(*stopwatch.arrays.values()))
         sampler()  # The first call loads the library.
-        return time_until_stable(sampler, None).median_ms
+        with timing_on(gpu_device()):
+            return time_until_stable(sampler, None).median_ms

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -12,7 +12,7 @@ from threading import Barrier, Event
 import numpy as np
 
 from tilewright.export.loading import load_flat
-from tilewright.measure.locks import using
+from tilewright.measure.locks import timing_on
 from tilewright.measure.sampling import time_until_stable
 from tilewright.records.sharing import TOGETHER, MemberRow
 from tilewright.runtime.gpu import faults_as_crashes
@@ -71,6 +71,7 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
             workload.reset()
             repeats = _repeats(workload, min(sample(1), sample(1)))
             timing = time_until_stable(partial(sample, repeats), best_ms and best_ms * repeats)
+    with _watching():
         _require_right(_workloads)
     return timing.median_ms / repeats
 
@@ -114,6 +115,7 @@ def rates(arrangement: Sequence[MemberRow]) -> list[float]:
         for kernel in kernels:
             _workloads[kernel].reset()
         found = _race(calls)
+    with _watching():
         _require_right({kernel: _workloads[kernel] for kernel in kernels})
     return [rate * _batches[kernel] for kernel, rate in zip(kernels, found, strict=True)]
 
@@ -173,8 +175,9 @@ def _require_right(workloads: Mapping[str, Workload]) -> None:
 
 @contextmanager
 def _device_alone() -> Iterator[None]:
-    with ExitStack() as stack:
-        stack.enter_context(using(next(iter(_workloads.values())).device, alone=True))
-        if isinstance(_machine, CudaTarget):
-            stack.enter_context(faults_as_crashes())
+    with timing_on(next(iter(_workloads.values())).device), _watching():
         yield
+
+
+def _watching() -> AbstractContextManager[None]:
+    return faults_as_crashes() if isinstance(_machine, CudaTarget) else nullcontext()

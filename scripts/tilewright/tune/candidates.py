@@ -9,7 +9,9 @@ from pathlib import Path
 from tilewright.diagnostics import UserError
 from tilewright.emit.program import Program
 from tilewright.ir import Launch, Problem
-from tilewright.measure.locks import cpu_device, using
+from tilewright.measure.locks import cpu_device, give_way
+from tilewright.recipes.macro_steps import SetMacros
+from tilewright.recipes.macros import problem_at
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
 from tilewright.runtime.cubins import cached_cubin
@@ -29,6 +31,7 @@ class Candidate:
     build: Callable[[Problem], Program]  # can be pickled
     predicted_ms: float | None = None
     is_original: bool = False  # the user's own text
+    setting: Callable[[Problem], Problem] | None = None  # the kernel under its other macros
 
     def program_for(self, problem: Problem) -> Program:
         """Raises `Illegal` or `CompileError`: our fault in one recipe must not cost the others."""
@@ -61,7 +64,13 @@ def candidates_of(
         if variant.name == GENERAL_VARIANT and isinstance(target, CudaTarget):
             candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
         build = partial(builder, recipe=variant.recipe)
-        candidates.append(Candidate(variant.name, build, variant.predicted_ms))
+        first = variant.recipe[0] if variant.recipe else None
+        setting = (
+            partial(problem_at, first.setting, reference.spec)
+            if isinstance(first, SetMacros)
+            else None
+        )
+        candidates.append(Candidate(variant.name, build, variant.predicted_ms, setting=setting))
     return candidates
 
 
@@ -80,22 +89,22 @@ def _original_program(original: Original, launch: Launch | None, _: Problem) -> 
 
 
 def emit(candidate: Candidate, problem: Problem) -> Program:
-    with using(cpu_device(), alone=False):
-        return candidate.program_for(problem)
+    give_way(cpu_device())
+    return candidate.program_for(problem)
 
 
 def compile_program(
     program: Program, is_original: bool, problem: Problem, target: Target, cache: Path
 ) -> Binary:
     code: Path | Cubin
-    with using(cpu_device(), alone=False):
-        if isinstance(target, CpuTarget):
-            libraries = cache / "libraries"
-            code = build_program_library(program, problem.relaxed, libraries, target.vector_bytes)
-        elif isinstance(target, DspTarget):
-            code = build_dsp_library(program.source, cache / "libraries")
-        else:
-            options = NVRTC_OPTIONS if is_original else ()
-            kernel = program.source, program.entry, target.architecture, problem.relaxed
-            code = cached_cubin(*kernel, options, cache / "cubins")
+    give_way(cpu_device())
+    if isinstance(target, CpuTarget):
+        libraries = cache / "libraries"
+        code = build_program_library(program, problem.relaxed, libraries, target.vector_bytes)
+    elif isinstance(target, DspTarget):
+        code = build_dsp_library(program.source, cache / "libraries")
+    else:
+        options = NVRTC_OPTIONS if is_original else ()
+        kernel = program.source, program.entry, target.architecture, problem.relaxed
+        code = cached_cubin(*kernel, options, cache / "cubins")
     return Binary(program, program.launch or problem.launch, code)

@@ -1,7 +1,7 @@
 """Reads a results folder that was planned and generated elsewhere. The sources need not be here."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tilewright.config import spec
@@ -10,7 +10,8 @@ from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.recipes import recipe
 from tilewright.recipes.variants import Variant
-from tilewright.records.layout import TargetFiles, ir_path, original_path
+from tilewright.records.layout import TargetFiles, original_path
+from tilewright.records.places import Places
 from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_table
 from tilewright.runtime.original import Original
@@ -49,7 +50,9 @@ def generated_for(results: Path, architecture: str) -> list[TargetFiles]:
 
 
 def read_carried(files: TargetFiles) -> CarriedKernel:
-    path = original_path(files.results, files.kernel)
+    path = original_path(files.results, files.kernel, files.target)
+    if files.ir.parent != files.folder:
+        path = original_path(files.results, files.kernel)
     rows = read_table(files.variants, VariantRow)
     if not rows or not path.exists():
         raise ConfigError("it failed, or was not finished, where it was planned")
@@ -57,9 +60,16 @@ def read_carried(files: TargetFiles) -> CarriedKernel:
         saved = json.loads(path.read_bytes())
     except ValueError:
         raise ConfigError(f"{path} is cut short or damaged", hint="Copy it again.") from None
+    results = files.results.resolve()
+    places = Places(results, results)
     config = spec.from_json(saved["spec"])
+    arrays = {
+        name: replace(array, file=array.file and (places.find(str(array.file)) or array.file))
+        for name, array in config.arrays.items()
+    }
+    config = replace(config, arrays=arrays)
     return CarriedKernel(
-        kernel_from_rows(read_table(ir_path(files.results, files.kernel), NodeRow)),
+        kernel_from_rows(read_table(files.ir, NodeRow)),
         config,
         SavedOriginal(path.absolute(), saved["entry"], "cuda", architecture=config.architecture),
         saved["seed"],

@@ -12,6 +12,7 @@ from tilewright.measure.prediction import corrected_ms
 from tilewright.recipes.variants import Variant
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.runtime.devices import Device
+from tilewright.runtime.errors import Crash, Timeout
 from tilewright.runtime.pool import WorkerPool
 from tilewright.runtime.worker import Worker
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -23,14 +24,21 @@ from tilewright.tune.dispatch import Deadline, Dispatch, Workplace
 from tilewright.tune.gpu_counts import counted, traffic_columns
 from tilewright.tune.sieve import Sieve
 from tilewright.tune.stations import Station
+from tilewright.tune.stressing import Build, Course, course_for, judge_on_host
+from tilewright.verify.check import Verdict
 from tilewright.verify.reference import Reference
+from tilewright.verify.room import COPIES_IN_A_CHECK, require_room
+from tilewright.verify.stress.datasets import Dataset
 
 _HANG_SECONDS = 20.0
 _SET_UP_SECONDS = 600.0  # The host may have to run the original first.
 _RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
+_SLOWER_ON_HARD_DATA = 3
 _SPARE_MEMORY_BYTES = 1 << 30
 _GPU_CONTEXT_BYTES = 4 << 30
-_ARRAY_COPIES = 8  # inputs, expected outputs, guarded and timed copies, and room to compare
+_ARRAY_COPIES = (
+    16  # inputs, expected outputs, guarded and timed copies, and all again for harder data
+)
 _CHECKED_BYTES_PER_SECOND = 20e6  # far below what any machine does
 
 
@@ -69,6 +77,8 @@ class Bench:
         self._baseline_ms: float | None = None
         self._best_ms: float | None = None
 
+        if self._runs_binaries:
+            require_room(reference.inputs.array_bytes, COPIES_IN_A_CHECK)
         array_bytes = reference.inputs.bytes
         self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
@@ -215,13 +225,45 @@ class Bench:
         return replace(row, predicted_ms=corrected_ms(planned_ms, row, self.target, threads))
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
-        """Builds the candidates again, and checks them on inputs that no variant has seen."""
-        attempts = self._build(candidates)
-        if isinstance(self.target, CudaTarget):
-            attempts = list(self._pool.map(self._check_on_host, attempts))
-        if self._runs_binaries:
-            attempts = [self._check(self._stations[0], attempt) for attempt in attempts]
-        return attempts
+        """Builds the candidates again, and checks them on fresh inputs and then on harder ones."""
+        prepared = list(self._pool.map(self._confirm_off_device, self._build(candidates)))
+        if not self._runs_binaries:
+            return [attempt for attempt, _ in prepared]
+        station = self._stations[0]
+        return [
+            self._stress(self._check(station, attempt), course, station.stress)
+            for attempt, course in prepared
+        ]
+
+    def _confirm_off_device(
+        self, worker: Worker, attempt: Attempt
+    ) -> tuple[Attempt, Course | None]:
+        def judge(build: Build, dataset: Dataset, seconds: float) -> Verdict:
+            return worker.call(judge_on_host, self.reference, build, dataset, seconds=seconds)
+
+        is_on_host = isinstance(self.target, CudaTarget) and self.reference.runs_on_host
+        if is_on_host:
+            attempt = self._check_on_host(worker, attempt, is_finalist=not self.has_device)
+        if not attempt.ok or attempt.candidate.is_original or self.reference.spec.mechanism:
+            return attempt, None  # A mechanism's states are drawn to be hard in the first place.
+        assert attempt.program
+        full = Build({}, attempt.program, attempt.binary if self._runs_binaries else None)
+        try:
+            job = self.reference, attempt.candidate, full, self.target
+            course = worker.call(course_for, *job, seconds=_SET_UP_SECONDS)
+        except (Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"it could not be built again: {error}"), None
+        return self._stress(attempt, course, judge) if is_on_host else attempt, course
+
+    def _stress(
+        self, attempt: Attempt, course: Course | None, judge: Callable[..., Verdict]
+    ) -> Attempt:
+        if not course:
+            return attempt
+        seconds = _SLOWER_ON_HARD_DATA * self._patience(attempt.candidate.name)
+        return attempt.then(
+            lambda _: attempt.judged(course.verdict(partial(judge, seconds=seconds)))
+        )
 
     def use_fresh_inputs(self) -> None:
         self.reference = self.reference.fresh()
@@ -243,13 +285,15 @@ class Bench:
     def _check(self, station: Station, attempt: Attempt) -> Attempt:
         return attempt.then(lambda _: station.check(attempt, self._patience(attempt.row.variant)))
 
-    def _check_on_host(self, worker: Worker, attempt: Attempt) -> Attempt:
+    def _check_on_host(
+        self, worker: Worker, attempt: Attempt, is_finalist: bool = False
+    ) -> Attempt:
         # The original is the reference there, and has been examined as such.
         if attempt.candidate.is_original or not attempt.ok or not self.reference.runs_on_host:
             return attempt
 
         def check(_: Attempt) -> Attempt:
-            job = rigs.check_without_device, self.reference, attempt.candidate
+            job = rigs.check_without_device, self.reference, attempt.candidate, is_finalist
             verdict = worker.call(*job, seconds=self._patience(attempt.candidate.name))
             return attempt.judged(verdict).noting(**traffic_columns(verdict.traffic))
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from tilewright.diagnostics import ToolError
-from tilewright.measure.locks import cpu_device, using
+from tilewright.measure.locks import cpu_device, give_way
 from tilewright.runtime.errors import CompileError, Crash, Timeout
 from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.host.traffic import Traffic
@@ -34,14 +34,14 @@ def columns_of(binary: Binary, is_original: bool, reference: Reference | None) -
     """Without a reference, only the instruction mix."""
     assert isinstance(binary.code, Cubin)
     found: dict[str, int] = {}
-    with using(cpu_device(), alone=False):
-        with suppress(ToolError):
-            mix = main_loop(binary.code)
-            found |= {"loop_instructions": mix.instructions, "loop_arithmetic": mix.arithmetic}
-            found["loop_memory"] = mix.memory
-        with suppress(CompileError, Fault):
-            if reference:
-                found |= traffic_columns(traffic_of(reference, binary, is_original))
+    give_way(cpu_device())
+    with suppress(ToolError):
+        mix = main_loop(binary.code)
+        found |= {"loop_instructions": mix.instructions, "loop_arithmetic": mix.arithmetic}
+        found["loop_memory"] = mix.memory
+    with suppress(CompileError, Fault):
+        if reference:
+            found |= traffic_columns(traffic_of(reference, binary, is_original))
     return found
 
 

@@ -42,11 +42,11 @@ def build_variant(
     # A setting is checked at these sizes alone: it may well need them to be multiples of a tile.
     pinned = {*shaping, *names_bearing_on_settings(spec)}
     values = {n: v for n, v in problem.scalars.items() if n in pinned and isinstance(v, int)}
-    alignment = program.specialisation.alignment if program.specialisation else 1
+    own = program.specialisation or Specialisation({}, problem.launch, 1)
     return replace(
         program,
         source="\n".join([*comment([first.describe()]), program.source]),
-        specialisation=Specialisation(values, problem.launch, alignment),
+        specialisation=replace(own, scalars=values, launch=problem.launch),
     )
 
 

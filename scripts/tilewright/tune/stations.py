@@ -12,7 +12,10 @@ from tilewright.runtime.worker import Worker
 from tilewright.targets import CpuTarget, Target
 from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt
+from tilewright.tune.stressing import Build
+from tilewright.verify.check import Verdict
 from tilewright.verify.reference import Reference
+from tilewright.verify.stress.datasets import Dataset
 
 Result = TypeVar("Result")
 
@@ -36,6 +39,7 @@ class Station:
         cores = target.cores if isinstance(target, CpuTarget) else 1
         self._worker = Worker(cores, device.environment, memory_bytes)
         self._checks, self._anchor_due = 0, 0.0
+        self._unfair: set[Dataset] = set()
 
     def close(self) -> None:
         self._worker.kill()
@@ -54,6 +58,27 @@ class Station:
         if not verdict.ok:
             self._worker.close()  # Wrong code may have written anywhere.
         return attempt.noting(check_s=self._worker.spent).judged(verdict)
+
+    def stress(self, build: Build, dataset: Dataset, seconds: float) -> Verdict:
+        """A crash or a hang is not held against a binary where the original has one too."""
+        if dataset in self._unfair:
+            return Verdict(True, "")
+        try:
+            verdict = self.run(rigs.stress_binary, build, dataset, seconds=seconds)
+        except (Crash, Timeout) as error:
+            if self._is_fair(build, dataset, seconds):
+                raise type(error)(f"on {dataset.name}: {error}") from None
+            self._unfair.add(dataset)
+            return Verdict(True, "")
+        if not verdict.ok:
+            self._worker.close()
+        return verdict
+
+    def _is_fair(self, build: Build, dataset: Dataset, seconds: float) -> bool:
+        try:
+            return self.run(rigs.is_fair, build, dataset, seconds=seconds)
+        except (Crash, Timeout):
+            return False
 
     def time(self, attempt: Attempt, best_ms: float | None, seconds: float) -> Attempt:
         timing = self.run(rigs.time_binary, attempt.binary, best_ms, seconds=seconds)

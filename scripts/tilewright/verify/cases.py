@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from tilewright.config.binding import bind
 from tilewright.config.spec import KernelSpec
@@ -26,6 +27,7 @@ class Output:
     allowance: Allowance
     margins: Array | None = None  # what each element may be off by, beyond the allowance
     authority: str = "the original"  # who gave the values
+    settled: Array | None = None  # bool; if only some blocks ran, the rest is unknown
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,12 @@ class Case:
     outputs: Mapping[str, Output]
     scalars: Mapping[str, int]  # those that differ from the config's; none at full size
     flush: bool = False  # arrays end at an unreadable page, so that even a read past one crashes
+    data: str = ""  # what the inputs are, unless they are as configured
 
     @property
     def size_name(self) -> str:
         sizes = ", ".join(f"{name}={value}" for name, value in self.scalars.items())
-        return sizes or "full size"
+        return (sizes or "full size") + (f", on {self.data}" if self.data else "")
 
 
 def bits(array: Array) -> Array:
@@ -62,17 +65,25 @@ def poison(array: Array) -> np.generic:
 def save_case(case: Case, folder: Path) -> None:
     """Files are named by the array's position, as names may differ only in case."""
     for number, (name, array) in enumerate(case.inputs.items()):
-        np.save(folder / f"{number}-input.npy", array)
+        _save(folder / f"{number}-input.npy", array)
         if name in case.outputs:
-            np.save(folder / f"{number}-output.npy", case.outputs[name].values)
+            _save(folder / f"{number}-output.npy", case.outputs[name].values)
             if not case.outputs[name].written.all():
-                np.save(folder / f"{number}-written.npy", case.outputs[name].written)
+                _save(folder / f"{number}-written.npy", case.outputs[name].written)
             if (margins := case.outputs[name].margins) is not None:
-                np.save(folder / f"{number}-margins.npy", margins)
+                _save(folder / f"{number}-margins.npy", margins)
     allowances = {name: asdict(output.allowance) for name, output in case.outputs.items()}
     facts = {"scalars": case.scalars, "arrays": list(case.inputs), "allowances": allowances}
     facts["authorities"] = {name: output.authority for name, output in case.outputs.items()}
     (folder / "case.json").write_text(json.dumps(facts))
+
+
+def _save(file: Path, array: Array) -> None:
+    """`np.save` would not say that the disk is full."""
+    array = np.ascontiguousarray(array).reshape(array.shape)
+    with file.open("wb") as stream:
+        npy.write_array_header_1_0(stream, npy.header_data_from_array_1_0(array))
+        stream.write(bits(array).data)
 
 
 def load_case(folder: Path, kernel: Kernel, spec: KernelSpec) -> Case:

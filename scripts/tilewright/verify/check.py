@@ -69,11 +69,13 @@ class Checker:
             yield _trampled_guard(name, array)
             if name not in self.case.outputs:
                 yield changed_input(name, array, self.case.inputs[name])
-        is_sample = only is not None or bool(self.case.scalars)
+        is_sample = only is not None or bool(self.case.scalars or self.case.data)
         records = {p.name: p for p in self.case.problem.kernel.parameters if p.members}
         for name, output in self.case.outputs.items():
             got, before = self._arrays[name], self.case.inputs[name]
-            mask = None if only is None else only[name]
+            mask = output.settled if only is None else only[name]
+            if mask is not None and output.settled is not None:
+                mask = mask & output.settled
             if name in records:
                 yield wrong_members(
                     records[name], got, before, output, only=mask, is_sample=is_sample

@@ -45,7 +45,7 @@ def count_demand(reference: Reference) -> Demand | None:
     source = cuda_source(kernel, "tallied", [], launch=None, alignment=1)
     try:
         compiled = compile_kernel(source, "tallied", reference.cache, watched=True)
-        schedule = Schedule(blocks, _WORK, counted=True)
+        schedule = Schedule(blocks, _WORK, counted=True, trusted=True)
         trace = compiled.launch(problem.launch, arguments, schedule, constant_arrays(problem))
     except (CompileError, Fault):
         return None

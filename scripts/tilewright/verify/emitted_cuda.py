@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 
 from tilewright.emit.program import Program
@@ -10,17 +11,19 @@ from tilewright.runtime.errors import Crash, Timeout
 from tilewright.runtime.host.executor import (
     PATIENCE_SECONDS,
     HostKernel,
-    Mark,
     Schedule,
     compile_kernel,
 )
 from tilewright.runtime.host.faults import Fault, Kind
+from tilewright.runtime.host.memory import Array
+from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.transforms.errors import Illegal
 from tilewright.verify.cases import Case
 from tilewright.verify.check import Checker, Verdict
-from tilewright.verify.inputs import arguments_of, constant_arrays
+from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
 from tilewright.verify.reference import Reference
-from tilewright.verify.sampling import edges_first
+from tilewright.verify.room import COPIES_IN_A_CHECK, has_room
+from tilewright.verify.sampling import edges_first, finished_by, has_atomic_outputs, last_then_first
 
 Build = Callable[[Problem], Program]
 
@@ -29,17 +32,25 @@ _REPEATABLE_WORK = 200_000_000
 _ORDERS = (Schedule(), Schedule(backward=True), Schedule(warp_seed=1), Schedule(warp_seed=2))
 
 
-def check_on_host(reference: Reference, build: Build, seconds: float = PATIENCE_SECONDS) -> Verdict:
+def check_on_host(
+    reference: Reference,
+    build: Build,
+    seconds: float = PATIENCE_SECONDS,
+    *,
+    is_finalist: bool = False,
+) -> Verdict:
     """Watches the whole grid at a small size, and the text for export on a sample of blocks.
 
+    A finalist's values are then compared at full size too, at more cost.
     Raises `CompileError`, `Crash`, or `Timeout` if a block takes more than `seconds`.
     """
-    covered = []
-    for verdict in _verdicts(reference, build, seconds):
+    covered, traffic = [], None
+    for verdict in _verdicts(reference, build, seconds, is_finalist):
         if not verdict.ok:
             return verdict
         covered.append(verdict.message)
-    return Verdict(True, f"checked on the host: {'; '.join(covered)}", verdict.traffic)
+        traffic = verdict.traffic or traffic
+    return Verdict(True, f"checked on the host: {'; '.join(covered)}", traffic)
 
 
 def check_whole_grid(
@@ -72,37 +83,89 @@ def check_whole_grid(
     return Verdict(True, f"all blocks at {case.size_name}, in {times} orders", traffic)
 
 
-def _verdicts(reference: Reference, build: Build, seconds: float) -> Iterator[Verdict]:
+def execute_on_host(
+    program: Program, cache: Path, case: Case, arguments: Arguments
+) -> dict[str, Array] | None:
+    """Watches about as much of the grid as the case knows. Gives what a sample finished."""
+    kernel, launch = compile_emitted(program, case.problem, cache)
+    known = [
+        o.settled.mean() for o in case.outputs.values() if o.settled is not None and o.settled.size
+    ]
+    count = max(2, ceil(2 * max(known, default=1) * launch.blocks))
+    schedule = Schedule(blocks := last_then_first(launch, count), trusted=True)
+    trace = kernel.launch(launch, arguments, schedule, _only_read(case))
+    return None if blocks is None else finished_by(trace)
+
+
+def _verdicts(
+    reference: Reference, build: Build, seconds: float, is_finalist: bool
+) -> Iterator[Verdict]:
     program = build(reference.problem)
     small = reference.small_case()
     small_program = small and _build_if_legal(build, small.problem)
     if not small or not small_program:  # only the full size can show a whole grid
-        full_case = reference.full_case_at_any_cost()
+        with off_the_clock():
+            full_case = reference.full_case_at_any_cost()
         yield check_whole_grid(full_case, program, reference.cache, seconds, counted=True)
         return
     yield check_whole_grid(small, small_program, reference.cache, seconds)
-    kernel, launch = compile_emitted(program, reference.problem, reference.cache)
-    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds, counted=True)
     try:
-        if full := reference.full_case():
-            yield _check_sample(full, kernel, launch, schedule)
-        else:
-            yield _check_sample_without_values(reference, kernel, launch, schedule)
+        yield from _at_full_size(reference, program, seconds, is_finalist)
     except Fault as fault:
         yield _rejection(fault, "full size")
 
 
-def _check_sample(case: Case, kernel: HostKernel, launch: Launch, schedule: Schedule) -> Verdict:
-    checker = Checker(case)
-    trace = kernel.launch(launch, checker.arguments, schedule, _only_read(case))
-    # An element that atomics update lacks the share of the blocks that didn't run.
-    finished = {
-        name: marks & (Mark.WRITTEN | Mark.ATOMIC).value == Mark.WRITTEN.value
-        for name, marks in trace.marks.items()
-    }
-    verdict = checker.judge(None if trace.blocks_run == launch.blocks else finished)
-    covered = f"{trace.blocks_run} of {launch.blocks} blocks at full size"
-    return Verdict(True, covered, trace.traffic) if verdict.ok else verdict
+def _at_full_size(
+    reference: Reference, program: Program, seconds: float, is_finalist: bool
+) -> Iterator[Verdict]:
+    kernel, launch = compile_emitted(program, reference.problem, reference.cache)
+    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds, counted=True)
+    is_atomic, full = has_atomic_outputs(reference.problem), reference.full_case()
+    if full:
+        checker = Checker(full)
+        trace = kernel.launch(launch, checker.arguments, schedule, _only_read(full))
+        is_whole = trace.blocks_run == launch.blocks
+        verdict = checker.judge(None if is_whole else finished_by(trace))
+        covered = f"{trace.blocks_run} of {launch.blocks} blocks at full size"
+        yield Verdict(True, covered, trace.traffic) if verdict.ok else verdict
+        if is_whole:
+            return
+        if trace.work * launch.blocks <= _REPEATABLE_WORK * trace.blocks_run:
+            if is_finalist or is_atomic:
+                yield _check_all_values(checker, kernel, launch, seconds)
+            return
+    else:
+        yield _check_sample_without_values(reference, kernel, launch, schedule)
+    if not is_finalist:
+        return
+    with off_the_clock():  # It may take minutes, and the executor stops a block that hangs.
+        if full or is_atomic:
+            fast = compile_kernel(program.source, program.entry, reference.cache)
+            checker = Checker(reference.full_case_at_any_cost())
+            verdict = _check_all_values(checker, fast, launch, seconds)
+        else:
+            verdict = _check_values_of_sample(reference, program)
+    yield verdict
+
+
+def _check_all_values(
+    checker: Checker, kernel: HostKernel, launch: Launch, seconds: float
+) -> Verdict:
+    schedule = Schedule(patience_seconds=seconds)
+    verdict = checker.check(lambda arguments: kernel.launch(launch, arguments, schedule))
+    return Verdict(True, "all elements at full size") if verdict.ok else verdict
+
+
+def _check_values_of_sample(reference: Reference, program: Program) -> Verdict:
+    """Compares what both the original's and the variant's first and last blocks write."""
+    inputs, examiner = reference.inputs, reference.examiner()
+    if not has_room(inputs.array_bytes, 2 * COPIES_IN_A_CHECK):
+        return Verdict(True, "no values at full size, as the arrays don't fit this machine")
+    launch = inputs.problem.launch
+    count = max(2, launch.blocks * _SAMPLE_WORK // max(examiner.survey(inputs).work, 1))
+    checker = Checker(case := examiner.watched_case(inputs, last_then_first(launch, count)))
+    verdict = checker.judge(execute_on_host(program, reference.cache, case, checker.arguments))
+    return Verdict(True, "the values of a sample at full size") if verdict.ok else verdict
 
 
 def _check_sample_without_values(

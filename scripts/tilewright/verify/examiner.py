@@ -12,15 +12,16 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.ir import Problem
 from tilewright.runtime.errors import CompileError
 from tilewright.runtime.host.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
-from tilewright.runtime.host.faults import Fault
+from tilewright.runtime.host.faults import Fault, Kind
 from tilewright.runtime.host.memory import Array, allocate_copy
 from tilewright.runtime.original import Original
 from tilewright.verify.cases import Case, Output, bits, everywhere, is_float, poison
 from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs, arguments_of, constant_arrays
-from tilewright.verify.sampling import edges_first
+from tilewright.verify.sampling import edges_first, finished_by
 from tilewright.verify.structs import by_member
 from tilewright.verify.tolerance import allowance_for
+from tilewright.verify.undefined import require_defined
 
 _SURVEY_WORK = 2_000_000
 _ERROR_LINES = 5
@@ -36,6 +37,8 @@ class Survey:
 
 class Unsound(KernelError):
     """The original misbehaves at some size, on some inputs."""
+
+    kind: Kind | None = None  # of the fault, if the host executor found one
 
 
 class Examiner:
@@ -55,22 +58,28 @@ class Examiner:
             trace.work * problem.launch.blocks // (trace.blocks_run or 1), trace.all_marks
         )
 
-    def watched_case(self, inputs: Inputs) -> Case:
-        """Watches the whole grid, which tells exactly what is written and what is read first."""
+    def watched_case(
+        self, inputs: Inputs, blocks: Array | None = None, patience_seconds: float | None = None
+    ) -> Case:
+        """Watches the whole grid, which tells exactly what is written and what is read first.
+
+        With `blocks`, only the elements that those finish are known.
+        """
         problem, before = inputs.problem, inputs.arrays()
         fixed = constant_arrays(problem)
         after = {name: a if name in fixed else allocate_copy(a) for name, a in before.items()}
-        trace = self._launch(self._watched, problem, after, Schedule())
+        trace = self._launch(self._watched, problem, after, Schedule(blocks), patience_seconds)
         _require_given(inputs, trace.all_marks)
-        outputs = {}
+        outputs, settled = {}, {} if blocks is None else finished_by(trace)
         for name, marks in trace.marks.items():
-            if Mark.WRITTEN in trace.all_marks[name]:
+            if Mark.WRITTEN in trace.all_marks[name] or name in settled:
                 flat = bits(before[name])
                 np.copyto(flat, poison(before[name]), where=bits(marks) == Mark.WRITTEN.value)
                 written = (marks & Mark.WRITTEN.value).view(bool)
-                outputs[name] = self._output(inputs, name, after[name], written)
+                output = self._output(inputs, name, after[name], written)
+                outputs[name] = replace(output, settled=settled.get(name))
         case = Case(problem, before, outputs, inputs.scalars)
-        if any(Mark.ATOMIC in marks for marks in trace.all_marks.values()):
+        if blocks is None and any(Mark.ATOMIC in marks for marks in trace.all_marks.values()):
             self._require_any_order(case)
         return case
 
@@ -138,14 +147,19 @@ class Examiner:
         problem: Problem,
         arrays: Mapping[str, Any],
         schedule: Schedule,
+        patience_seconds: float | None = None,
     ) -> Trace:
         arguments = arguments_of(problem, arrays)
-        schedule = replace(schedule, patience_seconds=self._patience_seconds)
+        schedule = replace(schedule, patience_seconds=patience_seconds or self._patience_seconds)
         try:
+            if kernel.watched and not schedule.backward:  # first, as an overrun spoils the stack
+                require_defined(problem, arrays, schedule, self._cache)
             return kernel.launch(problem.launch, arguments, schedule, constant_arrays(problem))
         except Fault as fault:
             hint = "Mend the kernel, or the shapes, contents and launch in its config."
-            raise Unsound(f"{self._subject} {fault}", hint=hint) from None
+            error = Unsound(f"{self._subject} {fault}", hint=hint)
+            error.kind = fault.kind
+            raise error from None
 
     def _output(self, inputs: Inputs, name: str, values: Array, written: Array) -> Output:
         require_numbers(self._subject, inputs, name, values, written)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from tilewright.diagnostics import KernelError
 from tilewright.ir import Kernel, Load, Store
 from tilewright.ir.build import integer
 from tilewright.runtime.host.memory import allocate_copy
 from tilewright.verify.cases import Case, Output, bits, everywhere
 from tilewright.verify.check import Run
-from tilewright.verify.examiner import require_numbers
-from tilewright.verify.inputs import arguments_of
+from tilewright.verify.examiner import Unsound, require_numbers
+from tilewright.verify.inputs import Inputs, arguments_of
 from tilewright.verify.reference import Reference
 from tilewright.verify.tolerance import allowance_for
 
@@ -34,20 +33,24 @@ class GpuOnlyReference(Reference):
         return None
 
     def full_case_from(self, run: Run) -> Case:
-        before = self.inputs.arrays()
-        after = {name: allocate_copy(array) for name, array in before.items()}
-        run(arguments_of(self.problem, after))
-        subject, outputs = f"{self.original.source}: the original", {}
-        for name, values in after.items():
-            changed = (bits(values) != bits(before[name])).reshape(values.shape)
-            if changed.any():
-                require_numbers(subject, self.inputs, name, values, changed)
-                compared, tolerance = everywhere(values), self.inputs.given(name).tolerance
-                outputs[name] = Output(values, compared, allowance_for(tolerance, values, compared))
-        if not outputs:
-            raise KernelError(
-                f"{subject} changes no array on these inputs, "
-                "so no variant could be told from a wrong one",
-                hint="Give its arrays a `range` or `file` that suits it.",
-            )
-        return Case(self.problem, before, outputs, {})
+        return case_of_changes(f"{self.original.source}: the original", self.inputs, run)
+
+
+def case_of_changes(subject: str, inputs: Inputs, run: Run) -> Case:
+    before = inputs.arrays()
+    after = {name: allocate_copy(array) for name, array in before.items()}
+    run(arguments_of(inputs.problem, after))
+    outputs = {}
+    for name, values in after.items():
+        changed = (bits(values) != bits(before[name])).reshape(values.shape)
+        if changed.any():
+            require_numbers(subject, inputs, name, values, changed)
+            compared, tolerance = everywhere(values), inputs.given(name).tolerance
+            outputs[name] = Output(values, compared, allowance_for(tolerance, values, compared))
+    if not outputs:
+        raise Unsound(
+            f"{subject} changes no array on these inputs, "
+            "so no variant could be told from a wrong one",
+            hint="Give its arrays a `range` or `file` that suits it.",
+        )
+    return Case(inputs.problem, before, outputs, {})

@@ -15,12 +15,14 @@ from tilewright.diagnostics import ConfigError
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
 from tilewright.verify.cases import is_float, with_its_type
-from tilewright.verify.structs import as_words, fill_members
+from tilewright.verify.room import COPIES_IN_A_CHECK, NoRoom, require_room
+from tilewright.verify.structs import as_words, fill_members, parts_of
 
 Arguments = dict[str, Array | np.generic]  # in the order of the kernel's parameters
 
 _CHUNK = 1 << 18  # elements drawn at once
 _PATTERN = 251 * 4096  # elements: whole pages of any type, and no power of two
+_MOST_PATTERNS = 50_000  # Each is a mapping, of which Linux gives a process 65,530.
 
 
 def arguments_of(problem: Problem, arrays: Mapping[str, Array]) -> Arguments:
@@ -54,12 +56,17 @@ class Inputs:
         return [parameter for parameter in self.kernel.parameters if parameter.is_array]
 
     @property
-    def bytes(self) -> int:
+    def array_bytes(self) -> dict[str, int]:
         sizes = self.problem.sizes
-        return sum(sizes[p.name] * p.type.size for p in self.parameters)
+        return {p.name: sizes[p.name] * p.type.size for p in self.parameters}
+
+    @property
+    def bytes(self) -> int:
+        return sum(self.array_bytes.values())
 
     def arrays(self, *, repeating: bool = False) -> dict[str, Array]:
         """With `repeating`, a drawn array repeats a few megabytes and takes no more memory."""
+        self._require_room(repeating)
         shape_of = shapes(self.kernel, self.spec, self.scalars)
         return {p.name: self._array(p, shape_of[p.name], repeating) for p in self.parameters}
 
@@ -72,6 +79,25 @@ class Inputs:
         all_floats = all(kind.type.is_float for kind in parameter.members or (parameter,))
         has_contents = given.file or given.fill or given.range or self._keeps_default(parameter)
         return not (all_floats or has_contents)
+
+    def is_uniform(self, parameter: Parameter) -> bool:
+        """Whether the config gives all its elements one value."""
+        given = self.given(parameter.name)
+        if not given.file:
+            return given.fill is not None
+        shape = shapes(self.kernel, self.spec, self.scalars)[parameter.name]
+        parts = parts_of(parameter, self._load(parameter, shape))
+        return all(part.size and part.min() == part.max() for part in parts)
+
+    def _require_room(self, repeating: bool) -> None:
+        sizes = self.array_bytes
+        if not repeating:
+            require_room(sizes, COPIES_IN_A_CHECK)
+            return
+        whole = [p.name for p in self.parameters if p.members or self.given(p.name).file]
+        require_room({name: sizes[name] for name in whole}, 1)
+        if sum(self.problem.sizes.values()) > _MOST_PATTERNS * _PATTERN:
+            raise NoRoom(sizes, "not even a sample of its blocks can be run")
 
     def _array(self, parameter: Parameter, shape: tuple[int, ...], repeating: bool) -> Array:
         dtype = np.dtype(parameter.type.value)

@@ -18,6 +18,7 @@ from tilewright.verify.examiner import Examiner
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.small_sizes import small_case
 from tilewright.verify.store import ensure_stored
+from tilewright.verify.stress.races import require_no_hidden_race
 
 # A full size past either limit is only sampled. The work is about half a minute's.
 MOST_WORK = 6_000_000_000
@@ -70,7 +71,7 @@ class Reference:
 
     def small_case(self) -> Case | None:
         """None if no smaller size suits the original."""
-        examiner = self._examiner(_SMALL_PATIENCE_SECONDS)
+        examiner = self.examiner(_SMALL_PATIENCE_SECONDS)
         return self._stored("small", lambda: small_case(examiner, self.inputs))
 
     def full_case(self) -> Case | None:
@@ -79,25 +80,28 @@ class Reference:
 
     def full_case_from(self, run: Run) -> Case:
         """`run` executes the original, on a GPU say. The case is not stored."""
-        return self._examiner(PATIENCE_SECONDS).unwatched_case(self.inputs, run)
+        return self.examiner().unwatched_case(self.inputs, run)
 
     def full_case_at_any_cost(self) -> Case:
         def unwatched() -> Case:
-            return self.full_case_from(self._examiner(PATIENCE_SECONDS).fast_run(self.problem))
+            return self.full_case_from(self.examiner().fast_run(self.problem))
 
         case = self.full_case() or self._stored("unwatched", unwatched)
         assert case
         return case
 
-    def _examiner(self, patience_seconds: float) -> Examiner:
-        return Examiner(self.original, self.cache, patience_seconds)
+    def examiner(self, patience_seconds: float | None = None) -> Examiner:
+        return Examiner(self.original, self.cache, patience_seconds or PATIENCE_SECONDS)
 
     def _watch_full_size(self) -> Case | None:
-        examiner = self._examiner(PATIENCE_SECONDS)
+        examiner = self.examiner()
         if self.inputs.bytes > MOST_BYTES or examiner.survey(self.inputs).work > MOST_WORK:
             examiner.survey(self.inputs, _SAMPLE_WORK)
-            return None
-        return examiner.watched_case(self.inputs)
+            case = None
+        else:
+            case = examiner.watched_case(self.inputs)
+        require_no_hidden_race(self.examiner(_SMALL_PATIENCE_SECONDS), self.inputs)
+        return case
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:
         home = self.cache / "references" / self.spec.name / str(self.original.architecture)
@@ -117,5 +121,5 @@ def _file_digest(file: Path, array: str) -> bytes:
 
 def _own_code() -> list[Path]:
     package = Path(__file__).parents[1]
-    files = [*package.glob("verify/*"), *package.glob("runtime/host/**/*")]
+    files = [*package.glob("verify/**/*"), *package.glob("runtime/host/**/*")]
     return sorted(file for file in files if file.suffix in (".py", ".h", ".cpp"))

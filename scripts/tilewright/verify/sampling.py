@@ -4,7 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from tilewright.ir import Launch
+from tilewright.ir import Atomic, Launch, Problem
+from tilewright.ir.walk import statements
+from tilewright.runtime.host.executor import Mark, Trace
 from tilewright.runtime.host.memory import Array
 
 _MOST_BLOCKS = 64  # each scattered block of a huge grid costs megabytes of touched pages
@@ -31,3 +33,23 @@ def scattered(launch: Launch) -> Array:
     """Block numbers in a fixed shuffle, so that the first few are a fair sample."""
     count = min(launch.blocks, _MOST_BLOCKS)
     return np.random.default_rng(0).choice(launch.blocks, count, replace=False).astype(np.uint64)
+
+
+def last_then_first(launch: Launch, count: int) -> Array | None:
+    """Blocks whose elements mostly lie in the like sample of another tiling. None is all."""
+    if count >= launch.blocks:
+        return None
+    return np.array([launch.blocks - 1, *range(count - 1)], np.uint64)
+
+
+def finished_by(trace: Trace) -> dict[str, Array]:
+    """Masks of what a sample wrote. What atomics update lacks the other blocks' share."""
+    return {
+        name: marks & (Mark.WRITTEN | Mark.ATOMIC).value == Mark.WRITTEN.value
+        for name, marks in trace.marks.items()
+    }
+
+
+def has_atomic_outputs(problem: Problem) -> bool:
+    body = statements(problem.kernel.body)
+    return any(isinstance(stmt, Atomic) and stmt.array in problem.sizes for stmt in body)

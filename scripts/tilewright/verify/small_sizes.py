@@ -13,6 +13,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.verify.cases import Case
 from tilewright.verify.examiner import Examiner, Unsound
 from tilewright.verify.inputs import Inputs
+from tilewright.verify.room import NoRoom
 
 # Each step is a size and the work that it may take. Spanning two wide tiles is worth more.
 _CHEAP, _DEAR = 8_000_000, 100_000_000
@@ -31,7 +32,7 @@ def small_case(examiner: Examiner, full: Inputs) -> Case | None:
             if inputs.bytes > _MOST_BYTES or examiner.survey(inputs).work > most_work:
                 continue
             case = examiner.watched_case(inputs)
-        except (Unsound, ConfigError):
+        except (Unsound, ConfigError, NoRoom):
             continue
         if case.outputs:
             return case

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
+from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.verify.cases import Case, save_case
 
 _SEAL = "seal.json"  # written last: a checksum of each other file
@@ -20,7 +21,8 @@ def ensure_stored(folder: Path, make: Callable[[], Case | None]) -> bool:
     if not _is_whole(folder):
         home.mkdir(parents=True, exist_ok=True)
         with (home / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            with off_the_clock():
+                fcntl.flock(lock, fcntl.LOCK_EX)
             if not _is_whole(folder):
                 _store(make(), folder)
     return any(file.name != _SEAL for file in folder.iterdir())

@@ -10,7 +10,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.ir import Member, Parameter, Scalar
 from tilewright.runtime.host.memory import Array
 from tilewright.runtime.structs import holds_records, layout, record_size
-from tilewright.verify.cases import Output
+from tilewright.verify.cases import Output, bits
 from tilewright.verify.compare import wrong_output
 from tilewright.verify.tolerance import Allowance, allowance_for
 
@@ -37,6 +37,30 @@ def by_member(parameter: Parameter, words: Array, mask: Array) -> Iterator[tuple
     """Each member's values, and which of them lie in the words of `mask`."""
     for member in parameter.members:
         yield _values_of(member, words, parameter), _mask_of(member, mask, parameter)
+
+
+def parts_of(parameter: Parameter, array: Array) -> list[Array]:
+    """The flat values of each member, or of the whole of an array that has none."""
+    members = [_values_of(member, array, parameter) for member in parameter.members]
+    return [part.reshape(-1) for part in members or [array]]
+
+
+def put_parts(parameter: Parameter, array: Array, parts: list[Array]) -> None:
+    """The reverse of `parts_of`."""
+    if not parameter.members:
+        array[...] = parts[0].reshape(array.shape)
+    for member, part in zip(parameter.members, parts, strict=False):
+        target = _bytes_of(member, array, parameter)
+        target[...] = part.view(np.uint8).reshape(target.shape)
+
+
+def mask_of_words(parameter: Parameter, like: Array, masks: list[Array]) -> Array:
+    """From a mask for each of `parts_of` to one of the elements in which any is set."""
+    words, pairs = np.zeros_like(like), zip(parts_of(parameter, like), masks, strict=True)
+    ones = [(-mask.astype(f"i{part.itemsize}")).view(part.dtype) for part, mask in pairs]
+    put_parts(parameter, words, ones)
+    found: Array = (bits(words) != 0).reshape(like.shape)
+    return found
 
 
 def fill_members(

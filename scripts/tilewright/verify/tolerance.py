@@ -37,10 +37,10 @@ def allowance_for(given: Tolerance | None, values: Array, written: Array) -> All
         limits = given.relative or 0.0, given.absolute or 0.0
         return Allowance(*limits, given.outliers, is_configured=True)
     relative = DEFAULT_RELATIVE.get(values.dtype.name, 0.0)
-    return Allowance(relative, relative and relative * _scale(values, written), given.outliers)
+    return Allowance(relative, relative and relative * scale_of(values, written), given.outliers)
 
 
-def _scale(values: Array, written: Array) -> float:
+def scale_of(values: Array, written: Array) -> float:
     """The mean magnitude, so that a sum that cancels is not held to its own small size.
 
     A few huge values must not excuse errors in all the others, so the median caps it.

@@ -46,7 +46,7 @@ def _count(
         for p in problem.kernel.parameters
         if p.is_array
     }
-    schedule = Schedule(scattered(launch), _WORK, counted=True)
+    schedule = Schedule(scattered(launch), _WORK, counted=True, trusted=True)
     trace = kernel.launch(launch, arguments_of(problem, arrays), schedule, constant_arrays(problem))
     assert trace.traffic
     return trace.traffic

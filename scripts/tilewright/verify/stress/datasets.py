@@ -1,0 +1,195 @@
+"""The sets of data on which a kernel's finalists are tried."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
+from math import frexp, isfinite
+
+import numpy as np
+
+from tilewright.analysis.effects import read_arrays, used, written_arrays
+from tilewright.config.binding import convert
+from tilewright.config.expressions import names_in
+from tilewright.config.macros import names_bearing_on_settings
+from tilewright.config.spec import KernelSpec
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Parameter, Problem
+from tilewright.runtime.host.memory import Array
+from tilewright.verify.cases import is_float
+from tilewright.verify.inputs import Inputs
+from tilewright.verify.stress.changes import Change, Drawn, Near, Negated, Repeated, Scaled, Zeroed
+from tilewright.verify.stress.flow import Flow
+from tilewright.verify.stress.landmarks import Landmarks, Number, landmarks_of
+from tilewright.verify.structs import parts_of, put_parts
+
+# Past what `expf` can take; past most thresholds; where a cube overflows; where a square does.
+_EXPONENTS = (8, 22, 46, 100)
+_ORDERS_IN_A_GROUP = (
+    8  # of landmarks. Beside far larger values, an error would be within tolerance.
+)
+_MOST_GROUPS = 6
+_LONG_RUN = 1500  # so that all that a thread or a block reads lies on one side
+_FEW_ELEMENTS, _DRAWS_FOR_FEW = 256, 8
+_MOST_SCALAR_SETS = 12
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str  # completes "on ..."
+    change: Change = field(default_factory=Change)
+    arrays: frozenset[str] = frozenset()  # those that it changes
+    steering: frozenset[str] = frozenset()  # the kernel's, whose integers are keys
+    scalars: tuple[tuple[str, Number], ...] = ()
+    draw: int = 0
+
+    @property
+    def overflows(self) -> bool:
+        return self.change == Scaled(_EXPONENTS[-1])
+
+    def milder(self) -> "Dataset | None":
+        """For an original that faults on this one: it leaves alone whatever steers."""
+        rest = self.arrays - self.steering
+        return replace(self, arrays=rest) if rest and rest != self.arrays else None
+
+
+USUAL = Dataset("the usual data")
+
+
+@dataclass(frozen=True)
+class ChangedInputs(Inputs):
+    dataset: Dataset
+
+    @property
+    def problem(self) -> Problem:
+        problem = super().problem
+        return replace(problem, scalars={**problem.scalars, **dict(self.dataset.scalars)})
+
+    def arrays(self, *, repeating: bool = False) -> dict[str, Array]:
+        arrays, dataset = super().arrays(), self.dataset
+        salt = zlib.crc32(dataset.name.encode())
+        random = np.random.default_rng([*self.seed, salt, dataset.draw])
+        for parameter in self.parameters:
+            if parameter.name in dataset.arrays and (array := arrays[parameter.name]).size:
+                with np.errstate(all="ignore"):
+                    parts = [
+                        self._changed(p, parameter, random) for p in parts_of(parameter, array)
+                    ]
+                put_parts(parameter, array, parts)
+        return arrays
+
+    def _changed(self, values: Array, parameter: Parameter, random: np.random.Generator) -> Array:
+        change, name = self.dataset.change, parameter.name
+        if is_float(values):
+            return change.floats(values, name, random).astype(values.dtype)
+        how = change.keys if name in self.dataset.steering else change.integers
+        if values.dtype == bool:
+            return (how(values.view(np.uint8), name, random) & 1).astype(bool)
+        return how(values, name, random).astype(values.dtype)
+
+
+def datasets_for(
+    inputs: Inputs, settings: Sequence[Problem] = (), *, is_opaque: bool = False
+) -> list[Dataset]:
+    """`settings` are the kernel under other values of its macros, which may have other branches.
+
+    The body of an opaque kernel is unknown, so any of its integers may be an index.
+    """
+    if is_opaque:
+        floats = frozenset(p.name for p in inputs.parameters if p.type.is_float and not p.members)
+        return [Dataset(name, change, floats) for name, change in _general_changes() if floats]
+    problems = [inputs.problem, *settings]
+    problem, bodies = problems[0], [each.kernel.body for each in problems]
+    steering = frozenset().union(*(Flow(each.kernel).steering() for each in problems))
+    read = frozenset().union(*map(read_arrays, bodies)) & problem.sizes.keys()
+    arrays = frozenset(read - problem.defaulted)
+    landmarks: Landmarks = {}
+    for each in reversed(problems):
+        for name, marks in landmarks_of(each).items():
+            landmarks[name] = tuple(dict.fromkeys([*landmarks.get(name, ()), *marks]))
+    changes = [*_general_changes(), *_changes_near(landmarks, arrays, problem)] if arrays else []
+    found = [
+        Dataset(name, change, arrays, steering, draw=n) for n, (name, change) in enumerate(changes)
+    ]
+    if (updated := arrays & written_arrays(bodies[0])) and updated != arrays:
+        found.append(Dataset("zeros in the arrays that it updates", Zeroed(), updated, steering))
+    free = set().union(*map(used, bodies)) - _names_in_config(inputs.spec) - problem.defaulted
+    scalars = [
+        p
+        for p in problem.kernel.parameters
+        if not p.is_array and p.name in free and (p.type.is_float or p.name not in steering)
+    ]
+    for values in islice(_scalar_sets(scalars, problem, landmarks), _MOST_SCALAR_SETS):
+        name = ", ".join(f"{name}={value:g}" for name, value in values)
+        found.append(Dataset(f"the usual data with {name}", scalars=values))
+    return found
+
+
+def _general_changes() -> Iterator[tuple[str, Change]]:
+    yield "random data", Drawn()
+    yield "negated data", Negated()
+    yield "zeros", Zeroed()
+    yield "data that is half zeros", Zeroed(0.5)
+    yield "data with few distinct values", Repeated(3)
+    yield "data with one value", Repeated(1)
+    yield "data of mixed magnitudes", Drawn(32)
+    for exponent in _EXPONENTS:
+        yield f"data scaled by 2^{exponent}", Scaled(exponent)
+        yield f"data scaled by 2^-{exponent}", Scaled(-exponent)
+
+
+def _changes_near(
+    landmarks: Landmarks, arrays: frozenset[str], problem: Problem
+) -> Iterator[tuple[str, Change]]:
+    name = "data near the values that it is compared with"
+    everything = tuple((array, marks) for array, marks in landmarks.items() if array in arrays)
+    if not everything:
+        return
+    is_few = min(problem.sizes[array] for array, _ in everything) < _FEW_ELEMENTS
+    yield from [(name, Near(everything))] * (_DRAWS_FOR_FEW if is_few else 1)
+    yield name, Near(everything, run=_LONG_RUN)
+    yield name, Near(everything, share=0.02)
+    groups = [
+        Near(((array, tuple(group)),), share=0.95)
+        for array, marks in everything
+        for _, group in groupby(sorted(marks, key=_magnitude), _magnitude)
+    ]
+    if len(groups) > 1:
+        yield from ((name, group) for group in groups[:: -(-len(groups) // _MOST_GROUPS)])
+
+
+def _magnitude(value: Number) -> int:
+    return round(frexp(value)[1] / _ORDERS_IN_A_GROUP) if isfinite(value) else 1 << 20
+
+
+def _scalar_sets(
+    scalars: list[Parameter], problem: Problem, landmarks: Landmarks
+) -> Iterator[tuple[tuple[str, Number], ...]]:
+    floats = [parameter for parameter in scalars if parameter.type.is_float]
+    sets = [
+        [(p, (problem.scalars[p.name] or 1) * factor) for p in floats] for factor in (-1, 0, 1000)
+    ]
+    for step in (0, 1, -1):
+        sets += [
+            [(p, mark + step * (abs(mark) / 2 or 1) if p.type.is_float else int(mark) + step)]
+            for p in scalars
+            for mark in filter(isfinite, landmarks.get(p.name, ()))
+        ]
+    seen = set()
+    for pairs in sets:
+        try:
+            values = tuple((p.name, convert(p, value)) for p, value in pairs)
+        except ConfigError:
+            continue
+        if values not in seen and any(problem.scalars[name] != value for name, value in values):
+            seen.add(values)
+            yield values
+
+
+def _names_in_config(spec: KernelSpec) -> set[str]:
+    """The scalars on which the launch, the arrays or the macros depend."""
+    launch = spec.launch
+    texts = [*launch.block, *(launch.threads or launch.grid or ()), launch.shared_bytes]
+    texts += [text for array in spec.arrays.values() for text in array.shape]
+    names = set().union(*map(names_in, texts))
+    return names | names_bearing_on_settings(spec) if spec.macros else names

@@ -1,0 +1,233 @@
+"""Finds the values of arguments at which a kernel's branches turn, by solving its comparisons.
+
+    if (2 * x[i] - 1 > limit)      ->      x: (limit + 1) / 2
+
+An answer is only a guess at good test data, so it need be neither exact nor complete.
+"""
+
+import operator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, product
+from math import exp, inf, isnan, log, nan, sqrt
+from typing import Any
+
+import numpy as np
+
+from tilewright.ir import (
+    COMPARISONS,
+    Assign,
+    Atomic,
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Load,
+    Problem,
+    Select,
+    Unary,
+    Var,
+)
+from tilewright.ir.build import scalar_of
+from tilewright.ir.walk import expressions, statements
+from tilewright.verify.stress.flow import Flow, names_in
+
+Number = int | float
+Landmarks = dict[str, tuple[Number, ...]]  # by argument
+_Goal = tuple[Expr, Number]
+_Rule = Callable[[Any, Any], list[Any]]
+
+_MOST_VALUES = 8  # of one expression, and goals for one variable
+_MOST_LANDMARKS = 64
+_STEPS = 400  # for each comparison
+_ALL_STEPS = 200_000
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
+    **{"%": operator.mod, "&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{"<<": lambda a, b: a << (b & 63), ">>": operator.rshift},
+    **{"min": min, "max": max, "fmin": min, "fmax": max, "pow": lambda a, b: float(a) ** b},
+}
+_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    **{"sqrt": sqrt, "exp": exp, "log": log, "fabs": abs, "abs": abs},
+    **{"-": operator.neg, "~": operator.invert},
+}
+# From the goal of a result and the value of the other operand, the goals of the left one.
+_SOLVE_LEFT: dict[str, _Rule] = {
+    "+": lambda goal, other: [goal - other],
+    "-": lambda goal, other: [goal + other],
+    "*": lambda goal, other: [goal / other],
+    "/": lambda goal, other: [goal * other],
+    "%": lambda goal, other: [goal, goal + other],
+    "&": lambda goal, other: [int(goal), int(goal) | other],
+    "^": lambda goal, other: [int(goal) ^ other],
+    "<<": lambda goal, other: [int(goal) >> other],
+    ">>": lambda goal, other: [int(goal) << (other & 63)],
+    "pow": lambda goal, other: [abs(goal) ** (1 / other)],
+}
+_SOLVE_RIGHT: dict[str, _Rule] = _SOLVE_LEFT | {
+    "-": lambda goal, other: [other - goal],
+    "/": lambda goal, other: [other / goal],
+    "pow": lambda goal, other: [log(goal, other)],
+}
+# The same, where the other operand is data too.
+_GUESS: dict[str, Callable[[Any], list[Any]]] = {
+    "+": lambda goal: [goal, goal / 2],
+    "-": lambda goal: [goal, -goal],
+    "*": lambda goal: [sqrt(abs(goal)), goal],
+    "/": lambda goal: [goal, 1 / goal],
+}
+_INVERSES: dict[str, Callable[[Any], list[Any]]] = {
+    **dict.fromkeys(("fabs", "abs"), lambda goal: [goal, -goal]),
+    "-": lambda goal: [-goal],
+    "~": lambda goal: [~int(goal)],
+    "sqrt": lambda goal: [goal * goal],
+    "rsqrt": lambda goal: [1 / (goal * goal)],
+    "cbrt": lambda goal: [goal**3],
+    "exp": lambda goal: [log(goal)],
+    "exp2": lambda goal: [log(goal, 2)],
+    "log": lambda goal: [exp(goal)],
+    "log2": lambda goal: [2.0**goal],
+    "log10": lambda goal: [10.0**goal],
+    "popcount": lambda goal: [(1 << min(int(goal), 64)) - 1],
+}
+_CHOICES = ("min", "max", "fmin", "fmax")
+_UNSOLVABLE = (ArithmeticError, ValueError, TypeError)
+
+
+def landmarks_of(problem: Problem) -> Landmarks:
+    return _Solver(problem).landmarks()
+
+
+class _Solver:
+    def __init__(self, problem: Problem) -> None:
+        self._kernel = kernel = problem.kernel
+        self._flow = Flow(kernel)
+        self._parameters = {parameter.name: parameter for parameter in kernel.parameters}
+        self._data = self._flow.reached_from(problem.sizes)
+        self._found: dict[str, dict[Number, None]] = {name: {} for name in self._parameters}
+        self._steps = 0
+        self._known: dict[str, list[Number]] = {
+            **{name: [value] for name, value in problem.scalars.items()},
+            **{table.name: _spread(sorted(set(table.values))) for table in kernel.buffers},
+        }
+        for stmt in statements(kernel.body):
+            if isinstance(stmt, Assign) and stmt.target.name not in self._data:
+                values = [*self._known.get(stmt.target.name, ()), *self._values(stmt.value)]
+                self._known[stmt.target.name] = list(dict.fromkeys(values))[:_MOST_VALUES]
+
+    def landmarks(self) -> Landmarks:
+        # Tests of data go first, as those of sizes could use up the steps.
+        pairs = sorted(self._comparisons(), key=lambda pair: not any(map(self._is_data, pair)))
+        for left, right in pairs:
+            if left == right:
+                self._solve([(left, nan), (left, inf), (left, -inf)])
+            for side, other in ((left, right), (right, left)):
+                self._solve([(side, value) for value in self._values(other)])
+        found = self._found.items()
+        return {name: tuple(islice(values, _MOST_LANDMARKS)) for name, values in found if values}
+
+    def _comparisons(self) -> Iterator[tuple[Expr, Expr]]:
+        for expr in expressions(self._kernel.body):
+            match expr:
+                case Binary(op, left, right) | Call(op, (left, right)):
+                    if op in COMPARISONS or op in _CHOICES:
+                        yield left, right
+        for stmt in statements(self._kernel.body):
+            if isinstance(stmt, Atomic) and stmt.expected:
+                yield Load(stmt.array, stmt.index, scalar_of(stmt.value.type)), stmt.expected
+
+    def _is_data(self, expr: Expr) -> bool:
+        return not self._data.isdisjoint(names_in(expr))
+
+    def _values(self, expr: Expr) -> list[Number]:
+        """Some that it can have, as far as constants and scalars tell."""
+        match expr:
+            case Const(value):
+                return [value]
+            case Var(name) | Load(name):
+                return self._known.get(name, [])
+            case Select(_, then, otherwise):
+                return [*self._values(then), *self._values(otherwise)][:_MOST_VALUES]
+            case Cast(operand) | Unary(_, operand) | Call(_, (operand,)):
+                function = _FUNCTIONS.get(_name_of(expr), operator.pos)
+                cases: list[tuple[Number, ...]] = [(value,) for value in self._values(operand)]
+            case Binary(op, left, right) | Call(op, (left, right)) if op in _OPERATORS:
+                function = _OPERATORS[op]  # type: ignore[assignment]
+                cases = list(product(self._values(left), self._values(right)))
+            case _:
+                return []
+        found = []
+        for case in cases[:_MOST_VALUES]:
+            with suppress(*_UNSOLVABLE):
+                kind, value = scalar_of(expr.type), function(*case)
+                found.append(kind.wrap(int(value)) if kind.is_integer else float(value))
+        return found
+
+    def _solve(self, goals: list[_Goal]) -> None:
+        pending, visits = deque(goals), Counter[str]()
+        end = min(self._steps + _STEPS, _ALL_STEPS)
+        while pending and self._steps < end:
+            self._steps += 1
+            expr, goal = pending.popleft()
+            if isinstance(expr, Var | Load):
+                name = expr.name if isinstance(expr, Var) else expr.array
+                visits[name] += 1
+                if visits[name] > _MOST_VALUES:
+                    continue
+                if name in self._found:
+                    self._found[name][nan if isnan(goal) else goal] = None
+                values = self._flow.definitions.get(name, [])[:_STEPS]
+                pending += ((value, goal) for value in values)
+            else:
+                with suppress(*_UNSOLVABLE):
+                    pending.extend(self._goals_within(expr, goal))
+
+    def _goals_within(self, expr: Expr, goal: Number) -> Iterator[_Goal]:
+        name = _name_of(expr)
+        match expr:
+            case Select(_, then, otherwise):
+                yield from ((then, goal), (otherwise, goal))
+            case Call("bitcast", (operand,)) if not self._holds_records(operand):
+                given, wanted = scalar_of(expr.type), scalar_of(operand.type)
+                value = np.array(given.wrap(int(goal)) if given.is_integer else goal, given.value)
+                yield operand, value.view(wanted.value).item()
+            case Call("fma", (left, right, addend)):
+                yield Binary("+", Binary("*", left, right), addend), goal
+            case Binary(_, left, right) | Call(_, (left, right)) if name not in COMPARISONS:
+                for side, other, rules in ((left, right, _SOLVE_LEFT), (right, left, _SOLVE_RIGHT)):
+                    for new in self._goals_beside(other, name, goal, rules):
+                        yield side, new
+            case Cast(operand) | Unary(_, operand) | Call(_, (operand,)):
+                for new in _INVERSES[name](goal) if name in _INVERSES else [goal]:
+                    yield operand, new
+
+    def _goals_beside(
+        self, other: Expr, name: str, goal: Number, rules: dict[str, _Rule]
+    ) -> list[Number]:
+        goals = []
+        for value in self._values(other) if name in rules else ():
+            with suppress(*_UNSOLVABLE):
+                goals += rules[name](goal, value)
+        if not goals and name in _GUESS:
+            with suppress(*_UNSOLVABLE):
+                goals += _GUESS[name](goal)
+        return goals or [goal]
+
+    def _holds_records(self, expr: Expr) -> bool:
+        """Their words are cast to the members' types, and the goal is a member's."""
+        return isinstance(expr, Load) and bool(
+            expr.array in self._parameters and self._parameters[expr.array].members
+        )
+
+
+def _name_of(expr: Expr) -> str:
+    if isinstance(expr, Call):
+        return expr.function.removeprefix("fast_")
+    return expr.op if isinstance(expr, Binary | Unary) else ""
+
+
+def _spread(values: list[Number]) -> list[Number]:
+    return values[:: len(values) // _MOST_VALUES + 1]

@@ -1,0 +1,274 @@
+"""Judges a finalist on datasets, and holds against it only what the original does reliably.
+
+Agreement is cheap to see: the original runs on a sample of its blocks. Only a disagreement pays for
+finding out whether rounding explains it, or whether the original faults on some other block.
+"""
+
+import resource
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from tilewright.diagnostics import ConfigError
+from tilewright.ir import Parameter, Problem
+from tilewright.runtime.host.executor import HostKernel, Schedule
+from tilewright.runtime.host.faults import Fault
+from tilewright.runtime.host.memory import Array, allocate_copy
+from tilewright.runtime.worker_loop import off_the_clock
+from tilewright.verify.cases import Case, Output, bits, is_float
+from tilewright.verify.check import Checker, Verdict
+from tilewright.verify.examiner import Examiner, Survey, Unsound
+from tilewright.verify.gpu_only import case_of_changes
+from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
+from tilewright.verify.reference import MOST_WORK, Reference
+from tilewright.verify.sampling import has_atomic_outputs, last_then_first
+from tilewright.verify.stress import shaking
+from tilewright.verify.stress.datasets import USUAL, ChangedInputs, Dataset
+from tilewright.verify.stress.flow import Flow
+from tilewright.verify.structs import by_member
+from tilewright.verify.tolerance import scale_of
+
+# Executes a kernel in place. If only some blocks ran, it gives masks of the finished elements.
+Execute = Callable[[Case, Arguments], Mapping[str, Array] | None]
+OnDevice = Callable[[Problem, Arguments], None]
+
+_SAMPLE_WORK, _SAMPLE_THREADS = 4_000_000, 1 << 18
+_KEPT_BYTES = 128 << 20
+_SPARE_SECONDS, _SLOWDOWN = 0.3, 20  # Data that slows the original more is dropped.
+_SHAKES = 48
+_SHAKES_BEFORE_A_LOOK = 4
+_PASSED = Verdict(True, "")
+
+
+class Ordeal:
+    """At one size. With a `device`, which executes the original there, the values are its."""
+
+    def __init__(
+        self, reference: Reference, sizes: Mapping[str, int], device: OnDevice | None = None
+    ) -> None:
+        self._reference, self._device = reference, device
+        self._inputs = replace(reference.inputs, scalars=sizes)
+        self._parameters = {parameter.name: parameter for parameter in self._inputs.parameters}
+        self._cases: dict[Dataset, tuple[Dataset, Case] | None] = {}
+
+    def verdict(self, dataset: Dataset, execute: Execute) -> Verdict:
+        if not (found := self._case_for(dataset)):
+            return _PASSED
+        checker = Checker(case := found[1])
+        try:
+            finished = execute(case, checker.arguments)
+        except Fault as fault:
+            verdict = Verdict(False, f"at {case.size_name}: it {fault}")
+        else:
+            if dataset.overflows:
+                finished = _without_overflows(case, finished)
+            if (verdict := checker.judge(finished)).ok or self._is_rounding(checker, finished):
+                return _PASSED
+        return verdict if self.is_fair(dataset) else _PASSED
+
+    def is_fair(self, dataset: Dataset) -> bool:
+        """Whether the original is sound on all of this data, however it is rounded."""
+        with suppress(Unsound, ConfigError, Fault):
+            if found := self._case_for(dataset):
+                self._examine_further(*found)
+                return True
+        self._cases[dataset] = None
+        return False
+
+    def _case_for(self, dataset: Dataset) -> tuple[Dataset, Case] | None:
+        if dataset in self._cases:
+            return self._cases[dataset]
+        found = None
+        for tried in filter(None, [dataset, dataset.milder()]):
+            with suppress(Unsound, ConfigError, Fault):
+                case = self._make_case(self._changed(tried))
+                found = tried, replace(self._with_room_to_scale(case, tried), data=tried.name)
+                break
+        if not found or 2 * self._inputs.bytes * len(self._cases) <= _KEPT_BYTES:
+            self._cases[dataset] = found
+        return found
+
+    def _changed(self, dataset: Dataset) -> ChangedInputs:
+        inputs = self._inputs
+        return ChangedInputs(inputs.kernel, inputs.spec, inputs.seed, inputs.scalars, dataset)
+
+    def _make_case(self, inputs: ChangedInputs) -> Case:
+        changed = inputs.dataset.arrays | dict(inputs.dataset.scalars).keys()
+        # Blocks that each stay within the limit could add up to hours, so a few go first.
+        count = 2 if changed & self._pacing else self._sample_size
+        while True:
+            case, seconds = self._timed_case(inputs, min(count, self._sample_size))
+            if seconds > self._most_seconds:
+                raise Unsound("the original is far slower on this data")
+            if count >= self._sample_size:
+                break
+            count *= 8
+        if not self._device:
+            return case
+        after = _run_on_copies(case, self._device)
+        outputs = {name: replace(old, values=after[name]) for name, old in case.outputs.items()}
+        return replace(case, outputs=outputs)
+
+    def _timed_case(self, inputs: ChangedInputs, blocks: int) -> tuple[Case, float]:
+        patience = None if inputs.dataset == USUAL else self._most_seconds
+        start = _seconds_of_children()
+        sample = last_then_first(inputs.problem.launch, blocks)
+        with off_the_clock():  # The executor has its own limit.
+            case = self._examiner.watched_case(inputs, sample, patience)
+        return case, _seconds_of_children() - start
+
+    def _examine_further(self, dataset: Dataset, case: Case) -> None:
+        blocks = case.problem.launch.blocks
+        if self._sample_size < blocks:
+            affordable = blocks * MOST_WORK // max(self._survey.work, 1)
+            self._timed_case(self._changed(dataset), affordable)
+        for shake in range(1, 2 * _SHAKES_BEFORE_A_LOOK + 1):
+            self._shaken(case, shake)
+
+    def _is_rounding(self, checker: Checker, finished: Mapping[str, Array] | None) -> bool:
+        """Also where rounding can make the original fault."""
+        case, arrays = checker.case, checker.arguments
+        try:
+            exact = self._shaken(case, 0)
+            errors = {
+                name: shaking.Errors(
+                    self._parameters[name], np.asarray(arrays[name]), output, exact[name]
+                )
+                for name, output in case.outputs.items()
+            }
+            for shake in range(1, _SHAKES + 1):
+                shaken = self._shaken(case, shake)
+                for name, found in errors.items():
+                    found.compare_with(shaken[name], shake)
+                if shake % _SHAKES_BEFORE_A_LOOK:
+                    continue
+                only = {name: ~found.explained() for name, found in errors.items()}
+                only = {name: only[name] & finished[name] for name in only} if finished else only
+                if checker.judge(only).ok:
+                    return True
+        except Fault:
+            return True
+        return False
+
+    def _shaken(self, case: Case, shake: int) -> dict[str, Array]:
+        (kernel, name), problem = self._shaken_kernel, case.problem
+        blocks = last_then_first(problem.launch, self._sample_size)
+        schedule = Schedule(
+            blocks,
+            backward=shake % 2 == 1,
+            patience_seconds=_SLOWDOWN * self._most_seconds,
+            trusted=True,
+        )
+
+        def execute(_: Problem, arguments: Arguments) -> None:
+            arguments = {**arguments, name: np.int32(shake)}
+            kernel.launch(problem.launch, arguments, schedule, constant_arrays(problem))
+
+        with off_the_clock():
+            return _run_on_copies(case, execute)
+
+    def _with_room_to_scale(self, case: Case, dataset: Dataset) -> Case:
+        """A configured tolerance was meant for the usual data, and grows with the results."""
+        outputs = dict(case.outputs)
+        for name, output in case.outputs.items():
+            if dataset == USUAL or not (given := output.allowance).is_configured:
+                continue
+            usual = self._usual_scales.get(name)
+            relative = max(given.relative, given.absolute / usual if usual else 0)
+            absolute = max(given.absolute, relative * _scale(self._parameters[name], output))
+            wider = replace(given, relative=relative, absolute=absolute)
+            outputs[name] = replace(output, allowance=wider)
+        return replace(case, outputs=outputs)
+
+    @cached_property
+    def _usual_scales(self) -> dict[str, float]:
+        found = self._case_for(USUAL)
+        outputs = found[1].outputs.items() if found else ()
+        return {name: _scale(self._parameters[name], output) for name, output in outputs}
+
+    @cached_property
+    def _examiner(self) -> Examiner:
+        return self._reference.examiner()
+
+    @cached_property
+    def _survey(self) -> Survey:
+        with off_the_clock():
+            return self._examiner.survey(self._inputs)
+
+    @cached_property
+    def _sample_size(self) -> int:
+        """In blocks. What atomics update is known only once all have run."""
+        launch = self._inputs.problem.launch
+        if has_atomic_outputs(self._inputs.problem):
+            return launch.blocks
+        by_work = launch.blocks * _SAMPLE_WORK // max(self._survey.work, 1)
+        return min(launch.blocks, max(2, min(by_work, _SAMPLE_THREADS // launch.threads_per_block)))
+
+    @cached_property
+    def _most_seconds(self) -> float:
+        assert self._survey  # which compiles the original, off this clock
+        _, seconds = self._timed_case(self._changed(USUAL), self._sample_size)
+        return _SPARE_SECONDS + _SLOWDOWN * seconds
+
+    @cached_property
+    def _pacing(self) -> set[str]:
+        return Flow(self._inputs.kernel).pacing()
+
+    @cached_property
+    def _shaken_kernel(self) -> tuple[HostKernel, str]:
+        return shaking.compile_shaken(self._inputs.kernel, self._reference.cache)
+
+
+class GpuOnlyOrdeal(Ordeal):
+    """With no IR to shake, the inputs are shaken instead. That does not show an overflow."""
+
+    def _make_case(self, inputs: ChangedInputs) -> Case:
+        assert self._device
+        case = case_of_changes("the original", inputs, partial(self._device, inputs.problem))
+        outputs = {
+            name: replace(output, settled=np.isfinite(output.values))
+            for name, output in case.outputs.items()
+        }
+        return replace(case, outputs=outputs)
+
+    def _examine_further(self, dataset: Dataset, case: Case) -> None:
+        """The case was made of the whole grid."""
+
+    def _shaken(self, case: Case, shake: int) -> dict[str, Array]:
+        assert self._device
+        random, inputs = np.random.default_rng(shake), dict(case.inputs)
+        for name, values in case.inputs.items():
+            if shake and is_float(values):
+                steps = random.integers(0, 2 << shake % 4, values.size, bits(values).dtype)
+                moved = (bits(values) ^ steps).view(values.dtype).reshape(values.shape)
+                inputs[name] = np.where(values == 0, values, moved)
+        return _run_on_copies(replace(case, inputs=inputs), self._device)
+
+
+def _without_overflows(case: Case, finished: Mapping[str, Array] | None) -> dict[str, Array]:
+    """Shaking would excuse most of them, at more cost."""
+    masks = {name: np.isfinite(output.values) for name, output in case.outputs.items()}
+    return {name: masks[name] & finished[name] for name in masks} if finished else masks
+
+
+def _run_on_copies(case: Case, execute: OnDevice) -> dict[str, Array]:
+    fixed = constant_arrays(case.problem)
+    arrays = {name: a if name in fixed else allocate_copy(a) for name, a in case.inputs.items()}
+    execute(case.problem, arguments_of(case.problem, arrays))
+    return arrays
+
+
+def _scale(parameter: Parameter, output: Output) -> float:
+    if not parameter.members:
+        return scale_of(output.values, output.written)
+    parts = by_member(parameter, output.values, output.written)
+    return max((scale_of(*part) for part in parts if is_float(part[0])), default=0.0)
+
+
+def _seconds_of_children() -> float:
+    """Processor time, in which the host executor's processes count once they end."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

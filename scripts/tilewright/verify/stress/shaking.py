@@ -1,0 +1,128 @@
+"""Finds how far rounding alone can move each result, by running the kernel with random errors.
+
+    y = a * x + y;      ->      y = shaken_sum(shaken_product(a, x, shake), y, shake);
+
+This is Monte Carlo arithmetic. It sees cancellation, overflow, underflow and branches that rounding
+flips. Only shaken runs are compared with each other, so a fault of the front end excuses nothing.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tilewright.emit.cuda import cuda_source
+from tilewright.ir import (
+    Atomic,
+    Binary,
+    Body,
+    Call,
+    Const,
+    Expr,
+    Kernel,
+    Parameter,
+    Scalar,
+    Stmt,
+    Unary,
+    Var,
+)
+from tilewright.ir.build import Names, scalar_of
+from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
+from tilewright.runtime.host.executor import HostKernel, compile_kernel
+from tilewright.runtime.host.memory import Array
+from tilewright.transforms.jumps import remove_jumps
+from tilewright.verify.cases import Output, bits, is_float, poison
+from tilewright.verify.structs import mask_of_words, parts_of
+
+_BIASED_SHAKES = 2  # These come first. Their errors add up, so they need less of a margin.
+_MARGIN, _BIASED_MARGIN = 16, 2
+
+_COMPUTED = (Scalar.F32, Scalar.F64)
+_ROUTINES = {"+": "shaken_sum", "*": "shaken_product", "/": "shaken_quotient"}
+_EXACT = {
+    *("fabs", "floor", "ceil", "trunc", "rint", "round", "copysign"),
+    *("fmod", "remainder", "nextafter", "bitcast"),
+}
+_GROWING = {"exp", "exp2", "expm1", "pow", "sinh", "cosh", "tgamma", "erfc", "hypot"}
+
+
+def compile_shaken(kernel: Kernel, cache: Path) -> tuple[HostKernel, str]:
+    """The kernel, and the name of the `int` that it takes last."""
+    names = Names(kernel)
+    shake = names.variable("shake", Scalar.I32)
+
+    def with_error(stmt: Stmt) -> Body:
+        if not (isinstance(stmt, Atomic) and stmt.op == "add" and stmt.value.type in _COMPUTED):
+            return (stmt,)
+        old = stmt.result or names.variable("old", scalar_of(stmt.value.type))
+        rest = Call("shaken_rest", (old, stmt.value, shake), old.type)
+        return replace(stmt, result=old), replace(stmt, value=rest, result=None)
+
+    body = map_all_expressions(kernel.body, lambda e: rewrite(e, lambda n: _shaken(n, shake)))
+    parameters = (*kernel.parameters, Parameter(shake.name, Scalar.I32))
+    kernel = replace(kernel, parameters=parameters, body=rewrite_statements(body, with_error))
+    source = cuda_source(remove_jumps(kernel), "shaken", [], launch=None, alignment=1)
+    routines = Path(__file__).with_suffix(".h").read_text()
+    return compile_kernel(routines + source, "shaken", cache, watched=True), shake.name
+
+
+def _shaken(expr: Expr, shake: Var) -> Expr:
+    if expr.type not in _COMPUTED:
+        return expr
+    match expr:
+        case Binary("-", left, right):
+            return Call("shaken_sum", (left, Unary("-", right), shake), expr.type)
+        case Binary(op, left, right) if op in _ROUTINES:
+            return Call(_ROUTINES[op], (left, right, shake), expr.type)
+        case Call("fmin" | "fmax"):
+            return Call("shaken_choice", (expr, shake), expr.type)
+        case Call(function) if function not in _EXACT:
+            grows = Const(int(function.removeprefix("fast_") in _GROWING), Scalar.BOOL)
+            return Call("shaken_function", (expr, grows, shake), expr.type)
+    return expr
+
+
+class Errors:
+    """Where an output differs from the original's, and how far shaking has moved it there."""
+
+    def __init__(self, parameter: Parameter, got: Array, output: Output, exact: Array) -> None:
+        self._parameter, self._got = parameter, got
+        have, want = parts_of(parameter, got), parts_of(parameter, output.values)
+        differing = [bits(a) != bits(b) for a, b in zip(have, want, strict=True)]
+        if output.settled is not None and not parameter.members:
+            differing[0] &= output.settled.reshape(-1)
+        self._places = [np.flatnonzero(mask) for mask in differing]
+        self._exact = self._picked(exact)
+        self._errors = list(map(_distance, self._picked(got), self._picked(output.values)))
+        self._reaches = [np.zeros(places.size) for places in self._places]
+
+    def compare_with(self, shaken: Array, shake: int) -> None:
+        margin = _BIASED_MARGIN if shake <= _BIASED_SHAKES else _MARGIN
+        for reach, *pair in zip(self._reaches, self._picked(shaken), self._exact, strict=True):
+            with np.errstate(over="ignore"):
+                np.maximum(reach, margin * _distance(*pair), out=reach)
+
+    def explained(self) -> Array:
+        """A mask of the elements that are off by no more than rounding can do."""
+        masks = [np.zeros(part.size, bool) for part in parts_of(self._parameter, self._got)]
+        for mask, places, error, reach in zip(
+            masks, self._places, self._errors, self._reaches, strict=True
+        ):
+            mask[places] = (error <= reach) & (reach > 0)
+        return mask_of_words(self._parameter, self._got, masks)
+
+    def _picked(self, array: Array) -> list[Array]:
+        parts = parts_of(self._parameter, array)
+        return [part[places] for part, places in zip(parts, self._places, strict=True)]
+
+
+def _distance(a: Array, b: Array) -> Array:
+    """Infinite between different integers, and between values that are not both numbers."""
+    apart = np.where(bits(a) != bits(b), np.inf, 0.0)
+    if not is_float(a):
+        return apart
+    with np.errstate(all="ignore"):
+        distance = np.abs(a.astype(np.float64) - b.astype(np.float64))
+        is_unwritten = (bits(a) == poison(a)) | (bits(b) == poison(b))
+        apart[np.isnan(a) & np.isnan(b) & ~is_unwritten] = 0
+    return np.where(np.isfinite(distance), distance, apart)
