@@ -7,6 +7,7 @@ from tilewright.diagnostics import KernelError
 from tilewright.ir import Fence
 from tilewright.ir.walk import statements
 from tilewright.recipes.obstacles import obstacles
+from tilewright.transforms.errors import Illegal
 
 KERNEL = """__device__ bool try_lock(int* p) {{ if (atomicCAS(p, 0, 1)) return 0; return 1; }}
 __device__ void add(int* p, int x) {{ atomicAdd(p, x); }}
@@ -83,3 +84,5 @@ def test_equal_keys_add_up(body, path):
 def test_work_items_that_take_a_lock_are_never_run_in_step():
     problem, _ = program_of(KERNEL.format(LOCKS[0]), arrays(), "general")
     assert any("may wait for a lock in `f`" in line for line in obstacles(problem))
+    with pytest.raises(Illegal, match="may wait for a lock"):
+        program_of(KERNEL.format(LOCKS[0]), arrays(), "lanes")

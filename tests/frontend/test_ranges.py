@@ -53,3 +53,12 @@ def test_whole_and_real_powers(path):
         logarithm = np.log(x.astype(float))
         wanted = [x.astype(float) ** n, np.exp(y * logarithm), np.exp(3 * logarithm)]
     assert_within_ulp(out, np.array(wanted), 6)
+
+
+def test_nan_converts_as_on_a_gpu():
+    text = """__global__ void k(const float* x, long long* out) {
+        out[0] = __float2int_rn(*x), out[1] = __double2int_rz(*x);
+        out[2] = __float2ll_ru(*x), out[3] = __double2uint_rd(*x);
+    }"""
+    out = run_on("general", text, np.float32([np.nan]), np.empty(4, np.int64))
+    assert out.tolist() == [0, -(2**31), -(2**63), 2**31]

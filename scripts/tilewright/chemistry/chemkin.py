@@ -12,7 +12,7 @@ from tilewright.diagnostics import KernelError, Position
 _LOGGED_ERROR = re.compile(r"^\*{9,}\n(.*?)(?=^\*{9,}$|\Z)", re.MULTILINE | re.DOTALL)
 _IN_ENTRY = re.compile(r'.* while reading (.*) in (.*) starting on line (\d+):\n"""(?s:.*?)\n"""\n')
 _NEAR_LINE = re.compile(r"Unable to parse '(.*)' near line (\d+):")
-_OF_TRANSPORT = re.compile(r"geometry|diameter|well depth|dipole|polarizability|rotation")
+_OF_TRANSPORT = re.compile(r"transport|geometry|diameter|well depth|dipole|polarizability|rotation")
 _SPECIES_NAMED = re.compile(r"[Ss]pecies '([^']+)'")
 
 
@@ -32,7 +32,7 @@ class Conversion:
         text = _lines_of(self.yaml)
         places = [place for line in yaml_lines if (place := self._origin(text[:line], cause))]
         if not places and (species := _SPECIES_NAMED.search(cause)):
-            places = [*filter(None, [self._data_of(species[1], self.spec.thermo)])]
+            places = [*filter(None, [self._data_of(species[1], cause)])]
         first, *others = sorted(set(places), key=lambda place: place.line) or [None]
         return _refusal(cause, first, self.source, "".join(f"See also {p}." for p in others))
 
@@ -44,10 +44,10 @@ class Conversion:
         if "species:" not in lines or not starts:
             return None
         name = lines[starts[-1]].removeprefix("- name:").strip(" '\"")
-        is_transport = "  transport:" in lines[starts[-1] :] or _OF_TRANSPORT.search(cause)
-        return self._data_of(name, self.spec.transport if is_transport else self.spec.thermo)
+        return self._data_of(name, cause)
 
-    def _data_of(self, species: str, file: Path | None) -> Position | None:
+    def _data_of(self, species: str, cause: str) -> Position | None:
+        file = self.spec.transport if _OF_TRANSPORT.search(cause) else self.spec.thermo
         entry = rf"{re.escape(species)}\s.*\d"
         return _first_match(file, entry) or _first_match(self.source, entry)
 

@@ -237,16 +237,19 @@ def conversion(name: str, result: Scalar) -> Formula | None:
     def formula(x: Expr) -> Expr:
         if rounding and type_of(x).is_float:
             x = apply(rounding, x)
-        return _saturated(x, result) if saturates else x
+        # PTX converts NaN to the top bit alone, unless both types have 32 bits.
+        is_wide = found[4] and 8 in (type_of(x).size, result.size)
+        of_nan = 1 << (8 * result.size - 1) if is_wide else 0
+        return _saturated(x, result, of_nan) if saturates else x
 
     return formula
 
 
-def _saturated(x: Expr, result: Scalar) -> Expr:
+def _saturated(x: Expr, result: Scalar, of_nan: int) -> Expr:
     source, (low, high) = type_of(x), result.limits
     inside = convert(x, result)
     if source.is_float:
-        inside = select(binary("==", x, x), inside, constant(0, result))
+        inside = select(binary("==", x, x), inside, constant(of_nan, result))
     if source.is_float or source.limits[1] > high:
         inside = select(binary(">=", x, high), constant(high, result), inside)
     if source.is_float or source.limits[0] < low:
