@@ -78,9 +78,10 @@ def kernel():
     return compile_kernel(TEXT, "k", shared_cache(), watched=True)
 
 
-def launch(body, y=None, **schedule):
+def launch(body, y=None, x=None, **schedule):
+    x = np.ones(128, "f4") if x is None else x
     y = np.zeros(128, "f4") if y is None else y
-    arguments = {"x": np.ones(128, "f4"), "n": np.ones(128, "i4"), "y": y, "scale": np.float32(2)}
+    arguments = {"x": x, "n": np.ones(128, "i4"), "y": y, "scale": np.float32(2)}
     arguments["which"] = np.int32(BODIES.index(body))
     kernel().launch(Launch((2, 1, 1), (64, 1, 1)), arguments, Schedule(**schedule), ["x", "n"])
     return y
@@ -128,3 +129,9 @@ def test_a_step_of_a_breadth_first_search_is_sound():
     search = compile_kernel(text, "k", shared_cache(), watched=True)
     search.launch(Launch((2, 1, 1), (32, 1, 1)), arguments, read_only=["edges", "seen"])
     assert level.tolist() == expected.tolist()
+
+
+def test_a_sum_by_compare_and_swap_may_round_otherwise_in_an_array_of_words():
+    x, words = np.random.default_rng(0).uniform(0, 1e3, 128).astype("f4"), np.zeros(128, "u4")
+    launch("add(y, x[i]);", words, x)
+    assert words.view("f4")[0] == pytest.approx(x.sum())

@@ -1,5 +1,6 @@
 """One library of small kernels, chosen by `which`, so that the compiler runs only a few times."""
 
+import shutil
 from functools import cache
 
 import numpy as np
@@ -144,3 +145,13 @@ def test_every_thread_of_a_large_three_dimensional_grid_runs_once():
 def test_a_function_that_is_only_declared_is_a_compile_error():
     with pytest.raises(CompileError, match="elsewhere"):
         compile_kernel("void elsewhere(); void k() { elsewhere(); }", "k", shared_cache())
+
+
+def test_one_process_may_use_several_caches(tmp_path):
+    text = "__global__ void k(int* out) { __syncthreads(); out[threadIdx.x] = threadIdx.x; }"
+    compile_kernel(text, "k", shared_cache())
+    copy = shutil.copytree(shared_cache(), tmp_path / "copy", ignore=lambda *_: ["references"])
+    for folder in (shared_cache(), copy):
+        out = np.zeros(3, np.int32)
+        compile_kernel(text, "k", folder).launch(Launch((1, 1, 1), (3, 1, 1)), {"out": out})
+        assert out.tolist() == [0, 1, 2]

@@ -182,10 +182,23 @@ def _first_difference(one: Result, other: Result) -> str:
 
 def _alike(one: Array, other: Array) -> Array:
     alike: Array = one == other
-    if is_float(one) and not alike.all():
-        with np.errstate(all="ignore"):
-            left, right = one[~alike].astype(float), other[~alike].astype(float)
-            scale = np.median(np.abs(np.nan_to_num(left, posinf=0, neginf=0)))
-            rounding = _ROUNDING[one.itemsize]
-            alike[~alike] = np.isclose(left, right, rounding, rounding * scale, equal_nan=True)
+    if is_float(one):
+        alike[~alike] = _within_rounding(one[~alike], other[~alike], equal_nan=True)
+    elif one.dtype.kind == "u" and not alike.all():
+        # Structs of mixed types and the targets of a CAS are held as words, which may be floats.
+        for size in _ROUNDING:
+            if size >= one.itemsize and one.nbytes % size == 0:
+                left, right = one.view(f"f{size}"), other.view(f"f{size}")
+                differs = one.view(f"u{size}") != other.view(f"u{size}")
+                close = differs & (np.abs(left) >= np.finfo(left.dtype).smallest_normal)
+                close[close] = _within_rounding(left[close], right[close], equal_nan=False)
+                alike |= close.repeat(size // one.itemsize)
     return alike
+
+
+def _within_rounding(one: Array, other: Array, *, equal_nan: bool) -> Array:
+    with np.errstate(all="ignore"):
+        left, right = one.astype(float), other.astype(float)
+        scale = np.median(np.abs(left[finite])) if (finite := np.isfinite(left)).any() else 0
+        rounding = _ROUNDING[one.itemsize]
+        return np.isclose(left, right, rounding, rounding * scale, equal_nan=equal_nan)

@@ -33,6 +33,7 @@ _KERNEL_FLAGS = (
     *("-std=c++17", "-march=native", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
     *("-ffp-contract=off", "-fno-math-errno", "-fpermissive", "-Wno-narrowing", "-w"),
     *("-fvisibility=hidden", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-plt"),
+    "-fno-tree-slp-vectorize",  # g++ 12 crashes in it on short vectors, with AVX-512
     *("-include", str(_HERE / "include" / "cuda_host.h"), f"-I{_HERE / 'include'}"),
 )
 # Without the default libraries, the sanitizers' hooks are left for the executor to supply.
@@ -116,4 +117,4 @@ def compile_kernel(
     source = f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"
     # With no undefined symbols allowed, a function that is only declared is a compile error.
     library = build_library([source], [*flags, "-Wl,-z,defs"], cache)
-    return HostKernel(executor, library, watched)
+    return HostKernel(library, watched)

@@ -47,7 +47,6 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Build:
-    executor: Path
     library: Path
     watched: bool
     sites: tuple[Site, ...] = ()  # numbered from 1
@@ -141,7 +140,7 @@ def _job(request: Request) -> abi.Job:
 
 def _run(build: Build, job: abi.Job) -> abi.Outcome:
     outcome = abi.Outcome.from_buffer(allocate((ctypes.sizeof(abi.Outcome),), np.uint8).data)
-    start = _load(build.executor).tw_launch
+    start = _load(build.library).tw_launch  # of the executor that it was loaded with
     start.restype = ctypes.c_bool
     if not start(ctypes.byref(job), ctypes.byref(outcome)):
         raise ToolError("the system has no room for another process to run a kernel in")
