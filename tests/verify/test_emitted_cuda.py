@@ -8,6 +8,8 @@ from tilewright.emit.program import Program
 from tilewright.ir import Launch
 from tilewright.runtime.errors import Crash, Timeout
 from tilewright.transforms.errors import Illegal
+from tilewright.verify import emitted_cuda
+from tilewright.verify import reference as reference_module
 from tilewright.verify.emitted_cuda import check_on_host
 from tilewright.verify.sampling import edges_first
 
@@ -93,3 +95,35 @@ def test_a_sample_starts_with_the_edges_and_repeats_no_block():
     assert blocks[:2] == [19, 0]
     assert set(blocks[:4]) == {0, 4, 15, 19}
     assert sorted(blocks) == list(range(20))
+
+
+def sums_verdict(mistake, update, **options):
+    """The mistake is in the text for the configured size only."""
+    text = """extern "C" __global__ void k(const int* x, int* y, int N) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < N) {{ int v = x[i] + ({}); {}; }}
+    }}"""
+    arrays = {name: {"shape": ["N"], "range": [0, 9]} for name in "xy"}
+    config = {"scalars": {"N": 1 << 17}, "launch": {"threads": ["N"], "block": [64]}}
+    subject = reference_for(text.format(0, update), arrays=arrays, **config)
+
+    def build(problem):
+        is_full = problem.scalars["N"] == 1 << 17
+        return Program(text.format(mistake if is_full else 0, update), "k", None, None)
+
+    return check_on_host(subject, build, **options)
+
+
+def test_what_atomics_update_is_compared_at_full_size():
+    assert "all elements at full size" in sums_verdict("0", "atomicAdd(y, v)").message
+    assert "at full size: `y[0]` is" in sums_verdict("i == 77777", "atomicAdd(y, v)").message
+
+
+@pytest.mark.parametrize(
+    ("mistake", "update"), [("i == 77777", "atomicAdd(y, v)"), ("i == N - 2", "y[i] += v")]
+)
+def test_a_finalist_is_compared_where_the_size_is_too_large_to_watch(monkeypatch, mistake, update):
+    monkeypatch.setattr(reference_module, "MOST_BYTES", 0)
+    monkeypatch.setattr(emitted_cuda, "_SAMPLE_WORK", 1000)
+    assert sums_verdict("0", update, is_finalist=True).ok
+    assert "at full size: `y[" in sums_verdict(mistake, update, is_finalist=True).message

@@ -13,7 +13,7 @@ from tilewright.targets import CpuTarget, Target
 from tilewright.tune import rigs
 from tilewright.tune.attempts import Attempt
 from tilewright.tune.stressing import Build
-from tilewright.verify.check import Verdict
+from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.reference import Reference
 from tilewright.verify.stress.datasets import Dataset
 
@@ -62,14 +62,14 @@ class Station:
     def stress(self, build: Build, dataset: Dataset, seconds: float) -> Verdict:
         """A crash or a hang is not held against a binary where the original has one too."""
         if dataset in self._unfair:
-            return Verdict(True, "")
+            return PASSED
         try:
             verdict = self.run(rigs.stress_binary, build, dataset, seconds=seconds)
         except (Crash, Timeout) as error:
             if self._is_fair(build, dataset, seconds):
                 raise type(error)(f"on {dataset.name}: {error}") from None
             self._unfair.add(dataset)
-            return Verdict(True, "")
+            return PASSED
         if not verdict.ok:
             self._worker.close()
         return verdict

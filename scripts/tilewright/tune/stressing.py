@@ -12,7 +12,7 @@ from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.targets import Target
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.candidates import Binary, Candidate, compile_program
-from tilewright.verify.check import Verdict
+from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
 from tilewright.verify.reference import Reference
 from tilewright.verify.stress.datasets import USUAL, Dataset, datasets_for
@@ -41,7 +41,7 @@ class Course:
         with suppress(CompileError, Crash, Timeout):
             build = self.small if self.small and judge(self.small, USUAL).ok else build
         verdicts = (judge(build, dataset) for dataset in self.datasets)
-        return next((verdict for verdict in verdicts if not verdict.ok), Verdict(True, ""))
+        return next((verdict for verdict in verdicts if not verdict.ok), PASSED)
 
 
 def course_for(reference: Reference, candidate: Candidate, full: Build, target: Target) -> Course:

@@ -24,6 +24,9 @@ class Verdict:
     traffic: Traffic | None = None  # of emitted CUDA at full size, from the checked blocks
 
 
+PASSED = Verdict(True, "")
+
+
 class Checker:
     """Keeps a case's buffers from one candidate to the next.
 

@@ -12,7 +12,7 @@ from tilewright.diagnostics import KernelError
 
 COPIES_IN_A_CHECK = 3  # the inputs, what the original makes of them, and what a variant does
 
-_CGROUPS = Path("/sys/fs/cgroup")
+_CGROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
 
 
@@ -46,7 +46,7 @@ def memory_bytes() -> int:
 
 def _cgroup_limits() -> Iterator[int]:
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _OWN_GROUPS.read_text().splitlines():
             _, controller, path = line.split(":", 2)
             if controller not in _LIMIT_FILES:
                 continue

@@ -1,6 +1,5 @@
 """The sets of data on which a kernel's finalists are tried."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
@@ -47,10 +46,11 @@ class Dataset:
     def overflows(self) -> bool:
         return self.change == Scaled(_EXPONENTS[-1])
 
-    def milder(self) -> "Dataset | None":
-        """For an original that faults on this one: it leaves alone whatever steers."""
-        rest = self.arrays - self.steering
-        return replace(self, arrays=rest) if rest and rest != self.arrays else None
+    def groups(self) -> list[frozenset[str]]:
+        """Its arrays in a few groups, with those that steer last."""
+        names = sorted(self.arrays, key=lambda name: (name in self.steering, name))
+        step = max(1, -(-len(names) // _MOST_GROUPS))
+        return [frozenset(names[start : start + step]) for start in range(0, len(names), step)]
 
 
 USUAL = Dataset("the usual data")
@@ -67,10 +67,9 @@ class ChangedInputs(Inputs):
 
     def arrays(self, *, repeating: bool = False) -> dict[str, Array]:
         arrays, dataset = super().arrays(), self.dataset
-        salt = zlib.crc32(dataset.name.encode())
-        random = np.random.default_rng([*self.seed, salt, dataset.draw])
-        for parameter in self.parameters:
+        for number, parameter in enumerate(self.parameters):
             if parameter.name in dataset.arrays and (array := arrays[parameter.name]).size:
+                random = np.random.default_rng([*self.seed, dataset.draw, number])
                 with np.errstate(all="ignore"):
                     parts = [
                         self._changed(p, parameter, random) for p in parts_of(parameter, array)

@@ -19,7 +19,7 @@ from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.host.memory import Array, allocate_copy
 from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.verify.cases import Case, Output, bits, is_float
-from tilewright.verify.check import Checker, Verdict
+from tilewright.verify.check import PASSED, Checker, Verdict
 from tilewright.verify.examiner import Examiner, Survey, Unsound
 from tilewright.verify.gpu_only import case_of_changes
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
@@ -40,7 +40,6 @@ _KEPT_BYTES = 128 << 20
 _SPARE_SECONDS, _SLOWDOWN = 0.3, 20  # Data that slows the original more is dropped.
 _SHAKES = 48
 _SHAKES_BEFORE_A_LOOK = 4
-_PASSED = Verdict(True, "")
 
 
 class Ordeal:
@@ -56,7 +55,7 @@ class Ordeal:
 
     def verdict(self, dataset: Dataset, execute: Execute) -> Verdict:
         if not (found := self._case_for(dataset)):
-            return _PASSED
+            return PASSED
         checker = Checker(case := found[1])
         try:
             finished = execute(case, checker.arguments)
@@ -66,8 +65,8 @@ class Ordeal:
             if dataset.overflows:
                 finished = _without_overflows(case, finished)
             if (verdict := checker.judge(finished)).ok or self._is_rounding(checker, finished):
-                return _PASSED
-        return verdict if self.is_fair(dataset) else _PASSED
+                return PASSED
+        return verdict if self.is_fair(dataset) else PASSED
 
     def is_fair(self, dataset: Dataset) -> bool:
         """Whether the original is sound on all of this data, however it is rounded."""
@@ -81,15 +80,23 @@ class Ordeal:
     def _case_for(self, dataset: Dataset) -> tuple[Dataset, Case] | None:
         if dataset in self._cases:
             return self._cases[dataset]
-        found = None
-        for tried in filter(None, [dataset, dataset.milder()]):
-            with suppress(Unsound, ConfigError, Fault):
-                case = self._make_case(self._changed(tried))
-                found = tried, replace(self._with_room_to_scale(case, tried), data=tried.name)
-                break
+        found = self._sound_case(dataset)
+        if not found and len(groups := dataset.groups()) > 1:
+            # One array that the original can't take changed need not spare the others.
+            for group in groups:
+                arrays = group | (found[0].arrays if found else frozenset())
+                if arrays != dataset.arrays:
+                    found = self._sound_case(replace(dataset, arrays=arrays)) or found
         if not found or 2 * self._inputs.bytes * len(self._cases) <= _KEPT_BYTES:
             self._cases[dataset] = found
         return found
+
+    def _sound_case(self, dataset: Dataset) -> tuple[Dataset, Case] | None:
+        try:
+            case = self._make_case(self._changed(dataset))
+        except (Unsound, ConfigError, Fault):
+            return None
+        return dataset, replace(self._with_room_to_scale(case, dataset), data=dataset.name)
 
     def _changed(self, dataset: Dataset) -> ChangedInputs:
         inputs = self._inputs
