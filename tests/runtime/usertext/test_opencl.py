@@ -1,4 +1,4 @@
-"""OpenCL's own rules, in the reference and in emitted code. Intel's runtime confirms the answers."""
+"""OpenCL's own rules, in the reference and emitted code. Intel's runtime confirms the answers."""
 
 import numpy as np
 import pytest
