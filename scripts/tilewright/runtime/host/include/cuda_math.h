@@ -116,11 +116,12 @@ inline float __uint_as_float(unsigned x) { return tw_host::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return tw_host::bit_cast<long long>(x); }
 inline double __longlong_as_double(long long x) { return tw_host::bit_cast<double>(x); }
 
-// These conversions saturate, and give 0 for NaN.
+// These conversions saturate. NaN gives 0 between types of 32 bits, and otherwise the top bit alone.
 #define TW_CONVERSION(name, From, To, rounded, high)                                      \
     inline To name(From x) {                                                              \
         x = rounded(x);                                                                   \
-        return x != x ? 0 : x <= From(~high) ? ~high : x >= From(high) ? high : (To)x;    \
+        if (x != x) return (To)(sizeof(From) + sizeof(To) > 8) << (8 * sizeof(To) - 1);   \
+        return x <= From(~high) ? ~high : x >= From(high) ? high : (To)x;                 \
     }
 #define TW_BETWEEN(From, name, To, high)                          \
     TW_CONVERSION(__##From##2##name##_rn, From, To, rint, high)   \
