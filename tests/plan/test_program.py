@@ -1,6 +1,7 @@
 """The integer program, against trying every placement and against the greedy planner."""
 
 import random
+from contextlib import suppress
 from itertools import combinations_with_replacement, islice, product
 from math import inf
 
@@ -161,3 +162,14 @@ def test_an_answer_from_before_the_time_ran_out_is_kept(monkeypatch):
     found = next(solutions([knapsack(8), knapsack(7)]))
     assert (found.staged, found.status) == ({"b", "c"}, "feasible")
     assert found.gap > 0
+
+
+def test_the_solver_is_stopped_by_processor_time_and_not_by_the_clock(monkeypatch):
+    rng = random.Random(0)
+    sizes = [rng.randrange(10_000, 20_000) for _ in range(40)]
+    homes = {f"s{n}": (Home(CACHE, s + 1000), Home(L1, 0, s)) for n, s in enumerate(sizes)}
+    hard = Option(Shape("x", 1), 1, {L1: sum(sizes) // 2}, homes)
+    readings = iter([0.0])
+    monkeypatch.setattr(program.time, "process_time", lambda: next(readings, inf))
+    with suppress(program.OutOfTime):
+        assert solve([hard], seconds=600).status == "feasible"

@@ -9,6 +9,7 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tilewright.emit.program import INCLUDE_DIRECTORY, Program
@@ -109,7 +110,10 @@ def _build(
     arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", language]
     arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm"]
     # A cache may be passed on with the results, and says nothing of where it was made.
-    arguments += [f"-ffile-prefix-map={folder}=." for folder in (Path.cwd(), _PACKAGE, scratch)]
+    folders = [_PACKAGE, scratch]
+    with suppress(FileNotFoundError):  # The working folder may have been deleted.
+        folders.insert(0, Path.cwd())
+    arguments += [f"-ffile-prefix-map={folder}=." for folder in folders]
     try:
         status, log = run_within(arguments, seconds, {"TMPDIR": str(scratch), "LANGUAGE": "C"})
     except Timeout as error:
