@@ -1,10 +1,9 @@
 """What the planner needs to know about a specialised kernel, gathered once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations_with_replacement
+from functools import cache, cached_property
 from math import prod
 
 from tilewright.analysis.accesses import Access, accesses
@@ -44,6 +43,7 @@ from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions_of, operands, statements
 
 BUSY = 1 / 3  # of the hot loop's arithmetic
+MOST_CUTS = 12  # places at which a long stay of a section may begin or end
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,8 @@ class Survey:
         self.items = self.blocks * prod(self.axes.values())
         self.operations = sum(site.operations for site in self.sites)
         self.regions: list[Region] = regions_of(kernel.body) if self.is_free else []
+        self._access_counts = Counter(access.array for access in self.accesses)
+        self._changed_in = cache(lambda loop: {loop, *assigned(self.loops[loop].body)})
         self._plain_sums: dict[str, bool] = {}
         self._written = written_arrays(kernel.body)
 
@@ -233,14 +235,14 @@ class Survey:
         if whole.is_written:
             yield replace(whole, is_piece=True)
             return
-        used = sorted({self._region_of(access) for access in whole.accesses})
-        runs = combinations_with_replacement(range(len(used)), 2)
+        by_region = defaultdict(list)
+        for access in whole.accesses:
+            by_region[self._region_of(access)].append(access)
+        used = sorted(by_region)
         items = {self.counter(axis) for axis in self.axes}
-        for start, end in sorted(runs, key=lambda run: run[0] - run[1]):
-            if end - start > 1 and start > 0 and end < len(used) - 1:
-                continue  # there would be too many
+        for start, end in _runs(len(used)):
             first, last = used[start], used[end]
-            group = [a for a in whole.accesses if first <= self._region_of(a) <= last]
+            group = [access for region in used[start : end + 1] for access in by_region[region]]
             yield replace(
                 whole,
                 accesses=tuple(group),
@@ -270,9 +272,7 @@ class Survey:
     def stride(self, access: Access, loop: str) -> int | None:
         """How far an index moves per trip of a loop; None if not by a fixed amount."""
         counter = self.counter(loop)
-        moving = (
-            self.varying[loop] if loop in self.axes else {loop, *assigned(self.loops[loop].body)}
-        )
+        moving = self.varying[loop] if loop in self.axes else self._changed_in(loop)
         index = access.index.operand if isinstance(access.index, Cast) else access.index
         form = access.form if access.is_affine else interior_form(index, access.facts)
         if any(atom != counter and varies(atom, moving) for atom in form.terms):
@@ -284,7 +284,7 @@ class Survey:
 
     def _candidate(self, array: str, axes: tuple[str, ...], group: list[Access]) -> Candidate:
         items = {self.counter(axis) for axis in self.axes}
-        everywhere = [access for access in self.accesses if access.array == array]
+        is_all = len(group) == self._access_counts[array]
         is_written = array in self._written
         sections: list[Section] = []
         if array not in self.problem.sizes:
@@ -299,15 +299,10 @@ class Survey:
             obstacle = "data decides how much of it is read"
         else:
             sections = sections_of(group, lambda _: True, items)
-            whole = len(sections) == 1 and len(group) == len(everywhere)
+            whole = len(sections) == 1 and is_all
             private = not is_written or (whole and covering_store(sections[0], items))
             obstacle = "" if private else "work-items don't each write a whole part of it"
-        is_total = (
-            self.is_free
-            and array in self.problem.sizes
-            and len(group) == len(everywhere)
-            and only_adds(group)
-        )
+        is_total = self.is_free and array in self.problem.sizes and is_all and only_adds(group)
         return Candidate(
             array,
             axes,
@@ -321,6 +316,15 @@ class Survey:
             first=min(map(self._region_of, group)),
             last=max(map(self._region_of, group)),
         )
+
+
+def _runs(count: int) -> list[tuple[int, int]]:
+    """The first and the last of neighbours among `count`, longest first. All would be too many."""
+    final = count - 1
+    runs = {(0, final), *((n, n) for n in range(count)), *((n, n + 1) for n in range(final))}
+    cuts = range(0, count, -(-count // MOST_CUTS))
+    runs |= {(0, cut) for cut in cuts} | {(cut, final) for cut in cuts}
+    return sorted(runs, key=lambda run: (run[0] - run[1], run[0]))
 
 
 def _body_of(site: Site) -> Body:
