@@ -62,3 +62,13 @@ def test_nan_converts_as_on_a_gpu():
     }"""
     out = run_on("general", text, np.float32([np.nan]), np.empty(4, np.int64))
     assert out.tolist() == [0, -(2**31), -(2**63), 2**31]
+
+
+@pytest.mark.parametrize("path", ["general", "lanes"])
+def test_an_integer_zero_has_no_sign(path):
+    text = """__global__ void k(const float* x, float* out) {
+        int i = threadIdx.x, n = x[0];
+        out[i] = n, out[i + 4] = (int)x[i], out[i + 8] = __float2int_rn(x[i]);
+    }"""
+    out = run_on(path, text, np.full(4, -0.3, np.float32), np.empty(12, np.float32))
+    assert not out.view(np.int32).any()

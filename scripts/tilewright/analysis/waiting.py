@@ -6,8 +6,9 @@ Work-items that share one instruction stream leave a loop together, so the one t
 would wait for those that want it. A loop that only retries its own update waits for nobody.
 """
 
+from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -83,7 +84,8 @@ class _Search:
         if not (arrays := frozenset(exit.inputs & self.writes.keys())):
             return None
         if exit.may_stall:
-            reads = exit.polls or [e for e in expressions((exit.loop,)) if isinstance(e, Load)]
+            loads = (expr for expr in expressions((exit.loop,)) if isinstance(expr, Load))
+            reads: Iterable[Atomic | Load] = exit.polls or loads
             is_lock = any(self.is_given_back(r, exit.loop) for r in reads if r.array in arrays)
             ends_itself = any(poll.op != "cas" and not _only_reads(poll) for poll in exit.polls)
             return Wait(exit.loop, arrays, not is_lock and not ends_itself)
@@ -92,13 +94,14 @@ class _Search:
         return None
 
     def writes_from(self, start: Stmt, read: Atomic | Load) -> Iterator[Store | Atomic]:
-        first = self.places[id(start)]
-        return (w for w in self.writes[read.array] if self.places[id(w)] > first and w is not read)
+        writes = self.writes[read.array]
+        first = bisect(writes, self.places[id(start)], key=lambda write: self.places[id(write)])
+        return (write for write in writes[first:] if write is not read)
 
     def is_given_back(self, read: Atomic | Load, loop: While) -> bool:
-        later = [write for write in self.writes_from(loop, read) if not _only_reads(write)]
+        later = (write for write in self.writes_from(loop, read) if not _only_reads(write))
         if isinstance(read, Atomic) and not _only_reads(read):
-            return bool(later)
+            return any(later)
         # With a ticket, a work-item waits and then counts on. At a barrier, it counts first.
         place = self.form(read.index)
         atomics = (w for w in self.writes[read.array] if isinstance(w, Atomic))

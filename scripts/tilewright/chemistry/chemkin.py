@@ -4,7 +4,9 @@ import contextlib
 import io
 import re
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError, Position
@@ -33,8 +35,9 @@ class Conversion:
         places = [place for line in yaml_lines if (place := self._origin(text[:line], cause))]
         if not places and (species := _SPECIES_NAMED.search(cause)):
             places = [*filter(None, [self._data_of(species[1], cause)])]
-        first, *others = sorted(set(places), key=lambda place: place.line) or [None]
-        return _refusal(cause, first, self.source, "".join(f"See also {p}." for p in others))
+        places = sorted(set(places), key=lambda place: place.line)
+        hint = "".join(f"See also {place}." for place in places[1:])
+        return _refusal(cause, places[0] if places else None, self.source, hint)
 
     def _origin(self, lines: list[str], cause: str) -> Position | None:
         """Where the last of these lines of `yaml` came from."""
@@ -53,8 +56,7 @@ class Conversion:
 
 
 def convert(source: Path, spec: MechanismSpec, folder: Path) -> Conversion:
-    from cantera import ck2yaml
-
+    ck2yaml: Any = import_module("cantera.ck2yaml")  # Its stubs leave out the lines of reactions.
     files, yaml = [source, spec.thermo, spec.transport], folder / "converted.yaml"
     names = [str(file) if file else None for file in files]
     try:

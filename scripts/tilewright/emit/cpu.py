@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from tilewright.emit.extremes import with_extremes
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
+from tilewright.emit.round_trips import with_round_trips_kept
 from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir import (
     COMPARISONS,
@@ -48,7 +49,7 @@ def cpu_source(
     restrict: bool,
     strict: bool,
 ) -> str:
-    kernel = with_wrapping(kernel)
+    kernel = with_round_trips_kept(with_wrapping(kernel))
     printer = _CpuPrinter(with_extremes(kernel) if lanes else kernel)
     printer.lines += comment(heading)
     if lanes:

@@ -73,6 +73,7 @@ TW_ABS(long long, unsigned long long)
 // either side of it. This takes no instruction where one register holds the value.
 template <class T> TW_INLINE T opaque(T value) {
     [[maybe_unused]] constexpr bool is_number = __is_same(T, float) || __is_same(T, double);
+    if constexpr (!is_number && sizeof value <= 8) __asm__("" : "+r"(value)); else
 #if defined(__AVX512VL__)
     if constexpr (is_number || (sizeof value >= 16 && sizeof value <= 64)) __asm__("" : "+v"(value)); else
 #elif defined(__AVX__)
