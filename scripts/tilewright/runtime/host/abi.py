@@ -67,7 +67,7 @@ class Report(Structure):
 
 
 class Outcome(Report):
-    _fields_ = (
+    _fields_ = (  # type: ignore[assignment]  # ctypes puts them after those of the base
         ("blocks_started", c_uint64),
         ("work", c_uint64),
         ("wavefronts", c_uint64),

@@ -201,4 +201,5 @@ def _within_rounding(one: Array, other: Array, *, equal_nan: bool) -> Array:
         left, right = one.astype(float), other.astype(float)
         scale = np.median(np.abs(left[finite])) if (finite := np.isfinite(left)).any() else 0
         rounding = _ROUNDING[one.itemsize]
-        return np.isclose(left, right, rounding, rounding * scale, equal_nan=equal_nan)
+        close: Array = np.isclose(left, right, rounding, rounding * scale, equal_nan=equal_nan)
+    return close
