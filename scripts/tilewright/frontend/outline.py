@@ -7,6 +7,7 @@ text has them, with macros expanded, in the order of the tree.
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
@@ -108,14 +109,19 @@ def _is_swizzle(node: Node) -> bool:
     """Conversions look the same, but keep their operand's lanes and its extent in the text."""
     operand = node.children[0].cursor
     source, result = operand.type.get_canonical(), node.cursor.type.get_canonical()
-    if source.kind.name == "POINTER":
-        is_vector = source.get_pointee().kind.name == "EXTVECTOR"
+    if source.kind.name == "POINTER" or source.kind.name.endswith("ARRAY"):
+        is_vector = pointee_of(source).kind.name == "EXTVECTOR"
         return bool(is_vector and node.cursor.extent != operand.extent)
     return bool(source.kind.name == "EXTVECTOR") and (
         result.kind.name != "EXTVECTOR"
         or result.element_count != source.element_count
         or node.cursor.extent != operand.extent
     )
+
+
+def pointee_of(canonical: Any) -> Any:
+    """Libclang gives the parameter `float2 v[4]` the type of an array."""
+    return canonical.get_pointee() if canonical.kind.name == "POINTER" else canonical.element_type
 
 
 def picked_lanes(swizzle: str, count: int) -> list[int]:

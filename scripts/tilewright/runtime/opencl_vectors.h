@@ -38,8 +38,10 @@ struct Selection {
 };
 
 // Arrays are only known to start at a multiple of 16 bytes. A struct is padded to make up for that.
+// Only a packed class can be a member of a packed struct.
 template <class T, int N>
-struct alignas(sizeof(Storage<T, N>) < 16 ? sizeof(Storage<T, N>) : 16) Vector : Storage<T, N> {
+struct __attribute__((packed, aligned(sizeof(Storage<T, N>) < 16 ? sizeof(Storage<T, N>) : 16)))
+Vector : Storage<T, N> {
     Vector() = default;
     constexpr Vector(T all) : Storage<T, N>() { for (int i = 0; i < N; i++) this->at[i] = all; }
     template <class First, class Second, class... Rest>

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from agreement import assert_agrees
 from opencl_runners import as_emitted, as_reference, on_intel
 from originals import shared_cache
 from tilewright.ir import Launch
@@ -27,12 +28,14 @@ typedef struct { pair xy; float lo, s1; } Spelt;
 typedef struct { int n; int8 v; } Wide;
 typedef struct { char c; Wide inner; short tail; } Outer;
 typedef union { int8 v; char bytes[33]; } Either;
+typedef struct __attribute__((packed)) { char c; int4 v; short tail; } Tight;
 enum Colour { RED, GREEN, BLUE };
 constant pair TABLE[] = {(pair)(1, 2), {3, 4}, (pair)(INFINITY)};
 uint next(uint* state) { return *state = *state * 3 + 1; }
 float4 lane(float4 v, int by) { return v + by; }
 int __attribute__((overloadable)) which(int x) { return 1; }
 int __attribute__((overloadable)) which(float x) { return 2; }
+float second(pair pairs[2]) { return pairs->yx.x; }
 int4 spread(bool flag) { return flag; }
 kernel void store(global double* to, int value) { *to = value; }
 kernel void tile(read_only image2d_t from, global int* to) { *to = get_image_width(from); }
@@ -57,6 +60,9 @@ FACTS = {
     "enum Colour c = in[0]; r = c - 1 < 0; c++; c += 1; r += 10 * c;": 20,
     "r = ((global Wide*)in)[1].v.s1 + 100 * ((global Wide*)in)[2].n;": 3225,
     "r = ((global Outer*)in)[1].inner.v.s0 + 100 * ((global Either*)in)[1].v.s0;": 1648,
+    "r = ((global Tight*)in)[1].v.y + 100 * sizeof(Tight);": 1906,
+    "pair two[2] = {(pair)(1, 2), 3}; r = second(two) + 10 * two[1].y;": 32,
+    "SPACE struct { int a; } s, *q = &s; q->a = 4; r = s.a;": 4,
     "r = TABLE[in[1]].y + 10 * isinf(TABLE[in[2]].x);": 14,
     "SPACE float a[2], *p = a; p[1] = 3; r = a[1];": 3,
     "global void* any = in; global int* p = any; r = p[2] + ((volatile global int2*)p)[2].y;": 7,
@@ -138,3 +144,23 @@ def test_a_fault_names_the_line_that_the_user_wrote(tmp_path):
     with pytest.raises(Fault) as fault:
         kernel.launch(Launch((1, 1, 1), (1, 1, 1), 0), {"in": np.zeros(4), "out": np.zeros(2)})
     assert "k.cl:16" in repr(vars(fault.value))
+
+
+def test_wide_and_padded_vectors_as_arguments_and_in_local_memory():
+    text = """
+    typedef struct { float gain; float8 weights; } Filter;
+    kernel void k(global const float3* in, global float3* out, Filter f, local float3* tile) {
+        int t = get_local_id(0);
+        tile[t].xyz = in[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        float3 v = tile[15 - t];
+        out[get_global_id(0)] = v > 0 ? v * f.gain : v + f.weights.s7;
+    }
+    """
+    assert_agrees(
+        text,
+        language="opencl",
+        scalars={"f_gain": 2, "f_weights_s7": 5},
+        launch={"grid": [2], "block": [16], "shared_bytes": 256},
+        arrays={"in": {"shape": [32]}, "out": {"shape": [32]}},
+    )

@@ -131,7 +131,13 @@ def _declare_apart(draft: Draft, statement: Node, variables: list[Node], marks: 
     specifiers = " ".join(
         draft.new[first : min(name, draft.next_outside_brackets(first, ["*", ";"]))]
     )
-    draft.put_before(first, marks[0])
+    record = statement.children[0]
+    if record.kind in ("STRUCT_DECL", "UNION_DECL") and draft.words[draft.last(record)] == "}":
+        specifiers = f"tw_record_{first}"
+        draft.put_before(first, "typedef ")
+        draft.put_before(draft.last(record) + 1, f" {specifiers}; {marks[0]}{specifiers} ")
+    else:
+        draft.put_before(first, marks[0])
     for variable, (mark, following) in zip(variables, pairwise(marks), strict=False):
         if mark != following or mark == _ASSIGNED:
             comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from tilewright.frontend import libclang
 from tilewright.frontend.operators import is_update
-from tilewright.frontend.outline import picked_lanes
+from tilewright.frontend.outline import picked_lanes, pointee_of
 from tilewright.frontend.tree import Node
 from tilewright.frontend.vectors import spreads_true_as_all_bits
 from tilewright.runtime.usertext.opencl import types
@@ -111,7 +111,7 @@ class Expressions:
             chain.append(inner)
         vector = chain[-1].operands[0].cursor.type.get_canonical()
         is_pointer = not is_vector(vector)
-        lanes = list(range((vector.get_pointee() if is_pointer else vector).element_count))
+        lanes = list(range((pointee_of(vector) if is_pointer else vector).element_count))
         for swizzle in reversed(chain):
             last = self.draft.last(swizzle)
             picked = picked_lanes(self.draft.words[last], len(lanes))
