@@ -21,7 +21,9 @@ from tilewright.records.places import Places, located, relative
 ORIGIN = "origin.json"
 
 _NO_BEARING_ON_A_WINNER = ("name", "source", "planner", "architecture")
-_CONFIG_KEYS = {"relaxed": "math", "macros": "parameters"}
+_OF_MACROS = ("parameters", "constraints", "entry", "transforms")
+_CONFIG_KEYS = {"relaxed": "math", "macros.entry": "entry of parameters"}
+_CONFIG_KEYS |= {f"macros.{key}": key for key in ("parameters", "constraints", "transforms")}
 _LONGEST_VALUE_SHOWN = 40
 
 
@@ -149,8 +151,8 @@ def _file_changes(origin: Origin, source: Path, results: Path) -> Iterator[str]:
 
 def _entry(spec: KernelSpec, results: Path) -> dict[str, Any]:
     fields = {key: item for key, item in asdict(spec).items() if key not in _NO_BEARING_ON_A_WINNER}
-    if spec.macros:  # The source's own values, which change only with a file.
-        del fields["macros"]["baselines"]
+    if spec.macros:  # Its other fields follow from these and from the files.
+        fields["macros"] = {key: fields["macros"][key] for key in _OF_MACROS}
     if spec.source_text is not None:
         fields["source_text"] = hashlib.sha256(spec.source_text.encode()).hexdigest()[:16]
     return dict(with_paths(fields, Places(results, users_file(spec).parent).name))
@@ -173,7 +175,7 @@ def _entry_changes(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[
 
 def _leaves(fields: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
     for key, value in fields.items():
-        name = above + key if above else _CONFIG_KEYS.get(key, key)
+        name = _CONFIG_KEYS.get(above + key, above + key)
         if isinstance(value, dict):
             yield from _leaves(value, f"{name}.")
         elif value is not None and value != []:

@@ -49,13 +49,9 @@ def refuse_outdated(files: TargetFiles) -> None:
 
 def mark(best: Path, causes: Mapping[str, str]) -> None:
     """For those who take `best/` without `load`. `causes` has one for each outdated device."""
-    ledger, wanted, unwanted = Ledger(best), {}, []
-    for winner in winners_in(best):
-        name, cause = f"{winner.folder}/{MARK}", causes.get(winner.device)
-        text, state = f"{cause}\n{_ADVICE}\n".encode(errors="replace"), ledger.state(name)
-        if not cause:
-            unwanted.append(name)
-        elif state != "foreign" and (state != "whole" or (best / name).read_bytes() != text):
-            wanted[name] = text
+    ledger = Ledger(best)
+    marks = {f"{winner.folder}/{MARK}": causes.get(winner.device) for winner in winners_in(best)}
+    marks = {name: cause for name, cause in marks.items() if ledger.state(name) != "foreign"}
     if not ledger.is_torn:
-        ledger.write(wanted, unwanted)
+        texts = {name: f"{cause}\n{_ADVICE}\n" for name, cause in marks.items() if cause}
+        ledger.update(texts, drop=marks.keys() - texts.keys())

@@ -59,9 +59,9 @@ def mend(run: Run) -> None:
             receipt.unlink(missing_ok=True)
     for kernel, target in _readings(run):
         original = original_path(run.results, kernel, target)
-        if Ledger(original.parent).state(original.name) != "whole":
+        if Ledger(original.parent).is_spoilt() or not original.exists():
             (work_folder(kernel, target) / "reference.done").unlink(missing_ok=True)
-    for pair in run.graph.pairs:
+    for pair in {*run.graph.pairs, *known_pairs()}:
         _mend_pair(TargetFiles(run.results, *pair))
     if Ledger(run.results).is_spoilt() or not (run.results / "figures").exists():
         (WORK / "report.done").unlink(missing_ok=True)

@@ -23,6 +23,7 @@ from tilewright.pipeline.origins import (
     outdated_left_out,
     refresh_origins,
 )
+from tilewright.pipeline.outcomes import read_outcomes
 from tilewright.pipeline.run import Run
 from tilewright.pipeline.workspace import DOUBTED, WORK, read_receipt, work_folder, write_json
 from tilewright.records.files import content_digest
@@ -70,14 +71,9 @@ def _write_texts(run: Run) -> None:
         origin = origin_of(spec, run.config_file, run.results)
         origin = replace(origin, inputs=input_digests(spec))
         write_json(work_folder(spec.name) / "origin.json", asdict(origin))
-        ledger = Ledger(folder := run.results / spec.name)
-        texts = {}
         if spec.source_text is not None:
-            texts[spec.source.relative_to(folder).as_posix()] = spec.source_text.encode()
-        in_use = {name for name in ledger.names if folder / name == spec.source}
-        unused = {name for name in ledger.names if name.startswith("source/")} - in_use
-        if any(ledger.state(n) != "whole" or (folder / n).read_bytes() != texts[n] for n in texts):
-            ledger.write(texts, drop=unused)
+            folder = run.results / spec.name
+            Ledger(folder).update({spec.source.relative_to(folder).as_posix(): spec.source_text})
     for kernel, target in run.graph.pairs:
         if run.graph.reading(kernel, target) != (kernel, target):
             _drop_own_reading(run.results, kernel, target)
@@ -126,8 +122,8 @@ def _refresh_kernel(spec: KernelSpec, run: Run) -> None:
 
 def _refresh_pair(run: Run, kernel: str, target: str) -> None:
     folder = work_folder(kernel, target)
-    if read_receipt(folder / "select.done").failure:
-        (folder / "plan.done").unlink(missing_ok=True)
+    if any(outcome.has_failed for outcome in read_outcomes(kernel, target)):
+        (folder / "plan.done").unlink(missing_ok=True)  # The whole search is taken up again.
     if not has_current_winner(run, kernel, target):
         (folder / "select.done").unlink(missing_ok=True)
     _reparse_if_changed(folder, run.results)

@@ -35,7 +35,15 @@ def _report(results: Path, had_ledger: bool) -> Iterator[Path]:
         if _FIGURE.fullmatch(data.stem) and is_ours:
             yield data
             drawings = data.with_suffix(".pdf"), data.with_suffix(".svg")
-            yield from (path for path in drawings if had_ledger or b"Matplotlib" in _content(path))
+            yield from (path for path in drawings if _is_our_drawing(path, had_ledger))
+
+
+def _is_our_drawing(path: Path, had_ledger: bool) -> bool:
+    """Ours are undated, and Matplotlib's are not unless asked."""
+    content = _content(path).rstrip()
+    if not content.endswith((b"%%EOF", b"</svg>")):
+        return had_ledger and content.startswith((b"%PDF", b"<?xml"))
+    return b"Matplotlib" in content and not re.search(rb"/CreationDate|<dc:date>", content)
 
 
 def _kernel(folder: Path, had_ledger: bool) -> Iterator[Path]:
@@ -60,11 +68,17 @@ def _best(best: Path, had_ledger: bool) -> Iterator[Path]:
     if not records:
         return
     yield from (path for path in best.iterdir() if _BESIDE_WINNERS.fullmatch(path.name))
-    yield from (path for path in best.glob("*.h") if b"tuned by Tilewright" in _content(path))
+    yield from (path for path in best.glob("*.h") if _is_our_header(path, had_ledger))
     for device in (record.parent for record in records):
         yield from (path for path in device.iterdir() if _OF_A_WINNER.fullmatch(path.name))
         for unit in ("general.cpp", "general.cu", "tuned.cpp", "tuned.cu"):
             yield best / f"{device.name}_{unit}"
+
+
+def _is_our_header(path: Path, had_ledger: bool) -> bool:
+    content = _content(path)
+    is_cut = had_ledger and b"\n" not in content and b"// The kernel".startswith(content[:13])
+    return is_cut or b"tuned by Tilewright" in content
 
 
 def _content(path: Path) -> bytes:

@@ -82,6 +82,11 @@ class Ledger:
         (self.folder / _NEXT).replace(self.folder / LEDGER)
         self._listed, self._is_saved, self._is_damaged = after, True, False
 
+    def update(self, texts: Mapping[str, str], drop: Collection[str] = ()) -> None:
+        """As `write`, but leaves a file alone, with its time stamp, if it says this already."""
+        files = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+        self.write({n: new for n, new in files.items() if not _holds(self.folder / n, new)}, drop)
+
     def clear(self) -> None:
         """Deletes all that is ours, and the folder too if nothing else is left in it."""
         self.write({}, drop=self.names)
