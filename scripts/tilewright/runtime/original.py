@@ -89,8 +89,8 @@ class Original:
             wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
         start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
         start += branches.room_for_own_integers()
-        text = macros.with_targets_macros(text, self.architecture, headers)
-        return start, text + macros.end_of_macros(text, self.entry)
+        end = macros.end_of_macros(text, self.entry, start)
+        return start, macros.with_targets_macros(text, self.architecture, headers) + end
 
     def _opencl(self, text: str) -> tuple[str, str]:
         # Imported here, as a machine that only measures a prepared text needs no libclang.

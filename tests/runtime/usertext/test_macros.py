@@ -47,6 +47,9 @@ def test_the_host_is_told_the_architecture_and_nvrtc_keeps_its_own(tmp_path):
 
 def test_macros_of_any_name_leave_the_kernels_callers_alone(tmp_path):
     text = """
+    #ifndef NULL
+    #define NULL 0
+    #endif
     #define Type 1
     #define unsigned long
     struct Box { int low, high; };
@@ -64,7 +67,7 @@ def test_macros_of_any_name_leave_the_kernels_callers_alone(tmp_path):
     assert cubin(original.text(), original.kernel_expression)
     plain = parse_kernel(original.source, "plain<T>", define=define).kernel
     exported = exportable_text(original_of(tmp_path, text, "plain<T>", define=define), plain, "e")
-    assert cubin(exported, "e")
+    assert cubin(f"{exported}__device__ int* nothing = NULL;", "e")
 
 
 @pytest.mark.parametrize(("define", "want"), [({}, [1, 0]), ({"TOGETHER": "1"}, [1, 2])])
@@ -106,3 +109,11 @@ def test_headers_that_a_macro_names_or_a_condition_asks_about(tmp_path):
     """
     original = original_of(tmp_path, text)
     assert outputs(original, 3) == [7, 1, 9]
+
+
+def test_a_header_that_only_looks_guarded_is_read_each_time(tmp_path):
+    (tmp_path / "add.h").write_text(
+        "#ifndef STEP\n#define STEP 1\n#endif\n#if STEP\n*out += STEP;\n#undef STEP\n#endif\n"
+    )
+    text = '__global__ void k(int* out) {\n#include "add.h"\n#define STEP 10\n#include "add.h"\n}'
+    assert outputs(original_of(tmp_path, text), 1) == [11]

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
+from tilewright.preprocessor.directives import OPENING, directives_in
 from tilewright.preprocessor.headers import is_installed, search
 from tilewright.runtime.usertext.tokens import DIRECTIVE, blanked, without_comments
 from tilewright.runtime.usertext.wrapper import Edits
@@ -21,7 +22,6 @@ _HAS_INCLUDE = re.compile(rf"\b__has_include(?:_next)?\s*\(\s*({_HEADER})\s*\)")
 _OWN_FOLDER = Path(__file__).parents[2] / "frontend" / "include"
 _QUALIFIER = re.compile(rb"(?:(?:\b(?!return\b|else\b)\w+[ \t]*)?::[ \t]*)+\Z")
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
-_GUARDED = re.compile(r"[\s\\]*#\s*ifndef\s+(\w+)[\s\\]*#\s*define\s+\1\b.*#\s*endif[\s\\]*", re.S)
 
 
 def line_directive(line: int, file: str) -> str:
@@ -56,7 +56,7 @@ class Inliner:
         if file in self.settled or file in self.open_files:
             return ""
         text = self._read(file)
-        has_guard, has_pragma = bool(_GUARDED.fullmatch(text)), bool(_PRAGMA_ONCE.search(text))
+        has_guard, has_pragma = _has_guard(text), bool(_PRAGMA_ONCE.search(text))
         if certain and (has_guard or has_pragma):
             self.settled.add(file)
         text = _PRAGMA_ONCE.sub("", text)
@@ -111,6 +111,20 @@ class Inliner:
         """The compiler of the finished text has other folders than the user's."""
         is_provided = self.language == "cuda" and is_installed(header[1:-1])
         return "1" if is_provided or search(header, includer, self.folders)[0] else "0"
+
+
+def _has_guard(text: str) -> bool:
+    """Whether one `#ifndef`, whose macro it then defines, holds all of the text."""
+    directives = list(directives_in(text))
+    if [it.kind for it in directives[:2]] != ["ifndef", "define"]:
+        return False
+    depth = 0
+    for last in directives:
+        depth += (last.kind in OPENING) - (last.kind == "endif")
+        if depth == 0 or (depth == 1 and last.kind.startswith("el")):
+            break
+    outside = text[: directives[0].start] + text[last.end :]
+    return directives[0].macro == directives[1].macro and not outside.strip("\\ \t\n")
 
 
 def _edited(raw: bytes, edits: dict[int, tuple[str, str]]) -> bytes:

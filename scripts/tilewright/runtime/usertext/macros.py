@@ -12,7 +12,11 @@ from tilewright.preprocessor.directives import (
 )
 from tilewright.preprocessor.environment import as_directives, as_target_sees, corrections
 from tilewright.runtime.errors import CompileError
-from tilewright.targets.predefined import ARCHITECTURE_MACROS
+from tilewright.targets.predefined import (
+    ARCHITECTURE_MACROS,
+    DEFAULT_ARCHITECTURE,
+    predefined_macros,
+)
 from tilewright.targets.toolchain import cxx_command
 
 _PROBE = "tw_probe"
@@ -37,13 +41,17 @@ def with_targets_macros(text: str, architecture: int, headers: Sequence[str]) ->
     return f"#ifdef TW_HOST\n{''.join(told)}#endif\n{text}" if told else text
 
 
-def end_of_macros(text: str, entry: str) -> str:
-    """Keeps the user's macros from the kernel's caller, but for those that it repeats."""
+def end_of_macros(text: str, entry: str, start: str) -> str:
+    """Keeps the user's macros from the kernel's caller, but for those that it repeats.
+
+    Those of the compiler and the library stay too, as `#ifndef NULL` may have left them alone.
+    """
     bodies = macro_bodies(directives_in(text))
     repeated = " ".join([entry, *re.findall(r"\b__launch_bounds__\b([^{;#]*)", text)])
-    ended = sorted(bodies.keys() - with_expansions(words_in(repeated), bodies))
-    # The compiler's own, such as `__global__`, are only ever defined for other compilers.
-    return "\n" + "".join(f"#undef {name}\n" for name in ended if not name.startswith("__"))
+    kept = with_expansions(words_in(repeated), bodies) | {"assert"}
+    kept |= {*macro_bodies(directives_in(start)), *predefined_macros("cuda", DEFAULT_ARCHITECTURE)}
+    ended = sorted(name for name in bodies.keys() - kept if not name.startswith("__"))
+    return "\n" + "".join(f"#undef {name}\n" for name in ended)
 
 
 class Branches:
