@@ -6,6 +6,7 @@ import pytest
 import yaml
 from originals import shared_cache
 from tilewright.config.load import load_config
+from tilewright.config.spec import ArraySpec
 from tilewright.frontend.parse import parse_kernel
 from tilewright.recipes.macro_steps import SetMacros
 from tilewright.recipes.variants import Variant
@@ -96,3 +97,18 @@ def test_a_large_problem_is_tried_small_unless_the_finalist_needs_its_size(tmp_p
 
     assert sizes_tried(True) == course.small.sizes
     assert sizes_tried(False) == {}
+
+
+@pytest.mark.parametrize(("divisor", "status"), [("key[i]", "ok"), ("key[i] + !key[i]", "crash")])
+def test_a_crash_counts_only_where_the_original_has_none(tmp_path, divisor, status):
+    """The crash is in one block, which is past the original's sample."""
+    text = f"""__global__ void k(const float* x, const int* key, float* y, int N) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        y[i] = i == 290000 ? 1000 / (MODE ? key[i] : {divisor}) * x[0] : 0;
+    }}"""
+    reference = reference_in(tmp_path, 320000, text)
+    arrays = {**reference.spec.arrays, "key": ArraySpec(("N",), fill="1")}
+    reference = replace(reference, spec=replace(reference.spec, arrays=arrays))
+    with Bench(reference, describe_target("cpu", 1), 1) as bench:
+        (attempt,) = bench.confirm(candidates(bench, 1))
+    assert attempt.row.status == status

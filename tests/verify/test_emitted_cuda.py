@@ -127,3 +127,13 @@ def test_a_finalist_is_compared_where_the_size_is_too_large_to_watch(monkeypatch
     monkeypatch.setattr(emitted_cuda, "_SAMPLE_WORK", 1000)
     assert sums_verdict("0", update, is_finalist=True).ok
     assert "at full size: `y[" in sums_verdict(mistake, update, is_finalist=True).message
+
+
+def test_a_setting_may_be_right_only_where_its_tile_divides_the_size():
+    def checked(*edit, **options):
+        return verdict(*edit, size=512, **options).ok
+
+    unguarded = "x0 + tx < W && y0 + ty < H", "true"
+    assert not checked(*unguarded)
+    assert checked(*unguarded, may_need_its_size=True)
+    assert not checked("__syncthreads();", "", may_need_its_size=True)

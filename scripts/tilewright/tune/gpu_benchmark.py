@@ -9,10 +9,12 @@ import math
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TypeVar
 
 from tilewright.diagnostics import ConfigError, ToolError, UserError
 from tilewright.measure import yardsticks
@@ -26,6 +28,8 @@ from tilewright.targets.cpu import allowed_cores
 from tilewright.targets.probe import describe_target
 from tilewright.tune.carried import generated_for
 from tilewright.tune.gpu_sweep import WRITER, Setting, sweep_kernel
+
+Result = TypeVar("Result")
 
 _CORES_PER_KERNEL = 2
 _YARDSTICK_SECONDS = 30.0
@@ -96,12 +100,10 @@ def _measure_yardstick(
     measure: Callable[[CudaTarget], float],
     deadline: float,
 ) -> Yardstick:
-    seconds = min(_YARDSTICK_SECONDS, deadline - time.monotonic())
+    deadline = min(deadline, time.monotonic() + _YARDSTICK_SECONDS)
     try:
         with Worker(environment=yardsticks.ENVIRONMENT) as worker:
-            row = Yardstick(
-                name, target.device, unit, worker.call(measure, target, seconds=seconds)
-            )
+            row = Yardstick(name, target.device, unit, _call_by(deadline, worker, measure, target))
     except Exception as error:  # Whatever is wrong with cuBLAS, the kernels are still wanted.
         row = Yardstick(name, target.device, unit, message=repr(error))
     output.yardsticks.append(WRITER, row)
@@ -118,9 +120,7 @@ def _sweep_all(
         left = deadline - time.monotonic()
         share = left / math.ceil((len(kernels) - next(started)) / jobs)
         try:
-            if left <= 0:
-                raise Timeout
-            result = worker.call(sweep_kernel, files, setting, share, seconds=left)
+            result = _call_by(deadline, worker, sweep_kernel, files, setting, share)
         except Exception as error:  # One kernel's failure, of any kind, doesn't stop the others.
             result = KernelResult(
                 files.kernel, setting.target.device, "failed", message=_why(error)
@@ -131,6 +131,24 @@ def _sweep_all(
 
     with closing(WorkerPool(jobs, memory_bytes=None)) as pool:
         yield from pool.map(sweep, kernels)
+
+
+def _call_by(
+    deadline: float, worker: Worker, function: Callable[..., Result], *arguments: object
+) -> Result:
+    """A worker's own limit counts processor time, but the machine is lent by the clock."""
+    if (left := deadline - time.monotonic()) <= 0:
+        raise Timeout
+    alarm = threading.Timer(left, worker.kill)
+    alarm.start()
+    try:
+        return worker.call(function, *arguments, seconds=left * len(allowed_cores()))
+    except Crash:
+        if time.monotonic() >= deadline:
+            raise Timeout from None
+        raise
+    finally:
+        alarm.cancel()
 
 
 def _why(error: Exception) -> str:

@@ -198,7 +198,12 @@ def check_without_device(reference: Reference, candidate: Candidate, is_finalist
     give_way(cpu_device())
     with off_the_clock():
         reference.examine()
-    return check_on_host(reference, candidate.program_for, is_finalist=is_finalist)
+    return check_on_host(
+        reference,
+        candidate.program_for,
+        is_finalist=is_finalist,
+        may_need_its_size=bool(candidate.setting),
+    )
 
 
 def _watching() -> AbstractContextManager[None]:

@@ -38,14 +38,17 @@ def check_on_host(
     seconds: float = PATIENCE_SECONDS,
     *,
     is_finalist: bool = False,
+    may_need_its_size: bool = False,
 ) -> Verdict:
     """Watches the whole grid at a small size, and the text for export on a sample of blocks.
 
-    A finalist's values are then compared at full size too, at more cost.
+    A finalist's values are then compared at full size too, at more cost. A setting of macros
+    `may_need_its_size`, to which it is pinned, as a multiple of a tile.
+
     Raises `CompileError`, `Crash`, or `Timeout` if a block takes more than `seconds`.
     """
     covered, traffic = [], None
-    for verdict in _verdicts(reference, build, seconds, is_finalist):
+    for verdict in _verdicts(reference, build, seconds, is_finalist, may_need_its_size):
         if not verdict.ok:
             return verdict
         covered.append(verdict.message)
@@ -98,17 +101,20 @@ def execute_on_host(
 
 
 def _verdicts(
-    reference: Reference, build: Build, seconds: float, is_finalist: bool
+    reference: Reference, build: Build, seconds: float, is_finalist: bool, may_need_its_size: bool
 ) -> Iterator[Verdict]:
     program = build(reference.problem)
     small = reference.small_case()
     small_program = small and _build_if_legal(build, small.problem)
-    if not small or not small_program:  # only the full size can show a whole grid
-        with off_the_clock():
+    verdict = None
+    if small and small_program:
+        verdict = check_whole_grid(small, small_program, reference.cache, seconds)
+    if not verdict or (not verdict.ok and may_need_its_size and reference.full_case()):
+        with off_the_clock():  # Only the full size can show a whole grid.
             full_case = reference.full_case_at_any_cost()
         yield check_whole_grid(full_case, program, reference.cache, seconds, counted=True)
         return
-    yield check_whole_grid(small, small_program, reference.cache, seconds)
+    yield verdict
     try:
         yield from _at_full_size(reference, program, seconds, is_finalist)
     except Fault as fault:

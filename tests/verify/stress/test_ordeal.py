@@ -137,7 +137,7 @@ def test_an_absolute_tolerance_grows_with_the_results():
 def test_data_on_which_the_original_faults_or_hangs_is_dropped():
     subject = reference(
         """float v = y[i];
-        while (v < -50) v -= x[i] * 0;
+        while (v < -1e20f) v -= gain * 0;
         y[i] = v + x[(int)(x[i] * N)] + 100 / (key[i] + 1);""",
         x={"range": [0, 0.5]},
     )
@@ -186,3 +186,24 @@ def test_a_race_that_equal_values_hide_is_found():
     with pytest.raises(KernelError, match=r"races on `y\[.*once the values of `y` differ"):
         reference(racing, y={"fill": 2}).examine()
     reference("if (x[i] > 0) y[0] = i;", x={"fill": 0}).examine()
+
+
+@pytest.mark.parametrize("type", ["__half", "__nv_bfloat16", "double", "signed char", "bool"])
+def test_every_type_can_be_changed(type):
+    text = f"""#include <cuda_fp16.h>
+    #include <cuda_bf16.h>
+    __global__ void k(const {type}* x, float* y) {{
+        float v = (float)x[threadIdx.x];
+        y[threadIdx.x] = v > 99 ? 0 : v;
+    }}"""
+    arrays = {"x": {"shape": [64], "fill": 1}, "y": {"shape": [64]}}
+    inputs = reference_for(
+        text, scalars={}, launch={"grid": [1], "block": [64]}, arrays=arrays
+    ).inputs
+    drawn = [
+        ChangedInputs(inputs.kernel, inputs.spec, inputs.seed, {}, dataset).arrays()["x"]
+        for dataset in datasets_for(inputs)
+    ]
+    values = np.concatenate(drawn).astype(np.float64)
+    assert np.isfinite(values).all()
+    assert {0, 1} == set(values) if type == "bool" else {0, 2, 99} < set(values)

@@ -146,7 +146,8 @@ class Near(Change):
             return values
         runs = -(-values.size // self.run)
         drawn, taken = random.choice(pool, runs), random.random(runs) < self.share
-        return np.where(*(a.repeat(self.run)[: values.size] for a in (taken, drawn)), values)
+        run_of = np.arange(values.size) // self.run
+        return np.where(taken[run_of], drawn[run_of], values)
 
 
 def _varied(values: Array, random: Generator) -> Array:

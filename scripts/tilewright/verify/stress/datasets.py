@@ -29,7 +29,7 @@ _ORDERS_IN_A_GROUP = (
 )
 _MOST_GROUPS = 6
 _LONG_RUN = 1500  # so that all that a thread or a block reads lies on one side
-_FEW_ELEMENTS, _DRAWS_FOR_FEW = 256, 8
+_ELEMENTS_A_LANDMARK, _MOST_DRAWS = 100, 10  # A short array is drawn several times.
 _MOST_SCALAR_SETS = 12
 
 
@@ -144,8 +144,10 @@ def _changes_near(
     everything = tuple((array, marks) for array, marks in landmarks.items() if array in arrays)
     if not everything:
         return
-    is_few = min(problem.sizes[array] for array, _ in everything) < _FEW_ELEMENTS
-    yield from [(name, Near(everything))] * (_DRAWS_FOR_FEW if is_few else 1)
+    wanted = (
+        _ELEMENTS_A_LANDMARK * len(marks) // (problem.sizes[a] or 1) for a, marks in everything
+    )
+    yield from [(name, Near(everything))] * min(1 + max(wanted), _MOST_DRAWS)
     yield name, Near(everything, run=_LONG_RUN)
     yield name, Near(everything, share=0.02)
     groups = [

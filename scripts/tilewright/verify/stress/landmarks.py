@@ -42,7 +42,7 @@ _Rule = Callable[[Any, Any], list[Any]]
 _MOST_VALUES = 8  # of one expression, and goals for one variable
 _MOST_LANDMARKS = 64
 _STEPS = 400  # for each comparison
-_ALL_STEPS = 200_000
+_ALL_STEPS = 50_000
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
@@ -98,7 +98,8 @@ _UNSOLVABLE = (ArithmeticError, ValueError, TypeError)
 
 
 def landmarks_of(problem: Problem) -> Landmarks:
-    return _Solver(problem).landmarks()
+    with np.errstate(all="ignore"):
+        return _Solver(problem).landmarks()
 
 
 class _Solver:
@@ -172,6 +173,7 @@ class _Solver:
         while pending and self._steps < end:
             self._steps += 1
             expr, goal = pending.popleft()
+            goal = inf if isinstance(goal, int) and goal.bit_length() > 128 else goal
             if isinstance(expr, Var | Load):
                 name = expr.name if isinstance(expr, Var) else expr.array
                 visits[name] += 1

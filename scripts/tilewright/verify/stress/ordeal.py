@@ -37,7 +37,7 @@ OnDevice = Callable[[Problem, Arguments], None]
 
 _SAMPLE_WORK, _SAMPLE_THREADS = 4_000_000, 1 << 18
 _KEPT_BYTES = 128 << 20
-_SPARE_SECONDS, _SLOWDOWN = 0.3, 20  # Data that slows the original more is dropped.
+_SPARE_SECONDS, _SLOWDOWN = 0.1, 20  # Data that slows the original more is dropped.
 _SHAKES = 48
 _SHAKES_BEFORE_A_LOOK = 4
 
