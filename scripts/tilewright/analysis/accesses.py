@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from tilewright.analysis.affine import Affine
@@ -26,7 +27,7 @@ class Access:
     def loops(self) -> list[For]:
         return [stmt for stmt in self.around if isinstance(stmt, For)]
 
-    @property
+    @cached_property
     def is_affine(self) -> bool:
         """Whether the index is a sum of multiples of loop counters."""
         counters = {loop.counter for loop in self.loops}

@@ -2,21 +2,22 @@
 
 import math
 import operator
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, cast
 
 from tilewright.config.syntax import Node, Operation, names_of, parse
 from tilewright.config.syntax import Number as Number
 from tilewright.diagnostics import ConfigError
 
 BLANK = "FILL_IN"  # what `tilewright init` writes where it can't tell
-_CONSTANTS = {"inf": math.inf, "nan": math.nan}
+_CONSTANTS: dict[str, Number] = {"inf": math.inf, "nan": math.nan}
 
 
 def evaluate(text: str, names: Mapping[str, Number]) -> Number:
     """The value as C would have it: `7 / 2` is 3 and `7 / 2.0` is 3.5."""
-    return _value(parse(text), text, _CONSTANTS | dict(names), lambda number: number)
+    return _value(parse(text), text, ChainMap(cast(dict[str, Number], names), _CONSTANTS), lambda number: number)
 
 
 def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:

@@ -13,6 +13,7 @@ from tilewright.diagnostics import ConfigError, Position
 from tilewright.preprocessor.directives import Directive, blank_comments, directives_in
 
 MAX_SETTINGS = 250_000
+MAX_CELLS = 10_000_000  # settings times parameters
 
 Setting = Mapping[str, str]
 
@@ -55,9 +56,10 @@ def _columns(macros: MacroSpec, scalars: Mapping[str, Number]) -> dict[str, list
     from tilewright.config.spaces import build_space  # NumPy would slow every start.
 
     columns = build_space(dict(macros.parameters), macros.constraints, scalars)
-    if (count := len(next(iter(columns.values())))) > MAX_SETTINGS:
+    most = min(MAX_SETTINGS, MAX_CELLS // len(columns))
+    if (count := len(next(iter(columns.values())))) > most:
         raise ConfigError(
-            f"the parameters have {count:,} settings, and the limit is {MAX_SETTINGS:,}",
+            f"the parameters have {count:,} settings, and the limit is {most:,}",
             hint="Give fewer values, or more constraints.",
         )
     return {name: _spelt(columns[name].tolist(), values) for name, values in macros.parameters}

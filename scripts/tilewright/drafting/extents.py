@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from math import prod
 
+from tilewright.config.entries import MAX_ELEMENTS
 from tilewright.drafting.accesses import Access, Accesses, launch_name
 from tilewright.drafting.bounds import Bounds
 from tilewright.drafting.polynomial import Polynomial, greatest
@@ -136,6 +137,9 @@ class Extents:
         known = [index for index in highest if index is not None]
         last = greatest(known) if len(known) == len(highest) else None
         if last is None or not last.is_at_least(0):
+            return None
+        # A pointer that moves between arrays is an index with a huge offset for each.
+        if any(abs(factor) >= MAX_ELEMENTS for index in known for _, factor in index.terms):
             return None
         lanes = Polynomial.of(array.components)
         elements = _rounded_up(last + 1, lanes)

@@ -133,7 +133,12 @@ def datatype(clang_type: Any) -> DataType:
         case "RECORD" if is_lambda(canonical.get_declaration()):
             return PointerTo(None)
         case "RECORD":
-            return _struct(canonical)
+            # Each use of a struct asks for its type, and so does each struct that holds it.
+            known = vars(canonical.translation_unit).setdefault("structs", {})
+            if (declaration := canonical.get_declaration()) not in known:
+                known[declaration] = _struct(canonical)
+            struct: Struct = known[declaration]
+            return struct
         case "FUNCTIONPROTO":
             raise Unsupported("a function pointer")
     raise Unsupported(f"the type `{clang_type.spelling}`")
@@ -160,11 +165,21 @@ def _struct(canonical: Any) -> Struct:
         for base in canonical.get_bases()
     )
     members = (*bases, *map(_field, canonical.get_fields()))
+    if sum(_members_in(member.type) for member in members) > limits.STRUCT_MEMBERS:
+        raise Unsupported(f"a struct of more than {limits.STRUCT_MEMBERS:,} members (`{name}`)")
     if declaration.kind.name != "UNION_DECL":
         return Struct(name, members, size, canonical)
     word = word_of(min((s.size for m in members for s in scalars_in(m.type)), default=1))
     words = Member("", ArrayOf(word, size // word.size), 0)
     return Struct(name, (words,), size, canonical, members)
+
+
+def _members_in(data: DataType) -> int:
+    """An array's element counts once."""
+    if isinstance(data, ArrayOf):
+        return _members_in(data.element)
+    members = data.views or data.members if isinstance(data, Struct) else ()
+    return max(sum(_members_in(member.type) for member in members), 1)
 
 
 def _field(cursor: Any) -> Member:

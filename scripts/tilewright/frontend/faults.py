@@ -21,6 +21,7 @@ from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
 from tilewright.preprocessor.translation import NOT_FOUND, Translation
 
 _ERROR = 3
+_HOPELESS = 10  # times the limit, which leaves room for calls that lowering finds dead
 _RECORD_KINDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
 _WHOLE_FILE_CATEGORIES = ("Lexical or Preprocessor Issue", "User-Defined Issue")
 _UNKNOWN_NAME = re.compile(
@@ -97,6 +98,8 @@ class Faults:
         for declaration in self._reached_by(kernel):
             if declaration.kind not in _RECORD_KINDS or libclang.is_invalid(declaration.cursor):
                 self.check_text(declaration)
+        if is_whole and _inlined_size(kernel, {}) > _HOPELESS * limits.SYNTAX_NODES:
+            raise too_large().at(kernel.position)
 
     def _reached_by(self, kernel: Node) -> Iterator[Node]:
         pending, seen, nodes = [kernel], {kernel}, 0
@@ -126,7 +129,7 @@ class Faults:
         return Guesses(self._with_record()) if Guesses.may_arise(self._translation) else None
 
     def _guessed(self, guess: Guess) -> KernelError:
-        line = Path(guess.file).read_bytes().count(b"\n", 0, guess.byte) + 1
+        line = len(Path(guess.file).read_bytes()[: guess.byte + 1].splitlines())
         position = Position(guess.file, line, 1)
         headers = ", ".join(guess.headers)
         hint = "Add the header's folder to `include` (`-I`)"
@@ -167,6 +170,19 @@ def _users_place(diagnostic: Any) -> Position | None:
 
 def too_large() -> Unsupported:
     return Unsupported(f"a kernel of more than {limits.SYNTAX_NODES:,} syntax nodes, once inlined,")
+
+
+def _inlined_size(function: Node, sizes: dict[Node, int], depth: int = 0) -> int:
+    """In syntax nodes. Lowering would take seconds to find out that calls double at each level."""
+    if function not in sizes and depth <= limits.CALL_DEPTH:
+        sizes[function] = 0  # for a recursive call
+        nodes = list(function.descendants())
+        called = (
+            it.referenced.definition for it in nodes if it.kind == "CALL_EXPR" and it.referenced
+        )
+        inner = [_inlined_size(it, sizes, depth + 1) for it in called if it and not it.is_ours]
+        sizes[function] = len(nodes) + sum(inner)
+    return sizes.get(function, 0)
 
 
 def _key(at: Position) -> tuple[str, int, int]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache, partial
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
@@ -35,6 +36,8 @@ class Requests:
     def __init__(self, footprints: Footprints, *, plain: bool = False) -> None:
         self.footprints, self.survey, self.plain = footprints, footprints.survey, plain
         self._batches: dict[object, list[Batch]] = {}
+        self._misalignment = cache(partial(misalignment, self.survey))
+        self._loop_numbers = {name: number for number, name in enumerate(self.survey.loops)}
         self.operations = operations_by_axes(self.survey)
 
     def count(self, candidate: Candidate, shape: Shape) -> float:
@@ -100,7 +103,7 @@ class Requests:
         widest = 1 if self.plain else WIDEST_ACCESS_BYTES // access.type.size
         written = self._written_out(access, shape, widest)
         along = self._stride(access, shape.axis)
-        early = misalignment(self.survey, shape.axis) * along * (not shape.summed)
+        early = self._misalignment(shape.axis) * along * (not shape.summed)
         offsets = {each.form.constant - early for each in group}
         for loop, run in (runs | written).items():
             step = self._stride(access, loop)
@@ -138,6 +141,4 @@ class Requests:
 
     def _stride(self, access: Access, loop: str) -> int:
         stride = self.footprints.stride(access, loop)
-        return (
-            _ANYWHERE * (1 + 64 * list(self.survey.loops).index(loop)) if stride is None else stride
-        )
+        return _ANYWHERE * (1 + 64 * self._loop_numbers[loop]) if stride is None else stride

@@ -55,7 +55,8 @@ def read_bytewise(file: Path) -> str:
 
 
 def blank_comments(text: str) -> str:
-    """Comments become as many spaces, so places stay."""
+    """Comments become as many spaces, so places stay. A lone CR ends a line, as for clang."""
+    text = re.sub(r"\r(?!\n)", "\n", text)
     return _QUOTED_OR_COMMENT.sub(lambda it: " " * len(it[0]) if it["comment"] else it[0], text)
 
 

@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from tilewright.preprocessor.directives import (
     CONDITIONS,
@@ -41,6 +41,7 @@ _PLATFORM = re.compile(
 _GUARD_NAME = re.compile(r"\w*(_H|_HH|_HPP|_HXX|_CU|_CUH|_CL|INCLUDED?)_*", re.IGNORECASE)
 _WITHOUT_EFFECT = re.compile(r"\s*#\s*(pragma\s+(no)?unroll|pragma\s+message|error|warning)\b.*")
 _FAR_REACHING = re.compile(r"pack\b|.*\bFP_CONTRACT\b|(push|pop)_macro\b")
+_HEADERS_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,8 @@ class _Walk:
                 return self._guessed[word]
             if word == PASTE or word in self._defined or _PLATFORM.fullmatch(word):
                 continue
-            if headers := tuple(it[1:-1] for it in self._absent if might_define(it, word)):
+            suspects = (it[1:-1] for it in self._absent if might_define(it, word))
+            if headers := tuple(islice(suspects, _HEADERS_NAMED)):
                 return Guess(file, condition.start, headers, word)
         return None
 

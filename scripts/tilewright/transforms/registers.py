@@ -5,8 +5,10 @@ becomes
     out_sum = 0; for t { out_sum += f(t) }  out[i] = out_sum
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import (
@@ -40,6 +42,8 @@ from tilewright.ir.walk import (
     statements,
 )
 from tilewright.transforms.simplify import simplify
+
+MAX_REACH = 1024  # statements through which a stored value is followed
 
 
 def keep_in_registers(kernel: Kernel) -> Kernel:
@@ -77,22 +81,24 @@ def _fixed_elements(loop: For) -> Iterator[Load]:
     """Elements that every trip stores to, in arrays that the loop touches nowhere else."""
     counters = {s.counter.name for s in statements((loop,)) if isinstance(s, For)}
     changing = assigned(loop.body).keys() | counters
-    written, everything = written_arrays(loop.body), list(accesses(loop.body))
+    written, groups = written_arrays(loop.body), defaultdict(list)
+    for access in accesses(loop.body):
+        groups[access.array].append(access)
 
     def is_fixed(access: Access, like: Access) -> bool:
-        steady = changing.isdisjoint(variables_in(access.index))
         return (
             access.kind != "atomic"
-            and steady
+            and changing.isdisjoint(variables_in(access.index))
             and written.isdisjoint(arrays_in(access.index))
             and access.form.terms == like.form.terms
-            and (access.index == like.index or access.form.constant != like.form.constant)
         )
 
     for array in sorted(written):
-        group = [access for access in everything if access.array == array]
+        group = groups[array]
         stored = {a.index: a for a in group if a.kind == "store" and not a.around}
-        if all(is_fixed(a, like) for a in group for like in stored.values()):
+        spelling = {access.form.constant: index for index, access in stored.items()}
+        is_spelt_alike = all(spelling.get(a.form.constant, a.index) == a.index for a in group)
+        if is_spelt_alike and all(is_fixed(access, group[0]) for access in group):
             yield from (Load(array, index, access.type) for index, access in stored.items())
 
 
@@ -111,37 +117,47 @@ def _forwarded(body: Body, names: Names) -> Body:
     """Loads take a value that was just stored, and a store that is overwritten unread goes."""
     done: list[Stmt] = []
     rest = [map_bodies(stmt, lambda inner: _forwarded(inner, names)) for stmt in body]
-    while rest:
-        stmt = rest.pop(0)
+    effects = list(map(_effects, rest)) if any(isinstance(it, Store) for it in rest) else []
+    for place, stmt in enumerate(rest):
         if not isinstance(stmt, Store) or arrays_in(stmt.index):
             done.append(stmt)
             continue
-        reach = _reach(stmt, rest)
-        later = tuple(rest[:reach])
+        reach = _reach(stmt, rest, effects, place + 1)
+        readers = [at for at in reach if stmt.array in effects[at].read]
+        later = tuple(rest[at] for at in readers)
         home = Var(names.fresh(f"{stmt.array}_value"), stmt.value.type)
         changed = _with_loads_replaced(later, {_element(stmt): home})
         if changed != later:
             done.append(Assign(home, stmt.value, position=stmt.position))
-            stmt, rest[:reach] = replace(stmt, value=home), changed
-        overwritten = (
-            changed and isinstance(changed[-1], Store) and _element(changed[-1]) == _element(stmt)
-        )
+            stmt = replace(stmt, value=home)
+            for at, reader in zip(readers, changed, strict=True):
+                rest[at] = reader
+        last = rest[reach[-1]] if reach else None
+        overwritten = isinstance(last, Store) and _element(last) == _element(stmt)
         if not overwritten or stmt.array in read_arrays(changed):
             done.append(stmt)
     return tuple(done)
 
 
-def _reach(store: Store, later: list[Stmt]) -> int:
-    """How many of the statements that follow still find the stored value in its element."""
-    inputs = variables_in(store.index)
-    for place, stmt in enumerate(later):
-        if isinstance(stmt, Store) and stmt.array == store.array:
-            return place + 1
-        part = (stmt,)
-        if (
-            store.array in written_arrays(part)
-            or synchronises(part)
-            or inputs & assigned(part).keys()
-        ):
-            return place
-    return len(later)
+class _Effects(NamedTuple):
+    read: set[str]
+    written: set[str]
+    assigned: set[str]
+    synchronises: bool
+
+
+def _effects(stmt: Stmt) -> _Effects:
+    part = (stmt,)
+    return _Effects(read_arrays(part), written_arrays(part), {*assigned(part)}, synchronises(part))
+
+
+def _reach(store: Store, body: list[Stmt], effects: list[_Effects], start: int) -> range:
+    """The statements from `start` on that still find the stored value in its element."""
+    inputs, end = variables_in(store.index), min(start + MAX_REACH, len(body))
+    for place in range(start, end):
+        found = effects[place]
+        if store.array in found.written:
+            return range(start, place + isinstance(body[place], Store))
+        if found.synchronises or not inputs.isdisjoint(found.assigned):
+            return range(start, place)
+    return range(start, end)

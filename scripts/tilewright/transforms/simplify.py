@@ -44,6 +44,8 @@ from tilewright.transforms.fold import fold, fold_index
 
 # Larger values stay in their variable, or chains of assignments would grow without bound.
 MAX_CARRIED_NODES = 60
+# Each assignment copies what is known, so a very long kernel keeps its first and its latest facts.
+MAX_KNOWN = 1024
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Knowledge:
     values: Mapping[str, Expr] = field(default_factory=dict)
     counters: frozenset[str] = frozenset()
     mentioned: frozenset[str] = frozenset()  # at least the variables in `facts` and `values`
+    inputs: frozenset[str] = frozenset()  # at least the variables that `values` are made of
     around: tuple[For | Expr, ...] = ()  # the loops entered and the tests passed
 
     def evaluate(self, expr: Expr) -> Expr:
@@ -81,13 +84,23 @@ class Knowledge:
     def forgetting(self, names: Set[str]) -> Knowledge:
         if self.mentioned.isdisjoint(names):
             return self
-        values = {
-            name: value
-            for name, value in self.values.items()
-            if name not in names and names.isdisjoint(variables_in(value))
-        }
+        values = dict(self.values)
+        for name in names:
+            values.pop(name, None)
+        if not self.inputs.isdisjoint(names):
+            values = {n: it for n, it in values.items() if names.isdisjoint(variables_in(it))}
         facts, mentioned = self.facts.forgetting(names), self.mentioned - names
-        return replace(self, facts=facts, values=values, mentioned=mentioned)
+        return replace(
+            self, facts=facts, values=values, mentioned=mentioned, inputs=self.inputs - names
+        )
+
+    def _trimmed(self) -> Knowledge:
+        if max(len(self.values), len(self.facts.atoms)) <= MAX_KNOWN:
+            return self
+        quarter = MAX_KNOWN // 4
+        bounded = [atom.name for atom in self.facts.atoms if isinstance(atom, Var)]
+        middle = {*list(self.values)[quarter:-quarter], *bounded[quarter:-quarter]} - self.counters
+        return self.forgetting(middle)
 
     def inside(self, loop: For) -> Knowledge:
         counters = self.counters | {loop.counter.name}
@@ -95,12 +108,13 @@ class Knowledge:
         return replace(self, facts=self.facts.inside(loop), counters=counters, around=around)
 
     def after(self, target: Var, value: Expr) -> Knowledge:
-        known = self.forgetting({target.name})
+        known = self._trimmed().forgetting({target.name})
         if not isinstance(value, Const) and not is_integer(value) and value.type is not Scalar.BOOL:
             return known
         if self._is_worth_carrying(value) and target.name not in (inputs := variables_in(value)):
             mentioned = known.mentioned | inputs | {target.name}
-            return replace(known, values={**known.values, target.name: value}, mentioned=mentioned)
+            values = {**known.values, target.name: value}
+            return replace(known, values=values, mentioned=mentioned, inputs=known.inputs | inputs)
         if not is_integer(value):
             return known
         facts = known.facts.bounded(target, self.facts.range(value))
