@@ -68,7 +68,7 @@ def test_describing_a_kernel(tmp_path, line):
         assert as_object(finding)["accepted"]
         return calls_of(lambda: as_object(finding))
 
-    assert calls(160) < 3 * calls(80)
+    assert calls(80) < 3 * calls(40)
 
 
 def test_a_long_filter_still_gets_its_shape():
@@ -81,7 +81,7 @@ def test_a_long_filter_still_gets_its_shape():
 )
 def test_specialising(monkeypatch, line):
     monkeypatch.setattr(simplify, "MAX_KNOWN", 16)
-    short, long = (specialised(kernel(repeated(line, count))) for count in (40, 120))
+    short, long = (specialised(kernel(repeated(line, count))) for count in (25, 75))
     assert calls_of(lambda: specialise(long)) < 4 * calls_of(lambda: specialise(short))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tilewright.drafting.accesses import Guards, Unknown, launch_name
-from tilewright.drafting.polynomial import Polynomial
+from tilewright.drafting.polynomial import Polynomial, greatest
 
 _MOST_STEPS = 500  # per question, as a bound may be sought along many paths
 _COUNTS = {"blockIdx": "gridDim", "threadIdx": "blockDim", "globalIdx": "threads"}
@@ -80,4 +80,5 @@ class Bounds:
 def _least(bounds: list[Polynomial]) -> Polynomial:
     """Any of them is a bound. One in the user's sizes is better than one in the launch's."""
     bounds = [b for b in bounds if not any("." in name for name in b.names)] or bounds
-    return next((a for a in bounds if all(b.is_at_least(a) for b in bounds)), bounds[0])
+    least = greatest(bound * -1 for bound in bounds)
+    return bounds[0] if least is None else least * -1
