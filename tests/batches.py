@@ -16,7 +16,7 @@ from tilewright.recipes import steps
 from tilewright.recipes.build import build_program
 from tilewright.recipes.recipe import GENERAL
 from tilewright.runtime.cxx import build_library, program_flags
-from tilewright.runtime.host.executor import Schedule, compile_kernel
+from tilewright.runtime.host.executor import compile_kernel
 from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.native import load_entry
 from tilewright.runtime.worker import Worker
@@ -99,8 +99,7 @@ def _on_host(runs):
     for which, (_, _, launch, problem) in enumerate(runs):
         arguments = _arguments(problem) | {"which": np.int32(which)}
         try:
-            # Some shuffle from absent lanes, which then give 0 on both sides.
-            kernel.launch(launch or problem.launch, arguments, Schedule(trusted=True), ("a", "f"))
+            kernel.launch(launch or problem.launch, arguments, read_only=("a", "f"))
             yield arguments
         except Fault as fault:
             yield fault

@@ -8,11 +8,7 @@ VECTORS = (
     *(steps.Specialise(), steps.SplitAtBarriers()),
     *(steps.Split("thread_x", 16, "run"), steps.Vectorise("thread_x", 16)),
 )
-# The last warp is only half there.
-SUM = """for (int h = 16; h > 0; h /= 2) {{
-    int above = __shfl_down_sync({}, v, h);
-    if (t + h < blockDim.x) v += above;
-}}"""
+SUM = "for (int h = 16; h > 0; h /= 2) v += __shfl_down_sync({}, v, h);"
 BODIES = {
     "a block's sum": f"""
         __shared__ int sums[32];

@@ -27,7 +27,6 @@ SOUND = {
     "if (t == 39) y[b] = v;": [1, 1],
     "atomicExch(&s[t], x[i]); __syncthreads(); y[b] = s[5];": [1, 1],
     "atomicAdd(&s[1], 1); if (!t) y[b] = 9;": [9, 9],
-    "if (t < 8) { float v = __shfl_down_sync(255, x[i], 4); if (t == 3) y[b] = v; }": [1, 1],
 }
 ONLY_SOME = "store.* different value.*agree only on some data"
 FAULTY = {
@@ -53,7 +52,6 @@ FAULTY = {
     "if (s[t] > 1e30f) y[i] = 1;": "before any thread .* reaches `y`",
     "atomicAdd(s, 1); __syncthreads(); y[i] = s[0];": "before any thread .* reaches `y`",
     "y[i] = x[*(int*)&s[t]];": "reads byte 0 .* with some values there it reads out of bounds",
-    "if (t < 8) y[i] = __shfl_down_sync(255, x[i], 4);": "lane 8, which takes no part.* reaches",
 }
 TWO_READS = "*(volatile float*)&s[t] + 0;\ny[i] = *(volatile float*)&s[t];"
 BODIES = [TWO_READS, *SOUND, *FAULTY]

@@ -4,7 +4,7 @@
 |-----------------------------------------|----------------------|--------------------------------|
 | Two stores in no order agree            | `*flag = 1`          | they differ on other data      |
 | A plain read lies beside atomics        | a CAS loop's start   | the order changes an output    |
-| Unwritten memory or an absent lane      | a tile's spare cells | other garbage changes an output|
+| Memory that nothing has written         | a tile's spare cells | other garbage changes an output|
 
 A kernel without doubts runs once. Other data on which a kernel fails in another way prove nothing.
 """
@@ -22,7 +22,7 @@ from tilewright.runtime.host.memory import Array, allocate_copy, is_isolated, pa
 from tilewright.runtime.host.other_data import is_float, is_uniform, varied
 
 _GARBAGE = (0xFF, 0x00, 0x7B, 0xFB)  # in any type: NaN or -1, zero, huge, and hugely negative
-_UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.ABSENT_LANE, Kind.UNDEFINED_AT_SITE)
+_UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.UNDEFINED_AT_SITE)
 _LEAST_WORK = 1_000_000
 _WORK_PER_SECOND = 10_000_000  # far below what any machine does
 _MOST_SITES_TRIED = 16

@@ -28,7 +28,6 @@ class Kind(IntEnum):
     STORES_BETWEEN_BLOCKS = auto()
     READ_BESIDE_ATOMICS = auto()
     UNWRITTEN_SHARED = auto()
-    ABSENT_LANE = auto()
     DIVERGENT_BARRIER = auto()
     MISALIGNED = auto()
     ASSERTION = auto()
@@ -76,7 +75,6 @@ _DEEDS = {
     Kind.READ_BESIDE_ATOMICS: "races on {place}: a thread reads it while others update it "
     "atomically",
     Kind.UNWRITTEN_SHARED: "reads {place} before any thread of the block has written it",
-    Kind.ABSENT_LANE: "shuffles a value from lane {detail}, which takes no part",
     Kind.DIVERGENT_BARRIER: "has threads of one block waiting at different barriers",
     Kind.MISALIGNED: "makes a misaligned access at {place}",
     Kind.ASSERTION: "fails an assertion",

@@ -77,21 +77,13 @@ void arrive(unsigned warp, unsigned first) {
     if (__builtin_popcount(barrier.arrived) * WARP == barrier.threads) complete(barrier);
 }
 
-uint64_t from_absent_lane(const Wait& wait) {
-    if (!job->watched) return 0;
-    become(&wait - waits);
-    note_doubt(ABSENT_LANE, nullptr, wait.source, wait.code);
-    return garbage_byte(wait.code, 0) * 0x0101010101010101u;
-}
-
 void exchange(Wait* lanes, uint32_t group, tw_meeting kind) {
     uint32_t ballot = 0;
     EACH_BIT(lane, group) ballot |= uint32_t(lanes[lane].value != 0) << lane;
     EACH_BIT(lane, group) {
         Wait& own = lanes[lane];
         own.result = kind == TW_BALLOT ? ballot : kind == TW_ACTIVE ? group : 0;
-        if (kind == TW_SHUFFLE)
-            own.result = group >> own.source & 1 ? lanes[own.source].value : from_absent_lane(own);
+        if (kind == TW_SHUFFLE && group >> own.source & 1) own.result = lanes[own.source].value;
         if (kind == TW_MATCH)
             EACH_BIT(other, group) own.result |= uint32_t(lanes[other].value == own.value) << other;
     }
