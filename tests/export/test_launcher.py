@@ -13,6 +13,8 @@ from kernels import parse_text
 from tilewright.config.binding import launch_of
 from tilewright.config.spec import ArraySpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
+from tilewright.export.launcher import SUPPORT, launcher_files
+from tilewright.export.manifest import read_manifest
 
 PROGRAMS = Path(__file__).with_name("programs")
 BAD_SIZE = -1
@@ -117,3 +119,20 @@ def test_the_cuda_form_builds_and_picks_by_gpu(tmp_path):
         "too little shared memory: grid 4, block 32, shared 0 of 0, a 2, N 100: 1",
         "no GPU: -2",
     ]
+
+
+def test_a_winner_of_one_branch_of_the_architecture_runs_only_where_that_is_taken(tmp_path):
+    source = tmp_path / "main.cpp"
+    source.write_text("""
+    #include <cstdio>
+    #include "launch.hpp"
+    int main() {
+      const tw::Device all[] = {{"A", "sm_80", " sm_80 sm_86 "}, {"H", "sm_90", " sm_90 sm_100 "}};
+      for (const char* present : {"sm_86", "sm_100", "sm_75", "sm_10"})
+        std::printf("%d ", tw::pick(all, {"other", present}));
+    }""")
+    run("c++", "-std=c++17", source, "-I", SUPPORT, "-o", tmp_path / "main")
+    assert run(tmp_path / "main") == "0 1 -2 -2 "
+    manifest = read_manifest(export(tmp_path, NO_GPU))
+    launcher = launcher_files(manifest, {"sm_90": ["sm_90", "sm_100"]})["launcher.cu"]
+    assert '{"sm_90", "sm_90", " sm_90 sm_100 "}' in launcher

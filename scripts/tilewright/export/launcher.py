@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
+from types import MappingProxyType
 
 from tilewright.config.expressions import names_in, to_c
 from tilewright.emit.printer import literal
@@ -19,6 +20,9 @@ from tilewright.runtime.structs import layout
 
 _TEMPLATES = Path(__file__).with_name("templates")
 SUPPORT = Path(__file__).with_name("support")
+Architectures = Mapping[str, Sequence[str]]
+
+_ANY: Architectures = MappingProxyType({})
 NUMBERS = "launch_numbers.h"
 _LOCALS = ("addresses", "arrays", "devices", "launch", "stream", "winner")
 _DIALECT = Dialect("tw::Count", "({left} {symbol} {right})", "tw::Count({})", "tw::real({})")
@@ -29,8 +33,11 @@ def function_name(kernel: str, target: str) -> str:
     return f"{identifier(kernel)}_{target}"
 
 
-def launcher_files(manifest: Manifest) -> dict[str, str]:
-    """The text of each file at the top of `best/`, by name."""
+def launcher_files(manifest: Manifest, right_on: Architectures = _ANY) -> dict[str, str]:
+    """The text of each file at the top of `best/`, by name.
+
+    Where the kernel tests the architecture, `right_on` has those that each winner's is like.
+    """
     interface, winners = manifest.interface, manifest.winners
     code = Code.of(manifest)
     kind, suffix = ("cuda", ".cu") if interface.is_cuda else ("cpu", ".cpp")
@@ -39,7 +46,7 @@ def launcher_files(manifest: Manifest) -> dict[str, str]:
         for winner in winners
         for source in sources_of(winner)
     }
-    units[f"launcher{suffix}"] = fill(f"launcher_{kind}", **code.launcher_fields(winners))
+    units[f"launcher{suffix}"] = fill(f"launcher_{kind}", **code.launcher_fields(winners, right_on))
     support = [NUMBERS, "launch.hpp", "launch_cuda.hpp" if interface.is_cuda else "processor.cpp"]
     files = units | {name: (SUPPORT / name).read_text(encoding="utf-8") for name in support}
     objects = [f"{Path(name).stem}.o" for name in sorted(files) if name.endswith(suffix)]
@@ -170,8 +177,8 @@ class Code:
             if parameter.members:
                 yield f"// {name} is cast from a pointer to {string_literal(layout(parameter))}.\n"
 
-    def launcher_fields(self, winners: Sequence[Winner]) -> dict[str, str]:
-        devices = [(string_literal(w.device), string_literal(w.architecture)) for w in winners]
+    def launcher_fields(self, winners: Sequence[Winner], right_on: Architectures) -> dict[str, str]:
+        devices = [map(string_literal, _device(winner, right_on)) for winner in winners]
         return self.frame(self.whole, _DIALECT) | {
             "addresses": ", ".join([f"&{name}" for name in self.arguments] or ["nullptr"]),
             "prototypes": "\n".join(self.prototype(w, s) for w in winners for s in sources_of(w)),
@@ -236,6 +243,11 @@ class Code:
             general=self.symbol(winner, winner.general),
             arguments=", ".join([*self.arguments, "launch.numbers"]),
         ).rstrip()
+
+
+def _device(winner: Winner, right_on: Architectures) -> list[str]:
+    alike = right_on.get(winner.architecture)
+    return [winner.device, winner.architecture, *([f" {' '.join(alike)} "] if alike else [])]
 
 
 def _flags(manifest: Manifest) -> dict[str, str]:

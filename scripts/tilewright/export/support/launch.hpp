@@ -134,16 +134,27 @@ inline bool apart(Arrays arrays) {
 struct Device {
   const char* model;
   const char* architecture;
+  const char* only_on = "";  // as " sm_80 sm_86 ", where the kernel tests `__CUDA_ARCH__`
+
+  bool is_right_on(Device present) const {
+    char word[40];
+    __builtin_snprintf(word, sizeof word, " %s ", present.architecture);
+    return !*only_on || __builtin_strstr(only_on, word);
+  }
 };
 
-// The winner of the same model, or else of the same architecture, or else the first.
+constexpr int NO_WINNER = -2;
+
+// The winner of the same model, or else of the same architecture, or else the first that fits.
 template <int N>
 int pick(const Device (&devices)[N], Device present) {
   for (int i = 0; i < N; ++i)
     if (!__builtin_strcmp(devices[i].model, present.model)) return i;
   for (int i = 0; i < N; ++i)
     if (!__builtin_strcmp(devices[i].architecture, present.architecture)) return i;
-  return 0;
+  for (int i = 0; i < N; ++i)
+    if (devices[i].is_right_on(present)) return i;
+  return NO_WINNER;
 }
 
 }  // namespace

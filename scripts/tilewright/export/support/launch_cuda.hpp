@@ -16,7 +16,7 @@ struct Gpu {
 };
 thread_local Gpu current_gpu;
 
-// The number of the winner, or -1 if CUDA fails.
+// The number of the winner, NO_WINNER, or -1 if CUDA fails.
 template <int N>
 int pick_for_current_gpu(const Device (&devices)[N]) {
   int number;
