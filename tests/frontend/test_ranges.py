@@ -72,3 +72,13 @@ def test_an_integer_zero_has_no_sign(path):
     }"""
     out = run_on(path, text, np.full(4, -0.3, np.float32), np.empty(12, np.float32))
     assert not out.view(np.int32).any()
+
+
+def test_doubles_that_are_split_keep_their_low_parts():
+    text = """__global__ void k(const double* x, double* out) {
+        float first = x[0], second = x[1], high[2] = {(float)x[2], (float)x[3]};
+        out[0] = x[0] - first, out[1] = x[1] - second;
+        out[2] = x[2] - high[0], out[3] = x[3] - high[1];
+    }"""
+    x = np.array([0.1, 0.2, 0.3, 0.7])
+    assert (run_on("general", text, x, np.empty(4)) == x - x.astype(np.float32)).all()

@@ -41,6 +41,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import scalar_of
+from tilewright.ir.walk import expressions, statements
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
@@ -129,7 +130,12 @@ class Printer(ABC):
         return f"{text} = {{{values}}};" if values else f"{text};"
 
     def top_block(self, body: Body) -> None:
-        self.block(body, assigned(body))
+        # Code that never runs may still read a variable whose assignment was proved dead.
+        given = {parameter.name for parameter in self.kernel.parameters}
+        given |= {stmt.counter.name for stmt in statements(body) if isinstance(stmt, For)}
+        read = {e.name: e for e in expressions(body) if isinstance(e, Var) and e.name not in given}
+        owned = assigned(body)
+        self.block(body, owned | {name: read[name] for name in read if name not in owned})
 
     def block(self, body: Body, owned: Mapping[str, Var]) -> None:
         places, nested = declarations(body, owned)
