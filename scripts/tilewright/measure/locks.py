@@ -1,16 +1,16 @@
 """One timing at a time on each device, over all of this user's processes.
 
-The locks are `flock`s, so they go when their process does. A lock's file names its holder.
+The locks are `flock`s, so they go when their process does.
 """
 
 import fcntl
 import hashlib
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,15 +31,9 @@ def cpu_device() -> list[str]:
 @contextmanager
 def timing_on(device: str | Sequence[str]) -> Iterator[None]:
     """Keeps other timings off the device."""
-    holder = _this_run()
     with ExitStack() as stack:
         for part in _parts(device):
-            lock = stack.enter_context(_open(part))
-            _acquire(lock, fcntl.LOCK_EX, part)
-            stack.callback(lock.truncate, 0)
-            with suppress(OSError):  # A full disk costs only the name.
-                lock.truncate(0)
-                lock.write(os.fsencode(holder))
+            _acquire(stack.enter_context(_open(part)), fcntl.LOCK_EX, part)
         yield
 
 
@@ -57,11 +51,7 @@ def _parts(device: str | Sequence[str]) -> list[str]:
 
 def _open(part: str) -> BinaryIO:
     name = hashlib.sha256(part.encode()).hexdigest()[:16]
-    path = Path(tempfile.gettempdir()) / f"tilewright-{os.getuid()}-{name}.held"
-    # It is written to, in a folder where anyone could have put a link in its place.
-    return os.fdopen(
-        os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b", buffering=0
-    )
+    return (Path(tempfile.gettempdir()) / f"tilewright-{os.getuid()}-{name}.held").open("ab")
 
 
 def _acquire(lock: BinaryIO, mode: int, part: str) -> None:
@@ -80,18 +70,32 @@ def _acquire(lock: BinaryIO, mode: int, part: str) -> None:
 
 def _name_holders(lock: BinaryIO, part: str, acquired: threading.Event) -> None:
     device = "the processor" if part.startswith("core ") else part
-    named = {_this_run()}  # The jobs of one run take turns as a matter of course.
+    named = {_run_of(os.getpid())}  # The jobs of one run take turns as a matter of course.
+    last = None
     while not acquired.wait(_LOOK_SECONDS):
-        holder = os.fsdecode(os.pread(lock.fileno(), 4096, 0))
-        if holder and holder not in named:
+        holder = _holder_of(lock)
+        # Between two holders there is none to be seen.
+        if (holder or last == "") and holder not in named:
             named.add(holder)
-            tell(f"waiting for the lock on {device}, which is held by another run: {holder}")
+            whose = holder or "a process that can't be seen from here"
+            tell(f"waiting for the lock on {device}, which is held by another run: {whose}")
+        last = holder
 
 
-@cache
-def _this_run() -> str:
+def _holder_of(lock: BinaryIO) -> str:
+    inode = os.fstat(lock.fileno()).st_ino
+    with suppress(OSError, psutil.Error):
+        table = Path("/proc/locks").read_text()
+        if found := re.search(
+            rf"^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{inode} ", table, re.MULTILINE
+        ):
+            return _run_of(int(found[1]))
+    return ""
+
+
+def _run_of(pid: int) -> str:
     """The command that the user started, and the folder that its jobs work in: the results."""
-    process = run = psutil.Process()
+    process = run = psutil.Process(pid)
     with suppress(psutil.Error):
         for parent in process.parents():
             if _COMMANDS & {Path(word).name for word in parent.cmdline()[:3]}:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from math import ceil
 from pathlib import Path
 
@@ -196,8 +197,14 @@ def _build_if_legal(build: Build, problem: Problem) -> Program | None:
 
 
 def compile_emitted(program: Program, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
-    kernel = compile_kernel(program.source, program.entry, cache, watched=True, check_indices=True)
-    return kernel, program.launch or problem.launch
+    return _watched(program.source, program.entry, cache), program.launch or problem.launch
+
+
+@lru_cache(
+    maxsize=4
+)  # A finalist runs on dozens of datasets, and finding its library takes longer.
+def _watched(source: str, entry: str, cache: Path) -> HostKernel:
+    return compile_kernel(source, entry, cache, watched=True, check_indices=True)
 
 
 def _only_read(case: Case) -> set[str]:
