@@ -34,3 +34,15 @@ def test_a_template_is_tried_again_with_a_header_that_lies_elsewhere(tmp_path):
     (tmp_path / "include" / "real.h").write_text("typedef float Real;")
     (tmp_path / "k.cu").write_text('#include "real.h"\n' + TEMPLATE)
     assert entries_under(tmp_path) == ["fill<3>"]
+
+
+def test_a_draft_means_what_inspect_saw(tmp_path):
+    switched = (
+        "__constant__ int skip = 2;\n#if WANTED\n" + WHOLE.replace("= K", "= skip") + "#endif"
+    )
+    (source := tmp_path / "k.cu").write_text(switched)
+    (found,) = json.loads(as_json([source], [], {"WANTED": "True"}))
+    assert [it["name"] for it in found["arguments"] if it["has_default"]] == ["skip"]
+    (config := tmp_path / "config.yaml").write_text(draft_config(source, [], {"WANTED": "True"}))
+    spec = load_config(config).kernels["fill"]
+    assert (spec.define, list(spec.scalars)) == ({"WANTED": "1"}, ["N"])

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 
 import pytest
+from agreement import assert_agrees
 from tilewright.frontend.parse import parse_kernel
 from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.environment import as_target_sees
@@ -130,3 +131,44 @@ def test_each_place_where_a_header_was_not_found_is_told(tmp_path):
         *("first/late.h", "first/local.h", "second/local.h", "named.h", "first/named.h"),
         *("first/stdint.h", "second/stdint.h"),
     }
+
+
+NAMES = (
+    "T A B X N i j n size value name count index data bytes arguments thread lane type p v s a b"
+)
+EVERYDAY = {
+    "cuda": """
+        #include <cuda_fp16.h>
+        struct Scale { float by; };
+        __constant__ float lift;
+        __global__ void k(Scale how, const float* in, float* out) {
+            __shared__ float tile[32];
+            tile[threadIdx.x] = __half2float(__float2half(in[threadIdx.x])) * how.by + lift;
+            __syncthreads();
+            out[threadIdx.x] = fmaxf(tile[31 - threadIdx.x], -FLT_MAX) * float(M_PI);
+        }
+    """,
+    "opencl": """
+        kernel void k(float how_by, float lift, global const float* in, global float* out) {
+            local float tile[32];
+            tile[get_local_id(0)] = clamp(in[get_global_id(0)], 0.f, 1.f) * how_by + lift;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = as_float(as_int(tile[31 - get_local_id(0)])) * M_PI_F;
+        }
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "conditions"), [("cuda", UNDER_NVCC), ("opencl", UNDER_OPENCL)]
+)
+def test_the_reference_takes_the_same_branches_under_any_macros(language, conditions):
+    held = " && ".join(f"({it})" for it in conditions if "890" not in it and "FLT_MAX" not in it)
+    text = MACROS + "".join(f"#define {name} (7)\n" for name in NAMES.split())
+    assert_agrees(
+        f"{text}#if {held}\n{EVERYDAY[language]}\n#endif\n",
+        language=language,
+        scalars={"how_by": 2.0, "lift": 0.5},
+        launch={"threads": [32], "block": [32]},
+        arrays={"in": {"shape": [32]}, "out": {"shape": [32]}},
+    )

@@ -17,7 +17,12 @@ _CONSTANTS: dict[str, Number] = {"inf": math.inf, "nan": math.nan}
 
 def evaluate(text: str, names: Mapping[str, Number]) -> Number:
     """The value as C would have it: `7 / 2` is 3 and `7 / 2.0` is 3.5."""
-    return _value(parse(text), text, ChainMap(cast(dict[str, Number], names), _CONSTANTS), lambda number: number)
+    return _value(
+        parse(text),
+        text,
+        ChainMap(cast(dict[str, Number], names), _CONSTANTS),
+        lambda number: number,
+    )
 
 
 def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:

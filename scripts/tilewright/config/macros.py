@@ -112,7 +112,7 @@ def value_of(text: str) -> Number | None:
 
 def without_definitions(text: str, names: Collection[str]) -> str:
     """The text with no directive that would override those macros. Its lines keep their numbers."""
-    parts, start = [], 0
+    parts, start = list[str](), 0
     for directive in _overriding(text, names):
         parts += (
             text[start : directive.start],

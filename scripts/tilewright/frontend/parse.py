@@ -112,7 +112,7 @@ class SourceFile:
         # Where a macro names the header, only clang knows which it is.
         for found in self._translation.unit.get_includes():
             includer, read = found.location.file, Path(found.include.name)
-            text = texts.get(includer.name) if includer else None
+            text = texts.get(includer.name, "") if includer else ""
             if text and not text.startswith(("<", '"'), found.location.offset):
                 names = (read.relative_to(it) for it in self._include if read.is_relative_to(it))
                 asked += [(f'"{name}"', Path(includer.name)) for name in names]

@@ -73,7 +73,7 @@ def words_in(text: str) -> set[str]:
 
 def macro_bodies(directives: Iterable[Directive]) -> dict[str, set[str]]:
     """The words of all of each macro's definitions."""
-    bodies = defaultdict(set)
+    bodies = defaultdict[str, set[str]](set)
     for directive in directives:
         if directive.kind == "define":
             name, words = directive.macro, directive.words

@@ -70,7 +70,7 @@ def might_define(header: str, macro: str) -> bool:
 
 def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path | None, list[Path]]:
     """The file that a header, in its quotes or angles, is; and the places tried in vain before."""
-    missed = []
+    missed: list[Path] = []
     for folder in [includer.parent, *folders] if header[0] == '"' else folders:
         if os.path.isfile(path := folder / header[1:-1]):  # noqa: PTH113, as a name may be too long
             return path, missed
