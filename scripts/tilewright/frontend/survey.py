@@ -16,9 +16,9 @@ from tilewright.frontend.refusal import refusal
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?')
 _DEFINITION = re.compile(
     r"\b(?:__global__|__kernel|kernel)\s[^;{}#]{0,300}?"
-    r"\b(?!__launch_bounds__|__attribute__|reqd_|vec_type_hint|work_group_size)(\w+)\s*"
-    r"\([^;{}]{0,5000}\)\s*\{"
+    r"\b(?!__launch_bounds__|__attribute__|reqd_|vec_type_hint|work_group_size)(\w+)\s*\("
 )
+_UP_TO_A_STOP = re.compile(r"([^;{}]*)([;{}]?)")
 
 
 _INSTANCES_TRIED = 3
@@ -105,8 +105,10 @@ def _outcomes(source: SourceFile, entries: list[str], splits: int) -> list[Parse
 def _unseen(source: SourceFile, text: str) -> Iterator[Finding]:
     seen = {function.name for _, function in source.kernels}
     starts = [0, 0, *(end.end() for end in re.finditer("\n", text))]  # by the line's number
-    for found in _DEFINITION.finditer(text):
-        if (name := found[1]) in seen:
+    for head in _UP_TO_A_STOP.finditer(text):
+        opens_a_body = head[2] == "{" and head[1].rstrip().endswith(")")
+        found = _DEFINITION.search(text, *head.span()) if opens_a_body else None
+        if not found or (name := found[1]) in seen:
             continue
         at = found.start(1)
         line = bisect_right(starts, at) - 1
