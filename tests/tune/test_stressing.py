@@ -1,5 +1,6 @@
 """Finalists are settings of a kernel's macro, all of which pass on the configured data."""
 
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import pytest
@@ -10,12 +11,18 @@ from tilewright.config.spec import ArraySpec
 from tilewright.frontend.parse import parse_kernel
 from tilewright.recipes.macro_steps import SetMacros
 from tilewright.recipes.variants import Variant
+from tilewright.runtime.devices import Device
+from tilewright.runtime.errors import Crash
 from tilewright.runtime.original import Original
 from tilewright.targets.probe import describe_target
 from tilewright.tune import stressing
+from tilewright.tune.candidates import compile_program
 from tilewright.tune.evaluate import Bench
+from tilewright.tune.stations import Station
 from tilewright.verify.gpu_only import GpuOnlyReference, with_worst_case_body
 from tilewright.verify.reference import Reference
+from tilewright.verify.stress.changes import Zeroed
+from tilewright.verify.stress.datasets import Dataset
 
 # Each mode but the first two has a mistake. The original crashes where `key[i]` is -1.
 TEXT = """__global__ void k(const float* x, const int* key, float* y, int N) {
@@ -99,16 +106,21 @@ def test_a_large_problem_is_tried_small_unless_the_finalist_needs_its_size(tmp_p
     assert sizes_tried(False) == {}
 
 
-@pytest.mark.parametrize(("divisor", "status"), [("key[i]", "ok"), ("key[i] + !key[i]", "crash")])
-def test_a_crash_counts_only_where_the_original_has_none(tmp_path, divisor, status):
+@pytest.mark.parametrize("divisor", ["key[i]", "key[i] + !key[i]"])
+def test_a_crash_counts_only_where_the_original_has_none(tmp_path, divisor):
     """The crash is in one block, which is past the original's sample."""
     text = f"""__global__ void k(const float* x, const int* key, float* y, int N) {{
         int i = blockIdx.x * blockDim.x + threadIdx.x;
-        y[i] = i == 290000 ? 1000 / (MODE ? key[i] : {divisor}) * x[0] : 0;
+        if (i == 900000) y[i] = x[i] + 1000 / (MODE ? key[i] : {divisor});
+        if (i == 0) y[i] = 1;
     }}"""
-    reference = reference_in(tmp_path, 320000, text)
+    reference = reference_in(tmp_path, (1 << 20) + 64, text)
     arrays = {**reference.spec.arrays, "key": ArraySpec(("N",), fill="1")}
     reference = replace(reference, spec=replace(reference.spec, arrays=arrays))
-    with Bench(reference, describe_target("cpu", 1), 1) as bench:
-        (attempt,) = bench.confirm(candidates(bench, 1))
-    assert attempt.row.status == status
+    target, zeros = describe_target("cpu", 1), Dataset("zeros", Zeroed(), frozenset({"key"}))
+    with Bench(reference, target, 1) as bench:
+        program = candidates(bench, 1)[0].program_for(reference.problem)
+    binary = compile_program(program, False, reference.problem, target, reference.cache)
+    outcome = nullcontext() if divisor == "key[i]" else pytest.raises(Crash, match="on zeros: ")
+    with closing(Station(Device(), target, reference, 1 << 31, 600)) as station, outcome:
+        assert station.stress(stressing.Build({}, program, binary), zeros, 60).ok

@@ -31,6 +31,7 @@ _MOST_GROUPS = 6
 _LONG_RUN = 1500  # so that all that a thread or a block reads lies on one side
 _ELEMENTS_A_LANDMARK, _MOST_DRAWS = 100, 10  # A short array is drawn several times.
 _MOST_SCALAR_SETS = 12
+_PIECE = 1 << 20  # elements changed at once, as a change takes several times their memory
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,11 @@ class ChangedInputs(Inputs):
         for number, parameter in enumerate(self.parameters):
             if parameter.name in dataset.arrays and (array := arrays[parameter.name]).size:
                 random = np.random.default_rng([*self.seed, dataset.draw, number])
+                parts = parts_of(parameter, array)
+                pieces = (p[n : n + _PIECE] for p in parts for n in range(0, p.size, _PIECE))
                 with np.errstate(all="ignore"):
-                    parts = [
-                        self._changed(p, parameter, random) for p in parts_of(parameter, array)
-                    ]
+                    for piece in pieces:
+                        piece[...] = self._changed(piece, parameter, random)
                 put_parts(parameter, array, parts)
         return arrays
 

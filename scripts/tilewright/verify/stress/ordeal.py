@@ -36,6 +36,7 @@ Execute = Callable[[Case, Arguments], Mapping[str, Array] | None]
 OnDevice = Callable[[Problem, Arguments], None]
 
 _SAMPLE_WORK, _SAMPLE_THREADS = 4_000_000, 1 << 18
+_WHOLE_WORK, _WHOLE_THREADS = 12_000_000, 1 << 20  # Only a whole grid shows a stray write.
 _KEPT_BYTES = 128 << 20
 _SPARE_SECONDS, _SLOWDOWN = 0.1, 20  # Data that slows the original more is dropped.
 _SHAKES = 48
@@ -209,7 +210,9 @@ class Ordeal:
     def _sample_size(self) -> int:
         """In blocks. What atomics update is known only once all have run."""
         launch = self._inputs.problem.launch
-        if has_atomic_outputs(self._inputs.problem):
+        threads = launch.blocks * launch.threads_per_block
+        is_cheap = self._survey.work <= _WHOLE_WORK and threads <= _WHOLE_THREADS
+        if is_cheap or has_atomic_outputs(self._inputs.problem):
             return launch.blocks
         by_work = launch.blocks * _SAMPLE_WORK // max(self._survey.work, 1)
         return min(launch.blocks, max(2, min(by_work, _SAMPLE_THREADS // launch.threads_per_block)))
