@@ -108,7 +108,7 @@ def test_another_job_cannot_have_a_gpu_while_it_is_timed(gpu_double, monkeypatch
     def sample():
         # As a second job would, which may know this GPU by another number.
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
-        with locks._open(gpu_device(), "held") as held, pytest.raises(BlockingIOError):
+        with locks._open(gpu_device()) as held, pytest.raises(BlockingIOError):
             fcntl.flock(held, fcntl.LOCK_SH | fcntl.LOCK_NB)
         return 1000.0
 
