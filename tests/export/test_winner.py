@@ -6,7 +6,7 @@ from exports import NO_GPU, SCALE, SCALE_SPEC, THIS_CPU, export, general_program
 from tilewright.diagnostics import ConfigError
 from tilewright.export.manifest import read_manifest
 from tilewright.records.files import InTheWay
-from tilewright.records.ledger import LEDGER
+from tilewright.records.ledger import LEDGER, Ledger
 
 EPYC = replace(THIS_CPU, device="AMD EPYC")
 
@@ -117,3 +117,11 @@ def test_an_edited_file_stops_the_export(tmp_path):
     with pytest.raises(InTheWay, match="Makefile"):
         export(tmp_path, tuned=marked(THIS_CPU, 1))
     assert files(best) == before
+
+
+@pytest.mark.parametrize("target", [EPYC, NO_GPU])
+def test_a_copy_without_its_ledger_is_still_known_file_by_file(tmp_path, target):
+    best = export(tmp_path, target, marked(target, 1))
+    written = Ledger(best).names
+    (best / LEDGER).unlink()
+    assert sorted(Ledger(best).names) == sorted(written)

@@ -50,6 +50,7 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     assert {"parse", "reference", "cpu/benchmark-0-0"} <= project.run().jobs_of("scale")
     assert factor_of(project) == 3
     measured = project.table("scale/cpu/measurements.parquet")
+    recipes = (project.results / "scale/cpu/variants.parquet").read_bytes()
 
     project.write("scale.cu", DOUBLE.replace("x[i]", "x[i + 1]"))
     run = project.run()
@@ -60,6 +61,7 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     assert "Out of date: scale.cu has changed. The earlier winner (general" in row["message"]
     marked = [trial | {"outdated": "scale.cu has changed"} for trial in measured]
     assert project.table("scale/cpu/measurements.parquet") == marked
+    assert (project.results / "scale/cpu/variants.parquet").read_bytes() == recipes
     with pytest.raises(ConfigError, match=r"scale\.cu has changed"):
         factor_of(project)
     project.write("scale.cu", SCALE.replace("FACTOR", "3"))

@@ -33,9 +33,10 @@ rule plan:
 
 
 rule generate:
-    """Turns the plans into variants."""
+    """Turns the plans into variants. If the original fails, the last run's variants stay."""
     input:
         rules.plan.output,
+        ancient(reference_of),
     output:
         receipt=private("kernels/{kernel}/{target}/generate.done"),
     log:

@@ -10,7 +10,7 @@ from tilewright.records.layout import summary_path
 
 _FIGURE = re.compile(r"speedup|roofline|search|search_predicted|sharing_\d+")
 _BESIDE_WINNERS = re.compile(
-    r"Makefile|manifest\.json|origin\.json|launcher\.(cpp|cu)|launch(_cuda)?\.hpp|launch_dsp\.h"
+    r"Makefile|manifest\.json|origin\.json|launcher\.(cpp|cu)|launch(_cuda)?\.hpp|launch_(dsp|numbers)\.h"
     r"|processor\.cpp"
 )
 _OF_A_WINNER = re.compile(
