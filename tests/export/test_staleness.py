@@ -108,6 +108,9 @@ def test_each_architecture_keeps_its_own_winner_and_no_other_gets_it(project, mo
     assert (winners_on("sm_86"), winners_on("sm_90")) == (["sm_80"], ["sm_90"])
     with pytest.raises(ConfigError, match="tuned for sm_80, sm_90, not sm_75"):
         winners_on("sm_75")
+    with pytest.raises(ConfigError, match="not sm_75"):
+        loading.load_best(best)  # as `share` does
+    assert " sm_80 sm_86 " in (best / "launcher.cu").read_text()
     project.write("scale.cu", "// edited")
     tune(project, NO_GPU, architectures={"sm_90": ["sm_90"]})  # as the older kernel was
     assert [winner.device for winner in read_manifest(best).winners] == ["sm_90"]

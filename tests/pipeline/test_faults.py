@@ -1,5 +1,7 @@
 """One kernel's fault stops no other, and a user's mistake is told plainly."""
 
+import os
+
 import pytest
 from project import ROOT, SCALE, Project, entry
 
@@ -43,7 +45,10 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
     faulty = dict.fromkeys(["raises", "aborts", "full", "idle"], SOUND)
     project.configure(kernels | faulty | {"overrun": SOUND | {"source": "overrun.cu"}})
     run = project.run(
-        "--configfile", "config.yaml", module=SNAKEMAKE, PYTHONPATH=str(project.folder)
+        "--configfile",
+        "config.yaml",
+        module=SNAKEMAKE,
+        PYTHONPATH=os.pathsep.join([str(project.folder), str(ROOT / "scripts")]),
     )
     assert run.status == 1, run.output
     rows = {kernel: row for (kernel, _), row in project.summary().items()}

@@ -10,7 +10,7 @@ from tilewright.export.call import Device, TunedKernel
 from tilewright.export.cpu import CpuDevice
 from tilewright.export.cuda import CudaDevice
 from tilewright.export.manifest import MANIFEST, Manifest, read_manifest
-from tilewright.export.origin import Origin, read_origin
+from tilewright.export.origin import Origin, stored_origin
 from tilewright.export.staleness import refuse_outdated
 from tilewright.records.layout import TargetFiles
 from tilewright.runtime.errors import CompileError
@@ -19,12 +19,9 @@ from tilewright.targets.cuda import probe_gpu
 
 def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:
     files = _find(Path(results), kernel, target)
-    manifest = read_manifest(files.best)
+    read_manifest(files.best)  # A newer format is named before anything else.
     refuse_outdated(files)
-    origin = read_origin(files.results, files.best)
-    if origin and origin.architectures and (gpu := probe_gpu()):
-        manifest = _for_architecture(manifest, origin, gpu.architecture)
-    return _built(files.best, manifest)
+    return load_best(files.best)
 
 
 def _for_architecture(manifest: Manifest, origin: Origin, present: str) -> Manifest:
@@ -41,7 +38,10 @@ def _for_architecture(manifest: Manifest, origin: Origin, present: str) -> Manif
 
 def load_best(best: Path) -> TunedKernel:
     """Any folder that is laid out like `best/`."""
-    return _built(best, read_manifest(best))
+    manifest, origin = read_manifest(best), stored_origin(best)
+    if origin and origin.architectures and (gpu := probe_gpu()):
+        manifest = _for_architecture(manifest, origin, gpu.architecture)
+    return _built(best, manifest)
 
 
 def load_flat(best: Path) -> TunedKernel:

@@ -74,12 +74,19 @@ def with_paths(value: Any, rename: Callable[[Path], str]) -> Any:
     return json.loads(json.dumps(value, default=rename, sort_keys=True))
 
 
+def stored_origin(best: Path) -> Origin | None:
+    """None if it is absent or damaged."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads((best / ORIGIN).read_bytes())
+        return Origin(**{key: stored[key] for key in Origin.__dataclass_fields__})
+    return None
+
+
 def read_origin(results: Path, best: Path) -> Origin | None:
     """None if it is damaged, or if a folder of format 1 came without `.work/`."""
+    if (best / ORIGIN).exists():
+        return stored_origin(best)
     with suppress(OSError, ValueError, KeyError, TypeError):
-        if (best / ORIGIN).exists():
-            stored = json.loads((best / ORIGIN).read_bytes())
-            return Origin(**{key: stored[key] for key in Origin.__dataclass_fields__})
         return origin_in_format_1(results, best.parent.parent.name, remember=False)
     return None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tilewright.diagnostics import ConfigError
 from tilewright.export.manifest import WINNER, Damaged, Winner, read_manifest, read_winner
-from tilewright.export.origin import ORIGIN, changes_since, read_origin
+from tilewright.export.origin import ORIGIN, changes_since, read_origin, stored_origin
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger
 
@@ -41,7 +41,7 @@ def refuse_outdated(files: TargetFiles) -> None:
     hint = "Run Tilewright again to replace it."
     if Ledger(best).is_torn:
         raise ConfigError(f"{subject} was not written to its end", hint=hint)
-    if (best / ORIGIN).exists() and not read_origin(files.results, best):
+    if (best / ORIGIN).exists() and not stored_origin(best):
         raise Damaged(f"{best / ORIGIN} can't be read", hint=hint)
     if change := change_in(files):
         raise ConfigError(f"{subject} is out of date: {change}", hint=hint)

@@ -24,7 +24,7 @@ from tilewright.export.manifest import (
     read_manifest,
     winner_text,
 )
-from tilewright.export.origin import ORIGIN, Origin, read_origin
+from tilewright.export.origin import ORIGIN, Origin, stored_origin
 from tilewright.export.spelling import identifier, unused
 from tilewright.export.staleness import MARK, winners_in
 from tilewright.ir import Kernel
@@ -56,7 +56,7 @@ def export_winner(
     interface = interface_of(kernel, spec, kind)
     kept = [other for other in winners_in(best) if other.device != target.device]
     kept = [other for other in kept if _is_whole(ledger, other)]
-    earlier = read_origin(best.parents[2], best) if origin else None
+    earlier = stored_origin(best)
     alike = _tuned_alike(best, interface, earlier, origin)
     if origin and origin.architectures:  # Equal kernels here say nothing of another architecture.
         known = earlier.architectures if earlier and alike else {}
@@ -83,7 +83,8 @@ def export_winner(
 
     own = _winner_files(winner, general, tuned)
     files = {f"{winner.folder}/{name}": text for name, text in own.items()}
-    files |= (dsp_launcher_files if kind == "dsp" else launcher_files)(manifest)
+    right_on = origin.architectures if origin else {}
+    files |= dsp_launcher_files(manifest) if kind == "dsp" else launcher_files(manifest, right_on)
     files |= {MANIFEST: manifest_text(manifest)} | ({ORIGIN: origin.text()} if origin else {})
     folders = {other.folder for other in kept}
     replaced = [name for name in ledger.names if name.partition("/")[0] not in folders]

@@ -12,6 +12,7 @@ from tilewright.export.origin import (
     origin_in_format_1,
     origin_of,
     read_origin,
+    stored_origin,
 )
 from tilewright.pipeline.fingerprints import file_digest
 from tilewright.pipeline.outcomes import known_pairs, read_outcomes
@@ -29,8 +30,7 @@ def refresh_origins(run: Run) -> None:
     """A winner of format 1 gets its first, before this run overwrites the facts in `.work/`."""
     for kernel, target in known_pairs():
         best = TargetFiles(run.results, kernel, target).best
-        stored = read_origin(run.results, best) if (best / ORIGIN).exists() else None
-        origin = stored
+        origin = stored = stored_origin(best)
         if not (best / ORIGIN).exists() and (best / MANIFEST).exists():
             with suppress(OSError, ValueError, KeyError, TypeError):
                 origin = origin_in_format_1(run.results, kernel, remember=True)

@@ -91,4 +91,5 @@ def _store(job: Job, trials: Trials, winners: list[str]) -> None:
     for name in winners:
         tuned = None if name == GENERAL_VARIANT else trials.attempts[name].program
         folder = stored_variants(job.files) / name
-        export_winner(folder, kernel, job.spec, job.machine, general.program, tuned, name)
+        winner = general.program, tuned, name
+        export_winner(folder, kernel, job.spec, job.machine, *winner, job.origin)
