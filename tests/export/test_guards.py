@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tilewright
+from agreement import assert_agrees
 from exports import NO_GPU, THIS_CPU
 from originals import reference_for
 from tilewright.config.entries import Entry
@@ -236,3 +237,24 @@ def test_a_half_precision_scalar_is_a_number(tmp_path, header, type):
     assert (call.last_path, out.tolist()) == ("tuned", (-1.5 * floats()).tolist())
     with pytest.raises(ValueError, match=r"too large for a b?float16"):
         call(out, 1e39, N)
+
+
+def test_a_local_argument_is_aligned_whatever_the_size_of_the_one_before(tmp_path):
+    text = """__kernel void k(__global float* out, __local char* odd, __local float4* wide, int n) {
+        int t = get_local_id(0);
+        odd[t] = 1; if (t == 0) odd[16] = 2; wide[t] = t;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = odd[t + 1] + wide[15 - t].x;
+    }"""
+    config = {
+        "scalars": {"n": N, "odd_bytes": 17},
+        "launch": {"threads": ["n"], "block": [16], "shared_bytes": "odd_bytes + 256"},
+        "arrays": OUT,
+        "language": "opencl",
+    }
+    assert_agrees(text, **config)
+    call, out = Exported(tmp_path, text, (), **config).in_python(), floats()
+    call(out, 19, 256, N)
+    assert out[:16].tolist() == [*range(16, 1, -1), 2]
+    with pytest.raises(ValueError, match=r"ask for 276 bytes.* is 275"):
+        call(out, 19, 257, N)

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from ctypes import c_float
+from dataclasses import replace
 from math import isinf, prod
 
 from tilewright.config.expressions import Number, evaluate_integer, nearest
 from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
+from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 MAX_BLOCKS_PER_AXIS = 2**31 - 1
 
@@ -29,11 +31,23 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         kernel=kernel,
         scalars={p.name: names[p.name] for p in kernel.parameters if not p.is_array},
         sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
-        launch=launch_of(spec.launch, names),
+        launch=launch_of(padded_launch(kernel, spec), names),
         relaxed=spec.relaxed,
         names=names,
         defaulted=defaulted(kernel, spec),
     )
+
+
+def local_padding(kernel: Kernel) -> str:
+    """An expression for the bytes that alignment leaves between the `__local` arguments."""
+    sizes = [p.name for p in kernel.parameters if p.origin.startswith("sizeof ")]
+    return " + ".join(f"(-{name} & {LOCAL_ALIGNMENT - 1})" for name in sizes)
+
+
+def padded_launch(kernel: Kernel, spec: KernelSpec) -> LaunchSpec:
+    if padding := local_padding(kernel):
+        return replace(spec.launch, shared_bytes=f"({spec.launch.shared_bytes}) + {padding}")
+    return spec.launch
 
 
 def defaulted(kernel: Kernel, spec: KernelSpec) -> frozenset[str]:

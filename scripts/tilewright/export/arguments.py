@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tilewright.export.manifest import Interface
-from tilewright.ir import Launch, Parameter
+from tilewright.ir import Parameter
 
 _LOCAL, _GLOBAL = "sizeof ", "::"
 
@@ -44,14 +44,14 @@ class Signature:
             for p in self._parameters
         ]
 
-    def check_local_sizes(self, arguments: Sequence[Any], launch: Launch) -> None:
+    def check_local_sizes(self, arguments: Sequence[Any], room: int) -> None:
         """The last `__local` argument gets what is left of `shared_bytes`, so it may be None."""
         if self._locals:
             asked = sum(_bytes(arguments[at]) or 0 for at in self._locals)
-            if asked > launch.shared_bytes:
+            if asked > room:
                 raise ValueError(
                     f"the `__local` arguments ask for {asked} bytes, but the launch's "
-                    f"`shared_bytes` is {launch.shared_bytes}"
+                    f"`shared_bytes` is {room}"
                 )
 
 

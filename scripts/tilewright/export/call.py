@@ -43,6 +43,7 @@ class _Sizes:
     launch: Launch
     shapes: Mapping[str, tuple[int, ...]]
     nbytes: Mapping[str, int]
+    local_bytes: int
     as_tuned: bool
 
 
@@ -81,7 +82,7 @@ class TunedKernel:
         for at, parameter in self._scalars:
             values[at] = _scalar(parameter, values[at])
         sizes = self._sizes(*[values[at] for at in self._deciding.values()])
-        self._signature.check_local_sizes(arguments, sizes.launch)
+        self._signature.check_local_sizes(arguments, sizes.local_bytes)
         # The library that lends an array knows nothing of our stream, so the call must wait.
         spans, borrowed = {}, False
         for at, parameter, dtype in self._arrays:
@@ -119,7 +120,8 @@ class TunedKernel:
         same_launch = assumes.any_launch or launch == assumes.launch
         as_tuned = same_launch and assumes.scalars.items() <= names.items()
         as_tuned &= all(prod(shapes[name]) >= least for name, least in assumes.lengths.items())
-        return _Sizes(launch, shapes, nbytes, as_tuned and self._device.fits)
+        local_bytes = launch.shared_bytes - count(interface.local_padding, names)
+        return _Sizes(launch, shapes, nbytes, local_bytes, as_tuned and self._device.fits)
 
     def _suits_fast_path(self, spans: Mapping[str, tuple[int, int]]) -> bool:
         """A span is a whole array, since data may lead the kernel beyond the configured shape."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tilewright.analysis.effects import touched_arrays, written_arrays
-from tilewright.config.binding import array_specs
+from tilewright.config.binding import array_specs, local_padding, padded_launch
 from tilewright.config.expressions import evaluate
 from tilewright.config.spec import KernelSpec
 from tilewright.emit.program import Program, Specialisation
@@ -26,7 +26,8 @@ def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Program | None) ->
 def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
     shapes = {name: array.shape for name, array in array_specs(kernel, spec).items()}
     scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
-    sizing = names_used(spec.launch, shapes)
+    launch = padded_launch(kernel, spec)
+    sizing = names_used(launch, shapes)
     formulas = Formulas.of(spec, scalars, sizing)
     constants = sorted(formulas.behind(sizing) - scalars - formulas.texts.keys())
     values = {name: evaluate(name, spec.scalars) for name in constants}
@@ -38,7 +39,8 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         parameters=kernel.parameters,
         written=frozenset(written_arrays(kernel.body) & shapes.keys()),
         shapes=shapes,
-        launch=spec.launch,
+        launch=launch,
+        local_padding=local_padding(kernel) or "0",
         constants={name: v if name in formulas.reals else int(v) for name, v in values.items()},
         arguments=kernel.arguments,
         formulas=formulas,

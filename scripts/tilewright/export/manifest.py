@@ -44,6 +44,7 @@ class Interface:
     arguments: tuple[str, ...] = ()  # the source's, where `parameters` are not just those
     formulas: Formulas = field(default_factory=Formulas)
     nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
+    local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
 
     @property
     def is_cuda(self) -> bool:
@@ -82,7 +83,7 @@ class Manifest:
     winners: tuple[Winner, ...]  # measured ones first
 
     def winner_for(self, device: str, architecture: str) -> Winner:
-        """Any winner is right on any device. `pick` in launch.hpp makes the same choice."""
+        """`pick` in launch.hpp makes the same choice."""
         return min(self.winners, key=lambda w: (w.device != device, w.architecture != architecture))
 
 
@@ -103,6 +104,7 @@ def manifest_text(manifest: Manifest) -> str:
         launch={"threads": launch.threads, "grid": launch.grid, "block": launch.block}
         | {"shared_bytes": launch.shared_bytes},
         constants=dict(interface.constants),
+        local_padding=interface.local_padding,
         derived=dict(interface.formulas.texts),
         reals=sorted(interface.formulas.reals),
         source_arguments=interface.arguments,
@@ -224,6 +226,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         ),
         constants=fields["constants"],
         arguments=tuple(fields.get("source_arguments", ())),
+        local_padding=fields.get("local_padding", "0"),
         formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
         nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
     )

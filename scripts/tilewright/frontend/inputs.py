@@ -14,7 +14,7 @@ import numpy as np
 from tilewright.analysis.effects import touched_arrays, used
 from tilewright.frontend import libclang, memory, pointers
 from tilewright.frontend.adapter import Slot, Source
-from tilewright.frontend.arithmetic import ZERO_OFFSET, advance
+from tilewright.frontend.arithmetic import ZERO_OFFSET, advance, binary
 from tilewright.frontend.context import Context, Input, Leaf
 from tilewright.frontend.datatypes import (
     Aggregate,
@@ -32,6 +32,7 @@ from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import Array, Fixed, InMemory, Parts, Place, Pointer, Value, numbers
 from tilewright.ir import Body, Const, Expr, Member, Parameter, Scalar, Space, Var
+from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 _OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
 _LARGEST_RECORD = 1 << 16  # bytes
@@ -90,7 +91,7 @@ def _array(context: Context, name: str, key: str, element: DataType, is_const: b
 
 
 def _local(context: Context, given: Input, data: PointerTo) -> Pointer:
-    """The `__local` arguments lie one after another in dynamic shared memory."""
+    """The `__local` arguments lie one after another in dynamic shared memory, each aligned."""
     earlier = [other for other in context.arguments if other.slot.kind == "local"]
     given.slot = replace(given.slot, kind="local")
     for other in earlier[-1:]:
@@ -98,7 +99,8 @@ def _local(context: Context, given: Input, data: PointerTo) -> Pointer:
         other.leaves.append(Leaf(name, f"sizeof {other.slot.name}", Scalar.I32))
     start: Expr = ZERO_OFFSET
     for other in earlier:
-        start = advance(start, Var(other.leaves[0].name, Scalar.I32), 1)
+        size = binary("+", Var(other.leaves[0].name, Scalar.I32), LOCAL_ALIGNMENT - 1)
+        start = advance(start, binary("&", size, -LOCAL_ALIGNMENT), 1)
     return pointers.recast(Pointer(dynamic_shared(context, "local"), bytes=start), data)
 
 

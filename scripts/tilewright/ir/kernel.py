@@ -10,6 +10,7 @@ from tilewright.ir.statements import Body, Located
 from tilewright.ir.types import Scalar
 
 MAX_THREADS_PER_BLOCK = 1024
+LOCAL_ALIGNMENT = 16  # bytes: each `__local` argument starts at a multiple
 
 Triple = tuple[int, int, int]
 

@@ -17,6 +17,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tilewright.frontend.adapter import Slot
+from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 WRAPPER = "tw_wrapper"
 Edits = dict[Path, dict[int, tuple[str, str]]]  # by file and byte: a name, and a form for it
@@ -99,7 +100,7 @@ def _set_globals(slots: Sequence[Slot]) -> Iterator[str]:
 
 def _call(kernel_expression: str, slots: Sequence[Slot]) -> Iterator[str]:
     if any(slot.kind == "local" for slot in slots):
-        yield f"extern __shared__ __align__({_ALIGNMENT}) unsigned char tw_local[];"
+        yield f"extern __shared__ __align__({LOCAL_ALIGNMENT}) unsigned char tw_local[];"
     arguments, local = [], "tw_local"
     for count, slot in enumerate(slot for slot in slots if not slot.kind.startswith("global")):
         declared = f"tw_Argument<{count}, decltype(&{kernel_expression})>::Type"
@@ -109,7 +110,8 @@ def _call(kernel_expression: str, slots: Sequence[Slot]) -> Iterator[str]:
             arguments.append(f"*({declared}*)tw_bytes{count}")
         elif slot.kind == "local":
             arguments.append(f"({declared})({local})")
-            local += "".join(f" + tw_in_{size.name}" for size in slot.sources)
+            for size in slot.sources:
+                local += f" + ((tw_in_{size.name} + {LOCAL_ALIGNMENT - 1}) & -{LOCAL_ALIGNMENT})"
         else:
             arguments.append(f"({declared})tw_in_{slot.sources[0].name}")
     yield f"{kernel_expression}({', '.join(arguments)});"
