@@ -134,6 +134,9 @@ def open_plan(results: Path, group: str, target: str) -> SharedDevice:
     for row in plan:
         refuse_outdated(TargetFiles(results, row.kernel, target))
     ladders, programs = load_variants(results, [row.kernel for row in plan], target, load_best)
+    if lost := [row.kernel for row in rows if row.variant not in programs[row.kernel]]:
+        cause = f"`{lost[0]}` was tuned for other shares since `{group}` was planned"
+        raise ConfigError(cause, hint="Run Tilewright on all of the group's kernels.")
     sizes = tuple(read_provenance(arrangements_path(results, group, target))["slots"])
     partition = CorePartition(sizes) if target == "cpu" else GreenPartition(sizes[0])
     if partition.sizes != sizes:
