@@ -7,6 +7,7 @@ from agreement import assert_agrees
 from tilewright.frontend.parse import parse_kernel
 from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.environment import as_target_sees
+from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.translation import OWN_HEADERS
 from tilewright.targets.toolchain import cxx_command
 
@@ -67,7 +68,8 @@ def test_the_parser_sees_what_an_opencl_compiler_sees(tmp_path):
 )
 def test_the_host_compiler_is_made_to_see_the_same(language, conditions):
     ours = "#include <climits>\n#include <cfloat>\n#include <cmath>\n#define __device__\n"
-    text = ours + as_target_sees(demanding(conditions), language, 890)
+    text = demanding(conditions)
+    text = ours + as_target_sees(library_macros(text, ()).at_start + text, language, 890)
     command = [*cxx_command(), "-std=c++17", "-O2", "-march=native", "-xc++", "-E", "-"]
     done = subprocess.run(command, input=text, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +81,12 @@ def macro_bodies(directives: Iterable[Directive]) -> dict[str, set[str]]:
                 words -= words_in(directive.text.partition(")")[0])
             bodies[name] |= words
     return dict(bodies)
+
+
+def tested_names(directives: Sequence[Directive]) -> set[str]:
+    """Those that a condition names, even through macros."""
+    conditions = (word for it in directives if it.kind in CONDITIONS for word in it.words)
+    return with_expansions(conditions, macro_bodies(directives))
 
 
 def with_expansions(words: Iterable[str], bodies: Mapping[str, set[str]]) -> set[str]:

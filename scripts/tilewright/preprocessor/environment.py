@@ -6,15 +6,13 @@ which keeps an exported source short and leaves the compiler's own headers worki
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from tilewright.preprocessor.directives import (
-    CONDITIONS,
     PASTE,
     blank_comments,
     directives_in,
-    macro_bodies,
-    with_expansions,
+    tested_names,
     words_in,
 )
 from tilewright.targets.predefined import (
@@ -37,22 +35,21 @@ def definitions(define: Mapping[str, str]) -> str:
     return "".join(f"#define {name} {value}\n" for name, value in define.items())
 
 
-def corrections(
-    text: str, language: Language, architecture: int, headers: Iterable[str] = ()
-) -> Corrections:
-    """`text` is all of the user's: macros, source and headers. It also includes `headers`."""
+def macro_names(define: Mapping[str, str]) -> set[str]:
+    """A key may have parameters, as in `SQUARE(x)`."""
+    return {head.partition("(")[0] for head in define}
+
+
+def corrections(text: str, language: Language, architecture: int) -> Corrections:
+    """`text` is all of the user's: macros, source and headers."""
     text = blank_comments(text)
-    directives = list(directives_in(text))
-    included = {*headers}
-    included |= {h[1:-1] for d in directives if d.kind == "include" for h in d.headers}
-    conditions = (word for d in directives if d.kind in CONDITIONS for word in d.words)
-    tested = with_expansions(conditions, macro_bodies(directives))
-    # A library's macro, such as MAX_INPUT, may be a variable in a kernel written for NVRTC.
+    tested = tested_names(list(directives_in(text)))
+    # A plain name, such as `linux`, may be a variable in a kernel written for NVRTC.
     used = {word for word in words_in(text) if word.startswith(("_", "CUDA", "CL_", "cl_"))}
     found: dict[str, str | None] = {
-        name: None for name in sorted(tested) if is_foreign(name, language, included)
+        name: None for name in sorted(tested) if is_foreign(name, language)
     }
-    for head, value in predefined_macros(language, architecture, included).items():
+    for head, value in predefined_macros(language, architecture).items():
         name = head.partition("(")[0]
         if name in tested or name in used or (PASTE in tested and name.startswith("_")):
             found[name] = f"{head.removeprefix(name)} {value}"
@@ -66,15 +63,13 @@ def as_directives(changes: Corrections) -> str:
     )
 
 
-def as_target_sees(
-    text: str, language: Language, architecture: int, headers: Iterable[str] = ()
-) -> str:
+def as_target_sees(text: str, language: Language, architecture: int) -> str:
     """The text for g++, NVRTC or nvcc, to go after our own headers."""
 
     def respelt(text: str) -> str:
         return _LOCKED.sub(lambda name: f"TW{name[0]}" if name[0] in changes else name[0], text)
 
-    changes = corrections(text, language, architecture, headers)
+    changes = corrections(text, language, architecture)
     return respelt(as_directives(changes) + text)
 
 

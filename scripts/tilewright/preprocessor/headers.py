@@ -33,9 +33,8 @@ _TOOLKIT = (
     "|(surface|texture|vector|library)_(types|functions|fetch_functions)|cublas(_v2|Lt|Xt)?"
     "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt|npp\\w*"
 )
-_INSTALLED = re.compile(
-    rf"({_C}|{_POSIX}|{_TOOLKIT})\.h|c({_C})|{_CXX}|(thrust|cub|cuda|nvtx3|crt)/.+"
-)
+_SYSTEM = re.compile(rf"({_C}|{_POSIX})\.h|c({_C})|{_CXX}")
+_INSTALLED = re.compile(rf"{_SYSTEM.pattern}|({_TOOLKIT})\.h|(thrust|cub|cuda|nvtx3|crt)/.+")
 # Well-known host libraries, whose macros start with their own name or with one of `_PREFIXES`.
 _LIBRARY = re.compile(
     r"(mpi|nccl|cudnn|hdf5|netcdf|fftw3|cblas|lapacke|mkl|png|jpeglib|zlib|Python|mex|matrix|jni"
@@ -50,6 +49,11 @@ _PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
 def is_installed(name: str) -> bool:
     """Whether nvcc finds it with no `-I`: it is C's, C++'s, Linux's or the CUDA toolkit's."""
     return bool(_INSTALLED.fullmatch(name))
+
+
+def is_of_system(name: str) -> bool:
+    """Whether it is C's, C++'s or Linux's. Such a name can't lead out of their folders."""
+    return bool(_SYSTEM.fullmatch(name) and re.fullmatch(r"\w[\w/-]*(\.h)?", name))
 
 
 def might_define(header: str, macro: str) -> bool:

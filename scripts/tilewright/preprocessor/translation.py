@@ -23,8 +23,9 @@ from tilewright.preprocessor.directives import (
     read_bytewise,
     words_in,
 )
-from tilewright.preprocessor.environment import as_directives, corrections, definitions
+from tilewright.preprocessor.environment import as_directives, corrections, definitions, macro_names
 from tilewright.preprocessor.headers import is_installed
+from tilewright.preprocessor.libraries import library_macros
 from tilewright.targets.predefined import DEFAULT_ARCHITECTURE, Language
 
 CLANG_SECONDS = 5  # of processor time, for one file
@@ -75,6 +76,9 @@ class Translation:
                 file, byte = str(diagnostic.location.file), diagnostic.location.offset
                 is_angled = self.texts.get(file, "").startswith("<", byte)
                 found[file, byte] = f"<{header[1]}>" if is_angled else f'"{header[1]}"'
+        for read in self.unit.get_includes():
+            if (name := _stood_in_for(read.include.name)) and str(read.location.file) in self.texts:
+                found[str(read.location.file), read.location.offset] = f"<{name}>"
         return found
 
     def skipped(self, file: str) -> list[tuple[int, int]]:
@@ -120,11 +124,18 @@ def is_ours(file: str) -> bool:
     return file.startswith((str(OWN_HEADERS), str(CLANG_HEADERS)))
 
 
+def _stood_in_for(file: str) -> str:
+    """The header, if the file has only those of its macros that we know."""
+    name = file.removeprefix(f"{_MADE}/")
+    is_real = name == file or any((it / name).is_file() for it in (OWN_HEADERS, CLANG_HEADERS))
+    return "" if is_real else name
+
+
 def _made_headers(request: Request, texts: Iterable[str]) -> dict[str, bytes]:
     """The prelude; our optional headers, safe from the user's macros; and stand-ins for nvcc's."""
     text = "\n".join([definitions(request.define), *texts])
     directives = list(directives_in(text))
-    given = {*re.findall(r"(?m)^\w+", "\n".join(request.define))}
+    given = macro_names(request.define)
     changes = corrections(text, request.language, request.architecture)
     prelude = _unaffected_by(given, OWN_HEADERS / f"tilewright_{request.language}.h")
     prelude += as_directives({name: it for name, it in changes.items() if name not in given})
@@ -132,14 +143,18 @@ def _made_headers(request: Request, texts: Iterable[str]) -> dict[str, bytes]:
         return {str(_PRELUDE): prelude.encode()}
     if "NDEBUG" in given and "assert" not in given:
         prelude += "#define assert(condition) ((void)0)\n"
-    made = {_PRELUDE: prelude}
+    libraries = library_macros(text, given)
+    made = {_PRELUDE: prelude + libraries.at_start}
     harmful = macro_bodies(directives).keys() & _words_of_own_headers()
     for directive in directives:
         for name in (header[1:-1] for header in directive.headers if is_installed(header[1:-1])):
+            brought = libraries.at_include.get(name, "")
             if (OWN_HEADERS / name).is_file():
-                made[_MADE / name] = _unaffected_by(harmful, OWN_HEADERS / name)
-            elif directive.kind != "include" and not (CLANG_HEADERS / name).is_file():
-                made[_MADE / name] = "\n"  # for `__has_include`
+                made[_MADE / name] = _unaffected_by(harmful, OWN_HEADERS / name) + brought
+            elif (CLANG_HEADERS / name).is_file():
+                made[_MADE / name] = f"#include_next <{name}>\n{brought}"
+            elif brought or directive.kind != "include":  # `__has_include` must find it
+                made[_MADE / name] = f"{brought}\n"
     return {str(path): text.encode() for path, text in made.items()}
 
 

@@ -8,7 +8,8 @@ from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend import adapter
-from tilewright.preprocessor.environment import definitions
+from tilewright.preprocessor.environment import definitions, macro_names
+from tilewright.preprocessor.libraries import library_macros
 from tilewright.runtime.usertext import macros, wrapper
 from tilewright.runtime.usertext.includes import Inliner, line_directive
 from tilewright.runtime.usertext.opencl.words import renamed
@@ -77,7 +78,9 @@ class Original:
         }
 
     def _cuda(self, whole: str, headers: list[str]) -> tuple[str, str]:
-        branches = macros.Branches(whole, _header("c_library.h"), self.architecture, headers)
+        libraries = library_macros(whole, macro_names(self.define))
+        whole = libraries.at_start + libraries.in_place_of_includes(whole)
+        branches = macros.Branches(whole, _header("c_library.h"), self.architecture)
         text = only_device_code(branches.with_shared_spelt_out(), self.entry)
         kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
         start = "".join(f"#include <{name}>\n" for name in headers if re.fullmatch(kept, name))
@@ -89,8 +92,8 @@ class Original:
             wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
         start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
         start += branches.room_for_own_integers()
-        end = macros.end_of_macros(text, self.entry, start)
-        return start, macros.with_targets_macros(text, self.architecture, headers) + end
+        end = macros.end_of_macros(text, self.entry, start + libraries.at_start)
+        return start, macros.with_targets_macros(text, self.architecture) + end
 
     def _opencl(self, text: str) -> tuple[str, str]:
         # Imported here, as a machine that only measures a prepared text needs no libclang.

@@ -3,7 +3,7 @@
 import platform
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Set
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -42,27 +42,33 @@ def _tables() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("predefined.toml").read_text(encoding="utf-8"))
 
 
-def predefined_macros(
-    language: Language, architecture: int, headers: Collection[str] = ()
-) -> dict[str, str]:
-    """For a source that includes `headers`. A macro with parameters has them in its name."""
+def predefined_macros(language: Language, architecture: int) -> dict[str, str]:
+    """A macro with parameters has them in its name."""
     tables = _tables()
     macros: dict[str, str] = tables["both"] | tables[language]
     if language == "cuda":
         macros |= tables["host"].get(platform.machine(), {})
         macros |= dict.fromkeys(ARCHITECTURE_MACROS, str(architecture))
-        for group in tables["included"]:
-            macros |= group.get("values", {}) if _is_included(group, headers) else {}
     return macros
 
 
-def is_foreign(name: str, language: Language, headers: Collection[str] = ()) -> bool:
+def is_foreign(name: str, language: Language) -> bool:
     """Whether a name that is not among `predefined_macros` must be hidden from the source."""
-    for group in _tables()["included"] if language == "cuda" else ():
-        if re.fullmatch(group["names"], name):
-            return not _is_included(group, headers)
     return bool(_FOREIGN[language].fullmatch(name)) and not _OWN_WAY[language].fullmatch(name)
 
 
-def _is_included(group: dict[str, Any], headers: Collection[str]) -> bool:
-    return any(re.fullmatch(group["headers"], header) for header in headers)
+def needs_header(name: str) -> bool:
+    """Whether nvcc lacks it until a header is included, though our own headers may have it."""
+    return any(re.fullmatch(group["names"], name) for group in _tables()["included"])
+
+
+def macros_of_header(header: str, tested: Set[str], used: Set[str]) -> dict[str, str | None]:
+    """What follows each name in its `#define`, or None where our own headers define it."""
+    macros: dict[str, str | None] = {}
+    for group in _tables()["included"]:
+        if re.fullmatch(group["headers"], header):
+            macros |= {name: None for name in tested if re.fullmatch(group["names"], name)}
+            macros |= {
+                name: f" {it}" for name, it in group.get("values", {}).items() if name in used
+            }
+    return macros

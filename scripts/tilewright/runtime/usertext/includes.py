@@ -1,4 +1,7 @@
-"""Puts the user's headers into the text that includes them, and drops most other `#include`s."""
+"""Puts the user's headers into the text that includes them, and drops most other `#include`s.
+
+In a CUDA text they stay, as `#include <name>`, for the macros of those headers to take their place.
+"""
 
 import hashlib
 import re
@@ -71,7 +74,11 @@ class Inliner:
             conditions += kind.startswith("if") - kind.startswith("endif")
             if include := _INCLUDE.match(directive):
                 header, has_grown = self._find(include[1], file, line), True
-                body = self._expand(header, certain and conditions <= 0) if header else ""
+                if header:
+                    body = self._expand(header, certain and conditions <= 0)
+                else:
+                    is_named = include[1] and self.language == "cuda"
+                    body = f"#include <{include[1][1:-1]}>" if is_named else ""
                 return f"{body}\n{line_directive(line, file.name)}"
             if has_grown and kind.startswith(("el", "endif")):  # a `#line` may have been skipped
                 return f"{directive}\n{line_directive(line, file.name)}"

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-from collections.abc import Sequence
 
 from tilewright.preprocessor.directives import (
     directives_in,
@@ -31,10 +30,10 @@ def expanded(text: str, *flags: str) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def with_targets_macros(text: str, architecture: int, headers: Sequence[str]) -> str:
+def with_targets_macros(text: str, architecture: int) -> str:
     """Only the host executor is told the architecture. NVRTC and nvcc know the real one."""
-    changes = corrections(text, "cuda", architecture, headers)
-    text = as_target_sees(text, "cuda", architecture, headers)
+    changes = corrections(text, "cuda", architecture)
+    text = as_target_sees(text, "cuda", architecture)
     told = [as_directives({name: changes[name]}) for name in ARCHITECTURE_MACROS if name in changes]
     for directives in told:
         text = text.replace(directives, "", 1)
@@ -57,13 +56,12 @@ def end_of_macros(text: str, entry: str, start: str) -> str:
 class Branches:
     """Answers that depend on which way each `#if` goes. Few texts need the preprocessor."""
 
-    def __init__(self, text: str, start: str, architecture: int, headers: Sequence[str]) -> None:
+    def __init__(self, text: str, start: str, architecture: int) -> None:
         """`start` has the macros of our own headers."""
-        self._text, self._start = text, start
-        self._architecture, self._headers = architecture, headers
+        self._text, self._start, self._architecture = text, start, architecture
 
     def _expanded(self, appendix: str = "") -> str:
-        text = as_target_sees(self._text, "cuda", self._architecture, self._headers)
+        text = as_target_sees(self._text, "cuda", self._architecture)
         return expanded(f"{self._start}\n{_PROBE}\n{text}\n{appendix}\n", "-P", "-x", "c++")
 
     def with_shared_spelt_out(self) -> str:
