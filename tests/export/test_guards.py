@@ -137,6 +137,23 @@ def test_none_is_null_only_for_an_array_that_the_kernel_tests(optional):
         call(floats(), None, out, 2, N, N)
 
 
+def test_a_pointer_into_an_optional_array_is_null_with_it(tmp_path):
+    text = f"""
+    __device__ float second(const float* pair) {{ return pair == NULL ? -1 : pair[1]; }}
+    __global__ void k(const float* pairs, float* out, int n) {{
+        {EACH}
+        const float* own = pairs ? pairs + 2 * i : nullptr;
+        out[i] = (own ? own[0] : 100) + second(i % 2 ? NULL : own);
+    }}"""
+    arrays = {"pairs": {"shape": ["n", 2]}, "out": {"shape": ["n"]}}
+    call, out = Exported(tmp_path, text, IN_BLOCKS, arrays=arrays).in_python(), floats()
+    call(floats(2 * N), out, N)
+    assert call.last_path == "tuned"
+    assert (out == 2 * floats() + np.where(floats() % 2, -1, 2 * floats() + 1)).all()
+    call(None, out, N)
+    assert (call.last_path, set(out)) == ("general", {99})
+
+
 CONSTANTS = f"""
 struct Line {{ float slope; short steps[2]; }};
 __constant__ Line line = {{0.5f, {{3, 4}}}};

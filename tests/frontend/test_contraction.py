@@ -39,8 +39,9 @@ def test_a_gpu_gets_the_same_functions():
     compile_cubin(program.source, program.entry, "sm_80", relaxed=True)
 
 
-def kept_apart(source):
-    stores = (s for s in statements(parse_kernel(source).kernel.body) if isinstance(s, Store))
+def kept_apart(source, **options):
+    body = parse_kernel(source, **options).kernel.body
+    stores = (s for s in statements(body) if isinstance(s, Store))
     return [isinstance(store.value, Call) for store in stores]
 
 
@@ -74,3 +75,10 @@ def test_a_pragma_holds_in_a_template(tmp_path):
         f"__global__ void k(float* a) {{ f(a); {USE} }}"
     )
     assert kept_apart(source) == [True, False]
+
+
+def test_a_pragma_may_come_from_the_configs_macros(tmp_path):
+    (source := tmp_path / "k.cl").write_text(f"kernel void k(global float* a) {{ EXACT {USE} }}")
+    for state in ("OFF", "ON"):
+        define = {"EXACT": f'_Pragma("OPENCL FP_CONTRACT {state}")'}
+        assert kept_apart(source, define=define) == [state == "OFF"]

@@ -21,6 +21,7 @@ CUDA = [
     ("", "int* p = n ? a : b; a[0] = p == a;", "different arguments"),
     ("", "int* p; while (n--) { if (n < 3) *p = 1; p = b; }", "not yet set"),
     ("", "int* p = 0; if (n) p = a; if (p) *p = 1;", "null"),
+    ("union U { int i; float f; }; __constant__ U u = {1};", "a[0] = u.f;", "union"),
     ("", "a[0] = a == b;", "not into one array"),
     ("", "a[0] = (long)a;", "pointer used as a number"),
     ("", "((char*)a)[1] = 0; atomicAdd(a, 1);", "`a`"),

@@ -10,6 +10,7 @@ from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
 from tilewright.frontend.adapter import Slot
 from tilewright.frontend.arithmetic import type_of
+from tilewright.frontend.contraction import Contraction
 from tilewright.frontend.libclang import Language
 from tilewright.frontend.names import Names
 from tilewright.frontend.outline import Outline
@@ -81,9 +82,17 @@ class Input:
 class Context(ABC):
     """Lowering an expression emits its side effects as statements and returns a pure value."""
 
-    def __init__(self, language: Language, names: Names, kernel: Node, lessons: Lessons) -> None:
+    def __init__(
+        self,
+        language: Language,
+        names: Names,
+        kernel: Node,
+        lessons: Lessons,
+        contraction: Contraction,
+    ) -> None:
         self.language = language
         self.lessons = lessons
+        self.contraction = contraction
         self.arguments: list[Input] = []
         self.globals: dict[Node, Input] = {}
         self.volatile_uses = 0
@@ -186,7 +195,8 @@ def map_value(value: Value, change: Callable[[Expr], Expr]) -> Value:
     if isinstance(value, tuple):
         return tuple(map_value(part, change) for part in value)
     if isinstance(value, Pointer):
-        return replace(value, offset=change(value.offset), bytes=change(value.bytes))
+        offset, odd, exists = map(change, (value.offset, value.bytes, value.exists))
+        return replace(value, offset=offset, bytes=odd, exists=exists)
     return change(value)
 
 

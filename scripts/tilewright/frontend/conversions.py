@@ -8,6 +8,7 @@ from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
 from tilewright.frontend.values import NOTHING, Array, Pointer, Value, number, pointer
 from tilewright.ir import FALSE, TRUE, Address, Call, Const, Expr, Scalar, Select
+from tilewright.ir.build import all_of
 
 
 def converted(context: Context, value: Value, data: DataType) -> Value:
@@ -33,8 +34,8 @@ def truth(value: Value) -> Expr:
     if value.may_be_null:
         raise Unsupported("testing whether a pointer variable that changes is null")
     if isinstance(value.target, Array):
-        return _is_not_null(value.target, value.offset)
-    return FALSE if value.target is None else TRUE
+        return all_of([value.exists, _is_not_null(value.target, value.offset)])
+    return FALSE if value.target is None else value.exists
 
 
 def _is_not_null(array: Array, offset: Expr) -> Expr:

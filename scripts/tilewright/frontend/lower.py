@@ -16,6 +16,7 @@ from tilewright.frontend import (
     variables,
 )
 from tilewright.frontend.context import Context, Input
+from tilewright.frontend.contraction import Contraction
 from tilewright.frontend.faults import too_large
 from tilewright.frontend.libclang import Language
 from tilewright.frontend.locks import with_locks_fenced
@@ -71,20 +72,24 @@ class _Lowering(Context):
         return result
 
 
-def lower_kernel(function: Node, language: Language, with_body: bool = True) -> Lowered:
+def lower_kernel(
+    function: Node, language: Language, contraction: Contraction, with_body: bool
+) -> Lowered:
     stack_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(stack_limit + _FRAMES_PER_LEVEL * limits.SYNTAX_DEPTH)
     try:
-        return _with_revisions(function, language, with_body)
+        return _with_revisions(function, language, contraction, with_body)
     finally:
         sys.setrecursionlimit(stack_limit)
 
 
-def _with_revisions(function: Node, language: Language, with_body: bool) -> Lowered:
+def _with_revisions(
+    function: Node, language: Language, contraction: Contraction, with_body: bool
+) -> Lowered:
     lessons, nodes, revisions = Lessons(), 0, 0
     while True:
         names = Names(parameter.name for parameter in function.arguments)
-        context = _Lowering(language, names, function, lessons)
+        context = _Lowering(language, names, function, lessons, contraction)
         try:
             return _lower_kernel(context, function, with_body)
         except Unsupported as unsupported:

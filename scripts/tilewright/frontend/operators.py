@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from tilewright.frontend import arithmetic, contraction, memory, pointers
+from tilewright.frontend import arithmetic, memory, pointers
 from tilewright.frontend.arithmetic import binary, convert, is_predicate, type_of, unary, wide
 from tilewright.frontend.context import Context, changed_by, map_value
 from tilewright.frontend.conversions import condition, converted, truth
@@ -114,7 +114,7 @@ def _on_numbers(context: Context, op: str, left: Expr, right: Expr, bits: int) -
             if isinstance(right, Const)
             else binary("&", right, bits - 1)
         )
-    return contraction.as_pragmas_allow(context, binary(op, left, right))
+    return context.contraction.applied(context.open_nodes[-1], binary(op, left, right))
 
 
 def _on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value:
@@ -182,12 +182,14 @@ def _chosen(holds: Expr, then: Value, otherwise: Value) -> Value:
     if isinstance(then, Pointer) and isinstance(otherwise, Pointer):
         if then.target is not otherwise.target:
             then, otherwise = pointers.in_group(then), pointers.in_group(otherwise)
+        exist = [FALSE if side.target is None else side.exists for side in (then, otherwise)]
         bytes_agree = then.bytes == otherwise.bytes
         return Pointer(
             pointers.one_target(then, otherwise),
             Select(holds, wide(then.offset), wide(otherwise.offset)),
-            any(side.may_be_null or side.target is None for side in (then, otherwise)),
+            then.may_be_null or otherwise.may_be_null,
             then.bytes if bytes_agree else Select(holds, wide(then.bytes), wide(otherwise.bytes)),
+            TRUE if exist == [TRUE, TRUE] else Select(holds, *exist),
         )
     return Select(holds, number(then), number(otherwise))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
+from tilewright.frontend.contraction import Contraction
 from tilewright.frontend.faults import Fault, Faults
 from tilewright.frontend.lower import lower_kernel
 from tilewright.frontend.refusal import line_at, refusal
@@ -77,10 +78,8 @@ class SourceFile:
     ) -> None:
         """`instances` are entries with template arguments, for clang to instantiate."""
         self.path, self._include, self._define = path, include, define
-        self._architecture, self._instances = (
-            architecture,
-            {it: n for n, it in enumerate(instances)},
-        )
+        self._architecture = architecture
+        self._instances = {it: n for n, it in enumerate(instances)}
         self.language = language_of(path)
         self.text = read_limited(path)
         lines = (f"auto {_INSTANCE}{n} = &{entry};\n" for n, entry in enumerate(instances))
@@ -89,6 +88,7 @@ class SourceFile:
         request = Request(path, text, self.language, include, define, architecture)
         self._translation = translate(request)
         self.faults = Faults(self._translation, partial(translate, request, record=True))
+        self._contraction = Contraction(self._translation, define)
         self._root = Node(self._translation.unit.cursor, {})
         self.kernels = list(_kernels_in(self._root, ""))
         self._by_name, self._by_last_name = defaultdict(list), defaultdict(list)
@@ -143,7 +143,7 @@ class SourceFile:
         for part in [function] if with_body else function.arguments:
             self.faults.check(part, is_whole=with_body)
         self.faults.check_guesses(function, entry)
-        found = lower_kernel(function, self.language, with_body)
+        found = lower_kernel(function, self.language, self._contraction, with_body)
         return Parsed(
             found.kernel,
             entry,

@@ -12,7 +12,7 @@ from tilewright.frontend.arithmetic import ZERO_OFFSET
 from tilewright.frontend.datatypes import DataType, Void
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.tree import Node
-from tilewright.ir import Expr, Scalar, Space, Var
+from tilewright.ir import TRUE, Expr, Scalar, Space, Var
 
 
 @dataclass(eq=False)
@@ -47,8 +47,9 @@ class Pointer:
 
     target: Target
     offset: Expr = ZERO_OFFSET  # in the array's scalars
-    may_be_null: bool = False
+    may_be_null: bool = False  # it was read from a variable, which keeps only an offset
     bytes: Expr = ZERO_OFFSET  # further on, after arithmetic on a `char*` to wider numbers
+    exists: Expr = TRUE  # false where `?:` chose the null pointer
 
 
 @dataclass(frozen=True)

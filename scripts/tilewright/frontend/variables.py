@@ -49,7 +49,8 @@ def bound(context: Context, declaration: Node, value: Value) -> Place:
     if isinstance(value, Pointer) and declaration not in context.frame.outline.changed:
         offset = context.saved(wide(value.offset), f"{declaration.name}_offset")
         odd = context.saved(wide(value.bytes), f"{declaration.name}_bytes")
-        return Fixed(replace(value, offset=offset, bytes=odd), declaration.type)
+        exists = context.saved(value.exists, f"{declaration.name}_exists")
+        return Fixed(replace(value, offset=offset, bytes=odd, exists=exists), declaration.type)
     return memory.holding(context, declaration.name, declaration.type, value)
 
 
@@ -135,6 +136,8 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
         return inputs.host_set(context, declaration)
     with context.inside(declaration):
         value = converted(context, _constant_value(context, source), data)
+    if not all(isinstance(scalar, Const) for scalar in numbers(value)):
+        raise Unsupported("a union that is an argument or a constant")
     if is_settable:
         return inputs.host_set(context, declaration, value)
     return _table(context, declaration, value) if isinstance(data, ArrayOf) else Fixed(value, data)
