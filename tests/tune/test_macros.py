@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import tilewright
 from project import Project
+from tilewright.config.binding import bind
 from tilewright.config.load import load_config
 from tilewright.frontend.parse import parse_kernel
 from tilewright.recipes.macro_steps import SetMacros
+from tilewright.recipes.macros import problem_at
 from tilewright.runtime.nvrtc import compile_cubin
 from tilewright.runtime.original import Original
 from tilewright.targets.cuda import describe_architecture
@@ -108,3 +110,22 @@ def test_a_refused_kernel_is_tuned_as_text_on_a_gpu_alone(tmp_path, gpu_double):
     assert "only on `cuda` with a GPU" in summary["k", "cpu"]["message"]
     assert summary["k", "cuda"]["status"] == "measured"
     assert sorted(statuses(project, "cuda").values()) == ["ok", "wrong", "wrong"]
+
+
+def test_a_derived_scalar_follows_the_setting_unless_the_caller_gives_it(tmp_path):
+    project = Project(tmp_path)
+    project.write("k.cu", "__global__ void k(float* y, int N, int skip) { y[0] = TILE + skip; }")
+    scalars = {"N": 1000, "TILE": 16, "tiles": "(N + TILE - 1) / TILE", "twos": "tiles / 2"}
+    entry = {
+        "source": "k.cu",
+        "scalars": scalars | {"skip": "2 * TILE", "room": "N + TILE"},
+        "parameters": {"TILE": [16, 64]},
+        "launch": {"grid": ["tiles", "twos"], "block": ["TILE"]},
+        "arrays": {"y": {"shape": ["room"]}},
+    }
+    project.configure({"k": entry})
+    spec = load_config(tmp_path / "config.yaml").kernels["k"]
+    baseline = bind(parse_kernel(spec.source, define=spec.define).kernel, spec)
+    changed = problem_at({"TILE": "64"}, spec, baseline)
+    assert (baseline.launch.grid, changed.launch.grid) == ((63, 31, 1), (16, 8, 1))
+    assert (changed.scalars, changed.sizes) == ({"N": 1000, "skip": 32}, {"y": 1016})

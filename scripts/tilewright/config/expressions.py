@@ -5,6 +5,7 @@ import operator
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
+from graphlib import TopologicalSorter
 from typing import Any, cast
 
 from tilewright.config.syntax import Node, Operation, names_of, parse
@@ -46,6 +47,12 @@ def number_in(text: str) -> Number | None:
 
 def names_in(text: str) -> set[str]:
     return names_of(parse(text))
+
+
+def in_order(formulas: Mapping[str, str]) -> list[str]:
+    """Their names, each after those that it uses. A stored spec has its keys sorted by name."""
+    order = TopologicalSorter({name: sorted(names_in(text)) for name, text in formulas.items()})
+    return [name for name in order.static_order() if name in formulas]
 
 
 def to_c(text: str, spellings: Mapping[str, str], form: str = "({left} {symbol} {right})") -> str:

@@ -5,10 +5,9 @@ Every name keeps the kind, whole or real, that it has in the config, so `/` divi
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from graphlib import TopologicalSorter
 from math import isfinite
 
-from tilewright.config.expressions import Number, evaluate, names_in
+from tilewright.config.expressions import Number, evaluate, in_order, names_in
 from tilewright.config.spec import KernelSpec
 from tilewright.config.syntax import Node, Operation, parse
 from tilewright.diagnostics import ConfigError
@@ -37,7 +36,7 @@ class Formulas:
         """Those that depend on an argument, and that the `wanted` names depend on."""
         fixed = {*arguments, *dict(spec.macros.parameters if spec.macros else ())}
         moving: dict[str, str] = {}
-        for name in _in_order({n: text for n, text in spec.derived.items() if n not in fixed}):
+        for name in in_order({n: text for n, text in spec.derived.items() if n not in fixed}):
             if any(used in arguments or used in moving for used in names_in(spec.derived[name])):
                 moving[name] = spec.derived[name]
         needed = Formulas(moving).behind(wanted)
@@ -95,12 +94,6 @@ class Formulas:
             else:
                 value = dialect.as_whole.format(value) if is_real else value
                 yield f"const {dialect.whole_type} {spelling[name]} = {value};"
-
-
-def _in_order(texts: Mapping[str, str]) -> list[str]:
-    """A stored spec has its keys sorted by name."""
-    order = TopologicalSorter({name: sorted(names_in(text)) for name, text in texts.items()})
-    return [name for name in order.static_order() if name in texts]
 
 
 def _snapped(value: Number) -> Number:

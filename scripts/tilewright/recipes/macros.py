@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilewright.config.binding import bind
+from tilewright.config.expressions import evaluate, in_order, names_in
 from tilewright.config.macros import Setting, with_setting
 from tilewright.config.spec import KernelSpec
 from tilewright.diagnostics import UserError
@@ -15,7 +16,19 @@ from tilewright.transforms.errors import Illegal
 
 
 def spec_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> KernelSpec:
-    return with_setting(replace(spec, scalars=baseline.names), setting)
+    """Derived scalars follow the setting, but for arguments and shapes, which the caller gives."""
+    spec = with_setting(replace(spec, scalars=baseline.names), setting)
+    axes = (axis for array in spec.arrays.values() for axis in array.shape)
+    fixed = {*setting, *baseline.scalars}.union(*map(names_in, axes))
+    scalars, changed = dict(spec.scalars), set(setting)
+    for name in in_order(spec.derived):
+        if name not in fixed and names_in(spec.derived[name]) & changed:
+            try:
+                scalars[name] = evaluate(spec.derived[name], scalars)
+            except UserError as error:
+                raise Illegal(f"with this setting: {error}") from None
+            changed.add(name)
+    return replace(spec, scalars=scalars)
 
 
 def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem:
