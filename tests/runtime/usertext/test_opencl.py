@@ -47,6 +47,7 @@ FACTS = {
     "quad q = (quad)(1, 2, 3, 4); r = dot(q > 2 ? q : -q, (quad)(1, 10, 100, 1000));": 4279,
     "int2 m = (int2)(in[1], -1); r = (m ? 1.f : 2.f).x + 10 * (m ? 1.f : 2.f).y;": 12,
     "bool b = in[1]; r = ((int4)b).x + 10 * ((int4)(b)).x + 100 * spread(b).w;": -91,
+    "\n#if true && !false\nr = ((int4)true).x + 10 * sizeof(false);\n#endif\n": 9,
     "bool b = in[1]; uchar2 v = b; int2 w = 5; w += b; r = v.y + w.x;": 261,
     "pair p = (pair)(in[1], in[2]); SWAPPED(p) = p; r = 10 * p.x + p.y;": 21,
     "int8 v = 0; v.hi.odd.yx = (int2)(1, 2); (v.lo).zw += 3; v.s23++; r = v.s5 + 10 * v.s3;": 42,
