@@ -1,6 +1,5 @@
 """The `tilewright` command. Each subcommand imports what it needs when it runs."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -11,8 +10,7 @@ from tilewright.cli.inspect import inspect
 from tilewright.cli.replay import replay, t4
 from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
-from tilewright.diagnostics import UserError
-from tilewright.pipeline.shortages import shortage_in
+from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.records.release import VERSION
 
 app = typer.Typer(
@@ -42,13 +40,5 @@ def _options(
 
 
 def main() -> None:
-    try:
+    with mistakes_told_plainly():
         app(prog_name="tilewright")
-    except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except (OSError, MemoryError) as error:
-        if not (shortage := shortage_in(error)):
-            raise
-        print(f"error: {shortage}", file=sys.stderr)
-        sys.exit(1)

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from tilewright.diagnostics import ConfigError
-from tilewright.pipeline.shortages import no_room_at, no_room_in
+from tilewright.shortages import no_room_at, no_room_in
 
 _PASSED_ON = "tilewright.snakemake_arguments"
 _LOG_LINES_SHOWN = 25

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from tilewright.diagnostics import ConfigError, ToolError, UserError
+from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.pipeline.graph import Graph, read_graph, write_graph
 from tilewright.pipeline.rehearsal import copy_of_state, only_looks, time_stamps
-from tilewright.pipeline.shortages import no_room_in
 from tilewright.pipeline.workspace import WORK, scrub_log
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import summary_path
 from tilewright.records.places import Places
+from tilewright.shortages import no_room_in
 
 if TYPE_CHECKING:
     from tilewright.pipeline.run import Means, Run
@@ -101,7 +102,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
     logging.getLogger("snakemake.logging").addFilter(_is_news)
     os.environ[PYTHON_VARIABLE] = sys.executable  # Snakemake keeps each job's command.
     if not workflow.modifier.is_main_snakefile():
-        with _mistakes_told_plainly():
+        with mistakes_told_plainly():
             return _start_module(workflow, config)
     workflow.overwrite_workdir = None  # `--directory` says where to start, and jobs run in results.
     given = workflow.config_settings
@@ -109,7 +110,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
         return read_graph(Path(os.fsdecode(bytes.fromhex(given.config[_BEGUN][1:]))))
     from tilewright.pipeline.run import plan_run
 
-    with _mistakes_told_plainly():
+    with mistakes_told_plainly():
         files = [Path(file) for file in given.configfiles]
         if _begun:
             graph = _begun[-1]
@@ -165,7 +166,7 @@ def finish(graph: Graph) -> None:
     from tilewright.report.terminal import print_summary
 
     if summary_path(graph.results).exists():  # It doesn't after `--until generate`.
-        with _mistakes_told_plainly():
+        with mistakes_told_plainly():
             print_summary(graph.results)
     if status := graph.exit_status():
         sys.exit(status)
@@ -188,13 +189,3 @@ def _writing_to(results: Path) -> Iterator[None]:
     except OSError as error:
         cause = no_room_in(str(error)) or error.strerror
         raise ToolError(f"results can't be written to {results}: {cause}") from None
-
-
-@contextmanager
-def _mistakes_told_plainly() -> Iterator[None]:
-    """Snakemake would wrap the error in a traceback."""
-    try:
-        yield
-    except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -1,12 +1,9 @@
 """Builds shared libraries with the system's C++ compiler, and keeps them."""
 
-import errno
 import hashlib
 import os
 import platform
 import re
-import shutil
-import signal
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,14 +13,12 @@ from tilewright.emit.program import INCLUDE_DIRECTORY, Program
 from tilewright.runtime.errors import CompileError, Timeout
 from tilewright.runtime.seals import if_whole, seal
 from tilewright.runtime.time_limits import run_within
+from tilewright.shortages import require_room_to_build
 from tilewright.targets.toolchain import cxx_command, cxx_identity, require_openmp
 
 COMPILE_SECONDS = 120.0  # of processor time
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_NO_ROOM = {os.strerror(number): number for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
-_NO_ROOM[str(signal.strsignal(signal.SIGXFSZ))] = errno.EFBIG
-_LEAST_ROOM_BYTES = 1 << 20
 
 
 def x86_width_flags(vector_bytes: int | None) -> list[str]:
@@ -123,7 +118,7 @@ def _build(
         log = header.sub(b"", log).partition(b"Multiple include guards may be useful")[0]
         message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
         # Neither of these is the variant's fault, so neither may become its row.
-        _require_room(message, scratch.parent)
+        require_room_to_build(message, scratch.parent)
         if "-fopenmp" in flags:
             require_openmp(cxx_command())
         if status < 0:
@@ -143,11 +138,3 @@ def _as_file(source: str | Path, spare: Path) -> Path:
         return source.resolve()
     spare.write_text(source, encoding="utf-8", errors="surrogateescape")
     return spare
-
-
-def _require_room(log: str, cache: Path) -> None:
-    """A linker that runs out of room may say anything, so the disk is asked too."""
-    causes = [number for words, number in _NO_ROOM.items() if words in log]
-    if causes or shutil.disk_usage(cache).free < _LEAST_ROOM_BYTES:
-        number = causes[0] if causes else errno.ENOSPC
-        raise OSError(number, os.strerror(number), str(cache))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import ToolError
+from tilewright.shortages import require_room_to_build
 
 Command = tuple[str, ...]
 
@@ -66,6 +67,7 @@ def require_openmp(command: Command) -> None:
         library = str(Path(folder) / "probe.so")
         done = _compile(command, _OPENMP_PROBE, "-fopenmp", "-fPIC", "-shared", "-o", library)
     if done.returncode:
+        require_room_to_build(done.stderr, Path(folder).parent)
         raise ToolError(
             f"`{shlex.join(command)}` can't build with OpenMP: {done.stderr.strip()}",
             hint="Install its OpenMP library (libomp for clang++), or set CXX to g++.",

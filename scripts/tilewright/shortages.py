@@ -2,11 +2,16 @@
 
 import errno
 import os
+import shutil
+import signal
 import tempfile
 from pathlib import Path
 
-_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+_NO_ROOM = {os.strerror(number): number for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
+_NO_ROOM[str(signal.strsignal(signal.SIGXFSZ))] = errno.EFBIG
+_NO_ROOM["No usable temporary directory"] = errno.ENOSPC  # `tempfile` could write in none
 _TRIAL_BYTES = 1 << 16
+_LEAST_ROOM_BYTES = 1 << 20
 
 
 def no_room_in(text: str) -> str:
@@ -25,6 +30,14 @@ def no_room_at(folder: Path) -> str:
     except OSError as error:
         return no_room_in(str(error))
     return ""
+
+
+def require_room_to_build(log: str, folder: Path) -> None:
+    """A linker that runs out of room may say anything in its `log`, so the disk is asked too."""
+    causes = [number for words, number in _NO_ROOM.items() if words in log]
+    if causes or shutil.disk_usage(folder).free < _LEAST_ROOM_BYTES:
+        number = causes[0] if causes else errno.ENOSPC
+        raise OSError(number, os.strerror(number), str(folder))
 
 
 def shortage_in(error: OSError | MemoryError) -> str:
