@@ -12,7 +12,9 @@ from tilewright.pipeline.run import Means, plan_run
 from tilewright.pipeline.session import begin
 from tilewright.records import tables
 from tilewright.records.files import InTheWay
+from tilewright.records.layout import TargetFiles
 from tilewright.records.results import SummaryRow
+from tilewright.tune.carried import read_carried
 
 DOUBLE = SCALE.replace("FACTOR", "2")
 # The third row of a sweep is torn.
@@ -51,6 +53,8 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     assert factor_of(project) == 3
     measured = project.table("scale/cpu/measurements.parquet")
     recipes = (project.results / "scale/cpu/variants.parquet").read_bytes()
+    files = TargetFiles(project.results, "scale", "cpu")
+    assert read_carried(files).variants
 
     project.write("scale.cu", DOUBLE.replace("x[i]", "x[i + 1]"))
     run = project.run()
@@ -62,6 +66,9 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     marked = [trial | {"outdated": "scale.cu has changed"} for trial in measured]
     assert project.table("scale/cpu/measurements.parquet") == marked
     assert (project.results / "scale/cpu/variants.parquet").read_bytes() == recipes
+    assert "3 * x[i]" in (project.results / "scale/original.json").read_text()
+    with pytest.raises(ConfigError, match="it failed"):
+        read_carried(files)
     with pytest.raises(ConfigError, match=r"scale\.cu has changed"):
         factor_of(project)
     project.write("scale.cu", SCALE.replace("FACTOR", "3"))
@@ -81,6 +88,16 @@ def test_a_file_in_the_way_stops_the_run_before_it_writes(project, monkeypatch, 
     with pytest.raises(InTheWay, match=name.partition("/")[0]):
         begin(plan_run({"file": "config.yaml"}, [], Means(1)))
     assert project.contents() == before
+
+
+@pytest.mark.parametrize("most_bytes", [0, 4096])  # too few for `tempfile`, and for the linker
+def test_a_full_temporary_folder_gets_one_plain_message(project, most_bytes):
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes},) * 2)"
+    project.write("sitecustomize.py", limit)
+    search_path = os.pathsep.join([str(project.folder), str(ROOT / "scripts")])
+    run = project.run(PYTHONPATH=search_path, PYTHONDONTWRITEBYTECODE="1")
+    (line,) = run.output.splitlines()
+    assert (run.status, "the disk is full" in line) == (1, True)
 
 
 def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(project):

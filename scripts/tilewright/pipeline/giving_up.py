@@ -1,5 +1,6 @@
 """What a stage leaves for a kernel that has failed. It loads no stage, as one may be the cause."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from tilewright.ir.serialise import NodeRow
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest
 from tilewright.pipeline.outcomes import record_outcome
-from tilewright.pipeline.workspace import RESULTS, Failure
+from tilewright.pipeline.workspace import RESULTS, Failure, read_json
 from tilewright.records.layout import ir_path, original_path
 from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
@@ -18,9 +19,8 @@ def give_up(stage: str, job: Job, failure: Failure) -> None:
     match stage:
         case "parse":
             _leave_table(job, ir_path(RESULTS, job.kernel, job.target), NodeRow)
-        case "reference":  # It would not belong to the new IR.
-            original = original_path(RESULTS, job.kernel, job.target)
-            Ledger(original.parent).write({}, drop=[original.name])
+        case "reference":
+            _mark_original(original_path(RESULTS, job.kernel, job.target))
         case "plan":
             _leave_table(job, job.files.plans, PlanRow)
         case "generate":
@@ -33,6 +33,13 @@ def _leave_table(job: Job, path: Path, row_type: type) -> None:
     """An earlier run's stays, as it explains the measurements that are kept."""
     if not path.exists():
         job.publish(path, row_type, [])
+
+
+def _mark_original(path: Path) -> None:
+    """An earlier run's stays, but may not belong to the IR that now lies beside it."""
+    ledger = Ledger(path.parent)
+    if ledger.state(path.name) == "whole":
+        ledger.update({path.name: json.dumps(read_json(path) | {"outdated": True}, indent=1)})
 
 
 def _record_failure(job: Job, failure: Failure) -> None:

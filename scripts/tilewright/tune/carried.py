@@ -54,12 +54,12 @@ def read_carried(files: TargetFiles) -> CarriedKernel:
     if files.ir.parent != files.folder:
         path = original_path(files.results, files.kernel)
     rows = read_table(files.variants, VariantRow)
-    if not rows or not path.exists():
-        raise ConfigError("it failed, or was not finished, where it was planned")
     try:
-        saved = json.loads(path.read_bytes())
+        saved = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError:
         raise ConfigError(f"{path} is cut short or damaged", hint="Copy it again.") from None
+    if not (rows and saved) or saved.get("outdated"):
+        raise ConfigError("it failed, or was not finished, where it was planned")
     results = files.results.resolve()
     places = Places(results, results)
     config = spec.from_json(saved["spec"])
