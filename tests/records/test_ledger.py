@@ -70,6 +70,16 @@ def test_after_a_kill_among_the_renames_old_and_new_files_are_both_ours(tmp_path
     assert not Ledger(tmp_path).is_spoilt()
 
 
+def test_figures_that_were_emptied_with_their_ledger_are_still_ours(tmp_path):
+    (tmp_path / "figures").mkdir()
+    for name in (LEDGER, "summary.parquet", "figures/search.parquet", "figures/search.pdf"):
+        (tmp_path / name).touch()
+    (tmp_path / "figures/search.svg").write_text("mine")
+    states = [Ledger(tmp_path).state(f"figures/search.{kind}") for kind in ("pdf", "svg")]
+    assert states == ["whole", "foreign"]
+    assert Ledger(tmp_path).is_spoilt()
+
+
 def test_a_table_replaces_only_a_table_of_ours(tmp_path):
     path = tmp_path / "summary.parquet"
     write_table(path, SummaryRow, ROWS, {})

@@ -14,6 +14,7 @@ _ONLY_LOOKING = frozenset(
     (
         *("--lint", "--dag", "--rulegraph", "--filegraph", "--d3dag"),
         *("--summary", "-S", "--detailed-summary", "-D", "--list-changes", "--lc"),
+        *("--list-input-changes", "--li", "--list-params-changes", "--lp"),
         *("--list", "--list-rules", "-l", "--list-target-rules", "--lt"),
     )
 )

@@ -31,8 +31,9 @@ def _report(results: Path, had_ledger: bool) -> Iterator[Path]:
     if b"<title>Tilewright report</title>" in _content(page) or had_ledger:
         yield page
     for data in results.glob("figures/*.parquet"):
-        is_ours = b"tilewright.format_version" in _content(data) or had_ledger
-        if _FIGURE.fullmatch(data.stem) and is_ours:
+        if not _FIGURE.fullmatch(data.stem):
+            continue
+        if b"tilewright.format_version" in _content(data) or had_ledger:
             yield data
             drawings = data.with_suffix(".pdf"), data.with_suffix(".svg")
             yield from (path for path in drawings if _is_our_drawing(path, had_ledger))
@@ -42,7 +43,7 @@ def _is_our_drawing(path: Path, had_ledger: bool) -> bool:
     """Ours are undated, and Matplotlib's are not unless asked."""
     content = _content(path).rstrip()
     if not content.endswith((b"%%EOF", b"</svg>")):
-        return had_ledger and content.startswith((b"%PDF", b"<?xml"))
+        return had_ledger and any(start.startswith(content[:4]) for start in (b"%PDF", b"<?xml"))
     return b"Matplotlib" in content and not re.search(rb"/CreationDate|<dc:date>", content)
 
 
