@@ -1,7 +1,11 @@
 """`load` refuses a winner whose source or config has changed, and no other."""
 
+import os
 import shutil
+import tempfile
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +16,7 @@ from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
 from tilewright.export import loading
 from tilewright.export.manifest import read_manifest
-from tilewright.export.origin import origin_of
+from tilewright.export.origin import origin_of, stored_origin
 from tilewright.export.staleness import MARK, mark, refuse_outdated
 from tilewright.export.winner import export_winner
 from tilewright.records.files import ABSENT, content_digest
@@ -22,13 +26,13 @@ from tilewright.targets.cuda import describe_architecture
 ENTRY = entry("scale.cu", scalars={"a": 2.5, "N": 100})
 
 
-def tune(project, target=THIS_CPU, kernel=SCALE, **facts):
-    config = project.folder / "config.yaml"
-    spec = load_config(config, project.results).kernels["scale"]
-    origin = origin_of(spec, config, project.results)
+def tune(project, target=THIS_CPU, kernel=SCALE, results=None, **facts):
+    config, results = project.folder / "config.yaml", results or project.results
+    spec = load_config(config, results).kernels["scale"]
+    origin = origin_of(spec, config, results)
     headers = {"a.h": content_digest(project.folder / "a.h"), "later.h": ABSENT}
     origin = replace(origin, files=origin.files | headers, **facts)
-    best = project.results / "scale" / ("cpu" if target is THIS_CPU else "cuda") / "best"
+    best = results / "scale" / ("cpu" if target is THIS_CPU else "cuda") / "best"
     general = general_program(target, kernel, spec)
     export_winner(best, kernel, spec, target, general, None, "general", origin)
     return best
@@ -82,6 +86,39 @@ def test_the_search_other_kernels_and_a_new_name_for_the_source_outdate_nothing(
         check(project.results)
 
 
+def test_a_winner_outlives_its_data_and_header_folders_but_not_a_change(project):
+    project.write("x.npy", "")
+    (project.folder / "headers").mkdir()
+    arrays = ENTRY["arrays"] | {"x": {"shape": ["N"], "file": "x.npy"}}
+    with_inputs = ENTRY | {"arrays": arrays, "include": ["headers"]}
+    project.configure({"scale": with_inputs})
+    tune(project)
+    (project.folder / "x.npy").unlink()
+    (project.folder / "headers").rmdir()
+    project.configure({"scale": with_inputs}, seed=3)
+    check(project.results)
+    project.configure({"scale": with_inputs | {"math": "strict"}})
+    with pytest.raises(ConfigError, match="`math` has changed"):
+        check(project.results)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_winners_lost_source_is_named(project, damage):
+    best = project.results / "scale/cpu/best"
+    (best / "Makefile").unlink()  # Python does not need it.
+    check(project.results)
+    damage(next(best.glob("*/general.cpp")))
+    with pytest.raises(ConfigError, match=r"general\.cpp is missing or cut short"):
+        tilewright.load(project.results, "scale")
+
+
+def test_headers_that_swap_contents_are_another_problem_and_headers_that_move_are_not(project):
+    origin = stored_origin(project.results / "scale/cpu/best")
+    origin = replace(origin, files={"a.h": "1", "b.h": "2"})
+    assert origin.is_same_problem(replace(origin, files={"../b.h": "2", "a.h": "1", "c.h": ABSENT}))
+    assert not origin.is_same_problem(replace(origin, files={"a.h": "2", "b.h": "1"}))
+
+
 def test_without_its_sources_a_winner_loads_unless_it_was_marked(project, tmp_path):
     alone = shutil.copytree(project.results, tmp_path / "elsewhere" / "results")
     check(alone)
@@ -92,6 +129,32 @@ def test_without_its_sources_a_winner_loads_unless_it_was_marked(project, tmp_pa
         check(alone)
     mark(alone / "scale/cpu/best", {})
     assert not list(alone.rglob(MARK))
+
+
+@contextmanager
+def without_privileges():
+    """Root may read anything."""
+    user = os.getuid()
+    os.setresuid(user or 65534, user or 65534, user)
+    try:
+        yield
+    finally:
+        os.setresuid(user, user, user)
+
+
+@pytest.mark.parametrize("private", ["home", "home/config.yaml", "home/scale.cu", "home/a.h"])
+def test_a_colleague_who_may_not_read_the_sources_can_load(private):
+    with tempfile.TemporaryDirectory() as name:
+        top = Path(name).resolve()
+        top.chmod(0o755)
+        project = Project(top / "home")
+        project.write("scale.cu", "// the source")
+        project.write("a.h", "// a header")
+        project.configure({"scale": ENTRY})
+        tune(project, results=top / "shared")
+        (top / private).chmod(0)
+        with without_privileges():
+            check(top / "shared")
 
 
 def test_each_architecture_keeps_its_own_winner_and_no_other_gets_it(project, monkeypatch):

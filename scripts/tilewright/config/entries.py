@@ -19,9 +19,13 @@ MAX_ELEMENTS = 2**40
 KERNEL_NAME = r"\w[\w.-]{0,63}"
 
 
+def _named(document: Document, text: str) -> Path:
+    return document.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
+
+
 def existing(document: Document, text: str, *, is_folder: bool = False) -> Path:
+    path = _named(document, text)
     # os.path's tests answer False for a name that is too long, where Path's raise.
-    path = document.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
     exists = os.path.isdir if is_folder else os.path.isfile
     if not exists(path):
         beside = [other.name for other in path.parent.glob("*")] if len(text) < 256 else []
@@ -36,9 +40,17 @@ def existing(document: Document, text: str, *, is_folder: bool = False) -> Path:
 class Entry:
     document: Document
     name: str
+    is_for_tuning: bool = True  # A winner's entry is only compared.
 
     def at(self, *key: str) -> AbstractContextManager[None]:
         return self.document.at("kernels", self.name, *key)
+
+    def tuning_input(self, text: str, *, is_folder: bool = False) -> Path:
+        """An array's file or a folder of headers, which may be gone once there is a winner."""
+        if self.is_for_tuning:
+            return existing(self.document, text, is_folder=is_folder)
+        path = _named(self.document, text)
+        return path.parent.resolve() / path.name
 
     def scalars(self, texts: dict[str, str]) -> dict[str, Number]:
         """Each may use those before it."""
@@ -80,7 +92,7 @@ class Entry:
             if (elements := prod(count(text, scalars) for text in section.shape)) > MAX_ELEMENTS:
                 raise ConfigError(f"{elements} elements are over the limit of 2^40")
         with self.at("arrays", name, *given):
-            file = existing(self.document, section.file) if section.file else None
+            file = self.tuning_input(section.file) if section.file else None
             if section.fill is not None:
                 evaluate(section.fill, scalars)
             if section.range:

@@ -54,7 +54,7 @@ def kernel_spec(
 
 def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
     with entry.at("include"):
-        include = [existing(entry.document, text, is_folder=True) for text in section.include]
+        include = [entry.tuning_input(text, is_folder=True) for text in section.include]
     if section.source:
         with entry.at("source"):
             source = existing(entry.document, section.source)

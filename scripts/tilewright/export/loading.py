@@ -19,7 +19,6 @@ from tilewright.targets.cuda import probe_gpu
 
 def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:
     files = _find(Path(results), kernel, target)
-    read_manifest(files.best)  # A newer format is named before anything else.
     refuse_outdated(files)
     return load_best(files.best)
 

@@ -6,6 +6,7 @@ So any of the three may move, and results that are passed on without their sourc
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -44,9 +45,13 @@ class Origin:
         return json.dumps(asdict(self), indent=2) + "\n"
 
     def is_same_problem(self, later: "Origin") -> bool:
-        """Compares contents, as machines that share a results folder may keep sources apart."""
-        read = [sorted(set(origin.files.values()) - {ABSENT}) for origin in (self, later)]
-        return read[0] == read[1] and not any(_entry_changes(self.entry, later.entry))
+        is_same_text = contents_by_name(self.files) == contents_by_name(later.files)
+        return is_same_text and not any(_entry_changes(self.entry, later.entry))
+
+
+def contents_by_name(files: Mapping[str, str]) -> list[tuple[str, str]]:
+    """With no folders, as machines that share results may keep the sources in different places."""
+    return sorted({(Path(path).name, then) for path, then in files.items() if then != ABSENT})
 
 
 def users_file(spec: KernelSpec) -> Path:
@@ -126,21 +131,26 @@ def changes_since(
     outer = Places(results, results)
     config, home = outer.find(origin.config), outer.find(origin.home)
     source = home / origin.source if home else None
-    has_config = config is not None and config.is_file()
+    has_config = _is_readable(config)
     if config and has_config and not spec:
         digest = _config_digest(config, origin.source)
         try:
             if digest != origin.config_digest:
                 spec = _read_spec(config, digest, origin.kernel, results)
         except UserError as error:
-            if source and source.exists() and origin.config_digest:
+            if _is_readable(source) and origin.config_digest:
                 return [f"its config is no longer valid: {str(error).splitlines()[0]}"]
     found = list(_entry_changes(origin.entry, _entry(spec, results))) if spec else []
     source = users_file(spec) if spec else source
     is_in_config = has_config and origin.files.get(origin.source, ABSENT) == ABSENT
-    if source is None or not (source.exists() or is_in_config):
+    if source is None or not (_is_readable(source) or is_in_config):
         return found or None
     return [*_file_changes(origin, source, results), *found]
+
+
+def _is_readable(path: Path | None) -> bool:
+    """Results may be open to a colleague where their sources are not."""
+    return path is not None and os.access(path, os.R_OK)
 
 
 def _file_changes(origin: Origin, source: Path, results: Path) -> Iterator[str]:
@@ -152,7 +162,7 @@ def _file_changes(origin: Origin, source: Path, results: Path) -> Iterator[str]:
                 yield f"{places.name(path)} has appeared"
             elif now != ABSENT:
                 yield f"{places.name(path)} has changed"
-            elif path.parent.exists():
+            elif _is_readable(path.parent) and not path.is_file():
                 yield f"{places.name(path)} is gone"
 
 
@@ -208,7 +218,7 @@ def _read_spec(config: Path, digest: str, kernel: str, results: Path) -> KernelS
         section = KernelSection.model_validate(kernels[kernel])
     except ValueError:
         raise document.error(("kernels", kernel), "the entry is malformed") from None
-    return kernel_spec(Entry(document, kernel), section, "ilp", results)
+    return kernel_spec(Entry(document, kernel, is_for_tuning=False), section, "ilp", results)
 
 
 @lru_cache(maxsize=1)

@@ -24,6 +24,13 @@ def winners_in(best: Path) -> list[Winner]:
     return winners
 
 
+def lost_files(ledger: Ledger, winner: Winner) -> list[str]:
+    """Those of its own that are gone or cut short."""
+    own = (name for name in ledger.names if name.startswith(f"{winner.folder}/"))
+    lost = (name for name in own if ledger.state(name) in ("absent", "damaged"))
+    return [name for name in lost if not name.endswith(MARK)]
+
+
 def change_in(files: TargetFiles) -> str:
     """What sets the manifest's winners apart from their sources. Empty if nothing is known to."""
     results = files.results.resolve()
@@ -38,9 +45,12 @@ def change_in(files: TargetFiles) -> str:
 
 def refuse_outdated(files: TargetFiles) -> None:
     best, subject = files.best, f"the winner of `{files.kernel}` for `{files.target}`"
-    hint = "Run Tilewright again to replace it."
-    if Ledger(best).is_torn:
+    winners = read_manifest(best).winners  # A newer format is named before anything else.
+    ledger, hint = Ledger(best), "Run Tilewright again to replace it."
+    if ledger.is_torn:
         raise ConfigError(f"{subject} was not written to its end", hint=hint)
+    if lost := [name for winner in winners for name in lost_files(ledger, winner)]:
+        raise Damaged(f"{best / lost[0]} is missing or cut short", hint=hint)
     if (best / ORIGIN).exists() and not stored_origin(best):
         raise Damaged(f"{best / ORIGIN} can't be read", hint=hint)
     if change := change_in(files):

@@ -26,7 +26,7 @@ from tilewright.export.manifest import (
 )
 from tilewright.export.origin import ORIGIN, Origin, stored_origin
 from tilewright.export.spelling import identifier, unused
-from tilewright.export.staleness import MARK, winners_in
+from tilewright.export.staleness import MARK, lost_files, winners_in
 from tilewright.ir import Kernel
 from tilewright.records.ledger import Ledger
 from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
@@ -55,7 +55,7 @@ def export_winner(
     kind, suffix = _KINDS[type(target)]
     interface = interface_of(kernel, spec, kind)
     kept = [other for other in winners_in(best) if other.device != target.device]
-    kept = [other for other in kept if _is_whole(ledger, other)]
+    kept = [other for other in kept if not lost_files(ledger, other)]
     earlier = stored_origin(best)
     alike = _tuned_alike(best, interface, earlier, origin)
     if origin and origin.architectures:  # Equal kernels here say nothing of another architecture.
@@ -91,13 +91,6 @@ def export_winner(
     replaced += [f"{other.folder}/{MARK}" for other in others]
     encoded = {name: text.encode(errors="surrogateescape") for name, text in files.items()}
     ledger.write(encoded, drop=replaced)
-
-
-def _is_whole(ledger: Ledger, winner: Winner) -> bool:
-    own = (name for name in ledger.names if name.startswith(f"{winner.folder}/"))
-    return all(
-        ledger.state(name) in ("whole", "foreign") for name in own if not name.endswith(MARK)
-    )
 
 
 def _tuned_alike(

@@ -13,7 +13,7 @@ from typing import Any
 
 from tilewright.config.macros import at_architecture
 from tilewright.config.spec import KernelSpec, from_json
-from tilewright.export.origin import Origin, users_file
+from tilewright.export.origin import Origin, contents_by_name, users_file
 from tilewright.pipeline.fingerprints import PACKAGE, digest
 from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
 from tilewright.records.files import ABSENT
@@ -152,7 +152,7 @@ class Job:
     def problem_key(self) -> str:
         """Changes with the kernel, its headers, its config entry or its inputs. Holds no path."""
         entry = self.request("origin")["entry"] | {"planner": self.request("spec")["planner"]}
-        return digest(entry, sorted(self.sources.values()), self.request("inputs"))
+        return digest(entry, contents_by_name(self.sources), self.request("inputs"))
 
     @property
     def journal_key(self) -> str:

@@ -62,9 +62,10 @@ class Places:
         """None for a distant file, where the results came without `.work/`."""
         if (note := self._note(name)) is None:
             return located(name, self.base)
-        if not note.is_file():
+        try:
+            return located(os.fsdecode(note.read_bytes()), self.results) / Path(name).name
+        except OSError:
             return None
-        return located(os.fsdecode(note.read_bytes()), self.results) / Path(name).name
 
     def scrub(self, value: Value) -> Value:
         """A copy of a text, a row or anything that JSON holds, with no absolute path in it."""
