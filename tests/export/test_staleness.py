@@ -17,7 +17,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.export import loading
 from tilewright.export.manifest import read_manifest
 from tilewright.export.origin import origin_of, stored_origin
-from tilewright.export.staleness import MARK, mark, refuse_outdated
+from tilewright.export.staleness import MARK, mark, refuse_damaged, refuse_outdated
 from tilewright.export.winner import export_winner
 from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.layout import TargetFiles
@@ -106,10 +106,21 @@ def test_a_winner_outlives_its_data_and_header_folders_but_not_a_change(project)
 def test_a_winners_lost_source_is_named(project, damage):
     best = project.results / "scale/cpu/best"
     (best / "Makefile").unlink()  # Python does not need it.
-    check(project.results)
+    refuse_damaged(best, read_manifest(best).winners)
     damage(next(best.glob("*/general.cpp")))
     with pytest.raises(ConfigError, match=r"general\.cpp is missing or cut short"):
         tilewright.load(project.results, "scale")
+
+
+def test_a_text_in_the_config_is_not_the_file_of_its_name(project):
+    in_config = ENTRY | {"source": None, "source_text": "__global__ void scale() {}"}
+    project.configure({"scale": in_config})
+    tune(project)
+    project.write("scale.cu", "// edited")
+    check(project.results)
+    project.configure({"scale": in_config | {"source_text": "__global__ void scale() {;}"}})
+    with pytest.raises(ConfigError, match="text has changed"):
+        check(project.results)
 
 
 def test_headers_that_swap_contents_are_another_problem_and_headers_that_move_are_not(project):

@@ -33,7 +33,7 @@ def project(tmp_path_factory):
     project.write("other.cu", SCALE)
     np.save(project.folder / "x.npy", np.ones(1000, np.float32))
     project.configure(KERNELS)
-    run = project.run()
+    run = project.run("--", "--jobs", "1")  # which does not make it a cluster's
     assert run.status == 0, run.output
     return project
 

@@ -1,6 +1,7 @@
 """A sweep through profiles/slurm, on a real Slurm."""
 
 import re
+import socket
 
 import pytest
 from project import PAUSE, SETTINGS, STRIDED, Project, entry
@@ -50,6 +51,7 @@ def test_a_cancelled_job_is_retried_and_every_variant_is_measured_once(project):
     assert len(before) >= 2
     assert all(row in rows for row in before)
     assert all(row.status == "ok" and row.median_ms and row.anchor_ms for row in rows)
+    assert all(socket.gethostname() in row.place.split() for row in rows)
     assert len(project.table("k/cpu/measurements.parquet")) == len(variants)
     assert project.summary()["k", "cpu"]["status"] == "measured"
 

@@ -11,7 +11,7 @@ from tilewright.export.cpu import CpuDevice
 from tilewright.export.cuda import CudaDevice
 from tilewright.export.manifest import MANIFEST, Manifest, read_manifest
 from tilewright.export.origin import Origin, stored_origin
-from tilewright.export.staleness import refuse_outdated
+from tilewright.export.staleness import refuse_damaged, refuse_outdated
 from tilewright.records.layout import TargetFiles
 from tilewright.runtime.errors import CompileError
 from tilewright.targets.cuda import probe_gpu
@@ -38,6 +38,7 @@ def _for_architecture(manifest: Manifest, origin: Origin, present: str) -> Manif
 def load_best(best: Path) -> TunedKernel:
     """Any folder that is laid out like `best/`."""
     manifest, origin = read_manifest(best), stored_origin(best)
+    refuse_damaged(best, manifest.winners)
     if origin and origin.architectures and (gpu := probe_gpu()):
         manifest = _for_architecture(manifest, origin, gpu.architecture)
     return _built(best, manifest)

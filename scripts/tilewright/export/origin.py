@@ -63,6 +63,7 @@ def origin_of(spec: KernelSpec, config: Path, results: Path, *, remember: bool =
     """As the files are now. Parsing adds the headers."""
     source, outer = users_file(spec), Places(results, results)
     name = outer.remember if remember else lambda path: relative(path, results)
+    may_be_a_file = spec.source_text is None or spec.macros is not None
     return Origin(
         kernel=spec.name,
         config=name(config),
@@ -70,7 +71,7 @@ def origin_of(spec: KernelSpec, config: Path, results: Path, *, remember: bool =
         home=name(source.parent),
         source=source.name,
         entry=_entry(spec, results),
-        files={source.name: content_digest(source)},
+        files={source.name: content_digest(source)} if may_be_a_file else {},
     )
 
 

@@ -1,6 +1,6 @@
 """Says whether a winner is out of date, and marks it so. It stays until a newer one replaces it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from tilewright.records.ledger import Ledger
 
 MARK = "OUT_OF_DATE.txt"  # in a device's folder; its first line is the cause
 
-_ADVICE = "This winner was tuned before that. Run Tilewright again to replace it."
+_REMEDY = "Run Tilewright again to replace it."
+_ADVICE = f"This winner was tuned before that. {_REMEDY}"
 
 
 def winners_in(best: Path) -> list[Winner]:
@@ -44,17 +45,21 @@ def change_in(files: TargetFiles) -> str:
 
 
 def refuse_outdated(files: TargetFiles) -> None:
-    best, subject = files.best, f"the winner of `{files.kernel}` for `{files.target}`"
-    winners = read_manifest(best).winners  # A newer format is named before anything else.
-    ledger, hint = Ledger(best), "Run Tilewright again to replace it."
-    if ledger.is_torn:
-        raise ConfigError(f"{subject} was not written to its end", hint=hint)
-    if lost := [name for winner in winners for name in lost_files(ledger, winner)]:
-        raise Damaged(f"{best / lost[0]} is missing or cut short", hint=hint)
-    if (best / ORIGIN).exists() and not stored_origin(best):
-        raise Damaged(f"{best / ORIGIN} can't be read", hint=hint)
+    subject = f"the winner of `{files.kernel}` for `{files.target}`"
+    read_manifest(files.best)  # A newer format is named before anything else.
     if change := change_in(files):
-        raise ConfigError(f"{subject} is out of date: {change}", hint=hint)
+        raise ConfigError(f"{subject} is out of date: {change}", hint=_REMEDY)
+
+
+def refuse_damaged(best: Path, winners: Iterable[Winner]) -> None:
+    """For any folder that is laid out like `best/`."""
+    ledger = Ledger(best)
+    if ledger.is_torn:
+        raise Damaged(f"{best} was not written to its end", hint=_REMEDY)
+    if lost := [name for winner in winners for name in lost_files(ledger, winner)]:
+        raise Damaged(f"{best / lost[0]} is missing or cut short", hint=_REMEDY)
+    if (best / ORIGIN).exists() and not stored_origin(best):
+        raise Damaged(f"{best / ORIGIN} can't be read", hint=_REMEDY)
 
 
 def mark(best: Path, causes: Mapping[str, str]) -> None:

@@ -19,7 +19,6 @@ class Graph:
     shards: int  # of each round
     groups: Mapping[str, Sequence[str]]  # of kernels that share a device, where all are in the run
     by_architecture: Sequence[str]  # the kernels that are parsed again for each GPU's
-    on_cluster: bool
     work: Path = WORK  # as the rules name it
 
     @property

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,7 +14,15 @@ from tilewright.config.macros import at_architecture
 from tilewright.config.spec import KernelSpec, from_json
 from tilewright.export.origin import Origin, contents_by_name, users_file
 from tilewright.pipeline.fingerprints import PACKAGE, digest
-from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
+from tilewright.pipeline.workspace import (
+    CACHE,
+    NODE_VARIABLE,
+    RESULTS,
+    WORK,
+    read_json,
+    read_receipt,
+    work_folder,
+)
 from tilewright.records.files import ABSENT
 from tilewright.records.layout import TargetFiles
 from tilewright.records.places import Places, located
@@ -33,8 +40,7 @@ def architecture_number(name: str) -> int:
 
 def node_name() -> str:
     """Empty outside a cluster run, where it would only tell whose machine it was."""
-    graph = read_json(WORK / "graph.json") or {}
-    return socket.gethostname() if graph.get("on_cluster") else ""
+    return os.environ.get(NODE_VARIABLE, "")
 
 
 class WrongNode(Exception):

@@ -59,7 +59,6 @@ class Run:
             shards=shards,
             groups=groups,
             by_architecture=[spec.name for spec in specs if reach_of(spec).may_test_architecture],
-            on_cluster=self.means.slots is not None,
         )
 
     def _timing_cores(self, machine: Target | None) -> int:

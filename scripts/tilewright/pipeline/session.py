@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import socket
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
@@ -16,7 +17,7 @@ from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.pipeline.graph import Graph, read_graph, write_graph
 from tilewright.pipeline.rehearsal import copy_of_state, only_looks, time_stamps
-from tilewright.pipeline.workspace import WORK, scrub_log
+from tilewright.pipeline.workspace import NODE_VARIABLE, WORK, scrub_log
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import summary_path
 from tilewright.records.places import Places
@@ -101,6 +102,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
     """The Snakefile's run: one that has begun, in this process or on a login node, or a new one."""
     logging.getLogger("snakemake.logging").addFilter(_is_news)
     os.environ[PYTHON_VARIABLE] = sys.executable  # Snakemake keeps each job's command.
+    os.environ[NODE_VARIABLE] = socket.gethostname() if workflow.remote_exec else ""
     if not workflow.modifier.is_main_snakefile():
         with mistakes_told_plainly():
             return _start_module(workflow, config)
