@@ -28,6 +28,8 @@ LOCKS = [
     f"int v; do v = f[k] & ~1; while (atomicCAS(f + k, v, v | 1) != v); {WORK} add(f + k, 1);",
     f"while (atomicAdd(f + k, 1)) add(f + k, -1); {WORK} add(f + k, -1);",
     f"for (long n = 0; n < 1L << 60 && !try_lock(f + k); n++); {WORK} f[k] = 0;",
+    f"""int v, seen = f[k]; do {{ v = seen & ~1; seen = atomicCAS(f + k, v, v + 1); }}
+    while (seen != v); {WORK} atomicCAS(f + k, v + 1, v + 2);""",
 ]
 SIGNALS = [
     "add(f, 1); while (atomicAdd(f, 0) < 64); add(f, 1); while (atomicAdd(f, 0) < 128);",
@@ -41,6 +43,7 @@ OTHERS = [
     RETRY.format("f"),
     RETRY.format("f") + RETRY.format("f"),
     "int old; do old = f[k]; while (atomicCAS(f + k, old, old * 3) != old);",
+    "int old; do old = atomicAdd(f + k, 0); while (atomicCAS(f + k, old, old * 3) != old);",
     "for (int j; (j = atomicAdd(f, 1)) < 9;) sum[j] = i;",
     "for (;; k++) if (!atomicCAS(&f[2 * k], 0, i)) { f[2 * k + 1] = i; break; }",
     "while (f[k] != k) k = f[k]; atomicMin(f + i, k);",

@@ -17,6 +17,12 @@ def either(first, second=""):
 SHAPED = {
     "default": ABSENT + DEFAULT + kernel(),
     "angles": "#include <project/settings.h>\n" + DEFAULT + kernel(),
+    "a folder named cuda": '#include "cuda/settings.h"\n' + DEFAULT + kernel(),
+    "a folder named OpenCL": '#include "OpenCL/settings.h"\n' + DEFAULT + kernel(),
+    "default argument": ABSENT
+    + DEFAULT
+    + "__device__ int f(int n = STEP);\n__device__ int f(int n) { return n; }\n"
+    + kernel("*a = f();"),
     "crlf": ("/* a\nb */" + ABSENT + DEFAULT + kernel()).replace("\n", "\r\n"),
     "through a macro": ABSENT + DEFAULT + "#define TWICE (2 * STEP)\n" + kernel("*a = TWICE;"),
     "through a condition": ABSENT + DEFAULT + kernel("#if STEP > 1\n*a = 1;\n#endif"),
@@ -48,6 +54,7 @@ SHAPED = {
 }
 UNSHAPED = {
     "system headers": "#include <vector>\n#include <mpi.h>\n#include <curand.h>\n"
+    + "#include <cuda/std/limits>\n#include <CL/cl.h>\n#include <hip/hip_runtime.h>\n"
     + DEFAULT
     + kernel(),
     "quoted system header": '#include "cuda_runtime.h"\n#include "stdio.h"\n' + DEFAULT + kernel(),

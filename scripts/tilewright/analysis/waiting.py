@@ -22,6 +22,7 @@ from tilewright.analysis.effects import (
     synchronises,
     target_of,
     touched_arrays,
+    used,
     variables_in,
 )
 from tilewright.analysis.facts import Facts
@@ -67,6 +68,7 @@ class _Search:
         for stmt in self.everything:
             if isinstance(stmt, Store | Atomic) and stmt.array not in private:
                 self.writes.setdefault(stmt.array, []).append(stmt)
+        self.used = used(kernel.body)
         self.forms: dict[Expr, Affine] = {}
 
     def waits(self, body: Body, outermost: While | None) -> Iterator[Wait]:
@@ -89,7 +91,10 @@ class _Search:
             is_lock = any(self.is_given_back(r, exit.loop) for r in reads if r.array in arrays)
             ends_itself = any(poll.op != "cas" and not _only_reads(poll) for poll in exit.polls)
             return Wait(exit.loop, arrays, not is_lock and not ends_itself)
-        if any(self.may_be_released(poll, outermost) for poll in exit.polls):
+        # An atomic load may fetch the value that a swap expects.
+        retried = {poll.array for poll in exit.polls if _retries(poll)}
+        polls = (it for it in exit.polls if not (_only_reads(it) and it.array in retried))
+        if any(self.may_be_released(poll, outermost) for poll in polls):
             return Wait(exit.loop, arrays, False)
         return None
 
@@ -113,8 +118,17 @@ class _Search:
     def may_be_released(self, poll: Atomic, outermost: While) -> bool:
         """Whether a work-item that is past `poll` may still owe the others a write."""
         return any(
-            not (_retries(poll) and _retries(write)) and self.may_coincide(poll.index, write.index)
+            self.may_coincide(poll.index, write.index)
             for write in self.writes_from(outermost, poll)
+            if not _only_reads(write) and not (_retries(poll) and self.is_another_retry(write))
+        )
+
+    def is_another_retry(self, write: Store | Atomic) -> bool:
+        """A swap that gives a lock back can't fail, so its result goes unused."""
+        return (
+            _retries(write)
+            and (result := target_of(write)) is not None
+            and result.name in self.used
         )
 
     def may_coincide(self, first: Expr, second: Expr) -> bool:

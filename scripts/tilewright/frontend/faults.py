@@ -197,6 +197,8 @@ def _span(cursor: Any) -> Span:
 def _spans_of(declaration: Node) -> Iterator[Span]:
     """A struct's text is that between its methods. An instance has its template's."""
     template = declaration.cursor.specialized_template
+    if declaration.kind in FUNCTION_KINDS:  # Its prototype has the default arguments.
+        yield _span(declaration.cursor.canonical)
     for node in [declaration, *([declaration.node_for(template)] if template else [])]:
         file, start, end = _span(node.cursor)
         for member in node.children if node.kind in _RECORD_KINDS else ():

@@ -31,16 +31,18 @@ _TOOLKIT = (
     "|runtime|runtime_api|texture_types)|device_(atomic_functions|functions|launch_parameters"
     "|types)|driver_(functions|types)|host_defines|math_(constants|functions)|mma|sm_\\d+_\\w+"
     "|(surface|texture|vector|library)_(types|functions|fetch_functions)|cublas(_v2|Lt|Xt)?"
-    "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt|npp\\w*"
+    "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt"
+    "|npp(core|defs|[is](_\\w+)?)?"
 )
 _SYSTEM = re.compile(rf"({_C}|{_POSIX})\.h|c({_C})|{_CXX}")
-_INSTALLED = re.compile(rf"{_SYSTEM.pattern}|({_TOOLKIT})\.h|(thrust|cub|cuda|nvtx3|crt)/.+")
+# The toolkit's headers under cuda/ have no suffix, unlike those of a project's folder of that name.
+_INSTALLED = re.compile(rf"{_SYSTEM.pattern}|({_TOOLKIT})\.h|(thrust|cub|nvtx3|crt)/.+|cuda/[\w/]+")
 # Well-known host libraries, whose macros start with their own name or with one of `_PREFIXES`.
 _LIBRARY = re.compile(
     r"(mpi|nccl|cudnn|hdf5|netcdf|fftw3|cblas|lapacke|mkl|png|jpeglib|zlib|Python|mex|matrix|jni"
     r"|windows|conio|io|direct|process|tchar|\w*intrin|helper_(cuda|functions|timer|string|image|gl)"
-    r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|OpenCL|CL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
-    r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow|hip)/.+"
+    r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
+    r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|hip/hip.+|(Open)?CL/(open)?cl.+"
 )
 _PREFIXES = {"opencv": "CV", "opencv2": "CV", "Python": "PY", "ATen": "AT", "hdf5": "H5"}
 _PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
