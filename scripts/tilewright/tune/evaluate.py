@@ -24,7 +24,7 @@ from tilewright.tune.dispatch import Deadline, Dispatch, Workplace
 from tilewright.tune.gpu_counts import counted, traffic_columns
 from tilewright.tune.sieve import Sieve
 from tilewright.tune.stations import Station
-from tilewright.tune.stressing import Build, Course, course_for, judge_on_host
+from tilewright.tune.stressing import Build, Course, course_for, judge_on_host, watched_course
 from tilewright.verify.check import Verdict
 from tilewright.verify.reference import Reference
 from tilewright.verify.room import COPIES_IN_A_CHECK, require_room
@@ -251,9 +251,12 @@ class Bench:
         try:
             job = self.reference, attempt.candidate, full, self.target
             course = worker.call(course_for, *job, seconds=_SET_UP_SECONDS)
+            on_host = course if is_on_host else None
+            if attempt.candidate.setting and not isinstance(self.target, CudaTarget):
+                on_host = worker.call(watched_course, *job[:2], course, seconds=_SET_UP_SECONDS)
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"it could not be built again: {error}"), None
-        return self._stress(attempt, course, judge) if is_on_host else attempt, course
+        return self._stress(attempt, on_host, judge), course
 
     def _stress(
         self, attempt: Attempt, course: Course | None, judge: Callable[..., Verdict]

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from tilewright.emit.cuda import cuda_source
 from tilewright.emit.program import Program
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.runtime.errors import CompileError, Crash, Timeout
 from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.targets import Target
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.jumps import remove_jumps
 from tilewright.tune.candidates import Binary, Candidate, compile_program
 from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
@@ -78,6 +80,22 @@ def _small_build(
         return Build(small.scalars, program, compile_program(*job) if full.binary else None)
     except (Illegal, CompileError):
         return None
+
+
+def watched_course(reference: Reference, candidate: Candidate, course: Course) -> Course:
+    """Runs in a worker. The same course for the kernel at the candidate's setting, as CUDA.
+
+    A setting is another text, and a race or an overrun in it need not show in `cpu` code.
+    """
+
+    def as_cuda(build: Build) -> Build:
+        assert candidate.setting
+        problem = candidate.setting(replace(reference.inputs, scalars=build.sizes).problem)
+        source = cuda_source(remove_jumps(problem.kernel), "setting", [], launch=None, alignment=1)
+        return Build(build.sizes, Program(source, "setting", problem.launch, None), None)
+
+    small = course.small and as_cuda(course.small)
+    return Course([USUAL, *course.datasets], as_cuda(course.full), small)
 
 
 _ordeals: dict[object, Ordeal] = {}  # A worker keeps the cases from one finalist to the next.

@@ -197,9 +197,8 @@ def compile_emitted(program: Program, problem: Problem, cache: Path) -> tuple[Ho
     return _watched(program.source, program.entry, cache), program.launch or problem.launch
 
 
-@lru_cache(
-    maxsize=4
-)  # A finalist runs on dozens of datasets, and finding its library takes longer.
+# A finalist runs on dozens of datasets, and finding its library takes longer.
+@lru_cache(maxsize=4)
 def _watched(source: str, entry: str, cache: Path) -> HostKernel:
     return compile_kernel(source, entry, cache, watched=True, check_indices=True)
 

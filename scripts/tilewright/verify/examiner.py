@@ -12,7 +12,7 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.ir import Problem
 from tilewright.runtime.errors import CompileError
 from tilewright.runtime.host.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
-from tilewright.runtime.host.faults import Fault, Kind
+from tilewright.runtime.host.faults import Fault
 from tilewright.runtime.host.memory import Array, allocate_copy
 from tilewright.runtime.original import Original
 from tilewright.verify.cases import Case, Output, bits, everywhere, is_float, poison
@@ -38,7 +38,7 @@ class Survey:
 class Unsound(KernelError):
     """The original misbehaves at some size, on some inputs."""
 
-    kind: Kind | None = None  # of the fault, if the host executor found one
+    fault: Fault | None = None  # if the host executor found one
 
 
 class Examiner:
@@ -159,7 +159,7 @@ class Examiner:
         except Fault as fault:
             hint = "Mend the kernel, or the shapes, contents and launch in its config."
             error = Unsound(f"{self._subject} {fault}", hint=hint)
-            error.kind = fault.kind
+            error.fault = fault
             raise error from None
 
     def _output(self, inputs: Inputs, name: str, values: Array, written: Array) -> Output:

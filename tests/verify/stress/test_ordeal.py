@@ -181,11 +181,28 @@ def test_the_members_of_records_are_changed_too():
     assert not all(ordeal.verdict(dataset, lambda *_: None).ok for dataset in datasets)
 
 
-def test_a_race_that_equal_values_hide_is_found():
-    racing = "if (i + 1 < N && y[i + 1] > y[i]) y[i] = y[i + 1];"
+@pytest.mark.parametrize("bar", ["y[i]", "500"])
+def test_a_race_that_equal_values_hide_is_found(bar):
+    racing = f"if (i + 1 < N && y[i + 1] > {bar}) y[i] = y[i + 1];"
     with pytest.raises(KernelError, match=r"races on `y\[.*once the values of `y` differ"):
         reference(racing, y={"fill": 2}).examine()
-    reference("if (x[i] > 0) y[0] = i;", x={"fill": 0}).examine()
+
+
+@pytest.mark.parametrize("body", ["if (x[i] > 0) y[0] = i;", "if (x[i] > 0 && !y[0]) y[0] = 1;"])
+def test_a_flag_that_the_configured_data_never_sets_is_no_race(body):
+    subject = reference(body, x={"fill": 0}, y={"fill": 0})
+    subject.examine()
+    assert check(subject.full_case(), lambda _: None).ok
+
+
+def test_data_far_from_zero_shows_a_maximum_that_starts_too_high():
+    subject = reference("""
+        float most = -INFINITY;
+        for (int j = 0; j < N; j++) most = fmaxf(most, x[j]);
+        y[i] = most;""")
+    right, wrong = complaints(subject, lambda x, **_: x.max(), lambda x, **_: x.max(initial=-1e9))
+    assert not right
+    assert "gives" in wrong
 
 
 @pytest.mark.parametrize("type", ["__half", "__nv_bfloat16", "double", "signed char", "bool"])

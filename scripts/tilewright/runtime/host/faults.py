@@ -97,9 +97,9 @@ _DEEDS = {
 class Fault(Exception):
     """Its message completes a sentence whose subject is the kernel."""
 
-    def __init__(self, kind: Kind, message: str) -> None:
-        super().__init__(kind, message)
-        self.kind, self.message = kind, message
+    def __init__(self, kind: Kind, message: str, array: str = "") -> None:
+        super().__init__(kind, message, array)
+        self.kind, self.message, self.array = kind, message, array
 
     def __str__(self) -> str:
         return self.message
@@ -115,15 +115,16 @@ def fault_of(
         deed, lines = site.deed, [site.place]
     else:
         deed, lines = _DEEDS[kind], [] if sites else _source_lines(library, report.code_offset)
+    array = report.array.decode(errors="replace")
     deed = deed.format(
-        place=_place(report.array.decode(errors="replace"), report.detail, arrays),
+        place=_place(array, report.detail, arrays),
         detail=report.detail,
         signal=_signal_name(report.detail) if kind is Kind.CRASH else "",
     )
     if kind is Kind.HANG:
         return Fault(kind, deed + sequel)
     thread = f"thread {tuple(report.thread)} of block {tuple(report.block)}"
-    return Fault(kind, f"{deed} ({', '.join(filter(None, [*lines[:1], thread]))}){sequel}")
+    return Fault(kind, f"{deed} ({', '.join(filter(None, [*lines[:1], thread]))}){sequel}", array)
 
 
 def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:

@@ -12,9 +12,12 @@ def is_float(value: Array | np.generic) -> bool:
 
 
 def is_uniform(array: Array) -> bool:
+    """Or all its rows are alike, as the words of equal structs are."""
     pattern = pattern_of(array)
     flat = array.reshape(-1) if pattern is None else pattern
-    return bool((flat == flat[0]).all())
+    has_rows = pattern is None and array.ndim > 1 and array.size > array.shape[-1]
+    rows = flat.reshape(-1, array.shape[-1] if has_rows else 1)
+    return bool((rows == rows[0]).all())
 
 
 def varied(
@@ -30,7 +33,11 @@ def varied(
     pattern = pattern_of(value)
     array = allocate_copy(value if pattern is None else pattern)
     flat, count = array.reshape(-1), min(array.size, _PERIOD)
-    others, chosen = _draw(flat, count, random, wild), random.random(count) < 0.5
+    if is_float(value) or is_uniform(value):
+        others = _draw(flat, count, random, wild)
+    else:
+        others = flat[random.integers(flat.size, size=count)]
+    chosen = random.random(count) < 0.5
     chosen[:2] = [True, False][:count]
     for start in range(0, flat.size, count):
         part = flat[start : start + count]
@@ -43,12 +50,10 @@ def _draw(flat: Array, count: int, random: np.random.Generator, wild: bool) -> A
     if is_float(flat):
         spread = random.choice([-1, 1], count) * 10 ** random.uniform(-4, 8, count)
         drawn = spread if wild else random.uniform(0.25, 2, count)
-    elif not is_uniform(flat):
-        drawn = flat[random.integers(flat.size, size=count)]
     elif flat.dtype == bool:
-        drawn = np.full(count, not flat[0])
+        drawn = ~flat[:count]
     else:
         steps = random.integers(-1000, 1000, count) if wild else random.integers(1, 4, count)
-        drawn = flat[:1] + steps.astype(flat.dtype)
+        drawn = flat[:count] + steps.astype(flat.dtype)
     with np.errstate(over="ignore"):
         return drawn.astype(flat.dtype)

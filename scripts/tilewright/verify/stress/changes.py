@@ -14,6 +14,7 @@ from tilewright.verify.stress.landmarks import Number
 _FLOAT32_RANGE = 128  # binary orders of magnitude above 1
 _RANGES = {"float16": 16, "float64": 1024}
 _MODERATE = 32  # Up to here, a scale is about the kernel's constants and not the type's limits.
+_SPREAD = 2.0**-10
 _FACTORS = np.array([1, 1, 1, 1, 1.0001, 0.9999, 1.01, 0.99, 1.3, 0.8, 2.5, 0.4])
 _STEPS = (0, 0, 0, 1, -1, 2, -2)
 
@@ -82,6 +83,22 @@ class Scaled(Change):
             return values
         shift = max(0, 8 * values.itemsize - self.exponent - 1)
         return _any_integers(values, random) >> shift
+
+
+@dataclass(frozen=True)
+class Shifted(Scaled):
+    """All to one side of zero, and far from it compared with their spread."""
+
+    sign: int
+
+    def floats(self, values: Array, name: str, random: Generator) -> Array:
+        near_one = (1 + random.uniform(0, _SPREAD, values.size)).astype(values.dtype)
+        return self.sign * super().floats(near_one, name, random)
+
+    def integers(self, values: Array, name: str, random: Generator) -> Array:
+        start = 1 << min(self.exponent, 8 * values.itemsize - 2)
+        far: Array = self.sign * (start + random.integers(0, min(start, 100), values.size))
+        return far
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,25 @@ from tilewright.ir import Parameter, Problem
 from tilewright.runtime.host.memory import Array
 from tilewright.verify.cases import is_float
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.stress.changes import Change, Drawn, Near, Negated, Repeated, Scaled, Zeroed
+from tilewright.verify.stress.changes import (
+    Change,
+    Drawn,
+    Near,
+    Negated,
+    Repeated,
+    Scaled,
+    Shifted,
+    Zeroed,
+)
 from tilewright.verify.stress.flow import Flow
 from tilewright.verify.stress.landmarks import Landmarks, Number, landmarks_of
 from tilewright.verify.structs import parts_of, put_parts
 
 # Past what `expf` can take; past most thresholds; where a cube overflows; where a square does.
 _EXPONENTS = (8, 22, 46, 100)
-_ORDERS_IN_A_GROUP = (
-    8  # of landmarks. Beside far larger values, an error would be within tolerance.
-)
+_SHIFTS = (12, 46)
+# Of landmarks. Beside far larger values, an error would be within the tolerance.
+_ORDERS_IN_A_GROUP = 8
 _MOST_GROUPS = 6
 _LONG_RUN = 1500  # so that all that a thread or a block reads lies on one side
 _ELEMENTS_A_LANDMARK, _MOST_DRAWS = 100, 10  # A short array is drawn several times.
@@ -83,7 +92,12 @@ class ChangedInputs(Inputs):
         change, name = self.dataset.change, parameter.name
         if is_float(values):
             return change.floats(values, name, random).astype(values.dtype)
-        how = change.keys if name in self.dataset.steering else change.integers
+        how = change.integers
+        if name in self.dataset.steering:
+            how = change.keys
+            if (given := self.given(name).range) and not parameter.members:
+                low, high = self._range(parameter, given)
+                values[0], values[-1] = low, high - 1  # which a draw may well have missed
         if values.dtype == bool:
             return (how(values.view(np.uint8), name, random) & 1).astype(bool)
         return how(values, name, random).astype(values.dtype)
@@ -137,6 +151,9 @@ def _general_changes() -> Iterator[tuple[str, Change]]:
     for exponent in _EXPONENTS:
         yield f"data scaled by 2^{exponent}", Scaled(exponent)
         yield f"data scaled by 2^-{exponent}", Scaled(-exponent)
+    for exponent in _SHIFTS:
+        yield f"data close to 2^{exponent}", Shifted(exponent, 1)
+        yield f"data close to -2^{exponent}", Shifted(exponent, -1)
 
 
 def _changes_near(
