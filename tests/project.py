@@ -104,11 +104,11 @@ class Project:
         )
 
     def run(self, *arguments, **options):
-        before = self._receipts()
+        before = self.receipts()
         process = self.start(*arguments, **options)
         output, _ = process.communicate()
         assert "Traceback" not in output, output
-        jobs = {job for job, time in self._receipts().items() if before.get(job) != time}
+        jobs = {job for job, time in self.receipts().items() if before.get(job) != time}
         return Run(process.returncode, output, jobs)
 
     def table(self, path):
@@ -130,7 +130,7 @@ class Project:
         """Every file and folder, with its time."""
         return {path: path.lstat().st_mtime_ns for path in self.folder.rglob("*")}
 
-    def _receipts(self):
+    def receipts(self):
         work = self.results / ".work"
         return {
             "/".join([*path.relative_to(work).parent.parts[1:], path.stem]): path.stat().st_mtime_ns

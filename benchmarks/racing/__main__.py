@@ -6,6 +6,7 @@ from dataclasses import asdict, astuple
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import typer
 from tilewright.diagnostics import UserError
@@ -20,12 +21,14 @@ app = typer.Typer(pretty_exceptions_enable=False)
 
 
 @app.command()
-def roofline(cores: int, output: Path) -> None:
+def roofline(
+    cores: int, output: Path, seconds: Annotated[float, typer.Option(envvar="ROOF_SECONDS")] = 1
+) -> None:
     from tilewright.measure.roofs import roofs_of
 
     cpu = probe_cpu(_confine(cores))
     with TemporaryDirectory() as cache:
-        rounds = [astuple(roofs_of(cpu, Path(cache), seconds=1)) for _ in range(_ROUNDS)]
+        rounds = [astuple(roofs_of(cpu, Path(cache), seconds)) for _ in range(_ROUNDS)]
     *rates, _ = map(max, zip(*rounds, strict=True))
     write_table(output, Roofline, [Roofline(cpu.device, cpu.cores, *rates)], {})
 

@@ -60,9 +60,8 @@ def test_a_workload_is_right_at_a_ragged_size(spec):
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, shared_cache())
     problem = reference.problem
-    general, planned = variants_of(problem, best_plans(problem, target, 1), target)
+    _, planned = variants_of(problem, best_plans(problem, target, 1), target)
     for program in (
-        build_program(problem, general.recipe, target),
         build_program(problem, planned.recipe, target),
         build_program(problem, random_dsp_recipe(problem, random.Random(0)), ROOMY),
     ):

@@ -2,7 +2,6 @@
 
 import os
 import random
-import subprocess
 import time
 from contextlib import suppress
 
@@ -12,9 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 import tilewright
 from project import SETTINGS, STRIDED, Project, entry
+from slurm import wait_for
 
 KILLS = int(os.environ.get("TILEWRIGHT_TEST_KILLS", 2))
 BUDGET = 14  # two rounds
+JOBS = 12
 
 
 def new_project(folder):
@@ -24,11 +25,8 @@ def new_project(folder):
     return project
 
 
-@pytest.fixture(scope="module")
-def seconds_of_a_run(tmp_path_factory):
-    start = time.monotonic()
-    assert new_project(tmp_path_factory.mktemp("whole")).run().status == 0
-    return time.monotonic() - start
+def steps_done(project):
+    return len(project.receipts()) + len(project.journalled())
 
 
 def kill(run, *, with_its_jobs):
@@ -41,14 +39,13 @@ def kill(run, *, with_its_jobs):
 
 
 @pytest.mark.parametrize("number", range(KILLS))
-def test_the_same_command_finishes_and_nothing_is_lost_or_doubled(
-    tmp_path, seconds_of_a_run, number
-):
-    project = new_project(tmp_path)
+def test_the_same_command_finishes_and_nothing_is_lost_or_doubled(tmp_path, number):
+    project, rng = new_project(tmp_path), random.Random(number)
+    steps = int((JOBS + BUDGET) * (number + rng.random()) / KILLS)
     with project.start() as killed:
-        with suppress(subprocess.TimeoutExpired):
-            killed.wait(seconds_of_a_run * (number + random.Random(number).random()) / KILLS)
-        if killed.returncode is None:
+        wait_for(lambda: steps_done(project) >= steps or killed.poll() is not None, 600)
+        time.sleep(rng.random() / 2)
+        if killed.poll() is None:
             kill(killed, with_its_jobs=number % 2)
         killed.wait()
         finished = project.journalled()

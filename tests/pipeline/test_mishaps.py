@@ -140,10 +140,11 @@ def test_the_same_seed_gives_the_same_plans_variants_and_proposal(project):
     assert decided("second", "2") == (found, proposals)
 
 
-def test_odd_text_in_paths_and_messages_stays_text(project):
+def test_odd_text_stays_text_and_kernels_of_no_element_and_of_one_finish(project):
     odd = "<script>$(touch planted)"
     project.write(f"{odd}.cu", f"#error {odd} ../up\n{DOUBLE}")
-    project.configure({"scale": entry("scale.cu"), "odd": entry(f"{odd}.cu")})
+    tiny = {f"n{n}": entry("scale.cu", scalars={"N": n}) for n in (0, 1)}
+    project.configure(tiny | {"odd": entry(f"{odd}.cu")}, budget=2)
     before = set(project.folder.iterdir())
     run = project.run("--results", odd)
     assert (run.status, f"{odd} ../up" in run.output) == (1, True), run.output
@@ -153,13 +154,8 @@ def test_odd_text_in_paths_and_messages_stays_text(project):
     page = (project.folder / odd / "report.html").read_text()
     assert "<script" not in page
     assert "&lt;script&gt;$(touch planted) ../up" in page
-
-
-def test_kernels_of_no_element_and_of_one_finish(project):
-    project.configure({f"n{n}": entry("scale.cu", scalars={"N": n}) for n in (0, 1)}, budget=2)
-    run = project.run()
-    assert run.status == 0, run.output
-    assert [row["status"] for row in project.summary().values()] == ["measured"] * 2
+    rows = project.table(project.folder / odd / "summary.parquet")
+    assert {row["kernel"] for row in rows if row["status"] == "measured"} == set(tiny)
 
 
 @pytest.mark.parametrize("command", ["report", "run"])

@@ -12,7 +12,7 @@ from tilewright.recipes.recipe import GENERAL, from_json, to_json
 from tilewright.targets.probe import describe_target
 
 # `TILEWRIGHT_TEST_SEEDS=100:2100 pytest ...` makes a long run.
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:8").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

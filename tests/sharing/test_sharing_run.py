@@ -7,47 +7,6 @@ from project import SCALE, Project, entry
 from tilewright.targets.cpu import allowed_cores
 
 ADD = SCALE.replace("y[i] = FACTOR * x[i]", "y[i] += x[i]")
-
-
-def two_kernels(tmp_path, target, budget, **group):
-    project = Project(tmp_path / "project")
-    project.write("scale.cu", SCALE)
-    project.write("add.cu", ADD)
-    kernels = {"scale": entry("scale.cu", define={"FACTOR": 3}), "add": entry("add.cu")}
-    sharing = {"pair": {"kernels": ["scale", "add"], **group}}
-    project.configure(kernels, targets=[target], budget=budget, sharing=sharing)
-    return project
-
-
-@pytest.mark.skipif(len(allowed_cores()) < 2, reason="needs two cores")
-def test_a_pair_is_planned_measured_reported_and_launched(tmp_path):
-    project = two_kernels(tmp_path, "cpu", 2)
-    run = project.run("--cores", 2)
-    assert run.status == 0, run.output
-    plan = project.table("sharing/pair/plan.parquet")
-    assert [(row["kernel"], row["status"]) for row in plan] == [
-        ("scale", "measured"),
-        ("add", "measured"),
-    ]
-    tried = project.table("sharing/pair/cpu/arrangements.parquet")
-    assert {row["arrangement"] for row in tried} >= {"in turn", "together", "plan 1"}
-    assert all(row["throughput"] > 0 for row in tried)
-    assert {row["share"] for row in project.table("add/cpu/shares.parquet")} == {1, 2}
-    assert "measured total throughput" in (project.results / "report.html").read_text()
-
-    device, x = tilewright.share(project.results, "pair"), np.arange(1000, dtype=np.float32)
-
-    def work(name):
-        y = np.zeros_like(x)
-        with device.join(name) as kernel:
-            for _ in range(20):
-                kernel(x, y, 1000)
-        return y
-
-    with ThreadPoolExecutor(2) as threads:
-        assert np.array_equal(list(threads.map(work, ["scale", "add"])), [3 * x, 20 * x])
-
-
 PULL = """
 struct Step { float dt; int n; };
 struct Body { float x; int moves; };
@@ -60,7 +19,7 @@ __global__ void move(Step step, Body* bodies) {
 
 
 @pytest.mark.skipif(len(allowed_cores()) < 2, reason="needs two cores")
-def test_a_kernel_with_structs_and_globals_shares_a_device(tmp_path):
+def test_a_pair_is_planned_measured_reported_and_launched(tmp_path):
     project = Project(tmp_path)
     project.write("add.cu", ADD)
     project.write("move.cu", PULL)
@@ -71,10 +30,32 @@ def test_a_kernel_with_structs_and_globals_shares_a_device(tmp_path):
         arrays={"bodies": {"shape": ["step_n"], "range": [0, 9]}},
     )
     sharing = {"pair": {"kernels": ["move", "add"]}}
-    project.configure({"move": move, "add": entry("add.cu")}, sharing=sharing)
+    project.configure({"move": move, "add": entry("add.cu")}, budget=2, sharing=sharing)
     run = project.run("--cores", 2)
     assert run.status == 0, run.output
-    bodies = np.zeros(2, [("x", "f4"), ("moves", "i4")])
-    with tilewright.share(project.results, "pair").join("move") as kernel:
-        kernel({"dt": 2, "n": 2}, bodies, pull=3)
-    assert bodies.tolist() == [(6, 1)] * 2
+    plan = project.table("sharing/pair/plan.parquet")
+    assert [(row["kernel"], row["status"]) for row in plan] == [
+        ("move", "measured"),
+        ("add", "measured"),
+    ]
+    tried = project.table("sharing/pair/cpu/arrangements.parquet")
+    assert {row["arrangement"] for row in tried} >= {"in turn", "together", "plan 1"}
+    assert all(row["throughput"] > 0 for row in tried)
+    assert {row["share"] for row in project.table("add/cpu/shares.parquet")} == {1, 2}
+    assert "measured total throughput" in (project.results / "report.html").read_text()
+
+    device, x = tilewright.share(project.results, "pair"), np.arange(1000, dtype=np.float32)
+
+    y, bodies = np.zeros_like(x), np.zeros(2, [("x", "f4"), ("moves", "i4")])
+
+    def work(name, *arguments, **constants):
+        with device.join(name) as kernel:
+            for _ in range(20):
+                kernel(*arguments, **constants)
+
+    with ThreadPoolExecutor(2) as threads:
+        moving = threads.submit(work, "move", {"dt": 2, "n": 2}, bodies, pull=3)
+        threads.submit(work, "add", x, y, 1000).result()
+        moving.result()
+    assert np.array_equal(y, 20 * x)
+    assert bodies.tolist() == [(120, 20)] * 2

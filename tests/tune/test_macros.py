@@ -60,26 +60,6 @@ def test_settings_of_a_kernel_given_as_text_are_checked_and_exported(tmp_path):
         assert (y == x + np.append(x[1:], 0)).all()
 
 
-def test_a_setting_that_races_does_not_win_although_cpu_code_hides_the_race(tmp_path):
-    project = Project(tmp_path)
-    text = """__global__ void k(const float* x, float* y) {
-        __shared__ float tile[64];
-        tile[threadIdx.x] = x[threadIdx.x];
-        if (SYNC) __syncthreads();
-        float sum = 0;
-        for (int j = 0; j < (SYNC ? 20000 : 1); j++) sum = sum * 0 + tile[threadIdx.x / 32 * 32];
-        y[threadIdx.x] = sum;
-    }"""
-    arrays = {"x": {"shape": [64]}, "y": {"shape": [64]}}
-    entry = {"source_text": text, "parameters": {"SYNC": [1, 0]}, "transforms": False}
-    entry |= {"launch": {"grid": [1], "block": [64]}, "arrays": arrays}
-    project.configure({"k": entry}, budget=4)
-    run = project.run()
-    assert run.status == 0, run.output
-    (wrong,) = (r for r in project.table("k/cpu/measurements.parquet") if r["status"] == "wrong")
-    assert "races on" in wrong["message"]
-
-
 def test_other_settings_are_planned_and_transformed_too(tmp_path):
     project = Project(tmp_path)
     project.write("k.cu", NEIGHBOURS)

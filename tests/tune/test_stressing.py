@@ -75,6 +75,19 @@ def test_a_branch_that_only_a_setting_has_is_taken(tmp_path, target):
     assert "on data near the values that it is compared with: `y[" in sly
 
 
+def test_a_setting_that_races_fails_although_cpu_code_hides_the_race(tmp_path):
+    text = """__global__ void k(const float* x, const int* key, float* y, int N) {
+        __shared__ float tile[64];
+        int i = blockIdx.x * 64 + threadIdx.x;
+        tile[threadIdx.x] = i < N ? x[i] : 0;
+        if (MODE != 2) __syncthreads();
+        if (i < N) y[i] = tile[threadIdx.x / 32 * 32];
+    }"""
+    sound, racing = messages(reference_in(tmp_path, text=text), describe_target("cpu", 1), 1, 2)
+    assert not sound
+    assert "races on" in racing
+
+
 def test_a_kernel_that_only_a_gpu_can_run_is_tried_there(tmp_path, gpu):
     parsed = reference_in(tmp_path)
     opaque = with_worst_case_body(parsed.kernel)

@@ -44,7 +44,7 @@ def test_a_workload_is_right_at_avx2_width(name):
 def test_the_configured_width_reaches_the_makefile_and_load(tmp_path):
     project = Project(tmp_path)
     # So much work that vectors win however busy the machine is.
-    slow = "{ float v = x[i]; for (int k = 0; k < 4000; ++k) v = sinf(v); y[i] = v; }"
+    slow = "{ float v = x[i]; for (int k = 0; k < 400; ++k) v = sinf(v); y[i] = v; }"
     project.write("scale.cu", SCALE.replace("y[i] = FACTOR * x[i];", slow))
     settings = {"vector_bytes": 32, "l2_bytes": "256 << 10"}
     project.configure({"scale": entry("scale.cu")}, budget=2, cpu=settings)

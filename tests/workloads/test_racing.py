@@ -69,7 +69,9 @@ def test_the_snakefile_tunes_races_and_fails_on_a_wrong_winner(tmp_path):
 
     def race(*settings):
         call = ["-s", ROOT / "benchmarks/Snakefile", "--cores", 1, "--config", "suite=."]
-        run = project.run(*call, "out=results", *settings, module=["snakemake"])
+        run = project.run(
+            *call, "out=results", *settings, module=["snakemake"], ROOF_SECONDS="0.05"
+        )
         return run, {row["contender"]: row["status"] for row in project.table("race.parquet")}
 
     run, statuses = race()
