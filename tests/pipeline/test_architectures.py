@@ -22,7 +22,7 @@ def test_a_gpu_gets_its_own_branch_even_if_the_default_one_is_refused(tmp_path):
     project = Project(tmp_path)
     project.write("tag.cu", TAGGED)
     project.configure({"tag": entry("tag.cu")}, targets=["cuda:sm_86"])
-    run = project.run("--", "--until", "select")
+    run = project.run()
     assert (run.status, "too old" in run.output) == (0, False), run.output
     files = TargetFiles(project.results, "tag", "cuda:sm_86")
     (general,) = files.best.glob("*/general.cu")
