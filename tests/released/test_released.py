@@ -4,7 +4,6 @@ format1.tar.gz is from commit eb59289, without its report, logs and cache. It ha
 share the processor, one of them also predicted for `cuda`, and one that failed.
 """
 
-import shutil
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
@@ -30,7 +29,7 @@ ROWS |= {"plan": MemberRow, "arrangements": MemberRow}
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def project(request, tmp_path):
     archive = Path(__file__).with_name(f"format{request.param}.tar.gz")
-    shutil.unpack_archive(archive, tmp_path, filter="data")
+    subprocess.run(["tar", "-xzf", archive, "-C", tmp_path], check=True)
     return Project(tmp_path)
 
 
