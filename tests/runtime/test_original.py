@@ -27,6 +27,7 @@ cudaEvent_t start, out;
 static std::vector<float> host_data = {1, 2};
 struct Timer { std::string name; void stop() { cudaEventRecord(start); } };
 typedef map<int, string> Names;
+typedef struct { FILE* file; int t; } Loader;
 #ifdef _WIN32
 int WinMain(HINSTANCE instance) {
 #else

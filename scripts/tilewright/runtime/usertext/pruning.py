@@ -79,7 +79,9 @@ class _Declaration:
         if "enum" in self.outer:
             return self.words - _NEVER_NAMES
         typedef = "typedef" in self.outer
-        texts = [token.text for token in self.tokens] if typedef else self.outer
+        # A function pointer's name is in brackets, but a struct's members are not declared here.
+        is_bracketed = typedef and "{" not in self.outer
+        texts = [token.text for token in self.tokens] if is_bracketed else self.outer
         followers = _AFTER_A_NAME | {")", "__attribute__"}
         found = {name for name, after in pairwise(texts) if after in followers}
         return (found & self.words) - _NEVER_NAMES
