@@ -43,13 +43,7 @@ def settle(request: Request, first: Result) -> None:
 
 def _require_equal_stores(request: Request, first: Result, doubts: list[Report]) -> None:
     sites = {doubt.code_offset for doubt in doubts}
-    # A search that stores `level[next] = level[node] + 1` relies on the levels that it has given.
-    stored = {doubt.array.decode(errors="replace") for doubt in doubts}
-    names = [
-        name
-        for name in _variable(request, first)
-        if name not in stored or is_float(request.arguments[name])
-    ]
+    names = _variable(request, first)
     for wild in (False, True):
         for chosen in _choices(request, names):
             result = _again(_on_other_data(request, first, chosen, wild))
@@ -146,7 +140,7 @@ def _variable(request: Request, first: Result) -> list[str]:
     """The arguments that could hold anything else.
 
     Integer scalars shape the launch. Integers that the kernel updates and that were not all alike
-    are the state of an algorithm, such as the frontier of a breadth-first search.
+    are the state of an algorithm, such as the levels of a breadth-first search.
     """
 
     def is_variable(name: str, value: Array | np.generic) -> bool:
