@@ -120,8 +120,14 @@ def test_integers_that_agree_only_where_they_lie_are_moved_about():
         pairs.launch(Launch((1, 1, 1), (64, 1, 1)), arguments, read_only=["x"])
 
 
-@pytest.mark.parametrize("levels", [[0] + [1] * 39 + [-1] * 24, [1] * 64], ids=["mixed", "fill"])
-def test_a_step_of_a_breadth_first_search_is_sound(levels):
+def test_a_filled_array_of_integers_hides_no_race_on_itself():
+    text = "__global__ void k(int* a) { a[threadIdx.x / 2] = a[64 + threadIdx.x]; }"
+    halve = compile_kernel(text, "k", shared_cache(), watched=True)
+    with pytest.raises(Fault, match=ONLY_SOME):
+        halve.launch(Launch((1, 1, 1), (64, 1, 1)), {"a": np.ones(128, "i4")})
+
+
+def test_a_step_of_a_breadth_first_search_is_sound():
     text = """__global__ void k(const int* edges, const bool* seen, bool* open, int* level) {
         int node = blockIdx.x * blockDim.x + threadIdx.x;
         if (!open[node]) return;
@@ -130,10 +136,9 @@ def test_a_step_of_a_breadth_first_search_is_sound(levels):
             if (!seen[edges[3 * node + e]]) level[edges[3 * node + e]] = level[node] + 1;
     }"""
     edges = np.random.default_rng(0).integers(64, size=(64, 3), dtype="i4")
-    level, seen = np.array(levels, "i4"), np.arange(64) < 40
-    frontier = seen & (level == 1)
-    expected = np.where(~seen & np.isin(np.arange(64), edges[frontier]), 2, level)
-    arguments = {"edges": edges, "seen": seen, "open": frontier, "level": level}
+    level = np.array([0] + [1] * 39 + [-1] * 24, "i4")
+    expected = np.where((level < 0) & np.isin(np.arange(64), edges[level == 1]), 2, level)
+    arguments = {"edges": edges, "seen": level >= 0, "open": level == 1, "level": level}
     search = compile_kernel(text, "k", shared_cache(), watched=True)
     search.launch(Launch((2, 1, 1), (32, 1, 1)), arguments, read_only=["edges", "seen"])
     assert level.tolist() == expected.tolist()
