@@ -25,32 +25,32 @@ def methods_of(folder: Path, data: Path | None) -> dict[str, Method]:
         arguments = (str(folder / name / table if word == "OUT" else word) for word in words)
         methods[name] = Method(tuple(arguments), untimed, (folder / after,) if after else ())
 
-    add("planners-cpu", "ablation", "cpu", "OUT", table="planners.parquet")
-    add("planners-cuda", "ablation", "cuda", "OUT", table="planners.parquet", untimed=True)
-    add("planning", "ablation", "planning", "OUT", table="planning.parquet")
+    add("planners-cpu", "planner", "cpu", "OUT", table="planners.parquet")
+    add("planners-cuda", "planner", "cuda", "OUT", table="planners.parquet", untimed=True)
+    add("planning", "planner", "planning", "OUT", table="planning.parquet")
     add("gpu-code", "gpu_code", "counts", "OUT", untimed=True)
 
-    add("spaces", "searching.building", "OUT", table="building.parquet")
+    add("spaces", "search.building", "OUT", table="building.parquet")
     add("sweep", "scaling", "sweep", "OUT")
     add("sweep-tiny", "scaling", "sweep", "OUT", "--kernel=smooth")
     add("dry-run", "scaling", "dry-run", "OUT")
     add("growth", "scaling", "growth", "OUT")
     if data:
         spaces = data / "spaces"
-        add("search", "searching.quality", spaces, "OUT", table="quality.parquet", untimed=True)
+        add("search", "search.quality", spaces, "OUT", table="quality.parquet", untimed=True)
 
-    add("combustion", "combustion", "cpu", "OUT")
+    add("combustion", "chemistry", "cpu", "OUT")
     gri = str(files("cantera") / "data" / "gri30.yaml")
     heptane = sorted(data.glob("mechanisms/heptane*.yaml")) if data else []
-    add("warps", "specialising", "OUT", gri, *heptane, "--baseline", untimed=True)
+    add("warps", "warps", "OUT", gri, *heptane, "--baseline", untimed=True)
 
-    add("sharing", "coscheduling.program", "OUT", table="program.parquet")
+    add("sharing", "sharing.program", "OUT", table="program.parquet")
     tuning = "tilewright", "run", "--results", "OUT"
     workloads, groups = _ROOT / "benchmarks" / "workloads", _ROOT / "examples" / "sharing"
     add("ladder-results", *tuning, workloads / "config.yaml", "--target=cuda", "--budget=3")
-    ladder = "coscheduling.ladder", folder / "ladder-results", "OUT"
+    ladder = "sharing.ladder", folder / "ladder-results", "OUT"
     add("ladder", *ladder, table="ladder.parquet", after="ladder-results", untimed=True)
     add("pairs-results", *tuning, groups / "config.yaml", "--target=cpu")
-    pairs = "coscheduling.pairs", folder / "pairs-results", "OUT", "--target=cpu"
+    pairs = "sharing.pairs", folder / "pairs-results", "OUT", "--target=cpu"
     add("pairs", *pairs, table="pairs.parquet", after="pairs-results", untimed=True)
     return methods

@@ -6,17 +6,17 @@ import tracemalloc
 import pytest
 from kernels import parse_text
 from tilewright.analysis.survey import Survey
-from tilewright.config.binding import bind
-from tilewright.config.spaces import build_space
-from tilewright.config.spec import ArraySpec, KernelSpec, LaunchSpec
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object
 from tilewright.drafting.extents import Extents
 from tilewright.frontend.instances import Instances
-from tilewright.frontend.survey import survey
+from tilewright.frontend.inventory import survey
 from tilewright.preprocessor import translation
-from tilewright.transforms import simplify
-from tilewright.transforms.specialise import specialise
+from tilewright.problem.binding import bind
+from tilewright.problem.spaces import build_space
+from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.simplify import propagation
 
 
 def calls_of(work):
@@ -80,7 +80,7 @@ def test_a_long_filter_still_gets_its_shape():
     "line", ["float a@[2]; a@[i & 1] = x[i]; s += a@[i & 1];", "int t@ = @; s = y[s] + t@;"]
 )
 def test_specialising(monkeypatch, line):
-    monkeypatch.setattr(simplify, "MAX_KNOWN", 16)
+    monkeypatch.setattr(propagation, "MAX_KNOWN", 16)
     short, long = (specialised(kernel(repeated(line, count))) for count in (25, 75))
     assert calls_of(lambda: specialise(long)) < 4 * calls_of(lambda: specialise(short))
 

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 from printing import print_table
+from tilewright.backends.cuda.target import describe_architecture
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.records.tables import read_table, write_table
-from tilewright.targets.cuda import describe_architecture
 
 from gpu_code.counts import Counted, count
 from gpu_code.goals import missed

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.config.spec import KernelSpec
+from tilewright.backends import CudaTarget
+from tilewright.backends.cuda.occupancy import occupancy
+from tilewright.backends.cuda.toolkit.counts import columns_of, traffic_of
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin
+from tilewright.backends.cuda.toolkit.prediction import corrected_ms
+from tilewright.backends.cuda.toolkit.sass import main_loop
+from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
-from tilewright.measure.prediction import corrected_ms
 from tilewright.plan.planner import best_plans
-from tilewright.recipes.variants import variants_of
+from tilewright.problem.spec import KernelSpec
 from tilewright.records.measurements import Measurement
-from tilewright.runtime.nvrtc import Cubin
-from tilewright.runtime.original import Original
-from tilewright.runtime.sass import main_loop
-from tilewright.targets import CudaTarget
-from tilewright.targets.occupancy import occupancy
-from tilewright.tune.candidates import Binary, Candidate, candidates_of, compile_program
-from tilewright.tune.gpu_counts import columns_of, traffic_of
+from tilewright.schedule.variants import variants_of
+from tilewright.tune.evaluate.candidates import Binary, Candidate, candidates_of, compile_emitted
 from tilewright.verify.emitted_cuda import check_on_host
-from tilewright.verify.reference import Reference
+from tilewright.verify.original.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     users, _, *tuned = candidates_of(variants, reference, target)
 
     def built(candidate: Candidate) -> Binary:
-        program = candidate.program_for(problem)
-        return compile_program(program, candidate.is_original, problem, target, cache)
+        emitted = candidate.emit(problem)
+        return compile_emitted(emitted, candidate.is_original, problem, target, cache)
 
     binaries = [built(candidate) for candidate in tuned]
     ranks = [_rank(c, b, reference, target) for c, b in zip(tuned, binaries, strict=True)]
     first = ranks.index(min(ranks))
     binary, plan = binaries[first], plans[variants[first + 1].plan or 0]
     assert isinstance(binary.code, Cubin)
-    verdict = check_on_host(reference, tuned[first].program_for)
+    verdict = check_on_host(reference, tuned[first].emit)
     mix, traffic = main_loop(binary.code), traffic_of(reference, binary, False)
     return Counted(
         spec.name,

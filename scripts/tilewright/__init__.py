@@ -4,8 +4,8 @@ TYPE_CHECKING = False  # Type checkers take this name as true, and importing `ty
 if TYPE_CHECKING:
     from os import PathLike
 
+    from tilewright.colocate.launcher import SharedDevice
     from tilewright.export.call import TunedKernel
-    from tilewright.sharing.launcher import SharedDevice
 
 __all__ = ["load", "share"]
 
@@ -27,6 +27,6 @@ def share(results: "str | PathLike[str]", name: str, target: str = "cpu") -> "Sh
     """Applies a sharing plan: `with device.join("matmul") as matmul:` in each kernel's thread."""
     from pathlib import Path
 
-    from tilewright.sharing.launcher import open_plan
+    from tilewright.colocate.launcher import open_plan
 
     return open_plan(Path(results), name, target)

@@ -6,7 +6,7 @@ from tilewright.analysis.waiting import waits_in
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Fence
 from tilewright.ir.walk import statements
-from tilewright.recipes.obstacles import obstacles
+from tilewright.schedule.obstacles import obstacles
 from tilewright.transforms.errors import Illegal
 
 KERNEL = """__device__ bool try_lock(int* p) {{ if (atomicCAS(p, 0, 1)) return 0; return 1; }}

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 from agreement import library_verdict
 from mechanisms import FILES, QUANTITIES, cpu_function, mechanism_reference, on_lanes, target
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.chemistry.reading import read_gas
-from tilewright.recipes.build import build_program
-from tilewright.recipes.point_steps import KeepShared, ThreadPoints, UnrollTables
-from tilewright.recipes.recipe import GENERAL
-from tilewright.runtime.cxx import build_program_library
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.verify.chemistry import answers_for
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.schedule.steps.points import KeepShared, ThreadPoints, UnrollTables
+from tilewright.verify.chemistry.reference import answers_for
+from tilewright.verify.chemistry.states import States, draw_states
 from tilewright.verify.emitted_cuda import check_whole_grid
-from tilewright.verify.states import States, draw_states
+from tilewright.workers.cxx import build_cpu_library
 
 RATES = "production_rates"
 ON_CPU = [("gri30", RATES), ("dme", RATES), ("ammonia", "diffusion")]
@@ -28,9 +28,9 @@ if os.environ.get("TILEWRIGHT_ALL_MECHANISMS"):
 
 
 def cpu_verdict(reference, problem, recipe):
-    program = build_program(problem, recipe, target("cpu"))
-    library = build_program_library(program, True, reference.cache)
-    return library_verdict(reference, library, program.entry)
+    emitted = emit_recipe(problem, recipe, target("cpu"))
+    library = build_cpu_library(emitted, True, reference.cache)
+    return library_verdict(reference, library, emitted.entry)
 
 
 def assert_matches(reference, run, states):
@@ -50,18 +50,18 @@ def test_vector_lanes_agree(mechanism, quantity, tmp_path):
 @pytest.mark.parametrize(("mechanism", "quantity"), ON_CUDA)
 def test_emitted_cuda_agrees(mechanism, quantity, tmp_path):
     reference = mechanism_reference(mechanism, quantity, tmp_path)
-    program = build_program(reference.problem, GENERAL, target("cuda:sm_90"))
-    verdict = check_whole_grid(reference.small_case(), program, tmp_path)
+    emitted = emit_recipe(reference.problem, GENERAL, target("cuda:sm_90"))
+    verdict = check_whole_grid(reference.small_case(), emitted, tmp_path)
     assert verdict.ok, verdict.message
 
 
 def test_a_tuned_grid_covers_more_points_than_it_was_made_for(tmp_path):
     reference = mechanism_reference("h2o2", RATES, tmp_path, points=100)
     recipe = ThreadPoints(32), KeepShared("production"), UnrollTables()
-    program = build_program(reference.problem, recipe, target("cuda:sm_90"))
+    emitted = emit_recipe(reference.problem, recipe, target("cuda:sm_90"))
     case = reference.small_case()
-    assert case.problem.scalars["N"] > program.launch.blocks * program.launch.threads_per_block
-    verdict = check_whole_grid(case, program, tmp_path)
+    assert case.problem.scalars["N"] > emitted.launch.blocks * emitted.launch.threads_per_block
+    verdict = check_whole_grid(case, emitted, tmp_path)
     assert verdict.ok, verdict.message
 
 

@@ -5,11 +5,11 @@ from mechanisms import FILES, cpu_function, mechanism_reference, on_lanes, targe
 from tilewright.diagnostics import KernelError
 from tilewright.ir import While
 from tilewright.ir.walk import statements
-from tilewright.recipes.build import build_program
-from tilewright.recipes.recipe import GENERAL
-from tilewright.verify.chemistry import drawn_answers
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.verify.chemistry.reference import drawn_answers
+from tilewright.verify.chemistry.states import States
 from tilewright.verify.emitted_cuda import check_whole_grid
-from tilewright.verify.states import States
 
 RATES = "production_rates"
 CHAIN = """
@@ -40,8 +40,8 @@ def test_both_targets_agree_with_a_dense_solution(mechanism, species, iterates, 
     assert (abs(atoms @ got) <= atoms @ answers.margins).all()
     assert not got[[gas.species_index(name) for name in species]].any()
 
-    program = build_program(reference.problem, GENERAL, target("cuda:sm_90"))
-    verdict = check_whole_grid(reference.small_case(), program, tmp_path)
+    emitted = emit_recipe(reference.problem, GENERAL, target("cuda:sm_90"))
+    verdict = check_whole_grid(reference.small_case(), emitted, tmp_path)
     assert verdict.ok, verdict.message
 
 

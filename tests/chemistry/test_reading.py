@@ -9,8 +9,8 @@ from cantera import yaml2ck
 from mechanisms import BUNDLED, FILES
 from tilewright.chemistry.kernel import parse_mechanism
 from tilewright.chemistry.reading import read_gas
-from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError, ToolError
+from tilewright.problem.spec import MechanismSpec
 
 RATES = MechanismSpec("production_rates")
 

@@ -3,12 +3,12 @@ from pathlib import Path
 import pytest
 from originals import shared_cache
 from tilewright.cli import app
-from tilewright.config.binding import shapes
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError, KernelError
+from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
-from tilewright.runtime.original import Original
-from tilewright.verify.reference import Reference
+from tilewright.problem.binding import shapes
+from tilewright.verify.original.reference import Reference
 from typer.testing import CliRunner
 
 STENCIL = """

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from tilewright.config.load import load_config
 from tilewright.config.model import json_schema
-from tilewright.config.spec import Tolerance, from_json, to_json
 from tilewright.diagnostics import ConfigError
+from tilewright.problem.spec import Tolerance, from_json, to_json
 
 ROOT = Path(__file__).parents[2]
 CLEAN = """\

@@ -5,10 +5,10 @@ import re
 import pytest
 import yaml
 from tilewright.config.load import load_config
-from tilewright.config.spaces import build_space
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c
 from tilewright.drafting.t1 import config_from_t1
+from tilewright.problem.spaces import build_space
 
 VALUES = {"a": [-7, -2, 0, 3, 8], "b": [-3, 2, 4], "n": [1, 2, 6, 16], "kind": ["x", "y"]}
 

@@ -2,11 +2,11 @@
 
 import pytest
 from small_kernels import Small, in_threads
-from tilewright.recipes.build import build_program
-from tilewright.recipes.recipe import GENERAL
-from tilewright.recipes.steps import Specialise
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.targets.probe import describe_target
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.schedule.steps.common import Specialise
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
@@ -24,6 +24,6 @@ BODIES = {
 def test_built_ins_and_atomics_compile_for_a_gpu_and_agree(type):
     small, gpu = Small(BODIES[type], type=type, relaxed=True), describe_target("cuda:sm_90", 2)
     for recipe in (GENERAL, (Specialise(), *in_threads(32))):
-        program = build_program(small.problem, recipe, gpu)
-        assert compile_cubin(program.source, program.entry, "sm_90", relaxed=True).registers
+        emitted = emit_recipe(small.problem, recipe, gpu)
+        assert compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True).registers
     small.assert_agrees(*in_threads(32), target=gpu)

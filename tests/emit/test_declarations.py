@@ -1,10 +1,10 @@
 from kernels import parse_text
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.probe import describe_target
 from tilewright.ir import Launch, Problem
-from tilewright.recipes.build import build_program
-from tilewright.recipes.cuda_steps import JamThreads
-from tilewright.recipes.steps import Bind, Specialise
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.steps.common import Bind, Specialise
+from tilewright.schedule.steps.gpu import JamThreads
 
 KERNEL = """__global__ void k(const int* x, int* y) {
     __syncthreads();
@@ -18,6 +18,6 @@ KERNEL = """__global__ void k(const int* x, int* y) {
 def test_a_jammed_copy_that_never_runs_still_has_its_variables():
     problem = Problem(parse_text(KERNEL), {}, {"x": 1, "y": 1}, Launch((2, 1, 1), (64, 1, 1)))
     recipe = Specialise(), JamThreads("thread_x", 2), Bind(("thread_x",), "threads")
-    program = build_program(problem, recipe, describe_target("cuda:sm_90", cores=1))
-    assert "int v_1{};" in program.source and "v_1 =" not in program.source
-    compile_cubin(program.source, program.entry, "sm_90", relaxed=True)
+    emitted = emit_recipe(problem, recipe, describe_target("cuda:sm_90", cores=1))
+    assert "int v_1{};" in emitted.source and "v_1 =" not in emitted.source
+    compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True)

@@ -5,12 +5,12 @@ import pytest
 from originals import shared_cache
 from tilewright import ir
 from tilewright.analysis.shared_layout import dynamic_shared_bytes
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.emit.cuda import cuda_source
+from tilewright.emulator.executor import compile_kernel
 from tilewright.ir import Scalar, Space
 from tilewright.ir.build import integer
 from tilewright.ir.serialise import kernel_from_rows, kernel_to_rows
-from tilewright.runtime.host.executor import compile_kernel
-from tilewright.runtime.nvrtc import compile_cubin
 
 F32 = Scalar.F32
 T = ir.Cast(ir.LaunchValue("threadIdx", 0), Scalar.I32)

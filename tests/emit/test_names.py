@@ -1,6 +1,6 @@
 from agreement import assert_agrees
 from tilewright.emit.names import c_name
-from tilewright.recipes.steps import Bind, Specialise, Split, Vectorise
+from tilewright.schedule.steps.common import Bind, Specialise, Split, Vectorise
 
 
 def test_a_moved_name_stays_apart_from_one_that_was_spelt_so():

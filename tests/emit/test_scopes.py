@@ -4,20 +4,20 @@ import re
 
 import pytest
 from small_kernels import Small, in_threads
-from tilewright.recipes.build import build_program
-from tilewright.recipes.recipe import GENERAL
-from tilewright.recipes.steps import Cooperate, Privatise, Specialise
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.targets.probe import describe_target
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.schedule.steps.common import Cooperate, Privatise, Specialise
 
 INTEGERS = """atomicAdd_system(&out[pick[i]], 1); atomicMax_block(&more[0], i);
     atomicInc_system((unsigned*)&more[100], 7u); atomicOr(&more[101], i);"""
 
 
 def atomics_of(small, recipe):
-    program = build_program(small.problem, recipe, describe_target("cuda:sm_80", cores=1))
-    compile_cubin(program.source, program.entry, "sm_80", relaxed=True)
-    return re.findall(r"\batomic(\w+)\(", program.source)
+    emitted = emit_recipe(small.problem, recipe, describe_target("cuda:sm_80", cores=1))
+    compile_cubin(emitted.source, emitted.entry, "sm_80", relaxed=True)
+    return re.findall(r"\batomic(\w+)\(", emitted.source)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ import pytest
 from agreement import assert_agrees
 from originals import shared_cache
 from tilewright import ir
+from tilewright.backends.cpu.native import load_entry
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.probe import describe_target
+from tilewright.emulator.executor import compile_kernel
 from tilewright.ir import Scalar
-from tilewright.recipes import steps
-from tilewright.recipes.build import build_program
-from tilewright.runtime.cxx import build_dsp_library, build_program_library
-from tilewright.runtime.host.executor import compile_kernel
-from tilewright.runtime.native import load_entry
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.steps import common as steps
+from tilewright.workers.cxx import build_cpu_library, build_dsp_library
 
 COUNT = 1 << 16
 LAUNCH = ir.Launch((COUNT, 1, 1), (1, 1, 1))
@@ -52,14 +52,14 @@ def in_vectors(lanes):
 
 
 def run(target, recipe, arrays):
-    program = build_program(PROBLEM, recipe, describe_target(target, 1))
+    emitted = emit_recipe(PROBLEM, recipe, describe_target(target, 1))
     if target.startswith("cuda"):
-        return compile_kernel(program.source, program.entry, shared_cache()).launch(LAUNCH, arrays)
+        return compile_kernel(emitted.source, emitted.entry, shared_cache()).launch(LAUNCH, arrays)
     if target == "dsp":
-        library = build_dsp_library(program.source, shared_cache())
+        library = build_dsp_library(emitted.source, shared_cache())
     else:
-        library = build_program_library(program, False, shared_cache())
-    return load_entry(library, program.entry, PARAMETERS).bind(list(arrays.values()), LAUNCH)()
+        library = build_cpu_library(emitted, False, shared_cache())
+    return load_entry(library, emitted.entry, PARAMETERS).bind(list(arrays.values()), LAUNCH)()
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,8 @@ def test_conversions_are_exact(target, recipe):
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 def test_conversions_compile_for_a_gpu(architecture):
     pytest.importorskip("cuda.bindings.nvrtc")
-    program = build_program(PROBLEM, (), describe_target(f"cuda:{architecture}", 1))
-    assert compile_cubin(program.source, program.entry, architecture, relaxed=True).registers
+    emitted = emit_recipe(PROBLEM, (), describe_target(f"cuda:{architecture}", 1))
+    assert compile_cubin(emitted.source, emitted.entry, architecture, relaxed=True).registers
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import tilewright
 from exports import SCALE_SPEC, THIS_CPU, export, marked
 from kernels import parse_text
-from tilewright.config.spec import ArraySpec, LaunchSpec
+from tilewright.problem.spec import ArraySpec, LaunchSpec
 
 MARK = 1000
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import tilewright
 from exports import NO_GPU, export, gpu_model, marked
+from tilewright.backends.cuda.target import probe_gpu
 from tilewright.diagnostics import ToolError
-from tilewright.targets.cuda import probe_gpu
 
 RAMP = np.arange(200, dtype=np.float32)
 

@@ -11,12 +11,19 @@ import tilewright
 from agreement import assert_agrees
 from exports import NO_GPU, THIS_CPU
 from originals import reference_for
+from tilewright.backends.probe import describe_target
 from tilewright.config.entries import Entry
 from tilewright.export.winner import export_winner
-from tilewright.recipes.build import build_program
-from tilewright.recipes.recipe import GENERAL
-from tilewright.recipes.steps import Bind, Privatise, Specialise, Split, SplitAtBarriers, Stage
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.schedule.steps.common import (
+    Bind,
+    Privatise,
+    Specialise,
+    Split,
+    SplitAtBarriers,
+    Stage,
+)
 
 N = 64
 DSP = describe_target("dsp", cores=1)
@@ -35,8 +42,8 @@ class Exported:
         spec = replace(reference.spec, name="k", derived=derived or {})
         self.kind = {"CpuTarget": "cpu", "CudaTarget": "cuda"}.get(type(target).__name__, "dsp")
         self.folder, self.best = folder, folder / "k" / self.kind / "best"
-        general = build_program(problem, GENERAL, target)
-        tuned = build_program(problem, recipe, target) if recipe else None
+        general = emit_recipe(problem, GENERAL, target)
+        tuned = emit_recipe(problem, recipe, target) if recipe else None
         export_winner(self.best, problem.kernel, spec, target, general, tuned, "variant")
 
     def in_python(self):

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from exports import NO_GPU, SCALE_SPEC, THIS_CPU, export, gpu_model, marked
 from kernels import parse_text
-from tilewright.config.binding import launch_of
-from tilewright.config.spec import ArraySpec, LaunchSpec
 from tilewright.diagnostics import ConfigError
-from tilewright.export.launcher import SUPPORT, launcher_files
-from tilewright.export.manifest import read_manifest
+from tilewright.launcher.manifest import read_manifest
+from tilewright.launcher.text import SUPPORT, launcher_files
+from tilewright.problem.binding import launch_of
+from tilewright.problem.spec import ArraySpec, LaunchSpec
 
 PROGRAMS = Path(__file__).with_name("programs")
 BAD_SIZE = -1

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 import tilewright
 from exports import SCALE, SCALE_SPEC, THIS_CPU, export, marked
-from tilewright.config.binding import bind
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.plan.planner import best_plans
-from tilewright.recipes.build import build_program
-from tilewright.recipes.variants import variants_of
+from tilewright.problem.binding import bind
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.variants import variants_of
 
 # Results as released. Never edit these: a new format gets a new folder beside them.
 RELEASED = Path(__file__).with_name("released")
@@ -38,7 +38,7 @@ def test_vector_code_for_avx512_runs_without_avx_from_its_own_headers(tmp_path, 
     wide = replace(THIS_CPU, device="A wide one", vector_bytes=64, vector_registers=32)
     problem = bind(SCALE, SCALE_SPEC)
     recipe = variants_of(problem, best_plans(problem, wide), wide)[1].recipe
-    best = export(tmp_path, wide, build_program(problem, recipe, wide))
+    best = export(tmp_path, wide, emit_recipe(problem, recipe, wide))
     assert (best / "a_wide_one" / "tilewright_simd.h").exists()
     monkeypatch.setenv("CXX", "c++ -mno-avx")
     scale, (x, y) = tilewright.load(tmp_path, "scale"), np.arange(200, dtype="f4").reshape(2, 100)

@@ -12,16 +12,16 @@ import pytest
 import tilewright
 from exports import NO_GPU, SCALE, THIS_CPU, general_program
 from project import Project, entry
+from tilewright.backends.cuda.target import describe_architecture
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
 from tilewright.export import loading
-from tilewright.export.manifest import read_manifest
 from tilewright.export.origin import origin_of, stored_origin
 from tilewright.export.staleness import MARK, mark, refuse_damaged, refuse_outdated
 from tilewright.export.winner import export_winner
+from tilewright.launcher.manifest import read_manifest
 from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.layout import TargetFiles
-from tilewright.targets.cuda import describe_architecture
 
 ENTRY = entry("scale.cu", scalars={"a": 2.5, "N": 100})
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from exports import NO_GPU, SCALE, SCALE_SPEC, THIS_CPU, export, general_program, gpu_model, marked
 from tilewright.diagnostics import ConfigError
-from tilewright.export.manifest import read_manifest
+from tilewright.launcher.manifest import read_manifest
 from tilewright.records.files import InTheWay
 from tilewright.records.ledger import LEDGER, Ledger
 

@@ -7,8 +7,8 @@ import threading
 import pytest
 from tilewright.measure import locks
 from tilewright.measure.locks import give_way, timing_on
-from tilewright.runtime.worker import Worker
-from tilewright.tune.candidates import Candidate, emit
+from tilewright.tune.evaluate.candidates import Candidate, emit
+from tilewright.workers.worker import Worker
 
 HOLDER = """
 import sys

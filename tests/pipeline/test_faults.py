@@ -22,10 +22,10 @@ if {"benchmark", "full"} <= job:
     Journal.append = append
 if {"benchmark", "idle"} <= job or "EMIT_NOTHING" in os.environ:
     os.environ["EMIT_NOTHING"] = "also in its workers"
-    import tilewright.recipes.build as build
-    def emit_nothing(problem, recipe, target, real=build.build_program):
+    import tilewright.schedule.build as build
+    def emit_nothing(problem, recipe, target, real=build.emit_recipe):
         return real(replace(problem, kernel=replace(problem.kernel, body=())), recipe, target)
-    build.build_program = emit_nothing
+    build.emit_recipe = emit_nothing
 """
 
 

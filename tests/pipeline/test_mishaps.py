@@ -14,7 +14,7 @@ from tilewright.records import tables
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import TargetFiles
 from tilewright.records.results import SummaryRow
-from tilewright.tune.carried import read_carried
+from tilewright.tune.gpu_benchmark.carried import read_carried
 
 DOUBLE = SCALE.replace("FACTOR", "2")
 # The third row of a sweep is torn.

@@ -8,18 +8,18 @@ from agreement import assert_agrees
 from originals import reference_for
 from tilewright.analysis.shared_layout import fixed_shared_bytes
 from tilewright.analysis.survey import Survey
+from tilewright.backends.probe import describe_target
 from tilewright.plan.lifetimes import with_lifetimes
 from tilewright.plan.models import shape_options
 from tilewright.plan.options import Solution
 from tilewright.plan.placements import placements
 from tilewright.plan.planner import best_plans
 from tilewright.plan.repricing import predicted_ms
-from tilewright.recipes.build import apply_recipe, build_program
-from tilewright.recipes.plans import CACHE, SHARED, Plan
-from tilewright.recipes.variants import variants_of
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import apply_recipe, emit_recipe
+from tilewright.schedule.plans import CACHE, SHARED, Plan
+from tilewright.schedule.variants import variants_of
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.specialise import specialise
+from tilewright.transforms.normalise.specialise import specialise
 
 START = "int p = blockIdx.x * blockDim.x + threadIdx.x; if (p >= N) return; int s = p;"
 LAUNCH = {"threads": ["N"], "block": [64]}
@@ -82,18 +82,22 @@ def random_phased_recipe(problem, target, rng):
     """Any placement, whatever it costs."""
     survey = Survey(problem, specialise(problem))
     few = lambda shape: shape.copies <= 2 and shape.chunk <= 16 and shape.resident <= 1  # noqa: E731
-    able = [o for o in shape_options(survey, target, few) if o.meeting_ms < float("inf")]
+    able = [o for o in shape_options(survey, target, few) if o.barrier_ms < float("inf")]
     option = rng.choice(able)
     if target is CPU and not option.shape.stated().keys() & {"aligned", "summed"}:
         option = replace(option, shape=replace(option.shape, chunk=rng.choice([0, 4])))
     option = with_lifetimes(survey, option)
     placed = {}
-    for section, homes in option.homes.items():
+    for section, allocations in option.allocations.items():
         placed[section], start = (), 0
-        while later := [home for home in homes if home.first >= start]:
-            own = [home for home in later if home.first == min(h.first for h in later)]
-            home = rng.choices(own, [1 if h.level == CACHE else 4 for h in own])[0]
-            placed[section], start = (*placed[section], home), home.last + 1
+        while later := [allocation for allocation in allocations if allocation.first >= start]:
+            own = [
+                allocation
+                for allocation in later
+                if allocation.first == min(h.first for h in later)
+            ]
+            allocation = rng.choices(own, [1 if h.level == CACHE else 4 for h in own])[0]
+            placed[section], start = (*placed[section], allocation), allocation.last + 1
     rows = tuple(placements(survey, Solution(option, placed, "", 0), "ilp"))
     plan = Plan(0, option.shape.stated(), rows, 1, "", 0, 1)
     return variants_of(problem, [plan], target)[1].recipe
@@ -108,7 +112,7 @@ def test_any_lifetimes_keep_the_result(target, seed):
     for _ in range(4):
         recipe = random_phased_recipe(problem, target, rng)
         try:
-            build_program(problem, recipe, target)
+            emit_recipe(problem, recipe, target)
         except Illegal as refusal:
             refusals.append(refusal)
             continue

@@ -5,15 +5,15 @@ from dataclasses import replace
 import pytest
 from originals import reference_for
 from small_kernels import Small
+from tilewright.backends.probe import describe_target
 from tilewright.ir import For, Var
 from tilewright.ir.walk import expressions, statements
 from tilewright.plan.planner import best_plans
-from tilewright.recipes.build import build_program
-from tilewright.recipes.plans import SHARED
-from tilewright.recipes.variants import variants_of
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.plans import SHARED
+from tilewright.schedule.variants import variants_of
+from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.renaming import renamed
-from tilewright.transforms.specialise import specialise
 
 IDS = "".join(f"int {a} = blockIdx.{a} * blockDim.{a} + threadIdx.{a};" for a in "xy")
 SQUARE = {"threads": ["N", "N"], "block": [16, 16]}
@@ -70,7 +70,7 @@ def test_the_plans_for_a_product_on_a_gpu_stage_both_factors_and_give_different_
     assert {p.array for p in plans[0].placements if p.level == SHARED} == {"A", "B"}
     assert [(plan.rank, plan.solver_status) for plan in plans] == [(n, "optimal") for n in range(3)]
     variants = variants_of(problem, plans, gpu)[1:4]
-    sources = (build_program(problem, variant.recipe, gpu).source for variant in variants)
+    sources = (emit_recipe(problem, variant.recipe, gpu).source for variant in variants)
     assert len({source.partition("extern")[2] for source in sources}) == 3
 
 

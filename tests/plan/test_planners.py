@@ -2,14 +2,14 @@
 
 import pytest
 from small_kernels import Small
+from tilewright.backends.probe import describe_target
 from tilewright.plan.planner import best_plans
-from tilewright.recipes.nest_steps import RewriteLoops
-from tilewright.recipes.plans import CACHE, INFEASIBLE, REGISTERS, SHARED, Plan
-from tilewright.recipes.variants import variants_of
 from tilewright.records.results import PlanRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table, write_table
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.plans import CACHE, INFEASIBLE, REGISTERS, SHARED, Plan
+from tilewright.schedule.steps.nests import RewriteLoops
+from tilewright.schedule.variants import variants_of
 
 CPU, GPU = describe_target("cpu", 2), describe_target("cuda:sm_90", 2)
 TWO_LOOPS = "for (int k = 0; k < 64; k++)\nfor (int j = 0; j < 24; j++)"

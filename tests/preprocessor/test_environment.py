@@ -9,7 +9,7 @@ from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.environment import as_target_sees
 from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.translation import OWN_HEADERS
-from tilewright.targets.toolchain import cxx_command
+from tilewright.workers.toolchain import cxx_command
 
 # Each holds for nvcc on sm_89, before any header is included.
 UNDER_NVCC = [

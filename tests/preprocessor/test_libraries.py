@@ -7,12 +7,12 @@ import subprocess
 import numpy as np
 import pytest
 from originals import shared_cache
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.diagnostics import KernelError
+from tilewright.emulator.executor import compile_kernel
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.ir import Launch
-from tilewright.runtime.host.executor import compile_kernel
-from tilewright.runtime.nvrtc import compile_cubin
-from tilewright.runtime.original import NVRTC_OPTIONS, Original
 
 # Each step's lines, and a condition that holds after them.
 STEPS = [

@@ -15,11 +15,11 @@ import tilewright
 from project import Project
 from tilewright.diagnostics import ConfigError
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
-from tilewright.recipes.recipe import describe, from_json
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow, SummaryRow, VariantRow
 from tilewright.records.sharing import MemberRow, ShareRow
 from tilewright.records.tables import FORMAT_VERSION, read_table
+from tilewright.schedule.recipe import describe, from_json
 
 ROWS = {"summary": SummaryRow, "ir": NodeRow, "plans": PlanRow, "variants": VariantRow}
 ROWS |= {"measurements": Measurement, "shares": ShareRow}

@@ -21,12 +21,12 @@ def test_it_passes_right_code_and_fails_wrong_code(target, monkeypatch):
     if target == "cuda":
         pytest.importorskip("cuda.bindings")
     agreement.assert_agrees(TEXT, target=target, **CONFIG)
-    build = agreement.build_program
+    build = agreement.emit_recipe
 
     def miscompile(*arguments):
-        program = build(*arguments)
-        return replace(program, source=program.source.replace("12345", "12355"))
+        emitted = build(*arguments)
+        return replace(emitted, source=emitted.source.replace("12345", "12355"))
 
-    monkeypatch.setattr(agreement, "build_program", miscompile)
+    monkeypatch.setattr(agreement, "emit_recipe", miscompile)
     with pytest.raises(AssertionError, match=r"`y\[0\]` is 1235"):
         agreement.assert_agrees(TEXT, target=target, **CONFIG)

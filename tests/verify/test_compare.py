@@ -1,7 +1,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from tilewright.config.spec import Tolerance
+from tilewright.problem.spec import Tolerance
 from tilewright.verify.cases import Output, bits, everywhere, poison
 from tilewright.verify.compare import wrong_output
 from tilewright.verify.tolerance import allowance_for

@@ -4,14 +4,14 @@ from functools import cache
 
 import pytest
 from originals import reference_for
-from tilewright.emit.program import Program
+from tilewright.emit.emitted import Emitted
 from tilewright.ir import Launch
-from tilewright.runtime.errors import Crash, Timeout
 from tilewright.transforms.errors import Illegal
 from tilewright.verify import emitted_cuda
-from tilewright.verify import reference as reference_module
 from tilewright.verify.emitted_cuda import check_on_host
+from tilewright.verify.original import reference as reference_module
 from tilewright.verify.sampling import edges_first
+from tilewright.workers.errors import Crash, Timeout
 
 ORIGINAL = """__global__ void k(const float* in, float* out, int H, int W) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -36,7 +36,7 @@ def reference(size):
 def build(problem, old="", new=""):
     assert old in TILED
     grid = tuple(-(-problem.scalars[name] // 16) for name in "WH")
-    return Program(TILED.replace(old, new), "tuned", Launch((*grid, 1), (16, 16, 1)), None)
+    return Emitted(TILED.replace(old, new), "tuned", Launch((*grid, 1), (16, 16, 1)), None)
 
 
 def verdict(old="", new="", size=1024, **options):
@@ -109,7 +109,7 @@ def sums_verdict(mistake, update, **options):
 
     def build(problem):
         is_full = problem.scalars["N"] == 1 << 17
-        return Program(text.format(mistake if is_full else 0, update), "k", None, None)
+        return Emitted(text.format(mistake if is_full else 0, update), "k", None, None)
 
     return check_on_host(subject, build, **options)
 

@@ -1,8 +1,8 @@
 import pytest
 from originals import reference_for
+from tilewright.backends.probe import describe_target
 from tilewright.diagnostics import KernelError
-from tilewright.targets.probe import describe_target
-from tilewright.tune.evaluate import Bench
+from tilewright.tune.evaluate.bench import Bench
 from tilewright.verify import inputs, room
 
 

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import pytest
 from originals import reference_for, shared_cache
+from tilewright.backends.probe import describe_target
+from tilewright.emulator.executor import Schedule, compile_kernel
 from tilewright.ir import Launch
-from tilewright.recipes.build import build_program
-from tilewright.recipes.recipe import GENERAL
-from tilewright.runtime.host.executor import Schedule, compile_kernel
-from tilewright.targets.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.traffic import count_original, count_traffic
 
 # Requested and ideal sectors.
@@ -86,8 +86,8 @@ def test_an_original_and_its_general_mapping_count_alike():
     launch = {"threads": ["n", "n"], "block": [64, 1]}
     reference = reference_for(text, scalars={"n": 1024}, launch=launch, arrays=arrays)
     problem, original = reference.problem, reference.original
-    program = build_program(problem, GENERAL, describe_target("cuda:sm_90", 2))
+    emitted = emit_recipe(problem, GENERAL, describe_target("cuda:sm_90", 2))
     found = count_original(problem, original.text(), original.kernel_expression, reference.cache)
-    assert found == count_traffic(problem, program, reference.cache)
+    assert found == count_traffic(problem, emitted, reference.cache)
     assert (found.load_sectors, found.store_sectors) == (2**20 // 8, 2**20)
     assert found.compulsory_sectors == found.ideal_sectors == 2 * 2**20 // 8

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from originals import shared_cache
 from tilewright.config.load import load_config
+from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
-from tilewright.runtime.original import Original
 from tilewright.verify.inputs import arguments_of
-from tilewright.verify.reference import Reference
+from tilewright.verify.original.reference import Reference
 
 WORKLOADS = Path(__file__).parents[2] / "benchmarks" / "workloads"
 CONFIGS = [WORKLOADS / "config.yaml", WORKLOADS / "config-twin.yaml"]

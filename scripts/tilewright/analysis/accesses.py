@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from tilewright.analysis.affine import Affine
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Atomic, Body, Expr, For, If, Load, Scalar, Stmt, Store
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import bodies_of, expressions_of, subexpressions

@@ -17,7 +17,7 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Stmt, Var
 from tilewright.ir.walk import bodies_of, statements
 

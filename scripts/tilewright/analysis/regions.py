@@ -1,4 +1,4 @@
-"""Cuts a work-item's program into regions, between which a block may change what it holds.
+"""Cuts a work-item's code into regions, between which a block may change what it holds.
 
 A region ends with a loop nest, or a branch that holds one. The last also takes what follows.
 """

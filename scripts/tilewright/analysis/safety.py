@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Address, Binary, Const, Expr, Kernel, Load
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import subexpressions

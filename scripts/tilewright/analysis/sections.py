@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.affine import Affine
-from tilewright.analysis.boxes import Box, box_of
 from tilewright.analysis.dependence import is_one_to_one
 from tilewright.analysis.effects import depends_only_on
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.boxes import Box, box_of
 from tilewright.ir import TRUE, Const, Expr, For, If
 from tilewright.ir.build import conjuncts
 

@@ -8,7 +8,6 @@ from math import prod
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import only_adds, outlives, sums_of
-from tilewright.analysis.edges import interior_form
 from tilewright.analysis.effects import (
     assigned,
     depends_only_on,
@@ -16,7 +15,8 @@ from tilewright.analysis.effects import (
     has_loop,
     written_arrays,
 )
-from tilewright.analysis.lengths import Readable, readable_parts
+from tilewright.analysis.indices.edges import interior_form
+from tilewright.analysis.indices.lengths import Readable, readable_parts
 from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names

@@ -14,7 +14,6 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import gcd
 
-from tilewright.analysis.affine import Affine
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
@@ -25,7 +24,8 @@ from tilewright.analysis.effects import (
     used,
     variables_in,
 )
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
     Assign,
     Atomic,

@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError, Position
+from tilewright.problem.spec import MechanismSpec
 
 _LOGGED_ERROR = re.compile(r"^\*{9,}\n(.*?)(?=^\*{9,}$|\Z)", re.MULTILINE | re.DOTALL)
 _IN_ENTRY = re.compile(r'.* while reading (.*) in (.*) starting on line (\d+):\n"""(?s:.*?)\n"""\n')

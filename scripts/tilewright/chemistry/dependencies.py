@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from tilewright.chemistry.reading import cantera, is_yaml
-from tilewright.config.spec import MechanismSpec
+from tilewright.problem.spec import MechanismSpec
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LISTS_OF_SECTIONS = ("elements", "species", "reactions")

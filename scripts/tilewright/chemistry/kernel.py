@@ -8,9 +8,9 @@ from tilewright.chemistry.rates import write_rates
 from tilewright.chemistry.reading import Gas, read_gas
 from tilewright.chemistry.transport import write_conductivity, write_diffusion, write_viscosity
 from tilewright.chemistry.writer import Writer
-from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Kernel
+from tilewright.problem.spec import MechanismSpec
 
 _TRANSPORT = {
     "viscosity": write_viscosity,

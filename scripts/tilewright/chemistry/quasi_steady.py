@@ -23,10 +23,10 @@ from tilewright.chemistry.formulas import (
 from tilewright.chemistry.reactions import Amounts, Kinetics, Reaction
 from tilewright.chemistry.reading import Gas, reaction_name
 from tilewright.chemistry.writer import Writer
-from tilewright.config.expressions import nearest
 from tilewright.diagnostics import KernelError
 from tilewright.ir import While
 from tilewright.ir.build import all_of
+from tilewright.problem.expressions import nearest
 
 MAX_STEADY_SPECIES = 64
 

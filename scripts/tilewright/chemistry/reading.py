@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.chemistry.chemkin import Conversion, convert
-from tilewright.config.spec import MechanismSpec
 from tilewright.diagnostics import KernelError, Position, ToolError
+from tilewright.problem.spec import MechanismSpec
 
 Gas = Any  # a `cantera.Solution`
 

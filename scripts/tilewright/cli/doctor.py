@@ -18,22 +18,22 @@ def doctor() -> None:
 
 
 def _cpu() -> str:
-    from tilewright.targets.cpu import granted_cores, probe_cpu
+    from tilewright.backends.cpu.processor import granted_cores, probe_cpu
 
     cpu = probe_cpu(granted_cores())
     return f"{cpu.device}, {cpu.cores} core(s), vectors of {cpu.vector_bytes} bytes"
 
 
 def _cuda() -> str:
-    from tilewright.targets.probe import describe_target
-    from tilewright.targets.toolchain import nvrtc_identity
+    from tilewright.backends.probe import describe_target
+    from tilewright.workers.toolchain import nvrtc_identity
 
     describe_target("cuda", 1)
     return f"{nvrtc_identity()} compiles variants, and the host checks them"
 
 
 def _gpu() -> str:
-    from tilewright.targets.cuda import probe_gpu
+    from tilewright.backends.cuda.target import probe_gpu
 
     if gpu := probe_gpu():
         return f"{gpu.device} ({gpu.architecture}), {gpu.multiprocessors} multiprocessors"

@@ -41,9 +41,9 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say how near the optimum a search of recorded times gets."""
-    from tilewright.tune.priors import bears_on
-    from tilewright.tune.recorded import read_runs, read_space
-    from tilewright.tune.replay import Replay
+    from tilewright.tune.formats.recorded import read_runs, read_space
+    from tilewright.tune.search.priors import bears_on
+    from tilewright.tune.search.replay import Replay
 
     points, priors = read_space(space, device), []
     choices = [point.choices for point in points]
@@ -69,6 +69,6 @@ def t4(
     device: Device = None,
 ) -> None:
     """Print measurements in the T4 format, for other tuners."""
-    from tilewright.tune.t4 import to_t4
+    from tilewright.tune.formats.t4 import to_t4
 
     print(json.dumps(to_t4(measurements, device), indent=1))

@@ -5,20 +5,20 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
 
-from tilewright.config.macros import (
+from tilewright.backends.cuda.target import architectures
+from tilewright.diagnostics import ConfigError, KernelError
+from tilewright.preprocessor.directives import directives_in, macro_bodies, words_in
+from tilewright.preprocessor.environment import definitions, tests_architecture
+from tilewright.preprocessor.headers import with_all_headers
+from tilewright.preprocessor.sources import language_of
+from tilewright.problem.macros import (
     Setting,
     baseline_setting,
     value_of,
     with_setting,
     without_definitions,
 )
-from tilewright.config.spec import KernelSpec
-from tilewright.diagnostics import ConfigError, KernelError
-from tilewright.preprocessor.directives import directives_in, macro_bodies, words_in
-from tilewright.preprocessor.environment import definitions, tests_architecture
-from tilewright.preprocessor.headers import with_all_headers
-from tilewright.preprocessor.sources import language_of
-from tilewright.targets.cuda import architectures
+from tilewright.problem.spec import KernelSpec
 
 _TEMPLATE = re.compile(r"\btemplate\s*<((?:[^<>;{}]|<[^<>;{}]*>){1,2000})>")
 _PARAMETER = re.compile(r"[\w>*&.]\s*?(?<!\w)(\w+)\s*(?:=[^,]*)?(?:,|$)")

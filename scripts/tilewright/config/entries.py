@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from math import isfinite, prod
 from pathlib import Path
 
-from tilewright.config.binding import Scalars, count, launch_of
 from tilewright.config.document import Document
-from tilewright.config.expressions import Number, evaluate, names_in, nearest
 from tilewright.config.model import ArraySection, LaunchSection
-from tilewright.config.spec import ArraySpec, LaunchSpec, Tolerance
 from tilewright.diagnostics import ConfigError
+from tilewright.problem.binding import Scalars, count, launch_of
+from tilewright.problem.expressions import Number, evaluate, names_in, nearest
+from tilewright.problem.spec import ArraySpec, LaunchSpec, Tolerance
 from tilewright.records.layout import RESERVED_NAMES
 
 MAX_ELEMENTS = 2**40

@@ -6,12 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tilewright.config.baseline import with_baseline
-from tilewright.config.binding import count
 from tilewright.config.entries import Entry, check_identifier, existing
-from tilewright.config.expressions import names_in
-from tilewright.config.macros import read_source, without_definitions
 from tilewright.config.model import KernelSection
-from tilewright.config.spec import (
+from tilewright.config.spellings import MacroSpellings
+from tilewright.diagnostics import ConfigError
+from tilewright.problem.binding import count
+from tilewright.problem.expressions import names_in
+from tilewright.problem.macros import read_source, without_definitions
+from tilewright.problem.spec import (
     ArraySpec,
     KernelSpec,
     LaunchSpec,
@@ -19,8 +21,6 @@ from tilewright.config.spec import (
     MechanismSpec,
     Planner,
 )
-from tilewright.config.spellings import MacroSpellings
-from tilewright.diagnostics import ConfigError
 from tilewright.records.layout import source_folder
 
 SPECIES = "species"  # in a chemistry kernel's shapes; only its mechanism can say how many

@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from tilewright.backends.cuda.target import architectures
 from tilewright.config import model
 from tilewright.config.document import Document, Key, read_document
 from tilewright.config.entries import Entry, check_folder_name, existing
-from tilewright.config.expressions import nearest
 from tilewright.config.kernels import kernel_spec
-from tilewright.config.spec import KernelSpec, SharingSpec, Strategy
 from tilewright.diagnostics import ConfigError
-from tilewright.targets.cuda import architectures
+from tilewright.problem.expressions import nearest
+from tilewright.problem.spec import KernelSpec, SharingSpec, Strategy
 
 MAX_ERRORS_SHOWN = 10
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from tilewright.config.expressions import evaluate, evaluate_integer
-from tilewright.config.spec import Planner, Quantity, Strategy
 from tilewright.diagnostics import ConfigError
+from tilewright.problem.expressions import evaluate, evaluate_integer
+from tilewright.problem.spec import Planner, Quantity, Strategy
 
 MAX_BUDGET = 1_000_000
 MAX_KERNELS = 1000

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tilewright.analysis.effects import assigned, variables_in
-from tilewright.analysis.facts import is_integer
+from tilewright.analysis.indices.facts import is_integer
 from tilewright.diagnostics import Position
 from tilewright.drafting.polynomial import Polynomial
 from tilewright.ir import (

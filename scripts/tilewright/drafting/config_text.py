@@ -9,16 +9,16 @@ from textwrap import indent
 import yaml
 
 from tilewright.analysis.effects import read_arrays, synchronises
-from tilewright.config.expressions import BLANK
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.extents import Extents
+from tilewright.frontend.inventory import survey
 from tilewright.frontend.parse import Parsed
-from tilewright.frontend.survey import survey
 from tilewright.ir import Atomic, Kernel, Parameter, Scalar
 from tilewright.ir.walk import statements
+from tilewright.problem.expressions import BLANK
 from tilewright.records.layout import RESERVED_NAMES
-from tilewright.transforms.givens import with_defaults
+from tilewright.transforms.normalise.givens import with_defaults
 
 _LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
 _SMALL_SIZE = 16

@@ -8,9 +8,9 @@ from tilewright.diagnostics import KernelError
 from tilewright.drafting.accesses import Accesses
 from tilewright.drafting.extents import Extents
 from tilewright.drafting.patterns import Patterns
+from tilewright.frontend.inventory import Finding
 from tilewright.frontend.parse import Parsed
-from tilewright.frontend.survey import Finding
-from tilewright.transforms.givens import with_defaults
+from tilewright.transforms.normalise.givens import with_defaults
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any
 
 import yaml
 
-from tilewright.config.expressions import BLANK, evaluate_integer, names_in, number_in
-from tilewright.config.spaces import build_space
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
 from tilewright.drafting.python_values import NotConstant, constant, parse_python
+from tilewright.problem.expressions import BLANK, evaluate_integer, names_in, number_in
+from tilewright.problem.spaces import build_space
 
 MAX_BYTES = 16 << 20
 

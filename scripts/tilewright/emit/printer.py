@@ -89,7 +89,7 @@ class Printer(ABC):
     def unroll_pragma(self, factor: int) -> str: ...
 
     def launch_value(self, value: LaunchValue) -> str:
-        """Without a GPU, the launch is an argument: see `Program`."""
+        """Without a GPU, the launch is an argument: see `Emitted`."""
         return f"launch[{value.axis + {'gridDim': 0, 'blockDim': 3}[value.name]}]"
 
     def type_name(self, type: Type) -> str:

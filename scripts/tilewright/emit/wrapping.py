@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
-from tilewright.analysis.affine import Interval
 from tilewright.analysis.effects import assigned
-from tilewright.analysis.facts import Facts, fits
+from tilewright.analysis.indices.affine import Interval
+from tilewright.analysis.indices.facts import Facts, fits
 from tilewright.ir import (
     Address,
     Assign,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tilewright.export.manifest import Interface
 from tilewright.ir import Parameter
+from tilewright.launcher.manifest import Interface
 
 _LOCAL, _GLOBAL = "sizeof ", "::"
 

@@ -8,20 +8,20 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from tilewright.config.binding import convert, count, launch_of
-from tilewright.config.expressions import Number, names_in
 from tilewright.diagnostics import ConfigError
 from tilewright.export.arguments import Signature
-from tilewright.export.manifest import Interface, Winner, names_used
 from tilewright.ir import Launch, Parameter
-from tilewright.runtime.structs import holds_records, layout
+from tilewright.ir.structs import holds_records, layout
+from tilewright.launcher.manifest import Interface, Winner, names_used
+from tilewright.problem.binding import convert, count, launch_of
+from tilewright.problem.expressions import Number, names_in
 
 
 class Device(Protocol):
     """A winner, built for the device that is present."""
 
     winner: Winner
-    fits: bool  # whether the device has room for the tuned program
+    fits: bool  # whether the device has room for the tuned code
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
         """`value` as an array with NumPy's attributes, never a copy, and its address."""
@@ -30,7 +30,7 @@ class Device(Protocol):
         """An array of the device's own."""
 
     def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        """Starts the tuned or the general program. With `wait`, returns when it has ended.
+        """Starts the tuned or the general code. With `wait`, returns when it has ended.
 
         An array that is None is a null pointer.
         """

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from tilewright.analysis.effects import touched_arrays, written_arrays
-from tilewright.config.binding import array_specs, local_padding, padded_launch
-from tilewright.config.expressions import evaluate
-from tilewright.config.spec import KernelSpec
-from tilewright.emit.program import Program, Specialisation
-from tilewright.export.formulas import Formulas
-from tilewright.export.manifest import Interface, names_used
+from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.ir import Kernel, Problem
-from tilewright.transforms.givens import tested_for_null
+from tilewright.launcher.formulas import Formulas
+from tilewright.launcher.manifest import Interface, names_used
+from tilewright.problem.binding import array_specs, local_padding, padded_launch
+from tilewright.problem.expressions import evaluate
+from tilewright.problem.spec import KernelSpec
+from tilewright.transforms.normalise.givens import tested_for_null
 
 
-def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Program | None) -> Specialisation:
+def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Emitted | None) -> Specialisation:
     """Tuned code may rely on the arrays' sizes, so a float that gives a size is pinned too."""
     integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
     assumes = (tuned and tuned.specialisation) or Specialisation(integers, problem.launch, 1)

@@ -4,17 +4,17 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from tilewright.config.expressions import nearest
+from tilewright.backends.cpu.loader import CpuDevice
+from tilewright.backends.cuda.loader import CudaDevice
+from tilewright.backends.cuda.target import probe_gpu
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.export.call import Device, TunedKernel
-from tilewright.export.cpu import CpuDevice
-from tilewright.export.cuda import CudaDevice
-from tilewright.export.manifest import MANIFEST, Manifest, read_manifest
 from tilewright.export.origin import Origin, stored_origin
 from tilewright.export.staleness import refuse_damaged, refuse_outdated
+from tilewright.launcher.manifest import MANIFEST, Manifest, read_manifest
+from tilewright.problem.expressions import nearest
 from tilewright.records.layout import TargetFiles
-from tilewright.runtime.errors import CompileError
-from tilewright.targets.cuda import probe_gpu
+from tilewright.workers.errors import CompileError
 
 
 def load_winner(results: str | PathLike[str], kernel: str, target: str) -> TunedKernel:

@@ -14,8 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.spec import KernelSpec, from_json
 from tilewright.diagnostics import UserError
+from tilewright.problem.spec import KernelSpec, from_json
 from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.places import Places, located, relative
 

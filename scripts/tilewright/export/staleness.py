@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tilewright.diagnostics import ConfigError
-from tilewright.export.manifest import WINNER, Damaged, Winner, read_manifest, read_winner
 from tilewright.export.origin import ORIGIN, changes_since, read_origin, stored_origin
+from tilewright.launcher.manifest import WINNER, Damaged, Winner, read_manifest, read_winner
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger
 

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.config.binding import bind
-from tilewright.config.spec import KernelSpec
-from tilewright.emit.program import INCLUDE_DIRECTORY, Program
+from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.backends.dsp.exporter import dsp_launcher_files
+from tilewright.emit.emitted import INCLUDE_DIRECTORY, Emitted
 from tilewright.export.interface import assumptions_of, interface_of
-from tilewright.export.launcher import launcher_files
-from tilewright.export.launcher_dsp import dsp_launcher_files
-from tilewright.export.manifest import (
+from tilewright.export.origin import ORIGIN, Origin, stored_origin
+from tilewright.export.staleness import MARK, lost_files, winners_in
+from tilewright.ir import Kernel
+from tilewright.launcher.manifest import (
     MANIFEST,
     WINNER,
     Damaged,
@@ -24,12 +25,11 @@ from tilewright.export.manifest import (
     read_manifest,
     winner_text,
 )
-from tilewright.export.origin import ORIGIN, Origin, stored_origin
-from tilewright.export.spelling import identifier, unused
-from tilewright.export.staleness import MARK, lost_files, winners_in
-from tilewright.ir import Kernel
+from tilewright.launcher.spelling import identifier, unused
+from tilewright.launcher.text import launcher_files
+from tilewright.problem.binding import bind
+from tilewright.problem.spec import KernelSpec
 from tilewright.records.ledger import Ledger
-from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 _KINDS = {CpuTarget: ("cpu", ".cpp"), CudaTarget: ("cuda", ".cu"), DspTarget: ("dsp", ".c")}
@@ -40,8 +40,8 @@ def export_winner(
     kernel: Kernel,
     spec: KernelSpec,
     target: Target,
-    general: Program,
-    tuned: Program | None,
+    general: Emitted,
+    tuned: Emitted | None,
     variant: str,
     origin: Origin | None = None,
 ) -> None:
@@ -115,7 +115,7 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 
-def _winner_files(winner: Winner, general: Program, tuned: Program | None) -> dict[str, str]:
+def _winner_files(winner: Winner, general: Emitted, tuned: Emitted | None) -> dict[str, str]:
     sources = {winner.general.file: general.source}
     if winner.tuned and tuned:
         sources[winner.tuned.file] = tuned.source

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend import libclang, limits
+from tilewright.frontend import limits
 from tilewright.frontend.refusal import Unsupported, line_at
-from tilewright.frontend.tree import FUNCTION_KINDS, Node, position_of
+from tilewright.frontend.syntax import libclang
+from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
 from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
 from tilewright.preprocessor.translation import NOT_FOUND, Translation
 

@@ -10,18 +10,18 @@ from pathlib import Path
 from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
-from tilewright.frontend.contraction import Contraction
 from tilewright.frontend.faults import Fault, Faults
-from tilewright.frontend.lower import lower_kernel
+from tilewright.frontend.lowering.lower import lower_kernel
 from tilewright.frontend.refusal import line_at, refusal
-from tilewright.frontend.tree import Node
+from tilewright.frontend.syntax.contraction import Contraction
+from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Kernel
 from tilewright.preprocessor.directives import directives_in
 from tilewright.preprocessor.environment import definitions, tests_architecture
 from tilewright.preprocessor.headers import missed_by
+from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.preprocessor.sources import language_of, read_limited
 from tilewright.preprocessor.translation import Request, translate
-from tilewright.targets.predefined import DEFAULT_ARCHITECTURE
 
 _NO_MACROS: Mapping[str, str] = MappingProxyType({})
 _INSTANCE = "tw_instance"

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend.revisions import Lessons
+from tilewright.frontend.lowering.revisions import Lessons
 
 
 class Unsupported(Exception):

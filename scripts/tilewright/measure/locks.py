@@ -16,8 +16,8 @@ from typing import BinaryIO
 
 import psutil
 
-from tilewright.runtime.worker_loop import off_the_clock, tell
-from tilewright.targets.cpu import allowed_cores
+from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.workers.worker_loop import off_the_clock, tell
 
 _LOOK_SECONDS = 0.1  # A shorter wait is not worth a word.
 _COMMANDS = {"tilewright", "snakemake", "tilewright.tune.gpu_benchmark"}

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from tilewright.backends import CpuTarget
+from tilewright.backends.cpu.processor import granted_cores, processor_model
+from tilewright.backends.probe import toolchain_identity
 from tilewright.pipeline.job import Job, WrongNode
 from tilewright.pipeline.stored import reference_of, variants_named
 from tilewright.records.measurements import GENERAL_VARIANT
-from tilewright.runtime.devices import Device, granted_devices, visible_gpus
-from tilewright.targets import CpuTarget
-from tilewright.targets.cpu import granted_cores, processor_model
-from tilewright.targets.probe import toolchain_identity
-from tilewright.tune.candidates import Candidate
-from tilewright.tune.evaluate import Bench
+from tilewright.tune.evaluate.bench import Bench
+from tilewright.tune.evaluate.candidates import Candidate
+from tilewright.workers.devices import Device, granted_devices, visible_gpus
 
 _READ_AT_ONCE = 2000  # variants
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from tilewright.config.spec import SharingSpec
 from tilewright.pipeline.workspace import WORK, read_json, read_receipt, write_json
+from tilewright.problem.spec import SharingSpec
 
 
 def group_folder(group: str) -> Path:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.config.spec import KernelSpec
+from tilewright.problem.spec import KernelSpec
 
 _MOST_FILES = 10_000
 _MOST_BYTES = 32 << 20  # of one file

@@ -10,8 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.macros import at_architecture
-from tilewright.config.spec import KernelSpec, from_json
+from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
 from tilewright.export.origin import Origin, contents_by_name, users_file
 from tilewright.pipeline.fingerprints import PACKAGE, digest
 from tilewright.pipeline.workspace import (
@@ -23,12 +22,13 @@ from tilewright.pipeline.workspace import (
     read_receipt,
     work_folder,
 )
+from tilewright.problem.macros import at_architecture
+from tilewright.problem.spec import KernelSpec, from_json
 from tilewright.records.files import ABSENT
 from tilewright.records.layout import TargetFiles
 from tilewright.records.places import Places, located
 from tilewright.records.rows import Row
-from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.tune.rounds import Budget
+from tilewright.tune.search.rounds import Budget
 
 _KINDS: dict[str, type[Target]] = {"cpu": CpuTarget, "cuda": CudaTarget, "dsp": DspTarget}
 

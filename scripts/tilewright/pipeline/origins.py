@@ -3,8 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from tilewright.config.spec import KernelSpec
-from tilewright.export.manifest import MANIFEST
 from tilewright.export.origin import (
     ORIGIN,
     Origin,
@@ -14,10 +12,12 @@ from tilewright.export.origin import (
     read_origin,
     stored_origin,
 )
+from tilewright.launcher.manifest import MANIFEST
 from tilewright.pipeline.fingerprints import file_digest
 from tilewright.pipeline.outcomes import known_pairs, read_outcomes
 from tilewright.pipeline.outdated import causes_of
 from tilewright.pipeline.run import Run
+from tilewright.problem.spec import KernelSpec
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tilewright.export.manifest import Damaged, read_manifest
 from tilewright.export.staleness import change_in
+from tilewright.launcher.manifest import Damaged, read_manifest
 from tilewright.pipeline.outcomes import DeviceOutcome
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger

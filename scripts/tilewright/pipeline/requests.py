@@ -11,7 +11,7 @@ from pathlib import Path
 from platform import python_version_tuple
 from typing import Any
 
-from tilewright.config.spec import KernelSpec
+from tilewright.backends.probe import toolchain_identity
 from tilewright.diagnostics import ToolError
 from tilewright.export.origin import origin_of, with_paths
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
@@ -26,12 +26,12 @@ from tilewright.pipeline.origins import (
 from tilewright.pipeline.outcomes import read_outcomes
 from tilewright.pipeline.run import Run
 from tilewright.pipeline.workspace import DOUBTED, WORK, read_receipt, work_folder, write_json
+from tilewright.problem.spec import KernelSpec
 from tilewright.records.files import content_digest
 from tilewright.records.layout import ir_path, original_path
 from tilewright.records.ledger import Ledger
 from tilewright.records.places import located, relative
 from tilewright.records.tables import table_state
-from tilewright.targets.probe import toolchain_identity
 
 _LIBRARIES = ("libclang-ng", "highspy", "pulp", "numpy")
 _PARSED_WITH = ("source", "entry", "include", "define", "mechanism", "macros")

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.expressions import evaluate_integer, nearest
+from tilewright.backends import CpuTarget, CudaTarget, Target
+from tilewright.backends.cpu.processor import with_settings
+from tilewright.backends.dsp.target import describe_dsp
+from tilewright.backends.probe import describe_target
 from tilewright.config.load import Config, check_target, load_config
 from tilewright.config.model import MAX_BUDGET
 from tilewright.diagnostics import ConfigError, ToolError, UserError
 from tilewright.pipeline.graph import Graph
 from tilewright.pipeline.includes import reach_of
-from tilewright.targets import CpuTarget, CudaTarget, Target
-from tilewright.targets.cpu import with_settings
-from tilewright.targets.dsp import describe_dsp
-from tilewright.targets.probe import describe_target
-from tilewright.targets.toolchain import nvrtc_bindings
-from tilewright.tune.rounds import Budget
+from tilewright.problem.expressions import evaluate_integer, nearest
+from tilewright.tune.search.rounds import Budget
+from tilewright.workers.toolchain import nvrtc_bindings
 
 DEFAULT_CONFIG = "config/config.yaml"
 

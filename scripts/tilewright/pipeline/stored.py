@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
+from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.pipeline.adapters import with_uses
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import RESULTS
-from tilewright.recipes.plans import Plan
-from tilewright.recipes.recipe import from_json
-from tilewright.recipes.variants import Variant
 from tilewright.records.layout import ir_path
 from tilewright.records.places import located
 from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_rows_with, read_table
-from tilewright.runtime.original import Original
-from tilewright.verify.chemistry import MechanismReference, OneThreadPerPoint
-from tilewright.verify.gpu_only import GpuOnlyReference
-from tilewright.verify.reference import Reference
+from tilewright.schedule.plans import Plan
+from tilewright.schedule.recipe import from_json
+from tilewright.schedule.variants import Variant
+from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
+from tilewright.verify.original.gpu_only import GpuOnlyReference
+from tilewright.verify.original.reference import Reference
 
 
 def kernel_of(job: Job) -> Kernel:

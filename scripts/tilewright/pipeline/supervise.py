@@ -103,8 +103,8 @@ class Task:
         """A mistake in the config that shows only once the kernel is parsed gets its line."""
         if not isinstance(error, ConfigError) or error.position or not self.job.kernel:
             return str(error)
-        from tilewright.config.binding import MismatchError
         from tilewright.config.document import read_document
+        from tilewright.problem.binding import MismatchError
 
         document = read_document(Path(read_json(WORK / "origin.json")["config"]))
         key = error.key if isinstance(error, MismatchError) else ()

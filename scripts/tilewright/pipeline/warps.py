@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tilewright.config.binding import bind
+from tilewright.backends.cuda.planning.warp_variants import specialises_warps
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of, variants_named
-from tilewright.recipes.warp_steps import SpecialiseWarps
-from tilewright.recipes.warps import specialises_warps
+from tilewright.problem.binding import bind
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow
 from tilewright.records.tables import read_table
 from tilewright.records.warps import WarpStepRow, warps_path
-from tilewright.transforms.warps.graph import LANES
+from tilewright.schedule.steps.warps import SpecialiseWarps
+from tilewright.transforms.warps.dataflow.graph import LANES
 
 
 def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:

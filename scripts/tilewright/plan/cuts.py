@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from math import inf
 
 from tilewright.plan.options import Option, Solution
-from tilewright.recipes.plans import Shape
+from tilewright.schedule.plans import Shape
 
 PLANS_PER_REGISTER_TILE = 4
 PLANS_PER_PLACEMENT = 7
@@ -27,7 +27,9 @@ class Cuts:
         """Returns the sections that have now been staged often enough."""
         shape, staged = solution.option.shape, solution.staged
         self.by_family.setdefault(_family(shape), []).append(staged)
-        has_choice = any(len(homes) > 1 for homes in solution.option.homes.values())
+        has_choice = any(
+            len(allocations) > 1 for allocations in solution.option.allocations.values()
+        )
         if has_choice or not _is_for_gpu(shape):
             self.placements[staged, _manner(shape)] += 1
         self.tiles[_register_tile(shape)] += 1

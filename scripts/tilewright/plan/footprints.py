@@ -8,7 +8,7 @@ from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import runs_of
 from tilewright.ir import Expr, Var
-from tilewright.recipes.plans import Shape
+from tilewright.schedule.plans import Shape
 
 
 @dataclass(frozen=True)

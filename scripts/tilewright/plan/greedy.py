@@ -1,4 +1,4 @@
-"""The integer program's rival: the same shapes, homes and costs, filled in by a rule.
+"""The integer program's rival: the same shapes, allocations and costs, filled in by a rule.
 
 One loop nest at a time, it takes sections in the order of the time that they save per byte, as long
 as they fit and pay. It never goes back on a choice, and never looks at the next nest.
@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
 from tilewright.plan.cuts import Cuts
-from tilewright.plan.options import Home, Option, Solution
-from tilewright.recipes.plans import CACHE
+from tilewright.plan.options import Allocation, Option, Solution
+from tilewright.schedule.plans import CACHE
 
 
 def greedy_solutions(options: Sequence[Option]) -> Iterator[Solution]:
@@ -28,38 +28,50 @@ def fill(option: Option) -> Solution | None:
     """None if the shape does not fit, or cuts a loop into chunks for nothing."""
     if option.bound == inf:
         return None
-    held: dict[str, dict[int, Home]] = {section: {} for section in option.homes}
-    homes: list[Home] = []
-    for _, _, saving, section, home in sorted(_offers(option), key=lambda offer: offer[:2]):
-        paid = {need for other in homes for need in other.needs}
-        pays = saving > sum(option.charges[need] for need in home.needs if need not in paid)
-        if pays and home.first not in held[section] and option.has_room([*homes, home]):
-            held[section][home.first] = home
-            homes.append(home)
+    held: dict[str, dict[int, Allocation]] = {section: {} for section in option.allocations}
+    allocations: list[Allocation] = []
+    for _, _, saving, section, allocation in sorted(_offers(option), key=lambda offer: offer[:2]):
+        paid = {need for other in allocations for need in other.needs}
+        pays = saving > sum(option.charges[need] for need in allocation.needs if need not in paid)
+        if (
+            pays
+            and allocation.first not in held[section]
+            and option.has_room([*allocations, allocation])
+        ):
+            held[section][allocation.first] = allocation
+            allocations.append(allocation)
     placed = {section: _completed(option, section, own) for section, own in held.items()}
     solution = Solution(option, placed, "heuristic", 0.0)
-    if option.needs_chunked_home and not any(home.per_chunk for home in solution.homes):
+    if option.needs_chunked_allocation and not any(
+        allocation.per_chunk for allocation in solution.allocations
+    ):
         return None
     return Solution(option, placed, "heuristic", 1 - option.bound / (solution.ms or 1.0))
 
 
-def _offers(option: Option) -> Iterator[tuple[int, float, float, str, Home]]:
-    """Each home with its nest, its place in that nest's ranking, and its saving."""
-    for section, homes in option.homes.items():
-        for home in homes:
-            if home.level == CACHE:
+def _offers(option: Option) -> Iterator[tuple[int, float, float, str, Allocation]]:
+    """Each allocation with its nest, its place in that nest's ranking, and its saving."""
+    for section, allocations in option.allocations.items():
+        for allocation in allocations:
+            if allocation.level == CACHE:
                 continue
-            left = option.in_cache(section, home.first, home.last)
-            spans_uses = any(home.first < other.first <= home.last for other in homes)
+            left = option.in_cache(section, allocation.first, allocation.last)
+            spans_uses = any(
+                allocation.first < other.first <= allocation.last for other in allocations
+            )
             if not spans_uses:
-                saving = sum(each.ms for each in left) - home.ms
+                saving = sum(each.ms for each in left) - allocation.ms
                 # Registers are counted per thread and buffers per block, so bytes go by shares.
-                share = max(home.bytes, 1) / max(option.capacities[home.level], 1)
-                yield home.first, -saving / share, saving, section, home
+                share = max(allocation.bytes, 1) / max(option.capacities[allocation.level], 1)
+                yield allocation.first, -saving / share, saving, section, allocation
 
 
-def _completed(option: Option, section: str, held: dict[int, Home]) -> tuple[Home, ...]:
-    whole, *others = option.homes[section]
-    left = {home.first: home for home in others if home.level == CACHE}
-    homes = tuple(home for _, home in sorted((left | held).items()))
-    return homes if held and sum(home.ms for home in homes) < whole.ms else (whole,)
+def _completed(option: Option, section: str, held: dict[int, Allocation]) -> tuple[Allocation, ...]:
+    whole, *others = option.allocations[section]
+    left = {allocation.first: allocation for allocation in others if allocation.level == CACHE}
+    allocations = tuple(allocation for _, allocation in sorted((left | held).items()))
+    return (
+        allocations
+        if held and sum(allocation.ms for allocation in allocations) < whole.ms
+        else (whole,)
+    )

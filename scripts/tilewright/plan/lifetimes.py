@@ -9,8 +9,8 @@ from dataclasses import replace
 from math import inf
 
 from tilewright.analysis.survey import Candidate, Survey
-from tilewright.plan.options import TRIFLE, Home, Option
-from tilewright.recipes.plans import CACHE, REGISTERS
+from tilewright.plan.options import NEGLIGIBLE, Allocation, Option
+from tilewright.schedule.plans import CACHE, REGISTERS
 
 # Pricing pieces takes time, so the shapes with the lowest bounds get it.
 PRICED_PIECES = 12_000
@@ -23,52 +23,62 @@ def phased_options(survey: Survey, options: Sequence[Option]) -> Iterator[Option
         return
     pieces = sum(map(len, survey.pieces.values()))
     count = min(max(PRICED_PIECES // pieces, FEWEST_SHAPES), MOST_SHAPES)
-    able = (option for option in options if option.meeting_ms < inf and option.bound < inf)
+    able = (option for option in options if option.barrier_ms < inf and option.bound < inf)
     for option in sorted(able, key=lambda option: option.bound)[:count]:
         phased = with_lifetimes(survey, option)
-        fits = option.has_room([home for own in option.unhindered.values() for home in own])
-        if not fits or phased.bound < (1 - TRIFLE) * option.bound:
+        fits = option.has_room(
+            [allocation for own in option.unhindered.values() for allocation in own]
+        )
+        if not fits or phased.bound < (1 - NEGLIGIBLE) * option.bound:
             yield phased
 
 
 def with_lifetimes(survey: Survey, option: Option) -> Option:
-    charges = {f"stop {n}": option.meeting_ms for n in range(1, len(survey.regions))}
+    charges = {f"stop {n}": option.barrier_ms for n in range(1, len(survey.regions))}
     for region in survey.regions if option.shape.chunk else ():
         if region.loop and region.loop != survey.main_loop:
             chunks = -(-survey.trips(region.loop) // option.shape.chunk)
-            charges[f"cut {region.loop}"] = chunks * option.meeting_ms
-    homes = {name: tuple(_homes(survey, option, own)) for name, own in survey.pieces.items()}
-    needed = {need for own in homes.values() for home in own for need in home.needs}
+            charges[f"cut {region.loop}"] = chunks * option.barrier_ms
+    allocations = {
+        name: tuple(_allocations(survey, option, own)) for name, own in survey.pieces.items()
+    }
+    needed = {
+        need for own in allocations.values() for allocation in own for need in allocation.needs
+    }
     return replace(
         option,
         shape=replace(option.shape, phased=1),
         ms=option.ms * HANDICAP,
-        homes=homes,
+        allocations=allocations,
         charges={need: ms for need, ms in charges.items() if need in needed},
     )
 
 
-def _homes(survey: Survey, option: Option, pieces: list[Candidate]) -> Iterator[Home]:
+def _allocations(survey: Survey, option: Option, pieces: list[Candidate]) -> Iterator[Allocation]:
     assert option.price
     priced = [(piece, list(option.price(piece))) for piece in pieces]
     whole, (left, *_) = priced[0]
     first, last = (whole.first, whole.last) if whole.is_piece else (0, len(survey.regions) - 1)
     yield replace(left, first=first, last=last)
-    singles = [(piece, home) for piece, (home, *_) in priced[1:] if piece.first == piece.last]
+    singles = [
+        (piece, allocation) for piece, (allocation, *_) in priced[1:] if piece.first == piece.last
+    ]
     # Left in the cache, a section costs no less for being counted nest by nest.
-    scale = max(left.ms / (sum(home.ms for _, home in singles) or 1.0), 1.0)
-    for piece, home in singles:
-        yield Home(CACHE, home.ms * scale, first=piece.first, last=piece.last)
-    for piece, (_, *homes) in priced:
+    scale = max(left.ms / (sum(allocation.ms for _, allocation in singles) or 1.0), 1.0)
+    for piece, allocation in singles:
+        yield Allocation(CACHE, allocation.ms * scale, first=piece.first, last=piece.last)
+    for piece, (_, *allocations) in priced:
         span = (piece.first, piece.last) if piece.is_piece else (first, last)
-        yield from (_stay(survey, piece, home, *span) for home in homes)
+        yield from (_stay(survey, piece, allocation, *span) for allocation in allocations)
 
 
-def _stay(survey: Survey, piece: Candidate, home: Home, first: int, last: int) -> Home:
-    if home.level == REGISTERS:
-        return replace(home, first=first, last=last)
-    needs = [f"stop {first}"] * (first > 0 and not home.per_chunk)
+def _stay(
+    survey: Survey, piece: Candidate, allocation: Allocation, first: int, last: int
+) -> Allocation:
+    if allocation.level == REGISTERS:
+        return replace(allocation, first=first, last=last)
+    needs = [f"stop {first}"] * (first > 0 and not allocation.per_chunk)
     needs += [f"stop {last + 1}"] * (piece.is_written and last + 1 < len(survey.regions))
-    needs += [f"cut {piece.loop}"] * (home.per_chunk and piece.loop != survey.main_loop)
+    needs += [f"cut {piece.loop}"] * (allocation.per_chunk and piece.loop != survey.main_loop)
     pool = piece.accesses[0].type.value
-    return replace(home, first=first, last=last, needs=tuple(needs), pool=pool)
+    return replace(allocation, first=first, last=last, needs=tuple(needs), pool=pool)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from tilewright.analysis.survey import Survey
-from tilewright.plan import cpu_costs, cuda_costs, dsp_costs
+from tilewright.backends import CpuTarget, DspTarget, Target
+from tilewright.backends.cpu import costs as cpu_costs
+from tilewright.backends.cuda.planning import costs as cuda_costs
+from tilewright.backends.dsp import costs as dsp_costs
 from tilewright.plan.lifetimes import phased_options
 from tilewright.plan.options import Option
-from tilewright.recipes.plans import Shape
-from tilewright.targets import CpuTarget, DspTarget, Target
+from tilewright.schedule.plans import Shape
 
 Wanted = Callable[[Shape], bool]
 
@@ -15,7 +17,7 @@ Wanted = Callable[[Shape], bool]
 def options_for(survey: Survey, target: Target, wanted: Wanted = lambda _: True) -> list[Option]:
     """All that any planner may choose from, with the shapes that don't fit among them."""
     options = list(shape_options(survey, target, wanted))
-    return [option.without_trifles() for option in (*options, *phased_options(survey, options))]
+    return [option.without_negligible() for option in (*options, *phased_options(survey, options))]
 
 
 def shape_options(survey: Survey, target: Target, wanted: Wanted) -> Iterator[Option]:

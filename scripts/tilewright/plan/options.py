@@ -7,14 +7,14 @@ from functools import cached_property
 from math import inf
 
 from tilewright.analysis.survey import Candidate
-from tilewright.recipes.plans import CACHE, Shape
+from tilewright.schedule.plans import CACHE, Shape
 
-TRIFLE = 0.02  # of the kernel's time
-FEW_SECTIONS = 8  # among more, a trifle is smaller, or their sum would be none
+NEGLIGIBLE = 0.02  # of the kernel's time
+FEW_SECTIONS = 8  # among more, the share is smaller, so that their sum stays negligible
 
 
 @dataclass(frozen=True)
-class Home:
+class Allocation:
     """One place where a section could live, under one shape, during a run of regions.
 
     Unless the shape is phased, the whole kernel is region 0.
@@ -27,14 +27,16 @@ class Home:
     first: int = 0
     last: int = 0
     needs: tuple[str, ...] = ()  # among the option's `charges`
-    pool: str = ""  # only homes of one pool can take turns in the same bytes
+    pool: str = ""  # only allocations of one pool can take turns in the same bytes
 
     @property
     def regions(self) -> range:
         return range(self.first, self.last + 1)
 
 
-Placed = Mapping[str, tuple[Home, ...]]  # by section; each region that uses it is in one home
+Placed = Mapping[
+    str, tuple[Allocation, ...]
+]  # by section; each region that uses it is in one allocation
 
 
 @dataclass(frozen=True)
@@ -44,59 +46,76 @@ class Option:
     shape: Shape
     ms: float  # the part that no placement changes
     capacities: Mapping[str, int]  # free bytes by level
-    homes: Mapping[str, tuple[Home, ...]]  # by section; the first leaves all of it in the cache
-    price: Callable[[Candidate], Iterable[Home]] | None = None  # gives the homes of any piece
-    meeting_ms: float = inf  # of stopping a block between two nests, if the shape allows that
-    charges: Mapping[str, float] = field(default_factory=dict)  # paid once, if any home needs it
+    allocations: Mapping[
+        str, tuple[Allocation, ...]
+    ]  # by section; the first leaves all of it in the cache
+    price: Callable[[Candidate], Iterable[Allocation]] | None = (
+        None  # gives the allocations of any piece
+    )
+    barrier_ms: float = inf  # of stopping a block between two nests, if the shape allows that
+    charges: Mapping[str, float] = field(
+        default_factory=dict
+    )  # paid once, if any allocation needs it
 
-    def without_trifles(self) -> "Option":
+    def without_negligible(self) -> "Option":
         """Sections that cost next to nothing stay in the cache, so that they use up no plans."""
         if self.bound == inf:
             return self
-        trifle = TRIFLE * self.bound * min(FEW_SECTIONS / max(len(self.homes), 1), 1)
-        return self.leaving({name for name, homes in self.homes.items() if homes[0].ms < trifle})
+        negligible = NEGLIGIBLE * self.bound * min(FEW_SECTIONS / max(len(self.allocations), 1), 1)
+        return self.leaving(
+            {
+                name
+                for name, allocations in self.allocations.items()
+                if allocations[0].ms < negligible
+            }
+        )
 
     def leaving(self, sections: Collection[str]) -> "Option":
         """The option with these sections held in the cache."""
-        homes = {name: own[:1] if name in sections else own for name, own in self.homes.items()}
-        return replace(self, homes=homes)
+        allocations = {
+            name: own[:1] if name in sections else own for name, own in self.allocations.items()
+        }
+        return replace(self, allocations=allocations)
 
     def cost(self, placed: Placed) -> float:
-        homes = [home for own in placed.values() for home in own]
-        needs = {need for home in homes for need in home.needs}
+        allocations = [allocation for own in placed.values() for allocation in own]
+        needs = {need for allocation in allocations for need in allocation.needs}
         charged = sum(ms for need, ms in self.charges.items() if need in needs)
-        return self.ms + sum(home.ms for home in homes) + charged
+        return self.ms + sum(allocation.ms for allocation in allocations) + charged
 
-    def has_room(self, homes: Collection[Home]) -> bool:
-        return all(taken(homes, level) <= room for level, room in self.capacities.items())
+    def has_room(self, allocations: Collection[Allocation]) -> bool:
+        return all(taken(allocations, level) <= room for level, room in self.capacities.items())
 
     @property
-    def needs_chunked_home(self) -> bool:
+    def needs_chunked_allocation(self) -> bool:
         """Cutting a loop into chunks serves nothing otherwise."""
         return bool(self.shape.chunk) and not self.shape.lockstep
 
-    def in_cache(self, section: str, first: int, last: int) -> tuple[Home, ...]:
-        """The homes that leave a section where it is, for those of its uses in these regions."""
-        whole, *others = self.homes[section]
+    def in_cache(self, section: str, first: int, last: int) -> tuple[Allocation, ...]:
+        """The allocations that leave a section where it is, for its uses in these regions."""
+        whole, *others = self.allocations[section]
         if first <= whole.first and whole.last <= last:
             return (whole,)
         return tuple(h for h in others if h.level == CACHE and first <= h.first <= last)
 
-    def _usable(self, section: str) -> list[Home]:
-        homes = self.homes[section]
-        return [h for h in homes if h.level == CACHE or h.bytes <= self.capacities[h.level]]
+    def _usable(self, section: str) -> list[Allocation]:
+        allocations = self.allocations[section]
+        return [h for h in allocations if h.level == CACHE or h.bytes <= self.capacities[h.level]]
 
     @cached_property
     def unhindered(self) -> Placed:
         """The cheapest placement if each section had the levels to itself."""
-        return {section: _cheapest_cover(self._usable(section)) for section in self.homes}
+        return {section: _cheapest_cover(self._usable(section)) for section in self.allocations}
 
     @cached_property
     def _cheapest(self) -> dict[str, tuple[float, float]]:
-        """For each section, its cost in the cache and in the best other home that could hold it."""
+        """For each section, its cost in the cache and in the best other allocation that fits."""
         return {
-            section: (homes[0].ms, min((h.ms for h in self._usable(section)[1:]), default=inf))
-            for section, homes in self.homes.items()
+            section: (
+                allocations[0].ms,
+                min((h.ms for h in self._usable(section)[1:]), default=inf),
+            )
+            for section, allocations in self.allocations.items()
         }
 
     @cached_property
@@ -105,7 +124,9 @@ class Option:
         if min(self.capacities.values(), default=0) < 0:
             return inf
         if self.shape.phased:
-            return self.ms + sum(home.ms for own in self.unhindered.values() for home in own)
+            return self.ms + sum(
+                allocation.ms for own in self.unhindered.values() for allocation in own
+            )
         return self.ms + sum(map(min, self._cheapest.values()))
 
     @cached_property
@@ -143,8 +164,8 @@ class Solution:
         return self.option.cost(self.placed)
 
     @property
-    def homes(self) -> list[Home]:
-        return [home for own in self.placed.values() for home in own]
+    def allocations(self) -> list[Allocation]:
+        return [allocation for own in self.placed.values() for allocation in own]
 
     @cached_property
     def staged(self) -> frozenset[str]:
@@ -152,22 +173,22 @@ class Solution:
         return frozenset(name for name, own in placed if any(h.level != CACHE for h in own))
 
 
-def taken(homes: Iterable[Home], level: str) -> int:
-    """The bytes of a level that these homes need: for each pool, the most in any one region."""
+def taken(allocations: Iterable[Allocation], level: str) -> int:
+    """The bytes of a level that they need: for each pool, the most in any one region."""
     pools: dict[str, Counter[int]] = defaultdict(Counter)
-    for home in homes:
-        for region in home.regions if home.level == level else ():
-            pools[home.pool][region] += home.bytes
+    for allocation in allocations:
+        for region in allocation.regions if allocation.level == level else ():
+            pools[allocation.pool][region] += allocation.bytes
     return sum(max(pool.values()) for pool in pools.values())
 
 
-def _cheapest_cover(homes: list[Home]) -> tuple[Home, ...]:
-    uses = sorted({home.first for home in homes})
-    best: dict[int, tuple[float, tuple[Home, ...]]] = {}  # from each use to the last
+def _cheapest_cover(allocations: list[Allocation]) -> tuple[Allocation, ...]:
+    uses = sorted({allocation.first for allocation in allocations})
+    best: dict[int, tuple[float, tuple[Allocation, ...]]] = {}  # from each use to the last
     for use in reversed(uses):
         covers = []
-        for home in (home for home in homes if home.first == use):
-            ms, rest = next((best[later] for later in uses if later > home.last), (0.0, ()))
-            covers.append((home.ms + ms, (home, *rest)))
+        for allocation in (allocation for allocation in allocations if allocation.first == use):
+            ms, rest = next((best[later] for later in uses if later > allocation.last), (0.0, ()))
+            covers.append((allocation.ms + ms, (allocation, *rest)))
         best[use] = min(covers, key=lambda cover: cover[0])
     return best[uses[0]][1]

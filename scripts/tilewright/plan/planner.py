@@ -7,16 +7,16 @@ from math import inf
 from operator import attrgetter
 
 from tilewright.analysis.survey import Survey
+from tilewright.backends import Target
 from tilewright.ir import Problem
 from tilewright.plan.greedy import greedy_solutions
+from tilewright.plan.ilp import SECONDS, solutions
 from tilewright.plan.models import general_ms, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.placements import placements
-from tilewright.plan.program import SECONDS, solutions
 from tilewright.plan.suggestions import Advice, advise
-from tilewright.recipes.plans import INFEASIBLE, Plan, Suggestion
-from tilewright.targets import Target
-from tilewright.transforms.specialise import specialise
+from tilewright.schedule.plans import INFEASIBLE, Plan, Suggestion
+from tilewright.transforms.normalise.specialise import specialise
 
 PLANS = 32
 PLANNERS = ("ilp", "greedy", "none")
@@ -83,7 +83,9 @@ def _ranked(options: Sequence[Option], planner: str, seconds: float) -> Iterator
     if planner == "ilp":
         return solutions(options, seconds)
     if planner == "none":
-        options = [option.leaving(option.homes) for option in options if not option.shape.phased]
+        options = [
+            option.leaving(option.allocations) for option in options if not option.shape.phased
+        ]
     return greedy_solutions(options)
 
 

@@ -9,17 +9,17 @@ from dataclasses import replace
 from itertools import islice, product
 
 from tilewright.analysis.work import runs_of, sites
+from tilewright.backends import CpuTarget, CudaTarget, Target
+from tilewright.backends.cpu.costs import CYCLES_PER_MS
+from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES, WARP
+from tilewright.backends.cuda.planning.roof import LAUNCH_MS
 from tilewright.ir import Load, Problem, Scalar, Space, Store
 from tilewright.ir.walk import expressions_of, subexpressions
-from tilewright.plan.cpu_costs import CYCLES_PER_MS
-from tilewright.plan.cuda_roof import LAUNCH_MS
 from tilewright.plan.greedy import greedy_solutions
-from tilewright.plan.options import Home, Option, Solution
-from tilewright.plan.program import solutions
-from tilewright.recipes.plans import CACHE, REGISTERS, SHARED, Placement, Plan, Shape
-from tilewright.targets import CpuTarget, CudaTarget, Target
-from tilewright.targets.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES, WARP
-from tilewright.transforms.points import Points, is_short
+from tilewright.plan.ilp import solutions
+from tilewright.plan.options import Allocation, Option, Solution
+from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Placement, Plan, Shape
+from tilewright.transforms.loops.points import Points, is_short
 
 PLANS = 12
 DOUBLE = Scalar.F64.size
@@ -48,7 +48,7 @@ def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[
     else:
         return []
     if planner == "none":
-        options = [option.leaving(option.homes) for option in options]
+        options = [option.leaving(option.allocations) for option in options]
     found = solutions(options) if planner == "ilp" else greedy_solutions(options)
     general_ms = next(greedy_solutions([general])).ms
     return [
@@ -68,12 +68,12 @@ def point_plans(problem: Problem, target: Target, planner: str = "ilp") -> list[
 
 
 def _placements(solution: Solution) -> Iterator[Placement]:
-    for array, (home,) in solution.placed.items():
-        saving = (solution.option.homes[array][0].ms - home.ms) / solution.ms
+    for array, (allocation,) in solution.placed.items():
+        saving = (solution.option.allocations[array][0].ms - allocation.ms) / solution.ms
         reason = f"the model expects the kernel to take {saving:.0%} longer without this"
-        if home.level == CACHE:
+        if allocation.level == CACHE:
             reason = "each point's own copy is left to the compiler in this plan"
-        yield Placement(array, array, home.level, home.bytes, reason)
+        yield Placement(array, array, allocation.level, allocation.bytes, reason)
 
 
 class _Model:
@@ -101,11 +101,13 @@ class _Model:
         streaming = self.argument_bytes * MEMORY_BYTE / (target.cores * CYCLES_PER_MS)
         footprint = sum(self.own_bytes.values()) * lanes * copies
         each = LOAD + FROM_L2 * max(1 - target.l1_bytes / max(footprint, 1), 0)
-        homes = {
-            array: (Home(CACHE, self.accesses[array] * each * ms_per_cycle),)
+        allocations = {
+            array: (Allocation(CACHE, self.accesses[array] * each * ms_per_cycle),)
             for array in self.own_bytes
         }
-        return Option(Shape(self.axis, lanes, copies), cycles * ms_per_cycle + streaming, {}, homes)
+        return Option(
+            Shape(self.axis, lanes, copies), cycles * ms_per_cycle + streaming, {}, allocations
+        )
 
     def on_gpu(self, target: CudaTarget, threads: int, unrolled: bool) -> Option:
         """Only unrolled loops know their indices, and so can keep an array in registers."""
@@ -120,10 +122,13 @@ class _Model:
             SHARED: min(shared, STATIC_SHARED_BYTES),
             REGISTERS: 4 * (MAX_REGISTERS_PER_THREAD - WORKING_REGISTERS),
         }
-        homes = {}
+        allocations = {}
         for array, size in self.own_bytes.items():
             each = self.accesses[array] * ms_per_cycle
-            in_memory = Home(CACHE, each * IN_LOCAL), Home(SHARED, each * IN_SHARED, size * threads)
-            homes[array] = (*in_memory, *[Home(REGISTERS, 0.0, size)] * unrolled)
+            in_memory = (
+                Allocation(CACHE, each * IN_LOCAL),
+                Allocation(SHARED, each * IN_SHARED, size * threads),
+            )
+            allocations[array] = (*in_memory, *[Allocation(REGISTERS, 0.0, size)] * unrolled)
         shape = Shape(self.axis, threads, resident=resident, slide="tables" * unrolled)
-        return Option(shape, ms, capacities, homes)
+        return Option(shape, ms, capacities, allocations)

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from tilewright.analysis.dependence import tie_within
 from tilewright.analysis.effects import has_loop, touched_arrays
-from tilewright.analysis.facts import Facts, statements_with_facts
+from tilewright.analysis.indices.facts import Facts, statements_with_facts
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Body, For, If
 from tilewright.ir.build import negation
 from tilewright.ir.walk import bodies_of, statements
-from tilewright.recipes.nest_steps import RewriteLoops
+from tilewright.schedule.steps.nests import RewriteLoops
 
 NEGLIGIBLE = 0.02  # of the kernel's work
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from math import inf
 
 from tilewright.analysis.survey import Survey
+from tilewright.backends import Target
 from tilewright.ir import Problem
 from tilewright.plan.lifetimes import with_lifetimes
 from tilewright.plan.models import shape_options
-from tilewright.plan.options import Home, Option
-from tilewright.recipes.plans import INFEASIBLE, Placement, Plan
-from tilewright.recipes.variants import rewrites_of, survey_after
-from tilewright.targets import Target
+from tilewright.plan.options import Allocation, Option
+from tilewright.schedule.plans import INFEASIBLE, Placement, Plan
+from tilewright.schedule.variants import rewrites_of, survey_after
 
 
 def predicted_ms(
@@ -37,12 +37,17 @@ def _cost(survey: Survey, option: Option, plan: Plan) -> float:
     sections = {whole.name: whole.name for whole in survey.candidates}
     sections |= {piece.name: name for name, own in survey.pieces.items() for piece in own}
 
-    def matches(home: Home, placement: Placement) -> bool:
-        same_time = not phased or (home.first, home.last) == (placement.first, placement.last)
-        return home.level == placement.level and same_time
+    def matches(allocation: Allocation, placement: Placement) -> bool:
+        same_time = not phased or (allocation.first, allocation.last) == (
+            placement.first,
+            placement.last,
+        )
+        return allocation.level == placement.level and same_time
 
     placed = {}
     for placement in plan.placements:
-        homes = option.homes[sections[placement.section]]
-        placed[placement.section] = tuple(home for home in homes if matches(home, placement))[:1]
+        allocations = option.allocations[sections[placement.section]]
+        placed[placement.section] = tuple(
+            allocation for allocation in allocations if matches(allocation, placement)
+        )[:1]
     return option.cost(placed) if all(placed.values()) else inf

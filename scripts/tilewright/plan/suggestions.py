@@ -1,4 +1,4 @@
-"""Finds the changes to a kernel's loops that lower the program's optimum.
+"""Finds the changes to a kernel's loops that lower the integer program's optimum.
 
 Each proposal is carried out and planned again, on the most promising shapes. One that gains and is
 legal is kept, and the next builds on it. One that gains and is not legal is only reported.
@@ -9,13 +9,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from tilewright.analysis.survey import Survey
+from tilewright.backends import Target
+from tilewright.plan.ilp import solutions
 from tilewright.plan.models import options_for
 from tilewright.plan.options import Option, Solution
-from tilewright.plan.program import solutions
 from tilewright.plan.proposals import proposals
-from tilewright.recipes.nest_steps import RewriteLoops
-from tilewright.recipes.plans import Shape, Suggestion
-from tilewright.targets import Target
+from tilewright.schedule.plans import Shape, Suggestion
+from tilewright.schedule.steps.nests import RewriteLoops
 from tilewright.transforms.errors import Illegal
 
 WORTH_SUGGESTING = 0.05  # of the predicted time
@@ -74,7 +74,10 @@ def _is_crowded(options: Sequence[Option], best: Solution) -> bool:
     """Whether some section is too large for a level, or they all are together."""
     return any(
         not option.has_room(
-            [min(homes, key=lambda home: home.ms) for homes in option.homes.values()]
+            [
+                min(allocations, key=lambda allocation: allocation.ms)
+                for allocations in option.allocations.values()
+            ]
         )
         for option in [best.option, *options]
     )

@@ -15,7 +15,7 @@ from tilewright.preprocessor.directives import (
     tested_names,
     words_in,
 )
-from tilewright.targets.predefined import (
+from tilewright.preprocessor.predefined import (
     ARCHITECTURE_MACROS,
     Language,
     is_foreign,

@@ -20,13 +20,13 @@ from tilewright.preprocessor.directives import (
     words_in,
 )
 from tilewright.preprocessor.headers import is_of_system
-from tilewright.targets.predefined import (
+from tilewright.preprocessor.predefined import (
     DEFAULT_ARCHITECTURE,
     macros_of_header,
     needs_header,
     predefined_macros,
 )
-from tilewright.targets.toolchain import cxx_command
+from tilewright.workers.toolchain import cxx_command
 
 Macros = Mapping[str, str | None]  # what follows each name in its `#define`; None if ours has it
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
-from tilewright.targets.predefined import Language
+from tilewright.preprocessor.predefined import Language
 
 SOURCE_BYTES = 4_000_000
 LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}

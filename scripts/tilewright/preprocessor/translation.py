@@ -26,7 +26,7 @@ from tilewright.preprocessor.directives import (
 from tilewright.preprocessor.environment import as_directives, corrections, definitions, macro_names
 from tilewright.preprocessor.headers import is_installed
 from tilewright.preprocessor.libraries import library_macros
-from tilewright.targets.predefined import DEFAULT_ARCHITECTURE, Language
+from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE, Language
 
 CLANG_SECONDS = 5  # of processor time, for one file
 CLANG_WALL_SECONDS = 300  # as a header that is a pipe takes no processor time

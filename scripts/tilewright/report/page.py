@@ -8,7 +8,6 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from tilewright.recipes.recipe import purposes
 from tilewright.records.layout import report_path
 from tilewright.records.ledger import Ledger
 from tilewright.report import wording
@@ -24,6 +23,7 @@ from tilewright.report.roofline import chart_of
 from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
 from tilewright.report.warps import division
+from tilewright.schedule.recipe import purposes
 
 
 def write_report(results: Path) -> list[str]:

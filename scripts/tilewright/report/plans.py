@@ -1,4 +1,4 @@
-"""Lays out a plan's drawing: for each level, bytes against position in the program."""
+"""Lays out a plan's drawing: for each level, bytes against position in the kernel."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import islice
 
 from tilewright.analysis.effects import assigned, variables_in
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
     TRUE,
     Address,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from tilewright.analysis.affine import Affine
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
@@ -13,7 +12,8 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
 from tilewright.ir import Binary, Body, Expr, If, Load, Scalar, Select, Stmt, Store
 from tilewright.ir.build import all_of, conjuncts, guarded, scalar_of

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from tilewright.config.binding import bind
-from tilewright.config.spec import KernelSpec
+from tilewright.emulator.memory import Array
 from tilewright.ir import Kernel, Problem, Scalar
-from tilewright.runtime.host.memory import Array
+from tilewright.problem.binding import bind
+from tilewright.problem.spec import KernelSpec
 from tilewright.verify.tolerance import Allowance
 
 _POISON = 0xA5A5_A5A5_A5A5_A5A5

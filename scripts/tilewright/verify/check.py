@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tilewright.runtime.host.memory import Array, allocate_copy, slack_around
-from tilewright.runtime.host.traffic import Traffic
+from tilewright.emulator.memory import Array, allocate_copy, slack_around
+from tilewright.emulator.traffic import Traffic
 from tilewright.verify.cases import Case
 from tilewright.verify.compare import changed_input, wrong_output
 from tilewright.verify.inputs import Arguments, arguments_of

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tilewright.runtime.host.faults import element_name
-from tilewright.runtime.host.memory import Array
+from tilewright.emulator.faults import element_name
+from tilewright.emulator.memory import Array
 from tilewright.verify.cases import Output, bits, is_float, poison
 from tilewright.verify.tolerance import Allowance
 from tilewright.verify.updates import beyond_noise, doubted, skipped_integer

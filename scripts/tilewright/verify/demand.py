@@ -6,15 +6,15 @@ from math import gcd, sqrt
 import numpy as np
 
 from tilewright.emit.cuda import cuda_source
-from tilewright.runtime.errors import CompileError
-from tilewright.runtime.host.executor import Mark, Schedule, compile_kernel
-from tilewright.runtime.host.faults import Fault
-from tilewright.runtime.host.memory import Array, allocate
-from tilewright.runtime.host.traffic import SECTOR_BYTES
-from tilewright.transforms.jumps import remove_jumps
+from tilewright.emulator.executor import Mark, Schedule, compile_kernel
+from tilewright.emulator.faults import Fault
+from tilewright.emulator.memory import Array, allocate
+from tilewright.emulator.traffic import SECTOR_BYTES
+from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.transforms.tally import PRECISIONS, with_tally
 from tilewright.verify.inputs import arguments_of, constant_arrays
-from tilewright.verify.reference import Reference
+from tilewright.verify.original.reference import Reference
+from tilewright.workers.errors import CompileError
 
 _WORK = 20_000_000  # accesses; two blocks run in any case
 _BLOCKS, _BLOCKS_IF_HUGE = 4096, 64  # each block of a huge grid costs megabytes of touched pages

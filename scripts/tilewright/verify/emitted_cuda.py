@@ -6,27 +6,27 @@ from functools import lru_cache
 from math import ceil
 from pathlib import Path
 
-from tilewright.emit.program import Program
-from tilewright.ir import Launch, Problem
-from tilewright.runtime.errors import Crash, Timeout
-from tilewright.runtime.host.executor import (
+from tilewright.emit.emitted import Emitted
+from tilewright.emulator.executor import (
     PATIENCE_SECONDS,
     HostKernel,
     Schedule,
     compile_kernel,
 )
-from tilewright.runtime.host.faults import Fault, Kind
-from tilewright.runtime.host.memory import Array
-from tilewright.runtime.worker_loop import off_the_clock
+from tilewright.emulator.faults import Fault, Kind
+from tilewright.emulator.memory import Array
+from tilewright.ir import Launch, Problem
 from tilewright.transforms.errors import Illegal
 from tilewright.verify.cases import Case
 from tilewright.verify.check import Checker, Verdict
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
-from tilewright.verify.reference import Reference
+from tilewright.verify.original.reference import Reference
 from tilewright.verify.room import COPIES_IN_A_CHECK, has_room
 from tilewright.verify.sampling import edges_first, finished_by, has_atomic_outputs, last_then_first
+from tilewright.workers.errors import Crash, Timeout
+from tilewright.workers.worker_loop import off_the_clock
 
-Build = Callable[[Problem], Program]
+Build = Callable[[Problem], Emitted]
 
 _SAMPLE_WORK = 20_000_000
 _REPEATABLE_WORK = 200_000_000
@@ -59,17 +59,17 @@ def check_on_host(
 
 def check_whole_grid(
     case: Case,
-    program: Program,
+    emitted: Emitted,
     cache: Path,
     seconds: float = PATIENCE_SECONDS,
     *,
     counted: bool = False,
 ) -> Verdict:
     """Watches every block, and in other orders if that is cheap. Raises as `check_on_host`."""
-    kernel, launch = compile_emitted(program, case.problem, cache)
+    kernel, launch = compile_emitted(emitted, case.problem, cache)
     checker = Checker(case)
     # Where warps wait for each other by name, more orders can differ.
-    orders = _ORDERS if "tw::barrier_" in program.source else _ORDERS[:2]
+    orders = _ORDERS if "tw::barrier_" in emitted.source else _ORDERS[:2]
     traffic = None
     for order in orders:
         checker.prepare()
@@ -88,10 +88,10 @@ def check_whole_grid(
 
 
 def execute_on_host(
-    program: Program, cache: Path, case: Case, arguments: Arguments
+    emitted: Emitted, cache: Path, case: Case, arguments: Arguments
 ) -> dict[str, Array] | None:
     """Watches about as much of the grid as the case knows. Gives what a sample finished."""
-    kernel, launch = compile_emitted(program, case.problem, cache)
+    kernel, launch = compile_emitted(emitted, case.problem, cache)
     count = max(2, ceil(2 * case.share * launch.blocks))
     schedule = Schedule(blocks := last_then_first(launch, count), trusted=True)
     trace = kernel.launch(launch, arguments, schedule, _only_read(case))
@@ -101,28 +101,28 @@ def execute_on_host(
 def _verdicts(
     reference: Reference, build: Build, seconds: float, is_finalist: bool, may_need_its_size: bool
 ) -> Iterator[Verdict]:
-    program = build(reference.problem)
+    emitted = build(reference.problem)
     small = reference.small_case()
-    small_program = small and _build_if_legal(build, small.problem)
+    small_emitted = small and _build_if_legal(build, small.problem)
     verdict = None
-    if small and small_program:
-        verdict = check_whole_grid(small, small_program, reference.cache, seconds)
+    if small and small_emitted:
+        verdict = check_whole_grid(small, small_emitted, reference.cache, seconds)
     if not verdict or (not verdict.ok and may_need_its_size and reference.full_case()):
         with off_the_clock():  # Only the full size can show a whole grid.
             full_case = reference.full_case_at_any_cost()
-        yield check_whole_grid(full_case, program, reference.cache, seconds, counted=True)
+        yield check_whole_grid(full_case, emitted, reference.cache, seconds, counted=True)
         return
     yield verdict
     try:
-        yield from _at_full_size(reference, program, seconds, is_finalist)
+        yield from _at_full_size(reference, emitted, seconds, is_finalist)
     except Fault as fault:
         yield _rejection(fault, "full size")
 
 
 def _at_full_size(
-    reference: Reference, program: Program, seconds: float, is_finalist: bool
+    reference: Reference, emitted: Emitted, seconds: float, is_finalist: bool
 ) -> Iterator[Verdict]:
-    kernel, launch = compile_emitted(program, reference.problem, reference.cache)
+    kernel, launch = compile_emitted(emitted, reference.problem, reference.cache)
     schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds, counted=True)
     is_atomic, full = has_atomic_outputs(reference.problem), reference.full_case()
     if full:
@@ -144,11 +144,11 @@ def _at_full_size(
         return
     with off_the_clock():  # It may take minutes, and the executor stops a block that hangs.
         if full or is_atomic:
-            fast = compile_kernel(program.source, program.entry, reference.cache)
+            fast = compile_kernel(emitted.source, emitted.entry, reference.cache)
             checker = Checker(reference.full_case_at_any_cost())
             verdict = _check_all_values(checker, fast, launch, seconds)
         else:
-            verdict = _check_values_of_sample(reference, program)
+            verdict = _check_values_of_sample(reference, emitted)
     yield verdict
 
 
@@ -160,7 +160,7 @@ def _check_all_values(
     return Verdict(True, "all elements at full size") if verdict.ok else verdict
 
 
-def _check_values_of_sample(reference: Reference, program: Program) -> Verdict:
+def _check_values_of_sample(reference: Reference, emitted: Emitted) -> Verdict:
     """Compares what both the original's and the variant's first and last blocks write."""
     inputs, examiner = reference.inputs, reference.examiner()
     if not has_room(inputs.array_bytes, 2 * COPIES_IN_A_CHECK):
@@ -168,7 +168,7 @@ def _check_values_of_sample(reference: Reference, program: Program) -> Verdict:
     launch = inputs.problem.launch
     count = max(2, launch.blocks * _SAMPLE_WORK // max(examiner.survey(inputs).work, 1))
     checker = Checker(case := examiner.watched_case(inputs, last_then_first(launch, count)))
-    verdict = checker.judge(execute_on_host(program, reference.cache, case, checker.arguments))
+    verdict = checker.judge(execute_on_host(emitted, reference.cache, case, checker.arguments))
     return Verdict(True, "the values of a sample at full size") if verdict.ok else verdict
 
 
@@ -186,15 +186,15 @@ def _check_sample_without_values(
     )
 
 
-def _build_if_legal(build: Build, problem: Problem) -> Program | None:
+def _build_if_legal(build: Build, problem: Problem) -> Emitted | None:
     try:
         return build(problem)
     except Illegal:
         return None
 
 
-def compile_emitted(program: Program, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
-    return _watched(program.source, program.entry, cache), program.launch or problem.launch
+def compile_emitted(emitted: Emitted, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
+    return _watched(emitted.source, emitted.entry, cache), emitted.launch or problem.launch
 
 
 # A finalist runs on dozens of datasets, and finding its library takes longer.

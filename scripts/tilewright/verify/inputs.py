@@ -8,12 +8,12 @@ from math import inf, isfinite
 import numpy as np
 from numpy.typing import NDArray
 
-from tilewright.config.binding import array_specs, bind, defaulted, shapes, typed_names
-from tilewright.config.expressions import evaluate, evaluate_integer
-from tilewright.config.spec import ArraySpec, KernelSpec
 from tilewright.diagnostics import ConfigError
+from tilewright.emulator.memory import Array, allocate, allocate_repeating
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
-from tilewright.runtime.host.memory import Array, allocate, allocate_repeating
+from tilewright.problem.binding import array_specs, bind, defaulted, shapes, typed_names
+from tilewright.problem.expressions import evaluate, evaluate_integer
+from tilewright.problem.spec import ArraySpec, KernelSpec
 from tilewright.verify.cases import is_float, with_its_type
 from tilewright.verify.room import COPIES_IN_A_CHECK, NoRoom, require_room
 from tilewright.verify.structs import as_words, fill_members, parts_of

@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 
+from tilewright.emulator.executor import Mark, Trace
+from tilewright.emulator.memory import Array
 from tilewright.ir import Atomic, Launch, Problem
 from tilewright.ir.walk import statements
-from tilewright.runtime.host.executor import Mark, Trace
-from tilewright.runtime.host.memory import Array
 
 _MOST_BLOCKS = 64  # each scattered block of a huge grid costs megabytes of touched pages
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tilewright.config.spec import Tolerance
 from tilewright.diagnostics import ConfigError
+from tilewright.emulator.memory import Array
 from tilewright.ir import Member, Parameter, Scalar
-from tilewright.runtime.host.memory import Array
-from tilewright.runtime.structs import holds_records, layout, record_size
+from tilewright.ir.structs import holds_records, layout, record_size
+from tilewright.problem.spec import Tolerance
 from tilewright.verify.cases import Output, bits
 from tilewright.verify.compare import wrong_output
 from tilewright.verify.tolerance import Allowance, allowance_for

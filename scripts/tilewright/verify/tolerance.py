@@ -5,8 +5,8 @@ from math import ceil, floor, sqrt
 
 import numpy as np
 
-from tilewright.config.spec import Tolerance
-from tilewright.runtime.host.memory import Array
+from tilewright.emulator.memory import Array
+from tilewright.problem.spec import Tolerance
 
 # Reordering a float32 sum of ten thousand terms moves it by about a tenth of this.
 # The half types are computed on as float32, so theirs is two units in the last place.

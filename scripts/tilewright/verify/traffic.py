@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tilewright.emit.program import Program
+from tilewright.emit.emitted import Emitted
+from tilewright.emulator.executor import HostKernel, Schedule, compile_kernel
+from tilewright.emulator.memory import Array, allocate
+from tilewright.emulator.traffic import Traffic
 from tilewright.ir import Launch, Problem
-from tilewright.runtime.host.executor import HostKernel, Schedule, compile_kernel
-from tilewright.runtime.host.memory import Array, allocate
-from tilewright.runtime.host.traffic import Traffic
 from tilewright.verify.emitted_cuda import compile_emitted
 from tilewright.verify.inputs import arguments_of, constant_arrays
 from tilewright.verify.sampling import scattered
@@ -16,14 +16,14 @@ _WORK = 10_000_000  # accesses; two blocks run in any case
 
 
 def count_traffic(
-    problem: Problem, program: Program, cache: Path, arrays: Mapping[str, Array] | None = None
+    problem: Problem, emitted: Emitted, cache: Path, arrays: Mapping[str, Array] | None = None
 ) -> Traffic:
     """Raises `CompileError`, or `Fault`: the blocks are watched too.
 
     Without `arrays`, all hold zeros. Where contents steer the kernel, give
     `Inputs.arrays(repeating=True)`.
     """
-    return _count(*compile_emitted(program, problem, cache), problem, arrays)
+    return _count(*compile_emitted(emitted, problem, cache), problem, arrays)
 
 
 def count_original(

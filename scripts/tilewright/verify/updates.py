@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from tilewright.runtime.host.memory import Array
+from tilewright.emulator.memory import Array
 from tilewright.verify.cases import is_float
 
 _ULPS = 2

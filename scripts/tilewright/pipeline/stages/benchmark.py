@@ -56,7 +56,7 @@ def _sweep(
 ) -> Iterator[Measurement]:
     # Imported here, as many shards are empty.
     from tilewright.pipeline.bench import anchor_of, bench_of, candidates_named
-    from tilewright.tune.evaluate import Shard
+    from tilewright.tune.evaluate.bench import Shard
 
     with bench_of(job) as bench:
         shard = Shard(earlier_rows(job), anchor_of(job, bench), deadline)

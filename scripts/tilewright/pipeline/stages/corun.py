@@ -4,12 +4,16 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.config.spec import SharingSpec
+from tilewright.backends import CudaTarget
+from tilewright.colocate.arrangements import arrangements_of, choose
+from tilewright.colocate.session import Session, run_together
+from tilewright.colocate.shares import Machine
 from tilewright.diagnostics import KernelError
 from tilewright.pipeline.groups import group_folder
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS, read_json, read_receipt
+from tilewright.problem.spec import SharingSpec
 from tilewright.records.sharing import (
     MemberRow,
     ShareRow,
@@ -18,10 +22,6 @@ from tilewright.records.sharing import (
     problem_of,
 )
 from tilewright.records.tables import read_table
-from tilewright.sharing.arrangements import arrangements_of, choose
-from tilewright.sharing.session import Session, run_together
-from tilewright.sharing.shares import Machine
-from tilewright.targets import CudaTarget
 
 
 def run(job: Job) -> None:

@@ -5,21 +5,21 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from tilewright.config.binding import bind
-from tilewright.config.macros import other_settings, own_setting
+from tilewright.backends.cuda.planning.warp_variants import specialises_warps, with_warp_variants
 from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of
-from tilewright.recipes.macro_steps import AsText, SetMacros
-from tilewright.recipes.macros import after, placed_at, problem_at
-from tilewright.recipes.obstacles import obstacles
-from tilewright.recipes.points import point_variants
-from tilewright.recipes.recipe import describe, to_json
-from tilewright.recipes.variants import Variant, variants_of
-from tilewright.recipes.warps import specialises_warps, with_warp_variants
+from tilewright.problem.binding import bind
+from tilewright.problem.macros import other_settings, own_setting
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.tables import read_table, write_table
+from tilewright.schedule.macros import after, placed_at, problem_at
+from tilewright.schedule.obstacles import obstacles
+from tilewright.schedule.points import point_variants
+from tilewright.schedule.recipe import describe, to_json
+from tilewright.schedule.steps.macros import AsText, SetMacros
+from tilewright.schedule.variants import Variant, variants_of
 
 
 def run(job: Job) -> dict[str, Any]:

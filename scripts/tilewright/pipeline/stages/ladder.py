@@ -6,23 +6,23 @@ from itertools import accumulate
 from math import inf
 from typing import Any
 
+from tilewright.colocate.forecasts import Forecast
+from tilewright.colocate.ladder import CARRIED, Ladder, fresh_per_rung
+from tilewright.colocate.session import Session
+from tilewright.colocate.shares import Machine, even_slots, units_of
+from tilewright.colocate.trials import Trials
 from tilewright.diagnostics import KernelError
-from tilewright.export.manifest import read_manifest
 from tilewright.export.winner import export_winner
+from tilewright.launcher.manifest import read_manifest
 from tilewright.pipeline.bench import bench_of
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of, reference_of, variants_named
-from tilewright.recipes.variants import Variant
 from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.records.results import PlanRow
 from tilewright.records.sharing import ShareRow, ladder_path, stored_variants
 from tilewright.records.tables import read_table
-from tilewright.sharing.forecasts import Forecast
-from tilewright.sharing.ladder import CARRIED, Ladder, fresh_per_rung
-from tilewright.sharing.session import Session
-from tilewright.sharing.shares import Machine, even_slots, units_of
-from tilewright.sharing.trials import Trials
+from tilewright.schedule.variants import Variant
 
 # With no times to learn from, more would not change the winners.
 CARRIED_WITHOUT_GPU, FRESH_WITHOUT_GPU = 2, 1
@@ -86,10 +86,10 @@ def _leaders(job: Job, tried: list[Measurement], forecast: Forecast, count: int)
 def _store(job: Job, trials: Trials, winners: list[str]) -> None:
     trials.build(variants_named(job, {GENERAL_VARIANT}))
     general, kernel = trials.attempts[GENERAL_VARIANT], kernel_of(job)
-    if not general.ok or not general.program:
+    if not general.ok or not general.emitted:
         raise KernelError(f"the general mapping fails: {general.row.message}")
     for name in winners:
-        tuned = None if name == GENERAL_VARIANT else trials.attempts[name].program
+        tuned = None if name == GENERAL_VARIANT else trials.attempts[name].emitted
         folder = stored_variants(job.files) / name
-        winner = general.program, tuned, name
+        winner = general.emitted, tuned, name
         export_winner(folder, kernel, job.spec, job.machine, *winner, job.origin)

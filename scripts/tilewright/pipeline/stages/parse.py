@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.macros import check_files, read_source
-from tilewright.config.spec import KernelSpec, MechanismSpec
+from tilewright.backends import CudaTarget
+from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
 from tilewright.ir import Kernel
@@ -17,12 +17,12 @@ from tilewright.pipeline.adapters import with_uses
 from tilewright.pipeline.includes import reach_of
 from tilewright.pipeline.job import Job, architecture_number
 from tilewright.pipeline.workspace import RESULTS
+from tilewright.problem.macros import check_files, read_source
+from tilewright.problem.spec import KernelSpec, MechanismSpec
 from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.layout import ir_path
 from tilewright.records.places import located, relative
 from tilewright.records.tables import write_table
-from tilewright.targets import CudaTarget
-from tilewright.targets.cuda import architectures
 
 Facts = dict[str, Any]
 
@@ -79,7 +79,7 @@ def _source(spec: KernelSpec) -> tuple[Parsed, Facts]:
         return parse_kernel(*asked), {}
     except KernelError as refusal:
         if spec.macros and spec.source.suffix.lower() != ".cl":
-            from tilewright.verify.gpu_only import with_worst_case_body
+            from tilewright.verify.original.gpu_only import with_worst_case_body
 
             with suppress(KernelError):
                 parsed = parse_signature(*asked)

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tilewright.config.binding import bind
-from tilewright.config.macros import Setting, other_settings
+from tilewright.backends import CudaTarget
+from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of
 from tilewright.plan.planner import best_plans
 from tilewright.plan.points import point_plans
-from tilewright.plan.warp_plans import with_warp_plans
-from tilewright.recipes.macros import problem_at, spread
-from tilewright.recipes.plans import Plan
+from tilewright.problem.binding import bind
+from tilewright.problem.macros import Setting, other_settings
 from tilewright.records.results import PlanRow
 from tilewright.records.rows import from_plain, to_plain
-from tilewright.targets import CudaTarget
+from tilewright.schedule.macros import problem_at, spread
+from tilewright.schedule.plans import Plan
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.specialise import specialise
+from tilewright.transforms.normalise.specialise import specialise
 
 PLANNED_SETTINGS = 8  # of the kernel's own macros, besides the baseline's
 PLANS_FOR_A_SETTING = 8

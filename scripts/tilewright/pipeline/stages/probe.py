@@ -3,16 +3,16 @@
 from dataclasses import asdict
 from typing import Any
 
-from tilewright.measure.roofs import roofs_of
+from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.backends.cpu.processor import with_settings
+from tilewright.backends.cpu.roofs import roofs_of
+from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags
+from tilewright.backends.probe import describe_target, toolchain_identity
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import read_json
-from tilewright.runtime.cxx import DSP_FLAGS, program_flags
-from tilewright.runtime.errors import CompileError, Crash, Timeout
-from tilewright.runtime.nvrtc import cubin_flags
-from tilewright.targets import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.targets.cpu import with_settings
-from tilewright.targets.probe import describe_target, toolchain_identity
-from tilewright.targets.toolchain import cxx_name, nvrtc_identity
+from tilewright.workers.cxx import DSP_FLAGS, cpu_flags
+from tilewright.workers.errors import CompileError, Crash, Timeout
+from tilewright.workers.toolchain import cxx_name, nvrtc_identity
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -39,5 +39,5 @@ def _flags(target: Target, relaxed: bool) -> list[str]:
     if isinstance(target, CudaTarget):
         return cubin_flags(target.architecture, relaxed)
     if isinstance(target, CpuTarget):
-        return program_flags(relaxed, target.vector_bytes)
+        return cpu_flags(relaxed, target.vector_bytes)
     return list(DSP_FLAGS)

@@ -5,13 +5,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.spec import Strategy
+from tilewright.backends import CudaTarget
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest
 from tilewright.pipeline.proposals import Proposal, Tally, landmarks_of, write_earlier_rows
 from tilewright.pipeline.workspace import read_receipt
+from tilewright.problem.spec import Strategy
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
-from tilewright.targets import CudaTarget
 
 CHECKED_WITHOUT_GPU = 6  # With no times to learn from, more would not change the winner.
 
@@ -42,7 +42,7 @@ def run(job: Job) -> dict[str, Any]:
 
 def _next_batch(job: Job, tried: dict[str, Measurement], count: int, is_timed: bool) -> list[str]:
     # Imported here, as many rounds have nothing left to propose.
-    from tilewright.tune.proposals import next_variants
+    from tilewright.tune.search.proposals import next_variants
 
     results = {name: row.median_ms for name, row in tried.items()}
     strategy: Strategy = job.search["strategy"] if is_timed else "exhaustive"

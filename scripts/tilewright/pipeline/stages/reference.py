@@ -5,11 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tilewright.config.binding import bind
 from tilewright.export.origin import with_paths
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS
+from tilewright.problem.binding import bind
 from tilewright.records.layout import original_path
 from tilewright.records.ledger import Ledger
 from tilewright.records.places import Places

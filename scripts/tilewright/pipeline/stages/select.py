@@ -10,8 +10,8 @@ from tilewright.pipeline.stored import kernel_of, variants_named
 from tilewright.pipeline.warps import record_warps
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
-from tilewright.tune.anchors import warning_of
-from tilewright.tune.finals import run_finals, shortlist
+from tilewright.tune.evaluate.anchors import warning_of
+from tilewright.tune.evaluate.finals import run_finals, shortlist
 
 
 def run(job: Job) -> None:

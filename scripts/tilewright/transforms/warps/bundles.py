@@ -13,7 +13,7 @@ from tilewright.ir import TRUE, Body, Const, For, Load, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import bodies_of, expressions, statements
 from tilewright.transforms.renaming import renamed
-from tilewright.transforms.warps.graph import Graph, Task
+from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.indices import spaced
 
 WIDEST_SHARING = 12

@@ -20,10 +20,10 @@ from tilewright.analysis.effects import assigned, variables_in
 from tilewright.ir import Assign, Binary, Body, Expr, For, If, Load, Scalar, Stmt, Store, Unary, Var
 from tilewright.ir.build import scalar_of, zero
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.warps.graph import Graph, Stage, Task
+from tilewright.transforms.warps.dataflow.graph import Graph, Stage, Task
+from tilewright.transforms.warps.dataflow.static import Column, Rows, starts_of
+from tilewright.transforms.warps.dataflow.sums import added_by
 from tilewright.transforms.warps.indices import plus, small, spaced
-from tilewright.transforms.warps.static import Column, Rows, starts_of
-from tilewright.transforms.warps.sums import added_by
 
 _LONG_LIST = 6  # Lists that average this many entries are gathered four at a time, not two.
 _SILENCE = 0  # the slot that holds a zero, to pad lists with

@@ -10,13 +10,13 @@ from tilewright.ir import Kernel
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps import bundles, placement
 from tilewright.transforms.warps.barriers import Meeting, Touches, meetings
+from tilewright.transforms.warps.dataflow.footprint import Footprint, footprint, footprint_of_warps
+from tilewright.transforms.warps.dataflow.graph import LANES, Cell, Graph, Stage, Task
+from tilewright.transforms.warps.dataflow.partition import partition
+from tilewright.transforms.warps.dataflow.stages import staged
+from tilewright.transforms.warps.dataflow.static import Column
 from tilewright.transforms.warps.exchange import exchanged, messages_per_trip
-from tilewright.transforms.warps.footprint import Footprint, footprint, footprint_of_warps
-from tilewright.transforms.warps.graph import LANES, Cell, Graph, Stage, Task
 from tilewright.transforms.warps.mapping import Mapped, Operation, map_to_warps
-from tilewright.transforms.warps.partition import partition
-from tilewright.transforms.warps.stages import staged
-from tilewright.transforms.warps.static import Column
 
 MAX_WARPS = 32
 MAX_STEPS = 2_000

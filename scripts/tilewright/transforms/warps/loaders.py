@@ -14,6 +14,7 @@ from dataclasses import replace
 from itertools import takewhile
 from math import prod
 
+from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import (
     assigned,
     read_arrays,
@@ -22,7 +23,7 @@ from tilewright.analysis.effects import (
     used,
     written_arrays,
 )
-from tilewright.analysis.facts import Facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
     MAX_THREADS_PER_BLOCK,
     NAMED_BARRIERS,
@@ -46,13 +47,12 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, cast, negation
 from tilewright.ir.walk import bodies_of, map_bodies, rewrite_statements
-from tilewright.targets.banks import WIDEST_ACCESS_BYTES
-from tilewright.transforms.cooperate import cooperate, require_agreement
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.gpu.cooperate import cooperate, require_agreement
+from tilewright.transforms.gpu.spreading import Filling, Spreader
 from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
-from tilewright.transforms.simplify import folded
-from tilewright.transforms.spreading import Filling, Spreader
-from tilewright.transforms.warps.graph import LANES
+from tilewright.transforms.simplify.propagation import folded
+from tilewright.transforms.warps.dataflow.graph import LANES
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
 
 _FULL = 1  # the first buffer's barrier; those for `empty` follow the last buffer's

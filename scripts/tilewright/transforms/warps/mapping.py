@@ -140,9 +140,9 @@ def _improve(
     move_owners: bool,
 ) -> None:
     """Changes `chosen` if the program finds a shorter mapping of these whole steps."""
-    program, each = pulp.LpProblem("mapping", pulp.LpMinimize), range(warps)
+    model, each = pulp.LpProblem("mapping", pulp.LpMinimize), range(warps)
     tied = {n: element for n in part if (element := operations[n].element) is not None}
-    owns = _owner_variables(program, sorted(set(tied.values())), warps) if move_owners else {}
+    owns = _owner_variables(model, sorted(set(tied.values())), warps) if move_owners else {}
     loads: dict[tuple[int, int], list[object]] = defaultdict(list)
     for number, element in tied.items():
         for warp in each:
@@ -151,21 +151,20 @@ def _improve(
     classes, counts = _classes(operations, part), {}
     for (step, work), members in classes.items():
         counts[step, work] = [
-            program.add_variable(f"n{step}_{work}_{w}", 0, len(members), pulp.LpInteger)
-            for w in each
+            model.add_variable(f"n{step}_{work}_{w}", 0, len(members), pulp.LpInteger) for w in each
         ]
-        program += pulp.lpSum(counts[step, work]) == len(members)
+        model += pulp.lpSum(counts[step, work]) == len(members)
         for warp in each:
             loads[step, warp].append(work * counts[step, work][warp])
     if not counts and not owns:
         return
-    longest = {s: program.add_variable(f"T{s}", 0) for s in sorted({step for step, _ in loads})}
+    longest = {s: model.add_variable(f"T{s}", 0) for s in sorted({step for step, _ in loads})}
     for (step, _), terms in loads.items():
-        program += longest[step] >= pulp.lpSum(terms)
+        model += longest[step] >= pulp.lpSum(terms)
     start = _length([operations[n] for n in part], [chosen[n] for n in part], warps)
-    program += pulp.lpSum(longest.values()) <= start * (1 - GAP)
-    program += pulp.lpSum(longest.values())
-    if not solved(program, GAP):
+    model += pulp.lpSum(longest.values()) <= start * (1 - GAP)
+    model += pulp.lpSum(longest.values())
+    if not solved(model, GAP):
         return
     for number, element in tied.items() if move_owners else ():
         chosen[number] = max(each, key=lambda warp: owns[element][warp].value())
@@ -176,15 +175,15 @@ def _improve(
 
 
 def _owner_variables(
-    program: pulp.LpProblem, elements: Sequence[int], warps: int
+    model: pulp.LpProblem, elements: Sequence[int], warps: int
 ) -> dict[int, list[pulp.LpVariable]]:
     owns = {
-        e: [program.add_variable(f"o{e}_{w}", cat=pulp.LpBinary) for w in range(warps)]
+        e: [model.add_variable(f"o{e}_{w}", cat=pulp.LpBinary) for w in range(warps)]
         for e in elements
     }
     for element in elements:
-        program += pulp.lpSum(owns[element]) == 1
+        model += pulp.lpSum(owns[element]) == 1
     for slot in sorted({element // warps for element in elements}):
         for warp in range(warps):
-            program += pulp.lpSum(owns[e][warp] for e in elements if e // warps == slot) <= 1
+            model += pulp.lpSum(owns[e][warp] for e in elements if e // warps == slot) <= 1
     return owns

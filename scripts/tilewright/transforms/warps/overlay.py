@@ -39,15 +39,15 @@ from tilewright.ir import (
 from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, zero
 from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
 from tilewright.transforms.nests import redirect
-from tilewright.transforms.simplify import without_dead_code
+from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting
 from tilewright.transforms.warps.copies import in_copies
-from tilewright.transforms.warps.graph import LANES, Stage
+from tilewright.transforms.warps.dataflow.graph import LANES, Stage
+from tilewright.transforms.warps.dataflow.static import Rows
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
 from tilewright.transforms.warps.layout import Assigned, Layout
 from tilewright.transforms.warps.placement import pool_sizes
 from tilewright.transforms.warps.records import Recorder
-from tilewright.transforms.warps.static import Rows
 
 _WHOLLY_UNROLLED = 8  # trips of an inner loop
 _UNROLLED_STATEMENTS = 32

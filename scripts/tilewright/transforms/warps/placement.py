@@ -19,8 +19,8 @@ from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import Scalar
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps.bundles import shares_loads
-from tilewright.transforms.warps.footprint import SHARED_ACCESS, Footprint, footprint
-from tilewright.transforms.warps.graph import LANES, Graph, Stage
+from tilewright.transforms.warps.dataflow.footprint import SHARED_ACCESS, Footprint, footprint
+from tilewright.transforms.warps.dataflow.graph import LANES, Graph, Stage
 from tilewright.transforms.warps.solver import solved
 
 MAX_SLOTS = 32  # of one array, in one warp
@@ -65,32 +65,30 @@ def place(
 ) -> Placed:
     """`free_bytes` is the shared memory that each stage has for arrays."""
     live = lifetimes(graph, stages)
-    program = pulp.LpProblem("placement", pulp.LpMaximize)
-    kept = {a: program.add_variable(f"x{n}", cat=pulp.LpBinary) for n, a in enumerate(live)}
+    model = pulp.LpProblem("placement", pulp.LpMaximize)
+    kept = {a: model.add_variable(f"x{n}", cat=pulp.LpBinary) for n, a in enumerate(live)}
     if not kept:
         return Placed(frozenset(), "optimal", 0.0)
     for array in (array for array in live if graph.size(array) > MAX_SLOTS * warps):
-        program += kept[array] == 0
+        model += kept[array] == 0
     gains = []
     for number, stage in enumerate(stages):
         for array in sorted(touched_arrays(stage.before + stage.after) & kept.keys()):
-            program += kept[array] == 0
-        gains += _task_terms(program, graph, stage, f"y{number}", kept)
+            model += kept[array] == 0
+        gains += _task_terms(model, graph, stage, f"y{number}", kept)
         here = [array for array in live if number in live[array]]
         if here:
-            program += (
-                pulp.lpSum(registers_of(graph, a, warps) * kept[a] for a in here) <= registers
-            )
+            model += pulp.lpSum(registers_of(graph, a, warps) * kept[a] for a in here) <= registers
             in_shared = pulp.lpSum(bytes_of(graph, a) * (1 - kept[a]) for a in here)
-            program += in_shared <= free_bytes[number]
-    program += pulp.lpSum(gains)
-    if not (outcome := solved(program, gap=0.0)):
+            model += in_shared <= free_bytes[number]
+    model += pulp.lpSum(gains)
+    if not (outcome := solved(model, gap=0.0)):
         raise Illegal("its arrays fit neither in registers nor in shared memory")
     return Placed(frozenset(a for a, x in kept.items() if (x.value() or 0) > 0.5), *outcome)
 
 
 def _task_terms(
-    program: pulp.LpProblem,
+    model: pulp.LpProblem,
     graph: Graph,
     stage: Stage,
     prefix: str,
@@ -99,7 +97,7 @@ def _task_terms(
     gains = []
     for number, task in enumerate(stage.tasks):
         found = footprint(graph, task)
-        pinned = program.add_variable(f"{prefix}_{number}", cat=pulp.LpBinary)
+        pinned = model.add_variable(f"{prefix}_{number}", cat=pulp.LpBinary)
         loss = _UNSHARED_LOADS if shares_loads(graph, task) else _LARGER_CODE
         gains.append(-loss * float(found.work.sum()) * pinned)
         elements = {}
@@ -109,15 +107,15 @@ def _task_terms(
                 continue
             own = elements_of(found, array)
             if own is None or len(set(own)) < len(own) or stage.is_chain:
-                program += kept[array] == 0
+                model += kept[array] == 0
             else:
-                program += pinned >= kept[array]
+                model += pinned >= kept[array]
                 elements[array] = own
         for first, second in combinations(elements, 2):
             if elements[first] != elements[second]:
-                program += kept[first] + kept[second] <= 1
+                model += kept[first] + kept[second] <= 1
         if task.scattered:  # Its rounds are set by the buffer, so it can't follow its elements.
-            program += pinned == 0
+            model += pinned == 0
     return gains
 
 

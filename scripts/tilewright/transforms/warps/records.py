@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import used, variables_in
 from tilewright.ir import (
     Assign,
@@ -37,10 +38,9 @@ from tilewright.ir.walk import (
     subexpressions,
     substitute_in,
 )
-from tilewright.targets.banks import WIDEST_ACCESS_BYTES
-from tilewright.transforms.warps.graph import LANES, Graph
+from tilewright.transforms.warps.dataflow.graph import LANES, Graph
+from tilewright.transforms.warps.dataflow.static import Column, Rows, starts_of
 from tilewright.transforms.warps.indices import plus, small, spaced
-from tilewright.transforms.warps.static import Column, Rows, starts_of
 
 FEWEST_STRIPED = 3  # Fewer fields than this come in one load anyway.
 

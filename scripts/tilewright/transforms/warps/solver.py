@@ -9,12 +9,12 @@ _NODES = 20
 _FEASIBLE = 2  # HiGHS's kSolutionStatusFeasible
 
 
-def solved(program: pulp.LpProblem, gap: float) -> tuple[str, float] | None:
+def solved(model: pulp.LpProblem, gap: float) -> tuple[str, float] | None:
     """The status and the gap that is left, or None if no answer was found."""
     # PuLP has no name for the status at the limit on nodes, but reads the values.
     with suppress(KeyError):
-        program.solve(pulp.HiGHS(msg=False, gapRel=gap, threads=1, mip_max_nodes=_NODES))
-    info = program.solverModel.getInfo()
+        model.solve(pulp.HiGHS(msg=False, gapRel=gap, threads=1, mip_max_nodes=_NODES))
+    info = model.solverModel.getInfo()
     if info.primal_solution_status != _FEASIBLE:
         return None
     left = max(float(info.mip_gap), 0.0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from tilewright.runtime.host.memory import Array
+from tilewright.emulator.memory import Array
 from tilewright.verify.stress.landmarks import Number
 
 _FLOAT32_RANGE = 128  # binary orders of magnitude above 1

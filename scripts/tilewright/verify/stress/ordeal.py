@@ -13,23 +13,23 @@ from functools import cached_property, partial
 import numpy as np
 
 from tilewright.diagnostics import ConfigError
+from tilewright.emulator.executor import HostKernel, Schedule
+from tilewright.emulator.faults import Fault
+from tilewright.emulator.memory import Array, allocate_copy
 from tilewright.ir import Parameter, Problem
-from tilewright.runtime.host.executor import HostKernel, Schedule
-from tilewright.runtime.host.faults import Fault
-from tilewright.runtime.host.memory import Array, allocate_copy
-from tilewright.runtime.worker_loop import off_the_clock
 from tilewright.verify.cases import Case, Output, bits, is_float
 from tilewright.verify.check import PASSED, Checker, Verdict
-from tilewright.verify.examiner import Examiner, Survey, Unsound
-from tilewright.verify.gpu_only import case_of_changes
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
-from tilewright.verify.reference import MOST_WORK, Reference
+from tilewright.verify.original.examiner import Examiner, Survey, Unsound
+from tilewright.verify.original.gpu_only import case_of_changes
+from tilewright.verify.original.reference import MOST_WORK, Reference
 from tilewright.verify.sampling import has_atomic_outputs, last_then_first
 from tilewright.verify.stress import shaking
 from tilewright.verify.stress.datasets import USUAL, ChangedInputs, Dataset
 from tilewright.verify.stress.flow import Flow
 from tilewright.verify.structs import by_member
 from tilewright.verify.tolerance import scale_of
+from tilewright.workers.worker_loop import off_the_clock
 
 # Executes a kernel in place. If only some blocks ran, it gives masks of the finished elements.
 Execute = Callable[[Case, Arguments], Mapping[str, Array] | None]

@@ -9,11 +9,11 @@ from math import ceil
 
 from tilewright.analysis.effects import assigned, depends_only_on, read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError
+from tilewright.emulator.faults import Kind
 from tilewright.ir import Kernel, LaunchValue, Parameter
 from tilewright.ir.walk import subexpressions
-from tilewright.runtime.host.faults import Kind
-from tilewright.verify.examiner import Examiner, Unsound
 from tilewright.verify.inputs import Inputs
+from tilewright.verify.original.examiner import Examiner, Unsound
 from tilewright.verify.stress.flow import Flow
 from tilewright.verify.stress.landmarks import Number, landmarks_of
 

@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from tilewright.emit.cuda import cuda_source
+from tilewright.emulator.executor import HostKernel, compile_kernel
+from tilewright.emulator.memory import Array
 from tilewright.ir import (
     Atomic,
     Binary,
@@ -28,9 +30,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, scalar_of
 from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
-from tilewright.runtime.host.executor import HostKernel, compile_kernel
-from tilewright.runtime.host.memory import Array
-from tilewright.transforms.jumps import remove_jumps
+from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.verify.cases import Output, bits, is_float, poison
 from tilewright.verify.structs import mask_of_words, parts_of
 

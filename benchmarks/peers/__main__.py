@@ -1,0 +1,83 @@
+"""The jobs of benchmarks/Snakefile."""
+
+import os
+import sys
+from dataclasses import asdict, astuple
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from tilewright.backends.cpu.processor import allowed_cores, granted_cores, probe_cpu
+from tilewright.diagnostics import UserError
+from tilewright.records.tables import read_table, write_table
+
+from peers.rows import TITLES, TUNED, Lap, Roofline
+
+_ROUNDS = 3  # apart in time, as a virtual machine may lose half its speed for a second
+
+app = typer.Typer(pretty_exceptions_enable=False)
+
+
+@app.command()
+def roofline(
+    cores: int, output: Path, seconds: Annotated[float, typer.Option(envvar="ROOF_SECONDS")] = 1
+) -> None:
+    from tilewright.backends.cpu.roofs import roofs_of
+
+    cpu = probe_cpu(_confine(cores))
+    with TemporaryDirectory() as cache:
+        rounds = [astuple(roofs_of(cpu, Path(cache), seconds)) for _ in range(_ROUNDS)]
+    *rates, _ = map(max, zip(*rounds, strict=True))
+    write_table(output, Roofline, [Roofline(cpu.device, cpu.cores, *rates)], {})
+
+
+@app.command()
+def race(
+    cores: int, output: Path, kernel: str, suite: Path, results: Path, pocl: Path | None = None
+) -> None:
+    from peers.race import race
+    from peers.workload import Workload
+
+    # These make OpenBLAS run the kernels and block sizes of another processor.
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(setting, None)
+    laps = race(Workload.of(suite, kernel), results, pocl, _confine(cores))
+    write_table(output, Lap, laps, {})
+    told = {lap.contender: f"{lap.ms:.2f} ms" if lap.ms else lap.status for lap in laps}
+    print(f"{kernel}:", ", ".join(f"{TITLES[name]} {text}" for name, text in told.items()))
+
+
+@app.command()
+def report(out: Path, roofline: Path, races: list[Path]) -> None:
+    from tilewright.report.paper import write_figure
+
+    from peers.figure import draw_race
+    from peers.standings import standings_of
+    from peers.table import print_standings
+
+    (roof,) = read_table(roofline, Roofline)
+    laps = [lap for path in races for lap in read_table(path, Lap)]
+    write_figure(out / "race", partial(draw_race, roof=roof), laps, {"roofline": asdict(roof)})
+    write_table(out / "roofline.parquet", Roofline, [roof], {})
+    print_standings(standings_of(laps, roof))
+    print(f"The tables and the figure are in {out}.")
+    if failed := [lap.kernel for lap in laps if lap.contender == TUNED and not lap.ms]:
+        for path in (roofline, *races):  # Snakemake keeps them after a failure.
+            path.unlink()
+        sys.exit(f"error: no right winner for {', '.join(failed)}")
+
+
+def _confine(cores: int) -> int:
+    """Every contender inherits the same cores, whatever it makes of a count of threads."""
+    chosen = allowed_cores()[: min(cores, granted_cores())]
+    os.sched_setaffinity(0, chosen)
+    return len(chosen)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,35 @@
+"""Times the planner on every workload, and on a kernel of 30 arrays and 10 loop nests."""
+
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from tilewright.backends.probe import describe_target
+from tilewright.config.load import load_config
+from tilewright.frontend.parse import parse_kernel
+from tilewright.plan.planner import best_plans
+from tilewright.problem.binding import bind
+
+from planner.cases import WORKLOADS
+from planner.contest import GPU
+from planner.many_nests import many_nests
+from planner.rows import Planning
+
+_SIZES = {"cpu": ("config.yaml", 1 << 16), GPU: ("config-gpu.yaml", 1 << 22)}
+
+
+def time_planning(only: Collection[str], cores: int, scratch: Path) -> Iterator[Planning]:
+    for name, (config, points) in _SIZES.items():
+        target = describe_target(name, cores)
+        specs = [*load_config(WORKLOADS / config).kernels.values()]
+        for spec in [*specs, many_nests(scratch, 10, points, rows=96, width=32)]:
+            if only and spec.name not in only:
+                continue
+            problem = bind(parse_kernel(spec.source, spec.entry).kernel, spec)
+            start = time.process_time()
+            plans = best_plans(problem, target)
+            seconds = time.process_time() - start
+            (rival,) = best_plans(problem, target, 1, "greedy")
+            proven = sum(plan.solver_status == "optimal" for plan in plans)
+            status, ratio = plans[0].solver_status, rival.predicted_ms / plans[0].predicted_ms
+            yield Planning(spec.name, name, seconds, len(plans), status, proven, ratio)

@@ -1,0 +1,1 @@
+"""What is known about integers and subscripts: affine forms, ranges and boxes."""

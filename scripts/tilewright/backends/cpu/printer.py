@@ -1,0 +1,161 @@
+"""Prints a kernel as C++: blocks are OpenMP tasks, and vectors are those of the SIMD header."""
+
+from collections.abc import Mapping, Sequence
+
+from tilewright.backends.cpu.round_trips import with_round_trips_kept
+from tilewright.emit.names import c_name
+from tilewright.emit.printer import Printer, comment
+from tilewright.emit.wrapping import with_wrapping
+from tilewright.ir import (
+    COMPARISONS,
+    Address,
+    Atomic,
+    Binary,
+    Binding,
+    Buffer,
+    Call,
+    Cast,
+    Collective,
+    Expr,
+    Fence,
+    For,
+    Kernel,
+    Scalar,
+    Select,
+    Space,
+    Stmt,
+    Type,
+    Var,
+    Vector,
+)
+from tilewright.ir.build import scalar_of
+from tilewright.ir.functions import FUNCTIONS
+from tilewright.transforms.simd.extremes import with_extremes
+
+# More than this comes from the heap: a thread's stack may be as small as 512 KiB.
+MAX_STACK_BUFFER_BYTES = 32 * 1024
+_COMPARISON_NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_NEEDS_RESULT_TYPE = {"bitcast", "splat"}
+_FOR_VECTORS = {"sin": "inline_sin", "cos": "inline_cos", "gather": "gather_nearby"}
+_FOR_VECTORS |= {"load_strided": "load_interleaved", "store_strided": "store_interleaved"}
+
+
+def cpu_source(
+    kernel: Kernel,
+    entry: str,
+    heading: Sequence[str],
+    *,
+    lanes: int | None,
+    restrict: bool,
+    strict: bool,
+) -> str:
+    kernel = with_round_trips_kept(with_wrapping(kernel))
+    printer = _CpuPrinter(with_extremes(kernel) if lanes else kernel)
+    printer.lines += comment(heading)
+    if lanes:
+        printer.lines += ["#define TW_STRICT"] * strict
+        printer.lines += [f"#define TW_LANES {lanes}", '#include "tilewright_simd.h"', ""]
+    else:
+        printer.lines += ['#include "tilewright_scalar.h"', ""]
+    parameters = [*printer.parameters(" __restrict" if restrict else ""), "const unsigned* launch"]
+    printer.function(entry, parameters)
+    return "\n".join(printer.lines) + "\n"
+
+
+class _CpuPrinter(Printer):
+    def function(self, entry: str, parameters: list[str]) -> None:
+        # OpenMP passes variables to a region through a struct, which would lose `__restrict`.
+        with self.braces(
+            f"static __attribute__((noinline)) void {entry}_on_one_core({', '.join(parameters)})"
+        ):
+            for buffer in self.used_buffers():
+                self.line(self.buffer(buffer))
+            self.top_block(self.kernel.body)
+        self.line("")
+        arguments = ", ".join([*(c_name(p.name) for p in self.kernel.parameters), "launch"])
+        with self.braces(f'extern "C" void {entry}({", ".join(parameters)})'):
+            self.line(f"tw::on_all_cores([&] {{ {entry}_on_one_core({arguments}); }});")
+
+    def buffer(self, buffer: Buffer) -> str:
+        element, name = buffer.type.c_name, c_name(buffer.name)
+        if buffer.space is Space.CONSTANT:
+            return f"static const {self.array(buffer)}"
+        if buffer.size is None:
+            return f"tw::Scratch<{element}> {name}(launch[6]);"
+        if buffer.size * buffer.type.size > MAX_STACK_BUFFER_BYTES:
+            return f"tw::Scratch<{element}> {name}({buffer.size} * sizeof({element}));"
+        return f"alignas(64) {self.array(buffer)}"
+
+    def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
+        if isinstance(stmt, Collective):
+            with self.braces(""):
+                self.block(stmt.body, owned)
+        elif isinstance(stmt, Fence):
+            self.line("__atomic_thread_fence(__ATOMIC_SEQ_CST);")
+        elif isinstance(stmt, For) and stmt.binding is Binding.BLOCKS:
+            self.share_among_cores(stmt, owned)
+        else:
+            super().statement(stmt, owned)
+
+    def share_among_cores(self, loop: For, owned: Mapping[str, Var]) -> None:
+        loops = [loop]
+        while len(loop.body) == 1 and getattr(loop.body[0], "binding", None) is Binding.BLOCKS:
+            assert isinstance(loop.body[0], For)
+            loops.append(loop := loop.body[0])
+        blocks = " * ".join(f"(long long)({self.text(each.count)})" for each in loops)
+        self.line(
+            f"#pragma omp for collapse({len(loops)}) schedule(dynamic, tw::chunk({blocks})) nowait"
+        )
+        for outer in loops[:-1]:
+            self.line(self.loop_header(outer))
+        super().statement(loop, owned)
+
+    def type_name(self, type: Type) -> str:
+        return f"v{type.element.value}" if isinstance(type, Vector) else type.c_name
+
+    def unroll_pragma(self, factor: int) -> str:
+        return f"#pragma GCC unroll {factor}"
+
+    def atomic(self, stmt: Atomic) -> str:
+        # One core runs a whole block, so the kernel's own buffers need no lock.
+        own = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
+        operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
+        address = Address(stmt.array, stmt.index, scalar_of(stmt.value.type))
+        routine = f"tw::{'update' if own else 'atomic'}<tw::{stmt.op.title().replace('_', '')}>"
+        return f"{routine}({self.arguments([address, *operands])})"
+
+    def call(self, call: Call) -> str:
+        known = FUNCTIONS.get(call.function)
+        arguments = self.arguments(call.arguments)
+        if known and known.libm:
+            builtin = f"__builtin_{known.libm}{'f' if scalar_of(call.type) is Scalar.F32 else ''}"
+            if not isinstance(call.type, Vector):
+                return f"{builtin}({arguments})"
+            if known.simd:
+                return f"tw::{_FOR_VECTORS.get(known.libm, known.libm)}({arguments})"
+            return f"tw::each([](auto... x) {{ return {builtin}(x...); }}, {arguments})"
+        result = f"<{self.type_name(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
+        return f"tw::{_FOR_VECTORS.get(call.function, call.function)}{result}({arguments})"
+
+    def text(self, expr: Expr, context: int = 0) -> str:
+        match expr:
+            case Binary(op, left, right) if isinstance(left.type, Vector):
+                if op in COMPARISONS:
+                    return f"tw::{_COMPARISON_NAMES[op]}({self.arguments([left, right])})"
+                if left.type.element is not Scalar.BOOL:
+                    return super().text(_with_scalar_operand(expr), context)
+            case Select(condition, then, otherwise) if isinstance(condition.type, Vector):
+                return f"tw::select({self.arguments([condition, then, otherwise])})"
+            case Cast(operand, Vector() as type):
+                return f"tw::convert<{self.type_name(type)}>({self.text(operand)})"
+        return super().text(expr, context)
+
+
+def _with_scalar_operand(expr: Binary) -> Binary:
+    """The vector extensions broadcast one operand by themselves, which reads better."""
+    match expr:
+        case Binary(op, left, Call("splat", (right,))):
+            return Binary(op, left, right)
+        case Binary(op, Call("splat", (left,)), right):
+            return Binary(op, left, right)
+    return expr

@@ -1,0 +1,187 @@
+"""The tile shapes worth costing on a CPU. A DSP picks its axes in the same way."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from tilewright.analysis.accesses import Access
+from tilewright.analysis.effects import has_loop
+from tilewright.analysis.survey import Survey
+from tilewright.backends import CpuTarget
+from tilewright.ir import For
+from tilewright.schedule.plans import Shape
+
+COPIES = (1, 2, 3, 4, 6, 8, 12)
+TILES = (1, 4, 16, 64, 256)
+CHUNKS = (0, 64, 256)
+MAX_BLOCK_ITEMS = 1 << 17
+LOCKSTEP_CHUNK = 8
+MIN_ALIGNED_VECTORS = 8
+MAX_WINDOW = 16
+LONG_AXIS = 16  # work-items, enough for the lanes of a vector
+# Jamming multiplies the code, and with it the time to compile.
+MAX_JAMMED_STATEMENTS = 1500
+
+
+def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
+    lanes = target.vector_bytes // survey.widest_bytes
+    if not survey.is_free:
+        axis = long_axis(survey, lanes)
+        second = max(
+            (name for name in survey.axes if name != axis), key=survey.axes.__getitem__, default=""
+        )
+        for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16)):
+            shape = Shape(axis, lanes, copies, second=second, second_copies=second_copies)
+            if needs_all_copies(survey, shape) and copies * second_copies <= 16:
+                yield shape
+        return
+    for tile in _register_tiles(survey, target, lanes):
+        for slide in ("", *_windows(survey, tile)):
+            yield from _blocks(survey, replace(tile, slide=slide))
+        if aligned := _array_to_align(survey, tile):
+            yield from _blocks(survey, replace(tile, aligned=aligned))
+
+
+def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
+    most = min(target.vector_registers * 3 // 4, MAX_JAMMED_STATEMENTS // len(survey.sites))
+    if not survey.hot:
+        most = min(most, 4)  # nothing is reused, so more copies only make more code
+    most = max(most, 1)
+    # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
+    scatters = any(access.kind == "atomic" and not access.is_affine for access in survey.accesses)
+    for axis in vector_axes(survey, LONG_AXIS):
+        others = [other for other in survey.axes if other != axis] or [""]
+        widths = (lanes, 1) if scatters else (lanes,)
+        for width, second, copies, second_copies in product(widths, others, COPIES, COPIES):
+            shape = Shape(axis, width, copies, second=second, second_copies=second_copies)
+            if needs_all_copies(survey, shape) and copies * second_copies <= most:
+                yield shape
+    if summed := _summed_loop(survey):
+        axis, *rest = reversed(survey.axes)
+        second = rest[0] if rest else ""
+        for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4)):
+            shape = Shape(
+                axis, lanes, copies, second=second, second_copies=second_copies, summed=summed
+            )
+            if needs_all_copies(survey, shape) and copies * second_copies <= most:
+                yield shape
+
+
+def needs_all_copies(survey: Survey, shape: Shape) -> bool:
+    """Whether the grid is large enough to give each copy of a tile some work."""
+    items = 1 if shape.summed else shape.lanes
+    is_wide = (shape.copies - 1) * items < survey.axes[shape.axis]
+    return is_wide and shape.second_copies <= survey.axes.get(shape.second, 1)
+
+
+def vector_axes(survey: Survey, lanes: int) -> list[str]:
+    """The axes along which some access is contiguous, and the innermost long one."""
+    found = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
+    return list(dict.fromkeys([*found, long_axis(survey, lanes)]))
+
+
+def long_axis(survey: Survey, lanes: int) -> str:
+    """The innermost that fills a vector, or else the longest."""
+    return max(reversed(survey.axes), key=lambda axis: min(survey.axes[axis], lanes))
+
+
+def _summed_loop(survey: Survey) -> str:
+    loop = survey.hot.statement if survey.hot else None
+    if (
+        not isinstance(loop, For)
+        or has_loop(loop.body)
+        or not survey.is_plain_sum(name := loop.counter.name)
+    ):
+        return ""
+    inside = [a for a in survey.accesses if any(each is loop for each in a.loops)]
+    strides = {survey.stride(access, name) for access in inside}
+    return name if 1 in strides and strides <= {0, 1, None} else ""
+
+
+def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
+    """The serial loops whose next trips load what the next copies load now."""
+    if not survey.hot or tile.summed or not isinstance(inner := survey.hot.statement, For):
+        return
+    outer = survey.hot.around[-1]
+    if not survey.trips(inner.counter.name):
+        return
+
+    def follows(loop: For, axis: str) -> bool:
+        strides = (
+            (survey.stride(a, loop.counter.name), survey.stride(a, axis)) for a in survey.accesses
+        )
+        return any(own and other and abs(own) == abs(other) for own, other in strides)
+
+    def is_short(loop: For) -> bool:
+        return 1 < survey.trips(loop.counter.name) <= MAX_WINDOW
+
+    name = inner.counter.name
+    is_long = survey.trips(name) >= 2 * tile.lanes and survey.is_plain_sum(name)
+    if tile.copies > 1 and follows(inner, tile.axis) and is_long:
+        yield name
+    if tile.second_copies == 1:
+        return
+    if follows(inner, tile.second) and is_short(inner):
+        yield name
+    elif isinstance(outer, For) and not outer.binding.is_parallel and outer.body == (inner,):
+        movable = survey.is_plain_sum(outer.counter.name)
+        if movable and follows(outer, tile.second) and is_short(outer):
+            yield outer.counter.name
+
+
+def _array_to_align(survey: Survey, tile: Shape) -> str:
+    """The largest array, best a written one, all of whose rows start in the same lane."""
+    if tile.summed or tile.lanes == 1 or survey.axes[tile.axis] < MIN_ALIGNED_VECTORS * tile.lanes:
+        return ""
+    sizes = survey.problem.sizes
+    steady = [a for a in survey.accesses if a.array in sizes and keeps_phase(survey, a, tile)]
+    best = max(steady, key=lambda a: (sizes[a.array], a.kind == "store"), default=None)
+    return best.array if best else ""
+
+
+def keeps_phase(survey: Survey, access: Access, shape: Shape) -> bool:
+    along, rest = access.form.partition(lambda atom: atom == survey.counter(shape.axis))
+    whole_vectors = all(step % shape.lanes == 0 for step in rest.terms.values())
+    return access.is_affine and [*along.terms.values()] == [1] and whole_vectors
+
+
+def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
+    lengths = tile.tile()
+
+    def counts(axis: str) -> list[int]:
+        shift = tile.lanes - 1 if tile.aligned and axis == tile.axis else 0
+        whole = -(-(survey.axes[axis] + shift) // lengths[axis]) if axis else 1
+        # The same number of blocks, but all equally full.
+        return sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
+
+    main = survey.trips(survey.main_loop) if survey.main_loop else 0
+    stays_whole = survey.main_loop in (tile.slide, tile.summed) or tile.slide or tile.aligned
+    chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
+    for tiles, second_tiles, chunk in product(counts(tile.axis), counts(tile.second), chunks):
+        shape = replace(tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk)
+        block = shape.block()
+        if block[tile.axis] * block.get(tile.second, 1) <= MAX_BLOCK_ITEMS:
+            yield shape
+            if (
+                not chunk
+                and tiles >= 4
+                and not (tile.slide or tile.aligned)
+                and _walks_down_columns(survey, tile)
+            ):
+                yield replace(
+                    shape,
+                    lockstep=survey.outer_loop,
+                    chunk=LOCKSTEP_CHUNK * (main > LOCKSTEP_CHUNK),
+                )
+
+
+def _walks_down_columns(survey: Survey, tile: Shape) -> bool:
+    """Whether each trip of the outer loop reads another row, of which a tile needs only a bit."""
+    if not survey.outer_loop or tile.summed:
+        return False
+    return any(
+        survey.stride(access, tile.axis) == 1
+        and abs(survey.stride(access, survey.outer_loop) or 0) >= 4 * tile.lanes * tile.copies
+        and (not tile.second or survey.stride(access, tile.second) != 0)
+        for access in survey.accesses
+    )

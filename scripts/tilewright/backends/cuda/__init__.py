@@ -1,0 +1,1 @@
+"""An NVIDIA GPU: the one that is present, or a named architecture."""

@@ -1,0 +1,74 @@
+"""Builds a `cuda` winner for the current GPU with NVRTC, and runs it on device arrays."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilewright.backends.cuda.device.launch import GpuKernel
+from tilewright.backends.cuda.target import probe_gpu
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
+from tilewright.diagnostics import ToolError
+from tilewright.ir import Launch
+from tilewright.launcher.manifest import Manifest, Source
+
+
+class CudaDevice:
+    def __init__(self, best: Path, manifest: Manifest) -> None:
+        if probe_gpu() is None:
+            raise ToolError(
+                "a `cuda` winner needs a GPU and CuPy, and this process does not have both",
+                hint="CuPy comes with the `cuda` extra. On this machine, try target='cpu'.",
+            )
+        import cupy
+
+        self._cupy, self._gpu = cupy, cupy.cuda.Device()
+        model = cupy.cuda.runtime.getDeviceProperties(self._gpu.id)["name"].decode()
+        architecture = f"sm_{self._gpu.compute_capability}"
+        self.winner = manifest.winner_for(model, architecture)
+        interface, tuned = manifest.interface, self.winner.tuned
+
+        def build(source: Source) -> Cubin:
+            text = (best / self.winner.folder / source.file).read_text(encoding="utf-8")
+            return compile_cubin(text, source.entry, architecture, interface.relaxed)
+
+        self._general = self._tuned = GpuKernel(build(self.winner.general), interface.parameters)
+        self._tuned_launch = tuned and tuned.launch
+        self.fits = True
+        if tuned:
+            cubin = build(tuned)
+            needed = cubin.shared_bytes + (tuned.launch or self.winner.assumes.launch).shared_bytes
+            self.fits = needed <= self._gpu.attributes["MaxSharedMemoryPerBlockOptin"]
+            self._tuned = GpuKernel(cubin, interface.parameters)
+
+    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
+        array = value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value)
+        if array.size and array.device.id != self._gpu.id:
+            raise ValueError(
+                f"`{name}` is on GPU {array.device.id}, but the kernel was loaded on GPU "
+                f"{self._gpu.id}"
+            )
+        return array, array.data.ptr
+
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        return self._cupy.asarray(values)
+
+    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        arguments = [np.uint64(0) if value is None else value for value in arguments]
+        with self._gpu:
+            if tuned:
+                self._tuned.bind(arguments, self._tuned_launch or launch)()
+            else:
+                self._general.bind(arguments, launch)()
+            if wait:
+                self._cupy.cuda.get_current_stream().synchronize()
+
+    def _borrow(self, name: str, value: Any) -> Any:
+        if not hasattr(value, "__dlpack_device__"):
+            kind = type(value).__name__
+            raise TypeError(f"`{name}` must be a CuPy, PyTorch or other DLPack array, not {kind}")
+        try:
+            return self._cupy.from_dlpack(value)
+        except (BufferError, RuntimeError, TypeError) as error:
+            raise TypeError(f"`{name}` can't be used on the GPU: {error}") from None

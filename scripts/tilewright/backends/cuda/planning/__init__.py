@@ -1,0 +1,1 @@
+"""Tile shapes, their costs and their recipes on a GPU."""

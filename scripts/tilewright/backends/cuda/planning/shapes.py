@@ -1,0 +1,170 @@
+"""The ways to tile a free kernel on a GPU that are worth pricing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
+from tilewright.analysis.survey import Survey
+from tilewright.analysis.uniformity import varies
+from tilewright.backends.cuda.occupancy import WARP
+from tilewright.backends.cuda.planning.schedule import (
+    MAX_WRITTEN_STATEMENTS,
+    copies_of,
+    sliding_runs,
+)
+from tilewright.ir import TRUE, For
+from tilewright.ir.walk import statements
+from tilewright.schedule.plans import Shape
+from tilewright.transforms.gpu.warp_sums import shared_loops
+
+THREADS_ON_ONE_AXIS = (64, 128, 256)
+MOST_SMALL_BLOCKS = 4096  # the smallest only serve to spread a short grid evenly
+THREADS_ON_TWO_AXES = ((16, 16), (16, 8), (32, 8), (32, 4), (64, 4))
+SQUARE_WARPS = ((8, 16),)  # whose lanes diverge least
+WARP_TILE_LANES = 8
+COPIES = (1, 2, 4, 8)
+LARGE_TILE = 16  # copies in all, from which copying ahead and warp tiles may pay
+# An odd number of 16-byte pieces in a thread keeps a sliding window free of bank conflicts.
+WINDOW_PIECES = (3, 5)
+CHUNKS = (8, 16, 32, 256)
+MAX_UNROLLED_PRODUCTS = 2048  # in one chunk, for the instruction cache
+SMALL_TABLE_BYTES = 8 << 10
+SUM_LANES = (8, 32, 128, 256)
+
+
+def free_shapes(survey: Survey) -> Iterator[Shape]:
+    most = max(MAX_WRITTEN_STATEMENTS // len(survey.sites), 1)
+    cuts = _is_worth_cutting(survey)
+    for tile in _tiles(survey):
+        if copies_of(tile) <= (most if survey.hot else min(most, 32)):
+            for shape in _with_windows(survey, tile):
+                yield from _with_chunks(survey, shape, cuts=cuts)
+    yield from _shared_sums(survey)
+
+
+def diverges(survey: Survey) -> bool:
+    """Whether work-items leave the hot loop after different numbers of trips."""
+    loop = survey.hot and survey.hot.statement
+    if not isinstance(loop, For):
+        return bool(loop)
+    return loop.proceed != TRUE or varies(loop.count, set().union(*survey.varying.values()))
+
+
+def _widest(survey: Survey) -> int:
+    narrowest = min((access.type.size for access in survey.accesses), default=4)
+    return WIDEST_ACCESS_BYTES // max(narrowest, 4)
+
+
+def _tiles(survey: Survey) -> Iterator[Shape]:
+    contiguous = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
+    # With a loop to run, one axis that suits loads and stores alike is enough.
+    kinds = {x: {a.kind for a in survey.accesses if survey.stride(a, x) == 1} for x in contiguous}
+    both = [axis for axis in contiguous if survey.hot and kinds[axis] >= {"load", "store"}]
+    for axis in reversed(both or contiguous or [next(reversed(survey.axes))]):
+        others = [other for other in reversed(survey.axes) if other != axis]
+        for second in others or [""]:
+            third = others[1] if others[1:] and second == others[0] else ""
+            for tile in _on_two_axes(survey, axis, second):
+                yield tile
+                for copies in COPIES[1:] if third and tile.second_copies <= 2 else ():
+                    if copies <= survey.axes[third] and tile.copies == tile.run:
+                        yield replace(tile, third=third, third_copies=copies)
+
+
+def _on_two_axes(survey: Survey, axis: str, second: str) -> Iterator[Shape]:
+    """Threads and their copies, where half as many copies would not cover the axis."""
+    threads = [*THREADS_ON_TWO_AXES, *SQUARE_WARPS * diverges(survey)]
+    threads = threads if second else [(count, 1) for count in THREADS_ON_ONE_AXIS]
+    across = (*COPIES, 16) if second else (1,)
+    length, second_length = survey.axes[axis], survey.axes.get(second, 1)
+    for (lanes, second_lanes), copies, second_copies in product(threads, COPIES, across):
+        if copies // 2 * lanes >= length or second_copies // 2 * second_lanes >= second_length:
+            continue
+        if lanes * second_lanes < 128 and length > MOST_SMALL_BLOCKS * lanes * copies:
+            continue
+        tile = Shape(axis, lanes, copies, 1, second, second_lanes, second_copies)
+        is_large = bool(survey.hot) and copies_of(tile) >= LARGE_TILE
+        run = min(copies, _widest(survey))
+        if run == 1 or not is_large:
+            yield tile
+        if run > 1:
+            yield replace(tile, run=run)
+        if run > 1 and is_large and min(copies, second_copies) >= 4:
+            yield replace(tile, run=run, warp_lanes=WARP_TILE_LANES)
+
+
+def _with_windows(survey: Survey, tile: Shape) -> Iterator[Shape]:
+    """Loops that move an index as an axis does are written out, so that copies share loads."""
+    yield tile
+    if tile.warp_lanes or tile.copies != tile.run:
+        return
+    longer = [replace(tile, copies=n * tile.run, run=n * tile.run) for n in WINDOW_PIECES]
+    for shape in [tile, *longer * (tile.run == _widest(survey))]:
+        for loop in _windows(survey, shape):
+            sliding = replace(shape, slide=loop)
+            size = copies_of(shape) * len(list(statements(survey.loops[loop].body)))
+            for run in (runs := sliding_runs(survey, sliding)).values():
+                size *= run
+            if 0 < size <= MAX_WRITTEN_STATEMENTS * len(runs):
+                yield sliding
+
+
+def _windows(survey: Survey, shape: Shape) -> list[str]:
+    copies = {shape.axis: shape.run, shape.second: shape.second_copies}
+    axes = [survey.counter(axis) for axis, count in copies.items() if count > 1]
+    found = (
+        loop.counter.name
+        for access in survey.accesses
+        for loop in access.loops
+        if access.kind == "load"
+        and not loop.binding.is_parallel
+        and any(
+            abs(access.form.coefficient(loop.counter)) == access.form.coefficient(x) > 0
+            for x in axes
+        )
+    )
+    return list(dict.fromkeys(found))
+
+
+def _is_worth_cutting(survey: Survey) -> bool:
+    """Small tables are staged whole."""
+    moving = [c for c in survey.candidates if c.sections and c.loop]
+    size = sum(survey.problem.sizes[c.array] * c.element_bytes for c in moving)
+    return size > SMALL_TABLE_BYTES or any(candidate.axes for candidate in moving)
+
+
+def _with_chunks(survey: Survey, shape: Shape, *, cuts: bool) -> Iterator[Shape]:
+    yield shape
+    if any(candidate.is_total for candidate in survey.candidates):
+        yield from (replace(shape, tiles=tiles) for tiles in (16, 64))
+    if not cuts:
+        return
+    copies, trips = copies_of(shape), survey.trips(survey.main_loop)
+    for chunk in CHUNKS:
+        is_unrolled = chunk < CHUNKS[-1]
+        if 2 * chunk > trips or (is_unrolled and chunk * copies > MAX_UNROLLED_PRODUCTS):
+            continue
+        if shape.slide and is_unrolled:
+            continue
+        yield (cut := replace(shape, chunk=chunk))
+        if 4 * chunk <= trips and (shape.warp_lanes or not shape.second):
+            yield replace(cut, rotating=1)
+            yield from (replace(cut, rotating=more, asynchronous=1) for more in (1, 2))
+
+
+def _shared_sums(survey: Survey) -> Iterator[Shape]:
+    loops = survey.hot and (*survey.hot.serial_loops, survey.hot.statement)
+    if not loops or not isinstance(loops[0], For):
+        return
+    name, axis = loops[0].counter.name, next(reversed(survey.axes))
+    if name not in shared_loops(survey.kernel, relaxed=survey.problem.relaxed):
+        return
+    trips, widest = survey.trips(name), _widest(survey)
+    for lanes, threads, copies in product(SUM_LANES, (128, 256), COPIES[:3]):
+        fills_lanes = lanes <= trips if trips else lanes <= WARP
+        if fills_lanes and lanes <= threads and copies // 2 * threads // lanes < survey.axes[axis]:
+            shape = Shape(axis, lanes, copies, summed=name, teams=threads // lanes)
+            yield shape
+            if lanes * widest <= trips:
+                yield replace(shape, run=widest)

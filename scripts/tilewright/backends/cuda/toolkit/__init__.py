@@ -1,0 +1,1 @@
+"""Compiles CUDA, and learns what it can from the binary. None of this needs a GPU."""

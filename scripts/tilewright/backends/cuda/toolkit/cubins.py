@@ -1,0 +1,28 @@
+"""Keeps what NVRTC compiled, by source, options and compiler."""
+
+import hashlib
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+
+from tilewright.backends.cuda.toolkit import nvrtc
+from tilewright.records.files import replacing
+from tilewright.workers.seals import if_whole, seal
+from tilewright.workers.toolchain import nvrtc_identity
+
+
+def cached_cubin(
+    text: str, entry: str, architecture: str, relaxed: bool, options: Sequence[str], cache: Path
+) -> nvrtc.Cubin:
+    """As `compile_cubin`, whose module holds the other flags and so is part of the key."""
+    compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
+    facts = compiler, text, entry, architecture, relaxed, tuple(options)
+    path = cache / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.pickle"
+    if kept := if_whole(path):
+        cubin: nvrtc.Cubin = pickle.loads(kept)
+        return cubin
+    cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options)
+    with replacing(path) as scratch:
+        scratch.write_bytes(pickle.dumps(cubin))
+        seal(scratch)
+    return cubin

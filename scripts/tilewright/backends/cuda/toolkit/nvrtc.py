@@ -1,0 +1,85 @@
+"""Compiles CUDA C++ to a cubin with NVRTC, which needs no GPU and no driver."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tilewright.diagnostics import ToolError
+from tilewright.workers.errors import CompileError
+from tilewright.workers.toolchain import cuda_header_folders, nvrtc_bindings
+
+
+@dataclass(frozen=True)
+class Cubin:
+    """A compiled kernel, and what `ptxas` says it needs."""
+
+    image: bytes
+    symbol: str  # the kernel's mangled name
+    registers: int  # per thread
+    shared_bytes: int  # static, per block
+    spill_bytes: int  # stored, per thread
+    stack_bytes: int
+
+
+def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
+    fused = "true" if relaxed else "false"
+    return ["--std=c++17", f"--gpu-architecture={architecture}", f"--fmad={fused}"]
+
+
+def compile_cubin(
+    text: str, kernel_expression: str, architecture: str, relaxed: bool, options: Sequence[str] = ()
+) -> Cubin:
+    """`kernel_expression` names the kernel as C++ would: `scale` or `ns::scale<float, 4>`."""
+    nvrtc = nvrtc_bindings()
+    # With a driver, NVRTC keeps a cache of its own, and a hit has no log from ptxas.
+    flags = [*cubin_flags(architecture, relaxed), "--ptxas-options=-v", "--no-cache", *options]
+    if "#include" in text:
+        flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
+    source = text.encode(errors="surrogateescape")
+    handle = _checked(nvrtc.nvrtcCreateProgram(source, b"kernel.cu", 0, [], []))
+    try:
+        _checked(nvrtc.nvrtcAddNameExpression(handle, kernel_expression.encode()))
+        (status,) = nvrtc.nvrtcCompileProgram(handle, len(flags), [f.encode() for f in flags])
+        log = _read(handle, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
+        message = log.rstrip(b"\0").decode(errors="replace").strip()
+        if status:
+            raise CompileError(message or status.name)
+        symbol = _checked(nvrtc.nvrtcGetLoweredName(handle, kernel_expression.encode())).decode()
+        image = _read(handle, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+    finally:
+        nvrtc.nvrtcDestroyProgram(handle)
+    return _with_resources(image, symbol, message)
+
+
+def _with_resources(image: bytes, symbol: str, log: str) -> Cubin:
+    """The log has a part for each kernel in the text, and the kernel's own figures come first."""
+    part = log.partition(f"Compiling entry function '{symbol}'")[2].partition("Compiling entry")[0]
+    if "registers" not in part:
+        raise ToolError(f"NVRTC's log does not say what `{symbol}` needs", hint=log)
+
+    def figure(unit: str) -> int:
+        found = re.search(rf"(\d+) {unit}", part)
+        return int(found[1]) if found else 0
+
+    return Cubin(
+        image,
+        symbol,
+        registers=figure("registers"),
+        shared_bytes=figure("bytes smem"),
+        spill_bytes=figure("bytes spill stores"),
+        stack_bytes=figure("bytes stack frame"),
+    )
+
+
+def _read(handle: Any, get_size: Any, get_bytes: Any) -> bytes:
+    buffer = bytearray(_checked(get_size(handle)))
+    _checked(get_bytes(handle, buffer))
+    return bytes(buffer)
+
+
+def _checked(reply: tuple[Any, ...]) -> Any:
+    """The bindings return a status, and then the value if there is one."""
+    if reply[0]:
+        raise ToolError(f"NVRTC failed with {reply[0].name}")
+    return reply[-1]

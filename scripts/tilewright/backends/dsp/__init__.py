@@ -1,0 +1,1 @@
+"""A scratchpad vector machine, whose code is checked on the host."""

@@ -1,0 +1,170 @@
+"""What a shape and its placements cost on a DSP, in cycles. No hardware has calibrated this.
+
+Each unit does one operation or one access to a scratchpad a cycle. What the plans call the cache
+is main memory here, which only the scalar unit reaches, one lane at a time.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from math import prod
+
+from tilewright.analysis.accesses import Access
+from tilewright.analysis.survey import Candidate, Survey
+from tilewright.analysis.work import runs_of
+from tilewright.backends import DspTarget
+from tilewright.backends.cpu.shapes import long_axis, needs_all_copies, vector_axes
+from tilewright.ir import Space
+from tilewright.plan.footprints import Footprints
+from tilewright.plan.options import Allocation, Option
+from tilewright.schedule.plans import CACHE, SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Shape
+
+COPIES = (1, 2, 4)
+TILES = (1, 4, 16, 64)
+CHUNKS = (0, 16, 64, 256)
+MAX_JAMMED_STATEMENTS = 400
+TRIP, TILE, BLOCK = 1, 4, 20  # cycles of loop control
+OWN_PORT = 0.9  # the scalar scratchpad serves a load without holding up the vector unit
+
+
+def dsp_options(
+    survey: Survey, target: DspTarget, wanted: Callable[[Shape], bool] = lambda _: True
+) -> Iterator[Option]:
+    footprints = Footprints(survey)
+    for shape in filter(wanted, _shapes(survey, target)):
+        yield _Costs(survey, footprints, target, shape).option()
+
+
+def general_ms(survey: Survey, target: DspTarget) -> float:
+    """The scalar unit alone, on main memory."""
+    accesses = sum(runs_of(access.around) for access in survey.accesses)
+    cycles = survey.items * (survey.operations + accesses * target.memory_cycles + TILE)
+    return cycles / (1000 * target.clock_mhz)
+
+
+def is_cut_by_chunks(survey: Survey, candidate: Candidate) -> bool:
+    """Whether the main loop writes it piece by piece. Cut into chunks, that can't be staged."""
+    main = survey.counter(survey.main_loop)
+    return candidate.is_written and any(main in access.form.terms for access in candidate.accesses)
+
+
+def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
+    axes, lanes = survey.axes, target.lanes
+    if not survey.is_free:
+        shapes = (Shape(long_axis(survey, lanes), lanes, copies) for copies in COPIES)
+        yield from (shape for shape in shapes if needs_all_copies(survey, shape))
+        return
+    most = target.vector_registers // (len(survey.state[0]) + 1)
+    most = max(min(most, MAX_JAMMED_STATEMENTS // len(survey.sites)), 1)
+    main = survey.trips(survey.main_loop) if survey.main_loop else 0
+    chunks = [chunk for chunk in CHUNKS if 2 * chunk <= main]
+
+    def counts(axis: str, tile: int) -> list[int]:
+        whole = -(-axes.get(axis, 1) // tile)
+        return sorted({-(-whole // -(-whole // tiles)) for tiles in TILES})
+
+    for axis in vector_axes(survey, lanes):
+        others = [other for other in axes if other != axis] or [""]
+        for second, across, down in product(others, COPIES, COPIES):
+            tile = Shape(axis, lanes, across, second=second, second_copies=down)
+            if not needs_all_copies(survey, tile) or across * down > most:
+                continue
+            blocks = counts(axis, across * lanes), counts(second, down), chunks, (0, 1)
+            for tiles, second_tiles, chunk, rotating in product(*blocks):
+                yield replace(
+                    tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk, rotating=rotating
+                )
+
+
+class _Costs:
+    def __init__(
+        self, survey: Survey, footprints: Footprints, target: DspTarget, shape: Shape
+    ) -> None:
+        self.survey, self.footprints, self.target, self.shape = survey, footprints, target, shape
+        self.block = shape.block()
+        self.tiles = footprints.count(shape.tile())
+        self.blocks = footprints.count(self.block) if survey.is_free else survey.blocks
+        self.ms_per_cycle = 1 / (1000 * target.clock_mhz)
+        copies = shape.copies * shape.second_copies
+        trips = runs_of((*survey.hot.around, survey.hot.statement)) if survey.hot else 0
+        self.work = self.tiles * (survey.operations * copies + trips * TRIP + TILE)
+        if shape.chunk:  # The carried values are stored and loaded again between chunks.
+            chunks = -(-survey.trips(survey.main_loop) // shape.chunk)
+            self.work += self.tiles * chunks * copies * 2 * len(survey.state[0])
+
+    def option(self) -> Option:
+        capacities = {
+            VECTOR_SCRATCHPAD: self.target.vector_scratchpad_bytes - self.own_bytes(),
+            SCALAR_SCRATCHPAD: self.target.scalar_scratchpad_bytes,
+        }
+        allocations = {c.name: tuple(self.allocations(c)) for c in self.survey.candidates}
+        ms = (self.work + self.blocks * BLOCK) * self.ms_per_cycle
+        return Option(self.shape, ms, capacities, allocations)
+
+    def own_bytes(self) -> int:
+        """The kernel's own arrays, and the values that work-items keep between chunks."""
+        survey = self.survey
+        items = prod((self.block if survey.is_free else survey.axes).values())
+        sizes = [
+            (buffer.size or 0) * buffer.type.size * (items if buffer.space is Space.PRIVATE else 1)
+            for buffer in survey.kernel.buffers
+            if buffer.space is not Space.CONSTANT
+        ]
+        if self.shape.chunk:
+            sizes += [survey.widest_bytes * items] * sum(map(len, survey.state))
+        return sum(map(self.target.room_for, sizes))
+
+    def issues(self, access: Access) -> float:
+        """How often the whole kernel makes this access, once jammed copies share it."""
+        shape, stride = self.shape, self.footprints.stride
+        along = (shape.axis, shape.copies), (shape.second, shape.second_copies)
+        copies = (n for axis, n in along if access.kind != "load" or stride(access, axis) != 0)
+        return self.footprints.runs(access) * self.tiles * prod(copies)
+
+    def lanes(self, access: Access) -> int:
+        return 1 if self.footprints.stride(access, self.shape.axis) == 0 else self.shape.lanes
+
+    def allocations(self, candidate: Candidate) -> Iterator[Allocation]:
+        target, accesses, ms = self.target, candidate.accesses, self.ms_per_cycle
+        issues = sum(map(self.issues, accesses))
+        elements = sum(self.issues(access) * self.lanes(access) for access in accesses)
+        length = self.survey.problem.sizes.get(candidate.array)
+        yield Allocation(
+            CACHE, (issues if length is None else elements * target.memory_cycles) * ms
+        )
+        if candidate.is_total and length:
+            cycles = 2 * elements + self.blocks * length * target.memory_cycles
+            size = target.room_for(length * candidate.element_bytes)
+            yield Allocation(VECTOR_SCRATCHPAD, cycles * ms, size)
+        elif candidate.sections and not (
+            self.shape.chunk and is_cut_by_chunks(self.survey, candidate)
+        ):
+            chunks = self.footprints.chunks(candidate, self.shape)
+            waiting, size = self.transfers(candidate, chunks, issues)
+            yield Allocation(VECTOR_SCRATCHPAD, (issues + waiting) * ms, size, chunks > 1)
+            alone = sum(other.array == candidate.array for other in self.survey.candidates) == 1
+            if alone and elements == issues:
+                yield Allocation(
+                    SCALAR_SCRATCHPAD, (issues * OWN_PORT + waiting) * ms, size, chunks > 1
+                )
+
+    def transfers(self, candidate: Candidate, chunks: int, issues: float) -> tuple[float, int]:
+        """The cycles spent waiting for a section, and the bytes of all its buffers."""
+        target, axes = self.target, self.survey.axes
+        rows = self.footprints.of(candidate, self.block, self.shape.chunk * (chunks > 1))
+        once = sum(
+            target.dma_start_cycles
+            + part.count * target.dma_row_cycles
+            + part.bytes / target.dma_bytes_per_cycle
+            for part in rows
+        )
+        lengths = [(self.block.get(axis, 1), axes[axis]) for axis in candidate.axes]
+        moves = chunks > 1 or any(block < whole for block, whole in lengths)
+        directions = len({access.kind for access in candidate.accesses})
+        cycles = once * directions * (self.blocks * chunks if moves else 1)
+        buffers = 2 if self.shape.rotating and moves else 1
+        if buffers == 2 and directions == 1:
+            # The sections share one engine, so each hides behind its share of the work.
+            cycles = once + max(cycles - once - issues - self.work / len(self.survey.candidates), 0)
+        overhang = prod(max(block / whole, 1) for block, whole in lengths)
+        return cycles, sum(target.room_for(int(p.bytes * overhang) * buffers) for p in rows)

@@ -1,0 +1,50 @@
+"""What the planner makes of a kernel on each share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import inf, isfinite
+
+from tilewright.backends import CudaTarget
+from tilewright.colocate.shares import Machine, share_of
+from tilewright.ir import Problem
+from tilewright.plan.planner import best_plans
+from tilewright.plan.repricing import predicted_ms
+from tilewright.schedule.plans import Plan
+from tilewright.schedule.variants import Variant, variants_of
+
+PLANS_PER_RUNG = 12
+
+
+@dataclass
+class Forecast:
+    problem: Problem
+    machine: Machine
+    shares: Sequence[int]  # the cores or multiprocessors of 1, 2, ... slots
+    planner: str = "ilp"
+    plans: dict[str, Plan] = field(default_factory=dict)  # by variant
+    _curves: dict[str, list[float]] = field(default_factory=dict)
+    _made_for: dict[str, int] = field(default_factory=dict)
+
+    def variants(self, count: int, plans: int = PLANS_PER_RUNG) -> list[Variant]:
+        """Those that are planned for `count` slots, the most promising first."""
+        share = share_of(self.machine, self.shares[count - 1])
+        found = best_plans(self.problem, share, plans, planner=self.planner)
+        by_rank = {plan.rank: plan for plan in found}
+        variants = [v for v in variants_of(self.problem, found, share) if v.plan is not None]
+        for variant in variants:
+            assert variant.plan is not None
+            self.plans.setdefault(variant.name, by_rank[variant.plan])
+            self._made_for.setdefault(variant.name, self.shares[count - 1])
+        return variants
+
+    def ms(self, variant: Variant, count: int) -> float:
+        """On a GPU. What the model can't price is taken to scale with the multiprocessors."""
+        if variant.name in self.plans and variant.name not in self._curves:
+            shares = [share_of(self.machine, units) for units in self.shares]
+            gpus = [share for share in shares if isinstance(share, CudaTarget)]
+            found = predicted_ms(self.problem, [self.plans[variant.name]], gpus)
+            self._curves[variant.name] = [ms for (ms,) in found]
+        if isfinite(sum(curve := self._curves.get(variant.name, [inf]))):
+            return curve[count - 1]
+        made_for = self._made_for.get(variant.name, self.shares[-1])
+        return (variant.predicted_ms or 1.0) * made_for / self.shares[count - 1]

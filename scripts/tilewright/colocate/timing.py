@@ -1,0 +1,183 @@
+"""Times kernels on shares, alone and side by side. All of this runs inside a worker process."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from functools import partial
+from math import ceil
+from pathlib import Path
+from threading import Barrier, Event
+
+import numpy as np
+
+from tilewright.backends import CudaTarget
+from tilewright.backends.cpu.partition import CorePartition, Partition
+from tilewright.backends.cuda.device.launch import faults_as_crashes
+from tilewright.backends.cuda.device.partition import GreenPartition
+from tilewright.colocate.launcher import SharedDevice, Variants, load_variants
+from tilewright.colocate.shares import Machine, even_slots, slot_size
+from tilewright.colocate.workloads import Workload
+from tilewright.export.loading import load_flat
+from tilewright.measure.locks import timing_on
+from tilewright.measure.sampling import time_until_stable
+from tilewright.records.sharing import TOGETHER, MemberRow
+from tilewright.tune.evaluate.candidates import Binary
+from tilewright.verify.original.reference import Reference
+
+_BATCH_MS = 1.0  # Shorter calls are made several at a time, so that Python's part doesn't count.
+_WINDOW_SECONDS = 0.1
+_LEAST_CALLS = 3  # of each kernel in a window
+_STREAMED_BYTES = 128 << 20
+
+
+class WrongResult(Exception):
+    pass
+
+
+_machine: Machine
+_partition: Partition
+_workloads: dict[str, Workload]
+_loaded: Variants
+_batches: dict[str, int]  # calls at a time, by kernel
+
+
+def set_up(references: Mapping[str, Reference], machine: Machine) -> tuple[tuple[int, ...], str]:
+    """A worker's first call. Gives the slots' sizes, and why there is only one, if so."""
+    global _machine, _partition, _workloads
+    _machine = machine
+    _workloads = {name: Workload(reference, machine) for name, reference in references.items()}
+    if isinstance(machine, CudaTarget):
+        _partition = GreenPartition(slot_size(machine))
+    else:
+        _partition = CorePartition(even_slots(machine))
+    return _partition.sizes, _partition.obstacle
+
+
+def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
+    """On the first `count` slots, for the one kernel that was set up."""
+    (workload,) = _workloads.values()
+    with _device_alone():
+        call = workload.bind(binary)
+        with closing(_partition.lane(range(count))) as lane:
+
+            def sample(repeats: int) -> float:
+                if workload.in_place:
+                    lane.run(workload.restore)
+                start = time.perf_counter()
+                lane.run(partial(_repeat, call, repeats))
+                return (time.perf_counter() - start) * 1000
+
+            workload.reset()
+            repeats = _repeats(workload, min(sample(1), sample(1)))
+            timing = time_until_stable(partial(sample, repeats), best_ms and best_ms * repeats)
+    with _watching():
+        _require_right(_workloads)
+    return timing.median_ms / repeats
+
+
+def bandwidth_gb_per_s() -> float:
+    """What all cores can copy at once, counting reads and writes; on a GPU, its stated figure."""
+    if isinstance(_machine, CudaTarget):
+        return _machine.memory_gb_per_s
+    parts = [np.ones(_STREAMED_BYTES // _machine.cores, np.uint8) for _ in range(_machine.cores)]
+    copies, seconds = [part.copy() for part in parts], []
+    with _device_alone(), ThreadPoolExecutor(_machine.cores) as threads:
+        for _ in range(3):
+            start = time.perf_counter()
+            list(threads.map(np.copyto, copies, parts))
+            seconds.append(time.perf_counter() - start)
+    return 2 * _STREAMED_BYTES / min(seconds) / 1e9
+
+
+def load(results: Path, target: str) -> None:
+    """The stored variants, built as the launcher will build them."""
+    global _loaded, _batches
+    ladders, stored = load_variants(results, list(_workloads), target, load_flat)
+    _batches = {
+        kernel: _repeats(_workloads[kernel], min(row.ms for row in rows if row.ms))
+        for kernel, rows in ladders.items()
+    }
+    _loaded = {
+        kernel: {name: partial(_batch, kernel, call) for name, call in variants.items()}
+        for kernel, variants in stored.items()
+    }
+
+
+def rates(arrangement: Sequence[MemberRow]) -> list[float]:
+    """Each kernel's calls a second while all run, through the launcher. Checks their results."""
+    kernels = [row.kernel for row in arrangement]
+    device = SharedDevice(arrangement, {}, _loaded, _partition)
+    with _device_alone(), ExitStack() as stack:
+        calls = [stack.enter_context(device.join(kernel)) for kernel in kernels]
+        for call in calls:
+            call()  # makes its lane
+        for kernel in kernels:
+            _workloads[kernel].reset()
+        found = _race(calls)
+    with _watching():
+        _require_right({kernel: _workloads[kernel] for kernel in kernels})
+    return [rate * _batches[kernel] for kernel, rate in zip(kernels, found, strict=True)]
+
+
+def solo_rates(together: Sequence[MemberRow]) -> list[float]:
+    assert together[0].arrangement == TOGETHER
+    return [rates([row])[0] for row in together]
+
+
+def _race(calls: Sequence[Callable[[], None]]) -> list[float]:
+    """Counts only while all are running, with the part of a call that the window's end cuts."""
+    ends: list[list[float]] = [[] for _ in calls]
+    ready, stop = Barrier(len(calls) + 1), Event()
+
+    def keep_calling(call: Callable[[], None], ended: list[float]) -> None:
+        ready.wait()
+        try:
+            while not stop.is_set():
+                call()
+                ended.append(time.perf_counter())
+        finally:
+            stop.set()
+
+    with ThreadPoolExecutor(len(calls)) as threads:
+        running = threads.map(keep_calling, calls, ends)
+        start = time.perf_counter()
+        ready.wait()
+        while not stop.wait(_WINDOW_SECONDS) and min(map(len, ends)) < _LEAST_CALLS:
+            pass
+        end = time.perf_counter()
+        stop.set()
+        list(running)
+    done = (np.interp(end, [start, *ended], range(len(ended) + 1)) for ended in ends)
+    return [float(count / (end - start)) for count in done]
+
+
+def _batch(kernel: str, call: Callable[..., None]) -> None:
+    workload = _workloads[kernel]
+    workload.restore()
+    _repeat(partial(call, *workload.arguments), _batches[kernel])
+
+
+def _repeats(workload: Workload, ms: float) -> int:
+    return 1 if workload.in_place else ceil(_BATCH_MS / ms)
+
+
+def _repeat(call: Callable[[], None], times: int) -> None:
+    for _ in range(times):
+        call()
+
+
+def _require_right(workloads: Mapping[str, Workload]) -> None:
+    for kernel, workload in workloads.items():
+        if not (verdict := workload.judge()).ok:
+            raise WrongResult(f"`{kernel}` is wrong {verdict.message}")
+
+
+@contextmanager
+def _device_alone() -> Iterator[None]:
+    with timing_on(next(iter(_workloads.values())).device), _watching():
+        yield
+
+
+def _watching() -> AbstractContextManager[None]:
+    return faults_as_crashes() if isinstance(_machine, CudaTarget) else nullcontext()

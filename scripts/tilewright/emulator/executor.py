@@ -1,0 +1,120 @@
+"""Compiles CUDA C++ text for the host, and launches it on NumPy arrays: fast, or watched."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from tilewright.emulator import doubts
+from tilewright.emulator.launches import (
+    PATIENCE_SECONDS,
+    Arguments,
+    Build,
+    Mark,
+    Request,
+    Result,
+    Schedule,
+)
+from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of
+from tilewright.emulator.shared_memory import hand_over_shared
+from tilewright.emulator.traffic import Traffic, traffic_of
+from tilewright.ir import Launch
+from tilewright.workers.cxx import build_library
+from tilewright.workers.toolchain import cxx_command, native_macros
+
+__all__ = ["PATIENCE_SECONDS", "HostKernel", "Mark", "Schedule", "Trace", "compile_kernel"]
+
+_WHOLE_GRID = Schedule()
+_HERE = Path(__file__).parent
+_EXECUTOR_FLAGS = ("-std=c++17", "-O2", "-fvisibility=hidden", "-fno-exceptions", "-Wl,-Bsymbolic")
+# As on a GPU: integers wrap, char is signed, and memory may be read as any type.
+_KERNEL_FLAGS = (
+    *("-std=c++17", "-march=native", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
+    *("-ffp-contract=off", "-fno-math-errno", "-fpermissive", "-Wno-narrowing", "-w"),
+    *("-fvisibility=hidden", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-plt"),
+    "-fno-tree-slp-vectorize",  # g++ 12 crashes in it on short vectors, with AVX-512
+    *("-include", str(_HERE / "include" / "cuda_host.h"), f"-I{_HERE / 'include'}"),
+)
+# Without the default libraries, the sanitizers' hooks are left for the executor to supply.
+_WATCH_FLAGS = ("-O1", "-gdwarf-4", "-g1", "-fsanitize=thread,alignment", "-nodefaultlibs", "-lc")
+# Keeps a `float4` one access, and one access one instruction.
+_COUNT_FLAGS = ("-fno-tree-sra", "-fno-thread-jumps", "-fno-tree-ch")
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a launch did. Only a watched one has work and marks."""
+
+    blocks_run: int
+    work: int  # about one per memory access
+    marks: Mapping[str, Array] = field(default_factory=dict)  # per element of a writable array
+    all_marks: Mapping[str, Mark] = field(default_factory=dict)  # their union
+    traffic: Traffic | None = None
+
+
+@dataclass(frozen=True)
+class HostKernel(Build):
+    def launch(
+        self,
+        launch: Launch,
+        arguments: Arguments,
+        schedule: Schedule = _WHOLE_GRID,
+        read_only: Collection[str] = (),
+    ) -> Trace:
+        """Writes in place, or raises `Fault`.
+
+        Arrays that are not from `memory.allocate` are copied in and out, so they can't overlap.
+        """
+        given = {name: a for name, a in arguments.items() if isinstance(a, np.ndarray)}
+        arrays = {name: a if is_isolated(a) else allocate_copy(a) for name, a in given.items()}
+        request = Request(self, launch, {**arguments, **arrays}, schedule, read_only)
+        may_rerun = self.watched and not schedule.trusted
+        before = {
+            name: array.copy()
+            for name, array in arrays.items()
+            if may_rerun and name not in read_only and pattern_of(array) is None
+        }
+        result = Result(request)
+        outcome, run = result.outcome, result.blocks_run
+        if may_rerun:
+            doubts.settle(replace(request, arguments={**request.arguments, **before}), result)
+        if outcome.fault:
+            raise request.fault(outcome)
+        for name, array in given.items():
+            if array is not arrays[name] and array.flags.writeable:
+                array[...] = arrays[name]
+        counted = self.watched and schedule.counted
+        traffic = (
+            traffic_of(outcome, result.counts, arrays, run, launch.blocks) if counted else None
+        )
+        return Trace(run, outcome.work, result.marks, result.all_marks, traffic)
+
+
+def compile_kernel(
+    text: str,
+    kernel_expression: str,
+    cache: Path,
+    *,
+    watched: bool = False,
+    check_indices: bool = False,
+    whole_accesses: bool = False,
+) -> HostKernel:
+    """Raises `CompileError`.
+
+    `check_indices` also holds each subscript of a watched kernel to its declared extent. That
+    covers private arrays, but refuses the working habit of running over the rows of `a[8][8]`.
+    `whole_accesses` is for counting traffic: it keeps the accesses as the text has them.
+    """
+    executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
+    flags = [*_KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
+    flags += [f"-l:{executor.name}"]
+    flags += _WATCH_FLAGS if watched else ["-O2"]
+    flags += ["-fsanitize=bounds"] if check_indices else []
+    flags += (
+        _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
+    )
+    source = f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"
+    # With no undefined symbols allowed, a function that is only declared is a compile error.
+    library = build_library([source], [*flags, "-Wl,-z,defs"], cache)
+    return HostKernel(library, watched)

@@ -1,0 +1,152 @@
+"""One launch of a compiled kernel by the native executor, and all that it reports."""
+
+import ctypes
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import IntFlag
+from functools import cache as memoised
+from pathlib import Path
+
+import numpy as np
+
+from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.diagnostics import ToolError
+from tilewright.emulator import abi
+from tilewright.emulator.faults import Fault, Site, fault_of
+from tilewright.emulator.memory import Array, allocate
+from tilewright.emulator.traffic import COUNTS_SHAPE
+from tilewright.ir import Launch
+from tilewright.workers.time_limits import clock_limit
+
+Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
+
+PATIENCE_SECONDS = 60.0  # A block that takes more processor time hangs.
+ANY_WORK = 2**63
+
+
+class Mark(IntFlag):
+    """What a watched launch did to an element."""
+
+    WRITTEN = 1
+    READ_FIRST = 2  # read while it still held its input
+    ATOMIC = 4
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Which blocks run, and in what order."""
+
+    blocks: Array | None = None  # uint64 numbers, x fastest; None is the whole grid
+    work_limit: int = ANY_WORK  # once two blocks have run, a watched launch stops past this work
+    backward: bool = False  # threads, and a whole grid's blocks, run from last to first
+    patience_seconds: float = PATIENCE_SECONDS
+    warp_seed: int = 0  # unless 0, it shuffles which warps of each block go first
+    counted: bool = False  # a watched launch also counts its traffic
+    trusted: bool = False  # a watched launch leaves its doubts open: see `doubts`
+
+
+@dataclass(frozen=True)
+class Build:
+    library: Path
+    watched: bool
+    sites: tuple[Site, ...] = ()  # numbered from 1
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arrays are from `memory`, and are written in place."""
+
+    build: Build
+    launch: Launch
+    arguments: Arguments
+    schedule: Schedule
+    read_only: Collection[str]
+    garbage: int | None = None  # each byte of an undefined value; it asks for digests too
+    garbage_site: int = 0  # unless 0, the only instruction that gets `garbage`
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {name: a for name, a in self.arguments.items() if isinstance(a, np.ndarray)}
+
+    def fault(self, report: abi.Report, sequel: str = "") -> Fault:
+        return fault_of(report, self.arrays, self.build.library, self.build.sites, sequel)
+
+
+class Result:
+    """Making it runs the launch."""
+
+    def __init__(self, request: Request) -> None:
+        self.arrays = arrays = request.arrays
+        job = _job(request)
+        watched = [name for name in arrays if job.watched and name not in request.read_only]
+        self.marks = {name: allocate(arrays[name].shape, np.uint8) for name in watched}
+        self.counts = {name: allocate(COUNTS_SHAPE, np.uint64) for name in arrays if job.counted}
+        self._unions = {name: allocate((), np.uint8) for name in watched}
+        self.digests = {name: allocate((), np.uint64) for name in watched if job.garbage >= 0}
+        saw_garbage = allocate((job.block_count * job.watched,), bool)
+        values = [
+            np.array(arrays[name].ctypes.data, np.uintp) if name in arrays else np.array(value)
+            for name, value in request.arguments.items()
+        ]
+        job.arguments = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        job.arrays, job.array_count = self._described(), len(arrays)
+        job.saw_garbage = saw_garbage.ctypes.data
+        self.outcome = _run(request.build, job)
+        self.blocks_run: int = min(self.outcome.blocks_started, job.block_count)
+        self.saw_garbage = saw_garbage[: self.blocks_run]  # for each block, as they ran
+
+    @property
+    def all_marks(self) -> dict[str, Mark]:
+        return {name: Mark(int(union)) for name, union in self._unions.items()}
+
+    def doubts(self, kinds: Collection[int]) -> list[abi.Report]:
+        noted = self.outcome.doubts[: self.outcome.doubt_count]
+        return [doubt for doubt in noted if doubt.fault in kinds]
+
+    def _described(self) -> "ctypes.Array[abi.Array]":
+        described = (abi.Array * len(self.arrays))()
+        for entry, (name, array) in zip(described, self.arrays.items(), strict=True):
+            entry.name, entry.begin = name.encode(), array.ctypes.data
+            entry.bytes, entry.item_bytes = array.nbytes, array.itemsize
+            entry.marks, entry.all_marks, entry.counts, entry.digest = (
+                each[name].ctypes.data if name in each else None
+                for each in (self.marks, self._unions, self.counts, self.digests)
+            )
+        return described
+
+
+def _job(request: Request) -> abi.Job:
+    launch, schedule, watched = request.launch, request.schedule, request.build.watched
+    blocks = schedule.blocks
+    return abi.Job(
+        kernel=ctypes.cast(_load(request.build.library).tw_entry, ctypes.c_void_p),
+        grid=launch.grid,
+        block=launch.block,
+        shared_bytes=launch.shared_bytes,
+        blocks=None if blocks is None else blocks.ctypes.data,
+        block_count=launch.blocks if blocks is None else blocks.size,
+        backward=schedule.backward,
+        warp_seed=schedule.warp_seed,
+        watched=watched,
+        counted=watched and schedule.counted,
+        work_limit=schedule.work_limit,
+        workers=1 if watched else min(len(allowed_cores()), launch.blocks or 1),
+        patience_seconds=schedule.patience_seconds,
+        clock_seconds=clock_limit(schedule.patience_seconds),
+        garbage=-1 if request.garbage is None else request.garbage,
+        garbage_site=request.garbage_site,
+    )
+
+
+def _run(build: Build, job: abi.Job) -> abi.Outcome:
+    outcome = abi.Outcome.from_buffer(allocate((ctypes.sizeof(abi.Outcome),), np.uint8).data)
+    start = _load(build.library).tw_launch  # of the executor that it was loaded with
+    start.restype = ctypes.c_bool
+    if not start(ctypes.byref(job), ctypes.byref(outcome)):
+        raise ToolError("the system has no room for another process to run a kernel in")
+    return outcome
+
+
+@memoised
+def _load(library: Path) -> ctypes.CDLL:
+    return ctypes.CDLL(str(library))

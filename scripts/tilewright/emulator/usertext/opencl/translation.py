@@ -1,0 +1,80 @@
+"""From the user's OpenCL C to text that follows opencl_compat.h and opencl_vectors.h."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from tilewright.emulator.usertext.opencl import declarations
+from tilewright.emulator.usertext.opencl.draft import Draft
+from tilewright.emulator.usertext.opencl.expressions import Expressions
+from tilewright.emulator.usertext.opencl.preprocessing import preprocessed
+from tilewright.emulator.usertext.tokens import DIRECTIVE, tokenise
+from tilewright.frontend.syntax.tree import Node
+from tilewright.preprocessor.translation import Request, translate
+
+_CONTRACTION = re.compile(
+    r"\s*#\s*pragma\s+(?:(?:OPENCL|STDC)\s+FP_CONTRACT\s+|clang\s+fp\b.*\bcontract\s*\(\s*)(\w+)"
+)
+# What remains of `#pragma unroll N` where N is no macro might not be in the text any more.
+_KEPT_DIRECTIVE = re.compile(r"\s*#\s*(line\b.*|pragma\s+(pack\b.*|unroll\b[^A-Za-z_]*))")
+
+
+@lru_cache(maxsize=8)
+def as_cuda(text: str, entry: str) -> str:
+    """`text` has its headers inlined. The result has no macro of the user's."""
+    text = preprocessed(text)
+    # Clang has OpenCL's macros again, which the text may have removed to use their names.
+    names = {token.text for token in tokenise(text) if token.is_word and token.text.isupper()}
+    start = "".join(f"#undef {name}\n" for name in sorted(names))
+    source = (start + text).encode()
+    unit = translate(Request(Path("preprocessed.cl"), source, "opencl", (), {})).unit
+    root = Node(unit.cursor, {})
+    own = (it for it in unit.cursor.get_children() if not it.location.is_in_system_header)
+    declared = [root.node_for(it) for it in own if it.kind.is_declaration()]
+    draft = Draft(source.decode("latin-1"))
+    kept = declarations.keep_only_kernel(draft, declared, entry)
+    declarations.drop_attributes(draft)
+    _revise(draft, root, kept)
+    finished = draft.finished().encode("latin-1").decode()
+    text = DIRECTIVE.sub(lambda it: it[0] if _KEPT_DIRECTIVE.fullmatch(it[0]) else "", finished)
+    lines = (line.rstrip() for line in text.split("\n")[len(names) :])
+    return "\n".join(["namespace opencl {", *lines, "}", ""])
+
+
+def _revise(draft: Draft, root: Node, kept: list[Node]) -> None:
+    expressions, seen = Expressions(draft, _fusion(draft)), set()
+    pending = [(node, root) for node in kept]
+    while pending:
+        node, parent = pending.pop()
+        if node in seen:  # a struct is also a child of what is declared with it
+            continue
+        seen.add(node)
+        if node.is_expression:
+            children = expressions.revise(node, parent)
+        else:
+            declarations.revise_declaration(draft, node)
+            children = node.children
+        pending += [(child, node) for child in reversed(children)]
+
+
+def _fusion(draft: Draft) -> Callable[[int], bool]:
+    """Whether a multiplication and an addition may be fused at an offset in a function.
+
+    A pragma holds until the next one, or to the end of its braces.
+    """
+    pragmas = ((it.start(), _CONTRACTION.match(it[0])) for it in DIRECTIVE.finditer(draft.text))
+    events = [(start, found[1].lower()) for start, found in pragmas if found]
+    events += [(token.start, token.text) for token in draft.tokens if token.text in "{}"]
+    offsets, allowed, scopes = [0], [True], [True]
+    for offset, event in sorted(events):
+        if event == "{":
+            scopes.append(scopes[-1])
+        elif event == "}":
+            scopes = scopes[:-1] or scopes
+        else:
+            scopes[-1] = event != "off"
+        offsets.append(offset)
+        allowed.append(scopes[-1] or len(scopes) == 1)
+    return lambda offset: allowed[bisect_right(offsets, offset) - 1]

@@ -1,0 +1,1 @@
+"""Turns statements and expressions into the IR."""

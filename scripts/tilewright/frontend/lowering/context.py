@@ -1,0 +1,218 @@
+"""The state of lowering a kernel: the statements so far, the names and the calls being inlined."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from tilewright.analysis.effects import target_of
+from tilewright.diagnostics import Position
+from tilewright.frontend.adapter import Slot
+from tilewright.frontend.lowering.arithmetic import type_of
+from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.memory.values import Array, Place, Pointer, Value
+from tilewright.frontend.names import Names
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax.contraction import Contraction
+from tilewright.frontend.syntax.libclang import Language
+from tilewright.frontend.syntax.outline import Outline
+from tilewright.frontend.syntax.tree import Node
+from tilewright.ir import (
+    Assign,
+    Atomic,
+    Const,
+    Expr,
+    LaunchValue,
+    Load,
+    Meeting,
+    Scalar,
+    Stmt,
+    Store,
+    Var,
+)
+from tilewright.ir.walk import statements, subexpressions
+
+_MEMORY = "*"  # stands for every array, as arguments may overlap
+
+
+@dataclass
+class Exit:
+    """Where a `break`, `continue` or `return` goes. It gets a label when something takes it."""
+
+    kind: str
+    label: str = ""
+
+
+@dataclass
+class Frame:
+    """One call of a function."""
+
+    function: Node
+    outline: Outline
+    this: Place | None = None
+    places: dict[Node, Place] = field(default_factory=dict)
+    exits: list[Exit] = field(default_factory=list)
+    result: Place | None = None
+
+
+@dataclass
+class Leaf:
+    """A number or an array that the caller may have to give."""
+
+    name: str
+    origin: str
+    held: Scalar | Array
+    offset: int = 0
+    shape: tuple[int | str, ...] | None = None  # as declared
+    copied_bytes: int = 0
+    is_texture: bool = False
+
+
+@dataclass
+class Input:
+    """An argument or a global. Leaves that go unused are dropped afterwards."""
+
+    slot: Slot
+    leaves: list[Leaf] = field(default_factory=list)
+    uses: set[tuple[str, int]] = field(default_factory=set)
+    initial: bytes = b""  # of a `__constant__` variable that has an initialiser
+
+
+class Context(ABC):
+    """Lowering an expression emits its side effects as statements and returns a pure value."""
+
+    def __init__(
+        self,
+        language: Language,
+        names: Names,
+        kernel: Node,
+        lessons: Lessons,
+        contraction: Contraction,
+    ) -> None:
+        self.language = language
+        self.lessons = lessons
+        self.contraction = contraction
+        self.arguments: list[Input] = []
+        self.globals: dict[Node, Input] = {}
+        self.volatile_uses = 0
+        self._groups: dict[int, Array] = {}
+        self.names = names
+        self.open_nodes = [kernel]  # those being lowered, outermost first
+        self.block: list[Stmt] = []
+        self.frames: list[Frame] = []
+        self.buffers: list[Array] = []
+        self.statics: dict[Node, Place] = {}
+        self._outlines: dict[Node, Outline] = {}
+
+    @abstractmethod
+    def value(self, node: Node) -> Value: ...
+
+    @abstractmethod
+    def place(self, node: Node) -> Place: ...
+
+    @abstractmethod
+    def run(self, node: Node) -> None:
+        """Lowers a statement, or an expression whose value is not used."""
+
+    @property
+    def position(self) -> Position:
+        return next(node for node in reversed(self.open_nodes) if not node.is_ours).position
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    @contextmanager
+    def inside(self, function: Node, this: Place | None = None) -> Iterator[Frame]:
+        if function not in self._outlines:
+            self._outlines[function] = Outline(function)
+        self.frames.append(Frame(function, self._outlines[function], this))
+        yield self.frame
+        self.frames.pop()
+
+    def enrolled(self, array: Array) -> Array:
+        """A new array, with what earlier attempts have shown of it."""
+        array.type = self.lessons.units.get(array.key, array.type)
+        for number, keys in enumerate(self.lessons.groups):
+            if array.key in keys:
+                array.group = self._groups.setdefault(number, Array(array.key, None))
+                if array.group.type:
+                    raise Unsupported(f"a pointer that changes arrays before `{array.key}` exists")
+                array.group.choices.append(array)
+        return array
+
+    def swizzle(self, node: Node) -> str | None:
+        return self.frame.outline.swizzles.get(node) if self.language == "opencl" else None
+
+    def emit(self, stmt: Stmt) -> None:
+        self.block.append(replace(stmt, position=self.position))
+
+    @contextmanager
+    def captured(self) -> Iterator[list[Stmt]]:
+        """Collects what is emitted meanwhile, for the caller to put somewhere."""
+        outer, self.block = self.block, []
+        yield self.block
+        self.block = outer
+
+    def variable(self, name: str, scalar: Scalar) -> Var:
+        return Var(self.names.fresh(name), scalar)
+
+    def saved(self, expr: Expr, name: str = "value") -> Expr:
+        """The value that `expr` has now, whatever is assigned later."""
+        if isinstance(expr, Const | LaunchValue):
+            return expr
+        copy = self.variable(name, type_of(expr))
+        self.emit(Assign(copy, expr))
+        return copy
+
+    def cheap(self, expr: Expr) -> Expr:
+        """`expr` in a form that may be written several times."""
+        return expr if isinstance(expr, Var) else self.saved(expr)
+
+    def kept_from(self, changed: set[str], value: Value) -> Value:
+        """Saves the parts of `value` that read anything in `changed`."""
+        return map_value(value, lambda expr: self.saved(expr) if _reads(expr, changed) else expr)
+
+    def in_order(self, steps: Iterable[Callable[[], Value]]) -> list[Value]:
+        """Evaluates each step, keeping earlier values safe from the effects of later ones."""
+        values: list[Value] = []
+        for step in steps:
+            with self.captured() as effects:
+                value = step()
+            if effects:
+                changed = changed_by(effects)
+                values = [self.kept_from(changed, earlier) for earlier in values]
+                self.block += effects
+            values.append(value)
+        return values
+
+    def values(self, nodes: Iterable[Node]) -> list[Value]:
+        return self.in_order(partial(self.value, node) for node in nodes)
+
+
+def map_value(value: Value, change: Callable[[Expr], Expr]) -> Value:
+    if isinstance(value, tuple):
+        return tuple(map_value(part, change) for part in value)
+    if isinstance(value, Pointer):
+        offset, odd, exists = map(change, (value.offset, value.bytes, value.exists))
+        return replace(value, offset=offset, bytes=odd, exists=exists)
+    return change(value)
+
+
+def changed_by(effects: Iterable[Stmt]) -> set[str]:
+    changed = set()
+    for stmt in statements(tuple(effects)):
+        if target := target_of(stmt):
+            changed.add(target.name)
+        if isinstance(stmt, Store | Atomic | Meeting):
+            changed.add(_MEMORY)
+    return changed
+
+
+def _reads(expr: Expr, changed: set[str]) -> bool:
+    return bool(changed) and any(
+        (isinstance(part, Var) and part.name in changed)
+        or (isinstance(part, Load) and _MEMORY in changed)
+        for part in subexpressions(expr)
+    )

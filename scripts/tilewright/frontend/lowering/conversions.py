@@ -1,0 +1,73 @@
+"""Casts, written or implied, between any two types."""
+
+from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, constant, convert
+from tilewright.frontend.lowering.context import Context
+from tilewright.frontend.memory import pointers
+from tilewright.frontend.memory.values import NOTHING, Array, Pointer, Value, number, pointer
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax import libclang
+from tilewright.frontend.syntax.datatypes import DataType, PointerTo, VectorOf, Void
+from tilewright.frontend.syntax.tree import Node
+from tilewright.ir import FALSE, TRUE, Address, Call, Const, Expr, Scalar, Select
+from tilewright.ir.build import all_of
+
+
+def converted(context: Context, value: Value, data: DataType) -> Value:
+    match data:
+        case Void():
+            return NOTHING
+        case Scalar.BOOL:
+            return truth(value)
+        case Scalar():
+            return convert(number(value), data)
+        case PointerTo() if isinstance(value, Const) and not value.value:
+            return Pointer(None)
+        case PointerTo():
+            return pointers.recast(pointer(value), data)
+        case VectorOf() if not isinstance(value, tuple):
+            return (context.cheap(convert(number(value), data.element)),) * data.count
+    return value
+
+
+def truth(value: Value) -> Expr:
+    if not isinstance(value, Pointer):
+        return convert(number(value), Scalar.BOOL)
+    if value.may_be_null:
+        raise Unsupported("testing whether a pointer variable that changes is null")
+    if isinstance(value.target, Array):
+        return all_of([value.exists, _is_not_null(value.target, value.offset)])
+    return FALSE if value.target is None else value.exists
+
+
+def _is_not_null(array: Array, offset: Expr) -> Expr:
+    if array.choices:
+        *others, (_, last, at) = pointers.choices_at(array, offset)
+        found = _is_not_null(last, at)
+        for test, choice, at in reversed(others):
+            found = Select(test, _is_not_null(choice, at), found)
+        return found
+    if not array.may_be_null:
+        return TRUE
+    start = Address(array.name, ZERO_OFFSET, array.type or Scalar.U8)
+    return Call("not_null", (start,), Scalar.BOOL)
+
+
+def evaluated(node: Node) -> Const | None:
+    """The value of an expression without side effects, if clang knows it."""
+    if not isinstance(node.type, Scalar) or node.type.is_storage:
+        return None
+    value = libclang.evaluate(node.cursor)
+    return None if value is None else constant(value, node.type)
+
+
+def folded(context: Context, node: Node) -> Value:
+    """The value of `node`, as a constant where it is one."""
+    before = len(context.block)
+    value = context.value(node)
+    if len(context.block) > before or isinstance(value, Const):
+        return value
+    return evaluated(node) or value
+
+
+def condition(context: Context, node: Node) -> Expr:
+    return truth(folded(context, node))

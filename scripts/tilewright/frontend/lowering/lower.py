@@ -1,0 +1,140 @@
+"""Lowers one kernel's syntax tree to the IR, within the limits, and gives refusals their place."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tilewright.frontend import adapter, limits
+from tilewright.frontend.faults import too_large
+from tilewright.frontend.lowering import exits, expressions, statements
+from tilewright.frontend.lowering.context import Context, Input
+from tilewright.frontend.lowering.locks import with_locks_fenced
+from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.memory import inputs, places, variables
+from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
+from tilewright.frontend.names import Names
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax.contraction import Contraction
+from tilewright.frontend.syntax.libclang import Language
+from tilewright.frontend.syntax.tree import Node
+from tilewright.ir import Body, Buffer, Kernel
+from tilewright.ir.walk import bodies_of
+
+T = TypeVar("T")
+
+_FRAMES_PER_LEVEL = 20  # of Python's stack, for a level of the syntax tree
+_LEVELS_PER_EXPRESSION = 48  # a deeper one is cut into several, as later passes recurse too
+
+
+@dataclass(frozen=True)
+class Lowered:
+    kernel: Kernel
+    adapter: str  # see adapter.py
+    declared_shapes: dict[str, tuple[int | str, ...]]  # of globals and of arrays within arguments
+
+
+class _Lowering(Context):
+    nodes = 0
+    _expression_depth = 0
+
+    def value(self, node: Node) -> Value:
+        self._expression_depth += 1
+        value = self.at(node, expressions.value_of)
+        is_deep = self._expression_depth % _LEVELS_PER_EXPRESSION == 0
+        if is_deep and not isinstance(value, Pointer | tuple):
+            value = self.cheap(value)
+        self._expression_depth -= 1
+        return value
+
+    def place(self, node: Node) -> Place:
+        return self.at(node, expressions.place_of)
+
+    def run(self, node: Node) -> None:
+        self.at(node, statements.run)
+
+    def at(self, node: Node, lower: Callable[[Context, Node], T]) -> T:
+        self.open_nodes.append(node)
+        self.nodes += 1
+        if self.nodes > limits.SYNTAX_NODES:
+            raise too_large()
+        if len(self.open_nodes) > limits.SYNTAX_DEPTH:
+            raise Unsupported(f"syntax nested more than {limits.SYNTAX_DEPTH:,} deep")
+        result = lower(self, node)
+        self.open_nodes.pop()
+        return result
+
+
+def lower_kernel(
+    function: Node, language: Language, contraction: Contraction, with_body: bool
+) -> Lowered:
+    stack_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(stack_limit + _FRAMES_PER_LEVEL * limits.SYNTAX_DEPTH)
+    try:
+        return _with_revisions(function, language, contraction, with_body)
+    finally:
+        sys.setrecursionlimit(stack_limit)
+
+
+def _with_revisions(
+    function: Node, language: Language, contraction: Contraction, with_body: bool
+) -> Lowered:
+    lessons, nodes, revisions = Lessons(), 0, 0
+    while True:
+        names = Names(parameter.name for parameter in function.arguments)
+        context = _Lowering(language, names, function, lessons, contraction)
+        try:
+            return _lower_kernel(context, function, with_body)
+        except Unsupported as unsupported:
+            nodes, revisions = nodes + context.nodes, revisions + 1
+            is_affordable = nodes < limits.SYNTAX_NODES and revisions <= limits.REVISIONS
+            if not (is_affordable and unsupported.lesson and lessons.learn(unsupported.lesson)):
+                raise unsupported.at(context.position) from None
+
+
+def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowered:
+    assert function.body is not None
+    with context.inside(function), exits.scope(context, "return"):
+        for node in function.arguments:
+            context.at(node, _argument)
+        if with_body:
+            context.run(function.body)
+    body = tuple(context.block) if with_body else ()
+    if _depth_of(body) > limits.BRANCH_DEPTH:
+        raise Unsupported(f"nesting loops and branches more than {limits.BRANCH_DEPTH} deep")
+    buffers = tuple(
+        Buffer(array.name, array.type, array.space, array.size, array.values)
+        for array in context.buffers
+        if array.type and array.space
+    )
+    given, slots = inputs.finished(context, body if with_body else None)
+    adapter_text = adapter.to_text(slots)
+    kernel = Kernel(
+        function.name if function.name.isascii() else context.names.fresh(function.name),
+        context.language,
+        tuple(parameter for _, parameter in given),
+        buffers,
+        body,
+        arguments=tuple(map(_caller_name, context.arguments)) if adapter_text else (),
+        position=function.position,
+    )
+    shapes = {leaf.name: leaf.shape for leaf, _ in given if leaf.shape}
+    return Lowered(with_locks_fenced(kernel), adapter_text, shapes)
+
+
+def _caller_name(argument: Input) -> str:
+    return f"{'sizeof ' * (argument.slot.kind == 'local')}{argument.slot.name}"
+
+
+def _depth_of(body: Body) -> int:
+    return max((1 + _depth_of(inner) for stmt in body for inner in bodies_of(stmt)), default=0)
+
+
+def _argument(context: Context, node: Node) -> None:
+    """An argument that the kernel changes is copied, so the IR never assigns to one."""
+    place = inputs.argument(context, node)
+    if isinstance(place, Fixed) and isinstance(place.value, Pointer):
+        place = variables.bound(context, node, place.value)
+    elif isinstance(place, Fixed) and node in context.frame.outline.changed:
+        place = places.holding(context, node.name, node.type, place.value)
+    context.frame.places[node] = place

@@ -1,0 +1,1 @@
+"""Variables, arguments and pointers, and the places that they name."""

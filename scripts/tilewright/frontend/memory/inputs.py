@@ -1,0 +1,280 @@
+"""Turns a kernel's arguments, and the globals that the host sets, into flat parameters.
+
+k(Box box, __local float* a, __local float* b)      box_low_x, box_cells, a_bytes
+__constant__ float weights[9];                       weights
+"""
+
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilewright.analysis.effects import touched_arrays, used
+from tilewright.frontend.adapter import Slot, Source
+from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary
+from tilewright.frontend.lowering.context import Context, Input, Leaf
+from tilewright.frontend.memory import places, pointers
+from tilewright.frontend.memory.values import (
+    Array,
+    Fixed,
+    InMemory,
+    Parts,
+    Place,
+    Pointer,
+    Value,
+    numbers,
+)
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax import libclang
+from tilewright.frontend.syntax.datatypes import (
+    Aggregate,
+    ArrayOf,
+    DataType,
+    PointerTo,
+    Struct,
+    is_reference,
+    member_path,
+    numbers_in,
+    scalar_of,
+    scalars_in,
+)
+from tilewright.frontend.syntax.tree import Node
+from tilewright.ir import Body, Const, Expr, Member, Parameter, Scalar, Space, Var
+from tilewright.ir.kernel import LOCAL_ALIGNMENT
+
+_OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
+_LARGEST_RECORD = 1 << 16  # bytes
+_NAMESPACES = ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+
+
+def is_local_memory(clang_type: Any) -> bool:
+    return bool(clang_type.get_canonical().get_address_space() == _OPENCL_LOCAL)
+
+
+def is_read_only(clang_type: Any) -> bool:
+    canonical = clang_type.get_canonical()
+    return bool(canonical.is_const_qualified() or canonical.get_address_space() == _OPENCL_CONSTANT)
+
+
+def dynamic_shared(context: Context, name: str) -> Array:
+    """Every `extern __shared__` array starts at the same address."""
+    for array in context.buffers:
+        if array.size is None:
+            return array
+    array = Array(context.names.fresh(name), None, Space.SHARED, key="extern __shared__")
+    context.buffers.append(context.enrolled(array))
+    return array
+
+
+def argument(context: Context, node: Node) -> Place:
+    """What the argument stands for when the kernel starts."""
+    name, data = node.name or context.names.fresh("unnamed"), node.type
+    if is_reference(node.cursor.type):
+        raise Unsupported(f"a reference as the argument `{name}`", "Pass a pointer or a value.")
+    given = Input(Slot("plain", name, data.size, ()))
+    context.arguments.append(given)
+    if isinstance(data, Scalar):
+        given.leaves.append(Leaf(name, "", data))
+        return Fixed(Var(name, data), data)
+    if not isinstance(data, PointerTo):
+        given.slot = replace(given.slot, kind="struct")
+        return _by_value(context, given, name, data, 0)
+    declared = node.cursor.type.get_canonical()
+    qualified = declared.get_pointee() if declared.kind.name == "POINTER" else declared
+    if is_local_memory(qualified):
+        return Fixed(_local(context, given, data), data)
+    if isinstance(data.pointee, PointerTo):
+        raise Unsupported(f"an array that holds pointers (`{name}`)")
+    array = _array(context, name, name, data.pointee, is_read_only(qualified))
+    array.may_be_null = True
+    given.leaves.append(Leaf(name, "", array))
+    return Fixed(Pointer(array), data)
+
+
+def _array(context: Context, name: str, key: str, element: DataType, is_const: bool) -> Array:
+    array = Array(name, None, key=key, is_read_only=is_const)
+    if scalars_in(element):
+        array.type, array.element = scalar_of(element), element
+    return context.enrolled(array)
+
+
+def _local(context: Context, given: Input, data: PointerTo) -> Pointer:
+    """The `__local` arguments lie one after another in dynamic shared memory, each aligned."""
+    earlier = [other for other in context.arguments if other.slot.kind == "local"]
+    given.slot = replace(given.slot, kind="local")
+    for other in earlier[-1:]:
+        name = context.names.fresh(f"{other.slot.name}_bytes")
+        other.leaves.append(Leaf(name, f"sizeof {other.slot.name}", Scalar.I32))
+    start: Expr = ZERO_OFFSET
+    for other in earlier:
+        size = binary("+", Var(other.leaves[0].name, Scalar.I32), LOCAL_ALIGNMENT - 1)
+        start = advance(start, binary("&", size, -LOCAL_ALIGNMENT), 1)
+    return pointers.recast(Pointer(dynamic_shared(context, "local"), bytes=start), data)
+
+
+def _by_value(context: Context, given: Input, path: str, data: DataType, at: int) -> Place:
+    if isinstance(data, Aggregate) and not _is_table(data):
+        first = len(given.leaves)
+        parts = [
+            _by_value(context, given, member_path(path, m), m.type, at + m.offset)
+            for m in data.members
+        ]
+        if isinstance(data, Struct) and data.name in ("tw_Texture", "tw_Surface"):
+            given.leaves[first].is_texture = True
+        return Parts(tuple(parts), data)
+    is_whole_argument = path == given.slot.name
+    name = path if is_whole_argument else context.names.fresh(path)
+    if isinstance(data, Scalar):
+        given.leaves.append(Leaf(name, path, data, at))
+        place = Fixed(Var(name, data), data)
+    elif isinstance(data, PointerTo):
+        array = _array(context, name, path, _pointee(data), is_read_only(data.clang_pointee))
+        array.may_be_null = True
+        given.leaves.append(Leaf(name, path, array, at))
+        place = Fixed(Pointer(array), data)
+    else:
+        element, shape = _elements(data)
+        array = _array(context, name, path, element, True)
+        given.leaves.append(Leaf(name, path, array, at, shape, data.size))
+        return InMemory(array, ZERO_OFFSET, data)
+    if path in context.lessons.changed:
+        return places.holding(context, name, data, place.value)
+    return replace(place, key=path) if given.slot.kind == "struct" else place
+
+
+def _is_table(data: DataType) -> bool:
+    return isinstance(data, ArrayOf) or (isinstance(data, Struct) and bool(data.views))
+
+
+def _pointee(data: PointerTo) -> DataType:
+    """A member that points to something unsupported matters only if it is used."""
+    try:
+        return data.pointee
+    except Unsupported:
+        return data
+
+
+def _elements(data: DataType) -> tuple[DataType, tuple[int, ...] | None]:
+    shape = []
+    while isinstance(data, ArrayOf):
+        shape.append(data.count)
+        data = data.element
+    return data, tuple(shape or [1]) if all(shape) else None
+
+
+def may_be_overwritten(declaration: Node) -> bool:
+    """Whether the host can replace a `__constant__` variable's initialiser."""
+    is_global = declaration.cursor.semantic_parent.kind.name in _NAMESPACES
+    is_constant = declaration.has("CUDACONSTANT_ATTR")
+    return is_global and is_constant and not is_read_only(declaration.cursor.type)
+
+
+def host_set(context: Context, declaration: Node, initial: Value | None = None) -> Place:
+    """A `__constant__` number or struct is given by value, and the rest as arrays."""
+    name, data = declaration.name, declaration.type
+    is_constant = declaration.has("CUDACONSTANT_ATTR")
+    is_texture = isinstance(data, Struct) and data.name == "texture"
+    if not (is_constant or is_texture or declaration.has("CUDADEVICE_ATTR")):
+        raise Unsupported(f"the host variable `{name}`", "Pass it as an argument.")
+    if declaration.cursor.semantic_parent.kind.name not in _NAMESPACES:
+        raise Unsupported(f"the static variable `{name}`", "Declare it outside, as `__device__`.")
+    by_value = not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
+    given = Input(Slot("global value" if by_value else "global memory", name, data.size, ()))
+    given.initial = b"" if initial is None else _image(initial, data)
+    context.globals[declaration] = given
+    if by_value:
+        return _by_value(context, given, f"::{name}", data, 0)
+    element, shape = _elements(data)
+    if isinstance(element, PointerTo):
+        raise Unsupported(f"an array that holds pointers (`{name}`)")
+    array = _array(context, context.names.fresh(name), f"::{name}", element, is_constant)
+    given.leaves.append(Leaf(array.name, array.key, array, shape=shape))
+    return InMemory(array, ZERO_OFFSET, data)
+
+
+def _image(value: Value, data: DataType) -> bytes:
+    """A constant as it lies in memory, so that it can be cut into parameters of any type."""
+    image = bytearray(data.size)
+    for (_, type, at), known in zip(numbers_in(data), numbers(value), strict=True):
+        assert isinstance(known, Const)
+        image[at : at + type.size] = np.array(known.value, type.value).tobytes()
+    return bytes(image)
+
+
+def has_pointer(data: DataType) -> bool:
+    members = data.members if isinstance(data, Struct) else ()
+    return isinstance(data, PointerTo) or any(has_pointer(member.type) for member in members)
+
+
+def note_use(given: Input, use: Node) -> None:
+    """The original's text is changed at each use, to reach the value that the config gives."""
+    file, byte = libclang.spelt_at(use.cursor)
+    name = given.slot.name.encode()
+    if not Path(file).is_file() or _bytes_at(Path(file), byte, len(name)) != name:
+        raise Unsupported(f"a global whose name a macro makes (`{given.slot.name}`)")
+    given.uses.add((str(Path(file).resolve()), byte))
+
+
+def _bytes_at(file: Path, start: int, count: int) -> bytes:
+    with file.open("rb") as opened:
+        opened.seek(start)
+        return opened.read(count)
+
+
+def finished(
+    context: Context, body: Body | None
+) -> tuple[list[tuple[Leaf, Parameter]], list[Slot]]:
+    """The parameters, without the members that `body` doesn't use, and how they are passed on."""
+    needed = used(body or ()) | touched_arrays(body or ())
+    found, slots = [], []
+    for given in (*context.arguments, *context.globals.values()):
+        if body is None and any(leaf.is_texture for leaf in given.leaves):
+            raise Unsupported(f"the texture `{given.slot.name}` in a kernel that is tuned as text")
+        is_optional = body is not None and given.slot.kind in ("struct", "global value")
+        kept = [leaf for leaf in given.leaves if leaf.name in needed or not is_optional]
+        _shape_textures(kept)
+        found += [(leaf, _with_default(_parameter(leaf), leaf, given.initial)) for leaf in kept]
+        sources = tuple(map(_source, kept))
+        slots.append(replace(given.slot, sources=sources, uses=tuple(sorted(given.uses))))
+    return found, slots
+
+
+def _shape_textures(leaves: list[Leaf]) -> None:
+    names = {leaf.origin: leaf.name for leaf in leaves}
+    for leaf in (leaf for leaf in leaves if leaf.is_texture):
+        owner = leaf.origin.removesuffix("texels")
+        axes = (names.get(owner + axis) for axis in ("depth", "height", "width"))
+        leaf.shape = tuple(filter(None, axes)) or None
+
+
+def _source(leaf: Leaf) -> Source:
+    c_type = leaf.held.c_name if isinstance(leaf.held, Scalar) else "void*"
+    return Source(leaf.name, c_type, leaf.offset, leaf.copied_bytes)
+
+
+def _parameter(leaf: Leaf) -> Parameter:
+    if isinstance(leaf.held, Scalar):
+        return Parameter(leaf.name, leaf.held, origin=leaf.origin)
+    array = leaf.held
+    element = array.element or Scalar.U8
+    unit = array.type or Scalar.U8
+    if element.size % unit.size or element.size > _LARGEST_RECORD:
+        raise Unsupported(f"the elements of `{leaf.name}`, of {element.size:,} bytes,")
+    members = () if set(scalars_in(element)) == {unit} else _members(element)
+    components = element.size // unit.size
+    return Parameter(
+        leaf.name, unit, True, components, array.is_read_only, origin=leaf.origin, members=members
+    )
+
+
+def _with_default(parameter: Parameter, leaf: Leaf, image: bytes) -> Parameter:
+    size = (leaf.copied_bytes or len(image)) if parameter.is_array else parameter.type.size
+    values = np.frombuffer(image[leaf.offset : leaf.offset + size], parameter.type.value)
+    return replace(parameter, default=tuple(map(float if parameter.type.is_float else int, values)))
+
+
+def _members(element: DataType) -> tuple[Member, ...]:
+    runs = [list(run) for _, run in groupby(numbers_in(element), key=lambda found: found[:2])]
+    return tuple(Member(*run[0], count=len(run)) for run in runs)

@@ -1,0 +1,250 @@
+"""Makes places, finds their parts, and reads and writes them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tilewright.frontend.lowering.arithmetic import (
+    ZERO_OFFSET,
+    advance,
+    constant,
+    convert,
+    joined,
+    pieces_of,
+    same_bits,
+    type_of,
+    wide,
+)
+from tilewright.frontend.lowering.context import Context, changed_by
+from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.memory import pointers
+from tilewright.frontend.memory.values import (
+    Array,
+    Captures,
+    Fixed,
+    InMemory,
+    Parts,
+    Place,
+    Pointer,
+    PointerVariable,
+    Value,
+    Variable,
+    number,
+    pointer,
+)
+from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax.datatypes import (
+    Aggregate,
+    ArrayOf,
+    DataType,
+    Member,
+    PointerTo,
+    Struct,
+    VectorOf,
+    scalar_of,
+    word_of,
+)
+from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Select, Space, Stmt, Store
+
+_LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a whole
+
+
+def new_variable(context: Context, name: str, data: DataType, key: str = "") -> Place:
+    key = key or name
+    is_union = isinstance(data, Struct) and data.views
+    is_addressed = key in context.lessons.in_memory and not isinstance(data, PointerTo)
+    if isinstance(data, ArrayOf) or is_union or is_addressed:
+        return new_buffer(context, name, data, Space.PRIVATE)
+    match data:
+        case Scalar():
+            return Variable(context.variable(name, data), data, key)
+        case PointerTo():
+            return PointerVariable(context.variable(f"{name}_offset", Scalar.I64), data)
+        case Struct() | VectorOf():
+            parts = (new_variable(context, f"{name}_{m.name}", m.type, key) for m in data.members)
+            return Parts(tuple(parts), data, key)
+    raise Unsupported("a variable of type `void`")
+
+
+def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InMemory:
+    if data.size == 0:
+        raise Unsupported(f"an array of no size (`{name}`)")
+    array = context.enrolled(Array(context.names.fresh(name), scalar_of(data), space, key=name))
+    array.size = pointers.scalars_per(array, data, data.size)
+    array.is_read_only = space is Space.CONSTANT
+    context.buffers.append(array)
+    return InMemory(array, ZERO_OFFSET, data)
+
+
+def holding(context: Context, name: str, data: DataType, value: Value) -> Place:
+    place = new_variable(context, name, data)
+    write(context, place, value)
+    return place
+
+
+def address_of(place: Place) -> Pointer:
+    return Pointer(place.array, place.offset) if isinstance(place, InMemory) else Pointer(place)
+
+
+def pointed_at(address: Pointer, data: DataType) -> Place:
+    target = address.target
+    if target is None or isinstance(target, Captures):
+        raise Unsupported("using a pointer that is null or not yet set")
+    if isinstance(target, Array):
+        return InMemory(target, pointers.whole(address, data).offset, data)
+    if target.type == data:
+        return target
+    if isinstance(data, Scalar) and isinstance(target.type, Scalar):
+        if isinstance(target, Variable) and data.size == target.type.size:
+            return replace(target, type=data)
+        if isinstance(target, Fixed) and data.size == target.type.size:
+            return Fixed(same_bits(number(target.value), data), data)
+    raise pointers.needs_memory(target, "using a variable as another type through a pointer")
+
+
+def parts_of(place: Place) -> list[Place]:
+    """The members of a struct, the lanes of a vector or the elements of an array."""
+    assert isinstance(place.type, Aggregate)
+    return [part_of(place, *numbered) for numbered in enumerate(place.type.members)]
+
+
+def part_of(place: Place, count: int, member: Member) -> Place:
+    """`member` is the place's member number `count`, or a view of a union."""
+    if isinstance(place, InMemory):
+        step = Const(pointers.scalars_per(place.array, place.type, member.offset), Scalar.I64)
+        return replace(place, offset=advance(place.offset, step, 1), type=member.type)
+    if isinstance(place.type, Struct) and member in place.type.views:
+        raise Unsupported("a union that is an argument or a constant")
+    if isinstance(place, Parts):
+        return place.parts[count]
+    assert isinstance(place, Fixed) and isinstance(place.value, tuple)
+    return Fixed(place.value[count], member.type)
+
+
+def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
+    """The array's type, and where in the array the pieces of the number lie."""
+    if isinstance(place.type, PointerTo):
+        raise Unsupported("an array that holds pointers")
+    stored = pointers.unit_of(place.array, place.type)
+    if stored.size > place.type.size or (stored is Scalar.BOOL and place.type is not stored):
+        raise pointers.held_as(place.array, word_of(min(place.type.size, stored.size)))
+    steps = range(place.type.size // stored.size)
+    return stored, [advance(place.offset, Const(step, Scalar.I64), 1) for step in steps]
+
+
+def _load(array: Array, offset: Expr, stored: Scalar) -> Expr:
+    if not array.choices:
+        return Load(array.name, offset, stored)
+    *others, (_, last, at) = pointers.choices_at(array, offset)
+    value = _load(last, at, stored)
+    for test, choice, at in reversed(others):
+        value = Select(test, _load(choice, at, stored), value)
+    return value
+
+
+def _store(context: Context, array: Array, offset: Expr, value: Expr) -> None:
+    if array.is_read_only:
+        raise Unsupported(f"writing where the constant array `{array.key}` may be")
+    if not array.choices:
+        context.emit(Store(array.name, offset, value))
+        return
+    chain: tuple[Stmt, ...] = ()
+    for test, choice, at in reversed(pointers.choices_at(array, context.cheap(offset))):
+        with context.captured() as store:
+            _store(context, choice, at, value)
+        chain = (If(test, tuple(store), chain),) if chain else tuple(store)
+    context.emit(*chain)
+
+
+def _copied_parts(place: Place) -> list[Place]:
+    if place.type.size > _LARGEST_COPY:
+        raise Unsupported(f"copying more than {_LARGEST_COPY} bytes as one value")
+    return parts_of(place)
+
+
+def read(place: Place) -> Value:
+    match place:
+        case Fixed():
+            return place.value
+        case Variable():
+            return same_bits(place.var, place.type)
+        case PointerVariable():
+            offset = place.offset if isinstance(place.target, Array) else ZERO_OFFSET
+            return Pointer(place.target, offset, may_be_null=True)
+        case InMemory() if not isinstance(place.type, Aggregate):
+            stored, offsets = _offsets(place)
+            return joined([_load(place.array, at, stored) for at in offsets], scalar_of(place.type))
+    return tuple(read(part) for part in _copied_parts(place))
+
+
+def write(context: Context, place: Place, value: Value) -> None:
+    """The parts of a struct are written as if at once: `v = v.yx` swaps."""
+    changed: set[str] = set()
+    writes: list[Stmt] = []
+    for part, new in _leaves(context, place, value):
+        if isinstance(part, InMemory):
+            part = replace(part, offset=number(context.kept_from(changed, part.offset)))
+        new = context.kept_from(changed, new)
+        with context.captured() as written:
+            _write_leaf(context, part, new)
+        changed |= changed_by(written)
+        writes += written
+    context.block += writes
+
+
+def _leaves(context: Context, place: Place, value: Value) -> Iterator[tuple[Place, Value]]:
+    if isinstance(place.type, Aggregate):
+        parts = _copied_parts(place)
+        if not isinstance(value, tuple) or len(value) != len(parts):
+            raise Unsupported("this conversion to a struct, vector or array")
+        for part, new in zip(parts, value, strict=True):
+            yield from _leaves(context, part, new)
+    elif isinstance(place, InMemory):
+        stored, offsets = _offsets(place)
+        whole = convert(number(value), scalar_of(place.type))
+        pieces = pieces_of(context.cheap(whole) if len(offsets) > 1 else whole, stored)
+        for offset, piece in zip(offsets, pieces, strict=True):
+            yield replace(place, offset=offset, type=stored), piece
+    else:
+        yield place, value
+
+
+def _write_leaf(context: Context, place: Place, value: Value) -> None:
+    match place:
+        case Variable():
+            new = convert(number(value), place.type)
+            context.emit(Assign(place.var, same_bits(new, type_of(place.var))))
+        case PointerVariable():
+            _aim(context, place, pointer(value))
+        case InMemory():
+            _store(context, place.array, place.offset, number(value))
+        case _:
+            key = place.key if isinstance(place, Fixed) else ""
+            lesson = Lessons(changed={key}) if key else None
+            raise Unsupported("writing to a constant, or to the result of `?:`,", lesson=lesson)
+
+
+def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:
+    assert isinstance(place.type, PointerTo)
+    if address.bytes != ZERO_OFFSET:
+        address = pointers.whole(address, place.type.pointee)
+    address = pointers.in_group(address)
+    place.target = pointers.one_target(Pointer(place.target), address)
+    context.emit(Assign(place.offset, wide(address.offset)))
+
+
+def pinned(context: Context, place: Place, name: str) -> Place:
+    """The same place, even after the variables in its index change."""
+    if isinstance(place, InMemory):
+        return replace(place, offset=context.saved(wide(place.offset), f"{name}_offset"))
+    return place
+
+
+def zero(data: DataType) -> Value:
+    match data:
+        case Scalar():
+            return constant(0, data)
+        case ArrayOf():
+            return (zero(data.element),) * data.count
+        case Struct() | VectorOf():
+            return tuple(zero(member.type) for member in data.members)
+    return Pointer(None)

@@ -1,0 +1,1 @@
+"""Libclang's syntax tree and types, in the form that lowering asks for."""

@@ -1,0 +1,260 @@
+"""What `best/` says about itself. Every later release must open what an earlier one wrote.
+
+    best/manifest.json          the format, how the kernel is called, and the winners' folders
+    best/DEVICE/winner.json     one device model's sources, and what its fast path assumes
+
+Keys are spelt out here, so that renaming a field elsewhere can't change the format.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from tilewright.diagnostics import ConfigError
+from tilewright.emit.emitted import Specialisation
+from tilewright.ir import Launch, Member, Parameter, Scalar
+from tilewright.launcher.formulas import Formulas
+from tilewright.problem.expressions import Number, names_in
+from tilewright.problem.spec import LaunchSpec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+WINNER = "winner.json"
+
+
+class Damaged(ConfigError):
+    """A file of `best/` that no release could read."""
+
+
+@dataclass(frozen=True)
+class Interface:
+    """How a kernel is called, which is the same on every device."""
+
+    name: str
+    target: str  # "cpu", "cuda" or "dsp"
+    relaxed: bool
+    parameters: tuple[Parameter, ...]
+    written: frozenset[str]
+    shapes: Mapping[str, tuple[str, ...]]  # in elements, so without the last axis of a `float4`
+    launch: LaunchSpec
+    constants: Mapping[str, Number]  # names in expressions that no call changes
+    arguments: tuple[str, ...] = ()  # the source's, where `parameters` are not just those
+    formulas: Formulas = field(default_factory=Formulas)
+    nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
+    local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.target == "cuda"
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str  # in the winner's folder
+    entry: str
+    launch: Launch | None  # None means the user's own
+
+
+@dataclass(frozen=True)
+class Winner:
+    folder: str
+    problem: str  # a hash of the kernel and its config, which tells a stale winner
+    device: str
+    architecture: str  # as "sm_90"; empty on `cpu`
+    measured: bool  # False: chosen by prediction
+    variant: str
+    general: Source
+    tuned: Source | None  # None where nothing beat the general mapping
+    assumes: Specialisation
+    vector_bytes: int | None  # the width that it was planned and checked at, on `cpu`
+
+    @property
+    def basis(self) -> str:
+        """The words that go before its device."""
+        return "measured on" if self.measured else "predicted for"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    interface: Interface
+    winners: tuple[Winner, ...]  # measured ones first
+
+    def winner_for(self, device: str, architecture: str) -> Winner:
+        """`pick` in launch.hpp makes the same choice."""
+        return min(self.winners, key=lambda w: (w.device != device, w.architecture != architecture))
+
+
+def names_used(launch: LaunchSpec, shapes: Mapping[str, tuple[str, ...]]) -> set[str]:
+    """The names that the launch and the shapes depend on."""
+    texts = [*(launch.threads or launch.grid or ()), *launch.block, launch.shared_bytes]
+    texts += [axis for shape in shapes.values() for axis in shape]
+    return {name for text in texts for name in names_in(text)}
+
+
+def manifest_text(manifest: Manifest) -> str:
+    interface, launch = manifest.interface, manifest.interface.launch
+    return _text(
+        kernel=interface.name,
+        target=interface.target,
+        math="relaxed" if interface.relaxed else "strict",
+        arguments=[_argument_fields(parameter, interface) for parameter in interface.parameters],
+        launch={"threads": launch.threads, "grid": launch.grid, "block": launch.block}
+        | {"shared_bytes": launch.shared_bytes},
+        constants=dict(interface.constants),
+        local_padding=interface.local_padding,
+        derived=dict(interface.formulas.texts),
+        reals=sorted(interface.formulas.reals),
+        source_arguments=interface.arguments,
+        winners=[winner.folder for winner in manifest.winners],
+    )
+
+
+def winner_text(winner: Winner) -> str:
+    return _text(
+        problem=winner.problem,
+        device=winner.device,
+        architecture=winner.architecture,
+        status="measured" if winner.measured else "predicted",
+        variant=winner.variant,
+        vector_bytes=winner.vector_bytes,
+        general=_source_fields(winner.general),
+        tuned=winner.tuned and _source_fields(winner.tuned),
+        assumes={
+            "scalars": dict(winner.assumes.scalars),
+            "launch": _launch_fields(winner.assumes.launch),
+            "alignment": winner.assumes.alignment,
+            "any_launch": winner.assumes.any_launch,
+            "lengths": dict(winner.assumes.lengths),
+            "defaults": sorted(winner.assumes.defaults),
+        },
+    )
+
+
+def read_manifest(best: Path) -> Manifest:
+    path = best / MANIFEST
+    fields = _read(path)
+    try:
+        winners = tuple(read_winner(best / folder) for folder in fields["winners"])
+        return Manifest(_interface(fields), winners)
+    except (KeyError, TypeError, ValueError) as error:
+        raise _damaged(path, error) from None
+
+
+def read_winner(folder: Path) -> Winner:
+    fields = _read(folder / WINNER)
+    try:
+        assumes = fields["assumes"]
+        return Winner(
+            folder=folder.name,
+            problem=fields["problem"],
+            device=fields["device"],
+            architecture=fields["architecture"],
+            measured=fields["status"] == "measured",
+            variant=fields["variant"],
+            vector_bytes=fields.get("vector_bytes"),
+            general=_source(fields["general"]),
+            tuned=fields["tuned"] and _source(fields["tuned"]),
+            assumes=Specialisation(
+                assumes["scalars"],
+                _launch(assumes["launch"]),
+                assumes["alignment"],
+                assumes.get("any_launch", False),
+                assumes.get("lengths", {}),
+                frozenset(assumes.get("defaults", ())),
+            ),
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise _damaged(folder / WINNER, error) from None
+
+
+def _text(**fields: object) -> str:
+    return json.dumps({"format": FORMAT, **fields}, indent=2) + "\n"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        fields: dict[str, Any] = json.loads(path.read_bytes())
+        is_newer = fields["format"] > FORMAT
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path, error) from None
+    if is_newer:
+        raise ConfigError(
+            f"{path} has format {fields['format']}, and this release reads up to format {FORMAT}",
+            hint="Upgrade Tilewright.",
+        )
+    return fields
+
+
+def _damaged(path: Path, error: Exception) -> Damaged:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+    return Damaged(f"{path} can't be read: {cause}", hint="Delete best/ and tune again.")
+
+
+def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, object]:
+    fields: dict[str, object] = {"name": parameter.name, "type": parameter.type.value}
+    if parameter.is_array:
+        fields |= {"shape": interface.shapes[parameter.name], "components": parameter.components}
+        fields |= {"const": parameter.is_const, "written": parameter.name in interface.written}
+    if parameter.name in interface.nullable:
+        fields["nullable"] = True
+    if parameter.default:  # JSON has no infinity and no NaN.
+        fields["default"] = [v if isfinite(v) else str(v) for v in parameter.default]
+    if parameter.origin:
+        fields["origin"] = parameter.origin
+    if parameter.members:
+        fields["members"] = [[m.name, m.type.value, m.offset, m.count] for m in parameter.members]
+    return fields
+
+
+def _interface(fields: dict[str, Any]) -> Interface:
+    arguments, launch = fields["arguments"], fields["launch"]
+    return Interface(
+        name=fields["kernel"],
+        target=fields["target"],
+        relaxed=fields["math"] == "relaxed",
+        parameters=tuple(map(_parameter, arguments)),
+        written=frozenset(item["name"] for item in arguments if item.get("written")),
+        shapes={item["name"]: tuple(item["shape"]) for item in arguments if "shape" in item},
+        launch=LaunchSpec(
+            block=tuple(launch["block"]),
+            threads=launch["threads"] and tuple(launch["threads"]),
+            grid=launch["grid"] and tuple(launch["grid"]),
+            shared_bytes=launch["shared_bytes"],
+        ),
+        constants=fields["constants"],
+        arguments=tuple(fields.get("source_arguments", ())),
+        local_padding=fields.get("local_padding", "0"),
+        formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
+        nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
+    )
+
+
+def _parameter(fields: dict[str, Any]) -> Parameter:
+    name, kind, origin = fields["name"], Scalar(fields["type"]), fields.get("origin", "")
+    default = tuple(map(float if kind.is_float else int, fields.get("default", ())))
+    if "shape" not in fields:
+        return Parameter(name, kind, origin=origin, default=default)
+    listed = fields.get("members", ())
+    members = tuple(Member(path, Scalar(type), at, count) for path, type, at, count in listed)
+    components, is_const = fields["components"], fields["const"]
+    return Parameter(name, kind, True, components, is_const, origin, members, default)
+
+
+def _source_fields(source: Source) -> dict[str, object]:
+    launch = source.launch and _launch_fields(source.launch)
+    return {"file": source.file, "entry": source.entry, "launch": launch}
+
+
+def _source(fields: dict[str, Any]) -> Source:
+    return Source(fields["file"], fields["entry"], fields["launch"] and _launch(fields["launch"]))
+
+
+def _launch_fields(launch: Launch) -> dict[str, object]:
+    return {"grid": launch.grid, "block": launch.block, "shared_bytes": launch.shared_bytes}
+
+
+def _launch(fields: dict[str, Any]) -> Launch:
+    return Launch(tuple(fields["grid"]), tuple(fields["block"]), fields["shared_bytes"])

@@ -1,0 +1,213 @@
+"""The integer program.
+
+    minimise    sum_s ms[s] z[s] + sum_h ms[h] x[h] + sum_c ms[c] y[c]
+    subject to  sum_s z[s] = 1                        one shape s
+                sum_{h of a during r} x[h] = z[s]     one allocation for section a in each region r
+                sum_{h during r} bytes[h] x[h] <= peak[pool]       in each region, for each level
+                sum_pool peak[pool] <= capacity z[s]
+                sum_{h of a that needs c} x[h] <= y[c]             barriers c are paid for once
+                z[s] <= sum_{h per chunk} x[h]        if s cuts a loop into chunks
+
+An allocation h belongs to one shape, and holds one section in one level for a run of regions.
+Its cost includes one copy in and, if it is written, one out, however long the run is.
+
+Each answer adds cuts, so that the next solve gives the next plan. Shapes enter the program in the
+order of their lower bounds, a batch at a time, until none that is left could beat the answer.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import highspy
+import pulp
+
+from tilewright.plan.cuts import Cuts
+from tilewright.plan.greedy import fill, varied
+from tilewright.plan.options import FEW_SECTIONS, Allocation, Option, Solution
+from tilewright.schedule.plans import CACHE
+
+SECONDS = 15.0  # of processor time, for all plans together
+_CLOCK_FACTOR = 10
+SHAPES_PER_SOLVE = 16
+TIE = 1e-9
+
+_Choice = tuple[pulp.LpVariable, str, Allocation]
+
+
+class OutOfTime(Exception):
+    """The solver stopped before it had any answer."""
+
+
+def solutions(options: Sequence[Option], seconds: float = SECONDS) -> Iterator[Solution]:
+    """The best plan, then the best that the cuts leave, and so on."""
+    deadline, cuts = time.process_time() + seconds, Cuts()
+    floors = {place: option.bound for place, option in enumerate(options) if option.bound < inf}
+    # Many sections make a hard knapsack of each shape, and several of those at once a harder one.
+    size = SHAPES_PER_SOLVE if all(len(o.allocations) <= FEW_SECTIONS for o in options) else 1
+    known: dict[tuple[int, ...], Solution | None] = {}
+    while floors:
+        order = sorted(floors, key=floors.__getitem__)
+        batch, rest = tuple(order[:size]), order[size:]
+        found = known.get(batch)
+        if not found or not cuts.allows(found):
+            try:
+                left = deadline - time.process_time()
+                found = known[batch] = solve([options[place] for place in batch], cuts, left)
+            except OutOfTime:
+                break
+            if found and found.status != "optimal":
+                break
+        # Cuts only ever raise costs, so the answer bounds this batch from now on.
+        for place in batch:
+            floors[place] = max(floors[place], found.ms if found else inf)
+        if found and (not rest or found.ms <= floors[rest[0]] * (1 + TIE)):
+            yield found
+            if worn := cuts.add(found):
+                options = [option.leaving(worn) for option in options]
+            floors = {n: max(floor, cuts.bound(options[n])) for n, floor in floors.items()}
+        floors = {place: floor for place, floor in floors.items() if floor < inf}
+    # Time has run out, if any shape is left. Greedy placements stand in where the solver has none.
+    feasible = filter(None, [*known.values(), *(fill(options[place]) for place in floors)])
+    for found in varied(feasible, cuts) if floors else ():
+        yield replace(found, status="feasible", gap=max(1 - min(floors.values()) / found.ms, 0.0))
+
+
+def solve(
+    options: Sequence[Option], cuts: Cuts | None = None, seconds: float = SECONDS
+) -> Solution | None:
+    """None if no shape has a placement that fits."""
+    if seconds <= 0:
+        raise OutOfTime
+    model = pulp.LpProblem("plan", pulp.LpMinimize)
+    unit = min(option.bound for option in options) or 1.0  # keeps the costs near 1
+    chosen = [model.add_variable(f"z{n}", cat=pulp.LpBinary) for n in range(len(options))]
+    model += pulp.lpSum(chosen) == 1
+    costs = [(z, option.ms) for z, option in zip(chosen, options, strict=True)]
+    placed = []
+    for option, z in zip(options, chosen, strict=True):
+        choices = _place(model, option, z)
+        _exclude(model, option, z, choices, cuts.excluded(option.shape) if cuts else [])
+        costs += [(x, allocation.ms) for x, _, allocation in choices] + _charge(
+            model, option, z, choices
+        )
+        placed.append(choices)
+    model += pulp.LpAffineExpression([(variable, ms / unit) for variable, ms in costs])
+    model.solve(_solver(seconds))
+    # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
+    status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
+    if model.sol_status == pulp.LpSolutionInfeasible:
+        return None
+    if model.sol_status not in status or model.solverModel.getObjectiveValue() == inf:
+        raise OutOfTime
+    best = max(range(len(options)), key=lambda n: chosen[n].value())
+    answer: dict[str, tuple[Allocation, ...]] = defaultdict(tuple)
+    for x, section, allocation in sorted(placed[best], key=lambda choice: choice[2].first):
+        answer[section] += (allocation,) * (x.value() > 0.5)
+    gap = max(float(model.solverModel.getInfo().mip_gap), 0.0)
+    in_order = {section: answer[section] for section in options[best].allocations}
+    return Solution(options[best], in_order, status[model.sol_status], gap)
+
+
+def _solver(seconds: float) -> pulp.HiGHS:
+    """Its own limit is on the clock, so that one only stands behind ours."""
+    deadline = time.process_time() + seconds
+
+    def stop_when_late(_kind: int, _log: str, _state: Any, answer: Any, _own: None) -> None:
+        answer.user_interrupt = time.process_time() > deadline
+
+    return pulp.HiGHS(
+        msg=False,
+        timeLimit=_CLOCK_FACTOR * seconds,
+        gapRel=0,
+        threads=1,
+        callbackTuple=(stop_when_late, None),
+        callbacksToActivate=[highspy.cb.HighsCallbackType.kCallbackMipInterrupt],
+    )
+
+
+def _place(model: pulp.LpProblem, option: Option, chosen: pulp.LpVariable) -> list[_Choice]:
+    """Adds one shape's placement variables and their constraints."""
+    choices = []
+    for number, (section, allocations) in enumerate(option.allocations.items()):
+        own = [
+            (
+                model.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary),
+                section,
+                allocation,
+            )
+            for n, allocation in enumerate(allocations)
+        ]
+        for use in sorted({allocation.first for allocation in allocations}):
+            model += (
+                pulp.lpSum(x for x, _, allocation in own if use in allocation.regions) == chosen
+            )
+        choices += own
+    for level, capacity in option.capacities.items():
+        _fit(model, chosen, level, capacity, choices)
+    if option.needs_chunked_allocation:
+        model += pulp.lpSum(x for x, _, allocation in choices if allocation.per_chunk) >= chosen
+    return choices
+
+
+def _fit(
+    model: pulp.LpProblem,
+    chosen: pulp.LpVariable,
+    level: str,
+    capacity: int,
+    choices: list[_Choice],
+) -> None:
+    own = [(x, allocation) for x, _, allocation in choices if allocation.level == level]
+    pools = sorted({allocation.pool for _, allocation in own}) or [""]
+    rooms = {pools[0]: (chosen, -capacity)}
+    if len(pools) > 1:
+        stem = f"{chosen.name}_peak_{level}"
+        peaks = {pool: model.add_variable(f"{stem}_{n}", 0) for n, pool in enumerate(pools)}
+        model += pulp.lpSum(peaks.values()) <= capacity * chosen
+        rooms = {pool: (peak, -1) for pool, peak in peaks.items()}
+    for pool, room in rooms.items():
+        # What is held can only grow where a stay begins.
+        for region in sorted(
+            {allocation.first for _, allocation in own if allocation.pool == pool}
+        ) or [0]:
+            held = [(x, h.bytes) for x, h in own if h.pool == pool and region in h.regions]
+            model += pulp.LpAffineExpression([*held, room]) <= 0
+
+
+def _charge(
+    model: pulp.LpProblem, option: Option, chosen: pulp.LpVariable, choices: list[_Choice]
+) -> list[tuple[pulp.LpVariable, float]]:
+    costs = []
+    for number, (need, ms) in enumerate(option.charges.items()):
+        paid = model.add_variable(f"{chosen.name}_paid{number}", cat=pulp.LpBinary)
+        needing = defaultdict(list)  # of a section's allocations that begin together, one is chosen
+        for x, section, allocation in choices:
+            if need in allocation.needs:
+                needing[section, allocation.first].append(x)
+        for own in needing.values():
+            model += pulp.lpSum(own) <= paid
+        costs.append((paid, ms))
+    return costs
+
+
+def _exclude(
+    model: pulp.LpProblem,
+    option: Option,
+    chosen: pulp.LpVariable,
+    choices: list[_Choice],
+    placements: list[frozenset[str]],
+) -> None:
+    for staged in placements:
+        differing = (
+            x
+            for x, section, allocation in choices
+            if (
+                allocation is option.allocations[section][0]
+                if section in staged
+                else allocation.level != CACHE
+            )
+        )
+        model += pulp.lpSum(differing) >= chosen

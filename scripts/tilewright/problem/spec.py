@@ -1,0 +1,137 @@
+"""One kernel's entry of the config, validated. Paths are absolute and expressions are text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
+
+Planner = Literal["ilp", "greedy", "none"]
+Strategy = Literal["surrogate", "exhaustive", "random"]
+Quantity = Literal["production_rates", "viscosity", "conductivity", "diffusion"]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Allows `|got - want| <= absolute + relative * |want|`. With neither, the default holds."""
+
+    relative: float | None = None
+    absolute: float | None = None
+    outliers: float = 0.0  # the fraction of elements that may lie outside
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """An array argument. At most one of `file`, `fill` and `range` is given."""
+
+    shape: tuple[str, ...]
+    file: Path | None = None  # a .npy file
+    fill: str | None = None
+    range: tuple[str, str] | None = None  # the high end is excluded
+    tolerance: Tolerance | None = None
+
+
+@dataclass(frozen=True)
+class LaunchSpec:
+    """The user's launch, with one to three axes, x first. One of `threads` and `grid` is given."""
+
+    block: tuple[str, ...]
+    threads: tuple[str, ...] | None = None
+    grid: tuple[str, ...] | None = None
+    shared_bytes: str = "0"
+
+
+@dataclass(frozen=True)
+class MechanismSpec:
+    """What to compute from the mechanism that is a kernel's `source`."""
+
+    quantity: Quantity
+    thermo: Path | None = None
+    transport: Path | None = None
+    phase: str | None = None
+    quasi_steady: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MacroSpec:
+    """The macros to tune. The kernel's `define`, `scalars` and `entry` hold the baseline's."""
+
+    parameters: tuple[tuple[str, tuple[str, ...]], ...]  # later ones may depend on earlier ones
+    constraints: tuple[str, ...] = ()
+    entry: str | None = None  # as the user wrote it, with parameters as template arguments
+    transforms: bool = True
+    # Those that only fill a template's parameter of the same name, and so are no macros.
+    template_arguments: Mapping[str, str] = field(default_factory=dict)
+    # The baseline from each `__CUDA_ARCH__` upwards, where the source's own values depend on that.
+    baselines: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SharingSpec:
+    name: str  # safe as a folder's name
+    kernels: tuple[str, ...]
+    max_slowdown: float | None
+    weights: Mapping[str, float]  # for every kernel
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelSpec:
+    name: str  # the config's name for it, which is safe as a folder's name
+    source: Path
+    entry: str | None = None
+    include: tuple[Path, ...] = ()
+    define: Mapping[str, str] = field(default_factory=dict)
+    scalars: Mapping[str, int | float] = field(default_factory=dict)
+    derived: Mapping[str, str] = field(default_factory=dict)  # `scalars` that others define
+    launch: LaunchSpec
+    arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
+    relaxed: bool = True
+    planner: Planner = "ilp"
+    mechanism: MechanismSpec | None = None
+    macros: MacroSpec | None = None
+    source_text: str | None = None  # what a run must write to `source` first
+    architecture: int = DEFAULT_ARCHITECTURE  # the `__CUDA_ARCH__` that the source is read with
+
+
+def to_json(spec: KernelSpec) -> str:
+    return json.dumps(asdict(spec), default=str, sort_keys=True)
+
+
+def from_json(text: str) -> KernelSpec:
+    fields = json.loads(text)
+    return KernelSpec(
+        **fields
+        | {
+            "source": Path(fields["source"]),
+            "include": tuple(map(Path, fields["include"])),
+            "launch": LaunchSpec(**_with_tuples(fields["launch"])),
+            "arrays": {name: _array(array) for name, array in fields["arrays"].items()},
+            "mechanism": fields.get("mechanism") and _mechanism(fields["mechanism"]),
+            "macros": fields.get("macros") and _macros(fields["macros"]),
+        }
+    )
+
+
+def _mechanism(fields: dict[str, Any]) -> MechanismSpec:
+    files = {key: Path(fields[key]) for key in ("thermo", "transport") if fields[key]}
+    return MechanismSpec(**_with_tuples(fields | files))
+
+
+def _macros(fields: dict[str, Any]) -> MacroSpec:
+    parameters = [(name, tuple(values)) for name, values in fields["parameters"]]
+    return MacroSpec(**_with_tuples(fields | {"parameters": parameters}))
+
+
+def _array(fields: dict[str, Any]) -> ArraySpec:
+    file, tolerance = fields["file"], fields["tolerance"]
+    fields = fields | {
+        "file": file and Path(file),
+        "tolerance": tolerance and Tolerance(**tolerance),
+    }
+    return ArraySpec(**_with_tuples(fields))
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}

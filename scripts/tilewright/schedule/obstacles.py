@@ -1,0 +1,48 @@
+"""What stands in the way of a faster kernel, by source line."""
+
+from collections.abc import Iterator
+
+from tilewright.analysis.survey import Survey
+from tilewright.analysis.waiting import waits_in
+from tilewright.ir import Barrier, Kernel, Meeting, Problem, Stmt, While
+from tilewright.ir.walk import statements
+from tilewright.transforms.normalise.specialise import specialise
+
+
+def obstacles(problem: Problem) -> list[str]:
+    if reason := why_only_general(problem.kernel):
+        return [reason]
+    survey = Survey(problem, specialise(problem))
+    found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
+    return list(dict.fromkeys(found))
+
+
+def why_only_general(kernel: Kernel) -> str:
+    """Empty, unless each work-item must run from start to end on its own."""
+    for wait in waits_in(kernel):
+        return (
+            f"{wait.loop.position}: this loop may wait for a lock in `{min(wait.arrays)}`, "
+            "so work-items can't share instructions or tiles, and only the general mapping is used"
+        )
+    return ""
+
+
+def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
+    inner = list(statements(survey.kernel.body))
+    if meeting := next((stmt for stmt in inner if isinstance(stmt, Meeting)), None):
+        ties = "barriers" if isinstance(meeting, Barrier) else "warp and block operations"
+        yield meeting, f"{ties} tie the kernel to its block shape, so its grid is not tiled anew"
+    for stmt in inner:
+        if isinstance(stmt, While):
+            yield (
+                stmt,
+                "this loop's trips can't be counted, so nothing in it is staged or reordered",
+            )
+    for candidate in survey.candidates if survey.is_free else ():
+        access = candidate.accesses[0]
+        if candidate.is_total or candidate.array not in survey.problem.sizes:
+            continue
+        if access.kind == "atomic":
+            yield access.statement, f"the atomics on `{candidate.array}` are made one at a time"
+        elif not access.is_affine:
+            yield access.statement, f"`{candidate.array}` stays in the cache: {candidate.obstacle}"

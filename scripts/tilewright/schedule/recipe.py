@@ -1,0 +1,49 @@
+"""A recipe is a list of steps, stored as data."""
+
+import json
+from dataclasses import asdict
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from tilewright.schedule import steps
+from tilewright.schedule.steps.common import STEPS, Step
+
+Recipe = tuple[Step, ...]
+
+# No step at all: the general mapping, which assumes nothing.
+GENERAL: Recipe = ()
+
+
+def to_json(recipe: Recipe) -> str:
+    return json.dumps([{"step": step.name(), **asdict(step)} for step in recipe])
+
+
+def from_json(text: str) -> Recipe:
+    recipe = []
+    for stored in json.loads(text):
+        kind = _known_steps()[stored.pop("step")]
+        recipe.append(kind(**{key: _frozen(value) for key, value in stored.items()}))
+    return tuple(recipe)
+
+
+def describe(recipe: Recipe) -> list[str]:
+    return [step.describe() for step in recipe] or ["The general mapping, with no transform."]
+
+
+def purposes(text: str) -> list[str]:
+    """Why the stored recipe has its steps, each reason once. A later release's steps have none."""
+    kinds = (_known_steps().get(stored["step"]) for stored in json.loads(text))
+    return list(dict.fromkeys(kind.purpose for kind in kinds if kind and kind.purpose))
+
+
+@cache
+def _known_steps() -> dict[str, type[Step]]:
+    """A step registers itself when its module is imported."""
+    for module in iter_modules(steps.__path__, f"{steps.__name__}."):
+        import_module(module.name)
+    return STEPS
+
+
+def _frozen(value: object) -> object:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,5 +1,0 @@
-"""Descriptions of machines. A target is data: the planner knows nothing else about it."""
-
-from tilewright.targets.machines import CpuTarget, CudaTarget, DspTarget, Target
-
-__all__ = ["CpuTarget", "CudaTarget", "DspTarget", "Target"]

@@ -1,0 +1,1 @@
+"""Deals work to a GPU's threads, and shapes their accesses."""

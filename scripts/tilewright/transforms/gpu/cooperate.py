@@ -1,0 +1,122 @@
+"""Spreads a block's collective work over its GPU threads, between barriers.
+
+    together: for i < 1024 { tile[i] = A[i] }
+becomes, with 256 threads,
+    barrier;  tile[4 * thread ..+4] = A[4 * thread ..+4];  barrier
+"""
+
+from dataclasses import replace
+from itertools import groupby, takewhile
+
+from tilewright.analysis.effects import assigned, synchronises, written_arrays
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.uniformity import varies, varying_names
+from tilewright.ir import (
+    Barrier,
+    Binding,
+    Body,
+    Collective,
+    For,
+    If,
+    Kernel,
+    Load,
+    Scalar,
+    Stmt,
+    Store,
+)
+from tilewright.ir.build import integer, negation, zero
+from tilewright.ir.walk import expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.gpu.spreading import Spreader
+from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest
+from tilewright.transforms.simplify.propagation import folded
+
+
+def cooperate(kernel: Kernel) -> Kernel:
+    grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)
+    body = rewrite_statements(body, _hoisted)
+    require_agreement(body, grid)
+    block = _Block(kernel, grid)
+    body = nested(grid, block.run(body, facts_inside(grid), once=True))
+    return replace(kernel, body=body, buffers=(*kernel.buffers, *block.spreader.buffers))
+
+
+def require_agreement(body: Body, grid: list[For]) -> None:
+    threads = {loop.counter.name for loop in grid if loop.binding is Binding.THREADS}
+    varying = varying_names(body, threads | written_arrays(body))
+    for stmt in statements(body):
+        if any(varies(expr, varying) for expr in expressions_of(stmt)) and _holds_copy((stmt,)):
+            raise Illegal("threads may disagree about reaching a copy that they make together")
+
+
+def _holds_copy(body: Body) -> bool:
+    return any(isinstance(stmt, Collective) for stmt in statements(body))
+
+
+def _hoisted(stmt: Stmt) -> Body:
+    """Work that is collective serves all the work-items that a thread runs in turn."""
+    if not isinstance(stmt, For) or stmt.binding is not Binding.ITEMS or constant_count(stmt) == 1:
+        return (stmt,)
+    before = tuple(takewhile(lambda inner: isinstance(inner, Collective), stmt.body))
+    own = tuple(
+        takewhile(lambda inner: not isinstance(inner, Collective), stmt.body[len(before) :])
+    )
+    after = stmt.body[len(before) + len(own) :]
+    if synchronises(own) or not all(isinstance(inner, Collective) for inner in after):
+        raise Illegal("a thread can't run work-items in turn if they meet on the way")
+    return (*before, replace(stmt, body=own), *after)
+
+
+class _Block:
+    def __init__(self, kernel: Kernel, grid: list[For]) -> None:
+        self.spreader = Spreader(kernel, grid)
+        self.changing = assigned(kernel.body).keys()
+
+    def run(self, body: Body, facts: Facts, *, once: bool) -> Body:
+        """With `once`, nothing comes before or after `body`, which saves a barrier at each end."""
+        if not _holds_copy(body):
+            return body
+        done: list[Stmt] = []
+        for together, run in groupby(body, lambda stmt: isinstance(stmt, Collective)):
+            if not together:
+                done += [self.statement(stmt, facts, once and len(body) == 1) for stmt in run]
+                continue
+            nests = [nest for stmt in run if isinstance(stmt, Collective) for nest in stmt.body]
+            done += [Barrier()] * (bool(done) or not once)
+            done += [*folded(self.copies(nests, facts), facts), Barrier()]
+        return tuple(done[:-1] if once and isinstance(body[-1], Collective) else done)
+
+    def statement(self, stmt: Stmt, facts: Facts, once: bool) -> Stmt:
+        if isinstance(stmt, If):
+            then, otherwise = (
+                self.run(side, facts.assuming(test).forgetting(self.changing), once=once)
+                for side, test in (
+                    (stmt.then, stmt.condition),
+                    (stmt.otherwise, negation(stmt.condition)),
+                )
+            )
+            return replace(stmt, then=then, otherwise=otherwise)
+        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
+        once = once and isinstance(stmt, For) and stmt.count == integer(1)
+        return map_bodies(stmt, lambda body: self.run(body, inner, once=once))
+
+    def copies(self, nests: list[Stmt], facts: Facts) -> Body:
+        clearing: Body = ()
+        copies: Body = ()
+        for nest in nests:
+            if filling := self.spreader.filling(nest, facts):
+                copies += filling.at_once()
+                continue
+            copies += self.spreader.spread(nest, facts)
+            match perfect_nest((nest,), Binding.ITEMS)[1]:
+                case (If(_, (Store(tile, _, Load(type=type)),), ()),) if (
+                    tile in self.spreader.sizes
+                ):
+                    clearing += self.spreader.spread(self.cleared(tile, type), facts)
+        return (*clearing, Barrier(), *copies) if clearing else copies
+
+    def cleared(self, tile: str, type: Scalar) -> Stmt:
+        """For a copy that can't write its own zeros."""
+        element = self.spreader.names.variable(f"{tile}_i", Scalar.I32)
+        store = Store(tile, element, zero(type))
+        return For(element, integer(self.spreader.sizes[tile]), (store,), Binding.ITEMS)

@@ -1,0 +1,1 @@
+"""Splits, reorders, jams, fuses and unrolls loops."""

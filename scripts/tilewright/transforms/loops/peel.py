@@ -1,0 +1,75 @@
+"""Gives the tiles in the interior a copy of their own, with no edge tests.
+
+    for tile { for x < 16 { if (16 * tile + x < 100) f } }
+becomes
+    for tile { if (tile < 6) for x < 16 { f } else for x < 4 { f } }
+
+Clamps, as in `min(x + j, N - 1)`, and wrap-arounds, as in `(x + j) % N`, are edge tests too.
+"""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+
+from tilewright.analysis.effects import synchronises
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.edges import usual_period
+from tilewright.analysis.indices.facts import Facts, is_integer, statements_with_facts
+from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
+from tilewright.ir.build import all_of
+from tilewright.ir.walk import expressions_of, statements, subexpressions
+from tilewright.transforms.nests import rewrite_loops_knowing
+from tilewright.transforms.normalise.bounds import tighten_loops
+from tilewright.transforms.simplify.fold import at_least_zero, fold
+from tilewright.transforms.simplify.propagation import simplify
+
+
+def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
+    """Tests, in the body of the loop `inside`, for the edges that the counters `axes` move past."""
+
+    def rule(loop: For, facts: Facts) -> Body:
+        # Threads, and work-items that meet at a barrier, must all take the same side.
+        together = {Binding.THREADS, *[Binding.ITEMS] * synchronises(loop.body)}
+        loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
+        facts = facts.inside(loop)
+        known = facts.atoms.keys() - {each.counter for each in loops if each.binding in together}
+        return (replace(loop, body=_versions(loop.body, facts, known, axes)),)
+
+    peeled = rewrite_loops_knowing(kernel, inside, rule)
+    return kernel if peeled == kernel else tighten_loops(simplify(peeled))
+
+
+def _versions(body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str]) -> Body:
+    tightest: dict[tuple[tuple[Expr, int], ...], Affine] = {}
+    for margin in _margins(body, facts, known, axes):
+        key = tuple(sorted(margin.terms.items(), key=repr))
+        if key not in tightest or margin.constant < tightest[key].constant:
+            tightest[key] = margin
+    interior = fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
+    return body if interior == TRUE else (If(interior, body, body),)
+
+
+def _margins(body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]) -> Iterator[Affine]:
+    """For each edge test, a form in the `known` counters that is not negative in the interior."""
+    for stmt, facts in statements_with_facts(body, outside):
+        for expr in expressions_of(stmt):
+            for form in (form for node in subexpressions(expr) for form in _tests(node, facts)):
+                if not all(atom in facts.atoms for atom in form.terms):
+                    continue
+                low, high = facts.interval(form)
+                usual = form if low + high >= 0 else form * -1 - 1
+                inner, outer = usual.partition(lambda atom: atom not in known)
+                margin = outer + facts.interval(inner)[0]
+                moves = any(isinstance(atom, Var) and atom.name in axes for atom in outer.terms)
+                if moves and facts.interval(margin)[1] >= 0:
+                    yield margin
+
+
+def _tests(expr: Expr, facts: Facts) -> list[Affine]:
+    if isinstance(expr, Call) and expr.function in ("min", "max") and is_integer(expr):
+        excess = facts.affine(expr.arguments[0]) - facts.affine(expr.arguments[1])
+        return [excess if sum(facts.interval(excess)) >= 0 else excess * -1]
+    if period := usual_period(expr, facts):
+        return [period[0], period[0] * -1 + period[1] - 1]
+    if isinstance(expr, Binary) and expr.op == "==":
+        expr = Binary("!=", expr.left, expr.right)
+    return facts.inequalities(expr)

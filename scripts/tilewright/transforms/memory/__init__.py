@@ -1,0 +1,1 @@
+"""Moves data to faster memories, and overlaps the copies with the work."""

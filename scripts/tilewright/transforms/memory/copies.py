@@ -1,0 +1,137 @@
+"""Vectorises the copies that staging made, on a CPU.
+
+    together: for x < 32 { tile[x] = A[x] }
+becomes
+    together: for x < 2 { store(&tile[16 * x], load(&A[16 * x])) }
+
+Rows that are contiguous on both sides move as vectors, or past the caches when they are only
+written. A copy that changes the fastest dimension moves squares, transposed in registers.
+"""
+
+from dataclasses import replace
+
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts
+from tilewright.ir import (
+    TRUE,
+    Binding,
+    Body,
+    Call,
+    Collective,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Perform,
+    Scalar,
+    Stmt,
+    Var,
+)
+from tilewright.ir.build import Names, all_of, guarded, integer
+from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
+from tilewright.transforms.nests import nested, rewrite_knowing
+from tilewright.transforms.simd.vectorise import vectorised
+from tilewright.transforms.simplify.fold import at_least_zero, sum_of
+from tilewright.transforms.simplify.propagation import folded, simplify
+
+# Below this, gathering the elements one by one beats transposing a mostly empty square.
+MIN_TRANSPOSED_SIDE = 3
+
+
+def vectorise_copies(kernel: Kernel, lanes: int, *, streaming: bool) -> Kernel:
+    lowering = _Lowering(kernel, lanes, streaming)
+
+    def rule(stmt: Stmt, facts: Facts) -> Body | None:
+        if not isinstance(stmt, Collective):
+            return None
+        return (Collective(tuple(new for nest in stmt.body for new in lowering.nest(nest, facts))),)
+
+    return simplify(rewrite_knowing(kernel, rule))
+
+
+class _Lowering:
+    def __init__(self, kernel: Kernel, lanes: int, streaming: bool) -> None:
+        self.names, self.lanes, self.streaming = Names(kernel), lanes, streaming
+        self.arguments = {parameter.name for parameter in kernel.parameters}
+
+    def nest(self, nest: Stmt, facts: Facts) -> Body:
+        copy = recognised_copy(nest, facts)
+        written, read = (copy.unit(0), copy.unit(1)) if copy else (None, None)
+        if not copy or not written or not read:
+            return (nest,)
+        if written != read:
+            narrow = min(copy.extents[written], copy.extents[read]) < MIN_TRANSPOSED_SIDE
+            return (nest,) if narrow else self.squares(copy, written, read)
+        rising = any(test.coefficient(read) not in (0, -1) for test in copy.forms[2:])
+        if self.streaming and copy.to.array in self.arguments and not rising:
+            return self.streamed_rows(copy, read)
+        return self.rows(copy, read, facts)
+
+    def loops(self, copy: StridedCopy) -> list[For]:
+        """In the order of the user's array, which is the side that misses the cache."""
+        far = copy.forms[0 if copy.to.array in self.arguments else 1]
+        order = sorted(copy.extents, key=lambda counter: -abs(far.coefficient(counter)))
+        return [For(counter, integer(copy.extents[counter]), ()) for counter in order]
+
+    def in_vectors(self, copy: StridedCopy, counter: Var) -> tuple[StridedCopy, Var, Affine]:
+        """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
+        lane, length = (
+            self.names.variable(f"{counter.name}_lane", Scalar.I32),
+            copy.extents[counter],
+        )
+        moved = Affine({counter: self.lanes - 1, lane: 1})
+        extents = copy.extents | {counter: -(-length // self.lanes)}
+        left = Affine({counter: -self.lanes}, length)
+        forms = tuple(form + moved * form.coefficient(counter) for form in copy.forms)
+        return replace(copy, forms=forms, extents=extents), lane, left
+
+    def rows(self, copy: StridedCopy, along: Var, facts: Facts) -> Body:
+        copy, lane, left = self.in_vectors(copy, along)
+        copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
+        loops = self.loops(copy)
+        for loop in loops:
+            facts = facts.inside(loop)
+        items = For(lane, integer(self.lanes), copy.element(), Binding.ITEMS)
+        (row,) = folded((items,), facts)
+        assert isinstance(row, For)
+        return nested(loops, vectorised(row, self.lanes, facts, self.names, relaxed=False))
+
+    def streamed_rows(self, copy: StridedCopy, along: Var) -> Body:
+        ends = [test for test in copy.forms[2:] if test.coefficient(along)]
+        others = [test for test in copy.forms[2:] if not test.coefficient(along)]
+        length = _least(copy.extents[along], *(end + Affine.of(along) + 1 for end in ends))
+        start = copy.at_start_of(along)
+        row = Perform(Call("stream", (*start.addresses(), length), Scalar.BOOL))
+        rows = nested(self.loops(start), guarded(all_of(map(at_least_zero, others)), (row,)))
+        return (*rows, Perform(Call("finish_streaming", (), Scalar.BOOL)))
+
+    def squares(self, copy: StridedCopy, written: Var, read: Var) -> Body:
+        to_pitch, source_pitch = copy.forms[0].coefficient(read), copy.forms[1].coefficient(written)
+        copy, row, rows_left = self.in_vectors(copy, written)
+        copy, column, columns_left = self.in_vectors(copy, read)
+        rows, columns = _least(self.lanes, rows_left), _least(self.lanes, columns_left)
+        corner = copy.at_start_of(row, column)
+        to, source = corner.addresses()
+        arguments = (to, integer(to_pitch), source, integer(source_pitch), rows, columns)
+        square: Body = (Perform(Call("transpose", arguments, Scalar.BOOL)),)
+        worst = [
+            sum(
+                (
+                    Affine({side: 1}, -1) * min(test.coefficient(lane), 0)
+                    for lane, side in ((row, rows), (column, columns))
+                ),
+                at_corner,
+            )
+            for test, at_corner in zip(copy.forms[2:], corner.forms[2:], strict=True)
+        ]
+        if (whole := all_of(map(at_least_zero, worst))) != TRUE:
+            one_by_one = nested([For(row, rows, ()), For(column, columns, ())], copy.element())
+            square = (If(whole, square, one_by_one),)
+        return nested(self.loops(copy), square)
+
+
+def _least(most: int, *forms: Affine) -> Expr:
+    least = sum_of(Affine({}, most))
+    for form in forms:
+        least = Call("min", (least, sum_of(form)), Scalar.I64)
+    return least

@@ -1,0 +1,161 @@
+"""Lets a block's buffers take turns in the same bytes, where their lifetimes don't meet.
+
+    fill A_tile[64]; use A_tile;  fill B_tile[64]; use B_tile
+becomes
+    fill pool[64]; use pool;  barrier, on a GPU;  fill pool; use pool
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+
+from tilewright.analysis.effects import arrays_in, touched_arrays
+from tilewright.ir import (
+    AwaitCopies,
+    Barrier,
+    Binding,
+    Body,
+    Buffer,
+    CommitCopies,
+    Const,
+    Copy,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Space,
+    Stmt,
+)
+from tilewright.ir.build import Names, wide
+from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, statements
+from tilewright.transforms.nests import redirect
+from tilewright.transforms.simplify.propagation import simplify
+
+ALIGNMENT = 64  # bytes: a cache line, and so any vector
+
+_Clashes = dict[str, set[str]]
+
+
+def overlay(kernel: Kernel) -> Kernel:
+    """This comes last, once copies and barriers are where they will stay."""
+    inner = list(statements(kernel.body))
+    on_gpu = any(isinstance(stmt, For) and stmt.binding is Binding.THREADS for stmt in inner)
+    touched = touched_arrays(kernel.body)
+    buffers = [
+        b for b in kernel.buffers if b.space is Space.SHARED and b.size and b.name in touched
+    ]
+    lives = _Lives({buffer.name for buffer in buffers}, on_gpu)
+    lives.walk(kernel.body, set())
+    names, pools = Names(kernel), []
+    places: dict[str, tuple[str, range]] = {}
+    for type in dict.fromkeys(buffer.type for buffer in buffers):
+        alike = {buffer.name: buffer for buffer in buffers if buffer.type is type}
+        if sharing := [b for b in alike.values() if not lives.clashes[b.name] >= alike.keys()]:
+            spans = _packed(sharing, lives.clashes)
+            pools.append(Buffer(names.fresh("pool"), type, Space.SHARED, _end(spans)))
+            places |= {name: (pools[-1].name, span) for name, span in spans.items()}
+    if not places:
+        return kernel
+
+    def move(array: str, index: Expr) -> tuple[str, Expr]:
+        if array not in places:
+            return array, index
+        return places[array][0], wide("+", index, places[array][1].start)
+
+    filled_late = {s.target.array for s in inner if isinstance(s, Copy) and s.asynchronous}
+    body = lives.fenced(kernel.body, places, filled_late) if on_gpu else kernel.body
+    kept = [buffer for buffer in kernel.buffers if buffer.name not in places]
+    return simplify(replace(kernel, body=redirect(body, move), buffers=(*kept, *pools)))
+
+
+class _Lives:
+    def __init__(self, buffers: Set[str], on_gpu: bool) -> None:
+        self.buffers, self.on_gpu = buffers, on_gpu
+        self.clashes: _Clashes = defaultdict(set)
+
+    def spans(self, body: Body) -> dict[str, tuple[int, int]]:
+        """The first and the last statement that touch each buffer."""
+        found: dict[str, tuple[int, int]] = {}
+        for place, stmt in enumerate(body):
+            for name in touched_arrays((stmt,)) & self.buffers:
+                found[name] = found.get(name, (place,))[0], place
+        return found
+
+    def is_one_pass(self, stmt: Stmt) -> bool:
+        """Whether a block goes through a body of `stmt` once and as a whole, if at all."""
+        if any(arrays_in(expr) for expr in expressions_of(stmt)):
+            return False
+        inner = list(statements((stmt,)))
+        if any(isinstance(s, For) and s.binding is Binding.BLOCKS for s in inner):
+            return True
+        match stmt:
+            case For(binding=Binding.THREADS) | For(count=Const(1)):
+                return True
+            case If():
+                return not self.on_gpu or any(isinstance(s, Barrier) for s in inner)
+        return False
+
+    def walk(self, body: Body, outside: Set[str]) -> None:
+        spans = self.spans(body).items()
+        for place, stmt in enumerate(body):
+            live = {name for name, (first, last) in spans if first <= place <= last} | outside
+            if self.is_one_pass(stmt):
+                confined = {name for name, span in spans if span == (place, place)} - outside
+                for inner in bodies_of(stmt):
+                    self.walk(inner, live - confined)
+            else:
+                for name in live:
+                    self.clashes[name] |= live
+
+    def fenced(
+        self, body: Body, places: Mapping[str, tuple[str, range]], filled_late: Set[str]
+    ) -> Body:
+        """No thread may fill a buffer while another still uses what was in its place."""
+        spans = {name: span for name, span in self.spans(body).items() if name in places}
+        done: list[Stmt] = []
+        met = -1  # a barrier has come since all statements before this one
+        for place, stmt in enumerate(body):
+            coming = [name for name, (first, _) in spans.items() if first == place]
+            gone = {
+                name: last
+                for name, (_, last) in spans.items()
+                if last < place and any(_overlap(places[name], places[new]) for new in coming)
+            }
+            if is_in_flight := not filled_late.isdisjoint(gone):
+                done += [CommitCopies(), AwaitCopies()]
+            if is_in_flight or any(last >= met for last in gone.values()):
+                done.append(Barrier())
+                met = place
+            if isinstance(stmt, Barrier):
+                met = place
+            elif self.is_one_pass(stmt):
+                stmt = map_bodies(stmt, lambda inner: self.fenced(inner, places, filled_late))
+            done.append(stmt)
+        return tuple(done)
+
+
+def _overlap(one: tuple[str, range], other: tuple[str, range]) -> bool:
+    return one[0] == other[0] and one[1].start < other[1].stop and other[1].start < one[1].stop
+
+
+def _packed(buffers: list[Buffer], clashes: _Clashes) -> dict[str, range]:
+    """The best of a few orders. Each may leave gaps, so a pool can exceed what is live at once."""
+    by_size = sorted(buffers, key=lambda buffer: -(buffer.size or 0))
+    by_life = sorted(by_size, key=lambda buffer: -len(clashes[buffer.name]))
+    return min((_first_fit(order, clashes) for order in (by_life, by_size, buffers)), key=_end)
+
+
+def _first_fit(buffers: Iterable[Buffer], clashes: _Clashes) -> dict[str, range]:
+    spans: dict[str, range] = {}
+    for buffer in buffers:
+        unit, size, start = ALIGNMENT // buffer.type.size, buffer.size or 0, 0
+        others = (span for name, span in spans.items() if name in clashes[buffer.name])
+        for other in sorted(others, key=lambda span: span.start):
+            if start + size > other.start:
+                start = max(start, -(-other.stop // unit) * unit)
+        spans[buffer.name] = range(start, start + size)
+    return spans
+
+
+def _end(spans: Mapping[str, range]) -> int:
+    return max(span.stop for span in spans.values())

@@ -1,0 +1,82 @@
+"""Asks for the cache lines that a loop's vector loads will want a few trips later.
+
+for k { load(&A[1024 * k]) }    becomes    for k { prefetch(&A[1024 * k + 4096]); load(...) }
+
+A loop too short for that asks instead for what a later trip of the loop around it is first to read.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from tilewright.analysis.effects import arrays_in, assigned, variables_in
+from tilewright.analysis.indices.facts import Facts
+from tilewright.ir import Address, Binding, Body, Call, Expr, For, If, Kernel, Perform, Scalar, Stmt
+from tilewright.ir.walk import expressions_of, map_bodies, subexpressions
+from tilewright.transforms.simplify.fold import sum_of
+
+LINE_BYTES = 64
+MIN_DISTANCE_BYTES = 1024
+OUTER_DISTANCE_BYTES = 8192
+MAX_PREFETCHES_PER_TRIP = 32
+
+
+def prefetch(kernel: Kernel, trips: int) -> Kernel:
+    arguments = {parameter.name for parameter in kernel.parameters}
+
+    def visit(body: Body, facts: Facts, outer: For | None) -> Body:
+        done: list[Stmt] = []
+        for stmt in body:
+            inner = facts.inside(stmt) if isinstance(stmt, For) else facts
+            if isinstance(stmt, For) and stmt.binding is not Binding.BLOCKS:
+                loop = replace(stmt, body=visit(stmt.body, inner, stmt))
+                requests = _requests(loop, outer, trips, inner, arguments)
+                done.append(replace(loop, body=requests + loop.body))
+            else:
+                done.append(map_bodies(stmt, partial(visit, facts=inner, outer=outer)))
+        return tuple(done)
+
+    return replace(kernel, body=visit(kernel.body, Facts(), None))
+
+
+def _loads(body: Body) -> Iterator[tuple[Address, tuple[Expr, ...]]]:
+    """Those of this loop itself, not of the loops in it; for a square, with its rows' pitch."""
+    for stmt in body:
+        for expr in (node for root in expressions_of(stmt) for node in subexpressions(root)):
+            match expr:
+                case Call("load", (Address() as address, *_)):
+                    yield address, ()
+                case Call("transpose", (_, _, Address() as address, pitch, *_)):
+                    yield address, (pitch,)
+        if isinstance(stmt, If):
+            yield from _loads(stmt.then)
+
+
+def _requests(
+    loop: For, outer: For | None, trips: int, facts: Facts, arguments: set[str]
+) -> tuple[Stmt, ...]:
+    changing = assigned(loop.body).keys()
+    loads = [
+        (address, facts.congruent(address.index), pitch)
+        for address, pitch in _loads(loop.body)
+        if address.array in arguments
+        and changing.isdisjoint(variables_in(address.index))
+        and not arrays_in(address.index)
+    ]
+    lines: dict[object, Call] = {}
+    for address, form, pitch in loads:
+        size = address.type.size
+        if not (step := form.coefficient(loop.counter)):
+            continue
+        ahead = trips if pitch else max(trips, MIN_DISTANCE_BYTES // abs(step * size))
+        leap = form.coefficient(outer.counter) if outer else 0
+        if leap > 0 and not pitch and 2 * ahead > facts.range(loop.count)[1]:
+            alike = (f for a, f, _ in loads if a.array == address.array and f.terms == form.terms)
+            if max(other.constant for other in alike) - form.constant >= leap:
+                continue  # An earlier trip has read it.
+            step, ahead = leap, max(OUTER_DISTANCE_BYTES // (leap * size), 1)
+        later = replace(address, index=sum_of(form + ahead * step))
+        line = address.array, frozenset(form.terms.items()), form.constant * size // LINE_BYTES
+        routine = "prefetch_rows" if pitch else "prefetch"
+        lines.setdefault(line, Call(routine, (later, *pitch), Scalar.BOOL))
+    return tuple(map(Perform, lines.values())) if len(lines) <= MAX_PREFETCHES_PER_TRIP else ()

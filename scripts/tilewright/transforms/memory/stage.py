@@ -1,0 +1,232 @@
+"""Copies a section of an array to a faster memory, in the layout that its readers want.
+
+    for k < 8 { sum += A[1024 * y + k] }
+becomes
+    together: for y, for k { A_tile[16 * k + y] = A[1024 * y + k] }
+    for k < 8 { sum += A_tile[16 * k + y] }
+
+A section that is written is copied back at the end. A copy never leaves the array's extent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.effects import written_arrays
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.boxes import Box, Dimension
+from tilewright.analysis.sections import Section, covering_store, sections_of
+from tilewright.ir import (
+    Binding,
+    Body,
+    Buffer,
+    Collective,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Load,
+    Scalar,
+    Space,
+    Store,
+    Var,
+)
+from tilewright.ir.build import Names, all_of, guarded, integer, wide
+from tilewright.ir.walk import substitute
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import (
+    grid_of,
+    loops_named,
+    nested,
+    perfect_nest,
+    redirect,
+    rewrite_loops,
+)
+from tilewright.transforms.simplify.fold import sum_of
+from tilewright.transforms.simplify.propagation import simplify
+
+MAX_BUFFER_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Staging:
+    array: str
+    length: int  # of the array's part that may be read ahead of need, in scalars
+    moves_with: Sequence[str]  # picks the sections: the loops over work-items in their index
+    within: str  # the serial loop whose every trip copies anew; empty for once a block
+    space: Space
+    fastest: Sequence[str]  # the loops that get the smallest strides, the last one the least
+    padding: int  # elements added to each run of those
+    row_multiple: int = 1  # the fastest dimension of a section that is only read grows to one
+    row_padding: int = 0  # elements added to that dimension
+
+
+def stage(kernel: Kernel, staging: Staging) -> Kernel:
+    grid, _ = perfect_nest(grid_of(kernel), Binding.BLOCKS, Binding.THREADS, Binding.ITEMS)
+    if not grid:
+        raise Illegal("the kernel has no work-items")
+    homes = loops_named(kernel.body, staging.within or grid[-1].counter.name)
+    if len(homes) > 1:
+        raise Illegal("sections are staged before loops are peeled")
+    stager = _Stager(kernel, staging, grid, homes[0])
+    body = stager.staged_body()
+    kernel = rewrite_loops(kernel, homes[0].counter.name, lambda old: (replace(old, body=body),))
+    return simplify(replace(kernel, buffers=(*kernel.buffers, *stager.buffers)))
+
+
+class _Stager:
+    def __init__(self, kernel: Kernel, staging: Staging, grid: list[For], home: For) -> None:
+        self.kernel, self.staging, self.home = kernel, staging, home
+        self.names = Names(kernel)
+        self.buffers: list[Buffer] = []
+        self.items = {loop.counter for loop in grid if loop.binding is not Binding.BLOCKS}
+        self.shared = staging.space is Space.SHARED
+        self.places: dict[Expr, tuple[str, Expr]] = {}
+
+    def staged_body(self) -> Body:
+        before: Body = ()
+        after: Body = ()
+        for section in self._sections():
+            copy_in, copy_out = self._stage(section)
+            before, after = before + copy_in, after + copy_out
+        if self.shared:
+            before, after = ((Collective(part),) if part else () for part in (before, after))
+            return before + self._redirected(self.home.body) + after
+        # A work-item's own copy goes between the block's copies, and inside its edge test.
+        body = self._redirected(self.home.body)
+        places = [n for n, stmt in enumerate(body) if not isinstance(stmt, Collective)]
+        start, end = (places[0], places[-1] + 1) if places else (0, 0)
+        match body[start:end]:
+            case (If(condition, then, ()),):
+                own = guarded(condition, before + then + after)
+            case work:
+                own = before + work + after
+        return body[:start] + own + body[end:]
+
+    def _redirected(self, body: Body) -> Body:
+        def move(array: str, index: Expr) -> tuple[str, Expr]:
+            return (
+                self.places.get(index, (array, index))
+                if array == self.staging.array
+                else (array, index)
+            )
+
+        return redirect(body, move)
+
+    def _sections(self) -> list[Section]:
+        array, wanted = self.staging.array, set(self.staging.moves_with)
+        everywhere = [a for a in accesses(self.kernel.body) if a.array == array]
+        everywhere = [a for a in everywhere if not any(isinstance(s, Collective) for s in a.around)]
+        group = [
+            a
+            for a in everywhere
+            if any(loop is self.home for loop in a.loops)
+            and a.is_affine
+            and self._moving(a) == wanted & self._longer_than_one(a)
+        ]
+        if not group:
+            return []  # at these sizes its index has folded into another section's
+        depth = next(n for n, loop in enumerate(group[0].loops) if loop is self.home)
+        outer = {loop.counter for loop in group[0].loops[: depth + 1]}
+        outer -= self.items if self.shared else set()
+        sections = sections_of(group, lambda counter: counter not in outer, self.items)
+        once = not self.staging.within or self.home.count == integer(1)
+        whole = len(group) == len(everywhere) and len(sections) == 1 and once
+        if array in written_arrays(self.kernel.body) and not whole:
+            raise Illegal(f"`{array}` is written, and not all of its accesses move together")
+        return sections
+
+    def _moving(self, access: Access) -> set[str]:
+        return {c.name for c in self.items if c in access.form.terms}
+
+    def _longer_than_one(self, access: Access) -> set[str]:
+        return {c.name for c in self.items if access.facts.range(c)[1] > 0}
+
+    def _stage(self, section: Section) -> tuple[Body, Body]:
+        box, type = section.box(section.trips()), section.accesses[0].type
+        is_only_read = all(access.kind == "load" for access in section.accesses)
+        if is_only_read and box.dimensions:
+            box = self._with_whole_rows(box, section)
+        strides, size = self._layout(box, section)
+        if size * type.size > MAX_BUFFER_BYTES:
+            raise Illegal(f"the section of `{self.staging.array}` is too large to stage")
+        name = self.names.fresh(f"{self.staging.array}_tile")
+        self.buffers.append(Buffer(name, type, self.staging.space, size))
+        for access, coordinates in zip(section.accesses, box.coordinates, strict=True):
+            self.places[access.index] = name, sum_of(_dot(coordinates, strides))
+        loops = [self._copy_loop(name, dimension) for dimension in box.dimensions]
+        digits = [Affine.of(loop.counter) for loop in loops]
+        source = section.outer + box.corner + _dot(digits, [d.stride for d in box.dimensions])
+        far, near = (
+            Load(self.staging.array, sum_of(source), type),
+            Load(name, sum_of(_dot(digits, strides)), type),
+        )
+        loops.reverse()
+        if is_only_read:
+            if not self.staging.length:
+                raise Illegal(f"data decides how much of `{self.staging.array}` is read")
+            inside = all_of([wide(">=", far.index, 0), wide("<", far.index, self.staging.length)])
+            return nested(loops, guarded(inside, (Store(name, near.index, far),))), ()
+        exists, is_read_first = self._written_part(section, box, digits)
+        copy_in = nested(loops, guarded(exists, (Store(name, near.index, far),)))
+        copy_out = nested(loops, guarded(exists, (Store(far.array, far.index, near),)))
+        return (copy_in if is_read_first else ()), copy_out
+
+    def _written_part(self, section: Section, box: Box, digits: list[Affine]) -> tuple[Expr, bool]:
+        """The test for the elements that the block writes, and whether it reads them first."""
+        found = covering_store(section, self.items if self.shared else set())
+        if found is None:
+            raise Illegal(f"the work-items don't each write a whole part of `{self.staging.array}`")
+        place, tests = found
+        counters = [next(iter(own.terms)) for own in box.coordinates[place]]
+        values = {
+            c.name: next(iter(d.terms))
+            for c, d in zip(counters, digits, strict=True)
+            if isinstance(c, Var)
+        }
+        exists = all_of(substitute(test, values) for test in tests)
+        serial = (loop for loop in section.accesses[place].loops if not loop.binding.is_parallel)
+        nest = [loop for loop in serial if loop is not self.home][:1]
+        beside = [a for a in section.accesses if nest and any(loop is nest[0] for loop in a.loops)]
+        return exists, place > 0 or any(a.kind == "load" for a in beside)
+
+    def _copy_loop(self, buffer: str, dimension: Dimension) -> For:
+        counter = self.names.variable(f"{buffer}_i", Scalar.I32)
+        binding = Binding.ITEMS if self.shared else Binding.UNROLLED
+        return For(counter, integer(dimension.extent), (), binding)
+
+    def _with_whole_rows(self, box: Box, section: Section) -> Box:
+        row, unit = self._by_speed(box, section)[0][1], self.staging.row_multiple
+        if 2 * row.extent <= unit:
+            return box
+        longer = replace(row, extent=-(-row.extent // unit) * unit)
+        return replace(box, dimensions=tuple(longer if d is row else d for d in box.dimensions))
+
+    def _by_speed(self, box: Box, section: Section) -> list[tuple[bool, Dimension]]:
+        """The dimensions, fastest first, each with whether it is among `fastest`."""
+        depths = {loop.counter: n for a in section.accesses for n, loop in enumerate(a.loops)}
+        ranks = {name: rank for rank, name in enumerate(self.staging.fastest)}
+
+        def speed(dimension: Dimension) -> tuple[int, int]:
+            counters = [c for c in dimension.counters if isinstance(c, Var)]
+            if listed := [ranks[c.name] for c in counters if c.name in ranks]:
+                return 2, max(listed)
+            return (0, max(depths[c] for c in counters)) if counters else (1, -dimension.stride)
+
+        return [(speed(d)[0] == 2, d) for d in sorted(box.dimensions, key=speed, reverse=True)]
+
+    def _layout(self, box: Box, section: Section) -> tuple[list[int], int]:
+        """The buffer's stride for each dimension, and its size."""
+        strides: dict[Dimension, int] = {}
+        size, padding = 1, self.staging.padding
+        for is_listed, dimension in self._by_speed(box, section):
+            if not is_listed and size > 1:
+                size, padding = size + padding, 0
+            size += self.staging.row_padding * (len(strides) == 1)
+            strides[dimension] = size
+            size *= dimension.extent
+        return [strides[dimension] for dimension in box.dimensions], size
+
+
+def _dot(coordinates: Sequence[Affine], strides: Sequence[int]) -> Affine:
+    return sum((c * stride for c, stride in zip(coordinates, strides, strict=True)), Affine())

@@ -1,0 +1,181 @@
+"""Turns the copies that staging made into transfers of a DMA engine.
+
+    together: for y < 8, for k < 4 { A_tile[8 * k + y] = A[1024 * y + k] }
+becomes
+    together: dma_get(&A_tile[0], &A[0], 8 rows, 4 columns, strides);  dma_wait(&A_tile[0], 32)
+
+A transfer that would cross an edge is cut into rows, each as long as the edge allows. One that
+every block would repeat is made once.
+"""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from tilewright.analysis.effects import assigned, used, written_arrays
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts
+from tilewright.ir import (
+    TRUE,
+    Address,
+    Binding,
+    Body,
+    Buffer,
+    Call,
+    Collective,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Perform,
+    Scalar,
+    Space,
+    Stmt,
+    Var,
+)
+from tilewright.ir.build import all_of, guarded, integer, scaled, wide
+from tilewright.ir.walk import rewrite_statements, statements
+from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
+from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
+from tilewright.transforms.simplify.fold import at_least_zero, sum_of
+from tilewright.transforms.simplify.propagation import simplify
+
+# Both take (to, from, rows, columns, then the row and column strides of `to` and of `from`).
+GET, PUT = "dma_get", "dma_put"
+WAIT = "dma_wait"  # (a buffer's address, elements): ends every transfer that touches them
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """What a `Collective` of this module does: it starts transfers of one buffer, and waits."""
+
+    buffer: str
+    array: str
+    is_get: bool
+    starts: Body
+
+
+def transfer_of(stmt: Stmt) -> Transfer | None:
+    match stmt:
+        case Collective((*starts, Perform(Call("dma_wait", (Address(buffer), _))))):
+            for inner in statements(tuple(starts)):
+                match inner:
+                    case Perform(Call(routine, (Address(to), Address(source), *_))):
+                        is_get = routine == GET
+                        return Transfer(buffer, source if is_get else to, is_get, tuple(starts))
+    return None
+
+
+def wait_for(buffer: Buffer) -> Stmt:
+    assert buffer.size is not None
+    where = Address(buffer.name, integer(0), buffer.type), integer(buffer.size)
+    return Perform(Call(WAIT, where, Scalar.BOOL))
+
+
+def with_transfers(kernel: Kernel) -> Kernel:
+    buffers = {b.name: b for b in kernel.buffers if b.space is Space.SHARED}
+
+    def lowered(nest: Stmt, facts: Facts) -> Stmt:
+        copy = recognised_copy(nest, facts)
+        if not copy or (copy.to.array in buffers) == (copy.source.array in buffers):
+            return Collective((nest,))
+        is_get = copy.to.array in buffers
+        buffer = buffers[copy.to.array if is_get else copy.source.array]
+        return Collective((*_starts(copy, is_get), wait_for(buffer)))
+
+    def rule(stmt: Stmt, facts: Facts) -> Body | None:
+        if not isinstance(stmt, Collective):
+            return None
+        return tuple(lowered(nest, facts) for nest in stmt.body)
+
+    return _hoisted(simplify(rewrite_knowing(kernel, rule)))
+
+
+def in_scalar_scratchpad(kernel: Kernel, array: str) -> Kernel:
+    """Moves the buffers that `array` is transferred to or from."""
+    transfers = filter(None, map(transfer_of, statements(kernel.body)))
+    moved = {transfer.buffer for transfer in transfers if transfer.array == array}
+    buffers = (replace(b, space=Space.SCALAR) if b.name in moved else b for b in kernel.buffers)
+    return replace(kernel, buffers=tuple(buffers))
+
+
+def _starts(copy: StridedCopy, is_get: bool) -> Body:
+    far = copy.forms[is_get]
+    counters = sorted(copy.extents, key=lambda counter: abs(far.coefficient(counter)))
+    column = counters[0] if counters else None
+    row = max(counters[1:], key=copy.extents.__getitem__, default=None)
+
+    def start(row: Var | None, first: Expr, columns: Expr) -> Stmt:
+        corner = copy.at_start_of(*filter(None, (row, column)))
+        strides = [[f.coefficient(c) if c else 0 for c in (row, column)] for f in copy.forms[:2]]
+        ends = (
+            replace(address, index=scaled(first, own[1], address.index))
+            for address, own in zip(corner.addresses(), strides, strict=True)
+        )
+        shape = integer(copy.extents[row] if row else 1), columns
+        arguments = (*ends, *shape, *(integer(stride) for own in strides for stride in own))
+        return Perform(Call(GET if is_get else PUT, arguments, Scalar.BOOL))
+
+    inner = {counter: copy.extents[counter] for counter in (row, column) if counter}
+    length = integer(inner[column] if column else 1)
+    body: Body = (start(row, integer(0), length),)
+    fits = all_of(at_least_zero(_least(test, inner)) for test in copy.forms[2:])
+    if fits != TRUE:
+        first, end, tests = _inside(copy.forms[2:], column, length)
+        exists = all_of([*tests, wide("<", first, end)])
+        one_row = guarded(exists, (start(None, first, wide("-", end, first)),))
+        body = (
+            If(fits, body, nested([For(row, integer(inner[row]), ())] if row else [], one_row)),
+        )
+    outer = [counter for counter in reversed(counters) if counter not in inner]
+    return nested([For(counter, integer(copy.extents[counter]), ()) for counter in outer], body)
+
+
+def _least(form: Affine, extents: dict[Var, int]) -> Affine:
+    """The least that `form` gets while these counters run."""
+    own, rest = form.partition(lambda atom: atom in extents)
+    return rest + sum(min(own.coefficient(c), 0) * (n - 1) for c, n in extents.items())
+
+
+def _inside(
+    tests: tuple[Affine, ...], column: Var | None, length: Expr
+) -> tuple[Expr, Expr, list[Expr]]:
+    """The first column that passes the tests, the end of those that do, and the other tests."""
+    firsts: list[Expr] = [Const(0, Scalar.I64)]
+    ends: list[Expr] = [wide("+", length, 0)]
+    others = []
+    for test in tests:
+        step = test.coefficient(column) if column else 0
+        rest = test.partition(lambda atom: atom == column)[1]
+        # Division rounds a negative quotient up, but not past zero, so it decides the same.
+        if step > 0:
+            firsts.append(wide("/", sum_of(rest * -1 + (step - 1)), step))
+        elif step < 0:
+            ends.append(wide("/", sum_of(rest - step), -step))
+        else:
+            others.append(at_least_zero(test))
+    first = reduce(lambda a, b: Call("max", (a, b), Scalar.I64), firsts)
+    return first, reduce(lambda a, b: Call("min", (a, b), Scalar.I64), ends), others
+
+
+def _hoisted(kernel: Kernel) -> Kernel:
+    """Also opens the loops around transfers that run once, so that the next one out can rotate."""
+    changing, written = assigned(kernel.body).keys(), written_arrays(kernel.body)
+
+    def is_steady(stmt: Stmt, loop: For) -> bool:
+        transfer = transfer_of(stmt)
+        if not transfer or transfer.array in written:
+            return False
+        others = tuple(other for other in loop.body if other is not stmt)
+        moves = used((stmt,)) & {loop.counter.name, *changing}
+        return not moves and transfer.buffer not in written_arrays(others)
+
+    def rule(stmt: Stmt) -> Body:
+        if not isinstance(stmt, For) or stmt.binding is Binding.ITEMS or stmt.proceed != TRUE:
+            return (stmt,)
+        if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
+            return all_trips(stmt)
+        steady = tuple(inner for inner in stmt.body if is_steady(inner, stmt))
+        return (*steady, replace(stmt, body=tuple(s for s in stmt.body if s not in steady)))
+
+    return replace(kernel, body=rewrite_statements(kernel.body, rule))

@@ -1,0 +1,1 @@
+"""Brings a kernel to one form, so that its spelling does not matter."""

@@ -1,0 +1,86 @@
+"""Turns a guard around a whole loop body into the loop's bounds.
+
+for x < 256 { if (x >= 1 && x < 255) f(x) }     becomes     for x < 254 { f(x + 1) }
+"""
+
+from dataclasses import replace
+
+from tilewright.analysis.effects import arrays_in, assigned, variables_in
+from tilewright.analysis.indices.facts import Facts
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Binary,
+    Body,
+    Collective,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    NamedBarrier,
+    Stmt,
+    Warp,
+)
+from tilewright.ir.build import all_of, conjuncts, integer, negation, scalar_of
+from tilewright.ir.walk import map_bodies, statements, substitute_in
+from tilewright.transforms.simplify.propagation import simplify
+
+
+def tighten_loops(kernel: Kernel) -> Kernel:
+    return simplify(replace(kernel, body=_block(kernel.body, Facts())))
+
+
+def _block(body: Body, facts: Facts) -> Body:
+    facts = facts.forgetting(assigned(body).keys())
+    return tuple(_statement(stmt, facts) for stmt in body)
+
+
+def _statement(stmt: Stmt, facts: Facts) -> Stmt:
+    if isinstance(stmt, Collective):
+        return stmt  # on a GPU, a copy's guard also says where to write zeros
+    if isinstance(stmt, If):
+        then = _block(stmt.then, facts.assuming(stmt.condition))
+        otherwise = _block(stmt.otherwise, facts.assuming(negation(stmt.condition)))
+        return replace(stmt, then=then, otherwise=otherwise)
+    if isinstance(stmt, For):
+        stmt = _tightened(stmt, facts)
+        facts = facts.inside(stmt)
+    return map_bodies(stmt, lambda body: _block(body, facts))
+
+
+def _tightened(loop: For, facts: Facts) -> For:
+    if not isinstance(loop.count, Const) or loop.count.value <= 0 or loop.proceed != TRUE:
+        return loop
+    meets = any(isinstance(stmt, Warp | NamedBarrier) for stmt in statements(loop.body))
+    if meets and loop.binding.is_parallel:
+        return loop  # other bounds would put other threads in a warp
+    guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
+    low, high = facts.assuming(guard).range(loop.counter)
+    if not low:
+        return replace(loop, count=integer(high + 1))
+    shifted = Binary("+", loop.counter, Const(low, scalar_of(loop.counter.type)))
+    body = substitute_in(loop.body, {loop.counter.name: shifted})
+    return replace(loop, count=integer(high - low + 1), body=body)
+
+
+def _guard(loop: For, facts: Facts) -> tuple[Expr, Facts]:
+    """A condition without which a trip of `loop` has no effect."""
+    changing = assigned(loop.body).keys()
+    tests: list[Expr] = []
+    stmt: Stmt = loop
+    while True:
+        if isinstance(stmt, For):
+            facts, body = facts.inside(stmt), stmt.body
+        elif isinstance(stmt, If) and not stmt.otherwise:
+            tests += conjuncts(stmt.condition)
+            body = stmt.then
+        else:
+            break
+        if loop.binding.is_parallel:  # its variables die with the trip
+            body = tuple(inner for inner in body if not isinstance(inner, Assign))
+        if len(body) != 1:
+            break
+        stmt = body[0]
+    usable = (t for t in tests if not arrays_in(t) and changing.isdisjoint(variables_in(t)))
+    return all_of(usable), facts

@@ -1,0 +1,290 @@
+"""Finds the counted loops among the `while` loops, however they were spelt.
+
+    k = 2; p = 0; while (k <= 9) { f(k, p); p += 64; k++ }
+becomes
+    for (k = 0; k < 8; k++) f(k + 2, 64 * k)
+
+A short loop that doubles or halves its variable is unrolled instead.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    has_loop,
+    target_of,
+    variables_in,
+    written_arrays,
+)
+from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.safety import may_fault
+from tilewright.ir import (
+    FALSE,
+    TRUE,
+    Assign,
+    Binary,
+    Binding,
+    Body,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    For,
+    If,
+    Kernel,
+    Scalar,
+    Scope,
+    Stmt,
+    Var,
+    While,
+)
+from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
+from tilewright.ir.walk import rewrite_statements, statements, substitute
+from tilewright.transforms.nests import all_trips
+from tilewright.transforms.normalise.conditions import final_exit, with_conditions
+from tilewright.transforms.normalise.jumps import open_labels, remove_jumps
+from tilewright.transforms.normalise.trip_values import TripValues
+from tilewright.transforms.renaming import renamed
+from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
+
+MAX_UNROLLED_STATEMENTS = 200
+MAX_TINY_TRIPS, MAX_TINY_STATEMENTS = 4, 36
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
+
+
+def count_loops(kernel: Kernel) -> Kernel:
+    """Also removes jumps: loops are counted before `break` hides their increment, and again once
+    early returns have become guards, which give ranges."""
+    counting = _Counting(kernel)
+    kernel = remove_jumps(simplify(with_conditions(kernel), counting))
+    counting.names = Names(kernel)
+    counting.names.taken |= {counter.name for counter in counting.replaced}
+    kernel = simplify(kernel, counting)
+    kernel = simplify(replace(kernel, body=rewrite_statements(kernel.body, _written_out_if_tiny)))
+    # A counter takes over the name of the user's variable, if that is now gone.
+    taken = Names(kernel).taken
+    better = {}
+    for counter, variable in counting.replaced.items():
+        if counter.name in taken and variable not in taken:
+            better[counter.name] = Var(variable, counter.type)
+            taken.add(variable)
+    return replace(kernel, body=renamed(kernel.body, better))
+
+
+def _written_out_if_tiny(stmt: Stmt) -> Body:
+    """A loop over three neighbours or components is better seen as the accesses that it makes."""
+    match stmt:
+        case For(_, Const(count), body, Binding.SERIAL, proceed) if proceed == TRUE:
+            size = count * len(list(statements(body)))
+            if count <= MAX_TINY_TRIPS and size <= MAX_TINY_STATEMENTS and not has_loop(body):
+                return all_trips(stmt)
+    return (stmt,)
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """The part of a loop's condition that counts."""
+
+    variable: Var
+    step: int
+    count: Expr
+    test: Expr | None  # holds as a trip begins; a `do` loop has none
+
+
+class _Counting(Simplifier):
+    def __init__(self, kernel: Kernel) -> None:
+        self.names = Names(kernel)
+        self.written = written_arrays(kernel.body)
+        self.replaced: dict[Var, str] = {}
+
+    def while_loop(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge]:
+        if counted := self._counted_while(loop, known) or self._counted_do(loop, known):
+            return self.block(counted, known)
+        return self._unrolled(loop, known) or super().while_loop(loop, known)
+
+    def _counted_while(self, loop: While, known: Knowledge) -> Body | None:
+        steady = known.forgetting(assigned(loop.body).keys())
+        steps = self._steps(loop, steady)
+        for place, test in enumerate(tests := conjuncts(loop.condition)):
+            bound = self._bound(test, steps, loop, known, steady)
+            if bound and (place == 0 or not may_fault(bound.count, Facts(), {})):
+                others = all_of(tests[:place] + tests[place + 1 :])
+                return self._counted(loop, bound, others, steps, known)
+        return None
+
+    def _counted_do(self, loop: While, known: Knowledge) -> Body | None:
+        """It makes one trip for each time that its test holds, and one more."""
+        last = final_exit(loop)
+        if not last or not (test := TripValues(last.before).of(last.stays)):
+            return None
+        loop = replace(loop, body=last.before)
+        steady = known.forgetting(assigned(loop.body).keys())
+        steps = self._steps(loop, steady)
+        bound = self._bound(test, steps, loop, known, steady)
+        if not bound or (open_labels(loop.body) and may_fault(bound.count, Facts(), {})):
+            return None
+        count = known.evaluate_index(wide("+", _not_below_zero(bound.count), 1))
+        bound = replace(bound, count=count, test=None)
+        return self._counted(loop, bound, TRUE, steps, known) + last.leaving
+
+    def _is_invariant(self, expr: Expr, loop: While) -> bool:
+        unchanged = assigned(loop.body).keys().isdisjoint(variables_in(expr))
+        return unchanged and self.written.isdisjoint(arrays_in(expr))
+
+    def _steps(self, loop: While, steady: Knowledge) -> dict[Var, Expr]:
+        """The variables that grow by the same amount in every trip."""
+        times = Counter(map(target_of, statements(loop.body)))
+        steps = {}
+        values = TripValues()
+        for stmt in loop.body:
+            value = values.of(stmt.value) if isinstance(stmt, Assign) else None
+            values.move_past(stmt)
+            variable = target_of(stmt)
+            if not variable or times[variable] > 1 or not value or not is_integer(value):
+                continue
+            type = scalar_of(variable.type)
+            growth = steady.facts.congruent(steady.evaluate(value)) - Affine.of(variable)
+            regular = all(
+                self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
+            )
+            if not regular or type.size < 4:
+                continue
+            step = steady.evaluate(substitute(value, {variable.name: Const(0, type)}))
+            # Folding leaves `0u - 1u` alone, since it wraps.
+            steps[variable] = step if growth.terms else Const(type.wrap(growth.constant), type)
+        return steps
+
+    def _bound(
+        self, test: Expr, steps: dict[Var, Expr], loop: While, known: Knowledge, steady: Knowledge
+    ) -> _Bound | None:
+        if not isinstance(test, Binary) or test.op not in _MIRRORED or not is_integer(test.left):
+            return None
+        op, moving, limit = test.op, test.left, test.right
+        if not self._is_invariant(limit, loop):
+            op, moving, limit = _MIRRORED[op], limit, moving
+        types = [scalar_of(moving.type)]
+        while isinstance(moving, Cast) and is_integer(moving.operand):
+            moving = moving.operand
+            types.append(scalar_of(moving.type))
+        variable = _without_offset(moving)
+        if not isinstance(variable, Var) or not isinstance(steps.get(variable), Const):
+            return None
+        step = steady.facts.congruent(steps[variable]).constant
+        if not step or not self._is_invariant(limit, loop):
+            return None
+        start, limit = known.evaluate(moving), steady.evaluate(limit)
+        from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
+        count = _trips(op, start, limit, step, types, known.facts, from_data=from_data)
+        return _Bound(variable, step, known.evaluate_index(count), test) if count else None
+
+    def _counted(
+        self, loop: While, bound: _Bound, others: Expr, steps: dict[Var, Expr], known: Knowledge
+    ) -> Body:
+        least, most = known.facts.range(bound.count)
+        counter = self.names.variable(f"{bound.variable.name}_trip", index_type(most))
+        self.replaced[counter] = bound.variable.name
+        starts = {v: self.names.variable(f"{v.name}_start", v.type) for v in steps}
+
+        def after(trips: Expr) -> dict[Var, Expr]:
+            return {v: _advanced(starts[v], step, trips) for v, step in steps.items()}
+
+        before: list[Stmt] = [Assign(start, variable) for variable, start in starts.items()]
+        count, body = bound.count, loop.body
+        runs_out = others == TRUE and not open_labels(body)
+        nearly_fixed = least + 1 == most and runs_out and abs(bound.step) > 1
+        if nearly_fixed and bound.test and _has_room(bound, known, most):
+            # Work-items differ by one trip at most, as in a grid-stride loop: test in the body.
+            count, body = integer(most), (If(bound.test, body, position=loop.position),)
+        elif not isinstance(count, Const):
+            count = self.names.variable(f"{bound.variable.name}_count", count.type)
+            before.append(Assign(count, bound.count))
+        current = after(counter)
+        body = self._with_closed_forms(body, current)
+        proceed = substitute(others, {variable.name: value for variable, value in current.items()})
+        counted = For(counter, count, body, proceed=proceed, position=loop.position)
+        if not runs_out or count != bound.count:
+            return (*before, counted)
+        trips = _not_below_zero(count)
+        return (*before, counted, *(Assign(v, value) for v, value in after(trips).items()))
+
+    def _with_closed_forms(self, body: Body, current: dict[Var, Expr]) -> Body:
+        """Each trip works on a copy. The variable itself only follows, in case the loop is left."""
+        copies = {v.name: self.names.variable(f"{v.name}_now", v.type) for v in current}
+        originals = {copies[variable.name]: variable for variable in current}
+
+        def follow(stmt: Stmt) -> Body:
+            if isinstance(stmt, Assign) and stmt.target in originals:
+                return stmt, Assign(originals[stmt.target], stmt.target)
+            return (stmt,)
+
+        start = tuple(Assign(copies[variable.name], value) for variable, value in current.items())
+        return start + rewrite_statements(renamed(body, copies), follow)
+
+    def _unrolled(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge] | None:
+        inner = list(statements(loop.body))
+        if open_labels(loop.body) or any(isinstance(stmt, Scope | While) for stmt in inner):
+            return None
+        done: Body = ()
+        for _ in range(MAX_UNROLLED_STATEMENTS // max(len(inner), 1)):
+            condition = known.evaluate(loop.condition)
+            if condition != TRUE:
+                return (done, known) if condition == FALSE else None
+            trip, known = self.block(loop.body, known)
+            done += trip
+        return None
+
+
+def _without_offset(expr: Expr) -> Expr:
+    """`n - 1` moves as `n` does, even where one of them wraps."""
+    while isinstance(expr, Binary) and expr.op in ("+", "-") and isinstance(expr.right, Const):
+        expr = expr.left
+    return expr
+
+
+def _not_below_zero(count: Expr) -> Expr:
+    return Call("max", (count, Const(0, scalar_of(count.type))), count.type)
+
+
+def _advanced(start: Var, step: Expr, trips: Expr) -> Expr:
+    type = Scalar.I64 if scalar_of(trips.type).size > scalar_of(start.type).size else start.type
+    moved = Binary("*", cast(trips, type), cast(step, type))
+    return cast(Binary("+", cast(start, type), moved), start.type)
+
+
+def _has_room(bound: _Bound, known: Knowledge, trips: int) -> bool:
+    low, high = known.facts.range(known.evaluate(bound.variable))
+    travel = bound.step * trips
+    return fits((min(low, low + travel), max(high, high + travel)), scalar_of(bound.variable.type))
+
+
+def _trips(
+    op: str,
+    start: Expr,
+    limit: Expr,
+    step: int,
+    types: list[Scalar],
+    facts: Facts,
+    *,
+    from_data: bool,
+) -> Expr | None:
+    """How often the test holds, if the side that moves provably never wraps in any of `types`."""
+    first, last = facts.range(start), facts.range(limit)
+    if op == "!=" and abs(step) == 1 and (first[1] <= last[0] if step > 0 else first[0] >= last[1]):
+        op = "<" if step > 0 else ">"
+    if op not in (("<", "<=") if step > 0 else (">", ">=")):
+        return None
+    overshoot = abs(step) - (op in ("<", ">"))
+    if step > 0:
+        reached = first[0], max(first[1], last[1] + overshoot)
+        distance, farthest = wide("-", limit, start), last[1] - first[0]
+    else:
+        reached = min(first[0], last[0] - overshoot), first[1]
+        distance, farthest = wide("-", start, limit), first[1] - last[0]
+    if not all(fits(reached, type) for type in types) or max(map(abs, first + last)) >= 1 << 62:
+        return None
+    if from_data and farthest + overshoot > Scalar.I32.limits[1]:
+        return None  # as a `while` it keeps its 32-bit arithmetic
+    return wide("/", wide("+", distance, overshoot), abs(step))

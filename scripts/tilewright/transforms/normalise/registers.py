@@ -1,0 +1,163 @@
+"""Keeps an element that a loop updates in a register.
+
+    out[i] = 0; for t { out[i] += f(t) }
+becomes
+    out_sum = 0; for t { out_sum += f(t) }  out[i] = out_sum
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    read_arrays,
+    synchronises,
+    variables_in,
+    written_arrays,
+)
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Binary,
+    Body,
+    Const,
+    Expr,
+    For,
+    Kernel,
+    Load,
+    Stmt,
+    Store,
+    Var,
+)
+from tilewright.ir.build import Names, guarded, scalar_of
+from tilewright.ir.walk import (
+    map_all_expressions,
+    map_bodies,
+    rewrite,
+    rewrite_statements,
+    statements,
+)
+from tilewright.transforms.simplify.propagation import simplify
+
+MAX_REACH = 1024  # statements through which a stored value is followed
+
+
+def keep_in_registers(kernel: Kernel) -> Kernel:
+    names = Names(kernel)
+    body = rewrite_statements(kernel.body, lambda stmt: _promoted(stmt, names))
+    return simplify(replace(kernel, body=_forwarded(body, names)))
+
+
+def _promoted(loop: Stmt, names: Names) -> Body:
+    if not isinstance(loop, For) or loop.binding.is_parallel or loop.proceed != TRUE:
+        return (loop,)
+    if synchronises(loop.body):
+        return (loop,)
+    homes = {
+        element: names.variable(f"{element.array}_sum", element.type)
+        for element in _fixed_elements(loop)
+    }
+    if not homes:
+        return (loop,)
+
+    def in_statement(stmt: Stmt) -> Body:
+        if isinstance(stmt, Store) and (home := homes.get(_element(stmt))):
+            return (Assign(home, stmt.value, position=stmt.position),)
+        return (stmt,)
+
+    body = rewrite_statements(_with_loads_replaced(loop.body, homes), in_statement)
+    fetch = [Assign(home, element) for element, home in homes.items()]
+    save = [Store(e.array, e.index, home, position=loop.position) for e, home in homes.items()]
+    runs = Binary(">", loop.count, Const(0, scalar_of(loop.count.type)))
+    always = isinstance(loop.count, Const) and loop.count.value > 0
+    return guarded(TRUE if always else runs, (*fetch, replace(loop, body=body), *save))
+
+
+def _fixed_elements(loop: For) -> Iterator[Load]:
+    """Elements that every trip stores to, in arrays that the loop touches nowhere else."""
+    counters = {s.counter.name for s in statements((loop,)) if isinstance(s, For)}
+    changing = assigned(loop.body).keys() | counters
+    written, groups = written_arrays(loop.body), defaultdict(list)
+    for access in accesses(loop.body):
+        groups[access.array].append(access)
+
+    def is_fixed(access: Access, like: Access) -> bool:
+        return (
+            access.kind != "atomic"
+            and changing.isdisjoint(variables_in(access.index))
+            and written.isdisjoint(arrays_in(access.index))
+            and access.form.terms == like.form.terms
+        )
+
+    for array in sorted(written):
+        group = groups[array]
+        stored = {a.index: a for a in group if a.kind == "store" and not a.around}
+        spelling = {access.form.constant: index for index, access in stored.items()}
+        is_spelt_alike = all(spelling.get(a.form.constant, a.index) == a.index for a in group)
+        if is_spelt_alike and all(is_fixed(access, group[0]) for access in group):
+            yield from (Load(array, index, access.type) for index, access in stored.items())
+
+
+def _element(store: Store) -> Load:
+    return Load(store.array, store.index, scalar_of(store.value.type))
+
+
+def _with_loads_replaced(body: Body, homes: dict[Load, Var]) -> Body:
+    def visit(expr: Expr) -> Expr:
+        return homes.get(expr, expr) if isinstance(expr, Load) else expr
+
+    return map_all_expressions(body, lambda expr: rewrite(expr, visit))
+
+
+def _forwarded(body: Body, names: Names) -> Body:
+    """Loads take a value that was just stored, and a store that is overwritten unread goes."""
+    done: list[Stmt] = []
+    rest = [map_bodies(stmt, lambda inner: _forwarded(inner, names)) for stmt in body]
+    effects = list(map(_effects, rest)) if any(isinstance(it, Store) for it in rest) else []
+    for place, stmt in enumerate(rest):
+        if not isinstance(stmt, Store) or arrays_in(stmt.index):
+            done.append(stmt)
+            continue
+        reach = _reach(stmt, rest, effects, place + 1)
+        readers = [at for at in reach if stmt.array in effects[at].read]
+        later = tuple(rest[at] for at in readers)
+        home = Var(names.fresh(f"{stmt.array}_value"), stmt.value.type)
+        changed = _with_loads_replaced(later, {_element(stmt): home})
+        if changed != later:
+            done.append(Assign(home, stmt.value, position=stmt.position))
+            stmt = replace(stmt, value=home)
+            for at, reader in zip(readers, changed, strict=True):
+                rest[at] = reader
+        last = rest[reach[-1]] if reach else None
+        overwritten = isinstance(last, Store) and _element(last) == _element(stmt)
+        if not overwritten or stmt.array in read_arrays(changed):
+            done.append(stmt)
+    return tuple(done)
+
+
+class _Effects(NamedTuple):
+    read: set[str]
+    written: set[str]
+    assigned: set[str]
+    synchronises: bool
+
+
+def _effects(stmt: Stmt) -> _Effects:
+    part = (stmt,)
+    return _Effects(read_arrays(part), written_arrays(part), {*assigned(part)}, synchronises(part))
+
+
+def _reach(store: Store, body: list[Stmt], effects: list[_Effects], start: int) -> range:
+    """The statements from `start` on that still find the stored value in its element."""
+    inputs, end = variables_in(store.index), min(start + MAX_REACH, len(body))
+    for place in range(start, end):
+        found = effects[place]
+        if store.array in found.written:
+            return range(start, place + isinstance(body[place], Store))
+        if found.synchronises or not inputs.isdisjoint(found.assigned):
+            return range(start, place)
+    return range(start, end)

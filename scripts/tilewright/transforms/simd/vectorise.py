@@ -1,0 +1,236 @@
+"""Makes the work-items of a loop the lanes of vectors.
+
+    for x < 16 { if (a[i + x] > 0) b[i + x] = c[k] }
+becomes
+    taken = gt(load(&a[i]), splat(0));  if (any(taken)) store(&b[i], splat(c[k]), taken)
+
+Values that are the same in every lane stay scalar. A branch or loop on which lanes disagree runs
+under a mask, and a lane that is masked off never touches memory.
+"""
+
+from collections.abc import Set
+from dataclasses import replace
+
+from tilewright.analysis.effects import assigned, has_loop, synchronises, touched_arrays
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
+from tilewright.analysis.uniformity import confined_variables, varying_names
+from tilewright.analysis.work import sites
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Atomic,
+    Binary,
+    Binding,
+    Body,
+    Call,
+    Const,
+    Expr,
+    For,
+    GpuOnly,
+    If,
+    Kernel,
+    Perform,
+    Scalar,
+    Select,
+    Stmt,
+    Store,
+    Type,
+    Unary,
+    Vector,
+    While,
+)
+from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
+from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.loops.private import widen_private_arrays
+from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
+from tilewright.transforms.renaming import renamed
+from tilewright.transforms.simd.lane_parts import with_lanes_apart
+from tilewright.transforms.simd.lanes import MASK, Context, Lanes, any_lane, both, splat
+from tilewright.transforms.simplify.propagation import simplify
+
+# A branch that costs less than this, in multiply-adds, runs without asking whether a lane needs it.
+CHEAP_BRANCH = 8
+
+
+def vectorise(kernel: Kernel, loop: str, lanes: int, *, relaxed: bool) -> Kernel:
+    kernel = simplify(widen_private_arrays(kernel, loop, interleaved=True))
+    kernel = with_lanes_apart(kernel, loop, lanes)
+    names = Names(kernel)
+    types: dict[str, Type] = {}
+
+    def rule(old: For, facts: Facts) -> Body:
+        body = vectorised(old, lanes, facts, names, relaxed=relaxed)
+        # A peeled copy of the loop may have a scalar where this one has a vector.
+        clashes = [
+            v for name, v in assigned(body).items() if types.setdefault(name, v.type) != v.type
+        ]
+        return renamed(body, {v.name: names.variable(v.name, v.type) for v in clashes})
+
+    return rewrite_loops_knowing(kernel, loop, rule)
+
+
+def vectorised(
+    loop: For,
+    lanes: int,
+    facts: Facts,
+    names: Names,
+    *,
+    relaxed: bool,
+    carried: Set[str] = frozenset(),
+) -> Body:
+    """`carried` are variables whose lanes outlive the loop."""
+    count = constant_count(loop)
+    if loop.binding is not Binding.ITEMS or count > lanes or synchronises(loop.body):
+        raise Illegal(f"the loop over `{loop.counter.name}` is not {lanes} barrier-free work-items")
+    if any(isinstance(expr.type, Vector) for expr in expressions(loop.body)):
+        raise Illegal("the loop is vectorised already")
+    varying = varying_names(loop.body, [loop.counter.name, *carried], masked=True)
+    values = Lanes(loop.counter, lanes, varying, relaxed)
+    mask = None if count == lanes else Call("first_lanes", (integer(count),), MASK)
+    context = Context(facts.inside(loop), mask, frozenset(assigned(loop.body).keys() - carried))
+    return _Vectoriser(values, loop.body, names).block(loop.body, context)
+
+
+class _Vectoriser:
+    def __init__(self, values: Lanes, whole: Body, names: Names) -> None:
+        self.values, self.whole, self.names = values, whole, names
+
+    def block(self, body: Body, context: Context) -> Body:
+        return tuple(new for stmt in body for new in self.statement(stmt, context))
+
+    def statement(self, stmt: Stmt, context: Context) -> Body:
+        values = self.values
+        match stmt:
+            case Assign(target, value) if values.varies(target):
+                return (self.assignment(stmt, values.vector(value, context), context),)
+            case _ if isinstance(stmt, GpuOnly):
+                raise Illegal("wide copies are for GPUs")
+            case Store():
+                return (self.store(stmt, context),)
+            case Atomic():
+                return self.atomic(stmt, context)
+            case If(condition) if values.varies(condition):
+                return self.branch(stmt, context)
+            case While(condition) if values.varies(condition):
+                return self.open_loop(stmt, context)
+            case For(count=count, proceed=proceed) if values.varies(count) or values.varies(
+                proceed
+            ):
+                return self.counted_loop(stmt, context)
+            case For():
+                context = replace(context, facts=context.facts.inside(stmt))
+        return (map_bodies(stmt, lambda body: self.block(body, context)),)
+
+    def assignment(self, stmt: Assign, value: Expr, context: Context) -> Stmt:
+        target = self.values.variable(stmt.target)
+        if context.mask and target.name not in context.confined:
+            value = Select(context.mask, value, target)
+        return replace(stmt, target=target, value=value)
+
+    def store(self, stmt: Store, context: Context) -> Stmt:
+        if not self.values.varies(stmt.index) and not self.values.varies(stmt.value):
+            return stmt
+        value = self.values.vector(stmt.value, context)
+        call = self.values.access(
+            "store", stmt.array, stmt.index, scalar_of(value.type), context, value
+        )
+        return Perform(call, position=stmt.position)
+
+    def atomic(self, stmt: Atomic, context: Context) -> Body:
+        values, type = self.values, scalar_of(stmt.value.type)
+        combines = (stmt.op == "add" and not type.is_storage) or (
+            stmt.op == "max" and type.is_integer
+        )
+        if combines and not stmt.result and not values.varies(stmt.index):
+            # Atomics promise no order, so the lanes may be combined first.
+            amounts = values.vector(stmt.value, context)
+            if context.mask:
+                neutral = zero(type) if stmt.op == "add" else Const(type.limits[0], type)
+                amounts = Select(context.mask, amounts, splat(neutral))
+            return (replace(stmt, value=Call(f"reduce_{stmt.op}", (amounts,), type)),)
+        lane = self.names.variable("lane", Scalar.I32)
+        setup: list[Stmt] = []
+
+        def in_lane(expr: Expr) -> Expr:
+            if not values.varies(expr):
+                return expr
+            held = self.names.variable("operand", Vector(scalar_of(expr.type)))
+            setup.append(Assign(held, values.vector(expr, context)))
+            return Call("lane", (held, lane), expr.type)
+
+        old = self.names.variable("old", type) if stmt.result else None
+        index, value = in_lane(stmt.index), in_lane(stmt.value)
+        expected = in_lane(stmt.expected) if stmt.expected else None
+        turn: Body = (replace(stmt, index=index, value=value, expected=expected, result=old),)
+        if stmt.result and old:
+            results = values.variable(stmt.result)
+            turn += (Assign(results, Call("with_lane", (results, lane, old), results.type)),)
+        taking_part = Call("lane", (context.mask, lane), Scalar.BOOL) if context.mask else TRUE
+        return (*setup, For(lane, integer(values.count), guarded(taking_part, turn)))
+
+    def under(self, mask: Expr, body: Body, context: Context) -> Body:
+        confined = frozenset(confined_variables(body, self.whole))
+        return self.block(body, replace(context, mask=mask, confined=confined))
+
+    def branch(self, stmt: If, context: Context) -> Body:
+        taken = self.names.variable("taken", MASK)
+        tests: Body = (
+            Assign(taken, both(context.mask, self.values.vector(stmt.condition, context))),
+        )
+        sides = self.side(taken, stmt.then, replace(context, facts=self.assuming(stmt, context)))
+        if stmt.otherwise:
+            others = self.names.variable("others", MASK)
+            tests += (Assign(others, both(context.mask, Unary("!", taken))),)
+            sides += self.side(others, stmt.otherwise, context)
+        return tests + sides
+
+    def assuming(self, stmt: If, context: Context) -> Facts:
+        return context.facts.assuming(stmt.condition).forgetting(assigned(self.whole).keys())
+
+    def side(self, mask: Expr, body: Body, context: Context) -> Body:
+        masked = self.under(mask, body, context)
+        return masked if _is_cheap(body) else guarded(any_lane(mask), masked)
+
+    def open_loop(self, loop: While, context: Context) -> Body:
+        running = self.names.variable("running", MASK)
+        first = both(context.mask, self.values.vector(loop.condition, context))
+        again = both(running, self.values.vector(loop.condition, replace(context, mask=running)))
+        body = (*self.under(running, loop.body, context), Assign(running, again))
+        return Assign(running, first), replace(loop, condition=any_lane(running), body=body)
+
+    def counted_loop(self, loop: For, context: Context) -> Body:
+        values, type = self.values, scalar_of(loop.count.type)
+        running = self.names.variable("running", MASK)
+        inside = replace(context, facts=context.facts.inside(loop))
+        start: Body = ()
+        tests, longest = [loop.proceed], loop.count
+        if values.varies(loop.count):
+            counts = values.vector(loop.count, context)
+            if context.mask:
+                counts = Select(context.mask, counts, splat(zero(type)))
+            longest = self.names.variable(f"{loop.counter.name}_longest", type)
+            start = (Assign(longest, Call("reduce_max", (counts,), type)),)
+            tests.insert(0, Binary("<", cast(loop.counter, type), loop.count))
+        body = self.under(running, loop.body, inside)
+        if loop.proceed == TRUE:
+            test = Assign(running, both(context.mask, values.vector(all_of(tests), context)))
+            return (*start, replace(loop, count=longest, body=(test, *body)))
+        goes_on = values.vector(all_of(tests), replace(inside, mask=running))
+        body = body if _is_harmless(loop.body) else guarded(any_lane(running), body)
+        body = (Assign(running, both(running, goes_on)), *body)
+        fused = replace(loop, count=longest, proceed=any_lane(running), body=body)
+        return (*start, Assign(running, context.mask or splat(TRUE)), fused)
+
+
+def _is_harmless(body: Body) -> bool:
+    """Whether `body` may run when no lane is active."""
+    divides = any(
+        may_fault(expr, Facts(), {}) for s in statements(body) for expr in expressions_of(s)
+    )
+    return not has_loop(body) and not touched_arrays(body) and not divides
+
+
+def _is_cheap(body: Body) -> bool:
+    return _is_harmless(body) and sum(site.operations for site in sites(body)) <= CHEAP_BRANCH

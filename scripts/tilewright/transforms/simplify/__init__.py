@@ -1,0 +1,1 @@
+"""Folds, propagates and removes what is computed twice or never used."""

@@ -1,0 +1,1 @@
+"""Takes one work-item's code apart into operations and their dependences."""

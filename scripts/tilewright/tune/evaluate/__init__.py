@@ -1,0 +1,1 @@
+"""Builds, checks and times variants, and chooses the winner."""

@@ -1,0 +1,125 @@
+"""A candidate on its way to a row. Each step either carries it on or settles its row."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tilewright.backends import CudaTarget, Target
+from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin
+from tilewright.backends.probe import toolchain_identity
+from tilewright.emit.emitted import INCLUDE_DIRECTORY, Emitted
+from tilewright.ir import Problem
+from tilewright.records.measurements import Measurement, Status
+from tilewright.transforms.errors import Illegal
+from tilewright.tune.evaluate.candidates import Binary, Candidate, compile_emitted, emit
+from tilewright.verify.check import Verdict
+from tilewright.workers.cxx import COMPILE_SECONDS, cpu_flags
+from tilewright.workers.errors import CompileError, Crash, Timeout
+from tilewright.workers.worker import Worker
+
+_MESSAGE_CHARACTERS = 2000
+_STATUSES: dict[type[Exception], Status] = {
+    Illegal: "skipped",
+    CompileError: "compile_error",
+    Crash: "crash",
+    Timeout: "timeout",
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    candidate: Candidate
+    row: Measurement  # `ok` until a step says otherwise
+    emitted: Emitted | None = None
+    binary: Binary | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.row.status == "ok"
+
+    def noting(self, **columns: Any) -> "Attempt":
+        return replace(self, row=replace(self.row, **columns))
+
+    def failed(self, status: Status, message: str) -> "Attempt":
+        return self.noting(status=status, message=message[:_MESSAGE_CHARACTERS])
+
+    def judged(self, verdict: Verdict) -> "Attempt":
+        return self if verdict.ok else self.failed("wrong", verdict.message)
+
+    def then(self, step: Callable[["Attempt"], "Attempt"]) -> "Attempt":
+        """Takes the step unless the row is settled. A variant's failure becomes its row."""
+        try:
+            return step(self) if self.ok else self
+        except (Illegal, CompileError, Crash, Timeout) as error:
+            status = next(name for kind, name in _STATUSES.items() if isinstance(error, kind))
+            return self.failed(status, str(error))
+
+
+class Workshop:
+    """Emits and compiles candidates for one problem and target."""
+
+    def __init__(self, problem: Problem, inputs_key: str, target: Target, cache: Path) -> None:
+        self._problem, self._target, self._cache = problem, target, cache
+        headers = [path.read_bytes() for path in sorted(INCLUDE_DIRECTORY.glob("*.h"))]
+        flags = cpu_flags(problem.relaxed)
+        self._setting = _digest(inputs_key, target, toolchain_identity(target), flags, headers)
+
+    def emit(self, worker: Worker, candidate: Candidate) -> Attempt:
+        """Gives the attempt its source and key, and prunes a launch that can't be made."""
+        key = _digest(self._setting, candidate.name)
+        attempt = Attempt(candidate, Measurement(candidate.name, self._target.device, "ok", key))
+        try:
+            emitted = worker.call(emit, candidate, self._problem, seconds=COMPILE_SECONDS)
+        except Illegal as error:
+            return attempt.failed("skipped", str(error))
+        except (CompileError, Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"it could not be emitted: {error}")
+        launch = emitted.launch or self._problem.launch
+        code = re.sub(r"^\s*//.*\n", "", emitted.source, flags=re.MULTILINE)
+        key = _digest(self._setting, code, emitted.entry, launch)
+        attempt = replace(attempt, emitted=emitted).noting(key=key, emit_s=worker.spent)
+        if isinstance(self._target, CudaTarget):
+            cause = misfit(self._target, launch.threads_per_block, launch.shared_bytes)
+            if cause := cause or grid_misfit(launch.grid, launch.block):
+                return attempt.failed("skipped", cause)
+        return attempt
+
+    def compile(self, worker: Worker, attempt: Attempt) -> Attempt:
+        if not attempt.ok:
+            return attempt
+        job = attempt.emitted, attempt.candidate.is_original, self._problem, self._target
+        try:
+            binary = worker.call(compile_emitted, *job, self._cache, seconds=COMPILE_SECONDS)
+        except CompileError as error:
+            return attempt.failed("compile_error", str(error))
+        except (Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"the compiler failed: {error}")
+        attempt = replace(attempt, binary=binary).noting(compile_s=worker.spent)
+        if isinstance(self._target, CudaTarget):
+            return _with_resources(attempt, binary, self._target)
+        return attempt
+
+
+def _with_resources(attempt: Attempt, binary: Binary, target: CudaTarget) -> Attempt:
+    cubin, threads = binary.code, binary.launch.threads_per_block
+    assert isinstance(cubin, Cubin)
+    shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
+    attempt = attempt.noting(
+        registers=cubin.registers,
+        spill_bytes=cubin.spill_bytes,
+        stack_bytes=cubin.stack_bytes,
+        shared_bytes=shared_bytes,
+        occupancy=occupancy(target, threads, cubin.registers, shared_bytes),
+    )
+    if attempt.row.occupancy:
+        return attempt
+    too_many = f"{threads} threads of {cubin.registers} registers don't fit a multiprocessor"
+    return attempt.failed("skipped", misfit(target, threads, shared_bytes) or too_many)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

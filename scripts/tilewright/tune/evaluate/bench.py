@@ -1,0 +1,319 @@
+"""Builds, checks and times variants. Whatever a variant does, it becomes a row."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.backends.cuda.toolkit.counts import counted, traffic_columns
+from tilewright.backends.cuda.toolkit.prediction import corrected_ms
+from tilewright.backends.cuda.toolkit.sieve import Sieve
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
+from tilewright.schedule.variants import Variant
+from tilewright.tune.evaluate import device_calls
+from tilewright.tune.evaluate.attempts import Attempt, Workshop
+from tilewright.tune.evaluate.candidates import Candidate, candidates_of
+from tilewright.tune.evaluate.device_worker import Station
+from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Workplace
+from tilewright.tune.evaluate.stressing import (
+    Build,
+    Course,
+    course_for,
+    judge_on_host,
+    watched_course,
+)
+from tilewright.verify.check import Verdict
+from tilewright.verify.original.reference import Reference
+from tilewright.verify.room import COPIES_IN_A_CHECK, require_room
+from tilewright.verify.stress.datasets import Dataset
+from tilewright.workers.devices import Device
+from tilewright.workers.errors import Crash, Timeout
+from tilewright.workers.pool import WorkerPool
+from tilewright.workers.worker import Worker
+
+_HANG_SECONDS = 20.0
+_SET_UP_SECONDS = 600.0  # The host may have to run the original first.
+_RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
+_SLOWER_ON_HARD_DATA = 3
+_SPARE_MEMORY_BYTES = 1 << 30
+_GPU_CONTEXT_BYTES = 4 << 30
+_ARRAY_COPIES = (
+    16  # inputs, expected outputs, guarded and timed copies, and all again for harder data
+)
+_CHECKED_BYTES_PER_SECOND = 20e6  # far below what any machine does
+
+
+@dataclass(frozen=True)
+class Shard:
+    """What a sweep needs to know when it is one of many."""
+
+    recall: Callable[[str], Measurement | None] = lambda _: None  # an earlier row, by its key
+    anchor: Candidate | None = None  # timed on each device beside the variants
+    deadline: float = math.inf  # by `time.monotonic`; the baselines or one variant run anyway
+
+
+_ALONE = Shard()
+
+
+class Bench:
+    """One kernel on one target. Use it in a `with` block, which ends its worker processes.
+
+    `cores` compile at once: by default those of a `cpu` target, and else all that are allowed.
+    A sweep uses all `devices`, and the finals the first.
+    A variant has hung when it runs `hang_seconds` longer than ten runs of the baseline.
+    """
+
+    def __init__(
+        self,
+        reference: Reference,
+        target: Target,
+        cores: int | None = None,
+        devices: Sequence[Device] = (Device(),),
+    ) -> None:
+        self.target, self.reference = target, reference
+        self.problem = problem = reference.problem
+        self._workshop = Workshop(problem, reference.key, target, reference.cache)
+        self._sieve = Sieve(reference, target) if isinstance(target, CudaTarget) else None
+        self._rows: dict[str, Measurement] = {}  # by key
+        self._baseline_ms: float | None = None
+        self._best_ms: float | None = None
+
+        if self._runs_binaries:
+            require_room(reference.inputs.array_bytes, COPIES_IN_A_CHECK)
+        array_bytes = reference.inputs.bytes
+        self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
+        memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
+        own_cores = target.cores if isinstance(target, CpuTarget) else len(allowed_cores())
+        self._cores = cores or own_cores
+        self._pool = WorkerPool(self._cores, memory_bytes)
+        memory_bytes += 0 if isinstance(target, CpuTarget) else _GPU_CONTEXT_BYTES
+        set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
+        self._stations = [
+            Station(device, target, reference, memory_bytes, set_up_seconds) for device in devices
+        ]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.close()
+        for station in self._stations:
+            station.close()
+
+    @property
+    def has_device(self) -> bool:
+        """Whether anything can be timed."""
+        if isinstance(self.target, CudaTarget):
+            return self.target.present
+        return isinstance(self.target, CpuTarget)
+
+    @property
+    def _runs_binaries(self) -> bool:
+        """A `dsp` binary is the host's, so it runs although there is no device."""
+        return self.has_device or isinstance(self.target, DspTarget)
+
+    @property
+    def baseline(self) -> str:
+        return ORIGINAL_VARIANT if isinstance(self.target, CudaTarget) else GENERAL_VARIANT
+
+    def candidates(self, variants: Iterable[Variant]) -> list[Candidate]:
+        """On `cuda`, "original" comes before "general"."""
+        return candidates_of(variants, self.reference, self.target)
+
+    def try_candidates(
+        self, candidates: Iterable[Candidate], known: Iterable[Measurement] = ()
+    ) -> Iterator[Measurement]:
+        """A row for each candidate, in order."""
+        early: dict[int, Measurement] = {}
+        due = 0
+        for place, row in self.sweep(candidates, known):
+            early[place] = row
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+    def sweep(
+        self,
+        candidates: Iterable[Candidate],
+        known: Iterable[Measurement] = (),
+        shard: Shard = _ALONE,
+    ) -> Iterator[tuple[int, Measurement]]:
+        """Each candidate's place and row, as soon as that is settled.
+
+        Code whose key is that of a `known`, a recalled or an earlier row is not run again.
+        """
+        for row in known:
+            if row.device == self.target.device:
+                self._remember(row)
+        makers: dict[str, Candidate] = {}  # the first candidate to have each key
+        twins: dict[str, list[tuple[int, Attempt]]] = defaultdict(list)
+        deadline = Deadline(shard.deadline, spared=len({GENERAL_VARIANT, self.baseline}))
+        dispatch = Dispatch(self._workplace(shard, makers), candidates, deadline)
+        for place, attempt in dispatch.finished():
+            key = attempt.row.key
+            if makers.get(key) is attempt.candidate:
+                self._remember(attempt.row)
+                yield place, self._with_prediction(attempt.row, attempt)
+            else:
+                twins[key].append((place, attempt))
+            if key in self._rows:
+                for place, twin in twins.pop(key, ()):
+                    yield place, self._row_for_twin(twin)
+
+    def _workplace(self, shard: Shard, makers: dict[str, Candidate]) -> Workplace:
+        def build(worker: Worker, candidate: Candidate) -> Attempt:
+            attempt = self._workshop.emit(worker, candidate)
+            key = attempt.row.key
+            if key not in self._rows and (earlier := shard.recall(key)):
+                self._rows[key] = earlier
+            if key in self._rows or makers.setdefault(key, candidate) is not candidate:
+                return attempt
+            attempt = self._workshop.compile(worker, attempt)
+            attempt = self._sieve.sifted(worker, attempt) if self._sieve else attempt
+            if self._runs_binaries:
+                return attempt
+            return counted(worker, self._check_on_host(worker, attempt), self.reference)
+
+        def measure_at(station: Station, attempt: Attempt) -> Future[Attempt]:
+            return station.thread.submit(self._measure, station, anchor, attempt)
+
+        anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
+        anchor = next((attempt for attempt in anchors if attempt.ok), None)
+        stations = self._stations if self._runs_binaries else []
+        return Workplace(
+            self._cores,
+            partial(self._pool.submit, build),
+            [partial(measure_at, station) for station in stations],
+            takes_turns=isinstance(self.target, CpuTarget),
+        )
+
+    def _measure(self, station: Station, anchor: Attempt | None, attempt: Attempt) -> Attempt:
+        name = attempt.candidate.name
+        attempt = self._check(station, attempt).noting(place=station.device.place)
+        if not self.has_device or not attempt.ok:
+            return attempt
+        if anchor and name != anchor.candidate.name:
+            station.time_anchor_if_due(anchor, 3 * self._patience(anchor.candidate.name))
+        best_ms = None if name == self.baseline else self._best_ms
+        attempt = attempt.then(lambda _: station.time(attempt, best_ms, 3 * self._patience(name)))
+        if anchor and name == anchor.candidate.name:
+            station.anchor_at(attempt)
+        return attempt.noting(anchor_ms=station.anchor_ms)
+
+    def _remember(self, row: Measurement) -> None:
+        self._rows[row.key] = row
+        if row.variant == self.baseline:
+            self._baseline_ms = row.median_ms
+        elif self._baseline_ms is None:
+            self._baseline_ms = row.anchor_ms
+        if row.median_ms is not None:
+            self._best_ms = min(row.median_ms, self._best_ms or math.inf)
+
+    def _row_for_twin(self, twin: Attempt) -> Measurement:
+        """It shares the figures of the same code's row, but not what they cost."""
+        row = replace(self._rows[twin.row.key], variant=twin.candidate.name, emit_s=twin.row.emit_s)
+        row = replace(row, compile_s=None, check_s=None, timing_s=None)
+        return self._with_prediction(row, twin)
+
+    def _with_prediction(self, row: Measurement, attempt: Attempt) -> Measurement:
+        planned_ms = attempt.candidate.predicted_ms
+        if self.has_device or row.status != "ok" or planned_ms is None:
+            return row
+        if not isinstance(self.target, CudaTarget):
+            return replace(row, predicted_ms=planned_ms)
+        assert attempt.emitted
+        threads = (attempt.emitted.launch or self.problem.launch).threads_per_block
+        return replace(row, predicted_ms=corrected_ms(planned_ms, row, self.target, threads))
+
+    def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
+        """Builds the candidates again, and checks them on fresh inputs and then on harder ones."""
+        prepared = list(self._pool.map(self._confirm_off_device, self._build(candidates)))
+        if not self._runs_binaries:
+            return [attempt for attempt, _ in prepared]
+        station = self._stations[0]
+        return [
+            self._stress(self._check(station, attempt), course, station.stress)
+            for attempt, course in prepared
+        ]
+
+    def _confirm_off_device(
+        self, worker: Worker, attempt: Attempt
+    ) -> tuple[Attempt, Course | None]:
+        def judge(build: Build, dataset: Dataset, seconds: float) -> Verdict:
+            return worker.call(judge_on_host, self.reference, build, dataset, seconds=seconds)
+
+        is_on_host = isinstance(self.target, CudaTarget) and self.reference.runs_on_host
+        if is_on_host:
+            attempt = self._check_on_host(worker, attempt, is_finalist=not self.has_device)
+        if not attempt.ok or attempt.candidate.is_original or self.reference.spec.mechanism:
+            return attempt, None  # A mechanism's states are drawn to be hard in the first place.
+        assert attempt.emitted
+        full = Build({}, attempt.emitted, attempt.binary if self._runs_binaries else None)
+        try:
+            job = self.reference, attempt.candidate, full, self.target
+            course = worker.call(course_for, *job, seconds=_SET_UP_SECONDS)
+            on_host = course if is_on_host else None
+            if attempt.candidate.setting and not isinstance(self.target, CudaTarget):
+                on_host = worker.call(watched_course, *job[:2], course, seconds=_SET_UP_SECONDS)
+        except (Crash, Timeout) as error:
+            return attempt.failed("compile_error", f"it could not be built again: {error}"), None
+        return self._stress(attempt, on_host, judge), course
+
+    def _stress(
+        self, attempt: Attempt, course: Course | None, judge: Callable[..., Verdict]
+    ) -> Attempt:
+        if not course:
+            return attempt
+        seconds = _SLOWER_ON_HARD_DATA * self._patience(attempt.candidate.name)
+        return attempt.then(
+            lambda _: attempt.judged(course.verdict(partial(judge, seconds=seconds)))
+        )
+
+    def use_fresh_inputs(self) -> None:
+        self.reference = self.reference.fresh()
+        for station in self._stations:
+            station.use(self.reference)
+
+    def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
+        """Times confirmed attempts in turns. Raises `Crash` or `Timeout`."""
+        binaries = [attempt.binary for attempt in attempts]
+        seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
+        return self._stations[0].run(
+            device_calls.time_interleaved, binaries, budget_ms, seconds=seconds
+        )
+
+    def _build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
+        def build(worker: Worker, candidate: Candidate) -> Attempt:
+            return self._workshop.compile(worker, self._workshop.emit(worker, candidate))
+
+        return list(self._pool.map(build, candidates))
+
+    def _check(self, station: Station, attempt: Attempt) -> Attempt:
+        return attempt.then(lambda _: station.check(attempt, self._patience(attempt.row.variant)))
+
+    def _check_on_host(
+        self, worker: Worker, attempt: Attempt, is_finalist: bool = False
+    ) -> Attempt:
+        # The original is the reference there, and has been examined as such.
+        if attempt.candidate.is_original or not attempt.ok or not self.reference.runs_on_host:
+            return attempt
+
+        def check(_: Attempt) -> Attempt:
+            job = device_calls.check_without_device, self.reference, attempt.candidate, is_finalist
+            verdict = worker.call(*job, seconds=self._patience(attempt.candidate.name))
+            return attempt.judged(verdict).noting(**traffic_columns(verdict.traffic))
+
+        return attempt.then(check).noting(check_s=worker.spent)
+
+    def _patience(self, variant: str) -> float:
+        """Seconds until a run counts as hung. The user's own kernel may be as slow as it likes."""
+        if variant in (GENERAL_VARIANT, ORIGINAL_VARIANT):
+            return 100 * self.hang_seconds
+        if self._baseline_ms is None:
+            return 3 * self.hang_seconds
+        return self.hang_seconds + 10 * self._baseline_ms / 1000

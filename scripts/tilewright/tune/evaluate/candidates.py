@@ -1,0 +1,110 @@
+"""Something to try, and its way from a recipe to a binary. The functions run in workers."""
+
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.backends.cuda.toolkit.cubins import cached_cubin
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin
+from tilewright.diagnostics import UserError
+from tilewright.emit.emitted import Emitted
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
+from tilewright.ir import Launch, Problem
+from tilewright.measure.locks import cpu_device, give_way
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.schedule.macros import problem_at
+from tilewright.schedule.steps.macros import SetMacros
+from tilewright.schedule.variants import Variant
+from tilewright.transforms.errors import Illegal
+from tilewright.tune.evaluate.macros import build_variant
+from tilewright.verify.original.reference import Reference
+from tilewright.workers.cxx import build_cpu_library, build_dsp_library
+from tilewright.workers.errors import CompileError
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    build: Callable[[Problem], Emitted]  # can be pickled
+    predicted_ms: float | None = None
+    is_original: bool = False  # the user's own text
+    setting: Callable[[Problem], Problem] | None = None  # the kernel under its other macros
+
+    def emit(self, problem: Problem) -> Emitted:
+        """Raises `Illegal` or `CompileError`: our fault in one recipe must not cost the others."""
+        try:
+            return self.build(problem)
+        except (Illegal, UserError, MemoryError):
+            raise
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            raise CompileError(f"internal error at {where}: {error!r}") from None
+
+
+@dataclass(frozen=True)
+class Binary:
+    """A candidate built for the configured problem."""
+
+    emitted: Emitted
+    launch: Launch
+    code: Path | Cubin  # a library on `cpu` and `dsp`
+
+
+def candidates_of(
+    variants: Iterable[Variant], reference: Reference, target: Target
+) -> list[Candidate]:
+    """On `cuda` the user's own text goes before the general mapping, with the same prediction."""
+    candidates, original = [], reference.original
+    builder = partial(build_variant, target=target, spec=reference.spec, original=original)
+    for variant in variants:
+        if variant.name == GENERAL_VARIANT and isinstance(target, CudaTarget):
+            candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
+        build = partial(builder, recipe=variant.recipe)
+        first = variant.recipe[0] if variant.recipe else None
+        setting = (
+            partial(problem_at, first.setting, reference.spec)
+            if isinstance(first, SetMacros)
+            else None
+        )
+        candidates.append(Candidate(variant.name, build, variant.predicted_ms, setting=setting))
+    return candidates
+
+
+def original_candidate(
+    original: Original,
+    name: str = ORIGINAL_VARIANT,
+    launch: Launch | None = None,
+    predicted_ms: float | None = None,
+) -> Candidate:
+    build = partial(_as_written, original, launch)
+    return Candidate(name, build, predicted_ms, is_original=True)
+
+
+def _as_written(original: Original, launch: Launch | None, _: Problem) -> Emitted:
+    return Emitted(original.text(), original.kernel_expression, launch, None)
+
+
+def emit(candidate: Candidate, problem: Problem) -> Emitted:
+    give_way(cpu_device())
+    return candidate.emit(problem)
+
+
+def compile_emitted(
+    emitted: Emitted, is_original: bool, problem: Problem, target: Target, cache: Path
+) -> Binary:
+    code: Path | Cubin
+    give_way(cpu_device())
+    if isinstance(target, CpuTarget):
+        libraries = cache / "libraries"
+        code = build_cpu_library(emitted, problem.relaxed, libraries, target.vector_bytes)
+    elif isinstance(target, DspTarget):
+        code = build_dsp_library(emitted.source, cache / "libraries")
+    else:
+        options = NVRTC_OPTIONS if is_original else ()
+        kernel = emitted.source, emitted.entry, target.architecture, problem.relaxed
+        code = cached_cubin(*kernel, options, cache / "cubins")
+    return Binary(emitted, emitted.launch or problem.launch, code)

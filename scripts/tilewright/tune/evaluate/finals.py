@@ -1,0 +1,182 @@
+"""Chooses the winner: the best few are checked on fresh inputs, and timed again in turns."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from tilewright.diagnostics import KernelError
+from tilewright.emit.emitted import Emitted
+from tilewright.measure.sampling import compare
+from tilewright.records.measurements import GENERAL_VARIANT, Measurement
+from tilewright.schedule.variants import Variant
+from tilewright.tune.evaluate.attempts import Attempt
+from tilewright.tune.evaluate.bench import Bench
+from tilewright.tune.evaluate.candidates import Candidate
+from tilewright.workers.errors import Crash, Timeout
+
+_FINALISTS = 4
+_SHORTLIST = 200  # Later ones stand in for finalists that fail.
+_HEAT_MS = 1500.0
+_DUEL_MS = 1000.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    status: Literal["measured", "predicted"]
+    variant: str
+    general: Emitted
+    tuned: Emitted | None = None  # None where no tuned variant beats the baseline
+    baseline_ms: float | None = None  # this and the next four are None unless measured
+    best_ms: float | None = None
+    speedup: float | None = None
+    speedup_low: float | None = None
+    speedup_high: float | None = None
+    predicted_ms: float | None = None  # these two are None unless predicted
+    predicted_baseline_ms: float | None = None
+    message: str = ""
+    rejected: tuple[Measurement, ...] = ()  # finalists that failed; these replace their rows
+
+
+def run_finals(
+    bench: Bench, variants: Iterable[Variant], measurements: Iterable[Measurement]
+) -> Outcome:
+    """Raises `KernelError` if the general mapping failed: every winner is exported with it."""
+    return choose(bench, bench.candidates(variants), measurements)
+
+
+def shortlist(measurements: Iterable[Measurement]) -> set[str]:
+    """The only variants that the finals need to know, however large the sweep was."""
+    return {GENERAL_VARIANT, *(row.variant for row in _ranked(measurements)[:_SHORTLIST])}
+
+
+def choose(
+    bench: Bench, candidates: Iterable[Candidate], measurements: Iterable[Measurement]
+) -> Outcome:
+    by_name = {candidate.name: candidate for candidate in candidates}
+    rows = {
+        row.variant: row
+        for row in measurements
+        if row.variant in by_name and row.device == bench.target.device
+    }
+    needed = sorted({GENERAL_VARIANT, bench.baseline})
+    for name in needed:
+        _require(name, rows.get(name))
+    bench.use_fresh_inputs()
+    pillars = dict(zip(needed, bench.confirm([by_name[name] for name in needed]), strict=True))
+    for name, attempt in pillars.items():
+        _require(name, attempt.row)
+
+    rivals = (row for row in rows.values() if row.key != rows[bench.baseline].key)
+    ranking = [by_name[row.variant] for row in _ranked(rivals)]
+    finalists, rejected = _confirm_best(bench, ranking)
+    general = pillars[GENERAL_VARIANT].emitted
+    assert general is not None
+    status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
+    kept = Outcome(status=status, variant=bench.baseline, general=general, rejected=rejected)
+    if bench.has_device:
+        return _by_time(bench, kept, pillars[bench.baseline], finalists)
+    return _by_prediction(kept, rows, finalists)
+
+
+def _require(name: str, row: Measurement | None) -> None:
+    subject = "the general mapping" if name == GENERAL_VARIANT else "the original"
+    if row is None:
+        raise KernelError(f"{subject} was not tried, so nothing can be exported")
+    if row.status != "ok":
+        raise KernelError(f"{subject} failed ({row.status}): {row.message}")
+
+
+def _ranked(rows: Iterable[Measurement]) -> list[Measurement]:
+    """Those that passed, best first, and one for each distinct code."""
+    passed = [row for row in rows if row.status == "ok"]
+    distinct: dict[str, Measurement] = {}
+    for row in sorted(passed, key=_figure):
+        distinct.setdefault(row.key, row)
+    return list(distinct.values())
+
+
+def _figure(row: Measurement) -> float:
+    figure = row.predicted_ms if row.median_ms is None else row.median_ms
+    assert figure is not None
+    return figure
+
+
+def _confirm_best(
+    bench: Bench, ranking: Sequence[Candidate]
+) -> tuple[list[Attempt], tuple[Measurement, ...]]:
+    """Goes down the ranking until some pass. Predictions have no noise, so one is enough there."""
+    size = _FINALISTS if bench.has_device else 1
+    rejected: tuple[Measurement, ...] = ()
+    for start in range(0, len(ranking), size):
+        attempts = bench.confirm(ranking[start : start + size])
+        rejected += tuple(attempt.row for attempt in attempts if not attempt.ok)
+        if passed := [attempt for attempt in attempts if attempt.ok]:
+            return passed, rejected
+    return [], rejected
+
+
+def _by_time(bench: Bench, kept: Outcome, baseline: Attempt, finalists: list[Attempt]) -> Outcome:
+    """A heat picks the contender and a duel measures it, so its luck in the heat isn't counted."""
+    try:
+        contenders = _fastest(bench, finalists) if len(finalists) > 1 else finalists
+        times = bench.race([baseline, *contenders], _DUEL_MS)
+    except (Crash, Timeout) as error:
+        finalists = [attempt.then(partial(_run_alone, bench)) for attempt in finalists]
+        if not (culprits := tuple(attempt.row for attempt in finalists if not attempt.ok)):
+            raise KernelError(f"the finals failed, and no finalist does alone: {error}") from None
+        kept = replace(kept, rejected=kept.rejected + culprits)
+        return _by_time(bench, kept, baseline, [attempt for attempt in finalists if attempt.ok])
+    return _by_duel(kept, contenders, times)
+
+
+def _fastest(bench: Bench, finalists: list[Attempt]) -> list[Attempt]:
+    medians = [statistics.median(times) for times in bench.race(finalists, _HEAT_MS)]
+    return [finalists[medians.index(min(medians))]]
+
+
+def _run_alone(bench: Bench, attempt: Attempt) -> Attempt:
+    bench.race([attempt], _HEAT_MS)
+    return attempt
+
+
+def _by_duel(kept: Outcome, contenders: list[Attempt], times: list[list[float]]) -> Outcome:
+    baseline_ms = statistics.median(times[0])
+    kept = replace(kept, baseline_ms=baseline_ms, best_ms=baseline_ms)
+    kept = replace(kept, speedup=1.0, speedup_low=1.0, speedup_high=1.0)
+    if not contenders:
+        return _kept_because(kept, "no other variant passed")
+    speedup = compare(*times)
+    if speedup.low <= 1:
+        span = f"{speedup.low:.2f}x to {speedup.high:.2f}x"
+        return _kept_because(kept, f"the best other variant is not clearly faster ({span})")
+    return replace(
+        _crowned(kept, contenders[0]),
+        best_ms=speedup.contender_ms,
+        speedup=speedup.ratio,
+        speedup_low=speedup.low,
+        speedup_high=speedup.high,
+    )
+
+
+def _by_prediction(
+    kept: Outcome, rows: dict[str, Measurement], finalists: list[Attempt]
+) -> Outcome:
+    baseline_ms = _figure(rows[kept.variant])
+    kept = replace(kept, predicted_ms=baseline_ms, predicted_baseline_ms=baseline_ms)
+    if not finalists:
+        return _kept_because(kept, "no other variant passed")
+    predicted_ms = _figure(rows[finalists[0].row.variant])
+    if predicted_ms >= baseline_ms:
+        return _kept_because(kept, "no other variant is predicted to be faster")
+    return replace(_crowned(kept, finalists[0]), predicted_ms=predicted_ms)
+
+
+def _crowned(kept: Outcome, winner: Attempt) -> Outcome:
+    name = winner.row.variant
+    return replace(kept, variant=name, tuned=None if name == GENERAL_VARIANT else winner.emitted)
+
+
+def _kept_because(kept: Outcome, cause: str) -> Outcome:
+    return replace(kept, message=f"{cause}, so the original is kept, as its general mapping")

@@ -1,0 +1,63 @@
+"""Builds a variant, whose recipe may start by setting the kernel's own macros."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tilewright.backends import CudaTarget, Target
+from tilewright.backends.cuda.toolkit.own_text import exportable_text
+from tilewright.diagnostics import UserError
+from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.emit.printer import comment
+from tilewright.emulator.usertext.original import Original
+from tilewright.ir import Problem
+from tilewright.problem.binding import launch_of
+from tilewright.problem.macros import names_bearing_on_settings
+from tilewright.problem.spec import KernelSpec
+from tilewright.schedule.build import build_at_launch, emit_recipe
+from tilewright.schedule.macros import problem_at, spec_at
+from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.steps.macros import AsText, SetMacros
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.normalise.specialise import sizes_of
+
+
+def build_variant(
+    problem: Problem, recipe: Recipe, target: Target, spec: KernelSpec, original: Original
+) -> Emitted:
+    """Raises `Illegal` if a step refuses, or if the kernel can't take the setting."""
+    if not recipe or not isinstance(first := recipe[0], SetMacros):
+        return emit_recipe(problem, recipe, target)
+    if not first.values:
+        entry = f"{problem.kernel.name}_general"
+        return Emitted(exportable_text(original, problem.kernel, entry), entry, None, None)
+    shaping: Iterable[str]
+    if len(recipe) == 1 and isinstance(target, CudaTarget) and original.language == "cuda":
+        # The user's own text keeps what the IR drops, such as `#pragma unroll UNROLL`.
+        emitted = _own_text(problem, spec_at(first.setting, spec, problem), original)
+        shaping = problem.scalars if isinstance(first, AsText) else sizes_of(problem)
+    else:
+        changed = problem_at(first.setting, spec, problem)
+        emitted = build_at_launch(changed, recipe[1:], target)
+        shaping = sizes_of(changed)
+    # A setting is checked at these sizes alone: it may well need them to be multiples of a tile.
+    pinned = {*shaping, *names_bearing_on_settings(spec)}
+    values = {n: v for n, v in problem.scalars.items() if n in pinned and isinstance(v, int)}
+    own = emitted.specialisation or Specialisation({}, problem.launch, 1)
+    return replace(
+        emitted,
+        source="\n".join([*comment([first.describe()]), emitted.source]),
+        specialisation=replace(own, scalars=values, launch=problem.launch),
+    )
+
+
+def _own_text(problem: Problem, spec: KernelSpec, original: Original) -> Emitted:
+    assert spec.macros
+    is_templated = "<" in (spec.entry or "")
+    entry = spec.entry if spec.entry and is_templated else original.entry
+    try:
+        launch = launch_of(spec.launch, spec.scalars)
+    except UserError as error:
+        raise Illegal(f"with this setting: {error}") from None
+    name = f"{problem.kernel.name}_tuned"
+    changed = replace(original, entry=entry, define=spec.define)
+    return Emitted(exportable_text(changed, problem.kernel, name), name, launch, None)

@@ -1,0 +1,111 @@
+"""Takes a finalist through the datasets of `verify/stress`, on a device or on the host."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from tilewright.backends import Target
+from tilewright.emit.cuda import cuda_source
+from tilewright.emit.emitted import Emitted
+from tilewright.measure.locks import cpu_device, give_way
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.normalise.jumps import remove_jumps
+from tilewright.tune.evaluate.candidates import Binary, Candidate, compile_emitted
+from tilewright.verify.check import PASSED, Verdict
+from tilewright.verify.emitted_cuda import execute_on_host
+from tilewright.verify.original.reference import Reference
+from tilewright.verify.stress.datasets import USUAL, Dataset, datasets_for
+from tilewright.verify.stress.ordeal import Ordeal
+from tilewright.workers.errors import CompileError, Crash, Timeout
+from tilewright.workers.worker_loop import off_the_clock
+
+# Up to both, the code that is exported is the one that is tried.
+_MOST_BYTES, _MOST_WORK = 8 << 20, 30_000_000
+
+
+@dataclass(frozen=True)
+class Build:
+    sizes: Mapping[str, int]  # the scalars that differ from the config's
+    emitted: Emitted
+    binary: Binary | None  # where a device runs it
+
+
+@dataclass(frozen=True)
+class Course:
+    datasets: list[Dataset]
+    full: Build
+    small: Build | None
+
+    def verdict(self, judge: Callable[[Build, Dataset], Verdict]) -> Verdict:
+        """A setting of macros may be right only at the configured size, and is then tried there."""
+        build = self.full
+        with suppress(CompileError, Crash, Timeout):
+            build = self.small if self.small and judge(self.small, USUAL).ok else build
+        verdicts = (judge(build, dataset) for dataset in self.datasets)
+        return next((verdict for verdict in verdicts if not verdict.ok), PASSED)
+
+
+def course_for(reference: Reference, candidate: Candidate, full: Build, target: Target) -> Course:
+    """Runs in a worker."""
+    give_way(cpu_device())
+    settings = []
+    if candidate.setting and reference.runs_on_host:
+        with suppress(Illegal):  # The front end need not be able to read the setting's text.
+            settings.append(candidate.setting(reference.problem))
+    pinned = full.emitted.specialisation.scalars if full.emitted.specialisation else {}
+    datasets = [
+        dataset
+        for dataset in datasets_for(
+            reference.inputs, settings, is_opaque=not reference.runs_on_host
+        )
+        if not any(name in pinned for name, _ in dataset.scalars)
+    ]
+    small = _small_build(reference, candidate, full, target) if datasets else None
+    return Course(datasets, full, small)
+
+
+def _small_build(
+    reference: Reference, candidate: Candidate, full: Build, target: Target
+) -> Build | None:
+    with off_the_clock():
+        inputs, small = reference.inputs, reference.small_case()
+        if not small or (
+            inputs.bytes <= _MOST_BYTES and reference.examiner().survey(inputs).work <= _MOST_WORK
+        ):
+            return None
+    try:
+        emitted = candidate.emit(small.problem)
+        job = emitted, False, small.problem, target, reference.cache
+        return Build(small.scalars, emitted, compile_emitted(*job) if full.binary else None)
+    except (Illegal, CompileError):
+        return None
+
+
+def watched_course(reference: Reference, candidate: Candidate, course: Course) -> Course:
+    """Runs in a worker. The same course for the kernel at the candidate's setting, as CUDA.
+
+    A setting is another text, and a race or an overrun in it need not show in `cpu` code.
+    """
+
+    def as_cuda(build: Build) -> Build:
+        assert candidate.setting
+        problem = candidate.setting(replace(reference.inputs, scalars=build.sizes).problem)
+        source = cuda_source(remove_jumps(problem.kernel), "setting", [], launch=None, alignment=1)
+        return Build(build.sizes, Emitted(source, "setting", problem.launch, None), None)
+
+    small = course.small and as_cuda(course.small)
+    return Course([USUAL, *course.datasets], as_cuda(course.full), small)
+
+
+_ordeals: dict[object, Ordeal] = {}  # A worker keeps the cases from one finalist to the next.
+
+
+def judge_on_host(reference: Reference, build: Build, dataset: Dataset) -> Verdict:
+    """Runs in a worker, for emitted CUDA."""
+    give_way(cpu_device())
+    key = reference.key, reference.draw, *build.sizes.items()
+    if key not in _ordeals:
+        _ordeals[key] = Ordeal(reference, build.sizes)
+    execute = partial(execute_on_host, build.emitted, reference.cache)
+    return _ordeals[key].verdict(dataset, execute)

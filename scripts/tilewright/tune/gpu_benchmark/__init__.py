@@ -1,0 +1,1 @@
+"""Measures, on a machine with a GPU, the variants that were planned elsewhere."""

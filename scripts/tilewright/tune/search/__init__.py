@@ -1,0 +1,1 @@
+"""Picks the variants to try next from the results so far."""

@@ -1,0 +1,1 @@
+"""Cantera as the reference of a chemistry kernel."""

@@ -1,0 +1,125 @@
+"""A kernel's cases, made once and kept on disk."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from tilewright.diagnostics import ConfigError
+from tilewright.emulator.executor import PATIENCE_SECONDS
+from tilewright.emulator.usertext.original import Original
+from tilewright.ir import Kernel, Problem
+from tilewright.problem.spec import KernelSpec, to_json
+from tilewright.verify.cases import Case, load_case
+from tilewright.verify.check import Run
+from tilewright.verify.inputs import Inputs
+from tilewright.verify.original.examiner import Examiner
+from tilewright.verify.original.small_sizes import small_case
+from tilewright.verify.original.store import ensure_stored
+from tilewright.verify.stress.races import require_no_hidden_race
+
+# A full size past either limit is only sampled. The work is about half a minute's.
+MOST_WORK = 6_000_000_000
+MOST_BYTES = 200 << 20
+_SAMPLE_WORK = 100_000_000
+_SMALL_PATIENCE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Cheap to make and to send to a worker. A faulty original is a `KernelError`."""
+
+    original: Original
+    kernel: Kernel
+    spec: KernelSpec
+    seed: int
+    cache: Path
+    draw: int = 0  # counts the calls of `fresh`
+    runs_on_host: ClassVar[bool] = True
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.kernel, self.spec, (self.seed % 2**64, self.draw), {})
+
+    @property
+    def problem(self) -> Problem:
+        return self.inputs.problem
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that the cases depend on."""
+        original, parameters = self.original, self.kernel.parameters
+        facts = (original.text(), original.entry, original.architecture, to_json(self.spec))
+        defaults = [parameter.default for parameter in parameters]
+        digest = hashlib.sha256(repr((*facts, self.seed, parameters, defaults)).encode())
+        for name, array in self.spec.arrays.items():
+            digest.update(_file_digest(array.file, name) if array.file else b"")
+        for file in _own_code():
+            digest.update(file.read_bytes())
+        return digest.hexdigest()[:32]
+
+    def fresh(self) -> "Reference":
+        """The same kernel on other inputs, placed so that reading past their end shows."""
+        return replace(self, draw=self.draw + 1)
+
+    def examine(self) -> None:
+        """Makes both cases, and so finds the original's own faults before any tuning."""
+        self.full_case()
+        self.small_case()
+
+    def small_case(self) -> Case | None:
+        """None if no smaller size suits the original."""
+        examiner = self.examiner(_SMALL_PATIENCE_SECONDS)
+        return self._stored("small", lambda: small_case(examiner, self.inputs))
+
+    def full_case(self) -> Case | None:
+        """None if it is too large to watch. The original is then examined on a sample of blocks."""
+        return self._stored("full", self._watch_full_size)
+
+    def full_case_from(self, run: Run) -> Case:
+        """`run` executes the original, on a GPU say. The case is not stored."""
+        return self.examiner().unwatched_case(self.inputs, run)
+
+    def full_case_at_any_cost(self) -> Case:
+        def unwatched() -> Case:
+            return self.full_case_from(self.examiner().fast_run(self.problem))
+
+        case = self.full_case() or self._stored("unwatched", unwatched)
+        assert case
+        return case
+
+    def examiner(self, patience_seconds: float | None = None) -> Examiner:
+        return Examiner(self.original, self.cache, patience_seconds or PATIENCE_SECONDS)
+
+    def _watch_full_size(self) -> Case | None:
+        examiner = self.examiner()
+        if self.inputs.bytes > MOST_BYTES or examiner.survey(self.inputs).work > MOST_WORK:
+            examiner.survey(self.inputs, _SAMPLE_WORK)
+            case = None
+        else:
+            case = examiner.watched_case(self.inputs)
+        require_no_hidden_race(self.examiner(_SMALL_PATIENCE_SECONDS), self.inputs)
+        return case
+
+    def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:
+        home = self.cache / "references" / self.spec.name / str(self.original.architecture)
+        folder = home / self.key / f"{name}-{self.draw}"
+        if not ensure_stored(folder, make):
+            return None
+        return replace(load_case(folder, self.kernel, self.spec), flush=self.draw > 0)
+
+
+def _file_digest(file: Path, array: str) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except OSError as error:
+        raise ConfigError(f"arrays.{array}.file: {file}: {error.strerror}") from None
+
+
+def _own_code() -> list[Path]:
+    package = Path(__file__).parents[2]
+    files = [*package.glob("verify/**/*"), *package.glob("emulator/**/*")]
+    return sorted(file for file in files if file.suffix in (".py", ".h", ".cpp"))

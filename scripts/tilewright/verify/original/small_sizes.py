@@ -1,0 +1,66 @@
+"""Finds small, ragged sizes at which a whole grid can be watched in a moment.
+
+At the configured sizes, tiles often divide the grid exactly and hide mistakes at its edges.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+
+from tilewright.diagnostics import ConfigError
+from tilewright.problem.expressions import names_in
+from tilewright.problem.spec import KernelSpec
+from tilewright.verify.cases import Case
+from tilewright.verify.inputs import Inputs
+from tilewright.verify.original.examiner import Examiner, Unsound
+from tilewright.verify.room import NoRoom
+
+# Each step is a size and the work that it may take. Spanning two wide tiles is worth more.
+_CHEAP, _DEAR = 8_000_000, 100_000_000
+_STEPS = (
+    *((size, _CHEAP) for size in (600_000, 70_000, 4_200, 1_100)),
+    *((size, _DEAR) for size in (270, 130, 66, 34, 16)),
+)
+_MOST_BYTES = 32 << 20
+
+
+def small_case(examiner: Examiner, full: Inputs) -> Case | None:
+    """The largest affordable one in which the original is sound and writes something."""
+    for scalars, most_work in _proposals(_shrinkable(full.spec)):
+        inputs = replace(full, scalars=scalars)
+        try:
+            if inputs.bytes > _MOST_BYTES or examiner.survey(inputs).work > most_work:
+                continue
+            case = examiner.watched_case(inputs)
+        except (Unsound, ConfigError, NoRoom):
+            continue
+        if case.outputs:
+            return case
+    return None
+
+
+def _shrinkable(spec: KernelSpec) -> dict[str, int]:
+    """The scalars that size the grid or an array, but neither a block nor an array from a file."""
+    launch, arrays = spec.launch, spec.arrays.values()
+    sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.shape)]
+    fixing = [*launch.block, *(text for a in arrays if a.file for text in a.shape)]
+    names = set().union(*map(names_in, sizing)).difference(*map(names_in, fixing))
+    return {name: int(value) for name, value in spec.scalars.items() if name in names}
+
+
+def _proposals(scalars: Mapping[str, int]) -> Iterator[tuple[dict[str, int], int]]:
+    """Distinct primes first; then powers of two, for kernels that need whole tiles."""
+    for size, most_work in _STEPS:
+        pairs = zip(
+            (name for name in scalars if scalars[name] > size), _primes_from(size), strict=False
+        )
+        if smaller := {name: prime for name, prime in pairs if prime < scalars[name]}:
+            yield smaller, most_work
+    for size, most_work in _STEPS:
+        power = 1 << size.bit_length() - 1
+        if smaller := {name: power for name in scalars if scalars[name] > power}:
+            yield smaller, most_work
+
+
+def _primes_from(start: int) -> Iterator[int]:
+    return (n for n in count(start) if all(n % factor for factor in range(2, int(n**0.5) + 1)))

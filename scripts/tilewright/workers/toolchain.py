@@ -1,0 +1,107 @@
+"""Finds the compilers, and says which one is missing."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tilewright.diagnostics import ToolError
+from tilewright.shortages import require_room_to_build
+
+Command = tuple[str, ...]
+
+_OPENMP_PROBE = "#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n"
+_EXTRA_HINT = "Install the `cuda` extra: pip install 'tilewright[cuda]'."
+
+
+def cxx_command() -> Command:
+    """`$CXX`, which may carry arguments, or else `c++`."""
+    setting = os.environ.get("CXX", "").strip() or "c++"
+    try:
+        executable, *arguments = [setting] if shutil.which(setting) else shlex.split(setting)
+    except ValueError as error:
+        raise ToolError(f"CXX is not a command: {error}") from None
+    found = shutil.which(executable)
+    if found is None:
+        raise ToolError(
+            f"the C++ compiler `{executable}` was not found",
+            hint="Install g++ or clang++, or name one in the CXX environment variable.",
+        )
+    return (found, *arguments)
+
+
+@cache
+def native_macros(command: Command) -> str:
+    """What the compiler predefines for this processor: its version and the instruction sets."""
+    done = _compile(command, "", "-march=native", "-dM", "-E")
+    if done.returncode or "__cplusplus" not in done.stdout:
+        raise ToolError(
+            f"`{shlex.join(command)}` does not work as a C++ compiler for this processor",
+            hint=done.stderr.strip(),
+        )
+    return done.stdout
+
+
+def cxx_name() -> str:
+    """The compiler and its version, for people."""
+    macros = native_macros(cxx_command())
+    version = macros.partition('#define __VERSION__ "')[2].partition('"')[0]
+    return version if "__clang__" in macros else f"GCC {version}"
+
+
+def cxx_identity() -> str:
+    """Changes when the compiler or the processor's instruction sets do."""
+    command = cxx_command()
+    lines = [*command, *sorted(native_macros(command).splitlines())]
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+@cache
+def require_openmp(command: Command) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        library = str(Path(folder) / "probe.so")
+        done = _compile(command, _OPENMP_PROBE, "-fopenmp", "-fPIC", "-shared", "-o", library)
+    if done.returncode:
+        require_room_to_build(done.stderr, Path(folder).parent)
+        raise ToolError(
+            f"`{shlex.join(command)}` can't build with OpenMP: {done.stderr.strip()}",
+            hint="Install its OpenMP library (libomp for clang++), or set CXX to g++.",
+        )
+
+
+def nvrtc_bindings() -> Any:
+    """The `cuda.bindings.nvrtc` module, with its library loaded. It needs no driver."""
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        raise ToolError(f"the cuda target needs NVRTC: {error}", hint=_EXTRA_HINT) from None
+    return nvrtc
+
+
+def cuda_header_folders() -> list[str]:
+    """Those of the `cuda` extra, or else of an installed toolkit."""
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    return [folder for part in ("cudart", "cccl") if (folder := find_nvidia_header_directory(part))]
+
+
+def nvrtc_identity() -> str:
+    _, major, minor = nvrtc_bindings().nvrtcVersion()
+    return f"nvrtc {major}.{minor}"
+
+
+def _compile(command: Command, text: str, *flags: str) -> subprocess.CompletedProcess[str]:
+    arguments = [*command, "-x", "c++", "-", *flags]
+    try:
+        return subprocess.run(
+            arguments, input=text, capture_output=True, encoding="utf-8", errors="replace"
+        )
+    except OSError as error:
+        raise ToolError(f"the C++ compiler `{command[0]}` can't be run: {error}") from None

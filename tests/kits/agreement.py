@@ -1,0 +1,59 @@
+"""Checks a recipe against the original text, for any test."""
+
+import atexit
+from functools import cache
+
+from originals import reference_for
+from tilewright.backends.cpu.native import load_entry
+from tilewright.backends.machines import CpuTarget, DspTarget
+from tilewright.backends.probe import describe_target
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.recipe import GENERAL
+from tilewright.verify.check import check
+from tilewright.verify.emitted_cuda import check_whole_grid
+from tilewright.workers.cxx import build_cpu_library, build_dsp_library
+from tilewright.workers.worker import Worker
+
+
+def assert_agrees(
+    text, *, scalars, launch, arrays, recipe=GENERAL, target="cpu", language="cuda", relaxed=True
+):
+    """Compares the whole grid at exactly these sizes. `target` is a name or a `Target`."""
+    reference = reference_for(
+        text, scalars=scalars, launch=launch, arrays=arrays, language=language, relaxed=relaxed
+    )
+    case = reference.full_case_at_any_cost()
+    target = _target(target) if isinstance(target, str) else target
+    emitted = emit_recipe(case.problem, recipe, target)
+    if isinstance(target, CpuTarget):
+        library = build_cpu_library(emitted, relaxed, reference.cache)
+        verdict = library_verdict(reference, library, emitted.entry)
+    elif isinstance(target, DspTarget):
+        library = build_dsp_library(emitted.source, reference.cache)
+        verdict = library_verdict(reference, library, emitted.entry)
+    else:
+        verdict = check_whole_grid(case, emitted, reference.cache)
+    assert verdict.ok, f"{verdict.message}\n\n{emitted.source}"
+
+
+def library_verdict(reference, library, entry):
+    return _worker().call(_check_library, reference, library, entry, seconds=60)
+
+
+def _check_library(reference, library, entry):
+    case = reference.full_case_at_any_cost()
+    kernel = load_entry(library, entry, case.problem.kernel.parameters)
+    return check(case, lambda given: kernel.bind(list(given.values()), case.problem.launch)())
+
+
+@cache
+def _worker():
+    """Wrong code may crash, which must fail only its own test. Idle threads must not spin."""
+    worker = Worker(cores=2, environment={"OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"})
+    atexit.register(worker.close)
+    return worker
+
+
+@cache
+def _target(name):
+    return describe_target(name, cores=2)

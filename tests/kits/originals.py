@@ -1,0 +1,49 @@
+"""References made from a kernel's text, for any test."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tilewright.emulator.usertext.original import Original
+from tilewright.frontend.parse import parse_kernel
+from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
+from tilewright.verify.original.reference import Reference
+
+
+@cache
+def scratch():
+    """One folder for the whole test process, so that the host executor is built once."""
+    return tempfile.TemporaryDirectory(prefix="tilewright-tests-")
+
+
+def shared_cache():
+    return Path(scratch().name) / "cache"
+
+
+def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=True, seed=0):
+    """`launch` and `arrays` are written as in the YAML config."""
+    folder = Path(tempfile.mkdtemp(dir=scratch().name))
+    source = folder / ("kernel.cl" if language == "opencl" else "kernel.cu")
+    source.write_text(text)
+    parsed = parse_kernel(source)
+    spec = KernelSpec(
+        name=folder.name,
+        source=source,
+        scalars=scalars,
+        launch=LaunchSpec(**{key: _texts(value) for key, value in launch.items()}),
+        arrays={name: _array_spec(**fields) for name, fields in arrays.items()},
+        relaxed=relaxed,
+    )
+    original = Original(source, parsed.entry, language, adapter=parsed.adapter)
+    return Reference(original, parsed.kernel, spec, seed, shared_cache())
+
+
+def _array_spec(shape, file=None, fill=None, range=None, tolerance=None):
+    tolerance = tolerance and Tolerance(**tolerance)
+    return ArraySpec(_texts(shape), file, _texts(fill), _texts(range), tolerance)
+
+
+def _texts(value):
+    if isinstance(value, list | tuple):
+        return tuple(map(str, value))
+    return None if value is None else str(value)

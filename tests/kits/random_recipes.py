@@ -1,0 +1,70 @@
+"""Seeded random recipes: any shape and placement, not only those that a cost model would pick."""
+
+from dataclasses import replace
+
+from tilewright.analysis.effects import read_arrays
+from tilewright.analysis.survey import Survey
+from tilewright.backends import CpuTarget
+from tilewright.backends.cpu.costs import cpu_options
+from tilewright.backends.cpu.schedule import CpuSchedule
+from tilewright.backends.cuda.planning.costs import cuda_options
+from tilewright.backends.cuda.planning.schedule import CudaSchedule, copies_of
+from tilewright.schedule.plans import CACHE, L2, SHARED, Placement, Plan
+from tilewright.schedule.steps.common import Specialise
+from tilewright.schedule.tiling import Knobs
+from tilewright.transforms.normalise.specialise import specialise
+
+RARE = {"slide", "summed", "lockstep"}
+GPU_FEATURES = ("slide", "summed", "warp_lanes", "third", "tiles", "run", "blocks", "axis")
+MOST_COPIES = 16  # more take long to compile, and show nothing else
+
+
+def random_recipe(problem, target, rng):
+    survey = Survey(problem, specialise(problem))
+    if not survey.axes:
+        return (Specialise(),)
+    schedule = _on_cpu if isinstance(target, CpuTarget) else _on_gpu
+    return tuple(schedule(survey, target, rng).steps())
+
+
+def _on_cpu(survey, target, rng):
+    options = list(cpu_options(survey, target))
+    rare = [option for option in options if option.shape.stated().keys() & RARE]
+    option = rng.choice(rare if rare and rng.random() < 0.5 else options)
+    shape = option.shape
+    if survey.main_loop and survey.is_free and not shape.stated().keys() & RARE:
+        shape = replace(shape, chunk=rng.choice([0, 0, 2, 4, 16]))
+    levels = []
+    for candidate in survey.candidates:
+        offered = [home.level for home in option.homes[candidate.name]]
+        if candidate.sections and not (shape.aligned and candidate.is_written):
+            offered = [CACHE, L2]
+        levels.append(rng.choice(offered))
+    streaming = rng.random() < 0.5 and shape.aligned not in read_arrays(survey.kernel.body)
+    knobs = Knobs(unroll=rng.choice([1, 2]), streaming=streaming, prefetch=rng.choice([0, 4]))
+    return CpuSchedule(survey, _plan(survey, shape, levels), knobs)
+
+
+def _on_gpu(survey, target, rng):
+    shapes = []
+    list(cuda_options(survey, target, shapes.append))  # which wants none, so none is priced
+    shapes = [shape for shape in shapes if copies_of(shape) <= MOST_COPIES]
+    kinds = ([shape for shape in shapes if name in shape.stated()] for name in GPU_FEATURES)
+    shape = rng.choice(rng.choice([kind for kind in kinds if kind]))
+    option = next(cuda_options(survey, target, shape.__eq__))
+    if survey.main_loop and survey.is_free and not shape.stated().keys() & {*RARE, "tiles"}:
+        rotating, asynchronous = rng.choice([(0, 0), (1, 0), (1, 1), (2, 1)])
+        chunk = rng.choice([0, 2, 4, 4, 16])
+        shape = replace(shape, chunk=chunk, rotating=rotating, asynchronous=asynchronous)
+    levels = []
+    for candidate in survey.candidates:
+        offered = [home.level for home in option.homes[candidate.name]]
+        levels.append(rng.choice(offered + [SHARED] * (SHARED in offered)))
+    knobs = Knobs(unroll=rng.choice([1, 2]), straight=rng.random() < 0.3)
+    return CudaSchedule(survey, _plan(survey, shape, levels), knobs)
+
+
+def _plan(survey, shape, levels):
+    placed = zip(survey.candidates, levels, strict=True)
+    placements = tuple(Placement(c.name, c.array, level, 0, "") for c, level in placed)
+    return Plan(0, shape.stated(), placements, 0, "", 0, 0)

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import pytest
+from mechanisms import mechanism_reference
+from originals import shared_cache
+from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
+from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
+from tilewright.backends.cuda.target import describe_architecture
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.ir import Launch
+from tilewright.plan.points import point_plans
+from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.steps.warps import SpecialiseWarpsForPoints
+from tilewright.verify.emitted_cuda import check_whole_grid
+
+H100 = describe_architecture("sm_90")
+STEP = SpecialiseWarpsForPoints(4, 16, resident=2, registers=128, shared_bytes=100_000)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "quantity", "step", "options"),
+    [
+        ("h2o2", "production_rates", replace(STEP, jam=2), {}),
+        ("h2o2", "production_rates", STEP, {"quasi_steady": ("HO2", "H2O2")}),
+        ("every_rate", "production_rates", replace(STEP, striped=True), {}),
+        ("h2o2", "viscosity", replace(STEP, warps=2, striped=True), {}),
+        ("h2o2", "diffusion", replace(STEP, warps=3, copies=2), {}),
+    ],
+)
+def test_it_agrees_with_cantera_on_more_points_than_it_was_made_for(
+    mechanism, quantity, step, options
+):
+    reference = mechanism_reference(mechanism, quantity, shared_cache(), **options)
+    fewer = replace(reference.problem, launch=Launch((step.copies, 1, 1), (96, 1, 1)))
+    emitted = emit_recipe(fewer, (step,), H100)
+    assert emitted.launch.blocks == 3
+    verdict = check_whole_grid(reference.full_case_at_any_cost(), emitted, reference.cache)
+    assert verdict.ok, verdict.message
+
+
+def test_the_rates_of_gri_mech_fit_their_registers():
+    pytest.importorskip("cuda.bindings.nvrtc")
+    problem = mechanism_reference("gri30", "production_rates", shared_cache(), 2**20).problem
+    plans = with_warp_plans(problem, H100, point_plans(problem, H100)[:1])
+    emitted = emit_recipe(problem, with_warp_variants(problem, plans, [])[0].recipe, H100)
+    cubin = compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True)
+    assert cubin.registers <= 128
+    assert max(cubin.spill_bytes, cubin.stack_bytes) < 64

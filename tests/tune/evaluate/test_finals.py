@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import pytest
+from bench_kit import baselines, open_bench, variant
+from tilewright.backends.cuda.target import architectures
+from tilewright.backends.probe import describe_target
+from tilewright.diagnostics import KernelError
+from tilewright.tune.evaluate.finals import choose
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("finals")
+
+
+@pytest.fixture
+def cpu_bench(folder):
+    with open_bench(folder, describe_target("cpu", 1)) as bench:
+        yield bench
+
+
+@pytest.fixture
+def bench_without_gpu(folder):
+    pytest.importorskip("cuda.bindings")
+    with open_bench(folder, architectures()["sm_90"]) as bench:
+        yield bench
+
+
+def finals(bench, *rivals):
+    candidates = [*baselines(bench), *rivals]
+    return choose(bench, candidates, list(bench.try_candidates(candidates)))
+
+
+def finals_with_a_cheat(bench, cheat):
+    """The cheat's row says that it passed, and was the fastest."""
+    candidates = [*baselines(bench), variant(bench, "right")]
+    rows = list(bench.try_candidates(candidates))
+    figure = {"median_ms" if bench.has_device else "predicted_ms": 1e-9}
+    rows.append(replace(rows[-1], variant=cheat, key="cheat", **figure))
+    outcome = choose(bench, [*candidates, variant(bench, cheat)], rows)
+    assert [(row.variant, row.status) for row in outcome.rejected] == [(cheat, "wrong")]
+    assert outcome.variant == "right"
+    assert (outcome.tuned.entry, outcome.general.entry) == ("tuned", "mirror_general")
+    return outcome
+
+
+def assert_measured_gain(outcome):
+    assert (outcome.status, outcome.predicted_ms) == ("measured", None)
+    assert 1 < outcome.speedup_low <= outcome.speedup <= outcome.speedup_high
+    assert outcome.speedup == outcome.baseline_ms / outcome.best_ms
+
+
+def test_the_winner_on_cpu_is_checked_and_timed_again(cpu_bench):
+    assert_measured_gain(finals_with_a_cheat(cpu_bench, "off-by-one"))
+
+
+def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu):
+    with open_bench(folder, gpu) as bench:
+        assert_measured_gain(finals_with_a_cheat(bench, "no-barrier"))
+
+
+def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):
+    outcome = finals_with_a_cheat(bench_without_gpu, "no-barrier")
+    assert (outcome.status, outcome.predicted_ms) == ("predicted", pytest.approx(1, rel=0.1))
+    assert outcome.predicted_baseline_ms == pytest.approx(10, rel=0.1)
+    assert outcome.baseline_ms is outcome.best_ms is outcome.speedup is None
+
+
+def test_a_worse_prediction_keeps_the_original(bench_without_gpu):
+    outcome = finals(bench_without_gpu, variant(bench_without_gpu, "right", predicted_ms=11))
+    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert 10 <= outcome.predicted_ms < 11
+
+
+def test_the_original_is_kept_where_no_variant_passes(cpu_bench):
+    outcome = finals(cpu_bench, variant(cpu_bench, "writes-nothing"))
+    assert (outcome.variant, outcome.tuned, outcome.speedup) == ("general", None, 1)
+    assert "no other variant passed" in outcome.message
+
+
+def test_with_no_gpu_too_the_original_is_kept_where_no_variant_passes(bench_without_gpu):
+    outcome = finals(bench_without_gpu, variant(bench_without_gpu, "writes-nothing"))
+    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert "the original is kept" in outcome.message
+
+
+def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
+    candidates = [*baselines(cpu_bench), variant(cpu_bench, "right")]
+    rows = list(cpu_bench.try_candidates(candidates))
+    rows.append(replace(rows[-1], variant="wears-out", key="another"))
+    outcome = choose(cpu_bench, [*candidates, variant(cpu_bench, "wears-out")], rows)
+    assert [(row.variant, row.status) for row in outcome.rejected] == [("wears-out", "crash")]
+    assert outcome.variant == "right"
+
+
+def test_a_gain_within_the_noise_keeps_the_original(cpu_bench, monkeypatch):
+    times = [[10, 11, 12, 10, 11, 12], [9, 10, 10.5, 9, 10, 10.5]]
+    monkeypatch.setattr(cpu_bench, "race", lambda *_: times)
+    outcome = finals(cpu_bench, variant(cpu_bench, "right"))
+    assert (outcome.variant, outcome.tuned, outcome.best_ms) == ("general", None, 11)
+    assert "not clearly faster" in outcome.message
+
+
+def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
+    general = replace(variant(cpu_bench, "off-by-one"), name="general")
+    candidates = [general, variant(cpu_bench, "right")]
+    rows = list(cpu_bench.try_candidates(candidates))
+    for claimed in (rows[0], replace(rows[0], status="ok", median_ms=1)):
+        with pytest.raises(KernelError, match=r"general mapping failed \(wrong\)"):
+            choose(cpu_bench, candidates, [claimed, rows[1]])
