@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from gpu_fixtures import gpu, gpu_double, pytest_make_collect_report
-from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.workers.cores import allowed_cores
 
 __all__ = ["gpu", "gpu_double", "pytest_make_collect_report"]
 

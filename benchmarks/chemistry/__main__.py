@@ -8,9 +8,10 @@ from typing import Annotated
 
 import cantera
 import typer
-from tilewright.backends.cpu.processor import allowed_cores, processor_model
+from tilewright.backends.host.processor import processor_model
 from tilewright.diagnostics import UserError
 from tilewright.records.tables import write_table
+from tilewright.workers.cores import allowed_cores
 
 from chemistry.against_cantera import Race, race
 from chemistry.against_threads import Duel, duel

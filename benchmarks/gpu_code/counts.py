@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.backends import CudaTarget
 from tilewright.backends.cuda.occupancy import occupancy
-from tilewright.backends.cuda.toolkit.counts import columns_of, traffic_of
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.cuda.toolkit.prediction import corrected_ms
 from tilewright.backends.cuda.toolkit.sass import main_loop
+from tilewright.backends.interface.compiler import Binary
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.plan.planner import best_plans
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.measurements import Measurement
 from tilewright.schedule.variants import variants_of
-from tilewright.tune.evaluate.candidates import Binary, Candidate, candidates_of, compile_emitted
+from tilewright.tune.evaluate.candidates import Candidate, candidates_of, compile_emitted
+from tilewright.tune.evaluate.counts import columns_of, traffic_of
 from tilewright.verify.emitted_cuda import check_on_host
 from tilewright.verify.original.reference import Reference
 
@@ -45,8 +46,8 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, cache)
     problem = reference.problem
-    plans = best_plans(problem, target, budget)
-    variants = variants_of(problem, plans, target)[: budget + 1]
+    plans = best_plans(problem, target.scheduler, budget)
+    variants = variants_of(problem, plans, target.scheduler)[: budget + 1]
     users, _, *tuned = candidates_of(variants, reference, target)
 
     def built(candidate: Candidate) -> Binary:
@@ -57,18 +58,18 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     ranks = [_rank(c, b, reference, target) for c, b in zip(tuned, binaries, strict=True)]
     first = ranks.index(min(ranks))
     binary, plan = binaries[first], plans[variants[first + 1].plan or 0]
-    assert isinstance(binary.code, Cubin)
+    assert isinstance(binary.image, Cubin)
     verdict = check_on_host(reference, tuned[first].emit)
-    mix, traffic = main_loop(binary.code), traffic_of(reference, binary, False)
+    mix, traffic = main_loop(binary.image), traffic_of(reference, binary, False)
     return Counted(
         spec.name,
         tuned[first].name,
         ", ".join(f"{name} {value}" for name, value in plan.shape.items()),
         verdict.ok,
         verdict.message,
-        binary.code.registers,
-        binary.code.spill_bytes,
-        binary.code.stack_bytes,
+        binary.image.registers,
+        binary.image.spill_bytes,
+        binary.image.stack_bytes,
         mix.count("FFMA") / mix.instructions,
         mix.count("LDS"),
         mix.count("LDS", suffix="128"),
@@ -83,7 +84,7 @@ def _rank(
     candidate: Candidate, binary: Binary, reference: Reference, target: CudaTarget
 ) -> tuple[bool, float]:
     """As a run with no GPU ranks it: those that spill are dropped."""
-    cubin, threads = binary.code, binary.launch.threads_per_block
+    cubin, threads = binary.image, binary.launch.threads_per_block
     assert isinstance(cubin, Cubin)
     shared = cubin.shared_bytes + binary.launch.shared_bytes
     row = Measurement(
@@ -95,6 +96,6 @@ def _rank(
         stack_bytes=cubin.stack_bytes,
         shared_bytes=shared,
         occupancy=occupancy(target, threads, cubin.registers, shared),
-        **columns_of(binary, False, reference),  # type: ignore[arg-type]
+        **columns_of(target, binary, False, reference),  # type: ignore[arg-type]
     )
     return cubin.spill_bytes > 0, corrected_ms(candidate.predicted_ms or 0, row, target, threads)

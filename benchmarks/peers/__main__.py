@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from tilewright.backends.cpu.processor import allowed_cores, granted_cores, probe_cpu
+from tilewright.backends.cpu.target import probe_cpu
 from tilewright.diagnostics import UserError
 from tilewright.records.tables import read_table, write_table
+from tilewright.workers.cores import allowed_cores, granted_cores
 
 from peers.rows import TITLES, TUNED, Lap, Roofline
 
@@ -24,11 +25,11 @@ app = typer.Typer(pretty_exceptions_enable=False)
 def roofline(
     cores: int, output: Path, seconds: Annotated[float, typer.Option(envvar="ROOF_SECONDS")] = 1
 ) -> None:
-    from tilewright.backends.cpu.roofs import roofs_of
+    from tilewright.backends.cpu.roofs import measure_roofs
 
     cpu = probe_cpu(_confine(cores))
     with TemporaryDirectory() as cache:
-        rounds = [astuple(roofs_of(cpu, Path(cache), seconds)) for _ in range(_ROUNDS)]
+        rounds = [astuple(measure_roofs(cpu, Path(cache), seconds)) for _ in range(_ROUNDS)]
     *rates, _ = map(max, zip(*rounds, strict=True))
     write_table(output, Roofline, [Roofline(cpu.device, cpu.cores, *rates)], {})
 

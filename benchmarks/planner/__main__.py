@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 from printing import print_table
-from tilewright.backends.cpu.processor import granted_cores
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.records.tables import write_table
+from tilewright.workers.cores import granted_cores
 
 from planner.cases import CASES
 from planner.contest import count_on_gpu, measure_on_cpu

@@ -8,20 +8,20 @@ from itertools import islice
 from pathlib import Path
 
 from peers.workload import Workload
-from tilewright.backends import Target
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.cpu.timer import CpuStopwatch
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.compiler import host_library
+from tilewright.backends.host.native import load_entry
+from tilewright.backends.host.timer import CpuStopwatch
+from tilewright.backends.interface.target import Target
 from tilewright.emit.emitted import Emitted
 from tilewright.ir import Problem
 from tilewright.measure.sampling import Sampler, interleave, median_interval, time_until_stable
 from tilewright.plan.planner import PLANNERS, best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.plans import CACHE
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.errors import Illegal
 from tilewright.verify.traffic import count_traffic
-from tilewright.workers.cxx import build_cpu_library
 from tilewright.workers.worker import Worker
 
 from planner.cases import CASES
@@ -48,7 +48,9 @@ def measure_on_cpu(case: str, budget: int, cores: int, cache: Path) -> list[Outc
     ]
     all_emitted = {entry.outcome.variant: entry.emitted for entry in entries}
     with ThreadPoolExecutor(cores) as pool:
-        built = pool.map(lambda p: build_cpu_library(p, True, cache), all_emitted.values())
+        built = pool.map(
+            lambda p: host_library(target, p.source, True, cache), all_emitted.values()
+        )
         libraries = dict(zip(all_emitted, built, strict=True))
     with Worker(cores) as worker:
         return worker.call(_race, workload, entries, libraries, seconds=_LIMIT_SECONDS)
@@ -73,9 +75,9 @@ def count_on_gpu(case: str, budget: int, cache: Path) -> Iterator[Outcome]:
 
 def _entries(blank: Outcome, problem: Problem, target: Target, budget: int) -> Iterator[_Entry]:
     """The first variant of each of the planner's best plans."""
-    plans = best_plans(problem, target, budget, blank.planner)
+    plans = best_plans(problem, target.scheduler, budget, blank.planner)
     rejected = 0
-    for variant in islice(variants_of(problem, plans, target), 1, budget + 1):
+    for variant in islice(variants_of(problem, plans, target.scheduler), 1, budget + 1):
         try:
             emitted = emit_recipe(problem, variant.recipe, target)
         except Illegal:

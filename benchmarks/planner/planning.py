@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.config.load import load_config
 from tilewright.frontend.parse import parse_kernel
 from tilewright.plan.planner import best_plans
@@ -27,9 +27,9 @@ def time_planning(only: Collection[str], cores: int, scratch: Path) -> Iterator[
                 continue
             problem = bind(parse_kernel(spec.source, spec.entry).kernel, spec)
             start = time.process_time()
-            plans = best_plans(problem, target)
+            plans = best_plans(problem, target.scheduler)
             seconds = time.process_time() - start
-            (rival,) = best_plans(problem, target, 1, "greedy")
+            (rival,) = best_plans(problem, target.scheduler, 1, "greedy")
             proven = sum(plan.solver_status == "optimal" for plan in plans)
             status, ratio = plans[0].solver_status, rival.predicted_ms / plans[0].predicted_ms
             yield Planning(spec.name, name, seconds, len(plans), status, proven, ratio)

@@ -10,11 +10,11 @@ from pathlib import Path
 import typer
 import yaml
 from printing import print_table
-from tilewright.backends.cpu.processor import granted_cores
 from tilewright.records.files import write_text
 from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import Measurement
 from tilewright.records.tables import read_table, write_table
+from tilewright.workers.cores import granted_cores
 
 from scaling.growth import growths
 from scaling.rows import DryRun, Growth, Part

@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tilewright.backends import CudaTarget
 from tilewright.backends.cuda.device.launch import GpuKernel
-from tilewright.backends.cuda.device.partition import GreenPartition
-from tilewright.backends.cuda.target import probe_gpu
+from tilewright.backends.cuda.target import CudaTarget, probe_gpu
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
-from tilewright.colocate.shares import slot_size
+from tilewright.colocate.shares import even_slots
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.records.sharing import IN_TURN, TOGETHER, MemberRow, arrangements_path
 from tilewright.records.tables import read_table, write_table
@@ -40,7 +38,7 @@ def stray_shares(gpu: CudaTarget, shares: Sequence[Sequence[int]]) -> Iterator[s
     """What is wrong: slots must not overlap, and a share must run on just its slots' SMs."""
     import cupy
 
-    partition = GreenPartition(slot_size(gpu))
+    partition = gpu.partition(even_slots(gpu))
     kernel = GpuKernel(smid_cubin(gpu.architecture), [Parameter("found", Scalar.U32, True)])
     found = cupy.empty(_BLOCKS, np.uint32)
 

@@ -7,9 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.colocate.arrangements import PLANS
 from tilewright.colocate.ilp import best_choices, fairest_choice
-from tilewright.colocate.model import on_cpu, on_gpu
+from tilewright.colocate.model import Contention
 from tilewright.records.tables import write_table
 
 from sharing.tables import random_profile
@@ -27,7 +29,10 @@ class Solve:
 def solve(seed: int) -> Solve:
     random = np.random.default_rng(seed)
     profiles = [random_profile(random, 16, 16) for _ in range(8)]
-    contention, limit = (on_gpu, on_cpu)[seed % 2](16), (None, 9.0, 2.0)[seed % 3]
+    contention, limit = (
+        Contention(16, (CudaTarget, CpuTarget)[seed % 2].hidden_wait),
+        (None, 9.0, 2.0)[seed % 3],
+    )
     start, cpu_start = time.perf_counter(), time.process_time()
     if not (plans := list(islice(best_choices(profiles, contention, limit), PLANS))):
         fairest_choice(profiles, contention)

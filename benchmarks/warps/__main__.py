@@ -13,17 +13,15 @@ from typing import Annotated
 
 import cantera
 import typer
-from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.emitting import emit_recipe
 from tilewright.chemistry.kernel import parse_mechanism
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted
-from tilewright.plan.points import point_plans
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec, Quantity
 from tilewright.records.tables import write_table
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
 from tilewright.verify.emitted_cuda import check_whole_grid
@@ -75,7 +73,7 @@ def _needs(
     case = _reference(path, quantity, CHECKED_POINTS, cache).full_case_at_any_cost()
     start = time.perf_counter()
     problem = _reference(path, quantity, POINTS, cache).problem
-    plans = with_warp_plans(problem, TARGET, point_plans(problem, TARGET))
+    plans = TARGET.scheduler.plans(problem)
     planning = time.perf_counter() - start
     for variant in with_warp_variants(problem, plans, [])[:count]:
         began = time.perf_counter() - planning

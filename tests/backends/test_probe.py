@@ -3,22 +3,17 @@ import shutil
 import sys
 
 import pytest
-from tilewright.backends import CpuTarget, probe
-from tilewright.backends.cpu.processor import (
-    allowed_cores,
-    linux_caches,
-    linux_model,
-    vector_unit,
-    with_settings,
-)
-from tilewright.backends.probe import describe_target, toolchain_identity
+from tilewright.backends import describe_target
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.host.processor import linux_caches, linux_model, vector_unit
 from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.workers.cores import allowed_cores
 
 
 @pytest.fixture
 def no_gpu(monkeypatch):
     pytest.importorskip("cuda.bindings")
-    monkeypatch.setattr(probe, "probe_gpu", lambda: None)
+    monkeypatch.setattr("tilewright.backends.cuda.target.probe_gpu", lambda: None)
 
 
 def test_the_cpu_has_no_more_cores_than_are_granted_or_allowed():
@@ -31,11 +26,11 @@ def test_the_cpu_has_no_more_cores_than_are_granted_or_allowed():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag is x86's")
 def test_the_vector_width_follows_the_compiler(monkeypatch):
-    before = toolchain_identity(describe_target("cpu", 1))
+    before = describe_target("cpu", 1).toolchain()
     monkeypatch.setenv("CXX", "c++ -mno-avx")
     target = describe_target("cpu", 1)
     assert (target.vector_bytes, target.vector_registers) == (16, 16)
-    assert toolchain_identity(target) != before
+    assert target.toolchain() != before
 
 
 @pytest.mark.parametrize(
@@ -105,7 +100,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 @pytest.mark.parametrize(("per_task", "cores"), [("3", 3), ("64", 8), ("", 5)])
 def test_slurms_grant_limits_the_cores(monkeypatch, per_task, cores):
-    monkeypatch.setattr("tilewright.backends.cpu.processor.allowed_cores", lambda: list(range(8)))
+    monkeypatch.setattr("tilewright.workers.cores.allowed_cores", lambda: list(range(8)))
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", per_task)
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "5")
     assert describe_target("cpu", 100).cores == cores
@@ -113,8 +108,8 @@ def test_slurms_grant_limits_the_cores(monkeypatch, per_task, cores):
 
 def test_settings_replace_what_was_probed():
     wide = CpuTarget("Chip", 2, 64, 32, 48 << 10, 1 << 20, 32 << 20)
-    narrow = with_settings(wide, {"vector_bytes": 32, "l3_bytes": 0})
+    narrow = wide.with_settings({"vector_bytes": 32, "l3_bytes": 0})
     assert narrow == CpuTarget("Chip", 2, 32, 16, 48 << 10, 1 << 20, 0)
-    assert with_settings(wide, {"vector_bytes": 32, "vector_registers": 24}).vector_registers == 24
+    assert wide.with_settings({"vector_bytes": 32, "vector_registers": 24}).vector_registers == 24
     with pytest.raises(ConfigError, match="have 32 bytes"):
-        with_settings(narrow, {"vector_bytes": 64})
+        narrow.with_settings({"vector_bytes": 64})

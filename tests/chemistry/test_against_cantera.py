@@ -8,16 +8,16 @@ from itertools import product
 import numpy as np
 import pytest
 from agreement import library_verdict
+from libraries import build_cpu_library
 from mechanisms import FILES, QUANTITIES, cpu_function, mechanism_reference, on_lanes, target
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.emitting import emit_recipe
 from tilewright.chemistry.reading import read_gas
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.points import KeepShared, ThreadPoints, UnrollTables
 from tilewright.verify.chemistry.reference import answers_for
 from tilewright.verify.chemistry.states import States, draw_states
 from tilewright.verify.emitted_cuda import check_whole_grid
-from tilewright.workers.cxx import build_cpu_library
 
 RATES = "production_rates"
 ON_CPU = [("gri30", RATES), ("dme", RATES), ("ammonia", "diffusion")]

@@ -2,10 +2,10 @@ import cantera
 import numpy as np
 import pytest
 from mechanisms import FILES, cpu_function, mechanism_reference, on_lanes, target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.diagnostics import KernelError
 from tilewright.ir import While
 from tilewright.ir.walk import statements
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.chemistry.reference import drawn_answers
 from tilewright.verify.chemistry.states import States

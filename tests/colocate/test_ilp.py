@@ -1,10 +1,16 @@
+from functools import partial
 from itertools import islice, product
 
 import numpy as np
 import pytest
 from sharing.tables import random_profile
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.colocate.ilp import best_choices, fairest_choice
-from tilewright.colocate.model import Profile, on_cpu, on_gpu
+from tilewright.colocate.model import Contention, Profile
+
+on_cpu = partial(Contention, hidden=CpuTarget.hidden_wait)
+on_gpu = partial(Contention, hidden=CudaTarget.hidden_wait)
 
 
 def every_choice(profiles, contention):

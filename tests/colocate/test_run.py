@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tilewright
 from project import SCALE, Project, entry
-from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.workers.cores import allowed_cores
 
 ADD = SCALE.replace("y[i] = FACTOR * x[i]", "y[i] += x[i]")
 PULL = """

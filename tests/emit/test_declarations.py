@@ -1,8 +1,8 @@
 from kernels import parse_text
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
-from tilewright.backends.probe import describe_target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import Launch, Problem
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.steps.common import Bind, Specialise
 from tilewright.schedule.steps.gpu import JamThreads
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 from small_kernels import Small, in_threads
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
-from tilewright.backends.probe import describe_target
-from tilewright.schedule.build import emit_recipe
+from tilewright.backends.emitting import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import Cooperate, Privatise, Specialise
 

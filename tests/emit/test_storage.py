@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 from agreement import assert_agrees
+from libraries import build_cpu_library, build_dsp_library
 from originals import shared_cache
 from tilewright import ir
-from tilewright.backends.cpu.native import load_entry
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
-from tilewright.backends.probe import describe_target
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.emulator.executor import compile_kernel
 from tilewright.ir import Scalar
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.steps import common as steps
-from tilewright.workers.cxx import build_cpu_library, build_dsp_library
 
 COUNT = 1 << 16
 LAUNCH = ir.Launch((COUNT, 1, 1), (1, 1, 1))

@@ -11,10 +11,10 @@ import tilewright
 from agreement import assert_agrees
 from exports import NO_GPU, THIS_CPU
 from originals import reference_for
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.config.entries import Entry
 from tilewright.export.winner import export_winner
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import (
     Bind,

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from exports import NO_GPU, SCALE_SPEC, THIS_CPU, export, gpu_model, marked
 from kernels import parse_text
+from tilewright.backends.cuda.launcher import CudaLauncher
 from tilewright.diagnostics import ConfigError
+from tilewright.launcher.functions import TEMPLATES
 from tilewright.launcher.manifest import read_manifest
-from tilewright.launcher.text import SUPPORT, launcher_files
 from tilewright.problem.binding import launch_of
 from tilewright.problem.spec import ArraySpec, LaunchSpec
 
@@ -131,8 +132,8 @@ def test_a_winner_of_one_branch_of_the_architecture_runs_only_where_that_is_take
       for (const char* present : {"sm_86", "sm_100", "sm_75", "sm_10"})
         std::printf("%d ", tw::pick(all, {"other", present}));
     }""")
-    run("c++", "-std=c++17", source, "-I", SUPPORT, "-o", tmp_path / "main")
+    run("c++", "-std=c++17", source, "-I", TEMPLATES, "-o", tmp_path / "main")
     assert run(tmp_path / "main") == "0 1 -2 -2 "
     manifest = read_manifest(export(tmp_path, NO_GPU))
-    launcher = launcher_files(manifest, {"sm_90": ["sm_90", "sm_100"]})["launcher.cu"]
+    launcher = CudaLauncher(manifest, {"sm_90": ["sm_90", "sm_100"]}).files()["launcher.cu"]
     assert '{"sm_90", "sm_90", " sm_90 sm_100 "}' in launcher

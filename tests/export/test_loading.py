@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 import tilewright
 from exports import SCALE, SCALE_SPEC, THIS_CPU, export, marked
+from tilewright.backends.emitting import emit_recipe
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.variants import variants_of
 
 # Results as released. Never edit these: a new format gets a new folder beside them.
@@ -37,7 +37,7 @@ def test_this_processor_s_winner_is_chosen_and_another_s_runs_without_it(tmp_pat
 def test_vector_code_for_avx512_runs_without_avx_from_its_own_headers(tmp_path, monkeypatch):
     wide = replace(THIS_CPU, device="A wide one", vector_bytes=64, vector_registers=32)
     problem = bind(SCALE, SCALE_SPEC)
-    recipe = variants_of(problem, best_plans(problem, wide), wide)[1].recipe
+    recipe = variants_of(problem, best_plans(problem, wide.scheduler), wide.scheduler)[1].recipe
     best = export(tmp_path, wide, emit_recipe(problem, recipe, wide))
     assert (best / "a_wide_one" / "tilewright_simd.h").exists()
     monkeypatch.setenv("CXX", "c++ -mno-avx")

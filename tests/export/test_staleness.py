@@ -176,7 +176,7 @@ def test_each_architecture_keeps_its_own_winner_and_no_other_gets_it(project, mo
 
     def winners_on(architecture):
         gpu = SimpleNamespace(architecture=architecture)
-        monkeypatch.setattr(loading, "probe_gpu", lambda: gpu)
+        monkeypatch.setattr("tilewright.backends.cuda.loader.probe_gpu", lambda: gpu)
         return [winner.device for winner in tilewright.load(project.results, "scale", "cuda")]
 
     assert (winners_on("sm_86"), winners_on("sm_90")) == (["sm_80"], ["sm_90"])

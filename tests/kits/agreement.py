@@ -3,15 +3,16 @@
 import atexit
 from functools import cache
 
+from libraries import build_cpu_library, build_dsp_library
 from originals import reference_for
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.machines import CpuTarget, DspTarget
-from tilewright.backends.probe import describe_target
-from tilewright.schedule.build import emit_recipe
+from tilewright.backends import describe_target
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.dsp.target import DspTarget
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.check import check
 from tilewright.verify.emitted_cuda import check_whole_grid
-from tilewright.workers.cxx import build_cpu_library, build_dsp_library
 from tilewright.workers.worker import Worker
 
 

@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 from originals import scratch, shared_cache
 from random_programs import SIGNATURE, SIZES
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.probe import describe_target
-from tilewright.emit.emitted import INCLUDE_DIRECTORY
+from tilewright.backends import describe_target
+from tilewright.backends.cpu.target import CpuTarget, cpu_flags
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.faults import Fault
 from tilewright.frontend.parse import SourceFile
 from tilewright.ir import Binding, Problem
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps import common as steps
 from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.normalise.specialise import specialise
-from tilewright.workers.cxx import build_library, cpu_flags
+from tilewright.workers.cxx import build_library
 from tilewright.workers.worker import Worker
 
 OUTPUTS = ("out", "real", "bins")
@@ -107,7 +107,7 @@ def _on_host(runs):
 
 def _on_cpu(runs):
     # Quick to build. At -Og, g++ 12 crashes on some of these for newer AVX-512 processors.
-    flags = [*cpu_flags(relaxed=False), "-O1", "-w", f"-I{INCLUDE_DIRECTORY}"]
+    flags = [*cpu_flags(relaxed=False), "-O1", "-w", f"-I{CpuTarget.headers}"]
     text = "\n".join(dict.fromkeys(run[0] for run in runs))
     library = build_library([text], flags, shared_cache(), seconds=1200)
     for _, entry, _, problem in runs:

@@ -5,7 +5,7 @@ The IR is built here, so that a machine with a GPU and no libclang can run these
 
 from functools import partial
 
-from tilewright.backends import CpuTarget
+from tilewright.backends.cpu.target import CpuTarget
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import (

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.backends import CpuTarget
-from tilewright.backends.cpu.processor import processor_model
+from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.target import describe_architecture
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.processor import processor_model
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.export.winner import export_winner
 from tilewright.ir import (
@@ -24,7 +25,6 @@ from tilewright.ir import (
 )
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 
 THIS_CPU = CpuTarget(processor_model(), 2, 32, 16, 32 << 10, 512 << 10, 0)

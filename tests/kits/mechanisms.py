@@ -6,17 +6,17 @@ from pathlib import Path
 import cantera
 import numpy as np
 import pytest
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.probe import describe_target
+from libraries import build_cpu_library
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.chemistry.kernel import parse_mechanism
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.steps.common import Jam, Vectorise
 from tilewright.schedule.steps.points import TilePoints
 from tilewright.transforms.loops.points import COPY, LANE
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
-from tilewright.workers.cxx import build_cpu_library
 
 BUNDLED = Path(cantera.__file__).parent / "data"
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "mechanisms"

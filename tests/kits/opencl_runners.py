@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from libraries import build_cpu_library
 from originals import scratch, shared_cache
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.ir import Launch
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
-from tilewright.workers.cxx import build_cpu_library
 from tilewright.workers.worker import Worker
 
 # Each runner takes the path of a kernel `k`, its arrays by name, and the work-items of its one

@@ -4,14 +4,14 @@ import numpy as np
 from kernels import parse_text
 from originals import shared_cache
 from small_kernels import in_blocks
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.probe import describe_target
-from tilewright.emit.emitted import INCLUDE_DIRECTORY
+from tilewright.backends import describe_target, target_class
+from tilewright.backends.cpu.target import cpu_flags
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.ir import Launch, Problem
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import Specialise, Vectorise
-from tilewright.workers.cxx import build_library, cpu_flags
+from tilewright.workers.cxx import build_library
 
 # As a user might build them: multiply-adds are fused, and signed overflow stops the program.
 _TRAPS = ("-fsanitize=signed-integer-overflow", "-fsanitize-undefined-trap-on-error")
@@ -34,7 +34,12 @@ def run_on(path, text, *arrays, language="cuda"):
     """Returns the last array."""
     problem, emitted = program_of(text, arrays, path, language)
     flags = _DSP_FLAGS if path == "dsp" else cpu_flags(relaxed=True)
-    flags = [*flags, "-fno-wrapv", *_TRAPS, f"-I{INCLUDE_DIRECTORY}"]
+    flags = [
+        *flags,
+        "-fno-wrapv",
+        *_TRAPS,
+        f"-I{target_class('dsp' if path == 'dsp' else 'cpu').headers}",
+    ]
     library = build_library([emitted.source], flags, shared_cache())
     load_entry(library, emitted.entry, problem.kernel.parameters).bind(arrays, problem.launch)()
     return arrays[-1]

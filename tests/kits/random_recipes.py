@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends import CpuTarget
 from tilewright.backends.cpu.costs import cpu_options
 from tilewright.backends.cpu.schedule import CpuSchedule
+from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.planning.costs import cuda_options
 from tilewright.backends.cuda.planning.schedule import CudaSchedule, copies_of
 from tilewright.schedule.plans import CACHE, L2, SHARED, Placement, Plan

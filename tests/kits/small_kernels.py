@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from agreement import assert_agrees
 from originals import reference_for
+from tilewright.backends.emitting import apply_recipe
 from tilewright.ir import For
 from tilewright.ir.walk import statements
-from tilewright.schedule.build import apply_recipe
 from tilewright.schedule.steps.common import Bind, Specialise, Split
 
 ELEMENTS = 2048  # in each array

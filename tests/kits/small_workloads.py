@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from peers.workload import Workload
+from tilewright.backends.emitting import emit_recipe
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.variants import variants_of
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -51,5 +51,7 @@ def small_workload(name):
 
 def top_emitted(problem, target):
     """The variant that the planner ranks first."""
-    _general, first, *_ = variants_of(problem, best_plans(problem, target, count=1), target)
+    _general, first, *_ = variants_of(
+        problem, best_plans(problem, target.scheduler, count=1), target.scheduler
+    )
     return emit_recipe(problem, first.recipe, target)

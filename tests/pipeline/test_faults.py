@@ -13,8 +13,8 @@ import os, sys
 from dataclasses import replace
 job = set(sys.orig_argv)
 if {"plan", "raises"} <= job or {"plan", "aborts"} <= job:
-    import tilewright.plan.planner as planner
-    planner.best_plans = lambda *_, **__: 1 / 0 if "raises" in job else os.abort()
+    from tilewright.backends.interface.scheduler import Scheduler
+    Scheduler.plans = lambda *_, **__: 1 / 0 if "raises" in job else os.abort()
 if {"benchmark", "full"} <= job:
     from tilewright.records.journal import Journal
     def append(*_):
@@ -22,7 +22,7 @@ if {"benchmark", "full"} <= job:
     Journal.append = append
 if {"benchmark", "idle"} <= job or "EMIT_NOTHING" in os.environ:
     os.environ["EMIT_NOTHING"] = "also in its workers"
-    import tilewright.schedule.build as build
+    import tilewright.backends.emitting as build
     def emit_nothing(problem, recipe, target, real=build.emit_recipe):
         return real(replace(problem, kernel=replace(problem.kernel, body=())), recipe, target)
     build.emit_recipe = emit_nothing

@@ -69,7 +69,7 @@ def test_a_job_on_another_model_measures_nothing_and_the_next_run_probes(project
     kept, receipt = project.journalled(), project.results / ".work/targets/cpu/probe.done"
     project.configure(KERNELS, budget=len(kept) + 1, strategy="exhaustive")
     (project.folder / "other").mkdir()
-    planted = "import tilewright.backends.cpu.processor as cpu; cpu.processor_model = lambda: 'Z80'"
+    planted = "import tilewright.backends.cpu.target as cpu; cpu.processor_model = lambda: 'Z80'"
     project.write("other/sitecustomize.py", f"import sys\nif '--shard' in sys.orig_argv: {planted}")
     run = project.run(PYTHONPATH=str(project.folder / "other"))
     model = json.loads(receipt.read_text())["facts"]["target"]["device"]

@@ -8,14 +8,13 @@ from agreement import assert_agrees
 from originals import reference_for
 from tilewright.analysis.shared_layout import fixed_shared_bytes
 from tilewright.analysis.survey import Survey
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import apply_recipe, emit_recipe
 from tilewright.plan.lifetimes import with_lifetimes
-from tilewright.plan.models import shape_options
 from tilewright.plan.options import Solution
 from tilewright.plan.placements import placements
 from tilewright.plan.planner import best_plans
 from tilewright.plan.repricing import predicted_ms
-from tilewright.schedule.build import apply_recipe, emit_recipe
 from tilewright.schedule.plans import CACHE, SHARED, Plan
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.errors import Illegal
@@ -48,12 +47,12 @@ def test_tables_that_do_not_fit_together_take_turns_in_the_same_shared_memory():
     small = replace(GPU, shared_per_multiprocessor=room + GPU.shared_reserved, multiprocessors=1)
     sizes = {"A": 2048, "B": 2048, "C": 2048, "out": 1024}
     problem = problem_of(*kernel("".join(map(sweeps, "ABC")) + "out[p] = s;", 1024, sizes))
-    (plan,) = best_plans(problem, small, 1)
+    (plan,) = best_plans(problem, small.scheduler, 1)
     held = [(p.array, p.first, p.last) for p in plan.placements if p.level == SHARED]
     assert held == [("A", 0, 0), ("B", 1, 1), ("C", 2, 2)]
     assert [region.split(":")[-2] for region in plan.regions] == ["3", "4", "5"]
-    assert predicted_ms(problem, [plan], [small]) == [[pytest.approx(plan.predicted_ms)]]
-    recipe = variants_of(problem, [plan], small)[1].recipe
+    assert predicted_ms(problem, [plan], [small.scheduler]) == [[pytest.approx(plan.predicted_ms)]]
+    recipe = variants_of(problem, [plan], small.scheduler)[1].recipe
     assert 4 * 2048 <= fixed_shared_bytes(apply_recipe(problem, recipe)) <= room
 
 
@@ -82,7 +81,7 @@ def random_phased_recipe(problem, target, rng):
     """Any placement, whatever it costs."""
     survey = Survey(problem, specialise(problem))
     few = lambda shape: shape.copies <= 2 and shape.chunk <= 16 and shape.resident <= 1  # noqa: E731
-    able = [o for o in shape_options(survey, target, few) if o.barrier_ms < float("inf")]
+    able = [o for o in target.scheduler.options(survey, few) if o.barrier_ms < float("inf")]
     option = rng.choice(able)
     if target is CPU and not option.shape.stated().keys() & {"aligned", "summed"}:
         option = replace(option, shape=replace(option.shape, chunk=rng.choice([0, 4])))
@@ -100,7 +99,7 @@ def random_phased_recipe(problem, target, rng):
             placed[section], start = (*placed[section], allocation), allocation.last + 1
     rows = tuple(placements(survey, Solution(option, placed, "", 0), "ilp"))
     plan = Plan(0, option.shape.stated(), rows, 1, "", 0, 1)
-    return variants_of(problem, [plan], target)[1].recipe
+    return variants_of(problem, [plan], target.scheduler)[1].recipe
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from originals import reference_for
 from small_kernels import Small
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import For, Var
 from tilewright.ir.walk import expressions, statements
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.plans import SHARED
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.normalise.specialise import specialise
@@ -61,18 +61,23 @@ def test_another_spelling_has_the_same_form_and_plan(body, launch):
     plain, other = product_problem(PLAIN, SQUARE), product_problem(body, launch)
     assert without_names(specialise(other)) == without_names(specialise(plain))
     cpu = describe_target("cpu", 2)
-    assert decisions(*best_plans(other, cpu, 1)) == decisions(*best_plans(plain, cpu, 1))
+    assert decisions(*best_plans(other, cpu.scheduler, 1)) == decisions(
+        *best_plans(plain, cpu.scheduler, 1)
+    )
 
 
 def test_the_plans_for_a_product_on_a_gpu_stage_both_factors_and_give_different_code():
     problem, gpu = product_problem(PLAIN, SQUARE), describe_target("cuda:sm_90", 2)
-    plans = best_plans(problem, gpu, 3)
+    plans = best_plans(problem, gpu.scheduler, 3)
     assert {p.array for p in plans[0].placements if p.level == SHARED} == {"A", "B"}
     assert [(plan.rank, plan.solver_status) for plan in plans] == [(n, "optimal") for n in range(3)]
-    variants = variants_of(problem, plans, gpu)[1:4]
+    variants = variants_of(problem, plans, gpu.scheduler)[1:4]
     sources = (emit_recipe(problem, variant.recipe, gpu).source for variant in variants)
     assert len({source.partition("extern")[2] for source in sources}) == 3
 
 
 def test_a_kernel_that_does_nothing_has_no_plan():
-    assert best_plans(Small("if (i > N) out[i] = 1;").problem, describe_target("cpu", 2)) == []
+    assert (
+        best_plans(Small("if (i > N) out[i] = 1;").problem, describe_target("cpu", 2).scheduler)
+        == []
+    )

@@ -2,7 +2,7 @@
 
 import pytest
 from small_kernels import Small
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.plan.planner import best_plans
 from tilewright.records.results import PlanRow
 from tilewright.records.rows import from_plain, to_plain
@@ -18,14 +18,16 @@ ROWS = Small(f"int s = 0; {TWO_LOOPS} s = s / 2 + (a[24 * i + j] ^ k); out[i] = 
 
 
 def test_greedy_is_no_better_and_none_stages_nothing():
-    ilp, greedy, none = (best_plans(ROWS.problem, CPU, 3, p) for p in ("ilp", "greedy", "none"))
+    ilp, greedy, none = (
+        best_plans(ROWS.problem, CPU.scheduler, 3, p) for p in ("ilp", "greedy", "none")
+    )
     assert ilp[0].predicted_ms <= greedy[0].predicted_ms < none[0].predicted_ms
     assert {placement.level for plan in none for placement in plan.placements} == {CACHE}
     assert [plans[0].planner for plans in (ilp, greedy, none)] == ["ilp", "greedy", "none"]
 
 
 def test_a_legal_suggestion_names_its_line_survives_storage_and_becomes_a_right_variant(tmp_path):
-    plans = best_plans(UPDATES.problem, CPU, 4)
+    plans = best_plans(UPDATES.problem, CPU.scheduler, 4)
     (suggestion,) = plans[0].suggestions
     assert (suggestion.kind, suggestion.applied, suggestion.obstacle) == ("interchange", True, "")
     assert suggestion.position.endswith("kernel.cu:4:1") and "line 5" in suggestion.text
@@ -34,27 +36,29 @@ def test_a_legal_suggestion_names_its_line_survives_storage_and_becomes_a_right_
     write_table(path, PlanRow, [from_plain(PlanRow, to_plain(plan)) for plan in plans], {})
     stored = [from_plain(Plan, to_plain(row)) for row in read_table(path, PlanRow)]
     assert stored == plans
-    _, *steps = variants_of(UPDATES.problem, stored, CPU)[1].recipe
+    _, *steps = variants_of(UPDATES.problem, stored, CPU.scheduler)[1].recipe
     assert steps[0] == RewriteLoops("interchange", ("k", "j"))
     UPDATES.assert_agrees(*steps)
 
 
 def test_an_illegal_suggestion_is_reported_and_never_applied():
     small = Small(f"int s = 1; {TWO_LOOPS} out[j * N + i] += s = s / 2 + a[k * 24 + j];", n=85)
-    plans = best_plans(small.problem, CPU, 2)
+    plans = best_plans(small.problem, CPU.scheduler, 2)
     (suggestion,) = plans[0].suggestions
     assert "depend on their order" in suggestion.obstacle
-    recipes = [variant.recipe for variant in variants_of(small.problem, plans, CPU)]
+    recipes = [variant.recipe for variant in variants_of(small.problem, plans, CPU.scheduler)]
     assert not any(isinstance(step, RewriteLoops) for recipe in recipes for step in recipe)
 
 
 def test_a_target_that_no_shape_fits_keeps_the_original_and_names_the_limit():
     small = Small("int v[40000]; v[pick[i]] = i; v[a[i]] = 2; out[i] = v[pick[i]];")
     dsp = describe_target("dsp", 2)
-    (plan,) = best_plans(small.problem, dsp)
+    (plan,) = best_plans(small.problem, dsp.scheduler)
     assert plan.solver_status == INFEASIBLE
     assert "more bytes of vector scratchpad" in plan.limit
-    assert [variant.name for variant in variants_of(small.problem, [plan], dsp)] == ["general"]
+    assert [variant.name for variant in variants_of(small.problem, [plan], dsp.scheduler)] == [
+        "general"
+    ]
 
 
 @pytest.mark.parametrize(("index", "level"), [("j", REGISTERS), ("pick[i + j + k]", SHARED)])
@@ -63,6 +67,6 @@ def test_an_array_of_each_thread_leaves_local_memory(index, level):
         "int v[24], s = 0; for (int j = 0; j < 24; j++) v[j] = a[i + j];"
         f"{TWO_LOOPS} s = s / 2 + v[{index}]; out[i] = s;"
     )
-    plans = best_plans(small.problem, GPU, 1)
+    plans = best_plans(small.problem, GPU.scheduler, 1)
     assert [p.level for p in plans[0].placements if p.array == "v"] == [level]
-    small.assert_agrees(*variants_of(small.problem, plans, GPU)[1].recipe[1:], target=GPU)
+    small.assert_agrees(*variants_of(small.problem, plans, GPU.scheduler)[1].recipe[1:], target=GPU)

@@ -6,7 +6,7 @@ import pytest
 from agreement import assert_agrees
 from random_recipes import random_recipe
 from small_kernels import Small
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 
 KERNELS = {
     "bool arrays": Small(

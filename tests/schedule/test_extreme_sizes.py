@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 from agreement import assert_agrees
+from libraries import build_cpu_library
 from originals import reference_for, shared_cache
-from tilewright.backends.cpu.native import load_entry
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
+from tilewright.backends.host.native import load_entry
 from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.memory import allocate
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.variants import variants_of
 from tilewright.verify.inputs import arguments_of
-from tilewright.workers.cxx import build_cpu_library
 
 TARGETS = pytest.mark.parametrize("target_name", ["cpu", "cuda:sm_90"])
 PRODUCT = """__global__ void k(const float* A, const float* B, float* C, int M, int N, int K) {
@@ -30,7 +30,7 @@ FAR_APART = """__global__ void k(const unsigned char* from, unsigned char* to, i
 
 def leading_recipes(problem, target):
     """The general mapping and the two most promising variants."""
-    variants = variants_of(problem, best_plans(problem, target, 2), target)
+    variants = variants_of(problem, best_plans(problem, target.scheduler, 2), target.scheduler)
     return [variant.recipe for variant in variants[:3]]
 
 

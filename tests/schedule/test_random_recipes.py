@@ -8,7 +8,7 @@ import pytest
 from agreement import assert_agrees, reference_for
 from random_kernels import random_kernel
 from random_recipes import random_recipe
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.schedule.recipe import GENERAL, from_json, to_json
 
 # `TILEWRIGHT_TEST_SEEDS=100:2100 pytest ...` makes a long run.

@@ -1,6 +1,6 @@
 import pytest
 from originals import reference_for
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.diagnostics import KernelError
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.verify import inputs, room

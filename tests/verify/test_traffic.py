@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 from originals import reference_for, shared_cache
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.emulator.executor import Schedule, compile_kernel
 from tilewright.ir import Launch
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.traffic import count_original, count_traffic
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tilewright.backends.cpu.native import load_entry
+from tilewright.backends.host.native import load_entry
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.workers.cxx import build_library
 from tilewright.workers.errors import CompileError

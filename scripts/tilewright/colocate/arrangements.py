@@ -6,8 +6,9 @@ from itertools import islice
 from math import ceil
 from statistics import median
 
+from tilewright.backends import divisible_class
 from tilewright.colocate.ilp import Choice, best_choices, choice_of, fairest_choice
-from tilewright.colocate.model import Profile, on_cpu, on_gpu
+from tilewright.colocate.model import Contention, Profile
 from tilewright.colocate.shares import lay_out
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.spec import SharingSpec
@@ -39,7 +40,7 @@ def arrangements_of(
     Where no plan meets the limit, the fairest stands in, so that it can be measured or named.
     """
     slots, kernels = len(sizes), group.kernels
-    contention = (on_cpu if target == "cpu" else on_gpu)(slots)
+    contention = Contention(slots, divisible_class(target).hidden_wait)
     profiles = [profile_of(ladders[kernel], group.weights[kernel]) for kernel in kernels]
     solo = [next(row.variant for row in ladders[k] if row.is_solo_winner) for k in kernels]
     unchanged = [

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite
 
-from tilewright.backends import CudaTarget
-from tilewright.colocate.shares import Machine, share_of
+from tilewright.backends.interface.divisible import Divisible
+from tilewright.colocate.shares import share_of
 from tilewright.ir import Problem
 from tilewright.plan.planner import best_plans
 from tilewright.plan.repricing import predicted_ms
@@ -18,7 +18,7 @@ PLANS_PER_RUNG = 12
 @dataclass
 class Forecast:
     problem: Problem
-    machine: Machine
+    machine: Divisible
     shares: Sequence[int]  # the cores or multiprocessors of 1, 2, ... slots
     planner: str = "ilp"
     plans: dict[str, Plan] = field(default_factory=dict)  # by variant
@@ -27,7 +27,7 @@ class Forecast:
 
     def variants(self, count: int, plans: int = PLANS_PER_RUNG) -> list[Variant]:
         """Those that are planned for `count` slots, the most promising first."""
-        share = share_of(self.machine, self.shares[count - 1])
+        share = share_of(self.machine, self.shares[count - 1]).scheduler
         found = best_plans(self.problem, share, plans, planner=self.planner)
         by_rank = {plan.rank: plan for plan in found}
         variants = [v for v in variants_of(self.problem, found, share) if v.plan is not None]
@@ -38,11 +38,10 @@ class Forecast:
         return variants
 
     def ms(self, variant: Variant, count: int) -> float:
-        """On a GPU. What the model can't price is taken to scale with the multiprocessors."""
+        """What the model can't price is taken to scale with the share."""
         if variant.name in self.plans and variant.name not in self._curves:
-            shares = [share_of(self.machine, units) for units in self.shares]
-            gpus = [share for share in shares if isinstance(share, CudaTarget)]
-            found = predicted_ms(self.problem, [self.plans[variant.name]], gpus)
+            models = [share_of(self.machine, units).scheduler for units in self.shares]
+            found = predicted_ms(self.problem, [self.plans[variant.name]], models)
             self._curves[variant.name] = [ms for (ms,) in found]
         if isfinite(sum(curve := self._curves.get(variant.name, [inf]))):
             return curve[count - 1]

@@ -10,8 +10,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from tilewright.backends.cpu.partition import CorePartition, Lane, Partition
-from tilewright.backends.cuda.device.partition import GreenPartition
+from tilewright.backends import divisible_class
+from tilewright.backends.interface.divisible import Lane, Partition
 from tilewright.colocate.shares import lay_out
 from tilewright.colocate.turns import Turns
 from tilewright.diagnostics import ConfigError
@@ -138,7 +138,7 @@ def open_plan(results: Path, group: str, target: str) -> SharedDevice:
         cause = f"`{lost[0]}` was tuned for other shares since `{group}` was planned"
         raise ConfigError(cause, hint="Run Tilewright on all of the group's kernels.")
     sizes = tuple(read_provenance(arrangements_path(results, group, target))["slots"])
-    partition = CorePartition(sizes) if target == "cpu" else GreenPartition(sizes[0])
+    partition = divisible_class(target).partition(sizes)
     if partition.sizes != sizes:
         cause = partition.obstacle or "this device is not the one that was planned for"
         warnings.warn(f"{cause}, so `{group}` runs unrestricted", RuntimeWarning, stacklevel=3)

@@ -15,6 +15,7 @@ from tilewright.colocate.shares import reach
 from tilewright.tune.search.space import Floats
 
 _STEPS_PER_DOUBLING = 12  # Pressure is rounded up to these steps, which makes the program linear.
+_OVERLAP_COST = 0.1  # for the caches and schedulers that overlapping kernels spoil
 SLACK = 1e-6
 
 
@@ -36,7 +37,6 @@ class Pressure:
 @dataclass(frozen=True)
 class Contention:
     slots: int
-    overlap_cost: float  # for the caches and schedulers that overlapping kernels spoil
     hidden: float  # the part of a wait for memory in which another kernel can use the slot
 
     @property
@@ -70,21 +70,12 @@ class Contention:
             return np.array(list(profile.throughputs.values()))
         kept, known = self.counts / crowding, [0, *self.counts]
         curves = [np.interp(kept, known, [0, *own]) for own in profile.throughputs.values()]
-        return np.array([curve / (1 + self.overlap_cost) for curve in curves])
+        return np.array([curve / (1 + _OVERLAP_COST) for curve in curves])
 
     def starved(self, profile: Profile, demand: float) -> Floats:
         alone = np.array(list(profile.throughputs.values()))
         slowed: Floats = alone / (1 + self.waiting(profile) * (demand - 1))
         return slowed
-
-
-def on_cpu(slots: int) -> Contention:
-    """A core that waits for memory runs nothing else."""
-    return Contention(slots, overlap_cost=0.1, hidden=0.0)
-
-
-def on_gpu(slots: int) -> Contention:
-    return Contention(slots, overlap_cost=0.1, hidden=0.7)
 
 
 def steps(most: float) -> list[float]:

@@ -1,13 +1,13 @@
-"""The worker in which `studio` runs, set up again after anything has gone wrong in it."""
+"""The worker in which `timing` runs, set up again after anything has gone wrong in it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tilewright.backends.interface.divisible import Divisible
 from tilewright.colocate import timing
 from tilewright.colocate.arrangements import Arrangement, measured
-from tilewright.colocate.shares import Machine
 from tilewright.diagnostics import KernelError
 from tilewright.records.sharing import TOGETHER
 from tilewright.verify.original.reference import Reference
@@ -29,7 +29,7 @@ class Session:
     def __init__(
         self,
         references: Mapping[str, Reference],
-        machine: Machine,
+        machine: Divisible,
         stored: tuple[Path, str] | None = None,
     ) -> None:
         self._references, self._machine, self._stored = references, machine, stored

@@ -1,33 +1,19 @@
 """A device is cut into at most 16 slots. A share is some of them, and is a target of its own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import accumulate, count
+from itertools import accumulate
 
-from tilewright.backends import CpuTarget, CudaTarget
-
-Machine = CpuTarget | CudaTarget
+from tilewright.backends.interface.divisible import Divisible
 
 MAX_SLOTS = 16
 RUNGS = 8  # shares that are tuned for
 _PULL = 2.0  # A share can draw this many times its even part of the bandwidth.
 
 
-def units_of(machine: Machine) -> int:
-    return machine.cores if isinstance(machine, CpuTarget) else machine.multiprocessors
-
-
-def slot_size(machine: Machine) -> int:
-    """Green contexts come in multiples of 8 multiprocessors from sm_90, and of 2 from 4 before."""
-    least, step = 1, 1
-    if isinstance(machine, CudaTarget):
-        least, step = (8, 8) if int(machine.architecture[3:].rstrip("af")) >= 90 else (4, 2)
-    return next(size for size in count(least, step) if units_of(machine) // size <= MAX_SLOTS)
-
-
-def even_slots(machine: Machine) -> tuple[int, ...]:
+def even_slots(machine: Divisible) -> tuple[int, ...]:
     """The cores or multiprocessors of each slot. The last takes what is left over."""
-    size, units = slot_size(machine), units_of(machine)
+    units = machine.units
+    size = next(size for size in machine.slot_sizes if units // size <= MAX_SLOTS)
     others = max(units // size - 1, 0)
     return (*[size] * others, units - size * others)
 
@@ -47,23 +33,9 @@ def reach(fraction: float) -> float:
     return min(1.0, _PULL * fraction)
 
 
-def share_of(machine: Machine, units: int) -> Machine:
+def share_of(machine: Divisible, units: int) -> Divisible:
     """What the planner sees: fewer cores or multiprocessors, and less cache and bandwidth."""
-    fraction = units / units_of(machine)
-    if isinstance(machine, CpuTarget):
-        return replace(machine, cores=units, l3_bytes=int(machine.l3_bytes * fraction))
-    return replace(
-        machine,
-        multiprocessors=units,
-        l2_bytes=int(machine.l2_bytes * fraction),
-        memory_gb_per_s=machine.memory_gb_per_s * reach(fraction),
-    )
-
-
-def cache_bytes(machine: Machine) -> int:
-    if isinstance(machine, CpuTarget):
-        return machine.l3_bytes + machine.cores * machine.l2_bytes
-    return machine.l2_bytes
+    return machine.share(units, reach(units / machine.units))
 
 
 def lay_out(counts: Sequence[int], slots: int) -> list[tuple[int, ...]]:

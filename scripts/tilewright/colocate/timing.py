@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -11,46 +11,39 @@ from threading import Barrier, Event
 
 import numpy as np
 
-from tilewright.backends import CudaTarget
-from tilewright.backends.cpu.partition import CorePartition, Partition
-from tilewright.backends.cuda.device.launch import faults_as_crashes
-from tilewright.backends.cuda.device.partition import GreenPartition
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.divisible import Divisible, Partition
 from tilewright.colocate.launcher import SharedDevice, Variants, load_variants
-from tilewright.colocate.shares import Machine, even_slots, slot_size
+from tilewright.colocate.shares import even_slots
 from tilewright.colocate.workloads import Workload
 from tilewright.export.loading import load_flat
 from tilewright.measure.locks import timing_on
 from tilewright.measure.sampling import time_until_stable
 from tilewright.records.sharing import TOGETHER, MemberRow
-from tilewright.tune.evaluate.candidates import Binary
 from tilewright.verify.original.reference import Reference
 
 _BATCH_MS = 1.0  # Shorter calls are made several at a time, so that Python's part doesn't count.
 _WINDOW_SECONDS = 0.1
 _LEAST_CALLS = 3  # of each kernel in a window
-_STREAMED_BYTES = 128 << 20
 
 
 class WrongResult(Exception):
     pass
 
 
-_machine: Machine
+_machine: Divisible
 _partition: Partition
 _workloads: dict[str, Workload]
 _loaded: Variants
 _batches: dict[str, int]  # calls at a time, by kernel
 
 
-def set_up(references: Mapping[str, Reference], machine: Machine) -> tuple[tuple[int, ...], str]:
+def set_up(references: Mapping[str, Reference], machine: Divisible) -> tuple[tuple[int, ...], str]:
     """A worker's first call. Gives the slots' sizes, and why there is only one, if so."""
     global _machine, _partition, _workloads
     _machine = machine
     _workloads = {name: Workload(reference, machine) for name, reference in references.items()}
-    if isinstance(machine, CudaTarget):
-        _partition = GreenPartition(slot_size(machine))
-    else:
-        _partition = CorePartition(even_slots(machine))
+    _partition = machine.partition(even_slots(machine))
     return _partition.sizes, _partition.obstacle
 
 
@@ -58,7 +51,7 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
     """On the first `count` slots, for the one kernel that was set up."""
     (workload,) = _workloads.values()
     with _device_alone():
-        call = workload.bind(binary)
+        call = workload.runner.bind(binary, workload.arguments)
         with closing(_partition.lane(range(count))) as lane:
 
             def sample(repeats: int) -> float:
@@ -71,23 +64,13 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
             workload.reset()
             repeats = _repeats(workload, min(sample(1), sample(1)))
             timing = time_until_stable(partial(sample, repeats), best_ms and best_ms * repeats)
-    with _watching():
-        _require_right(_workloads)
+    _require_right(_workloads)
     return timing.median_ms / repeats
 
 
 def bandwidth_gb_per_s() -> float:
-    """What all cores can copy at once, counting reads and writes; on a GPU, its stated figure."""
-    if isinstance(_machine, CudaTarget):
-        return _machine.memory_gb_per_s
-    parts = [np.ones(_STREAMED_BYTES // _machine.cores, np.uint8) for _ in range(_machine.cores)]
-    copies, seconds = [part.copy() for part in parts], []
-    with _device_alone(), ThreadPoolExecutor(_machine.cores) as threads:
-        for _ in range(3):
-            start = time.perf_counter()
-            list(threads.map(np.copyto, copies, parts))
-            seconds.append(time.perf_counter() - start)
-    return 2 * _STREAMED_BYTES / min(seconds) / 1e9
+    with _device_alone():
+        return _machine.bandwidth_gb_per_s()
 
 
 def load(results: Path, target: str) -> None:
@@ -115,8 +98,7 @@ def rates(arrangement: Sequence[MemberRow]) -> list[float]:
         for kernel in kernels:
             _workloads[kernel].reset()
         found = _race(calls)
-    with _watching():
-        _require_right({kernel: _workloads[kernel] for kernel in kernels})
+    _require_right({kernel: _workloads[kernel] for kernel in kernels})
     return [rate * _batches[kernel] for kernel, rate in zip(kernels, found, strict=True)]
 
 
@@ -175,9 +157,6 @@ def _require_right(workloads: Mapping[str, Workload]) -> None:
 
 @contextmanager
 def _device_alone() -> Iterator[None]:
-    with timing_on(next(iter(_workloads.values())).device), _watching():
+    runner = next(iter(_workloads.values())).runner
+    with timing_on(runner.device), runner.watching():
         yield
-
-
-def _watching() -> AbstractContextManager[None]:
-    return faults_as_crashes() if isinstance(_machine, CudaTarget) else nullcontext()

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.toolkit.prediction import slowdown
 from tilewright.colocate import timing
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import Times
 from tilewright.colocate.session import FAILURES, Session
-from tilewright.colocate.shares import cache_bytes, share_of
+from tilewright.colocate.shares import share_of
 from tilewright.records.measurements import Status
 from tilewright.records.sharing import ShareRow
 from tilewright.schedule.variants import Variant
@@ -43,13 +41,10 @@ class Trials:
         """`winners` has the rung of each. A variant that failed on any share has no times."""
         machine, shares = self.forecast.machine, self.forecast.shares
         moved = self.bench.reference.inputs.bytes
-        if isinstance(machine, CudaTarget):
-            gb_per_s = machine.memory_gb_per_s
-        else:
-            assert self.session
-            gb_per_s = self.session.call(timing.bandwidth_gb_per_s)
+        measure = machine.bandwidth_gb_per_s
+        gb_per_s = self.session.call(timing.bandwidth_gb_per_s) if self.session else measure()
         for count, timed in sorted(self._times.items()):
-            is_cached = moved <= cache_bytes(share_of(machine, shares[count - 1]))
+            is_cached = moved <= share_of(machine, shares[count - 1]).cache_bytes
             for name, ms in timed.items():
                 attempt = self.attempts[name]
                 ms = ms if attempt.ok else None
@@ -71,9 +66,8 @@ class Trials:
         if not attempt.ok or not attempt.binary:
             return None
         if not self.session:
-            assert isinstance(machine, CudaTarget)
-            threads = attempt.binary.launch.threads_per_block
-            return self.forecast.ms(variant, count) * slowdown(attempt.row, machine, threads)
+            slowdown = machine.compiler.slowdown(attempt.row, attempt.binary.launch)
+            return self.forecast.ms(variant, count) * slowdown
         best_ms = min(filter(None, self._times[count].values()), default=None)
         run_ms = self.baseline_ms * len(self.forecast.shares) / count
         try:

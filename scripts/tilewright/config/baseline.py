@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
 
-from tilewright.backends.cuda.target import architectures
+from tilewright.backends import target_classes
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.preprocessor.directives import directives_in, macro_bodies, words_in
 from tilewright.preprocessor.environment import definitions, tests_architecture
@@ -41,7 +41,7 @@ def with_baseline(spec: KernelSpec, text: str) -> KernelSpec:
     asked = [it for it in names if it in defined and it not in {**spec.scalars, **spec.define}]
     setting = _setting(spec, text, asked)
     if asked and tests_architecture(definitions(spec.define) + whole):
-        numbers = (10 * int(name.removeprefix("sm_")) for name in architectures())
+        numbers = (number for kind in target_classes() for number in kind.architectures().values())
         found = {str(it): _setting(replace(spec, architecture=it), text, asked) for it in numbers}
         if any(other != setting for other in found.values()):
             spec = replace(spec, macros=replace(macros, baselines=found))

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tilewright.backends.cuda.target import architectures
+from tilewright.backends import KINDS, target_classes
+from tilewright.backends.interface.target import Settings
 from tilewright.config import model
 from tilewright.config.document import Document, Key, read_document
 from tilewright.config.entries import Entry, check_folder_name, existing
@@ -34,8 +35,7 @@ class Config:
     budget: int
     seed: int
     kernels: Mapping[str, KernelSpec]
-    cpu: Mapping[str, int]  # fields of `CpuTarget` that replace the probed ones
-    dsp_description: Path | None
+    backends: Mapping[str, Settings]  # their own sections, by name
     seconds: float | None
     strategy: Strategy
     priors: tuple[Path, ...]  # results folders
@@ -64,8 +64,10 @@ def load_config(path: Path, results: Path = Path("results")) -> Config:
         budget=model.MAX_BUDGET if is_timed_only else parsed.budget,
         seed=parsed.seed,
         kernels=kernels,
-        cpu=parsed.cpu.model_dump(exclude_none=True),
-        dsp_description=_dsp_description(document, parsed.dsp),
+        backends={
+            "cpu": parsed.cpu.model_dump(exclude_none=True),
+            "dsp": {"description": _dsp_description(document, parsed.dsp)},
+        },
         seconds=parsed.seconds,
         strategy=parsed.strategy,
         priors=_priors(document, parsed.priors),
@@ -115,10 +117,10 @@ def _dsp_description(document: Document, section: model.DspSection) -> Path | No
 
 
 def check_target(name: str) -> None:
-    known = ["cpu", "cuda", "dsp", *(f"cuda:{architecture}" for architecture in architectures())]
+    known = [*KINDS, *(name for kind in target_classes() for name in kind.names()[1:])]
     if name not in known:
         listed = f"The choices are: {', '.join(known)}."
-        hint = listed if name.startswith("cuda:") else nearest(name, known)
+        hint = listed if ":" in name and name.partition(":")[0] in KINDS else nearest(name, known)
         raise ConfigError(f"there is no target `{name}`", hint=hint)
 
 

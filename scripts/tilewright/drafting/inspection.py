@@ -9,7 +9,6 @@ from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from tilewright.backends.cpu.processor import granted_cores
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
@@ -18,6 +17,7 @@ from tilewright.frontend.faults import BrokenSource
 from tilewright.frontend.inventory import Finding, survey
 from tilewright.frontend.parse import Parsed
 from tilewright.preprocessor.sources import LANGUAGES
+from tilewright.workers.cores import granted_cores
 
 _HEADER_ROUNDS = 2  # a header that is found may include others
 

@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from tilewright.ir import Launch
-
-INCLUDE_DIRECTORY = Path(__file__).parent / "include"
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Specialisation:
 class Emitted:
     """One translation unit with one `extern "C"` function.
 
-    On `cpu` it includes headers of `INCLUDE_DIRECTORY`, and the function is
+    On `cpu` it includes the backend's headers, and the function is
     `void entry(the original's arguments..., const unsigned* launch)`, where `launch` holds the
     user's grid (3 numbers), block (3) and dynamic shared bytes. Every array is a pointer to its
     scalar type. It runs on as many threads as OpenMP gives it.

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tilewright.backends.cpu.processor import allowed_cores
 from tilewright.diagnostics import ToolError
 from tilewright.emulator import abi
 from tilewright.emulator.faults import Fault, Site, fault_of
 from tilewright.emulator.memory import Array, allocate
 from tilewright.emulator.traffic import COUNTS_SHAPE
 from tilewright.ir import Launch
+from tilewright.workers.cores import allowed_cores
 from tilewright.workers.time_limits import clock_limit
 
 Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters

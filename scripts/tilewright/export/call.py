@@ -1,39 +1,21 @@
 """A winner as a Python function. It checks a call as the launcher in C does, and its arrays too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 
+from tilewright.backends.interface.loader import Loader
 from tilewright.diagnostics import ConfigError
 from tilewright.export.arguments import Signature
 from tilewright.ir import Launch, Parameter
 from tilewright.ir.structs import holds_records, layout
-from tilewright.launcher.manifest import Interface, Winner, names_used
+from tilewright.launcher.manifest import Interface, names_used
 from tilewright.problem.binding import convert, count, launch_of
 from tilewright.problem.expressions import Number, names_in
-
-
-class Device(Protocol):
-    """A winner, built for the device that is present."""
-
-    winner: Winner
-    fits: bool  # whether the device has room for the tuned code
-
-    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
-        """`value` as an array with NumPy's attributes, never a copy, and its address."""
-
-    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
-        """An array of the device's own."""
-
-    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        """Starts the tuned or the general code. With `wait`, returns when it has ended.
-
-        An array that is None is a null pointer.
-        """
 
 
 @dataclass(frozen=True)
@@ -53,7 +35,7 @@ class TunedKernel:
     `last_path` is "tuned" or "general" after a call, and None before the first.
     """
 
-    def __init__(self, interface: Interface, device: Device) -> None:
+    def __init__(self, interface: Interface, device: Loader) -> None:
         self.last_path: Literal["tuned", "general"] | None = None
         self._interface, self._device = interface, device
         optional = [p for p in interface.parameters if p.default]

@@ -4,11 +4,9 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from tilewright.backends.cpu.loader import CpuDevice
-from tilewright.backends.cuda.loader import CudaDevice
-from tilewright.backends.cuda.target import probe_gpu
+from tilewright.backends import target_class
 from tilewright.diagnostics import ConfigError, ToolError
-from tilewright.export.call import Device, TunedKernel
+from tilewright.export.call import TunedKernel
 from tilewright.export.origin import Origin, stored_origin
 from tilewright.export.staleness import refuse_damaged, refuse_outdated
 from tilewright.launcher.manifest import MANIFEST, Manifest, read_manifest
@@ -39,8 +37,9 @@ def load_best(best: Path) -> TunedKernel:
     """Any folder that is laid out like `best/`."""
     manifest, origin = read_manifest(best), stored_origin(best)
     refuse_damaged(best, manifest.winners)
-    if origin and origin.architectures and (gpu := probe_gpu()):
-        manifest = _for_architecture(manifest, origin, gpu.architecture)
+    loader = target_class(manifest.interface.target).loader()
+    if origin and origin.architectures and (present := loader.present_architecture()):
+        manifest = _for_architecture(manifest, origin, present)
     return _built(best, manifest)
 
 
@@ -54,7 +53,7 @@ def load_flat(best: Path) -> TunedKernel:
 
 def _built(best: Path, manifest: Manifest) -> TunedKernel:
     try:
-        device: Device = (CudaDevice if manifest.interface.is_cuda else CpuDevice)(best, manifest)
+        device = target_class(manifest.interface.target).loader()(best, manifest)
     except (CompileError, FileNotFoundError) as error:
         raise ToolError(f"the winner in {best} does not build here", hint=str(error)) from None
     return TunedKernel(manifest.interface, device)

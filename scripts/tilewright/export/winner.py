@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.backends.dsp.exporter import dsp_launcher_files
-from tilewright.emit.emitted import INCLUDE_DIRECTORY, Emitted
+from tilewright.backends.interface.target import Target
+from tilewright.emit.emitted import Emitted
 from tilewright.export.interface import assumptions_of, interface_of
 from tilewright.export.origin import ORIGIN, Origin, stored_origin
 from tilewright.export.staleness import MARK, lost_files, winners_in
@@ -26,13 +25,11 @@ from tilewright.launcher.manifest import (
     winner_text,
 )
 from tilewright.launcher.spelling import identifier, unused
-from tilewright.launcher.text import launcher_files
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.ledger import Ledger
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
-_KINDS = {CpuTarget: ("cpu", ".cpp"), CudaTarget: ("cuda", ".cu"), DspTarget: ("dsp", ".c")}
 
 
 def export_winner(
@@ -51,9 +48,7 @@ def export_winner(
     `tuned` is None where nothing beat the general mapping or the original.
     """
     ledger, problem = Ledger(best), _problem_hash(kernel, spec)
-    gpu = target if isinstance(target, CudaTarget) else None
-    kind, suffix = _KINDS[type(target)]
-    interface = interface_of(kernel, spec, kind)
+    interface, suffix = interface_of(kernel, spec, target.kind), target.suffix
     kept = [other for other in winners_in(best) if other.device != target.device]
     kept = [other for other in kept if not lost_files(ledger, other)]
     earlier = stored_origin(best)
@@ -68,23 +63,19 @@ def export_winner(
         folder=unused(identifier(target.device).lower()[:64], {other.folder for other in kept}),
         problem=problem,
         device=target.device,
-        architecture=gpu.architecture if gpu else "",
-        measured=gpu.present if gpu else kind == "cpu",
+        architecture=target.source_architecture[0],
+        measured=target.has_device,
         variant=variant,
-        vector_bytes=target.vector_bytes if isinstance(target, CpuTarget) else None,
+        vector_bytes=target.host_vector_bytes,
         general=Source(f"general{suffix}", general.entry, general.launch),
         tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
         assumes=assumptions_of(bind(kernel, spec), spec, tuned),
     )
-    winners = sorted([winner, *others], key=lambda w: (not w.measured, w.folder))
-    if kind == "dsp":  # No DSP can be asked for its model, so the latest winner is the default.
-        winners = [winner, *others]
-    manifest = Manifest(interface, tuple(winners))
-
-    own = _winner_files(winner, general, tuned)
+    launcher = target.launcher()
+    manifest = Manifest(interface, tuple(launcher.ordered(winner, others)))
+    own = _winner_files(winner, general, tuned, target.headers)
     files = {f"{winner.folder}/{name}": text for name, text in own.items()}
-    right_on = origin.architectures if origin else {}
-    files |= dsp_launcher_files(manifest) if kind == "dsp" else launcher_files(manifest, right_on)
+    files |= launcher(manifest, origin.architectures if origin else {}).files()
     files |= {MANIFEST: manifest_text(manifest)} | ({ORIGIN: origin.text()} if origin else {})
     folders = {other.folder for other in kept}
     replaced = [name for name in ledger.names if name.partition("/")[0] not in folders]
@@ -115,20 +106,23 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 
-def _winner_files(winner: Winner, general: Emitted, tuned: Emitted | None) -> dict[str, str]:
+def _winner_files(
+    winner: Winner, general: Emitted, tuned: Emitted | None, folder: Path | None
+) -> dict[str, str]:
     sources = {winner.general.file: general.source}
     if winner.tuned and tuned:
         sources[winner.tuned.file] = tuned.source
-    return sources | _headers("\n".join(sources.values())) | {WINNER: winner_text(winner)}
+    headers = _headers("\n".join(sources.values()), folder) if folder else {}
+    return sources | headers | {WINNER: winner_text(winner)}
 
 
-def _headers(source: str) -> dict[str, str]:
+def _headers(source: str, folder: Path) -> dict[str, str]:
     """Each winner keeps its own copy, as it may outlive the release that it was checked with."""
     headers: dict[str, str] = {}
     wanted = _INCLUDE.findall(source)
     while wanted:
         name = wanted.pop()
         if name not in headers:
-            headers[name] = (INCLUDE_DIRECTORY / name).read_text(encoding="utf-8")
+            headers[name] = (folder / name).read_text(encoding="utf-8")
             wanted += _INCLUDE.findall(headers[name])
     return headers

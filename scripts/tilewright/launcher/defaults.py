@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from tilewright.ir import Parameter, Scalar
 
 @dataclass(frozen=True)
 class Defaults:
+    array_storage: ClassVar[str] = "static const"
+
     parameters: Sequence[Parameter]  # those that have one
     names: Mapping[str, str]  # in C
-    on_gpu: bool
 
     def of(self, parameter: Parameter) -> str:
         return f"tw_default_{self.parameters.index(parameter)}"
@@ -24,8 +26,7 @@ class Defaults:
             values = ", ".join(_literal(value, parameter.type) for value in parameter.default)
             place = "static const"
             if parameter.is_array:
-                place = "static __device__" if self.on_gpu else place
-                place += " __attribute__((aligned(64)))"
+                place = f"{self.array_storage} __attribute__((aligned(64)))"
             text = f"{place} {parameter.type.c_name} {self.of(parameter)}[] = {{{values}}};"
             yield textwrap.fill(text, 100, subsequent_indent="    ", break_on_hyphens=False)
 
@@ -37,14 +38,17 @@ class Defaults:
         """Statements that note which parameters are at their defaults, and replace null arrays."""
         for parameter in self.parameters:
             name, default = self.names[parameter.name], self.of(parameter)
-            same = f"tw_same({'&' * (not parameter.is_array)}{name}, {default}, sizeof {default})"
-            if parameter.is_array:  # A GPU's memory can't be compared without waiting for it.
-                same = f"!{name}" if self.on_gpu else f"!{name} || {same}"
+            if parameter.is_array:
+                same, replacement = self.array_tests(name, default)
+            else:
+                same, replacement = f"tw_same(&{name}, {default}, sizeof {default})", ""
             yield f"__attribute__((unused)) const bool {default}_holds = {same};"
-            if parameter.is_array and self.on_gpu:
-                yield f"if (!{name} && !tw::find({name}, {default})) return TILEWRIGHT_CUDA_ERROR;"
-            elif parameter.is_array:
-                yield f"if (!{name}) {name} = {default};"
+            yield from filter(None, [replacement])
+
+    def array_tests(self, name: str, default: str) -> tuple[str, str]:
+        """Whether an array is at its default, and the statement that replaces a null one."""
+        same = f"!{name} || tw_same({name}, {default}, sizeof {default})"
+        return same, f"if (!{name}) {name} = {default};"
 
     def tests(self, assumed: Set[str]) -> list[str]:
         return [f"{self.of(p)}_holds" for p in self.parameters if p.name in assumed]

@@ -34,7 +34,7 @@ class Interface:
     """How a kernel is called, which is the same on every device."""
 
     name: str
-    target: str  # "cpu", "cuda" or "dsp"
+    target: str  # the backend's name
     relaxed: bool
     parameters: tuple[Parameter, ...]
     written: frozenset[str]
@@ -45,10 +45,6 @@ class Interface:
     formulas: Formulas = field(default_factory=Formulas)
     nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
     local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
-
-    @property
-    def is_cuda(self) -> bool:
-        return self.target == "cuda"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 import psutil
 
-from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.workers.cores import allowed_cores
 from tilewright.workers.worker_loop import off_the_clock, tell
 
 _LOOK_SECONDS = 0.1  # A shorter wait is not worth a word.

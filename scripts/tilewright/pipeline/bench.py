@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from tilewright.backends import CpuTarget
-from tilewright.backends.cpu.processor import granted_cores, processor_model
-from tilewright.backends.probe import toolchain_identity
-from tilewright.pipeline.job import Job, WrongNode
+from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import reference_of, variants_named
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import Candidate
-from tilewright.workers.devices import Device, granted_devices, visible_gpus
+from tilewright.workers.cores import granted_cores
+from tilewright.workers.devices import Device, WrongNode
 
 _READ_AT_ONCE = 2000  # variants
 
@@ -25,17 +23,10 @@ def bench_of(job: Job) -> Bench:
 def _devices_as_probed(job: Job) -> list[Device]:
     """Times from another model, compiler or number of cores could not be ranked with the rest."""
     target, cores = job.machine, min(job.cores, granted_cores())
-    if isinstance(target, CpuTarget):
-        if processor_model() != target.device:
-            raise WrongNode(processor_model(), target.device)
-        if cores < target.cores:
-            raise WrongNode(f"{cores} core(s) for this job", str(target.cores))
-        if toolchain_identity(target) != job.probed["toolchain"]:
-            raise WrongNode("another compiler or instruction set", "those of the probed node")
-    if devices := granted_devices(target, cores):
-        return devices
-    models = sorted({model for _, model in visible_gpus()})
-    raise WrongNode(", ".join(models) or "no GPU", target.device)
+    devices = target.devices(cores)
+    if target.host_cores and target.toolchain() != job.probed["toolchain"]:
+        raise WrongNode("another compiler or instruction set", "those of the probed node")
+    return devices
 
 
 def candidates_named(job: Job, bench: Bench, names: Sequence[str]) -> Iterator[Candidate]:

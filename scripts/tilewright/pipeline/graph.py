@@ -4,10 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from tilewright.backends import target_class
 from tilewright.pipeline.groups import group_folder
 from tilewright.pipeline.workspace import WORK, read_json, read_receipt, work_folder, write_json
 
 _FILE = WORK / "graph.json"
+
+
+def reads_own_text(target: str) -> bool:
+    """Whether a source can tell this target's architecture from others."""
+    return bool(target and target_class(target).architectures())
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Graph:
 
     def reading(self, kernel: str, target: str) -> tuple[str, str]:
         """Whose IR and original a pair uses: its own, or with no target its kernel's."""
-        is_own = kernel in self.by_architecture and target.startswith("cuda")
+        is_own = kernel in self.by_architecture and reads_own_text(target)
         return kernel, target if is_own else ""
 
     def exit_status(self) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from tilewright.backends import target_class
+from tilewright.backends.interface.divisible import Divisible
 from tilewright.pipeline.workspace import WORK, read_json, read_receipt, write_json
 from tilewright.problem.spec import SharingSpec
 
@@ -13,7 +15,7 @@ def group_folder(group: str) -> Path:
 
 
 def shared_targets(targets: Iterable[str]) -> list[str]:
-    return [target for target in targets if target != "dsp"]
+    return [target for target in targets if issubclass(target_class(target), Divisible)]
 
 
 def refresh_group(group: SharingSpec, targets: Sequence[str]) -> None:

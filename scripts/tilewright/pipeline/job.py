@@ -10,18 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
+from tilewright.backends import target_class
+from tilewright.backends.interface.target import Target
 from tilewright.export.origin import Origin, contents_by_name, users_file
 from tilewright.pipeline.fingerprints import PACKAGE, digest
-from tilewright.pipeline.workspace import (
-    CACHE,
-    NODE_VARIABLE,
-    RESULTS,
-    WORK,
-    read_json,
-    read_receipt,
-    work_folder,
-)
+from tilewright.pipeline.graph import reads_own_text
+from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
 from tilewright.problem.macros import at_architecture
 from tilewright.problem.spec import KernelSpec, from_json
 from tilewright.records.files import ABSENT
@@ -29,28 +23,6 @@ from tilewright.records.layout import TargetFiles
 from tilewright.records.places import Places, located
 from tilewright.records.rows import Row
 from tilewright.tune.search.rounds import Budget
-
-_KINDS: dict[str, type[Target]] = {"cpu": CpuTarget, "cuda": CudaTarget, "dsp": DspTarget}
-
-
-def architecture_number(name: str) -> int:
-    """`sm_90` as `__CUDA_ARCH__` has it."""
-    return 10 * int(name.removeprefix("sm_"))
-
-
-def node_name() -> str:
-    """Empty outside a cluster run, where it would only tell whose machine it was."""
-    return os.environ.get(NODE_VARIABLE, "")
-
-
-class WrongNode(Exception):
-    """The job landed on another kind of machine than the probe did. Another node may suit."""
-
-    def __init__(self, found: str, probed: str) -> None:
-        super().__init__(
-            f"{node_name() or 'This machine'} has {found}, but the sweep was planned for {probed}. "
-            "Give probe, benchmark and select the same resources, on one kind of node."
-        )
 
 
 @dataclass(frozen=True)
@@ -85,14 +57,12 @@ class Job:
         spec = from_json(json.dumps(stored, default=lambda path: str(located(path, Path.cwd()))))
         if not self.reading.target:
             return spec
-        machine = self.machine
-        assert isinstance(machine, CudaTarget)
-        return at_architecture(spec, architecture_number(machine.architecture))
+        return at_architecture(spec, self.machine.source_architecture[1])
 
     @cached_property
     def reading(self) -> "Job":
         """Whose IR and original this job uses: its kernel's, unless that tests the architecture."""
-        is_own = self.target.startswith("cuda") and self.request("source").get("by_architecture")
+        is_own = reads_own_text(self.target) and self.request("source").get("by_architecture")
         return Job(self.kernel, self.target if is_own else "")
 
     @cached_property
@@ -146,7 +116,7 @@ class Job:
 
     @property
     def machine(self) -> Target:
-        return _KINDS[self.target.partition(":")[0]](**self.probed["target"])
+        return target_class(self.target)(**self.probed["target"])
 
     @property
     def sources(self) -> dict[str, str]:

@@ -11,7 +11,6 @@ from pathlib import Path
 from platform import python_version_tuple
 from typing import Any
 
-from tilewright.backends.probe import toolchain_identity
 from tilewright.diagnostics import ToolError
 from tilewright.export.origin import origin_of, with_paths
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
@@ -94,9 +93,8 @@ def _refresh_target(name: str, run: Run) -> None:
     folder, target = work_folder(target=name), run.targets[name]
     request: dict[str, Any] = {"target": target and asdict(target), "asked": dict(run.means.probe)}
     with suppress(ToolError):  # A login node may have no compiler.
-        request["toolchain"] = target and toolchain_identity(target)
-    if name == "cpu":
-        request["settings"] = dict(run.config.cpu)
+        request["toolchain"] = target and target.toolchain()
+    request["settings"] = dict(run.settings[name])
     write_json(folder / "machine.json", request)
     if (folder / DOUBTED).exists():
         (folder / "probe.done").unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """Sets what a kernel asks for against what its device gives."""
 
-from tilewright.backends.cpu.roofs import Roofs
+from tilewright.backends.interface.target import Roofs
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import Roofline

@@ -7,18 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tilewright.backends import CpuTarget, CudaTarget, Target
-from tilewright.backends.cpu.processor import with_settings
-from tilewright.backends.dsp.target import describe_dsp
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target, target_class, target_classes
+from tilewright.backends.interface.target import Settings, Target
 from tilewright.config.load import Config, check_target, load_config
 from tilewright.config.model import MAX_BUDGET
-from tilewright.diagnostics import ConfigError, ToolError, UserError
+from tilewright.diagnostics import ConfigError, UserError
 from tilewright.pipeline.graph import Graph
 from tilewright.pipeline.includes import reach_of
 from tilewright.problem.expressions import evaluate_integer, nearest
 from tilewright.tune.search.rounds import Budget
-from tilewright.workers.toolchain import nvrtc_bindings
 
 DEFAULT_CONFIG = "config/config.yaml"
 
@@ -41,6 +38,7 @@ class Run:
     results: Path
     kernels: tuple[str, ...]
     targets: Mapping[str, Target | None]  # as seen from the machine that starts the run, if at all
+    settings: Mapping[str, Settings]  # for each target
     budget: Budget
     means: Means
 
@@ -63,8 +61,7 @@ class Run:
 
     def _timing_cores(self, machine: Target | None) -> int:
         """A job that times takes every core, so that no other job runs beside it."""
-        has_gpu = isinstance(machine, CudaTarget) and machine.present
-        return self.means.cores if has_gpu or isinstance(machine, CpuTarget) else 1
+        return self.means.cores if machine and machine.has_device else 1
 
 
 def plan_run(settings: Mapping[str, Any], config_files: list[Path], means: Means) -> Run:
@@ -87,26 +84,28 @@ def plan_run(settings: Mapping[str, Any], config_files: list[Path], means: Means
     targets = _listed(settings.get("targets")) or config.targets or _installed_targets()
     for target in targets:
         check_target(target)
+    kinds = {target: target_class(target) for target in targets}
+    own = {t: kind.read_settings(config.backends.get(kind.kind, {})) for t, kind in kinds.items()}
     return Run(
         config_file=config_file.absolute().parent.resolve() / config_file.name,
         config=config,
         results=results,
         kernels=kernels,
-        targets={target: _describe(target, config, means) for target in targets},
+        targets={target: _describe(target, own[target], means) for target in targets},
+        settings=own,
         budget=Budget(budget, config.seconds, learns=config.strategy == "surrogate"),
         means=means,
     )
 
 
-def _describe(name: str, config: Config, means: Means) -> Target | None:
+def _describe(name: str, settings: Settings, means: Means) -> Target | None:
     """A login node needs no compiler and no device: the probe tells what its own node lacks."""
     try:
-        target = describe_target(name, means.cores, config.dsp_description)
-        return with_settings(target, config.cpu) if isinstance(target, CpuTarget) else target
+        return describe_target(name, means.cores, settings)
     except UserError:
         if means.slots is None:
             raise
-        return describe_dsp(config.dsp_description) if name == "dsp" else None
+        return None
 
 
 def _single(setting: Any) -> str:
@@ -121,10 +120,9 @@ def _listed(setting: Any) -> tuple[str, ...]:
 
 
 def _installed_targets() -> tuple[str, ...]:
-    try:
-        nvrtc_bindings()
-    except ToolError:
-        note = "note: skipping the target cuda, which needs: pip install 'tilewright[cuda]'"
-        print(note, file=sys.stderr)
-        return ("cpu",)
-    return ("cpu", "cuda")
+    lacking = {kind.kind: kind.missing_extra() for kind in target_classes() if kind.is_default}
+    for name, extra in lacking.items():
+        if extra:
+            note = f"skipping the target {name}, which needs: pip install 'tilewright[{extra}]'"
+            print(f"note: {note}", file=sys.stderr)
+    return tuple(name for name, extra in lacking.items() if not extra)

@@ -17,11 +17,12 @@ from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.pipeline.graph import Graph, read_graph, write_graph
 from tilewright.pipeline.rehearsal import copy_of_state, only_looks, time_stamps
-from tilewright.pipeline.workspace import NODE_VARIABLE, WORK, scrub_log
+from tilewright.pipeline.workspace import WORK, scrub_log
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import summary_path
 from tilewright.records.places import Places
 from tilewright.shortages import no_room_in
+from tilewright.workers.devices import NODE_VARIABLE
 
 if TYPE_CHECKING:
     from tilewright.pipeline.run import Means, Run

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.pipeline.graph import read_graph
-from tilewright.pipeline.job import Job, WrongNode
+from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import (
     DOUBTED,
     GRACE_SECONDS,
@@ -30,6 +30,7 @@ from tilewright.pipeline.workspace import (
 )
 from tilewright.records.files import InTheWay
 from tilewright.shortages import no_room_in, shortage_in
+from tilewright.workers.devices import WrongNode
 
 # Each is a module of `stages`, whose `run(job)` returns the facts for its receipt.
 STAGES = (

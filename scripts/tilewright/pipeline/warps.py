@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tilewright.backends.cuda.planning.warp_variants import specialises_warps
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of, variants_named
 from tilewright.problem.binding import bind
@@ -11,6 +10,7 @@ from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow
 from tilewright.records.tables import read_table
 from tilewright.records.warps import WarpStepRow, warps_path
+from tilewright.schedule.plans import specialises_warps
 from tilewright.schedule.steps.warps import SpecialiseWarps
 from tilewright.transforms.warps.dataflow.graph import LANES
 

@@ -25,7 +25,6 @@ RESULTS = Path()
 WORK = Path(".work")
 CACHE = WORK / "cache"
 DOUBTED = "doubted"  # in a target's folder: a job met another machine, so the next run probes
-NODE_VARIABLE = "TILEWRIGHT_NODE"  # the host's name, in a job that was sent to a cluster
 # A killed job's processes don't all end at once. A death is blamed on the kernel only after this.
 GRACE_SECONDS = 0.5
 

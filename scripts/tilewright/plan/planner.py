@@ -7,11 +7,10 @@ from math import inf
 from operator import attrgetter
 
 from tilewright.analysis.survey import Survey
-from tilewright.backends import Target
 from tilewright.ir import Problem
 from tilewright.plan.greedy import greedy_solutions
 from tilewright.plan.ilp import SECONDS, solutions
-from tilewright.plan.models import general_ms, options_for
+from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.placements import placements
 from tilewright.plan.suggestions import Advice, advise
@@ -25,7 +24,7 @@ LEAST_SHARE = 0.25  # of the plans, for the kernel as written and for the one wi
 
 def best_plans(
     problem: Problem,
-    target: Target,
+    model: CostModel,
     count: int = PLANS,
     planner: str = "ilp",
     seconds: float = SECONDS,
@@ -39,9 +38,9 @@ def best_plans(
     survey = Survey(problem, specialise(problem))
     if not survey.axes:
         return []
-    options, general = options_for(survey, target), general_ms(survey, target)
+    options, general = options_for(survey, model), model.general_ms(survey)
     if all(option.bound == inf for option in options):
-        limit = _limit(options, target)
+        limit = _limit(options, model)
         return [Plan(0, {}, (), general, INFEASIBLE, 0.0, general, planner, limit=limit)]
 
     def plans(
@@ -63,11 +62,11 @@ def best_plans(
             )
 
     # Both planners get the same suggestions, so that they differ only in what they place.
-    advice = Advice((), survey) if planner == "none" else advise(survey, target, options, seconds)
+    advice = Advice((), survey) if planner == "none" else advise(survey, model, options, seconds)
     unapplied = [replace(suggestion, applied=False) for suggestion in advice.suggestions]
     found = list(plans(survey, options, unapplied))
     if advice.survey is not survey:
-        rewritten = plans(advice.survey, options_for(advice.survey, target), advice.suggestions)
+        rewritten = plans(advice.survey, options_for(advice.survey, model), advice.suggestions)
         found = _merged(found, list(rewritten), count)
     return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
 
@@ -89,9 +88,9 @@ def _ranked(options: Sequence[Option], planner: str, seconds: float) -> Iterator
     return greedy_solutions(options)
 
 
-def _limit(options: Sequence[Option], target: Target) -> str:
+def _limit(options: Sequence[Option], model: CostModel) -> str:
     """What the shape that comes nearest to fitting lacks."""
     lacks = (min((room, level) for level, room in option.capacities.items()) for option in options)
     room, level = max(lacks, default=(0, ""))
     cause = f"the nearest needs {-room} more bytes of {level}" if level else "none suits its grid"
-    return f"no tile shape fits {target.device}, so the kernel is left as it is: {cause}"
+    return f"no tile shape fits {model.device}, so the kernel is left as it is: {cause}"

@@ -5,27 +5,26 @@ from dataclasses import replace
 from math import inf
 
 from tilewright.analysis.survey import Survey
-from tilewright.backends import Target
 from tilewright.ir import Problem
 from tilewright.plan.lifetimes import with_lifetimes
-from tilewright.plan.models import shape_options
+from tilewright.plan.models import CostModel
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import INFEASIBLE, Placement, Plan
 from tilewright.schedule.variants import rewrites_of, survey_after
 
 
 def predicted_ms(
-    problem: Problem, plans: Sequence[Plan], targets: Sequence[Target]
+    problem: Problem, plans: Sequence[Plan], models: Sequence[CostModel]
 ) -> list[list[float]]:
     """By target, then by plan. It is infinite where the model does not offer that plan."""
-    found = [[inf] * len(plans) for _ in targets]
+    found = [[inf] * len(plans) for _ in models]
     usable = [(n, plan) for n, plan in enumerate(plans) if plan.solver_status != INFEASIBLE]
     for rewrites in dict.fromkeys(rewrites_of(plan) for _, plan in usable):
         survey = survey_after(problem, rewrites)
         shapes = {n: replace(p.tiling(), phased=0) for n, p in usable if rewrites_of(p) == rewrites}
-        for row, target in zip(found, targets, strict=True):
+        for row, model in zip(found, models, strict=True):
             wanted = set(shapes.values()).__contains__
-            options = {option.shape: option for option in shape_options(survey, target, wanted)}
+            options = {option.shape: option for option in model.options(survey, wanted)}
             for n, shape in shapes.items():
                 row[n] = _cost(survey, options[shape], plans[n]) if shape in options else inf
     return found

@@ -9,9 +9,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from tilewright.analysis.survey import Survey
-from tilewright.backends import Target
 from tilewright.plan.ilp import solutions
-from tilewright.plan.models import options_for
+from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.proposals import proposals
 from tilewright.schedule.plans import Shape, Suggestion
@@ -29,7 +28,7 @@ class Advice:
     survey: Survey  # of the kernel after those
 
 
-def advise(survey: Survey, target: Target, options: Sequence[Option], seconds: float) -> Advice:
+def advise(survey: Survey, model: CostModel, options: Sequence[Option], seconds: float) -> Advice:
     deadline = time.process_time() + seconds
     if not survey.is_free or not proposals(survey, is_crowded=True):
         return Advice((), survey)
@@ -48,7 +47,7 @@ def advise(survey: Survey, target: Target, options: Sequence[Option], seconds: f
         changed, obstacle = _carried_out(rewrite, survey)
         if changed is None or not changed.axes:
             continue
-        offered = options_for(changed, target, lambda shape: _tiling(shape) in tilings)
+        offered = options_for(changed, model, lambda shape: _tiling(shape) in tilings)
         better = next(solutions(offered, left), None)
         if better is None or (gain := 1 - better.ms / best.ms) < WORTH_SUGGESTING:
             continue

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from tilewright.backends import target_class
 from tilewright.records.layout import report_path
 from tilewright.records.ledger import Ledger
 from tilewright.report import wording
@@ -42,7 +43,7 @@ def write_report(results: Path) -> list[str]:
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
     of_rows = CountAxis, chart_of, drawings_of, influences, line_of, purposes, search, time_axis
     of_files = division, listings, provenance_of
-    environment.globals |= {"say": wording} | {helper.__name__: helper for helper in of_rows}
+    environment.globals |= {"say": wording} | {it.__name__: it for it in (*of_rows, target_class)}
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}
     page = environment.get_template("report.html").render(
         findings=findings,

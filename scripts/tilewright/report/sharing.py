@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from tilewright.backends import divisible_class
 from tilewright.records.layout import TargetFiles
 from tilewright.records.sharing import (
     OUT_OF_DATE,
@@ -92,7 +93,7 @@ def draw_throughputs(rows: Sequence[Throughput]) -> Figure:
         lines += axes.plot(shares, [p.best for p in own], style, color=colour, mfc=fill, ms=3)
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
-    axes.set_xlabel(f"Share ({'cores' if rows[0].target == 'cpu' else 'multiprocessors'})")
+    axes.set_xlabel(f"Share ({divisible_class(rows[0].target).unit_name}s)")
     axes.set_ylabel(f"{'Predicted' if predicted else 'Measured'} throughput")
     labels = [shorten(own[0].kernel, 20) for own in curves]
     figure.legend(lines, labels, loc="outside upper left", ncols=3)

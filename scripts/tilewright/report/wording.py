@@ -4,7 +4,7 @@ import json
 import keyword
 from math import isfinite
 
-from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.backends import target_class
 from tilewright.records.results import SummaryRow
 
 MISSING = "\N{EN DASH}"
@@ -65,11 +65,7 @@ def interval(row: SummaryRow) -> str:
 
 
 def baseline_won(row: SummaryRow) -> bool:
-    return row.variant == (ORIGINAL_VARIANT if is_cuda(row) else GENERAL_VARIANT)
-
-
-def is_cuda(row: SummaryRow) -> bool:
-    return row.target.partition(":")[0] == "cuda"
+    return row.variant == target_class(row.target).baseline
 
 
 def python_call(results: str, row: SummaryRow) -> list[str]:

@@ -113,3 +113,7 @@ class Plan:
 
     def tiling(self) -> Shape:
         return Shape(**self.shape)  # type: ignore[arg-type]
+
+
+def specialises_warps(plan: Plan) -> bool:
+    return "warps" in plan.shape

@@ -1,5 +1,6 @@
 """What the recipes of all targets have in common."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -31,7 +32,7 @@ class Knobs:
     straight: bool = False  # tiles keep the array's own layout
 
 
-class Schedule:
+class Schedule(ABC):
     """Writes the steps for one plan."""
 
     def __init__(self, survey: Survey, plan: Plan, knobs: Knobs) -> None:
@@ -45,6 +46,10 @@ class Schedule:
         self.tiled = [axis for axis in (self.shape.second, self.shape.axis) if axis]
         self._names = Names(survey.kernel)
         self._loops: dict[tuple[str, str], str] = {}
+
+    @abstractmethod
+    def steps(self) -> Iterator[Step]:
+        """The first specialises the kernel."""
 
     def loop(self, stem: str, role: str) -> str:
         """The name of the loop that plays `role` among those split from `stem`."""

@@ -4,27 +4,18 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
+from typing import Protocol
 
-from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.backends.cpu.schedule import CpuSchedule
-from tilewright.backends.cuda.planning.schedule import CudaSchedule, cuda_knobs
-from tilewright.backends.dsp.schedule import DspSchedule
 from tilewright.ir import Problem
-from tilewright.schedule.plans import CACHE, INFEASIBLE, Plan
+from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.recipe import GENERAL, Recipe, to_json
 from tilewright.schedule.steps.nests import RewriteLoops
-from tilewright.schedule.tiling import Knobs
+from tilewright.schedule.tiling import Schedule
 from tilewright.transforms.normalise.specialise import specialise
 
 # A plan's later variants rank just behind its first, and the search decides among them.
 _KNOB_HANDICAP = 1.05
-_SCHEDULES: dict[type, type[CpuSchedule | CudaSchedule]] = {
-    CpuTarget: CpuSchedule,
-    CudaTarget: CudaSchedule,
-    DspTarget: DspSchedule,
-}
 KnobValues = dict[str, int]
 
 
@@ -37,7 +28,11 @@ class Variant:
     predicted_ms: float
 
 
-def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list[Variant]:
+class Scheduling(Protocol):
+    def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]: ...
+
+
+def variants_of(problem: Problem, plans: Sequence[Plan], scheduler: Scheduling) -> list[Variant]:
     surveyed = cache(partial(survey_after, problem))
 
     def recipes(plan: Plan) -> Iterator[tuple[Recipe, KnobValues]]:
@@ -45,10 +40,9 @@ def variants_of(problem: Problem, plans: Sequence[Plan], target: Target) -> list
             return
         rewrites = rewrites_of(plan)
         survey = surveyed(rewrites)
-        for knobs in _knobs(survey, plan, target):
-            schedule = _SCHEDULES[type(target)](survey, plan, knobs)
+        for schedule in scheduler.schedules(survey, plan):
             specialising, *tiling = schedule.steps()
-            values = {name: int(value) for name, value in asdict(knobs).items()}
+            values = {name: int(value) for name, value in asdict(schedule.knobs).items()}
             values |= {"rewritten": len(rewrites)} if rewrites else {}
             yield (specialising, *rewrites, *tiling, *schedule.last_steps()), values
 
@@ -89,32 +83,3 @@ def survey_after(problem: Problem, rewrites: Sequence[RewriteLoops]) -> Survey:
     for rewrite in rewrites:
         kernel = rewrite.apply(kernel, problem)
     return Survey(problem, kernel)
-
-
-def _knobs(survey: Survey, plan: Plan, target: Target) -> Iterator[Knobs]:
-    if isinstance(target, DspTarget):
-        yield Knobs()  # Nothing is timed there, so nothing could choose among others.
-        return
-    if not isinstance(target, CpuTarget):
-        yield from cuda_knobs(survey, plan)
-        return
-    staged = {placement.array for placement in plan.placements if placement.level != CACHE}
-    writes_back = any(
-        c.array in staged and c.is_written and not c.is_total for c in survey.candidates
-    )
-    aligned = plan.tiling().aligned
-    writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
-    streaming = writes_back and _outgrows_caches(survey, target)
-    yield Knobs(streaming=streaming)
-    yield Knobs(streaming=streaming, unroll=4)
-    if sum(survey.problem.sizes.values()) * 4 > target.l2_bytes:
-        yield Knobs(streaming=streaming, prefetch=4)
-    if writes_back:
-        yield Knobs(streaming=not streaming)
-        yield Knobs(streaming=not streaming, prefetch=4)
-
-
-def _outgrows_caches(survey: Survey, target: CpuTarget) -> bool:
-    sizes = survey.problem.sizes
-    total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
-    return total > max(target.l3_bytes, target.l2_bytes * target.cores)

@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-import platform
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tilewright.emit.emitted import INCLUDE_DIRECTORY, Emitted
 from tilewright.shortages import require_room_to_build
 from tilewright.workers.errors import CompileError, Timeout
 from tilewright.workers.seals import if_whole, seal
@@ -19,36 +17,6 @@ from tilewright.workers.toolchain import cxx_command, cxx_identity, require_open
 COMPILE_SECONDS = 120.0  # of processor time
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-
-
-def x86_width_flags(vector_bytes: int | None) -> list[str]:
-    """They forbid instructions that a processor with these vectors lacks, whatever -march says."""
-    return {16: ["-mno-avx"], 32: ["-mno-avx512f"]}.get(vector_bytes or 0, [])
-
-
-def cpu_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
-    """The flags of an emitted `cpu` program, for this machine."""
-    narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
-    return [
-        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
-        *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
-    ]
-
-
-# The C++ compiler's driver builds C too. Lanes that are masked off may overflow, hence -fwrapv.
-DSP_FLAGS = ("-std=c11", "-O2", "-fwrapv", "-fno-math-errno", "-ffp-contract=off")
-
-
-def build_dsp_library(source: str, cache: Path) -> Path:
-    """Builds a `dsp` program for the host."""
-    return build_library([source], [*DSP_FLAGS, f"-I{INCLUDE_DIRECTORY}"], cache)
-
-
-def build_cpu_library(
-    emitted: Emitted, relaxed: bool, cache: Path, vector_bytes: int | None = None
-) -> Path:
-    flags = [*cpu_flags(relaxed, vector_bytes), f"-I{INCLUDE_DIRECTORY}"]
-    return build_library([emitted.source], flags, cache)
 
 
 def build_library(

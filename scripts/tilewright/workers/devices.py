@@ -1,12 +1,10 @@
-"""The devices that a job was granted: GPUs of the target's model, or sets of cores."""
+"""A device that a job was granted, such as one GPU or a set of cores."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tilewright.backends import CpuTarget, CudaTarget, Target
-from tilewright.backends.cpu.processor import allowed_cores
+NODE_VARIABLE = "TILEWRIGHT_NODE"  # the host's name, in a job that was sent to a cluster
 
 
 @dataclass(frozen=True)
@@ -23,38 +21,16 @@ class Device:
         return self.name
 
 
-def granted_devices(target: Target, cores: int) -> list[Device]:
-    """Empty where the target is a GPU of a model that this job doesn't see."""
-    if isinstance(target, CpuTarget):
-        return _core_sets(target.cores, cores)
-    if isinstance(target, CudaTarget) and target.present:
-        return [gpu for gpu, model in visible_gpus() if model == target.device]
-    return [Device()]
+class WrongNode(Exception):
+    """The job landed on another kind of machine than the probe did. Another node may suit."""
 
-
-def _core_sets(size: int, granted: int) -> list[Device]:
-    allowed = allowed_cores()
-    count = min(granted, len(allowed)) // size
-    if count < 2 or sys.platform != "linux":
-        return [Device()]
-    sets = [tuple(allowed[index * size : (index + 1) * size]) for index in range(count)]
-    return [Device(f"cores {','.join(map(str, cores))}", cores=cores) for cores in sets]
-
-
-def visible_gpus() -> list[tuple[Device, str]]:
-    """Each with its model. `CUDA_VISIBLE_DEVICES` may hold numbers or UUIDs, and is obeyed."""
-    import cupy
-
-    try:
-        count = cupy.cuda.runtime.getDeviceCount()
-    except cupy.cuda.runtime.CUDARuntimeError:
-        return []
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = [name.strip() for name in listed.split(",")] if listed else map(str, range(count))
-    return [
-        (
-            Device(f"gpu {name}", {"CUDA_VISIBLE_DEVICES": name}),
-            cupy.cuda.runtime.getDeviceProperties(index)["name"].decode(),
+    def __init__(self, found: str, probed: str) -> None:
+        super().__init__(
+            f"{node_name() or 'This machine'} has {found}, but the sweep was planned for {probed}. "
+            "Give probe, benchmark and select the same resources, on one kind of node."
         )
-        for index, name in zip(range(count), names, strict=False)
-    ]
+
+
+def node_name() -> str:
+    """Empty outside a cluster run, where it would only tell whose machine it was."""
+    return os.environ.get(NODE_VARIABLE, "")

@@ -1,4 +1,4 @@
-"""Finds the compilers, and says which one is missing."""
+"""Finds the C++ compiler, and says what it lacks."""
 
 import hashlib
 import os
@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tilewright.diagnostics import ToolError
 from tilewright.shortages import require_room_to_build
@@ -16,7 +15,6 @@ from tilewright.shortages import require_room_to_build
 Command = tuple[str, ...]
 
 _OPENMP_PROBE = "#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n"
-_EXTRA_HINT = "Install the `cuda` extra: pip install 'tilewright[cuda]'."
 
 
 def cxx_command() -> Command:
@@ -72,29 +70,6 @@ def require_openmp(command: Command) -> None:
             f"`{shlex.join(command)}` can't build with OpenMP: {done.stderr.strip()}",
             hint="Install its OpenMP library (libomp for clang++), or set CXX to g++.",
         )
-
-
-def nvrtc_bindings() -> Any:
-    """The `cuda.bindings.nvrtc` module, with its library loaded. It needs no driver."""
-    try:
-        from cuda.bindings import nvrtc
-
-        nvrtc.nvrtcVersion()
-    except (ImportError, RuntimeError) as error:
-        raise ToolError(f"the cuda target needs NVRTC: {error}", hint=_EXTRA_HINT) from None
-    return nvrtc
-
-
-def cuda_header_folders() -> list[str]:
-    """Those of the `cuda` extra, or else of an installed toolkit."""
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    return [folder for part in ("cudart", "cccl") if (folder := find_nvidia_header_directory(part))]
-
-
-def nvrtc_identity() -> str:
-    _, major, minor = nvrtc_bindings().nvrtcVersion()
-    return f"nvrtc {major}.{minor}"
 
 
 def _compile(command: Command, text: str, *flags: str) -> subprocess.CompletedProcess[str]:

@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 from small_workloads import small_workload, top_emitted
-from tilewright.backends import CpuTarget
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.emitting import emit_recipe
 from tilewright.export.winner import export_winner
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import GENERAL
 
 COMPILER, EMULATOR = "aarch64-linux-gnu-g++", "qemu-aarch64"

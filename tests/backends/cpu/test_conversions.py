@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 import pytest
-from tilewright.backends.cpu.processor import probe_cpu
+from libraries import build_cpu_library
+from tilewright.backends.cpu.target import probe_cpu
 from tilewright.emit.emitted import Emitted
-from tilewright.workers.cxx import build_cpu_library
 
 TYPES = {"i1": "signed char", "u1": "unsigned char", "i2": "short", "u2": "unsigned short"}
 TYPES |= {"i4": "int", "u4": "unsigned", "i8": "long long", "f4": "float", "f8": "double"}

@@ -5,16 +5,17 @@ import subprocess
 import sys
 
 import numpy as np
+from libraries import build_cpu_library
 from originals import shared_cache
 from own_data import program_of
-from tilewright.workers.cxx import build_cpu_library, build_library
+from tilewright.workers.cxx import build_library
 
 # The parent calls the first library. Its child and its grandchild call both.
 SCRIPT = """
 import ctypes, os, signal, sys
 import numpy as np
 from tilewright.ir import Launch, Parameter, Scalar
-from tilewright.backends.cpu.native import load_entry
+from tilewright.backends.host.native import load_entry
 
 def call(library):
     count = np.zeros(1, np.int32)

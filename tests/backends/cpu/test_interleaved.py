@@ -1,6 +1,6 @@
 import pytest
 from small_kernels import Small, in_blocks
-from tilewright.backends.cpu.processor import probe_cpu
+from tilewright.backends.cpu.target import probe_cpu
 from tilewright.schedule.steps.common import Vectorise
 
 WIDEST = probe_cpu(1).vector_bytes

@@ -8,14 +8,14 @@ import sys
 
 import pytest
 from agreement import library_verdict
+from libraries import build_cpu_library
 from originals import shared_cache
 from project import SCALE, Project, entry
 from small_workloads import SUITE_OF, small_workload, top_emitted
-from tilewright.backends.cpu.processor import probe_cpu, with_settings
+from tilewright.backends.cpu.target import probe_cpu
 from tilewright.emulator.usertext.original import Original
 from tilewright.records.tables import read_provenance
 from tilewright.verify.original.reference import Reference
-from tilewright.workers.cxx import build_cpu_library
 
 CPU = probe_cpu(2)
 AVX512 = re.compile(r"%zmm|%k[0-7]|%[xy]mm(1[6-9]|[23]\d)")
@@ -32,7 +32,7 @@ def instructions(library):
 @pytest.mark.parametrize("name", SUITE_OF)
 def test_a_workload_is_right_at_avx2_width(name):
     inputs = small_workload(name).inputs
-    emitted = top_emitted(inputs.problem, with_settings(CPU, {"vector_bytes": 32}))
+    emitted = top_emitted(inputs.problem, CPU.with_settings({"vector_bytes": 32}))
     library = build_cpu_library(emitted, True, shared_cache(), vector_bytes=32)
     assert not AVX512.search(instructions(library))
     original = Original(inputs.spec.source, name, inputs.kernel.language)

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 from sharing.pairs import smid_cubin, stray_shares
-from tilewright.backends.cpu.processor import allowed_cores
-from tilewright.backends.cuda.device.partition import GreenPartition
+from tilewright.backends.cpu.target import cpu_flags
+from tilewright.backends.cuda.partition import CudaPartition
 from tilewright.backends.cuda.target import probe_gpu
 from tilewright.colocate.launcher import Seat, SharedDevice
 from tilewright.records.sharing import IN_TURN, MemberRow, ShareRow
-from tilewright.workers.cxx import build_library, cpu_flags
+from tilewright.workers.cores import allowed_cores
+from tilewright.workers.cxx import build_library
 
 WHERE = """
 #include <sched.h>
@@ -23,8 +24,8 @@ extern "C" void where(int* visits) {
 """
 VISIT = """
 import ctypes, sys
-from tilewright.backends.cpu.partition import CorePartition
-partition, library = CorePartition([1, 1]), ctypes.CDLL(sys.argv[1])
+from tilewright.backends.cpu.partition import CpuPartition
+partition, library = CpuPartition([1, 1]), ctypes.CDLL(sys.argv[1])
 for slots in [1], [0], [0, 1]:
     visits = (ctypes.c_int * 4096)()
     partition.lane(slots).run(lambda: library.where(visits))
@@ -121,6 +122,6 @@ def test_the_smid_probe_compiles():
 @pytest.mark.gpu
 def test_smid_confirms_each_share():
     gpu = probe_gpu() or pytest.skip("there is no GPU")
-    if obstacle := GreenPartition(8).obstacle:
+    if obstacle := CudaPartition([8]).obstacle:
         pytest.skip(obstacle)
     assert not list(stray_shares(gpu, [(0, 1), (0, 2)]))

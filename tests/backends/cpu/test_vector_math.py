@@ -4,9 +4,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from tilewright.backends.cpu.processor import probe_cpu
+from libraries import build_cpu_library
+from tilewright.backends.cpu.target import probe_cpu
 from tilewright.emit.emitted import Emitted
-from tilewright.workers.cxx import build_cpu_library
 
 ROUTINES = {
     "inline_sin": np.sin,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from agreement import assert_agrees, library_verdict, reference_for
+from libraries import build_dsp_library
 from originals import shared_cache
 from random_kernels import random_kernel
 from small_workloads import SIZES, SUITE_OF
@@ -14,18 +15,17 @@ from tilewright.analysis.survey import Survey
 from tilewright.backends.dsp.costs import dsp_options, is_cut_by_chunks
 from tilewright.backends.dsp.schedule import DspSchedule
 from tilewright.backends.dsp.target import describe_dsp
+from tilewright.backends.emitting import emit_recipe
 from tilewright.config.load import load_config
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.plans import Placement, Plan
 from tilewright.schedule.recipe import GENERAL, from_json, to_json
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.verify.original.reference import Reference
-from tilewright.workers.cxx import build_dsp_library
 
 CONFIGS = [Path(__file__).parents[3] / "benchmarks" / suite / "config.yaml" for suite in SIZES]
 SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
@@ -60,7 +60,7 @@ def test_a_workload_is_right_at_a_ragged_size(spec):
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, shared_cache())
     problem = reference.problem
-    _, planned = variants_of(problem, best_plans(problem, target, 1), target)
+    _, planned = variants_of(problem, best_plans(problem, target.scheduler, 1), target.scheduler)
     for emitted in (
         emit_recipe(problem, planned.recipe, target),
         emit_recipe(problem, random_dsp_recipe(problem, random.Random(0)), ROOMY),

@@ -10,11 +10,10 @@ import pytest
 from originals import reference_for
 from tilewright.analysis.survey import Survey
 from tilewright.backends.dsp.schedule import DspSchedule
-from tilewright.backends.dsp.target import describe_dsp
+from tilewright.backends.dsp.target import DspTarget, describe_dsp
+from tilewright.backends.emitting import emit_recipe
 from tilewright.diagnostics import ConfigError
-from tilewright.emit.emitted import INCLUDE_DIRECTORY
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.plans import SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Placement, Plan
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of
@@ -110,9 +109,9 @@ def test_both_halves_count_against_the_scratchpad():
 
 def test_every_plan_for_a_small_scratchpad_fits_it():
     small = replace(DSP, vector_scratchpad_bytes=1024, dma_start_cycles=1)
-    plans = best_plans(problem(), small, 6)
+    plans = best_plans(problem(), small.scheduler, 6)
     assert any(plan.tiling().rotating for plan in plans)
-    for variant in variants_of(problem(), plans, small):
+    for variant in variants_of(problem(), plans, small.scheduler):
         emit_recipe(problem(), variant.recipe, small)
 
 
@@ -120,7 +119,7 @@ def test_the_code_is_standard_c_and_needs_only_the_header_of_an_sdk(tmp_path):
     (tmp_path / "sdk.h").write_text(PLAIN_SDK)
     (tmp_path / "k.c").write_text(emit_recipe(problem(), recipe(), DSP).source)
     for sdk in ([], ['-DTW_DSP_SDK="sdk.h"', "-I."]):
-        command = ["cc", "-std=c11", "-pedantic-errors", f"-I{INCLUDE_DIRECTORY}", "-c", "k.c"]
+        command = ["cc", "-std=c11", "-pedantic-errors", f"-I{DspTarget.headers}", "-c", "k.c"]
         subprocess.run(command + sdk, cwd=tmp_path, check=True)
 
 

@@ -1,6 +1,6 @@
 import pytest
 from small_kernels import Small, all_of_kind, in_blocks, trips
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.ir import While
 from tilewright.plan.planner import best_plans
 from tilewright.schedule.variants import variants_of
@@ -80,6 +80,9 @@ def test_a_sum_that_counts_down_is_planned_like_any_other():
         Small(f"int s = 0, n = 24; {head} s += a[24 * i + n] * pick[n]; }} out[i] = s;", n=85)
         for head in ("while (n--) {", "while (n > 0) { n--;")
     ]
-    first, second = (variants_of(s.problem, best_plans(s.problem, cpu, 1), cpu)[1] for s in smalls)
+    first, second = (
+        variants_of(s.problem, best_plans(s.problem, cpu.scheduler, 1), cpu.scheduler)[1]
+        for s in smalls
+    )
     assert first.recipe == second.recipe
     smalls[0].assert_agrees(*first.recipe[1:])

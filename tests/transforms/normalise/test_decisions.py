@@ -1,7 +1,7 @@
 import pytest
 from small_kernels import Small, in_blocks
-from tilewright.backends.probe import describe_target
-from tilewright.schedule.build import emit_recipe
+from tilewright.backends import describe_target
+from tilewright.backends.emitting import emit_recipe
 from tilewright.schedule.steps.common import Specialise, Vectorise
 from tilewright.transforms.normalise.decisions import cut_long_decisions
 

@@ -1,7 +1,7 @@
 import pytest
 from small_kernels import Small, in_blocks
-from tilewright.backends.cpu.processor import probe_cpu
-from tilewright.schedule.build import emit_recipe
+from tilewright.backends.cpu.target import probe_cpu
+from tilewright.backends.emitting import emit_recipe
 from tilewright.schedule.steps.common import Specialise, Vectorise
 
 # Every pair of NaN, both zeros and two numbers. The last line tells the zeros apart.

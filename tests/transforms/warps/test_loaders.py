@@ -6,9 +6,9 @@ from small_workloads import BENCHMARKS
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import Barrier, Copy, If, Store
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.steps.common import Cooperate, Speculate, Split
 from tilewright.schedule.steps.gpu import StageRows, WholeTrips
 from tilewright.schedule.steps.warps import LoadingWarps
@@ -55,8 +55,8 @@ def test_a_staged_kernel_gets_such_variants_and_they_compile_and_are_right():
         "arrays": {name: {"shape": shape} for name, shape in shapes.items()},
     }
     problem, target = reference_for(text, **given).problem, describe_architecture("sm_90")
-    plans = best_plans(problem, target)
-    variants = with_warp_variants(problem, plans, variants_of(problem, plans, target))
+    plans = best_plans(problem, target.scheduler)
+    variants = with_warp_variants(problem, plans, variants_of(problem, plans, target.scheduler))
     first = next(variant for variant in variants if "loading warps" in variant.choices)
     emitted = emit_recipe(problem, first.recipe, target)
     assert compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True).spill_bytes == 0

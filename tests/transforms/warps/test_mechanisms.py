@@ -3,13 +3,12 @@ from dataclasses import replace
 import pytest
 from mechanisms import mechanism_reference
 from originals import shared_cache
-from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import Launch
-from tilewright.plan.points import point_plans
-from tilewright.schedule.build import emit_recipe
+from tilewright.schedule.plans import specialises_warps
 from tilewright.schedule.steps.warps import SpecialiseWarpsForPoints
 from tilewright.verify.emitted_cuda import check_whole_grid
 
@@ -41,7 +40,7 @@ def test_it_agrees_with_cantera_on_more_points_than_it_was_made_for(
 def test_the_rates_of_gri_mech_fit_their_registers():
     pytest.importorskip("cuda.bindings.nvrtc")
     problem = mechanism_reference("gri30", "production_rates", shared_cache(), 2**20).problem
-    plans = with_warp_plans(problem, H100, point_plans(problem, H100)[:1])
+    plans = [plan for plan in H100.scheduler.plans(problem) if specialises_warps(plan)]
     emitted = emit_recipe(problem, with_warp_variants(problem, plans, [])[0].recipe, H100)
     cubin = compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True)
     assert cubin.registers <= 128

@@ -7,11 +7,11 @@ from dataflow_kernels import network, with_body
 from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
+from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import Barrier, NamedBarrier
 from tilewright.ir.build import integer
 from tilewright.ir.walk import rewrite_statements, statements
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.build import emit_recipe
 from tilewright.schedule.recipe import from_json, to_json
 from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.warps import SpecialiseWarps
@@ -87,11 +87,11 @@ def test_what_cannot_be_divided_is_refused(body, step, reason):
 
 def test_a_users_kernel_gets_plans_and_variants_beside_its_others():
     problem = network(0).problem
-    others = best_plans(problem, H100, 2)
+    others = best_plans(problem, H100.scheduler, 2)
     plans = with_warp_plans(problem, H100, others)
     assert [plan.rank for plan in plans] == list(range(len(plans)))
     assert len({plan.shape["warps"] for plan in plans[len(others) :]}) > 1
-    variants = with_warp_variants(problem, plans, variants_of(problem, others, H100))
+    variants = with_warp_variants(problem, plans, variants_of(problem, others, H100.scheduler))
     divided = [isinstance((v.recipe or [None])[-1], SpecialiseWarps) for v in variants[:3]]
     assert divided == [False, True, False]
     assert from_json(to_json(variants[1].recipe)) == variants[1].recipe

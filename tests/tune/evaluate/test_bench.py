@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import baselines, open_bench, refuse, stumble, variant
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.backends.cuda.toolkit.prediction import slowdown
-from tilewright.backends.probe import describe_target
 from tilewright.records.measurements import Measurement
 from tilewright.tune.evaluate.candidates import Candidate
 

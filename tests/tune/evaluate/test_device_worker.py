@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import open_bench, variant
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.device.launch import gpu_device
-from tilewright.backends.probe import describe_target
 from tilewright.measure import locks
 from tilewright.records.measurements import Measurement
 from tilewright.tune.evaluate import device_calls
 from tilewright.tune.evaluate.anchors import slow_places, warning_of
 from tilewright.tune.evaluate.bench import Shard
-from tilewright.tune.evaluate.device_worker import Station
-from tilewright.workers.devices import Device, granted_devices
+from tilewright.tune.evaluate.device_worker import DeviceWorker
+from tilewright.workers.devices import Device, WrongNode
 
 # Each run notes its core at its start and end. The first ones wait until both cores have come.
 WITNESS = r"""
@@ -40,7 +40,7 @@ def own_locks(monkeypatch, tmp_path):
 
 def test_two_cores_time_at_once_and_each_variant_runs_on_one(tmp_path):
     target = describe_target("cpu", 1)
-    devices = granted_devices(target, cores=2)
+    devices = target.devices(cores=2)
     if len(devices) < 2:
         pytest.skip("it takes two cores that a process can be pinned to")
     (tmp_path / "log").touch()
@@ -76,24 +76,25 @@ def test_only_visible_gpus_of_the_targets_model_are_used(gpu_double, monkeypatch
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
     def shown():
-        return [each.environment["CUDA_VISIBLE_DEVICES"] for each in granted_devices(gpu_double, 1)]
+        return [each.environment["CUDA_VISIBLE_DEVICES"] for each in gpu_double.devices(1)]
 
     assert shown() == ["0", "2"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,1, GPU-8932f937,-1,0")
     assert shown() == ["5", "GPU-8932f937"]
-    assert granted_devices(replace(gpu_double, device="A third"), 1) == []
+    with pytest.raises(WrongNode, match="planned for A third"):
+        replace(gpu_double, device="A third").devices(1)
 
 
 def test_two_gpus_share_a_sweep_and_each_variant_runs_on_one(gpu_double, monkeypatch, tmp_path):
-    checked, check = [], Station.check
+    checked, check = [], DeviceWorker.check
 
-    def noting(station, attempt, seconds):
-        checked.append((attempt.row.variant, station.device.place))
+    def noting(on_device, attempt, seconds):
+        checked.append((attempt.row.variant, on_device.device.place))
         both.wait()
-        return check(station, attempt, seconds)
+        return check(on_device, attempt, seconds)
 
     both = threading.Barrier(2, timeout=300)
-    monkeypatch.setattr(Station, "check", noting)
+    monkeypatch.setattr(DeviceWorker, "check", noting)
     devices = [Device(f"gpu {name}", {"CUDA_VISIBLE_DEVICES": name}) for name in "01"]
     with open_bench(tmp_path, gpu_double, devices) as bench:
         candidates = [variant(bench, "right"), variant(bench, "right", shared_bytes=16)]
@@ -113,9 +114,9 @@ def test_another_job_cannot_have_a_gpu_while_it_is_timed(gpu_double, monkeypatch
         return 1000.0
 
     with open_bench(tmp_path, gpu_double) as bench:
-        rig = device_calls.GpuRig(bench.reference, gpu_double)
-    monkeypatch.setattr(device_calls, "_rig", rig, raising=False)
-    monkeypatch.setattr(rig, "sampler", lambda _: sample)
+        runner = gpu_double.runner(bench.reference)
+    monkeypatch.setattr(device_calls, "_runner", runner, raising=False)
+    monkeypatch.setattr(runner, "sampler", lambda _: sample)
     assert device_calls.time_binary(None, None).median_ms == 1000
     assert set(*device_calls.time_interleaved([None], 0)) == {1000}
 

@@ -8,7 +8,7 @@ from functools import partial
 from tilewright.records.measurements import Measurement
 from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.candidates import Candidate
-from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Workplace
+from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Executors
 
 PATIENCE = 60
 
@@ -22,8 +22,8 @@ class Shop:
         candidates = (Candidate(str(number), None) for number in range(count))
         with ThreadPoolExecutor(16) as threads:
             runs = [partial(threads.submit, self.run, device) for device in range(devices)]
-            workplace = Workplace(3, partial(threads.submit, self.build), runs, takes_turns)
-            for place, _ in Dispatch(workplace, candidates, deadline or Deadline()).finished():
+            executors = Executors(3, partial(threads.submit, self.build), runs, takes_turns)
+            for place, _ in Dispatch(executors, candidates, deadline or Deadline()).finished():
                 self.stored.append(place)
                 assert len(self.ran) - len(self.stored) < devices
         return sorted(self.stored)

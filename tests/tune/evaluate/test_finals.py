@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import baselines, open_bench, variant
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
-from tilewright.backends.probe import describe_target
 from tilewright.diagnostics import KernelError
 from tilewright.tune.evaluate.finals import choose
 

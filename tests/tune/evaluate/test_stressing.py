@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import yaml
 from originals import shared_cache
-from tilewright.backends.probe import describe_target
+from tilewright.backends import describe_target
 from tilewright.config.load import load_config
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
@@ -16,7 +16,7 @@ from tilewright.schedule.variants import Variant
 from tilewright.tune.evaluate import stressing
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import compile_emitted
-from tilewright.tune.evaluate.device_worker import Station
+from tilewright.tune.evaluate.device_worker import DeviceWorker
 from tilewright.verify.original.gpu_only import GpuOnlyReference, with_worst_case_body
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.changes import Zeroed
@@ -135,5 +135,5 @@ def test_a_crash_counts_only_where_the_original_has_none(tmp_path, divisor):
         emitted = candidates(bench, 1)[0].emit(reference.problem)
     binary = compile_emitted(emitted, False, reference.problem, target, reference.cache)
     outcome = nullcontext() if divisor == "key[i]" else pytest.raises(Crash, match="on zeros: ")
-    with closing(Station(Device(), target, reference, 1 << 31, 600)) as station, outcome:
-        assert station.stress(stressing.Build({}, emitted, binary), zeros, 60).ok
+    with closing(DeviceWorker(Device(), target, reference, 1 << 31, 600)) as on_device, outcome:
+        assert on_device.stress(stressing.Build({}, emitted, binary), zeros, 60).ok

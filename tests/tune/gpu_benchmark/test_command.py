@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import ORIGINAL, mirror, spec_of
-from tilewright.backends import probe
 from tilewright.ir import Launch, Problem
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.problem.spec import to_json
@@ -68,7 +67,7 @@ def test_a_wrong_call_is_named(gpu_double, results, tmp_path, capsys, monkeypatc
 
     assert "no variants for a cuda target" in error_of(tmp_path / "nowhere")
     assert "Known: broken, mirror" in error_of(results, "--only", "mirorr")
-    monkeypatch.setattr(probe, "probe_gpu", lambda: None)
+    monkeypatch.setattr("tilewright.backends.cuda.target.probe_gpu", lambda: None)
     assert "no GPU" in error_of(results)
 
 

@@ -11,8 +11,8 @@ from math import gcd, inf, prod
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import Site, runs_of
-from tilewright.backends import CpuTarget
 from tilewright.backends.cpu.shapes import cpu_shapes, keeps_phase
+from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
 from tilewright.plan.footprints import Footprints, Rows
 from tilewright.plan.options import Allocation, Option

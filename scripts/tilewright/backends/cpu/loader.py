@@ -1,57 +1,11 @@
-"""Builds a `cpu` or `dsp` winner for this processor, and runs it on NumPy arrays."""
+"""Builds a winner with the vectors that it was tuned for."""
 
-import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from tilewright.backends.cpu.native import NativeKernel, load_entry
-from tilewright.backends.cpu.processor import processor_model
-from tilewright.ir import Launch
-from tilewright.launcher.manifest import Manifest, Source
-from tilewright.workers.cxx import DSP_FLAGS, build_library, cpu_flags
+from tilewright.backends.cpu.target import cpu_flags
+from tilewright.backends.host.loader import HostLoader
 
 
-class CpuDevice:
-    fits = True
-
-    def __init__(self, best: Path, manifest: Manifest) -> None:
-        self.winner = manifest.winner_for(processor_model(), "")
-        interface, folder = manifest.interface, best / self.winner.folder
-        own = cpu_flags(interface.relaxed, self.winner.vector_bytes)
-        flags = DSP_FLAGS if interface.target == "dsp" else own
-
-        def build(source: Source, cache: Path) -> NativeKernel:
-            library = build_library([folder / source.file], flags, cache)
-            return load_entry(library, source.entry, interface.parameters)
-
-        # A loaded library outlives its file, so a user with no cache to write to can still load.
-        with tempfile.TemporaryDirectory() as scratch:
-            cache = _user_cache() or Path(scratch)
-            self._general = build(self.winner.general, cache)
-            self._tuned = build(self.winner.tuned, cache) if self.winner.tuned else self._general
-
-    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
-        if not isinstance(value, np.ndarray):
-            raise TypeError(f"`{name}` must be a NumPy array, not {type(value).__name__}")
-        if written and not value.flags.writeable:
-            raise ValueError(f"`{name}` is read-only, but the kernel writes to it")
-        return value, value.ctypes.data
-
-    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
-        return values.copy()
-
-    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        (self._tuned if tuned else self._general).bind(arguments, launch)()
-
-
-def _user_cache() -> Path | None:
-    try:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
-        cache.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
-        return None
-    return cache if os.access(cache, os.W_OK) else None
+class CpuLoader(HostLoader):
+    def flags(self, relaxed: bool) -> Sequence[str]:
+        return cpu_flags(relaxed, self.winner.vector_bytes)

@@ -1,4 +1,4 @@
-"""Confines calls to a share of the processor. `green.py` does the same on a GPU."""
+"""Confines calls to a share of the processor."""
 
 import ctypes
 import os
@@ -7,29 +7,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import accumulate
-from typing import Protocol
 
-from tilewright.backends.cpu.processor import allowed_cores
+from tilewright.backends.interface.divisible import Lane
+from tilewright.workers.cores import allowed_cores
 
 _OPENMP = ("libgomp.so.1", "libomp.so", "libomp.so.5", "libiomp5.so", "libomp.dylib")
 
 
-class Lane(Protocol):
-    def run(self, call: Callable[[], object]) -> None:
-        """Makes the call on the share, and returns when its kernels have ended."""
-
-    def close(self) -> None: ...
-
-
-class Partition(Protocol):
-    sizes: tuple[int, ...]  # the cores or multiprocessors of each slot
-    obstacle: str  # why the device is one slot where it should be several
-
-    def lane(self, slots: Sequence[int]) -> Lane:
-        """Load the kernels first. Lanes run side by side, also on the same slots."""
-
-
-class CorePartition:
+class CpuPartition:
     def __init__(self, sizes: Sequence[int]) -> None:
         self._cores, self.sizes, self.obstacle = allowed_cores(), tuple(sizes), ""
         if len(self._cores) < sum(sizes):

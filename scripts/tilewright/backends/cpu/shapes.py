@@ -7,7 +7,7 @@ from itertools import product
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import has_loop
 from tilewright.analysis.survey import Survey
-from tilewright.backends import CpuTarget
+from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
 from tilewright.schedule.plans import Shape
 

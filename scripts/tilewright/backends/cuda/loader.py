@@ -9,12 +9,13 @@ import numpy as np
 from tilewright.backends.cuda.device.launch import GpuKernel
 from tilewright.backends.cuda.target import probe_gpu
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
+from tilewright.backends.interface.loader import Loader
 from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch
 from tilewright.launcher.manifest import Manifest, Source
 
 
-class CudaDevice:
+class CudaLoader(Loader):
     def __init__(self, best: Path, manifest: Manifest) -> None:
         if probe_gpu() is None:
             raise ToolError(
@@ -41,6 +42,10 @@ class CudaDevice:
             needed = cubin.shared_bytes + (tuned.launch or self.winner.assumes.launch).shared_bytes
             self.fits = needed <= self._gpu.attributes["MaxSharedMemoryPerBlockOptin"]
             self._tuned = GpuKernel(cubin, interface.parameters)
+
+    @staticmethod
+    def present_architecture() -> str:
+        return gpu.architecture if (gpu := probe_gpu()) else ""
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
         array = value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value)

@@ -1,8 +1,8 @@
 """How many blocks of a CUDA kernel a multiprocessor holds at once."""
 
-from tilewright.backends.machines import CudaTarget
+from tilewright.analysis.banks import WARP
+from tilewright.backends.cuda.target import CudaTarget
 
-WARP = 32
 MAX_THREADS_PER_BLOCK = 1024
 MAX_REGISTERS_PER_THREAD = 255
 STATIC_SHARED_BYTES = 48 * 1024  # a block needs dynamic memory, and to opt in, to get more

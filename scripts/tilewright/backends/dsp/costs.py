@@ -12,8 +12,8 @@ from math import prod
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import runs_of
-from tilewright.backends import DspTarget
 from tilewright.backends.cpu.shapes import long_axis, needs_all_copies, vector_axes
+from tilewright.backends.dsp.target import DspTarget
 from tilewright.ir import Space
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Allocation, Option

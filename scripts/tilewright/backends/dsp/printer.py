@@ -5,7 +5,6 @@ The vector unit reaches only the vector scratchpad. Elsewhere the scalar unit se
 
 from collections.abc import Mapping, Sequence
 
-from tilewright.backends import DspTarget
 from tilewright.backends.dsp.c_routines import (
     ACROSS_LANES,
     ATOMICS,
@@ -13,6 +12,7 @@ from tilewright.backends.dsp.c_routines import (
     scalar_routine,
     summed_as,
 )
+from tilewright.backends.dsp.target import DspTarget
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.emit.wrapping import with_wrapping

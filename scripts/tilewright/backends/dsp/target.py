@@ -1,15 +1,67 @@
 """Reads the description of a `dsp` machine."""
 
 import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from tilewright.backends.machines import DspTarget
+from tilewright.backends.interface.target import Roofs, Settings, Target
 from tilewright.diagnostics import ConfigError
+from tilewright.workers.toolchain import cxx_identity
 
 DEFAULT_DESCRIPTION = Path(__file__).with_name("dsp.toml")
 MAX_NUMBER = 1 << 26
 MAX_FILE_BYTES = 1 << 16
+
+
+# The C++ compiler's driver builds C too. Lanes that are masked off may overflow, hence -fwrapv.
+DSP_FLAGS = ("-std=c11", "-O2", "-fwrapv", "-fno-math-errno", "-ffp-contract=off")
+
+
+@dataclass(frozen=True)
+class DspTarget(Target):
+    """A scalar unit, a vector unit, two scratchpads and a DMA engine. dsp.toml has the details."""
+
+    kind = "dsp"
+    suffix = ".c"
+    headers = Path(__file__).with_name("include")
+    baseline_text = "your kernel on the scalar unit alone"
+    why_unmeasured = "{device} is a description of a machine, which the host stands in for"
+    level_names: ClassVar[Mapping[str, str]] = {"cache": "main memory"}
+
+    lanes: ClassVar[int] = 16
+    alignment: ClassVar[int] = 64  # of every buffer in a scratchpad
+
+    clock_mhz: int
+    vector_registers: int
+    vector_scratchpad_bytes: int
+    scalar_scratchpad_bytes: int
+    memory_cycles: int
+    dma_start_cycles: int
+    dma_row_cycles: int
+    dma_bytes_per_cycle: int
+
+    def room_for(self, size: int) -> int:
+        """The bytes of a scratchpad that a buffer of `size` bytes takes."""
+        return -(-size // self.alignment) * self.alignment
+
+    @classmethod
+    def read_settings(cls, section: Settings) -> Settings:
+        return asdict(describe_dsp(section.get("description")))
+
+    @classmethod
+    def probe(cls, name: str, cores: int, settings: Settings) -> "DspTarget":
+        cxx_identity()  # Its code runs on the host.
+        return replace(describe_dsp(), **settings)
+
+    def flags(self, relaxed: bool) -> list[str]:
+        return list(DSP_FLAGS)
+
+    def roofs(self, cache: Path) -> Roofs:
+        ghz = self.clock_mhz / 1000
+        peak, bandwidth = 2 * self.lanes * ghz, self.dma_bytes_per_cycle * ghz
+        return Roofs(peak, peak, bandwidth, bandwidth, measured=False)
 
 
 def describe_dsp(description: Path | None = None) -> DspTarget:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from tilewright.pipeline.job import Job, node_name
+from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest, writer_name
 from tilewright.pipeline.proposals import Tally, earlier_rows, read_proposal
 from tilewright.pipeline.workspace import GRACE_SECONDS
 from tilewright.records.measurements import Measurement
 from tilewright.shortages import no_room_in
+from tilewright.workers.devices import node_name
 
 _PROGRESS_SECONDS = 10
 

@@ -4,10 +4,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from tilewright.backends import CudaTarget
+from tilewright.backends.interface.divisible import Divisible
 from tilewright.colocate.arrangements import arrangements_of, choose
 from tilewright.colocate.session import Session, run_together
-from tilewright.colocate.shares import Machine
 from tilewright.diagnostics import KernelError
 from tilewright.pipeline.groups import group_folder
 from tilewright.pipeline.job import Job
@@ -26,14 +25,14 @@ from tilewright.records.tables import read_table
 
 def run(job: Job) -> None:
     group, machine = SharingSpec(**read_json(group_folder(job.group) / "group.json")), job.machine
-    assert isinstance(machine, Machine)
+    assert isinstance(machine, Divisible)
     members = {kernel: replace(job, kernel=kernel) for kernel in group.kernels}
     ladders = {k: read_table(ladder_path(own.files), ShareRow) for k, own in members.items()}
     first, *others = (read_receipt(own.folder / "ladder.done").facts for own in members.values())
     if any(other["slots"] != first["slots"] for other in others):
         raise KernelError("its kernels were tuned on devices that divide differently")
     arrangements = arrangements_of(group, job.target, ladders, first["slots"])
-    if not isinstance(machine, CudaTarget) or machine.present:
+    if machine.has_device:
         references = {kernel: reference_of(own) for kernel, own in members.items()}
         with closing(Session(references, machine, (Path.cwd(), job.target))) as session:
             if list(session.sizes) != first["slots"]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from tilewright.backends.cuda.planning.warp_variants import specialises_warps, with_warp_variants
 from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of, plan_of
@@ -16,7 +15,6 @@ from tilewright.records.results import PlanRow, VariantRow
 from tilewright.records.tables import read_table, write_table
 from tilewright.schedule.macros import after, placed_at, problem_at
 from tilewright.schedule.obstacles import obstacles
-from tilewright.schedule.points import point_variants
 from tilewright.schedule.recipe import describe, to_json
 from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.schedule.variants import Variant, variants_of
@@ -28,9 +26,7 @@ def run(job: Job) -> dict[str, Any]:
         variants, blocking = _as_text(job), [refusal]
     else:
         own = [plan_of(row) for row in plans if not row.macros]
-        tiled = [plan for plan in own if not specialises_warps(plan)]
-        make = point_variants if job.spec.mechanism else variants_of
-        variants = with_warp_variants(problem, own, make(problem, tiled, job.machine))
+        variants = job.machine.scheduler.variants(problem, own)
         if job.spec.macros:
             variants = list(_with_settings(job, problem, plans, variants))
         blocking = [plan.limit for plan in plans if plan.limit]
@@ -48,7 +44,7 @@ def _with_settings(
     yield from (placed_at(own_setting(job.spec), variant) for variant in own)
     for setting, rows in groupby((p for p in plans if p.macros), key=lambda plan: plan.macros):
         problem = problem_at(setting, job.spec, baseline)
-        _, *planned = variants_of(problem, list(map(plan_of, rows)), job.machine)
+        _, *planned = variants_of(problem, list(map(plan_of, rows)), job.machine.scheduler)
         yield from (after(SetMacros.to(setting), variant) for variant in planned)
     yield from (after(SetMacros.to(setting), own[0]) for setting in other_settings(job.spec))
 

@@ -6,10 +6,11 @@ from itertools import accumulate
 from math import inf
 from typing import Any
 
+from tilewright.backends.interface.divisible import Divisible
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import CARRIED, Ladder, fresh_per_rung
 from tilewright.colocate.session import Session
-from tilewright.colocate.shares import Machine, even_slots, units_of
+from tilewright.colocate.shares import even_slots
 from tilewright.colocate.trials import Trials
 from tilewright.diagnostics import KernelError
 from tilewright.export.winner import export_winner
@@ -56,7 +57,7 @@ def run(job: Job) -> dict[str, Any]:
 @contextmanager
 def trials_of(job: Job, tried: list[Measurement]) -> Iterator[Trials]:
     machine = job.machine
-    assert isinstance(machine, Machine)
+    assert isinstance(machine, Divisible)
     with ExitStack() as stack:
         bench, session = stack.enter_context(bench_of(job)), None
         bench.use_fresh_inputs()
@@ -64,7 +65,7 @@ def trials_of(job: Job, tried: list[Measurement]) -> Iterator[Trials]:
             references = {job.kernel: reference_of(job).fresh()}
             session = stack.enter_context(closing(Session(references, machine)))
         sizes = session.sizes if session else even_slots(machine)
-        shares = [*accumulate(sizes[:-1]), units_of(machine)]
+        shares = [*accumulate(sizes[:-1]), machine.units]
         slowest = max((row.median_ms or 0.0 for row in tried), default=0.0)
         forecast = Forecast(bench.problem, machine, shares, job.spec.planner)
         yield Trials(bench, forecast, session, slowest)

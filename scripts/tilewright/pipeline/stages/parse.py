@@ -1,13 +1,12 @@
 """Parses a kernel into ir.parquet, and notes every file that it read or missed."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
 from tilewright.ir import Kernel
@@ -15,7 +14,7 @@ from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.ir.walk import statements
 from tilewright.pipeline.adapters import with_uses
 from tilewright.pipeline.includes import reach_of
-from tilewright.pipeline.job import Job, architecture_number
+from tilewright.pipeline.job import Job
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.problem.macros import check_files, read_source
 from tilewright.problem.spec import KernelSpec, MechanismSpec
@@ -43,24 +42,25 @@ def run(job: Job) -> Facts:
     scrub = cache(job.places.scrub)
     rows = (replace(row, file=scrub(row.file)) for row in kernel_to_rows(parsed.kernel))
     write_table(ir_path(RESULTS, job.kernel, job.target), NodeRow, rows, provenance)
-    if isinstance(machine := job.target and job.machine, CudaTarget):
-        facts["architectures"] = {machine.architecture: _alike(spec, parsed, machine.architecture)}
+    if job.target:
+        own, _ = job.machine.source_architecture
+        facts["architectures"] = {own: _alike(spec, parsed, own, job.machine.architectures())}
     described = {"entry": parsed.entry, "language": parsed.kernel.language, "files": files}
     adapter = with_uses(parsed.adapter, lambda file: relative(file, results))
     return job.places.scrub(facts) | described | {"adapter": adapter}
 
 
-def _alike(spec: KernelSpec, parsed: Parsed, own: str) -> list[str]:
+def _alike(spec: KernelSpec, parsed: Parsed, own: str, known: Mapping[str, int]) -> list[str]:
     """The architectures on which the text means the same kernel, so that its winner is right."""
 
     def is_alike(name: str) -> bool:
         with suppress(KernelError):
-            other, _ = _source(replace(spec, architecture=architecture_number(name)))
+            other, _ = _source(replace(spec, architecture=known[name]))
             return bool(other.kernel.body) and other.kernel == parsed.kernel
         return False
 
     # Another setting of the macros may take another branch.
-    others = () if spec.macros else (name for name in architectures() if name != own)
+    others = () if spec.macros else (name for name in known if name != own)
     return [own, *filter(is_alike, others)]
 
 

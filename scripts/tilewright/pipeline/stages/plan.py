@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Problem
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.stored import kernel_of
 from tilewright.plan.planner import best_plans
-from tilewright.plan.points import point_plans
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import Setting, other_settings
 from tilewright.records.results import PlanRow
@@ -36,22 +33,19 @@ def run(job: Job) -> None:
 def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
     spec, machine = job.spec, job.machine
     if refusal := job.parsed.get("refusal"):
-        if not (isinstance(machine, CudaTarget) and machine.present):
+        if not (machine.runs_original and machine.has_device):
             hint = "Its parameters can still be tuned, but only on `cuda` with a GPU."
             raise KernelError(refusal, hint=hint)
         return
     baseline = bind(kernel_of(job), spec)
-    if spec.mechanism:
-        own = point_plans(baseline, machine, spec.planner)
-        yield from (({}, plan) for plan in with_warp_plans(baseline, machine, own))
-        return
     if spec.macros and not spec.macros.transforms:
         return
-    own = best_plans(baseline, machine, planner=spec.planner)
-    for plan in with_warp_plans(baseline, machine, own):
+    for plan in machine.scheduler.plans(baseline, spec.planner):
         yield {}, plan
     for setting, problem in _unlike_problems(job, baseline) if spec.macros else ():
-        for plan in best_plans(problem, machine, PLANS_FOR_A_SETTING, planner=spec.planner):
+        for plan in best_plans(
+            problem, machine.scheduler, PLANS_FOR_A_SETTING, planner=spec.planner
+        ):
             yield setting, plan
 
 

@@ -5,7 +5,6 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from tilewright.backends import CudaTarget
 from tilewright.pipeline.job import Job
 from tilewright.pipeline.journals import journal_of, latest
 from tilewright.pipeline.proposals import Proposal, Tally, landmarks_of, write_earlier_rows
@@ -19,8 +18,7 @@ CHECKED_WITHOUT_GPU = 6  # With no times to learn from, more would not change th
 def run(job: Job) -> dict[str, Any]:
     tried, budget, shards = latest(journal_of(job)), job.limits, job.search["shards"]
     limit = min(budget.variants, read_receipt(job.folder / "generate.done").facts["variants"])
-    is_timed = not isinstance(job.machine, CudaTarget) or job.machine.present
-    if not is_timed:
+    if not job.machine.runs_binaries:
         limit = min(limit, CHECKED_WITHOUT_GPU)
     tally = reduce(Tally.after, tried.values(), Tally(limit))
     spent = sum(row.elapsed_s or 0 for row in tried.values())
@@ -29,7 +27,7 @@ def run(job: Job) -> dict[str, Any]:
     names = [] if GENERAL_VARIANT in tried else [GENERAL_VARIANT]
     # Every winner is exported with the general mapping, so nothing can win once that has failed.
     if count > len(names) and (names or tried[GENERAL_VARIANT].status == "ok"):
-        names += _next_batch(job, tried, count - len(names), is_timed)
+        names += _next_batch(job, tried, count - len(names))
     seconds = budget.seconds_left(job.round, spent)
     if names:
         write_earlier_rows(job, tried.values())
@@ -40,11 +38,11 @@ def run(job: Job) -> dict[str, Any]:
     return asdict(Proposal(dealt, seconds, tally, landmarks_of(tried.values())))
 
 
-def _next_batch(job: Job, tried: dict[str, Measurement], count: int, is_timed: bool) -> list[str]:
+def _next_batch(job: Job, tried: dict[str, Measurement], count: int) -> list[str]:
     # Imported here, as many rounds have nothing left to propose.
     from tilewright.tune.search.proposals import next_variants
 
     results = {name: row.median_ms for name, row in tried.items()}
-    strategy: Strategy = job.search["strategy"] if is_timed else "exhaustive"
+    strategy: Strategy = job.search["strategy"] if job.machine.has_device else "exhaustive"
     priors = [Path(folder) for folder in job.search["priors"]]
     return next_variants(job.files, results, count, job.seed, strategy, priors)

@@ -14,6 +14,7 @@ from tilewright.analysis.banks import (
     BANK_BYTES,
     LINE_BYTES,
     SECTOR_BYTES,
+    WARP,
     WIDEST_ACCESS_BYTES,
     wavefronts,
 )
@@ -22,7 +23,6 @@ from tilewright.analysis.effects import variables_in
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import buffer_sizes
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.ir import (
     TRUE,
     Address,

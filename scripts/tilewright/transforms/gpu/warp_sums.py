@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import reduce
 from math import prod
 
+from tilewright.analysis.banks import WARP
 from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
 from tilewright.analysis.effects import (
     arrays_in,
@@ -24,7 +25,6 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.ir import (
     TRUE,
     Assign,

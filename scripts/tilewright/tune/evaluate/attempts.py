@@ -7,17 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tilewright.backends import CudaTarget, Target
-from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
-from tilewright.backends.cuda.toolkit.nvrtc import Cubin
-from tilewright.backends.probe import toolchain_identity
-from tilewright.emit.emitted import INCLUDE_DIRECTORY, Emitted
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.target import Target
+from tilewright.emit.emitted import Emitted
 from tilewright.ir import Problem
 from tilewright.records.measurements import Measurement, Status
 from tilewright.transforms.errors import Illegal
-from tilewright.tune.evaluate.candidates import Binary, Candidate, compile_emitted, emit
+from tilewright.tune.evaluate.candidates import Candidate, compile_emitted, emit
 from tilewright.verify.check import Verdict
-from tilewright.workers.cxx import COMPILE_SECONDS, cpu_flags
+from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker import Worker
 
@@ -59,14 +57,14 @@ class Attempt:
             return self.failed(status, str(error))
 
 
-class Workshop:
+class Builder:
     """Emits and compiles candidates for one problem and target."""
 
     def __init__(self, problem: Problem, inputs_key: str, target: Target, cache: Path) -> None:
         self._problem, self._target, self._cache = problem, target, cache
-        headers = [path.read_bytes() for path in sorted(INCLUDE_DIRECTORY.glob("*.h"))]
-        flags = cpu_flags(problem.relaxed)
-        self._setting = _digest(inputs_key, target, toolchain_identity(target), flags, headers)
+        paths = sorted(target.headers.iterdir()) if target.headers else []
+        headers, flags = [path.read_bytes() for path in paths], target.flags(problem.relaxed)
+        self._setting = _digest(inputs_key, target, target.toolchain(), flags, headers)
 
     def emit(self, worker: Worker, candidate: Candidate) -> Attempt:
         """Gives the attempt its source and key, and prunes a launch that can't be made."""
@@ -82,11 +80,8 @@ class Workshop:
         code = re.sub(r"^\s*//.*\n", "", emitted.source, flags=re.MULTILINE)
         key = _digest(self._setting, code, emitted.entry, launch)
         attempt = replace(attempt, emitted=emitted).noting(key=key, emit_s=worker.spent)
-        if isinstance(self._target, CudaTarget):
-            cause = misfit(self._target, launch.threads_per_block, launch.shared_bytes)
-            if cause := cause or grid_misfit(launch.grid, launch.block):
-                return attempt.failed("skipped", cause)
-        return attempt
+        cause = self._target.compiler.misfit(launch)
+        return attempt.failed("skipped", cause) if cause else attempt
 
     def compile(self, worker: Worker, attempt: Attempt) -> Attempt:
         if not attempt.ok:
@@ -98,27 +93,9 @@ class Workshop:
             return attempt.failed("compile_error", str(error))
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"the compiler failed: {error}")
-        attempt = replace(attempt, binary=binary).noting(compile_s=worker.spent)
-        if isinstance(self._target, CudaTarget):
-            return _with_resources(attempt, binary, self._target)
-        return attempt
-
-
-def _with_resources(attempt: Attempt, binary: Binary, target: CudaTarget) -> Attempt:
-    cubin, threads = binary.code, binary.launch.threads_per_block
-    assert isinstance(cubin, Cubin)
-    shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
-    attempt = attempt.noting(
-        registers=cubin.registers,
-        spill_bytes=cubin.spill_bytes,
-        stack_bytes=cubin.stack_bytes,
-        shared_bytes=shared_bytes,
-        occupancy=occupancy(target, threads, cubin.registers, shared_bytes),
-    )
-    if attempt.row.occupancy:
-        return attempt
-    too_many = f"{threads} threads of {cubin.registers} registers don't fit a multiprocessor"
-    return attempt.failed("skipped", misfit(target, threads, shared_bytes) or too_many)
+        columns, cause = self._target.compiler.resources(binary)
+        attempt = replace(attempt, binary=binary).noting(compile_s=worker.spent, **columns)
+        return attempt.failed("skipped", cause) if cause else attempt
 
 
 def _digest(*parts: object) -> str:

@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.backends.cpu.processor import allowed_cores
-from tilewright.backends.cuda.toolkit.counts import counted, traffic_columns
-from tilewright.backends.cuda.toolkit.prediction import corrected_ms
-from tilewright.backends.cuda.toolkit.sieve import Sieve
+from tilewright.backends.interface.target import Target
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.schedule.variants import Variant
 from tilewright.tune.evaluate import device_calls
-from tilewright.tune.evaluate.attempts import Attempt, Workshop
+from tilewright.tune.evaluate.attempts import Attempt, Builder
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of
-from tilewright.tune.evaluate.device_worker import Station
-from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Workplace
+from tilewright.tune.evaluate.counts import counted, traffic_columns
+from tilewright.tune.evaluate.device_worker import DeviceWorker
+from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Executors
+from tilewright.tune.evaluate.sieve import Sieve
 from tilewright.tune.evaluate.stressing import (
     Build,
     Course,
@@ -31,6 +29,7 @@ from tilewright.verify.check import Verdict
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.room import COPIES_IN_A_CHECK, require_room
 from tilewright.verify.stress.datasets import Dataset
+from tilewright.workers.cores import allowed_cores
 from tilewright.workers.devices import Device
 from tilewright.workers.errors import Crash, Timeout
 from tilewright.workers.pool import WorkerPool
@@ -41,7 +40,6 @@ _SET_UP_SECONDS = 600.0  # The host may have to run the original first.
 _RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
 _SLOWER_ON_HARD_DATA = 3
 _SPARE_MEMORY_BYTES = 1 << 30
-_GPU_CONTEXT_BYTES = 4 << 30
 _ARRAY_COPIES = (
     16  # inputs, expected outputs, guarded and timed copies, and all again for harder data
 )
@@ -63,7 +61,7 @@ _ALONE = Shard()
 class Bench:
     """One kernel on one target. Use it in a `with` block, which ends its worker processes.
 
-    `cores` compile at once: by default those of a `cpu` target, and else all that are allowed.
+    `cores` compile at once: by default the target's own, and else all that are allowed.
     A sweep uses all `devices`, and the finals the first.
     A variant has hung when it runs `hang_seconds` longer than ten runs of the baseline.
     """
@@ -77,24 +75,25 @@ class Bench:
     ) -> None:
         self.target, self.reference = target, reference
         self.problem = problem = reference.problem
-        self._workshop = Workshop(problem, reference.key, target, reference.cache)
-        self._sieve = Sieve(reference, target) if isinstance(target, CudaTarget) else None
+        self.has_device, self.baseline = target.has_device, target.baseline
+        self._builder = Builder(problem, reference.key, target, reference.cache)
+        self._sieve = Sieve(reference, target)
         self._rows: dict[str, Measurement] = {}  # by key
         self._baseline_ms: float | None = None
         self._best_ms: float | None = None
 
-        if self._runs_binaries:
+        if self.target.runs_binaries:
             require_room(reference.inputs.array_bytes, COPIES_IN_A_CHECK)
         array_bytes = reference.inputs.bytes
         self.hang_seconds = _HANG_SECONDS + array_bytes / _CHECKED_BYTES_PER_SECOND
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
-        own_cores = target.cores if isinstance(target, CpuTarget) else len(allowed_cores())
-        self._cores = cores or own_cores
+        self._cores = cores or target.host_cores or len(allowed_cores())
         self._pool = WorkerPool(self._cores, memory_bytes)
-        memory_bytes += 0 if isinstance(target, CpuTarget) else _GPU_CONTEXT_BYTES
+        memory_bytes += target.context_bytes
         set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
-        self._stations = [
-            Station(device, target, reference, memory_bytes, set_up_seconds) for device in devices
+        self._device_workers = [
+            DeviceWorker(device, target, reference, memory_bytes, set_up_seconds)
+            for device in devices
         ]
 
     def __enter__(self) -> Self:
@@ -102,27 +101,10 @@ class Bench:
 
     def __exit__(self, *_: object) -> None:
         self._pool.close()
-        for station in self._stations:
-            station.close()
-
-    @property
-    def has_device(self) -> bool:
-        """Whether anything can be timed."""
-        if isinstance(self.target, CudaTarget):
-            return self.target.present
-        return isinstance(self.target, CpuTarget)
-
-    @property
-    def _runs_binaries(self) -> bool:
-        """A `dsp` binary is the host's, so it runs although there is no device."""
-        return self.has_device or isinstance(self.target, DspTarget)
-
-    @property
-    def baseline(self) -> str:
-        return ORIGINAL_VARIANT if isinstance(self.target, CudaTarget) else GENERAL_VARIANT
+        for on_device in self._device_workers:
+            on_device.close()
 
     def candidates(self, variants: Iterable[Variant]) -> list[Candidate]:
-        """On `cuda`, "original" comes before "general"."""
         return candidates_of(variants, self.reference, self.target)
 
     def try_candidates(
@@ -153,7 +135,7 @@ class Bench:
         makers: dict[str, Candidate] = {}  # the first candidate to have each key
         twins: dict[str, list[tuple[int, Attempt]]] = defaultdict(list)
         deadline = Deadline(shard.deadline, spared=len({GENERAL_VARIANT, self.baseline}))
-        dispatch = Dispatch(self._workplace(shard, makers), candidates, deadline)
+        dispatch = Dispatch(self._executors(shard, makers), candidates, deadline)
         for place, attempt in dispatch.finished():
             key = attempt.row.key
             if makers.get(key) is attempt.candidate:
@@ -165,45 +147,49 @@ class Bench:
                 for place, twin in twins.pop(key, ()):
                     yield place, self._row_for_twin(twin)
 
-    def _workplace(self, shard: Shard, makers: dict[str, Candidate]) -> Workplace:
+    def _executors(self, shard: Shard, makers: dict[str, Candidate]) -> Executors:
         def build(worker: Worker, candidate: Candidate) -> Attempt:
-            attempt = self._workshop.emit(worker, candidate)
+            attempt = self._builder.emit(worker, candidate)
             key = attempt.row.key
             if key not in self._rows and (earlier := shard.recall(key)):
                 self._rows[key] = earlier
             if key in self._rows or makers.setdefault(key, candidate) is not candidate:
                 return attempt
-            attempt = self._workshop.compile(worker, attempt)
-            attempt = self._sieve.sifted(worker, attempt) if self._sieve else attempt
-            if self._runs_binaries:
+            attempt = self._builder.compile(worker, attempt)
+            attempt = self._sieve.sifted(worker, attempt)
+            if self.target.runs_binaries:
                 return attempt
-            return counted(worker, self._check_on_host(worker, attempt), self.reference)
+            return counted(
+                worker, self._check_on_host(worker, attempt), self.reference, self.target
+            )
 
-        def measure_at(station: Station, attempt: Attempt) -> Future[Attempt]:
-            return station.thread.submit(self._measure, station, anchor, attempt)
+        def measure_at(on_device: DeviceWorker, attempt: Attempt) -> Future[Attempt]:
+            return on_device.thread.submit(self._measure, on_device, anchor, attempt)
 
         anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
         anchor = next((attempt for attempt in anchors if attempt.ok), None)
-        stations = self._stations if self._runs_binaries else []
-        return Workplace(
+        device_workers = self._device_workers if self.target.runs_binaries else []
+        return Executors(
             self._cores,
             partial(self._pool.submit, build),
-            [partial(measure_at, station) for station in stations],
-            takes_turns=isinstance(self.target, CpuTarget),
+            [partial(measure_at, on_device) for on_device in device_workers],
+            takes_turns=bool(self.target.host_cores),
         )
 
-    def _measure(self, station: Station, anchor: Attempt | None, attempt: Attempt) -> Attempt:
+    def _measure(
+        self, on_device: DeviceWorker, anchor: Attempt | None, attempt: Attempt
+    ) -> Attempt:
         name = attempt.candidate.name
-        attempt = self._check(station, attempt).noting(place=station.device.place)
+        attempt = self._check(on_device, attempt).noting(place=on_device.device.place)
         if not self.has_device or not attempt.ok:
             return attempt
         if anchor and name != anchor.candidate.name:
-            station.time_anchor_if_due(anchor, 3 * self._patience(anchor.candidate.name))
+            on_device.time_anchor_if_due(anchor, 3 * self._patience(anchor.candidate.name))
         best_ms = None if name == self.baseline else self._best_ms
-        attempt = attempt.then(lambda _: station.time(attempt, best_ms, 3 * self._patience(name)))
+        attempt = attempt.then(lambda _: on_device.time(attempt, best_ms, 3 * self._patience(name)))
         if anchor and name == anchor.candidate.name:
-            station.anchor_at(attempt)
-        return attempt.noting(anchor_ms=station.anchor_ms)
+            on_device.anchor_at(attempt)
+        return attempt.noting(anchor_ms=on_device.anchor_ms)
 
     def _remember(self, row: Measurement) -> None:
         self._rows[row.key] = row
@@ -224,20 +210,17 @@ class Bench:
         planned_ms = attempt.candidate.predicted_ms
         if self.has_device or row.status != "ok" or planned_ms is None:
             return row
-        if not isinstance(self.target, CudaTarget):
-            return replace(row, predicted_ms=planned_ms)
-        assert attempt.emitted
-        threads = (attempt.emitted.launch or self.problem.launch).threads_per_block
-        return replace(row, predicted_ms=corrected_ms(planned_ms, row, self.target, threads))
+        launch = (attempt.emitted and attempt.emitted.launch) or self.problem.launch
+        return replace(row, predicted_ms=self.target.compiler.predicted_ms(planned_ms, row, launch))
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         """Builds the candidates again, and checks them on fresh inputs and then on harder ones."""
         prepared = list(self._pool.map(self._confirm_off_device, self._build(candidates)))
-        if not self._runs_binaries:
+        if not self.target.runs_binaries:
             return [attempt for attempt, _ in prepared]
-        station = self._stations[0]
+        on_device = self._device_workers[0]
         return [
-            self._stress(self._check(station, attempt), course, station.stress)
+            self._stress(self._check(on_device, attempt), course, on_device.stress)
             for attempt, course in prepared
         ]
 
@@ -247,18 +230,18 @@ class Bench:
         def judge(build: Build, dataset: Dataset, seconds: float) -> Verdict:
             return worker.call(judge_on_host, self.reference, build, dataset, seconds=seconds)
 
-        is_on_host = isinstance(self.target, CudaTarget) and self.reference.runs_on_host
+        is_on_host = self.target.is_emulated and self.reference.runs_on_host
         if is_on_host:
             attempt = self._check_on_host(worker, attempt, is_finalist=not self.has_device)
         if not attempt.ok or attempt.candidate.is_original or self.reference.spec.mechanism:
             return attempt, None  # A mechanism's states are drawn to be hard in the first place.
         assert attempt.emitted
-        full = Build({}, attempt.emitted, attempt.binary if self._runs_binaries else None)
+        full = Build({}, attempt.emitted, attempt.binary if self.target.runs_binaries else None)
         try:
             job = self.reference, attempt.candidate, full, self.target
             course = worker.call(course_for, *job, seconds=_SET_UP_SECONDS)
             on_host = course if is_on_host else None
-            if attempt.candidate.setting and not isinstance(self.target, CudaTarget):
+            if attempt.candidate.setting and not self.target.is_emulated:
                 on_host = worker.call(watched_course, *job[:2], course, seconds=_SET_UP_SECONDS)
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"it could not be built again: {error}"), None
@@ -276,25 +259,25 @@ class Bench:
 
     def use_fresh_inputs(self) -> None:
         self.reference = self.reference.fresh()
-        for station in self._stations:
-            station.use(self.reference)
+        for on_device in self._device_workers:
+            on_device.use(self.reference)
 
     def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
         """Times confirmed attempts in turns. Raises `Crash` or `Timeout`."""
         binaries = [attempt.binary for attempt in attempts]
         seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
-        return self._stations[0].run(
+        return self._device_workers[0].run(
             device_calls.time_interleaved, binaries, budget_ms, seconds=seconds
         )
 
     def _build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         def build(worker: Worker, candidate: Candidate) -> Attempt:
-            return self._workshop.compile(worker, self._workshop.emit(worker, candidate))
+            return self._builder.compile(worker, self._builder.emit(worker, candidate))
 
         return list(self._pool.map(build, candidates))
 
-    def _check(self, station: Station, attempt: Attempt) -> Attempt:
-        return attempt.then(lambda _: station.check(attempt, self._patience(attempt.row.variant)))
+    def _check(self, on_device: DeviceWorker, attempt: Attempt) -> Attempt:
+        return attempt.then(lambda _: on_device.check(attempt, self._patience(attempt.row.variant)))
 
     def _check_on_host(
         self, worker: Worker, attempt: Attempt, is_finalist: bool = False

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tilewright.backends import CpuTarget, CudaTarget, DspTarget, Target
-from tilewright.backends.cuda.toolkit.cubins import cached_cubin
-from tilewright.backends.cuda.toolkit.nvrtc import Cubin
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.target import Target
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted
-from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
+from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Launch, Problem
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
@@ -21,7 +20,6 @@ from tilewright.schedule.variants import Variant
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.macros import build_variant
 from tilewright.verify.original.reference import Reference
-from tilewright.workers.cxx import build_cpu_library, build_dsp_library
 from tilewright.workers.errors import CompileError
 
 
@@ -45,23 +43,14 @@ class Candidate:
             raise CompileError(f"internal error at {where}: {error!r}") from None
 
 
-@dataclass(frozen=True)
-class Binary:
-    """A candidate built for the configured problem."""
-
-    emitted: Emitted
-    launch: Launch
-    code: Path | Cubin  # a library on `cpu` and `dsp`
-
-
 def candidates_of(
     variants: Iterable[Variant], reference: Reference, target: Target
 ) -> list[Candidate]:
-    """On `cuda` the user's own text goes before the general mapping, with the same prediction."""
+    """Where the user's own text runs, it goes before the general mapping, with its prediction."""
     candidates, original = [], reference.original
     builder = partial(build_variant, target=target, spec=reference.spec, original=original)
     for variant in variants:
-        if variant.name == GENERAL_VARIANT and isinstance(target, CudaTarget):
+        if variant.name == GENERAL_VARIANT and target.runs_original:
             candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
         build = partial(builder, recipe=variant.recipe)
         first = variant.recipe[0] if variant.recipe else None
@@ -96,15 +85,5 @@ def emit(candidate: Candidate, problem: Problem) -> Emitted:
 def compile_emitted(
     emitted: Emitted, is_original: bool, problem: Problem, target: Target, cache: Path
 ) -> Binary:
-    code: Path | Cubin
     give_way(cpu_device())
-    if isinstance(target, CpuTarget):
-        libraries = cache / "libraries"
-        code = build_cpu_library(emitted, problem.relaxed, libraries, target.vector_bytes)
-    elif isinstance(target, DspTarget):
-        code = build_dsp_library(emitted.source, cache / "libraries")
-    else:
-        options = NVRTC_OPTIONS if is_original else ()
-        kernel = emitted.source, emitted.entry, target.architecture, problem.relaxed
-        code = cached_cubin(*kernel, options, cache / "cubins")
-    return Binary(emitted, emitted.launch or problem.launch, code)
+    return target.compiler.compile(emitted, problem, cache, is_original)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from tilewright.backends import CpuTarget, Target
+from tilewright.backends.interface.target import Target
 from tilewright.diagnostics import KernelError
 from tilewright.tune.evaluate import device_calls
 from tilewright.tune.evaluate.attempts import Attempt
@@ -24,7 +24,7 @@ _ANCHOR_SECONDS = 30.0  # between two timings of the anchor, at least
 _ANCHOR_SHARE = 0.02  # of the time, at most, after the first
 
 
-class Station:
+class DeviceWorker:
     def __init__(
         self,
         device: Device,
@@ -36,8 +36,7 @@ class Station:
         self.device, self.thread = device, ThreadPoolExecutor(1)
         self.anchor_ms: float | None = None  # the latest
         self._target, self._reference, self._set_up_seconds = target, reference, set_up_seconds
-        cores = target.cores if isinstance(target, CpuTarget) else 1
-        self._worker = Worker(cores, device.environment, memory_bytes)
+        self._worker = Worker(target.host_cores or 1, device.environment, memory_bytes)
         self._checks, self._anchor_due = 0, 0.0
         self._unfair: set[Dataset] = set()
 
@@ -104,11 +103,11 @@ class Station:
         self._anchor_due = time.monotonic() + pause
 
     def run(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
-        """Calls a function of `rigs`, after setting the rig up where the worker is new."""
+        """Calls a function of `device_calls`, after setting the worker up if it is new."""
         if not self._worker.running:
-            rig = self._reference, self._target, self.device.cores
+            given = self._reference, self._target, self.device.cores
             try:
-                self._worker.call(device_calls.set_up, *rig, seconds=self._set_up_seconds)
+                self._worker.call(device_calls.set_up, *given, seconds=self._set_up_seconds)
             except (Crash, Timeout) as error:
                 raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
         return self._worker.call(function, *arguments, seconds=seconds)

@@ -32,7 +32,7 @@ class Deadline:
 
 
 @dataclass(frozen=True)
-class Workplace:
+class Executors:
     cores: int
     build: Callable[[Candidate], Future[Attempt]]
     devices: Sequence[Callable[[Attempt], Future[Attempt]]]  # none where building is all
@@ -41,9 +41,9 @@ class Workplace:
 
 class Dispatch:
     def __init__(
-        self, workplace: Workplace, candidates: Iterable[Candidate], deadline: Deadline
+        self, executors: Executors, candidates: Iterable[Candidate], deadline: Deadline
     ) -> None:
-        self._workplace, self._deadline = workplace, deadline
+        self._executors, self._deadline = executors, deadline
         self._waiting = enumerate(candidates)
         self._building: dict[Future[Attempt], int] = {}
         self._ready: list[tuple[int, Attempt]] = []  # a heap
@@ -58,7 +58,7 @@ class Dispatch:
                     attempt = future.result()
                     if future in self._running:
                         yield self._running.pop(future)[0], attempt
-                    elif attempt.ok and attempt.binary and self._workplace.devices:
+                    elif attempt.ok and attempt.binary and self._executors.devices:
                         heapq.heappush(self._ready, (self._building.pop(future), attempt))
                     else:
                         yield self._building.pop(future), attempt
@@ -70,26 +70,26 @@ class Dispatch:
         if self._ready and not self._deadline.allows(self._ready[0][0]):
             self._ready.clear()
         self._start_builds()
-        if not (self._workplace.takes_turns and self._building):
+        if not (self._executors.takes_turns and self._building):
             self._start_runs()
         return [*self._building, *self._running]
 
     def _start_builds(self) -> None:
-        cores, now = self._workplace.cores, time.monotonic()
+        cores, now = self._executors.cores, time.monotonic()
         if not (self._building or self._ready or self._running):
             self._turn_end = now + min(_TURN_SECONDS, (self._deadline.time - now) / 2)
-        elif self._workplace.takes_turns and now >= self._turn_end:
+        elif self._executors.takes_turns and now >= self._turn_end:
             return
         while len(self._building) < cores and len(self._ready) < _READY_PER_CORE * cores:
             place, candidate = next(self._waiting, (0, None))
             if candidate is None or not self._deadline.allows(place):
                 self._waiting = enumerate(())
                 return
-            self._building[self._workplace.build(candidate)] = place
+            self._building[self._executors.build(candidate)] = place
 
     def _start_runs(self) -> None:
         taken = {device for _, device in self._running.values()}
-        for device, run in enumerate(self._workplace.devices):
+        for device, run in enumerate(self._executors.devices):
             if device not in taken and self._ready and self._deadline.allows(self._ready[0][0]):
                 place, attempt = heapq.heappop(self._ready)
                 self._running[run(attempt)] = place, device

@@ -64,19 +64,19 @@ def choose(
     for name in needed:
         _require(name, rows.get(name))
     bench.use_fresh_inputs()
-    pillars = dict(zip(needed, bench.confirm([by_name[name] for name in needed]), strict=True))
-    for name, attempt in pillars.items():
+    confirmed = dict(zip(needed, bench.confirm([by_name[name] for name in needed]), strict=True))
+    for name, attempt in confirmed.items():
         _require(name, attempt.row)
 
     rivals = (row for row in rows.values() if row.key != rows[bench.baseline].key)
     ranking = [by_name[row.variant] for row in _ranked(rivals)]
     finalists, rejected = _confirm_best(bench, ranking)
-    general = pillars[GENERAL_VARIANT].emitted
+    general = confirmed[GENERAL_VARIANT].emitted
     assert general is not None
     status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
     kept = Outcome(status=status, variant=bench.baseline, general=general, rejected=rejected)
     if bench.has_device:
-        return _by_time(bench, kept, pillars[bench.baseline], finalists)
+        return _by_time(bench, kept, confirmed[bench.baseline], finalists)
     return _by_prediction(kept, rows, finalists)
 
 

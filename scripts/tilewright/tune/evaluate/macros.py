@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tilewright.backends import CudaTarget, Target
-from tilewright.backends.cuda.toolkit.own_text import exportable_text
+from tilewright.backends.emitting import build_at_launch, emit_recipe
+from tilewright.backends.interface.target import Target
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emit.printer import comment
@@ -13,7 +13,6 @@ from tilewright.ir import Problem
 from tilewright.problem.binding import launch_of
 from tilewright.problem.macros import names_bearing_on_settings
 from tilewright.problem.spec import KernelSpec
-from tilewright.schedule.build import build_at_launch, emit_recipe
 from tilewright.schedule.macros import problem_at, spec_at
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.macros import AsText, SetMacros
@@ -29,11 +28,11 @@ def build_variant(
         return emit_recipe(problem, recipe, target)
     if not first.values:
         entry = f"{problem.kernel.name}_general"
-        return Emitted(exportable_text(original, problem.kernel, entry), entry, None, None)
+        return Emitted(target.compiler.own_text(original, problem.kernel, entry), entry, None, None)
     shaping: Iterable[str]
-    if len(recipe) == 1 and isinstance(target, CudaTarget) and original.language == "cuda":
+    if len(recipe) == 1 and target.runs_original and original.language == "cuda":
         # The user's own text keeps what the IR drops, such as `#pragma unroll UNROLL`.
-        emitted = _own_text(problem, spec_at(first.setting, spec, problem), original)
+        emitted = _own_text(problem, spec_at(first.setting, spec, problem), original, target)
         shaping = problem.scalars if isinstance(first, AsText) else sizes_of(problem)
     else:
         changed = problem_at(first.setting, spec, problem)
@@ -50,7 +49,7 @@ def build_variant(
     )
 
 
-def _own_text(problem: Problem, spec: KernelSpec, original: Original) -> Emitted:
+def _own_text(problem: Problem, spec: KernelSpec, original: Original, target: Target) -> Emitted:
     assert spec.macros
     is_templated = "<" in (spec.entry or "")
     entry = spec.entry if spec.entry and is_templated else original.entry
@@ -60,4 +59,4 @@ def _own_text(problem: Problem, spec: KernelSpec, original: Original) -> Emitted
         raise Illegal(f"with this setting: {error}") from None
     name = f"{problem.kernel.name}_tuned"
     changed = replace(original, entry=entry, define=spec.define)
-    return Emitted(exportable_text(changed, problem.kernel, name), name, launch, None)
+    return Emitted(target.compiler.own_text(changed, problem.kernel, name), name, launch, None)

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tilewright.backends import Target
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.target import Target
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.emitted import Emitted
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.jumps import remove_jumps
-from tilewright.tune.evaluate.candidates import Binary, Candidate, compile_emitted
+from tilewright.tune.evaluate.candidates import Candidate, compile_emitted
 from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
 from tilewright.verify.original.reference import Reference

@@ -16,15 +16,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from tilewright.backends import CudaTarget
-from tilewright.backends.cpu.processor import allowed_cores
 from tilewright.backends.cuda.device import yardsticks
-from tilewright.backends.probe import describe_target
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.diagnostics import ConfigError, ToolError, UserError
 from tilewright.records.gpu_benchmark import BenchmarkFiles, KernelResult, Yardstick
 from tilewright.records.layout import TargetFiles
 from tilewright.tune.gpu_benchmark.carried import generated_for
 from tilewright.tune.gpu_benchmark.sweep import WRITER, Setting, sweep_kernel
+from tilewright.workers.cores import allowed_cores
 from tilewright.workers.errors import Crash, Timeout
 from tilewright.workers.pool import WorkerPool
 from tilewright.workers.worker import Worker
@@ -67,8 +66,8 @@ def _positive(text: str) -> int:
 
 
 def _benchmark(options: argparse.Namespace, deadline: float) -> int:
-    target = describe_target("cuda", 1)
-    if not isinstance(target, CudaTarget) or not target.present:
+    target = CudaTarget.probe("cuda", 1, {})
+    if not target.present:
         raise ToolError("CuPy finds no GPU", hint="Check `nvidia-smi` and CUDA_VISIBLE_DEVICES.")
     kernels = _chosen(generated_for(options.results, target.architecture), options.only)
     output, cores = BenchmarkFiles(options.out), len(allowed_cores())

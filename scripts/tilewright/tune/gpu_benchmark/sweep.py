@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.backends import CudaTarget
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.records.gpu_benchmark import BenchmarkFiles, KernelResult, Tried
 from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement

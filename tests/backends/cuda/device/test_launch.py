@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from tilewright.backends import describe_target
 from tilewright.backends.cuda.device.arrays import GuardedCopy
 from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes
 from tilewright.backends.cuda.device.timer import GpuStopwatch
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
-from tilewright.backends.probe import describe_target
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.workers.errors import Crash
 

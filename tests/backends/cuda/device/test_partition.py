@@ -4,7 +4,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from tilewright.backends.cuda.device.partition import GreenPartition
+from tilewright.backends.cuda.partition import CudaPartition
 
 driver = pytest.importorskip("cuda.bindings.driver")
 OK = driver.CUresult.CUDA_SUCCESS
@@ -97,7 +97,7 @@ def used_by(partition, slots, double):
 @pytest.mark.parametrize(("joins", "last"), [(True, 18), (False, 8)])
 def test_a_lane_launches_on_its_slots_and_leaves_nothing_behind(green, joins, last):
     green.joins_remainder = joins
-    partition = GreenPartition(8)
+    partition = CudaPartition([8])
     assert (partition.sizes, partition.obstacle) == ((*[8] * 12, last), "")
     assert used_by(partition, (1, 2), green) == set(range(8, 24))
     assert used_by(partition, (0, 12), green) == {*range(8), *range(96, 96 + last)}
@@ -118,7 +118,7 @@ def lacking(*_):
 )
 def test_a_driver_without_them_leaves_the_whole_gpu(green, monkeypatch, name, function):
     monkeypatch.setattr(driver, name, function)
-    partition = GreenPartition(8)
+    partition = CudaPartition([8])
     assert partition.sizes == (114,)
     assert name in partition.obstacle and "green contexts" in partition.obstacle
     assert len(used_by(partition, [0], green)) == 114

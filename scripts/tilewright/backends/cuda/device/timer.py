@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tilewright.backends import CudaTarget
 from tilewright.backends.cuda.device.launch import GpuKernel
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.ir import Launch, Parameter, Scalar
 from tilewright.measure.sampling import Sampler

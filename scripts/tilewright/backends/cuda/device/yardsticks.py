@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tilewright.backends import CudaTarget
 from tilewright.backends.cuda.device.launch import faults_as_crashes, gpu_device
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.measure.locks import give_way, timing_on
 from tilewright.measure.sampling import time_until_stable
 

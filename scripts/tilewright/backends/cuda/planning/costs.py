@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import inf, prod
 
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Candidate, Survey
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, WARP, resident_blocks
+from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, resident_blocks
 from tilewright.backends.cuda.planning.groups import as_launched, group_options
 from tilewright.backends.cuda.planning.own_arrays import own_allocations
 from tilewright.backends.cuda.planning.requests import ATOMIC, Requests
@@ -26,6 +25,7 @@ from tilewright.backends.cuda.planning.schedule import (
     threads_of,
 )
 from tilewright.backends.cuda.planning.shapes import diverges, free_shapes
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.plan.footprints import Footprints, Rows
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
@@ -45,7 +45,7 @@ def cuda_options(
         yield from (option for option in group_options(survey, target) if wanted(option.shape))
         return
     requests = Requests(Footprints(survey))
-    has_asynchronous = int(target.architecture[3:]) >= FIRST_WITH_ASYNCHRONOUS_COPIES
+    has_asynchronous = target.capability >= FIRST_WITH_ASYNCHRONOUS_COPIES
     for shape in free_shapes(survey):
         if shape.asynchronous and not has_asynchronous:
             continue

@@ -6,13 +6,12 @@ from itertools import product
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
 from tilewright.analysis.shared_layout import fixed_shared_bytes, shared_buffers
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.analysis.work import runs_of
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, WARP, resident_blocks
+from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, resident_blocks
 from tilewright.backends.cuda.planning.roof import MEMORY_LATENCY, Effort, Grid, Roof
 from tilewright.backends.cuda.planning.schedule import (
     MAX_WRITTEN_STATEMENTS,
@@ -20,6 +19,7 @@ from tilewright.backends.cuda.planning.schedule import (
     copies_of,
     threads_of,
 )
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import Barrier, Binding, Kernel, Space
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape

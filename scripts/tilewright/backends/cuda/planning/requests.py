@@ -6,9 +6,8 @@ from functools import cache, partial
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Candidate
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.backends.cuda.planning.roof import Effort, operations_by_axes
 from tilewright.backends.cuda.planning.schedule import misalignment, neighbours, sliding_runs
 from tilewright.ir import Var

@@ -8,11 +8,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from math import hypot
 
+from tilewright.analysis.banks import WARP
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.analysis.work import operations_in, runs_of
-from tilewright.backends import CudaTarget
-from tilewright.backends.cuda.occupancy import WARP
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import Assign, Expr, Load, Store
 from tilewright.ir.walk import operands
 

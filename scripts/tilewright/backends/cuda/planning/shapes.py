@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import WARP, WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.backends.cuda.planning.schedule import (
     MAX_WRITTEN_STATEMENTS,
     copies_of,

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, product, zip_longest
 
-from tilewright.backends import CudaTarget, Target
-from tilewright.backends.cuda.occupancy import WARP, resident_blocks
+from tilewright.analysis.banks import WARP
+from tilewright.backends.cuda.occupancy import resident_blocks
 from tilewright.backends.cuda.planning.roof import LAUNCH_MS, SCHEDULERS
-from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES, specialises_warps
+from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import Const, Kernel, Problem, Space
-from tilewright.schedule.plans import REGISTERS, SHARED, Placement, Plan, Shape
+from tilewright.schedule.plans import REGISTERS, SHARED, Placement, Plan, Shape, specialises_warps
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.warps import placement
@@ -33,10 +34,10 @@ _LATENCY = 4.0  # cycles that a warp on its own takes for one of work
 _BARRIER = 60.0
 
 
-def with_warp_plans(problem: Problem, target: Target, plans: Sequence[Plan]) -> list[Plan]:
+def with_warp_plans(problem: Problem, target: CudaTarget, plans: Sequence[Plan]) -> list[Plan]:
     """`plans`, and after them those that specialise warps, unless nothing is to be placed."""
     is_wanted = bool(plans) and plans[0].planner != "none" and _is_worth_trying(problem.kernel)
-    if not isinstance(target, CudaTarget) or not is_wanted or any(map(specialises_warps, plans)):
+    if not is_wanted or any(map(specialises_warps, plans)):
         return list(plans)
     generated = problem.kernel.language == "generated"
     kernel = problem.kernel if generated else specialise(problem)

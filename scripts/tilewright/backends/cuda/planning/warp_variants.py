@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from tilewright.backends.cuda.occupancy import MAX_THREADS_PER_BLOCK, WARP
+from tilewright.analysis.banks import WARP
+from tilewright.backends.cuda.occupancy import MAX_THREADS_PER_BLOCK
 from tilewright.backends.cuda.planning.schedule import threads_of
 from tilewright.ir import Problem
-from tilewright.schedule.plans import REGISTERS, SHARED, Plan
+from tilewright.schedule.plans import REGISTERS, SHARED, Plan, specialises_warps
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.gpu import Pipeline, Resident
@@ -17,10 +18,6 @@ REGISTER_BYTES = 4
 _KNOBS = ((1, False), (2, False), (1, True), (2, True))  # operations jammed; constants striped
 _PLANS_WITH_LOADERS = 4
 _LOADING_WARPS = (2, 4)
-
-
-def specialises_warps(plan: Plan) -> bool:
-    return "warps" in plan.shape
 
 
 def with_warp_variants(

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.cuda.toolkit import nvrtc
+from tilewright.backends.cuda.toolkit.installation import nvrtc_identity
 from tilewright.records.files import replacing
 from tilewright.workers.seals import if_whole, seal
-from tilewright.workers.toolchain import nvrtc_identity
 
 
 def cached_cubin(

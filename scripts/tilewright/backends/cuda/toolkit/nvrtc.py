@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tilewright.backends.cuda.toolkit.installation import cuda_header_folders, nvrtc_bindings
 from tilewright.diagnostics import ToolError
 from tilewright.workers.errors import CompileError
-from tilewright.workers.toolchain import cuda_header_folders, nvrtc_bindings
 
 
 @dataclass(frozen=True)

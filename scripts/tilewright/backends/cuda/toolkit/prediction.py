@@ -2,8 +2,8 @@
 
 from math import sqrt
 
-from tilewright.backends import CudaTarget
 from tilewright.backends.cuda.occupancy import occupancy
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.records.measurements import Measurement
 
 _ENOUGH_OCCUPANCY = 0.25  # More warps than this hide little more latency in tiled code.

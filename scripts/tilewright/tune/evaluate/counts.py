@@ -1,15 +1,13 @@
-"""What can be known of a compiled GPU variant without a GPU: its traffic and its main loop."""
+"""What can be known of a compiled variant that no device runs: its traffic and its main loop."""
 
 from contextlib import suppress
 
-from tilewright.backends.cuda.toolkit.nvrtc import Cubin
-from tilewright.backends.cuda.toolkit.sass import main_loop
-from tilewright.diagnostics import ToolError
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.target import Target
 from tilewright.emulator.faults import Fault
 from tilewright.emulator.traffic import Traffic
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.tune.evaluate.attempts import Attempt
-from tilewright.tune.evaluate.candidates import Binary
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.traffic import count_original, count_traffic
 from tilewright.workers.errors import CompileError, Crash, Timeout
@@ -19,26 +17,23 @@ _SECONDS = 120.0
 _COUNTS = ("sectors", "ideal_sectors", "shared_wavefronts", "bank_conflicts", "barriers")
 
 
-def counted(worker: Worker, attempt: Attempt, reference: Reference) -> Attempt:
+def counted(worker: Worker, attempt: Attempt, reference: Reference, target: Target) -> Attempt:
     """Adds the instruction mix to the row, and the counts unless a check has. Both may fail."""
-    if not attempt.ok or not attempt.binary or not isinstance(attempt.binary.code, Cubin):
+    if not attempt.ok or not attempt.binary:
         return attempt
     wanted = attempt.row.sectors is None and reference.runs_on_host
-    job = attempt.binary, attempt.candidate.is_original, reference if wanted else None
+    job = target, attempt.binary, attempt.candidate.is_original, reference if wanted else None
     with suppress(Crash, Timeout):
         return attempt.noting(**worker.call(columns_of, *job, seconds=_SECONDS))
     return attempt
 
 
-def columns_of(binary: Binary, is_original: bool, reference: Reference | None) -> dict[str, int]:
+def columns_of(
+    target: Target, binary: Binary, is_original: bool, reference: Reference | None
+) -> dict[str, int]:
     """Without a reference, only the instruction mix."""
-    assert isinstance(binary.code, Cubin)
-    found: dict[str, int] = {}
     give_way(cpu_device())
-    with suppress(ToolError):
-        mix = main_loop(binary.code)
-        found |= {"loop_instructions": mix.instructions, "loop_arithmetic": mix.arithmetic}
-        found["loop_memory"] = mix.memory
+    found = target.compiler.instruction_mix(binary)
     with suppress(CompileError, Fault):
         if reference:
             found |= traffic_columns(traffic_of(reference, binary, is_original))

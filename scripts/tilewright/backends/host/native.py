@@ -1,4 +1,4 @@
-"""Calls a built `cpu` program through ctypes."""
+"""Calls the function of a shared library through ctypes."""
 
 import ctypes
 import os

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from tilewright.backends.cpu.partition import Lane
+from tilewright.backends.interface.divisible import Lane
 from tilewright.diagnostics import ToolError
 
 
-class GreenPartition:
-    """The current GPU, in slots of `size` multiprocessors. It is one slot if it can't be split."""
+class CudaPartition:
+    """The current GPU, in slots of the first size. It is one slot if it can't be split."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, sizes: Sequence[int]) -> None:
         import cupy
 
         self._gpu = cupy.cuda.Device()
@@ -22,7 +22,7 @@ class GreenPartition:
         self.sizes: tuple[int, ...] = (self._gpu.attributes["MultiProcessorCount"],)
         self.obstacle = ""
         try:
-            self._split(size)
+            self._split(sizes[0])
         except ToolError as error:
             self.obstacle = (
                 f"this GPU can't be divided ({error}): "

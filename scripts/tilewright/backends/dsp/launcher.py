@@ -1,14 +1,14 @@
 """The launcher of a `dsp` winner, which is C throughout. A build picks the device, not a call."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from tilewright.backends.dsp.target import DSP_FLAGS
 from tilewright.launcher.formulas import Dialect
-from tilewright.launcher.manifest import Manifest, Winner
-from tilewright.launcher.text import NUMBERS, SUPPORT, Code, fill, sources_of
+from tilewright.launcher.functions import Launcher, sources_of
+from tilewright.launcher.manifest import Winner
 from tilewright.problem.expressions import names_in, to_c
-from tilewright.workers.cxx import DSP_FLAGS
 
-_SUPPORT_HEADERS = (NUMBERS, "launch_dsp.h")
 _DIALECT = Dialect(
     "long long",
     "tw_count(&tw_ok, {left}, '{symbol[0]}', {right})",
@@ -17,30 +17,30 @@ _DIALECT = Dialect(
 )
 
 
-def dsp_launcher_files(manifest: Manifest) -> dict[str, str]:
-    """The text of each file at the top of `best/`, by name."""
-    code = Code.of(manifest)
-    files = {
-        f"{code.function}.h": code.header("dsp"),
-        **{name: (SUPPORT / name).read_text(encoding="utf-8") for name in _SUPPORT_HEADERS},
-        "Makefile": fill(
-            "makefile_dsp",
-            name=code.function,
-            flags=" ".join(DSP_FLAGS),
-            device=manifest.winners[0].folder,
-            devices=", ".join(winner.folder for winner in manifest.winners),
-        ),
-    }
-    for winner in manifest.winners:
-        files[f"{winner.folder}/launcher.c"] = _launcher(code, winner)
-        for source in sources_of(winner):
-            renaming = f"#define {source.entry} {code.symbol(winner, source)}"
-            unit = f"{winner.folder}/{Path(source.file).stem}_unit.c"
-            files[unit] = f'{renaming}\n#include "{source.file}"\n'
-    return files
+class DspLauncher(Launcher):
+    templates = Path(__file__).with_name("templates")
+    support = ("launch_dsp.h",)
+
+    @staticmethod
+    def ordered(latest: Winner, others: Sequence[Winner]) -> list[Winner]:
+        """No DSP can be asked for its model, so the latest winner is the default."""
+        return [latest, *others]
+
+    def sources(self) -> dict[str, str]:
+        folders = [winner.folder for winner in self.winners]
+        devices = {"device": folders[0], "devices": ", ".join(folders)}
+        makefile = self.fill("makefile", name=self.function, flags=" ".join(DSP_FLAGS), **devices)
+        files = {"Makefile": makefile}
+        for winner in self.winners:
+            files[f"{winner.folder}/launcher.c"] = _launcher(self, winner)
+            for source in sources_of(winner):
+                renaming = f"#define {source.entry} {self.symbol(winner, source)}"
+                unit = f"{winner.folder}/{Path(source.file).stem}_unit.c"
+                files[unit] = f'{renaming}\n#include "{source.file}"\n'
+        return files
 
 
-def _launcher(code: Code, winner: Winner) -> str:
+def _launcher(code: Launcher, winner: Winner) -> str:
     interface, assumes = code.interface, winner.assumes
     reals = {p.name for p in interface.parameters if p.type.is_float} | interface.formulas.reals
 
@@ -64,8 +64,8 @@ def _launcher(code: Code, winner: Winner) -> str:
     numbers = (*assumes.launch.grid, *assumes.launch.block, assumes.launch.shared_bytes)
     tests = code.argument_tests(winner, "tw_holds")
     tests += [f"launch[{place}] == {number}" for place, number in enumerate(numbers)]
-    return fill(
-        "launcher_dsp",
+    return code.fill(
+        "launcher",
         **code.frame(whole, _DIALECT),
         prototypes="\n".join(code.prototype(winner, source) for source in sources_of(winner)),
         counts=", ".join(map(count, [*extent, *block, spec.shared_bytes])),

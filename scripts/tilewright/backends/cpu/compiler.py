@@ -1,0 +1,30 @@
+"""Prints a kernel as C++ with OpenMP and SIMD vectors."""
+
+from tilewright.backends.cpu.printer import cpu_source
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.host.compiler import HostCompiler, require_split
+from tilewright.backends.interface.compiler import Unit
+from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.ir import Binding, Problem
+from tilewright.schedule.recipe import Recipe
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import grid_of, perfect_nest
+
+
+class CpuCompiler(HostCompiler[CpuTarget]):
+    def general_source(self, unit: Unit) -> str:
+        return cpu_source(*unit, lanes=None, restrict=False, strict=False)
+
+    def tuned(
+        self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
+    ) -> Emitted:
+        blocks, body = perfect_nest(grid_of(unit.kernel), Binding.BLOCKS)
+        if unit.kernel.body and not blocks:
+            raise Illegal("no loop is shared among the cores")
+        require_split(body)
+        widths = {getattr(step, "lanes", 0) for step in recipe} - {0}
+        if len(widths) > 1:
+            raise Illegal("all vectors of a kernel have the same number of lanes")
+        lanes = max(widths, default=None)
+        source = cpu_source(*unit, lanes=lanes, restrict=True, strict=not problem.relaxed)
+        return Emitted(source, unit.entry, None, assumes)

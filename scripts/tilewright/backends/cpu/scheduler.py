@@ -1,0 +1,84 @@
+"""Tile shapes, costs and recipes on a processor."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from tilewright.analysis.effects import read_arrays
+from tilewright.analysis.survey import Survey
+from tilewright.backends.cpu.costs import CYCLES_PER_MS, cpu_options, general_ms
+from tilewright.backends.cpu.schedule import CpuSchedule
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.plan.models import Wanted
+from tilewright.plan.options import Allocation, Option
+from tilewright.plan.points import DOUBLE, PointWork
+from tilewright.schedule.plans import CACHE, Plan, Shape
+from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.steps.common import Jam, Vectorise
+from tilewright.schedule.steps.points import TilePoints, UnrollTables
+from tilewright.schedule.tiling import Knobs, Schedule
+from tilewright.schedule.variants import KnobValues
+from tilewright.transforms.loops.points import COPY, LANE
+
+# For a generated kernel. Its costs are in cycles of a core.
+_COPIES = (1, 2, 3, 4)
+_PREFETCH_TILES = (2, 0, 8)
+_OPERATION, _LOAD, _FROM_L2, _MEMORY_BYTE = 0.5, 0.5, 1.0, 0.1
+
+
+class CpuScheduler(Scheduler[CpuTarget]):
+    def options(self, survey: Survey, wanted: Wanted) -> Iterable[Option]:
+        return cpu_options(survey, self.target, wanted)
+
+    def general_ms(self, survey: Survey) -> float:
+        return general_ms(survey, self.target)
+
+    def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
+        return (CpuSchedule(survey, plan, knobs) for knobs in self._knobs(survey, plan))
+
+    def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
+        staged = {placement.array for placement in plan.placements if placement.level != CACHE}
+        writes_back = any(
+            c.array in staged and c.is_written and not c.is_total for c in survey.candidates
+        )
+        aligned, sizes, cpu = plan.tiling().aligned, survey.problem.sizes, self.target
+        writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
+        total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
+        streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
+        yield Knobs(streaming=streaming)
+        yield Knobs(streaming=streaming, unroll=4)
+        if sum(sizes.values()) * 4 > cpu.l2_bytes:
+            yield Knobs(streaming=streaming, prefetch=4)
+        if writes_back:
+            yield Knobs(streaming=not streaming)
+            yield Knobs(streaming=not streaming, prefetch=4)
+
+    def point_options(self, work: PointWork) -> tuple[list[Option], Option]:
+        lanes = self.target.vector_bytes // DOUBLE
+        return [self._points(work, lanes, n) for n in _COPIES], self._points(work, 1, 1)
+
+    def _points(self, work: PointWork, lanes: int, copies: int) -> Option:
+        """Copies share the loads of tables, but their arrays compete for the first cache."""
+        cpu = self.target
+        ms_per_cycle = work.points / (lanes * cpu.cores * CYCLES_PER_MS)
+        cycles = work.operations * _OPERATION + work.table_loads * _LOAD / copies
+        streaming = work.argument_bytes * _MEMORY_BYTE / (cpu.cores * CYCLES_PER_MS)
+        footprint = sum(work.own_bytes.values()) * lanes * copies
+        each = _LOAD + _FROM_L2 * max(1 - cpu.l1_bytes / max(footprint, 1), 0)
+        allocations = {
+            array: (Allocation(CACHE, work.accesses[array] * each * ms_per_cycle),)
+            for array in work.own_bytes
+        }
+        ms = cycles * ms_per_cycle + streaming
+        return Option(Shape(work.axis, lanes, copies), ms, {}, allocations)
+
+    def point_recipes(self, plan: Plan) -> Iterator[tuple[Recipe, KnobValues]]:
+        shape = plan.tiling()
+        for unroll, ahead in product((1, 2), _PREFETCH_TILES):
+            recipe = (
+                TilePoints(shape.lanes, shape.copies, ahead),
+                Vectorise(LANE, shape.lanes),
+                Jam(COPY),
+                *[UnrollTables(unroll)] * (unroll > 1),
+            )
+            yield recipe, {"unroll": unroll, "prefetch": ahead}

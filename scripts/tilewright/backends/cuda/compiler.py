@@ -1,0 +1,87 @@
+"""Prints a kernel as CUDA, and builds it with NVRTC."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
+from tilewright.backends.cuda.target import CudaTarget
+from tilewright.backends.cuda.toolkit.cubins import cached_cubin
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin
+from tilewright.backends.cuda.toolkit.own_text import exportable_text
+from tilewright.backends.cuda.toolkit.prediction import corrected_ms, slowdown
+from tilewright.backends.cuda.toolkit.sass import main_loop
+from tilewright.backends.interface.compiler import Binary, Compiler, Unit
+from tilewright.diagnostics import ToolError
+from tilewright.emit.cuda import cuda_source
+from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
+from tilewright.ir import Kernel, Launch, Problem, Scalar
+from tilewright.records.measurements import Measurement
+from tilewright.schedule.recipe import Recipe
+from tilewright.transforms.gpu.threads import launch_on_gpu
+from tilewright.transforms.loops.points import unrolled_if_short
+from tilewright.transforms.normalise.jumps import remove_jumps
+
+# CUDA's allocators give 256 bytes; a view that has less takes the general path.
+_ALIGNMENT = 16
+
+
+class CudaCompiler(Compiler[CudaTarget]):
+    def general(self, unit: Unit, launch: Launch | None) -> Emitted:
+        kernel = remove_jumps(unrolled_if_short(unit.kernel))
+        source = cuda_source(kernel, unit.entry, unit.heading, launch=None, alignment=1)
+        return Emitted(source, unit.entry, launch, None)
+
+    def tuned(
+        self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
+    ) -> Emitted:
+        kernel, launch = launch_on_gpu(unit.kernel, problem.launch.shared_bytes)
+        alignment = Scalar.F64.size if assumes.any_launch else _ALIGNMENT
+        source = cuda_source(kernel, unit.entry, unit.heading, launch=launch, alignment=alignment)
+        return Emitted(source, unit.entry, launch, replace(assumes, alignment=alignment))
+
+    def own_text(self, original: Original, kernel: Kernel, entry: str) -> str:
+        return exportable_text(original, kernel, entry)
+
+    def compile(
+        self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
+    ) -> Binary:
+        kernel = emitted.source, emitted.entry, self.target.architecture, problem.relaxed
+        cubin = cached_cubin(*kernel, NVRTC_OPTIONS if is_original else (), cache / "cubins")
+        return Binary(emitted, emitted.launch or problem.launch, cubin)
+
+    def misfit(self, launch: Launch) -> str:
+        cause = misfit(self.target, launch.threads_per_block, launch.shared_bytes)
+        return cause or grid_misfit(launch.grid, launch.block)
+
+    def resources(self, binary: Binary) -> tuple[dict[str, Any], str]:
+        cubin: Cubin = binary.image
+        threads = binary.launch.threads_per_block
+        shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
+        resident = occupancy(self.target, threads, cubin.registers, shared_bytes)
+        columns = {
+            "registers": cubin.registers,
+            "shared_bytes": shared_bytes,
+            "occupancy": resident,
+        }
+        columns |= {"spill_bytes": cubin.spill_bytes, "stack_bytes": cubin.stack_bytes}
+        too_many = f"{threads} threads of {cubin.registers} registers don't fit a multiprocessor"
+        return columns, "" if resident else misfit(self.target, threads, shared_bytes) or too_many
+
+    def instruction_mix(self, binary: Binary) -> dict[str, int]:
+        with suppress(ToolError):
+            mix = main_loop(binary.image)
+            return {
+                "loop_instructions": mix.instructions,
+                "loop_arithmetic": mix.arithmetic,
+                "loop_memory": mix.memory,
+            }
+        return {}
+
+    def slowdown(self, row: Measurement, launch: Launch) -> float:
+        return slowdown(row, self.target, launch.threads_per_block)
+
+    def predicted_ms(self, planned_ms: float, row: Measurement, launch: Launch) -> float:
+        return corrected_ms(planned_ms, row, self.target, launch.threads_per_block)

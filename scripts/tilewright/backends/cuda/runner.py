@@ -1,0 +1,87 @@
+"""Checks and times cubins on a GPU. The reference is the user's own text, run on that GPU."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from tilewright.backends.cuda.device.arrays import GuardedCopy
+from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
+from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
+from tilewright.backends.cuda.target import CudaTarget
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
+from tilewright.backends.interface.compiler import Binary
+from tilewright.backends.interface.runner import Runner, updated_in_place
+from tilewright.diagnostics import KernelError
+from tilewright.emulator.faults import Fault, Kind
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS
+from tilewright.ir import Launch, Problem
+from tilewright.measure.locks import give_way
+from tilewright.verify.check import Checker, Verdict
+from tilewright.verify.inputs import Arguments
+from tilewright.verify.original.reference import Reference
+from tilewright.verify.stress.ordeal import GpuOnlyOrdeal, Ordeal
+from tilewright.workers.errors import CompileError, Crash
+
+
+class CudaRunner(Runner):
+    def __init__(self, reference: Reference, target: CudaTarget) -> None:
+        import cupy
+
+        super().__init__(reference)
+        self.device, self._cupy, problem = gpu_device(), cupy, self.problem
+        text, name = reference.original.text(), reference.original.kernel_expression
+        try:
+            cubin = compile_cubin(text, name, target.architecture, problem.relaxed, NVRTC_OPTIONS)
+            self._original = cubin
+            with faults_as_crashes():
+                case = reference.full_case_from(partial(self._run, cubin, problem.launch))
+                self.checker = Checker(case)
+                give_way(self.device)
+                self.stopwatch = GpuStopwatch(target, case.inputs, updated_in_place(problem))
+        except (CompileError, Crash, Fault) as error:
+            raise KernelError(f"the original fails on {target.device}: {error}") from None
+
+    def bind(self, binary: Binary, arguments: Sequence[Any]) -> Callable[[], None]:
+        return GpuKernel(binary.image, self.problem.kernel.parameters).bind(
+            arguments, binary.launch
+        )
+
+    def execute(self, binary: Binary, arguments: Arguments) -> None:
+        self._run(binary.image, binary.launch, arguments)
+
+    def check(self, binary: Binary) -> Verdict:
+        try:
+            return self.checker.check(partial(self.execute, binary))
+        except Fault as error:
+            return Verdict(False, str(error))
+
+    def ordeal(self, sizes: Mapping[str, int]) -> Ordeal:
+        def original(problem: Problem, arguments: Arguments) -> None:
+            self._run(self._original, problem.launch, arguments)
+
+        kind = Ordeal if self.reference.runs_on_host else GpuOnlyOrdeal
+        return kind(self.reference, sizes, original)
+
+    def watching(self) -> AbstractContextManager[None]:
+        return faults_as_crashes()
+
+    def to_device(self, values: Any) -> Any:
+        return self._cupy.asarray(values)
+
+    def to_host(self, array: Any) -> Any:
+        return self._cupy.asnumpy(array)
+
+    def copy(self, destination: Any, source: Any) -> None:
+        copy_on_device(destination, source)
+
+    def _run(self, cubin: Cubin, launch: Launch, arguments: Arguments) -> None:
+        host: dict[str, Any] = dict(arguments)
+        give_way(self.device)
+        copies = {name: GuardedCopy(host[name]) for name in self.problem.sizes}
+        on_device = [copies[name].array if name in copies else host[name] for name in host]
+        GpuKernel(cubin, self.problem.kernel.parameters).bind(on_device, launch)()
+        for name, copy in copies.items():
+            copy.copy_back()
+            if not copy.guards_intact():
+                raise Fault(Kind.WRITE_OUTSIDE, f"writes outside `{name}`")

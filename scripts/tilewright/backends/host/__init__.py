@@ -1,0 +1,1 @@
+"""What backends share whose code this machine's compiler builds and its processor runs."""

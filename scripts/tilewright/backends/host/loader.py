@@ -1,0 +1,62 @@
+"""Builds a winner for this processor, and runs it on NumPy arrays."""
+
+import os
+import tempfile
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilewright.backends.host.native import NativeKernel, load_entry
+from tilewright.backends.host.processor import processor_model
+from tilewright.backends.interface.loader import Loader
+from tilewright.ir import Launch
+from tilewright.launcher.manifest import Manifest, Source
+from tilewright.workers.cxx import build_library
+
+
+class HostLoader(Loader):
+    fits = True
+
+    def __init__(self, best: Path, manifest: Manifest) -> None:
+        self.winner = manifest.winner_for(processor_model(), "")
+        interface, folder = manifest.interface, best / self.winner.folder
+        flags = self.flags(interface.relaxed)
+
+        def build(source: Source, cache: Path) -> NativeKernel:
+            library = build_library([folder / source.file], flags, cache)
+            return load_entry(library, source.entry, interface.parameters)
+
+        # A loaded library outlives its file, so a user with no cache to write to can still load.
+        with tempfile.TemporaryDirectory() as scratch:
+            cache = _user_cache() or Path(scratch)
+            self._general = build(self.winner.general, cache)
+            self._tuned = build(self.winner.tuned, cache) if self.winner.tuned else self._general
+
+    @abstractmethod
+    def flags(self, relaxed: bool) -> Sequence[str]:
+        """Those that the winner was checked with."""
+
+    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"`{name}` must be a NumPy array, not {type(value).__name__}")
+        if written and not value.flags.writeable:
+            raise ValueError(f"`{name}` is read-only, but the kernel writes to it")
+        return value, value.ctypes.data
+
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        return values.copy()
+
+    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        (self._tuned if tuned else self._general).bind(arguments, launch)()
+
+
+def _user_cache() -> Path | None:
+    try:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
+        cache.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
+        return None
+    return cache if os.access(cache, os.W_OK) else None

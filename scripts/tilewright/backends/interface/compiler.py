@@ -1,0 +1,80 @@
+"""A compiler prints a transformed kernel in the target's language, and builds that text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
+
+from tilewright.backends.interface.target import T
+from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.emulator.usertext.original import Original
+from tilewright.ir import Kernel, Launch, Problem
+from tilewright.records.measurements import Measurement
+from tilewright.schedule.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Binary:
+    """Emitted code, built for one problem."""
+
+    emitted: Emitted
+    launch: Launch
+    image: Any  # what the backend's runner loads
+
+
+class Unit(NamedTuple):
+    """A kernel that is ready to print, with its function's name and the comment above it."""
+
+    kernel: Kernel
+    entry: str
+    heading: Sequence[str]
+
+
+class Compiler(ABC, Generic[T]):
+    def __init__(self, target: T) -> None:
+        self.target = target
+
+    @abstractmethod
+    def general(self, unit: Unit, launch: Launch | None) -> Emitted:
+        """The user's kernel, for any launch unless one is given."""
+
+    @abstractmethod
+    def tuned(
+        self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
+    ) -> Emitted:
+        """The kernel after its recipe. Raises `Illegal` if the target can't run it like that."""
+
+    @abstractmethod
+    def compile(
+        self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
+    ) -> Binary:
+        """Raises `CompileError`."""
+
+    def at_launch(self, problem: Problem) -> Kernel:
+        """The kernel, made independent of its caller's launch."""
+        return problem.kernel
+
+    def own_text(self, original: Original, kernel: Kernel, entry: str) -> str:
+        """The user's text with the entry point of an exported kernel, where the target runs it."""
+        raise NotImplementedError
+
+    def misfit(self, launch: Launch) -> str:
+        """Why no code can be launched like this, or "" if some can."""
+        return ""
+
+    def resources(self, binary: Binary) -> tuple[dict[str, Any], str]:
+        """What it needs, as columns of its measurement, and why that is too much if it is."""
+        return {}, ""
+
+    def instruction_mix(self, binary: Binary) -> dict[str, int]:
+        """Of its main loop, as columns of its measurement."""
+        return {}
+
+    def slowdown(self, row: Measurement, launch: Launch) -> float:
+        """By how much the resources in the row slow the code down, against its plan."""
+        return 1.0
+
+    def predicted_ms(self, planned_ms: float, row: Measurement, launch: Launch) -> float:
+        """The planner's prediction, corrected by all that the row knows of the binary."""
+        return planned_ms

@@ -1,0 +1,39 @@
+"""A loader builds a stored winner for the device that is present, so that Python can call it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilewright.ir import Launch
+from tilewright.launcher.manifest import Manifest, Winner
+
+
+class Loader(ABC):
+    winner: Winner
+    fits: bool  # whether the device has room for the tuned code
+
+    @abstractmethod
+    def __init__(self, best: Path, manifest: Manifest) -> None: ...
+
+    @staticmethod
+    def present_architecture() -> str:
+        """By which a source would know the device, if there is one."""
+        return ""
+
+    @abstractmethod
+    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
+        """`value` as an array with NumPy's attributes, never a copy, and its address."""
+
+    @abstractmethod
+    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
+        """An array of the device's own."""
+
+    @abstractmethod
+    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        """Starts the tuned or the general code. With `wait`, returns when it has ended.
+
+        An array that is None is a null pointer.
+        """

@@ -1,0 +1,76 @@
+"""A runner checks and times binaries on a device. It lives in a worker process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Protocol
+
+import numpy as np
+
+from tilewright.analysis.effects import read_arrays, written_arrays
+from tilewright.backends.interface.compiler import Binary
+from tilewright.ir import Problem
+from tilewright.measure.sampling import Sampler
+from tilewright.verify.check import Checker, Verdict
+from tilewright.verify.inputs import Arguments
+from tilewright.verify.original.reference import Reference
+from tilewright.verify.stress.ordeal import Ordeal
+
+
+class Stopwatch(Protocol):
+    arrays: dict[str, Any]  # those that every variant is timed on
+
+    def sampler(self, run: Callable[[], None]) -> Sampler: ...
+
+
+class Runner(ABC):
+    """It is made from a reference and a target, and sets these three."""
+
+    device: str | Sequence[str]  # the name of its lock
+    checker: Checker
+    stopwatch: Stopwatch
+
+    def __init__(self, reference: Reference) -> None:
+        self.reference, self.problem = reference, reference.problem
+
+    @abstractmethod
+    def bind(self, binary: Binary, arguments: Sequence[Any]) -> Callable[[], None]:
+        """A call that starts the binary, on arrays that are on the device."""
+
+    @abstractmethod
+    def execute(self, binary: Binary, arguments: Arguments) -> None:
+        """Runs the binary to its end, on the host's arrays."""
+
+    @abstractmethod
+    def check(self, binary: Binary) -> Verdict: ...
+
+    def ordeal(self, sizes: Mapping[str, int]) -> Ordeal:
+        return Ordeal(self.reference, sizes)
+
+    def sampler(self, binary: Binary) -> Sampler:
+        arguments = in_order(self.problem, self.stopwatch.arrays)
+        return self.stopwatch.sampler(self.bind(binary, arguments))
+
+    def watching(self) -> AbstractContextManager[None]:
+        """Inside it, a fault that leaves the device unusable is a `Crash`."""
+        return nullcontext()
+
+    def to_device(self, values: Any) -> Any:
+        return np.array(values)
+
+    def to_host(self, array: Any) -> Any:
+        return array
+
+    def copy(self, destination: Any, source: Any) -> None:
+        np.copyto(destination, source)
+
+
+def updated_in_place(problem: Problem) -> set[str]:
+    body = problem.kernel.body
+    return read_arrays(body) & written_arrays(body) & problem.sizes.keys()
+
+
+def in_order(problem: Problem, arrays: dict[str, Any]) -> list[Any]:
+    """The kernel's arguments. The arrays may be on any device."""
+    values = {**problem.scalars, **arrays}
+    return [values[parameter.name] for parameter in problem.kernel.parameters]

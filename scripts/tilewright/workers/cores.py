@@ -1,0 +1,18 @@
+"""The cores that this process may use."""
+
+import os
+import sys
+
+
+def allowed_cores() -> list[int]:
+    """The numbers of the logical processors that this process may run on."""
+    if sys.platform == "linux":
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def granted_cores() -> int:
+    """A Slurm that doesn't bind jobs to processors only says how many they may use."""
+    said = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
+    allowed = len(allowed_cores())
+    return min(allowed, max(1, int(said))) if said.isdecimal() else allowed
