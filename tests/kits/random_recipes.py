@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends.cpu.costs import cpu_options
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.planning.costs import cuda_options
@@ -28,7 +27,7 @@ def random_recipe(problem, target, rng):
 
 
 def _on_cpu(survey, target, rng):
-    options = list(cpu_options(survey, target))
+    options = list(target.scheduler.options(survey, lambda _: True))
     rare = [option for option in options if option.shape.stated().keys() & RARE]
     option = rng.choice(rare if rare and rng.random() < 0.5 else options)
     shape = option.shape

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -151,10 +151,8 @@ def _section_at(key: Key) -> type[model.Section]:
     match key:
         case ():
             return model.ConfigFile
-        case ("cpu",):
-            return model.CpuSection
-        case ("dsp",):
-            return model.DspSection
+        case (str(name),) if name in KINDS:
+            return cast(type[model.Section], model.ConfigFile.model_fields[name].annotation)
         case ("sharing", _):
             return model.SharingSection
         case (_, _):

@@ -8,7 +8,7 @@ Keys are spelt out here, so that renaming a field elsewhere can't change the for
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -116,16 +116,9 @@ def winner_text(winner: Winner) -> str:
         status="measured" if winner.measured else "predicted",
         variant=winner.variant,
         vector_bytes=winner.vector_bytes,
-        general=_source_fields(winner.general),
-        tuned=winner.tuned and _source_fields(winner.tuned),
-        assumes={
-            "scalars": dict(winner.assumes.scalars),
-            "launch": _launch_fields(winner.assumes.launch),
-            "alignment": winner.assumes.alignment,
-            "any_launch": winner.assumes.any_launch,
-            "lengths": dict(winner.assumes.lengths),
-            "defaults": sorted(winner.assumes.defaults),
-        },
+        general=asdict(winner.general),
+        tuned=winner.tuned and asdict(winner.tuned),
+        assumes=asdict(winner.assumes) | {"defaults": sorted(winner.assumes.defaults)},
     )
 
 
@@ -239,17 +232,8 @@ def _parameter(fields: dict[str, Any]) -> Parameter:
     return Parameter(name, kind, True, components, is_const, origin, members, default)
 
 
-def _source_fields(source: Source) -> dict[str, object]:
-    launch = source.launch and _launch_fields(source.launch)
-    return {"file": source.file, "entry": source.entry, "launch": launch}
-
-
 def _source(fields: dict[str, Any]) -> Source:
     return Source(fields["file"], fields["entry"], fields["launch"] and _launch(fields["launch"]))
-
-
-def _launch_fields(launch: Launch) -> dict[str, object]:
-    return {"grid": launch.grid, "block": launch.block, "shared_bytes": launch.shared_bytes}
 
 
 def _launch(fields: dict[str, Any]) -> Launch:

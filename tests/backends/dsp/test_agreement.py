@@ -12,7 +12,7 @@ from originals import shared_cache
 from random_kernels import random_kernel
 from small_workloads import SIZES, SUITE_OF
 from tilewright.analysis.survey import Survey
-from tilewright.backends.dsp.costs import dsp_options, is_cut_by_chunks
+from tilewright.backends.dsp.costs import is_cut_by_chunks
 from tilewright.backends.dsp.schedule import DspSchedule
 from tilewright.backends.dsp.target import describe_dsp
 from tilewright.backends.emitting import emit_recipe
@@ -38,7 +38,11 @@ def random_dsp_recipe(problem, rng):
     survey = Survey(problem, specialise(problem))
     if not survey.axes:
         return GENERAL
-    options = [o for o in dsp_options(survey, ROOMY) if min(o.capacities.values()) >= 0]
+    options = [
+        o
+        for o in ROOMY.scheduler.options(survey, lambda _: True)
+        if min(o.capacities.values()) >= 0
+    ]
     option = rng.choice([o for o in options if o.shape.tiles * o.shape.second_tiles <= 4])
     shape = replace(option.shape, rotating=int(rng.random() < 0.8))
     may_chunk = survey.main_loop and survey.is_free

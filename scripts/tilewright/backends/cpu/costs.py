@@ -4,14 +4,14 @@ The constants are those of recent x86 servers, roughly. They only need to rank p
 that the best is among those measured.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from math import gcd, inf, prod
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import Site, runs_of
-from tilewright.backends.cpu.shapes import cpu_shapes, keeps_phase
+from tilewright.backends.cpu.shapes import keeps_phase
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
 from tilewright.plan.footprints import Footprints, Rows
@@ -38,22 +38,7 @@ BLOCK, TILE = 40, 4
 USABLE = 0.7  # of a cache, for our buffers
 
 
-def cpu_options(
-    survey: Survey, target: CpuTarget, wanted: Callable[[Shape], bool] = lambda _: True
-) -> Iterator[Option]:
-    footprints = Footprints(survey)
-    for shape in filter(wanted, cpu_shapes(survey, target)):
-        yield _Costs(survey, footprints, target, shape).option()
-
-
-def general_ms(survey: Survey, target: CpuTarget) -> float:
-    """One work-item at a time, nothing staged."""
-    shape = Shape(next(reversed(survey.axes)), lanes=1, tiles=16)
-    option = _Costs(survey, Footprints(survey), target, shape).option()
-    return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())
-
-
-class _Costs:
+class Costs:
     def __init__(
         self, survey: Survey, footprints: Footprints, target: CpuTarget, shape: Shape
     ) -> None:

@@ -5,10 +5,12 @@ from itertools import product
 
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends.cpu.costs import CYCLES_PER_MS, cpu_options, general_ms
+from tilewright.backends.cpu.costs import CYCLES_PER_MS, Costs
 from tilewright.backends.cpu.schedule import CpuSchedule
+from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import DOUBLE, PointWork
@@ -27,11 +29,16 @@ _OPERATION, _LOAD, _FROM_L2, _MEMORY_BYTE = 0.5, 0.5, 1.0, 0.1
 
 
 class CpuScheduler(Scheduler[CpuTarget]):
-    def options(self, survey: Survey, wanted: Wanted) -> Iterable[Option]:
-        return cpu_options(survey, self.target, wanted)
+    def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
+        footprints = Footprints(survey)
+        for shape in filter(wanted, cpu_shapes(survey, self.target)):
+            yield Costs(survey, footprints, self.target, shape).option()
 
     def general_ms(self, survey: Survey) -> float:
-        return general_ms(survey, self.target)
+        """One work-item at a time, nothing staged."""
+        shape = Shape(next(reversed(survey.axes)), lanes=1, tiles=16)
+        option = Costs(survey, Footprints(survey), self.target, shape).option()
+        return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         return (CpuSchedule(survey, plan, knobs) for knobs in self._knobs(survey, plan))

@@ -4,7 +4,7 @@ Each unit does one operation or one access to a scratchpad a cycle. What the pla
 is main memory here, which only the scalar unit reaches, one lane at a time.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -27,28 +27,13 @@ TRIP, TILE, BLOCK = 1, 4, 20  # cycles of loop control
 OWN_PORT = 0.9  # the scalar scratchpad serves a load without holding up the vector unit
 
 
-def dsp_options(
-    survey: Survey, target: DspTarget, wanted: Callable[[Shape], bool] = lambda _: True
-) -> Iterator[Option]:
-    footprints = Footprints(survey)
-    for shape in filter(wanted, _shapes(survey, target)):
-        yield _Costs(survey, footprints, target, shape).option()
-
-
-def general_ms(survey: Survey, target: DspTarget) -> float:
-    """The scalar unit alone, on main memory."""
-    accesses = sum(runs_of(access.around) for access in survey.accesses)
-    cycles = survey.items * (survey.operations + accesses * target.memory_cycles + TILE)
-    return cycles / (1000 * target.clock_mhz)
-
-
 def is_cut_by_chunks(survey: Survey, candidate: Candidate) -> bool:
     """Whether the main loop writes it piece by piece. Cut into chunks, that can't be staged."""
     main = survey.counter(survey.main_loop)
     return candidate.is_written and any(main in access.form.terms for access in candidate.accesses)
 
 
-def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
+def dsp_shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
     axes, lanes = survey.axes, target.lanes
     if not survey.is_free:
         shapes = (Shape(long_axis(survey, lanes), lanes, copies) for copies in COPIES)
@@ -76,7 +61,7 @@ def _shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
                 )
 
 
-class _Costs:
+class Costs:
     def __init__(
         self, survey: Survey, footprints: Footprints, target: DspTarget, shape: Shape
     ) -> None:

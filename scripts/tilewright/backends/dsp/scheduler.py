@@ -1,12 +1,14 @@
 """Tile shapes, costs and recipes on a DSP. A generated kernel gets only the general mapping."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tilewright.analysis.survey import Survey
-from tilewright.backends.dsp.costs import dsp_options, general_ms
+from tilewright.analysis.work import runs_of
+from tilewright.backends.dsp.costs import TILE, Costs, dsp_shapes
 from tilewright.backends.dsp.schedule import DspSchedule
 from tilewright.backends.dsp.target import DspTarget
 from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.schedule.plans import Plan
@@ -14,11 +16,16 @@ from tilewright.schedule.tiling import Knobs, Schedule
 
 
 class DspScheduler(Scheduler[DspTarget]):
-    def options(self, survey: Survey, wanted: Wanted) -> Iterable[Option]:
-        return dsp_options(survey, self.target, wanted)
+    def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
+        footprints = Footprints(survey)
+        for shape in filter(wanted, dsp_shapes(survey, self.target)):
+            yield Costs(survey, footprints, self.target, shape).option()
 
     def general_ms(self, survey: Survey) -> float:
-        return general_ms(survey, self.target)
+        """The scalar unit alone, on main memory."""
+        accesses = sum(runs_of(access.around) for access in survey.accesses)
+        cycles = survey.items * (survey.operations + accesses * self.target.memory_cycles + TILE)
+        return cycles / (1000 * self.target.clock_mhz)
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         # Nothing is timed here, so nothing could choose among other knobs.

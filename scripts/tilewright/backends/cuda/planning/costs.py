@@ -1,6 +1,6 @@
 """What each shape of a kernel costs on a GPU, and each allocation of its sections."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from math import inf, prod
 
@@ -27,6 +27,7 @@ from tilewright.backends.cuda.planning.schedule import (
 from tilewright.backends.cuda.planning.shapes import diverges, free_shapes
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.plan.footprints import Footprints, Rows
+from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
 
@@ -39,7 +40,7 @@ FIRST_WITH_ASYNCHRONOUS_COPIES = 80
 
 
 def cuda_options(
-    survey: Survey, target: CudaTarget, wanted: Callable[[Shape], bool] = lambda _: True
+    survey: Survey, target: CudaTarget, wanted: Wanted = lambda _: True
 ) -> Iterator[Option]:
     if not survey.is_free:
         yield from (option for option in group_options(survey, target) if wanted(option.shape))

@@ -1,0 +1,1 @@
+"""A machine with one scalar core. A test installs this folder as a backend."""

@@ -1,0 +1,24 @@
+from dataclasses import dataclass
+
+from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.interface.target import Roofs, Target
+
+
+@dataclass(frozen=True)
+class ToyTarget(Target):
+    kind = "toy"
+    suffix = ".cpp"
+    headers = CpuTarget.headers
+    baseline_text = "the toy's plain loop"
+
+    block: int
+
+    @classmethod
+    def probe(cls, name, cores, settings):
+        return cls("Abacus", block=24)
+
+    def flags(self, relaxed):
+        return ["-std=c++17", "-O1", "-fopenmp"]
+
+    def roofs(self, cache):
+        return Roofs(1.0, 1.0, 1.0, 1.0, measured=False)
