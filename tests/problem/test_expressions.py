@@ -1,10 +1,19 @@
 import math
 import random
 import subprocess
+from itertools import product
 
+import numpy as np
 import pytest
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.expressions import evaluate, evaluate_integer, names_in, to_c
+from tilewright.problem.expressions import (
+    evaluate,
+    evaluate_columns,
+    evaluate_integer,
+    names_in,
+    to_c,
+)
+from tilewright.problem.syntax import parse
 
 
 @pytest.mark.parametrize(
@@ -82,3 +91,16 @@ def test_agrees_with_the_c_compiler(tmp_path):
     source = tmp_path / "check.cpp"
     source.write_text("\n".join(["constexpr long long A = 17, B = -5;", *checks]))
     subprocess.run(["c++", "-std=c++17", "-fsyntax-only", source], check=True)
+
+
+@pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^"])
+def test_columns_agree_with_single_points(symbol):
+    text, points = f"A {symbol} B", list(product([-7, 0, 100], [-2, 0, 3, 64]))
+    columns = dict(zip("AB", np.array(points, np.int8).T, strict=True))
+    values, defined = np.broadcast_arrays(*evaluate_columns(parse(text), text, columns))
+    for (a, b), value, is_defined in zip(points, values, defined, strict=True):
+        if is_defined:
+            assert evaluate(text, {"A": a, "B": b}) == value
+        else:
+            with pytest.raises(ConfigError, match=r"divides by zero|shifts by"):
+                evaluate(text, {"A": a, "B": b})

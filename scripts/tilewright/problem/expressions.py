@@ -1,12 +1,15 @@
-"""The config's arithmetic, such as `(N + 255) / 256`: C's rules, on 64-bit integers and doubles."""
+"""The config's arithmetic, such as `(N + 255) / 256`: C's rules, on 64-bit integers and doubles.
+
+An expression is evaluated at one point, on Python numbers, or at many at once, on NumPy columns.
+"""
 
 import math
 import operator
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import TopologicalSorter
-from typing import Any, cast
+from typing import Any
 
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.syntax import Node, Operation, names_of, parse
@@ -15,26 +18,57 @@ from tilewright.problem.syntax import Number as Number
 BLANK = "FILL_IN"  # what `tilewright init` writes where it can't tell
 _CONSTANTS: dict[str, Number] = {"inf": math.inf, "nan": math.nan}
 
+_ON_INTEGERS = {"%", "<<", ">>", "&", "|", "^"}
+_MAY_OVERFLOW: dict[str, Callable[[Any, Any], Any]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    "<<": lambda left, right: left * 2.0**right,
+}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    **_MAY_OVERFLOW,
+    **{"/": operator.truediv, "<<": operator.lshift, ">>": operator.rshift},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{"==": operator.eq, "!=": operator.ne},
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+}
+_NUMPY_NAMES = {"min": "minimum", "max": "maximum", "pow": "float_power"}
+
 
 def evaluate(text: str, names: Mapping[str, Number]) -> Number:
     """The value as C would have it: `7 / 2` is 3 and `7 / 2.0` is 3.5."""
-    return _value(
-        parse(text),
-        text,
-        ChainMap(cast(dict[str, Number], names), _CONSTANTS),
-        lambda number: number,
-    )
+    value: Number = _Evaluator(text, lambda leaf: _look_up(leaf, text, names)).value(parse(text))
+    return value
 
 
 def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:
     """The value of a size. Every operand must be whole, and `1e6` counts as an integer."""
 
-    def whole(number: Number) -> int:
+    def whole(leaf: str | Number) -> int:
+        number = _look_up(leaf, text, names, constants={})
         if isinstance(number, float) and not number.is_integer():
             raise ConfigError(f"`{text}` must be a whole number, but it involves {number}")
         return int(number)
 
-    return int(_value(parse(text), text, names, whole))
+    return int(_Evaluator(text, whole).value(parse(text)))
+
+
+def evaluate_columns(node: Node, text: str, columns: Mapping[str, Any]) -> tuple[Any, Any]:
+    """The values, and where they are defined: not after a division by zero or a wild shift.
+
+    Each is a NumPy array, with no axis where it is the same at every point.
+    """
+    import numpy as np  # It would slow every start.
+
+    def column(leaf: str | Number) -> Any:
+        if isinstance(leaf, str) and not leaf.isidentifier():
+            return np.array(leaf[1:-1], dtype=object)
+        values = columns[leaf] if isinstance(leaf, str) else leaf
+        if _is_too_wide(values):
+            raise ConfigError(f"`{text}` overflows 64 bits")
+        return np.asarray(values)
+
+    evaluator = _Evaluator(text, column, np)
+    with np.errstate(all="ignore"):
+        return _widened(evaluator.number(node, True)), np.asarray(evaluator.defined)
 
 
 def number_in(text: str) -> Number | None:
@@ -74,47 +108,103 @@ def nearest(name: str, choices: Iterable[str], *, or_all: bool = True) -> str:
     return f"The choices are: {', '.join(by_folded.values())}." if by_folded and or_all else ""
 
 
-def _value(
-    node: Node, text: str, names: Mapping[str, Number], leaf: Callable[[Number], Number]
+def _look_up(
+    leaf: str | Number,
+    text: str,
+    names: Mapping[str, Number],
+    constants: Mapping[str, Number] = _CONSTANTS,
 ) -> Number:
-    if isinstance(node, str):
-        if node == BLANK:
-            raise ConfigError(f"this blank, {BLANK}, still has to be filled in")
-        if node not in names:
-            known = names.keys() - _CONSTANTS.keys()
-            cause = f"`{text}` uses `{node}`, which is not under `scalars`"
-            raise ConfigError(cause, hint=nearest(node, sorted(known)))
-        return leaf(names[node])
-    if not isinstance(node, Operation):
-        return leaf(node)
-    left, right = (_value(side, text, names, leaf) for side in (node.left, node.right))
-    if node.symbol in "/%" and right == 0:
-        raise ConfigError(f"`{text}` divides by zero")
-    if node.symbol not in "+-*/" and (isinstance(left, float) or isinstance(right, float)):
-        raise ConfigError(f"`{text}` needs integers on both sides of `{node.symbol}`")
-    if node.symbol in ("<<", ">>") and not 0 <= right < 64:
-        raise ConfigError(f"`{text}` shifts by {right}, which is not from 0 to 63")
-    result = _OPERATIONS[node.symbol](left, right)
-    if isinstance(result, int) and not -(2**63) <= result < 2**63:
-        raise ConfigError(f"`{text}` overflows 64 bits")
-    return result
+    if not isinstance(leaf, str):
+        return leaf
+    if leaf == BLANK:
+        raise ConfigError(f"this blank, {BLANK}, still has to be filled in")
+    if leaf not in names and leaf not in constants:
+        cause = f"`{text}` uses `{leaf}`, which is not under `scalars`"
+        raise ConfigError(cause, hint=nearest(leaf, sorted(names.keys() - _CONSTANTS.keys())))
+    return names[leaf] if leaf in names else constants[leaf]
 
 
-def _divide(left: Number, right: Number) -> Number:
-    if isinstance(left, float) or isinstance(right, float):
-        return left / right
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+@dataclass(slots=True)
+class _Evaluator:
+    """An undefined operation is an error at one point, and among many clears `defined` there."""
+
+    text: str
+    leaf: Callable[[str | Number], Any]
+    np: Any = None  # NumPy, if the leaves are columns; only those have conditions and functions
+    defined: Any = True
+
+    def value(self, node: Node, reached: Any = True) -> Any:
+        """`reached` is a mask of the points at which no condition skips the node."""
+        if not isinstance(node, Operation):
+            return self.leaf(node)
+        symbol, left, right = node.symbol, node.left, node.right
+        if symbol == "?":
+            assert isinstance(right, Operation)
+            holds = self.number(left, reached) != 0
+            then = self.number(right.left, reached & holds)
+            return self.np.where(holds, then, self.number(right.right, reached & ~holds))
+        if symbol in ("&&", "||"):
+            holds = self.number(left, reached) != 0
+            if symbol == "&&":
+                return holds & (self.number(right, reached & holds) != 0)
+            return holds | (self.number(right, reached & ~holds) != 0)
+        operand = self.number if self.np and symbol not in ("==", "!=") else self.value
+        return self._apply(symbol, operand(left, reached), operand(right, reached), reached)
+
+    def number(self, node: Node, reached: Any) -> Any:
+        values = self.np.asarray(self.value(node, reached))
+        if values.dtype.kind == "O":
+            raise ConfigError(f"`{self.text}` uses text as a number: text takes only == and !=")
+        return values
+
+    def _apply(self, symbol: str, left: Any, right: Any, reached: Any) -> Any:
+        if np := self.np:
+            left, right = _widened(left), _widened(right)
+            whole = left.dtype.kind == right.dtype.kind == "i"
+        else:
+            whole = not isinstance(left, float) and not isinstance(right, float)
+        if symbol in ("/", "%", "fmod"):
+            right = self._valid(right, right != 0, reached, "divides by zero")
+        if symbol in _ON_INTEGERS and not whole:
+            raise ConfigError(f"`{self.text}` needs integers on both sides of `{symbol}`")
+        if symbol in ("<<", ">>"):
+            cause = "shifts by {}, which is not from 0 to 63"
+            right = self._valid(right, (right >= 0) & (right < 64), reached, cause)
+        if whole and symbol in ("/", "%"):  # C rounds the quotient towards zero.
+            rest = np.fmod(left, right) if np else abs(left) % abs(right) * (-1 if left < 0 else 1)
+            result = rest if symbol == "%" else (left - rest) // right
+        elif symbol in _OPERATORS:
+            result = _OPERATORS[symbol](left, right)
+        else:
+            function = getattr(np, _NUMPY_NAMES.get(symbol, symbol))
+            result = function(*(left, right)[: function.nin])
+        if whole and (self._wraps(symbol, left, right) if np else _is_too_wide(result)):
+            raise ConfigError(f"`{self.text}` overflows 64 bits")
+        return result
+
+    def _valid(self, operand: Any, is_valid: Any, reached: Any, cause: str) -> Any:
+        """The operand, with 1 at the points where the operation is undefined."""
+        if is_valid.all() if self.np else is_valid:
+            return operand
+        if not self.np:
+            raise ConfigError(f"`{self.text}` {cause.format(operand)}")
+        self.defined = self.defined & self.np.where(reached, is_valid, True)
+        return self.np.where(is_valid, operand, 1)
+
+    def _wraps(self, symbol: str, left: Any, right: Any) -> bool:
+        """Whether any point of two integer columns does. Their ends mostly tell."""
+        if symbol not in _MAY_OVERFLOW or not left.size or not right.size:
+            return False
+        rough = _MAY_OVERFLOW[symbol]
+        ends = [self.np.array([side.min(), side.max()], dtype=float) for side in (left, right)]
+        if abs(rough(ends[0][:, None], ends[1])).max() < 2**63:
+            return False
+        return bool(abs(rough(left.astype(float), right)).max() >= 2**63)
 
 
-_OPERATIONS: dict[str, Callable[[Any, Any], Number]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _divide,
-    "%": lambda left, right: left - _divide(left, right) * right,
-    "<<": operator.lshift,
-    ">>": operator.rshift,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
+def _is_too_wide(value: object) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
+
+
+def _widened(column: Any) -> Any:
+    return column.astype("int64", copy=False) if column.dtype.kind in "biu" else column

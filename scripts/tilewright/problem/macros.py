@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tilewright.diagnostics import ConfigError, Position
 from tilewright.preprocessor.directives import Directive, blank_comments, directives_in
-from tilewright.problem.expressions import Number, number_in
+from tilewright.problem.expressions import Number, evaluate_columns, number_in
 from tilewright.problem.spec import KernelSpec, MacroSpec
 from tilewright.problem.syntax import names_of, parse
 
@@ -95,8 +95,6 @@ def with_setting(spec: KernelSpec, setting: Setting) -> KernelSpec:
 
 def value_of(text: str) -> Number | None:
     """Of a macro that is a constant expression of numbers."""
-    from tilewright.problem.columns import evaluate_columns
-
     text = _INTEGER_SUFFIX.sub(r"\1", text)
     if (number := number_in(text)) is not None:
         return number

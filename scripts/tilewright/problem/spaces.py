@@ -9,12 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.columns import Column, evaluate_columns
-from tilewright.problem.expressions import nearest
+from tilewright.problem.expressions import evaluate_columns, nearest
 from tilewright.problem.syntax import Node, Number, names_of, parse, parse_range
 
 MAX_POINTS = 20_000_000  # kept at any step
@@ -28,6 +29,7 @@ _CHUNK = 1 << 16  # points, so that temporaries stay in cache
 _DEPENDENT_ROWS = 1 << 10
 _TYPICAL_RANGE = 8  # a guess at a dependent range's length, to order the parameters
 
+Column = NDArray[Any]
 Columns = dict[str, Column]
 
 
