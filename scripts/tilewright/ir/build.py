@@ -1,6 +1,6 @@
 """Short ways to write expressions, and names that clash with nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 from tilewright.ir.expressions import FALSE, TRUE, Binary, Cast, Const, Expr, Unary, Var
@@ -82,11 +82,22 @@ def guarded(condition: Expr, body: Body) -> Body:
 class Names:
     """Hands out names that the kernel does not use yet."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.taken = {parameter.name for parameter in kernel.parameters}
-        self.taken |= {buffer.name for buffer in kernel.buffers}
-        self.taken |= {expr.name for expr in expressions(kernel.body) if isinstance(expr, Var)}
-        for stmt in statements(kernel.body):
+    def __init__(
+        self,
+        used: Kernel | Iterable[str],
+        *,
+        separator: str = "",
+        is_reserved: Callable[[str], bool] | None = None,
+    ) -> None:
+        self._separator, self._is_reserved = separator, is_reserved
+        self._numbers: dict[str, int] = {}  # the last of each wish, so that none is tried twice
+        if not isinstance(used, Kernel):
+            self.taken = set(used)
+            return
+        self.taken = {parameter.name for parameter in used.parameters}
+        self.taken |= {buffer.name for buffer in used.buffers}
+        self.taken |= {expr.name for expr in expressions(used.body) if isinstance(expr, Var)}
+        for stmt in statements(used.body):
             match stmt:
                 case Assign(target=variable) | For(counter=variable):
                     self.taken.add(variable.name)
@@ -95,11 +106,16 @@ class Names:
                 ):
                     self.taken.add(name)
 
+    def __copy__(self) -> "Names":
+        """Names that the copy hands out stay free in the original."""
+        return Names(self.taken, separator=self._separator, is_reserved=self._is_reserved)
+
     def fresh(self, wish: str) -> str:
-        name, number = wish, 1
-        while name in self.taken:
-            number += 1
-            name = f"{wish}{number}"
+        """`wish` where that is free, or else with the separator and 2, 3 and so on."""
+        name = wish
+        while name in self.taken or (self._is_reserved and self._is_reserved(name)):
+            self._numbers[wish] = self._numbers.get(wish, 1) + 1
+            name = f"{wish}{self._separator}{self._numbers[wish]}"
         self.taken.add(name)
         return name
 

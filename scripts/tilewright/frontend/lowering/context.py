@@ -9,10 +9,10 @@ from functools import partial
 from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
 from tilewright.frontend.adapter import Slot
+from tilewright.frontend.identifiers import as_identifier, is_reserved
 from tilewright.frontend.lowering.arithmetic import type_of
 from tilewright.frontend.lowering.revisions import Lessons
 from tilewright.frontend.memory.values import Array, Place, Pointer, Value
-from tilewright.frontend.names import Names
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.libclang import Language
@@ -31,6 +31,7 @@ from tilewright.ir import (
     Store,
     Var,
 )
+from tilewright.ir.build import Names
 from tilewright.ir.walk import statements, subexpressions
 
 _MEMORY = "*"  # stands for every array, as arguments may overlap
@@ -83,12 +84,7 @@ class Context(ABC):
     """Lowering an expression emits its side effects as statements and returns a pure value."""
 
     def __init__(
-        self,
-        language: Language,
-        names: Names,
-        kernel: Node,
-        lessons: Lessons,
-        contraction: Contraction,
+        self, language: Language, kernel: Node, lessons: Lessons, contraction: Contraction
     ) -> None:
         self.language = language
         self.lessons = lessons
@@ -97,7 +93,8 @@ class Context(ABC):
         self.globals: dict[Node, Input] = {}
         self.volatile_uses = 0
         self._groups: dict[int, Array] = {}
-        self.names = names
+        parameters = (parameter.name for parameter in kernel.arguments)
+        self._names = Names(parameters, separator="_", is_reserved=is_reserved)
         self.open_nodes = [kernel]  # those being lowered, outermost first
         self.block: list[Stmt] = []
         self.frames: list[Frame] = []
@@ -155,8 +152,11 @@ class Context(ABC):
         yield self.block
         self.block = outer
 
+    def fresh_name(self, wish: str) -> str:
+        return self._names.fresh(as_identifier(wish))
+
     def variable(self, name: str, scalar: Scalar) -> Var:
-        return Var(self.names.fresh(name), scalar)
+        return Var(self.fresh_name(name), scalar)
 
     def saved(self, expr: Expr, name: str = "value") -> Expr:
         """The value that `expr` has now, whatever is assigned later."""

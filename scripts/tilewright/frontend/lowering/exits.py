@@ -15,7 +15,7 @@ def leave(context: Context, kind: str) -> None:
     target = next((exit for exit in reversed(context.frame.exits) if exit.kind == kind), None)
     if target is None:
         raise Unsupported("a `goto` that jumps back, or into a block,")
-    target.label = target.label or context.names.fresh(f"{kind}_scope")
+    target.label = target.label or context.fresh_name(f"{kind}_scope")
     context.emit(Leave(target.label))
 
 

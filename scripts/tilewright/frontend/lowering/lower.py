@@ -13,7 +13,6 @@ from tilewright.frontend.lowering.locks import with_locks_fenced
 from tilewright.frontend.lowering.revisions import Lessons
 from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
-from tilewright.frontend.names import Names
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.libclang import Language
@@ -81,8 +80,7 @@ def _with_revisions(
 ) -> Lowered:
     lessons, nodes, revisions = Lessons(), 0, 0
     while True:
-        names = Names(parameter.name for parameter in function.arguments)
-        context = _Lowering(language, names, function, lessons, contraction)
+        context = _Lowering(language, function, lessons, contraction)
         try:
             return _lower_kernel(context, function, with_body)
         except Unsupported as unsupported:
@@ -110,7 +108,7 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
     given, slots = inputs.finished(context, body if with_body else None)
     adapter_text = adapter.to_text(slots)
     kernel = Kernel(
-        function.name if function.name.isascii() else context.names.fresh(function.name),
+        function.name if function.name.isascii() else context.fresh_name(function.name),
         context.language,
         tuple(parameter for _, parameter in given),
         buffers,

@@ -63,14 +63,14 @@ def dynamic_shared(context: Context, name: str) -> Array:
     for array in context.buffers:
         if array.size is None:
             return array
-    array = Array(context.names.fresh(name), None, Space.SHARED, key="extern __shared__")
+    array = Array(context.fresh_name(name), None, Space.SHARED, key="extern __shared__")
     context.buffers.append(context.enrolled(array))
     return array
 
 
 def argument(context: Context, node: Node) -> Place:
     """What the argument stands for when the kernel starts."""
-    name, data = node.name or context.names.fresh("unnamed"), node.type
+    name, data = node.name or context.fresh_name("unnamed"), node.type
     if is_reference(node.cursor.type):
         raise Unsupported(f"a reference as the argument `{name}`", "Pass a pointer or a value.")
     given = Input(Slot("plain", name, data.size, ()))
@@ -105,7 +105,7 @@ def _local(context: Context, given: Input, data: PointerTo) -> Pointer:
     earlier = [other for other in context.arguments if other.slot.kind == "local"]
     given.slot = replace(given.slot, kind="local")
     for other in earlier[-1:]:
-        name = context.names.fresh(f"{other.slot.name}_bytes")
+        name = context.fresh_name(f"{other.slot.name}_bytes")
         other.leaves.append(Leaf(name, f"sizeof {other.slot.name}", Scalar.I32))
     start: Expr = ZERO_OFFSET
     for other in earlier:
@@ -125,7 +125,7 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
             given.leaves[first].is_texture = True
         return Parts(tuple(parts), data)
     is_whole_argument = path == given.slot.name
-    name = path if is_whole_argument else context.names.fresh(path)
+    name = path if is_whole_argument else context.fresh_name(path)
     if isinstance(data, Scalar):
         given.leaves.append(Leaf(name, path, data, at))
         place = Fixed(Var(name, data), data)
@@ -189,7 +189,7 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
     element, shape = _elements(data)
     if isinstance(element, PointerTo):
         raise Unsupported(f"an array that holds pointers (`{name}`)")
-    array = _array(context, context.names.fresh(name), f"::{name}", element, is_constant)
+    array = _array(context, context.fresh_name(name), f"::{name}", element, is_constant)
     given.leaves.append(Leaf(array.name, array.key, array, shape=shape))
     return InMemory(array, ZERO_OFFSET, data)
 

@@ -68,7 +68,7 @@ def new_variable(context: Context, name: str, data: DataType, key: str = "") -> 
 def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InMemory:
     if data.size == 0:
         raise Unsupported(f"an array of no size (`{name}`)")
-    array = context.enrolled(Array(context.names.fresh(name), scalar_of(data), space, key=name))
+    array = context.enrolled(Array(context.fresh_name(name), scalar_of(data), space, key=name))
     array.size = pointers.scalars_per(array, data, data.size)
     array.is_read_only = space is Space.CONSTANT
     context.buffers.append(array)

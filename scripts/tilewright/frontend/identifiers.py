@@ -1,7 +1,6 @@
-"""Gives each variable a name that is unique in its kernel and safe in emitted C++ and CUDA."""
+"""Which names are safe for a variable in emitted C++ and CUDA."""
 
 import re
-from collections.abc import Iterable
 
 from tilewright.ir.functions import FUNCTIONS
 
@@ -26,19 +25,12 @@ _RESERVED_FORM = re.compile(
 )
 
 
-class Names:
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = set(taken)
-        self._last_suffix: dict[str, int] = {}
+def is_reserved(name: str) -> bool:
+    return name in _RESERVED or bool(_RESERVED_FORM.fullmatch(name))
 
-    def fresh(self, wanted: str) -> str:
-        """`wanted` where that is free, or else `wanted_2`, `wanted_3` and so on."""
-        stem = re.sub(r"[\W_]+", "_", wanted, flags=re.ASCII).strip("_")
-        if not stem[:1].isalpha() or f"{stem}_".lower().startswith("tw_"):
-            stem = f"v_{stem}".rstrip("_")
-        name = stem
-        while name in self._taken or name in _RESERVED or _RESERVED_FORM.fullmatch(name):
-            self._last_suffix[stem] = self._last_suffix.get(stem, 1) + 1
-            name = f"{stem}_{self._last_suffix[stem]}"
-        self._taken.add(name)
-        return name
+
+def as_identifier(text: str) -> str:
+    """In ASCII, and without the prefixes that compilers and our headers keep for themselves."""
+    stem = re.sub(r"[\W_]+", "_", text, flags=re.ASCII).strip("_")
+    is_safe = stem[:1].isalpha() and not f"{stem}_".lower().startswith("tw_")
+    return stem if is_safe else f"v_{stem}".rstrip("_")
