@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+from tilewright.records.rows import from_plain
+
 
 @dataclass(frozen=True)
 class Source:
@@ -33,13 +35,4 @@ def to_text(slots: list[Slot]) -> str:
 
 
 def from_text(text: str) -> list[Slot]:
-    return [
-        Slot(
-            slot["kind"],
-            slot["name"],
-            slot["size"],
-            tuple(Source(**source) for source in slot["sources"]),
-            tuple((file, byte) for file, byte in slot["uses"]),
-        )
-        for slot in json.loads(text or "[]")
-    ]
+    return [from_plain(Slot, slot) for slot in json.loads(text or "[]")]

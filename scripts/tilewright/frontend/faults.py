@@ -15,11 +15,11 @@ from typing import Any
 
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import limits
-from tilewright.frontend.refusal import Unsupported, line_at
+from tilewright.frontend.refusal import Unsupported, refusal
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
 from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
-from tilewright.preprocessor.translation import NOT_FOUND, Translation
+from tilewright.preprocessor.translation import NOT_FOUND, Translation, is_ours
 
 _ERROR = 3
 _HOPELESS = 10  # times the limit, which leaves room for calls that lowering finds dead
@@ -60,7 +60,7 @@ class Faults:
         for diagnostic in translation.unit.diagnostics:
             if diagnostic.severity >= _ERROR and not NOT_FOUND.match(diagnostic.spelling):
                 self._note(diagnostic)
-        self._fails_in_ours = any(libclang.is_ours(fault.position.file) for fault in self.errors)
+        self._fails_in_ours = any(is_ours(fault.position.file) for fault in self.errors)
         self._places = sorted(
             (_key(at), number)
             for number, fault in enumerate(self.errors)
@@ -90,7 +90,7 @@ class Faults:
         hint = ""
         if self.missing_headers and (unknown or "not defined" in fault.message):
             hint = f"Headers not found: {', '.join(self.missing_headers)}."
-        return _broken(fault.message, fault.position, hint)
+        return refusal(fault.message, fault.position, hint, BrokenSource)
 
     def check(self, kernel: Node, *, is_whole: bool = True) -> None:
         """Raises KernelError unless the kernel, and all that it reaches, compiled cleanly."""
@@ -135,12 +135,13 @@ class Faults:
         headers = ", ".join(guess.headers)
         hint = "Add the header's folder to `include` (`-I`)"
         if not guess.macro:
-            return _broken(f"the kernel needs {headers}, which was not found", position, f"{hint}.")
+            cause = f"the kernel needs {headers}, which was not found"
+            return refusal(cause, position, f"{hint}.", BrokenSource)
         cause = (
             f"the kernel depends on `{guess.macro}`, which a missing header might define: {headers}"
         )
         hint += ", or give the macro under `define` (`-D`). An empty file will do for a header"
-        return _broken(cause, position, f"{hint} that the kernel doesn't need.")
+        return refusal(cause, position, f"{hint} that the kernel doesn't need.", BrokenSource)
 
     def check_text(self, declaration: Node) -> None:
         """Like `check`, without what the declaration reaches."""
@@ -156,17 +157,14 @@ class Faults:
     def _invalid(self, declaration: Node) -> KernelError:
         """Clang reports the first use of a broken declaration only, so that is earlier."""
         hint = f"The file's first error is: {self.refusal(self.errors[0])}" if self.errors else ""
-        return _broken(f"`{declaration.name}` doesn't compile", declaration.position, hint)
-
-
-def _broken(cause: str, position: Position, hint: str) -> BrokenSource:
-    return BrokenSource(cause, position, source_line=line_at(position), hint=hint)
+        cause = f"`{declaration.name}` doesn't compile"
+        return refusal(cause, declaration.position, hint, BrokenSource)
 
 
 def _users_place(diagnostic: Any) -> Position | None:
     notes = (note for note in diagnostic.children if "included from" not in note.spelling)
     places = (position_of(each.location) for each in (diagnostic, *notes))
-    return next((place for place in places if not libclang.is_ours(place.file)), None)
+    return next((place for place in places if not is_ours(place.file)), None)
 
 
 def too_large() -> Unsupported:

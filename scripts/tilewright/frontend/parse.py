@@ -12,7 +12,7 @@ from types import MappingProxyType
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.faults import Fault, Faults
 from tilewright.frontend.lowering.lower import lower_kernel
-from tilewright.frontend.refusal import line_at, refusal
+from tilewright.frontend.refusal import refusal
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Kernel
@@ -193,7 +193,7 @@ class SourceFile:
         self.faults.check_text(template)  # a broken template takes no arguments at all
         reason = f": {appended[0].message}" if appended else ""
         cause = f"`{entry}` can't be instantiated{reason}"
-        raise NoSuchInstance(cause, template.position, source_line=line_at(template.position))
+        raise refusal(cause, template.position, kind=NoSuchInstance)
 
     @cached_property
     def _variables(self) -> dict[str, Node]:

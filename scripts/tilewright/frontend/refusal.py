@@ -22,11 +22,13 @@ class Unsupported(Exception):
         return refusal(self.cause, position, self.hint)
 
 
-def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
-    return KernelError(cause, position, source_line=line_at(position), hint=hint)
+def refusal(
+    cause: str, position: Position, hint: str = "", kind: type[KernelError] = KernelError
+) -> KernelError:
+    return kind(cause, position, source_line=_line_at(position), hint=hint)
 
 
-def line_at(position: Position) -> str:
+def _line_at(position: Position) -> str:
     file = Path(position.file)
     lines = _lines_of(file, _version(file)) if file.is_file() else []
     return b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")

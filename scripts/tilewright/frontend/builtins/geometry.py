@@ -5,7 +5,7 @@ from math import inf
 from tilewright.frontend.builtins.formulas import apply, like, total
 from tilewright.frontend.lowering.arithmetic import binary, promote, select, type_of
 from tilewright.frontend.lowering.context import Context
-from tilewright.ir import Assign, Expr, If, Scalar, Var
+from tilewright.ir import Assign, Expr, If, Scalar
 
 # The least sum of squares that has lost nothing, and the scales for a lesser and an infinite one.
 _RANGES = {
@@ -30,8 +30,8 @@ def length(context: Context, vector: list[Expr], *, fast: bool) -> Expr:
         return apply("sqrt", dot(vector, vector))
     if len(vector) == 1:
         return apply("fabs", vector[0])
-    square = _variable(context, "square", dot(vector, vector))
-    result = _variable(context, "length", apply("sqrt", square))
+    square = context.assigned("square", dot(vector, vector))
+    result = context.assigned("length", apply("sqrt", square))
     with context.captured() as rescue:
         scale = context.saved(_scale(square), "scale")
         scaled = [context.saved(binary("*", x, scale), "scaled") for x in vector]
@@ -41,9 +41,9 @@ def length(context: Context, vector: list[Expr], *, fast: bool) -> Expr:
 
 
 def normalize(context: Context, vector: list[Expr], *, fast: bool) -> list[Expr]:
-    lanes = [_variable(context, "along", promote(x)) for x in vector]
+    lanes = [context.assigned("along", promote(x)) for x in vector]
     vector = [*lanes]
-    square = _variable(context, "square", dot(vector, vector))
+    square = context.assigned("square", dot(vector, vector))
     if not fast:
         with context.captured() as rescue:
             scale = context.saved(_scale(square), "scale")
@@ -58,12 +58,6 @@ def normalize(context: Context, vector: list[Expr], *, fast: bool) -> list[Expr]
         context.emit(If(_is_out_of_range(square), tuple(rescue)))
     size = context.saved(apply("sqrt", square), "length")
     return [select(binary("==", size, 0), x, binary("/", x, size)) for x in lanes]
-
-
-def _variable(context: Context, name: str, value: Expr) -> Var:
-    variable = context.variable(name, type_of(value))
-    context.emit(Assign(variable, value))
-    return variable
 
 
 def _is_infinite(x: Expr) -> Expr:

@@ -88,8 +88,8 @@ def call(
 ) -> Value:
     """`evaluate` lowers the arguments, with the defaults of those left out."""
     name = callee.name
-    if name.startswith("__builtin_") and (known := _builtin_constant(node)):
-        return known
+    if re.match(r"__builtin_(inf|huge_val|nan)", name) and (known := evaluated(node)):
+        return known  # what INFINITY and NAN expand to
     is_provided = context.language == "opencl" or callee.node_for(callee.cursor.canonical).is_ours
     if is_provided and context.language == "cuda" and name in warps.LOWERINGS:
         return warps.LOWERINGS[name](context, evaluate(node.arguments))
@@ -97,11 +97,6 @@ def call(
     if lower is None:
         raise Unsupported(f"calling `{name}`, which is not defined here or known to Tilewright,")
     return lower(_Call(context, node, name, context.values(node.arguments)))
-
-
-def _builtin_constant(node: Node) -> Const | None:
-    """What INFINITY and NAN expand to."""
-    return evaluated(node) if re.match(r"__builtin_(inf|huge_val|nan)", node.name) else None
 
 
 def _lowering(name: str, node: Node) -> Callable[[_Call], Value] | None:
@@ -231,9 +226,8 @@ def _retried(
     stored, scalar = place.array.type, type_of(operand)
     assert stored
     offset, operand = context.saved(place.offset, "offset"), context.saved(operand)
-    found, guess = context.variable("old", stored), context.variable("guess", stored)
-    context.emit(Assign(found, constant(0, stored)))
-    context.emit(Assign(guess, constant(1, stored)))
+    found = context.assigned("old", constant(0, stored))
+    guess = context.assigned("guess", constant(1, stored))
     with context.captured() as attempt:
         context.emit(Assign(guess, found))
         new = convert(change(convert(guess, scalar), operand), stored)
@@ -303,8 +297,7 @@ def _power(call: _Call) -> Value:
             select(is_large, binary("%", exponent, 128), like(exponent, 0)), "rest"
         )
         most, least = (convert(n, Scalar.F32) for n in (binary("-", exponent, rest), rest))
-        power = context.variable("power", Scalar.F32)
-        context.emit(Assign(power, apply("pow", base, most)))
+        power = context.assigned("power", apply("pow", base, most))
         completed = Assign(power, binary("*", power, apply("pow", base, least)))
         context.emit(If(binary("!=", rest, 0), (completed,)))
         return power

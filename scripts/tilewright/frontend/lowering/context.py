@@ -15,7 +15,6 @@ from tilewright.frontend.lowering.revisions import Lessons
 from tilewright.frontend.memory.values import Array, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
-from tilewright.frontend.syntax.libclang import Language
 from tilewright.frontend.syntax.outline import Outline
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import (
@@ -33,6 +32,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names
 from tilewright.ir.walk import statements, subexpressions
+from tilewright.preprocessor.predefined import Language
 
 _MEMORY = "*"  # stands for every array, as arguments may overlap
 
@@ -158,13 +158,15 @@ class Context(ABC):
     def variable(self, name: str, scalar: Scalar) -> Var:
         return Var(self.fresh_name(name), scalar)
 
+    def assigned(self, name: str, value: Expr) -> Var:
+        """A new variable that starts as `value`."""
+        variable = self.variable(name, type_of(value))
+        self.emit(Assign(variable, value))
+        return variable
+
     def saved(self, expr: Expr, name: str = "value") -> Expr:
         """The value that `expr` has now, whatever is assigned later."""
-        if isinstance(expr, Const | LaunchValue):
-            return expr
-        copy = self.variable(name, type_of(expr))
-        self.emit(Assign(copy, expr))
-        return copy
+        return expr if isinstance(expr, Const | LaunchValue) else self.assigned(name, expr)
 
     def cheap(self, expr: Expr) -> Expr:
         """`expr` in a form that may be written several times."""

@@ -8,7 +8,7 @@ from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.datatypes import DataType, PointerTo, VectorOf, Void
 from tilewright.frontend.syntax.tree import Node
-from tilewright.ir import FALSE, TRUE, Address, Call, Const, Expr, Scalar, Select
+from tilewright.ir import FALSE, TRUE, Address, Call, Const, Expr, Scalar
 from tilewright.ir.build import all_of
 
 
@@ -35,17 +35,11 @@ def truth(value: Value) -> Expr:
     if value.may_be_null:
         raise Unsupported("testing whether a pointer variable that changes is null")
     if isinstance(value.target, Array):
-        return all_of([value.exists, _is_not_null(value.target, value.offset)])
+        return all_of([value.exists, pointers.selected(value.target, value.offset, _is_not_null)])
     return FALSE if value.target is None else value.exists
 
 
-def _is_not_null(array: Array, offset: Expr) -> Expr:
-    if array.choices:
-        *others, (_, last, at) = pointers.choices_at(array, offset)
-        found = _is_not_null(last, at)
-        for test, choice, at in reversed(others):
-            found = Select(test, _is_not_null(choice, at), found)
-        return found
+def _is_not_null(array: Array, _offset: Expr) -> Expr:
     if not array.may_be_null:
         return TRUE
     start = Address(array.name, ZERO_OFFSET, array.type or Scalar.U8)

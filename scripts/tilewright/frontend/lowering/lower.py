@@ -15,10 +15,10 @@ from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
-from tilewright.frontend.syntax.libclang import Language
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Body, Buffer, Kernel
 from tilewright.ir.walk import bodies_of
+from tilewright.preprocessor.predefined import Language
 
 T = TypeVar("T")
 

@@ -153,8 +153,7 @@ def _short_circuit(context: Context, op: str, first: Node, second: Node) -> Expr
         right = truth(context.value(second))
     if not effects:
         return Binary(op, left, right)
-    outcome = context.variable("holds", Scalar.BOOL)
-    context.emit(Assign(outcome, left))
+    outcome = context.assigned("holds", left)
     effects.append(Assign(outcome, right, position=context.position))
     context.emit(If(outcome if op == "&&" else unary("!", outcome), tuple(effects)))
     return outcome

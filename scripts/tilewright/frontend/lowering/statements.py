@@ -156,10 +156,9 @@ def _range_loop(context: Context, node: Node) -> None:
     if not isinstance(source.type, ArrayOf):
         raise Unsupported("a range-based `for` over anything but an array")
     start = places.address_of(places.pinned(context, context.place(source), variable.name))
-    index, element = context.variable("index", Scalar.I32), source.type.element
+    index, element = context.assigned("index", Const(0, Scalar.I32)), source.type.element
     if variable.type != element and not isinstance(element, Scalar):
         raise Unsupported("a range-based `for` that converts structs")
-    context.emit(Assign(index, Const(0, Scalar.I32)))
     with exits.scope(context, "break"):
         with context.captured() as iteration:
             place = places.pointed_at(pointers.moved(start, index, element), element)

@@ -43,7 +43,7 @@ from tilewright.frontend.syntax.datatypes import (
     scalar_of,
     word_of,
 )
-from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Select, Space, Stmt, Store
+from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Space, Stmt, Store
 
 _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a whole
 
@@ -132,13 +132,7 @@ def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
 
 
 def _load(array: Array, offset: Expr, stored: Scalar) -> Expr:
-    if not array.choices:
-        return Load(array.name, offset, stored)
-    *others, (_, last, at) = pointers.choices_at(array, offset)
-    value = _load(last, at, stored)
-    for test, choice, at in reversed(others):
-        value = Select(test, _load(choice, at, stored), value)
-    return value
+    return pointers.selected(array, offset, lambda choice, at: Load(choice.name, at, stored))
 
 
 def _store(context: Context, array: Array, offset: Expr, value: Expr) -> None:

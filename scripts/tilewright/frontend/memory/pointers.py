@@ -6,6 +6,7 @@ with the array held in that type. So no store ever touches bytes that the origin
 A pointer that may point into several arrays points into their group, where they lie far apart.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary, wide
@@ -20,7 +21,7 @@ from tilewright.frontend.syntax.datatypes import (
     scalars_in,
     word_of,
 )
-from tilewright.ir import Const, Expr, Scalar
+from tilewright.ir import Const, Expr, Scalar, Select
 
 _APART = 1 << 44  # scalars between the arrays of a group
 
@@ -111,6 +112,17 @@ def choices_at(group: Array, offset: Expr) -> list[tuple[Expr, Array, Expr]]:
         )
         for number, array in enumerate(group.choices)
     ]
+
+
+def selected(array: Array, offset: Expr, value_at: Callable[[Array, Expr], Expr]) -> Expr:
+    """`value_at` the array and the offset, or for a group, at those that they stand for."""
+    if not array.choices:
+        return value_at(array, offset)
+    *others, (_, last, at) = choices_at(array, offset)
+    value = selected(last, at, value_at)
+    for test, choice, at in reversed(others):
+        value = Select(test, selected(choice, at, value_at), value)
+    return value
 
 
 def one_target(*addresses: Pointer) -> Target:

@@ -83,8 +83,7 @@ def _initialised_array(context: Context, declaration: Node, value: Value) -> Pla
 
 def _clear(context: Context, place: InMemory) -> None:
     assert place.array.type
-    index = context.variable("index", Scalar.I32)
-    context.emit(Assign(index, Const(0, Scalar.I32)))
+    index = context.assigned("index", Const(0, Scalar.I32))
     with context.captured() as body:
         context.emit(Store(place.array.name, index, constant(0, place.array.type)))
         context.emit(Assign(index, binary("+", index, 1)))

@@ -1,23 +1,13 @@
 """Binds the few functions of libclang that its Python package leaves out."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from clang import cindex
 
-from tilewright.preprocessor import translation
-from tilewright.preprocessor.predefined import Language as Language
-from tilewright.preprocessor.translation import CLANG_HEADERS as CLANG_HEADERS
-from tilewright.preprocessor.translation import OWN_HEADERS as OWN_HEADERS
-from tilewright.preprocessor.translation import is_ours as is_ours
-
 _INTEGER_RESULT, _FLOAT_RESULT = 1, 2
 _UNARY_OPERATORS = ("", "x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!")
-
-
 _NULL_CURSOR_KIND = 70
 
 # The package asks these two on every access to a cursor, which took a third of a file's time.
@@ -31,17 +21,6 @@ def kind_of(number: int) -> tuple[str, bool, bool]:
     """A cursor kind's name, and whether it is a declaration's and an expression's."""
     kind = cindex.CursorKind.from_id(number)
     return kind.name, bool(kind.is_declaration()), bool(kind.is_expression())
-
-
-def translate(
-    source: Path,
-    text: bytes,
-    language: Language,
-    include: Sequence[Path],
-    define: Mapping[str, str],
-) -> Any:
-    """The translation unit of `text`, read as if it were the file `source`."""
-    return translation.translate(translation.Request(source, text, language, include, define)).unit
 
 
 @cache

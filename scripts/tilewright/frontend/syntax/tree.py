@@ -9,6 +9,7 @@ from typing import Any
 from tilewright.diagnostics import Position
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.datatypes import SCALARS, DataType, PointerTo, datatype
+from tilewright.preprocessor.translation import is_ours
 
 FUNCTION_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
 _LEAVES = ("_LITERAL", "_REF")
@@ -67,7 +68,7 @@ class Node:
     @cached_property
     def is_ours(self) -> bool:
         """From a header of Tilewright's or clang's, or made up by clang: not the user's text."""
-        return self.position.line == 0 or libclang.is_ours(self.position.file)
+        return self.position.line == 0 or is_ours(self.position.file)
 
     @cached_property
     def children(self) -> list[Node]:
