@@ -89,5 +89,6 @@ def test_an_original_and_its_general_mapping_count_alike():
     emitted = emit_recipe(problem, GENERAL, describe_target("cuda:sm_90", 2))
     found = count_original(problem, original.text(), original.kernel_expression, reference.cache)
     assert found == count_traffic(problem, emitted, reference.cache)
-    assert (found.load_sectors, found.store_sectors) == (2**20 // 8, 2**20)
+    requested = [sum(it.requested for it in side.values()) for side in (found.loads, found.stores)]
+    assert requested == [2**20 // 8, 2**20]
     assert found.compulsory_sectors == found.ideal_sectors == 2 * 2**20 // 8

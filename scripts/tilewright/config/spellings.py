@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tilewright.diagnostics import ConfigError
-from tilewright.preprocessor.directives import directives_in
+from tilewright.preprocessor.directives import directives_in, read_bytewise
 from tilewright.preprocessor.headers import with_all_headers
 
 _TRUTHS = {
@@ -55,7 +55,7 @@ class MacroSpellings:
     @cached_property
     def _whole(self) -> str:
         try:
-            text = self.text or self.source.read_bytes().decode("latin-1")
+            text = self.text or read_bytewise(self.source)
             return "\n".join(with_all_headers(text, self.source, self.include))
         except OSError:
             return ""  # what reads the source for its kernel will say why it can't

@@ -18,8 +18,8 @@ import numpy as np
 from tilewright.emulator.abi import Report
 from tilewright.emulator.faults import UNEQUAL_STORES, Kind, element_name
 from tilewright.emulator.launches import ANY_WORK, Mark, Request, Result
-from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of
-from tilewright.emulator.other_data import is_float, is_uniform, varied
+from tilewright.emulator.memory import Array, allocate_copy, is_float, is_isolated, pattern_of
+from tilewright.emulator.other_data import is_uniform, varied
 
 _GARBAGE = (0xFF, 0x00, 0x7B, 0xFB)  # in any type: NaN or -1, zero, huge, and hugely negative
 _UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.UNDEFINED_AT_SITE)

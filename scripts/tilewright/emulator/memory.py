@@ -79,6 +79,11 @@ def allocate_repeating(shape: tuple[int, ...], pattern: Array) -> Array:
     return array
 
 
+def is_float(value: Array | np.generic) -> bool:
+    """Also for bfloat16, which is not of NumPy's kind "f"."""
+    return value.dtype.kind == "f" or value.dtype.name == "bfloat16"
+
+
 def is_isolated(array: Array) -> bool:
     """Whether `array` is, or is a view of, one from this module."""
     return _mapping(array) is not None

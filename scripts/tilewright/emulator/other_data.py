@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from tilewright.emulator.memory import Array, allocate_copy, allocate_repeating, pattern_of
+from tilewright.emulator.memory import (
+    Array,
+    allocate_copy,
+    allocate_repeating,
+    is_float,
+    pattern_of,
+)
 
 _PERIOD = 65521  # a prime, so that no stride of a kernel's meets the same values again
-
-
-def is_float(value: Array | np.generic) -> bool:
-    return "float" in value.dtype.name
 
 
 def is_uniform(array: Array) -> bool:

@@ -32,16 +32,8 @@ class Traffic:
     named_barriers: int
 
     @property
-    def load_sectors(self) -> int:
-        return sum(array.requested for array in self.loads.values())
-
-    @property
-    def store_sectors(self) -> int:
-        return sum(array.requested for array in self.stores.values())
-
-    @property
     def sectors(self) -> int:
-        return self.load_sectors + self.store_sectors
+        return sum(array.requested for array in (*self.loads.values(), *self.stores.values()))
 
     @property
     def ideal_sectors(self) -> int:

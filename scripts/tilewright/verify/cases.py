@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from tilewright.emulator.memory import Array
+from tilewright.emulator.memory import Array, is_float
 from tilewright.ir import Kernel, Problem, Scalar
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import KernelSpec
@@ -49,10 +49,6 @@ class Case:
 def bits(array: Array) -> Array:
     """A flat view in which equal means identical, also for NaN and -0."""
     return array.reshape(-1).view(f"u{array.itemsize}")
-
-
-def is_float(array: Array) -> bool:
-    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
 
 
 def poison(array: Array) -> np.generic:

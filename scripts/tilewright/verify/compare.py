@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tilewright.emulator.faults import element_name
-from tilewright.emulator.memory import Array
-from tilewright.verify.cases import Output, bits, is_float, poison
+from tilewright.emulator.memory import Array, is_float
+from tilewright.verify.cases import Output, bits, poison
 from tilewright.verify.tolerance import Allowance
 from tilewright.verify.updates import beyond_noise, doubted, skipped_integer
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilewright.diagnostics import ConfigError
-from tilewright.emulator.memory import Array, allocate, allocate_repeating
+from tilewright.emulator.memory import Array, allocate, allocate_repeating, is_float
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.problem.binding import array_specs, bind, defaulted, shapes, typed_names
 from tilewright.problem.expressions import evaluate, evaluate_integer
 from tilewright.problem.spec import ArraySpec, KernelSpec
-from tilewright.verify.cases import is_float, with_its_type
+from tilewright.verify.cases import with_its_type
 from tilewright.verify.room import COPIES_IN_A_CHECK, NoRoom, require_room
 from tilewright.verify.structs import as_words, fill_members, parts_of
 

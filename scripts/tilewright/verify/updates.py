@@ -5,8 +5,7 @@
 
 import numpy as np
 
-from tilewright.emulator.memory import Array
-from tilewright.verify.cases import is_float
+from tilewright.emulator.memory import Array, is_float
 
 _ULPS = 2
 _NOISE_QUANTILE, _NOISE_FACTOR = 0.99, 8

@@ -1,4 +1,4 @@
-// The routines that verify/undefined.py puts where a kernel's result may be undefined.
+// The routines that verify/original/undefined.py puts where a kernel's result may be undefined.
 #pragma once
 
 extern "C" {

@@ -167,6 +167,10 @@ struct Region {
     uint8_t* pieces_written;  // a flag for each PIECE_BYTES, where a digest is wanted
     bool updated;
 };
+inline bool holds(const Region* region, const void* address, uint64_t bytes) {
+    uint64_t offset = static_cast<const char*>(address) - region->begin;
+    return offset < region->bytes && offset + bytes <= region->bytes;
+}
 extern char* kernel_image;
 char* map_pages(uint64_t bytes, bool accessible);
 Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name);

@@ -31,7 +31,7 @@ void stop_if_faulty() {
     if (outcome->fault) _exit(0);
 }
 
-EXPORT void tw_assertion_failed() { fail(ASSERTION, nullptr, 0, __builtin_return_address(0)); }
+EXPORT void tw_assertion_failed() { fail(ASSERTION, nullptr, 0, CALLER); }
 
 namespace {
 

@@ -88,10 +88,8 @@ void add_job_regions() {
 }
 
 Region* region_holding(const void* address, uint64_t bytes) {
-    for (Region* region = regions; region; region = region->next) {
-        uint64_t offset = static_cast<const char*>(address) - region->begin;
-        if (offset < region->bytes && offset + bytes <= region->bytes) return region;
-    }
+    for (Region* region = regions; region; region = region->next)
+        if (holds(region, address, bytes)) return region;
     return nullptr;
 }
 

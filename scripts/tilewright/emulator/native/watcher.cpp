@@ -168,11 +168,6 @@ inline Region*& recent_region(const char* address) {
     return recent[(reinterpret_cast<uintptr_t>(address) >> 24) % 4096];
 }
 
-inline bool holds(const Region* region, const char* address, uint64_t bytes) {
-    uint64_t offset = address - region->begin;
-    return offset < region->bytes && offset + bytes <= region->bytes;
-}
-
 __attribute__((noinline)) Region* look_up(const char* address, uint64_t bytes, Access access,
                                           const void* code) {
     Region* region = region_holding(address, bytes);

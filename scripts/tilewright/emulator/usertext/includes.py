@@ -22,7 +22,7 @@ MAX_DEPTH = 100
 _HEADER = r'"[^"\n]+"|<[^<>\n]+>'
 _INCLUDE = re.compile(rf"\s*#\s*include(?:_next)?\b[\s\\]*({_HEADER})?")
 _HAS_INCLUDE = re.compile(rf"\b__has_include(?:_next)?\s*\(\s*({_HEADER})\s*\)")
-_OWN_FOLDER = Path(__file__).parents[2] / "frontend" / "include"
+SHARED_HEADERS = Path(__file__).parents[2] / "frontend" / "include"
 _QUALIFIER = re.compile(rb"(?:(?:\b(?!return\b|else\b)\w+[ \t]*)?::[ \t]*)+\Z")
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 
@@ -107,7 +107,7 @@ class Inliner:
     def _find(self, header: str | None, includer: Path, line: int) -> Path | None:
         if header is None:
             found = self.included_at().get((includer, line))
-            if found and found.is_relative_to(_OWN_FOLDER):
+            if found and found.is_relative_to(SHARED_HEADERS):
                 self.dropped.append(found.name)
                 return None
         elif not (found := search(header, includer, self.folders)[0]):

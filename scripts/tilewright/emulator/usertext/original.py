@@ -8,7 +8,7 @@ from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.emulator.usertext import macros, wrapper
-from tilewright.emulator.usertext.includes import Inliner, line_directive
+from tilewright.emulator.usertext.includes import SHARED_HEADERS, Inliner, line_directive
 from tilewright.emulator.usertext.opencl.words import renamed
 from tilewright.emulator.usertext.pruning import only_device_code
 from tilewright.emulator.usertext.tokens import without_comments
@@ -21,7 +21,6 @@ from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
 
 _PREPARED = "// The user's kernel, prepared by Tilewright to compile on its own.\n"
-_SHARED_HEADERS = Path(__file__).parents[2] / "frontend" / "include"
 _TEXTURES = re.compile(r"\b(texture\s*<|cuda(Texture|Surface)Object_t|CU(tex|surf)Object)")
 _HALF_HEADERS = r"cuda_(fp|bf)16\.h"
 _TOOLKIT_HEADERS = rf"{_HALF_HEADERS}|mma\.h|cuda_(pipeline|fp8)\.h|cooperative_groups.*|cuda/.*"
@@ -90,7 +89,7 @@ class Original:
         if not self.with_toolkit:
             wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
             wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
-        start += "".join(_header(name, _SHARED_HEADERS) for name in wanted)
+        start += "".join(_header(name, SHARED_HEADERS) for name in wanted)
         start += branches.room_for_own_integers()
         end = macros.end_of_macros(text, self.entry, start + libraries.at_start)
         return start, macros.with_targets_macros(text, self.architecture) + end

@@ -29,7 +29,7 @@ def read_space(path: Path, device: str | None = None) -> list[Point]:
 
 def read_runs(path: Path) -> dict[str, list[Point]]:
     """By device model, leaving out those with no measured time."""
-    if _is_parquet(path):
+    if path.suffix.lower() == ".parquet":
         runs = {
             device: [Point(row.choices, tried.median_ms, row.predicted_ms) for row, tried in pairs]
             for device, pairs in read_results(path).items()
@@ -68,10 +68,6 @@ def only_device(path: Path, devices: list[str], wanted: str | None) -> str:
         cause = f"{path} has times from several devices: {', '.join(devices)}"
         raise ConfigError(cause, hint="Pick one with --device.")
     return wanted or devices[0]
-
-
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
 
 
 def _from_json(path: Path) -> dict[str, list[Point]]:

@@ -11,10 +11,10 @@ import numpy as np
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.emulator.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
 from tilewright.emulator.faults import Fault
-from tilewright.emulator.memory import Array, allocate_copy
+from tilewright.emulator.memory import Array, allocate_copy, is_float
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Problem
-from tilewright.verify.cases import Case, Output, bits, everywhere, is_float, poison
+from tilewright.verify.cases import Case, Output, bits, everywhere, poison
 from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs, arguments_of, constant_arrays
 from tilewright.verify.original.undefined import require_defined

@@ -7,7 +7,7 @@ check at each such site:
     y[i] = (int)own[k];       ->     y[i] = converted(read_private(own, own_written, inside(k, 4)));
 
 An index outside is a fault. An unwritten value is one if it reaches an output, and so is a
-conversion or a shift that gives another result on a GPU than here: see `runtime.host.doubts`.
+conversion or a shift that gives another result on a GPU than here: see `emulator.doubts`.
 """
 
 from collections.abc import Mapping

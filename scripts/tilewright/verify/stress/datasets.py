@@ -9,13 +9,12 @@ import numpy as np
 
 from tilewright.analysis.effects import read_arrays, used, written_arrays
 from tilewright.diagnostics import ConfigError
-from tilewright.emulator.memory import Array
+from tilewright.emulator.memory import Array, is_float
 from tilewright.ir import Parameter, Problem
 from tilewright.problem.binding import convert
 from tilewright.problem.expressions import names_in
 from tilewright.problem.macros import names_bearing_on_settings
 from tilewright.problem.spec import KernelSpec
-from tilewright.verify.cases import is_float
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.stress.changes import (
     Change,

@@ -15,9 +15,9 @@ import numpy as np
 from tilewright.diagnostics import ConfigError
 from tilewright.emulator.executor import HostKernel, Schedule
 from tilewright.emulator.faults import Fault
-from tilewright.emulator.memory import Array, allocate_copy
+from tilewright.emulator.memory import Array, allocate_copy, is_float
 from tilewright.ir import Parameter, Problem
-from tilewright.verify.cases import Case, Output, bits, is_float
+from tilewright.verify.cases import Case, Output, bits
 from tilewright.verify.check import PASSED, Checker, Verdict
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
 from tilewright.verify.original.examiner import Examiner, Survey, Unsound

@@ -13,7 +13,7 @@ import numpy as np
 
 from tilewright.emit.cuda import cuda_source
 from tilewright.emulator.executor import HostKernel, compile_kernel
-from tilewright.emulator.memory import Array
+from tilewright.emulator.memory import Array, is_float
 from tilewright.ir import (
     Atomic,
     Binary,
@@ -31,7 +31,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, scalar_of
 from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
 from tilewright.transforms.normalise.jumps import remove_jumps
-from tilewright.verify.cases import Output, bits, is_float, poison
+from tilewright.verify.cases import Output, bits, poison
 from tilewright.verify.structs import mask_of_words, parts_of
 
 _BIASED_SHAKES = 2  # These come first. Their errors add up, so they need less of a margin.
