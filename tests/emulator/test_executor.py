@@ -102,7 +102,7 @@ def test_sound_kernels_give_their_answer(name, watched, backward):
 @pytest.mark.parametrize("body", FAULTY)
 def test_faults_are_found_and_named(body):
     with pytest.raises(Fault, match=FAULTY[body]):
-        launch(body, patience_seconds=0.2 if FAULTY[body] == "hangs" else 60)
+        launch(body, timeout_seconds=0.2 if FAULTY[body] == "hangs" else 60)
 
 
 def test_a_fault_gives_its_line_and_thread():

@@ -13,7 +13,7 @@ from ctypes import (
 )
 
 Triple = c_uint32 * 3
-MAX_DOUBTS = 1024
+MAX_HAZARDS = 1024
 
 
 class Array(Structure):
@@ -46,7 +46,7 @@ class Job(Structure):
         ("counted", c_uint64),
         ("work_limit", c_uint64),
         ("workers", c_uint64),
-        ("patience_seconds", c_double),
+        ("timeout_seconds", c_double),
         ("clock_seconds", c_double),
         ("garbage", c_int64),
         ("garbage_site", c_uint64),
@@ -74,6 +74,6 @@ class Outcome(Report):
         ("ideal_wavefronts", c_uint64),
         ("barriers", c_uint64),
         ("named_barriers", c_uint64),
-        ("doubt_count", c_uint64),
-        ("doubts", Report * MAX_DOUBTS),
+        ("hazard_count", c_uint64),
+        ("hazards", Report * MAX_HAZARDS),
     )

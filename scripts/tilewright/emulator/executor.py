@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tilewright.emulator import doubts
+from tilewright.emulator import hazards
 from tilewright.emulator.launches import (
-    PATIENCE_SECONDS,
+    TIMEOUT_SECONDS,
     Arguments,
     Build,
     Mark,
@@ -23,7 +23,7 @@ from tilewright.ir import Launch
 from tilewright.workers.cxx import build_library
 from tilewright.workers.toolchain import cxx_command, native_macros
 
-__all__ = ["PATIENCE_SECONDS", "HostKernel", "Mark", "Schedule", "Trace", "compile_kernel"]
+__all__ = ["TIMEOUT_SECONDS", "HostKernel", "Mark", "Schedule", "Trace", "compile_kernel"]
 
 _WHOLE_GRID = Schedule()
 _HERE = Path(__file__).parent
@@ -78,7 +78,7 @@ class HostKernel(Build):
         result = Result(request)
         outcome, run = result.outcome, result.blocks_run
         if may_rerun:
-            doubts.settle(replace(request, arguments={**request.arguments, **before}), result)
+            hazards.confirm(replace(request, arguments={**request.arguments, **before}), result)
         if outcome.fault:
             raise request.fault(outcome)
         for name, array in given.items():

@@ -55,11 +55,11 @@ AT_SITES = (Kind.FAULT_AT_SITE, Kind.UNDEFINED_AT_SITE)
 class Site:
     """A check that is written into a kernel's text. `include/site_checks.h` reports its number."""
 
-    deed: str  # may hold `{detail}`
+    text: str  # may hold `{detail}`
     place: str
 
 
-_DEEDS = {
+_TEXTS = {
     Kind.READ_OUTSIDE: "reads out of bounds at {place}",
     Kind.WRITE_OUTSIDE: "writes out of bounds at {place}",
     Kind.ACCESS_OUTSIDE: "goes out of bounds at {place}",
@@ -105,25 +105,25 @@ class Fault(Exception):
 
 
 def fault_of(
-    report: Report, arrays: Mapping[str, Array], library: Path, sites: Sequence[Site], sequel: str
+    report: Report, arrays: Mapping[str, Array], library: Path, sites: Sequence[Site], suffix: str
 ) -> Fault:
     """A text with `sites` is not the user's, so its own lines are not named."""
     kind = Kind(report.fault)
     if kind in AT_SITES:
         site = sites[report.code_offset - 1]
-        deed, lines = site.deed, [site.place]
+        text, lines = site.text, [site.place]
     else:
-        deed, lines = _DEEDS[kind], [] if sites else _source_lines(library, report.code_offset)
+        text, lines = _TEXTS[kind], [] if sites else _source_lines(library, report.code_offset)
     array = report.array.decode(errors="replace")
-    deed = deed.format(
+    text = text.format(
         place=_place(array, report.detail, arrays),
         detail=report.detail,
         signal=_signal_name(report.detail) if kind is Kind.CRASH else "",
     )
     if kind is Kind.HANG:
-        return Fault(kind, deed + sequel)
+        return Fault(kind, text + suffix)
     thread = f"thread {tuple(report.thread)} of block {tuple(report.block)}"
-    return Fault(kind, f"{deed} ({', '.join(filter(None, [*lines[:1], thread]))}){sequel}", array)
+    return Fault(kind, f"{text} ({', '.join(filter(None, [*lines[:1], thread]))}){suffix}", array)
 
 
 def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:

@@ -20,7 +20,7 @@ from tilewright.workers.time_limits import clock_limit
 
 Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
 
-PATIENCE_SECONDS = 60.0  # A block that takes more processor time hangs.
+TIMEOUT_SECONDS = 60.0  # A block that takes more processor time hangs.
 ANY_WORK = 2**63
 
 
@@ -39,10 +39,10 @@ class Schedule:
     blocks: Array | None = None  # uint64 numbers, x fastest; None is the whole grid
     work_limit: int = ANY_WORK  # once two blocks have run, a watched launch stops past this work
     backward: bool = False  # threads, and a whole grid's blocks, run from last to first
-    patience_seconds: float = PATIENCE_SECONDS
+    timeout_seconds: float = TIMEOUT_SECONDS
     warp_seed: int = 0  # unless 0, it shuffles which warps of each block go first
     counted: bool = False  # a watched launch also counts its traffic
-    trusted: bool = False  # a watched launch leaves its doubts open: see `doubts`
+    trusted: bool = False  # a watched launch leaves its hazards open: see `hazards`
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Request:
     def arrays(self) -> dict[str, Array]:
         return {name: a for name, a in self.arguments.items() if isinstance(a, np.ndarray)}
 
-    def fault(self, report: abi.Report, sequel: str = "") -> Fault:
-        return fault_of(report, self.arrays, self.build.library, self.build.sites, sequel)
+    def fault(self, report: abi.Report, suffix: str = "") -> Fault:
+        return fault_of(report, self.arrays, self.build.library, self.build.sites, suffix)
 
 
 class Result:
@@ -99,9 +99,9 @@ class Result:
     def all_marks(self) -> dict[str, Mark]:
         return {name: Mark(int(union)) for name, union in self._unions.items()}
 
-    def doubts(self, kinds: Collection[int]) -> list[abi.Report]:
-        noted = self.outcome.doubts[: self.outcome.doubt_count]
-        return [doubt for doubt in noted if doubt.fault in kinds]
+    def hazards(self, kinds: Collection[int]) -> list[abi.Report]:
+        noted = self.outcome.hazards[: self.outcome.hazard_count]
+        return [hazard for hazard in noted if hazard.fault in kinds]
 
     def _described(self) -> "ctypes.Array[abi.Array]":
         described = (abi.Array * len(self.arrays))()
@@ -131,8 +131,8 @@ def _job(request: Request) -> abi.Job:
         counted=watched and schedule.counted,
         work_limit=schedule.work_limit,
         workers=1 if watched else min(len(allowed_cores()), launch.blocks or 1),
-        patience_seconds=schedule.patience_seconds,
-        clock_seconds=clock_limit(schedule.patience_seconds),
+        timeout_seconds=schedule.timeout_seconds,
+        clock_seconds=clock_limit(schedule.timeout_seconds),
         garbage=-1 if request.garbage is None else request.garbage,
         garbage_site=request.garbage_site,
     )

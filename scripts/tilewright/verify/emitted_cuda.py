@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tilewright.emit.emitted import Emitted
 from tilewright.emulator.executor import (
-    PATIENCE_SECONDS,
+    TIMEOUT_SECONDS,
     HostKernel,
     Schedule,
     compile_kernel,
@@ -36,7 +36,7 @@ _ORDERS = (Schedule(), Schedule(backward=True), Schedule(warp_seed=1), Schedule(
 def check_on_host(
     reference: Reference,
     build: Build,
-    seconds: float = PATIENCE_SECONDS,
+    seconds: float = TIMEOUT_SECONDS,
     *,
     is_finalist: bool = False,
     may_need_its_size: bool = False,
@@ -61,7 +61,7 @@ def check_whole_grid(
     case: Case,
     emitted: Emitted,
     cache: Path,
-    seconds: float = PATIENCE_SECONDS,
+    seconds: float = TIMEOUT_SECONDS,
     *,
     counted: bool = False,
 ) -> Verdict:
@@ -73,7 +73,7 @@ def check_whole_grid(
     traffic = None
     for order in orders:
         checker.prepare()
-        schedule = replace(order, patience_seconds=seconds, counted=counted and not traffic)
+        schedule = replace(order, timeout_seconds=seconds, counted=counted and not traffic)
         try:
             trace = kernel.launch(launch, checker.arguments, schedule, _only_read(case))
         except Fault as fault:
@@ -123,7 +123,7 @@ def _at_full_size(
     reference: Reference, emitted: Emitted, seconds: float, is_finalist: bool
 ) -> Iterator[Verdict]:
     kernel, launch = compile_emitted(emitted, reference.problem, reference.cache)
-    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, patience_seconds=seconds, counted=True)
+    schedule = Schedule(edges_first(launch), _SAMPLE_WORK, timeout_seconds=seconds, counted=True)
     is_atomic, full = has_atomic_outputs(reference.problem), reference.full_case()
     if full:
         checker = Checker(full)
@@ -155,7 +155,7 @@ def _at_full_size(
 def _check_all_values(
     checker: Checker, kernel: HostKernel, launch: Launch, seconds: float
 ) -> Verdict:
-    schedule = Schedule(patience_seconds=seconds)
+    schedule = Schedule(timeout_seconds=seconds)
     verdict = checker.check(lambda arguments: kernel.launch(launch, arguments, schedule))
     return Verdict(True, "all elements at full size") if verdict.ok else verdict
 

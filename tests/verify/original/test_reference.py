@@ -70,7 +70,7 @@ def test_only_nan_is_reported_of_a_kernel_that_only_a_gpu_can_run():
 
 
 def test_an_original_that_hangs_is_reported(monkeypatch):
-    monkeypatch.setattr(reference_module, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(reference_module, "TIMEOUT_SECONDS", 0.2)
     with pytest.raises(KernelError, match="hangs"):
         reference("if (i < N) while (x[0] < 2) y[i] = 0;").examine()
 

@@ -1,6 +1,6 @@
 // CUDA's warp functions. Each is inlined and knows its caller's line, to tell the places apart.
 #pragma once
-#include "cuda_meetings.h"
+#include "cuda_sync.h"
 
 #define TW_INLINED __attribute__((always_inline)) inline
 #define TW_SITE int tw_site = __builtin_LINE()
@@ -26,8 +26,8 @@ template <> struct Travelling<unsigned short> : Same<int> {};
     TW_INLINED T name(unsigned mask, Given value, int operand, int width = 32, TW_SITE) {        \
         const int own = tw_lane(), lanes = operand & 31;                                         \
         const int first = own & -width, last = first + width - 1;                                \
-        const auto bits = tw_meet_warp(TW_SHUFFLE, tw_site, mask, tw_host::bits_of<T>(value),    \
-                                       (source) & 31);                                           \
+        const auto bits = tw_collective(TW_SHUFFLE, tw_site, mask, tw_host::bits_of<T>(value),   \
+                                        (source) & 31);                                          \
         return tw_host::bit_cast<T>(typename tw_host::Bits<sizeof(T)>::Type(bits));              \
     }
 TW_SHUFFLE_FUNCTION(__shfl_sync, first + (lanes & (width - 1)))
@@ -37,7 +37,7 @@ TW_SHUFFLE_FUNCTION(__shfl_xor_sync, (own ^ lanes) <= last ? own ^ lanes : own)
 #undef TW_SHUFFLE_FUNCTION
 
 TW_INLINED unsigned __ballot_sync(unsigned mask, int vote, TW_SITE) {
-    return tw_meet_warp(TW_BALLOT, tw_site, mask, vote != 0, 0);
+    return tw_collective(TW_BALLOT, tw_site, mask, vote != 0, 0);
 }
 TW_INLINED int __any_sync(unsigned mask, int vote, TW_SITE) {
     return __ballot_sync(mask, vote, tw_site) != 0;
@@ -46,11 +46,11 @@ TW_INLINED int __all_sync(unsigned mask, int vote, TW_SITE) {
     return __ballot_sync(mask, !vote, tw_site) == 0;
 }
 template <class T> TW_INLINED unsigned __match_any_sync(unsigned mask, T value, TW_SITE) {
-    return tw_meet_warp(TW_MATCH, tw_site, mask, tw_host::bits_of(+value), 0);
+    return tw_collective(TW_MATCH, tw_site, mask, tw_host::bits_of(+value), 0);
 }
-TW_INLINED unsigned __activemask(TW_SITE) { return tw_meet_warp(TW_ACTIVE, tw_site, ~0u, 0, 0); }
+TW_INLINED unsigned __activemask(TW_SITE) { return tw_collective(TW_ACTIVE, tw_site, ~0u, 0, 0); }
 TW_INLINED void __syncwarp(unsigned mask = ~0u, TW_SITE) {
-    tw_meet_warp(TW_SYNC, tw_site, mask, 0, 0);
+    tw_collective(TW_SYNC, tw_site, mask, 0, 0);
 }
 
 #define TW_REDUCTION(name, T, combined)                                        \

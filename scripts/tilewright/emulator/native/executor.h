@@ -69,7 +69,7 @@ struct Job {
     uint64_t counted;  // for a watched launch
     uint64_t work_limit;  // no further block starts past it, once two have run
     uint64_t workers;
-    double patience_seconds;  // of processor time, for one block
+    double timeout_seconds;  // of processor time, for one block
     double clock_seconds;  // the limit behind that one
     int64_t garbage;  // unless negative, each byte of an undefined value
     uint64_t garbage_site;  // unless 0, the only instruction that gets `garbage`
@@ -117,7 +117,7 @@ struct Report {
     char array[128];
 };
 
-constexpr unsigned MAX_DOUBTS = 1024;
+constexpr unsigned MAX_HAZARDS = 1024;
 
 // Lies in memory that the caller and the workers share.
 struct Outcome : Report {
@@ -125,8 +125,8 @@ struct Outcome : Report {
     uint64_t work;  // accesses, and a charge for each start or resumption of a thread
     uint64_t wavefronts, ideal_wavefronts;  // of shared memory, in a counted launch
     uint64_t barriers, named_barriers;  // arrivals of warps
-    uint64_t doubt_count;
-    Report doubts[MAX_DOUBTS];  // the first of each kind at each instruction
+    uint64_t hazard_count;
+    Report hazards[MAX_HAZARDS];  // the first of each kind at each instruction
 };
 
 // processes.cpp
@@ -143,16 +143,16 @@ extern uint32_t live[MAX_WARPS];  // the lanes that have not exited
 void run_blocks();
 void wake(unsigned warp, uint32_t lanes);
 void wait_until_woken();
-void become(unsigned other_thread);
+void set_thread(unsigned other_thread);
 
-// meetings.cpp
-void begin_meetings();
-void settle(unsigned warp);  // after one of its lanes has stopped
+// sync.cpp
+void reset_named_barriers();
+void release_lanes(unsigned warp);  // after one of its lanes has stopped
 bool release_barrier();  // when no thread can run; false if all have exited
 
-// regions.cpp
+// buffers.cpp
 struct Shadow;
-struct Region {
+struct Buffer {
     char* begin;
     uint64_t bytes;
     enum Kind { READ_ONLY, GLOBAL, SHARED, UNWATCHED } kind;
@@ -160,34 +160,34 @@ struct Region {
     const Array* array;
     Shadow* shadow;  // one per unit
     unsigned unit_shift;
-    Region* next;
-    struct Crowd* crowds;  // one per unit
+    Buffer* next;
+    struct AccessSet* concurrent;  // one per unit
     uint8_t* sectors_seen;
-    uint32_t* rivals;  // per unit: the turn of a write that is in no order with the last one
+    uint32_t* racers;  // per unit: the epoch of a write that is in no order with the last one
     uint8_t* pieces_written;  // a flag for each PIECE_BYTES, where a digest is wanted
     bool updated;
 };
-inline bool holds(const Region* region, const void* address, uint64_t bytes) {
-    uint64_t offset = static_cast<const char*>(address) - region->begin;
-    return offset < region->bytes && offset + bytes <= region->bytes;
+inline bool holds(const Buffer* buffer, const void* address, uint64_t bytes) {
+    uint64_t offset = static_cast<const char*>(address) - buffer->begin;
+    return offset < buffer->bytes && offset + bytes <= buffer->bytes;
 }
 extern char* kernel_image;
 char* map_pages(uint64_t bytes, bool accessible);
-Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name);
-void add_job_regions();
-Region* region_holding(const void* address, uint64_t bytes);
-Region* array_nearest(const void* address);
+Buffer* add_buffer(char* begin, uint64_t bytes, Buffer::Kind kind, const char* name);
+void add_job_buffers();
+Buffer* buffer_holding(const void* address, uint64_t bytes);
+Buffer* array_nearest(const void* address);
 
 // watcher.cpp
 extern uint64_t work;
-void end_turn();
+void end_epoch();
 void watch_atomic(const void* address, uint64_t bytes, const void* code);
 void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code);
 void watch_landing(const char* to, uint64_t bytes, bool awaited);
 
-// doubts.cpp
+// hazards.cpp
 constexpr uint64_t PIECE_BYTES = 4096;
-void note_doubt(Fault fault, const void* address, int64_t detail, const void* code);
+void note_hazard(Fault fault, const void* address, int64_t detail, const void* code);
 uint8_t garbage_byte(const void* code, uint8_t usual);
 void take_digests();
 
@@ -195,6 +195,6 @@ void take_digests();
 void drop_copies();  // at the end of a block
 
 // traffic.cpp
-void count_access(Region* region, const char* address, unsigned bytes, Access access,
+void count_access(Buffer* buffer, const char* address, unsigned bytes, Access access,
                   const void* code);
 void count_requests(unsigned warp);  // where all its lanes are in step

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-uint32_t turn, block_start, phase_start;
-bool phases_have_parts;
-uint16_t* thread_of_turn;
+uint32_t epoch, block_start, phase_start;
+bool tracks_epochs;
+uint16_t* thread_of_epoch;
 Clock warp_clocks[MAX_WARPS], lane_clocks[MAX_THREADS];
 
 namespace {
 
-constexpr uint64_t WORK_PER_TURN = 8;
+constexpr uint64_t WORK_PER_EPOCH = 8;
 
 struct Record {
     uint32_t older;
@@ -22,7 +22,7 @@ List<Record> records;
 
 // The clocks need no reset: what they hold is older than the new phase.
 void begin_phase() {
-    phase_start = turn + 1;
+    phase_start = epoch + 1;
     records.size = 0;
 }
 
@@ -31,50 +31,50 @@ void begin_block() {
     block_start = phase_start;
 }
 
-void begin_turn() {
-    if (turn++ == LAST_TURN - 1) fail(HANG, nullptr, 0, nullptr);
-    if (phases_have_parts) thread_of_turn[turn - phase_start] = thread;
-    work += WORK_PER_TURN;
+void begin_epoch() {
+    if (epoch++ == LAST_EPOCH - 1) fail(HANG, nullptr, 0, nullptr);
+    if (tracks_epochs) thread_of_epoch[epoch - phase_start] = thread;
+    work += WORK_PER_EPOCH;
 }
 
 // The threads that ran before this one have ended their phase, so they precede nothing in it.
-void give_phases_parts() {
-    if (phases_have_parts || !job->watched) return;
-    phases_have_parts = true;
-    thread_of_turn = reinterpret_cast<uint16_t*>(map_pages(sizeof(uint16_t) * LAST_TURN, true));
-    memset(thread_of_turn, 0xff, sizeof(uint16_t) * (turn - phase_start));
-    thread_of_turn[turn - phase_start] = thread;
+void track_epochs() {
+    if (tracks_epochs || !job->watched) return;
+    tracks_epochs = true;
+    thread_of_epoch = reinterpret_cast<uint16_t*>(map_pages(sizeof(uint16_t) * LAST_EPOCH, true));
+    memset(thread_of_epoch, 0xff, sizeof(uint16_t) * (epoch - phase_start));
+    thread_of_epoch[epoch - phase_start] = thread;
 }
 
 void order_lanes(unsigned warp, uint32_t lanes) {
     if (lanes == live[warp]) {
-        warp_clocks[warp].of[warp] = turn;
+        warp_clocks[warp].of[warp] = epoch;
         return;
     }
     Clock* clocks = lane_clocks + warp * WARP;
     Clock joined = {};
-    EACH_BIT(lane, lanes) joined.join(clocks[lane]), joined.of[lane] = turn;
+    EACH_BIT(lane, lanes) joined.join(clocks[lane]), joined.of[lane] = epoch;
     EACH_BIT(lane, lanes) clocks[lane] = joined;
 }
 
-void join_crowd(Crowd& crowd, Access access) {
-    if (crowd.phase != phase_start) crowd = {phase_start, 0, 0};
-    crowd.uses |= access;
-    uint32_t number = crowd.newest;
+void add_access(AccessSet& set, Access access) {
+    if (set.phase != phase_start) set = {phase_start, 0, 0};
+    set.uses |= access;
+    uint32_t number = set.newest;
     for (; number; number = records.items[number - 1].older) {
         const Record& record = records.items[number - 1];
         if (record.warp == thread / WARP && record.use == access) break;
     }
     if (!number) {
-        records.add() = {crowd.newest, uint16_t(thread / WARP), uint16_t(access), {}};
-        number = crowd.newest = records.size;
+        records.add() = {set.newest, uint16_t(thread / WARP), uint16_t(access), {}};
+        number = set.newest = records.size;
     }
-    records.items[number - 1].lanes.of[thread % WARP] = turn;
+    records.items[number - 1].lanes.of[thread % WARP] = epoch;
 }
 
-bool crowd_precedes(const Crowd& crowd, unsigned uses) {
-    if (crowd.phase != phase_start || !(crowd.uses & uses)) return true;
-    for (uint32_t number = crowd.newest; number; number = records.items[number - 1].older) {
+bool all_precede(const AccessSet& set, unsigned uses) {
+    if (set.phase != phase_start || !(set.uses & uses)) return true;
+    for (uint32_t number = set.newest; number; number = records.items[number - 1].older) {
         const Record& record = records.items[number - 1];
         if (!(record.use & uses)) continue;
         const uint32_t known = warp_clocks[thread / WARP].of[record.warp];
@@ -84,10 +84,10 @@ bool crowd_precedes(const Crowd& crowd, unsigned uses) {
     return true;
 }
 
-Crowd copy_of(const Crowd& crowd) {
-    if (crowd.phase != phase_start) return {};
-    Crowd copy = {phase_start, 0, crowd.uses};
-    for (uint32_t number = crowd.newest; number; number = records.items[number - 1].older) {
+AccessSet copy_of(const AccessSet& set) {
+    if (set.phase != phase_start) return {};
+    AccessSet copy = {phase_start, 0, set.uses};
+    for (uint32_t number = set.newest; number; number = records.items[number - 1].older) {
         Record record = records.items[number - 1];
         record.older = copy.newest;
         records.add() = record;

@@ -12,9 +12,9 @@ const Job* job;
 Outcome* outcome;
 
 void note_fault(Report& report, Fault fault, const void* address, int64_t detail, const void* code) {
-    const Region* region = address ? array_nearest(address) : nullptr;
-    snprintf(report.array, sizeof report.array, "%s", region ? region->name : "");
-    report.detail = region ? static_cast<const char*>(address) - region->begin : detail;
+    const Buffer* buffer = address ? array_nearest(address) : nullptr;
+    snprintf(report.array, sizeof report.array, "%s", buffer ? buffer->name : "");
+    report.detail = buffer ? static_cast<const char*>(address) - buffer->begin : detail;
     report.code_offset = code ? static_cast<const char*>(code) - 1 - kernel_image : 0;
     report.work_before = work;
     report.block = blockIdx;
@@ -59,7 +59,7 @@ void catch_crashes() {
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
     catch_crashes();
-    add_job_regions();
+    add_job_buffers();
     run_blocks();
     take_digests();
     outcome->work = work;
@@ -85,7 +85,7 @@ void await(pid_t worker, Outcome* shared, const Job* given) {
         uint64_t started = __atomic_load_n(&shared->blocks_started, __ATOMIC_RELAXED);
         if (started != progress) used_at_progress = used, idle_naps = 0;
         progress = started;
-        bool hangs = used - used_at_progress > given->patience_seconds ||
+        bool hangs = used - used_at_progress > given->timeout_seconds ||
                      ++idle_naps > given->clock_seconds * 1000;
         if (!shared->fault) used_while_sound = used;
         if (!shared->fault && hangs) shared->fault = HANG;

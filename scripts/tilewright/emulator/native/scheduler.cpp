@@ -39,8 +39,8 @@ inline bool pick_thread() {
     unsigned warp = warp_at[__builtin_ctz(ready_ranks)];
     unsigned lane = job->backward ? 31 - __builtin_clz(ready[warp]) : __builtin_ctz(ready[warp]);
     if (!(ready[warp] ^= 1u << lane)) ready_ranks &= ready_ranks - 1;
-    become(warp * WARP + lane);
-    if (job->watched) begin_turn();
+    set_thread(warp * WARP + lane);
+    if (job->watched) begin_epoch();
     return true;
 }
 
@@ -75,10 +75,10 @@ void switch_to_thread() {
 void run_threads() {
     for (;;) {
         job->kernel(job->arguments);
-        if (job->watched) end_turn();
+        if (job->watched) end_epoch();
         unsigned warp = thread / WARP;
         live[warp] ^= 1u << thread % WARP;
-        if (!ready[warp]) settle(warp);
+        if (!ready[warp]) release_lanes(warp);
         bool more = pick_thread();
         if (more && !fiber_of[thread]) continue;
         idle[idle_count++] = current;
@@ -114,14 +114,14 @@ void run_block(uint64_t block) {
         wake(warp, live[warp] = lanes < WARP ? (1u << lanes) - 1 : ~0u);
     }
     begin_block();
-    begin_meetings();
+    reset_named_barriers();
     if (pick_thread()) switch_to_thread();
     drop_copies();
 }
 
 }  // namespace
 
-void become(unsigned other_thread) { threadIdx = index_of[thread = other_thread]; }
+void set_thread(unsigned other_thread) { threadIdx = index_of[thread = other_thread]; }
 
 void wake(unsigned warp, uint32_t lanes) {
     ready[warp] |= lanes;
@@ -129,9 +129,9 @@ void wake(unsigned warp, uint32_t lanes) {
 }
 
 void wait_until_woken() {
-    if (job->watched) end_turn();
+    if (job->watched) end_epoch();
     fiber_of[thread] = current;
-    if (!ready[thread / WARP]) settle(thread / WARP);
+    if (!ready[thread / WARP]) release_lanes(thread / WARP);
     pick_thread();
     switch_to_thread();
     fiber_of[thread] = nullptr;
@@ -144,7 +144,7 @@ void run_blocks() {
     warp_count = (thread_count + WARP - 1) / WARP;
     for (unsigned i = 0; i < thread_count; i++) index_of[i] = unflatten(i, blockDim);
     stacks = map_pages(thread_count * STACK_BYTES, false);
-    add_region(stacks, thread_count * STACK_BYTES, Region::UNWATCHED, nullptr);
+    add_buffer(stacks, thread_count * STACK_BYTES, Buffer::UNWATCHED, nullptr);
 
     while (work <= job->work_limit || outcome->blocks_started < 2) {
         uint64_t position = __atomic_fetch_add(&outcome->blocks_started, 1, __ATOMIC_RELAXED);

@@ -15,7 +15,7 @@ struct Request {
 
 struct Site {
     const void* code;
-    Region* region;
+    Buffer* buffer;
     uint32_t bytes, stores;
     Site* next;
     struct Log {
@@ -27,14 +27,14 @@ struct Site {
 Site* sites[1 << 14];  // by their code
 List<Site*> used_by[MAX_WARPS];
 
-Site* site_of(const void* code, Region* region, uint32_t bytes, uint32_t stores) {
+Site* site_of(const void* code, Buffer* buffer, uint32_t bytes, uint32_t stores) {
     Site*& first = sites[reinterpret_cast<uintptr_t>(code) % (sizeof sites / sizeof *sites)];
     for (Site* site = first; site; site = site->next)
-        if (site->code == code && site->region == region && site->bytes == bytes &&
+        if (site->code == code && site->buffer == buffer && site->bytes == bytes &&
             site->stores == stores)
             return site;
     Site* site = static_cast<Site*>(calloc(1, sizeof(Site)));
-    site->code = code, site->region = region, site->bytes = bytes, site->stores = stores;
+    site->code = code, site->buffer = buffer, site->bytes = bytes, site->stores = stores;
     site->next = first;
     return first = site;
 }
@@ -54,18 +54,18 @@ unsigned distinct(const Request& request, uint32_t lanes, unsigned unit, uint64_
 }
 
 void count_sectors(const Site& site, const Request& request) {
-    Region& region = *site.region;
-    Counts& counts = region.array->counts[site.stores];
+    Buffer& buffer = *site.buffer;
+    Counts& counts = buffer.array->counts[site.stores];
     uint64_t pieces[WARP];
     unsigned bytes = distinct(request, request.lanes, site.bytes, pieces) * site.bytes;
     counts.ideal += (bytes + SECTOR - 1) / SECTOR;
     unsigned count = distinct(request, request.lanes, SECTOR, pieces);
     counts.requested += count;
-    if (!region.sectors_seen)
-        region.sectors_seen = reinterpret_cast<uint8_t*>(map_pages(region.bytes / SECTOR + 1, true));
+    if (!buffer.sectors_seen)
+        buffer.sectors_seen = reinterpret_cast<uint8_t*>(map_pages(buffer.bytes / SECTOR + 1, true));
     for (unsigned i = 0; i < count; i++) {
-        counts.distinct += !(region.sectors_seen[pieces[i]] >> site.stores & 1);
-        region.sectors_seen[pieces[i]] |= 1 << site.stores;
+        counts.distinct += !(buffer.sectors_seen[pieces[i]] >> site.stores & 1);
+        buffer.sectors_seen[pieces[i]] |= 1 << site.stores;
     }
 }
 
@@ -109,12 +109,12 @@ void log(Site* site, uint64_t offset) {
 }  // namespace
 
 // A struct is moved in the widest pieces that its size allows.
-void count_access(Region* region, const char* address, unsigned bytes, Access access,
+void count_access(Buffer* buffer, const char* address, unsigned bytes, Access access,
                   const void* code) {
     unsigned piece = 1u << __builtin_ctz(bytes | 16);
     for (unsigned done = 0; done < bytes; done += piece) {
         const char* instruction = static_cast<const char*>(code) + (uint64_t(done) << 48);
-        log(site_of(instruction, region, piece, access != READ), address + done - region->begin);
+        log(site_of(instruction, buffer, piece, access != READ), address + done - buffer->begin);
     }
 }
 
@@ -122,7 +122,7 @@ void count_requests(unsigned warp) {
     for (Site* site : used_by[warp]) {
         Site::Log& log = site->logs[warp];
         for (const Request& request : log.requests)
-            (site->region->array ? count_sectors : count_wavefronts)(*site, request);
+            (site->buffer->array ? count_sectors : count_wavefronts)(*site, request);
         log = {{log.requests.items, 0, log.requests.capacity}, {}};
         if (!live[warp] && log.requests.capacity > 256) free(log.requests.items), log = {};
     }

@@ -44,8 +44,8 @@ class Unsound(KernelError):
 class Examiner:
     """Raises `Unsound`, or a plain `KernelError` if the original doesn't compile."""
 
-    def __init__(self, original: Original, cache: Path, patience_seconds: float) -> None:
-        self._original, self._cache, self._patience_seconds = original, cache, patience_seconds
+    def __init__(self, original: Original, cache: Path, timeout_seconds: float) -> None:
+        self._original, self._cache, self._timeout_seconds = original, cache, timeout_seconds
         self._subject = f"{original.source}: the original `{original.entry}`"
 
     def survey(self, inputs: Inputs, work_limit: int = _SURVEY_WORK) -> Survey:
@@ -59,7 +59,7 @@ class Examiner:
         )
 
     def watched_case(
-        self, inputs: Inputs, blocks: Array | None = None, patience_seconds: float | None = None
+        self, inputs: Inputs, blocks: Array | None = None, timeout_seconds: float | None = None
     ) -> Case:
         """Watches the whole grid, which tells exactly what is written and what is read first.
 
@@ -68,7 +68,7 @@ class Examiner:
         problem, before = inputs.problem, inputs.arrays()
         fixed = constant_arrays(problem)
         after = {name: a if name in fixed else allocate_copy(a) for name, a in before.items()}
-        trace = self._launch(self._watched, problem, after, Schedule(blocks), patience_seconds)
+        trace = self._launch(self._watched, problem, after, Schedule(blocks), timeout_seconds)
         _require_given(inputs, trace.all_marks)
         outputs, settled = {}, {} if blocks is None else finished_by(trace)
         for name, marks in trace.marks.items():
@@ -148,10 +148,10 @@ class Examiner:
         problem: Problem,
         arrays: Mapping[str, Any],
         schedule: Schedule,
-        patience_seconds: float | None = None,
+        timeout_seconds: float | None = None,
     ) -> Trace:
         arguments = arguments_of(problem, arrays)
-        schedule = replace(schedule, patience_seconds=patience_seconds or self._patience_seconds)
+        schedule = replace(schedule, timeout_seconds=timeout_seconds or self._timeout_seconds)
         try:
             if kernel.watched and not schedule.backward:  # first, as an overrun spoils the stack
                 require_defined(problem, arrays, schedule, self._cache)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from tilewright.diagnostics import ConfigError
-from tilewright.emulator.executor import PATIENCE_SECONDS
+from tilewright.emulator.executor import TIMEOUT_SECONDS
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel, Problem
 from tilewright.problem.spec import KernelSpec, to_json
@@ -24,7 +24,7 @@ from tilewright.verify.stress.races import require_no_hidden_race
 MOST_WORK = 6_000_000_000
 MOST_BYTES = 200 << 20
 _SAMPLE_WORK = 100_000_000
-_SMALL_PATIENCE_SECONDS = 5.0
+_SMALL_TIMEOUT_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Reference:
 
     def small_case(self) -> Case | None:
         """None if no smaller size suits the original."""
-        examiner = self.examiner(_SMALL_PATIENCE_SECONDS)
+        examiner = self.examiner(_SMALL_TIMEOUT_SECONDS)
         return self._stored("small", lambda: small_case(examiner, self.inputs))
 
     def full_case(self) -> Case | None:
@@ -90,8 +90,8 @@ class Reference:
         assert case
         return case
 
-    def examiner(self, patience_seconds: float | None = None) -> Examiner:
-        return Examiner(self.original, self.cache, patience_seconds or PATIENCE_SECONDS)
+    def examiner(self, timeout_seconds: float | None = None) -> Examiner:
+        return Examiner(self.original, self.cache, timeout_seconds or TIMEOUT_SECONDS)
 
     def _watch_full_size(self) -> Case | None:
         examiner = self.examiner()
@@ -100,7 +100,7 @@ class Reference:
             case = None
         else:
             case = examiner.watched_case(self.inputs)
-        require_no_hidden_race(self.examiner(_SMALL_PATIENCE_SECONDS), self.inputs)
+        require_no_hidden_race(self.examiner(_SMALL_TIMEOUT_SECONDS), self.inputs)
         return case
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:

@@ -7,7 +7,7 @@ check at each such site:
     y[i] = (int)own[k];       ->     y[i] = converted(read_private(own, own_written, inside(k, 4)));
 
 An index outside is a fault. An unwritten value is one if it reaches an output, and so is a
-conversion or a shift that gives another result on a GPU than here: see `emulator.doubts`.
+conversion or a shift that gives another result on a GPU than here: see `emulator.hazards`.
 """
 
 from collections.abc import Mapping
@@ -145,9 +145,9 @@ class _Checks:
         kind = "private array" if array in self._flags else "table"
         return f"element {{detail}} of the {kind} `{array}`"
 
-    def _site(self, deed: str) -> Const:
+    def _site(self, text: str) -> Const:
         at = self._position
-        site = Site(deed, f"{Path(at.file).name}:{at.line}" if at else "")
+        site = Site(text, f"{Path(at.file).name}:{at.line}" if at else "")
         return integer(self.sites.setdefault(site, len(self.sites) + 1))
 
 

@@ -121,11 +121,11 @@ class Ordeal:
         return replace(case, outputs=outputs)
 
     def _timed_case(self, inputs: ChangedInputs, blocks: int) -> tuple[Case, float]:
-        patience = None if inputs.dataset == USUAL else self._most_seconds
+        timeout = None if inputs.dataset == USUAL else self._most_seconds
         start = _seconds_of_children()
         sample = last_then_first(inputs.problem.launch, blocks)
         with off_the_clock():  # The executor has its own limit.
-            case = self._examiner.watched_case(inputs, sample, patience)
+            case = self._examiner.watched_case(inputs, sample, timeout)
         return case, _seconds_of_children() - start
 
     def _examine_further(self, dataset: Dataset, case: Case) -> None:
@@ -167,7 +167,7 @@ class Ordeal:
         schedule = Schedule(
             blocks,
             backward=shake % 2 == 1,
-            patience_seconds=_SLOWDOWN * self._most_seconds,
+            timeout_seconds=_SLOWDOWN * self._most_seconds,
             trusted=True,
         )
 

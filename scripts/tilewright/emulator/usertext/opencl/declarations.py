@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tilewright.emulator.usertext.opencl.draft import Draft
+from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.types import kind_of, spelt
 from tilewright.frontend.memory.inputs import is_local_memory, is_read_only
 from tilewright.frontend.syntax import libclang
@@ -31,23 +31,23 @@ class _TopLevel:
     nodes: list[Node] = field(default_factory=list)
 
 
-def keep_only_kernel(draft: Draft, declared: list[Node], entry: str) -> list[Node]:
+def keep_only_kernel(editor: Editor, declared: list[Node], entry: str) -> list[Node]:
     """Erases what the kernel doesn't reach, which need not compile. Returns the rest."""
-    parts = _top_level(draft, declared)
+    parts = _top_level(editor, declared)
     part_at = {place: part for part in parts for place in range(part.first, part.last + 1)}
     pending = [p for p in parts if any(_is_function(node, entry) for node in p.nodes)]
     for part in pending:
-        draft.put_before(part.first, "__global__ ")
+        editor.put_before(part.first, "__global__ ")
     reached = {part.first for part in pending}
     while pending:
         uses = (use for node in pending.pop().nodes for use in node.descendants())
-        for place in (place for use in uses for place in _places_named(draft, use)):
+        for place in (place for use in uses for place in _places_named(editor, use)):
             if (found := part_at.get(place)) and found.first not in reached:
                 reached.add(found.first)
                 pending.append(found)
-    for place in range(len(draft.words)):
+    for place in range(len(editor.words)):
         if place not in part_at or part_at[place].first not in reached:
-            draft.new[place] = ""
+            editor.new[place] = ""
     return [node for part in parts if part.first in reached for node in part.nodes]
 
 
@@ -55,61 +55,61 @@ def _is_function(node: Node, name: str) -> bool:
     return node.kind == "FUNCTION_DECL" and node.name == name
 
 
-def _top_level(draft: Draft, declared: list[Node]) -> list[_TopLevel]:
+def _top_level(editor: Editor, declared: list[Node]) -> list[_TopLevel]:
     ending_at = defaultdict(list)
     for node in declared:
-        last = draft.last(node)
-        is_definition = node.kind == "FUNCTION_DECL" and draft.words[last] == "}"
-        end = last if is_definition else draft.next_outside_brackets(last + 1, [";", "{"])
-        end = draft.partner.get(end, end) if not is_definition else end
-        ending_at[min(end, len(draft.words) - 1)].append(node)
+        last = editor.last(node)
+        is_definition = node.kind == "FUNCTION_DECL" and editor.words[last] == "}"
+        end = last if is_definition else editor.next_outside_brackets(last + 1, [";", "{"])
+        end = editor.partner.get(end, end) if not is_definition else end
+        ending_at[min(end, len(editor.words) - 1)].append(node)
     parts = []
     for last, nodes in ending_at.items():
-        first = min(map(draft.first, nodes))
-        while first and draft.words[first - 1] not in (";", "}"):  # attributes and qualifiers
+        first = min(map(editor.first, nodes))
+        while first and editor.words[first - 1] not in (";", "}"):  # attributes and qualifiers
             first -= 1
         parts.append(_TopLevel(first, last, nodes))
     return parts
 
 
-def _places_named(draft: Draft, use: Node) -> list[int]:
+def _places_named(editor: Editor, use: Node) -> list[int]:
     if use.kind not in ("DECL_REF_EXPR", "TYPE_REF"):
         return []
     named = (node for node in (use.referenced, use.definition) if node and not node.is_ours)
-    return [draft.place_at(node.cursor.location.offset) for node in named]
+    return [editor.place_at(node.cursor.location.offset) for node in named]
 
 
-def drop_attributes(draft: Draft) -> None:
+def drop_attributes(editor: Editor) -> None:
     """But for those that move a struct's members."""
-    for place, word in enumerate(draft.words):
-        last = draft.partner.get(place + 1, place) if word in _ATTRIBUTE else place
-        if last > place and not _OF_LAYOUT & {it.strip("_") for it in draft.words[place:last]}:
-            draft.replace(place, last)
+    for place, word in enumerate(editor.words):
+        last = editor.partner.get(place + 1, place) if word in _ATTRIBUTE else place
+        if last > place and not _OF_LAYOUT & {it.strip("_") for it in editor.words[place:last]}:
+            editor.replace(place, last)
 
 
-def revise_declaration(draft: Draft, node: Node) -> None:
+def revise_declaration(editor: Editor, node: Node) -> None:
     match node.kind:
         case "COMPOUND_STMT":
-            _revise_variables(draft, node)
+            _revise_variables(editor, node)
         case "STRUCT_DECL" | "UNION_DECL" if node.cursor.is_definition():
-            _pad(draft, node)
+            _pad(editor, node)
         case "TYPEDEF_DECL":
-            _own_vector_type(draft, node)
+            _own_vector_type(editor, node)
 
 
-def _revise_variables(draft: Draft, block: Node) -> None:
+def _revise_variables(editor: Editor, block: Node) -> None:
     labels = [place for place, it in enumerate(block.children) if it.kind in _LABELS]
     for place, statement in enumerate(block.children):
         if statement.kind != "DECL_STMT":
             continue
         variables = [child for child in statement.children if child.kind == "VAR_DECL"]
         may_be_skipped = bool(labels) and place < labels[-1]
-        marks = [_storage(draft, variable, may_be_skipped) for variable in variables]
+        marks = [_storage(editor, variable, may_be_skipped) for variable in variables]
         if any(marks):
-            _declare_apart(draft, statement, variables, marks)
+            _declare_apart(editor, statement, variables, marks)
 
 
-def _storage(draft: Draft, variable: Node, may_be_skipped: bool) -> str:
+def _storage(editor: Editor, variable: Node, may_be_skipped: bool) -> str:
     """C++ allows no jump past an initialiser, so such a variable is assigned to instead."""
     if is_local_memory(variable.cursor.type):
         return "__shared__ "
@@ -119,50 +119,52 @@ def _storage(draft: Draft, variable: Node, may_be_skipped: bool) -> str:
         return "static "
     if kind_of(variable.cursor.type).endswith("ARRAY"):
         return ""
-    place = draft.place_at(variable.cursor.location.offset)
-    name, draft.new[place] = draft.new[place], f"tw_type_{place}"
-    equals = draft.first(variable.initialiser) - 1
-    draft.new[equals] = f"; tw_cl::Mutable<tw_type_{place}>::Type {name}; {name} ="
+    place = editor.place_at(variable.cursor.location.offset)
+    name, editor.new[place] = editor.new[place], f"tw_type_{place}"
+    equals = editor.first(variable.initialiser) - 1
+    editor.new[equals] = f"; tw_cl::Mutable<tw_type_{place}>::Type {name}; {name} ="
     return _ASSIGNED
 
 
-def _declare_apart(draft: Draft, statement: Node, variables: list[Node], marks: list[str]) -> None:
-    first, name = draft.first(statement), draft.place_at(variables[0].cursor.location.offset)
+def _declare_apart(
+    editor: Editor, statement: Node, variables: list[Node], marks: list[str]
+) -> None:
+    first, name = editor.first(statement), editor.place_at(variables[0].cursor.location.offset)
     specifiers = " ".join(
-        draft.new[first : min(name, draft.next_outside_brackets(first, ["*", ";"]))]
+        editor.new[first : min(name, editor.next_outside_brackets(first, ["*", ";"]))]
     )
     record = statement.children[0]
-    if record.kind in ("STRUCT_DECL", "UNION_DECL") and draft.words[draft.last(record)] == "}":
+    if record.kind in ("STRUCT_DECL", "UNION_DECL") and editor.words[editor.last(record)] == "}":
         specifiers = f"tw_record_{first}"
-        draft.put_before(first, "typedef ")
-        draft.put_before(draft.last(record) + 1, f" {specifiers}; {marks[0]}{specifiers} ")
+        editor.put_before(first, "typedef ")
+        editor.put_before(editor.last(record) + 1, f" {specifiers}; {marks[0]}{specifiers} ")
     else:
-        draft.put_before(first, marks[0])
+        editor.put_before(first, marks[0])
     for variable, (mark, following) in zip(variables, pairwise(marks), strict=False):
         if mark != following or mark == _ASSIGNED:
-            comma = draft.next_outside_brackets(draft.last(variable) + 1, [","])
-            draft.new[comma] = f"; {following}{specifiers} "
+            comma = editor.next_outside_brackets(editor.last(variable) + 1, [","])
+            editor.new[comma] = f"; {following}{specifiers} "
 
 
-def _pad(draft: Draft, record: Node) -> None:
+def _pad(editor: Editor, record: Node) -> None:
     """Bit-fields without names take no part in an initialiser."""
     layout = record.cursor.type
     if layout.get_align() <= _LARGEST_ALIGNMENT:
         return
     if record.kind == "UNION_DECL":
-        draft.new[draft.last(record)] = f"char tw_bytes[{layout.get_size()}]; }}"
+        editor.new[editor.last(record)] = f"char tw_bytes[{layout.get_size()}]; }}"
         return
     members = list(layout.get_fields())
     starts = [*(member.get_field_offsetof() // 8 for member in members), layout.get_size()]
     for member, (start, following) in zip(members, pairwise(starts), strict=True):
         if (gap := following - start - member.type.get_size()) >= _LARGEST_ALIGNMENT:
-            end = draft.next_outside_brackets(draft.last(record.node_for(member)) + 1, [";"])
-            draft.new[end] += " long :64;" * (gap // 8)
+            end = editor.next_outside_brackets(editor.last(record.node_for(member)) + 1, [";"])
+            editor.new[end] += " long :64;" * (gap // 8)
 
 
-def _own_vector_type(draft: Draft, typedef: Node) -> None:
-    first = draft.first(typedef)
-    end = draft.next_outside_brackets(first, [";"])
-    if "ext_vector_type" in draft.words[first:end]:
-        name = draft.new[draft.place_at(typedef.cursor.location.offset)]
-        draft.replace(first, end - 1, f"typedef {spelt(typedef.cursor.type)} {name}")
+def _own_vector_type(editor: Editor, typedef: Node) -> None:
+    first = editor.first(typedef)
+    end = editor.next_outside_brackets(first, [";"])
+    if "ext_vector_type" in editor.words[first:end]:
+        name = editor.new[editor.place_at(typedef.cursor.location.offset)]
+        editor.replace(first, end - 1, f"typedef {spelt(typedef.cursor.type)} {name}")

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 
 from tilewright.emulator.usertext.opencl import types
-from tilewright.emulator.usertext.opencl.draft import Draft
+from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.types import is_vector, kind_of, spelt
 from tilewright.frontend.lowering.operators import is_update
 from tilewright.frontend.lowering.vectors import spreads_true_as_all_bits
@@ -27,14 +27,14 @@ _PLACES = ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "UNARY_OP
 class Expressions:
     """Parents are revised before their children."""
 
-    def __init__(self, draft: Draft, may_fuse_at: Callable[[int], bool]) -> None:
-        self.draft, self.may_fuse_at = draft, may_fuse_at
+    def __init__(self, editor: Editor, may_fuse_at: Callable[[int], bool]) -> None:
+        self.editor, self.may_fuse_at = editor, may_fuse_at
         self._assigned: set[Node] = set()
         self._inner_swizzles: set[Node] = set()
 
     def revise(self, node: Node, parent: Node) -> list[Node]:
         """Returns the children that are still in the text."""
-        draft, data = self.draft, node.cursor.type
+        editor, data = self.editor, node.cursor.type
         if is_update(node):
             self._assigned.add(node.operands[0].without_parentheses)
         if (
@@ -42,21 +42,21 @@ class Expressions:
             and is_vector(data)
             and data.get_canonical().is_volatile_qualified()
         ):
-            draft.wrap(node, "tw_cl::plain(", ")")
+            editor.wrap(node, "tw_cl::plain(", ")")
         match node.kind:
             case "UNEXPOSED_EXPR" if self._is_swizzle(node):
                 self._swizzle(node)
             case "UNEXPOSED_EXPR" if len(node.operands) == 1:
                 self._conversion(node, parent)
             case "CSTYLE_CAST_EXPR" if is_vector(data):
-                draft.wrap(node, "(", ")")  # `(float4)(x).y` is a lane of the vector
+                editor.wrap(node, "(", ")")  # `(float4)(x).y` is a lane of the vector
                 self._spread_true(node, parent)
             case "COMPOUND_LITERAL_EXPR" if is_vector(data):
-                opening = draft.partner[draft.first(node)] + 1
-                draft.replace(draft.first(node), opening, f"({spelt(data)}{{")
-                draft.new[draft.partner[opening]] = "})"
+                opening = editor.partner[editor.first(node)] + 1
+                editor.replace(editor.first(node), opening, f"({spelt(data)}{{")
+                editor.new[editor.partner[opening]] = "})"
             case "ARRAY_SUBSCRIPT_EXPR" if is_vector(node.operands[0].cursor.type):
-                draft.wrap(node.operands[0], "", ".at")
+                editor.wrap(node.operands[0], "", ".at")
             case "CONDITIONAL_OPERATOR" if is_vector(node.operands[0].cursor.type):
                 self._choice_by_lane(node)
             case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR":
@@ -66,13 +66,13 @@ class Expressions:
             case "CALL_EXPR":
                 self._call(node)
             case "CXX_UNARY_EXPR" if (size := libclang.evaluate(node.cursor)) is not None:
-                draft.replace(draft.first(node), draft.last(node), f"{size}ul ")
+                editor.replace(editor.first(node), editor.last(node), f"{size}ul ")
                 return []
         return node.children
 
     def _cast(self, node: Node) -> None:
         if types.has_name(node.cursor.type) or types.scalar_in(node.cursor.type):
-            self.draft.wrap(node, f"(({spelt(node.cursor.type)})(", "))")
+            self.editor.wrap(node, f"(({spelt(node.cursor.type)})(", "))")
 
     def _conversion(self, node: Node, parent: Node) -> None:
         """C++ converts numbers as C does, but for those in braces and for enums."""
@@ -93,13 +93,13 @@ class Expressions:
 
     def _spread_true(self, node: Node, parent: Node) -> None:
         if spreads_true_as_all_bits(node, parent):
-            self.draft.wrap(node.operands[-1], "(-int(", "))")
+            self.editor.wrap(node.operands[-1], "(-int(", "))")
 
     def _is_swizzle(self, node: Node) -> bool:
         if node.kind != "UNEXPOSED_EXPR" or len(node.operands) != 1:
             return False
-        after, last = self.draft.last(node.operands[0]) + 1, self.draft.last(node)
-        return after < last and self.draft.words[after:last] in (["."], ["-", ">"])
+        after, last = self.editor.last(node.operands[0]) + 1, self.editor.last(node)
+        return after < last and self.editor.words[after:last] in (["."], ["-", ">"])
 
     def _swizzle(self, node: Node) -> None:
         """A swizzle of a swizzle becomes one, which can be assigned to."""
@@ -113,31 +113,31 @@ class Expressions:
         is_pointer = not is_vector(vector)
         lanes = list(range((pointee_of(vector) if is_pointer else vector).element_count))
         for swizzle in reversed(chain):
-            last = self.draft.last(swizzle)
-            picked = picked_lanes(self.draft.words[last], len(lanes))
+            last = self.editor.last(swizzle)
+            picked = picked_lanes(self.editor.words[last], len(lanes))
             lanes = [lanes[lane] if lane < len(lanes) else _PADDING for lane in picked]
-            self.draft.replace(self.draft.last(swizzle.operands[0]) + 1, last, "[0]" * is_pointer)
+            self.editor.replace(self.editor.last(swizzle.operands[0]) + 1, last, "[0]" * is_pointer)
             is_pointer = False
         listed, verb = ", ".join(map(str, lanes)), "set" if node in self._assigned else "get"
         access = f".at[{listed}]" if len(lanes) == 1 else f".{verb}<{listed}>()"
-        self.draft.new[self.draft.last(node)] = access
+        self.editor.new[self.editor.last(node)] = access
 
     def _choice_by_lane(self, node: Node) -> None:
         mask, yes, _ = node.operands
-        self.draft.wrap(node, "tw_cl::choose(", ")")
-        self.draft.new[self.draft.last(mask) + 1] = ", ("
-        self.draft.new[self.draft.last(yes) + 1] = "),"
+        self.editor.wrap(node, "tw_cl::choose(", ")")
+        self.editor.new[self.editor.last(mask) + 1] = ", ("
+        self.editor.new[self.editor.last(yes) + 1] = "),"
 
     def _operator(self, node: Node) -> None:
         sign, (left, right), data = node.operator.removesuffix("="), node.operands, node.cursor.type
         scalar = types.scalar_in(data)
         if node.operator in ("<<", ">>", "<<=", ">>=") and not is_vector(data):
             bits = 8 * max(left.cursor.type.get_size(), 4)
-            self.draft.wrap(right, "((", f") & {bits - 1})")
+            self.editor.wrap(right, "((", f") & {bits - 1})")
         elif sign in ("+", "-", "*") and scalar and scalar.is_float:
-            is_free = self.may_fuse_at(self.draft.tokens[self.draft.first(right)].start)
+            is_free = self.may_fuse_at(self.editor.tokens[self.editor.first(right)].start)
             if not is_free and libclang.evaluate(node.cursor) is None:
-                self.draft.wrap(right, f"tw_cl::unfused<{spelt(right.cursor.type)}>(", ")")
+                self.editor.wrap(right, f"tw_cl::unfused<{spelt(right.cursor.type)}>(", ")")
 
     def _call(self, node: Node) -> None:
         """Exact types of arguments make C++ choose the overload that clang did."""
@@ -146,8 +146,8 @@ class Expressions:
             return
         is_built_in = callee.definition is None or callee.definition.body is None
         if is_built_in:
-            place = self.draft.words.index(callee.name, self.draft.first(node))
-            self.draft.new[place] = _built_in(callee.name, node)
+            place = self.editor.words.index(callee.name, self.editor.first(node))
+            self.editor.new[place] = _built_in(callee.name, node)
         if is_built_in or callee.has("UNEXPOSED_ATTR"):
             for argument in node.arguments:
                 if types.scalar_in(argument.cursor.type) and not is_vector(argument.cursor.type):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tilewright.emulator.usertext.opencl import declarations
-from tilewright.emulator.usertext.opencl.draft import Draft
+from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.expressions import Expressions
 from tilewright.emulator.usertext.opencl.preprocessing import preprocessed
 from tilewright.emulator.usertext.tokens import DIRECTIVE, tokenise
@@ -33,18 +33,18 @@ def as_cuda(text: str, entry: str) -> str:
     root = Node(unit.cursor, {})
     own = (it for it in unit.cursor.get_children() if not it.location.is_in_system_header)
     declared = [root.node_for(it) for it in own if it.kind.is_declaration()]
-    draft = Draft(source.decode("latin-1"))
-    kept = declarations.keep_only_kernel(draft, declared, entry)
-    declarations.drop_attributes(draft)
-    _revise(draft, root, kept)
-    finished = draft.finished().encode("latin-1").decode()
+    editor = Editor(source.decode("latin-1"))
+    kept = declarations.keep_only_kernel(editor, declared, entry)
+    declarations.drop_attributes(editor)
+    _revise(editor, root, kept)
+    finished = editor.finished().encode("latin-1").decode()
     text = DIRECTIVE.sub(lambda it: it[0] if _KEPT_DIRECTIVE.fullmatch(it[0]) else "", finished)
     lines = (line.rstrip() for line in text.split("\n")[len(names) :])
     return "\n".join(["namespace opencl {", *lines, "}", ""])
 
 
-def _revise(draft: Draft, root: Node, kept: list[Node]) -> None:
-    expressions, seen = Expressions(draft, _fusion(draft)), set()
+def _revise(editor: Editor, root: Node, kept: list[Node]) -> None:
+    expressions, seen = Expressions(editor, _fusion(editor)), set()
     pending = [(node, root) for node in kept]
     while pending:
         node, parent = pending.pop()
@@ -54,19 +54,19 @@ def _revise(draft: Draft, root: Node, kept: list[Node]) -> None:
         if node.is_expression:
             children = expressions.revise(node, parent)
         else:
-            declarations.revise_declaration(draft, node)
+            declarations.revise_declaration(editor, node)
             children = node.children
         pending += [(child, node) for child in reversed(children)]
 
 
-def _fusion(draft: Draft) -> Callable[[int], bool]:
+def _fusion(editor: Editor) -> Callable[[int], bool]:
     """Whether a multiplication and an addition may be fused at an offset in a function.
 
     A pragma holds until the next one, or to the end of its braces.
     """
-    pragmas = ((it.start(), _CONTRACTION.match(it[0])) for it in DIRECTIVE.finditer(draft.text))
+    pragmas = ((it.start(), _CONTRACTION.match(it[0])) for it in DIRECTIVE.finditer(editor.text))
     events = [(start, found[1].lower()) for start, found in pragmas if found]
-    events += [(token.start, token.text) for token in draft.tokens if token.text in "{}"]
+    events += [(token.start, token.text) for token in editor.tokens if token.text in "{}"]
     offsets, allowed, scopes = [0], [True], [True]
     for offset, event in sorted(events):
         if event == "{":

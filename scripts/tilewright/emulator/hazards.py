@@ -1,12 +1,12 @@
 """Judges what a watched launch could not judge on its own data, by launching again.
 
-| Doubt                                   | Harmless, as in      | A fault if                     |
+| Hazard                                  | Harmless, as in      | A fault if                     |
 |-----------------------------------------|----------------------|--------------------------------|
 | Two stores in no order agree            | `*flag = 1`          | they differ on other data      |
 | A plain read lies beside atomics        | a CAS loop's start   | the order changes an output    |
 | Memory that nothing has written         | a tile's spare cells | other garbage changes an output|
 
-A kernel without doubts runs once. Other data on which a kernel fails in another way prove nothing.
+A kernel without hazards runs once. Other data on which a kernel fails in another way prove nothing.
 """
 
 from collections.abc import Iterator
@@ -29,32 +29,32 @@ _MOST_SITES_TRIED = 16
 _ROUNDING = {2: 0.25, 4: 1e-2, 8: 1e-6}  # by a float's bytes: more than a sum's order can change
 
 
-def settle(request: Request, first: Result) -> None:
+def confirm(request: Request, first: Result) -> None:
     """Raises `Fault`. `request` made `first`, but holds the arrays as they were before."""
-    if doubts := first.doubts(_UNDEFINED):  # These may be why `first` failed, if it did.
-        _require_garbage_dropped(request, first, doubts)
+    if hazards := first.hazards(_UNDEFINED):  # These may be why `first` failed, if it did.
+        _require_garbage_dropped(request, first, hazards)
     if first.outcome.fault:
         return
-    if doubts := first.doubts(UNEQUAL_STORES):
-        _require_equal_stores(_until(doubts, request), first, doubts)
-    if doubts := first.doubts([Kind.READ_BESIDE_ATOMICS]):
-        _require_any_order(_until(doubts, request), first, doubts[0])
+    if hazards := first.hazards(UNEQUAL_STORES):
+        _require_equal_stores(_until(hazards, request), first, hazards)
+    if hazards := first.hazards([Kind.READ_BESIDE_ATOMICS]):
+        _require_any_order(_until(hazards, request), first, hazards[0])
 
 
-def _require_equal_stores(request: Request, first: Result, doubts: list[Report]) -> None:
-    sites = {doubt.code_offset for doubt in doubts}
+def _require_equal_stores(request: Request, first: Result, hazards: list[Report]) -> None:
+    sites = {hazard.code_offset for hazard in hazards}
     names = _variable(request, first)
     for wild in (False, True):
         for chosen in _choices(request, names):
             result = _again(_on_other_data(request, first, chosen, wild))
             if result.outcome.fault in UNEQUAL_STORES and result.outcome.code_offset in sites:
                 raise request.fault(result.outcome, "; the values agree only on some data")
-            met = {doubt.code_offset for doubt in result.doubts(UNEQUAL_STORES)}
+            met = {hazard.code_offset for hazard in result.hazards(UNEQUAL_STORES)}
             if chosen == names and not result.outcome.fault and met >= sites:
                 break
 
 
-def _require_any_order(request: Request, first: Result, doubt: Report) -> None:
+def _require_any_order(request: Request, first: Result, hazard: Report) -> None:
     def compared(forward: Request) -> bool:
         one = _again(forward)
         if one.outcome.fault:
@@ -64,8 +64,8 @@ def _require_any_order(request: Request, first: Result, doubt: Report) -> None:
         if other.outcome.fault and forward is request:
             raise request.fault(other.outcome, " when its threads run in reverse")
         if not other.outcome.fault and (place := _first_difference(one, other)):
-            sequel = f", and `{place}` has another value when its threads run in reverse"
-            raise request.fault(doubt, sequel)
+            suffix = f", and `{place}` has another value when its threads run in reverse"
+            raise request.fault(hazard, suffix)
         return not other.outcome.fault
 
     compared(request)
@@ -77,7 +77,7 @@ def _require_any_order(request: Request, first: Result, doubt: Report) -> None:
             break
 
 
-def _require_garbage_dropped(request: Request, first: Result, doubts: list[Report]) -> None:
+def _require_garbage_dropped(request: Request, first: Result, hazards: list[Report]) -> None:
     blocks = _blocks(request, first)
     # Only through atomics can one block change what another does.
     if not any(Mark.ATOMIC in marks for marks in first.all_marks.values()):
@@ -90,10 +90,10 @@ def _require_garbage_dropped(request: Request, first: Result, doubts: list[Repor
         return next(filter(None, (_change(request, usual, result) for result in results)), "")
 
     if of_all := effect(0):
-        for doubt in doubts[:_MOST_SITES_TRIED] if len(doubts) > 1 else ():
-            if of_one := effect(doubt.code_offset):
-                raise request.fault(doubt, of_one)
-        raise request.fault(doubts[0], of_all)
+        for hazard in hazards[:_MOST_SITES_TRIED] if len(hazards) > 1 else ():
+            if of_one := effect(hazard.code_offset):
+                raise request.fault(hazard, of_one)
+        raise request.fault(hazards[0], of_all)
 
 
 def _change(request: Request, one: Result, other: Result) -> str:
@@ -129,9 +129,9 @@ def _with(request: Request, blocks: Array, **changes: Any) -> Request:
     return replace(request, schedule=schedule)
 
 
-def _until(doubts: list[Report], request: Request) -> Request:
-    """Stops well after each of the doubts has come up."""
-    work = 2 * max(doubt.work_before for doubt in doubts) + _LEAST_WORK
+def _until(hazards: list[Report], request: Request) -> Request:
+    """Stops well after each of the hazards has come up."""
+    work = 2 * max(hazard.work_before for hazard in hazards) + _LEAST_WORK
     schedule = replace(request.schedule, work_limit=min(work, request.schedule.work_limit))
     return replace(request, schedule=schedule)
 
@@ -165,7 +165,7 @@ def _on_other_data(request: Request, first: Result, names: list[str], wild: bool
     other = {name: varied(request.arguments[name], random, wild=wild) for name in names}
     seconds = 0.5 + first.outcome.work / first.blocks_run / _WORK_PER_SECOND
     schedule = request.schedule
-    schedule = replace(schedule, patience_seconds=min(seconds, schedule.patience_seconds))
+    schedule = replace(schedule, timeout_seconds=min(seconds, schedule.timeout_seconds))
     return replace(request, arguments={**request.arguments, **other}, schedule=schedule)
 
 

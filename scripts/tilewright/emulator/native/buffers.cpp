@@ -14,13 +14,13 @@ namespace {
 constexpr uint64_t GAP_BYTES = 64 << 20;  // on each side of an array, as in memory.py
 constexpr uint64_t MAX_DYNAMIC_BYTES = 16 << 20;
 
-Region *regions, *dynamic_shared;
+Buffer *buffers, *dynamic_shared;
 
 // A shared array is aligned as declared and no better, so that a wider access shows.
-Region* add_shared(const char* name, uint64_t bytes, uint64_t alignment) {
+Buffer* add_shared(const char* name, uint64_t bytes, uint64_t alignment) {
     char* pages = map_pages(2 * GAP_BYTES + alignment + bytes, false) + GAP_BYTES;
     mprotect(pages, alignment + bytes, PROT_READ | PROT_WRITE);
-    return add_region(pages + alignment, bytes, Region::SHARED, name);
+    return add_buffer(pages + alignment, bytes, Buffer::SHARED, name);
 }
 
 int add_if_kernel_image(dl_phdr_info* library, size_t, void*) {
@@ -31,14 +31,14 @@ int add_if_kernel_image(dl_phdr_info* library, size_t, void*) {
     }
     if (reinterpret_cast<uintptr_t>(job->kernel) - library->dlpi_addr >= bytes) return 0;
     kernel_image = reinterpret_cast<char*>(library->dlpi_addr);
-    add_region(kernel_image, bytes, Region::UNWATCHED, nullptr);
+    add_buffer(kernel_image, bytes, Buffer::UNWATCHED, nullptr);
     return 1;
 }
 
-uint64_t distance(const Region* region, const char* address) {
-    if (address < region->begin) return region->begin - address;
-    uint64_t offset = address - region->begin;
-    return offset < region->bytes ? 0 : offset - region->bytes;
+uint64_t distance(const Buffer* buffer, const char* address) {
+    if (address < buffer->begin) return buffer->begin - address;
+    uint64_t offset = address - buffer->begin;
+    return offset < buffer->bytes ? 0 : offset - buffer->bytes;
 }
 
 // Made when the executor is loaded, because a declaration at file scope asks before any launch.
@@ -64,41 +64,41 @@ char* map_pages(uint64_t bytes, bool accessible) {
     return static_cast<char*>(pages);
 }
 
-Region* add_region(char* begin, uint64_t bytes, Region::Kind kind, const char* name) {
-    Region* region = static_cast<Region*>(malloc(sizeof(Region)));
-    *region = {begin, bytes, kind, name, nullptr, nullptr, 2, regions};
-    return regions = region;
+Buffer* add_buffer(char* begin, uint64_t bytes, Buffer::Kind kind, const char* name) {
+    Buffer* buffer = static_cast<Buffer*>(malloc(sizeof(Buffer)));
+    *buffer = {begin, bytes, kind, name, nullptr, nullptr, 2, buffers};
+    return buffers = buffer;
 }
 
-void add_job_regions() {
+void add_job_buffers() {
     if (job->shared_bytes < dynamic_shared->bytes) dynamic_shared->bytes = job->shared_bytes;
     memset(dynamic_shared->begin, 0xff, dynamic_shared->bytes);
     dl_iterate_phdr(add_if_kernel_image, nullptr);
     Triple* const indices[] = {&threadIdx, &blockIdx, &blockDim, &gridDim};
     for (Triple* index : indices)
-        add_region(reinterpret_cast<char*>(index), sizeof *index, Region::UNWATCHED, nullptr);
+        add_buffer(reinterpret_cast<char*>(index), sizeof *index, Buffer::UNWATCHED, nullptr);
     for (const Array* array = job->arrays; array < job->arrays + job->array_count; array++) {
-        Region::Kind kind = array->marks ? Region::GLOBAL : Region::READ_ONLY;
-        Region* region = add_region(array->begin, array->bytes, kind, array->name);
-        region->array = array;
-        region->unit_shift = __builtin_ctzll(array->item_bytes);
+        Buffer::Kind kind = array->marks ? Buffer::GLOBAL : Buffer::READ_ONLY;
+        Buffer* buffer = add_buffer(array->begin, array->bytes, kind, array->name);
+        buffer->array = array;
+        buffer->unit_shift = __builtin_ctzll(array->item_bytes);
         if (char* flags = array->digest ? map_pages(array->bytes / PIECE_BYTES + 1, true) : nullptr)
-            region->pieces_written = reinterpret_cast<uint8_t*>(flags);
+            buffer->pieces_written = reinterpret_cast<uint8_t*>(flags);
     }
 }
 
-Region* region_holding(const void* address, uint64_t bytes) {
-    for (Region* region = regions; region; region = region->next)
-        if (holds(region, address, bytes)) return region;
+Buffer* buffer_holding(const void* address, uint64_t bytes) {
+    for (Buffer* buffer = buffers; buffer; buffer = buffer->next)
+        if (holds(buffer, address, bytes)) return buffer;
     return nullptr;
 }
 
-Region* array_nearest(const void* address) {
-    Region* nearest = nullptr;
+Buffer* array_nearest(const void* address) {
+    Buffer* nearest = nullptr;
     uint64_t least = GAP_BYTES;
-    for (Region* region = regions; region; region = region->next) {
-        uint64_t apart = distance(region, static_cast<const char*>(address));
-        if (region->name && apart < least) nearest = region, least = apart;
+    for (Buffer* buffer = buffers; buffer; buffer = buffer->next) {
+        uint64_t apart = distance(buffer, static_cast<const char*>(address));
+        if (buffer->name && apart < least) nearest = buffer, least = apart;
     }
     return nearest;
 }

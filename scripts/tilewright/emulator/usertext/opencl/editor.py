@@ -1,4 +1,4 @@
-"""A text under revision, whose tokens are found through clang's syntax tree."""
+"""Edits a text, whose tokens are found through clang's syntax tree."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from tilewright.emulator.usertext.tokens import CLOSING, OPENING, code_tokens
 from tilewright.frontend.syntax.tree import Node
 
 
-class Draft:
+class Editor:
     """Places count tokens. Lines keep their numbers, and directives stay."""
 
     def __init__(self, text: str) -> None:

@@ -1,4 +1,4 @@
-// Notes what may or may not be a fault, and helps the further launches of doubts.py to tell.
+// Notes what may or may not be a fault, and helps the further launches of hazards.py to tell.
 #include <string.h>
 
 #include "executor.h"
@@ -18,19 +18,19 @@ bool is_new(Fault fault, uint64_t code_offset) {
     if (slot == key) return false;
     slot = key;
     bool is_first_of_kind = true;
-    for (uint64_t i = 0; i < outcome->doubt_count; i++) {
-        if (outcome->doubts[i].fault != fault) continue;
-        if (outcome->doubts[i].code_offset == code_offset) return false;
+    for (uint64_t i = 0; i < outcome->hazard_count; i++) {
+        if (outcome->hazards[i].fault != fault) continue;
+        if (outcome->hazards[i].code_offset == code_offset) return false;
         is_first_of_kind = false;
     }
-    return is_first_of_kind || outcome->doubt_count < MAX_DOUBTS - KINDS;
+    return is_first_of_kind || outcome->hazard_count < MAX_HAZARDS - KINDS;
 }
 
 }  // namespace
 
-void note_doubt(Fault fault, const void* address, int64_t detail, const void* code) {
+void note_hazard(Fault fault, const void* address, int64_t detail, const void* code) {
     if (is_new(fault, offset_of(code)))
-        note_fault(outcome->doubts[outcome->doubt_count++], fault, address, detail, code);
+        note_fault(outcome->hazards[outcome->hazard_count++], fault, address, detail, code);
 }
 
 uint8_t garbage_byte(const void* code, uint8_t usual) {
@@ -44,17 +44,17 @@ EXPORT void tw_fail_at(int site, long long detail) {
 }
 
 EXPORT uint8_t tw_garbage_at(int site, long long detail) {
-    note_doubt(UNDEFINED_AT_SITE, nullptr, detail, code_for(site));
+    note_hazard(UNDEFINED_AT_SITE, nullptr, detail, code_for(site));
     return garbage_byte(code_for(site), 0);
 }
 
 // Only the worker sees its writes to a repeating array, and such an array is too long to read.
 void take_digests() {
     for (const Array* array = job->arrays; array < job->arrays + job->array_count; array++) {
-        const Region* region = region_holding(array->begin, 1);
-        if (!region || !region->pieces_written) continue;
+        const Buffer* buffer = buffer_holding(array->begin, 1);
+        if (!buffer || !buffer->pieces_written) continue;
         for (uint64_t at = 0; at < array->bytes; at += sizeof at) {
-            if (!region->pieces_written[at / PIECE_BYTES]) {
+            if (!buffer->pieces_written[at / PIECE_BYTES]) {
                 at += PIECE_BYTES - sizeof at;
                 continue;
             }

@@ -1,8 +1,8 @@
 // Where threads wait for each other: the block's barrier, named barriers and warp operations.
 //
-// A thread notes what it waits for and stops. Once no lane of its warp can run, `settle` lets go
-// those whose meeting is complete.
-#include "../include/cuda_meetings.h"
+// A thread notes what it waits for and stops. Once no lane of its warp can run, `release_lanes`
+// frees those whose rendezvous is complete.
+#include "../include/cuda_sync.h"
 #include "order.h"
 
 namespace {
@@ -10,7 +10,7 @@ namespace {
 constexpr unsigned NAMED_BARRIERS = 16;
 
 struct Wait {
-    tw_meeting kind;
+    tw_sync_kind kind;
     int site;
     uint32_t mask;  // or a named barrier's number
     uint32_t source;  // or a named barrier's threads
@@ -33,7 +33,7 @@ struct Named {
 Named named[NAMED_BARRIERS];
 
 [[noreturn]] void fail_in(unsigned culprit, Fault fault, int64_t detail) {
-    become(culprit);
+    set_thread(culprit);
     fail(fault, nullptr, detail, waits[culprit].code);
 }
 
@@ -71,13 +71,13 @@ void arrive(unsigned warp, unsigned first) {
     barrier.latest_thread = first;
     barrier.arrived |= 1u << warp;
     barrier.known.join(warp_clocks[warp]);
-    barrier.known.of[warp] = barrier.arrivals.of[warp] = turn;
+    barrier.known.of[warp] = barrier.arrivals.of[warp] = epoch;
     if (wait.kind == TW_NAMED_SYNC) barrier.waiting |= 1u << warp, at_named[warp] = live[warp];
     else wake(warp, live[warp]);
     if (__builtin_popcount(barrier.arrived) * WARP == barrier.threads) complete(barrier);
 }
 
-void exchange(Wait* lanes, uint32_t group, tw_meeting kind) {
+void exchange(Wait* lanes, uint32_t group, tw_sync_kind kind) {
     uint32_t ballot = 0;
     EACH_BIT(lane, group) ballot |= uint32_t(lanes[lane].value != 0) << lane;
     EACH_BIT(lane, group) {
@@ -92,7 +92,7 @@ void exchange(Wait* lanes, uint32_t group, tw_meeting kind) {
 bool is_named(const Wait& wait) { return wait.kind >= TW_NAMED_SYNC; }
 
 // The lanes that wait for the same thing as `own`, though perhaps at another place.
-uint32_t company(unsigned warp, const Wait& own) {
+uint32_t matching_lanes(unsigned warp, const Wait& own) {
     uint32_t found = 0;
     EACH_BIT(lane, in_warp[warp]) {
         const Wait& other = waits[warp * WARP + lane];
@@ -118,8 +118,8 @@ void release(unsigned warp, uint32_t group) {
     wake(warp, group);
 }
 
-uint64_t meet(const Wait& wait) {
-    give_phases_parts();
+uint64_t rendezvous(const Wait& wait) {
+    track_epochs();
     waits[thread] = wait;
     in_warp[thread / WARP] |= 1u << thread % WARP;
     wait_until_woken();
@@ -128,19 +128,19 @@ uint64_t meet(const Wait& wait) {
 
 }  // namespace
 
-void begin_meetings() {
+void reset_named_barriers() {
     if (!names_in_use) return;
     for (Named& barrier : named) barrier = {};
     names_in_use = false;
 }
 
-void settle(unsigned warp) {
+void release_lanes(unsigned warp) {
     if (job->counted && !in_warp[warp]) count_requests(warp);
     bool released = false;
     const Wait* earliest_active = nullptr;
     for (uint32_t left = in_warp[warp]; left;) {
         const Wait& wait = waits[warp * WARP + __builtin_ctz(left)];
-        uint32_t group = company(warp, wait);
+        uint32_t group = matching_lanes(warp, wait);
         left &= ~group;
         if (wait.kind == TW_ACTIVE) {
             if (!earliest_active || wait.site < earliest_active->site) earliest_active = &wait;
@@ -150,7 +150,7 @@ void settle(unsigned warp) {
         }
     }
     // Lanes further up in the text go first, and may yet catch up with the others.
-    if (!released && earliest_active) release(warp, company(warp, *earliest_active));
+    if (!released && earliest_active) release(warp, matching_lanes(warp, *earliest_active));
 }
 
 bool release_barrier() {
@@ -160,7 +160,7 @@ bool release_barrier() {
     if (!barrier_in_use) {
         for (unsigned number = 0; names_in_use && number < NAMED_BARRIERS; number++) {
             if (!named[number].arrived) continue;
-            become(named[number].latest_thread);
+            set_thread(named[number].latest_thread);
             fail(BARRIER_LEFT, nullptr, number, named[number].code);
         }
         return false;
@@ -180,7 +180,7 @@ bool release_barrier() {
 // Returns how many of the block's threads voted yes.
 EXPORT int tw_barrier(int site, bool vote) {
     if (job->watched) {
-        end_turn();
+        end_epoch();
         if (barrier_in_use && site != barrier_site) fail(DIVERGENT_BARRIER, nullptr, 0, CALLER);
     }
     if (names_in_use) {  // this barrier is number 0
@@ -198,15 +198,15 @@ EXPORT int tw_barrier(int site, bool vote) {
 
 EXPORT unsigned tw_lane() { return thread % WARP; }
 
-EXPORT unsigned long long tw_meet_warp(tw_meeting kind, int site, unsigned mask,
-                                       unsigned long long value, unsigned source) {
+EXPORT unsigned long long tw_collective(tw_sync_kind kind, int site, unsigned mask,
+                                        unsigned long long value, unsigned source) {
     if (!(mask >> thread % WARP & 1)) fail(OUTSIDE_MASK, nullptr, mask, CALLER);
-    return meet({kind, site, mask, source, value, 0, CALLER});
+    return rendezvous({kind, site, mask, source, value, 0, CALLER});
 }
 
-EXPORT void tw_named_barrier(tw_meeting kind, unsigned number, unsigned threads) {
+EXPORT void tw_named_barrier(tw_sync_kind kind, unsigned number, unsigned threads) {
     if (number >= NAMED_BARRIERS) fail(BARRIER_NUMBER, nullptr, int32_t(number), CALLER);
     if (!threads || threads % WARP || threads > warp_count * WARP)
         fail(BARRIER_THREADS, nullptr, int32_t(threads), CALLER);
-    meet({kind, 0, number, threads, 0, 0, CALLER});
+    rendezvous({kind, 0, number, threads, 0, 0, CALLER});
 }

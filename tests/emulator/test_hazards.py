@@ -86,7 +86,7 @@ def launch(body, y=None, x=None, **schedule):
 
 
 @pytest.mark.parametrize("body", SOUND)
-def test_harmless_doubts_leave_the_answer(body):
+def test_harmless_hazards_leave_the_answer(body):
     for backward in (False, True):
         assert launch(body, backward=backward).tolist() == SOUND[body] + [0] * 126
 
