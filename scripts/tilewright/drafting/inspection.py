@@ -14,7 +14,7 @@ from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
 from tilewright.drafting.headers import Headers
-from tilewright.frontend.faults import BrokenSource
+from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding, survey
 from tilewright.frontend.parse import Parsed
 from tilewright.preprocessor.sources import LANGUAGES

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend.faults import BrokenSource
+from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.instances import Instances
 from tilewright.frontend.parse import NoSuchInstance, Parsed, SourceFile
 from tilewright.frontend.refusal import refusal
@@ -42,7 +42,7 @@ def survey(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> li
     has_templates = any(function.kind == "FUNCTION_TEMPLATE" for _, function in source.kernels)
     headers = [read_source(file) for file in source.files[1:] if has_templates]
     instances = Instances(_COMMENT_OR_STRING.sub(" ", "\n".join([*headers, text])))
-    context = tuple(include), source.faults.missing_headers
+    context = tuple(include), source.errors.missing_headers
     candidates = {
         name: [name + arguments for arguments in instances.of(node.name)[:_INSTANCES_TRIED]]
         for name, node in source.kernels

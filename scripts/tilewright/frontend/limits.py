@@ -4,6 +4,6 @@ SYNTAX_NODES = 200_000  # in a kernel, with every call inlined
 SYNTAX_DEPTH = 1_000
 BRANCH_DEPTH = 100  # loops and branches inside each other, after inlining
 CALL_DEPTH = 32
-REVISIONS = 32  # fresh starts of one kernel's lowering
+RESTARTS = 32  # fresh starts of one kernel's lowering
 STRUCT_MEMBERS = 1 << 14  # with those of the structs in it
 ARRAY_SCALARS = 1 << 20  # in an array that the kernel declares

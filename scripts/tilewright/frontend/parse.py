@@ -10,7 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
-from tilewright.frontend.faults import Fault, Faults
+from tilewright.frontend.clang_errors import ClangError, ClangErrors
 from tilewright.frontend.lowering.lower import lower_kernel
 from tilewright.frontend.refusal import refusal
 from tilewright.frontend.syntax.contraction import Contraction
@@ -87,7 +87,7 @@ class SourceFile:
         self._first_appended = len((self.text + b"\n\n").splitlines()) + 1
         request = Request(path, text, self.language, include, define, architecture)
         self._translation = translate(request)
-        self.faults = Faults(self._translation, partial(translate, request, record=True))
+        self.errors = ClangErrors(self._translation, partial(translate, request, record=True))
         self._contraction = Contraction(self._translation, define)
         self._root = Node(self._translation.unit.cursor, {})
         self.kernels = list(_kernels_in(self._root, ""))
@@ -141,14 +141,14 @@ class SourceFile:
             hint = f"Give its arguments, as in `entry: {entry}<float, 4>`."
             raise refusal(f"`{entry}` is a template", function.position, hint)
         for part in [function] if with_body else function.arguments:
-            self.faults.check(part, is_whole=with_body)
-        self.faults.check_guesses(function, entry)
+            self.errors.check(part, is_whole=with_body)
+        self.errors.check_guesses(function, entry)
         found = lower_kernel(function, self.language, self._contraction, with_body)
         return Parsed(
             found.kernel,
             entry,
             self.files,
-            self.faults.missing_own_headers,
+            self.errors.missing_own_headers,
             found.adapter,
             found.declared_shapes,
             self.missed,
@@ -174,8 +174,8 @@ class SourceFile:
 
     def _not_found(self, wanted: str, names: list[str]) -> KernelError:
         is_in_text = re.search(rf"\b{re.escape(wanted)}\b".encode(), self.text)
-        if self.faults.errors and (is_in_text or not names):  # an error may have hidden it
-            return self.faults.refusal(self.faults.errors[0])
+        if self.errors.found and (is_in_text or not names):  # an error may have hidden it
+            return self.errors.refusal(self.errors.found[0])
         if not names:
             return KernelError(f"{self.path} defines no `__global__` or `__kernel` function")
         nearest = get_close_matches(wanted, names, n=1, cutoff=0)[0]
@@ -190,7 +190,7 @@ class SourceFile:
         )
         if not appended and uses and uses[0].definition:
             return uses[0].definition
-        self.faults.check_text(template)  # a broken template takes no arguments at all
+        self.errors.check_text(template)  # a broken template takes no arguments at all
         reason = f": {appended[0].message}" if appended else ""
         cause = f"`{entry}` can't be instantiated{reason}"
         raise refusal(cause, template.position, kind=NoSuchInstance)
@@ -200,13 +200,13 @@ class SourceFile:
         return {node.name: node for node in self._root.children[-len(self._instances) :]}
 
     @cached_property
-    def _appended_errors(self) -> dict[int, list[Fault]]:
+    def _appended_errors(self) -> dict[int, list[ClangError]]:
         """By the number of the instance."""
         errors = defaultdict(list)
-        for fault in self.faults.errors:
-            if fault.position.file == str(self.path):
-                number = fault.position.line - self._first_appended
-                errors[min(number, len(self._instances) - 1)].append(fault)
+        for error in self.errors.found:
+            if error.position.file == str(self.path):
+                number = error.position.line - self._first_appended
+                errors[min(number, len(self._instances) - 1)].append(error)
         return errors
 
 

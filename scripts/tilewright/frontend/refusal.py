@@ -4,18 +4,20 @@ from functools import lru_cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 
 
 class Unsupported(Exception):
     """Raised where no position is at hand. The syntax node being lowered supplies one.
 
-    With a `lesson` that is new, lowering starts again instead.
+    Where something new is `required`, lowering starts again instead.
     """
 
-    def __init__(self, construct: str, hint: str = "", lesson: Lessons | None = None) -> None:
+    def __init__(
+        self, construct: str, hint: str = "", required: Requirements | None = None
+    ) -> None:
         super().__init__(construct)
-        self.lesson = lesson
+        self.required = required
         self.cause, self.hint = f"{construct} is not supported", hint
 
     def at(self, position: Position) -> KernelError:

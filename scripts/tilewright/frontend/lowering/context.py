@@ -11,7 +11,7 @@ from tilewright.diagnostics import Position
 from tilewright.frontend.adapter import Slot
 from tilewright.frontend.identifiers import as_identifier, is_reserved
 from tilewright.frontend.lowering.arithmetic import type_of
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory.values import Array, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
@@ -84,10 +84,10 @@ class Context(ABC):
     """Lowering an expression emits its side effects as statements and returns a pure value."""
 
     def __init__(
-        self, language: Language, kernel: Node, lessons: Lessons, contraction: Contraction
+        self, language: Language, kernel: Node, required: Requirements, contraction: Contraction
     ) -> None:
         self.language = language
-        self.lessons = lessons
+        self.required = required
         self.contraction = contraction
         self.arguments: list[Input] = []
         self.globals: dict[Node, Input] = {}
@@ -130,8 +130,8 @@ class Context(ABC):
 
     def enrolled(self, array: Array) -> Array:
         """A new array, with what earlier attempts have shown of it."""
-        array.type = self.lessons.units.get(array.key, array.type)
-        for number, keys in enumerate(self.lessons.groups):
+        array.type = self.required.units.get(array.key, array.type)
+        for number, keys in enumerate(self.required.groups):
             if array.key in keys:
                 array.group = self._groups.setdefault(number, Array(array.key, None))
                 if array.group.type:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from tilewright.frontend import adapter, limits
-from tilewright.frontend.faults import too_large
+from tilewright.frontend.clang_errors import too_large
 from tilewright.frontend.lowering import exits, expressions, statements
 from tilewright.frontend.lowering.context import Context, Input
 from tilewright.frontend.lowering.locks import with_locks_fenced
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
@@ -70,23 +70,25 @@ def lower_kernel(
     stack_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(stack_limit + _FRAMES_PER_LEVEL * limits.SYNTAX_DEPTH)
     try:
-        return _with_revisions(function, language, contraction, with_body)
+        return _with_restarts(function, language, contraction, with_body)
     finally:
         sys.setrecursionlimit(stack_limit)
 
 
-def _with_revisions(
+def _with_restarts(
     function: Node, language: Language, contraction: Contraction, with_body: bool
 ) -> Lowered:
-    lessons, nodes, revisions = Lessons(), 0, 0
+    required, nodes, restarts = Requirements(), 0, 0
     while True:
-        context = _Lowering(language, function, lessons, contraction)
+        context = _Lowering(language, function, required, contraction)
         try:
             return _lower_kernel(context, function, with_body)
         except Unsupported as unsupported:
-            nodes, revisions = nodes + context.nodes, revisions + 1
-            is_affordable = nodes < limits.SYNTAX_NODES and revisions <= limits.REVISIONS
-            if not (is_affordable and unsupported.lesson and lessons.learn(unsupported.lesson)):
+            nodes, restarts = nodes + context.nodes, restarts + 1
+            is_affordable = nodes < limits.SYNTAX_NODES and restarts <= limits.RESTARTS
+            if not (
+                is_affordable and unsupported.required and required.merge(unsupported.required)
+            ):
                 raise unsupported.at(context.position) from None
 
 

@@ -139,7 +139,7 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
         array = _array(context, name, path, element, True)
         given.leaves.append(Leaf(name, path, array, at, shape, data.size))
         return InMemory(array, ZERO_OFFSET, data)
-    if path in context.lessons.changed:
+    if path in context.required.changed:
         return places.holding(context, name, data, place.value)
     return replace(place, key=path) if given.slot.kind == "struct" else place
 

@@ -15,7 +15,7 @@ from tilewright.frontend.lowering.arithmetic import (
     wide,
 )
 from tilewright.frontend.lowering.context import Context, changed_by
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import pointers
 from tilewright.frontend.memory.values import (
     Array,
@@ -51,7 +51,7 @@ _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a 
 def new_variable(context: Context, name: str, data: DataType, key: str = "") -> Place:
     key = key or name
     is_union = isinstance(data, Struct) and data.views
-    is_addressed = key in context.lessons.in_memory and not isinstance(data, PointerTo)
+    is_addressed = key in context.required.in_memory and not isinstance(data, PointerTo)
     if isinstance(data, ArrayOf) or is_union or is_addressed:
         return new_buffer(context, name, data, Space.PRIVATE)
     match data:
@@ -213,8 +213,8 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
             _store(context, place.array, place.offset, number(value))
         case _:
             key = place.key if isinstance(place, Fixed) else ""
-            lesson = Lessons(changed={key}) if key else None
-            raise Unsupported("writing to a constant, or to the result of `?:`,", lesson=lesson)
+            required = Requirements(changed={key}) if key else None
+            raise Unsupported("writing to a constant, or to the result of `?:`,", required=required)
 
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary, wide
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory.values import Array, Parts, Pointer, Target, Variable
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import (
@@ -42,7 +42,7 @@ def unit_of(array: Array, data: DataType) -> Scalar:
 def held_as(array: Array, unit: Scalar, construct: str = "") -> Unsupported:
     units = {each.key: unit for each in array.choices or [array] if each.type is not unit}
     construct = construct or f"using the array `{array.name}` as numbers of another size"
-    return Unsupported(construct, lesson=Lessons(units=units))
+    return Unsupported(construct, required=Requirements(units=units))
 
 
 def scalars_per(array: Array, data: DataType, size: int) -> int:
@@ -55,7 +55,7 @@ def scalars_per(array: Array, data: DataType, size: int) -> int:
 
 def needs_memory(target: Target, construct: str) -> Unsupported:
     key = target.key if isinstance(target, Variable | Parts) else ""
-    return Unsupported(construct, lesson=Lessons(in_memory={key}) if key else None)
+    return Unsupported(construct, required=Requirements(in_memory={key}) if key else None)
 
 
 def moved(start: Pointer, count: Expr, pointee: DataType, sign: int = 1) -> Pointer:
@@ -135,5 +135,5 @@ def one_target(*addresses: Pointer) -> Target:
     names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
     construct = f"a pointer that may point into {names[0]} or into {names[1]}"
     if isinstance(first, Array) and isinstance(second, Array):
-        raise Unsupported(construct, lesson=Lessons(groups=[{first.key, second.key}]))
+        raise Unsupported(construct, required=Requirements(groups=[{first.key, second.key}]))
     raise needs_memory(second if isinstance(first, Array) else first, construct)

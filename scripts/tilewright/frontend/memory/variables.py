@@ -30,7 +30,7 @@ def _is_shared(declaration: Node) -> bool:
 def declare(context: Context, declaration: Node) -> None:
     """Static and shared variables are made when `find` first meets them."""
     if _is_shared(declaration) or libclang.has_static_storage(declaration.cursor):
-        if any(declaration.name in group for group in context.lessons.groups):
+        if any(declaration.name in group for group in context.required.groups):
             _static_once(context, declaration, declaration)
         return
     name, data, source = declaration.name, declaration.type, declaration.initialiser

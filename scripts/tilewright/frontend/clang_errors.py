@@ -44,27 +44,27 @@ class BrokenSource(KernelError):
 
 
 @dataclass(frozen=True)
-class Fault:
+class ClangError:
     message: str
     position: Position
     also_at: tuple[Position, ...] = ()  # the bracket that it leaves open
     shown_at: Position | None = None  # for an error in a template of ours, where that was used
 
 
-class Faults:
+class ClangErrors:
     def __init__(self, translation: Translation, with_record: Callable[[], Translation]) -> None:
         """`with_record` reads the source again, which only a missing header calls for."""
         self._translation, self._with_record = translation, with_record
-        self.errors: list[Fault] = []
-        self._fatal: list[Fault] = []
+        self.found: list[ClangError] = []
+        self._fatal: list[ClangError] = []
         for diagnostic in translation.unit.diagnostics:
             if diagnostic.severity >= _ERROR and not NOT_FOUND.match(diagnostic.spelling):
                 self._note(diagnostic)
-        self._fails_in_ours = any(is_ours(fault.position.file) for fault in self.errors)
+        self._fails_in_ours = any(is_ours(error.position.file) for error in self.found)
         self._places = sorted(
             (_key(at), number)
-            for number, fault in enumerate(self.errors)
-            for at in (fault.position, fault.shown_at or fault.position, *fault.also_at)
+            for number, error in enumerate(self.found)
+            for at in (error.position, error.shown_at or error.position, *error.also_at)
         )
         headers = dict.fromkeys(translation.missing.values())
         self.missing_headers = tuple(dict.fromkeys(header[1:-1] for header in headers))
@@ -74,23 +74,23 @@ class Faults:
         message, position = diagnostic.spelling, position_of(diagnostic.location)
         brackets = (note for note in diagnostic.children if "to match this" in note.spelling)
         also_at = tuple(position_of(note.location) for note in brackets)
-        fault = Fault(message, position, also_at, _users_place(diagnostic))
-        self.errors.append(fault)
+        error = ClangError(message, position, also_at, _users_place(diagnostic))
+        self.found.append(error)
         if diagnostic.category_name in _WHOLE_FILE_CATEGORIES or position.line == 0:
-            self._fatal.append(fault)
+            self._fatal.append(error)
 
-    def refusal(self, fault: Fault) -> KernelError:
-        fault = replace(fault, position=fault.shown_at or fault.position)
-        unknown = _UNKNOWN_NAME.search(fault.message)
+    def refusal(self, error: ClangError) -> KernelError:
+        error = replace(error, position=error.shown_at or error.position)
+        unknown = _UNKNOWN_NAME.search(error.message)
         for pattern, feature in _FEATURES.items():
             if unknown and re.fullmatch(pattern, unknown[1]):
-                return Unsupported(f"{feature} `{unknown[1]}`").at(fault.position)
-        if "'sync'" in fault.message and "grid_group" in fault.message:
-            return Unsupported("a barrier across the grid").at(fault.position)
+                return Unsupported(f"{feature} `{unknown[1]}`").at(error.position)
+        if "'sync'" in error.message and "grid_group" in error.message:
+            return Unsupported("a barrier across the grid").at(error.position)
         hint = ""
-        if self.missing_headers and (unknown or "not defined" in fault.message):
+        if self.missing_headers and (unknown or "not defined" in error.message):
             hint = f"Headers not found: {', '.join(self.missing_headers)}."
-        return refusal(fault.message, fault.position, hint, BrokenSource)
+        return refusal(error.message, error.position, hint, BrokenSource)
 
     def check(self, kernel: Node, *, is_whole: bool = True) -> None:
         """Raises KernelError unless the kernel, and all that it reaches, compiled cleanly."""
@@ -150,13 +150,13 @@ class Faults:
         first = bisect_left(self._places, (start, 0))
         last = bisect_left(self._places, ((start[0], end.line, end.column + 1), 0))
         if first < last:
-            raise self.refusal(self.errors[min(number for _, number in self._places[first:last])])
+            raise self.refusal(self.found[min(number for _, number in self._places[first:last])])
         if libclang.is_invalid(declaration.cursor):
             raise self._invalid(declaration)
 
     def _invalid(self, declaration: Node) -> KernelError:
         """Clang reports the first use of a broken declaration only, so that is earlier."""
-        hint = f"The file's first error is: {self.refusal(self.errors[0])}" if self.errors else ""
+        hint = f"The file's first error is: {self.refusal(self.found[0])}" if self.found else ""
         cause = f"`{declaration.name}` doesn't compile"
         return refusal(cause, declaration.position, hint, BrokenSource)
 
