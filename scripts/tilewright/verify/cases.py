@@ -38,7 +38,7 @@ class Case:
     scalars: Mapping[str, int]  # those that differ from the config's; none at full size
     flush: bool = False  # arrays end at an unreadable page, so that even a read past one crashes
     data: str = ""  # what the inputs are, unless they are as configured
-    share: float = 1.0  # of the original's blocks that ran
+    fraction: float = 1.0  # of the original's blocks that ran
 
     @property
     def size_name(self) -> str:

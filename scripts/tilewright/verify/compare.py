@@ -8,7 +8,7 @@ from tilewright.emulator.faults import element_name
 from tilewright.emulator.memory import Array, is_float
 from tilewright.verify.cases import Output, bits, poison
 from tilewright.verify.tolerance import Allowance
-from tilewright.verify.updates import beyond_noise, doubted, skipped_integer
+from tilewright.verify.updates import beyond_noise, skipped_integer, suspect_updates
 
 _CHUNK = 1 << 16
 
@@ -37,7 +37,7 @@ def wrong_output(
     def unwritten(index: int) -> str:
         return f"`{element_name(name, got.shape, index)}` was left unwritten"
 
-    outliers, first_outlier, is_exact, doubts = 0, 0, True, []
+    outliers, first_outlier, is_exact, suspects = 0, 0, True, []
     for chunk in _chunks(got):
         differs = bits(have)[chunk] != bits(want)[chunk]
         if compared is not None:
@@ -57,14 +57,16 @@ def wrong_output(
         first_outlier = first_outlier if outliers or not far.size else far[0]
         outliers += far.size
         if is_float(got):
-            doubts.append(
+            suspects.append(
                 chunk.start
-                + np.flatnonzero(differs & close & doubted(have[chunk], want[chunk], old[chunk]))
+                + np.flatnonzero(
+                    differs & close & suspect_updates(have[chunk], want[chunk], old[chunk])
+                )
             )
     if not is_exact and (place := skipped_integer(have, want, old, compared)) is not None:
         return unwritten(place)
-    if any(places.size for places in doubts):
-        missed = beyond_noise(np.concatenate(doubts), have, want, old)
+    if any(places.size for places in suspects):
+        missed = beyond_noise(np.concatenate(suspects), have, want, old)
         if missed.size > output.allowance.outliers_among(got.size, is_sample=is_sample):
             if have[missed[0]] == old[missed[0]]:
                 return unwritten(missed[0])

@@ -92,7 +92,7 @@ def execute_on_host(
 ) -> dict[str, Array] | None:
     """Watches about as much of the grid as the case knows. Gives what a sample finished."""
     kernel, launch = compile_emitted(emitted, case.problem, cache)
-    count = max(2, ceil(2 * case.share * launch.blocks))
+    count = max(2, ceil(2 * case.fraction * launch.blocks))
     schedule = Schedule(blocks := last_then_first(launch, count), trusted=True)
     trace = kernel.launch(launch, arguments, schedule, _only_read(case))
     return None if blocks is None else finished_by(trace)

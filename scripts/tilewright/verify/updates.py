@@ -13,7 +13,7 @@ _NOISE_SAMPLE = 1 << 16
 _FEWEST_INTEGERS = 8
 
 
-def doubted(got: Array, want: Array, before: Array) -> Array:
+def suspect_updates(got: Array, want: Array, before: Array) -> Array:
     """A mask of the floats that miss by more than half their update, and by more than rounding."""
     with np.errstate(all="ignore"):
         error = _distance(got, want)
@@ -26,7 +26,7 @@ def doubted(got: Array, want: Array, before: Array) -> Array:
 
 
 def beyond_noise(places: Array, got: Array, want: Array, before: Array) -> Array:
-    """Those of the doubted `places` whose error is far more than that of the array's other updates.
+    """Those of the suspect `places` whose error is far more than that of the array's other updates.
 
     A sum that cancels leaves an update that is all rounding, but its error is a usual one.
     """

@@ -17,7 +17,7 @@ _DIGITS = 120
 _MOST_STEPS = 80
 _FLOOR, _SETTLED = Decimal("1e-90"), Decimal("1e-12")
 
-_Term = tuple[Decimal, list[int], list[tuple[int, Decimal]]]  # pace, unknowns taken, changes
+_Term = tuple[Decimal, list[int], list[tuple[int, Decimal]]]  # coefficient, unknowns taken, changes
 
 
 class SteadyRates:
@@ -41,32 +41,40 @@ class SteadyRates:
 
     def net_and_gross(self) -> tuple[Array, Array] | None:
         """At the gas's state. None where no steady state is found, or none is physical."""
-        paces = self._paces()
+        coefficients = self._coefficients()
         with localcontext(prec=_DIGITS):
-            terms = [self._term(int(row), paces[row]) for row in self._involved if paces[row]]
+            terms = [
+                self._term(int(row), coefficients[row])
+                for row in self._involved
+                if coefficients[row]
+            ]
             solution = _newton(terms, len(self._steady), Decimal(self._gas.density_mole))
         if solution is None:
             return None
-        progress = paces * (np.array(solution, float) ** self._steady_orders).prod(axis=1)
+        progress = coefficients * (np.array(solution, float) ** self._steady_orders).prod(axis=1)
         net, gross = progress @ self._changes, abs(progress) @ self._touches
         net[self._steady] = gross[self._steady] = 0
         return net, gross
 
-    def _paces(self) -> Array:
+    def _coefficients(self) -> Array:
         gas, orders = self._gas, self._other_orders
         colliders = np.where(self._collides, gas.third_body_concentrations, 1)
         constants = np.array([gas.forward_rate_constants, gas.reverse_rate_constants]) * colliders
         rows, species = np.nonzero(orders)
         present = gas.concentrations[species]
         powers = np.power(present, orders[rows, species], where=present > 0, out=0 * present)
-        paces: Array = constants.reshape(-1)
-        np.multiply.at(paces, rows, powers)
-        return paces
+        coefficients: Array = constants.reshape(-1)
+        np.multiply.at(coefficients, rows, powers)
+        return coefficients
 
-    def _term(self, row: int, pace: float) -> _Term:
+    def _term(self, row: int, coefficient: float) -> _Term:
         takes = [k for k, order in enumerate(self._steady_orders[row]) for _ in range(order)]
         changes = enumerate(self._changes[row, self._steady].tolist())
-        return Decimal(pace), takes, [(k, Decimal(change)) for k, change in changes if change]
+        return (
+            Decimal(coefficient),
+            takes,
+            [(k, Decimal(change)) for k, change in changes if change],
+        )
 
 
 def _newton(terms: Sequence[_Term], size: int, density: Decimal) -> list[Decimal] | None:
@@ -74,8 +82,8 @@ def _newton(terms: Sequence[_Term], size: int, density: Decimal) -> list[Decimal
     guess = [_FLOOR] * size
     for count in range(_MOST_STEPS):
         system = [[Decimal(0)] * (size + 1) for _ in range(size)]
-        for pace, takes, changes in terms:
-            rate = pace * prod(guess[k] for k in takes)
+        for coefficient, takes, changes in terms:
+            rate = coefficient * prod(guess[k] for k in takes)
             for i, change in changes:
                 system[i][size] -= change * rate
                 for k in takes:

@@ -78,8 +78,8 @@ class Examiner:
                 written = (marks & Mark.WRITTEN.value).view(bool)
                 output = self._output(inputs, name, after[name], written)
                 outputs[name] = replace(output, settled=settled.get(name))
-        share = 1.0 if blocks is None else blocks.size / problem.launch.blocks
-        case = Case(problem, before, outputs, inputs.scalars, share=share)
+        fraction = 1.0 if blocks is None else blocks.size / problem.launch.blocks
+        case = Case(problem, before, outputs, inputs.scalars, fraction=fraction)
         if blocks is None and any(Mark.ATOMIC in marks for marks in trace.all_marks.values()):
             self._require_any_order(case)
         return case

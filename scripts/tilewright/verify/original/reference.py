@@ -104,8 +104,8 @@ class Reference:
         return case
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:
-        home = self.cache / "references" / self.spec.name / str(self.original.architecture)
-        folder = home / self.key / f"{name}-{self.draw}"
+        root = self.cache / "references" / self.spec.name / str(self.original.architecture)
+        folder = root / self.key / f"{name}-{self.draw}"
         if not ensure_stored(folder, make):
             return None
         return replace(load_case(folder, self.kernel, self.spec), flush=self.draw > 0)

@@ -11,21 +11,21 @@ from pathlib import Path
 from tilewright.verify.cases import Case, save_case
 from tilewright.workers.worker_loop import off_the_clock
 
-_SEAL = "seal.json"  # written last: a checksum of each other file
+_MANIFEST = "seal.json"  # written last: a checksum of each other file
 _BLOCK_BYTES = 1 << 20
 
 
 def ensure_stored(folder: Path, make: Callable[[], Case | None]) -> bool:
-    """Whether there is such a case. `folder` is HOME/KEY/NAME, and other keys are out of date."""
-    home = folder.parent.parent
+    """Whether there is such a case. `folder` is ROOT/KEY/NAME, and other keys are out of date."""
+    root = folder.parent.parent
     if not _is_whole(folder):
-        home.mkdir(parents=True, exist_ok=True)
-        with (home / "lock").open("w") as lock:
+        root.mkdir(parents=True, exist_ok=True)
+        with (root / "lock").open("w") as lock:
             with off_the_clock():
                 fcntl.flock(lock, fcntl.LOCK_EX)
             if not _is_whole(folder):
                 _store(make(), folder)
-    return any(file.name != _SEAL for file in folder.iterdir())
+    return any(file.name != _MANIFEST for file in folder.iterdir())
 
 
 def _store(case: Case | None, folder: Path) -> None:
@@ -37,7 +37,7 @@ def _store(case: Case | None, folder: Path) -> None:
     try:
         if case:
             save_case(case, folder)
-        (folder / _SEAL).write_text(json.dumps(_checksums(folder)))
+        (folder / _MANIFEST).write_text(json.dumps(_checksums(folder)))
     except OSError:  # Half a case must not keep a disk full.
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -45,13 +45,13 @@ def _store(case: Case | None, folder: Path) -> None:
 
 def _is_whole(folder: Path) -> bool:
     try:
-        return bool(json.loads((folder / _SEAL).read_bytes()) == _checksums(folder))
+        return bool(json.loads((folder / _MANIFEST).read_bytes()) == _checksums(folder))
     except (OSError, ValueError):
         return False
 
 
 def _checksums(folder: Path) -> dict[str, int]:
-    states = {file: file.stat() for file in folder.iterdir() if file.name != _SEAL}
+    states = {file: file.stat() for file in folder.iterdir() if file.name != _MANIFEST}
     return {file.name: _checksum(file, (s.st_size, s.st_ctime_ns)) for file, s in states.items()}
 
 

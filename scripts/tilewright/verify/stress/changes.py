@@ -103,16 +103,16 @@ class Shifted(Scaled):
 
 @dataclass(frozen=True)
 class Zeroed(Change):
-    share: float = 1.0
+    fraction: float = 1.0
 
     def floats(self, values: Array, name: str, random: Generator) -> Array:
         return self.integers(_varied(values, random), name, random)
 
     def integers(self, values: Array, name: str, random: Generator) -> Array:
-        return np.where(random.random(values.size) < self.share, 0, values)
+        return np.where(random.random(values.size) < self.fraction, 0, values)
 
     def keys(self, values: Array, name: str, random: Generator) -> Array:
-        return np.where(random.random(values.size) < self.share, values.min(), values)
+        return np.where(random.random(values.size) < self.fraction, values.min(), values)
 
 
 @dataclass(frozen=True)
@@ -135,23 +135,23 @@ class Repeated(Change):
 
 @dataclass(frozen=True)
 class Near(Change):
-    """Puts values at, just beside and well beside its array's landmarks, in runs of equal ones."""
+    """Puts values at, just beside and well beside its array's boundaries, in equal runs."""
 
-    landmarks: tuple[tuple[str, tuple[Number, ...]], ...]
+    boundaries: tuple[tuple[str, tuple[Number, ...]], ...]
     run: int = 1
-    share: float = 0.75
+    fraction: float = 0.75
 
     def floats(self, values: Array, name: str, random: Generator) -> Array:
-        marks = np.array(dict(self.landmarks).get(name, ()), np.float64)
-        own = marks.astype(values.dtype)
+        points = np.array(dict(self.boundaries).get(name, ()), np.float64)
+        own = points.astype(values.dtype)
         beside = [np.nextafter(own, values.dtype.type(end)) for end in (np.inf, -np.inf)]
-        pool = np.concatenate([np.outer(marks, _FACTORS).ravel(), *beside], dtype=np.float64)
-        pool = np.append(pool, [1e-3, -1e-3, 1, -1] * (0 in marks))
+        pool = np.concatenate([np.outer(points, _FACTORS).ravel(), *beside], dtype=np.float64)
+        pool = np.append(pool, [1e-3, -1e-3, 1, -1] * (0 in points))
         return self._mixed(_varied(values, random), pool, random)
 
     def integers(self, values: Array, name: str, random: Generator) -> Array:
-        marks = [int(mark) for mark in dict(self.landmarks).get(name, ()) if abs(mark) < 2**64]
-        near = [(mark + step) % 2**64 for mark in marks for step in _STEPS]
+        points = [int(point) for point in dict(self.boundaries).get(name, ()) if abs(point) < 2**64]
+        near = [(point + step) % 2**64 for point in points for step in _STEPS]
         return self._mixed(values, np.array(near, np.uint64).astype(values.dtype), random)
 
     def keys(self, values: Array, name: str, random: Generator) -> Array:
@@ -162,7 +162,7 @@ class Near(Change):
         if not pool.size:
             return values
         runs = -(-values.size // self.run)
-        drawn, taken = random.choice(pool, runs), random.random(runs) < self.share
+        drawn, taken = random.choice(pool, runs), random.random(runs) < self.fraction
         run_of = np.arange(values.size) // self.run
         return np.where(taken[run_of], drawn[run_of], values)
 

@@ -33,11 +33,11 @@ from tilewright.verify.structs import parts_of, put_parts
 # Past what `expf` can take; past most thresholds; where a cube overflows; where a square does.
 _EXPONENTS = (8, 22, 46, 100)
 _SHIFTS = (12, 46)
-# Of landmarks. Beside far larger values, an error would be within the tolerance.
+# Of boundary values. Beside far larger values, an error would be within the tolerance.
 _ORDERS_IN_A_GROUP = 8
 _MOST_GROUPS = 6
 _LONG_RUN = 1500  # so that all that a thread or a block reads lies on one side
-_ELEMENTS_A_LANDMARK, _MOST_DRAWS = 100, 10  # A short array is drawn several times.
+_ELEMENTS_A_BOUNDARY, _MOST_DRAWS = 100, 10  # A short array is drawn several times.
 _MOST_SCALAR_SETS = 12
 _PIECE = 1 << 20  # elements changed at once, as a change takes several times their memory
 
@@ -47,7 +47,7 @@ class Dataset:
     name: str  # completes "on ..."
     change: Change = field(default_factory=Change)
     arrays: frozenset[str] = frozenset()  # those that it changes
-    steering: frozenset[str] = frozenset()  # the kernel's, whose integers are keys
+    indexing: frozenset[str] = frozenset()  # the kernel's, whose integers are keys
     scalars: tuple[tuple[str, Number], ...] = ()
     draw: int = 0
 
@@ -56,8 +56,8 @@ class Dataset:
         return self.change == Scaled(_EXPONENTS[-1])
 
     def groups(self) -> list[frozenset[str]]:
-        """Its arrays in a few groups, with those that steer last."""
-        names = sorted(self.arrays, key=lambda name: (name in self.steering, name))
+        """Its arrays in a few groups, with those that hold keys last."""
+        names = sorted(self.arrays, key=lambda name: (name in self.indexing, name))
         step = max(1, -(-len(names) // _MOST_GROUPS))
         return [frozenset(names[start : start + step]) for start in range(0, len(names), step)]
 
@@ -92,7 +92,7 @@ class ChangedInputs(Inputs):
         if is_float(values):
             return change.floats(values, name, random).astype(values.dtype)
         how = change.integers
-        if name in self.dataset.steering:
+        if name in self.dataset.indexing:
             how = change.keys
             if (given := self.given(name).range) and not parameter.members:
                 low, high = self._range(parameter, given)
@@ -114,26 +114,26 @@ def datasets_for(
         return [Dataset(name, change, floats) for name, change in _general_changes() if floats]
     problems = [inputs.problem, *settings]
     problem, bodies = problems[0], [each.kernel.body for each in problems]
-    steering = frozenset().union(*(Flow(each.kernel).steering() for each in problems))
+    indexing = frozenset().union(*(Flow(each.kernel).indexing() for each in problems))
     read = frozenset().union(*map(read_arrays, bodies)) & problem.sizes.keys()
     arrays = frozenset(read - problem.defaulted)
-    landmarks: Landmarks = {}
+    boundaries: Landmarks = {}
     for each in reversed(problems):
-        for name, marks in landmarks_of(each).items():
-            landmarks[name] = tuple(dict.fromkeys([*landmarks.get(name, ()), *marks]))
-    changes = [*_general_changes(), *_changes_near(landmarks, arrays, problem)] if arrays else []
+        for name, points in landmarks_of(each).items():
+            boundaries[name] = tuple(dict.fromkeys([*boundaries.get(name, ()), *points]))
+    changes = [*_general_changes(), *_changes_near(boundaries, arrays, problem)] if arrays else []
     found = [
-        Dataset(name, change, arrays, steering, draw=n) for n, (name, change) in enumerate(changes)
+        Dataset(name, change, arrays, indexing, draw=n) for n, (name, change) in enumerate(changes)
     ]
     if (updated := arrays & written_arrays(bodies[0])) and updated != arrays:
-        found.append(Dataset("zeros in the arrays that it updates", Zeroed(), updated, steering))
+        found.append(Dataset("zeros in the arrays that it updates", Zeroed(), updated, indexing))
     free = set().union(*map(used, bodies)) - _names_in_config(inputs.spec) - problem.defaulted
     scalars = [
         p
         for p in problem.kernel.parameters
-        if not p.is_array and p.name in free and (p.type.is_float or p.name not in steering)
+        if not p.is_array and p.name in free and (p.type.is_float or p.name not in indexing)
     ]
-    for values in islice(_scalar_sets(scalars, problem, landmarks), _MOST_SCALAR_SETS):
+    for values in islice(_scalar_sets(scalars, problem, boundaries), _MOST_SCALAR_SETS):
         name = ", ".join(f"{name}={value:g}" for name, value in values)
         found.append(Dataset(f"the usual data with {name}", scalars=values))
     return found
@@ -156,22 +156,22 @@ def _general_changes() -> Iterator[tuple[str, Change]]:
 
 
 def _changes_near(
-    landmarks: Landmarks, arrays: frozenset[str], problem: Problem
+    boundaries: Landmarks, arrays: frozenset[str], problem: Problem
 ) -> Iterator[tuple[str, Change]]:
     name = "data near the values that it is compared with"
-    everything = tuple((array, marks) for array, marks in landmarks.items() if array in arrays)
+    everything = tuple((array, points) for array, points in boundaries.items() if array in arrays)
     if not everything:
         return
     wanted = (
-        _ELEMENTS_A_LANDMARK * len(marks) // (problem.sizes[a] or 1) for a, marks in everything
+        _ELEMENTS_A_BOUNDARY * len(points) // (problem.sizes[a] or 1) for a, points in everything
     )
     yield from [(name, Near(everything))] * min(1 + max(wanted), _MOST_DRAWS)
     yield name, Near(everything, run=_LONG_RUN)
-    yield name, Near(everything, share=0.02)
+    yield name, Near(everything, fraction=0.02)
     groups = [
-        Near(((array, tuple(group)),), share=0.95)
-        for array, marks in everything
-        for _, group in groupby(sorted(marks, key=_magnitude), _magnitude)
+        Near(((array, tuple(group)),), fraction=0.95)
+        for array, points in everything
+        for _, group in groupby(sorted(points, key=_magnitude), _magnitude)
     ]
     if len(groups) > 1:
         yield from ((name, group) for group in groups[:: -(-len(groups) // _MOST_GROUPS)])
@@ -182,7 +182,7 @@ def _magnitude(value: Number) -> int:
 
 
 def _scalar_sets(
-    scalars: list[Parameter], problem: Problem, landmarks: Landmarks
+    scalars: list[Parameter], problem: Problem, boundaries: Landmarks
 ) -> Iterator[tuple[tuple[str, Number], ...]]:
     floats = [parameter for parameter in scalars if parameter.type.is_float]
     sets = [
@@ -190,9 +190,9 @@ def _scalar_sets(
     ]
     for step in (0, 1, -1):
         sets += [
-            [(p, mark + step * (abs(mark) / 2 or 1) if p.type.is_float else int(mark) + step)]
+            [(p, point + step * (abs(point) / 2 or 1) if p.type.is_float else int(point) + step)]
             for p in scalars
-            for mark in filter(isfinite, landmarks.get(p.name, ()))
+            for point in filter(isfinite, boundaries.get(p.name, ()))
         ]
     seen = set()
     for pairs in sets:

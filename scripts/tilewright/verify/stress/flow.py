@@ -48,7 +48,7 @@ class Flow:
             for name, values in self.definitions.items()
         }
 
-    def steering(self) -> set[str]:
+    def indexing(self) -> set[str]:
         """What reaches an address, a loop's bound or a lane's number."""
         roots = [expr.index for expr in expressions(self._body) if isinstance(expr, Load)]
         for stmt in statements(self._body):
@@ -59,7 +59,7 @@ class Flow:
                     roots += filter(None, [stmt.lane, stmt.mask, stmt.width])
         return _closure((name for root in roots for name in names_in(root)), self._sources)
 
-    def pacing(self) -> set[str]:
+    def loop_control(self) -> set[str]:
         """What may decide how long a loop runs."""
         roots = []
         for stmt in statements(self._body):

@@ -24,7 +24,7 @@ from tilewright.verify.original.examiner import Examiner, Survey, Unsound
 from tilewright.verify.original.gpu_only import case_of_changes
 from tilewright.verify.original.reference import MOST_WORK, Reference
 from tilewright.verify.sampling import has_atomic_outputs, last_then_first
-from tilewright.verify.stress import shaking
+from tilewright.verify.stress import perturbation
 from tilewright.verify.stress.datasets import USUAL, ChangedInputs, Dataset
 from tilewright.verify.stress.flow import Flow
 from tilewright.verify.structs import by_member
@@ -39,8 +39,8 @@ _SAMPLE_WORK, _SAMPLE_THREADS = 4_000_000, 1 << 18
 _WHOLE_WORK, _WHOLE_THREADS = 12_000_000, 1 << 20  # Only a whole grid shows a stray write.
 _KEPT_BYTES = 128 << 20
 _SPARE_SECONDS, _SLOWDOWN = 0.1, 20  # Data that slows the original more is dropped.
-_SHAKES = 48
-_SHAKES_BEFORE_A_LOOK = 4
+_TRIALS = 48
+_TRIALS_PER_COMPARISON = 4
 
 
 class Ordeal:
@@ -106,7 +106,7 @@ class Ordeal:
     def _make_case(self, inputs: ChangedInputs) -> Case:
         changed = inputs.dataset.arrays | dict(inputs.dataset.scalars).keys()
         # Blocks that each stay within the limit could add up to hours, so a few go first.
-        count = 2 if changed & self._pacing else self._sample_size
+        count = 2 if changed & self._loop_control else self._sample_size
         while True:
             case, seconds = self._timed_case(inputs, min(count, self._sample_size))
             if seconds > self._most_seconds:
@@ -133,25 +133,25 @@ class Ordeal:
         if self._sample_size < blocks:
             affordable = blocks * MOST_WORK // max(self._survey.work, 1)
             self._timed_case(self._changed(dataset), affordable)
-        for shake in range(1, 2 * _SHAKES_BEFORE_A_LOOK + 1):
-            self._shaken(case, shake)
+        for trial in range(1, 2 * _TRIALS_PER_COMPARISON + 1):
+            self._perturbed(case, trial)
 
     def _is_rounding(self, checker: Checker, finished: Mapping[str, Array] | None) -> bool:
         """Also where rounding can make the original fault."""
         case, arrays = checker.case, checker.arguments
         try:
-            exact = self._shaken(case, 0)
+            exact = self._perturbed(case, 0)
             errors = {
-                name: shaking.Errors(
+                name: perturbation.Errors(
                     self._parameters[name], np.asarray(arrays[name]), output, exact[name]
                 )
                 for name, output in case.outputs.items()
             }
-            for shake in range(1, _SHAKES + 1):
-                shaken = self._shaken(case, shake)
+            for trial in range(1, _TRIALS + 1):
+                perturbed = self._perturbed(case, trial)
                 for name, found in errors.items():
-                    found.compare_with(shaken[name], shake)
-                if shake % _SHAKES_BEFORE_A_LOOK:
+                    found.compare_with(perturbed[name], trial)
+                if trial % _TRIALS_PER_COMPARISON:
                     continue
                 only = {name: ~found.explained() for name, found in errors.items()}
                 only = {name: only[name] & finished[name] for name in only} if finished else only
@@ -161,18 +161,18 @@ class Ordeal:
             return True
         return False
 
-    def _shaken(self, case: Case, shake: int) -> dict[str, Array]:
-        (kernel, name), problem = self._shaken_kernel, case.problem
+    def _perturbed(self, case: Case, trial: int) -> dict[str, Array]:
+        (kernel, name), problem = self._perturbed_kernel, case.problem
         blocks = last_then_first(problem.launch, self._sample_size)
         schedule = Schedule(
             blocks,
-            backward=shake % 2 == 1,
+            backward=trial % 2 == 1,
             timeout_seconds=_SLOWDOWN * self._most_seconds,
             trusted=True,
         )
 
         def execute(_: Problem, arguments: Arguments) -> None:
-            arguments = {**arguments, name: np.int32(shake)}
+            arguments = {**arguments, name: np.int32(trial)}
             kernel.launch(problem.launch, arguments, schedule, constant_arrays(problem))
 
         with off_the_clock():
@@ -224,16 +224,16 @@ class Ordeal:
         return _SPARE_SECONDS + _SLOWDOWN * seconds
 
     @cached_property
-    def _pacing(self) -> set[str]:
-        return Flow(self._inputs.kernel).pacing()
+    def _loop_control(self) -> set[str]:
+        return Flow(self._inputs.kernel).loop_control()
 
     @cached_property
-    def _shaken_kernel(self) -> tuple[HostKernel, str]:
-        return shaking.compile_shaken(self._inputs.kernel, self._reference.cache)
+    def _perturbed_kernel(self) -> tuple[HostKernel, str]:
+        return perturbation.compile_perturbed(self._inputs.kernel, self._reference.cache)
 
 
 class GpuOnlyOrdeal(Ordeal):
-    """With no IR to shake, the inputs are shaken instead. That does not show an overflow."""
+    """With no IR to perturb, the inputs are perturbed instead. That does not show an overflow."""
 
     def _make_case(self, inputs: ChangedInputs) -> Case:
         assert self._device
@@ -247,19 +247,19 @@ class GpuOnlyOrdeal(Ordeal):
     def _examine_further(self, dataset: Dataset, case: Case) -> None:
         """The case was made of the whole grid."""
 
-    def _shaken(self, case: Case, shake: int) -> dict[str, Array]:
+    def _perturbed(self, case: Case, trial: int) -> dict[str, Array]:
         assert self._device
-        random, inputs = np.random.default_rng(shake), dict(case.inputs)
+        random, inputs = np.random.default_rng(trial), dict(case.inputs)
         for name, values in case.inputs.items():
-            if shake and is_float(values):
-                steps = random.integers(0, 2 << shake % 4, values.size, bits(values).dtype)
+            if trial and is_float(values):
+                steps = random.integers(0, 2 << trial % 4, values.size, bits(values).dtype)
                 moved = (bits(values) ^ steps).view(values.dtype).reshape(values.shape)
                 inputs[name] = np.where(values == 0, values, moved)
         return _run_on_copies(replace(case, inputs=inputs), self._device)
 
 
 def _without_overflows(case: Case, finished: Mapping[str, Array] | None) -> dict[str, Array]:
-    """Shaking would excuse most of them, at more cost."""
+    """Perturbation would excuse most of them, at more cost."""
     masks = {name: np.isfinite(output.values) for name, output in case.outputs.items()}
     return {name: masks[name] & finished[name] for name in masks} if finished else masks
 

@@ -23,17 +23,17 @@ _READ_AGAINST_WRITE = (Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS)
 
 def require_no_hidden_race(examiner: Examiner, inputs: Inputs) -> None:
     """Other faults on the drawn data are not held against the original."""
-    read, steering = read_arrays(inputs.kernel.body), Flow(inputs.kernel).steering()
+    read, indexing = read_arrays(inputs.kernel.body), Flow(inputs.kernel).indexing()
     uniform = [
         p
         for p in inputs.parameters
-        if p.name in read and (_holds_floats(p) or p.name not in steering) and inputs.is_uniform(p)
+        if p.name in read and (_holds_floats(p) or p.name not in indexing) and inputs.is_uniform(p)
     ]
     if not uniform:
         return
-    landmarks = landmarks_of(inputs.problem)
+    boundaries = landmarks_of(inputs.problem)
     mild = {p.name: (0, 1 if _holds_floats(p) else 100) for p in uniform}
-    for ranges in (mild, {p.name: _around(landmarks.get(p.name, ())) for p in uniform}):
+    for ranges in (mild, {p.name: _around(boundaries.get(p.name, ())) for p in uniform}):
         arrays = dict(inputs.spec.arrays)
         for p in uniform:
             limits = _within_type(*ranges[p.name], p)
@@ -70,8 +70,8 @@ def _holds_floats(parameter: Parameter) -> bool:
     return parameter.type.is_float and not parameter.members
 
 
-def _around(landmarks: Iterable[Number]) -> tuple[int, int]:
-    reach = 2 * ceil(max([1, *(abs(mark) for mark in landmarks if abs(mark) < 2**62)]))
+def _around(boundaries: Iterable[Number]) -> tuple[int, int]:
+    reach = 2 * ceil(max([1, *(abs(point) for point in boundaries if abs(point) < 2**62)]))
     return -reach, reach
 
 

@@ -1,9 +1,9 @@
 """Finds how far rounding alone can move each result, by running the kernel with random errors.
 
-    y = a * x + y;      ->      y = shaken_sum(shaken_product(a, x, shake), y, shake);
+    y = a * x + y;      ->      y = perturbed_sum(perturbed_product(a, x, trial), y, trial);
 
 This is Monte Carlo arithmetic. It sees cancellation, overflow, underflow and branches that rounding
-flips. Only shaken runs are compared with each other, so a fault of the front end excuses nothing.
+flips. Perturbed runs are only compared with each other, so a fault of the front end excuses nothing.
 """
 
 from dataclasses import replace
@@ -34,11 +34,11 @@ from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.verify.cases import Output, bits, poison
 from tilewright.verify.structs import mask_of_words, parts_of
 
-_BIASED_SHAKES = 2  # These come first. Their errors add up, so they need less of a margin.
+_BIASED_TRIALS = 2  # These come first. Their errors add up, so they need less of a margin.
 _MARGIN, _BIASED_MARGIN = 16, 2
 
 _COMPUTED = (Scalar.F32, Scalar.F64)
-_ROUTINES = {"+": "shaken_sum", "*": "shaken_product", "/": "shaken_quotient"}
+_ROUTINES = {"+": "perturbed_sum", "*": "perturbed_product", "/": "perturbed_quotient"}
 _EXACT = {
     *("fabs", "floor", "ceil", "trunc", "rint", "round", "copysign"),
     *("fmod", "remainder", "nextafter", "bitcast"),
@@ -46,44 +46,44 @@ _EXACT = {
 _GROWING = {"exp", "exp2", "expm1", "pow", "sinh", "cosh", "tgamma", "erfc", "hypot"}
 
 
-def compile_shaken(kernel: Kernel, cache: Path) -> tuple[HostKernel, str]:
+def compile_perturbed(kernel: Kernel, cache: Path) -> tuple[HostKernel, str]:
     """The kernel, and the name of the `int` that it takes last."""
     names = Names(kernel)
-    shake = names.variable("shake", Scalar.I32)
+    trial = names.variable("trial", Scalar.I32)
 
     def with_error(stmt: Stmt) -> Body:
         if not (isinstance(stmt, Atomic) and stmt.op == "add" and stmt.value.type in _COMPUTED):
             return (stmt,)
         old = stmt.result or names.variable("old", scalar_of(stmt.value.type))
-        rest = Call("shaken_rest", (old, stmt.value, shake), old.type)
+        rest = Call("perturbed_rest", (old, stmt.value, trial), old.type)
         return replace(stmt, result=old), replace(stmt, value=rest, result=None)
 
-    body = map_all_expressions(kernel.body, lambda e: rewrite(e, lambda n: _shaken(n, shake)))
-    parameters = (*kernel.parameters, Parameter(shake.name, Scalar.I32))
+    body = map_all_expressions(kernel.body, lambda e: rewrite(e, lambda n: _perturbed(n, trial)))
+    parameters = (*kernel.parameters, Parameter(trial.name, Scalar.I32))
     kernel = replace(kernel, parameters=parameters, body=rewrite_statements(body, with_error))
-    source = cuda_source(remove_jumps(kernel), "shaken", [], launch=None, alignment=1)
+    source = cuda_source(remove_jumps(kernel), "perturbed", [], launch=None, alignment=1)
     routines = Path(__file__).with_suffix(".h").read_text()
-    return compile_kernel(routines + source, "shaken", cache, watched=True), shake.name
+    return compile_kernel(routines + source, "perturbed", cache, watched=True), trial.name
 
 
-def _shaken(expr: Expr, shake: Var) -> Expr:
+def _perturbed(expr: Expr, trial: Var) -> Expr:
     if expr.type not in _COMPUTED:
         return expr
     match expr:
         case Binary("-", left, right):
-            return Call("shaken_sum", (left, Unary("-", right), shake), expr.type)
+            return Call("perturbed_sum", (left, Unary("-", right), trial), expr.type)
         case Binary(op, left, right) if op in _ROUTINES:
-            return Call(_ROUTINES[op], (left, right, shake), expr.type)
+            return Call(_ROUTINES[op], (left, right, trial), expr.type)
         case Call("fmin" | "fmax"):
-            return Call("shaken_choice", (expr, shake), expr.type)
+            return Call("perturbed_choice", (expr, trial), expr.type)
         case Call(function) if function not in _EXACT:
             grows = Const(int(function.removeprefix("fast_") in _GROWING), Scalar.BOOL)
-            return Call("shaken_function", (expr, grows, shake), expr.type)
+            return Call("perturbed_function", (expr, grows, trial), expr.type)
     return expr
 
 
 class Errors:
-    """Where an output differs from the original's, and how far shaking has moved it there."""
+    """Where an output differs from the original's, and how far perturbation has moved it there."""
 
     def __init__(self, parameter: Parameter, got: Array, output: Output, exact: Array) -> None:
         self._parameter, self._got = parameter, got
@@ -96,9 +96,9 @@ class Errors:
         self._errors = list(map(_distance, self._picked(got), self._picked(output.values)))
         self._reaches = [np.zeros(places.size) for places in self._places]
 
-    def compare_with(self, shaken: Array, shake: int) -> None:
-        margin = _BIASED_MARGIN if shake <= _BIASED_SHAKES else _MARGIN
-        for reach, *pair in zip(self._reaches, self._picked(shaken), self._exact, strict=True):
+    def compare_with(self, perturbed: Array, trial: int) -> None:
+        margin = _BIASED_MARGIN if trial <= _BIASED_TRIALS else _MARGIN
+        for reach, *pair in zip(self._reaches, self._picked(perturbed), self._exact, strict=True):
             with np.errstate(over="ignore"):
                 np.maximum(reach, margin * _distance(*pair), out=reach)
 
