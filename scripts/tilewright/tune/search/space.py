@@ -22,8 +22,8 @@ class Choice:
     """One way in which candidates differ."""
 
     levels: Indices  # each candidate's
-    apart: Floats  # by measure, level and level: distances from 0 to 1
-    awkward: Floats  # by level, from 0 to 1: see `Space.hunch`
+    distances: Floats  # by measure, level and level: distances from 0 to 1
+    penalties: Floats  # by level, from 0 to 1: see `Space.penalty`
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Space:
 
     @property
     def measures(self) -> int:
-        return sum(len(choice.apart) for choice in self.choices)
+        return sum(len(choice.distances) for choice in self.choices)
 
     def subset(self, candidates: Indices) -> "Space":
         choices = tuple(replace(c, levels=c.levels[candidates]) for c in self.choices)
@@ -48,15 +48,15 @@ class Space:
         return np.argsort(self.order)
 
     @cached_property
-    def hunch(self) -> Floats:
+    def penalty(self) -> Floats:
         """Stands in for a prior: hardware favours powers of two, so other sizes count against."""
-        return sum((c.awkward[c.levels] for c in self.choices), np.zeros(self.size))
+        return sum((c.penalties[c.levels] for c in self.choices), np.zeros(self.size))
 
     def distances(self, weights: Floats, others: Indices) -> Floats:
         """The weighted sum of all measures, from each of `others` to every candidate."""
-        ends = np.cumsum([len(choice.apart) for choice in self.choices])
+        ends = np.cumsum([len(choice.distances) for choice in self.choices])
         to_levels = [
-            np.einsum("m,mab->ab", own, choice.apart)[choice.levels[others]]
+            np.einsum("m,mab->ab", own, choice.distances)[choice.levels[others]]
             for choice, own in zip(self.choices, np.split(weights, ends[:-1]), strict=True)
         ]
         return np.hstack(to_levels, dtype=np.float32) @ self._one_hot
@@ -65,12 +65,12 @@ class Space:
         """By measure, candidate and candidate."""
         levels = (choice.levels[candidates] for choice in self.choices)
         pairs = zip(self.choices, levels, strict=True)
-        return np.concatenate([choice.apart[:, own][:, :, own] for choice, own in pairs])
+        return np.concatenate([choice.distances[:, own][:, :, own] for choice, own in pairs])
 
     @cached_property
     def _one_hot(self) -> Floats:
         """By level and candidate. With it, distances are one matrix product."""
-        rows = [np.arange(c.apart.shape[1])[:, None] == c.levels for c in self.choices]
+        rows = [np.arange(c.distances.shape[1])[:, None] == c.levels for c in self.choices]
         return np.vstack(rows, dtype=np.float32)
 
 
@@ -89,8 +89,8 @@ def space_of(
 
 def with_prior(space: Space, prior: Floats, order: Indices) -> Space:
     """Candidates with like predictions also count as alike."""
-    standing = _choice((np.round(prior * _PRIOR_LEVELS / 4) + 0.5).tolist())
-    return Space(space.size, (*space.choices, *filter(None, [standing])), prior, order)
+    by_prior = _choice((np.round(prior * _PRIOR_LEVELS / 4) + 0.5).tolist())
+    return Space(space.size, (*space.choices, *filter(None, [by_prior])), prior, order)
 
 
 def normal_scores(values: Floats) -> Floats:
@@ -116,10 +116,10 @@ def _choice(column: list[Any]) -> Choice | None:
     ranked = level_of[numbers[-1]] + 1
     ordered, steps = unequal / 2, np.linspace(0, 1, ranked)
     ordered[:ranked, :ranked] = abs(steps[:, None] - steps)
-    measures, awkward = [ordered, unequal / 4], np.zeros(count)
+    measures, penalties = [ordered, unequal / 4], np.zeros(count)
     powers = [level_of[value] for value in numbers if value >= 1 and frexp(value)[0] == 0.5]
     if numbers[0] > 0 and 2 <= len(powers) < ranked:
-        awkward[:ranked] = 1 - len(powers) / ranked  # The rarer they are, the more they tell.
-        awkward[powers] = 0
-        measures.append((awkward[:, None] != awkward) / 2)
-    return Choice(levels, np.array(measures), awkward)
+        penalties[:ranked] = 1 - len(powers) / ranked  # The rarer they are, the more they tell.
+        penalties[powers] = 0
+        measures.append((penalties[:, None] != penalties) / 2)
+    return Choice(levels, np.array(measures), penalties)

@@ -11,7 +11,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from tilewright.tune.search.space import Floats, Indices, Space
-from tilewright.tune.search.surrogate import fit, lessons
+from tilewright.tune.search.surrogate import fit, training_set
 
 Results = Mapping[int, float | None]  # a candidate's milliseconds, or None where it failed
 
@@ -19,8 +19,8 @@ _LEAST_TO_FIT = 6
 _MOST_SPREAD = 32  # the rest of a larger batch is taken at once
 _SHORTLIST = 20_000  # the most candidates that a round looks at closely
 _NEIGHBOURHOODS = 8  # of the best results, which a shortlist holds
-_HUNCH_ODDS = 5.0  # as a logarithm, against an awkward size in a random opening
-_BOLDNESS = (1.0, 2.0, 0.0, 1.5, 0.5, 2.5)  # weights on uncertainty, in turn through a batch
+_PENALTY_ODDS = 5.0  # as a logarithm, against an odd size in a random first batch
+_EXPLORATION = (1.0, 2.0, 0.0, 1.5, 0.5, 2.5)  # weights on uncertainty, in turn through a batch
 
 
 def propose(
@@ -39,16 +39,16 @@ def propose(
     elif strategy == "exhaustive" or not 0 < count < len(untried) or not space.choices:
         batch = untried[:count]
     elif len(tried) < _LEAST_TO_FIT and space.prior is None:
-        draws = random.gumbel(size=len(untried)) - _HUNCH_ODDS * space.hunch[untried]
+        draws = random.gumbel(size=len(untried)) - _PENALTY_ODDS * space.penalty[untried]
         batch = untried[np.argsort(-draws)[:count]]
     elif len(tried) < _LEAST_TO_FIT:
-        batch = _opening(space, tried, untried, count, random)
+        batch = _initial_design(space, tried, untried, count, random)
     else:
         batch = _by_surrogate(space, tried, times, untried, count, random)
     return [int(index) for index in batch]
 
 
-def _opening(
+def _initial_design(
     space: Space, tried: Indices, untried: Indices, count: int, random: np.random.Generator
 ) -> Indices:
     """The most promising, then others that are unlike them, in case the cost model is wrong."""
@@ -77,7 +77,7 @@ def _by_surrogate(
     count: int,
     random: np.random.Generator,
 ) -> Indices:
-    kept, scores = lessons(times, random)
+    kept, scores = training_set(times, random)
     fitted, pool = tried[kept], np.arange(space.size)
     is_open = np.isin(pool, untried)
     if space.size > _SHORTLIST:
@@ -85,14 +85,14 @@ def _by_surrogate(
         pool = np.concatenate([fitted, shortlist])
         space, fitted, is_open = space.subset(pool), np.arange(len(fitted)), is_open[pool]
     surrogate = fit(space, fitted, scores)
-    handicap = np.where(is_open, 1e-5 * random.random(space.size), np.inf)  # settles ties
+    offset = np.where(is_open, 1e-5 * random.random(space.size), np.inf)  # settles ties
     batch = []
-    for boldness in islice(cycle(_BOLDNESS), min(count, _MOST_SPREAD)):
-        batch.append(int(np.argmin(surrogate.mean - boldness * surrogate.deviation + handicap)))
-        handicap[batch[-1]] = np.inf
+    for exploration in islice(cycle(_EXPLORATION), min(count, _MOST_SPREAD)):
+        batch.append(int(np.argmin(surrogate.mean - exploration * surrogate.deviation + offset)))
+        offset[batch[-1]] = np.inf
         surrogate.expect(batch[-1])
     if count > len(batch):
-        ranked = np.argsort(surrogate.mean - surrogate.deviation + handicap)
+        ranked = np.argsort(surrogate.mean - surrogate.deviation + offset)
         batch += ranked[: count - len(batch)].tolist()
     return pool[batch]
 

@@ -39,7 +39,7 @@ class Surrogate:
         self.variance -= row**2
 
 
-def lessons(times: Floats, random: np.random.Generator) -> tuple[Indices, Floats]:
+def training_set(times: Floats, random: np.random.Generator) -> tuple[Indices, Floats]:
     """Which results to fit, and their scores. Of too many, the best and a sample of the rest."""
     kept = np.argsort(times, kind="stable")
     if len(kept) > _MOST_TO_FIT:
@@ -69,10 +69,12 @@ def fit(space: Space, tried: Indices, scores: Floats) -> Surrogate:
 
 def _trend(space: Space, tried: Indices, scores: Floats) -> Floats:
     """The prediction, trusted as far as the results bear it out, and half trusted before any."""
-    prior = 2 * space.hunch if space.prior is None else space.prior
-    firmness = 16 if space.prior is None else 2  # in results
+    prior = 2 * space.penalty if space.prior is None else space.prior
+    prior_weight = 16 if space.prior is None else 2  # in results
     centred = prior - prior[tried].mean()
-    slope = (centred[tried] @ scores + firmness / 2) / (centred[tried] @ centred[tried] + firmness)
+    slope = (centred[tried] @ scores + prior_weight / 2) / (
+        centred[tried] @ centred[tried] + prior_weight
+    )
     trend: Floats = max(slope, 0) * centred
     return trend
 
