@@ -33,10 +33,10 @@ def test_rounded_operations_give_the_very_bits_of_ieee_754(path):
 
 def test_a_gpu_gets_the_same_functions():
     arrays = np.empty((2, 64), np.float32), np.empty((2, 64)), np.empty((6, 64))
-    program = program_of(ROUNDED, arrays, "general", target="cuda:sm_80")[1]
+    emitted = program_of(ROUNDED, arrays, "general", target="cuda:sm_80")[1]
     names = ("fmul", "fadd", "dsub", "dmul", "fdiv", "fsqrt", "frsqrt")
-    assert all(f"__{name}_rn(" in program.source for name in names)
-    compile_cubin(program.source, program.entry, "sm_80", relaxed=True)
+    assert all(f"__{name}_rn(" in emitted.source for name in names)
+    compile_cubin(emitted.source, emitted.entry, "sm_80", relaxed=True)
 
 
 def kept_apart(source, **options):

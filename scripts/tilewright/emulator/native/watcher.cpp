@@ -113,7 +113,7 @@ void supply_garbage(Buffer* buffer, const Shadow& shadow, const char* address, A
 
 inline void record_use(Buffer* buffer, Shadow& shadow, const char* address, Access access,
                        const void* code) {
-    if (access == READ && shadow.writer == epoch) return;  // what races with it races with the write
+    if (access == READ && shadow.writer == epoch) return;  // a race with it is one with the write
     uint32_t writer = access == READ ? shadow.writer : first_writer(buffer, shadow);
     if (Fault fault = conflict(buffer, writer)) fail(fault, address, 0, code);
     if (buffer->kind == Buffer::SHARED && shadow.writer < block_start)

@@ -3,7 +3,7 @@
     y = a * x + y;      ->      y = perturbed_sum(perturbed_product(a, x, trial), y, trial);
 
 This is Monte Carlo arithmetic. It sees cancellation, overflow, underflow and branches that rounding
-flips. Perturbed runs are only compared with each other, so a fault of the front end excuses nothing.
+flips. Only these runs are compared with each other, so a fault of the front end excuses nothing.
 """
 
 from dataclasses import replace
