@@ -67,7 +67,7 @@ def traffic(value):
 def test_global_sectors(value):
     found = traffic(value)
     assert (found.loads["in"].requested / 20, found.loads["in"].ideal / 20) == GLOBAL[value]
-    assert (found.blocks_run, found.store_sectors, found.barriers) == (2, 80, 20)
+    assert (found.blocks_run, found.stores["out"].requested, found.barriers) == (2, 80, 20)
 
 
 @pytest.mark.parametrize("value", SHARED)

@@ -60,7 +60,7 @@ def inputs():
     return reference_for(TEXT, scalars={"which": 0}, **SETTING).inputs
 
 
-def examine(body):
+def run_checked(body):
     problem = replace(inputs().problem, scalars={"which": BODIES.index(body)})
     arrays = inputs().arrays()
     require_defined(problem, arrays, Schedule(), shared_cache())
@@ -69,18 +69,18 @@ def examine(body):
 
 @pytest.mark.parametrize("body", SOUND)
 def test_what_reaches_no_output_passes_and_changes_no_array(body):
-    assert (examine(body)["y"] == inputs().arrays()["y"]).all()
+    assert (run_checked(body)["y"] == inputs().arrays()["y"]).all()
 
 
 @pytest.mark.parametrize("body", FAULTY)
 def test_an_undefined_result_is_refused_with_its_line(body):
     with pytest.raises(Fault, match=FAULTY[body]) as caught:
-        examine(body)
+        run_checked(body)
     line = 3 if "total" in body else FIRST_LINE + BODIES.index(body)
     assert f"(kernel.cu:{line}, thread" in str(caught.value)
 
 
-def test_the_original_is_examined_so():
+def test_the_original_is_checked_so():
     text = """__kernel void k(__global const float* x, __global float* y) {
         float window[3] = {0};
         for (int k = 0; k <= 3; k++) window[k] = x[k];

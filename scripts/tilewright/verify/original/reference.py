@@ -75,7 +75,7 @@ class Reference:
         return self._stored("small", lambda: small_case(examiner, self.inputs))
 
     def full_case(self) -> Case | None:
-        """None if it is too large to watch. The original is then examined on a sample of blocks."""
+        """None if it is too large to watch. The original then runs on a sample of blocks."""
         return self._stored("full", self._watch_full_size)
 
     def full_case_from(self, run: Run) -> Case:
