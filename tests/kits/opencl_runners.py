@@ -75,7 +75,7 @@ def _launch_on_intel(text, arrays, items):
     queue, arrays = cl.CommandQueue(context), _copies(arrays)
     options = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -cl-opt-disable -w"
     try:
-        kernel = cl.Kernel(cl.Emitted(context, text).build(options), "k")
+        kernel = cl.Kernel(cl.Program(context, text).build(options), "k")
     except cl.Error as error:  # which can't be pickled
         raise ValueError(str(error)) from None
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
