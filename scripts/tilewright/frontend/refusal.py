@@ -4,29 +4,33 @@ from functools import lru_cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 
 
 class Unsupported(Exception):
     """Raised where no position is at hand. The syntax node being lowered supplies one.
 
-    With a `lesson` that is new, lowering starts again instead.
+    Where something new is `required`, lowering starts again instead.
     """
 
-    def __init__(self, construct: str, hint: str = "", lesson: Lessons | None = None) -> None:
+    def __init__(
+        self, construct: str, hint: str = "", required: Requirements | None = None
+    ) -> None:
         super().__init__(construct)
-        self.lesson = lesson
+        self.required = required
         self.cause, self.hint = f"{construct} is not supported", hint
 
     def at(self, position: Position) -> KernelError:
         return refusal(self.cause, position, self.hint)
 
 
-def refusal(cause: str, position: Position, hint: str = "") -> KernelError:
-    return KernelError(cause, position, source_line=line_at(position), hint=hint)
+def refusal(
+    cause: str, position: Position, hint: str = "", kind: type[KernelError] = KernelError
+) -> KernelError:
+    return kind(cause, position, source_line=_line_at(position), hint=hint)
 
 
-def line_at(position: Position) -> str:
+def _line_at(position: Position) -> str:
     file = Path(position.file)
     lines = _lines_of(file, _version(file)) if file.is_file() else []
     return b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")

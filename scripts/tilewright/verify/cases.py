@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from tilewright.emulator.memory import Array
+from tilewright.emulator.memory import Array, is_float
 from tilewright.ir import Kernel, Problem, Scalar
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import KernelSpec
@@ -38,7 +38,7 @@ class Case:
     scalars: Mapping[str, int]  # those that differ from the config's; none at full size
     flush: bool = False  # arrays end at an unreadable page, so that even a read past one crashes
     data: str = ""  # what the inputs are, unless they are as configured
-    share: float = 1.0  # of the original's blocks that ran
+    fraction: float = 1.0  # of the original's blocks that ran
 
     @property
     def size_name(self) -> str:
@@ -49,10 +49,6 @@ class Case:
 def bits(array: Array) -> Array:
     """A flat view in which equal means identical, also for NaN and -0."""
     return array.reshape(-1).view(f"u{array.itemsize}")
-
-
-def is_float(array: Array) -> bool:
-    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
 
 
 def poison(array: Array) -> np.generic:

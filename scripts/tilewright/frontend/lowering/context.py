@@ -9,13 +9,12 @@ from functools import partial
 from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
 from tilewright.frontend.adapter import Slot
+from tilewright.frontend.identifiers import as_identifier, is_reserved
 from tilewright.frontend.lowering.arithmetic import type_of
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory.values import Array, Place, Pointer, Value
-from tilewright.frontend.names import Names
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
-from tilewright.frontend.syntax.libclang import Language
 from tilewright.frontend.syntax.outline import Outline
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import (
@@ -31,7 +30,9 @@ from tilewright.ir import (
     Store,
     Var,
 )
+from tilewright.ir.build import Names
 from tilewright.ir.walk import statements, subexpressions
+from tilewright.preprocessor.predefined import Language
 
 _MEMORY = "*"  # stands for every array, as arguments may overlap
 
@@ -83,21 +84,17 @@ class Context(ABC):
     """Lowering an expression emits its side effects as statements and returns a pure value."""
 
     def __init__(
-        self,
-        language: Language,
-        names: Names,
-        kernel: Node,
-        lessons: Lessons,
-        contraction: Contraction,
+        self, language: Language, kernel: Node, required: Requirements, contraction: Contraction
     ) -> None:
         self.language = language
-        self.lessons = lessons
+        self.required = required
         self.contraction = contraction
         self.arguments: list[Input] = []
         self.globals: dict[Node, Input] = {}
         self.volatile_uses = 0
         self._groups: dict[int, Array] = {}
-        self.names = names
+        parameters = (parameter.name for parameter in kernel.arguments)
+        self._names = Names(parameters, separator="_", is_reserved=is_reserved)
         self.open_nodes = [kernel]  # those being lowered, outermost first
         self.block: list[Stmt] = []
         self.frames: list[Frame] = []
@@ -133,8 +130,8 @@ class Context(ABC):
 
     def enrolled(self, array: Array) -> Array:
         """A new array, with what earlier attempts have shown of it."""
-        array.type = self.lessons.units.get(array.key, array.type)
-        for number, keys in enumerate(self.lessons.groups):
+        array.type = self.required.units.get(array.key, array.type)
+        for number, keys in enumerate(self.required.groups):
             if array.key in keys:
                 array.group = self._groups.setdefault(number, Array(array.key, None))
                 if array.group.type:
@@ -155,16 +152,21 @@ class Context(ABC):
         yield self.block
         self.block = outer
 
+    def fresh_name(self, wish: str) -> str:
+        return self._names.fresh(as_identifier(wish))
+
     def variable(self, name: str, scalar: Scalar) -> Var:
-        return Var(self.names.fresh(name), scalar)
+        return Var(self.fresh_name(name), scalar)
+
+    def assigned(self, name: str, value: Expr) -> Var:
+        """A new variable that starts as `value`."""
+        variable = self.variable(name, type_of(value))
+        self.emit(Assign(variable, value))
+        return variable
 
     def saved(self, expr: Expr, name: str = "value") -> Expr:
         """The value that `expr` has now, whatever is assigned later."""
-        if isinstance(expr, Const | LaunchValue):
-            return expr
-        copy = self.variable(name, type_of(expr))
-        self.emit(Assign(copy, expr))
-        return copy
+        return expr if isinstance(expr, Const | LaunchValue) else self.assigned(name, expr)
 
     def cheap(self, expr: Expr) -> Expr:
         """`expr` in a form that may be written several times."""

@@ -15,7 +15,7 @@ from tilewright.frontend.lowering.arithmetic import (
     wide,
 )
 from tilewright.frontend.lowering.context import Context, changed_by
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import pointers
 from tilewright.frontend.memory.values import (
     Array,
@@ -43,7 +43,7 @@ from tilewright.frontend.syntax.datatypes import (
     scalar_of,
     word_of,
 )
-from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Select, Space, Stmt, Store
+from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Space, Stmt, Store
 
 _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a whole
 
@@ -51,7 +51,7 @@ _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a 
 def new_variable(context: Context, name: str, data: DataType, key: str = "") -> Place:
     key = key or name
     is_union = isinstance(data, Struct) and data.views
-    is_addressed = key in context.lessons.in_memory and not isinstance(data, PointerTo)
+    is_addressed = key in context.required.in_memory and not isinstance(data, PointerTo)
     if isinstance(data, ArrayOf) or is_union or is_addressed:
         return new_buffer(context, name, data, Space.PRIVATE)
     match data:
@@ -68,7 +68,7 @@ def new_variable(context: Context, name: str, data: DataType, key: str = "") -> 
 def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InMemory:
     if data.size == 0:
         raise Unsupported(f"an array of no size (`{name}`)")
-    array = context.enrolled(Array(context.names.fresh(name), scalar_of(data), space, key=name))
+    array = context.enrolled(Array(context.fresh_name(name), scalar_of(data), space, key=name))
     array.size = pointers.scalars_per(array, data, data.size)
     array.is_read_only = space is Space.CONSTANT
     context.buffers.append(array)
@@ -132,13 +132,7 @@ def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
 
 
 def _load(array: Array, offset: Expr, stored: Scalar) -> Expr:
-    if not array.choices:
-        return Load(array.name, offset, stored)
-    *others, (_, last, at) = pointers.choices_at(array, offset)
-    value = _load(last, at, stored)
-    for test, choice, at in reversed(others):
-        value = Select(test, _load(choice, at, stored), value)
-    return value
+    return pointers.selected(array, offset, lambda choice, at: Load(choice.name, at, stored))
 
 
 def _store(context: Context, array: Array, offset: Expr, value: Expr) -> None:
@@ -219,8 +213,8 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
             _store(context, place.array, place.offset, number(value))
         case _:
             key = place.key if isinstance(place, Fixed) else ""
-            lesson = Lessons(changed={key}) if key else None
-            raise Unsupported("writing to a constant, or to the result of `?:`,", lesson=lesson)
+            required = Requirements(changed={key}) if key else None
+            raise Unsupported("writing to a constant, or to the result of `?:`,", required=required)
 
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:

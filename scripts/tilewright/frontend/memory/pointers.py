@@ -6,10 +6,11 @@ with the array held in that type. So no store ever touches bytes that the origin
 A pointer that may point into several arrays points into their group, where they lie far apart.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary, wide
-from tilewright.frontend.lowering.revisions import Lessons
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory.values import Array, Parts, Pointer, Target, Variable
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import (
@@ -20,7 +21,7 @@ from tilewright.frontend.syntax.datatypes import (
     scalars_in,
     word_of,
 )
-from tilewright.ir import Const, Expr, Scalar
+from tilewright.ir import Const, Expr, Scalar, Select
 
 _APART = 1 << 44  # scalars between the arrays of a group
 
@@ -41,7 +42,7 @@ def unit_of(array: Array, data: DataType) -> Scalar:
 def held_as(array: Array, unit: Scalar, construct: str = "") -> Unsupported:
     units = {each.key: unit for each in array.choices or [array] if each.type is not unit}
     construct = construct or f"using the array `{array.name}` as numbers of another size"
-    return Unsupported(construct, lesson=Lessons(units=units))
+    return Unsupported(construct, required=Requirements(units=units))
 
 
 def scalars_per(array: Array, data: DataType, size: int) -> int:
@@ -54,7 +55,7 @@ def scalars_per(array: Array, data: DataType, size: int) -> int:
 
 def needs_memory(target: Target, construct: str) -> Unsupported:
     key = target.key if isinstance(target, Variable | Parts) else ""
-    return Unsupported(construct, lesson=Lessons(in_memory={key}) if key else None)
+    return Unsupported(construct, required=Requirements(in_memory={key}) if key else None)
 
 
 def moved(start: Pointer, count: Expr, pointee: DataType, sign: int = 1) -> Pointer:
@@ -113,6 +114,17 @@ def choices_at(group: Array, offset: Expr) -> list[tuple[Expr, Array, Expr]]:
     ]
 
 
+def selected(array: Array, offset: Expr, value_at: Callable[[Array, Expr], Expr]) -> Expr:
+    """`value_at` the array and the offset, or for a group, at those that they stand for."""
+    if not array.choices:
+        return value_at(array, offset)
+    *others, (_, last, at) = choices_at(array, offset)
+    value = selected(last, at, value_at)
+    for test, choice, at in reversed(others):
+        value = Select(test, selected(choice, at, value_at), value)
+    return value
+
+
 def one_target(*addresses: Pointer) -> Target:
     """A pointer variable with no target yet may get any, later in a loop."""
     if any(address.target is None and address.may_be_null for address in addresses):
@@ -123,5 +135,5 @@ def one_target(*addresses: Pointer) -> Target:
     names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
     construct = f"a pointer that may point into {names[0]} or into {names[1]}"
     if isinstance(first, Array) and isinstance(second, Array):
-        raise Unsupported(construct, lesson=Lessons(groups=[{first.key, second.key}]))
+        raise Unsupported(construct, required=Requirements(groups=[{first.key, second.key}]))
     raise needs_memory(second if isinstance(first, Array) else first, construct)

@@ -30,7 +30,7 @@ def _is_shared(declaration: Node) -> bool:
 def declare(context: Context, declaration: Node) -> None:
     """Static and shared variables are made when `find` first meets them."""
     if _is_shared(declaration) or libclang.has_static_storage(declaration.cursor):
-        if any(declaration.name in group for group in context.lessons.groups):
+        if any(declaration.name in group for group in context.required.groups):
             _static_once(context, declaration, declaration)
         return
     name, data, source = declaration.name, declaration.type, declaration.initialiser
@@ -83,8 +83,7 @@ def _initialised_array(context: Context, declaration: Node, value: Value) -> Pla
 
 def _clear(context: Context, place: InMemory) -> None:
     assert place.array.type
-    index = context.variable("index", Scalar.I32)
-    context.emit(Assign(index, Const(0, Scalar.I32)))
+    index = context.assigned("index", Const(0, Scalar.I32))
     with context.captured() as body:
         context.emit(Store(place.array.name, index, constant(0, place.array.type)))
         context.emit(Assign(index, binary("+", index, 1)))
