@@ -10,7 +10,7 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object
 from tilewright.drafting.extents import Extents
 from tilewright.frontend.instances import Instances
-from tilewright.frontend.inventory import survey
+from tilewright.frontend.inventory import find_kernels
 from tilewright.preprocessor import translation
 from tilewright.problem.binding import bind
 from tilewright.problem.spaces import build_space
@@ -64,7 +64,7 @@ def specialised(text):
 def test_describing_a_kernel(tmp_path, line):
     def calls(count):
         (tmp_path / "k.cu").write_text(kernel(repeated(line, count)))
-        (finding,) = survey(tmp_path / "k.cu", [], {})
+        (finding,) = find_kernels(tmp_path / "k.cu", [], {})
         assert as_object(finding)["accepted"]
         return calls_of(lambda: as_object(finding))
 
@@ -112,7 +112,7 @@ def test_the_instances_of_a_file_are_compiled_together(tmp_path, monkeypatch):
     (tmp_path / "k.cu").write_text(text)
     readings, survives = [], translation._survives
     monkeypatch.setattr(translation, "_survives", lambda it: readings.append(it) or survives(it))
-    entries = [finding.outcome.entry for finding in survey(tmp_path / "k.cu", [], {})]
+    entries = [finding.outcome.entry for finding in find_kernels(tmp_path / "k.cu", [], {})]
     assert (entries, len(readings)) == ([f"k{n}<{n}>" for n in range(12)], 2)
 
 

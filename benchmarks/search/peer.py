@@ -11,7 +11,7 @@ import numpy as np
 from kernel_tuner import tune_kernel
 from kernel_tuner.interface import Options, strategy_map
 from kernel_tuner.util import TuningBudget
-from tilewright.tune.formats.torn_json import read_json
+from tilewright.tune.formats.truncated_json import read_json
 
 
 class Simulation:

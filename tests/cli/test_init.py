@@ -40,7 +40,7 @@ def test_the_config_loads_and_the_original_runs_soundly_on_it(tmp_path):
     kernel = parse_kernel(spec.source, spec.entry, spec.include, spec.define).kernel
     assert shapes(kernel, spec, {"W": 7, "H": 5}) == {"no": (6, 9), "on": (5, 7)}
     original = Original(spec.source, spec.entry, "opencl", define=spec.define)
-    Reference(original, kernel, spec, 0, shared_cache()).examine()
+    Reference(original, kernel, spec, 0, shared_cache()).validate()
 
 
 def test_what_is_unknown_is_a_blank_with_a_question(tmp_path):

@@ -47,7 +47,7 @@ def test_contents_keep_to_their_range(type, fields, values):
 )
 def test_impossible_contents_are_refused(type, fields, message):
     with pytest.raises(ConfigError, match=message):
-        reference(type, **fields).examine()
+        reference(type, **fields).validate()
 
 
 def test_a_file_is_read_in_its_own_order_and_is_part_of_the_key(tmp_path):
@@ -77,4 +77,4 @@ def test_a_file_is_read_in_its_own_order_and_is_part_of_the_key(tmp_path):
 def test_a_bad_file_is_named(tmp_path, write, message):
     write(tmp_path / "a.npy")
     with pytest.raises(ConfigError, match=f"arrays.a.file: .*a.npy.*{message}"):
-        reference(file=tmp_path / "a.npy").examine()
+        reference(file=tmp_path / "a.npy").validate()

@@ -16,7 +16,7 @@ def test_an_array_that_is_too_large_is_named_before_any_is_allocated(monkeypatch
     monkeypatch.setattr(inputs, "allocate", None)
     monkeypatch.setattr(room, "memory_bytes", lambda: 4 << 30)
     with pytest.raises(KernelError, match=r"`many` takes 8,388,608\.0 GiB, too large for memory"):
-        reference(1 << 50).examine()
+        reference(1 << 50).validate()
     with pytest.raises(KernelError, match=r"`many` takes 2\.0 GiB.*needs 6\.0 GiB.*are 4\.0 GiB"):
         Bench(reference(1 << 28), describe_target("cpu", 1))
 

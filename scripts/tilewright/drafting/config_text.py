@@ -12,7 +12,7 @@ from tilewright.analysis.effects import read_arrays, synchronises
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.extents import Extents
-from tilewright.frontend.inventory import survey
+from tilewright.frontend.inventory import find_kernels
 from tilewright.frontend.parse import Parsed
 from tilewright.ir import Atomic, Kernel, Parameter, Scalar
 from tilewright.ir.walk import statements
@@ -32,7 +32,7 @@ _SAMPLING = {
 def draft_config(source: Path, include: Sequence[Path], define: Mapping[str, str]) -> str:
     """Raises KernelError if no kernel of the file is accepted."""
     define = MacroSpellings(source, None, include).of_all(define)
-    findings = survey(source, include, define)
+    findings = find_kernels(source, include, define)
     outcomes = [finding.outcome for finding in findings]
     if not any(isinstance(outcome, Parsed) for outcome in outcomes):
         raise KernelError("\n".join(map(str, outcomes)) or f"{source} defines no kernel")

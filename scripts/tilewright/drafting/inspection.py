@@ -14,7 +14,7 @@ from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
 from tilewright.drafting.headers import Headers
 from tilewright.frontend.clang_errors import BrokenSource
-from tilewright.frontend.inventory import Finding, survey
+from tilewright.frontend.inventory import Finding, find_kernels
 from tilewright.frontend.parse import Parsed
 from tilewright.preprocessor.sources import LANGUAGES
 from tilewright.workers.cores import granted_cores
@@ -101,7 +101,7 @@ def _with_headers(
     file: Path, include: Sequence[Path], define: Mapping[str, str], headers: Headers
 ) -> list[Finding]:
     """A kernel that doesn't compile is tried again with the headers that lie elsewhere."""
-    found = survey(file, include, define)
+    found = find_kernels(file, include, define)
     for _ in range(_HEADER_ROUNDS):
         broken = [finding for finding in found if isinstance(finding.outcome, BrokenSource)]
         more = headers.folders_for(broken[0].missing_headers, file) if broken else []
@@ -109,7 +109,7 @@ def _with_headers(
             break
         include = list(dict.fromkeys([*include, *more]))
         accepted = {f.position: f for f in found if isinstance(f.outcome, Parsed)}
-        found = [accepted.get(f.position, f) for f in survey(file, include, define)]
+        found = [accepted.get(f.position, f) for f in find_kernels(file, include, define)]
     return found
 
 

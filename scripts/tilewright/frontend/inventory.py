@@ -35,7 +35,7 @@ class Finding:
     missing_headers: tuple[str, ...] = ()  # of any kind
 
 
-def survey(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> list[Finding]:
+def find_kernels(path: Path, include: Sequence[Path], define: Mapping[str, str]) -> list[Finding]:
     """Raises KernelError only if the file can't be read."""
     source = SourceFile(path, include, define)
     text = _COMMENT_OR_STRING.sub(_blanked, read_source(path))

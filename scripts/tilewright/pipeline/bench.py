@@ -16,7 +16,7 @@ _READ_AT_ONCE = 2000  # variants
 def bench_of(job: Job) -> Bench:
     devices, reference = _devices_as_probed(job), reference_of(job)
     # A finished run removes its cases. Made again in a worker, they would eat a variant's time.
-    reference.examine()
+    reference.validate()
     return Bench(reference, job.machine, job.cores, devices)
 
 

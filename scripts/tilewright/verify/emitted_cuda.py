@@ -162,12 +162,12 @@ def _check_all_values(
 
 def _check_values_of_sample(reference: Reference, emitted: Emitted) -> Verdict:
     """Compares what both the original's and the variant's first and last blocks write."""
-    inputs, examiner = reference.inputs, reference.examiner()
+    inputs, runner = reference.inputs, reference.runner()
     if not has_room(inputs.array_bytes, 2 * COPIES_IN_A_CHECK):
         return Verdict(True, "no values at full size, as the arrays don't fit this machine")
     launch = inputs.problem.launch
-    count = max(2, launch.blocks * _SAMPLE_WORK // max(examiner.survey(inputs).work, 1))
-    checker = Checker(case := examiner.watched_case(inputs, last_then_first(launch, count)))
+    count = max(2, launch.blocks * _SAMPLE_WORK // max(runner.profile(inputs).work, 1))
+    checker = Checker(case := runner.watched_case(inputs, last_then_first(launch, count)))
     verdict = checker.judge(execute_on_host(emitted, reference.cache, case, checker.arguments))
     return Verdict(True, "the values of a sample at full size") if verdict.ok else verdict
 

@@ -41,7 +41,7 @@ def double(given):
 )
 def test_a_faulty_original_is_reported(body, message):
     with pytest.raises(KernelError, match=f"the original `k` .*{message}"):
-        reference(body, n={"shape": [1], "fill": 0}).examine()
+        reference(body, n={"shape": [1], "fill": 0}).validate()
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,9 @@ def test_a_faulty_original_is_reported(body, message):
 def test_only_nan_is_reported_in_any_type(declarations, type, place):
     text = f"{declarations}\n__global__ void k({type}* y, float a) {{ {place} = sqrtf(a); }}"
     config = {"launch": {"threads": [4], "block": [4]}, "arrays": {"y": {"shape": [4], "fill": 0}}}
-    reference_for(text, scalars={"a": 1.0}, **config).examine()
+    reference_for(text, scalars={"a": 1.0}, **config).validate()
     with pytest.raises(KernelError, match="writes only NaN to `y`"):
-        reference_for(text, scalars={"a": -1.0}, **config).examine()
+        reference_for(text, scalars={"a": -1.0}, **config).validate()
 
 
 def test_only_nan_is_reported_of_a_kernel_that_only_a_gpu_can_run():
@@ -72,12 +72,12 @@ def test_only_nan_is_reported_of_a_kernel_that_only_a_gpu_can_run():
 def test_an_original_that_hangs_is_reported(monkeypatch):
     monkeypatch.setattr(reference_module, "TIMEOUT_SECONDS", 0.2)
     with pytest.raises(KernelError, match="hangs"):
-        reference("if (i < N) while (x[0] < 2) y[i] = 0;").examine()
+        reference("if (i < N) while (x[0] < 2) y[i] = 0;").validate()
 
 
 def test_an_integer_array_that_is_updated_must_be_given():
     with pytest.raises(ConfigError, match=r"arrays\.n: the kernel reads"):
-        reference("atomicAdd(n, 1);").examine()
+        reference("atomicAdd(n, 1);").validate()
 
 
 def test_only_what_is_written_without_being_read_is_poisoned():
@@ -121,9 +121,9 @@ def test_an_empty_launch_has_a_case():
 
 def test_cases_are_made_once_and_again_after_an_edit(monkeypatch):
     first = reference(DOUBLE)
-    first.examine()
+    first.validate()
     with monkeypatch.context() as patch:
-        patch.setattr(reference_module.Examiner, "survey", None)
+        patch.setattr(reference_module.OriginalRunner, "profile", None)
         assert check(pickle.loads(pickle.dumps(first)).full_case(), double).ok
     source = first.original.source
     source.write_text(source.read_text().replace("2 *", "3 *"))
@@ -173,7 +173,7 @@ def test_the_last_check_leaves_no_room_to_read_past_an_array():
 def test_a_size_too_large_to_watch_is_sampled_and_can_still_be_run(monkeypatch):
     monkeypatch.setattr(reference_module, "MOST_BYTES", 0)
     with pytest.raises(KernelError, match="out of bounds"):
-        reference("y[i] = 0;").examine()
+        reference("y[i] = 0;").validate()
     large = reference(DOUBLE)
     assert large.full_case() is None
     for case in (large.full_case_at_any_cost(), large.full_case_from(double)):

@@ -88,4 +88,4 @@ def test_the_original_is_checked_so():
     }"""
     reference = reference_for(text, scalars={}, language="opencl", **SETTING)
     with pytest.raises(KernelError, match=r"element 3 of .* `window`, which has 3 \(kernel.cl:3"):
-        reference.examine()
+        reference.validate()

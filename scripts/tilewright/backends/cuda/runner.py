@@ -20,7 +20,7 @@ from tilewright.measure.locks import give_way
 from tilewright.verify.check import Checker, Verdict
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
-from tilewright.verify.stress.ordeal import GpuOnlyOrdeal, Ordeal
+from tilewright.verify.stress.harness import GpuOnlyStressTest, StressTest
 from tilewright.workers.errors import CompileError, Crash
 
 
@@ -56,11 +56,11 @@ class CudaRunner(Runner):
         except Fault as error:
             return Verdict(False, str(error))
 
-    def ordeal(self, sizes: Mapping[str, int]) -> Ordeal:
+    def stress_test(self, sizes: Mapping[str, int]) -> StressTest:
         def original(problem: Problem, arguments: Arguments) -> None:
             self._run(self._original, problem.launch, arguments)
 
-        kind = Ordeal if self.reference.runs_on_host else GpuOnlyOrdeal
+        kind = StressTest if self.reference.runs_on_host else GpuOnlyStressTest
         return kind(self.reference, sizes, original)
 
     def watching(self) -> AbstractContextManager[None]:

@@ -14,7 +14,7 @@ from tilewright.measure.sampling import Sampler
 from tilewright.verify.check import Checker, Verdict
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
-from tilewright.verify.stress.ordeal import Ordeal
+from tilewright.verify.stress.harness import StressTest
 
 
 class Stopwatch(Protocol):
@@ -44,8 +44,8 @@ class Runner(ABC):
     @abstractmethod
     def check(self, binary: Binary) -> Verdict: ...
 
-    def ordeal(self, sizes: Mapping[str, int]) -> Ordeal:
-        return Ordeal(self.reference, sizes)
+    def stress_test(self, sizes: Mapping[str, int]) -> StressTest:
+        return StressTest(self.reference, sizes)
 
     def sampler(self, binary: Binary) -> Sampler:
         arguments = in_order(self.problem, self.stopwatch.arrays)

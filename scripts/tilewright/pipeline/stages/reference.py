@@ -21,7 +21,7 @@ def run(job: Job) -> dict[str, Any]:
     original = reference.original
     bind(reference.kernel, job.spec)
     job.say("running the original")
-    reference.examine()
+    reference.validate()
     # With this, the variants can be checked on a machine that lacks the sources.
     spec = with_paths(asdict(job.spec), Places(Path.cwd(), Path.cwd()).remember)
     portable = {"spec": json.dumps(spec), "seed": job.seed}

@@ -17,11 +17,11 @@ from tilewright.verify.emitted_cuda import check_on_host
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.datasets import Dataset
-from tilewright.verify.stress.ordeal import Ordeal
+from tilewright.verify.stress.harness import StressTest
 from tilewright.workers.worker_loop import off_the_clock
 
 _runner: Runner
-_ordeals: dict[object, Ordeal] = {}  # by size
+_stress_tests: dict[object, StressTest] = {}  # by size
 
 
 def set_up(reference: Reference, target: Target, cores: Sequence[int]) -> None:
@@ -43,18 +43,18 @@ def stress_binary(build: Build, dataset: Dataset) -> Verdict:
         _runner.execute(build.binary, arguments)
 
     with _runner.watching():
-        return _ordeal(build).verdict(dataset, execute)
+        return _stress_test(build).verdict(dataset, execute)
 
 
 def is_fair(build: Build, dataset: Dataset) -> bool:
     with _runner.watching():
-        return _ordeal(build).is_fair(dataset)
+        return _stress_test(build).is_fair(dataset)
 
 
-def _ordeal(build: Build) -> Ordeal:
-    if (key := tuple(build.sizes.items())) not in _ordeals:
-        _ordeals[key] = _runner.ordeal(build.sizes)
-    return _ordeals[key]
+def _stress_test(build: Build) -> StressTest:
+    if (key := tuple(build.sizes.items())) not in _stress_tests:
+        _stress_tests[key] = _runner.stress_test(build.sizes)
+    return _stress_tests[key]
 
 
 def time_binary(binary: Binary, best_ms: float | None) -> Timing:
@@ -75,7 +75,7 @@ def check_without_device(reference: Reference, candidate: Candidate, is_finalist
     """Runs CUDA on the host, which also sees races that a GPU may happen to survive."""
     give_way(cpu_device())
     with off_the_clock():
-        reference.examine()
+        reference.validate()
     return check_on_host(
         reference,
         candidate.emit,

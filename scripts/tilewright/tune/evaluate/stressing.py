@@ -17,7 +17,7 @@ from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.datasets import USUAL, Dataset, datasets_for
-from tilewright.verify.stress.ordeal import Ordeal
+from tilewright.verify.stress.harness import StressTest
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker_loop import off_the_clock
 
@@ -72,7 +72,7 @@ def _small_build(
     with off_the_clock():
         inputs, small = reference.inputs, reference.small_case()
         if not small or (
-            inputs.bytes <= _MOST_BYTES and reference.examiner().survey(inputs).work <= _MOST_WORK
+            inputs.bytes <= _MOST_BYTES and reference.runner().profile(inputs).work <= _MOST_WORK
         ):
             return None
     try:
@@ -99,14 +99,16 @@ def watched_course(reference: Reference, candidate: Candidate, course: Course) -
     return Course([USUAL, *course.datasets], as_cuda(course.full), small)
 
 
-_ordeals: dict[object, Ordeal] = {}  # A worker keeps the cases from one finalist to the next.
+_stress_tests: dict[
+    object, StressTest
+] = {}  # A worker keeps the cases from one finalist to the next.
 
 
 def judge_on_host(reference: Reference, build: Build, dataset: Dataset) -> Verdict:
     """Runs in a worker, for emitted CUDA."""
     give_way(cpu_device())
     key = reference.key, reference.draw, *build.sizes.items()
-    if key not in _ordeals:
-        _ordeals[key] = Ordeal(reference, build.sizes)
+    if key not in _stress_tests:
+        _stress_tests[key] = StressTest(reference, build.sizes)
     execute = partial(execute_on_host, build.emitted, reference.cache)
-    return _ordeals[key].verdict(dataset, execute)
+    return _stress_tests[key].verdict(dataset, execute)

@@ -12,7 +12,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.problem.expressions import nearest
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import VariantRow
-from tilewright.tune.formats.torn_json import read_json
+from tilewright.tune.formats.truncated_json import read_json
 
 
 @dataclass(frozen=True)

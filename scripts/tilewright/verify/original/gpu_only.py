@@ -9,8 +9,8 @@ from tilewright.ir.build import integer
 from tilewright.verify.cases import Case, Output, bits, everywhere
 from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs, arguments_of
-from tilewright.verify.original.examiner import Unsound, require_numbers
 from tilewright.verify.original.reference import Reference
+from tilewright.verify.original.runner import Unsound, require_numbers
 from tilewright.verify.tolerance import allowance_for
 
 

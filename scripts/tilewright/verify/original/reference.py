@@ -15,7 +15,7 @@ from tilewright.problem.spec import KernelSpec, to_json
 from tilewright.verify.cases import Case, load_case
 from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.original.examiner import Examiner
+from tilewright.verify.original.runner import OriginalRunner
 from tilewright.verify.original.small_sizes import small_case
 from tilewright.verify.original.store import ensure_stored
 from tilewright.verify.stress.races import require_no_hidden_race
@@ -64,15 +64,15 @@ class Reference:
         """The same kernel on other inputs, placed so that reading past their end shows."""
         return replace(self, draw=self.draw + 1)
 
-    def examine(self) -> None:
+    def validate(self) -> None:
         """Makes both cases, and so finds the original's own faults before any tuning."""
         self.full_case()
         self.small_case()
 
     def small_case(self) -> Case | None:
         """None if no smaller size suits the original."""
-        examiner = self.examiner(_SMALL_TIMEOUT_SECONDS)
-        return self._stored("small", lambda: small_case(examiner, self.inputs))
+        runner = self.runner(_SMALL_TIMEOUT_SECONDS)
+        return self._stored("small", lambda: small_case(runner, self.inputs))
 
     def full_case(self) -> Case | None:
         """None if it is too large to watch. The original then runs on a sample of blocks."""
@@ -80,27 +80,27 @@ class Reference:
 
     def full_case_from(self, run: Run) -> Case:
         """`run` executes the original, on a GPU say. The case is not stored."""
-        return self.examiner().unwatched_case(self.inputs, run)
+        return self.runner().unwatched_case(self.inputs, run)
 
     def full_case_at_any_cost(self) -> Case:
         def unwatched() -> Case:
-            return self.full_case_from(self.examiner().fast_run(self.problem))
+            return self.full_case_from(self.runner().fast_run(self.problem))
 
         case = self.full_case() or self._stored("unwatched", unwatched)
         assert case
         return case
 
-    def examiner(self, timeout_seconds: float | None = None) -> Examiner:
-        return Examiner(self.original, self.cache, timeout_seconds or TIMEOUT_SECONDS)
+    def runner(self, timeout_seconds: float | None = None) -> OriginalRunner:
+        return OriginalRunner(self.original, self.cache, timeout_seconds or TIMEOUT_SECONDS)
 
     def _watch_full_size(self) -> Case | None:
-        examiner = self.examiner()
-        if self.inputs.bytes > MOST_BYTES or examiner.survey(self.inputs).work > MOST_WORK:
-            examiner.survey(self.inputs, _SAMPLE_WORK)
+        runner = self.runner()
+        if self.inputs.bytes > MOST_BYTES or runner.profile(self.inputs).work > MOST_WORK:
+            runner.profile(self.inputs, _SAMPLE_WORK)
             case = None
         else:
-            case = examiner.watched_case(self.inputs)
-        require_no_hidden_race(self.examiner(_SMALL_TIMEOUT_SECONDS), self.inputs)
+            case = runner.watched_case(self.inputs)
+        require_no_hidden_race(self.runner(_SMALL_TIMEOUT_SECONDS), self.inputs)
         return case
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:

@@ -12,7 +12,7 @@ from tilewright.problem.expressions import names_in
 from tilewright.problem.spec import KernelSpec
 from tilewright.verify.cases import Case
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.original.examiner import Examiner, Unsound
+from tilewright.verify.original.runner import OriginalRunner, Unsound
 from tilewright.verify.room import NoRoom
 
 # Each step is a size and the work that it may take. Spanning two wide tiles is worth more.
@@ -24,14 +24,14 @@ _STEPS = (
 _MOST_BYTES = 32 << 20
 
 
-def small_case(examiner: Examiner, full: Inputs) -> Case | None:
+def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
     """The largest affordable one in which the original is sound and writes something."""
     for scalars, most_work in _proposals(_shrinkable(full.spec)):
         inputs = replace(full, scalars=scalars)
         try:
-            if inputs.bytes > _MOST_BYTES or examiner.survey(inputs).work > most_work:
+            if inputs.bytes > _MOST_BYTES or runner.profile(inputs).work > most_work:
                 continue
-            case = examiner.watched_case(inputs)
+            case = runner.watched_case(inputs)
         except (Unsound, ConfigError, NoRoom):
             continue
         if case.outputs:

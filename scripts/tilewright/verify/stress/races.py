@@ -13,7 +13,7 @@ from tilewright.emulator.faults import Kind
 from tilewright.ir import Kernel, LaunchValue, Parameter
 from tilewright.ir.walk import subexpressions
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.original.examiner import Examiner, Unsound
+from tilewright.verify.original.runner import OriginalRunner, Unsound
 from tilewright.verify.stress.flow import Flow
 from tilewright.verify.stress.landmarks import Number, landmarks_of
 
@@ -21,7 +21,7 @@ from tilewright.verify.stress.landmarks import Number, landmarks_of
 _READ_AGAINST_WRITE = (Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS)
 
 
-def require_no_hidden_race(examiner: Examiner, inputs: Inputs) -> None:
+def require_no_hidden_race(runner: OriginalRunner, inputs: Inputs) -> None:
     """Other faults on the drawn data are not held against the original."""
     read, indexing = read_arrays(inputs.kernel.body), Flow(inputs.kernel).indexing()
     uniform = [
@@ -39,7 +39,7 @@ def require_no_hidden_race(examiner: Examiner, inputs: Inputs) -> None:
             limits = _within_type(*ranges[p.name], p)
             arrays[p.name] = replace(inputs.given(p.name), file=None, fill=None, range=limits)
         try:
-            examiner.survey(replace(inputs, spec=replace(inputs.spec, arrays=arrays)))
+            runner.profile(replace(inputs, spec=replace(inputs.spec, arrays=arrays)))
         except Unsound as error:
             fault = error.fault
             if (

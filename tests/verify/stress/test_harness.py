@@ -8,7 +8,7 @@ from originals import reference_for
 from tilewright.diagnostics import KernelError
 from tilewright.verify.check import check
 from tilewright.verify.stress.datasets import ChangedInputs, datasets_for
-from tilewright.verify.stress.ordeal import Ordeal
+from tilewright.verify.stress.harness import StressTest
 
 N = 600
 F = np.float32
@@ -28,7 +28,7 @@ def reference(body, x=(), key=(), y=(), before=""):
 
 def complaints(subject, *finalists):
     """Of each finalist, all of which pass on the configured data."""
-    ordeal, found = Ordeal(subject, {}), []
+    stress_test, found = StressTest(subject, {}), []
     for finalist in finalists:
 
         def execute(_, given, finalist=finalist):
@@ -36,7 +36,9 @@ def complaints(subject, *finalists):
                 given["y"][...] = finalist(**{k: v for k, v in given.items() if k != "N"})
 
         assert check(subject.full_case(), lambda given: execute(None, given)).ok
-        verdicts = (ordeal.verdict(dataset, execute) for dataset in datasets_for(subject.inputs))
+        verdicts = (
+            stress_test.verdict(dataset, execute) for dataset in datasets_for(subject.inputs)
+        )
         found.append(next((verdict.message for verdict in verdicts if not verdict.ok), ""))
     return found
 
@@ -171,27 +173,27 @@ def test_the_members_of_records_are_changed_too():
     }"""
     arrays, launch = {"b": {"shape": [512], "range": [0, 9]}}, {"threads": [512], "block": [512]}
     subject = reference_for(text, scalars={}, launch=launch, arrays=arrays)
-    ordeal, datasets = Ordeal(subject, {}), datasets_for(subject.inputs)
+    stress_test, datasets = StressTest(subject, {}), datasets_for(subject.inputs)
 
     def right(_, given):
         speed, hits = given["b"][:, 0].view(F), given["b"][:, 1]
         speed[(speed > 3e4) & (hits == 4242)] = 0
 
-    assert all(ordeal.verdict(dataset, right).ok for dataset in datasets)
-    assert not all(ordeal.verdict(dataset, lambda *_: None).ok for dataset in datasets)
+    assert all(stress_test.verdict(dataset, right).ok for dataset in datasets)
+    assert not all(stress_test.verdict(dataset, lambda *_: None).ok for dataset in datasets)
 
 
 @pytest.mark.parametrize("bar", ["y[i]", "500"])
 def test_a_race_that_equal_values_hide_is_found(bar):
     racing = f"if (i + 1 < N && y[i + 1] > {bar}) y[i] = y[i + 1];"
     with pytest.raises(KernelError, match=r"races on `y\[.*once the values of `y` differ"):
-        reference(racing, y={"fill": 2}).examine()
+        reference(racing, y={"fill": 2}).validate()
 
 
 @pytest.mark.parametrize("body", ["if (x[i] > 0) y[0] = i;", "if (x[i] > 0 && !y[0]) y[0] = 1;"])
 def test_a_flag_that_the_configured_data_never_sets_is_no_race(body):
     subject = reference(body, x={"fill": 0}, y={"fill": 0})
-    subject.examine()
+    subject.validate()
     assert check(subject.full_case(), lambda _: None).ok
 
 

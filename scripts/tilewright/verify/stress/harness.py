@@ -20,9 +20,9 @@ from tilewright.ir import Parameter, Problem
 from tilewright.verify.cases import Case, Output, bits
 from tilewright.verify.check import PASSED, Checker, Verdict
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
-from tilewright.verify.original.examiner import Examiner, Survey, Unsound
 from tilewright.verify.original.gpu_only import case_of_changes
 from tilewright.verify.original.reference import MOST_WORK, Reference
+from tilewright.verify.original.runner import OriginalRunner, Profile, Unsound
 from tilewright.verify.sampling import has_atomic_outputs, last_then_first
 from tilewright.verify.stress import perturbation
 from tilewright.verify.stress.datasets import USUAL, ChangedInputs, Dataset
@@ -43,7 +43,7 @@ _TRIALS = 48
 _TRIALS_PER_COMPARISON = 4
 
 
-class Ordeal:
+class StressTest:
     """At one size. With a `device`, which executes the original there, the values are its."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Ordeal:
         """Whether the original is sound on all of this data, however it is rounded."""
         with suppress(Unsound, ConfigError, Fault):
             if found := self._case_for(dataset):
-                self._examine_further(*found)
+                self._validate_further(*found)
                 return True
         self._cases[dataset] = None
         return False
@@ -125,13 +125,13 @@ class Ordeal:
         start = _seconds_of_children()
         sample = last_then_first(inputs.problem.launch, blocks)
         with off_the_clock():  # The executor has its own limit.
-            case = self._examiner.watched_case(inputs, sample, timeout)
+            case = self._runner.watched_case(inputs, sample, timeout)
         return case, _seconds_of_children() - start
 
-    def _examine_further(self, dataset: Dataset, case: Case) -> None:
+    def _validate_further(self, dataset: Dataset, case: Case) -> None:
         blocks = case.problem.launch.blocks
         if self._sample_size < blocks:
-            affordable = blocks * MOST_WORK // max(self._survey.work, 1)
+            affordable = blocks * MOST_WORK // max(self._profile.work, 1)
             self._timed_case(self._changed(dataset), affordable)
         for trial in range(1, 2 * _TRIALS_PER_COMPARISON + 1):
             self._perturbed(case, trial)
@@ -198,28 +198,28 @@ class Ordeal:
         return {name: _scale(self._parameters[name], output) for name, output in outputs}
 
     @cached_property
-    def _examiner(self) -> Examiner:
-        return self._reference.examiner()
+    def _runner(self) -> OriginalRunner:
+        return self._reference.runner()
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _profile(self) -> Profile:
         with off_the_clock():
-            return self._examiner.survey(self._inputs)
+            return self._runner.profile(self._inputs)
 
     @cached_property
     def _sample_size(self) -> int:
         """In blocks. What atomics update is known only once all have run."""
         launch = self._inputs.problem.launch
         threads = launch.blocks * launch.threads_per_block
-        is_cheap = self._survey.work <= _WHOLE_WORK and threads <= _WHOLE_THREADS
+        is_cheap = self._profile.work <= _WHOLE_WORK and threads <= _WHOLE_THREADS
         if is_cheap or has_atomic_outputs(self._inputs.problem):
             return launch.blocks
-        by_work = launch.blocks * _SAMPLE_WORK // max(self._survey.work, 1)
+        by_work = launch.blocks * _SAMPLE_WORK // max(self._profile.work, 1)
         return min(launch.blocks, max(2, min(by_work, _SAMPLE_THREADS // launch.threads_per_block)))
 
     @cached_property
     def _most_seconds(self) -> float:
-        assert self._survey  # which compiles the original, off this clock
+        assert self._profile  # which compiles the original, off this clock
         _, seconds = self._timed_case(self._changed(USUAL), self._sample_size)
         return _SPARE_SECONDS + _SLOWDOWN * seconds
 
@@ -232,7 +232,7 @@ class Ordeal:
         return perturbation.compile_perturbed(self._inputs.kernel, self._reference.cache)
 
 
-class GpuOnlyOrdeal(Ordeal):
+class GpuOnlyStressTest(StressTest):
     """With no IR to perturb, the inputs are perturbed instead. That does not show an overflow."""
 
     def _make_case(self, inputs: ChangedInputs) -> Case:
@@ -244,7 +244,7 @@ class GpuOnlyOrdeal(Ordeal):
         }
         return replace(case, outputs=outputs)
 
-    def _examine_further(self, dataset: Dataset, case: Case) -> None:
+    def _validate_further(self, dataset: Dataset, case: Case) -> None:
         """The case was made of the whole grid."""
 
     def _perturbed(self, case: Case, trial: int) -> dict[str, Array]:

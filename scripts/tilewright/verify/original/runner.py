@@ -23,12 +23,12 @@ from tilewright.verify.structs import by_member
 from tilewright.verify.tolerance import allowance_for
 from tilewright.workers.errors import CompileError
 
-_SURVEY_WORK = 2_000_000
+_PROFILE_WORK = 2_000_000
 _ERROR_LINES = 5
 
 
 @dataclass(frozen=True)
-class Survey:
+class Profile:
     """What a sample of the original's blocks showed."""
 
     work: int  # estimated for the whole grid
@@ -41,20 +41,20 @@ class Unsound(KernelError):
     fault: Fault | None = None  # if the host executor found one
 
 
-class Examiner:
+class OriginalRunner:
     """Raises `Unsound`, or a plain `KernelError` if the original doesn't compile."""
 
     def __init__(self, original: Original, cache: Path, timeout_seconds: float) -> None:
         self._original, self._cache, self._timeout_seconds = original, cache, timeout_seconds
         self._subject = f"{original.source}: the original `{original.entry}`"
 
-    def survey(self, inputs: Inputs, work_limit: int = _SURVEY_WORK) -> Survey:
+    def profile(self, inputs: Inputs, work_limit: int = _PROFILE_WORK) -> Profile:
         problem = inputs.problem
         _require_given(inputs, dict.fromkeys(constant_arrays(problem), Mark.READ_FIRST))
         schedule = Schedule(edges_first(problem.launch), work_limit)
         trace = self._launch(self._watched, problem, inputs.arrays(repeating=True), schedule)
         _require_given(inputs, trace.all_marks)
-        return Survey(
+        return Profile(
             trace.work * problem.launch.blocks // (trace.blocks_run or 1), trace.all_marks
         )
 
@@ -90,7 +90,7 @@ class Examiner:
         An array of which the sampled blocks read nothing is poisoned throughout beforehand. One
         that they read is compared within the tolerance throughout.
         """
-        marks = self.survey(inputs).marks
+        marks = self.profile(inputs).marks
         problem, before = inputs.problem, inputs.arrays()
         poisoned = [name for name in marks if marks[name] == Mark.WRITTEN]
         for name in poisoned:
