@@ -3,43 +3,21 @@
 A test of loop counters is counted, on a fixed sample of their values. A test of data is a guess.
 """
 
-import operator
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+
+import numpy as np
 
 from tilewright.analysis.effects import depends_only_on, variables_in
 from tilewright.ir import Binary, Binding, Cast, Const, Expr, For, If, Scalar, Unary, Var
 from tilewright.ir.build import negation
+from tilewright.ir.evaluate import evaluate
+from tilewright.ir.walk import subexpressions
 
 DATA_BRANCH_FREQUENCY = 0.5
 SAMPLES = 128
 IN_STEP = 32  # neighbouring work-items, which all pay for a side if one of them takes it
-
-_OPERATORS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": lambda a, b: int(a / b) if b else 0,
-    "%": lambda a, b: a - b * int(a / b) if b else 0,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    ">>": lambda a, b: a >> b % 64,
-    "<<": lambda a, b: a << b % 64,
-    "&&": operator.and_,
-    "||": operator.or_,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
-
-
-class _NotCountable(Exception):
-    pass
 
 
 def frequency_of(side: If, loops: Sequence[For]) -> float:
@@ -60,46 +38,30 @@ def frequency_of(side: If, loops: Sequence[For]) -> float:
 
 @lru_cache(maxsize=1024)
 def _counted(condition: Expr, counts: tuple[tuple[str, int], ...], lanes: str) -> float:
-    rng, lengths = random.Random(0), dict(counts)
+    if not all(_is_countable(node, dict(counts)) for node in subexpressions(condition)):
+        return 1
+    rng = random.Random(0)
     # Each counter takes evenly spaced values, so that a test of one alone is counted closely.
     columns = {
-        name: rng.sample([_spaced(n, count, rng) for n in range(SAMPLES)], SAMPLES)
+        name: np.c_[rng.sample([_spaced(n, count, rng) for n in range(SAMPLES)], SAMPLES)]
         for name, count in counts
     }
 
-    def is_taken(point: dict[str, int]) -> bool:
-        if lanes not in point:
-            return bool(_value(condition, point))
-        first = point[lanes] // IN_STEP * IN_STEP
-        together = range(first, min(first + IN_STEP, lengths[lanes]))
-        return any(_value(condition, point | {lanes: lane}) for lane in together)
-
-    points = ({name: column[n] for name, column in columns.items()} for n in range(SAMPLES))
-    try:
-        return max(sum(map(is_taken, points)), 0.5) / SAMPLES
-    except _NotCountable:
-        return 1
+    if lanes in columns:  # A sample is a row, with the work-items that run in step with it.
+        together = columns[lanes] // IN_STEP * IN_STEP + np.arange(IN_STEP)
+        columns[lanes] = np.minimum(together, dict(counts)[lanes] - 1)
+    taken = np.broadcast_to(evaluate(condition, columns, {}), (SAMPLES, IN_STEP))
+    return max(int(taken.any(axis=1).sum()), 0.5) / SAMPLES
 
 
 def _spaced(sample: int, count: int, rng: random.Random) -> int:
     return int((sample + rng.random()) * count / SAMPLES)
 
 
-def _value(expr: Expr, point: Mapping[str, int]) -> int:
-    type = expr.type
-    if not isinstance(type, Scalar) or type.is_float:
-        raise _NotCountable
-    match expr:
-        case Const(value):
-            return int(value)
-        case Var(name) if name in point:
-            return point[name]
-        case Unary("!", operand):
-            return not _value(operand, point)
-        case Cast(operand):
-            result = _value(operand, point)
-        case Binary(op, left, right):
-            result = _OPERATORS[op](_value(left, point), _value(right, point))
-        case _:
-            raise _NotCountable
-    return bool(result) if type is Scalar.BOOL else int(type.wrap(result))
+def _is_countable(node: Expr, counts: Mapping[str, int]) -> bool:
+    match node:
+        case Var(name):
+            return name in counts
+        case Const() | Unary("!") | Cast() | Binary():
+            return isinstance(node.type, Scalar) and not node.type.is_float
+    return False

@@ -3,11 +3,6 @@
 (int)(16u * (g / 16) + g % 16) * 1024 + k     becomes     1024 * g + k
 """
 
-import operator
-from collections.abc import Callable
-
-import numpy as np
-
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
 from tilewright.ir import (
@@ -27,13 +22,8 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import cast, index_type, negation, scalar_of, scaled
+from tilewright.ir.evaluate import evaluate
 from tilewright.ir.walk import map_operands
-
-_BITWISE: dict[str, Callable[[int, int], int]] = {
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
 
 
 def fold(expr: Expr, facts: Facts) -> Expr:
@@ -119,9 +109,13 @@ def cast_folded(expr: Expr, type: Scalar) -> Expr:
     if expr.type.is_storage:
         return Const(expr.value, type)
     if type.is_float:
-        with np.errstate(over="ignore"):
-            return Const(float(np.array(expr.value, expr.type.value).astype(type.value)), type)
+        return _constant(Cast(expr, type))
     return Const(int(expr.value != 0) if type is Scalar.BOOL else type.wrap(int(expr.value)), type)
+
+
+def _constant(expr: Expr) -> Const:
+    """The value of a number that is made of constants alone."""
+    return Const(evaluate(expr, {}, {}).item(), scalar_of(expr.type))
 
 
 def _label(atom: Expr) -> str:
@@ -174,10 +168,8 @@ def _fold_node(expr: Expr, facts: Facts) -> Expr:
     match expr:
         case Unary("!", operand) if operand.type is Scalar.BOOL:
             return negation(operand)
-        case Unary("-", Const(value, type)) if type.is_float:
-            return Const(-value, type)
-        case Unary("~", Const(value, type)):
-            return Const(type.wrap(~int(value)), type)
+        case Unary(op, Const(_, type)) if op == "~" or type.is_float:
+            return _constant(expr)
         case Cast(operand, Scalar.BOOL) if is_integer(operand):
             return _fold_node(Binary("!=", operand, Const(0, scalar_of(operand.type))), facts)
         case Cast(operand, Scalar() as type):
@@ -212,16 +204,15 @@ def _fold_operator(expr: Binary, facts: Facts) -> Expr:
     if not isinstance(expr.right, Const):
         return expr
     type, number = expr.right.type, int(expr.right.value)
-    if isinstance(expr.left, Const) and expr.op in _BITWISE:
-        return Const(_BITWISE[expr.op](int(expr.left.value), number), type)
-    if isinstance(expr.left, Const) and expr.op == "<<" and 0 <= number < 8 * type.size:
-        return Const(type.wrap(int(expr.left.value) << number), type)
     match expr.op:
+        case "&" | "|" | "^" if isinstance(expr.left, Const):
+            return _constant(expr)
+        case "<<" if isinstance(expr.left, Const) and 0 <= number < 8 * type.size:
+            return _constant(expr)
         case "/" if number == 1:
             return expr.left
         case "/" | "%" if isinstance(expr.left, Const) and expr.left.value < 0 < number:
-            quotient, remainder = divmod(-int(expr.left.value), number)
-            return Const(-quotient if expr.op == "/" else -remainder, type)
+            return _constant(expr)
         case "/" | "%" if number > 0:
             op, divisor = expr.op, number
         case ">>" if 0 <= number < 8 * type.size - 1:

@@ -19,9 +19,10 @@ import numpy as np
 from tilewright.analysis.effects import assigned, variables_in
 from tilewright.ir import Assign, Binary, Body, Expr, For, If, Load, Scalar, Stmt, Store, Unary, Var
 from tilewright.ir.build import scalar_of, zero
+from tilewright.ir.evaluate import Values
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps.dataflow.graph import Graph, Stage, Task
-from tilewright.transforms.warps.dataflow.static import Column, Rows, starts_of
+from tilewright.transforms.warps.dataflow.static import Rows, starts_of
 from tilewright.transforms.warps.dataflow.sums import added_by
 from tilewright.transforms.warps.indices import plus, small, spaced
 
@@ -37,10 +38,10 @@ class _Terms:
     """The additions that one statement makes."""
 
     array: str
-    trips: Column
-    elements: Column
-    offsets: Column  # of the message, among those of its trip
-    factors: Column
+    trips: Values
+    elements: Values
+    offsets: Values  # of the message, among those of its trip
+    factors: Values
 
 
 def messages_per_trip(graph: Graph, task: Task) -> int:

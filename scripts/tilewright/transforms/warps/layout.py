@@ -7,6 +7,7 @@ import numpy as np
 
 from tilewright.analysis.effects import assigned, exposed, touched_arrays
 from tilewright.ir import Kernel
+from tilewright.ir.evaluate import Values
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps import bundles, placement
 from tilewright.transforms.warps.barriers import Meeting, Touches, meetings
@@ -14,7 +15,6 @@ from tilewright.transforms.warps.dataflow.footprint import Footprint, footprint,
 from tilewright.transforms.warps.dataflow.graph import LANES, Cell, Graph, Stage, Task
 from tilewright.transforms.warps.dataflow.partition import partition
 from tilewright.transforms.warps.dataflow.stages import staged
-from tilewright.transforms.warps.dataflow.static import Column
 from tilewright.transforms.warps.exchange import exchanged, messages_per_trip
 from tilewright.transforms.warps.mapping import Mapped, Operation, map_to_warps
 
@@ -47,7 +47,7 @@ class Step:
     """A round of a stage."""
 
     tasks: tuple[str, ...]
-    work: Column  # by warp
+    work: Values  # by warp
     meeting: Meeting | None  # before it
 
 

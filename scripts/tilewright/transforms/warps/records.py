@@ -16,21 +16,9 @@ import numpy as np
 
 from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import used, variables_in
-from tilewright.ir import (
-    Assign,
-    Binary,
-    Body,
-    Const,
-    Expr,
-    For,
-    If,
-    Load,
-    Scalar,
-    Stmt,
-    Var,
-    Warp,
-)
+from tilewright.ir import Assign, Binary, Body, Const, Expr, For, If, Load, Scalar, Stmt, Var, Warp
 from tilewright.ir.build import cast, scalar_of
+from tilewright.ir.evaluate import Values
 from tilewright.ir.walk import (
     map_bodies,
     map_expressions,
@@ -39,7 +27,7 @@ from tilewright.ir.walk import (
     substitute_in,
 )
 from tilewright.transforms.warps.dataflow.graph import LANES, Graph
-from tilewright.transforms.warps.dataflow.static import Column, Rows, starts_of
+from tilewright.transforms.warps.dataflow.static import Rows, starts_of
 from tilewright.transforms.warps.indices import plus, small, spaced
 
 FEWEST_STRIPED = 3  # Fewer fields than this come in one load anyway.
@@ -60,7 +48,7 @@ class _Scope:
     name: str
     stripes: bool
     parent: _Scope | None = None
-    columns: dict[tuple[Scalar, bytes], tuple[Var, Column]] = field(default_factory=dict)
+    columns: dict[tuple[Scalar, bytes], tuple[Var, Values]] = field(default_factory=dict)
 
 
 class Recorder:
@@ -129,7 +117,7 @@ class Recorder:
             for part in subexpressions(expr)
         )
 
-    def field(self, scope: _Scope, values: Column, type: Scalar) -> Expr:
+    def field(self, scope: _Scope, values: Values, type: Scalar) -> Expr:
         """Columns that are equal, or whole numbers a fixed distance apart, share a field."""
         if values.tobytes() == values[:1].tobytes() * len(values):
             return Const(float(values[0]) if type.is_float else int(values[0]), type)
@@ -142,7 +130,7 @@ class Recorder:
         value = plus(variable, int(values[0]) - int(kept[0]))
         return Binary("!=", value, small(0)) if type is Scalar.BOOL else cast(value, type)
 
-    def column(self, scope: _Scope, values: Column, likeness: bytes) -> tuple[Var, Column]:
+    def column(self, scope: _Scope, values: Values, likeness: bytes) -> tuple[Var, Values]:
         type = Scalar(values.dtype.name)
         if (type, likeness) not in scope.columns:
             held = Scalar.I32 if type is Scalar.U16 else type
@@ -194,7 +182,7 @@ class Recorder:
             Assign(coming, at(plus(row, 1))),
         ]
 
-    def table(self, name: str, columns: list[Column], *, striped: bool) -> tuple[str, int]:
+    def table(self, name: str, columns: list[Values], *, striped: bool) -> tuple[str, int]:
         """Records are padded for wide loads, or the table for lanes that read past its end."""
         kind, width = columns[0].dtype, len(columns)
         if not striped:

@@ -5,7 +5,6 @@
 An answer is only a guess at good test data, so it need be neither exact nor complete.
 """
 
-import operator
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -31,7 +30,8 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import expressions, statements
+from tilewright.ir.evaluate import ROUTINES, evaluate_node
+from tilewright.ir.walk import expressions, operands, statements
 from tilewright.verify.stress.flow import Flow, names_in
 
 Number = int | float
@@ -44,16 +44,7 @@ _MOST_LANDMARKS = 64
 _STEPS = 400  # for each comparison
 _ALL_STEPS = 50_000
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
-    **{"%": operator.mod, "&": operator.and_, "|": operator.or_, "^": operator.xor},
-    **{"<<": lambda a, b: a << (b & 63), ">>": operator.rshift},
-    **{"min": min, "max": max, "fmin": min, "fmax": max, "pow": lambda a, b: float(a) ** b},
-}
-_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
-    **{"sqrt": sqrt, "exp": exp, "log": log, "fabs": abs, "abs": abs},
-    **{"-": operator.neg, "~": operator.invert},
-}
+
 # From the goal of a result and the value of the other operand, the goals of the left one.
 _SOLVE_LEFT: dict[str, _Rule] = {
     "+": lambda goal, other: [goal - other],
@@ -152,19 +143,18 @@ class _Solver:
                 return self._known.get(name, [])
             case Select(_, then, otherwise):
                 return [*self._values(then), *self._values(otherwise)][:_MOST_VALUES]
-            case Cast(operand) | Unary(_, operand) | Call(_, (operand,)):
-                function = _FUNCTIONS.get(_name_of(expr), operator.pos)
-                cases: list[tuple[Number, ...]] = [(value,) for value in self._values(operand)]
-            case Binary(op, left, right) | Call(op, (left, right)) if op in _OPERATORS:
-                function = _OPERATORS[op]  # type: ignore[assignment]
-                cases = list(product(self._values(left), self._values(right)))
+            case Call(_, (operand,)) if _name_of(expr) not in ROUTINES:
+                expr = Cast(operand, expr.type)  # Its argument is as good a guess as any.
+            case Call(_, arguments) if _name_of(expr) in ROUTINES:
+                expr = Call(_name_of(expr), arguments, expr.type)
+            case Cast() | Unary() | Binary() if _name_of(expr) not in COMPARISONS:
+                pass
             case _:
                 return []
         found = []
-        for case in cases[:_MOST_VALUES]:
-            with suppress(*_UNSOLVABLE):
-                kind, value = scalar_of(expr.type), function(*case)
-                found.append(kind.wrap(int(value)) if kind.is_integer else float(value))
+        for case in islice(product(*map(self._values, operands(expr))), _MOST_VALUES):
+            with suppress(*_UNSOLVABLE), np.errstate(divide="raise", invalid="raise"):
+                found.append(evaluate_node(expr, *case).item())
         return found
 
     def _solve(self, goals: list[_Goal]) -> None:

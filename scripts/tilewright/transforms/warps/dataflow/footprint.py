@@ -20,12 +20,13 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import scalar_of
+from tilewright.ir.evaluate import Values
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import expressions_of, operands
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps.dataflow.graph import Cell, Graph, Task
 from tilewright.transforms.warps.dataflow.outputs import offsets
-from tilewright.transforms.warps.dataflow.static import Column, Rows
+from tilewright.transforms.warps.dataflow.static import Rows
 from tilewright.transforms.warps.dataflow.sums import added_by
 
 # Work is counted in the cycles of one warp scheduler of an H100.
@@ -43,7 +44,7 @@ class Footprint:
     reads: list[set[Cell]]
     writes: list[set[Cell]]
     adds: list[set[Cell]]
-    work: Column
+    work: Values
     accesses: Counter[str]  # of all trips, by array
     unsure: set[str]  # arrays stored to under a condition that varies between work-items
 

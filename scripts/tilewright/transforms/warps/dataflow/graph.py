@@ -10,7 +10,8 @@ import numpy as np
 
 from tilewright.ir import Body, Buffer, Expr, Kernel, Load, Scalar, Space, Var
 from tilewright.ir.build import Names
-from tilewright.transforms.warps.dataflow.static import Column, Rows
+from tilewright.ir.evaluate import Values
+from tilewright.transforms.warps.dataflow.static import Rows
 
 LANES = 32
 
@@ -56,7 +57,7 @@ class Graph:
     items: Expr  # a constant, or an argument
     warp: Var
     arrays: dict[str, Buffer]  # a work-item's own
-    tables: dict[str, Column]
+    tables: dict[str, Values]
     outputs: dict[str, bool] = field(default_factory=dict)  # true where cells can be told apart
     copies: int = 1  # work-items in each lane
     traced: dict[object, Any] = field(default_factory=dict)  # footprints, shared with copies
@@ -88,7 +89,7 @@ class Graph:
         self.arrays[name] = Buffer(name, type, Space.PRIVATE, size)
         return name
 
-    def new_table(self, wish: str, values: Column) -> str:
+    def new_table(self, wish: str, values: Values) -> str:
         name = self.names.fresh(wish)
         self.tables[name] = values
         return name

@@ -8,9 +8,10 @@ import numpy as np
 from tilewright.analysis.effects import variables_in
 from tilewright.ir import Binary, Body, Cast, Const, Expr, For, Load, Store, Var
 from tilewright.ir.build import scalar_of
+from tilewright.ir.evaluate import Values, is_static
 from tilewright.ir.walk import bodies_of, expressions_of, subexpressions
 from tilewright.transforms.warps.dataflow.graph import Graph
-from tilewright.transforms.warps.dataflow.static import Column, Rows, is_static, with_counter
+from tilewright.transforms.warps.dataflow.static import Rows, with_counter
 
 Counters = dict[str, Var]
 
@@ -21,7 +22,7 @@ def has_fixed_offsets(graph: Graph, body: Body, array: str) -> bool:
     return len(strides) == 1 and None not in strides
 
 
-def offsets(graph: Graph, rows: Rows, index: Expr) -> Column:
+def offsets(graph: Graph, rows: Rows, index: Expr) -> Values:
     """For the first work-item, and rows of one element."""
     given = {name: np.ones(len(rows), np.int64) for name in variables_in(graph.items)}
     given[graph.item.name] = np.zeros(len(rows), np.int64)

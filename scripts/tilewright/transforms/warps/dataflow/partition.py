@@ -35,6 +35,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import integer, scalar_of
+from tilewright.ir.evaluate import is_static
 from tilewright.ir.walk import (
     expressions,
     map_bodies,
@@ -51,7 +52,7 @@ from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.dataflow.footprint import footprint
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.dataflow.outputs import has_fixed_offsets
-from tilewright.transforms.warps.dataflow.static import is_static, with_counter
+from tilewright.transforms.warps.dataflow.static import with_counter
 from tilewright.transforms.warps.dataflow.sums import added_by, only_adds_to
 
 MAX_OPERATIONS = 20_000

@@ -2,56 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tilewright.ir import TRUE, Binary, Call, Cast, Const, Expr, For, Load, Select, Unary, Var
-from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import operands
+from tilewright.ir import TRUE, Const, Expr, For, Var
+from tilewright.ir.evaluate import Values, evaluate, is_static
 from tilewright.transforms.errors import Illegal
-
-Column = NDArray[Any]
 
 MAX_ROWS = 200_000
 
 
-def _quotient(left: Column, right: Column) -> Column:
-    return np.asarray(
-        left / right if left.dtype.kind == "f" else (left - np.fmod(left, right)) // right
-    )
-
-
-_OPERATORS: dict[str, Callable[[Column, Column], Column]] = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": _quotient, "%": np.fmod},
-    **{"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor},
-    **{"<<": np.left_shift, ">>": np.right_shift, "&&": np.logical_and, "||": np.logical_or},
-    **{"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal},
-    **{"==": np.equal, "!=": np.not_equal, "min": np.minimum, "max": np.maximum},
-}
-
-
-def is_static(expr: Expr, names: Mapping[str, object], tables: Mapping[str, Column]) -> bool:
-    """Whether `expr` is made of the variables in `names`, of constants and of tables alone."""
-    match expr:
-        case Var(name):
-            return name in names
-        case Load(array) if array not in tables:
-            return False
-        case Call(function) if function not in ("min", "max"):
-            return False
-        case Const() | Load() | Call() | Unary() | Binary() | Select() | Cast():
-            return not scalar_of(expr.type).is_storage and all(
-                is_static(operand, names, tables) for operand in operands(expr)
-            )
-    return False
-
-
 def with_counter(
-    counters: Mapping[str, Var], loop: For, tables: Mapping[str, Column]
+    counters: Mapping[str, Var], loop: For, tables: Mapping[str, Values]
 ) -> dict[str, Var]:
     """The static counters inside `loop`."""
     is_fixed = loop.proceed == TRUE and is_static(loop.count, counters, tables)
@@ -62,13 +26,13 @@ def with_counter(
 class Rows:
     """The times that one place in a task's code is reached, in order."""
 
-    trips: Column  # of the task
-    counters: Mapping[str, Column]
-    reached: Column  # false where a static condition skips the place
-    tables: Mapping[str, Column]
+    trips: Values  # of the task
+    counters: Mapping[str, Values]
+    reached: Values  # false where a static condition skips the place
+    tables: Mapping[str, Values]
 
     @staticmethod
-    def of(counter: Var, trips: Column, tables: Mapping[str, Column]) -> Rows:
+    def of(counter: Var, trips: Values, tables: Mapping[str, Values]) -> Rows:
         return Rows(trips, {counter.name: trips}, np.ones(len(trips), bool), tables)
 
     def __len__(self) -> int:
@@ -77,29 +41,9 @@ class Rows:
     def knows(self, expr: Expr) -> bool:
         return is_static(expr, self.counters, self.tables)
 
-    def values(self, expr: Expr) -> Column:
+    def values(self, expr: Expr) -> Values:
         """Rows that are not reached get some value too, and never an error."""
-        with np.errstate(all="ignore"):
-            return self._values(expr)
-
-    def _values(self, expr: Expr) -> Column:
-        parts = [self._values(operand) for operand in operands(expr)]
-        match expr:
-            case Const(value):
-                found = np.full(len(self), value)
-            case Var(name):
-                found = self.counters[name]
-            case Load(array):
-                found = self.tables[array].take(parts[0].astype(np.int64), mode="clip")
-            case Unary(op):
-                found = -parts[0] if op == "-" else ~parts[0]
-            case Binary(op) | Call(op):
-                found = _OPERATORS[op](*parts)
-            case Select():
-                found = np.where(*parts)
-            case _:
-                (found,) = parts
-        return found.astype(scalar_of(expr.type).value)
+        return np.full(len(self), evaluate(expr, self.counters, self.tables))
 
     def where(self, condition: Expr, holds: bool = True) -> Rows:
         if not self.knows(condition):
@@ -109,7 +53,7 @@ class Rows:
     def enters(self, loop: For) -> bool:
         return loop.proceed == TRUE and self.knows(loop.count)
 
-    def counts(self, loop: For) -> Column:
+    def counts(self, loop: For) -> Values:
         """A loop of fixed length has its rows even where it is skipped, so that they stay dense."""
         counts = np.maximum(self.values(loop.count).astype(np.int64), 0)
         return counts if isinstance(loop.count, Const) else np.where(self.reached, counts, 0)
@@ -124,5 +68,5 @@ class Rows:
         return Rows(self.trips[outer], counters, self.reached[outer], self.tables)
 
 
-def starts_of(counts: Column) -> Column:
+def starts_of(counts: Values) -> Values:
     return np.asarray(np.cumsum(counts) - counts)
