@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from tilewright.analysis.shared_layout import carved_offsets
-from tilewright.emit.breaks import BREAK, with_breaks
 from tilewright.emit.cuda_routines import routines_for
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.ir import (
+    BREAK,
     TRUE,
     WARP_SIZE,
     Address,
@@ -22,7 +22,6 @@ from tilewright.ir import (
     Copy,
     Expr,
     Fence,
-    For,
     Kernel,
     Launch,
     LaunchValue,
@@ -33,7 +32,6 @@ from tilewright.ir import (
     Stmt,
     Var,
     Warp,
-    While,
 )
 from tilewright.ir.build import Names, cast, scalar_of
 from tilewright.ir.functions import FUNCTIONS
@@ -142,8 +140,6 @@ class _CudaPrinter(Printer):
                 routine = f"copy{'_async' * asynchronous}<{_WORDS[count * target.type.size]}>"
                 given = [target, source, *[valid] * (valid != TRUE)]
                 self.line(f"tw::{routine}({self.arguments(given)});")
-            case For() | While():
-                super().statement(with_breaks(stmt), owned)
             case Leave() if stmt == BREAK:
                 self.line("break;")
             case CommitCopies():

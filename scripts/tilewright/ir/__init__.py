@@ -28,6 +28,7 @@ from tilewright.ir.kernel import (
     Triple,
 )
 from tilewright.ir.statements import (
+    BREAK,
     FULL_MASK,
     NAMED_BARRIERS,
     WARP_SIZE,
@@ -61,6 +62,7 @@ from tilewright.ir.statements import (
 from tilewright.ir.types import Scalar, Type, Vector
 
 __all__ = [
+    "BREAK",
     "COMPARISONS",
     "FALSE",
     "FULL_MASK",

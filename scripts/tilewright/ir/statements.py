@@ -219,6 +219,8 @@ class AwaitCopies(Located):
     pending: int = 0
 
 
+BREAK = Leave("the innermost loop")  # needs no `Scope`; only the CUDA printer takes it
+
 Meeting = Barrier | Warp | BlockVote | NamedBarrier
 GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
 _Control = If | While | For | Scope | Leave | Collective

@@ -14,6 +14,7 @@ from tilewright.schedule.obstacles import why_only_general
 from tilewright.schedule.recipe import Recipe, describe
 from tilewright.schedule.steps.common import Specialise
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.gpu.breaks import with_breaks
 from tilewright.transforms.gpu.threads import launch_on_gpu
 from tilewright.transforms.grid import with_block_loops
 from tilewright.transforms.loops.fission import split_at_barriers
@@ -22,6 +23,7 @@ from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.normalise.givens import tested_for_null
 from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.transforms.normalise.specialise import readable_parts_of, sizes_of, specialise
+from tilewright.transforms.simd.extremes import with_extremes
 from tilewright.transforms.simplify.tidy import without_single_trips
 
 # CUDA's allocators give 256 bytes; a view that has less takes the general path.
@@ -49,7 +51,7 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
         if len(lanes) > 1:
             raise Illegal("all vectors of a kernel have the same number of lanes")
         source = cpu_source(
-            kernel,
+            with_extremes(kernel) if lanes else kernel,
             entry,
             heading,
             lanes=max(lanes, default=None),
@@ -63,7 +65,7 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
         return Emitted(source, entry, None, assumes)
     kernel, launch = launch_on_gpu(kernel, problem.launch.shared_bytes)
     alignment = Scalar.F64.size if is_open else GPU_ALIGNMENT
-    source = cuda_source(kernel, entry, heading, launch=launch, alignment=alignment)
+    source = cuda_source(with_breaks(kernel), entry, heading, launch=launch, alignment=alignment)
     return Emitted(source, entry, launch, replace(assumes, alignment=alignment))
 
 
@@ -149,5 +151,5 @@ def _general(kernel: Kernel, target: Target, launch: Launch | None = None) -> Em
     elif isinstance(target, DspTarget):
         source = dsp_source(kernel, entry, heading, target, scratchpads=False)
     else:
-        source = cuda_source(kernel, entry, heading, launch=None, alignment=1)
+        source = cuda_source(with_breaks(kernel), entry, heading, launch=None, alignment=1)
     return Emitted(source, entry, launch if isinstance(target, CudaTarget) else None, None)

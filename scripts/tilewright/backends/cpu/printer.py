@@ -30,7 +30,6 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import scalar_of
 from tilewright.ir.functions import FUNCTIONS
-from tilewright.transforms.simd.extremes import with_extremes
 
 # More than this comes from the heap: a thread's stack may be as small as 512 KiB.
 MAX_STACK_BUFFER_BYTES = 32 * 1024
@@ -49,8 +48,7 @@ def cpu_source(
     restrict: bool,
     strict: bool,
 ) -> str:
-    kernel = with_round_trips_kept(with_wrapping(kernel))
-    printer = _CpuPrinter(with_extremes(kernel) if lanes else kernel)
+    printer = _CpuPrinter(with_round_trips_kept(with_wrapping(kernel)))
     printer.lines += comment(heading)
     if lanes:
         printer.lines += ["#define TW_STRICT"] * strict

@@ -5,16 +5,21 @@ while (on) { if (c) on = false; }     becomes     while (on) { if (c) { on = fal
 
 from dataclasses import replace
 
-from tilewright.ir import FALSE, Assign, Body, Expr, For, If, Leave, While
+from tilewright.ir import BREAK, FALSE, Assign, Body, Expr, For, If, Kernel, Stmt, While
 from tilewright.ir.build import conjuncts
-from tilewright.ir.walk import map_bodies
-
-BREAK = Leave("the innermost loop")
+from tilewright.ir.walk import map_bodies, rewrite_statements
 
 
-def with_breaks(loop: For | While) -> For | While:
-    tests = conjuncts(loop.proceed if isinstance(loop, For) else loop.condition)
-    return replace(loop, body=_ended(loop.body, tests))
+def with_breaks(kernel: Kernel) -> Kernel:
+    """This comes last, since other transforms expect no jumps."""
+
+    def rule(stmt: Stmt) -> Body:
+        if not isinstance(stmt, For | While):
+            return (stmt,)
+        tests = conjuncts(stmt.proceed if isinstance(stmt, For) else stmt.condition)
+        return (replace(stmt, body=_ended(stmt.body, tests)),)
+
+    return replace(kernel, body=rewrite_statements(kernel.body, rule))
 
 
 def _ended(body: Body, tests: list[Expr]) -> Body:
