@@ -8,13 +8,15 @@ from typing import Literal
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Atomic, Body, Expr, For, If, Load, Scalar, Stmt, Store
-from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import bodies_of, expressions_of, subexpressions
+from tilewright.ir.build import element_of
+from tilewright.ir.walk import bodies_of, nodes_of
+
+Kind = Literal["load", "store", "atomic"]
 
 
 @dataclass(frozen=True)
 class Access:
-    kind: Literal["load", "store", "atomic"]
+    kind: Kind
     array: str
     index: Expr
     form: Affine
@@ -34,30 +36,26 @@ class Access:
         return all(atom in counters for atom in self.form.terms)
 
 
-def sides_of(branch: If) -> tuple[If, If]:
-    """The branch with only its first side, and with only its second."""
-    return If(branch.condition, branch.then), If(branch.condition, (), branch.otherwise)
-
-
-def accesses(body: Body, facts: Facts | None = None, around: Body = ()) -> Iterator[Access]:
-    """In program order."""
-    facts = facts or Facts()
+def statements_in_context(
+    body: Body, facts: Facts, around: Body = ()
+) -> Iterator[tuple[Stmt, Body, Facts]]:
+    """Every statement in source order, with the `around` and the `facts` of an `Access`."""
     for stmt in body:
-        for expr in expressions_of(stmt):
-            for node in subexpressions(expr):
-                if isinstance(node, Load):
-                    form = facts.affine(node.index)
-                    yield Access(
-                        "load", node.array, node.index, form, node.type, stmt, around, facts
-                    )
-        if isinstance(stmt, Store | Atomic):
-            kind: Literal["store", "atomic"] = "store" if isinstance(stmt, Store) else "atomic"
-            form, type = facts.affine(stmt.index), scalar_of(stmt.value.type)
-            yield Access(kind, stmt.array, stmt.index, form, type, stmt, around, facts)
-        elif isinstance(stmt, If):
-            for side in sides_of(stmt):
-                yield from accesses(side.then + side.otherwise, facts, (*around, side))
+        yield stmt, around, facts
+        if isinstance(stmt, If):
+            for side in If(stmt.condition, stmt.then), If(stmt.condition, (), stmt.otherwise):
+                yield from statements_in_context(side.then + side.otherwise, facts, (*around, side))
         else:
             inner = facts.inside(stmt) if isinstance(stmt, For) else facts
             for nested in bodies_of(stmt):
-                yield from accesses(nested, inner, (*around, stmt))
+                yield from statements_in_context(nested, inner, (*around, stmt))
+
+
+def accesses(body: Body, outside: Facts | None = None) -> Iterator[Access]:
+    """In source order."""
+    for stmt, around, facts in statements_in_context(body, outside or Facts()):
+        made: list[tuple[Kind, Load]] = [("load", e) for e in nodes_of(stmt) if isinstance(e, Load)]
+        if isinstance(stmt, Store | Atomic):
+            made.append(("store" if isinstance(stmt, Store) else "atomic", element_of(stmt)))
+        for kind, e in made:
+            yield Access(kind, e.array, e.index, facts.affine(e.index), e.type, stmt, around, facts)

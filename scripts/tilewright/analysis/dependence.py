@@ -19,7 +19,7 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Stmt, Var
-from tilewright.ir.walk import bodies_of, statements
+from tilewright.ir.walk import bodies_of, contains, statements
 
 
 def is_one_to_one(digits: Iterable[tuple[int, int]]) -> bool:
@@ -77,7 +77,7 @@ def tie_within(loop: For, at: int, facts: Facts) -> str:
 
 def _is_ordered(body: Body) -> bool:
     """Whether other work-items may rely on the order of this one's accesses."""
-    return synchronises(body) or any(isinstance(stmt, Fence) for stmt in statements(body))
+    return synchronises(body) or contains(body, Fence)
 
 
 def _atomic_operations(group: list[Access]) -> set[str | None]:

@@ -1,11 +1,13 @@
 """What a piece of code reads and writes."""
 
-from collections.abc import Set
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Set
 
 from tilewright.ir import (
     Address,
     Assign,
     Atomic,
+    Binding,
     BlockVote,
     Body,
     Call,
@@ -14,16 +16,26 @@ from tilewright.ir import (
     Expr,
     For,
     If,
+    Kernel,
     Load,
     Meeting,
     Perform,
+    Space,
     Stmt,
     Store,
     Var,
     Warp,
     While,
 )
-from tilewright.ir.walk import bodies_of, expressions, expressions_of, statements, subexpressions
+from tilewright.ir.walk import (
+    bodies_of,
+    contains,
+    expressions,
+    expressions_of,
+    loops_in,
+    statements,
+    subexpressions,
+)
 
 
 def written_arrays(body: Body) -> set[str]:
@@ -59,6 +71,11 @@ def variables_in(expr: Expr) -> set[str]:
 def depends_only_on(expr: Expr, variables: Set[str]) -> bool:
     """Whether `expr` reads no memory and no other variable."""
     return not arrays_in(expr) and variables_in(expr) <= variables
+
+
+def is_invariant(expr: Expr, changing: Set[str]) -> bool:
+    """Whether `expr` reads no memory and none of these variables."""
+    return not arrays_in(expr) and changing.isdisjoint(variables_in(expr))
 
 
 def used_by(stmt: Stmt) -> set[str]:
@@ -109,8 +126,33 @@ def _flow(body: Body) -> tuple[set[str], set[str]]:
 
 
 def synchronises(body: Body) -> bool:
-    return any(isinstance(stmt, Meeting | Collective) for stmt in statements(body))
+    return contains(body, Meeting | Collective)
+
+
+def is_free(kernel: Kernel) -> bool:
+    """Whether blocks mean nothing to the kernel, so that its grid can be tiled at will."""
+    has_shared = any(buffer.space is Space.SHARED for buffer in kernel.buffers)
+    has_blocks = any(loop.binding is Binding.BLOCKS for loop in loops_in(kernel.body))
+    return not (has_shared or has_blocks or synchronises(kernel.body))
 
 
 def has_loop(body: Body) -> bool:
-    return any(isinstance(stmt, For | While) for stmt in statements(body))
+    return contains(body, For | While)
+
+
+def definitions(body: Body) -> dict[str, list[Expr]]:
+    """The values that each variable is assigned."""
+    values = defaultdict(list)
+    for stmt in statements(body):
+        if isinstance(stmt, Assign):
+            values[stmt.target.name].append(stmt.value)
+    return values
+
+
+def closure(start: Iterable[str], successors: Callable[[str], Iterable[str]]) -> set[str]:
+    """The names in `start`, and all that can be reached from them."""
+    pending = list(found := set(start))
+    while pending:
+        pending += (new := set(successors(pending.pop())) - found)
+        found |= new
+    return found

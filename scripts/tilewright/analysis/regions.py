@@ -7,8 +7,8 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from tilewright.analysis.effects import depends_only_on
-from tilewright.ir import TRUE, Body, Const, For, If, Stmt
-from tilewright.ir.walk import statements
+from tilewright.ir import Body, For, If, Stmt
+from tilewright.ir.walk import loops_in
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,8 @@ class Region:
     @property
     def loop(self) -> str:
         """The nest's outermost loop, if all work-items walk it alike."""
-        match self.nest:
-            case For(counter, Const(), proceed=proceed) if proceed == TRUE:
-                return counter.name
-        return ""
+        is_fixed = isinstance(self.nest, For) and self.nest.fixed_trips is not None
+        return self.landmark if is_fixed else ""
 
 
 def regions_of(kernel_body: Body) -> list[Region]:
@@ -49,4 +47,4 @@ def _own_work(body: Body, axes: Set[str]) -> Body:
 
 
 def _first_loop(stmt: Stmt) -> str:
-    return next((inner.counter.name for inner in statements((stmt,)) if isinstance(inner, For)), "")
+    return next((loop.counter.name for loop in loops_in((stmt,))), "")

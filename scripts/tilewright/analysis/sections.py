@@ -9,7 +9,7 @@ from tilewright.analysis.dependence import is_one_to_one
 from tilewright.analysis.effects import depends_only_on
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.boxes import Box, box_of
-from tilewright.ir import TRUE, Const, Expr, For, If
+from tilewright.ir import Expr, For, If
 from tilewright.ir.build import conjuncts
 
 
@@ -88,7 +88,7 @@ def _edge_tests(store: Access, items: Set[Expr]) -> list[Expr] | None:
     tests = []
     for stmt in store.around:
         match stmt:
-            case For(counter, Const(count), proceed=proceed) if count > 0 and proceed == TRUE:
+            case For(counter, fixed_trips=int(count)) if count > 0:
                 if counter in items and counter not in store.form.terms and count > 1:
                     return None
             case If(condition, _, ()):

@@ -13,6 +13,7 @@ from tilewright.analysis.effects import (
     depends_only_on,
     exposed,
     has_loop,
+    is_free,
     written_arrays,
 )
 from tilewright.analysis.indices.edges import interior_form
@@ -27,7 +28,6 @@ from tilewright.ir import (
     Binding,
     Body,
     Cast,
-    Const,
     Expr,
     For,
     If,
@@ -40,7 +40,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import expressions_of, operands, statements
+from tilewright.ir.walk import expressions_of, loops_in, operands, statements
 
 BUSY = 1 / 3  # of the hot loop's arithmetic
 MOST_CUTS = 12  # places at which a long stay of a section may begin or end
@@ -83,8 +83,7 @@ class Survey:
         self.problem, self.kernel = problem, kernel
         self.accesses = list(accesses(kernel.body))
         self.sites = list(sites(kernel.body))
-        loops = [stmt for stmt in statements(kernel.body) if isinstance(stmt, For)]
-        self.loops = {loop.counter.name: loop for loop in loops}
+        self.loops = {loop.counter.name: loop for loop in loops_in(kernel.body)}
         self.axes = {
             name: self.trips(name)
             for name, loop in self.loops.items()
@@ -93,13 +92,13 @@ class Survey:
         self.blocks = prod(
             self.trips(n) for n, loop in self.loops.items() if loop.binding is Binding.BLOCKS
         )
-        self.is_free = all(loop.binding is not Binding.BLOCKS for loop in loops)
+        self.is_free = is_free(kernel)
         self.items = self.blocks * prod(self.axes.values())
         self.operations = sum(site.operations for site in self.sites)
         self.regions: list[Region] = regions_of(kernel.body) if self.is_free else []
         self._access_counts = Counter(access.array for access in self.accesses)
         self._changed_in = cache(lambda loop: {loop, *assigned(self.loops[loop].body)})
-        self._plain_sums: dict[str, bool] = {}
+        self.is_plain_sum = cache(self._is_plain_sum)
         self._written = written_arrays(kernel.body)
 
     def counter(self, name: str) -> Var:
@@ -107,10 +106,7 @@ class Survey:
 
     def trips(self, name: str) -> int:
         """0 where the count is not fixed."""
-        loop = self.loops[name]
-        return (
-            int(loop.count.value) if isinstance(loop.count, Const) and loop.proceed == TRUE else 0
-        )
+        return self.loops[name].fixed_trips or 0
 
     def _by_arithmetic(self, depth: int) -> list[Site]:
         """The serial loops at this depth with all their arithmetic, the busiest first."""
@@ -157,13 +153,9 @@ class Survey:
         serial = (loop for loop in self.loops.values() if not loop.binding.is_parallel)
         return [loop.counter.name for loop in serial if not has_loop(loop.body)]
 
-    def is_plain_sum(self, name: str) -> bool:
+    def _is_plain_sum(self, name: str) -> bool:
         """Whether the trips of a serial loop may run in any order."""
-        if name not in self._plain_sums:
-            self._plain_sums[name] = self._only_adds_up(self.loops[name])
-        return self._plain_sums[name]
-
-    def _only_adds_up(self, loop: For) -> bool:
+        loop = self.loops[name]
         totals = sums_of(loop.body)
         if not totals or loop.proceed != TRUE:
             return False

@@ -17,6 +17,7 @@ from math import gcd
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
+    closure,
     exposed,
     synchronises,
     target_of,
@@ -164,10 +165,7 @@ class _Exit:
         self.inputs = _names_in(loop.condition)
         if any(map(self._leaves, self.inner)):
             self.inputs |= self.jump_tests
-        pending = list(self.inputs)
-        while pending:
-            pending += (new := self.sources[pending.pop()] - self.inputs)
-            self.inputs |= new
+        self.inputs = closure(self.inputs, self.sources.__getitem__)
         atomics = (stmt for stmt in self.inner if isinstance(stmt, Atomic))
         self.polls = [a for a in atomics if a.result and a.result.name in self.inputs]
 
@@ -232,11 +230,7 @@ class _Exit:
         return False
 
     def _depends_on_itself(self, name: str, value: Expr) -> bool:
-        pending = list(found := _names_in(value))
-        while pending and name not in found:
-            pending += (new := self.sources[pending.pop()] - found)
-            found |= new
-        return name in found
+        return name in closure(_names_in(value), self.sources.__getitem__)
 
 
 def _names_in(expr: Expr) -> set[str]:

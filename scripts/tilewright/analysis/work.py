@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
-from tilewright.analysis.accesses import sides_of
+from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.effects import assigned
 from tilewright.analysis.frequency import frequency_of
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Binary, Body, Call, Const, Expr, For, If, Load, Stmt, While
 from tilewright.ir.build import scalar_of
 from tilewright.ir.functions import FUNCTIONS
-from tilewright.ir.walk import bodies_of, expressions_of, operands
+from tilewright.ir.walk import expressions_of, operands
 
 UNKNOWN_TRIPS = 32
 DIVISION_COST = 8
@@ -65,13 +66,7 @@ class Site:
         return [loop for loop in loops if isinstance(loop, While) or not loop.binding.is_parallel]
 
 
-def sites(body: Body, around: Body = ()) -> Iterator[Site]:
-    for stmt in body:
+def sites(body: Body) -> Iterator[Site]:
+    for stmt, around, _ in statements_in_context(body, Facts()):
         own = sum(map(operations_in, expressions_of(stmt)))
         yield Site(stmt, around, max(own, 0.25 * bool(assigned((stmt,)))) * runs_of(around))
-        if isinstance(stmt, If):
-            for side in sides_of(stmt):
-                yield from sites(side.then + side.otherwise, (*around, side))
-        else:
-            for inner in bodies_of(stmt):
-                yield from sites(inner, (*around, stmt))

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from tilewright.ir import Binary, Body, Buffer, Const, Expr, For, Load, Scalar, Space, Var
 from tilewright.ir.build import cast, integer
-from tilewright.ir.walk import map_all_expressions, rewrite
+from tilewright.ir.walk import rewrite_expressions
 
 Column = tuple[Const, ...]  # one constant of the statements, in each trip
 
@@ -100,11 +100,8 @@ def _without_constants(run: Body) -> tuple[Body, list[Const]]:
         constants.append(expr)
         return Const(0, expr.type)
 
-    return map_all_expressions(run, lambda expr: rewrite(expr, take)), constants
+    return rewrite_expressions(run, take), constants
 
 
 def _with_constants(shape: Body, values: Iterator[Expr]) -> Body:
-    def give(expr: Expr) -> Expr:
-        return next(values) if isinstance(expr, Const) else expr
-
-    return map_all_expressions(shape, lambda expr: rewrite(expr, give))
+    return rewrite_expressions(shape, lambda e: next(values) if isinstance(e, Const) else e)

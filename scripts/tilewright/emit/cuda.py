@@ -46,7 +46,6 @@ _BY_RETRYING = {
     "add_half": "tw::to_half(tw::from_half(tw_old) + tw::from_half({value}))",
     "add_bfloat16": "tw::to_bfloat16(tw::from_bfloat16(tw_old) + tw::from_bfloat16({value}))",
 }
-_UNSIGNED = {2: Scalar.U16, 4: Scalar.U32, 8: Scalar.U64}
 _WORDS = {4: "unsigned", 8: "uint2", 16: "uint4"}
 _VOTES = {"count": "count", "any": "or", "all": "and"}
 _BY_ARGUMENT = {
@@ -178,7 +177,7 @@ class _CudaPrinter(Printer):
         is_shared = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
         scope = "" if stmt.scope == "device" or is_shared else f"_{stmt.scope}"
         if type.is_float and stmt.op == "cas":
-            word = _UNSIGNED[type.size]
+            word = type.unsigned
             bits: list[Expr] = [Call("bitcast", (operand,), word) for operand in operands]
             swap = f"atomicCAS{scope}(({word.c_name}*){address}, {self.arguments(bits)})"
             return f"{_TO_FLOAT[type]}({swap})"
@@ -189,7 +188,7 @@ class _CudaPrinter(Printer):
             change = (
                 f"[tw_value = {self.text(stmt.value)}]({type.c_name} tw_old) {{ return {new}; }}"
             )
-            return f"tw::update<{_UNSIGNED[type.size].c_name}>({address}, {change})"
+            return f"tw::update<{type.unsigned.c_name}>({address}, {change})"
         if type is Scalar.I64 and stmt.op not in ("min", "max"):  # CUDA has these unsigned only
             address = f"({Scalar.U64.c_name}*){address}"
             operands = [cast(operand, Scalar.U64) for operand in operands]

@@ -40,8 +40,8 @@ from tilewright.ir import (
     Var,
     While,
 )
-from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import expressions, statements
+from tilewright.ir.build import element_of, scalar_of
+from tilewright.ir.walk import expressions, loops_in
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
@@ -132,7 +132,7 @@ class Printer(ABC):
     def top_block(self, body: Body) -> None:
         # Code that never runs may still read a variable whose assignment was proved dead.
         given = {parameter.name for parameter in self.kernel.parameters}
-        given |= {stmt.counter.name for stmt in statements(body) if isinstance(stmt, For)}
+        given |= {loop.counter.name for loop in loops_in(body)}
         read = {e.name: e for e in expressions(body) if isinstance(e, Var) and e.name not in given}
         owned = assigned(body)
         self.block(body, owned | {name: read[name] for name in read if name not in owned})
@@ -155,8 +155,8 @@ class Printer(ABC):
         match stmt:
             case Assign(target, value):
                 self.update(target, value)
-            case Store(array, index, value):
-                self.update(Load(array, index, scalar_of(value.type)), value)
+            case Store(value=value):
+                self.update(element_of(stmt), value)
             case Atomic(result=result):
                 self.line(f"{self.text(result) + ' = ' if result else ''}{self.atomic(stmt)};")
             case Perform(call):

@@ -9,7 +9,6 @@ import numpy as np
 
 from tilewright.ir import (
     Address,
-    Assign,
     Atomic,
     AtomicOp,
     Binary,
@@ -25,11 +24,15 @@ from tilewright.ir import (
     Type,
     Unary,
     Var,
-    Vector,
-    Warp,
 )
-from tilewright.ir.build import cast, scalar_of
-from tilewright.ir.walk import expressions, map_expressions, map_operands, rewrite_statements
+from tilewright.ir.build import cast, like, scalar_of
+from tilewright.ir.walk import (
+    expressions,
+    map_defined,
+    map_expressions,
+    map_operands,
+    rewrite_statements,
+)
 
 _WORD = {Scalar.F16: "half", Scalar.BF16: "bfloat16"}
 _ADDITION: dict[Scalar, AtomicOp] = {Scalar.F16: "add_half", Scalar.BF16: "add_bfloat16"}
@@ -51,12 +54,8 @@ def _is_stored(type: Type) -> bool:
     return scalar_of(type).is_storage
 
 
-def _like(type: Type, element: Scalar) -> Type:
-    return Vector(element) if isinstance(type, Vector) else element
-
-
 def _as_bits(type: Type) -> Type:
-    return _like(type, Scalar.U16) if _is_stored(type) else type
+    return like(type, Scalar.U16) if _is_stored(type) else type
 
 
 def _bits(value: float, type: Scalar) -> int:
@@ -68,15 +67,8 @@ def _bits(value: float, type: Scalar) -> int:
 def _statement(stmt: Stmt) -> Body:
     if isinstance(stmt, Atomic) and stmt.op == "add" and _is_stored(stmt.value.type):
         stmt = replace(stmt, op=_ADDITION[scalar_of(stmt.value.type)])
-    if isinstance(stmt, Assign):
-        stmt = replace(stmt, target=_variable(stmt.target))
-    elif isinstance(stmt, Atomic | Warp) and stmt.result:
-        stmt = replace(stmt, result=_variable(stmt.result))
+    stmt = map_defined(stmt, lambda variable: Var(variable.name, _as_bits(variable.type)))
     return (map_expressions(stmt, _expression),)
-
-
-def _variable(variable: Var) -> Var:
-    return Var(variable.name, _as_bits(variable.type))
 
 
 def _expression(expr: Expr) -> Expr:
@@ -97,14 +89,14 @@ def _expression(expr: Expr) -> Expr:
 
 def _widened(stored: Expr) -> Expr:
     name = f"from_{_WORD[scalar_of(stored.type)]}"
-    return Call(name, (_expression(stored),), _like(stored.type, Scalar.F32))
+    return Call(name, (_expression(stored),), like(stored.type, Scalar.F32))
 
 
 def _converted(value: Expr, type: Type) -> Expr:
     if not _is_stored(type):
         return cast(value, type)
-    single = _like(type, Scalar.F32)
+    single = like(type, Scalar.F32)
     if scalar_of(value.type).size >= 4 and value.type != single:
         # Rounding to odd first makes two roundings give what one would.
-        value = Call("to_odd_float", (cast(value, _like(type, Scalar.F64)),), single)
+        value = Call("to_odd_float", (cast(value, like(type, Scalar.F64)),), single)
     return Call(f"to_{_WORD[scalar_of(type)]}", (cast(value, single),), _as_bits(type))

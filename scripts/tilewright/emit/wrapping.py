@@ -6,13 +6,12 @@ What is proved to fit stays as it is. So does arithmetic that only makes an addr
 if it overflows, and which compilers simplify best when it is signed.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
-from tilewright.analysis.effects import assigned
+from tilewright.analysis.effects import assigned, closure, definitions
 from tilewright.analysis.indices.affine import Interval
-from tilewright.analysis.indices.facts import Facts, fits
+from tilewright.analysis.indices.facts import Facts, fits, map_bodies_knowing
 from tilewright.ir import (
     Address,
     Assign,
@@ -24,7 +23,6 @@ from tilewright.ir import (
     Const,
     Expr,
     For,
-    If,
     Kernel,
     Load,
     Scalar,
@@ -32,18 +30,10 @@ from tilewright.ir import (
     Store,
     Unary,
     Var,
-    Vector,
     While,
 )
-from tilewright.ir.build import negation, scalar_of
-from tilewright.ir.walk import (
-    expressions_of,
-    map_bodies,
-    map_expressions,
-    map_operands,
-    operands,
-    statements,
-)
+from tilewright.ir.build import like, scalar_of
+from tilewright.ir.walk import expressions_of, map_expressions, map_operands, operands, statements
 
 _SIGNED = (Scalar.I32, Scalar.I64)
 
@@ -75,20 +65,13 @@ def _seen_in(expr: Expr, is_seen: bool) -> Iterator[str]:
 
 
 def _seen_variables(body: Body) -> set[str]:
-    values: dict[str, list[Expr]] = defaultdict(list)
-    pending: list[str] = []
+    roots: list[str] = []
     for stmt in statements(body):
-        if isinstance(stmt, Assign):
-            values[stmt.target.name].append(stmt.value)
         for place, expr in enumerate(expressions_of(stmt)):
             is_index = isinstance(stmt, Store | Atomic) and place == 0
-            pending += _seen_in(expr, not is_index and not isinstance(stmt, Assign))
-    seen = set(pending)
-    while pending:
-        for value in values.pop(pending.pop(), []):
-            pending += (found := list(_seen_in(value, True)))
-            seen.update(found)
-    return seen
+            roots += _seen_in(expr, not is_index and not isinstance(stmt, Assign))
+    values = definitions(body)
+    return closure(roots, lambda name: (n for it in values[name] for n in _seen_in(it, True)))
 
 
 def _block(body: Body, facts: Facts, seen: Set[str]) -> Body:
@@ -102,19 +85,12 @@ def _block(body: Body, facts: Facts, seen: Set[str]) -> Body:
 
 def _statement(stmt: Stmt, facts: Facts, seen: Set[str]) -> Stmt:
     is_seen = not isinstance(stmt, Assign) or stmt.target.name in seen
-    new = map_expressions(stmt, lambda expr: _expression(expr, facts, is_seen))
-    match stmt, new:
-        case Store() | Atomic(), Store() | Atomic():
-            return replace(new, index=_expression(stmt.index, facts, False))
-        case If(condition, then, otherwise), If():
-            then = _block(then, facts.assuming(condition), seen)
-            otherwise = otherwise and _block(otherwise, facts.assuming(negation(condition)), seen)
-            return replace(new, then=then, otherwise=otherwise)
-        case While(condition), _:
-            facts = facts.assuming(condition)
-        case For(), _:
-            facts = facts.inside(stmt)
-    return map_bodies(new, lambda body: _block(body, facts, seen))
+    inside = facts.assuming(stmt.condition) if isinstance(stmt, While) else facts
+    new = map_bodies_knowing(stmt, inside, set(), lambda body, known: _block(body, known, seen))
+    new = map_expressions(new, lambda expr: _expression(expr, facts, is_seen))
+    if isinstance(stmt, Store | Atomic) and isinstance(new, Store | Atomic):
+        return replace(new, index=_expression(stmt.index, facts, False))
+    return new
 
 
 def _expression(expr: Expr, facts: Facts, is_seen: bool) -> Expr:
@@ -143,7 +119,7 @@ def _exact_range(expr: Expr, facts: Facts) -> Interval:
 
 def _unsigned(expr: Expr) -> Expr:
     element = scalar_of(expr.type).unsigned
-    type = Vector(element) if isinstance(expr.type, Vector) else element
+    type = like(expr.type, element)
     match expr:
         case Const(value):
             return Const(element.wrap(int(value)), element)

@@ -3,17 +3,23 @@
 from collections.abc import Iterable
 from functools import reduce
 
+from tilewright.ir import Address, Load, Store
 from tilewright.ir.expressions import FALSE, TRUE, Binary, Cast, Const, Expr, Unary, Var
 from tilewright.ir.kernel import Kernel
-from tilewright.ir.statements import Assign, Atomic, BlockVote, Body, For, If, Warp
+from tilewright.ir.statements import Atomic, Body, If
 from tilewright.ir.types import Scalar, Type, Vector
-from tilewright.ir.walk import expressions, statements
+from tilewright.ir.walk import defined_by, expressions, statements
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 def scalar_of(type: Type) -> Scalar:
     return type.element if isinstance(type, Vector) else type
+
+
+def like(type: Type, element: Scalar) -> Type:
+    """`element`, as a vector if `type` is one."""
+    return Vector(element) if isinstance(type, Vector) else element
 
 
 def index_type(greatest: int) -> Scalar:
@@ -43,6 +49,14 @@ def wide(op: str, left: Expr | int, right: Expr | int) -> Expr:
 
 def scaled(index: Expr, factor: Expr | int, offset: Expr | int) -> Expr:
     return wide("+", wide("*", index, factor), offset)
+
+
+def element_of(stmt: Store | Atomic) -> Load:
+    return Load(stmt.array, stmt.index, scalar_of(stmt.value.type))
+
+
+def address_of(element: Load) -> Address:
+    return Address(element.array, element.index, element.type)
 
 
 def all_of(conditions: Iterable[Expr]) -> Expr:
@@ -75,6 +89,11 @@ def negation(condition: Expr) -> Expr:
     return Unary("!", condition)
 
 
+def sides_of(branch: If) -> list[tuple[Body, Expr]]:
+    """Both bodies, each with the condition under which it runs."""
+    return [(branch.then, branch.condition), (branch.otherwise, negation(branch.condition))]
+
+
 def guarded(condition: Expr, body: Body) -> Body:
     return body if condition == TRUE or not body else (If(condition, body),)
 
@@ -86,14 +105,7 @@ class Names:
         self.taken = {parameter.name for parameter in kernel.parameters}
         self.taken |= {buffer.name for buffer in kernel.buffers}
         self.taken |= {expr.name for expr in expressions(kernel.body) if isinstance(expr, Var)}
-        for stmt in statements(kernel.body):
-            match stmt:
-                case Assign(target=variable) | For(counter=variable):
-                    self.taken.add(variable.name)
-                case (
-                    Atomic(result=Var(name)) | Warp(result=Var(name)) | BlockVote(result=Var(name))
-                ):
-                    self.taken.add(name)
+        self.taken |= {v.name for v in map(defined_by, statements(kernel.body)) if v}
 
     def fresh(self, wish: str) -> str:
         name, number = wish, 1

@@ -118,6 +118,13 @@ class For(Located):
     proceed: Expr = TRUE
     unroll: int = 1  # 1 leaves it to the compiler, and 0 keeps the loop rolled
 
+    @property
+    def fixed_trips(self) -> int | None:
+        """The trip count, if it is a constant and the loop never ends early."""
+        if isinstance(self.count, Const) and self.proceed == TRUE:
+            return int(self.count.value)
+        return None
+
 
 @dataclass(frozen=True)
 class Scope(Located):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from types import UnionType
+from typing import TypeVar
 
 from tilewright.ir.expressions import Address, Binary, Call, Cast, Expr, Load, Select, Unary, Var
 from tilewright.ir.statements import (
@@ -22,6 +24,8 @@ from tilewright.ir.statements import (
     While,
 )
 
+_Kind = TypeVar("_Kind")
+
 _EXPRESSION_FIELDS: dict[type, tuple[str, ...]] = {
     Assign: ("value",),
     Store: ("index", "value"),
@@ -38,6 +42,13 @@ _EXPRESSION_FIELDS: dict[type, tuple[str, ...]] = {
 _BODY_FIELDS: dict[type, tuple[str, ...]] = {
     If: ("then", "otherwise"),
     **dict.fromkeys((While, For, Scope, Collective), ("body",)),
+}
+
+
+_TARGET_FIELDS: dict[type, str] = {
+    Assign: "target",
+    For: "counter",
+    **dict.fromkeys((Atomic, Warp, BlockVote), "result"),
 }
 
 
@@ -73,6 +84,11 @@ def map_operands(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     return expr
 
 
+def short_circuits(expr: Expr) -> bool:
+    """Whether the first operand decides if the others are evaluated."""
+    return isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
+
+
 def subexpressions(expr: Expr) -> Iterator[Expr]:
     """`expr` and everything in it."""
     pending = [expr]
@@ -98,6 +114,16 @@ def expressions_of(stmt: Stmt) -> list[Expr]:
     return [expr for expr in found if expr is not None]
 
 
+def nodes_of(stmt: Stmt) -> Iterator[Expr]:
+    """Every node of what `expressions_of` lists."""
+    return (node for expr in expressions_of(stmt) for node in subexpressions(expr))
+
+
+def defined_by(stmt: Stmt) -> Var | None:
+    """The variable that `stmt` itself assigns, or counts with."""
+    return getattr(stmt, _TARGET_FIELDS.get(type(stmt), ""), None)
+
+
 def bodies_of(stmt: Stmt) -> list[Body]:
     return [getattr(stmt, name) for name in _BODY_FIELDS.get(type(stmt), ())]
 
@@ -113,6 +139,12 @@ def map_bodies(stmt: Stmt, change: Callable[[Body], Body]) -> Stmt:
     return _with(stmt, {name: change(getattr(stmt, name)) for name in names})
 
 
+def map_defined(stmt: Stmt, change: Callable[[Var], Var]) -> Stmt:
+    """Changes what `defined_by` gives."""
+    old = defined_by(stmt)
+    return _with(stmt, {_TARGET_FIELDS[type(stmt)]: change(old)} if old else {})
+
+
 def _with(stmt: Stmt, fields: Mapping[str, object]) -> Stmt:
     return replace(stmt, **fields) if fields else stmt  # type: ignore[arg-type]
 
@@ -125,11 +157,17 @@ def statements(body: Body) -> Iterator[Stmt]:
             yield from statements(inner)
 
 
+def loops_in(body: Body) -> Iterator[For]:
+    return (stmt for stmt in statements(body) if isinstance(stmt, For))
+
+
+def contains(body: Body, kind: type | UnionType) -> bool:
+    return any(isinstance(stmt, kind) for stmt in statements(body))
+
+
 def expressions(body: Body) -> Iterator[Expr]:
     """Every expression node at any depth."""
-    for stmt in statements(body):
-        for expr in expressions_of(stmt):
-            yield from subexpressions(expr)
+    return (node for stmt in statements(body) for node in nodes_of(stmt))
 
 
 def rewrite_statements(body: Body, rule: Callable[[Stmt], Body]) -> Body:
@@ -141,9 +179,19 @@ def rewrite_statements(body: Body, rule: Callable[[Stmt], Body]) -> Body:
     )
 
 
+def rewrite_each(kind: type[_Kind], body: Body, rule: Callable[[_Kind], Body]) -> Body:
+    """As `rewrite_statements`, for the statements of one kind."""
+    return rewrite_statements(body, lambda stmt: rule(stmt) if isinstance(stmt, kind) else (stmt,))
+
+
 def map_all_expressions(body: Body, change: Callable[[Expr], Expr]) -> Body:
     """Applies `change` to each whole expression of each statement at any depth."""
     return rewrite_statements(body, lambda stmt: (map_expressions(stmt, change),))
+
+
+def rewrite_expressions(body: Body, rule: Callable[[Expr], Expr]) -> Body:
+    """Applies `rule` to every expression node at any depth, operands first."""
+    return map_all_expressions(body, lambda expr: rewrite(expr, rule))
 
 
 def substitute_in(body: Body, values: Mapping[str, Expr]) -> Body:

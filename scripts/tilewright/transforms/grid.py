@@ -7,34 +7,15 @@ or, for a free kernel,
     for item_x < 256 { f(item_x / 64, item_x % 64) }
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 
-from tilewright.analysis.effects import synchronises
-from tilewright.ir import (
-    Atomic,
-    Binding,
-    Body,
-    Expr,
-    For,
-    Kernel,
-    Launch,
-    LaunchValue,
-    Scalar,
-    Space,
-    Stmt,
-)
+from tilewright.ir import Atomic, Binding, Body, Expr, For, Kernel, Launch, LaunchValue, Scalar
 from tilewright.ir.build import Names, cast, index_type, integer, wide
-from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
+from tilewright.ir.walk import rewrite_each, rewrite_expressions
 from tilewright.transforms.nests import nested
 
 _AXES = "xyz"
-
-
-def is_free(kernel: Kernel) -> bool:
-    """Whether blocks mean nothing to the kernel, so that its grid can be tiled at will."""
-    shares = any(buffer.space is Space.SHARED for buffer in kernel.buffers)
-    return not shares and not synchronises(kernel.body)
 
 
 def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) -> Kernel:
@@ -54,7 +35,7 @@ def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) ->
                     continue
             values[own] = counter = names.variable(f"{stem}_{_AXES[axis]}", Scalar.I32)
             loops.append(For(counter, cast(values.get(count, count), Scalar.I32), (), binding))
-    return replace(kernel, body=nested(loops, _with_launch(kernel.body, values.get)))
+    return replace(kernel, body=nested(loops, _with_launch(kernel.body, values)))
 
 
 def with_item_loops(kernel: Kernel, launch: Launch) -> Kernel:
@@ -72,20 +53,21 @@ def with_item_loops(kernel: Kernel, launch: Launch) -> Kernel:
         values[LaunchValue("threadIdx", axis)] = wide("%", item, threads)
         values[LaunchValue("gridDim", axis)] = integer(blocks)
         values[LaunchValue("blockDim", axis)] = integer(threads)
-    body = rewrite_statements(kernel.body, _without_block_scope)
-    return replace(kernel, body=nested(loops, _with_launch(body, values.get)))
+    body = rewrite_each(Atomic, kernel.body, _without_block_scope)
+    return replace(kernel, body=nested(loops, _with_launch(body, values)))
 
 
-def _without_block_scope(stmt: Stmt) -> Body:
+def _without_block_scope(stmt: Atomic) -> Body:
     """The threads of one of the user's blocks may end up in several of ours."""
-    if isinstance(stmt, Atomic) and stmt.scope == "block":
-        return (replace(stmt, scope="device"),)
-    return (stmt,)
+    return (replace(stmt, scope="device") if stmt.scope == "block" else stmt,)
 
 
-def _with_launch(body: Body, value_of: Callable[[Expr], Expr | None]) -> Body:
+def _with_launch(body: Body, values: Mapping[Expr, Expr]) -> Body:
     def visit(expr: Expr) -> Expr:
-        value = value_of(expr) if isinstance(expr, LaunchValue) else None
-        return expr if value is None else cast(value, Scalar.U32)
+        return (
+            cast(values[expr], Scalar.U32)
+            if isinstance(expr, LaunchValue) and expr in values
+            else expr
+        )
 
-    return map_all_expressions(body, lambda expr: rewrite(expr, visit))
+    return rewrite_expressions(body, visit)

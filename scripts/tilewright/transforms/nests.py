@@ -1,18 +1,19 @@
 """Finding, taking apart and rebuilding loop nests."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
 
 from tilewright.analysis.effects import assigned, variables_in
-from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.ir import (
     TRUE,
     Address,
     Atomic,
     Binding,
     Body,
+    Buffer,
     Const,
     Expr,
     For,
@@ -22,13 +23,14 @@ from tilewright.ir import (
     Stmt,
     Store,
 )
-from tilewright.ir.build import cast, integer, negation, scalar_of, scaled
+from tilewright.ir.build import cast, integer, scalar_of, scaled
 from tilewright.ir.walk import (
+    loops_in,
     map_bodies,
     map_expressions,
     rewrite,
+    rewrite_each,
     rewrite_statements,
-    statements,
     substitute_in,
 )
 from tilewright.transforms.errors import Illegal
@@ -36,7 +38,7 @@ from tilewright.transforms.errors import Illegal
 
 def loops_named(body: Body, name: str) -> list[For]:
     """Peeling and splitting at barriers copy a loop, so a name can stand for several."""
-    found = [s for s in statements(body) if isinstance(s, For) and s.counter.name == name]
+    found = [loop for loop in loops_in(body) if loop.counter.name == name]
     if not found:
         raise Illegal(f"there is no loop over `{name}`")
     return found
@@ -67,12 +69,9 @@ def rewrite_knowing(kernel: Kernel, rule: Callable[[Stmt, Facts], Body | None]) 
     def statement(stmt: Stmt, facts: Facts) -> Body:
         if (answer := rule(stmt, facts)) is not None:
             return answer
-        if isinstance(stmt, If) and changing.isdisjoint(variables_in(stmt.condition)):
-            then = block(stmt.then, facts.assuming(stmt.condition))
-            otherwise = block(stmt.otherwise, facts.assuming(negation(stmt.condition)))
-            return (replace(stmt, then=then, otherwise=otherwise),)
-        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
-        return (map_bodies(stmt, lambda body: block(body, inner)),)
+        if isinstance(stmt, If) and not changing.isdisjoint(variables_in(stmt.condition)):
+            return (map_bodies(stmt, lambda body: block(body, facts)),)
+        return (map_bodies_knowing(stmt, facts, set(), block),)
 
     return replace(kernel, body=block(kernel.body, Facts()))
 
@@ -88,8 +87,7 @@ def perfect_nest(body: Body, *bindings: Binding) -> tuple[list[For], Body]:
 
 def grid_of(kernel: Kernel) -> Body:
     """The outermost parallel loop, or nothing. `align` puts a serial one around it."""
-    loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
-    return tuple(islice((loop for loop in loops if loop.binding.is_parallel), 1))
+    return tuple(islice((loop for loop in loops_in(kernel.body) if loop.binding.is_parallel), 1))
 
 
 def nested(loops: Sequence[For], body: Body) -> Body:
@@ -113,8 +111,8 @@ def plain_loop(kernel: Kernel, name: str) -> For:
     return loop
 
 
-def facts_inside(loops: Iterable[For]) -> Facts:
-    return reduce(Facts.inside, loops, Facts())
+def facts_inside(loops: Iterable[For], outside: Facts | None = None) -> Facts:
+    return reduce(Facts.inside, loops, outside or Facts())
 
 
 def flat_trip(loops: Iterable[For]) -> Expr:
@@ -137,6 +135,12 @@ def all_trips(loop: For) -> Body:
     return trips_at(loop, (Const(trip, type) for trip in range(constant_count(loop))))
 
 
+def unroll_where(kernel: Kernel, wanted: Callable[[For], bool]) -> Kernel:
+    """Replaces those loops by `all_trips`, inner loops first."""
+    body = rewrite_each(For, kernel.body, lambda loop: all_trips(loop) if wanted(loop) else (loop,))
+    return replace(kernel, body=body)
+
+
 def redirect(body: Body, move: Callable[[str, Expr], tuple[str, Expr]]) -> Body:
     """Gives every access the array and index that `move` answers."""
 
@@ -153,3 +157,14 @@ def redirect(body: Body, move: Callable[[str, Expr], tuple[str, Expr]]) -> Body:
         return (stmt,)
 
     return rewrite_statements(body, in_statement)
+
+
+def reindex(body: Body, arrays: Container[str], change: Callable[[str, Expr], Expr]) -> Body:
+    """Gives every access to these arrays the index that `change` answers."""
+    return redirect(body, lambda a, index: (a, change(a, index) if a in arrays else index))
+
+
+def with_buffers(kernel: Kernel, buffers: Iterable[Buffer]) -> Kernel:
+    """Each takes the place of the buffer of its name, or else comes last."""
+    by_name = {buffer.name: buffer for buffer in (*kernel.buffers, *buffers)}
+    return replace(kernel, buffers=tuple(by_name.values()))

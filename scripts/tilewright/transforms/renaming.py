@@ -1,10 +1,9 @@
 """Gives variables other names."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from tilewright.ir import Assign, Atomic, BlockVote, Body, Expr, For, Stmt, Var, Warp
-from tilewright.ir.walk import map_expressions, rewrite_statements, substitute
+from tilewright.ir import Body, Expr, Var
+from tilewright.ir.walk import map_defined, rewrite_statements, substitute_in
 
 
 def renamed(body: Body, values: Mapping[str, Expr]) -> Body:
@@ -15,15 +14,4 @@ def renamed(body: Body, values: Mapping[str, Expr]) -> Body:
         assert isinstance(new, Var)
         return new
 
-    def visit(stmt: Stmt) -> Body:
-        stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
-        match stmt:
-            case Assign(target):
-                stmt = replace(stmt, target=variable(target))
-            case For(counter):
-                stmt = replace(stmt, counter=variable(counter))
-            case Atomic(result=result) | Warp(result=result) | BlockVote(result=result) if result:
-                stmt = replace(stmt, result=variable(result))
-        return (stmt,)
-
-    return rewrite_statements(body, visit)
+    return rewrite_statements(substitute_in(body, values), lambda s: (map_defined(s, variable),))

@@ -5,19 +5,13 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from tilewright.analysis.effects import (
-    arrays_in,
-    assigned,
-    touched_arrays,
-    variables_in,
-    written_arrays,
-)
+from tilewright.analysis.effects import assigned, is_invariant, touched_arrays, written_arrays
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
-from tilewright.ir import Binary, Body, Expr, If, Load, Scalar, Select, Stmt, Store
+from tilewright.ir import Body, Expr, If, Load, Scalar, Select, Stmt, Store
 from tilewright.ir.build import all_of, conjuncts, guarded, scalar_of
-from tilewright.ir.walk import bodies_of, expressions_of, operands
+from tilewright.ir.walk import bodies_of, expressions_of, operands, short_circuits
 
 Guard = tuple[Expr, ...]  # edge tests, all of which must hold
 
@@ -67,8 +61,7 @@ class Straight:
 
     def _is_steady(self, expr: Expr) -> bool:
         """Whether it can be evaluated anywhere in the run, with the same result."""
-        fixed = not arrays_in(expr) and self.changing.isdisjoint(variables_in(expr))
-        return fixed and not may_fault(expr, self.facts, {})
+        return is_invariant(expr, self.changing) and not may_fault(expr, self.facts, {})
 
     def _lines(self, body: Body, guard: Guard) -> Iterator[Line]:
         for stmt in body:
@@ -79,9 +72,8 @@ class Straight:
 
     def _loads(self, expr: Expr, guard: Guard | None) -> Iterator[tuple[Load, Guard | None]]:
         """Each load, with its guard if that is steady."""
-        is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
         for place, operand in enumerate(operands(expr)):
-            own = None if is_lazy and place else guard
+            own = None if short_circuits(expr) and place else guard
             if isinstance(expr, Select) and place == 1 and guard is not None:
                 is_steady = self._is_steady(expr.condition)
                 own = (*guard, *conjuncts(expr.condition)) if is_steady else None

@@ -5,8 +5,8 @@ Every answer is exact under C's wrap-around. An expression that might wrap stays
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
 from math import gcd
 
 from tilewright.analysis.effects import arrays_in, variables_in
@@ -21,6 +21,7 @@ from tilewright.ir import (
     Const,
     Expr,
     For,
+    If,
     LaunchValue,
     Scalar,
     Select,
@@ -28,8 +29,8 @@ from tilewright.ir import (
     Unary,
     Var,
 )
-from tilewright.ir.build import conjuncts, negation, scalar_of
-from tilewright.ir.walk import bodies_of
+from tilewright.ir.build import conjuncts, negation, scalar_of, sides_of
+from tilewright.ir.walk import bodies_of, map_bodies
 
 _SIGNED = {1: Scalar.I8, 2: Scalar.I16, 4: Scalar.I32, 8: Scalar.I64}
 
@@ -68,6 +69,9 @@ class Facts:
         return facts
 
     def forgetting(self, names: Set[str]) -> Facts:
+        if not names:
+            return self
+
         def survives(atom: Expr) -> bool:
             if isinstance(atom, Var):
                 return atom.name not in names
@@ -231,3 +235,17 @@ def statements_with_facts(body: Body, facts: Facts) -> Iterator[tuple[Stmt, Fact
         inner = facts.inside(stmt) if isinstance(stmt, For) else facts
         for nested in bodies_of(stmt):
             yield from statements_with_facts(nested, inner)
+
+
+def map_bodies_knowing(
+    stmt: Stmt, facts: Facts, changing: Set[str], change: Callable[[Body, Facts], Body]
+) -> Stmt:
+    """As `map_bodies`, with what holds in each body. Tests say nothing about `changing`."""
+    if isinstance(stmt, If):
+        then, otherwise = (
+            side and change(side, facts.assuming(test).forgetting(changing))
+            for side, test in sides_of(stmt)
+        )
+        return replace(stmt, then=then, otherwise=otherwise)
+    inner = facts.inside(stmt) if isinstance(stmt, For) else facts
+    return map_bodies(stmt, lambda body: change(body, inner))

@@ -12,8 +12,8 @@ from tilewright.analysis.effects import assigned, written_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import Binary, Body, Expr, For, If, Kernel, Load, Select, Space
-from tilewright.ir.build import negation
-from tilewright.ir.walk import bodies_of, expressions_of, operands, statements
+from tilewright.ir.build import negation, sides_of
+from tilewright.ir.walk import bodies_of, expressions_of, loops_in, operands
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def readable_parts(kernel: Kernel, sizes: Mapping[str, int]) -> dict[str, Readab
     for load, at in place.loads_in(kernel.body):
         loads[load.array].append((load.index, at))
     written = written_arrays(kernel.body)
-    counters = {stmt.counter for stmt in statements(kernel.body) if isinstance(stmt, For)}
+    counters = {loop.counter for loop in loops_in(kernel.body)}
     return {
         name: _readable([] if name in written else loads[name], size, counters)
         for name, size in sizes.items()
@@ -55,12 +55,11 @@ def _data_names(kernel: Kernel) -> set[str]:
     """The arrays, variables and loop counters whose values a call may change."""
     names = {parameter.name for parameter in kernel.parameters}
     names |= {buffer.name for buffer in kernel.buffers if buffer.space is not Space.CONSTANT}
-    loops = [stmt for stmt in statements(kernel.body) if isinstance(stmt, For)]
     while True:
         names = varying_names(kernel.body, names, masked=True)
         counters = {
             loop.counter.name
-            for loop in loops
+            for loop in loops_in(kernel.body)
             if varies(loop.count, names) or varies(loop.proceed, names)
         }
         if counters <= names:
@@ -88,8 +87,8 @@ class _Place:
             for expr in expressions_of(stmt):
                 yield from inner.loads_of(expr)
             if isinstance(stmt, If):
-                yield from self.under(stmt.condition).loads_in(stmt.then)
-                yield from self.under(negation(stmt.condition)).loads_in(stmt.otherwise)
+                for side, test in sides_of(stmt):
+                    yield from self.under(test).loads_in(side)
                 continue
             for nested in bodies_of(stmt):
                 if any(varies(expr, self.data) for expr in expressions_of(stmt)):

@@ -8,7 +8,6 @@ from tilewright.emit.printer import Printer, comment
 from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir import (
     COMPARISONS,
-    Address,
     Atomic,
     Binary,
     Binding,
@@ -28,8 +27,9 @@ from tilewright.ir import (
     Var,
     Vector,
 )
-from tilewright.ir.build import scalar_of
+from tilewright.ir.build import address_of, element_of, scalar_of
 from tilewright.ir.functions import FUNCTIONS
+from tilewright.transforms.nests import perfect_nest
 
 # More than this comes from the heap: a thread's stack may be as small as 512 KiB.
 MAX_STACK_BUFFER_BYTES = 32 * 1024
@@ -96,17 +96,14 @@ class _CpuPrinter(Printer):
             super().statement(stmt, owned)
 
     def share_among_cores(self, loop: For, owned: Mapping[str, Var]) -> None:
-        loops = [loop]
-        while len(loop.body) == 1 and getattr(loop.body[0], "binding", None) is Binding.BLOCKS:
-            assert isinstance(loop.body[0], For)
-            loops.append(loop := loop.body[0])
+        loops, _ = perfect_nest((loop,), Binding.BLOCKS)
         blocks = " * ".join(f"(long long)({self.text(each.count)})" for each in loops)
         self.line(
             f"#pragma omp for collapse({len(loops)}) schedule(dynamic, tw::chunk({blocks})) nowait"
         )
         for outer in loops[:-1]:
             self.line(self.loop_header(outer))
-        super().statement(loop, owned)
+        super().statement(loops[-1], owned)
 
     def type_name(self, type: Type) -> str:
         return f"v{type.element.value}" if isinstance(type, Vector) else type.c_name
@@ -118,7 +115,7 @@ class _CpuPrinter(Printer):
         # One core runs a whole block, so the kernel's own buffers need no lock.
         own = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
-        address = Address(stmt.array, stmt.index, scalar_of(stmt.value.type))
+        address = address_of(element_of(stmt))
         routine = f"tw::{'update' if own else 'atomic'}<tw::{stmt.op.title().replace('_', '')}>"
         return f"{routine}({self.arguments([address, *operands])})"
 

@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tilewright.analysis.effects import closure
 from tilewright.analysis.indices.facts import is_integer
 from tilewright.ir import Assign, Call, Cast, Expr, Kernel, Load, Scalar, Select, Store, Var
-from tilewright.ir.walk import map_all_expressions, operands, rewrite, statements
+from tilewright.ir.walk import operands, rewrite_expressions, statements
 
 _FLOATS = (Scalar.F32, Scalar.F64)
 _NARROWING = ""  # No variable or array has this name.
@@ -24,10 +25,7 @@ def with_round_trips_kept(kernel: Kernel) -> Kernel:
         if isinstance(stmt, Assign | Store):
             for origin in _origins(stmt.value):
                 copies[origin].append(stmt.array if isinstance(stmt, Store) else stmt.target.name)
-    narrowed = set(pending := [_NARROWING])
-    while pending:
-        pending += (found := copies.pop(pending.pop(), []))
-        narrowed.update(found)
+    narrowed = closure([_NARROWING], copies.__getitem__)
 
     def kept(expr: Expr) -> Expr:
         match expr:
@@ -36,7 +34,7 @@ def with_round_trips_kept(kernel: Kernel) -> Kernel:
                     return Cast(Call("opaque", (operand,), operand.type), type)
         return expr
 
-    return replace(kernel, body=map_all_expressions(kernel.body, lambda expr: rewrite(expr, kept)))
+    return replace(kernel, body=rewrite_expressions(kernel.body, kept))
 
 
 def _narrows(cast: Cast) -> bool:

@@ -4,6 +4,7 @@ The vector unit reaches only the vector scratchpad. Elsewhere the scalar unit se
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from tilewright.backends import DspTarget
 from tilewright.backends.dsp.c_routines import (
@@ -37,7 +38,7 @@ from tilewright.ir import (
     Var,
     Vector,
 )
-from tilewright.ir.build import scalar_of
+from tilewright.ir.build import address_of, scalar_of
 from tilewright.ir.walk import map_operands, operands
 
 _OPERATORS = "+ - * / % << >> & | ^ < <= > >= == != && || ! ~"
@@ -109,8 +110,7 @@ class _DspPrinter(Printer):
             super().update(place, value)
 
     def in_buffer(self, macro: str, place: Load) -> str:
-        address = self.text(Address(place.array, place.index, place.type))
-        return f"{macro}({place.type.c_name}, {address})"
+        return f"{macro}({place.type.c_name}, {self.text(address_of(place))})"
 
     def type_name(self, type: Type) -> str:
         if not isinstance(type, Vector):
@@ -197,10 +197,8 @@ class _DspPrinter(Printer):
         """The scalar operation, in each lane."""
         letters = iter(_LETTERS)
         own = map_operands(expr, lambda e: Var(f"{next(letters)}.lane[l]", scalar_of(e.type)))
-        if isinstance(own, Cast):
-            own = Cast(own.operand, scalar_of(own.type))
-        elif isinstance(own, Call):
-            own = Call(own.function, own.arguments, scalar_of(own.type))
+        if isinstance(own, Cast | Call):
+            own = replace(own, type=scalar_of(own.type))
         return self.routine(name, operands(expr), expr.type, self.filled(expr.type, self.text(own)))
 
     def filled(self, type: Type, value: str, loop: str = "TW_ALL_LANES") -> str:

@@ -20,7 +20,7 @@ from tilewright.ir.build import Names, cast, integer, scaled, wide
 from tilewright.ir.walk import expressions_of, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.jam import jam
-from tilewright.transforms.nests import constant_count, nested, perfect_nest, redirect
+from tilewright.transforms.nests import constant_count, nested, perfect_nest, reindex, with_buffers
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -49,22 +49,17 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
         raise Illegal(f"the blocks along `{loop}` can't have a copy each of dynamic shared memory")
     copy, runs = Names(kernel).variable("copy", Scalar.I32), side_by_side(kernel, copies)
 
-    def move(array: str, index: Expr) -> tuple[str, Expr]:
-        if array not in apart:
-            return array, index
+    def in_own_copy(array: str, index: Expr) -> Expr:
         place = scaled(wide("/", copy, runs[array]), shared[array].size or 0, index)
-        return array, scaled(place, runs[array], wide("%", copy, runs[array]))
+        return scaled(place, runs[array], wide("%", copy, runs[array]))
 
     block = cast(scaled(old.counter, copies, copy), old.counter.type)
-    body = redirect(substitute_in(body, {loop: block}), move)
+    body = reindex(substitute_in(body, {loop: block}), apart, in_own_copy)
     whole, left = divmod(constant_count(old), copies)
     grid = [replace(old, count=integer(whole + bool(left))) if x is old else x for x in grid]
-    buffers = (
-        replace(b, size=b.size * copies) if b.size and b.name in apart else b
-        for b in kernel.buffers
-    )
+    grown = (replace(shared[name], size=(shared[name].size or 0) * copies) for name in apart)
     body = nested(grid, _versions(copy, body, old.counter, whole, (copies, left)))
-    kernel = replace(kernel, body=body, buffers=tuple(buffers))
+    kernel = with_buffers(replace(kernel, body=body), grown)
     return simplify(jam(kernel, copy.name, once=shared.keys() - apart))
 
 

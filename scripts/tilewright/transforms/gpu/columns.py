@@ -10,11 +10,17 @@ Each thread has a column, and so its own bank, whatever index it uses.
 from dataclasses import replace
 from math import prod
 
-from tilewright.ir import Address, Binding, Expr, Kernel, Space
+from tilewright.ir import Address, Binding, Kernel, Space
 from tilewright.ir.build import scaled
 from tilewright.ir.walk import expressions
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, flat_trip, perfect_nest, redirect
+from tilewright.transforms.nests import (
+    constant_count,
+    flat_trip,
+    perfect_nest,
+    reindex,
+    with_buffers,
+)
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -27,10 +33,6 @@ def in_columns(kernel: Kernel, array: str) -> Kernel:
     if any(isinstance(e, Address) and e.array == array for e in expressions(kernel.body)):
         raise Illegal(f"wide accesses need the elements of `{array}` side by side")
     count, thread = prod(map(constant_count, threads)), flat_trip(threads)
-
-    def move(name: str, index: Expr) -> tuple[str, Expr]:
-        return name, scaled(index, count, thread) if name == array else index
-
+    body = reindex(kernel.body, {array}, lambda _, index: scaled(index, count, thread))
     table = replace(own, space=Space.SHARED, size=own.size * count)
-    buffers = tuple(table if buffer is own else buffer for buffer in kernel.buffers)
-    return simplify(replace(kernel, body=redirect(kernel.body, move), buffers=buffers))
+    return simplify(with_buffers(replace(kernel, body=body), [table]))

@@ -6,10 +6,11 @@ becomes, with 256 threads,
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, takewhile
 
 from tilewright.analysis.effects import assigned, synchronises, written_arrays
-from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
     Barrier,
@@ -24,8 +25,8 @@ from tilewright.ir import (
     Stmt,
     Store,
 )
-from tilewright.ir.build import integer, negation, zero
-from tilewright.ir.walk import expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.ir.build import integer, zero
+from tilewright.ir.walk import contains, expressions_of, rewrite_each, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.spreading import Spreader
 from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest
@@ -34,7 +35,7 @@ from tilewright.transforms.simplify.propagation import folded
 
 def cooperate(kernel: Kernel) -> Kernel:
     grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)
-    body = rewrite_statements(body, _hoisted)
+    body = rewrite_each(For, body, _hoisted)
     require_agreement(body, grid)
     block = _Block(kernel, grid)
     body = nested(grid, block.run(body, facts_inside(grid), once=True))
@@ -45,17 +46,15 @@ def require_agreement(body: Body, grid: list[For]) -> None:
     threads = {loop.counter.name for loop in grid if loop.binding is Binding.THREADS}
     varying = varying_names(body, threads | written_arrays(body))
     for stmt in statements(body):
-        if any(varies(expr, varying) for expr in expressions_of(stmt)) and _holds_copy((stmt,)):
+        if any(varies(expr, varying) for expr in expressions_of(stmt)) and contains(
+            (stmt,), Collective
+        ):
             raise Illegal("threads may disagree about reaching a copy that they make together")
 
 
-def _holds_copy(body: Body) -> bool:
-    return any(isinstance(stmt, Collective) for stmt in statements(body))
-
-
-def _hoisted(stmt: Stmt) -> Body:
+def _hoisted(stmt: For) -> Body:
     """Work that is collective serves all the work-items that a thread runs in turn."""
-    if not isinstance(stmt, For) or stmt.binding is not Binding.ITEMS or constant_count(stmt) == 1:
+    if stmt.binding is not Binding.ITEMS or constant_count(stmt) == 1:
         return (stmt,)
     before = tuple(takewhile(lambda inner: isinstance(inner, Collective), stmt.body))
     own = tuple(
@@ -74,7 +73,7 @@ class _Block:
 
     def run(self, body: Body, facts: Facts, *, once: bool) -> Body:
         """With `once`, nothing comes before or after `body`, which saves a barrier at each end."""
-        if not _holds_copy(body):
+        if not contains(body, Collective):
             return body
         done: list[Stmt] = []
         for together, run in groupby(body, lambda stmt: isinstance(stmt, Collective)):
@@ -87,18 +86,8 @@ class _Block:
         return tuple(done[:-1] if once and isinstance(body[-1], Collective) else done)
 
     def statement(self, stmt: Stmt, facts: Facts, once: bool) -> Stmt:
-        if isinstance(stmt, If):
-            then, otherwise = (
-                self.run(side, facts.assuming(test).forgetting(self.changing), once=once)
-                for side, test in (
-                    (stmt.then, stmt.condition),
-                    (stmt.otherwise, negation(stmt.condition)),
-                )
-            )
-            return replace(stmt, then=then, otherwise=otherwise)
-        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
-        once = once and isinstance(stmt, For) and stmt.count == integer(1)
-        return map_bodies(stmt, lambda body: self.run(body, inner, once=once))
+        once &= isinstance(stmt, If) or (isinstance(stmt, For) and stmt.count == integer(1))
+        return map_bodies_knowing(stmt, facts, self.changing, partial(self.run, once=once))
 
     def copies(self, nests: list[Stmt], facts: Facts) -> Body:
         clearing: Body = ()

@@ -12,14 +12,14 @@ from dataclasses import replace
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import TRUE, Body, Call, Const, For, If, Kernel, Stmt
 from tilewright.ir.build import integer, scaled, wide
-from tilewright.ir.walk import rewrite_statements
+from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.nests import rewrite_knowing, trips_at
 from tilewright.transforms.simplify.fold import fold, fold_index
 
 
 def write_out_runs(kernel: Kernel, loop: str, run: int) -> Kernel:
-    def rule(old: Stmt) -> Body:
-        if not isinstance(old, For) or not _is_plain(old, loop):
+    def rule(old: For) -> Body:
+        if not _is_plain(old, loop):
             return (old,)
         runs = wide("/", old.count, run)
         whole = trips_at(old, [scaled(old.counter, run, part) for part in range(run)])
@@ -32,7 +32,7 @@ def write_out_runs(kernel: Kernel, loop: str, run: int) -> Kernel:
         rest = trips_at(old, [integer(trip) for trip in range(done, count)])
         return (runs_loop, *rest) if done else rest
 
-    return replace(kernel, body=rewrite_statements(kernel.body, rule))
+    return replace(kernel, body=rewrite_each(For, kernel.body, rule))
 
 
 def whole_trips(kernel: Kernel, loop: str) -> Kernel:

@@ -22,9 +22,9 @@ from tilewright.analysis.effects import variables_in
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import buffer_sizes
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.ir import (
     TRUE,
+    WARP_SIZE,
     Address,
     Binding,
     Body,
@@ -231,8 +231,8 @@ def _arranged(digits: list[_Digit], near: Access, width: int, stored: int) -> li
     def turns_in_banks(order: list[_Digit]) -> int:
         addresses = [0]
         for digit in order:
-            steps = range(min(digit.extent, WARP))
-            addresses = [a + n * stride(digit) * size for n in steps for a in addresses][:WARP]
+            steps = range(min(digit.extent, WARP_SIZE))
+            addresses = [a + n * stride(digit) * size for n in steps for a in addresses][:WARP_SIZE]
         return wavefronts(addresses, stored * size)
 
     orders = [digits]

@@ -18,15 +18,16 @@ from tilewright.analysis.effects import (
     arrays_in,
     assigned,
     exposed,
+    is_invariant,
     synchronises,
     touched_arrays,
     used,
     variables_in,
     written_arrays,
 )
-from tilewright.backends.cuda.occupancy import WARP
 from tilewright.ir import (
     TRUE,
+    WARP_SIZE,
     Assign,
     Atomic,
     Barrier,
@@ -58,7 +59,7 @@ from tilewright.ir.build import (
     wide,
     zero,
 )
-from tilewright.ir.walk import expressions_of, rewrite_statements, statements, substitute
+from tilewright.ir.walk import contains, expressions_of, rewrite_statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
@@ -91,7 +92,7 @@ def share_loops(kernel: Kernel, lane: str, lanes: int, run: int, *, relaxed: boo
 def shared_loops(kernel: Kernel, *, relaxed: bool) -> set[str]:
     """The loops that `share_loops` would share; none if it would refuse."""
     grid, body = perfect_nest(kernel.body, Binding.ITEMS)
-    lane = For(Names(kernel).variable("lane", Scalar.I32), integer(WARP), ())
+    lane = For(Names(kernel).variable("lane", Scalar.I32), integer(WARP_SIZE), ())
     try:
         team = _Team(kernel, grid, lane, 1, relaxed)
         team.block(body, TRUE)
@@ -120,7 +121,7 @@ class _Team:
         return tuple(new for stmt in body for new in self.statement(stmt, active))
 
     def statement(self, stmt: Stmt, active: Expr) -> Body:
-        if isinstance(stmt, If) and any(isinstance(s, For) for s in statements((stmt,))):
+        if isinstance(stmt, If) and contains((stmt,), For):
             return self.branch(stmt, active)
         meeting = self.meeting(stmt)
         is_private = not self.first_only.isdisjoint(used((stmt,)))
@@ -136,7 +137,7 @@ class _Team:
         start: Body = ()
         if self.first_only & variables_in(test):
             raise Illegal("a loop depends on a value that only one lane has")
-        if arrays_in(test) or self.changing & variables_in(test):
+        if not is_invariant(test, self.changing):
             test = self.names.variable("taken", Scalar.BOOL)
             decision = Assign(test, all_of([active, stmt.condition]))
             start = (*self.meeting(decision), decision)
@@ -150,7 +151,7 @@ class _Team:
             self.touched, self.written = self.touched | touched, self.written | written
             return ()
         self.touched, self.written = touched, written
-        return (Warp("sync") if self.lanes <= WARP else Barrier(),)
+        return (Warp("sync") if self.lanes <= WARP_SIZE else Barrier(),)
 
     def totals(self, loop: For) -> Totals | None:
         """What the loop gathers, if its trips may run in any order."""
@@ -217,20 +218,20 @@ class _Team:
         """Leaves the same total in every lane."""
         other = self.names.variable(f"{part.name}_other", part.type)
         done: list[Stmt] = []
-        for power in reversed(range(min(self.lanes, WARP).bit_length() - 1)):
+        for power in reversed(range(min(self.lanes, WARP_SIZE).bit_length() - 1)):
             done.append(Warp("shuffle_xor", other, part, integer(1 << power)))
             done.append(Assign(part, _combined(operator, part, other)))
-        if self.lanes <= WARP:
+        if self.lanes <= WARP_SIZE:
             return tuple(done)
         name, type = self.names.fresh(f"{part.name}s"), scalar_of(part.type)
-        warps = self.lanes // WARP
+        warps = self.lanes // WARP_SIZE
         member = flat_trip(self.members)
         size = warps * prod(map(constant_count, self.members))
         self.buffers.append(Buffer(name, type, Space.SHARED, size))
-        hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP)), part)
+        hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP_SIZE)), part)
         each: list[Expr] = [Load(name, scaled(member, warps, n), type) for n in range(warps)]
         whole = reduce(lambda left, right: _combined(operator, left, right), each)
-        leads = wide("==", wide("%", self.lane, WARP), 0)
+        leads = wide("==", wide("%", self.lane, WARP_SIZE), 0)
         return *done, If(leads, (hand_in,)), Barrier(), Assign(part, whole)
 
 

@@ -15,7 +15,7 @@ from itertools import groupby
 
 from tilewright.analysis.banks import BANK_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import assigned, written_arrays
-from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.ir import (
     TRUE,
     Address,
@@ -38,15 +38,9 @@ from tilewright.ir import (
     Stmt,
     Store,
 )
-from tilewright.ir.build import Names, all_of, guarded, integer, negation, wide, zero
-from tilewright.ir.walk import (
-    map_bodies,
-    map_expressions,
-    map_operands,
-    rewrite_statements,
-    statements,
-)
-from tilewright.transforms.nests import all_trips
+from tilewright.ir.build import Names, address_of, all_of, guarded, integer, wide, zero
+from tilewright.ir.walk import map_expressions, map_operands, rewrite_each, statements
+from tilewright.transforms.nests import unroll_where
 from tilewright.transforms.simplify.fold import fold, fold_index, sum_of
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.straight import Group, Guard, Line, Straight, Use, joined
@@ -59,17 +53,14 @@ Cell = dict[int, list[Use]]  # the uses of one aligned piece of an array, by off
 
 def widen(kernel: Kernel, lengths: Mapping[str, int]) -> Kernel:
     """`lengths` has each array argument: 0, or a length that every load of it stays within."""
-    kernel = simplify(replace(kernel, body=rewrite_statements(kernel.body, _written_out)))
+    kernel = simplify(unroll_where(kernel, _is_marked_unrolled))
     widener = _Widener(kernel, lengths)
     body = widener.block(kernel.body, Facts())
     return replace(kernel, body=body, buffers=(*kernel.buffers, *widener.buffers))
 
 
-def _written_out(stmt: Stmt) -> Body:
-    match stmt:
-        case For(count=Const(), binding=Binding.UNROLLED):
-            return all_trips(stmt)
-    return (stmt,)
+def _is_marked_unrolled(loop: For) -> bool:
+    return loop.binding is Binding.UNROLLED and isinstance(loop.count, Const)
 
 
 def _is_straight(stmt: Stmt) -> bool:
@@ -80,7 +71,7 @@ class _Widener:
     def __init__(self, kernel: Kernel, lengths: Mapping[str, int]) -> None:
         self.names, self.changing = Names(kernel), assigned(kernel.body).keys()
         self.buffers: list[Buffer] = []
-        own = rewrite_statements(kernel.body, lambda s: () if isinstance(s, Collective) else (s,))
+        own = rewrite_each(Collective, kernel.body, lambda _: ())
         written = written_arrays(kernel.body)
         shared = {b.name: b.size for b in kernel.buffers if b.space is Space.SHARED}
         dynamic = {name for name, size in shared.items() if size is None}  # these overlap
@@ -99,19 +90,9 @@ class _Widener:
         return tuple(done)
 
     def inside(self, stmt: Stmt, facts: Facts) -> Stmt:
-        match stmt:
-            case Collective():
-                return stmt
-            case If(condition, then, otherwise):
-                yes, no = (
-                    facts.assuming(test).forgetting(self.changing)
-                    for test in (condition, negation(condition))
-                )
-                return replace(
-                    stmt, then=self.block(then, yes), otherwise=self.block(otherwise, no)
-                )
-        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
-        return map_bodies(stmt, lambda body: self.block(body, inner))
+        if isinstance(stmt, Collective):
+            return stmt
+        return map_bodies_knowing(stmt, facts, self.changing, self.block)
 
 
 class _Run:
@@ -191,7 +172,7 @@ class _Run:
         values: list[Expr]
         if width > 1:
             values = [*(held := self.registers(group, width))]
-            fetch: Stmt = Copy(_address_of(held[0]), source, width, valid=valid)
+            fetch: Stmt = Copy(address_of(held[0]), source, width, valid=valid)
         else:
             values = [home := self.widener.names.variable(f"{group.array}_value", group.type)]
             value = Load(group.array, source.index, group.type)
@@ -231,14 +212,10 @@ class _Run:
             self.lines[use.line] = Line(use.guard, replace(stmt, array=own.array, index=own.index))
             singly += guarded(all_of(use.guard), (replace(stmt, value=own),))
         tests = tuple(dict.fromkeys(test for use in uses for test in use.guard))
-        whole = Copy(self.address(group, start), _address_of(held[0]), width)
+        whole = Copy(self.address(group, start), address_of(held[0]), width)
         alike = all(use.guard == uses[0].guard for use in uses)
         line = (
             Line(uses[0].guard, whole) if alike else Line((), If(all_of(tests), (whole,), singly))
         )
         self.after[max(use.line for use in uses)].append(line)
         return True
-
-
-def _address_of(element: Load) -> Address:
-    return Address(element.array, element.index, element.type)

@@ -15,7 +15,7 @@ from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.uniformity import confined_variables
 from tilewright.ir import Body, Expr, For, Kernel
 from tilewright.ir.build import Names, cast, integer, wide
-from tilewright.ir.walk import statements, substitute_in
+from tilewright.ir.walk import loops_in, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
@@ -46,7 +46,7 @@ def cut(kernel: Kernel, loop: str, at: int) -> Kernel:
     if not 0 < at < (count := constant_count(old)):
         raise Illegal(f"the loop over `{loop}` has no trips on both sides of number {at}")
     names, temporaries = Names(kernel), confined_variables(old.body, kernel.body)
-    own = [stmt.counter for stmt in statements((old,)) if isinstance(stmt, For)]
+    own = [each.counter for each in loops_in((old,))]
     own += [variable for name, variable in assigned(old.body).items() if name in temporaries]
     fresh: dict[str, Expr] = {v.name: names.variable(v.name, v.type) for v in own}
     later = substitute_in(old.body, {loop: cast(wide("+", old.counter, at), old.counter.type)})

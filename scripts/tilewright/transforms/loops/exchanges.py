@@ -30,8 +30,6 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, cast, integer, negation, scalar_of, zero
 
-_WORDS = {1: Scalar.U8, 2: Scalar.U16, 4: Scalar.U32, 8: Scalar.U64}
-
 
 @dataclass(frozen=True)
 class Exchange:
@@ -139,7 +137,7 @@ class Exchanges:
     def _match(self, value: Expr, mask: Expr, gaps: bool) -> tuple[Exchange, Expr]:
         type = scalar_of(value.type)
         if type.is_float:
-            value = Call("bitcast", (value,), _WORDS[type.size])
+            value = Call("bitcast", (value,), type.unsigned)
         # In a type of their own, the values don't upset the turns of the ballot's buffers.
         parts, passed = self._passed(cast(value, Scalar.U64), gaps=True)
         present, lanes = self._ballot(TRUE, gaps)

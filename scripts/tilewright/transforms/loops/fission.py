@@ -15,9 +15,9 @@ from dataclasses import replace
 from math import prod
 
 from tilewright.analysis.effects import (
-    arrays_in,
     assigned,
     exposed,
+    is_invariant,
     surely_assigned,
     synchronises,
     used,
@@ -66,7 +66,14 @@ from tilewright.ir.build import (
     scaled,
     wide,
 )
-from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.ir.walk import (
+    bodies_of,
+    contains,
+    expressions_of,
+    map_bodies,
+    rewrite_each,
+    statements,
+)
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.exchanges import Exchanges
 from tilewright.transforms.nests import (
@@ -74,7 +81,7 @@ from tilewright.transforms.nests import (
     grid_of,
     nested,
     perfect_nest,
-    redirect,
+    reindex,
     rewrite_loops,
 )
 from tilewright.transforms.renaming import renamed
@@ -83,11 +90,11 @@ from tilewright.transforms.renaming import renamed
 def split_at_barriers(kernel: Kernel) -> Kernel:
     blocks, inside = perfect_nest(grid_of(kernel), Binding.BLOCKS)
     items, body = perfect_nest(inside, Binding.ITEMS)
-    if any(isinstance(stmt, GpuOnly) for stmt in statements(body)):
+    if contains(body, GpuOnly):
         raise Illegal("named barriers and wide copies are for GPUs")
     if not synchronises(body):
         return kernel
-    splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_cut_short))
+    splitter = _Splitter(kernel, items, rewrite_each(For, body, _as_while_if_cut_short))
     body = splitter.run()
     kernel = rewrite_loops(
         kernel, [*blocks, *items][0].counter.name, lambda _: nested(blocks, body)
@@ -95,10 +102,8 @@ def split_at_barriers(kernel: Kernel) -> Kernel:
     return replace(kernel, buffers=tuple(splitter.buffers))
 
 
-def _as_while_if_cut_short(stmt: Stmt) -> Body:
-    if not isinstance(stmt, For) or not synchronises(stmt.body):
-        return (stmt,)
-    if stmt.proceed == TRUE:
+def _as_while_if_cut_short(stmt: For) -> Body:
+    if stmt.proceed == TRUE or not synchronises(stmt.body):
         return (stmt,)
     counter, type = stmt.counter, scalar_of(stmt.counter.type)
     more = Binary("<", cast(counter, Scalar.I64), cast(stmt.count, Scalar.I64))
@@ -117,12 +122,13 @@ def _barrier_free_statements(body: Body) -> Iterator[Stmt]:
 
 def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
     """Whether the block can run `stmt` once for all its work-items."""
-    inner = list(statements((stmt,)))
     return (
         not written_arrays((stmt,))
-        and not any(isinstance(each, Fence) for each in inner)
+        and not contains((stmt,), Fence)
         and varying.isdisjoint(assigned((stmt,)))
-        and not any(varies(expr, varying) for each in inner for expr in expressions_of(each))
+        and not any(
+            varies(expr, varying) for each in statements((stmt,)) for expr in expressions_of(each)
+        )
     )
 
 
@@ -168,11 +174,7 @@ class _Splitter:
             else b
             for b in self.buffers
         ]
-
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            return array, scaled(index, self.width, self.item) if array in private else index
-
-        return redirect(body, move)
+        return reindex(body, private, lambda _, index: scaled(index, self.width, self.item))
 
     def _block(self, body: Body, active: Expr) -> Body:
         """What the block runs when the work-items for which `active` holds run `body`."""
@@ -223,7 +225,7 @@ class _Splitter:
     def _divergent_branch(self, stmt: If, active: Expr) -> Body:
         condition = stmt.condition
         prologue: Body = ()
-        if arrays_in(condition) or not self.mutable.isdisjoint(variables_in(condition)):
+        if not is_invariant(condition, self.mutable):
             condition = self.names.variable("taken", Scalar.BOOL)
             prologue = self._segment((Assign(condition, all_of([active, stmt.condition])),))
         then = self._block(stmt.then, all_of([active, condition]))
@@ -262,8 +264,8 @@ class _Splitter:
         seen: set[Var] = set()
         kept = {variable.name for variable in keepers}
 
-        def keep(stmt: Stmt) -> Body:
-            if not isinstance(stmt, For) or stmt.counter != self.items[0].counter:
+        def keep(stmt: For) -> Body:
+            if stmt.counter != self.items[0].counter:
                 return (stmt,)
             segment = _innermost(stmt, len(self.items))
             edge: Expr = TRUE
@@ -289,7 +291,7 @@ class _Splitter:
             seen.update(present.values())
             return nested(self.items, guarded(edge, renamed(segment, own)))
 
-        return rewrite_statements(body, keep)
+        return rewrite_each(For, body, keep)
 
 
 def _innermost(loop: For, depth: int) -> Body:

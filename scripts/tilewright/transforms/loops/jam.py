@@ -39,8 +39,8 @@ from tilewright.ir import (
     Warp,
     While,
 )
-from tilewright.ir.build import Names, all_of, any_of, cast, guarded, negation, scalar_of
-from tilewright.ir.walk import expressions_of, map_bodies, statements, substitute
+from tilewright.ir.build import Names, all_of, any_of, cast, guarded, scalar_of, sides_of
+from tilewright.ir.walk import expressions_of, loops_in, map_bodies, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.private import widen_private_arrays
 from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
@@ -51,8 +51,7 @@ MAX_COPIES = 32
 
 def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
     """The work-items would all write the same to the arrays `once`, so only one does."""
-    threads = (s for s in statements(kernel.body) if isinstance(s, For))
-    keeps_lanes = any(s.binding is Binding.THREADS for s in threads)
+    keeps_lanes = any(each.binding is Binding.THREADS for each in loops_in(kernel.body))
     kernel = widen_private_arrays(kernel, loop, interleaved=False)
     names = Names(kernel)
 
@@ -146,10 +145,7 @@ class _Jam:
     def branch(self, stmt: If, active: list[Expr] | None) -> Body:
         tests: Body = ()
         sides: Body = ()
-        for condition, body in (
-            (stmt.condition, stmt.then),
-            (negation(stmt.condition), stmt.otherwise),
-        ):
+        for body, condition in sides_of(stmt):
             if body:
                 taken, set_taken = self.flags("taken")
                 tests += set_taken(active, condition)

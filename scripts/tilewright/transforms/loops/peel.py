@@ -16,7 +16,7 @@ from tilewright.analysis.indices.edges import usual_period
 from tilewright.analysis.indices.facts import Facts, is_integer, statements_with_facts
 from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
 from tilewright.ir.build import all_of
-from tilewright.ir.walk import expressions_of, statements, subexpressions
+from tilewright.ir.walk import loops_in, nodes_of
 from tilewright.transforms.nests import rewrite_loops_knowing
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.simplify.fold import at_least_zero, fold
@@ -29,7 +29,7 @@ def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
     def rule(loop: For, facts: Facts) -> Body:
         # Threads, and work-items that meet at a barrier, must all take the same side.
         together = {Binding.THREADS, *[Binding.ITEMS] * synchronises(loop.body)}
-        loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, For))
+        loops = loops_in(kernel.body)
         facts = facts.inside(loop)
         known = facts.atoms.keys() - {each.counter for each in loops if each.binding in together}
         return (replace(loop, body=_versions(loop.body, facts, known, axes)),)
@@ -51,17 +51,16 @@ def _versions(body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str]) -
 def _margins(body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]) -> Iterator[Affine]:
     """For each edge test, a form in the `known` counters that is not negative in the interior."""
     for stmt, facts in statements_with_facts(body, outside):
-        for expr in expressions_of(stmt):
-            for form in (form for node in subexpressions(expr) for form in _tests(node, facts)):
-                if not all(atom in facts.atoms for atom in form.terms):
-                    continue
-                low, high = facts.interval(form)
-                usual = form if low + high >= 0 else form * -1 - 1
-                inner, outer = usual.partition(lambda atom: atom not in known)
-                margin = outer + facts.interval(inner)[0]
-                moves = any(isinstance(atom, Var) and atom.name in axes for atom in outer.terms)
-                if moves and facts.interval(margin)[1] >= 0:
-                    yield margin
+        for form in (form for node in nodes_of(stmt) for form in _tests(node, facts)):
+            if not all(atom in facts.atoms for atom in form.terms):
+                continue
+            low, high = facts.interval(form)
+            usual = form if low + high >= 0 else form * -1 - 1
+            inner, outer = usual.partition(lambda atom: atom not in known)
+            margin = outer + facts.interval(inner)[0]
+            moves = any(isinstance(atom, Var) and atom.name in axes for atom in outer.terms)
+            if moves and facts.interval(margin)[1] >= 0:
+                yield margin
 
 
 def _tests(expr: Expr, facts: Facts) -> list[Affine]:

@@ -34,18 +34,17 @@ from tilewright.ir import (
     Store,
     Var,
 )
-from tilewright.ir.build import Names, integer, scaled, wide
+from tilewright.ir.build import Names, address_of, integer, scaled, wide
 from tilewright.ir.walk import (
-    expressions_of,
     map_expressions,
+    nodes_of,
     rewrite,
     rewrite_statements,
-    subexpressions,
     substitute,
     substitute_in,
 )
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, loops_named, nested, redirect
+from tilewright.transforms.nests import constant_count, loops_named, nested, reindex, with_buffers
 
 LANE, COPY, THREAD = "point_lane", "point_copy", "point_thread"  # the loops that are made
 
@@ -134,13 +133,11 @@ def in_shared_memory(kernel: Kernel, array: str) -> Kernel:
     if own is None or own.size is None:
         raise Illegal(f"`{array}` is not a private array")
 
-    def move(name: str, index: Expr) -> tuple[str, Expr]:
-        column = Binary("+", Binary("*", index, integer(threads)), loop.counter)
-        return name, column if name == array else index
+    def in_column(_: str, index: Expr) -> Expr:
+        return Binary("+", Binary("*", index, integer(threads)), loop.counter)
 
     shared = replace(own, space=Space.SHARED, size=own.size * threads, volatile=True)
-    buffers = tuple(shared if buffer is own else buffer for buffer in kernel.buffers)
-    return replace(kernel, buffers=buffers, body=redirect(kernel.body, move))
+    return with_buffers(replace(kernel, body=reindex(kernel.body, {array}, in_column)), [shared])
 
 
 def unroll_tables(kernel: Kernel, factor: int | None) -> Kernel:
@@ -170,8 +167,6 @@ def _runs_needed(count: Expr, length: int) -> Expr:
 
 
 def _places(stmt: Stmt) -> Iterator[Address]:
-    for root in expressions_of(stmt):
-        loads = (expr for expr in subexpressions(root) if isinstance(expr, Load))
-        yield from (Address(load.array, load.index, load.type) for load in loads)
+    yield from (address_of(expr) for expr in nodes_of(stmt) if isinstance(expr, Load))
     if isinstance(stmt, Store):
         yield Address(stmt.array, stmt.index, Scalar.F64)

@@ -10,7 +10,13 @@ from dataclasses import replace
 from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import Body, Expr, For, Kernel, Space
 from tilewright.ir.build import scaled
-from tilewright.transforms.nests import constant_count, loops_named, redirect, rewrite_loops
+from tilewright.transforms.nests import (
+    constant_count,
+    loops_named,
+    reindex,
+    rewrite_loops,
+    with_buffers,
+)
 
 
 def widen_private_arrays(kernel: Kernel, loop: str, *, interleaved: bool) -> Kernel:
@@ -26,16 +32,12 @@ def widen_private_arrays(kernel: Kernel, loop: str, *, interleaved: bool) -> Ker
     width = max(map(constant_count, loops_named(kernel.body, loop)))
 
     def rule(old: For) -> Body:
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            if array not in sizes:
-                return array, index
+        def in_own_part(array: str, index: Expr) -> Expr:
             if interleaved:
-                return array, scaled(index, width, old.counter)
-            return array, scaled(old.counter, sizes[array], index)
+                return scaled(index, width, old.counter)
+            return scaled(old.counter, sizes[array], index)
 
-        return (replace(old, body=redirect(old.body, move)),)
+        return (replace(old, body=reindex(old.body, sizes, in_own_part)),)
 
-    buffers = [
-        replace(b, size=sizes[b.name] * width) if b.name in sizes else b for b in kernel.buffers
-    ]
-    return replace(rewrite_loops(kernel, loop, rule), buffers=tuple(buffers))
+    grown = (replace(b, size=sizes[b.name] * width) for b in kernel.buffers if b.name in sizes)
+    return with_buffers(rewrite_loops(kernel, loop, rule), grown)

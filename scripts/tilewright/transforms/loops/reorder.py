@@ -8,15 +8,16 @@ from dataclasses import replace
 
 from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Var
+from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Stmt, Var
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import map_bodies, statements
+from tilewright.ir.walk import contains
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
     loops_named,
     nested,
     plain_loop,
+    rewrite_knowing,
     rewrite_loops,
     rewrite_loops_knowing,
 )
@@ -27,18 +28,12 @@ def reorder(kernel: Kernel, order: Sequence[str], *, relaxed: bool) -> Kernel:
     for name in order:
         loops_named(kernel.body, name)
 
-    def visit(body: Body) -> Body:
-        return tuple(
-            new
-            for stmt in body
-            for new in (
-                _reordered(stmt, order, kernel, relaxed)
-                if isinstance(stmt, For) and stmt.counter.name in order
-                else (map_bodies(stmt, visit),)
-            )
-        )
+    def rule(stmt: Stmt, _: Facts) -> Body | None:
+        if isinstance(stmt, For) and stmt.counter.name in order:
+            return _reordered(stmt, order, kernel, relaxed)
+        return None
 
-    return replace(kernel, body=visit(kernel.body))
+    return rewrite_knowing(kernel, rule)
 
 
 def _reordered(outermost: For, order: Sequence[str], kernel: Kernel, relaxed: bool) -> Body:
@@ -72,13 +67,12 @@ def interchange(
 
     def rule(old: For, facts: Facts) -> Body:
         swapped = replace(within, body=(replace(old, body=within.body),))
-        atomics = any(isinstance(stmt, Atomic) for stmt in statements(old.body))
-        is_free = (
-            (relaxed or not atomics)
+        is_independent = (
+            (relaxed or not contains(old.body, Atomic))
             and not outlives(old, kernel.body)
             and any(has_independent_trips(loop, facts) for loop in (old, swapped))
         )
-        if not is_free and not regardless:
+        if not is_independent and not regardless:
             plain_sums(old, within.body, kernel, relaxed)
         return (swapped,)
 

@@ -10,7 +10,7 @@ Work-items past the edge then reach every barrier, and compute values that nobod
 from dataclasses import replace
 
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import arrays_in, synchronises, variables_in
+from tilewright.analysis.effects import depends_only_on, synchronises
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
 from tilewright.ir import (
@@ -38,7 +38,7 @@ def speculate(kernel: Kernel) -> Kernel:
     counters = {loop.counter.name for loop in grid}
     own = [place for place, stmt in enumerate(body) if not isinstance(stmt, Collective)]
     match [body[place] for place in own]:
-        case [If(exists, then, ())] if not arrays_in(exists) and variables_in(exists) <= counters:
+        case [If(exists, then, ())] if depends_only_on(exists, counters):
             sunk = _Sinking(exists, kernel).block(then, facts_inside(grid), set())
             return replace(kernel, body=nested(grid, body[: own[0]] + sunk + body[own[0] + 1 :]))
     return kernel
@@ -65,18 +65,12 @@ class _Sinking:
         match stmt:
             case Collective():
                 return (stmt,)
-            case For(counter, count, body, proceed=proceed) if (
-                proceed == TRUE and not arrays_in(count) and variables_in(count) <= serial
-            ):
-                return (
-                    replace(
-                        stmt, body=self.block(body, facts.inside(stmt), serial | {counter.name})
-                    ),
-                )
+            case For(counter, count) if stmt.proceed == TRUE and depends_only_on(count, serial):
+                body = self.block(stmt.body, facts.inside(stmt), serial | {counter.name})
+                return (replace(stmt, body=body),)
             case Assign(target, value) if may_fault(value, facts, self.readable):
-                return (
-                    replace(stmt, value=Select(self.exists, value, zero(scalar_of(target.type)))),
-                )
+                value = Select(self.exists, value, zero(scalar_of(target.type)))
+                return (replace(stmt, value=value),)
         if synchronises((stmt,)):
             raise Illegal("work-items may disagree about a loop in which a section is staged")
         return (stmt,) if self.is_harmless(stmt, facts) else guarded(self.exists, (stmt,))

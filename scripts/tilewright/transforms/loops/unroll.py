@@ -5,8 +5,8 @@ for k < 3 { f(k) }     becomes, written out,     f(0); f(1); f(2)
 
 from dataclasses import replace
 
-from tilewright.ir import TRUE, Body, For, Kernel, Stmt
-from tilewright.ir.walk import rewrite_statements
+from tilewright.ir import TRUE, Body, For, Kernel
+from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
 
@@ -16,12 +16,10 @@ MAX_WRITTEN_TRIPS = 128
 def unroll(kernel: Kernel, loop: str, factor: int) -> Kernel:
     """A hint, so a loop that an earlier step has folded away is no fault."""
 
-    def rule(stmt: Stmt) -> Body:
-        if isinstance(stmt, For) and stmt.counter.name == loop:
-            return (replace(stmt, unroll=factor),)
-        return (stmt,)
+    def rule(old: For) -> Body:
+        return (replace(old, unroll=factor) if old.counter.name == loop else old,)
 
-    return replace(kernel, body=rewrite_statements(kernel.body, rule))
+    return replace(kernel, body=rewrite_each(For, kernel.body, rule))
 
 
 def write_out(kernel: Kernel, loop: str) -> Kernel:

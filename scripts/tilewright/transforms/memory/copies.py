@@ -29,7 +29,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, all_of, guarded, integer
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
-from tilewright.transforms.nests import nested, rewrite_knowing
+from tilewright.transforms.nests import facts_inside, nested, rewrite_knowing
 from tilewright.transforms.simd.vectorise import vectorised
 from tilewright.transforms.simplify.fold import at_least_zero, sum_of
 from tilewright.transforms.simplify.propagation import folded, simplify
@@ -75,10 +75,8 @@ class _Lowering:
 
     def in_vectors(self, copy: StridedCopy, counter: Var) -> tuple[StridedCopy, Var, Affine]:
         """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
-        lane, length = (
-            self.names.variable(f"{counter.name}_lane", Scalar.I32),
-            copy.extents[counter],
-        )
+        lane = self.names.variable(f"{counter.name}_lane", Scalar.I32)
+        length = copy.extents[counter]
         moved = Affine({counter: self.lanes - 1, lane: 1})
         extents = copy.extents | {counter: -(-length // self.lanes)}
         left = Affine({counter: -self.lanes}, length)
@@ -89,8 +87,7 @@ class _Lowering:
         copy, lane, left = self.in_vectors(copy, along)
         copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
         loops = self.loops(copy)
-        for loop in loops:
-            facts = facts.inside(loop)
+        facts = facts_inside(loops, facts)
         items = For(lane, integer(self.lanes), copy.element(), Binding.ITEMS)
         (row,) = folded((items,), facts)
         assert isinstance(row, For)

@@ -27,7 +27,7 @@ from tilewright.ir import (
     Stmt,
 )
 from tilewright.ir.build import Names, wide
-from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, statements
+from tilewright.ir.walk import bodies_of, contains, expressions_of, loops_in, map_bodies, statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify.propagation import simplify
 
@@ -38,8 +38,7 @@ _Clashes = dict[str, set[str]]
 
 def overlay(kernel: Kernel) -> Kernel:
     """This comes last, once copies and barriers are where they will stay."""
-    inner = list(statements(kernel.body))
-    on_gpu = any(isinstance(stmt, For) and stmt.binding is Binding.THREADS for stmt in inner)
+    on_gpu = any(loop.binding is Binding.THREADS for loop in loops_in(kernel.body))
     touched = touched_arrays(kernel.body)
     buffers = [
         b for b in kernel.buffers if b.space is Space.SHARED and b.size and b.name in touched
@@ -62,7 +61,8 @@ def overlay(kernel: Kernel) -> Kernel:
             return array, index
         return places[array][0], wide("+", index, places[array][1].start)
 
-    filled_late = {s.target.array for s in inner if isinstance(s, Copy) and s.asynchronous}
+    copies = (stmt for stmt in statements(kernel.body) if isinstance(stmt, Copy))
+    filled_late = {copy.target.array for copy in copies if copy.asynchronous}
     body = lives.fenced(kernel.body, places, filled_late) if on_gpu else kernel.body
     kept = [buffer for buffer in kernel.buffers if buffer.name not in places]
     return simplify(replace(kernel, body=redirect(body, move), buffers=(*kept, *pools)))
@@ -85,14 +85,13 @@ class _Lives:
         """Whether a block goes through a body of `stmt` once and as a whole, if at all."""
         if any(arrays_in(expr) for expr in expressions_of(stmt)):
             return False
-        inner = list(statements((stmt,)))
-        if any(isinstance(s, For) and s.binding is Binding.BLOCKS for s in inner):
+        if any(loop.binding is Binding.BLOCKS for loop in loops_in((stmt,))):
             return True
         match stmt:
             case For(binding=Binding.THREADS) | For(count=Const(1)):
                 return True
             case If():
-                return not self.on_gpu or any(isinstance(s, Barrier) for s in inner)
+                return not self.on_gpu or contains((stmt,), Barrier)
         return False
 
     def walk(self, body: Body, outside: Set[str]) -> None:
@@ -148,13 +147,18 @@ def _packed(buffers: list[Buffer], clashes: _Clashes) -> dict[str, range]:
 def _first_fit(buffers: Iterable[Buffer], clashes: _Clashes) -> dict[str, range]:
     spans: dict[str, range] = {}
     for buffer in buffers:
-        unit, size, start = ALIGNMENT // buffer.type.size, buffer.size or 0, 0
         others = (span for name, span in spans.items() if name in clashes[buffer.name])
-        for other in sorted(others, key=lambda span: span.start):
-            if start + size > other.start:
-                start = max(start, -(-other.stop // unit) * unit)
-        spans[buffer.name] = range(start, start + size)
+        spans[buffer.name] = first_gap(buffer.size or 0, others, ALIGNMENT // buffer.type.size)
     return spans
+
+
+def first_gap(size: int, taken: Iterable[range], unit: int = 1) -> range:
+    """The lowest place that overlaps nothing, from a multiple of `unit` on."""
+    start = 0
+    for other in sorted(taken, key=lambda span: span.start):
+        if start + size > other.start:
+            start = max(start, -(-other.stop // unit) * unit)
+    return range(start, start + size)
 
 
 def _end(spans: Mapping[str, range]) -> int:

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from tilewright.analysis.effects import arrays_in, assigned, variables_in
+from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Address, Binding, Body, Call, Expr, For, If, Kernel, Perform, Scalar, Stmt
-from tilewright.ir.walk import expressions_of, map_bodies, subexpressions
+from tilewright.ir.walk import map_bodies, nodes_of
 from tilewright.transforms.simplify.fold import sum_of
 
 LINE_BYTES = 64
@@ -42,7 +42,7 @@ def prefetch(kernel: Kernel, trips: int) -> Kernel:
 def _loads(body: Body) -> Iterator[tuple[Address, tuple[Expr, ...]]]:
     """Those of this loop itself, not of the loops in it; for a square, with its rows' pitch."""
     for stmt in body:
-        for expr in (node for root in expressions_of(stmt) for node in subexpressions(root)):
+        for expr in nodes_of(stmt):
             match expr:
                 case Call("load", (Address() as address, *_)):
                     yield address, ()
@@ -59,9 +59,7 @@ def _requests(
     loads = [
         (address, facts.congruent(address.index), pitch)
         for address, pitch in _loads(loop.body)
-        if address.array in arguments
-        and changing.isdisjoint(variables_in(address.index))
-        and not arrays_in(address.index)
+        if address.array in arguments and is_invariant(address.index, changing)
     ]
     lines: dict[object, Call] = {}
     for address, form, pitch in loads:

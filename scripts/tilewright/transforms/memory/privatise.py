@@ -27,11 +27,10 @@ from tilewright.ir import (
     Scalar,
     Select,
     Space,
-    Stmt,
     Store,
 )
 from tilewright.ir.build import Names, cast, integer, negation, scalar_of, zero
-from tilewright.ir.walk import rewrite_statements
+from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested, perfect_nest
 
@@ -50,14 +49,14 @@ def privatise(kernel: Kernel, array: str, length: int) -> Kernel:
     hand_in = nested([loop], (If(Binary("!=", total, zero(type)), (add,)),))
     unproved = {access.index for access in group if not _is_within(access, length)}
 
-    def to_own_copy(stmt: Stmt) -> Body:
-        if not (isinstance(stmt, Atomic) and stmt.array == array):
+    def to_own_copy(stmt: Atomic) -> Body:
+        if stmt.array != array:
             return (stmt,)
         if stmt.index in unproved:
             return _where_it_fits(stmt, own, length, names)
         return (replace(stmt, array=own),)
 
-    body = rewrite_statements(body, to_own_copy)
+    body = rewrite_each(Atomic, body, to_own_copy)
     return replace(
         kernel,
         body=nested(grid, (Collective(clear), *body, Collective(hand_in))),

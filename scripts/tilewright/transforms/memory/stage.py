@@ -81,7 +81,7 @@ class _Stager:
         self.buffers: list[Buffer] = []
         self.items = {loop.counter for loop in grid if loop.binding is not Binding.BLOCKS}
         self.shared = staging.space is Space.SHARED
-        self.places: dict[Expr, tuple[str, Expr]] = {}
+        self.places: dict[tuple[str, Expr], tuple[str, Expr]] = {}
 
     def staged_body(self) -> Body:
         before: Body = ()
@@ -104,14 +104,7 @@ class _Stager:
         return body[:start] + own + body[end:]
 
     def _redirected(self, body: Body) -> Body:
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            return (
-                self.places.get(index, (array, index))
-                if array == self.staging.array
-                else (array, index)
-            )
-
-        return redirect(body, move)
+        return redirect(body, lambda array, index: self.places.get((array, index), (array, index)))
 
     def _sections(self) -> list[Section]:
         array, wanted = self.staging.array, set(self.staging.moves_with)
@@ -153,14 +146,12 @@ class _Stager:
         name = self.names.fresh(f"{self.staging.array}_tile")
         self.buffers.append(Buffer(name, type, self.staging.space, size))
         for access, coordinates in zip(section.accesses, box.coordinates, strict=True):
-            self.places[access.index] = name, sum_of(_dot(coordinates, strides))
+            self.places[access.array, access.index] = name, sum_of(_dot(coordinates, strides))
         loops = [self._copy_loop(name, dimension) for dimension in box.dimensions]
         digits = [Affine.of(loop.counter) for loop in loops]
         source = section.outer + box.corner + _dot(digits, [d.stride for d in box.dimensions])
-        far, near = (
-            Load(self.staging.array, sum_of(source), type),
-            Load(name, sum_of(_dot(digits, strides)), type),
-        )
+        far = Load(self.staging.array, sum_of(source), type)
+        near = Load(name, sum_of(_dot(digits, strides)), type)
         loops.reverse()
         if is_only_read:
             if not self.staging.length:

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from tilewright.ir import Body, Collective, For, Kernel, Scalar, Stmt, Var
 from tilewright.ir.build import Names, integer
-from tilewright.ir.walk import map_bodies, rewrite_statements, statements
+from tilewright.ir.walk import loops_in, map_bodies
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import all_trips, constant_count
+from tilewright.transforms.nests import constant_count, unroll_where
 
 
 def enclose(kernel: Kernel, nests: Sequence[str], first: int, last: int, loop: str) -> Kernel:
@@ -21,7 +21,7 @@ def enclose(kernel: Kernel, nests: Sequence[str], first: int, last: int, loop: s
         raise Illegal(f"no run of loop nests can be called `{loop}`")
 
     def visit(body: Body) -> Body:
-        held = [_loops_in(stmt) for stmt in body]
+        held = [_counters_in(stmt) for stmt in body]
         places = [next((n for n, own in enumerate(held) if name in own), -1) for name in nests]
         if len(set(places)) == 1 and (place := places[0]) >= 0:
             return (*body[:place], map_bodies(body[place], inner), *body[place + 1 :])
@@ -35,21 +35,18 @@ def enclose(kernel: Kernel, nests: Sequence[str], first: int, last: int, loop: s
         return (*body[:start], stretch, *body[end:])
 
     def inner(body: Body) -> Body:
-        return visit(body) if any(nests[0] in _loops_in(stmt) for stmt in body) else body
+        return visit(body) if any(nests[0] in _counters_in(stmt) for stmt in body) else body
 
     return replace(kernel, body=visit(kernel.body))
 
 
 def dissolve(kernel: Kernel, loop: str) -> Kernel:
-    def rule(stmt: Stmt) -> Body:
-        if not isinstance(stmt, For) or stmt.counter.name != loop:
-            return (stmt,)
-        if constant_count(stmt) != 1:
-            raise Illegal(f"the loop over `{loop}` has more than one trip")
-        return all_trips(stmt)
-
-    return replace(kernel, body=rewrite_statements(kernel.body, rule))
+    if any(
+        each.counter.name == loop and constant_count(each) != 1 for each in loops_in(kernel.body)
+    ):
+        raise Illegal(f"the loop over `{loop}` has more than one trip")
+    return unroll_where(kernel, lambda each: each.counter.name == loop)
 
 
-def _loops_in(stmt: Stmt) -> set[str]:
-    return {inner.counter.name for inner in statements((stmt,)) if isinstance(inner, For)}
+def _counters_in(stmt: Stmt) -> set[str]:
+    return {loop.counter.name for loop in loops_in((stmt,))}

@@ -10,19 +10,9 @@ from itertools import chain, permutations
 
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import (
-    Address,
-    Binding,
-    Body,
-    If,
-    Load,
-    Scalar,
-    Stmt,
-    Store,
-    Var,
-)
+from tilewright.ir import Address, Binding, Body, If, Load, Scalar, Stmt, Store, Var
 from tilewright.ir.build import all_of, conjuncts, guarded
-from tilewright.transforms.nests import constant_count, perfect_nest
+from tilewright.transforms.nests import constant_count, facts_inside, perfect_nest
 from tilewright.transforms.simplify.fold import at_least_zero, sum_of
 
 
@@ -53,8 +43,7 @@ class StridedCopy:
 
 def recognised_copy(nest: Stmt, facts: Facts) -> StridedCopy | None:
     loops, body = perfect_nest((nest,), Binding.ITEMS)
-    for loop in loops:
-        facts = facts.inside(loop)
+    facts = facts_inside(loops, facts)
     tests: list[list[Affine]] = []
     match body:
         case (If(condition, then, ()),):

@@ -34,7 +34,7 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import all_of, guarded, integer, scaled, wide
-from tilewright.ir.walk import rewrite_statements, statements
+from tilewright.ir.walk import rewrite_each, statements
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
 from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
 from tilewright.transforms.simplify.fold import at_least_zero, sum_of
@@ -170,12 +170,12 @@ def _hoisted(kernel: Kernel) -> Kernel:
         moves = used((stmt,)) & {loop.counter.name, *changing}
         return not moves and transfer.buffer not in written_arrays(others)
 
-    def rule(stmt: Stmt) -> Body:
-        if not isinstance(stmt, For) or stmt.binding is Binding.ITEMS or stmt.proceed != TRUE:
+    def rule(stmt: For) -> Body:
+        if stmt.binding is Binding.ITEMS or stmt.proceed != TRUE:
             return (stmt,)
         if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
             return all_trips(stmt)
         steady = tuple(inner for inner in stmt.body if is_steady(inner, stmt))
         return (*steady, replace(stmt, body=tuple(s for s in stmt.body if s not in steady)))
 
-    return replace(kernel, body=rewrite_statements(kernel.body, rule))
+    return replace(kernel, body=rewrite_each(For, kernel.body, rule))

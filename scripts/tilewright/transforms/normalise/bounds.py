@@ -5,10 +5,9 @@ for x < 256 { if (x >= 1 && x < 255) f(x) }     becomes     for x < 254 { f(x + 
 
 from dataclasses import replace
 
-from tilewright.analysis.effects import arrays_in, assigned, variables_in
-from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.effects import assigned, is_invariant
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.ir import (
-    TRUE,
     Assign,
     Binary,
     Body,
@@ -22,8 +21,8 @@ from tilewright.ir import (
     Stmt,
     Warp,
 )
-from tilewright.ir.build import all_of, conjuncts, integer, negation, scalar_of
-from tilewright.ir.walk import map_bodies, statements, substitute_in
+from tilewright.ir.build import all_of, conjuncts, integer, scalar_of
+from tilewright.ir.walk import contains, substitute_in
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -39,21 +38,14 @@ def _block(body: Body, facts: Facts) -> Body:
 def _statement(stmt: Stmt, facts: Facts) -> Stmt:
     if isinstance(stmt, Collective):
         return stmt  # on a GPU, a copy's guard also says where to write zeros
-    if isinstance(stmt, If):
-        then = _block(stmt.then, facts.assuming(stmt.condition))
-        otherwise = _block(stmt.otherwise, facts.assuming(negation(stmt.condition)))
-        return replace(stmt, then=then, otherwise=otherwise)
-    if isinstance(stmt, For):
-        stmt = _tightened(stmt, facts)
-        facts = facts.inside(stmt)
-    return map_bodies(stmt, lambda body: _block(body, facts))
+    stmt = _tightened(stmt, facts) if isinstance(stmt, For) else stmt
+    return map_bodies_knowing(stmt, facts, set(), _block)
 
 
 def _tightened(loop: For, facts: Facts) -> For:
-    if not isinstance(loop.count, Const) or loop.count.value <= 0 or loop.proceed != TRUE:
+    if (loop.fixed_trips or 0) <= 0:
         return loop
-    meets = any(isinstance(stmt, Warp | NamedBarrier) for stmt in statements(loop.body))
-    if meets and loop.binding.is_parallel:
+    if loop.binding.is_parallel and contains(loop.body, Warp | NamedBarrier):
         return loop  # other bounds would put other threads in a warp
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
     low, high = facts.assuming(guard).range(loop.counter)
@@ -82,5 +74,4 @@ def _guard(loop: For, facts: Facts) -> tuple[Expr, Facts]:
         if len(body) != 1:
             break
         stmt = body[0]
-    usable = (t for t in tests if not arrays_in(t) and changing.isdisjoint(variables_in(t)))
-    return all_of(usable), facts
+    return all_of(test for test in tests if is_invariant(test, changing)), facts

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from tilewright.analysis.effects import synchronises
-from tilewright.ir import TRUE, Assign, Body, Expr, If, Kernel, Scope, Stmt, While
+from tilewright.ir import TRUE, Assign, Body, Expr, If, Kernel, Scope, While
 from tilewright.ir.build import negation
-from tilewright.ir.walk import rewrite_statements
+from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.normalise.jumps import always_leaves, open_labels
 from tilewright.transforms.normalise.trip_values import TripValues
 
@@ -28,7 +28,7 @@ class Exit:
 
 
 def with_conditions(kernel: Kernel) -> Kernel:
-    return replace(kernel, body=rewrite_statements(kernel.body, _tested_first))
+    return replace(kernel, body=rewrite_each(While, kernel.body, _tested_first))
 
 
 def final_exit(loop: While) -> Exit | None:
@@ -37,10 +37,8 @@ def final_exit(loop: While) -> Exit | None:
     return found if found and not found.after else None
 
 
-def _tested_first(stmt: Stmt) -> Body:
-    if not isinstance(stmt, While) or stmt.condition != TRUE:
-        return (stmt,)
-    found = _first_exit(stmt.body)
+def _tested_first(stmt: While) -> Body:
+    found = _first_exit(stmt.body) if stmt.condition == TRUE else None
     # A `do` loop would lose its last trip to the copy of `before`.
     if not found or not found.after or not (stays := TripValues(found.before).of(found.stays)):
         return (stmt,)

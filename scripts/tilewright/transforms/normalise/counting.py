@@ -42,8 +42,8 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
-from tilewright.ir.walk import rewrite_statements, statements, substitute
-from tilewright.transforms.nests import all_trips
+from tilewright.ir.walk import contains, rewrite_statements, statements, substitute
+from tilewright.transforms.nests import unroll_where
 from tilewright.transforms.normalise.conditions import final_exit, with_conditions
 from tilewright.transforms.normalise.jumps import open_labels, remove_jumps
 from tilewright.transforms.normalise.trip_values import TripValues
@@ -63,7 +63,7 @@ def count_loops(kernel: Kernel) -> Kernel:
     counting.names = Names(kernel)
     counting.names.taken |= {counter.name for counter in counting.replaced}
     kernel = simplify(kernel, counting)
-    kernel = simplify(replace(kernel, body=rewrite_statements(kernel.body, _written_out_if_tiny)))
+    kernel = simplify(unroll_where(kernel, _is_tiny))
     # A counter takes over the name of the user's variable, if that is now gone.
     taken = Names(kernel).taken
     better = {}
@@ -74,14 +74,12 @@ def count_loops(kernel: Kernel) -> Kernel:
     return replace(kernel, body=renamed(kernel.body, better))
 
 
-def _written_out_if_tiny(stmt: Stmt) -> Body:
+def _is_tiny(loop: For) -> bool:
     """A loop over three neighbours or components is better seen as the accesses that it makes."""
-    match stmt:
-        case For(_, Const(count), body, Binding.SERIAL, proceed) if proceed == TRUE:
-            size = count * len(list(statements(body)))
-            if count <= MAX_TINY_TRIPS and size <= MAX_TINY_STATEMENTS and not has_loop(body):
-                return all_trips(stmt)
-    return (stmt,)
+    if (count := loop.fixed_trips) is None or loop.binding is not Binding.SERIAL:
+        return False
+    size = count * len(list(statements(loop.body)))
+    return count <= MAX_TINY_TRIPS and size <= MAX_TINY_STATEMENTS and not has_loop(loop.body)
 
 
 @dataclass(frozen=True)
@@ -225,7 +223,7 @@ class _Counting(Simplifier):
 
     def _unrolled(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge] | None:
         inner = list(statements(loop.body))
-        if open_labels(loop.body) or any(isinstance(stmt, Scope | While) for stmt in inner):
+        if open_labels(loop.body) or contains(loop.body, Scope | While):
             return None
         done: Body = ()
         for _ in range(MAX_UNROLLED_STATEMENTS // max(len(inner), 1)):

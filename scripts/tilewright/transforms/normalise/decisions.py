@@ -18,6 +18,7 @@ from tilewright.ir.walk import (
     map_operands,
     operands,
     rewrite_statements,
+    short_circuits,
     subexpressions,
 )
 
@@ -36,7 +37,7 @@ def _needs_mask(expr: Expr) -> bool:
 def _masks(expr: Expr) -> int:
     """How often the mask of the active lanes appears in the vector form of `expr`."""
     counts = [_masks(operand) for operand in operands(expr)]
-    if isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||")):
+    if short_circuits(expr):
         return counts[0] + sum(counts[1:]) * (1 + counts[0])
     return sum(counts) + _needs_mask(expr)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tilewright.ir import TRUE, Address, Buffer, Call, Const, Expr, Kernel, Space
 from tilewright.ir.build import Names
-from tilewright.ir.walk import expressions, map_all_expressions, rewrite, substitute_in
+from tilewright.ir.walk import expressions, rewrite_expressions, substitute_in
 from tilewright.transforms.nests import redirect
 
 
@@ -39,10 +39,8 @@ def tested_for_null(kernel: Kernel) -> set[str]:
 
 
 def without_null_tests(kernel: Kernel) -> Kernel:
-    def folded(expr: Expr) -> Expr:
-        return rewrite(expr, lambda node: TRUE if _tested(node) else node)
-
-    return replace(kernel, body=map_all_expressions(kernel.body, folded))
+    body = rewrite_expressions(kernel.body, lambda expr: TRUE if _tested(expr) else expr)
+    return replace(kernel, body=body)
 
 
 def _tested(expr: Expr) -> str:

@@ -19,27 +19,14 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.ir import (
-    TRUE,
-    Assign,
-    Binary,
-    Body,
-    Const,
-    Expr,
-    For,
-    Kernel,
-    Load,
-    Stmt,
-    Store,
-    Var,
-)
-from tilewright.ir.build import Names, guarded, scalar_of
+from tilewright.ir import TRUE, Assign, Binary, Body, Const, For, Kernel, Load, Stmt, Store, Var
+from tilewright.ir.build import Names, element_of, guarded, scalar_of
 from tilewright.ir.walk import (
-    map_all_expressions,
+    loops_in,
     map_bodies,
-    rewrite,
+    rewrite_each,
+    rewrite_expressions,
     rewrite_statements,
-    statements,
 )
 from tilewright.transforms.simplify.propagation import simplify
 
@@ -48,14 +35,12 @@ MAX_REACH = 1024  # statements through which a stored value is followed
 
 def keep_in_registers(kernel: Kernel) -> Kernel:
     names = Names(kernel)
-    body = rewrite_statements(kernel.body, lambda stmt: _promoted(stmt, names))
+    body = rewrite_each(For, kernel.body, lambda loop: _promoted(loop, names))
     return simplify(replace(kernel, body=_forwarded(body, names)))
 
 
-def _promoted(loop: Stmt, names: Names) -> Body:
-    if not isinstance(loop, For) or loop.binding.is_parallel or loop.proceed != TRUE:
-        return (loop,)
-    if synchronises(loop.body):
+def _promoted(loop: For, names: Names) -> Body:
+    if loop.binding.is_parallel or loop.proceed != TRUE or synchronises(loop.body):
         return (loop,)
     homes = {
         element: names.variable(f"{element.array}_sum", element.type)
@@ -65,7 +50,7 @@ def _promoted(loop: Stmt, names: Names) -> Body:
         return (loop,)
 
     def in_statement(stmt: Stmt) -> Body:
-        if isinstance(stmt, Store) and (home := homes.get(_element(stmt))):
+        if isinstance(stmt, Store) and (home := homes.get(element_of(stmt))):
             return (Assign(home, stmt.value, position=stmt.position),)
         return (stmt,)
 
@@ -79,7 +64,7 @@ def _promoted(loop: Stmt, names: Names) -> Body:
 
 def _fixed_elements(loop: For) -> Iterator[Load]:
     """Elements that every trip stores to, in arrays that the loop touches nowhere else."""
-    counters = {s.counter.name for s in statements((loop,)) if isinstance(s, For)}
+    counters = {each.counter.name for each in loops_in((loop,))}
     changing = assigned(loop.body).keys() | counters
     written, groups = written_arrays(loop.body), defaultdict(list)
     for access in accesses(loop.body):
@@ -102,15 +87,8 @@ def _fixed_elements(loop: For) -> Iterator[Load]:
             yield from (Load(array, index, access.type) for index, access in stored.items())
 
 
-def _element(store: Store) -> Load:
-    return Load(store.array, store.index, scalar_of(store.value.type))
-
-
 def _with_loads_replaced(body: Body, homes: dict[Load, Var]) -> Body:
-    def visit(expr: Expr) -> Expr:
-        return homes.get(expr, expr) if isinstance(expr, Load) else expr
-
-    return map_all_expressions(body, lambda expr: rewrite(expr, visit))
+    return rewrite_expressions(body, lambda e: homes.get(e, e) if isinstance(e, Load) else e)
 
 
 def _forwarded(body: Body, names: Names) -> Body:
@@ -126,14 +104,14 @@ def _forwarded(body: Body, names: Names) -> Body:
         readers = [at for at in reach if stmt.array in effects[at].read]
         later = tuple(rest[at] for at in readers)
         home = Var(names.fresh(f"{stmt.array}_value"), stmt.value.type)
-        changed = _with_loads_replaced(later, {_element(stmt): home})
+        changed = _with_loads_replaced(later, {element_of(stmt): home})
         if changed != later:
             done.append(Assign(home, stmt.value, position=stmt.position))
             stmt = replace(stmt, value=home)
             for at, reader in zip(readers, changed, strict=True):
                 rest[at] = reader
         last = rest[reach[-1]] if reach else None
-        overwritten = isinstance(last, Store) and _element(last) == _element(stmt)
+        overwritten = isinstance(last, Store) and element_of(last) == element_of(stmt)
         if not overwritten or stmt.array in read_arrays(changed):
             done.append(stmt)
     return tuple(done)

@@ -8,14 +8,14 @@ A free kernel becomes a nest of loops over work-items; a group kernel, loops ove
 their work-items. Either way, indices are sums of loop counters wherever they can be.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from tilewright.analysis.effects import closure, definitions, is_free
 from tilewright.analysis.indices.facts import is_integer
 from tilewright.analysis.indices.lengths import Readable, readable_parts
 from tilewright.ir import (
-    Assign,
     Atomic,
     Binary,
     Binding,
@@ -33,7 +33,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.walk import expressions, operands, statements, substitute_in
-from tilewright.transforms.grid import is_free, with_block_loops, with_item_loops
+from tilewright.transforms.grid import with_block_loops, with_item_loops
 from tilewright.transforms.normalise.axes import (
     fold_grid_stride_loops,
     unflatten,
@@ -71,27 +71,17 @@ def sizes_of(problem: Problem) -> dict[str, int]:
     roots += [s.index for s in statements(body) if isinstance(s, Store | Atomic)]
     roots += [e.index for e in expressions(body) if isinstance(e, Load)]
     roots += [e.condition for e in expressions(body) if isinstance(e, Select)]
-    values: dict[str, list[Expr]] = {}
-    for stmt in statements(body):
-        if isinstance(stmt, Assign):
-            values.setdefault(stmt.target.name, []).append(stmt.value)
-    found: set[str] = set()
-    while roots:
-        for name in set(_integer_inputs(roots.pop())) - found:
-            found.add(name)
-            roots += values.get(name, [])
+    values = definitions(body)
+    found = closure(_integer_inputs(roots), lambda name: _integer_inputs(values[name]))
     scalars = [p.name for p in problem.kernel.parameters if not p.is_array and p.name in found]
     return {name: int(problem.scalars[name]) for name in scalars}
 
 
-def _integer_inputs(expr: Expr) -> Iterator[str]:
-    scrambles = isinstance(expr, Binary) and expr.op == "^"
-    if isinstance(expr, Load) or scrambles or not (is_integer(expr) or expr.type is Scalar.BOOL):
-        return
-    if isinstance(expr, Var):
-        yield expr.name
-    for operand in operands(expr):
-        yield from _integer_inputs(operand)
+def _integer_inputs(exprs: Iterable[Expr]) -> Iterator[str]:
+    for expr in exprs:
+        is_opaque = isinstance(expr, Load) or (isinstance(expr, Binary) and expr.op == "^")
+        if not is_opaque and (is_integer(expr) or expr.type is Scalar.BOOL):
+            yield from [expr.name] if isinstance(expr, Var) else _integer_inputs(operands(expr))
 
 
 @lru_cache(maxsize=8)

@@ -11,7 +11,7 @@ from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.ir import Binary, Body, Const, Expr, For, Kernel, Scalar
 from tilewright.ir.build import cast, wide
-from tilewright.ir.walk import map_all_expressions, rewrite
+from tilewright.ir.walk import rewrite_expressions
 from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
 from tilewright.transforms.simplify.fold import sum_of
 from tilewright.transforms.simplify.propagation import simplify
@@ -22,11 +22,8 @@ def with_lanes_apart(kernel: Kernel, loop: str, lanes: int) -> Kernel:
         if constant_count(old) > lanes:
             return (old,)
         inside = facts.inside(old)
-
-        def change(expr: Expr) -> Expr:
-            return rewrite(expr, lambda node: _apart(node, old, lanes, inside))
-
-        return (replace(old, body=map_all_expressions(old.body, change)),)
+        body = rewrite_expressions(old.body, lambda expr: _apart(expr, old, lanes, inside))
+        return (replace(old, body=body),)
 
     changed = rewrite_loops_knowing(kernel, loop, rule)
     return kernel if changed == kernel else simplify(changed)

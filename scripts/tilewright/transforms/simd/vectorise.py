@@ -115,9 +115,7 @@ class _Vectoriser:
                 return self.branch(stmt, context)
             case While(condition) if values.varies(condition):
                 return self.open_loop(stmt, context)
-            case For(count=count, proceed=proceed) if values.varies(count) or values.varies(
-                proceed
-            ):
+            case For() if any(map(values.varies, expressions_of(stmt))):
                 return self.counted_loop(stmt, context)
             case For():
                 context = replace(context, facts=context.facts.inside(stmt))

@@ -9,23 +9,16 @@ from dataclasses import replace
 from itertools import groupby
 
 from tilewright.analysis.effects import arrays_in, assigned, variables_in, written_arrays
-from tilewright.ir import (
-    Address,
-    Assign,
-    Binary,
-    Body,
-    Call,
-    Expr,
-    Kernel,
-    Load,
-    Perform,
-    Select,
-    Stmt,
-    Store,
-    Var,
-)
+from tilewright.ir import Address, Assign, Body, Call, Expr, Kernel, Load, Perform, Stmt, Store, Var
 from tilewright.ir.build import Names
-from tilewright.ir.walk import expressions_of, map_bodies, map_expressions, map_operands, operands
+from tilewright.ir.walk import (
+    expressions_of,
+    map_bodies,
+    map_expressions,
+    map_operands,
+    operands,
+    short_circuits,
+)
 
 
 def share_loads(kernel: Kernel) -> Kernel:
@@ -52,8 +45,7 @@ def _certain_loads(expr: Expr) -> Iterator[Expr]:
     """The loads that are made whatever the conditions in `expr` say."""
     if _array_of(expr):
         yield expr
-    lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
-    for operand in operands(expr)[: 1 if lazy else None]:
+    for operand in operands(expr)[: 1 if short_circuits(expr) else None]:
         yield from _certain_loads(operand)
 
 

@@ -10,18 +10,17 @@ from math import inf
 
 from tilewright.ir import Binary, Call, Const, Expr, Kernel, Select
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import map_all_expressions, map_operands, subexpressions
+from tilewright.ir.walk import rewrite_expressions, subexpressions
 
 MAX_EXPONENT = 8
 MAX_NODES = 200  # of a product, which repeats its base
 
 
 def with_products(kernel: Kernel) -> Kernel:
-    return replace(kernel, body=map_all_expressions(kernel.body, _rewritten))
+    return replace(kernel, body=rewrite_expressions(kernel.body, _rewritten))
 
 
 def _rewritten(expr: Expr) -> Expr:
-    expr = map_operands(expr, _rewritten)
     match expr:
         case Call("pow", (base, Const(exponent))) if 0 < abs(exponent) <= MAX_EXPONENT:
             if 2 * exponent % 1 == 0:

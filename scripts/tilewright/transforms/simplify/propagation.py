@@ -39,7 +39,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import all_of, conjuncts, negation
-from tilewright.ir.walk import map_expressions, statements, subexpressions, substitute
+from tilewright.ir.walk import contains, map_expressions, subexpressions, substitute
 from tilewright.transforms.simplify.fold import fold, fold_index
 
 # Larger values stay in their variable, or chains of assignments would grow without bound.
@@ -210,7 +210,7 @@ def folded(body: Body, facts: Facts) -> Body:
 
 
 def without_dead_code(body: Body) -> Body:
-    if any(isinstance(stmt, Leave) for stmt in statements(body)):
+    if contains(body, Leave):
         return body  # liveness below assumes that nothing jumps
     return _prune(body, set())
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilewright.analysis.effects import assigned, exposed, variables_in
-from tilewright.ir import TRUE, Body, Const, For, Load, Stmt
+from tilewright.ir import Body, Const, For, Load, Stmt
 from tilewright.ir.build import cast
-from tilewright.ir.walk import bodies_of, expressions, statements
+from tilewright.ir.walk import bodies_of, expressions, loops_in
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.indices import spaced
@@ -27,8 +27,8 @@ def shares_loads(graph: Graph, task: Task) -> bool:
         isinstance(expr, Load)
         and expr.array in graph.arrays
         and task.counter.name not in variables_in(expr.index)
-        for loop in statements(task.body)
-        if isinstance(loop, For) and isinstance(loop.count, Const)
+        for loop in loops_in(task.body)
+        if isinstance(loop.count, Const)
         for expr in expressions(loop.body)
     )
 
@@ -70,7 +70,7 @@ def _interleaved(bodies: Sequence[Body]) -> Body:
     done: list[Stmt] = []
     for alike in zip(*bodies, strict=True):
         first = alike[0]
-        if isinstance(first, For) and isinstance(first.count, Const) and first.proceed == TRUE:
+        if isinstance(first, For) and first.fixed_trips is not None:
             done.append(replace(first, body=_interleaved([bodies_of(s)[0] for s in alike])))
         else:
             done += alike

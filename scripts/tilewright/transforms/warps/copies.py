@@ -13,8 +13,8 @@ from tilewright.analysis.effects import assigned
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import Assign, Body, Expr, Stmt, Store, Var, Warp
 from tilewright.ir.build import Names
-from tilewright.ir.walk import expressions_of, map_bodies, rewrite_statements
-from tilewright.transforms.nests import redirect
+from tilewright.ir.walk import expressions_of, map_bodies, rewrite_each
+from tilewright.transforms.nests import reindex
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.warps.indices import plus, small
 
@@ -22,7 +22,7 @@ from tilewright.transforms.warps.indices import plus, small
 def in_copies(body: Body, copy: Var, copies: int, planes: Mapping[str, int], names: Names) -> Body:
     """`body` is for the work-item numbered `copy`. `planes` are the sizes of its arrays."""
     # Shuffles hand out constants, which all copies share.
-    unshuffled = rewrite_statements(body, lambda stmt: () if isinstance(stmt, Warp) else (stmt,))
+    unshuffled = rewrite_each(Warp, body, lambda _: ())
     varying = varying_names(unshuffled, {copy.name, *planes})
     own = [variable for name, variable in assigned(body).items() if name in varying]
     values: list[dict[str, Expr]] = [
@@ -31,10 +31,8 @@ def in_copies(body: Body, copy: Var, copies: int, planes: Mapping[str, int], nam
     ]
 
     def for_copy(stmt: Stmt, n: int) -> Body:
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            return array, plus(index, n * planes[array]) if array in planes else index
-
-        return redirect(renamed((stmt,), values[n]), move)
+        own = renamed((stmt,), values[n])
+        return reindex(own, planes, lambda array, index: plus(index, n * planes[array]))
 
     def differs(stmt: Stmt) -> bool:
         if isinstance(stmt, Assign):

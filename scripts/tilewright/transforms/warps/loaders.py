@@ -45,12 +45,19 @@ from tilewright.ir import (
     Stmt,
     While,
 )
-from tilewright.ir.build import Names, cast, negation
-from tilewright.ir.walk import bodies_of, map_bodies, rewrite_statements
+from tilewright.ir.build import Names, cast, sides_of
+from tilewright.ir.walk import bodies_of, map_bodies, rewrite_each, rewrite_statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.cooperate import cooperate, require_agreement
 from tilewright.transforms.gpu.spreading import Filling, Spreader
-from tilewright.transforms.nests import constant_count, loops_named, nested, perfect_nest, redirect
+from tilewright.transforms.nests import (
+    constant_count,
+    facts_inside,
+    loops_named,
+    nested,
+    perfect_nest,
+    redirect,
+)
 from tilewright.transforms.simplify.propagation import folded
 from tilewright.transforms.warps.dataflow.graph import LANES
 from tilewright.transforms.warps.indices import apply, plus, small, spaced
@@ -74,10 +81,7 @@ def with_loading_warps(
         raise Illegal(f"there are barriers for 2 to {MAX_BUFFERS} buffers")
     require_agreement(body, grid)
     sides = _Sides(kernel, loop, computing, everyone, buffers, asynchronous)
-    facts = Facts()
-    for each in blocks:
-        facts = facts.inside(each)
-    loading, working = sides.block(body, facts.inside(sides.loaders))
+    loading, working = sides.block(body, facts_inside([*blocks, sides.loaders]))
     loading = _without_idle_work((*sides.start(), *loading, *sides.drain()))
     own = {each.counter.name for each in threads}
     if used(loading) & own or read_arrays(loading) & written_arrays(body):
@@ -90,7 +94,7 @@ def with_loading_warps(
     kernel = cooperate(replace(kernel, body=nested(grid, (*sides.start(), *working))))
     working = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)[1]
     among = NamedBarrier(small(_FULL + 2 * buffers), small(computing))
-    working = rewrite_statements(working, lambda s: (among if isinstance(s, Barrier) else s,))
+    working = rewrite_each(Barrier, working, lambda _: (among,))
     thread = sides.thread
     roles = If(
         apply("<", thread, computing),
@@ -192,9 +196,7 @@ class _Sides:
             return (replace(stmt, body=loading),), (replace(stmt, body=working),)
         then, otherwise = (
             self.block(side, facts.assuming(test).forgetting(self.changing))
-            for side, test in zip(
-                bodies_of(stmt), (stmt.condition, negation(stmt.condition)), strict=True
-            )
+            for side, test in sides_of(stmt)
         )
         first, second = (replace(stmt, then=then[n], otherwise=otherwise[n]) for n in (0, 1))
         return (first,), (second,)

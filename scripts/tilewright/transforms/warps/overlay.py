@@ -37,7 +37,7 @@ from tilewright.ir import (
     Warp,
 )
 from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, zero
-from tilewright.ir.walk import map_expressions, rewrite, rewrite_statements
+from tilewright.ir.walk import map_expressions, rewrite, rewrite_each, rewrite_statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting
@@ -82,9 +82,9 @@ def _has_bit(mask: Expr | int, bit: Expr) -> Expr:
     return Binary("!=", Binary("&", shifted, Const(1, Scalar.U32)), Const(0, Scalar.U32))
 
 
-def _unrolled(stmt: Stmt) -> Body:
+def _unrolled(stmt: For) -> Body:
     """Inner loops are unrolled a little, so that the loads of several trips overlap."""
-    if not isinstance(stmt, For) or stmt.binding is Binding.UNROLLED:
+    if stmt.binding is Binding.UNROLLED:
         return (stmt,)
     if not isinstance(stmt.count, Const):
         return (replace(stmt, unroll=0),)
@@ -276,5 +276,5 @@ class _Writer:
             is_output = isinstance(stmt, Store) and stmt.array in graph.outputs
             return (If(self.live, (stmt,)),) if is_output else (stmt,)
 
-        body = rewrite_statements(redirect(body, move), _unrolled)
+        body = rewrite_each(For, redirect(body, move), _unrolled)
         return body if self.live == TRUE else rewrite_statements(body, guard)

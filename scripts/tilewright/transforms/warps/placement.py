@@ -18,6 +18,7 @@ import pulp
 from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import Scalar
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.memory.overlay import first_gap
 from tilewright.transforms.warps.bundles import shares_loads
 from tilewright.transforms.warps.dataflow.footprint import SHARED_ACCESS, Footprint, footprint
 from tilewright.transforms.warps.dataflow.graph import LANES, Graph, Stage
@@ -123,18 +124,13 @@ def shared_offsets(graph: Graph, live: Mapping[str, range]) -> dict[str, int]:
     """Each array's first slot in the pool of its type. Arrays that never meet share slots."""
     offsets: dict[str, int] = {}
     for array in sorted(live, key=lambda a: (-len(live[a]), -graph.size(a), a)):
-        taken = sorted(
-            (start, start + graph.size(other))
+        taken = (
+            range(start, start + graph.size(other))
             for other, start in offsets.items()
             if graph.arrays[other].type is graph.arrays[array].type
             and set(live[other]) & set(live[array])
         )
-        offset = 0
-        for start, end in taken:
-            if offset + graph.size(array) <= start:
-                break
-            offset = max(offset, end)
-        offsets[array] = offset
+        offsets[array] = first_gap(graph.size(array), taken).start
     return offsets
 
 

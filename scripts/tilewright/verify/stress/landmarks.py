@@ -29,7 +29,7 @@ from tilewright.ir import (
     Unary,
     Var,
 )
-from tilewright.ir.build import scalar_of
+from tilewright.ir.build import element_of, scalar_of
 from tilewright.ir.evaluate import ROUTINES, evaluate_node
 from tilewright.ir.walk import expressions, operands, statements
 from tilewright.verify.stress.flow import Flow, names_in
@@ -129,7 +129,7 @@ class _Solver:
                         yield left, right
         for stmt in statements(self._kernel.body):
             if isinstance(stmt, Atomic) and stmt.expected:
-                yield Load(stmt.array, stmt.index, scalar_of(stmt.value.type)), stmt.expected
+                yield element_of(stmt), stmt.expected
 
     def _is_data(self, expr: Expr) -> bool:
         return not self._data.isdisjoint(names_in(expr))

@@ -9,7 +9,7 @@ from tilewright.analysis.effects import variables_in
 from tilewright.ir import Binary, Body, Cast, Const, Expr, For, Load, Store, Var
 from tilewright.ir.build import scalar_of
 from tilewright.ir.evaluate import Values, is_static
-from tilewright.ir.walk import bodies_of, expressions_of, subexpressions
+from tilewright.ir.walk import bodies_of, nodes_of
 from tilewright.transforms.warps.dataflow.graph import Graph
 from tilewright.transforms.warps.dataflow.static import Rows, with_counter
 
@@ -33,8 +33,7 @@ def _indices(
     graph: Graph, body: Body, array: str, counters: Counters
 ) -> Iterator[tuple[Expr, Counters]]:
     for stmt in body:
-        nodes = [node for root in expressions_of(stmt) for node in subexpressions(root)]
-        for place in (stmt, *nodes):
+        for place in (stmt, *nodes_of(stmt)):
             if isinstance(place, Load | Store) and place.array == array:
                 yield place.index, counters
         inner = with_counter(counters, stmt, graph.tables) if isinstance(stmt, For) else counters

@@ -17,12 +17,10 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.ir import (
-    TRUE,
     Assign,
     Binary,
     Binding,
     Body,
-    Const,
     Expr,
     For,
     If,
@@ -40,7 +38,7 @@ from tilewright.ir.walk import (
     expressions,
     map_bodies,
     map_expressions,
-    rewrite_statements,
+    rewrite_each,
     statements,
     substitute,
 )
@@ -94,7 +92,7 @@ def _points(kernel: Kernel) -> Points:
 
 def _sliced(body: Body, wanted: list[Var]) -> Body:
     """What of `body` computes the variables `wanted`."""
-    pure = rewrite_statements(body, lambda stmt: () if isinstance(stmt, Store) else (stmt,))
+    pure = rewrite_each(Store, body, lambda _: ())
     uses = tuple(Store("", integer(0), variable) for variable in wanted)
     return without_dead_code(pure + uses)[: -len(uses)] if uses else ()
 
@@ -165,14 +163,14 @@ class _Cutter:
 
     def split(self, loop: For, live: set[str]) -> Task | None:
         """None unless the only variables that pass from trip to trip, or onwards, are sums."""
-        if not isinstance(loop.count, Const) or loop.proceed != TRUE or loop.count.value < 1:
+        if (count := loop.fixed_trips or 0) < 1:
             return None
         lasting = live | exposed(loop.body)
         sums = [v for name, v in assigned(loop.body).items() if name in lasting]
         if not all(self.reorders(v) and only_adds_to(loop.body, v) for v in sums):
             return None
         name = self.label(loop.body, sums) or loop.counter.name
-        return self.task(Task(name, loop.counter, int(loop.count.value), loop.body, tuple(sums)))
+        return self.task(Task(name, loop.counter, count, loop.body, tuple(sums)))
 
     def straight(self, run: Body, live: set[str]) -> Iterator[Piece]:
         """One warp makes the stores. All compute the variables that later code needs."""

@@ -1,8 +1,8 @@
 """Recognises the additions that may be made in any order."""
 
 from tilewright.analysis.effects import arrays_in, used_by, variables_in
-from tilewright.ir import Assign, Binary, Body, Call, Expr, Load, Store, Unary, Var
-from tilewright.ir.build import scalar_of
+from tilewright.ir import Assign, Binary, Body, Call, Expr, Store, Unary, Var
+from tilewright.ir.build import element_of
 from tilewright.ir.walk import statements
 
 
@@ -21,7 +21,7 @@ def addend(value: Expr, total: Expr) -> Expr | None:
 
 
 def added_by(store: Store) -> Expr | None:
-    term = addend(store.value, Load(store.array, store.index, scalar_of(store.value.type)))
+    term = addend(store.value, element_of(store))
     return term if term and store.array not in arrays_in(term) else None
 
 
