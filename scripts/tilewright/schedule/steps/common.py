@@ -21,9 +21,12 @@ from tilewright.transforms.loops.unroll import unroll, write_out
 from tilewright.transforms.memory.copies import vectorise_copies
 from tilewright.transforms.memory.prefetch import prefetch
 from tilewright.transforms.memory.privatise import privatise
-from tilewright.transforms.memory.rotate import rotate
 from tilewright.transforms.memory.stage import Staging, stage
-from tilewright.transforms.memory.transfers import in_scalar_scratchpad, with_transfers
+from tilewright.transforms.memory.transfers import (
+    double_buffer,
+    in_scalar_scratchpad,
+    with_transfers,
+)
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import readable_parts_of, specialise
 from tilewright.transforms.simd.align import align, stream_stores
@@ -376,7 +379,7 @@ class Rotate(Step):
     purpose = "The next tile is fetched while this one is used, to hide the transfer."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return rotate(kernel)
+        return double_buffer(kernel)
 
     def describe(self) -> str:
         return "Rotate two buffers for each tile, so that its transfers overlap the work."

@@ -5,7 +5,7 @@ a boundary. A copy that turns its tile gives a warp short pieces of several rows
 whole sectors and still writes to different banks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -43,7 +43,7 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, guarded, integer, scaled, wide, zero
-from tilewright.ir.walk import substitute, substitute_in
+from tilewright.ir.walk import bodies_of, substitute, substitute_in
 from tilewright.transforms.nests import constant_count, flat_trip, perfect_nest
 
 MAX_UNROLLED_TURNS = 16
@@ -86,6 +86,11 @@ class Spreader:
                 if far.array == array and is_one_to_one(digits):
                     return Filling(self, loops, inside, far, near)
         return None
+
+    def fillings(self, copies: Body, facts: Facts) -> "list[Filling]":
+        """The nests of these `Collective`s, if all of them are copies into tiles."""
+        found = [self.filling(nest, facts) for stmt in copies for nest in bodies_of(stmt)[0]]
+        return list(filter(None, found)) if all(found) else []
 
     def spread(self, nest: Stmt, facts: Facts) -> Body:
         """Any nest, an element at a time."""
@@ -212,6 +217,24 @@ class Filling:
         while any(step % width for step in steps):
             width //= 2
         return width if width * self.type.size >= BANK_BYTES else 1
+
+
+def in_halves(fillings: Sequence[Filling]) -> tuple[Body, Body]:
+    fetches, deposits = zip(*(filling.in_halves() for filling in fillings), strict=True)
+    return sum(fetches, ()), sum(deposits, ())
+
+
+def asynchronously(fillings: Sequence[Filling]) -> Body:
+    return tuple(stmt for filling in fillings for stmt in filling.asynchronously())
+
+
+def slot_pitches(kernel: Kernel, tiles: Set[str]) -> dict[str, int]:
+    """Each tile's size, rounded up so that a slot after it is aligned for wide accesses too."""
+    return {
+        b.name: b.size + -b.size % (WIDEST_ACCESS_BYTES // b.type.size)
+        for b in kernel.buffers
+        if b.name in tiles and b.space is Space.SHARED and b.size
+    }
 
 
 def _digits(loops: Sequence[For], width: int) -> list[_Digit]:

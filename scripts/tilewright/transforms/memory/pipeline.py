@@ -1,4 +1,4 @@
-"""Gives a GPU block's tiles several buffers that take turns, so that copies overlap the work.
+"""Double buffering on a GPU, whose threads fill the tiles and wait for them at a barrier.
 
     for c { together: tile = A[c];  work(tile) }
 becomes, with asynchronous copies,
@@ -9,13 +9,11 @@ Without them, the next tile is loaded into registers before the work, and stored
 """
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
-from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
-from tilewright.analysis.effects import synchronises, touched_arrays, written_arrays
+from tilewright.analysis.effects import synchronises, written_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
-    TRUE,
     Assign,
     AwaitCopies,
     Barrier,
@@ -25,19 +23,24 @@ from tilewright.ir import (
     Collective,
     CommitCopies,
     Const,
-    Expr,
     For,
     Kernel,
     Scalar,
     Stmt,
-    Var,
 )
-from tilewright.ir.build import cast, guarded, integer, scaled, wide
-from tilewright.ir.walk import rewrite_statements, substitute_in
+from tilewright.ir.build import Names, cast, integer
+from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.cooperate import require_agreement
-from tilewright.transforms.gpu.spreading import Filling, Spreader
-from tilewright.transforms.nests import perfect_nest, redirect, rewrite_knowing
+from tilewright.transforms.gpu.spreading import (
+    Filling,
+    Spreader,
+    asynchronously,
+    in_halves,
+    slot_pitches,
+)
+from tilewright.transforms.memory.double_buffering import Rotation, can_rotate, with_slots
+from tilewright.transforms.nests import perfect_nest, reindex, rewrite_knowing, with_buffers
 from tilewright.transforms.simplify.propagation import folded
 
 
@@ -47,88 +50,61 @@ def pipeline(kernel: Kernel, loop: str, buffers: int, *, asynchronous: bool) -> 
         raise Illegal(f"{buffers} buffers can't take turns with these copies")
     grid, body = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)
     require_agreement(body, grid)
-    rotation = _Rotation(kernel, Spreader(kernel, grid), loop, buffers, asynchronous)
-    kernel = rewrite_knowing(kernel, rotation.rule)
-    sizes = {tile: buffers * pitch for tile, pitch in rotation.pitches.items()}
-    grown = (replace(buffer, size=sizes.get(buffer.name, buffer.size)) for buffer in kernel.buffers)
-    return replace(kernel, buffers=(*grown, *rotation.spreader.buffers))
+    spreader, written = Spreader(kernel, grid), written_arrays(kernel.body)
+    # Peeling copies a loop, and each copy may use the tiles.
+    others = rewrite_each(For, kernel.body, lambda old: () if old.counter.name == loop else (old,))
+    pitches: dict[str, int] = {}
 
-
-class _Rotation:
-    def __init__(
-        self, kernel: Kernel, spreader: Spreader, loop: str, buffers: int, asynchronous: bool
-    ) -> None:
-        self.spreader, self.loop = spreader, loop
-        self.buffers, self.asynchronous = buffers, asynchronous
-        self.pitches: dict[str, int] = {}
-        self.written = written_arrays(kernel.body)
-        others = rewrite_statements(kernel.body, lambda s: () if self.is_the_loop(s) else (s,))
-        self.elsewhere = touched_arrays(others)
-
-    def is_the_loop(self, stmt: Stmt) -> bool:
-        return isinstance(stmt, For) and stmt.counter.name == self.loop
-
-    def rule(self, loop: Stmt, facts: Facts) -> Body | None:
-        if not isinstance(loop, For) or not self.is_the_loop(loop):
+    def rule(old: Stmt, facts: Facts) -> Body | None:
+        if not isinstance(old, For) or old.counter.name != loop:
             return None
-        first = tuple(takewhile(lambda stmt: isinstance(stmt, Collective), loop.body))
-        nests = [nest for stmt in first if isinstance(stmt, Collective) for nest in stmt.body]
-        found = (self.spreader.filling(nest, facts.inside(loop)) for nest in nests)
-        copies, work = [copy for copy in found if copy], loop.body[len(first) :]
-        tiles = written_arrays(first)
+        copies = tuple(takewhile(lambda stmt: isinstance(stmt, Collective), old.body))
+        fillings, tiles = spreader.fillings(copies, facts.inside(old)), written_arrays(copies)
+        work = old.body[len(copies) :]
         if (
-            not copies
-            or len(copies) < len(nests)
-            or not isinstance(loop.count, Const)
-            or loop.proceed != TRUE
+            not fillings
+            or not can_rotate(old, tiles, others)
             or synchronises(work)
-            or tiles & (self.elsewhere | written_arrays(work))
-            or any(copy.far.array in self.written for copy in copies)
+            or tiles & written_arrays(work)
+            or any(filling.far.array in written for filling in fillings)
         ):
-            return (loop,)
-        for copy in copies:
-            unit, tile = WIDEST_ACCESS_BYTES // copy.type.size, copy.near.array
-            self.pitches[tile] = -(-self.spreader.sizes[tile] // unit) * unit
-        return self.rotated(loop, copies, self.in_turn(work, loop.counter, tiles), facts)
+            return (old,)
+        rotation = Rotation(old, slot_pitches(kernel, tiles), buffers)
+        pitches.update(rotation.pitches)
+        work = _in_current_slot(rotation, work, spreader.names)
+        return _pipelined(rotation, fillings, work, facts, asynchronous)
 
-    def rotated(self, loop: For, copies: list[Filling], work: Body, facts: Facts) -> Body:
-        ahead = self.buffers - 1
+    rotated = with_slots(rewrite_knowing(kernel, rule), pitches, buffers)
+    return with_buffers(rotated, spreader.buffers)
 
-        def for_trip(body: Body, trip: Expr, known: Facts) -> Body:
-            def move(array: str, index: Expr) -> tuple[str, Expr]:
-                if array not in self.pitches:
-                    return array, index
-                return array, scaled(wide("%", trip, self.buffers), self.pitches[array], index)
 
-            body = substitute_in(body, {self.loop: cast(trip, loop.counter.type)})
-            return folded(guarded(wide("<", trip, loop.count), redirect(body, move)), known)
+def _pipelined(
+    rotation: Rotation, fillings: list[Filling], work: Body, facts: Facts, asynchronous: bool
+) -> Body:
+    loop, inside = rotation.loop, facts.inside(rotation.loop)
+    if asynchronous:
+        start = asynchronously(fillings)
+        before = [(*folded(first, facts), CommitCopies()) for first in rotation.prologue(start)]
+        each = AwaitCopies(rotation.slots - 2), Barrier(), *folded(rotation.ahead(start), inside)
+        return *chain(*before), replace(loop, body=(*each, CommitCopies(), *work)), Barrier()
+    halves = in_halves(fillings)
+    fetch, deposit = (folded(rotation.ahead(half), inside) for half in halves)
+    (first,) = rotation.prologue(sum(halves, ()))
+    return (
+        *folded(first, facts),
+        Barrier(),
+        replace(loop, body=(*fetch, *work, *deposit, Barrier())),
+    )
 
-        later, inside = wide("+", loop.counter, ahead), facts.inside(loop)
-        if self.asynchronous:
-            start = tuple(stmt for copy in copies for stmt in copy.asynchronously())
-            before: Body = ()
-            for trip in range(ahead):
-                before += (*for_trip(start, integer(trip), facts), CommitCopies())
-            each = AwaitCopies(ahead - 1), Barrier(), *for_trip(start, later, inside)
-            return *before, replace(loop, body=(*each, CommitCopies(), *work)), Barrier()
-        fetch, deposit = (
-            sum(half, ()) for half in zip(*(c.in_halves() for c in copies), strict=True)
-        )
-        body = *for_trip(fetch, later, inside), *work, *for_trip(deposit, later, inside), Barrier()
-        return *for_trip(fetch + deposit, integer(0), facts), Barrier(), replace(loop, body=body)
 
-    def in_turn(self, work: Body, counter: Var, tiles: set[str]) -> Body:
-        """The work, on the buffers whose turn it is."""
-        starts = {t: self.spreader.names.variable(f"{t}_start", Scalar.I32) for t in sorted(tiles)}
-        turn = Binary("%", cast(counter, Scalar.U32), Const(self.buffers, Scalar.U32))
-
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            if array not in starts:
-                return array, index
-            return array, Binary("+", starts[array], cast(index, Scalar.I32))
-
-        first = (
-            Assign(start, Binary("*", integer(self.pitches[tile]), cast(turn, Scalar.I32)))
-            for tile, start in starts.items()
-        )
-        return *first, *redirect(work, move)
+def _in_current_slot(rotation: Rotation, work: Body, names: Names) -> Body:
+    """As `Rotation.in_slot`, but each slot's start is computed once a trip, in 32 bits."""
+    starts = {
+        tile: names.variable(f"{tile}_start", Scalar.I32) for tile in sorted(rotation.pitches)
+    }
+    slot = Binary("%", cast(rotation.loop.counter, Scalar.U32), Const(rotation.slots, Scalar.U32))
+    first = (
+        Assign(start, Binary("*", integer(rotation.pitches[tile]), cast(slot, Scalar.I32)))
+        for tile, start in starts.items()
+    )
+    return *first, *reindex(work, starts, lambda t, i: Binary("+", starts[t], cast(i, Scalar.I32)))

@@ -34,7 +34,8 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import all_of, guarded, integer, scaled, wide
-from tilewright.ir.walk import rewrite_each, statements
+from tilewright.ir.walk import loops_in, rewrite_each, statements
+from tilewright.transforms.memory.double_buffering import Rotation, can_rotate, with_slots
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
 from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
 from tilewright.transforms.simplify.fold import at_least_zero, sum_of
@@ -97,6 +98,57 @@ def in_scalar_scratchpad(kernel: Kernel, array: str) -> Kernel:
     moved = {transfer.buffer for transfer in transfers if transfer.array == array}
     buffers = (replace(b, space=Space.SCALAR) if b.name in moved else b for b in kernel.buffers)
     return replace(kernel, buffers=tuple(buffers))
+
+
+def double_buffer(kernel: Kernel) -> Kernel:
+    """Rotates each buffer along the loop whose every trip transfers it.
+
+    A slot that is written back is waited for when its turn comes again, and after the loop.
+    """
+    for buffer in kernel.buffers:
+        loops = [loop for loop in loops_in(kernel.body) if _transfers(loop.body, buffer)]
+        if len(loops) == 1 and _may_run_ahead(loops[0], buffer):
+            kernel = _rotated(kernel, loops[0], buffer)
+    return simplify(kernel)
+
+
+def _transfers(body: Body, buffer: Buffer) -> list[Transfer]:
+    return [t for t in map(transfer_of, body) if t and t.buffer == buffer.name]
+
+
+def _may_run_ahead(loop: For, buffer: Buffer) -> bool:
+    transfers = _transfers(loop.body, buffer)
+    # Blocks are independent, but a serial loop's next trip may read what this one writes.
+    is_written = any(transfer.array in written_arrays(loop.body) for transfer in transfers)
+    if is_written and loop.binding is not Binding.BLOCKS:
+        return False
+    gets = [transfer.starts for transfer in transfers if transfer.is_get]
+    return len(gets) <= 1 and all(used(get).isdisjoint(assigned(loop.body)) for get in gets)
+
+
+def _rotated(kernel: Kernel, loop: For, buffer: Buffer) -> Kernel:
+    others = rewrite_each(For, kernel.body, lambda old: () if old == loop else (old,))
+    if not buffer.size or not can_rotate(loop, {buffer.name}, others):
+        return kernel
+
+    def without_wait(stmt: Stmt) -> Body:
+        if not (own := _transfers((stmt,), buffer)):
+            return (stmt,)
+        return () if own[0].is_get else (Collective(own[0].starts),)
+
+    rotation, wait = Rotation(loop, {buffer.name: buffer.size}, 2), wait_for(buffer)
+    transfers = _transfers(loop.body, buffer)
+    get = tuple(stmt for transfer in transfers if transfer.is_get for stmt in transfer.starts)
+    puts = any(not transfer.is_get for transfer in transfers)
+    work = (wait, *(new for stmt in loop.body for new in without_wait(stmt)))
+    ahead = rotation.ahead((wait, *get) if get and puts else get)
+    rotating = (
+        *rotation.prologue(get)[0],
+        replace(loop, body=ahead + rotation.in_slot(work, loop.counter)),
+        *[wait_for(replace(buffer, size=2 * buffer.size))] * puts,
+    )
+    body = rewrite_each(For, kernel.body, lambda old: rotating if old == loop else (old,))
+    return with_slots(replace(kernel, body=body), rotation.pitches, rotation.slots)
 
 
 def _starts(copy: StridedCopy, is_get: bool) -> Body:

@@ -14,7 +14,6 @@ from dataclasses import replace
 from itertools import takewhile
 from math import prod
 
-from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import (
     assigned,
     read_arrays,
@@ -41,7 +40,6 @@ from tilewright.ir import (
     NamedBarrier,
     Scalar,
     Select,
-    Space,
     Stmt,
     While,
 )
@@ -49,14 +47,22 @@ from tilewright.ir.build import Names, cast, sides_of
 from tilewright.ir.walk import bodies_of, map_bodies, rewrite_each, rewrite_statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.cooperate import cooperate, require_agreement
-from tilewright.transforms.gpu.spreading import Filling, Spreader
+from tilewright.transforms.gpu.spreading import (
+    Filling,
+    Spreader,
+    asynchronously,
+    in_halves,
+    slot_pitches,
+)
+from tilewright.transforms.memory.double_buffering import with_slots
 from tilewright.transforms.nests import (
     constant_count,
     facts_inside,
     loops_named,
     nested,
     perfect_nest,
-    redirect,
+    reindex,
+    with_buffers,
 )
 from tilewright.transforms.simplify.propagation import folded
 from tilewright.transforms.warps.dataflow.graph import LANES
@@ -86,11 +92,7 @@ def with_loading_warps(
     own = {each.counter.name for each in threads}
     if used(loading) & own or read_arrays(loading) & written_arrays(body):
         raise Illegal("what the tiles hold depends on what the computing warps know")
-    grown = tuple(
-        replace(b, size=buffers * sides.pitches[b.name]) if b.name in sides.pitches else b
-        for b in kernel.buffers
-    )
-    kernel = replace(kernel, buffers=(*grown, *sides.spreader.buffers))
+    kernel = with_buffers(with_slots(kernel, sides.pitches, buffers), sides.spreader.buffers)
     kernel = cooperate(replace(kernel, body=nested(grid, (*sides.start(), *working))))
     working = perfect_nest(kernel.body, Binding.BLOCKS, Binding.THREADS)[1]
     among = NamedBarrier(small(_FULL + 2 * buffers), small(computing))
@@ -141,11 +143,7 @@ class _Sides:
         self.spreader.names = names
         loops = loops_named(kernel.body, loop)
         filled = written_arrays(tuple(s for each in loops for s in takewhile(_is_copy, each.body)))
-        self.pitches = {
-            b.name: b.size + -b.size % (WIDEST_ACCESS_BYTES // b.type.size)
-            for b in kernel.buffers
-            if b.name in filled and b.space is Space.SHARED and b.size
-        }
+        self.pitches = slot_pitches(kernel, filled)
         if not self.pitches:
             raise Illegal(f"the loop over `{loop}` does not begin by filling tiles")
 
@@ -202,10 +200,8 @@ class _Sides:
         return (first,), (second,)
 
     def fill(self, copies: Body, work: Body, facts: Facts) -> tuple[Body, Body]:
-        nests = [nest for stmt in copies for nest in bodies_of(stmt)[0]]
-        fillings = [each for nest in nests if (each := self.spreader.filling(nest, facts))]
-        tiles = written_arrays(copies)
-        if len(fillings) < len(nests) or not tiles <= self.pitches.keys():
+        fillings, tiles = self.spreader.fillings(copies, facts), written_arrays(copies)
+        if not fillings or not tiles <= self.pitches.keys():
             raise Illegal("its tiles are not filled by plain copies")
         if (written_arrays(work) | (touched_arrays(work) - tiles)) & self.pitches.keys():
             raise Illegal("a tile is written to, or used away from the copy that fills it")
@@ -230,17 +226,11 @@ class _Sides:
     def copying(self, fillings: Sequence[Filling]) -> tuple[Body, Body]:
         """What can be done before the buffer is free, and the rest."""
         if self.asynchronous:
-            starts = (stmt for filling in fillings for stmt in filling.asynchronously())
-            return (), (*starts, CommitCopies(), AwaitCopies())
-        fetches, deposits = zip(*(filling.in_halves() for filling in fillings), strict=True)
-        return sum(fetches, ()), sum(deposits, ())
+            return (), (*asynchronously(fillings), CommitCopies(), AwaitCopies())
+        return in_halves(fillings)
 
     def in_turn(self, body: Body) -> Body:
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            is_tile = array in self.pitches
-            return array, spaced(self.turn, self.pitches[array], index) if is_tile else index
-
-        return redirect(body, move)
+        return reindex(body, self.pitches, lambda tile, i: spaced(self.turn, self.pitches[tile], i))
 
 
 def _assignments(body: Body) -> Body:
