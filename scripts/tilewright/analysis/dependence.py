@@ -46,7 +46,7 @@ def has_independent_trips(loop: For, facts: Facts) -> bool:
     return all(_commute(group) or _are_disjoint(group, loop) for group in by_array.values())
 
 
-def tie_between(first: Body, second: Body) -> str:
+def dependence_between(first: Body, second: Body) -> str:
     """Something that keeps two pieces of code from trading places; empty if nothing does."""
     if first and second and _is_ordered(first + second):
         return "a barrier or fence"
@@ -57,7 +57,7 @@ def tie_between(first: Body, second: Body) -> str:
     return ""
 
 
-def tie_within(loop: For, at: int, facts: Facts) -> str:
+def dependence_across(loop: For, at: int, facts: Facts) -> str:
     """Something that keeps the statements of `loop` before `at` and the rest from each having
     a loop of their own; empty if nothing does. The answer also holds for fusing such loops."""
     first, second = loop.body[:at], loop.body[at:]
@@ -118,7 +118,7 @@ def _are_disjoint(group: list[Access], loop: For) -> bool:
     return is_one_to_one([*digits, (1, max(offsets) - min(offsets) + 1)])
 
 
-def sums_of(body: Body) -> list[Var] | None:
+def sum_reductions(body: Body) -> list[Var] | None:
     """The variables that `body` adds to, if that is all that one run of it leaves to the next."""
     if written_arrays(body) or synchronises(body):
         return None
@@ -144,7 +144,7 @@ def _adds_to(stmt: Stmt, variable: Var) -> bool:
     return isinstance(stmt, Assign) and stmt.target == variable and accumulates(stmt.value)
 
 
-def outlives(loop: For, kernel_body: Body) -> set[str]:
+def live_out(loop: For, kernel_body: Body) -> set[str]:
     """The variables that `loop` assigns and other code may read."""
 
     def read_in(stmt: Stmt) -> set[str]:

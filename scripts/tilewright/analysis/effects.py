@@ -18,11 +18,11 @@ from tilewright.ir import (
     If,
     Kernel,
     Load,
-    Meeting,
     Perform,
     Space,
     Stmt,
     Store,
+    Synchronisation,
     Var,
     Warp,
     While,
@@ -126,7 +126,7 @@ def _flow(body: Body) -> tuple[set[str], set[str]]:
 
 
 def synchronises(body: Body) -> bool:
-    return contains(body, Meeting | Collective)
+    return contains(body, Synchronisation | Collective)
 
 
 def is_free(kernel: Kernel) -> bool:

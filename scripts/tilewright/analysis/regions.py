@@ -15,13 +15,13 @@ from tilewright.ir.walk import loops_in
 class Region:
     body: Body
     nest: Stmt
-    landmark: str  # a loop in the nest, by which later steps find it again
+    first_loop: str  # a loop in the nest, by which later steps find it again
 
     @property
     def loop(self) -> str:
         """The nest's outermost loop, if all work-items walk it alike."""
         is_fixed = isinstance(self.nest, For) and self.nest.fixed_trips is not None
-        return self.landmark if is_fixed else ""
+        return self.first_loop if is_fixed else ""
 
 
 def regions_of(kernel_body: Body) -> list[Region]:
@@ -29,9 +29,9 @@ def regions_of(kernel_body: Body) -> list[Region]:
     body = _own_work(kernel_body, frozenset())
     ends = [(place, name) for place, stmt in enumerate(body) if (name := _first_loop(stmt))]
     found, start = [], 0
-    for place, landmark in ends:
+    for place, first_loop in ends:
         end = len(body) if place == ends[-1][0] else place + 1
-        found.append(Region(body[start:end], body[place], landmark))
+        found.append(Region(body[start:end], body[place], first_loop))
         start = end
     return found
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from math import prod
 
 from tilewright.analysis.accesses import Access, accesses
-from tilewright.analysis.dependence import only_adds, outlives, sums_of
+from tilewright.analysis.dependence import live_out, only_adds, sum_reductions
 from tilewright.analysis.effects import (
     assigned,
     depends_only_on,
@@ -156,11 +156,11 @@ class Survey:
     def _is_plain_sum(self, name: str) -> bool:
         """Whether the trips of a serial loop may run in any order."""
         loop = self.loops[name]
-        totals = sums_of(loop.body)
+        totals = sum_reductions(loop.body)
         if not totals or loop.proceed != TRUE:
             return False
         exact = self.problem.relaxed or not any(scalar_of(t.type).is_float for t in totals)
-        return exact and outlives(loop, self.kernel.body) <= {total.name for total in totals}
+        return exact and live_out(loop, self.kernel.body) <= {total.name for total in totals}
 
     @cached_property
     def varying(self) -> Mapping[str, set[str]]:

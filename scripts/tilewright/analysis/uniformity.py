@@ -43,7 +43,7 @@ def _spread(body: Body, varying: set[str], everywhere: Counter[str] | None) -> N
             _spread(inner, varying, everywhere)
 
 
-def confined_variables(part: Body, whole: Body) -> set[str]:
+def local_variables(part: Body, whole: Body) -> set[str]:
     """The variables whose values neither enter nor leave `part`."""
     return _confined(part, _mentions(whole))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tilewright.analysis.effects import target_of
 from tilewright.drafting.accesses import Access, Accesses, launch_name
 from tilewright.drafting.polynomial import Polynomial
-from tilewright.ir import Atomic, Expr, Kernel, LaunchValue, Load, Meeting, Var, Warp
+from tilewright.ir import Atomic, Expr, Kernel, LaunchValue, Load, Synchronisation, Var, Warp
 from tilewright.ir.walk import expressions_of, operands, statements
 
 _SAME, _BY_THREAD, _BY_DATA = range(3)  # how a value differs between neighbours along x
@@ -75,7 +75,7 @@ class Patterns:
 
     def _obstacles(self) -> Iterator[tuple[object, str]]:
         for stmt in statements(self._kernel.body):
-            if isinstance(stmt, Meeting):
+            if isinstance(stmt, Synchronisation):
                 yield stmt.position, "threads wait for each other, so the block keeps its shape"
             elif isinstance(stmt, Atomic) and stmt.result:
                 yield stmt.position, f"the atomics on `{stmt.array}` are made one at a time"

@@ -158,7 +158,7 @@ WarpOp = Literal[
 
 @dataclass(frozen=True)
 class Warp(Located):
-    """The lanes of `mask` (U32) that are still running meet, as in CUDA's `_sync` functions.
+    """The lanes of `mask` (U32) that are still running synchronise, as in CUDA's `_sync` functions.
 
     A shuffle passes a `value` of any scalar type; `lane` (I32) is its source, distance or xor
     pattern, within groups of `width` (I32). Votes take a bool. `any` and `all` give a bool;
@@ -228,8 +228,8 @@ class AwaitCopies(Located):
 
 BREAK = Leave("the innermost loop")  # needs no `Scope`; only the CUDA printer takes it
 
-Meeting = Barrier | Warp | BlockVote | NamedBarrier
+Synchronisation = Barrier | Warp | BlockVote | NamedBarrier
 GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
 _Control = If | While | For | Scope | Leave | Collective
-Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Meeting | GpuOnly
+Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Synchronisation | GpuOnly
 Body = tuple[Stmt, ...]

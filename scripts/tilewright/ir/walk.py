@@ -150,7 +150,7 @@ def _with(stmt: Stmt, fields: Mapping[str, object]) -> Stmt:
 
 
 def statements(body: Body) -> Iterator[Stmt]:
-    """Every statement at any depth, in program order."""
+    """Every statement at any depth, in source order."""
     for stmt in body:
         yield stmt
         for inner in bodies_of(stmt):

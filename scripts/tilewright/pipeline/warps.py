@@ -47,7 +47,7 @@ def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
                 each.tasks,
                 tuple(each.work.tolist()),
             )
-            if meeting := each.meeting:
+            if meeting := each.barrier:
                 waiting, arriving = tuple(sorted(meeting.waiting)), tuple(sorted(meeting.arriving))
                 row = replace(row, barrier=meeting.id, waiting=waiting, arriving=arriving)
             rows.append(row)

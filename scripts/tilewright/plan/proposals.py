@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tilewright.analysis.dependence import tie_within
+from tilewright.analysis.dependence import dependence_across
 from tilewright.analysis.effects import has_loop, touched_arrays
 from tilewright.analysis.indices.facts import Facts, statements_with_facts
 from tilewright.analysis.survey import Survey
@@ -89,6 +89,6 @@ def _distributions(loop: For, facts: Facts) -> Iterator[RewriteLoops]:
         return min(len(first - second), len(second - first))
 
     points = sorted(range(1, len(loop.body)), key=lambda at: -evenness(at))
-    legal = (at for at in points if evenness(at) and not tie_within(loop, at, facts))
+    legal = (at for at in points if evenness(at) and not dependence_across(loop, at, facts))
     if at := next(legal, 0):
         yield RewriteLoops("distribute", (loop.counter.name,), at)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.waiting import waits_in
-from tilewright.ir import Barrier, Kernel, Meeting, Problem, Stmt, While
+from tilewright.ir import Barrier, Kernel, Problem, Stmt, Synchronisation, While
 from tilewright.ir.walk import statements
 from tilewright.transforms.normalise.specialise import specialise
 
@@ -29,7 +29,7 @@ def why_only_general(kernel: Kernel) -> str:
 
 def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
     inner = list(statements(survey.kernel.body))
-    if meeting := next((stmt for stmt in inner if isinstance(stmt, Meeting)), None):
+    if meeting := next((stmt for stmt in inner if isinstance(stmt, Synchronisation)), None):
         ties = "barriers" if isinstance(meeting, Barrier) else "warp and block operations"
         yield meeting, f"{ties} tie the kernel to its block shape, so its grid is not tiled anew"
     for stmt in inner:

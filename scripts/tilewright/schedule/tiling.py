@@ -82,7 +82,7 @@ class Schedule:
         if not candidate.is_piece or not isinstance(staging, Stage) or staging.within:
             yield staging
             return
-        nests = tuple(region.landmark for region in self.survey.regions)
+        nests = tuple(region.first_loop for region in self.survey.regions)
         stretch = self.loop(candidate.array, "stay")
         yield Enclose(nests, candidate.first, candidate.last, stretch)
         yield replace(staging, within=stretch)

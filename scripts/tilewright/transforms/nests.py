@@ -130,7 +130,7 @@ def trips_at(loop: For, trips: Iterable[Expr]) -> Body:
 
 
 def all_trips(loop: For) -> Body:
-    """A loop of fixed length that never ends early, written out."""
+    """A loop of fixed length that never ends early, unrolled fully."""
     type = scalar_of(loop.counter.type)
     return trips_at(loop, (Const(trip, type) for trip in range(constant_count(loop))))
 

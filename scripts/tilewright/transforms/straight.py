@@ -59,24 +59,24 @@ class Straight:
         for place, line in enumerate(self.lines):
             self._scan(place, line)
 
-    def _is_steady(self, expr: Expr) -> bool:
+    def _is_invariant(self, expr: Expr) -> bool:
         """Whether it can be evaluated anywhere in the run, with the same result."""
         return is_invariant(expr, self.changing) and not may_fault(expr, self.facts, {})
 
     def _lines(self, body: Body, guard: Guard) -> Iterator[Line]:
         for stmt in body:
-            if isinstance(stmt, If) and not stmt.otherwise and self._is_steady(stmt.condition):
+            if isinstance(stmt, If) and not stmt.otherwise and self._is_invariant(stmt.condition):
                 yield from self._lines(stmt.then, (*guard, *conjuncts(stmt.condition)))
             else:
                 yield Line(guard, stmt)
 
     def _loads(self, expr: Expr, guard: Guard | None) -> Iterator[tuple[Load, Guard | None]]:
-        """Each load, with its guard if that is steady."""
+        """Each load, with its guard if that is invariant."""
         for place, operand in enumerate(operands(expr)):
             own = None if short_circuits(expr) and place else guard
             if isinstance(expr, Select) and place == 1 and guard is not None:
-                is_steady = self._is_steady(expr.condition)
-                own = (*guard, *conjuncts(expr.condition)) if is_steady else None
+                is_fixed = self._is_invariant(expr.condition)
+                own = (*guard, *conjuncts(expr.condition)) if is_fixed else None
             yield from self._loads(operand, own)
         if isinstance(expr, Load):
             yield expr, guard
@@ -102,7 +102,7 @@ class Straight:
 
     def _form(self, index: Expr) -> Affine | None:
         if index not in self._forms:
-            self._forms[index] = self.facts.affine(index) if self._is_steady(index) else None
+            self._forms[index] = self.facts.affine(index) if self._is_invariant(index) else None
         return self._forms[index]
 
     def _add(self, array: str, type: Scalar, use: Use | None, *, stores: bool) -> None:

@@ -18,5 +18,5 @@ def test_trips_are_written_out_in_order():
 
 @pytest.mark.parametrize("test", ["k < 500", "k < 5 && a[k] > i"])
 def test_a_long_or_uncertain_loop_is_not_written_out(test):
-    with pytest.raises(Illegal, match="can't be written out"):
+    with pytest.raises(Illegal, match="can't be unrolled fully"):
         Small(f"for (int k = 0; {test}; k++) out[i] += a[k];").after(WriteOut("k"))

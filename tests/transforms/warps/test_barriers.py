@@ -2,7 +2,7 @@ import random
 
 import pytest
 from tilewright.ir import NAMED_BARRIERS
-from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting, Touches, meetings
+from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Touches, WarpBarrier, barriers_for
 
 
 def step(warps, reads=(), writes=()):
@@ -14,13 +14,13 @@ def step(warps, reads=(), writes=()):
 
 
 def test_a_producer_only_arrives_and_a_bystander_takes_no_part():
-    found = meetings([step(3, writes=[(0, "a")]), step(3, reads=[(1, "a")])])
-    assert found == [None, Meeting(1, frozenset({1}), frozenset({0}))]
+    found = barriers_for([step(3, writes=[(0, "a")]), step(3, reads=[(1, "a")])])
+    assert found == [None, WarpBarrier(1, frozenset({1}), frozenset({0}))]
 
 
 def test_a_cell_is_not_overwritten_before_its_readers_are_done():
     steps = [step(2, writes=[(0, "a")]), step(2, reads=[(1, "a")]), step(2, writes=[(0, "a")])]
-    assert meetings(steps)[2].waiting == {0}
+    assert barriers_for(steps)[2].waiting == {0}
 
 
 def test_an_order_that_earlier_barriers_imply_gets_no_barrier():
@@ -30,12 +30,12 @@ def test_an_order_that_earlier_barriers_imply_gets_no_barrier():
         step(3, reads=[(2, "b")]),
         step(3, reads=[(2, "a")]),
     ]
-    assert meetings(steps)[3] is None
+    assert barriers_for(steps)[3] is None
 
 
-def test_a_producer_that_runs_ahead_uses_up_the_ids_and_then_the_block_meets():
+def test_a_producer_that_runs_ahead_uses_up_the_ids_and_then_the_whole_block_waits():
     steps = [step(2, reads=[(1, n - 1)], writes=[(0, n)]) for n in range(NAMED_BARRIERS + 2)]
-    assert [meeting.id for meeting in meetings(steps)[1:]] == [
+    assert [barrier.id for barrier in barriers_for(steps)[1:]] == [
         *range(1, NAMED_BARRIERS),
         WHOLE_BLOCK,
         1,
@@ -56,13 +56,13 @@ def test_barriers_order_every_conflict_and_every_reuse_of_an_id(seed):
     steps = list(random_steps(draw, warps))
     past = [set() for _ in range(warps)]  # the steps of warps, and the barriers, that came before
     last_use = {}
-    for number, (touches, meeting) in enumerate(zip(steps, meetings(steps), strict=True)):
-        if meeting:
-            if meeting.id in last_use:
-                assert all(last_use[meeting.id] in past[warp] for warp in meeting.warps)
-            last_use[meeting.id] = number
-            known = {number}.union(*(past[warp] for warp in meeting.warps))
-            past = [set(known) if w in meeting.waiting else past[w] for w in range(warps)]
+    for number, (touches, barrier) in enumerate(zip(steps, barriers_for(steps), strict=True)):
+        if barrier:
+            if barrier.id in last_use:
+                assert all(last_use[barrier.id] in past[warp] for warp in barrier.warps)
+            last_use[barrier.id] = number
+            known = {number}.union(*(past[warp] for warp in barrier.warps))
+            past = [set(known) if w in barrier.waiting else past[w] for w in range(warps)]
         for warp, own in enumerate(touches):
             for earlier in range(number):
                 for other, theirs in enumerate(steps[earlier]):

@@ -57,7 +57,7 @@ def test_an_array_stays_in_registers_unless_other_warps_read_it():
         for (int k = 0; k < 12; k++) out[k * N + i] = y[k];"""
     layout = layout_of(with_body(body))
     assert layout.placed.in_registers == {"y"}
-    assert [bool(step.meeting) for step in layout.steps] == [False, True, False]
+    assert [bool(step.barrier) for step in layout.steps] == [False, True, False]
     assert layout_of(with_body(body), replace(STEP, registers=28)).placed.in_registers == set()
 
 

@@ -62,7 +62,7 @@ def cpu_source(
 
 class _CpuPrinter(Printer):
     def function(self, entry: str, parameters: list[str]) -> None:
-        # OpenMP passes variables to a region through a struct, which would lose `__restrict`.
+        # OpenMP passes variables to its threads through a struct, which would lose `__restrict`.
         with self.braces(
             f"static __attribute__((noinline)) void {entry}_on_one_core({', '.join(parameters)})"
         ):

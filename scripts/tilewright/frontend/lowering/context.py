@@ -25,10 +25,10 @@ from tilewright.ir import (
     Expr,
     LaunchValue,
     Load,
-    Meeting,
     Scalar,
     Stmt,
     Store,
+    Synchronisation,
     Var,
 )
 from tilewright.ir.walk import statements, subexpressions
@@ -205,7 +205,7 @@ def changed_by(effects: Iterable[Stmt]) -> set[str]:
     for stmt in statements(tuple(effects)):
         if target := target_of(stmt):
             changed.add(target.name)
-        if isinstance(stmt, Store | Atomic | Meeting):
+        if isinstance(stmt, Store | Atomic | Synchronisation):
             changed.add(_MEMORY)
     return changed
 

@@ -1,7 +1,7 @@
 """The steps of a recipe. Each names a transform and holds its arguments.
 
 Results folders store steps by their class and field names, so neither may change.
-More steps are in the modules named `*_steps.py` beside this one.
+More steps are in the modules beside this one.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from tilewright.transforms.loops.peel import peel
 from tilewright.transforms.loops.reorder import bind, reorder
 from tilewright.transforms.loops.speculate import speculate
 from tilewright.transforms.loops.split import split
-from tilewright.transforms.loops.unroll import unroll, write_out
+from tilewright.transforms.loops.unroll import unroll, unroll_fully
 from tilewright.transforms.memory.copies import vectorise_copies
 from tilewright.transforms.memory.prefetch import prefetch
 from tilewright.transforms.memory.privatise import privatise
@@ -32,7 +32,7 @@ from tilewright.transforms.normalise.specialise import readable_parts_of, specia
 from tilewright.transforms.simd.align import align, stream_stores
 from tilewright.transforms.simd.sums import split_sum
 from tilewright.transforms.simd.vectorise import vectorise
-from tilewright.transforms.simplify.common_loads import share_loads
+from tilewright.transforms.simplify.common_loads import reuse_common_loads
 from tilewright.transforms.simplify.propagation import simplify
 
 STEPS: dict[str, type["Step"]] = {}
@@ -333,7 +333,7 @@ class WriteOut(Step):
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return write_out(kernel, self.loop)
+        return unroll_fully(kernel, self.loop)
 
     def describe(self) -> str:
         return f"Write out the trips of {self.loop}, so that a window slides through registers."
@@ -344,7 +344,7 @@ class ShareLoads(Step):
     purpose = "A value that several work-items need is loaded once."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return share_loads(simplify(kernel))
+        return reuse_common_loads(simplify(kernel))
 
     def describe(self) -> str:
         return "Load once what jammed work-items have in common."

@@ -6,13 +6,13 @@ from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.columns import in_columns
-from tilewright.transforms.loops.distribute import cut, distribute
+from tilewright.transforms.loops.distribute import distribute, split_index_set
 from tilewright.transforms.loops.fuse import fuse
 from tilewright.transforms.loops.reorder import interchange
 from tilewright.transforms.memory.overlay import overlay
 from tilewright.transforms.memory.stretches import dissolve, enclose
 from tilewright.transforms.normalise.registers import keep_in_registers
-from tilewright.transforms.simplify.common_loads import share_loads
+from tilewright.transforms.simplify.common_loads import reuse_common_loads
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -30,7 +30,7 @@ class RewriteLoops(Step):
         """`regardless` ignores dependences, to learn what an illegal change would be worth."""
         match self.kind, self.loops:
             case "split", (loop,):
-                return simplify(cut(kernel, loop, self.at))
+                return simplify(split_index_set(kernel, loop, self.at))
             case "distribute", (loop,):
                 return simplify(distribute(kernel, loop, self.at))
             case "interchange", (outer, inner):
@@ -40,7 +40,7 @@ class RewriteLoops(Step):
             case "fuse", loops:
                 for first, second in zip(loops[::2], loops[1::2], strict=True):
                     kernel = simplify(fuse(kernel, first, second, regardless=regardless))
-                return share_loads(keep_in_registers(kernel))
+                return reuse_common_loads(keep_in_registers(kernel))
         raise Illegal(f"there is no way to {self.kind} {len(self.loops)} loop(s)")
 
     def describe(self) -> str:

@@ -62,7 +62,7 @@ def _hoisted(stmt: For) -> Body:
     )
     after = stmt.body[len(before) + len(own) :]
     if synchronises(own) or not all(isinstance(inner, Collective) for inner in after):
-        raise Illegal("a thread can't run work-items in turn if they meet on the way")
+        raise Illegal("a thread can't run work-items in turn if there is a barrier on the way")
     return (*before, replace(stmt, body=own), *after)
 
 

@@ -37,8 +37,8 @@ def launch_on_gpu(kernel: Kernel, shared_bytes: int) -> tuple[Kernel, Launch]:
     """Both levels are flat, since only a grid's x axis may be long."""
     blocks, inside = perfect_nest(kernel.body, Binding.BLOCKS)
     threads, body = perfect_nest(inside, Binding.THREADS)
-    if any(_meets_in_turn(stmt) for stmt in statements(body)):
-        raise Illegal("work-items that meet at a barrier must run at the same time")
+    if any(_synchronises_in_turn(stmt) for stmt in statements(body)):
+        raise Illegal("work-items that wait at a barrier must run at the same time")
     block_count, thread_count = (prod(map(constant_count, loops)) for loops in (blocks, threads))
     if thread_count > MAX_THREADS_PER_BLOCK or block_count > Scalar.I32.limits[1]:
         raise Illegal(f"no GPU launches {block_count} blocks of {thread_count} threads")
@@ -51,7 +51,7 @@ def launch_on_gpu(kernel: Kernel, shared_bytes: int) -> tuple[Kernel, Launch]:
     return replace(kernel, body=without_dead_code(start + body)), launch
 
 
-def _meets_in_turn(stmt: Stmt) -> bool:
+def _synchronises_in_turn(stmt: Stmt) -> bool:
     in_turn = isinstance(stmt, For) and stmt.binding.is_parallel and synchronises(stmt.body)
     return in_turn or isinstance(stmt, Collective)
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import reduce
 from math import prod
 
-from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
+from tilewright.analysis.dependence import has_independent_trips, live_out, sum_reductions
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
@@ -114,7 +114,7 @@ class _Team:
         self.buffers: list[Buffer] = []
         self.shared: set[str] = set()
         self.first_only: set[str] = set()  # variables that only the first lane has
-        self.touched: set[str] = set()  # since the lanes last met
+        self.touched: set[str] = set()  # since the last barrier
         self.written: set[str] = set()
 
     def block(self, body: Body, active: Expr) -> Body:
@@ -123,14 +123,14 @@ class _Team:
     def statement(self, stmt: Stmt, active: Expr) -> Body:
         if isinstance(stmt, If) and contains((stmt,), For):
             return self.branch(stmt, active)
-        meeting = self.meeting(stmt)
+        barrier = self.barrier_before(stmt)
         is_private = not self.first_only.isdisjoint(used((stmt,)))
         if isinstance(stmt, For) and not is_private and (totals := self.totals(stmt)) is not None:
-            return meeting + self.shared_loop(stmt, totals, active)
+            return barrier + self.shared_loop(stmt, totals, active)
         if is_private or written_arrays((stmt,)):
             self.first_only |= assigned((stmt,)).keys()
             active = all_of([active, Binary("==", self.lane, integer(0))])
-        return meeting + guarded(active, (stmt,))
+        return barrier + guarded(active, (stmt,))
 
     def branch(self, stmt: If, active: Expr) -> Body:
         test = stmt.condition
@@ -140,11 +140,11 @@ class _Team:
         if not is_invariant(test, self.changing):
             test = self.names.variable("taken", Scalar.BOOL)
             decision = Assign(test, all_of([active, stmt.condition]))
-            start = (*self.meeting(decision), decision)
+            start = (*self.barrier_before(decision), decision)
         then = self.block(stmt.then, all_of([active, test]))
         return start + then + self.block(stmt.otherwise, all_of([active, negation(test)]))
 
-    def meeting(self, stmt: Stmt) -> Body:
+    def barrier_before(self, stmt: Stmt) -> Body:
         """What orders `stmt` after the other lanes' accesses to its arrays."""
         touched, written = touched_arrays((stmt,)), written_arrays((stmt,))
         if not (touched & self.written or written & self.touched):
@@ -170,7 +170,7 @@ class _Team:
             return (stmt,)
 
         pure = rewrite_statements(loop.body, without_effects)
-        sums = sums_of(pure)
+        sums = sum_reductions(pure)
         if sums is None or {x.name for x in extremes} & (used(pure) | assigned(pure).keys()):
             return None
         if not self.relaxed and any(scalar_of(total.type).is_float for total in sums):
@@ -183,9 +183,9 @@ class _Team:
             return (_evaluated(substitute(expressions_of(stmt)[0], zeros)) if gathers else stmt,)
 
         rest = replace(loop, body=rewrite_statements(loop.body, without_totals))
-        escapes = outlives(loop, self.kernel.body) - zeros.keys()
-        steady = not arrays_in(loop.count) & written_arrays(loop.body)
-        ordered = escapes or exposed(rest.body) & zeros.keys() or not steady
+        escapes = live_out(loop, self.kernel.body) - zeros.keys()
+        has_invariant_count = not arrays_in(loop.count) & written_arrays(loop.body)
+        ordered = escapes or exposed(rest.body) & zeros.keys() or not has_invariant_count
         return totals if not ordered and has_independent_trips(rest, self.facts) else None
 
     def shared_loop(self, loop: For, totals: Totals, active: Expr) -> Body:

@@ -174,9 +174,11 @@ class _Run:
             values = [*(held := self.registers(group, width))]
             fetch: Stmt = Copy(address_of(held[0]), source, width, valid=valid)
         else:
-            values = [home := self.widener.names.variable(f"{group.array}_value", group.type)]
+            values = [register := self.widener.names.variable(f"{group.array}_value", group.type)]
             value = Load(group.array, source.index, group.type)
-            fetch = Assign(home, value if valid == TRUE else Select(valid, value, zero(group.type)))
+            fetch = Assign(
+                register, value if valid == TRUE else Select(valid, value, zero(group.type))
+            )
         self.before[place].append(Line(guard, fetch))
         for offset, own in cell.items():
             for use in own:

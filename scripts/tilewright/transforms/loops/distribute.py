@@ -3,16 +3,16 @@
     for k < 8 { s += A[k]; t += B[k] }
 becomes, distributed before its second statement,
     for k < 8 { s += A[k] }  for k2 < 8 { t += B[k2] }
-or, cut before trip 6,
+or, with its index set split before trip 6,
     for k < 6 { s += A[k]; t += B[k] }  for k2 < 2 { s += A[k2 + 6]; t += B[k2 + 6] }
 """
 
 from dataclasses import replace
 
-from tilewright.analysis.dependence import tie_within
+from tilewright.analysis.dependence import dependence_across
 from tilewright.analysis.effects import assigned
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.uniformity import confined_variables
+from tilewright.analysis.uniformity import local_variables
 from tilewright.ir import Body, Expr, For, Kernel
 from tilewright.ir.build import Names, cast, integer, wide
 from tilewright.ir.walk import loops_in, substitute_in
@@ -31,8 +31,10 @@ def distribute(kernel: Kernel, loop: str, at: int) -> Kernel:
         raise Illegal(f"the loop over `{loop}` has no statements on both sides of number {at}")
 
     def rule(old: For, facts: Facts) -> Body:
-        if tie := tie_within(old, at, facts):
-            raise Illegal(f"the two parts of the loop over `{loop}` are tied by {tie}")
+        if dependence := dependence_across(old, at, facts):
+            raise Illegal(
+                f"the two parts of the loop over `{loop}` depend on each other through {dependence}"
+            )
         counter = Names(kernel).variable(loop, old.counter.type)
         second = replace(old, counter=counter, body=substitute_in(old.body[at:], {loop: counter}))
         return replace(old, body=old.body[:at]), second
@@ -40,12 +42,12 @@ def distribute(kernel: Kernel, loop: str, at: int) -> Kernel:
     return rewrite_loops_knowing(kernel, loop, rule)
 
 
-def cut(kernel: Kernel, loop: str, at: int) -> Kernel:
+def split_index_set(kernel: Kernel, loop: str, at: int) -> Kernel:
     """The trips keep their order, so no dependence stands in the way."""
     old = plain_loop(kernel, loop)
     if not 0 < at < (count := constant_count(old)):
         raise Illegal(f"the loop over `{loop}` has no trips on both sides of number {at}")
-    names, temporaries = Names(kernel), confined_variables(old.body, kernel.body)
+    names, temporaries = Names(kernel), local_variables(old.body, kernel.body)
     own = [each.counter for each in loops_in((old,))]
     own += [variable for name, variable in assigned(old.body).items() if name in temporaries]
     fresh: dict[str, Expr] = {v.name: names.variable(v.name, v.type) for v in own}

@@ -163,8 +163,10 @@ class _Splitter:
         skeleton = self._block(self.body, TRUE)
         variables = assigned(tuple(stmt for segment in self.segments for stmt in segment))
         crossing = set().union(*map(exposed, self.segments))
-        keepers = {v: self._keeper(v) for name, v in variables.items() if name in crossing}
-        return self._with_values_kept(skeleton, list(variables.values()), keepers)
+        expanded = {
+            v: self._scalar_expansion(v) for name, v in variables.items() if name in crossing
+        }
+        return self._with_values_kept(skeleton, list(variables.values()), expanded)
 
     def _with_private_arrays_widened(self, body: Body) -> Body:
         private = {buffer.name for buffer in self.buffers if buffer.space is Space.PRIVATE}
@@ -187,7 +189,7 @@ class _Splitter:
                 done += parts.clear + giving + parts.combine
                 pending = parts.take
             elif synchronises((stmt,)):
-                done += self._segment(guarded(active, pending)) + self._meeting(stmt, active)
+                done += self._segment(guarded(active, pending)) + self._synchronising(stmt, active)
                 pending = ()
             elif active == TRUE and _is_uniform(stmt, self.varying):
                 if not used(pending).isdisjoint(assigned((stmt,))):
@@ -204,7 +206,7 @@ class _Splitter:
         self.segments.append(body)
         return nested(self.items, body)
 
-    def _meeting(self, stmt: Stmt, active: Expr) -> Body:
+    def _synchronising(self, stmt: Stmt, active: Expr) -> Body:
         match stmt:
             case Barrier() | Warp():
                 return ()
@@ -256,13 +258,15 @@ class _Splitter:
         self.buffers.append(Buffer(self.names.fresh(wish), type, Space.SHARED, size))
         return self.buffers[-1].name
 
-    def _keeper(self, variable: Var) -> Load:
+    def _scalar_expansion(self, variable: Var) -> Load:
         type = Scalar.I32 if variable.type is Scalar.BOOL else scalar_of(variable.type)
         return Load(self._new_buffer(f"{variable.name}_kept", type, self.width), self.item, type)
 
-    def _with_values_kept(self, body: Body, variables: list[Var], keepers: dict[Var, Load]) -> Body:
+    def _with_values_kept(
+        self, body: Body, variables: list[Var], expanded: dict[Var, Load]
+    ) -> Body:
         seen: set[Var] = set()
-        kept = {variable.name for variable in keepers}
+        kept = {variable.name for variable in expanded}
 
         def keep(stmt: For) -> Body:
             if stmt.counter != self.items[0].counter:
@@ -274,10 +278,10 @@ class _Splitter:
                     edge, segment = condition, then
             changed = assigned(segment)
             needed = exposed(segment) | (changed.keys() - surely_assigned(segment))
-            fetch = [Assign(v, cast(k, v.type)) for v, k in keepers.items() if v.name in needed]
+            fetch = [Assign(v, cast(k, v.type)) for v, k in expanded.items() if v.name in needed]
             save = [
                 Store(k.array, k.index, cast(v, k.type))
-                for v, k in keepers.items()
+                for v, k in expanded.items()
                 if v.name in changed
             ]
             segment = (*fetch, *segment, *save)

@@ -7,7 +7,7 @@ becomes
 
 from dataclasses import replace
 
-from tilewright.analysis.dependence import tie_between, tie_within
+from tilewright.analysis.dependence import dependence_across, dependence_between
 from tilewright.analysis.indices.facts import Facts, statements_with_facts
 from tilewright.ir import Body, For, Kernel, Stmt
 from tilewright.ir.build import cast
@@ -24,8 +24,8 @@ def fuse(kernel: Kernel, first: str, second: str, *, regardless: bool = False) -
     facts = next(f for stmt, f in statements_with_facts(kernel.body, Facts()) if stmt is one)
     joined = substitute_in(other.body, {second: cast(one.counter, other.counter.type)})
     fused = replace(one, body=one.body + joined)
-    if not regardless and (tie := tie_within(fused, len(one.body), facts)):
-        raise Illegal(f"the second loop must wait for the first to end, because of {tie}")
+    if not regardless and (dependence := dependence_across(fused, len(one.body), facts)):
+        raise Illegal(f"the second loop must wait for the first to end, because of {dependence}")
 
     def visit(body: Body) -> Body:
         places = {id(stmt): place for place, stmt in enumerate(body)}
@@ -45,12 +45,12 @@ def _out_of_the_way(between: Body, one: For, other: For, regardless: bool) -> tu
     before: list[Stmt] = []
     after: list[Stmt] = []
     for stmt in between:
-        if not tie_between((one, *after), (stmt,)):
+        if not dependence_between((one, *after), (stmt,)):
             before.append(stmt)
-        elif not (tie := tie_between((stmt,), (other,))):
+        elif not (dependence := dependence_between((stmt,), (other,))):
             after.append(stmt)
         elif regardless:
             before.append(stmt)
         else:
-            raise Illegal(f"the code between the loops must stay there, because of {tie}")
+            raise Illegal(f"the code between the loops must stay there, because of {dependence}")
     return tuple(before), tuple(after)

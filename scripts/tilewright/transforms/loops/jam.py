@@ -42,7 +42,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, all_of, any_of, cast, guarded, scalar_of, sides_of
 from tilewright.ir.walk import expressions_of, loops_in, map_bodies, substitute
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.loops.private import widen_private_arrays
+from tilewright.transforms.loops.private import expand_private_arrays
 from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
 from tilewright.transforms.renaming import renamed
 
@@ -52,7 +52,7 @@ MAX_COPIES = 32
 def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
     """The work-items would all write the same to the arrays `once`, so only one does."""
     keeps_lanes = any(each.binding is Binding.THREADS for each in loops_in(kernel.body))
-    kernel = widen_private_arrays(kernel, loop, interleaved=False)
+    kernel = expand_private_arrays(kernel, loop, interleaved=False)
     names = Names(kernel)
 
     @cache

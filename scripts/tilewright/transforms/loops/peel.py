@@ -27,7 +27,7 @@ def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
     """Tests, in the body of the loop `inside`, for the edges that the counters `axes` move past."""
 
     def rule(loop: For, facts: Facts) -> Body:
-        # Threads, and work-items that meet at a barrier, must all take the same side.
+        # Threads, and work-items that wait at a barrier, must all take the same side.
         together = {Binding.THREADS, *[Binding.ITEMS] * synchronises(loop.body)}
         loops = loops_in(kernel.body)
         facts = facts.inside(loop)

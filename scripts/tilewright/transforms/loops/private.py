@@ -19,7 +19,7 @@ from tilewright.transforms.nests import (
 )
 
 
-def widen_private_arrays(kernel: Kernel, loop: str, *, interleaved: bool) -> Kernel:
+def expand_private_arrays(kernel: Kernel, loop: str, *, interleaved: bool) -> Kernel:
     """`interleaved` puts the work-items' copies of one element side by side, as lanes want."""
     outside = touched_arrays(rewrite_loops(kernel, loop, lambda _: ()).body)
     sizes = {

@@ -6,7 +6,7 @@ for x { for y { f(x, y) } }     becomes     for y { for x { f(x, y) } }
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
+from tilewright.analysis.dependence import has_independent_trips, live_out, sum_reductions
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Stmt, Var
 from tilewright.ir.build import scalar_of
@@ -69,7 +69,7 @@ def interchange(
         swapped = replace(within, body=(replace(old, body=within.body),))
         is_independent = (
             (relaxed or not contains(old.body, Atomic))
-            and not outlives(old, kernel.body)
+            and not live_out(old, kernel.body)
             and any(has_independent_trips(loop, facts) for loop in (old, swapped))
         )
         if not is_independent and not regardless:
@@ -81,8 +81,8 @@ def interchange(
 
 def plain_sums(loop: For, body: Body, kernel: Kernel, relaxed: bool) -> list[Var]:
     """The variables that `body` adds to, if its runs within `loop` may be made in any order."""
-    sums = sums_of(body)
-    if sums is None or not outlives(loop, kernel.body) <= {total.name for total in sums}:
+    sums = sum_reductions(body)
+    if sums is None or not live_out(loop, kernel.body) <= {total.name for total in sums}:
         raise Illegal(f"the trips of the loop over `{loop.counter.name}` depend on their order")
     if not relaxed and any(scalar_of(total.type).is_float for total in sums):
         raise Illegal("`math: strict` keeps the order of a sum")

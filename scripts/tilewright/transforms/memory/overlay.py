@@ -1,4 +1,4 @@
-"""Lets a block's buffers take turns in the same bytes, where their lifetimes don't meet.
+"""Lets a block's buffers take turns in the same bytes, where their live ranges are disjoint.
 
     fill A_tile[64]; use A_tile;  fill B_tile[64]; use B_tile
 becomes
@@ -33,7 +33,7 @@ from tilewright.transforms.simplify.propagation import simplify
 
 ALIGNMENT = 64  # bytes: a cache line, and so any vector
 
-_Clashes = dict[str, set[str]]
+_Interference = dict[str, set[str]]
 
 
 def overlay(kernel: Kernel) -> Kernel:
@@ -43,14 +43,16 @@ def overlay(kernel: Kernel) -> Kernel:
     buffers = [
         b for b in kernel.buffers if b.space is Space.SHARED and b.size and b.name in touched
     ]
-    lives = _Lives({buffer.name for buffer in buffers}, on_gpu)
-    lives.walk(kernel.body, set())
+    liveness = _Liveness({buffer.name for buffer in buffers}, on_gpu)
+    liveness.walk(kernel.body, set())
     names, pools = Names(kernel), []
     places: dict[str, tuple[str, range]] = {}
     for type in dict.fromkeys(buffer.type for buffer in buffers):
         alike = {buffer.name: buffer for buffer in buffers if buffer.type is type}
-        if sharing := [b for b in alike.values() if not lives.clashes[b.name] >= alike.keys()]:
-            spans = _packed(sharing, lives.clashes)
+        if pooled := [
+            b for b in alike.values() if not liveness.interference[b.name] >= alike.keys()
+        ]:
+            spans = _packed(pooled, liveness.interference)
             pools.append(Buffer(names.fresh("pool"), type, Space.SHARED, _end(spans)))
             places |= {name: (pools[-1].name, span) for name, span in spans.items()}
     if not places:
@@ -63,15 +65,15 @@ def overlay(kernel: Kernel) -> Kernel:
 
     copies = (stmt for stmt in statements(kernel.body) if isinstance(stmt, Copy))
     filled_late = {copy.target.array for copy in copies if copy.asynchronous}
-    body = lives.fenced(kernel.body, places, filled_late) if on_gpu else kernel.body
+    body = liveness.fenced(kernel.body, places, filled_late) if on_gpu else kernel.body
     kept = [buffer for buffer in kernel.buffers if buffer.name not in places]
     return simplify(replace(kernel, body=redirect(body, move), buffers=(*kept, *pools)))
 
 
-class _Lives:
+class _Liveness:
     def __init__(self, buffers: Set[str], on_gpu: bool) -> None:
         self.buffers, self.on_gpu = buffers, on_gpu
-        self.clashes: _Clashes = defaultdict(set)
+        self.interference: _Interference = defaultdict(set)
 
     def spans(self, body: Body) -> dict[str, tuple[int, int]]:
         """The first and the last statement that touch each buffer."""
@@ -104,7 +106,7 @@ class _Lives:
                     self.walk(inner, live - confined)
             else:
                 for name in live:
-                    self.clashes[name] |= live
+                    self.interference[name] |= live
 
     def fenced(
         self, body: Body, places: Mapping[str, tuple[str, range]], filled_late: Set[str]
@@ -112,7 +114,7 @@ class _Lives:
         """No thread may fill a buffer while another still uses what was in its place."""
         spans = {name: span for name, span in self.spans(body).items() if name in places}
         done: list[Stmt] = []
-        met = -1  # a barrier has come since all statements before this one
+        last_barrier = -1  # a barrier has come since all statements before this one
         for place, stmt in enumerate(body):
             coming = [name for name, (first, _) in spans.items() if first == place]
             gone = {
@@ -122,11 +124,11 @@ class _Lives:
             }
             if is_in_flight := not filled_late.isdisjoint(gone):
                 done += [CommitCopies(), AwaitCopies()]
-            if is_in_flight or any(last >= met for last in gone.values()):
+            if is_in_flight or any(last >= last_barrier for last in gone.values()):
                 done.append(Barrier())
-                met = place
+                last_barrier = place
             if isinstance(stmt, Barrier):
-                met = place
+                last_barrier = place
             elif self.is_one_pass(stmt):
                 stmt = map_bodies(stmt, lambda inner: self.fenced(inner, places, filled_late))
             done.append(stmt)
@@ -137,17 +139,19 @@ def _overlap(one: tuple[str, range], other: tuple[str, range]) -> bool:
     return one[0] == other[0] and one[1].start < other[1].stop and other[1].start < one[1].stop
 
 
-def _packed(buffers: list[Buffer], clashes: _Clashes) -> dict[str, range]:
+def _packed(buffers: list[Buffer], interference: _Interference) -> dict[str, range]:
     """The best of a few orders. Each may leave gaps, so a pool can exceed what is live at once."""
     by_size = sorted(buffers, key=lambda buffer: -(buffer.size or 0))
-    by_life = sorted(by_size, key=lambda buffer: -len(clashes[buffer.name]))
-    return min((_first_fit(order, clashes) for order in (by_life, by_size, buffers)), key=_end)
+    by_degree = sorted(by_size, key=lambda buffer: -len(interference[buffer.name]))
+    return min(
+        (_first_fit(order, interference) for order in (by_degree, by_size, buffers)), key=_end
+    )
 
 
-def _first_fit(buffers: Iterable[Buffer], clashes: _Clashes) -> dict[str, range]:
+def _first_fit(buffers: Iterable[Buffer], interference: _Interference) -> dict[str, range]:
     spans: dict[str, range] = {}
     for buffer in buffers:
-        others = (span for name, span in spans.items() if name in clashes[buffer.name])
+        others = (span for name, span in spans.items() if name in interference[buffer.name])
         spans[buffer.name] = first_gap(buffer.size or 0, others, ALIGNMENT // buffer.type.size)
     return spans
 

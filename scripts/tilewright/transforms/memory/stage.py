@@ -65,18 +65,18 @@ def stage(kernel: Kernel, staging: Staging) -> Kernel:
     grid, _ = perfect_nest(grid_of(kernel), Binding.BLOCKS, Binding.THREADS, Binding.ITEMS)
     if not grid:
         raise Illegal("the kernel has no work-items")
-    homes = loops_named(kernel.body, staging.within or grid[-1].counter.name)
-    if len(homes) > 1:
+    scopes = loops_named(kernel.body, staging.within or grid[-1].counter.name)
+    if len(scopes) > 1:
         raise Illegal("sections are staged before loops are peeled")
-    stager = _Stager(kernel, staging, grid, homes[0])
+    stager = _Stager(kernel, staging, grid, scopes[0])
     body = stager.staged_body()
-    kernel = rewrite_loops(kernel, homes[0].counter.name, lambda old: (replace(old, body=body),))
+    kernel = rewrite_loops(kernel, scopes[0].counter.name, lambda old: (replace(old, body=body),))
     return simplify(replace(kernel, buffers=(*kernel.buffers, *stager.buffers)))
 
 
 class _Stager:
-    def __init__(self, kernel: Kernel, staging: Staging, grid: list[For], home: For) -> None:
-        self.kernel, self.staging, self.home = kernel, staging, home
+    def __init__(self, kernel: Kernel, staging: Staging, grid: list[For], scope: For) -> None:
+        self.kernel, self.staging, self.scope = kernel, staging, scope
         self.names = Names(kernel)
         self.buffers: list[Buffer] = []
         self.items = {loop.counter for loop in grid if loop.binding is not Binding.BLOCKS}
@@ -91,9 +91,9 @@ class _Stager:
             before, after = before + copy_in, after + copy_out
         if self.shared:
             before, after = ((Collective(part),) if part else () for part in (before, after))
-            return before + self._redirected(self.home.body) + after
+            return before + self._redirected(self.scope.body) + after
         # A work-item's own copy goes between the block's copies, and inside its edge test.
-        body = self._redirected(self.home.body)
+        body = self._redirected(self.scope.body)
         places = [n for n, stmt in enumerate(body) if not isinstance(stmt, Collective)]
         start, end = (places[0], places[-1] + 1) if places else (0, 0)
         match body[start:end]:
@@ -113,17 +113,17 @@ class _Stager:
         group = [
             a
             for a in everywhere
-            if any(loop is self.home for loop in a.loops)
+            if any(loop is self.scope for loop in a.loops)
             and a.is_affine
             and self._moving(a) == wanted & self._longer_than_one(a)
         ]
         if not group:
             return []  # at these sizes its index has folded into another section's
-        depth = next(n for n, loop in enumerate(group[0].loops) if loop is self.home)
+        depth = next(n for n, loop in enumerate(group[0].loops) if loop is self.scope)
         outer = {loop.counter for loop in group[0].loops[: depth + 1]}
         outer -= self.items if self.shared else set()
         sections = sections_of(group, lambda counter: counter not in outer, self.items)
-        once = not self.staging.within or self.home.count == integer(1)
+        once = not self.staging.within or self.scope.count == integer(1)
         whole = len(group) == len(everywhere) and len(sections) == 1 and once
         if array in written_arrays(self.kernel.body) and not whole:
             raise Illegal(f"`{array}` is written, and not all of its accesses move together")
@@ -177,7 +177,7 @@ class _Stager:
         }
         exists = all_of(substitute(test, values) for test in tests)
         serial = (loop for loop in section.accesses[place].loops if not loop.binding.is_parallel)
-        nest = [loop for loop in serial if loop is not self.home][:1]
+        nest = [loop for loop in serial if loop is not self.scope][:1]
         beside = [a for a in section.accesses if nest and any(loop is nest[0] for loop in a.loops)]
         return exists, place > 0 or any(a.kind == "load" for a in beside)
 

@@ -214,7 +214,7 @@ def _hoisted(kernel: Kernel) -> Kernel:
     """Also opens the loops around transfers that run once, so that the next one out can rotate."""
     changing, written = assigned(kernel.body).keys(), written_arrays(kernel.body)
 
-    def is_steady(stmt: Stmt, loop: For) -> bool:
+    def is_loop_invariant(stmt: Stmt, loop: For) -> bool:
         transfer = transfer_of(stmt)
         if not transfer or transfer.array in written:
             return False
@@ -227,7 +227,7 @@ def _hoisted(kernel: Kernel) -> Kernel:
             return (stmt,)
         if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
             return all_trips(stmt)
-        steady = tuple(inner for inner in stmt.body if is_steady(inner, stmt))
-        return (*steady, replace(stmt, body=tuple(s for s in stmt.body if s not in steady)))
+        invariant = tuple(inner for inner in stmt.body if is_loop_invariant(inner, stmt))
+        return (*invariant, replace(stmt, body=tuple(s for s in stmt.body if s not in invariant)))
 
     return replace(kernel, body=rewrite_each(For, kernel.body, rule))

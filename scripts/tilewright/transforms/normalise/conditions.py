@@ -64,7 +64,7 @@ def _exit_at(body: Body, place: int) -> Exit | None:
         case (If(condition, then, otherwise), *rest):
             sides = (negation(condition), then, otherwise), (condition, otherwise, then)
             for stays, leaving, staying in sides:
-                # After the loop, work-items that left in different trips would meet.
+                # After the loop, work-items that left in different trips would share a barrier.
                 if always_leaves(leaving) and not synchronises(leaving):
                     return Exit(body[:place], stays, leaving, (*staying, *rest))
     return None

@@ -104,10 +104,10 @@ class _Counting(Simplifier):
         return self._unrolled(loop, known) or super().while_loop(loop, known)
 
     def _counted_while(self, loop: While, known: Knowledge) -> Body | None:
-        steady = known.forgetting(assigned(loop.body).keys())
-        steps = self._steps(loop, steady)
+        invariant = known.forgetting(assigned(loop.body).keys())
+        steps = self._induction_variables(loop, invariant)
         for place, test in enumerate(tests := conjuncts(loop.condition)):
-            bound = self._bound(test, steps, loop, known, steady)
+            bound = self._bound(test, steps, loop, known, invariant)
             if bound and (place == 0 or not may_fault(bound.count, Facts(), {})):
                 others = all_of(tests[:place] + tests[place + 1 :])
                 return self._counted(loop, bound, others, steps, known)
@@ -119,9 +119,9 @@ class _Counting(Simplifier):
         if not last or not (test := TripValues(last.before).of(last.stays)):
             return None
         loop = replace(loop, body=last.before)
-        steady = known.forgetting(assigned(loop.body).keys())
-        steps = self._steps(loop, steady)
-        bound = self._bound(test, steps, loop, known, steady)
+        invariant = known.forgetting(assigned(loop.body).keys())
+        steps = self._induction_variables(loop, invariant)
+        bound = self._bound(test, steps, loop, known, invariant)
         if not bound or (open_labels(loop.body) and may_fault(bound.count, Facts(), {})):
             return None
         count = known.evaluate_index(wide("+", _not_below_zero(bound.count), 1))
@@ -132,8 +132,8 @@ class _Counting(Simplifier):
         unchanged = assigned(loop.body).keys().isdisjoint(variables_in(expr))
         return unchanged and self.written.isdisjoint(arrays_in(expr))
 
-    def _steps(self, loop: While, steady: Knowledge) -> dict[Var, Expr]:
-        """The variables that grow by the same amount in every trip."""
+    def _induction_variables(self, loop: While, invariant: Knowledge) -> dict[Var, Expr]:
+        """The variables that grow by the same amount in every trip, each with that step."""
         times = Counter(map(target_of, statements(loop.body)))
         steps = {}
         values = TripValues()
@@ -144,19 +144,24 @@ class _Counting(Simplifier):
             if not variable or times[variable] > 1 or not value or not is_integer(value):
                 continue
             type = scalar_of(variable.type)
-            growth = steady.facts.congruent(steady.evaluate(value)) - Affine.of(variable)
+            growth = invariant.facts.congruent(invariant.evaluate(value)) - Affine.of(variable)
             regular = all(
                 self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
             )
             if not regular or type.size < 4:
                 continue
-            step = steady.evaluate(substitute(value, {variable.name: Const(0, type)}))
+            step = invariant.evaluate(substitute(value, {variable.name: Const(0, type)}))
             # Folding leaves `0u - 1u` alone, since it wraps.
             steps[variable] = step if growth.terms else Const(type.wrap(growth.constant), type)
         return steps
 
     def _bound(
-        self, test: Expr, steps: dict[Var, Expr], loop: While, known: Knowledge, steady: Knowledge
+        self,
+        test: Expr,
+        steps: dict[Var, Expr],
+        loop: While,
+        known: Knowledge,
+        invariant: Knowledge,
     ) -> _Bound | None:
         if not isinstance(test, Binary) or test.op not in _MIRRORED or not is_integer(test.left):
             return None
@@ -170,10 +175,10 @@ class _Counting(Simplifier):
         variable = _without_offset(moving)
         if not isinstance(variable, Var) or not isinstance(steps.get(variable), Const):
             return None
-        step = steady.facts.congruent(steps[variable]).constant
+        step = invariant.facts.congruent(steps[variable]).constant
         if not step or not self._is_invariant(limit, loop):
             return None
-        start, limit = known.evaluate(moving), steady.evaluate(limit)
+        start, limit = known.evaluate(moving), invariant.evaluate(limit)
         from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
         count = _trips(op, start, limit, step, types, known.facts, from_data=from_data)
         return _Bound(variable, step, known.evaluate_index(count), test) if count else None

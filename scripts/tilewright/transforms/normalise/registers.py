@@ -42,21 +42,24 @@ def keep_in_registers(kernel: Kernel) -> Kernel:
 def _promoted(loop: For, names: Names) -> Body:
     if loop.binding.is_parallel or loop.proceed != TRUE or synchronises(loop.body):
         return (loop,)
-    homes = {
+    registers = {
         element: names.variable(f"{element.array}_sum", element.type)
         for element in _fixed_elements(loop)
     }
-    if not homes:
+    if not registers:
         return (loop,)
 
     def in_statement(stmt: Stmt) -> Body:
-        if isinstance(stmt, Store) and (home := homes.get(element_of(stmt))):
-            return (Assign(home, stmt.value, position=stmt.position),)
+        if isinstance(stmt, Store) and (register := registers.get(element_of(stmt))):
+            return (Assign(register, stmt.value, position=stmt.position),)
         return (stmt,)
 
-    body = rewrite_statements(_with_loads_replaced(loop.body, homes), in_statement)
-    fetch = [Assign(home, element) for element, home in homes.items()]
-    save = [Store(e.array, e.index, home, position=loop.position) for e, home in homes.items()]
+    body = rewrite_statements(_with_loads_replaced(loop.body, registers), in_statement)
+    fetch = [Assign(register, element) for element, register in registers.items()]
+    save = [
+        Store(e.array, e.index, register, position=loop.position)
+        for e, register in registers.items()
+    ]
     runs = Binary(">", loop.count, Const(0, scalar_of(loop.count.type)))
     always = isinstance(loop.count, Const) and loop.count.value > 0
     return guarded(TRUE if always else runs, (*fetch, replace(loop, body=body), *save))
@@ -87,8 +90,8 @@ def _fixed_elements(loop: For) -> Iterator[Load]:
             yield from (Load(array, index, access.type) for index, access in stored.items())
 
 
-def _with_loads_replaced(body: Body, homes: dict[Load, Var]) -> Body:
-    return rewrite_expressions(body, lambda e: homes.get(e, e) if isinstance(e, Load) else e)
+def _with_loads_replaced(body: Body, registers: dict[Load, Var]) -> Body:
+    return rewrite_expressions(body, lambda e: registers.get(e, e) if isinstance(e, Load) else e)
 
 
 def _forwarded(body: Body, names: Names) -> Body:
@@ -103,11 +106,11 @@ def _forwarded(body: Body, names: Names) -> Body:
         reach = _reach(stmt, rest, effects, place + 1)
         readers = [at for at in reach if stmt.array in effects[at].read]
         later = tuple(rest[at] for at in readers)
-        home = Var(names.fresh(f"{stmt.array}_value"), stmt.value.type)
-        changed = _with_loads_replaced(later, {element_of(stmt): home})
+        register = Var(names.fresh(f"{stmt.array}_value"), stmt.value.type)
+        changed = _with_loads_replaced(later, {element_of(stmt): register})
         if changed != later:
-            done.append(Assign(home, stmt.value, position=stmt.position))
-            stmt = replace(stmt, value=home)
+            done.append(Assign(register, stmt.value, position=stmt.position))
+            stmt = replace(stmt, value=register)
             for at, reader in zip(readers, changed, strict=True):
                 rest[at] = reader
         last = rest[reach[-1]] if reach else None

@@ -14,7 +14,7 @@ from dataclasses import replace
 from tilewright.analysis.effects import assigned, has_loop, synchronises, touched_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
-from tilewright.analysis.uniformity import confined_variables, varying_names
+from tilewright.analysis.uniformity import local_variables, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir import (
     TRUE,
@@ -43,7 +43,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
 from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.loops.private import widen_private_arrays
+from tilewright.transforms.loops.private import expand_private_arrays
 from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
 from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simd.lane_parts import with_lanes_apart
@@ -55,7 +55,7 @@ CHEAP_BRANCH = 8
 
 
 def vectorise(kernel: Kernel, loop: str, lanes: int, *, relaxed: bool) -> Kernel:
-    kernel = simplify(widen_private_arrays(kernel, loop, interleaved=True))
+    kernel = simplify(expand_private_arrays(kernel, loop, interleaved=True))
     kernel = with_lanes_apart(kernel, loop, lanes)
     names = Names(kernel)
     types: dict[str, Type] = {}
@@ -169,7 +169,7 @@ class _Vectoriser:
         return (*setup, For(lane, integer(values.count), guarded(taking_part, turn)))
 
     def under(self, mask: Expr, body: Body, context: Context) -> Body:
-        confined = frozenset(confined_variables(body, self.whole))
+        confined = frozenset(local_variables(body, self.whole))
         return self.block(body, replace(context, mask=mask, confined=confined))
 
     def branch(self, stmt: If, context: Context) -> Body:

@@ -1,4 +1,4 @@
-"""Loads each value once in a run of straight-line code.
+"""Eliminates common subexpressions that are loads, within a basic block.
 
 s0 += A[k] * B[k]; s1 += A[k + 9] * B[k]     becomes     b = B[k]; s0 += A[k] * b; s1 += ...
 """
@@ -21,14 +21,14 @@ from tilewright.ir.walk import (
 )
 
 
-def share_loads(kernel: Kernel) -> Kernel:
+def reuse_common_loads(kernel: Kernel) -> Kernel:
     names = Names(kernel)
 
     def visit(body: Body) -> Body:
         done: Body = ()
         for straight, group in groupby(body, lambda s: isinstance(s, Assign | Store | Perform)):
             run = tuple(group)
-            done += _shared(run, names) if straight else tuple(map_bodies(s, visit) for s in run)
+            done += _reused(run, names) if straight else tuple(map_bodies(s, visit) for s in run)
         return done
 
     return replace(kernel, body=visit(kernel.body))
@@ -49,10 +49,10 @@ def _certain_loads(expr: Expr) -> Iterator[Expr]:
         yield from _certain_loads(operand)
 
 
-def _shared(run: Body, names: Names) -> Body:
+def _reused(run: Body, names: Names) -> Body:
     changing, written = assigned(run).keys(), written_arrays(run)
 
-    def steady_loads(stmt: Stmt) -> list[Expr]:
+    def invariant_loads(stmt: Stmt) -> list[Expr]:
         loads = (load for expr in expressions_of(stmt) for load in _certain_loads(expr))
         return [
             e
@@ -60,20 +60,20 @@ def _shared(run: Body, names: Names) -> Body:
             if written.isdisjoint(arrays_in(e)) and changing.isdisjoint(variables_in(e))
         ]
 
-    loads = [steady_loads(stmt) for stmt in run]
+    loads = [invariant_loads(stmt) for stmt in run]
     times = Counter(load for own in loads for load in own)
-    homes: dict[Expr, Var] = {}
+    temporaries: dict[Expr, Var] = {}
 
-    def with_homes(expr: Expr) -> Expr:
-        home = homes.get(expr) if _array_of(expr) else None
-        return home or map_operands(expr, with_homes)
+    def with_temporaries(expr: Expr) -> Expr:
+        temporary = temporaries.get(expr) if _array_of(expr) else None
+        return temporary or map_operands(expr, with_temporaries)
 
     done: list[Stmt] = []
     for stmt, own in zip(run, loads, strict=True):
         for load in own:
-            if times[load] > 1 and load not in homes:
-                value = with_homes(load)
-                homes[load] = names.variable(f"{_array_of(load)}_value", load.type)
-                done.append(Assign(homes[load], value))
-        done.append(map_expressions(stmt, with_homes))
+            if times[load] > 1 and load not in temporaries:
+                value = with_temporaries(load)
+                temporaries[load] = names.variable(f"{_array_of(load)}_value", load.type)
+                done.append(Assign(temporaries[load], value))
+        done.append(map_expressions(stmt, with_temporaries))
     return tuple(done)

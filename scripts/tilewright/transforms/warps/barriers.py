@@ -13,7 +13,7 @@ WHOLE_BLOCK = 0  # the id of `__syncthreads`
 
 
 @dataclass(frozen=True)
-class Meeting:
+class WarpBarrier:
     """Warps that wait have arrived too. Those that only arrive go straight on."""
 
     id: int
@@ -33,10 +33,10 @@ class Touches:
     writes: set[Hashable] = field(default_factory=set)
 
 
-def meetings(steps: Sequence[Sequence[Touches]]) -> list[Meeting | None]:
+def barriers_for(steps: Sequence[Sequence[Touches]]) -> list[WarpBarrier | None]:
     """The barrier before each step, where earlier ones don't order its accesses already."""
     clocks, history = _Clocks(len(steps[0])), _History()
-    found: list[Meeting | None] = []
+    found: list[WarpBarrier | None] = []
     for number, step in enumerate(steps):
         pairs = {
             (warp, other)
@@ -45,7 +45,7 @@ def meetings(steps: Sequence[Sequence[Touches]]) -> list[Meeting | None]:
             if other != warp and clocks.passed[warp][other] <= when
         }
         waiting, awaited = (frozenset(pair[side] for pair in pairs) for side in (0, 1))
-        found.append(clocks.meet(number, waiting, awaited - waiting) if pairs else None)
+        found.append(clocks.synchronise(number, waiting, awaited - waiting) if pairs else None)
         history.record(number, step)
     return found
 
@@ -82,23 +82,25 @@ class _Clocks:
         self.complete: list[Set[int]] = [set() for _ in range(warps)]  # barriers, by their step
         self.last_use: dict[int, int] = {}
 
-    def meet(self, number: int, waiting: frozenset[int], arriving: frozenset[int]) -> Meeting:
-        meeting = self.allocated(waiting, arriving)
-        self.last_use[meeting.id] = number
+    def synchronise(
+        self, number: int, waiting: frozenset[int], arriving: frozenset[int]
+    ) -> WarpBarrier:
+        barrier = self.allocated(waiting, arriving)
+        self.last_use[barrier.id] = number
         passed = [
-            number if other in meeting.warps else max(self.passed[w][other] for w in meeting.warps)
+            number if other in barrier.warps else max(self.passed[w][other] for w in barrier.warps)
             for other in sorted(self.everyone)
         ]
-        complete = {number}.union(*(self.complete[warp] for warp in meeting.warps))
-        for warp in meeting.waiting:
+        complete = {number}.union(*(self.complete[warp] for warp in barrier.warps))
+        for warp in barrier.waiting:
             self.passed[warp], self.complete[warp] = passed, complete
-        return meeting
+        return barrier
 
-    def allocated(self, waiting: frozenset[int], arriving: frozenset[int]) -> Meeting:
+    def allocated(self, waiting: frozenset[int], arriving: frozenset[int]) -> WarpBarrier:
         """An id is free once all who will use it know that its last use is over."""
         if waiting != self.everyone:
             for id in range(WHOLE_BLOCK + 1, NAMED_BARRIERS):
                 last = self.last_use.get(id)
                 if last is None or all(last in self.complete[w] for w in waiting | arriving):
-                    return Meeting(id, waiting, arriving)
-        return Meeting(WHOLE_BLOCK, self.everyone)
+                    return WarpBarrier(id, waiting, arriving)
+        return WarpBarrier(WHOLE_BLOCK, self.everyone)

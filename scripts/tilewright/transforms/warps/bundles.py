@@ -16,12 +16,12 @@ from tilewright.transforms.renaming import renamed
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.indices import spaced
 
-WIDEST_SHARING = 12
+MAX_JAM_FOR_COMMON_LOADS = 12
 _REGISTERS_PER_VALUE = 2
 _TEMPORARIES = 2  # values of each operation, besides its variables
 
 
-def shares_loads(graph: Graph, task: Task) -> bool:
+def has_common_loads(graph: Graph, task: Task) -> bool:
     """Whether all trips walk the same elements in an inner loop."""
     return any(
         isinstance(expr, Load)

@@ -27,7 +27,7 @@ from tilewright.transforms.warps.dataflow.sums import added_by
 from tilewright.transforms.warps.indices import plus, small, spaced
 
 _LONG_LIST = 6  # Lists that average this many entries are gathered four at a time, not two.
-_SILENCE = 0  # the slot that holds a zero, to pad lists with
+_ZERO_SLOT = 0  # the slot that holds a zero, to pad lists with
 
 # By round and element, each term's slot and factor.
 _Lists = dict[tuple[int, int], list[tuple[int, float]]]
@@ -60,7 +60,7 @@ def exchanged(graph: Graph, stage: Stage, slots: int) -> Stage:
     half = total if total <= slots else max(slots // 2, *widths)
     buffer = graph.new_array("messages", type, 1 + min(total, 2 * half))
     once = graph.names.variable("once", Scalar.I32)
-    tasks = [Task(buffer, once, 1, (Store(buffer, small(_SILENCE), zero(type)),))]
+    tasks = [Task(buffer, once, 1, (Store(buffer, small(_ZERO_SLOT), zero(type)),))]
     lists: dict[str, _Lists] = defaultdict(lambda: defaultdict(list))
     places = _Places(half)
     for task, width in zip(stage.tasks, widths, strict=True):
@@ -179,7 +179,7 @@ def _gathering(graph: Graph, array: str, buffer: str, lists: _Lists) -> Task:
     type, names = scalar_of(graph.arrays[array].type), graph.names
     keys = sorted(lists)
     width = 4 if sum(map(len, lists.values())) >= _LONG_LIST * len(lists) else 2
-    padded = [lists[key] + [(_SILENCE, 1.0)] * (-len(lists[key]) % width) for key in keys]
+    padded = [lists[key] + [(_ZERO_SLOT, 1.0)] * (-len(lists[key]) % width) for key in keys]
     counts = np.array([len(entries) // width for entries in padded], np.int32)
     slots, factors = zip(*(entry for entries in padded for entry in entries), strict=True)
     sources = graph.new_table("sources", np.array(slots, np.int32))

@@ -1,4 +1,4 @@
-"""Decides which warp does what and when, where values live, and where the warps meet."""
+"""Decides which warp does what and when, where values live, and where barriers go."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from tilewright.ir import Kernel
 from tilewright.ir.evaluate import Values
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.warps import bundles, placement
-from tilewright.transforms.warps.barriers import Meeting, Touches, meetings
+from tilewright.transforms.warps.barriers import Touches, WarpBarrier, barriers_for
 from tilewright.transforms.warps.dataflow.footprint import Footprint, footprint, footprint_of_warps
 from tilewright.transforms.warps.dataflow.graph import LANES, Cell, Graph, Stage, Task
 from tilewright.transforms.warps.dataflow.partition import partition
@@ -29,7 +29,7 @@ class Choices:
     buffer: int  # slots for messages
     registers: int  # of a thread
     shared_bytes: int  # of a block
-    jam: int = 1  # operations in one instruction stream, where they share no loads
+    jam: int = 1  # operations in one instruction stream, where they have no common loads
     copies: int = 1  # work-items in each lane
 
 
@@ -48,7 +48,7 @@ class Step:
 
     tasks: tuple[str, ...]
     work: Values  # by warp
-    meeting: Meeting | None  # before it
+    barrier: WarpBarrier | None  # before it
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def lay_out(kernel: Kernel, choices: Choices, *, relaxed: bool, improve: bool = 
     stages = [exchanged(graph, stage, choices.buffer) for stage in stages]
     if sum(stage.rounds for stage in stages) > MAX_STEPS:
         raise Illegal(f"its operations need over {MAX_STEPS} steps, one after the other")
-    live = placement.lifetimes(graph, stages)
+    live = placement.live_ranges(graph, stages)
     in_shared = {array: span for array, span in live.items() if array not in placed.in_registers}
     offsets = placement.shared_offsets(graph, in_shared)
     timeline = _Timeline(graph, stages, placed.in_registers, choices.warps)
@@ -113,14 +113,14 @@ def _scalar_registers(stages: Sequence[Stage]) -> int:
 def _bundled(
     graph: Graph, stages: Sequence[Stage], kept: frozenset[str], choices: Choices, spare: int
 ) -> Iterator[Stage]:
-    live = placement.lifetimes(graph, stages)
+    live = placement.live_ranges(graph, stages)
     for number, stage in enumerate(stages):
         here = (array for array in kept if number in live[array])
         free = spare - sum(placement.registers_of(graph, a, choices.warps) for a in here)
         tasks: list[Task] = []
         for task in stage.tasks:
-            shares = bundles.shares_loads(graph, task)
-            most = bundles.WIDEST_SHARING if shares else choices.jam
+            has_common = bundles.has_common_loads(graph, task)
+            most = bundles.MAX_JAM_FOR_COMMON_LOADS if has_common else choices.jam
             if stage.is_chain or (touched_arrays(task.body) - task.scattered) & kept:
                 most = 1
             elif task.scattered:  # Every warp should have a bundle in every round.
@@ -183,7 +183,7 @@ class _Timeline:
                 names[operation.step][task.name] = None
             elements = tuple(op.element for op in operations if op.element is not None)
             tasks[number].append(Assigned(task, warps[: task.count], elements or None))
-        return tasks, list(map(Step, map(tuple, names), work, meetings(touches)))
+        return tasks, list(map(Step, map(tuple, names), work, barriers_for(touches)))
 
     def memory(self, cells: set[Cell], offsets: Mapping[str, int]) -> set[Hashable]:
         """Where the cells really are. Those in registers concern one warp only."""

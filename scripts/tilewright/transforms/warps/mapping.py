@@ -27,7 +27,7 @@ GAP = 0.02
 class Operation:
     step: int
     work: int
-    element: int | None = None  # of the arrays in registers, which ties it to that one's owner
+    element: int | None = None  # of the arrays in registers, which pins it to that one's owner
     follows: int | None = None  # an earlier operation whose warp saves it a barrier
 
 
@@ -85,7 +85,7 @@ def _greedy_owners(operations: Sequence[Operation], warps: int) -> dict[int, int
 
 
 def _greedy(operations: Sequence[Operation], owners: Mapping[int, int], warps: int) -> list[int]:
-    """Step by step: the tied operations, and then the longest first to the idlest warp."""
+    """Step by step: the pinned operations, and then the longest first to the idlest warp."""
     chosen = [0] * len(operations)
     loads: dict[int, list[int]] = defaultdict(lambda: [0] * warps)
     keys = [(op.step, op.element is None, -op.work) for op in operations]
@@ -139,12 +139,12 @@ def _improve(
     *,
     move_owners: bool,
 ) -> None:
-    """Changes `chosen` if the program finds a shorter mapping of these whole steps."""
+    """Changes `chosen` if the solver finds a shorter mapping of these whole steps."""
     model, each = pulp.LpProblem("mapping", pulp.LpMinimize), range(warps)
-    tied = {n: element for n in part if (element := operations[n].element) is not None}
-    owns = _owner_variables(model, sorted(set(tied.values())), warps) if move_owners else {}
+    pinned = {n: element for n in part if (element := operations[n].element) is not None}
+    owns = _owner_variables(model, sorted(set(pinned.values())), warps) if move_owners else {}
     loads: dict[tuple[int, int], list[object]] = defaultdict(list)
-    for number, element in tied.items():
+    for number, element in pinned.items():
         for warp in each:
             there = owns[element][warp] if move_owners else int(chosen[number] == warp)
             loads[operations[number].step, warp].append(operations[number].work * there)
@@ -166,7 +166,7 @@ def _improve(
     model += pulp.lpSum(longest.values())
     if not solved(model, GAP):
         return
-    for number, element in tied.items() if move_owners else ():
+    for number, element in pinned.items() if move_owners else ():
         chosen[number] = max(each, key=lambda warp: owns[element][warp].value())
     for key, members in classes.items():
         places = [warp for warp in each for _ in range(round(counts[key][warp].value()))]

@@ -40,7 +40,7 @@ from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, 
 from tilewright.ir.walk import map_expressions, rewrite, rewrite_each, rewrite_statements
 from tilewright.transforms.nests import redirect
 from tilewright.transforms.simplify.propagation import without_dead_code
-from tilewright.transforms.warps.barriers import WHOLE_BLOCK, Meeting
+from tilewright.transforms.warps.barriers import WHOLE_BLOCK, WarpBarrier
 from tilewright.transforms.warps.copies import in_copies
 from tilewright.transforms.warps.dataflow.graph import LANES, Stage
 from tilewright.transforms.warps.dataflow.static import Rows
@@ -145,50 +145,50 @@ class _Writer:
             body.append(Assign(self.live, Binary("<", item, count)))
             item = Select(self.live, item, Binary("-", count, Const(1, scalar_of(item.type))))
         body.append(Assign(self.graph.item, cast(item, self.graph.item.type)))
-        meetings = [step.meeting for step in self.layout.steps]
+        barriers = [step.barrier for step in self.layout.steps]
         for stage, tasks in zip(self.layout.stages, self.layout.assigned, strict=True):
-            body += self.stage(stage, tasks, meetings[: stage.rounds])
-            del meetings[: stage.rounds]
+            body += self.stage(stage, tasks, barriers[: stage.rounds])
+            del barriers[: stage.rounds]
         if copies > 1:
             return in_copies(tuple(body), copy, copies, self.planes, self.graph.names)
         return tuple(body)
 
     def stage(
-        self, stage: Stage, tasks: Sequence[Assigned], meetings: Sequence[Meeting | None]
+        self, stage: Stage, tasks: Sequence[Assigned], barriers: Sequence[WarpBarrier | None]
     ) -> Iterator[Stmt]:
-        yield from self.meeting(meetings[0])
+        yield from self.barrier(barriers[0])
         yield from self.placed(stage.before)
         work = tuple(stmt for task in tasks for stmt in self.task(task, stage.rounds))
         if stage.rounds == 1:
             yield from work
         else:
-            body = self.meetings_of_rounds(meetings[1:]) + work
+            body = self.barriers_of_rounds(barriers[1:]) + work
             yield For(self.round, small(stage.rounds), body, unroll=0)
         yield from self.placed(stage.after)
 
-    def meeting(self, meeting: Meeting | None) -> Body:
-        if meeting is None:
+    def barrier(self, barrier: WarpBarrier | None) -> Body:
+        if barrier is None:
             return ()
-        if meeting.id == WHOLE_BLOCK:
+        if barrier.id == WHOLE_BLOCK:
             return (Barrier(),)
-        wait = NamedBarrier(small(meeting.id), small(len(meeting.warps) * LANES))
-        arrive: Body = (replace(wait, waits=False),) if meeting.arriving else ()
-        if arrive and len(meeting.warps) < self.warps:
-            arrive = (If(self.is_among(meeting.arriving), arrive),)
-        return (If(self.is_among(meeting.waiting), (wait,), arrive),)
+        wait = NamedBarrier(small(barrier.id), small(len(barrier.warps) * LANES))
+        arrive: Body = (replace(wait, waits=False),) if barrier.arriving else ()
+        if arrive and len(barrier.warps) < self.warps:
+            arrive = (If(self.is_among(barrier.arriving), arrive),)
+        return (If(self.is_among(barrier.waiting), (wait,), arrive),)
 
     def is_among(self, warps: frozenset[int]) -> Expr:
         return _has_bit(sum(1 << warp for warp in warps), self.warp)
 
-    def meetings_of_rounds(self, meetings: Sequence[Meeting | None]) -> Body:
+    def barriers_of_rounds(self, barriers: Sequence[WarpBarrier | None]) -> Body:
         """Those before the second and later rounds. Where they differ, a table has the roles."""
-        if len(set(meetings)) == 1:
-            return guarded(apply(">", self.round, 0), self.meeting(meetings[0]))
+        if len(set(barriers)) == 1:
+            return guarded(apply(">", self.round, 0), self.barrier(barriers[0]))
         roles = [
             (len(m.warps) * NAMED_BARRIERS + m.id) * 2 + (warp in m.waiting)
             if m and warp in m.warps
             else 0
-            for m in (None, *meetings)
+            for m in (None, *barriers)
             for warp in range(self.warps)
         ]
         role = self.integer("role")

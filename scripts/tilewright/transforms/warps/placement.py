@@ -19,7 +19,7 @@ from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import Scalar
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.memory.overlay import first_gap
-from tilewright.transforms.warps.bundles import shares_loads
+from tilewright.transforms.warps.bundles import has_common_loads
 from tilewright.transforms.warps.dataflow.footprint import SHARED_ACCESS, Footprint, footprint
 from tilewright.transforms.warps.dataflow.graph import LANES, Graph, Stage
 from tilewright.transforms.warps.solver import solved
@@ -38,7 +38,7 @@ class Placed:
     gap: float
 
 
-def lifetimes(graph: Graph, stages: Sequence[Stage]) -> dict[str, range]:
+def live_ranges(graph: Graph, stages: Sequence[Stage]) -> dict[str, range]:
     found: dict[str, range] = {}
     for number, stage in enumerate(stages):
         bodies = (stage.before, stage.after, *(task.body for task in stage.tasks))
@@ -65,7 +65,7 @@ def place(
     graph: Graph, stages: Sequence[Stage], warps: int, registers: int, free_bytes: Sequence[int]
 ) -> Placed:
     """`free_bytes` is the shared memory that each stage has for arrays."""
-    live = lifetimes(graph, stages)
+    live = live_ranges(graph, stages)
     model = pulp.LpProblem("placement", pulp.LpMaximize)
     kept = {a: model.add_variable(f"x{n}", cat=pulp.LpBinary) for n, a in enumerate(live)}
     if not kept:
@@ -99,7 +99,7 @@ def _task_terms(
     for number, task in enumerate(stage.tasks):
         found = footprint(graph, task)
         pinned = model.add_variable(f"{prefix}_{number}", cat=pulp.LpBinary)
-        loss = _UNSHARED_LOADS if shares_loads(graph, task) else _LARGER_CODE
+        loss = _UNSHARED_LOADS if has_common_loads(graph, task) else _LARGER_CODE
         gains.append(-loss * float(found.work.sum()) * pinned)
         elements = {}
         for array in sorted(touched_arrays(task.body) & kept.keys()):
@@ -121,7 +121,7 @@ def _task_terms(
 
 
 def shared_offsets(graph: Graph, live: Mapping[str, range]) -> dict[str, int]:
-    """Each array's first slot in the pool of its type. Arrays that never meet share slots."""
+    """Each array's first slot in the pool of its type. Disjoint live ranges share slots."""
     offsets: dict[str, int] = {}
     for array in sorted(live, key=lambda a: (-len(live[a]), -graph.size(a), a)):
         taken = (

@@ -101,13 +101,13 @@ class Recorder:
         if isinstance(expr, Const):
             return expr
         if scope.rows.knows(expr):
-            mentioned, home, top = variables_in(expr), scope, scope
+            mentioned, owner, top = variables_in(expr), scope, scope
             while top.parent:
                 top = top.parent
-            while home.parent and home.counter.name not in mentioned:
-                home = home.parent
-            if home is top or (top.counter.name in mentioned and self.looks_up(expr, home)):
-                return self.field(home, home.rows.values(expr), scalar_of(expr.type))
+            while owner.parent and owner.counter.name not in mentioned:
+                owner = owner.parent
+            if owner is top or (top.counter.name in mentioned and self.looks_up(expr, owner)):
+                return self.field(owner, owner.rows.values(expr), scalar_of(expr.type))
         return map_operands(expr, lambda operand: self.expression(operand, scope))
 
     def looks_up(self, expr: Expr, scope: _Scope) -> bool:

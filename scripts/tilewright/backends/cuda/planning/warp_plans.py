@@ -106,7 +106,7 @@ def _plan(
     items = count.value if isinstance(count, Const) else launch.blocks * launch.threads_per_block
     busy = sum(step.work.sum() for step in layout.steps) / SCHEDULERS
     latency = _LATENCY / choices.copies**0.5  # Copies hide some of each other's.
-    waiting = sum(latency * s.work.max() + _BARRIER * bool(s.meeting) for s in layout.steps)
+    waiting = sum(latency * s.work.max() + _BARRIER * bool(s.barrier) for s in layout.steps)
     cycles = (busy**2 + (waiting / resident) ** 2) ** 0.5
     waves = max(items / (WARP * choices.copies) / target.multiprocessors, resident / 2)
     arrays = (p for p in problem.kernel.parameters if p.is_array)
@@ -134,7 +134,7 @@ def _plan(
 
 def _placements(layout: Layout) -> Iterator[Placement]:
     graph = layout.graph
-    for array, stages in placement.lifetimes(graph, layout.stages).items():
+    for array, stages in placement.live_ranges(graph, layout.stages).items():
         level, size = SHARED, placement.bytes_of(graph, array)
         reason = "it passes between warps, or they have no registers left for it"
         if array in layout.placed.in_registers:

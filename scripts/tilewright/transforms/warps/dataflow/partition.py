@@ -69,7 +69,7 @@ def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     points = _points(kernel)
     body = points.work
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
-        raise Illegal("its work-items meet or use atomics")
+        raise Illegal("its work-items synchronise or use atomics")
     graph = Graph.of(kernel, points.point, points.count)
     body = without_dead_code(_with_static_values(graph, body, {}, {}))
     for array in sorted(written_arrays(body) - graph.arrays.keys()):
@@ -178,10 +178,10 @@ class _Cutter:
         repeated = _sliced(run, results)
         if read_arrays(repeated) & written_arrays(run):
             # The old values are gone by then, so the results are handed on instead.
-            homes = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}
-            run += tuple(Store(home, integer(0), v) for v, home in homes.items())
+            arrays = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}
+            run += tuple(Store(array, integer(0), v) for v, array in arrays.items())
             repeated = tuple(
-                Assign(v, Load(home, integer(0), scalar_of(v.type))) for v, home in homes.items()
+                Assign(v, Load(array, integer(0), scalar_of(v.type))) for v, array in arrays.items()
             )
         if written_arrays(run):
             once = self.graph.names.variable("once", Scalar.I32)

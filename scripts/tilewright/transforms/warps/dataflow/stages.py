@@ -25,7 +25,7 @@ class _Effects:
     def of(found: Footprint) -> _Effects:
         return _Effects(*(set().union(*sets) for sets in (found.reads, found.writes, found.adds)))
 
-    def meets(self, other: _Effects) -> bool:
+    def conflicts_with(self, other: _Effects) -> bool:
         return bool(
             self.writes & (other.reads | other.writes | other.adds)
             or self.reads & (other.writes | other.adds)
@@ -49,13 +49,13 @@ def staged(graph: Graph, pieces: list[Piece], warps: int) -> list[Stage]:
             piece, effects = _examined(graph, piece)
             is_chain = bool(piece.rounds)
             apart = stages[-1].is_chain or (is_chain and bool(stages[-1].tasks))
-            apart |= effects.meets(of_repeated)
+            apart |= effects.conflicts_with(of_repeated)
         else:
             effects = _Effects.of(footprint_of_warps(graph, piece, 1))
             in_arrays = _Effects(set(effects.reads))
             effects.include(_Effects(_variables(exposed(piece)), _variables(assigned(piece))))
             apart = False
-        if apart or effects.meets(of_tasks):
+        if apart or effects.conflicts_with(of_tasks):
             stages.append(Stage())
             of_tasks, of_repeated = _Effects(), _Effects()
         last = stages[-1]
