@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.dependence import dependence_across
 from tilewright.analysis.effects import has_loop, touched_arrays
-from tilewright.analysis.indices.facts import Facts, statements_with_facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Body, For, If
 from tilewright.ir.build import negation
@@ -19,7 +20,7 @@ NEGLIGIBLE = 0.02  # of the kernel's work
 def proposals(survey: Survey, is_crowded: bool) -> list[RewriteLoops]:
     """Those that touch the most work come first. Only a crowded level can gain from halves."""
     found = [*_fusions(survey), *_interchanges(survey)]
-    for stmt, facts in statements_with_facts(survey.kernel.body, Facts()):
+    for stmt, _, facts in statements_in_context(survey.kernel.body, Facts()):
         if isinstance(stmt, For) and any(r.nest is stmt and r.loop for r in survey.regions):
             found += _splits(survey, stmt, facts, is_crowded)
             found += _distributions(stmt, facts) if is_crowded else ()

@@ -5,7 +5,7 @@ Every answer is exact under C's wrap-around. An expression that might wrap stays
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from math import gcd
 
@@ -30,7 +30,7 @@ from tilewright.ir import (
     Var,
 )
 from tilewright.ir.build import conjuncts, negation, scalar_of, sides_of
-from tilewright.ir.walk import bodies_of, map_bodies
+from tilewright.ir.walk import map_bodies
 
 _SIGNED = {1: Scalar.I8, 2: Scalar.I16, 4: Scalar.I32, 8: Scalar.I64}
 
@@ -226,15 +226,6 @@ def _operator_range(op: str, left: Interval, right: Interval) -> Interval | None
     else:
         return None
     return min(corners), max(corners)
-
-
-def statements_with_facts(body: Body, facts: Facts) -> Iterator[tuple[Stmt, Facts]]:
-    """Every statement, with the ranges of the loop counters around it."""
-    for stmt in body:
-        yield stmt, facts
-        inner = facts.inside(stmt) if isinstance(stmt, For) else facts
-        for nested in bodies_of(stmt):
-            yield from statements_with_facts(nested, inner)
 
 
 def map_bodies_knowing(

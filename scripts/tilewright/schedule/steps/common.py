@@ -41,6 +41,7 @@ STEPS: dict[str, type["Step"]] = {}
 @dataclass(frozen=True)
 class Step(ABC):
     purpose: ClassVar[str]  # what it does and why, for the report; empty if it only serves others
+    summary: ClassVar[str]  # a template over the fields, for a step that keeps `describe`
 
     def __init_subclass__(cls) -> None:
         if STEPS.setdefault(cls.name(), cls).__module__ != cls.__module__:
@@ -53,8 +54,11 @@ class Step(ABC):
     @abstractmethod
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel: ...
 
-    @abstractmethod
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        fields = {
+            name: ", ".join(v) if isinstance(v, tuple) else v for name, v in vars(self).items()
+        }
+        return self.summary.format_map(fields)
 
 
 @dataclass(frozen=True)
@@ -62,17 +66,16 @@ class Specialise(Step):
     """The first step of every recipe that is for fixed sizes."""
 
     purpose = "The sizes are fixed, so edge tests and index arithmetic fold away."
+    summary = "Fix the sizes and the launch, turn guards into bounds, and keep sums in registers."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return specialise(problem)
-
-    def describe(self) -> str:
-        return "Fix the sizes and the launch, turn guards into bounds, and keep sums in registers."
 
 
 @dataclass(frozen=True)
 class Split(Step):
     purpose = "The work is cut into tiles, so that data is used again while it is near."
+    summary = "Split {loop} into runs of {factor}, counted by {outer}."
 
     loop: str
     factor: int
@@ -82,26 +85,22 @@ class Split(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return split(kernel, self.loop, self.factor, self.outer, shorten=self.shorten)
 
-    def describe(self) -> str:
-        return f"Split {self.loop} into runs of {self.factor}, counted by {self.outer}."
-
 
 @dataclass(frozen=True)
 class Reorder(Step):
     purpose = "Loops are nested in the order that suits the memory's layout."
+    summary = "Nest the loops as {loops}, outermost first."
 
     loops: tuple[str, ...]
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return tighten_loops(simplify(reorder(kernel, self.loops, relaxed=problem.relaxed)))
 
-    def describe(self) -> str:
-        return f"Nest the loops as {', '.join(self.loops)}, outermost first."
-
 
 @dataclass(frozen=True)
 class Bind(Step):
     purpose = ""
+    summary = "Run {loops} as parallel {to}."
 
     loops: tuple[str, ...]
     to: str
@@ -110,9 +109,6 @@ class Bind(Step):
         for loop in self.loops:
             kernel = bind(kernel, loop, Binding(self.to))
         return kernel
-
-    def describe(self) -> str:
-        return f"Run {', '.join(self.loops)} as parallel {self.to}."
 
 
 @dataclass(frozen=True)
@@ -146,19 +142,18 @@ class Stage(Step):
 @dataclass(frozen=True)
 class Privatise(Step):
     purpose = "Each block adds into its own copy, so that few atomics contend."
+    summary = "Let each block add into its own copy of {array}, and hand in the totals."
 
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return privatise(kernel, self.array, problem.sizes[self.array])
 
-    def describe(self) -> str:
-        return f"Let each block add into its own copy of {self.array}, and hand in the totals."
-
 
 @dataclass(frozen=True)
 class Peel(Step):
     purpose = "The interior runs apart from the edges, so it needs no tests."
+    summary = "Run the interior of {axes} without edge tests."
 
     inside: str
     axes: tuple[str, ...]
@@ -166,13 +161,11 @@ class Peel(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return peel(kernel, self.inside, self.axes)
 
-    def describe(self) -> str:
-        return f"Run the interior of {', '.join(self.axes)} without edge tests."
-
 
 @dataclass(frozen=True)
 class Align(Step):
     purpose = "Vectors start on aligned addresses, so that none straddles two cache lines."
+    summary = "Shift {axis} so that its vectors start on the boundaries of {array}."
 
     axis: str
     array: str
@@ -181,85 +174,71 @@ class Align(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return align(kernel, self.axis, self.array, self.lanes)
 
-    def describe(self) -> str:
-        return f"Shift {self.axis} so that its vectors start on the boundaries of {self.array}."
-
 
 @dataclass(frozen=True)
 class StreamStores(Step):
     purpose = "Results are written past the caches, which saves reading their lines first."
+    summary = "Write whole vectors of {array} past the caches."
 
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return stream_stores(kernel, self.array)
 
-    def describe(self) -> str:
-        return f"Write whole vectors of {self.array} past the caches."
-
 
 @dataclass(frozen=True)
 class Lockstep(Step):
     purpose = "Work-items go through a loop together, so that memory is read in order."
+    summary = "Take each trip of {loop} across the whole block, so that rows are read whole."
 
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return lockstep(kernel, self.loop)
 
-    def describe(self) -> str:
-        return f"Take each trip of {self.loop} across the whole block, so that rows are read whole."
-
 
 @dataclass(frozen=True)
 class Prefetch(Step):
     purpose = "Data is asked for early, to hide the memory's latency."
+    summary = "Prefetch what vector loads will need {trips} or more trips later."
 
     trips: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return prefetch(simplify(kernel), self.trips)
 
-    def describe(self) -> str:
-        return f"Prefetch what vector loads will need {self.trips} or more trips later."
-
 
 @dataclass(frozen=True)
 class Speculate(Step):
     purpose = "Edge tests stay only around accesses, so the arithmetic has no branches."
+    summary = "Test for the grid's edge only where memory is touched."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return speculate(kernel)
-
-    def describe(self) -> str:
-        return "Test for the grid's edge only where memory is touched."
 
 
 @dataclass(frozen=True)
 class SplitAtBarriers(Step):
     purpose = ""
+    summary = "Split the loops over a block's work-items at barriers and copies."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return tighten_loops(simplify(split_at_barriers(kernel)))
-
-    def describe(self) -> str:
-        return "Split the loops over a block's work-items at barriers and copies."
 
 
 @dataclass(frozen=True)
 class Cooperate(Step):
     purpose = "A block's threads copy tiles together, so that their accesses coalesce."
+    summary = "Let all threads of a block make its copies together, coalesced."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return cooperate(kernel)
-
-    def describe(self) -> str:
-        return "Let all threads of a block make its copies together, coalesced."
 
 
 @dataclass(frozen=True)
 class Vectorise(Step):
     purpose = "Neighbouring work-items share vector instructions, one in each lane."
+    summary = "Make {loop} the {lanes} lanes of a vector."
 
     loop: str
     lanes: int
@@ -267,22 +246,17 @@ class Vectorise(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return vectorise(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
 
-    def describe(self) -> str:
-        return f"Make {self.loop} the {self.lanes} lanes of a vector."
-
 
 @dataclass(frozen=True)
 class SplitSum(Step):
     purpose = "A sum is split among vector lanes, so that its terms don't wait for each other."
+    summary = "Split the sum over {loop} among {lanes} lanes."
 
     loop: str
     lanes: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return split_sum(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
-
-    def describe(self) -> str:
-        return f"Split the sum over {self.loop} among {self.lanes} lanes."
 
 
 @dataclass(frozen=True)
@@ -302,19 +276,18 @@ class VectoriseCopies(Step):
 @dataclass(frozen=True)
 class Jam(Step):
     purpose = "Several work-items run as one, to share loads and keep the arithmetic units busy."
+    summary = "Jam the work-items of {loop} into one instruction stream."
 
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return jam(kernel, self.loop)
 
-    def describe(self) -> str:
-        return f"Jam the work-items of {self.loop} into one instruction stream."
-
 
 @dataclass(frozen=True)
 class Unroll(Step):
     purpose = "Loops are unrolled, to spend less on counting and branching."
+    summary = "Unroll {loop} {factor} times."
 
     loop: str
     factor: int
@@ -322,64 +295,51 @@ class Unroll(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return unroll(kernel, self.loop, self.factor)
 
-    def describe(self) -> str:
-        return f"Unroll {self.loop} {self.factor} times."
-
 
 @dataclass(frozen=True)
 class WriteOut(Step):
     purpose = "A short loop is written out, so that values stay in registers between its trips."
+    summary = "Write out the trips of {loop}, so that a window slides through registers."
 
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return unroll_fully(kernel, self.loop)
 
-    def describe(self) -> str:
-        return f"Write out the trips of {self.loop}, so that a window slides through registers."
-
 
 @dataclass(frozen=True)
 class ShareLoads(Step):
     purpose = "A value that several work-items need is loaded once."
+    summary = "Load once what jammed work-items have in common."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return reuse_common_loads(simplify(kernel))
-
-    def describe(self) -> str:
-        return "Load once what jammed work-items have in common."
 
 
 @dataclass(frozen=True)
 class Transfer(Step):
     purpose = "Tiles move by DMA, since the vector unit reads only its scratchpad."
+    summary = "Move tiles between main memory and the scratchpads by DMA."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return with_transfers(kernel)
-
-    def describe(self) -> str:
-        return "Move tiles between main memory and the scratchpads by DMA."
 
 
 @dataclass(frozen=True)
 class KeepScalar(Step):
     purpose = "Values that all lanes share stay in the scalar scratchpad, to free the other."
+    summary = "Keep the tile of {array} in the scalar scratchpad."
 
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return in_scalar_scratchpad(kernel, self.array)
 
-    def describe(self) -> str:
-        return f"Keep the tile of {self.array} in the scalar scratchpad."
-
 
 @dataclass(frozen=True)
 class Rotate(Step):
     purpose = "The next tile is fetched while this one is used, to hide the transfer."
+    summary = "Rotate two buffers for each tile, so that its transfers overlap the work."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return double_buffer(kernel)
-
-    def describe(self) -> str:
-        return "Rotate two buffers for each tile, so that its transfers overlap the work."

@@ -17,15 +17,13 @@ from tilewright.transforms.normalise.specialise import readable_parts_of
 @dataclass(frozen=True)
 class Shift(Step):
     purpose = "Tiles start on aligned addresses, so that they can be copied by wide accesses."
+    summary = "Start {loop} {by} early, so that tiles start on aligned addresses."
 
     loop: str
     by: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return shift(kernel, self.loop, self.by)
-
-    def describe(self) -> str:
-        return f"Start {self.loop} {self.by} early, so that tiles start on aligned addresses."
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,7 @@ class StageRows(Stage):
 @dataclass(frozen=True)
 class ShareLoops(Step):
     purpose = "Several threads share one work-item's loop, so that their loads coalesce."
+    summary = "Share each work-item's loops among {lanes} threads, and sum by shuffles."
 
     lane: str
     lanes: int
@@ -54,26 +53,22 @@ class ShareLoops(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return share_loops(kernel, self.lane, self.lanes, self.run, relaxed=problem.relaxed)
 
-    def describe(self) -> str:
-        return f"Share each work-item's loops among {self.lanes} threads, and sum by shuffles."
-
 
 @dataclass(frozen=True)
 class WholeTrips(Step):
     purpose = "The last, shorter chunk runs apart, so that the others need no tests."
+    summary = "Run the last, shorter chunk of {loop} apart from the whole ones."
 
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return whole_trips(kernel, self.loop)
 
-    def describe(self) -> str:
-        return f"Run the last, shorter chunk of {self.loop} apart from the whole ones."
-
 
 @dataclass(frozen=True)
 class WriteOutRuns(Step):
     purpose = "Trips are written out in runs, so that they share their loads in registers."
+    summary = "Write out {loop} in runs of {run}, which share their loads in registers."
 
     loop: str
     run: int
@@ -81,20 +76,15 @@ class WriteOutRuns(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return write_out_runs(kernel, self.loop, self.run)
 
-    def describe(self) -> str:
-        return f"Write out {self.loop} in runs of {self.run}, which share their loads in registers."
-
 
 @dataclass(frozen=True)
 class Widen(Step):
     purpose = "Neighbouring accesses are joined, which takes fewer instructions."
+    summary = "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         parts = readable_parts_of(problem)
         return widen(kernel, {name: part.length * part.is_all for name, part in parts.items()})
-
-    def describe(self) -> str:
-        return "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
 
 
 @dataclass(frozen=True)
@@ -116,6 +106,7 @@ class Pipeline(Step):
 @dataclass(frozen=True)
 class JamThreads(Step):
     purpose = "Several threads run as one, to share loads and hide latency."
+    summary = "Run {copies} threads along {loop} as one."
 
     loop: str
     copies: int
@@ -123,22 +114,17 @@ class JamThreads(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return jam_threads(kernel, self.loop, self.copies)
 
-    def describe(self) -> str:
-        return f"Run {self.copies} threads along {self.loop} as one."
-
 
 @dataclass(frozen=True)
 class JamBlocks(Step):
     purpose = "Several blocks run as one, so that what they have alike is loaded once."
+    summary = "Run {copies} blocks along {loop} as one, sharing what they have alike."
 
     loop: str
     copies: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return jam_blocks(kernel, self.loop, self.copies)
-
-    def describe(self) -> str:
-        return f"Run {self.copies} blocks along {self.loop} as one, sharing what they have alike."
 
 
 @dataclass(frozen=True)

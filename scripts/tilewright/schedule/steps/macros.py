@@ -14,6 +14,7 @@ class SetMacros(Step):
     """With no step after it, the kernel runs as it is written."""
 
     purpose = "Your kernel's macros have the values that the search found best."
+    summary = "Set the kernel's macros: {values}."
 
     values: tuple[str, ...]  # each as NAME=value
 
@@ -27,9 +28,6 @@ class SetMacros(Step):
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         raise Illegal("macros are set before the kernel is parsed")
-
-    def describe(self) -> str:
-        return f"Set the kernel's macros: {', '.join(self.values)}."
 
 
 @dataclass(frozen=True)

@@ -59,25 +59,21 @@ class RewriteLoops(Step):
 @dataclass(frozen=True)
 class ShareSpace(Step):
     purpose = "Tiles that are never needed together share their space, so larger ones fit."
+    summary = "Let tiles whose lifetimes don't meet share their space."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return overlay(kernel)
-
-    def describe(self) -> str:
-        return "Let tiles whose lifetimes don't meet share their space."
 
 
 @dataclass(frozen=True)
 class KeepInColumns(Step):
     purpose = "A thread's array lies in shared memory, so that it does not spill."
+    summary = "Keep each thread's {array} in a column of shared memory."
 
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return in_columns(kernel, self.array)
-
-    def describe(self) -> str:
-        return f"Keep each thread's {self.array} in a column of shared memory."
 
 
 @dataclass(frozen=True)
@@ -100,11 +96,9 @@ class Enclose(Step):
 @dataclass(frozen=True)
 class Dissolve(Step):
     purpose = ""
+    summary = "Drop the name {loop}."
 
     loop: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return dissolve(kernel, self.loop)
-
-    def describe(self) -> str:
-        return f"Drop the name {self.loop}."

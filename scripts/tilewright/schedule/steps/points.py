@@ -34,6 +34,7 @@ class TilePoints(Step):
 @dataclass(frozen=True)
 class ThreadPoints(Step):
     purpose = "Each point has a thread, so that their accesses coalesce."
+    summary = "Give any number of points a thread each, in blocks of {threads}."
 
     open_sized: ClassVar[bool] = True
 
@@ -43,21 +44,16 @@ class ThreadPoints(Step):
         points = problem.launch.blocks * problem.launch.threads_per_block
         return over_threads(kernel, max(-(-points // self.threads), 1), self.threads)
 
-    def describe(self) -> str:
-        return f"Give any number of points a thread each, in blocks of {self.threads}."
-
 
 @dataclass(frozen=True)
 class KeepShared(Step):
     purpose = "A thread's array lies in shared memory, so that it does not spill."
+    summary = "Keep each thread's {array} in shared memory."
 
     array: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return in_shared_memory(kernel, self.array)
-
-    def describe(self) -> str:
-        return f"Keep each thread's {self.array} in shared memory."
 
 
 @dataclass(frozen=True)

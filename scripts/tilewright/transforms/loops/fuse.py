@@ -7,8 +7,9 @@ becomes
 
 from dataclasses import replace
 
+from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.dependence import dependence_across, dependence_between
-from tilewright.analysis.indices.facts import Facts, statements_with_facts
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Body, For, Kernel, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import map_bodies, substitute_in
@@ -21,7 +22,7 @@ def fuse(kernel: Kernel, first: str, second: str, *, regardless: bool = False) -
     one, other = plain_loop(kernel, first), plain_loop(kernel, second)
     if constant_count(one) != constant_count(other):
         raise Illegal(f"the loops over `{first}` and `{second}` differ in length")
-    facts = next(f for stmt, f in statements_with_facts(kernel.body, Facts()) if stmt is one)
+    facts = next(f for stmt, _, f in statements_in_context(kernel.body, Facts()) if stmt is one)
     joined = substitute_in(other.body, {second: cast(one.counter, other.counter.type)})
     fused = replace(one, body=one.body + joined)
     if not regardless and (dependence := dependence_across(fused, len(one.body), facts)):

@@ -10,10 +10,11 @@ Clamps, as in `min(x + j, N - 1)`, and wrap-arounds, as in `(x + j) % N`, are ed
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
+from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.effects import synchronises
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.edges import usual_period
-from tilewright.analysis.indices.facts import Facts, is_integer, statements_with_facts
+from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
 from tilewright.ir.build import all_of
 from tilewright.ir.walk import loops_in, nodes_of
@@ -50,7 +51,7 @@ def _versions(body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str]) -
 
 def _margins(body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]) -> Iterator[Affine]:
     """For each edge test, a form in the `known` counters that is not negative in the interior."""
-    for stmt, facts in statements_with_facts(body, outside):
+    for stmt, _, facts in statements_in_context(body, outside):
         for form in (form for node in nodes_of(stmt) for form in _tests(node, facts)):
             if not all(atom in facts.atoms for atom in form.terms):
                 continue

@@ -1,0 +1,16 @@
+from dataclasses import fields
+
+import pytest
+from tilewright.schedule import recipe  # noqa: F401 (registers every step)
+from tilewright.schedule.steps.common import STEPS, Bind
+
+SAMPLES = {str: "shared", tuple[str, ...]: ("a", "b")}
+
+
+@pytest.mark.parametrize("step", STEPS.values())
+def test_every_step_describes_itself(step):
+    assert step(*(SAMPLES.get(field.type, 1) for field in fields(step))).describe().endswith(".")
+
+
+def test_a_summary_lists_the_names_of_a_tuple():
+    assert Bind(("y", "x"), "threads").describe() == "Run y, x as parallel threads."
