@@ -1,13 +1,13 @@
 from dataclasses import fields
 
 import pytest
-from tilewright.schedule import recipe  # noqa: F401 (registers every step)
-from tilewright.schedule.steps.common import STEPS, Bind
+from tilewright.schedule.recipe import _known_steps
+from tilewright.schedule.steps.common import Bind
 
 SAMPLES = {str: "shared", tuple[str, ...]: ("a", "b")}
 
 
-@pytest.mark.parametrize("step", STEPS.values())
+@pytest.mark.parametrize("step", _known_steps().values())
 def test_every_step_describes_itself(step):
     assert step(*(SAMPLES.get(field.type, 1) for field in fields(step))).describe().endswith(".")
 
