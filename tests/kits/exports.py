@@ -1,4 +1,4 @@
-"""Small exported winners. A tuned program here adds a mark to its output, to show that it ran."""
+"""Small exported winners. The tuned code here adds a mark to its output, to show that it ran."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -35,7 +35,7 @@ def _on_cpu(survey, target, rng):
         shape = replace(shape, chunk=rng.choice([0, 0, 2, 4, 16]))
     levels = []
     for candidate in survey.candidates:
-        offered = [home.level for home in option.homes[candidate.name]]
+        offered = [allocation.level for allocation in option.allocations[candidate.name]]
         if candidate.sections and not (shape.aligned and candidate.is_written):
             offered = [CACHE, L2]
         levels.append(rng.choice(offered))
@@ -57,7 +57,7 @@ def _on_gpu(survey, target, rng):
         shape = replace(shape, chunk=chunk, rotating=rotating, asynchronous=asynchronous)
     levels = []
     for candidate in survey.candidates:
-        offered = [home.level for home in option.homes[candidate.name]]
+        offered = [allocation.level for allocation in option.allocations[candidate.name]]
         levels.append(rng.choice(offered + [SHARED] * (SHARED in offered)))
     knobs = Knobs(unroll=rng.choice([1, 2]), straight=rng.random() < 0.3)
     return CudaSchedule(survey, _plan(survey, shape, levels), knobs)

@@ -7,23 +7,21 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from tilewright.analysis.effects import depends_only_on
-from tilewright.ir import TRUE, Body, Const, For, If, Stmt
-from tilewright.ir.walk import statements
+from tilewright.ir import Body, For, If, Stmt
+from tilewright.ir.walk import loops_in
 
 
 @dataclass(frozen=True)
 class Region:
     body: Body
     nest: Stmt
-    landmark: str  # a loop in the nest, by which later steps find it again
+    first_loop: str  # a loop in the nest, by which later steps find it again
 
     @property
     def loop(self) -> str:
         """The nest's outermost loop, if all work-items walk it alike."""
-        match self.nest:
-            case For(counter, Const(), proceed=proceed) if proceed == TRUE:
-                return counter.name
-        return ""
+        is_fixed = isinstance(self.nest, For) and self.nest.fixed_trips is not None
+        return self.first_loop if is_fixed else ""
 
 
 def regions_of(kernel_body: Body) -> list[Region]:
@@ -31,9 +29,9 @@ def regions_of(kernel_body: Body) -> list[Region]:
     body = _own_work(kernel_body, frozenset())
     ends = [(place, name) for place, stmt in enumerate(body) if (name := _first_loop(stmt))]
     found, start = [], 0
-    for place, landmark in ends:
+    for place, first_loop in ends:
         end = len(body) if place == ends[-1][0] else place + 1
-        found.append(Region(body[start:end], body[place], landmark))
+        found.append(Region(body[start:end], body[place], first_loop))
         start = end
     return found
 
@@ -49,4 +47,4 @@ def _own_work(body: Body, axes: Set[str]) -> Body:
 
 
 def _first_loop(stmt: Stmt) -> str:
-    return next((inner.counter.name for inner in statements((stmt,)) if isinstance(inner, For)), "")
+    return next((loop.counter.name for loop in loops_in((stmt,))), "")

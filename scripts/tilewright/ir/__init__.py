@@ -28,6 +28,7 @@ from tilewright.ir.kernel import (
     Triple,
 )
 from tilewright.ir.statements import (
+    BREAK,
     FULL_MASK,
     NAMED_BARRIERS,
     WARP_SIZE,
@@ -48,12 +49,12 @@ from tilewright.ir.statements import (
     GpuOnly,
     If,
     Leave,
-    Meeting,
     NamedBarrier,
     Perform,
     Scope,
     Stmt,
     Store,
+    Synchronisation,
     Warp,
     WarpOp,
     While,
@@ -61,6 +62,7 @@ from tilewright.ir.statements import (
 from tilewright.ir.types import Scalar, Type, Vector
 
 __all__ = [
+    "BREAK",
     "COMPARISONS",
     "FALSE",
     "FULL_MASK",
@@ -96,7 +98,6 @@ __all__ = [
     "LaunchValue",
     "Leave",
     "Load",
-    "Meeting",
     "Member",
     "NamedBarrier",
     "Parameter",
@@ -108,6 +109,7 @@ __all__ = [
     "Space",
     "Stmt",
     "Store",
+    "Synchronisation",
     "Triple",
     "Type",
     "Unary",

@@ -118,6 +118,13 @@ class For(Located):
     proceed: Expr = TRUE
     unroll: int = 1  # 1 leaves it to the compiler, and 0 keeps the loop rolled
 
+    @property
+    def fixed_trips(self) -> int | None:
+        """The trip count, if it is a constant and the loop never ends early."""
+        if isinstance(self.count, Const) and self.proceed == TRUE:
+            return int(self.count.value)
+        return None
+
 
 @dataclass(frozen=True)
 class Scope(Located):
@@ -151,7 +158,7 @@ WarpOp = Literal[
 
 @dataclass(frozen=True)
 class Warp(Located):
-    """The lanes of `mask` (U32) that are still running meet, as in CUDA's `_sync` functions.
+    """The lanes of `mask` (U32) that are still running synchronise, as in CUDA's `_sync` functions.
 
     A shuffle passes a `value` of any scalar type; `lane` (I32) is its source, distance or xor
     pattern, within groups of `width` (I32). Votes take a bool. `any` and `all` give a bool;
@@ -219,8 +226,10 @@ class AwaitCopies(Located):
     pending: int = 0
 
 
-Meeting = Barrier | Warp | BlockVote | NamedBarrier
+BREAK = Leave("the innermost loop")  # needs no `Scope`; only the CUDA printer takes it
+
+Synchronisation = Barrier | Warp | BlockVote | NamedBarrier
 GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
 _Control = If | While | For | Scope | Leave | Collective
-Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Meeting | GpuOnly
+Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Synchronisation | GpuOnly
 Body = tuple[Stmt, ...]

@@ -50,8 +50,8 @@ def random_dsp_recipe(problem, rng):
         shape = replace(shape, chunk=rng.choice([0, 2, 4]))
     placements = []
     for section in survey.candidates:
-        homes = option.homes[section.name]
-        level = rng.choice([*homes, *homes[1:] * 4]).level
+        allocations = option.allocations[section.name]
+        level = rng.choice([*allocations, *allocations[1:] * 4]).level
         placements.append(Placement(section.name, section.array, level, 0, ""))
     plan = Plan(0, shape.stated(), tuple(placements), 0, "", 0, 0)
     return from_json(to_json(tuple(DspSchedule(survey, plan, Knobs()).steps())))

@@ -88,11 +88,11 @@ def test_on_cuda_a_setting_is_the_users_own_text_at_its_own_launch(tmp_path):
         recipe, target = (SetMacros.to(setting),), describe_architecture("sm_90")
         return lambda problem: build_variant(problem, recipe, target, spec, original)
 
-    program = at(TILE="64", PAD="0")(reference.problem)
-    assert (program.launch.block, program.launch.shared_bytes) == ((64, 1, 1), 260)
-    assert program.specialisation.launch.block == (16, 1, 1)
-    assert "__launch_bounds__(TILE) sums_tuned" in program.source
-    assert compile_cubin(program.source, program.entry, "sm_90", True).symbol == "sums_tuned"
+    emitted = at(TILE="64", PAD="0")(reference.problem)
+    assert (emitted.launch.block, emitted.launch.shared_bytes) == ((64, 1, 1), 260)
+    assert emitted.specialisation.launch.block == (16, 1, 1)
+    assert "__launch_bounds__(TILE) sums_tuned" in emitted.source
+    assert compile_cubin(emitted.source, emitted.entry, "sm_90", True).symbol == "sums_tuned"
     assert check_on_host(reference, at(TILE="64", PAD="0")).ok
     assert not check_on_host(reference, at(TILE="64", PAD="3")).ok
     with pytest.raises(Illegal, match="2048 threads"):

@@ -9,6 +9,7 @@ from tilewright.ir import Binding, Problem
 from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import grid_of, perfect_nest
+from tilewright.transforms.simd.extremes import with_extremes
 
 
 class CpuCompiler(HostCompiler[CpuTarget]):
@@ -26,5 +27,6 @@ class CpuCompiler(HostCompiler[CpuTarget]):
         if len(widths) > 1:
             raise Illegal("all vectors of a kernel have the same number of lanes")
         lanes = max(widths, default=None)
+        unit = unit._replace(kernel=with_extremes(unit.kernel)) if lanes else unit
         source = cpu_source(*unit, lanes=lanes, restrict=True, strict=not problem.relaxed)
         return Emitted(source, unit.entry, None, assumes)

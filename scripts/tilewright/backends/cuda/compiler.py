@@ -20,6 +20,7 @@ from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
 from tilewright.ir import Kernel, Launch, Problem, Scalar
 from tilewright.records.measurements import Measurement
 from tilewright.schedule.recipe import Recipe
+from tilewright.transforms.gpu.breaks import with_breaks
 from tilewright.transforms.gpu.threads import launch_on_gpu
 from tilewright.transforms.loops.points import unrolled_if_short
 from tilewright.transforms.normalise.jumps import remove_jumps
@@ -30,7 +31,7 @@ _ALIGNMENT = 16
 
 class CudaCompiler(Compiler[CudaTarget]):
     def general(self, unit: Unit, launch: Launch | None) -> Emitted:
-        kernel = remove_jumps(unrolled_if_short(unit.kernel))
+        kernel = with_breaks(remove_jumps(unrolled_if_short(unit.kernel)))
         source = cuda_source(kernel, unit.entry, unit.heading, launch=None, alignment=1)
         return Emitted(source, unit.entry, launch, None)
 
@@ -38,6 +39,7 @@ class CudaCompiler(Compiler[CudaTarget]):
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
     ) -> Emitted:
         kernel, launch = launch_on_gpu(unit.kernel, problem.launch.shared_bytes)
+        kernel = with_breaks(kernel)
         alignment = Scalar.F64.size if assumes.any_launch else _ALIGNMENT
         source = cuda_source(kernel, unit.entry, unit.heading, launch=launch, alignment=alignment)
         return Emitted(source, unit.entry, launch, replace(assumes, alignment=alignment))

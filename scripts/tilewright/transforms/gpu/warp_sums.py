@@ -13,12 +13,12 @@ from dataclasses import replace
 from functools import reduce
 from math import prod
 
-from tilewright.analysis.banks import WARP
-from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
+from tilewright.analysis.dependence import has_independent_trips, live_out, sum_reductions
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
     exposed,
+    is_invariant,
     synchronises,
     touched_arrays,
     used,
@@ -27,6 +27,7 @@ from tilewright.analysis.effects import (
 )
 from tilewright.ir import (
     TRUE,
+    WARP_SIZE,
     Assign,
     Atomic,
     Barrier,
@@ -58,7 +59,7 @@ from tilewright.ir.build import (
     wide,
     zero,
 )
-from tilewright.ir.walk import expressions_of, rewrite_statements, statements, substitute
+from tilewright.ir.walk import contains, expressions_of, rewrite_statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
@@ -91,7 +92,7 @@ def share_loops(kernel: Kernel, lane: str, lanes: int, run: int, *, relaxed: boo
 def shared_loops(kernel: Kernel, *, relaxed: bool) -> set[str]:
     """The loops that `share_loops` would share; none if it would refuse."""
     grid, body = perfect_nest(kernel.body, Binding.ITEMS)
-    lane = For(Names(kernel).variable("lane", Scalar.I32), integer(WARP), ())
+    lane = For(Names(kernel).variable("lane", Scalar.I32), integer(WARP_SIZE), ())
     try:
         team = _Team(kernel, grid, lane, 1, relaxed)
         team.block(body, TRUE)
@@ -113,44 +114,44 @@ class _Team:
         self.buffers: list[Buffer] = []
         self.shared: set[str] = set()
         self.first_only: set[str] = set()  # variables that only the first lane has
-        self.touched: set[str] = set()  # since the lanes last met
+        self.touched: set[str] = set()  # since the last barrier
         self.written: set[str] = set()
 
     def block(self, body: Body, active: Expr) -> Body:
         return tuple(new for stmt in body for new in self.statement(stmt, active))
 
     def statement(self, stmt: Stmt, active: Expr) -> Body:
-        if isinstance(stmt, If) and any(isinstance(s, For) for s in statements((stmt,))):
+        if isinstance(stmt, If) and contains((stmt,), For):
             return self.branch(stmt, active)
-        meeting = self.meeting(stmt)
+        barrier = self.barrier_before(stmt)
         is_private = not self.first_only.isdisjoint(used((stmt,)))
         if isinstance(stmt, For) and not is_private and (totals := self.totals(stmt)) is not None:
-            return meeting + self.shared_loop(stmt, totals, active)
+            return barrier + self.shared_loop(stmt, totals, active)
         if is_private or written_arrays((stmt,)):
             self.first_only |= assigned((stmt,)).keys()
             active = all_of([active, Binary("==", self.lane, integer(0))])
-        return meeting + guarded(active, (stmt,))
+        return barrier + guarded(active, (stmt,))
 
     def branch(self, stmt: If, active: Expr) -> Body:
         test = stmt.condition
         start: Body = ()
         if self.first_only & variables_in(test):
             raise Illegal("a loop depends on a value that only one lane has")
-        if arrays_in(test) or self.changing & variables_in(test):
+        if not is_invariant(test, self.changing):
             test = self.names.variable("taken", Scalar.BOOL)
             decision = Assign(test, all_of([active, stmt.condition]))
-            start = (*self.meeting(decision), decision)
+            start = (*self.barrier_before(decision), decision)
         then = self.block(stmt.then, all_of([active, test]))
         return start + then + self.block(stmt.otherwise, all_of([active, negation(test)]))
 
-    def meeting(self, stmt: Stmt) -> Body:
+    def barrier_before(self, stmt: Stmt) -> Body:
         """What orders `stmt` after the other lanes' accesses to its arrays."""
         touched, written = touched_arrays((stmt,)), written_arrays((stmt,))
         if not (touched & self.written or written & self.touched):
             self.touched, self.written = self.touched | touched, self.written | written
             return ()
         self.touched, self.written = touched, written
-        return (Warp("sync") if self.lanes <= WARP else Barrier(),)
+        return (Warp("sync") if self.lanes <= WARP_SIZE else Barrier(),)
 
     def totals(self, loop: For) -> Totals | None:
         """What the loop gathers, if its trips may run in any order."""
@@ -169,7 +170,7 @@ class _Team:
             return (stmt,)
 
         pure = rewrite_statements(loop.body, without_effects)
-        sums = sums_of(pure)
+        sums = sum_reductions(pure)
         if sums is None or {x.name for x in extremes} & (used(pure) | assigned(pure).keys()):
             return None
         if not self.relaxed and any(scalar_of(total.type).is_float for total in sums):
@@ -182,9 +183,9 @@ class _Team:
             return (_evaluated(substitute(expressions_of(stmt)[0], zeros)) if gathers else stmt,)
 
         rest = replace(loop, body=rewrite_statements(loop.body, without_totals))
-        escapes = outlives(loop, self.kernel.body) - zeros.keys()
-        steady = not arrays_in(loop.count) & written_arrays(loop.body)
-        ordered = escapes or exposed(rest.body) & zeros.keys() or not steady
+        escapes = live_out(loop, self.kernel.body) - zeros.keys()
+        has_invariant_count = not arrays_in(loop.count) & written_arrays(loop.body)
+        ordered = escapes or exposed(rest.body) & zeros.keys() or not has_invariant_count
         return totals if not ordered and has_independent_trips(rest, self.facts) else None
 
     def shared_loop(self, loop: For, totals: Totals, active: Expr) -> Body:
@@ -217,20 +218,20 @@ class _Team:
         """Leaves the same total in every lane."""
         other = self.names.variable(f"{part.name}_other", part.type)
         done: list[Stmt] = []
-        for power in reversed(range(min(self.lanes, WARP).bit_length() - 1)):
+        for power in reversed(range(min(self.lanes, WARP_SIZE).bit_length() - 1)):
             done.append(Warp("shuffle_xor", other, part, integer(1 << power)))
             done.append(Assign(part, _combined(operator, part, other)))
-        if self.lanes <= WARP:
+        if self.lanes <= WARP_SIZE:
             return tuple(done)
         name, type = self.names.fresh(f"{part.name}s"), scalar_of(part.type)
-        warps = self.lanes // WARP
+        warps = self.lanes // WARP_SIZE
         member = flat_trip(self.members)
         size = warps * prod(map(constant_count, self.members))
         self.buffers.append(Buffer(name, type, Space.SHARED, size))
-        hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP)), part)
+        hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP_SIZE)), part)
         each: list[Expr] = [Load(name, scaled(member, warps, n), type) for n in range(warps)]
         whole = reduce(lambda left, right: _combined(operator, left, right), each)
-        leads = wide("==", wide("%", self.lane, WARP), 0)
+        leads = wide("==", wide("%", self.lane, WARP_SIZE), 0)
         return *done, If(leads, (hand_in,)), Barrier(), Assign(part, whole)
 
 

@@ -15,9 +15,9 @@ from dataclasses import replace
 from math import prod
 
 from tilewright.analysis.effects import (
-    arrays_in,
     assigned,
     exposed,
+    is_invariant,
     surely_assigned,
     synchronises,
     used,
@@ -66,7 +66,14 @@ from tilewright.ir.build import (
     scaled,
     wide,
 )
-from tilewright.ir.walk import bodies_of, expressions_of, map_bodies, rewrite_statements, statements
+from tilewright.ir.walk import (
+    bodies_of,
+    contains,
+    expressions_of,
+    map_bodies,
+    rewrite_each,
+    statements,
+)
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.exchanges import Exchanges
 from tilewright.transforms.nests import (
@@ -74,7 +81,7 @@ from tilewright.transforms.nests import (
     grid_of,
     nested,
     perfect_nest,
-    redirect,
+    reindex,
     rewrite_loops,
 )
 from tilewright.transforms.renaming import renamed
@@ -83,11 +90,11 @@ from tilewright.transforms.renaming import renamed
 def split_at_barriers(kernel: Kernel) -> Kernel:
     blocks, inside = perfect_nest(grid_of(kernel), Binding.BLOCKS)
     items, body = perfect_nest(inside, Binding.ITEMS)
-    if any(isinstance(stmt, GpuOnly) for stmt in statements(body)):
+    if contains(body, GpuOnly):
         raise Illegal("named barriers and wide copies are for GPUs")
     if not synchronises(body):
         return kernel
-    splitter = _Splitter(kernel, items, rewrite_statements(body, _as_while_if_cut_short))
+    splitter = _Splitter(kernel, items, rewrite_each(For, body, _as_while_if_cut_short))
     body = splitter.run()
     kernel = rewrite_loops(
         kernel, [*blocks, *items][0].counter.name, lambda _: nested(blocks, body)
@@ -95,10 +102,8 @@ def split_at_barriers(kernel: Kernel) -> Kernel:
     return replace(kernel, buffers=tuple(splitter.buffers))
 
 
-def _as_while_if_cut_short(stmt: Stmt) -> Body:
-    if not isinstance(stmt, For) or not synchronises(stmt.body):
-        return (stmt,)
-    if stmt.proceed == TRUE:
+def _as_while_if_cut_short(stmt: For) -> Body:
+    if stmt.proceed == TRUE or not synchronises(stmt.body):
         return (stmt,)
     counter, type = stmt.counter, scalar_of(stmt.counter.type)
     more = Binary("<", cast(counter, Scalar.I64), cast(stmt.count, Scalar.I64))
@@ -117,12 +122,13 @@ def _barrier_free_statements(body: Body) -> Iterator[Stmt]:
 
 def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
     """Whether the block can run `stmt` once for all its work-items."""
-    inner = list(statements((stmt,)))
     return (
         not written_arrays((stmt,))
-        and not any(isinstance(each, Fence) for each in inner)
+        and not contains((stmt,), Fence)
         and varying.isdisjoint(assigned((stmt,)))
-        and not any(varies(expr, varying) for each in inner for expr in expressions_of(each))
+        and not any(
+            varies(expr, varying) for each in statements((stmt,)) for expr in expressions_of(each)
+        )
     )
 
 
@@ -157,8 +163,10 @@ class _Splitter:
         skeleton = self._block(self.body, TRUE)
         variables = assigned(tuple(stmt for segment in self.segments for stmt in segment))
         crossing = set().union(*map(exposed, self.segments))
-        keepers = {v: self._keeper(v) for name, v in variables.items() if name in crossing}
-        return self._with_values_kept(skeleton, list(variables.values()), keepers)
+        expanded = {
+            v: self._scalar_expansion(v) for name, v in variables.items() if name in crossing
+        }
+        return self._with_values_kept(skeleton, list(variables.values()), expanded)
 
     def _with_private_arrays_widened(self, body: Body) -> Body:
         private = {buffer.name for buffer in self.buffers if buffer.space is Space.PRIVATE}
@@ -168,11 +176,7 @@ class _Splitter:
             else b
             for b in self.buffers
         ]
-
-        def move(array: str, index: Expr) -> tuple[str, Expr]:
-            return array, scaled(index, self.width, self.item) if array in private else index
-
-        return redirect(body, move)
+        return reindex(body, private, lambda _, index: scaled(index, self.width, self.item))
 
     def _block(self, body: Body, active: Expr) -> Body:
         """What the block runs when the work-items for which `active` holds run `body`."""
@@ -185,7 +189,7 @@ class _Splitter:
                 done += parts.clear + giving + parts.combine
                 pending = parts.take
             elif synchronises((stmt,)):
-                done += self._segment(guarded(active, pending)) + self._meeting(stmt, active)
+                done += self._segment(guarded(active, pending)) + self._synchronising(stmt, active)
                 pending = ()
             elif active == TRUE and _is_uniform(stmt, self.varying):
                 if not used(pending).isdisjoint(assigned((stmt,))):
@@ -202,7 +206,7 @@ class _Splitter:
         self.segments.append(body)
         return nested(self.items, body)
 
-    def _meeting(self, stmt: Stmt, active: Expr) -> Body:
+    def _synchronising(self, stmt: Stmt, active: Expr) -> Body:
         match stmt:
             case Barrier() | Warp():
                 return ()
@@ -223,7 +227,7 @@ class _Splitter:
     def _divergent_branch(self, stmt: If, active: Expr) -> Body:
         condition = stmt.condition
         prologue: Body = ()
-        if arrays_in(condition) or not self.mutable.isdisjoint(variables_in(condition)):
+        if not is_invariant(condition, self.mutable):
             condition = self.names.variable("taken", Scalar.BOOL)
             prologue = self._segment((Assign(condition, all_of([active, stmt.condition])),))
         then = self._block(stmt.then, all_of([active, condition]))
@@ -254,16 +258,18 @@ class _Splitter:
         self.buffers.append(Buffer(self.names.fresh(wish), type, Space.SHARED, size))
         return self.buffers[-1].name
 
-    def _keeper(self, variable: Var) -> Load:
+    def _scalar_expansion(self, variable: Var) -> Load:
         type = Scalar.I32 if variable.type is Scalar.BOOL else scalar_of(variable.type)
         return Load(self._new_buffer(f"{variable.name}_kept", type, self.width), self.item, type)
 
-    def _with_values_kept(self, body: Body, variables: list[Var], keepers: dict[Var, Load]) -> Body:
+    def _with_values_kept(
+        self, body: Body, variables: list[Var], expanded: dict[Var, Load]
+    ) -> Body:
         seen: set[Var] = set()
-        kept = {variable.name for variable in keepers}
+        kept = {variable.name for variable in expanded}
 
-        def keep(stmt: Stmt) -> Body:
-            if not isinstance(stmt, For) or stmt.counter != self.items[0].counter:
+        def keep(stmt: For) -> Body:
+            if stmt.counter != self.items[0].counter:
                 return (stmt,)
             segment = _innermost(stmt, len(self.items))
             edge: Expr = TRUE
@@ -272,10 +278,10 @@ class _Splitter:
                     edge, segment = condition, then
             changed = assigned(segment)
             needed = exposed(segment) | (changed.keys() - surely_assigned(segment))
-            fetch = [Assign(v, cast(k, v.type)) for v, k in keepers.items() if v.name in needed]
+            fetch = [Assign(v, cast(k, v.type)) for v, k in expanded.items() if v.name in needed]
             save = [
                 Store(k.array, k.index, cast(v, k.type))
-                for v, k in keepers.items()
+                for v, k in expanded.items()
                 if v.name in changed
             ]
             segment = (*fetch, *segment, *save)
@@ -289,7 +295,7 @@ class _Splitter:
             seen.update(present.values())
             return nested(self.items, guarded(edge, renamed(segment, own)))
 
-        return rewrite_statements(body, keep)
+        return rewrite_each(For, body, keep)
 
 
 def _innermost(loop: For, depth: int) -> Body:

@@ -7,8 +7,9 @@ becomes
 
 from dataclasses import replace
 
-from tilewright.analysis.dependence import tie_between, tie_within
-from tilewright.analysis.indices.facts import Facts, statements_with_facts
+from tilewright.analysis.accesses import statements_in_context
+from tilewright.analysis.dependence import dependence_across, dependence_between
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Body, For, Kernel, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import map_bodies, substitute_in
@@ -21,11 +22,11 @@ def fuse(kernel: Kernel, first: str, second: str, *, regardless: bool = False) -
     one, other = plain_loop(kernel, first), plain_loop(kernel, second)
     if constant_count(one) != constant_count(other):
         raise Illegal(f"the loops over `{first}` and `{second}` differ in length")
-    facts = next(f for stmt, f in statements_with_facts(kernel.body, Facts()) if stmt is one)
+    facts = next(f for stmt, _, f in statements_in_context(kernel.body, Facts()) if stmt is one)
     joined = substitute_in(other.body, {second: cast(one.counter, other.counter.type)})
     fused = replace(one, body=one.body + joined)
-    if not regardless and (tie := tie_within(fused, len(one.body), facts)):
-        raise Illegal(f"the second loop must wait for the first to end, because of {tie}")
+    if not regardless and (dependence := dependence_across(fused, len(one.body), facts)):
+        raise Illegal(f"the second loop must wait for the first to end, because of {dependence}")
 
     def visit(body: Body) -> Body:
         places = {id(stmt): place for place, stmt in enumerate(body)}
@@ -45,12 +46,12 @@ def _out_of_the_way(between: Body, one: For, other: For, regardless: bool) -> tu
     before: list[Stmt] = []
     after: list[Stmt] = []
     for stmt in between:
-        if not tie_between((one, *after), (stmt,)):
+        if not dependence_between((one, *after), (stmt,)):
             before.append(stmt)
-        elif not (tie := tie_between((stmt,), (other,))):
+        elif not (dependence := dependence_between((stmt,), (other,))):
             after.append(stmt)
         elif regardless:
             before.append(stmt)
         else:
-            raise Illegal(f"the code between the loops must stay there, because of {tie}")
+            raise Illegal(f"the code between the loops must stay there, because of {dependence}")
     return tuple(before), tuple(after)

@@ -6,17 +6,18 @@ for x { for y { f(x, y) } }     becomes     for y { for x { f(x, y) } }
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tilewright.analysis.dependence import has_independent_trips, outlives, sums_of
+from tilewright.analysis.dependence import has_independent_trips, live_out, sum_reductions
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Var
+from tilewright.ir import TRUE, Atomic, Binding, Body, For, Kernel, Stmt, Var
 from tilewright.ir.build import scalar_of
-from tilewright.ir.walk import map_bodies, statements
+from tilewright.ir.walk import contains
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
     loops_named,
     nested,
     plain_loop,
+    rewrite_knowing,
     rewrite_loops,
     rewrite_loops_knowing,
 )
@@ -27,18 +28,12 @@ def reorder(kernel: Kernel, order: Sequence[str], *, relaxed: bool) -> Kernel:
     for name in order:
         loops_named(kernel.body, name)
 
-    def visit(body: Body) -> Body:
-        return tuple(
-            new
-            for stmt in body
-            for new in (
-                _reordered(stmt, order, kernel, relaxed)
-                if isinstance(stmt, For) and stmt.counter.name in order
-                else (map_bodies(stmt, visit),)
-            )
-        )
+    def rule(stmt: Stmt, _: Facts) -> Body | None:
+        if isinstance(stmt, For) and stmt.counter.name in order:
+            return _reordered(stmt, order, kernel, relaxed)
+        return None
 
-    return replace(kernel, body=visit(kernel.body))
+    return rewrite_knowing(kernel, rule)
 
 
 def _reordered(outermost: For, order: Sequence[str], kernel: Kernel, relaxed: bool) -> Body:
@@ -72,13 +67,12 @@ def interchange(
 
     def rule(old: For, facts: Facts) -> Body:
         swapped = replace(within, body=(replace(old, body=within.body),))
-        atomics = any(isinstance(stmt, Atomic) for stmt in statements(old.body))
-        is_free = (
-            (relaxed or not atomics)
-            and not outlives(old, kernel.body)
+        is_independent = (
+            (relaxed or not contains(old.body, Atomic))
+            and not live_out(old, kernel.body)
             and any(has_independent_trips(loop, facts) for loop in (old, swapped))
         )
-        if not is_free and not regardless:
+        if not is_independent and not regardless:
             plain_sums(old, within.body, kernel, relaxed)
         return (swapped,)
 
@@ -87,8 +81,8 @@ def interchange(
 
 def plain_sums(loop: For, body: Body, kernel: Kernel, relaxed: bool) -> list[Var]:
     """The variables that `body` adds to, if its runs within `loop` may be made in any order."""
-    sums = sums_of(body)
-    if sums is None or not outlives(loop, kernel.body) <= {total.name for total in sums}:
+    sums = sum_reductions(body)
+    if sums is None or not live_out(loop, kernel.body) <= {total.name for total in sums}:
         raise Illegal(f"the trips of the loop over `{loop.counter.name}` depend on their order")
     if not relaxed and any(scalar_of(total.type).is_float for total in sums):
         raise Illegal("`math: strict` keeps the order of a sum")

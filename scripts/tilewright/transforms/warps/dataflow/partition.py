@@ -17,12 +17,10 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.ir import (
-    TRUE,
     Assign,
     Binary,
     Binding,
     Body,
-    Const,
     Expr,
     For,
     If,
@@ -35,11 +33,12 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import integer, scalar_of
+from tilewright.ir.evaluate import is_static
 from tilewright.ir.walk import (
     expressions,
     map_bodies,
     map_expressions,
-    rewrite_statements,
+    rewrite_each,
     statements,
     substitute,
 )
@@ -51,7 +50,7 @@ from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.dataflow.footprint import footprint
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.dataflow.outputs import has_fixed_offsets
-from tilewright.transforms.warps.dataflow.static import is_static, with_counter
+from tilewright.transforms.warps.dataflow.static import with_counter
 from tilewright.transforms.warps.dataflow.sums import added_by, only_adds_to
 
 MAX_OPERATIONS = 20_000
@@ -70,7 +69,7 @@ def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     points = _points(kernel)
     body = points.work
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
-        raise Illegal("its work-items meet or use atomics")
+        raise Illegal("its work-items synchronise or use atomics")
     graph = Graph.of(kernel, points.point, points.count)
     body = without_dead_code(_with_static_values(graph, body, {}, {}))
     for array in sorted(written_arrays(body) - graph.arrays.keys()):
@@ -93,7 +92,7 @@ def _points(kernel: Kernel) -> Points:
 
 def _sliced(body: Body, wanted: list[Var]) -> Body:
     """What of `body` computes the variables `wanted`."""
-    pure = rewrite_statements(body, lambda stmt: () if isinstance(stmt, Store) else (stmt,))
+    pure = rewrite_each(Store, body, lambda _: ())
     uses = tuple(Store("", integer(0), variable) for variable in wanted)
     return without_dead_code(pure + uses)[: -len(uses)] if uses else ()
 
@@ -164,14 +163,14 @@ class _Cutter:
 
     def split(self, loop: For, live: set[str]) -> Task | None:
         """None unless the only variables that pass from trip to trip, or onwards, are sums."""
-        if not isinstance(loop.count, Const) or loop.proceed != TRUE or loop.count.value < 1:
+        if (count := loop.fixed_trips or 0) < 1:
             return None
         lasting = live | exposed(loop.body)
         sums = [v for name, v in assigned(loop.body).items() if name in lasting]
         if not all(self.reorders(v) and only_adds_to(loop.body, v) for v in sums):
             return None
         name = self.label(loop.body, sums) or loop.counter.name
-        return self.task(Task(name, loop.counter, int(loop.count.value), loop.body, tuple(sums)))
+        return self.task(Task(name, loop.counter, count, loop.body, tuple(sums)))
 
     def straight(self, run: Body, live: set[str]) -> Iterator[Piece]:
         """One warp makes the stores. All compute the variables that later code needs."""
@@ -179,10 +178,10 @@ class _Cutter:
         repeated = _sliced(run, results)
         if read_arrays(repeated) & written_arrays(run):
             # The old values are gone by then, so the results are handed on instead.
-            homes = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}
-            run += tuple(Store(home, integer(0), v) for v, home in homes.items())
+            arrays = {v: self.graph.new_array(v.name, scalar_of(v.type), 1) for v in results}
+            run += tuple(Store(array, integer(0), v) for v, array in arrays.items())
             repeated = tuple(
-                Assign(v, Load(home, integer(0), scalar_of(v.type))) for v, home in homes.items()
+                Assign(v, Load(array, integer(0), scalar_of(v.type))) for v, array in arrays.items()
             )
         if written_arrays(run):
             once = self.graph.names.variable("once", Scalar.I32)
