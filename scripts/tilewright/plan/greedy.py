@@ -30,20 +30,16 @@ def fill(option: Option) -> Solution | None:
         return None
     held: dict[str, dict[int, Allocation]] = {section: {} for section in option.allocations}
     allocations: list[Allocation] = []
-    for _, _, saving, section, allocation in sorted(_offers(option), key=lambda offer: offer[:2]):
+    for _, _, saving, section, alloc in sorted(_offers(option), key=lambda offer: offer[:2]):
         paid = {need for other in allocations for need in other.needs}
-        pays = saving > sum(option.charges[need] for need in allocation.needs if need not in paid)
-        if (
-            pays
-            and allocation.first not in held[section]
-            and option.has_room([*allocations, allocation])
-        ):
-            held[section][allocation.first] = allocation
-            allocations.append(allocation)
+        pays = saving > sum(option.charges[need] for need in alloc.needs if need not in paid)
+        if pays and alloc.first not in held[section] and option.has_room([*allocations, alloc]):
+            held[section][alloc.first] = alloc
+            allocations.append(alloc)
     placed = {section: _completed(option, section, own) for section, own in held.items()}
     solution = Solution(option, placed, "heuristic", 0.0)
     if option.needs_chunked_allocation and not any(
-        allocation.per_chunk for allocation in solution.allocations
+        alloc.per_chunk for alloc in solution.allocations
     ):
         return None
     return Solution(option, placed, "heuristic", 1 - option.bound / (solution.ms or 1.0))
@@ -52,26 +48,20 @@ def fill(option: Option) -> Solution | None:
 def _offers(option: Option) -> Iterator[tuple[int, float, float, str, Allocation]]:
     """Each allocation with its nest, its place in that nest's ranking, and its saving."""
     for section, allocations in option.allocations.items():
-        for allocation in allocations:
-            if allocation.level == CACHE:
+        for alloc in allocations:
+            if alloc.level == CACHE:
                 continue
-            left = option.in_cache(section, allocation.first, allocation.last)
-            spans_uses = any(
-                allocation.first < other.first <= allocation.last for other in allocations
-            )
+            left = option.in_cache(section, alloc.first, alloc.last)
+            spans_uses = any(alloc.first < other.first <= alloc.last for other in allocations)
             if not spans_uses:
-                saving = sum(each.ms for each in left) - allocation.ms
+                saving = sum(each.ms for each in left) - alloc.ms
                 # Registers are counted per thread and buffers per block, so bytes go by shares.
-                share = max(allocation.bytes, 1) / max(option.capacities[allocation.level], 1)
-                yield allocation.first, -saving / share, saving, section, allocation
+                share = max(alloc.bytes, 1) / max(option.capacities[alloc.level], 1)
+                yield alloc.first, -saving / share, saving, section, alloc
 
 
 def _completed(option: Option, section: str, held: dict[int, Allocation]) -> tuple[Allocation, ...]:
     whole, *others = option.allocations[section]
-    left = {allocation.first: allocation for allocation in others if allocation.level == CACHE}
-    allocations = tuple(allocation for _, allocation in sorted((left | held).items()))
-    return (
-        allocations
-        if held and sum(allocation.ms for allocation in allocations) < whole.ms
-        else (whole,)
-    )
+    left = {alloc.first: alloc for alloc in others if alloc.level == CACHE}
+    allocations = tuple(alloc for _, alloc in sorted((left | held).items()))
+    return allocations if held and sum(alloc.ms for alloc in allocations) < whole.ms else (whole,)

@@ -91,9 +91,7 @@ def solve(
     for option, z in zip(options, chosen, strict=True):
         choices = _place(model, option, z)
         _exclude(model, option, z, choices, cuts.excluded(option.shape) if cuts else [])
-        costs += [(x, allocation.ms) for x, _, allocation in choices] + _charge(
-            model, option, z, choices
-        )
+        costs += [(x, alloc.ms) for x, _, alloc in choices] + _charge(model, option, z, choices)
         placed.append(choices)
     model += pulp.LpAffineExpression([(variable, ms / unit) for variable, ms in costs])
     model.solve(_solver(seconds))
@@ -105,8 +103,8 @@ def solve(
         raise OutOfTime
     best = max(range(len(options)), key=lambda n: chosen[n].value())
     answer: dict[str, tuple[Allocation, ...]] = defaultdict(tuple)
-    for x, section, allocation in sorted(placed[best], key=lambda choice: choice[2].first):
-        answer[section] += (allocation,) * (x.value() > 0.5)
+    for x, section, alloc in sorted(placed[best], key=lambda choice: choice[2].first):
+        answer[section] += (alloc,) * (x.value() > 0.5)
     gap = max(float(model.solverModel.getInfo().mip_gap), 0.0)
     in_order = {section: answer[section] for section in options[best].allocations}
     return Solution(options[best], in_order, status[model.sol_status], gap)
@@ -134,22 +132,16 @@ def _place(model: pulp.LpProblem, option: Option, chosen: pulp.LpVariable) -> li
     choices = []
     for number, (section, allocations) in enumerate(option.allocations.items()):
         own = [
-            (
-                model.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary),
-                section,
-                allocation,
-            )
-            for n, allocation in enumerate(allocations)
+            (model.add_variable(f"{chosen.name}_{number}_{n}", cat=pulp.LpBinary), section, alloc)
+            for n, alloc in enumerate(allocations)
         ]
-        for use in sorted({allocation.first for allocation in allocations}):
-            model += (
-                pulp.lpSum(x for x, _, allocation in own if use in allocation.regions) == chosen
-            )
+        for use in sorted({alloc.first for alloc in allocations}):
+            model += pulp.lpSum(x for x, _, alloc in own if use in alloc.regions) == chosen
         choices += own
     for level, capacity in option.capacities.items():
         _fit(model, chosen, level, capacity, choices)
     if option.needs_chunked_allocation:
-        model += pulp.lpSum(x for x, _, allocation in choices if allocation.per_chunk) >= chosen
+        model += pulp.lpSum(x for x, _, alloc in choices if alloc.per_chunk) >= chosen
     return choices
 
 
@@ -160,8 +152,8 @@ def _fit(
     capacity: int,
     choices: list[_Choice],
 ) -> None:
-    own = [(x, allocation) for x, _, allocation in choices if allocation.level == level]
-    pools = sorted({allocation.pool for _, allocation in own}) or [""]
+    own = [(x, alloc) for x, _, alloc in choices if alloc.level == level]
+    pools = sorted({alloc.pool for _, alloc in own}) or [""]
     rooms = {pools[0]: (chosen, -capacity)}
     if len(pools) > 1:
         stem = f"{chosen.name}_peak_{level}"
@@ -169,10 +161,8 @@ def _fit(
         model += pulp.lpSum(peaks.values()) <= capacity * chosen
         rooms = {pool: (peak, -1) for pool, peak in peaks.items()}
     for pool, room in rooms.items():
-        # What is held can only grow where a stay begins.
-        for region in sorted(
-            {allocation.first for _, allocation in own if allocation.pool == pool}
-        ) or [0]:
+        # What is held can only grow where a live range begins.
+        for region in sorted({alloc.first for _, alloc in own if alloc.pool == pool}) or [0]:
             held = [(x, h.bytes) for x, h in own if h.pool == pool and region in h.regions]
             model += pulp.LpAffineExpression([*held, room]) <= 0
 
@@ -184,9 +174,9 @@ def _charge(
     for number, (need, ms) in enumerate(option.charges.items()):
         paid = model.add_variable(f"{chosen.name}_paid{number}", cat=pulp.LpBinary)
         needing = defaultdict(list)  # of a section's allocations that begin together, one is chosen
-        for x, section, allocation in choices:
-            if need in allocation.needs:
-                needing[section, allocation.first].append(x)
+        for x, section, alloc in choices:
+            if need in alloc.needs:
+                needing[section, alloc.first].append(x)
         for own in needing.values():
             model += pulp.lpSum(own) <= paid
         costs.append((paid, ms))
@@ -203,11 +193,11 @@ def _exclude(
     for staged in placements:
         differing = (
             x
-            for x, section, allocation in choices
+            for x, section, alloc in choices
             if (
-                allocation is option.allocations[section][0]
+                alloc is option.allocations[section][0]
                 if section in staged
-                else allocation.level != CACHE
+                else alloc.level != CACHE
             )
         )
         model += pulp.lpSum(differing) >= chosen

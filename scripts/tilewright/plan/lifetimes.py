@@ -26,9 +26,7 @@ def phased_options(survey: Survey, options: Sequence[Option]) -> Iterator[Option
     able = (option for option in options if option.barrier_ms < inf and option.bound < inf)
     for option in sorted(able, key=lambda option: option.bound)[:count]:
         phased = with_lifetimes(survey, option)
-        fits = option.has_room(
-            [allocation for own in option.unhindered.values() for allocation in own]
-        )
+        fits = option.has_room([alloc for own in option.unhindered.values() for alloc in own])
         if not fits or phased.bound < (1 - NEGLIGIBLE) * option.bound:
             yield phased
 
@@ -42,9 +40,7 @@ def with_lifetimes(survey: Survey, option: Option) -> Option:
     allocations = {
         name: tuple(_allocations(survey, option, own)) for name, own in survey.pieces.items()
     }
-    needed = {
-        need for own in allocations.values() for allocation in own for need in allocation.needs
-    }
+    needed = {need for own in allocations.values() for alloc in own for need in alloc.needs}
     return replace(
         option,
         shape=replace(option.shape, phased=1),
@@ -60,25 +56,21 @@ def _allocations(survey: Survey, option: Option, pieces: list[Candidate]) -> Ite
     whole, (left, *_) = priced[0]
     first, last = (whole.first, whole.last) if whole.is_piece else (0, len(survey.regions) - 1)
     yield replace(left, first=first, last=last)
-    singles = [
-        (piece, allocation) for piece, (allocation, *_) in priced[1:] if piece.first == piece.last
-    ]
+    singles = [(piece, alloc) for piece, (alloc, *_) in priced[1:] if piece.first == piece.last]
     # Left in the cache, a section costs no less for being counted nest by nest.
-    scale = max(left.ms / (sum(allocation.ms for _, allocation in singles) or 1.0), 1.0)
-    for piece, allocation in singles:
-        yield Allocation(CACHE, allocation.ms * scale, first=piece.first, last=piece.last)
+    scale = max(left.ms / (sum(alloc.ms for _, alloc in singles) or 1.0), 1.0)
+    for piece, alloc in singles:
+        yield Allocation(CACHE, alloc.ms * scale, first=piece.first, last=piece.last)
     for piece, (_, *allocations) in priced:
         span = (piece.first, piece.last) if piece.is_piece else (first, last)
-        yield from (_stay(survey, piece, allocation, *span) for allocation in allocations)
+        yield from (_stay(survey, piece, alloc, *span) for alloc in allocations)
 
 
-def _stay(
-    survey: Survey, piece: Candidate, allocation: Allocation, first: int, last: int
-) -> Allocation:
-    if allocation.level == REGISTERS:
-        return replace(allocation, first=first, last=last)
-    needs = [f"stop {first}"] * (first > 0 and not allocation.per_chunk)
+def _stay(survey: Survey, piece: Candidate, alloc: Allocation, first: int, last: int) -> Allocation:
+    if alloc.level == REGISTERS:
+        return replace(alloc, first=first, last=last)
+    needs = [f"stop {first}"] * (first > 0 and not alloc.per_chunk)
     needs += [f"stop {last + 1}"] * (piece.is_written and last + 1 < len(survey.regions))
-    needs += [f"cut {piece.loop}"] * (allocation.per_chunk and piece.loop != survey.main_loop)
+    needs += [f"cut {piece.loop}"] * (alloc.per_chunk and piece.loop != survey.main_loop)
     pool = piece.accesses[0].type.value
-    return replace(allocation, first=first, last=last, needs=tuple(needs), pool=pool)
+    return replace(alloc, first=first, last=last, needs=tuple(needs), pool=pool)

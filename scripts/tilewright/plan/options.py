@@ -78,10 +78,10 @@ class Option:
         return replace(self, allocations=allocations)
 
     def cost(self, placed: Placed) -> float:
-        allocations = [allocation for own in placed.values() for allocation in own]
-        needs = {need for allocation in allocations for need in allocation.needs}
+        allocations = [alloc for own in placed.values() for alloc in own]
+        needs = {need for alloc in allocations for need in alloc.needs}
         charged = sum(ms for need, ms in self.charges.items() if need in needs)
-        return self.ms + sum(allocation.ms for allocation in allocations) + charged
+        return self.ms + sum(alloc.ms for alloc in allocations) + charged
 
     def has_room(self, allocations: Collection[Allocation]) -> bool:
         return all(taken(allocations, level) <= room for level, room in self.capacities.items())
@@ -124,9 +124,7 @@ class Option:
         if min(self.capacities.values(), default=0) < 0:
             return inf
         if self.shape.phased:
-            return self.ms + sum(
-                allocation.ms for own in self.unhindered.values() for allocation in own
-            )
+            return self.ms + sum(alloc.ms for own in self.unhindered.values() for alloc in own)
         return self.ms + sum(map(min, self._cheapest.values()))
 
     @cached_property
@@ -165,7 +163,7 @@ class Solution:
 
     @property
     def allocations(self) -> list[Allocation]:
-        return [allocation for own in self.placed.values() for allocation in own]
+        return [alloc for own in self.placed.values() for alloc in own]
 
     @cached_property
     def staged(self) -> frozenset[str]:
@@ -176,19 +174,19 @@ class Solution:
 def taken(allocations: Iterable[Allocation], level: str) -> int:
     """The bytes of a level that they need: for each pool, the most in any one region."""
     pools: dict[str, Counter[int]] = defaultdict(Counter)
-    for allocation in allocations:
-        for region in allocation.regions if allocation.level == level else ():
-            pools[allocation.pool][region] += allocation.bytes
+    for alloc in allocations:
+        for region in alloc.regions if alloc.level == level else ():
+            pools[alloc.pool][region] += alloc.bytes
     return sum(max(pool.values()) for pool in pools.values())
 
 
 def _cheapest_cover(allocations: list[Allocation]) -> tuple[Allocation, ...]:
-    uses = sorted({allocation.first for allocation in allocations})
+    uses = sorted({alloc.first for alloc in allocations})
     best: dict[int, tuple[float, tuple[Allocation, ...]]] = {}  # from each use to the last
     for use in reversed(uses):
         covers = []
-        for allocation in (allocation for allocation in allocations if allocation.first == use):
-            ms, rest = next((best[later] for later in uses if later > allocation.last), (0.0, ()))
-            covers.append((allocation.ms + ms, (allocation, *rest)))
+        for alloc in (alloc for alloc in allocations if alloc.first == use):
+            ms, rest = next((best[later] for later in uses if later > alloc.last), (0.0, ()))
+            covers.append((alloc.ms + ms, (alloc, *rest)))
         best[use] = min(covers, key=lambda cover: cover[0])
     return best[uses[0]][1]

@@ -12,47 +12,40 @@ NO_GAIN = 0.01
 def placements(survey: Survey, solution: Solution, planner: str) -> Iterator[Placement]:
     phased = solution.option.shape.phased
     for whole in survey.candidates:
-        for allocation in solution.placed[whole.name]:
-            reason = _reason(whole, allocation, solution, planner)
+        for alloc in solution.placed[whole.name]:
+            reason = _reason(whole, alloc, solution, planner)
             if phased:
                 pieces = survey.pieces[whole.name]
-                held = next((p for p in pieces if (p.first, p.last) == _span(allocation)), whole)
-                name, span = held.name, _span(allocation)
-            elif allocation.level == CACHE:
+                held = next((p for p in pieces if (p.first, p.last) == _span(alloc)), whole)
+                name, span = held.name, _span(alloc)
+            elif alloc.level == CACHE:
                 name, span = whole.name, (whole.first, whole.last)
             else:
                 name, span = whole.name, (0, max(len(survey.regions) - 1, 0))
-            yield Placement(name, whole.array, allocation.level, allocation.bytes, reason, *span)
+            yield Placement(name, whole.array, alloc.level, alloc.bytes, reason, *span)
 
 
-def _span(allocation: Allocation) -> tuple[int, int]:
-    return allocation.first, allocation.last
+def _span(alloc: Allocation) -> tuple[int, int]:
+    return alloc.first, alloc.last
 
 
-def _reason(whole: Candidate, allocation: Allocation, solution: Solution, planner: str) -> str:
+def _reason(whole: Candidate, alloc: Allocation, solution: Solution, planner: str) -> str:
     option = solution.option
-    if allocation.level != CACHE:
-        left = sum(
-            each.ms for each in option.in_cache(whole.name, allocation.first, allocation.last)
-        )
-        return _gain(whole, allocation, (left - allocation.ms) / solution.ms)
+    if alloc.level != CACHE:
+        left = sum(each.ms for each in option.in_cache(whole.name, alloc.first, alloc.last))
+        return _gain(whole, alloc, (left - alloc.ms) / solution.ms)
     if planner == "none":
         return "`planner: none` leaves everything where it is"
     others = [
-        h
-        for h in option.allocations[whole.name]
-        if h.level != CACHE and _span(h) == _span(allocation)
+        h for h in option.allocations[whole.name] if h.level != CACHE and _span(h) == _span(alloc)
     ]
     if not others:
         return whole.obstacle or "no faster memory was offered for it in this plan"
     best = min(others, key=lambda other: other.ms)
     paid = {need for other in solution.allocations for need in other.needs}
-    if best.ms >= allocation.ms:
+    if best.ms >= alloc.ms:
         return "a copy would cost more than it saves"
-    if (
-        best.ms + sum(option.charges[need] for need in best.needs if need not in paid)
-        >= allocation.ms
-    ):
+    if best.ms + sum(option.charges[need] for need in best.needs if need not in paid) >= alloc.ms:
         return "the barriers around a copy would cost more than it saves"
     if best.bytes > option.capacities[best.level]:
         return f"no room for its {best.bytes} bytes in {best.level}"
@@ -61,13 +54,11 @@ def _reason(whole: Candidate, allocation: Allocation, solution: Solution, planne
     return "left in place to try something other than the plans before"
 
 
-def _gain(whole: Candidate, allocation: Allocation, saving: float) -> str:
+def _gain(whole: Candidate, alloc: Allocation, saving: float) -> str:
     if saving < NO_GAIN:
         return "tried although the model expects little or no gain"
-    notes = ["it is copied a chunk at a time"] * allocation.per_chunk
-    notes += ["one copy serves several nests"] * (
-        allocation.last > allocation.first and not whole.is_written
-    )
+    notes = ["it is copied a chunk at a time"] * alloc.per_chunk
+    notes += ["one copy serves several nests"] * (alloc.last > alloc.first and not whole.is_written)
     notes += ["it is written back once"] * (whole.is_written and not whole.is_own)
     gain = f"the model expects the kernel to take {saving:.0%} longer without this"
     return "; ".join([gain, *notes])

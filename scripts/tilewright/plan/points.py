@@ -39,12 +39,12 @@ def point_plans(options: Sequence[Option], general: Option, planner: str) -> lis
 
 
 def _placements(solution: Solution) -> Iterator[Placement]:
-    for array, (allocation,) in solution.placed.items():
-        saving = (solution.option.allocations[array][0].ms - allocation.ms) / solution.ms
+    for array, (alloc,) in solution.placed.items():
+        saving = (solution.option.allocations[array][0].ms - alloc.ms) / solution.ms
         reason = f"the model expects the kernel to take {saving:.0%} longer without this"
-        if allocation.level == CACHE:
+        if alloc.level == CACHE:
             reason = "each point's own copy is left to the compiler in this plan"
-        yield Placement(array, array, allocation.level, allocation.bytes, reason)
+        yield Placement(array, array, alloc.level, alloc.bytes, reason)
 
 
 class PointWork:

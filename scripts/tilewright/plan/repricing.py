@@ -36,17 +36,14 @@ def _cost(survey: Survey, option: Option, plan: Plan) -> float:
     sections = {whole.name: whole.name for whole in survey.candidates}
     sections |= {piece.name: name for name, own in survey.pieces.items() for piece in own}
 
-    def matches(allocation: Allocation, placement: Placement) -> bool:
-        same_time = not phased or (allocation.first, allocation.last) == (
-            placement.first,
-            placement.last,
-        )
-        return allocation.level == placement.level and same_time
+    def matches(alloc: Allocation, placement: Placement) -> bool:
+        same_time = not phased or (alloc.first, alloc.last) == (placement.first, placement.last)
+        return alloc.level == placement.level and same_time
 
     placed = {}
     for placement in plan.placements:
         allocations = option.allocations[sections[placement.section]]
         placed[placement.section] = tuple(
-            allocation for allocation in allocations if matches(allocation, placement)
+            alloc for alloc in allocations if matches(alloc, placement)
         )[:1]
     return option.cost(placed) if all(placed.values()) else inf

@@ -74,7 +74,7 @@ def _is_crowded(options: Sequence[Option], best: Solution) -> bool:
     return any(
         not option.has_room(
             [
-                min(allocations, key=lambda allocation: allocation.ms)
+                min(allocations, key=lambda alloc: alloc.ms)
                 for allocations in option.allocations.values()
             ]
         )

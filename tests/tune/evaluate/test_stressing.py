@@ -102,8 +102,8 @@ def test_a_large_problem_is_tried_small_unless_the_finalist_needs_its_size(tmp_p
     with Bench(reference, target, 1) as bench:
         (candidate,) = candidates(bench, 3)
     full = stressing.Build({}, candidate.emit(reference.problem), None)
-    course = stressing.course_for(reference, candidate, full, target)
-    assert course.small.sizes["N"] < 1 << 20
+    stress = stressing.stress_plan_for(reference, candidate, full, target)
+    assert stress.small.sizes["N"] < 1 << 20
 
     def sizes_tried(is_right_when_small):
         tried = []
@@ -112,10 +112,10 @@ def test_a_large_problem_is_tried_small_unless_the_finalist_needs_its_size(tmp_p
             tried.append(build.sizes)
             return replace(stressing.PASSED, ok=is_right_when_small or not build.sizes)
 
-        assert course.verdict(judge).ok
+        assert stress.verdict(judge).ok
         return tried[-1]
 
-    assert sizes_tried(True) == course.small.sizes
+    assert sizes_tried(True) == stress.small.sizes
     assert sizes_tried(False) == {}
 
 

@@ -20,10 +20,10 @@ from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Executors
 from tilewright.tune.evaluate.sieve import Sieve
 from tilewright.tune.evaluate.stressing import (
     Build,
-    Course,
-    course_for,
+    StressPlan,
+    emulated_stress_plan,
     judge_on_host,
-    watched_course,
+    stress_plan_for,
 )
 from tilewright.verify.check import Verdict
 from tilewright.verify.original.reference import Reference
@@ -40,9 +40,7 @@ _SET_UP_SECONDS = 600.0  # The host may have to run the original first.
 _RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
 _SLOWER_ON_HARD_DATA = 3
 _SPARE_MEMORY_BYTES = 1 << 30
-_ARRAY_COPIES = (
-    16  # inputs, expected outputs, guarded and timed copies, and all again for harder data
-)
+_ARRAY_COPIES = 16  # inputs, expected outputs, guarded and timed copies; again for harder data
 _CHECKED_BYTES_PER_SECOND = 20e6  # far below what any machine does
 
 
@@ -220,13 +218,13 @@ class Bench:
             return [attempt for attempt, _ in prepared]
         on_device = self._device_workers[0]
         return [
-            self._stress(self._check(on_device, attempt), course, on_device.stress)
-            for attempt, course in prepared
+            self._stress(self._check(on_device, attempt), stress, on_device.stress)
+            for attempt, stress in prepared
         ]
 
     def _confirm_off_device(
         self, worker: Worker, attempt: Attempt
-    ) -> tuple[Attempt, Course | None]:
+    ) -> tuple[Attempt, StressPlan | None]:
         def judge(build: Build, dataset: Dataset, seconds: float) -> Verdict:
             return worker.call(judge_on_host, self.reference, build, dataset, seconds=seconds)
 
@@ -239,22 +237,24 @@ class Bench:
         full = Build({}, attempt.emitted, attempt.binary if self.target.runs_binaries else None)
         try:
             job = self.reference, attempt.candidate, full, self.target
-            course = worker.call(course_for, *job, seconds=_SET_UP_SECONDS)
-            on_host = course if is_on_host else None
+            stress = worker.call(stress_plan_for, *job, seconds=_SET_UP_SECONDS)
+            on_host = stress if is_on_host else None
             if attempt.candidate.setting and not self.target.is_emulated:
-                on_host = worker.call(watched_course, *job[:2], course, seconds=_SET_UP_SECONDS)
+                on_host = worker.call(
+                    emulated_stress_plan, *job[:2], stress, seconds=_SET_UP_SECONDS
+                )
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"it could not be built again: {error}"), None
-        return self._stress(attempt, on_host, judge), course
+        return self._stress(attempt, on_host, judge), stress
 
     def _stress(
-        self, attempt: Attempt, course: Course | None, judge: Callable[..., Verdict]
+        self, attempt: Attempt, stress: StressPlan | None, judge: Callable[..., Verdict]
     ) -> Attempt:
-        if not course:
+        if not stress:
             return attempt
         seconds = _SLOWER_ON_HARD_DATA * self._patience(attempt.candidate.name)
         return attempt.then(
-            lambda _: attempt.judged(course.verdict(partial(judge, seconds=seconds)))
+            lambda _: attempt.judged(stress.verdict(partial(judge, seconds=seconds)))
         )
 
     def use_fresh_inputs(self) -> None:
@@ -282,7 +282,7 @@ class Bench:
     def _check_on_host(
         self, worker: Worker, attempt: Attempt, is_finalist: bool = False
     ) -> Attempt:
-        # The original is the reference there, and has been examined as such.
+        # The original is the reference there, and has been validated as such.
         if attempt.candidate.is_original or not attempt.ok or not self.reference.runs_on_host:
             return attempt
 

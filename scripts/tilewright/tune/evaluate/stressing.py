@@ -33,7 +33,7 @@ class Build:
 
 
 @dataclass(frozen=True)
-class Course:
+class StressPlan:
     datasets: list[Dataset]
     full: Build
     small: Build | None
@@ -47,7 +47,9 @@ class Course:
         return next((verdict for verdict in verdicts if not verdict.ok), PASSED)
 
 
-def course_for(reference: Reference, candidate: Candidate, full: Build, target: Target) -> Course:
+def stress_plan_for(
+    reference: Reference, candidate: Candidate, full: Build, target: Target
+) -> StressPlan:
     """Runs in a worker."""
     give_way(cpu_device())
     settings = []
@@ -63,7 +65,7 @@ def course_for(reference: Reference, candidate: Candidate, full: Build, target: 
         if not any(name in pinned for name, _ in dataset.scalars)
     ]
     small = _small_build(reference, candidate, full, target) if datasets else None
-    return Course(datasets, full, small)
+    return StressPlan(datasets, full, small)
 
 
 def _small_build(
@@ -83,8 +85,10 @@ def _small_build(
         return None
 
 
-def watched_course(reference: Reference, candidate: Candidate, course: Course) -> Course:
-    """Runs in a worker. The same course for the kernel at the candidate's setting, as CUDA.
+def emulated_stress_plan(
+    reference: Reference, candidate: Candidate, stress: StressPlan
+) -> StressPlan:
+    """Runs in a worker. The same datasets for the kernel at the candidate's setting, as CUDA.
 
     A setting is another text, and a race or an overrun in it need not show in `cpu` code.
     """
@@ -95,13 +99,12 @@ def watched_course(reference: Reference, candidate: Candidate, course: Course) -
         source = cuda_source(remove_jumps(problem.kernel), "setting", [], launch=None, alignment=1)
         return Build(build.sizes, Emitted(source, "setting", problem.launch, None), None)
 
-    small = course.small and as_cuda(course.small)
-    return Course([USUAL, *course.datasets], as_cuda(course.full), small)
+    small = stress.small and as_cuda(stress.small)
+    return StressPlan([USUAL, *stress.datasets], as_cuda(stress.full), small)
 
 
-_stress_tests: dict[
-    object, StressTest
-] = {}  # A worker keeps the cases from one finalist to the next.
+# A worker keeps the cases from one finalist to the next.
+_stress_tests: dict[object, StressTest] = {}
 
 
 def judge_on_host(reference: Reference, build: Build, dataset: Dataset) -> Verdict:
