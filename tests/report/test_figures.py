@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from report_tables import FAILED, MEASURED, write_results
 from tilewright.records.ledger import LEDGER
@@ -10,7 +11,7 @@ from tilewright.records.tables import read_table
 from tilewright.report.axes import log_ticks
 from tilewright.report.figures import draw_speedups
 from tilewright.report.page import write_report
-from tilewright.report.series import Speedup, Try
+from tilewright.report.series import SearchStep, Speedup
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +38,16 @@ def test_measurements_and_predictions_are_in_separate_figures(results):
     figures = results / "figures"
     speedups = read_table(figures / "speedup.parquet", Speedup)
     assert speedups == [Speedup("blur", "cpu", "Xeon 8488C", 12.5, 11.9, 13.2)]
-    measured = read_table(figures / "search.parquet", Try)
+    measured = read_table(figures / "search.parquet", SearchStep)
     assert [step.ms for step in measured] == [120, None, 9.7, None, 30]
     assert [step.best_ms for step in measured] == [120, 120, 9.7, 9.7, 9.7]
-    predicted = read_table(figures / "search_predicted.parquet", Try)
+    predicted = read_table(figures / "search_predicted.parquet", SearchStep)
     assert {(step.target, step.predicted) for step in predicted} == {("cuda", True)}
 
 
 def test_the_error_bars_are_the_intervals():
     rows = [Speedup("a", "cpu", "x", 3.0, 2.5, 4.0), Speedup("a", "cuda", "y", 0.9, 0.5, 1.2)]
-    (axes,) = draw_speedups(rows).axes
+    (axes,) = draw_speedups(pd.DataFrame(rows)).axes
     assert {(2.5, 4.0), (0.5, 1.2)} <= {tuple(line.get_xdata()) for line in axes.lines}
     left, right = axes.get_xlim()
     assert left < 0.5 and right > 4.0

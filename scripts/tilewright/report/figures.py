@@ -1,9 +1,10 @@
 """Draws results/figures: each figure as PDF and SVG, with its data as Parquet."""
 
 from collections.abc import Sequence
-from itertools import cycle, groupby
+from itertools import cycle
 from math import ceil
 
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,44 +21,40 @@ from tilewright.report.paper import (
     figure_files,
     shorten,
 )
-from tilewright.report.roofline import draw_rooflines, standing_of
-from tilewright.report.series import Speedup, Try, search, speedups, time_axis
+from tilewright.report.roofline import RooflinePoint, chart_of, draw_rooflines
+from tilewright.report.series import SearchStep, Speedup, search_steps, speedups, time_axis
 from tilewright.report.wording import TIMES, number
 
 
 def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
     """By file name. A figure is shown far from the page, so it has no outdated result."""
     findings = [finding for finding in findings if not finding.row.outdated]
-    tries = [step for finding in findings for step in search(finding)]
-    standings = [standing for finding in findings if (standing := standing_of(finding.row))]
+    points = [chart.point for f in findings if (chart := chart_of(f.row)) and chart.point]
+    measured, predicted = search_steps(findings, False), search_steps(findings, True)
     return (
-        figure_files("speedup", draw_speedups, speedups(findings))
-        | figure_files("roofline", draw_rooflines, standings)
-        | figure_files("search", draw_searches, [t for t in tries if not t.predicted])
-        | figure_files("search_predicted", draw_searches, [t for t in tries if t.predicted])
+        figure_files("speedup", draw_speedups, Speedup, speedups(findings))
+        | figure_files("roofline", draw_rooflines, RooflinePoint, points)
+        | figure_files("search", draw_searches, SearchStep, measured)
+        | figure_files("search_predicted", draw_searches, SearchStep, predicted)
     )
 
 
-def draw_speedups(rows: Sequence[Speedup]) -> Figure:
+def draw_speedups(rows: pd.DataFrame) -> Figure:
     """A line for each kernel, and on it a point with its interval for each device."""
-    kernels = list(dict.fromkeys(row.kernel for row in rows))
-    devices = list(dict.fromkeys((row.target, row.device) for row in rows))
+    places, kernels = rows.kernel.factorize()
+    devices = rows.assign(line=places).groupby(rows.target + ": " + rows.device, sort=False)
     height = 0.6 + len(kernels) * (0.07 + 0.13 * len(devices)) + 0.16 * len(devices)
     figure = Figure((COLUMN_INCHES, max(height, 1.3)), layout="constrained")
     axes = figure.subplots()
-    for order, (device, (colour, marker)) in enumerate(zip(devices, cycle(SERIES))):
-        points = [row for row in rows if (row.target, row.device) == device]
-        shift = (order - (len(devices) - 1) / 2) * 0.8 / len(devices)
-        lines = [kernels.index(point.kernel) + shift for point in points]
-        label = shorten(": ".join(device), 52)
-        axes.plot([p.speedup for p in points], lines, marker, color=colour, ms=3, label=label)
-        for point, line in zip(points, lines, strict=True):
-            ends = point.speedup_low, point.speedup_high
-            axes.plot(ends, (line, line), "|-", color=colour, linewidth=0.8, markersize=5)
-            text, end = number(point.speedup) + TIMES, (point.speedup_high, line)
+    for order, ((device, own), (colour, marker)) in enumerate(zip(devices, cycle(SERIES))):
+        lines = own.line + (order - (len(devices) - 1) / 2) * 0.8 / len(devices)
+        axes.plot(own.speedup, lines, marker, color=colour, ms=3, label=shorten(str(device), 52))
+        points = zip(lines, own.speedup, own.speedup_low, own.speedup_high, strict=True)
+        for line, speedup, low, high in points:
+            axes.plot((low, high), (line, line), "|-", color=colour, linewidth=0.8, markersize=5)
+            text, end = number(speedup) + TIMES, (high, line)
             axes.annotate(text, end, (4, 0), textcoords="offset points", va="center", size=7)
-    low, high = min(row.speedup_low for row in rows), max(row.speedup_high for row in rows)
-    left, right = min(low, 1) / 1.25, max(high, 1.5)
+    left, right = min(rows.speedup_low.min(), 1) / 1.25, max(rows.speedup_high.max(), 1.5)
     right *= (right / left) ** 0.25  # room for the last label
     ticks = log_ticks(left, right)
     axes.set_xscale("log")
@@ -72,9 +69,9 @@ def draw_speedups(rows: Sequence[Speedup]) -> Figure:
     return figure
 
 
-def draw_searches(rows: Sequence[Try]) -> Figure:
+def draw_searches(rows: pd.DataFrame) -> Figure:
     """A panel for each search. Margins are fixed, as fitting dozens of panels takes seconds."""
-    searches = [list(tries) for _, tries in groupby(rows, lambda t: (t.kernel, t.target, t.device))]
+    searches = rows.groupby(["kernel", "target", "device"], sort=False)
     columns = min(len(searches), 4)
     lines = ceil(len(searches) / columns)
     width, height = PAGE_INCHES if columns > 1 else COLUMN_INCHES, 0.55 + 1.5 * lines
@@ -82,41 +79,38 @@ def draw_searches(rows: Sequence[Try]) -> Figure:
     figure.subplots_adjust(0.65 / width, 0.42 / height, 1 - 0.1 / width, 1 - 0.65 / height)
     grid = figure.add_gridspec(lines, columns, wspace=0.35, hspace=0.6)
     legend: dict[str, Artist] = {}
-    devices = {step.device for step in rows}
-    for place, tries in enumerate(searches):
+    devices, predicted = rows.device.unique(), rows.predicted.iloc[0]
+    for place, ((kernel, _, device), steps) in enumerate(searches):
         axes = figure.add_subplot(grid[place])
-        _draw_search(axes, tries)
-        title = [tries[0].kernel] + [tries[0].device] * (len(devices) > 1)
+        _draw_search(axes, steps, predicted)
+        title = [kernel, device] if len(devices) > 1 else [kernel]
         length = 88 // max(columns, 2)
-        axes.set_title("\n".join(shorten(text, length) for text in title), size=7, y=1)
+        axes.set_title("\n".join(shorten(str(text), length) for text in title), size=7, y=1)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    device = shorten(rows[0].device, 52) if len(devices) == 1 else ""
+    device = shorten(devices[0], 52) if len(devices) == 1 else ""
     figure.legend(legend.values(), legend.keys(), title=device, loc="upper center", ncols=3)
-    time = "Predicted time (ms)" if rows[0].predicted else "Measured time (ms)"
+    time = "Predicted time (ms)" if predicted else "Measured time (ms)"
     figure.supxlabel("Variants tried", y=0.05 / height, size=8)
     figure.supylabel(time, x=0.05 / width, size=8)
     return figure
 
 
-def _draw_search(axes: Axes, tries: Sequence[Try]) -> None:
-    first, timed = tries[0], [step for step in tries if step.ms]
-    numbers, ticks = [step.number for step in timed], time_axis(tries).ticks
-    times, lows, highs, bests = (
-        [getattr(step, name) for step in timed] for name in ("ms", "low_ms", "high_ms", "best_ms")
-    )
+def _draw_search(axes: Axes, steps: pd.DataFrame, predicted: bool) -> None:
+    timed, ticks = steps.dropna(subset="ms"), time_axis(steps).ticks
+    numbers, times = timed.number, timed.ms
     axes.set_yscale("log")
     axes.minorticks_off()
-    if first.predicted:
+    if predicted:
         axes.plot(numbers, times, "D", color=ORANGE, mfc="none", ms=2.5, label="not measured")
     else:
         axes.plot(numbers, times, "o", color=BLUE, ms=2, label="median, quartiles")
-        axes.vlines(numbers, lows, highs, color=BLUE, linewidth=0.6)
-    line = "k--" if first.predicted else "k-"
-    axes.step([*numbers, len(tries)], [*bests, bests[-1]], line, where="post", lw=0.7, label="best")
-    if failed := [step.number for step in tries if step.status != "ok"]:
+        axes.vlines(numbers, timed.low_ms, timed.high_ms, color=BLUE, linewidth=0.6)
+    line, bests = "k--" if predicted else "k-", [*timed.best_ms, times.min()]
+    axes.step([*numbers, len(steps)], bests, line, where="post", lw=0.7, label="best")
+    if failed := steps.number[steps.status != "ok"].tolist():
         top = [ticks[-1]] * len(failed)
         axes.plot(failed, top, "x", color=VERMILION, ms=3, clip_on=False, label="did not pass")
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.set_xticks(CountAxis(len(tries)).ticks)
-    axes.set(xlim=(0, len(tries) + 1), ylim=(ticks[0], ticks[-1]))
+    axes.set_xticks(CountAxis(len(steps)).ticks)
+    axes.set(xlim=(0, len(steps) + 1), ylim=(ticks[0], ticks[-1]))

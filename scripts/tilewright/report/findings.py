@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tilewright.records.layout import TargetFiles, summary_path
@@ -19,7 +20,7 @@ class Finding:
     variants: Mapping[str, VariantRow]  # those that were tried
     measurements: tuple[Measurement, ...]  # on this device, in the order tried
 
-    @property
+    @cached_property
     def is_timed(self) -> bool:
         """False where every time is the model's."""
         return any(trial.median_ms is not None for trial in self.measurements)
@@ -51,7 +52,7 @@ class Finding:
         shared = winning.choices if winning else {}
         return {name: value for name, value in choices.items() if shared.get(name) != value}
 
-    @property
+    @cached_property
     def ranking(self) -> list[Measurement]:
         """The variants that passed, fastest first, and then those that have no time."""
         passed = [trial for trial in self.measurements if trial.status == "ok"]

@@ -1,7 +1,9 @@
 """Which choices mattered, judged by the variants that were timed."""
 
-from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
+
+import pandas as pd
 
 from tilewright.report.findings import Finding
 
@@ -13,23 +15,22 @@ _FAIR_TRIES = 2  # a value tried once may just have had poor company
 @dataclass(frozen=True)
 class Influence:
     choice: str
-    best: int | str
-    worst: int | str
+    best: Hashable  # a value of the choice
+    worst: Hashable
     ratio: float  # the fastest variant with `worst`, over the fastest with `best`
 
 
 def influences(finding: Finding) -> list[Influence]:
-    times: dict[str, dict[int | str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for trial in finding.ranking:
-        if trial.median_ms and (variant := finding.variants.get(trial.variant)):
-            for choice, value in variant.choices.items():
-                times[choice][value].append(trial.median_ms)
+    timed = [t for t in finding.ranking if t.median_ms and t.variant in finding.variants]
+    times = pd.Series([trial.median_ms for trial in timed])
+    # As objects, integers stay integers where some variants lack the choice.
+    choices = pd.DataFrame([finding.variants[t.variant].choices for t in timed], dtype=object)
     found = []
-    for choice, by_value in times.items():
-        fastest = {value: min(each) for value, each in by_value.items()}
-        best = min(fastest, key=fastest.__getitem__)
-        fair = [value for value, each in by_value.items() if len(each) >= _FAIR_TRIES]
-        worst = max(fair, key=fastest.__getitem__, default=best)
-        found.append(Influence(choice, best, worst, fastest[worst] / fastest[best]))
+    for choice in choices.columns:
+        values = times.groupby(choices[choice], sort=False).agg(["min", "size"])
+        fastest, fair = values["min"], values["min"][values["size"] >= _FAIR_TRIES]
+        if not fair.empty:
+            ratio = fair.max() / fastest.min()
+            found.append(Influence(choice, fastest.idxmin(), fair.idxmax(), ratio))
     found.sort(key=lambda influence: -influence.ratio)
     return [influence for influence in found if influence.ratio >= _LEAST_RATIO][:_SHOWN]

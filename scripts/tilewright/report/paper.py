@@ -2,15 +2,16 @@
 
 import base64
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import pandas as pd
+import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
-from tilewright.records.files import replacing
 from tilewright.records.rows import Row
 from tilewright.records.tables import table_bytes
 
@@ -24,35 +25,26 @@ _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"D
 
 def figure_files(
     name: str,
-    draw: Callable[[Sequence[Row]], Figure],
-    rows: Sequence[Row],
+    draw: Callable[[pd.DataFrame], Figure],
+    row_type: type[Row],
+    rows: Iterable[Row],
     provenance: Mapping[str, Any] = {},
 ) -> dict[str, bytes]:
-    """Its PDF, SVG and Parquet by file name, or nothing where there are no rows."""
-    if not rows:
-        return {}
+    """Its PDF, SVG and Parquet by file name, if there are rows. It is drawn from the Parquet."""
     origin = {**provenance, "figure": name, "matplotlib": matplotlib.__version__}
-    files = {f"{name}.parquet": table_bytes(type(rows[0]), rows, origin)}
+    data = table_bytes(row_type, rows, origin)
+    table = pq.ParquetFile(BytesIO(data)).read(use_threads=False).to_pandas(use_threads=False)
+    if table.empty:
+        return {}
+    files = {f"{name}.parquet": data}
     style = Path(__file__).with_name("paper.mplstyle")
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = draw(rows)
+        figure = draw(table)
         for kind, metadata in _UNDATED.items():
             figure.savefig(drawing := BytesIO(), format=kind, metadata=metadata)
             files[f"{name}.{kind}"] = drawing.getvalue()
     return files
-
-
-def write_figure(
-    stem: Path,
-    draw: Callable[[Sequence[Row]], Figure],
-    rows: Sequence[Row],
-    provenance: Mapping[str, Any] = {},
-) -> None:
-    """For the benchmarks. A results folder gets its figures through its ledger."""
-    for name, content in figure_files(stem.name, draw, rows, provenance).items():
-        with replacing(stem.with_name(name)) as scratch:
-            scratch.write_bytes(content)
 
 
 def data_url(files: Mapping[str, bytes], name: str) -> str | None:

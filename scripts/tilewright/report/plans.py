@@ -32,15 +32,15 @@ class LevelDrawing:
 def drawings_of(plan: PlanRow) -> Iterator[LevelDrawing]:
     held = [p for p in plan.placements if p.level != _LEFT_IN_PLACE and p.bytes]
     arrays = list(dict.fromkeys(placement.array for placement in plan.placements))
-    regions = max([len(plan.regions), *(placement.last + 1 for placement in held)])
+    nests = max([len(plan.regions), *(placement.last + 1 for placement in held)])
     for level in dict.fromkeys(placement.level for placement in held):
         stacked = _stacked([placement for placement in held if placement.level == level])
         top = max(offset + placement.bytes for placement, offset in stacked)
         bars = (
             Bar(
                 placement,
-                left=100 * placement.first / regions,
-                width=100 * (placement.last - placement.first + 1) / regions,
+                left=100 * placement.first / nests,
+                width=100 * (placement.last - placement.first + 1) / nests,
                 bottom=100 * offset / top,
                 height=100 * placement.bytes / top,
                 colour=arrays.index(placement.array) % _COLOURS,
@@ -48,8 +48,7 @@ def drawings_of(plan: PlanRow) -> Iterator[LevelDrawing]:
             for placement, offset in stacked
         )
         peak = max(
-            sum(p.bytes for p, _ in stacked if p.first <= region <= p.last)
-            for region in range(regions)
+            sum(p.bytes for p, _ in stacked if p.first <= nest <= p.last) for nest in range(nests)
         )
         yield LevelDrawing(level, peak, plan.capacities.get(level), tuple(bars))
 

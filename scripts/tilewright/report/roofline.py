@@ -1,9 +1,9 @@
 """Where a kernel stands under its device's roofs, for the page and as a figure."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -14,6 +14,7 @@ from tilewright.report.axes import LogAxis
 from tilewright.report.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
 
 _ROOM = 3  # a factor, on both sides of the ridge
+_RATES = ["baseline_rate", "rate_low", "rate", "rate_high"]
 # In points from a winner, with the text's alignment. The first that covers nothing is taken.
 _LABEL_PLACES = [
     (x, y, "left" if x > 0 else "right")
@@ -23,7 +24,7 @@ _LABEL_PLACES = [
 
 
 @dataclass(frozen=True)
-class Standing:
+class RooflinePoint:
     """A measured kernel that does arithmetic. Rates are in GFLOP/s."""
 
     kernel: str
@@ -42,10 +43,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Chart:
-    """One kernel's roofline. `standing` is None where nothing was timed."""
+    """One kernel's roofline. `point` is None where nothing was timed."""
 
     roofline: Roofline
-    standing: Standing | None
+    point: RooflinePoint | None
 
     @property
     def intensity(self) -> float:
@@ -62,7 +63,7 @@ class Chart:
     @property
     def rates(self) -> LogAxis:
         roof = self.roof_at(self.intensities.ticks[0]), self.roofline.peak_gflops
-        return LogAxis.around(*roof, *(_rates_of(self.standing) if self.standing else ()))
+        return LogAxis.around(*roof, *(getattr(self.point, name) for name in _RATES if self.point))
 
     def roof_at(self, intensity: float) -> float:
         return min(self.roofline.peak_gflops, intensity * self.roofline.memory_gb_per_s)
@@ -72,17 +73,14 @@ def chart_of(row: SummaryRow) -> Chart | None:
     roofline = row.roofline
     if not (roofline and roofline.operations and roofline.bytes):
         return None
-    return Chart(roofline, standing_of(row))
+    return Chart(roofline, _point_of(row, roofline))
 
 
-def standing_of(row: SummaryRow) -> Standing | None:
-    roofline = row.roofline
-    if not (roofline and roofline.operations and roofline.bytes):
-        return None
+def _point_of(row: SummaryRow, roofline: Roofline) -> RooflinePoint | None:
     if not (row.status == "measured" and row.baseline_ms and row.best_ms and row.speedup):
         return None
     rate = roofline.operations / row.best_ms / 1e6
-    return Standing(
+    return RooflinePoint(
         kernel=row.kernel,
         target=row.target,
         device=row.device,
@@ -98,43 +96,39 @@ def standing_of(row: SummaryRow) -> Standing | None:
     )
 
 
-def draw_rooflines(rows: Sequence[Standing]) -> Figure:
+def draw_rooflines(rows: pd.DataFrame) -> Figure:
     """A panel for each device and precision."""
-    panels: dict[tuple[str, str, str], list[Standing]] = {}
-    for row in rows:
-        panels.setdefault((row.target, row.device, row.precision), []).append(row)
+    panels = [own for _, own in rows.groupby(["target", "device", "precision"], sort=False)]
     columns = min(len(panels), 2)
     lines = ceil(len(panels) / columns)
     width = PAGE_INCHES if columns > 1 else COLUMN_INCHES
     figure = Figure((width, 0.25 + 2.5 * lines), layout="constrained")
     drawn = [figure.add_subplot(lines, columns, place + 1) for place in range(len(panels))]
-    for axes, own in zip(drawn, panels.values(), strict=True):
+    for axes, own in zip(drawn, panels, strict=True):
         _draw_panel(axes, own)
     keys = {"baseline": "white", "winner, 95% interval": BLUE}
     marks = [Line2D([], [], ls="", marker="o", color=BLUE, mfc=c, ms=3) for c in keys.values()]
     figure.legend(marks, list(keys), loc="outside upper left", ncols=2)
     figure.draw_without_rendering()
-    for axes, own in zip(drawn, panels.values(), strict=True):
+    for axes, own in zip(drawn, panels, strict=True):
         _label_winners(axes, own)
     return figure
 
 
-def _draw_panel(axes: Axes, rows: Sequence[Standing]) -> None:
-    first = rows[0]
+def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
+    first, intensities = rows.iloc[0], rows.intensity
     # Kernels that were tuned in different runs may have different measurements of the roofs.
-    peak, memory = max(r.peak_gflops for r in rows), max(r.memory_gb_per_s for r in rows)
-    ridge, intensities = peak / memory, [row.intensity for row in rows]
+    peak, memory = rows.peak_gflops.max(), rows.memory_gb_per_s.max()
+    ridge = peak / memory
     across = LogAxis.around(*intensities, _ROOM * max(intensities), ridge / _ROOM, ridge * _ROOM)
     left, right = across.ticks[0], across.ticks[-1]
-    up = LogAxis.around(left * memory, peak, *(rate for row in rows for rate in _rates_of(row)))
+    up = LogAxis.around(left * memory, peak, *rows[_RATES].to_numpy().flat)
     axes.loglog([left, ridge, right], [left * memory, peak, peak], "k-", linewidth=0.8)
-    baselines, winners = [row.baseline_rate for row in rows], [row.rate for row in rows]
-    axes.vlines(intensities, baselines, winners, color="0.7", linewidth=0.5, linestyles=":")
-    axes.plot(intensities, baselines, "o", color=BLUE, mfc="white", ms=3)
-    axes.plot(intensities, winners, "o", color=BLUE, ms=3)
-    for row in rows:
-        ends = row.rate_low, row.rate_high
-        axes.plot([row.intensity] * 2, ends, "_-", color=BLUE, linewidth=0.6, ms=4, mew=0.6)
+    axes.vlines(intensities, rows.baseline_rate, rows.rate, "0.7", ":", linewidth=0.5)
+    axes.plot(intensities, rows.baseline_rate, "o", color=BLUE, mfc="white", ms=3)
+    axes.plot(intensities, rows.rate, "o", color=BLUE, ms=3)
+    for intensity, *ends in zip(intensities, rows.rate_low, rows.rate_high, strict=True):
+        axes.plot([intensity] * 2, ends, "_-", color=BLUE, linewidth=0.6, ms=4, mew=0.6)
     axes.set_xticks(across.ticks, [f"{tick:g}" for tick in across.ticks])
     axes.set_yticks(up.ticks, [f"{tick:g}" for tick in up.ticks])
     axes.minorticks_off()
@@ -145,16 +139,17 @@ def _draw_panel(axes: Axes, rows: Sequence[Standing]) -> None:
     axes.set_title(f"{shorten(first.device, 52)}\n{limits}", size=7)
 
 
-def _label_winners(axes: Axes, rows: Sequence[Standing]) -> None:
+def _label_winners(axes: Axes, rows: pd.DataFrame) -> None:
     """A name with no free place beside its point is left to the figure's table."""
-    centres = axes.transData.transform([(row.intensity, row.rate) for row in rows])
+    points = list(zip(rows.intensity, rows.rate, strict=True))
+    centres = axes.transData.transform(points)
     roof = axes.lines[0].get_path().transformed(axes.transData)
     taken = [Bbox([centre - 2, centre + 2]) for centre in centres]
-    for row in rows:
+    for kernel, point in zip(rows.kernel, points, strict=True):
         for x, y, side in _LABEL_PLACES:
             label = axes.annotate(
-                shorten(row.kernel, 14),
-                (row.intensity, row.rate),
+                shorten(kernel, 14),
+                point,
                 (x, y),
                 textcoords="offset points",
                 ha=side,
@@ -168,7 +163,3 @@ def _label_winners(axes: Axes, rows: Sequence[Standing]) -> None:
                 taken.append(box)
                 break
             label.remove()
-
-
-def _rates_of(standing: Standing) -> tuple[float, ...]:
-    return standing.baseline_rate, standing.rate_low, standing.rate, standing.rate_high

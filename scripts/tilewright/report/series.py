@@ -1,11 +1,15 @@
 """The data behind each figure, as rows that are stored beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, nan
+
+import pandas as pd
 
 from tilewright.report.axes import LogAxis
 from tilewright.report.findings import Finding
+
+_TIMES = ["ms", "low_ms", "high_ms"]
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,8 @@ class Speedup:
 
 
 @dataclass(frozen=True)
-class Try:
-    """One step of a search. A variant that did not pass has no time."""
+class SearchStep:
+    """A variant that did not pass has no time."""
 
     kernel: str
     target: str
@@ -35,43 +39,33 @@ class Try:
     best_ms: float | None  # so far
 
 
-def speedups(findings: Sequence[Finding]) -> list[Speedup]:
+def speedups(findings: Sequence[Finding]) -> Iterator[Speedup]:
     """Measured ones only."""
-    found = []
     for row in (finding.row for finding in findings):
         if row.status == "measured" and row.speedup:
             interval = row.speedup_low or row.speedup, row.speedup_high or row.speedup
-            found.append(Speedup(row.kernel, row.target, row.device, row.speedup, *interval))
-    return found
+            yield Speedup(row.kernel, row.target, row.device, row.speedup, *interval)
 
 
-def search(finding: Finding) -> list[Try]:
-    """Empty if no variant has a time that a logarithmic axis can show."""
-    row, tries, best = finding.row, [], None
-    for number, trial in enumerate(finding.measurements, start=1):
-        ms = finding.time_of(trial)
-        if ms is None or not 0 < ms < inf:
-            ms = None
-        elif best is None or ms < best:
-            best = ms
-        tries.append(
-            Try(
-                kernel=row.kernel,
-                target=row.target,
-                device=row.device,
-                number=number,
-                variant=trial.variant,
-                status=trial.status,
-                predicted=not finding.is_timed,
-                ms=ms,
-                low_ms=ms and (trial.low_ms or ms),
-                high_ms=ms and (trial.high_ms or ms),
-                best_ms=best,
-            )
-        )
-    return tries if best else []
+def search(finding: Finding) -> pd.DataFrame:
+    """Columns of `SearchStep`. Empty if no variant has a time that a logarithmic axis can show."""
+    trials = finding.measurements
+    rows = ((t.variant, t.status, finding.time_of(t), t.low_ms, t.high_ms) for t in trials)
+    steps = pd.DataFrame(rows, columns=["variant", "status", *_TIMES])
+    times = steps[_TIMES].astype(float).replace(0, nan)
+    times = times[times.ms.between(0, inf, inclusive="neither")]
+    steps[_TIMES] = times.fillna({"low_ms": times.ms, "high_ms": times.ms})
+    steps = steps.assign(number=steps.index + 1, best_ms=steps.ms.cummin().ffill())
+    return steps[:0] if times.empty else steps
 
 
-def time_axis(tries: Sequence[Try]) -> LogAxis:
-    times = [ms for step in tries for ms in (step.low_ms, step.ms, step.high_ms) if ms]
-    return LogAxis.around(*times)
+def search_steps(findings: Sequence[Finding], predicted: bool) -> Iterator[SearchStep]:
+    for finding in (finding for finding in findings if finding.is_timed != predicted):
+        row, steps = finding.row, search(finding).replace(nan, None)
+        for variant, status, ms, low, high, number, best in steps.itertuples(index=False):
+            step = number, variant, status, predicted, ms, low, high, best
+            yield SearchStep(row.kernel, row.target, row.device, *step)
+
+
+def time_axis(steps: pd.DataFrame) -> LogAxis:
+    return LogAxis.around(steps[_TIMES].min().min(), steps[_TIMES].max().max())

@@ -1,10 +1,11 @@
 """The report's part on kernels that share a device, and its figure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle, groupby
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from tilewright.backends import divisible_class
@@ -63,7 +64,7 @@ def shared_groups(results: Path) -> list[SharedGroup]:
             kernels = dict.fromkeys(row.kernel for row in rows if row.status != "failed")
             points = [p for k in kernels for p in _throughputs(TargetFiles(results, k, target))]
             stem = f"sharing_{len(groups) + 1}"
-            files = figure_files(stem, draw_throughputs, points)
+            files = figure_files(stem, draw_throughputs, Throughput, points)
             groups.append(SharedGroup(name, target, arrangements, data_url(files, stem), files))
     return groups
 
@@ -81,20 +82,18 @@ def _throughputs(files: TargetFiles) -> list[Throughput]:
     ]
 
 
-def draw_throughputs(rows: Sequence[Throughput]) -> Figure:
+def draw_throughputs(rows: pd.DataFrame) -> Figure:
     figure = Figure((COLUMN_INCHES, 2.6), layout="constrained")
-    axes, predicted = figure.subplots(), rows[0].predicted
-    curves = [list(own) for _, own in groupby(rows, lambda row: row.kernel)]
+    axes, first = figure.subplots(), rows.iloc[0]
     lines = []
-    for own, (colour, marker) in zip(curves, cycle(SERIES)):
-        shares, fill = [point.share for point in own], "none" if predicted else colour
-        axes.plot(shares, [point.solo_winner for point in own], ":", color=colour, lw=0.8)
-        style = marker + ("--" if predicted else "-")
-        lines += axes.plot(shares, [p.best for p in own], style, color=colour, mfc=fill, ms=3)
+    for (_, own), (colour, marker) in zip(rows.groupby("kernel", sort=False), cycle(SERIES)):
+        style, fill = ("--", "none") if first.predicted else ("-", colour)
+        axes.plot(own.share, own.solo_winner, ":", color=colour, lw=0.8)
+        lines += axes.plot(own.share, own.best, marker + style, color=colour, mfc=fill, ms=3)
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
-    axes.set_xlabel(f"Share ({divisible_class(rows[0].target).unit_name}s)")
-    axes.set_ylabel(f"{'Predicted' if predicted else 'Measured'} throughput")
-    labels = [shorten(own[0].kernel, 20) for own in curves]
+    axes.set_xlabel(f"Share ({divisible_class(first.target).unit_name}s)")
+    axes.set_ylabel(f"{'Predicted' if first.predicted else 'Measured'} throughput")
+    labels = [shorten(kernel, 20) for kernel in rows.kernel.unique()]
     figure.legend(lines, labels, loc="outside upper left", ncols=3)
     return figure

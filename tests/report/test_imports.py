@@ -1,0 +1,52 @@
+"""Importing pandas takes longer than most jobs of a small run, so only the report may do it."""
+
+import subprocess
+import sys
+import tarfile
+
+import pytest
+from project import ROOT
+from tilewright.pipeline.supervise import STAGES
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(ROOT / "tests" / "released" / "format1.tar.gz") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def imports_pandas(folder, *lines):
+    script = "\n".join([*lines, "import sys", "print('pandas' in sys.modules)"])
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
+    return output.endswith("True\n")
+
+
+def test_only_the_reports_stage_imports_pandas(folder):
+    lines = {stage: f"import tilewright.pipeline.stages.{stage}" for stage in STAGES}
+    assert imports_pandas(folder, lines.pop("report"))
+    assert not imports_pandas(folder, "import tilewright.cli", *lines.values())
+
+
+def test_loading_a_winner_does_not(folder):
+    assert not imports_pandas(folder, "import tilewright", "tilewright.load('results', 'smooth')")
+
+
+def test_the_table_that_ends_a_run_does_not(folder):
+    assert not imports_pandas(
+        folder,
+        "from pathlib import Path",
+        "from tilewright.report.terminal import print_summary",
+        "print_summary(Path('results'))",
+    )
+
+
+@pytest.mark.xfail(strict=True, reason="pyarrow imports pandas when it converts Python values")
+def test_writing_a_table_does_not(folder):
+    assert not imports_pandas(
+        folder,
+        "from tilewright.records.measurements import Measurement",
+        "from tilewright.records.tables import table_bytes",
+        "table_bytes(Measurement, [Measurement('general', 'Xeon', 'ok')], {})",
+    )
