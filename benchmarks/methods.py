@@ -39,12 +39,12 @@ def methods_of(folder: Path, data: Path | None) -> dict[str, Method]:
         spaces = data / "spaces"
         add("search", "search.quality", spaces, "OUT", table="quality.parquet", untimed=True)
 
-    add("combustion", "chemistry", "cpu", "OUT")
+    add("chemistry", "chemistry", "cpu", "OUT")
     gri = str(files("cantera") / "data" / "gri30.yaml")
     heptane = sorted(data.glob("mechanisms/heptane*.yaml")) if data else []
     add("warps", "warps", "OUT", gri, *heptane, "--baseline", untimed=True)
 
-    add("sharing", "sharing.program", "OUT", table="program.parquet")
+    add("sharing", "sharing.ilp", "OUT", table="ilp.parquet")
     tuning = "tilewright", "run", "--results", "OUT"
     workloads, groups = _ROOT / "benchmarks" / "workloads", _ROOT / "examples" / "sharing"
     add("ladder-results", *tuning, workloads / "config.yaml", "--target=cuda", "--budget=3")

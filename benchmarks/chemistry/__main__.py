@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Annotated
 
 import cantera
+import pandas as pd
 import typer
+from printing import print_table
 from tilewright.backends.host.processor import processor_model
 from tilewright.diagnostics import UserError
 from tilewright.records.tables import write_table
 from tilewright.workers.cores import allowed_cores
 
-from chemistry.against_cantera import Race, race
-from chemistry.against_threads import Duel, duel
+from chemistry.against_cantera import CanteraTimes, time_against_cantera
+from chemistry.against_threads import WarpTimes, best_of_each_kind
 from chemistry.tuning import tune
 
 GRI = Path(cantera.__file__).parent / "data" / "gri30.yaml"
@@ -36,14 +38,22 @@ def cpu(
     # OpenMP reads both when the first winner is loaded.
     os.sched_setaffinity(0, allowed_cores()[:1])
     os.environ["OMP_NUM_THREADS"] = "1"
-    races = [race(results, mechanism, quantity, points) for quantity in quantities]
+    rows = [time_against_cantera(results, mechanism, quantity, points) for quantity in quantities]
     origin = {"mechanism": mechanism.name, "device": processor_model()}
-    write_table(out / "cantera.parquet", Race, races, origin | {"cantera": cantera.__version__})
-    print(f"{'ns a state':18}{'Cantera':>9}{'overhead':>10}{'ours':>9}{'speed-up':>10}{'goal':>6}")
-    for row in races:
-        times = f"{row.cantera_ns:9.0f}{row.overhead_ns:10.0f}{row.tilewright_ns:9.1f}"
-        print(f"{row.quantity:18}{times}{row.speedup:9.1f}x{GOALS[row.quantity]:5}x")
-    if wrong := [row.quantity for row in races if not row.worst_error <= 1]:
+    write_table(
+        out / "cantera.parquet", CanteraTimes, rows, origin | {"cantera": cantera.__version__}
+    )
+    table = pd.DataFrame(rows)
+    formats = {
+        "ns a state": "{quantity}",
+        "Cantera": "{cantera_ns:.0f}",
+        "Its overhead": "{overhead_ns:.0f}",
+        "Tilewright": "{tilewright_ns:.1f}",
+        "Speed-up": "{speedup:.1f}x",
+        "Goal": "{goal}x",
+    }
+    print_table(table.assign(goal=table.quantity.map(GOALS)), formats)
+    if wrong := [row.quantity for row in rows if not row.worst_error <= 1]:
         sys.exit(f"error: the winner differs from Cantera for {', '.join(wrong)}")
 
 
@@ -59,14 +69,14 @@ def gpu(
     """Specialised warps against one thread per point, both tuned."""
     quantities = only or ON_A_GPU
     results = tune(mechanism, quantities, points, target, budget, out)
-    duels = [duel(results, quantity, target) for quantity in quantities]
-    write_table(out / "warps.parquet", Duel, duels, {"mechanism": mechanism.name})
-    for row in duels:
+    rows = [best_of_each_kind(results, quantity, target) for quantity in quantities]
+    write_table(out / "warps.parquet", WarpTimes, rows, {"mechanism": mechanism.name})
+    for row in rows:
         figure = "not measured" if row.specialised else "no warp-specialised variant passed"
         if row.speedup:
             figure = f"{row.per_point_ms:.3f} ms -> {row.specialised_ms:.3f} ms, {row.speedup:.2f}x"
         print(f"{row.quantity:18}{figure}")
-    if len(ratios := [row.speedup for row in duels if row.speedup]) == len(duels):
+    if len(ratios := [row.speedup for row in rows if row.speedup]) == len(rows):
         mean = statistics.geometric_mean(ratios)
         print(f"Geometric mean {mean:.2f}x (goal 2x), best {max(ratios):.2f}x (goal 3.75x).")
 

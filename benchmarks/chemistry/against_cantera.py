@@ -18,7 +18,7 @@ _STATES, _ROUNDS = 256, 150  # Many short turns: conductivity is a small differe
 
 
 @dataclass(frozen=True)
-class Race:
+class CanteraTimes:
     """Times are for one state, the least of all rounds."""
 
     quantity: str
@@ -27,10 +27,12 @@ class Race:
     cantera_ns: float  # to set the state and get the quantity from Python
     overhead_ns: float  # of the same calls on a gas of two species and no reaction
     speedup: float  # with that overhead taken out
-    worst_error: float  # as a share of what is allowed
+    worst_error: float  # as a fraction of what is allowed
 
 
-def race(results: Path, mechanism: Path, quantity: str, points: int) -> Race:
+def time_against_cantera(
+    results: Path, mechanism: Path, quantity: str, points: int
+) -> CanteraTimes:
     spec = MechanismSpec(cast(Quantity, quantity))
     gas = read_gas(mechanism, spec)
     answers = drawn_answers(gas, spec, _STATES, seed=(1,))
@@ -49,7 +51,7 @@ def race(results: Path, mechanism: Path, quantity: str, points: int) -> Race:
     rounds = [[_nanoseconds(contender) for contender in contenders] for _ in range(_ROUNDS)]
     own, whole, overhead = np.min(rounds, axis=0).tolist()
     error = float(np.max(abs(out - want) / answers.margins.take(places, axis=-1)))
-    return Race(quantity, points, own, whole, overhead, (whole - overhead) / own, error)
+    return CanteraTimes(quantity, points, own, whole, overhead, (whole - overhead) / own, error)
 
 
 def _emptied(gas: Gas) -> Gas:

@@ -12,7 +12,7 @@ from tilewright.schedule.steps.points import ThreadPoints
 
 
 @dataclass(frozen=True)
-class Duel:
+class WarpTimes:
     """The times are None where no GPU measured them."""
 
     quantity: str
@@ -24,7 +24,7 @@ class Duel:
     speedup: float | None
 
 
-def duel(results: Path, quantity: str, target: str) -> Duel:
+def best_of_each_kind(results: Path, quantity: str, target: str) -> WarpTimes:
     files = TargetFiles(results, quantity, target)
     specialised = {
         row.variant
@@ -34,7 +34,7 @@ def duel(results: Path, quantity: str, target: str) -> Duel:
     rows = [row for row in read_table(files.measurements, Measurement) if row.status == "ok"]
     rows.sort(key=lambda row: (row.median_ms is None, row.median_ms or row.predicted_ms))
     plain = next(row for row in rows if row.variant not in specialised)
-    rival = next((row for row in rows if row.variant in specialised), None)
-    name, ms = (rival.variant, rival.median_ms) if rival else (None, None)
+    best = next((row for row in rows if row.variant in specialised), None)
+    name, ms = (best.variant, best.median_ms) if best else (None, None)
     speedup = plain.median_ms / ms if plain.median_ms and ms else None
-    return Duel(quantity, plain.device, plain.variant, name, plain.median_ms, ms, speedup)
+    return WarpTimes(quantity, plain.device, plain.variant, name, plain.median_ms, ms, speedup)

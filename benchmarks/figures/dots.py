@@ -2,26 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from tilewright.report.paper import SERIES
-
-Spread = tuple[float, float, float]  # the low end, the value, the high end
 
 _LINE_HEIGHT = 0.6  # of the distance between subjects, which the series share
 
 
-def exactly(value: float) -> Spread:
-    return value, value, value
-
-
-def draw_dots(axes: Axes, series: Mapping[str, Mapping[str, Spread]]) -> None:
-    """`series` gives each one's values by subject."""
-    subjects = list(dict.fromkeys(subject for values in series.values() for subject in values))
+def draw_dots(axes: Axes, series: Mapping[str, pd.DataFrame]) -> None:
+    """Each table is by subject, with one column for the value or three: low, value and high."""
+    subjects = pd.concat(series.values()).index.unique()
     for order, (label, values) in enumerate(series.items()):
         colour, marker = SERIES[order]
         shift = (order - (len(series) - 1) / 2) * _LINE_HEIGHT / len(series)
-        lines = [subjects.index(subject) + shift for subject in values]
-        lows, middles, highs = zip(*values.values(), strict=True)
+        lines = subjects.get_indexer(values.index) + shift
+        lows, middles, highs = np.broadcast_to(values, (len(values), 3)).T
         axes.plot(middles, lines, marker, color=colour, ms=3, label=label, clip_on=False)
         axes.hlines(lines, lows, highs, color=colour, linewidth=0.8)
     axes.set_yticks(range(len(subjects)), subjects)

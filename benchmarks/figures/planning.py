@@ -1,36 +1,29 @@
 """Memory planning: what each planner's best variant costs, over the integer program's."""
 
-from collections.abc import Callable, Sequence
-
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from planner.rows import Outcome
 from tilewright.report.axes import log_ticks
 from tilewright.report.paper import PAGE_INCHES
 
-from figures.dots import Spread, draw_dots, exactly, set_log_ticks
+from figures.dots import draw_dots, set_log_ticks
 
 _PLANNERS = {"ilp": "integer program", "greedy": "greedy", "none": "nothing staged"}
 
 
-def draw_planners(rows: Sequence[Outcome]) -> Figure:
+def draw_planners(rows: pd.DataFrame) -> Figure:
     figure = Figure((PAGE_INCHES, 2.3), layout="constrained")
     on_cpu, on_gpu = figure.subplots(1, 2)
-    timed, counted = [row for row in rows if row.ms], [row for row in rows if row.sectors]
-    _draw_ratios(on_cpu, timed, lambda row: (row.low_ms or 0, row.ms or 0, row.high_ms or 0))
-    _draw_ratios(on_gpu, counted, lambda row: exactly(row.sectors or 0))
-    on_cpu.set(title="cpu", xlabel="Measured time over the program's (95% interval)")
-    on_gpu.set(title="cuda, sm_90", xlabel="Counted sectors over the program's")
+    costs = rows.set_index(["planner", "case"])
+    _draw_ratios(on_cpu, costs[["low_ms", "ms", "high_ms"]].dropna(), "ms")
+    _draw_ratios(on_gpu, costs[["sectors"]].dropna(), "sectors")
+    on_cpu.set(title="cpu", xlabel="Measured time over the integer program's\n(95% interval)")
+    on_gpu.set(title="cuda, sm_90", xlabel="Counted sectors over the integer program's")
     figure.legend(*on_cpu.get_legend_handles_labels(), loc="outside upper right", ncols=3)
     return figure
 
 
-def _draw_ratios(axes: Axes, rows: Sequence[Outcome], cost: Callable[[Outcome], Spread]) -> None:
-    units = {row.case: cost(row)[1] for row in rows if row.planner == "ilp"}
-    series: dict[str, dict[str, Spread]] = {label: {} for label in _PLANNERS.values()}
-    for row in rows:
-        low, middle, high = (value / units[row.case] for value in cost(row))
-        series[_PLANNERS[row.planner]][row.case] = low, middle, high
-    draw_dots(axes, series)
-    ends = [end for values in series.values() for spread in values.values() for end in spread]
-    set_log_ticks(axes, log_ticks(min(ends), max(ends)))
+def _draw_ratios(axes: Axes, costs: pd.DataFrame, value: str) -> None:
+    ratios = costs.div(costs[value].loc["ilp"], axis="index", level="case")
+    draw_dots(axes, {label: ratios.loc[[name]].droplevel(0) for name, label in _PLANNERS.items()})
+    set_log_ticks(axes, log_ticks(ratios.min().min(), ratios.max().max()))

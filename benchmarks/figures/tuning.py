@@ -1,16 +1,13 @@
 """Parallel tuning: where a sweep's time goes, and how near the optimum a search gets."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
-from search.quality import BUDGETS, Fractions
+from search.quality import BUDGETS
 from tilewright.report.paper import COLUMN_INCHES
 
-from figures.dots import Spread, draw_dots, exactly
+from figures.dots import draw_dots
 
 
 @dataclass(frozen=True)
@@ -21,15 +18,11 @@ class SweepPart:
     is_overhead: bool
 
 
-def draw_sweeps(rows: Sequence[SweepPart]) -> Figure:
-    series = {}
-    for kernel, group in groupby(rows, lambda row: row.kernel):
-        seconds: dict[str, float] = defaultdict(float)
-        for row in group:
-            seconds["the rest" if row.is_overhead else row.name.partition(":")[0]] += row.seconds
-        total = sum(seconds.values())
-        shares = {name: exactly(100 * part / total) for name, part in seconds.items()}
-        series[f"{kernel}, {total:.0f} s"] = shares
+def draw_sweeps(rows: pd.DataFrame) -> Figure:
+    parts, series = rows.name.str.partition(":")[0].mask(rows.is_overhead, "the rest"), {}
+    for kernel, own in rows.groupby("kernel", sort=False):
+        seconds, total = own.groupby(parts, sort=False)[["seconds"]].sum(), own.seconds.sum()
+        series[f"{kernel}, {total:.0f} s"] = 100 * seconds / total
     figure = Figure((COLUMN_INCHES, 1.7), layout="constrained")
     axes = figure.subplots()
     draw_dots(axes, series)
@@ -38,17 +31,16 @@ def draw_sweeps(rows: Sequence[SweepPart]) -> Figure:
     return figure
 
 
-def draw_searches(rows: Sequence[Fractions]) -> Figure:
+def draw_searches(rows: pd.DataFrame) -> Figure:
     """At the largest budget. Of Kernel Tuner's strategies, the best over all spaces is shown."""
-    spreads: dict[str, dict[str, Spread]] = defaultdict(dict)
-    for row in rows:
-        if row.budget == BUDGETS[-1]:
-            low, median, high = np.percentile(row.by_seed, (25, 50, 75)).tolist()
-            spreads[row.strategy][row.space] = low, median, high
-    totals = {name: sum(median for _, median, _ in own.values()) for name, own in spreads.items()}
+    runs = rows[rows.budget == BUDGETS[-1]].explode("by_seed").astype({"by_seed": float})
+    spreads = {
+        str(strategy): own.groupby("space", sort=False).by_seed.describe()[["25%", "50%", "75%"]]
+        for strategy, own in runs.groupby("strategy", sort=False)
+    }
     series = {"Tilewright": spreads["tilewright surrogate"], "random": spreads["tilewright random"]}
-    if theirs := [name for name in spreads if name.startswith("kernel_tuner")]:
-        series["Kernel Tuner's best"] = spreads[max(theirs, key=totals.__getitem__)]
+    if theirs := [own for name, own in spreads.items() if name.startswith("kernel_tuner")]:
+        series["Kernel Tuner's best"] = max(theirs, key=lambda own: own["50%"].sum())
     figure = Figure((COLUMN_INCHES, 2.6), layout="constrained")
     axes = figure.subplots()
     draw_dots(axes, series)

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Annotated
 
+import pandas as pd
 import typer
 from printing import print_table
 from tilewright.backends.cuda.target import describe_architecture
@@ -41,19 +42,21 @@ def counts(
                 row = count(specs[name], target, budget, Path(cache))
                 write_table(path, Counted, [row], {"budget": budget, "target": architecture})
             rows += read_table(path, Counted)
-    headings = ["Kernel", "Registers", "Spill + stack", "FFMA", "LDS.128 of LDS", "Conflicts"]
-    headings += ["Fewer sectors", "Over compulsory", "Coalesced", "Missed"]
-    cells = [
-        [
-            *(row.kernel, str(row.registers), str(row.spill_bytes + row.stack_bytes)),
-            *(f"{row.ffma_share:.0%}", f"{row.wide_shared_loads} of {row.shared_loads}"),
-            *(f"{row.bank_conflicts:.0%}", f"{row.fewer_sectors:.1f}x"),
-            *(f"{row.over_compulsory:.2f}x", f"{row.coalescing:.0%}", "; ".join(missed(row))),
-        ]
-        for row in rows
-    ]
-    print_table(headings, cells)
-    raise typer.Exit(any(row[-1] for row in cells))
+    formats = {
+        "Kernel": "{kernel}",
+        "Registers": "{registers}",
+        "Spill + stack": "{spill_bytes} + {stack_bytes}",
+        "FFMA": "{ffma_fraction:.0%}",
+        "LDS.128 of LDS": "{wide_shared_loads} of {shared_loads}",
+        "Conflicts": "{bank_conflicts:.0%}",
+        "Fewer sectors": "{fewer_sectors:.1f}x",
+        "Over compulsory": "{over_compulsory:.2f}x",
+        "Coalesced": "{coalescing:.0%}",
+        "Missed": "{missed}",
+    }
+    misses = ["; ".join(missed(row)) for row in rows]
+    print_table(pd.DataFrame(rows).assign(missed=misses), formats)
+    raise typer.Exit(any(misses))
 
 
 @app.command()
@@ -63,16 +66,14 @@ def times(measured: Path, output: Path) -> None:
     if not rows:
         raise ConfigError(f"{measured} has no times for the workloads")
     write_table(output, Timed, rows, {})
-    cells = [
-        [
-            *(row.kernel, f"{row.best_ms:.3f}", f"{row.speedup:.2f}x"),
-            f"{row.share:.0%} of {row.yardstick}" if row.share else "",
-        ]
-        for row in rows
-    ]
-    mean = f"{geometric_mean(row.speedup for row in rows):.2f}x"
-    cells.append([f"Geometric mean of {len(rows)}", "", mean, ""])
-    print_table(["Kernel", "ms", "Over the best block size", "Rate"], cells)
+    formats = {
+        "Kernel": "{kernel}",
+        "ms": "{best_ms:.3f}",
+        "Over the best block size": "{speedup:.2f}x",
+        "Rate": "{fraction:.0%} of {reference}",
+    }
+    print_table(pd.DataFrame(rows), formats)
+    print(f"Geometric mean of {len(rows)}: {geometric_mean(row.speedup for row in rows):.2f}x")
 
 
 if __name__ == "__main__":

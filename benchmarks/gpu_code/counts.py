@@ -31,10 +31,10 @@ class Counted:
     registers: int
     spill_bytes: int
     stack_bytes: int
-    ffma_share: float  # of the main loop's instructions
+    ffma_fraction: float  # of the main loop's instructions
     shared_loads: int  # in the main loop
     wide_shared_loads: int  # of 16 bytes
-    bank_conflicts: float  # as a share of all wavefronts
+    bank_conflicts: float  # as a fraction of all wavefronts
     fewer_sectors: float  # times, than the original
     over_compulsory: float  # sectors
     coalescing: float

@@ -11,7 +11,7 @@ def missed(row: Counted) -> Iterator[str]:
         "no spills or stack": not row.spill_bytes and not row.stack_bytes,
     }
     if row.kernel == "matmul":
-        goals["80% FFMA"] = row.ffma_share >= 0.8
+        goals["80% FFMA"] = row.ffma_fraction >= 0.8
         goals["16-byte shared loads"] = 0 < row.shared_loads == row.wide_shared_loads
         goals["no bank conflicts"] = not row.bank_conflicts
     if row.kernel in ("matmul", "covariance"):

@@ -1,4 +1,4 @@
-"""Sets what `.ci/gpu` measured against the yardsticks of the same run."""
+"""Sets what `.ci/gpu` measured against cuBLAS and a device copy, from the same run."""
 
 import runpy
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ class Timed:
     device: str
     best_ms: float
     speedup: float  # over the original at its best block size
-    yardstick: str
-    share: float | None  # of the yardstick's rate
+    reference: str
+    fraction: float | None  # of the reference's rate
 
 
 def timed(config: Path, measured: Path) -> Iterator[Timed]:
@@ -29,14 +29,14 @@ def timed(config: Path, measured: Path) -> Iterator[Timed]:
     for row in {row.kernel: row for row in files.kernels.read()}.values():
         if not row.best_ms or not row.original_ms or row.kernel not in specs:
             continue
-        scalars, yardstick, share = specs[row.kernel].scalars, "", None
+        scalars, reference, fraction = specs[row.kernel].scalars, "", None
         if row.kernel in AGAINST_CUBLAS and "TFLOP/s" in rates:
             rate = work["FLOPS"][row.kernel](**scalars) / row.best_ms / 1e9
-            yardstick, share = "cuBLAS", rate / rates["TFLOP/s"]
+            reference, fraction = "cuBLAS", rate / rates["TFLOP/s"]
         if row.kernel in AGAINST_A_COPY and "GB/s" in rates:
             rate = work["BYTES"][row.kernel](**scalars) / row.best_ms / 1e6
-            yardstick, share = "a device copy", rate / rates["GB/s"]
+            reference, fraction = "a device copy", rate / rates["GB/s"]
         original_ms = min(row.original_ms, row.best_block_ms or row.original_ms)
         yield Timed(
-            row.kernel, row.device, row.best_ms, original_ms / row.best_ms, yardstick, share
+            row.kernel, row.device, row.best_ms, original_ms / row.best_ms, reference, fraction
         )

@@ -1,1 +1,1 @@
-"""The benchmark: tuned kernels beside OpenCL runtimes, BLAS, and the limits of the machine."""
+"""Tuned kernels beside OpenCL runtimes, BLAS, and the limits of the machine."""

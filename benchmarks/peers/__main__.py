@@ -14,7 +14,7 @@ from tilewright.diagnostics import UserError
 from tilewright.records.tables import read_table, write_table
 from tilewright.workers.cores import allowed_cores, granted_cores
 
-from peers.rows import TITLES, TUNED, Lap, Roofline
+from peers.rows import TITLES, TUNED, Roofline, Timing
 
 _ROUNDS = 3  # apart in time, as a virtual machine may lose half its speed for a second
 
@@ -35,37 +35,36 @@ def roofline(
 
 
 @app.command()
-def race(
+def time(
     cores: int, output: Path, kernel: str, suite: Path, results: Path, pocl: Path | None = None
 ) -> None:
-    from peers.race import race
+    from peers.timing import time_contenders
     from peers.workload import Workload
 
     # These make OpenBLAS run the kernels and block sizes of another processor.
     for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(setting, None)
-    laps = race(Workload.of(suite, kernel), results, pocl, _confine(cores))
-    write_table(output, Lap, laps, {})
-    told = {lap.contender: f"{lap.ms:.2f} ms" if lap.ms else lap.status for lap in laps}
+    timings = time_contenders(Workload.of(suite, kernel), results, pocl, _confine(cores))
+    write_table(output, Timing, timings, {})
+    told = {row.contender: f"{row.ms:.2f} ms" if row.ms else row.status for row in timings}
     print(f"{kernel}:", ", ".join(f"{TITLES[name]} {text}" for name, text in told.items()))
 
 
 @app.command()
-def report(out: Path, roofline: Path, races: list[Path]) -> None:
-    from tilewright.report.paper import write_figure
+def report(out: Path, roofline: Path, kernels: list[Path]) -> None:
+    from figures.saving import write_figure
 
-    from peers.figure import draw_race
-    from peers.standings import standings_of
-    from peers.table import print_standings
+    from peers.figure import draw_times
+    from peers.table import print_comparison
 
     (roof,) = read_table(roofline, Roofline)
-    laps = [lap for path in races for lap in read_table(path, Lap)]
-    write_figure(out / "race", partial(draw_race, roof=roof), laps, {"roofline": asdict(roof)})
+    timings = [timing for path in kernels for timing in read_table(path, Timing)]
+    write_figure(out / "times", partial(draw_times, roof=roof), timings, {"roofline": asdict(roof)})
     write_table(out / "roofline.parquet", Roofline, [roof], {})
-    print_standings(standings_of(laps, roof))
+    print_comparison(timings, roof)
     print(f"The tables and the figure are in {out}.")
-    if failed := [lap.kernel for lap in laps if lap.contender == TUNED and not lap.ms]:
-        for path in (roofline, *races):  # Snakemake keeps them after a failure.
+    if failed := [row.kernel for row in timings if row.contender == TUNED and not row.ms]:
+        for path in (roofline, *kernels):  # Snakemake keeps them after a failure.
             path.unlink()
         sys.exit(f"error: no right winner for {', '.join(failed)}")
 

@@ -33,7 +33,7 @@ class Times(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finish:
+class Run:
     outputs: Arrays  # after one launch
     times: Times
     detail: str
@@ -50,17 +50,17 @@ def times_of(launch: Callable[[], object], seconds: float) -> Times:
     return Times(1e3 * min(times), 1e3 * statistics.median(times))
 
 
-def run_tuned(workload: Workload, written: Sequence[str], results: Path) -> Finish:
+def run_tuned(workload: Workload, written: Sequence[str], results: Path) -> Run:
     kernel, arguments = tilewright.load(results, workload.name), workload.arguments()
     kernel(*arguments.values())
     if kernel.last_path != "tuned":
         raise ConfigError(f"the winner in {results} was tuned for other sizes")
     outputs = {name: arguments[name].copy() for name in written}
     values = list(arguments.values())
-    return Finish(outputs, times_of(lambda: kernel(*values), TIMING_SECONDS), repr(kernel))
+    return Run(outputs, times_of(lambda: kernel(*values), TIMING_SECONDS), repr(kernel))
 
 
-def run_library(workload: Workload, written: Sequence[str]) -> Finish:
+def run_library(workload: Workload, written: Sequence[str]) -> Run:
     routine, arguments = workload.definitions("library.py")[workload.name], workload.arguments()
     routine(**arguments)
     outputs = {name: arguments[name].copy() for name in written}
@@ -71,10 +71,10 @@ def run_library(workload: Workload, written: Sequence[str]) -> Finish:
         if pool["user_api"] == "blas"
     ]
     times = times_of(lambda: routine(**arguments), TIMING_SECONDS)
-    return Finish(outputs, times, "; ".join(libraries))
+    return Run(outputs, times, "; ".join(libraries))
 
 
-def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
+def run_opencl(workload: Workload, written: Sequence[str]) -> Run:
     """Checks the kernel as it is configured, and times it at its best group size and options."""
     import pyopencl as cl
 
@@ -84,7 +84,7 @@ def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     held = {n: cl.Buffer(context, flags, hostbuf=v) if v.ndim else v for n, v in arguments.items()}
     kernels = {
-        options: cl.Kernel(cl.Emitted(context, workload.opencl).build(options), workload.name)
+        options: cl.Kernel(cl.Program(context, workload.opencl).build(options), workload.name)
         for options in _OPENCL_OPTIONS
     }
     threads, groups = _threads_and_groups(workload)
@@ -102,7 +102,7 @@ def run_opencl(workload: Workload, written: Sequence[str]) -> Finish:
     times = min(trials[options, group], times_of(launcher(options, group), TIMING_SECONDS))
     version = context.devices[0].driver_version
     detail = f"version {version}, groups of {'x'.join(map(str, group))} {options}".strip()
-    return Finish({name: arguments[name] for name in written}, times, detail)
+    return Run({name: arguments[name] for name in written}, times, detail)
 
 
 def _threads_and_groups(workload: Workload) -> tuple[list[int], list[tuple[int, ...]]]:

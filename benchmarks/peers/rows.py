@@ -9,7 +9,7 @@ TITLES = {TUNED: "Tilewright", "intel": "Intel OpenCL", "pocl": "PoCL", LIBRARY:
 
 
 @dataclass(frozen=True)
-class Lap:
+class Timing:
     """One contender on one kernel."""
 
     kernel: str

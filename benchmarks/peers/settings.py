@@ -29,7 +29,7 @@ class Settings:
         only = [f"--only={kernel}" for kernel in self.kernels]
         return [str(self.suite / "config.yaml"), "--target=cpu", f"--results={self.results}", *only]
 
-    def race_arguments(self) -> list[str]:
+    def timing_arguments(self) -> list[str]:
         return [str(self.suite), str(self.results), *([f"--pocl={self.pocl}"] if self.pocl else [])]
 
 

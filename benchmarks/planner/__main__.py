@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 from printing import print_table
 from tilewright.diagnostics import ConfigError, UserError
@@ -12,7 +13,7 @@ from tilewright.records.tables import write_table
 from tilewright.workers.cores import granted_cores
 
 from planner.cases import CASES
-from planner.contest import count_on_gpu, measure_on_cpu
+from planner.comparison import count_on_gpu, measure_on_cpu
 from planner.planning import time_planning
 from planner.rows import Outcome, Planning
 
@@ -33,15 +34,18 @@ def cpu(output: Path, only: Only = None, budget: Budget = BUDGET) -> None:
             for row in measure_on_cpu(case, budget, granted_cores(), Path(cache))
         ]
     write_table(output, Outcome, rows, {"budget": budget})
-    ilp = {row.case: row.ms or 0 for row in rows if row.planner == "ilp"}
-    cells = [
-        [
-            *(row.case, row.planner, f"{row.ms:.2f}", f"{row.low_ms:.2f} to {row.high_ms:.2f}"),
-            *(f"{(row.ms or 0) / ilp[row.case]:.2f}", str(row.rejected), row.staged),
-        ]
-        for row in rows
-    ]
-    print_table(["Case", "Planner", "ms", "95% interval", "Over ilp", "Rejected", "Staged"], cells)
+    table = pd.DataFrame(rows)
+    ilp = table[table.planner == "ilp"].groupby("case").ms.first()
+    formats = {
+        "Case": "{case}",
+        "Planner": "{planner}",
+        "ms": "{ms:.2f}",
+        "95% interval": "{low_ms:.2f} to {high_ms:.2f}",
+        "Over ilp": "{over_ilp:.2f}",
+        "Rejected": "{rejected}",
+        "Staged": "{staged}",
+    }
+    print_table(table.assign(over_ilp=table.ms / table.case.map(ilp)), formats)
 
 
 @app.command()
@@ -50,17 +54,16 @@ def cuda(output: Path, only: Only = None, budget: Budget = BUDGET) -> None:
     with tempfile.TemporaryDirectory() as cache:
         rows = [row for case in _cases(only) for row in count_on_gpu(case, budget, Path(cache))]
     write_table(output, Outcome, rows, {"budget": budget})
-    cells = [
-        [
-            *(row.case, row.planner),
-            *(f"{count:.3g}" for count in (row.sectors, row.shared_wavefronts, row.barriers)),
-            *(f"~{row.predicted_ms:.3g}", row.staged),
-        ]
-        for row in rows
-    ]
-    print_table(
-        ["Case", "Planner", "Sectors", "Wavefronts", "Barriers", "Predicted ms", "Staged"], cells
-    )
+    formats = {
+        "Case": "{case}",
+        "Planner": "{planner}",
+        "Sectors": "{sectors:.3g}",
+        "Wavefronts": "{shared_wavefronts:.3g}",
+        "Barriers": "{barriers:.3g}",
+        "Predicted ms": "~{predicted_ms:.3g}",
+        "Staged": "{staged}",
+    }
+    print_table(pd.DataFrame(rows), formats)
 
 
 @app.command()
@@ -71,14 +74,15 @@ def planning(output: Path, only: Only = None) -> None:
     if not rows:
         raise ConfigError(f"there is no workload called {', '.join(only or ())}")
     write_table(output, Planning, rows, {})
-    cells = [
-        [
-            *(row.kernel, row.target, f"{row.seconds:.2f}", row.status),
-            *(f"{row.proven} of {row.plans}", f"~{row.greedy_over_ilp:.3f}"),
-        ]
-        for row in rows
-    ]
-    print_table(["Kernel", "Target", "Seconds", "First plan", "Optimal", "Greedy over ilp"], cells)
+    formats = {
+        "Kernel": "{kernel}",
+        "Target": "{target}",
+        "Seconds": "{seconds:.2f}",
+        "First plan": "{status}",
+        "Optimal": "{proven} of {plans}",
+        "Greedy over ilp": "~{greedy_over_ilp:.3f}",
+    }
+    print_table(pd.DataFrame(rows), formats)
 
 
 def _cases(only: list[str] | None) -> list[str]:

@@ -11,7 +11,7 @@ from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
 
 from planner.cases import WORKLOADS
-from planner.contest import GPU
+from planner.comparison import GPU
 from planner.many_nests import many_nests
 from planner.rows import Planning
 
@@ -29,7 +29,7 @@ def time_planning(only: Collection[str], cores: int, scratch: Path) -> Iterator[
             start = time.process_time()
             plans = best_plans(problem, target.scheduler)
             seconds = time.process_time() - start
-            (rival,) = best_plans(problem, target.scheduler, 1, "greedy")
+            (greedy,) = best_plans(problem, target.scheduler, 1, "greedy")
             proven = sum(plan.solver_status == "optimal" for plan in plans)
-            status, ratio = plans[0].solver_status, rival.predicted_ms / plans[0].predicted_ms
+            status, ratio = plans[0].solver_status, greedy.predicted_ms / plans[0].predicted_ms
             yield Planning(spec.name, name, seconds, len(plans), status, proven, ratio)

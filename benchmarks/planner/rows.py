@@ -1,4 +1,4 @@
-"""The rows of the ablation's tables."""
+"""The rows of the benchmark's tables."""
 
 from dataclasses import dataclass
 

@@ -7,6 +7,7 @@ import time
 from math import ceil
 from pathlib import Path
 
+import pandas as pd
 import typer
 import yaml
 from printing import print_table
@@ -23,6 +24,7 @@ app = typer.Typer(pretty_exceptions_enable=False)
 
 _CONFIG = Path(__file__).with_name("config.yaml")
 _SETTINGS_PER_STRIDE = 800
+_SECONDS = ["emit_s", "compile_s", "check_s", "timing_s", "elapsed_s"]
 
 
 @app.command()
@@ -36,9 +38,9 @@ def sweep(out: Path, kernel: str = "product", variants: int = 2000, space: int =
     facts = {"kernel": kernel, "variants": len(rows), "timed": timed, "cores": cores}
     write_table(out / "sweep.parquet", Part, parts, facts)
     print(f"{len(rows)} variants, {timed} of them built and timed, {cores} cores, {wall:.1f} s")
-    for part in parts:
-        print(f"{part.name:56}{part.seconds:8.1f} s{part.share:8.1%}")
-    overhead = sum(part.share for part in parts if part.is_overhead)
+    formats = {"Part": "{name}", "Seconds": "{seconds:.1f}", "Of the whole": "{fraction:.1%}"}
+    print_table(pd.DataFrame(parts), formats)
+    overhead = sum(part.fraction for part in parts if part.is_overhead)
     print(f"Everything but compiling, checking and running: {overhead:.1%}")
     if len(rows) != variants:
         sys.exit(f"error: {variants} variants were asked for")
@@ -57,8 +59,9 @@ def dry_run(out: Path, variants: int = 100_000) -> None:
         seconds, log = _timed_run(out / "dry", variants, variants, *command)
         jobs = next(line for line in log.splitlines() if line.startswith("total")).split()[1]
         rows.append(DryRun(where, variants, int(jobs), seconds))
-        print(f"{where:26}{variants} variants {jobs:>6} jobs {seconds:6.1f} s")
     write_table(out / "dry-run.parquet", DryRun, rows, {})
+    formats = {"Where": "{where}", "Variants": "{variants}", "Jobs": "{jobs}"}
+    print_table(pd.DataFrame(rows), formats | {"Seconds": "{seconds:.1f}"})
 
 
 @app.command()
@@ -66,13 +69,10 @@ def growth(out: Path) -> None:
     """With ten times the kernels, and ten times the variants. Writes growth.parquet."""
     rows = list(growths(out))
     write_table(out / "growth.parquet", Growth, rows, {})
-    stages = list(dict.fromkeys(stage for row in rows for stage in row.peak_mb))
-    cells = [
-        [f"{row.count} {row.of}", f"{row.seconds:.1f}"]
-        + [f"{row.peak_mb.get(stage, 0):.0f}" for stage in stages]
-        for row in rows
-    ]
-    print_table(["Run", "Seconds", *(f"{stage}, MB" for stage in stages)], cells)
+    peaks = pd.DataFrame([row.peak_mb for row in rows])
+    formats = {"Run": "{count} {of}", "Seconds": "{seconds:.1f}"}
+    formats |= {f"{stage}, MB": f"{{{stage}:.0f}}" for stage in peaks.columns}
+    print_table(pd.DataFrame(rows).join(peaks), formats)
 
 
 def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple[float, str]:
@@ -92,16 +92,17 @@ def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple
 
 def _account(rows: list[Measurement], wall: float, cores: int) -> list[Part]:
     """A core that idles while another compiles is overhead. So are the original and the finals."""
+    spent = pd.DataFrame(rows)[_SECONDS].astype(float).sum()
     work = {
-        "compiling: parsing a setting, and emitting it": sum(r.emit_s or 0 for r in rows) / cores,
-        "compiling: the C++ compiler": sum(row.compile_s or 0 for row in rows) / cores,
-        "checking": sum(row.check_s or 0 for row in rows),
-        "running": sum(row.timing_s or 0 for row in rows),
+        "compiling: parsing a setting, and emitting it": spent.emit_s / cores,
+        "compiling: the C++ compiler": spent.compile_s / cores,
+        "checking": spent.check_s,
+        "running": spent.timing_s,
     }
-    in_shards = sum(row.elapsed_s or 0 for row in rows)
     overhead = {
-        "in shards: starts, anchors, the journal, idle cores": in_shards - sum(work.values()),
-        "Snakemake, planning, the search, finals and report": wall - in_shards,
+        "in timing jobs: starts, baselines, the journal, idle cores": spent.elapsed_s
+        - sum(work.values()),
+        "Snakemake, planning, the search, finals and report": wall - spent.elapsed_s,
     }
     return [
         Part(name, seconds, seconds / wall, name in overhead)

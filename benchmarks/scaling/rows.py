@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class Part:
     name: str
     seconds: float  # of the wall clock; work on one of N cores counts 1/N
-    share: float
+    fraction: float
     is_overhead: bool
 
 

@@ -88,6 +88,15 @@ def build(space: str, builder: str) -> Build:
     return Build(space, builder, len(codes), seconds, peak_mb, sha256(codes.data).hexdigest())
 
 
+def _print_builds(rows: list[Build]) -> None:
+    # Imported last, as pandas would count towards each builder's peak memory.
+    import pandas as pd
+    from printing import print_table
+
+    formats = {"Space": "{space}", "Points": "{points}", "Builder": "{builder}"}
+    print_table(pd.DataFrame(rows), formats | {"Seconds": "{seconds:.2f}", "MB": "{peak_mb:.0f}"})
+
+
 def main() -> None:
     from tilewright.records.tables import write_table
 
@@ -95,16 +104,14 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a Parquet file")
     parser.add_argument("--only", choices=SPACES)
     given, rows = parser.parse_args(), []
-    print(f"{'space':8}{'points':>10}{'Kernel Tuner':>22}{'Tilewright':>22}{'ratio':>8}")
     for space in [given.only] if given.only else SPACES:
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
             theirs, ours = pool.map(build, [space] * 2, ["kernel_tuner", "tilewright"])
         if theirs.digest != ours.digest:
             sys.exit(f"the {space} spaces differ: {theirs.points} and {ours.points} points")
-        costs = "".join(f"{row.seconds:11.2f} s{row.peak_mb:6.0f} MB" for row in (theirs, ours))
-        print(f"{space:8}{ours.points:10}{costs}{theirs.seconds / ours.seconds:7.1f}x")
         rows += [theirs, ours]
     write_table(given.out, Build, rows, {"benchmark": "building"})
+    _print_builds(rows)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ as a prior in turn. Rows that OUT has already are kept, so a stopped run resumes
 
 import re
 from argparse import ArgumentParser
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 from tilewright.records.tables import read_table, write_table
 from tilewright.tune.formats.recorded import read_space
@@ -78,17 +78,13 @@ def _name(path: Path) -> str:
 
 
 def print_tables(rows: list[Fractions]) -> None:
-    medians: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        label = f"{row.strategy}, with a prior" if row.prior else row.strategy
-        medians[label, row.budget][row.space].append(median(row.by_seed))
-    spaces = sorted({row.space for row in rows})
-    print("Spaces, in order:", ", ".join(spaces))
-    means = {key: {s: fmean(own) for s, own in found.items()} for key, found in medians.items()}
-    for label, budget in sorted(means, key=lambda key: (key[1], -fmean(means[key].values()))):
-        own = means[label, budget]
-        each = " ".join(f"{own[space]:.2f}" if space in own else "   -" for space in spaces)
-        print(f"{budget:4} {label:38}{fmean(own.values()):.3f}   {each}")
+    table = pd.DataFrame(rows)
+    table["median"] = table.by_seed.map(median)
+    table.loc[table.prior != "", "strategy"] += ", with a prior"
+    means = table.pivot_table("median", index=["budget", "strategy"], columns="space")
+    means.insert(0, "mean", means.mean(axis="columns"))
+    means = means.sort_values(["budget", "mean"], ascending=[True, False])
+    print(means.to_string(float_format="{:.3f}".format, na_rep="-"))
 
 
 def main() -> None:

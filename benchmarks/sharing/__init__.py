@@ -1,1 +1,1 @@
-"""Kernels that share a device: the program, the ladder, and mixed pairs."""
+"""Kernels that share a device: the integer program, the ladder, and mixed pairs."""

@@ -16,6 +16,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+import pandas as pd
+from printing import print_table
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import CARRIED, Ladder, Times, fresh_per_rung
 from tilewright.colocate.shares import rungs
@@ -60,15 +62,15 @@ def search(variants: Sequence[Variant], count: int, time: Timer, seed: int) -> T
 
 
 def compare(
-    slots: int, in_full: Planned, on_rung: Planned, time: Timer, seed: int
+    slots: int, in_full: Planned, on_share: Planned, time: Timer, seed: int
 ) -> tuple[int, int, int, int, float, float]:
     separate = {count: search(in_full(count), count, time, seed) for count in rungs(slots)}
     solo = separate[slots]
-    leaders = sorted(
+    fastest = sorted(
         (v for v in in_full(slots) if solo.get(v.name)), key=lambda v: solo[v.name] or inf
     )
-    ladder = Ladder(slots, on_rung, time)
-    ladder.climb(leaders[:CARRIED], fresh_per_rung(BUDGET), seed)
+    ladder = Ladder(slots, on_share, time)
+    ladder.climb(fastest[:CARRIED], fresh_per_rung(BUDGET), seed)
     ratios = [_least(ladder.table[count]) / _least(times) for count, times in separate.items()]
     return (
         len(separate),
@@ -101,15 +103,34 @@ def _modelled(
 def comparisons(job: Job, seeds: int) -> Iterator[Comparison]:
     with trials_of(job, read_table(job.files.measurements, Measurement)) as trials:
         forecast = trials.forecast
-        in_full, on_rung = cache(partial(forecast.variants, plans=PLANS)), cache(forecast.variants)
+        in_full, on_share = cache(partial(forecast.variants, plans=PLANS)), cache(forecast.variants)
         timers: list[tuple[str, int, Timer]] = [("measured", 0, trials.time)]
         if not trials.session:
             timers = [("cost model", 0, partial(_modelled, forecast, None))]
             erring = "cost model with errors"
             timers += [(erring, seed, partial(_modelled, forecast, seed)) for seed in range(seeds)]
         for label, seed, time in timers:
-            figures = compare(len(forecast.shares), in_full, on_rung, time, seed)
+            figures = compare(len(forecast.shares), in_full, on_share, time, seed)
             yield Comparison(job.kernel, label, seed, *figures)
+
+
+def print_comparisons(rows: Sequence[Comparison]) -> None:
+    """Over all seeds."""
+    seeds = pd.DataFrame(rows).groupby(["kernel", "times"], sort=False)
+    table = seeds.agg({"shares": "first", "mean_ratio": geometric_mean, "worst_ratio": "max"})
+    built = seeds.ladder_compilations.sum()
+    table["of_separate"] = built / seeds.separate_compilations.sum()
+    table["of_distinct"] = built / seeds.distinct_compilations.sum()
+    formats = {
+        "Kernel": "{kernel}",
+        "Times": "{times}",
+        "Shares": "{shares}",
+        "Compilations": "{of_separate:.0%}",
+        "With one cache": "{of_distinct:.0%}",
+        "Winners: mean": "{mean_ratio:.3f}",
+        "Worst": "{worst_ratio:.3f}",
+    }
+    print_table(table.reset_index(), formats)
 
 
 def main() -> None:
@@ -124,15 +145,8 @@ def main() -> None:
         tuned = [r.kernel for r in summary if r.target == given.target and r.status != "failed"]
         rows = [row for k in tuned for row in comparisons(Job(k, given.target), given.seeds)]
     write_table(given.out, Comparison, rows, {"benchmark": "ladder", "budget": BUDGET})
-    print(f"{'kernel':12}{'times':24}shares  compilations (one cache)  winners: mean  worst")
-    for kernel, times in dict.fromkeys((row.kernel, row.times) for row in rows):
-        own = [row for row in rows if (row.kernel, row.times) == (kernel, times)]
-        built = sum(row.ladder_compilations for row in own)
-        part = built / sum(row.separate_compilations for row in own)
-        of_distinct = built / sum(row.distinct_compilations for row in own)
-        mean, worst = geometric_mean(r.mean_ratio for r in own), max(r.worst_ratio for r in own)
-        costs = f"{own[0].shares:6}{part:14.0%} ({of_distinct:9.0%})"
-        print(f"{kernel:12}{times:24}{costs}{mean:15.3f}{worst:7.3f}")
+    if rows:
+        print_comparisons(rows)
 
 
 if __name__ == "__main__":

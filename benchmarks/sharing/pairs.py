@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from printing import print_table
 from tilewright.backends.cuda.device.launch import GpuKernel
 from tilewright.backends.cuda.target import CudaTarget, probe_gpu
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
@@ -66,21 +68,20 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a Parquet file")
     parser.add_argument("--target", default="cuda")
     given, gains, shares = parser.parse_args(), [], []
-    print(f"{'group':14}{'chosen':10}{'total':>6}{'over in turn':>14}{'over together':>15}")
     for group in sorted(path.name for path in given.results.glob("sharing/*")):
         rows = read_table(arrangements_path(given.results, group, given.target), MemberRow)
         totals = {row.arrangement: row.total for row in rows if row.total}
         chosen = next(row for row in rows if row.chosen)
         if not chosen.total or not {IN_TURN, TOGETHER} <= totals.keys():
-            print(f"{group:14}not measured: {chosen.message or chosen.status}")
+            print(f"{group} was not measured: {chosen.message or chosen.status}")
             continue
         over = chosen.total / totals[IN_TURN], chosen.total / totals[TOGETHER]
         gains.append(Gain(group, given.target, chosen.arrangement, chosen.total, *over))
         shares += [row.slots for row in rows]
-        print(
-            f"{group:14}{chosen.arrangement:10}{chosen.total:6.2f}{over[0]:13.2f}x{over[1]:14.2f}x"
-        )
     write_table(given.out, Gain, gains, {"benchmark": "pairs"})
+    formats = {"Group": "{group}", "Chosen": "{chosen}", "Total": "{total:.2f}"}
+    formats |= {"Over in turn": "{over_in_turn:.2f}x", "Over together": "{over_together:.2f}x"}
+    print_table(pd.DataFrame(gains), formats)
     if gains and given.target != "cpu" and (gpu := probe_gpu()):
         if faults := list(stray_shares(gpu, shares)):
             sys.exit("\n".join(faults))

@@ -1,4 +1,4 @@
-"""Random tables of variants by shares, for the program's benchmark and its tests."""
+"""Random tables of variants by shares, for the integer program's benchmark and its tests."""
 
 import numpy as np
 from tilewright.colocate.model import Profile

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Annotated
 
 import cantera
+import pandas as pd
 import typer
+from printing import print_table
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
@@ -21,17 +23,30 @@ from tilewright.chemistry.kernel import parse_mechanism
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec, Quantity
+from tilewright.records.rows import columns_of
 from tilewright.records.tables import write_table
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
 from tilewright.verify.emitted_cuda import check_whole_grid
 
-from warps.rows import Needs
+from warps.rows import Resources, meet_the_goals
 
 GRI = Path(cantera.__file__).parent / "data" / "gri30.yaml"
 QUANTITIES: tuple[Quantity, ...] = ("production_rates", "viscosity", "diffusion")
 TARGET = describe_architecture("sm_90")
 POINTS, CHECKED_POINTS = 2**20, 45
+
+_FORMATS = {
+    "Kernel": "{mechanism} {quantity}",
+    "Variant": "{variant}",
+    "Warps": "{warps}",
+    "Registers": "{registers}",
+    "Spills": "{spill_bytes}",
+    "Stack": "{stack_bytes}",
+    "Shared": "{shared_bytes}",
+    "Seconds": "{seconds:.1f}",
+    "Agrees": "{agrees}",
+}
 
 
 def main(
@@ -44,31 +59,25 @@ def main(
     quantities = [quantity for quantity in QUANTITIES if quantity in (only or QUANTITIES)]
     if not quantities:
         sys.exit(f"error: --only takes {', '.join(QUANTITIES)}")
-    rows = []
-    print(f"{'':30}{'variant':12}warps registers spills stack shared seconds agrees")
-    for mechanism, quantity in product(mechanisms or [GRI], quantities):
-        for row in _needs(mechanism, quantity, variants, baseline, out / "cache"):
-            rows.append(row)
-            sizes = f"{row.registers:10}{row.spill_bytes:7}{row.stack_bytes:6}{row.shared_bytes:7}"
-            agrees = {True: "yes", False: "NO", None: ""}[row.agrees]
-            name = f"{row.mechanism} {row.quantity}"
-            print(f"{name:30}{row.variant:12}{row.warps:5}{sizes}{row.seconds:8.1f} {agrees}")
-    write_table(out / "needs.parquet", Needs, rows, {"architecture": TARGET.architecture})
-    met = {(row.mechanism, row.quantity) for row in rows if row.meets_the_goals}
-    if len(met) < len(mechanisms or [GRI]) * len(quantities):
+    kernels = list(product(mechanisms or [GRI], quantities))
+    rows = [row for each in kernels for row in _resources(*each, variants, baseline, out / "cache")]
+    write_table(out / "resources.parquet", Resources, rows, {"architecture": TARGET.architecture})
+    table = pd.DataFrame(rows, columns=list(columns_of(Resources)))
+    print_table(table, _FORMATS)
+    if len(table[meet_the_goals(table)].groupby(["mechanism", "quantity"])) < len(kernels):
         sys.exit("error: a kernel has no variant that meets the goals")
 
 
-def _needs(
+def _resources(
     path: Path, quantity: Quantity, count: int, baseline: bool, cache: Path
-) -> Iterator[Needs]:
-    def row(name: str, warps: int, emitted: Emitted, began: float, checked: bool) -> Needs:
+) -> Iterator[Resources]:
+    def row(name: str, warps: int, emitted: Emitted, began: float, checked: bool) -> Resources:
         cubin = compile_cubin(emitted.source, emitted.entry, TARGET.architecture, relaxed=True)
         seconds = time.perf_counter() - began
         shared = cubin.shared_bytes + (emitted.launch.shared_bytes if emitted.launch else 0)
         sizes = cubin.registers, cubin.spill_bytes, cubin.stack_bytes, shared
         agrees = check_whole_grid(case, emitted, cache).ok if checked else None
-        return Needs(path.stem, quantity, name, warps, *sizes, seconds, agrees)
+        return Resources(path.stem, quantity, name, warps, *sizes, seconds, agrees)
 
     case = _reference(path, quantity, CHECKED_POINTS, cache).full_case_at_any_cost()
     start = time.perf_counter()

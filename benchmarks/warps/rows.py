@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 MOST_REGISTERS, LOCAL_BYTES_UNDER, SECONDS_UNDER = 128, 64, 60
 
 
 @dataclass(frozen=True)
-class Needs:
+class Resources:
     mechanism: str
     quantity: str
     variant: str
@@ -18,8 +20,8 @@ class Needs:
     seconds: float  # from the mechanism's file to the cubin, with all of the planning
     agrees: bool | None  # with Cantera; None for the baseline
 
-    @property
-    def meets_the_goals(self) -> bool:
-        small = max(self.spill_bytes, self.stack_bytes) < LOCAL_BYTES_UNDER
-        quick = self.seconds < SECONDS_UNDER
-        return bool(self.agrees) and self.registers <= MOST_REGISTERS and small and quick
+
+def meet_the_goals(rows: pd.DataFrame) -> "pd.Series[bool]":
+    small = rows[["spill_bytes", "stack_bytes"]].max(axis="columns") < LOCAL_BYTES_UNDER
+    quick = rows.seconds < SECONDS_UNDER
+    return rows.agrees.eq(True) & (rows.registers <= MOST_REGISTERS) & small & quick

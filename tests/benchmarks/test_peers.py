@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from peers.rows import Lap, Roofline
+from peers.rows import Roofline, Timing
 from peers.settings import read_settings
-from peers.standings import standings_of
-from peers.table import print_standings
+from peers.table import print_comparison
 from project import ROOT, SCALE, Project, entry
 from small_workloads import small_workload
 from tilewright.diagnostics import ConfigError
@@ -19,15 +18,15 @@ __kernel void scale(__global const float* x, __global float* y, int N) {
 """
 
 
-def laps(kernel, bound, **times):
-    return [Lap(kernel, contender, "ok", "", ms, **bound) for contender, ms in times.items()]
+def timings(kernel, bound, **times):
+    return [Timing(kernel, contender, "ok", "", ms, **bound) for contender, ms in times.items()]
 
 
 def test_the_table_compares_with_the_faster_peer_and_the_right_roof(capsys):
-    rows = laps("a", {"flops": 10**8, "roof": "float32_gflops"}, tuned=2, intel=16, pocl=90)
-    rows += laps("b", {"bytes": 3 * 10**7, "roof": "copy_gb_per_s"}, tuned=4, intel=50, pocl=8)
-    rows += [*laps("c", {}, tuned=1, intel=99), Lap("c", "pocl", "failed", "it crashed")]
-    print_standings(standings_of(rows, ROOFLINE))
+    rows = timings("a", {"flops": 10**8, "roof": "float32_gflops"}, tuned=2, intel=16, pocl=90)
+    rows += timings("b", {"bytes": 3 * 10**7, "roof": "copy_gb_per_s"}, tuned=4, intel=50, pocl=8)
+    rows += [*timings("c", {}, tuned=1, intel=99), Timing("c", "pocl", "failed", "it crashed")]
+    print_comparison(rows, ROOFLINE)
     text = capsys.readouterr().out
     assert "on 2 of 3 kernels: geometric mean 4.00x, median 5.00x, worst 2.00x (b)" in text
     assert "50% peak" in text and "75% copy" in text
@@ -59,7 +58,7 @@ def test_a_wrong_setting_is_refused(given):
         read_settings(given)
 
 
-def test_the_snakefile_tunes_races_and_fails_on_a_wrong_winner(tmp_path):
+def test_the_snakefile_tunes_times_and_fails_on_a_wrong_winner(tmp_path):
     project = Project(tmp_path / "my suite")
     project.write("scale.cu", SCALE.replace("FACTOR", "2.0f"))
     project.write("scale.cl", SCALE_OPENCL)
@@ -67,20 +66,20 @@ def test_the_snakefile_tunes_races_and_fails_on_a_wrong_winner(tmp_path):
     project.write("library.py", "def scale(x, y, **_): y[:] = 2 * x")
     project.configure({"scale": entry("scale.cu")})
 
-    def race(*settings):
+    def benchmark(*settings):
         call = ["-s", ROOT / "benchmarks/Snakefile", "--cores", 1, "--config", "suite=."]
         run = project.run(
             *call, "out=results", *settings, module=["snakemake"], ROOF_SECONDS="0.05"
         )
-        return run, {row["contender"]: row["status"] for row in project.table("race.parquet")}
+        return run, {row["contender"]: row["status"] for row in project.table("times.parquet")}
 
-    run, statuses = race()
+    run, statuses = benchmark()
     assert run.status == 0, run.output
     assert (statuses["tuned"], statuses["library"], statuses["pocl"]) == ("ok", "ok", "missing")
     assert "PoCL is missing" in run.output
-    assert (project.results / "race.pdf").read_bytes().startswith(b"%PDF")
+    assert (project.results / "times.pdf").read_bytes().startswith(b"%PDF")
 
     project.write("reference.py", "def scale(x, **_): return {'y': 3 * x}")
-    run, statuses = race("tuned=results/tuned")
+    run, statuses = benchmark("tuned=results/tuned")
     assert (run.status, statuses["tuned"]) == (1, "wrong")
     assert "no right winner for scale" in run.output

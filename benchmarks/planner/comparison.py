@@ -33,7 +33,7 @@ _LIMIT_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Candidate:
     outcome: Outcome
     emitted: Emitted
 
@@ -41,19 +41,21 @@ class _Entry:
 def measure_on_cpu(case: str, budget: int, cores: int, cache: Path) -> list[Outcome]:
     workload, target = CASES[case].workload("cpu"), describe_target("cpu", cores)
     problem = workload.inputs.problem
-    entries = [
-        entry
+    candidates = [
+        candidate
         for planner in PLANNERS
-        for entry in _entries(Outcome(case, "cpu", planner, "", "", 0), problem, target, budget)
+        for candidate in _candidates(
+            Outcome(case, "cpu", planner, "", "", 0), problem, target, budget
+        )
     ]
-    all_emitted = {entry.outcome.variant: entry.emitted for entry in entries}
+    all_emitted = {candidate.outcome.variant: candidate.emitted for candidate in candidates}
     with ThreadPoolExecutor(cores) as pool:
         built = pool.map(
             lambda p: host_library(target, p.source, True, cache), all_emitted.values()
         )
         libraries = dict(zip(all_emitted, built, strict=True))
     with Worker(cores) as worker:
-        return worker.call(_race, workload, entries, libraries, seconds=_LIMIT_SECONDS)
+        return worker.call(_time_winners, workload, candidates, libraries, seconds=_LIMIT_SECONDS)
 
 
 def count_on_gpu(case: str, budget: int, cache: Path) -> Iterator[Outcome]:
@@ -61,19 +63,23 @@ def count_on_gpu(case: str, budget: int, cache: Path) -> Iterator[Outcome]:
     problem, target = CASES[case].workload(GPU).inputs.problem, describe_target(GPU, 1)
     counted = {}
     for planner in PLANNERS:
-        entry = next(_entries(Outcome(case, GPU, planner, "", "", 0), problem, target, budget))
-        if entry.outcome.variant not in counted:
-            counted[entry.outcome.variant] = count_traffic(problem, entry.emitted, cache)
-        traffic = counted[entry.outcome.variant]
+        candidate = next(
+            _candidates(Outcome(case, GPU, planner, "", "", 0), problem, target, budget)
+        )
+        if candidate.outcome.variant not in counted:
+            counted[candidate.outcome.variant] = count_traffic(problem, candidate.emitted, cache)
+        traffic = counted[candidate.outcome.variant]
         yield replace(
-            entry.outcome,
+            candidate.outcome,
             sectors=traffic.sectors,
             shared_wavefronts=traffic.shared_wavefronts,
             barriers=traffic.barriers,
         )
 
 
-def _entries(blank: Outcome, problem: Problem, target: Target, budget: int) -> Iterator[_Entry]:
+def _candidates(
+    blank: Outcome, problem: Problem, target: Target, budget: int
+) -> Iterator[_Candidate]:
     """The first variant of each of the planner's best plans."""
     plans = best_plans(problem, target.scheduler, budget, blank.planner)
     rejected = 0
@@ -86,21 +92,23 @@ def _entries(blank: Outcome, problem: Problem, target: Target, budget: int) -> I
         moved = (p for p in plans[variant.plan or 0].placements if p.level != CACHE)
         staged = ", ".join(f"{p.section}: {p.level}" for p in moved)
         outcome = replace(blank, variant=variant.name, staged=staged, rejected=rejected)
-        yield _Entry(replace(outcome, predicted_ms=variant.predicted_ms), emitted)
+        yield _Candidate(replace(outcome, predicted_ms=variant.predicted_ms), emitted)
 
 
-def _race(
-    workload: Workload, entries: list[_Entry], libraries: Mapping[str, Path]
+def _time_winners(
+    workload: Workload, candidates: list[_Candidate], libraries: Mapping[str, Path]
 ) -> list[Outcome]:
     """Checks and times every variant, and then times the planners' winners again in turn."""
     problem, expected = workload.inputs.problem, workload.expected()
     fresh, arguments = workload.arguments(), workload.arguments()
     samplers: dict[str, Sampler] = {}
     times: dict[str, float] = {}
-    for name, entry in {entry.outcome.variant: entry for entry in entries}.items():
+    for name, candidate in {
+        candidate.outcome.variant: candidate for candidate in candidates
+    }.items():
         for output in expected:
             arguments[output][...] = fresh[output]
-        kernel = load_entry(libraries[name], entry.emitted.entry, problem.kernel.parameters)
+        kernel = load_entry(libraries[name], candidate.emitted.entry, problem.kernel.parameters)
         run = kernel.bind(list(arguments.values()), problem.launch)
         run()
         if not workload.wrong_outputs(arguments, expected):
@@ -108,7 +116,9 @@ def _race(
             times[name] = time_until_stable(samplers[name], None).median_ms
     winners = []
     for planner in PLANNERS:
-        own = [entry.outcome for entry in entries if entry.outcome.planner == planner]
+        own = [
+            candidate.outcome for candidate in candidates if candidate.outcome.planner == planner
+        ]
         right = [outcome for outcome in own if outcome.variant in times]
         best = min(right, key=lambda outcome: times[outcome.variant])
         winners.append(replace(best, rejected=own[-1].rejected + len(own) - len(right)))

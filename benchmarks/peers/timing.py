@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tilewright.workers.worker import Worker
 
-from peers.contenders import Finish, run_library, run_opencl, run_tuned
-from peers.rows import LIBRARY, TUNED, Lap
+from peers.contenders import Run, run_library, run_opencl, run_tuned
+from peers.rows import LIBRARY, TUNED, Timing
 from peers.workload import Arrays, Workload
 
 _LIMIT_SECONDS = 600
@@ -25,31 +25,33 @@ _INSTALL_POCL = (
 @dataclass(frozen=True)
 class Contender:
     name: str
-    run: Callable[..., Finish]
+    run: Callable[..., Run]
     environment: Mapping[str, str] = field(default_factory=dict)
     remedy: str = ""  # how to install it, where it is missing
 
 
-def race(workload: Workload, results: Path, pocl: Path | None, cores: int) -> list[Lap]:
+def time_contenders(
+    workload: Workload, results: Path, pocl: Path | None, cores: int
+) -> list[Timing]:
     expected = workload.expected()
     bound = workload.bound(expected)
     with tempfile.TemporaryDirectory() as scratch:
-        entered = _contenders(workload, results, pocl, cores, Path(scratch))
-        return [replace(_lap(workload, each, expected, cores), **bound) for each in entered]
+        contenders = _contenders(workload, results, pocl, cores, Path(scratch))
+        return [replace(_timing(workload, each, expected, cores), **bound) for each in contenders]
 
 
-def _lap(workload: Workload, contender: Contender, expected: Arrays, cores: int) -> Lap:
-    lap = partial(Lap, workload.name, contender.name)
+def _timing(workload: Workload, contender: Contender, expected: Arrays, cores: int) -> Timing:
+    timing = partial(Timing, workload.name, contender.name)
     if contender.remedy:
-        return lap("missing", contender.remedy)
+        return timing("missing", contender.remedy)
     try:
         with Worker(cores, contender.environment) as worker:
-            finish = worker.call(contender.run, workload, list(expected), seconds=_LIMIT_SECONDS)
+            done = worker.call(contender.run, workload, list(expected), seconds=_LIMIT_SECONDS)
     except Exception as error:  # Other people's runtimes raise what they like.
-        return lap("failed", str(error))
-    if wrong := workload.wrong_outputs(finish.outputs, expected):
-        return lap("wrong", f"{', '.join(wrong)} differs from reference.py")
-    return lap("ok", finish.detail, finish.times.least_ms, median_ms=finish.times.median_ms)
+        return timing("failed", str(error))
+    if wrong := workload.wrong_outputs(done.outputs, expected):
+        return timing("wrong", f"{', '.join(wrong)} differs from reference.py")
+    return timing("ok", done.detail, done.times.least_ms, median_ms=done.times.median_ms)
 
 
 def _contenders(

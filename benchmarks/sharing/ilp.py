@@ -1,4 +1,4 @@
-"""Times the sharing program on random tables of 8 kernels, 16 shares and 16 variants."""
+"""Times the integer program on random tables of 8 kernels, 16 shares and 16 variants."""
 
 import time
 from argparse import ArgumentParser
@@ -7,6 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from printing import print_table
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.colocate.arrangements import PLANS
@@ -46,11 +48,10 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=36)
     given = parser.parse_args()
     rows = [solve(seed) for seed in range(given.tables)]
-    write_table(given.out, Solve, rows, {"benchmark": "sharing program"})
-    print(f"{'table':>5}{'limit':>7}{'plans':>7}{'seconds':>9}{'CPU':>7}")
-    for row in rows:
-        times = f"{row.seconds:9.2f}{row.cpu_seconds:7.2f}"
-        print(f"{row.seed:5}{row.max_slowdown or '-':>7}{row.plans:7}{times}")
+    write_table(given.out, Solve, rows, {"benchmark": "sharing ilp"})
+    formats = {"Table": "{seed}", "Limit": "{max_slowdown}", "Plans": "{plans}"}
+    formats |= {"Seconds": "{seconds:.2f}", "CPU seconds": "{cpu_seconds:.2f}"}
+    print_table(pd.DataFrame(rows), formats)
 
 
 if __name__ == "__main__":
