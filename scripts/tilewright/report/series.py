@@ -51,7 +51,7 @@ def search(finding: Finding) -> pd.DataFrame:
     """Columns of `SearchStep`. Empty if no variant has a time that a logarithmic axis can show."""
     trials = finding.measurements
     rows = ((t.variant, t.status, finding.time_of(t), t.low_ms, t.high_ms) for t in trials)
-    steps = pd.DataFrame(rows, columns=["variant", "status", *_TIMES])
+    steps = pd.DataFrame(rows, columns=["variant", "status", *_TIMES], dtype=object)
     times = steps[_TIMES].astype(float).replace(0, nan)
     times = times[times.ms.between(0, inf, inclusive="neither")]
     steps[_TIMES] = times.fillna({"low_ms": times.ms, "high_ms": times.ms})
