@@ -1,4 +1,4 @@
-"""NVRTC takes the text. Only the host executor runs it."""
+"""NVRTC takes the text. Only the emulator runs it."""
 
 import pytest
 from small_kernels import Small, in_threads

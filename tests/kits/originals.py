@@ -12,7 +12,7 @@ from tilewright.verify.original.reference import Reference
 
 @cache
 def scratch():
-    """One folder for the whole test process, so that the host executor is built once."""
+    """One folder for the whole test process, so that the emulator is built once."""
     return tempfile.TemporaryDirectory(prefix="tilewright-tests-")
 
 

@@ -1,4 +1,4 @@
-"""What a kernel did wrong on the host executor, in words."""
+"""What a kernel did wrong on the emulator, in words."""
 
 import shutil
 import signal

@@ -1,4 +1,4 @@
-"""Checks emitted CUDA where there is no GPU, by running its text on the host executor."""
+"""Checks emitted CUDA where there is no GPU, by running its text on the emulator."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

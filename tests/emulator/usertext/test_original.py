@@ -1,4 +1,4 @@
-"""The user's text, as the host executor and NVRTC get it. Answers are worked out by hand."""
+"""The user's text, as the emulator and NVRTC get it. Answers are worked out by hand."""
 
 import numpy as np
 import pytest

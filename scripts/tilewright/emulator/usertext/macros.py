@@ -31,7 +31,7 @@ def expanded(text: str, *flags: str) -> str:
 
 
 def with_targets_macros(text: str, architecture: int) -> str:
-    """Only the host executor is told the architecture. NVRTC and nvcc know the real one."""
+    """Only the emulator is told the architecture. NVRTC and nvcc know the real one."""
     changes = corrections(text, "cuda", architecture)
     text = as_target_sees(text, "cuda", architecture)
     told = [as_directives({name: changes[name]}) for name in ARCHITECTURE_MACROS if name in changes]
@@ -65,7 +65,7 @@ class Branches:
         return expanded(f"{self._start}\n{_PROBE}\n{text}\n{appendix}\n", "-P", "-x", "c++")
 
     def with_shared_spelt_out(self) -> str:
-        """After `#define SHARED __shared__`, the host executor must see that word in its place."""
+        """After `#define SHARED __shared__`, the emulator must see that word in its place."""
         text, bodies = self._text, macro_bodies(directives_in(self._text))
         aliases = sorted(name for name in bodies if "__shared__" in with_expansions([name], bodies))
         if not aliases:

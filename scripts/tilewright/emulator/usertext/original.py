@@ -1,4 +1,4 @@
-"""The user's own text, in a form that NVRTC and the host executor both compile."""
+"""The user's own text, in a form that NVRTC and the emulator both compile."""
 
 import re
 from collections.abc import Mapping

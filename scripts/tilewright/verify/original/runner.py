@@ -38,7 +38,7 @@ class Profile:
 class Unsound(KernelError):
     """The original misbehaves at some size, on some inputs."""
 
-    fault: Fault | None = None  # if the host executor found one
+    fault: Fault | None = None  # if the emulator found one
 
 
 class OriginalRunner:

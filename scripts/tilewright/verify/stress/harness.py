@@ -279,6 +279,6 @@ def _scale(parameter: Parameter, output: Output) -> float:
 
 
 def _seconds_of_children() -> float:
-    """Processor time, in which the host executor's processes count once they end."""
+    """Processor time, in which the emulator's processes count once they end."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

@@ -1,4 +1,4 @@
-"""A stand-in for the part of CuPy 14 that Tilewright uses. Kernels run on the host executor.
+"""A stand-in for the part of CuPy 14 that Tilewright uses. Kernels run on the emulator.
 
 It refuses what CuPy or the driver would refuse, and also what they would silently get wrong,
 such as a scalar of the wrong size. Its times are the host's, and say nothing about a GPU.
