@@ -4,7 +4,7 @@
 #
 # Every path in the rules is relative to the results folder. config/README.md explains the config.
 
-from tilewright.pipeline.session import finish, start, stop_polling
+from tilewright.pipeline.workflow.snakefile import finish, start, stop_polling
 
 RUN = start(workflow, config)
 

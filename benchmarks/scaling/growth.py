@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 import yaml
-from tilewright.pipeline.supervise import STAGES
+from tilewright.pipeline.jobs.supervise import STAGES
 from tilewright.records.files import write_text
 
 from scaling.rows import Growth

@@ -19,7 +19,7 @@ import numpy as np
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import CARRIED, Ladder, Times, fresh_per_rung
 from tilewright.colocate.shares import rungs
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.stages.ladder import trials_of
 from tilewright.plan.planner import PLANS
 from tilewright.records.measurements import Measurement

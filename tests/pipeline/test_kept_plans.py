@@ -4,7 +4,7 @@ import pytest
 import tilewright
 from tilewright.diagnostics import ConfigError
 from tilewright.pipeline.groups import group_folder
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.stages import share
 from tilewright.pipeline.workspace import WORK, Failure, Receipt, write_json, write_receipt
 from tilewright.records.sharing import MemberRow, arrangements_path, plan_path

@@ -8,8 +8,8 @@ import pytest
 import tilewright
 from project import ROOT, SCALE, STRIDED, Project, entry
 from tilewright.diagnostics import ConfigError
-from tilewright.pipeline.run import Means, plan_run
-from tilewright.pipeline.session import begin
+from tilewright.pipeline.prepare.run import Means, plan_run
+from tilewright.pipeline.workflow.snakefile import begin
 from tilewright.records import tables
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import TargetFiles

@@ -1,5 +1,5 @@
 from tilewright.pipeline.groups import shared_targets
-from tilewright.pipeline.session import PYTHON_VARIABLE
+from tilewright.pipeline.workflow.snakefile import PYTHON_VARIABLE
 
 # `exec` makes Snakemake the job's parent, so the job can tell when it is gone. `-P` keeps a
 # kernel's folder from being imported as a package.

@@ -58,9 +58,9 @@ def run(
 
     Exits with 0 if every kernel finished, 1 if one failed, and 2 for a wrong config or call.
     """
-    from tilewright.pipeline.rehearsal import only_looks, scratch_folder
-    from tilewright.pipeline.run import Means, plan_run
-    from tilewright.pipeline.session import begin, finish, take
+    from tilewright.pipeline.prepare.dry_run import only_looks, scratch_folder
+    from tilewright.pipeline.prepare.run import Means, plan_run
+    from tilewright.pipeline.workflow.snakefile import begin, finish, take
     from tilewright.workers.cores import granted_cores
 
     available = granted_cores()

@@ -1,1 +1,1 @@
-"""The stage functions that the Snakemake rules call."""
+"""Prepares a run and carries out its stages, on a `Workspace`. Snakemake only schedules them."""

@@ -4,8 +4,8 @@ import os
 from argparse import ArgumentParser
 from pathlib import Path
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.supervise import STAGES, Task, supervise
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.supervise import STAGES, Task, supervise
 from tilewright.pipeline.workspace import WORK
 
 parser = ArgumentParser(prog="tilewright.pipeline", description=__doc__)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.records.rows import from_plain

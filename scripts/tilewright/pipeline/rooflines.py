@@ -1,7 +1,7 @@
 """Sets what a kernel asks for against what its device gives."""
 
 from tilewright.backends.interface.target import Roofs
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import Roofline
 from tilewright.verify.demand import Demand

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.journals import journal_of, latest, writer_name
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
 from tilewright.pipeline.proposals import Tally, earlier_rows, read_proposal
 from tilewright.pipeline.workspace import GRACE_SECONDS
 from tilewright.records.measurements import Measurement
@@ -56,7 +56,7 @@ def _sweep(
     job: Job, names: Sequence[str], known: list[Measurement], deadline: float
 ) -> Iterator[Measurement]:
     # Imported here, as many shards are empty.
-    from tilewright.pipeline.bench import anchor_of, bench_of, candidates_named
+    from tilewright.pipeline.jobs.bench import anchor_of, bench_of, candidates_named
     from tilewright.tune.evaluate.bench import Shard
 
     with bench_of(job) as bench:

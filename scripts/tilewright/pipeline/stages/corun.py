@@ -9,8 +9,8 @@ from tilewright.colocate.arrangements import arrangements_of, choose
 from tilewright.colocate.session import Session, run_together
 from tilewright.diagnostics import KernelError
 from tilewright.pipeline.groups import group_folder
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import reference_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS, read_json, read_receipt
 from tilewright.problem.spec import SharingSpec
 from tilewright.records.sharing import (

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from tilewright.ir import Problem
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, plan_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of, plan_of
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import other_settings, own_setting
 from tilewright.records.measurements import GENERAL_VARIANT

@@ -15,9 +15,9 @@ from tilewright.colocate.trials import Trials
 from tilewright.diagnostics import KernelError
 from tilewright.export.winner import export_winner
 from tilewright.launcher.manifest import read_manifest
-from tilewright.pipeline.bench import bench_of
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, plan_of, reference_of, variants_named
+from tilewright.pipeline.jobs.bench import bench_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of, plan_of, reference_of, variants_named
 from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.records.results import PlanRow

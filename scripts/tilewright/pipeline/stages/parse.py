@@ -12,9 +12,9 @@ from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.ir.walk import statements
-from tilewright.pipeline.adapters import with_uses
 from tilewright.pipeline.includes import reach_of
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.adapters import with_uses
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.problem.macros import check_files, read_source
 from tilewright.problem.spec import KernelSpec, MechanismSpec

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Problem
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of
 from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import Setting, other_settings

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tilewright.backends import describe_target
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import read_json
 from tilewright.workers.errors import CompileError, Crash, Timeout
 

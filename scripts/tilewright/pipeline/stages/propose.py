@@ -5,8 +5,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.journals import journal_of, latest
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.journals import journal_of, latest
 from tilewright.pipeline.proposals import Proposal, Tally, landmarks_of, write_earlier_rows
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.problem.spec import Strategy

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.export.origin import with_paths
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import reference_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import reference_of
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.problem.binding import bind
 from tilewright.records.layout import original_path

@@ -1,6 +1,6 @@
 """Draws report.html and the figures."""
 
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import RESULTS, WORK
 from tilewright.records.files import remove_scratch_of, remove_scratch_under
 from tilewright.report.page import write_report

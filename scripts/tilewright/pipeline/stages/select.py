@@ -1,13 +1,13 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
 from tilewright.export.winner import export_winner
-from tilewright.pipeline.bench import bench_of
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.journals import journal_of, latest, writer_name
-from tilewright.pipeline.outcomes import record_outcome
+from tilewright.pipeline.jobs.bench import bench_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
+from tilewright.pipeline.jobs.outcomes import record_outcome
+from tilewright.pipeline.jobs.stored import kernel_of, variants_named
+from tilewright.pipeline.jobs.warps import record_warps
 from tilewright.pipeline.rooflines import roofline_of
-from tilewright.pipeline.stored import kernel_of, variants_named
-from tilewright.pipeline.warps import record_warps
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.results import SummaryRow
 from tilewright.tune.evaluate.anchors import warning_of

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tilewright.pipeline.groups import group_folder
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import RESULTS, Failure, read_json, read_receipt
 from tilewright.records.sharing import (
     OUT_OF_DATE,

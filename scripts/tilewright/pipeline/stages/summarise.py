@@ -2,9 +2,9 @@
 
 from tilewright.export.staleness import mark
 from tilewright.pipeline.caches import trim
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.outcomes import known_pairs, mark_measurements, read_outcomes
-from tilewright.pipeline.outdated import causes_of, summary_rows
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.outcomes import known_pairs, mark_measurements, read_outcomes
+from tilewright.pipeline.jobs.outdated import causes_of, summary_rows
 from tilewright.pipeline.workspace import CACHE, RESULTS
 from tilewright.records.layout import summary_path
 from tilewright.records.results import SummaryRow

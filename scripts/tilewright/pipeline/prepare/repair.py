@@ -10,14 +10,14 @@ from pathlib import Path
 
 from tilewright.diagnostics import ToolError
 from tilewright.pipeline.groups import group_folder, shared_targets
-from tilewright.pipeline.outcomes import (
+from tilewright.pipeline.jobs.outcomes import (
     DeviceOutcome,
     known_pairs,
     read_outcomes,
     write_outcomes,
 )
-from tilewright.pipeline.outdated import unmarked
-from tilewright.pipeline.run import Run
+from tilewright.pipeline.jobs.outdated import unmarked
+from tilewright.pipeline.prepare.run import Run
 from tilewright.pipeline.workspace import RESULTS, WORK, read_json, work_folder
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import TargetFiles, ir_path, original_path, report_path, summary_path

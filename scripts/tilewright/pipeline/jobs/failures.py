@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from tilewright.ir.serialise import NodeRow
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.journals import journal_of, latest
-from tilewright.pipeline.outcomes import record_outcome
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.journals import journal_of, latest
+from tilewright.pipeline.jobs.outcomes import record_outcome
 from tilewright.pipeline.workspace import RESULTS, Failure, read_json
 from tilewright.records.layout import ir_path, original_path
 from tilewright.records.ledger import Ledger

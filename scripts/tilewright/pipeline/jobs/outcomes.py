@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.journals import journal_of, latest
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.journals import journal_of, latest
 from tilewright.pipeline.workspace import read_json, work_folder, write_json
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import reference_of, variants_named
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import reference_of, variants_named
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import Candidate

@@ -5,8 +5,8 @@ from pathlib import Path
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
-from tilewright.pipeline.adapters import with_uses
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.adapters import with_uses
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import RESULTS
 from tilewright.records.layout import ir_path
 from tilewright.records.places import located

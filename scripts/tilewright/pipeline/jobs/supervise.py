@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tilewright.diagnostics import ConfigError, UserError
 from tilewright.pipeline.graph import read_graph
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.workspace import (
     DOUBTED,
     GRACE_SECONDS,
@@ -87,7 +87,7 @@ class Task:
     def pass_on(self, failure: Failure) -> None:
         if self.is_shared:
             return  # With no receipt, the job fails.
-        from tilewright.pipeline.giving_up import give_up
+        from tilewright.pipeline.jobs.failures import give_up
 
         try:
             give_up(self.stage, self.job, failure)

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.pipeline.graph import Graph, read_graph, write_graph
-from tilewright.pipeline.rehearsal import copy_of_state, only_looks, time_stamps
+from tilewright.pipeline.prepare.dry_run import copy_of_state, only_looks, time_stamps
 from tilewright.pipeline.workspace import WORK, scrub_log
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import summary_path
@@ -25,7 +25,7 @@ from tilewright.shortages import no_room_in
 from tilewright.workers.devices import NODE_VARIABLE
 
 if TYPE_CHECKING:
-    from tilewright.pipeline.run import Means, Run
+    from tilewright.pipeline.prepare.run import Means, Run
 
 PYTHON_VARIABLE = "TILEWRIGHT_PYTHON"
 
@@ -54,7 +54,7 @@ def take(run: "Run") -> None:
 
 def _examine(run: "Run") -> None:
     """Refuses a folder that the run could not use without harm, and writes nothing."""
-    from tilewright.pipeline.mending import refuse_what_is_in_the_way
+    from tilewright.pipeline.prepare.repair import refuse_what_is_in_the_way
     from tilewright.records.tables import refuse_newer
 
     work = run.results / WORK
@@ -67,7 +67,7 @@ def _examine(run: "Run") -> None:
 
 def begin(run: "Run") -> Graph:
     """Takes the results folder, and marks what must run again."""
-    from tilewright.pipeline.requests import write_requests
+    from tilewright.pipeline.prepare.refresh import write_requests
 
     take(run)
     with _writing_to(run.results), chdir(run.results):
@@ -79,7 +79,7 @@ def begin(run: "Run") -> Graph:
 
 def _rehearse(run: "Run", *, is_module: bool) -> Graph:
     """As `begin`, but in a copy."""
-    from tilewright.pipeline.requests import write_requests
+    from tilewright.pipeline.prepare.refresh import write_requests
 
     with _writing_to(run.results):
         _examine(run)
@@ -111,7 +111,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
     given = workflow.config_settings
     if not workflow.is_main_process:
         return read_graph(Path(os.fsdecode(bytes.fromhex(given.config[_BEGUN][1:]))))
-    from tilewright.pipeline.run import plan_run
+    from tilewright.pipeline.prepare.run import plan_run
 
     with mistakes_told_plainly():
         files = [Path(file) for file in given.configfiles]
@@ -129,7 +129,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Graph:
 
 def _start_module(workflow: Any, config: Mapping[str, Any]) -> Graph:
     """The other workflow keeps its folder, so the module's `prefix` is the results folder."""
-    from tilewright.pipeline.run import plan_run
+    from tilewright.pipeline.prepare.run import plan_run
 
     workflow.overwrite_workdir = workflow.overwrite_workdir or Path.cwd()  # voids our `workdir:`
     prefix = workflow.modifier.path_modifier.prefix
@@ -142,7 +142,7 @@ def _start_module(workflow: Any, config: Mapping[str, Any]) -> Graph:
 
 
 def _means(workflow: Any) -> "Means":
-    from tilewright.pipeline.run import Means
+    from tilewright.pipeline.prepare.run import Means
 
     resources = workflow.resource_settings
     asked = dict((resources.default_resources or {}).items())

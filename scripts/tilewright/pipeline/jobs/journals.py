@@ -2,7 +2,7 @@
 
 import time
 
-from tilewright.pipeline.job import Job
+from tilewright.pipeline.jobs.job import Job
 from tilewright.records.journal import Journal
 from tilewright.records.measurements import Measurement
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of, plan_of, variants_named
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of, plan_of, variants_named
 from tilewright.problem.binding import bind
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow

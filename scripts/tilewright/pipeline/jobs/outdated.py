@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tilewright.export.staleness import change_in
 from tilewright.launcher.manifest import Damaged, read_manifest
-from tilewright.pipeline.outcomes import DeviceOutcome
+from tilewright.pipeline.jobs.outcomes import DeviceOutcome
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger
 from tilewright.records.results import SummaryRow

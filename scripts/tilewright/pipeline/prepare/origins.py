@@ -14,9 +14,9 @@ from tilewright.export.origin import (
 )
 from tilewright.launcher.manifest import MANIFEST
 from tilewright.pipeline.fingerprints import file_digest
-from tilewright.pipeline.outcomes import known_pairs, read_outcomes
-from tilewright.pipeline.outdated import causes_of
-from tilewright.pipeline.run import Run
+from tilewright.pipeline.jobs.outcomes import known_pairs, read_outcomes
+from tilewright.pipeline.jobs.outdated import causes_of
+from tilewright.pipeline.prepare.run import Run
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger

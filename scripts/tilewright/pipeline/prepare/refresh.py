@@ -15,15 +15,15 @@ from tilewright.diagnostics import ToolError
 from tilewright.export.origin import origin_of, with_paths
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
 from tilewright.pipeline.groups import refresh_group
-from tilewright.pipeline.mending import mend
-from tilewright.pipeline.origins import (
+from tilewright.pipeline.jobs.outcomes import read_outcomes
+from tilewright.pipeline.prepare.origins import (
     has_current_winner,
     input_digests,
     outdated_left_out,
     refresh_origins,
 )
-from tilewright.pipeline.outcomes import read_outcomes
-from tilewright.pipeline.run import Run
+from tilewright.pipeline.prepare.repair import mend
+from tilewright.pipeline.prepare.run import Run
 from tilewright.pipeline.workspace import DOUBTED, WORK, read_receipt, work_folder, write_json
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.files import content_digest

@@ -1,0 +1,1 @@
+"""How one job runs, and what the stages have in common."""

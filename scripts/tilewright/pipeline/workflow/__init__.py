@@ -1,0 +1,1 @@
+"""All that knows Snakemake. tests/pipeline/workflow/ pins what this relies on."""
