@@ -4,12 +4,13 @@
 #
 # Every path in the rules is relative to the results folder. config/README.md explains the config.
 
-from tilewright.pipeline.workflow.snakefile import finish, start, stop_polling
+from tilewright.pipeline.workflow.snakefile import BEGUN, finish, is_module, start, stop_polling
 
-RUN = start(workflow, config)
+RUN, WORKSPACE, WORK = start(workflow, config)
 
+if not is_module(workflow):
 
-workdir: RUN.results
+    workdir: WORKSPACE.writable
 
 
 onstart:
@@ -17,7 +18,8 @@ onstart:
 
 
 onsuccess:
-    finish(RUN)
+    if BEGUN not in config:  # Whoever began the run finishes it.
+        finish(RUN, WORKSPACE)
 
 
 include: "workflow/rules/common.smk"
@@ -35,7 +37,7 @@ rule all:
     input:
         expand(rules.probe.output, target=RUN.targets),
         expand(rules.parse.output, kernel=RUN.kernels),
-        [reading_of(stage, *pair) for stage in ("parse", "reference") for pair in RUN.pairs],
+        [ir_receipt(stage, *pair) for stage in ("parse", "reference") for pair in RUN.pairs],
         for_each_pair(*rules.plan.output, *rules.generate.output, *rules.select.output),
         expand(rules.share.output, group=RUN.groups),
         rules.summarise.output,

@@ -8,7 +8,6 @@ each variant, and 2% more for each variant and share.
 import zlib
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir
 from dataclasses import dataclass
 from functools import cache, partial
 from math import inf
@@ -21,6 +20,7 @@ from tilewright.colocate.ladder import CARRIED, Ladder, Times, fresh_per_rung
 from tilewright.colocate.shares import rungs
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.stages.ladder import trials_of
+from tilewright.pipeline.workspace import Workspace
 from tilewright.plan.planner import PLANS
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow
@@ -119,10 +119,10 @@ def main() -> None:
     parser.add_argument("--target", default="cuda")
     parser.add_argument("--seeds", type=int, default=5)
     given = parser.parse_args()
-    with chdir(given.results):
-        summary = read_table(Path("summary.parquet"), SummaryRow)
-        tuned = [r.kernel for r in summary if r.target == given.target and r.status != "failed"]
-        rows = [row for k in tuned for row in comparisons(Job(k, given.target), given.seeds)]
+    workspace = Workspace(given.results.resolve())
+    summary = read_table(workspace.results / "summary.parquet", SummaryRow)
+    tuned = [r.kernel for r in summary if r.target == given.target and r.status != "failed"]
+    rows = [row for k in tuned for row in comparisons(Job(workspace, k, given.target), given.seeds)]
     write_table(given.out, Comparison, rows, {"benchmark": "ladder", "budget": BUDGET})
     print(f"{'kernel':12}{'times':24}shares  compilations (one cache)  winners: mean  worst")
     for kernel, times in dict.fromkeys((row.kernel, row.times) for row in rows):

@@ -1,4 +1,3 @@
-from tilewright.pipeline.groups import shared_targets
 from tilewright.pipeline.workflow.snakefile import PYTHON_VARIABLE
 
 # `exec` makes Snakemake the job's parent, so the job can tell when it is gone. `-P` keeps a
@@ -24,22 +23,22 @@ wildcard_constraints:
 
 
 def private(path):
-    return f"{RUN.work}/{path}"
+    return f"{WORK}/{path}"
 
 
-def reading_of(stage, kernel, target):
+def ir_receipt(stage, kernel, target):
     """A kernel that tests the GPU's architecture is parsed and run for each."""
-    _, own = RUN.reading(kernel, target)
+    own = RUN.ir_target(kernel, target)
     chosen = getattr(rules, f"{stage}_for_target" if own else stage)
     return expand(chosen.output.receipt, kernel=kernel, target=own)
 
 
 def parse_of(wildcards):
-    return reading_of("parse", wildcards.kernel, wildcards.target)
+    return ir_receipt("parse", wildcards.kernel, wildcards.target)
 
 
 def reference_of(wildcards):
-    return reading_of("reference", wildcards.kernel, wildcards.target)
+    return ir_receipt("reference", wildcards.kernel, wildcards.target)
 
 
 def for_each_pair(*patterns):
@@ -66,7 +65,7 @@ def ladders_of(wildcards):
 
 
 def coruns_of(wildcards):
-    targets = shared_targets(RUN.targets)
+    targets = RUN.divisible_targets
     return expand(rules.corun.output.receipt, group=wildcards.group, target=targets)
 
 

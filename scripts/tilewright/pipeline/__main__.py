@@ -1,12 +1,11 @@
 """The command of every rule: `python -m tilewright.pipeline STAGE ...`."""
 
-import os
 from argparse import ArgumentParser
 from pathlib import Path
 
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.supervise import STAGES, Task, supervise
-from tilewright.pipeline.workspace import WORK
+from tilewright.pipeline.workspace import WORK, Workspace
 
 parser = ArgumentParser(prog="tilewright.pipeline", description=__doc__)
 parser.add_argument("stage", choices=STAGES)
@@ -19,8 +18,7 @@ parser.add_argument("--shard", type=int, default=0)
 parser.add_argument("--cores", type=int, default=1)
 parser.add_argument("--group", default="")
 given = parser.parse_args()
-job = Job(given.kernel, given.target, given.round, given.shard, given.cores, given.group)
-receipt, inputs = given.receipt.absolute(), [path.absolute() for path in given.inputs]
 # As a module of another workflow, the job starts outside the results folder.
-os.chdir(next(folder for folder in receipt.parents if folder.name == WORK.name).parent)
-supervise(Task(given.stage, job, receipt), inputs)
+results = next(folder for folder in given.receipt.parents if folder.name == WORK).parent
+place = given.kernel, given.target, given.round, given.shard, given.cores, given.group
+supervise(Task(given.stage, Job(Workspace(results.resolve()), *place)), given.inputs)

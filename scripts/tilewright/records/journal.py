@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic
@@ -29,9 +30,6 @@ class Journal(Generic[Row]):
         rows = []
         for path in sorted(self.folder.glob(f"{writers}.jsonl")):
             for line in path.read_bytes().splitlines():
-                try:
-                    plain = json.loads(line)
-                except ValueError:
-                    continue
-                rows.append(from_plain(self.row_type, plain))
+                with suppress(ValueError, TypeError):
+                    rows.append(from_plain(self.row_type, json.loads(line)))
         return rows

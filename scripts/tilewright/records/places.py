@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -81,6 +82,13 @@ class Places:
             scrubbed = replace(value, **parts)
         result: Value = scrubbed
         return result
+
+    def scrub_file(self, log: Path) -> None:
+        """Logs are passed on with the results. In place, as the file may still be open."""
+        with suppress(OSError):
+            text = log.read_text(encoding="utf-8", errors="replace")
+            if (scrubbed := self.scrub(text)) != text:
+                log.write_text(scrubbed, encoding="utf-8")
 
     def _scrub_text(self, text: str) -> str:
         def known(found: re.Match[str]) -> str:

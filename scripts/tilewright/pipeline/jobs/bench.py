@@ -24,7 +24,7 @@ def _devices_as_probed(job: Job) -> list[Device]:
     """Times from another model, compiler or number of cores could not be ranked with the rest."""
     target, cores = job.machine, min(job.cores, granted_cores())
     devices = target.devices(cores)
-    if target.host_cores and target.toolchain() != job.probed["toolchain"]:
+    if target.host_cores and job.probed and target.toolchain() != job.probed.toolchain:
         raise WrongNode("another compiler or instruction set", "those of the probed node")
     return devices
 

@@ -1,6 +1,5 @@
 """One job of the graph, and what its stage function can look up from the jobs before it."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable
@@ -8,25 +7,30 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from tilewright.backends import target_class
 from tilewright.backends.interface.target import Target
 from tilewright.export.origin import Origin, contents_by_name, users_file
 from tilewright.pipeline.fingerprints import PACKAGE, digest
-from tilewright.pipeline.graph import reads_own_text
-from tilewright.pipeline.workspace import CACHE, RESULTS, WORK, read_json, read_receipt, work_folder
+from tilewright.pipeline.graph import has_architectures
+from tilewright.pipeline.jobs.provenance import KernelProvenance, TargetProvenance, metadata
+from tilewright.pipeline.receipts import ParseFacts, ProbeFacts
+from tilewright.pipeline.requests import ConfigFile, Inputs, ParseRequest, SearchRequest, Versions
+from tilewright.pipeline.workspace import Folder, Workspace
 from tilewright.problem.macros import at_architecture
-from tilewright.problem.spec import KernelSpec, from_json
+from tilewright.problem.spec import KernelSpec
 from tilewright.records.files import ABSENT
 from tilewright.records.layout import TargetFiles
-from tilewright.records.places import Places, located
+from tilewright.records.places import Places
 from tilewright.records.rows import Row
-from tilewright.tune.search.rounds import Budget
+
+# A killed job's processes don't all end at once. A death is blamed on the kernel only after this.
+GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Job:
+    workspace: Workspace
     kernel: str = ""
     target: str = ""
     round: int = 0
@@ -35,132 +39,123 @@ class Job:
     group: str = ""  # of kernels that share a device
 
     @property
-    def folder(self) -> Path:
-        return work_folder(self.kernel, self.target)
+    def results(self) -> Path:
+        return self.workspace.results
+
+    @property
+    def folder(self) -> Folder:
+        return self.workspace.folder(self.kernel, self.target, self.group)
 
     @property
     def files(self) -> TargetFiles:
-        return TargetFiles(RESULTS, self.kernel, self.target)
+        return self.workspace.files(self.kernel, self.target)
 
     @property
-    def cache(self) -> Path:
-        return CACHE.absolute()
+    def _kernel_folder(self) -> Folder:
+        return self.workspace.folder(self.kernel)
 
-    def request(self, name: str) -> Any:
-        return read_json(work_folder(self.kernel) / f"{name}.json")
+    @cached_property
+    def ir_target(self) -> str:
+        """As `Graph.ir_target`."""
+        may_differ = has_architectures(self.target)
+        is_own = may_differ and self._kernel_folder.read(ParseRequest).by_architecture
+        return self.target if is_own else ""
+
+    @property
+    def ir_folder(self) -> Folder:
+        return self.workspace.folder(self.kernel, self.ir_target)
 
     @cached_property
     def spec(self) -> KernelSpec:
-        fields = self.request("spec")
-        fields["scalars"] |= self.parsed.get("scalars", {})
-        stored = asdict(from_json(json.dumps(fields)))
-        spec = from_json(json.dumps(stored, default=lambda path: str(located(path, Path.cwd()))))
-        if not self.reading.target:
+        spec, parsed = self._kernel_folder.read(KernelSpec), self.ir_folder.find(ParseFacts)
+        if parsed and parsed.notes.scalars:
+            spec = replace(spec, scalars={**spec.scalars, **parsed.notes.scalars})
+        if not self.ir_target:
             return spec
         return at_architecture(spec, self.machine.source_architecture[1])
 
     @cached_property
-    def reading(self) -> "Job":
-        """Whose IR and original this job uses: its kernel's, unless that tests the architecture."""
-        is_own = reads_own_text(self.target) and self.request("source").get("by_architecture")
-        return Job(self.kernel, self.target if is_own else "")
-
-    @cached_property
     def places(self) -> Places:
         """Names files from the folder of the kernel's source."""
-        results = Path.cwd()
-        config = located((read_json(WORK / "origin.json") or {}).get("config", "."), results)
-        folders = [config.parent, PACKAGE.parent, Path(sys.prefix)]
-        if not (self.kernel and (fields := self.request("spec"))):
-            return Places(results, results, tuple(folders))
-        spec = from_json(json.dumps(fields))
-        folders += [located(folder, results) for folder in spec.include]
-        folders += [located(a.file, results).parent for a in spec.arrays.values() if a.file]
-        return Places(results, located(users_file(spec), results).parent, tuple(folders))
+        file = self.workspace.folder().find(ConfigFile)
+        folders = [(file.config if file else self.results).parent, PACKAGE.parent, Path(sys.prefix)]
+        if not (spec := self._kernel_folder.find(KernelSpec)):
+            return Places(self.results, self.results, tuple(folders))
+        folders += [*spec.include, *(a.file.parent for a in spec.arrays.values() if a.file)]
+        return Places(self.results, users_file(spec).parent, tuple(folders))
 
     @property
     def origin(self) -> Origin:
         """The source's own hash is from the start of the run, like the config's."""
-        asked = Origin(**self.request("origin"))
-        paths = {located(name, Path.cwd()): then for name, then in self.parsed["files"].items()}
-        paths.pop(self.spec.source, None)
-        files = {self.places.remember(path): then for path, then in paths.items()}
-        architectures = self.parsed.get("architectures", {})
-        return replace(asked, files=files | dict(asked.files), architectures=architectures)
-
-    @property
-    def seed(self) -> int:
-        return int(self.request("inputs")["seed"])
+        asked, parsed = self._kernel_folder.read(Origin), self.parsed
+        others = {path: then for path, then in parsed.files.items() if path != self.spec.source}
+        files = {self.places.remember(path): then for path, then in others.items()}
+        return replace(asked, files=files | dict(asked.files), architectures=parsed.architectures)
 
     @cached_property
-    def search(self) -> dict[str, Any]:
-        return dict(read_json(self.folder / "search.json"))
-
-    @property
-    def limits(self) -> Budget:
-        return Budget(**self.search["budget"])
-
-    @property
-    def budget(self) -> int:
-        return self.limits.variants
+    def inputs(self) -> Inputs:
+        return self._kernel_folder.read(Inputs)
 
     @cached_property
-    def parsed(self) -> dict[str, Any]:
-        """Empty where parsing failed."""
-        return dict(read_receipt(self.reading.folder / "parse.done").facts)
+    def search(self) -> SearchRequest:
+        return self.folder.read(SearchRequest)
 
     @cached_property
-    def probed(self) -> dict[str, Any]:
-        """Empty where probing failed."""
-        return dict(read_receipt(work_folder(target=self.target) / "probe.done").facts)
+    def parsed(self) -> ParseFacts:
+        return self.ir_folder.read(ParseFacts)
 
-    @property
+    @cached_property
+    def probed(self) -> ProbeFacts | None:
+        """None where probing failed."""
+        return self.workspace.folder(target=self.target).find(ProbeFacts)
+
+    @cached_property
     def machine(self) -> Target:
-        return target_class(self.target)(**self.probed["target"])
+        probed = self.workspace.folder(target=self.target).read(ProbeFacts)
+        return target_class(self.target)(**probed.target)
 
     @property
-    def sources(self) -> dict[str, str]:
-        """A hash of each file that was read."""
-        tried, results = self.parsed.get("files", {}), Path.cwd()
-        return {str(located(name, results)): then for name, then in tried.items() if then != ABSENT}
+    def _sources(self) -> dict[str, str]:
+        """A hash of each file that was read. Empty where parsing failed."""
+        tried = parsed.files if (parsed := self.ir_folder.find(ParseFacts)) else {}
+        return {str(path): then for path, then in tried.items() if then != ABSENT}
 
     @property
-    def problem_key(self) -> str:
+    def _problem_key(self) -> str:
         """Changes with the kernel, its headers, its config entry or its inputs. Holds no path."""
-        entry = self.request("origin")["entry"] | {"planner": self.request("spec")["planner"]}
-        return digest(entry, contents_by_name(self.sources), self.request("inputs"))
+        folder = self._kernel_folder
+        entry = {**folder.read(Origin).entry, "planner": folder.read(KernelSpec).planner}
+        return digest(entry, contents_by_name(self._sources), asdict(self.inputs))
 
     @property
     def journal_key(self) -> str:
         """Measurements with one key are comparable: the same problem, code and machine."""
-        machine = self.probed.get("target"), self.probed.get("toolchain")
-        return digest(self.problem_key, read_json(WORK / "code.json"), machine)
+        machine = self.probed and (self.probed.target, self.probed.toolchain)
+        return digest(self._problem_key, asdict(self.workspace.folder().read(Versions)), machine)
 
     @property
-    def provenance(self) -> dict[str, Any]:
-        origin: dict[str, Any] = read_json(WORK / "code.json")
+    def provenance(self) -> list[object]:
+        """The records that each of this job's tables carries, with no absolute path."""
+        parts: list[object] = [self.workspace.folder().read(Versions)]
         if self.kernel:
-            origin |= {"kernel": self.kernel, "sources": self.sources}
+            parts.append(KernelProvenance(self.kernel, self._sources))
         if self.target:
-            spec, probed = self.request("origin")["entry"], self.probed
-            origin |= {"spec": spec, "config": self.problem_key, "inputs": self.request("inputs")}
-            origin |= {"machine": probed.get("target"), "toolchain": probed.get("toolchain")}
-            flags = probed.get("flags", {}).get("relaxed" if spec["relaxed"] else "strict", [])
-            origin |= {"compiler": probed.get("compiler", ""), "flags": flags}
-        return origin
+            parts.append(self._target_provenance())
+        return self.places.scrub(parts)
 
-    def publish(
-        self,
-        path: Path,
-        row_type: type[Row],
-        rows: Iterable[Row],
-        provenance: dict[str, Any] | None = None,
-    ) -> None:
+    def _target_provenance(self) -> TargetProvenance:
+        entry = self._kernel_folder.read(Origin).entry
+        problem = entry, self._problem_key, self.inputs
+        if not (probed := self.probed):
+            return TargetProvenance(*problem, None, None, "", ())
+        flags = probed.relaxed_flags if entry["relaxed"] else probed.strict_flags
+        return TargetProvenance(*problem, probed.target, probed.toolchain, probed.compiler, flags)
+
+    def publish(self, path: Path, row_type: type[Row], rows: Iterable[Row]) -> None:
         """Writes a table that may be passed on, so with no absolute path."""
         from tilewright.records.tables import write_table
 
-        scrub = self.places.scrub
-        write_table(path, row_type, map(scrub, rows), scrub(provenance or self.provenance))
+        write_table(path, row_type, map(self.places.scrub, rows), metadata(*self.provenance))
 
     def say(self, message: str) -> None:
         """Progress goes to the terminal, and to the job's log."""

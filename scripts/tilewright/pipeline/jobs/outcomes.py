@@ -5,18 +5,18 @@ A failure stands beside them, until the next attempt.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest
-from tilewright.pipeline.workspace import read_json, work_folder, write_json
+from tilewright.pipeline.jobs.provenance import SearchProvenance, metadata
+from tilewright.pipeline.workspace import Folder, Workspace
+from tilewright.records.codec import read_record, write_record
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow
-from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_provenance, read_table, table_state, write_table
+
+_OUTCOMES = "outcomes.json"
 
 
 @dataclass(frozen=True)
@@ -29,29 +29,23 @@ class DeviceOutcome:
         return self.row.status == "failed"
 
 
-def outcomes_path(kernel: str, target: str) -> Path:
-    return work_folder(kernel, target) / "outcomes.json"
+def read_outcomes(folder: Folder) -> list[DeviceOutcome]:
+    return read_record(folder.path / _OUTCOMES, list[DeviceOutcome], folder.results) or []
 
 
-def read_outcomes(kernel: str, target: str) -> list[DeviceOutcome]:
-    with suppress(TypeError):
-        return [from_plain(DeviceOutcome, one) for one in read_json(outcomes_path(kernel, target))]
-    return []
+def write_outcomes(folder: Folder, outcomes: Sequence[DeviceOutcome]) -> None:
+    write_record(folder.path / _OUTCOMES, outcomes, folder.results)
 
 
-def write_outcomes(kernel: str, target: str, outcomes: Sequence[DeviceOutcome]) -> None:
-    write_json(outcomes_path(kernel, target), to_plain(outcomes))
-
-
-def known_pairs() -> list[tuple[str, str]]:
+def known_pairs(workspace: Workspace) -> list[tuple[str, str]]:
     """Each kernel and target that any run has finished."""
-    found = sorted(work_folder().glob("kernels/*/*/outcomes.json"))
+    found = sorted(workspace.work.glob(f"kernels/*/*/{_OUTCOMES}"))
     return [(path.parent.parent.name, path.parent.name) for path in found]
 
 
 def record_outcome(job: Job, row: SummaryRow) -> None:
     """Also writes the measurements of all outcomes that stand."""
-    new, before = DeviceOutcome(job.places.scrub(row), job.journal_key), _outcomes_of(job)
+    new, before = DeviceOutcome(job.places.scrub(row), job.journal_key), read_outcomes(job.folder)
     standing = [one for one in before if not one.has_failed]
     of_failures = {one.journal_key for one in before} - {one.journal_key for one in standing}
     rows = [old for old in _stored_rows(job, standing) if old.sweep not in of_failures - {""}]
@@ -60,21 +54,22 @@ def record_outcome(job: Job, row: SummaryRow) -> None:
         rows = [old for old in rows if old.device != row.device or old.sweep == new.journal_key]
     tried = _journalled(job, new)
     rows = [old for old in rows if old.sweep != new.journal_key or old.variant not in tried]
-    search = {"budget": job.budget, "seconds": job.limits.seconds}
-    search |= {"strategy": job.search["strategy"], "priors": len(job.search["priors"])}
-    provenance = job.provenance | search
+    budget, strategy, priors = job.search.budget, job.search.strategy, job.search.priors
+    search = SearchProvenance(budget.variants, budget.seconds, strategy, len(priors))
+    provenance = metadata(*job.provenance, search)
     if new.has_failed and rows and table_state(job.files.measurements) == "whole":
         provenance = read_provenance(job.files.measurements)
     provenance["outdated"] = None if any(old.outdated for old in rows) else {}
-    job.publish(job.files.measurements, Measurement, [*rows, *tried.values()], provenance)
-    write_outcomes(job.kernel, job.target, [*standing, new])
+    rows, provenance = job.places.scrub(([*rows, *tried.values()], provenance))
+    write_table(job.files.measurements, Measurement, rows, provenance)
+    write_outcomes(job.folder, [*standing, new])
 
 
 def mark_measurements(job: Job, causes: Mapping[str, str]) -> None:
     """`causes` says why each outdated device is so. A table that was lost is made again."""
-    path, outcomes = job.files.measurements, _outcomes_of(job)
+    path, outcomes = job.files.measurements, read_outcomes(job.folder)
     state = table_state(path)
-    provenance: dict[str, Any] = read_provenance(path) if state == "whole" else {}
+    provenance = read_provenance(path) if state == "whole" else {}
     if state == "foreign" or (provenance and provenance.get("outdated", {}) == causes):
         return
     of_winners = {one.journal_key for one in outcomes if not one.has_failed}
@@ -84,10 +79,6 @@ def mark_measurements(job: Job, causes: Mapping[str, str]) -> None:
         for row in _stored_rows(job, outcomes)
     ]
     write_table(path, Measurement, job.places.scrub(rows), provenance | {"outdated": causes})
-
-
-def _outcomes_of(job: Job) -> list[DeviceOutcome]:
-    return read_outcomes(job.kernel, job.target)
 
 
 def _stored_rows(job: Job, outcomes: Iterable[DeviceOutcome]) -> list[Measurement]:

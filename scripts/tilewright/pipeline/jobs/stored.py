@@ -1,13 +1,10 @@
 """Reads back, as the compiler's own objects, what the stages before a job stored."""
 
-from pathlib import Path
-
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
 from tilewright.pipeline.jobs.adapters import with_uses
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.workspace import RESULTS
 from tilewright.records.layout import ir_path
 from tilewright.records.places import located
 from tilewright.records.results import PlanRow, VariantRow
@@ -22,16 +19,16 @@ from tilewright.verify.original.reference import Reference
 
 
 def kernel_of(job: Job) -> Kernel:
-    return kernel_from_rows(read_table(ir_path(RESULTS, job.kernel, job.reading.target), NodeRow))
+    return kernel_from_rows(read_table(ir_path(job.results, job.kernel, job.ir_target), NodeRow))
 
 
 def original_of(job: Job) -> Original:
     spec, parsed = job.spec, job.parsed
-    if spec.mechanism:
-        return OneThreadPerPoint(spec.source, parsed["entry"], "cuda", kernel=kernel_of(job))
-    named = spec.source, parsed["entry"], parsed["language"]
-    is_text = "refusal" in parsed
-    adapter = with_uses(parsed["adapter"], lambda file: located(file, Path.cwd()))
+    if spec.mechanism or parsed.language == "generated":
+        return OneThreadPerPoint(spec.source, parsed.entry, "cuda", kernel=kernel_of(job))
+    named = spec.source, parsed.entry, parsed.language
+    is_text = bool(parsed.notes.refusal)
+    adapter = with_uses(parsed.adapter, lambda file: located(file, job.results))
     return Original(*named, spec.include, spec.define, adapter, is_text, spec.architecture)
 
 
@@ -49,6 +46,6 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
 
 def reference_of(job: Job) -> Reference:
     kind = MechanismReference if job.spec.mechanism else Reference
-    if "refusal" in job.parsed:
+    if job.parsed.notes.refusal:
         kind = GpuOnlyReference
-    return kind(original_of(job), kernel_of(job), job.spec, job.seed, job.cache)
+    return kind(original_of(job), kernel_of(job), job.spec, job.inputs.seed, job.workspace.cache)

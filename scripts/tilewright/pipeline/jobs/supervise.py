@@ -13,21 +13,12 @@ from importlib import import_module
 from pathlib import Path
 
 from tilewright.diagnostics import ConfigError, UserError
-from tilewright.pipeline.graph import read_graph
-from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.workspace import (
-    DOUBTED,
-    GRACE_SECONDS,
-    RESULTS,
-    WORK,
-    Failure,
-    Receipt,
-    read_json,
-    read_receipt,
-    scrub_log,
-    work_folder,
-    write_receipt,
-)
+from tilewright.pipeline.graph import Graph
+from tilewright.pipeline.jobs.job import GRACE_SECONDS, Job
+from tilewright.pipeline.receipts import Failure, Receipt
+from tilewright.pipeline.requests import ConfigFile
+from tilewright.pipeline.workspace import read_receipt
+from tilewright.records.codec import write_record
 from tilewright.records.files import InTheWay
 from tilewright.shortages import no_room_in, shortage_in
 from tilewright.workers.devices import WrongNode
@@ -44,21 +35,31 @@ _WATCH_SECONDS = 0.1
 class Task:
     stage: str
     job: Job
-    receipt: Path
+
+    @property
+    def receipt(self) -> Path:
+        job = self.job
+        numbers = {"propose": [job.round], "benchmark": [job.round, job.shard]}
+        return job.folder.receipt(self.stage, *numbers.get(self.stage, []))
 
     @property
     def is_shared(self) -> bool:
         """Whether it serves the whole run, and so goes ahead whatever failed before."""
         return not (self.job.kernel or self.job.target)
 
+    def run(self) -> None:
+        """In this process, and raising whatever the stage does."""
+        self.receipt.unlink(missing_ok=True)
+        stage = import_module(f"tilewright.pipeline.stages.{self.stage}")
+        self._write_receipt(stage.run(self.job), None)
+
     def attempt(self) -> None:
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
         try:
-            stage = import_module(f"tilewright.pipeline.stages.{self.stage}")
-            write_receipt(self.receipt, Receipt(stage.run(self.job) or {}))
+            self.run()
         except WrongNode as error:  # With no receipt the job fails, and Snakemake may retry it.
             self.job.say(str(error))
-            (work_folder(target=self.job.target) / DOUBTED).touch()
+            self.job.workspace.reprobe_flag(self.job.target).touch()
         except UserError as error:
             self.fail(Failure(self._located(error), isinstance(error, ConfigError)))
         except (OSError, MemoryError) as error:
@@ -81,24 +82,27 @@ class Task:
         """A kernel has its ir.parquet even where every target parses it for itself."""
         if self.stage != "parse" or self.job.target:
             return False
-        graph = read_graph(RESULTS)
-        return all(graph.reading(self.job.kernel, target)[1] for target in graph.targets)
+        graph = self.job.workspace.folder().read(Graph)
+        return all(graph.ir_target(self.job.kernel, target) for target in graph.targets)
 
     def pass_on(self, failure: Failure) -> None:
         if self.is_shared:
             return  # With no receipt, the job fails.
-        from tilewright.pipeline.jobs.failures import give_up
+        from tilewright.pipeline.jobs.failures import record_failure
 
         try:
-            give_up(self.stage, self.job, failure)
-            write_receipt(self.receipt, Receipt(failure=failure))
+            record_failure(self.stage, self.job, failure)
+            self._write_receipt(None, failure)
         except (OSError, InTheWay) as error:  # With no receipt, the job fails.
             if (message := no_room_in(str(error)) or str(error)) != failure.message:
                 self.job.say(message)
 
     def internal_error(self, cause: str) -> Failure:
-        log = self.receipt.with_suffix(".log").absolute()
+        log = self.receipt.with_suffix(".log")
         return Failure(f"internal error in {self.stage}: {cause}\nPlease report it, with {log}")
+
+    def _write_receipt(self, facts: object, failure: Failure | None) -> None:
+        write_record(self.receipt, Receipt(facts, failure, time.time()), self.job.results)
 
     def _located(self, error: UserError) -> str:
         """A mistake in the config that shows only once the kernel is parsed gets its line."""
@@ -107,14 +111,14 @@ class Task:
         from tilewright.config.document import read_document
         from tilewright.problem.binding import MismatchError
 
-        document = read_document(Path(read_json(WORK / "origin.json")["config"]))
+        document = read_document(self.job.workspace.folder().read(ConfigFile).config)
         key = error.key if isinstance(error, MismatchError) else ()
         return str(document.locate(("kernels", self.job.kernel, *key), error))
 
 
 def supervise(task: Task, inputs: list[Path]) -> None:
-    receipts = [read_receipt(path) for path in inputs if path.suffix == ".done"]
-    failures = [receipt.failure for receipt in receipts if receipt.failure]
+    receipts = [read_receipt(path, task.job.results) for path in inputs if path.suffix == ".done"]
+    failures = [receipt.failure for receipt in receipts if receipt and receipt.failure]
     if failures and not task.is_shared:
         task.pass_on(failures[0])
     elif status := _in_child(task):
@@ -123,7 +127,7 @@ def supervise(task: Task, inputs: list[Path]) -> None:
         killed = Failure(f"{task.stage} was killed, most likely because memory ran out")
         is_killed = status == -signal.SIGKILL
         task.fail(killed if is_killed else task.internal_error(f"its process ended: {cause}"))
-    scrub_log(task.receipt.with_suffix(".log"), task.job.places)
+    task.job.places.scrub_file(task.receipt.with_suffix(".log"))
     sys.exit(0 if task.receipt.exists() else 1)
 
 

@@ -18,7 +18,6 @@ from tilewright.pipeline.jobs.outcomes import known_pairs, read_outcomes
 from tilewright.pipeline.jobs.outdated import causes_of
 from tilewright.pipeline.prepare.run import Run
 from tilewright.problem.spec import KernelSpec
-from tilewright.records.layout import TargetFiles
 from tilewright.records.ledger import Ledger
 
 
@@ -28,14 +27,14 @@ def input_digests(spec: KernelSpec) -> dict[str, str]:
 
 def refresh_origins(run: Run) -> None:
     """A winner of format 1 gets its first, before this run overwrites the facts in `.work/`."""
-    for kernel, target in known_pairs():
-        best = TargetFiles(run.results, kernel, target).best
+    for kernel, target in known_pairs(run.workspace):
+        best = run.workspace.files(kernel, target).best
         origin = stored = stored_origin(best)
         if not (best / ORIGIN).exists() and (best / MANIFEST).exists():
             with suppress(OSError, ValueError, KeyError, TypeError):
-                origin = origin_in_format_1(run.results, kernel, remember=True)
+                origin = origin_in_format_1(run.workspace.results, kernel, remember=True)
         if origin and (spec := run.config.kernels.get(kernel)):
-            now = origin_of(spec, run.config_file, run.results)
+            now = origin_of(spec, run.config_file, run.workspace.results)
             if (now.config, now.home) != (origin.config, origin.home):
                 origin = replace(origin, config=now.config, home=now.home, config_digest="")
         if origin and origin != stored and (ledger := Ledger(best)).state(ORIGIN) != "foreign":
@@ -43,18 +42,18 @@ def refresh_origins(run: Run) -> None:
 
 
 def has_current_winner(run: Run, kernel: str, target: str) -> bool:
-    origin = read_origin(run.results, TargetFiles(run.results, kernel, target).best)
+    origin = read_origin(run.workspace.results, run.workspace.files(kernel, target).best)
     spec = run.config.kernels[kernel]
-    return origin is not None and not changes_since(origin, run.results, spec)
+    return origin is not None and not changes_since(origin, run.workspace.results, spec)
 
 
 def outdated_left_out(run: Run) -> dict[str, dict[str, str]]:
     """By `KERNEL/TARGET` and device, why each result that this run leaves alone is out of date."""
     found = {}
-    for kernel, target in set(known_pairs()) - set(run.graph.pairs):
-        files = TargetFiles(run.results, kernel, target)
-        inputs = _changed_inputs(read_origin(run.results, files.best), run, kernel)
-        if causes := causes_of(files, read_outcomes(kernel, target), inputs):
+    for kernel, target in set(known_pairs(run.workspace)) - set(run.graph.pairs):
+        files = run.workspace.files(kernel, target)
+        inputs = _changed_inputs(read_origin(run.workspace.results, files.best), run, kernel)
+        if causes := causes_of(files, read_outcomes(run.workspace.folder(kernel, target)), inputs):
             found[f"{kernel}/{target}"] = causes
     return found
 

@@ -1,20 +1,18 @@
-"""Brings `.work/` in line with a run before Snakemake looks at it, so that the right jobs rerun.
+"""Brings `.work/` in line with a run, so that the right jobs rerun.
 
-Snakemake reruns a job whose request changed, or whose receipt is gone. Paths in a request are
-relative to the results folder.
+A job runs again when its request has changed, or its receipt is gone.
 """
 
 from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from platform import python_version_tuple
-from typing import Any
 
+from tilewright.backends import target_class
 from tilewright.diagnostics import ToolError
-from tilewright.export.origin import origin_of, with_paths
+from tilewright.export.origin import origin_of
+from tilewright.pipeline import requests
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
-from tilewright.pipeline.groups import refresh_group
 from tilewright.pipeline.jobs.outcomes import read_outcomes
 from tilewright.pipeline.prepare.origins import (
     has_current_winner,
@@ -22,128 +20,129 @@ from tilewright.pipeline.prepare.origins import (
     outdated_left_out,
     refresh_origins,
 )
-from tilewright.pipeline.prepare.repair import mend
+from tilewright.pipeline.prepare.repair import repair
 from tilewright.pipeline.prepare.run import Run
-from tilewright.pipeline.workspace import DOUBTED, WORK, read_receipt, work_folder, write_json
-from tilewright.problem.spec import KernelSpec
+from tilewright.pipeline.receipts import ParseFacts
+from tilewright.pipeline.workspace import Folder, Workspace, read_receipt
+from tilewright.problem.spec import KernelSpec, SharingSpec
 from tilewright.records.files import content_digest
 from tilewright.records.layout import ir_path, original_path
 from tilewright.records.ledger import Ledger
-from tilewright.records.places import located, relative
 from tilewright.records.tables import table_state
 
 _LIBRARIES = ("libclang-ng", "highspy", "pulp", "numpy")
-_PARSED_WITH = ("source", "entry", "include", "define", "mechanism", "macros")
 
 
-def write_requests(run: Run, *, is_rehearsal: bool) -> None:
-    """Into the current folder's `.work/`. A rehearsal only reads the results folder."""
-    mend(run)
-    if not is_rehearsal:
+def refresh(run: Run) -> None:
+    workspace, top = run.workspace, run.workspace.folder()
+    repair(workspace, run.graph)
+    if not workspace.scratch:  # A dry run only reads the results folder.
         refresh_origins(run)
         _write_texts(run)
-    versions = {name: version(name) for name in _LIBRARIES}
-    versions["python"] = ".".join(python_version_tuple()[:2])
-    write_json(WORK / "code.json", {"code": tuning_code_digest(), "libraries": versions})
-    for name in run.targets:
-        _refresh_target(name, run)
-    for kernel in run.kernels:
-        _refresh_kernel(run.config.kernels[kernel], run)
-    search = {"budget": asdict(run.budget), "shards": run.graph.shards}
-    search |= {"strategy": run.config.strategy}
-    search |= {"priors": [relative(folder, run.results) for folder in run.config.priors]}
-    for kernel, name in run.graph.pairs:
-        priors = {"prior_tables": _prior_digests(run, kernel, name)}
-        write_json(work_folder(kernel, name) / "search.json", search | priors)
-        _refresh_pair(run, kernel, name)
-    for name in run.graph.groups:
-        refresh_group(run.config.sharing[name], list(run.targets))
-    summary = {"kernels": list(run.config.kernels), "outdated": outdated_left_out(run)}
-    write_json(WORK / "summary.json", summary)
-    write_json(WORK / "report.json", report_code_digest())
-    write_json(WORK / "origin.json", {"config": relative(run.config_file, run.results)})
+    for receipt in workspace.work.rglob("*.done"):  # Only now, as the above read older forms.
+        if not read_receipt(receipt, workspace.results):
+            receipt.unlink()
+    libraries = {name: version(name) for name in _LIBRARIES}
+    libraries["python"] = ".".join(python_version_tuple()[:2])
+    top.write(requests.Versions(tuning_code_digest(), libraries))
+    for target in run.targets:
+        _refresh_target(run, target)
+    for kernel in run.graph.kernels:
+        _refresh_kernel(run, run.config.kernels[kernel])
+    for pair in run.graph.pairs:
+        _refresh_pair(run, *pair)
+    for group in run.graph.groups:
+        _refresh_group(run, run.config.sharing[group])
+    top.write(requests.SummaryRequest(tuple(run.config.kernels), outdated_left_out(run)))
+    top.write(requests.ReportRequest(report_code_digest()))
+    top.write(requests.ConfigFile(run.config_file))
 
 
 def _write_texts(run: Run) -> None:
     """What jobs read and no rule depends on, and the kernels that are in no file of the user's."""
-    for spec in map(run.config.kernels.__getitem__, run.kernels):
-        origin = origin_of(spec, run.config_file, run.results)
-        origin = replace(origin, inputs=input_digests(spec))
-        write_json(work_folder(spec.name) / "origin.json", asdict(origin))
+    for spec in map(run.config.kernels.__getitem__, run.graph.kernels):
+        origin = origin_of(spec, run.config_file, run.workspace.results)
+        run.workspace.folder(spec.name).write(replace(origin, inputs=input_digests(spec)))
         if spec.source_text is not None:
-            folder = run.results / spec.name
+            folder = run.workspace.results / spec.name
             Ledger(folder).update({spec.source.relative_to(folder).as_posix(): spec.source_text})
-    for kernel, target in run.graph.pairs:
-        if run.graph.reading(kernel, target) != (kernel, target):
-            _drop_own_reading(run.results, kernel, target)
+    for pair in run.graph.pairs:
+        if not run.graph.ir_target(*pair):
+            _drop_own_ir(run.workspace, *pair)
 
 
-def _drop_own_reading(results: Path, kernel: str, target: str) -> None:
+def _drop_own_ir(workspace: Workspace, kernel: str, target: str) -> None:
     """The kernel no longer tests the architecture."""
-    if table_state(ir := ir_path(results, kernel, target)) in ("whole", "damaged"):
-        original = original_path(results, kernel, target)
+    if table_state(ir := ir_path(workspace.results, kernel, target)) in ("whole", "damaged"):
+        original = original_path(workspace.results, kernel, target)
         Ledger(original.parent).write({}, drop=[original.name])
         ir.unlink()
-    for stage in ("parse", "reference"):
-        (work_folder(kernel, target) / f"{stage}.done").unlink(missing_ok=True)
+    workspace.folder(kernel, target).invalidate("parse", "reference")
 
 
-def _refresh_target(name: str, run: Run) -> None:
+def _refresh_target(run: Run, name: str) -> None:
     """A cluster's nodes can't be seen from here, so a change in what is asked of them counts."""
-    folder, target = work_folder(target=name), run.targets[name]
-    request: dict[str, Any] = {"target": target and asdict(target), "asked": dict(run.means.probe)}
+    folder, target, toolchain = run.workspace.folder(target=name), run.targets[name], None
     with suppress(ToolError):  # A login node may have no compiler.
-        request["toolchain"] = target and target.toolchain()
-    request["settings"] = dict(run.settings[name])
-    write_json(folder / "machine.json", request)
-    if (folder / DOUBTED).exists():
-        (folder / "probe.done").unlink(missing_ok=True)
-        (folder / DOUBTED).unlink()
+        toolchain = target.toolchain() if target else None
+    fields = asdict(target) if target else None
+    folder.write(requests.ProbeRequest(fields, toolchain, run.resources.probe, run.settings[name]))
+    if (flag := run.workspace.reprobe_flag(name)).exists():
+        folder.invalidate("probe")
+        flag.unlink()
     _retry_failed(folder)
 
 
-def _refresh_kernel(spec: KernelSpec, run: Run) -> None:
-    folder = work_folder(spec.name)
-    fields = with_paths(asdict(spec), lambda path: relative(path, run.results))
-    source = {key: fields[key] for key in _PARSED_WITH}
-    source["text"] = spec.source_text or content_digest(spec.source)
-    source["by_architecture"] = spec.name in run.graph.by_architecture
-    if spec.mechanism:
-        with suppress(PackageNotFoundError):
-            source["cantera"] = version("cantera")
-    write_json(folder / "source.json", source)
-    write_json(folder / "spec.json", fields)
-    write_json(folder / "inputs.json", {"seed": run.config.seed, "files": input_digests(spec)})
-    _reparse_if_changed(folder, run.results)
+def _refresh_kernel(run: Run, spec: KernelSpec) -> None:
+    folder, cantera = run.workspace.folder(spec.name), None
+    with suppress(PackageNotFoundError):
+        cantera = version("cantera") if spec.mechanism else None
+    asked = spec.source, spec.entry, spec.include, spec.define, spec.mechanism, spec.macros
+    text = spec.source_text or content_digest(spec.source)
+    by_architecture = spec.name in run.graph.by_architecture
+    folder.write(requests.ParseRequest(*asked, text, by_architecture, cantera))
+    folder.write(spec)
+    folder.write(requests.Inputs(run.config.seed, input_digests(spec)))
+    _reparse_if_changed(folder)
     _retry_failed(folder)
 
 
 def _refresh_pair(run: Run, kernel: str, target: str) -> None:
-    folder = work_folder(kernel, target)
-    if any(outcome.has_failed for outcome in read_outcomes(kernel, target)):
-        (folder / "plan.done").unlink(missing_ok=True)  # The whole search is taken up again.
+    folder = run.workspace.folder(kernel, target)
+    search = run.budget, run.graph.shards, run.config.strategy, run.config.priors
+    folder.write(requests.SearchRequest(*search, _prior_digests(run, kernel, target)))
+    if any(outcome.has_failed for outcome in read_outcomes(folder)):
+        folder.invalidate("plan")  # The whole search is taken up again.
     if not has_current_winner(run, kernel, target):
-        (folder / "select.done").unlink(missing_ok=True)
-    _reparse_if_changed(folder, run.results)
+        folder.invalidate("select")
+    _reparse_if_changed(folder)
     _retry_failed(folder)
 
 
-def _retry_failed(folder: Path) -> None:
+def _refresh_group(run: Run, group: SharingSpec) -> None:
+    folder = run.workspace.folder(group=group.name)
+    if folder.find(SharingSpec) != group:
+        folder.invalidate("*/corun")
+    folder.write(group)
+    for target in run.graph.divisible_targets:
+        _retry_failed(run.workspace.folder(target=target, group=group.name))
+
+
+def _retry_failed(folder: Folder) -> None:
     """The cause may lie in something that no request names: a missing header, a full disk."""
-    for path in folder.glob("*.done"):
-        if read_receipt(path).failure:
-            path.unlink()
+    for receipt in folder.failures():
+        receipt.unlink()
 
 
-def _reparse_if_changed(folder: Path, results: Path) -> None:
+def _reparse_if_changed(folder: Folder) -> None:
     """Only parsing finds the files that it reads or misses, so they can't be the rule's inputs."""
-    tried = read_receipt(folder / "parse.done").facts.get("files", {})
-    if any(content_digest(located(name, results)) != then for name, then in tried.items()):
-        (folder / "parse.done").unlink()
+    parsed = folder.find(ParseFacts)
+    if parsed and any(content_digest(path) != then for path, then in parsed.files.items()):
+        folder.invalidate("parse")
 
 
-def _prior_digests(run: Run, kernel: str, target: str) -> list[str]:
+def _prior_digests(run: Run, kernel: str, target: str) -> tuple[str, ...]:
     """This folder's own tables change with every run, and so don't count."""
-    folders = [folder for folder in run.config.priors if folder.resolve() != run.results]
-    pattern = f"{kernel}/{target.partition(':')[0]}*/*.parquet"
-    return [file_digest(table) for folder in folders for table in sorted(folder.glob(pattern))]
+    folders = [folder for folder in run.config.priors if folder.resolve() != run.workspace.results]
+    pattern = f"{kernel}/{target_class(target).kind}*/*.parquet"
+    return tuple(file_digest(table) for folder in folders for table in sorted(folder.glob(pattern)))

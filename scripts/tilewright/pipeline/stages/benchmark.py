@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
-from tilewright.pipeline.proposals import Tally, earlier_rows, read_proposal
-from tilewright.pipeline.workspace import GRACE_SECONDS
+from tilewright.pipeline.jobs.job import GRACE_SECONDS, Job
+from tilewright.pipeline.jobs.journals import earlier_rows, journal_of, latest, writer_name
+from tilewright.pipeline.receipts import Progress, Proposal
 from tilewright.records.measurements import Measurement
 from tilewright.shortages import no_room_in
 from tilewright.workers.devices import node_name
@@ -19,7 +18,8 @@ _PROGRESS_SECONDS = 10
 
 def run(job: Job) -> None:
     last_row = last_said = time.monotonic()
-    proposal, journal, writer = read_proposal(job), journal_of(job), writer_name(job)
+    proposal = job.folder.read(Proposal, job.round)
+    journal, writer = journal_of(job), writer_name(job)
     dealt = proposal.shards[job.shard]
     own = latest(journal, writer_name(job, start="*"))  # A killed job's rows are among them.
     done = [own[name] for name in dealt if name in own]
@@ -28,9 +28,9 @@ def run(job: Job) -> None:
         return
     seconds = math.inf if proposal.seconds is None else proposal.seconds
     deadline = last_row + seconds - sum(row.elapsed_s or 0 for row in done)
-    start = proposal.tally if len(proposal.shards) == 1 else Tally(len(dealt))
-    tally = reduce(Tally.after, done, start)
-    known = [*proposal.landmarks, *own.values()]
+    start = proposal.progress if len(proposal.shards) == 1 else Progress(len(dealt))
+    progress = reduce(Progress.after, done, start)
+    known = [*proposal.baselines_and_best, *own.values()]
     recorded, node = {row.variant for row in known}, node_name()
     for row in _sweep(job, names, known, deadline):
         if row.variant in recorded:  # The original comes with the general mapping.
@@ -44,12 +44,12 @@ def run(job: Job) -> None:
         journal.append(
             writer, job.places.scrub(replace(row, place=place, elapsed_s=now - last_row))
         )
-        tally, last_row = tally.after(row), now
+        progress, last_row = progress.after(row), now
         if now - last_said > _PROGRESS_SECONDS:
-            job.say(str(tally))
+            job.say(str(progress))
             last_said = now
     if last_said != last_row:
-        job.say(str(tally))
+        job.say(str(progress))
 
 
 def _sweep(

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 from tilewright.ir import Problem
 from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.provenance import metadata
 from tilewright.pipeline.jobs.stored import kernel_of, plan_of
+from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import other_settings, own_setting
 from tilewright.records.measurements import GENERAL_VARIANT
@@ -20,9 +21,9 @@ from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.schedule.variants import Variant, variants_of
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> GenerateFacts:
     problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, PlanRow)
-    if refusal := job.parsed.get("refusal"):
+    if refusal := job.parsed.notes.refusal:
         variants, blocking = _as_text(job), [refusal]
     else:
         own = [plan_of(row) for row in plans if not row.macros]
@@ -32,9 +33,9 @@ def run(job: Job) -> dict[str, Any]:
         blocking = [plan.limit for plan in plans if plan.limit]
         blocking += [] if job.spec.mechanism else obstacles(problem)
     rows = map(_row, variants)  # They may be a million, and name no file.
-    write_table(job.files.variants, VariantRow, rows, job.places.scrub(job.provenance))
+    write_table(job.files.variants, VariantRow, rows, metadata(*job.provenance))
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
-    return {"variants": len(variants), "obstacles": job.places.scrub(blocking)}
+    return GenerateFacts(len(variants), job.places.scrub(tuple(blocking)))
 
 
 def _with_settings(

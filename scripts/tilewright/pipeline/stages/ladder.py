@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
 from math import inf
-from typing import Any
 
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.colocate.forecasts import Forecast
@@ -18,6 +17,7 @@ from tilewright.launcher.manifest import read_manifest
 from tilewright.pipeline.jobs.bench import bench_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.stored import kernel_of, plan_of, reference_of, variants_named
+from tilewright.pipeline.receipts import LadderFacts
 from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.records.results import PlanRow
@@ -29,8 +29,8 @@ from tilewright.schedule.variants import Variant
 CARRIED_WITHOUT_GPU, FRESH_WITHOUT_GPU = 2, 1
 
 
-def run(job: Job) -> dict[str, Any]:
-    if refusal := job.parsed.get("refusal"):
+def run(job: Job) -> LadderFacts:
+    if refusal := job.parsed.notes.refusal:
         raise KernelError(f"only a kernel that can be parsed can share a device: {refusal}")
     tried = read_table(job.files.measurements, Measurement)
     tried = [row for row in tried if row.device == job.machine.device and row.status == "ok"]
@@ -40,8 +40,9 @@ def run(job: Job) -> dict[str, Any]:
         leaders = _leaders(job, tried, forecast, CARRIED if session else CARRIED_WITHOUT_GPU)
         is_planned = not job.spec.macros or job.spec.macros.transforms
         ladder = Ladder(len(sizes), forecast.variants if is_planned else lambda _: [], trials.time)
-        fresh = min(fresh_per_rung(job.budget), job.budget - 1) if session else FRESH_WITHOUT_GPU
-        winners = ladder.climb(leaders, fresh, job.seed)
+        budget = job.search.budget.variants
+        fresh = min(fresh_per_rung(budget), budget - 1) if session else FRESH_WITHOUT_GPU
+        winners = ladder.climb(leaders, fresh, job.inputs.seed)
         winners = {name: rung for name, rung in winners.items() if trials.attempts[name].ok}
         if (solo := leaders[0].name) not in winners:
             raise KernelError(f"the winner fails: {trials.attempts[solo].row.message}")
@@ -51,7 +52,7 @@ def run(job: Job) -> dict[str, Any]:
         if folder.is_dir() and folder.name not in winners:
             Ledger(folder).clear()
     job.say(f"{len(winners)} variant(s) win on {len(sizes)} share(s)")
-    return {"slots": sizes, "obstacle": session.obstacle if session else ""}
+    return LadderFacts(tuple(sizes), session.obstacle if session else "")
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
@@ -15,7 +14,8 @@ from tilewright.ir.walk import statements
 from tilewright.pipeline.includes import reach_of
 from tilewright.pipeline.jobs.adapters import with_uses
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.workspace import RESULTS
+from tilewright.pipeline.jobs.provenance import IrProvenance, metadata
+from tilewright.pipeline.receipts import ParseFacts, ParseNotes
 from tilewright.problem.macros import check_files, read_source
 from tilewright.problem.spec import KernelSpec, MechanismSpec
 from tilewright.records.files import ABSENT, content_digest
@@ -23,31 +23,27 @@ from tilewright.records.layout import ir_path
 from tilewright.records.places import located, relative
 from tilewright.records.tables import write_table
 
-Facts = dict[str, Any]
 
-
-def run(job: Job) -> Facts:
+def run(job: Job) -> ParseFacts:
     """With a target, for its architecture."""
-    spec, results = job.spec, Path.cwd()
-    parsed, facts = _mechanism(spec.source, spec.mechanism) if spec.mechanism else _source(spec)
+    spec, results, scrub = job.spec, job.results, job.places.scrub
+    parsed, notes = _mechanism(spec.source, spec.mechanism) if spec.mechanism else _source(spec)
     if spec.macros:
         check_files(spec, list(parsed.dependencies))
     tried = *parsed.dependencies, *parsed.missed, *reach_of(spec).files
-    files = {relative(path, results): content_digest(path) for path in tried}
-    sources = {str(located(name, results)): then for name, then in files.items() if then != ABSENT}
-    provenance = job.places.scrub(
-        job.provenance | {"sources": sources, "entry": parsed.entry} | facts
-    )
-    provenance |= {"excerpt": _excerpt(parsed.kernel)}
-    scrub = cache(job.places.scrub)
-    rows = (replace(row, file=scrub(row.file)) for row in kernel_to_rows(parsed.kernel))
-    write_table(ir_path(RESULTS, job.kernel, job.target), NodeRow, rows, provenance)
+    files = {located(relative(path, results), results): content_digest(path) for path in tried}
+    sources = {str(path): then for path, then in files.items() if then != ABSENT}
+    own = IrProvenance(scrub(sources), scrub(parsed.entry), _excerpt(parsed.kernel))
+    provenance = metadata(*job.provenance, own, scrub(notes))
+    scrub_name = cache(scrub)
+    rows = (replace(row, file=scrub_name(row.file)) for row in kernel_to_rows(parsed.kernel))
+    write_table(ir_path(results, job.kernel, job.target), NodeRow, rows, provenance)
+    alike = {}
     if job.target:
-        own, _ = job.machine.source_architecture
-        facts["architectures"] = {own: _alike(spec, parsed, own, job.machine.architectures())}
-    described = {"entry": parsed.entry, "language": parsed.kernel.language, "files": files}
+        name, _ = job.machine.source_architecture
+        alike[name] = _alike(spec, parsed, name, job.machine.architectures())
     adapter = with_uses(parsed.adapter, lambda file: relative(file, results))
-    return job.places.scrub(facts) | described | {"adapter": adapter}
+    return ParseFacts(parsed.entry, parsed.kernel.language, files, adapter, scrub(notes), alike)
 
 
 def _alike(spec: KernelSpec, parsed: Parsed, own: str, known: Mapping[str, int]) -> list[str]:
@@ -64,19 +60,19 @@ def _alike(spec: KernelSpec, parsed: Parsed, own: str, known: Mapping[str, int])
     return [own, *filter(is_alike, others)]
 
 
-def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, Facts]:
+def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, ParseNotes]:
     from tilewright.chemistry.kernel import parse_mechanism
 
     found = parse_mechanism(source, spec)
-    facts = {"scalars": {"species": len(found.species)}, "species": list(found.species)}
-    return Parsed(found.kernel, found.kernel.name, found.dependencies, missed=found.missed), facts
+    notes = ParseNotes({"species": len(found.species)}, found.species)
+    return Parsed(found.kernel, found.kernel.name, found.dependencies, missed=found.missed), notes
 
 
-def _source(spec: KernelSpec) -> tuple[Parsed, Facts]:
+def _source(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
     """A refused CUDA kernel with parameters goes on with its arguments alone."""
     asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
     try:
-        return parse_kernel(*asked), {}
+        return parse_kernel(*asked), ParseNotes()
     except KernelError as refusal:
         if spec.macros and spec.source.suffix.lower() != ".cl":
             from tilewright.verify.original.gpu_only import with_worst_case_body
@@ -84,7 +80,7 @@ def _source(spec: KernelSpec) -> tuple[Parsed, Facts]:
             with suppress(KernelError):
                 parsed = parse_signature(*asked)
                 stand_in = replace(parsed, kernel=with_worst_case_body(parsed.kernel))
-                return stand_in, {"refusal": str(refusal)}
+                return stand_in, ParseNotes(refusal=str(refusal))
         raise
 
 

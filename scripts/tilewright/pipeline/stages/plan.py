@@ -32,7 +32,7 @@ def run(job: Job) -> None:
 
 def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
     spec, machine = job.spec, job.machine
-    if refusal := job.parsed.get("refusal"):
+    if refusal := job.parsed.notes.refusal:
         if not (machine.runs_original and machine.has_device):
             hint = "Its parameters can still be tuned, but only on `cuda` with a GPU."
             raise KernelError(refusal, hint=hint)

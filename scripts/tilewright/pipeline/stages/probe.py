@@ -1,22 +1,20 @@
 """Describes a target, on the machine that will measure it."""
 
 from dataclasses import asdict
-from typing import Any
 
 from tilewright.backends import describe_target
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.workspace import read_json
+from tilewright.pipeline.receipts import ProbeFacts
+from tilewright.pipeline.requests import ProbeRequest
 from tilewright.workers.errors import CompileError, Crash, Timeout
 
 
-def run(job: Job) -> dict[str, Any]:
-    request = read_json(job.folder / "machine.json")
-    target = describe_target(job.target, job.cores, request["settings"])
-    facts: dict[str, Any] = {"target": asdict(target), "toolchain": target.toolchain()}
-    facts["compiler"] = target.compiler_name()
-    facts["flags"] = {"relaxed": target.flags(True), "strict": target.flags(False)}
+def run(job: Job) -> ProbeFacts:
+    target = describe_target(job.target, job.cores, job.folder.read(ProbeRequest).settings)
+    tools = target.toolchain(), target.compiler_name(), target.flags(True), target.flags(False)
     try:
-        return facts | {"roofs": asdict(target.roofs(job.cache))}
+        roofs = target.roofs(job.workspace.cache)
     except (CompileError, Crash, Timeout) as error:
         job.say(f"the report will have no roofline: {error}")
-        return facts
+        roofs = None
+    return ProbeFacts(asdict(target), *tools, roofs)

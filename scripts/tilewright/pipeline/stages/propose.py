@@ -1,28 +1,24 @@
 """Picks a round's variants from all results so far, and deals them to its shards."""
 
-from dataclasses import asdict
 from functools import reduce
-from pathlib import Path
-from typing import Any
 
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest
-from tilewright.pipeline.proposals import Proposal, Tally, landmarks_of, write_earlier_rows
-from tilewright.pipeline.workspace import read_receipt
+from tilewright.pipeline.receipts import GenerateFacts, Progress, Proposal
 from tilewright.problem.spec import Strategy
-from tilewright.records.measurements import GENERAL_VARIANT, Measurement
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 
 CHECKED_WITHOUT_GPU = 6  # With no times to learn from, more would not change the winner.
 
 
-def run(job: Job) -> dict[str, Any]:
-    tried, budget, shards = latest(journal_of(job)), job.limits, job.search["shards"]
-    limit = min(budget.variants, read_receipt(job.folder / "generate.done").facts["variants"])
+def run(job: Job) -> Proposal:
+    tried, budget, shards = latest(journal_of(job)), job.search.budget, job.search.shards
+    limit = min(budget.variants, job.folder.read(GenerateFacts).variants)
     if not job.machine.runs_binaries:
         limit = min(limit, CHECKED_WITHOUT_GPU)
-    tally = reduce(Tally.after, tried.values(), Tally(limit))
+    progress = reduce(Progress.after, tried.values(), Progress(limit))
     spent = sum(row.elapsed_s or 0 for row in tried.values())
-    count = min(limit - tally.tried, budget.batch(job.round, tally.tried, spent, shards))
+    count = min(limit - progress.tried, budget.batch(job.round, progress.tried, spent, shards))
     # The baseline comes first, also where a killed job left later rows without its own.
     names = [] if GENERAL_VARIANT in tried else [GENERAL_VARIANT]
     # Every winner is exported with the general mapping, so nothing can win once that has failed.
@@ -30,12 +26,17 @@ def run(job: Job) -> dict[str, Any]:
         names += _next_batch(job, tried, count - len(names))
     seconds = budget.seconds_left(job.round, spent)
     if names:
-        write_earlier_rows(job, tried.values())
+        from tilewright.records.tables import write_table
+
+        write_table(job.folder.earlier_rows, Measurement, tried.values(), {})
         seconds = seconds and seconds / min(shards, len(names))
     if names and tried and shards > 1:
-        job.say(str(tally))
+        job.say(str(progress))
     dealt = [names[shard::shards] for shard in range(shards)]
-    return asdict(Proposal(dealt, seconds, tally, landmarks_of(tried.values())))
+    rows = tried.values()
+    baselines = [row for row in rows if row.variant in (GENERAL_VARIANT, ORIGINAL_VARIANT)]
+    timed = sorted((row for row in rows if row.median_ms), key=lambda row: row.median_ms or 0)
+    return Proposal(dealt, seconds, progress, baselines + timed[:1])
 
 
 def _next_batch(job: Job, tried: dict[str, Measurement], count: int) -> list[str]:
@@ -43,6 +44,5 @@ def _next_batch(job: Job, tried: dict[str, Measurement], count: int) -> list[str
     from tilewright.tune.search.proposals import next_variants
 
     results = {name: row.median_ms for name, row in tried.items()}
-    strategy: Strategy = job.search["strategy"] if job.machine.has_device else "exhaustive"
-    priors = [Path(folder) for folder in job.search["priors"]]
-    return next_variants(job.files, results, count, job.seed, strategy, priors)
+    strategy: Strategy = job.search.strategy if job.machine.has_device else "exhaustive"
+    return next_variants(job.files, results, count, job.inputs.seed, strategy, job.search.priors)

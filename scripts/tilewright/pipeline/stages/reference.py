@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import Final
 
 from tilewright.export.origin import with_paths
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.stored import reference_of
-from tilewright.pipeline.workspace import RESULTS
+from tilewright.pipeline.receipts import ReferenceFacts, Work
 from tilewright.problem.binding import bind
 from tilewright.records.layout import original_path
 from tilewright.records.ledger import Ledger
@@ -16,17 +15,20 @@ from tilewright.records.places import Places
 from tilewright.verify.demand import count_demand
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> ReferenceFacts:
     reference = reference_of(job)
     original = reference.original
     bind(reference.kernel, job.spec)
     job.say("running the original")
     reference.examine()
     # With this, the variants can be checked on a machine that lacks the sources.
-    spec = with_paths(asdict(job.spec), Places(Path.cwd(), Path.cwd()).remember)
-    portable = {"spec": json.dumps(spec), "seed": job.seed}
+    spec = with_paths(asdict(job.spec), Places(job.results, job.results).remember)
+    portable = {"spec": json.dumps(spec), "seed": job.inputs.seed}
     portable |= {"entry": original.kernel_expression, "text": original.text()}
-    path = original_path(RESULTS, job.kernel, job.target)
+    path = original_path(job.results, job.kernel, job.target)
     Ledger(path.parent).write({path.name: json.dumps(portable, indent=1).encode()})
-    demand = count_demand(reference)
-    return {"demand": demand and asdict(demand)}
+    if not (demand := count_demand(reference)):
+        return ReferenceFacts(None)
+    single, double = demand.float32_operations, demand.float64_operations
+    precision: Final = "float64" if double > single else "float32"
+    return ReferenceFacts(Work(single + double, precision, demand.bytes, demand.counted))
