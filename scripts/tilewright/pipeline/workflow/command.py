@@ -12,7 +12,7 @@ from tilewright.pipeline.fingerprints import PACKAGE
 from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin, lock_results, scratch_folder
 from tilewright.pipeline.workflow.settings import settings_of
-from tilewright.pipeline.workflow.snakefile import begun_setting, finish, is_query
+from tilewright.pipeline.workflow.snakefile import begun_setting, finish, is_read_only
 from tilewright.shortages import no_room_at, no_room_in
 from tilewright.workers.cores import granted_cores
 
@@ -28,7 +28,7 @@ def run_workflow(options: Options, cores: int | None, profile: str | None, extra
     on_cluster = given and given.executor not in (None, "local", "dryrun", "touch")
     slots = given.jobs or 1 if on_cluster else None
     run = plan_run(options, Resources(min(cores or available, available), slots))
-    is_dry = bool(given and (given.dryrun or given.executor == "dryrun" or is_query(passed_on)))
+    is_dry = bool(given and (given.dryrun or is_read_only(passed_on)))
     if not is_dry:
         lock_results(run)
     arguments = [

@@ -5,7 +5,8 @@ import logging
 import os
 import socket
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,11 @@ QUERIES = (  # Snakemake's options that only tell of a workflow
 DEFAULT_JOBS_A_SECOND = 100
 
 
-def is_query(arguments: Iterable[str]) -> bool:
-    return any(argument.partition("=")[0] in QUERIES for argument in arguments)
+def is_read_only(arguments: Sequence[str]) -> bool:
+    """Snakemake tells a Snakefile of `--dry-run`, but not of these."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    is_dry = {("--executor", "dryrun"), ("-e", "dryrun")} & set(pairwise(words))
+    return bool(is_dry) or any(argument.partition("=")[0] in QUERIES for argument in arguments)
 
 
 def is_module(workflow: Any) -> bool:
@@ -97,7 +101,7 @@ def _begin(workflow: Any, settings: Mapping[str, Any]) -> tuple[Graph, Workspace
         asked["threads"] = given.overwrite_threads["probe"]
     probe = {name: str(getattr(value, "raw", value)) for name, value in asked.items()}
     run = plan_run(options_of(settings), Resources(given.cores or 1, given.nodes, probe))
-    if not (workflow.dryrun or workflow.output_settings.dryrun or is_query(sys.argv)):
+    if not (workflow.output_settings.dryrun or is_read_only(sys.argv)):
         begin(run)
         return run.graph, run.workspace
     copy, has_changed = begin_dry_run(run, STATE)
