@@ -46,6 +46,13 @@ if {"tilewright.pipeline", "benchmark"} <= set(sys.orig_argv):
         stored.append(real(*arguments))
     Journal.append = append
 """
+# Snakemake's scheduler polls by timers, which take time from the kernels.
+TELLING_OF_TIMERS = """
+import sys, threading
+if "--mode" not in sys.orig_argv:  # not one that it started for a job
+    start = threading.Timer.start
+    threading.Timer.start = lambda timer: print("a timer", flush=True) or start(timer)
+"""
 
 
 def entry(source, **changes):
@@ -83,6 +90,11 @@ class Project:
     def results(self):
         return self.folder / "results"
 
+    @property
+    def search_path(self):
+        """A PYTHONPATH under which its `sitecustomize.py` runs in every process."""
+        return os.pathsep.join([str(self.folder), str(ROOT / "scripts")])
+
     def write(self, name, text):
         self.folder.mkdir(exist_ok=True)
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -91,11 +103,11 @@ class Project:
         config = {"targets": ["cpu"], "budget": 1, "kernels": kernels} | settings
         self.write("config.yaml", yaml.safe_dump({k: v for k, v in config.items() if v}))
 
-    def start(self, *arguments, module=("tilewright", "run"), **environment):
+    def start(self, *arguments, module=("tilewright", "run"), command=None, **environment):
         """Its device locks are its own, so that tests don't wait for each other's timings."""
         own = {"TMPDIR": _own_folder(), "OMP_WAIT_POLICY": "passive"}
         return subprocess.Popen(
-            [sys.executable, "-m", *module, *map(str, arguments)],
+            [*(command or [sys.executable, "-m", *module]), *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | own | environment,
             stdout=subprocess.PIPE,

@@ -1,7 +1,5 @@
 """One kernel's fault stops no other, and a user's mistake is told plainly."""
 
-import os
-
 import pytest
 from project import ROOT, SCALE, Project, entry
 
@@ -48,7 +46,7 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
         "--configfile",
         "config.yaml",
         module=SNAKEMAKE,
-        PYTHONPATH=os.pathsep.join([str(project.folder), str(ROOT / "scripts")]),
+        PYTHONPATH=project.search_path,
     )
     assert run.status == 1, run.output
     rows = {kernel: row for (kernel, _), row in project.summary().items()}

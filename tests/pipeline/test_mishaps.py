@@ -1,15 +1,14 @@
 """Whole runs that meet an edit, a full disk, odd text, tiny sizes or a newer release's files."""
 
 import json
-import os
 
 import numpy as np
 import pytest
 import tilewright
-from project import ROOT, SCALE, STRIDED, Project, entry
+from project import SCALE, STRIDED, Project, entry
 from tilewright.diagnostics import ConfigError
-from tilewright.pipeline.prepare.run import Means, plan_run
-from tilewright.pipeline.workflow.snakefile import begin
+from tilewright.pipeline.prepare.run import Options, Resources, plan_run
+from tilewright.pipeline.prepare.start import begin
 from tilewright.records import tables
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import TargetFiles
@@ -79,14 +78,13 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     "name",
     ["report.html", "summary.parquet", "scale", "scale/cpu/plans.parquet", ".work/cache/a/b"],
 )
-def test_a_file_in_the_way_stops_the_run_before_it_writes(project, monkeypatch, name):
+def test_a_file_in_the_way_stops_the_run_before_it_writes(project, name):
     path = project.results / name
     path.parent.mkdir(parents=True)
     path.write_text("mine")
     before = project.contents()
-    monkeypatch.chdir(project.folder)
     with pytest.raises(InTheWay, match=name.partition("/")[0]):
-        begin(plan_run({"file": "config.yaml"}, [], Means(1)))
+        begin(plan_run(Options(project.folder / "config.yaml", project.results), Resources(1)))
     assert project.contents() == before
 
 
@@ -94,8 +92,7 @@ def test_a_file_in_the_way_stops_the_run_before_it_writes(project, monkeypatch, 
 def test_a_full_temporary_folder_gets_one_plain_message(project, most_bytes):
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes},) * 2)"
     project.write("sitecustomize.py", limit)
-    search_path = os.pathsep.join([str(project.folder), str(ROOT / "scripts")])
-    run = project.run(PYTHONPATH=search_path, PYTHONDONTWRITEBYTECODE="1")
+    run = project.run(PYTHONPATH=project.search_path, PYTHONDONTWRITEBYTECODE="1")
     (line,) = run.output.splitlines()
     assert (run.status, "the disk is full" in line) == (1, True)
 
@@ -105,7 +102,7 @@ def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(pr
     project.write("sitecustomize.py", FULL_DISK)
     settings = {"parameters": {"ITEMS": [1, 2, 3, 4]}, "transforms": False}
     project.configure({"k": entry("strided.cu", **settings)}, budget=14)
-    run = project.run(PYTHONPATH=os.pathsep.join([str(project.folder), str(ROOT / "scripts")]))
+    run = project.run(PYTHONPATH=project.search_path)
     assert (run.status, "the disk is full" in run.output) == (1, True)
     assert "Traceback" not in next(project.results.rglob("benchmark-0-0.log")).read_text()
     kept = project.journalled()

@@ -1,16 +1,23 @@
 """Exactly what depends on a change runs again. Each test leaves the shared project up to date."""
 
+import json
+import os
+import shlex
 import shutil
 import socket
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tilewright
-from project import ROOT, SCALE, Project, entry
+from project import ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
 from tilewright.diagnostics import ConfigError
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_table
 from tilewright.report.provenance import provenance_of
+from tilewright.workers.cores import granted_cores
+from tilewright.workers.toolchain import cxx_command
 
 TUNING = {"cpu/propose-0", "cpu/benchmark-0-0", "cpu/select"}
 PLANNING = {"cpu/plan", "cpu/generate"}
@@ -79,7 +86,7 @@ def test_a_result_has_its_roofline_and_says_where_it_came_from(project):
 
 
 def test_the_results_name_no_folder_and_no_host(project):
-    private = [str(project.folder.parent), str(ROOT)]
+    private = [str(project.folder.parent), str(ROOT), os.fsencode(project.folder.parent).hex()]
     files = [path for path in project.results.rglob("*") if path.is_file()]
     for path in files:
         text = path.read_text(errors="replace")
@@ -97,6 +104,23 @@ def test_a_second_run_does_nothing_even_if_files_were_saved_again(project):
     assert "measured" in run.output
 
 
+def test_another_path_to_the_same_python_and_compiler_reruns_nothing(project, tmp_path):
+    compiler, *flags = cxx_command()
+    (tmp_path / "venv").symlink_to(sys.prefix)
+    (tmp_path / "tools").symlink_to(Path(compiler).parent)
+    scripts, linked = tmp_path / "venv/bin", tmp_path / "tools" / Path(compiler).name
+    environment = {"CXX": shlex.join([str(linked), *flags])}
+    snakemake = "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml"
+    for script, arguments in [
+        ("tilewright", ["run"]),
+        ("snakemake", [*snakemake, "--cores", granted_cores()]),
+    ]:
+        run = project.run(
+            *arguments, command=[scripts / "python3", scripts / script], **environment
+        )
+        assert (run.status, run.jobs) == (0, set()), run.output
+
+
 def test_another_compiler_reruns_the_target_but_not_the_parser(project):
     rules = pending(project, CXX="c++ -DANOTHER")
     assert {"probe", "plan", "benchmark", "select"} <= rules
@@ -106,7 +130,9 @@ def test_another_compiler_reruns_the_target_but_not_the_parser(project):
 
 def test_a_header_reruns_its_kernel_only(project):
     project.write("factor.h", "#define FACTOR 3.0f\n")
-    run = project.run()
+    project.write("sitecustomize.py", TELLING_OF_TIMERS)
+    run = project.run(PYTHONPATH=project.search_path)
+    assert "a timer" not in run.output
     assert run.jobs_of("scale") == {"parse", "reference"} | PLANNING | TUNING
     assert not run.jobs_of("numpy")
     assert (factor_of(project, "scale"), factor_of(project, "numpy")) == (3, 5)
@@ -162,6 +188,8 @@ def test_all_that_is_cut_short_is_made_again_and_a_new_seed_outdates_nothing(pro
     halves = {path: path.read_bytes()[: path.stat().st_size // 2] for path in cut if path.is_file()}
     for path, half in halves.items():
         path.write_bytes(half)
+    in_another_form = {"facts": {"files": []}, "failure": None, "time": 0}
+    (project.results / ".work/kernels/scale/parse.done").write_text(json.dumps(in_another_form))
     run = project.run("--only", "scale")
     assert run.status == 0, run.output
     public = [path for path in halves if path.relative_to(project.results).parts[0][0] != "."]

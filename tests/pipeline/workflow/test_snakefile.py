@@ -46,22 +46,3 @@ def test_it_is_a_module_of_another_workflow_and_appears_in_snakemakes_report(pro
     run = project.run("copy.parquet", "--report", "provenance.html", module=["snakemake"])
     assert run.status == 0, run.output
     assert "tilewright_benchmark" in (project.folder / "provenance.html").read_text()
-
-
-TELLING_OF_TIMERS = """
-import threading
-from tilewright.cli import main
-start = threading.Timer.start
-threading.Timer.start = lambda timer: print("a timer", flush=True) or start(timer)
-main()
-"""
-
-
-@pytest.mark.parametrize("limit", [[], ["--max-jobs-per-timespan", "50/1s"]])
-def test_the_scheduler_sleeps_while_jobs_run_unless_their_rate_is_limited(tmp_path, limit):
-    project = Project(tmp_path)
-    project.write("scale.cu", SCALE)
-    project.write("telling.py", TELLING_OF_TIMERS)
-    project.configure({"scale": entry("scale.cu", define={"FACTOR": 2})}, targets=["cpu"])
-    run = project.run("--", *limit, "--until", "parse", module=("telling", "run"))
-    assert (run.status, "a timer" in run.output) == (0, bool(limit)), run.output
