@@ -55,11 +55,8 @@ def cxx_name() -> str:
 def cxx_identity() -> str:
     """Changes when the compiler or the processor's instruction sets do, not its path."""
     command = cxx_command()
-    lines = [
-        os.path.realpath(command[0]),
-        *command[1:],
-        *sorted(native_macros(command).splitlines()),
-    ]
+    macros = sorted(native_macros(command).splitlines())
+    lines = [os.path.realpath(command[0]), *command[1:], *macros]
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 

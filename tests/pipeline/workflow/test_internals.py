@@ -2,9 +2,10 @@
 
 import inspect
 import json
+import re
 
 import pytest
-from project import SCALE, TELLING_OF_TIMERS, Project, entry
+from project import ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
 from snakemake.cli import get_argument_parser
 from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake.scheduling import job_scheduler
@@ -78,3 +79,10 @@ def test_the_options_and_messages_that_we_look_for_exist():
     assert parser.get_default("max_jobs_per_timespan") == f"{snakefile.DEFAULT_JOBS_A_SECOND}/1s"
     assert command.UP_TO_DATE in NOTHING_TO_BE_DONE_MSG
     assert all(line in inspect.getsource(job_scheduler) for line in command.INTERRUPTED)
+
+
+def test_one_module_imports_snakemake():
+    """import-linter sees no package but ours."""
+    package, pattern = ROOT / "scripts/tilewright", re.compile(rb"(?m)^ *(from|import) snakemake")
+    importers = [path for path in package.rglob("*.py") if pattern.search(path.read_bytes())]
+    assert importers == [package / "pipeline/workflow/command.py"]
