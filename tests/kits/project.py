@@ -90,11 +90,6 @@ class Project:
     def results(self):
         return self.folder / "results"
 
-    @property
-    def search_path(self):
-        """A PYTHONPATH under which its `sitecustomize.py` runs in every process."""
-        return os.pathsep.join([str(self.folder), str(ROOT / "scripts")])
-
     def write(self, name, text):
         self.folder.mkdir(exist_ok=True)
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -106,6 +101,8 @@ class Project:
     def start(self, *arguments, module=("tilewright", "run"), command=None, **environment):
         """Its device locks are its own, so that tests don't wait for each other's timings."""
         own = {"TMPDIR": _own_folder(), "OMP_WAIT_POLICY": "passive"}
+        if first := environment.get("PYTHONPATH"):  # This clone must go before an installed one.
+            environment["PYTHONPATH"] = os.pathsep.join([str(first), str(ROOT / "scripts")])
         return subprocess.Popen(
             [*(command or [sys.executable, "-m", *module]), *map(str, arguments)],
             cwd=self.folder,

@@ -46,7 +46,7 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
         "--configfile",
         "config.yaml",
         module=SNAKEMAKE,
-        PYTHONPATH=project.search_path,
+        PYTHONPATH=project.folder,
     )
     assert run.status == 1, run.output
     rows = {kernel: row for (kernel, _), row in project.summary().items()}

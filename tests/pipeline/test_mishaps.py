@@ -92,7 +92,7 @@ def test_a_file_in_the_way_stops_the_run_before_it_writes(project, name):
 def test_a_full_temporary_folder_gets_one_plain_message(project, most_bytes):
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes},) * 2)"
     project.write("sitecustomize.py", limit)
-    run = project.run(PYTHONPATH=project.search_path, PYTHONDONTWRITEBYTECODE="1")
+    run = project.run(PYTHONPATH=project.folder, PYTHONDONTWRITEBYTECODE="1")
     (line,) = run.output.splitlines()
     assert (run.status, "the disk is full" in line) == (1, True)
 
@@ -102,7 +102,7 @@ def test_after_a_full_disk_the_same_command_resumes_and_may_outlast_the_space(pr
     project.write("sitecustomize.py", FULL_DISK)
     settings = {"parameters": {"ITEMS": [1, 2, 3, 4]}, "transforms": False}
     project.configure({"k": entry("strided.cu", **settings)}, budget=14)
-    run = project.run(PYTHONPATH=project.search_path)
+    run = project.run(PYTHONPATH=project.folder)
     assert (run.status, "the disk is full" in run.output) == (1, True)
     assert "Traceback" not in next(project.results.rglob("benchmark-0-0.log")).read_text()
     kept = project.journalled()

@@ -131,7 +131,7 @@ def test_another_compiler_reruns_the_target_but_not_the_parser(project):
 def test_a_header_reruns_its_kernel_only(project):
     project.write("factor.h", "#define FACTOR 3.0f\n")
     project.write("sitecustomize.py", TELLING_OF_TIMERS)
-    run = project.run(PYTHONPATH=project.search_path)
+    run = project.run(PYTHONPATH=project.folder)
     assert "a timer" not in run.output
     assert run.jobs_of("scale") == {"parse", "reference"} | PLANNING | TUNING
     assert not run.jobs_of("numpy")

@@ -46,7 +46,7 @@ def project(tmp_path):
 
 def run_snakemake(project, *arguments):
     usual = "--cores", 1, "--directory", project.folder, "--config", "file=config.yaml"
-    run = project.run(*usual, *arguments, module=["snakemake"], PYTHONPATH=project.search_path)
+    run = project.run(*usual, *arguments, module=["snakemake"], PYTHONPATH=project.folder)
     assert run.status == 0, run.output
     return run.output
 

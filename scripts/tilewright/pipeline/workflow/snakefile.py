@@ -121,7 +121,7 @@ def stop_polling(workflow: Any) -> None:
 
 
 def finish(graph: Graph, workspace: Workspace) -> None:
-    """Prints the results. Ends the process with 2 if a config entry was wrong, 1 if it failed."""
+    """Prints the results. If a kernel failed, exits with 1, or with 2 for a wrong config entry."""
     from tilewright.report.terminal import print_summary
 
     if summary_path(workspace.results).exists():  # It doesn't after `--until generate`.
