@@ -18,8 +18,8 @@ from tilewright.pipeline import requests
 from tilewright.pipeline.graph import Graph
 from tilewright.pipeline.receipts import FACTS, Failure, Receipt
 from tilewright.problem.spec import KernelSpec, SharingSpec
-from tilewright.records.codec import decode, read_record, write_record
 from tilewright.records.layout import TargetFiles
+from tilewright.records.rows import decode, read_record, write_record
 
 WORK = ".work"
 

@@ -11,9 +11,9 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest
 from tilewright.pipeline.jobs.provenance import SearchProvenance, metadata
 from tilewright.pipeline.workspace import Folder, Workspace
-from tilewright.records.codec import read_record, write_record
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow
+from tilewright.records.rows import read_record, write_record
 from tilewright.records.tables import read_provenance, read_table, table_state, write_table
 
 _OUTCOMES = "outcomes.json"

@@ -18,8 +18,8 @@ from tilewright.pipeline.jobs.job import GRACE_SECONDS, Job
 from tilewright.pipeline.receipts import Failure, Receipt
 from tilewright.pipeline.requests import ConfigFile
 from tilewright.pipeline.workspace import read_receipt
-from tilewright.records.codec import write_record
 from tilewright.records.files import InTheWay
+from tilewright.records.rows import write_record
 from tilewright.shortages import no_room_in, shortage_in
 from tilewright.workers.devices import WrongNode
 

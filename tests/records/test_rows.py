@@ -5,7 +5,7 @@ import pytest
 from project import ROOT
 from tilewright.config.load import load_config
 from tilewright.problem.spec import KernelSpec
-from tilewright.records.codec import read_record, write_record
+from tilewright.records.rows import read_record, write_record
 
 
 @pytest.fixture
