@@ -27,9 +27,10 @@ def options_of(settings: Mapping[str, Any]) -> Options:
 
 def settings_of(run: Run) -> list[str]:
     """Each value is a list, which keeps Snakemake from guessing its type."""
-    values = [run.config_file], [run.workspace.results], [run.budget.variants]
-    named = zip(_SETTINGS, (*values, run.targets, run.kernels), strict=True)
-    return [f"{key}={json.dumps(list(map(str, each)), ensure_ascii=False)}" for key, each in named]
+    settings = {"file": [str(run.config_file)], "results": [str(run.workspace.results)]}
+    settings |= {"budget": [str(run.budget.variants)]}
+    settings |= {"targets": list(run.targets), "only": list(run.kernels)}
+    return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
 
 
 def _single(setting: Any) -> str:
