@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tilewright.diagnostics import KernelError
 from tilewright.ir import Problem
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import kernel_of
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of
 from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import Setting, other_settings
@@ -32,7 +32,7 @@ def run(job: Job) -> None:
 
 def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
     spec, machine = job.spec, job.machine
-    if refusal := job.parsed.get("refusal"):
+    if refusal := job.parsed.notes.refusal:
         if not (machine.runs_original and machine.has_device):
             hint = "Its parameters can still be tuned, but only on `cuda` with a GPU."
             raise KernelError(refusal, hint=hint)

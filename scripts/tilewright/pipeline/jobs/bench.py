@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tilewright.pipeline.job import Job
-from tilewright.pipeline.stored import reference_of, variants_named
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import reference_of, variants_named
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import Candidate
@@ -24,7 +24,7 @@ def _devices_as_probed(job: Job) -> list[Device]:
     """Times from another model, compiler or number of cores could not be ranked with the rest."""
     target, cores = job.machine, min(job.cores, granted_cores())
     devices = target.devices(cores)
-    if target.host_cores and target.toolchain() != job.probed["toolchain"]:
+    if target.host_cores and job.probed and target.toolchain() != job.probed.toolchain:
         raise WrongNode("another compiler or instruction set", "those of the probed node")
     return devices
 
