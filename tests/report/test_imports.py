@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from project import ROOT
-from tilewright.pipeline.supervise import STAGES
+from tilewright.pipeline.jobs.supervise import STAGES
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from tilewright.pipeline.fingerprints import PACKAGE
 MOST_BYTES = 256 << 20
 MOST_FILES = 10_000  # Clusters have quotas on these too.
 
-_BINARY_FOLDERS = ("libraries", "cubins")  # The host executor keeps its own at the top.
+_BINARY_FOLDERS = ("libraries", "cubins")  # The emulator keeps its own at the top.
 _OURS = re.compile(r"references|building-\w+|[0-9a-f]{32,64}(\.\w+)?")
 
 
