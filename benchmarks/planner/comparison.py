@@ -12,7 +12,7 @@ from tilewright.backends import describe_target
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.host.compiler import host_library
 from tilewright.backends.host.native import load_entry
-from tilewright.backends.host.timer import CpuStopwatch
+from tilewright.backends.host.runner import CpuStopwatch
 from tilewright.backends.interface.target import Target
 from tilewright.emit.emitted import Emitted
 from tilewright.ir import Problem

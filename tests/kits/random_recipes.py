@@ -8,7 +8,8 @@ from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.planning.costs import cuda_options
 from tilewright.backends.cuda.planning.schedule import CudaSchedule, copies_of
-from tilewright.schedule.plans import CACHE, L2, SHARED, Placement, Plan
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import CACHE, L2, SHARED, Plan
 from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.tiling import Knobs
 from tilewright.transforms.normalise.specialise import specialise

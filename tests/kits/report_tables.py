@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.measurements import Measurement
-from tilewright.records.results import PlacementRow, PlanRow, Roofline, SummaryRow, VariantRow
+from tilewright.records.results import Placement, PlanRow, Roofline, SummaryRow, VariantRow
 from tilewright.records.tables import write_table
 
 ROOFLINE = Roofline(480_000_000, "float32", 20_000_000, 1.0, 200.0, 20.0, roofs_measured=True)
@@ -37,11 +37,11 @@ PREDICTED = SummaryRow(
 FAILED = SummaryRow("broken", "cpu", "", "failed", message="broken.cu:3:9: goto is not supported")
 
 PLANS = [
-    PlanRow(0, {"rows": 8}, (PlacementRow("in[8]", "in", "L2", 64, "unused"),), 7.0, "optimal", 0),
+    PlanRow(0, {"rows": 8}, (Placement("in[8]", "in", "L2", 64, "unused"),), 7.0, "optimal", 0),
     PlanRow(
         1,
         {"rows": 4},
-        (PlacementRow("in[4][66]", "in", "L1", 1536, "each element is read 9 times"),),
+        (Placement("in[4][66]", "in", "L1", 1536, "each element is read 9 times"),),
         8.0,
         "time limit",
         0.025,

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pytest
-from tilewright.backends.host.timer import CpuStopwatch
+from tilewright.backends.host.runner import CpuStopwatch
 from tilewright.measure.sampling import compare, interleave, median_interval, time_until_stable
 
 

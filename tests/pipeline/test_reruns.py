@@ -15,7 +15,7 @@ from project import ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
 from tilewright.diagnostics import ConfigError
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_table
-from tilewright.report.provenance import provenance_of
+from tilewright.report.findings import provenance_of
 from tilewright.workers.cores import granted_cores
 from tilewright.workers.toolchain import cxx_command
 

@@ -12,8 +12,8 @@ from tilewright.ir.walk import expressions, statements
 from tilewright.plan.planner import best_plans
 from tilewright.schedule.plans import SHARED
 from tilewright.schedule.variants import variants_of
+from tilewright.transforms.nests import renamed
 from tilewright.transforms.normalise.specialise import specialise
-from tilewright.transforms.renaming import renamed
 
 IDS = "".join(f"int {a} = blockIdx.{a} * blockDim.{a} + threadIdx.{a};" for a in "xy")
 SQUARE = {"threads": ["N", "N"], "block": [16, 16]}

@@ -4,8 +4,6 @@ import pytest
 from small_kernels import Small
 from tilewright.backends import describe_target
 from tilewright.plan.planner import best_plans
-from tilewright.records.results import PlanRow
-from tilewright.records.rows import from_plain, to_plain
 from tilewright.records.tables import read_table, write_table
 from tilewright.schedule.plans import CACHE, INFEASIBLE, REGISTERS, SHARED, Plan
 from tilewright.schedule.steps.nests import RewriteLoops
@@ -33,8 +31,8 @@ def test_a_legal_suggestion_names_its_line_survives_storage_and_becomes_a_right_
     assert suggestion.position.endswith("kernel.cu:4:1") and "line 5" in suggestion.text
     assert not plans[-1].suggestions[0].applied
     path = tmp_path / "plans.parquet"
-    write_table(path, PlanRow, [from_plain(PlanRow, to_plain(plan)) for plan in plans], {})
-    stored = [from_plain(Plan, to_plain(row)) for row in read_table(path, PlanRow)]
+    write_table(path, Plan, plans, {})
+    stored = read_table(path, Plan)
     assert stored == plans
     _, *steps = variants_of(UPDATES.problem, stored, CPU.scheduler)[1].recipe
     assert steps[0] == RewriteLoops("interchange", ("k", "j"))

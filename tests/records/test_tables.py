@@ -4,10 +4,10 @@ import pyarrow.parquet as pq
 import pytest
 from tilewright.diagnostics import ConfigError
 from tilewright.records import tables
-from tilewright.records.results import PlacementRow, PlanRow, SummaryRow
+from tilewright.records.results import Placement, PlanRow, SummaryRow
 from tilewright.records.tables import read_provenance, read_table, write_table
 
-PLAN = PlanRow(0, {"x": 4, "axis": "y"}, (PlacementRow("A[i]", "A", "L1", 64, "é"),), 1.5, "ok", 0)
+PLAN = PlanRow(0, {"x": 4, "axis": "y"}, (Placement("A[i]", "A", "L1", 64, "é"),), 1.5, "ok", 0)
 
 
 def test_rows_and_provenance_come_back(tmp_path):

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 from report_tables import FAILED, MEASURED, PREDICTED, trials, write_results
 from tilewright.records.layout import TargetFiles, summary_path
-from tilewright.records.results import PlacementRow, PlanRow, SummaryRow, VariantRow
+from tilewright.records.results import Placement, PlanRow, SummaryRow, VariantRow
 from tilewright.records.tables import write_table
 from tilewright.report.page import write_report
 
@@ -118,7 +118,7 @@ def test_users_text_stays_text(tmp_path):
 
     write_results(tmp_path, [row, replace(FAILED, message=text)], hostile_trials)
     files = TargetFiles(tmp_path, text, "cpu")
-    plan = PlanRow(0, {text: text}, (PlacementRow(text, text, text, 1, text),), 1.0, text, 0.0)
+    plan = PlanRow(0, {text: text}, (Placement(text, text, text, 1, text),), 1.0, text, 0.0)
     write_table(files.plans, PlanRow, [plan], {})
     variant = VariantRow(text, 0, "[]", (text,), {text: text}, 1.0)
     write_table(files.variants, VariantRow, [variant], {})

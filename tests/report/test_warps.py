@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from report_tables import PREDICTED, trials, write_results
 from tilewright.records.layout import TargetFiles
+from tilewright.records.results import WarpStepRow, warps_path
 from tilewright.records.tables import write_table
-from tilewright.records.warps import WarpStepRow, warps_path
 from tilewright.report.page import write_report
 
 

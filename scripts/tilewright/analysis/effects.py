@@ -1,17 +1,20 @@
-"""What a piece of code reads and writes."""
+"""What a piece of code reads and writes, and whether it may be evaluated ahead of need."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
     Address,
     Assign,
     Atomic,
+    Binary,
     Binding,
     BlockVote,
     Body,
     Call,
     Collective,
+    Const,
     Copy,
     Expr,
     For,
@@ -27,6 +30,7 @@ from tilewright.ir import (
     Warp,
     While,
 )
+from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import (
     bodies_of,
     contains,
@@ -156,3 +160,22 @@ def closure(start: Iterable[str], successors: Callable[[str], Iterable[str]]) ->
         pending += (new := set(successors(pending.pop())) - found)
         found |= new
     return found
+
+
+def buffer_sizes(kernel: Kernel) -> dict[str, int]:
+    """Our own buffers may be read anywhere; the user's arrays only where the original reads."""
+    return {buffer.name: buffer.size for buffer in kernel.buffers if buffer.size is not None}
+
+
+def may_fault(expr: Expr, facts: Facts, readable: Mapping[str, int]) -> bool:
+    """`readable` gives the lengths of the arrays in which any element may be read."""
+    for node in subexpressions(expr):
+        match node:
+            case Load(array, index) | Address(array, index):
+                low, high = facts.range(index) if array in readable else (-1, -1)
+                if low < 0 or high >= readable[array]:
+                    return True
+            case Binary("/" | "%", _, divisor) if not scalar_of(divisor.type).is_float:
+                if not isinstance(divisor, Const) or divisor.value <= 0:
+                    return True
+    return False

@@ -1,18 +1,19 @@
 """Finds and describes the kernels under some paths, a file on each core."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from multiprocessing import get_context
 from pathlib import Path
 
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object, as_paragraph
-from tilewright.drafting.headers import Headers
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding, find_kernels
 from tilewright.frontend.parse import Parsed
@@ -20,6 +21,32 @@ from tilewright.preprocessor.sources import LANGUAGES
 from tilewright.workers.cores import granted_cores
 
 _HEADER_ROUNDS = 2  # a header that is found may include others
+
+
+class Headers:
+    def __init__(self, roots: Sequence[Path]) -> None:
+        self._roots = [root for root in roots if root.is_dir()]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for file in dict.fromkeys(file for root in self._roots for file in root.rglob("*.*")):
+            found[file.name].append(file)
+        return found
+
+    def folders_for(self, missing: Iterable[str], source: Path) -> list[Path]:
+        """For each header, the folder of the copy nearest to `source`, unless two are as near."""
+        return list(dict.fromkeys(filter(None, (self._folder(name, source) for name in missing))))
+
+    def _folder(self, header: str, source: Path) -> Path | None:
+        parts = Path(header).parts
+        by_nearness = defaultdict(list)
+        for file in self._by_name.get(Path(header).name, ()):
+            if file.parts[-len(parts) :] == parts:
+                shared = os.path.commonpath([file.absolute(), source.absolute()])
+                by_nearness[len(shared)].append(Path(*file.parts[: -len(parts)]))
+        nearest = by_nearness[max(by_nearness, default=0)]
+        return nearest[0] if len(nearest) == 1 else None
 
 
 @dataclass(frozen=True)

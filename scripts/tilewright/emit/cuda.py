@@ -1,9 +1,11 @@
 """Prints a kernel as CUDA C++ that needs no header."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
 
 from tilewright.analysis.shared_layout import carved_offsets
-from tilewright.emit.cuda_routines import routines_for
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.ir import (
@@ -209,3 +211,22 @@ class _CudaPrinter(Printer):
             return f"tw::{call.function}({text})"
         special = FUNCTIONS[call.function].cuda.format("f" if result is Scalar.F32 else "d")
         return f"{special or call.function}({text})"
+
+
+def routines_for(text: str) -> list[str]:
+    """Lines to put before `text`. The guards let several kernels share a translation unit."""
+    called = set(re.findall(r"\btw::(\w+)", text))
+    lines = []
+    for name, definition in _routines().items():
+        if name in called:
+            guard = f"TW_HAS_{name.upper()}"
+            lines += [f"#if !defined(TW_HOST) && !defined({guard})", f"#define {guard}"]
+            lines += ["namespace tw {", definition, "}", "#endif", ""]
+    return lines
+
+
+@cache
+def _routines() -> dict[str, str]:
+    text = Path(__file__).with_name("cuda_routines.cuh").read_text(encoding="utf-8")
+    _, *paragraphs = text.strip().split("\n\n")
+    return {re.findall(r"(\w+)\(", paragraph)[0]: paragraph for paragraph in paragraphs}

@@ -1,10 +1,8 @@
 """How the IR's flat parameters become the arguments and globals that the user's text expects."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
-
-from tilewright.records.rows import from_plain
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,7 @@ class Slot:
     name: str
     size: int
     sources: tuple[Source, ...]  # of a `__local` argument: its size, unless it is the last
-    uses: tuple[tuple[str, int], ...] = ()  # of a global: each file and byte where it is named
+    uses: tuple[tuple[Path, int], ...] = ()  # of a global: each file and byte where it is named
 
 
-def to_text(slots: list[Slot]) -> str:
-    """Empty if the kernel can be called as it is."""
-    is_plain = all(slot.kind == "plain" for slot in slots)
-    return "" if is_plain else json.dumps([asdict(slot) for slot in slots])
-
-
-def from_text(text: str) -> list[Slot]:
-    return [from_plain(Slot, slot) for slot in json.loads(text or "[]")]
+Adapter = tuple[Slot, ...]  # empty if the kernel can be called as it is

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
+from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import ClangError, ClangErrors
 from tilewright.frontend.lowering.lower import lower_kernel
 from tilewright.frontend.refusal import refusal
@@ -37,7 +38,7 @@ class Parsed:
     entry: str  # as C++ would name it: `ns::k<float, 4>`
     dependencies: tuple[Path, ...]  # the source, and every header of the user's that it read
     missing_headers: tuple[str, ...] = ()  # in quotes and not found, and not needed
-    adapter: str = ""  # what `Original` needs to take the same parameters as `kernel`
+    adapter: Adapter = ()  # what `Original` needs to take the same parameters as `kernel`
     declared_shapes: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
     missed: tuple[Path, ...] = ()  # where a header was looked for and not found
     tests_architecture: bool = False  # another `__CUDA_ARCH__` may give another kernel

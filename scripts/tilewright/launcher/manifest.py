@@ -19,6 +19,7 @@ from tilewright.ir import Launch, Member, Parameter, Scalar
 from tilewright.launcher.formulas import Formulas
 from tilewright.problem.expressions import Number, names_in
 from tilewright.problem.spec import LaunchSpec
+from tilewright.records.rows import decode
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -135,26 +136,9 @@ def read_manifest(best: Path) -> Manifest:
 def read_winner(folder: Path) -> Winner:
     fields = _read(folder / WINNER)
     try:
-        assumes = fields["assumes"]
-        return Winner(
-            folder=folder.name,
-            problem=fields["problem"],
-            device=fields["device"],
-            architecture=fields["architecture"],
-            measured=fields["status"] == "measured",
-            variant=fields["variant"],
-            vector_bytes=fields.get("vector_bytes"),
-            general=_source(fields["general"]),
-            tuned=fields["tuned"] and _source(fields["tuned"]),
-            assumes=Specialisation(
-                assumes["scalars"],
-                _launch(assumes["launch"]),
-                assumes["alignment"],
-                assumes.get("any_launch", False),
-                assumes.get("lengths", {}),
-                frozenset(assumes.get("defaults", ())),
-            ),
-        )
+        known = {"folder": folder.name, "measured": fields["status"] == "measured"}
+        winner: Winner = decode(Winner, {"vector_bytes": None} | fields | known, folder)
+        return winner
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(folder / WINNER, error) from None
 
@@ -199,7 +183,7 @@ def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, ob
 
 
 def _interface(fields: dict[str, Any]) -> Interface:
-    arguments, launch = fields["arguments"], fields["launch"]
+    arguments = fields["arguments"]
     return Interface(
         name=fields["kernel"],
         target=fields["target"],
@@ -207,12 +191,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         parameters=tuple(map(_parameter, arguments)),
         written=frozenset(item["name"] for item in arguments if item.get("written")),
         shapes={item["name"]: tuple(item["shape"]) for item in arguments if "shape" in item},
-        launch=LaunchSpec(
-            block=tuple(launch["block"]),
-            threads=launch["threads"] and tuple(launch["threads"]),
-            grid=launch["grid"] and tuple(launch["grid"]),
-            shared_bytes=launch["shared_bytes"],
-        ),
+        launch=decode(LaunchSpec, fields["launch"], Path()),
         constants=fields["constants"],
         arguments=tuple(fields.get("source_arguments", ())),
         local_padding=fields.get("local_padding", "0"),
@@ -230,11 +209,3 @@ def _parameter(fields: dict[str, Any]) -> Parameter:
     members = tuple(Member(path, Scalar(type), at, count) for path, type, at, count in listed)
     components, is_const = fields["components"], fields["const"]
     return Parameter(name, kind, True, components, is_const, origin, members, default)
-
-
-def _source(fields: dict[str, Any]) -> Source:
-    return Source(fields["file"], fields["entry"], fields["launch"] and _launch(fields["launch"]))
-
-
-def _launch(fields: dict[str, Any]) -> Launch:
-    return Launch(tuple(fields["grid"]), tuple(fields["block"]), fields["shared_bytes"])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tilewright.backends.interface.target import Roofs
+from tilewright.frontend.adapter import Adapter
 from tilewright.records.measurements import ORIGINAL_VARIANT, Measurement
 
 
@@ -47,7 +48,7 @@ class ParseFacts:
     entry: str
     language: Literal["cuda", "opencl", "generated"]
     files: Mapping[Path, str]  # a hash of each that was read or looked for
-    adapter: str
+    adapter: Adapter
     notes: ParseNotes
     architectures: Mapping[str, list[str]] = field(default_factory=dict)  # as in `Origin`
 

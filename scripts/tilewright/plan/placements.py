@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.plan.options import Allocation, Solution, taken
-from tilewright.schedule.plans import CACHE, Placement
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import CACHE
 
 NO_GAIN = 0.01
 

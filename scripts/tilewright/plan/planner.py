@@ -14,7 +14,8 @@ from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.placements import placements
 from tilewright.plan.suggestions import Advice, advise
-from tilewright.schedule.plans import INFEASIBLE, Plan, Suggestion
+from tilewright.records.results import Suggestion
+from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.transforms.normalise.specialise import specialise
 
 PLANS = 32

@@ -10,7 +10,8 @@ from tilewright.ir.walk import expressions_of, subexpressions
 from tilewright.plan.greedy import greedy_solutions
 from tilewright.plan.ilp import solutions
 from tilewright.plan.options import Option, Solution
-from tilewright.schedule.plans import CACHE, Placement, Plan
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import CACHE, Plan
 from tilewright.transforms.loops.points import Points
 
 PLANS = 12

@@ -9,7 +9,8 @@ from tilewright.ir import Problem
 from tilewright.plan.lifetimes import with_lifetimes
 from tilewright.plan.models import CostModel
 from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import INFEASIBLE, Placement, Plan
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.variants import rewrites_of, survey_after
 
 

@@ -13,7 +13,8 @@ from tilewright.plan.ilp import solutions
 from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.proposals import proposals
-from tilewright.schedule.plans import Shape, Suggestion
+from tilewright.records.results import Suggestion
+from tilewright.schedule.plans import Shape
 from tilewright.schedule.steps.nests import RewriteLoops
 from tilewright.transforms.errors import Illegal
 

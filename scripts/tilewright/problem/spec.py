@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
+from tilewright.records.rows import decode
 
 Planner = Literal["ilp", "greedy", "none"]
 Strategy = Literal["surrogate", "exhaustive", "random"]
@@ -100,38 +101,5 @@ def to_json(spec: KernelSpec) -> str:
 
 
 def from_json(text: str) -> KernelSpec:
-    fields = json.loads(text)
-    return KernelSpec(
-        **fields
-        | {
-            "source": Path(fields["source"]),
-            "include": tuple(map(Path, fields["include"])),
-            "launch": LaunchSpec(**_with_tuples(fields["launch"])),
-            "arrays": {name: _array(array) for name, array in fields["arrays"].items()},
-            "mechanism": fields.get("mechanism") and _mechanism(fields["mechanism"]),
-            "macros": fields.get("macros") and _macros(fields["macros"]),
-        }
-    )
-
-
-def _mechanism(fields: dict[str, Any]) -> MechanismSpec:
-    files = {key: Path(fields[key]) for key in ("thermo", "transport") if fields[key]}
-    return MechanismSpec(**_with_tuples(fields | files))
-
-
-def _macros(fields: dict[str, Any]) -> MacroSpec:
-    parameters = [(name, tuple(values)) for name, values in fields["parameters"]]
-    return MacroSpec(**_with_tuples(fields | {"parameters": parameters}))
-
-
-def _array(fields: dict[str, Any]) -> ArraySpec:
-    file, tolerance = fields["file"], fields["tolerance"]
-    fields = fields | {
-        "file": file and Path(file),
-        "tolerance": tolerance and Tolerance(**tolerance),
-    }
-    return ArraySpec(**_with_tuples(fields))
-
-
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}
+    spec: KernelSpec = decode(KernelSpec, json.loads(text), Path())
+    return spec

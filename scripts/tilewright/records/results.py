@@ -1,8 +1,11 @@
-"""The rows of summary.parquet, plans.parquet and variants.parquet."""
+"""The rows of summary.parquet, plans.parquet, variants.parquet and warps.parquet."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
+
+from tilewright.records.layout import TargetFiles
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ class SummaryRow:
 
 
 @dataclass(frozen=True)
-class PlacementRow:
+class Placement:
+    """Where one section of an array lives."""
+
     section: str
     array: str
     level: str
@@ -53,7 +58,9 @@ class PlacementRow:
 
 
 @dataclass(frozen=True)
-class SuggestionRow:
+class Suggestion:
+    """A change to the kernel's loops that lowers the integer program's optimum."""
+
     kind: str  # split, fuse, distribute or interchange
     loops: tuple[str, ...]
     at: int  # the trip or the statement before which a loop is cut
@@ -66,9 +73,9 @@ class SuggestionRow:
 
 @dataclass(frozen=True)
 class PlanRow:
-    rank: int
-    shape: Mapping[str, int | str]
-    placements: tuple[PlacementRow, ...]
+    rank: int  # 0 is the optimum
+    shape: Mapping[str, int | str]  # `Shape.stated()`
+    placements: tuple[Placement, ...]
     predicted_ms: float
     solver_status: str
     gap: float
@@ -76,7 +83,7 @@ class PlanRow:
     planner: str = "ilp"
     regions: tuple[str, ...] = ()  # where each loop nest starts in the source
     capacities: Mapping[str, int] = field(default_factory=dict)  # free bytes by level
-    suggestions: tuple[SuggestionRow, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
     limit: str = ""  # what no shape fits, where `solver_status` is "infeasible"
     macros: Mapping[str, str] = field(default_factory=dict)  # their setting, unless the baseline's
 
@@ -91,3 +98,20 @@ class VariantRow:
     steps: tuple[str, ...]  # the recipe in plain sentences
     choices: Mapping[str, int | str]
     predicted_ms: float
+
+
+@dataclass(frozen=True)
+class WarpStepRow:
+    variant: str
+    device: str
+    items: int  # that a block takes at once
+    step: int
+    tasks: tuple[str, ...]  # named after what they write
+    work: tuple[float, ...]  # by warp, in the model's cycles
+    barrier: int | None = None  # the id of the one before the step
+    waiting: tuple[int, ...] = ()  # the warps that wait there
+    arriving: tuple[int, ...] = ()  # and those that only arrive
+
+
+def warps_path(files: TargetFiles) -> Path:
+    return files.folder / "warps.parquet"

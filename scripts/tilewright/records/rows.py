@@ -106,10 +106,10 @@ def decode(hint: Any, value: Any, base: Path) -> Any:
         case dict() if isinstance(kind, type) and is_dataclass(kind):
             known = {key: own for key, own in _hints(kind).items() if key in value}
             return kind(**{key: decode(own, value[key], base) for key, own in known.items()})
-        case list() if kind in (Sequence, list, tuple):
+        case list() if kind in (Sequence, list, tuple, frozenset):
             hints = inner if kind is tuple and ... not in inner else inner[:1] * len(value)
             items = [decode(own, item, base) for own, item in zip(hints, value, strict=True)]
-            return tuple(items) if kind is tuple else items
+            return items if kind is Sequence else kind(items)
         case _ if kind in (Union, UnionType):
             for option in inner:
                 with suppress(TypeError):

@@ -1,16 +1,18 @@
 """Gathers what the tables say about each kernel, target and device model."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import PlanRow, SummaryRow, VariantRow
 from tilewright.records.rows import Row
-from tilewright.records.tables import read_rows_with, read_table
+from tilewright.records.tables import read_provenance, read_rows_with, read_table
 
 
 @dataclass(frozen=True)
@@ -94,3 +96,29 @@ def _variants(path: Path, names: set[str]) -> dict[str, VariantRow]:
 def _rows(path: Path, row_type: type[Row]) -> list[Row]:
     """A kernel that failed early has no such table."""
     return read_table(path, row_type) if path.exists() else []
+
+
+def provenance_of(results: Path, row: SummaryRow) -> dict[str, str]:
+    """By heading. What an older release did not store is left out."""
+    path = TargetFiles(results, row.kernel, row.target).measurements
+    stored = read_provenance(path) if path.exists() else {}
+    inputs, machine = stored.get("inputs") or {}, stored.get("machine") or {}
+    sources = {PurePath(name).name: digest for name, digest in stored.get("sources", {}).items()}
+    facts = {
+        "Sources, by hash": _listed(sources),
+        "Config entry and sources, by hash": stored.get("config", ""),
+        "Input files, by hash": _listed(inputs.get("files", {})),
+        "Scalars": _listed(stored.get("spec", {}).get("scalars", {}), " = "),
+        "Seed": str(inputs.get("seed", "")),
+        "Tilewright": " ".join(stored[key] for key in ("tilewright", "code") if key in stored),
+        "Libraries": _listed(stored.get("libraries", {})),
+    }
+    if machine.get("device") == row.device:  # The table has those of the last device to write it.
+        facts["Device"] = _listed(machine, " = ")
+        facts["Compiler"] = stored.get("compiler", "")
+        facts["Flags"] = shlex.join(stored.get("flags", ()))
+    return {heading: text for heading, text in facts.items() if text}
+
+
+def _listed(facts: Mapping[str, Any], joint: str = " ") -> str:
+    return ", ".join(f"{name}{joint}{value}" for name, value in facts.items())

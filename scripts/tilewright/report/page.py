@@ -14,12 +14,11 @@ from tilewright.records.ledger import Ledger
 from tilewright.report import wording
 from tilewright.report.axes import CountAxis
 from tilewright.report.figures import figures_of
-from tilewright.report.findings import read_findings
+from tilewright.report.findings import provenance_of, read_findings
 from tilewright.report.influence import influences
 from tilewright.report.listings import listings
 from tilewright.report.paper import data_url
 from tilewright.report.plans import drawings_of, line_of
-from tilewright.report.provenance import provenance_of
 from tilewright.report.roofline import chart_of
 from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.records.results import PlacementRow, PlanRow
+from tilewright.records.results import Placement, PlanRow
 
 _LEFT_IN_PLACE = "cache"
 _COLOURS = 6
@@ -13,7 +13,7 @@ _COLOURS = 6
 class Bar:
     """One section while it is held. Lengths are percentages of the drawing."""
 
-    placement: PlacementRow
+    placement: Placement
     left: float
     width: float
     bottom: float
@@ -59,9 +59,9 @@ def line_of(position: str) -> str:
     return line
 
 
-def _stacked(placements: list[PlacementRow]) -> list[tuple[PlacementRow, int]]:
+def _stacked(placements: list[Placement]) -> list[tuple[Placement, int]]:
     """Each with the bytes beneath it. The longest lives lie lowest."""
-    stacked: list[tuple[PlacementRow, int]] = []
+    stacked: list[tuple[Placement, int]] = []
     for new in sorted(placements, key=lambda placement: placement.first - placement.last):
         beneath = (
             offset + old.bytes

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
+from tilewright.records.results import WarpStepRow, warps_path
 from tilewright.records.tables import read_table
-from tilewright.records.warps import WarpStepRow, warps_path
 from tilewright.report.findings import Finding
 
 MOST_STEPS_SHOWN = 48

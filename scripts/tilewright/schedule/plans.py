@@ -1,7 +1,8 @@
 """What the planner decides."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
+
+from tilewright.records.results import PlanRow
 
 # Where a section can live.
 CACHE = "cache"  # left where it is
@@ -69,48 +70,7 @@ class Shape:
         return {field.name: value for field, value in values if value != field.default}
 
 
-@dataclass(frozen=True)
-class Placement:
-    """Where one section of an array lives."""
-
-    section: str
-    array: str
-    level: str
-    bytes: int
-    reason: str
-    first: int = 0  # the regions during which it is there
-    last: int = 0
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """A change to the kernel's loops that lowers the integer program's optimum."""
-
-    kind: str  # split, fuse, distribute or interchange
-    loops: tuple[str, ...]
-    at: int = 0  # the trip or the statement before which a loop is cut
-    position: str = ""  # in the user's source
-    text: str = ""
-    gain: float = 0.0  # the share of the predicted time that it saves
-    obstacle: str = ""  # why it is not legal, if so
-    applied: bool = False  # in this plan
-
-
-@dataclass(frozen=True)
-class Plan:
-    rank: int  # 0 is the optimum
-    shape: Mapping[str, int | str]  # `Shape.stated()`
-    placements: tuple[Placement, ...]
-    predicted_ms: float
-    solver_status: str
-    gap: float
-    general_ms: float  # what the same model predicts for the general mapping
-    planner: str = "ilp"
-    regions: tuple[str, ...] = ()  # where each loop nest starts in the source
-    capacities: Mapping[str, int] = field(default_factory=dict)  # free bytes by level
-    suggestions: tuple[Suggestion, ...] = ()
-    limit: str = ""  # what no shape fits, where the status is `INFEASIBLE`
-
+class Plan(PlanRow):
     def tiling(self) -> Shape:
         return Shape(**self.shape)  # type: ignore[arg-type]
 

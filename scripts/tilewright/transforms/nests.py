@@ -1,6 +1,6 @@
-"""Finding, taking apart and rebuilding loop nests."""
+"""Finding, taking apart and rebuilding loop nests, and renaming their variables."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
@@ -22,11 +22,13 @@ from tilewright.ir import (
     Load,
     Stmt,
     Store,
+    Var,
 )
 from tilewright.ir.build import cast, integer, scalar_of, scaled
 from tilewright.ir.walk import (
     loops_in,
     map_bodies,
+    map_defined,
     map_expressions,
     rewrite,
     rewrite_each,
@@ -168,3 +170,14 @@ def with_buffers(kernel: Kernel, buffers: Iterable[Buffer]) -> Kernel:
     """Each takes the place of the buffer of its name, or else comes last."""
     by_name = {buffer.name: buffer for buffer in (*kernel.buffers, *buffers)}
     return replace(kernel, buffers=tuple(by_name.values()))
+
+
+def renamed(body: Body, values: Mapping[str, Expr]) -> Body:
+    """Substitutes `values`, also where a variable is assigned."""
+
+    def variable(old: Var) -> Var:
+        new = values.get(old.name, old)
+        assert isinstance(new, Var)
+        return new
+
+    return rewrite_statements(substitute_in(body, values), lambda s: (map_defined(s, variable),))

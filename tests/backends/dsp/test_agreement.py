@@ -13,14 +13,15 @@ from random_kernels import random_kernel
 from small_workloads import SIZES, SUITE_OF
 from tilewright.analysis.survey import Survey
 from tilewright.backends.dsp.costs import is_cut_by_chunks
-from tilewright.backends.dsp.schedule import DspSchedule
+from tilewright.backends.dsp.scheduler import DspSchedule
 from tilewright.backends.dsp.target import describe_dsp
 from tilewright.backends.emitting import emit_recipe
 from tilewright.config.load import load_config
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.plans import Placement, Plan
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import GENERAL, from_json, to_json
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of

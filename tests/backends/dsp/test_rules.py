@@ -9,12 +9,13 @@ import agreement
 import pytest
 from originals import reference_for
 from tilewright.analysis.survey import Survey
-from tilewright.backends.dsp.schedule import DspSchedule
+from tilewright.backends.dsp.scheduler import DspSchedule
 from tilewright.backends.dsp.target import DspTarget, describe_dsp
 from tilewright.backends.emitting import emit_recipe
 from tilewright.diagnostics import ConfigError
 from tilewright.plan.planner import best_plans
-from tilewright.schedule.plans import SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Placement, Plan
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Plan
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.errors import Illegal

@@ -16,7 +16,7 @@ from tilewright.records.layout import TargetFiles, ir_path, original_path
 from tilewright.records.results import VariantRow
 from tilewright.records.tables import write_table
 from tilewright.tune.gpu_benchmark.__main__ import main
-from tilewright.tune.gpu_benchmark.block_sizes import other_block_sizes
+from tilewright.tune.gpu_benchmark.sweep import other_block_sizes
 
 ABSENT = ("snakemake", "pulp", "highspy", "clang", "pydantic")
 

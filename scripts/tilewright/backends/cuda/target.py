@@ -10,8 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from tilewright.backends.cuda.toolkit.installation import nvrtc_bindings, nvrtc_identity
-from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags
+from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, nvrtc_identity
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Roofs, Settings
 from tilewright.diagnostics import ConfigError, ToolError
@@ -151,7 +150,8 @@ class CudaTarget(Divisible):
 def architectures() -> dict[str, CudaTarget]:
     """Each known architecture as a target with no GPU, oldest first."""
     tables = tomllib.loads(Path(__file__).with_name("architectures.toml").read_text())
-    return {name: CudaTarget(name, name, False, **table) for name, table in tables.items()}
+    usual = tables.pop("usual")
+    return {name: CudaTarget(name, name, False, **usual | table) for name, table in tables.items()}
 
 
 def describe_architecture(name: str) -> CudaTarget:

@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.work import runs_of
+from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.dsp.costs import TILE, Costs, dsp_shapes
-from tilewright.backends.dsp.schedule import DspSchedule
 from tilewright.backends.dsp.target import DspTarget
 from tilewright.backends.interface.scheduler import Scheduler
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
-from tilewright.schedule.plans import Plan
+from tilewright.schedule.plans import SCALAR_SCRATCHPAD, Plan
+from tilewright.schedule.steps import common as steps
+from tilewright.schedule.steps.common import Step
 from tilewright.schedule.tiling import Knobs, Schedule
 
 
@@ -30,3 +32,18 @@ class DspScheduler(Scheduler[DspTarget]):
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         # Nothing is timed here, so nothing could choose among other knobs.
         return [DspSchedule(survey, plan, Knobs())]
+
+
+class DspSchedule(CpuSchedule):
+    """A CPU's recipe, with transfers in place of copies."""
+
+    def steps(self) -> Iterator[Step]:
+        yield from (step for step in super().steps() if not isinstance(step, steps.VectoriseCopies))
+        if not any(candidate.sections for candidate in self.moved):
+            return
+        yield steps.Transfer()
+        for candidate in self.moved:
+            if self.levels[candidate.name] == SCALAR_SCRATCHPAD:
+                yield steps.KeepScalar(candidate.array)
+        if self.shape.rotating:
+            yield steps.Rotate()

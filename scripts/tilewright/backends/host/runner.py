@@ -1,16 +1,19 @@
 """Checks and times shared libraries on this machine's processor."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tilewright.backends.host.native import load_entry
-from tilewright.backends.host.timer import CpuStopwatch
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner, updated_in_place
 from tilewright.backends.interface.target import Target
 from tilewright.measure.locks import cpu_device, give_way
+from tilewright.measure.sampling import Sampler
 from tilewright.verify.check import Checker, Verdict, check
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
@@ -44,3 +47,21 @@ class HostRunner(Runner):
         if for_any_size and (small := self.reference.small_case()):
             return check(small, partial(self.execute, replace(binary, launch=small.problem.launch)))
         return verdict
+
+
+class CpuStopwatch:
+    """Holds the arrays that every variant is timed on, allocated as a user's would be."""
+
+    def __init__(self, inputs: Mapping[str, np.ndarray], in_place: Collection[str]) -> None:
+        self.arrays: dict[str, Any] = {name: np.array(values) for name, values in inputs.items()}
+        self._restore = [(self.arrays[name], inputs[name]) for name in in_place]
+
+    def sampler(self, run: Callable[[], None]) -> Sampler:
+        def sample() -> float:
+            for array, values in self._restore:
+                np.copyto(array, values)
+            start = time.perf_counter_ns()
+            run()
+            return (time.perf_counter_ns() - start) / 1e6
+
+        return sample

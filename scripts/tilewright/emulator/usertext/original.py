@@ -12,7 +12,7 @@ from tilewright.emulator.usertext.includes import SHARED_HEADERS, Inliner, line_
 from tilewright.emulator.usertext.opencl.words import renamed
 from tilewright.emulator.usertext.pruning import only_device_code
 from tilewright.emulator.usertext.tokens import without_comments
-from tilewright.frontend import adapter
+from tilewright.frontend.adapter import Adapter
 from tilewright.preprocessor.environment import definitions, macro_names
 from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
@@ -33,7 +33,7 @@ class Original:
     language: Literal["cuda", "opencl"]
     include: tuple[Path, ...] = ()
     define: Mapping[str, str] = field(default_factory=dict)
-    adapter: str = ""  # as parsed
+    adapter: Adapter = ()  # as parsed
     with_toolkit: bool = False  # for NVRTC alone, so it may use all of CUDA's device headers
     architecture: int = DEFAULT_ARCHITECTURE
 
@@ -51,7 +51,7 @@ class Original:
 
         Such a text, saved and taken as a CUDA source, comes back unchanged.
         """
-        slots = adapter.from_text(self.adapter)
+        slots = self.adapter
         inliner = Inliner(self.language, self.include, wrapper.edits(slots), self._included_at)
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):

@@ -61,7 +61,7 @@ def edits(slots: Sequence[Slot]) -> Edits:
     for slot, start, _ in _globals(slots):
         cast = "*(decltype(&{}))" if slot.kind == "global value" else "**(decltype(&{})*)"
         for file, byte in slot.uses:
-            found[Path(file)][byte] = slot.name, f"({cast}(tw_globals() + {start}))"
+            found[file][byte] = slot.name, f"({cast}(tw_globals() + {start}))"
     return dict(found)
 
 

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from tilewright.frontend.builtins import formulas, geometry, warps
 from tilewright.frontend.builtins.formulas import Formula, apply, like
-from tilewright.frontend.lowering import vectors
+from tilewright.frontend.lowering import conversions
 from tilewright.frontend.lowering.arithmetic import (
     binary,
     constant,
@@ -324,7 +324,9 @@ _SPECIAL: dict[str, Callable[[_Call], Value]] = {
     r"(__)?sincosf?": _sincos,
     r"vload\d+": lambda call: places.read(_vector_in_memory(call, 0)),
     r"vstore\d+": _vstore,
-    r"__tw_as_\w+": lambda call: vectors.reinterpreted(call.context, call.values[0], call.result),
+    r"__tw_as_\w+": lambda call: conversions.reinterpreted(
+        call.context, call.values[0], call.result
+    ),
     r"dot": lambda call: geometry.dot(*map(numbers, call.values)),
     r"(fast_)?(length|distance)": _length,
     r"(fast_)?normalize": _normalize,

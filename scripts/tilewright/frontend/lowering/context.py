@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
@@ -76,7 +77,7 @@ class Input:
 
     slot: Slot
     leaves: list[Leaf] = field(default_factory=list)
-    uses: set[tuple[str, int]] = field(default_factory=set)
+    uses: set[tuple[Path, int]] = field(default_factory=set)
     initial: bytes = b""  # of a `__constant__` variable that has an initialiser
 
 

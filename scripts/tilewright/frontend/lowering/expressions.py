@@ -3,8 +3,7 @@
 from tilewright.frontend.lowering import calls, initialisers, lambdas, operators
 from tilewright.frontend.lowering.arithmetic import convert, unary
 from tilewright.frontend.lowering.context import Context, map_value
-from tilewright.frontend.lowering.conversions import converted, evaluated
-from tilewright.frontend.lowering.vectors import spreads_true_as_all_bits
+from tilewright.frontend.lowering.conversions import converted, evaluated, spreads_true_as_all_bits
 from tilewright.frontend.memory import members, places, pointers, variables
 from tilewright.frontend.memory.values import (
     Fixed,

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tilewright.frontend import adapter, limits
+from tilewright.frontend import limits
+from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import too_large
 from tilewright.frontend.lowering import exits, expressions, statements
 from tilewright.frontend.lowering.context import Context, Input
@@ -29,7 +30,7 @@ _LEVELS_PER_EXPRESSION = 48  # a deeper one is cut into several, as later passes
 @dataclass(frozen=True)
 class Lowered:
     kernel: Kernel
-    adapter: str  # see adapter.py
+    adapter: Adapter
     declared_shapes: dict[str, tuple[int | str, ...]]  # of globals and of arrays within arguments
 
 
@@ -108,18 +109,18 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         if array.type and array.space
     )
     given, slots = inputs.finished(context, body if with_body else None)
-    adapter_text = adapter.to_text(slots)
+    adapter = () if all(slot.kind == "plain" for slot in slots) else tuple(slots)
     kernel = Kernel(
         function.name if function.name.isascii() else context.fresh_name(function.name),
         context.language,
         tuple(parameter for _, parameter in given),
         buffers,
         body,
-        arguments=tuple(map(_caller_name, context.arguments)) if adapter_text else (),
+        arguments=tuple(map(_caller_name, context.arguments)) if adapter else (),
         position=function.position,
     )
     shapes = {leaf.name: leaf.shape for leaf, _ in given if leaf.shape}
-    return Lowered(with_locks_fenced(kernel), adapter_text, shapes)
+    return Lowered(with_locks_fenced(kernel), adapter, shapes)
 
 
 def _caller_name(argument: Input) -> str:

@@ -214,7 +214,7 @@ def note_use(given: Input, use: Node) -> None:
     name = given.slot.name.encode()
     if not Path(file).is_file() or _bytes_at(Path(file), byte, len(name)) != name:
         raise Unsupported(f"a global whose name a macro makes (`{given.slot.name}`)")
-    given.uses.add((str(Path(file).resolve()), byte))
+    given.uses.add((Path(file).resolve(), byte))
 
 
 def _bytes_at(file: Path, start: int, count: int) -> bytes:

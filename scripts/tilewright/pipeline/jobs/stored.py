@@ -3,14 +3,10 @@
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_from_rows
-from tilewright.pipeline.jobs.adapters import with_uses
 from tilewright.pipeline.jobs.job import Job
 from tilewright.records.layout import ir_path
-from tilewright.records.places import located
-from tilewright.records.results import PlanRow, VariantRow
-from tilewright.records.rows import from_plain, to_plain
+from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_rows_with, read_table
-from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import from_json
 from tilewright.schedule.variants import Variant
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
@@ -28,12 +24,7 @@ def original_of(job: Job) -> Original:
         return OneThreadPerPoint(spec.source, parsed.entry, "cuda", kernel=kernel_of(job))
     named = spec.source, parsed.entry, parsed.language
     is_text = bool(parsed.notes.refusal)
-    adapter = with_uses(parsed.adapter, lambda file: located(file, job.results))
-    return Original(*named, spec.include, spec.define, adapter, is_text, spec.architecture)
-
-
-def plan_of(row: PlanRow) -> Plan:
-    return from_plain(Plan, to_plain(row))
+    return Original(*named, spec.include, spec.define, parsed.adapter, is_text, spec.architecture)
 
 
 def variants_named(job: Job, names: set[str]) -> list[Variant]:

@@ -4,20 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.jobs.stored import kernel_of, plan_of, variants_named
+from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.problem.binding import bind
 from tilewright.records.measurements import Measurement
-from tilewright.records.results import PlanRow
+from tilewright.records.results import WarpStepRow, warps_path
 from tilewright.records.tables import read_table
-from tilewright.records.warps import WarpStepRow, warps_path
-from tilewright.schedule.plans import specialises_warps
+from tilewright.schedule.plans import Plan, specialises_warps
 from tilewright.schedule.steps.warps import SpecialiseWarps
 from tilewright.transforms.warps.dataflow.graph import LANES
 
 
 def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
     """The winner, if it is such a variant. Rows of other devices stay."""
-    if not any(specialises_warps(plan_of(row)) for row in read_table(job.files.plans, PlanRow)):
+    if not any(map(specialises_warps, read_table(job.files.plans, Plan))):
         return
     passed = {trial.variant: trial for trial in tried if trial.status == "ok"}
     divided = [

@@ -21,10 +21,9 @@ from tilewright.pipeline.workspace import Workspace
 from tilewright.records.files import InTheWay
 from tilewright.records.layout import ir_path, original_path, report_path, summary_path
 from tilewright.records.ledger import Ledger
-from tilewright.records.results import SummaryRow
+from tilewright.records.results import SummaryRow, warps_path
 from tilewright.records.sharing import arrangements_path, ladder_path, plan_path, stored_variants
 from tilewright.records.tables import read_table, table_state
-from tilewright.records.warps import warps_path
 
 Tables = Iterator[tuple[Path, Path]]  # each with the receipt of the job that writes it
 

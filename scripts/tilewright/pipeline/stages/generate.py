@@ -7,26 +7,27 @@ from itertools import groupby
 from tilewright.ir import Problem
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.provenance import metadata
-from tilewright.pipeline.jobs.stored import kernel_of, plan_of
+from tilewright.pipeline.jobs.stored import kernel_of
 from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import other_settings, own_setting
 from tilewright.records.measurements import GENERAL_VARIANT
-from tilewright.records.results import PlanRow, VariantRow
+from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_table, write_table
 from tilewright.schedule.macros import after, placed_at, problem_at
 from tilewright.schedule.obstacles import obstacles
+from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import describe, to_json
 from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.schedule.variants import Variant, variants_of
 
 
 def run(job: Job) -> GenerateFacts:
-    problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, PlanRow)
+    problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, Plan)
     if refusal := job.parsed.notes.refusal:
         variants, blocking = _as_text(job), [refusal]
     else:
-        own = [plan_of(row) for row in plans if not row.macros]
+        own = [plan for plan in plans if not plan.macros]
         variants = job.machine.scheduler.variants(problem, own)
         if job.spec.macros:
             variants = list(_with_settings(job, problem, plans, variants))
@@ -39,13 +40,13 @@ def run(job: Job) -> GenerateFacts:
 
 
 def _with_settings(
-    job: Job, baseline: Problem, plans: Sequence[PlanRow], own: Sequence[Variant]
+    job: Job, baseline: Problem, plans: Sequence[Plan], own: Sequence[Variant]
 ) -> Iterator[Variant]:
     """The baseline's variants, then those of each planned setting, then all as written."""
     yield from (placed_at(own_setting(job.spec), variant) for variant in own)
     for setting, rows in groupby((p for p in plans if p.macros), key=lambda plan: plan.macros):
         problem = problem_at(setting, job.spec, baseline)
-        _, *planned = variants_of(problem, list(map(plan_of, rows)), job.machine.scheduler)
+        _, *planned = variants_of(problem, list(rows), job.machine.scheduler)
         yield from (after(SetMacros.to(setting), variant) for variant in planned)
     yield from (after(SetMacros.to(setting), own[0]) for setting in other_settings(job.spec))
 

@@ -16,13 +16,13 @@ from tilewright.export.winner import export_winner
 from tilewright.launcher.manifest import read_manifest
 from tilewright.pipeline.jobs.bench import bench_of
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.jobs.stored import kernel_of, plan_of, reference_of, variants_named
+from tilewright.pipeline.jobs.stored import kernel_of, reference_of, variants_named
 from tilewright.pipeline.receipts import LadderFacts
 from tilewright.records.ledger import Ledger
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
-from tilewright.records.results import PlanRow
 from tilewright.records.sharing import ShareRow, ladder_path, stored_variants
 from tilewright.records.tables import read_table
+from tilewright.schedule.plans import Plan
 from tilewright.schedule.variants import Variant
 
 # With no times to learn from, more would not change the winners.
@@ -80,8 +80,8 @@ def _leaders(job: Job, tried: list[Measurement], forecast: Forecast, count: int)
     names = [GENERAL_VARIANT if name == ORIGINAL_VARIANT else name for name in names]
     names = list(dict.fromkeys(names))[:count]
     variants = sorted(variants_named(job, set(names)), key=lambda one: names.index(one.name))
-    plans = {row.rank: row for row in read_table(job.files.plans, PlanRow) if not row.macros}
-    forecast.plans |= {v.name: plan_of(plans[v.plan]) for v in variants if v.plan in plans}
+    plans = {row.rank: row for row in read_table(job.files.plans, Plan) if not row.macros}
+    forecast.plans |= {v.name: plans[v.plan] for v in variants if v.plan in plans}
     return variants
 
 

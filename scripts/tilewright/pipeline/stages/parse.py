@@ -12,7 +12,6 @@ from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.ir.walk import statements
 from tilewright.pipeline.includes import reach_of
-from tilewright.pipeline.jobs.adapters import with_uses
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.provenance import IrProvenance, metadata
 from tilewright.pipeline.receipts import ParseFacts, ParseNotes
@@ -42,8 +41,9 @@ def run(job: Job) -> ParseFacts:
     if job.target:
         name, _ = job.machine.source_architecture
         alike[name] = _alike(spec, parsed, name, job.machine.architectures())
-    adapter = with_uses(parsed.adapter, lambda file: relative(file, results))
-    return ParseFacts(parsed.entry, parsed.kernel.language, files, adapter, scrub(notes), alike)
+    return ParseFacts(
+        parsed.entry, parsed.kernel.language, files, parsed.adapter, scrub(notes), alike
+    )
 
 
 def _alike(spec: KernelSpec, parsed: Parsed, own: str, known: Mapping[str, int]) -> list[str]:

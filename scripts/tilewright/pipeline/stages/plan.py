@@ -12,7 +12,6 @@ from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import Setting, other_settings
 from tilewright.records.results import PlanRow
-from tilewright.records.rows import from_plain, to_plain
 from tilewright.schedule.macros import problem_at, spread
 from tilewright.schedule.plans import Plan
 from tilewright.transforms.errors import Illegal
@@ -23,10 +22,7 @@ PLANS_FOR_A_SETTING = 8
 
 
 def run(job: Job) -> None:
-    rows = [
-        replace(from_plain(PlanRow, to_plain(plan)), rank=rank, macros=setting)
-        for rank, (setting, plan) in enumerate(_plans(job))
-    ]
+    rows = [replace(plan, rank=n, macros=setting) for n, (setting, plan) in enumerate(_plans(job))]
     job.publish(job.files.plans, PlanRow, rows)
 
 

@@ -6,7 +6,7 @@ More steps are in the modules beside this one.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, dataclass_transform
 
 from tilewright.ir import Binding, Kernel, Problem, Space
 from tilewright.transforms.gpu.cooperate import cooperate
@@ -38,12 +38,16 @@ from tilewright.transforms.simplify.propagation import simplify
 STEPS: dict[str, type["Step"]] = {}
 
 
+@dataclass_transform(frozen_default=True)
 @dataclass(frozen=True)
 class Step(ABC):
+    """Each subclass is a frozen dataclass too."""
+
     purpose: ClassVar[str]  # what it does and why, for the report; empty if it only serves others
     summary: ClassVar[str]  # a template over the fields, for a step that keeps `describe`
 
     def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
         if STEPS.setdefault(cls.name(), cls).__module__ != cls.__module__:
             raise TypeError(f"two steps are called {cls.name()}")
 
@@ -61,7 +65,6 @@ class Step(ABC):
         return self.summary.format_map(fields)
 
 
-@dataclass(frozen=True)
 class Specialise(Step):
     """The first step of every recipe that is for fixed sizes."""
 
@@ -72,7 +75,6 @@ class Specialise(Step):
         return specialise(problem)
 
 
-@dataclass(frozen=True)
 class Split(Step):
     purpose = "The work is cut into tiles, so that data is used again while it is near."
     summary = "Split {loop} into runs of {factor}, counted by {outer}."
@@ -86,7 +88,6 @@ class Split(Step):
         return split(kernel, self.loop, self.factor, self.outer, shorten=self.shorten)
 
 
-@dataclass(frozen=True)
 class Reorder(Step):
     purpose = "Loops are nested in the order that suits the memory's layout."
     summary = "Nest the loops as {loops}, outermost first."
@@ -97,7 +98,6 @@ class Reorder(Step):
         return tighten_loops(simplify(reorder(kernel, self.loops, relaxed=problem.relaxed)))
 
 
-@dataclass(frozen=True)
 class Bind(Step):
     purpose = ""
     summary = "Run {loops} as parallel {to}."
@@ -111,7 +111,6 @@ class Bind(Step):
         return kernel
 
 
-@dataclass(frozen=True)
 class Stage(Step):
     purpose = "Data that is used again is copied to fast memory once, not fetched for each use."
 
@@ -139,7 +138,6 @@ class Stage(Step):
         return f"Stage the block's part of {self.array} in a packed tile, {when}{padded}."
 
 
-@dataclass(frozen=True)
 class Privatise(Step):
     purpose = "Each block adds into its own copy, so that few atomics contend."
     summary = "Let each block add into its own copy of {array}, and hand in the totals."
@@ -150,7 +148,6 @@ class Privatise(Step):
         return privatise(kernel, self.array, problem.sizes[self.array])
 
 
-@dataclass(frozen=True)
 class Peel(Step):
     purpose = "The interior runs apart from the edges, so it needs no tests."
     summary = "Run the interior of {axes} without edge tests."
@@ -162,7 +159,6 @@ class Peel(Step):
         return peel(kernel, self.inside, self.axes)
 
 
-@dataclass(frozen=True)
 class Align(Step):
     purpose = "Vectors start on aligned addresses, so that none straddles two cache lines."
     summary = "Shift {axis} so that its vectors start on the boundaries of {array}."
@@ -175,7 +171,6 @@ class Align(Step):
         return align(kernel, self.axis, self.array, self.lanes)
 
 
-@dataclass(frozen=True)
 class StreamStores(Step):
     purpose = "Results are written past the caches, which saves reading their lines first."
     summary = "Write whole vectors of {array} past the caches."
@@ -186,7 +181,6 @@ class StreamStores(Step):
         return stream_stores(kernel, self.array)
 
 
-@dataclass(frozen=True)
 class Lockstep(Step):
     purpose = "Work-items go through a loop together, so that memory is read in order."
     summary = "Take each trip of {loop} across the whole block, so that rows are read whole."
@@ -197,7 +191,6 @@ class Lockstep(Step):
         return lockstep(kernel, self.loop)
 
 
-@dataclass(frozen=True)
 class Prefetch(Step):
     purpose = "Data is asked for early, to hide the memory's latency."
     summary = "Prefetch what vector loads will need {trips} or more trips later."
@@ -208,7 +201,6 @@ class Prefetch(Step):
         return prefetch(simplify(kernel), self.trips)
 
 
-@dataclass(frozen=True)
 class Speculate(Step):
     purpose = "Edge tests stay only around accesses, so the arithmetic has no branches."
     summary = "Test for the grid's edge only where memory is touched."
@@ -217,7 +209,6 @@ class Speculate(Step):
         return speculate(kernel)
 
 
-@dataclass(frozen=True)
 class SplitAtBarriers(Step):
     purpose = ""
     summary = "Split the loops over a block's work-items at barriers and copies."
@@ -226,7 +217,6 @@ class SplitAtBarriers(Step):
         return tighten_loops(simplify(split_at_barriers(kernel)))
 
 
-@dataclass(frozen=True)
 class Cooperate(Step):
     purpose = "A block's threads copy tiles together, so that their accesses coalesce."
     summary = "Let all threads of a block make its copies together, coalesced."
@@ -235,7 +225,6 @@ class Cooperate(Step):
         return cooperate(kernel)
 
 
-@dataclass(frozen=True)
 class Vectorise(Step):
     purpose = "Neighbouring work-items share vector instructions, one in each lane."
     summary = "Make {loop} the {lanes} lanes of a vector."
@@ -247,7 +236,6 @@ class Vectorise(Step):
         return vectorise(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
 
 
-@dataclass(frozen=True)
 class SplitSum(Step):
     purpose = "A sum is split among vector lanes, so that its terms don't wait for each other."
     summary = "Split the sum over {loop} among {lanes} lanes."
@@ -259,7 +247,6 @@ class SplitSum(Step):
         return split_sum(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
 
 
-@dataclass(frozen=True)
 class VectoriseCopies(Step):
     purpose = "Tiles are copied a vector at a time, which takes fewer instructions."
 
@@ -273,7 +260,6 @@ class VectoriseCopies(Step):
         return f"Copy tiles as vectors{', writing results past the caches' * self.streaming}."
 
 
-@dataclass(frozen=True)
 class Jam(Step):
     purpose = "Several work-items run as one, to share loads and keep the arithmetic units busy."
     summary = "Jam the work-items of {loop} into one instruction stream."
@@ -284,7 +270,6 @@ class Jam(Step):
         return jam(kernel, self.loop)
 
 
-@dataclass(frozen=True)
 class Unroll(Step):
     purpose = "Loops are unrolled, to spend less on counting and branching."
     summary = "Unroll {loop} {factor} times."
@@ -296,7 +281,6 @@ class Unroll(Step):
         return unroll(kernel, self.loop, self.factor)
 
 
-@dataclass(frozen=True)
 class WriteOut(Step):
     purpose = "A short loop is written out, so that values stay in registers between its trips."
     summary = "Write out the trips of {loop}, so that a window slides through registers."
@@ -307,7 +291,6 @@ class WriteOut(Step):
         return unroll_fully(kernel, self.loop)
 
 
-@dataclass(frozen=True)
 class ShareLoads(Step):
     purpose = "A value that several work-items need is loaded once."
     summary = "Load once what jammed work-items have in common."
@@ -316,7 +299,6 @@ class ShareLoads(Step):
         return reuse_common_loads(simplify(kernel))
 
 
-@dataclass(frozen=True)
 class Transfer(Step):
     purpose = "Tiles move by DMA, since the vector unit reads only its scratchpad."
     summary = "Move tiles between main memory and the scratchpads by DMA."
@@ -325,7 +307,6 @@ class Transfer(Step):
         return with_transfers(kernel)
 
 
-@dataclass(frozen=True)
 class KeepScalar(Step):
     purpose = "Values that all lanes share stay in the scalar scratchpad, to free the other."
     summary = "Keep the tile of {array} in the scalar scratchpad."
@@ -336,7 +317,6 @@ class KeepScalar(Step):
         return in_scalar_scratchpad(kernel, self.array)
 
 
-@dataclass(frozen=True)
 class Rotate(Step):
     purpose = "The next tile is fetched while this one is used, to hide the transfer."
     summary = "Rotate two buffers for each tile, so that its transfers overlap the work."

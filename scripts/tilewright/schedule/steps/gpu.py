@@ -1,6 +1,6 @@
 """The steps that only a GPU's recipes have."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Stage, Step
@@ -14,7 +14,6 @@ from tilewright.transforms.memory.stage import Staging
 from tilewright.transforms.normalise.specialise import readable_parts_of
 
 
-@dataclass(frozen=True)
 class Shift(Step):
     purpose = "Tiles start on aligned addresses, so that they can be copied by wide accesses."
     summary = "Start {loop} {by} early, so that tiles start on aligned addresses."
@@ -26,7 +25,6 @@ class Shift(Step):
         return shift(kernel, self.loop, self.by)
 
 
-@dataclass(frozen=True)
 class StageRows(Stage):
     """A tile in shared memory whose rows suit wide accesses."""
 
@@ -41,7 +39,6 @@ class StageRows(Stage):
         return Stage.describe(replace(self, padding=self.padding + self.row_padding))
 
 
-@dataclass(frozen=True)
 class ShareLoops(Step):
     purpose = "Several threads share one work-item's loop, so that their loads coalesce."
     summary = "Share each work-item's loops among {lanes} threads, and sum by shuffles."
@@ -54,7 +51,6 @@ class ShareLoops(Step):
         return share_loops(kernel, self.lane, self.lanes, self.run, relaxed=problem.relaxed)
 
 
-@dataclass(frozen=True)
 class WholeTrips(Step):
     purpose = "The last, shorter chunk runs apart, so that the others need no tests."
     summary = "Run the last, shorter chunk of {loop} apart from the whole ones."
@@ -65,7 +61,6 @@ class WholeTrips(Step):
         return whole_trips(kernel, self.loop)
 
 
-@dataclass(frozen=True)
 class WriteOutRuns(Step):
     purpose = "Trips are written out in runs, so that they share their loads in registers."
     summary = "Write out {loop} in runs of {run}, which share their loads in registers."
@@ -77,7 +72,6 @@ class WriteOutRuns(Step):
         return write_out_runs(kernel, self.loop, self.run)
 
 
-@dataclass(frozen=True)
 class Widen(Step):
     purpose = "Neighbouring accesses are joined, which takes fewer instructions."
     summary = "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
@@ -87,7 +81,6 @@ class Widen(Step):
         return widen(kernel, {name: part.length * part.is_all for name, part in parts.items()})
 
 
-@dataclass(frozen=True)
 class Pipeline(Step):
     purpose = "The next tile is fetched while this one is used, to hide the memory's latency."
 
@@ -103,7 +96,6 @@ class Pipeline(Step):
         return f"Rotate {self.buffers} buffers along {self.loop}, filled ahead {how}."
 
 
-@dataclass(frozen=True)
 class JamThreads(Step):
     purpose = "Several threads run as one, to share loads and hide latency."
     summary = "Run {copies} threads along {loop} as one."
@@ -115,7 +107,6 @@ class JamThreads(Step):
         return jam_threads(kernel, self.loop, self.copies)
 
 
-@dataclass(frozen=True)
 class JamBlocks(Step):
     purpose = "Several blocks run as one, so that what they have alike is loaded once."
     summary = "Run {copies} blocks along {loop} as one, sharing what they have alike."
@@ -127,7 +118,6 @@ class JamBlocks(Step):
         return jam_blocks(kernel, self.loop, self.copies)
 
 
-@dataclass(frozen=True)
 class Resident(Step):
     purpose = "Registers are capped, so that more blocks run at once."
 

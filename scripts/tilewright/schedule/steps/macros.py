@@ -1,6 +1,5 @@
 """Steps that change the kernel's text or how it is built. Each can only be a recipe's first."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from tilewright.ir import Kernel, Problem
@@ -9,7 +8,6 @@ from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
 
 
-@dataclass(frozen=True)
 class SetMacros(Step):
     """With no step after it, the kernel runs as it is written."""
 
@@ -30,7 +28,6 @@ class SetMacros(Step):
         raise Illegal("macros are set before the kernel is parsed")
 
 
-@dataclass(frozen=True)
 class AsText(SetMacros):
     """For a kernel that the front end refuses. With no values, it is the general version."""
 

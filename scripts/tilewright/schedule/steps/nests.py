@@ -1,7 +1,5 @@
 """The steps that work on whole loop nests, and on what a block holds between them."""
 
-from dataclasses import dataclass
-
 from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
@@ -16,7 +14,6 @@ from tilewright.transforms.simplify.common_loads import reuse_common_loads
 from tilewright.transforms.simplify.propagation import simplify
 
 
-@dataclass(frozen=True)
 class RewriteLoops(Step):
     """One of the planner's suggestions. A fusion names its loops in pairs, outermost first."""
 
@@ -56,7 +53,6 @@ class RewriteLoops(Step):
         return f"Fuse the loops over {first} and {others[0]}{inner}."
 
 
-@dataclass(frozen=True)
 class ShareSpace(Step):
     purpose = "Tiles that are never needed together share their space, so larger ones fit."
     summary = "Let tiles whose lifetimes don't meet share their space."
@@ -65,7 +61,6 @@ class ShareSpace(Step):
         return overlay(kernel)
 
 
-@dataclass(frozen=True)
 class KeepInColumns(Step):
     purpose = "A thread's array lies in shared memory, so that it does not spill."
     summary = "Keep each thread's {array} in a column of shared memory."
@@ -76,7 +71,6 @@ class KeepInColumns(Step):
         return in_columns(kernel, self.array)
 
 
-@dataclass(frozen=True)
 class Enclose(Step):
     purpose = ""
 
@@ -93,7 +87,6 @@ class Enclose(Step):
         return f"Call the code around the loops over {loops} {self.loop}."
 
 
-@dataclass(frozen=True)
 class Dissolve(Step):
     purpose = ""
     summary = "Drop the name {loop}."

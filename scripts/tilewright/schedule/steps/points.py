@@ -1,6 +1,5 @@
 """The steps for a generated kernel, which leave its number of points open."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from tilewright.ir import Kernel, Problem
@@ -13,7 +12,6 @@ from tilewright.transforms.loops.points import (
 )
 
 
-@dataclass(frozen=True)
 class TilePoints(Step):
     purpose = "Points are taken a tile at a time, so that each constant serves many of them."
 
@@ -31,7 +29,6 @@ class TilePoints(Step):
         return f"Cut any number of points into tiles of {self.copies} x {self.lanes}{prefetch}."
 
 
-@dataclass(frozen=True)
 class ThreadPoints(Step):
     purpose = "Each point has a thread, so that their accesses coalesce."
     summary = "Give any number of points a thread each, in blocks of {threads}."
@@ -45,7 +42,6 @@ class ThreadPoints(Step):
         return over_threads(kernel, max(-(-points // self.threads), 1), self.threads)
 
 
-@dataclass(frozen=True)
 class KeepShared(Step):
     purpose = "A thread's array lies in shared memory, so that it does not spill."
     summary = "Keep each thread's {array} in shared memory."
@@ -56,7 +52,6 @@ class KeepShared(Step):
         return in_shared_memory(kernel, self.array)
 
 
-@dataclass(frozen=True)
 class UnrollTables(Step):
     purpose = "Loops over tables are unrolled, to spend less on indexing and branching."
 

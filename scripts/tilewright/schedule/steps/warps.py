@@ -1,6 +1,6 @@
 """The steps that give the warps of a block different work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 from tilewright.ir import Kernel, Problem
@@ -11,7 +11,6 @@ from tilewright.transforms.warps.loaders import with_loading_warps
 from tilewright.transforms.warps.overlay import overlaid
 
 
-@dataclass(frozen=True)
 class SpecialiseWarps(Step):
     purpose = "Warps divide the work, so that each one's values fit in its registers."
 
@@ -43,14 +42,12 @@ class SpecialiseWarps(Step):
         )
 
 
-@dataclass(frozen=True)
 class SpecialiseWarpsForPoints(SpecialiseWarps):
     """For a generated kernel, whose number of points stays open."""
 
     open_sized: ClassVar[bool] = True
 
 
-@dataclass(frozen=True)
 class LoadingWarps(Step):
     purpose = "Extra warps fetch the tiles, so that those which compute never wait for each other."
 

@@ -67,9 +67,9 @@ from tilewright.transforms.nests import (
     flat_trip,
     nested,
     perfect_nest,
+    renamed,
     trips_at,
 )
-from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify.propagation import simplify
 
 _EXTREMES = ("min", "max", "fmin", "fmax")

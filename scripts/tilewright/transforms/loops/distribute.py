@@ -20,10 +20,10 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
     constant_count,
     plain_loop,
+    renamed,
     rewrite_loops,
     rewrite_loops_knowing,
 )
-from tilewright.transforms.renaming import renamed
 
 
 def distribute(kernel: Kernel, loop: str, at: int) -> Kernel:

@@ -18,6 +18,7 @@ from tilewright.analysis.effects import (
     assigned,
     exposed,
     is_invariant,
+    may_fault,
     surely_assigned,
     synchronises,
     used,
@@ -25,7 +26,6 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
     MAX_THREADS_PER_BLOCK,
@@ -82,9 +82,9 @@ from tilewright.transforms.nests import (
     nested,
     perfect_nest,
     reindex,
+    renamed,
     rewrite_loops,
 )
-from tilewright.transforms.renaming import renamed
 
 
 def split_at_barriers(kernel: Kernel) -> Kernel:

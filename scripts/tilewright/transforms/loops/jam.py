@@ -43,8 +43,7 @@ from tilewright.ir.build import Names, all_of, any_of, cast, guarded, scalar_of,
 from tilewright.ir.walk import expressions_of, loops_in, map_bodies, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.private import expand_private_arrays
-from tilewright.transforms.nests import all_trips, constant_count, rewrite_loops
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import all_trips, constant_count, renamed, rewrite_loops
 
 MAX_COPIES = 32
 

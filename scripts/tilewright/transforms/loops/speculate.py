@@ -10,9 +10,8 @@ Work-items past the edge then reach every barrier, and compute values that nobod
 from dataclasses import replace
 
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import depends_only_on, synchronises
+from tilewright.analysis.effects import depends_only_on, may_fault, synchronises
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.safety import may_fault
 from tilewright.ir import (
     TRUE,
     Assign,

@@ -26,8 +26,7 @@ from tilewright.ir import (
 from tilewright.ir.build import Names, cast, index_type, integer, wide
 from tilewright.ir.walk import expressions, statements, substitute_in
 from tilewright.transforms.loops.split import split
-from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest, renamed
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
 
 # A shorter axis is usually the components of one element, and a poor one to tile.

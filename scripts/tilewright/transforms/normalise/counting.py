@@ -14,13 +14,13 @@ from tilewright.analysis.effects import (
     arrays_in,
     assigned,
     has_loop,
+    may_fault,
     target_of,
     variables_in,
     written_arrays,
 )
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
-from tilewright.analysis.safety import may_fault
 from tilewright.ir import (
     FALSE,
     TRUE,
@@ -43,11 +43,10 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
 from tilewright.ir.walk import contains, rewrite_statements, statements, substitute
-from tilewright.transforms.nests import unroll_where
+from tilewright.transforms.nests import renamed, unroll_where
 from tilewright.transforms.normalise.conditions import final_exit, with_conditions
 from tilewright.transforms.normalise.jumps import open_labels, remove_jumps
 from tilewright.transforms.normalise.trip_values import TripValues
-from tilewright.transforms.renaming import renamed
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
 
 MAX_UNROLLED_STATEMENTS = 200

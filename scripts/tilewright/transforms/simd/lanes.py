@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tilewright.analysis.effects import may_fault
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
-from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies
 from tilewright.ir import (
     Address,

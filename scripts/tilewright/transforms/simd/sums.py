@@ -26,8 +26,7 @@ from tilewright.ir.build import Names, cast, guarded, integer, scalar_of, scaled
 from tilewright.ir.walk import substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.reorder import plain_sums
-from tilewright.transforms.nests import rewrite_loops_knowing
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import renamed, rewrite_loops_knowing
 from tilewright.transforms.simd.lanes import splat
 from tilewright.transforms.simd.vectorise import vectorised
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier

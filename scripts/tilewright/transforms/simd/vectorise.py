@@ -11,9 +11,8 @@ under a mask, and a lane that is masked off never touches memory.
 from collections.abc import Set
 from dataclasses import replace
 
-from tilewright.analysis.effects import assigned, has_loop, synchronises, touched_arrays
+from tilewright.analysis.effects import assigned, has_loop, may_fault, synchronises, touched_arrays
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import local_variables, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir import (
@@ -44,8 +43,7 @@ from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of
 from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.private import expand_private_arrays
-from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import constant_count, renamed, rewrite_loops_knowing
 from tilewright.transforms.simd.lane_parts import with_lanes_apart
 from tilewright.transforms.simd.lanes import MASK, Context, Lanes, any_lane, both, splat
 from tilewright.transforms.simplify.propagation import simplify

@@ -12,7 +12,7 @@ from tilewright.analysis.effects import assigned, exposed, variables_in
 from tilewright.ir import Body, Const, For, Load, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import bodies_of, expressions, loops_in
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import renamed
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
 from tilewright.transforms.warps.indices import spaced
 

@@ -14,8 +14,7 @@ from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import Assign, Body, Expr, Stmt, Store, Var, Warp
 from tilewright.ir.build import Names
 from tilewright.ir.walk import expressions_of, map_bodies, rewrite_each
-from tilewright.transforms.nests import reindex
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import reindex, renamed
 from tilewright.transforms.warps.indices import plus, small
 
 

@@ -4,14 +4,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tilewright.analysis.effects import synchronises
 from tilewright.backends.cuda.target import CudaTarget
+from tilewright.emulator.usertext.original import Original
+from tilewright.ir import Launch, Problem, Space, Triple
 from tilewright.records.gpu_benchmark import BenchmarkFiles, KernelResult, Tried
 from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
 from tilewright.tune.evaluate.bench import Bench
-from tilewright.tune.evaluate.candidates import Candidate
+from tilewright.tune.evaluate.candidates import Candidate, original_candidate
 from tilewright.tune.evaluate.finals import choose
-from tilewright.tune.gpu_benchmark.block_sizes import other_block_sizes
 from tilewright.tune.gpu_benchmark.carried import read_carried
 from tilewright.verify.chemistry.reference import MechanismReference
 from tilewright.verify.original.reference import Reference
@@ -19,6 +21,12 @@ from tilewright.verify.original.reference import Reference
 WRITER = "rows"
 _SWEEP_SHARE = 0.5  # of a kernel's time; the finals build a second reference and check six times
 _LEADING = 4  # the original, the general mapping and two variants go before the block sizes
+# By the number of axes in use.
+_BLOCKS: dict[int, tuple[Triple, ...]] = {
+    1: ((64, 1, 1), (128, 1, 1), (256, 1, 1), (1024, 1, 1)),
+    2: ((32, 8, 1), (32, 32, 1), (128, 2, 1), (8, 32, 1)),
+    3: ((32, 4, 2), (128, 2, 1), (32, 4, 8)),
+}
 
 
 @dataclass(frozen=True)
@@ -77,3 +85,18 @@ def _sweep(
         if time.monotonic() > end and GENERAL_VARIANT in rows:
             break
     return rows
+
+
+def other_block_sizes(original: Original, problem: Problem) -> list[Candidate]:
+    """What the user could gain with no compiler. If the block size matters, the check fails."""
+    kernel, launch = problem.kernel, problem.launch
+    if synchronises(kernel.body) or any(b.space is Space.SHARED for b in kernel.buffers):
+        return []
+    x, y, z = (count * size for count, size in zip(launch.grid, launch.block, strict=True))
+    candidates = []
+    for block in _BLOCKS[3 if z > 1 else 2 if y > 1 else 1]:
+        if block != launch.block and x % block[0] == y % block[1] == z % block[2] == 0:
+            grid = x // block[0], y // block[1], z // block[2]
+            name = f"original-{'x'.join(map(str, block))}"
+            candidates.append(original_candidate(original, name, Launch(grid, block)))
+    return candidates

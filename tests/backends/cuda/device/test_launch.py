@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from tilewright.backends import describe_target
-from tilewright.backends.cuda.device.arrays import GuardedCopy
-from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes
+from tilewright.backends.cuda.device.launch import GpuKernel, GuardedCopy, faults_as_crashes
 from tilewright.backends.cuda.device.timer import GpuStopwatch
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.ir import Launch, Parameter, Scalar

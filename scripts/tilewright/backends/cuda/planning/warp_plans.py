@@ -16,7 +16,8 @@ from tilewright.backends.cuda.planning.roof import LAUNCH_MS, SCHEDULERS
 from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import Const, Kernel, Problem, Space
-from tilewright.schedule.plans import REGISTERS, SHARED, Placement, Plan, Shape, specialises_warps
+from tilewright.records.results import Placement
+from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape, specialises_warps
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.warps import placement

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.cuda.toolkit import nvrtc
-from tilewright.backends.cuda.toolkit.installation import nvrtc_identity
+from tilewright.backends.cuda.toolkit.nvrtc import nvrtc_identity
 from tilewright.records.files import replacing
 from tilewright.workers.seals import if_whole, seal
 

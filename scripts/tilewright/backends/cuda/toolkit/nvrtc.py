@@ -1,13 +1,14 @@
-"""Compiles CUDA C++ to a cubin with NVRTC, which needs no GPU and no driver."""
+"""Finds NVRTC, and compiles CUDA C++ to a cubin with it. That needs no GPU and no driver."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tilewright.backends.cuda.toolkit.installation import cuda_header_folders, nvrtc_bindings
 from tilewright.diagnostics import ToolError
 from tilewright.workers.errors import CompileError
+
+_EXTRA_HINT = "Install the `cuda` extra: pip install 'tilewright[cuda]'."
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,26 @@ def _checked(reply: tuple[Any, ...]) -> Any:
     if reply[0]:
         raise ToolError(f"NVRTC failed with {reply[0].name}")
     return reply[-1]
+
+
+def nvrtc_bindings() -> Any:
+    """The `cuda.bindings.nvrtc` module, with its library loaded. It needs no driver."""
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        raise ToolError(f"the cuda target needs NVRTC: {error}", hint=_EXTRA_HINT) from None
+    return nvrtc
+
+
+def cuda_header_folders() -> list[str]:
+    """Those of the `cuda` extra, or else of an installed toolkit."""
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    return [folder for part in ("cudart", "cccl") if (folder := find_nvidia_header_directory(part))]
+
+
+def nvrtc_identity() -> str:
+    _, major, minor = nvrtc_bindings().nvrtcVersion()
+    return f"nvrtc {major}.{minor}"

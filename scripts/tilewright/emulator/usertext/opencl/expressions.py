@@ -13,8 +13,8 @@ from collections.abc import Callable
 from tilewright.emulator.usertext.opencl import types
 from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.types import is_vector, kind_of, spelt
+from tilewright.frontend.lowering.conversions import spreads_true_as_all_bits
 from tilewright.frontend.lowering.operators import is_update
-from tilewright.frontend.lowering.vectors import spreads_true_as_all_bits
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.outline import picked_lanes, pointee_of
 from tilewright.frontend.syntax.tree import Node

@@ -44,8 +44,7 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.points import Points
-from tilewright.transforms.nests import constant_count, perfect_nest
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import constant_count, perfect_nest, renamed
 from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.dataflow.footprint import footprint
 from tilewright.transforms.warps.dataflow.graph import Graph, Task

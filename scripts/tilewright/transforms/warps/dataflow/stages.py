@@ -9,7 +9,7 @@ from functools import reduce
 from tilewright.analysis.effects import assigned, exposed
 from tilewright.ir import Assign, Binary, Body, Expr, Load, Store
 from tilewright.ir.build import integer, scalar_of, zero
-from tilewright.transforms.renaming import renamed
+from tilewright.transforms.nests import renamed
 from tilewright.transforms.warps.dataflow.footprint import Footprint, footprint, footprint_of_warps
 from tilewright.transforms.warps.dataflow.graph import Cell, Graph, Stage, Task
 from tilewright.transforms.warps.dataflow.partition import Piece
