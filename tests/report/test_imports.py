@@ -7,6 +7,8 @@ import tarfile
 import pytest
 from project import ROOT
 from tilewright.pipeline.jobs.supervise import STAGES
+from tilewright.pipeline.requests import SummaryRequest, Versions
+from tilewright.pipeline.workspace import Workspace
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +44,14 @@ def test_the_table_that_ends_a_run_does_not(folder):
     )
 
 
-@pytest.mark.xfail(strict=True, reason="pyarrow imports pandas when it converts Python values")
-def test_writing_a_table_does_not(folder):
-    assert not imports_pandas(
-        folder,
-        "from tilewright.records.measurements import Measurement",
-        "from tilewright.records.tables import table_bytes",
-        "table_bytes(Measurement, [Measurement('general', 'Xeon', 'ok')], {})",
+def test_a_job_that_writes_a_table_does_not(tmp_path):
+    top = Workspace(tmp_path).folder()
+    top.write(Versions("code", {}))
+    top.write(SummaryRequest((), {}))
+    job = "-m", "tilewright.pipeline", "summarise", "--receipt", top.receipt("summarise")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *job], capture_output=True, text=True
     )
+    assert (tmp_path / "summary.parquet").exists(), done.stderr
+    assert "pyarrow.parquet" in done.stderr
+    assert "pandas.core" not in done.stderr

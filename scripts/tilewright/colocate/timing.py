@@ -67,7 +67,6 @@ class WrongResult(Exception):
     pass
 
 
-_machine: Divisible
 _partition: Partition
 _workloads: dict[str, Workload]
 _loaded: Variants
@@ -76,8 +75,7 @@ _batches: dict[str, int]  # calls at a time, by kernel
 
 def set_up(references: Mapping[str, Reference], machine: Divisible) -> tuple[tuple[int, ...], str]:
     """A worker's first call. Gives the slots' sizes, and why there is only one, if so."""
-    global _machine, _partition, _workloads
-    _machine = machine
+    global _partition, _workloads
     _workloads = {name: Workload(reference, machine) for name, reference in references.items()}
     _partition = machine.partition(even_slots(machine))
     return _partition.sizes, _partition.obstacle
@@ -102,11 +100,6 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
             timing = time_until_stable(partial(sample, repeats), best_ms and best_ms * repeats)
     _require_right(_workloads)
     return timing.median_ms / repeats
-
-
-def bandwidth_gb_per_s() -> float:
-    with _device_alone():
-        return _machine.bandwidth_gb_per_s()
 
 
 def load(results: Path, target: str) -> None:

@@ -41,8 +41,7 @@ class Trials:
         """`winners` has the rung of each. A variant that failed on any share has no times."""
         machine, shares = self.forecast.machine, self.forecast.shares
         moved = self.bench.reference.inputs.bytes
-        measure = machine.bandwidth_gb_per_s
-        gb_per_s = self.session.call(timing.bandwidth_gb_per_s) if self.session else measure()
+        gb_per_s = machine.roofs(self.bench.reference.cache).copy_gb_per_s
         for count, timed in sorted(self._times.items()):
             is_cached = moved <= share_of(machine, shares[count - 1]).cache_bytes
             for name, ms in timed.items():

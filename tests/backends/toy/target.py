@@ -17,7 +17,8 @@ class ToyTarget(Target):
     def probe(cls, name, cores, settings):
         return cls("Abacus", block=24)
 
-    def flags(self, relaxed):
+    @classmethod
+    def host_flags(cls, relaxed, vector_bytes):
         return ["-std=c++17", "-O1", "-fopenmp"]
 
     def roofs(self, cache):

@@ -21,6 +21,20 @@ from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_command, native_macros, require_openmp
 
 
+def x86_width_flags(vector_bytes: int | None) -> list[str]:
+    """They forbid instructions that a processor with these vectors lacks, whatever -march says."""
+    return {16: ["-mno-avx"], 32: ["-mno-avx512f"]}.get(vector_bytes or 0, [])
+
+
+def cpu_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
+    """The flags of emitted code, for this machine."""
+    narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
+    return [
+        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
+        *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
+    ]
+
+
 @dataclass(frozen=True)
 class CpuTarget(Divisible):
     kind = "cpu"
@@ -76,8 +90,7 @@ class CpuTarget(Divisible):
     def host_vector_bytes(self) -> int:
         return self.vector_bytes
 
-    def flags(self, relaxed: bool) -> list[str]:
-        return cpu_flags(relaxed, self.vector_bytes)
+    host_flags = staticmethod(cpu_flags)
 
     def roofs(self, cache: Path) -> Roofs:
         from tilewright.backends.cpu.roofs import measure_roofs
@@ -107,25 +120,6 @@ class CpuTarget(Divisible):
     def share(self, units: int, bandwidth: float) -> Self:
         return replace(self, cores=units, l3_bytes=int(self.l3_bytes * (units / self.cores)))
 
-    def bandwidth_gb_per_s(self) -> float:
-        from tilewright.backends.cpu.roofs import copy_gb_per_s
-
-        return copy_gb_per_s(self.cores)
-
 
 def probe_cpu(cores: int) -> CpuTarget:
     return CpuTarget.probe("cpu", cores, {})
-
-
-def x86_width_flags(vector_bytes: int | None) -> list[str]:
-    """They forbid instructions that a processor with these vectors lacks, whatever -march says."""
-    return {16: ["-mno-avx"], 32: ["-mno-avx512f"]}.get(vector_bytes or 0, [])
-
-
-def cpu_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
-    """The flags of emitted code, for this machine."""
-    narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
-    return [
-        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
-        *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
-    ]

@@ -13,7 +13,7 @@ from typing import Any, Self
 from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, nvrtc_identity
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Roofs, Settings
-from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.diagnostics import ToolError
 from tilewright.records.measurements import ORIGINAL_VARIANT
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_identity
@@ -142,9 +142,6 @@ class CudaTarget(Divisible):
         )
         return replace(self, multiprocessors=units, l2_bytes=l2_bytes, memory_gb_per_s=gb_per_s)
 
-    def bandwidth_gb_per_s(self) -> float:
-        return self.memory_gb_per_s
-
 
 @cache
 def architectures() -> dict[str, CudaTarget]:
@@ -155,10 +152,6 @@ def architectures() -> dict[str, CudaTarget]:
 
 
 def describe_architecture(name: str) -> CudaTarget:
-    if name not in architectures():
-        raise ConfigError(
-            f"unknown CUDA architecture `{name}`", hint=f"Known: {', '.join(architectures())}."
-        )
     return architectures()[name]
 
 

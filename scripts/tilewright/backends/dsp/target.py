@@ -55,7 +55,8 @@ class DspTarget(Target):
         cxx_identity()  # Its code runs on the host.
         return replace(describe_dsp(), **settings)
 
-    def flags(self, relaxed: bool) -> list[str]:
+    @classmethod
+    def host_flags(cls, relaxed: bool, vector_bytes: int | None) -> list[str]:
         return list(DSP_FLAGS)
 
     def roofs(self, cache: Path) -> Roofs:

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tilewright.backends import target_class
 from tilewright.backends.host.native import NativeKernel, load_entry
 from tilewright.backends.host.processor import processor_model
 from tilewright.backends.interface.loader import Loader
@@ -23,7 +23,9 @@ class HostLoader(Loader):
     def __init__(self, best: Path, manifest: Manifest) -> None:
         self.winner = manifest.winner_for(processor_model(), "")
         interface, folder = manifest.interface, best / self.winner.folder
-        flags = self.flags(interface.relaxed)
+        flags = target_class(interface.target).host_flags(
+            interface.relaxed, self.winner.vector_bytes
+        )
 
         def build(source: Source, cache: Path) -> NativeKernel:
             library = build_library([folder / source.file], flags, cache)
@@ -34,10 +36,6 @@ class HostLoader(Loader):
             cache = _user_cache() or Path(scratch)
             self._general = build(self.winner.general, cache)
             self._tuned = build(self.winner.tuned, cache) if self.winner.tuned else self._general
-
-    @abstractmethod
-    def flags(self, relaxed: bool) -> Sequence[str]:
-        """Those that the winner was checked with."""
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
         if not isinstance(value, np.ndarray):

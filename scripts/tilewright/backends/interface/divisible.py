@@ -48,10 +48,6 @@ class Divisible(Target):
     def share(self, units: int, bandwidth: float) -> Self:
         """What the planner sees of so many units, which can draw that part of the bandwidth."""
 
-    @abstractmethod
-    def bandwidth_gb_per_s(self) -> float:
-        """Of its memory, counting reads and writes."""
-
     @classmethod
     def partition(cls, sizes: Sequence[int]) -> Partition:
         """The device that is present, in slots of these sizes if it can be cut so."""

@@ -51,7 +51,7 @@ class Target(ABC):
     baseline: ClassVar[str] = GENERAL_VARIANT  # or the original, where the user's text compiles
     is_emulated: ClassVar[bool] = False  # its code is text that the emulator can watch
     context_bytes: ClassVar[int] = 0  # of memory that a process needs to use the device
-    runs_on: ClassVar[str] = "host"  # the folder whose runner starts its binaries
+    runs_on: ClassVar[str] = "host"  # the folder whose runner and loader start its code
     suffix: ClassVar[str]  # of a winner's source
     headers: ClassVar[Path | None] = None  # the folder of those that its code includes
 
@@ -126,9 +126,14 @@ class Target(ABC):
     def compiler_name(self) -> str:
         return cxx_name()
 
-    @abstractmethod
+    @classmethod
+    def host_flags(cls, relaxed: bool, vector_bytes: int | None) -> list[str]:
+        """Those with which the host's compiler builds its code, if it does."""
+        raise NotImplementedError
+
     def flags(self, relaxed: bool) -> list[str]:
         """Those that variants are built with."""
+        return self.host_flags(relaxed, self.host_vector_bytes)
 
     @abstractmethod
     def roofs(self, cache: Path) -> Roofs:
@@ -155,7 +160,7 @@ class Target(ABC):
 
     @classmethod
     def loader(cls) -> "type[Loader]":
-        return cast("type[Loader]", part_of(cls.kind, "loader"))
+        return cast("type[Loader]", part_of(cls.runs_on, "loader"))
 
 
 T = TypeVar("T", bound=Target, covariant=True)

@@ -116,7 +116,18 @@ class Task:
         return str(document.locate(("kernels", self.job.kernel, *key), error))
 
 
+class NoPandas:
+    """pyarrow imports pandas whenever it converts Python values, if it can. That takes longer than
+    most jobs do, so their processes are told that there is none."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def supervise(task: Task, inputs: list[Path]) -> None:
+    if task.stage != "report":
+        sys.meta_path.insert(0, NoPandas())  # type: ignore[arg-type]
     receipts = [read_receipt(path, task.job.results) for path in inputs if path.suffix == ".done"]
     failures = [receipt.failure for receipt in receipts if receipt and receipt.failure]
     if failures and not task.is_shared:
