@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import prod
 
+from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import live_out, only_adds, sum_reductions
 from tilewright.analysis.effects import (
@@ -22,23 +23,6 @@ from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import Site, sites
-from tilewright.ir import (
-    TRUE,
-    Atomic,
-    Binding,
-    Body,
-    Cast,
-    Expr,
-    For,
-    If,
-    Kernel,
-    Load,
-    Problem,
-    Space,
-    Store,
-    Var,
-    While,
-)
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions_of, loops_in, operands, statements
 
@@ -78,7 +62,7 @@ class Candidate:
 
 
 class Survey:
-    def __init__(self, problem: Problem, kernel: Kernel) -> None:
+    def __init__(self, problem: ir.Problem, kernel: ir.Kernel) -> None:
         """`kernel` is the problem's, specialised."""
         self.problem, self.kernel = problem, kernel
         self.accesses = list(accesses(kernel.body))
@@ -87,10 +71,10 @@ class Survey:
         self.axes = {
             name: self.trips(name)
             for name, loop in self.loops.items()
-            if loop.binding is Binding.ITEMS
+            if loop.binding is ir.Binding.ITEMS
         }
         self.blocks = prod(
-            self.trips(n) for n, loop in self.loops.items() if loop.binding is Binding.BLOCKS
+            self.trips(n) for n, loop in self.loops.items() if loop.binding is ir.Binding.BLOCKS
         )
         self.is_free = is_free(kernel)
         self.items = self.blocks * prod(self.axes.values())
@@ -101,7 +85,7 @@ class Survey:
         self.is_plain_sum = cache(self._is_plain_sum)
         self._written = written_arrays(kernel.body)
 
-    def counter(self, name: str) -> Var:
+    def counter(self, name: str) -> ir.Var:
         return self.loops[name].counter
 
     def trips(self, name: str) -> int:
@@ -142,9 +126,13 @@ class Survey:
     def outer_loop(self) -> str:
         """The outermost serial loop with the most arithmetic, if every work-item reaches it."""
         found = self._by_arithmetic(0)
-        if not found or not isinstance(loop := found[0].statement, For) or loop.proceed != TRUE:
+        if (
+            not found
+            or not isinstance(loop := found[0].statement, ir.For)
+            or loop.proceed != ir.TRUE
+        ):
             return ""
-        tests = [stmt.condition for stmt in found[0].around if isinstance(stmt, If)]
+        tests = [stmt.condition for stmt in found[0].around if isinstance(stmt, ir.If)]
         edges_only = all(depends_only_on(test, self.axes.keys()) for test in tests)
         return loop.counter.name if edges_only else ""
 
@@ -157,7 +145,7 @@ class Survey:
         """Whether the trips of a serial loop may run in any order."""
         loop = self.loops[name]
         totals = sum_reductions(loop.body)
-        if not totals or loop.proceed != TRUE:
+        if not totals or loop.proceed != ir.TRUE:
             return False
         exact = self.problem.relaxed or not any(scalar_of(t.type).is_float for t in totals)
         return exact and live_out(loop, self.kernel.body) <= {total.name for total in totals}
@@ -185,17 +173,17 @@ class Survey:
         """The size of the widest value that differs between work-items, addresses aside."""
         varying = set().union(*self.varying.values())
 
-        def sizes(expr: Expr) -> Iterator[int]:
+        def sizes(expr: ir.Expr) -> Iterator[int]:
             if varies(expr, varying):
                 yield scalar_of(expr.type).size
-                for operand in () if isinstance(expr, Load) else operands(expr):
+                for operand in () if isinstance(expr, ir.Load) else operands(expr):
                     yield from sizes(operand)
 
         values = [
             value
             for stmt in statements(self.kernel.body)
             for value in (
-                [stmt.value] if isinstance(stmt, Store | Atomic) else expressions_of(stmt)
+                [stmt.value] if isinstance(stmt, ir.Store | ir.Atomic) else expressions_of(stmt)
             )
         ]
         return max([4, *(size for value in values for size in sizes(value))])
@@ -259,13 +247,13 @@ class Survey:
 
     @cached_property
     def _own_arrays(self) -> set[str]:
-        return {b.name for b in self.kernel.buffers if b.space is Space.PRIVATE and self.is_free}
+        return {b.name for b in self.kernel.buffers if b.space is ir.Space.PRIVATE and self.is_free}
 
     def stride(self, access: Access, loop: str) -> int | None:
         """How far an index moves per trip of a loop; None if not by a fixed amount."""
         counter = self.counter(loop)
         moving = self.varying[loop] if loop in self.axes else self._changed_in(loop)
-        index = access.index.operand if isinstance(access.index, Cast) else access.index
+        index = access.index.operand if isinstance(access.index, ir.Cast) else access.index
         form = access.form if access.is_affine else interior_form(index, access.facts)
         if any(atom != counter and varies(atom, moving) for atom in form.terms):
             return None
@@ -319,6 +307,6 @@ def _runs(count: int) -> list[tuple[int, int]]:
     return sorted(runs, key=lambda run: (run[0] - run[1], run[0]))
 
 
-def _body_of(site: Site) -> Body:
-    assert isinstance(site.statement, For | While)
+def _body_of(site: Site) -> ir.Body:
+    assert isinstance(site.statement, ir.For | ir.While)
     return site.statement.body

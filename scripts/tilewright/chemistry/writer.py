@@ -5,31 +5,18 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TypeVar
 
+from tilewright import ir
 from tilewright.chemistry.formulas import Lines, Real, Table, at_least, log
 from tilewright.chemistry.rolling import alike, rolled
-from tilewright.ir import (
-    Assign,
-    Binary,
-    Buffer,
-    Const,
-    If,
-    Kernel,
-    LaunchValue,
-    Load,
-    Parameter,
-    Scalar,
-    Space,
-    Var,
-)
 from tilewright.ir.build import cast, scaled
 
 Item = TypeVar("Item")
 
-_POINT, _COUNT = Var("point", Scalar.I64), Var("N", Scalar.I32)
+_POINT, _COUNT = ir.Var("point", ir.Scalar.I64), ir.Var("N", ir.Scalar.I32)
 _PARAMETERS = (
-    *(Parameter(name, Scalar.F64, is_array=True, is_const=True) for name in "TPY"),
-    Parameter("out", Scalar.F64, is_array=True),
-    Parameter(_COUNT.name, Scalar.I32),
+    *(ir.Parameter(name, ir.Scalar.F64, is_array=True, is_const=True) for name in "TPY"),
+    ir.Parameter("out", ir.Scalar.F64, is_array=True),
+    ir.Parameter(_COUNT.name, ir.Scalar.I32),
 )
 
 
@@ -38,7 +25,7 @@ class Writer(Lines):
 
     def __init__(self) -> None:
         super().__init__()
-        self._buffers: list[Buffer] = []
+        self._buffers: list[ir.Buffer] = []
         self._loops: Counter[str] = Counter()
 
     @cached_property
@@ -70,7 +57,7 @@ class Writer(Lines):
 
     def table(self, name: str, size: int) -> Table:
         if size:
-            self._buffers.append(Buffer(name, Scalar.F64, Space.PRIVATE, size))
+            self._buffers.append(ir.Buffer(name, ir.Scalar.F64, ir.Space.PRIVATE, size))
         return Table(name)
 
     def each(self, name: str, items: Iterable[Item], write: Callable[[Lines, Item], None]) -> None:
@@ -88,15 +75,17 @@ class Writer(Lines):
             self.statements.append(loop)
             self._buffers += tables
 
-    def kernel(self, name: str) -> Kernel:
+    def kernel(self, name: str) -> ir.Kernel:
         number = scaled(
-            LaunchValue("blockIdx", 0), LaunchValue("blockDim", 0), LaunchValue("threadIdx", 0)
+            ir.LaunchValue("blockIdx", 0),
+            ir.LaunchValue("blockDim", 0),
+            ir.LaunchValue("threadIdx", 0),
         )
-        guarded = If(Binary("<", _POINT, cast(_COUNT, Scalar.I64)), tuple(self.statements))
-        body = (Assign(_POINT, number), guarded)
-        return Kernel(name, "generated", _PARAMETERS, tuple(self._buffers), body)
+        guarded = ir.If(ir.Binary("<", _POINT, cast(_COUNT, ir.Scalar.I64)), tuple(self.statements))
+        body = (ir.Assign(_POINT, number), guarded)
+        return ir.Kernel(name, "generated", _PARAMETERS, tuple(self._buffers), body)
 
 
 def _element(array: str, species: int | None = None) -> Real:
-    index = _POINT if species is None else scaled(Const(species, Scalar.I64), _COUNT, _POINT)
-    return Real(Load(array, index, Scalar.F64))
+    index = _POINT if species is None else scaled(ir.Const(species, ir.Scalar.I64), _COUNT, _POINT)
+    return Real(ir.Load(array, index, ir.Scalar.F64))

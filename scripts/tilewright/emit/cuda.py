@@ -5,36 +5,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from tilewright import ir
 from tilewright.analysis.shared_layout import carved_offsets
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
-from tilewright.ir import (
-    BREAK,
-    TRUE,
-    WARP_SIZE,
-    Address,
-    Atomic,
-    AwaitCopies,
-    Barrier,
-    BlockVote,
-    Buffer,
-    Call,
-    CommitCopies,
-    Const,
-    Copy,
-    Expr,
-    Fence,
-    Kernel,
-    Launch,
-    LaunchValue,
-    Leave,
-    NamedBarrier,
-    Scalar,
-    Space,
-    Stmt,
-    Var,
-    Warp,
-)
 from tilewright.ir.build import Names, cast, scalar_of
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import statements
@@ -55,16 +29,16 @@ _BY_ARGUMENT = {
     "popcount": {"I32": "__popc", "U32": "__popc", "I64": "__popcll", "U64": "__popcll"},
     "clz": {"I32": "__clz", "U32": "__clz", "I64": "__clzll", "U64": "__clzll"},
 }
-_FROM_FLOAT = {Scalar.F32: "__float_as_int", Scalar.F64: "__double_as_longlong"}
-_TO_FLOAT = {Scalar.F32: "__int_as_float", Scalar.F64: "__longlong_as_double"}
+_FROM_FLOAT = {ir.Scalar.F32: "__float_as_int", ir.Scalar.F64: "__double_as_longlong"}
+_TO_FLOAT = {ir.Scalar.F32: "__int_as_float", ir.Scalar.F64: "__longlong_as_double"}
 
 
 def cuda_source(
-    kernel: Kernel,
+    kernel: ir.Kernel,
     entry: str,
     heading: Sequence[str],
     *,
-    launch: Launch | None,
+    launch: ir.Launch | None,
     alignment: int,
 ) -> str:
     """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart.
@@ -78,7 +52,7 @@ def cuda_source(
 
 
 class _CudaPrinter(Printer):
-    def function(self, entry: str, launch: Launch | None, alignment: int) -> None:
+    def function(self, entry: str, launch: ir.Launch | None, alignment: int) -> None:
         buffers = self.used_buffers()
         for table in (buffer for buffer in buffers if buffer.broadcast):
             with self.braces(f"namespace {entry}_tables"):
@@ -96,8 +70,8 @@ class _CudaPrinter(Printer):
             self.declare(buffers, entry, carved_offsets(self.kernel) if launch else {})
             self.top_block(self.kernel.body)
 
-    def declare(self, buffers: list[Buffer], entry: str, offsets: Mapping[str, int]) -> None:
-        copies = (stmt for stmt in statements(self.kernel.body) if isinstance(stmt, Copy))
+    def declare(self, buffers: list[ir.Buffer], entry: str, offsets: Mapping[str, int]) -> None:
+        copies = (stmt for stmt in statements(self.kernel.body) if isinstance(stmt, ir.Copy))
         copied = {end.array for copy in copies for end in (copy.target, copy.source)}
         if offsets:
             pool = Names(self.kernel).fresh("shared_pool")
@@ -115,75 +89,77 @@ class _CudaPrinter(Printer):
                     self.line(f"auto& {name} = *({element}(*)[{buffer.size}]){place};")
             elif buffer.broadcast:
                 self.line(f"using {entry}_tables::{name};")
-            elif buffer.space is Space.CONSTANT:
+            elif buffer.space is ir.Space.CONSTANT:
                 self.line(f"static const __align__(16) {self.array(buffer)}")
-            elif buffer.space is Space.PRIVATE:
+            elif buffer.space is ir.Space.PRIVATE:
                 self.line(f"{aligned}{self.array(buffer)}")
             elif buffer.size is None:
                 self.line(f"extern __shared__ __align__(16) {element} {name}[];")
             else:
                 self.line(f"__shared__ __align__(16) {volatile}{self.array(buffer)}")
 
-    def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
+    def statement(self, stmt: ir.Stmt, owned: Mapping[str, ir.Var]) -> None:
         match stmt:
-            case Barrier():
+            case ir.Barrier():
                 self.line("__syncthreads();")
-            case BlockVote(op, result, value):
+            case ir.BlockVote(op, result, value):
                 self.line(f"{self.text(result)} = __syncthreads_{_VOTES[op]}({self.text(value)});")
-            case Warp(result=result):
+            case ir.Warp(result=result):
                 self.line(f"{self.text(result) + ' = ' if result else ''}{self.in_warp(stmt)};")
-            case NamedBarrier(number, threads, waits):
+            case ir.NamedBarrier(number, threads, waits):
                 routine = "barrier_sync" if waits else "barrier_arrive"
                 self.line(f"tw::{routine}({self.arguments([number, threads])});")
-            case Fence():
+            case ir.Fence():
                 self.line("__threadfence();")
-            case Copy(target, source, count, asynchronous, valid):
+            case ir.Copy(target, source, count, asynchronous, valid):
                 routine = f"copy{'_async' * asynchronous}<{_WORDS[count * target.type.size]}>"
-                given = [target, source, *[valid] * (valid != TRUE)]
+                given = [target, source, *[valid] * (valid != ir.TRUE)]
                 self.line(f"tw::{routine}({self.arguments(given)});")
-            case Leave() if stmt == BREAK:
+            case ir.Leave() if stmt == ir.BREAK:
                 self.line("break;")
-            case CommitCopies():
+            case ir.CommitCopies():
                 self.line("tw::commit_copies();")
-            case AwaitCopies(pending):
+            case ir.AwaitCopies(pending):
                 self.line(f"tw::await_copies<{pending}>();")
             case _:
                 super().statement(stmt, owned)
 
-    def in_warp(self, stmt: Warp) -> str:
+    def in_warp(self, stmt: ir.Warp) -> str:
         if stmt.op == "active":
             return "__activemask()"
         mask = (
-            f"{int(stmt.mask.value):#x}u" if isinstance(stmt.mask, Const) else self.text(stmt.mask)
+            f"{int(stmt.mask.value):#x}u"
+            if isinstance(stmt.mask, ir.Const)
+            else self.text(stmt.mask)
         )
         if stmt.value is None:
             return f"__syncwarp({mask})"
         given = [
-            stmt.value if scalar_of(stmt.value.type).size >= 4 else cast(stmt.value, Scalar.I32)
+            stmt.value if scalar_of(stmt.value.type).size >= 4 else cast(stmt.value, ir.Scalar.I32)
         ]
         if stmt.lane is not None:
-            is_whole = isinstance(stmt.width, Const) and stmt.width.value == WARP_SIZE
+            is_whole = isinstance(stmt.width, ir.Const) and stmt.width.value == ir.WARP_SIZE
             given += [stmt.lane] if is_whole else [stmt.lane, stmt.width]
         return f"__{stmt.op.replace('shuffle', 'shfl')}_sync({mask}, {self.arguments(given)})"
 
     def unroll_pragma(self, factor: int) -> str:
         return f"#pragma unroll {factor}"
 
-    def launch_value(self, value: LaunchValue) -> str:
+    def launch_value(self, value: ir.LaunchValue) -> str:
         return f"{value.name}.{'xyz'[value.axis]}"
 
-    def atomic(self, stmt: Atomic) -> str:
+    def atomic(self, stmt: ir.Atomic) -> str:
         type = scalar_of(stmt.value.type)
-        address = self.text(Address(stmt.array, stmt.index, type))
+        address = self.text(ir.Address(stmt.array, stmt.index, type))
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
         is_shared = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
         scope = "" if stmt.scope == "device" or is_shared else f"_{stmt.scope}"
         if type.is_float and stmt.op == "cas":
             word = type.unsigned
-            bits: list[Expr] = [Call("bitcast", (operand,), word) for operand in operands]
+            bits: list[ir.Expr] = [ir.Call("bitcast", (operand,), word) for operand in operands]
             swap = f"atomicCAS{scope}(({word.c_name}*){address}, {self.arguments(bits)})"
             return f"{_TO_FLOAT[type]}({swap})"
-        is_native = stmt.op == "exchange" and type is Scalar.F32
+        is_native = stmt.op == "exchange" and type is ir.Scalar.F32
         if stmt.op in _BY_RETRYING and (type.is_float or type.size == 2) and not is_native:
             assert not scope, "CUDA has no such atomic with a scope"
             new = _BY_RETRYING[stmt.op].format(value="tw_value")
@@ -191,13 +167,13 @@ class _CudaPrinter(Printer):
                 f"[tw_value = {self.text(stmt.value)}]({type.c_name} tw_old) {{ return {new}; }}"
             )
             return f"tw::update<{type.unsigned.c_name}>({address}, {change})"
-        if type is Scalar.I64 and stmt.op not in ("min", "max"):  # CUDA has these unsigned only
-            address = f"({Scalar.U64.c_name}*){address}"
-            operands = [cast(operand, Scalar.U64) for operand in operands]
+        if type is ir.Scalar.I64 and stmt.op not in ("min", "max"):  # CUDA has these unsigned only
+            address = f"({ir.Scalar.U64.c_name}*){address}"
+            operands = [cast(operand, ir.Scalar.U64) for operand in operands]
         routine = f"atomic{_ATOMICS.get(stmt.op, stmt.op.title())}{scope}"
         return f"{routine}({address}, {self.arguments(operands)})"
 
-    def call(self, call: Call) -> str:
+    def call(self, call: ir.Call) -> str:
         given, result = scalar_of(call.arguments[0].type), scalar_of(call.type)
         text = self.arguments(call.arguments)
         if call.function == "bitcast":
@@ -209,7 +185,7 @@ class _CudaPrinter(Printer):
             return f"({result.c_name}){_BY_ARGUMENT[call.function][given.name]}({text})"
         if call.function not in FUNCTIONS:
             return f"tw::{call.function}({text})"
-        special = FUNCTIONS[call.function].cuda.format("f" if result is Scalar.F32 else "d")
+        special = FUNCTIONS[call.function].cuda.format("f" if result is ir.Scalar.F32 else "d")
         return f"{special or call.function}({text})"
 
 

@@ -45,9 +45,7 @@ def write_report(results: Path) -> list[str]:
     environment.globals |= {"say": wording} | {it.__name__: it for it in (*of_rows, target_class)}
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}
     page = environment.get_template("report.html").render(
-        findings=findings,
-        shared=shared,
-        speedup_figure=data_url(figures, "speedup"),
+        findings=findings, shared=shared, speedup_figure=data_url(figures, "speedup")
     )
     files = {f"figures/{name}": content for name, content in figures.items()}
     taken = [name for name in files if ledger.state(name) == "foreign"]

@@ -7,12 +7,7 @@ from math import ceil
 from pathlib import Path
 
 from tilewright.emit.emitted import Emitted
-from tilewright.emulator.executor import (
-    TIMEOUT_SECONDS,
-    HostKernel,
-    Schedule,
-    compile_kernel,
-)
+from tilewright.emulator.executor import TIMEOUT_SECONDS, HostKernel, Schedule, compile_kernel
 from tilewright.emulator.faults import Fault, Kind
 from tilewright.emulator.memory import Array
 from tilewright.ir import Launch, Problem

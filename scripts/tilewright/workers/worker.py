@@ -37,10 +37,7 @@ class Worker:
     """
 
     def __init__(
-        self,
-        cores: int = 1,
-        environment: Mapping[str, str] = {},
-        memory_bytes: int | None = None,
+        self, cores: int = 1, environment: Mapping[str, str] = {}, memory_bytes: int | None = None
     ) -> None:
         self._environment = thread_settings(cores) | dict(environment)
         self._memory_bytes = memory_bytes

@@ -9,58 +9,43 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from math import gcd
 
+from tilewright import ir
 from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.analysis.indices.affine import Affine, Interval
-from tilewright.ir import (
-    COMPARISONS,
-    MAX_THREADS_PER_BLOCK,
-    Binary,
-    Body,
-    Call,
-    Cast,
-    Const,
-    Expr,
-    For,
-    If,
-    LaunchValue,
-    Scalar,
-    Select,
-    Stmt,
-    Unary,
-    Var,
-)
 from tilewright.ir.build import conjuncts, negation, scalar_of, sides_of
 from tilewright.ir.walk import map_bodies
 
-_SIGNED = {1: Scalar.I8, 2: Scalar.I16, 4: Scalar.I32, 8: Scalar.I64}
+_SIGNED = {1: ir.Scalar.I8, 2: ir.Scalar.I16, 4: ir.Scalar.I32, 8: ir.Scalar.I64}
 
 
-def is_integer(expr: Expr) -> bool:
+def is_integer(expr: ir.Expr) -> bool:
     type = expr.type
-    return isinstance(type, Scalar) and type.is_integer
+    return isinstance(type, ir.Scalar) and type.is_integer
 
 
-def fits(interval: Interval, type: Scalar) -> bool:
+def fits(interval: Interval, type: ir.Scalar) -> bool:
     return type.limits[0] <= interval[0] and interval[1] <= type.limits[1]
 
 
 @dataclass(frozen=True)
 class Facts:
-    atoms: Mapping[Expr, Interval] = field(default_factory=dict)
+    atoms: Mapping[ir.Expr, Interval] = field(default_factory=dict)
     sums: tuple[Affine, ...] = ()  # each is at least zero
     # Forms and ranges ask for each other, which would take time exponential in an index's depth.
-    _forms: dict[Expr, Affine] = field(default_factory=dict, init=False, compare=False, repr=False)
-    _ranges: dict[Expr, Interval] = field(
+    _forms: dict[ir.Expr, Affine] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+    _ranges: dict[ir.Expr, Interval] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
 
-    def bounded(self, atom: Expr, interval: Interval) -> Facts:
+    def bounded(self, atom: ir.Expr, interval: Interval) -> Facts:
         return Facts({**self.atoms, atom: interval}, self.sums)
 
-    def inside(self, loop: For) -> Facts:
+    def inside(self, loop: ir.For) -> Facts:
         return self.bounded(loop.counter, (0, max(self.range(loop.count)[1] - 1, 0)))
 
-    def assuming(self, condition: Expr) -> Facts:
+    def assuming(self, condition: ir.Expr) -> Facts:
         facts = self
         for conjunct in conjuncts(condition):
             if not arrays_in(conjunct):  # memory can change
@@ -72,17 +57,17 @@ class Facts:
         if not names:
             return self
 
-        def survives(atom: Expr) -> bool:
-            if isinstance(atom, Var):
+        def survives(atom: ir.Expr) -> bool:
+            if isinstance(atom, ir.Var):
                 return atom.name not in names
             return names.isdisjoint(variables_in(atom))
 
         atoms = {atom: interval for atom, interval in self.atoms.items() if survives(atom)}
         return Facts(atoms, tuple(form for form in self.sums if all(map(survives, form.terms))))
 
-    def inequalities(self, condition: Expr) -> list[Affine]:
+    def inequalities(self, condition: ir.Expr) -> list[Affine]:
         """Forms that are all at least zero exactly when an integer comparison holds, or none."""
-        if not isinstance(condition, Binary) or condition.op not in COMPARISONS:
+        if not isinstance(condition, ir.Binary) or condition.op not in ir.COMPARISONS:
             return []
         if not is_integer(condition.left):
             return []
@@ -115,7 +100,7 @@ class Facts:
                 atoms[atom] = low, high
         return Facts(atoms, (*self.sums, form) if len(form.terms) > 1 else self.sums)
 
-    def range(self, expr: Expr) -> Interval:
+    def range(self, expr: ir.Expr) -> Interval:
         return self.interval(self.affine(expr))
 
     def interval(self, form: Affine) -> Interval:
@@ -136,11 +121,11 @@ class Facts:
             high += coefficient * (most if coefficient > 0 else least)
         return low, high
 
-    def affine(self, expr: Expr) -> Affine:
+    def affine(self, expr: ir.Expr) -> Affine:
         """The value of an integer expression."""
-        if isinstance(expr, Const):
+        if isinstance(expr, ir.Const):
             return Affine({}, int(expr.value))
-        if isinstance(expr, Var):
+        if isinstance(expr, ir.Var):
             return Affine.of(expr)
         if (form := self._forms.get(expr)) is None:
             form = self._recombined(self.congruent(expr))
@@ -148,26 +133,26 @@ class Facts:
             form = self._forms[expr] = form if exact else Affine.of(expr)
         return form
 
-    def congruent(self, expr: Expr) -> Affine:
+    def congruent(self, expr: ir.Expr) -> Affine:
         """A form that equals `expr` modulo the size of its type."""
         match expr:
-            case Const(value, type):
+            case ir.Const(value, type):
                 return Affine({}, _SIGNED[type.size].wrap(int(value)))
-            case Binary("+", left, right):
+            case ir.Binary("+", left, right):
                 return self.congruent(left) + self.congruent(right)
-            case Binary("-", left, right):
+            case ir.Binary("-", left, right):
                 return self.congruent(left) - self.congruent(right)
-            case Binary("*", left, right):
+            case ir.Binary("*", left, right):
                 first, second = self.congruent(left), self.congruent(right)
                 if not second.terms:
                     return first * second.constant
                 if not first.terms:
                     return second * first.constant
-            case Binary("<<", left, Const(shift, type)) if 0 <= shift < 8 * type.size:
+            case ir.Binary("<<", left, ir.Const(shift, type)) if 0 <= shift < 8 * type.size:
                 return self.congruent(left) * (1 << int(shift))
-            case Unary("-", operand):
+            case ir.Unary("-", operand):
                 return self.congruent(operand) * -1
-            case Cast(operand, Scalar() as type) if is_integer(operand):
+            case ir.Cast(operand, ir.Scalar() as type) if is_integer(operand):
                 if type.size <= scalar_of(operand.type).size:
                     return self.congruent(operand)
                 return self.affine(operand)
@@ -176,14 +161,14 @@ class Facts:
     def _recombined(self, form: Affine) -> Affine:
         """`n * (x / n) + x % n` is `x`."""
         for atom, times in form.terms.items():
-            if isinstance(atom, Binary) and atom.op == "%" and isinstance(atom.right, Const):
-                quotient = Binary("/", atom.left, atom.right)
+            if isinstance(atom, ir.Binary) and atom.op == "%" and isinstance(atom.right, ir.Const):
+                quotient = ir.Binary("/", atom.left, atom.right)
                 pair = Affine({quotient: int(atom.right.value), atom: 1}) * times
                 if form.coefficient(quotient) == pair.coefficient(quotient) != 0:
                     return self._recombined(form - pair + self.affine(atom.left) * times)
         return form
 
-    def _atom_range(self, atom: Expr) -> Interval:
+    def _atom_range(self, atom: ir.Expr) -> Interval:
         if known := self.atoms.get(atom) or self._ranges.get(atom):
             return known
         type = scalar_of(atom.type)
@@ -191,21 +176,21 @@ class Facts:
         known = self._ranges[atom] = found if found and fits(found, type) else type.limits
         return known
 
-    def _computed_range(self, atom: Expr) -> Interval | None:
+    def _computed_range(self, atom: ir.Expr) -> Interval | None:
         match atom:
-            case LaunchValue("blockDim"):
-                return 1, MAX_THREADS_PER_BLOCK
-            case Cast(operand) if operand.type is Scalar.BOOL:
+            case ir.LaunchValue("blockDim"):
+                return 1, ir.MAX_THREADS_PER_BLOCK
+            case ir.Cast(operand) if operand.type is ir.Scalar.BOOL:
                 return 0, 1
-            case Select(condition, then, otherwise):
+            case ir.Select(condition, then, otherwise):
                 first = self.assuming(condition).range(then)
                 second = self.assuming(negation(condition)).range(otherwise)
                 return min(first[0], second[0]), max(first[1], second[1])
-            case Call("min" | "max" as function, (left, right)):
+            case ir.Call("min" | "max" as function, (left, right)):
                 pick = min if function == "min" else max
                 first, second = self.range(left), self.range(right)
                 return pick(first[0], second[0]), pick(first[1], second[1])
-            case Binary("*" | "/" | "%" | "&" | "^" | ">>" as op, left, right):
+            case ir.Binary("*" | "/" | "%" | "&" | "^" | ">>" as op, left, right):
                 return _operator_range(op, self.range(left), self.range(right))
         return None
 
@@ -229,14 +214,14 @@ def _operator_range(op: str, left: Interval, right: Interval) -> Interval | None
 
 
 def map_bodies_knowing(
-    stmt: Stmt, facts: Facts, changing: Set[str], change: Callable[[Body, Facts], Body]
-) -> Stmt:
+    stmt: ir.Stmt, facts: Facts, changing: Set[str], change: Callable[[ir.Body, Facts], ir.Body]
+) -> ir.Stmt:
     """As `map_bodies`, with what holds in each body. Tests say nothing about `changing`."""
-    if isinstance(stmt, If):
+    if isinstance(stmt, ir.If):
         then, otherwise = (
             side and change(side, facts.assuming(test).forgetting(changing))
             for side, test in sides_of(stmt)
         )
         return replace(stmt, then=then, otherwise=otherwise)
-    inner = facts.inside(stmt) if isinstance(stmt, For) else facts
+    inner = facts.inside(stmt) if isinstance(stmt, ir.For) else facts
     return map_bodies(stmt, lambda body: change(body, inner))

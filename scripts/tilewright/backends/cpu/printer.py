@@ -2,31 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from tilewright import ir
 from tilewright.backends.cpu.round_trips import with_round_trips_kept
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.emit.wrapping import with_wrapping
-from tilewright.ir import (
-    COMPARISONS,
-    Atomic,
-    Binary,
-    Binding,
-    Buffer,
-    Call,
-    Cast,
-    Collective,
-    Expr,
-    Fence,
-    For,
-    Kernel,
-    Scalar,
-    Select,
-    Space,
-    Stmt,
-    Type,
-    Var,
-    Vector,
-)
 from tilewright.ir.build import address_of, element_of, scalar_of
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.transforms.nests import perfect_nest
@@ -40,7 +20,7 @@ _FOR_VECTORS |= {"load_strided": "load_interleaved", "store_strided": "store_int
 
 
 def cpu_source(
-    kernel: Kernel,
+    kernel: ir.Kernel,
     entry: str,
     heading: Sequence[str],
     *,
@@ -74,9 +54,9 @@ class _CpuPrinter(Printer):
         with self.braces(f'extern "C" void {entry}({", ".join(parameters)})'):
             self.line(f"tw::on_all_cores([&] {{ {entry}_on_one_core({arguments}); }});")
 
-    def buffer(self, buffer: Buffer) -> str:
+    def buffer(self, buffer: ir.Buffer) -> str:
         element, name = buffer.type.c_name, c_name(buffer.name)
-        if buffer.space is Space.CONSTANT:
+        if buffer.space is ir.Space.CONSTANT:
             return f"static const {self.array(buffer)}"
         if buffer.size is None:
             return f"tw::Scratch<{element}> {name}(launch[6]);"
@@ -84,19 +64,19 @@ class _CpuPrinter(Printer):
             return f"tw::Scratch<{element}> {name}({buffer.size} * sizeof({element}));"
         return f"alignas(64) {self.array(buffer)}"
 
-    def statement(self, stmt: Stmt, owned: Mapping[str, Var]) -> None:
-        if isinstance(stmt, Collective):
+    def statement(self, stmt: ir.Stmt, owned: Mapping[str, ir.Var]) -> None:
+        if isinstance(stmt, ir.Collective):
             with self.braces(""):
                 self.block(stmt.body, owned)
-        elif isinstance(stmt, Fence):
+        elif isinstance(stmt, ir.Fence):
             self.line("__atomic_thread_fence(__ATOMIC_SEQ_CST);")
-        elif isinstance(stmt, For) and stmt.binding is Binding.BLOCKS:
+        elif isinstance(stmt, ir.For) and stmt.binding is ir.Binding.BLOCKS:
             self.share_among_cores(stmt, owned)
         else:
             super().statement(stmt, owned)
 
-    def share_among_cores(self, loop: For, owned: Mapping[str, Var]) -> None:
-        loops, _ = perfect_nest((loop,), Binding.BLOCKS)
+    def share_among_cores(self, loop: ir.For, owned: Mapping[str, ir.Var]) -> None:
+        loops, _ = perfect_nest((loop,), ir.Binding.BLOCKS)
         blocks = " * ".join(f"(long long)({self.text(each.count)})" for each in loops)
         self.line(
             f"#pragma omp for collapse({len(loops)}) schedule(dynamic, tw::chunk({blocks})) nowait"
@@ -105,13 +85,13 @@ class _CpuPrinter(Printer):
             self.line(self.loop_header(outer))
         super().statement(loops[-1], owned)
 
-    def type_name(self, type: Type) -> str:
-        return f"v{type.element.value}" if isinstance(type, Vector) else type.c_name
+    def type_name(self, type: ir.Type) -> str:
+        return f"v{type.element.value}" if isinstance(type, ir.Vector) else type.c_name
 
     def unroll_pragma(self, factor: int) -> str:
         return f"#pragma GCC unroll {factor}"
 
-    def atomic(self, stmt: Atomic) -> str:
+    def atomic(self, stmt: ir.Atomic) -> str:
         # One core runs a whole block, so the kernel's own buffers need no lock.
         own = any(buffer.name == stmt.array for buffer in self.kernel.buffers)
         operands = [stmt.value] if stmt.expected is None else [stmt.expected, stmt.value]
@@ -119,12 +99,14 @@ class _CpuPrinter(Printer):
         routine = f"tw::{'update' if own else 'atomic'}<tw::{stmt.op.title().replace('_', '')}>"
         return f"{routine}({self.arguments([address, *operands])})"
 
-    def call(self, call: Call) -> str:
+    def call(self, call: ir.Call) -> str:
         known = FUNCTIONS.get(call.function)
         arguments = self.arguments(call.arguments)
         if known and known.libm:
-            builtin = f"__builtin_{known.libm}{'f' if scalar_of(call.type) is Scalar.F32 else ''}"
-            if not isinstance(call.type, Vector):
+            builtin = (
+                f"__builtin_{known.libm}{'f' if scalar_of(call.type) is ir.Scalar.F32 else ''}"
+            )
+            if not isinstance(call.type, ir.Vector):
                 return f"{builtin}({arguments})"
             if known.simd:
                 return f"tw::{_FOR_VECTORS.get(known.libm, known.libm)}({arguments})"
@@ -132,25 +114,25 @@ class _CpuPrinter(Printer):
         result = f"<{self.type_name(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
         return f"tw::{_FOR_VECTORS.get(call.function, call.function)}{result}({arguments})"
 
-    def text(self, expr: Expr, context: int = 0) -> str:
+    def text(self, expr: ir.Expr, context: int = 0) -> str:
         match expr:
-            case Binary(op, left, right) if isinstance(left.type, Vector):
-                if op in COMPARISONS:
+            case ir.Binary(op, left, right) if isinstance(left.type, ir.Vector):
+                if op in ir.COMPARISONS:
                     return f"tw::{_COMPARISON_NAMES[op]}({self.arguments([left, right])})"
-                if left.type.element is not Scalar.BOOL:
+                if left.type.element is not ir.Scalar.BOOL:
                     return super().text(_with_scalar_operand(expr), context)
-            case Select(condition, then, otherwise) if isinstance(condition.type, Vector):
+            case ir.Select(condition, then, otherwise) if isinstance(condition.type, ir.Vector):
                 return f"tw::select({self.arguments([condition, then, otherwise])})"
-            case Cast(operand, Vector() as type):
+            case ir.Cast(operand, ir.Vector() as type):
                 return f"tw::convert<{self.type_name(type)}>({self.text(operand)})"
         return super().text(expr, context)
 
 
-def _with_scalar_operand(expr: Binary) -> Binary:
+def _with_scalar_operand(expr: ir.Binary) -> ir.Binary:
     """The vector extensions broadcast one operand by themselves, which reads better."""
     match expr:
-        case Binary(op, left, Call("splat", (right,))):
-            return Binary(op, left, right)
-        case Binary(op, Call("splat", (left,)), right):
-            return Binary(op, left, right)
+        case ir.Binary(op, left, ir.Call("splat", (right,))):
+            return ir.Binary(op, left, right)
+        case ir.Binary(op, ir.Call("splat", (left,)), right):
+            return ir.Binary(op, left, right)
     return expr

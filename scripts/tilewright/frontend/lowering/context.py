@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from tilewright import ir
 from tilewright.analysis.effects import target_of
 from tilewright.diagnostics import Position
 from tilewright.frontend.adapter import Slot
@@ -18,19 +19,6 @@ from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.outline import Outline
 from tilewright.frontend.syntax.tree import Node
-from tilewright.ir import (
-    Assign,
-    Atomic,
-    Const,
-    Expr,
-    LaunchValue,
-    Load,
-    Scalar,
-    Stmt,
-    Store,
-    Synchronisation,
-    Var,
-)
 from tilewright.ir.build import Names
 from tilewright.ir.walk import statements, subexpressions
 from tilewright.preprocessor.predefined import Language
@@ -64,7 +52,7 @@ class Leaf:
 
     name: str
     origin: str
-    held: Scalar | Array
+    held: ir.Scalar | Array
     offset: int = 0
     shape: tuple[int | str, ...] | None = None  # as declared
     copied_bytes: int = 0
@@ -97,7 +85,7 @@ class Context(ABC):
         parameters = (parameter.name for parameter in kernel.arguments)
         self._names = Names(parameters, separator="_", is_reserved=is_reserved)
         self.open_nodes = [kernel]  # those being lowered, outermost first
-        self.block: list[Stmt] = []
+        self.block: list[ir.Stmt] = []
         self.frames: list[Frame] = []
         self.buffers: list[Array] = []
         self.statics: dict[Node, Place] = {}
@@ -143,11 +131,11 @@ class Context(ABC):
     def swizzle(self, node: Node) -> str | None:
         return self.frame.outline.swizzles.get(node) if self.language == "opencl" else None
 
-    def emit(self, stmt: Stmt) -> None:
+    def emit(self, stmt: ir.Stmt) -> None:
         self.block.append(replace(stmt, position=self.position))
 
     @contextmanager
-    def captured(self) -> Iterator[list[Stmt]]:
+    def captured(self) -> Iterator[list[ir.Stmt]]:
         """Collects what is emitted meanwhile, for the caller to put somewhere."""
         outer, self.block = self.block, []
         yield self.block
@@ -156,22 +144,22 @@ class Context(ABC):
     def fresh_name(self, wish: str) -> str:
         return self._names.fresh(as_identifier(wish))
 
-    def variable(self, name: str, scalar: Scalar) -> Var:
-        return Var(self.fresh_name(name), scalar)
+    def variable(self, name: str, scalar: ir.Scalar) -> ir.Var:
+        return ir.Var(self.fresh_name(name), scalar)
 
-    def assigned(self, name: str, value: Expr) -> Var:
+    def assigned(self, name: str, value: ir.Expr) -> ir.Var:
         """A new variable that starts as `value`."""
         variable = self.variable(name, type_of(value))
-        self.emit(Assign(variable, value))
+        self.emit(ir.Assign(variable, value))
         return variable
 
-    def saved(self, expr: Expr, name: str = "value") -> Expr:
+    def saved(self, expr: ir.Expr, name: str = "value") -> ir.Expr:
         """The value that `expr` has now, whatever is assigned later."""
-        return expr if isinstance(expr, Const | LaunchValue) else self.assigned(name, expr)
+        return expr if isinstance(expr, ir.Const | ir.LaunchValue) else self.assigned(name, expr)
 
-    def cheap(self, expr: Expr) -> Expr:
+    def cheap(self, expr: ir.Expr) -> ir.Expr:
         """`expr` in a form that may be written several times."""
-        return expr if isinstance(expr, Var) else self.saved(expr)
+        return expr if isinstance(expr, ir.Var) else self.saved(expr)
 
     def kept_from(self, changed: set[str], value: Value) -> Value:
         """Saves the parts of `value` that read anything in `changed`."""
@@ -194,7 +182,7 @@ class Context(ABC):
         return self.in_order(partial(self.value, node) for node in nodes)
 
 
-def map_value(value: Value, change: Callable[[Expr], Expr]) -> Value:
+def map_value(value: Value, change: Callable[[ir.Expr], ir.Expr]) -> Value:
     if isinstance(value, tuple):
         return tuple(map_value(part, change) for part in value)
     if isinstance(value, Pointer):
@@ -203,19 +191,19 @@ def map_value(value: Value, change: Callable[[Expr], Expr]) -> Value:
     return change(value)
 
 
-def changed_by(effects: Iterable[Stmt]) -> set[str]:
+def changed_by(effects: Iterable[ir.Stmt]) -> set[str]:
     changed = set()
     for stmt in statements(tuple(effects)):
         if target := target_of(stmt):
             changed.add(target.name)
-        if isinstance(stmt, Store | Atomic | Synchronisation):
+        if isinstance(stmt, ir.Store | ir.Atomic | ir.Synchronisation):
             changed.add(_MEMORY)
     return changed
 
 
-def _reads(expr: Expr, changed: set[str]) -> bool:
+def _reads(expr: ir.Expr, changed: set[str]) -> bool:
     return bool(changed) and any(
-        (isinstance(part, Var) and part.name in changed)
-        or (isinstance(part, Load) and _MEMORY in changed)
+        (isinstance(part, ir.Var) and part.name in changed)
+        or (isinstance(part, ir.Load) and _MEMORY in changed)
         for part in subexpressions(expr)
     )

@@ -127,7 +127,7 @@ class NoPandas:
 
 def supervise(task: Task, inputs: list[Path]) -> None:
     if task.stage != "report":
-        sys.meta_path.insert(0, NoPandas())  # type: ignore[arg-type]
+        sys.meta_path.insert(0, NoPandas())
     receipts = [read_receipt(path, task.job.results) for path in inputs if path.suffix == ".done"]
     failures = [receipt.failure for receipt in receipts if receipt and receipt.failure]
     if failures and not task.is_shared:

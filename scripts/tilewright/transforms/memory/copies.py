@@ -10,23 +10,9 @@ written. A copy that changes the fastest dimension moves squares, transposed in 
 
 from dataclasses import replace
 
+from tilewright import ir
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import (
-    TRUE,
-    Binding,
-    Body,
-    Call,
-    Collective,
-    Expr,
-    For,
-    If,
-    Kernel,
-    Perform,
-    Scalar,
-    Stmt,
-    Var,
-)
 from tilewright.ir.build import Names, all_of, guarded, integer
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
 from tilewright.transforms.nests import facts_inside, nested, rewrite_knowing
@@ -38,23 +24,25 @@ from tilewright.transforms.simplify.propagation import folded, simplify
 MIN_TRANSPOSED_SIDE = 3
 
 
-def vectorise_copies(kernel: Kernel, lanes: int, *, streaming: bool) -> Kernel:
+def vectorise_copies(kernel: ir.Kernel, lanes: int, *, streaming: bool) -> ir.Kernel:
     lowering = _Lowering(kernel, lanes, streaming)
 
-    def rule(stmt: Stmt, facts: Facts) -> Body | None:
-        if not isinstance(stmt, Collective):
+    def rule(stmt: ir.Stmt, facts: Facts) -> ir.Body | None:
+        if not isinstance(stmt, ir.Collective):
             return None
-        return (Collective(tuple(new for nest in stmt.body for new in lowering.nest(nest, facts))),)
+        return (
+            ir.Collective(tuple(new for nest in stmt.body for new in lowering.nest(nest, facts))),
+        )
 
     return simplify(rewrite_knowing(kernel, rule))
 
 
 class _Lowering:
-    def __init__(self, kernel: Kernel, lanes: int, streaming: bool) -> None:
+    def __init__(self, kernel: ir.Kernel, lanes: int, streaming: bool) -> None:
         self.names, self.lanes, self.streaming = Names(kernel), lanes, streaming
         self.arguments = {parameter.name for parameter in kernel.parameters}
 
-    def nest(self, nest: Stmt, facts: Facts) -> Body:
+    def nest(self, nest: ir.Stmt, facts: Facts) -> ir.Body:
         copy = recognised_copy(nest, facts)
         written, read = (copy.unit(0), copy.unit(1)) if copy else (None, None)
         if not copy or not written or not read:
@@ -67,15 +55,15 @@ class _Lowering:
             return self.streamed_rows(copy, read)
         return self.rows(copy, read, facts)
 
-    def loops(self, copy: StridedCopy) -> list[For]:
+    def loops(self, copy: StridedCopy) -> list[ir.For]:
         """In the order of the user's array, which is the side that misses the cache."""
         far = copy.forms[0 if copy.to.array in self.arguments else 1]
         order = sorted(copy.extents, key=lambda counter: -abs(far.coefficient(counter)))
-        return [For(counter, integer(copy.extents[counter]), ()) for counter in order]
+        return [ir.For(counter, integer(copy.extents[counter]), ()) for counter in order]
 
-    def in_vectors(self, copy: StridedCopy, counter: Var) -> tuple[StridedCopy, Var, Affine]:
+    def in_vectors(self, copy: StridedCopy, counter: ir.Var) -> tuple[StridedCopy, ir.Var, Affine]:
         """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
-        lane = self.names.variable(f"{counter.name}_lane", Scalar.I32)
+        lane = self.names.variable(f"{counter.name}_lane", ir.Scalar.I32)
         length = copy.extents[counter]
         moved = Affine({counter: self.lanes - 1, lane: 1})
         extents = copy.extents | {counter: -(-length // self.lanes)}
@@ -83,26 +71,26 @@ class _Lowering:
         forms = tuple(form + moved * form.coefficient(counter) for form in copy.forms)
         return replace(copy, forms=forms, extents=extents), lane, left
 
-    def rows(self, copy: StridedCopy, along: Var, facts: Facts) -> Body:
+    def rows(self, copy: StridedCopy, along: ir.Var, facts: Facts) -> ir.Body:
         copy, lane, left = self.in_vectors(copy, along)
         copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
         loops = self.loops(copy)
         facts = facts_inside(loops, facts)
-        items = For(lane, integer(self.lanes), copy.element(), Binding.ITEMS)
+        items = ir.For(lane, integer(self.lanes), copy.element(), ir.Binding.ITEMS)
         (row,) = folded((items,), facts)
-        assert isinstance(row, For)
+        assert isinstance(row, ir.For)
         return nested(loops, vectorised(row, self.lanes, facts, self.names, relaxed=False))
 
-    def streamed_rows(self, copy: StridedCopy, along: Var) -> Body:
+    def streamed_rows(self, copy: StridedCopy, along: ir.Var) -> ir.Body:
         ends = [test for test in copy.forms[2:] if test.coefficient(along)]
         others = [test for test in copy.forms[2:] if not test.coefficient(along)]
         length = _least(copy.extents[along], *(end + Affine.of(along) + 1 for end in ends))
         start = copy.at_start_of(along)
-        row = Perform(Call("stream", (*start.addresses(), length), Scalar.BOOL))
+        row = ir.Perform(ir.Call("stream", (*start.addresses(), length), ir.Scalar.BOOL))
         rows = nested(self.loops(start), guarded(all_of(map(at_least_zero, others)), (row,)))
-        return (*rows, Perform(Call("finish_streaming", (), Scalar.BOOL)))
+        return (*rows, ir.Perform(ir.Call("finish_streaming", (), ir.Scalar.BOOL)))
 
-    def squares(self, copy: StridedCopy, written: Var, read: Var) -> Body:
+    def squares(self, copy: StridedCopy, written: ir.Var, read: ir.Var) -> ir.Body:
         to_pitch, source_pitch = copy.forms[0].coefficient(read), copy.forms[1].coefficient(written)
         copy, row, rows_left = self.in_vectors(copy, written)
         copy, column, columns_left = self.in_vectors(copy, read)
@@ -110,7 +98,7 @@ class _Lowering:
         corner = copy.at_start_of(row, column)
         to, source = corner.addresses()
         arguments = (to, integer(to_pitch), source, integer(source_pitch), rows, columns)
-        square: Body = (Perform(Call("transpose", arguments, Scalar.BOOL)),)
+        square: ir.Body = (ir.Perform(ir.Call("transpose", arguments, ir.Scalar.BOOL)),)
         worst = [
             sum(
                 (
@@ -121,14 +109,16 @@ class _Lowering:
             )
             for test, at_corner in zip(copy.forms[2:], corner.forms[2:], strict=True)
         ]
-        if (whole := all_of(map(at_least_zero, worst))) != TRUE:
-            one_by_one = nested([For(row, rows, ()), For(column, columns, ())], copy.element())
-            square = (If(whole, square, one_by_one),)
+        if (whole := all_of(map(at_least_zero, worst))) != ir.TRUE:
+            one_by_one = nested(
+                [ir.For(row, rows, ()), ir.For(column, columns, ())], copy.element()
+            )
+            square = (ir.If(whole, square, one_by_one),)
         return nested(self.loops(copy), square)
 
 
-def _least(most: int, *forms: Affine) -> Expr:
+def _least(most: int, *forms: Affine) -> ir.Expr:
     least = sum_of(Affine({}, most))
     for form in forms:
-        least = Call("min", (least, sum_of(form)), Scalar.I64)
+        least = ir.Call("min", (least, sum_of(form)), ir.Scalar.I64)
     return least

@@ -11,28 +11,10 @@ every block would repeat is made once.
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from tilewright import ir
 from tilewright.analysis.effects import assigned, used, written_arrays
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import (
-    TRUE,
-    Address,
-    Binding,
-    Body,
-    Buffer,
-    Call,
-    Collective,
-    Const,
-    Expr,
-    For,
-    If,
-    Kernel,
-    Perform,
-    Scalar,
-    Space,
-    Stmt,
-    Var,
-)
 from tilewright.ir.build import all_of, guarded, integer, scaled, wide
 from tilewright.ir.walk import loops_in, rewrite_each, statements
 from tilewright.transforms.memory.double_buffering import Rotation, can_rotate, with_slots
@@ -53,54 +35,54 @@ class Transfer:
     buffer: str
     array: str
     is_get: bool
-    starts: Body
+    starts: ir.Body
 
 
-def transfer_of(stmt: Stmt) -> Transfer | None:
+def transfer_of(stmt: ir.Stmt) -> Transfer | None:
     match stmt:
-        case Collective((*starts, Perform(Call("dma_wait", (Address(buffer), _))))):
+        case ir.Collective((*starts, ir.Perform(ir.Call("dma_wait", (ir.Address(buffer), _))))):
             for inner in statements(tuple(starts)):
                 match inner:
-                    case Perform(Call(routine, (Address(to), Address(source), *_))):
+                    case ir.Perform(ir.Call(routine, (ir.Address(to), ir.Address(source), *_))):
                         is_get = routine == GET
                         return Transfer(buffer, source if is_get else to, is_get, tuple(starts))
     return None
 
 
-def wait_for(buffer: Buffer) -> Stmt:
+def wait_for(buffer: ir.Buffer) -> ir.Stmt:
     assert buffer.size is not None
-    where = Address(buffer.name, integer(0), buffer.type), integer(buffer.size)
-    return Perform(Call(WAIT, where, Scalar.BOOL))
+    where = ir.Address(buffer.name, integer(0), buffer.type), integer(buffer.size)
+    return ir.Perform(ir.Call(WAIT, where, ir.Scalar.BOOL))
 
 
-def with_transfers(kernel: Kernel) -> Kernel:
-    buffers = {b.name: b for b in kernel.buffers if b.space is Space.SHARED}
+def with_transfers(kernel: ir.Kernel) -> ir.Kernel:
+    buffers = {b.name: b for b in kernel.buffers if b.space is ir.Space.SHARED}
 
-    def lowered(nest: Stmt, facts: Facts) -> Stmt:
+    def lowered(nest: ir.Stmt, facts: Facts) -> ir.Stmt:
         copy = recognised_copy(nest, facts)
         if not copy or (copy.to.array in buffers) == (copy.source.array in buffers):
-            return Collective((nest,))
+            return ir.Collective((nest,))
         is_get = copy.to.array in buffers
         buffer = buffers[copy.to.array if is_get else copy.source.array]
-        return Collective((*_starts(copy, is_get), wait_for(buffer)))
+        return ir.Collective((*_starts(copy, is_get), wait_for(buffer)))
 
-    def rule(stmt: Stmt, facts: Facts) -> Body | None:
-        if not isinstance(stmt, Collective):
+    def rule(stmt: ir.Stmt, facts: Facts) -> ir.Body | None:
+        if not isinstance(stmt, ir.Collective):
             return None
         return tuple(lowered(nest, facts) for nest in stmt.body)
 
     return _hoisted(simplify(rewrite_knowing(kernel, rule)))
 
 
-def in_scalar_scratchpad(kernel: Kernel, array: str) -> Kernel:
+def in_scalar_scratchpad(kernel: ir.Kernel, array: str) -> ir.Kernel:
     """Moves the buffers that `array` is transferred to or from."""
     transfers = filter(None, map(transfer_of, statements(kernel.body)))
     moved = {transfer.buffer for transfer in transfers if transfer.array == array}
-    buffers = (replace(b, space=Space.SCALAR) if b.name in moved else b for b in kernel.buffers)
+    buffers = (replace(b, space=ir.Space.SCALAR) if b.name in moved else b for b in kernel.buffers)
     return replace(kernel, buffers=tuple(buffers))
 
 
-def double_buffer(kernel: Kernel) -> Kernel:
+def double_buffer(kernel: ir.Kernel) -> ir.Kernel:
     """Rotates each buffer along the loop whose every trip transfers it.
 
     A slot that is written back is waited for when its turn comes again, and after the loop.
@@ -112,29 +94,29 @@ def double_buffer(kernel: Kernel) -> Kernel:
     return simplify(kernel)
 
 
-def _transfers(body: Body, buffer: Buffer) -> list[Transfer]:
+def _transfers(body: ir.Body, buffer: ir.Buffer) -> list[Transfer]:
     return [t for t in map(transfer_of, body) if t and t.buffer == buffer.name]
 
 
-def _may_run_ahead(loop: For, buffer: Buffer) -> bool:
+def _may_run_ahead(loop: ir.For, buffer: ir.Buffer) -> bool:
     transfers = _transfers(loop.body, buffer)
     # Blocks are independent, but a serial loop's next trip may read what this one writes.
     is_written = any(transfer.array in written_arrays(loop.body) for transfer in transfers)
-    if is_written and loop.binding is not Binding.BLOCKS:
+    if is_written and loop.binding is not ir.Binding.BLOCKS:
         return False
     gets = [transfer.starts for transfer in transfers if transfer.is_get]
     return len(gets) <= 1 and all(used(get).isdisjoint(assigned(loop.body)) for get in gets)
 
 
-def _rotated(kernel: Kernel, loop: For, buffer: Buffer) -> Kernel:
-    others = rewrite_each(For, kernel.body, lambda old: () if old == loop else (old,))
+def _rotated(kernel: ir.Kernel, loop: ir.For, buffer: ir.Buffer) -> ir.Kernel:
+    others = rewrite_each(ir.For, kernel.body, lambda old: () if old == loop else (old,))
     if not buffer.size or not can_rotate(loop, {buffer.name}, others):
         return kernel
 
-    def without_wait(stmt: Stmt) -> Body:
+    def without_wait(stmt: ir.Stmt) -> ir.Body:
         if not (own := _transfers((stmt,), buffer)):
             return (stmt,)
-        return () if own[0].is_get else (Collective(own[0].starts),)
+        return () if own[0].is_get else (ir.Collective(own[0].starts),)
 
     rotation, wait = Rotation(loop, {buffer.name: buffer.size}, 2), wait_for(buffer)
     transfers = _transfers(loop.body, buffer)
@@ -147,17 +129,17 @@ def _rotated(kernel: Kernel, loop: For, buffer: Buffer) -> Kernel:
         replace(loop, body=ahead + rotation.in_slot(work, loop.counter)),
         *[wait_for(replace(buffer, size=2 * buffer.size))] * puts,
     )
-    body = rewrite_each(For, kernel.body, lambda old: rotating if old == loop else (old,))
+    body = rewrite_each(ir.For, kernel.body, lambda old: rotating if old == loop else (old,))
     return with_slots(replace(kernel, body=body), rotation.pitches, rotation.slots)
 
 
-def _starts(copy: StridedCopy, is_get: bool) -> Body:
+def _starts(copy: StridedCopy, is_get: bool) -> ir.Body:
     far = copy.forms[is_get]
     counters = sorted(copy.extents, key=lambda counter: abs(far.coefficient(counter)))
     column = counters[0] if counters else None
     row = max(counters[1:], key=copy.extents.__getitem__, default=None)
 
-    def start(row: Var | None, first: Expr, columns: Expr) -> Stmt:
+    def start(row: ir.Var | None, first: ir.Expr, columns: ir.Expr) -> ir.Stmt:
         corner = copy.at_start_of(*filter(None, (row, column)))
         strides = [[f.coefficient(c) if c else 0 for c in (row, column)] for f in copy.forms[:2]]
         ends = (
@@ -166,35 +148,37 @@ def _starts(copy: StridedCopy, is_get: bool) -> Body:
         )
         shape = integer(copy.extents[row] if row else 1), columns
         arguments = (*ends, *shape, *(integer(stride) for own in strides for stride in own))
-        return Perform(Call(GET if is_get else PUT, arguments, Scalar.BOOL))
+        return ir.Perform(ir.Call(GET if is_get else PUT, arguments, ir.Scalar.BOOL))
 
     inner = {counter: copy.extents[counter] for counter in (row, column) if counter}
     length = integer(inner[column] if column else 1)
-    body: Body = (start(row, integer(0), length),)
+    body: ir.Body = (start(row, integer(0), length),)
     fits = all_of(at_least_zero(_least(test, inner)) for test in copy.forms[2:])
-    if fits != TRUE:
+    if fits != ir.TRUE:
         first, end, tests = _inside(copy.forms[2:], column, length)
         exists = all_of([*tests, wide("<", first, end)])
         one_row = guarded(exists, (start(None, first, wide("-", end, first)),))
         body = (
-            If(fits, body, nested([For(row, integer(inner[row]), ())] if row else [], one_row)),
+            ir.If(
+                fits, body, nested([ir.For(row, integer(inner[row]), ())] if row else [], one_row)
+            ),
         )
     outer = [counter for counter in reversed(counters) if counter not in inner]
-    return nested([For(counter, integer(copy.extents[counter]), ()) for counter in outer], body)
+    return nested([ir.For(counter, integer(copy.extents[counter]), ()) for counter in outer], body)
 
 
-def _least(form: Affine, extents: dict[Var, int]) -> Affine:
+def _least(form: Affine, extents: dict[ir.Var, int]) -> Affine:
     """The least that `form` gets while these counters run."""
     own, rest = form.partition(lambda atom: atom in extents)
     return rest + sum(min(own.coefficient(c), 0) * (n - 1) for c, n in extents.items())
 
 
 def _inside(
-    tests: tuple[Affine, ...], column: Var | None, length: Expr
-) -> tuple[Expr, Expr, list[Expr]]:
+    tests: tuple[Affine, ...], column: ir.Var | None, length: ir.Expr
+) -> tuple[ir.Expr, ir.Expr, list[ir.Expr]]:
     """The first column that passes the tests, the end of those that do, and the other tests."""
-    firsts: list[Expr] = [Const(0, Scalar.I64)]
-    ends: list[Expr] = [wide("+", length, 0)]
+    firsts: list[ir.Expr] = [ir.Const(0, ir.Scalar.I64)]
+    ends: list[ir.Expr] = [wide("+", length, 0)]
     others = []
     for test in tests:
         step = test.coefficient(column) if column else 0
@@ -206,15 +190,15 @@ def _inside(
             ends.append(wide("/", sum_of(rest - step), -step))
         else:
             others.append(at_least_zero(test))
-    first = reduce(lambda a, b: Call("max", (a, b), Scalar.I64), firsts)
-    return first, reduce(lambda a, b: Call("min", (a, b), Scalar.I64), ends), others
+    first = reduce(lambda a, b: ir.Call("max", (a, b), ir.Scalar.I64), firsts)
+    return first, reduce(lambda a, b: ir.Call("min", (a, b), ir.Scalar.I64), ends), others
 
 
-def _hoisted(kernel: Kernel) -> Kernel:
+def _hoisted(kernel: ir.Kernel) -> ir.Kernel:
     """Also opens the loops around transfers that run once, so that the next one out can rotate."""
     changing, written = assigned(kernel.body).keys(), written_arrays(kernel.body)
 
-    def is_loop_invariant(stmt: Stmt, loop: For) -> bool:
+    def is_loop_invariant(stmt: ir.Stmt, loop: ir.For) -> bool:
         transfer = transfer_of(stmt)
         if not transfer or transfer.array in written:
             return False
@@ -222,12 +206,12 @@ def _hoisted(kernel: Kernel) -> Kernel:
         moves = used((stmt,)) & {loop.counter.name, *changing}
         return not moves and transfer.buffer not in written_arrays(others)
 
-    def rule(stmt: For) -> Body:
-        if stmt.binding is Binding.ITEMS or stmt.proceed != TRUE:
+    def rule(stmt: ir.For) -> ir.Body:
+        if stmt.binding is ir.Binding.ITEMS or stmt.proceed != ir.TRUE:
             return (stmt,)
         if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
             return all_trips(stmt)
         invariant = tuple(inner for inner in stmt.body if is_loop_invariant(inner, stmt))
         return (*invariant, replace(stmt, body=tuple(s for s in stmt.body if s not in invariant)))
 
-    return replace(kernel, body=rewrite_each(For, kernel.body, rule))
+    return replace(kernel, body=rewrite_each(ir.For, kernel.body, rule))

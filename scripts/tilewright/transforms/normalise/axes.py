@@ -9,20 +9,9 @@ A grid-stride loop joins the grid.
 
 from dataclasses import replace
 
+from tilewright import ir
 from tilewright.analysis.dependence import has_independent_trips
 from tilewright.analysis.effects import arrays_in
-from tilewright.ir import (
-    Assign,
-    Binary,
-    Binding,
-    Cast,
-    Const,
-    For,
-    If,
-    Kernel,
-    Space,
-    Var,
-)
 from tilewright.ir.build import Names, cast, index_type, integer, wide
 from tilewright.ir.walk import expressions, statements, substitute_in
 from tilewright.transforms.loops.split import split
@@ -33,18 +22,18 @@ from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, si
 MIN_RECOVERED_AXIS = 8
 
 
-def fold_grid_stride_loops(kernel: Kernel) -> Kernel:
-    axes, body = perfect_nest(kernel.body, Binding.ITEMS)
+def fold_grid_stride_loops(kernel: ir.Kernel) -> ir.Kernel:
+    axes, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
     match body:
-        case (If(condition, (For() as loop,), ()),) if not arrays_in(condition):
-            loop = replace(loop, body=(If(condition, loop.body),))
-        case (For() as loop,):
+        case (ir.If(condition, (ir.For() as loop,), ()),) if not arrays_in(condition):
+            loop = replace(loop, body=(ir.If(condition, loop.body),))
+        case (ir.For() as loop,):
             pass
         case _:
             return kernel
     facts = facts_inside(axes)
-    private = any(buffer.space is Space.PRIVATE for buffer in kernel.buffers)
-    if private or not isinstance(loop.count, Const) or not has_independent_trips(loop, facts):
+    private = any(buffer.space is ir.Space.PRIVATE for buffer in kernel.buffers)
+    if private or not isinstance(loop.count, ir.Const) or not has_independent_trips(loop, facts):
         return kernel
     for place, axis in enumerate(axes):
         if joined := _joined(kernel, axes, place, loop, constant_count(axis)):
@@ -52,7 +41,9 @@ def fold_grid_stride_loops(kernel: Kernel) -> Kernel:
     return kernel
 
 
-def _joined(kernel: Kernel, axes: list[For], place: int, loop: For, width: int) -> Kernel | None:
+def _joined(
+    kernel: ir.Kernel, axes: list[ir.For], place: int, loop: ir.For, width: int
+) -> ir.Kernel | None:
     """Succeeds if the kernel only ever looks at `width * trip + item`."""
     total = width * constant_count(loop)
     old, item = axes[place].counter, Names(kernel).variable("item", index_type(total))
@@ -60,15 +51,15 @@ def _joined(kernel: Kernel, axes: list[For], place: int, loop: For, width: int) 
         old.name: cast(wide("%", item, width), old.type),
         loop.counter.name: cast(wide("/", item, width), loop.counter.type),
     }
-    axes = [*axes[:place], For(item, integer(total), (), Binding.ITEMS), *axes[place + 1 :]]
+    axes = [*axes[:place], ir.For(item, integer(total), (), ir.Binding.ITEMS), *axes[place + 1 :]]
     joined = simplify(replace(kernel, body=nested(axes, substitute_in(loop.body, values))))
     if width in _divisors(joined, item):
         return None
-    return replace(joined, body=renamed(joined.body, {item.name: Var(old.name, item.type)}))
+    return replace(joined, body=renamed(joined.body, {item.name: ir.Var(old.name, item.type)}))
 
 
-def unflatten(kernel: Kernel) -> Kernel:
-    for axis in perfect_nest(kernel.body, Binding.ITEMS)[0]:
+def unflatten(kernel: ir.Kernel) -> ir.Kernel:
+    for axis in perfect_nest(kernel.body, ir.Binding.ITEMS)[0]:
         divisors = _divisors(kernel, axis.counter)
         lengths = [n for n in divisors if MIN_RECOVERED_AXIS <= n < constant_count(axis)]
         if lengths:
@@ -77,30 +68,30 @@ def unflatten(kernel: Kernel) -> Kernel:
     return kernel
 
 
-def _divisors(kernel: Kernel, counter: Var) -> set[int]:
+def _divisors(kernel: ir.Kernel, counter: ir.Var) -> set[int]:
     found = set()
     for expr in expressions(kernel.body):
         match expr:
-            case Binary("/" | "%", left, Const(divisor, type)) if type.is_integer:
+            case ir.Binary("/" | "%", left, ir.Const(divisor, type)) if type.is_integer:
                 if left == cast(counter, type):
                     found.add(int(divisor))
     return found
 
 
-def users_names(kernel: Kernel) -> dict[str, str]:
+def users_names(kernel: ir.Kernel) -> dict[str, str]:
     """For each axis, the first variable that the user set to it, such as `row`."""
-    axes = {loop.counter for loop in perfect_nest(kernel.body, Binding.ITEMS)[0]}
+    axes = {loop.counter for loop in perfect_nest(kernel.body, ir.Binding.ITEMS)[0]}
     found: dict[str, str] = {}
     for stmt in statements(Simplifier().block(kernel.body, Knowledge())[0]):
-        if isinstance(stmt, Assign):
-            value = stmt.value.operand if isinstance(stmt.value, Cast) else stmt.value
-            if isinstance(value, Var) and value in axes:
+        if isinstance(stmt, ir.Assign):
+            value = stmt.value.operand if isinstance(stmt.value, ir.Cast) else stmt.value
+            if isinstance(value, ir.Var) and value in axes:
                 found.setdefault(value.name, stmt.target.name)
     return found
 
 
-def with_names(kernel: Kernel, wishes: dict[str, str]) -> Kernel:
+def with_names(kernel: ir.Kernel, wishes: dict[str, str]) -> ir.Kernel:
     names = Names(kernel)
-    axes = [loop.counter for loop in perfect_nest(kernel.body, Binding.ITEMS)[0]]
+    axes = [loop.counter for loop in perfect_nest(kernel.body, ir.Binding.ITEMS)[0]]
     better = {a.name: names.variable(wishes[a.name], a.type) for a in axes if a.name in wishes}
     return replace(kernel, body=renamed(kernel.body, better))

@@ -5,72 +5,59 @@ for x < 256 { if (x >= 1 && x < 255) f(x) }     becomes     for x < 254 { f(x + 
 
 from dataclasses import replace
 
+from tilewright import ir
 from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
-from tilewright.ir import (
-    Assign,
-    Binary,
-    Body,
-    Collective,
-    Const,
-    Expr,
-    For,
-    If,
-    Kernel,
-    NamedBarrier,
-    Stmt,
-    Warp,
-)
 from tilewright.ir.build import all_of, conjuncts, integer, scalar_of
 from tilewright.ir.walk import contains, substitute_in
 from tilewright.transforms.simplify.propagation import simplify
 
 
-def tighten_loops(kernel: Kernel) -> Kernel:
+def tighten_loops(kernel: ir.Kernel) -> ir.Kernel:
     return simplify(replace(kernel, body=_block(kernel.body, Facts())))
 
 
-def _block(body: Body, facts: Facts) -> Body:
+def _block(body: ir.Body, facts: Facts) -> ir.Body:
     facts = facts.forgetting(assigned(body).keys())
     return tuple(_statement(stmt, facts) for stmt in body)
 
 
-def _statement(stmt: Stmt, facts: Facts) -> Stmt:
-    if isinstance(stmt, Collective):
+def _statement(stmt: ir.Stmt, facts: Facts) -> ir.Stmt:
+    if isinstance(stmt, ir.Collective):
         return stmt  # on a GPU, a copy's guard also says where to write zeros
-    stmt = _tightened(stmt, facts) if isinstance(stmt, For) else stmt
+    stmt = _tightened(stmt, facts) if isinstance(stmt, ir.For) else stmt
     return map_bodies_knowing(stmt, facts, set(), _block)
 
 
-def _tightened(loop: For, facts: Facts) -> For:
+def _tightened(loop: ir.For, facts: Facts) -> ir.For:
     if (loop.fixed_trips or 0) <= 0:
         return loop
-    if loop.binding.is_parallel and contains(loop.body, Warp | NamedBarrier):
+    if loop.binding.is_parallel and contains(loop.body, ir.Warp | ir.NamedBarrier):
         return loop  # other bounds would put other threads in a warp
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
     low, high = facts.assuming(guard).range(loop.counter)
     if not low:
         return replace(loop, count=integer(high + 1))
-    shifted = Binary("+", loop.counter, Const(low, scalar_of(loop.counter.type)))
+    shifted = ir.Binary("+", loop.counter, ir.Const(low, scalar_of(loop.counter.type)))
     body = substitute_in(loop.body, {loop.counter.name: shifted})
     return replace(loop, count=integer(high - low + 1), body=body)
 
 
-def _guard(loop: For, facts: Facts) -> tuple[Expr, Facts]:
+def _guard(loop: ir.For, facts: Facts) -> tuple[ir.Expr, Facts]:
     """A condition without which a trip of `loop` has no effect."""
     changing = assigned(loop.body).keys()
-    tests: list[Expr] = []
-    stmt: Stmt = loop
+    tests: list[ir.Expr] = []
+    stmt: ir.Stmt = loop
     while True:
-        if isinstance(stmt, For):
+        if isinstance(stmt, ir.For):
             facts, body = facts.inside(stmt), stmt.body
-        elif isinstance(stmt, If) and not stmt.otherwise:
+        elif isinstance(stmt, ir.If) and not stmt.otherwise:
             tests += conjuncts(stmt.condition)
             body = stmt.then
         else:
             break
         if loop.binding.is_parallel:  # its variables die with the trip
-            body = tuple(inner for inner in body if not isinstance(inner, Assign))
+            body = tuple(inner for inner in body if not isinstance(inner, ir.Assign))
         if len(body) != 1:
             break
         stmt = body[0]

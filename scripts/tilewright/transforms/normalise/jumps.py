@@ -7,22 +7,7 @@ going = true;  while (going && c) { if (d) going = false; else rest }
 
 from dataclasses import replace
 
-from tilewright.ir import (
-    FALSE,
-    TRUE,
-    Assign,
-    Body,
-    Expr,
-    For,
-    If,
-    Kernel,
-    Leave,
-    Scalar,
-    Scope,
-    Stmt,
-    Var,
-    While,
-)
+from tilewright import ir
 from tilewright.ir.build import Names, all_of, guarded
 from tilewright.ir.walk import map_bodies, statements
 from tilewright.transforms.simplify.propagation import without_dead_code
@@ -31,21 +16,21 @@ from tilewright.transforms.simplify.propagation import without_dead_code
 MAX_ADDED_DEPTH = 12
 
 
-def remove_jumps(kernel: Kernel) -> Kernel:
+def remove_jumps(kernel: ir.Kernel) -> ir.Kernel:
     return replace(kernel, body=without_dead_code(_Lowering(Names(kernel)).block(kernel.body, 0)))
 
 
-def open_labels(body: Body) -> list[str]:
+def open_labels(body: ir.Body) -> list[str]:
     """The scopes around `body` that it may leave."""
     inner = list(statements(body))
-    own = {stmt.label for stmt in inner if isinstance(stmt, Scope)}
-    return sorted({stmt.label for stmt in inner if isinstance(stmt, Leave)} - own)
+    own = {stmt.label for stmt in inner if isinstance(stmt, ir.Scope)}
+    return sorted({stmt.label for stmt in inner if isinstance(stmt, ir.Leave)} - own)
 
 
-def always_leaves(body: Body) -> bool:
+def always_leaves(body: ir.Body) -> bool:
     return any(
-        isinstance(stmt, Leave)
-        or (isinstance(stmt, If) and always_leaves(stmt.then) and always_leaves(stmt.otherwise))
+        isinstance(stmt, ir.Leave)
+        or (isinstance(stmt, ir.If) and always_leaves(stmt.then) and always_leaves(stmt.otherwise))
         for stmt in body
     )
 
@@ -53,49 +38,49 @@ def always_leaves(body: Body) -> bool:
 class _Lowering:
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.flags: dict[str, Var] = {}
+        self.flags: dict[str, ir.Var] = {}
 
-    def block(self, body: Body, depth: int) -> Body:
+    def block(self, body: ir.Body, depth: int) -> ir.Body:
         """`depth` counts the branches that this pass has put around `body`."""
         if depth >= MAX_ADDED_DEPTH:
             return self.flat_block(body)
-        done: list[Stmt] = []
+        done: list[ir.Stmt] = []
         for place, stmt in enumerate(body):
             rest = body[place + 1 :]
             match stmt:
-                case If(_, then, otherwise) if always_leaves(then):
+                case ir.If(_, then, otherwise) if always_leaves(then):
                     whole = replace(stmt, otherwise=otherwise + rest)
                     return (*done, *self.statement(whole, depth + 1))
-                case If(_, then, otherwise) if always_leaves(otherwise):
+                case ir.If(_, then, otherwise) if always_leaves(otherwise):
                     return (*done, *self.statement(replace(stmt, then=then + rest), depth + 1))
             done += self.statement(stmt, depth)
-            if isinstance(stmt, Leave):
+            if isinstance(stmt, ir.Leave):
                 break
-            if (going := self.still_going(open_labels((stmt,)))) != TRUE:
+            if (going := self.still_going(open_labels((stmt,)))) != ir.TRUE:
                 return (*done, *guarded(going, self.block(rest, depth + 1)))
         return tuple(done)
 
-    def flat_block(self, body: Body) -> Body:
-        done: list[Stmt] = []
+    def flat_block(self, body: ir.Body) -> ir.Body:
+        done: list[ir.Stmt] = []
         left: set[str] = set()
         for stmt in body:
             done += guarded(self.still_going(sorted(left)), self.statement(stmt, MAX_ADDED_DEPTH))
             left.update(open_labels((stmt,)))
         return tuple(done)
 
-    def statement(self, stmt: Stmt, depth: int) -> Body:
+    def statement(self, stmt: ir.Stmt, depth: int) -> ir.Body:
         match stmt:
-            case Leave(label):
-                return (Assign(self.flags[label], FALSE),)
-            case Scope(label, body):
-                self.flags[label] = self.names.variable("going", Scalar.BOOL)
-                return (Assign(self.flags[label], TRUE), *self.block(body, depth))
-            case While(condition, body):
+            case ir.Leave(label):
+                return (ir.Assign(self.flags[label], ir.FALSE),)
+            case ir.Scope(label, body):
+                self.flags[label] = self.names.variable("going", ir.Scalar.BOOL)
+                return (ir.Assign(self.flags[label], ir.TRUE), *self.block(body, depth))
+            case ir.While(condition, body):
                 going = self.still_going(open_labels(body))
                 stmt = replace(stmt, condition=all_of([going, condition]))
-            case For(body=body, proceed=proceed):
+            case ir.For(body=body, proceed=proceed):
                 stmt = replace(stmt, proceed=all_of([self.still_going(open_labels(body)), proceed]))
         return (map_bodies(stmt, lambda body: self.block(body, depth)),)
 
-    def still_going(self, labels: list[str]) -> Expr:
+    def still_going(self, labels: list[str]) -> ir.Expr:
         return all_of(self.flags[label] for label in labels)

@@ -12,26 +12,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from tilewright import ir
 from tilewright.analysis.effects import closure, definitions, is_free
 from tilewright.analysis.indices.facts import is_integer
 from tilewright.analysis.indices.lengths import Readable, readable_parts
-from tilewright.ir import (
-    Atomic,
-    Binary,
-    Binding,
-    Const,
-    Expr,
-    If,
-    Kernel,
-    Launch,
-    Load,
-    Problem,
-    Scalar,
-    Select,
-    Store,
-    Var,
-    While,
-)
 from tilewright.ir.walk import expressions, operands, statements, substitute_in
 from tilewright.transforms.grid import with_block_loops, with_item_loops
 from tilewright.transforms.normalise.axes import (
@@ -48,59 +32,61 @@ from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.simplify.powers import with_products
 
 
-def specialise(problem: Problem) -> Kernel:
+def specialise(problem: ir.Problem) -> ir.Kernel:
     kernel, sizes = problem.kernel, tuple(sizes_of(problem).items())
     fixed = sizes, problem.defaulted, problem.launch, problem.relaxed
     return _specialise(kernel, *fixed, kernel.position)
 
 
-def readable_parts_of(problem: Problem) -> dict[str, Readable]:
+def readable_parts_of(problem: ir.Problem) -> dict[str, Readable]:
     """What steps may read ahead of need, and so what the guard must find there."""
     return _readable_parts(specialise(problem), tuple(problem.sizes.items()))
 
 
 @lru_cache(maxsize=8)
-def _readable_parts(kernel: Kernel, sizes: tuple[tuple[str, int], ...]) -> dict[str, Readable]:
+def _readable_parts(kernel: ir.Kernel, sizes: tuple[tuple[str, int], ...]) -> dict[str, Readable]:
     return readable_parts(kernel, dict(sizes))
 
 
-def sizes_of(problem: Problem) -> dict[str, int]:
+def sizes_of(problem: ir.Problem) -> dict[str, int]:
     """The integer arguments that shape addresses and control. A seed, say, stays an argument."""
     body = problem.kernel.body
-    roots: list[Expr] = [s.condition for s in statements(body) if isinstance(s, If | While)]
-    roots += [s.index for s in statements(body) if isinstance(s, Store | Atomic)]
-    roots += [e.index for e in expressions(body) if isinstance(e, Load)]
-    roots += [e.condition for e in expressions(body) if isinstance(e, Select)]
+    roots: list[ir.Expr] = [
+        s.condition for s in statements(body) if isinstance(s, ir.If | ir.While)
+    ]
+    roots += [s.index for s in statements(body) if isinstance(s, ir.Store | ir.Atomic)]
+    roots += [e.index for e in expressions(body) if isinstance(e, ir.Load)]
+    roots += [e.condition for e in expressions(body) if isinstance(e, ir.Select)]
     values = definitions(body)
     found = closure(_integer_inputs(roots), lambda name: _integer_inputs(values[name]))
     scalars = [p.name for p in problem.kernel.parameters if not p.is_array and p.name in found]
     return {name: int(problem.scalars[name]) for name in scalars}
 
 
-def _integer_inputs(exprs: Iterable[Expr]) -> Iterator[str]:
+def _integer_inputs(exprs: Iterable[ir.Expr]) -> Iterator[str]:
     for expr in exprs:
-        is_opaque = isinstance(expr, Load) or (isinstance(expr, Binary) and expr.op == "^")
-        if not is_opaque and (is_integer(expr) or expr.type is Scalar.BOOL):
-            yield from [expr.name] if isinstance(expr, Var) else _integer_inputs(operands(expr))
+        is_opaque = isinstance(expr, ir.Load) or (isinstance(expr, ir.Binary) and expr.op == "^")
+        if not is_opaque and (is_integer(expr) or expr.type is ir.Scalar.BOOL):
+            yield from [expr.name] if isinstance(expr, ir.Var) else _integer_inputs(operands(expr))
 
 
 @lru_cache(maxsize=8)
 def _specialise(
-    kernel: Kernel,
+    kernel: ir.Kernel,
     sizes: tuple[tuple[str, int], ...],
     defaulted: frozenset[str],
-    launch: Launch,
+    launch: ir.Launch,
     relaxed: bool,
     _where: object,
-) -> Kernel:
+) -> ir.Kernel:
     """`_where` keeps equal kernels from different files apart, since positions don't compare."""
     kernel = with_defaults(without_null_tests(kernel), defaulted)
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
-    constants = {name: Const(value, types[name]) for name, value in sizes}
+    constants = {name: ir.Const(value, types[name]) for name, value in sizes}
     kernel = cut_long_decisions(replace(kernel, body=substitute_in(kernel.body, constants)))
     kernel = with_products(kernel) if relaxed else kernel
     if not is_free(kernel):
-        return keep_in_registers(count_loops(with_block_loops(kernel, launch, Binding.ITEMS)))
+        return keep_in_registers(count_loops(with_block_loops(kernel, launch, ir.Binding.ITEMS)))
     kernel = with_item_loops(kernel, launch)
     wishes = users_names(kernel)
     kernel = unflatten(fold_grid_stride_loops(count_loops(kernel)))

@@ -10,54 +10,42 @@ knows its range. Whole vectors of `out` can then also be stored past the caches.
 
 from dataclasses import replace
 
+from tilewright import ir
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.effects import read_arrays, touched_arrays
-from tilewright.ir import (
-    Address,
-    Binary,
-    Binding,
-    Body,
-    Call,
-    For,
-    If,
-    Kernel,
-    Perform,
-    Scalar,
-    Stmt,
-)
 from tilewright.ir.build import Names, all_of, cast, index_type, integer, wide
 from tilewright.ir.walk import rewrite_statements, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import constant_count, nested, perfect_nest
 
 
-def align(kernel: Kernel, axis: str, array: str, lanes: int) -> Kernel:
-    loops, body = perfect_nest(kernel.body, Binding.ITEMS)
+def align(kernel: ir.Kernel, axis: str, array: str, lanes: int) -> ir.Kernel:
+    loops, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
     old = next((loop for loop in loops if loop.counter.name == axis), None)
     own = [access for access in accesses(kernel.body) if access.array == array]
     if old is None or not own:
         raise Illegal(f"there is no axis `{axis}` along `{array}`")
-    phase, count = Names(kernel).variable(f"{axis}_phase", Scalar.I32), constant_count(old)
+    phase, count = Names(kernel).variable(f"{axis}_phase", ir.Scalar.I32), constant_count(old)
     counter = replace(old.counter, type=index_type(count + lanes))
     item = wide("-", counter, phase)
     body = substitute_in(body, {axis: cast(item, old.counter.type)})
-    body = (If(all_of([wide(">=", item, 0), wide("<", item, count)]), body),)
+    body = (ir.If(all_of([wide(">=", item, 0), wide("<", item, count)]), body),)
     longer = replace(old, counter=counter, count=integer(count + lanes - 1))
     body = nested([longer if loop is old else loop for loop in loops], body)
-    start = Address(array, integer(own[-1].form.constant % lanes), own[-1].type)
-    is_actual = Binary("==", phase, Call("phase", (start,), Scalar.I32))
-    return replace(kernel, body=(For(phase, integer(lanes), (If(is_actual, body),)),))
+    start = ir.Address(array, integer(own[-1].form.constant % lanes), own[-1].type)
+    is_actual = ir.Binary("==", phase, ir.Call("phase", (start,), ir.Scalar.I32))
+    return replace(kernel, body=(ir.For(phase, integer(lanes), (ir.If(is_actual, body),)),))
 
 
-def stream_stores(kernel: Kernel, array: str) -> Kernel:
+def stream_stores(kernel: ir.Kernel, array: str) -> ir.Kernel:
     if array in read_arrays(kernel.body) or array not in touched_arrays(kernel.body):
         raise Illegal(f"`{array}` is not an array that is only written")
 
-    def rule(stmt: Stmt) -> Body:
+    def rule(stmt: ir.Stmt) -> ir.Body:
         match stmt:
-            case Perform(Call("store", (Address(name), _)) as call) if name == array:
+            case ir.Perform(ir.Call("store", (ir.Address(name), _)) as call) if name == array:
                 return (replace(stmt, call=replace(call, function="store_streaming")),)
         return (stmt,)
 
-    finish = Perform(Call("finish_streaming", (), Scalar.BOOL))
+    finish = ir.Perform(ir.Call("finish_streaming", (), ir.Scalar.BOOL))
     return replace(kernel, body=(*rewrite_statements(kernel.body, rule), finish))

@@ -11,34 +11,11 @@ under a mask, and a lane that is masked off never touches memory.
 from collections.abc import Set
 from dataclasses import replace
 
+from tilewright import ir
 from tilewright.analysis.effects import assigned, has_loop, may_fault, synchronises, touched_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.uniformity import local_variables, varying_names
 from tilewright.analysis.work import sites
-from tilewright.ir import (
-    TRUE,
-    Assign,
-    Atomic,
-    Binary,
-    Binding,
-    Body,
-    Call,
-    Const,
-    Expr,
-    For,
-    GpuOnly,
-    If,
-    Kernel,
-    Perform,
-    Scalar,
-    Select,
-    Stmt,
-    Store,
-    Type,
-    Unary,
-    Vector,
-    While,
-)
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
 from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
 from tilewright.transforms.errors import Illegal
@@ -52,13 +29,13 @@ from tilewright.transforms.simplify.propagation import simplify
 CHEAP_BRANCH = 8
 
 
-def vectorise(kernel: Kernel, loop: str, lanes: int, *, relaxed: bool) -> Kernel:
+def vectorise(kernel: ir.Kernel, loop: str, lanes: int, *, relaxed: bool) -> ir.Kernel:
     kernel = simplify(expand_private_arrays(kernel, loop, interleaved=True))
     kernel = with_lanes_apart(kernel, loop, lanes)
     names = Names(kernel)
-    types: dict[str, Type] = {}
+    types: dict[str, ir.Type] = {}
 
-    def rule(old: For, facts: Facts) -> Body:
+    def rule(old: ir.For, facts: Facts) -> ir.Body:
         body = vectorised(old, lanes, facts, names, relaxed=relaxed)
         # A peeled copy of the loop may have a scalar where this one has a vector.
         clashes = [
@@ -70,71 +47,71 @@ def vectorise(kernel: Kernel, loop: str, lanes: int, *, relaxed: bool) -> Kernel
 
 
 def vectorised(
-    loop: For,
+    loop: ir.For,
     lanes: int,
     facts: Facts,
     names: Names,
     *,
     relaxed: bool,
     carried: Set[str] = frozenset(),
-) -> Body:
+) -> ir.Body:
     """`carried` are variables whose lanes outlive the loop."""
     count = constant_count(loop)
-    if loop.binding is not Binding.ITEMS or count > lanes or synchronises(loop.body):
+    if loop.binding is not ir.Binding.ITEMS or count > lanes or synchronises(loop.body):
         raise Illegal(f"the loop over `{loop.counter.name}` is not {lanes} barrier-free work-items")
-    if any(isinstance(expr.type, Vector) for expr in expressions(loop.body)):
+    if any(isinstance(expr.type, ir.Vector) for expr in expressions(loop.body)):
         raise Illegal("the loop is vectorised already")
     varying = varying_names(loop.body, [loop.counter.name, *carried], masked=True)
     values = Lanes(loop.counter, lanes, varying, relaxed)
-    mask = None if count == lanes else Call("first_lanes", (integer(count),), MASK)
+    mask = None if count == lanes else ir.Call("first_lanes", (integer(count),), MASK)
     context = Context(facts.inside(loop), mask, frozenset(assigned(loop.body).keys() - carried))
     return _Vectoriser(values, loop.body, names).block(loop.body, context)
 
 
 class _Vectoriser:
-    def __init__(self, values: Lanes, whole: Body, names: Names) -> None:
+    def __init__(self, values: Lanes, whole: ir.Body, names: Names) -> None:
         self.values, self.whole, self.names = values, whole, names
 
-    def block(self, body: Body, context: Context) -> Body:
+    def block(self, body: ir.Body, context: Context) -> ir.Body:
         return tuple(new for stmt in body for new in self.statement(stmt, context))
 
-    def statement(self, stmt: Stmt, context: Context) -> Body:
+    def statement(self, stmt: ir.Stmt, context: Context) -> ir.Body:
         values = self.values
         match stmt:
-            case Assign(target, value) if values.varies(target):
+            case ir.Assign(target, value) if values.varies(target):
                 return (self.assignment(stmt, values.vector(value, context), context),)
-            case _ if isinstance(stmt, GpuOnly):
+            case _ if isinstance(stmt, ir.GpuOnly):
                 raise Illegal("wide copies are for GPUs")
-            case Store():
+            case ir.Store():
                 return (self.store(stmt, context),)
-            case Atomic():
+            case ir.Atomic():
                 return self.atomic(stmt, context)
-            case If(condition) if values.varies(condition):
+            case ir.If(condition) if values.varies(condition):
                 return self.branch(stmt, context)
-            case While(condition) if values.varies(condition):
+            case ir.While(condition) if values.varies(condition):
                 return self.open_loop(stmt, context)
-            case For() if any(map(values.varies, expressions_of(stmt))):
+            case ir.For() if any(map(values.varies, expressions_of(stmt))):
                 return self.counted_loop(stmt, context)
-            case For():
+            case ir.For():
                 context = replace(context, facts=context.facts.inside(stmt))
         return (map_bodies(stmt, lambda body: self.block(body, context)),)
 
-    def assignment(self, stmt: Assign, value: Expr, context: Context) -> Stmt:
+    def assignment(self, stmt: ir.Assign, value: ir.Expr, context: Context) -> ir.Stmt:
         target = self.values.variable(stmt.target)
         if context.mask and target.name not in context.confined:
-            value = Select(context.mask, value, target)
+            value = ir.Select(context.mask, value, target)
         return replace(stmt, target=target, value=value)
 
-    def store(self, stmt: Store, context: Context) -> Stmt:
+    def store(self, stmt: ir.Store, context: Context) -> ir.Stmt:
         if not self.values.varies(stmt.index) and not self.values.varies(stmt.value):
             return stmt
         value = self.values.vector(stmt.value, context)
         call = self.values.access(
             "store", stmt.array, stmt.index, scalar_of(value.type), context, value
         )
-        return Perform(call, position=stmt.position)
+        return ir.Perform(call, position=stmt.position)
 
-    def atomic(self, stmt: Atomic, context: Context) -> Body:
+    def atomic(self, stmt: ir.Atomic, context: Context) -> ir.Body:
         values, type = self.values, scalar_of(stmt.value.type)
         combines = (stmt.op == "add" and not type.is_storage) or (
             stmt.op == "max" and type.is_integer
@@ -143,84 +120,86 @@ class _Vectoriser:
             # Atomics promise no order, so the lanes may be combined first.
             amounts = values.vector(stmt.value, context)
             if context.mask:
-                neutral = zero(type) if stmt.op == "add" else Const(type.limits[0], type)
-                amounts = Select(context.mask, amounts, splat(neutral))
-            return (replace(stmt, value=Call(f"reduce_{stmt.op}", (amounts,), type)),)
-        lane = self.names.variable("lane", Scalar.I32)
-        setup: list[Stmt] = []
+                neutral = zero(type) if stmt.op == "add" else ir.Const(type.limits[0], type)
+                amounts = ir.Select(context.mask, amounts, splat(neutral))
+            return (replace(stmt, value=ir.Call(f"reduce_{stmt.op}", (amounts,), type)),)
+        lane = self.names.variable("lane", ir.Scalar.I32)
+        setup: list[ir.Stmt] = []
 
-        def in_lane(expr: Expr) -> Expr:
+        def in_lane(expr: ir.Expr) -> ir.Expr:
             if not values.varies(expr):
                 return expr
-            held = self.names.variable("operand", Vector(scalar_of(expr.type)))
-            setup.append(Assign(held, values.vector(expr, context)))
-            return Call("lane", (held, lane), expr.type)
+            held = self.names.variable("operand", ir.Vector(scalar_of(expr.type)))
+            setup.append(ir.Assign(held, values.vector(expr, context)))
+            return ir.Call("lane", (held, lane), expr.type)
 
         old = self.names.variable("old", type) if stmt.result else None
         index, value = in_lane(stmt.index), in_lane(stmt.value)
         expected = in_lane(stmt.expected) if stmt.expected else None
-        turn: Body = (replace(stmt, index=index, value=value, expected=expected, result=old),)
+        turn: ir.Body = (replace(stmt, index=index, value=value, expected=expected, result=old),)
         if stmt.result and old:
             results = values.variable(stmt.result)
-            turn += (Assign(results, Call("with_lane", (results, lane, old), results.type)),)
-        taking_part = Call("lane", (context.mask, lane), Scalar.BOOL) if context.mask else TRUE
-        return (*setup, For(lane, integer(values.count), guarded(taking_part, turn)))
+            turn += (ir.Assign(results, ir.Call("with_lane", (results, lane, old), results.type)),)
+        taking_part = (
+            ir.Call("lane", (context.mask, lane), ir.Scalar.BOOL) if context.mask else ir.TRUE
+        )
+        return (*setup, ir.For(lane, integer(values.count), guarded(taking_part, turn)))
 
-    def under(self, mask: Expr, body: Body, context: Context) -> Body:
+    def under(self, mask: ir.Expr, body: ir.Body, context: Context) -> ir.Body:
         confined = frozenset(local_variables(body, self.whole))
         return self.block(body, replace(context, mask=mask, confined=confined))
 
-    def branch(self, stmt: If, context: Context) -> Body:
+    def branch(self, stmt: ir.If, context: Context) -> ir.Body:
         taken = self.names.variable("taken", MASK)
-        tests: Body = (
-            Assign(taken, both(context.mask, self.values.vector(stmt.condition, context))),
+        tests: ir.Body = (
+            ir.Assign(taken, both(context.mask, self.values.vector(stmt.condition, context))),
         )
         sides = self.side(taken, stmt.then, replace(context, facts=self.assuming(stmt, context)))
         if stmt.otherwise:
             others = self.names.variable("others", MASK)
-            tests += (Assign(others, both(context.mask, Unary("!", taken))),)
+            tests += (ir.Assign(others, both(context.mask, ir.Unary("!", taken))),)
             sides += self.side(others, stmt.otherwise, context)
         return tests + sides
 
-    def assuming(self, stmt: If, context: Context) -> Facts:
+    def assuming(self, stmt: ir.If, context: Context) -> Facts:
         return context.facts.assuming(stmt.condition).forgetting(assigned(self.whole).keys())
 
-    def side(self, mask: Expr, body: Body, context: Context) -> Body:
+    def side(self, mask: ir.Expr, body: ir.Body, context: Context) -> ir.Body:
         masked = self.under(mask, body, context)
         return masked if _is_cheap(body) else guarded(any_lane(mask), masked)
 
-    def open_loop(self, loop: While, context: Context) -> Body:
+    def open_loop(self, loop: ir.While, context: Context) -> ir.Body:
         running = self.names.variable("running", MASK)
         first = both(context.mask, self.values.vector(loop.condition, context))
         again = both(running, self.values.vector(loop.condition, replace(context, mask=running)))
-        body = (*self.under(running, loop.body, context), Assign(running, again))
-        return Assign(running, first), replace(loop, condition=any_lane(running), body=body)
+        body = (*self.under(running, loop.body, context), ir.Assign(running, again))
+        return ir.Assign(running, first), replace(loop, condition=any_lane(running), body=body)
 
-    def counted_loop(self, loop: For, context: Context) -> Body:
+    def counted_loop(self, loop: ir.For, context: Context) -> ir.Body:
         values, type = self.values, scalar_of(loop.count.type)
         running = self.names.variable("running", MASK)
         inside = replace(context, facts=context.facts.inside(loop))
-        start: Body = ()
+        start: ir.Body = ()
         tests, longest = [loop.proceed], loop.count
         if values.varies(loop.count):
             counts = values.vector(loop.count, context)
             if context.mask:
-                counts = Select(context.mask, counts, splat(zero(type)))
+                counts = ir.Select(context.mask, counts, splat(zero(type)))
             longest = self.names.variable(f"{loop.counter.name}_longest", type)
-            start = (Assign(longest, Call("reduce_max", (counts,), type)),)
-            tests.insert(0, Binary("<", cast(loop.counter, type), loop.count))
+            start = (ir.Assign(longest, ir.Call("reduce_max", (counts,), type)),)
+            tests.insert(0, ir.Binary("<", cast(loop.counter, type), loop.count))
         body = self.under(running, loop.body, inside)
-        if loop.proceed == TRUE:
-            test = Assign(running, both(context.mask, values.vector(all_of(tests), context)))
+        if loop.proceed == ir.TRUE:
+            test = ir.Assign(running, both(context.mask, values.vector(all_of(tests), context)))
             return (*start, replace(loop, count=longest, body=(test, *body)))
         goes_on = values.vector(all_of(tests), replace(inside, mask=running))
         body = body if _is_harmless(loop.body) else guarded(any_lane(running), body)
-        body = (Assign(running, both(running, goes_on)), *body)
+        body = (ir.Assign(running, both(running, goes_on)), *body)
         fused = replace(loop, count=longest, proceed=any_lane(running), body=body)
-        return (*start, Assign(running, context.mask or splat(TRUE)), fused)
+        return (*start, ir.Assign(running, context.mask or splat(ir.TRUE)), fused)
 
 
-def _is_harmless(body: Body) -> bool:
+def _is_harmless(body: ir.Body) -> bool:
     """Whether `body` may run when no lane is active."""
     divides = any(
         may_fault(expr, Facts(), {}) for s in statements(body) for expr in expressions_of(s)
@@ -228,5 +207,5 @@ def _is_harmless(body: Body) -> bool:
     return not has_loop(body) and not touched_arrays(body) and not divides
 
 
-def _is_cheap(body: Body) -> bool:
+def _is_cheap(body: ir.Body) -> bool:
     return _is_harmless(body) and sum(site.operations for site in sites(body)) <= CHEAP_BRANCH

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 
+from tilewright import ir
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
@@ -17,27 +18,6 @@ from tilewright.analysis.effects import (
     variables_in,
 )
 from tilewright.analysis.indices.facts import Facts, is_integer
-from tilewright.ir import (
-    FALSE,
-    TRUE,
-    Assign,
-    Atomic,
-    Binding,
-    Body,
-    Collective,
-    Const,
-    Expr,
-    For,
-    If,
-    Kernel,
-    Leave,
-    Scalar,
-    Scope,
-    Stmt,
-    Store,
-    Var,
-    While,
-)
 from tilewright.ir.build import all_of, conjuncts, negation
 from tilewright.ir.walk import contains, map_expressions, subexpressions, substitute
 from tilewright.transforms.simplify.fold import fold, fold_index
@@ -53,19 +33,19 @@ class Knowledge:
     """What holds at one point of the kernel."""
 
     facts: Facts = field(default_factory=Facts)
-    values: Mapping[str, Expr] = field(default_factory=dict)
+    values: Mapping[str, ir.Expr] = field(default_factory=dict)
     counters: frozenset[str] = frozenset()
     mentioned: frozenset[str] = frozenset()  # at least the variables in `facts` and `values`
     inputs: frozenset[str] = frozenset()  # at least the variables that `values` are made of
-    around: tuple[For | Expr, ...] = ()  # the loops entered and the tests passed
+    around: tuple[ir.For | ir.Expr, ...] = ()  # the loops entered and the tests passed
 
-    def evaluate(self, expr: Expr) -> Expr:
+    def evaluate(self, expr: ir.Expr) -> ir.Expr:
         return fold(substitute(expr, self.values), self.facts)
 
-    def evaluate_index(self, expr: Expr) -> Expr:
+    def evaluate_index(self, expr: ir.Expr) -> ir.Expr:
         return fold_index(substitute(expr, self.values), self.facts)
 
-    def assuming(self, condition: Expr) -> Knowledge:
+    def assuming(self, condition: ir.Expr) -> Knowledge:
         mentioned = self.mentioned | variables_in(condition)
         facts, around = self.facts.assuming(condition), (*self.around, condition)
         return replace(self, facts=facts, mentioned=mentioned, around=around)
@@ -74,10 +54,10 @@ class Knowledge:
         """Collective work is done even if no work-item passes its own tests around it."""
         known = Knowledge()
         for step in self.around:
-            if not isinstance(step, For):
+            if not isinstance(step, ir.For):
                 common = (t for t in conjuncts(step) if variables_in(t) <= known.counters)
                 known = known.assuming(all_of(common))
-            elif step.binding not in (Binding.ITEMS, Binding.THREADS):
+            elif step.binding not in (ir.Binding.ITEMS, ir.Binding.THREADS):
                 known = known.inside(step)
         return known
 
@@ -98,18 +78,22 @@ class Knowledge:
         if max(len(self.values), len(self.facts.atoms)) <= MAX_KNOWN:
             return self
         quarter = MAX_KNOWN // 4
-        bounded = [atom.name for atom in self.facts.atoms if isinstance(atom, Var)]
+        bounded = [atom.name for atom in self.facts.atoms if isinstance(atom, ir.Var)]
         middle = {*list(self.values)[quarter:-quarter], *bounded[quarter:-quarter]} - self.counters
         return self.forgetting(middle)
 
-    def inside(self, loop: For) -> Knowledge:
+    def inside(self, loop: ir.For) -> Knowledge:
         counters = self.counters | {loop.counter.name}
         around = (*self.around, loop)
         return replace(self, facts=self.facts.inside(loop), counters=counters, around=around)
 
-    def after(self, target: Var, value: Expr) -> Knowledge:
+    def after(self, target: ir.Var, value: ir.Expr) -> Knowledge:
         known = self._trimmed().forgetting({target.name})
-        if not isinstance(value, Const) and not is_integer(value) and value.type is not Scalar.BOOL:
+        if (
+            not isinstance(value, ir.Const)
+            and not is_integer(value)
+            and value.type is not ir.Scalar.BOOL
+        ):
             return known
         if self._is_worth_carrying(value) and target.name not in (inputs := variables_in(value)):
             mentioned = known.mentioned | inputs | {target.name}
@@ -120,7 +104,7 @@ class Knowledge:
         facts = known.facts.bounded(target, self.facts.range(value))
         return replace(known, facts=facts, mentioned=known.mentioned | {target.name})
 
-    def _is_worth_carrying(self, value: Expr) -> bool:
+    def _is_worth_carrying(self, value: ir.Expr) -> bool:
         nodes = list(subexpressions(value))
         if len(nodes) > MAX_CARRIED_NODES or arrays_in(value):
             return False
@@ -129,63 +113,63 @@ class Knowledge:
             return True
         # Offsets from a loaded value, such as `start + lane`, decide how an access is made.
         only_integers = all(map(is_integer, nodes))
-        return only_integers and (isinstance(value, Var) or not inputs.isdisjoint(self.counters))
+        return only_integers and (isinstance(value, ir.Var) or not inputs.isdisjoint(self.counters))
 
 
 class Simplifier:
     """A forward walk. Subclasses rewrite loops where they can see what is known."""
 
-    def block(self, body: Body, known: Knowledge) -> tuple[Body, Knowledge]:
-        result: list[Stmt] = []
+    def block(self, body: ir.Body, known: Knowledge) -> tuple[ir.Body, Knowledge]:
+        result: list[ir.Stmt] = []
         for stmt in body:
             new, known = self.statement(stmt, known)
             result += new
         return tuple(result), known
 
-    def statement(self, stmt: Stmt, known: Knowledge) -> tuple[Body, Knowledge]:
+    def statement(self, stmt: ir.Stmt, known: Knowledge) -> tuple[ir.Body, Knowledge]:
         match stmt:
-            case Assign(target, value):
+            case ir.Assign(target, value):
                 value = known.evaluate(value)
                 if value == target:
                     return (), known
                 return (replace(stmt, value=value),), known.after(target, value)
-            case If():
+            case ir.If():
                 return self.branch(stmt, known)
-            case While():
+            case ir.While():
                 return self.while_loop(stmt, known)
-            case For():
+            case ir.For():
                 return self.for_loop(stmt, known)
-            case Scope(_, body):
-                new: Stmt = replace(stmt, body=self.block(body, known)[0])
-            case Collective(body):
+            case ir.Scope(_, body):
+                new: ir.Stmt = replace(stmt, body=self.block(body, known)[0])
+            case ir.Collective(body):
                 new = replace(stmt, body=self.block(body, known.shared_by_block())[0])
-            case Store():
+            case ir.Store():
                 index = known.evaluate_index(stmt.index)
                 new = replace(stmt, index=index, value=known.evaluate(stmt.value))
             case _:
                 new = map_expressions(stmt, known.evaluate)
         return (new,), known.forgetting(assigned((stmt,)).keys())
 
-    def branch(self, stmt: If, known: Knowledge) -> tuple[Body, Knowledge]:
+    def branch(self, stmt: ir.If, known: Knowledge) -> tuple[ir.Body, Knowledge]:
         condition = known.evaluate(stmt.condition)
-        if isinstance(condition, Const):
+        if isinstance(condition, ir.Const):
             return self.block(stmt.then if condition.value else stmt.otherwise, known)
         then = self.block(stmt.then, known.assuming(condition))[0]
-        otherwise: Body = ()
+        otherwise: ir.Body = ()
         if stmt.otherwise:
             otherwise = self.block(stmt.otherwise, known.assuming(negation(condition)))[0]
         new = replace(stmt, condition=condition, then=then, otherwise=otherwise)
         return (new,), known.forgetting(assigned((new,)).keys())
 
-    def while_loop(self, loop: While, known: Knowledge) -> tuple[Body, Knowledge]:
-        if known.evaluate(loop.condition) == FALSE:
+    def while_loop(self, loop: ir.While, known: Knowledge) -> tuple[ir.Body, Knowledge]:
+        if known.evaluate(loop.condition) == ir.FALSE:
             return (), known
         known = known.forgetting(assigned(loop.body).keys())
         condition = known.evaluate(loop.condition)
         body = self.block(loop.body, known.assuming(condition))[0]
         return (replace(loop, condition=condition, body=body),), known
 
-    def for_loop(self, loop: For, known: Knowledge) -> tuple[Body, Knowledge]:
+    def for_loop(self, loop: ir.For, known: Knowledge) -> tuple[ir.Body, Knowledge]:
         count = known.evaluate_index(loop.count)
         if known.facts.range(count)[1] <= 0:
             return (), known
@@ -199,32 +183,32 @@ class Simplifier:
         return (replace(loop, count=count, proceed=proceed, body=body),), known
 
 
-def simplify(kernel: Kernel, simplifier: Simplifier | None = None) -> Kernel:
+def simplify(kernel: ir.Kernel, simplifier: Simplifier | None = None) -> ir.Kernel:
     body = (simplifier or Simplifier()).block(kernel.body, Knowledge())[0]
     return replace(kernel, body=without_dead_code(body))
 
 
-def folded(body: Body, facts: Facts) -> Body:
+def folded(body: ir.Body, facts: Facts) -> ir.Body:
     """Simplifies a piece of a kernel, and so drops no assignment as unused."""
     return Simplifier().block(body, Knowledge(facts))[0]
 
 
-def without_dead_code(body: Body) -> Body:
-    if contains(body, Leave):
+def without_dead_code(body: ir.Body) -> ir.Body:
+    if contains(body, ir.Leave):
         return body  # liveness below assumes that nothing jumps
     return _prune(body, set())
 
 
-def _prune(body: Body, live: set[str]) -> Body:
+def _prune(body: ir.Body, live: set[str]) -> ir.Body:
     """Walks backwards, and leaves in `live` what is live before `body`."""
-    kept: list[Stmt] = []
+    kept: list[ir.Stmt] = []
     for stmt in reversed(body):
         match stmt:
-            case Assign(Var(name)) if name not in live:
+            case ir.Assign(ir.Var(name)) if name not in live:
                 continue
-            case Atomic(result=Var(name)) if name not in live:
+            case ir.Atomic(result=ir.Var(name)) if name not in live:
                 stmt = replace(stmt, result=None)
-            case If():
+            case ir.If():
                 other = set(live)
                 then, otherwise = _prune(stmt.then, live), _prune(stmt.otherwise, other)
                 live |= other
@@ -235,15 +219,15 @@ def _prune(body: Body, live: set[str]) -> Body:
                     stmt = replace(
                         stmt, condition=negation(stmt.condition), then=otherwise, otherwise=()
                     )
-            case Scope():  # nothing leaves it
+            case ir.Scope():  # nothing leaves it
                 kept += reversed(_prune(stmt.body, live))
                 continue
-            case For() | While() | Collective():
+            case ir.For() | ir.While() | ir.Collective():
                 inner = live | used_by(stmt) | exposed(stmt.body)
-                if isinstance(stmt, For) and stmt.binding.is_parallel:
+                if isinstance(stmt, ir.For) and stmt.binding.is_parallel:
                     inner -= assigned(stmt.body).keys()
                 stmt = replace(stmt, body=_prune(stmt.body, inner))
-                if not stmt.body and isinstance(stmt, For) and stmt.proceed == TRUE:
+                if not stmt.body and isinstance(stmt, ir.For) and stmt.proceed == ir.TRUE:
                     continue
                 live |= inner
         if target := target_of(stmt):

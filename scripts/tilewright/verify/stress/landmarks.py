@@ -14,21 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tilewright.ir import (
-    COMPARISONS,
-    Assign,
-    Atomic,
-    Binary,
-    Call,
-    Cast,
-    Const,
-    Expr,
-    Load,
-    Problem,
-    Select,
-    Unary,
-    Var,
-)
+from tilewright import ir
 from tilewright.ir.build import element_of, scalar_of
 from tilewright.ir.evaluate import ROUTINES, evaluate_node
 from tilewright.ir.walk import expressions, operands, statements
@@ -36,7 +22,7 @@ from tilewright.verify.stress.flow import Flow, names_in
 
 Number = int | float
 Landmarks = dict[str, tuple[Number, ...]]  # by argument
-_Goal = tuple[Expr, Number]
+_Goal = tuple[ir.Expr, Number]
 _Rule = Callable[[Any, Any], list[Any]]
 
 _MOST_VALUES = 8  # of one expression, and goals for one variable
@@ -88,13 +74,13 @@ _CHOICES = ("min", "max", "fmin", "fmax")
 _UNSOLVABLE = (ArithmeticError, ValueError, TypeError)
 
 
-def landmarks_of(problem: Problem) -> Landmarks:
+def landmarks_of(problem: ir.Problem) -> Landmarks:
     with np.errstate(all="ignore"):
         return _Solver(problem).landmarks()
 
 
 class _Solver:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: ir.Problem) -> None:
         self._kernel = kernel = problem.kernel
         self._flow = Flow(kernel)
         self._parameters = {parameter.name: parameter for parameter in kernel.parameters}
@@ -106,7 +92,7 @@ class _Solver:
             **{table.name: _spread(sorted(set(table.values))) for table in kernel.buffers},
         }
         for stmt in statements(kernel.body):
-            if isinstance(stmt, Assign) and stmt.target.name not in self._data:
+            if isinstance(stmt, ir.Assign) and stmt.target.name not in self._data:
                 values = [*self._known.get(stmt.target.name, ()), *self._values(stmt.value)]
                 self._known[stmt.target.name] = list(dict.fromkeys(values))[:_MOST_VALUES]
 
@@ -121,33 +107,33 @@ class _Solver:
         found = self._found.items()
         return {name: tuple(islice(values, _MOST_LANDMARKS)) for name, values in found if values}
 
-    def _comparisons(self) -> Iterator[tuple[Expr, Expr]]:
+    def _comparisons(self) -> Iterator[tuple[ir.Expr, ir.Expr]]:
         for expr in expressions(self._kernel.body):
             match expr:
-                case Binary(op, left, right) | Call(op, (left, right)):
-                    if op in COMPARISONS or op in _CHOICES:
+                case ir.Binary(op, left, right) | ir.Call(op, (left, right)):
+                    if op in ir.COMPARISONS or op in _CHOICES:
                         yield left, right
         for stmt in statements(self._kernel.body):
-            if isinstance(stmt, Atomic) and stmt.expected:
+            if isinstance(stmt, ir.Atomic) and stmt.expected:
                 yield element_of(stmt), stmt.expected
 
-    def _is_data(self, expr: Expr) -> bool:
+    def _is_data(self, expr: ir.Expr) -> bool:
         return not self._data.isdisjoint(names_in(expr))
 
-    def _values(self, expr: Expr) -> list[Number]:
+    def _values(self, expr: ir.Expr) -> list[Number]:
         """Some that it can have, as far as constants and scalars tell."""
         match expr:
-            case Const(value):
+            case ir.Const(value):
                 return [value]
-            case Var(name) | Load(name):
+            case ir.Var(name) | ir.Load(name):
                 return self._known.get(name, [])
-            case Select(_, then, otherwise):
+            case ir.Select(_, then, otherwise):
                 return [*self._values(then), *self._values(otherwise)][:_MOST_VALUES]
-            case Call(_, (operand,)) if _name_of(expr) not in ROUTINES:
-                expr = Cast(operand, expr.type)  # Its argument is as good a guess as any.
-            case Call(_, arguments) if _name_of(expr) in ROUTINES:
-                expr = Call(_name_of(expr), arguments, expr.type)
-            case Cast() | Unary() | Binary() if _name_of(expr) not in COMPARISONS:
+            case ir.Call(_, (operand,)) if _name_of(expr) not in ROUTINES:
+                expr = ir.Cast(operand, expr.type)  # Its argument is as good a guess as any.
+            case ir.Call(_, arguments) if _name_of(expr) in ROUTINES:
+                expr = ir.Call(_name_of(expr), arguments, expr.type)
+            case ir.Cast() | ir.Unary() | ir.Binary() if _name_of(expr) not in ir.COMPARISONS:
                 pass
             case _:
                 return []
@@ -164,8 +150,8 @@ class _Solver:
             self._steps += 1
             expr, goal = pending.popleft()
             goal = inf if isinstance(goal, int) and goal.bit_length() > 128 else goal
-            if isinstance(expr, Var | Load):
-                name = expr.name if isinstance(expr, Var) else expr.array
+            if isinstance(expr, ir.Var | ir.Load):
+                name = expr.name if isinstance(expr, ir.Var) else expr.array
                 visits[name] += 1
                 if visits[name] > _MOST_VALUES:
                     continue
@@ -177,27 +163,29 @@ class _Solver:
                 with suppress(*_UNSOLVABLE):
                     pending.extend(self._goals_within(expr, goal))
 
-    def _goals_within(self, expr: Expr, goal: Number) -> Iterator[_Goal]:
+    def _goals_within(self, expr: ir.Expr, goal: Number) -> Iterator[_Goal]:
         name = _name_of(expr)
         match expr:
-            case Select(_, then, otherwise):
+            case ir.Select(_, then, otherwise):
                 yield from ((then, goal), (otherwise, goal))
-            case Call("bitcast", (operand,)) if not self._holds_records(operand):
+            case ir.Call("bitcast", (operand,)) if not self._holds_records(operand):
                 given, wanted = scalar_of(expr.type), scalar_of(operand.type)
                 value = np.array(given.wrap(int(goal)) if given.is_integer else goal, given.value)
                 yield operand, value.view(wanted.value).item()
-            case Call("fma", (left, right, addend)):
-                yield Binary("+", Binary("*", left, right), addend), goal
-            case Binary(_, left, right) | Call(_, (left, right)) if name not in COMPARISONS:
+            case ir.Call("fma", (left, right, addend)):
+                yield ir.Binary("+", ir.Binary("*", left, right), addend), goal
+            case ir.Binary(_, left, right) | ir.Call(_, (left, right)) if (
+                name not in ir.COMPARISONS
+            ):
                 for side, other, rules in ((left, right, _SOLVE_LEFT), (right, left, _SOLVE_RIGHT)):
                     for new in self._goals_beside(other, name, goal, rules):
                         yield side, new
-            case Cast(operand) | Unary(_, operand) | Call(_, (operand,)):
+            case ir.Cast(operand) | ir.Unary(_, operand) | ir.Call(_, (operand,)):
                 for new in _INVERSES[name](goal) if name in _INVERSES else [goal]:
                     yield operand, new
 
     def _goals_beside(
-        self, other: Expr, name: str, goal: Number, rules: dict[str, _Rule]
+        self, other: ir.Expr, name: str, goal: Number, rules: dict[str, _Rule]
     ) -> list[Number]:
         goals = []
         for value in self._values(other) if name in rules else ():
@@ -208,17 +196,17 @@ class _Solver:
                 goals += _GUESS[name](goal)
         return goals or [goal]
 
-    def _holds_records(self, expr: Expr) -> bool:
+    def _holds_records(self, expr: ir.Expr) -> bool:
         """Their words are cast to the members' types, and the goal is a member's."""
-        return isinstance(expr, Load) and bool(
+        return isinstance(expr, ir.Load) and bool(
             expr.array in self._parameters and self._parameters[expr.array].members
         )
 
 
-def _name_of(expr: Expr) -> str:
-    if isinstance(expr, Call):
+def _name_of(expr: ir.Expr) -> str:
+    if isinstance(expr, ir.Call):
         return expr.function.removeprefix("fast_")
-    return expr.op if isinstance(expr, Binary | Unary) else ""
+    return expr.op if isinstance(expr, ir.Binary | ir.Unary) else ""
 
 
 def _spread(values: list[Number]) -> list[Number]:

@@ -11,23 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tilewright import ir
 from tilewright.emit.cuda import cuda_source
 from tilewright.emulator.executor import HostKernel, compile_kernel
 from tilewright.emulator.memory import Array, is_float
-from tilewright.ir import (
-    Atomic,
-    Binary,
-    Body,
-    Call,
-    Const,
-    Expr,
-    Kernel,
-    Parameter,
-    Scalar,
-    Stmt,
-    Unary,
-    Var,
-)
 from tilewright.ir.build import Names, scalar_of
 from tilewright.ir.walk import map_all_expressions, rewrite, rewrite_statements
 from tilewright.transforms.normalise.jumps import remove_jumps
@@ -37,7 +24,7 @@ from tilewright.verify.structs import mask_of_words, parts_of
 _BIASED_TRIALS = 2  # These come first. Their errors add up, so they need less of a margin.
 _MARGIN, _BIASED_MARGIN = 16, 2
 
-_COMPUTED = (Scalar.F32, Scalar.F64)
+_COMPUTED = (ir.Scalar.F32, ir.Scalar.F64)
 _ROUTINES = {"+": "perturbed_sum", "*": "perturbed_product", "/": "perturbed_quotient"}
 _EXACT = {
     *("fabs", "floor", "ceil", "trunc", "rint", "round", "copysign"),
@@ -46,46 +33,46 @@ _EXACT = {
 _GROWING = {"exp", "exp2", "expm1", "pow", "sinh", "cosh", "tgamma", "erfc", "hypot"}
 
 
-def compile_perturbed(kernel: Kernel, cache: Path) -> tuple[HostKernel, str]:
+def compile_perturbed(kernel: ir.Kernel, cache: Path) -> tuple[HostKernel, str]:
     """The kernel, and the name of the `int` that it takes last."""
     names = Names(kernel)
-    trial = names.variable("trial", Scalar.I32)
+    trial = names.variable("trial", ir.Scalar.I32)
 
-    def with_error(stmt: Stmt) -> Body:
-        if not (isinstance(stmt, Atomic) and stmt.op == "add" and stmt.value.type in _COMPUTED):
+    def with_error(stmt: ir.Stmt) -> ir.Body:
+        if not (isinstance(stmt, ir.Atomic) and stmt.op == "add" and stmt.value.type in _COMPUTED):
             return (stmt,)
         old = stmt.result or names.variable("old", scalar_of(stmt.value.type))
-        rest = Call("perturbed_rest", (old, stmt.value, trial), old.type)
+        rest = ir.Call("perturbed_rest", (old, stmt.value, trial), old.type)
         return replace(stmt, result=old), replace(stmt, value=rest, result=None)
 
     body = map_all_expressions(kernel.body, lambda e: rewrite(e, lambda n: _perturbed(n, trial)))
-    parameters = (*kernel.parameters, Parameter(trial.name, Scalar.I32))
+    parameters = (*kernel.parameters, ir.Parameter(trial.name, ir.Scalar.I32))
     kernel = replace(kernel, parameters=parameters, body=rewrite_statements(body, with_error))
     source = cuda_source(remove_jumps(kernel), "perturbed", [], launch=None, alignment=1)
     routines = Path(__file__).with_suffix(".h").read_text()
     return compile_kernel(routines + source, "perturbed", cache, watched=True), trial.name
 
 
-def _perturbed(expr: Expr, trial: Var) -> Expr:
+def _perturbed(expr: ir.Expr, trial: ir.Var) -> ir.Expr:
     if expr.type not in _COMPUTED:
         return expr
     match expr:
-        case Binary("-", left, right):
-            return Call("perturbed_sum", (left, Unary("-", right), trial), expr.type)
-        case Binary(op, left, right) if op in _ROUTINES:
-            return Call(_ROUTINES[op], (left, right, trial), expr.type)
-        case Call("fmin" | "fmax"):
-            return Call("perturbed_choice", (expr, trial), expr.type)
-        case Call(function) if function not in _EXACT:
-            grows = Const(int(function.removeprefix("fast_") in _GROWING), Scalar.BOOL)
-            return Call("perturbed_function", (expr, grows, trial), expr.type)
+        case ir.Binary("-", left, right):
+            return ir.Call("perturbed_sum", (left, ir.Unary("-", right), trial), expr.type)
+        case ir.Binary(op, left, right) if op in _ROUTINES:
+            return ir.Call(_ROUTINES[op], (left, right, trial), expr.type)
+        case ir.Call("fmin" | "fmax"):
+            return ir.Call("perturbed_choice", (expr, trial), expr.type)
+        case ir.Call(function) if function not in _EXACT:
+            grows = ir.Const(int(function.removeprefix("fast_") in _GROWING), ir.Scalar.BOOL)
+            return ir.Call("perturbed_function", (expr, grows, trial), expr.type)
     return expr
 
 
 class Errors:
     """Where an output differs from the original's, and how far perturbation has moved it there."""
 
-    def __init__(self, parameter: Parameter, got: Array, output: Output, exact: Array) -> None:
+    def __init__(self, parameter: ir.Parameter, got: Array, output: Output, exact: Array) -> None:
         self._parameter, self._got = parameter, got
         have, want = parts_of(parameter, got), parts_of(parameter, output.values)
         differing = [bits(a) != bits(b) for a, b in zip(have, want, strict=True)]

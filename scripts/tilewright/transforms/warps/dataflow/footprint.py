@@ -5,20 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tilewright.ir import (
-    Binary,
-    Body,
-    Call,
-    Expr,
-    For,
-    If,
-    Load,
-    Scalar,
-    Select,
-    Store,
-    Unary,
-    While,
-)
+from tilewright import ir
 from tilewright.ir.build import scalar_of
 from tilewright.ir.evaluate import Values
 from tilewright.ir.functions import FUNCTIONS
@@ -63,7 +50,7 @@ def footprint(graph: Graph, task: Task) -> Footprint:
     return found
 
 
-def footprint_of_warps(graph: Graph, body: Body, warps: int) -> Footprint:
+def footprint_of_warps(graph: Graph, body: ir.Body, warps: int) -> Footprint:
     """For code that every warp runs: a trip is a warp."""
     return footprint(graph, Task("", graph.warp, warps, body))
 
@@ -74,48 +61,48 @@ class _Tracer:
         reads, writes, adds = ([set[Cell]() for _ in range(task.count)] for _ in range(3))
         self.found = Footprint(reads, writes, adds, np.zeros(task.count), Counter(), set())
 
-    def block(self, body: Body, rows: Rows, *, sure: bool) -> None:
+    def block(self, body: ir.Body, rows: Rows, *, sure: bool) -> None:
         for stmt in body:
             evaluated = expressions_of(stmt)
             match stmt:
-                case Store(array, index):
+                case ir.Store(array, index):
                     term = added_by(stmt) if array in self.task.scattered else None
                     self.touch(array, index, rows, self.found.adds if term else self.found.writes)
                     evaluated = [term] if term else evaluated
                     self.found.unsure |= set() if sure else {array}
-                case If(condition, then, otherwise):
+                case ir.If(condition, then, otherwise):
                     known = sure and rows.knows(condition)
                     self.block(then, rows.where(condition), sure=known)
                     self.block(otherwise, rows.where(condition, False), sure=known)
-                case For() if rows.enters(stmt):
+                case ir.For() if rows.enters(stmt):
                     self.block(stmt.body, rows.inside(stmt), sure=sure)
-                case For() | While():
+                case ir.For() | ir.While():
                     self.block(stmt.body, rows, sure=False)
             for expr in evaluated:
                 self.spend(rows, self.expression(expr, rows))
 
-    def expression(self, expr: Expr, rows: Rows) -> float:
+    def expression(self, expr: ir.Expr, rows: Rows) -> float:
         """Records the loads, and gives the cost of the rest."""
         if rows.knows(expr):
-            return _TABLE_ACCESS * isinstance(expr, Load) / self.graph.copies
+            return _TABLE_ACCESS * isinstance(expr, ir.Load) / self.graph.copies
         match expr:
-            case Load(array, index):
+            case ir.Load(array, index):
                 self.touch(array, index, rows, self.found.reads)
                 return 0
-            case Select(condition, then, otherwise):
+            case ir.Select(condition, then, otherwise):
                 sides = self.expression(then, rows.where(condition))
                 sides += self.expression(otherwise, rows.where(condition, False))
                 return sides + self.expression(condition, rows) + 1
-            case Call(function):
+            case ir.Call(function):
                 own = FUNCTIONS[function].cost
-            case Binary(op):
+            case ir.Binary(op):
                 own = _DIVISION if op in ("/", "%") else 1
             case _:
-                own = isinstance(expr, Unary)
-        width = 2 if scalar_of(expr.type) is Scalar.F64 else 1
+                own = isinstance(expr, ir.Unary)
+        width = 2 if scalar_of(expr.type) is ir.Scalar.F64 else 1
         return own * width + sum(self.expression(operand, rows) for operand in operands(expr))
 
-    def touch(self, array: str, index: Expr, rows: Rows, cells: list[set[Cell]]) -> None:
+    def touch(self, array: str, index: ir.Expr, rows: Rows, cells: list[set[Cell]]) -> None:
         graph = self.graph
         self.spend(rows, SHARED_ACCESS if array in graph.arrays else _GLOBAL_ACCESS)
         reached = rows.reached
