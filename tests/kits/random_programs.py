@@ -211,7 +211,7 @@ class _Writer:
         lane = rng.choice(["1", "5", "16", self.small(32)]) + rng.choice(["", "", ", 8", ", 16"])
         vote = rng.choice(["ballot", "any", "all"])
 
-        def meeting(mask):
+        def warp_operation(mask):
             return rng.choice(
                 [
                     f"{moved} = {shuffle}({mask}, {moved}, {lane});",
@@ -223,9 +223,9 @@ class _Writer:
 
         return rng.choice(
             [
-                meeting("~0u"),
+                warp_operation("~0u"),
                 f"bool on{mask} = {self.test(1)}; unsigned {mask} = __ballot_sync(~0u, on{mask}); "
-                f"if (on{mask}) {meeting(mask)}",
+                f"if (on{mask}) {warp_operation(mask)}",
                 f"s[t] = {self.integer(1)}; __syncwarp(); {name} ^= s[t ^ 1]; __syncwarp();",
             ]
         )

@@ -134,12 +134,12 @@ def fairest_choice(profiles: Sequence[Profile], contention: Contention) -> Choic
     """The one whose slowest kernel is slowed least."""
     loaded, even = _loaded(profiles, contention), np.ones(len(profiles))
 
-    def meeting(floor: float) -> Counts | None:
+    def satisfying(floor: float) -> Counts | None:
         admitted = (model for model in loaded if model.admits(floor))
         return next(filter(None, (model.solve(even, floor, ()) for model in admitted)), None)
 
     floors = np.unique([model.throughputs for model in loaded]).tolist()
-    counts = meeting(floors[bisect_left(floors, True, key=lambda f: meeting(f) is None) - 1])
+    counts = satisfying(floors[bisect_left(floors, True, key=lambda f: satisfying(f) is None) - 1])
     assert counts
     return choice_of(profiles, contention, counts)
 

@@ -1,1 +1,1 @@
-"""What the user asks for: the config file, its expressions, and their meaning for a kernel."""
+"""Reads the user's config file, and reports each mistake with its place."""

@@ -1,1 +1,1 @@
-"""Prints the IR as C++ for CPUs, as CUDA, and as C for a DSP."""
+"""What the printers of all targets share, and the CUDA printer, which the checks use too."""

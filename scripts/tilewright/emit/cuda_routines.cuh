@@ -1,5 +1,5 @@
 // What CUDA C++ can say only in PTX or with a header. An emitted kernel gets the paragraphs that it
-// uses. The host executor has its own form of each, in runtime/host/include/cuda_ptx.h.
+// uses. The emulator has its own form of each, in emulator/include/cuda_ptx.h.
 
 static __device__ __forceinline__ void barrier_sync(unsigned number, unsigned threads) {
     asm volatile("barrier.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");

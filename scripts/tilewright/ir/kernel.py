@@ -65,7 +65,7 @@ class Kernel(Located):
     """From a front end, `body` is what one work-item does. Transforms add the grid's loops."""
 
     name: str  # a C identifier
-    language: Literal["cuda", "opencl", "generated"]  # the last: see `transforms.points`
+    language: Literal["cuda", "opencl", "generated"]  # the last: see `transforms.loops.points`
     parameters: tuple[Parameter, ...]
     buffers: tuple[Buffer, ...]
     body: Body

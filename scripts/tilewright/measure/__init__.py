@@ -1,1 +1,1 @@
-"""Timing on each target."""
+"""Timing statistics, and the locks that keep timings apart, for every target."""

@@ -29,9 +29,9 @@ def why_only_general(kernel: Kernel) -> str:
 
 def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
     inner = list(statements(survey.kernel.body))
-    if meeting := next((stmt for stmt in inner if isinstance(stmt, Synchronisation)), None):
-        ties = "barriers" if isinstance(meeting, Barrier) else "warp and block operations"
-        yield meeting, f"{ties} tie the kernel to its block shape, so its grid is not tiled anew"
+    if sync := next((stmt for stmt in inner if isinstance(stmt, Synchronisation)), None):
+        causes = "barriers" if isinstance(sync, Barrier) else "warp and block operations"
+        yield sync, f"{causes} tie the kernel to its block shape, so its grid is not tiled anew"
     for stmt in inner:
         if isinstance(stmt, While):
             yield (

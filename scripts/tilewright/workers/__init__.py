@@ -1,1 +1,1 @@
-"""Compilers, loaders and worker processes."""
+"""Worker processes, and the C++ compiler with its cache."""

@@ -46,8 +46,8 @@ def record_warps(job: Job, tried: Iterable[Measurement], winner: str) -> None:
                 each.tasks,
                 tuple(each.work.tolist()),
             )
-            if meeting := each.barrier:
-                waiting, arriving = tuple(sorted(meeting.waiting)), tuple(sorted(meeting.arriving))
-                row = replace(row, barrier=meeting.id, waiting=waiting, arriving=arriving)
+            if sync := each.barrier:
+                waiting, arriving = tuple(sorted(sync.waiting)), tuple(sorted(sync.arriving))
+                row = replace(row, barrier=sync.id, waiting=waiting, arriving=arriving)
             rows.append(row)
     job.publish(path, WarpStepRow, rows)

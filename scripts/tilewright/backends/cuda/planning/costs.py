@@ -136,8 +136,8 @@ class _Costs:
             latency = max(MEMORY_LATENCY - hidden, 0) + MEMORY_LATENCY / 20 / (1 + shape.rotating)
             ms += roof.stalled(chunks * latency, chunks * (1 if shape.rotating else 2))
         allocations = {c.name: tuple(self.allocations(c)) for c in self.survey.candidates}
-        meeting = inf if shape.tiles > 1 or shape.summed else roof.stalled(MEMORY_LATENCY, 2)
-        return Option(shape, ms, self.capacities(), allocations, self.allocations, meeting)
+        barrier_ms = inf if shape.tiles > 1 or shape.summed else roof.stalled(MEMORY_LATENCY, 2)
+        return Option(shape, ms, self.capacities(), allocations, self.allocations, barrier_ms)
 
     def capacities(self) -> dict[str, int]:
         target, shape = self.target, self.shape

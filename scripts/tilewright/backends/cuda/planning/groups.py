@@ -70,8 +70,8 @@ class _Costs:
         self.loops = [self.given.axis, self.given.second, *self.blocks]
         self.varying = {loop: differing(survey.kernel, loop) for loop in self.blocks if loop}
         self.varying |= survey.varying
-        meetings = (site for site in survey.sites if isinstance(site.statement, Barrier))
-        self.barriers = sum(runs_of(site.around) for site in meetings)
+        barriers = (site for site in survey.sites if isinstance(site.statement, Barrier))
+        self.barriers = sum(runs_of(site.around) for site in barriers)
         self.far = [a for a in survey.accesses if a.array in survey.problem.sizes]
 
     def factors(self, loop: str) -> list[int]:
