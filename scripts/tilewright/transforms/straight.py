@@ -5,15 +5,10 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from tilewright.analysis.effects import (
-    assigned,
-    is_invariant,
-    may_fault,
-    touched_arrays,
-    written_arrays,
-)
+from tilewright.analysis.effects import assigned, is_invariant, touched_arrays, written_arrays
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.ir import Body, Expr, If, Load, Scalar, Select, Stmt, Store
 from tilewright.ir.build import all_of, conjuncts, guarded, scalar_of
 from tilewright.ir.walk import bodies_of, expressions_of, operands, short_circuits

@@ -18,7 +18,7 @@ def test_a_wheel_runs_from_any_folder_and_new_code_reruns(tmp_path):
     assert run.status == 0, run.output
     assert project.summary()["scale", "cpu"]["status"] == "measured"
 
-    for module, first_job in (("report/page.py", "report"), ("emit/program.py", "parse")):
+    for module, first_job in (("report/page.py", "report"), ("emit/emitted.py", "parse")):
         with (site / "tilewright" / module).open("a") as file:
             file.write("# changed\n")
         pending = project.run("--", "--dry-run", PYTHONPATH=str(site)).output

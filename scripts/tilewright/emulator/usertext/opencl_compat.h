@@ -1,4 +1,4 @@
-// OpenCL C's scalar built-ins in terms of CUDA's, for NVRTC and for the host executor.
+// OpenCL C's scalar built-ins in terms of CUDA's, for NVRTC and for the emulator.
 // usertext/opencl.py calls them by their full names, with arguments of exactly the declared types.
 
 // INFINITY and NAN arrive as these. They must be constants, to stand in a table.
@@ -35,7 +35,7 @@ To same_bits(From from) {
     return both.to;
 }
 
-// Macros, as the host executor tells barriers apart by where they are written.
+// Macros, as the emulator tells barriers apart by where they are written.
 #define tw_cl_barrier(...) __syncthreads()
 #define tw_cl_fence(...) __threadfence()
 

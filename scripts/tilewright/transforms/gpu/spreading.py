@@ -18,9 +18,10 @@ from tilewright.analysis.banks import (
     wavefronts,
 )
 from tilewright.analysis.dependence import is_one_to_one
-from tilewright.analysis.effects import buffer_sizes, variables_in
+from tilewright.analysis.effects import variables_in
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import buffer_sizes
 from tilewright.ir import (
     TRUE,
     WARP_SIZE,

@@ -18,7 +18,6 @@ from tilewright.analysis.effects import (
     assigned,
     exposed,
     is_invariant,
-    may_fault,
     surely_assigned,
     synchronises,
     used,
@@ -26,6 +25,7 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.ir import (
     MAX_THREADS_PER_BLOCK,

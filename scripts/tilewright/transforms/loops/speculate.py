@@ -11,8 +11,9 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import depends_only_on, may_fault, synchronises
+from tilewright.analysis.effects import depends_only_on, synchronises
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import guarded, scalar_of, zero
 from tilewright.ir.walk import expressions_of, statements
 from tilewright.transforms.errors import Illegal

@@ -14,13 +14,13 @@ from tilewright.analysis.effects import (
     arrays_in,
     assigned,
     has_loop,
-    may_fault,
     target_of,
     variables_in,
     written_arrays,
 )
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.safety import may_fault
 from tilewright.ir import (
     FALSE,
     TRUE,

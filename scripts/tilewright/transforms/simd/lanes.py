@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tilewright import ir
-from tilewright.analysis.effects import may_fault
 from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies
 from tilewright.ir.build import cast, integer, scalar_of, zero
 from tilewright.ir.walk import map_operands, substitute

@@ -12,8 +12,9 @@ from collections.abc import Set
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, has_loop, may_fault, synchronises, touched_arrays
+from tilewright.analysis.effects import assigned, has_loop, synchronises, touched_arrays
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import local_variables, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
