@@ -161,13 +161,9 @@ def probe_gpu() -> CudaTarget | None:
         import cupy
     except ImportError:
         return None
-    try:
-        count = cupy.cuda.runtime.getDeviceCount()
-    except cupy.cuda.runtime.CUDARuntimeError:
+    if not (visible := visible_gpus()):
         return None
-    if count == 0:
-        return None
-    name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    _, name = visible[0]
     device = cupy.cuda.Device(0)
     return _from_attributes(name, int(device.compute_capability), device.attributes)
 

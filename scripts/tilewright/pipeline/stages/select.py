@@ -1,6 +1,6 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from tilewright.export.winner import export_winner
 from tilewright.pipeline.jobs.bench import bench_of
@@ -11,33 +11,24 @@ from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
 from tilewright.pipeline.receipts import GenerateFacts, ReferenceFacts
 from tilewright.records.results import Roofline, SummaryRow
+from tilewright.records.rows import columns_of
 from tilewright.tune.evaluate.anchors import warning_of
-from tilewright.tune.evaluate.finals import run_finals, shortlist
+from tilewright.tune.evaluate.finals import choose, shortlist
 
 
 def run(job: Job) -> None:
     journal, kernel = journal_of(job), kernel_of(job)
     rows = latest(journal).values()
     with bench_of(job) as bench:
-        final = run_finals(bench, variants_named(job, shortlist(rows)), rows)
+        final = choose(bench, bench.candidates(variants_named(job, shortlist(rows))), rows)
     for rejected in final.rejected:
         journal.append(writer_name(job), job.places.scrub(rejected))
     winner = final.general, final.tuned, final.variant
     export_winner(job.files.best, kernel, job.spec, job.machine, *winner, job.origin)
     record_warps(job, rows, final.variant)
-    row = SummaryRow(
-        kernel=job.kernel,
+    row = replace(
+        SummaryRow(**{column: getattr(final, column) for column in columns_of(SummaryRow)}),
         target=job.target,
-        device=job.machine.device,
-        status=final.status,
-        baseline_ms=final.baseline_ms,
-        best_ms=final.best_ms,
-        speedup=final.speedup,
-        speedup_low=final.speedup_low,
-        speedup_high=final.speedup_high,
-        predicted_baseline_ms=final.predicted_baseline_ms,
-        predicted_ms=final.predicted_ms,
-        variant=final.variant,
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
         arguments=tuple(parameter.name for parameter in kernel.parameters),
         obstacles=job.folder.read(GenerateFacts).obstacles,

@@ -1,6 +1,5 @@
 """A candidate on its way to a row. Each step either carries it on or settles its row."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
 from tilewright.emit.emitted import Emitted
 from tilewright.ir import Problem
+from tilewright.records.files import repr_digest
 from tilewright.records.measurements import Measurement, Status
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.candidates import Candidate, compile_emitted, emit
@@ -64,11 +64,11 @@ class Builder:
         self._problem, self._target, self._cache = problem, target, cache
         paths = sorted(target.headers.iterdir()) if target.headers else []
         headers, flags = [path.read_bytes() for path in paths], target.flags(problem.relaxed)
-        self._setting = _digest(inputs_key, target, target.toolchain(), flags, headers)
+        self._setting = repr_digest(inputs_key, target, target.toolchain(), flags, headers)
 
     def emit(self, worker: Worker, candidate: Candidate) -> Attempt:
         """Gives the attempt its source and key, and prunes a launch that can't be made."""
-        key = _digest(self._setting, candidate.name)
+        key = repr_digest(self._setting, candidate.name)
         attempt = Attempt(candidate, Measurement(candidate.name, self._target.device, "ok", key))
         try:
             emitted = worker.call(emit, candidate, self._problem, seconds=COMPILE_SECONDS)
@@ -78,7 +78,7 @@ class Builder:
             return attempt.failed("compile_error", f"it could not be emitted: {error}")
         launch = emitted.launch or self._problem.launch
         code = re.sub(r"^\s*//.*\n", "", emitted.source, flags=re.MULTILINE)
-        key = _digest(self._setting, code, emitted.entry, launch)
+        key = repr_digest(self._setting, code, emitted.entry, launch)
         attempt = replace(attempt, emitted=emitted).noting(key=key, emit_s=worker.spent)
         cause = self._target.compiler.misfit(launch)
         return attempt.failed("skipped", cause) if cause else attempt
@@ -96,7 +96,3 @@ class Builder:
         columns, cause = self._target.compiler.resources(binary)
         attempt = replace(attempt, binary=binary).noting(compile_s=worker.spent, **columns)
         return attempt.failed("skipped", cause) if cause else attempt
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -10,7 +10,7 @@ from tilewright.diagnostics import KernelError
 from tilewright.emit.emitted import Emitted
 from tilewright.measure.sampling import compare
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
-from tilewright.schedule.variants import Variant
+from tilewright.records.results import SummaryRow
 from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import Candidate
@@ -23,27 +23,13 @@ _DUEL_MS = 1000.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
-    status: Literal["measured", "predicted"]
-    variant: str
+class Outcome(SummaryRow):
+    """The summary's row as far as the finals know it, with the code to export."""
+
+    variant: str = field()
     general: Emitted
     tuned: Emitted | None = None  # None where no tuned variant beats the baseline
-    baseline_ms: float | None = None  # this and the next four are None unless measured
-    best_ms: float | None = None
-    speedup: float | None = None
-    speedup_low: float | None = None
-    speedup_high: float | None = None
-    predicted_ms: float | None = None  # these two are None unless predicted
-    predicted_baseline_ms: float | None = None
-    message: str = ""
     rejected: tuple[Measurement, ...] = ()  # finalists that failed; these replace their rows
-
-
-def run_finals(
-    bench: Bench, variants: Iterable[Variant], measurements: Iterable[Measurement]
-) -> Outcome:
-    """Raises `KernelError` if the general mapping failed: every winner is exported with it."""
-    return choose(bench, bench.candidates(variants), measurements)
 
 
 def shortlist(measurements: Iterable[Measurement]) -> set[str]:
@@ -54,6 +40,7 @@ def shortlist(measurements: Iterable[Measurement]) -> set[str]:
 def choose(
     bench: Bench, candidates: Iterable[Candidate], measurements: Iterable[Measurement]
 ) -> Outcome:
+    """Raises `KernelError` if the general mapping failed: every winner is exported with it."""
     by_name = {candidate.name: candidate for candidate in candidates}
     rows = {
         row.variant: row
@@ -74,7 +61,8 @@ def choose(
     general = confirmed[GENERAL_VARIANT].emitted
     assert general is not None
     status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
-    kept = Outcome(status=status, variant=bench.baseline, general=general, rejected=rejected)
+    subject = bench.reference.spec.name, bench.target.kind, bench.target.device
+    kept = Outcome(*subject, status, variant=bench.baseline, general=general, rejected=rejected)
     if bench.has_device:
         return _by_time(bench, kept, confirmed[bench.baseline], finalists)
     return _by_prediction(kept, rows, finalists)

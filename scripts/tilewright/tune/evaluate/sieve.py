@@ -1,9 +1,9 @@
 """Drops tuned variants that spill more than the original, or repeat an earlier binary."""
 
-import hashlib
 from contextlib import suppress
 
 from tilewright.backends.interface.target import Target
+from tilewright.records.files import repr_digest
 from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.candidates import original_candidate
 from tilewright.verify.original.reference import Reference
@@ -22,7 +22,7 @@ class Sieve:
         binary, name = attempt.binary, attempt.candidate.name
         if not attempt.ok or not binary or not binary.emitted.specialisation:
             return attempt
-        code = hashlib.sha256(repr(binary.image).encode()).digest(), binary.launch
+        code = repr_digest(binary.image, binary.launch)
         if (first := self._first.setdefault(code, name)) != name:
             return attempt.failed("skipped", f"it compiles to the same binary as {first}")
         spilled = attempt.row.spill_bytes

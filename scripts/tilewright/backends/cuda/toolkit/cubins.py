@@ -1,13 +1,12 @@
 """Keeps what NVRTC compiled, by source, options and compiler."""
 
-import hashlib
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.cuda.toolkit import nvrtc
 from tilewright.backends.cuda.toolkit.nvrtc import nvrtc_identity
-from tilewright.records.files import replacing
+from tilewright.records.files import replacing, repr_digest
 from tilewright.workers.seals import if_whole, seal
 
 
@@ -17,7 +16,7 @@ def cached_cubin(
     """As `compile_cubin`, whose module holds the other flags and so is part of the key."""
     compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
     facts = compiler, text, entry, architecture, relaxed, tuple(options)
-    path = cache / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.pickle"
+    path = cache / f"{repr_digest(facts)}.pickle"
     if kept := if_whole(path):
         cubin: nvrtc.Cubin = pickle.loads(kept)
         return cubin
