@@ -8,7 +8,7 @@ from tilewright.backends.emitting import emit_recipe
 from tilewright.plan.planner import best_plans
 from tilewright.schedule.variants import variants_of
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 SIZES = {
     "workloads": {
         "matmul": {"M": 67, "N": 83, "K": 45},

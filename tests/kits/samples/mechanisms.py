@@ -19,14 +19,14 @@ from tilewright.transforms.loops.points import COPY, LANE
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
 
 BUNDLED = Path(cantera.__file__).parent / "data"
-SHARED = Path(__file__).parents[3] / "shared" / "data" / "mechanisms"
+SHARED = Path(__file__).parents[4] / "shared" / "data" / "mechanisms"
 FILES = {
     "h2o2": BUNDLED / "h2o2.yaml",
     "gri30": BUNDLED / "gri30.yaml",
     "ammonia": BUNDLED / "example_data" / "ammonia-CO-H2-Alzueta-2023.yaml",
     "dme": SHARED / "dme_39.yaml",
     "heptane": SHARED / "heptane_88.yaml",
-    "every_rate": Path(__file__).parents[1] / "chemistry" / "every_rate.yaml",
+    "every_rate": Path(__file__).parents[2] / "chemistry" / "every_rate.yaml",
 }
 QUANTITIES = ("production_rates", "viscosity", "conductivity", "diffusion")
 
