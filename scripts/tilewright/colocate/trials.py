@@ -37,11 +37,10 @@ class Trials:
         for attempt in self.bench.confirm([one for one in candidates if not one.is_original]):
             self.attempts[attempt.candidate.name] = attempt
 
-    def rows(self, winners: Mapping[str, int], solo: str) -> Iterator[ShareRow]:
+    def rows(self, winners: Mapping[str, int], solo: str, gb_per_s: float) -> Iterator[ShareRow]:
         """`winners` has the rung of each. A variant that failed on any share has no times."""
         machine, shares = self.forecast.machine, self.forecast.shares
         moved = self.bench.reference.inputs.bytes
-        gb_per_s = machine.roofs(self.bench.reference.cache).copy_gb_per_s
         for count, timed in sorted(self._times.items()):
             is_cached = moved <= share_of(machine, shares[count - 1]).cache_bytes
             for name, ms in timed.items():
