@@ -5,6 +5,7 @@ import sys
 import pytest
 from tilewright.backends import describe_target
 from tilewright.backends.cpu.target import CpuTarget
+from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.host.processor import linux_caches, linux_model, vector_unit
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.workers.cores import allowed_cores
@@ -90,6 +91,11 @@ def test_cuda_without_a_gpu_is_hopper(no_gpu):
 def test_unknown_targets_are_refused(no_gpu, name):
     with pytest.raises(ConfigError, match="Known"):
         describe_target(name, 1)
+
+
+def test_an_unknown_architecture_is_refused_without_a_probe():
+    with pytest.raises(ConfigError, match="unknown CUDA architecture `sm_70`"):
+        describe_architecture("sm_70")
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -13,7 +13,7 @@ from typing import Any, Self
 from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, nvrtc_identity
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Roofs, Settings
-from tilewright.diagnostics import ToolError
+from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.records.measurements import ORIGINAL_VARIANT
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_identity
@@ -152,6 +152,10 @@ def architectures() -> dict[str, CudaTarget]:
 
 
 def describe_architecture(name: str) -> CudaTarget:
+    if name not in architectures():
+        raise ConfigError(
+            f"unknown CUDA architecture `{name}`", hint=f"Known: {', '.join(architectures())}."
+        )
     return architectures()[name]
 
 
