@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-WARP = 32
 BANKS, BANK_BYTES = 32, 4
 WIDEST_ACCESS_BYTES = 16
 SECTOR_BYTES, LINE_BYTES = 32, 128  # of global memory

@@ -1,9 +1,8 @@
 """How many blocks of a CUDA kernel a multiprocessor holds at once."""
 
-from tilewright.analysis.banks import WARP
 from tilewright.backends.cuda.target import CudaTarget
+from tilewright.ir import MAX_THREADS_PER_BLOCK, WARP_SIZE
 
-MAX_THREADS_PER_BLOCK = 1024
 MAX_REGISTERS_PER_THREAD = 255
 STATIC_SHARED_BYTES = 48 * 1024  # a block needs dynamic memory, and to opt in, to get more
 
@@ -17,10 +16,13 @@ def resident_blocks(target: CudaTarget, threads: int, registers: int, shared_byt
     """0 means that the block can't be launched. `registers` are per thread."""
     if misfit(target, threads, shared_bytes) or registers > MAX_REGISTERS_PER_THREAD:
         return 0
-    warps = _round_up(threads, WARP) // WARP
-    limits = [target.blocks_per_multiprocessor, target.threads_per_multiprocessor // WARP // warps]
+    warps = _round_up(threads, WARP_SIZE) // WARP_SIZE
+    limits = [
+        target.blocks_per_multiprocessor,
+        target.threads_per_multiprocessor // WARP_SIZE // warps,
+    ]
     if registers:
-        per_warp = _round_up(registers * WARP, _REGISTER_UNIT)
+        per_warp = _round_up(registers * WARP_SIZE, _REGISTER_UNIT)
         per_partition = target.registers_per_multiprocessor // _SUB_PARTITIONS // per_warp
         limits.append(per_partition * _SUB_PARTITIONS // warps)
     if taken := _round_up(shared_bytes + target.shared_reserved, target.shared_unit):
@@ -31,7 +33,7 @@ def resident_blocks(target: CudaTarget, threads: int, registers: int, shared_byt
 def occupancy(target: CudaTarget, threads: int, registers: int, shared_bytes: int) -> float:
     """The fraction of a multiprocessor's warps that are resident."""
     blocks = resident_blocks(target, threads, registers, shared_bytes)
-    return blocks * _round_up(threads, WARP) / target.threads_per_multiprocessor
+    return blocks * _round_up(threads, WARP_SIZE) / target.threads_per_multiprocessor
 
 
 def misfit(target: CudaTarget, threads: int, shared_bytes: int) -> str:

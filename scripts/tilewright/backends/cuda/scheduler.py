@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from tilewright.analysis.banks import WARP
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES
 from tilewright.backends.cuda.planning.costs import cuda_options, general_ms
@@ -14,7 +13,7 @@ from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
 from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.interface.scheduler import Scheduler
-from tilewright.ir import Problem
+from tilewright.ir import WARP_SIZE, Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import PointWork
@@ -59,8 +58,8 @@ class CudaScheduler(Scheduler[CudaTarget]):
     def _points(self, work: PointWork, threads: int, unrolled: bool) -> Option:
         """Only unrolled loops know their indices, and so can keep an array in registers."""
         gpu, resident = self.target, _RESIDENT_THREADS // threads
-        ms_per_cycle = work.points / WARP / gpu.multiprocessors / (gpu.clock_ghz * 1e6)
-        cycles = work.operations * WARP / gpu.float64_lanes * _LATENCY
+        ms_per_cycle = work.points / WARP_SIZE / gpu.multiprocessors / (gpu.clock_ghz * 1e6)
+        cycles = work.operations * WARP_SIZE / gpu.float64_lanes * _LATENCY
         cycles += 0 if unrolled else work.table_loads * _TABLE
         ms = LAUNCH_MS + cycles * ms_per_cycle
         ms += work.argument_bytes / (gpu.memory_gb_per_s * 1e6)

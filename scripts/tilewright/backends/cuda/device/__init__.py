@@ -1,1 +1,1 @@
-"""What needs a GPU: launching, timing and dividing it."""
+"""Launches and times cubins on a GPU, through CuPy."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import inf, prod
 
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, resident_blocks
 from tilewright.backends.cuda.planning.groups import as_launched, group_options
@@ -26,6 +26,7 @@ from tilewright.backends.cuda.planning.schedule import (
 )
 from tilewright.backends.cuda.planning.shapes import diverges, free_shapes
 from tilewright.backends.cuda.target import CudaTarget
+from tilewright.ir import WARP_SIZE
 from tilewright.plan.footprints import Footprints, Rows
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
@@ -123,13 +124,13 @@ class _Costs:
             shares = self.requests.operations.items()
             return sum(count * prod(along.get(x, 1) for x in axes) for axes, count in shares)
         # A warp runs as long as its slowest work-item, and each copy needs a flag.
-        lanes = min(shape.lanes, WARP)
-        outline = lanes * shape.copies + WARP // lanes * shape.second_copies
+        lanes = min(shape.lanes, WARP_SIZE)
+        outline = lanes * shape.copies + WARP_SIZE // lanes * shape.second_copies
         return copies * self.survey.operations * (1 + outline / 250) * (1.3 if copies > 1 else 1)
 
     def option(self) -> Option:
         shape, roof = self.shape, self.roof
-        ms = roof.ms + (roof.stalled(0, 2) if shape.summed and shape.lanes > WARP else 0)
+        ms = roof.ms + (roof.stalled(0, 2) if shape.summed and shape.lanes > WARP_SIZE else 0)
         if shape.chunk:
             chunks = self.survey.trips(self.survey.main_loop) / shape.chunk
             hidden = roof.cycles / self.blocks / chunks * roof.active * shape.rotating
@@ -160,7 +161,7 @@ class _Costs:
         if candidate.is_total:
             length = self.survey.problem.sizes[candidate.array]
             effort = Effort(1, SHARED_ATOMIC) * (self.requests.count(candidate, shape) * self.warps)
-            effort += Effort(3, ATOMIC) * (self.blocks * length / WARP)
+            effort += Effort(3, ATOMIC) * (self.blocks * length / WARP_SIZE)
             ms = roof.added_by(effort) + roof.stalled(0, 2)
             yield Allocation(SHARED, ms, length * candidate.element_bytes)
         elif candidate.sections:
@@ -200,7 +201,7 @@ class _Costs:
             held and size > 4 * HELD_REGISTERS * self.threads
         ):
             return
-        wide, narrow = size / (WARP * WIDEST_ACCESS_BYTES), size / (WARP * element)
+        wide, narrow = size / (WARP_SIZE * WIDEST_ACCESS_BYTES), size / (WARP_SIZE * element)
         stores = narrow if is_turned else wide
         loads = 0 if chunk and shape.asynchronous else wide
         lines = sum(part.count * -(-part.length // LINE_BYTES) for part in rows)

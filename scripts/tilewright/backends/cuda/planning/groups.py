@@ -6,7 +6,7 @@ from itertools import product
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.shared_layout import fixed_shared_bytes, shared_buffers
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
@@ -20,7 +20,7 @@ from tilewright.backends.cuda.planning.schedule import (
     threads_of,
 )
 from tilewright.backends.cuda.target import CudaTarget
-from tilewright.ir import Barrier, Binding, Kernel, Space
+from tilewright.ir import WARP_SIZE, Barrier, Binding, Kernel, Space
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
 from tilewright.transforms.errors import Illegal
@@ -57,7 +57,7 @@ def group_options(survey: Survey, target: CudaTarget) -> Iterator[Option]:
             blocks=blocks,
             second_blocks=second_blocks,
         )
-        fills_warps = across * down == 1 or threads_of(shape) % WARP == 0
+        fills_warps = across * down == 1 or threads_of(shape) % WARP_SIZE == 0
         if 1 < copies_of(shape) <= most and fills_warps and shape.lanes >= min(given.lanes, 8):
             yield costs.option(shape)
 
@@ -140,10 +140,12 @@ class _Costs:
                 next((count for count in apart if count > 1), 1), WIDEST_ACCESS_BYTES // size
             )
             return Effort(1 / width, 1 if step or width == 1 else 0.5) * times
-        lanes = min(shape.lanes, WARP)
-        span = WARP * LINE_BYTES if step is None else abs(step) * size * lanes
+        lanes = min(shape.lanes, WARP_SIZE)
+        span = WARP_SIZE * LINE_BYTES if step is None else abs(step) * size * lanes
         lines, sectors = (min(max(span / unit, 1), lanes) for unit in (LINE_BYTES, SECTOR_BYTES))
-        return Effort(2, lines * WARP / lanes, sectors * SECTOR_BYTES * WARP / lanes) * times
+        return (
+            Effort(2, lines * WARP_SIZE / lanes, sectors * SECTOR_BYTES * WARP_SIZE / lanes) * times
+        )
 
 
 def _is_legal(jam: Callable[[Kernel, str, int], Kernel], kernel: Kernel, loop: str) -> bool:

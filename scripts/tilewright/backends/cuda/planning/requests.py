@@ -6,11 +6,11 @@ from functools import cache, partial
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WARP, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cuda.planning.roof import Effort, operations_by_axes
 from tilewright.backends.cuda.planning.schedule import misalignment, neighbours, sliding_runs
-from tilewright.ir import Var
+from tilewright.ir import WARP_SIZE, Var
 from tilewright.plan.footprints import Footprints
 from tilewright.schedule.plans import Shape
 
@@ -47,10 +47,10 @@ class Requests:
         total = Effort()
         for batch in self.batches(candidate, shape):
             access, rows = batch.access, 1
-            lanes = min(shape.warp_lanes or shape.lanes, WARP)
+            lanes = min(shape.warp_lanes or shape.lanes, WARP_SIZE)
             step = self._stride(access, self._lane_loop(access, shape)) * shape.run
             if self._stride(access, shape.axis if shape.summed else shape.second):
-                rows = WARP // lanes
+                rows = WARP_SIZE // lanes
             span = abs(step) * access.type.size * lanes
             lines, sectors = (
                 rows * min(max(span / unit, 1), lanes) for unit in (LINE_BYTES, SECTOR_BYTES)

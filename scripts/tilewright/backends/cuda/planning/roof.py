@@ -8,12 +8,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from math import hypot
 
-from tilewright.analysis.banks import WARP
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.analysis.work import operations_in, runs_of
 from tilewright.backends.cuda.target import CudaTarget
-from tilewright.ir import Assign, Expr, Load, Store
+from tilewright.ir import WARP_SIZE, Assign, Expr, Load, Store
 from tilewright.ir.walk import operands
 
 SCHEDULERS = 4
@@ -56,7 +55,7 @@ class Grid:
 
     @property
     def warps(self) -> int:
-        return self.blocks * -(-self.threads // WARP)
+        return self.blocks * -(-self.threads // WARP_SIZE)
 
 
 class Roof:
@@ -69,10 +68,10 @@ class Roof:
         self.active = min(grid.resident, turns)
         self.ms_per_cycle = turns / grid.blocks / (target.clock_ghz * 1e6)
         # Warps and their independent instructions hide latency together.
-        self._active_warps = self.active * grid.threads / WARP
+        self._active_warps = self.active * grid.threads / WARP_SIZE
         streams = self._active_warps * min(grid.copies, 32)
         lanes = target.float64_lanes if survey.widest_bytes == 8 else target.float32_lanes
-        cycles = operations * WARP / lanes + (THREAD_START + grid.copies) / SCHEDULERS
+        cycles = operations * WARP_SIZE / lanes + (THREAD_START + grid.copies) / SCHEDULERS
         self.cycles = grid.warps * cycles * (1 + 12 / streams)
         bytes_per_ms = target.memory_gb_per_s * 1e6 * MEMORY_EFFICIENCY
         needed = bytes_per_ms * MEMORY_LATENCY / (target.clock_ghz * 1e6)

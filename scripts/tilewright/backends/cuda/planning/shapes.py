@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from tilewright.analysis.banks import WARP, WIDEST_ACCESS_BYTES
+from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.backends.cuda.planning.schedule import (
@@ -12,7 +12,7 @@ from tilewright.backends.cuda.planning.schedule import (
     copies_of,
     sliding_runs,
 )
-from tilewright.ir import TRUE, For
+from tilewright.ir import TRUE, WARP_SIZE, For
 from tilewright.ir.walk import statements
 from tilewright.schedule.plans import Shape
 from tilewright.transforms.gpu.warp_sums import shared_loops
@@ -161,7 +161,7 @@ def _shared_sums(survey: Survey) -> Iterator[Shape]:
         return
     trips, widest = survey.trips(name), _widest(survey)
     for lanes, threads, copies in product(SUM_LANES, (128, 256), COPIES[:3]):
-        fills_lanes = lanes <= trips if trips else lanes <= WARP
+        fills_lanes = lanes <= trips if trips else lanes <= WARP_SIZE
         if fills_lanes and lanes <= threads and copies // 2 * threads // lanes < survey.axes[axis]:
             shape = Shape(axis, lanes, copies, summed=name, teams=threads // lanes)
             yield shape

@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, product, zip_longest
 
-from tilewright.analysis.banks import WARP
 from tilewright.backends.cuda.occupancy import resident_blocks
 from tilewright.backends.cuda.planning.roof import LAUNCH_MS, SCHEDULERS
 from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES
 from tilewright.backends.cuda.target import CudaTarget
-from tilewright.ir import Const, Kernel, Problem, Space
+from tilewright.ir import WARP_SIZE, Const, Kernel, Problem, Space
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape, specialises_warps
 from tilewright.transforms.errors import Illegal
@@ -67,7 +66,7 @@ def _layouts(
     for warps, registers, copies in product(WARPS, REGISTER_LIMITS, COPIES):
         if registers < copies * REGISTER_LIMITS[-1]:
             continue
-        resident = min(resident_blocks(target, warps * WARP, registers, 0), MOST_RESIDENT)
+        resident = min(resident_blocks(target, warps * WARP_SIZE, registers, 0), MOST_RESIDENT)
         buffers = [warps * each for each in BUFFER_PER_WARP]
         while resident and buffers:
             choices = _choices(target, warps, buffers[0], resident, copies)
@@ -85,7 +84,7 @@ def _layouts(
 
 
 def _choices(target: CudaTarget, warps: int, buffer: int, resident: int, copies: int) -> Choices:
-    registers = target.registers_per_multiprocessor // (resident * warps * WARP) // 8 * 8
+    registers = target.registers_per_multiprocessor // (resident * warps * WARP_SIZE) // 8 * 8
     shared = target.shared_per_multiprocessor // resident - target.shared_reserved
     shared = min(shared - shared % target.shared_unit, target.shared_per_block)
     return Choices(warps, buffer, min(registers, REGISTER_LIMITS[0]), shared, copies=copies)
@@ -110,13 +109,13 @@ def _plan(
     latency = _LATENCY / choices.copies**0.5  # Copies hide some of each other's.
     waiting = sum(latency * s.work.max() + _BARRIER * bool(s.barrier) for s in layout.steps)
     cycles = (busy**2 + (waiting / resident) ** 2) ** 0.5
-    waves = max(items / (WARP * choices.copies) / target.multiprocessors, resident / 2)
+    waves = max(items / (WARP_SIZE * choices.copies) / target.multiprocessors, resident / 2)
     arrays = (p for p in problem.kernel.parameters if p.is_array)
     memory_ms = sum(problem.sizes[p.name] * p.type.size for p in arrays) / target.memory_gb_per_s
     ms = LAUNCH_MS + max(waves * cycles / target.clock_ghz, memory_ms) / 1e6
     shape = Shape(
         layout.graph.item.name,
-        WARP,
+        WARP_SIZE,
         choices.copies,
         resident=resident,
         warps=choices.warps,

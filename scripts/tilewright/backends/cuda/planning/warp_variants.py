@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from tilewright.analysis.banks import WARP
-from tilewright.backends.cuda.occupancy import MAX_THREADS_PER_BLOCK
 from tilewright.backends.cuda.planning.schedule import threads_of
-from tilewright.ir import Problem
+from tilewright.ir import MAX_THREADS_PER_BLOCK, WARP_SIZE, Problem
 from tilewright.schedule.plans import REGISTERS, SHARED, Plan, specialises_warps
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Specialise
@@ -50,10 +48,10 @@ def _with_loaders(plans: Sequence[Plan], variants: Sequence[Variant]) -> Iterato
     firsts = {variant.plan: variant for variant in reversed(variants)}
     for plan in islice((plan for plan in rotating if plan.rank in firsts), _PLANS_WITH_LOADERS):
         first, threads = firsts[plan.rank], threads_of(plan.tiling())
-        if threads % WARP or sum(isinstance(step, Pipeline) for step in first.recipe) != 1:
+        if threads % WARP_SIZE or sum(isinstance(step, Pipeline) for step in first.recipe) != 1:
             continue
         for warps in _LOADING_WARPS:
-            if 2 * warps * WARP <= threads <= MAX_THREADS_PER_BLOCK - warps * WARP:
+            if 2 * warps * WARP_SIZE <= threads <= MAX_THREADS_PER_BLOCK - warps * WARP_SIZE:
                 recipe = tuple(
                     LoadingWarps(step.loop, warps, step.buffers, step.asynchronous)
                     if isinstance(step, Pipeline)
