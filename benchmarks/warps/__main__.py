@@ -84,7 +84,7 @@ def _resources(
     problem = _reference(path, quantity, POINTS, cache).problem
     plans = TARGET.scheduler.plans(problem)
     planning = time.perf_counter() - start
-    for variant in with_warp_variants(problem, plans, [])[:count]:
+    for variant in with_warp_variants(plans, [])[:count]:
         began = time.perf_counter() - planning
         # The code is the same for any number of points, but for the size of its grid.
         emitted = emit_recipe(problem, variant.recipe, TARGET)

@@ -59,6 +59,11 @@ def last_round(wildcards):
     return shards_of(wildcards, RUN.rounds - 1)
 
 
+def other_sizes(wildcards):
+    receipt = private("kernels/{kernel}/{target}/select.done")
+    return expand(receipt, kernel=RUN.sizes_of(wildcards.kernel), target=wildcards.target)
+
+
 def ladders_of(wildcards):
     kernels = RUN.groups[wildcards.group]
     return expand(rules.ladder.output.receipt, kernel=kernels, target=wildcards.target)

@@ -36,6 +36,7 @@ rule select:
     """Times the finalists again and exports the winner."""
     input:
         last_round,
+        other_sizes,
     output:
         receipt=private("kernels/{kernel}/{target}/select.done"),
     log:

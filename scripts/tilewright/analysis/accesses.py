@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import Atomic, Body, Expr, For, If, Load, Scalar, Stmt, Store
 from tilewright.ir.build import element_of
 from tilewright.ir.walk import bodies_of, nodes_of
@@ -19,7 +19,7 @@ class Access:
     kind: Kind
     array: str
     index: Expr
-    form: Affine
+    form: Polynomial
     type: Scalar
     statement: Stmt
     around: tuple[Stmt, ...]  # outermost first; of a branch, only the side taken is kept
@@ -31,9 +31,9 @@ class Access:
 
     @cached_property
     def is_affine(self) -> bool:
-        """Whether the index is a sum of multiples of loop counters."""
+        """Whether the index is a sum of loop counters, each times a constant or sizes."""
         counters = {loop.counter for loop in self.loops}
-        return all(atom in counters for atom in self.form.terms)
+        return all(atom in counters for atom in self.form.moving)
 
 
 def statements_in_context(
@@ -58,4 +58,6 @@ def accesses(body: Body, outside: Facts | None = None) -> Iterator[Access]:
         if isinstance(stmt, Store | Atomic):
             made.append(("store" if isinstance(stmt, Store) else "atomic", element_of(stmt)))
         for kind, e in made:
-            yield Access(kind, e.array, e.index, facts.affine(e.index), e.type, stmt, around, facts)
+            yield Access(
+                kind, e.array, e.index, facts.polynomial(e.index), e.type, stmt, around, facts
+            )

@@ -1,7 +1,9 @@
 """Whether the trips of a serial loop may run in another order."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
+from itertools import combinations_with_replacement
+from math import inf
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import (
@@ -18,15 +20,23 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Stmt, Var
-from tilewright.ir.walk import bodies_of, contains, statements
+from tilewright.analysis.indices.lengths import highest
+from tilewright.analysis.indices.polyhedra import distances, domain, footprint
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.subscripts import strides_of, subscripts
+from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Scalar, Stmt, Var
+from tilewright.ir.walk import bodies_of, contains, loops_in, rewrite, statements
+
+_MOST_PATTERNS = 16  # of access to one array, each pair of which is a question for isl
 
 
-def is_one_to_one(digits: Iterable[tuple[int, int]]) -> bool:
+def is_one_to_one(digits: Iterable[tuple[Polynomial | int, Polynomial | int]]) -> bool:
     """Whether sums of `stride * digit`, for (stride, digit count) pairs, are all different."""
-    reach = 0
-    for stride, count in sorted((abs(stride), count) for stride, count in digits if count > 1):
-        if stride <= reach:
+    pairs = [(Polynomial.of(stride), Polynomial.of(count)) for stride, count in digits]
+    pairs = [(s if s.example >= 0 else -s, count) for s, count in pairs if count != ONE]
+    reach = Polynomial()
+    for stride, count in sorted(pairs, key=lambda pair: pair[0].example):
+        if not Facts().ensures(stride - reach - 1):
             return False
         reach += stride * (count - 1)
     return True
@@ -100,22 +110,66 @@ def _commute(group: list[Access]) -> bool:
 
 
 def _are_disjoint(group: list[Access], loop: For) -> bool:
-    first = group[0]
-    changing = assigned(loop.body).keys() | {inner.counter.name for inner in first.loops}
-    inner, fixed = first.form.partition(lambda atom: not changing.isdisjoint(variables_in(atom)))
-    counters = {each.counter for each in first.loops}
-    if any(access.form.terms != first.form.terms for access in group):
+    """Whether all that these accesses have in common lies within one trip of `loop`."""
+    written = written_arrays(loop.body)
+    changing = assigned(loop.body).keys() | {each.counter.name for each in loops_in((loop,))}
+    alike: dict[object, list[Access]] = defaultdict(list)
+    for access in group:
+        counters = {each.counter for each in access.loops}
+        for atom in set(access.form.moving) - counters:
+            if changing & variables_in(atom) or written & arrays_in(atom):
+                return False  # It may change from trip to trip.
+        alike[access.form - access.form.constant, *map(id, access.loops)].append(access)
+    if len(alike) > _MOST_PATTERNS:
         return False
-    if not inner.coefficient(loop.counter) or not counters.issuperset(inner.terms):
-        return False
-    if any(arrays_in(atom) & written_arrays(loop.body) for atom in fixed.terms):
-        return False  # an offset that is loaded may change from trip to trip
-    offsets = [access.form.constant - fixed.constant for access in group]
-    digits = [
-        (c, max(access.facts.range(atom)[1] for access in group) + 1)
-        for atom, c in inner.terms.items()
-    ]
-    return is_one_to_one([*digits, (1, max(offsets) - min(offsets) + 1)])
+    return all(
+        dependence_distances(one, other, loop.counter, changing) in (None, (0, 0))
+        for one, other in combinations_with_replacement(alike.values(), 2)
+        if any(access.kind != "load" for access in (*one, *other))
+    )
+
+
+def dependence_distances(
+    first: Sequence[Access], second: Sequence[Access], counter: Var, changing: Set[str]
+) -> tuple[float, float] | None:
+    """By how many trips one of `second` may follow one of `first` to the same element, if ever.
+
+    Within each, indices differ only in their constants. `changing` may differ between the two.
+    """
+    one, trip, known = _instance(first, counter, changing, "")
+    other, later, more = _instance(second, counter, changing, "'")
+    strides, known = strides_of([one, other]), known + more
+    gaps, reach = subscripts(other - one, strides), Polynomial()
+    # Equal indices have equal subscripts only if none of them runs into the next row.
+    for gap, stride, outer in zip(gaps[:0:-1], strides[:0:-1], strides[-2::-1], strict=True):
+        if not (span := footprint(gap, known)):
+            return -inf, inf
+        reach += highest([span[1], -span[0]]) * stride
+        if not Facts().ensures(outer - reach - 1):
+            return -inf, inf
+    return distances(later - trip, [*known, *gaps, *(-gap for gap in gaps)])
+
+
+def _instance(
+    group: Sequence[Access], counter: Var, changing: Set[str], mark: str
+) -> tuple[Polynomial, Polynomial, list[Polynomial]]:
+    """An index of any of them, its trip, and what is known of both. Unknowns are marked as its own."""
+
+    def marked(expr: Expr) -> Expr:
+        if isinstance(expr, Var) and expr.name in changing:
+            return Var(expr.name + mark, expr.type)
+        return expr
+
+    def own(form: Polynomial) -> Polynomial:
+        for atom in form.moving:
+            form = form.where(atom, Polynomial.of(rewrite(atom, marked)))
+        return form
+
+    offsets, form = [access.form.constant for access in group], group[0].form
+    offset, trip = Polynomial.of(Var(f"offset {mark}", Scalar.I64)), Polynomial.of(counter)
+    known = [*map(own, domain([form, trip], group[0].facts))]
+    known += [offset - min(offsets), -offset + max(offsets)]
+    return own(form) - form.constant + offset, own(trip), known
 
 
 def sum_reductions(body: Body) -> list[Var] | None:

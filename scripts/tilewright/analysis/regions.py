@@ -7,6 +7,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from tilewright.analysis.effects import depends_only_on
+from tilewright.analysis.indices.facts import regular_trips
 from tilewright.ir import Body, For, If, Stmt
 from tilewright.ir.walk import loops_in
 
@@ -20,7 +21,7 @@ class Region:
     @property
     def loop(self) -> str:
         """The nest's outermost loop, if all work-items walk it alike."""
-        is_fixed = isinstance(self.nest, For) and self.nest.fixed_trips is not None
+        is_fixed = isinstance(self.nest, For) and regular_trips(self.nest) is not None
         return self.first_loop if is_fixed else ""
 
 

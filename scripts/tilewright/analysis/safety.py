@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import Address, Binary, Const, Expr, Kernel, Load
+from tilewright.analysis.indices.sizes import is_settled
+from tilewright.ir import Address, Binary, Expr, Kernel, Load
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import subexpressions
 
@@ -22,6 +23,6 @@ def may_fault(expr: Expr, facts: Facts, readable: Mapping[str, int]) -> bool:
                 if low < 0 or high >= readable[array]:
                     return True
             case Binary("/" | "%", _, divisor) if not scalar_of(divisor.type).is_float:
-                if not isinstance(divisor, Const) or divisor.value <= 0:
+                if not is_settled(divisor) or facts.range(divisor)[0] <= 0:
                     return True
     return False

@@ -18,7 +18,10 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.edges import interior_form
-from tilewright.analysis.indices.lengths import Readable, readable_parts
+from tilewright.analysis.indices.facts import regular_trips
+from tilewright.analysis.indices.lengths import Reads
+from tilewright.analysis.indices.polynomial import label
+from tilewright.analysis.indices.sizes import as_configured
 from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.uniformity import varies, varying_names
@@ -46,6 +49,7 @@ class Candidate:
     first: int = 0  # the first and the last region that use it
     last: int = 0
     is_piece: bool = False  # held during those regions only
+    open_loops: frozenset[str] = frozenset()  # the serial loops by which it grows with the sizes
 
     @cached_property
     def name(self) -> str:
@@ -63,23 +67,27 @@ class Candidate:
 
 class Survey:
     def __init__(self, problem: ir.Problem, kernel: ir.Kernel) -> None:
-        """`kernel` is the problem's, specialised."""
-        self.problem, self.kernel = problem, kernel
-        self.accesses = list(accesses(kernel.body))
-        self.sites = list(sites(kernel.body))
-        self.loops = {loop.counter.name: loop for loop in loops_in(kernel.body)}
+        """`kernel` is the problem's, specialised. Its parts are listed at the configured sizes."""
+        self.problem, self.kernel, self.priced = problem, kernel, as_configured(kernel)
+        self.accesses = list(accesses(self.priced.body))
+        self.sites = list(sites(self.priced.body))
+        self.loops = {loop.counter.name: loop for loop in loops_in(self.priced.body)}
+        counts = ((loop.counter.name, regular_trips(loop)) for loop in loops_in(kernel.body))
+        self.open_loops = {name for name, count in counts if count and count.terms}
         self.axes = {
             name: self.trips(name)
             for name, loop in self.loops.items()
             if loop.binding is ir.Binding.ITEMS
         }
+        if any(not self.trips(n) for n, loop in self.loops.items() if loop.binding.is_parallel):
+            self.axes = {}  # It does nothing at these sizes.
         self.blocks = prod(
             self.trips(n) for n, loop in self.loops.items() if loop.binding is ir.Binding.BLOCKS
         )
         self.is_free = is_free(kernel)
         self.items = self.blocks * prod(self.axes.values())
         self.operations = sum(site.operations for site in self.sites)
-        self.regions: list[Region] = regions_of(kernel.body) if self.is_free else []
+        self.regions: list[Region] = regions_of(self.priced.body) if self.is_free else []
         self._access_counts = Counter(access.array for access in self.accesses)
         self._changed_in = cache(lambda loop: {loop, *assigned(self.loops[loop].body)})
         self.is_plain_sum = cache(self._is_plain_sum)
@@ -89,8 +97,15 @@ class Survey:
         return self.loops[name].counter
 
     def trips(self, name: str) -> int:
-        """0 where the count is not fixed."""
-        return self.loops[name].fixed_trips or 0
+        """At the configured sizes; 0 where they alone don't decide."""
+        return max(self.loops[name].fixed_trips or 0, 0)
+
+    def outgrows(self, loop: str, chunk: int) -> bool:
+        """Whether a loop may have more than one chunk."""
+        return loop in self.open_loops or self.trips(loop) > chunk
+
+    def ends_short(self, loop: str, chunk: int) -> bool:
+        return loop in self.open_loops or bool(self.trips(loop) % chunk)
 
     def _by_arithmetic(self, depth: int) -> list[Site]:
         """The serial loops at this depth with all their arithmetic, the busiest first."""
@@ -148,7 +163,7 @@ class Survey:
         if not totals or loop.proceed != ir.TRUE:
             return False
         exact = self.problem.relaxed or not any(scalar_of(t.type).is_float for t in totals)
-        return exact and live_out(loop, self.kernel.body) <= {total.name for total in totals}
+        return exact and live_out(loop, self.priced.body) <= {total.name for total in totals}
 
     @cached_property
     def varying(self) -> Mapping[str, set[str]]:
@@ -242,8 +257,12 @@ class Survey:
         return {id(stmt): n for n, region in regions for stmt in statements(region.body)}
 
     @cached_property
-    def _readable(self) -> dict[str, Readable]:
-        return readable_parts(self.kernel, self.problem.sizes)
+    def _reads(self) -> Reads:
+        return Reads(self.kernel)
+
+    @cached_property
+    def _at_any_size(self) -> dict[int, Access]:
+        return dict(zip(map(id, self.accesses), accesses(self.kernel.body), strict=True))
 
     @cached_property
     def _own_arrays(self) -> set[str]:
@@ -266,28 +285,28 @@ class Survey:
         items = {self.counter(axis) for axis in self.axes}
         is_all = len(group) == self._access_counts[array]
         is_written = array in self._written
-        sections: list[Section] = []
+        exact, obstacle = [self._at_any_size[id(access)] for access in group], ""
         if array not in self.problem.sizes:
             obstacle = "the kernel declares it itself"
         elif not self.is_free:
             obstacle = "the kernel's blocks are part of its meaning"
-        elif not group[0].is_affine:
+        elif not all(access.is_affine for access in (*group, *exact)):
             obstacle = "its index is not a sum of loop counters"
         elif any(a.facts.range(c)[1] >= 1 << 30 for a in group for c in a.form.terms):
             obstacle = "a loop over it has no known bound"
-        elif not is_written and not self._readable[array].length:
-            obstacle = "data decides how much of it is read"
-        else:
-            sections = sections_of(group, lambda _: True, items)
-            whole = len(sections) == 1 and is_all
-            private = not is_written or (whole and covering_store(sections[0], items))
-            obstacle = "" if private else "work-items don't each write a whole part of it"
+        sections = [] if obstacle else sections_of(exact, lambda _: True, items)
+        if sections and is_written:
+            if not (len(sections) == 1 and is_all and covering_store(sections[0], items)):
+                obstacle = "work-items don't each write a whole part of it"
+        elif not all(section.hull(self._reads) for section in sections):
+            obstacle = "the sizes alone don't tell how much of it is read"
+        growing = {c for s in sections for c, n in s.trips.items() if n.terms and c not in items}
         is_total = self.is_free and array in self.problem.sizes and is_all and only_adds(group)
         return Candidate(
             array,
             axes,
             tuple(group),
-            () if obstacle else tuple(sections),
+            () if obstacle else tuple(sections_of(group, lambda _: True, items)),
             obstacle,
             is_written,
             is_total,
@@ -295,6 +314,7 @@ class Survey:
             loop="" if is_written else self._moving_with(self.main_loop, group),
             first=min(map(self._region_of, group)),
             last=max(map(self._region_of, group)),
+            open_loops=frozenset(map(label, growing)),
         )
 
 

@@ -25,8 +25,8 @@ from tilewright.analysis.effects import (
     used,
     variables_in,
 )
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import (
     Assign,
     Atomic,
@@ -70,7 +70,7 @@ class _Search:
             if isinstance(stmt, Store | Atomic) and stmt.array not in private:
                 self.writes.setdefault(stmt.array, []).append(stmt)
         self.used = used(kernel.body)
-        self.forms: dict[Expr, Affine] = {}
+        self.forms: dict[Expr, Polynomial] = {}
 
     def waits(self, body: Body, outermost: While | None) -> Iterator[Wait]:
         for stmt in body:
@@ -138,7 +138,7 @@ class _Search:
         stride, gap = gcd(*one.terms.values(), *other.terms.values()), one.constant - other.constant
         return (gap % stride if stride else gap) == 0
 
-    def form(self, index: Expr) -> Affine:
+    def form(self, index: Expr) -> Polynomial:
         if index not in self.forms:
             whole = index
             for _ in range(_COPIES_FOLLOWED):

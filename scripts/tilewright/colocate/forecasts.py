@@ -11,6 +11,7 @@ from tilewright.plan.planner import best_plans
 from tilewright.plan.repricing import predicted_ms
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.variants import Variant, variants_of
+from tilewright.schedule.versions import open_version
 
 PLANS_PER_RUNG = 12
 
@@ -28,7 +29,9 @@ class Forecast:
     def variants(self, count: int, plans: int = PLANS_PER_RUNG) -> list[Variant]:
         """Those that are planned for `count` slots, the most promising first."""
         share = share_of(self.machine, self.shares[count - 1]).scheduler
-        found = best_plans(self.problem, share, plans, planner=self.planner)
+        found = best_plans(
+            self.problem, share, plans, planner=self.planner, symbols=open_version(self.problem)
+        )
         by_rank = {plan.rank: plan for plan in found}
         variants = [v for v in variants_of(self.problem, found, share) if v.plan is not None]
         for variant in variants:

@@ -41,8 +41,10 @@ class Entry:
     document: Document
     name: str
     is_for_tuning: bool = True  # A winner's entry is only compared.
+    size: int | None = None  # The entry is sound, so a mistake lies in this one of its `sizes`.
 
-    def at(self, *key: str) -> AbstractContextManager[None]:
+    def at(self, *key: str | int) -> AbstractContextManager[None]:
+        key = key if self.size is None else ("sizes", self.size)
         return self.document.at("kernels", self.name, *key)
 
     def tuning_input(self, text: str, *, is_folder: bool = False) -> Path:

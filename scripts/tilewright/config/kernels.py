@@ -1,6 +1,7 @@
 """Makes a kernel's spec from its entry, which gives a file, a text or a mechanism."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +12,7 @@ from tilewright.config.model import KernelSection
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.binding import count
-from tilewright.problem.expressions import names_in
+from tilewright.problem.expressions import names_in, nearest
 from tilewright.problem.macros import read_source, without_definitions
 from tilewright.problem.spec import (
     ArraySpec,
@@ -21,7 +22,7 @@ from tilewright.problem.spec import (
     MechanismSpec,
     Planner,
 )
-from tilewright.records.layout import source_folder
+from tilewright.records.layout import size_name, source_folder
 
 SPECIES = "species"  # in a chemistry kernel's shapes; only its mechanism can say how many
 
@@ -35,8 +36,10 @@ _POINTS_IN_A_BLOCK = "128"
 
 
 def kernel_spec(
-    entry: Entry, section: KernelSection, planner: Planner, results: Path
+    entry: Entry, section: KernelSection, planner: Planner, results: Path, name: str = ""
 ) -> KernelSpec:
+    """`name` replaces the entry's own."""
+    name = name or entry.name
     given = [key for key in _ORIGINS if getattr(section, key) is not None]
     with entry.at(*given[1:2]):
         if len(given) != 1:
@@ -48,8 +51,35 @@ def kernel_spec(
     if section.mechanism:
         spec = _chemistry(entry, section, section.mechanism)
     else:
-        spec = _written(entry, section, source_folder(results, entry.name))
+        spec = _written(entry, section, source_folder(results, name))
+    for fixed in (fixed for fixed in section.fixed if fixed not in spec.scalars):
+        with entry.at("fixed"):
+            raise ConfigError(
+                f"`{fixed}` is not under `scalars`", hint=nearest(fixed, spec.scalars)
+            )
+    spec = replace(spec, name=name, fixed=tuple(sorted(set(section.fixed))))
     return replace(spec, relaxed=section.math == "relaxed", planner=section.planner or planner)
+
+
+def specs_at_other_sizes(
+    entry: Entry, section: KernelSection, spec: KernelSpec, results: Path
+) -> Iterator[KernelSpec]:
+    """One for each of `sizes` that differs from the others. Each is tuned as a kernel of its own."""
+    seen = [spec.scalars]
+    for number, texts in enumerate(section.sizes):
+        for name in (name for name in texts if name not in section.scalars):
+            with entry.at("sizes", number, name):
+                raise ConfigError(
+                    f"`{name}` is not under `scalars`", hint=nearest(name, section.scalars)
+                )
+        changed = section.model_copy(update={"scalars": section.scalars | texts})
+        own = replace(entry, size=number)
+        scalars = own.scalars(changed.scalars)
+        if (values := {**spec.scalars, **scalars}) not in seen:
+            seen.append(values)
+            name = size_name(spec.name, {name: scalars[name] for name in sorted(texts)})
+            other = kernel_spec(own, changed, spec.planner, results, name)
+            yield replace(other, varied=tuple(sorted(texts)))
 
 
 def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:

@@ -12,7 +12,7 @@ from tilewright.backends.interface.target import Settings
 from tilewright.config import model
 from tilewright.config.document import Document, Key, read_document
 from tilewright.config.entries import Entry, check_folder_name, existing
-from tilewright.config.kernels import kernel_spec
+from tilewright.config.kernels import kernel_spec, specs_at_other_sizes
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.expressions import nearest
 from tilewright.problem.spec import KernelSpec, SharingSpec, Strategy
@@ -35,11 +35,15 @@ class Config:
     budget: int
     seed: int
     kernels: Mapping[str, KernelSpec]
+    sizes: Mapping[str, KernelSpec]  # the kernels at their other sizes, by `size_name`
     backends: Mapping[str, Settings]  # their own sections, by name
     seconds: float | None
     strategy: Strategy
     priors: tuple[Path, ...]  # results folders
     sharing: Mapping[str, SharingSpec]
+
+    def spec(self, name: str) -> KernelSpec:
+        return self.kernels.get(name) or self.sizes[name]
 
 
 def load_config(path: Path, results: Path = Path("results")) -> Config:
@@ -58,12 +62,20 @@ def load_config(path: Path, results: Path = Path("results")) -> Config:
         name: kernel_spec(Entry(document, name), section, parsed.planner, results.absolute())
         for name, section in parsed.kernels.items()
     }
+    sizes = {
+        other.name: other
+        for name, section in parsed.kernels.items()
+        for other in specs_at_other_sizes(
+            Entry(document, name), section, kernels[name], results.absolute()
+        )
+    }
     is_timed_only = parsed.seconds is not None and "budget" not in parsed.model_fields_set
     return Config(
         targets=tuple(dict.fromkeys(parsed.targets)) if parsed.targets else None,
         budget=model.MAX_BUDGET if is_timed_only else parsed.budget,
         seed=parsed.seed,
         kernels=kernels,
+        sizes=sizes,
         backends={
             "cpu": parsed.cpu.model_dump(exclude_none=True),
             "dsp": {"description": _dsp_description(document, parsed.dsp)},

@@ -14,6 +14,7 @@ from tilewright.problem.spec import Planner, Quantity, Strategy
 
 MAX_BUDGET = 1_000_000
 MAX_KERNELS = 1000
+MAX_SIZES = 32
 
 
 def _number(read: Any) -> BeforeValidator:
@@ -99,6 +100,10 @@ class KernelSection(Section):
     define: dict[str, Annotated[str, Field(pattern=r"^[^\x00\n]*$"), _ANY_SCALAR] | None] = {}
     scalars: dict[str, Expression] = {}
     """Scalar arguments, and any other name that expressions use."""
+    sizes: Annotated[list[dict[str, Expression]], Field(max_length=MAX_SIZES)] = []
+    """More values of the scalars to tune for. The launcher picks the nearest one's winner."""
+    fixed: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Scalars that never change, so that the tuned code may assume them."""
     launch: LaunchSection | None = None
     arrays: dict[str, ArraySection] = {}
     math: Literal["relaxed", "strict"] = "relaxed"

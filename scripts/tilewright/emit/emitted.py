@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tilewright.ir import Launch
+from tilewright.ir import Launch, Problem
+from tilewright.problem.binding import launch_of
+from tilewright.problem.expressions import is_within
+from tilewright.problem.spec import LaunchSpec
+from tilewright.problem.syntax import Number
 
 
 @dataclass(frozen=True)
@@ -11,12 +15,20 @@ class Specialisation:
     """What tuned code assumes, besides that no written array overlaps another array."""
 
     scalars: Mapping[str, int]  # arguments that must have these values
-    launch: Launch  # the user's launch must be this one
+    launch: Launch | None  # the user's launch must be this one, if the code has no open size
     alignment: int  # of every array, in bytes
-    any_launch: bool = False  # the code finds its own way over the work, so `launch` may differ
     # Arrays that must not be null, each with the scalars that it must have at least.
     lengths: Mapping[str, int] = field(default_factory=dict)
     defaults: frozenset[str] = frozenset()  # parameters that must be at their defaults
+    limits: tuple[str, ...] = ()  # on the open sizes, each as `lesser <= greater`
+
+    def admits(self, names: Mapping[str, Number]) -> bool:
+        """As far as a call's scalars tell."""
+        is_same = self.scalars.items() <= names.items()
+        return is_same and all(is_within(limit, names) for limit in self.limits)
+
+    def needs(self) -> list[str]:
+        return [*(f"{name} = {value}" for name, value in self.scalars.items()), *self.limits]
 
 
 @dataclass(frozen=True)
@@ -37,3 +49,26 @@ class Emitted:
     entry: str
     launch: Launch | None  # of the tuned CUDA kernel; None means the user's own
     specialisation: Specialisation | None  # None for the general mapping, which is always right
+    formula: LaunchSpec | None = None  # how `launch` follows the open sizes
+    tiles: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # that each is cut into
+
+    def launch_at(self, problem: Problem) -> Launch:
+        if self.formula:
+            return launch_of(self.formula, problem.scalars)
+        return self.launch or problem.launch
+
+    def serves(self, other: Problem, tuned_for: Problem) -> bool:
+        """Whether this very code is right for the same kernel at other sizes."""
+        if not (assumes := self.specialisation):
+            return self.launch is None
+        is_open = assumes.launch is None and other.geometry == tuned_for.geometry
+        return is_open and assumes.admits(other.scalars)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """One version of a winner."""
+
+    variant: str
+    emitted: Emitted | None  # None where nothing beat the general mapping or the original
+    tuned_at: Mapping[str, Number] = field(default_factory=dict)

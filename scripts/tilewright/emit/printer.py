@@ -11,6 +11,7 @@ import numpy as np
 from tilewright.analysis.effects import assigned, touched_arrays, written_arrays
 from tilewright.emit.declarations import declarations, initialises
 from tilewright.emit.names import c_name
+from tilewright.emit.sizes import spelt_out
 from tilewright.emit.storage import with_storage_as_bits
 from tilewright.ir import (
     TRUE,
@@ -33,6 +34,7 @@ from tilewright.ir import (
     Perform,
     Scalar,
     Select,
+    Size,
     Stmt,
     Store,
     Type,
@@ -205,6 +207,8 @@ class Printer(ABC):
                 level = _PREFIX - 1 if text.startswith("-") else level
             case Var(name):
                 text = c_name(name)
+            case (Size() as size) | Cast(Size() as size):
+                return self.text(spelt_out(size, expr.type), context)
             case LaunchValue():
                 text = self.launch_value(expr)
             case Load(array, index):

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, closure, definitions
-from tilewright.analysis.indices.affine import Interval
-from tilewright.analysis.indices.facts import Facts, fits, map_bodies_knowing
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir.build import like, scalar_of
 from tilewright.ir.walk import expressions_of, map_expressions, map_operands, operands, statements
 
@@ -79,23 +79,24 @@ def _expression(expr: ir.Expr, facts: Facts, is_seen: bool) -> ir.Expr:
     new = map_operands(expr, lambda operand: _expression(operand, facts, sees))
     if not is_seen or not _can_overflow(expr):
         return new
-    if isinstance(expr.type, ir.Scalar) and fits(_exact_range(expr, facts), expr.type):
+    if isinstance(expr.type, ir.Scalar) and facts.fits(_exact(expr, facts), expr.type):
         return new
     return ir.Cast(map_operands(new, _unsigned), expr.type)
 
 
-def _exact_range(expr: ir.Expr, facts: Facts) -> Interval:
-    first, *rest = operands(expr)
+def _exact(expr: ir.Expr, facts: Facts) -> Polynomial:
+    """Its value if it could not wrap, or one that is further from 0."""
+    first, *rest = map(facts.polynomial, operands(expr))
     match expr:
-        case ir.Binary("+", _, second):
-            return facts.interval(facts.affine(first) + facts.affine(second))
-        case ir.Binary("-", _, second):
-            return facts.interval(facts.affine(first) - facts.affine(second))
-    factors = facts.range(rest[0]) if rest else (-1, -1)
-    if isinstance(expr, ir.Binary) and expr.op == "<<":
-        factors = 1, 1 << min(max(factors[1], 0), 64)
-    corners = [end * factor for end in facts.range(first) for factor in factors]
-    return min(corners), max(corners)
+        case ir.Binary("+"):
+            return first + rest[0]
+        case ir.Binary("-"):
+            return first - rest[0]
+        case ir.Binary("*"):
+            return first * rest[0]
+        case ir.Binary(_, _, shift):
+            return first * (1 << min(max(facts.range(shift)[1], 0), 64))
+    return -first
 
 
 def _unsigned(expr: ir.Expr) -> ir.Expr:

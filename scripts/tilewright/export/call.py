@@ -1,21 +1,28 @@
 """A winner as a Python function. It checks a call as the launcher in C does, and its arrays too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tilewright.backends.interface.loader import Loader
 from tilewright.diagnostics import ConfigError
+from tilewright.emit.emitted import Specialisation
 from tilewright.export.arguments import Signature
 from tilewright.ir import Launch, Parameter
 from tilewright.ir.structs import holds_records, layout
-from tilewright.launcher.manifest import Interface, names_used
+from tilewright.launcher.manifest import Interface, Source, names_used
 from tilewright.problem.binding import convert, count, launch_of
 from tilewright.problem.expressions import Number, names_in
+
+
+class _Choice(NamedTuple):
+    source: Source
+    launch: Launch
+    assumes: Specialisation
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class _Sizes:
     shapes: Mapping[str, tuple[int, ...]]
     nbytes: Mapping[str, int]
     local_bytes: int
-    as_tuned: bool
+    choices: Sequence[_Choice]  # the versions that admit them, the nearest first
 
 
 class TunedKernel:
@@ -49,11 +56,12 @@ class TunedKernel:
         self._scalars = [(at, p) for at, p in numbered if not p.is_array]
         self._arrays = [(at, p, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
         # Others, such as a time step, may change with every call without a cache miss.
-        assumes, sizing = device.winner.assumes, names_used(interface.launch, interface.shapes)
-        deciding = interface.formulas.behind(sizing) | assumes.scalars.keys()
-        self._assumed = [(at, p) for at, p in numbered if p.name in assumes.defaults]
+        deciding = interface.formulas.behind(names_used(interface.launch, interface.shapes))
+        for version in device.winner.versions:
+            deciding |= version.names()
+        self._optional = {p.name: (at, p) for at, p in numbered if p.default}
         self._deciding = {p.name: at for at, p in self._scalars if p.name in deciding}
-        self._sizes = lru_cache(maxsize=256)(self._work_out_sizes)
+        self._sizes = lru_cache(maxsize=4096)(self._work_out_sizes)
 
     def __repr__(self) -> str:
         winner = self._device.winner
@@ -77,14 +85,14 @@ class TunedKernel:
                 array = _as_words(parameter, array)
             _check_array(name, array, address, dtype, sizes)
             values[at], spans[name] = array, (address, address + array.size * dtype.itemsize)
-        tuned = sizes.as_tuned and self._suits_fast_path(spans)
-        tuned = tuned and all(self._is_default(p, values[at]) for at, p in self._assumed)
+        chosen = next((c for c in sizes.choices if self._suits(c.assumes, spans, values)), None)
         if all(sizes.launch.grid):
-            self._device.run(tuned, values, sizes.launch, wait=borrowed)
-        self.last_path = "tuned" if tuned else "general"
+            source, launch = chosen[:2] if chosen else (self._device.winner.general, sizes.launch)
+            self._device.run(source, values, launch, wait=borrowed)
+        self.last_path = "tuned" if chosen else "general"
 
     def _work_out_sizes(self, *scalars: Number) -> _Sizes:
-        interface, assumes = self._interface, self._device.winner.assumes
+        interface = self._interface
         names = {**interface.constants, **dict(zip(self._deciding, scalars, strict=True))}
         shapes, nbytes = {}, {}
         place = "the launch"
@@ -99,15 +107,27 @@ class TunedKernel:
                 nbytes[array.name] = prod(shapes[array.name]) * array.type.size
         except ConfigError as error:
             raise ValueError(f"{place}: {error}") from None
-        same_launch = assumes.any_launch or launch == assumes.launch
-        as_tuned = same_launch and assumes.scalars.items() <= names.items()
-        as_tuned &= all(prod(shapes[name]) >= least for name, least in assumes.lengths.items())
         local_bytes = launch.shared_bytes - count(interface.local_padding, names)
-        return _Sizes(launch, shapes, nbytes, local_bytes, as_tuned and self._device.fits)
+        return _Sizes(
+            launch, shapes, nbytes, local_bytes, list(self._choices(names, launch, shapes))
+        )
 
-    def _suits_fast_path(self, spans: Mapping[str, tuple[int, int]]) -> bool:
+    def _choices(
+        self, names: Mapping[str, Number], launch: Launch, shapes: Mapping[str, tuple[int, ...]]
+    ) -> Iterator[_Choice]:
+        winner = self._device.winner
+        for version in sorted(winner.versions, key=lambda version: version.distance(names)):
+            source, assumes = version.source or winner.general, version.assumes
+            are_long = all(prod(shapes[name]) >= least for name, least in assumes.lengths.items())
+            if are_long and assumes.launch in (None, launch) and assumes.admits(names):
+                own = launch_of(source.launch, names) if source.launch else launch
+                if not version.source or self._device.fits(source, own):
+                    yield _Choice(source, own, assumes)
+
+    def _suits(
+        self, assumes: Specialisation, spans: Mapping[str, tuple[int, int]], values: Sequence[Any]
+    ) -> bool:
         """A span is a whole array, since data may lead the kernel beyond the configured shape."""
-        assumes = self._device.winner.assumes
         outputs = self._interface.written & spans.keys()
         for name, (start, end) in spans.items():
             if start % assumes.alignment:
@@ -115,7 +135,9 @@ class TunedKernel:
             for output in outputs:
                 if spans[output][0] < end and start < spans[output][1] and output != name:
                     return False
-        return assumes.lengths.keys() <= spans.keys()
+        assumed = map(self._optional.__getitem__, assumes.defaults)
+        are_defaults = all(self._is_default(parameter, values[at]) for at, parameter in assumed)
+        return are_defaults and assumes.lengths.keys() <= spans.keys()
 
     def _is_default(self, parameter: Parameter, value: Any) -> bool:
         """A GPU's memory can't be compared without waiting for it."""

@@ -15,12 +15,13 @@ from tilewright.transforms.normalise.givens import tested_for_null
 
 def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Emitted | None) -> Specialisation:
     """Tuned code may rely on the arrays' sizes, so a float that gives a size is pinned too."""
+    if not (assumes := tuned and tuned.specialisation):
+        return Specialisation({}, None, 1)
     integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
-    assumes = (tuned and tuned.specialisation) or Specialisation(integers, problem.launch, 1)
     sizing = names_used(spec.launch, {name: array.shape for name, array in spec.arrays.items()})
     floats = sorted(sizing & (problem.scalars.keys() - integers.keys()))
     pinned = {name: int(problem.scalars[name]) for name in floats}
-    return replace(assumes, scalars={**assumes.scalars, **pinned})
+    return replace(assumes, scalars={**pinned, **assumes.scalars})
 
 
 def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:

@@ -2,16 +2,18 @@
 
 import hashlib
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from tilewright.backends.interface.target import Target
-from tilewright.emit.emitted import Emitted
+from tilewright.emit.emitted import Emitted, Tuned
 from tilewright.export.interface import assumptions_of, interface_of
 from tilewright.export.origin import ORIGIN, Origin, stored_origin
 from tilewright.export.staleness import MARK, lost_files, winners_in
 from tilewright.ir import Kernel
+from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import (
     MANIFEST,
     WINNER,
@@ -19,13 +21,14 @@ from tilewright.launcher.manifest import (
     Interface,
     Manifest,
     Source,
+    Version,
     Winner,
     manifest_text,
     read_manifest,
     winner_text,
 )
 from tilewright.launcher.spelling import identifier, unused
-from tilewright.problem.binding import bind
+from tilewright.problem.binding import as_spec, bind
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.ledger import Ledger
 
@@ -38,14 +41,13 @@ def export_winner(
     spec: KernelSpec,
     target: Target,
     general: Emitted,
-    tuned: Emitted | None,
-    variant: str,
+    versions: Sequence[Tuned],
     origin: Origin | None = None,
 ) -> None:
     """Puts this device's winner in `best`, beside those of other devices for the same problem.
 
     Their winners for another problem keep their folders, but leave the manifest and the launcher.
-    `tuned` is None where nothing beat the general mapping or the original.
+    The first of `versions` is the one for the configured scalars.
     """
     ledger, problem = Ledger(best), _problem_hash(kernel, spec)
     interface, suffix = interface_of(kernel, spec, target.kind), target.suffix
@@ -59,21 +61,34 @@ def export_winner(
         origin = replace(origin, architectures={**known, **origin.architectures})
     else:
         others = [w for w in kept if w.folder in alike or w.problem == problem]
+    bound = bind(kernel, spec)
+    stored = tuple(
+        Version(
+            one.variant,
+            _source(f"tuned{number if number > 1 else ''}{suffix}", one.emitted)
+            if one.emitted
+            else None,
+            assumptions_of(bound, spec, one.emitted),
+            one.tuned_at,
+        )
+        for number, one in enumerate(versions, 1)
+    )
     winner = Winner(
         folder=unused(identifier(target.device).lower()[:64], {other.folder for other in kept}),
         problem=problem,
         device=target.device,
         architecture=target.source_architecture[0],
         measured=target.has_device,
-        variant=variant,
+        variant=versions[0].variant,
         vector_bytes=target.host_vector_bytes,
-        general=Source(f"general{suffix}", general.entry, general.launch),
-        tuned=Source(f"tuned{suffix}", tuned.entry, tuned.launch) if tuned else None,
-        assumes=assumptions_of(bind(kernel, spec), spec, tuned),
+        general=_source(f"general{suffix}", general),
+        versions=stored,
     )
     launcher = target.launcher()
     manifest = Manifest(interface, tuple(launcher.ordered(winner, others)))
-    own = _winner_files(winner, general, tuned, target.headers)
+    own = _winner_files(
+        winner, [general, *(one.emitted for one in versions if one.emitted)], target.headers
+    )
     files = {f"{winner.folder}/{name}": text for name, text in own.items()}
     files |= launcher(manifest, origin.architectures if origin else {}).files()
     files |= {MANIFEST: manifest_text(manifest)} | ({ORIGIN: origin.text()} if origin else {})
@@ -82,6 +97,25 @@ def export_winner(
     replaced += [f"{other.folder}/{MARK}" for other in others]
     encoded = {name: text.encode(errors="surrogateescape") for name, text in files.items()}
     ledger.write(encoded, drop=replaced)
+
+
+def _source(file: str, emitted: Emitted) -> Source:
+    return Source(
+        file,
+        emitted.entry,
+        emitted.formula or (as_spec(emitted.launch) if emitted.launch else None),
+    )
+
+
+def stored_versions(best: Path, device: str) -> Iterator[Tuned]:
+    """As they were exported, for a winner that they are to join."""
+    winner = read_manifest(best).winner_for(device, "")
+    for version in winner.versions:
+        emitted = None
+        if source := version.source:
+            text = (best / winner.folder / source.file).read_text("utf-8", "surrogateescape")
+            emitted = Emitted(text, source.entry, None, version.assumes, source.launch)
+        yield Tuned(version.variant, emitted)
 
 
 def _tuned_alike(
@@ -102,16 +136,12 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
     defaults = [(p.name, p.default) for p in kernel.parameters if p.default]
-    since_format_1 = (part for part in (sorted(spec.derived.items()), defaults) if part)
+    since_format_1 = (part for part in (sorted(spec.derived.items()), defaults, spec.fixed) if part)
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 
-def _winner_files(
-    winner: Winner, general: Emitted, tuned: Emitted | None, folder: Path | None
-) -> dict[str, str]:
-    sources = {winner.general.file: general.source}
-    if winner.tuned and tuned:
-        sources[winner.tuned.file] = tuned.source
+def _winner_files(winner: Winner, codes: Sequence[Emitted], folder: Path | None) -> dict[str, str]:
+    sources = {one.file: code.source for one, code in zip(sources_of(winner), codes, strict=True)}
     headers = _headers("\n".join(sources.values()), folder) if folder else {}
     return sources | headers | {WINNER: winner_text(winner)}
 

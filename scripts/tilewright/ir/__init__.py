@@ -13,12 +13,14 @@ from tilewright.ir.expressions import (
     LaunchValue,
     Load,
     Select,
+    Size,
     Unary,
     Var,
 )
 from tilewright.ir.kernel import (
     MAX_THREADS_PER_BLOCK,
     Buffer,
+    Geometry,
     Kernel,
     Launch,
     Member,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tilewright.ir import Size
 from tilewright.ir.build import scalar_of
 from tilewright.ir.expressions import (
     Address,
@@ -54,7 +55,7 @@ def is_static(expr: Expr, variables: Container[str], tables: Container[str]) -> 
             return False
         case Call(function) if function not in ("min", "max"):
             return False
-        case LaunchValue() | Address():
+        case Size() | LaunchValue() | Address():
             return False
     parts_are = all(is_static(operand, variables, tables) for operand in operands(expr))
     return parts_are and not scalar_of(expr.type).is_storage

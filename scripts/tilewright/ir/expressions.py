@@ -25,6 +25,30 @@ class Var:
     name: str
     type: Type
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    """An integer that is the same throughout a launch, and that tuned code leaves open.
+
+    It is an argument, or `op` on two `parts` that are made of other sizes. `name` spells it as a
+    config would. `example` is its value where the kernel is tuned: a proof that relies on that
+    records an assumption. `scale` is the length of the largest array or grid there.
+    """
+
+    name: str
+    type: Scalar
+    limits: tuple[int, int]
+    example: int
+    scale: int
+    op: str = ""
+    parts: tuple[Expr, ...] = ()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 @dataclass(frozen=True, slots=True)
 class LaunchValue:
@@ -120,7 +144,7 @@ class Call:
     type: Type
 
 
-Expr = Const | Var | LaunchValue | Load | Address | Unary | Binary | Select | Cast | Call
+Expr = Const | Var | Size | LaunchValue | Load | Address | Unary | Binary | Select | Cast | Call
 
 TRUE = Const(1, Scalar.BOOL)
 FALSE = Const(0, Scalar.BOOL)

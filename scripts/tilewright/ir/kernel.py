@@ -6,6 +6,7 @@ from enum import Enum
 from math import prod
 from typing import Literal
 
+from tilewright.ir.expressions import Expr
 from tilewright.ir.statements import Body, Located
 from tilewright.ir.types import Scalar
 
@@ -58,6 +59,8 @@ class Buffer:
     values: tuple[int | float, ...] = ()
     broadcast: bool = False  # a table that a warp reads at one index: for constant memory
     volatile: bool = False  # a shared array whose values must not be kept in registers as well
+    # In place of `size`, for a tile that grows with the sizes. Only a CPU has room for one.
+    open_size: Expr | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,10 @@ class Kernel(Located):
     body: Body
     arguments: tuple[str, ...] = ()  # the source's names, where `parameters` are not just those
     resident: int = 0  # blocks that must fit a GPU's multiprocessor, which caps their registers
+    # Once it is specialised: each array argument's length by its shape, and the bytes of dynamic
+    # shared memory that the user's launch gives.
+    lengths: tuple[tuple[str, Expr], ...] = field(default=(), repr=False)
+    shared_bytes: Expr | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,16 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Geometry:
+    """How a call's launch and its arrays' lengths follow from its integer arguments."""
+
+    grid: tuple[Expr, ...]
+    block: tuple[Expr, ...]
+    shared_bytes: Expr
+    lengths: tuple[tuple[str, Expr], ...]
+
+
+@dataclass(frozen=True)
 class Problem:
     """A kernel with the numbers of one launch."""
 
@@ -102,3 +119,5 @@ class Problem:
     # All that the config's expressions may use.
     names: Mapping[str, int | float] = field(default_factory=dict, compare=False)
     defaulted: frozenset[str] = frozenset()  # the parameters that the config leaves at `default`
+    geometry: Geometry | None = None  # without one, tuned code is for these sizes alone
+    fixed: frozenset[str] = frozenset()  # the scalars that the user never changes

@@ -22,6 +22,8 @@ class Scalar(Enum):
     F32 = "float32"
     F64 = "float64"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every expression has a type.
+
     @property
     def value(self) -> str:
         if self is Scalar.BF16:

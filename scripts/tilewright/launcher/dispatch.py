@@ -6,18 +6,25 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar
 
-from tilewright.ir import Launch, Parameter
+from tilewright.ir import Parameter
 from tilewright.launcher.formulas import Dialect
-from tilewright.launcher.functions import Architectures, Launcher, sources_of
+from tilewright.launcher.functions import Architectures, Launcher, axes_of, sources_of
 from tilewright.launcher.manifest import Winner
 from tilewright.launcher.spelling import string_literal
-from tilewright.problem.expressions import names_in, to_c
+from tilewright.problem.binding import as_spec
+from tilewright.problem.spec import LaunchSpec
+from tilewright.problem.syntax import EXTREMES
 
-_DIALECT = Dialect("tw::Count", "({left} {symbol} {right})", "tw::Count({})", "tw::real({})")
+
+def _operation(symbol: str, left: str, right: str) -> str:
+    return f"tw::{symbol}({left}, {right})" if symbol in EXTREMES else f"({left} {symbol} {right})"
 
 
 class DispatchingLauncher(Launcher):
     suffix: ClassVar[str]
+    dialect = Dialect(
+        "tw::Count", _operation, "tw::Count({})", "tw::real({})", "tw::at_most({}, {})"
+    )
 
     @abstractmethod
     def flags(self) -> dict[str, str]:
@@ -38,24 +45,23 @@ class DispatchingLauncher(Launcher):
     def fields(self) -> dict[str, str]:
         winners = self.winners
         devices = [map(string_literal, _device(winner, self.right_on)) for winner in winners]
-        return self.frame(self.whole, _DIALECT) | {
+        return self.frame() | {
             "addresses": ", ".join([f"&{name}" for name in self.arguments] or ["nullptr"]),
             "prototypes": "\n".join(self.prototype(w, s) for w in winners for s in sources_of(w)),
             "devices": _lines((f"{_braces(device)}," for device in devices), indent=6),
-            "launch": self.launch(),
+            "launch": self.launch(self.interface.launch),
             "arrays": _lines(map(self.array, self.arrays), indent=6),
             "cases": _lines((self.case(*pair) for pair in enumerate(winners)), indent=4),
         }
 
     def whole(self, name: str) -> str:
-        return _DIALECT.as_whole.format(self.values[name])
+        return self.dialect.as_whole.format(self.values[name])
 
-    def count(self, text: str) -> str:
-        return to_c(text, {name: self.whole(name) for name in names_in(text)})
-
-    def launch(self) -> str:
-        spec = self.interface.launch
-        extent, block = (_braces(map(self.count, axes)) for axes in self.axes())
+    def launch(self, spec: LaunchSpec | None) -> str:
+        """None is the user's own, once that is worked out."""
+        if spec is None:
+            return "launch"
+        extent, block = (_braces(map(self.count, axes)) for axes in axes_of(spec))
         maker = "of_threads" if spec.threads else "of_blocks"
         return f"tw::{maker}({extent}, {block}, {self.count(spec.shared_bytes)})"
 
@@ -66,33 +72,33 @@ class DispatchingLauncher(Launcher):
         return f"{{{self.names[name]}, tw::product({shape}), tw::{use}}},"
 
     def case(self, number: int, winner: Winner) -> str:
-        assumes = winner.assumes
         variant, device = string_literal(winner.variant), string_literal(winner.device)
-        tests = self.argument_tests(winner, "tw::holds")
-        tests += [f"launch == {_launch(assumes.launch)}"] * (not assumes.any_launch)
-        tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
-        return self.fill(
-            "case",
-            number=str(number),
-            remark=f"{variant}, {winner.basis} {device}",
-            tests=" &&\n      ".join(tests),
-            tuned=self.symbol(winner, winner.tuned or winner.general),
-            tuned_launch=_launch((winner.tuned or winner.general).launch),
-            general=self.symbol(winner, winner.general),
-            arguments=", ".join([*self.arguments, "launch.numbers"]),
-        ).rstrip()
+        offers, starts = [], []
+        for place, version in enumerate(winner.versions):
+            assumes, source = version.assumes, version.source or winner.general
+            symbol, launch = self.symbol(winner, source), self.launch(source.launch)
+            tests = self.argument_tests(assumes, "tw::holds")
+            tests += [f"launch == {self.launch(as_spec(assumes.launch))}"] if assumes.launch else []
+            tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
+            offers.append(self.offer(place, version, [*tests, *self.device_tests(symbol, launch)]))
+            start = self.start(symbol, launch, "TILEWRIGHT_TUNED")
+            starts.append(f"if (tw_chosen.version == {place}) {start}")
+        general = self.start(self.symbol(winner, winner.general), "launch", "TILEWRIGHT_GENERAL")
+        body = _lines([*offers, *starts, general], indent=2)
+        return f"case {number}:  // {variant}, {winner.basis} {device}\n{body}"
+
+    def device_tests(self, symbol: str, launch: str) -> list[str]:
+        """Whether the device that is present has room for this code."""
+        return []
+
+    @abstractmethod
+    def start(self, symbol: str, launch: str, outcome: str) -> str:
+        """The statement that runs this code and returns."""
 
 
 def _device(winner: Winner, right_on: Architectures) -> list[str]:
     alike = right_on.get(winner.architecture)
     return [winner.device, winner.architecture, *([f" {' '.join(alike)} "] if alike else [])]
-
-
-def _launch(launch: Launch | None) -> str:
-    if launch is None:
-        return "launch"
-    grid, block = (_braces(map(str, axes)) for axes in (launch.grid, launch.block))
-    return f"tw::of_blocks({grid}, {block}, {launch.shared_bytes})"
 
 
 def _braces(items: Iterable[str]) -> str:

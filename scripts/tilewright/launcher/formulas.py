@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from math import isfinite
 
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.expressions import Number, evaluate, in_order, names_in
+from tilewright.problem.expressions import Number, behind, evaluate, in_order, names_in
 from tilewright.problem.spec import KernelSpec
-from tilewright.problem.syntax import Node, Operation, parse
+from tilewright.problem.syntax import EXTREMES, Node, Operation, parse
 
 # A `float` argument is not exactly the decimal that was meant. `tw_snapped` in C does the same.
 _SNAP = 2.0**-22
@@ -21,9 +21,10 @@ class Dialect:
     """How a launcher spells whole numbers that remember an overflow, and reals."""
 
     whole_type: str
-    operation: str  # on two whole numbers: a format with `left`, `symbol` and `right`
+    operation: Callable[[str, str, str], str]  # on whole numbers, from its symbol and its sides
     as_whole: str
     as_real: str
+    at_most: str  # a format for two whole numbers, which is false if either has overflowed
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,7 @@ class Formulas:
         return Formulas(texts, frozenset(reals if texts else ()))
 
     def behind(self, names: Iterable[str]) -> set[str]:
-        """`names`, and all that they are worked out from."""
-        found = set(names)
-        for name in reversed(list(self.texts)):
-            found |= names_in(self.texts[name]) if name in found else set()
-        return found
+        return behind(names, self.texts)
 
     def values(self, given: Mapping[str, Number], wanted: Iterable[str]) -> dict[str, Number]:
         """`given`, with as many of the formulas' values as `wanted` needs."""
@@ -81,9 +78,10 @@ class Formulas:
                 return (node.hex(), True) if isinstance(node, float) else (f"{node}LL", False)
             sides = spell(node.left), spell(node.right)
             if not any(is_real for _, is_real in sides):
-                parts = {"left": sides[0][0], "symbol": node.symbol, "right": sides[1][0]}
-                return dialect.operation.format(**parts), False
+                return dialect.operation(node.symbol, sides[0][0], sides[1][0]), False
             left, right = (t if is_real else dialect.as_real.format(t) for t, is_real in sides)
+            if node.symbol in EXTREMES:
+                return f"tw_{node.symbol}({left}, {right})", True
             return f"({left} {node.symbol} {right})", True
 
         for name, text in self.texts.items():

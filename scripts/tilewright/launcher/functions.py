@@ -1,18 +1,21 @@
 """The C functions through which a winner is called, and the header that declares them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import ClassVar
 
+from tilewright.emit.emitted import Specialisation
 from tilewright.emit.printer import literal
 from tilewright.ir import Parameter, Scalar
 from tilewright.ir.structs import layout
 from tilewright.launcher.defaults import Defaults
 from tilewright.launcher.formulas import Dialect
-from tilewright.launcher.manifest import Manifest, Source, Winner
+from tilewright.launcher.manifest import Manifest, Source, Version, Winner
 from tilewright.launcher.spelling import identifier, integer_literal, string_literal, variable_names
+from tilewright.problem.expressions import names_in, sides_of_limit, to_c
+from tilewright.problem.spec import LaunchSpec
 
 TEMPLATES = Path(__file__).with_name("templates")
 Architectures = Mapping[str, Sequence[str]]
@@ -29,6 +32,7 @@ class Launcher(ABC):
     templates: ClassVar[Path]  # the backend's own, which are looked for before the common ones
     support: ClassVar[Sequence[str]]  # the files among those that are copied as they are
     stream: ClassVar[str] = ""  # the parameter by which a caller may name a queue
+    dialect: ClassVar[Dialect]
     defaults_kind: ClassVar[type[Defaults]] = Defaults
 
     def __init__(self, manifest: Manifest, right_on: Architectures) -> None:
@@ -58,6 +62,15 @@ class Launcher(ABC):
     @abstractmethod
     def sources(self) -> dict[str, str]:
         """The launcher itself, what it needs to link the winners, and the Makefile."""
+
+    @abstractmethod
+    def whole(self, name: str) -> str:
+        """The value of a name as a whole number of the dialect."""
+
+    def count(self, text: str) -> str:
+        return to_c(
+            text, {name: self.whole(name) for name in names_in(text)}, self.dialect.operation
+        )
 
     def read(self, name: str) -> str:
         folder = self.templates if (self.templates / name).exists() else TEMPLATES
@@ -90,10 +103,10 @@ class Launcher(ABC):
         call = f"{self.name_of(*self.forms()[-1])}({', '.join(passed)})"
         return f"\n{self.signature(on_stream, with_values)} {{\n  return {call};\n}}\n"
 
-    def frame(self, whole: Callable[[str], str], dialect: Dialect) -> dict[str, str]:
+    def frame(self) -> dict[str, str]:
         """The fields that every kind of launcher has."""
         *others, last = self.forms()
-        formulas = self.interface.formulas.declarations(self.values, whole, dialect)
+        formulas = self.interface.formulas.declarations(self.values, self.whole, self.dialect)
         prologue = [*self.defaults.substitutions(), *formulas]
         return {
             "function": self.function,
@@ -151,15 +164,20 @@ class Launcher(ABC):
         types = [*map(c_type, self.interface.parameters), "const unsigned*"]
         return f"void {self.symbol(winner, source)}({', '.join(types)});"
 
-    def axes(self) -> list[list[str]]:
-        """Three expressions for the threads or the grid, and three for the block."""
-        spec = self.interface.launch
-        return [[*axes, "1", "1"][:3] for axes in (spec.threads or spec.grid or (), spec.block)]
+    def offer(self, number: int, version: Version, tests: Sequence[str]) -> str:
+        """The statement that lets a version run if the tests hold and it is the nearest."""
+        ratios = (
+            f"tw_ratio({self.names[name]}, {literal(float(value), Scalar.F64)})"
+            for name, value in version.tuned_at.items()
+        )
+        condition = " &&\n    ".join(tests)
+        return f"if ({condition})\n  tw_offer(&tw_chosen, {number}, {' * '.join(ratios) or 1});"
 
-    def argument_tests(self, winner: Winner, holds: str) -> list[str]:
+    def argument_tests(self, assumes: Specialisation, holds: str) -> list[str]:
         """`holds` names the function that tests an array."""
-        assumes = winner.assumes
         tests = [f"{self.names[n]} == {integer_literal(v)}" for n, v in assumes.scalars.items()]
+        limits = map(sides_of_limit, assumes.limits)
+        tests += (self.dialect.at_most.format(*map(self.count, sides)) for sides in limits)
         for number, array in enumerate(self.arrays):
             if array.name in assumes.lengths:
                 size = assumes.lengths[array.name] * array.type.size
@@ -168,10 +186,15 @@ class Launcher(ABC):
 
 
 def sources_of(winner: Winner) -> list[Source]:
-    return [winner.general, winner.tuned] if winner.tuned else [winner.general]
+    return [winner.general, *(version.source for version in winner.versions if version.source)]
 
 
 def c_type(parameter: Parameter) -> str:
     if not parameter.is_array:
         return parameter.type.c_name
     return f"{'const ' * parameter.is_const}{parameter.type.c_name}*"
+
+
+def axes_of(spec: LaunchSpec) -> list[list[str]]:
+    """Three expressions for the threads or the grid, and three for the block."""
+    return [[*axes, "1", "1"][:3] for axes in (spec.threads or spec.grid or (), spec.block)]

@@ -9,7 +9,7 @@ Keys are spelt out here, so that renaming a field elsewhere can't change the for
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from math import isfinite
+from math import isfinite, prod
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,12 @@ from tilewright.diagnostics import ConfigError
 from tilewright.emit.emitted import Specialisation
 from tilewright.ir import Launch, Member, Parameter, Scalar
 from tilewright.launcher.formulas import Formulas
-from tilewright.problem.expressions import Number, names_in
+from tilewright.problem.binding import as_spec
+from tilewright.problem.expressions import Number, names_in, sides_of_limit
 from tilewright.problem.spec import LaunchSpec
 from tilewright.records.rows import decode
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 WINNER = "winner.json"
 
@@ -52,7 +53,30 @@ class Interface:
 class Source:
     file: str  # in the winner's folder
     entry: str
-    launch: Launch | None  # None means the user's own
+    launch: LaunchSpec | None  # None means the user's own
+
+
+@dataclass(frozen=True)
+class Version:
+    """Code that a launcher may pick, where a call is as it assumes."""
+
+    variant: str
+    source: Source | None  # None where nothing beat the general mapping
+    assumes: Specialisation
+    tuned_at: Mapping[str, Number] = field(default_factory=dict)  # the scalars that `sizes` varies
+
+    def names(self) -> set[str]:
+        """The scalars that decide whether it runs, and its launch."""
+        sides = (side for limit in self.assumes.limits for side in sides_of_limit(limit))
+        launch = names_used(self.source.launch, {}) if self.source and self.source.launch else set()
+        return launch.union(self.assumes.scalars, self.tuned_at, *map(names_in, sides))
+
+    def distance(self, scalars: Mapping[str, Number]) -> float:
+        """From a call. The nearest version runs, and among equals the first. See `tw_ratio`."""
+        pairs = (
+            (abs(scalars[name]) + 1.0, abs(value) + 1.0) for name, value in self.tuned_at.items()
+        )
+        return prod((max(pair) / min(pair) for pair in pairs), start=1.0)
 
 
 @dataclass(frozen=True)
@@ -64,8 +88,7 @@ class Winner:
     measured: bool  # False: chosen by prediction
     variant: str
     general: Source
-    tuned: Source | None  # None where nothing beat the general mapping
-    assumes: Specialisation
+    versions: tuple[Version, ...]
     vector_bytes: int | None  # the width that it was planned and checked at, on `cpu`
 
     @property
@@ -118,8 +141,7 @@ def winner_text(winner: Winner) -> str:
         variant=winner.variant,
         vector_bytes=winner.vector_bytes,
         general=asdict(winner.general),
-        tuned=winner.tuned and asdict(winner.tuned),
-        assumes=asdict(winner.assumes) | {"defaults": sorted(winner.assumes.defaults)},
+        versions=[_version_fields(version) for version in winner.versions],
     )
 
 
@@ -137,10 +159,33 @@ def read_winner(folder: Path) -> Winner:
     fields = _read(folder / WINNER)
     try:
         known = {"folder": folder.name, "measured": fields["status"] == "measured"}
-        winner: Winner = decode(Winner, {"vector_bytes": None} | fields | known, folder)
+        fields = _from_format_1(fields) if fields["format"] == 1 else fields
+        winner: Winner = decode(Winner, fields | known, folder)
         return winner
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(folder / WINNER, error) from None
+
+
+def _version_fields(version: Version) -> dict[str, Any]:
+    fields = asdict(version)
+    fields["assumes"]["defaults"] = sorted(version.assumes.defaults)
+    return fields
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It has one version, whose launch is in numbers."""
+
+    def source(old: dict[str, Any] | None) -> dict[str, Any] | None:
+        launch = old and decode(Launch | None, old["launch"], Path())
+        return old and old | {"launch": launch and json.loads(json.dumps(asdict(as_spec(launch))))}
+
+    assumes = fields["assumes"] | ({"launch": None} if fields["assumes"].get("any_launch") else {})
+    version = {"variant": fields["variant"], "source": source(fields["tuned"]), "assumes": assumes}
+    return (
+        {"vector_bytes": None}
+        | fields
+        | {"general": source(fields["general"]), "versions": [version]}
+    )
 
 
 def _text(**fields: object) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tilewright.backends import target_class
 from tilewright.backends.interface.divisible import Divisible
+from tilewright.records.layout import kernel_behind
 
 
 def has_architectures(target: str) -> bool:
@@ -36,6 +37,10 @@ class Graph:
     @property
     def ir_pairs(self) -> list[tuple[str, str]]:
         return sorted({(kernel, self.ir_target(kernel, target)) for kernel, target in self.pairs})
+
+    def sizes_of(self, kernel: str) -> list[str]:
+        """The names under which it is tuned at its other sizes."""
+        return [name for name in self.kernels if name != kernel == kernel_behind(name)]
 
     def ir_target(self, kernel: str, target: str) -> str:
         """The target if it has an IR and an original of its own. Empty if it uses the kernel's."""

@@ -58,6 +58,11 @@ class SearchRequest:
 
 
 @dataclass(frozen=True)
+class SizesRequest:
+    names: tuple[str, ...]  # of the kernel at its other sizes, whose winners join its own
+
+
+@dataclass(frozen=True)
 class SummaryRequest:
     kernels: tuple[str, ...]
     outdated: Mapping[str, Mapping[str, str]]  # causes, by `KERNEL/TARGET` and device

@@ -33,6 +33,7 @@ _REQUESTS: dict[type, str] = {
     requests.ParseRequest: "source.json",
     requests.Inputs: "inputs.json",
     requests.SearchRequest: "search.json",
+    requests.SizesRequest: "sizes.json",
     KernelSpec: "spec.json",
     Origin: "origin.json",
     SharingSpec: "group.json",

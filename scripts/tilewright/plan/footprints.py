@@ -58,8 +58,8 @@ class Footprints:
         found, size = [], candidate.element_bytes
         for section in candidate.sections:
             trips: dict[Expr, int] = {
-                counter: lengths.get(counter.name, most)
-                for counter, most in section.trips().items()
+                counter: lengths.get(counter.name, most.constant)
+                for counter, most in section.trips.items()
                 if isinstance(counter, Var)
             }
             length, count, pitch = section.box(trips).rows()
@@ -71,6 +71,17 @@ class Footprints:
         if not shape.chunk or not candidate.loop:
             return 1
         return -(-self.survey.trips(candidate.loop) // shape.chunk)
+
+    def chunk(self, candidate: Candidate, shape: Shape) -> int:
+        """The trips that one copy of the section serves; 0 if it is made once, at any size."""
+        is_cut = (
+            shape.chunk and candidate.loop and self.survey.outgrows(candidate.loop, shape.chunk)
+        )
+        return shape.chunk if is_cut else 0
+
+    def is_bounded(self, candidate: Candidate, shape: Shape) -> bool:
+        """Whether a copy of the section has one size, so that it suits a memory of fixed size."""
+        return candidate.open_loops <= ({candidate.loop} if self.chunk(candidate, shape) else set())
 
     def count(self, items: Mapping[str, int]) -> int:
         """How many tiles of this size cover the grid."""

@@ -17,6 +17,7 @@ from tilewright.plan.suggestions import Advice, advise
 from tilewright.records.results import Suggestion
 from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import FIXED, Symbols
 
 PLANS = 32
 PLANNERS = ("ilp", "greedy", "none")
@@ -29,6 +30,7 @@ def best_plans(
     count: int = PLANS,
     planner: str = "ilp",
     seconds: float = SECONDS,
+    symbols: Symbols = FIXED,
 ) -> list[Plan]:
     """There are none if the kernel does nothing at these sizes.
 
@@ -36,7 +38,7 @@ def best_plans(
     """
     if planner not in PLANNERS:
         raise ValueError(f"there is no planner {planner!r}")
-    survey = Survey(problem, specialise(problem))
+    survey = Survey(problem, specialise(problem, symbols))
     if not survey.axes:
         return []
     options, general = options_for(survey, model), model.general_ms(survey)
@@ -69,7 +71,7 @@ def best_plans(
     if advice.survey is not survey:
         rewritten = plans(advice.survey, options_for(advice.survey, model), advice.suggestions)
         found = _merged(found, list(rewritten), count)
-    return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
+    return [replace(plan, rank=rank).leaving_open(symbols) for rank, plan in enumerate(found)]
 
 
 def _merged(one: list[Plan], other: list[Plan], count: int) -> list[Plan]:

@@ -12,7 +12,9 @@ from tilewright.plan.ilp import solutions
 from tilewright.plan.options import Option, Solution
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import CACHE, Plan
-from tilewright.transforms.loops.points import Points
+from tilewright.transforms.loops.points import operations_of, points_of
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 
 PLANS = 12
 DOUBLE = Scalar.F64.size
@@ -51,14 +53,14 @@ def _placements(solution: Solution) -> Iterator[Placement]:
 class PointWork:
     """What a generated kernel does for each point, for a backend to price."""
 
-    def __init__(self, problem: Problem) -> None:
-        kernel, points = problem.kernel, Points.of(problem.kernel)
-        self.axis, self.operations = points.point.name, points.operations
+    def __init__(self, problem: Problem, symbols: Symbols) -> None:
+        kernel, points = problem.kernel, points_of(specialise(problem, symbols))
+        self.axis, self.operations = points.counter.name, operations_of(points.body)
         self.points = max(problem.launch.blocks * problem.launch.threads_per_block, 1)
         self.problem = problem
         self.argument_bytes = DOUBLE * sum(problem.sizes.values())
         self.accesses: Counter[str] = Counter()
-        for site in sites(points.work):
+        for site in sites(points.body):
             nodes = (n for root in expressions_of(site.statement) for n in subexpressions(root))
             for node in (site.statement, *nodes):
                 if isinstance(node, Load | Store):

@@ -20,7 +20,7 @@ NEGLIGIBLE = 0.02  # of the kernel's work
 def proposals(survey: Survey, is_crowded: bool) -> list[RewriteLoops]:
     """Those that touch the most work come first. Only a crowded level can gain from halves."""
     found = [*_fusions(survey), *_interchanges(survey)]
-    for stmt, _, facts in statements_in_context(survey.kernel.body, Facts()):
+    for stmt, _, facts in statements_in_context(survey.priced.body, Facts()):
         if isinstance(stmt, For) and any(r.nest is stmt and r.loop for r in survey.regions):
             found += _splits(survey, stmt, facts, is_crowded)
             found += _distributions(stmt, facts) if is_crowded else ()
@@ -55,7 +55,7 @@ def _fusions(survey: Survey) -> Iterator[RewriteLoops]:
             yield from (names + inner for inner in (pairs(*last, *first) if last and first else ()))
             yield names
 
-    for stmt in statements(survey.kernel.body):
+    for stmt in statements(survey.priced.body):
         for body in bodies_of(stmt):
             for one, other in pairwise(_plain_loops(survey, body)):
                 yield from (RewriteLoops("fuse", loops) for loops in pairs(one, other))

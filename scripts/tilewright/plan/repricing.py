@@ -20,9 +20,10 @@ def predicted_ms(
     """By target, then by plan. It is infinite where the model does not offer that plan."""
     found = [[inf] * len(plans) for _ in models]
     usable = [(n, plan) for n, plan in enumerate(plans) if plan.solver_status != INFEASIBLE]
-    for rewrites in dict.fromkeys(rewrites_of(plan) for _, plan in usable):
-        survey = survey_after(problem, rewrites)
-        shapes = {n: replace(p.tiling(), phased=0) for n, p in usable if rewrites_of(p) == rewrites}
+    origins = {n: (plan.symbols, rewrites_of(plan)) for n, plan in usable}
+    for origin in dict.fromkeys(origins.values()):
+        survey = survey_after(problem, *origin)
+        shapes = {n: replace(p.tiling(), phased=0) for n, p in usable if origins[n] == origin}
         for row, model in zip(found, models, strict=True):
             wanted = set(shapes.values()).__contains__
             options = {option.shape: option for option in model.options(survey, wanted)}

@@ -8,7 +8,15 @@ from math import isinf, prod
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
 from tilewright.ir.kernel import LOCAL_ALIGNMENT
-from tilewright.problem.expressions import Number, evaluate_integer, nearest
+from tilewright.problem.expressions import (
+    Number,
+    evaluate,
+    evaluate_integer,
+    in_order,
+    names_in,
+    nearest,
+)
+from tilewright.problem.geometry import geometry_of
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec
 
 MAX_BLOCKS_PER_AXIS = 2**31 - 1
@@ -26,16 +34,29 @@ class MismatchError(ConfigError):
 
 def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Problem:
     """The problem that `spec` describes, with `scalars` in place of the configured ones."""
-    names = typed_names(kernel, spec, scalars)
+    names, launch = typed_names(kernel, spec, scalars), padded_launch(kernel, spec)
+    _require_arguments(kernel, spec)
     return Problem(
         kernel=kernel,
         scalars={p.name: names[p.name] for p in kernel.parameters if not p.is_array},
         sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
-        launch=launch_of(padded_launch(kernel, spec), names),
+        launch=launch_of(launch, names),
         relaxed=spec.relaxed,
         names=names,
         defaulted=defaulted(kernel, spec),
+        geometry=geometry_of(kernel, spec, launch, array_specs(kernel, spec), names),
+        fixed=frozenset(spec.fixed),
     )
+
+
+def _require_arguments(kernel: Kernel, spec: KernelSpec) -> None:
+    """A launcher tells one call from another by its arguments alone."""
+    arguments = [parameter.name for parameter in kernel.parameters if not parameter.is_array]
+    for name in (name for name in spec.varied if name not in arguments):
+        cause = (
+            f"`{name}` is no argument of `{kernel.name}`, so no call could give it another value"
+        )
+        raise MismatchError(("sizes",), cause, hint=nearest(name, arguments))
 
 
 def local_padding(kernel: Kernel) -> str:
@@ -95,7 +116,7 @@ def typed_names(
     kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None
 ) -> dict[str, Number]:
     """Every name that expressions may use. Those that are arguments have their declared type."""
-    names = {**spec.scalars, **(scalars or {})}
+    names = _following(spec, scalars) if scalars else dict(spec.scalars)
     spare = [name for name in names if all(p.name != name for p in kernel.parameters)]
     for parameter in kernel.parameters:
         if parameter.is_array:
@@ -113,6 +134,17 @@ def typed_names(
             names[parameter.name] = convert(parameter, names[parameter.name])
         except ConfigError as error:
             raise MismatchError(("scalars", parameter.name), str(error)) from None
+    return names
+
+
+def _following(spec: KernelSpec, changed: Scalars) -> dict[str, Number]:
+    """The config's scalars, where these have changed and those that they define have followed."""
+    names, moved = {**spec.scalars, **changed}, set(changed)
+    for name in in_order(spec.derived):
+        if name not in moved and names_in(spec.derived[name]) & moved:
+            value = evaluate(spec.derived[name], names)
+            names[name] = round(value) if isinstance(names[name], int) else value
+            moved.add(name)
     return names
 
 
@@ -157,6 +189,11 @@ def launch_of(spec: LaunchSpec, names: Scalars) -> Launch:
     if max(grid) > MAX_BLOCKS_PER_AXIS:
         raise ConfigError(f"an axis has {max(grid)} blocks; the limit is {MAX_BLOCKS_PER_AXIS}")
     return Launch(grid, block, count(spec.shared_bytes, names))
+
+
+def as_spec(launch: Launch) -> LaunchSpec:
+    grid, block = (tuple(map(str, axes)) for axes in (launch.grid, launch.block))
+    return LaunchSpec(block, grid=grid, shared_bytes=str(launch.shared_bytes))
 
 
 def count(text: str, names: Scalars) -> int:

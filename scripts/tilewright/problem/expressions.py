@@ -6,13 +6,14 @@ An expression is evaluated at one point, on Python numbers, or at many at once, 
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import TopologicalSorter
 from typing import Any
 
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.syntax import Node, Operation, names_of, parse
+from tilewright.problem.syntax import EXTREMES, Node, Operation, names_of, parse
 from tilewright.problem.syntax import Number as Number
 
 BLANK = "FILL_IN"  # what `tilewright init` writes where it can't tell
@@ -49,6 +50,28 @@ def evaluate_integer(text: str, names: Mapping[str, Number]) -> int:
         return int(number)
 
     return int(_Evaluator(text, whole).value(parse(text)))
+
+
+def sides_of_limit(text: str) -> tuple[str, str]:
+    """A limit on the sizes is written `lesser <= greater`."""
+    lesser, _, greater = text.partition(" <= ")
+    return lesser, greater
+
+
+def is_within(limit: str, names: Mapping[str, Number]) -> bool:
+    """Not where a side overflows or divides by zero."""
+    with suppress(ConfigError):
+        lesser, greater = (evaluate_integer(side, names) for side in sides_of_limit(limit))
+        return lesser <= greater
+    return False
+
+
+def behind(names: Iterable[str], formulas: Mapping[str, str]) -> set[str]:
+    """`names`, and all that they are worked out from."""
+    found = set(names)
+    for name in reversed(in_order(formulas)):
+        found |= names_in(formulas[name]) if name in found else set()
+    return found
 
 
 def evaluate_columns(node: Node, text: str, columns: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -89,12 +112,12 @@ def in_order(formulas: Mapping[str, str]) -> list[str]:
     return [name for name in order.static_order() if name in formulas]
 
 
-def to_c(text: str, spellings: Mapping[str, str], form: str = "({left} {symbol} {right})") -> str:
+def to_c(text: str, spellings: Mapping[str, str], operation: Callable[[str, str, str], str]) -> str:
     """What `evaluate_integer` computes, as C. `spellings` has a 64-bit C operand for each name."""
 
     def spell(node: Node) -> str:
         if isinstance(node, Operation):
-            return form.format(left=spell(node.left), symbol=node.symbol, right=spell(node.right))
+            return operation(node.symbol, spell(node.left), spell(node.right))
         return spellings[node] if isinstance(node, str) else f"{int(node)}LL"
 
     return spell(parse(text))
@@ -173,6 +196,9 @@ class _Evaluator:
         if whole and symbol in ("/", "%"):  # C rounds the quotient towards zero.
             rest = np.fmod(left, right) if np else abs(left) % abs(right) * (-1 if left < 0 else 1)
             result = rest if symbol == "%" else (left - rest) // right
+        elif symbol in EXTREMES and not np:
+            result = min(left, right) if symbol == "min" else max(left, right)
+            result = result if whole else float(result)
         elif symbol in _OPERATORS:
             result = _OPERATORS[symbol](left, right)
         else:

@@ -86,6 +86,8 @@ class KernelSpec:
     define: Mapping[str, str] = field(default_factory=dict)
     scalars: Mapping[str, int | float] = field(default_factory=dict)
     derived: Mapping[str, str] = field(default_factory=dict)  # `scalars` that others define
+    fixed: tuple[str, ...] = ()  # the scalars that no call changes
+    varied: tuple[str, ...] = ()  # those that an entry of `sizes` has given other values
     launch: LaunchSpec
     arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
     relaxed: bool = True

@@ -21,11 +21,12 @@ _PRECEDENCE = {
 }
 _TESTS = {"||", "&&", "==", "!=", "<", "<=", ">", ">="}
 _ARITHMETIC = {symbol: level for symbol, level in _PRECEDENCE.items() if symbol not in _TESTS}
+EXTREMES = ("min", "max")  # the functions that any expression may use
 _MANY = range(2, MAX_TOKENS)
 FUNCTIONS = {
     **dict.fromkeys(("abs", "floor", "ceil"), range(1, 2)),
     **dict.fromkeys(("fmod", "pow"), range(2, 3)),
-    **dict.fromkeys(("min", "max"), _MANY),
+    **dict.fromkeys(EXTREMES, _MANY),
 }  # how many arguments each takes
 
 
@@ -123,9 +124,10 @@ class _Parser:
                 return Operation("==", self._operand(), 0)
             if len(token) > 1 and token[0] in "\"'":
                 return token
-            if token in FUNCTIONS and self.tokens[-1] == "(":
-                first, *rest = self.arguments(token, FUNCTIONS[token])
-                return reduce(lambda left, right: Operation(token, left, right), rest or [0], first)
+        is_function = token in (FUNCTIONS if self.conditions else EXTREMES)
+        if is_function and self.tokens[-1] == "(":
+            first, *rest = self.arguments(token, FUNCTIONS[token])
+            return reduce(lambda left, right: Operation(token, left, right), rest or [0], first)
         if token.isidentifier():
             return token
         if re.match(r"\.?[0-9]", token):

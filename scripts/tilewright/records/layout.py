@@ -1,9 +1,25 @@
 """Where each public file lies in a results folder."""
 
+import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 RESERVED_NAMES = ("figures", "sharing", "summary.parquet", "report.html")
+_LONGEST_SIZE = 64
+
+
+def size_name(kernel: str, scalars: Mapping[str, int | float]) -> str:
+    """The name under which a kernel is tuned at one of its `sizes`. No kernel of a user's has an @."""
+    text = ".".join(f"{name}_{value}" for name, value in scalars.items())
+    if len(text) > _LONGEST_SIZE:
+        text = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return f"{kernel}@{text}"
+
+
+def kernel_behind(name: str) -> str:
+    """The config's kernel, for its own name or a `size_name`."""
+    return name.partition("@")[0]
 
 
 def summary_path(results: Path) -> Path:

@@ -22,6 +22,16 @@ class Roofline:
 
 
 @dataclass(frozen=True)
+class VersionRow:
+    """One of the variants among which a winner's launcher picks."""
+
+    variant: str
+    tuned_at: Mapping[str, int | float]  # the scalars that `sizes` varies
+    needs: tuple[str, ...]  # of a call's scalars
+    ms: float | None  # at those scalars; None unless measured
+
+
+@dataclass(frozen=True)
 class SummaryRow:
     """The outcome for one kernel, target and device model."""
 
@@ -42,6 +52,7 @@ class SummaryRow:
     obstacles: tuple[str, ...] = ()  # what blocked further optimisation
     roofline: Roofline | None = None
     outdated: str = ""  # what has changed since its winner was tuned, if anything
+    versions: tuple[VersionRow, ...] = ()  # the first is `variant`
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,9 @@ class PlanRow:
     suggestions: tuple[Suggestion, ...] = ()
     limit: str = ""  # what no shape fits, where `solver_status` is "infeasible"
     macros: Mapping[str, str] = field(default_factory=dict)  # their setting, unless the baseline's
+    open: tuple[str, ...] = ()  # the sizes that its code leaves open
+    multiples: Mapping[str, int] = field(default_factory=dict)  # a number that divides some of them
+    any_size: bool = False  # it fixes no size that it could leave open
 
 
 @dataclass(frozen=True)
@@ -98,6 +112,7 @@ class VariantRow:
     steps: tuple[str, ...]  # the recipe in plain sentences
     choices: Mapping[str, int | str]
     predicted_ms: float
+    any_size: bool = False
 
 
 @dataclass(frozen=True)

@@ -42,14 +42,16 @@ def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem
         kernel = parse_kernel(*asked).kernel
         if kernel.parameters != baseline.kernel.parameters:
             raise Illegal("this setting changes the kernel's arguments")
-        return bind(kernel, spec)
+        return replace(bind(kernel, spec), geometry=None)  # It is checked at these sizes alone.
     except UserError as error:
         raise Illegal(f"with this setting: {error}") from None
 
 
 def after(first: SetMacros, variant: Variant) -> Variant:
     name = hashlib.sha256(repr((first, variant.name)).encode()).hexdigest()[:12]
-    return placed_at(first.setting, replace(variant, name=name, recipe=(first, *variant.recipe)))
+    return placed_at(
+        first.setting, replace(variant, name=name, recipe=(first, *variant.recipe), any_size=False)
+    )
 
 
 def placed_at(setting: Setting, variant: Variant) -> Variant:

@@ -6,13 +6,14 @@ from tilewright.analysis.survey import Survey
 from tilewright.analysis.waiting import waits_in
 from tilewright.ir import Barrier, Kernel, Problem, Stmt, Synchronisation, While
 from tilewright.ir.walk import statements
+from tilewright.schedule.versions import open_version
 from tilewright.transforms.normalise.specialise import specialise
 
 
 def obstacles(problem: Problem) -> list[str]:
     if reason := why_only_general(problem.kernel):
         return [reason]
-    survey = Survey(problem, specialise(problem))
+    survey = Survey(problem, specialise(problem, open_version(problem)))
     found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
     return list(dict.fromkeys(found))
 

@@ -1,8 +1,10 @@
 """What the planner decides."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 from tilewright.records.results import PlanRow
+from tilewright.transforms.normalise.symbols import Symbols
 
 # Where a section can live.
 CACHE = "cache"  # left where it is
@@ -73,6 +75,13 @@ class Shape:
 class Plan(PlanRow):
     def tiling(self) -> Shape:
         return Shape(**self.shape)  # type: ignore[arg-type]
+
+    @property
+    def symbols(self) -> Symbols:
+        return Symbols(self.open, tuple(self.multiples.items()))
+
+    def leaving_open(self, symbols: Symbols) -> Self:
+        return replace(self, open=symbols.open, multiples=dict(symbols.multiples))
 
 
 def specialises_warps(plan: Plan) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 from tilewright.schedule import steps
 from tilewright.schedule.steps.common import STEPS, Step
@@ -21,7 +22,7 @@ def to_json(recipe: Recipe) -> str:
 
 def from_json(text: str) -> Recipe:
     recipe = []
-    for stored in json.loads(text):
+    for stored in _migrated(json.loads(text)):
         kind = _known_steps()[stored.pop("step")]
         recipe.append(kind(**{key: _frozen(value) for key, value in stored.items()}))
     return tuple(recipe)
@@ -33,8 +34,17 @@ def describe(recipe: Recipe) -> list[str]:
 
 def purposes(text: str) -> list[str]:
     """Why the stored recipe has its steps, each reason once. A later release's steps have none."""
-    kinds = (_known_steps().get(stored["step"]) for stored in json.loads(text))
+    kinds = (_known_steps().get(stored["step"]) for stored in _migrated(json.loads(text)))
     return list(dict.fromkeys(kind.purpose for kind in kinds if kind and kind.purpose))
+
+
+def _migrated(stored: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """In format 1, a mechanism's recipe had no first step that specialises."""
+    name = stored[0]["step"] if stored else ""
+    if name not in ("TilePoints", "ThreadPoints", "SpecialiseWarpsForPoints"):
+        return stored
+    second = stored[0] | {"step": name.removesuffix("ForPoints")}
+    return [{"step": "Specialise", "open": ["N"]}, second, *stored[1:]]
 
 
 @cache

@@ -68,7 +68,7 @@ class Schedule(ABC):
     def _chunked_loops(self) -> list[str]:
         """The main loop, and those of other nests along which a staged section moves."""
         chunk = self.shape.chunk
-        others = (c.loop for c in self.moved if c.loop and self.survey.trips(c.loop) > chunk)
+        others = (c.loop for c in self.moved if c.loop and self.survey.outgrows(c.loop, chunk))
         return list(dict.fromkeys([self.survey.main_loop, *others])) if chunk else []
 
     def chunking(self) -> Iterator[Step]:

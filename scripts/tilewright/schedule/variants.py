@@ -8,11 +8,14 @@ from typing import Protocol
 
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
+from tilewright.records.results import VariantRow
 from tilewright.schedule.plans import INFEASIBLE, Plan
-from tilewright.schedule.recipe import GENERAL, Recipe, to_json
+from tilewright.schedule.recipe import GENERAL, Recipe, from_json, to_json
+from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.nests import RewriteLoops
 from tilewright.schedule.tiling import Schedule
 from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 
 # A plan's later variants rank just behind its first, and the search decides among them.
 _KNOB_HANDICAP = 1.05
@@ -26,6 +29,12 @@ class Variant:
     recipe: Recipe
     choices: Mapping[str, int | str]  # its coordinates, for the search
     predicted_ms: float
+    any_size: bool = False
+
+    @staticmethod
+    def of(row: VariantRow) -> "Variant":
+        recipe = from_json(row.recipe)
+        return Variant(row.variant, row.plan, recipe, row.choices, row.predicted_ms, row.any_size)
 
 
 class Scheduling(Protocol):
@@ -39,12 +48,12 @@ def variants_of(problem: Problem, plans: Sequence[Plan], scheduler: Scheduling) 
         if plan.solver_status == INFEASIBLE:
             return
         rewrites = rewrites_of(plan)
-        survey = surveyed(rewrites)
+        survey = surveyed(plan.symbols, rewrites)
         for schedule in scheduler.schedules(survey, plan):
-            specialising, *tiling = schedule.steps()
+            _, *tiling = schedule.steps()
             values = {name: int(value) for name, value in asdict(schedule.knobs).items()}
             values |= {"rewritten": len(rewrites)} if rewrites else {}
-            yield (specialising, *rewrites, *tiling, *schedule.last_steps()), values
+            yield (*rewrites, *tiling, *schedule.last_steps()), values
 
     return ranked_variants(plans, recipes)
 
@@ -67,19 +76,24 @@ def ranked_variants(
 def plan_variant(
     plan: Plan, place: int, recipe: Recipe, choices: Mapping[str, int | str]
 ) -> Variant:
-    """`place` is its number among the plan's variants. Equal recipes get the same name."""
+    """`recipe` follows specialising, and `place` is its number among the plan's variants.
+
+    Equal recipes get the same name.
+    """
+    recipe = (Specialise.leaving(plan.symbols), *recipe)
+    choices = {**choices, "pinned": 1} if plan.open and not plan.any_size else choices
     name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
     predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
-    return Variant(name, plan.rank, recipe, choices, predicted)
+    return Variant(name, plan.rank, recipe, choices, predicted, plan.any_size)
 
 
 def rewrites_of(plan: Plan) -> tuple[RewriteLoops, ...]:
     return tuple(RewriteLoops(s.kind, s.loops, s.at) for s in plan.suggestions if s.applied)
 
 
-def survey_after(problem: Problem, rewrites: Sequence[RewriteLoops]) -> Survey:
+def survey_after(problem: Problem, symbols: Symbols, rewrites: Sequence[RewriteLoops]) -> Survey:
     """The kernel that a plan with these rewrites was made for."""
-    kernel = specialise(problem)
+    kernel = specialise(problem, symbols)
     for rewrite in rewrites:
         kernel = rewrite.apply(kernel, problem)
     return Survey(problem, kernel)

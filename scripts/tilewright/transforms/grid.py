@@ -7,19 +7,45 @@ or, for a free kernel,
     for item_x < 256 { f(item_x / 64, item_x % 64) }
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from tilewright.ir import Atomic, Binding, Body, Expr, For, Kernel, Launch, LaunchValue, Scalar
-from tilewright.ir.build import Names, cast, index_type, integer, wide
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.spelling import narrowed
+from tilewright.ir import (
+    Atomic,
+    Binding,
+    Body,
+    Expr,
+    For,
+    Kernel,
+    Launch,
+    LaunchValue,
+    Scalar,
+    Triple,
+)
+from tilewright.ir.build import Names, cast, integer, wide
 from tilewright.ir.walk import rewrite_each, rewrite_expressions
 from tilewright.transforms.nests import nested
 
 _AXES = "xyz"
 
 
-def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) -> Kernel:
-    """Loops over blocks and over their threads. Without `launch`, their lengths stay open."""
+class Grid(NamedTuple):
+    """A launch whose numbers of blocks may be made of sizes."""
+
+    blocks: Sequence[Polynomial]
+    threads: Triple
+
+    @staticmethod
+    def of(launch: Launch) -> "Grid":
+        return Grid([*map(Polynomial.of, launch.grid)], launch.block)
+
+
+def with_block_loops(kernel: Kernel, grid: Grid | None, threads: Binding) -> Kernel:
+    """Loops over blocks and over their threads. Without `grid`, the launch gives their lengths."""
     names = Names(kernel)
     values: dict[Expr, Expr] = {}
     loops = []
@@ -27,10 +53,10 @@ def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) ->
         for axis in (2, 1, 0):
             count = LaunchValue("gridDim" if stem == "block" else "blockDim", axis)
             own = LaunchValue("blockIdx" if stem == "block" else "threadIdx", axis)
-            if launch:
-                length = (launch.grid if stem == "block" else launch.block)[axis]
-                values[count] = integer(length)
-                if length == 1 and axis:
+            if grid:
+                length = grid.blocks[axis] if stem == "block" else Polynomial.of(grid.threads[axis])
+                values[count] = narrowed(length)
+                if length == ONE and axis:
                     values[own] = integer(0)
                     continue
             values[own] = counter = names.variable(f"{stem}_{_AXES[axis]}", Scalar.I32)
@@ -38,20 +64,20 @@ def with_block_loops(kernel: Kernel, launch: Launch | None, threads: Binding) ->
     return replace(kernel, body=nested(loops, _with_launch(kernel.body, values)))
 
 
-def with_item_loops(kernel: Kernel, launch: Launch) -> Kernel:
+def with_item_loops(kernel: Kernel, grid: Grid) -> Kernel:
     """One loop per axis over all work-items of a free kernel."""
     names = Names(kernel)
     values: dict[Expr, Expr] = {}
     loops = []
     for axis in (2, 1, 0):
-        blocks, threads = launch.grid[axis], launch.block[axis]
+        blocks, threads = grid.blocks[axis], grid.threads[axis]
         item: Expr = integer(0)
-        if blocks * threads != 1 or not axis:
-            item = counter = names.variable(f"item_{_AXES[axis]}", index_type(blocks * threads))
-            loops.append(For(counter, integer(blocks * threads), (), Binding.ITEMS))
+        if (count := blocks * threads) != ONE or not axis:
+            item = counter = names.variable(f"item_{_AXES[axis]}", Facts().index_type(count))
+            loops.append(For(counter, narrowed(count), (), Binding.ITEMS))
         values[LaunchValue("blockIdx", axis)] = wide("/", item, threads)
         values[LaunchValue("threadIdx", axis)] = wide("%", item, threads)
-        values[LaunchValue("gridDim", axis)] = integer(blocks)
+        values[LaunchValue("gridDim", axis)] = narrowed(blocks)
         values[LaunchValue("blockDim", axis)] = integer(threads)
     body = rewrite_each(Atomic, kernel.body, _without_block_scope)
     return replace(kernel, body=nested(loops, _with_launch(body, values)))

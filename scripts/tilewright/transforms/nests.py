@@ -6,7 +6,9 @@ from functools import reduce
 from itertools import islice
 
 from tilewright.analysis.effects import assigned, variables_in
-from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing, quotient, regular_trips
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir import (
     TRUE,
     Address,
@@ -104,12 +106,34 @@ def constant_count(loop: For) -> int:
     return int(loop.count.value)
 
 
+def regular_count(loop: For) -> Polynomial:
+    if (count := regular_trips(replace(loop, proceed=TRUE))) is None:
+        raise Illegal(
+            f"the sizes alone don't give the length of the loop over `{loop.counter.name}`"
+        )
+    return count
+
+
+def tiles_of(count: Polynomial, length: Polynomial | int) -> Polynomial:
+    """How many runs of `length` cover `count`."""
+    whole, rest = count.divided(Polynomial.of(length))
+    tiles = quotient(count + length - 1, length) if rest.products() else whole
+    if tiles is None or not Facts().ensures(Polynomial.of(length) - 1):
+        raise Illegal("a loop has no trips at the configured sizes")
+    return tiles
+
+
+def counting(name: str, count: Polynomial, like: For) -> For:
+    """`like`, with this many trips and a counter that is wide enough for them."""
+    return replace(like, counter=Var(name, Facts().index_type(count)), count=narrowed(count))
+
+
 def plain_loop(kernel: Kernel, name: str) -> For:
-    """The one loop of this name, if it is serial and makes a fixed number of trips."""
+    """The one loop of this name, if it is serial and the sizes alone give its trips."""
     loop, *copies = loops_named(kernel.body, name)
     if copies or loop.binding.is_parallel or loop.proceed != TRUE:
         raise Illegal(f"the loop over `{name}` is not one plain counted loop")
-    constant_count(loop)
+    regular_count(loop)
     return loop
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from tilewright.analysis.effects import assigned, is_invariant, touched_arrays, written_arrays
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.safety import may_fault
 from tilewright.ir import Body, Expr, If, Load, Scalar, Select, Stmt, Store
 from tilewright.ir.build import all_of, conjuncts, guarded, scalar_of
@@ -35,7 +35,7 @@ class Group:
 
     array: str
     type: Scalar
-    base: Affine
+    base: Polynomial
     stores: bool
     uses: dict[int, list[Use]] = field(default_factory=lambda: defaultdict(list))
 
@@ -55,7 +55,7 @@ class Straight:
         self.lines = list(self._lines(run, ()))
         self.groups: list[Group] = []
         self._open: dict[str, dict[tuple[object, bool], Group]] = defaultdict(dict)
-        self._forms: dict[Expr, Affine | None] = {}
+        self._forms: dict[Expr, Polynomial | None] = {}
         for place, line in enumerate(self.lines):
             self._scan(place, line)
 
@@ -100,9 +100,9 @@ class Straight:
         for array in touched_arrays(sum(bodies_of(stmt), ())):
             self._close_stores(array)
 
-    def _form(self, index: Expr) -> Affine | None:
+    def _form(self, index: Expr) -> Polynomial | None:
         if index not in self._forms:
-            self._forms[index] = self.facts.affine(index) if self._is_invariant(index) else None
+            self._forms[index] = self.facts.polynomial(index) if self._is_invariant(index) else None
         return self._forms[index]
 
     def _add(self, array: str, type: Scalar, use: Use | None, *, stores: bool) -> None:
@@ -120,7 +120,7 @@ class Straight:
                 groups.clear()
                 break
         if (key, stores) not in groups:
-            groups[key, stores] = Group(array, type, Affine(form.terms), stores)
+            groups[key, stores] = Group(array, type, Polynomial(form.terms), stores)
             self.groups.append(groups[key, stores])
         groups[key, stores].uses[form.constant].append(use)
 

@@ -98,7 +98,9 @@ def _verdicts(
 ) -> Iterator[Verdict]:
     emitted = build(reference.problem)
     small = reference.small_case()
-    small_emitted = small and _build_if_legal(build, small.problem)
+    small_emitted: Emitted | None = emitted
+    if small and not emitted.serves(small.problem, reference.problem):
+        small_emitted = _build_if_legal(build, small.problem)
     verdict = None
     if small and small_emitted:
         verdict = check_whole_grid(small, small_emitted, reference.cache, seconds)
@@ -189,7 +191,7 @@ def _build_if_legal(build: Build, problem: Problem) -> Emitted | None:
 
 
 def compile_emitted(emitted: Emitted, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
-    return _watched(emitted.source, emitted.entry, cache), emitted.launch or problem.launch
+    return _watched(emitted.source, emitted.entry, cache), emitted.launch_at(problem)
 
 
 # A finalist runs on dozens of datasets, and finding its library takes longer.

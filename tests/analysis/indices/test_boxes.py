@@ -5,8 +5,8 @@ from itertools import product
 
 import pytest
 from tilewright.analysis.dependence import is_one_to_one
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.boxes import box_of
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import Scalar, Var
 
 X, Y, K = (Var(name, Scalar.I32) for name in "xyk")
@@ -31,7 +31,7 @@ def test_every_index_has_a_place_in_the_box_that_holds_its_element():
         trips = {counter: rng.randint(1, 5) for counter in (X, Y, K)}
         strides = [1, 1, -1, 2, 3, 4, 5, 20, -20, 64]
         indices = [
-            Affine(
+            Polynomial(
                 {c: rng.choice(strides) for c in rng.sample([X, Y, K], rng.randint(0, 3))},
                 rng.choice([0, 1, -1, 3, 20, -21, 130]),
             )
@@ -49,11 +49,11 @@ def test_every_index_has_a_place_in_the_box_that_holds_its_element():
 @pytest.mark.parametrize(
     "indices",
     [
-        [Affine({Y: 100, X: 1}, 7)],
-        [Affine({Y: 100, X: 1, K: 1})],
-        [Affine({Y: -100, X: -1}, 999)],
-        [Affine({X: 4}, component) for component in range(3)],
-        [Affine({Y: 100, X: 1}, 100 * dy + dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1)],
+        [Polynomial({Y: 100, X: 1}, 7)],
+        [Polynomial({Y: 100, X: 1, K: 1})],
+        [Polynomial({Y: -100, X: -1}, 999)],
+        [Polynomial({X: 4}, component) for component in range(3)],
+        [Polynomial({Y: 100, X: 1}, 100 * dy + dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1)],
     ],
     ids=["tile", "window", "backwards", "components", "stencil"],
 )

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
-from tilewright.analysis.indices.affine import Affine
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import Expr
 
 
@@ -23,7 +23,7 @@ class Dimension:
 class Box:
     dimensions: tuple[Dimension, ...]  # by rising stride
     corner: int  # the index of the first element, without the outer loops' part
-    coordinates: tuple[tuple[Affine, ...], ...]  # for each index, its place in each dimension
+    coordinates: tuple[tuple[Polynomial, ...], ...]  # for each index, its place in each dimension
 
     @property
     def size(self) -> int:
@@ -39,13 +39,15 @@ class Box:
         return run, 1, run
 
 
-def box_of(indices: Sequence[Affine], trips: Mapping[Expr, int], outer: Sequence[int] = ()) -> Box:
+def box_of(
+    indices: Sequence[Polynomial], trips: Mapping[Expr, int], outer: Sequence[int] = ()
+) -> Box:
     """`indices` have only terms in the counters of `trips`, and a constant.
 
     `outer` are the strides of the loops outside, along which a stencil may reach too.
     """
     origin = sorted(index.constant for index in indices)[len(indices) // 2]
-    plain = [Affine(index.terms) for index in indices]
+    plain = [Polynomial(index.terms) for index in indices]
     inner = _grouped(plain, [{}] * len(plain), trips, join_adjacent=True)[0]
     reach = max(abs(index.constant - origin) for index in indices)
     rows = [d.stride for d in inner] + [
@@ -74,22 +76,22 @@ def _digits(offset: int, strides: Sequence[int]) -> dict[int, int]:
     return digits
 
 
-def _span(form: Affine, trips: Mapping[Expr, int]) -> tuple[int, int]:
+def _span(form: Polynomial, trips: Mapping[Expr, int]) -> tuple[int, int]:
     ends = [c * (trips[counter] - 1) for counter, c in form.terms.items()]
     below, above = sum(e for e in ends if e < 0), sum(e for e in ends if e > 0)
     return form.constant + below, form.constant + above
 
 
 def _grouped(
-    indices: Sequence[Affine],
+    indices: Sequence[Polynomial],
     offsets: Sequence[Mapping[int, int]],
     trips: Mapping[Expr, int],
     *,
     join_adjacent: bool,
-) -> tuple[list[Dimension], list[list[Affine]]]:
+) -> tuple[list[Dimension], list[list[Polynomial]]]:
     strides = {abs(c) for index in indices for c in index.terms.values()}
     dimensions: list[Dimension] = []
-    places: list[list[Affine]] = [[] for _ in indices]
+    places: list[list[Polynomial]] = [[] for _ in indices]
     for stride in sorted(strides.union(*offsets)):
         last = dimensions[-1] if dimensions else None
         if (
@@ -100,10 +102,10 @@ def _grouped(
             unit = dimensions.pop().stride
         else:
             unit = stride
-            places = [[*own, Affine()] for own in places]
+            places = [[*own, Polynomial()] for own in places]
         for own, index, offset in zip(places, indices, offsets, strict=True):
             terms = {counter: c // unit for counter, c in index.terms.items() if abs(c) == stride}
-            own[-1] += Affine(terms, offset.get(stride, 0) * stride // unit)
+            own[-1] += Polynomial(terms, offset.get(stride, 0) * stride // unit)
         spans = [_span(own[-1], trips) for own in places]
         extent = max(high for _, high in spans) - min(low for low, _ in spans) + 1
         counters = dict.fromkeys(counter for own in places for counter in own[-1].terms)

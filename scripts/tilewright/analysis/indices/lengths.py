@@ -1,108 +1,131 @@
-"""How much of each array argument tuned code may read ahead of need.
+"""What tuned code may read ahead of need, although the original might skip it.
 
-A launcher in C can't see an array's length. Where the sizes alone decide what the kernel reads, the
-configured shape covers it in every call. Where data decides, the array may be longer or shorter.
+A launcher in C can't see an array's length, but it knows its shape. A read is safe if the sizes
+alone show that it lies within that. Where data decides, the array may be longer or shorter.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
 
-from tilewright.analysis.effects import assigned, written_arrays
+from tilewright import ir
+from tilewright.analysis.effects import arrays_in, assigned
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polyhedra import domain, footprint
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial
+from tilewright.analysis.indices.subscripts import Strides, flattened, subscripts
 from tilewright.analysis.uniformity import varies, varying_names
-from tilewright.ir import Binary, Body, Expr, For, If, Kernel, Load, Select, Space
 from tilewright.ir.build import negation, sides_of
 from tilewright.ir.walk import bodies_of, expressions_of, loops_in, operands
 
-
-@dataclass(frozen=True)
-class Readable:
-    length: int  # in scalars. Any of them may be read, and no affine load reads another.
-    is_all: bool  # whether no load at all reads another
+Span = tuple[Polynomial, Polynomial]  # both ends included
 
 
-def readable_parts(kernel: Kernel, sizes: Mapping[str, int]) -> dict[str, Readable]:
-    """For each array of `sizes`. `kernel` is specialised, so its scalars count as data."""
-    data, loads = _data_names(kernel), defaultdict(list)
-    place = _Place(Facts(), data, assigned(kernel.body).keys())
-    for load, at in place.loads_in(kernel.body):
-        loads[load.array].append((load.index, at))
-    written = written_arrays(kernel.body)
-    counters = {loop.counter for loop in loops_in(kernel.body)}
-    return {
-        name: _readable([] if name in written else loads[name], size, counters)
-        for name, size in sizes.items()
-    }
+class Reads:
+    """The loads of a specialised kernel's arguments, each with all that is known where it is made."""
+
+    def __init__(self, kernel: ir.Kernel) -> None:
+        self._kernel = kernel
+        self.lengths = {name: Facts().polynomial(length) for name, length in kernel.lengths}
+        self._places: dict[str, dict[ir.Expr, list[Facts]]] = defaultdict(lambda: defaultdict(list))
+        for load, facts in _loads_in(kernel.body, Facts(), assigned(kernel.body).keys()):
+            self._places[load.array][load.index].append(facts)
+        self._spans: dict[object, Span | None] = {}
+
+    def is_steered_by_data(self, array: str) -> bool:
+        return any(varies(index, self._data) for index in self._places[array])
+
+    def hull(self, array: str, indices: Sequence[ir.Expr], strides: Strides) -> list[Span] | None:
+        """For each subscript, a span that holds those of these loads. All within may be read.
+
+        None if no such spans are known to lie within the array's shape.
+        """
+        if any(varies(index, self._data) for index in indices):
+            return None
+        loads = [
+            (subscripts(facts.polynomial(index), strides), facts)
+            for index in dict.fromkeys(indices)
+            for facts in self._places[array][index]
+        ]
+        found = [
+            _covering([self._span(own[n], facts) for own, facts in loads])
+            for n in range(len(strides))
+        ]
+        if not all(found):
+            return None
+        # Rows that start at 0 keep their alignment.
+        spans = [(ZERO if Facts().holds(low) else low, high) for low, high in filter(None, found)]
+        first, last = (flattened(ends, strides) for ends in zip(*spans, strict=True))
+        needs = [*strides, first, self.lengths[array] - 1 - last]
+        if any(need.example < 0 for need in needs) or not all(map(Facts().ensures, needs)):
+            return None
+        return spans if len(spans) > 1 else [(ZERO, self.lengths[array] - 1)]
+
+    def _span(self, subscript: Polynomial, facts: Facts) -> Span | None:
+        """The loads of a stencil differ only in their constants."""
+        moving = subscript - subscript.constant
+        if (key := (moving, id(facts))) not in self._spans:
+            self._spans[key] = footprint(moving, domain([moving], facts))
+        span = self._spans[key]
+        return span and (span[0] + subscript.constant, span[1] + subscript.constant)
+
+    @cached_property
+    def _data(self) -> set[str]:
+        """The arrays, variables and loop counters whose values are not the sizes' to decide."""
+        kernel = self._kernel
+        names = {parameter.name for parameter in kernel.parameters}
+        names |= {b.name for b in kernel.buffers if b.space is not ir.Space.CONSTANT}
+        while True:
+            names = varying_names(kernel.body, names, masked=True)
+            counters = {
+                loop.counter.name
+                for loop in loops_in(kernel.body)
+                if varies(loop.count, names) or varies(loop.proceed, names)
+            }
+            if counters <= names:
+                return names
+            names |= counters
 
 
-def _readable(loads: list[tuple[Expr, "_Place"]], size: int, counters: Set[Expr]) -> Readable:
-    reaches, is_all = [], True
-    for index, at in loads:
-        low, high = at.facts.range(index)
-        may_stray = at.depends_on_data and not 0 <= low <= high < size
-        is_affine = at.facts.affine(index).terms.keys() <= counters
-        if may_stray or varies(index, at.data):
-            if is_affine:
-                return Readable(0, False)
-            is_all = False
-        elif is_affine:
-            reaches.append(min(high + 1, size))
-    return Readable(size if is_all and loads else max([0, *reaches]), is_all)
+def highest(bounds: Sequence[Polynomial]) -> Polynomial:
+    """The one that is so at the configured sizes is assumed to stay so."""
+    best = max(bounds, key=lambda bound: bound.example)
+    for other in set(bounds):
+        Facts().ensures(best - other)
+    return best
 
 
-def _data_names(kernel: Kernel) -> set[str]:
-    """The arrays, variables and loop counters whose values a call may change."""
-    names = {parameter.name for parameter in kernel.parameters}
-    names |= {buffer.name for buffer in kernel.buffers if buffer.space is not Space.CONSTANT}
-    while True:
-        names = varying_names(kernel.body, names, masked=True)
-        counters = {
-            loop.counter.name
-            for loop in loops_in(kernel.body)
-            if varies(loop.count, names) or varies(loop.proceed, names)
-        }
-        if counters <= names:
-            return names
-        names |= counters
+def _covering(spans: Sequence[Span | None]) -> Span | None:
+    known = list(filter(None, spans))
+    if not known or len(known) < len(spans):
+        return None
+    return -highest([-low for low, _ in known]), highest([high for _, high in known])
 
 
-@dataclass(frozen=True)
-class _Place:
-    """A point of the kernel, with the tests that lead to it."""
-
-    facts: Facts
-    data: Set[str]
-    changing: Set[str]
-    depends_on_data: bool = False
-
-    def under(self, test: Expr) -> "_Place":
-        facts = self.facts.assuming(test).forgetting(self.changing)
-        depends = self.depends_on_data or varies(test, self.data)
-        return replace(self, facts=facts, depends_on_data=depends)
-
-    def loads_in(self, body: Body) -> Iterator[tuple[Load, "_Place"]]:
-        for stmt in body:
-            inner = replace(self, facts=self.facts.inside(stmt)) if isinstance(stmt, For) else self
-            for expr in expressions_of(stmt):
-                yield from inner.loads_of(expr)
-            if isinstance(stmt, If):
-                for side, test in sides_of(stmt):
-                    yield from self.under(test).loads_in(side)
-                continue
+def _loads_in(body: ir.Body, facts: Facts, changing: Set[str]) -> Iterator[tuple[ir.Load, Facts]]:
+    for stmt in body:
+        for expr in expressions_of(stmt):
+            yield from _loads_of(expr, facts, changing)
+        if isinstance(stmt, ir.If):
+            for side, test in sides_of(stmt):
+                if side:
+                    yield from _loads_in(side, facts.assuming(test).forgetting(changing), changing)
+        elif not isinstance(stmt, ir.Collective):
+            inner = facts.inside(stmt).forgetting(changing) if isinstance(stmt, ir.For) else facts
             for nested in bodies_of(stmt):
-                if any(varies(expr, self.data) for expr in expressions_of(stmt)):
-                    inner = replace(inner, depends_on_data=True)
-                yield from inner.loads_in(nested)
+                yield from _loads_in(nested, inner, changing)
 
-    def loads_of(self, expr: Expr) -> Iterator[tuple[Load, "_Place"]]:
-        parts = [(operand, self) for operand in operands(expr)]
-        match expr:
-            case Load():
-                yield expr, self
-            case Select(test, then, otherwise):
-                parts[1:] = (then, self.under(test)), (otherwise, self.under(negation(test)))
-            case Binary("&&" | "||" as op, left, right):
-                parts[1] = right, self.under(left if op == "&&" else negation(left))
-        for part, place in parts:
-            yield from place.loads_of(part)
+
+def _loads_of(expr: ir.Expr, facts: Facts, changing: Set[str]) -> Iterator[tuple[ir.Load, Facts]]:
+    tests: list[ir.Expr] = [ir.TRUE] * len(operands(expr))
+    match expr:
+        case ir.Load():
+            yield expr, facts
+        case ir.Select(test):
+            tests[1:] = test, negation(test)
+        case ir.Binary("&&" | "||" as op, left):
+            tests[1] = left if op == "&&" else negation(left)
+    for part, test in zip(operands(expr), tests, strict=True):
+        if arrays_in(part):
+            known = facts if test == ir.TRUE else facts.assuming(test).forgetting(changing)
+            yield from _loads_of(part, known, changing)

@@ -1,5 +1,6 @@
 """Prints a kernel as C++ with OpenMP and SIMD vectors."""
 
+from tilewright.backends.cpu.general import in_vectors
 from tilewright.backends.cpu.printer import cpu_source
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.host.compiler import HostCompiler, require_split
@@ -13,8 +14,10 @@ from tilewright.transforms.simd.extremes import with_extremes
 
 
 class CpuCompiler(HostCompiler[CpuTarget]):
-    def general_source(self, unit: Unit) -> str:
-        return cpu_source(*unit, lanes=None, restrict=False, strict=False)
+    def general_source(self, unit: Unit, problem: Problem) -> str:
+        kernel, lanes = in_vectors(unit.kernel, problem, self.target.vector_bytes)
+        unit = unit._replace(kernel=kernel)
+        return cpu_source(*unit, lanes=lanes, restrict=False, strict=not problem.relaxed)
 
     def tuned(
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation

@@ -52,6 +52,8 @@ class Costs:
         self.vector_loop = shape.summed or shape.axis
         # Cores take blocks as they come free, so the last ones leave some idle.
         turns = -(-self.blocks // target.cores) + 0.25
+        if any(survey.loops[name].binding.is_parallel for name in survey.open_loops):
+            turns = self.blocks / target.cores + 0.75  # They won't divide evenly at other sizes.
         self.ms_per_cycle = turns / self.blocks / CYCLES_PER_MS
 
     def option(self) -> Option:

@@ -11,6 +11,9 @@ class CpuLauncher(DispatchingLauncher):
     support = ("launch.hpp", "processor.cpp")
     suffix = ".cpp"
 
+    def start(self, symbol: str, launch: str, outcome: str) -> str:
+        return f"return {symbol}({', '.join([*self.arguments, 'launch.numbers'])}), {outcome};"
+
     def flags(self) -> dict[str, str]:
         widest = max(winner.vector_bytes or 0 for winner in self.winners)
         narrowing = " ".join(x86_width_flags(widest))

@@ -58,6 +58,8 @@ class _CpuPrinter(Printer):
         element, name = buffer.type.c_name, c_name(buffer.name)
         if buffer.space is ir.Space.CONSTANT:
             return f"static const {self.array(buffer)}"
+        if buffer.open_size:
+            return f"tw::Scratch<{element}> {name}(sizeof({element}) * ({self.text(buffer.open_size)}));"
         if buffer.size is None:
             return f"tw::Scratch<{element}> {name}(launch[6]);"
         if buffer.size * buffer.type.size > MAX_STACK_BUFFER_BYTES:
@@ -111,6 +113,8 @@ class _CpuPrinter(Printer):
             if known.simd:
                 return f"tw::{_FOR_VECTORS.get(known.libm, known.libm)}({arguments})"
             return f"tw::each([](auto... x) {{ return {builtin}(x...); }}, {arguments})"
+        if call.function.endswith("_strided") and not isinstance(call.arguments[1], ir.Const):
+            return f"tw::{call.function}({arguments})"
         result = f"<{self.type_name(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
         return f"tw::{_FOR_VECTORS.get(call.function, call.function)}{result}({arguments})"
 

@@ -9,6 +9,7 @@ from tilewright.schedule.steps.common import Step
 from tilewright.schedule.tiling import Schedule, walks_second_first
 
 WINDOW_VECTORS = 8  # a longer window is cut into pieces of this many vectors
+OPEN_WINDOW_VECTORS = 4  # What is left of an open loop has no window, so its pieces are short.
 
 
 class CpuSchedule(Schedule):
@@ -82,7 +83,7 @@ class CpuSchedule(Schedule):
     def is_cut_unevenly(self, candidate: Candidate) -> bool:
         """After a short last chunk, a written section would seem to have gaps."""
         survey = self.survey
-        uneven = [survey.counter(x) for x in self.chunked if survey.trips(x) % self.shape.chunk]
+        uneven = [survey.counter(x) for x in self.chunked if survey.ends_short(x, self.shape.chunk)]
         around = (loop.counter for access in candidate.accesses for loop in access.loops)
         return candidate.is_written and not candidate.is_total and any(c in uneven for c in around)
 
@@ -119,8 +120,11 @@ class CpuSchedule(Schedule):
             (nested,) = (name for name in inner if self.survey.loops[name] is hot.statement)
             yield steps.Reorder((nested, slide))
         elif trips >= 2 * lanes and self.survey.is_plain_sum(slide):
-            if trips > 2 * WINDOW_VECTORS * lanes:
-                piece = self.loop(slide, "piece")
+            piece = self.loop(slide, "piece")
+            if slide in self.survey.open_loops:
+                length = min(trips // lanes, OPEN_WINDOW_VECTORS) * lanes
+                yield steps.Split(slide, length, piece, rest=self.loop(slide, "rest"))
+            elif trips > 2 * WINDOW_VECTORS * lanes:
                 yield steps.Split(slide, WINDOW_VECTORS * lanes, piece)
                 yield steps.Peel(piece, (piece,))
             vector = self.loop(slide, "vector")

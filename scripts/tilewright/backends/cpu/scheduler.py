@@ -35,8 +35,9 @@ class CpuScheduler(Scheduler[CpuTarget]):
             yield Costs(survey, footprints, self.target, shape).option()
 
     def general_ms(self, survey: Survey) -> float:
-        """One work-item at a time, nothing staged."""
-        shape = Shape(next(reversed(survey.axes)), lanes=1, tiles=16)
+        """One vector at a time, nothing staged."""
+        lanes = self.target.vector_bytes // survey.widest_bytes
+        shape = Shape(next(reversed(survey.axes)), lanes, tiles=2)
         option = Costs(survey, Footprints(survey), self.target, shape).option()
         return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())
 
@@ -62,7 +63,7 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
     def point_options(self, work: PointWork) -> tuple[list[Option], Option]:
         lanes = self.target.vector_bytes // DOUBLE
-        return [self._points(work, lanes, n) for n in _COPIES], self._points(work, 1, 1)
+        return [self._points(work, lanes, n) for n in _COPIES], self._points(work, lanes, 1)
 
     def _points(self, work: PointWork, lanes: int, copies: int) -> Option:
         """Copies share the loads of tables, but their arrays compete for the first cache."""

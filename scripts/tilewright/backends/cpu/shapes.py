@@ -113,7 +113,8 @@ def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
         return any(own and other and abs(own) == abs(other) for own, other in strides)
 
     def is_short(loop: For) -> bool:
-        return 1 < survey.trips(loop.counter.name) <= MAX_WINDOW
+        name = loop.counter.name
+        return 1 < survey.trips(name) <= MAX_WINDOW and name not in survey.open_loops
 
     name = inner.counter.name
     is_long = survey.trips(name) >= 2 * tile.lanes and survey.is_plain_sum(name)

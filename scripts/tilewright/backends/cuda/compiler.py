@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.shared_layout import dynamic_shared_bytes
 from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.cubins import cached_cubin
@@ -17,9 +19,12 @@ from tilewright.diagnostics import ToolError
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
-from tilewright.ir import Kernel, Launch, Problem, Scalar
+from tilewright.ir import Copy, Kernel, Launch, Problem
+from tilewright.ir.walk import statements
+from tilewright.problem.spec import LaunchSpec
 from tilewright.records.measurements import Measurement
 from tilewright.schedule.recipe import Recipe
+from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.breaks import with_breaks
 from tilewright.transforms.gpu.threads import launch_on_gpu
 from tilewright.transforms.loops.points import unrolled_if_short
@@ -30,7 +35,7 @@ _ALIGNMENT = 16
 
 
 class CudaCompiler(Compiler[CudaTarget]):
-    def general(self, unit: Unit, launch: Launch | None) -> Emitted:
+    def general(self, unit: Unit, problem: Problem, launch: Launch | None) -> Emitted:
         kernel = with_breaks(remove_jumps(unrolled_if_short(unit.kernel)))
         source = cuda_source(kernel, unit.entry, unit.heading, launch=None, alignment=1)
         return Emitted(source, unit.entry, launch, None)
@@ -38,11 +43,18 @@ class CudaCompiler(Compiler[CudaTarget]):
     def tuned(
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
     ) -> Emitted:
-        kernel, launch = launch_on_gpu(unit.kernel, problem.launch.shared_bytes)
-        kernel = with_breaks(kernel)
-        alignment = Scalar.F64.size if assumes.any_launch else _ALIGNMENT
-        source = cuda_source(kernel, unit.entry, unit.heading, launch=launch, alignment=alignment)
-        return Emitted(source, unit.entry, launch, replace(assumes, alignment=alignment))
+        if any(buffer.open_size for buffer in unit.kernel.buffers):
+            raise Illegal("shared memory has no room for a tile that grows with the sizes")
+        kernel, blocks, threads = launch_on_gpu(unit.kernel)
+        assert kernel.shared_bytes
+        shared = Facts().polynomial(kernel.shared_bytes) + dynamic_shared_bytes(kernel, 0)
+        launch = Launch((blocks.example, 1, 1), (threads, 1, 1), shared.example)
+        formula = LaunchSpec((str(threads),), grid=(blocks.text(),), shared_bytes=shared.text())
+        alignment = _ALIGNMENT if _has_wide_accesses(kernel) else 1
+        source = cuda_source(
+            with_breaks(kernel), unit.entry, unit.heading, launch=launch, alignment=alignment
+        )
+        return Emitted(source, unit.entry, launch, replace(assumes, alignment=alignment), formula)
 
     def own_text(self, original: Original, kernel: Kernel, entry: str) -> str:
         return exportable_text(original, kernel, entry)
@@ -87,3 +99,9 @@ class CudaCompiler(Compiler[CudaTarget]):
 
     def predicted_ms(self, planned_ms: float, row: Measurement, launch: Launch) -> float:
         return corrected_ms(planned_ms, row, self.target, launch.threads_per_block)
+
+
+def _has_wide_accesses(kernel: Kernel) -> bool:
+    copies = (stmt for stmt in statements(kernel.body) if isinstance(stmt, Copy) and stmt.count > 1)
+    arrays = {end.array for copy in copies for end in (copy.target, copy.source)}
+    return any(parameter.name in arrays for parameter in kernel.parameters)

@@ -28,6 +28,13 @@ class CudaLauncher(DispatchingLauncher):
         types = ", ".join(map(c_type, self.interface.parameters))
         return f"__global__ void {self.symbol(winner, source)}({types});"
 
+    def device_tests(self, symbol: str, launch: str) -> list[str]:
+        return [f"tw::fits({symbol}, {launch})"]
+
+    def start(self, symbol: str, launch: str, outcome: str) -> str:
+        started = f"tw::start({symbol}, {launch}, addresses, stream)"
+        return f"return {started}\n    ? {outcome} : TILEWRIGHT_CUDA_ERROR;"
+
     def flags(self) -> dict[str, str]:
         numbers = sorted({winner.architecture.removeprefix("sm_") for winner in self.winners})
         fused = "true" if self.interface.relaxed else "false"

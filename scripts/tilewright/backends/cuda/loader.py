@@ -12,6 +12,7 @@ from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
 from tilewright.backends.interface.loader import Loader
 from tilewright.diagnostics import ToolError
 from tilewright.ir import Launch
+from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Manifest, Source
 
 
@@ -28,20 +29,20 @@ class CudaLoader(Loader):
         model = cupy.cuda.runtime.getDeviceProperties(self._gpu.id)["name"].decode()
         architecture = f"sm_{self._gpu.compute_capability}"
         self.winner = manifest.winner_for(model, architecture)
-        interface, tuned = manifest.interface, self.winner.tuned
+        interface = manifest.interface
 
         def build(source: Source) -> Cubin:
             text = (best / self.winner.folder / source.file).read_text(encoding="utf-8")
             return compile_cubin(text, source.entry, architecture, interface.relaxed)
 
-        self._general = self._tuned = GpuKernel(build(self.winner.general), interface.parameters)
-        self._tuned_launch = tuned and tuned.launch
-        self.fits = True
-        if tuned:
-            cubin = build(tuned)
-            needed = cubin.shared_bytes + (tuned.launch or self.winner.assumes.launch).shared_bytes
-            self.fits = needed <= self._gpu.attributes["MaxSharedMemoryPerBlockOptin"]
-            self._tuned = GpuKernel(cubin, interface.parameters)
+        self._cubins = {source.file: build(source) for source in sources_of(self.winner)}
+        self._built = {
+            file: GpuKernel(cubin, interface.parameters) for file, cubin in self._cubins.items()
+        }
+
+    def fits(self, source: Source, launch: Launch) -> bool:
+        room: int = self._gpu.attributes["MaxSharedMemoryPerBlockOptin"]
+        return self._cubins[source.file].shared_bytes + launch.shared_bytes <= room
 
     @staticmethod
     def present_architecture() -> str:
@@ -59,13 +60,10 @@ class CudaLoader(Loader):
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         return self._cupy.asarray(values)
 
-    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+    def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
         arguments = [np.uint64(0) if value is None else value for value in arguments]
         with self._gpu:
-            if tuned:
-                self._tuned.bind(arguments, self._tuned_launch or launch)()
-            else:
-                self._general.bind(arguments, launch)()
+            self._built[source.file].bind(arguments, launch)()
             if wait:
                 self._cupy.cuda.get_current_stream().synchronize()
 

@@ -56,7 +56,7 @@ class CudaRunner(Runner):
 
     def check(self, binary: Binary) -> Verdict:
         try:
-            return self.checker.check(partial(self.execute, binary))
+            return super().check(binary)
         except Fault as error:
             return Verdict(False, str(error))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES
 from tilewright.backends.cuda.planning.costs import cuda_options, general_ms
@@ -33,6 +34,8 @@ _LATENCY = 1.5  # so few warps hide only part of it
 
 
 class CudaScheduler(Scheduler[CudaTarget]):
+    alignment = WIDEST_ACCESS_BYTES
+
     def options(self, survey: Survey, wanted: Wanted) -> Iterable[Option]:
         return cuda_options(survey, self.target, wanted)
 
@@ -47,7 +50,7 @@ class CudaScheduler(Scheduler[CudaTarget]):
 
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
         tiled = [plan for plan in plans if not specialises_warps(plan)]
-        return with_warp_variants(problem, plans, super().variants(problem, tiled))
+        return with_warp_variants(plans, super().variants(problem, tiled))
 
     def point_options(self, work: PointWork) -> tuple[list[Option], Option]:
         unrolling = [False, True] if is_short(work.problem.kernel) else [False]

@@ -1,6 +1,8 @@
 """Prints a kernel as C for a DSP, if it fits the scratchpads."""
 
 from tilewright.analysis.effects import touched_arrays
+from tilewright.analysis.indices.assumptions import assume
+from tilewright.analysis.indices.facts import Facts
 from tilewright.backends.dsp.printer import dsp_source
 from tilewright.backends.dsp.target import DspTarget
 from tilewright.backends.host.compiler import HostCompiler, require_split
@@ -12,7 +14,7 @@ from tilewright.transforms.errors import Illegal
 
 
 class DspCompiler(HostCompiler[DspTarget]):
-    def general_source(self, unit: Unit) -> str:
+    def general_source(self, unit: Unit, problem: Problem) -> str:
         return dsp_source(*unit, self.target, scratchpads=False)
 
     def tuned(
@@ -22,6 +24,8 @@ class DspCompiler(HostCompiler[DspTarget]):
         lanes = self.target.lanes
         if {getattr(step, "lanes", lanes) for step in recipe} != {lanes}:
             raise Illegal(f"the vector unit has {lanes} lanes")
+        assert unit.kernel.shared_bytes
+        assume(-Facts().polynomial(unit.kernel.shared_bytes) + problem.launch.shared_bytes)
         self._require_room(unit.kernel, problem.launch.shared_bytes)
         return Emitted(dsp_source(*unit, self.target, scratchpads=True), unit.entry, None, assumes)
 
@@ -29,6 +33,8 @@ class DspCompiler(HostCompiler[DspTarget]):
         dsp, touched = self.target, touched_arrays(kernel.body)
         free = {"vector": dsp.vector_scratchpad_bytes, "scalar": dsp.scalar_scratchpad_bytes}
         for buffer in kernel.buffers:
+            if buffer.open_size:
+                raise Illegal("a scratchpad has no room for a tile that grows with the sizes")
             if buffer.name in touched and buffer.space is not Space.CONSTANT:
                 size = shared_bytes if buffer.size is None else buffer.size * buffer.type.size
                 free["scalar" if buffer.space is Space.SCALAR else "vector"] -= dsp.room_for(size)

@@ -43,6 +43,8 @@ def dsp_shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
     most = max(min(most, MAX_JAMMED_STATEMENTS // len(survey.sites)), 1)
     main = survey.trips(survey.main_loop) if survey.main_loop else 0
     chunks = [chunk for chunk in CHUNKS if 2 * chunk <= main]
+    if survey.main_loop in survey.open_loops:  # A tile must have one size, whatever the loop's is.
+        chunks += [chunk for chunk in CHUNKS if 2 * chunk > main][:1]
 
     def counts(axis: str, tile: int) -> list[int]:
         whole = -(-axes.get(axis, 1) // tile)
@@ -121,22 +123,26 @@ class Costs:
             cycles = 2 * elements + self.blocks * length * target.memory_cycles
             size = target.room_for(length * candidate.element_bytes)
             yield Allocation(VECTOR_SCRATCHPAD, cycles * ms, size)
-        elif candidate.sections and not (
-            self.shape.chunk and is_cut_by_chunks(self.survey, candidate)
+        elif (
+            candidate.sections
+            and self.footprints.is_bounded(candidate, self.shape)
+            and not (self.shape.chunk and is_cut_by_chunks(self.survey, candidate))
         ):
+            is_cut = bool(self.footprints.chunk(candidate, self.shape))
             chunks = self.footprints.chunks(candidate, self.shape)
             waiting, size = self.transfers(candidate, chunks, issues)
-            yield Allocation(VECTOR_SCRATCHPAD, (issues + waiting) * ms, size, chunks > 1)
+            yield Allocation(VECTOR_SCRATCHPAD, (issues + waiting) * ms, size, is_cut)
             alone = sum(other.array == candidate.array for other in self.survey.candidates) == 1
             if alone and elements == issues:
                 yield Allocation(
-                    SCALAR_SCRATCHPAD, (issues * OWN_PORT + waiting) * ms, size, chunks > 1
+                    SCALAR_SCRATCHPAD, (issues * OWN_PORT + waiting) * ms, size, is_cut
                 )
 
     def transfers(self, candidate: Candidate, chunks: int, issues: float) -> tuple[float, int]:
         """The cycles spent waiting for a section, and the bytes of all its buffers."""
         target, axes = self.target, self.survey.axes
-        rows = self.footprints.of(candidate, self.block, self.shape.chunk * (chunks > 1))
+        chunk = self.footprints.chunk(candidate, self.shape)
+        rows = self.footprints.of(candidate, self.block, chunk)
         once = sum(
             target.dma_start_cycles
             + part.count * target.dma_row_cycles
@@ -144,7 +150,7 @@ class Costs:
             for part in rows
         )
         lengths = [(self.block.get(axis, 1), axes[axis]) for axis in candidate.axes]
-        moves = chunks > 1 or any(block < whole for block, whole in lengths)
+        moves = chunk or any(self.survey.outgrows(x, self.block.get(x, 1)) for x in candidate.axes)
         directions = len({access.kind for access in candidate.accesses})
         cycles = once * directions * (self.blocks * chunks if moves else 1)
         buffers = 2 if self.shape.rotating and moves else 1

@@ -1,25 +1,35 @@
 """The launcher of a `dsp` winner, which is C throughout. A build picks the device, not a call."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.dsp.target import DSP_FLAGS
 from tilewright.launcher.formulas import Dialect
-from tilewright.launcher.functions import Launcher, sources_of
+from tilewright.launcher.functions import Launcher, axes_of, sources_of
 from tilewright.launcher.manifest import Winner
-from tilewright.problem.expressions import names_in, to_c
 
-_DIALECT = Dialect(
-    "long long",
-    "tw_count(&tw_ok, {left}, '{symbol[0]}', {right})",
-    "tw_whole(&tw_ok, {})",
-    "(double){}",
-)
+
+def _operation(symbol: str, left: str, right: str) -> str:
+    letter = symbol[-1]  # `min` and `max` start alike
+    return f"tw_count(&tw_ok, {left}, '{letter}', {right})"
 
 
 class DspLauncher(Launcher):
     templates = Path(__file__).with_name("templates")
     support = ("launch_dsp.h",)
+    dialect = Dialect(
+        "long long",
+        _operation,
+        "tw_whole(&tw_ok, {})",
+        "(double){}",
+        "(tw_ok = true, {} <= {} && tw_ok)",
+    )
+
+    def whole(self, name: str) -> str:
+        floats = (p.name for p in self.interface.parameters if p.type.is_float)
+        is_real, value = name in {*floats, *self.interface.formulas.reals}, self.values[name]
+        return self.dialect.as_whole.format(value) if is_real else f"(long long){value}"
 
     @staticmethod
     def ordered(latest: Winner, others: Sequence[Winner]) -> list[Winner]:
@@ -41,18 +51,8 @@ class DspLauncher(Launcher):
 
 
 def _launcher(code: Launcher, winner: Winner) -> str:
-    interface, assumes = code.interface, winner.assumes
-    reals = {p.name for p in interface.parameters if p.type.is_float} | interface.formulas.reals
-
-    def whole(name: str) -> str:
-        value = code.values[name]
-        return _DIALECT.as_whole.format(value) if name in reals else f"(long long){value}"
-
-    def count(text: str) -> str:
-        return to_c(text, {name: whole(name) for name in names_in(text)}, _DIALECT.operation)
-
-    spec = interface.launch
-    extent, block = code.axes()
+    interface, count, spec = code.interface, code.count, code.interface.launch
+    extent, block = axes_of(spec)
     arrays = []
     for p in code.arrays:
         size = str(p.type.size * p.components)
@@ -61,18 +61,25 @@ def _launcher(code: Launcher, winner: Winner) -> str:
         arrays.append(
             f"      {{{code.names[p.name]}, {size}, {int(p.name in interface.written)}}},\n"
         )
-    numbers = (*assumes.launch.grid, *assumes.launch.block, assumes.launch.shared_bytes)
-    tests = code.argument_tests(winner, "tw_holds")
-    tests += [f"launch[{place}] == {number}" for place, number in enumerate(numbers)]
+    offers, starts, arguments = [], [], ", ".join([*code.arguments, "launch"])
+    for number, version in enumerate(winner.versions):
+        tests = code.argument_tests(version.assumes, "tw_holds")
+        if launch := version.assumes.launch:
+            numbers = (*launch.grid, *launch.block, launch.shared_bytes)
+            tests += [f"launch[{place}] == {value}" for place, value in enumerate(numbers)]
+        offers.append(
+            code.offer(number, version, [*tests, f"tw_apart(arrays, {len(code.arrays)})"])
+        )
+        call = f"{code.symbol(winner, version.source or winner.general)}({arguments})"
+        starts.append(f"if (tw_chosen.version == {number}) return {call}, TILEWRIGHT_TUNED;")
     return code.fill(
         "launcher",
-        **code.frame(whole, _DIALECT),
+        **code.frame(),
         prototypes="\n".join(code.prototype(winner, source) for source in sources_of(winner)),
         counts=", ".join(map(count, [*extent, *block, spec.shared_bytes])),
         counts_threads="true" if spec.threads else "false",
         arrays="".join(arrays),
-        tests=" && ".join(tests),
-        tuned=code.symbol(winner, winner.tuned or winner.general),
+        versions=textwrap.indent("\n".join([*offers, *starts]), "  "),
         general=code.symbol(winner, winner.general),
-        arguments=", ".join([*code.arguments, "launch"]),
+        arguments=arguments,
     )

@@ -13,13 +13,12 @@ from tilewright.backends.host.native import NativeKernel, load_entry
 from tilewright.backends.host.processor import processor_model
 from tilewright.backends.interface.loader import Loader
 from tilewright.ir import Launch
+from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Manifest, Source
 from tilewright.workers.cxx import build_library
 
 
 class HostLoader(Loader):
-    fits = True
-
     def __init__(self, best: Path, manifest: Manifest) -> None:
         self.winner = manifest.winner_for(processor_model(), "")
         interface, folder = manifest.interface, best / self.winner.folder
@@ -34,8 +33,7 @@ class HostLoader(Loader):
         # A loaded library outlives its file, so a user with no cache to write to can still load.
         with tempfile.TemporaryDirectory() as scratch:
             cache = _user_cache() or Path(scratch)
-            self._general = build(self.winner.general, cache)
-            self._tuned = build(self.winner.tuned, cache) if self.winner.tuned else self._general
+            self._built = {source.file: build(source, cache) for source in sources_of(self.winner)}
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
         if not isinstance(value, np.ndarray):
@@ -47,8 +45,8 @@ class HostLoader(Loader):
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         return values.copy()
 
-    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        (self._tuned if tuned else self._general).bind(arguments, launch)()
+    def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        self._built[source.file].bind(arguments, launch)()
 
 
 def _user_cache() -> Path | None:

@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ from tilewright.backends.interface.runner import Runner, updated_in_place
 from tilewright.backends.interface.target import Target
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.measure.sampling import Sampler
-from tilewright.verify.check import Checker, Verdict, check
+from tilewright.verify.check import Checker
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
@@ -39,14 +37,6 @@ class HostRunner(Runner):
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         give_way(self.device)
         self.bind(binary, list(arguments.values()))()
-
-    def check(self, binary: Binary) -> Verdict:
-        verdict = self.checker.check(partial(self.execute, binary))
-        # Code that is specialised on nothing is also the code for every other size.
-        for_any_size = verdict.ok and binary.emitted.specialisation is None
-        if for_any_size and (small := self.reference.small_case()):
-            return check(small, partial(self.execute, replace(binary, launch=small.problem.launch)))
-        return verdict
 
 
 class CpuStopwatch:

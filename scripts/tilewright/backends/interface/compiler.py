@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
@@ -22,6 +22,10 @@ class Binary:
     launch: Launch
     image: Any  # what the backend's runner loads
 
+    def at(self, problem: Problem) -> "Binary":
+        """For other sizes that it serves."""
+        return replace(self, launch=self.emitted.launch_at(problem))
+
 
 class Unit(NamedTuple):
     """A kernel that is ready to print, with its function's name and the comment above it."""
@@ -36,7 +40,7 @@ class Compiler(ABC, Generic[T]):
         self.target = target
 
     @abstractmethod
-    def general(self, unit: Unit, launch: Launch | None) -> Emitted:
+    def general(self, unit: Unit, problem: Problem, launch: Launch | None) -> Emitted:
         """The user's kernel, for any launch unless one is given."""
 
     @abstractmethod

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from tilewright.ir import Launch
-from tilewright.launcher.manifest import Manifest, Winner
+from tilewright.launcher.manifest import Manifest, Source, Winner
 
 
 class Loader(ABC):
     winner: Winner
-    fits: bool  # whether the device has room for the tuned code
 
     @abstractmethod
     def __init__(self, best: Path, manifest: Manifest) -> None: ...
@@ -31,9 +30,13 @@ class Loader(ABC):
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         """An array of the device's own."""
 
+    def fits(self, source: Source, launch: Launch) -> bool:
+        """Whether the device has room for this code."""
+        return True
+
     @abstractmethod
-    def run(self, tuned: bool, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        """Starts the tuned or the general code. With `wait`, returns when it has ended.
+    def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
+        """Starts one of the winner's sources. With `wait`, returns when it has ended.
 
         An array that is None is a null pointer.
         """

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
 from tilewright.measure.sampling import Sampler
-from tilewright.verify.check import Checker, Verdict
+from tilewright.verify.check import Checker, Verdict, check
 from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.harness import StressTest
@@ -41,8 +42,13 @@ class Runner(ABC):
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         """Runs the binary to its end, on the host's arrays."""
 
-    @abstractmethod
-    def check(self, binary: Binary) -> Verdict: ...
+    def check(self, binary: Binary) -> Verdict:
+        """At the configured sizes, and at small ragged ones if the same code is for those too."""
+        verdict = self.checker.check(partial(self.execute, binary))
+        small = self.reference.small_case() if verdict.ok else None
+        if small and binary.emitted.serves(small.problem, self.problem):
+            return check(small, partial(self.execute, binary.at(small.problem)))
+        return verdict
 
     def stress_test(self, sizes: Mapping[str, int]) -> StressTest:
         return StressTest(self.reference, sizes)

@@ -2,22 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Generic
+from dataclasses import replace
+from typing import ClassVar, Generic
 
 from tilewright.analysis.survey import Survey
 from tilewright.backends.interface.target import T
 from tilewright.ir import Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
-from tilewright.plan.planner import best_plans
+from tilewright.plan.planner import PLANS, best_plans
 from tilewright.plan.points import PointWork, point_plans
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, variants_of
+from tilewright.schedule.versions import versions_of
+from tilewright.transforms.normalise.symbols import Symbols
 
 
 class Scheduler(ABC, Generic[T]):
+    alignment: ClassVar[int] = 0  # the bytes to which its wide accesses must be aligned
+
     def __init__(self, target: T) -> None:
         self.target, self.device = target, target.device
 
@@ -41,10 +46,20 @@ class Scheduler(ABC, Generic[T]):
         return ()
 
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
+        """Those of each version in turn, the best first."""
+        *narrow, wide = versions_of(problem, self.alignment)
+        found = [plan for one in narrow for plan in self._plans(problem, one, planner, PLANS)]
+        behind = self._plans(problem, wide, planner, PLANS // 2 if narrow else PLANS)
+        found += (replace(plan, any_size=True) for plan in behind)
+        return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
+
+    def _plans(self, problem: Problem, symbols: Symbols, planner: str, count: int) -> list[Plan]:
         if problem.kernel.language != "generated":
-            return best_plans(problem, self, planner=planner)
-        offer = self.point_options(PointWork(problem))
-        return point_plans(*offer, planner) if offer else []
+            return best_plans(problem, self, count, planner, symbols=symbols)
+        offer = self.point_options(PointWork(problem, symbols))
+        return (
+            [plan.leaving_open(symbols) for plan in point_plans(*offer, planner)] if offer else []
+        )
 
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
         """The general mapping, and then the most promising."""

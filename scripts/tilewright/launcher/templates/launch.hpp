@@ -54,6 +54,10 @@ inline Count operator>>(Count a, Count b) {
   return b.within(0, 63) ? exact(a, b, a.value >> b.value) : Count();
 }
 
+inline Count min(Count a, Count b) { return exact(a, b, a.value < b.value ? a.value : b.value); }
+inline Count max(Count a, Count b) { return exact(a, b, a.value < b.value ? b.value : a.value); }
+inline bool at_most(Count a, Count b) { return a.valid && b.valid && a.value <= b.value; }
+
 inline double real(Count count) { return count.valid ? count.value : __builtin_nan(""); }
 
 // Invalid if any factor is negative.

@@ -14,3 +14,22 @@ static inline bool tw_same(const void* a, const void* b, unsigned long bytes) {
     if (((const unsigned char*)a)[i] != ((const unsigned char*)b)[i]) return false;
   return true;
 }
+
+static inline double tw_min(double a, double b) { return b < a ? b : a; }
+static inline double tw_max(double a, double b) { return b > a ? b : a; }
+
+// How many times larger one scalar is than the other.
+static inline double tw_ratio(double a, double b) {
+  a = tw_max(a, -a) + 1, b = tw_max(b, -b) + 1;
+  return tw_max(a, b) / tw_min(a, b);
+}
+
+// Of the versions that may run, the first that was tuned nearest to the call. -1 is none.
+typedef struct {
+  int version;
+  double distance;
+} tw_choice;
+
+static inline void tw_offer(tw_choice* chosen, int version, double distance) {
+  if (chosen->version < 0 || distance < chosen->distance) chosen->version = version, chosen->distance = distance;
+}

@@ -7,7 +7,6 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.records.layout import ir_path
 from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_rows_with, read_table
-from tilewright.schedule.recipe import from_json
 from tilewright.schedule.variants import Variant
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
 from tilewright.verify.original.gpu_only import GpuOnlyReference
@@ -30,8 +29,7 @@ def original_of(job: Job) -> Original:
 def variants_named(job: Job, names: set[str]) -> list[Variant]:
     """In the planner's order."""
     return [
-        Variant(row.variant, row.plan, from_json(row.recipe), row.choices, row.predicted_ms)
-        for row in read_rows_with(job.files.variants, VariantRow, "variant", names)
+        Variant.of(row) for row in read_rows_with(job.files.variants, VariantRow, "variant", names)
     ]
 
 

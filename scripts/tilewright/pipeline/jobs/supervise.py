@@ -19,6 +19,7 @@ from tilewright.pipeline.receipts import Failure, Receipt
 from tilewright.pipeline.requests import ConfigFile
 from tilewright.pipeline.workspace import read_receipt
 from tilewright.records.files import InTheWay
+from tilewright.records.layout import kernel_behind
 from tilewright.records.rows import write_record
 from tilewright.shortages import no_room_in, shortage_in
 from tilewright.workers.devices import WrongNode
@@ -75,7 +76,10 @@ class Task:
         is_told_twice = failure.in_config and self.stage == "plan"
         if not (is_told_twice or self._is_for_no_target):
             self.job.say(f"failed: {failure.message}")
-        self.pass_on(replace(failure, message=self.job.places.scrub(failure.message)))
+        message = self.job.places.scrub(failure.message)
+        if (kernel := self.job.kernel) != kernel_behind(kernel):  # Its kernel's row will say it.
+            message = f"{kernel}: {message}"
+        self.pass_on(replace(failure, message=message))
 
     @property
     def _is_for_no_target(self) -> bool:
@@ -113,7 +117,8 @@ class Task:
 
         document = read_document(self.job.workspace.folder().read(ConfigFile).config)
         key = error.key if isinstance(error, MismatchError) else ()
-        return str(document.locate(("kernels", self.job.kernel, *key), error))
+        key = key if kernel_behind(self.job.kernel) == self.job.kernel else ("sizes",)
+        return str(document.locate(("kernels", kernel_behind(self.job.kernel), *key), error))
 
 
 class NoPandas:

@@ -43,7 +43,7 @@ def refresh_origins(run: Run) -> None:
 
 def has_current_winner(run: Run, kernel: str, target: str) -> bool:
     origin = read_origin(run.workspace.results, run.workspace.files(kernel, target).best)
-    spec = run.config.kernels[kernel]
+    spec = run.config.spec(kernel)
     return origin is not None and not changes_since(origin, run.workspace.results, spec)
 
 

@@ -48,7 +48,7 @@ def refresh(run: Run) -> None:
     for target in run.targets:
         _refresh_target(run, target)
     for kernel in run.graph.kernels:
-        _refresh_kernel(run, run.config.kernels[kernel])
+        _refresh_kernel(run, run.config.spec(kernel))
     for pair in run.graph.pairs:
         _refresh_pair(run, *pair)
     for group in run.graph.groups:
@@ -60,7 +60,7 @@ def refresh(run: Run) -> None:
 
 def _write_texts(run: Run) -> None:
     """What jobs read and no rule depends on, and the kernels that are in no file of the user's."""
-    for spec in map(run.config.kernels.__getitem__, run.graph.kernels):
+    for spec in map(run.config.spec, run.graph.kernels):
         origin = origin_of(spec, run.config_file, run.workspace.results)
         run.workspace.folder(spec.name).write(replace(origin, inputs=input_digests(spec)))
         if spec.source_text is not None:
@@ -113,8 +113,10 @@ def _refresh_pair(run: Run, kernel: str, target: str) -> None:
     folder.write(requests.SearchRequest(*search, _prior_digests(run, kernel, target)))
     if any(outcome.has_failed for outcome in read_outcomes(folder)):
         folder.invalidate("plan")  # The whole search is taken up again.
-    if not has_current_winner(run, kernel, target):
+    sizes = requests.SizesRequest(tuple(run.graph.sizes_of(kernel)))
+    if not has_current_winner(run, kernel, target) or sizes != (folder.find(type(sizes)) or sizes):
         folder.invalidate("select")
+    folder.write(sizes)
     _reparse_if_changed(folder)
     _retry_failed(folder)
 

@@ -15,6 +15,7 @@ from tilewright.pipeline.graph import Graph
 from tilewright.pipeline.includes import reach_of
 from tilewright.pipeline.workspace import Workspace
 from tilewright.problem.expressions import evaluate_integer, nearest
+from tilewright.records.layout import kernel_behind
 from tilewright.tune.search.rounds import Budget
 
 
@@ -53,9 +54,10 @@ class Run:
         shards = self.budget.shards(self.resources.slots)
         sharing = self.config.sharing.values()
         groups = {s.name: list(s.kernels) for s in sharing if set(s.kernels) <= set(self.kernels)}
-        specs = map(self.config.kernels.__getitem__, self.kernels)
+        sizes = [name for name in self.config.sizes if kernel_behind(name) in self.kernels]
+        specs = map(self.config.spec, [*self.kernels, *sizes])
         return Graph(
-            kernels=list(self.kernels),
+            kernels=[*self.kernels, *sizes],
             timing_cores=cores,
             rounds=self.budget.rounds,
             shards=shards,

@@ -65,4 +65,5 @@ def _row(variant: Variant) -> VariantRow:
         steps=tuple(describe(variant.recipe)),
         choices=variant.choices,
         predicted_ms=variant.predicted_ms,
+        any_size=variant.any_size,
     )

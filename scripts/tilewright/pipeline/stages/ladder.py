@@ -12,6 +12,7 @@ from tilewright.colocate.session import Session
 from tilewright.colocate.shares import even_slots
 from tilewright.colocate.trials import Trials
 from tilewright.diagnostics import KernelError
+from tilewright.emit.emitted import Tuned
 from tilewright.export.winner import export_winner
 from tilewright.launcher.manifest import read_manifest
 from tilewright.pipeline.jobs.bench import bench_of
@@ -95,5 +96,5 @@ def _store(job: Job, trials: Trials, winners: list[str]) -> None:
     for name in winners:
         tuned = None if name == GENERAL_VARIANT else trials.attempts[name].emitted
         folder = stored_variants(job.files) / name
-        winner = general.emitted, tuned, name
+        winner = general.emitted, [Tuned(name, tuned)]
         export_winner(folder, kernel, job.spec, job.machine, *winner, job.origin)

@@ -47,10 +47,10 @@ def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
 
 def _unlike_problems(job: Job, baseline: Problem) -> Iterator[tuple[Setting, Problem]]:
     """A setting that only changes the block of a free kernel leaves the same problem."""
-    seen = [specialise(baseline)]
+    seen = [specialise(baseline).body]
     for setting in spread(other_settings(job.spec), PLANNED_SETTINGS):
         with suppress(Illegal):  # Its variant as written will say why.
             problem = problem_at(setting, job.spec, baseline)
-            if (kernel := specialise(problem)) not in seen:
+            if (kernel := specialise(problem).body) not in seen:
                 seen.append(kernel)
                 yield setting, problem

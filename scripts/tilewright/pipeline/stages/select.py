@@ -1,30 +1,37 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from tilewright.export.winner import export_winner
+from tilewright.emit.emitted import Tuned
+from tilewright.export.winner import export_winner, stored_versions
 from tilewright.pipeline.jobs.bench import bench_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
-from tilewright.pipeline.jobs.outcomes import record_outcome
+from tilewright.pipeline.jobs.outcomes import read_outcomes, record_outcome
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
 from tilewright.pipeline.receipts import GenerateFacts, ReferenceFacts
-from tilewright.records.results import Roofline, SummaryRow
+from tilewright.pipeline.requests import SizesRequest
+from tilewright.records.results import Roofline, SummaryRow, VersionRow
 from tilewright.records.rows import columns_of
 from tilewright.tune.evaluate.anchors import warning_of
-from tilewright.tune.evaluate.finals import choose, shortlist
+from tilewright.tune.evaluate.finals import Outcome, choose, shortlist
+from tilewright.tune.search.proposals import for_any_size
 
 
 def run(job: Job) -> None:
     journal, kernel = journal_of(job), kernel_of(job)
     rows = latest(journal).values()
     with bench_of(job) as bench:
-        final = choose(bench, bench.candidates(variants_named(job, shortlist(rows))), rows)
+        names = shortlist(rows, for_any_size(job.files))
+        final = choose(bench, bench.candidates(variants_named(job, names)), rows)
     for rejected in final.rejected:
         journal.append(writer_name(job), job.places.scrub(rejected))
-    winner = final.general, final.tuned, final.variant
-    export_winner(job.files.best, kernel, job.spec, job.machine, *winner, job.origin)
+    versions, described = zip(*_versions(job, final), strict=True)
+    export_winner(
+        job.files.best, kernel, job.spec, job.machine, final.general, versions, job.origin
+    )
     record_warps(job, rows, final.variant)
     row = replace(
         SummaryRow(**{column: getattr(final, column) for column in columns_of(SummaryRow)}),
@@ -33,9 +40,27 @@ def run(job: Job) -> None:
         arguments=tuple(parameter.name for parameter in kernel.parameters),
         obstacles=job.folder.read(GenerateFacts).obstacles,
         roofline=_roofline(job),
+        versions=described,
     )
     record_outcome(job, row)
     job.say(f"done, {row.speedup:.2f}x" if row.speedup else "done, checked but not timed")
+
+
+def _versions(job: Job, final: Outcome) -> Iterator[tuple[Tuned, VersionRow]]:
+    """The kernel's own, and then those that were tuned for its other sizes."""
+    others = [replace(job, kernel=name) for name in job.folder.read(SizesRequest).names]
+    varied = sorted({name for other in others for name in other.spec.varied})
+
+    def scalars(site: Job) -> dict[str, int | float]:
+        return {name: site.spec.scalars[name] for name in varied}
+
+    for version, row in zip(final.tuned, final.versions, strict=True):
+        yield replace(version, tuned_at=scalars(job)), replace(row, tuned_at=scalars(job))
+    for other in others:
+        rows = next(o.row for o in read_outcomes(other.folder) if o.row.device == final.device)
+        stored = stored_versions(other.files.best, final.device)
+        for version, row in zip(stored, rows.versions, strict=True):
+            yield replace(version, tuned_at=scalars(other)), replace(row, tuned_at=scalars(other))
 
 
 def _roofline(job: Job) -> Roofline | None:

@@ -6,7 +6,7 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.outcomes import known_pairs, mark_measurements, read_outcomes
 from tilewright.pipeline.jobs.outdated import causes_of, summary_rows
 from tilewright.pipeline.requests import SummaryRequest
-from tilewright.records.layout import summary_path
+from tilewright.records.layout import kernel_behind, summary_path
 from tilewright.records.results import SummaryRow
 
 
@@ -14,6 +14,7 @@ def run(job: Job) -> None:
     asked, workspace = job.folder.read(SummaryRequest), job.workspace
     order = {kernel: place for place, kernel in enumerate(asked.kernels)}
     pairs = sorted(known_pairs(workspace), key=lambda pair: order.get(pair[0], len(order)))
+    pairs = [pair for pair in pairs if kernel_behind(pair[0]) == pair[0]]
     rows = [row for pair in pairs for row in _rows_of(Job(workspace, *pair), asked)]
     trim(workspace.cache)
     job.publish(summary_path(job.results), SummaryRow, rows)

@@ -6,7 +6,7 @@ More steps are in the modules beside this one.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, dataclass_transform
+from typing import ClassVar, Self, dataclass_transform
 
 from tilewright.ir import Binding, Kernel, Problem, Space
 from tilewright.transforms.gpu.cooperate import cooperate
@@ -28,7 +28,8 @@ from tilewright.transforms.memory.transfers import (
     with_transfers,
 )
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.normalise.specialise import readable_parts_of, specialise
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 from tilewright.transforms.simd.align import align, stream_stores
 from tilewright.transforms.simd.sums import split_sum
 from tilewright.transforms.simd.vectorise import vectorise
@@ -66,13 +67,29 @@ class Step(ABC):
 
 
 class Specialise(Step):
-    """The first step of every recipe that is for fixed sizes."""
+    """The first step of every recipe. It fixes each size that is not `open`."""
 
-    purpose = "The sizes are fixed, so edge tests and index arithmetic fold away."
-    summary = "Fix the sizes and the launch, turn guards into bounds, and keep sums in registers."
+    purpose = "The grid becomes loops, so that guards turn into bounds and indices simplify."
+
+    open: tuple[str, ...] = ()
+    multiples: tuple[tuple[str, int], ...] = ()
+
+    @classmethod
+    def leaving(cls, symbols: Symbols) -> Self:
+        return cls(symbols.open, symbols.multiples)
+
+    @property
+    def symbols(self) -> Symbols:
+        return Symbols(self.open, self.multiples)
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return specialise(problem)
+        return specialise(problem, self.symbols)
+
+    def describe(self) -> str:
+        units = dict(self.multiples)
+        names = (f"{n} (a multiple of {units[n]})" if n in units else n for n in self.open)
+        sizes = f"Leave {', '.join(names)} open" if self.open else "Fix the sizes and the launch"
+        return f"{sizes}, turn guards into bounds, and keep sums in registers."
 
 
 class Split(Step):
@@ -83,9 +100,12 @@ class Split(Step):
     factor: int
     outer: str
     shorten: bool = False
+    rest: str = ""
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return split(kernel, self.loop, self.factor, self.outer, shorten=self.shorten)
+        return split(
+            kernel, self.loop, self.factor, self.outer, shorten=self.shorten, rest=self.rest
+        )
 
 
 class Reorder(Step):
@@ -122,13 +142,11 @@ class Stage(Step):
     padding: int = 0
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return stage(simplify(kernel), self.staging(problem))
+        return stage(simplify(kernel), self.staging())
 
-    def staging(self, problem: Problem) -> Staging:
-        length, space = readable_parts_of(problem)[self.array].length, Space(self.space)
-        return Staging(
-            self.array, length, self.moves_with, self.within, space, self.fastest, self.padding
-        )
+    def staging(self) -> Staging:
+        space = Space(self.space)
+        return Staging(self.array, self.moves_with, self.within, space, self.fastest, self.padding)
 
     def describe(self) -> str:
         if Space(self.space) is Space.PRIVATE:

@@ -11,7 +11,6 @@ from tilewright.transforms.gpu.widen import widen
 from tilewright.transforms.loops.split import shift
 from tilewright.transforms.memory.pipeline import pipeline
 from tilewright.transforms.memory.stage import Staging
-from tilewright.transforms.normalise.specialise import readable_parts_of
 
 
 class Shift(Step):
@@ -31,8 +30,8 @@ class StageRows(Stage):
     row_multiple: int = 1
     row_padding: int = 0
 
-    def staging(self, problem: Problem) -> Staging:
-        rows = super().staging(problem)
+    def staging(self) -> Staging:
+        rows = super().staging()
         return replace(rows, row_multiple=self.row_multiple, row_padding=self.row_padding)
 
     def describe(self) -> str:
@@ -77,8 +76,7 @@ class Widen(Step):
     summary = "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        parts = readable_parts_of(problem)
-        return widen(kernel, {name: part.length * part.is_all for name, part in parts.items()})
+        return widen(kernel)
 
 
 class Pipeline(Step):

@@ -1,6 +1,4 @@
-"""The steps for a generated kernel, which leave its number of points open."""
-
-from typing import ClassVar
+"""The steps for a generated kernel."""
 
 from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Step
@@ -15,8 +13,6 @@ from tilewright.transforms.loops.points import (
 class TilePoints(Step):
     purpose = "Points are taken a tile at a time, so that each constant serves many of them."
 
-    open_sized: ClassVar[bool] = True  # A recipe may start with it, and is then for any launch.
-
     lanes: int
     copies: int
     ahead: int = 0
@@ -26,20 +22,17 @@ class TilePoints(Step):
 
     def describe(self) -> str:
         prefetch = f", prefetching {self.ahead} tiles ahead" if self.ahead else ""
-        return f"Cut any number of points into tiles of {self.copies} x {self.lanes}{prefetch}."
+        return f"Cut the points into tiles of {self.copies} x {self.lanes}{prefetch}."
 
 
 class ThreadPoints(Step):
     purpose = "Each point has a thread, so that their accesses coalesce."
-    summary = "Give any number of points a thread each, in blocks of {threads}."
-
-    open_sized: ClassVar[bool] = True
+    summary = "Give the points a thread each, in blocks of {threads}."
 
     threads: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        points = problem.launch.blocks * problem.launch.threads_per_block
-        return over_threads(kernel, max(-(-points // self.threads), 1), self.threads)
+        return over_threads(kernel, self.threads)
 
 
 class KeepShared(Step):

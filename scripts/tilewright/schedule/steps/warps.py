@@ -1,7 +1,6 @@
 """The steps that give the warps of a block different work."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Step
@@ -29,8 +28,7 @@ class SpecialiseWarps(Step):
         return lay_out(kernel, choices, relaxed=problem.relaxed)
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        items = problem.launch.blocks * problem.launch.threads_per_block
-        kernel = overlaid(kernel, self.layout(kernel, problem), items, striped=self.striped)
+        kernel = overlaid(kernel, self.layout(kernel, problem), striped=self.striped)
         return replace(kernel, resident=self.resident)
 
     def describe(self) -> str:
@@ -40,12 +38,6 @@ class SpecialiseWarps(Step):
             f"Divide the work of each {LANES * self.copies} work-items among {self.warps} warps"
             f"{jammed}, with constants {constants} and a buffer of up to {self.buffer} values."
         )
-
-
-class SpecialiseWarpsForPoints(SpecialiseWarps):
-    """For a generated kernel, whose number of points stays open."""
-
-    open_sized: ClassVar[bool] = True
 
 
 class LoadingWarps(Step):

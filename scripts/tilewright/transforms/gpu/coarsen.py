@@ -14,13 +14,22 @@ from math import gcd
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import touched_arrays
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.analysis.uniformity import varies, varying_names
-from tilewright.ir import Binding, Body, Expr, For, If, Kernel, Scalar, Space, Var
+from tilewright.ir import Barrier, Binding, Body, Expr, For, If, Kernel, Scalar, Space
 from tilewright.ir.build import Names, cast, integer, scaled, wide
 from tilewright.ir.walk import expressions_of, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.jam import jam
-from tilewright.transforms.nests import constant_count, nested, perfect_nest, reindex, with_buffers
+from tilewright.transforms.nests import (
+    constant_count,
+    nested,
+    perfect_nest,
+    regular_count,
+    reindex,
+    tiles_of,
+    with_buffers,
+)
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -53,21 +62,25 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
         place = scaled(wide("/", copy, runs[array]), shared[array].size or 0, index)
         return scaled(place, runs[array], wide("%", copy, runs[array]))
 
-    block = cast(scaled(old.counter, copies, copy), old.counter.type)
-    body = reindex(substitute_in(body, {loop: block}), apart, in_own_copy)
-    whole, left = divmod(constant_count(old), copies)
-    grid = [replace(old, count=integer(whole + bool(left))) if x is old else x for x in grid]
+    body, count = reindex(body, apart, in_own_copy), regular_count(old)
+    first = wide("*", old.counter, copies)
+
+    def together(blocks: int, first: Expr) -> Body:
+        own = substitute_in(body, {loop: cast(wide("+", first, copy), old.counter.type)})
+        return (For(copy, integer(blocks), own, Binding.ITEMS),)
+
+    work = together(copies, first)
+    if count.content % copies:
+        last = together(count.constant % copies, first)
+        if count.terms:  # However many are left, they take turns.
+            turn = Names(kernel).variable("last_block", Scalar.I32)
+            each = (*together(1, wide("+", first, turn)), Barrier())
+            last = (For(turn, wide("-", old.count, first), each, unroll=0),)
+        work = (If(wide("<=", wide("+", first, copies), old.count), work, last),)
+    grid = [replace(old, count=narrowed(tiles_of(count, copies))) if x is old else x for x in grid]
     grown = (replace(shared[name], size=(shared[name].size or 0) * copies) for name in apart)
-    body = nested(grid, _versions(copy, body, old.counter, whole, (copies, left)))
-    kernel = with_buffers(replace(kernel, body=body), grown)
+    kernel = with_buffers(replace(kernel, body=nested(grid, work)), grown)
     return simplify(jam(kernel, copy.name, once=shared.keys() - apart))
-
-
-def _versions(copy: Var, body: Body, block: Var, whole: int, counts: tuple[int, int]) -> Body:
-    full, last = ((For(copy, integer(count), body, Binding.ITEMS),) for count in counts)
-    if not counts[1]:
-        return full
-    return (If(wide("<", block, whole), full, last),) if whole else last
 
 
 def differing(kernel: Kernel, loop: str) -> set[str]:

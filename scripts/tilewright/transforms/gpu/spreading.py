@@ -19,8 +19,8 @@ from tilewright.analysis.banks import (
 )
 from tilewright.analysis.dependence import is_one_to_one
 from tilewright.analysis.effects import variables_in
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.safety import buffer_sizes
 from tilewright.ir import (
     TRUE,
@@ -200,13 +200,15 @@ class Filling:
             forms = self.far.facts.inequalities(test)
             if len(forms) != 1:
                 return False
-            step = forms[0].coefficient(self.loops[-1].counter)
+            if (stride := forms[0].stride(self.loops[-1].counter)).terms:
+                return False
+            step = stride.constant
             rising = forms[0] if step > 0 else forms[0] * -1 - 1  # the opposite test
             if step and self._widest(rising) < width:
                 return False
         return True
 
-    def _widest(self, form: Affine) -> int:
+    def _widest(self, form: Polynomial) -> int:
         """How many elements along the innermost loop are adjacent, from an aligned one on."""
         if not self.loops:
             return 1

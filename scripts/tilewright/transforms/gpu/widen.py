@@ -5,17 +5,23 @@ becomes
     a_held[0..4] = a[4 * t ..+4];  out_held[0] = a_held[1]; ...  out[4 * t ..+4] = out_held[0..4]
 
 Alignment is proved from the index. A load may take elements that the original skips, or leave its
-edge test, only in a staged tile or in the part of an array that `analysis.lengths` allows.
+edge test, only in a staged tile or within the shape of an array whose loads no data steers.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 
 from tilewright.analysis.banks import BANK_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import assigned, written_arrays
+from tilewright.analysis.indices.edges import usually_holds
 from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
+from tilewright.analysis.indices.lengths import Reads
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.ir import (
     TRUE,
     Address,
@@ -38,10 +44,10 @@ from tilewright.ir import (
     Stmt,
     Store,
 )
-from tilewright.ir.build import Names, address_of, all_of, guarded, integer, wide, zero
+from tilewright.ir.build import Names, address_of, all_of, guarded, integer, zero
 from tilewright.ir.walk import map_expressions, map_operands, rewrite_each, statements
 from tilewright.transforms.nests import unroll_where
-from tilewright.transforms.simplify.fold import fold, fold_index, sum_of
+from tilewright.transforms.simplify.fold import fold, fold_index
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.straight import Group, Guard, Line, Straight, Use, joined
 
@@ -51,10 +57,9 @@ MAX_EARLY_BYTES = 256
 Cell = dict[int, list[Use]]  # the uses of one aligned piece of an array, by offset
 
 
-def widen(kernel: Kernel, lengths: Mapping[str, int]) -> Kernel:
-    """`lengths` has each array argument: 0, or a length that every load of it stays within."""
+def widen(kernel: Kernel) -> Kernel:
     kernel = simplify(unroll_where(kernel, _is_marked_unrolled))
-    widener = _Widener(kernel, lengths)
+    widener = _Widener(kernel)
     body = widener.block(kernel.body, Facts())
     return replace(kernel, body=body, buffers=(*kernel.buffers, *widener.buffers))
 
@@ -68,17 +73,24 @@ def _is_straight(stmt: Stmt) -> bool:
 
 
 class _Widener:
-    def __init__(self, kernel: Kernel, lengths: Mapping[str, int]) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self.names, self.changing = Names(kernel), assigned(kernel.body).keys()
         self.buffers: list[Buffer] = []
         own = rewrite_each(Collective, kernel.body, lambda _: ())
         written = written_arrays(kernel.body)
         shared = {b.name: b.size for b in kernel.buffers if b.space is Space.SHARED}
         dynamic = {name for name, size in shared.items() if size is None}  # these overlap
-        self.arrays = lengths.keys() | shared.keys() - (dynamic if len(dynamic) > 1 else set())
-        self.constant = {name: length for name, length in lengths.items() if name not in written}
+        reads = Reads(kernel)
+        self.arrays = reads.lengths.keys() | shared.keys() - (
+            dynamic if len(dynamic) > 1 else set()
+        )
+        self.constant = {
+            name: length
+            for name, length in reads.lengths.items()
+            if name not in written and not reads.is_steered_by_data(name)
+        }
         staged = written - written_arrays(own)
-        self.tiles = {name: size for name, size in shared.items() if size and name in staged}
+        self.tiles = {name: ONE * size for name, size in shared.items() if size and name in staged}
 
     def block(self, body: Body, facts: Facts) -> Body:
         done: list[Stmt] = []
@@ -104,6 +116,8 @@ class _Run:
         self.values: dict[int, dict[Expr, Expr]] = defaultdict(dict)  # by line
         self.held: dict[str, Buffer] = {}
         self.early_bytes = 0
+        self.under = cache(lambda guard: self.facts.assuming(all_of(guard)))
+        self.is_usual = cache(self._is_usual)
 
     def widened(self) -> Body:
         for group in self.straight.groups:
@@ -189,19 +203,26 @@ class _Run:
     def valid(self, group: Group, start: int, width: int, uses: list[Use]) -> Expr | None:
         """The test under which any thread may load this piece, if that is allowed and worth it."""
         length = self.widener.constant.get(group.array) or self.widener.tiles.get(group.array)
-        if not length or not any(self.usually_holds(use.guard) for use in uses):
+        if not length or not any(self.is_usual(use.guard) for use in uses):
             return None
-        low, high = self.facts.interval(group.base + start)
-        if low >= 0 and high + width <= length:
+        first = group.base + start
+        if self.facts.holds(first) and self.facts.holds(length - width - first):
             return TRUE
-        if length % width or group.array in self.widener.tiles:
+        if length.content % width or group.array in self.widener.tiles:
             return None
-        index = sum_of(group.base + start)
-        return fold(all_of([wide(">=", index, 0), wide("<", index, length)]), self.facts)
+        if not all(self.is_within(use, length) for use in uses):
+            return None
+        return fold(all_of(map(at_least_zero, (first, length - 1 - first))), self.facts)
 
-    def usually_holds(self, guard: Guard) -> bool:
+    def is_within(self, use: Use, length: Polynomial) -> bool:
+        """At other sizes than the configured ones, a kernel may read beyond an array's shape."""
+        facts = self.under(use.guard)
+        index = facts.polynomial(use.index)
+        return facts.holds(index) and facts.holds(length - 1 - index)
+
+    def _is_usual(self, guard: Guard) -> bool:
         forms = [self.facts.inequalities(test) for test in guard]
-        return all(len(own) == 1 and sum(self.facts.interval(own[0])) > 0 for own in forms)
+        return all(len(own) == 1 and usually_holds(own[0], self.facts) for own in forms)
 
     def store(self, group: Group, start: int, width: int, cell: Cell) -> bool:
         if not 1 < width == len(cell) or group.type is Scalar.BOOL:

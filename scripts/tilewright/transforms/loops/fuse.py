@@ -14,13 +14,13 @@ from tilewright.ir import Body, For, Kernel, Stmt
 from tilewright.ir.build import cast
 from tilewright.ir.walk import map_bodies, substitute_in
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, plain_loop
+from tilewright.transforms.nests import plain_loop, regular_count
 
 
 def fuse(kernel: Kernel, first: str, second: str, *, regardless: bool = False) -> Kernel:
     """`regardless` skips the tests of dependence. Its answer is only good for costing."""
     one, other = plain_loop(kernel, first), plain_loop(kernel, second)
-    if constant_count(one) != constant_count(other):
+    if regular_count(one) != regular_count(other):
         raise Illegal(f"the loops over `{first}` and `{second}` differ in length")
     facts = next(f for stmt, _, f in statements_in_context(kernel.body, Facts()) if stmt is one)
     joined = substitute_in(other.body, {second: cast(one.counter, other.counter.type)})

@@ -12,15 +12,17 @@ from dataclasses import replace
 
 from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.effects import synchronises
-from tilewright.analysis.indices.affine import Affine
-from tilewright.analysis.indices.edges import usual_period
+from tilewright.analysis.indices.bounds import greatest
+from tilewright.analysis.indices.edges import is_far_edge, usual_period, usual_range, usually_holds
 from tilewright.analysis.indices.facts import Facts, is_integer
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
 from tilewright.ir.build import all_of
 from tilewright.ir.walk import loops_in, nodes_of
 from tilewright.transforms.nests import rewrite_loops_knowing
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.simplify.fold import at_least_zero, fold
+from tilewright.transforms.simplify.fold import fold
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -40,36 +42,40 @@ def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
 
 
 def _versions(body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str]) -> Body:
-    tightest: dict[tuple[tuple[Expr, int], ...], Affine] = {}
+    tightest: dict[Polynomial, Polynomial] = {}
     for margin in _margins(body, facts, known, axes):
-        key = tuple(sorted(margin.terms.items(), key=repr))
+        key = margin - margin.constant
         if key not in tightest or margin.constant < tightest[key].constant:
             tightest[key] = margin
     interior = fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
     return body if interior == TRUE else (If(interior, body, body),)
 
 
-def _margins(body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]) -> Iterator[Affine]:
+def _margins(
+    body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]
+) -> Iterator[Polynomial]:
     """For each edge test, a form in the `known` counters that is not negative in the interior."""
     for stmt, _, facts in statements_in_context(body, outside):
         for form in (form for node in nodes_of(stmt) for form in _tests(node, facts)):
-            if not all(atom in facts.atoms for atom in form.terms):
+            if not all(atom in facts.atoms for atom in form.moving):
                 continue
-            low, high = facts.interval(form)
-            usual = form if low + high >= 0 else form * -1 - 1
-            inner, outer = usual.partition(lambda atom: atom not in known)
-            margin = outer + facts.interval(inner)[0]
-            moves = any(isinstance(atom, Var) and atom.name in axes for atom in outer.terms)
-            if moves and facts.interval(margin)[1] >= 0:
+            margin = form if usually_holds(form, facts) else -form - 1
+            for atom in (atom for atom in form.moving if atom not in known):
+                falls = margin.stride(atom).example < 0
+                margin = margin.where(
+                    atom, greatest(atom, facts) if falls else facts.range(atom)[0]
+                )
+            moves = any(isinstance(atom, Var) and atom.name in axes for atom in margin.moving)
+            if moves and (usual_range(margin, facts).high >= 0 or is_far_edge(margin, facts)):
                 yield margin
 
 
-def _tests(expr: Expr, facts: Facts) -> list[Affine]:
+def _tests(expr: Expr, facts: Facts) -> list[Polynomial]:
     if isinstance(expr, Call) and expr.function in ("min", "max") and is_integer(expr):
-        excess = facts.affine(expr.arguments[0]) - facts.affine(expr.arguments[1])
-        return [excess if sum(facts.interval(excess)) >= 0 else excess * -1]
+        excess = facts.polynomial(expr.arguments[0]) - facts.polynomial(expr.arguments[1])
+        return [excess if usually_holds(excess, facts) else -excess]
     if period := usual_period(expr, facts):
-        return [period[0], period[0] * -1 + period[1] - 1]
+        return [period[0], period[1] - period[0] - 1]
     if isinstance(expr, Binary) and expr.op == "==":
         expr = Binary("!=", expr.left, expr.right)
     return facts.inequalities(expr)

@@ -1,21 +1,23 @@
-"""Lays out a generated kernel without fixing its number of points.
+"""Lays out a generated kernel.
 
-Such a kernel is `point = its thread's number; if (point < N) { work }`. Its work is a run of
-counted loops over constant tables, and nothing but `point` decides where it touches an argument.
+Once specialised, such a kernel is `for point < N { work }`. Its work is a run of counted loops over
+constant tables, and nothing but `point` decides where it touches an argument.
 So the work is harmless on made-up values, and whole unrolling turns its arrays into scalars.
 
-    if (point < N) { out[point] = f(T[point]) }
+    for point < N { out[point] = f(T[point]) }
 becomes, in tiles, with `point` made of the three counters,
     for block, copy, lane { r = f(point < N ? T[point] : 1);  if (point < N) out[point] = r }
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.analysis.work import sites
-from tilewright.ir.build import Names, address_of, integer, scaled, wide
+from tilewright.ir.build import Names, address_of, cast, integer, scaled, wide
 from tilewright.ir.walk import (
+    bodies_of,
     map_expressions,
     nodes_of,
     rewrite,
@@ -24,33 +26,35 @@ from tilewright.ir.walk import (
     substitute_in,
 )
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, loops_named, nested, reindex, with_buffers
+from tilewright.transforms.loops.reorder import bind
+from tilewright.transforms.loops.split import split
+from tilewright.transforms.nests import (
+    constant_count,
+    loops_named,
+    nested,
+    perfect_nest,
+    regular_count,
+    reindex,
+    renamed,
+    tiles_of,
+    with_buffers,
+)
+from tilewright.transforms.simplify.propagation import simplify
 
 LANE, COPY, THREAD = "point_lane", "point_copy", "point_thread"  # the loops that are made
 
 MOST_UNROLLED_OPERATIONS = 30_000  # which take ptxas some tens of seconds
 
 
-@dataclass(frozen=True)
-class Points:
-    point: ir.Var
-    count: ir.Expr
-    work: ir.Body
+def points_of(kernel: ir.Kernel) -> ir.For:
+    match kernel.language, perfect_nest(kernel.body, ir.Binding.ITEMS)[0]:
+        case "generated", [points]:
+            return points
+    raise Illegal("the kernel is not one that was generated for independent points")
 
-    @staticmethod
-    def of(kernel: ir.Kernel) -> "Points":
-        match kernel.language, kernel.body:
-            case "generated", (ir.Assign(point), ir.If(ir.Binary("<", _, count), work, ())):
-                return Points(point, count, work)
-        raise Illegal("the kernel is not one that was generated for independent points")
 
-    @property
-    def operations(self) -> float:
-        return sum(site.operations for site in sites(self.work))
-
-    @property
-    def exists(self) -> ir.Expr:
-        return ir.Binary("<", self.point, self.count)
+def operations_of(work: ir.Body) -> float:
+    return sum(site.operations for site in sites(work))
 
 
 def in_tiles(kernel: ir.Kernel, lanes: int, copies: int, ahead: int) -> ir.Kernel:
@@ -58,16 +62,17 @@ def in_tiles(kernel: ir.Kernel, lanes: int, copies: int, ahead: int) -> ir.Kerne
 
     Only accesses to arguments test for the end, so one version of the work serves all blocks.
     """
-    points, width = Points.of(kernel), lanes * copies
+    points, width = points_of(kernel), lanes * copies
+    exists = wide("<", points.counter, points.count)
     block = Names(kernel).variable("point_block", ir.Scalar.I32)
     copy, lane = ir.Var(COPY, ir.Scalar.I32), ir.Var(LANE, ir.Scalar.I32)
     first = scaled(block, width, wide("*", copy, lanes))
     arguments = {parameter.name for parameter in kernel.parameters}
-    later = {points.point.name: wide("+", first, ahead * width)}
+    later = {points.counter.name: cast(wide("+", first, ahead * width), points.counter.type)}
 
     def padded(expr: ir.Expr) -> ir.Expr:
         if isinstance(expr, ir.Load) and expr.array in arguments:
-            return ir.Select(points.exists, expr, ir.Const(1.0, expr.type))
+            return ir.Select(exists, expr, ir.Const(1.0, expr.type))
         return expr
 
     def rule(stmt: ir.Stmt) -> ir.Body:
@@ -78,31 +83,30 @@ def in_tiles(kernel: ir.Kernel, lanes: int, copies: int, ahead: int) -> ir.Kerne
         )
         new = map_expressions(stmt, lambda expr: rewrite(expr, padded))
         leaves = isinstance(new, ir.Store) and new.array in arguments
-        return (*requests, ir.If(points.exists, (new,)) if leaves else new)
+        return (*requests, ir.If(exists, (new,)) if leaves else new)
 
-    work = rewrite_statements(points.work, rule)
+    work = rewrite_statements(points.body, rule)
     loops = [
-        ir.For(block, _runs_needed(points.count, width), (), ir.Binding.BLOCKS),
+        ir.For(block, narrowed(tiles_of(regular_count(points), width)), (), ir.Binding.BLOCKS),
         ir.For(copy, integer(copies), (), ir.Binding.ITEMS),
         ir.For(lane, integer(lanes), (), ir.Binding.ITEMS),
     ]
-    body = substitute_in(work, {points.point.name: wide("+", first, lane)})
+    body = substitute_in(
+        work, {points.counter.name: cast(wide("+", first, lane), points.counter.type)}
+    )
     return replace(kernel, body=nested(loops, body))
 
 
-def over_threads(kernel: ir.Kernel, blocks: int, threads: int) -> ir.Kernel:
-    """The grid takes as many rounds as the points need."""
-    points, names = Points.of(kernel), Names(kernel)
-    block, turn = (names.variable(f"point_{role}", ir.Scalar.I32) for role in ("block", "round"))
-    thread = ir.Var(THREAD, ir.Scalar.I32)
-    loops = [
-        ir.For(block, integer(blocks), (), ir.Binding.BLOCKS),
-        ir.For(thread, integer(threads), (), ir.Binding.THREADS),
-        ir.For(turn, _runs_needed(points.count, blocks * threads), ()),
-    ]
-    number = scaled(scaled(turn, blocks, block), threads, thread)
-    body = (ir.Assign(points.point, number), ir.If(points.exists, points.work))
-    return replace(kernel, body=nested(loops, body))
+def over_threads(kernel: ir.Kernel, threads: int) -> ir.Kernel:
+    name, block = points_of(kernel).counter.name, "point_block"
+    kernel = bind(
+        bind(split(kernel, name, threads, block), name, ir.Binding.THREADS),
+        block,
+        ir.Binding.BLOCKS,
+    )
+    return simplify(
+        replace(kernel, body=renamed(kernel.body, {name: ir.Var(THREAD, ir.Scalar.I32)}))
+    )
 
 
 def in_shared_memory(kernel: ir.Kernel, array: str) -> ir.Kernel:
@@ -133,17 +137,14 @@ def unroll_tables(kernel: ir.Kernel, factor: int | None) -> ir.Kernel:
 
 
 def is_short(kernel: ir.Kernel) -> bool:
-    return Points.of(kernel).operations <= MOST_UNROLLED_OPERATIONS
+    """For a generated kernel that is not yet specialised, whose last statement guards the work."""
+    return operations_of(bodies_of(kernel.body[-1])[0]) <= MOST_UNROLLED_OPERATIONS
 
 
 def unrolled_if_short(kernel: ir.Kernel) -> ir.Kernel:
     """For a GPU: the tables then become constants, and the arrays registers. Others are left."""
     wholly = kernel.language == "generated" and is_short(kernel)
     return unroll_tables(kernel, None) if wholly else kernel
-
-
-def _runs_needed(count: ir.Expr, length: int) -> ir.Expr:
-    return wide("/", wide("+", count, length - 1), length)
 
 
 def _places(stmt: ir.Stmt) -> Iterator[ir.Address]:

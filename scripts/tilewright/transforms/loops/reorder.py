@@ -13,10 +13,10 @@ from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import contains
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
-    constant_count,
     loops_named,
     nested,
     plain_loop,
+    regular_count,
     rewrite_knowing,
     rewrite_loops,
     rewrite_loops_knowing,
@@ -45,7 +45,7 @@ def _reordered(outermost: For, order: Sequence[str], kernel: Kernel, relaxed: bo
             raise Illegal(f"the loops over {', '.join(order)} are not directly nested")
         if loop.proceed != TRUE:
             raise Illegal(f"the loop over `{loop.counter.name}` may end early")
-        constant_count(loop)
+        regular_count(loop)
         loops[loop.counter.name], body = loop, loop.body
     kinds = {loop.binding.is_parallel for loop in loops.values()}
     if kinds != {True}:

@@ -4,38 +4,62 @@
 becomes
     for x_tile < 7 { for x < 16 { if (16 * x_tile + x < 100) f(16 * x_tile + x) } }
 
-With `shorten`, the inner loop runs `min(16, 100 - 16 * x_tile)` times and needs no guard.
+With `shorten`, the inner loop runs `min(16, 100 - 16 * x_tile)` times and needs no guard. With
+`rest`, there are only whole runs, and a loop of that name follows for what is left.
 """
 
 from dataclasses import replace
 
-from tilewright.ir import TRUE, Body, Call, Expr, For, If, Kernel, Scalar, Var
-from tilewright.ir.build import Names, all_of, cast, index_type, integer, scaled, wide
-from tilewright.ir.walk import substitute_in
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.ir import TRUE, Body, Call, Expr, For, If, Kernel, Scalar
+from tilewright.ir.build import Names, all_of, cast, scaled, wide
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, nested, perfect_nest, rewrite_loops
+from tilewright.transforms.nests import (
+    counting,
+    nested,
+    perfect_nest,
+    regular_count,
+    rewrite_loops,
+    tiles_of,
+    trips_at,
+)
 
 
-def split(kernel: Kernel, loop: str, factor: int, outer: str, *, shorten: bool = False) -> Kernel:
-    if factor < 1 or outer in Names(kernel).taken:
-        raise Illegal(f"`{loop}` can't be split by {factor} into `{outer}`")
+def split(
+    kernel: Kernel,
+    loop: str,
+    factor: Polynomial | int,
+    outer: str,
+    *,
+    shorten: bool = False,
+    rest: str = "",
+) -> Kernel:
+    length = Polynomial.of(factor)
+    if length.example < 1 or {outer, rest} & Names(kernel).taken:
+        raise Illegal(f"`{loop}` can't be split by {length.text()} into `{outer}`")
 
     def rule(old: For) -> Body:
         if old.proceed != TRUE:
             raise Illegal(f"the loop over `{loop}` may end early")
-        count = constant_count(old)
-        tiles = -(-count // factor)
-        tile, inner = Var(outer, index_type(tiles)), Var(loop, index_type(factor))
-        whole = scaled(tile, factor, inner)
-        body = substitute_in(old.body, {loop: cast(whole, old.counter.type)})
-        length: Expr = integer(factor)
-        if count % factor and shorten:
-            left = wide("-", count, wide("*", tile, factor))
-            length = Call("min", (cast(length, Scalar.I64), left), Scalar.I64)
-        elif count % factor:
-            body = _guarded_inside(wide("<", whole, count), body, old)
-        inside = replace(old, counter=inner, count=length, body=body)
-        return (replace(old, counter=tile, count=integer(tiles), body=(inside,), unroll=1),)
+        count = regular_count(old)
+        is_ragged = bool(count.divided(length)[1].products())
+        runs = tiles_of(count - length + 1 if rest and is_ragged else count, length)
+        tiles, inside = counting(outer, runs, old), counting(loop, length, old)
+        whole = scaled(tiles.counter, inside.count, inside.counter)
+        body, after = trips_at(old, [whole]), []
+        if is_ragged and rest:
+            last = counting(rest, count - runs * length, old)
+            after.append(
+                replace(last, body=trips_at(old, [scaled(tiles.count, inside.count, last.counter)]))
+            )
+        elif is_ragged and shorten:
+            left = wide("-", old.count, wide("*", tiles.counter, inside.count))
+            inside = replace(
+                inside, count=Call("min", (cast(inside.count, Scalar.I64), left), Scalar.I64)
+            )
+        elif is_ragged:
+            body = _guarded_inside(wide("<", whole, old.count), body, old)
+        return replace(tiles, body=(replace(inside, body=body),), unroll=1), *after
 
     return rewrite_loops(kernel, loop, rule)
 
@@ -46,11 +70,9 @@ def shift(kernel: Kernel, loop: str, by: int) -> Kernel:
     def rule(old: For) -> Body:
         if not old.binding.is_parallel or by < 0:
             raise Illegal(f"the loop over `{loop}` can't be shifted by {by}")
-        count = constant_count(old) + by
-        counter = Var(loop, index_type(count))
-        body = substitute_in(old.body, {loop: cast(wide("-", counter, by), old.counter.type)})
-        body = _guarded_inside(wide(">=", counter, by), body, old)
-        return (replace(old, counter=counter, count=integer(count), body=body),)
+        new = counting(loop, regular_count(old) + by, old)
+        body = trips_at(old, [wide("-", new.counter, by)])
+        return (replace(new, body=_guarded_inside(wide(">=", new.counter, by), body, old)),)
 
     return rewrite_loops(kernel, loop, rule)
 

@@ -11,13 +11,14 @@ written. A copy that changes the fastest dimension moves squares, transposed in 
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import at_least_zero, narrowed
 from tilewright.ir.build import Names, all_of, guarded, integer
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
-from tilewright.transforms.nests import facts_inside, nested, rewrite_knowing
+from tilewright.transforms.nests import facts_inside, nested, rewrite_knowing, tiles_of
 from tilewright.transforms.simd.vectorise import vectorised
-from tilewright.transforms.simplify.fold import at_least_zero, sum_of
 from tilewright.transforms.simplify.propagation import folded, simplify
 
 # Below this, gathering the elements one by one beats transposing a mostly empty square.
@@ -48,7 +49,9 @@ class _Lowering:
         if not copy or not written or not read:
             return (nest,)
         if written != read:
-            narrow = min(copy.extents[written], copy.extents[read]) < MIN_TRANSPOSED_SIDE
+            narrow = (
+                min(copy.extents[written].example, copy.extents[read].example) < MIN_TRANSPOSED_SIDE
+            )
             return (nest,) if narrow else self.squares(copy, written, read)
         rising = any(test.coefficient(read) not in (0, -1) for test in copy.forms[2:])
         if self.streaming and copy.to.array in self.arguments and not rising:
@@ -58,22 +61,24 @@ class _Lowering:
     def loops(self, copy: StridedCopy) -> list[ir.For]:
         """In the order of the user's array, which is the side that misses the cache."""
         far = copy.forms[0 if copy.to.array in self.arguments else 1]
-        order = sorted(copy.extents, key=lambda counter: -abs(far.coefficient(counter)))
-        return [ir.For(counter, integer(copy.extents[counter]), ()) for counter in order]
+        order = sorted(copy.extents, key=lambda counter: -abs(far.stride(counter).example))
+        return [ir.For(counter, narrowed(copy.extents[counter]), ()) for counter in order]
 
-    def in_vectors(self, copy: StridedCopy, counter: ir.Var) -> tuple[StridedCopy, ir.Var, Affine]:
+    def in_vectors(
+        self, copy: StridedCopy, counter: ir.Var
+    ) -> tuple[StridedCopy, ir.Var, Polynomial]:
         """`counter` now counts vectors. Also gives the lane, and how many elements are left."""
         lane = self.names.variable(f"{counter.name}_lane", ir.Scalar.I32)
         length = copy.extents[counter]
-        moved = Affine({counter: self.lanes - 1, lane: 1})
-        extents = copy.extents | {counter: -(-length // self.lanes)}
-        left = Affine({counter: -self.lanes}, length)
-        forms = tuple(form + moved * form.coefficient(counter) for form in copy.forms)
+        moved = Polynomial({counter: self.lanes - 1, lane: 1})
+        extents = copy.extents | {counter: tiles_of(length, self.lanes)}
+        left = Polynomial({counter: -self.lanes}) + length
+        forms = tuple(form + moved * form.stride(counter) for form in copy.forms)
         return replace(copy, forms=forms, extents=extents), lane, left
 
     def rows(self, copy: StridedCopy, along: ir.Var, facts: Facts) -> ir.Body:
         copy, lane, left = self.in_vectors(copy, along)
-        copy = replace(copy, forms=(*copy.forms, left - Affine.of(lane) - 1))
+        copy = replace(copy, forms=(*copy.forms, left - Polynomial.of(lane) - 1))
         loops = self.loops(copy)
         facts = facts_inside(loops, facts)
         items = ir.For(lane, integer(self.lanes), copy.element(), ir.Binding.ITEMS)
@@ -84,25 +89,25 @@ class _Lowering:
     def streamed_rows(self, copy: StridedCopy, along: ir.Var) -> ir.Body:
         ends = [test for test in copy.forms[2:] if test.coefficient(along)]
         others = [test for test in copy.forms[2:] if not test.coefficient(along)]
-        length = _least(copy.extents[along], *(end + Affine.of(along) + 1 for end in ends))
+        length = _least(copy.extents[along], *(end + Polynomial.of(along) + 1 for end in ends))
         start = copy.at_start_of(along)
         row = ir.Perform(ir.Call("stream", (*start.addresses(), length), ir.Scalar.BOOL))
         rows = nested(self.loops(start), guarded(all_of(map(at_least_zero, others)), (row,)))
         return (*rows, ir.Perform(ir.Call("finish_streaming", (), ir.Scalar.BOOL)))
 
     def squares(self, copy: StridedCopy, written: ir.Var, read: ir.Var) -> ir.Body:
-        to_pitch, source_pitch = copy.forms[0].coefficient(read), copy.forms[1].coefficient(written)
+        to_pitch, source_pitch = copy.forms[0].stride(read), copy.forms[1].stride(written)
         copy, row, rows_left = self.in_vectors(copy, written)
         copy, column, columns_left = self.in_vectors(copy, read)
         rows, columns = _least(self.lanes, rows_left), _least(self.lanes, columns_left)
         corner = copy.at_start_of(row, column)
         to, source = corner.addresses()
-        arguments = (to, integer(to_pitch), source, integer(source_pitch), rows, columns)
+        arguments = (to, sum_of(to_pitch), source, sum_of(source_pitch), rows, columns)
         square: ir.Body = (ir.Perform(ir.Call("transpose", arguments, ir.Scalar.BOOL)),)
         worst = [
             sum(
                 (
-                    Affine({side: 1}, -1) * min(test.coefficient(lane), 0)
+                    Polynomial({side: 1}, -1) * min(test.coefficient(lane), 0)
                     for lane, side in ((row, rows), (column, columns))
                 ),
                 at_corner,
@@ -117,8 +122,8 @@ class _Lowering:
         return nested(self.loops(copy), square)
 
 
-def _least(most: int, *forms: Affine) -> ir.Expr:
-    least = sum_of(Affine({}, most))
+def _least(most: Polynomial | int, *forms: Polynomial) -> ir.Expr:
+    least = sum_of(Polynomial.of(most))
     for form in forms:
         least = ir.Call("min", (least, sum_of(form)), ir.Scalar.I64)
     return least

@@ -13,6 +13,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 
 from tilewright.analysis.effects import touched_arrays
+from tilewright.analysis.indices.facts import regular_trips
 from tilewright.ir import Body, Expr, For, Kernel
 from tilewright.ir.build import guarded, integer, scaled, wide
 from tilewright.transforms.nests import reindex, trips_at, with_buffers
@@ -20,7 +21,7 @@ from tilewright.transforms.nests import reindex, trips_at, with_buffers
 
 def can_rotate(loop: For, tiles: Set[str], other_code: Body) -> bool:
     """Whether it is known which trips will come, and only they use the tiles."""
-    return loop.fixed_trips is not None and tiles.isdisjoint(touched_arrays(other_code))
+    return regular_trips(loop) is not None and tiles.isdisjoint(touched_arrays(other_code))
 
 
 def with_slots(kernel: Kernel, pitches: Mapping[str, int], slots: int) -> Kernel:

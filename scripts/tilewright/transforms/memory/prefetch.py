@@ -10,10 +10,12 @@ from dataclasses import replace
 from functools import partial
 
 from tilewright.analysis.effects import assigned, is_invariant
+from tilewright.analysis.indices.edges import usual_range
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import ZERO
+from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir import Address, Binding, Body, Call, Expr, For, If, Kernel, Perform, Scalar, Stmt
 from tilewright.ir.walk import map_bodies, nodes_of
-from tilewright.transforms.simplify.fold import sum_of
 
 LINE_BYTES = 64
 MIN_DISTANCE_BYTES = 1024
@@ -64,16 +66,18 @@ def _requests(
     lines: dict[object, Call] = {}
     for address, form, pitch in loads:
         size = address.type.size
-        if not (step := form.coefficient(loop.counter)):
+        step = form.stride(loop.counter)
+        if step.moving or not step.example:
             continue
-        ahead = trips if pitch else max(trips, MIN_DISTANCE_BYTES // abs(step * size))
-        leap = form.coefficient(outer.counter) if outer else 0
-        if leap > 0 and not pitch and 2 * ahead > facts.range(loop.count)[1]:
-            alike = (f for a, f, _ in loads if a.array == address.array and f.terms == form.terms)
-            if max(other.constant for other in alike) - form.constant >= leap:
+        ahead = trips if pitch else max(trips, MIN_DISTANCE_BYTES // abs(step.example * size))
+        leap = form.stride(outer.counter) if outer else ZERO
+        length = usual_range(facts.polynomial(loop.count), facts).high
+        if not leap.moving and leap.example > 0 and not pitch and 2 * ahead > length:
+            gaps = (other - form for a, other, _ in loads if a.array == address.array)
+            if any(not gap.moving and gap.example >= leap.example for gap in gaps):
                 continue  # An earlier trip has read it.
-            step, ahead = leap, max(OUTER_DISTANCE_BYTES // (leap * size), 1)
-        later = replace(address, index=sum_of(form + ahead * step))
+            step, ahead = leap, max(OUTER_DISTANCE_BYTES // (leap.example * size), 1)
+        later = replace(address, index=sum_of(form + step * ahead))
         line = address.array, frozenset(form.terms.items()), form.constant * size // LINE_BYTES
         routine = "prefetch_rows" if pitch else "prefetch"
         lines.setdefault(line, Call(routine, (later, *pitch), Scalar.BOOL))

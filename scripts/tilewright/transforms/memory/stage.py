@@ -5,7 +5,7 @@ becomes
     together: for y, for k { A_tile[16 * k + y] = A[1024 * y + k] }
     for k < 8 { sum += A_tile[16 * k + y] }
 
-A section that is written is copied back at the end. A copy never leaves the array's extent.
+A section that is written is copied back at the end. A copy never leaves the array's shape.
 """
 
 from collections.abc import Sequence
@@ -13,9 +13,13 @@ from dataclasses import dataclass, replace
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import written_arrays
-from tilewright.analysis.indices.affine import Affine
-from tilewright.analysis.indices.boxes import Box, Dimension
-from tilewright.analysis.sections import Section, covering_store, sections_of
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.lengths import Reads
+from tilewright.analysis.indices.polynomial import ONE, Polynomial, label
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import at_least_zero, narrowed
+from tilewright.analysis.indices.subscripts import flattened
+from tilewright.analysis.sections import Section, Side, Tile, covering_store, sections_of
 from tilewright.ir import (
     Binding,
     Body,
@@ -31,7 +35,7 @@ from tilewright.ir import (
     Store,
     Var,
 )
-from tilewright.ir.build import Names, all_of, guarded, integer, wide
+from tilewright.ir.build import Names, all_of, guarded, integer
 from tilewright.ir.walk import substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import (
@@ -41,17 +45,17 @@ from tilewright.transforms.nests import (
     perfect_nest,
     redirect,
     rewrite_loops,
+    tiles_of,
 )
-from tilewright.transforms.simplify.fold import sum_of
 from tilewright.transforms.simplify.propagation import simplify
 
 MAX_BUFFER_BYTES = 16 << 20
+MAX_GROWN_BYTES = 1 << 30  # of a buffer that grows with the sizes, in any call
 
 
 @dataclass(frozen=True)
 class Staging:
     array: str
-    length: int  # of the array's part that may be read ahead of need, in scalars
     moves_with: Sequence[str]  # picks the sections: the loops over work-items in their index
     within: str  # the serial loop whose every trip copies anew; empty for once a block
     space: Space
@@ -130,94 +134,106 @@ class _Stager:
         return sections
 
     def _moving(self, access: Access) -> set[str]:
-        return {c.name for c in self.items if c in access.form.terms}
+        return {c.name for c in self.items if c in access.form.atoms}
 
     def _longer_than_one(self, access: Access) -> set[str]:
         return {c.name for c in self.items if access.facts.range(c)[1] > 0}
 
     def _stage(self, section: Section) -> tuple[Body, Body]:
-        box, type = section.box(section.trips()), section.accesses[0].type
+        tile, type = section.tile, section.accesses[0].type
         is_only_read = all(access.kind == "load" for access in section.accesses)
-        if is_only_read and box.dimensions:
-            box = self._with_whole_rows(box, section)
-        strides, size = self._layout(box, section)
-        if size * type.size > MAX_BUFFER_BYTES:
-            raise Illegal(f"the section of `{self.staging.array}` is too large to stage")
-        name = self.names.fresh(f"{self.staging.array}_tile")
-        self.buffers.append(Buffer(name, type, self.staging.space, size))
-        for access, coordinates in zip(section.accesses, box.coordinates, strict=True):
-            self.places[access.array, access.index] = name, sum_of(_dot(coordinates, strides))
-        loops = [self._copy_loop(name, dimension) for dimension in box.dimensions]
-        digits = [Affine.of(loop.counter) for loop in loops]
-        source = section.outer + box.corner + _dot(digits, [d.stride for d in box.dimensions])
-        far = Load(self.staging.array, sum_of(source), type)
-        near = Load(name, sum_of(_dot(digits, strides)), type)
+        if is_only_read and tile.sides:
+            tile = self._with_whole_rows(tile, section)
+        strides, size = self._layout(tile, section)
+        name = self._new_buffer(type, size, tile)
+        for access, coordinates in zip(section.accesses, tile.coordinates, strict=True):
+            self.places[access.array, access.index] = name, sum_of(flattened(coordinates, strides))
+
+        loops = [self._copy_loop(name, side) for side in tile.sides]
+        digits, source = [Polynomial.of(loop.counter) for loop in loops], list(tile.corner)
+        for side, digit in zip(tile.sides, digits, strict=True):
+            source[side.subscript] += digit * side.step
+        far = Load(self.staging.array, sum_of(flattened(source, section.strides)), type)
+        near = Load(name, sum_of(flattened(digits, strides)), type)
         loops.reverse()
         if is_only_read:
-            if not self.staging.length:
-                raise Illegal(f"data decides how much of `{self.staging.array}` is read")
-            inside = all_of([wide(">=", far.index, 0), wide("<", far.index, self.staging.length)])
+            inside = self._readable_part(section, source)
             return nested(loops, guarded(inside, (Store(name, near.index, far),))), ()
-        exists, is_read_first = self._written_part(section, box, digits)
+        exists, is_read_first = self._written_part(section, digits)
         copy_in = nested(loops, guarded(exists, (Store(name, near.index, far),)))
         copy_out = nested(loops, guarded(exists, (Store(far.array, far.index, near),)))
         return (copy_in if is_read_first else ()), copy_out
 
-    def _written_part(self, section: Section, box: Box, digits: list[Affine]) -> tuple[Expr, bool]:
+    def _new_buffer(self, type: Scalar, size: Polynomial, tile: Tile) -> str:
+        array, space = self.staging.array, self.staging.space
+        if size.example * type.size > MAX_BUFFER_BYTES:
+            raise Illegal(f"the section of `{array}` is too large to stage")
+        buffer = Buffer(self.names.fresh(f"{array}_tile"), type, space, size.constant)
+        if size.terms:
+            needs = [*(side.extent for side in tile.sides), -size + MAX_GROWN_BYTES // type.size]
+            if not self.shared or not all(map(Facts().ensures, needs)):
+                raise Illegal(f"the section of `{array}` grows with the sizes")
+            buffer = replace(buffer, size=None, open_size=narrowed(size))
+        self.buffers.append(buffer)
+        return buffer.name
+
+    def _readable_part(self, section: Section, subscripts: list[Polynomial]) -> Expr:
+        """The test for the elements that may be read, which all that are needed pass."""
+        if not (spans := section.hull(Reads(self.kernel))):
+            raise Illegal(f"the sizes alone don't tell how much of `{self.staging.array}` is read")
+        pairs = zip(subscripts, spans, strict=True)
+        return all_of(
+            at_least_zero(gap) for own, (low, high) in pairs for gap in (own - low, high - own)
+        )
+
+    def _written_part(self, section: Section, digits: list[Polynomial]) -> tuple[Expr, bool]:
         """The test for the elements that the block writes, and whether it reads them first."""
         found = covering_store(section, self.items if self.shared else set())
         if found is None:
             raise Illegal(f"the work-items don't each write a whole part of `{self.staging.array}`")
         place, tests = found
-        counters = [next(iter(own.terms)) for own in box.coordinates[place]]
-        values = {
-            c.name: next(iter(d.terms))
-            for c, d in zip(counters, digits, strict=True)
-            if isinstance(c, Var)
-        }
+        pairs = zip(section.tile.coordinates[place], digits, strict=True)
+        values = {label(own.atoms[0]): digit.atoms[0] for own, digit in pairs}
         exists = all_of(substitute(test, values) for test in tests)
         serial = (loop for loop in section.accesses[place].loops if not loop.binding.is_parallel)
         nest = [loop for loop in serial if loop is not self.scope][:1]
         beside = [a for a in section.accesses if nest and any(loop is nest[0] for loop in a.loops)]
         return exists, place > 0 or any(a.kind == "load" for a in beside)
 
-    def _copy_loop(self, buffer: str, dimension: Dimension) -> For:
+    def _copy_loop(self, buffer: str, side: Side) -> For:
         counter = self.names.variable(f"{buffer}_i", Scalar.I32)
         binding = Binding.ITEMS if self.shared else Binding.UNROLLED
-        return For(counter, integer(dimension.extent), (), binding)
+        return For(counter, narrowed(side.extent), (), binding)
 
-    def _with_whole_rows(self, box: Box, section: Section) -> Box:
-        row, unit = self._by_speed(box, section)[0][1], self.staging.row_multiple
-        if 2 * row.extent <= unit:
-            return box
-        longer = replace(row, extent=-(-row.extent // unit) * unit)
-        return replace(box, dimensions=tuple(longer if d is row else d for d in box.dimensions))
+    def _with_whole_rows(self, tile: Tile, section: Section) -> Tile:
+        row, unit = tile.sides[self._by_speed(tile, section)[0][1]], self.staging.row_multiple
+        if row.extent.terms or 2 * row.extent.constant <= unit:
+            return tile
+        longer = replace(row, extent=tiles_of(row.extent, unit) * unit)
+        return replace(tile, sides=tuple(longer if side is row else side for side in tile.sides))
 
-    def _by_speed(self, box: Box, section: Section) -> list[tuple[bool, Dimension]]:
-        """The dimensions, fastest first, each with whether it is among `fastest`."""
+    def _by_speed(self, tile: Tile, section: Section) -> list[tuple[bool, int]]:
+        """The sides' numbers, fastest first, each with whether it is among `fastest`."""
         depths = {loop.counter: n for a in section.accesses for n, loop in enumerate(a.loops)}
         ranks = {name: rank for rank, name in enumerate(self.staging.fastest)}
 
-        def speed(dimension: Dimension) -> tuple[int, int]:
-            counters = [c for c in dimension.counters if isinstance(c, Var)]
+        def speed(number: int) -> tuple[int, int]:
+            counters = [c for c in tile.sides[number].counters if isinstance(c, Var)]
             if listed := [ranks[c.name] for c in counters if c.name in ranks]:
                 return 2, max(listed)
-            return (0, max(depths[c] for c in counters)) if counters else (1, -dimension.stride)
+            return (0, max(depths[c] for c in counters)) if counters else (1, -number)
 
-        return [(speed(d)[0] == 2, d) for d in sorted(box.dimensions, key=speed, reverse=True)]
+        numbers = sorted(range(len(tile.sides)), key=speed, reverse=True)
+        return [(speed(number)[0] == 2, number) for number in numbers]
 
-    def _layout(self, box: Box, section: Section) -> tuple[list[int], int]:
-        """The buffer's stride for each dimension, and its size."""
-        strides: dict[Dimension, int] = {}
-        size, padding = 1, self.staging.padding
-        for is_listed, dimension in self._by_speed(box, section):
-            if not is_listed and size > 1:
+    def _layout(self, tile: Tile, section: Section) -> tuple[list[Polynomial], Polynomial]:
+        """The buffer's stride for each side, and its size."""
+        strides: dict[int, Polynomial] = {}
+        size, padding = ONE, self.staging.padding
+        for is_listed, number in self._by_speed(tile, section):
+            if not is_listed and size != ONE:
                 size, padding = size + padding, 0
             size += self.staging.row_padding * (len(strides) == 1)
-            strides[dimension] = size
-            size *= dimension.extent
-        return [strides[dimension] for dimension in box.dimensions], size
-
-
-def _dot(coordinates: Sequence[Affine], strides: Sequence[int]) -> Affine:
-    return sum((c * stride for c, stride in zip(coordinates, strides, strict=True)), Affine())
+            strides[number] = size
+            size *= tile.sides[number].extent
+        return [strides[number] for number in sorted(strides)], size

@@ -8,28 +8,31 @@ is, as its loops continue each other,
 from dataclasses import dataclass, replace
 from itertools import chain, permutations
 
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.ir import Address, Binding, Body, If, Load, Scalar, Stmt, Store, Var
 from tilewright.ir.build import all_of, conjuncts, guarded
-from tilewright.transforms.nests import constant_count, facts_inside, perfect_nest
-from tilewright.transforms.simplify.fold import at_least_zero, sum_of
+from tilewright.ir.walk import subexpressions
+from tilewright.transforms.nests import facts_inside, perfect_nest, regular_count
 
 
 @dataclass(frozen=True)
 class StridedCopy:
-    extents: dict[Var, int]
+    extents: dict[Var, Polynomial]
     to: Address
     source: Address
-    forms: tuple[Affine, ...]  # the index written, the index read, then tests that are >= 0
+    forms: tuple[Polynomial, ...]  # the index written, the index read, then tests that are >= 0.
+    # In a test, each counter has a constant coefficient.
 
     def at_start_of(self, *counters: Var) -> "StridedCopy":
-        forms = tuple(form.partition(lambda atom: atom in counters)[1] for form in self.forms)
+        forms = tuple(form.without(*counters) for form in self.forms)
         extents = {counter: n for counter, n in self.extents.items() if counter not in counters}
         return replace(self, forms=forms, extents=extents)
 
     def unit(self, side: int) -> Var | None:
-        return next((c for c in self.extents if self.forms[side].coefficient(c) == 1), None)
+        return next((c for c in self.extents if self.forms[side].stride(c) == ONE), None)
 
     def addresses(self) -> tuple[Address, Address]:
         written, read = map(sum_of, self.forms[:2])
@@ -44,7 +47,7 @@ class StridedCopy:
 def recognised_copy(nest: Stmt, facts: Facts) -> StridedCopy | None:
     loops, body = perfect_nest((nest,), Binding.ITEMS)
     facts = facts_inside(loops, facts)
-    tests: list[list[Affine]] = []
+    tests: list[list[Polynomial]] = []
     match body:
         case (If(condition, then, ()),):
             tests, body = [facts.inequalities(test) for test in conjuncts(condition)], then
@@ -52,8 +55,14 @@ def recognised_copy(nest: Stmt, facts: Facts) -> StridedCopy | None:
         case (Store(array, index, Load(source, source_index, type)),) if (
             all(tests) and type is not Scalar.BOOL
         ):
-            forms = (facts.affine(index), facts.affine(source_index), *chain(*tests))
-            extents = {each.counter: n for each in loops if (n := constant_count(each)) > 1}
+            forms = (facts.polynomial(index), facts.polynomial(source_index), *chain(*tests))
+            counters = {each.counter for each in loops}
+            atoms = (atom for form in forms for atom in form.moving if atom not in counters)
+            if any(not counters.isdisjoint(subexpressions(atom)) for atom in atoms):
+                return None
+            if any(test.stride(counter).terms for test in forms[2:] for counter in counters):
+                return None
+            extents = {each.counter: n for each in loops if (n := regular_count(each)) != ONE}
             ends = Address(array, index, type), Address(source, source_index, type)
             return _fused(StridedCopy(extents, *ends, forms))
     return None
@@ -63,7 +72,7 @@ def _fused(copy: StridedCopy) -> StridedCopy:
     """Two loops become one wherever the outer continues the inner."""
     for inner, outer in permutations(copy.extents, 2):
         length = copy.extents[inner]
-        if all(f.coefficient(outer) == f.coefficient(inner) * length for f in copy.forms):
+        if all(f.stride(outer) == f.stride(inner) * length for f in copy.forms):
             fused = replace(copy, extents=copy.extents | {inner: length * copy.extents[outer]})
             return _fused(fused.at_start_of(outer))
     return copy

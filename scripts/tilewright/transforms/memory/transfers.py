@@ -10,17 +10,20 @@ every block would repeat is made once.
 
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import chain
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, used, written_arrays
-from tilewright.analysis.indices.affine import Affine
-from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import at_least_zero, narrowed
 from tilewright.ir.build import all_of, guarded, integer, scaled, wide
 from tilewright.ir.walk import loops_in, rewrite_each, statements
+from tilewright.transforms.errors import Illegal
 from tilewright.transforms.memory.double_buffering import Rotation, can_rotate, with_slots
 from tilewright.transforms.memory.strided import StridedCopy, recognised_copy
 from tilewright.transforms.nests import all_trips, nested, rewrite_knowing
-from tilewright.transforms.simplify.fold import at_least_zero, sum_of
 from tilewright.transforms.simplify.propagation import simplify
 
 # Both take (to, from, rows, columns, then the row and column strides of `to` and of `from`).
@@ -135,22 +138,26 @@ def _rotated(kernel: ir.Kernel, loop: ir.For, buffer: ir.Buffer) -> ir.Kernel:
 
 def _starts(copy: StridedCopy, is_get: bool) -> ir.Body:
     far = copy.forms[is_get]
-    counters = sorted(copy.extents, key=lambda counter: abs(far.coefficient(counter)))
+    if any(extent.terms for extent in copy.extents.values()):
+        raise Illegal("a scratchpad has no room for a tile that grows with the sizes")
+    extents = {counter: extent.constant for counter, extent in copy.extents.items()}
+    counters = sorted(extents, key=lambda counter: abs(far.stride(counter).example))
     column = counters[0] if counters else None
-    row = max(counters[1:], key=copy.extents.__getitem__, default=None)
+    row = max(counters[1:], key=extents.__getitem__, default=None)
 
     def start(row: ir.Var | None, first: ir.Expr, columns: ir.Expr) -> ir.Stmt:
         corner = copy.at_start_of(*filter(None, (row, column)))
-        strides = [[f.coefficient(c) if c else 0 for c in (row, column)] for f in copy.forms[:2]]
+        strides = [
+            [narrowed(f.stride(c) if c else ZERO) for c in (row, column)] for f in copy.forms[:2]
+        ]
         ends = (
             replace(address, index=scaled(first, own[1], address.index))
             for address, own in zip(corner.addresses(), strides, strict=True)
         )
-        shape = integer(copy.extents[row] if row else 1), columns
-        arguments = (*ends, *shape, *(integer(stride) for own in strides for stride in own))
+        arguments = (*ends, integer(extents[row] if row else 1), columns, *chain(*strides))
         return ir.Perform(ir.Call(GET if is_get else PUT, arguments, ir.Scalar.BOOL))
 
-    inner = {counter: copy.extents[counter] for counter in (row, column) if counter}
+    inner = {counter: extents[counter] for counter in (row, column) if counter}
     length = integer(inner[column] if column else 1)
     body: ir.Body = (start(row, integer(0), length),)
     fits = all_of(at_least_zero(_least(test, inner)) for test in copy.forms[2:])
@@ -164,17 +171,17 @@ def _starts(copy: StridedCopy, is_get: bool) -> ir.Body:
             ),
         )
     outer = [counter for counter in reversed(counters) if counter not in inner]
-    return nested([ir.For(counter, integer(copy.extents[counter]), ()) for counter in outer], body)
+    return nested([ir.For(counter, integer(extents[counter]), ()) for counter in outer], body)
 
 
-def _least(form: Affine, extents: dict[ir.Var, int]) -> Affine:
+def _least(form: Polynomial, extents: dict[ir.Var, int]) -> Polynomial:
     """The least that `form` gets while these counters run."""
     own, rest = form.partition(lambda atom: atom in extents)
     return rest + sum(min(own.coefficient(c), 0) * (n - 1) for c, n in extents.items())
 
 
 def _inside(
-    tests: tuple[Affine, ...], column: ir.Var | None, length: ir.Expr
+    tests: tuple[Polynomial, ...], column: ir.Var | None, length: ir.Expr
 ) -> tuple[ir.Expr, ir.Expr, list[ir.Expr]]:
     """The first column that passes the tests, the end of those that do, and the other tests."""
     firsts: list[ir.Expr] = [ir.Const(0, ir.Scalar.I64)]
@@ -212,6 +219,9 @@ def _hoisted(kernel: ir.Kernel) -> ir.Kernel:
         if stmt.count == integer(1) and any(map(transfer_of, stmt.body)):
             return all_trips(stmt)
         invariant = tuple(inner for inner in stmt.body if is_loop_invariant(inner, stmt))
+        # The transfer's own tests may count on the loop having a trip.
+        if invariant and not ((count := regular_trips(stmt)) and Facts().ensures(count - 1)):
+            return (stmt,)
         return (*invariant, replace(stmt, body=tuple(s for s in stmt.body if s not in invariant)))
 
     return replace(kernel, body=rewrite_each(ir.For, kernel.body, rule))

@@ -11,11 +11,22 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.dependence import has_independent_trips
-from tilewright.analysis.effects import arrays_in
-from tilewright.ir.build import Names, cast, index_type, integer, wide
-from tilewright.ir.walk import expressions, statements, substitute_in
+from tilewright.analysis.effects import arrays_in, used
+from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial
+from tilewright.analysis.indices.sizes import is_settled
+from tilewright.ir.build import Names, cast, wide
+from tilewright.ir.walk import expressions, statements
 from tilewright.transforms.loops.split import split
-from tilewright.transforms.nests import constant_count, facts_inside, nested, perfect_nest, renamed
+from tilewright.transforms.nests import (
+    counting,
+    facts_inside,
+    nested,
+    perfect_nest,
+    regular_count,
+    renamed,
+    trips_at,
+)
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
 
 # A shorter axis is usually the components of one element, and a poor one to tile.
@@ -33,49 +44,58 @@ def fold_grid_stride_loops(kernel: ir.Kernel) -> ir.Kernel:
             return kernel
     facts = facts_inside(axes)
     private = any(buffer.space is ir.Space.PRIVATE for buffer in kernel.buffers)
-    if private or not isinstance(loop.count, ir.Const) or not has_independent_trips(loop, facts):
+    if private or regular_trips(loop) is None or not has_independent_trips(loop, facts):
         return kernel
-    for place, axis in enumerate(axes):
-        if joined := _joined(kernel, axes, place, loop, constant_count(axis)):
+    for place in range(len(axes)):
+        if joined := _joined(kernel, axes, place, loop):
             return fold_grid_stride_loops(joined)
     return kernel
 
 
-def _joined(
-    kernel: ir.Kernel, axes: list[ir.For], place: int, loop: ir.For, width: int
-) -> ir.Kernel | None:
+def _joined(kernel: ir.Kernel, axes: list[ir.For], place: int, loop: ir.For) -> ir.Kernel | None:
     """Succeeds if the kernel only ever looks at `width * trip + item`."""
-    total = width * constant_count(loop)
-    old, item = axes[place].counter, Names(kernel).variable("item", index_type(total))
-    values = {
-        old.name: cast(wide("%", item, width), old.type),
-        loop.counter.name: cast(wide("/", item, width), loop.counter.type),
-    }
-    axes = [*axes[:place], ir.For(item, integer(total), (), ir.Binding.ITEMS), *axes[place + 1 :]]
-    joined = simplify(replace(kernel, body=nested(axes, substitute_in(loop.body, values))))
-    if width in _divisors(joined, item):
+    old = axes[place]
+    total = regular_count(old) * regular_count(loop)
+    new = counting(Names(kernel).fresh("item"), total, old)
+    own = wide("-", new.counter, wide("*", old.count, loop.counter))
+    body = trips_at(replace(old, body=loop.body), [own])
+    joined = simplify(replace(kernel, body=nested([*axes[:place], new, *axes[place + 1 :]], body)))
+    if loop.counter.name in used(joined.body):
         return None
-    return replace(joined, body=renamed(joined.body, {item.name: ir.Var(old.name, item.type)}))
+    name = {new.counter.name: ir.Var(old.counter.name, new.counter.type)}
+    return replace(joined, body=renamed(joined.body, name))
 
 
 def unflatten(kernel: ir.Kernel) -> ir.Kernel:
     for axis in perfect_nest(kernel.body, ir.Binding.ITEMS)[0]:
-        divisors = _divisors(kernel, axis.counter)
-        lengths = [n for n in divisors if MIN_RECOVERED_AXIS <= n < constant_count(axis)]
+        count = regular_count(axis)
+        lengths = [
+            n
+            for n in _divisors(kernel, axis.counter)
+            if n.example >= MIN_RECOVERED_AXIS
+            and (n.example < count.example or _has_rows(count, n))
+        ]
         if lengths:
             outer = Names(kernel).fresh(f"{axis.counter.name}_outer")
-            return unflatten(simplify(split(kernel, axis.counter.name, min(lengths), outer)))
+            shortest = min(lengths, key=lambda length: length.example)
+            return unflatten(simplify(split(kernel, axis.counter.name, shortest, outer)))
     return kernel
 
 
-def _divisors(kernel: ir.Kernel, counter: ir.Var) -> set[int]:
-    found = set()
+def _has_rows(count: Polynomial, length: Polynomial) -> bool:
+    """Whether other sizes give several rows, although the configured ones give one."""
+    rows, rest = count.divided(length)
+    return bool(rows.terms) and rest == ZERO
+
+
+def _divisors(kernel: ir.Kernel, counter: ir.Var) -> list[Polynomial]:
+    found = []
     for expr in expressions(kernel.body):
         match expr:
-            case ir.Binary("/" | "%", left, ir.Const(divisor, type)) if type.is_integer:
-                if left == cast(counter, type):
-                    found.add(int(divisor))
-    return found
+            case ir.Binary("/" | "%", left, right) if is_settled(right):
+                if left == cast(counter, right.type):
+                    found.append(Facts().polynomial(right))
+    return [divisor for divisor in found if not divisor.moving]
 
 
 def users_names(kernel: ir.Kernel) -> dict[str, str]:

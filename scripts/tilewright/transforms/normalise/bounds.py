@@ -7,9 +7,13 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, is_invariant
-from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
-from tilewright.ir.build import all_of, conjuncts, integer, scalar_of
-from tilewright.ir.walk import contains, substitute_in
+from tilewright.analysis.indices.facts import Facts, map_bodies_knowing, of_sizes, regular_trips
+from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
+from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import narrowed
+from tilewright.ir.build import all_of, conjuncts, wide
+from tilewright.ir.walk import contains
+from tilewright.transforms.nests import trips_at
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -30,17 +34,36 @@ def _statement(stmt: ir.Stmt, facts: Facts) -> ir.Stmt:
 
 
 def _tightened(loop: ir.For, facts: Facts) -> ir.For:
-    if (loop.fixed_trips or 0) <= 0:
+    count = regular_trips(loop)
+    if count is None or (not count.terms and count.constant <= 0):
         return loop
     if loop.binding.is_parallel and contains(loop.body, ir.Warp | ir.NamedBarrier):
         return loop  # other bounds would put other threads in a warp
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
-    low, high = facts.assuming(guard).range(loop.counter)
-    if not low:
-        return replace(loop, count=integer(high + 1))
-    shifted = ir.Binary("+", loop.counter, ir.Const(low, scalar_of(loop.counter.type)))
-    body = substitute_in(loop.body, {loop.counter.name: shifted})
-    return replace(loop, count=integer(high - low + 1), body=body)
+    low, high = map(Polynomial.of, facts.assuming(guard).range(loop.counter))
+    if count.terms:
+        low, high = _ends(loop.counter, count, guard, facts)
+    body = loop.body
+    if low != ZERO:
+        body = trips_at(loop, [wide("+", loop.counter, sum_of(low))])
+    return replace(loop, count=narrowed(high - low + 1), body=body)
+
+
+def _ends(
+    counter: ir.Var, count: Polynomial, guard: ir.Expr, facts: Facts
+) -> tuple[Polynomial, Polynomial]:
+    """For a loop whose length is open: its first and its last trip that pass the guard."""
+    low, high = ZERO, count - 1
+    for form in (form for test in conjuncts(guard) for form in facts.inequalities(test)):
+        sign, rest = form.stride(counter), form.without(counter)
+        if rest.moving:
+            continue
+        if sign == ONE and (-rest).example >= low.example and Facts().ensures(-rest - low):
+            low = -rest
+        elif sign == -ONE and (rest.example <= high.example or Facts().holds(high - rest)):
+            # As counts, since `N` is easier to bound than `N - 1`.
+            high = (of_sizes("min", high + 1, rest + 1) or high + 1) - 1
+    return low, high
 
 
 def _guard(loop: ir.For, facts: Facts) -> tuple[ir.Expr, Facts]:

@@ -18,8 +18,10 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.indices.affine import Affine
-from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.indices.facts import Facts, is_integer, quotient
+from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
+from tilewright.analysis.indices.sizes import is_settled, sum_of
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.analysis.safety import may_fault
 from tilewright.ir import (
     FALSE,
@@ -41,7 +43,7 @@ from tilewright.ir import (
     Var,
     While,
 )
-from tilewright.ir.build import Names, all_of, cast, conjuncts, index_type, integer, scalar_of, wide
+from tilewright.ir.build import Names, all_of, cast, conjuncts, scalar_of, wide
 from tilewright.ir.walk import contains, rewrite_statements, statements, substitute
 from tilewright.transforms.nests import renamed, unroll_where
 from tilewright.transforms.normalise.conditions import final_exit, with_conditions
@@ -86,8 +88,9 @@ class _Bound:
     """The part of a loop's condition that counts."""
 
     variable: Var
-    step: int
+    step: Polynomial
     count: Expr
+    distance: Polynomial  # from its start to the first value that ends the loop, in its direction
     test: Expr | None  # holds as a trip begins; a `do` loop has none
 
 
@@ -143,7 +146,7 @@ class _Counting(Simplifier):
             if not variable or times[variable] > 1 or not value or not is_integer(value):
                 continue
             type = scalar_of(variable.type)
-            growth = invariant.facts.congruent(invariant.evaluate(value)) - Affine.of(variable)
+            growth = invariant.facts.congruent(invariant.evaluate(value)) - Polynomial.of(variable)
             regular = all(
                 self._is_invariant(a, loop) and not may_fault(a, Facts(), {}) for a in growth.terms
             )
@@ -172,21 +175,29 @@ class _Counting(Simplifier):
             moving = moving.operand
             types.append(scalar_of(moving.type))
         variable = _without_offset(moving)
-        if not isinstance(variable, Var) or not isinstance(steps.get(variable), Const):
+        if (
+            not isinstance(variable, Var)
+            or variable not in steps
+            or not is_settled(steps[variable])
+        ):
             return None
-        step = invariant.facts.congruent(steps[variable]).constant
-        if not step or not self._is_invariant(limit, loop):
+        step = invariant.facts.congruent(steps[variable])
+        if step.moving or not step.example or not self._is_invariant(limit, loop):
             return None
         start, limit = known.evaluate(moving), invariant.evaluate(limit)
         from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
-        count = _trips(op, start, limit, step, types, known.facts, from_data=from_data)
-        return _Bound(variable, step, known.evaluate_index(count), test) if count else None
+        distance = _distance(op, start, limit, step, types, known.facts, from_data=from_data)
+        if distance is None:
+            return None
+        stride = sum_of(step if step.example > 0 else -step)
+        count = wide("/", wide("+", sum_of(distance - 1), stride), stride)
+        return _Bound(variable, step, known.evaluate_index(count), distance, test)
 
     def _counted(
         self, loop: While, bound: _Bound, others: Expr, steps: dict[Var, Expr], known: Knowledge
     ) -> Body:
-        least, most = known.facts.range(bound.count)
-        counter = self.names.variable(f"{bound.variable.name}_trip", index_type(most))
+        kind = known.facts.index_type(known.facts.polynomial(bound.count))
+        counter = self.names.variable(f"{bound.variable.name}_trip", kind)
         self.replaced[counter] = bound.variable.name
         starts = {v: self.names.variable(f"{v.name}_start", v.type) for v in steps}
 
@@ -196,10 +207,9 @@ class _Counting(Simplifier):
         before: list[Stmt] = [Assign(start, variable) for variable, start in starts.items()]
         count, body = bound.count, loop.body
         runs_out = others == TRUE and not open_labels(body)
-        nearly_fixed = least + 1 == most and runs_out and abs(bound.step) > 1
-        if nearly_fixed and bound.test and _has_room(bound, known, most):
+        if runs_out and bound.test and (most := _nearly_regular(bound, known)):
             # Work-items differ by one trip at most, as in a grid-stride loop: test in the body.
-            count, body = integer(most), (If(bound.test, body, position=loop.position),)
+            count, body = narrowed(most), (If(bound.test, body, position=loop.position),)
         elif not isinstance(count, Const):
             count = self.names.variable(f"{bound.variable.name}_count", count.type)
             before.append(Assign(count, bound.count))
@@ -256,37 +266,57 @@ def _advanced(start: Var, step: Expr, trips: Expr) -> Expr:
     return cast(Binary("+", cast(start, type), moved), start.type)
 
 
-def _has_room(bound: _Bound, known: Knowledge, trips: int) -> bool:
-    low, high = known.facts.range(known.evaluate(bound.variable))
-    travel = bound.step * trips
-    return fits((min(low, low + travel), max(high, high + travel)), scalar_of(bound.variable.type))
+def _nearly_regular(bound: _Bound, known: Knowledge) -> Polynomial | None:
+    """The most trips, if every work-item makes that many or one fewer, and none wraps on the way."""
+    facts, stride = known.facts, bound.step if bound.step.example > 0 else -bound.step
+    if not bound.distance.moving or stride == ONE:
+        return None
+    least, most = facts.range(bound.count)
+    trips = Polynomial.of(most) if least + 1 == most else None
+    if any(map(facts.has_sizes_in, (bound.distance * stride).atoms)):
+        common = bound.distance.without(*bound.distance.moving)
+        longest = common + (lead := facts.interval(bound.distance - common)[1])
+        is_close = abs(lead) < 1 << 30 and facts.holds(stride - 1 - longest + bound.distance)
+        trips = quotient(longest + stride - 1, stride) if is_close else None
+    if trips is None:
+        return None
+    end = facts.polynomial(known.evaluate(bound.variable)) + bound.step * trips
+    return trips if facts.fits(end, scalar_of(bound.variable.type)) else None
 
 
-def _trips(
+def _distance(
     op: str,
     start: Expr,
     limit: Expr,
-    step: int,
+    step: Polynomial,
     types: list[Scalar],
     facts: Facts,
     *,
     from_data: bool,
-) -> Expr | None:
-    """How often the test holds, if the side that moves provably never wraps in any of `types`."""
-    first, last = facts.range(start), facts.range(limit)
-    if op == "!=" and abs(step) == 1 and (first[1] <= last[0] if step > 0 else first[0] >= last[1]):
-        op = "<" if step > 0 else ">"
-    if op not in (("<", "<=") if step > 0 else (">", ">=")):
+) -> Polynomial | None:
+    """How far the side that moves may go, if it provably never wraps in any of `types`."""
+    sign = 1 if step.example > 0 else -1
+    first, last, stride = facts.polynomial(start), facts.polynomial(limit), step * sign
+    if op == "!=" and stride == ONE and facts.ensures((last - first) * sign):
+        op = "<" if sign > 0 else ">"
+    if op not in (("<", "<=") if sign > 0 else (">", ">=")) or not facts.ensures(stride - 1):
         return None
-    overshoot = abs(step) - (op in ("<", ">"))
-    if step > 0:
-        reached = first[0], max(first[1], last[1] + overshoot)
-        distance, farthest = wide("-", limit, start), last[1] - first[0]
-    else:
-        reached = min(first[0], last[0] - overshoot), first[1]
-        distance, farthest = wide("-", start, limit), first[1] - last[0]
-    if not all(fits(reached, type) for type in types) or max(map(abs, first + last)) >= 1 << 62:
+    is_strict = op in ("<", ">")
+    reached = last + (stride - is_strict) * sign
+    if not all(_stays_within(first, reached, sign, type, facts) for type in types):
         return None
-    if from_data and farthest + overshoot > Scalar.I32.limits[1]:
+    distance = (last - first) * sign + (not is_strict)
+    if not facts.fits(distance + stride, Scalar.I64):
+        return None
+    if from_data and not _stays_within(ZERO, distance + stride - 1, 1, Scalar.I32, facts):
         return None  # as a `while` it keeps its 32-bit arithmetic
-    return wide("/", wide("+", distance, overshoot), abs(step))
+    return distance
+
+
+def _stays_within(
+    first: Polynomial, reached: Polynomial, sign: int, type: Scalar, facts: Facts
+) -> bool:
+    """A loop that starts past its end makes no trip, so only one side of `reached` matters."""
+    low, high = facts.interval(reached)
+    is_near = high <= type.limits[1] if sign > 0 else low >= type.limits[0]
+    return facts.fits(first, type) and (is_near or facts.fits(reached, type))

@@ -19,8 +19,22 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.ir import TRUE, Assign, Binary, Body, Const, For, Kernel, Load, Stmt, Store, Var
-from tilewright.ir.build import Names, element_of, guarded, scalar_of
+from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Binary,
+    Body,
+    Const,
+    For,
+    Kernel,
+    Load,
+    Select,
+    Stmt,
+    Store,
+    Var,
+)
+from tilewright.ir.build import Names, element_of, guarded, scalar_of, zero
 from tilewright.ir.walk import (
     loops_in,
     map_bodies,
@@ -61,8 +75,18 @@ def _promoted(loop: For, names: Names) -> Body:
         for e, register in registers.items()
     ]
     runs = Binary(">", loop.count, Const(0, scalar_of(loop.count.type)))
-    always = isinstance(loop.count, Const) and loop.count.value > 0
-    return guarded(TRUE if always else runs, (*fetch, replace(loop, body=body), *save))
+    count, loop = regular_trips(loop), replace(loop, body=body)
+    if count is None:
+        return guarded(runs, (*fetch, loop, *save))
+    # A length of 0 leaves an array empty, which is worth no second version of the loop.
+    is_length = all(c > 0 for c in count.terms.values()) and Facts().interval(count)[0] >= 0
+    if is_length and Facts().ensures(count - 1):
+        return *fetch, loop, *save
+    fetch = [
+        replace(one, value=Select(runs, one.value, zero(scalar_of(one.value.type))))
+        for one in fetch
+    ]
+    return *fetch, loop, *guarded(runs, tuple(save))
 
 
 def _fixed_elements(loop: For) -> Iterator[Load]:

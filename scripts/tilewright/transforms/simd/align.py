@@ -13,10 +13,15 @@ from dataclasses import replace
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.effects import read_arrays, touched_arrays
-from tilewright.ir.build import Names, all_of, cast, index_type, integer, wide
+from tilewright.ir.build import Names, all_of, cast, integer, wide
 from tilewright.ir.walk import rewrite_statements, substitute_in
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.nests import constant_count, nested, perfect_nest
+from tilewright.transforms.nests import (
+    counting,
+    nested,
+    perfect_nest,
+    regular_count,
+)
 
 
 def align(kernel: ir.Kernel, axis: str, array: str, lanes: int) -> ir.Kernel:
@@ -25,12 +30,11 @@ def align(kernel: ir.Kernel, axis: str, array: str, lanes: int) -> ir.Kernel:
     own = [access for access in accesses(kernel.body) if access.array == array]
     if old is None or not own:
         raise Illegal(f"there is no axis `{axis}` along `{array}`")
-    phase, count = Names(kernel).variable(f"{axis}_phase", ir.Scalar.I32), constant_count(old)
-    counter = replace(old.counter, type=index_type(count + lanes))
-    item = wide("-", counter, phase)
+    phase = Names(kernel).variable(f"{axis}_phase", ir.Scalar.I32)
+    longer = counting(axis, regular_count(old) + lanes - 1, old)
+    item = wide("-", longer.counter, phase)
     body = substitute_in(body, {axis: cast(item, old.counter.type)})
-    body = (ir.If(all_of([wide(">=", item, 0), wide("<", item, count)]), body),)
-    longer = replace(old, counter=counter, count=integer(count + lanes - 1))
+    body = (ir.If(all_of([wide(">=", item, 0), wide("<", item, old.count)]), body),)
     body = nested([longer if loop is old else loop for loop in loops], body)
     start = ir.Address(array, integer(own[-1].form.constant % lanes), own[-1].type)
     is_actual = ir.Binary("==", phase, ir.Call("phase", (start,), ir.Scalar.I32))

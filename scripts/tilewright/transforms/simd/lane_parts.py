@@ -7,13 +7,13 @@ Kernels that number their threads in one row, and then cut it up by hand, get wh
 
 from dataclasses import replace
 
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, is_integer
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir import Binary, Body, Const, Expr, For, Kernel, Scalar
 from tilewright.ir.build import cast, wide
 from tilewright.ir.walk import rewrite_expressions
 from tilewright.transforms.nests import constant_count, rewrite_loops_knowing
-from tilewright.transforms.simplify.fold import sum_of
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -35,10 +35,11 @@ def _apart(expr: Expr, loop: For, lanes: int, facts: Facts) -> Expr:
     if not isinstance(expr.right, Const) or not 0 < expr.right.value <= Scalar.I32.limits[1]:
         return expr
     number, lane = int(expr.right.value), loop.counter
-    first = facts.affine(expr.left) - Affine.of(lane)
-    low, high = facts.interval(first)
+    first = facts.polynomial(expr.left) - Polynomial.of(lane)
     is_aligned = not any(part % lanes for part in (first.constant, *first.terms.values()))
-    if first.coefficient(lane) or not is_aligned or low < 0 or high > Scalar.I32.limits[1]:
+    if lane in first.atoms or not is_aligned:
+        return expr
+    if not facts.holds(first) or not facts.fits(first, Scalar.I32):
         return expr
     start = cast(sum_of(first), Scalar.I32)
     if expr.op == "^":

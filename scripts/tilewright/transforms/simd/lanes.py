@@ -1,16 +1,17 @@
 """Expressions, as the lanes of one vector compute them. `vectorise` does the statements."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.indices.affine import Affine
-from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.indices.facts import Facts, is_integer
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.sizes import is_settled
+from tilewright.analysis.indices.spelling import expression_of, narrowed
 from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies
-from tilewright.ir.build import cast, integer, scalar_of, zero
+from tilewright.ir.build import cast, integer, scalar_of, wide, zero
 from tilewright.ir.walk import map_operands, substitute
-from tilewright.transforms.simplify.fold import expression_of
 
 MASK = ir.Vector(ir.Scalar.BOOL)
 
@@ -21,6 +22,14 @@ class Context:
     mask: ir.Expr | None  # the lanes that are active; None means all
     confined: frozenset[str]  # variables that no inactive lane will read
     may_be_empty: bool = False
+
+
+class VectorAccess(NamedTuple):
+    """`usual` where `test` holds, and else `otherwise`."""
+
+    test: ir.Expr
+    usual: ir.Call
+    otherwise: ir.Call
 
 
 def splat(expr: ir.Expr) -> ir.Expr:
@@ -59,7 +68,10 @@ class Lanes:
                 return self.variable(expr)
             case ir.Load(array, index, element):
                 swapped = self._swapped(expr, context)
-                return swapped or self.access("load", array, index, element, context)
+                if swapped:
+                    return swapped
+                dense, call, scattered = self.access("load", array, index, element, context)
+                return call if dense == ir.TRUE else ir.Select(dense, call, scattered)
             case ir.Cast(operand):
                 return ir.Cast(self.vector(operand, context), type)
             case ir.Select():
@@ -84,12 +96,16 @@ class Lanes:
         """`a[start + (x ^ 4)]` is a whole vector with its lanes swapped."""
         if context.mask or load.type is ir.Scalar.BOOL:
             return None
-        own, rest = context.facts.affine(load.index).partition(self.varies)
+        own, rest = context.facts.polynomial(load.index).partition(self.varies)
         match list(own.terms.items()):
             case [(ir.Binary("^", lane, ir.Const(bits) as pattern), 1)] if lane == self.counter:
-                index = expression_of(rest + Affine.of(lane), context.facts)
-                if index and 0 <= bits < self.count:
-                    whole = self.access("load", load.array, index, load.type, context)
+                index = expression_of(rest + Polynomial.of(lane), context.facts)
+                if (
+                    index
+                    and 0 <= bits < self.count
+                    and self._stride(index, context.facts) == (ONE, False)
+                ):
+                    whole = self.access("load", load.array, index, load.type, context).usual
                     return ir.Call("swapped", (whole, pattern), whole.type)
         return None
 
@@ -120,10 +136,19 @@ class Lanes:
                 expr.op[0], left, self.vector(expr.right, self._where(undecided, context))
             )
         right = self.vector(expr.right, context)
-        harmless = isinstance(expr.right, ir.Const) and expr.right.value > 0
+        harmless = (
+            is_settled(expr.right) and is_integer(expr) and context.facts.range(expr.right)[0] > 0
+        )
+        if expr.op == "%" and harmless and self._wraps_once(expr, context.facts):
+            return ir.Select(ir.Binary("<", left, right), left, ir.Binary("-", left, right))
         if expr.op in ("/", "%") and is_integer(expr) and context.mask and not harmless:
             right = ir.Select(context.mask, right, splat(ir.Const(1, scalar_of(expr.type))))
         return ir.Binary(expr.op, left, right)
+
+    def _wraps_once(self, remainder: ir.Binary, facts: Facts) -> bool:
+        """No processor has a vector instruction that divides integers."""
+        value, period = facts.polynomial(remainder.left), facts.polynomial(remainder.right)
+        return bool(period.terms) and facts.holds(value) and facts.holds(period * 2 - 1 - value)
 
     def _prefix_mask(self, expr: ir.Binary, context: Context) -> ir.Expr | None:
         """An edge test holds for the first or the last lanes, which needs no comparison."""
@@ -148,42 +173,52 @@ class Lanes:
         element: ir.Scalar,
         context: Context,
         *value: ir.Expr,
-    ) -> ir.Call:
-        mask = (context.mask,) if context.mask else ()
-        stride = self._stride(index, context.facts)
-        if stride is None:
-            if fits(context.facts.range(index), ir.Scalar.I32) or scalar_of(index.type).size < 4:
-                index = cast(index, ir.Scalar.I32)
-            where: tuple[ir.Expr, ...] = (
+    ) -> VectorAccess:
+        mask, facts = (context.mask,) if context.mask else (), context.facts
+        stride, may_wrap = self._stride(index, facts) or (None, False)
+
+        def call(routine: str, *where: ir.Expr) -> ir.Call:
+            return ir.Call(routine, (*where, *value, *mask), ir.Vector(element))
+
+        def in_lane(lane: int) -> ir.Expr:
+            """An inactive lane's index may be negative."""
+            signed = expression_of(facts.polynomial(index), facts) or index
+            return self._uniform(substitute(signed, {self.counter.name: integer(lane)}), context)
+
+        def scattered() -> ir.Call:
+            is_narrow = scalar_of(index.type).size < 4 or facts.fits(
+                facts.polynomial(index), ir.Scalar.I32
+            )
+            indices = self.vector(cast(index, ir.Scalar.I32) if is_narrow else index, context)
+            return call(
+                "gather" if kind == "load" else "scatter",
                 ir.Address(array, integer(0), element),
-                self.vector(index, context),
+                indices,
             )
-            routine = "gather" if kind == "load" else "scatter"
-        else:
-            first = substitute(
-                self._signed(index, context.facts), {self.counter.name: ir.Const(0, ir.Scalar.I32)}
-            )
-            where = (ir.Address(array, self._uniform(first, context), element),)
-            routine = kind if stride == 1 else f"{kind}_strided"
-            where += () if stride == 1 else (integer(stride),)
-        return ir.Call(routine, (*where, *value, *mask), ir.Vector(element))
 
-    def _signed(self, index: ir.Expr, facts: Facts) -> ir.Expr:
-        """The first lane may be inactive, and its index negative."""
-        return expression_of(facts.affine(index), facts) or index
+        if stride is None or (may_wrap and stride != ONE):
+            return VectorAccess(ir.TRUE, each := scattered(), each)
+        first = ir.Address(array, in_lane(0), element)
+        usual = (
+            call(kind, first) if stride == ONE else call(f"{kind}_strided", first, narrowed(stride))
+        )
+        if not may_wrap:
+            return VectorAccess(ir.TRUE, usual, usual)
+        span = wide("-", in_lane(self.count - 1), first.index)
+        return VectorAccess(wide("==", span, self.count - 1), usual, scattered())
 
-    def _stride(self, index: ir.Expr, facts: Facts) -> int | None:
-        if not self.varies(index):
-            return 0
-        own = facts.affine(index).partition(self.varies)[0]
-        if own.terms.keys() == {self.counter}:
-            return own.coefficient(self.counter)
+    def _stride(self, index: ir.Expr, facts: Facts) -> tuple[Polynomial, bool] | None:
+        """From lane to lane, and whether the index may wrap on the way."""
+        own = facts.polynomial(index).partition(self.varies)[0]
+        if set(own.moving) <= {self.counter}:
+            return own.stride(self.counter), False
         # No range is known for `start[row] + x`, but C lets us assume that signed sums don't wrap.
-        match index:
-            case ir.Cast(operand, ir.Scalar.I64) if operand.type is ir.Scalar.I32:
-                return self._stride(operand, facts)
-            case ir.Binary("+" | "-" as op, left, right) if scalar_of(index.type).is_signed:
-                first, second = self._stride(left, facts), self._stride(right, facts)
-                if first is not None and second is not None:
-                    return first + second if op == "+" else first - second
-        return None
+        type, own = scalar_of(index.type), facts.congruent(index).partition(self.varies)[0]
+        total, wrapping = own.stride(self.counter), int(type.size < 4 or type is ir.Scalar.U32)
+        for atom in (atom for atom in own.moving if atom != self.counter):
+            inner = None if atom == index else self._stride(atom, facts)
+            if inner is None:
+                return None
+            total, wrapping = total + own.stride(atom) * inner[0], wrapping + inner[1]
+        # Two that wrap could cancel in the first and the last lane.
+        return None if total.moving or wrapping > 1 else (total, bool(wrapping))

@@ -107,10 +107,11 @@ class _Vectoriser:
         if not self.values.varies(stmt.index) and not self.values.varies(stmt.value):
             return stmt
         value = self.values.vector(stmt.value, context)
-        call = self.values.access(
+        test, whole, by_lane = self.values.access(
             "store", stmt.array, stmt.index, scalar_of(value.type), context, value
         )
-        return ir.Perform(call, position=stmt.position)
+        usual, otherwise = (ir.Perform(call, position=stmt.position) for call in (whole, by_lane))
+        return usual if test == ir.TRUE else ir.If(test, (usual,), (otherwise,))
 
     def atomic(self, stmt: ir.Atomic, context: Context) -> ir.Body:
         values, type = self.values, scalar_of(stmt.value.type)

@@ -3,8 +3,10 @@
 (int)(16u * (g / 16) + g % 16) * 1024 + k     becomes     1024 * g + k
 """
 
-from tilewright.analysis.indices.affine import Affine
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import is_settled
+from tilewright.analysis.indices.spelling import expression_of
 from tilewright.ir import (
     COMPARISONS,
     FALSE,
@@ -18,10 +20,11 @@ from tilewright.ir import (
     Load,
     Scalar,
     Select,
+    Size,
     Unary,
     Var,
 )
-from tilewright.ir.build import cast, index_type, negation, scalar_of, scaled
+from tilewright.ir.build import cast, index_type, negation, scalar_of
 from tilewright.ir.evaluate import evaluate
 from tilewright.ir.walk import map_operands
 
@@ -48,7 +51,7 @@ def fold_index(expr: Expr, facts: Facts) -> Expr:
 
 def _cheapest(expr: Expr, facts: Facts) -> Expr:
     """Leaves the atoms alone: to fold them twice at each level would take exponential time."""
-    form = facts.affine(expr)
+    form = facts.polynomial(expr)
     low, high = facts.interval(form)
     if low == high and fits((low, high), Scalar.I64):
         return Const(low, index_type(low))
@@ -60,47 +63,6 @@ def _cheapest(expr: Expr, facts: Facts) -> Expr:
     return map_operands(
         expr, lambda part: cast_folded(_cheapest(part, facts), scalar_of(part.type))
     )
-
-
-def expression_of(form: Affine, facts: Facts) -> Expr | None:
-    """`form` in the narrowest signed type in which no partial sum can overflow."""
-    ranges = {atom: facts.range(atom) for atom in form.terms}
-    fixed = {atom for atom, (low, high) in ranges.items() if low == high}
-    constant = form.constant + sum(form.terms[atom] * ranges[atom][0] for atom in fixed)
-    terms = [(atom, c) for atom, c in form.terms.items() if atom not in fixed]
-    if len(terms) == 1 and terms[0][1] == 1 and not constant:
-        return terms[0][0]
-    reach = abs(constant) + sum(abs(c) * max(map(abs, ranges[atom])) for atom, c in terms)
-    if reach > Scalar.I64.limits[1]:
-        return None
-    type = index_type(reach)
-    total: Expr | None = None
-    for atom, c in sorted(terms, key=lambda term: (term[1] < 0, -abs(term[1]), _label(term[0]))):
-        term = cast(atom, type)
-        if abs(c) != 1:
-            term = Binary("*", Const(abs(c), type), term)
-        if total is None and c < 0:
-            total, constant = Binary("-", Const(constant, type), term), 0
-        else:
-            total = term if total is None else Binary("+" if c > 0 else "-", total, term)
-    if total is None:
-        return Const(constant, type)
-    sign = "+" if constant > 0 else "-"
-    return Binary(sign, total, Const(abs(constant), type)) if constant else total
-
-
-def sum_of(form: Affine) -> Expr:
-    """`form` in 64 bits, for a transform that leaves the narrowing to `simplify`."""
-    total: Expr = Const(form.constant, Scalar.I64)
-    for atom, coefficient in form.terms.items():
-        total = scaled(atom, coefficient, total)
-    return total
-
-
-def at_least_zero(form: Affine) -> Expr:
-    """The test, with positive terms on both sides as a person would write it."""
-    lesser, greater = form.partition(lambda atom: form.terms[atom] < 0)
-    return Binary("<=", sum_of(lesser * -1), sum_of(greater))
 
 
 def cast_folded(expr: Expr, type: Scalar) -> Expr:
@@ -118,20 +80,16 @@ def _constant(expr: Expr) -> Const:
     return Const(evaluate(expr, {}, {}).item(), scalar_of(expr.type))
 
 
-def _label(atom: Expr) -> str:
-    return atom.name if isinstance(atom, Var) else repr(atom)
-
-
 def _fold_sum(expr: Expr, facts: Facts) -> Expr:
     """Folds the atoms of a sum and leaves its shape, so that the sum is analysed only once."""
     match expr:
-        case Const() | Var():
+        case Const() | Var() | Size():
             return expr
         case Select():
             return _fold_select(expr, facts)
         case Binary("+" | "-") | Unary("-"):
             return map_operands(expr, lambda operand: _fold_sum(operand, facts))
-        case Binary("*", left, right) if isinstance(left, Const) or isinstance(right, Const):
+        case Binary("*", left, right) if is_settled(left) or is_settled(right):
             return map_operands(expr, lambda operand: _fold_sum(operand, facts))
         case Cast(operand, Scalar() as type) if is_integer(operand):
             return cast_folded(_fold_sum(operand, facts), type)
@@ -177,9 +135,9 @@ def _fold_node(expr: Expr, facts: Facts) -> Expr:
                 operand = _cheapest(operand, facts)
             return cast_folded(operand, type)
         case Call("min" | "max" as function, (left, right)) if is_integer(left):
-            low, high = facts.interval(facts.affine(left) - facts.affine(right))
-            if low >= 0 or high <= 0:
-                return left if (high <= 0) == (function == "min") else right
+            excess = facts.polynomial(left) - facts.polynomial(right)
+            if (is_lesser := facts.holds(-excess)) or facts.holds(excess):
+                return left if is_lesser == (function == "min") else right
         case Binary(op, left) if is_integer(left):
             if op in COMPARISONS:
                 return _fold_comparison(expr, facts)
@@ -190,19 +148,23 @@ def _fold_node(expr: Expr, facts: Facts) -> Expr:
 def _fold_comparison(expr: Binary, facts: Facts) -> Expr:
     if expr.op == "!=":
         return negation(_fold_comparison(Binary("==", expr.left, expr.right), facts))
-    intervals = [facts.interval(form) for form in facts.inequalities(expr)]
-    if any(high < 0 for _, high in intervals):
-        return FALSE
-    if all(low >= 0 for low, _ in intervals):
+    forms = facts.inequalities(expr)
+    if all(map(facts.holds, forms)):
         return TRUE
+    if any(facts.holds(-form - 1) for form in forms):
+        return FALSE
     # Compare in 32 bits where both sides allow it: wide lanes halve a vector.
     left, right = _cheapest(expr.left, facts), _cheapest(expr.right, facts)
     return Binary(expr.op, left, right) if left.type == right.type else expr
 
 
 def _fold_operator(expr: Binary, facts: Facts) -> Expr:
+    if is_settled(expr) and not isinstance(expr.left, Const):
+        return expr  # `Facts` makes a size of it.
     if not isinstance(expr.right, Const):
-        return expr
+        is_division = expr.op in ("/", "%") and is_settled(expr.right)
+        found = _divide_by_sizes(expr, facts) if is_division else None
+        return expr if found is None else cast_folded(found, scalar_of(expr.type))
     type, number = expr.right.type, int(expr.right.value)
     match expr.op:
         case "&" | "|" | "^" if isinstance(expr.left, Const):
@@ -221,23 +183,38 @@ def _fold_operator(expr: Binary, facts: Facts) -> Expr:
             op, divisor = "%", number + 1
         case _:
             return expr
-    found = _divide(op, facts.affine(expr.left), divisor, facts)
+    found = _divide(op, facts.polynomial(expr.left), divisor, facts)
     return expr if found is None else cast_folded(found, type)
 
 
-def _divide(op: str, form: Affine, divisor: int, facts: Facts) -> Expr | None:
+def _divide(op: str, form: Polynomial, divisor: int, facts: Facts) -> Expr | None:
     """A quotient or remainder of a value that is not negative, with whole multiples taken out."""
-    if facts.interval(form)[0] < 0:
+    if not facts.holds(form):
         return None
-    multiples, rest = form.partition(lambda atom: form.terms[atom] % divisor == 0)
+    multiples, rest = form.partition(lambda monomial: form.terms[monomial] % divisor == 0)
     low, high = facts.interval(rest)
-    whole = Affine({atom: c // divisor for atom, c in multiples.terms.items()}, low // divisor)
+    if low // divisor != high // divisor and rest.has_sizes and low < -divisor:
+        return None  # No known multiple would make the rest positive.
+    whole = multiples // divisor + low // divisor
     rest -= low // divisor * divisor
     if low // divisor == high // divisor:
         return expression_of(whole if op == "/" else rest, facts)
     dividend = expression_of(rest, facts)
-    if dividend is None or not fits((0, max(high - low + divisor, divisor)), Scalar.I64):
+    if dividend is None or not facts.fits(rest, Scalar.I64) or divisor > Scalar.I64.limits[1]:
         return None
-    type = index_type(high - low + divisor)
-    part = Affine.of(Binary(op, cast(dividend, type), Const(divisor, type)))
+    type = facts.index_type(rest) if divisor <= Scalar.I32.limits[1] else Scalar.I64
+    part = Polynomial.of(Binary(op, cast(dividend, type), Const(divisor, type)))
     return expression_of(whole + part if op == "/" else part, facts)
+
+
+def _divide_by_sizes(expr: Binary, facts: Facts) -> Expr | None:
+    """`(N * row + col) / N` is `row`, where `col` is known to lie in one row."""
+    form, divisor = facts.polynomial(expr.left), facts.polynomial(expr.right)
+    if divisor.moving or not form.moving or not facts.holds(form):
+        return None
+    whole, rest = form.divided(divisor)
+    for more in (0, -1, 1):
+        left = rest - divisor * more
+        if facts.holds(left) and facts.holds(divisor - 1 - left):
+            return expression_of(whole + more if expr.op == "/" else left, facts)
+    return None

@@ -12,6 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from tilewright.analysis.effects import touched_arrays
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir import (
     NAMED_BARRIERS,
     TRUE,
@@ -36,9 +38,9 @@ from tilewright.ir import (
     Var,
     Warp,
 )
-from tilewright.ir.build import all_of, cast, guarded, scalar_of, scaled, wide, zero
+from tilewright.ir.build import all_of, cast, guarded, scalar_of, zero
 from tilewright.ir.walk import map_expressions, rewrite, rewrite_each, rewrite_statements
-from tilewright.transforms.nests import redirect
+from tilewright.transforms.nests import redirect, tiles_of
 from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.barriers import WHOLE_BLOCK, WarpBarrier
 from tilewright.transforms.warps.copies import in_copies
@@ -53,10 +55,9 @@ _WHOLLY_UNROLLED = 8  # trips of an inner loop
 _UNROLLED_STATEMENTS = 32
 
 
-def overlaid(kernel: Kernel, layout: Layout, items: int, *, striped: bool) -> Kernel:
-    """If the kernel leaves its number of work-items open, the grid is the one for `items`."""
+def overlaid(kernel: Kernel, layout: Layout, *, striped: bool) -> Kernel:
     writer = _Writer(layout, striped)
-    body = writer.grid(items)
+    body = writer.grid()
     graph, touched = writer.graph, touched_arrays(body)
     buffers = [b for b in kernel.buffers if b.space is Space.CONSTANT]
     given = {buffer.name for buffer in buffers}
@@ -114,21 +115,12 @@ class _Writer:
     def integer(self, wish: str) -> Var:
         return self.graph.names.variable(wish, Scalar.I32)
 
-    def grid(self, items: int) -> Body:
-        count, block, thread = self.graph.items, self.integer("block"), self.integer("thread")
-        blocks = max(-(-int(count.value if isinstance(count, Const) else items) // self.width), 1)
-        if isinstance(count, Const):
-            body = self.batch(thread, spaced(block, self.width, self.lane))
-        else:
-            turn = self.integer("batch")
-            later = wide(
-                "-", wide("+", count, blocks * self.width - 1), wide("*", block, self.width)
-            )
-            body = self.batch(thread, scaled(scaled(turn, blocks, block), self.width, self.lane))
-            body = (If(apply(">", turn, 0), (Barrier(),)), *body)
-            body = (For(turn, small(wide("/", later, blocks * self.width)), body, unroll=0),)
+    def grid(self) -> Body:
+        block, thread = self.integer("block"), self.integer("thread")
+        blocks = narrowed(tiles_of(Facts().polynomial(self.graph.items), self.width))
+        body = self.batch(thread, spaced(block, self.width, self.lane))
         threads = For(thread, small(self.warps * LANES), body, Binding.THREADS)
-        return without_dead_code((For(block, small(blocks), (threads,), Binding.BLOCKS),))
+        return without_dead_code((For(block, blocks, (threads,), Binding.BLOCKS),))
 
     def batch(self, thread: Var, item: Expr) -> Body:
         """Lanes past the last work-item repeat it, and store nothing."""

@@ -30,6 +30,7 @@ class Candidate:
     predicted_ms: float | None = None
     is_original: bool = False  # the user's own text
     setting: Callable[[Problem], Problem] | None = None  # the kernel under its other macros
+    any_size: bool = False
 
     def emit(self, problem: Problem) -> Emitted:
         """Raises `Illegal` or `CompileError`: our fault in one recipe must not cost the others."""
@@ -59,7 +60,15 @@ def candidates_of(
             if isinstance(first, SetMacros)
             else None
         )
-        candidates.append(Candidate(variant.name, build, variant.predicted_ms, setting=setting))
+        candidates.append(
+            Candidate(
+                variant.name,
+                build,
+                variant.predicted_ms,
+                setting=setting,
+                any_size=variant.any_size,
+            )
+        )
     return candidates
 
 

@@ -38,9 +38,9 @@ def check_binary(binary: Binary) -> Verdict:
 
 
 def stress_binary(build: Build, dataset: Dataset) -> Verdict:
-    def execute(_: Case, arguments: Arguments) -> None:
+    def execute(case: Case, arguments: Arguments) -> None:
         assert build.binary
-        _runner.execute(build.binary, arguments)
+        _runner.execute(build.binary.at(case.problem), arguments)
 
     with _runner.watching():
         return _stress_test(build).verdict(dataset, execute)

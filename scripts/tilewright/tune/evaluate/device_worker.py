@@ -38,7 +38,7 @@ class DeviceWorker:
         self._target, self._reference, self._set_up_seconds = target, reference, set_up_seconds
         self._worker = Worker(target.host_cores or 1, device.environment, memory_bytes)
         self._checks, self._anchor_due = 0, 0.0
-        self._unfair: set[Dataset] = set()
+        self._unfair: set[object] = set()
 
     def close(self) -> None:
         self._worker.kill()
@@ -60,14 +60,14 @@ class DeviceWorker:
 
     def stress(self, build: Build, dataset: Dataset, seconds: float) -> Verdict:
         """A crash or a hang is not held against a binary where the original has one too."""
-        if dataset in self._unfair:
+        if (trial := (dataset, *build.sizes.items())) in self._unfair:
             return PASSED
         try:
             verdict = self.run(device_calls.stress_binary, build, dataset, seconds=seconds)
         except (Crash, Timeout) as error:
             if self._is_fair(build, dataset, seconds):
-                raise type(error)(f"on {dataset.name}: {error}") from None
-            self._unfair.add(dataset)
+                raise type(error)(f"{_place(build)}on {dataset.name}: {error}") from None
+            self._unfair.add(trial)
             return PASSED
         if not verdict.ok:
             self._worker.close()
@@ -111,3 +111,8 @@ class DeviceWorker:
             except (Crash, Timeout) as error:
                 raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
         return self._worker.call(function, *arguments, seconds=seconds)
+
+
+def _place(build: Build) -> str:
+    sizes = ", ".join(f"{name}={value}" for name, value in build.sizes.items())
+    return sizes and f"at {sizes}, "

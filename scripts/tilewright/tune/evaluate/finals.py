@@ -1,22 +1,22 @@
 """Chooses the winner: the best few are checked on fresh inputs, and timed again in turns."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 from tilewright.diagnostics import KernelError
-from tilewright.emit.emitted import Emitted
+from tilewright.emit.emitted import Emitted, Tuned
 from tilewright.measure.sampling import compare
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
-from tilewright.records.results import SummaryRow
+from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import Candidate
 from tilewright.workers.errors import Crash, Timeout
 
-_FINALISTS = 4
+_FINALISTS, _FINALISTS_BEHIND = 4, 2
 _SHORTLIST = 200  # Later ones stand in for finalists that fail.
 _HEAT_MS = 1500.0
 _DUEL_MS = 1000.0
@@ -28,13 +28,15 @@ class Outcome(SummaryRow):
 
     variant: str = field()
     general: Emitted
-    tuned: Emitted | None = None  # None where no tuned variant beats the baseline
+    tuned: tuple[Tuned, ...] = ()  # one for each of `versions`
     rejected: tuple[Measurement, ...] = ()  # finalists that failed; these replace their rows
 
 
-def shortlist(measurements: Iterable[Measurement]) -> set[str]:
+def shortlist(measurements: Iterable[Measurement], any_size: Set[str]) -> set[str]:
     """The only variants that the finals need to know, however large the sweep was."""
-    return {GENERAL_VARIANT, *(row.variant for row in _ranked(measurements)[:_SHORTLIST])}
+    ranked = [row.variant for row in _ranked(measurements)]
+    behind = [name for name in ranked if name in any_size]
+    return {GENERAL_VARIANT, *ranked[:_SHORTLIST], *behind[:_SHORTLIST]}
 
 
 def choose(
@@ -57,15 +59,50 @@ def choose(
 
     rivals = (row for row in rows.values() if row.key != rows[bench.baseline].key)
     ranking = [by_name[row.variant] for row in _ranked(rivals)]
-    finalists, rejected = _confirm_best(bench, ranking)
+    finalists, rejected = _confirm_best(bench, ranking, _FINALISTS)
     general = confirmed[GENERAL_VARIANT].emitted
     assert general is not None
     status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
     subject = bench.reference.spec.name, bench.target.kind, bench.target.device
     kept = Outcome(*subject, status, variant=bench.baseline, general=general, rejected=rejected)
     if bench.has_device:
-        return _by_time(bench, kept, confirmed[bench.baseline], finalists)
-    return _by_prediction(kept, rows, finalists)
+        final = _by_time(bench, kept, confirmed[bench.baseline], finalists)
+    else:
+        final = _by_prediction(kept, rows, finalists)
+    winner = next(
+        (one for one in finalists if one.row.variant == final.variant != GENERAL_VARIANT), None
+    )
+    final = _with_version(final, final.variant, winner.emitted if winner else None, final.best_ms)
+    if not winner or winner.candidate.any_size:
+        return final
+    # Calls that the winner can't take need the best that takes any size, if that beats the baseline.
+    failed, limit = {row.variant for row in final.rejected}, _figure(rows[bench.baseline])
+    wide = [
+        c for c in ranking if c.any_size and c.name not in failed and _figure(rows[c.name]) < limit
+    ]
+    return _with_one_behind(bench, final, wide, rows)
+
+
+def _with_one_behind(
+    bench: Bench, final: Outcome, ranking: Sequence[Candidate], rows: Mapping[str, Measurement]
+) -> Outcome:
+    passed, rejected = _confirm_best(bench, ranking, _FINALISTS_BEHIND)
+    final = replace(final, rejected=final.rejected + rejected)
+    if len(passed) > 1:
+        try:
+            passed = _fastest(bench, passed)
+        except (Crash, Timeout):
+            passed = [one for one in passed if one.then(partial(_run_alone, bench)).ok]
+    for attempt in passed[:1]:
+        name = attempt.row.variant
+        final = _with_version(final, name, attempt.emitted, rows[name].median_ms)
+    return final
+
+
+def _with_version(final: Outcome, name: str, emitted: Emitted | None, ms: float | None) -> Outcome:
+    needs = emitted.specialisation.needs() if emitted and emitted.specialisation else []
+    versions = (*final.versions, VersionRow(name, {}, tuple(needs), ms))
+    return replace(final, versions=versions, tuned=(*final.tuned, Tuned(name, emitted)))
 
 
 def _require(name: str, row: Measurement | None) -> None:
@@ -92,10 +129,10 @@ def _figure(row: Measurement) -> float:
 
 
 def _confirm_best(
-    bench: Bench, ranking: Sequence[Candidate]
+    bench: Bench, ranking: Sequence[Candidate], most: int
 ) -> tuple[list[Attempt], tuple[Measurement, ...]]:
     """Goes down the ranking until some pass. Predictions have no noise, so one is enough there."""
-    size = _FINALISTS if bench.has_device else 1
+    size = most if bench.has_device else 1
     rejected: tuple[Measurement, ...] = ()
     for start in range(0, len(ranking), size):
         attempts = bench.confirm(ranking[start : start + size])
@@ -140,7 +177,8 @@ def _by_duel(kept: Outcome, contenders: list[Attempt], times: list[list[float]])
         span = f"{speedup.low:.2f}x to {speedup.high:.2f}x"
         return _kept_because(kept, f"the best other variant is not clearly faster ({span})")
     return replace(
-        _crowned(kept, contenders[0]),
+        kept,
+        variant=contenders[0].row.variant,
         best_ms=speedup.contender_ms,
         speedup=speedup.ratio,
         speedup_low=speedup.low,
@@ -158,12 +196,7 @@ def _by_prediction(
     predicted_ms = _figure(rows[finalists[0].row.variant])
     if predicted_ms >= baseline_ms:
         return _kept_because(kept, "no other variant is predicted to be faster")
-    return replace(_crowned(kept, finalists[0]), predicted_ms=predicted_ms)
-
-
-def _crowned(kept: Outcome, winner: Attempt) -> Outcome:
-    name = winner.row.variant
-    return replace(kept, variant=name, tuned=None if name == GENERAL_VARIANT else winner.emitted)
+    return replace(kept, variant=finalists[0].row.variant, predicted_ms=predicted_ms)
 
 
 def _kept_because(kept: Outcome, cause: str) -> Outcome:

@@ -17,7 +17,7 @@ from tilewright.schedule.macros import problem_at, spec_at
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.normalise.specialise import sizes_of
+from tilewright.transforms.normalise.symbols import sizes_of
 
 
 def build_variant(

@@ -1,6 +1,6 @@
 """Takes a finalist through the datasets of `verify/stress`, on a device or on the host."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +9,7 @@ from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.emitted import Emitted
+from tilewright.ir import Problem
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.jumps import remove_jumps
@@ -18,6 +19,7 @@ from tilewright.verify.emitted_cuda import execute_on_host
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.datasets import USUAL, Dataset, datasets_for
 from tilewright.verify.stress.harness import StressTest
+from tilewright.verify.stress.sizes import other_sizes
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker_loop import off_the_clock
 
@@ -31,19 +33,28 @@ class Build:
     emitted: Emitted
     binary: Binary | None  # where a device runs it
 
+    def admits(self, problem: Problem, dataset: Dataset) -> bool:
+        assumes = self.emitted.specialisation
+        return not assumes or assumes.admits({**problem.scalars, **dict(dataset.scalars)})
+
 
 @dataclass(frozen=True)
 class StressPlan:
     datasets: list[Dataset]
     full: Build
     small: Build | None
+    sizes: Sequence[
+        Mapping[str, int]
+    ] = ()  # others, at which the full build runs on the usual data
 
     def verdict(self, judge: Callable[[Build, Dataset], Verdict]) -> Verdict:
         """A setting of macros may be right only at the configured size, and is then tried there."""
         build = self.full
         with suppress(CompileError, Crash, Timeout):
             build = self.small if self.small and judge(self.small, USUAL).ok else build
-        verdicts = (judge(build, dataset) for dataset in self.datasets)
+        trials = [(replace(self.full, sizes=sizes), USUAL) for sizes in self.sizes]
+        trials += [(build, dataset) for dataset in self.datasets]
+        verdicts = (judge(*trial) for trial in trials)
         return next((verdict for verdict in verdicts if not verdict.ok), PASSED)
 
 
@@ -56,16 +67,13 @@ def stress_plan_for(
     if candidate.setting and reference.runs_on_host:
         with suppress(Illegal):  # The front end need not be able to read the setting's text.
             settings.append(candidate.setting(reference.problem))
-    pinned = full.emitted.specialisation.scalars if full.emitted.specialisation else {}
-    datasets = [
-        dataset
-        for dataset in datasets_for(
-            reference.inputs, settings, is_opaque=not reference.runs_on_host
-        )
-        if not any(name in pinned for name, _ in dataset.scalars)
-    ]
+    inputs, is_opaque = reference.inputs, not reference.runs_on_host
+    datasets = datasets_for(inputs, settings, is_opaque=is_opaque)
     small = _small_build(reference, candidate, full, target) if datasets else None
-    return StressPlan(datasets, full, small)
+    for build in filter(None, (full, small)):
+        problem = replace(inputs, scalars=build.sizes).problem
+        datasets = [dataset for dataset in datasets if build.admits(problem, dataset)]
+    return StressPlan(datasets, full, small, () if is_opaque else other_sizes(inputs, full.emitted))
 
 
 def _small_build(
@@ -77,6 +85,8 @@ def _small_build(
             inputs.bytes <= _MOST_BYTES and reference.runner().profile(inputs).work <= _MOST_WORK
         ):
             return None
+    if full.emitted.serves(small.problem, reference.problem):
+        return replace(full, sizes=small.scalars)
     try:
         emitted = candidate.emit(small.problem)
         job = emitted, False, small.problem, target, reference.cache

@@ -13,7 +13,6 @@ from tilewright.records.layout import TargetFiles, original_path
 from tilewright.records.places import Places
 from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_table
-from tilewright.schedule import recipe
 from tilewright.schedule.variants import Variant
 
 
@@ -73,8 +72,5 @@ def read_carried(files: TargetFiles) -> CarriedKernel:
         config,
         SavedOriginal(path.absolute(), saved["entry"], "cuda", architecture=config.architecture),
         saved["seed"],
-        tuple(
-            Variant(r.variant, r.plan, recipe.from_json(r.recipe), r.choices, r.predicted_ms)
-            for r in rows
-        ),
+        tuple(map(Variant.of, rows)),
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.expressions import names_in
+from tilewright.problem.expressions import behind, names_in
 from tilewright.problem.spec import KernelSpec
 from tilewright.verify.cases import Case
 from tilewright.verify.inputs import Inputs
@@ -44,7 +44,13 @@ def _shrinkable(spec: KernelSpec) -> dict[str, int]:
     launch, arrays = spec.launch, spec.arrays.values()
     sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.shape)]
     fixing = [*launch.block, *(text for a in arrays if a.file for text in a.shape)]
-    names = set().union(*map(names_in, sizing)).difference(*map(names_in, fixing))
+    fixed = behind(set().union(*map(names_in, fixing)), spec.derived).union(spec.fixed)
+    direct = set().union(*map(names_in, sizing))
+    whole = {name for name, value in spec.scalars.items() if isinstance(value, int)}
+    roots = (behind(direct, spec.derived) & whole) - spec.derived.keys()
+    # A name that whole numbers define follows them, as it does in a call.
+    names = {name for name in direct if not behind([name], spec.derived) & roots}
+    names = (names | roots) - fixed
     return {name: int(value) for name, value in spec.scalars.items() if name in names}
 
 
@@ -52,7 +58,7 @@ def _proposals(scalars: Mapping[str, int]) -> Iterator[tuple[dict[str, int], int
     """Distinct primes first; then powers of two, for kernels that need whole tiles."""
     for size, most_work in _STEPS:
         pairs = zip(
-            (name for name in scalars if scalars[name] > size), _primes_from(size), strict=False
+            (name for name in scalars if scalars[name] > size), primes_from(size), strict=False
         )
         if smaller := {name: prime for name, prime in pairs if prime < scalars[name]}:
             yield smaller, most_work
@@ -62,5 +68,5 @@ def _proposals(scalars: Mapping[str, int]) -> Iterator[tuple[dict[str, int], int
             yield smaller, most_work
 
 
-def _primes_from(start: int) -> Iterator[int]:
+def primes_from(start: int) -> Iterator[int]:
     return (n for n in count(start) if all(n % factor for factor in range(2, int(n**0.5) + 1)))

@@ -12,7 +12,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.emulator.memory import Array, is_float
 from tilewright.ir import Parameter, Problem
 from tilewright.problem.binding import convert
-from tilewright.problem.expressions import names_in
+from tilewright.problem.expressions import behind, names_in
 from tilewright.problem.macros import names_bearing_on_settings
 from tilewright.problem.spec import KernelSpec
 from tilewright.verify.inputs import Inputs
@@ -210,5 +210,5 @@ def _names_in_config(spec: KernelSpec) -> set[str]:
     launch = spec.launch
     texts = [*launch.block, *(launch.threads or launch.grid or ()), launch.shared_bytes]
     texts += [text for array in spec.arrays.values() for text in array.shape]
-    names = set().union(*map(names_in, texts))
+    names = behind(set().union(*map(names_in, texts)), spec.derived)
     return names | names_bearing_on_settings(spec) if spec.macros else names

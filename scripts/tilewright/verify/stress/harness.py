@@ -109,7 +109,7 @@ class StressTest:
         count = 2 if changed & self._loop_control else self._sample_size
         while True:
             case, seconds = self._timed_case(inputs, min(count, self._sample_size))
-            if seconds > self._most_seconds:
+            if inputs.dataset != USUAL and seconds > self._most_seconds:
                 raise Unsound("the original is far slower on this data")
             if count >= self._sample_size:
                 break

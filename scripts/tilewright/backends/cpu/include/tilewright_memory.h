@@ -76,11 +76,17 @@ TW_NATIVE_INTEGERS(TW_GATHER)
 TW_GATHER(vfloat64, double, __m512d, _mm512, pd, pd)
 #endif
 #elif defined(__AVX2__)
+#if defined(__znver1__) || defined(__znver2__) || defined(__znver3__)
+#define TW_SLOW_MASKED_STORES true
+#else
+#define TW_SLOW_MASKED_STORES false
+#endif
 #define TW_MASKED(V, T, R, p, s, b)                                          \
     TW_INLINE V load(const T* from, vbool mask) {                            \
         return (V)_mm256_maskload_##b((const TW_POINTEE_##b*)from, (__m256i)from_mask<Comparison<V>>(mask)); \
     }                                                                        \
     TW_INLINE void store(T* to, V values, vbool mask) {                      \
+        if (TW_SLOW_MASKED_STORES && !any(!mask)) return store(to, values);  \
         _mm256_maskstore_##b((TW_POINTEE_##b*)to, (__m256i)from_mask<Comparison<V>>(mask), (R)values); \
     }
 #define TW_POINTEE_ps float

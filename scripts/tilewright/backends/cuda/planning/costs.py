@@ -132,7 +132,7 @@ class _Costs:
         shape, roof = self.shape, self.roof
         ms = roof.ms + (roof.stalled(0, 2) if shape.summed and shape.lanes > WARP_SIZE else 0)
         if shape.chunk:
-            chunks = self.survey.trips(self.survey.main_loop) / shape.chunk
+            chunks = max(self.survey.trips(self.survey.main_loop) / shape.chunk, 1)
             hidden = roof.cycles / self.blocks / chunks * roof.active * shape.rotating
             latency = max(MEMORY_LATENCY - hidden, 0) + MEMORY_LATENCY / 20 / (1 + shape.rotating)
             ms += roof.stalled(chunks * latency, chunks * (1 if shape.rotating else 2))
@@ -164,7 +164,7 @@ class _Costs:
             effort += Effort(3, ATOMIC) * (self.blocks * length / WARP_SIZE)
             ms = roof.added_by(effort) + roof.stalled(0, 2)
             yield Allocation(SHARED, ms, length * candidate.element_bytes)
-        elif candidate.sections:
+        elif candidate.sections and self.footprints.is_bounded(candidate, shape):
             yield from self.in_shared_memory(candidate)
             yield from self.in_registers(candidate, in_place, fetched)
 
@@ -189,13 +189,13 @@ class _Costs:
     def in_shared_memory(self, candidate: Candidate) -> Iterator[Allocation]:
         shape, element = self.shape, candidate.element_bytes
         chunks = self.footprints.chunks(candidate, shape)
-        chunk = shape.chunk * (chunks > 1)
+        chunk = self.footprints.chunk(candidate, shape)
         rows = self.footprints.of(candidate, self.block, chunk)
         axes = [axis for axis in neighbours(shape) if axis in candidate.axes]
         is_turned = bool(axes) and self.footprints.stride(candidate.accesses[0], axes[-1]) != 1
         size = sum(part.bytes for part in rows)
         room = sum(_padded(part, element, is_turned=is_turned) for part in rows)
-        room *= 1 + shape.rotating * (chunks > 1)
+        room *= 1 + shape.rotating * bool(chunk)
         held = chunk and shape.rotating and not shape.asynchronous
         if room > self.target.shared_per_block or (
             held and size > 4 * HELD_REGISTERS * self.threads
@@ -212,8 +212,8 @@ class _Costs:
         written = Effort(l2_bytes=size * self.blocks * candidate.is_written)
         reads = self.requests.in_tile(candidate, shape) * self.warps
         ms = self.roof.added_by(reads + copy * chunks + written)
-        ms += self.roof.stalled(MEMORY_LATENCY / 2, 1) * (chunks == 1)
-        yield Allocation(SHARED, ms, room, chunks > 1)
+        ms += self.roof.stalled(MEMORY_LATENCY / 2, 1) * (not chunk)
+        yield Allocation(SHARED, ms, room, bool(chunk))
 
     def in_registers(
         self, candidate: Candidate, in_place: Effort, fetched: Effort
@@ -222,7 +222,7 @@ class _Costs:
         size = sum(part.bytes for part in self.footprints.of(candidate, {}))
         elements = size // candidate.element_bytes
         uses = sum(map(self.footprints.runs, candidate.accesses))
-        if not candidate.axes or self.footprints.chunks(candidate, shape) > 1:
+        if not candidate.axes or self.footprints.chunk(candidate, shape):
             return
         if elements <= MAX_REGISTER_SECTION and uses > elements and self.survey.hot:
             copies = _copies_by_axis(shape)

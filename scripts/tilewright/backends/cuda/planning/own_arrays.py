@@ -45,7 +45,9 @@ def _can_be_unrolled(survey: Survey, own: Candidate, shape: Shape) -> bool:
         trips = 1
         for loop in (atom.name for atom in access.form.terms if isinstance(atom, Var)):
             is_cut = shape.chunk and loop == survey.main_loop
-            trips *= 0 if loop in survey.axes or is_cut else survey.trips(loop)
+            trips *= (
+                0 if loop in {*survey.axes, *survey.open_loops} or is_cut else survey.trips(loop)
+            )
         if not 0 < trips <= MAX_UNROLLED_TRIPS:
             return False
     return True

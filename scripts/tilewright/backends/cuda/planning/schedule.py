@@ -170,7 +170,7 @@ class CudaSchedule(Schedule):
         yield from map(steps.Jam, jammed)
         yield steps.Peel(threads[-1], self.block_loops())
         for name in self.chunked:
-            if self.survey.trips(name) % shape.chunk:
+            if self.survey.ends_short(name, shape.chunk):
                 yield gpu.WholeTrips(name)
 
     def within_a_block(self, axis: str, run: int) -> dict[str, int]:
@@ -248,6 +248,7 @@ class CudaSchedule(Schedule):
             trips = self.shape.chunk if name in self.chunked else self.survey.trips(name)
             if loop.binding.is_parallel:
                 continue
+            trips *= name in self.chunked or name not in self.survey.open_loops
             if name in indexing and trips:
                 yield steps.Unroll(name, trips)
             elif name in self.survey.innermost_loops:

@@ -123,7 +123,10 @@ def _windows(survey: Survey, shape: Shape) -> list[str]:
             for x in axes
         )
     )
-    return list(dict.fromkeys(found))
+    # An open loop's last trips would each need a copy of the loops in it.
+    return [
+        n for n in dict.fromkeys(found) if n not in survey.open_loops or n in survey.innermost_loops
+    ]
 
 
 def _is_worth_cutting(survey: Survey) -> bool:
@@ -137,6 +140,11 @@ def _with_chunks(survey: Survey, shape: Shape, *, cuts: bool) -> Iterator[Shape]
     yield shape
     if any(candidate.is_total for candidate in survey.candidates):
         yield from (replace(shape, tiles=tiles) for tiles in (16, 64))
+    if survey.main_loop in survey.open_loops:
+        # A tile must have one size, so even a loop that one chunk covers is cut.
+        whole = min(1 << (survey.trips(survey.main_loop) - 1).bit_length(), CHUNKS[-1])
+        if not cuts or 2 * CHUNKS[-1] > survey.trips(survey.main_loop):
+            yield replace(shape, chunk=max(whole, CHUNKS[0]))
     if not cuts:
         return
     copies, trips = copies_of(shape), survey.trips(survey.main_loop)

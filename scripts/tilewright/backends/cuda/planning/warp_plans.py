@@ -10,15 +10,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, product, zip_longest
 
+from tilewright.analysis.indices.facts import Facts
 from tilewright.backends.cuda.occupancy import resident_blocks
 from tilewright.backends.cuda.planning.roof import LAUNCH_MS, SCHEDULERS
 from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES
 from tilewright.backends.cuda.target import CudaTarget
-from tilewright.ir import WARP_SIZE, Const, Kernel, Problem, Space
+from tilewright.ir import WARP_SIZE, Kernel, Problem, Space
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape, specialises_warps
+from tilewright.schedule.versions import grid_sizes, open_version
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 from tilewright.transforms.warps import placement
 from tilewright.transforms.warps.layout import Choices, Layout, lay_out
 
@@ -39,8 +42,10 @@ def with_warp_plans(problem: Problem, target: CudaTarget, plans: Sequence[Plan])
     is_wanted = bool(plans) and plans[0].planner != "none" and _is_worth_trying(problem.kernel)
     if not is_wanted or any(map(specialises_warps, plans)):
         return list(plans)
-    generated = problem.kernel.language == "generated"
-    kernel = problem.kernel if generated else specialise(problem)
+    # A work-item's operations are dealt out one by one, so only the grid's sizes can stay open.
+    wide = open_version(problem)
+    symbols = Symbols(tuple(name for name in wide.open if name in grid_sizes(problem)))
+    kernel = specialise(problem, symbols)
     found = (
         (_plan(problem, target, choices, layout, resident, plans[0]), choices)
         for choices, layout, resident in _layouts(kernel, problem, target)
@@ -50,7 +55,8 @@ def with_warp_plans(problem: Problem, target: CudaTarget, plans: Sequence[Plan])
     for plan, choices in sorted(found, key=lambda pair: pair[0].predicted_ms):
         alike[choices.copies, choices.registers == REGISTER_LIMITS[0]].append(plan)
     best = islice(filter(None, chain.from_iterable(zip_longest(*alike.values()))), PLANS)
-    return [*plans, *(replace(plan, rank=rank) for rank, plan in enumerate(best, len(plans)))]
+    own = (replace(plan, any_size=symbols == wide).leaving_open(symbols) for plan in best)
+    return [*plans, *(replace(plan, rank=rank) for rank, plan in enumerate(own, len(plans)))]
 
 
 def _is_worth_trying(kernel: Kernel) -> bool:
@@ -103,8 +109,7 @@ def _plan(
     resident: int,
     like: Plan,
 ) -> Plan:
-    count, launch = layout.graph.items, problem.launch
-    items = count.value if isinstance(count, Const) else launch.blocks * launch.threads_per_block
+    items = Facts().polynomial(layout.graph.items).example
     busy = sum(step.work.sum() for step in layout.steps) / SCHEDULERS
     latency = _LATENCY / choices.copies**0.5  # Copies hide some of each other's.
     waiting = sum(latency * s.work.max() + _BARRIER * bool(s.barrier) for s in layout.steps)

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from tilewright.backends.cuda.planning.schedule import threads_of
-from tilewright.ir import MAX_THREADS_PER_BLOCK, WARP_SIZE, Problem
+from tilewright.ir import MAX_THREADS_PER_BLOCK, WARP_SIZE
 from tilewright.schedule.plans import REGISTERS, SHARED, Plan, specialises_warps
-from tilewright.schedule.recipe import Recipe
-from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.gpu import Pipeline, Resident
-from tilewright.schedule.steps.warps import LoadingWarps, SpecialiseWarps, SpecialiseWarpsForPoints
+from tilewright.schedule.steps.warps import LoadingWarps, SpecialiseWarps
 from tilewright.schedule.variants import Variant, plan_variant
 
 REGISTER_BYTES = 4
@@ -18,28 +16,23 @@ _PLANS_WITH_LOADERS = 4
 _LOADING_WARPS = (2, 4)
 
 
-def with_warp_variants(
-    problem: Problem, plans: Sequence[Plan], others: Sequence[Variant]
-) -> list[Variant]:
+def with_warp_variants(plans: Sequence[Plan], others: Sequence[Variant]) -> list[Variant]:
     """`others` are the variants of the remaining plans, the general mapping first.
 
     The models of the two kinds can't be compared closely, so the kinds take turns.
     """
     own = [plan for plan in plans if specialises_warps(plan)]
-    divided = [_divided(problem, plan, place) for place in range(len(_KNOBS)) for plan in own]
+    divided = [_divided(plan, place) for place in range(len(_KNOBS)) for plan in own]
     mixed = chain.from_iterable(zip_longest(divided, others[1:]))
     return [*others[:1], *filter(None, mixed), *_with_loaders(plans, others)]
 
 
-def _divided(problem: Problem, plan: Plan, place: int) -> Variant:
+def _divided(plan: Plan, place: int) -> Variant:
     shape, (jam, striped) = plan.tiling(), _KNOBS[place]
     limits = plan.capacities[REGISTERS] // REGISTER_BYTES, plan.capacities[SHARED]
     fields = (shape.warps, shape.buffer, shape.resident, *limits, jam, striped, shape.copies)
-    recipe: Recipe = (Specialise(), SpecialiseWarps(*fields))
-    if problem.kernel.language == "generated":
-        recipe = (SpecialiseWarpsForPoints(*fields),)
     choices = {**plan.shape, "jam": jam, "striped": int(striped)}
-    return plan_variant(plan, place, recipe, choices)
+    return plan_variant(plan, place, (SpecialiseWarps(*fields),), choices)
 
 
 def _with_loaders(plans: Sequence[Plan], variants: Sequence[Variant]) -> Iterator[Variant]:
@@ -56,7 +49,7 @@ def _with_loaders(plans: Sequence[Plan], variants: Sequence[Variant]) -> Iterato
                     LoadingWarps(step.loop, warps, step.buffers, step.asynchronous)
                     if isinstance(step, Pipeline)
                     else step
-                    for step in first.recipe
+                    for step in first.recipe[1:]
                     if not isinstance(step, Resident)  # Its cap is for a smaller block.
                 )
                 yield plan_variant(plan, 1, recipe, {**first.choices, "loading warps": warps})

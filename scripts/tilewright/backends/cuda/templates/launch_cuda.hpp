@@ -34,7 +34,7 @@ int pick_for_current_gpu(const Device (&devices)[N]) {
 // A winner of another model may want more shared memory than this one has.
 template <class Kernel>
 bool fits(Kernel* kernel, const Launch& launch) {
-  if (launch.numbers[6] == 0) return true;
+  if (!launch.valid || launch.numbers[6] == 0) return launch.valid;
   cudaFuncAttributes needs;
   return cudaFuncGetAttributes(&needs, (const void*)kernel) == cudaSuccess &&
          needs.sharedSizeBytes + launch.numbers[6] <= current_gpu.shared_bytes;
@@ -51,6 +51,7 @@ bool find(const Element*& address, Element (&table)[N]) {
 
 template <class Kernel>
 bool start(Kernel* kernel, const Launch& launch, void** arguments, cudaStream_t stream) {
+  if (launch.empty()) return true;
   const unsigned* n = launch.numbers;
   const auto opt_in = cudaFuncAttributeMaxDynamicSharedMemorySize;
   if (n[6] && cudaFuncSetAttribute((const void*)kernel, opt_in, n[6]) != cudaSuccess) return false;

@@ -12,7 +12,7 @@ static inline long long tw_whole(bool* ok, double x) {
   return tw_fits(x) && (double)(long long)x == x ? (long long)x : tw_invalid(ok);
 }
 
-// `op` is the operator's first character.
+// `op` is the operator's last character, and so 'n' for `min`.
 static inline long long tw_count(bool* ok, long long a, char op, long long b) {
   switch (op) {
     case '+': return tw_fits((double)a + b) ? a + b : tw_invalid(ok);
@@ -22,6 +22,8 @@ static inline long long tw_count(bool* ok, long long a, char op, long long b) {
     case '%': return b && tw_fits(a) ? a % b : tw_invalid(ok);
     case '<': return b >= 0 && b < 63 ? tw_count(ok, a, '*', 1LL << b) : tw_invalid(ok);
     case '>': return b >= 0 && b < 64 ? a >> b : tw_invalid(ok);
+    case 'n': return a < b ? a : b;
+    case 'x': return a < b ? b : a;
     case '&': return a & b;
     case '|': return a | b;
     default: return a ^ b;

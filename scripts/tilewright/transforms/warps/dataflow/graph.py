@@ -54,7 +54,7 @@ class Graph:
 
     names: Names
     item: Var
-    items: Expr  # a constant, or an argument
+    items: Expr  # made of sizes
     warp: Var
     arrays: dict[str, Buffer]  # a work-item's own
     tables: dict[str, Values]

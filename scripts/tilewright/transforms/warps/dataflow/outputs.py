@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
-from tilewright.analysis.effects import variables_in
-from tilewright.ir import Binary, Body, Cast, Const, Expr, For, Load, Store, Var
-from tilewright.ir.build import scalar_of
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.subscripts import Strides
+from tilewright.ir import Body, Const, Expr, For, Load, Size, Store, Var
 from tilewright.ir.evaluate import Values, is_static
-from tilewright.ir.walk import bodies_of, nodes_of
+from tilewright.ir.walk import bodies_of, nodes_of, rewrite
 from tilewright.transforms.warps.dataflow.graph import Graph
 from tilewright.transforms.warps.dataflow.static import Rows, with_counter
 
@@ -18,14 +21,17 @@ Counters = dict[str, Var]
 
 def has_fixed_offsets(graph: Graph, body: Body, array: str) -> bool:
     """Whether each access is a static distance, or a static number of rows, from the others."""
-    strides = {_stride(graph, *found) for found in _indices(graph, body, array, {})}
-    return len(strides) == 1 and None not in strides
+    layouts = {_layout(graph, *found) for found in _indices(graph, body, array, {})}
+    units = {unit for layout in layouts if layout for unit in layout[1]}
+    if None in layouts or len({layout[0] for layout in layouts if layout}) > 1 or len(units) > 1:
+        return False
+    return all(Facts().ensures(unit - 1) for unit in units)
 
 
 def offsets(graph: Graph, rows: Rows, index: Expr) -> Values:
     """For the first work-item, and rows of one element."""
-    given = {name: np.ones(len(rows), np.int64) for name in variables_in(graph.items)}
-    given[graph.item.name] = np.zeros(len(rows), np.int64)
+    index = rewrite(index, lambda e: Const(1, e.type) if isinstance(e, Size) else e)
+    given = {graph.item.name: np.zeros(len(rows), np.int64)}
     return replace(rows, counters={**rows.counters, **given}).values(index)
 
 
@@ -41,27 +47,14 @@ def _indices(
             yield from _indices(graph, nested, array, inner)
 
 
-def _stride(graph: Graph, index: Expr, counters: Counters) -> int | None:
-    """How far the index moves from one work-item to the next."""
-    if isinstance(graph.items, Const) and is_static(index, counters, graph.tables):
-        return 0
-    match index:
-        case Var() if index == graph.item:
-            return 1
-        case Cast(operand) if all(_is_wide_integer(expr) for expr in (index, operand)):
-            return _stride(graph, operand, counters)
-        case Binary("+", left, right):
-            first, second = _stride(graph, left, counters), _stride(graph, right, counters)
-            return None if first is None or second is None else first + second
-        case Binary("*", row, length) if length == graph.items and is_static(
-            row, counters, graph.tables
-        ):
-            return 0
-        case Binary("*", Const(factor), other) | Binary("*", other, Const(factor)):
-            inner = _stride(graph, other, counters)
-            return inner and inner * int(factor)
-    return None
-
-
-def _is_wide_integer(expr: Expr) -> bool:
-    return scalar_of(expr.type).is_integer and scalar_of(expr.type).size >= 4
+def _layout(graph: Graph, index: Expr, counters: Counters) -> tuple[Polynomial, Strides] | None:
+    """How far the index moves from one work-item to the next, and the units of its offset."""
+    form = Facts().inside(For(graph.item, graph.items, ())).congruent(index)
+    offset = form.without(graph.item)
+    if not all(is_static(atom, counters, graph.tables) for atom in offset.moving):
+        return None
+    units = (
+        reduce(mul, (Polynomial.of(a) for a in atoms if isinstance(a, Size)), ONE)
+        for atoms, _ in offset.products()
+    )
+    return form.stride(graph.item), tuple(units)

@@ -6,7 +6,6 @@ gives the repeated `r = 1 / T[i]`, two tasks of nine operations, and a task of o
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 from tilewright.analysis.effects import (
     assigned,
@@ -16,6 +15,8 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
+from tilewright.analysis.indices.assumptions import cached
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import (
     Assign,
     Binary,
@@ -43,8 +44,7 @@ from tilewright.ir.walk import (
     substitute,
 )
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.loops.points import Points
-from tilewright.transforms.nests import constant_count, perfect_nest, renamed
+from tilewright.transforms.nests import perfect_nest, regular_count, renamed
 from tilewright.transforms.simplify.propagation import without_dead_code
 from tilewright.transforms.warps.dataflow.footprint import footprint
 from tilewright.transforms.warps.dataflow.graph import Graph, Task
@@ -63,13 +63,13 @@ def partition(kernel: Kernel, *, relaxed: bool) -> tuple[Graph, list[Piece]]:
     return graph.copy(), pieces
 
 
-@lru_cache(maxsize=1)
+@cached(1)
 def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     points = _points(kernel)
-    body = points.work
+    body = points.body
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
         raise Illegal("its work-items synchronise or use atomics")
-    graph = Graph.of(kernel, points.point, points.count)
+    graph = Graph.of(kernel, points.counter, points.count)
     body = without_dead_code(_with_static_values(graph, body, {}, {}))
     for array in sorted(written_arrays(body) - graph.arrays.keys()):
         graph.outputs[array] = has_fixed_offsets(graph, body, array)
@@ -79,14 +79,11 @@ def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     return graph, pieces
 
 
-def _points(kernel: Kernel) -> Points:
-    """Of a specialised kernel, or of a generated one whose number of points stays open."""
-    grid, body = perfect_nest(kernel.body, Binding.ITEMS)
-    if not grid and kernel.language == "generated":
-        return Points.of(kernel)
-    if len(grid) != 1 or constant_count(grid[0]) > Scalar.I32.limits[1] // 2:
+def _points(kernel: Kernel) -> For:
+    grid, _ = perfect_nest(kernel.body, Binding.ITEMS)
+    if len(grid) != 1 or not Facts().ensures(-regular_count(grid[0]) + Scalar.I32.limits[1] // 2):
         raise Illegal("its work-items are not independent points along one 32-bit axis")
-    return Points(grid[0].counter, grid[0].count, body)
+    return grid[0]
 
 
 def _sliced(body: Body, wanted: list[Var]) -> Body:
