@@ -29,7 +29,7 @@ def best_of_each_kind(results: Path, quantity: str, target: str) -> WarpTimes:
     specialised = {
         row.variant
         for row in read_table(files.variants, VariantRow)
-        if any(step["step"] != ThreadPoints.name() for step in json.loads(row.recipe)[:1])
+        if any(step["step"] != ThreadPoints.name() for step in json.loads(row.recipe)[1:2])
     }
     rows = [row for row in read_table(files.measurements, Measurement) if row.status == "ok"]
     rows.sort(key=lambda row: (row.median_ms is None, row.median_ms or row.predicted_ms))

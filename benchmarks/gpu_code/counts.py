@@ -15,6 +15,7 @@ from tilewright.plan.planner import best_plans
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.measurements import Measurement
 from tilewright.schedule.variants import variants_of
+from tilewright.schedule.versions import versions_of
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of, compile_emitted
 from tilewright.tune.evaluate.counts import columns_of, traffic_of
 from tilewright.verify.emitted_cuda import check_on_host
@@ -46,7 +47,8 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, cache)
     problem = reference.problem
-    plans = best_plans(problem, target.scheduler, budget)
+    symbols = versions_of(problem, target.scheduler.alignment)[0]
+    plans = best_plans(problem, target.scheduler, budget, symbols=symbols)
     variants = variants_of(problem, plans, target.scheduler)[: budget + 1]
     users, _, *tuned = candidates_of(variants, reference, target)
 

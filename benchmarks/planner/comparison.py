@@ -20,6 +20,7 @@ from tilewright.measure.sampling import Sampler, interleave, median_interval, ti
 from tilewright.plan.planner import PLANNERS, best_plans
 from tilewright.schedule.plans import CACHE
 from tilewright.schedule.variants import variants_of
+from tilewright.schedule.versions import versions_of
 from tilewright.transforms.errors import Illegal
 from tilewright.verify.traffic import count_traffic
 from tilewright.workers.worker import Worker
@@ -81,7 +82,8 @@ def _candidates(
     blank: Outcome, problem: Problem, target: Target, budget: int
 ) -> Iterator[_Candidate]:
     """The first variant of each of the planner's best plans."""
-    plans = best_plans(problem, target.scheduler, budget, blank.planner)
+    symbols = versions_of(problem, target.scheduler.alignment)[0]
+    plans = best_plans(problem, target.scheduler, budget, blank.planner, symbols=symbols)
     rejected = 0
     for variant in islice(variants_of(problem, plans, target.scheduler), 1, budget + 1):
         try:

@@ -7,7 +7,6 @@ from pathlib import Path
 from tilewright.backends import describe_target
 from tilewright.config.load import load_config
 from tilewright.frontend.parse import parse_kernel
-from tilewright.plan.planner import best_plans
 from tilewright.problem.binding import bind
 
 from planner.cases import WORKLOADS
@@ -27,9 +26,9 @@ def time_planning(only: Collection[str], cores: int, scratch: Path) -> Iterator[
                 continue
             problem = bind(parse_kernel(spec.source, spec.entry).kernel, spec)
             start = time.process_time()
-            plans = best_plans(problem, target.scheduler)
+            plans = target.scheduler.plans(problem)
             seconds = time.process_time() - start
-            (greedy,) = best_plans(problem, target.scheduler, 1, "greedy")
+            greedy = target.scheduler.plans(problem, "greedy")[0]
             proven = sum(plan.solver_status == "optimal" for plan in plans)
             status, ratio = plans[0].solver_status, greedy.predicted_ms / plans[0].predicted_ms
             yield Planning(spec.name, name, seconds, len(plans), status, proven, ratio)

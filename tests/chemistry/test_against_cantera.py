@@ -14,6 +14,7 @@ from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.backends.emitting import emit_recipe
 from tilewright.chemistry.reading import read_gas
 from tilewright.schedule.recipe import GENERAL
+from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.points import KeepShared, ThreadPoints, UnrollTables
 from tilewright.verify.chemistry.reference import answers_for
 from tilewright.verify.chemistry.states import States, draw_states
@@ -57,7 +58,7 @@ def test_emitted_cuda_agrees(mechanism, quantity, tmp_path):
 
 def test_a_tuned_grid_covers_more_points_than_it_was_made_for(tmp_path):
     reference = mechanism_reference("h2o2", RATES, tmp_path, points=100)
-    recipe = ThreadPoints(32), KeepShared("production"), UnrollTables()
+    recipe = Specialise(open=("N",)), ThreadPoints(32), KeepShared("production"), UnrollTables()
     emitted = emit_recipe(reference.problem, recipe, target("cuda:sm_90"))
     case = reference.small_case()
     assert case.problem.scalars["N"] > emitted.launch.blocks * emitted.launch.threads_per_block

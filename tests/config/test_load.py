@@ -165,3 +165,29 @@ def test_the_schema_is_that_of_the_model():
 
 def test_the_examples_load():
     assert len(load_config(ROOT / "config/config.yaml").kernels) == 4
+
+
+def with_keys(text):
+    return CLEAN.replace("    launch:", f"    {text}\n    launch:")
+
+
+def test_sizes_are_tuned_once_each_and_derived_scalars_follow_them(load):
+    text = with_keys("sizes: [{N: 1e3}, {N: 1000}, {N: 1e6}, {N: 7}]\n    fixed: a")
+    config = load(text.replace("a: 0.5", "a: 0.5, half: N / 2"))
+    halves = {name: spec.scalars["half"] for name, spec in config.sizes.items()}
+    assert halves == {"scale@N_1000": 500, "scale@N_7": 3}
+    assert {spec.fixed for spec in [*config.sizes.values(), config.spec("scale")]} == {("a",)}
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("sizes: [{n: 5}]", "`n` is not under `scalars`"),
+        ("sizes: [{N: -5}]", "-5"),
+        ("sizes: [{N: many}]", "many"),
+        ("fixed: [M]", "`M` is not under `scalars`"),
+    ],
+)
+def test_a_mistake_in_sizes_or_fixed_is_placed(load, key, cause):
+    with pytest.raises(ConfigError, match=rf"config\.yaml:6:.*{cause}"):
+        load(with_keys(key))

@@ -11,10 +11,13 @@ import tilewright
 from agreement import assert_agrees
 from exports import NO_GPU, THIS_CPU
 from originals import reference_for
+from small_workloads import top_recipe
 from tilewright.backends import describe_target
 from tilewright.backends.emitting import emit_recipe
 from tilewright.config.entries import Entry
+from tilewright.emit.emitted import Tuned
 from tilewright.export.winner import export_winner
+from tilewright.itertools import product
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import (
     Bind,
@@ -44,7 +47,7 @@ class Exported:
         self.folder, self.best = folder, folder / "k" / self.kind / "best"
         general = emit_recipe(problem, GENERAL, target)
         tuned = emit_recipe(problem, recipe, target) if recipe else None
-        export_winner(self.best, problem.kernel, spec, target, general, tuned, "variant")
+        export_winner(self.best, problem.kernel, spec, target, general, [Tuned("variant", tuned)])
 
     def in_python(self):
         return tilewright.load(self.folder, "k", target=self.kind)
@@ -282,3 +285,47 @@ def test_a_local_argument_is_aligned_whatever_the_size_of_the_one_before(tmp_pat
     assert out[:16].tolist() == [*range(16, 1, -1), 2]
     with pytest.raises(ValueError, match=r"ask for 276 bytes.* is 275"):
         call(out, 19, 257, N)
+
+
+def for_any(*names):
+    return Specialise(open=names), *IN_BLOCKS[1:]
+
+
+def test_a_pivot_loop_whose_launch_shrinks_stays_on_the_tuned_path(tmp_path):
+    text = """__global__ void k(float* a, const float* factor, const float* row, int n, int p) {
+        int x = p + 1 + blockIdx.x * blockDim.x + threadIdx.x;
+        int y = p + 1 + blockIdx.y * blockDim.y + threadIdx.y;
+        if (x < n && y < n) a[y * n + x] -= factor[y] * row[x];
+    }"""
+    config = {
+        "scalars": {"n": 200, "p": 5},
+        "launch": {"threads": ["n - p - 1", "n - p - 1"], "block": [16, 4]},
+        "arrays": {"a": {"shape": ["n", "n"]}, "factor": {"shape": ["n"]}, "row": {"shape": ["n"]}},
+    }
+    recipe = top_recipe(reference_for(text, **config).problem, THIS_CPU)
+    winner, n = Exported(tmp_path, text, recipe, **config), 67
+    python, c = winner.in_python(), winner.in_c()
+    want = np.random.default_rng(0).random((n, n), np.float32) + n * np.eye(n, dtype=np.float32)
+    first, second = want.copy(), want.copy()
+    for p in range(n):
+        factor, row = want[:, p] / want[p, p], want[p].copy()
+        want[p + 1 :, p + 1 :] -= np.outer(factor, row)[p + 1 :, p + 1 :]
+        python(first, factor, row, n, p)
+        assert (python.last_path, c(second, factor, row, n, p)) == ("tuned", TUNED)
+    assert np.allclose([first, second], want, atol=1e-5)
+
+
+def test_sizes_that_overflow_the_user_s_index_take_the_general_path(tmp_path):
+    text = f"""__global__ void k(const float* a, float* out, int step, int n) {{
+        {EACH} int at = i * step; out[i] = at >= 0 && at < n ? a[at] + 1 : -1; }}"""
+    config = {"scalars": {"n": N, "step": 3}, "arrays": OUT | {"a": {"shape": ["n"]}}}
+    winner = Exported(tmp_path, text, for_any("step", "n"), **config)
+    python, c, paths = winner.in_python(), winner.in_c(), {}
+    for n, step in product([1, 17, 1000], [0, -2, 7, 2**20, 2**30, -(2**31), 2**31 - 1]):
+        at = np.arange(n, dtype=np.int32) * np.int32(step)
+        first, second = floats(n), floats(n)
+        python(floats(n), first, step, n)
+        paths[n, step] = python.last_path
+        assert python.last_path == ["tuned", "general"][c(floats(n), second, step, n)]
+        assert (np.where((at >= 0) & (at < n), at + 1, -1) == [first, second]).all()
+    assert (paths[1000, 7], paths[17, 2**20], paths[17, 2**30]) == ("tuned", "tuned", "general")

@@ -15,6 +15,7 @@ from project import Project, entry
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
+from tilewright.emit.emitted import Tuned
 from tilewright.export import loading
 from tilewright.export.origin import origin_of, stored_origin
 from tilewright.export.staleness import MARK, mark, refuse_damaged, refuse_outdated
@@ -34,7 +35,7 @@ def tune(project, target=THIS_CPU, kernel=SCALE, results=None, **facts):
     origin = replace(origin, files=origin.files | headers, **facts)
     best = results / "scale" / ("cpu" if target is THIS_CPU else "cuda") / "best"
     general = general_program(target, kernel, spec)
-    export_winner(best, kernel, spec, target, general, None, "general", origin)
+    export_winner(best, kernel, spec, target, general, [Tuned("general", None)], origin)
     return best
 
 

@@ -23,18 +23,21 @@ def assert_agrees(
     reference = reference_for(
         text, scalars=scalars, launch=launch, arrays=arrays, language=language, relaxed=relaxed
     )
-    case = reference.full_case_at_any_cost()
     target = _target(target) if isinstance(target, str) else target
-    emitted = emit_recipe(case.problem, recipe, target)
+    assert_code_agrees(emit_recipe(reference.problem, recipe, target), target, reference)
+
+
+def assert_code_agrees(emitted, target, reference):
+    """The code may have been emitted for other sizes than the reference has."""
     if isinstance(target, CpuTarget):
-        library = build_cpu_library(emitted, relaxed, reference.cache)
+        library = build_cpu_library(emitted, reference.spec.relaxed, reference.cache)
         verdict = library_verdict(reference, library, emitted.entry)
     elif isinstance(target, DspTarget):
         library = build_dsp_library(emitted.source, reference.cache)
         verdict = library_verdict(reference, library, emitted.entry)
     else:
-        verdict = check_whole_grid(case, emitted, reference.cache)
-    assert verdict.ok, f"{verdict.message}\n\n{emitted.source}"
+        verdict = check_whole_grid(reference.full_case_at_any_cost(), emitted, reference.cache)
+    assert verdict.ok, f"{verdict.message} at {reference.spec.scalars}\n\n{emitted.source}"
 
 
 def library_verdict(reference, library, entry):

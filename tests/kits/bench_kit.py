@@ -3,6 +3,7 @@
 The IR is built here, so that a machine with a GPU and no libclang can run these tests.
 """
 
+from dataclasses import replace
 from functools import partial
 
 from tilewright.backends.cpu.target import CpuTarget
@@ -136,6 +137,16 @@ def variant(bench, name, predicted_ms=1.0, shared_bytes=0, edit=None):
 def _program(text, shared_bytes, problem):
     launch = Launch(problem.launch.grid, problem.launch.block, shared_bytes)
     return Emitted(text, "tuned", launch, Specialisation(problem.scalars, problem.launch, 16))
+
+
+def for_any_size(candidate):
+    """The same text, as code that leaves `n` open and cuts it into tiles of 64."""
+    return replace(candidate, build=partial(_left_open, candidate.build), any_size=True)
+
+
+def _left_open(build, problem):
+    assumes = Specialisation({}, None, 16, limits=("0 <= n", "n <= 700"))
+    return replace(build(problem), launch=None, specialisation=assumes, tiles={"n": (64,)})
 
 
 def refuse(problem):

@@ -7,7 +7,7 @@ from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.host.processor import processor_model
-from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.emit.emitted import Emitted, Specialisation, Tuned
 from tilewright.export.winner import export_winner
 from tilewright.ir import (
     Assign,
@@ -83,6 +83,6 @@ def export(results, target=THIS_CPU, tuned=None, kernel=SCALE, spec=SCALE_SPEC):
     """Returns the `best` folder."""
     best = results / spec.name / ("cpu" if isinstance(target, CpuTarget) else "cuda") / "best"
     general = general_program(target, kernel, spec)
-    variant = "marked" if tuned else "general"
-    export_winner(best, kernel, spec, target, general, tuned, variant)
+    version = Tuned("marked" if tuned else "general", tuned)
+    export_winner(best, kernel, spec, target, general, [version])
     return best

@@ -1,6 +1,7 @@
 """References made from a kernel's text, for any test."""
 
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -36,6 +37,12 @@ def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=Tru
     )
     original = Original(source, parsed.entry, language, adapter=parsed.adapter)
     return Reference(original, parsed.kernel, spec, seed, shared_cache())
+
+
+def at_sizes(reference, scalars):
+    """The same original and config, with other values of some scalars."""
+    spec = replace(reference.spec, scalars={**reference.spec.scalars, **scalars})
+    return Reference(reference.original, reference.kernel, spec, 0, reference.cache)
 
 
 def _array_spec(shape, file=None, fill=None, range=None, tolerance=None):

@@ -1,6 +1,6 @@
 import json
 
-from tilewright.schedule.recipe import purposes, to_json
+from tilewright.schedule.recipe import from_json, purposes, to_json
 from tilewright.schedule.steps.common import STEPS, Bind, Jam, Unroll
 
 
@@ -16,3 +16,8 @@ def test_each_purpose_is_given_once_and_in_order():
 
 def test_a_step_of_a_later_release_is_passed_over():
     assert purposes(json.dumps([{"step": "Levitate"}, {"step": "Jam"}])) == [Jam.purpose]
+
+
+def test_a_mechanism_s_recipe_of_format_1_leaves_its_points_open():
+    first, second = from_json('[{"step": "ThreadPoints", "threads": 64}]')
+    assert (first.open, second.threads) == (("N",), 64)

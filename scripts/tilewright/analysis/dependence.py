@@ -153,7 +153,7 @@ def dependence_distances(
 def _instance(
     group: Sequence[Access], counter: Var, changing: Set[str], mark: str
 ) -> tuple[Polynomial, Polynomial, list[Polynomial]]:
-    """An index of any of them, its trip, and what is known of both. Unknowns are marked as its own."""
+    """An index of any of them, its trip, and what is known of both, in unknowns of its own."""
 
     def marked(expr: Expr) -> Expr:
         if isinstance(expr, Var) and expr.name in changing:

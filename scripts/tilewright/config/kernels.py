@@ -64,7 +64,7 @@ def kernel_spec(
 def specs_at_other_sizes(
     entry: Entry, section: KernelSection, spec: KernelSpec, results: Path
 ) -> Iterator[KernelSpec]:
-    """One for each of `sizes` that differs from the others. Each is tuned as a kernel of its own."""
+    """One for each of `sizes` that differs from the others. Each is tuned on its own."""
     seen = [spec.scalars]
     for number, texts in enumerate(section.sizes):
         for name in (name for name in texts if name not in section.scalars):

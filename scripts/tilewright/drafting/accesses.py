@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from tilewright.analysis.effects import assigned, variables_in
 from tilewright.analysis.indices.facts import is_integer
+from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial, label
 from tilewright.diagnostics import Position
-from tilewright.drafting.polynomial import Polynomial
+from tilewright.drafting.large_sizes import is_at_least, size
 from tilewright.ir import (
     MAX_THREADS_PER_BLOCK,
     Assign,
@@ -26,6 +27,7 @@ from tilewright.ir import (
     LaunchValue,
     Leave,
     Load,
+    Scalar,
     Scope,
     Select,
     Stmt,
@@ -65,20 +67,25 @@ class Unknown:
     is_counter: bool = False
 
 
-def launch_name(name: str, axis: int) -> str:
-    """`threadIdx.x` and so on, and `globalIdx.x` for a thread's place in the grid."""
-    return f"{name}.{'xyz'[axis]}"
+def launch_atom(name: str, axis: int) -> Expr:
+    """`threadIdx.x` and so on, and `globalIdx.x` for a thread's place among `threads.x`."""
+    text = f"{name}.{'xyz'[axis]}"
+    return Var(text, Scalar.I64) if name.endswith("Idx") else size(text)
+
+
+def is_of_launch(value: Polynomial) -> bool:
+    return any("." in label(atom) for atom in value.atoms)
 
 
 class Accesses:
     def __init__(self, kernel: Kernel) -> None:
         self.found: list[Access] = []
-        self.unknowns: dict[str, Unknown] = {}  # in the order of their definition
+        self.unknowns: dict[Expr, Unknown] = {}  # in the order of their definition
         self.block_sizes: dict[int, int] = {}  # by axis, from `blockIdx.x * 16 + threadIdx.x`
         self.uncounted: list[While] = []
         self._position: Position | None = None
         self._values = {
-            parameter.name: Polynomial.of(parameter.name)
+            parameter.name: Polynomial.of(size(parameter.name))
             for parameter in kernel.parameters
             if parameter.type.is_integer and not parameter.is_array
         }
@@ -89,9 +96,9 @@ class Accesses:
             self.by_array[access.array].append(access)
 
     def _new(self, unknown: Unknown | None = None) -> Polynomial:
-        name = f"#{len(self.unknowns)}"
-        self.unknowns[name] = unknown or Unknown()
-        return Polynomial.of(name)
+        atom = Var(f"#{len(self.unknowns)}", Scalar.I64)
+        self.unknowns[atom] = unknown or Unknown()
+        return Polynomial.of(atom)
 
     def _forget(self, body: Body) -> None:
         self._values |= {name: self._new() for name in assigned(body)}
@@ -137,14 +144,14 @@ class Accesses:
         for stmt in loop.body:
             if isinstance(stmt, Assign) and counts[name := stmt.target.name] == 1 and name in first:
                 step = self._value(stmt.value) - self._values[name]
-                if step.names & self._values[name].names:
+                if not set(step.atoms).isdisjoint(self._values[name].atoms):
                     continue
-                if step.is_at_least(0):
+                if is_at_least(step, 0):
                     self._values[name] = self._new(Unknown((first[name],), is_counter=True))
-                elif (step * -1).is_at_least(0):
+                elif is_at_least(-step, 0):
                     self._values[name] = self._new(Unknown((), (first[name],), is_counter=True))
         tested = (self._values[name] for name in variables_in(loop.condition) & counts.keys())
-        if not any(self.unknowns[name].is_counter for value in tested for name in value.names):
+        if not any(self.unknowns[atom].is_counter for value in tested for atom in value.atoms):
             self.uncounted.append(loop)
 
     def _note(self, array: str, index: Expr, guards: Guards) -> None:
@@ -179,9 +186,9 @@ class Accesses:
                 return {
                     "<": (excess + 1,),
                     "<=": (excess,),
-                    ">": (excess * -1 + 1,),
-                    ">=": (excess * -1,),
-                    "==": (excess, excess * -1),
+                    ">": (-excess + 1,),
+                    ">=": (-excess,),
+                    "==": (excess, -excess),
                     "!=": (),
                 }[op if truth else OPPOSITE[op]]
         return ()
@@ -193,11 +200,11 @@ class Accesses:
             case Var() if expr.name in self._values:
                 return self._values[expr.name]
             case LaunchValue():
-                return Polynomial.of(launch_name(expr.name, expr.axis))
+                return Polynomial.of(launch_atom(expr.name, expr.axis))
             case Cast(operand) if is_integer(expr) and is_integer(operand):
                 return self._value(operand)
             case Load() if expr.type.is_integer and expr.type.size == 1 and not expr.type.is_signed:
-                return self._new(Unknown((Polynomial(),), (Polynomial.of(255),)))
+                return self._new(Unknown((ZERO,), (Polynomial.of(255),)))
             case Unary("-", operand):
                 return self._value(operand) * -1
             case Binary(op, left, right) if is_integer(expr):
@@ -207,39 +214,39 @@ class Accesses:
                 return self._new(Unknown(at_most=tuple(map(self._value, arguments))))
             case Call("max", arguments):
                 values = tuple(map(self._value, arguments))
-                varying = tuple(value for value in values if value.constant is None)
+                varying = tuple(value for value in values if value.terms)
                 return self._new(Unknown(values, varying if len(varying) == 1 else ()))
         return self._new()
 
     def _operation(self, op: str, left: Polynomial, right: Polynomial) -> Polynomial:
-        if op in ("<<", ">>") and right.constant in range(64):
-            op, right = "*" if op == "<<" else "/", Polynomial.of(1 << (right.constant or 0))
+        if op in ("<<", ">>") and not right.terms and right.constant in range(64):
+            op, right = "*" if op == "<<" else "/", Polynomial.of(1 << right.constant)
         match op:
             case "+":
                 return self._with_global_index(left + right)
             case "-":
                 return left - right
-            case "*" if len(left.terms) * len(right.terms) <= _LARGEST_PRODUCT:
+            case "*" if len(left.products()) * len(right.products()) <= _LARGEST_PRODUCT:
                 return left * right
             case "/":
                 quotient, rest = left.divided(right)
-                return self._new(Unknown(quotient=(left, right))) if rest.terms else quotient
+                return self._new(Unknown(quotient=(left, right))) if rest != ZERO else quotient
             case "%":
-                return self._new(Unknown((Polynomial(),), (right - 1,)))
+                return self._new(Unknown((ZERO,), (right - 1,)))
             case "&":
-                masks = tuple(mask for mask in (right, left) if mask.is_at_least(0))
-                return self._new(Unknown((Polynomial(),), masks))
+                masks = tuple(mask for mask in (right, left) if is_at_least(mask, 0))
+                return self._new(Unknown((ZERO,), masks))
         return self._new()
 
     def _with_global_index(self, value: Polynomial) -> Polynomial:
         for axis in range(3):
-            per_thread, rest = value.split(launch_name("threadIdx", axis))
-            width, rest = rest.split(launch_name("blockIdx", axis))
-            is_fixed = width.constant in range(2, MAX_THREADS_PER_BLOCK + 1)
-            is_width = is_fixed or width == Polynomial.of(launch_name("blockDim", axis))
-            if per_thread.constant == 1 and is_width:
-                value = rest + Polynomial.of(launch_name("globalIdx", axis))
-                if width.constant:
+            thread, block = launch_atom("threadIdx", axis), launch_atom("blockIdx", axis)
+            width = value.without(thread).stride(block)
+            is_fixed = not width.terms and width.constant in range(2, MAX_THREADS_PER_BLOCK + 1)
+            is_width = is_fixed or width == Polynomial.of(launch_atom("blockDim", axis))
+            if value.stride(thread) == ONE and is_width:
+                value = value.without(thread, block) + Polynomial.of(launch_atom("globalIdx", axis))
+                if is_fixed:
                     self.block_sizes.setdefault(axis, width.constant)
         return value
 
@@ -251,10 +258,9 @@ def _joined(outer: Guards, inner: Guards) -> Guards:
 
 
 def _is_small(value: Polynomial) -> bool:
-    return len(value.terms) <= _MOST_TERMS and all(
-        len(monomial) <= _HIGHEST_DEGREE and abs(factor) <= 2**64
-        for monomial, factor in value.terms
-    )
+    terms = value.products()
+    is_short = len(terms) <= _MOST_TERMS and value.degree <= _HIGHEST_DEGREE
+    return is_short and all(abs(factor) <= 2**64 for _, factor in terms)
 
 
 def _leaves(body: Body) -> bool:

@@ -6,11 +6,13 @@ from functools import cached_property
 from itertools import pairwise
 from math import prod
 
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial, label
+from tilewright.analysis.indices.subscripts import steps_in
 from tilewright.config.entries import MAX_ELEMENTS
-from tilewright.drafting.accesses import Access, Accesses, launch_name
+from tilewright.drafting.accesses import Accesses, is_of_launch, launch_atom
 from tilewright.drafting.bounds import Bounds
-from tilewright.drafting.polynomial import Polynomial, greatest
-from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, LaunchValue, Parameter, Space
+from tilewright.drafting.large_sizes import greatest, is_at_least
+from tilewright.ir import MAX_THREADS_PER_BLOCK, Expr, Kernel, LaunchValue, Parameter, Space
 from tilewright.ir.walk import expressions
 
 _USUAL_BLOCKS = {1: (256,), 2: (16, 16), 3: (32, 4, 2)}
@@ -57,14 +59,14 @@ class Extents:
         return [self._count(axis) for axis in self.axes]
 
     def _count(self, axis: int) -> tuple[str, Polynomial | None]:
-        in_grid, block = launch_name("globalIdx", axis), launch_name("blockIdx", axis)
+        in_grid, block = launch_atom("globalIdx", axis), launch_atom("blockIdx", axis)
         for unit, index in (("threads", in_grid), ("blocks", block)):
             if (count := self._guarded_count(Polynomial.of(index))) is not None:
                 return unit, count
-        names = {name for access in self.accesses.found for name in access.index.names}
+        atoms = {atom for access in self.accesses.found for atom in access.index.atoms}
         if not self._has_launch:
             return "threads", Polynomial.of(1)
-        return "threads" if in_grid in names else "blocks", None
+        return "threads" if in_grid in atoms else "blocks", None
 
     def _guarded_count(self, index: Polynomial) -> Polynomial | None:
         """A grid-stride loop's counter stands for the index that it starts at."""
@@ -76,15 +78,16 @@ class Extents:
             for guards in all_guards
             for value in [
                 index,
-                *map(Polynomial.of, sorted(counters & {n for it in guards for n in it.names})),
+                *map(
+                    Polynomial.of,
+                    sorted(counters & {a for it in guards for a in it.atoms}, key=label),
+                ),
             ]
         )
-        known = [b + 1 for b in found if b is not None and not any("." in n for n in b.names)]
-        count = greatest([count for count in known if count.names] or known)
+        known = [b + 1 for b in found if b is not None and not is_of_launch(b)]
+        count = greatest([count for count in known if count.terms] or known)
         # A guard that spares the border, `x < N - 1`, is launched over all of `N`.
-        if count and len(count.terms) == 2 and (border := count.terms[1])[0] == ():
-            return count - min(border[1], 0)
-        return count
+        return count - min(count.constant, 0) if count and len(count.terms) == 1 else count
 
     def count_text(self, axis: int, unit: str) -> str:
         """How many threads or blocks to launch along an axis."""
@@ -97,21 +100,21 @@ class Extents:
 
     def _text(self, extent: Polynomial) -> str:
         for axis, (unit, count) in enumerate(self.counts):
-            extent = extent.where(launch_name("blockDim", axis), self.block[axis])
+            extent = extent.where(launch_atom("blockDim", axis), self.block[axis])
             if unit == "blocks" and count is not None:
-                extent = extent.where(launch_name("gridDim", axis), count)
-                extent = extent.where(launch_name("threads", axis), count * self.block[axis])
+                extent = extent.where(launch_atom("gridDim", axis), count)
+                extent = extent.where(launch_atom("threads", axis), count * self.block[axis])
 
-        def spell(name: str) -> str:
-            kind, _, letter = name.partition(".")
+        def spell(atom: Expr) -> str:
+            kind, _, letter = label(atom).partition(".")
             if not letter:
-                return name
+                return kind
             axis = "xyz".index(letter)
             if kind == "threads" and self.counts[axis][1] is None and self.counts[axis][0] == kind:
                 return self.count_text(axis, kind)
             blocks = self.count_text(axis, "blocks")
             text = blocks if kind == "gridDim" else f"({blocks}) * {self.block[axis]}"
-            return text if extent == Polynomial.of(name) or text.isidentifier() else f"({text})"
+            return text if extent == Polynomial.of(atom) or text.isidentifier() else f"({text})"
 
         return extent.text(spell)
 
@@ -136,40 +139,37 @@ class Extents:
         highest = [self._bounds.highest(access.index, access.guards) for access in accesses]
         known = [index for index in highest if index is not None]
         last = greatest(known) if len(known) == len(highest) else None
-        if last is None or not last.is_at_least(0):
+        if last is None or not is_at_least(last, 0):
             return None
         # A pointer that moves between arrays is an index with a huge offset for each.
-        if any(abs(factor) >= MAX_ELEMENTS for index in known for _, factor in index.terms):
+        if any(abs(factor) >= MAX_ELEMENTS for index in known for _, factor in index.products()):
             return None
         lanes = Polynomial.of(array.components)
         elements = _rounded_up(last + 1, lanes)
         if elements is None:
             return None
-        return _with_axes(elements, [s.divided(lanes)[0] for s in self._strides(accesses)])
-
-    def _strides(self, accesses: list[Access]) -> list[Polynomial]:
-        factors = (
-            a.index.split(name)[0] for a in accesses for name in self._bounds.varying(a.index)
-        )
-        return [f for f in dict.fromkeys(factors) if not self._bounds.varying(f)]
+        steps = steps_in(access.index for access in accesses)
+        return _with_axes(elements, [step.divided(lanes)[0] for step in steps])
 
     @cached_property
     def large_sizes(self) -> set[str]:
         """Scalars that set the size of the grid, or only the distance between rows."""
-        in_grid = {name for _, count in self.counts if count for name in count.names}
-        in_strides = {name for s in self._strides(self.accesses.found) for name in s.names}
-        in_guards = {n for a in self.accesses.found for guard in a.guards for n in guard.names}
-        return in_grid | (in_strides - in_guards)
+        found = self.accesses.found
+        in_grid = {atom for _, count in self.counts if count for atom in count.atoms}
+        in_strides = {atom for step in steps_in(a.index for a in found) for atom in step.atoms}
+        in_guards = {atom for a in found for guard in a.guards for atom in guard.atoms}
+        return set(map(label, in_grid | (in_strides - in_guards)))
 
 
 def _tile_widths(index: Polynomial, size: int) -> dict[int, int]:
     """A shared array that is indexed by the thread's ids alone has the block's shape."""
     strides = {}
     for axis in range(3):
-        factor, index = index.split(launch_name("threadIdx", axis))
-        if factor.constant and factor.constant > 0:
+        thread = launch_atom("threadIdx", axis)
+        factor, index = index.stride(thread), index.without(thread)
+        if not factor.terms and factor.constant > 0:
             strides[axis] = factor.constant
-    if index.terms or min(strides.values(), default=0) != 1:
+    if index != ZERO or min(strides.values(), default=0) != 1:
         return {}
     axes = sorted(strides, key=strides.__getitem__)
     ends = pairwise([*(strides[axis] for axis in axes), size])
@@ -181,25 +181,25 @@ def _tile_widths(index: Polynomial, size: int) -> dict[int, int]:
 def _rounded_up(count: Polynomial, stride: Polynomial) -> Polynomial | None:
     """How many rows of `stride` hold `count`."""
     rows, rest = count.divided(stride)
-    if rest.constant is not None and stride.constant:
+    if not rest.terms and not stride.terms and stride.constant:
         return rows + -(-rest.constant // stride.constant)
-    if not (stride + rest).is_at_least(1) or not stride.is_at_least(rest):
+    if not is_at_least(stride + rest, 1) or not is_at_least(stride, rest):
         return None
-    return rows if (rest * -1).is_at_least(0) else rows + 1
+    return rows if is_at_least(-rest, 0) else rows + 1
 
 
 def _with_axes(count: Polynomial, strides: list[Polynomial]) -> Shape:
-    smaller = [s for s in strides if s.is_at_least(2) and s != count and count.is_at_least(s)]
+    smaller = [s for s in strides if is_at_least(s, 2) and s != count and is_at_least(count, s)]
     stride = greatest(smaller)
     rows = _rounded_up(count, stride) if stride else None
     if stride is None or rows is None:
         return (count,)
-    inner = [s for s in smaller if s != stride and not stride.divided(s)[1].terms]
+    inner = [s for s in smaller if s != stride and stride.divided(s)[1] == ZERO]
     return (rows, *_with_axes(stride, inner))
 
 
 def _without_border(shape: Shape) -> Shape:
-    return (Polynomial(tuple(term for term in shape[0].terms if term[0])), *shape[1:])
+    return (Polynomial(shape[0].terms), *shape[1:])
 
 
 def _like_its_peers(shape: Shape, longest: Mapping[Shape, Polynomial | None]) -> Shape:

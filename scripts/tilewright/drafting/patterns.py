@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tilewright.analysis.effects import target_of
-from tilewright.drafting.accesses import Access, Accesses, launch_name
-from tilewright.drafting.polynomial import Polynomial
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial, label
+from tilewright.drafting.accesses import Access, Accesses, launch_atom
 from tilewright.ir import Atomic, Expr, Kernel, LaunchValue, Load, Synchronisation, Var, Warp
 from tilewright.ir.walk import expressions_of, operands, statements
 
@@ -45,25 +45,24 @@ class Patterns:
             return "indirect" if variation else "broadcast"
         index = self._at_first_trip(access.index)
         stride = sum(
-            (index.split(launch_name(name, 0))[0] for name in ("threadIdx", "globalIdx")),
-            Polynomial(),
+            (index.stride(launch_atom(name, 0)) for name in ("threadIdx", "globalIdx")),
+            ZERO,
         )
-        if not stride.terms or any(name.startswith("#") or "Idx" in name for name in stride.names):
+        if stride == ZERO or stride.moving:
             return "irregular"
-        is_contiguous = stride.constant in (components, -components)
+        is_contiguous = not stride.terms and abs(stride.constant) == components
         return "contiguous" if is_contiguous else f"stride {stride.text()}"
 
     def _at_first_trip(self, index: Polynomial) -> Polynomial:
         unknowns = self._accesses.unknowns
         for _ in range(_MOST_COUNTERS):
             counters = [
-                name for name in index.names if name in unknowns and unknowns[name].is_counter
+                atom for atom in index.atoms if atom in unknowns and unknowns[atom].is_counter
             ]
             if not counters:
                 break
-            name = max(counters, key=lambda name: int(name[1:]))  # the last to be defined
-            factor, rest = index.split(name)
-            index = factor * (*unknowns[name].at_least, *unknowns[name].at_most)[0] + rest
+            last = max(counters, key=lambda atom: int(label(atom)[1:]))  # to be defined
+            index = index.where(last, (*unknowns[last].at_least, *unknowns[last].at_most)[0])
         return index
 
     def obstacles(self) -> list[str]:

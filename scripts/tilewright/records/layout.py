@@ -10,7 +10,7 @@ _LONGEST_SIZE = 64
 
 
 def size_name(kernel: str, scalars: Mapping[str, int | float]) -> str:
-    """The name under which a kernel is tuned at one of its `sizes`. No kernel of a user's has an @."""
+    """The name under which a kernel is tuned at one of its `sizes`. No user's name has an @."""
     text = ".".join(f"{name}_{value}" for name, value in scalars.items())
     if len(text) > _LONGEST_SIZE:
         text = hashlib.sha256(text.encode()).hexdigest()[:16]

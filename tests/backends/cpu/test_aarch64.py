@@ -8,6 +8,7 @@ import pytest
 from small_workloads import small_workload, top_emitted
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.emitting import emit_recipe
+from tilewright.emit.emitted import Tuned
 from tilewright.export.winner import export_winner
 from tilewright.schedule.recipe import GENERAL
 
@@ -61,7 +62,7 @@ def test_a_winner_builds_and_runs_on_aarch64(name, tmp_path):
     workload, best = small_workload(name), tmp_path / "best"
     inputs, arguments = workload.inputs, workload.arguments()
     general, tuned = emit_recipe(inputs.problem, GENERAL, NEON), top_emitted(inputs.problem, NEON)
-    export_winner(best, inputs.kernel, inputs.spec, NEON, general, tuned, "top")
+    export_winner(best, inputs.kernel, inputs.spec, NEON, general, [Tuned("top", tuned)])
     (best / "main.cpp").write_text(caller_of(workload, arguments))
 
     def run(*command):

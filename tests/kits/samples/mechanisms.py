@@ -13,7 +13,7 @@ from tilewright.backends.host.native import load_entry
 from tilewright.chemistry.kernel import parse_mechanism
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, MechanismSpec
-from tilewright.schedule.steps.common import Jam, Vectorise
+from tilewright.schedule.steps.common import Jam, Specialise, Vectorise
 from tilewright.schedule.steps.points import TilePoints
 from tilewright.transforms.loops.points import COPY, LANE
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
@@ -55,7 +55,12 @@ def mechanism_reference(mechanism, quantity, folder, points=269, **options):
 def on_lanes(copies=1, lanes=None):
     """A recipe for this machine's vectors."""
     lanes = lanes or target("cpu").vector_bytes // 8
-    return TilePoints(lanes, copies, ahead=2), Vectorise(LANE, lanes), Jam(COPY)
+    return (
+        Specialise(open=("N",)),
+        TilePoints(lanes, copies, ahead=2),
+        Vectorise(LANE, lanes),
+        Jam(COPY),
+    )
 
 
 @cache

@@ -25,6 +25,18 @@ def random_kernel(seed):
     return _Writer(rng, rng.choice(["unsigned", "unsigned", "float", "float", "double"])).sample()
 
 
+def random_sizes(rng, tiles):
+    """Scalars for a call. `tiles` are the lengths into which tuned code cuts each size."""
+
+    def size(name, most):
+        near = [n * k + d for n in tiles.get(name, ()) for k in (1, 2) for d in (-1, 0, 1)]
+        choices = [0, 1, 2, 13, 31, *near, *rng.choices(range(1, most + 1), k=5)]
+        return rng.choice([n for n in choices if n <= most])
+
+    sizes = {"W": size("W", 140), "H": size("H", 40), "R": size("R", REACH), "S": size("S", REACH)}
+    return sizes | {"P": sizes["W"] + REACH + rng.choice([0, 0, 1, 7])}
+
+
 class _Writer:
     def __init__(self, rng, number):
         self.rng, self.number = rng, number
@@ -62,8 +74,14 @@ class _Writer:
         arguments = f"const {T}* a, const {T}* b, const int* pick, {T}* out, int* bins"
         values = {"range": [0, 100]} if T == "unsigned" else {}
         return Sample(
-            f"__global__ void k({arguments}, int W, int H, int P, int R) {{\n{text}\n}}\n",
-            {"W": width, "H": height, "P": width + REACH, "R": rng.choice([1, 5, 9, 33, REACH])},
+            f"__global__ void k({arguments}, int W, int H, int P, int R, int S) {{\n{text}\n}}\n",
+            {
+                "W": width,
+                "H": height,
+                "P": width + REACH,
+                "R": rng.choice([1, 5, 9, 33, REACH]),
+                "S": rng.choice([0, 2, 7]),
+            },
             launch,
             {
                 "a": {"shape": [f"H + {REACH}", "P"], **values},
@@ -166,6 +184,7 @@ class _Writer:
                 f"int {i} = x % 5; {i} < 9; {i} += 3",
                 f"int {i} = pick[y]; {i} < 6; {i}++",
                 f"int {i} = 1; {i} < 20; {i} *= 2",
+                f"int {i} = S; {i} < min(R, 9); {i}++",
             ]
         )
         return f"for ({head}) {{ {self.in_loop(i, lambda: self.block(depth))} }}"
@@ -186,6 +205,9 @@ class _Writer:
                 f"a[{i} * P + x]",
                 f"b[x * {REACH} + {i}]",
                 f"b[{i}]",
+                f"b[S + {i}]",
+                f"a[S * P + x + {i}]",
+                f"a[y * P + (x + {i}) % W]",
                 f"b[W - 1 - x + {i}]",
                 f"b[pick[y * W + x] + {i}]",
                 "b[pick[y] + x]",
@@ -218,5 +240,6 @@ class _Writer:
         rng = self.rng
         tests = [f"{rng.choice(self.values)} < {self.load()}", "pick[y * W + x] > 2", "x % 3 == 1"]
         tests += ["x + y < W - 2", "y == 0", "R > 5", "pick[y] != 3", "(unsigned)(x - 2) < 9u"]
+        tests += ["x > S", "y != S", "(unsigned)(x - S) < 9u"]
         first, second = rng.choices(tests, k=2)
         return rng.choice([first, first, f"{first} && {second}", f"{first} || !({second})"])

@@ -13,21 +13,22 @@ from tilewright.schedule.plans import CACHE, L2, SHARED, Plan
 from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.tiling import Knobs
 from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import FIXED
 
 RARE = {"slide", "summed", "lockstep"}
 GPU_FEATURES = ("slide", "summed", "warp_lanes", "third", "tiles", "run", "blocks", "axis")
 MOST_COPIES = 16  # more take long to compile, and show nothing else
 
 
-def random_recipe(problem, target, rng):
-    survey = Survey(problem, specialise(problem))
+def random_recipe(problem, target, rng, symbols=FIXED):
+    survey = Survey(problem, specialise(problem, symbols))
     if not survey.axes:
-        return (Specialise(),)
+        return (Specialise(symbols.open, symbols.multiples),)
     schedule = _on_cpu if isinstance(target, CpuTarget) else _on_gpu
-    return tuple(schedule(survey, target, rng).steps())
+    return tuple(schedule(survey, target, rng, symbols).steps())
 
 
-def _on_cpu(survey, target, rng):
+def _on_cpu(survey, target, rng, symbols):
     options = list(target.scheduler.options(survey, lambda _: True))
     rare = [option for option in options if option.shape.stated().keys() & RARE]
     option = rng.choice(rare if rare and rng.random() < 0.5 else options)
@@ -42,10 +43,10 @@ def _on_cpu(survey, target, rng):
         levels.append(rng.choice(offered))
     streaming = rng.random() < 0.5 and shape.aligned not in read_arrays(survey.kernel.body)
     knobs = Knobs(unroll=rng.choice([1, 2]), streaming=streaming, prefetch=rng.choice([0, 4]))
-    return CpuSchedule(survey, _plan(survey, shape, levels), knobs)
+    return CpuSchedule(survey, _plan(survey, shape, levels).leaving_open(symbols), knobs)
 
 
-def _on_gpu(survey, target, rng):
+def _on_gpu(survey, target, rng, symbols):
     shapes = []
     list(cuda_options(survey, target, shapes.append))  # which wants none, so none is priced
     shapes = [shape for shape in shapes if copies_of(shape) <= MOST_COPIES]
@@ -61,7 +62,7 @@ def _on_gpu(survey, target, rng):
         offered = [allocation.level for allocation in option.allocations[candidate.name]]
         levels.append(rng.choice(offered + [SHARED] * (SHARED in offered)))
     knobs = Knobs(unroll=rng.choice([1, 2]), straight=rng.random() < 0.3)
-    return CudaSchedule(survey, _plan(survey, shape, levels), knobs)
+    return CudaSchedule(survey, _plan(survey, shape, levels).leaving_open(symbols), knobs)
 
 
 def _plan(survey, shape, levels):

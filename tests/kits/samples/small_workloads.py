@@ -7,6 +7,7 @@ from peers.workload import Workload
 from tilewright.backends.emitting import emit_recipe
 from tilewright.plan.planner import best_plans
 from tilewright.schedule.variants import variants_of
+from tilewright.schedule.versions import versions_of
 
 BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 SIZES = {
@@ -49,9 +50,13 @@ def small_workload(name):
     return replace(workload, inputs=replace(workload.inputs, spec=spec))
 
 
-def top_emitted(problem, target):
+def top_recipe(problem, target):
     """The variant that the planner ranks first."""
-    _general, first, *_ = variants_of(
-        problem, best_plans(problem, target.scheduler, count=1), target.scheduler
-    )
-    return emit_recipe(problem, first.recipe, target)
+    symbols = versions_of(problem, target.scheduler.alignment)[0]
+    plans = best_plans(problem, target.scheduler, count=1, symbols=symbols)
+    _general, first, *_ = variants_of(problem, plans, target.scheduler)
+    return first.recipe
+
+
+def top_emitted(problem, target):
+    return emit_recipe(problem, top_recipe(problem, target), target)

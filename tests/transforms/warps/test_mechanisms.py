@@ -9,11 +9,12 @@ from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.backends.emitting import emit_recipe
 from tilewright.ir import Launch
 from tilewright.schedule.plans import specialises_warps
-from tilewright.schedule.steps.warps import SpecialiseWarpsForPoints
+from tilewright.schedule.steps.common import Specialise
+from tilewright.schedule.steps.warps import SpecialiseWarps
 from tilewright.verify.emitted_cuda import check_whole_grid
 
 H100 = describe_architecture("sm_90")
-STEP = SpecialiseWarpsForPoints(4, 16, resident=2, registers=128, shared_bytes=100_000)
+STEP = SpecialiseWarps(4, 16, resident=2, registers=128, shared_bytes=100_000)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_it_agrees_with_cantera_on_more_points_than_it_was_made_for(
 ):
     reference = mechanism_reference(mechanism, quantity, shared_cache(), **options)
     fewer = replace(reference.problem, launch=Launch((step.copies, 1, 1), (96, 1, 1)))
-    emitted = emit_recipe(fewer, (step,), H100)
+    emitted = emit_recipe(fewer, (Specialise(open=("N",)), step), H100)
     assert emitted.launch.blocks == 3
     verdict = check_whole_grid(reference.full_case_at_any_cost(), emitted, reference.cache)
     assert verdict.ok, verdict.message

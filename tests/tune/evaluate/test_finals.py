@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from bench_kit import baselines, open_bench, variant
+from bench_kit import baselines, for_any_size, open_bench, variant
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
@@ -40,7 +40,7 @@ def finals_with_a_cheat(bench, cheat):
     outcome = choose(bench, [*candidates, variant(bench, cheat)], rows)
     assert [(row.variant, row.status) for row in outcome.rejected] == [(cheat, "wrong")]
     assert outcome.variant == "right"
-    assert (outcome.tuned.entry, outcome.general.entry) == ("tuned", "mirror_general")
+    assert (outcome.tuned[0].emitted.entry, outcome.general.entry) == ("tuned", "mirror_general")
     return outcome
 
 
@@ -68,19 +68,19 @@ def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_witho
 
 def test_a_worse_prediction_keeps_the_original(bench_without_gpu):
     outcome = finals(bench_without_gpu, variant(bench_without_gpu, "right", predicted_ms=11))
-    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert (outcome.variant, outcome.tuned[0].emitted) == ("original", None)
     assert 10 <= outcome.predicted_ms < 11
 
 
 def test_the_original_is_kept_where_no_variant_passes(cpu_bench):
     outcome = finals(cpu_bench, variant(cpu_bench, "writes-nothing"))
-    assert (outcome.variant, outcome.tuned, outcome.speedup) == ("general", None, 1)
+    assert (outcome.variant, outcome.tuned[0].emitted, outcome.speedup) == ("general", None, 1)
     assert "no other variant passed" in outcome.message
 
 
 def test_with_no_gpu_too_the_original_is_kept_where_no_variant_passes(bench_without_gpu):
     outcome = finals(bench_without_gpu, variant(bench_without_gpu, "writes-nothing"))
-    assert (outcome.variant, outcome.tuned) == ("original", None)
+    assert (outcome.variant, outcome.tuned[0].emitted) == ("original", None)
     assert "the original is kept" in outcome.message
 
 
@@ -97,7 +97,7 @@ def test_a_gain_within_the_noise_keeps_the_original(cpu_bench, monkeypatch):
     times = [[10, 11, 12, 10, 11, 12], [9, 10, 10.5, 9, 10, 10.5]]
     monkeypatch.setattr(cpu_bench, "race", lambda *_: times)
     outcome = finals(cpu_bench, variant(cpu_bench, "right"))
-    assert (outcome.variant, outcome.tuned, outcome.best_ms) == ("general", None, 11)
+    assert (outcome.variant, outcome.tuned[0].emitted, outcome.best_ms) == ("general", None, 11)
     assert "not clearly faster" in outcome.message
 
 
@@ -108,3 +108,19 @@ def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
     for claimed in (rows[0], replace(rows[0], status="ok", median_ms=1)):
         with pytest.raises(KernelError, match=r"general mapping failed \(wrong\)"):
             choose(cpu_bench, candidates, [claimed, rows[1]])
+
+
+@pytest.mark.parametrize("size", [1, 64, 65, 700])
+def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench, size):
+    flawed = variant(cpu_bench, "flawed", edit=("/* first */", f"if (n == {size}) return;"))
+    outcome = finals(cpu_bench, for_any_size(flawed))
+    assert outcome.variant == "general"
+    assert f"n={size}" in outcome.rejected[0].message
+
+
+def test_a_winner_that_fixes_a_size_gets_one_for_any_size_behind_it(cpu_bench):
+    slower = ("/* first */", "for (volatile int r = 0; r < 100000; r = r + 1) {}")
+    behind = for_any_size(variant(cpu_bench, "behind", edit=slower))
+    outcome = finals(cpu_bench, variant(cpu_bench, "right"), behind)
+    found = [(version.variant, version.needs) for version in outcome.versions]
+    assert found == [("right", ("n = 150",)), ("behind", ("0 <= n", "n <= 700"))]

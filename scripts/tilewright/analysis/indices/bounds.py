@@ -147,7 +147,7 @@ def _nothing_known() -> Facts:
 
 
 def magnitude(form: Polynomial, facts: Facts, among: Set[ir.Expr] = frozenset()) -> Polynomial:
-    """A bound on how far from 0 any sum of its terms gets. No coefficient or size in it is negative.
+    """A bound on how far from 0 any sum of its terms gets, in which nothing is negative.
 
     `among` are the atoms whose own bounds are being sought.
     """

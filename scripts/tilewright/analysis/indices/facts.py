@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from math import gcd
-from typing import Any
 
 from tilewright import ir
 from tilewright.analysis.effects import arrays_in, variables_in
@@ -24,7 +23,6 @@ from tilewright.ir.walk import map_bodies, operands
 _SIGNED = {1: ir.Scalar.I8, 2: ir.Scalar.I16, 4: ir.Scalar.I32, 8: ir.Scalar.I64}
 _RANGED = {"*", "/", "%", "&", "^", ">>", "min", "max"}
 _MOST = ir.Scalar.I64.limits[1]
-_MEMO: dict[str, Any] = {"default_factory": dict, "init": False, "compare": False, "repr": False}
 _MOST_TERMS, _HIGHEST_DEGREE = 64, 8  # A larger product stays an atom.
 
 
@@ -37,16 +35,18 @@ def fits(interval: Interval, type: ir.Scalar) -> bool:
     return type.limits[0] <= interval[0] and interval[1] <= type.limits[1]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Facts:
     atoms: Mapping[ir.Expr, Interval] = field(default_factory=dict)
     sums: tuple[Polynomial, ...] = ()  # each is at least zero
     counts: Mapping[ir.Expr, Polynomial] = field(default_factory=dict)  # by counter, unless fixed
-    # Forms and ranges ask for each other, which would take time exponential in an index's depth.
-    _forms: dict[ir.Expr, Polynomial] = field(**_MEMO)
-    _ranges: dict[ir.Expr, Interval] = field(**_MEMO)
-    _magnitudes: dict[Polynomial | ir.Expr, Polynomial] = field(**_MEMO)
-    _proved: dict[Polynomial, bool] = field(**_MEMO)
+
+    def __post_init__(self) -> None:
+        # Forms and ranges ask for each other, in time exponential in an index's depth.
+        self._forms: dict[ir.Expr, Polynomial] = {}
+        self._ranges: dict[ir.Expr, Interval] = {}
+        self._magnitudes: dict[Polynomial | ir.Expr, Polynomial] = {}
+        self._proved: dict[Polynomial, bool] = {}
 
     def bounded(self, atom: ir.Expr, interval: Interval) -> Facts:
         return Facts({**self.atoms, atom: interval}, self.sums, self.counts)
@@ -130,7 +130,7 @@ class Facts:
         return self.holds(form) or assume(form)
 
     def fits(self, form: Polynomial, type: ir.Scalar) -> bool:
-        """Whether `type` holds every value of `form`. It may assume that sizes are not too large."""
+        """Whether `type` holds every value of `form`. It may assume a limit on the sizes."""
         if (is_plain := fits(self.interval(form), type)) or not any(
             map(self.has_sizes_in, form.atoms)
         ):

@@ -22,7 +22,7 @@ Span = tuple[Polynomial, Polynomial]  # both ends included
 
 
 class Reads:
-    """The loads of a specialised kernel's arguments, each with all that is known where it is made."""
+    """The loads of a specialised kernel's arguments, each with what is known at its place."""
 
     def __init__(self, kernel: ir.Kernel) -> None:
         self._kernel = kernel

@@ -69,7 +69,7 @@ def _rank(bound: Polynomial) -> tuple[int, bool, bool]:
 
 
 def distances(step: Polynomial, relations: Sequence[Polynomial]) -> tuple[float, float] | None:
-    """The least and the greatest value of `step` for any sizes. None if the relations never hold."""
+    """The least and the greatest `step` for any sizes. None if the relations never hold."""
     import islpy
 
     points, sizes = _points(step, relations)

@@ -74,7 +74,7 @@ def is_settled(expr: ir.Expr) -> bool:
 
 
 def as_configured(kernel: ir.Kernel) -> ir.Kernel:
-    """With each size at its example. Only for estimates, for which a serial loop runs at least once."""
+    """With each size at its example, and no idle serial loop. It is only for estimates."""
 
     def at_least_once(loop: ir.For) -> ir.Body:
         is_idle = isinstance(loop.count, ir.Const) and loop.count.value < 1

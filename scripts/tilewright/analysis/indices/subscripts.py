@@ -14,11 +14,16 @@ from tilewright.analysis.indices.polynomial import ONE, Polynomial
 Strides = tuple[Polynomial, ...]  # falling, and the last is 1
 
 
+def steps_in(indices: Iterable[Polynomial]) -> list[Polynomial]:
+    """How far each counter moves an index, wherever sizes alone decide that."""
+    steps = (index.stride(atom) for index in indices for atom in index.moving)
+    return [step for step in dict.fromkeys(steps) if not step.moving]
+
+
 def strides_of(indices: Iterable[Polynomial]) -> Strides:
     """Constant factors stay in the subscripts, so that those have integer coefficients."""
     indices = [index for index in indices if index.has_sizes]
-    steps = [index.stride(atom) for index in indices for atom in index.moving]
-    steps = [step for step in steps if step.terms and not step.moving]
+    steps = [step for step in steps_in(indices) if step.terms]
     monomials = _falling(frozenset(Polynomial.of(m) for step in steps for m in step.terms))
     if all(len(step.products()) == 1 for step in steps):
         return monomials

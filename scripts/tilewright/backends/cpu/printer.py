@@ -59,7 +59,8 @@ class _CpuPrinter(Printer):
         if buffer.space is ir.Space.CONSTANT:
             return f"static const {self.array(buffer)}"
         if buffer.open_size:
-            return f"tw::Scratch<{element}> {name}(sizeof({element}) * ({self.text(buffer.open_size)}));"
+            count = self.text(buffer.open_size)
+            return f"tw::Scratch<{element}> {name}(sizeof({element}) * ({count}));"
         if buffer.size is None:
             return f"tw::Scratch<{element}> {name}(launch[6]);"
         if buffer.size * buffer.type.size > MAX_STACK_BUFFER_BYTES:

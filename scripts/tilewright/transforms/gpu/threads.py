@@ -23,7 +23,7 @@ from tilewright.transforms.simplify.propagation import without_dead_code
 
 
 def launch_on_gpu(kernel: ir.Kernel) -> tuple[ir.Kernel, Polynomial, int]:
-    """Also the numbers of blocks and threads. Both are flat, since only a grid's x axis may be long."""
+    """Also the numbers of blocks and threads. Both are flat, as only a grid's x may be long."""
     blocks, inside = perfect_nest(kernel.body, ir.Binding.BLOCKS)
     threads, body = perfect_nest(inside, ir.Binding.THREADS)
     if any(_synchronises_in_turn(stmt) for stmt in statements(body)):

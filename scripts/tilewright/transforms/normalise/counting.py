@@ -267,7 +267,7 @@ def _advanced(start: Var, step: Expr, trips: Expr) -> Expr:
 
 
 def _nearly_regular(bound: _Bound, known: Knowledge) -> Polynomial | None:
-    """The most trips, if every work-item makes that many or one fewer, and none wraps on the way."""
+    """The most trips, if every work-item makes that many or one fewer, and none wraps."""
     facts, stride = known.facts, bound.step if bound.step.example > 0 else -bound.step
     if not bound.distance.moving or stride == ONE:
         return None

@@ -68,7 +68,7 @@ def values_of(
     lengths: Iterable[ir.Expr],
     scale: int,
 ) -> dict[str, ir.Expr]:
-    """What stands for each of `sizes`. Those that give an array's length are taken not to be negative."""
+    """What stands for each of `sizes`. One in an array's length is taken to be at least 0."""
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
     of_arrays, units = set().union(*map(variables_in, lengths)), dict(symbols.multiples)
     values: dict[str, ir.Expr] = {}

@@ -75,7 +75,7 @@ def choose(
     final = _with_version(final, final.variant, winner.emitted if winner else None, final.best_ms)
     if not winner or winner.candidate.any_size:
         return final
-    # Calls that the winner can't take need the best that takes any size, if that beats the baseline.
+    # Calls that the winner can't take need the best that takes any size, if it beats the baseline.
     failed, limit = {row.variant for row in final.rejected}, _figure(rows[bench.baseline])
     wide = [
         c for c in ranking if c.any_size and c.name not in failed and _figure(rows[c.name]) < limit

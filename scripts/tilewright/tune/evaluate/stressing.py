@@ -43,9 +43,7 @@ class StressPlan:
     datasets: list[Dataset]
     full: Build
     small: Build | None
-    sizes: Sequence[
-        Mapping[str, int]
-    ] = ()  # others, at which the full build runs on the usual data
+    sizes: Sequence[Mapping[str, int]] = ()  # at which the full build runs on the usual data
 
     def verdict(self, judge: Callable[[Build, Dataset], Verdict]) -> Verdict:
         """A setting of macros may be right only at the configured size, and is then tried there."""

@@ -57,7 +57,7 @@ def next_variants(
 def _shares(count: int, sizes: Sequence[int], tried: Sequence[int]) -> tuple[int, int]:
     """For the variants that fix more than they must, and for those that take any size.
 
-    The first are mostly faster, so one search would starve the second. It could not do without them.
+    The first are mostly faster, so one search would starve the second. A winner needs both.
     """
     due = ceil((count + sum(tried)) * min(sizes[1] / max(sum(sizes), 1), _MOST_FOR_ANY_SIZE))
     narrow, wide = (size - done for size, done in zip(sizes, tried, strict=True))
