@@ -14,10 +14,10 @@ from originals import reference_for
 from small_workloads import top_recipe
 from tilewright.backends import describe_target
 from tilewright.backends.emitting import emit_recipe
+from tilewright.chemistry.formulas import product
 from tilewright.config.entries import Entry
 from tilewright.emit.emitted import Tuned
 from tilewright.export.winner import export_winner
-from tilewright.itertools import product
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import (
     Bind,

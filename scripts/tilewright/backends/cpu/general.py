@@ -17,9 +17,11 @@ from tilewright.analysis.waiting import waits_in
 from tilewright.ir.build import Names, guarded, integer, scalar_of, scaled, wide
 from tilewright.ir.walk import expressions, loops_in, statements
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.loops.fission import split_at_barriers
 from tilewright.transforms.nests import rewrite_loops, trips_at
 from tilewright.transforms.simd.extremes import with_extremes
 from tilewright.transforms.simd.vectorise import vectorise
+from tilewright.transforms.simplify.propagation import simplify
 
 FEWEST_THREADS = 4  # along the axis of the lanes
 MOST_STATEMENTS = 2000  # More take too long to compile as vectors.
@@ -28,7 +30,7 @@ MOST_STATEMENTS = 2000  # More take too long to compile as vectors.
 def in_vectors(
     kernel: ir.Kernel, problem: ir.Problem, vector_bytes: int
 ) -> tuple[ir.Kernel, int | None]:
-    """Also the number of lanes, or None if the kernel stays as it is."""
+    """Split at its barriers, with the number of lanes. That is None if it stays scalar."""
     axis = next(
         (a for a, n in zip("xyz", problem.launch.block, strict=True) if n >= FEWEST_THREADS), ""
     )
@@ -37,12 +39,13 @@ def in_vectors(
     )
     name = next((name for name in threads if axis and name.startswith(f"thread_{axis}")), "")
     if not name or waits_in(problem.kernel) or len(list(statements(kernel.body))) > MOST_STATEMENTS:
-        return kernel, None
+        return split_at_barriers(kernel), None
     values = (
         e for e in expressions(kernel.body) if isinstance(e, ir.Load) or scalar_of(e.type).is_float
     )
     lanes = vector_bytes // max([4, *(scalar_of(value.type).size for value in values)])
-    run = Names(kernel).variable("run", ir.Scalar.I32)
+    split = split_at_barriers(simplify(kernel))  # A thread's ids must not become loaded values.
+    run = Names(split).variable("run", ir.Scalar.I32)
 
     def in_runs(old: ir.For) -> ir.Body:
         thread = scaled(run, lanes, old.counter)
@@ -52,7 +55,7 @@ def in_vectors(
 
     with suppress(Illegal):
         vectors = vectorise(
-            rewrite_loops(kernel, name, in_runs), name, lanes, relaxed=problem.relaxed
+            rewrite_loops(split, name, in_runs), name, lanes, relaxed=problem.relaxed
         )
         return with_extremes(vectors), lanes
-    return kernel, None
+    return split, None

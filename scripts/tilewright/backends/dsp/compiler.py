@@ -11,11 +11,13 @@ from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.ir import Kernel, Problem, Space
 from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.loops.fission import split_at_barriers
 
 
 class DspCompiler(HostCompiler[DspTarget]):
     def general_source(self, unit: Unit, problem: Problem) -> str:
-        return dsp_source(*unit, self.target, scratchpads=False)
+        split = unit._replace(kernel=split_at_barriers(unit.kernel))
+        return dsp_source(*split, self.target, scratchpads=False)
 
     def tuned(
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation

@@ -12,7 +12,6 @@ from tilewright.ir import Binding, Body, For, Kernel, Launch, Problem
 from tilewright.ir.walk import statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import Grid, with_block_loops
-from tilewright.transforms.loops.fission import split_at_barriers
 from tilewright.transforms.normalise.decisions import cut_long_decisions
 from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.workers.cxx import build_library
@@ -21,12 +20,12 @@ from tilewright.workers.cxx import build_library
 class HostCompiler(Compiler[T]):
     @abstractmethod
     def general_source(self, unit: Unit, problem: Problem) -> str:
-        """Of a kernel whose blocks and work-items are loops, split at barriers."""
+        """Of a kernel whose blocks and work-items are loops."""
 
     def general(self, unit: Unit, problem: Problem, launch: Launch | None) -> Emitted:
         kernel = remove_jumps(cut_long_decisions(unit.kernel))
         looped = with_block_loops(kernel, Grid.of(launch) if launch else None, Binding.ITEMS)
-        source = self.general_source(unit._replace(kernel=split_at_barriers(looped)), problem)
+        source = self.general_source(unit._replace(kernel=looped), problem)
         return Emitted(source, unit.entry, None, None)
 
     def at_launch(self, problem: Problem) -> Kernel:

@@ -18,6 +18,7 @@ from tilewright.analysis.effects import (
     variables_in,
 )
 from tilewright.analysis.indices.facts import Facts, is_integer
+from tilewright.analysis.indices.sizes import is_settled
 from tilewright.ir.build import all_of, conjuncts, negation
 from tilewright.ir.walk import contains, map_expressions, subexpressions, substitute
 from tilewright.transforms.simplify.fold import fold, fold_index
@@ -108,6 +109,10 @@ class Knowledge:
         nodes = list(subexpressions(value))
         if len(nodes) > MAX_CARRIED_NODES or arrays_in(value):
             return False
+        if any(
+            isinstance(n, ir.Binary) and n.op in "/%" and not is_settled(n.right) for n in nodes
+        ):
+            return False  # It is slow, and no compiler would move it out of a loop again.
         inputs = variables_in(value)
         if inputs <= self.counters:
             return True

@@ -14,6 +14,10 @@ template <class T> TW_INLINE void store(T* to, Vector<T> values) { *(typename Un
 
 template <class T, class Place> TW_INLINE Vector<T> load_lanes(const T* from, Place place, vbool mask) {
     Vector<T> values = {};
+    if (!any(!mask)) {
+        TW_EACH_LANE(l) values[l] = from[place(l)];
+        return values;
+    }
     TW_EACH_LANE(l) if (lane(mask, l)) values[l] = from[place(l)];
     return values;
 }
