@@ -116,6 +116,8 @@ class Straight:
             return
         key = frozenset(form.terms.items())
         for (other, writes), group in groups.items():
+            if other != key and stores and writes and self._lies_outside(form, group):
+                continue
             if (stores or writes) if other != key else (writes and form.constant in group.uses):
                 groups.clear()
                 break
@@ -123,6 +125,12 @@ class Straight:
             groups[key, stores] = Group(array, type, Polynomial(form.terms), stores)
             self.groups.append(groups[key, stores])
         groups[key, stores].uses[form.constant].append(use)
+
+    def _lies_outside(self, index: Polynomial, group: Group) -> bool:
+        """Another row does, whatever the length of a row is."""
+        offset = index - group.base
+        gaps = offset - max(group.uses) - 1, -offset + min(group.uses) - 1
+        return not offset.moving and any(map(self.facts.holds, gaps))
 
     def _close_stores(self, array: str) -> None:
         """Before a load of unknown place."""

@@ -237,12 +237,14 @@ class Facts:
 
     def _recombined(self, form: Polynomial) -> Polynomial:
         """`n * (x / n) + x % n` is `x`."""
-        for atom, times in form.terms.items():
+        for atom in form.moving:
             if isinstance(atom, ir.Binary) and atom.op == "%" and isinstance(atom.right, ir.Const):
-                quotient = ir.Binary("/", atom.left, atom.right)
-                pair = Polynomial({quotient: int(atom.right.value), atom: 1}) * times
-                if form.coefficient(quotient) == pair.coefficient(quotient) != 0:
-                    return self._recombined(form - pair + self.polynomial(atom.left) * times)
+                quotient, times = ir.Binary("/", atom.left, atom.right), form.stride(atom)
+                if quotient in form.atoms and form.stride(quotient) == times * int(
+                    atom.right.value
+                ):
+                    whole = self.polynomial(atom.left) * times
+                    return self._recombined(form.without(atom, quotient) + whole)
         return form
 
     def atom_range(self, atom: ir.Expr) -> Interval:

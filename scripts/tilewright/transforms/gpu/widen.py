@@ -175,6 +175,8 @@ class _Run:
         ) and all(set(guard) <= set(use.guard) for use in uses)  # fmt: skip
         valid = self.valid(group, start, width, uses) if guard or not is_needed else None
         is_early = valid is not None and bool(guard) and group.array in self.widener.constant
+        # A test of open sizes for each load would cost more than starting early gains.
+        is_early &= valid == TRUE or not group.base.has_sizes
         if (valid is None and not is_needed) or (len(cell) == 1 < width):
             return False
         if len(uses) == 1 and not is_early:

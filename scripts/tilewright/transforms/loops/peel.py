@@ -9,6 +9,7 @@ Clamps, as in `min(x + j, N - 1)`, and wrap-arounds, as in `(x + j) % N`, are ed
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
+from itertools import groupby
 
 from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.effects import synchronises
@@ -17,10 +18,10 @@ from tilewright.analysis.indices.edges import is_far_edge, usual_period, usual_r
 from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.spelling import at_least_zero
-from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Var
+from tilewright.ir import TRUE, Binary, Binding, Body, Call, Expr, For, If, Kernel, Stmt, Var
 from tilewright.ir.build import all_of
-from tilewright.ir.walk import loops_in, nodes_of
-from tilewright.transforms.nests import rewrite_loops_knowing
+from tilewright.ir.walk import loops_in, nodes_of, rewrite_each
+from tilewright.transforms.nests import all_trips, rewrite_loops_knowing
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.simplify.fold import fold
 from tilewright.transforms.simplify.propagation import simplify
@@ -35,20 +36,39 @@ def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
         loops = loops_in(kernel.body)
         facts = facts.inside(loop)
         known = facts.atoms.keys() - {each.counter for each in loops if each.binding in together}
-        return (replace(loop, body=_versions(loop.body, facts, known, axes)),)
+        is_threads = loop.binding is Binding.THREADS
+        body = _without_single_tiles(loop.body) if is_threads else loop.body
+        return (replace(loop, body=_versions(body, facts, known, axes, is_threads)),)
 
     peeled = rewrite_loops_knowing(kernel, inside, rule)
     return kernel if peeled == kernel else tighten_loops(simplify(peeled))
 
 
-def _versions(body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str]) -> Body:
+def _without_single_tiles(body: Body) -> Body:
+    def rule(loop: For) -> Body:
+        is_single = loop.binding is Binding.ITEMS and loop.fixed_trips == 1
+        return all_trips(loop) if is_single else (loop,)
+
+    return rewrite_each(For, body, rule)
+
+
+def _versions(
+    body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str], share_loops: bool
+) -> Body:
+    """With `share_loops`, a loop that has no edge test is not copied."""
     tightest: dict[Polynomial, Polynomial] = {}
     for margin in _margins(body, facts, known, axes):
         key = margin - margin.constant
         if key not in tightest or margin.constant < tightest[key].constant:
             tightest[key] = margin
     interior = fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
-    return body if interior == TRUE else (If(interior, body, body),)
+
+    def is_common(stmt: Stmt) -> bool:
+        is_loop = share_loops and isinstance(stmt, For)
+        return interior == TRUE or (is_loop and not any(_margins((stmt,), facts, known, axes)))
+
+    runs = ((common, tuple(run)) for common, run in groupby(body, is_common))
+    return sum((run if common else (If(interior, run, run),) for common, run in runs), ())
 
 
 def _margins(

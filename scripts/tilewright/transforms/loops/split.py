@@ -10,6 +10,7 @@ With `shorten`, the inner loop runs `min(16, 100 - 16 * x_tile)` times and needs
 
 from dataclasses import replace
 
+from tilewright.analysis.effects import is_invariant
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import TRUE, Body, Call, Expr, For, If, Kernel, Scalar
 from tilewright.ir.build import Names, all_of, cast, scaled, wide
@@ -39,7 +40,7 @@ def split(
         raise Illegal(f"`{loop}` can't be split by {length.text()} into `{outer}`")
 
     def rule(old: For) -> Body:
-        if old.proceed != TRUE:
+        if old.proceed != TRUE and not (rest and is_invariant(old.proceed, {loop})):
             raise Illegal(f"the loop over `{loop}` may end early")
         count = regular_count(old)
         is_ragged = bool(count.divided(length)[1].products())

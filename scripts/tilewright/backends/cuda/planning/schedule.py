@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from math import gcd
 
 from tilewright.analysis.banks import LINE_BYTES, WIDEST_ACCESS_BYTES
+from tilewright.analysis.effects import is_invariant
 from tilewright.analysis.survey import Candidate, Survey
-from tilewright.ir import Binding, For, Space, Var
+from tilewright.ir import TRUE, Binding, For, Space, Var
 from tilewright.ir.walk import statements
 from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape
 from tilewright.schedule.steps import common as steps
@@ -252,6 +253,10 @@ class CudaSchedule(Schedule):
             if name in indexing and trips:
                 yield steps.Unroll(name, trips)
             elif name in self.survey.innermost_loops:
+                if not trips and loop.proceed != TRUE and is_invariant(loop.proceed, {name}):
+                    # The compiler would test an open bound in every trip of a loop with a break.
+                    piece, rest = self.loop(name, "piece"), self.loop(name, "rest")
+                    yield steps.Split(name, partly, piece, rest=rest)
                 yield steps.Unroll(name, trips if 0 < trips <= MAX_WHOLLY_UNROLLED else partly)
 
     def writing_out(self) -> Iterator[Step]:
