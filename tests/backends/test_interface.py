@@ -45,7 +45,7 @@ def test_a_toy_target_needs_one_folder_and_one_line(tmp_path):
     assert "int scale_toy(" in (best / "scale_toy.h").read_text()
     call = [sys.executable, "-c", f"import sys; sys.path.insert(0, sys.argv[1]){CALL}"]
     said = subprocess.check_output([*call, clone / "scripts"], cwd=project.folder, text=True)
-    assert said.splitlines() == ["tuned True", "general True"]
+    assert said.splitlines() == ["tuned True", "tuned True"]
 
 
 def comparisons_in(source):

@@ -112,8 +112,8 @@ def test_the_general_mapping_as_winner_still_has_a_tuned_path(tmp_path):
     assert scale.last_path is None
     scale(ramp(100), y, 2, 100)
     assert scale.last_path == "tuned" and (y == 2 * ramp(100)).all()
-    scale(ramp(100), y, 2, 99)
-    assert scale.last_path == "general"
+    scale(ramp(100), y, 3, 99)
+    assert scale.last_path == "tuned" and y[98] == 3 * ramp(100)[98] and y[99] == 2 * ramp(100)[99]
 
 
 def test_a_float_that_gives_a_size_is_part_of_the_fast_path(tmp_path):

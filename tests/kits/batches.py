@@ -1,7 +1,9 @@
 """Compares many kernels with their originals, in one compilation for each way to run them."""
 
 import atexit
+import re
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -108,8 +110,11 @@ def _on_host(runs):
 def _on_cpu(runs):
     # Quick to build. At -Og, g++ 12 crashes on some of these for newer AVX-512 processors.
     flags = [*cpu_flags(relaxed=False), "-O1", "-w", f"-I{CpuTarget.headers}"]
-    text = "\n".join(dict.fromkeys(run[0] for run in runs))
-    library = build_library([text], flags, shared_cache(), seconds=1200)
+    by_width = defaultdict(dict)  # A unit has vectors of one width.
+    for source, *_ in runs:
+        by_width[tuple(re.findall(r"#define TW_LANES (\d+)", source))][source] = None
+    units = ["\n".join(sources) for sources in by_width.values()]
+    library = build_library(units, flags, shared_cache(), seconds=1200)
     for _, entry, _, problem in runs:
         bare = replace(problem, kernel=replace(problem.kernel, body=()))
         yield _worker().call(_run_library, library, entry, bare, seconds=60)

@@ -40,6 +40,8 @@ from tilewright.workers.devices import Device
 
 GENERAL_ONLY = [Variant("general", None, GENERAL, {}, predicted_ms=10.0)]
 
+TRIPS = 60000
+
 # The long loop settles on twice its input, so a variant can be far faster and still right.
 ORIGINAL = """
 __global__ void mirror(const float* in, float* out, int* visits, int n) {
@@ -101,11 +103,11 @@ EDITS = {
 }
 
 
-def open_bench(folder, target, devices=None):
+def open_bench(folder, target, devices=None, trips=TRIPS):
     source = folder / "mirror.cu"
-    source.write_text(ORIGINAL)
+    source.write_text(ORIGINAL.replace(str(TRIPS), str(trips)))
     original = Original(source, "mirror", "cuda")
-    reference = Reference(original, mirror(), spec_of(source), 0, folder / "cache")
+    reference = Reference(original, mirror(trips), spec_of(source), 0, folder / "cache")
     return Bench(reference, target, 2, devices or [Device()])
 
 
@@ -157,7 +159,7 @@ def stumble(problem):
     raise IndexError("a fault in a transform")
 
 
-def mirror():
+def mirror(trips=TRIPS):
     i32, f32 = Scalar.I32, Scalar.F32
     t, i, n, x = Var("t", i32), Var("i", i32), Var("n", i32), Var("x", f32)
     inside, zero = Binary("<", i, n), Const(0.0, f32)
@@ -167,7 +169,7 @@ def mirror():
     work = (
         Assign(x, zero),
         Assign(opposite, Load("tile", Binary("-", Const(63, i32), t), f32)),
-        For(Var("r", i32), Const(60000, i32), (step,)),
+        For(Var("r", i32), Const(trips, i32), (step,)),
         Store("out", i, x),
         Store("visits", i, Binary("+", Load("visits", i, i32), Const(1, i32))),
     )

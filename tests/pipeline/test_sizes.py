@@ -1,5 +1,7 @@
 """`sizes` and `fixed`, through the whole workflow."""
 
+import json
+
 import numpy as np
 import tilewright
 from project import Project
@@ -30,7 +32,7 @@ def test_each_size_gives_a_version_and_only_what_is_fixed_must_stay(tmp_path):
     run = project.run("config.yaml")
     assert run.status == 0, run.output
     (row,) = project.summary().values()
-    assert [dict(one["tuned_at"]) for one in row["versions"]] == [{"N": 20000}, {"N": 300}]
+    assert [json.loads(one["tuned_at"]) for one in row["versions"]] == [{"N": 20000}, {"N": 300}]
     assert all("first = 0" in one["needs"] for one in row["versions"])
     assert "<code>N = 300</code>" in (project.results / "report.html").read_text()
 

@@ -86,7 +86,7 @@ def test_agrees_with_the_c_compiler(tmp_path):
     checks = [
         f"static_assert(({form}) == {evaluate(text, names)}LL);"
         for text in texts
-        for form in (text, to_c(text, {"A": "A", "B": "B"}))
+        for form in (text, to_c(text, {"A": "A", "B": "B"}, lambda op, a, b: f"({a} {op} {b})"))
     ]
     source = tmp_path / "check.cpp"
     source.write_text("\n".join(["constexpr long long A = 17, B = -5;", *checks]))

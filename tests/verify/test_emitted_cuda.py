@@ -120,7 +120,7 @@ def test_what_atomics_update_is_compared_at_full_size():
 
 
 @pytest.mark.parametrize(
-    ("mistake", "update"), [("i == 77777", "atomicAdd(y, v)"), ("i == N - 2", "y[i] += v")]
+    ("mistake", "update"), [("i == 77777", "atomicAdd(y, v)"), ("i == 131070", "y[i] += v")]
 )
 def test_a_finalist_is_compared_where_the_size_is_too_large_to_watch(monkeypatch, mistake, update):
     monkeypatch.setattr(reference_module, "MOST_BYTES", 0)

@@ -42,7 +42,7 @@ from tilewright.ir import (
     Var,
     While,
 )
-from tilewright.ir.build import element_of, scalar_of
+from tilewright.ir.build import cast, element_of, scalar_of
 from tilewright.ir.walk import expressions, loops_in
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
@@ -190,7 +190,9 @@ class Printer(ABC):
         elif loop.unroll != 1:
             self.line(self.unroll_pragma(loop.unroll or 1))
         counter = self.text(loop.counter)
-        test = f"{counter} < {self.text(loop.count, _SUM)}"
+        is_signed = scalar_of(loop.count.type).is_signed  # Mixed signs would draw a warning.
+        count = loop.count if is_signed else cast(loop.count, loop.counter.type)
+        test = f"{counter} < {self.text(count, _SUM)}"
         if loop.proceed != TRUE:
             test += f" && {self.text(loop.proceed, _PRECEDENCE['&&'])}"
         return f"for ({self.type_name(loop.counter.type)} {counter} = 0; {test}; {counter}++)"

@@ -49,7 +49,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def steps(self) -> Iterator[Step]:
-        """The first specialises the kernel."""
+        """Those that follow specialising."""
 
     def loop(self, stem: str, role: str) -> str:
         """The name of the loop that plays `role` among those split from `stem`."""

@@ -50,10 +50,9 @@ def variants_of(problem: Problem, plans: Sequence[Plan], scheduler: Scheduling) 
         rewrites = rewrites_of(plan)
         survey = surveyed(plan.symbols, rewrites)
         for schedule in scheduler.schedules(survey, plan):
-            _, *tiling = schedule.steps()
             values = {name: int(value) for name, value in asdict(schedule.knobs).items()}
             values |= {"rewritten": len(rewrites)} if rewrites else {}
-            yield (*rewrites, *tiling, *schedule.last_steps()), values
+            yield (*rewrites, *schedule.steps(), *schedule.last_steps()), values
 
     return ranked_variants(plans, recipes)
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from agreement import assert_agrees, library_verdict, reference_for
+from agreement import assert_agrees, assert_code_agrees, library_verdict, reference_for
 from libraries import build_dsp_library
 from originals import shared_cache
 from random_kernels import random_kernel
+from random_recipes import admitted_calls
 from small_workloads import SIZES, SUITE_OF
 from tilewright.analysis.survey import Survey
 from tilewright.backends.dsp.costs import is_cut_by_chunks
@@ -23,20 +24,23 @@ from tilewright.plan.planner import best_plans
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import GENERAL, from_json, to_json
+from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of
+from tilewright.schedule.versions import open_version
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.verify.original.reference import Reference
 
 CONFIGS = [Path(__file__).parents[3] / "benchmarks" / suite / "config.yaml" for suite in SIZES]
 SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:6").split(":")))
 ROOMY = replace(describe_dsp(), vector_scratchpad_bytes=1 << 23, scalar_scratchpad_bytes=1 << 22)
 
 
 def random_dsp_recipe(problem, rng):
     """Small blocks and mostly staged sections, so that buffers take many turns."""
-    survey = Survey(problem, specialise(problem))
+    symbols = open_version(problem)
+    survey = Survey(problem, specialise(problem, symbols))
     if not survey.axes:
         return GENERAL
     options = [
@@ -54,8 +58,9 @@ def random_dsp_recipe(problem, rng):
         allocations = option.allocations[section.name]
         level = rng.choice([*allocations, *allocations[1:] * 4]).level
         placements.append(Placement(section.name, section.array, level, 0, ""))
-    plan = Plan(0, shape.stated(), tuple(placements), 0, "", 0, 0)
-    return from_json(to_json(tuple(DspSchedule(survey, plan, Knobs()).steps())))
+    plan = Plan(0, shape.stated(), tuple(placements), 0, "", 0, 0).leaving_open(symbols)
+    steps = DspSchedule(survey, plan, Knobs()).steps()
+    return from_json(to_json((Specialise.leaving(symbols), *steps)))
 
 
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
@@ -77,9 +82,10 @@ def test_a_workload_is_right_at_a_ragged_size(spec):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_recipe_on_a_random_kernel_agrees_with_the_original(seed):
-    sample = random_kernel(seed)
-    problem = reference_for(sample.text, **sample.config()).problem
-    recipe = random_dsp_recipe(problem, random.Random(seed))
-    assert_agrees(sample.text, **sample.config(), recipe=recipe, target=ROOMY)
+    sample, rng = random_kernel(seed), random.Random(seed)
+    tuned_for = reference_for(sample.text, **sample.config())
+    emitted = emit_recipe(tuned_for.problem, random_dsp_recipe(tuned_for.problem, rng), ROOMY)
+    for call in [tuned_for, *admitted_calls(emitted, tuned_for, rng, 2)]:
+        assert_code_agrees(emitted, ROOMY, call)
     if seed % 4 == 0:
         assert_agrees(sample.text, **sample.config(), recipe=GENERAL, target=ROOMY)

@@ -16,6 +16,7 @@ from tilewright.diagnostics import ConfigError
 from tilewright.plan.planner import best_plans
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Plan
+from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.variants import variants_of
 from tilewright.transforms.errors import Illegal
@@ -60,7 +61,8 @@ def recipe(rotating=1):
         for c in survey.candidates
     )
     shape = {"axis": next(iter(survey.axes)), "lanes": 16, "tiles": 2, "rotating": rotating}
-    return tuple(DspSchedule(survey, Plan(0, shape, placements, 0, "", 0, 0), Knobs()).steps())
+    plan = Plan(0, shape, placements, 0, "", 0, 0)
+    return (Specialise(), *DspSchedule(survey, plan, Knobs()).steps())
 
 
 @pytest.mark.parametrize("rotating", [0, 1])

@@ -1,13 +1,12 @@
 from tilewright.backends.interface.scheduler import Scheduler
 from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.plans import CACHE, Shape
-from tilewright.schedule.steps.common import Bind, Specialise, Split
+from tilewright.schedule.steps.common import Bind, Split
 from tilewright.schedule.tiling import Knobs, Schedule
 
 
 class Blocks(Schedule):
     def steps(self):
-        yield Specialise()
         yield Split(self.shape.axis, self.shape.tiles, "block")
         yield Bind(("block",), "blocks")
 

@@ -9,6 +9,7 @@ class ToyTarget(Target):
     kind = "toy"
     suffix = ".cpp"
     headers = CpuTarget.headers
+    vector_bytes = 16
     baseline_text = "the toy's plain loop"
 
     block: int

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from originals import at_sizes
+from random_kernels import REACH, random_sizes
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.schedule import CpuSchedule
@@ -22,10 +24,25 @@ MOST_COPIES = 16  # more take long to compile, and show nothing else
 
 def random_recipe(problem, target, rng, symbols=FIXED):
     survey = Survey(problem, specialise(problem, symbols))
-    if not survey.axes:
-        return (Specialise(symbols.open, symbols.multiples),)
     schedule = _on_cpu if isinstance(target, CpuTarget) else _on_gpu
-    return tuple(schedule(survey, target, rng, symbols).steps())
+    steps = schedule(survey, target, rng, symbols).steps() if survey.axes else ()
+    return (Specialise.leaving(symbols), *steps)
+
+
+def admitted_calls(emitted, tuned_for, rng, count):
+    """References for a random kernel at random sizes that the code's guard admits."""
+    calls = []
+    for _ in range(100 * count):
+        sizes = random_sizes(rng, emitted.tiles)
+        if assumes := emitted.specialisation:
+            sizes |= {name: n - n % 4 for name, n in sizes.items() if rng.random() < 0.2}
+            sizes |= assumes.scalars
+        if sizes["P"] >= sizes["W"] + REACH:
+            call = at_sizes(tuned_for, sizes)
+            calls += [call] * emitted.serves(call.problem, tuned_for.problem)
+        if len(calls) == count:
+            return calls
+    raise AssertionError(f"the guard admits too few calls: {emitted.specialisation}")
 
 
 def _on_cpu(survey, target, rng, symbols):

@@ -4,7 +4,7 @@ import pytest
 from tilewright.schedule.recipe import _known_steps
 from tilewright.schedule.steps.common import Bind
 
-SAMPLES = {str: "shared", tuple[str, ...]: ("a", "b")}
+SAMPLES = {str: "shared", tuple[str, ...]: ("a", "b"), tuple[tuple[str, int], ...]: (("a", 4),)}
 
 
 @pytest.mark.parametrize("step", _known_steps().values())

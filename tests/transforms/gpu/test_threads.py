@@ -1,6 +1,5 @@
 import pytest
 from small_kernels import Small, in_threads
-from tilewright.ir import Launch
 from tilewright.schedule.steps.common import Stage
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.threads import launch_on_gpu
@@ -9,7 +8,8 @@ COPY = Small("out[i] = a[i];", n=2000)
 
 
 def test_the_launch_is_that_of_the_bound_loops():
-    assert launch_on_gpu(COPY.after(*in_threads(64)), 0)[1] == Launch((32, 1, 1), (64, 1, 1))
+    _, blocks, threads = launch_on_gpu(COPY.after(*in_threads(64)))
+    assert (blocks.example, threads) == (32, 64)
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ def test_the_launch_is_that_of_the_bound_loops():
 )
 def test_refusals(steps, reason):
     with pytest.raises(Illegal, match=reason):
-        launch_on_gpu(COPY.after(*steps), 0)
+        launch_on_gpu(COPY.after(*steps))

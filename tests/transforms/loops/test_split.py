@@ -18,7 +18,7 @@ def test_a_ragged_last_run_is_guarded_or_shortened(shorten, inner):
     [
         (SUM.body, Split("k", 4, "out"), "can't be split"),
         (SUM.body, Split("j", 4, "run"), "no loop"),
-        ("for (int k = 0; k < pick[i] % 8; k++) out[i]++;", Split("k", 4, "run"), "fixed length"),
+        ("for (int k = 0; k < pick[i] % 8; k++) out[i]++;", Split("k", 4, "run"), "sizes alone"),
         ("for (int k = 0; k < 9 && a[k] > i; k++) out[i]++;", Split("k", 4, "run"), "end early"),
     ],
 )

@@ -11,7 +11,7 @@ def summing(statement, type="int"):
 
 def test_lanes_take_turns_at_the_terms_of_a_ragged_sum():
     small = summing("s += a[10 * i + k];")
-    assert trips(simplify(small.after(SplitSum("k", 4)))) == [("i", 37), ("k", 3)]
+    assert trips(simplify(small.after(SplitSum("k", 4)))) == [("i", 37), ("k", 2)]  # and a tail
     small.assert_agrees(*in_blocks(8), SplitSum("k", 4))
 
 

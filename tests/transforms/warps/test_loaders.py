@@ -56,7 +56,7 @@ def test_a_staged_kernel_gets_such_variants_and_they_compile_and_are_right():
     }
     problem, target = reference_for(text, **given).problem, describe_architecture("sm_90")
     plans = best_plans(problem, target.scheduler)
-    variants = with_warp_variants(problem, plans, variants_of(problem, plans, target.scheduler))
+    variants = with_warp_variants(plans, variants_of(problem, plans, target.scheduler))
     first = next(variant for variant in variants if "loading warps" in variant.choices)
     emitted = emit_recipe(problem, first.recipe, target)
     assert compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True).spill_bytes == 0

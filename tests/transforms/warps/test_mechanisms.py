@@ -7,7 +7,6 @@ from tilewright.backends.cuda.planning.warp_variants import with_warp_variants
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.backends.emitting import emit_recipe
-from tilewright.ir import Launch
 from tilewright.schedule.plans import specialises_warps
 from tilewright.schedule.steps.common import Specialise
 from tilewright.schedule.steps.warps import SpecialiseWarps
@@ -31,8 +30,8 @@ def test_it_agrees_with_cantera_on_more_points_than_it_was_made_for(
     mechanism, quantity, step, options
 ):
     reference = mechanism_reference(mechanism, quantity, shared_cache(), **options)
-    fewer = replace(reference.problem, launch=Launch((step.copies, 1, 1), (96, 1, 1)))
-    emitted = emit_recipe(fewer, (Specialise(open=("N",)), step), H100)
+    fewer = mechanism_reference(mechanism, quantity, shared_cache(), 96 * step.copies, **options)
+    emitted = emit_recipe(fewer.problem, (Specialise(open=("N",)), step), H100)
     assert emitted.launch.blocks == 3
     verdict = check_whole_grid(reference.full_case_at_any_cost(), emitted, reference.cache)
     assert verdict.ok, verdict.message
@@ -42,7 +41,7 @@ def test_the_rates_of_gri_mech_fit_their_registers():
     pytest.importorskip("cuda.bindings.nvrtc")
     problem = mechanism_reference("gri30", "production_rates", shared_cache(), 2**20).problem
     plans = [plan for plan in H100.scheduler.plans(problem) if specialises_warps(plan)]
-    emitted = emit_recipe(problem, with_warp_variants(problem, plans, [])[0].recipe, H100)
+    emitted = emit_recipe(problem, with_warp_variants(plans, [])[0].recipe, H100)
     cubin = compile_cubin(emitted.source, emitted.entry, "sm_90", relaxed=True)
     assert cubin.registers <= 128
     assert max(cubin.spill_bytes, cubin.stack_bytes) < 64

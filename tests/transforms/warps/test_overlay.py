@@ -91,7 +91,7 @@ def test_a_users_kernel_gets_plans_and_variants_beside_its_others():
     plans = with_warp_plans(problem, H100, others)
     assert [plan.rank for plan in plans] == list(range(len(plans)))
     assert len({plan.shape["warps"] for plan in plans[len(others) :]}) > 1
-    variants = with_warp_variants(problem, plans, variants_of(problem, others, H100.scheduler))
+    variants = with_warp_variants(plans, variants_of(problem, others, H100.scheduler))
     divided = [isinstance((v.recipe or [None])[-1], SpecialiseWarps) for v in variants[:3]]
     assert divided == [False, True, False]
     assert from_json(to_json(variants[1].recipe)) == variants[1].recipe

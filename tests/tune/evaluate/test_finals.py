@@ -110,12 +110,13 @@ def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
             choose(cpu_bench, candidates, [claimed, rows[1]])
 
 
-@pytest.mark.parametrize("size", [1, 64, 65, 700])
-def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench, size):
-    flawed = variant(cpu_bench, "flawed", edit=("/* first */", f"if (n == {size}) return;"))
-    outcome = finals(cpu_bench, for_any_size(flawed))
-    assert outcome.variant == "general"
-    assert f"n={size}" in outcome.rejected[0].message
+def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(tmp_path):
+    with open_bench(tmp_path, describe_target("cpu", 1), trips=1000) as bench:
+        for size in (1, 64, 65, 700):
+            flawed = variant(bench, "flawed", edit=("/* first */", f"if (n == {size}) return;"))
+            outcome = finals(bench, for_any_size(flawed))
+            assert outcome.variant == "general"
+            assert f"n={size}" in outcome.rejected[0].message
 
 
 def test_a_winner_that_fixes_a_size_gets_one_for_any_size_behind_it(cpu_bench):

@@ -14,7 +14,6 @@ OPEN_WINDOW_VECTORS = 4  # What is left of an open loop has no window, so its pi
 
 class CpuSchedule(Schedule):
     def steps(self) -> Iterator[Step]:
-        yield steps.Specialise()
         yield from self.free_kernel() if self.survey.is_free else self.group_kernel()
         if self.knobs.unroll > 1:
             for loop in self.survey.innermost_loops:

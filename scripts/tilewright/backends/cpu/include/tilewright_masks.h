@@ -101,7 +101,7 @@ template <class V> TW_INLINE V select(vbool mask, V then, V otherwise) {
     const Bits chosen = from_mask<Bits>(mask);
     return (V)((chosen & (Bits)then) | (~chosen & (Bits)otherwise));
 }
-TW_INLINE vbool select(vbool mask, vbool then, vbool otherwise) { return (mask & then) | (!mask & otherwise); }
+TW_INLINE vbool select(vbool mask, vbool then, vbool otherwise) { return (mask & then) | ((!mask) & otherwise); }
 
 // TW_NATIVE(X) calls X(vector type, element type, register type, prefix, suffix, suffix without
 // sign) for each vector type that fills a register.

@@ -16,8 +16,8 @@ inline namespace {
 [[maybe_unused]] const int watches_forks = pthread_atfork(nullptr, nullptr, [] { tilewright_has_forked = true; });
 
 // After a fork, GCC's OpenMP would wait for ever for the parent's pool of threads. A region that
-// is nested in another doesn't use the pool.
-template <class Work> TW_INLINE void on_all_cores(Work work) {
+// is nested in another doesn't use the pool. GCC fails to force-inline regions that are empty.
+template <class Work> static inline void on_all_cores(Work work) {
     if (tilewright_has_forked) {
 #pragma omp parallel num_threads(1)
 #pragma omp parallel

@@ -116,7 +116,6 @@ class CudaSchedule(Schedule):
 
     def steps(self) -> Iterator[Step]:
         shape = self.shape
-        yield steps.Specialise()
         yield from self.free_kernel() if self.survey.is_free else self.group_kernel()
         yield from self.writing_out()
         yield gpu.Widen()
