@@ -4,6 +4,7 @@ import ctypes
 import shutil
 import subprocess
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,7 +15,6 @@ from originals import reference_for
 from small_workloads import top_recipe
 from tilewright.backends import describe_target
 from tilewright.backends.emitting import emit_recipe
-from tilewright.chemistry.formulas import product
 from tilewright.config.entries import Entry
 from tilewright.emit.emitted import Tuned
 from tilewright.export.winner import export_winner
@@ -120,7 +120,7 @@ def optional(tmp_path_factory):
         out[i] = (keep != 0 ? keep * old[i] : 0) + (!own ? -1 : own[i]);
     }}"""
     arrays = {"add": {"shape": ["n"]}, "old": {"shape": ["room"]}, "out": {"shape": ["n"]}}
-    recipe = *IN_BLOCKS, Stage("old", ("i",), "", "shared"), SplitAtBarriers()
+    recipe = *for_any("room"), Stage("old", ("i",), "", "shared"), SplitAtBarriers()
     scalars = {"n": N, "keep": 1, "room": N}
     return Exported(tmp_path_factory.mktemp("null"), text, recipe, arrays=arrays, scalars=scalars)
 

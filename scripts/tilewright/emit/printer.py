@@ -229,6 +229,7 @@ class Printer(ABC):
                 level = _PRECEDENCE[op]
                 # Few readers know how shifts and bitwise operators bind.
                 first, second = (_PREFIX, _PREFIX) if op in _BITWISE else (level, level + 1)
+                first += op in _BITWISE and isinstance(left, Unary)  # `!a & b` draws a warning.
                 text = f"{self.text(left, first)} {op} {self.text(right, second)}"
             case Select(condition, then, otherwise):
                 sides = f"{self.text(then, 1)} : {self.text(otherwise, 1)}"

@@ -199,6 +199,7 @@ class Facts:
         if isinstance(expr, ir.Var | ir.Size):
             return Polynomial.of(expr)
         if (form := self._forms.get(expr)) is None:
+            self._forms[expr] = Polynomial.of(expr)  # A test on it may bound its own parts.
             form = self._recombined(self.congruent(expr))
             exact = expr in form.terms or self.fits(form, scalar_of(expr.type))
             form = self._forms[expr] = form if exact else Polynomial.of(expr)
