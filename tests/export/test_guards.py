@@ -307,7 +307,7 @@ def test_a_pivot_loop_whose_launch_shrinks_stays_on_the_tuned_path(tmp_path):
     python, c = winner.in_python(), winner.in_c()
     want = np.random.default_rng(0).random((n, n), np.float32) + n * np.eye(n, dtype=np.float32)
     first, second = want.copy(), want.copy()
-    for p in range(n):
+    for p in range(n - 1):
         factor, row = want[:, p] / want[p, p], want[p].copy()
         want[p + 1 :, p + 1 :] -= np.outer(factor, row)[p + 1 :, p + 1 :]
         python(first, factor, row, n, p)

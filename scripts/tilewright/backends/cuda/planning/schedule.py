@@ -248,11 +248,12 @@ class CudaSchedule(Schedule):
             trips = self.shape.chunk if name in self.chunked else self.survey.trips(name)
             if loop.binding.is_parallel:
                 continue
-            trips *= name in self.chunked or name not in self.survey.open_loops
+            is_open = name in self.survey.open_loops and name not in self.chunked
+            trips *= not is_open
             if name in indexing and trips:
                 yield steps.Unroll(name, trips)
             elif name in self.survey.innermost_loops:
-                if not trips and loop.proceed != TRUE and is_invariant(loop.proceed, {name}):
+                if is_open and loop.proceed != TRUE and is_invariant(loop.proceed, {name}):
                     # The compiler would test an open bound in every trip of a loop with a break.
                     piece, rest = self.loop(name, "piece"), self.loop(name, "rest")
                     yield steps.Split(name, partly, piece, rest=rest)
