@@ -36,7 +36,13 @@ def roofline(
 
 @app.command()
 def time(
-    cores: int, output: Path, kernel: str, suite: Path, results: Path, pocl: Path | None = None
+    cores: int,
+    output: Path,
+    kernel: str,
+    suite: Path,
+    results: Path,
+    sizes: Path | None = None,
+    pocl: Path | None = None,
 ) -> None:
     from peers.timing import time_contenders
     from peers.workload import Workload
@@ -44,7 +50,8 @@ def time(
     # These make OpenBLAS run the kernels and block sizes of another processor.
     for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(setting, None)
-    timings = time_contenders(Workload.of(suite, kernel), results, pocl, _confine(cores))
+    workload = Workload.of(suite, kernel, sizes)
+    timings = time_contenders(workload, results, pocl, _confine(cores))
     write_table(output, Timing, timings, {})
     told = {row.contender: f"{row.ms:.2f} ms" if row.ms else row.status for row in timings}
     print(f"{kernel}:", ", ".join(f"{TITLES[name]} {text}" for name, text in told.items()))

@@ -54,7 +54,7 @@ def run_tuned(workload: Workload, written: Sequence[str], results: Path) -> Run:
     kernel, arguments = tilewright.load(results, workload.name), workload.arguments()
     kernel(*arguments.values())
     if kernel.last_path != "tuned":
-        raise ConfigError(f"the winner in {results} was tuned for other sizes")
+        raise ConfigError(f"the winner in {results} has no tuned code for these sizes")
     outputs = {name: arguments[name].copy() for name in written}
     values = list(arguments.values())
     return Run(outputs, times_of(lambda: kernel(*values), TIMING_SECONDS), repr(kernel))

@@ -12,7 +12,7 @@ from tilewright.problem.expressions import nearest
 
 DEFAULT_SUITE = Path(__file__).parents[1] / "workloads"
 
-_KEYS = ("suite", "only", "out", "tuned", "pocl", "data")
+_KEYS = ("suite", "only", "out", "tuned", "sizes", "pocl", "data")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Settings:
     out: Path
     results: Path
     reuses_winners: bool
+    sizes: Path | None  # has, for each kernel, the scalars at which to call its winner
     pocl: Path | None
     data: Path | None  # holds spaces/ and mechanisms/
 
@@ -30,7 +31,9 @@ class Settings:
         return [str(self.suite / "config.yaml"), "--target=cpu", f"--results={self.results}", *only]
 
     def timing_arguments(self) -> list[str]:
-        return [str(self.suite), str(self.results), *([f"--pocl={self.pocl}"] if self.pocl else [])]
+        paths = {"sizes": self.sizes, "pocl": self.pocl}
+        options = (f"--{name}={path}" for name, path in paths.items() if path)
+        return [str(self.suite), str(self.results), *options]
 
 
 def settings_or_exit(config: Mapping[str, Any]) -> Settings:
@@ -57,6 +60,9 @@ def read_settings(given: Mapping[str, str]) -> Settings:
             raise ConfigError(f"{suite} has no {needed}")
     if "tuned" in given and not Path(given["tuned"]).is_dir():
         raise ConfigError(f"there is no results folder at {given['tuned']}")
+    sizes = Path(given["sizes"]).absolute() if "sizes" in given else None
+    if sizes and not sizes.is_file():
+        raise ConfigError(f"there is no file of sizes at {sizes}")
     out = Path(given.get("out", Path("results", "benchmarks", suite.name))).absolute()
     results = Path(given.get("tuned", out / "tuned")).absolute()
     pocl = Path(given["pocl"]).absolute() if "pocl" in given else None
@@ -64,4 +70,4 @@ def read_settings(given: Mapping[str, str]) -> Settings:
     for needed in ("spaces", "mechanisms"):
         if data and not (data / needed).is_dir():
             raise ConfigError(f"{data} has no folder {needed}")
-    return Settings(suite, kernels, out, results, "tuned" in given, pocl, data)
+    return Settings(suite, kernels, out, results, "tuned" in given, sizes, pocl, data)

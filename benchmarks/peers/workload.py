@@ -5,11 +5,12 @@ A suite is a folder with config.yaml, NAME.cl for each kernel, reference.py and 
 
 import runpy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from tilewright.config.load import load_config
 from tilewright.frontend.parse import parse_kernel
 from tilewright.problem.spec import Tolerance
@@ -29,8 +30,12 @@ class Workload:
     inputs: Inputs
 
     @staticmethod
-    def of(suite: Path, name: str) -> "Workload":
+    def of(suite: Path, name: str, sizes: Path | None = None) -> "Workload":
         spec = load_config(suite / "config.yaml").kernels[name]
+        if sizes:
+            spec = replace(
+                spec, scalars={**spec.scalars, **yaml.safe_load(sizes.read_bytes())[name]}
+            )
         kernel = parse_kernel(spec.source, spec.entry, spec.include, spec.define).kernel
         return Workload(suite, Inputs(kernel, spec, _SEED, {}))
 

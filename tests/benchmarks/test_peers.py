@@ -62,7 +62,7 @@ def test_the_snakefile_tunes_times_and_fails_on_a_wrong_winner(tmp_path):
     project = Project(tmp_path / "my suite")
     project.write("scale.cu", SCALE.replace("FACTOR", "2.0f"))
     project.write("scale.cl", SCALE_OPENCL)
-    project.write("reference.py", "def scale(x, **_): return {'y': 2 * x}")
+    project.write("reference.py", "def scale(x, **_): return {'y': 2 * x.reshape(77)}")
     project.write("library.py", "def scale(x, y, **_): y[:] = 2 * x")
     project.configure({"scale": entry("scale.cu")})
 
@@ -73,7 +73,8 @@ def test_the_snakefile_tunes_times_and_fails_on_a_wrong_winner(tmp_path):
         )
         return run, {row["contender"]: row["status"] for row in project.table("times.parquet")}
 
-    run, statuses = benchmark()
+    project.write("other.yaml", "scale: {N: 77}")
+    run, statuses = benchmark("sizes=other.yaml")
     assert run.status == 0, run.output
     assert (statuses["tuned"], statuses["library"], statuses["pocl"]) == ("ok", "ok", "missing")
     assert "PoCL is missing" in run.output

@@ -14,7 +14,7 @@ from tilewright.backends.emitting import emit_recipe
 from tilewright.schedule.recipe import GENERAL, from_json, to_json
 from tilewright.schedule.versions import versions_of
 
-# `TILEWRIGHT_TEST_SEEDS=100:2100 TILEWRIGHT_TEST_CALLS=12 pytest ...` makes a long run.
+# `TILEWRIGHT_TEST_SEEDS=100:190 TILEWRIGHT_TEST_CALLS=25 pytest ...` makes a long run.
 SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:6").split(":")))
 CALLS = int(os.environ.get("TILEWRIGHT_TEST_CALLS", "4"))
 
