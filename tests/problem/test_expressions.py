@@ -54,6 +54,8 @@ def test_a_size_divides_as_integers_however_it_is_spelt():
         ("010", "octal"),
         ("9" * 5000, "too many digits"),
         ("(" * 5000 + "1" + ")" * 5000, "too long"),
+        ("(" * 1500 + "1" + ")" * 1500, "too deep"),
+        ("1 + " * 201 + "1", "too deep"),
         ("widht", "Did you mean `width`"),
     ],
     ids=lambda text: text[:20],

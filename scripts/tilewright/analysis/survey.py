@@ -18,7 +18,7 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.edges import interior_form
-from tilewright.analysis.indices.facts import regular_trips
+from tilewright.analysis.indices.facts import is_integer, regular_trips
 from tilewright.analysis.indices.lengths import Reads
 from tilewright.analysis.indices.polynomial import label
 from tilewright.analysis.indices.sizes import as_configured
@@ -185,11 +185,15 @@ class Survey:
 
     @cached_property
     def widest_bytes(self) -> int:
-        """The size of the widest value that differs between work-items, addresses aside."""
+        """The size of the widest value that differs between work-items, but for indices."""
+        counters = self.loops.keys()
         varying = set().union(*self.varying.values())
 
         def sizes(expr: ir.Expr) -> Iterator[int]:
-            if varies(expr, varying):
+            is_edge_test = expr.type is ir.Scalar.BOOL and all(
+                is_integer(side) and depends_only_on(side, counters) for side in operands(expr)
+            )
+            if varies(expr, varying) and not is_edge_test:
                 yield scalar_of(expr.type).size
                 for operand in () if isinstance(expr, ir.Load) else operands(expr):
                     yield from sizes(operand)

@@ -1,12 +1,15 @@
 """Parses the config's expressions, which are C's."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 
 from tilewright.diagnostics import ConfigError
 
-MAX_TOKENS = 200  # which also bounds the nesting
+MAX_TOKENS = 4000  # The guards of tuned code are the longest.
+MAX_DEPTH = 200  # of operations on the results of others
 
 Number = int | float
 
@@ -52,7 +55,8 @@ def names_of(node: Node) -> set[str]:
 def parse(text: str, *, conditions: bool = False) -> Node:
     """With `conditions`, also comparisons, `&& || ! ?:`, quoted text and `FUNCTIONS`."""
     parser = _Parser(text, conditions)
-    return parser.closed_by("")
+    (node,) = _shallow(text, lambda: [parser.closed_by("")])
+    return node
 
 
 def parse_range(text: str) -> tuple[Node, Node, Node] | None:
@@ -61,10 +65,20 @@ def parse_range(text: str) -> tuple[Node, Node, Node] | None:
         return None
     parser = _Parser(text, conditions=True)
     parser.expect("range")
-    bounds = parser.arguments("range", range(1, 4))
+    bounds = _shallow(text, lambda: parser.arguments("range", range(1, 4)))
     parser.expect("")
     start, end, step, *_ = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1]
     return start, end, step
+
+
+def _shallow(text: str, read: Callable[[], list[Node]]) -> list[Node]:
+    with suppress(RecursionError):
+        level = nodes = read()
+        for _ in range(MAX_DEPTH + 1):
+            level = [side for n in level if isinstance(n, Operation) for side in (n.left, n.right)]
+            if not level:
+                return nodes
+    raise ConfigError(f"`{text[:40]}...` is too deep: the limit is {MAX_DEPTH} operations")
 
 
 class _Parser:

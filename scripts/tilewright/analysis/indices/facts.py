@@ -15,7 +15,7 @@ from tilewright import ir
 from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.analysis.indices import bounds
 from tilewright.analysis.indices.assumptions import assume, assume_room
-from tilewright.analysis.indices.polynomial import Interval, Polynomial, factors, is_size
+from tilewright.analysis.indices.polynomial import ONE, Interval, Polynomial, factors, is_size
 from tilewright.analysis.indices.sizes import OPERATORS, derived, is_settled, sum_of
 from tilewright.ir.build import conjuncts, negation, scalar_of, sides_of
 from tilewright.ir.walk import map_bodies, operands
@@ -306,6 +306,10 @@ def of_sizes(
             return whole + quotient if op == "/" else Polynomial.of(remainder)
         if not rest.products():
             return whole if op == "/" else rest
+        # A grid-stride loop has one trip if the grid grows with its end.
+        excess = left - right
+        if excess.example >= 0 and facts.holds(right - 1 - excess) and facts.ensures(excess):
+            return ONE if op == "/" else excess
     first, second = (facts.range(sum_of(side)) for side in (left, right))
     if needs:
         first, second = (max(first[0], 0), first[1]), (max(second[0], op in "/%"), second[1])

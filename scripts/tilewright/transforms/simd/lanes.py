@@ -44,6 +44,12 @@ def any_lane(mask: ir.Expr) -> ir.Expr:
     return ir.Call("any", (mask,), ir.Scalar.BOOL)
 
 
+def _is_positive_size(expr: ir.Expr, facts: Facts) -> bool:
+    return is_settled(expr) and (
+        facts.range(expr)[0] > 0 or facts.ensures(facts.polynomial(expr) - 1)
+    )
+
+
 @dataclass(frozen=True)
 class Lanes:
     counter: ir.Var
@@ -136,13 +142,12 @@ class Lanes:
                 expr.op[0], left, self.vector(expr.right, self._where(undecided, context))
             )
         right = self.vector(expr.right, context)
-        harmless = (
-            is_settled(expr.right) and is_integer(expr) and context.facts.range(expr.right)[0] > 0
-        )
-        if expr.op == "%" and harmless and self._wraps_once(expr, context.facts):
-            return ir.Select(ir.Binary("<", left, right), left, ir.Binary("-", left, right))
-        if expr.op in ("/", "%") and is_integer(expr) and context.mask and not harmless:
-            right = ir.Select(context.mask, right, splat(ir.Const(1, scalar_of(expr.type))))
+        if expr.op in ("/", "%") and is_integer(expr):
+            harmless = _is_positive_size(expr.right, context.facts)
+            if expr.op == "%" and harmless and self._wraps_once(expr, context.facts):
+                return ir.Select(ir.Binary("<", left, right), left, ir.Binary("-", left, right))
+            if context.mask and not harmless:
+                right = ir.Select(context.mask, right, splat(ir.Const(1, scalar_of(expr.type))))
         return ir.Binary(expr.op, left, right)
 
     def _wraps_once(self, remainder: ir.Binary, facts: Facts) -> bool:

@@ -109,9 +109,7 @@ class Knowledge:
         nodes = list(subexpressions(value))
         if len(nodes) > MAX_CARRIED_NODES or arrays_in(value):
             return False
-        if any(
-            isinstance(n, ir.Binary) and n.op in "/%" and not is_settled(n.right) for n in nodes
-        ):
+        if any(map(_is_lasting_division, nodes)):
             return False  # It is slow, and no compiler would move it out of a loop again.
         inputs = variables_in(value)
         if inputs <= self.counters:
@@ -119,6 +117,13 @@ class Knowledge:
         # Offsets from a loaded value, such as `start + lane`, decide how an access is made.
         only_integers = all(map(is_integer, nodes))
         return only_integers and (isinstance(value, ir.Var) or not inputs.isdisjoint(self.counters))
+
+
+def _is_lasting_division(expr: ir.Expr) -> bool:
+    """That of one counter by a size goes when its axis is cut into rows."""
+    if not isinstance(expr, ir.Binary) or expr.op not in "/%" or isinstance(expr.right, ir.Const):
+        return False
+    return not is_settled(expr.right) or len(variables_in(expr.left)) > 1
 
 
 class Simplifier:
