@@ -1,5 +1,8 @@
 from small_kernels import Small, in_blocks, trips
-from tilewright.schedule.steps.common import Bind
+from tilewright.backends.emitting import apply_recipe
+from tilewright.ir import Binary, Binding
+from tilewright.ir.walk import expressions, loops_in
+from tilewright.schedule.steps.common import Bind, Specialise
 
 
 def counts(small):
@@ -25,3 +28,20 @@ def test_a_grid_stride_loop_joins_the_grid():
 def test_a_loop_whose_trips_feed_each_other_stays():
     body = "for (int k = 0; k < 6; k++) out[i + 48 * k + 48] = out[i + 48 * k] + 1;"
     assert counts(Small(body, guarded=False)) == [48, 6]
+
+
+ROWS_IN_STRIDES = """for (int k = i; k < N; k += blockDim.x * gridDim.x)
+    out[k % (N / 5) * 5 + k / (N / 5)] = a[k];"""
+
+
+def test_a_grid_that_grows_with_its_grid_stride_loop_gives_rows_at_any_size():
+    problem = Small(ROWS_IN_STRIDES, n=60, guarded=False).problem
+    loops = loops_in(apply_recipe(problem, (Specialise(open=("N",)),)).body)
+    assert [loop.binding for loop in loops] == [Binding.ITEMS] * 2
+
+
+def test_a_quotient_that_stays_is_worked_out_once():
+    body = "for (int k = i; k < N; k += 32) { int row = k / (N / 5); out[row] += a[row]; }"
+    problem = Small(body, n=60, guarded=False, launch={"grid": [2], "block": [16]}).problem
+    kernel = apply_recipe(problem, (Specialise(open=("N",)),))
+    assert sum(isinstance(e, Binary) and e.op == "/" for e in expressions(kernel.body)) == 1
