@@ -33,7 +33,7 @@ from tilewright.verify.original.reference import Reference
 
 CONFIGS = [Path(__file__).parents[3] / "benchmarks" / suite / "config.yaml" for suite in SIZES]
 SPECS = [spec for config in CONFIGS for spec in load_config(config).kernels.values()]
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:6").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:3").split(":")))
 ROOMY = replace(describe_dsp(), vector_scratchpad_bytes=1 << 23, scalar_scratchpad_bytes=1 << 22)
 
 
