@@ -5,6 +5,7 @@ from math import gcd
 
 from tilewright.analysis.banks import LINE_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import is_invariant
+from tilewright.analysis.indices.sizes import is_settled
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir import TRUE, Binding, For, Space, Var
 from tilewright.ir.walk import statements
@@ -248,11 +249,11 @@ class CudaSchedule(Schedule):
             trips = self.shape.chunk if name in self.chunked else self.survey.trips(name)
             if loop.binding.is_parallel:
                 continue
-            is_open = name in self.survey.open_loops and name not in self.chunked
-            trips *= not is_open
+            trips *= name in self.chunked or name not in self.survey.open_loops
             if name in indexing and trips:
                 yield steps.Unroll(name, trips)
             elif name in self.survey.innermost_loops:
+                is_open = not trips and is_settled(loop.count)
                 if is_open and loop.proceed != TRUE and is_invariant(loop.proceed, {name}):
                     # The compiler would test an open bound in every trip of a loop with a break.
                     piece, rest = self.loop(name, "piece"), self.loop(name, "rest")
