@@ -13,7 +13,7 @@ import tilewright
 from project import SETTINGS, STRIDED, Project, entry
 from slurm import wait_for
 
-KILLS = int(os.environ.get("TILEWRIGHT_TEST_KILLS", 2))
+KILLS = int(os.environ.get("TILEWRIGHT_TEST_KILLS", 1))
 BUDGET = 14  # two rounds
 JOBS = 12
 

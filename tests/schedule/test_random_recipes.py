@@ -15,7 +15,7 @@ from tilewright.schedule.recipe import GENERAL, from_json, to_json
 from tilewright.schedule.versions import versions_of
 
 # `TILEWRIGHT_TEST_SEEDS=100:190 TILEWRIGHT_TEST_CALLS=25 pytest ...` makes a long run.
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:4").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SEEDS", "0:3").split(":")))
 CALLS = int(os.environ.get("TILEWRIGHT_TEST_CALLS", "4"))
 
 

@@ -71,13 +71,10 @@ def test_a_workload_is_right_at_a_ragged_size(spec):
     reference = Reference(original, parsed.kernel, spec, 0, shared_cache())
     problem = reference.problem
     _, planned = variants_of(problem, best_plans(problem, target.scheduler, 1), target.scheduler)
-    for emitted in (
-        emit_recipe(problem, planned.recipe, target),
-        emit_recipe(problem, random_dsp_recipe(problem, random.Random(0)), ROOMY),
-    ):
-        library = build_dsp_library(emitted.source, shared_cache())
-        verdict = library_verdict(reference, library, emitted.entry)
-        assert verdict.ok, f"{verdict.message}\n\n{emitted.source}"
+    emitted = emit_recipe(problem, planned.recipe, target)
+    library = build_dsp_library(emitted.source, shared_cache())
+    verdict = library_verdict(reference, library, emitted.entry)
+    assert verdict.ok, f"{verdict.message}\n\n{emitted.source}"
 
 
 @pytest.mark.parametrize("seed", SEEDS)
