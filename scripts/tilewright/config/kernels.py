@@ -1,7 +1,7 @@
 """Makes a kernel's spec from its entry, which gives a file, a text or a mechanism."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -52,11 +52,9 @@ def kernel_spec(
         spec = _chemistry(entry, section, section.mechanism)
     else:
         spec = _written(entry, section, source_folder(results, name))
-    for fixed in (fixed for fixed in section.fixed if fixed not in spec.scalars):
+    for fixed in section.fixed:
         with entry.at("fixed"):
-            raise ConfigError(
-                f"`{fixed}` is not under `scalars`", hint=nearest(fixed, spec.scalars)
-            )
+            _require_scalar(fixed, spec.scalars)
     spec = replace(spec, name=name, fixed=tuple(sorted(set(section.fixed))))
     return replace(spec, relaxed=section.math == "relaxed", planner=section.planner or planner)
 
@@ -67,11 +65,9 @@ def specs_at_other_sizes(
     """One for each of `sizes` that differs from the others. Each is tuned on its own."""
     seen = [spec.scalars]
     for number, texts in enumerate(section.sizes):
-        for name in (name for name in texts if name not in section.scalars):
+        for name in texts:
             with entry.at("sizes", number, name):
-                raise ConfigError(
-                    f"`{name}` is not under `scalars`", hint=nearest(name, section.scalars)
-                )
+                _require_scalar(name, section.scalars)
         changed = section.model_copy(update={"scalars": section.scalars | texts})
         own = replace(entry, size=number)
         scalars = own.scalars(changed.scalars)
@@ -80,6 +76,11 @@ def specs_at_other_sizes(
             name = size_name(spec.name, {name: scalars[name] for name in sorted(texts)})
             other = kernel_spec(own, changed, spec.planner, results, name)
             yield replace(other, varied=tuple(sorted(texts)))
+
+
+def _require_scalar(name: str, scalars: Collection[str]) -> None:
+    if name not in scalars:
+        raise ConfigError(f"`{name}` is not under `scalars`", hint=nearest(name, scalars))
 
 
 def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tilewright.ir import Size
 from tilewright.ir.build import scalar_of
 from tilewright.ir.expressions import (
     Address,
@@ -21,6 +20,7 @@ from tilewright.ir.expressions import (
     LaunchValue,
     Load,
     Select,
+    Size,
     Unary,
     Var,
 )

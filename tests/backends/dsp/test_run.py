@@ -15,7 +15,7 @@ int main(void) {
   if (scale_dsp(x, y, 1000) != TILEWRIGHT_TUNED || y[999] != 2997 || y[1000] != 0) return 1;
   if (scale_dsp(x, y, 1001) != TILEWRIGHT_TUNED || y[1000] != 3000) return 2;
   if (scale_dsp(x, x + 1, 1000) != TILEWRIGHT_GENERAL) return 3;
-  if (scale_dsp(x, y, 0) < 0) return 4;
+  if (scale_dsp(x, y, 0) != TILEWRIGHT_GENERAL) return 4;
   return scale_dsp(x, y, -1) == TILEWRIGHT_BAD_SIZE ? 0 : 5;
 }
 """

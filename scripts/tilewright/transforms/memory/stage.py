@@ -10,6 +10,7 @@ A section that is written is copied back at the end. A copy never leaves the arr
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import written_arrays
@@ -177,9 +178,13 @@ class _Stager:
         self.buffers.append(buffer)
         return buffer.name
 
+    @cached_property
+    def _reads(self) -> Reads:
+        return Reads(self.kernel)
+
     def _readable_part(self, section: Section, subscripts: list[Polynomial]) -> Expr:
         """The test for the elements that may be read, which all that are needed pass."""
-        if not (spans := section.hull(Reads(self.kernel))):
+        if not (spans := section.hull(self._reads)):
             raise Illegal(f"the sizes alone don't tell how much of `{self.staging.array}` is read")
         pairs = zip(subscripts, spans, strict=True)
         return all_of(

@@ -39,7 +39,7 @@ def next_variants(
         own = {name: [column[place] for place in places] for name, column in columns.items()}
         names: list[str] = own["variant"]
         space = space_of([{}] * len(names))
-        if "choices" in own and count:
+        if "choices" in own:
             choices = json.loads(f"[{','.join(own['choices'])}]")
             predicted = own["predicted_ms"] if len(set(own["predicted_ms"])) > 1 else None
             space = informed_space(
