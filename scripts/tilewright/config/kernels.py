@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tilewright.config.baseline import with_baseline
+from tilewright.config.cuda_options import cuda_option
 from tilewright.config.entries import Entry, check_identifier, existing
 from tilewright.config.model import KernelSection
 from tilewright.config.spellings import MacroSpellings
@@ -55,7 +56,13 @@ def kernel_spec(
     for fixed in section.fixed:
         with entry.at("fixed"):
             _require_scalar(fixed, spec.scalars)
+    options = {}  # As with a compiler, the last of a kind counts.
+    for number, text in enumerate(section.cuda_options):
+        with entry.at("cuda_options", number):
+            option = cuda_option(text)
+        options[option.partition("=")[0]] = option
     spec = replace(spec, name=name, fixed=tuple(sorted(set(section.fixed))))
+    spec = replace(spec, cuda_options=tuple(options.values()))
     return replace(spec, relaxed=section.math == "relaxed", planner=section.planner or planner)
 
 

@@ -107,6 +107,8 @@ class KernelSection(Section):
     launch: LaunchSection | None = None
     arrays: dict[str, ArraySection] = {}
     math: Literal["relaxed", "strict"] = "relaxed"
+    cuda_options: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Options with which you compile the kernel for a GPU, such as --use_fast_math."""
     planner: Planner | None = None
     """Replaces the config's planner for this kernel."""
     parameters: dict[str, Annotated[list[Value], Field(min_length=1), _ONE_OR_MANY]] = {}

@@ -121,3 +121,4 @@ class Problem:
     defaulted: frozenset[str] = frozenset()  # the parameters that the config leaves at `default`
     geometry: Geometry | None = None  # without one, tuned code is for these sizes alone
     fixed: frozenset[str] = frozenset()  # the scalars that the user never changes
+    cuda_options: tuple[str, ...] = ()  # with which the user compiles it for a GPU

@@ -46,6 +46,7 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         defaulted=defaulted(kernel, spec),
         geometry=geometry_of(kernel, spec, launch, array_specs(kernel, spec), names),
         fixed=frozenset(spec.fixed),
+        cuda_options=spec.cuda_options,
     )
 
 

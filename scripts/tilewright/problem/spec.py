@@ -91,6 +91,7 @@ class KernelSpec:
     launch: LaunchSpec
     arrays: Mapping[str, ArraySpec] = field(default_factory=dict)
     relaxed: bool = True
+    cuda_options: tuple[str, ...] = ()
     planner: Planner = "ilp"
     mechanism: MechanismSpec | None = None
     macros: MacroSpec | None = None

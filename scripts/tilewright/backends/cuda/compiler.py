@@ -63,7 +63,8 @@ class CudaCompiler(Compiler[CudaTarget]):
         self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
     ) -> Binary:
         kernel = emitted.source, emitted.entry, self.target.architecture, problem.relaxed
-        cubin = cached_cubin(*kernel, NVRTC_OPTIONS if is_original else (), cache / "cubins")
+        options = *problem.cuda_options, *(NVRTC_OPTIONS if is_original else ())
+        cubin = cached_cubin(*kernel, options, cache / "cubins")
         return Binary(emitted, emitted.launch or problem.launch, cubin)
 
     def misfit(self, launch: Launch) -> str:

@@ -21,6 +21,7 @@ class Cubin:
     shared_bytes: int  # static, per block
     spill_bytes: int  # stored, per thread
     stack_bytes: int
+    barriers: int = 0  # named ones, with that of `__syncthreads`
 
 
 def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
@@ -70,6 +71,7 @@ def _with_resources(image: bytes, symbol: str, log: str) -> Cubin:
         shared_bytes=figure("bytes smem"),
         spill_bytes=figure("bytes spill stores"),
         stack_bytes=figure("bytes stack frame"),
+        barriers=figure("barriers"),
     )
 
 
