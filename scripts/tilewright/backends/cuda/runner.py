@@ -5,12 +5,8 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
-from tilewright.backends.cuda.device.launch import (
-    GpuKernel,
-    GuardedCopy,
-    faults_as_crashes,
-    gpu_device,
-)
+from tilewright.backends.cuda.device.guarded import GuardedCopy
+from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from tilewright.backends import describe_target
-from tilewright.backends.cuda.device.launch import GpuKernel, GuardedCopy, faults_as_crashes
+from tilewright.backends.cuda.device.guarded import GuardedCopy
+from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes
 from tilewright.backends.cuda.device.timer import GpuStopwatch
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.ir import Launch, Parameter, Scalar
@@ -69,6 +70,11 @@ def test_shared_memory_at_the_limit_launches_and_a_byte_more_does_not(gpu):
 @pytest.mark.parametrize("index", [-1, 4])
 def test_a_write_beside_an_array_is_seen(gpu, index):
     assert run(load(gpu, f"out[{index}] = 1;")) == "out of bounds"
+
+
+def test_a_guarded_array_is_aligned_as_by_cuda_malloc(gpu):
+    copies = [GuardedCopy(np.ones(size, np.uint8)) for size in (1, 17, 300)]
+    assert [copy.array.data.ptr % 256 for copy in copies] == [0, 0, 0]
 
 
 def test_an_array_updated_in_place_is_restored_before_each_sample(gpu):
