@@ -12,11 +12,14 @@ bounds the objective. In a large graph its owners stay, and only its worst steps
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pulp
 
 from tilewright.transforms.warps.solver import solved
+
+if TYPE_CHECKING:
+    import pulp
 
 MAX_VARIABLES = 200
 MAX_STEPS_SOLVED = 3
@@ -140,6 +143,8 @@ def _improve(
     move_owners: bool,
 ) -> None:
     """Changes `chosen` if the solver finds a shorter mapping of these whole steps."""
+    import pulp
+
     model, each = pulp.LpProblem("mapping", pulp.LpMinimize), range(warps)
     pinned = {n: element for n in part if (element := operations[n].element) is not None}
     owns = _owner_variables(model, sorted(set(pinned.values())), warps) if move_owners else {}
@@ -175,8 +180,10 @@ def _improve(
 
 
 def _owner_variables(
-    model: pulp.LpProblem, elements: Sequence[int], warps: int
-) -> dict[int, list[pulp.LpVariable]]:
+    model: "pulp.LpProblem", elements: Sequence[int], warps: int
+) -> "dict[int, list[pulp.LpVariable]]":
+    import pulp
+
     owns = {
         e: [model.add_variable(f"o{e}_{w}", cat=pulp.LpBinary) for w in range(warps)]
         for e in elements

@@ -12,8 +12,7 @@ An array in registers is spread over the warps, so an operation must run where i
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-
-import pulp
+from typing import TYPE_CHECKING
 
 from tilewright.analysis.effects import touched_arrays
 from tilewright.ir import Scalar
@@ -23,6 +22,9 @@ from tilewright.transforms.warps.bundles import has_common_loads
 from tilewright.transforms.warps.dataflow.footprint import SHARED_ACCESS, Footprint, footprint
 from tilewright.transforms.warps.dataflow.graph import LANES, Graph, Stage
 from tilewright.transforms.warps.solver import solved
+
+if TYPE_CHECKING:
+    import pulp
 
 MAX_SLOTS = 32  # of one array, in one warp
 
@@ -65,6 +67,8 @@ def place(
     graph: Graph, stages: Sequence[Stage], warps: int, registers: int, free_bytes: Sequence[int]
 ) -> Placed:
     """`free_bytes` is the shared memory that each stage has for arrays."""
+    import pulp
+
     live = live_ranges(graph, stages)
     model = pulp.LpProblem("placement", pulp.LpMaximize)
     kept = {a: model.add_variable(f"x{n}", cat=pulp.LpBinary) for n, a in enumerate(live)}
@@ -89,12 +93,14 @@ def place(
 
 
 def _task_terms(
-    model: pulp.LpProblem,
+    model: "pulp.LpProblem",
     graph: Graph,
     stage: Stage,
     prefix: str,
-    kept: Mapping[str, pulp.LpVariable],
-) -> list[pulp.LpAffineExpression]:
+    kept: Mapping[str, "pulp.LpVariable"],
+) -> "list[pulp.LpAffineExpression]":
+    import pulp
+
     gains = []
     for number, task in enumerate(stage.tasks):
         found = footprint(graph, task)
