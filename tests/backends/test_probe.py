@@ -87,15 +87,15 @@ def test_cuda_without_a_gpu_is_hopper(no_gpu):
     assert describe_target("cuda:sm_86", 1).shared_per_block == 99 << 10
 
 
-@pytest.mark.parametrize("name", ["gpu", "cuda:", "cuda:sm_70", "cpu:avx2"])
+@pytest.mark.parametrize("name", ["gpu", "cuda:", "cuda:sm_60", "cpu:avx2"])
 def test_unknown_targets_are_refused(no_gpu, name):
     with pytest.raises(ConfigError, match="Known"):
         describe_target(name, 1)
 
 
 def test_an_unknown_architecture_is_refused_without_a_probe():
-    with pytest.raises(ConfigError, match="unknown CUDA architecture `sm_70`"):
-        describe_architecture("sm_70")
+    with pytest.raises(ConfigError, match="unknown CUDA architecture `sm_60`"):
+        describe_architecture("sm_60")
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -1,10 +1,12 @@
 """Fixtures for code that needs a GPU.
 
-`gpu_double` puts the double of `cupy_double/` in CuPy's place, in child processes too.
+`gpu_double` puts the double of `cupy_double/` in the place of CuPy and the driver, in child
+processes too.
 `gpu` runs a test twice: on the double, and with the `gpu` marker on a real GPU.
 Both give the GPU's target.
 """
 
+import ctypes
 import os
 import re
 import sys
@@ -45,8 +47,11 @@ def _with_double(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("CUPY_DOUBLE_CACHE", str(tmp_path_factory.getbasetemp() / "cupy_double"))
     monkeypatch.setenv("PYTHONPATH", str(DOUBLE), prepend=os.pathsep)
     monkeypatch.syspath_prepend(DOUBLE)
+    from libcuda_double import LIBRARY, Driver
     from traced_nvrtc import replacements
 
+    monkeypatch.setitem(vars(ctypes.cdll), LIBRARY, Driver())
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     for name, function in replacements().items():
         monkeypatch.setattr(nvrtc, name, function)
     real = _forget_cupy()

@@ -68,12 +68,9 @@ def test_two_cores_time_at_once_and_each_variant_runs_on_one(tmp_path):
 
 
 def test_only_visible_gpus_of_the_targets_model_are_used(gpu_double, monkeypatch, tmp_path):
-    import cupy
+    from libcuda_double import planted
 
-    models = [gpu_double.device.encode(), b"Another", gpu_double.device.encode()]
-    monkeypatch.setattr(cupy.cuda.runtime, "getDeviceCount", lambda: 3)
-    monkeypatch.setattr(cupy.cuda.runtime, "getDeviceProperties", lambda n: {"name": models[n]})
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    planted().models = [gpu_double.device, "Another", gpu_double.device]
 
     def shown():
         return [each.environment["CUDA_VISIBLE_DEVICES"] for each in gpu_double.devices(1)]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tilewright.backends.cuda.device.launch import GpuKernel
+from tilewright.backends.cuda.driver import using
 from tilewright.backends.cuda.target import probe_gpu
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
 from tilewright.backends.interface.loader import Loader
@@ -20,8 +21,8 @@ class CudaLoader(Loader):
     def __init__(self, best: Path, manifest: Manifest) -> None:
         if probe_gpu() is None:
             raise ToolError(
-                "a `cuda` winner needs a GPU and CuPy, and this process does not have both",
-                hint="CuPy comes with the `cuda` extra. On this machine, try target='cpu'.",
+                "a `cuda` winner needs a GPU, and this process sees none",
+                hint="On this machine, try target='cpu'.",
             )
         import cupy
 
@@ -62,7 +63,7 @@ class CudaLoader(Loader):
 
     def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
         arguments = [np.uint64(0) if value is None else value for value in arguments]
-        with self._gpu:
+        with using(self._gpu):
             self._built[source.file].bind(arguments, launch)()
             if wait:
                 self._cupy.cuda.get_current_stream().synchronize()

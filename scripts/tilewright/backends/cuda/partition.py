@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from tilewright.backends.cuda.driver import using
 from tilewright.backends.interface.divisible import Lane
 from tilewright.diagnostics import ToolError
 
@@ -32,10 +33,11 @@ class CudaPartition:
     def lane(self, slots: Sequence[int]) -> Lane:
         import cupy
 
-        if len(slots) == len(self.sizes):
-            return _StreamLane(self._gpu, cupy.cuda.Stream(non_blocking=True), lambda: None)
-        context, stream = self._open([group for slot in slots for group in self._slots[slot]])
-        wrapped = cupy.cuda.ExternalStream(int(stream), self._gpu.id)
+        with using(self._gpu):  # Each kernel asks from a thread of its own.
+            if len(slots) == len(self.sizes):
+                return _StreamLane(self._gpu, cupy.cuda.Stream(non_blocking=True), lambda: None)
+            context, stream = self._open([group for slot in slots for group in self._slots[slot]])
+        wrapped = cupy.cuda.Stream.from_external(stream)
         return _StreamLane(self._gpu, wrapped, lambda: _destroy(context, stream))
 
     def _split(self, size: int) -> None:
@@ -73,7 +75,7 @@ class _StreamLane:
     def run(self, call: Callable[[], object]) -> None:
         import cupy
 
-        with cupy.cuda.Device(self._gpu.id):
+        with using(self._gpu):
             cupy.cuda.get_current_stream().synchronize()  # It may still be writing the inputs.
             try:
                 with self._stream:

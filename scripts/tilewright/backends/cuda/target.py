@@ -8,8 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from tilewright.backends.cuda.driver import Gpu, current_gpu, driver_version, gpus
+from tilewright.backends.cuda.toolkit.extras import suitable_extra
+from tilewright.backends.cuda.toolkit.mismatches import require_compiler_for, require_packages_for
 from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, nvrtc_identity
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Roofs, Settings
@@ -63,28 +66,36 @@ class CudaTarget(Divisible):
     def probe(cls, name: str, cores: int, settings: Settings) -> "CudaTarget":
         nvrtc_bindings()
         cxx_identity()  # The host's compiler builds the checks for races, so it must work too.
-        architecture, gpu = name.partition(":")[2], probe_gpu()
-        if gpu and architecture in ("", gpu.architecture):
-            return gpu
-        return describe_architecture(architecture or DEFAULT_ARCHITECTURE)
+        wanted = name.partition(":")[2]
+        try:
+            if (not wanted or _is_present(wanted)) and (gpu := probe_gpu()):
+                return gpu
+        except ToolError as error:
+            hint = 'To predict times without the GPU, set CUDA_VISIBLE_DEVICES="".'
+            raise ToolError(str(error), hint=hint) from None
+        described = describe_architecture(wanted or DEFAULT_ARCHITECTURE)
+        require_compiler_for(described.capability)
+        return described
 
     @classmethod
     def missing_extra(cls) -> str:
         with suppress(ToolError):
             nvrtc_bindings()
             return ""
-        return "cuda"
+        return suitable_extra()
 
     @classmethod
     def abilities(cls) -> dict[str, Callable[[], str]]:
         def compiler() -> str:
-            cls.probe("cuda", 1, {})
+            cxx_identity()
             return f"{nvrtc_identity()} compiles variants, and the host checks them"
 
         def gpu() -> str:
-            if gpu := probe_gpu():
-                return f"{gpu.device} ({gpu.architecture}), {gpu.multiprocessors} multiprocessors"
-            raise ToolError("CuPy finds no GPU here, so times on `cuda` are predictions.")
+            if not (gpu := probe_gpu()):
+                raise ToolError("There is no GPU to use here, so times on `cuda` are predictions.")
+            major, minor = driver_version()
+            size = f"{gpu.multiprocessors} multiprocessors"
+            return f"{gpu.device} ({gpu.architecture}), {size}, a driver for CUDA {major}.{minor}"
 
         return {"cuda": compiler, "gpu": gpu}
 
@@ -160,56 +171,49 @@ def describe_architecture(name: str) -> CudaTarget:
 
 
 def probe_gpu() -> CudaTarget | None:
-    """The first GPU that this process can see, if there is one."""
-    try:
-        import cupy
-    except ImportError:
-        return None
-    if not (visible := visible_gpus()):
-        return None
-    _, name = visible[0]
-    device = cupy.cuda.Device(0)
-    return _from_attributes(name, int(device.compute_capability), device.attributes)
+    """The current GPU, if there is one. Raises `ToolError` if there is one that can't be used."""
+    return _describe_gpu(gpu) if (gpu := current_gpu()) else None
 
 
-def _from_attributes(name: str, capability: int, attributes: dict[str, Any]) -> CudaTarget:
+def _is_present(architecture: str) -> bool:
+    """Predicting for an architecture needs no driver, so a broken one doesn't matter."""
+    with suppress(ToolError):
+        return bool((gpu := current_gpu()) and architecture == f"sm_{gpu.capability}")
+    return False
+
+
+def _describe_gpu(gpu: Gpu) -> CudaTarget:
     """What the driver doesn't tell is taken from the nearest older architecture."""
+    name, capability = gpu.name, gpu.capability
     older = [known for known in architectures().values() if known.capability <= capability]
     if not older:
-        raise ToolError(f"{name} is sm_{capability}, and NVRTC 13 needs sm_75 or later")
-    bus_bytes = attributes["GlobalMemoryBusWidth"] / 8
+        oldest = next(iter(architectures()))
+        raise ToolError(f"{name} is sm_{capability}, and Tilewright needs {oldest} or later")
+    require_packages_for(gpu)
+    bus_bytes = gpu.attribute("GlobalMemoryBusWidth") / 8
     return replace(
         older[-1],
         device=name,
         architecture=f"sm_{capability}",
         present=True,
-        multiprocessors=attributes["MultiProcessorCount"],
-        clock_ghz=attributes["ClockRate"] / 1e6,  # from kHz
-        memory_gb_per_s=2 * attributes["MemoryClockRate"] * bus_bytes / 1e6,  # two moves a clock
-        l2_bytes=attributes["L2CacheSize"],
-        threads_per_multiprocessor=attributes["MaxThreadsPerMultiProcessor"],
-        blocks_per_multiprocessor=attributes["MaxBlocksPerMultiprocessor"],
-        registers_per_multiprocessor=attributes["MaxRegistersPerMultiprocessor"],
-        shared_per_multiprocessor=attributes["MaxSharedMemoryPerMultiprocessor"],
-        shared_per_block=attributes["MaxSharedMemoryPerBlockOptin"],
-        shared_reserved=attributes["ReservedSharedMemoryPerBlock"],
+        multiprocessors=gpu.attribute("MultiProcessorCount"),
+        clock_ghz=gpu.attribute("ClockRate") / 1e6,  # from kHz
+        memory_gb_per_s=2 * gpu.attribute("MemoryClockRate") * bus_bytes / 1e6,  # two moves a clock
+        l2_bytes=gpu.attribute("L2CacheSize"),
+        threads_per_multiprocessor=gpu.attribute("MaxThreadsPerMultiProcessor"),
+        blocks_per_multiprocessor=gpu.attribute("MaxBlocksPerMultiprocessor"),
+        registers_per_multiprocessor=gpu.attribute("MaxRegistersPerMultiprocessor"),
+        shared_per_multiprocessor=gpu.attribute("MaxSharedMemoryPerMultiprocessor"),
+        shared_per_block=gpu.attribute("MaxSharedMemoryPerBlockOptin"),
+        shared_reserved=gpu.attribute("ReservedSharedMemoryPerBlock"),
     )
 
 
 def visible_gpus() -> list[tuple[Device, str]]:
     """Each with its model. `CUDA_VISIBLE_DEVICES` may hold numbers or UUIDs, and is obeyed."""
-    import cupy
-
-    try:
-        count = cupy.cuda.runtime.getDeviceCount()
-    except cupy.cuda.runtime.CUDARuntimeError:
-        return []
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = [name.strip() for name in listed.split(",")] if listed else map(str, range(count))
+    found, listed = gpus(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = [name.strip() for name in listed.split(",")] if listed else map(str, range(len(found)))
     return [
-        (
-            Device(f"gpu {name}", {"CUDA_VISIBLE_DEVICES": name}),
-            cupy.cuda.runtime.getDeviceProperties(index)["name"].decode(),
-        )
-        for index, name in zip(range(count), names, strict=False)
+        (Device(f"gpu {name}", {"CUDA_VISIBLE_DEVICES": name}), gpu.name)
+        for gpu, name in zip(found, names, strict=False)
     ]

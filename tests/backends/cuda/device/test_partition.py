@@ -1,5 +1,6 @@
 """Green contexts, against a stand-in for the driver that keeps the documented rules."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -20,7 +21,7 @@ class Driver:
     """As on Hopper, clusters leave fewer groups than the count would allow."""
 
     def __init__(self):
-        self.contexts, self.streams, self.current = [], {}, None
+        self.contexts, self.streams = [], {}
         self.joins_remainder = True
 
     def cuDeviceGet(self, ordinal):
@@ -66,31 +67,22 @@ class Driver:
 
 @pytest.fixture
 def green(gpu_double, monkeypatch):
-    import cupy
-
     double = Driver()
-
-    class Stream(cupy.cuda.Stream):
-        def __init__(self, ptr=None, device_id=-1, *, non_blocking=False):
-            self.ids = double.streams[ptr] if ptr else set(range(114))
-
-        def __enter__(self):
-            double.current = self.ids
-
-        def __exit__(self, *_):
-            double.current = None
 
     for name in (name for name in vars(Driver) if name.startswith("cu")):
         monkeypatch.setattr(driver, name, getattr(double, name))
-    monkeypatch.setattr(cupy.cuda, "Stream", Stream)
-    monkeypatch.setattr(cupy.cuda, "ExternalStream", Stream, raising=False)
     return double
 
 
 def used_by(partition, slots, double):
+    import cupy
+
+    def note():
+        seen.append(double.streams.get(cupy.cuda.get_current_stream().ptr, set(range(114))))
+
     seen = []
     with closing(partition.lane(slots)) as lane:
-        lane.run(lambda: seen.append(double.current))
+        lane.run(note)
     return seen[0]
 
 
@@ -103,6 +95,18 @@ def test_a_lane_launches_on_its_slots_and_leaves_nothing_behind(green, joins, la
     assert used_by(partition, (0, 12), green) == {*range(8), *range(96, 96 + last)}
     assert len(used_by(partition, range(13), green)) == 114
     assert not green.contexts and not green.streams
+
+
+@pytest.mark.parametrize("slots", [[0], range(13)])
+def test_a_kernels_own_thread_touches_no_other_gpu(green, slots):
+    import cupy
+    from libcuda_double import planted
+
+    planted().models *= 2
+    cupy.cuda.Device(1).use()
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(used_by, CudaPartition([8]), slots, green).result()
+    assert planted().contexts == {1}
 
 
 def lacking(*_):

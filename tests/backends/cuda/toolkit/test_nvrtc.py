@@ -35,8 +35,9 @@ def test_strict_math_changes_the_code():
     assert images[0] == images[1] != images[2]
 
 
-@pytest.mark.parametrize("name", architectures())
+@pytest.mark.parametrize("name", [name for name in architectures() if name != "sm_70"])
 def test_every_described_architecture_compiles(name):
+    """But for the one that needs the `cuda12` extra."""
     assert compile_cubin("__global__ void k(int* a) { *a = 1; }", "k", name, True).registers
 
 

@@ -8,6 +8,7 @@ from cupy import cuda
 from cupy._arrays import asarray, asnumpy, empty, from_dlpack, matmul, ndarray
 from cupy._raw import RawKernel, RawModule
 
+__version__ = "14.0.0"
 __all__ = [
     "RawKernel",
     "RawModule",

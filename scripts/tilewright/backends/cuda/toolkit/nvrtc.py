@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tilewright.backends.cuda.toolkit.extras import installing, suitable_extra
 from tilewright.diagnostics import ToolError
 from tilewright.workers.errors import CompileError
-
-_EXTRA_HINT = "Install the `cuda` extra: pip install 'tilewright[cuda]'."
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,9 @@ def compile_cubin(
 ) -> Cubin:
     """`kernel_expression` names the kernel as C++ would: `scale` or `ns::scale<float, 4>`."""
     nvrtc = nvrtc_bindings()
-    # With a driver, NVRTC keeps a cache of its own, and a hit has no log from ptxas.
-    flags = [*cubin_flags(architecture, relaxed), "--ptxas-options=-v", "--no-cache", *options]
+    flags = [*cubin_flags(architecture, relaxed), "--ptxas-options=-v", *options]
+    if nvrtc.nvrtcVersion()[1:] >= (12, 9):
+        flags.append("--no-cache")  # With a driver it keeps one, and a hit has no log from ptxas.
     if "#include" in text:
         flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
     source = text.encode(errors="surrogateescape")
@@ -95,15 +95,18 @@ def nvrtc_bindings() -> Any:
 
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError) as error:
-        raise ToolError(f"the cuda target needs NVRTC: {error}", hint=_EXTRA_HINT) from None
+        hint = installing(suitable_extra())
+        raise ToolError(f"the cuda target needs NVRTC: {error}", hint=hint) from None
     return nvrtc
 
 
 def cuda_header_folders() -> list[str]:
-    """Those of the `cuda` extra, or else of an installed toolkit."""
+    """Those of the `cuda` or `cuda12` extra, or else of an installed toolkit."""
     from cuda.pathfinder import find_nvidia_header_directory
 
-    return [folder for part in ("cudart", "cccl") if (folder := find_nvidia_header_directory(part))]
+    is_12 = nvrtc_bindings().nvrtcVersion()[1] == 12  # Its wheels have `crt/` with nvcc.
+    parts = ("cudart", "cccl", "nvcc") if is_12 else ("cudart", "cccl")
+    return [folder for part in parts if (folder := find_nvidia_header_directory(part))]
 
 
 def nvrtc_identity() -> str:

@@ -106,4 +106,4 @@ def _nvdisasm() -> str:
     installed = (Path(str(file.locate())) for file in files if file.name == "nvdisasm")
     if found := next(map(str, installed), None) or shutil.which("nvdisasm"):
         return found
-    raise ToolError("nvdisasm was not found", hint="Install the `cuda` extra.")
+    raise ToolError("nvdisasm was not found", hint="Install the `cuda` or `cuda12` extra.")

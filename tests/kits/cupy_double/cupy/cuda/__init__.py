@@ -1,49 +1,82 @@
 import os
-from types import MappingProxyType
+import threading
+
+from libcuda_double import ATTRIBUTES, planted
 
 from cupy import _context
 from cupy.cuda import driver, runtime
 
-__all__ = ["Device", "Event", "driver", "get_current_stream", "get_elapsed_time", "runtime"]
+__all__ = [
+    "Device",
+    "Event",
+    "Stream",
+    "driver",
+    "get_current_stream",
+    "get_elapsed_time",
+    "runtime",
+]
+
+
+class _Stacks(threading.local):
+    def __init__(self):
+        self.devices, self.streams = [], []
+
+
+_entered = _Stacks()
 
 
 class Device:
-    """An H100's limits, with an L2 that is quick to flush."""
+    """It sets the current device wherever CuPy's `device.pyx` does."""
 
-    compute_capability = "90"
-    attributes = MappingProxyType(
-        {
-            "ClockRate": 1980000,
-            "GlobalMemoryBusWidth": 5120,
-            "L2CacheSize": 1 << 16,
-            "MaxBlocksPerMultiprocessor": 32,
-            "MaxRegistersPerMultiprocessor": 65536,
-            "MaxSharedMemoryPerBlock": 49152,
-            "MaxSharedMemoryPerBlockOptin": 232448,
-            "MaxSharedMemoryPerMultiprocessor": 233472,
-            "MaxThreadsPerMultiProcessor": 2048,
-            "MemoryClockRate": 2619000,
-            "MultiProcessorCount": 114,
-            "ReservedSharedMemoryPerBlock": 1024,
-        }
-    )
+    attributes = ATTRIBUTES
 
     def __init__(self, device=None):
-        self.id = device or 0
+        self.id = runtime.getDevice() if device is None else device
         self.pci_bus_id = os.environ["CUPY_DOUBLE_CACHE"]  # so that test runs don't share a lock
 
+    @property
+    def compute_capability(self):
+        with self:
+            return str(planted().capabilities.get(self.id, 90))
+
+    def use(self):
+        runtime.setDevice(self.id)
+
     def __enter__(self):
+        _entered.devices.append(runtime.getDevice())
+        self.use()
         return self
 
     def __exit__(self, *_):
-        pass
+        runtime.setDevice(_entered.devices.pop())
 
     def synchronize(self):
-        _context.check()
+        with self:
+            _context.check()
 
 
 class Stream:
-    ptr = 0
+    def __init__(self, null=False, non_blocking=False):
+        self.ptr, self.device_id = 0, -1
+        if not null:
+            self.device_id = runtime.getDevice()
+            runtime.setDevice(self.device_id)
+
+    @classmethod
+    def from_external(cls, obj):
+        stream = cls(null=True)
+        version, stream.ptr = obj.__cuda_stream__()
+        assert version == 0
+        return stream
+
+    def __enter__(self):
+        if self.device_id not in (-1, runtime.getDevice()):
+            raise RuntimeError("The device that the stream is created on does not match")
+        _entered.streams.append(self)
+        return self
+
+    def __exit__(self, *_):
+        _entered.streams.pop()
 
     def synchronize(self):
         _context.check()
@@ -51,7 +84,7 @@ class Stream:
 
 
 def get_current_stream():
-    return Stream()
+    return _entered.streams[-1] if _entered.streams else Stream(null=True)
 
 
 class Event:

@@ -1,11 +1,27 @@
+from libcuda_double import planted
+
 from cupy._context import CUDARuntimeError
 
-__all__ = ["CUDARuntimeError", "getDeviceCount", "getDeviceProperties"]
+__all__ = ["CUDARuntimeError", "getDevice", "getDeviceCount", "getDeviceProperties", "setDevice"]
 
 
 def getDeviceCount():
-    return 1
+    return len(planted().models)
 
 
 def getDeviceProperties(device):
-    return {"name": b"CuPy double"}
+    return {"name": planted().models[device].encode()}
+
+
+def getDevice():
+    return planted().current or 0
+
+
+def setDevice(device):
+    """From CUDA 12, this opens the device's primary context."""
+    driver = planted()
+    if device in driver.taken:
+        raise CUDARuntimeError("cudaErrorDevicesUnavailable: the device is busy or unavailable")
+    driver.cuInit(0)
+    driver.contexts.add(device)
+    driver.thread.device = device
