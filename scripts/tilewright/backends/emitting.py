@@ -27,6 +27,7 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
     """Raises `Illegal` if a step refuses."""
     if not recipe:
         return _general(problem, target)
+    problem = target.native(problem)
     with recording() as assumed:
         kernel = without_single_trips(apply_recipe(problem, recipe))
         assert isinstance(recipe[0], Specialise)

@@ -26,6 +26,9 @@ class Forecast:
     _curves: dict[str, list[float]] = field(default_factory=dict)
     _made_for: dict[str, int] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.problem = self.machine.native(self.problem)
+
     def variants(self, count: int, plans: int = PLANS_PER_RUNG) -> list[Variant]:
         """Those that are planned for `count` slots, the most promising first."""
         share = share_of(self.machine, self.shares[count - 1]).scheduler

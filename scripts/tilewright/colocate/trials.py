@@ -8,7 +8,7 @@ from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import Times
 from tilewright.colocate.session import FAILURES, Session
 from tilewright.colocate.shares import share_of
-from tilewright.records.measurements import Status
+from tilewright.records.measurements import ORIGINAL_VARIANT, Status
 from tilewright.records.sharing import ShareRow
 from tilewright.schedule.variants import Variant
 from tilewright.tune.evaluate.attempts import Attempt
@@ -34,7 +34,7 @@ class Trials:
     def build(self, variants: Sequence[Variant]) -> None:
         new = [variant for variant in variants if variant.name not in self.attempts]
         candidates = self.bench.candidates(new)
-        for attempt in self.bench.confirm([one for one in candidates if not one.is_original]):
+        for attempt in self.bench.confirm([c for c in candidates if c.name != ORIGINAL_VARIANT]):
             self.attempts[attempt.candidate.name] = attempt
 
     def rows(self, winners: Mapping[str, int], solo: str, gb_per_s: float) -> Iterator[ShareRow]:

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from tilewright import ir
 from tilewright.analysis.shared_layout import carved_offsets
+from tilewright.emit.cuda_arrays import Placement, fetch_text, hints_of
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer, comment
 from tilewright.ir.build import Names, cast, scalar_of
+from tilewright.ir.convention import FETCHES
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import statements
 
+_SAMPLER = Path(__file__).parents[1] / "frontend" / "include" / "tilewright_textures.h"
 _ATOMICS = {"exchange": "Exch", "cas": "CAS"}
 # The new value, for the updates that CUDA has no instruction for.
 _BY_RETRYING = {
@@ -40,37 +43,67 @@ def cuda_source(
     *,
     launch: ir.Launch | None,
     alignment: int,
+    placement: Placement | None = None,
 ) -> str:
     """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart.
 
     `kernel.resident` blocks must then fit a multiprocessor, which caps the registers.
+    Without a `placement`, every array parameter is a pointer, and textures are sampled in software.
     """
-    printer = _CudaPrinter(kernel)
+    printer = _CudaPrinter(kernel, placement or Placement({}, {}, ()))
     printer.function(entry, launch, alignment)
     text = "\n".join(printer.lines)
-    return "\n".join([*comment(heading), *routines_for(text), text]) + "\n"
+    sampler = [_SAMPLER.read_text(encoding="utf-8")] if "tw_Texture{" in text else []
+    return "\n".join([*comment(heading), *sampler, *routines_for(text), text]) + "\n"
+
+
+def constants_scope(entry: str) -> str:
+    return f"{entry}_tables"
 
 
 class _CudaPrinter(Printer):
+    def __init__(self, kernel: ir.Kernel, placement: Placement) -> None:
+        super().__init__(kernel)
+        self.placement = placement
+        self.load_hints, self.store_hints = hints_of(kernel)
+
+    def constants(self, buffers: list[ir.Buffer]) -> dict[str, str]:
+        """The declaration of each array in constant memory."""
+        sizes, found = self.placement.constants, {}
+        for p in (parameter for parameter in self.kernel.parameters if parameter.name in sizes):
+            found[p.name] = f"{p.type.c_name} {c_name(p.name)}[{sizes[p.name] // p.type.size}];"
+        for table in buffers:
+            if table.broadcast or table.name in sizes:
+                found[table.name] = "const " * (not table.broadcast) + self.array(table)
+        return found
+
     def function(self, entry: str, launch: ir.Launch | None, alignment: int) -> None:
         buffers = self.used_buffers()
-        for table in (buffer for buffer in buffers if buffer.broadcast):
-            with self.braces(f"namespace {entry}_tables"):
-                self.line(f"static __constant__ __align__(16) {self.array(table)}")
+        constants, textures = self.constants(buffers), self.placement.textures
+        for declaration in constants.values():
+            with self.braces(f"namespace {constants_scope(entry)}"):
+                self.line(f"static __constant__ __align__(16) {declaration}")
         blocks = f", {self.kernel.resident}" if self.kernel.resident else ""
         bounds = f" __launch_bounds__({launch.threads_per_block}{blocks})" if launch else ""
         self.line(f'extern "C" __global__ void{bounds}')
-        parameters = self.parameters(" __restrict__" if launch else "")
+        names = (parameter.name for parameter in self.kernel.parameters)
+        declared = dict(zip(names, self.parameters(" __restrict__" if launch else ""), strict=True))
+        declared |= {name: f"cudaTextureObject_t {c_name(name)}" for name in textures}
+        parameters = (text for name, text in declared.items() if name not in constants)
         with self.braces(f"{entry}({', '.join(parameters)})"):
+            for name in constants:
+                self.line(f"using {constants_scope(entry)}::{c_name(name)};")
             for parameter in self.kernel.parameters:
-                if parameter.is_array and alignment > parameter.type.size:
+                is_pointer = parameter.is_array and parameter.name not in {*constants, *textures}
+                if is_pointer and alignment > parameter.type.size:
                     name = c_name(parameter.name)
                     aligned = f"__builtin_assume_aligned({name}, {alignment})"
                     self.line(f"{name} = ({parameter.type.c_name}*){aligned};")
-            self.declare(buffers, entry, carved_offsets(self.kernel) if launch else {})
+            others = [buffer for buffer in buffers if buffer.name not in constants]
+            self.declare(others, carved_offsets(self.kernel) if launch else {})
             self.top_block(self.kernel.body)
 
-    def declare(self, buffers: list[ir.Buffer], entry: str, offsets: Mapping[str, int]) -> None:
+    def declare(self, buffers: list[ir.Buffer], offsets: Mapping[str, int]) -> None:
         copies = (stmt for stmt in statements(self.kernel.body) if isinstance(stmt, ir.Copy))
         copied = {end.array for copy in copies for end in (copy.target, copy.source)}
         if offsets:
@@ -87,8 +120,6 @@ class _CudaPrinter(Printer):
                     self.line(f"{element}* const {name} = ({element}*){place};")
                 else:
                     self.line(f"auto& {name} = *({element}(*)[{buffer.size}]){place};")
-            elif buffer.broadcast:
-                self.line(f"using {entry}_tables::{name};")
             elif buffer.space is ir.Space.CONSTANT:
                 self.line(f"static const __align__(16) {self.array(buffer)}")
             elif buffer.space is ir.Space.PRIVATE:
@@ -111,6 +142,13 @@ class _CudaPrinter(Printer):
                 self.line(f"tw::{routine}({self.arguments([number, threads])});")
             case ir.Fence():
                 self.line("__threadfence();")
+            case ir.Store(array, value=value) if array in self.store_hints:
+                address = self.text(ir.Address(array, stmt.index, scalar_of(value.type)))
+                self.line(f"{self.store_hints[array]}({address}, {self.text(value)});")
+            case ir.Copy(target, source, count, False, ir.TRUE) if (
+                source.array in self.load_hints or target.array in self.store_hints
+            ):
+                self.hinted_copy(target, source, _WORDS[count * target.type.size])
             case ir.Copy(target, source, count, asynchronous, valid):
                 routine = f"copy{'_async' * asynchronous}<{_WORDS[count * target.type.size]}>"
                 given = [target, source, *[valid] * (valid != ir.TRUE)]
@@ -123,6 +161,17 @@ class _CudaPrinter(Printer):
                 self.line(f"tw::await_copies<{pending}>();")
             case _:
                 super().statement(stmt, owned)
+
+    def hinted_copy(self, target: ir.Address, source: ir.Address, words: str) -> None:
+        to, value = f"({words}*){self.text(target)}", f"(const {words}*){self.text(source)}"
+        load, store = self.load_hints.get(source.array), self.store_hints.get(target.array)
+        value = f"{load}({value})" if load else f"*{value}"
+        self.line(f"{store}({to}, {value});" if store else f"*{to} = {value};")
+
+    def text(self, expr: ir.Expr, context: int = 0) -> str:
+        if isinstance(expr, ir.Load) and expr.array in self.load_hints:
+            return f"{self.load_hints[expr.array]}(&{super().text(expr)})"
+        return super().text(expr, context)
 
     def in_warp(self, stmt: ir.Warp) -> str:
         if stmt.op == "active":
@@ -174,6 +223,9 @@ class _CudaPrinter(Printer):
         return f"{routine}({address}, {self.arguments(operands)})"
 
     def call(self, call: ir.Call) -> str:
+        if call.function in FETCHES:
+            coordinates = self.arguments(call.arguments[2:])
+            return fetch_text(self.kernel, call, coordinates, not self.placement.textures)
         given, result = scalar_of(call.arguments[0].type), scalar_of(call.type)
         text = self.arguments(call.arguments)
         if call.function == "bitcast":

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tilewright.ir import Launch, Problem
+from tilewright.ir.convention import Convention
 from tilewright.problem.binding import launch_of
 from tilewright.problem.expressions import is_within
 from tilewright.problem.spec import LaunchSpec
@@ -33,14 +34,14 @@ class Specialisation:
 
 @dataclass(frozen=True)
 class Emitted:
-    """One translation unit with one `extern "C"` function.
+    """One translation unit, whose `entry` is an `extern "C"` function unless it is the user's own.
 
     On `cpu` it includes the backend's headers, and the function is
     `void entry(the original's arguments..., const unsigned* launch)`, where `launch` holds the
     user's grid (3 numbers), block (3) and dynamic shared bytes. Every array is a pointer to its
     scalar type. It runs on as many threads as OpenMP gives it.
 
-    On `cuda` it includes nothing, and the function is a kernel with the original's arguments.
+    On `cuda` it is a kernel. It takes the original's flat parameters, or as `convention` says.
 
     On `dsp` it is C, and the function has the same arguments as on `cpu`.
     """
@@ -51,6 +52,14 @@ class Emitted:
     specialisation: Specialisation | None  # None for the general mapping, which is always right
     formula: LaunchSpec | None = None  # how `launch` follows the open sizes
     tiles: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # that each is cut into
+    convention: Convention | None = None
+    # The text and the entry of the same code with flat parameters, and with none of the toolkit's
+    # headers or hardware. There is none where the emulator can run the source itself.
+    flat: tuple[str, str] | None = None
+
+    @property
+    def for_emulator(self) -> tuple[str, str]:
+        return self.flat or (self.source, self.entry)
 
     def launch_at(self, problem: Problem) -> Launch:
         if self.formula:

@@ -45,5 +45,6 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         constants={name: v if name in formulas.reals else int(v) for name, v in values.items()},
         arguments=kernel.arguments,
         formulas=formulas,
+        cuda_options=spec.cuda_options,
         nullable=frozenset(untouched | tested_for_null(kernel)),
     )

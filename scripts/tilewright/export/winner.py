@@ -104,6 +104,7 @@ def _source(file: str, emitted: Emitted) -> Source:
         file,
         emitted.entry,
         emitted.formula or (as_spec(emitted.launch) if emitted.launch else None),
+        emitted.convention,
     )
 
 
@@ -115,6 +116,7 @@ def stored_versions(best: Path, device: str) -> Iterator[Tuned]:
         if source := version.source:
             text = (best / winner.folder / source.file).read_text("utf-8", "surrogateescape")
             emitted = Emitted(text, source.entry, None, version.assumes, source.launch)
+            emitted = replace(emitted, convention=source.convention)
         yield Tuned(version.variant, emitted)
 
 
@@ -136,7 +138,9 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
     defaults = [(p.name, p.default) for p in kernel.parameters if p.default]
-    since_format_1 = (part for part in (sorted(spec.derived.items()), defaults, spec.fixed) if part)
+    since_format_1 = filter(
+        None, (sorted(spec.derived.items()), defaults, spec.fixed, spec.cuda_options)
+    )
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 

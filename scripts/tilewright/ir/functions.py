@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tilewright.ir.convention import FETCHES
+
 
 @dataclass(frozen=True)
 class Function:
@@ -29,7 +31,18 @@ def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:
 # Operators that round their own result, and that nothing may fuse with another or regroup.
 ROUNDED_OPERATORS = {"+": "add_rn", "-": "sub_rn", "*": "mul_rn", "/": "div_rn"}
 
+# Only in `Kernel.on_gpu`, and under CUDA's names. A fetch takes the number of a texture in
+# `Kernel.gpu_arrays`, the number of a texel's component, and then the coordinates.
+GPU_FUNCTIONS = {
+    "__fdividef": Function(2, cost=5),
+    "__saturatef": Function(1),
+    **dict.fromkeys(("__exp10f", "__log10f"), Function(1, cost=4)),
+    "__tanf": Function(1, cost=12),
+    **{name: Function(2 + len(axes), cost=8) for name, axes in FETCHES.items()},
+}
+
 FUNCTIONS: dict[str, Function] = {
+    **GPU_FUNCTIONS,
     **_libm(1, 1, "fabs floor ceil trunc rint round"),
     **_libm(1, 8, "sqrt"),
     **_libm(1, 20, "exp exp2 expm1 log log2 log10 log1p cbrt erf erfc lgamma tgamma"),

@@ -6,6 +6,7 @@ from enum import Enum
 from math import prod
 from typing import Literal
 
+from tilewright.ir.convention import HANDLE_BYTES, Convention, Field, GpuArray, Record, Texture
 from tilewright.ir.expressions import Expr
 from tilewright.ir.statements import Body, Located
 from tilewright.ir.types import Scalar
@@ -39,6 +40,11 @@ class Parameter:
     members: tuple[Member, ...] = ()  # of structs of mixed types, which the array holds as words
     # A `__constant__` variable's initialiser, flat. It stands unless the caller gives a value.
     default: tuple[int | float, ...] = field(default=(), repr=False)
+
+
+def as_argument(parameter: Parameter, texture: Texture | None = None) -> Record:
+    size = HANDLE_BYTES if parameter.is_array else parameter.type.size
+    return Record(size, (Field(parameter.name, texture=texture),))
 
 
 class Space(Enum):
@@ -78,6 +84,11 @@ class Kernel(Located):
     # shared memory that the user's launch gives.
     lengths: tuple[tuple[str, Expr], ...] = field(default=(), repr=False)
     shared_bytes: Expr | None = field(default=None, repr=False)
+    # The source's own, if its arguments are not just `parameters` and a GPU can be given them.
+    convention: Convention | None = field(default=None, repr=False)
+    gpu_arrays: tuple[GpuArray, ...] = field(default=(), repr=False)
+    # The same kernel with `GPU_FUNCTIONS`, where `body` has to spell some of them out.
+    on_gpu: "Kernel | None" = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

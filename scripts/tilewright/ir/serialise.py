@@ -11,6 +11,7 @@ from enum import Enum
 from typing import Any, get_args
 
 from tilewright.diagnostics import Position
+from tilewright.ir.convention import Convention, Field, GpuArray, Record, Texture
 from tilewright.ir.expressions import Expr
 from tilewright.ir.kernel import Buffer, Kernel, Member, Parameter, Space
 from tilewright.ir.statements import Binding, Stmt
@@ -18,7 +19,11 @@ from tilewright.ir.types import Scalar, Vector
 
 _NODES = {
     kind.__name__: kind
-    for kind in (Kernel, Parameter, Member, Buffer, Vector, *get_args(Expr), *get_args(Stmt))
+    for kinds in (
+        (Kernel, Parameter, Member, Buffer, Vector, *get_args(Expr), *get_args(Stmt)),
+        (Convention, Record, Field, Texture, GpuArray),
+    )
+    for kind in kinds
 }
 _ENUMS: dict[str, type[Enum]] = {
     "type": Scalar,

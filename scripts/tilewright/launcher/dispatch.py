@@ -9,7 +9,7 @@ from typing import ClassVar
 from tilewright.ir import Parameter
 from tilewright.launcher.formulas import Dialect
 from tilewright.launcher.functions import Architectures, Launcher, axes_of, sources_of
-from tilewright.launcher.manifest import Winner
+from tilewright.launcher.manifest import Source, Winner
 from tilewright.launcher.spelling import string_literal
 from tilewright.problem.binding import as_spec
 from tilewright.problem.spec import LaunchSpec
@@ -34,13 +34,16 @@ class DispatchingLauncher(Launcher):
         units = {f"launcher{self.suffix}": self.fill("launcher", **self.fields())}
         for winner in self.winners:
             for source in sources_of(winner):
-                names = {"entry": source.entry, "symbol": self.symbol(winner, source)}
-                text = self.fill("unit", **names, path=f"{winner.folder}/{source.file}")
+                text = self.fill("unit", **self.unit_fields(winner, source))
                 units[self.unit(winner, source) + self.suffix] = text
         compiled = [name for name in sorted([*units, *self.support]) if name.endswith(self.suffix)]
         objects = " ".join(f"{Path(name).stem}.o" for name in compiled)
         makefile = self.fill("makefile", name=self.function, objects=objects, **self.flags())
         return units | {"Makefile": makefile}
+
+    def unit_fields(self, winner: Winner, source: Source) -> dict[str, str]:
+        path = f"{winner.folder}/{source.file}"
+        return {"entry": source.entry, "symbol": self.symbol(winner, source), "path": path}
 
     def fields(self) -> dict[str, str]:
         winners = self.winners
@@ -81,9 +84,10 @@ class DispatchingLauncher(Launcher):
             tests += [f"launch == {self.launch(as_spec(assumes.launch))}"] if assumes.launch else []
             tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
             offers.append(self.offer(place, version, [*tests, *self.device_tests(symbol, launch)]))
-            start = self.start(symbol, launch, "TILEWRIGHT_TUNED")
+            start = self.start(source, symbol, launch, "TILEWRIGHT_TUNED")
             starts.append(f"if (tw_chosen.version == {place}) {start}")
-        general = self.start(self.symbol(winner, winner.general), "launch", "TILEWRIGHT_GENERAL")
+        symbol = self.symbol(winner, winner.general)
+        general = self.start(winner.general, symbol, "launch", "TILEWRIGHT_GENERAL")
         body = _lines([*offers, *starts, general], indent=2)
         return f"case {number}:  // {variant}, {winner.basis} {device}\n{body}"
 
@@ -92,7 +96,7 @@ class DispatchingLauncher(Launcher):
         return []
 
     @abstractmethod
-    def start(self, symbol: str, launch: str, outcome: str) -> str:
+    def start(self, source: Source, symbol: str, launch: str, outcome: str) -> str:
         """The statement that runs this code and returns."""
 
 

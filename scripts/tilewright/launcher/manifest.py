@@ -16,13 +16,14 @@ from typing import Any
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.emitted import Specialisation
 from tilewright.ir import Launch, Member, Parameter, Scalar
+from tilewright.ir.convention import Convention
 from tilewright.launcher.formulas import Formulas
 from tilewright.problem.binding import as_spec
 from tilewright.problem.expressions import Number, names_in, sides_of_limit
 from tilewright.problem.spec import LaunchSpec
 from tilewright.records.rows import decode
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 WINNER = "winner.json"
 
@@ -47,6 +48,7 @@ class Interface:
     formulas: Formulas = field(default_factory=Formulas)
     nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
     local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
+    cuda_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Source:
     file: str  # in the winner's folder
     entry: str
     launch: LaunchSpec | None  # None means the user's own
+    convention: Convention | None = None  # None, if it takes the flat parameters
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,7 @@ def manifest_text(manifest: Manifest) -> str:
         | {"shared_bytes": launch.shared_bytes},
         constants=dict(interface.constants),
         local_padding=interface.local_padding,
+        cuda_options=interface.cuda_options,
         derived=dict(interface.formulas.texts),
         reals=sorted(interface.formulas.reals),
         source_arguments=interface.arguments,
@@ -240,6 +244,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         constants=fields["constants"],
         arguments=tuple(fields.get("source_arguments", ())),
         local_padding=fields.get("local_padding", "0"),
+        cuda_options=tuple(fields.get("cuda_options", ())),
         formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
         nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
     )

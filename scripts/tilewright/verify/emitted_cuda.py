@@ -141,7 +141,7 @@ def _at_full_size(
         return
     with off_the_clock():  # It may take minutes, and the executor stops a block that hangs.
         if full or is_atomic:
-            fast = compile_kernel(emitted.source, emitted.entry, reference.cache)
+            fast = compile_kernel(*emitted.for_emulator, reference.cache)
             checker = Checker(reference.full_case_at_any_cost())
             verdict = _check_all_values(checker, fast, launch, seconds)
         else:
@@ -191,7 +191,7 @@ def _build_if_legal(build: Build, problem: Problem) -> Emitted | None:
 
 
 def compile_emitted(emitted: Emitted, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
-    return _watched(emitted.source, emitted.entry, cache), emitted.launch_at(problem)
+    return _watched(*emitted.for_emulator, cache), emitted.launch_at(problem)
 
 
 # A finalist runs on dozens of datasets, and finding its library takes longer.

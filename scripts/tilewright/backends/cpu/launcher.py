@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tilewright.backends.cpu.target import cpu_flags, x86_width_flags
 from tilewright.launcher.dispatch import DispatchingLauncher
+from tilewright.launcher.manifest import Source
 
 
 class CpuLauncher(DispatchingLauncher):
@@ -11,7 +12,7 @@ class CpuLauncher(DispatchingLauncher):
     support = ("launch.hpp", "processor.cpp")
     suffix = ".cpp"
 
-    def start(self, symbol: str, launch: str, outcome: str) -> str:
+    def start(self, source: Source, symbol: str, launch: str, outcome: str) -> str:
         return f"return {symbol}({', '.join([*self.arguments, 'launch.numbers'])}), {outcome};"
 
     def flags(self) -> dict[str, str]:

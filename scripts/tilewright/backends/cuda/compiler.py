@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,14 @@ from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.cubins import cached_cubin
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
-from tilewright.backends.cuda.toolkit.own_text import exportable_text
 from tilewright.backends.cuda.toolkit.prediction import corrected_ms, slowdown
 from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.backends.interface.compiler import Binary, Compiler, Unit
 from tilewright.diagnostics import ToolError
-from tilewright.emit.cuda import cuda_source
+from tilewright.emit.cuda import constants_scope, cuda_source
+from tilewright.emit.cuda_arrays import Placement
 from tilewright.emit.emitted import Emitted, Specialisation
-from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS
 from tilewright.ir import Copy, Kernel, Launch, Problem
 from tilewright.ir.walk import statements
 from tilewright.problem.spec import LaunchSpec
@@ -32,6 +33,7 @@ from tilewright.transforms.normalise.jumps import remove_jumps
 
 # CUDA's allocators give 256 bytes; a view that has less takes the general path.
 _ALIGNMENT = 16
+_DISPLACED = "`{}` is read from global memory: constant memory serves a warp one index at a time."
 
 
 class CudaCompiler(Compiler[CudaTarget]):
@@ -51,20 +53,27 @@ class CudaCompiler(Compiler[CudaTarget]):
         launch = Launch((blocks.example, 1, 1), (threads, 1, 1), shared.example)
         formula = LaunchSpec((str(threads),), grid=(blocks.text(),), shared_bytes=shared.text())
         alignment = _ALIGNMENT if _has_wide_accesses(kernel) else 1
-        source = cuda_source(
-            with_breaks(kernel), unit.entry, unit.heading, launch=launch, alignment=alignment
+        placement, entry = Placement.of(kernel), unit.entry
+        text = partial(cuda_source, with_breaks(kernel), entry, launch=launch, alignment=alignment)
+        notes = [_DISPLACED.format(name) for name in placement.displaced]
+        convention = placement.convention(kernel, constants_scope(entry))
+        return Emitted(
+            text([*unit.heading, *notes], placement=placement),
+            entry,
+            launch,
+            replace(assumes, alignment=alignment),
+            formula,
+            convention=convention,
+            flat=(text([]), entry) if convention else None,
         )
-        return Emitted(source, unit.entry, launch, replace(assumes, alignment=alignment), formula)
-
-    def own_text(self, original: Original, kernel: Kernel, entry: str) -> str:
-        return exportable_text(original, kernel, entry)
 
     def compile(
         self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
     ) -> Binary:
         kernel = emitted.source, emitted.entry, self.target.architecture, problem.relaxed
-        options = *problem.cuda_options, *(NVRTC_OPTIONS if is_original else ())
-        cubin = cached_cubin(*kernel, options, cache / "cubins")
+        options = *problem.cuda_options, *NVRTC_OPTIONS
+        cubin = cached_cubin(*kernel, options, cache / "cubins", emitted.convention)
+        cubin = replace(cubin, is_baseline=emitted.specialisation is None)
         return Binary(emitted, emitted.launch or problem.launch, cubin)
 
     def misfit(self, launch: Launch) -> str:

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from tilewright.backends.cuda.host_code import host_code
 from tilewright.launcher.defaults import Defaults
 from tilewright.launcher.dispatch import DispatchingLauncher
-from tilewright.launcher.functions import c_type
+from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Source, Winner
+
+_VISIBLE = "__attribute__((externally_visible))"
 
 
 class _DeviceDefaults(Defaults):
@@ -19,23 +22,39 @@ class _DeviceDefaults(Defaults):
 
 class CudaLauncher(DispatchingLauncher):
     templates = Path(__file__).with_name("templates")
-    support = ("launch.hpp", "launch_cuda.hpp")
+    support = ("launch.hpp", "launch_cuda.hpp", "launch_convention.hpp")
     suffix = ".cu"
     stream = "struct CUstream_st* stream"
     defaults_kind = _DeviceDefaults
 
+    def fields(self) -> dict[str, str]:
+        sources = [source for winner in self.winners for source in sources_of(winner)]
+        is_flat = not any(source.convention for source in sources)
+        visible = (f"{_VISIBLE} {self.signature(*form)};" for form in self.forms())
+        support = "launch_cuda.hpp" if is_flat else "launch_convention.hpp"
+        return super().fields() | {"support": support, "exported": "\n".join(visible)}
+
+    def unit_fields(self, winner: Winner, source: Source) -> dict[str, str]:
+        records = source.convention.globals if source.convention else ()
+        names = (source.entry, *(record.symbol for record in records))
+        symbols = ", ".join(f"(const void*)&{name}" for name in names)
+        return super().unit_fields(winner, source) | {"symbols": symbols}
+
     def prototype(self, winner: Winner, source: Source) -> str:
-        types = ", ".join(map(c_type, self.interface.parameters))
-        return f"__global__ void {self.symbol(winner, source)}({types});"
+        return f"const void* {self.symbol(winner, source)}(int);"
 
     def device_tests(self, symbol: str, launch: str) -> list[str]:
-        return [f"tw::fits({symbol}, {launch})"]
+        return [f"tw::fits({symbol}(0), {launch})"]
 
-    def start(self, symbol: str, launch: str, outcome: str) -> str:
-        started = f"tw::start({symbol}, {launch}, addresses, stream)"
+    def start(self, source: Source, symbol: str, launch: str, outcome: str) -> str:
+        if source.convention:
+            lines = host_code(self, source.convention, symbol, launch, outcome)
+            return "\n".join(["{", *(f"  {line}" for line in lines), "}"])
+        started = f"tw::start({symbol}(0), {launch}, addresses, stream)"
         return f"return {started}\n    ? {outcome} : TILEWRIGHT_CUDA_ERROR;"
 
     def flags(self) -> dict[str, str]:
         numbers = sorted({winner.architecture.removeprefix("sm_") for winner in self.winners})
         fused = "true" if self.interface.relaxed else "false"
-        return {"flags": f"-std=c++17 -O3 --fmad={fused}", "architectures": " ".join(numbers)}
+        options = " ".join([*self.interface.cuda_options, f"--fmad={fused}"])
+        return {"flags": f"-std=c++17 -O3 {options}", "architectures": " ".join(numbers)}

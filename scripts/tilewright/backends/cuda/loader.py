@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from tilewright.backends.cuda.device.dlpack import Loan
 from tilewright.backends.cuda.device.launch import GpuKernel
 from tilewright.backends.cuda.driver import using
 from tilewright.backends.cuda.target import probe_gpu
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
 from tilewright.backends.interface.loader import Loader
 from tilewright.diagnostics import ToolError
-from tilewright.ir import Launch
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS
+from tilewright.ir import Launch, Parameter
 from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Manifest, Source
 
@@ -31,10 +33,14 @@ class CudaLoader(Loader):
         architecture = f"sm_{self._gpu.compute_capability}"
         self.winner = manifest.winner_for(model, architecture)
         interface = manifest.interface
+        self._optional = [(at, p) for at, p in enumerate(interface.parameters) if p.default]
+        self._defaults: list[Any] = []
 
         def build(source: Source) -> Cubin:
             text = (best / self.winner.folder / source.file).read_text(encoding="utf-8")
-            return compile_cubin(text, source.entry, architecture, interface.relaxed)
+            kernel = text, source.entry, architecture, interface.relaxed
+            options = *interface.cuda_options, *NVRTC_OPTIONS
+            return compile_cubin(*kernel, options, source.convention)
 
         self._cubins = {source.file: build(source) for source in sources_of(self.winner)}
         self._built = {
@@ -50,7 +56,7 @@ class CudaLoader(Loader):
         return gpu.architecture if (gpu := probe_gpu()) else ""
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
-        array = value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value)
+        array = value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value, written)
         if array.size and array.device.id != self._gpu.id:
             raise ValueError(
                 f"`{name}` is on GPU {array.device.id}, but the kernel was loaded on GPU "
@@ -59,20 +65,29 @@ class CudaLoader(Loader):
         return array, array.data.ptr
 
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
-        return self._cupy.asarray(values)
+        self._defaults.append(self._cupy.asarray(values))
+        return self._defaults[-1]
 
     def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
-        arguments = [np.uint64(0) if value is None else value for value in arguments]
+        at_default = [p.name for at, p in self._optional if self._is_default(p, arguments[at])]
         with using(self._gpu):
-            self._built[source.file].bind(arguments, launch)()
+            self._built[source.file].bind(arguments, launch, at_default)()
             if wait:
                 self._cupy.cuda.get_current_stream().synchronize()
 
-    def _borrow(self, name: str, value: Any) -> Any:
+    def _is_default(self, parameter: Parameter, value: Any) -> bool:
+        if parameter.is_array:
+            return any(value is default for default in self._defaults)
+        return repr(value) == repr(parameter.default[0])  # which tells -0.0 from 0.0
+
+    def _borrow(self, name: str, value: Any, written: bool) -> Any:
         if not hasattr(value, "__dlpack_device__"):
             kind = type(value).__name__
             raise TypeError(f"`{name}` must be a CuPy, PyTorch or other DLPack array, not {kind}")
         try:
-            return self._cupy.from_dlpack(value)
+            array = self._cupy.from_dlpack(loan := Loan(value))
         except (BufferError, RuntimeError, TypeError) as error:
             raise TypeError(f"`{name}` can't be used on the GPU: {error}") from None
+        if written and loan.is_read_only:
+            raise ValueError(f"`{name}` is read-only, but the kernel writes it")
+        return array

@@ -9,12 +9,12 @@ from tilewright.backends.cuda.device.guarded import GuardedCopy
 from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
 from tilewright.backends.cuda.target import CudaTarget
-from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
+from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner, updated_in_place
+from tilewright.backends.own_text import own_text
 from tilewright.diagnostics import KernelError
 from tilewright.emulator.faults import Fault, Kind
-from tilewright.emulator.usertext.original import NVRTC_OPTIONS
 from tilewright.ir import Launch, Problem
 from tilewright.measure.locks import give_way
 from tilewright.verify.check import Checker, Verdict
@@ -30,10 +30,9 @@ class CudaRunner(Runner):
 
         super().__init__(reference)
         self.device, self._cupy, problem = gpu_device(), cupy, self.problem
-        text, name = reference.original.text(), reference.original.kernel_expression
+        original = own_text(reference.original, problem.kernel)
         try:
-            cubin = compile_cubin(text, name, target.architecture, problem.relaxed, NVRTC_OPTIONS)
-            self._original = cubin
+            self._original = cubin = target.compiler.compile(original, problem, reference.cache).image
             with faults_as_crashes():
                 case = reference.full_case_from(partial(self._run, cubin, problem.launch))
                 self.checker = Checker(case)

@@ -46,11 +46,12 @@ class CudaScheduler(Scheduler[CudaTarget]):
         return (CudaSchedule(survey, plan, knobs) for knobs in cuda_knobs(survey, plan))
 
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
+        problem = self.target.native(problem)
         return with_warp_plans(problem, self.target, super().plans(problem, planner))
 
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
         tiled = [plan for plan in plans if not specialises_warps(plan)]
-        return with_warp_variants(plans, super().variants(problem, tiled))
+        return with_warp_variants(plans, super().variants(self.target.native(problem), tiled))
 
     def point_options(self, work: PointWork) -> tuple[list[Option], Option]:
         unrolling = [False, True] if is_short(work.problem.kernel) else [False]

@@ -17,6 +17,7 @@ from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, 
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Roofs, Settings
 from tilewright.diagnostics import ConfigError, ToolError
+from tilewright.ir import Problem
 from tilewright.records.measurements import ORIGINAL_VARIANT
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_identity
@@ -110,6 +111,9 @@ class CudaTarget(Divisible):
     @property
     def source_architecture(self) -> tuple[str, int]:
         return self.architecture, 10 * self.capability
+
+    def native(self, problem: Problem) -> Problem:
+        return replace(problem, kernel=problem.kernel.on_gpu or problem.kernel)
 
     def toolchain(self) -> str:
         return f"{nvrtc_identity()} {cxx_identity()}"

@@ -8,7 +8,6 @@ from typing import Any, Generic, NamedTuple
 
 from tilewright.backends.interface.target import T
 from tilewright.emit.emitted import Emitted, Specialisation
-from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel, Launch, Problem
 from tilewright.records.measurements import Measurement
 from tilewright.schedule.recipe import Recipe
@@ -58,10 +57,6 @@ class Compiler(ABC, Generic[T]):
     def at_launch(self, problem: Problem) -> Kernel:
         """The kernel, made independent of its caller's launch."""
         return problem.kernel
-
-    def own_text(self, original: Original, kernel: Kernel, entry: str) -> str:
-        """The user's text with the entry point of an exported kernel, where the target runs it."""
-        raise NotImplementedError
 
     def misfit(self, launch: Launch) -> str:
         """Why no code can be launched like this, or "" if some can."""

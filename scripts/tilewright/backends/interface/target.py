@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
+from tilewright.ir import Problem
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
 from tilewright.workers.devices import Device
 from tilewright.workers.toolchain import cxx_identity, cxx_name
@@ -118,6 +119,10 @@ class Target(ABC):
     def host_vector_bytes(self) -> int | None:
         """The width of this machine's vectors that its code is built for."""
         return None
+
+    def native(self, problem: Problem) -> Problem:
+        """With the form of its kernel that is planned and tuned for this target."""
+        return problem
 
     def toolchain(self) -> str:
         """Changes when a compiler that the target's results depend on does."""

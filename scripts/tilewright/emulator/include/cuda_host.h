@@ -68,6 +68,12 @@ template <class T>
 inline T __ldg(const T* address) { return *address; }
 #define __ldca __ldg
 #define __ldcs __ldg
+#define __ldlu __ldg
+template <class T>
+inline void __stwb(T* address, typename tw_host::Same<T>::Type value) { *address = value; }
+#define __stcg __stwb
+#define __stcs __stwb
+#define __stwt __stwb
 
 // shared_memory.py turns each `__shared__` declaration into a typedef and one of these.
 #define TW_STATIC_SHARED(name, type) \

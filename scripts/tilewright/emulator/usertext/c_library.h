@@ -1,5 +1,14 @@
 // What kernels take from the standard headers, which NVRTC lacks.
 
+#if defined(__NVCC__) && !defined(__CUDACC_RTC__)  // which builds an exported text
+#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#define TW_TRAITS
+#else
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -15,9 +24,6 @@ typedef long intptr_t;
 typedef unsigned long uint64_t;
 typedef unsigned long uintptr_t;
 #endif
-typedef unsigned short ushort;
-typedef unsigned uint;
-typedef unsigned long ulong;
 
 #ifndef NULL
 #define NULL 0
@@ -69,11 +75,6 @@ typedef unsigned long ulong;
 #endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL double(INFINITY)
-#define CUDART_INF_F INFINITY
-#define CUDART_INF HUGE_VAL
-#define CUDART_NAN_F NAN
-#define CUDART_PI_F 3.141592654f
-#define CUDART_PI M_PI
 
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
@@ -88,6 +89,16 @@ typedef unsigned long ulong;
 #define M_2_SQRTPI 1.12837916709551257390
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
+#endif
+
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+#define CUDART_INF_F INFINITY
+#define CUDART_INF HUGE_VAL
+#define CUDART_NAN_F NAN
+#define CUDART_PI_F 3.141592654f
+#define CUDART_PI M_PI
 
 #ifdef __CUDACC_RTC__
 // As in <cmath>, integers and mixed types are computed in double.

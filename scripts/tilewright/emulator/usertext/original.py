@@ -1,4 +1,4 @@
-"""The user's own text, in a form that NVRTC and the emulator both compile."""
+"""The user's own text: as a GPU runs it, and in a flat form that the emulator can run too."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from tilewright.emulator.usertext.includes import SHARED_HEADERS, Inliner, line_
 from tilewright.emulator.usertext.opencl.words import renamed
 from tilewright.emulator.usertext.pruning import only_device_code
 from tilewright.emulator.usertext.tokens import without_comments
-from tilewright.frontend.adapter import Adapter
+from tilewright.frontend.adapter import Adapter, Source
 from tilewright.preprocessor.environment import definitions, macro_names
 from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
@@ -36,6 +36,7 @@ class Original:
     adapter: Adapter = ()  # as parsed
     with_toolkit: bool = False  # for NVRTC alone, so it may use all of CUDA's device headers
     architecture: int = DEFAULT_ARCHITECTURE
+    signature: tuple[Source, ...] = ()  # the flat parameters, if the adapter uses only some
 
     @property
     def kernel_expression(self) -> str:
@@ -51,7 +52,13 @@ class Original:
 
         Such a text, saved and taken as a CUDA source, comes back unchanged.
         """
-        slots = self.adapter
+        return self._text(self.adapter, for_gpu=self.with_toolkit)
+
+    def as_written(self) -> str:
+        """Of CUDA. It takes the source's own arguments and globals, and `entry` names it."""
+        return self._text((), for_gpu=True)
+
+    def _text(self, slots: Adapter, for_gpu: bool) -> str:
         inliner = Inliner(self.language, self.include, wrapper.edits(slots), self._included_at)
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
@@ -60,8 +67,9 @@ class Original:
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
         is_cuda = self.language == "cuda"
-        start, text = self._cuda(text, inliner.dropped) if is_cuda else self._opencl(text)
-        text = wrapper.wrapped(text, self._own_expression, slots) if slots else text
+        start, text = self._cuda(text, inliner.dropped, for_gpu) if is_cuda else self._opencl(text)
+        if slots:
+            text = wrapper.wrapped(text, self._own_expression, slots, self.signature)
         return _PREPARED + start + text
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:
@@ -76,19 +84,25 @@ class Original:
             if found.source
         }
 
-    def _cuda(self, whole: str, headers: list[str]) -> tuple[str, str]:
+    def _cuda(self, whole: str, headers: list[str], for_gpu: bool) -> tuple[str, str]:
         libraries = library_macros(whole, macro_names(self.define))
         whole = libraries.at_start + libraries.in_place_of_includes(whole)
         branches = macros.Branches(whole, _header("c_library.h"), self.architecture)
         text = only_device_code(branches.with_shared_spelt_out(), self.entry)
         kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
-        start = "".join(f"#include <{name}>\n" for name in headers if re.fullmatch(kept, name))
-        start += "#define TW_WITH_TOOLKIT\n" * self.with_toolkit + _header("c_library.h")
+        included = [name for name in headers if re.fullmatch(kept, name)]
+        has_groups = "cooperative_groups" in text
+        if has_groups and for_gpu:
+            parts = (name for name in headers if name.startswith("cooperative_groups"))
+            included = list(dict.fromkeys([*included, "cooperative_groups.h", *parts]))
+        start = "".join(f"#include <{name}>\n" for name in included)
+        start += "#define TW_WITH_TOOLKIT\n" * (self.with_toolkit or (has_groups and for_gpu))
+        start += _header("c_library.h")
         wanted = ["tilewright_traits.h"] * bool(re.search(r"\bstd\b", text))
         wanted += ["cuComplex.h"] * any(re.match("cuComplex|cufft", name) for name in headers)
-        if not self.with_toolkit:
+        if not for_gpu:
             wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
-            wanted += ["cooperative_groups.h"] * ("cooperative_groups" in text)
+            wanted += ["cooperative_groups.h"] * has_groups
         start += "".join(_header(name, SHARED_HEADERS) for name in wanted)
         start += branches.room_for_own_integers()
         end = macros.end_of_macros(text, self.entry, start + libraries.at_start)

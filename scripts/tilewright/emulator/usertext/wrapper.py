@@ -8,7 +8,7 @@ becomes, in outline,
     __global__ void tw_wrapper(int box_n, void* weights) { ...fill in both...; k(box); }
 
 A block keeps the globals' values and addresses in shared memory, so that launching the wrapper is
-like launching any other kernel.
+like launching any other kernel. The emulator runs it, and a GPU only where it can't run the source.
 """
 
 import re
@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tilewright.frontend.adapter import Slot
+from tilewright.frontend.adapter import Slot, Source
 from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 WRAPPER = "tw_wrapper"
@@ -65,15 +65,18 @@ def edits(slots: Sequence[Slot]) -> Edits:
     return dict(found)
 
 
-def wrapped(text: str, kernel_expression: str, slots: Sequence[Slot]) -> str:
-    """`text` has had its `edits`."""
+def wrapped(
+    text: str, kernel_expression: str, slots: Sequence[Slot], signature: Sequence[Source]
+) -> str:
+    """`text` has had its `edits`. Without a `signature`, the parameters are those of the slots."""
     text = re.sub(r"\b__global__\b", "__device__", text)
     text = re.sub(r"\b(__launch_bounds__|__maxnreg__)\b", "TW_IGNORED", text)
     text = re.sub(r"\b__grid_constant__\b", "", text)
     before = "#define TW_IGNORED(...)\n" + _SUPPORT
     if table := _globals(slots):
         before += _TABLE.format(alignment=_ALIGNMENT, size=table[-1][2])
-    parameters = [f"{s.c_type} tw_in_{s.name}" for slot in slots for s in slot.sources]
+    sources = signature or [source for slot in slots for source in slot.sources]
+    parameters = [f"{source.c_type} tw_in_{source.name}" for source in sources]
     body = "\n    ".join([*_set_globals(slots), *_call(kernel_expression, slots)])
     head = f'extern "C" __global__ void {WRAPPER}({", ".join(parameters)})'
     return f"{before}{text}\n{head} {{\n    {body}\n}}\n"

@@ -56,6 +56,7 @@ from tilewright.ir import (
     Space,
     While,
 )
+from tilewright.ir.functions import GPU_FUNCTIONS
 
 _WHOLE_FLOATS = 2**24  # Up to here, a float holds every integer.
 
@@ -94,6 +95,9 @@ def call(
     if is_provided and context.language == "cuda" and name in warps.LOWERINGS:
         return warps.LOWERINGS[name](context, evaluate(node.arguments))
     lower = _lowering(name, node) if is_provided else None
+    if is_provided and name in GPU_FUNCTIONS:
+        context.has_gpu_functions = True
+        lower = lower if context.gpu_arrays is None else _on_gpu
     if lower is None:
         raise Unsupported(f"calling `{name}`, which is not defined here or known to Tilewright,")
     return lower(_Call(context, node, name, context.values(node.arguments)))
@@ -117,6 +121,10 @@ def _lowering(name: str, node: Node) -> Callable[[_Call], Value] | None:
     return lambda call: _by_lane(call, formula, call.cheap())
 
 
+def _on_gpu(call: _Call) -> Value:
+    return _by_lane(call, partial(apply, call.name), call.values, as_result=True)
+
+
 def _by_lane(call: _Call, formula: Formula, values: list[Value], as_result: bool = False) -> Value:
     scalar = scalar_of(call.result)
 
@@ -136,6 +144,20 @@ def _predicate(call: _Call) -> Value:
     if isinstance(call.result, VectorOf):
         return _by_lane(call, lambda *row: unary("-", holds(*row)), call.cheap())
     return _by_lane(call, holds, call.cheap())
+
+
+def _hinted_load(call: _Call) -> Value:
+    """Tuned code reads as `__ldg` does from every array that it doesn't write."""
+    if isinstance(place := call.target(0), InMemory) and call.name != "__ldg":
+        place.array.load_hint = call.name
+    return places.read(place)
+
+
+def _hinted_store(call: _Call) -> Value:
+    if isinstance(place := call.target(0), InMemory):
+        place.array.store_hint = call.name
+    places.write(call.context, place, call.values[1])
+    return NOTHING
 
 
 def _barrier(call: _Call) -> Value:
@@ -320,7 +342,8 @@ _SPECIAL: dict[str, Callable[[_Call], Value]] = {
     r"get_((local|global)_(id|size)|group_id|num_groups|global_offset)": _work_item,
     _ATOMIC_NAME: _atomic,
     r"make_[a-z]+[1-4]": _make_vector,
-    r"__ld(g|ca|cs)": lambda call: places.read(call.target(0)),
+    r"__ld(g|ca|cs|lu)": _hinted_load,
+    r"__st(wb|cg|cs|wt)": _hinted_store,
     r"(__)?sincosf?": _sincos,
     r"vload\d+": lambda call: places.read(_vector_in_memory(call, 0)),
     r"vstore\d+": _vstore,

@@ -94,6 +94,9 @@ TW_SHUFFLES(unsigned) TW_SHUFFLES(unsigned long) TW_SHUFFLES(unsigned long long)
 template <class T> __device__ T __ldg(const T*);
 template <class T> __device__ T __ldca(const T*);
 template <class T> __device__ T __ldcs(const T*);
+template <class T> __device__ T __ldlu(const T*);
+#define TW_STORE(name) template <class T> __device__ void name(T*, decltype(T()));
+TW_STORE(__stwb) TW_STORE(__stcg) TW_STORE(__stcs) TW_STORE(__stwt)
 
 // Integers and mixed types compute in double, as in <cmath>.
 #define TW_MATH1(name) \

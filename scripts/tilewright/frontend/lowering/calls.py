@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from tilewright.frontend import limits
-from tilewright.frontend.builtins import intrinsics
+from tilewright.frontend.builtins import intrinsics, textures
 from tilewright.frontend.lowering import exits, lambdas
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.lowering.conversions import converted
@@ -60,7 +60,9 @@ def call(context: Context, node: Node) -> Value:
     if _ASSIGNMENT.fullmatch(callee.name) and len(node.arguments) == 2:
         return _overloaded_assignment(context, node, callee.definition)
     this, arguments = _receiver(context, node, callee)
-    return _inline(context, callee.definition, this, _arguments(context, callee, arguments))
+    values = _arguments(context, callee, arguments)
+    texel = textures.fetched(context, callee.definition, values)
+    return _inline(context, callee.definition, this, values) if texel is None else texel
 
 
 def _assign(context: Context, node: Node) -> Value:

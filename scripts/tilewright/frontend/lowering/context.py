@@ -1,7 +1,7 @@
 """The state of lowering a kernel: the statements so far, the names and the calls being inlined."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,9 +17,11 @@ from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory.values import Array, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
+from tilewright.frontend.syntax.datatypes import DataType
 from tilewright.frontend.syntax.outline import Outline
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir.build import Names
+from tilewright.ir.convention import GpuArray
 from tilewright.ir.walk import statements, subexpressions
 from tilewright.preprocessor.predefined import Language
 
@@ -64,9 +66,12 @@ class Input:
     """An argument or a global. Leaves that go unused are dropped afterwards."""
 
     slot: Slot
+    data: DataType
     leaves: list[Leaf] = field(default_factory=list)
     uses: set[tuple[Path, int]] = field(default_factory=set)
     initial: bytes = b""  # of a `__constant__` variable that has an initialiser
+    symbol: str = ""  # a global's name, with its namespaces
+    is_constant: bool = False  # a GPU keeps it in constant memory
 
 
 class Context(ABC):
@@ -81,6 +86,9 @@ class Context(ABC):
         self.arguments: list[Input] = []
         self.globals: dict[Node, Input] = {}
         self.volatile_uses = 0
+        # A kernel that a GPU has better functions for is lowered again, with its textures known.
+        self.has_gpu_functions = False
+        self.gpu_arrays: Sequence[GpuArray] | None = None
         self._groups: dict[int, Array] = {}
         parameters = (parameter.name for parameter in kernel.arguments)
         self._names = Names(parameters, separator="_", is_reserved=is_reserved)

@@ -1,10 +1,11 @@
 """Lowers one kernel's syntax tree to the IR, within the limits, and gives refusals their place."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from tilewright.analysis.effects import written_arrays
 from tilewright.frontend import limits
 from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import too_large
@@ -13,11 +14,13 @@ from tilewright.frontend.lowering.context import Context, Input
 from tilewright.frontend.lowering.locks import with_locks_fenced
 from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import inputs, places, variables
+from tilewright.frontend.memory.conventions import convention_of, gpu_arrays_of
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Body, Buffer, Kernel
+from tilewright.ir.convention import GpuArray
 from tilewright.ir.walk import bodies_of
 from tilewright.preprocessor.predefined import Language
 
@@ -32,6 +35,7 @@ class Lowered:
     kernel: Kernel
     adapter: Adapter
     declared_shapes: dict[str, tuple[int | str, ...]]  # of globals and of arrays within arguments
+    has_gpu_functions: bool
 
 
 class _Lowering(Context):
@@ -71,17 +75,35 @@ def lower_kernel(
     stack_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(stack_limit + _FRAMES_PER_LEVEL * limits.SYNTAX_DEPTH)
     try:
-        return _with_restarts(function, language, contraction, with_body)
+        found = _with_restarts(function, language, contraction, with_body)
+        if not found.has_gpu_functions:
+            return found
+        kernel = found.kernel
+        again = _with_restarts(function, language, contraction, with_body, kernel.gpu_arrays)
+        return replace(found, kernel=_with_gpu_form(kernel, again.kernel))
     finally:
         sys.setrecursionlimit(stack_limit)
 
 
+def _with_gpu_form(kernel: Kernel, other: Kernel) -> Kernel:
+    """A variable of the software sampler may have taken a global's name in just one of them."""
+    names = {parameter.origin: parameter.name for parameter in kernel.parameters}
+    if any(names.get(p.origin, "") != p.name for p in other.parameters if p.origin):
+        return kernel
+    return replace(kernel, on_gpu=replace(kernel, body=other.body, buffers=other.buffers))
+
+
 def _with_restarts(
-    function: Node, language: Language, contraction: Contraction, with_body: bool
+    function: Node,
+    language: Language,
+    contraction: Contraction,
+    with_body: bool,
+    gpu_arrays: Sequence[GpuArray] | None = None,
 ) -> Lowered:
     required, nodes, restarts = Requirements(), 0, 0
     while True:
         context = _Lowering(language, function, required, contraction)
+        context.gpu_arrays = gpu_arrays
         try:
             return _lower_kernel(context, function, with_body)
         except Unsupported as unsupported:
@@ -108,19 +130,23 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         for array in context.buffers
         if array.type and array.space
     )
-    given, slots = inputs.finished(context, body if with_body else None)
-    adapter = () if all(slot.kind == "plain" for slot in slots) else tuple(slots)
+    given = inputs.finished(context, body if with_body else None)
+    adapter = () if all(one.slot.kind == "plain" for one in given) else tuple(o.slot for o in given)
+    is_needed = adapter and context.language == "cuda"
+    convention = convention_of(given, written_arrays(body)) if is_needed else None
     kernel = Kernel(
         function.name if function.name.isascii() else context.fresh_name(function.name),
         context.language,
-        tuple(parameter for _, parameter in given),
+        tuple(parameter for one in given for parameter in inputs.parameters_of(one)),
         buffers,
         body,
         arguments=tuple(map(_caller_name, context.arguments)) if adapter else (),
+        convention=convention,
+        gpu_arrays=tuple(gpu_arrays_of(given, has_textures=bool(convention))),
         position=function.position,
     )
-    shapes = {leaf.name: leaf.shape for leaf, _ in given if leaf.shape}
-    return Lowered(with_locks_fenced(kernel), adapter, shapes)
+    shapes = {leaf.name: leaf.shape for one in given for leaf in one.leaves if leaf.shape}
+    return Lowered(with_locks_fenced(kernel), adapter, shapes, context.has_gpu_functions)
 
 
 def _caller_name(argument: Input) -> str:

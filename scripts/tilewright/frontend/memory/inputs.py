@@ -73,7 +73,7 @@ def argument(context: Context, node: Node) -> Place:
     name, data = node.name or context.fresh_name("unnamed"), node.type
     if is_reference(node.cursor.type):
         raise Unsupported(f"a reference as the argument `{name}`", "Pass a pointer or a value.")
-    given = Input(Slot("plain", name, data.size, ()))
+    given = Input(Slot("plain", name, data.size, ()), data, is_constant=True)
     context.arguments.append(given)
     if isinstance(data, Scalar):
         given.leaves.append(Leaf(name, "", data))
@@ -181,7 +181,8 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
     if declaration.cursor.semantic_parent.kind.name not in _NAMESPACES:
         raise Unsupported(f"the static variable `{name}`", "Declare it outside, as `__device__`.")
     by_value = not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
-    given = Input(Slot("global value" if by_value else "global memory", name, data.size, ()))
+    slot = Slot("global value" if by_value else "global memory", name, data.size, ())
+    given = Input(slot, data, symbol=_symbol(declaration), is_constant=is_constant)
     given.initial = b"" if initial is None else _image(initial, data)
     context.globals[declaration] = given
     if by_value:
@@ -192,6 +193,14 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
     array = _array(context, context.fresh_name(name), f"::{name}", element, is_constant)
     given.leaves.append(Leaf(array.name, array.key, array, shape=shape))
     return InMemory(array, ZERO_OFFSET, data)
+
+
+def _symbol(declaration: Node) -> str:
+    cursor = declaration.cursor
+    names = [cursor.spelling]
+    while (cursor := cursor.semantic_parent).kind.name != "TRANSLATION_UNIT":
+        names += [cursor.spelling] * (cursor.kind.name == "NAMESPACE")
+    return "::".join(filter(None, reversed(names)))
 
 
 def _image(value: Value, data: DataType) -> bytes:
@@ -223,22 +232,24 @@ def _bytes_at(file: Path, start: int, count: int) -> bytes:
         return opened.read(count)
 
 
-def finished(
-    context: Context, body: Body | None
-) -> tuple[list[tuple[Leaf, Parameter]], list[Slot]]:
-    """The parameters, without the members that `body` doesn't use, and how they are passed on."""
+def finished(context: Context, body: Body | None) -> list[Input]:
+    """The arguments and then the globals, without the members that `body` doesn't use."""
     needed = used(body or ()) | touched_arrays(body or ())
-    found, slots = [], []
+    found = []
     for given in (*context.arguments, *context.globals.values()):
         if body is None and any(leaf.is_texture for leaf in given.leaves):
             raise Unsupported(f"the texture `{given.slot.name}` in a kernel that is tuned as text")
         is_optional = body is not None and given.slot.kind in ("struct", "global value")
         kept = [leaf for leaf in given.leaves if leaf.name in needed or not is_optional]
         _shape_textures(kept)
-        found += [(leaf, _with_default(_parameter(leaf), leaf, given.initial)) for leaf in kept]
-        sources = tuple(map(_source, kept))
-        slots.append(replace(given.slot, sources=sources, uses=tuple(sorted(given.uses))))
-    return found, slots
+        sources, uses = tuple(map(_source, kept)), tuple(sorted(given.uses))
+        slot = replace(given.slot, sources=sources, uses=uses)
+        found.append(replace(given, slot=slot, leaves=kept))
+    return found
+
+
+def parameters_of(given: Input) -> list[Parameter]:
+    return [_with_default(_parameter(leaf), leaf, given.initial) for leaf in given.leaves]
 
 
 def _shape_textures(leaves: list[Leaf]) -> None:

@@ -30,6 +30,9 @@ class Array:
     may_be_null: bool = False  # the caller gives its address
     group: Array | None = None  # stands for this array and those that share a pointer with it
     choices: list[Array] = field(default_factory=list)  # of such a group
+    load_hint: str = ""
+    store_hint: str = ""
+    fetches: set[tuple[str, DataType]] = field(default_factory=set)  # that read it as a texture
 
 
 @dataclass(eq=False)

@@ -1,7 +1,6 @@
 """Turns the plans, and the settings of the kernel's own macros, into variants."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from tilewright.ir import Problem
@@ -45,7 +44,7 @@ def _with_settings(
     """The baseline's variants, then those of each planned setting, then all as written."""
     yield from (placed_at(own_setting(job.spec), variant) for variant in own)
     for setting, rows in groupby((p for p in plans if p.macros), key=lambda plan: plan.macros):
-        problem = problem_at(setting, job.spec, baseline)
+        problem = job.machine.native(problem_at(setting, job.spec, baseline))
         _, *planned = variants_of(problem, list(rows), job.machine.scheduler)
         yield from (after(SetMacros.to(setting), variant) for variant in planned)
     yield from (after(SetMacros.to(setting), own[0]) for setting in other_settings(job.spec))
@@ -53,7 +52,7 @@ def _with_settings(
 
 def _as_text(job: Job) -> list[Variant]:
     plain = Variant(GENERAL_VARIANT, None, (), {}, 0.0)
-    general = placed_at(own_setting(job.spec), replace(plain, recipe=(AsText(()),)))
+    general = placed_at(own_setting(job.spec), plain)
     return [general, *(after(AsText.to(setting), plain) for setting in other_settings(job.spec))]
 
 

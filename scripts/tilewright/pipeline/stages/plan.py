@@ -33,7 +33,7 @@ def _plans(job: Job) -> Iterator[tuple[Setting, Plan]]:
             hint = "Its parameters can still be tuned, but only on `cuda` with a GPU."
             raise KernelError(refusal, hint=hint)
         return
-    baseline = bind(kernel_of(job), spec)
+    baseline = machine.native(bind(kernel_of(job), spec))
     if spec.macros and not spec.macros.transforms:
         return
     for plan in machine.scheduler.plans(baseline, spec.planner):
@@ -50,7 +50,7 @@ def _unlike_problems(job: Job, baseline: Problem) -> Iterator[tuple[Setting, Pro
     seen = [specialise(baseline).body]
     for setting in spread(other_settings(job.spec), PLANNED_SETTINGS):
         with suppress(Illegal):  # Its variant as written will say why.
-            problem = problem_at(setting, job.spec, baseline)
+            problem = job.machine.native(problem_at(setting, job.spec, baseline))
             if (kernel := specialise(problem).body) not in seen:
                 seen.append(kernel)
                 yield setting, problem

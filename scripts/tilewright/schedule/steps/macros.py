@@ -29,7 +29,4 @@ class SetMacros(Step):
 
 
 class AsText(SetMacros):
-    """For a kernel that the front end refuses. With no values, it is the general version."""
-
-    def describe(self) -> str:
-        return super().describe() if self.values else "The kernel's own text, unchanged."
+    """For a kernel that the front end refuses."""

@@ -75,7 +75,7 @@ class Bench:
         self.problem = problem = reference.problem
         self.has_device, self.baseline = target.has_device, target.baseline
         self._builder = Builder(problem, reference.key, target, reference.cache)
-        self._sieve = Sieve(reference, target)
+        self._sieve = Sieve()
         self._rows: dict[str, Measurement] = {}  # by key
         self._baseline_ms: float | None = None
         self._best_ms: float | None = None
@@ -154,7 +154,7 @@ class Bench:
             if key in self._rows or makers.setdefault(key, candidate) is not candidate:
                 return attempt
             attempt = self._builder.compile(worker, attempt)
-            attempt = self._sieve.sifted(worker, attempt)
+            attempt = self._sieve.sifted(attempt)
             if self.target.runs_binaries:
                 return attempt
             return counted(

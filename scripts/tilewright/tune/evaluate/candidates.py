@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from tilewright.schedule.steps.macros import SetMacros
 from tilewright.schedule.variants import Variant
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.macros import build_variant
+from tilewright.backends.own_text import own_text, runs_as_written
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
 
@@ -47,12 +48,15 @@ class Candidate:
 def candidates_of(
     variants: Iterable[Variant], reference: Reference, target: Target
 ) -> list[Candidate]:
-    """Where the user's own text runs, it goes before the general mapping, with its prediction."""
+    """Where the user's own text runs, it goes first, and it is the general version if it can be."""
     candidates, original = [], reference.original
     builder = partial(build_variant, target=target, spec=reference.spec, original=original)
     for variant in variants:
         if variant.name == GENERAL_VARIANT and target.runs_original:
             candidates.append(original_candidate(original, predicted_ms=variant.predicted_ms))
+            if runs_as_written(original, reference.kernel):
+                candidates.append(replace(candidates[-1], name=GENERAL_VARIANT))
+                continue
         build = partial(builder, recipe=variant.recipe)
         first = variant.recipe[0] if variant.recipe else None
         setting = (
@@ -82,8 +86,8 @@ def original_candidate(
     return Candidate(name, build, predicted_ms, is_original=True)
 
 
-def _as_written(original: Original, launch: Launch | None, _: Problem) -> Emitted:
-    return Emitted(original.text(), original.kernel_expression, launch, None)
+def _as_written(original: Original, launch: Launch | None, problem: Problem) -> Emitted:
+    return own_text(original, problem.kernel, launch)
 
 
 def emit(candidate: Candidate, problem: Problem) -> Emitted:

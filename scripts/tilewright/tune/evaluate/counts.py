@@ -48,5 +48,5 @@ def traffic_of(reference: Reference, binary: Binary, is_original: bool) -> Traff
     emitted, problem = binary.emitted, reference.problem
     arrays = reference.inputs.arrays(repeating=True)
     if is_original:
-        return count_original(problem, emitted.source, emitted.entry, reference.cache, arrays)
+        return count_original(problem, *emitted.for_emulator, reference.cache, arrays)
     return count_traffic(problem, emitted, reference.cache, arrays)

@@ -200,4 +200,4 @@ def _by_prediction(
 
 
 def _kept_because(kept: Outcome, cause: str) -> Outcome:
-    return replace(kept, message=f"{cause}, so the original is kept, as its general mapping")
+    return replace(kept, message=f"{cause}, so the original is kept")

@@ -5,19 +5,17 @@ from dataclasses import replace
 
 from tilewright.backends.emitting import build_at_launch, emit_recipe
 from tilewright.backends.interface.target import Target
-from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emit.printer import comment
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Problem
-from tilewright.problem.binding import launch_of
 from tilewright.problem.macros import names_bearing_on_settings
 from tilewright.problem.spec import KernelSpec
 from tilewright.schedule.macros import problem_at, spec_at
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.macros import AsText, SetMacros
-from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.symbols import sizes_of
+from tilewright.backends.own_text import own_text_at, runs_as_written
 
 
 def build_variant(
@@ -26,13 +24,10 @@ def build_variant(
     """Raises `Illegal` if a step refuses, or if the kernel can't take the setting."""
     if not recipe or not isinstance(first := recipe[0], SetMacros):
         return emit_recipe(problem, recipe, target)
-    if not first.values:
-        entry = f"{problem.kernel.name}_general"
-        return Emitted(target.compiler.own_text(original, problem.kernel, entry), entry, None, None)
     shaping: Iterable[str]
-    if len(recipe) == 1 and target.runs_original and original.language == "cuda":
+    if len(recipe) == 1 and target.runs_original and runs_as_written(original, problem.kernel):
         # The user's own text keeps what the IR drops, such as `#pragma unroll UNROLL`.
-        emitted = _own_text(problem, spec_at(first.setting, spec, problem), original, target)
+        emitted = own_text_at(spec_at(first.setting, spec, problem), original, problem.kernel)
         shaping = problem.scalars if isinstance(first, AsText) else sizes_of(problem)
     else:
         changed = problem_at(first.setting, spec, problem)
@@ -47,16 +42,3 @@ def build_variant(
         source="\n".join([*comment([first.describe()]), emitted.source]),
         specialisation=replace(own, scalars=values, launch=problem.launch),
     )
-
-
-def _own_text(problem: Problem, spec: KernelSpec, original: Original, target: Target) -> Emitted:
-    assert spec.macros
-    is_templated = "<" in (spec.entry or "")
-    entry = spec.entry if spec.entry and is_templated else original.entry
-    try:
-        launch = launch_of(spec.launch, spec.scalars)
-    except UserError as error:
-        raise Illegal(f"with this setting: {error}") from None
-    name = f"{problem.kernel.name}_tuned"
-    changed = replace(original, entry=entry, define=spec.define)
-    return Emitted(target.compiler.own_text(changed, problem.kernel, name), name, launch, None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tilewright.backends.cuda.device.launch import GpuKernel
+from tilewright.backends.cuda.device.launch import Call, GpuKernel
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.ir import Launch, Parameter, Scalar
@@ -40,10 +40,11 @@ class GpuStopwatch:
         def sample() -> float:
             for array, values in self._restore:
                 copy_on_device(array, values)
+            timed = run.set_up() if isinstance(run, Call) else run
             self._l2_filler.data.memset_async(0, self._l2_filler.nbytes)
             self._hold()
             self._start.record()
-            run()
+            timed()
             self._end.record()
             self._end.synchronize()
             elapsed: float = cupy.cuda.get_elapsed_time(self._start, self._end)

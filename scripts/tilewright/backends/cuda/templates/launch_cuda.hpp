@@ -32,11 +32,10 @@ int pick_for_current_gpu(const Device (&devices)[N]) {
 }
 
 // A winner of another model may want more shared memory than this one has.
-template <class Kernel>
-bool fits(Kernel* kernel, const Launch& launch) {
+inline bool fits(const void* kernel, const Launch& launch) {
   if (!launch.valid || launch.numbers[6] == 0) return launch.valid;
   cudaFuncAttributes needs;
-  return cudaFuncGetAttributes(&needs, (const void*)kernel) == cudaSuccess &&
+  return cudaFuncGetAttributes(&needs, kernel) == cudaSuccess &&
          needs.sharedSizeBytes + launch.numbers[6] <= current_gpu.shared_bytes;
 }
 
@@ -49,14 +48,13 @@ bool find(const Element*& address, Element (&table)[N]) {
   return true;
 }
 
-template <class Kernel>
-bool start(Kernel* kernel, const Launch& launch, void** arguments, cudaStream_t stream) {
+inline bool start(const void* kernel, const Launch& launch, void** arguments, cudaStream_t stream) {
   if (launch.empty()) return true;
   const unsigned* n = launch.numbers;
   const auto opt_in = cudaFuncAttributeMaxDynamicSharedMemorySize;
-  if (n[6] && cudaFuncSetAttribute((const void*)kernel, opt_in, n[6]) != cudaSuccess) return false;
+  if (n[6] && cudaFuncSetAttribute(kernel, opt_in, n[6]) != cudaSuccess) return false;
   const dim3 grid(n[0], n[1], n[2]), block(n[3], n[4], n[5]);
-  return cudaLaunchKernel((const void*)kernel, grid, block, arguments, n[6], stream) == cudaSuccess;
+  return cudaLaunchKernel(kernel, grid, block, arguments, n[6], stream) == cudaSuccess;
 }
 
 }  // namespace

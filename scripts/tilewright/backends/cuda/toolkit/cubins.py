@@ -6,21 +6,28 @@ from pathlib import Path
 
 from tilewright.backends.cuda.toolkit import nvrtc
 from tilewright.backends.cuda.toolkit.nvrtc import nvrtc_identity
+from tilewright.ir.convention import Convention
 from tilewright.records.files import replacing, repr_digest
 from tilewright.workers.seals import if_whole, seal
 
 
 def cached_cubin(
-    text: str, entry: str, architecture: str, relaxed: bool, options: Sequence[str], cache: Path
+    text: str,
+    entry: str,
+    architecture: str,
+    relaxed: bool,
+    options: Sequence[str],
+    cache: Path,
+    convention: Convention | None = None,
 ) -> nvrtc.Cubin:
     """As `compile_cubin`, whose module holds the other flags and so is part of the key."""
     compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
-    facts = compiler, text, entry, architecture, relaxed, tuple(options)
+    facts = compiler, text, entry, architecture, relaxed, tuple(options), convention
     path = cache / f"{repr_digest(facts)}.pickle"
     if kept := if_whole(path):
         cubin: nvrtc.Cubin = pickle.loads(kept)
         return cubin
-    cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options)
+    cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options, convention)
     with replacing(path) as scratch:
         scratch.write_bytes(pickle.dumps(cubin))
         seal(scratch)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tilewright.backends.cuda.toolkit.extras import installing, suitable_extra
 from tilewright.diagnostics import ToolError
+from tilewright.ir.convention import Convention
 from tilewright.workers.errors import CompileError
 
 
@@ -21,6 +22,8 @@ class Cubin:
     spill_bytes: int  # stored, per thread
     stack_bytes: int
     barriers: int = 0  # named ones, with that of `__syncthreads`
+    convention: Convention | None = None  # with the globals' mangled names
+    is_baseline: bool = False  # its user sets the globals and textures once, not for each launch
 
 
 def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
@@ -29,7 +32,12 @@ def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
 
 
 def compile_cubin(
-    text: str, kernel_expression: str, architecture: str, relaxed: bool, options: Sequence[str] = ()
+    text: str,
+    kernel_expression: str,
+    architecture: str,
+    relaxed: bool,
+    options: Sequence[str] = (),
+    convention: Convention | None = None,
 ) -> Cubin:
     """`kernel_expression` names the kernel as C++ would: `scale` or `ns::scale<float, 4>`."""
     nvrtc = nvrtc_bindings()
@@ -40,18 +48,23 @@ def compile_cubin(
         flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
     source = text.encode(errors="surrogateescape")
     handle = _checked(nvrtc.nvrtcCreateProgram(source, b"kernel.cu", 0, [], []))
+    records = convention.globals if convention else ()
+    names = [kernel_expression.encode(), *(f"&{record.symbol}".encode() for record in records)]
     try:
-        _checked(nvrtc.nvrtcAddNameExpression(handle, kernel_expression.encode()))
+        for name in names:
+            _checked(nvrtc.nvrtcAddNameExpression(handle, name))
         (status,) = nvrtc.nvrtcCompileProgram(handle, len(flags), [f.encode() for f in flags])
         log = _read(handle, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
         message = log.rstrip(b"\0").decode(errors="replace").strip()
         if status:
             raise CompileError(message or status.name)
-        symbol = _checked(nvrtc.nvrtcGetLoweredName(handle, kernel_expression.encode())).decode()
+        symbol, *others = (_checked(nvrtc.nvrtcGetLoweredName(handle, n)).decode() for n in names)
         image = _read(handle, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
     finally:
         nvrtc.nvrtcDestroyProgram(handle)
-    return _with_resources(image, symbol, message)
+    mangled = tuple(replace(one, symbol=name) for one, name in zip(records, others, strict=True))
+    convention = convention and replace(convention, globals=mangled)
+    return replace(_with_resources(image, symbol, message), convention=convention)
 
 
 def _with_resources(image: bytes, symbol: str, log: str) -> Cubin:
