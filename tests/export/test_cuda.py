@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tilewright
 from exports import NO_GPU, export, gpu_model, marked
+from tilewright.backends.cuda.device.dlpack import Loan
 from tilewright.backends.cuda.target import probe_gpu
 from tilewright.diagnostics import ToolError
 
@@ -50,6 +51,28 @@ def test_dlpack_arrays_are_written_in_place(tmp_path):
     scale = load(tmp_path, (NO_GPU, None))
     assert (output(scale, wrap=Tensor)[:100] == 2 * RAMP[:100]).all()
     assert scale.last_path == "tuned"
+
+
+@pytest.mark.usefixtures("gpu")
+def test_an_array_that_its_library_holds_to_be_constant_is_not_written(tmp_path):
+    import cupy
+
+    scale, x = load(tmp_path, (NO_GPU, None)), cupy.asarray(RAMP)
+    frozen = Tensor(x)
+    frozen.__dlpack__ = lambda max_version=None, copy=None, **options: x.__dlpack__(**options)
+    frozen.__cuda_array_interface__ = {"data": (x.data.ptr, True)}
+    scale(frozen, cupy.asarray(RAMP), 2, 100)
+    with pytest.raises(ValueError, match="`y` is read-only"):
+        scale(cupy.asarray(RAMP), frozen, 2, 100)
+    assert (x.get() == RAMP).all()
+
+
+@pytest.mark.parametrize("writeable", [True, False])
+def test_a_versioned_dlpack_capsule_says_whether_it_is_read_only(writeable):
+    array = RAMP.copy()
+    array.flags.writeable = writeable
+    np.from_dlpack(loan := Loan(array))
+    assert loan.is_read_only != writeable
 
 
 @pytest.mark.usefixtures("gpu_double")

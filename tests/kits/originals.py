@@ -21,12 +21,14 @@ def shared_cache():
     return Path(scratch().name) / "cache"
 
 
-def reference_for(text, *, scalars, launch, arrays, language="cuda", relaxed=True, seed=0):
+def reference_for(
+    text, *, scalars, launch, arrays, language="cuda", relaxed=True, seed=0, entry=None
+):
     """`launch` and `arrays` are written as in the YAML config."""
     folder = Path(tempfile.mkdtemp(dir=scratch().name))
     source = folder / ("kernel.cl" if language == "opencl" else "kernel.cu")
     source.write_text(text)
-    parsed = parse_kernel(source)
+    parsed = parse_kernel(source, entry)
     spec = KernelSpec(
         name=folder.name,
         source=source,

@@ -1,7 +1,7 @@
 """Tuned CUDA reaches an array as the source does: in constant memory, as a texture, or with hints.
 
-    __constant__ float weights[9];          stays a global, which the launcher sets
-    tex2D<float>(image, x, y)               stays a fetch, from a texture that the launcher makes
+__constant__ float weights[9];          stays a global, which the launcher sets
+tex2D<float>(image, x, y)               stays a fetch, from a texture that the launcher makes
 """
 
 from dataclasses import dataclass, fields
@@ -84,7 +84,8 @@ def fetch_text(kernel: ir.Kernel, call: ir.Call, coordinates: str, in_software: 
     if in_software:
         texture = next(array.texture for array in kernel.gpu_arrays if array.name == name)
         settings = (getattr(texture, field.name) for field in fields(Texture)[1:])
-        handle = f"tw_Texture{{{', '.join([handle, *(c_name(s) if s else '0' for s in settings)])}}}"
+        members = ", ".join(c_name(setting) if setting else "0" for setting in settings)
+        handle = f"tw_Texture{{{handle}, {members}}}"
     return f"{call.function}<{texel}>({handle}, {coordinates}){member}"
 
 

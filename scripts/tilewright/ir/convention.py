@@ -1,7 +1,7 @@
 """How a GPU kernel receives the flat parameters, where its arguments are not just those.
 
-    __constant__ float weights[9];           a global, which gets a copy of the array `weights`
-    k(Box box, cudaTextureObject_t image)    a record of `box_n` and `box_cells`, and a texture
+__constant__ float weights[9];           a global, which gets a copy of the array `weights`
+k(Box box, cudaTextureObject_t image)    a record of `box_n` and `box_cells`, and a texture
 """
 
 from dataclasses import dataclass

@@ -84,10 +84,12 @@ class DispatchingLauncher(Launcher):
             tests += [f"launch == {self.launch(as_spec(assumes.launch))}"] if assumes.launch else []
             tests += [f"tw::aligned(arrays, {assumes.alignment})", "tw::apart(arrays)"]
             offers.append(self.offer(place, version, [*tests, *self.device_tests(symbol, launch)]))
-            start = self.start(source, symbol, launch, "TILEWRIGHT_TUNED")
-            starts.append(f"if (tw_chosen.version == {place}) {start}")
+            if version.source:
+                start = self.start(source, symbol, launch, "TILEWRIGHT_TUNED")
+                starts.append(f"if (tw_chosen.version == {place}) {start}")
         symbol = self.symbol(winner, winner.general)
-        general = self.start(winner.general, symbol, "launch", "TILEWRIGHT_GENERAL")
+        outcome = "(tw_chosen.version < 0 ? TILEWRIGHT_GENERAL : TILEWRIGHT_TUNED)"
+        general = self.start(winner.general, symbol, "launch", outcome)
         body = _lines([*offers, *starts, general], indent=2)
         return f"case {number}:  // {variant}, {winner.basis} {device}\n{body}"
 
@@ -97,7 +99,7 @@ class DispatchingLauncher(Launcher):
 
     @abstractmethod
     def start(self, source: Source, symbol: str, launch: str, outcome: str) -> str:
-        """The statement that runs this code and returns."""
+        """The statement that runs this code and returns. Each source has just one."""
 
 
 def _device(winner: Winner, right_on: Architectures) -> list[str]:

@@ -8,7 +8,7 @@ _MARK = b"\0cupy double\0"
 
 
 def origin_of(image):
-    """The text, the kernel's expression and its PTX; None for a cubin made without the double."""
+    """The text, its PTX, and its kernel's and globals' names. None if made without the double."""
     _, mark, origin = image.rpartition(_MARK)
     return json.loads(origin) if mark else None
 
@@ -20,18 +20,21 @@ def replacements():
 
     def create_program(source, *rest):
         status, emitted = create(source, *rest)
-        origins[int(emitted)] = {"text": source.decode()}
+        origins[int(emitted)] = {"text": source.decode(), "names": []}
         return status, emitted
 
     def add_name_expression(emitted, expression):
-        origins[int(emitted)]["expression"] = expression.decode()
+        origins[int(emitted)]["names"].append(expression.decode())
         return add_name(emitted, expression)
 
     def image(emitted):
         cubin, ptx = bytearray(get_size(emitted)[1]), bytearray(nvrtc.nvrtcGetPTXSize(emitted)[1])
         get_cubin(emitted, cubin)
         nvrtc.nvrtcGetPTX(emitted, ptx)
-        return cubin + _MARK + json.dumps(origins[int(emitted)] | {"ptx": ptx.decode()}).encode()
+        origin = origins[int(emitted)] | {"ptx": ptx.decode()}
+        lowered = (nvrtc.nvrtcGetLoweredName(emitted, name.encode()) for name in origin["names"])
+        origin["mangled"] = [name.decode() for _, name in lowered]
+        return cubin + _MARK + json.dumps(origin).encode()
 
     def fill(emitted, buffer):
         buffer[:] = image(emitted)

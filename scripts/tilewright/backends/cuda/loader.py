@@ -56,7 +56,9 @@ class CudaLoader(Loader):
         return gpu.architecture if (gpu := probe_gpu()) else ""
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
-        array = value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value, written)
+        array = (
+            value if isinstance(value, self._cupy.ndarray) else self._borrow(name, value, written)
+        )
         if array.size and array.device.id != self._gpu.id:
             raise ValueError(
                 f"`{name}` is on GPU {array.device.id}, but the kernel was loaded on GPU "

@@ -26,11 +26,11 @@ class _NotOnGpu(Exception):
 
 def convention_of(inputs: Sequence[Input], written: Set[str]) -> Convention | None:
     try:
-        records = [(given.slot.kind.startswith("global"), _record(given, written)) for given in inputs]
+        records = [_record(given, written) for given in inputs]
     except _NotOnGpu:
         return None
-    arguments = tuple(record for is_global, record in records if not is_global)
-    globals = tuple(record for is_global, record in records if is_global and record.fields)
+    arguments = tuple(record for record in records if not record.symbol)
+    globals = tuple(record for record in records if record.symbol and record.fields)
     return Convention(arguments, globals)
 
 
@@ -47,9 +47,9 @@ def gpu_arrays_of(inputs: Sequence[Input], has_textures: bool) -> Iterator[GpuAr
 
 
 def _record(given: Input, written: Set[str]) -> Record:
-    is_global, data = given.slot.kind.startswith("global"), given.data
+    data = given.data
     is_reference = isinstance(data, Struct) and data.name == "texture"  # CUDA 12 removed those.
-    if is_global and (is_reference or not data.size):
+    if given.symbol and (is_reference or not data.size):
         raise _NotOnGpu
     handles = list(_handles(data, 0))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
+from tilewright.backends.own_text import own_text, runs_as_written
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted
 from tilewright.emulator.usertext.original import Original
@@ -19,7 +20,6 @@ from tilewright.schedule.steps.macros import SetMacros
 from tilewright.schedule.variants import Variant
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.macros import build_variant
-from tilewright.backends.own_text import own_text, runs_as_written
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
 

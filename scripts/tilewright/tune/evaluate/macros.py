@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tilewright.backends.emitting import build_at_launch, emit_recipe
 from tilewright.backends.interface.target import Target
+from tilewright.backends.own_text import own_text_at, runs_as_written
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emit.printer import comment
 from tilewright.emulator.usertext.original import Original
@@ -15,7 +16,6 @@ from tilewright.schedule.macros import problem_at, spec_at
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.transforms.normalise.symbols import sizes_of
-from tilewright.backends.own_text import own_text_at, runs_as_written
 
 
 def build_variant(

@@ -10,13 +10,16 @@ from tilewright.emulator.memory import allocate
 from cupy import _context
 from cupy.cuda import Device
 
-_ALIGNMENT = 256
+_ALIGNMENT = 512  # of CuPy's pool
 _DLPACK_CUDA = 2
 
 
 @dataclass(frozen=True)
 class MemoryPointer:
     ptr: int
+
+    def __add__(self, offset):
+        return MemoryPointer(self.ptr + offset)
 
     def memset_async(self, value, size, stream=None):
         with _context.working("memset"):
@@ -28,7 +31,10 @@ class MemoryPointer:
 
 
 class ndarray:
-    def __init__(self, memory):
+    def __init__(self, memory, dtype=None, memptr=None):
+        if memptr:  # as CuPy's constructor is called
+            size = memory * np.dtype(dtype).itemsize
+            memory = np.frombuffer((ctypes.c_char * size).from_address(memptr.ptr), dtype)
         self._memory = memory
         self.data, self.device = MemoryPointer(memory.ctypes.data), Device()
         for name in ("dtype", "shape", "strides", "ndim", "size", "nbytes", "itemsize", "flags"):

@@ -1,24 +1,21 @@
 """Modules and launches, after CuPy's `raw.pyx` and `function.pyx` and the driver's rules."""
 
 import math
-import os
 import re
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.faults import Fault
 from tilewright.ir import Launch
 from traced_nvrtc import origin_of
 
-from cupy import _context
-from cupy._arrays import ndarray
+from cupy import _context, _modules
+from cupy._arrays import MemoryPointer, ndarray
 from cupy._context import CUDADriverError
 from cupy.cuda import Device
 
 _INVALID = "CUDA_ERROR_INVALID_VALUE: invalid argument"
-_CLOCK = "static long long ticks;\n#define clock64() (ticks += 100000)\n"
 
 
 @cache
@@ -38,25 +35,37 @@ class RawModule:
         self._path = path
 
     def get_function(self, name):
-        return RawKernel(_load(self._path), name)
+        return RawKernel(_load(self._path), name, self._built[0])
+
+    def get_global(self, name):
+        origin = _load(self._path)
+        if name not in origin["mangled"][1:]:
+            raise CUDADriverError("CUDA_ERROR_NOT_FOUND: named symbol not found")
+        return MemoryPointer(self._built[1][origin["mangled"].index(name) - 1])
+
+    @cached_property
+    def _built(self):
+        origin = _load(self._path)
+        return _modules.build(origin["text"], origin["names"][0], origin["names"][1:])
 
 
 class RawKernel:
     """What the driver knows of a kernel is read from its real PTX."""
 
-    def __init__(self, origin, name):
+    def __init__(self, origin, name, kernel):
         entry = re.search(rf"\.entry {name}\((.*?)\)(.*?)^}}", origin["ptx"], re.S | re.M)
         if entry is None:
             raise CUDADriverError("CUDA_ERROR_NOT_FOUND: named symbol not found")
         self.name = name
-        self._parameters = re.findall(r"\.param \.([a-z])(\d+)", entry[1])
+        self._parameters = re.findall(
+            r"\.param (?:\.align \d+ )?\.([a-z])(\d+)[^,[]*\[?(\d*)", entry[1]
+        )
         bound = re.search(r"\.maxntid (\d+)", entry[2])
         self._most_threads = int(bound[1]) if bound else 1024
         sizes = re.findall(r"\.shared \.align \d+ \.b8 \w+\[(\d+)\]", entry[2])
         self._static_bytes = sum(map(int, sizes))
         self._dynamic_limit = Device.attributes["MaxSharedMemoryPerBlock"] - self._static_bytes
-        cache = Path(os.environ["CUPY_DOUBLE_CACHE"])
-        self._kernel = compile_kernel(_CLOCK + origin["text"], origin["expression"], cache)
+        self._kernel = kernel
 
     @property
     def max_dynamic_shared_size_bytes(self):
@@ -84,7 +93,10 @@ class RawKernel:
                 _context.fault = f"cudaErrorIllegalAddress: the kernel {fault}"
 
 
-def _as_parameter(value, kind, bits):
+def _as_parameter(value, kind, bits, count):
+    if isinstance(value, np.ndarray) and value.size == 1 and value.dtype.kind == "V":
+        assert 8 * value.itemsize == int(bits) * int(count or 1), "a GPU expects another size"
+        return value[0]
     if isinstance(value, ndarray):
         value = np.uint64(value.data.ptr)
     elif type(value) in (bool, int, float):

@@ -24,7 +24,9 @@ _HOST_TO_DEVICE = 1
 class HostCode:
     """For one loaded module, whose globals and textures all its launches share."""
 
-    def __init__(self, module: Any, convention: Convention, parameters: Sequence[Parameter]) -> None:
+    def __init__(
+        self, module: Any, convention: Convention, parameters: Sequence[Parameter]
+    ) -> None:
         import cupy
 
         self._cupy, self._convention = cupy, convention
@@ -88,7 +90,9 @@ class HostCode:
             if size := 0 if array is None else min(field.copied_bytes, array.nbytes):
                 place.copy_from_device_async(array.data, size)
                 if field.is_written:
-                    self._copies_back.append(partial(array.data.copy_from_device_async, place, size))
+                    self._copies_back.append(
+                        partial(array.data.copy_from_device_async, place, size)
+                    )
 
     def _image(self, record: Record, values: Values) -> bytearray:
         """With no array's contents yet."""

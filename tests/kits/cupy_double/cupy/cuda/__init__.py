@@ -1,5 +1,6 @@
 import os
 import threading
+from types import SimpleNamespace
 
 from libcuda_double import ATTRIBUTES, planted
 
@@ -9,7 +10,9 @@ from cupy.cuda import driver, runtime
 __all__ = [
     "Device",
     "Event",
+    "MemoryPointer",
     "Stream",
+    "UnownedMemory",
     "driver",
     "get_current_stream",
     "get_elapsed_time",
@@ -82,13 +85,27 @@ class Stream:
         _context.check()
         _context.log.append("synchronize")
 
+    def is_capturing(self):
+        return False
+
+    def wait_event(self, event):
+        _context.log.append("wait")
+
+
+def UnownedMemory(ptr, size, owner):
+    return SimpleNamespace(ptr=ptr)
+
+
+def MemoryPointer(mem, offset):
+    return SimpleNamespace(ptr=mem.ptr + offset)
+
 
 def get_current_stream():
     return _entered.streams[-1] if _entered.streams else Stream(null=True)
 
 
 class Event:
-    def __init__(self):
+    def __init__(self, disable_timing=False):
         self._ms, self._reached = None, False
 
     def record(self, stream=None):

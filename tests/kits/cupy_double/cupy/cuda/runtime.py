@@ -1,8 +1,17 @@
+import ctypes
+
 from libcuda_double import planted
 
-from cupy._context import CUDARuntimeError
+from cupy._context import CUDARuntimeError, working
 
-__all__ = ["CUDARuntimeError", "getDevice", "getDeviceCount", "getDeviceProperties", "setDevice"]
+__all__ = [
+    "CUDARuntimeError",
+    "getDevice",
+    "getDeviceCount",
+    "getDeviceProperties",
+    "memcpyAsync",
+    "setDevice",
+]
 
 
 def getDeviceCount():
@@ -15,6 +24,11 @@ def getDeviceProperties(device):
 
 def getDevice():
     return planted().current or 0
+
+
+def memcpyAsync(dst, src, size, kind, stream):
+    with working("copy"):
+        ctypes.memmove(dst, src, size)
 
 
 def setDevice(device):
