@@ -10,11 +10,12 @@ from tilewright.records.layout import summary_path
 
 _FIGURE = re.compile(r"speedup|roofline|search|search_predicted|sharing_\d+")
 _BESIDE_WINNERS = re.compile(
-    r"Makefile|manifest\.json|origin\.json|launcher\.(cpp|cu)|launch(_cuda)?\.hpp|launch_(dsp|numbers)\.h"
-    r"|processor\.cpp"
+    r"Makefile|manifest\.json|origin\.json|launcher\.(cpp|cu)|processor\.cpp"
+    r"|launch(_cuda|_convention)?\.hpp|launch_(dsp|numbers)\.h"
 )
 _OF_A_WINNER = re.compile(
-    r"winner\.json|(general|tuned)(_unit)?\.(cpp|cu|c)|launcher\.c|tilewright_\w+\.h|OUT_OF_DATE\.txt"
+    r"winner\.json|(general|tuned\d*)(_unit)?\.(cpp|cu|c)|launcher\.c|tilewright_\w+\.h"
+    r"|OUT_OF_DATE\.txt"
 )
 
 
@@ -72,8 +73,8 @@ def _best(best: Path, had_ledger: bool) -> Iterator[Path]:
     yield from (path for path in best.glob("*.h") if _is_our_header(path, had_ledger))
     for device in (record.parent for record in records):
         yield from (path for path in device.iterdir() if _OF_A_WINNER.fullmatch(path.name))
-        for unit in ("general.cpp", "general.cu", "tuned.cpp", "tuned.cu"):
-            yield best / f"{device.name}_{unit}"
+        unit = re.compile(rf"{re.escape(device.name)}_(general|tuned\d*)\.(cpp|cu)")
+        yield from (path for path in best.iterdir() if unit.fullmatch(path.name))
 
 
 def _is_our_header(path: Path, had_ledger: bool) -> bool:

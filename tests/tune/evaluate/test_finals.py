@@ -40,7 +40,8 @@ def finals_with_a_cheat(bench, cheat):
     outcome = choose(bench, [*candidates, variant(bench, cheat)], rows)
     assert [(row.variant, row.status) for row in outcome.rejected] == [(cheat, "wrong")]
     assert outcome.variant == "right"
-    assert (outcome.tuned[0].emitted.entry, outcome.general.entry) == ("tuned", "mirror_general")
+    general = "mirror" if bench.target.runs_original else "mirror_general"
+    assert (outcome.tuned[0].emitted.entry, outcome.general.entry) == ("tuned", general)
     return outcome
 
 
