@@ -17,6 +17,7 @@ APPLICATION = r"""
 #include <scale.h>
 #include <cooperative_groups.h>
 using namespace std;
+using namespace std::chrono;
 namespace cg = cooperative_groups;
 typedef unsigned long long uint64_t;
 #define CHECK(call) do { if (call) exit(1); } while (0)
@@ -43,7 +44,9 @@ typedef struct __align__(8) { int a, b; } Pair;
 __constant__ int table[] = {10, 20, 30, 40};
 extern __shared__ int spare[];
 DEVICE Pair operator+(Pair p, Pair q) { return {p.a + q.a, p.b + q.b}; }
-__global__ void other(half* x) { asm("exit;"); x[0] = tex1D<half>(0, 0); }
+__global__ void other(half* x) { asm("exit;");
+#pragma unroll 3
+    for (;;) x[0] = tex1D<half>(0, 0); }
 void fill(std::vector<int>& v) { const char* s = "}"; for (auto& x : v) x = '{'; }
 
 namespace app {
@@ -88,6 +91,7 @@ def application(folder, encode=str.encode):
 def test_a_kernel_is_lifted_out_of_an_application(tmp_path):
     want = [2 * (30 * (4 - t) + 6 + 1000 + 4 - t) for t in range(4)]
     assert run(application(tmp_path), np.zeros(4, np.int32), 4, 16) == want
+    assert "unroll" not in application(tmp_path / "again").text()
 
 
 def test_crlf_and_a_byte_order_mark_change_nothing(tmp_path):

@@ -1,7 +1,7 @@
 """Blanks the declarations that a kernel can't need: host code, other kernels, unused helpers.
 
 The text is not preprocessed, as no compiler may be at hand. So this goes by names, and keeps
-device code when in doubt. Directives all stay.
+device code when in doubt. Directives stay, but for the `#pragma unroll` of a loop that goes.
 """
 
 import re
@@ -23,6 +23,7 @@ from tilewright.emulator.usertext.tokens import (
 )
 
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
+_UNROLL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+unroll\b.*(?<!\\)$", re.MULTILINE)
 _ATTRIBUTES = {"__attribute__", "__align__", "alignas", "__launch_bounds__", "decltype"}
 _ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "constexpr", "texture"}
 _ON_DEVICE |= {"__managed__"}
@@ -92,7 +93,8 @@ def only_device_code(text: str, entry: str) -> str:
     macros = _macros(text)
     declarations = list(_split(code_tokens(text), macros))
     usable = [d for d in declarations if _may_be_for_device(d, macros)]
-    spaces = {"cooperative_groups", *re.findall(r"\bnamespace\s+(\w+)\s*[{:=]", text)}
+    named = re.findall(r"\bnamespace\s+(\w+)(?:\s*::\s*\w+)*\s*[{=]", text)
+    spaces = {"cooperative_groups", *named}
     roots = [d for d in usable if _is_always_needed(d, macros, spaces)]
     kept = {id(d) for d in _reachable(entry, roots, usable, macros)}
     characters = list(text)
@@ -100,7 +102,10 @@ def only_device_code(text: str, entry: str) -> str:
         if id(declaration) not in kept:
             for token in declaration.tokens:
                 characters[token.start : token.end] = blanked(token.text)
-    return "".join(characters)
+            span = declaration.tokens[0].start, declaration.tokens[-1].end
+            for pragma in _UNROLL.finditer(text, *span):
+                characters[pragma.start() : pragma.end()] = blanked(pragma[0])
+    return re.sub(r"(?<![ \t])[ \t]+\n", "\n", "".join(characters))
 
 
 def _macros(text: str) -> Macros:
