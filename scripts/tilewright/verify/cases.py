@@ -42,8 +42,11 @@ class Case:
 
     @property
     def size_name(self) -> str:
-        sizes = ", ".join(f"{name}={value}" for name, value in self.scalars.items())
-        return (sizes or "full size") + (f", on {self.data}" if self.data else "")
+        return size_name(self.scalars) + (f", on {self.data}" if self.data else "")
+
+
+def size_name(scalars: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in scalars.items()) or "full size"
 
 
 def bits(array: Array) -> Array:

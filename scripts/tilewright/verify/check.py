@@ -7,7 +7,8 @@ import numpy as np
 
 from tilewright.emulator.memory import Array, allocate_copy, slack_around
 from tilewright.emulator.traffic import Traffic
-from tilewright.verify.cases import Case
+from tilewright.ir import Parameter
+from tilewright.verify.cases import Case, Output
 from tilewright.verify.compare import changed_input, wrong_output
 from tilewright.verify.inputs import Arguments, arguments_of
 from tilewright.verify.structs import wrong_members
@@ -73,18 +74,28 @@ class Checker:
             if name not in self.case.outputs:
                 yield changed_input(name, array, self.case.inputs[name])
         is_sample = only is not None or bool(self.case.scalars or self.case.data)
-        records = {p.name: p for p in self.case.problem.kernel.parameters if p.members}
+        parameters = {p.name: p for p in self.case.problem.kernel.parameters}
         for name, output in self.case.outputs.items():
             got, before = self._arrays[name], self.case.inputs[name]
             mask = output.settled if only is None else only[name]
             if mask is not None and output.settled is not None:
                 mask = mask & output.settled
-            if name in records:
-                yield wrong_members(
-                    records[name], got, before, output, only=mask, is_sample=is_sample
-                )
-            else:
-                yield wrong_output(name, got, before, output, only=mask, is_sample=is_sample)
+            yield wrong_array(parameters[name], got, before, output, only=mask, is_sample=is_sample)
+
+
+def wrong_array(
+    parameter: Parameter,
+    got: Array,
+    before: Array,
+    output: Output,
+    *,
+    only: Array | None,
+    is_sample: bool,
+) -> str | None:
+    """The complaint about an array that the original writes, of numbers or of structs."""
+    if parameter.members:
+        return wrong_members(parameter, got, before, output, only=only, is_sample=is_sample)
+    return wrong_output(parameter.name, got, before, output, only=only, is_sample=is_sample)
 
 
 def check(case: Case, run: Run) -> Verdict:

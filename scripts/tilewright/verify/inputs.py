@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf, isfinite
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +71,10 @@ class Inputs:
         shape_of = shapes(self.kernel, self.spec, self.scalars)
         return {p.name: self._array(p, shape_of[p.name], repeating) for p in self.parameters}
 
+    def array(self, parameter: Parameter) -> Array:
+        shape = shapes(self.kernel, self.spec, self.scalars)[parameter.name]
+        return self._array(parameter, shape, repeating=False)
+
     def given(self, array: str) -> ArraySpec:
         return array_specs(self.kernel, self.spec)[array]
 
@@ -88,6 +93,21 @@ class Inputs:
         shape = shapes(self.kernel, self.spec, self.scalars)[parameter.name]
         parts = parts_of(parameter, self._load(parameter, shape))
         return all(part.size and part.min() == part.max() for part in parts)
+
+    def has_rule(self, parameter: Parameter) -> bool:
+        """Whether `rule` is all that there is to its contents."""
+        is_stored = self._keeps_default(parameter) or self.given(parameter.name).file
+        return not (is_stored or parameter.members)
+
+    def rule(self, parameter: Parameter) -> float | tuple[float, float]:
+        """The value that fills it, or the range that it is drawn from."""
+        given = self.given(parameter.name)
+        if given.fill is not None or self.is_left_open(parameter):
+            return self._number(parameter, "fill", given.fill or "0")
+        return self._range(parameter, given.range or ("-1", "1"))
+
+    def random(self, parameter: Parameter) -> np.random.Generator:
+        return np.random.default_rng([*self.seed, zlib.crc32(parameter.name.encode())])
 
     def _require_room(self, repeating: bool) -> None:
         sizes = self.array_bytes
@@ -118,15 +138,15 @@ class Inputs:
         return parameter.name in defaulted(self.kernel, self.spec)
 
     def _fill(self, parameter: Parameter, flat: Array) -> Array:
-        given = self.given(parameter.name)
-        if given.fill is not None or self.is_left_open(parameter):
-            flat[...] = self._number(parameter, "fill", given.fill or "0")
-        elif flat.size:
-            low, high = self._range(parameter, given.range or ("-1", "1"))
-            random = np.random.default_rng([*self.seed, zlib.crc32(parameter.name.encode())])
+        if not flat.size:  # Its range may be empty too.
+            return flat
+        if isinstance(rule := self.rule(parameter), tuple):
+            random = self.random(parameter)
             for start in range(0, flat.size, _CHUNK):
                 part = flat[start : start + _CHUNK]
-                part[...] = _draw(random, low, high, part)
+                part[...] = _draw(random, *rule, part)
+        else:
+            flat[...] = rule
         return flat
 
     def _range(self, parameter: Parameter, texts: tuple[str, str]) -> tuple[float, float]:
@@ -181,10 +201,14 @@ def _fits(value: float, kind: Scalar, excluded: bool) -> bool:
     return low <= value <= high + excluded
 
 
+def highest_below(dtype: np.dtype[Any], low: float, high: float) -> Any:
+    """Rounding a draw to a narrower type must not reach the excluded end."""
+    return np.nextafter(dtype.type(high), dtype.type(low))
+
+
 def _draw(random: np.random.Generator, low: float, high: float, like: Array) -> NDArray[np.generic]:
     if not is_float(like):
         return random.integers(int(low), int(high), like.size, dtype=like.dtype)
-    # Rounding to a narrower type must not reach the excluded end.
-    highest = np.nextafter(like.dtype.type(high), like.dtype.type(low))
+    highest = highest_below(like.dtype, low, high)
     drawn: Array = np.minimum(random.uniform(low, high, like.size).astype(like.dtype), highest)
     return drawn

@@ -13,6 +13,7 @@ from tilewright.problem.spec import Tolerance
 DEFAULT_RELATIVE = {"float32": 1e-4, "float64": 5e-11, "float16": 2**-9, "bfloat16": 2**-6}
 
 _SCALE_SAMPLE = 1 << 18
+LEAST_SAMPLE = _SCALE_SAMPLE // 64
 _SENTINEL = 1e30  # such a value stands for "none", and says nothing of the data's scale
 
 
@@ -40,15 +41,20 @@ def allowance_for(given: Tolerance | None, values: Array, written: Array) -> All
     return Allowance(relative, relative and relative * scale_of(values, written), given.outliers)
 
 
+def sampling_step(size: int) -> int:
+    """Between the elements that an array's scale is taken from, if enough of them are written."""
+    return size // _SCALE_SAMPLE | 1
+
+
 def scale_of(values: Array, written: Array) -> float:
     """The mean magnitude, so that a sum that cancels is not held to its own small size.
 
     A few huge values must not excuse errors in all the others, so the median caps it.
     """
-    step = values.size // _SCALE_SAMPLE | 1
+    step = sampling_step(values.size)
     flat, mask = values.reshape(-1), written.reshape(-1)
     sample = flat[::step][mask[::step]]
-    if sample.size < _SCALE_SAMPLE // 64:
+    if sample.size < LEAST_SAMPLE:
         sample = flat[mask]
     sizes = np.abs(sample[np.isfinite(sample)].astype(np.float64))
     if (sizes < _SENTINEL).any():

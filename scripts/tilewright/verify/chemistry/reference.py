@@ -1,7 +1,7 @@
 """Cantera as the reference of a chemistry kernel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 
@@ -13,13 +13,13 @@ from tilewright.emit.cuda import cuda_source
 from tilewright.emulator.memory import Array
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
-from tilewright.problem.binding import bind
 from tilewright.problem.spec import MechanismSpec
 from tilewright.transforms.loops.points import unrolled_if_short
 from tilewright.verify.cases import Case, Output, bits, everywhere, poison
 from tilewright.verify.check import Run
 from tilewright.verify.chemistry.states import States, draw_states
 from tilewright.verify.chemistry.steady_states import SteadyRates
+from tilewright.verify.original.outline import KnownAnswers, Outline
 from tilewright.verify.original.reference import MOST_BYTES, Reference
 from tilewright.verify.tolerance import Allowance
 
@@ -133,8 +133,12 @@ class MechanismReference(Reference):
         assert case
         return case
 
+    def outline(self, scalars: Mapping[str, int]) -> Outline:
+        output = frozenset([self._answers.output])
+        return Outline(replace(self.inputs, scalars=scalars), output, output, self._answers)
+
     @cached_property
-    def _answers(self) -> Answers:
+    def _answers(self) -> KnownAnswers:
         source, spec = self.spec.source, self.spec.mechanism
         assert spec
         answers = drawn_answers(read_gas(source, spec), spec, _STATES, self.inputs.seed)
@@ -144,16 +148,16 @@ class MechanismReference(Reference):
                 f"{source}: {_STATES - len(answers.states)} of {_STATES} drawn states have no "
                 f"{lacking}, so the kernel can't be checked"
             )
-        return answers
+        states = answers.states
+        inputs = {"T": states.temperature, "P": states.pressure, "Y": states.fractions}
+        return KnownAnswers(inputs, "out", answers.values, answers.margins, "Cantera")
 
     def _case(self, scalars: Mapping[str, int]) -> Case:
-        problem, answers = bind(self.kernel, self.spec, scalars), self._answers
-        points = np.random.default_rng(self.inputs.seed).permutation(int(problem.scalars["N"]))
-        places = points % len(answers.states)
-        states = answers.states.at(places)
+        inputs, answers = replace(self.inputs, scalars=scalars), self._answers
+        places = answers.places(inputs)
+        arrays = {name: states.take(places, axis=-1) for name, states in answers.inputs.items()}
         values, margins = (a.take(places, axis=-1) for a in (answers.values, answers.margins))
-        blank = np.empty_like(values)
+        arrays[answers.output] = blank = np.empty_like(values)
         bits(blank)[...] = poison(blank)
-        inputs = {"T": states.temperature, "P": states.pressure, "Y": states.fractions}
-        output = Output(values, everywhere(values), Allowance(0, 0, 0), margins, "Cantera")
-        return Case(problem, inputs | {"out": blank}, {"out": output}, scalars)
+        output = Output(values, everywhere(values), Allowance(0, 0, 0), margins, answers.authority)
+        return Case(inputs.problem, arrays, {answers.output: output}, scalars)

@@ -1,5 +1,6 @@
 """The reference for a kernel that the front end refuses, and so only a GPU may run."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from tilewright.ir.build import integer
 from tilewright.verify.cases import Case, Output, bits, everywhere
 from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs, arguments_of
+from tilewright.verify.original.outline import Outline
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.original.runner import Unsound, require_numbers
 from tilewright.verify.tolerance import allowance_for
@@ -34,6 +36,9 @@ class GpuOnlyReference(Reference):
 
     def full_case_from(self, run: Run) -> Case:
         return case_of_changes(f"{self.original.source}: the original", self.inputs, run)
+
+    def outline(self, scalars: Mapping[str, int]) -> Outline:
+        return Outline(replace(self.inputs, scalars=scalars))
 
 
 def case_of_changes(subject: str, inputs: Inputs, run: Run) -> Case:

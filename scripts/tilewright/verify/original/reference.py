@@ -1,20 +1,21 @@
 """A kernel's cases, made once and kept on disk."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from tilewright.diagnostics import ConfigError
-from tilewright.emulator.executor import TIMEOUT_SECONDS
+from tilewright.emulator.executor import TIMEOUT_SECONDS, Mark
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel, Problem
 from tilewright.problem.spec import KernelSpec, to_json
 from tilewright.verify.cases import Case, load_case
 from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs
+from tilewright.verify.original.outline import Outline
 from tilewright.verify.original.runner import OriginalRunner
 from tilewright.verify.original.small_sizes import small_case
 from tilewright.verify.original.store import ensure_stored
@@ -89,6 +90,13 @@ class Reference:
         case = self.full_case() or self._stored("unwatched", unwatched)
         assert case
         return case
+
+    def outline(self, scalars: Mapping[str, int]) -> Outline:
+        """`scalars` stand in for the configured ones. A sample of the original's blocks is run."""
+        inputs = replace(self.inputs, scalars=scalars)
+        marks = self.runner().profile(inputs).marks
+        written = frozenset(name for name in marks if Mark.WRITTEN in marks[name])
+        return Outline(inputs, written, frozenset(n for n in written if marks[n] == Mark.WRITTEN))
 
     def runner(self, timeout_seconds: float | None = None) -> OriginalRunner:
         return OriginalRunner(self.original, self.cache, timeout_seconds or TIMEOUT_SECONDS)

@@ -89,6 +89,7 @@ def test_only_the_kernel_is_between_the_events(gpu_double):
     from cupy._context import log
 
     stopwatch = GpuStopwatch(gpu_double, {"out": np.ones(4)}, in_place=["out"])
+    log.clear()
     stopwatch.sampler(load(gpu_double, "").bind([stopwatch.arrays["out"]], ONE_THREAD))()
     assert log == ["copy", "memset", "hold", "event", "_Z1kPd", "event"]
 

@@ -17,15 +17,15 @@ _EVENT_RESOLUTION_MS = 0.0005
 
 
 class GpuStopwatch:
-    """Holds the device arrays that every variant is timed on."""
+    """Holds the device arrays that every variant is timed on. Those of the host are copied."""
 
     def __init__(
-        self, target: CudaTarget, inputs: Mapping[str, np.ndarray], in_place: Collection[str]
+        self, target: CudaTarget, inputs: Mapping[str, Any], in_place: Collection[str]
     ) -> None:
         import cupy
 
         self.arrays: dict[str, Any] = {name: cupy.asarray(v) for name, v in inputs.items()}
-        self._restore = [(self.arrays[name], cupy.asarray(inputs[name])) for name in in_place]
+        self._restore = [(self.arrays[name], duplicate(self.arrays[name])) for name in in_place]
         self._l2_filler = cupy.empty(target.l2_bytes, np.uint8)
         self._start, self._end = cupy.cuda.Event(), cupy.cuda.Event()
         text = Path(__file__).with_name("hold.cu").read_text()
@@ -51,6 +51,14 @@ class GpuStopwatch:
             return max(elapsed, _EVENT_RESOLUTION_MS)
 
         return sample
+
+
+def duplicate(array: Any) -> Any:
+    import cupy
+
+    copy = cupy.empty(array.shape, array.dtype)
+    copy_on_device(copy, array)
+    return copy
 
 
 def copy_on_device(destination: Any, source: Any) -> None:
