@@ -6,6 +6,7 @@ import pytest
 from sharing.tables import random_profile
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.target import CudaTarget
+from tilewright.colocate.exhaustive import plans_by_enumeration
 from tilewright.colocate.ilp import best_choices, fairest_choice
 from tilewright.colocate.model import Contention, Profile
 
@@ -38,6 +39,12 @@ def test_the_program_equals_brute_force(seed):
             totals[counts] = max(total, totals.get(counts, 0))
     found = list(islice(best_choices(profiles, contention, limit), 3))
     assert [one.total for one in found] == pytest.approx(sorted(totals.values())[::-1][:3])
+    enumerated = plans_by_enumeration(profiles, contention, limit)
+    best = found or [fairest_choice(profiles, contention)]
+    assert min(enumerated[0].throughputs) == pytest.approx(min(best[0].throughputs))
+    assert [one.total for one in enumerated[: len(found)]] == pytest.approx(
+        [f.total for f in found]
+    )
     assert all(one.total == pytest.approx(totals[one.counts]) for one in found)
     fairest = max(min(throughputs) for _, throughputs in choices)
     assert min(fairest_choice(profiles, contention).throughputs) == pytest.approx(fairest)

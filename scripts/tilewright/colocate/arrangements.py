@@ -1,6 +1,6 @@
 """The ways to run a group that are worth trying, and the choice among them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from math import ceil
@@ -16,6 +16,7 @@ from tilewright.records.sharing import BASELINES, IN_TURN, TOGETHER, MemberRow, 
 
 Arrangement = list[MemberRow]
 Ladders = Mapping[str, Sequence[ShareRow]]
+Search = Callable[[Sequence[Profile], Contention, float | None], Iterable[Choice]]
 
 PLANS = 3
 
@@ -33,11 +34,16 @@ def profile_of(ladder: Sequence[ShareRow], weight: float) -> Profile:
 
 
 def arrangements_of(
-    group: SharingSpec, target: str, ladders: Ladders, sizes: Sequence[int]
+    group: SharingSpec,
+    target: str,
+    ladders: Ladders,
+    sizes: Sequence[int],
+    search: Search | None = None,
 ) -> list[Arrangement]:
     """Both baselines and the program's best plans, as predicted.
 
     Where no plan meets the limit, the fairest stands in, so that it can be measured or named.
+    `search` takes the solver's place.
     """
     slots, kernels = len(sizes), group.kernels
     contention = Contention(slots, divisible_class(target).hidden_wait)
@@ -52,8 +58,9 @@ def arrangements_of(
     in_turn = replace(together, throughputs=even, total=sum(group.weights.values()) * even[0])
     plans = []
     if slots > 1:
-        best = best_choices(profiles, contention, group.max_slowdown)
+        best = (search or best_choices)(profiles, contention, group.max_slowdown)
         plans = list(islice((plan for plan in best if plan != together), PLANS))
+    if slots > 1 and not search:
         plans = plans or [fairest_choice(profiles, contention)]
     named = {IN_TURN: in_turn, TOGETHER: together}
     named |= {f"plan {rank}": plan for rank, plan in enumerate(plans, 1)}

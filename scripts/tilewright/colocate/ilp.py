@@ -19,7 +19,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-import pulp
 
 from tilewright.colocate.model import SLACK, Contention, Pressure, Profile, steps
 from tilewright.tune.search.space import Floats, Indices
@@ -70,6 +69,8 @@ class _Model:
         return min(_knapsack(values, (use * _CELLS / (1 + SLACK)).astype(int)) for use in blends)
 
     def solve(self, weights: Floats, floor: float, excluded: Collection[Counts]) -> Counts | None:
+        import pulp  # A machine that only measures has none.
+
         model = pulp.LpProblem("shares", pulp.LpMaximize)
         cells = [(int(k), int(s)) for k, s in np.argwhere(self.throughputs >= floor)]
         x = {(k, s): model.add_variable(f"x_{k}_{s}", cat=pulp.LpBinary) for k, s in cells}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.colocate import timing
@@ -21,6 +21,12 @@ _ROUNDS = 5
 _SET_UP_SECONDS = 1200.0
 _HANG_SECONDS = 60.0
 _RUNS_OF_PATIENCE = 50
+
+
+class Caller(Protocol):
+    def call(
+        self, function: Callable[..., Result], *arguments: Any, run_ms: float = 0
+    ) -> Result: ...
 
 
 class Session:
@@ -63,7 +69,7 @@ class Session:
 
 
 def run_together(
-    session: Session, arrangements: Sequence[Arrangement], run_ms: float
+    session: Caller, arrangements: Sequence[Arrangement], run_ms: float
 ) -> list[Arrangement]:
     """Measures each in every round, beside the solo winners alone, so that drift touches all."""
     together = next(one for one in arrangements if one[0].arrangement == TOGETHER)

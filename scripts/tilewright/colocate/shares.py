@@ -38,6 +38,14 @@ def share_of(machine: Divisible, units: int) -> Divisible:
     return machine.share(units, reach(units / machine.units))
 
 
+def bandwidth_taken(
+    machine: Divisible, units: int, moved: int, ms: float | None, gb_per_s: float
+) -> float:
+    """The part of `gb_per_s`, if a call moves each of its bytes once, unless they stay cached."""
+    is_cached = moved <= share_of(machine, units).cache_bytes
+    return min(moved / ms / 1e6 / gb_per_s, 1) if ms and not is_cached else 0.0
+
+
 def lay_out(counts: Sequence[int], slots: int) -> list[tuple[int, ...]]:
     """Each share starts where the last ended, round and round, so that overlap is spread evenly."""
     return [

@@ -1,14 +1,14 @@
 """Times kernels on shares, alone and side by side. All of this runs inside a worker process."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from math import ceil
 from pathlib import Path
 from threading import Barrier, Event
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -30,9 +30,31 @@ _WINDOW_SECONDS = 0.1
 _LEAST_CALLS = 3  # of each kernel in a window
 
 
-class Workload:
+class Workload(Protocol):
     """A kernel's arrays on the device, to be run on again and again and then judged."""
 
+    @property
+    def in_place(self) -> Collection[str]: ...
+
+    @property
+    def arguments(self) -> Sequence[Any]: ...
+
+    def bind(self, binary: Binary) -> Callable[[], None]: ...
+
+    def reset(self) -> None:
+        """Puts back every output, so that code which writes nothing is wrong."""
+
+    def restore(self) -> None:
+        """Puts back what a call reads and writes, so that every call does the same work."""
+
+    def judge(self) -> Verdict:
+        """Compares what the last call left with what the original leaves."""
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Keeps other timings off the device, and turns its faults into crashes."""
+
+
+class _RunnersWorkload:
     def __init__(self, reference: Reference, machine: Divisible) -> None:
         self.runner = runner = machine.runner(reference)
         case, problem = runner.checker.case, reference.problem
@@ -41,19 +63,18 @@ class Workload:
         self.in_place = updated_in_place(problem) & case.outputs.keys()
         self.arguments = in_order(problem, self._arrays)
 
+    def bind(self, binary: Binary) -> Callable[[], None]:
+        return self.runner.bind(binary, self.arguments)
+
     def reset(self) -> None:
-        """Every output, so that code which writes nothing is wrong."""
         for name, before in self._before.items():
             self.runner.copy(self._arrays[name], before)
 
     def restore(self) -> None:
-        """What a call reads and writes, so that every call does the same work."""
         for name in self.in_place:
             self.runner.copy(self._arrays[name], self._before[name])
 
     def judge(self) -> Verdict:
-        """Compares what the last call left with what the original leaves."""
-
         def fetch(arguments: Arguments) -> None:
             host: dict[str, Any] = dict(arguments)
             for name, array in self._arrays.items():
@@ -62,22 +83,31 @@ class Workload:
         with self.runner.watching():
             return self.runner.checker.check(fetch)
 
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with timing_on(self.runner.device), self.runner.watching():
+            yield
+
 
 class WrongResult(Exception):
     pass
 
 
 _partition: Partition
-_workloads: dict[str, Workload]
+_workloads: Mapping[str, Workload]
 _loaded: Variants
 _batches: dict[str, int]  # calls at a time, by kernel
 
 
 def set_up(references: Mapping[str, Reference], machine: Divisible) -> tuple[tuple[int, ...], str]:
     """A worker's first call. Gives the slots' sizes, and why there is only one, if so."""
+    return use({name: _RunnersWorkload(one, machine) for name, one in references.items()}, machine)
+
+
+def use(workloads: Mapping[str, Workload], machine: Divisible) -> tuple[tuple[int, ...], str]:
+    """As `set_up`, with workloads that are made already."""
     global _partition, _workloads
-    _workloads = {name: Workload(reference, machine) for name, reference in references.items()}
-    _partition = machine.partition(even_slots(machine))
+    _workloads, _partition = workloads, machine.partition(even_slots(machine))
     return _partition.sizes, _partition.obstacle
 
 
@@ -85,7 +115,7 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
     """On the first `count` slots, for the one kernel that was set up."""
     (workload,) = _workloads.values()
     with _device_alone():
-        call = workload.runner.bind(binary, workload.arguments)
+        call = workload.bind(binary)
         with closing(_partition.lane(range(count))) as lane:
 
             def sample(repeats: int) -> float:
@@ -104,15 +134,21 @@ def time_alone(binary: Binary, count: int, best_ms: float | None) -> float:
 
 def load(results: Path, target: str) -> None:
     """The stored variants, built as the launcher will build them."""
-    global _loaded, _batches
     ladders, stored = load_variants(results, list(_workloads), target, load_flat)
-    _batches = {
-        kernel: _repeats(_workloads[kernel], min(row.ms for row in rows if row.ms))
-        for kernel, rows in ladders.items()
+    calls = {
+        kernel: {name: partial(call, *_workloads[kernel].arguments) for name, call in own.items()}
+        for kernel, own in stored.items()
     }
+    use_calls(calls, {k: min(row.ms for row in rows if row.ms) for k, rows in ladders.items()})
+
+
+def use_calls(calls: Variants, fastest_ms: Mapping[str, float]) -> None:
+    """As `load`, with calls that are bound to their workload's arguments."""
+    global _loaded, _batches
+    _batches = {kernel: _repeats(_workloads[kernel], ms) for kernel, ms in fastest_ms.items()}
     _loaded = {
         kernel: {name: partial(_batch, kernel, call) for name, call in variants.items()}
-        for kernel, variants in stored.items()
+        for kernel, variants in calls.items()
     }
 
 
@@ -163,10 +199,9 @@ def _race(calls: Sequence[Callable[[], None]]) -> list[float]:
     return [float(count / (end - start)) for count in done]
 
 
-def _batch(kernel: str, call: Callable[..., None]) -> None:
-    workload = _workloads[kernel]
-    workload.restore()
-    _repeat(partial(call, *workload.arguments), _batches[kernel])
+def _batch(kernel: str, call: Callable[[], None]) -> None:
+    _workloads[kernel].restore()
+    _repeat(call, _batches[kernel])
 
 
 def _repeats(workload: Workload, ms: float) -> int:
@@ -184,8 +219,5 @@ def _require_right(workloads: Mapping[str, Workload]) -> None:
             raise WrongResult(f"`{kernel}` is wrong {verdict.message}")
 
 
-@contextmanager
-def _device_alone() -> Iterator[None]:
-    runner = next(iter(_workloads.values())).runner
-    with timing_on(runner.device), runner.watching():
-        yield
+def _device_alone() -> AbstractContextManager[None]:
+    return next(iter(_workloads.values())).alone()

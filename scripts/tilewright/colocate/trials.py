@@ -7,7 +7,7 @@ from tilewright.colocate import timing
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import Times
 from tilewright.colocate.session import FAILURES, Session
-from tilewright.colocate.shares import share_of
+from tilewright.colocate.shares import bandwidth_taken
 from tilewright.records.measurements import ORIGINAL_VARIANT, Status
 from tilewright.records.sharing import ShareRow
 from tilewright.schedule.variants import Variant
@@ -42,7 +42,6 @@ class Trials:
         machine, shares = self.forecast.machine, self.forecast.shares
         moved = self.bench.reference.inputs.bytes
         for count, timed in sorted(self._times.items()):
-            is_cached = moved <= share_of(machine, shares[count - 1]).cache_bytes
             for name, ms in timed.items():
                 attempt = self.attempts[name]
                 ms = ms if attempt.ok else None
@@ -53,7 +52,7 @@ class Trials:
                     share=shares[count - 1],
                     median_ms=ms if self.session else None,
                     predicted_ms=None if self.session else ms,
-                    bandwidth=min(moved / ms / 1e6 / gb_per_s, 1) if ms and not is_cached else 0.0,
+                    bandwidth=bandwidth_taken(machine, shares[count - 1], moved, ms, gb_per_s),
                     tuned_share=shares[winners[name] - 1] if name in winners else None,
                     is_solo_winner=name == solo,
                     message=attempt.row.message,
