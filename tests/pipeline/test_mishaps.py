@@ -11,9 +11,7 @@ from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin
 from tilewright.records import tables
 from tilewright.records.files import InTheWay
-from tilewright.records.layout import TargetFiles
 from tilewright.records.results import SummaryRow
-from tilewright.tune.gpu_benchmark.carried import read_carried
 
 DOUBLE = SCALE.replace("FACTOR", "2")
 # The third row of a sweep is torn.
@@ -52,8 +50,6 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     assert factor_of(project) == 3
     measured = project.table("scale/cpu/measurements.parquet")
     recipes = (project.results / "scale/cpu/variants.parquet").read_bytes()
-    files = TargetFiles(project.results, "scale", "cpu")
-    assert read_carried(files).variants
 
     project.write("scale.cu", DOUBLE.replace("x[i]", "x[i + 1]"))
     run = project.run()
@@ -65,9 +61,8 @@ def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(proj
     marked = [trial | {"outdated": "scale.cu has changed"} for trial in measured]
     assert project.table("scale/cpu/measurements.parquet") == marked
     assert (project.results / "scale/cpu/variants.parquet").read_bytes() == recipes
-    assert "3 * x[i]" in (project.results / "scale/original.json").read_text()
-    with pytest.raises(ConfigError, match="it failed"):
-        read_carried(files)
+    original = (project.results / "scale/original.json").read_text()
+    assert "3 * x[i]" in original and '"outdated": true' in original
     with pytest.raises(ConfigError, match=r"scale\.cu has changed"):
         factor_of(project)
     project.write("scale.cu", SCALE.replace("FACTOR", "3"))

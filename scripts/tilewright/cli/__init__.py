@@ -7,6 +7,7 @@ import typer
 from tilewright.cli.doctor import doctor
 from tilewright.cli.init import init
 from tilewright.cli.inspect import inspect
+from tilewright.cli.pack import pack
 from tilewright.cli.replay import replay, t4
 from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
@@ -26,6 +27,7 @@ app.command()(inspect)
 app.command()(replay)
 app.command()(t4)
 app.command()(report)
+app.command()(pack)
 app.command()(doctor)
 
 

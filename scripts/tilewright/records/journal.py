@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +19,13 @@ class Journal(Generic[Row]):
     row_type: type[Row]
 
     def append(self, writer: str, row: Row) -> None:
+        self.extend(writer, [row])
+
+    def extend(self, writer: str, rows: Iterable[Row]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / f"{writer}.jsonl").open("a", encoding="utf-8") as file:
-            # The leading newline parts this row from one that a kill or a full disk tore.
-            file.write(f"\n{json.dumps(to_plain(row))}")
+            # The leading newline parts a row from one that a kill or a full disk tore.
+            file.writelines(f"\n{json.dumps(to_plain(row))}" for row in rows)
             file.flush()
             os.fsync(file.fileno())
 

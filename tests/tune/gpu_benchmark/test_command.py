@@ -1,79 +1,119 @@
-"""The GPU command, on the CuPy double, from a results folder whose sources are gone."""
+"""Packs real recipes, and measures them on the double with nothing but the pack's own code."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from bench_kit import ORIGINAL, mirror, spec_of
+from bench_kit import mirror
+from gpu_fixtures import DOUBLE
+from project import ROOT, Project
+from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.ir import Launch, Problem
-from tilewright.ir.serialise import NodeRow, kernel_to_rows
-from tilewright.problem.spec import to_json
-from tilewright.records.gpu_benchmark import BenchmarkFiles
-from tilewright.records.layout import TargetFiles, ir_path, original_path
-from tilewright.records.results import VariantRow
-from tilewright.records.tables import write_table
-from tilewright.tune.gpu_benchmark.__main__ import main
-from tilewright.tune.gpu_benchmark.sweep import other_block_sizes
+from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.supervise import Task
+from tilewright.pipeline.packing.folder import require_own_folder
+from tilewright.pipeline.packing.planned import planned_in, require_generated
+from tilewright.pipeline.packing.variants import other_block_sizes
+from tilewright.pipeline.prepare.run import Options, Resources, plan_run
+from tilewright.pipeline.prepare.start import begin
+from tilewright.records.gpu_benchmark import BenchmarkFiles, PackedMeasurement
+from tilewright.records.measurements import Measurement
+from tilewright.records.tables import read_table
+from tilewright.tune.gpu_benchmark.pack import read_pack
 
-ABSENT = ("snakemake", "pulp", "highspy", "clang", "pydantic")
+ABSENT = ("cantera", "clang", "highspy", "islpy", "pulp", "pydantic", "snakemake")
+TARGET = "cuda:sm_90"
+STAGES = {"parse": "", "reference": "", "plan": TARGET, "generate": TARGET}
+KERNELS = {
+    "matvec": {
+        "source": "matvec.cu",
+        "scalars": {"M": 48, "N": 64},
+        "launch": {"threads": ["M"], "block": [48]},
+        "arrays": {
+            "A": {"shape": ["M", "N"]},
+            "x": {"shape": ["N"], "file": "x.npy"},
+            "y": {"shape": ["M"]},
+        },
+        "planner": "greedy",
+    },
+    "viscosity": {"mechanism": "h2o2.yaml", "quantity": "viscosity", "scalars": {"N": 96}},
+}
 
 
-@pytest.fixture
-def results(tmp_path):
-    folder = tmp_path / "planned elsewhere"
-    general = VariantRow("general", None, "[]", (), {}, 1.0)
-    write_table(ir_path(folder, "mirror"), NodeRow, kernel_to_rows(mirror()), {})
-    write_table(TargetFiles(folder, "mirror", "cuda:sm_90").variants, VariantRow, [general], {})
-    write_table(TargetFiles(folder, "broken", "cuda:sm_90").variants, VariantRow, [], {})
-    spec = to_json(spec_of(tmp_path / "gone.cu"))
-    saved = {"spec": spec, "seed": 0, "entry": "mirror", "text": ORIGINAL}
-    original_path(folder, "mirror").write_text(json.dumps(saved))
-    return folder
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    pytest.importorskip("cantera")
+    project = Project(tmp_path_factory.mktemp("project"))
+    shutil.copy(ROOT / "benchmarks/workloads/matvec.cu", project.folder)
+    np.save(project.folder / "x.npy", np.linspace(1, 2, 64, dtype=np.float32))
+    project.configure(KERNELS, targets=[TARGET], sharing={"pair": {"kernels": [*KERNELS]}})
+    run = plan_run(Options(project.folder / "config.yaml", project.results), Resources(cores=1))
+    begin(run)
+    Task("probe", Job(run.workspace, target=TARGET)).run()
+    for kernel in KERNELS:  # Snakemake's jobs would take twice as long.
+        for stage, target in STAGES.items():
+            Task(stage, Job(run.workspace, kernel, target)).run()
+    return project
 
 
-def test_it_measures_without_the_planners_packages(gpu_double, results, tmp_path, monkeypatch):
+def test_a_pack_needs_neither_the_planners_packages_nor_the_project(gpu_double, project, tmp_path):
+    pack, output = tmp_path / "a pack", BenchmarkFiles(tmp_path / "out")
+    packing = project.run("results", "--out", pack, "--budget", 3, module=("tilewright", "pack"))
+    assert packing.status == 0, packing.output
     for package in ABSENT:
         (tmp_path / f"{package}.py").write_text("raise ImportError('not on this machine')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    output = BenchmarkFiles(tmp_path / "out")
-    command = [sys.executable, "-m", "tilewright.tune.gpu_benchmark", results, "--out"]
-    done = subprocess.run([*command, output.folder], capture_output=True, text=True)
+    path = os.pathsep.join(map(str, [tmp_path, DOUBLE]))
+    times = json.dumps({"_tuned": 100, "": 400})
+    away = project.folder.rename(tmp_path / "away")
+    try:
+        done = subprocess.run(
+            [sys.executable, pack, "smoke", "measure", "--out", output.folder, "--jobs", "1"],
+            env=os.environ | {"PYTHONPATH": path, "CUPY_DOUBLE_MS": times},
+            capture_output=True,
+            text=True,
+        )
+    finally:
+        away.rename(project.folder)
 
-    assert "Traceback" not in done.stderr, done.stderr
-    broken, measured = sorted(output.kernels.read(), key=lambda row: row.kernel)
-    assert (done.returncode, broken.status) == (1, "failed"), done.stderr
-    assert (measured.status, measured.device, measured.tried) == ("measured", "CuPy double", 1)
-    assert measured.speedup == measured.original_ms / measured.best_ms
-    rows = [tried.measurement for tried in output.measurements.read()]
-    assert [(row.variant, row.status) for row in rows] == [("original", "ok"), ("general", "ok")]
-    assert [row.value > 0 for row in output.yardsticks.read()] == [True, True]
-    assert "geometric mean of 1" in done.stdout
+    assert done.returncode == 0, done.stdout + done.stderr
+    matvec, viscosity = {row.kernel: row for row in output.kernels.read()}.values()
+    for row in matvec, viscosity:
+        assert (row.rejected, row.speedup) == (0, pytest.approx(4))
+    assert (matvec.warps_speedup, viscosity.warps_speedup) == (None, pytest.approx(1))
+    assert matvec.of_copy > 0
+    assert [group.name for group in read_pack(pack).groups] == ["pair"]
+    recipes = [row.recipe for row in read_table(output.table, PackedMeasurement) if row.median_ms]
+    assert any("SpecialiseWarps" in recipe for recipe in recipes)
+    assert len(read_table(output.table, Measurement)) == len(output.measurements.read())
+    assert sum(path.is_file() for path in output.folder.rglob("*")) == 4
+    assert not (pack / "tilewright/plan").exists()
 
 
-def test_it_stops_at_its_deadline(gpu_double, results, tmp_path, capsys):
-    out = tmp_path / "out"
-    assert main([str(results), "--out", str(out), "--seconds", "1", "--only", "mirror"]) == 1
-    assert "the deadline came" in capsys.readouterr().out
-    assert [row.status for row in BenchmarkFiles(out).kernels.read()] == ["failed"]
-
-
-def test_a_wrong_call_is_named(gpu_double, results, tmp_path, capsys, monkeypatch):
-    def error_of(*arguments):
-        assert main([*map(str, arguments), "--out", str(tmp_path / "out")]) == 2
-        return capsys.readouterr().err
-
-    assert "no variants for a cuda target" in error_of(tmp_path / "nowhere")
-    assert "Known: broken, mirror" in error_of(results, "--only", "mirorr")
-    monkeypatch.setattr("tilewright.backends.cuda.target.probe_gpu", lambda: None)
-    assert "no GPU" in error_of(results)
+def test_what_can_not_be_packed_is_named(project, tmp_path):
+    with pytest.raises(ConfigError, match="is not a results folder"):
+        planned_in(tmp_path, None, ())
+    with pytest.raises(ConfigError, match="no variants for `cuda:sm_80`"):
+        planned_in(project.results, "cuda:sm_80", ())
+    with pytest.raises(ConfigError, match="neither empty nor a pack"):
+        require_own_folder(project.folder)
+    (job,) = planned_in(project.results, None, ["matvec"]).jobs
+    text = (project.folder / "matvec.cu").read_text()
+    project.write("matvec.cu", text + "// edited")
+    try:
+        with pytest.raises(KernelError, match=r"matvec\.cu has changed since it was planned"):
+            require_generated(job)
+    finally:
+        project.write("matvec.cu", text)
 
 
 def test_other_block_sizes_launch_the_same_threads():
     problem = Problem(mirror(), {}, {}, Launch((8, 3, 1), (16, 16, 1)))
-    assert other_block_sizes(None, problem) == []
+    assert list(other_block_sizes(None, problem)) == []
     free = replace(problem, kernel=replace(mirror(), buffers=(), body=()))
     names = [candidate.name for candidate in other_block_sizes(None, free)]
     assert names == ["original-32x8x1", "original-128x2x1"]

@@ -21,7 +21,7 @@ def run(job: Job) -> ReferenceFacts:
     bind(reference.kernel, job.spec)
     job.say("running the original")
     reference.validate()
-    # With this, the variants can be checked on a machine that lacks the sources.
+    # With this, results that are passed on say what was tuned, also without the sources.
     spec = with_paths(asdict(job.spec), Places(job.results, job.results).remember)
     portable = {"spec": json.dumps(spec), "seed": job.inputs.seed}
     portable |= {"entry": original.kernel_expression, "text": original.text()}

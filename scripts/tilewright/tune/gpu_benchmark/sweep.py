@@ -1,102 +1,109 @@
-"""One kernel of the GPU benchmark: as many variants as its time allows, and then the finals."""
+"""One kernel's variants, and what has become of each in this command or in an earlier one."""
 
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
 
-from tilewright.analysis.effects import synchronises
-from tilewright.backends.cuda.target import CudaTarget
-from tilewright.emulator.usertext.original import Original
-from tilewright.ir import Launch, Problem, Space, Triple
-from tilewright.records.gpu_benchmark import BenchmarkFiles, KernelResult, Tried
-from tilewright.records.layout import TargetFiles
-from tilewright.records.measurements import GENERAL_VARIANT, Measurement
-from tilewright.tune.evaluate.bench import Bench
-from tilewright.tune.evaluate.candidates import Candidate, original_candidate
-from tilewright.tune.evaluate.finals import choose
-from tilewright.tune.gpu_benchmark.carried import read_carried
-from tilewright.verify.chemistry.reference import MechanismReference
-from tilewright.verify.original.reference import Reference
+from tilewright.backends.interface.compiler import Binary
+from tilewright.diagnostics import KernelError
+from tilewright.records.files import repr_digest
+from tilewright.records.measurements import ORIGINAL_VARIANT, Measurement
+from tilewright.tune.gpu_benchmark import on_device
+from tilewright.tune.gpu_benchmark.machine import Machine, failed
+from tilewright.tune.gpu_benchmark.on_device import Subject
+from tilewright.tune.gpu_benchmark.pack import PackedKernel, PackedVariant
+from tilewright.verify.check import Verdict
+from tilewright.workers.errors import Crash, Timeout
 
-WRITER = "rows"
-_SWEEP_SHARE = 0.5  # of a kernel's time; the finals build a second reference and check six times
-_LEADING = 4  # the original, the general mapping and two variants go before the block sizes
-# By the number of axes in use.
-_BLOCKS: dict[int, tuple[Triple, ...]] = {
-    1: ((64, 1, 1), (128, 1, 1), (256, 1, 1), (1024, 1, 1)),
-    2: ((32, 8, 1), (32, 32, 1), (128, 2, 1), (8, 32, 1)),
-    3: ((32, 4, 2), (128, 2, 1), (32, 4, 8)),
-}
+SET_UP_SECONDS = 120.0
+_HANG_SECONDS = 30.0
+_RUNS_OF_PATIENCE = 100  # of the original
 
 
-@dataclass(frozen=True)
-class Setting:
-    target: CudaTarget
-    output: BenchmarkFiles
-    cache: Path
-    cores: int  # for each kernel
-    budget: int
+class Sweep:
+    """`note` is given each new row. A fault of the original's is a `KernelError`."""
 
+    def __init__(
+        self,
+        machine: Machine,
+        kernel: PackedKernel,
+        known: Iterable[Measurement],
+        note: Callable[[Measurement], None],
+    ) -> None:
+        self.machine, self.kernel, self.name, self._note = machine, kernel, kernel.name, note
+        self.variants = {variant.name: variant for variant in kernel.variants}
+        keys = {variant.name: machine.key(variant) for variant in kernel.variants}
+        self.rows = {row.variant: row for row in known if keys.get(row.variant) == row.key}
+        if ORIGINAL_VARIANT in self.rows and self.rows[ORIGINAL_VARIANT].status != "ok":
+            del self.rows[ORIGINAL_VARIANT]  # The cause may have passed.
+        self._first: dict[str, str] = {}  # the variant that each binary was first tried as
 
-def sweep_kernel(files: TargetFiles, setting: Setting, seconds: float) -> KernelResult:
-    sweep_end = time.monotonic() + _SWEEP_SHARE * seconds
-    job, target = read_carried(files), setting.target
-    kind = MechanismReference if job.spec.mechanism else Reference
-    reference = kind(job.original, job.kernel, job.spec, job.seed, setting.cache / files.kernel)
-    with Bench(reference, target, setting.cores) as bench:
-        candidates = bench.candidates(job.variants[: setting.budget])
-        blocks = other_block_sizes(job.original, bench.problem)
-        order = [*candidates[:_LEADING], *blocks, *candidates[_LEADING:]]
-        rows = _sweep(bench, order, files.kernel, setting.output, sweep_end)
-        outcome = choose(bench, candidates, rows.values())
-    for row in outcome.rejected:
-        setting.output.measurements.append(WRITER, Tried(files.kernel, row))
-        rows[row.variant] = row
-    other_blocks = [rows[block.name].median_ms for block in blocks if block.name in rows]
-    block_times = [ms for ms in (rows[bench.baseline].median_ms, *other_blocks) if ms]
-    variants = [rows[c.name] for c in candidates if c.name in rows and not c.is_original]
-    return KernelResult(
-        files.kernel,
-        target.device,
-        "measured",
-        variant=outcome.variant,
-        original_ms=outcome.baseline_ms,
-        best_block_ms=min(block_times) if len(block_times) > 1 else None,
-        best_ms=outcome.best_ms,
-        speedup=outcome.speedup,
-        speedup_low=outcome.speedup_low,
-        speedup_high=outcome.speedup_high,
-        tried=len(variants),
-        rejected=sum(row.status not in ("ok", "skipped") for row in variants),
-        message=outcome.message,
-    )
+    @property
+    def key(self) -> str:
+        """Changes with what has been tried."""
+        return repr_digest(sorted(row.key for row in self.rows.values()))
 
+    def untried(self, among_first: int | None = None) -> list[PackedVariant]:
+        return [one for one in self.kernel.variants[:among_first] if one.name not in self.rows]
 
-def _sweep(
-    bench: Bench, candidates: list[Candidate], kernel: str, output: BenchmarkFiles, end: float
-) -> dict[str, Measurement]:
-    """What an earlier run wrote to `output` is not measured again, so a second run goes further."""
-    known = [tried.measurement for tried in output.measurements.read() if tried.kernel == kernel]
-    rows = {}
-    for row in bench.try_candidates(candidates, known):
-        if row not in known:
-            output.measurements.append(WRITER, Tried(kernel, row))
-        rows[row.variant] = row
-        if time.monotonic() > end and GENERAL_VARIANT in rows:
-            break
-    return rows
+    def ranking(self, *kinds: str) -> list[PackedVariant]:
+        """Those that have passed, fastest first."""
+        times = {name: row.median_ms for name, row in self.rows.items() if row.median_ms}
+        ranked = (self.variants[name] for name in sorted(times, key=times.__getitem__))
+        return [variant for variant in ranked if variant.kind in kinds]
 
+    def binary(self, variant: PackedVariant) -> Binary:
+        built = self.machine.built(self.kernel, variant)
+        if not built.binary:
+            raise KernelError(f"`{variant.name}` can't be built: {built.row.message}")
+        return built.binary
 
-def other_block_sizes(original: Original, problem: Problem) -> list[Candidate]:
-    """What the user could gain with no compiler. If the block size matters, the check fails."""
-    kernel, launch = problem.kernel, problem.launch
-    if synchronises(kernel.body) or any(b.space is Space.SHARED for b in kernel.buffers):
-        return []
-    x, y, z = (count * size for count, size in zip(launch.grid, launch.block, strict=True))
-    candidates = []
-    for block in _BLOCKS[3 if z > 1 else 2 if y > 1 else 1]:
-        if block != launch.block and x % block[0] == y % block[1] == z % block[2] == 0:
-            grid = x // block[0], y // block[1], z // block[2]
-            name = f"original-{'x'.join(map(str, block))}"
-            candidates.append(original_candidate(original, name, Launch(grid, block)))
-    return candidates
+    def subject(self) -> Subject:
+        kernel, original = self.kernel, self.binary(self.variants[ORIGINAL_VARIANT])
+        return Subject(kernel.name, self.machine.target, kernel.outlines, kernel.in_place, original)
+
+    def try_variants(self, variants: Sequence[PackedVariant]) -> None:
+        subject = self.subject()
+        for variant in variants:
+            built = self.machine.built(self.kernel, variant)
+            row, binary = built.row, built.binary
+            if binary:
+                code = repr_digest(binary.image, binary.launch)
+                if (first := self._first.setdefault(code, variant.name)) != variant.name:
+                    row = failed(row, "skipped", f"it compiles to the same binary as {first}")
+                else:
+                    row = self.tried(subject, row, binary)
+            self.keep(row)
+
+    def tried(self, subject: Subject, row: Measurement, binary: Binary) -> Measurement:
+        """The row with its times, or with why it has none."""
+        times = [other.median_ms for other in self.rows.values() if other.median_ms]
+        best_ms = None if row.variant == ORIGINAL_VARIANT else min(times, default=None)
+        self.prepare(subject)
+        try:
+            job = on_device.check_and_time, self.name, binary, best_ms
+            outcome = self.machine.call(*job, seconds=self.patience)
+        except (Crash, Timeout) as error:
+            return failed(row, "crash" if isinstance(error, Crash) else "timeout", str(error))
+        if isinstance(outcome, Verdict):
+            return failed(row, "wrong", outcome.message)
+        return replace(row, **asdict(outcome))
+
+    def keep(self, row: Measurement) -> None:
+        self.rows[row.variant] = row
+        self._note(row)
+        if row.variant == ORIGINAL_VARIANT and row.status != "ok":
+            raise KernelError(f"the original failed ({row.status}): {row.message}")
+
+    def prepare(self, subject: Subject) -> None:
+        try:
+            self.machine.call(on_device.prepare, subject, seconds=SET_UP_SECONDS)
+        except (Crash, Timeout) as error:
+            raise KernelError(f"its arrays or its original failed: {error}") from None
+
+    @property
+    def patience(self) -> float:
+        """Seconds until a variant has hung."""
+        original_ms = (row := self.rows.get(ORIGINAL_VARIANT)) and row.median_ms
+        if not original_ms:
+            return SET_UP_SECONDS
+        return _HANG_SECONDS + _RUNS_OF_PATIENCE * original_ms / 1000

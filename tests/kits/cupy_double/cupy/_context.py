@@ -1,5 +1,7 @@
 """The state of the process's one device."""
 
+import json
+import os
 import time
 from contextlib import contextmanager
 
@@ -28,4 +30,10 @@ def working(name, error=CUDARuntimeError):
     log.append(name)
     start = time.perf_counter()
     yield
-    busy_ms += 1e3 * (time.perf_counter() - start)
+    busy_ms += _planted_ms(name) or 1e3 * (time.perf_counter() - start)
+
+
+def _planted_ms(name):
+    """A test may fix the time of all work that has a certain word in its name."""
+    planted = json.loads(os.environ.get("CUPY_DOUBLE_MS", "{}"))
+    return next((ms for word, ms in planted.items() if word in name), None)

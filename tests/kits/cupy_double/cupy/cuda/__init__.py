@@ -17,6 +17,7 @@ __all__ = [
     "get_current_stream",
     "get_elapsed_time",
     "runtime",
+    "set_allocator",
 ]
 
 
@@ -98,6 +99,10 @@ def UnownedMemory(ptr, size, owner):
 
 def MemoryPointer(mem, offset):
     return SimpleNamespace(ptr=mem.ptr + offset)
+
+
+def set_allocator(allocator=None):
+    """Every array of the double is an allocation of its own already."""
 
 
 def get_current_stream():
