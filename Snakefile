@@ -4,7 +4,14 @@
 #
 # Every path in the rules is relative to the results folder. config/README.md explains the config.
 
-from tilewright.pipeline.workflow.snakefile import BEGUN, finish, is_module, start, stop_polling
+from tilewright.pipeline.workflow.snakefile import (
+    BEGUN,
+    finish,
+    is_module,
+    mend_executor,
+    start,
+    stop_polling,
+)
 
 RUN, WORKSPACE, WORK = start(workflow, config)
 
@@ -15,6 +22,7 @@ if not is_module(workflow):
 
 onstart:
     stop_polling(workflow)
+    mend_executor(workflow)
 
 
 onsuccess:

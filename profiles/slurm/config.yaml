@@ -3,7 +3,7 @@
 executor: slurm
 jobs: 16 # at once; each round is cut into four times as many shards
 
-# A job that is cancelled, runs out of time or loses its node goes on where it stopped.
+# A job that is cancelled, is preempted, runs out of time or loses its node goes on where it stopped.
 retries: 3
 latency-wait: 60
 
@@ -14,6 +14,7 @@ slurm-init-seconds-before-status-checks: 10
 default-resources:
   # slurm_account: my-project
   # slurm_partition: my-partition
+  nodes: 1 # or else Slurm may spread a job's GPUs over several
   mem_mb: 4000 * attempt
   runtime: 30 * attempt # minutes
 

@@ -38,9 +38,13 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
 KillWait=2
+MinJobAge={remembered_seconds}
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=200000 Gres=gpu:2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=200000 Gres=gpu:pretend:2
 PartitionName=test Nodes=ALL Default=YES State=UP
+PartitionName=urgent Nodes=ALL PriorityTier=2 State=UP
 """
 
 
@@ -95,12 +99,13 @@ def wait_for(condition, seconds=120):
 
 
 @contextmanager
-def running_slurm():
+def running_slurm(remembered_seconds=600):
+    """It forgets a job some time after `remembered_seconds` from its end."""
     with ExitStack() as stack:
         # A socket's path must be short, and munge wants everyone to reach it.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory("-slurm", "", "/tmp")))
         folder.chmod(0o755)
-        _configure(folder)
+        _configure(folder, remembered_seconds)
         path = os.pathsep.join([str(folder / "bin"), os.environ["PATH"]])
         slurm = Slurm({"SLURM_CONF": str(folder / "slurm.conf"), "PATH": path}, [])
 
@@ -122,7 +127,7 @@ def running_slurm():
         yield slurm
 
 
-def _configure(folder):
+def _configure(folder, remembered_seconds):
     (folder / "munge.key").touch(0o600)
     (folder / "munge.key").write_bytes(os.urandom(128))
     with socket.socket() as first, socket.socket() as second:
@@ -130,9 +135,13 @@ def _configure(folder):
             probe.bind(("127.0.0.1", 0))
         ports = first.getsockname()[1], second.getsockname()[1]
     host = socket.gethostname().partition(".")[0]
-    (folder / "slurm.conf").write_text(CONFIG.format(host=host, ports=ports, folder=folder))
+    (folder / "slurm.conf").write_text(
+        CONFIG.format(host=host, ports=ports, folder=folder, remembered_seconds=remembered_seconds)
+    )
     # Slurm allots any character device as a GPU.
-    (folder / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
+    (folder / "gres.conf").write_text(
+        "".join(f"Name=gpu Type=pretend File=/dev/{name}\n" for name in ("null", "zero"))
+    )
     for name in ("state", "spool", "bin"):
         (folder / name).mkdir()
     # Snakemake's plugin calls srun without the variable that leads to this config.

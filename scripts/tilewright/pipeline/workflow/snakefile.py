@@ -13,6 +13,7 @@ from typing import Any
 from tilewright.diagnostics import ConfigError
 from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.pipeline.graph import Graph
+from tilewright.pipeline.workflow import slurm
 from tilewright.pipeline.workspace import WORK, Workspace
 from tilewright.records.layout import summary_path
 from tilewright.records.places import Places
@@ -118,6 +119,10 @@ def stop_polling(workflow: Any) -> None:
     limit = workflow.scheduler.job_rate_limiter
     if limit and limit.max_jobs >= DEFAULT_JOBS_A_SECOND * limit.timespan:
         workflow.scheduler.job_rate_limiter = None
+
+
+def mend_executor(workflow: Any) -> None:
+    slurm.mend(workflow.scheduler._executor)
 
 
 def finish(graph: Graph, workspace: Workspace) -> None:
