@@ -3,7 +3,9 @@ import os
 from pathlib import Path
 
 from gpu_fixtures import gpu, gpu_double, pytest_make_collect_report
+from shared_builds import share_builds
 from tilewright.workers.cores import allowed_cores
+from tilewright.workers.garbage import collect_rarely
 
 __all__ = ["gpu", "gpu_double", "pytest_make_collect_report"]
 
@@ -11,6 +13,27 @@ __all__ = ["gpu", "gpu_double", "pytest_make_collect_report"]
 # package anew, and at each import of NumPy the threads of its BLAS would spin.
 compileall.compile_dir(Path(__file__).parents[1] / "scripts", quiet=2)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+collect_rarely()
+share_builds()
+
+
+# What runs last must be short, or one core would be left to finish it alone.
+_FIRST = ("pipeline/workflow/test_slurm.py", "pipeline/", "benchmarks/", "colocate/")
+_LAST = ("transforms/", "analysis/", "config/", "ir/", "records/")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # It would leave the files of one long test for last.
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        name = item.path.relative_to(Path(__file__).parent).as_posix()
+        order = [*enumerate(_FIRST, -len(_FIRST)), *enumerate(_LAST, 2)]
+        makes_whole_runs = hasattr(item.module, "Project")
+        return next((n for n, start in order if name.startswith(start)), int(not makes_whole_runs))
+
+    items.sort(key=turn)
 
 
 def pytest_xdist_auto_num_workers():

@@ -1,14 +1,14 @@
 import json
 import shutil
 
-from project import SCALE, Project, entry
+from project import NO_REPORT, SCALE, Project, entry
 
 
 def test_a_gpu_adds_its_row_and_winner_to_those_predicted_without_one(tmp_path, request):
     project = Project(tmp_path)
     project.write("scale.cu", SCALE)
     project.configure({"scale": entry("scale.cu", define={"FACTOR": 2})}, targets=["cuda"])
-    run = project.run(CUDA_VISIBLE_DEVICES="")
+    run = project.run(*NO_REPORT, CUDA_VISIBLE_DEVICES="")
     assert run.status == 0, run.output
     (predicted,) = project.table("summary.parquet")
     assert predicted["status"] == "predicted"

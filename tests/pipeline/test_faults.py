@@ -1,7 +1,7 @@
 """One kernel's fault stops no other, and a user's mistake is told plainly."""
 
 import pytest
-from project import ROOT, SCALE, Project, entry
+from project import NO_REPORT, ROOT, SCALE, Project, entry
 
 SNAKEMAKE = ("snakemake", "--snakefile", str(ROOT / "Snakefile"), "--cores", "2")
 SOUND = entry("scale.cu", define={"FACTOR": 2})
@@ -62,7 +62,7 @@ def test_failed_kernels_are_rows_and_the_others_finish(project):
 
     project.write("later.h", "#define FACTOR 2\n")
     project.configure(kernels)
-    run = project.run("--cores", 2)
+    run = project.run("--cores", 2, *NO_REPORT)
     assert (run.status, run.jobs_of("scale")) == (0, set())
     assert [row["status"] for row in project.summary().values()] == ["measured"] * 2
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import tilewright
-from project import SCALE, STRIDED, Project, entry
+from project import NO_REPORT, SCALE, STRIDED, Project, entry
 from tilewright.diagnostics import ConfigError
 from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin
@@ -44,9 +44,9 @@ def factor_of(project):
 
 
 def test_an_edited_kernel_gets_a_new_winner_and_a_broken_one_keeps_the_last(project):
-    assert project.run().status == 0
+    assert project.run(*NO_REPORT).status == 0
     project.write("scale.cu", SCALE.replace("FACTOR", "3"))
-    assert {"parse", "reference", "cpu/benchmark-0-0"} <= project.run().jobs_of("scale")
+    assert {"parse", "reference", "cpu/benchmark-0-0"} <= project.run(*NO_REPORT).jobs_of("scale")
     assert factor_of(project) == 3
     measured = project.table("scale/cpu/measurements.parquet")
     recipes = (project.results / "scale/cpu/variants.parquet").read_bytes()

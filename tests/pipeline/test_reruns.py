@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tilewright
-from project import ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
+from project import NO_REPORT, ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
 from tilewright.diagnostics import ConfigError
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_table
@@ -150,7 +150,7 @@ def test_an_input_file_needs_no_new_plan_and_a_deleted_winner_no_new_measurement
 
 def test_only_and_target_leave_other_results_and_mark_those_that_are_stale(project):
     before = project.summary()
-    run = project.run("--only", "scale", "--target", "cuda:sm_80")
+    run = project.run("--only", "scale", "--target", "cuda:sm_80", *NO_REPORT)
     assert run.status == 0, run.output
     after = project.summary()
     cuda = after.pop(("scale", "cuda:sm_80"))

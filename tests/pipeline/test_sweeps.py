@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from project import PAUSE, SETTINGS, STRIDED, Project, entry
+from project import NO_REPORT, PAUSE, SETTINGS, STRIDED, Project, entry
 from slurm import wait_for
 
 KERNELS = {"k": entry("strided.cu", **SETTINGS)}
@@ -25,7 +25,7 @@ def project(tmp_path_factory):
         first.communicate()  # returns once its jobs, which share its output, have ended too
     assert not (project.results / "summary.parquet").exists()
     project.before_the_kill = project.journalled()
-    run = project.run()
+    run = project.run(*NO_REPORT)
     assert run.status == 0, run.output
     return project
 

@@ -13,6 +13,7 @@ from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
 from tilewright.pipeline.exits import mistakes_told_plainly
 from tilewright.records.release import VERSION
+from tilewright.workers.garbage import collect_rarely
 
 app = typer.Typer(
     add_completion=False,
@@ -42,5 +43,6 @@ def _options(
 
 
 def main() -> None:
+    collect_rarely()
     with mistakes_told_plainly():
         app(prog_name="tilewright")

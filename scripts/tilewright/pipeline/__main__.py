@@ -6,7 +6,9 @@ from pathlib import Path
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.supervise import STAGES, Task, supervise
 from tilewright.pipeline.workspace import WORK, Workspace
+from tilewright.workers.garbage import collect_rarely
 
+collect_rarely()
 parser = ArgumentParser(prog="tilewright.pipeline", description=__doc__)
 parser.add_argument("stage", choices=STAGES)
 parser.add_argument("--inputs", type=Path, nargs="*", default=[])

@@ -1,5 +1,6 @@
 """The inside of a worker process."""
 
+import gc
 import os
 import resource
 import signal
@@ -12,6 +13,7 @@ from enum import Enum, auto
 from multiprocessing.connection import Connection
 
 from tilewright.workers.errors import Crash
+from tilewright.workers.garbage import collect_rarely
 
 
 class Reply(Enum):
@@ -28,6 +30,7 @@ _told: set[str] = set()
 
 def serve() -> None:
     global _owner
+    collect_rarely()
     _owner = Connection(int(sys.argv[1]))
     sys.setrecursionlimit(int(sys.argv[2]))  # as the owner's, which may hold deep kernels
     os.set_inheritable(_owner.fileno(), False)
@@ -43,6 +46,7 @@ def serve() -> None:
         except Exception as error:
             error.add_note(f"In the worker:\n{traceback.format_exc()}")
             _owner.send((Reply.RAISED, error))
+        gc.collect(1)  # A cycle that the call left may hold large arrays.
 
 
 @contextmanager

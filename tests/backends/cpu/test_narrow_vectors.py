@@ -10,7 +10,7 @@ import pytest
 from agreement import library_verdict
 from libraries import build_cpu_library
 from originals import shared_cache
-from project import SCALE, Project, entry
+from project import NO_REPORT, SCALE, Project, entry
 from small_workloads import SUITE_OF, small_workload, top_emitted
 from tilewright.backends.cpu.target import probe_cpu
 from tilewright.emulator.usertext.original import Original
@@ -48,7 +48,7 @@ def test_the_configured_width_reaches_the_makefile_and_load(tmp_path):
     project.write("scale.cu", SCALE.replace("y[i] = FACTOR * x[i];", slow))
     settings = {"vector_bytes": 32, "l2_bytes": "256 << 10"}
     project.configure({"scale": entry("scale.cu")}, budget=2, cpu=settings)
-    assert project.run().status == 0
+    assert project.run(*NO_REPORT).status == 0
     machine = read_provenance(project.results / "scale/cpu/plans.parquet")["machine"]
     assert (machine["vector_registers"], machine["l2_bytes"]) == (16, 256 << 10)
 
