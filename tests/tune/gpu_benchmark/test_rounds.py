@@ -14,6 +14,8 @@ from tilewright.backends.cuda.device.routines import Routines
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.emit.emitted import Emitted
 from tilewright.ir import Kernel, Parameter, Scalar
+from tilewright.ir.convention import Convention, Field, Record
+from tilewright.ir.kernel import as_argument
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, SharingSpec
 from tilewright.records.gpu_benchmark import BenchmarkFiles
 from tilewright.records.measurements import Measurement
@@ -34,6 +36,7 @@ BODIES = {
     "original": SLOW,
     "fast": RIGHT,
     "ragged": "if (i < N / 128 * 128) y[i] = 2 * x[i]",  # right at full size alone
+    "once": "y[i] = y[i] != y[i] ? 2 * x[i] : 0",  # right on poison alone
     "crash": "y[i + (1ll << 40)] = 0",
     "broken": "y[i] = z",
     "twin": RIGHT,
@@ -112,17 +115,19 @@ def test_faults_become_rows_and_a_later_command_resumes(gpu, tmp_path, monkeypat
         "original": "ok",
         "fast": "ok",
         "ragged": "wrong",
+        "once": "wrong",
         "crash": "crash",
         "broken": "compile_error",
         "twin": "skipped",
     }
     assert rows["ragged"].message == "at N=131: `y[128]` was left unwritten"
+    assert rows["once"].message.startswith("after it was timed")
 
     assert run(pack, second.folder, "measure", "--resume", first.folder) == 1
-    assert "Rejected: a/ragged, a/crash, a/broken" in capsys.readouterr().out
+    assert "Rejected: a/ragged, a/once, a/crash, a/broken" in capsys.readouterr().out
     assert second.measurements.read() == first.measurements.read()
     *earlier, last = second.kernels.read()
-    assert (earlier, last.variant, last.tried, last.rejected) == (turns, "fast", 5, 3)
+    assert (earlier, last.variant, last.tried, last.rejected) == (turns, "fast", 6, 4)
     assert 1 < last.speedup_low <= last.speedup <= last.speedup_high
     copy, product = (row.value for row in second.yardsticks.read()[2:])
     assert last.of_copy == pytest.approx(8192 / (last.best_ms / 1e3) / (copy * 1e9))
@@ -168,6 +173,23 @@ def test_only_a_whole_run_with_no_finding_is_clean(in_process, tmp_path, monkeyp
         ("synccheck", ("N=131",), False),
     ]
     assert "1 of 3 runs are clean" in capsys.readouterr().out
+
+
+def test_an_original_that_updates_a_global_is_its_own_reference(in_process, tmp_path):
+    text = """__device__ float y[1024];
+    extern "C" __global__ void original(const float* x, int N) { y[threadIdx.x] += x[N - 1]; }"""
+    kernel = kernel_of("a", ["original"])
+    x, _, size = kernel.outlines[0].inputs.kernel.parameters
+    y = Record(4096, (Field("y", copied_bytes=4096, is_written=True),), "y")
+    convention = Convention((as_argument(x), as_argument(size)), (y,))
+    emitted = Emitted(text, "original", None, None, convention=convention)
+    kernel = replace(
+        kernel,
+        outlines=(replace(kernel.outlines[0], poisoned=frozenset()),),
+        in_place=frozenset("y"),
+        variants=(replace(kernel.variants[0], emitted=emitted),),
+    )
+    assert run(write_pack(tmp_path / "pack", kernel), tmp_path / "out", "measure") == 0
 
 
 def test_a_call_ends_at_the_deadline(gpu_double):
