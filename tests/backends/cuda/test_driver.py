@@ -179,7 +179,7 @@ def test_cuda_12_serves_a_v100_on_any_driver_from_12(machine, monkeypatch, versi
 
 
 @pytest.mark.parametrize(
-    ("version", "name", "extra"), [((13, 0), "sm_70", "cuda12"), ((12, 6), "sm_120", "cuda")]
+    ("version", "name", "extra"), [((13, 0), "sm_70", "cuda12"), ((12, 9), "sm_120", "cuda")]
 )
 def test_an_architecture_that_nvrtc_lacks_names_the_other_extra(monkeypatch, version, name, extra):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -12,15 +12,18 @@ from tilewright.diagnostics import ToolError
 
 _OLDEST_DRIVER = 12
 _OLDEST_CUPY = 14
+_LAST_OF_CUDA_12 = (12, 9)
 
 
 def require_compiler_for(capability: int) -> None:
     nvrtc = nvrtc_bindings()
     (_, major, minor), (_, known) = nvrtc.nvrtcVersion(), nvrtc.nvrtcGetSupportedArchs()
     if capability not in known:
-        hint = switching_to("cuda12" if capability < OLDEST_FOR_CUDA_13 else "cuda")
-        if major >= 13 and capability >= OLDEST_FOR_CUDA_13:
-            hint = "It needs a newer nvidia-cuda-nvrtc."
+        hint = "It needs a newer release of NVRTC."
+        if capability < OLDEST_FOR_CUDA_13:
+            hint = switching_to("cuda12")
+        elif (major, minor) == _LAST_OF_CUDA_12:
+            hint = switching_to("cuda")
         raise ToolError(f"NVRTC {major}.{minor} can't compile for sm_{capability}", hint=hint)
 
 
