@@ -2,7 +2,9 @@ import compileall
 import os
 from pathlib import Path
 
+import pytest
 from gpu_fixtures import gpu, gpu_double, pytest_make_collect_report
+from huge_pages import use_huge_pages
 from shared_builds import share_builds
 from tilewright.workers.cores import allowed_cores
 from tilewright.workers.garbage import collect_rarely
@@ -20,6 +22,11 @@ share_builds()
 # What runs last must be short, or one core would be left to finish it alone.
 _FIRST = ("pipeline/workflow/test_slurm.py", "pipeline/", "benchmarks/", "colocate/")
 _LAST = ("transforms/", "analysis/", "config/", "ir/", "records/")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _cheap_forks():
+    use_huge_pages()
 
 
 def pytest_configure(config):

@@ -136,7 +136,8 @@ def test_an_absolute_tolerance_grows_with_the_results():
     assert "gives" in far
 
 
-def test_data_on_which_the_original_faults_or_hangs_is_dropped():
+def test_data_on_which_the_original_faults_or_hangs_is_dropped(monkeypatch):
+    monkeypatch.setattr("tilewright.verify.stress.harness._SLOWDOWN", 4)  # Hangs end sooner.
     subject = reference(
         """float v = y[i];
         while (v < -1e20f) v -= gain * 0;
