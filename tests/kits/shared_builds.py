@@ -1,18 +1,24 @@
-"""Puts `tools/c++` before the real compiler, so that tests share the builds of our own C++."""
+"""Puts a script before the real `c++`, so that tests share the builds of our own C++."""
 
 import atexit
 import os
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
 
+_PREFIX = "tilewright-builds-"
+
 
 def share_builds():
-    """Call it before the workers of pytest-xdist start, which then inherit the folder."""
+    """Call it before the workers of pytest-xdist start, which then inherit the script."""
     real = shutil.which("c++")
-    if real is None or "TILEWRIGHT_TEST_BUILDS" in os.environ:
+    if real is None or _PREFIX in real:
         return
-    folder = tempfile.mkdtemp(prefix="tilewright-builds-")
+    folder = tempfile.mkdtemp(prefix=_PREFIX)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = os.pathsep.join([str(Path(__file__).with_name("tools")), os.environ["PATH"]])
-    os.environ.update(PATH=path, TILEWRIGHT_TEST_CXX=real, TILEWRIGHT_TEST_BUILDS=folder)
+    settings = f"#!/bin/sh\nreal={shlex.quote(real)} builds={shlex.quote(folder)}\n"
+    script = Path(folder, "c++")
+    script.write_text(settings + Path(__file__).with_suffix(".sh").read_text())
+    script.chmod(0o755)
+    os.environ["PATH"] = os.pathsep.join([folder, os.environ["PATH"]])

@@ -1,9 +1,9 @@
-#!/bin/sh
 # The real compiler, except that a library made only of the package's own files is built once for
 # all tests. Nearly every new cache needs the emulator's runtime, which takes two seconds.
+# shared_builds.py sets `real` and `builds`.
 case "$*" in
   */emulator/native/*.cpp\ -o\ * | */backends/cpu/roofs.cpp\ -o\ *) ;;
-  *) exec "$TILEWRIGHT_TEST_CXX" "$@" ;;
+  *) exec "$real" "$@" ;;
 esac
 
 asked= previous=
@@ -15,13 +15,13 @@ for argument; do
   fi
   previous=$argument
 done
-kept=$TILEWRIGHT_TEST_BUILDS/$(printf %s "$asked" | cksum | tr ' ' -)
+kept=$builds/$(printf %s "$asked" | cksum | tr ' ' -)
 
 if [ -e "$kept.so" ]; then
   cat "$kept.log" >&2  # which lists the headers
   exec cp "$kept.so" "$library"
 fi
-"$TILEWRIGHT_TEST_CXX" "$@" 2>"$kept.$$"
+"$real" "$@" 2>"$kept.$$"
 status=$?
 cat "$kept.$$" >&2
 if [ $status = 0 ]; then
