@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from originals import shared_cache
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
-from tilewright.backends.cuda.toolkit.own_text import exportable_text
 from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
 from tilewright.frontend.parse import parse_kernel
@@ -65,9 +64,8 @@ def test_macros_of_any_name_leave_the_kernels_callers_alone(tmp_path):
     original = original_of(tmp_path, text, "k<T>", define=define, adapter=parsed.adapter)
     assert outputs(original, 1, box_high=np.int32(100)) == [121]
     assert cubin(original.text(), original.kernel_expression)
-    plain = parse_kernel(original.source, "plain<T>", define=define).kernel
-    exported = exportable_text(original_of(tmp_path, text, "plain<T>", define=define), plain, "e")
-    assert cubin(f"{exported}__device__ int* nothing = NULL;", "e")
+    exported = original_of(tmp_path, text, "plain<T>", define=define).as_written()
+    assert cubin(f"{exported}__device__ int* B = NULL;", "plain<T>")
 
 
 @pytest.mark.parametrize(("define", "want"), [({}, [1, 0]), ({"TOGETHER": "1"}, [1, 2])])

@@ -46,8 +46,7 @@ def end_of_macros(text: str, entry: str, start: str) -> str:
     Those of the compiler and the library stay too, as `#ifndef NULL` may have left them alone.
     """
     bodies = macro_bodies(directives_in(text))
-    repeated = " ".join([entry, *re.findall(r"\b__launch_bounds__\b([^{;#]*)", text)])
-    kept = with_expansions(words_in(repeated), bodies) | {"assert"}
+    kept = with_expansions(words_in(entry), bodies) | {"assert"}
     kept |= {*macro_bodies(directives_in(start)), *predefined_macros("cuda", DEFAULT_ARCHITECTURE)}
     ended = sorted(name for name in bodies.keys() - kept if not name.startswith("__"))
     return "\n" + "".join(f"#undef {name}\n" for name in ended)
