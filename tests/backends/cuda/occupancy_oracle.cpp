@@ -3,7 +3,7 @@
 
 extern "C" int toolkit_blocks(int capability, int threads_per_sm, int shared_per_sm,
                               int shared_per_block, int reserved, int threads, int registers,
-                              int shared_bytes) {
+                              int shared_bytes, int barriers) {
   cudaOccDeviceProp device;
   device.computeMajor = capability / 10;
   device.computeMinor = capability % 10;
@@ -22,7 +22,7 @@ extern "C" int toolkit_blocks(int capability, int threads_per_sm, int shared_per
   kernel.numRegs = registers;
   kernel.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
   kernel.maxDynamicSharedSizeBytes = shared_per_block;
-  kernel.numBlockBarriers = 1;
+  kernel.numBlockBarriers = barriers;
 
   cudaOccDeviceState state;
   cudaOccResult result;

@@ -36,7 +36,7 @@ def test_agrees_with_the_toolkit(name, toolkit_blocks):
         threads = rng.choice([32, 64, 128, 256, 1024, rng.randint(1, 1024)])
         registers = rng.choice([16, 32, 64, rng.randint(1, 255)])
         shared = rng.choice([0, limit, limit + 1, rng.randint(0, 9000), rng.randint(0, limit)])
-        block = threads, registers, shared
+        block = threads, registers, shared, rng.choice([0, 1, rng.randint(2, 16)])
         assert resident_blocks(target, *block) == toolkit_blocks(*device, *block), block
 
 
@@ -46,6 +46,11 @@ def test_agrees_with_the_toolkit(name, toolkit_blocks):
 )
 def test_each_resource_limits_hopper(threads, registers, shared, blocks):
     assert resident_blocks(HOPPER, threads, registers, shared) == blocks
+
+
+def test_named_barriers_limit_the_blocks_from_hopper_on():
+    names = "sm_80", "sm_90", "sm_120"
+    assert [resident_blocks(architectures()[it], 32, 16, 0, 16) for it in names] == [32, 4, 1]
 
 
 def test_a_partial_warp_counts_whole():

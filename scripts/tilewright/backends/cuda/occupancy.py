@@ -10,9 +10,13 @@ _MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_BLOCK = (1024, 1024, 64)
 _REGISTER_UNIT = 256  # a warp's registers are rounded up to this
 _SUB_PARTITIONS = 4  # each has a quarter of the registers, and a warp lives in one
+_FIRST_TO_POOL_BARRIERS = 90  # from here on, the resident blocks share the named barriers
+_ONE_BARRIER_A_BLOCK = (101, 110, 120, 121)  # the pools of the others have two for each block
 
 
-def resident_blocks(target: CudaTarget, threads: int, registers: int, shared_bytes: int) -> int:
+def resident_blocks(
+    target: CudaTarget, threads: int, registers: int, shared_bytes: int, barriers: int = 0
+) -> int:
     """0 means that the block can't be launched. `registers` are per thread."""
     if misfit(target, threads, shared_bytes) or registers > MAX_REGISTERS_PER_THREAD:
         return 0
@@ -27,12 +31,17 @@ def resident_blocks(target: CudaTarget, threads: int, registers: int, shared_byt
         limits.append(per_partition * _SUB_PARTITIONS // warps)
     if taken := _round_up(shared_bytes + target.shared_reserved, target.shared_unit):
         limits.append(target.shared_per_multiprocessor // taken)
+    if barriers and target.capability >= _FIRST_TO_POOL_BARRIERS:
+        per_block = 1 if target.capability in _ONE_BARRIER_A_BLOCK else 2
+        limits.append(target.blocks_per_multiprocessor * per_block // barriers)
     return min(limits)
 
 
-def occupancy(target: CudaTarget, threads: int, registers: int, shared_bytes: int) -> float:
+def occupancy(
+    target: CudaTarget, threads: int, registers: int, shared_bytes: int, barriers: int = 0
+) -> float:
     """The fraction of a multiprocessor's warps that are resident."""
-    blocks = resident_blocks(target, threads, registers, shared_bytes)
+    blocks = resident_blocks(target, threads, registers, shared_bytes, barriers)
     return blocks * _round_up(threads, WARP_SIZE) / target.threads_per_multiprocessor
 
 
