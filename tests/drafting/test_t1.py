@@ -121,3 +121,26 @@ def test_other_python_is_refused_and_not_run(tmp_path, monkeypatch, change, mess
     with pytest.raises(ConfigError, match=f"t1.json.*{message}"):
         config_from_t1(t1_file(tmp_path, **change))
     assert not (tmp_path / "made").exists()
+
+
+def entry_with(folder, **changes):
+    path = t1_file(folder)
+    content = json.loads(path.read_bytes())
+    content["KernelSpecification"] |= changes
+    path.write_text(json.dumps(content))
+    return yaml.safe_load(config_from_t1(path))["kernels"]["scale"]
+
+
+def test_an_empty_list_of_divisors_means_the_block_as_in_kernel_tuner(tmp_path):
+    sizes = {"ProblemSize": [1000, 64], "LocalSize": {"X": "block", "Y": "4"}}
+    assert entry_with(tmp_path, GridDivY=[], **sizes)["launch"]["grid"][1] == 16
+    assert entry_with(tmp_path, GridDivY=["1"], **sizes)["launch"]["grid"][1] == 64
+
+
+def test_compiler_options_are_kept_or_named(tmp_path, capsys):
+    options = ["-O3 --use_fast_math", "-maxrregcount", "64", "--define-macro=A=3", "--fmad=false"]
+    entry = entry_with(tmp_path, CompilerOptions=[*options, "-Xptxas", "-dlcm=cg", "-arch=sm_80"])
+    assert entry["cuda_options"] == ["--use_fast_math", "--maxrregcount=64"]
+    assert (entry["define"], entry["math"]) == ({"A": "3"}, "strict")
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "`-dlcm=cg` is not supported" in warning

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Mapping
 from math import ceil
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from tilewright.config.cuda_options import cuda_option
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
@@ -20,14 +22,28 @@ from tilewright.problem.spaces import build_space
 MAX_BYTES = 16 << 20
 
 _STRATEGIES = {"brute_force": "exhaustive", "random_sample": "random", "random": "random"}
+_DEFINE_OR_INCLUDE = re.compile(r"(?:^|\s)-([DI])\s*(\S+)")
+_LONG_SPELLINGS = {"--define-macro": "-D", "--include-path": "-I"}
+_FOR_PTXAS = r"(?<!\S)(-Xptxas|--ptxas-options)[=\s]+"  # It takes `-maxrregcount` too.
+_FROM_OPENCL = {
+    "cl-fast-relaxed-math": "use_fast_math",
+    "cl-denorms-are-zero": "ftz=true",
+    "cl-nv-maxrregcount": "maxrregcount",
+}
+# The dialect, the architecture, warnings and so on, which Tilewright chooses for itself.
+_WITHOUT_EFFECT = r"(cl-)?std|O[23]|w|W.*|v|lineinfo|arch|gpu-architecture|gencode|cl-mad-enable"
 
 
 def config_from_t1(path: Path) -> str:
-    """Paths in it are relative to the current folder."""
+    return yaml.safe_dump(read_t1(path), sort_keys=False, default_flow_style=None, width=100)
+
+
+def read_t1(path: Path) -> dict[str, Any]:
+    """The content of a config. Paths in it are relative to the current folder."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
-        config = _config(json.loads(path.read_bytes()), path.parent)
+        return _config(json.loads(path.read_bytes()), path.parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
     except (OSError, ValueError, OverflowError, RecursionError) as error:
@@ -35,7 +51,6 @@ def config_from_t1(path: Path) -> str:
     except (KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
         raise ConfigError(f"{path} is not a T1 file: {cause}") from None
-    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -47,12 +62,11 @@ def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     constraints = [condition_to_c(text, parameters, constants) for text in conditions]
     points = len(next(iter(build_space(parameters, constraints, {}).values()), [0]))
     sizes = _Sizes(parameters, constants)
+    source = _source(folder, kernel["KernelFile"])
     entry = {
-        "source": os.path.relpath(folder / kernel["KernelFile"]),
+        "source": os.path.relpath(source),
         "entry": kernel["KernelName"],
-        **_compiler_options(
-            kernel.get("CompilerOptions", []), folder, folder / kernel["KernelFile"]
-        ),
+        **_compiler_options(kernel.get("CompilerOptions") or [], folder, source),
         "parameters": parameters,
         "constraints": constraints,
         "launch": _launch(kernel, sizes),
@@ -60,6 +74,12 @@ def _config(t1: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     }
     name = re.sub(r"\W+", "_", kernel["KernelName"], flags=re.ASCII).strip("_")
     return _settings(t1, points) | {"kernels": {name: {k: v for k, v in entry.items() if v}}}
+
+
+def _source(folder: Path, name: str) -> Path:
+    """Of a kernel that is kept as `k.cu` and as `k.cu.hip`, the CUDA is taken."""
+    cuda = folder / name.removesuffix(".hip")
+    return cuda if cuda.suffix == ".cu" and cuda.is_file() else folder / name
 
 
 def _values(parameter: Mapping[str, Any]) -> list[int | float | str]:
@@ -100,7 +120,8 @@ def _launch(kernel: Mapping[str, Any], sizes: _Sizes) -> dict[str, Any]:
     if sizes.problem and any(f"GridDiv{axis}" in kernel for axis in "XYZ"):
         launch["grid"] = []
         for axis, length, block in zip("XYZ", sizes.problem, local, strict=False):
-            divisor = " * ".join(f"({d})" for d in kernel.get(f"GridDiv{axis}", [block])) or "1"
+            given = kernel.get(f"GridDiv{axis}") or [block]  # An empty list is as good as none.
+            divisor = " * ".join(f"({d})" for d in (given if isinstance(given, list) else [given]))
             launch["grid"].append(sizes(f"ceil(({length}) / ({divisor}))"))
     else:
         in_blocks = kernel.get("GlobalSizeType", kernel["Language"]) != "OpenCL"
@@ -135,15 +156,36 @@ def _contents(argument: Mapping[str, Any]) -> dict[str, Any]:
     return {} if is_real else {"range": [0, BLANK]}
 
 
-def _compiler_options(options: list[str], folder: Path, source: Path) -> dict[str, Any]:
-    found = re.findall(r"(?:^|\s)-([DI])\s*(\S+)", " ".join(options))
+def _compiler_options(options: list[str] | str, folder: Path, source: Path) -> dict[str, Any]:
+    text = options if isinstance(options, str) else " ".join(options)
+    for long, short in _LONG_SPELLINGS.items():
+        text = re.sub(rf"(?<!\S){long}[=\s]", short, text)
+    found = _DEFINE_OR_INCLUDE.findall(text)
     macros = (value.partition("=") for flag, value in found if flag == "D")
     define = {name: value if equals else "1" for name, equals, value in macros}
     include = [folder / value for flag, value in found if flag == "I"]
     return {
+        **_other_options(_DEFINE_OR_INCLUDE.sub("", text), source),
         "include": list(map(os.path.relpath, include)),
         "define": MacroSpellings(source, None, include).of_all(define),
     }
+
+
+def _other_options(text: str, source: Path) -> dict[str, Any]:
+    """One that may change the code, and that a config can't hold, is left out with a warning."""
+    kept: dict[str, None] = {}
+    entry: dict[str, Any] = {}
+    for option in re.findall(r"-\S+(?:\s+(?!-)\S+)*", re.sub(_FOR_PTXAS, " ", text)):
+        name, _, value = re.sub(r"[=\s]+", "=", option.lstrip("-")).partition("=")
+        if name == "fmad":
+            entry |= {"math": "strict"} if value.lower() == "false" else {}
+        elif not re.fullmatch(_WITHOUT_EFFECT, name):
+            try:
+                kept[cuda_option(_FROM_OPENCL.get(name, name) + f"={value}" * bool(value))] = None
+            except ConfigError:
+                cause = f"the compiler option `{option}` is not supported, and is left out"
+                print(f"warning: {source.name}: {cause}", file=sys.stderr)
+    return entry | {"cuda_options": list(kept)}
 
 
 def _settings(t1: Mapping[str, Any], points: int) -> dict[str, Any]:
