@@ -8,7 +8,7 @@ from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BY
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, resident_blocks
 from tilewright.backends.cuda.planning.groups import as_launched, group_options
-from tilewright.backends.cuda.planning.own_arrays import own_allocations
+from tilewright.backends.cuda.planning.own_arrays import own_allocations, promoted_registers
 from tilewright.backends.cuda.planning.requests import ATOMIC, Requests
 from tilewright.backends.cuda.planning.roof import (
     L1_LATENCY,
@@ -92,9 +92,8 @@ def _registers(survey: Survey, shape: Shape) -> int:
     else:
         operands = 2 * (shape.copies + shape.second_copies) * (shape.run if shape.summed else 1)
     held = 2 * HELD_REGISTERS * (shape.rotating > shape.asynchronous * 2)
-    return BASE_REGISTERS + max(
-        survey.widest_bytes // 4 * (state + operands), state + held + operands // 2
-    )
+    own = BASE_REGISTERS + promoted_registers(survey, shape)
+    return own + max(survey.widest_bytes // 4 * (state + operands), state + held + operands // 2)
 
 
 class _Costs:

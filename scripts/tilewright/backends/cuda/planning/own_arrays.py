@@ -1,15 +1,17 @@
 """Where an array that each thread declares for itself can live on a GPU.
 
-Left alone it is local memory, which goes through the caches. It becomes registers if every loop
-that indexes it is unrolled, or else a column of a table in shared memory.
+The compiler keeps a small one in registers, if it can unroll every loop that indexes it. Any
+other is local memory if left alone, which goes through the caches. It becomes registers if we
+unroll those loops, or else a column of a table in shared memory.
 """
 
 from collections.abc import Iterator
 
+from tilewright.analysis.effects import variables_in
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.backends.cuda.planning.schedule import copies_of, threads_of
-from tilewright.ir import Var
+from tilewright.ir import TRUE, Var
 from tilewright.plan.options import Allocation
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
 
@@ -18,14 +20,18 @@ LOCAL, LOCAL_MISS, IN_SHARED = 1.25, 3.0, 0.75
 SCATTERED = 4  # times as many lines, where threads use different indices
 L1_BYTES = 128 << 10
 MAX_UNROLLED_TRIPS = 1024
+# What NVRTC was seen to unroll unasked, such as the sorting network of a 5 x 5 median filter.
+PROMOTED_LENGTH, PROMOTED_TRIPS = 32, 400
 
 
 def own_allocations(
     survey: Survey, own: Candidate, shape: Shape, request_ms: float
 ) -> Iterator[Allocation]:
     """`request_ms` is what its accesses would take at one cycle each, without jamming."""
-    copies, threads = copies_of(shape), threads_of(shape)
-    length = next(buffer.size or 0 for buffer in survey.kernel.buffers if buffer.name == own.array)
+    if _is_promoted(survey, own, shape):
+        yield Allocation(CACHE, 0.0)
+        return
+    copies, threads, length = copies_of(shape), threads_of(shape), _length(survey, own)
     size, ms = length * own.element_bytes * copies, request_ms * copies
     varying = set().union(*survey.varying.values())
     lines = SCATTERED if any(varies(access.index, varying) for access in own.accesses) else 1
@@ -36,6 +42,39 @@ def own_allocations(
     yield Allocation(SHARED, ms * IN_SHARED, size * threads)
     if _can_be_unrolled(survey, own, shape):
         yield Allocation(REGISTERS, 0.0, max(4 * length * copies, size))
+
+
+def promoted_registers(survey: Survey, shape: Shape) -> int:
+    """Those that a thread's arrays take without being placed there."""
+    promoted = (it for it in survey.candidates if it.is_own and _is_promoted(survey, it, shape))
+    return sum(_length(survey, own) * max(own.element_bytes // 4, 1) for own in promoted)
+
+
+def _length(survey: Survey, own: Candidate) -> int:
+    return next(buffer.size or 0 for buffer in survey.kernel.buffers if buffer.name == own.array)
+
+
+def _is_promoted(survey: Survey, own: Candidate, shape: Shape) -> bool:
+    """It was seen to give up on the same loops once several work-items are jammed into them."""
+    length, is_affine = _length(survey, own), all(access.is_affine for access in own.accesses)
+    if copies_of(shape) > 1 or length > PROMOTED_LENGTH or not is_affine:
+        return False
+    for access in own.accesses:
+        needed = {atom.name for atom in access.form.terms if isinstance(atom, Var)}
+        trips = 1
+        # An inner loop's length may follow an outer counter, and then both must be unrolled.
+        for loop in reversed(access.loops):
+            if (name := loop.counter.name) not in needed:
+                continue
+            is_cut = shape.chunk and name == survey.main_loop
+            is_open = name in survey.open_loops or loop.proceed != TRUE
+            if loop.binding.is_parallel or is_open or is_cut:
+                return False
+            needed = needed - {name} | variables_in(loop.count)
+            trips *= survey.trips(name) or length
+        if needed or trips > PROMOTED_TRIPS:
+            return False
+    return True
 
 
 def _can_be_unrolled(survey: Survey, own: Candidate, shape: Shape) -> bool:
