@@ -3,21 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tilewright.backends.cuda.occupancy import occupancy
+from tilewright.backends.cuda.model.prediction import predicted_ms, sampled
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
-from tilewright.backends.cuda.toolkit.prediction import corrected_ms
 from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.backends.interface.compiler import Binary
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.plan.planner import best_plans
 from tilewright.problem.spec import KernelSpec
-from tilewright.records.measurements import Measurement
 from tilewright.schedule.variants import variants_of
 from tilewright.schedule.versions import versions_of
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of, compile_emitted
-from tilewright.tune.evaluate.counts import columns_of, traffic_of
+from tilewright.tune.evaluate.counts import traffic_of
 from tilewright.verify.emitted_cuda import check_on_host
 from tilewright.verify.original.reference import Reference
 
@@ -57,7 +55,7 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
         return compile_emitted(emitted, candidate.is_original, problem, target, cache)
 
     binaries = [built(candidate) for candidate in tuned]
-    ranks = [_rank(c, b, reference, target) for c, b in zip(tuned, binaries, strict=True)]
+    ranks = [_rank(binary, reference, target) for binary in binaries]
     first = ranks.index(min(ranks))
     binary, plan = binaries[first], plans[variants[first + 1].plan or 0]
     assert isinstance(binary.image, Cubin)
@@ -82,22 +80,6 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     )
 
 
-def _rank(
-    candidate: Candidate, binary: Binary, reference: Reference, target: CudaTarget
-) -> tuple[bool, float]:
-    """As a run with no GPU ranks it: those that spill are dropped."""
-    cubin, threads = binary.image, binary.launch.threads_per_block
-    assert isinstance(cubin, Cubin)
-    shared = cubin.shared_bytes + binary.launch.shared_bytes
-    row = Measurement(
-        candidate.name,
-        target.device,
-        "ok",
-        registers=cubin.registers,
-        spill_bytes=cubin.spill_bytes,
-        stack_bytes=cubin.stack_bytes,
-        shared_bytes=shared,
-        occupancy=occupancy(target, threads, cubin.registers, shared),
-        **columns_of(target, binary, False, reference),  # type: ignore[arg-type]
-    )
-    return cubin.spill_bytes > 0, corrected_ms(candidate.predicted_ms or 0, row, target, threads)
+def _rank(binary: Binary, reference: Reference, target: CudaTarget) -> float:
+    """As a run with no GPU ranks it."""
+    return predicted_ms(sampled(binary, reference.inputs, target), target)

@@ -1,13 +1,14 @@
 """Builds and checks each variant once, and then times it on any share, or predicts its time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tilewright.backends.interface.target import Target
 from tilewright.colocate import timing
 from tilewright.colocate.forecasts import Forecast
 from tilewright.colocate.ladder import Times
 from tilewright.colocate.session import FAILURES, Session
-from tilewright.colocate.shares import bandwidth_taken
+from tilewright.colocate.shares import bandwidth_taken, share_of
 from tilewright.records.measurements import ORIGINAL_VARIANT, Status
 from tilewright.records.sharing import ShareRow
 from tilewright.schedule.variants import Variant
@@ -23,6 +24,7 @@ class Trials:
     baseline_ms: float
     attempts: dict[str, Attempt] = field(default_factory=dict)
     _times: dict[int, dict[str, float | None]] = field(default_factory=dict)
+    _predictors: dict[str, Callable[[Target], float] | None] = field(default_factory=dict)
 
     def time(self, variants: Sequence[Variant], count: int) -> Times:
         self.build(variants)
@@ -63,8 +65,12 @@ class Trials:
         if not attempt.ok or not attempt.binary:
             return None
         if not self.session:
-            slowdown = machine.compiler.slowdown(attempt.row, attempt.binary.launch)
-            return self.forecast.ms(variant, count) * slowdown
+            if variant.name not in self._predictors:
+                inputs = self.bench.reference.inputs
+                self._predictors[variant.name] = machine.compiler.predictor(attempt.binary, inputs)
+            if predict := self._predictors[variant.name]:
+                return predict(share_of(machine, self.forecast.shares[count - 1]))
+            return self.forecast.ms(variant, count)
         best_ms = min(filter(None, self._times[count].values()), default=None)
         run_ms = self.baseline_ms * len(self.forecast.shares) / count
         try:

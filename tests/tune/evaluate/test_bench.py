@@ -1,11 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from bench_kit import baselines, open_bench, refuse, stumble, variant
+from bench_kit import TRIPS, baselines, open_bench, refuse, stumble, variant
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
-from tilewright.backends.cuda.toolkit.prediction import slowdown
-from tilewright.records.measurements import Measurement
 from tilewright.tune.evaluate.candidates import Candidate
 
 HOPPER = architectures()["sm_90"]
@@ -147,7 +145,9 @@ def test_on_cuda_the_original_is_a_candidate(folder, absent_gpu):
     with open_bench(folder, absent_gpu) as bench:
         rows = list(bench.try_candidates(baselines(bench)))
     found = [(row.variant, row.status, row.predicted_ms) for row in rows]
-    assert found == [(name, "ok", pytest.approx(10, rel=0.1)) for name in ("original", "general")]
+    # Not the planner's 10 ms: the binaries show a chain of multiply-adds, of 4 cycles each.
+    chain_ms = pytest.approx(4 * TRIPS / absent_gpu.clock_ghz / 1e6, rel=0.1)
+    assert found == [(name, "ok", chain_ms) for name in ("original", "general")]
 
 
 def test_shared_memory_past_the_limit_is_pruned(folder, gpu):
@@ -158,12 +158,3 @@ def test_shared_memory_past_the_limit_is_pruned(folder, gpu):
     assert (fits.status, fits.shared_bytes) == ("ok", limit)
     assert (over.status, far.status, far.compile_s) == ("skipped", "skipped", None)
     assert f"{limit + 1} bytes" in over.message
-
-
-def test_spills_and_lost_occupancy_make_a_prediction_worse():
-    lean = Measurement("v", "sm_90", "ok", registers=64, shared_bytes=0, occupancy=0.5)
-    assert slowdown(lean, HOPPER, 256) == 1
-    assert slowdown(replace(lean, spill_bytes=64), HOPPER, 256) > 1
-    assert slowdown(replace(lean, registers=255, occupancy=0.125), HOPPER, 256) > 1
-    # The planner knew about the shared memory that holds this one back.
-    assert slowdown(replace(lean, shared_bytes=200_000, occupancy=0.125), HOPPER, 256) == 1

@@ -62,15 +62,19 @@ def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu):
 
 def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):
     outcome = finals_with_a_cheat(bench_without_gpu, "no-barrier")
-    assert (outcome.status, outcome.predicted_ms) == ("predicted", pytest.approx(1, rel=0.1))
-    assert outcome.predicted_baseline_ms == pytest.approx(10, rel=0.1)
+    assert outcome.status == "predicted"
+    assert 0 < 10 * outcome.predicted_ms < outcome.predicted_baseline_ms
     assert outcome.baseline_ms is outcome.best_ms is outcome.speedup is None
 
 
 def test_a_worse_prediction_keeps_the_original(bench_without_gpu):
-    outcome = finals(bench_without_gpu, variant(bench_without_gpu, "right", predicted_ms=11))
+    slower = (
+        "/* first */",
+        "if (i < 1) for (int r = 0; r < 99999; r++) out[0] = out[0] / 2 + in[0];",
+    )
+    outcome = finals(bench_without_gpu, variant(bench_without_gpu, "slower", edit=slower))
     assert (outcome.variant, outcome.tuned[0].emitted) == ("original", None)
-    assert 10 <= outcome.predicted_ms < 11
+    assert "no other variant is predicted to be faster" in outcome.message
 
 
 def test_the_original_is_kept_where_no_variant_passes(cpu_bench):

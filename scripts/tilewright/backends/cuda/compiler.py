@@ -1,5 +1,6 @@
 """Prints a kernel as CUDA, and builds it with NVRTC."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -8,11 +9,12 @@ from typing import Any
 
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.shared_layout import dynamic_shared_bytes
+from tilewright.backends.cuda.model.prediction import model_identity, predicted_ms, sampled
+from tilewright.backends.cuda.model.sample.walk import NoSample
 from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.cubins import cached_cubin
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
-from tilewright.backends.cuda.toolkit.prediction import corrected_ms, slowdown
 from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.backends.interface.compiler import Binary, Compiler, Unit
 from tilewright.diagnostics import ToolError
@@ -23,13 +25,13 @@ from tilewright.emulator.usertext.original import NVRTC_OPTIONS
 from tilewright.ir import Copy, Kernel, Launch, Problem
 from tilewright.ir.walk import statements
 from tilewright.problem.spec import LaunchSpec
-from tilewright.records.measurements import Measurement
 from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.breaks import with_breaks
 from tilewright.transforms.gpu.threads import launch_on_gpu
 from tilewright.transforms.loops.points import unrolled_if_short
 from tilewright.transforms.normalise.jumps import remove_jumps
+from tilewright.verify.inputs import Inputs
 
 # CUDA's allocators give 256 bytes; a view that has less takes the general path.
 _ALIGNMENT = 16
@@ -84,7 +86,7 @@ class CudaCompiler(Compiler[CudaTarget]):
         cubin: Cubin = binary.image
         threads = binary.launch.threads_per_block
         shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
-        resident = occupancy(self.target, threads, cubin.registers, shared_bytes)
+        resident = occupancy(self.target, threads, cubin.registers, shared_bytes, cubin.barriers)
         columns = {
             "registers": cubin.registers,
             "shared_bytes": shared_bytes,
@@ -104,11 +106,13 @@ class CudaCompiler(Compiler[CudaTarget]):
             }
         return {}
 
-    def slowdown(self, row: Measurement, launch: Launch) -> float:
-        return slowdown(row, self.target, launch.threads_per_block)
+    def predictor(self, binary: Binary, inputs: Inputs) -> Callable[[CudaTarget], float] | None:
+        with suppress(ToolError, NoSample):
+            return partial(predicted_ms, sampled(binary, inputs, self.target))
+        return None
 
-    def predicted_ms(self, planned_ms: float, row: Measurement, launch: Launch) -> float:
-        return corrected_ms(planned_ms, row, self.target, launch.threads_per_block)
+    def model_identity(self) -> str:
+        return "" if self.target.present else model_identity()
 
 
 def _has_wide_accesses(kernel: Kernel) -> bool:

@@ -1,7 +1,7 @@
 """A compiler prints a transformed kernel in the target's language, and builds that text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
@@ -9,8 +9,8 @@ from typing import Any, Generic, NamedTuple
 from tilewright.backends.interface.target import T
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.ir import Kernel, Launch, Problem
-from tilewright.records.measurements import Measurement
 from tilewright.schedule.recipe import Recipe
+from tilewright.verify.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,10 @@ class Compiler(ABC, Generic[T]):
         """Of its main loop, as columns of its measurement."""
         return {}
 
-    def slowdown(self, row: Measurement, launch: Launch) -> float:
-        """By how much the resources in the row slow the code down, against its plan."""
-        return 1.0
+    def predictor(self, binary: Binary, inputs: Inputs) -> Callable[[Any], float] | None:
+        """Gives its time in ms on this target or a share of it. None leaves that to the planner."""
+        return None
 
-    def predicted_ms(self, planned_ms: float, row: Measurement, launch: Launch) -> float:
-        """The planner's prediction, corrected by all that the row knows of the binary."""
-        return planned_ms
+    def model_identity(self) -> str:
+        """Changes when `predictor` would give other times."""
+        return ""

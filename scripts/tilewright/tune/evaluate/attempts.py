@@ -64,7 +64,8 @@ class Builder:
         self._problem, self._target, self._cache = problem, target, cache
         paths = sorted(target.headers.iterdir()) if target.headers else []
         headers, flags = [path.read_bytes() for path in paths], target.flags(problem.relaxed)
-        self._setting = repr_digest(inputs_key, target, target.toolchain(), flags, headers)
+        tools = target.toolchain() + target.compiler.model_identity()
+        self._setting = repr_digest(inputs_key, target, tools, flags, headers)
 
     def emit(self, worker: Worker, candidate: Candidate) -> Attempt:
         """Gives the attempt its source and key, and prunes a launch that can't be made."""

@@ -205,11 +205,11 @@ class Bench:
         return self._with_prediction(row, twin)
 
     def _with_prediction(self, row: Measurement, attempt: Attempt) -> Measurement:
-        planned_ms = attempt.candidate.predicted_ms
-        if self.has_device or row.status != "ok" or planned_ms is None:
+        """The planner's, unless the binary has given one."""
+        is_from_binary = row.predicted_ms is not None and not self.target.runs_binaries
+        if self.has_device or row.status != "ok" or is_from_binary:
             return row
-        launch = (attempt.emitted and attempt.emitted.launch) or self.problem.launch
-        return replace(row, predicted_ms=self.target.compiler.predicted_ms(planned_ms, row, launch))
+        return replace(row, predicted_ms=attempt.candidate.predicted_ms)
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         """Builds the candidates again, and checks them on fresh inputs and then on harder ones."""

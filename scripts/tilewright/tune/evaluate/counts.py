@@ -1,4 +1,4 @@
-"""What can be known of a compiled variant that no device runs: its traffic and its main loop."""
+"""What can be known of a compiled variant that no device runs: its time, traffic and main loop."""
 
 from contextlib import suppress
 
@@ -18,24 +18,26 @@ _COUNTS = ("sectors", "ideal_sectors", "shared_wavefronts", "bank_conflicts", "b
 
 
 def counted(worker: Worker, attempt: Attempt, reference: Reference, target: Target) -> Attempt:
-    """Adds the instruction mix to the row, and the counts unless a check has. Both may fail."""
+    """Adds a time and the instruction mix to the row, and the counts unless a check has."""
     if not attempt.ok or not attempt.binary:
         return attempt
     wanted = attempt.row.sectors is None and reference.runs_on_host
-    job = target, attempt.binary, attempt.candidate.is_original, reference if wanted else None
+    job = target, attempt.binary, attempt.candidate.is_original, reference, wanted
     with suppress(Crash, Timeout):
         return attempt.noting(**worker.call(columns_of, *job, seconds=_SECONDS))
     return attempt
 
 
 def columns_of(
-    target: Target, binary: Binary, is_original: bool, reference: Reference | None
-) -> dict[str, int]:
-    """Without a reference, only the instruction mix."""
+    target: Target, binary: Binary, is_original: bool, reference: Reference, with_traffic: bool
+) -> dict[str, float]:
+    """Each part may fail, and is then left out."""
     give_way(cpu_device())
-    found = target.compiler.instruction_mix(binary)
+    found = dict[str, float](target.compiler.instruction_mix(binary))
+    if predict := target.compiler.predictor(binary, reference.inputs):
+        found["predicted_ms"] = predict(target)
     with suppress(CompileError, Fault):
-        if reference:
+        if with_traffic:
             found |= traffic_columns(traffic_of(reference, binary, is_original))
     return found
 

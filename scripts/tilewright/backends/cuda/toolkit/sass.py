@@ -1,4 +1,4 @@
-"""Reads the instruction mix of a compiled GPU kernel's main loop from `nvdisasm`."""
+"""Lists a compiled GPU kernel with `nvdisasm`, and reads the instruction mix of its main loop."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
 
@@ -48,7 +48,12 @@ class Mix:
 
 
 def main_loop(cubin: Cubin) -> Mix:
-    """Raises `ToolError` without a working `nvdisasm`."""
+    return main_loop_in(disassembled(cubin))
+
+
+@lru_cache(maxsize=4)
+def disassembled(cubin: Cubin) -> Sequence[str]:
+    """The kernel's lines. Raises `ToolError` without a working `nvdisasm`."""
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
         file.write(cubin.image)
         file.flush()
@@ -61,7 +66,7 @@ def main_loop(cubin: Cubin) -> Mix:
     if status:
         raise ToolError(f"nvdisasm failed: {listing.strip()}")
     section = listing.partition(f"\n.text.{cubin.symbol}:")[2].partition(".section")[0]
-    return main_loop_in(section.splitlines())
+    return section.splitlines()
 
 
 def main_loop_in(listing: Sequence[str]) -> Mix:
