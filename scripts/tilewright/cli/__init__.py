@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from tilewright.cli.calibrate import calibrate
 from tilewright.cli.doctor import doctor
 from tilewright.cli.init import init
 from tilewright.cli.inspect import inspect
@@ -26,6 +27,7 @@ app.command(cls=RunCommand)(run)
 app.command()(init)
 app.command()(inspect)
 app.command()(replay)
+app.command()(calibrate)
 app.command()(t4)
 app.command()(report)
 app.command()(pack)

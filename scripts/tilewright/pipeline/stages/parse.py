@@ -26,7 +26,7 @@ from tilewright.records.tables import write_table
 def run(job: Job) -> ParseFacts:
     """With a target, for its architecture."""
     spec, results, scrub = job.spec, job.results, job.places.scrub
-    parsed, notes = _mechanism(spec.source, spec.mechanism) if spec.mechanism else _source(spec)
+    parsed, notes = parse_spec(spec)
     if spec.macros:
         check_files(spec, list(parsed.dependencies))
     tried = *parsed.dependencies, *parsed.missed, *reach_of(spec).files
@@ -44,6 +44,10 @@ def run(job: Job) -> ParseFacts:
     return ParseFacts(
         parsed.entry, parsed.kernel.language, files, parsed.adapter, scrub(notes), alike
     )
+
+
+def parse_spec(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
+    return _mechanism(spec.source, spec.mechanism) if spec.mechanism else _source(spec)
 
 
 def _alike(spec: KernelSpec, parsed: Parsed, own: str, known: Mapping[str, int]) -> list[str]:

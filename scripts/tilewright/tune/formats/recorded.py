@@ -74,7 +74,7 @@ def _from_json(path: Path) -> dict[str, list[Point]]:
     content, is_whole = read_json(path)
     try:
         points = _from_cache(content) if "cache" in content else list(map(_t4, content["results"]))
-        device = str(content.get("device_name", ""))
+        device = _device(content)
     except (KeyError, TypeError, AttributeError, OverflowError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
         cause += "" if is_whole else ", and is cut short"
@@ -83,6 +83,14 @@ def _from_json(path: Path) -> dict[str, list[Point]]:
         kept = f"only its first {len(points)} whole configuration(s) are read"
         print(f"warning: {path} is truncated or damaged: {kept}", file=sys.stderr)
     return {device: points}
+
+
+def _device(content: Any) -> str:
+    """T4 leaves open where it is named. These are the places of Tilewright and Kernel Tuner."""
+    found = content.get("metadata")
+    for key in ("environment", "device_query", "device", "name"):
+        found = found.get(key, found) if isinstance(found, dict) else found
+    return str(content.get("device_name", found if isinstance(found, str) else ""))
 
 
 def _from_cache(content: Any) -> list[Point]:

@@ -1,0 +1,1 @@
+"""Judges the GPU cost model against recorded runs, and fits its constants to them."""
