@@ -8,7 +8,7 @@ from tilewright.cli.calibrate import calibrate
 from tilewright.cli.doctor import doctor
 from tilewright.cli.init import init
 from tilewright.cli.inspect import inspect
-from tilewright.cli.pack import pack
+from tilewright.cli.pack import pack, unpack
 from tilewright.cli.replay import replay, t4
 from tilewright.cli.report import report
 from tilewright.cli.run import RunCommand, run
@@ -31,6 +31,7 @@ app.command()(calibrate)
 app.command()(t4)
 app.command()(report)
 app.command()(pack)
+app.command()(unpack)
 app.command()(doctor)
 
 

@@ -1,4 +1,4 @@
-"""`tilewright pack`: plans here, for a machine that has a GPU and little else."""
+"""`tilewright pack` and `unpack`: to a machine that has a GPU and little else, and back."""
 
 import sys
 import tempfile
@@ -58,9 +58,26 @@ def pack(
             planned.append(planned_in(results, target, chosen))
         try:
             is_whole = write_pack(planned, out, budget, cores)
-        except PermissionError as error:
+        except (PermissionError, FileNotFoundError, NotADirectoryError) as error:
             raise ToolError(f"{error.filename}: {error.strerror}") from None
     raise typer.Exit(0 if is_whole else 1)
+
+
+def unpack(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The output of a GPU benchmark.")],
+    results: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.")] = Path(
+        "measured"
+    ),
+) -> None:
+    """Split a pack's measurements into each kernel's tables, as a run writes them."""
+    from tilewright.pipeline.packing.unpacking import unpack
+    from tilewright.records.gpu_benchmark import BenchmarkFiles
+
+    try:
+        tables = unpack(BenchmarkFiles(out), results)
+    except OSError as error:
+        raise ToolError(f"the tables can't be written to {results}: {error.strerror}") from None
+    print(*tables, sep="\n")
 
 
 def _kernels_of(source: Path, target: str | None) -> list[str]:

@@ -18,12 +18,16 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.supervise import Task
 from tilewright.pipeline.packing.folder import require_own_folder
 from tilewright.pipeline.packing.planned import planned_in, require_generated
+from tilewright.pipeline.packing.unpacking import unpack
 from tilewright.pipeline.packing.variants import other_block_sizes
 from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin
 from tilewright.records.gpu_benchmark import BenchmarkFiles, PackedMeasurement
+from tilewright.records.layout import TargetFiles
 from tilewright.records.measurements import Measurement
+from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_table
+from tilewright.tune.formats.recorded import read_results
 from tilewright.tune.gpu_benchmark.pack import read_pack
 
 ABSENT = ("cantera", "clang", "highspy", "islpy", "pulp", "pydantic", "snakemake")
@@ -92,6 +96,13 @@ def test_a_pack_needs_neither_the_planners_packages_nor_the_project(gpu_double, 
     assert len(read_table(output.table, Measurement)) == len(output.measurements.read())
     assert sum(path.is_file() for path in output.folder.rglob("*")) == 4
     assert not (pack / "tilewright/plan").exists()
+
+    _, table = unpack(output, tmp_path / "measured")
+    planned = read_table(TargetFiles(project.results, "viscosity", TARGET).variants, VariantRow)
+    timed = [(row.recipe, tried.median_ms) for row, tried in read_results(table)["CuPy double"]]
+    assert (planned[1].recipe, pytest.approx(100)) in timed
+    with pytest.raises(ConfigError, match="is from a run"):
+        unpack(output, project.results)
 
 
 def test_what_can_not_be_packed_is_named(project, tmp_path):

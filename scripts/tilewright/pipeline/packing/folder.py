@@ -45,8 +45,6 @@ def write_pack(sources: Sequence[Planned], out: Path, budget: int | None, cores:
             if len(architectures) > 1:
                 planned_for = " and ".join(sorted(architectures))
                 raise ConfigError(f"the sources are for {planned_for}", hint="Pack them apart.")
-            count = sum(not one.is_as_written for one in kernels[job.kernel].variants)
-            print(f"{job.kernel}: {count} variant(s)", flush=True)
     if not kernels:
         raise ConfigError("there is no kernel to pack")
     groups = [g for planned in sources for g in planned.groups if kernels.keys() >= set(g.kernels)]

@@ -41,6 +41,7 @@ def packed_variants(
     is_known = reference.runs_on_host  # Otherwise it may have barriers that the IR doesn't show.
     blocks = other_block_sizes(reference.original, problem) if is_known else ()
     candidates = [first, *tuned[:_LEADING], general, *blocks, *tuned[_LEADING:]]
+    print(f"{job.kernel}: emitting {len(names)} variant(s)", flush=True)
     builder = Builder(problem, reference.key, target, reference.cache)
     original, *others = pool.map(builder.emit, candidates)
     if not original.ok:
