@@ -31,7 +31,9 @@ TEXT = """extern "C" __global__ void %s(const float* x, float* y, int N) {
   if (i < N) %s;
 }"""
 RIGHT = "y[i] = 2 * x[i]"
-SLOW = "for (int k = 0; k < N; ++k) ((volatile float*)y)[i] = 2 * x[k == N - 1 ? i : k]"
+SLOW = """{ int j = i;  // A chain of loads, which takes a GPU far longer than a launch does.
+  for (int k = 0; k < N; ++k) j = i + (((volatile float*)x)[j] > 2);
+  y[i] = 2 * x[j]; }"""
 BODIES = {
     "original": SLOW,
     "fast": RIGHT,

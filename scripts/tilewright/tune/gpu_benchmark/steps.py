@@ -51,7 +51,7 @@ class Steps:
             f"{sweep.name}/{name}"
             for sweep in rounds.sweeps.values()
             for name, row in sweep.rows.items()
-            if row.status not in ("ok", "skipped") and sweep.variants[name].kind != "block"
+            if row.status not in ("ok", "skipped")
         ]
         self.report += [f"Rejected: {', '.join(rejected)}"] if rejected else []
         has_figures = all(result.status == "measured" for result in results)

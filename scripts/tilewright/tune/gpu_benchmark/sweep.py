@@ -72,6 +72,8 @@ class Sweep:
                     row = failed(row, "skipped", f"it compiles to the same binary as {first}")
                 else:
                     row = self.tried(subject, row, binary)
+            if variant.kind == "block" and row.status != "ok":  # The text may well need its own.
+                row = failed(row, "skipped", row.message)
             self.keep(row)
 
     def tried(self, subject: Subject, row: Measurement, binary: Binary) -> Measurement:

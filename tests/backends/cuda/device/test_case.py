@@ -214,7 +214,9 @@ def test_a_large_array_stays_on_the_gpu_and_has_the_hosts_tolerance(gpu, monkeyp
 
 
 def test_known_answers_stand_in_for_the_original(gpu):
-    states = np.random.default_rng(0).uniform(1, 2, (2, 7))
+    states = (
+        np.random.default_rng(0).uniform(1, 2, (7, 2)).T
+    )  # in Fortran's order, as Cantera's are
     answers = KnownAnswers({"x": states}, "y", 2 * states, 1e-3 * states, "the book")
     arrays = [(array(name, Scalar.F64), {}) for name in "xy"]
     case = DeviceCase(Routines(gpu), replace(outline_of(arrays), answers=answers), None)

@@ -96,6 +96,8 @@ def asarray(a, dtype=None):
     if isinstance(a, ndarray):
         return a
     host = np.asarray(a, dtype)
+    if host.flags.fnc:  # CuPy keeps the order, so a kernel that expects rows gets columns.
+        return asarray(host.T).T
     array = empty(host.shape, host.dtype)
     array.set(host)
     return array

@@ -47,6 +47,8 @@ class Routines:
 
     def take(self, array: Any, source: Any, places: Array) -> None:
         """Makes it `source.take(places, axis=-1)`. `source` may be on the host."""
+        if isinstance(source, np.ndarray):
+            source = np.ascontiguousarray(source)  # CuPy would keep Fortran's order.
         table, chosen = self._cupy.asarray(source), self._cupy.asarray(places.astype(np.uint64))
         self._launch(
             "take", array, table, np.uint64(source.shape[-1]), chosen, np.uint64(len(places))
