@@ -23,7 +23,8 @@ def unpack(output: BenchmarkFiles, results: Path) -> list[Path]:
         rows = read_table(output.table, PackedMeasurement)
     except TypeError:
         raise ConfigError(f"{output.table} is not a GPU benchmark's: it lacks columns") from None
-    provenance = read_provenance(output.table) | {_MARK: True}
+    provenance = read_provenance(output.table)
+    provenance[_MARK] = True
     target = f"cuda:{provenance['machine']['architecture']}"
     kernels = [TargetFiles(results, name, target) for name in dict.fromkeys(r.kernel for r in rows)]
     for path in (path for files in kernels for path in (files.measurements, files.variants)):
