@@ -81,7 +81,9 @@ class CudaRunner(Runner):
         give_way(self.device)
         copies = {name: GuardedCopy(host[name]) for name in self.problem.sizes}
         on_device = [copies[name].array if name in copies else host[name] for name in host]
-        GpuKernel(cubin, self.problem.kernel.parameters).bind(on_device, launch)()
+        # The kernel owns its textures, so it is held until the copies have waited for it.
+        kernel = GpuKernel(cubin, self.problem.kernel.parameters)
+        kernel.bind(on_device, launch)()
         for name, copy in copies.items():
             copy.copy_back()
             if not copy.guards_intact():
