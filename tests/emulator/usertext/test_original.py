@@ -11,6 +11,9 @@ from tilewright.ir import Launch
 
 APPLICATION = r"""
 #include <cuda_runtime.h>
+/* A notice
+   of three
+   lines. */
 #include <vector>
 #include "not_here.h"
 #include "scale.h"
@@ -91,7 +94,8 @@ def application(folder, encode=str.encode):
 def test_a_kernel_is_lifted_out_of_an_application(tmp_path):
     want = [2 * (30 * (4 - t) + 6 + 1000 + 4 - t) for t in range(4)]
     assert run(application(tmp_path), np.zeros(4, np.int32), 4, 16) == want
-    assert "unroll" not in application(tmp_path / "again").text()
+    exported = application(tmp_path / "again").as_written()
+    assert "unroll" not in exported and "\n\\\n" not in exported
 
 
 def test_crlf_and_a_byte_order_mark_change_nothing(tmp_path):

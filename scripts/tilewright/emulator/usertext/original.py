@@ -70,7 +70,7 @@ class Original:
         start, text = self._cuda(text, inliner.dropped, for_gpu) if is_cuda else self._opencl(text)
         if slots:
             text = wrapper.wrapped(text, self._own_expression, slots, self.signature)
-        return _PREPARED + start + text
+        return _PREPARED + start + _without_traces(text)
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:
         """The header that the `#include` in each file and line reads, as only clang can tell."""
@@ -114,6 +114,12 @@ class Original:
 
         start = "".join(map(_header, ("opencl_compat.h", "opencl_vectors.h")))
         return start, as_cuda(text, self.entry)
+
+
+def _without_traces(text: str) -> str:
+    """Of comments and host code, as far as the lines keep their numbers."""
+    text = re.sub(r"(?m)(?<!\\\n)^(?:[ \t]*\\\n)+", lambda it: "\n" * it[0].count("\n"), text)
+    return re.sub(r"(?<!\n)\n\n\n+(?=#line )", "\n\n", text)
 
 
 def _header(name: str, folder: Path = Path(__file__).parent) -> str:
