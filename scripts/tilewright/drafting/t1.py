@@ -139,7 +139,7 @@ def _arguments(arguments: list[Mapping[str, Any]], sizes: _Sizes) -> dict[str, A
     for argument in arguments:
         name, memory = argument["Name"], argument["MemoryType"]
         if memory == "Scalar":
-            scalars[name] = argument.get("FillValue", BLANK)
+            scalars[name] = _unquoted(argument.get("FillValue", BLANK))
         elif memory != "Local":
             arrays[name] = {"shape": [sizes(argument["Size"])], **_contents(argument)}
     return {"scalars": scalars, "arrays": arrays}

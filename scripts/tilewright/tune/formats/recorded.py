@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.expressions import nearest
+from tilewright.problem.expressions import nearest, number_in
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import VariantRow
 from tilewright.tune.formats.truncated_json import read_json
@@ -113,5 +113,6 @@ def _t4(result: Any) -> Point:
 
 def _point(choices: Mapping[str, Any], time: Any) -> Point:
     """A failure is recorded as text in place of its time."""
+    time = number_in(time) if isinstance(time, str) else time
     plain = {key: v if isinstance(v, int | float | str) else str(v) for key, v in choices.items()}
     return Point(plain, float(time) if isinstance(time, int | float) and 0 < time < inf else None)
