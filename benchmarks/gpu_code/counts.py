@@ -52,7 +52,7 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
 
     def built(candidate: Candidate) -> Binary:
         emitted = candidate.emit(problem)
-        return compile_emitted(emitted, candidate.is_original, problem, target, cache)
+        return compile_emitted(emitted, problem, target, cache)
 
     binaries = [built(candidate) for candidate in tuned]
     ranks = [_rank(binary, reference, target) for binary in binaries]

@@ -23,6 +23,7 @@ from tilewright.export.winner import export_winner
 from tilewright.problem.spec import MacroSpec
 from tilewright.schedule.steps.macros import SetMacros
 from tilewright.schedule.variants import Variant
+from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import candidates_of
 from tilewright.verify.check import check
 from tilewright.verify.emitted_cuda import check_whole_grid
@@ -101,6 +102,30 @@ def test_variants_keep_constants_textures_intrinsics_and_hints():
     assert constants == ["weights", "ramp"]
     assert "`scale_bias` is read from global memory" in tuned("filter").source
     assert "TEX" in warp and "TLD" in warp and "LDG" not in warp
+
+
+def test_the_planner_copies_no_small_table_out_of_constant_memory():
+    plans = NO_GPU.scheduler.plans(reference_of("filter").problem)
+    levels = {p.level for plan in plans for p in plan.placements if p.array == "weights"}
+    assert levels == {"cache"}
+
+
+def test_a_setting_that_spills_is_measured():
+    text = """__global__ void __launch_bounds__(1024, BLOCKS) k(float* a) {
+        float kept[48];
+        _Pragma("unroll") for (int n = 0; n < 48; n++) kept[n] = a[32 * n + threadIdx.x];
+        __syncthreads();
+        _Pragma("unroll") for (int n = 0; n < 48; n++) a[32 * n + threadIdx.x] = kept[47 - n];
+    }"""
+    launch, arrays = {"grid": [1], "block": [32]}, {"a": {"shape": [1536]}}
+    text = f"#ifndef BLOCKS\n#define BLOCKS 1\n#endif\n{text}"
+    reference = reference_for(text, scalars={}, launch=launch, arrays=arrays)
+    macros = MacroSpec((("BLOCKS", ("1", "2")),))
+    reference = replace(reference, spec=replace(reference.spec, macros=macros))
+    setting = Variant("two", None, (SetMacros.to({"BLOCKS": "2"}),), {}, 1.0)
+    with Bench(reference, NO_GPU, 1) as bench:
+        (row,) = bench.try_candidates(bench.candidates([setting]))
+    assert (row.status, row.registers) == ("ok", 32) and row.spill_bytes > 0
 
 
 @pytest.mark.parametrize("name", ["filter", "warp"])

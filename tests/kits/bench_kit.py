@@ -89,7 +89,7 @@ extern "C" void tuned(const float* in, float* out, int* visits, int n, const uns
 EDITS = {
     "right": ("", ""),
     "commented": ("\nextern", "\n// Another recipe for the same code.\nextern"),
-    "also-right": ("2 * tile[63 - t]", "tile[63 - t] * 2"),
+    "also-right": ("2 * tile[63 - t]", "4 * tile[63 - t] / 2"),
     "off-by-one": ("if (i < n)", "if (i < n - 1)"),
     "one-too-many": ("if (i < n)", "if (i <= n)"),
     "no-barrier": ("__syncthreads();", ""),

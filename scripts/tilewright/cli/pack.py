@@ -37,9 +37,10 @@ def pack(
     """
     from tilewright.pipeline.packing.folder import require_own_folder, write_pack
     from tilewright.pipeline.packing.planned import planned_in
+    from tilewright.tune.gpu_benchmark.pack import can_be_packed
     from tilewright.workers.cores import granted_cores
 
-    if target and target.partition(":")[0] != "cuda":
+    if target and not can_be_packed(target):
         raise ConfigError(f"a pack is for a `cuda` target, and not for `{target}`")
     require_own_folder(out)
     cores, wanted = min(cores or granted_cores(), granted_cores()), only or []

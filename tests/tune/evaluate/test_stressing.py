@@ -133,7 +133,7 @@ def test_a_crash_counts_only_where_the_original_has_none(tmp_path, divisor):
     target, zeros = describe_target("cpu", 1), Dataset("zeros", Zeroed(), frozenset({"key"}))
     with Bench(reference, target, 1) as bench:
         emitted = candidates(bench, 1)[0].emit(reference.problem)
-    binary = compile_emitted(emitted, False, reference.problem, target, reference.cache)
+    binary = compile_emitted(emitted, reference.problem, target, reference.cache)
     outcome = nullcontext() if divisor == "key[i]" else pytest.raises(Crash, match="on zeros: ")
     with closing(DeviceWorker(Device(), target, reference, 1 << 31, 600)) as on_device, outcome:
         assert on_device.stress(stressing.Build({}, emitted, binary), zeros, 60).ok

@@ -69,9 +69,7 @@ class CudaCompiler(Compiler[CudaTarget]):
             flat=(text([]), entry) if convention else None,
         )
 
-    def compile(
-        self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
-    ) -> Binary:
+    def compile(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
         kernel = emitted.source, emitted.entry, self.target.architecture, problem.relaxed
         options = *problem.cuda_options, *NVRTC_OPTIONS
         cubin = cached_cubin(*kernel, options, cache / "cubins", emitted.convention)

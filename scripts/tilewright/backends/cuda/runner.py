@@ -32,9 +32,8 @@ class CudaRunner(Runner):
         self.device, self._cupy, problem = gpu_device(), cupy, self.problem
         original = own_text(reference.original, problem.kernel)
         try:
-            self._original = cubin = target.compiler.compile(
-                original, problem, reference.cache
-            ).image
+            cubin = target.compiler.compile(original, problem, reference.cache).image
+            self._original = cubin
             with faults_as_crashes():
                 case = reference.full_case_from(partial(self._run, cubin, problem.launch))
                 self.checker = Checker(case)

@@ -38,9 +38,7 @@ class HostCompiler(Compiler[T]):
         )
         return replace(problem.kernel, buffers=tuple(buffers))
 
-    def compile(
-        self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
-    ) -> Binary:
+    def compile(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
         library = host_library(self.target, emitted.source, problem.relaxed, cache / "libraries")
         return Binary(emitted, emitted.launch or problem.launch, library)
 

@@ -49,9 +49,7 @@ class Compiler(ABC, Generic[T]):
         """The kernel after its recipe. Raises `Illegal` if the target can't run it like that."""
 
     @abstractmethod
-    def compile(
-        self, emitted: Emitted, problem: Problem, cache: Path, is_original: bool = False
-    ) -> Binary:
+    def compile(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
         """Raises `CompileError`."""
 
     def at_launch(self, problem: Problem) -> Kernel:

@@ -12,6 +12,7 @@ from tilewright.pipeline.workspace import Workspace
 from tilewright.problem.spec import SharingSpec
 from tilewright.records.files import content_digest
 from tilewright.records.layout import kernel_behind
+from tilewright.tune.gpu_benchmark.pack import can_be_packed
 
 _PLAN_AGAIN = "Give `tilewright pack` the config instead, or plan it again."
 
@@ -28,7 +29,7 @@ def planned_in(results: Path, target: str | None, only: Sequence[str]) -> Planne
     if not (graph := workspace.folder().find(Graph)):
         cause = f"{results} is not a results folder with its `.work`"
         raise ConfigError(cause, hint="Give `tilewright pack` a config, or such a folder.")
-    on_gpus = [name for name in graph.targets if name.partition(":")[0] == "cuda"]
+    on_gpus = [name for name in graph.targets if can_be_packed(name)]
     chosen = [name for name in on_gpus if target in (None, name)]
     if len(chosen) > 1:
         raise ConfigError(f"{results} has {', '.join(chosen)}", hint="Choose one with --target.")

@@ -87,7 +87,7 @@ class Builder:
     def compile(self, worker: Worker, attempt: Attempt) -> Attempt:
         if not attempt.ok:
             return attempt
-        job = attempt.emitted, attempt.candidate.is_original, self._problem, self._target
+        job = attempt.emitted, self._problem, self._target
         try:
             binary = worker.call(compile_emitted, *job, self._cache, seconds=COMPILE_SECONDS)
         except CompileError as error:

@@ -95,8 +95,6 @@ def emit(candidate: Candidate, problem: Problem) -> Emitted:
     return candidate.emit(problem)
 
 
-def compile_emitted(
-    emitted: Emitted, is_original: bool, problem: Problem, target: Target, cache: Path
-) -> Binary:
+def compile_emitted(emitted: Emitted, problem: Problem, target: Target, cache: Path) -> Binary:
     give_way(cpu_device())
-    return target.compiler.compile(emitted, problem, cache, is_original)
+    return target.compiler.compile(emitted, problem, cache)

@@ -87,7 +87,7 @@ def _small_build(
         return replace(full, sizes=small.scalars)
     try:
         emitted = candidate.emit(small.problem)
-        job = emitted, False, small.problem, target, reference.cache
+        job = emitted, small.problem, target, reference.cache
         return Build(small.scalars, emitted, compile_emitted(*job) if full.binary else None)
     except (Illegal, CompileError):
         return None

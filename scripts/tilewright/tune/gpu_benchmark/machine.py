@@ -115,4 +115,4 @@ class Machine:
 
 def _compile(variant: PackedVariant, problem: Problem, target: CudaTarget, cache: Path) -> Binary:
     assert variant.emitted
-    return target.compiler.compile(variant.emitted, problem, cache, variant.is_as_written)
+    return target.compiler.compile(variant.emitted, problem, cache)

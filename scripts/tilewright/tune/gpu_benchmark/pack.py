@@ -14,6 +14,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from tilewright.backends import target_class
+from tilewright.backends.cuda.target import CudaTarget
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.emitted import Emitted
 from tilewright.problem.spec import SharingSpec
@@ -24,6 +26,10 @@ CONTENTS = "contents.pickle.xz"
 
 # The user's text; that at another block size; one of ours; one of ours with specialised warps.
 Kind = Literal["original", "block", "plain", "warps"]
+
+
+def can_be_packed(target: str) -> bool:
+    return target_class(target) is CudaTarget
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ HELD_REGISTERS = 8  # for one tile on its way to a rotating buffer
 TRIPS_AHEAD = 4
 SHARED_ATOMIC = 4  # wavefronts, for a warp
 FIRST_WITH_ASYNCHRONOUS_COPIES = 80
+CONSTANT_CACHE_BYTES = 8 << 10
 
 
 def cuda_options(
@@ -152,6 +153,10 @@ class _Costs:
             runs = sum(map(self.footprints.runs, candidate.accesses)) * self.warps
             yield from own_allocations(self.survey, candidate, shape, runs * roof.ms_per_cycle)
             return
+        if self.is_broadcast(candidate):
+            reads = Effort(instructions=self.requests.count(candidate, shape) * self.warps)
+            yield Allocation(CACHE, roof.added_by(reads))
+            return
         in_place = self.requests.in_place(candidate, shape) * self.warps
         fetched = Effort(l2_bytes=self.fetched(candidate, 0))
         yield Allocation(CACHE, roof.added_by(in_place + fetched) + self.waits(candidate))
@@ -166,6 +171,14 @@ class _Costs:
         elif candidate.sections and self.footprints.is_bounded(candidate, shape):
             yield from self.in_shared_memory(candidate)
             yield from self.in_registers(candidate, in_place, fetched)
+
+    def is_broadcast(self, candidate: Candidate) -> bool:
+        """From constant memory, where the user put it. No copy of it would be faster."""
+        sizes = {array.name: array.constant_bytes for array in self.survey.kernel.gpu_arrays}
+        used = self.survey.problem.sizes.get(candidate.array, 0) * candidate.element_bytes
+        fits = 0 < min(sizes.get(candidate.array, 0), used) <= CONSTANT_CACHE_BYTES
+        is_uniform = not candidate.axes and all(access.is_affine for access in candidate.accesses)
+        return fits and is_uniform and not self.shape.summed
 
     def waits(self, candidate: Candidate) -> float:
         """For loads in a loop, which the compiler starts only a few trips ahead."""
