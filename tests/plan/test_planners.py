@@ -62,7 +62,7 @@ def test_a_target_that_no_shape_fits_keeps_the_original_and_names_the_limit():
 @pytest.mark.parametrize(("index", "level"), [("j", REGISTERS), ("pick[i + j + k]", SHARED)])
 def test_an_array_of_each_thread_leaves_local_memory(index, level):
     small = Small(
-        "int v[24], s = 0; for (int j = 0; j < 24; j++) v[j] = a[i + j];"
+        "int v[40], s = 0; for (int j = 0; j < 40; j++) v[j] = a[i + j];"
         f"{TWO_LOOPS} s = s / 2 + v[{index}]; out[i] = s;"
     )
     plans = best_plans(small.problem, GPU.scheduler, 1)

@@ -79,7 +79,7 @@ def test_faults_become_rows_with_no_gpu(folder, absent_gpu):
     faults = {"divides-by-zero": "crash"} | FAULTS | {"crash": "wrong"}
     row = sweep_through_faults(folder, absent_gpu, faults)
     assert (row.median_ms, row.samples) == (None, 0)
-    assert 1 <= row.predicted_ms < 1.25  # the plan's 1, corrected by the compiled code
+    assert 0.001 < row.predicted_ms < 0.01  # about a launch: from the binary, not the plan's 1
     assert (row.registers > 0, row.spill_bytes, row.occupancy) == (True, 0, 1.0)
 
 

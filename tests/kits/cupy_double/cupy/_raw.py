@@ -103,6 +103,7 @@ def _as_parameter(value, kind, bits, count):
         value = np.array(value)[()]  # Python's numbers go as 64 bits.
     elif not isinstance(value, np.generic):
         raise TypeError(f"Unsupported type {type(value)}")
-    if 8 * value.itemsize != int(bits) or (kind == "f") != (value.dtype.kind == "f"):
+    is_misread = not count and (kind == "f") != (value.dtype.kind == "f")  # A half is a struct.
+    if 8 * value.itemsize != int(bits) * int(count or 1) or is_misread:
         raise AssertionError(f"a GPU would read this {value.dtype} as {kind}{bits}")
     return value
