@@ -60,7 +60,8 @@ def listing_of(cubin):
         Path(file.name).write_bytes(cubin.image)
         listing = subprocess.check_output([tool, "-c", "-hex", file.name], text=True)
     code = listing.partition(f"\n.text.{cubin.symbol}:")[2].partition(".section")[0]
-    return re.findall(r"/\*.*", re.sub(r"`\(.*?\)|@lo\(.*?\)|@hi\(.*?\)", "", code))
+    code = re.sub(r"`\(.*?\)|@lo\(.*?\)|@hi\(.*?\)", "", code)  # Labels are numbered by the file.
+    return [" ".join(line.split()) for line in re.findall(r"/\*.*", code)]
 
 
 def on_gpu(reference, call):
