@@ -11,6 +11,7 @@ from tilewright.verify import emitted_cuda
 from tilewright.verify.emitted_cuda import check_on_host
 from tilewright.verify.original import reference as reference_module
 from tilewright.verify.sampling import edges_first
+from tilewright.workers import worker_loop
 from tilewright.workers.errors import Crash, Timeout
 
 ORIGINAL = """__global__ void k(const float* in, float* out, int H, int W) {
@@ -137,3 +138,16 @@ def test_a_setting_may_be_right_only_where_its_tile_divides_the_size():
     assert not checked(*unguarded)
     assert checked(*unguarded, may_need_its_size=True)
     assert not checked("__syncthreads();", "", may_need_its_size=True)
+
+
+def test_watching_a_whole_grid_at_full_size_is_not_taken_for_a_hang(monkeypatch):
+    pauses, real = [], emitted_cuda.check_whole_grid
+
+    def noting(*given, **options):
+        pauses.append(worker_loop._pauses)
+        return real(*given, **options)
+
+    monkeypatch.setattr(emitted_cuda, "check_whole_grid", noting)
+    monkeypatch.setattr(reference_module.Reference, "small_case", lambda _: None)
+    assert "all blocks at full size" in verdict(size=64).message
+    assert pauses == [1]

@@ -105,9 +105,11 @@ def _verdicts(
     if small and small_emitted:
         verdict = check_whole_grid(small, small_emitted, reference.cache, seconds)
     if not verdict or (not verdict.ok and may_need_its_size and reference.full_case()):
-        with off_the_clock():  # Only the full size can show a whole grid.
+        # Only the full size can show a whole grid. The executor stops a block that hangs.
+        with off_the_clock():
             full_case = reference.full_case_at_any_cost()
-        yield check_whole_grid(full_case, emitted, reference.cache, seconds, counted=True)
+            verdict = check_whole_grid(full_case, emitted, reference.cache, seconds, counted=True)
+        yield verdict
         return
     yield verdict
     try:
