@@ -151,3 +151,14 @@ def test_watching_a_whole_grid_at_full_size_is_not_taken_for_a_hang(monkeypatch)
     monkeypatch.setattr(reference_module.Reference, "small_case", lambda _: None)
     assert "all blocks at full size" in verdict(size=64).message
     assert pauses == [1]
+
+
+def test_a_grid_too_large_to_watch_has_a_sample_watched_and_all_values_compared(monkeypatch):
+    monkeypatch.setattr(reference_module.Reference, "small_case", lambda _: None)
+    monkeypatch.setattr(reference_module.Reference, "full_case", lambda _: None)
+    monkeypatch.setattr(emitted_cuda, "MOST_WORK", 0)
+    monkeypatch.setattr(emitted_cuda, "_SAMPLE_WORK", 0)
+    found = verdict(size=96)
+    assert found.ok and "2 of 36 blocks" in found.message and "all elements" in found.message
+    assert not verdict("__syncthreads();", "", size=96).ok
+    assert not verdict("x0 + ty < W &&", "x0 != 48 && x0 + ty < W &&", size=96).ok

@@ -15,7 +15,7 @@ from tilewright.transforms.errors import Illegal
 from tilewright.verify.cases import Case
 from tilewright.verify.check import Checker, Verdict
 from tilewright.verify.inputs import Arguments, arguments_of, constant_arrays
-from tilewright.verify.original.reference import Reference
+from tilewright.verify.original.reference import MOST_WORK, Reference
 from tilewright.verify.room import COPIES_IN_A_CHECK, has_room
 from tilewright.verify.sampling import edges_first, finished_by, has_atomic_outputs, last_then_first
 from tilewright.workers.errors import Crash, Timeout
@@ -107,13 +107,28 @@ def _verdicts(
     if not verdict or (not verdict.ok and may_need_its_size and reference.full_case()):
         # Only the full size can show a whole grid. The executor stops a block that hangs.
         with off_the_clock():
-            full_case = reference.full_case_at_any_cost()
-            verdict = check_whole_grid(full_case, emitted, reference.cache, seconds, counted=True)
-        yield verdict
+            verdicts = list(_in_place_of_a_small_size(reference, emitted, seconds))
+        yield from verdicts
         return
     yield verdict
     try:
         yield from _at_full_size(reference, emitted, seconds, is_finalist)
+    except Fault as fault:
+        yield _rejection(fault, "full size")
+
+
+def _in_place_of_a_small_size(
+    reference: Reference, emitted: Emitted, seconds: float
+) -> Iterator[Verdict]:
+    """A grid that is too much work to watch, for the original too, is watched in part."""
+    case, cache = reference.full_case_at_any_cost(), reference.cache
+    if reference.full_case() or reference.runner().profile(reference.inputs).work <= MOST_WORK:
+        yield check_whole_grid(case, emitted, cache, seconds, counted=True)
+        return
+    try:
+        yield from _at_full_size(reference, emitted, seconds, is_finalist=False)
+        fast, launch = compile_kernel(*emitted.for_emulator, cache), emitted.launch_at(case.problem)
+        yield _check_all_values(Checker(case), fast, launch, seconds)
     except Fault as fault:
         yield _rejection(fault, "full size")
 
