@@ -45,5 +45,5 @@ def _portable(outline: Outline, names: dict[Path, str]) -> Outline:
     }
     spec = replace(spec, source=Path(spec.source.name), source_text=None, include=())
     spec = replace(spec, arrays=arrays, mechanism=None)
-    kernel = replace(inputs.kernel, body=(), buffers=(), position=None)
+    kernel = replace(inputs.kernel, body=(), buffers=(), on_gpu=None, position=None)
     return replace(outline, inputs=replace(inputs, kernel=kernel, spec=spec))
