@@ -1,10 +1,5 @@
 """Builds what a run timed, and samples its work. The functions run in workers."""
 
-import pickle
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
-
 from tilewright.backends.cuda.model.call import call_of
 from tilewright.backends.cuda.model.prediction import model_identity
 from tilewright.backends.cuda.model.sample.walk import NoSample
@@ -16,16 +11,14 @@ from tilewright.calibration.recordings import Run
 from tilewright.diagnostics import KernelError
 from tilewright.emit.emitted import Emitted
 from tilewright.problem.macros import own_setting
-from tilewright.records.files import replacing, repr_digest
+from tilewright.records.files import repr_digest
 from tilewright.schedule.macros import spec_at
 from tilewright.schedule.recipe import from_json
 from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.macros import build_variant
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
-from tilewright.workers.seals import if_whole, seal
-
-Kept = TypeVar("Kept")
+from tilewright.workers.seals import kept
 
 
 def work_or_cause(
@@ -38,13 +31,13 @@ def work_or_cause(
 
         def sample() -> Work:
             key = repr_digest(cubin.image, cubin.symbol)
-            listing = _kept(cache / "listings" / key, lambda: disassembled(cubin))
+            listing = kept(cache / "listings" / key, lambda: disassembled(cubin))
             arrays = reference.inputs.arrays(repeating=True)
             call = call_of(problem, arrays, binary.launch, cubin.convention)
             return work_of(cubin, listing, call, target)
 
         facts = model_identity(), inputs_key, cubin, binary.launch, target.architecture
-        return _kept(cache / "works" / repr_digest(*facts), sample)
+        return kept(cache / "works" / repr_digest(*facts), sample)
     except (Illegal, CompileError, KernelError, NoSample) as error:
         lines = str(error).splitlines()
         return next((line for line in lines if "error" in line), lines[0])
@@ -59,15 +52,3 @@ def _emitted(reference: Reference, run: Run, target: CudaTarget) -> Emitted:
     given = {name: str(int(it) if isinstance(it, bool) else it) for name, it in run.choices.items()}
     setting = {**own_setting(spec), **{name: given[name] for name in given if name.isidentifier()}}
     return own_text_at(spec_at(setting, spec, problem), original, problem.kernel)
-
-
-def _kept(path: Path, make: Callable[[], Kept]) -> Kept:
-    found: Kept
-    if content := if_whole(path):
-        found = pickle.loads(content)
-        return found
-    found = make()
-    with replacing(path) as scratch:
-        scratch.write_bytes(pickle.dumps(found))
-        seal(scratch)
-    return found

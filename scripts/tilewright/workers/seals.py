@@ -4,7 +4,14 @@ Shared libraries and pickles are both read without regard to what follows them.
 """
 
 import hashlib
+import pickle
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+from tilewright.records.files import replacing
+
+Kept = TypeVar("Kept")
 
 _SEAL_BYTES = hashlib.sha256().digest_size
 
@@ -23,3 +30,16 @@ def if_whole(path: Path) -> bytes | None:
         return None
     contents = sealed[:-_SEAL_BYTES]
     return contents if hashlib.sha256(contents).digest() == sealed[-_SEAL_BYTES:] else None
+
+
+def kept(path: Path, make: Callable[[], Kept]) -> Kept:
+    """What a sealed pickle holds. If it is missing or damaged, that is made and stored."""
+    found: Kept
+    if content := if_whole(path):
+        found = pickle.loads(content)
+        return found
+    found = make()
+    with replacing(path) as scratch:
+        scratch.write_bytes(pickle.dumps(found))
+        seal(scratch)
+    return found

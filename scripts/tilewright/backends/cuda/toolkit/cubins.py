@@ -1,14 +1,13 @@
 """Keeps what NVRTC compiled, by source, options and compiler."""
 
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.cuda.toolkit import nvrtc
 from tilewright.backends.cuda.toolkit.nvrtc import nvrtc_identity
 from tilewright.ir.convention import Convention
-from tilewright.records.files import replacing, repr_digest
-from tilewright.workers.seals import if_whole, seal
+from tilewright.records.files import repr_digest
+from tilewright.workers.seals import kept
 
 
 def cached_cubin(
@@ -23,12 +22,7 @@ def cached_cubin(
     """As `compile_cubin`, whose module holds the other flags and so is part of the key."""
     compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
     facts = compiler, text, entry, architecture, relaxed, tuple(options), convention
-    path = cache / f"{repr_digest(facts)}.pickle"
-    if kept := if_whole(path):
-        cubin: nvrtc.Cubin = pickle.loads(kept)
-        return cubin
-    cubin = nvrtc.compile_cubin(text, entry, architecture, relaxed, options, convention)
-    with replacing(path) as scratch:
-        scratch.write_bytes(pickle.dumps(cubin))
-        seal(scratch)
-    return cubin
+    return kept(
+        cache / f"{repr_digest(facts)}.pickle",
+        lambda: nvrtc.compile_cubin(text, entry, architecture, relaxed, options, convention),
+    )
