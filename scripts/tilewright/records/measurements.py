@@ -1,12 +1,13 @@
 """The rows of `measurements.parquet`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Status = Literal["ok", "compile_error", "wrong", "crash", "timeout", "skipped"]
 
 GENERAL_VARIANT = "general"  # the general mapping: the baseline on `cpu`
 ORIGINAL_VARIANT = "original"  # the user's own text: the baseline on `cuda`
+_MESSAGE_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,7 @@ class Measurement:
     loop_instructions: int | None = None
     loop_arithmetic: int | None = None  # on floating-point numbers
     loop_memory: int | None = None  # its loads and stores
+
+    def failed(self, status: Status, message: str) -> "Measurement":
+        untimed = replace(self, median_ms=None, low_ms=None, high_ms=None, samples=0)
+        return replace(untimed, status=status, message=message[:_MESSAGE_CHARACTERS])

@@ -19,7 +19,6 @@ from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker import Worker
 
-_MESSAGE_CHARACTERS = 2000
 _STATUSES: dict[type[Exception], Status] = {
     Illegal: "skipped",
     CompileError: "compile_error",
@@ -43,7 +42,7 @@ class Attempt:
         return replace(self, row=replace(self.row, **columns))
 
     def failed(self, status: Status, message: str) -> "Attempt":
-        return self.noting(status=status, message=message[:_MESSAGE_CHARACTERS])
+        return replace(self, row=self.row.failed(status, message))
 
     def judged(self, verdict: Verdict) -> "Attempt":
         return self if verdict.ok else self.failed("wrong", verdict.message)

@@ -154,7 +154,8 @@ class Bench:
             if key in self._rows or makers.setdefault(key, candidate) is not candidate:
                 return attempt
             attempt = self._builder.compile(worker, attempt)
-            attempt = self._sieve.sifted(attempt)
+            if attempt.ok and attempt.binary and attempt.binary.emitted.specialisation:
+                attempt = replace(attempt, row=self._sieve.sifted(attempt.row, attempt.binary))
             if self.target.runs_binaries:
                 return attempt
             return counted(

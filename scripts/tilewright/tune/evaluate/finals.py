@@ -1,6 +1,5 @@
 """Chooses the winner: the best few are checked on fresh inputs, and timed again in turns."""
 
-import statistics
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.emit.emitted import Emitted, Tuned
-from tilewright.measure.sampling import compare
+from tilewright.measure.duel import Duel, judge_duel, winner_of_heat
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
 from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.tune.evaluate.attempts import Attempt
@@ -143,7 +142,6 @@ def _confirm_best(
 
 
 def _by_time(bench: Bench, kept: Outcome, baseline: Attempt, finalists: list[Attempt]) -> Outcome:
-    """A heat picks the contender and a duel measures it, so its luck in the heat isn't counted."""
     try:
         contenders = _fastest(bench, finalists) if len(finalists) > 1 else finalists
         times = bench.race([baseline, *contenders], _DUEL_MS)
@@ -153,12 +151,11 @@ def _by_time(bench: Bench, kept: Outcome, baseline: Attempt, finalists: list[Att
             raise KernelError(f"the finals failed, and no finalist does alone: {error}") from None
         kept = replace(kept, rejected=kept.rejected + culprits)
         return _by_time(bench, kept, baseline, [attempt for attempt in finalists if attempt.ok])
-    return _by_duel(kept, contenders, times)
+    return _by_duel(kept, contenders, judge_duel(times))
 
 
 def _fastest(bench: Bench, finalists: list[Attempt]) -> list[Attempt]:
-    medians = [statistics.median(times) for times in bench.race(finalists, _HEAT_MS)]
-    return [finalists[medians.index(min(medians))]]
+    return [finalists[winner_of_heat(bench.race(finalists, _HEAT_MS))]]
 
 
 def _run_alone(bench: Bench, attempt: Attempt) -> Attempt:
@@ -166,24 +163,15 @@ def _run_alone(bench: Bench, attempt: Attempt) -> Attempt:
     return attempt
 
 
-def _by_duel(kept: Outcome, contenders: list[Attempt], times: list[list[float]]) -> Outcome:
-    baseline_ms = statistics.median(times[0])
-    kept = replace(kept, baseline_ms=baseline_ms, best_ms=baseline_ms)
-    kept = replace(kept, speedup=1.0, speedup_low=1.0, speedup_high=1.0)
-    if not contenders:
-        return _kept_because(kept, "no other variant passed")
-    speedup = compare(*times)
-    if speedup.low <= 1:
-        span = f"{speedup.low:.2f}x to {speedup.high:.2f}x"
-        return _kept_because(kept, f"the best other variant is not clearly faster ({span})")
-    return replace(
-        kept,
-        variant=contenders[0].row.variant,
-        best_ms=speedup.contender_ms,
-        speedup=speedup.ratio,
-        speedup_low=speedup.low,
-        speedup_high=speedup.high,
+def _by_duel(kept: Outcome, contenders: list[Attempt], duel: Duel) -> Outcome:
+    speedup = duel.speedup
+    final = replace(kept, baseline_ms=speedup.baseline_ms, best_ms=speedup.contender_ms)
+    final = replace(
+        final, speedup=speedup.ratio, speedup_low=speedup.low, speedup_high=speedup.high
     )
+    if duel.why_kept:
+        return _kept_because(final, duel.why_kept)
+    return replace(final, variant=contenders[0].row.variant)
 
 
 def _by_prediction(

@@ -1,11 +1,11 @@
 """A kernel's figures: its best variants are checked on fresh inputs, and timed again in turns."""
 
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from tilewright.diagnostics import KernelError
+from tilewright.measure.duel import judge_duel, winner_of_heat
 from tilewright.measure.sampling import compare
 from tilewright.records.gpu_benchmark import COPY, PRODUCT, KernelResult
 from tilewright.records.measurements import ORIGINAL_VARIANT
@@ -48,30 +48,21 @@ class Finals:
         return replace(result, tried=len(ours), rejected=rejected)
 
     def _duel(self) -> KernelResult:
-        """A heat picks the contender and a duel measures it, so its luck isn't counted."""
         sweep = self._sweep
         original = self._passing([sweep.variants[ORIGINAL_VARIANT]], 1)
         contenders = self._passing(sweep.ranking(*_OURS), _FINALISTS)
         if len(contenders) > 1:
-            medians = list(map(statistics.median, self._race(contenders, _HEAT_MS)))
-            contenders = [contenders[medians.index(min(medians))]]
-        times = self._race(original + contenders, _DUEL_MS)
-        ms = statistics.median(times[0])
-        kept = KernelResult(sweep.name, sweep.machine.target.device, "measured", ORIGINAL_VARIANT)
-        kept = replace(kept, original_ms=ms, best_ms=ms)
-        kept = replace(kept, speedup=1.0, speedup_low=1.0, speedup_high=1.0)
-        if not contenders:
-            return replace(kept, message="no other variant passed")
-        if (speedup := compare(*times)).low <= 1:
-            span = f"{speedup.low:.2f}x to {speedup.high:.2f}x"
-            return replace(kept, message=f"the best other variant is not clearly faster ({span})")
+            contenders = [contenders[winner_of_heat(self._race(contenders, _HEAT_MS))]]
+        duel = judge_duel(self._race(original + contenders, _DUEL_MS))
+        winner = ORIGINAL_VARIANT if duel.why_kept else contenders[0].name
         return replace(
-            kept,
-            variant=contenders[0].name,
-            best_ms=speedup.contender_ms,
-            speedup=speedup.ratio,
-            speedup_low=speedup.low,
-            speedup_high=speedup.high,
+            KernelResult(sweep.name, sweep.machine.target.device, "measured", winner),
+            message=duel.why_kept,
+            original_ms=duel.speedup.baseline_ms,
+            best_ms=duel.speedup.contender_ms,
+            speedup=duel.speedup.ratio,
+            speedup_low=duel.speedup.low,
+            speedup_high=duel.speedup.high,
         )
 
     def _with_warps(self, result: KernelResult) -> KernelResult:

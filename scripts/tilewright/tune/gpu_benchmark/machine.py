@@ -15,7 +15,7 @@ from tilewright.backends.cuda.toolkit.nvrtc import nvrtc_identity
 from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
 from tilewright.records.files import repr_digest
-from tilewright.records.measurements import Measurement, Status
+from tilewright.records.measurements import Measurement
 from tilewright.tune.gpu_benchmark.pack import PackedKernel, PackedVariant
 from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Crash, Timeout
@@ -23,8 +23,6 @@ from tilewright.workers.pool import WorkerPool
 from tilewright.workers.worker import Worker
 
 Result = TypeVar("Result")
-
-_MESSAGE_CHARACTERS = 2000
 
 
 class OutOfTime(Exception):
@@ -35,11 +33,6 @@ class OutOfTime(Exception):
 class Built:
     row: Measurement
     binary: Binary | None = None  # None unless the row is `ok`
-
-
-def failed(row: Measurement, status: Status, message: str) -> Measurement:
-    untimed = replace(row, median_ms=None, low_ms=None, high_ms=None, samples=0)
-    return replace(untimed, status=status, message=message[:_MESSAGE_CHARACTERS])
 
 
 class Machine:
@@ -94,11 +87,11 @@ class Machine:
             try:
                 binary = worker.call(_compile, *job, seconds=COMPILE_SECONDS)
             except (CompileError, Crash, Timeout) as error:
-                return Built(failed(row, "compile_error", str(error)))
+                return Built(row.failed("compile_error", str(error)))
             columns, cause = self.target.compiler.resources(binary)
             row = replace(row, compile_s=worker.spent, **columns)
             if cause := cause or self.target.compiler.misfit(binary.launch):
-                return Built(failed(row, "skipped", cause))
+                return Built(row.failed("skipped", cause))
             return Built(row, binary)
 
         if (names := (kernel.name, variant.name)) not in self._builds:

@@ -7,8 +7,9 @@ from tilewright.backends.interface.compiler import Binary
 from tilewright.diagnostics import KernelError
 from tilewright.records.files import repr_digest
 from tilewright.records.measurements import ORIGINAL_VARIANT, Measurement
+from tilewright.tune.evaluate.sieve import Sieve
 from tilewright.tune.gpu_benchmark import on_device
-from tilewright.tune.gpu_benchmark.machine import Machine, failed
+from tilewright.tune.gpu_benchmark.machine import Machine
 from tilewright.tune.gpu_benchmark.on_device import Subject
 from tilewright.tune.gpu_benchmark.pack import PackedKernel, PackedVariant
 from tilewright.verify.check import Verdict
@@ -35,7 +36,7 @@ class Sweep:
         self.rows = {row.variant: row for row in known if keys.get(row.variant) == row.key}
         if ORIGINAL_VARIANT in self.rows and self.rows[ORIGINAL_VARIANT].status != "ok":
             del self.rows[ORIGINAL_VARIANT]  # The cause may have passed.
-        self._first: dict[str, str] = {}  # the variant that each binary was first tried as
+        self._sieve = Sieve()
 
     @property
     def key(self) -> str:
@@ -66,14 +67,10 @@ class Sweep:
         for variant in variants:
             built = self.machine.built(self.kernel, variant)
             row, binary = built.row, built.binary
-            if binary:
-                code = repr_digest(binary.image, binary.launch)
-                if (first := self._first.setdefault(code, variant.name)) != variant.name:
-                    row = failed(row, "skipped", f"it compiles to the same binary as {first}")
-                else:
-                    row = self.tried(subject, row, binary)
+            if binary and (row := self._sieve.sifted(row, binary)).status == "ok":
+                row = self.tried(subject, row, binary)
             if variant.kind == "block" and row.status != "ok":  # The text may well need its own.
-                row = failed(row, "skipped", row.message)
+                row = row.failed("skipped", row.message)
             self.keep(row)
 
     def tried(self, subject: Subject, row: Measurement, binary: Binary) -> Measurement:
@@ -85,9 +82,9 @@ class Sweep:
             job = on_device.check_and_time, self.name, binary, best_ms
             outcome = self.machine.call(*job, seconds=self.patience)
         except (Crash, Timeout) as error:
-            return failed(row, "crash" if isinstance(error, Crash) else "timeout", str(error))
+            return row.failed("crash" if isinstance(error, Crash) else "timeout", str(error))
         if isinstance(outcome, Verdict):
-            return failed(row, "wrong", outcome.message)
+            return row.failed("wrong", outcome.message)
         return replace(row, **asdict(outcome))
 
     def keep(self, row: Measurement) -> None:
