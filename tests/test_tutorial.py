@@ -2,7 +2,7 @@ import re
 import subprocess
 import sys
 
-from project import ROOT, Project
+from project import NO_REPORT, ROOT, Project
 
 
 def test_its_kernel_config_and_program_work_together(tmp_path):
@@ -14,7 +14,7 @@ def test_its_kernel_config_and_program_work_together(tmp_path):
     shown = project.run("distances.cu", module=("tilewright", "inspect")).output.splitlines()
     assert all(line in page for line in shown[1:4])
 
-    run = project.run("--target", "cpu", "--budget", 2)
+    run = project.run("--target", "cpu", "--budget", 2, *NO_REPORT)
     assert run.status == 0, run.output
     program = [sys.executable, "-c", blocks["python"]]
     assert subprocess.check_output(program, cwd=tmp_path, text=True) == "tuned\n"

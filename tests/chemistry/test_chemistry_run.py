@@ -1,14 +1,14 @@
 import cantera
 import numpy as np
 import tilewright
-from project import Project
+from project import NO_REPORT, PLANTED_TIMES, Project
 
 
 def test_from_a_mechanism_to_a_winner_for_any_number_of_points(tmp_path):
     project = Project(tmp_path)
     kernel = {"mechanism": "h2o2.yaml", "quantity": "diffusion", "scalars": {"N": 4096}}
     project.configure({"mixing": kernel}, budget=2)
-    run = project.run()
+    run = project.run(*NO_REPORT, PYTHONPATH=PLANTED_TIMES)
     assert run.status == 0, run.output
     assert project.summary()["mixing", "cpu"]["variant"] != "general"
 

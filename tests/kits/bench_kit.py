@@ -98,7 +98,7 @@ EDITS = {
     "crash": ("/* first */", "*(volatile int*)(8 * (long long)n) = 1;"),
     "divides-by-zero": ("+= 1", "+= n / (t * t % 5)"),
     "undefined": ("/* first */", "void elsewhere(); elsewhere();"),
-    "wears-out": ("/* first */", "static int runs; if (++runs > 20) __builtin_trap();"),
+    "wears-out": ("/* first */", "static int runs; if (++runs > 200) __builtin_trap();"),
     "hang": ("/* first */", "while (*(volatile const float*)in < 9) {}"),
 }
 

@@ -32,6 +32,7 @@ __global__ void strided(const float* x, float* y, int N) {
 """
 SETTINGS = {"parameters": {"ITEMS": list(range(1, 33))}, "transforms": False}
 NO_REPORT = ("--", "--until", "summarise")  # which saves a run two seconds
+PLANTED_TIMES = ROOT / "tests/kits/planted_times"
 # Stops the first job that comes to store its third row, and leaves its number in a file.
 PAUSE = """
 import os, sys, time

@@ -16,7 +16,7 @@ def test_a_gpu_adds_its_row_and_winner_to_those_predicted_without_one(tmp_path, 
 
     gpu = request.getfixturevalue("gpu_double")
     shutil.rmtree(tmp_path / "results/.work/cache")  # The double runs only its own cubins.
-    run = project.run()
+    run = project.run(*NO_REPORT)
     assert run.status == 0, run.output
     assert "cuda/plan" in run.jobs_of("scale")
     assert "parse" not in run.jobs_of("scale")

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import tilewright
-from project import Project
+from project import PLANTED_TIMES, Project
 
 FILTER = """
 __global__ void filter(const float* x, const float* w, float* y, int N, int T, int first) {
@@ -20,7 +20,7 @@ ENTRY = {
     "scalars": {"N": 20000, "T": 200, "first": 0},
     "sizes": [{"N": 300}],
     "fixed": ["first"],
-    "launch": {"threads": ["N"], "block": [1]},  # which keeps the baseline scalar, and so slow
+    "launch": {"threads": ["N"], "block": [64]},
     "arrays": {"x": {"shape": ["N + T"]}, "w": {"shape": ["T"]}, "y": {"shape": ["N"]}},
 }
 
@@ -29,7 +29,7 @@ def test_each_size_gives_a_version_and_only_what_is_fixed_must_stay(tmp_path):
     project = Project(tmp_path)
     project.write("filter.cu", FILTER)
     project.configure({"filter": ENTRY}, budget=2)
-    run = project.run("config.yaml")
+    run = project.run("config.yaml", PYTHONPATH=PLANTED_TIMES)
     assert run.status == 0, run.output
     (row,) = project.summary().values()
     assert [json.loads(one["tuned_at"]) for one in row["versions"]] == [{"N": 20000}, {"N": 300}]

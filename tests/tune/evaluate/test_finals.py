@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import baselines, for_any_size, open_bench, variant
+from project import PLANTED_TIMES
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
@@ -14,8 +15,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def cpu_bench(folder):
-    with open_bench(folder, describe_target("cpu", 1)) as bench:
+def cpu_bench(folder, monkeypatch):
+    monkeypatch.syspath_prepend(PLANTED_TIMES)  # Workers inherit the path.
+    with open_bench(folder, describe_target("cpu", 1), trips=1000) as bench:
         yield bench
 
 
@@ -55,7 +57,8 @@ def test_the_winner_on_cpu_is_checked_and_timed_again(cpu_bench):
     assert_measured_gain(finals_with_a_cheat(cpu_bench, "off-by-one"))
 
 
-def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu):
+def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu, monkeypatch):
+    monkeypatch.setenv("CUPY_DOUBLE_MS", '{"tuned": 100, "": 400}')
     with open_bench(folder, gpu) as bench:
         assert_measured_gain(finals_with_a_cheat(bench, "no-barrier"))
 
@@ -95,6 +98,7 @@ def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
     rows.append(replace(rows[-1], variant="wears-out", key="another"))
     outcome = choose(cpu_bench, [*candidates, variant(cpu_bench, "wears-out")], rows)
     assert [(row.variant, row.status) for row in outcome.rejected] == [("wears-out", "crash")]
+    assert outcome.rejected[0].message.startswith("killed by")  # A check would name its data first.
     assert outcome.variant == "right"
 
 
@@ -115,17 +119,16 @@ def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
             choose(cpu_bench, candidates, [claimed, rows[1]])
 
 
-def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(tmp_path):
-    with open_bench(tmp_path, describe_target("cpu", 1), trips=1000) as bench:
-        for size in (1, 64, 65, 700):
-            flawed = variant(bench, "flawed", edit=("/* first */", f"if (n == {size}) return;"))
-            outcome = finals(bench, for_any_size(flawed))
-            assert outcome.variant == "general"
-            assert f"n={size}" in outcome.rejected[0].message
+def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench):
+    for size in (1, 64, 65, 700):
+        flawed = variant(cpu_bench, "flawed", edit=("/* first */", f"if (n == {size}) return;"))
+        outcome = finals(cpu_bench, for_any_size(flawed))
+        assert outcome.variant == "general"
+        assert f"n={size}" in outcome.rejected[0].message
 
 
 def test_a_winner_that_fixes_a_size_gets_one_for_any_size_behind_it(cpu_bench):
-    slower = ("/* first */", "for (volatile int r = 0; r < 100000; r = r + 1) {}")
+    slower = ("/* first */", "volatile int planted_ms = 2;")
     behind = for_any_size(variant(cpu_bench, "behind", edit=slower))
     outcome = finals(cpu_bench, variant(cpu_bench, "right"), behind)
     found = [(version.variant, version.needs) for version in outcome.versions]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tilewright
-from project import Project
+from project import NO_REPORT, Project
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.config.load import load_config
@@ -47,7 +47,7 @@ def test_settings_of_a_kernel_given_as_text_are_checked_and_exported(tmp_path):
     project = Project(tmp_path)
     entry = ENTRY | {"source_text": NEIGHBOURS, "transforms": False}
     project.configure({"k": entry}, budget=8)
-    run = project.run()
+    run = project.run(*NO_REPORT)
     assert run.status == 0, run.output
     found = statuses(project, "cpu")
     assert sorted(found.values()) == ["ok", "wrong", "wrong"]
@@ -65,7 +65,7 @@ def test_other_settings_are_planned_and_transformed_too(tmp_path):
     project.write("k.cu", NEIGHBOURS)
     entry = ENTRY | {"source": "k.cu", "parameters": {"TILE": [16, 64]}, "define": {"PAD": 0}}
     project.configure({"k": entry}, budget=6)
-    run = project.run()
+    run = project.run(*NO_REPORT)
     assert run.status == 0, run.output
     variants = project.table("k/cpu/variants.parquet")
     transformed = [v for v in variants if "TILE=64" in v["steps"][0] and len(v["steps"]) > 1]
@@ -103,7 +103,7 @@ def test_a_refused_kernel_is_tuned_as_text_on_a_gpu_alone(tmp_path, gpu_double):
     project = Project(tmp_path)
     project.write("k.cu", NEIGHBOURS.replace("__syncthreads();", '__syncthreads(); asm("");'))
     project.configure({"k": ENTRY | {"source": "k.cu"}}, budget=8, targets=["cpu", "cuda"])
-    run = project.run()
+    run = project.run(*NO_REPORT)
     assert run.status == 1, run.output
     summary = project.summary()
     assert "k.cu:8:" in summary["k", "cpu"]["message"]
