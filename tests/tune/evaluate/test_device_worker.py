@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 from bench_kit import open_bench, variant
+from project import PLANTED_TIMES
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.device.launch import gpu_device
 from tilewright.measure import locks
@@ -22,7 +23,7 @@ from tilewright.workers.devices import Device, WrongNode
 WITNESS = r"""
     int sched_getcpu(), getpid(), usleep(unsigned), access(const char*, int), close(int);
     int open(const char*, int, ...), mkdir(const char*, unsigned), dprintf(int, const char*, ...);
-    int log = open("FOLDER/log", 02001), core = sched_getcpu();
+    int log = open("FOLDER/log", 02001), core = sched_getcpu(), planted_ms = 5;
     dprintf(log, "NAME %d %d\n", core, getpid());
     mkdir(core == FIRST ? "FOLDER/first" : "FOLDER/second", 0700);
     while (access("FOLDER/first", 0) || access("FOLDER/second", 0)) usleep(1000);
@@ -38,7 +39,8 @@ def own_locks(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
-def test_two_cores_time_at_once_and_each_variant_runs_on_one(tmp_path):
+def test_two_cores_time_at_once_and_each_variant_runs_on_one(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(PLANTED_TIMES)
     target = describe_target("cpu", 1)
     devices = target.devices(cores=2)
     if len(devices) < 2:
@@ -64,7 +66,7 @@ def test_two_cores_time_at_once_and_each_variant_runs_on_one(tmp_path):
         assert notes[::2] == notes[1::2]  # No run starts on a core before the last has ended.
         here = [row for row in rows if row.place == device.place and row.status == "ok"]
         assert {name for name, _ in notes} == {row.variant for row in here}
-        assert all(0 < row.anchor_ms < row.median_ms for row in here)
+        assert {(row.anchor_ms, row.median_ms) for row in here} == {(1, 5)}
 
 
 def test_only_visible_gpus_of_the_targets_model_are_used(gpu_double, monkeypatch, tmp_path):
