@@ -2,6 +2,7 @@
 
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.memory import places
+from tilewright.frontend.memory.conventions import HANDLES
 from tilewright.frontend.memory.values import Array, Value, number, pointer
 from tilewright.frontend.syntax.datatypes import Struct, Void, datatype, scalar_of
 from tilewright.frontend.syntax.tree import Node
@@ -18,7 +19,7 @@ def fetched(context: Context, function: Node, values: list[Value]) -> Value | No
     texel = datatype(function.cursor.result_type)
     at = int(fetch == f"{SURFACE}write")
     handle = function.arguments[at].type
-    if not (isinstance(handle, Struct) and handle.name in ("tw_Texture", "tw_Surface")):
+    if not (isinstance(handle, Struct) and handle.name in HANDLES):
         return None  # It calls another that takes one.
     texels = places.parts_of(places.pointed_at(pointer(values[at]), handle))[0]
     if not isinstance(array := pointer(places.read(texels)).target, Array):

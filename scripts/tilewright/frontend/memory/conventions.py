@@ -17,7 +17,7 @@ from tilewright.ir.convention import (
     Texture,
 )
 
-_HANDLES = ("tw_Texture", "tw_Surface")  # as tilewright_textures.h spells them out
+HANDLES = ("tw_Texture", "tw_Surface")  # as tilewright_textures.h spells them out
 
 
 class _NotOnGpu(Exception):
@@ -72,7 +72,7 @@ def _copied_bytes(given: Input, leaf: Leaf) -> int:
 
 def _handles(data: DataType, start: int) -> Iterator[tuple[int, int]]:
     """The place and size of each texture. What follows one moves up, if its alignment allows."""
-    if isinstance(data, Struct) and data.name in _HANDLES:
+    if isinstance(data, Struct) and data.name in HANDLES:
         yield start, data.size
     elif isinstance(data, Struct):
         members = data.views or data.members

@@ -94,8 +94,7 @@ class Steps:
             return [replace(failure, message=_LATE)]
         except Exception as error:  # The other groups and steps are still wanted.
             rows = [replace(failure, message=explained(error))]
-        for row in rows:
-            self._output.sharing.append(WRITER, row)
+        self._output.sharing.extend(WRITER, rows)
         return rows
 
     def _winners(self, kernels: Sequence[str]) -> list[KernelResult]:
