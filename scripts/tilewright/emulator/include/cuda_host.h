@@ -41,39 +41,16 @@ struct Same {
 #include "cuda_warps.h"
 #include "cuda_small_floats.h"
 #include "cuda_ptx.h"
+#include "cuda_library.h"
 
 extern "C" {
 // Constant as far as one thread can tell: the executor restores them when it resumes a thread.
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
 void* tw_static_shared(const char* name, size_t bytes, size_t alignment);
 void* tw_dynamic_shared(const char* name);
-[[noreturn]] void tw_assertion_failed();
 }
 
 constexpr int warpSize = 32;
-
-#define __syncthreads() ((void)tw_barrier(__COUNTER__, false))
-#define __syncthreads_count(vote) tw_barrier(__COUNTER__, (vote))
-#define __syncthreads_or(vote) int(tw_barrier(__COUNTER__, (vote)) != 0)
-#define __syncthreads_and(vote) int(tw_barrier(__COUNTER__, !(vote)) == 0)
-inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
-inline void __threadfence_block() { __threadfence(); }
-inline void __threadfence_system() { __threadfence(); }
-
-#define assert(condition) ((condition) ? (void)0 : tw_assertion_failed())
-inline void __trap() { tw_assertion_failed(); }
-template <class... Values>
-inline int printf(const char*, Values...) { return 0; }
-template <class T>
-inline T __ldg(const T* address) { return *address; }
-#define __ldca __ldg
-#define __ldcs __ldg
-#define __ldlu __ldg
-template <class T>
-inline void __stwb(T* address, typename tw_host::Same<T>::Type value) { *address = value; }
-#define __stcg __stwb
-#define __stcs __stwb
-#define __stwt __stwb
 
 // shared_memory.py turns each `__shared__` declaration into a typedef and one of these.
 #define TW_STATIC_SHARED(name, type) \

@@ -1,4 +1,4 @@
-// CUDA's warp functions. Each is inlined and knows its caller's line, to tell the places apart.
+// CUDA's barriers and warp functions. Each is inlined and knows its caller's line, to tell the places apart.
 #pragma once
 #include "cuda_sync.h"
 
@@ -70,3 +70,11 @@ TW_REDUCTION(and, unsigned, total & next)
 TW_REDUCTION(or, unsigned, total | next)
 TW_REDUCTION(xor, unsigned, total ^ next)
 #undef TW_REDUCTION
+
+#define __syncthreads() ((void)tw_barrier(__COUNTER__, false))
+#define __syncthreads_count(vote) tw_barrier(__COUNTER__, (vote))
+#define __syncthreads_or(vote) int(tw_barrier(__COUNTER__, (vote)) != 0)
+#define __syncthreads_and(vote) int(tw_barrier(__COUNTER__, !(vote)) == 0)
+inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
+inline void __threadfence_block() { __threadfence(); }
+inline void __threadfence_system() { __threadfence(); }

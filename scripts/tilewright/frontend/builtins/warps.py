@@ -1,4 +1,4 @@
-"""Shuffles, votes and warp reductions."""
+"""Barriers, shuffles, votes and warp reductions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 from tilewright.frontend.lowering.arithmetic import convert, type_of
 from tilewright.frontend.lowering.context import Context, map_value
 from tilewright.frontend.memory.values import NOTHING, Value, number
-from tilewright.ir import BlockVote, Expr, Scalar, Warp
+from tilewright.ir import Barrier, BlockVote, Expr, Scalar, Warp
 from tilewright.ir.statements import WarpOp
 
 Lowering = Callable[[Context, list[Value]], Value]
@@ -45,6 +45,11 @@ def _active(context: Context, _: list[Value]) -> Value:
     return result
 
 
+def _barrier(context: Context, _: list[Value]) -> Value:
+    context.emit(Barrier())
+    return NOTHING
+
+
 def _sync(context: Context, values: list[Value]) -> Value:
     context.emit(Warp("sync", mask=number(values[0])))
     return NOTHING
@@ -61,6 +66,7 @@ LOWERINGS: dict[str, Lowering] = {
     "__all_sync": partial(_vote, "all", Scalar.BOOL),
     "__activemask": _active,
     "__syncwarp": _sync,
+    "__syncthreads": _barrier,
     "__syncthreads_count": partial(_block_vote, "count"),
     "__syncthreads_or": partial(_block_vote, "any"),
     "__syncthreads_and": partial(_block_vote, "all"),
