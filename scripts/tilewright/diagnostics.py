@@ -24,6 +24,7 @@ class UserError(Exception):
         self, cause: str, position: Position | None = None, *, source_line: str = "", hint: str = ""
     ) -> None:
         self.cause, self.position = cause, position
+        self.source_line, self.hint = source_line, hint
         lines = [f"{position}: {cause}" if position else cause]
         if shown := _printable(source_line).strip()[:_LONGEST_LINE_SHOWN]:
             lines.append(f"    {shown}")
@@ -47,3 +48,10 @@ class KernelError(UserError):
 
 class ToolError(UserError):
     """A compiler, package or device that the job needs is missing."""
+
+
+def internal_error(error: Exception, position: Position | None) -> KernelError:
+    """A fault of ours as one kernel's refusal, so that a listing goes on to the others."""
+    cause = f"Tilewright failed here with an internal error ({type(error).__name__}: {error})"
+    hint = "This is a fault of Tilewright's, not of the kernel. Please report it with this file."
+    return KernelError(cause.partition("\n")[0], position, hint=hint)
