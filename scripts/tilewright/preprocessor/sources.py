@@ -6,13 +6,17 @@ from tilewright.diagnostics import KernelError
 from tilewright.preprocessor.predefined import Language
 
 SOURCE_BYTES = 4_000_000
-LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".cl": "opencl"}
+LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".hip": "cuda", ".cl": "opencl"}
+# Most files of these kinds hold host code alone. A kernel in one is CUDA or HIP.
+CXX_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".cc", ".cpp", ".cxx")
+SUFFIXES = (*LANGUAGES, *CXX_SUFFIXES)
 
 
 def language_of(path: Path) -> Language:
-    if path.suffix.lower() not in LANGUAGES:
-        raise KernelError(f"{path}: a kernel's file must end in .cu or .cl")
-    return LANGUAGES[path.suffix.lower()]
+    if path.suffix.lower() not in SUFFIXES:
+        hint = f"CUDA or HIP may also be in a file that ends in {', '.join(CXX_SUFFIXES)}."
+        raise KernelError(f"{path}: a kernel's file must end in .cu, .cuh, .hip or .cl", hint=hint)
+    return LANGUAGES.get(path.suffix.lower(), "cuda")
 
 
 def read_limited(path: Path) -> bytes:

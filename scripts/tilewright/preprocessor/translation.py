@@ -1,18 +1,13 @@
 """Has libclang read a source, with the macros that the target's own compiler would give it."""
 
 import ctypes
-import faulthandler
-import os
 import re
-import resource
-import signal
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import psutil
 from clang import cindex
 
 from tilewright.diagnostics import KernelError
@@ -24,13 +19,11 @@ from tilewright.preprocessor.directives import (
     words_in,
 )
 from tilewright.preprocessor.environment import as_directives, corrections, definitions, macro_names
-from tilewright.preprocessor.headers import is_installed
+from tilewright.preprocessor.headers import is_installed, is_of_system
+from tilewright.preprocessor.isolation import CLANG_BYTES, CLANG_SECONDS, ChildFailed, in_child
 from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE, Language
-
-CLANG_SECONDS = 5  # of processor time, for one file
-CLANG_WALL_SECONDS = 300  # as a header that is a pipe takes no processor time
-CLANG_BYTES = 2 << 30
+from tilewright.workers.toolchain import system_header_folders
 
 OWN_HEADERS = Path(__file__).parents[1] / "frontend" / "include"
 CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
@@ -41,7 +34,7 @@ _MADE = OWN_HEADERS / "made"  # a folder that exists in clang's memory only
 _PRELUDE = _MADE / "tilewright_prelude.h"
 _KEEP_GOING = 0x200  # without it, a missing header ends the parse
 _RECORD_PREPROCESSING = 0x1
-_COMMON_FLAGS = "-nostdinc -ferror-limit=0 -fno-spell-checking -fbracket-depth=256"
+_COMMON_FLAGS = "-nostdinc -nobuiltininc -ferror-limit=0 -fno-spell-checking -fbracket-depth=256"
 _FLAGS = {
     "cuda": "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -std=c++17"
     " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register"
@@ -60,6 +53,8 @@ class Request:
     include: Sequence[Path]
     define: Mapping[str, str]
     architecture: int = DEFAULT_ARCHITECTURE
+    with_host_code: bool = False  # The system's own headers are read, which takes a second.
+    is_isolated: bool = False  # The caller is `in_child` already.
 
 
 @dataclass(frozen=True)
@@ -108,11 +103,12 @@ def translate(request: Request, *, record: bool = False) -> Translation:
     texts = {source: blank_comments(request.text.decode("latin-1"))}
     given = {source: request.text}
     made = _made_headers(request, texts.values())
+    libraries = tuple(f"{folder}/" for folder in _library_folders(request))
     while True:
         unit = _parse(request, given | made, _RECORD_PREPROCESSING if record else 0)
         read = dict.fromkeys([source, *(found.include.name for found in unit.get_includes())])
         for name in read:
-            if name not in texts and not is_ours(name):
+            if name not in texts and not name.startswith(libraries):
                 texts[name] = blank_comments(read_bytewise(Path(name)))
         # A header may ask about a macro that the source doesn't.
         made, before = _made_headers(request, texts.values()), made
@@ -122,6 +118,13 @@ def translate(request: Request, *, record: bool = False) -> Translation:
 
 def is_ours(file: str) -> bool:
     return file.startswith((str(OWN_HEADERS), str(CLANG_HEADERS)))
+
+
+def _library_folders(request: Request) -> list[Path]:
+    """C++'s headers wrap the compiler's, which wrap C's."""
+    system = system_header_folders() if request.with_host_code else ()
+    of_cxx = [folder for folder in system if "c++" in folder.parts]
+    return [_MADE, OWN_HEADERS, *of_cxx, CLANG_HEADERS, *(it for it in system if it not in of_cxx)]
 
 
 def _stood_in_for(file: str) -> str:
@@ -138,16 +141,20 @@ def _made_headers(request: Request, texts: Iterable[str]) -> dict[str, bytes]:
     given = macro_names(request.define)
     changes = corrections(text, request.language, request.architecture)
     prelude = _unaffected_by(given, OWN_HEADERS / f"tilewright_{request.language}.h")
+    if request.with_host_code:  # The system's headers must know the compiler for what it is.
+        changes = {name: it for name, it in changes.items() if _is_of_toolkit(name)}
     prelude += as_directives({name: it for name, it in changes.items() if name not in given})
     if request.language == "opencl":
         return {str(_PRELUDE): prelude.encode()}
     if "NDEBUG" in given and "assert" not in given:
         prelude += "#define assert(condition) ((void)0)\n"
     libraries = library_macros(text, given)
-    made = {_PRELUDE: prelude + libraries.at_start}
+    made = {_PRELUDE: prelude + libraries.at_start * (not request.with_host_code)}
     harmful = macro_bodies(directives).keys() & _words_of_own_headers()
     for directive in directives:
         for name in (header[1:-1] for header in directive.headers if is_installed(header[1:-1])):
+            if request.with_host_code and is_of_system(name):
+                continue
             brought = libraries.at_include.get(name, "")
             if (OWN_HEADERS / name).is_file():
                 made[_MADE / name] = _unaffected_by(harmful, OWN_HEADERS / name) + brought
@@ -156,6 +163,10 @@ def _made_headers(request: Request, texts: Iterable[str]) -> dict[str, bytes]:
             elif brought or directive.kind != "include":  # `__has_include` must find it
                 made[_MADE / name] = f"{brought}\n"
     return {str(path): text.encode() for path, text in made.items()}
+
+
+def _is_of_toolkit(macro: str) -> bool:
+    return macro.startswith(("CUDA", "__CUDA_", "__CUDACC_", "__NVCC")) and macro != "__CUDA__"
 
 
 def _unaffected_by(macros: Iterable[str], header: Path) -> str:
@@ -175,38 +186,27 @@ def _words_of_own_headers() -> set[str]:
 
 def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     arguments = [*_FLAGS[request.language].split(), *_COMMON_FLAGS.split()]
-    for folder in (_MADE, OWN_HEADERS, CLANG_HEADERS):
+    if request.with_host_code:
+        arguments.remove("-ffreestanding")
+        arguments.append("-DTW_WITH_HOST_CODE")
+    for folder in _library_folders(request):
         arguments += ["-isystem", str(folder)]  # as two words, or libclang-ng adds its libc++
     arguments += ["-include", str(_PRELUDE)]
     arguments += [f"-I{folder}" for folder in request.include]
     arguments += [f"-D{name}={value}" for name, value in request.define.items()]
     index, source = cindex.Index.create(), str(request.source)
     parse = partial(index.parse, source, arguments, list(files.items()), _KEEP_GOING | options)
-    if not _survives(parse):
-        limits = f"{CLANG_SECONDS} s or {CLANG_BYTES >> 30} GiB"
-        raise KernelError(
-            f"{source}: clang failed on this file, or took more than {limits}",
-            hint="Look for very deep nesting, or for macros that expand to a huge text.",
-        )
+    if not request.is_isolated:
+        try:
+            in_child(lambda: bool(parse()))
+        except (ChildFailed, cindex.TranslationUnitLoadError):
+            raise too_hard_for_clang(request.source) from None
     return parse()
 
 
-def _survives(parse: Callable[[], object]) -> bool:
-    """Tries it in a child first, as some texts overflow clang's stack or keep it busy for hours."""
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
-    try:
-        faulthandler.disable()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
-            most = psutil.Process().memory_info().vms + CLANG_BYTES
-            resource.setrlimit(resource.RLIMIT_AS, (most, most))
-        signal.signal(signal.SIGPROF, signal.SIG_DFL)
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_PROF, CLANG_SECONDS)
-        signal.alarm(CLANG_WALL_SECONDS)
-        parse()
-        os._exit(0)
-    finally:
-        os._exit(1)
+def too_hard_for_clang(source: Path) -> KernelError:
+    limits = f"{CLANG_SECONDS} s or {CLANG_BYTES >> 30} GiB"
+    return KernelError(
+        f"{source}: clang failed on this file, or took more than {limits}",
+        hint="Look for very deep nesting, or for macros that expand to a huge text.",
+    )

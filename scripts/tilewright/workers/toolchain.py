@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from tilewright.diagnostics import ToolError
@@ -43,6 +44,21 @@ def native_macros(command: Command) -> str:
             hint=done.stderr.strip(),
         )
     return done.stdout
+
+
+@cache
+def system_header_folders() -> tuple[Path, ...]:
+    """Where the compiler finds C's and C++'s headers. There are none without a compiler."""
+    try:
+        said = _compile(cxx_command(), "", "-E", "-v").stderr
+    except ToolError:
+        return ()
+    listed = said.partition("#include <...>")[2].splitlines()[1:]
+    return tuple(Path(line.strip()).resolve() for line in takewhile(_is_indented, listed))
+
+
+def _is_indented(line: str) -> bool:
+    return line.startswith(" ")
 
 
 def cxx_name() -> str:

@@ -82,7 +82,20 @@ int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 #include <tilewright_functions.h>
 #include <tilewright_warps.h>
 #include <tilewright_textures.h>
+#ifdef TW_WITH_HOST_CODE
+// As nvcc does.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <math.h>
+#include <utility>
+#if __has_include(<tilewright_host.h>)
+#include <tilewright_host.h>
+#endif
+#else
 #include <tilewright_traits.h>
+#endif
 
 namespace std {
 using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit, ::size_t, ::ptrdiff_t, ::min, ::max;

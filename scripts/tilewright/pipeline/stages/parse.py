@@ -15,6 +15,7 @@ from tilewright.pipeline.includes import reach_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.provenance import IrProvenance, metadata
 from tilewright.pipeline.receipts import ParseFacts, ParseNotes
+from tilewright.preprocessor.sources import language_of
 from tilewright.problem.macros import check_files, read_source
 from tilewright.problem.spec import KernelSpec, MechanismSpec
 from tilewright.records.files import ABSENT, content_digest
@@ -78,7 +79,7 @@ def _source(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
     try:
         return parse_kernel(*asked), ParseNotes()
     except KernelError as refusal:
-        if spec.macros and spec.source.suffix.lower() != ".cl":
+        if spec.macros and language_of(spec.source) == "cuda":
             from tilewright.verify.original.gpu_only import with_worst_case_body
 
             with suppress(KernelError):
