@@ -7,3 +7,4 @@ CALL_DEPTH = 32
 RESTARTS = 32  # fresh starts of one kernel's lowering
 STRUCT_MEMBERS = 1 << 14  # with those of the structs in it
 ARRAY_SCALARS = 1 << 20  # in an array that the kernel declares
+RECORD_MEMBERS = 1 << 16  # in an element of an array argument, if their types differ

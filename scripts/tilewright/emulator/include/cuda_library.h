@@ -17,3 +17,19 @@ inline void __stwb(T* address, typename tw_host::Same<T>::Type value) { *address
 #define __stcg __stwb
 #define __stcs __stwb
 #define __stwt __stwb
+
+// GCC's sanitizer doesn't see into the C library. As templates, these go before its functions.
+#ifdef __SANITIZE_THREAD__
+extern "C" void *__tsan_memcpy(void*, const void*, size_t), *__tsan_memset(void*, int, size_t);
+#define TW_BYTEWISE(name) __tsan_##name
+#else
+#define TW_BYTEWISE(name) __builtin_##name
+#endif
+template <class To, class From, class Size>
+TW_INLINED void* memcpy(To* to, From* from, Size bytes) {
+    return TW_BYTEWISE(memcpy)(to, from, bytes);
+}
+template <class To, class Byte, class Size>
+TW_INLINED void* memset(To* to, Byte byte, Size bytes) {
+    return TW_BYTEWISE(memset)(to, byte, bytes);
+}

@@ -7,6 +7,7 @@ from tilewright.frontend.lowering.arithmetic import (
     convert,
 )
 from tilewright.frontend.lowering.context import Context, map_value
+from tilewright.frontend.lowering.conversions import evaluated
 from tilewright.frontend.lowering.operators import lanes_of
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import (
@@ -23,6 +24,7 @@ from tilewright.frontend.syntax.datatypes import (
 )
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import (
+    Const,
     Expr,
 )
 
@@ -45,6 +47,13 @@ class Call:
 
     def target(self, argument: int) -> Place:
         return places.pointed_at(pointer(self.values[argument]), self.pointee(argument))
+
+    def known(self, argument: int) -> Const | None:
+        return evaluated(self.node.arguments[argument])
+
+    def lasting(self, argument: int) -> Value:
+        """Its value, whatever the call goes on to change."""
+        return map_value(self.values[argument], self.context.saved)
 
     def cheap(self) -> list[Value]:
         return [map_value(value, self.context.cheap) for value in self.values]

@@ -83,6 +83,15 @@ def _first_set(x: Expr) -> Expr:
     return binary("-", like(lowest, 8 * type_of(x).size), apply("clz", lowest))
 
 
+def _ones(x: Expr) -> Expr:
+    return apply("popcount", _bits(x))
+
+
+def _trailing_zeros(x: Expr) -> Expr:
+    below = binary("&", unary("~", _bits(x)), binary("-", _bits(x), 1))
+    return _ones(convert(below, type_of(x)))
+
+
 def _rotate(x: Expr, count: Expr) -> Expr:
     mask = 8 * type_of(x).size - 1
     left, right = binary("&", _bits(count), mask), binary("&", unary("-", _bits(count)), mask)
@@ -194,6 +203,12 @@ PREDICATES: dict[str, Formula] = {
     "isinf": lambda x: binary("==", apply("fabs", x), math.inf),
     "isfinite": lambda x: binary("<", apply("fabs", x), math.inf),
     "signbit": top_bit,
+    "isnormal": lambda x: binary(
+        "&&",
+        binary(">=", apply("fabs", x), 2.0 ** (-1022 if type_of(x).size == 8 else -126)),
+        binary("<", apply("fabs", x), math.inf),
+    ),
+    "isunordered": lambda a, b: binary("||", binary("!=", a, a), binary("!=", b, b)),
     "isequal": partial(binary, "=="),
     "isnotequal": partial(binary, "!="),
     "isless": partial(binary, "<"),
@@ -203,9 +218,10 @@ PREDICATES: dict[str, Formula] = {
 }
 CONVERTING: dict[str, Formula] = {
     **_named("abs labs llabs", _magnitude),
-    **_named("popcount __popc __popcll", lambda x: apply("popcount", _bits(x))),
-    **_named("clz __clz __clzll", _leading_zeros),
-    **_named("__ffs __ffsll", _first_set),
+    **_named("popcount popcountl popcountll __popc __popcll", _ones),
+    **_named("clz clzl clzll __clz __clzll", _leading_zeros),
+    **_named("ffs ffsl ffsll __ffs __ffsll", _first_set),
+    **_named("ctz ctzl ctzll", _trailing_zeros),
     **{f"{p}{n}{f}": _LIBM[n] for n in ("rint", "round") for p in ("l", "ll") for f in ("", "f")},
     "abs_diff": _distance,
     **_named("__sad __usad", lambda a, b, c: binary("+", _distance(a, b), c)),

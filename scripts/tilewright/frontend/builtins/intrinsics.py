@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from tilewright.frontend.builtins import atomics, formulas, opencl, warps
+from tilewright.frontend.builtins import atomics, formulas, library, opencl, warps
 from tilewright.frontend.builtins.call import Call, by_lane
 from tilewright.frontend.builtins.formulas import apply, like
 from tilewright.frontend.lowering.arithmetic import (
@@ -16,7 +16,6 @@ from tilewright.frontend.lowering.arithmetic import (
     unary,
 )
 from tilewright.frontend.lowering.context import Context, map_value
-from tilewright.frontend.lowering.conversions import evaluated
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import (
     NOTHING,
@@ -46,10 +45,11 @@ def call(
     context: Context, node: Node, callee: Node, evaluate: Callable[[list[Node]], list[Value]]
 ) -> Value:
     """`evaluate` lowers the arguments, with the defaults of those left out."""
-    name = callee.name
-    if re.match(r"__builtin_(inf|huge_val|nan)", name) and (known := evaluated(node)):
-        return known  # what INFINITY and NAN expand to
-    is_provided = context.language == "opencl" or callee.node_for(callee.cursor.canonical).is_ours
+    if (answer := library.unevaluated(context, node, callee)) is not None:
+        return answer
+    name = callee.name.removeprefix(library.PREFIX)
+    is_provided = context.language == "opencl" or name != callee.name
+    is_provided = is_provided or callee.node_for(callee.cursor.canonical).is_ours
     if is_provided and context.language == "cuda" and name in warps.LOWERINGS:
         return warps.LOWERINGS[name](context, evaluate(node.arguments))
     lower = _lowering(name, node) if is_provided else None
@@ -57,7 +57,10 @@ def call(
         context.has_gpu_functions = True
         lower = lower if context.gpu_arrays is None else _on_gpu
     if lower is None:
-        raise Unsupported(f"calling `{name}`, which is not defined here or known to Tilewright,")
+        raise Unsupported(
+            f"calling `{callee.name}`, which is not defined here or known to Tilewright,",
+            "If another file defines it, include that file.",
+        )
     return lower(Call(context, node, name, context.values(node.arguments)))
 
 
@@ -147,10 +150,11 @@ def _power(call: Call) -> Value:
 
 _SPECIAL: dict[str, Callable[[Call], Value]] = {
     atomics.NAME: atomics.lower,
+    **library.BY_PATTERN,
     **opencl.BY_PATTERN,
     r"make_[a-z]+[1-4]": _make_vector,
     r"__ld(g|ca|cs|lu)": _hinted_load,
     r"__st(wb|cg|cs|wt)": _hinted_store,
     r"(__)?sincosf?": _sincos,
-    r"pown?": _power,
+    r"pown?|powif?": _power,
 }

@@ -1,5 +1,7 @@
 // CUDA's other functions that one thread calls on its own.
 
+extern "C" __device__ void *memcpy(void*, const void*, size_t), *memset(void*, int, size_t);
+
 template <class T> __device__ T __ldg(const T*);
 template <class T> __device__ T __ldca(const T*);
 template <class T> __device__ T __ldcs(const T*);

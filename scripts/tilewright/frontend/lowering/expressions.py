@@ -1,10 +1,12 @@
 """Lowers an expression to its value, or to the place that it names."""
 
+from dataclasses import replace
+
 from tilewright.frontend.lowering import calls, initialisers, lambdas, operators
 from tilewright.frontend.lowering.arithmetic import convert, unary
 from tilewright.frontend.lowering.context import Context, map_value
 from tilewright.frontend.lowering.conversions import converted, evaluated, spreads_true_as_all_bits
-from tilewright.frontend.memory import members, places, pointers, variables
+from tilewright.frontend.memory import bytewise, members, places, pointers, variables
 from tilewright.frontend.memory.values import (
     Fixed,
     InMemory,
@@ -75,6 +77,8 @@ def value_of(context: Context, node: Node) -> Value:
         case "INIT_LIST_EXPR" | "COMPOUND_LITERAL_EXPR":
             braces = node if node.kind == "INIT_LIST_EXPR" else node.operands[-1]
             return initialisers.listed_value(context, node.type, braces)
+        case "BUILTIN_BIT_CAST_EXPR":
+            return bytewise.bit_cast(context, context.place(node.operands[-1]), node.type)
         case "LAMBDA_EXPR":
             return lambdas.closure(context, node)
         case "CXX_THIS_EXPR":
@@ -173,8 +177,11 @@ def _is_lvalue(context: Context, node: Node) -> bool:
 
 def place_of(context: Context, node: Node) -> Place:
     place = _place_of(context, node)
-    if isinstance(place, InMemory) and node.cursor.type.get_canonical().is_volatile_qualified():
-        context.volatile_uses += place.array.space is not Space.PRIVATE
+    is_seen_by_others = isinstance(place, InMemory) and place.array.space is not Space.PRIVATE
+    if is_seen_by_others and node.cursor.type.get_canonical().is_volatile_qualified():
+        assert isinstance(place, InMemory)
+        context.volatile_uses += 1
+        return replace(place, is_volatile=True)
     return place
 
 

@@ -5,13 +5,14 @@ __constant__ float weights[9];                       weights
 """
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tilewright.analysis.effects import touched_arrays, used
+from tilewright.frontend import limits
 from tilewright.frontend.adapter import Slot, Source
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary
 from tilewright.frontend.lowering.context import Context, Input, Leaf
@@ -37,6 +38,7 @@ from tilewright.frontend.syntax.datatypes import (
     is_reference,
     member_path,
     numbers_in,
+    runs_in,
     scalar_of,
     scalars_in,
 )
@@ -45,7 +47,6 @@ from tilewright.ir import Body, Const, Expr, Member, Parameter, Scalar, Space, V
 from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 _OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
-_LARGEST_RECORD = 1 << 16  # bytes
 _NAMESPACES = ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 
 
@@ -206,7 +207,7 @@ def _symbol(declaration: Node) -> str:
 def _image(value: Value, data: DataType) -> bytes:
     """A constant as it lies in memory, so that it can be cut into parameters of any type."""
     image = bytearray(data.size)
-    for (_, type, at), known in zip(numbers_in(data), numbers(value), strict=True):
+    for (type, at), known in zip(numbers_in(data), numbers(value), strict=True):
         assert isinstance(known, Const)
         image[at : at + type.size] = np.array(known.value, type.value).tobytes()
     return bytes(image)
@@ -271,8 +272,11 @@ def _parameter(leaf: Leaf) -> Parameter:
     array = leaf.held
     element = array.element or Scalar.U8
     unit = array.type or Scalar.U8
-    if element.size % unit.size or element.size > _LARGEST_RECORD:
-        raise Unsupported(f"the elements of `{leaf.name}`, of {element.size:,} bytes,")
+    if element.size % unit.size:
+        raise Unsupported(
+            f"using `{leaf.name}`, whose elements have {element.size:,} bytes, as `{unit.c_name}`",
+            f"Declare it as a pointer to `{unit.c_name}`.",
+        )
     members = () if set(scalars_in(element)) == {unit} else _members(element)
     components = element.size // unit.size
     return Parameter(
@@ -287,5 +291,11 @@ def _with_default(parameter: Parameter, leaf: Leaf, image: bytes) -> Parameter:
 
 
 def _members(element: DataType) -> tuple[Member, ...]:
-    runs = [list(run) for _, run in groupby(numbers_in(element), key=lambda found: found[:2])]
-    return tuple(Member(*run[0], count=len(run)) for run in runs)
+    found = list(islice(runs_in(element), limits.RECORD_MEMBERS + 1))
+    if len(found) > limits.RECORD_MEMBERS:
+        raise Unsupported(
+            f"an array whose elements have more than {limits.RECORD_MEMBERS:,} mixed members",
+            "Pass a pointer to the innermost struct.",
+        )
+    runs = [list(run) for _, run in groupby(found, key=lambda one: one[:2])]
+    return tuple(Member(*run[0][:3], count=sum(one[3] for one in run)) for run in runs)

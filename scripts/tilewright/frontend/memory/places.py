@@ -16,7 +16,7 @@ from tilewright.frontend.lowering.arithmetic import (
 )
 from tilewright.frontend.lowering.context import Context, changed_by
 from tilewright.frontend.lowering.restarts import Requirements
-from tilewright.frontend.memory import pointers
+from tilewright.frontend.memory import pointers, volatile
 from tilewright.frontend.memory.values import (
     Array,
     Captures,
@@ -40,6 +40,7 @@ from tilewright.frontend.syntax.datatypes import (
     PointerTo,
     Struct,
     VectorOf,
+    require_small,
     scalar_of,
     word_of,
 )
@@ -68,6 +69,7 @@ def new_variable(context: Context, name: str, data: DataType, key: str = "") -> 
 def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InMemory:
     if data.size == 0:
         raise Unsupported(f"an array of no size (`{name}`)")
+    require_small(data)
     array = context.enrolled(Array(context.fresh_name(name), scalar_of(data), space, key=name))
     array.size = pointers.scalars_per(array, data, data.size)
     array.is_read_only = space is Space.CONSTANT
@@ -131,20 +133,27 @@ def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
     return stored, [advance(place.offset, Const(step, Scalar.I64), 1) for step in steps]
 
 
-def _load(array: Array, offset: Expr, stored: Scalar) -> Expr:
-    return pointers.selected(array, offset, lambda choice, at: Load(choice.name, at, stored))
+def _index(place: InMemory, offset: Expr) -> Expr:
+    return volatile.marked(offset) if place.is_volatile else offset
 
 
-def _store(context: Context, array: Array, offset: Expr, value: Expr) -> None:
+def _load(place: InMemory, offset: Expr, stored: Scalar) -> Expr:
+    return pointers.selected(
+        place.array, offset, lambda choice, at: Load(choice.name, _index(place, at), stored)
+    )
+
+
+def _store(context: Context, place: InMemory, value: Expr) -> None:
+    array, offset = place.array, place.offset
     if array.is_read_only:
         raise Unsupported(f"writing where the constant array `{array.key}` may be")
     if not array.choices:
-        context.emit(Store(array.name, offset, value))
+        context.emit(Store(array.name, _index(place, offset), value))
         return
     chain: tuple[Stmt, ...] = ()
     for test, choice, at in reversed(pointers.choices_at(array, context.cheap(offset))):
         with context.captured() as store:
-            _store(context, choice, at, value)
+            _store(context, replace(place, array=choice, offset=at), value)
         chain = (If(test, tuple(store), chain),) if chain else tuple(store)
     context.emit(*chain)
 
@@ -166,7 +175,7 @@ def read(place: Place) -> Value:
             return Pointer(place.target, offset, may_be_null=True)
         case InMemory() if not isinstance(place.type, Aggregate):
             stored, offsets = _offsets(place)
-            return joined([_load(place.array, at, stored) for at in offsets], scalar_of(place.type))
+            return joined([_load(place, at, stored) for at in offsets], scalar_of(place.type))
     return tuple(read(part) for part in _copied_parts(place))
 
 
@@ -210,7 +219,7 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
         case PointerVariable():
             _aim(context, place, pointer(value))
         case InMemory():
-            _store(context, place.array, place.offset, number(value))
+            _store(context, place, number(value))
         case _:
             key = place.key if isinstance(place, Fixed) else ""
             required = Requirements(changed={key}) if key else None
@@ -238,6 +247,7 @@ def zero(data: DataType) -> Value:
         case Scalar():
             return constant(0, data)
         case ArrayOf():
+            require_small(data)
             return (zero(data.element),) * data.count
         case Struct() | VectorOf():
             return tuple(zero(member.type) for member in data.members)

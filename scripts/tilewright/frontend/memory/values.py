@@ -76,6 +76,7 @@ class InMemory:
     array: Array
     offset: Expr
     type: DataType
+    is_volatile: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tilewright.frontend.memory.inputs import is_local_memory, is_read_only
 from tilewright.frontend.memory.values import Fixed, InMemory, Place, Pointer, Value, numbers
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax import libclang
-from tilewright.frontend.syntax.datatypes import ArrayOf, DataType, is_reference
+from tilewright.frontend.syntax.datatypes import ArrayOf, DataType, is_reference, require_small
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Assign, Const, LaunchValue, Scalar, Space, Store, While
 
@@ -34,6 +34,8 @@ def declare(context: Context, declaration: Node) -> None:
             _static_once(context, declaration, declaration)
         return
     name, data, source = declaration.name, declaration.type, declaration.initialiser
+    if not is_reference(declaration.cursor.type):
+        require_small(data)
     is_bare_array = isinstance(data, ArrayOf) and source and source.kind == "CALL_EXPR"
     if source is None or (is_bare_array and not needs_construction(data)):
         place = _uninitialised(context, name, data)
@@ -135,6 +137,7 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
         return inputs.host_set(context, declaration)
     if is_settable and inputs.has_pointer(data):  # only the host can give it an address
         return inputs.host_set(context, declaration)
+    require_small(data)
     with context.inside(declaration):
         value = converted(context, _constant_value(context, source), data)
     if not all(isinstance(scalar, Const) for scalar in numbers(value)):

@@ -83,6 +83,7 @@ class ArrayOf:
 
     @property
     def members(self) -> tuple[Member, ...]:
+        require_small(self)
         step = self.element.size
         return tuple(Member(str(k), self.element, k * step) for k in range(self.count))
 
@@ -127,7 +128,7 @@ def datatype(clang_type: Any) -> DataType:
         case "ENUM":
             return datatype(canonical.get_declaration().enum_type)
         case "CONSTANTARRAY" | "INCOMPLETEARRAY":
-            return _array(canonical)
+            return ArrayOf(datatype(canonical.element_type), max(canonical.get_array_size(), 0))
         case "EXTVECTOR":
             return VectorOf(scalar_of(datatype(canonical.element_type)), canonical.element_count)
         case "RECORD" if is_lambda(canonical.get_declaration()):
@@ -144,11 +145,13 @@ def datatype(clang_type: Any) -> DataType:
     raise Unsupported(f"the type `{clang_type.spelling}`")
 
 
-def _array(canonical: Any) -> ArrayOf:
-    array = ArrayOf(datatype(canonical.element_type), max(canonical.get_array_size(), 0))
-    if array.size > limits.ARRAY_SCALARS * max((s.size for s in scalars_in(array)), default=1):
-        raise Unsupported(f"an array of more than {limits.ARRAY_SCALARS:,} numbers")
-    return array
+def require_small(data: DataType) -> None:
+    """Only what the caller allocates may be of any size."""
+    if data.size > limits.ARRAY_SCALARS * max((s.size for s in scalars_in(data)), default=1):
+        raise Unsupported(
+            f"declaring or copying more than {limits.ARRAY_SCALARS:,} numbers",
+            "Pass the array as an argument.",
+        )
 
 
 def is_lambda(declaration: Any) -> bool:
@@ -252,15 +255,21 @@ def scalar_of(data: DataType) -> Scalar:
     return word_of(4 if 4 in sizes and data.size % 4 == 0 else min(sizes))
 
 
-def numbers_in(data: DataType, name: str = "", at: int = 0) -> Iterator[tuple[str, Scalar, int]]:
-    """The name, type and byte offset of each number. Those of one array share a name."""
+def runs_in(data: DataType, name: str = "", at: int = 0) -> Iterator[tuple[str, Scalar, int, int]]:
+    """The name, type, byte offset and count of each number, or array of numbers."""
     if isinstance(data, Scalar):
-        yield name, data, at
+        yield name, data, at, 1
+    elif isinstance(data, ArrayOf) and isinstance(data.element, Scalar):
+        yield name, data.element, at, data.count
     elif isinstance(data, Aggregate):
-        is_plain_array = isinstance(data, ArrayOf) and isinstance(data.element, Scalar)
         for member in data.members:
-            inner = name if is_plain_array else member_path(name, member)
-            yield from numbers_in(member.type, inner, at + member.offset)
+            yield from runs_in(member.type, member_path(name, member), at + member.offset)
+
+
+def numbers_in(data: DataType) -> Iterator[tuple[Scalar, int]]:
+    """The type and byte offset of each number."""
+    for _, type, start, count in runs_in(data):
+        yield from ((type, start + type.size * place) for place in range(count))
 
 
 def member_path(owner: str, member: Member) -> str:

@@ -20,7 +20,14 @@ cindex.BaseEnumeration.from_id = classmethod(_from_id)
 def kind_of(number: int) -> tuple[str, bool, bool]:
     """A cursor kind's name, and whether it is a declaration's and an expression's."""
     kind = cindex.CursorKind.from_id(number)
-    return kind.name, bool(kind.is_declaration()), bool(kind.is_expression())
+    is_expression = kind.is_expression() or kind.name == "BUILTIN_BIT_CAST_EXPR"
+    return kind.name, bool(kind.is_declaration()), bool(is_expression)
+
+
+def as_expression(cursor: Any) -> Any:
+    """Libclang takes a bit cast for a statement, which has no type."""
+    cursor._kind_id = cindex.CursorKind.UNEXPOSED_EXPR.value
+    return cursor
 
 
 @cache

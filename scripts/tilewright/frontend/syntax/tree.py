@@ -26,6 +26,8 @@ class Node:
     def __init__(self, cursor: Any, declarations: dict[Any, Node]) -> None:
         self.cursor = cursor
         self.kind, self.is_declaration, self.is_expression = libclang.kind_of(cursor._kind_id)
+        if self.kind == "BUILTIN_BIT_CAST_EXPR":
+            self.cursor = libclang.as_expression(cursor)
         self._declarations = declarations
 
     def node_for(self, cursor: Any) -> Node:
