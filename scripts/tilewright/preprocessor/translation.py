@@ -194,7 +194,8 @@ def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     arguments += ["-include", str(_PRELUDE)]
     arguments += [f"-I{folder}" for folder in request.include]
     arguments += [f"-D{name}={value}" for name, value in request.define.items()]
-    index, source = cindex.Index.create(), str(request.source)
+    # With `excludeDecls`, the top level also lists each function that clang instantiated.
+    index, source = cindex.Index.create(excludeDecls=request.with_host_code), str(request.source)
     parse = partial(index.parse, source, arguments, list(files.items()), _KEEP_GOING | options)
     if not request.is_isolated:
         try:
