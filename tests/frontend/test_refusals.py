@@ -11,8 +11,6 @@ CUDA = [
     (GROUPS, "cooperative_groups::thread_block_tile<64> tile;", "within one warp"),
     ("", "a[0] = texCubemap(n, n);", "texture"),
     ("", 'asm("membar.gl;");', "inline assembly"),
-    ("", 'printf("%d", n);', "`printf`"),
-    ("", "assert(n);", "`assert`"),
     ("", "__threadfence();", "fence"),
     ("", "again: if (a[0]--) goto again;", "`goto`"),
     ("", "while (*(volatile int*)a);", "volatile"),
@@ -50,7 +48,6 @@ CUDA = [
     ("__device__ int f(int v) { return v; }", "auto g = f; a[0] = g(n);", "function pointer"),
 ]
 OPENCL = [
-    ("", 'printf("%d", n);', "printf"),
     ("", "mem_fence(CLK_GLOBAL_MEM_FENCE);", "mem_fence"),
     ("", "a[0] = get_work_dim();", "get_work_dim"),
     ("", "a[0] = vload_half(0, (__global half*)a);", "vload_half"),

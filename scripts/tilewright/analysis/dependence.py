@@ -24,7 +24,21 @@ from tilewright.analysis.indices.lengths import highest
 from tilewright.analysis.indices.polyhedra import distances, domain, footprint
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.subscripts import strides_of, subscripts
-from tilewright.ir import TRUE, Assign, Atomic, Binary, Body, Expr, Fence, For, Scalar, Stmt, Var
+from tilewright.ir import (
+    TRUE,
+    Assign,
+    Atomic,
+    Binary,
+    Body,
+    Expr,
+    Fence,
+    For,
+    Print,
+    Report,
+    Scalar,
+    Stmt,
+    Var,
+)
 from tilewright.ir.walk import bodies_of, contains, loops_in, rewrite, statements
 
 _MOST_PATTERNS = 16  # of access to one array, each pair of which is a question for isl
@@ -44,7 +58,7 @@ def is_one_to_one(digits: Iterable[tuple[Polynomial | int, Polynomial | int]]) -
 
 def has_independent_trips(loop: For, facts: Facts) -> bool:
     """The caller answers for variables that are read after the loop."""
-    if loop.proceed != TRUE or _is_ordered(loop.body):
+    if loop.proceed != TRUE or _is_ordered(loop.body) or contains(loop.body, Print):
         return False
     if exposed(loop.body) & assigned(loop.body).keys():
         return False
@@ -60,6 +74,8 @@ def dependence_between(first: Body, second: Body) -> str:
     """Something that keeps two pieces of code from trading places; empty if nothing does."""
     if first and second and _is_ordered(first + second):
         return "a barrier or fence"
+    if first and second and contains(first + second, Report):
+        return "`printf` or `assert`"
     for one, other in ((first, second), (second, first)):
         changed = assigned(one).keys() | written_arrays(one)
         if names := changed & (used(other) | assigned(other).keys() | touched_arrays(other)):
@@ -73,6 +89,8 @@ def dependence_across(loop: For, at: int, facts: Facts) -> str:
     first, second = loop.body[:at], loop.body[at:]
     if _is_ordered(loop.body):
         return "a barrier or fence"
+    if contains(loop.body, Report):
+        return "`printf` or `assert`"
     shared = assigned(first).keys() & (used(second) | assigned(second).keys())
     shared |= assigned(second).keys() & used(first)
     temporaries = surely_assigned(second) - exposed(first) - exposed(second)
@@ -174,7 +192,7 @@ def _instance(
 
 def sum_reductions(body: Body) -> list[Var] | None:
     """The variables that `body` adds to, if that is all that one run of it leaves to the next."""
-    if written_arrays(body) or synchronises(body):
+    if written_arrays(body) or synchronises(body) or contains(body, Print):
         return None
     entering = exposed(body)
     carried = [variable for name, variable in assigned(body).items() if name in entering]

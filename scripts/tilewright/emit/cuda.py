@@ -9,7 +9,7 @@ from tilewright import ir
 from tilewright.analysis.shared_layout import carved_offsets
 from tilewright.emit.cuda_arrays import Placement, fetch_text, hints_of
 from tilewright.emit.names import c_name
-from tilewright.emit.printer import Printer, comment
+from tilewright.emit.printer import Printer, comment, quoted
 from tilewright.ir.build import Names, cast, scalar_of
 from tilewright.ir.convention import FETCHES
 from tilewright.ir.functions import FUNCTIONS
@@ -62,6 +62,8 @@ def constants_scope(entry: str) -> str:
 
 
 class _CudaPrinter(Printer):
+    printf, flush = "printf", ""
+
     def __init__(self, kernel: ir.Kernel, placement: Placement) -> None:
         super().__init__(kernel)
         self.placement = placement
@@ -161,6 +163,12 @@ class _CudaPrinter(Printer):
                 self.line(f"tw::await_copies<{pending}>();")
             case _:
                 super().statement(stmt, owned)
+
+    def stop(self, stmt: ir.Stop) -> str:
+        if not stmt.condition:
+            return "__trap()"
+        place = f"{quoted(stmt.file)}, {stmt.line}, {quoted(self.kernel.name)}"
+        return f"tw::fail({quoted(stmt.condition)}, {place})"
 
     def hinted_copy(self, target: ir.Address, source: ir.Address, words: str) -> None:
         to, value = f"({words}*){self.text(target)}", f"(const {words}*){self.text(source)}"

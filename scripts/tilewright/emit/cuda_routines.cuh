@@ -89,3 +89,12 @@ static __device__ __forceinline__ T update(T* place, Change change) {
     } while (seen.word != old.word);
     return old.value;
 }
+
+static __device__ __forceinline__ void fail(const char* condition, const char* file, unsigned line,
+                                            const char* kernel) {
+#ifdef __CUDACC_RTC__
+    __assertfail(condition, file, line, kernel, sizeof(char));
+#else
+    __assert_fail(condition, file, line, kernel);
+#endif
+}

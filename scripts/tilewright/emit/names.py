@@ -12,7 +12,7 @@ _KEYWORDS = """
     restrict typeof
 """
 _OURS = """
-    tw launch linux unix threadIdx blockIdx blockDim gridDim warpSize NULL errno
+    tw launch linux unix threadIdx blockIdx blockDim gridDim warpSize NULL errno printf
     vbool vint8 vuint8 vint16 vuint16 vint32 vuint32 vint64 vuint64 vfloat32 vfloat64
 """
 # What the C library defines, which the vector headers bring in.

@@ -32,10 +32,12 @@ from tilewright.ir import (
     LaunchValue,
     Load,
     Perform,
+    Print,
     Scalar,
     Select,
     Size,
     Stmt,
+    Stop,
     Store,
     Type,
     Unary,
@@ -43,7 +45,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import cast, element_of, scalar_of
-from tilewright.ir.walk import expressions, loops_in
+from tilewright.ir.walk import contains, expressions, loops_in
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
@@ -70,12 +72,21 @@ def literal(value: int | float, type: Scalar) -> str:
     return f"{value}{_SUFFIXES[type]}"
 
 
+def quoted(text: str) -> str:
+    """A string literal, from a character for each byte. Two question marks may be a trigraph."""
+    escapes = {"\n": "\\n", "\t": "\\t", '"': '\\"', "\\": "\\\\", "?": "\\?"}
+    spelt = (escapes.get(c) or (c if " " <= c <= "~" else f"\\{ord(c):03o}") for c in text)
+    return f'"{"".join(spelt)}"'
+
+
 def comment(lines: Sequence[str]) -> list[str]:
     """Line breaks and a closing backslash would let the text out of the comment."""
     return [f"// {' '.join(line.splitlines())}".rstrip("\\ ") for line in lines]
 
 
 class Printer(ABC):
+    printf, flush = "tw_print", "tw_flush();"
+
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = with_storage_as_bits(kernel)
         self.lines: list[str] = []
@@ -138,6 +149,8 @@ class Printer(ABC):
         read = {e.name: e for e in expressions(body) if isinstance(e, Var) and e.name not in given}
         owned = assigned(body)
         self.block(body, owned | {name: read[name] for name in read if name not in owned})
+        if self.flush and contains(body, Print):
+            self.line(self.flush)
 
     def block(self, body: Body, owned: Mapping[str, Var]) -> None:
         places, nested = declarations(body, owned)
@@ -163,6 +176,10 @@ class Printer(ABC):
                 self.line(f"{self.text(result) + ' = ' if result else ''}{self.atomic(stmt)};")
             case Perform(call):
                 self.line(f"{self.call(call)};")
+            case Print(format, values):
+                self.line(f"{self.printf}({', '.join([quoted(format), *map(self.text, values)])});")
+            case Stop():
+                self.line(f"{self.stop(stmt)};")
             case If(condition, then, otherwise):
                 with self.braces(f"if ({self.text(condition)})"):
                     self.block(then, owned)
@@ -177,6 +194,10 @@ class Printer(ABC):
                     self.block(stmt.body, owned)
             case _:
                 raise TypeError(f"a {type(stmt).__name__} is left for {type(self).__name__}")
+
+    def stop(self, stmt: Stop) -> str:
+        cause = f"assertion `{stmt.condition}` failed" if stmt.condition else "the kernel trapped"
+        return f"tw_stop({quoted(f'{stmt.file}:{stmt.line}: {cause}')})"
 
     def update(self, place: Expr, value: Expr) -> None:
         if isinstance(value, Binary) and value.op in ("+", "-", "*", "/") and value.left == place:

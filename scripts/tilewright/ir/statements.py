@@ -85,6 +85,26 @@ class Perform(Located):
 
 
 @dataclass(frozen=True)
+class Print(Located):
+    """C's `printf`. A work-item's prints keep their number and their order.
+
+    `format` has a character for each byte, and converts numbers only, each of its value's size.
+    """
+
+    format: str
+    values: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stop(Located):
+    """Ends the launch and reports a failed assertion, or without a `condition` a trap."""
+
+    condition: str  # as written, with a character for each byte
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Barrier(Located):
     """Waits for the block's work-items that are still running."""
 
@@ -230,6 +250,7 @@ BREAK = Leave("the innermost loop")  # needs no `Scope`; only the CUDA printer t
 
 Synchronisation = Barrier | Warp | BlockVote | NamedBarrier
 GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
+Report = Print | Stop
 _Control = If | While | For | Scope | Leave | Collective
-Stmt = Assign | Store | Atomic | Perform | Fence | _Control | Synchronisation | GpuOnly
+Stmt = Assign | Store | Atomic | Perform | Report | Fence | _Control | Synchronisation | GpuOnly
 Body = tuple[Stmt, ...]

@@ -17,6 +17,7 @@ from tilewright.ir.statements import (
     If,
     NamedBarrier,
     Perform,
+    Print,
     Scope,
     Stmt,
     Store,
@@ -110,6 +111,8 @@ def substitute(expr: Expr, values: Mapping[str, Expr]) -> Expr:
 
 def expressions_of(stmt: Stmt) -> list[Expr]:
     """What `stmt` itself evaluates, without the statements nested in it."""
+    if isinstance(stmt, Print):
+        return list(stmt.values)
     found = (getattr(stmt, name) for name in _EXPRESSION_FIELDS.get(type(stmt), ()))
     return [expr for expr in found if expr is not None]
 
@@ -130,6 +133,8 @@ def bodies_of(stmt: Stmt) -> list[Body]:
 
 def map_expressions(stmt: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
     """Changes what `expressions_of` lists."""
+    if isinstance(stmt, Print):
+        return replace(stmt, values=tuple(map(change, stmt.values)))
     fields = {name: getattr(stmt, name) for name in _EXPRESSION_FIELDS.get(type(stmt), ())}
     return _with(stmt, {name: change(expr) for name, expr in fields.items() if expr is not None})
 

@@ -107,7 +107,7 @@ class Worker:
                     str(sys.getrecursionlimit()),
                 ],
                 stdin=subprocess.PIPE,  # never written: its end tells the worker that we are gone
-                stdout=self._output,
+                stdout=subprocess.DEVNULL,  # A kernel may print from each of its threads.
                 stderr=self._output,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # An interrupt is for us, and must not look like a crash.

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from tilewright.frontend.builtins import atomics, formulas, library, opencl, warps
+from tilewright.frontend.builtins import atomics, formulas, library, opencl, reports, warps
 from tilewright.frontend.builtins.call import Call, by_lane
 from tilewright.frontend.builtins.formulas import apply, like
 from tilewright.frontend.lowering.arithmetic import (
@@ -52,6 +53,8 @@ def call(
     is_provided = is_provided or callee.node_for(callee.cursor.canonical).is_ours
     if is_provided and context.language == "cuda" and name in warps.LOWERINGS:
         return warps.LOWERINGS[name](context, evaluate(node.arguments))
+    if is_provided and callee.name in reports.STOPS:
+        return reports.stop(context, node)
     lower = _lowering(name, node) if is_provided else None
     if is_provided and name in GPU_FUNCTIONS:
         context.has_gpu_functions = True
@@ -97,6 +100,9 @@ def _hinted_load(call: Call) -> Value:
     """Tuned code reads as `__ldg` does from every array that it doesn't write."""
     if isinstance(place := call.target(0), InMemory) and call.name != "__ldg":
         place.array.load_hint = call.name
+        if call.name == "__ldcv":
+            call.context.volatile_uses += 1
+            place = replace(place, is_volatile=True)
     return places.read(place)
 
 
@@ -150,10 +156,11 @@ def _power(call: Call) -> Value:
 
 _SPECIAL: dict[str, Callable[[Call], Value]] = {
     atomics.NAME: atomics.lower,
-    **library.BY_PATTERN,
     **opencl.BY_PATTERN,
+    **library.BY_PATTERN,
+    "printf": reports.printf,
     r"make_[a-z]+[1-4]": _make_vector,
-    r"__ld(g|ca|cs|lu)": _hinted_load,
+    r"__ld(g|ca|cg|cs|cv|lu)": _hinted_load,
     r"__st(wb|cg|cs|wt)": _hinted_store,
     r"(__)?sincosf?": _sincos,
     r"pown?|powif?": _power,

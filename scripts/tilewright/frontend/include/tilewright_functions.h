@@ -1,10 +1,18 @@
 // CUDA's other functions that one thread calls on its own.
 
 extern "C" __device__ void *memcpy(void*, const void*, size_t), *memset(void*, int, size_t);
+extern "C" __device__ int printf(const char*, ...);
+namespace std { using ::memcpy, ::memset, ::printf; }
+extern "C" __host__ __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
+#define assert(...) \
+    ((__VA_ARGS__) ? (void)0 : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __func__, 1))
+__device__ void __trap();
 
 template <class T> __device__ T __ldg(const T*);
 template <class T> __device__ T __ldca(const T*);
+template <class T> __device__ T __ldcg(const T*);
 template <class T> __device__ T __ldcs(const T*);
+template <class T> __device__ T __ldcv(const T*);
 template <class T> __device__ T __ldlu(const T*);
 #define TW_STORE(name) template <class T> __device__ void name(T*, decltype(T()));
 TW_STORE(__stwb) TW_STORE(__stcg) TW_STORE(__stcs) TW_STORE(__stwt)

@@ -96,6 +96,7 @@ class Context(ABC):
         self.block: list[ir.Stmt] = []
         self.frames: list[Frame] = []
         self.buffers: list[Array] = []
+        self.discarded: set[Node] = set()  # expressions whose values are not used
         self.statics: dict[Node, Place] = {}
         self._outlines: dict[Node, Outline] = {}
 

@@ -46,7 +46,6 @@ _CONSTANTS = (
     "SIZE_OF_PACK_EXPR",
 )
 _CONSTRUCTS = {
-    "STRING_LITERAL": "a string",
     "CXX_NEW_EXPR": "`new`",
     "CXX_DELETE_EXPR": "`delete`",
     "CXX_THROW_EXPR": "`throw`",
@@ -79,6 +78,8 @@ def value_of(context: Context, node: Node) -> Value:
             return initialisers.listed_value(context, node.type, braces)
         case "BUILTIN_BIT_CAST_EXPR":
             return bytewise.bit_cast(context, context.place(node.operands[-1]), node.type)
+        case "STRING_LITERAL":
+            return variables.characters(node)
         case "LAMBDA_EXPR":
             return lambdas.closure(context, node)
         case "CXX_THIS_EXPR":
@@ -219,6 +220,8 @@ def _unnamed_place(context: Context, node: Node) -> Place:
     if node.kind == "BINARY_OPERATOR" and node.operator == ",":
         context.run(node.operands[0])
         return context.place(node.operands[1])
+    if node.kind == "STRING_LITERAL":
+        return variables.string(context, node)
     value = context.value(node)
     if node.kind == "CONDITIONAL_OPERATOR" or isinstance(value, Const):
         return Fixed(map_value(value, context.saved), node.type)

@@ -73,6 +73,7 @@ def _discard(context: Context, node: Node) -> None:
             context.run(operand)
     else:
         before = len(context.block)
+        context.discarded.add(node)
         value = context.value(node)
         match context.block[before:][-1:]:
             case [Atomic() as atomic] if atomic.result == value:

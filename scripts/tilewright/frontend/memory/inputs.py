@@ -184,7 +184,7 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
     by_value = not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
     slot = Slot("global value" if by_value else "global memory", name, data.size, ())
     given = Input(slot, data, symbol=_symbol(declaration), is_constant=is_constant)
-    given.initial = b"" if initial is None else _image(initial, data)
+    given.initial = b"" if initial is None else image(initial, data)
     context.globals[declaration] = given
     if by_value:
         return _by_value(context, given, f"::{name}", data, 0)
@@ -204,13 +204,17 @@ def _symbol(declaration: Node) -> str:
     return "::".join(filter(None, reversed(names)))
 
 
-def _image(value: Value, data: DataType) -> bytes:
+def image(value: Value, data: DataType) -> bytes:
     """A constant as it lies in memory, so that it can be cut into parameters of any type."""
-    image = bytearray(data.size)
+    found = bytearray(data.size)
     for (type, at), known in zip(numbers_in(data), numbers(value), strict=True):
         assert isinstance(known, Const)
-        image[at : at + type.size] = np.array(known.value, type.value).tobytes()
-    return bytes(image)
+        found[at : at + type.size] = np.array(known.value, type.value).tobytes()
+    return bytes(found)
+
+
+def entries(memory: bytes, type: Scalar) -> tuple[int | float, ...]:
+    return tuple(map(float if type.is_float else int, np.frombuffer(memory, type.value)))
 
 
 def has_pointer(data: DataType) -> bool:
@@ -284,10 +288,10 @@ def _parameter(leaf: Leaf) -> Parameter:
     )
 
 
-def _with_default(parameter: Parameter, leaf: Leaf, image: bytes) -> Parameter:
-    size = (leaf.copied_bytes or len(image)) if parameter.is_array else parameter.type.size
-    values = np.frombuffer(image[leaf.offset : leaf.offset + size], parameter.type.value)
-    return replace(parameter, default=tuple(map(float if parameter.type.is_float else int, values)))
+def _with_default(parameter: Parameter, leaf: Leaf, initial: bytes) -> Parameter:
+    size = (leaf.copied_bytes or len(initial)) if parameter.is_array else parameter.type.size
+    own = initial[leaf.offset : leaf.offset + size]
+    return replace(parameter, default=entries(own, parameter.type))
 
 
 def _members(element: DataType) -> tuple[Member, ...]:

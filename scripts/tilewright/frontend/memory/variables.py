@@ -12,7 +12,13 @@ from tilewright.frontend.memory.inputs import is_local_memory, is_read_only
 from tilewright.frontend.memory.values import Fixed, InMemory, Place, Pointer, Value, numbers
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax import libclang
-from tilewright.frontend.syntax.datatypes import ArrayOf, DataType, is_reference, require_small
+from tilewright.frontend.syntax.datatypes import (
+    ArrayOf,
+    DataType,
+    PointerTo,
+    is_reference,
+    require_small,
+)
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Assign, Const, LaunchValue, Scalar, Space, Store, While
 
@@ -73,7 +79,7 @@ def _initialised_array(context: Context, declaration: Node, value: Value) -> Pla
     if is_read_only(declaration.cursor.type) and all(
         isinstance(scalar, Const) for scalar in scalars
     ):
-        return _table(context, declaration, value)
+        return _table(context, declaration.name, declaration.type, value)
     place = places.new_buffer(context, declaration.name, declaration.type, Space.PRIVATE)
     is_zero = all(isinstance(s, Const) and repr(s.value) in ("0", "0.0") for s in scalars)
     if is_zero and len(scalars) > _LONGEST_UNROLLED_CLEAR:
@@ -92,12 +98,26 @@ def _clear(context: Context, place: InMemory) -> None:
     context.emit(While(binary("<", index, place.array.size or 0), tuple(body)))
 
 
-def _table(context: Context, declaration: Node, value: Value) -> Place:
-    place = places.new_buffer(context, declaration.name, declaration.type, Space.CONSTANT)
-    entries = [s for s in numbers(value) if isinstance(s, Const) and s.type is place.array.type]
-    if len(entries) != place.array.size or len(entries) != len(numbers(value)):
-        raise Unsupported(f"a table with padding or mixed types (`{declaration.name}`)")
-    place.array.values = tuple(entry.value for entry in entries)
+def characters(literal: Node) -> Value:
+    """An initialiser has the length of the array that it fills."""
+    text, data = literal.text, literal.type
+    assert isinstance(data, ArrayOf) and isinstance(data.element, Scalar)
+    require_small(data)
+    padded = text.ljust(data.count, b"\0")[: data.count]
+    return tuple(constant(byte, data.element) for byte in padded)
+
+
+def string(context: Context, literal: Node) -> Place:
+    if literal not in context.statics:
+        context.statics[literal] = _table(context, "text", literal.type, characters(literal))
+    return context.statics[literal]
+
+
+def _table(context: Context, name: str, data: DataType, value: Value) -> Place:
+    """Its bytes, in whatever type the array is held in."""
+    place = places.new_buffer(context, name, data, Space.CONSTANT)
+    assert place.array.type
+    place.array.values = inputs.entries(inputs.image(value, data), place.array.type)
     return place
 
 
@@ -138,13 +158,21 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
     if is_settable and inputs.has_pointer(data):  # only the host can give it an address
         return inputs.host_set(context, declaration)
     require_small(data)
+    if isinstance(data, PointerTo) and (literal := _literal_in(source)):
+        return Fixed(places.address_of(string(context, literal)), data)
     with context.inside(declaration):
         value = converted(context, _constant_value(context, source), data)
     if not all(isinstance(scalar, Const) for scalar in numbers(value)):
         raise Unsupported("a union that is an argument or a constant")
     if is_settable:
         return inputs.host_set(context, declaration, value)
-    return _table(context, declaration, value) if isinstance(data, ArrayOf) else Fixed(value, data)
+    return _table(context, name, data, value) if isinstance(data, ArrayOf) else Fixed(value, data)
+
+
+def _literal_in(node: Node) -> Node | None:
+    while node.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and len(node.operands) == 1:
+        node = node.operands[0]
+    return node if node.kind == "STRING_LITERAL" else None
 
 
 def _is_implied(source: Node) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tilewright.diagnostics import Position
+from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.datatypes import SCALARS, DataType, PointerTo, datatype
 from tilewright.preprocessor.translation import is_ours
@@ -126,6 +127,14 @@ class Node:
     @cached_property
     def printed(self) -> str:
         return libclang.pretty_printed(self.cursor)
+
+    @cached_property
+    def text(self) -> bytes:
+        """Of a string literal, which clang spells with C's escapes."""
+        prefix, _, rest = self.name.partition('"')
+        if prefix not in ("", "u8"):
+            raise Unsupported("a string of wide characters", "Use an array of numbers.")
+        return rest[:-1].encode().decode("unicode_escape").encode("latin-1")
 
     @property
     def body(self) -> Node | None:

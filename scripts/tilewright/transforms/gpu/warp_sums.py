@@ -41,6 +41,7 @@ from tilewright.ir import (
     If,
     Kernel,
     Load,
+    Print,
     Scalar,
     Space,
     Stmt,
@@ -127,7 +128,7 @@ class _Team:
         is_private = not self.first_only.isdisjoint(used((stmt,)))
         if isinstance(stmt, For) and not is_private and (totals := self.totals(stmt)) is not None:
             return barrier + self.shared_loop(stmt, totals, active)
-        if is_private or written_arrays((stmt,)):
+        if is_private or written_arrays((stmt,)) or contains((stmt,), Print):
             self.first_only |= assigned((stmt,)).keys()
             active = all_of([active, Binary("==", self.lane, integer(0))])
         return barrier + guarded(active, (stmt,))

@@ -47,6 +47,7 @@ from tilewright.ir import (
     If,
     Kernel,
     Load,
+    Report,
     Scalar,
     Space,
     Stmt,
@@ -124,7 +125,7 @@ def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
     """Whether the block can run `stmt` once for all its work-items."""
     return (
         not written_arrays((stmt,))
-        and not contains((stmt,), Fence)
+        and not contains((stmt,), Fence | Report)
         and varying.isdisjoint(assigned((stmt,)))
         and not any(
             varies(expr, varying) for each in statements((stmt,)) for expr in expressions_of(each)

@@ -32,6 +32,7 @@ from tilewright.ir import (
     If,
     Kernel,
     NamedBarrier,
+    Print,
     Scalar,
     Select,
     Stmt,
@@ -40,7 +41,7 @@ from tilewright.ir import (
     While,
 )
 from tilewright.ir.build import Names, all_of, any_of, cast, guarded, scalar_of, sides_of
-from tilewright.ir.walk import expressions_of, loops_in, map_bodies, substitute
+from tilewright.ir.walk import contains, expressions_of, loops_in, map_bodies, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.private import expand_private_arrays
 from tilewright.transforms.nests import all_trips, constant_count, renamed, rewrite_loops
@@ -123,7 +124,7 @@ class _Jam:
                 return self.counted_loop(stmt, active)
             case While():
                 return self.open_loop(stmt, active)
-        writes = written_arrays((stmt,)) - self.once
+        writes = written_arrays((stmt,)) - self.once or contains((stmt,), Print)
         if differs or writes or self.varying & assigned((stmt,)).keys():
             return self.replicated((stmt,), active)
         return (stmt,)

@@ -8,7 +8,7 @@ Values that are the same in every lane stay scalar. A branch or loop on which la
 under a mask, and a lane that is masked off never touches memory.
 """
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import replace
 
 from tilewright import ir
@@ -18,7 +18,15 @@ from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import local_variables, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
-from tilewright.ir.walk import expressions, expressions_of, map_bodies, statements
+from tilewright.ir.walk import (
+    contains,
+    expressions,
+    expressions_of,
+    map_bodies,
+    map_defined,
+    map_expressions,
+    statements,
+)
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.private import expand_private_arrays
 from tilewright.transforms.nests import constant_count, renamed, rewrite_loops_knowing
@@ -87,6 +95,8 @@ class _Vectoriser:
                 return (self.store(stmt, context),)
             case ir.Atomic():
                 return self.atomic(stmt, context)
+            case ir.Print():
+                return self.in_turn(stmt, context, lambda own, _: (own,))
             case ir.If(condition) if values.varies(condition):
                 return self.branch(stmt, context)
             case ir.While(condition) if values.varies(condition):
@@ -125,7 +135,21 @@ class _Vectoriser:
                 neutral = zero(type) if stmt.op == "add" else ir.Const(type.limits[0], type)
                 amounts = ir.Select(context.mask, amounts, splat(neutral))
             return (replace(stmt, value=ir.Call(f"reduce_{stmt.op}", (amounts,), type)),)
-        lane = self.names.variable("lane", ir.Scalar.I32)
+
+        def turn(own: ir.Stmt, lane: ir.Var) -> ir.Body:
+            if not stmt.result:
+                return (own,)
+            old, results = self.names.variable("old", type), values.variable(stmt.result)
+            kept = ir.Call("with_lane", (results, lane, old), results.type)
+            return map_defined(own, lambda _: old), ir.Assign(results, kept)
+
+        return self.in_turn(stmt, context, turn)
+
+    def in_turn(
+        self, stmt: ir.Stmt, context: Context, turn: Callable[[ir.Stmt, ir.Var], ir.Body]
+    ) -> ir.Body:
+        """Each active lane runs what `turn` makes of the statement with that lane's operands."""
+        values, lane = self.values, self.names.variable("lane", ir.Scalar.I32)
         setup: list[ir.Stmt] = []
 
         def in_lane(expr: ir.Expr) -> ir.Expr:
@@ -135,17 +159,11 @@ class _Vectoriser:
             setup.append(ir.Assign(held, values.vector(expr, context)))
             return ir.Call("lane", (held, lane), expr.type)
 
-        old = self.names.variable("old", type) if stmt.result else None
-        index, value = in_lane(stmt.index), in_lane(stmt.value)
-        expected = in_lane(stmt.expected) if stmt.expected else None
-        turn: ir.Body = (replace(stmt, index=index, value=value, expected=expected, result=old),)
-        if stmt.result and old:
-            results = values.variable(stmt.result)
-            turn += (ir.Assign(results, ir.Call("with_lane", (results, lane, old), results.type)),)
+        body = turn(map_expressions(stmt, in_lane), lane)
         taking_part = (
             ir.Call("lane", (context.mask, lane), ir.Scalar.BOOL) if context.mask else ir.TRUE
         )
-        return (*setup, ir.For(lane, integer(values.count), guarded(taking_part, turn)))
+        return (*setup, ir.For(lane, integer(values.count), guarded(taking_part, body)))
 
     def under(self, mask: ir.Expr, body: ir.Body, context: Context) -> ir.Body:
         confined = frozenset(local_variables(body, self.whole))
@@ -206,7 +224,7 @@ def _is_harmless(body: ir.Body) -> bool:
     divides = any(
         may_fault(expr, Facts(), {}) for s in statements(body) for expr in expressions_of(s)
     )
-    return not has_loop(body) and not touched_arrays(body) and not divides
+    return not (has_loop(body) or touched_arrays(body) or divides or contains(body, ir.Report))
 
 
 def _is_cheap(body: ir.Body) -> bool:

@@ -5,6 +5,13 @@
 extern "C" int omp_get_num_threads() noexcept;
 extern "C" int pthread_atfork(void (*)(), void (*)(), void (*)()) noexcept;
 
+// For `printf` and `assert`. <stdio.h> would bring macros, which the kernel's names may meet.
+extern "C" int tilewright_fflush(void*) __asm__("fflush");
+extern "C" int tilewright_dprintf(int, const char*, ...) __asm__("dprintf");
+#define tw_print __builtin_printf
+#define tw_flush() tilewright_fflush(nullptr)
+#define tw_stop(message) (tw_flush(), tilewright_dprintf(2, "%s\n", message), __builtin_abort())
+
 // One flag for the whole process, so that a kernel that is first loaded after a fork sees it too.
 inline __attribute__((visibility("default"))) bool tilewright_has_forked = false;
 

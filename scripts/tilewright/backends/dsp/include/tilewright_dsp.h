@@ -32,7 +32,9 @@ static inline void tw_dma_wait(const void* buffer, size_t bytes);
  *   TW_READ(T, place), TW_WRITE(T, place)                the scalar unit's access to a buffer
  *   TW_VECTOR_READ(T, place), TW_VECTOR_WRITE(T, place)  one lane of the vector unit's
  *   TW_ALL_LANES(l)                                      a loop that is one vector operation
- *   TW_ROUTINE                                           `static inline`, for functions of vectors */
+ *   TW_ROUTINE                                           `static inline`, for functions of vectors
+ *   tw_print(format, ...), tw_flush()                    `printf`, and the end of a call that used it
+ *   tw_stop(message)                                     a failed assertion, which never returns */
 #ifdef TW_DSP_SDK
 #include TW_DSP_SDK
 #else

@@ -29,6 +29,10 @@ static _Noreturn void tw_fail(const char* rule) {
     abort();
 }
 
+#define tw_print printf
+#define tw_flush() fflush(stdout)
+#define tw_stop(message) (tw_flush(), tw_fail(message))
+
 static inline void* tw_resized(void* old, size_t bytes) {
     void* memory = realloc(old, bytes + 1);
     if (!memory) tw_fail("the host is out of memory");

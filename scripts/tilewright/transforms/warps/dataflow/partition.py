@@ -68,7 +68,7 @@ def _partition(kernel: Kernel, relaxed: bool) -> tuple[Graph, list[Piece]]:
     points = _points(kernel)
     body = points.body
     if not all(isinstance(s, Assign | Store | If | For | While) for s in statements(body)):
-        raise Illegal("its work-items synchronise or use atomics")
+        raise Illegal("its work-items synchronise or use atomics, `printf` or `assert`")
     graph = Graph.of(kernel, points.counter, points.count)
     body = without_dead_code(_with_static_values(graph, body, {}, {}))
     for array in sorted(written_arrays(body) - graph.arrays.keys()):
