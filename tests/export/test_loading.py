@@ -73,7 +73,7 @@ def test_every_released_format_loads(results):
 def test_a_newer_format_is_refused_with_both_versions(tmp_path):
     manifest = export(tmp_path) / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
-    with pytest.raises(ConfigError, match=r"format 99.*format 3"):
+    with pytest.raises(ConfigError, match=r"format 99.*format 4"):
         tilewright.load(tmp_path, "scale")
 
 

@@ -74,7 +74,7 @@ def test_a_newer_releases_winner_is_not_dropped_but_a_damaged_one_is(tmp_path):
     record = best / "amd_epyc" / "winner.json"
     record.write_text('{"format": 99}')
     before, other = files(best), replace(THIS_CPU, device="Another")
-    with pytest.raises(ConfigError, match=r"format 99.*format 3"):
+    with pytest.raises(ConfigError, match=r"format 99.*format 4"):
         export(tmp_path, other)
     assert files(best) == before
     record.write_text("{")

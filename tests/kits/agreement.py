@@ -13,6 +13,7 @@ from tilewright.backends.host.native import load_entry
 from tilewright.schedule.recipe import GENERAL
 from tilewright.verify.check import check
 from tilewright.verify.emitted_cuda import check_whole_grid
+from tilewright.verify.inputs import as_passed
 from tilewright.workers.worker import Worker
 
 
@@ -47,7 +48,7 @@ def library_verdict(reference, library, entry):
 def _check_library(reference, library, entry):
     case = reference.full_case_at_any_cost()
     kernel = load_entry(library, entry, case.problem.kernel.parameters)
-    return check(case, lambda given: kernel.bind(list(given.values()), case.problem.launch)())
+    return check(case, lambda given: kernel.bind(as_passed(given), case.problem.launch)())
 
 
 @cache

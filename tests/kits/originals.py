@@ -47,9 +47,10 @@ def at_sizes(reference, scalars):
     return Reference(reference.original, reference.kernel, spec, 0, reference.cache)
 
 
-def _array_spec(shape, file=None, fill=None, range=None, tolerance=None):
+def _array_spec(shape, file=None, fill=None, range=None, tolerance=None, offset=None, absent=False):
     tolerance = tolerance and Tolerance(**tolerance)
-    return ArraySpec(_texts(shape), file, _texts(fill), _texts(range), tolerance)
+    contents = file, _texts(fill), _texts(range)
+    return ArraySpec(_texts(shape), *contents, tolerance, _texts(offset), absent)
 
 
 def _texts(value):

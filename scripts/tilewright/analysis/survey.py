@@ -305,7 +305,8 @@ class Survey:
         elif not all(section.hull(self._reads) for section in sections):
             obstacle = "the sizes alone don't tell how much of it is read"
         growing = {c for s in sections for c, n in s.trips.items() if n.terms and c not in items}
-        is_total = self.is_free and array in self.problem.sizes and is_all and only_adds(group)
+        is_given = array in self.problem.sizes and array not in self.problem.absent
+        is_total = self.is_free and is_given and is_all and only_adds(group)
         return Candidate(
             array,
             axes,

@@ -56,12 +56,14 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
 def _fixed(problem: Problem, symbols: Symbols) -> Specialisation:
     """What holds before any proof."""
     needed = touched_arrays(specialise(problem, symbols).body) | tested_for_null(problem.kernel)
+    needed -= problem.absent
     lengths = {
         name: 0 if symbols.open else n for name, n in problem.sizes.items() if name in needed
     }
     scalars = {name: value for name, value in sizes_of(problem).items() if name not in symbols.open}
-    launch = None if symbols.open else problem.launch
-    return Specialisation(scalars, launch, 1, lengths, problem.defaulted)
+    launch, offsets = (None, {}) if symbols.open else (problem.launch, problem.offsets)
+    absent = tuple(sorted(problem.absent))
+    return Specialisation(scalars, launch, 1, lengths, problem.defaulted, (), absent, offsets)
 
 
 def _tiles(kernel: Kernel) -> dict[str, tuple[int, ...]]:

@@ -75,10 +75,9 @@ class _RunnersWorkload:
             self.runner.copy(self._arrays[name], self._before[name])
 
     def judge(self) -> Verdict:
-        def fetch(arguments: Arguments) -> None:
-            host: dict[str, Any] = dict(arguments)
+        def fetch(_: Arguments) -> None:
             for name, array in self._arrays.items():
-                host[name][...] = self.runner.to_host(array)
+                self.runner.checker.arrays[name][...] = self.runner.to_host(array)
 
         with self.runner.watching():
             return self.runner.checker.check(fetch)

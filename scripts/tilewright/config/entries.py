@@ -10,13 +10,14 @@ from pathlib import Path
 from tilewright.config.document import Document
 from tilewright.config.model import ArraySection, LaunchSection
 from tilewright.diagnostics import ConfigError
-from tilewright.problem.binding import Scalars, count, launch_of
+from tilewright.problem.binding import Scalars, count, launch_of, offset_within
 from tilewright.problem.expressions import Number, evaluate, names_in, nearest
 from tilewright.problem.spec import ArraySpec, LaunchSpec, Tolerance
 from tilewright.records.layout import RESERVED_NAMES
 
 MAX_ELEMENTS = 2**40
 KERNEL_NAME = r"\w[\w.-]{0,63}"
+_NOT_FOR_ABSENT = ("offset", "file", "fill", "range", "tolerance")
 
 
 def _named(document: Document, text: str) -> Path:
@@ -86,13 +87,23 @@ class Entry:
         return spec
 
     def array(self, name: str, section: ArraySection, scalars: Scalars) -> ArraySpec:
+        for key in _NOT_FOR_ABSENT if section.absent else ():
+            with self.at("arrays", name, key):
+                if getattr(section, key) is not None:
+                    raise ConfigError(f"an absent array is a null pointer, so it has no `{key}`")
         with self.at("arrays", name):
             given = [key for key in ("file", "fill", "range") if getattr(section, key) is not None]
             if len(given) > 1:
                 raise ConfigError(f"give only one of `{given[0]}` and `{given[1]}`")
         with self.at("arrays", name, "shape"):
-            if (elements := prod(count(text, scalars) for text in section.shape)) > MAX_ELEMENTS:
+            if not (section.shape or section.absent):
+                raise ConfigError("this key is missing")
+            shape = tuple(section.shape or ["0"])
+            if (elements := prod(count(text, scalars) for text in shape)) > MAX_ELEMENTS:
                 raise ConfigError(f"{elements} elements are over the limit of 2^40")
+        with self.at("arrays", name, "offset"):
+            if section.offset is not None:
+                offset_within(section.offset, elements, scalars)
         with self.at("arrays", name, *given):
             file = self.tuning_input(section.file) if section.file else None
             if section.fill is not None:
@@ -100,11 +111,13 @@ class Entry:
             if section.range:
                 _check_range(*(evaluate(text, scalars) for text in section.range))
         return ArraySpec(
-            shape=tuple(section.shape),
+            shape=shape,
             file=file,
             fill=section.fill,
             range=(section.range[0], section.range[1]) if section.range else None,
             tolerance=Tolerance(**section.tolerance.model_dump()) if section.tolerance else None,
+            offset=section.offset,
+            absent=section.absent,
         )
 
 

@@ -155,10 +155,11 @@ def _with_macros(
         with entry.at("parameters", name):
             check_identifier(name)
     for key, array in section.arrays.items():
-        with entry.at("arrays", key, "shape"):
-            for name in set().union(*map(names_in, array.shape)) & section.parameters.keys():
-                cause = f"every setting must give the same arrays, so `{name}` can't size one"
-                raise ConfigError(cause)
+        for part, texts in (("shape", array.shape or []), ("offset", [array.offset or "0"])):
+            with entry.at("arrays", key, part):
+                for name in set().union(*map(names_in, texts)) & section.parameters.keys():
+                    cause = f"every setting must give the same arrays, so `{name}` can't size one"
+                    raise ConfigError(cause)
     parameters = tuple(
         (
             name,

@@ -42,6 +42,7 @@ _ANY_SCALAR = WithJsonSchema({"type": ["number", "string", "boolean"]})
 
 Expression = Annotated[str, BeforeValidator(_in_c), _ANY_SCALAR]
 Axes = Annotated[list[Expression], Field(min_length=1, max_length=3), _ONE_OR_MANY]
+Shape = Annotated[list[Expression], Field(min_length=1, max_length=16), _ONE_OR_MANY]
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False), _number(evaluate)]
 CacheBytes = Annotated[int, Field(ge=4 << 10, le=64 << 20), _number(evaluate_integer)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00\n]*$")]
@@ -65,8 +66,12 @@ class ToleranceSection(Section):
 class ArraySection(Section):
     """An array argument. Its contents come from one of file, fill and range."""
 
-    shape: Annotated[list[Expression], Field(min_length=1, max_length=16), _ONE_OR_MANY]
-    """Counts elements of the declared type."""
+    shape: Shape | None = None
+    """Counts elements of the declared type. Only an absent array may have none."""
+    offset: Expression | None = None
+    """The kernel gets a pointer this many elements into the array, as after a halo."""
+    absent: bool = False
+    """The kernel gets a null pointer."""
     file: Text | None = None
     """A .npy file, relative to the config."""
     fill: Expression | None = None

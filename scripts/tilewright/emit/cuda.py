@@ -95,6 +95,7 @@ class _CudaPrinter(Printer):
         with self.braces(f"{entry}({', '.join(parameters)})"):
             for name in constants:
                 self.line(f"using {constants_scope(entry)}::{c_name(name)};")
+            self.to_allocations()
             for parameter in self.kernel.parameters:
                 is_pointer = parameter.is_array and parameter.name not in {*constants, *textures}
                 if is_pointer and alignment > parameter.type.size:

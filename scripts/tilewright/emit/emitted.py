@@ -17,11 +17,14 @@ class Specialisation:
 
     scalars: Mapping[str, int]  # arguments that must have these values
     launch: Launch | None  # the user's launch must be this one, if the code has no open size
-    alignment: int  # of every array, in bytes
+    alignment: int  # of every array's allocation, in bytes
     # Arrays that must not be null, each with the scalars that it must have at least.
     lengths: Mapping[str, int] = field(default_factory=dict)
     defaults: frozenset[str] = frozenset()  # parameters that must be at their defaults
     limits: tuple[str, ...] = ()  # on the open sizes, each as `lesser <= greater`
+    absent: tuple[str, ...] = ()  # arrays that must be null
+    # If the code has no open size: the scalars that must lie before each of these pointers.
+    offsets: Mapping[str, int] = field(default_factory=dict)
 
     def admits(self, names: Mapping[str, Number]) -> bool:
         """As far as a call's scalars tell."""
@@ -29,7 +32,8 @@ class Specialisation:
         return is_same and all(is_within(limit, names) for limit in self.limits)
 
     def needs(self) -> list[str]:
-        return [*(f"{name} = {value}" for name, value in self.scalars.items()), *self.limits]
+        values = {**self.scalars, **dict.fromkeys(self.absent, "NULL")}
+        return [*(f"{name} = {value}" for name, value in values.items()), *self.limits]
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,11 @@ class Printer(ABC):
             for p in self.kernel.parameters
         ]
 
+    def to_allocations(self) -> None:
+        """Moves each pointer that has an offset to where its indices count from."""
+        for name, offset in self.kernel.offsets:
+            self.line(f"{c_name(name)} -= {self.text(offset)};")
+
     def used_buffers(self) -> list[Buffer]:
         names = touched_arrays(self.kernel.body)
         return [buffer for buffer in self.kernel.buffers if buffer.name in names]

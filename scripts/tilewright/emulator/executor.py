@@ -16,7 +16,7 @@ from tilewright.emulator.launches import (
     Result,
     Schedule,
 )
-from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of
+from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of, taken_apart
 from tilewright.emulator.shared_memory import hand_over_shared
 from tilewright.emulator.traffic import Traffic, traffic_of
 from tilewright.ir import Launch
@@ -66,9 +66,10 @@ class HostKernel(Build):
 
         Arrays that are not from `memory.allocate` are copied in and out, so they can't overlap.
         """
+        arguments, offsets = taken_apart(arguments)
         given = {name: a for name, a in arguments.items() if isinstance(a, np.ndarray)}
         arrays = {name: a if is_isolated(a) else allocate_copy(a) for name, a in given.items()}
-        request = Request(self, launch, {**arguments, **arrays}, schedule, read_only)
+        request = Request(self, launch, {**arguments, **arrays}, schedule, read_only, offsets)
         may_rerun = self.watched and not schedule.trusted
         before = {
             name: array.copy()

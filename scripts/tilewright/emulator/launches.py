@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cache as memoised
 from pathlib import Path
@@ -12,13 +12,13 @@ import numpy as np
 from tilewright.diagnostics import ToolError
 from tilewright.emulator import abi
 from tilewright.emulator.faults import Fault, Site, fault_of
-from tilewright.emulator.memory import Array, allocate
+from tilewright.emulator.memory import Array, Pointer, allocate
 from tilewright.emulator.traffic import COUNTS_SHAPE
 from tilewright.ir import Launch
 from tilewright.workers.cores import allowed_cores
 from tilewright.workers.time_limits import clock_limit
 
-Arguments = Mapping[str, Array | np.generic]  # in the order of the kernel's parameters
+Arguments = Mapping[str, Array | np.generic | Pointer]  # in the order of the kernel's parameters
 
 TIMEOUT_SECONDS = 60.0  # A block that takes more processor time hangs.
 ANY_WORK = 2**63
@@ -58,9 +58,10 @@ class Request:
 
     build: Build
     launch: Launch
-    arguments: Arguments
+    arguments: Mapping[str, Array | np.generic]
     schedule: Schedule
     read_only: Collection[str]
+    offsets: Mapping[str, int | None] = field(default_factory=dict)  # as in `Pointer`
     garbage: int | None = None  # each byte of an undefined value; it asks for digests too
     garbage_site: int = 0  # unless 0, the only instruction that gets `garbage`
 
@@ -68,7 +69,15 @@ class Request:
     def arrays(self) -> dict[str, Array]:
         return {name: a for name, a in self.arguments.items() if isinstance(a, np.ndarray)}
 
+    def address(self, name: str) -> int:
+        """What the kernel gets for this array."""
+        array, offset = self.arrays[name], self.offsets.get(name, 0)
+        return 0 if offset is None else int(array.ctypes.data + offset * array.itemsize)
+
     def fault(self, report: abi.Report, suffix: str = "") -> Fault:
+        if offset := self.offsets.get(name := report.array.decode(errors="replace")):
+            index = report.detail // self.arrays[name].itemsize - offset
+            suffix = f", which is index {index} from the kernel's pointer{suffix}"
         return fault_of(report, self.arrays, self.build.library, self.build.sites, suffix)
 
 
@@ -85,7 +94,7 @@ class Result:
         self.digests = {name: allocate((), np.uint64) for name in watched if job.garbage >= 0}
         saw_garbage = allocate((job.block_count * job.watched,), bool)
         values = [
-            np.array(arrays[name].ctypes.data, np.uintp) if name in arrays else np.array(value)
+            np.array(request.address(name), np.uintp) if name in arrays else np.array(value)
             for name, value in request.arguments.items()
         ]
         job.arguments = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))

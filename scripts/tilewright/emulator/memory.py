@@ -8,6 +8,8 @@ A stray access therefore never lands in another array, and says which array it s
 import ctypes
 import mmap
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -25,6 +27,25 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
 _libc.mmap.restype = ctypes.c_void_p
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """An argument that does not point at the start of its array, which may be on any device."""
+
+    array: Any
+    offset: int | None  # in the array's numbers; None makes it a null pointer
+
+    def view(self) -> Any:
+        return None if self.offset is None else self.array.reshape(-1)[self.offset :]
+
+
+def taken_apart(
+    arguments: Mapping[str, Array | np.generic | Pointer],
+) -> tuple[dict[str, Array | np.generic], dict[str, int | None]]:
+    """The arguments with whole arrays, and the offset of each `Pointer`."""
+    whole = {name: it.array if isinstance(it, Pointer) else it for name, it in arguments.items()}
+    return whole, {name: it.offset for name, it in arguments.items() if isinstance(it, Pointer)}
 
 
 class _Isolated(mmap.mmap):

@@ -32,6 +32,7 @@ class _Sizes:
     launch: Launch
     shapes: Mapping[str, tuple[int, ...]]
     nbytes: Mapping[str, int]
+    offsets: Mapping[str, int]  # the scalars before each pointer
     local_bytes: int
     choices: Sequence[_Choice]  # the versions that admit them, the nearest first
 
@@ -56,7 +57,7 @@ class TunedKernel:
         self._scalars = [(at, p) for at, p in numbered if not p.is_array]
         self._arrays = [(at, p, np.dtype(p.type.value)) for at, p in numbered if p.is_array]
         # Others, such as a time step, may change with every call without a cache miss.
-        deciding = interface.formulas.behind(names_used(interface.launch, interface.shapes))
+        deciding = interface.formulas.behind(interface.sizing_names())
         for version in device.winner.versions:
             deciding |= version.names()
         self._optional = {p.name: (at, p) for at, p in numbered if p.default}
@@ -81,10 +82,14 @@ class TunedKernel:
                 continue
             array, address = self._device.array(name, value, name in self._interface.written)
             borrowed |= array is not value
+            before = sizes.offsets[name] * dtype.itemsize
+            if before and (room := self._device.room_before(array)) is not None and room < before:
+                raise _no_room(parameter, room, before)
             if parameter.members and value is not self._defaults.get(name):
                 array = _as_words(parameter, array)
             _check_array(name, array, address, dtype, sizes)
-            values[at], spans[name] = array, (address, address + array.size * dtype.itemsize)
+            values[at] = array
+            spans[name] = address - before, address + array.size * dtype.itemsize
         chosen = next((c for c in sizes.choices if self._suits(c.assumes, spans, values)), None)
         if all(sizes.launch.grid):
             source, launch = chosen[:2] if chosen else (self._device.winner.general, sizes.launch)
@@ -94,23 +99,35 @@ class TunedKernel:
     def _work_out_sizes(self, *scalars: Number) -> _Sizes:
         interface = self._interface
         names = {**interface.constants, **dict(zip(self._deciding, scalars, strict=True))}
-        shapes, nbytes = {}, {}
+        shapes, nbytes, offsets = {}, {}, {}
         place = "the launch"
+
+        def counted(text: str) -> int:
+            return count(text, interface.formulas.values(names, names_in(text)))
+
         try:
             names = interface.formulas.values(names, names_used(interface.launch, {}))
             launch = launch_of(interface.launch, names)
             for array in (p for p in interface.parameters if p.is_array):
                 place = f"the shape of `{array.name}`"
                 axes = interface.shapes[array.name] if launch.blocks else ("0",)
-                shape = [count(x, interface.formulas.values(names, names_in(x))) for x in axes]
+                shape = list(map(counted, axes))
                 shapes[array.name] = (*shape, *[array.components] * (array.components > 1))
                 nbytes[array.name] = prod(shapes[array.name]) * array.type.size
+                place = f"the offset of `{array.name}`"
+                offset = counted(interface.offsets.get(array.name, "0")) if launch.blocks else 0
+                if offset > prod(shape):
+                    raise ConfigError(f"it is {offset}, and so lies beyond the shape {shape}")
+                offsets[array.name] = offset * array.components
         except ConfigError as error:
             raise ValueError(f"{place}: {error}") from None
         local_bytes = launch.shared_bytes - count(interface.local_padding, names)
-        return _Sizes(
-            launch, shapes, nbytes, local_bytes, list(self._choices(names, launch, shapes))
-        )
+        choices = [
+            choice
+            for choice in self._choices(names, launch, shapes)
+            if choice.assumes.offsets.items() <= offsets.items()
+        ]
+        return _Sizes(launch, shapes, nbytes, offsets, local_bytes, choices)
 
     def _choices(
         self, names: Mapping[str, Number], launch: Launch, shapes: Mapping[str, tuple[int, ...]]
@@ -137,7 +154,8 @@ class TunedKernel:
                     return False
         assumed = map(self._optional.__getitem__, assumes.defaults)
         are_defaults = all(self._is_default(parameter, values[at]) for at, parameter in assumed)
-        return are_defaults and assumes.lengths.keys() <= spans.keys()
+        are_given = assumes.lengths.keys() <= spans.keys()
+        return are_defaults and are_given and spans.keys().isdisjoint(assumes.absent)
 
     def _is_default(self, parameter: Parameter, value: Any) -> bool:
         """A GPU's memory can't be compared without waiting for it."""
@@ -170,16 +188,27 @@ def _as_words(parameter: Parameter, array: Any) -> Any:
     return array.reshape(-1).view(parameter.type.value)
 
 
+def _no_room(parameter: Parameter, room: int, wanted: int) -> ValueError:
+    name, element = parameter.name, parameter.type.size * parameter.components
+    return ValueError(
+        f"`{name}` starts {room // element} elements into its allocation, but has the offset "
+        f"{wanted // element}: pass a view that leaves as many before it, "
+        f"as `{name}[{wanted // element}:]` does"
+    )
+
+
 def _check_array(name: str, array: Any, address: int, dtype: np.dtype[Any], sizes: _Sizes) -> None:
     if array.dtype != dtype:
         raise TypeError(f"`{name}` must have dtype {dtype}, not {array.dtype}")
     if not array.flags.c_contiguous:
         raise ValueError(f"`{name}` must be C-contiguous, not a strided or transposed view")
-    if array.size * dtype.itemsize < sizes.nbytes[name]:
-        shape = sizes.shapes[name]
+    if (array.size + sizes.offsets[name]) * dtype.itemsize < sizes.nbytes[name]:
+        shape, offset = sizes.shapes[name], sizes.offsets[name]
         raise ValueError(
             f"`{name}` is too small: it has {array.size} elements, and these scalars "
-            f"need {prod(shape)}, for the shape {list(shape)}"
+            f"need {prod(shape) - offset}, for the shape {list(shape)}"
+            + f" less the {offset} before the view"
+            * bool(offset)
         )
     if address % dtype.itemsize and array.size:
         raise ValueError(f"`{name}` must be aligned to its elements of {dtype.itemsize} bytes")

@@ -1,5 +1,6 @@
 """What a winner's caller passes, and what its tuned code assumes of the call."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tilewright.analysis.effects import touched_arrays, written_arrays
@@ -18,21 +19,32 @@ def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Emitted | None) ->
     if not (assumes := tuned and tuned.specialisation):
         return Specialisation({}, None, 1)
     integers = {name: value for name, value in problem.scalars.items() if isinstance(value, int)}
-    sizing = names_used(spec.launch, {name: array.shape for name, array in spec.arrays.items()})
+    sizing = names_used(spec.launch, {name: array.extents for name, array in spec.arrays.items()})
     floats = sorted(sizing & (problem.scalars.keys() - integers.keys()))
     pinned = {name: int(problem.scalars[name]) for name in floats}
     return replace(assumes, scalars={**pinned, **assumes.scalars})
 
 
+def notes_on_pointers(spec: KernelSpec) -> Iterator[str]:
+    """For whoever calls the winner."""
+    for name, array in spec.arrays.items():
+        if array.offset:
+            yield f"For `{name}`, pass a view that starts `{array.offset}` elements in."
+        if array.absent:
+            yield f"It is tuned for a null pointer as `{name}`, which is `None` in Python."
+
+
 def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
-    shapes = {name: array.shape for name, array in array_specs(kernel, spec).items()}
+    arrays = array_specs(kernel, spec)
+    shapes = {name: array.shape for name, array in arrays.items()}
     scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
     launch = padded_launch(kernel, spec)
-    sizing = names_used(launch, shapes)
+    sizing = names_used(launch, {name: array.extents for name, array in arrays.items()})
     formulas = Formulas.of(spec, scalars, sizing)
     constants = sorted(formulas.behind(sizing) - scalars - formulas.texts.keys())
     values = {name: evaluate(name, spec.scalars) for name in constants}
     untouched = shapes.keys() - touched_arrays(kernel.body)
+    absent = {name for name, array in arrays.items() if array.absent}
     return Interface(
         name=spec.name,
         target=target,
@@ -46,5 +58,6 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         arguments=kernel.arguments,
         formulas=formulas,
         cuda_options=spec.cuda_options,
-        nullable=frozenset(untouched | tested_for_null(kernel)),
+        nullable=frozenset(untouched | absent | tested_for_null(kernel)),
+        offsets={name: array.offset for name, array in arrays.items() if array.offset},
     )

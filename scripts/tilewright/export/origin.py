@@ -196,7 +196,7 @@ def _leaves(fields: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, s
         name = _CONFIG_KEYS.get(above + key, above + key)
         if isinstance(value, dict):
             yield from _leaves(value, f"{name}.")
-        elif value is not None and value != []:
+        elif value is not None and value != [] and not (key == "absent" and value is False):
             yield name, json.dumps(value).replace('"', "")
 
 

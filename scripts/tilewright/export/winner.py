@@ -138,8 +138,9 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     arrays = sorted((name, array.shape, array.tolerance) for name, array in spec.arrays.items())
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
     defaults = [(p.name, p.default) for p in kernel.parameters if p.default]
+    pointers = sorted((n, a.offset) for n, a in spec.arrays.items() if a.offset or a.absent)
     since_format_1 = filter(
-        None, (sorted(spec.derived.items()), defaults, spec.fixed, spec.cuda_options)
+        None, (sorted(spec.derived.items()), defaults, spec.fixed, spec.cuda_options, pointers)
     )
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 

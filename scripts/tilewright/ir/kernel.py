@@ -84,6 +84,8 @@ class Kernel(Located):
     # shared memory that the user's launch gives.
     lengths: tuple[tuple[str, Expr], ...] = field(default=(), repr=False)
     shared_bytes: Expr | None = field(default=None, repr=False)
+    # Arrays whose indices then count from this many scalars before the argument.
+    offsets: tuple[tuple[str, Expr], ...] = field(default=(), repr=False)
     # The source's own, if its arguments are not just `parameters` and a GPU can be given them.
     convention: Convention | None = field(default=None, repr=False)
     gpu_arrays: tuple[GpuArray, ...] = field(default=(), repr=False)
@@ -116,6 +118,7 @@ class Geometry:
     block: tuple[Expr, ...]
     shared_bytes: Expr
     lengths: tuple[tuple[str, Expr], ...]
+    offsets: tuple[tuple[str, Expr], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,3 +136,6 @@ class Problem:
     geometry: Geometry | None = None  # without one, tuned code is for these sizes alone
     fixed: frozenset[str] = frozenset()  # the scalars that the user never changes
     cuda_options: tuple[str, ...] = ()  # with which the user compiles it for a GPU
+    # For an argument that points into its array: how many of its `sizes` lie before the pointer.
+    offsets: Mapping[str, int] = field(default_factory=dict)
+    absent: frozenset[str] = frozenset()  # the arrays that are null pointers, and have the size 0

@@ -72,7 +72,10 @@ class DispatchingLauncher(Launcher):
         name, element = parameter.name, str(parameter.type.size * parameter.components)
         shape = ", ".join([element, *map(self.count, self.interface.shapes[name])])
         use = "WRITTEN" if name in self.interface.written else "READ"
-        return f"{{{self.names[name]}, tw::product({shape}), tw::{use}}},"
+        fields = [self.names[name], f"tw::product({shape})", f"tw::{use}"]
+        if offset := self.interface.offsets.get(name):
+            fields.append(f"tw::product({element}, {self.count(offset)})")
+        return f"{_braces(fields)},"
 
     def case(self, number: int, winner: Winner) -> str:
         variant, device = string_literal(winner.variant), string_literal(winner.device)

@@ -148,6 +148,10 @@ class Launcher(ABC):
         shape = [" ".join(axis.split()) for axis in self.interface.shapes[array.name]]
         shape += [str(array.components)] * (array.components > 1)
         use = "written" if array.name in self.interface.written else "read"
+        if offset := self.interface.offsets.get(array.name):
+            use += f", and the argument points {' '.join(offset.split())} elements into it"
+        if any(array.name in it.assumes.absent for w in self.winners for it in w.versions):
+            use += ", and is null on the fast path"
         return f"//   {self.names[array.name]}[{']['.join(shape)}] is {use}\n"
 
     def origin_comments(self) -> Iterator[str]:
@@ -182,6 +186,11 @@ class Launcher(ABC):
             if array.name in assumes.lengths:
                 size = assumes.lengths[array.name] * array.type.size
                 tests.append(f"{holds}(arrays, {number}, {size})")
+            if array.name in assumes.offsets:
+                offset = self.count(self.interface.offsets[array.name])
+                sides = offset, self.count(str(assumes.offsets[array.name] // array.components))
+                tests += (self.dialect.at_most.format(*pair) for pair in (sides, sides[::-1]))
+        tests += (f"!{self.names[name]}" for name in assumes.absent)
         return tests + self.defaults.tests(assumes.defaults)
 
 

@@ -23,7 +23,7 @@ from tilewright.problem.expressions import Number, names_in, sides_of_limit
 from tilewright.problem.spec import LaunchSpec
 from tilewright.records.rows import decode
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "manifest.json"
 WINNER = "winner.json"
 
@@ -46,9 +46,14 @@ class Interface:
     constants: Mapping[str, Number]  # names in expressions that no call changes
     arguments: tuple[str, ...] = ()  # the source's, where `parameters` are not just those
     formulas: Formulas = field(default_factory=Formulas)
-    nullable: frozenset[str] = frozenset()  # arrays that the kernel tests, or never touches
+    nullable: frozenset[str] = frozenset()  # arrays that are absent, tested or never touched
     local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
     cuda_options: tuple[str, ...] = ()
+    offsets: Mapping[str, str] = field(default_factory=dict)  # elements before these pointers
+
+    def sizing_names(self) -> set[str]:
+        """The names that the launch, the shapes and the offsets depend on."""
+        return names_used(self.launch, self.shapes).union(*map(names_in, self.offsets.values()))
 
 
 @dataclass(frozen=True)
@@ -220,6 +225,8 @@ def _argument_fields(parameter: Parameter, interface: Interface) -> dict[str, ob
     if parameter.is_array:
         fields |= {"shape": interface.shapes[parameter.name], "components": parameter.components}
         fields |= {"const": parameter.is_const, "written": parameter.name in interface.written}
+    if parameter.name in interface.offsets:
+        fields["offset"] = interface.offsets[parameter.name]
     if parameter.name in interface.nullable:
         fields["nullable"] = True
     if parameter.default:  # JSON has no infinity and no NaN.
@@ -247,6 +254,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         cuda_options=tuple(fields.get("cuda_options", ())),
         formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
         nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
+        offsets={item["name"]: item["offset"] for item in arguments if "offset" in item},
     )
 
 

@@ -7,6 +7,7 @@ from math import isinf, prod
 
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
+from tilewright.ir.convention import Convention
 from tilewright.ir.kernel import LOCAL_ALIGNMENT
 from tilewright.problem.expressions import (
     Number,
@@ -36,10 +37,12 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
     """The problem that `spec` describes, with `scalars` in place of the configured ones."""
     names, launch = typed_names(kernel, spec, scalars), padded_launch(kernel, spec)
     _require_arguments(kernel, spec)
+    _require_pointers(kernel, spec)
+    sizes = {name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()}
     return Problem(
         kernel=kernel,
         scalars={p.name: names[p.name] for p in kernel.parameters if not p.is_array},
-        sizes={name: prod(shape) for name, shape in shapes(kernel, spec, scalars).items()},
+        sizes=sizes,
         launch=launch_of(launch, names),
         relaxed=spec.relaxed,
         names=names,
@@ -47,6 +50,8 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         geometry=geometry_of(kernel, spec, launch, array_specs(kernel, spec), names),
         fixed=frozenset(spec.fixed),
         cuda_options=spec.cuda_options,
+        offsets=_offsets(kernel, spec, sizes, names),
+        absent=frozenset(name for name, array in spec.arrays.items() if array.absent),
     )
 
 
@@ -58,6 +63,38 @@ def _require_arguments(kernel: Kernel, spec: KernelSpec) -> None:
             f"`{name}` is no argument of `{kernel.name}`, so no call could give it another value"
         )
         raise MismatchError(("sizes",), cause, hint=nearest(name, arguments))
+
+
+def _require_pointers(kernel: Kernel, spec: KernelSpec) -> None:
+    """The host copies a table or a texture to its own place, and has no pointer to choose."""
+    convention = kernel.convention or Convention(())
+    fields = (f for record in (*convention.arguments, *convention.globals) for f in record.fields)
+    placed = {field.parameter for field in fields if field.copied_bytes or field.texture}
+    placed |= {array.name for array in kernel.gpu_arrays if array.constant_bytes or array.texture}
+    for name, array in spec.arrays.items():
+        if name in placed and (array.offset or array.absent):
+            key = "absent" if array.absent else "offset"
+            cause = f"`{name}` is a table or a texture, and `{key}` is only for a pointer"
+            raise MismatchError(("arrays", name, key), cause)
+
+
+def _offsets(
+    kernel: Kernel, spec: KernelSpec, sizes: Mapping[str, int], names: Scalars
+) -> dict[str, int]:
+    return {
+        p.name: offset_within(text, sizes[p.name] // p.components, names) * p.components
+        for p in kernel.parameters
+        if p.name in spec.arrays and (text := spec.arrays[p.name].offset)
+    }
+
+
+def offset_within(text: str, elements: int, names: Scalars) -> int:
+    if (offset := count(text, names)) >= max(elements, 1):
+        raise ConfigError(
+            f"the offset is {offset}, but the array has only {elements} elements",
+            hint="`shape` is the whole allocation, with the elements before the pointer.",
+        )
+    return offset
 
 
 def local_padding(kernel: Kernel) -> str:
@@ -89,7 +126,7 @@ def array_specs(kernel: Kernel, spec: KernelSpec) -> dict[str, ArraySpec]:
 def shapes(
     kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None
 ) -> dict[str, tuple[int, ...]]:
-    """Each array's NumPy shape. A `float4` array has one more axis, of 4."""
+    """Each array's NumPy shape. A `float4` array has a last axis of 4. An absent one is empty."""
     names = typed_names(kernel, spec, scalars)
     arrays = {p.name: p for p in kernel.parameters if p.is_array}
     for name in spec.arrays:
@@ -108,7 +145,8 @@ def shapes(
                 f"the array `{name}`, an argument of `{kernel.name}`, is missing",
                 hint=f"Add `{name}: {{shape: [...]}}`.",
             )
-        shape = tuple(count(text, names) for text in specs[name].shape)
+        axes = ("0",) if specs[name].absent else specs[name].shape
+        shape = tuple(count(text, names) for text in axes)
         found[name] = shape + ((parameter.components,) if parameter.components > 1 else ())
     return found
 

@@ -56,18 +56,18 @@ def geometry_of(
     def axes(texts: tuple[str, ...]) -> tuple[ir.Expr, ...]:
         return tuple(converted(parse(text)) for text in [*texts, "1", "1"][:3])
 
-    def length(array: ir.Parameter) -> ir.Expr:
-        texts = [*arrays[array.name].shape, str(array.components)]
-        return reduce(
-            lambda total, axis: wide("*", total, axis), (converted(parse(t)) for t in texts)
-        )
+    def in_scalars(array: ir.Parameter, *texts: str) -> ir.Expr:
+        factors = (converted(parse(text)) for text in (*texts, str(array.components)))
+        return reduce(lambda total, factor: wide("*", total, factor), factors)
 
     try:
         grid, block = axes(launch.threads or launch.grid or ()), axes(launch.block)
         if launch.threads:
             pairs = zip(grid, block, strict=True)
             grid = tuple(wide("/", wide("+", n, wide("-", width, 1)), width) for n, width in pairs)
-        lengths = tuple((p.name, length(p)) for p in kernel.parameters if p.is_array)
-        return ir.Geometry(grid, block, converted(parse(launch.shared_bytes)), lengths)
+        given = [(p, arrays[p.name]) for p in kernel.parameters if p.is_array]
+        lengths = tuple((p.name, in_scalars(p, *("0",) if a.absent else a.shape)) for p, a in given)
+        offsets = tuple((p.name, in_scalars(p, a.offset)) for p, a in given if a.offset)
+        return ir.Geometry(grid, block, converted(parse(launch.shared_bytes)), lengths, offsets)
     except _NotInIntegers:
         return None

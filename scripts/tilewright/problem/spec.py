@@ -32,6 +32,13 @@ class ArraySpec:
     fill: str | None = None
     range: tuple[str, str] | None = None  # the high end is excluded
     tolerance: Tolerance | None = None
+    offset: str | None = None  # the kernel's pointer lies this many elements into the array
+    absent: bool = False  # the pointer is null, and `shape` is of an array passed after all
+
+    @property
+    def extents(self) -> tuple[str, ...]:
+        """The expressions that say which elements there are."""
+        return (*self.shape, self.offset) if self.offset else self.shape
 
 
 @dataclass(frozen=True)

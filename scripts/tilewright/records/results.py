@@ -49,6 +49,7 @@ class SummaryRow:
     variant: str | None = None
     message: str = ""
     arguments: tuple[str, ...] = ()  # the kernel's, in order
+    pointers: tuple[str, ...] = ()  # how to pass the arrays that are absent or have an offset
     obstacles: tuple[str, ...] = ()  # what blocked further optimisation
     roofline: Roofline | None = None
     outdated: str = ""  # what has changed since its winner was tuned, if anything

@@ -18,7 +18,7 @@ from tilewright.transforms.errors import Illegal
 def spec_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> KernelSpec:
     """Derived scalars follow the setting, but for arguments and shapes, which the caller gives."""
     spec = with_setting(replace(spec, scalars=baseline.names), setting)
-    axes = (axis for array in spec.arrays.values() for axis in array.shape)
+    axes = (axis for array in spec.arrays.values() for axis in array.extents)
     fixed = {*setting, *baseline.scalars}.union(*map(names_in, axes))
     scalars, changed = dict(spec.scalars), set(setting)
     for name in in_order(spec.derived):

@@ -36,10 +36,10 @@ class Checker:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self._arrays = {
+        self.arrays = {
             name: allocate_copy(values, flush=case.flush) for name, values in case.inputs.items()
         }
-        self.arguments = arguments_of(case.problem, self._arrays)
+        self.arguments = arguments_of(case.problem, self.arrays)
         self._inputs_intact = True
         self._arm_guards()
 
@@ -50,8 +50,8 @@ class Checker:
 
     def prepare(self) -> None:
         """Undoes whatever the last candidate did."""
-        for name in self.case.outputs if self._inputs_intact else self._arrays:
-            self._arrays[name][...] = self.case.inputs[name]
+        for name in self.case.outputs if self._inputs_intact else self.arrays:
+            self.arrays[name][...] = self.case.inputs[name]
         self._arm_guards()
         self._inputs_intact = False
 
@@ -64,19 +64,19 @@ class Checker:
         return Verdict(True, f"agrees with the original at {self.case.size_name}")
 
     def _arm_guards(self) -> None:
-        for array in self._arrays.values():
+        for array in self.arrays.values():
             for guard in slack_around(array):
                 guard[...] = _GUARD
 
     def _complaints(self, only: Mapping[str, Array] | None) -> Iterator[str | None]:
-        for name, array in self._arrays.items():
+        for name, array in self.arrays.items():
             yield _trampled_guard(name, array)
             if name not in self.case.outputs:
                 yield changed_input(name, array, self.case.inputs[name])
         is_sample = only is not None or bool(self.case.scalars or self.case.data)
         parameters = {p.name: p for p in self.case.problem.kernel.parameters}
         for name, output in self.case.outputs.items():
-            got, before = self._arrays[name], self.case.inputs[name]
+            got, before = self.arrays[name], self.case.inputs[name]
             mask = output.settled if only is None else only[name]
             if mask is not None and output.settled is not None:
                 mask = mask & output.settled

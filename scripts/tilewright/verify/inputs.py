@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilewright.diagnostics import ConfigError
-from tilewright.emulator.memory import Array, allocate, allocate_repeating, is_float
+from tilewright.emulator.memory import Array, Pointer, allocate, allocate_repeating, is_float
 from tilewright.ir import Kernel, Parameter, Problem, Scalar
 from tilewright.problem.binding import array_specs, bind, defaulted, shapes, typed_names
 from tilewright.problem.expressions import evaluate, evaluate_integer
@@ -19,7 +19,7 @@ from tilewright.verify.cases import with_its_type
 from tilewright.verify.room import COPIES_IN_A_CHECK, NoRoom, require_room
 from tilewright.verify.structs import as_words, fill_members, parts_of
 
-Arguments = dict[str, Array | np.generic]  # in the order of the kernel's parameters
+Arguments = dict[str, Array | np.generic | Pointer]  # in the order of the kernel's parameters
 
 _CHUNK = 1 << 18  # elements drawn at once
 _PATTERN = 251 * 4096  # elements: whole pages of any type, and no power of two
@@ -27,12 +27,22 @@ _MOST_PATTERNS = 50_000  # Each is a mapping, of which Linux gives a process 65,
 
 
 def arguments_of(problem: Problem, arrays: Mapping[str, Array]) -> Arguments:
-    return {
-        p.name: arrays[p.name]
-        if p.is_array
-        else np.dtype(p.type.value).type(problem.scalars[p.name])
-        for p in problem.kernel.parameters
-    }
+    """`arrays` are whole, and may be on any device."""
+
+    def argument(parameter: Parameter) -> Any:
+        if not parameter.is_array:
+            return np.dtype(parameter.type.value).type(problem.scalars[parameter.name])
+        offset = (
+            None if parameter.name in problem.absent else problem.offsets.get(parameter.name, 0)
+        )
+        return arrays[parameter.name] if offset == 0 else Pointer(arrays[parameter.name], offset)
+
+    return {parameter.name: argument(parameter) for parameter in problem.kernel.parameters}
+
+
+def as_passed(arguments: Arguments) -> list[Any]:
+    """For compiled code, which takes a view or None where the emulator takes a `Pointer`."""
+    return [it.view() if isinstance(it, Pointer) else it for it in arguments.values()]
 
 
 def constant_arrays(problem: Problem) -> set[str]:
@@ -83,7 +93,7 @@ class Inputs:
         given = self.given(parameter.name)
         all_floats = all(kind.type.is_float for kind in parameter.members or (parameter,))
         has_contents = given.file or given.fill or given.range or self._keeps_default(parameter)
-        return not (all_floats or has_contents)
+        return not (all_floats or has_contents or given.absent)
 
     def is_uniform(self, parameter: Parameter) -> bool:
         """Whether the config gives all its elements one value."""

@@ -46,6 +46,7 @@ class _CpuPrinter(Printer):
         with self.braces(
             f"static __attribute__((noinline)) void {entry}_on_one_core({', '.join(parameters)})"
         ):
+            self.to_allocations()
             for buffer in self.used_buffers():
                 self.line(self.buffer(buffer))
             self.top_block(self.kernel.body)

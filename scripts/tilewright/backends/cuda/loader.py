@@ -66,6 +66,11 @@ class CudaLoader(Loader):
             )
         return array, array.data.ptr
 
+    def room_before(self, array: Any) -> int | None:
+        kinds, allocation = self._cupy.cuda.memory, array.data.mem
+        is_whole = isinstance(allocation, (kinds.Memory, kinds.PooledMemory))
+        return array.data.ptr - allocation.ptr if is_whole else None
+
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         self._defaults.append(self._cupy.asarray(values))
         return self._defaults[-1]

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tilewright.backends.cuda.device.guarded import GuardedCopy
 from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
@@ -15,10 +17,11 @@ from tilewright.backends.interface.runner import Runner, updated_in_place
 from tilewright.backends.own_text import own_text
 from tilewright.diagnostics import KernelError
 from tilewright.emulator.faults import Fault, Kind
+from tilewright.emulator.memory import Pointer, taken_apart
 from tilewright.ir import Launch, Problem
 from tilewright.measure.locks import give_way
 from tilewright.verify.check import Checker, Verdict
-from tilewright.verify.inputs import Arguments
+from tilewright.verify.inputs import Arguments, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.harness import GpuOnlyStressTest, StressTest
 from tilewright.workers.errors import CompileError, Crash
@@ -76,13 +79,13 @@ class CudaRunner(Runner):
         copy_on_device(destination, source)
 
     def _run(self, cubin: Cubin, launch: Launch, arguments: Arguments) -> None:
-        host: dict[str, Any] = dict(arguments)
+        host, offsets = taken_apart(arguments)
         give_way(self.device)
-        copies = {name: GuardedCopy(host[name]) for name in self.problem.sizes}
-        on_device = [copies[name].array if name in copies else host[name] for name in host]
+        copies = {name: GuardedCopy(np.asarray(host[name])) for name in self.problem.sizes}
+        pointers = {name: Pointer(it.array, offsets.get(name, 0)) for name, it in copies.items()}
         # The kernel owns its textures, so it is held until the copies have waited for it.
         kernel = GpuKernel(cubin, self.problem.kernel.parameters)
-        kernel.bind(on_device, launch)()
+        kernel.bind(as_passed({**host, **pointers}), launch)()
         for name, copy in copies.items():
             copy.copy_back()
             if not copy.guards_intact():

@@ -55,12 +55,13 @@ def _launcher(code: Launcher, winner: Winner) -> str:
     extent, block = axes_of(spec)
     arrays = []
     for p in code.arrays:
-        size = str(p.type.size * p.components)
+        size, before = str(p.type.size * p.components), "0"
+        if offset := interface.offsets.get(p.name):
+            before = f"tw_times(&tw_ok, {size}, {count(offset)})"
         for axis in interface.shapes[p.name]:
             size = f"tw_times(&tw_ok, {size}, {count(axis)})"
-        arrays.append(
-            f"      {{{code.names[p.name]}, {size}, {int(p.name in interface.written)}}},\n"
-        )
+        fields = code.names[p.name], size, before, str(int(p.name in interface.written))
+        arrays.append(f"      {{{', '.join(fields)}}},\n")
     offers, starts, arguments = [], [], ", ".join([*code.arguments, "launch"])
     for number, version in enumerate(winner.versions):
         tests = code.argument_tests(version.assumes, "tw_holds")

@@ -65,6 +65,7 @@ def dsp_source(
         )
         for buffer in printer.used_buffers():
             printer.line(printer.buffer(buffer))
+        printer.to_allocations()
         printer.top_block(printer.kernel.body)
         printer.line("tw_close();")
     types = [f"TW_VECTOR(v{type}, {Scalar(type).c_name});" for type in sorted(printer.vectors)]

@@ -42,6 +42,12 @@ class HostLoader(Loader):
             raise ValueError(f"`{name}` is read-only, but the kernel writes to it")
         return value, value.ctypes.data
 
+    def room_before(self, array: Any) -> int | None:
+        owner = array
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        return array.ctypes.data - owner.ctypes.data if owner.flags.owndata else None
+
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         return values.copy()
 

@@ -13,7 +13,7 @@ from tilewright.backends.interface.target import Target
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.measure.sampling import Sampler
 from tilewright.verify.check import Checker
-from tilewright.verify.inputs import Arguments
+from tilewright.verify.inputs import Arguments, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
 
@@ -36,7 +36,7 @@ class HostRunner(Runner):
 
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         give_way(self.device)
-        self.bind(binary, list(arguments.values()))()
+        self.bind(binary, as_passed(arguments))()
 
 
 class CpuStopwatch:

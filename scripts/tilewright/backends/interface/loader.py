@@ -27,6 +27,10 @@ class Loader(ABC):
         """`value` as an array with NumPy's attributes, never a copy, and its address."""
 
     @abstractmethod
+    def room_before(self, array: Any) -> int | None:
+        """The bytes of its allocation that lie before it. None if another library holds that."""
+
+    @abstractmethod
     def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
         """An array of the device's own."""
 

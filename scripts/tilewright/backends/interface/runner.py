@@ -13,7 +13,7 @@ from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
 from tilewright.measure.sampling import Sampler
 from tilewright.verify.check import Checker, Verdict, check
-from tilewright.verify.inputs import Arguments
+from tilewright.verify.inputs import Arguments, arguments_of, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.harness import StressTest
 
@@ -78,5 +78,4 @@ def updated_in_place(problem: Problem) -> set[str]:
 
 def in_order(problem: Problem, arrays: dict[str, Any]) -> list[Any]:
     """The kernel's arguments. The arrays may be on any device."""
-    values = {**problem.scalars, **arrays}
-    return [values[parameter.name] for parameter in problem.kernel.parameters]
+    return as_passed(arguments_of(problem, arrays))

@@ -103,8 +103,9 @@ struct Array {
   const void* data;
   Count bytes;
   Use use;
+  Count before = 0;  // those of its bytes that lie before `data`
 
-  Address start() const { return Address(data); }
+  Address start() const { return data ? Address(data) - before.value : 0; }
   Address end() const { return start() + bytes.value; }
 };
 
@@ -112,7 +113,7 @@ using Arrays = std::initializer_list<Array>;
 
 inline bool valid(Arrays arrays) {
   for (const Array& array : arrays)
-    if (!array.bytes.valid) return false;
+    if (!at_most(array.before, array.bytes)) return false;
   return true;
 }
 

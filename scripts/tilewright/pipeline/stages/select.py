@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from tilewright.emit.emitted import Tuned
+from tilewright.export.interface import notes_on_pointers
 from tilewright.export.winner import export_winner, stored_versions
 from tilewright.pipeline.jobs.bench import bench_of
 from tilewright.pipeline.jobs.job import Job
@@ -38,6 +39,7 @@ def run(job: Job) -> None:
         target=job.target,
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
         arguments=tuple(parameter.name for parameter in kernel.parameters),
+        pointers=tuple(notes_on_pointers(job.spec)),
         obstacles=job.folder.read(GenerateFacts).obstacles,
         roofline=_roofline(job),
         versions=described,

@@ -1,4 +1,4 @@
-"""Folds in what the fast path's guard tests besides the sizes: defaults, and pointers not null.
+"""Folds in what the fast path's guard tests besides the sizes: defaults, and null pointers.
 
     out[i] = gain[0] * x[i] + (bias != 0 ? bias[i] : 1)
 becomes, where `gain` is a `__constant__` array at its initialiser,
@@ -8,7 +8,7 @@ becomes, where `gain` is a `__constant__` array at its initialiser,
 from collections.abc import Set
 from dataclasses import replace
 
-from tilewright.ir import TRUE, Address, Buffer, Call, Const, Expr, Kernel, Space
+from tilewright.ir import FALSE, TRUE, Address, Buffer, Call, Const, Expr, Kernel, Space
 from tilewright.ir.build import Names
 from tilewright.ir.walk import expressions, rewrite_expressions, substitute_in
 from tilewright.transforms.nests import redirect
@@ -38,9 +38,13 @@ def tested_for_null(kernel: Kernel) -> set[str]:
     return {array for expr in expressions(kernel.body) if (array := _tested(expr))}
 
 
-def without_null_tests(kernel: Kernel) -> Kernel:
-    body = rewrite_expressions(kernel.body, lambda expr: TRUE if _tested(expr) else expr)
-    return replace(kernel, body=body)
+def without_null_tests(kernel: Kernel, absent: Set[str]) -> Kernel:
+    def answered(expr: Expr) -> Expr:
+        if array := _tested(expr):
+            return FALSE if array in absent else TRUE
+        return expr
+
+    return replace(kernel, body=rewrite_expressions(kernel.body, answered))
 
 
 def _tested(expr: Expr) -> str:

@@ -23,6 +23,7 @@ from tilewright.ir.build import integer
 from tilewright.ir.walk import substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import Grid, with_block_loops, with_item_loops
+from tilewright.transforms.normalise.allocations import from_allocations
 from tilewright.transforms.normalise.axes import (
     fold_grid_stride_loops,
     unflatten,
@@ -47,13 +48,18 @@ def specialise(problem: ir.Problem, symbols: Symbols = FIXED) -> ir.Kernel:
     symbols = replace(symbols, multiples=tuple(symbols.multiples_in(problem).items()))
     scale = max(launch.blocks * launch.threads_per_block, *problem.sizes.values(), 1)
     sizes = tuple(sizes_of(problem).items()), symbols, geometry, launch.block, scale
-    return _specialise(kernel, *sizes, problem.defaulted, problem.relaxed, kernel.position)
+    givens = problem.defaulted, problem.absent
+    return _specialise(kernel, *sizes, *givens, problem.relaxed, kernel.position)
 
 
 def _as_configured(problem: ir.Problem) -> ir.Geometry:
-    launch, lengths = problem.launch, ((name, integer(n)) for name, n in problem.sizes.items())
+    launch = problem.launch
+    lengths, offsets = (
+        tuple((name, integer(n)) for name, n in by_array.items())
+        for by_array in (problem.sizes, problem.offsets)
+    )
     grid, block = (tuple(map(integer, axes)) for axes in (launch.grid, launch.block))
-    return ir.Geometry(grid, block, integer(launch.shared_bytes), tuple(lengths))
+    return ir.Geometry(grid, block, integer(launch.shared_bytes), lengths, offsets)
 
 
 @cached(8)
@@ -65,6 +71,7 @@ def _specialise(
     block: ir.Triple,
     scale: int,
     defaulted: frozenset[str],
+    absent: frozenset[str],
     relaxed: bool,
     _where: object,
 ) -> ir.Kernel:
@@ -77,13 +84,18 @@ def _specialise(
         return form
 
     grid = Grid([*map(in_sizes, geometry.grid)], block)
-    kernel = with_defaults(without_null_tests(kernel), defaulted)
+    kernel = with_defaults(without_null_tests(kernel, absent), defaulted)
     kernel = replace(
         kernel,
         body=substitute_in(kernel.body, values),
         lengths=tuple((name, sum_of(in_sizes(length))) for name, length in geometry.lengths),
         shared_bytes=sum_of(in_sizes(geometry.shared_bytes)),
     )
+    offsets = {name: sum_of(in_sizes(offset)) for name, offset in geometry.offsets}
+    return from_allocations(_in_loops(kernel, grid, relaxed), offsets)
+
+
+def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool) -> ir.Kernel:
     if kernel.language == "generated":  # It was written in that form.
         kernel = with_item_loops(kernel, grid)
         return with_names(tighten_loops(simplify(kernel)), users_names(kernel))

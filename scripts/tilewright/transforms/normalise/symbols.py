@@ -40,6 +40,7 @@ def sizes_of(problem: ir.Problem) -> dict[str, int]:
     roots += [e.condition for e in expressions(body) if isinstance(e, ir.Select)]
     if call := problem.geometry:
         roots += [*call.grid, *call.block, call.shared_bytes, *dict(call.lengths).values()]
+        roots += dict(call.offsets).values()
     values = definitions(body)
     found = closure(_integer_inputs(roots), lambda name: _integer_inputs(values[name]))
     scalars = [p.name for p in problem.kernel.parameters if not p.is_array and p.name in found]

@@ -23,7 +23,7 @@ from tilewright.tune.gpu_benchmark.machine import Machine, OutOfTime
 from tilewright.tune.gpu_benchmark.on_device import run_to_its_end, takes
 from tilewright.tune.gpu_benchmark.sweep import Sweep
 from tilewright.verify.cases import size_name
-from tilewright.verify.inputs import arguments_of
+from tilewright.verify.inputs import arguments_of, as_passed
 from tilewright.verify.original.outline import Outline
 
 TOOLS = ("memcheck", "racecheck", "synccheck")
@@ -124,7 +124,7 @@ def _launch_once(target: CudaTarget, binary: Binary, outlines: Sequence[Outline]
             array = cupy.empty(problem.sizes[parameter.name], parameter.type.value)
             make_input(routines, outline, parameter, array)
             arrays[parameter.name] = array
-        run_to_its_end(binary, problem, list(arguments_of(problem, arrays).values()))
+        run_to_its_end(binary, problem, as_passed(arguments_of(problem, arrays)))
     print(_ENDED)
 
 

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.emulator.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
-from tilewright.emulator.faults import Fault
+from tilewright.emulator.faults import Fault, Kind
 from tilewright.emulator.memory import Array, allocate_copy, is_float
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Problem
+from tilewright.transforms.normalise.givens import tested_for_null
 from tilewright.verify.cases import Case, Output, bits, everywhere, poison
 from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs, arguments_of, constant_arrays
@@ -25,6 +27,7 @@ from tilewright.workers.errors import CompileError
 
 _PROFILE_WORK = 2_000_000
 _ERROR_LINES = 5
+_THROUGH_NULL = (Kind.READ_OUTSIDE, Kind.WRITE_OUTSIDE, Kind.CRASH)
 
 
 @dataclass(frozen=True)
@@ -157,8 +160,12 @@ class OriginalRunner:
                 require_defined(problem, arrays, schedule, self._cache)
             return kernel.launch(problem.launch, arguments, schedule, constant_arrays(problem))
         except Fault as fault:
+            cause = f"{self._subject} {fault}"
             hint = "Mend the kernel, or the shapes, contents and launch in its config."
-            error = Unsound(f"{self._subject} {fault}", hint=hint)
+            if names := _absent_behind(fault, problem):
+                cause += f", where {names} is absent and so a null pointer"
+                hint = "Remove `absent`, or make the kernel test the pointer before it uses it."
+            error = Unsound(cause, hint=hint)
             error.fault = fault
             raise error from None
 
@@ -178,6 +185,15 @@ def require_numbers(subject: str, inputs: Inputs, name: str, values: Array, writ
             f"{subject} writes only NaN to `{name}` on these inputs",
             hint="Give its inputs a `range` or `file` that suits it.",
         )
+
+
+def _absent_behind(fault: Fault, problem: Problem) -> str:
+    """The absent arrays through which the kernel may have strayed."""
+    if fault.array or fault.kind not in _THROUGH_NULL:
+        return ""
+    kernel = problem.kernel
+    used = problem.absent & (read_arrays(kernel.body) | written_arrays(kernel.body))
+    return " or ".join(f"`{name}`" for name in sorted(used - tested_for_null(kernel) or used))
 
 
 def _require_given(inputs: Inputs, marks: Mapping[str, Mark]) -> None:

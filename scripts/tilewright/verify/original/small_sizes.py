@@ -42,7 +42,7 @@ def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
 def _shrinkable(spec: KernelSpec) -> dict[str, int]:
     """The scalars that size the grid or an array, but neither a block nor an array from a file."""
     launch, arrays = spec.launch, spec.arrays.values()
-    sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.shape)]
+    sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.extents)]
     fixing = [*launch.block, *(text for a in arrays if a.file for text in a.shape)]
     fixed = behind(set().union(*map(names_in, fixing)), spec.derived).union(spec.fixed)
     direct = set().union(*map(names_in, sizing))

@@ -116,7 +116,7 @@ def datasets_for(
     problem, bodies = problems[0], [each.kernel.body for each in problems]
     indexing = frozenset().union(*(Flow(each.kernel).indexing() for each in problems))
     read = frozenset().union(*map(read_arrays, bodies)) & problem.sizes.keys()
-    arrays = frozenset(read - problem.defaulted)
+    arrays = frozenset(read - problem.defaulted - problem.absent)
     boundaries: Landmarks = {}
     for each in reversed(problems):
         for name, points in landmarks_of(each).items():
@@ -209,6 +209,6 @@ def _names_in_config(spec: KernelSpec) -> set[str]:
     """The scalars on which the launch, the arrays or the macros depend."""
     launch = spec.launch
     texts = [*launch.block, *(launch.threads or launch.grid or ()), launch.shared_bytes]
-    texts += [text for array in spec.arrays.values() for text in array.shape]
+    texts += [text for array in spec.arrays.values() for text in array.extents]
     names = behind(set().union(*map(names_in, texts)), spec.derived)
     return names | names_bearing_on_settings(spec) if spec.macros else names

@@ -138,13 +138,11 @@ class StressTest:
 
     def _is_rounding(self, checker: Checker, finished: Mapping[str, Array] | None) -> bool:
         """Also where rounding can make the original fault."""
-        case, arrays = checker.case, checker.arguments
+        case, arrays = checker.case, checker.arrays
         try:
             exact = self._perturbed(case, 0)
             errors = {
-                name: perturbation.Errors(
-                    self._parameters[name], np.asarray(arrays[name]), output, exact[name]
-                )
+                name: perturbation.Errors(self._parameters[name], arrays[name], output, exact[name])
                 for name, output in case.outputs.items()
             }
             for trial in range(1, _TRIALS + 1):

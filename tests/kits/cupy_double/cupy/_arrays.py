@@ -9,6 +9,7 @@ from tilewright.emulator.memory import allocate
 
 from cupy import _context
 from cupy.cuda import Device
+from cupy.cuda.memory import PooledMemory
 
 _ALIGNMENT = 512  # of CuPy's pool
 _DLPACK_CUDA = 2
@@ -17,9 +18,10 @@ _DLPACK_CUDA = 2
 @dataclass(frozen=True)
 class MemoryPointer:
     ptr: int
+    mem: object = None  # the allocation
 
     def __add__(self, offset):
-        return MemoryPointer(self.ptr + offset)
+        return MemoryPointer(self.ptr + offset, self.mem)
 
     def memset_async(self, value, size, stream=None):
         with _context.working("memset"):
@@ -31,12 +33,12 @@ class MemoryPointer:
 
 
 class ndarray:
-    def __init__(self, memory, dtype=None, memptr=None):
+    def __init__(self, memory, dtype=None, memptr=None, *, mem=None):
         if memptr:  # as CuPy's constructor is called
             size = memory * np.dtype(dtype).itemsize
             memory = np.frombuffer((ctypes.c_char * size).from_address(memptr.ptr), dtype)
         self._memory = memory
-        self.data, self.device = MemoryPointer(memory.ctypes.data), Device()
+        self.data, self.device = MemoryPointer(memory.ctypes.data, mem), Device()
         for name in ("dtype", "shape", "strides", "ndim", "size", "nbytes", "itemsize", "flags"):
             setattr(self, name, getattr(memory, name))
 
@@ -50,17 +52,17 @@ class ndarray:
         return self
 
     def __getitem__(self, index):
-        return ndarray(self._memory[index])
+        return ndarray(self._memory[index], mem=self.data.mem)
 
     @property
     def T(self):
         return ndarray(self._memory.T)
 
     def view(self, dtype):
-        return ndarray(self._memory.view(dtype))
+        return ndarray(self._memory.view(dtype), mem=self.data.mem)
 
     def reshape(self, *shape):
-        return ndarray(self._memory.reshape(*shape))
+        return ndarray(self._memory.reshape(*shape), mem=self.data.mem)
 
     def get(self, *, out=None):
         _context.check()
@@ -89,7 +91,8 @@ def empty(shape, dtype=float):
     block = allocate((size + _ALIGNMENT,), np.uint8)
     block[...] = 0xA5  # The pool hands out used memory.
     start = -block.ctypes.data % _ALIGNMENT
-    return ndarray(block[start : start + size].view(dtype).reshape(shape))
+    mem = PooledMemory(block.ctypes.data + start)
+    return ndarray(block[start : start + size].view(dtype).reshape(shape), mem=mem)
 
 
 def asarray(a, dtype=None):

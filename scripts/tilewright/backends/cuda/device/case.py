@@ -20,7 +20,7 @@ from tilewright.problem.binding import shapes
 from tilewright.verify.cases import Output, bits, everywhere, poison, size_name
 from tilewright.verify.check import PASSED, Verdict, wrong_array
 from tilewright.verify.compare import changed_input
-from tilewright.verify.inputs import arguments_of
+from tilewright.verify.inputs import arguments_of, as_passed
 from tilewright.verify.original.outline import KnownAnswers, Outline
 from tilewright.verify.original.runner import require_numbers
 from tilewright.verify.tolerance import LEAST_SAMPLE, Allowance, allowance_for, sampling_step
@@ -75,7 +75,7 @@ class DeviceCase:
             for name, parameter in self._parameters.items()
         }
         self.arrays = {name: guarded.array for name, guarded in self._guarded.items()}
-        self.arguments = list(arguments_of(problem, self.arrays).values())
+        self.arguments = as_passed(arguments_of(problem, self.arrays))
         for name, array in self.arrays.items():
             make_input(routines, outline, self._parameters[name], array)
         self._before = {name: duplicate(array) for name, array in self.arrays.items()}

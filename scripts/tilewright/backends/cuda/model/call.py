@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilewright.ir import Launch, Problem
-from tilewright.ir.convention import Convention, Record
+from tilewright.ir.convention import HANDLE_BYTES, Convention, Record
 from tilewright.ir.kernel import as_argument
 
 
@@ -17,6 +17,7 @@ class Buffer:
 
     contents: NDArray[np.uint8]
     size: int  # in bytes
+    offset: int = 0  # the bytes before the address that the kernel gets
 
 
 # An argument or a global variable: the bytes and the addresses at each of its offsets.
@@ -42,10 +43,12 @@ def call_of(
     def part(name: str, copied_bytes: int) -> bytes | Buffer:
         if not parameters[name].is_array:
             return np.array(problem.scalars[name], parameters[name].type.value).tobytes()
+        if name in problem.absent:
+            return bytes(HANDLE_BYTES)
         contents = arrays[name].reshape(-1).view(np.uint8)
-        return (
-            contents[:copied_bytes].tobytes() if copied_bytes else Buffer(contents, len(contents))
-        )
+        if copied_bytes:
+            return contents[:copied_bytes].tobytes()
+        return Buffer(contents, len(contents), problem.offsets.get(name, 0) * arrays[name].itemsize)
 
     def value(record: Record) -> Value:
         return [(it.offset, part(it.parameter, it.copied_bytes)) for it in record.fields]

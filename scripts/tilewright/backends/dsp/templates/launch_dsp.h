@@ -49,8 +49,17 @@ static inline bool tw_launch(unsigned launch[7], const long long counts[7], bool
 typedef struct {
   const void* data;
   long long bytes;
+  long long before;  // those of its bytes that lie before `data`
   bool written;
 } tw_array;
+
+static inline uintptr_t tw_start(tw_array array) { return array.data ? (uintptr_t)array.data - array.before : 0; }
+
+static inline bool tw_valid(const tw_array* arrays, int count) {
+  for (int i = 0; i < count; i++)
+    if (arrays[i].before > arrays[i].bytes) return false;
+  return true;
+}
 
 // Whether that array is there, and its shape has this many bytes.
 static inline bool tw_holds(const tw_array* arrays, int number, long long bytes) {
@@ -61,7 +70,7 @@ static inline bool tw_holds(const tw_array* arrays, int number, long long bytes)
 static inline bool tw_apart(const tw_array* arrays, int count) {
   for (int i = 0; i < count; i++)
     for (int j = 0; j < count; j++) {
-      const uintptr_t a = (uintptr_t)arrays[i].data, b = (uintptr_t)arrays[j].data;
+      const uintptr_t a = tw_start(arrays[i]), b = tw_start(arrays[j]);
       if (i != j && arrays[i].written && a < b + arrays[j].bytes && b < a + arrays[i].bytes) return false;
     }
   return true;

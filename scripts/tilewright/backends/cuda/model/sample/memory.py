@@ -40,7 +40,7 @@ class Memory:
         for offset, part in value:
             if isinstance(part, Buffer):
                 self.arrays.append(part)
-                part = struct.pack("<Q", len(self.arrays) - 1 << ARRAY_BITS)
+                part = struct.pack("<Q", (len(self.arrays) - 1 << ARRAY_BITS) + part.offset)
             part = part[: max(size - offset, 0)]
             bank[start + offset : start + offset + len(part)] = part
 
