@@ -23,6 +23,7 @@ from tilewright.calibration.recordings import (
 )
 from tilewright.calibration.works import work_or_cause
 from tilewright.diagnostics import ConfigError
+from tilewright.preprocessor.sources import SUFFIXES
 from tilewright.problem.expressions import nearest
 from tilewright.tune.formats.truncated_json import read_json
 from tilewright.verify.original.reference import Reference
@@ -94,7 +95,7 @@ def _paired(
 def _describes_kernels(path: Path) -> bool:
     if not path.is_file():
         raise ConfigError(f"{path} is {'a folder' if path.is_dir() else 'not there'}")
-    if path.suffix.lower() in (".cu", ".cuh", ".cl"):
+    if path.suffix.lower() in SUFFIXES:
         hint = f"`tilewright init {path}` prints a config for it."
         raise ConfigError(f"{path} is a source, and not a config or a T1 file", hint=hint)
     if path.suffix.lower() != ".json":

@@ -11,7 +11,8 @@ from tilewright.config.cuda_options import cuda_option
 from tilewright.config.entries import Entry, check_identifier, existing
 from tilewright.config.model import KernelSection
 from tilewright.config.spellings import MacroSpellings
-from tilewright.diagnostics import ConfigError
+from tilewright.diagnostics import ConfigError, KernelError
+from tilewright.preprocessor.sources import language_of
 from tilewright.problem.binding import count
 from tilewright.problem.expressions import names_in, nearest
 from tilewright.problem.macros import read_source, without_definitions
@@ -96,8 +97,10 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
     if section.source:
         with entry.at("source"):
             source = existing(entry.document, section.source)
-            if source.suffix.lower() not in (".cu", ".cuh", ".cl"):
-                raise ConfigError(f"{source.name} must end in .cu or .cuh (CUDA), or .cl (OpenCL)")
+            try:
+                language_of(source)
+            except KernelError as error:
+                raise ConfigError(error.cause, hint=error.hint) from None
     else:
         with entry.at("source_text"):
             source = folder / f"{entry.name}{_suffix(section.source_text or '')}"

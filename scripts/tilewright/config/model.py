@@ -96,7 +96,7 @@ class KernelSection(Section):
     """Give one of source, source_text and mechanism."""
 
     source: Text | None = None
-    """A .cu or .cl file, relative to the config."""
+    """A file of CUDA, HIP or OpenCL, relative to the config."""
     source_text: Annotated[str, Field(min_length=1)] | None = None
     """The text of a CUDA or OpenCL kernel."""
     entry: Text | None = None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tilewright.preprocessor.sources import language_of
 from tilewright.problem.spec import KernelSpec
 
 _MOST_FILES = 10_000
@@ -40,7 +41,7 @@ def reach_of(spec: KernelSpec) -> Reach:
                         read.add(header.resolve())
                         pending.append((header, _text(header)))
                     break
-    return Reach(tuple(tried), may_test and spec.source.suffix.lower() != ".cl")
+    return Reach(tuple(tried), may_test and language_of(spec.source) == "cuda")
 
 
 def _is_file(path: Path) -> bool:

@@ -58,4 +58,4 @@ def write_report(results: Path) -> list[str]:
 
 def _prose(text: str) -> Markup:
     """Escapes a sentence, and sets what it has in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

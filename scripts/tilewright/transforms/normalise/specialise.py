@@ -19,6 +19,7 @@ from tilewright.analysis.indices.assumptions import cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import integer
 from tilewright.ir.walk import substitute, substitute_in
 from tilewright.transforms.errors import Illegal
@@ -91,7 +92,7 @@ def _specialise(
         lengths=tuple((name, sum_of(in_sizes(length))) for name, length in geometry.lengths),
         shared_bytes=sum_of(in_sizes(geometry.shared_bytes)),
     )
-    offsets = {name: sum_of(in_sizes(offset)) for name, offset in geometry.offsets}
+    offsets = {name: narrowed(in_sizes(offset)) for name, offset in geometry.offsets}
     return from_allocations(_in_loops(kernel, grid, relaxed), offsets)
 
 

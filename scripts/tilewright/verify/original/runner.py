@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.emulator.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
 from tilewright.emulator.faults import Fault, Kind
-from tilewright.emulator.memory import Array, allocate_copy, is_float
+from tilewright.emulator.memory import Array, allocate_copy, is_float, taken_apart
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Problem
 from tilewright.transforms.normalise.givens import tested_for_null
@@ -110,13 +110,14 @@ class OriginalRunner:
 
     def fast_run(self, problem: Problem) -> Run:
         """Runs the original unwatched, on all cores."""
-        return lambda arguments: self._launch(self._fast, problem, arguments, Schedule())
+        return self._run(self._fast, problem, Schedule())
+
+    def _run(self, kernel: HostKernel, problem: Problem, schedule: Schedule) -> Run:
+        return lambda arguments: self._launch(kernel, problem, taken_apart(arguments)[0], schedule)
 
     def _require_any_order(self, case: Case) -> None:
         """Atomics can make a result depend on the order of threads, and then no answer is right."""
-        backward = partial(
-            self._launch, self._watched, case.problem, schedule=Schedule(backward=True)
-        )
+        backward = self._run(self._watched, case.problem, Schedule(backward=True))
         if not (verdict := check(case, backward)).ok:
             raise Unsound(
                 f"{self._subject} gives another result when its threads run in reverse, "
@@ -164,7 +165,7 @@ class OriginalRunner:
             hint = "Mend the kernel, or the shapes, contents and launch in its config."
             if names := _absent_behind(fault, problem):
                 cause += f", where {names} is absent and so a null pointer"
-                hint = "Remove `absent`, or make the kernel test the pointer before it uses it."
+                hint = "If the kernel uses that pointer, remove `absent` or add a test for null."
             error = Unsound(cause, hint=hint)
             error.fault = fault
             raise error from None
