@@ -8,7 +8,7 @@ from tilewright.frontend.parse import parse_kernel
 from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.environment import as_target_sees
 from tilewright.preprocessor.libraries import library_macros
-from tilewright.preprocessor.translation import OWN_HEADERS
+from tilewright.preprocessor.provided import OWN_HEADERS
 from tilewright.workers.toolchain import cxx_command
 
 # Each holds for nvcc on sm_89, before any header is included.

@@ -27,13 +27,15 @@ _POSIX = (
 )
 _TOOLKIT = (
     "cuda|cudaProfiler|cudaTypedefs|cuComplex|builtin_types|channel_descriptor|cooperative_groups.*"
-    "|cuda_(awbarrier|bf16|device_runtime_api|fp16|fp8|gl_interop|occupancy|pipeline|profiler_api"
+    "|cuda_(awbarrier|bf16|device_runtime_api|fp16|fp[468]|gl_interop|occupancy|pipeline|profiler_api"
     "|runtime|runtime_api|texture_types)|device_(atomic_functions|functions|launch_parameters"
     "|types)|driver_(functions|types)|host_defines|math_(constants|functions)|mma|sm_\\d+_\\w+"
     "|(surface|texture|vector|library)_(types|functions|fetch_functions)|cublas(_v2|Lt|Xt)?"
     "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt"
     "|npp(core|defs|[is](_\\w+)?)?"
 )
+_LANDMARKS = ("cuda_runtime_api.h", "cub/cub.cuh", "thrust/version.h", "hip/hip_runtime.h")
+_LANDMARKS += ("stdc-predef.h",)
 _SYSTEM = re.compile(rf"({_C}|{_POSIX})\.h|c({_C})|{_CXX}")
 # The toolkit's headers under cuda/ have no suffix, unlike those of a project's folder of that name.
 _INSTALLED = re.compile(rf"{_SYSTEM.pattern}|({_TOOLKIT})\.h|(thrust|cub|nvtx3|crt)/.+|cuda/[\w/]+")
@@ -43,6 +45,13 @@ _LIBRARY = re.compile(
     r"|windows|conio|io|direct|process|tchar|\w*intrin|helper_(cuda|functions|timer|string|image|gl)"
     r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
     r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|hip/hip.+|(Open)?CL/(open)?cl.+"
+)
+_LANDMARKS = (
+    "cuda_runtime_api.h",
+    "hip/hip_runtime.h",
+    "cub/cub.cuh",
+    "thrust/version.h",
+    "stdc-predef.h",
 )
 _PREFIXES = {"opencv": "CV", "opencv2": "CV", "Python": "PY", "ATen": "AT", "hdf5": "H5"}
 _PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
@@ -74,10 +83,15 @@ def might_define(header: str, macro: str) -> bool:
     return False
 
 
+def of_user(folders: Sequence[Path]) -> list[Path]:
+    """A build also names the folders of the toolkit and the system, whose headers we replace."""
+    return [it for it in folders if not any(os.path.isfile(it / mark) for mark in _LANDMARKS)]  # noqa: PTH113
+
+
 def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path | None, list[Path]]:
     """The file that a header, in its quotes or angles, is; and the places tried in vain before."""
     missed: list[Path] = []
-    for folder in [includer.parent, *folders] if header[0] == '"' else folders:
+    for folder in [includer.parent] * (header[0] == '"') + of_user(folders):
         if os.path.isfile(path := folder / header[1:-1]):  # noqa: PTH113, as a name may be too long
             return path, missed
         missed.append(path)

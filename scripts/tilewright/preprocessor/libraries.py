@@ -34,7 +34,18 @@ Macros = Mapping[str, str | None]  # what follows each name in its `#define`; No
 _IMPLIED = ("limits.h", "stdlib.h", "string.h", "time.h", "stdio.h", "ctype.h", "cmath", "utility")
 # Not the compiler's own, and not those that stand for functions, such as `assert`.
 _LIBRARY_NAME = re.compile(r"_?[A-Z]\w*")
-_INCLUDE = re.compile(r"^#include <(.*)>$", re.MULTILINE)
+_ASSERT_HEADER = re.compile(r"assert\.h|(cuda/std/)?cassert")
+_UNLESS_DEBUGGING = """#ifdef TW_HID_assert
+#undef TW_HID_assert
+#pragma pop_macro("assert")
+#endif
+#ifdef NDEBUG
+#define TW_HID_assert
+#pragma push_macro("assert")
+#undef assert
+#define assert(...) ((void)0)
+#endif
+"""
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,10 @@ class LibraryMacros:
     at_start: str  # directives, to go after our own headers
     at_include: Mapping[str, str]  # by header, for those that bring any
 
-    def in_place_of_includes(self, text: str) -> str:
-        return _INCLUDE.sub(lambda line: self.at_include.get(line[1], ""), text)
+
+def at_assert_header(header: str) -> str:
+    """Each time that it is included, `NDEBUG` decides anew what `assert` is."""
+    return _UNLESS_DEBUGGING if _ASSERT_HEADER.fullmatch(header) else ""
 
 
 def library_macros(text: str, given: Collection[str]) -> LibraryMacros:

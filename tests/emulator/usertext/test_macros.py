@@ -29,7 +29,7 @@ def cubin(text, name, architecture="sm_90"):
     return compile_cubin(text, name, architecture, True, NVRTC_OPTIONS).image
 
 
-def test_the_host_is_told_the_architecture_and_nvrtc_keeps_its_own(tmp_path):
+def test_the_host_and_nvrtc_are_told_the_targets_architecture(tmp_path):
     text = """
     #if defined(__AVX__) || defined(__SANITIZE_THREAD__) || __CUDACC_VER_MAJOR__ < 11
     #define MARK 0
@@ -41,7 +41,7 @@ def test_the_host_is_told_the_architecture_and_nvrtc_keeps_its_own(tmp_path):
     original = original_of(tmp_path, text, architecture=860)
     assert outputs(original, 1) == [0x5A5A0000 + 860]
     image = cubin(original.text(), "k", "sm_90")
-    assert (0x5A5A0000 + 900).to_bytes(4, "little") in image
+    assert (0x5A5A0000 + 860).to_bytes(4, "little") in image
 
 
 def test_macros_of_any_name_leave_the_kernels_callers_alone(tmp_path):

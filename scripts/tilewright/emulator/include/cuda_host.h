@@ -2,6 +2,7 @@
 #pragma once
 
 #define TW_HOST 1
+#define TW_FREESTANDING
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 800  // a text that tests it defines it anew
 

@@ -10,11 +10,13 @@ from functools import cache
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
+from tilewright.emulator.usertext.lines import line_directive
 from tilewright.emulator.usertext.tokens import DIRECTIVE, blanked, without_comments
 from tilewright.emulator.usertext.wrapper import Edits
 from tilewright.preprocessor.directives import OPENING, directives_in
 from tilewright.preprocessor.headers import is_installed, search
 from tilewright.preprocessor.predefined import Language
+from tilewright.preprocessor.provided import OWN_HEADERS
 
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 100
@@ -22,14 +24,8 @@ MAX_DEPTH = 100
 _HEADER = r'"[^"\n]+"|<[^<>\n]+>'
 _INCLUDE = re.compile(rf"\s*#\s*include(?:_next)?\b[\s\\]*({_HEADER})?")
 _HAS_INCLUDE = re.compile(rf"\b__has_include(?:_next)?\s*\(\s*({_HEADER})\s*\)")
-SHARED_HEADERS = Path(__file__).parents[2] / "frontend" / "include"
 _QUALIFIER = re.compile(rb"(?:(?:\b(?!return\b|else\b)\w+[ \t]*)?::[ \t]*)+\Z")
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
-
-
-def line_directive(line: int, file: str) -> str:
-    quoted = re.sub(r'["\\\n]', "_", file)
-    return f'#line {line} "{quoted}"\n'
 
 
 class Inliner:
@@ -44,16 +40,13 @@ class Inliner:
     ) -> None:
         self.language, self.folders, self.edits = language, folders, edits
         self.included_at = cache(included_at)
-        self.dropped: list[str] = []  # the headers that are not the user's, or were not found
         self.open_files: list[Path] = []
         self.settled: set[Path] = set()  # guarded headers that were included under no condition
         self.characters = 0
 
     def text_of(self, source: Path) -> str:
         """Without comments. `#line` keeps the places of errors true."""
-        text = self._expand(source.resolve(), certain=True)
-        self.dropped = list(dict.fromkeys(self.dropped))
-        return text
+        return self._expand(source.resolve(), certain=True)
 
     def _expand(self, file: Path, certain: bool) -> str:
         if file in self.settled or file in self.open_files:
@@ -74,11 +67,10 @@ class Inliner:
             conditions += kind.startswith("if") - kind.startswith("endif")
             if include := _INCLUDE.match(directive):
                 header, has_grown = self._find(include[1], file, line), True
-                if header:
+                if isinstance(header, Path):
                     body = self._expand(header, certain and conditions <= 0)
                 else:
-                    is_named = include[1] and self.language == "cuda"
-                    body = f"#include <{include[1][1:-1]}>" if is_named else ""
+                    body = f"#include <{header}>" if header and self.language == "cuda" else ""
                 return f"{body}\n{line_directive(line, file.name)}"
             if has_grown and kind.startswith(("el", "endif")):  # a `#line` may have been skipped
                 return f"{directive}\n{line_directive(line, file.name)}"
@@ -104,15 +96,14 @@ class Inliner:
             )
         return without_comments(text)
 
-    def _find(self, header: str | None, includer: Path, line: int) -> Path | None:
-        if header is None:
-            found = self.included_at().get((includer, line))
-            if found and found.is_relative_to(SHARED_HEADERS):
-                self.dropped.append(found.name)
-                return None
-        elif not (found := search(header, includer, self.folders)[0]):
-            self.dropped.append(header[1:-1])
-        return found and found.resolve()
+    def _find(self, header: str | None, includer: Path, line: int) -> Path | str:
+        """The user's file, or else the header's name."""
+        if header is not None:
+            found = search(header, includer, self.folders)[0]
+            return found.resolve() if found else header[1:-1]
+        if not (found := self.included_at().get((includer, line))):
+            return ""
+        return found.name if found.is_relative_to(OWN_HEADERS) else found.resolve()
 
     def _has(self, header: str, includer: Path) -> str:
         """The compiler of the finished text has other folders than the user's."""

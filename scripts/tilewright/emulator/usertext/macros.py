@@ -1,94 +1,71 @@
-"""The macros of a CUDA text. They stay, as it may be exported, or built for another GPU."""
+"""Expands the macros of the user's text, with the preprocessor of the system's compiler."""
 
 import re
 import subprocess
+from dataclasses import dataclass
 
-from tilewright.preprocessor.directives import (
-    directives_in,
-    macro_bodies,
-    with_expansions,
-    words_in,
-)
-from tilewright.preprocessor.environment import as_directives, as_target_sees, corrections
-from tilewright.preprocessor.predefined import (
-    ARCHITECTURE_MACROS,
-    DEFAULT_ARCHITECTURE,
-    predefined_macros,
-)
+from tilewright.preprocessor.directives import directives_in, macro_bodies, words_in
+from tilewright.preprocessor.environment import as_target_sees
+from tilewright.preprocessor.libraries import at_assert_header, library_macros
+from tilewright.preprocessor.provided import OWN_HEADERS, harmful, provided_for, unaffected_by
 from tilewright.workers.errors import CompileError
 from tilewright.workers.toolchain import cxx_command
 
-_PROBE = "tw_probe"
+_START, _ENTRY = "tw_start_of_text", "tw_word_of_entry"
+# The preprocessor expands no macros in a pragma that it doesn't know.
+_UNROLL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(unroll\b(?:\\\n|.)*)", re.MULTILINE)
+_PRAGMAS = "#define TW_QUOTED(text) _Pragma(#text)\n#define TW_PRAGMA(text) TW_QUOTED(text)\n"
+_LINE_MARKER = re.compile(r'^# (\d+) ("(?:\\.|[^"\\])*").*', re.MULTILINE)
+_INCLUDE = re.compile(r"^#include <(.*)>$", re.MULTILINE)
+_INCLUDED = re.compile(r'^[ \t]*#pragma tw_included "(.*)"$', re.MULTILINE)
+# Each compiler has its own meaning for these, and a text may test that they are defined.
+_LEFT_AS_WORDS = (
+    "__host__ __device__ __global__ __shared__ __constant__ __managed__ __grid_constant__"
+    " __forceinline__ __noinline__ __inline_hint__ __launch_bounds__ __align__"
+    " NULL INFINITY NAN assert"
+)
 
 
-def expanded(text: str, *flags: str) -> str:
-    """By the preprocessor of the system's compiler, with none of its macros or headers."""
-    command = [*cxx_command(), "-E", "-undef", "-nostdinc", "-w", *flags, "-"]
-    done = subprocess.run(command, input=text.encode(), capture_output=True)
+def expanded(text: str, *flags: str, start: str = "") -> str:
+    """Of the directives, `#line` and `#pragma` remain. `start` gives only its macros."""
+    text = _UNROLL.sub(r"TW_PRAGMA(\1)", text)
+    command = [*cxx_command(), "-E", "-w", *flags, "-"]
+    whole = f"{start}\n{_PRAGMAS}{_START}\n{text}\n"
+    done = subprocess.run(command, input=whole.encode(), capture_output=True)
     if done.returncode:
         raise CompileError(done.stderr.decode(errors="replace").strip())
-    return done.stdout.decode(errors="replace")
+    text = done.stdout.decode(errors="replace").partition(_START)[2]
+    return _LINE_MARKER.sub(r"#line \1 \2", text).lstrip()
 
 
-def with_targets_macros(text: str, architecture: int) -> str:
-    """Only the emulator is told the architecture. NVRTC and nvcc know the real one."""
-    changes = corrections(text, "cuda", architecture)
-    text = as_target_sees(text, "cuda", architecture)
-    told = [as_directives({name: changes[name]}) for name in ARCHITECTURE_MACROS if name in changes]
-    for directives in told:
-        text = text.replace(directives, "", 1)
-    return f"#ifdef TW_HOST\n{''.join(told)}#endif\n{text}" if told else text
+@dataclass(frozen=True)
+class ExpandedCuda:
+    text: str
+    headers: tuple[str, ...]  # that the branches taken include, and that are not the user's
+    entry_macros: dict[str, str]  # as in `k<TILE>`
 
 
-def end_of_macros(text: str, entry: str, start: str) -> str:
-    """Keeps the user's macros from the kernel's caller, but for those that it repeats.
+def expanded_cuda(text: str, given: set[str], entry: str, architecture: int) -> ExpandedCuda:
+    """`text` has the user's headers inlined. `given` are the config's macros."""
+    libraries = library_macros(text, given)
+    hidden = harmful(macro_bodies(directives_in(text)).keys())
 
-    Those of the compiler and the library stay too, as `#ifndef NULL` may have left them alone.
-    """
-    bodies = macro_bodies(directives_in(text))
-    kept = with_expansions(words_in(entry), bodies) | {"assert"}
-    kept |= {*macro_bodies(directives_in(start)), *predefined_macros("cuda", DEFAULT_ARCHITECTURE)}
-    ended = sorted(name for name in bodies.keys() - kept if not name.startswith("__"))
-    return "\n" + "".join(f"#undef {name}\n" for name in ended)
+    def in_place_of(include: re.Match[str]) -> str:
+        name = include[1]
+        portable = (it.path for it in provided_for([name], text) if it.is_portable)
+        ours = "".join(unaffected_by(hidden, f'#include "{path}"') for path in portable)
+        mark = '#pragma tw_included "{}"\n'.format(re.sub(r"[^\w/.]", "_", name))
+        return mark + ours + libraries.at_include.get(name, "") + at_assert_header(name)
 
-
-class Branches:
-    """Answers that depend on which way each `#if` goes. Few texts need the preprocessor."""
-
-    def __init__(self, text: str, start: str, architecture: int) -> None:
-        """`start` has the macros of our own headers."""
-        self._text, self._start, self._architecture = text, start, architecture
-
-    def _expanded(self, appendix: str = "") -> str:
-        text = as_target_sees(self._text, "cuda", self._architecture)
-        return expanded(f"{self._start}\n{_PROBE}\n{text}\n{appendix}\n", "-P", "-x", "c++")
-
-    def with_shared_spelt_out(self) -> str:
-        """After `#define SHARED __shared__`, the emulator must see that word in its place."""
-        text, bodies = self._text, macro_bodies(directives_in(self._text))
-        aliases = sorted(name for name in bodies if "__shared__" in with_expansions([name], bodies))
-        if not aliases:
-            return text
-        probes = self._expanded("".join(f"{_PROBE} {name}\n" for name in aliases)).split(_PROBE)
-        for alias, meaning in zip(aliases, map(str.split, probes[2:]), strict=True):
-            if "__shared__" in meaning and all(map(str.isidentifier, meaning)):
-                text = _spelt_out(text, alias, " ".join(meaning))
-        return text
-
-    def room_for_own_integers(self) -> str:
-        """Kernels for NVRTC often define `uint64_t` and the like themselves, and not as we do."""
-        own = _own_integers(self._text) and _own_integers(self._expanded().partition(_PROBE)[2])
-        return "".join(f"#define {name} own_{name}\n" for name in own)
-
-
-def _spelt_out(text: str, alias: str, meaning: str) -> str:
-    """The directives that define, remove or test the alias keep its name."""
-    named = rf"(#[ \t]*(?:define|undef|ifn?def)[ \t]+|\bdefined[ \t(]*){alias}\b"
-    text = re.sub(rf"{named}|\b{alias}\b", lambda it: it[0] if it[1] else meaning, text)
-    return re.sub(rf"(?m)(#[ \t]*define[ \t]+{alias})\b.*", r"\1", text)
-
-
-def _own_integers(text: str) -> list[str]:
-    name = r"(u?int(?:\d+|ptr)_t|ulong)\b"
-    found = re.findall(rf"\btypedef\b[^;]*\b{name}\s*;|\busing\s+{name}\s*=", text)
-    return sorted(set(map("".join, found)))
+    words = sorted(words_in(entry))
+    probes = "".join(f"\n{_ENTRY} {word}" for word in words)
+    whole = libraries.at_start + _INCLUDE.sub(in_place_of, text) + probes
+    start = '#include "tilewright_macros.h"\n'
+    start += "".join(f"#undef {it}\n#define {it} {it}\n" for it in _LEFT_AS_WORDS.split())
+    flags = "-x", "c++", "-std=gnu++17", "-ffreestanding", f"-I{OWN_HEADERS}"
+    result = expanded(as_target_sees(whole, "cuda", architecture), *flags, start=start)
+    own, *meanings = result.split(_ENTRY)
+    spelt = (" ".join(re.sub(r"(?m)^#.*", "", meaning).split()) for meaning in meanings)
+    macros = {word: it for word, it in zip(words, spelt, strict=True) if it != word}
+    headers = tuple(dict.fromkeys(_INCLUDED.findall(own)))
+    return ExpandedCuda(_INCLUDED.sub("", own), headers, macros)

@@ -1,29 +1,27 @@
 """The user's own text: as a GPU runs it, and in a flat form that the emulator can run too."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tilewright.diagnostics import KernelError
-from tilewright.emulator.usertext import macros, wrapper
-from tilewright.emulator.usertext.includes import SHARED_HEADERS, Inliner, line_directive
+from tilewright.emulator.usertext import wrapper
+from tilewright.emulator.usertext.cuda import header_text, self_contained
+from tilewright.emulator.usertext.includes import Inliner
+from tilewright.emulator.usertext.macros import expanded_cuda
 from tilewright.emulator.usertext.opencl.words import renamed
-from tilewright.emulator.usertext.pruning import only_device_code
 from tilewright.emulator.usertext.tokens import without_comments
 from tilewright.frontend.adapter import Adapter, Source
 from tilewright.preprocessor.environment import definitions, macro_names
-from tilewright.preprocessor.libraries import library_macros
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
+from tilewright.preprocessor.provided import implied_headers
 
 # OpenCL marks neither its helper functions nor its tables as being for the device.
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
 
 _PREPARED = "// The user's kernel, prepared by Tilewright to compile on its own.\n"
-_TEXTURES = re.compile(r"\b(texture\s*<|cuda(Texture|Surface)Object_t|CU(tex|surf)Object)")
-_HALF_HEADERS = r"cuda_(fp|bf)16\.h"
-_TOOLKIT_HEADERS = rf"{_HALF_HEADERS}|mma\.h|cuda_(pipeline|fp8)\.h|cooperative_groups.*|cuda/.*"
+_OF_OPENCL = ("opencl_compat.h", "opencl_vectors.h")
 
 
 @dataclass(frozen=True)
@@ -63,14 +61,17 @@ class Original:
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
                 return self.source.read_text(encoding="utf-8")
-            text = without_comments(definitions(self.define)) + inliner.text_of(self.source)
+            text = inliner.text_of(self.source)
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
         is_cuda = self.language == "cuda"
-        start, text = self._cuda(text, inliner.dropped, for_gpu) if is_cuda else self._opencl(text)
+        implied = ("assert.h", *implied_headers(self.source)) if is_cuda else ()
+        includes = "".join(f"#include <{name}>\n" for name in implied)
+        text = without_comments(definitions(self.define)) + includes + text
+        start, text = self._cuda(text, for_gpu) if is_cuda else self._opencl(text)
         if slots:
             text = wrapper.wrapped(text, self._own_expression, slots, self.signature)
-        return _PREPARED + start + _without_traces(text)
+        return _PREPARED + start + text
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:
         """The header that the `#include` in each file and line reads, as only clang can tell."""
@@ -84,43 +85,14 @@ class Original:
             if found.source
         }
 
-    def _cuda(self, whole: str, headers: list[str], for_gpu: bool) -> tuple[str, str]:
-        libraries = library_macros(whole, macro_names(self.define))
-        whole = libraries.at_start + libraries.in_place_of_includes(whole)
-        branches = macros.Branches(whole, _header("c_library.h"), self.architecture)
-        text = only_device_code(branches.with_shared_spelt_out(), self.entry)
-        kept = _TOOLKIT_HEADERS if self.with_toolkit else _HALF_HEADERS
-        included = [name for name in headers if re.fullmatch(kept, name)]
-        has_groups = "cooperative_groups" in text
-        if has_groups and for_gpu:
-            parts = (name for name in headers if name.startswith("cooperative_groups"))
-            included = list(dict.fromkeys([*included, "cooperative_groups.h", *parts]))
-        start = "".join(f"#include <{name}>\n" for name in included)
-        start += "#define TW_WITH_TOOLKIT\n" * (self.with_toolkit or (has_groups and for_gpu))
-        start += _header("c_library.h")
-        wanted = ["tilewright_traits.h"] * bool(re.search(r"\bstd\b", text))
-        wanted += ["cuComplex.h"] * any(re.match("cuComplex|cufft", name) for name in headers)
-        if not for_gpu:
-            wanted += ["tilewright_textures.h"] * bool(_TEXTURES.search(text))
-            wanted += ["cooperative_groups.h"] * has_groups
-        start += "".join(_header(name, SHARED_HEADERS) for name in wanted)
-        start += branches.room_for_own_integers()
-        end = macros.end_of_macros(text, self.entry, start + libraries.at_start)
-        return start, macros.with_targets_macros(text, self.architecture) + end
+    def _cuda(self, text: str, for_gpu: bool) -> tuple[str, str]:
+        given = macro_names(self.define)
+        expanded = expanded_cuda(text, given, self.entry, self.architecture)
+        return self_contained(self.source, expanded, self.entry, for_gpu, self.with_toolkit)
 
     def _opencl(self, text: str) -> tuple[str, str]:
         # Imported here, as a machine that only measures a prepared text needs no libclang.
         from tilewright.emulator.usertext.opencl.translation import as_cuda
 
-        start = "".join(map(_header, ("opencl_compat.h", "opencl_vectors.h")))
+        start = "".join(header_text(name, Path(__file__).parent) for name in _OF_OPENCL)
         return start, as_cuda(text, self.entry)
-
-
-def _without_traces(text: str) -> str:
-    """Of comments and host code, as far as the lines keep their numbers."""
-    text = re.sub(r"(?m)(?<!\\\n)^(?:[ \t]*\\\n)+", lambda it: "\n" * it[0].count("\n"), text)
-    return re.sub(r"(?<!\n)\n\n\n+(?=#line )", "\n\n", text)
-
-
-def _header(name: str, folder: Path = Path(__file__).parent) -> str:
-    return line_directive(1, name) + (folder / name).read_text(encoding="utf-8")

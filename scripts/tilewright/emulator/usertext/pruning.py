@@ -1,191 +1,205 @@
-"""Blanks the declarations that a kernel can't need: host code, other kernels, unused helpers.
+"""Leaves of a CUDA text what its kernel may need: no host code, other kernels or unused helpers.
 
-The text is not preprocessed, as no compiler may be at hand. So this goes by names, and keeps
-device code when in doubt. Directives stay, but for the `#pragma unroll` of a loop that goes.
+Clang tells where each declaration lies, what it declares and whether it compiles. What it needs
+goes by its words. That keeps every overload and specialisation, so the compiler of the result
+chooses among them for itself.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import lru_cache, partial
+from pathlib import Path
 
-from tilewright.emulator.usertext.tokens import (
-    CLOSING,
-    DIRECTIVE,
-    OPENING,
-    Token,
-    blanked,
-    code_tokens,
-    outside_brackets,
-    tokenise,
+from tilewright.emulator.usertext.declarations import Declaration, Declarations
+from tilewright.emulator.usertext.tokens import DIRECTIVE
+from tilewright.preprocessor.isolation import ChildFailed, in_child
+from tilewright.preprocessor.provided import provided_for
+from tilewright.preprocessor.translation import Request, too_hard_for_clang, translate
+
+_ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "__managed__"}
+_ON_DEVICE |= {"constexpr", "texture", "surface"}
+_CALLED_UNNAMED = ("operator", "begin", "end", "get", "uint3")
+_VECTOR = re.compile(r"(?:u?(?:char|short|int|long|longlong)|float|double)[1-4]|half2?|bfloat162?")
+_OF_WHOLE_FILE = re.compile(r"\s*#\s*(line\b|pragma\s+(pack|STDC|clang\s+fp)\b)")
+# What only a GPU's compiler knows, and so may have left clang with no declaration at all.
+_OF_TOOLKIT = re.compile(
+    r"(using|typedef|namespace)\b.*\b(nvcuda|wmma|cuda|cub|cooperative_groups|cg|__nv_\w+)\b"
 )
-
-_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
-_UNROLL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+unroll\b.*(?<!\\)$", re.MULTILINE)
-_ATTRIBUTES = {"__attribute__", "__align__", "alignas", "__launch_bounds__", "decltype"}
-_ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "constexpr", "texture"}
-_ON_DEVICE |= {"__managed__"}
-_TYPES_AND_CONSTANTS = {
-    "typedef",
-    "using",
-    "struct",
-    "class",
-    "union",
-    "enum",
-    "const",
-    "namespace",
-}
-_AFTER_A_NAME = {"(", "[", "{", "=", ";", ",", ":", "<"}
-_BUILT_IN_TYPES = {"void", "bool", "char", "short", "int", "long", "unsigned", "float", "double"}
-_NEVER_NAMES = _ATTRIBUTES | _TYPES_AND_CONSTANTS | _BUILT_IN_TYPES | {"template"}
-
-Macros = Mapping[str, set[str]]  # the tokens of each one's definitions
+_SECONDS = 30
+_WRAPPERS = "__device__ unsigned char* tw_globals();\n"
 
 
 @dataclass(frozen=True)
-class _Declaration:
-    tokens: list[Token]
-
-    @cached_property
-    def outer(self) -> list[str]:
-        """The tokens outside brackets, after any `template <...>`."""
-        texts = [token.text for token in outside_brackets(self.tokens)]
-        if texts[:2] != ["template", "<"]:
-            return texts
-        angles = 0
-        for position, text in enumerate(texts[1:], 2):
-            angles += (text == "<") - (text == ">")
-            if not angles:
-                return texts[position:]
-        return texts
-
-    @cached_property
-    def is_function(self) -> bool:
-        for before, text in pairwise(self.outer):
-            if before == "typedef" or (text in ("=", "{") and before != "operator"):
-                return False
-            if before == "operator" or (text == "(" and before not in _ATTRIBUTES):
-                return True
-        return False
-
-    @cached_property
-    def words(self) -> set[str]:
-        return {token.text for token in self.tokens if token.is_word}
-
-    @cached_property
-    def names(self) -> set[str]:
-        """What it may declare."""
-        if "enum" in self.outer:
-            return self.words - _NEVER_NAMES
-        typedef = "typedef" in self.outer
-        # A function pointer's name is in brackets, but a struct's members are not declared here.
-        is_bracketed = typedef and "{" not in self.outer
-        texts = [token.text for token in self.tokens] if is_bracketed else self.outer
-        followers = _AFTER_A_NAME | {")", "__attribute__"}
-        found = {name for name, after in pairwise(texts) if after in followers}
-        return (found & self.words) - _NEVER_NAMES
+class DeviceCode:
+    text: str
+    own_types: frozenset[str]  # such as `uint64_t`, if it defines that in another way than we do
 
 
-def only_device_code(text: str, entry: str) -> str:
-    """`text` has no comments. `entry` is the expression that names the kernel."""
-    macros = _macros(text)
-    declarations = list(_split(code_tokens(text), macros))
-    usable = [d for d in declarations if _may_be_for_device(d, macros)]
-    named = re.findall(r"\bnamespace\s+(\w+)(?:\s*::\s*\w+)*\s*[{=]", text)
-    spaces = {"cooperative_groups", *named}
-    roots = [d for d in usable if _is_always_needed(d, macros, spaces)]
-    kept = {id(d) for d in _reachable(entry, roots, usable, macros)}
-    characters = list(text)
-    for declaration in declarations:
-        if id(declaration) not in kept:
-            for token in declaration.tokens:
-                characters[token.start : token.end] = blanked(token.text)
-            span = declaration.tokens[0].start, declaration.tokens[-1].end
-            for pragma in _UNROLL.finditer(text, *span):
-                characters[pragma.start() : pragma.end()] = blanked(pragma[0])
-    return re.sub(r"(?<![ \t])[ \t]+\n", "\n", "".join(characters))
+@lru_cache(maxsize=8)
+def only_device_code(
+    source: Path, text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool
+) -> DeviceCode:
+    """`text` and `entry` have no macros. `with_toolkit`, what clang can't compile may stay."""
+    try:
+        return in_child(partial(_pruned, text, headers, entry, with_toolkit), _SECONDS)
+    except ChildFailed:
+        raise too_hard_for_clang(source) from None
 
 
-def _macros(text: str) -> Macros:
-    macros: defaultdict[str, set[str]] = defaultdict(set)
-    for directive in DIRECTIVE.findall(text):
-        if define := _DEFINE.match(directive):
-            macros[define[1]] |= {token.text for token in tokenise(define[2])}
-    return dict(macros)
+def _pruned(text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool) -> DeviceCode:
+    ours = [it.name for it in provided_for(headers, text) if not it.is_portable]
+    others = [name for name in headers if not provided_for([name], text)]
+    start = "".join(f"#include <{name}>\n" for name in (*others, *ours)) + _WRAPPERS
+    raw = (start + text).encode()
+    translation = translate(Request(Path("preprocessed.cu"), raw, "cuda", (), {}, is_isolated=True))
+    whole = raw.decode("latin-1")
+    declarations = Declarations(whole, translation.unit)
+    kept = _Needs(declarations, entry, with_toolkit).tokens()
+    finished = _only(whole, declarations, kept).split("\n", start.count("\n"))[-1]
+    return DeviceCode(finished.encode("latin-1").decode(), translation.own_types)
 
 
-def _split(tokens: list[Token], macros: Macros) -> Iterator[_Declaration]:
-    """The declarations at namespace scope. The braces of namespaces belong to none."""
-    pending: list[Token] = []
-    depth = 0
-    for token in tokens:
-        if depth == 0 and (token.text == "}" or (token.text == "{" and _opens_scope(pending))):
-            pending = []
-            continue
-        pending.append(token)
-        depth += (token.text in OPENING) - (token.text in CLOSING)
-        if depth == 0 and (
-            token.text == ";"
-            or (token.text == "}" and _Declaration(pending).is_function)
-            or (token.text == ")" and _declares_by_macro(pending[0].text, macros))
-        ):
-            yield _Declaration(pending)
-            pending = []
+class _Needs:
+    def __init__(self, source: Declarations, entry: str, with_toolkit: bool) -> None:
+        self._source, self._entry = source, set(re.findall(r"\w+", entry))
+        self._scope_of: dict[Declaration, Declaration | None] = {}
+        self._note_scopes(source.outermost, None)
+        kernels = [it for it in self._scope_of if "__global__" in self._head(it)]
+        self._kernels = set(kernels)
+        # What the kernel needs may then be broken too.
+        self._is_lenient = with_toolkit or any(
+            k.is_broken and k.names & self._entry for k in kernels
+        )
+        self._types = {name for it in self._scope_of if it.kind == "type" for name in it.names}
+        self._on_host = self._names_on_host()
+        self._kept: set[Declaration] = set()
+        self._reached: set[str | Declaration] = set()
+        self._waiting = defaultdict[str | Declaration, list[Declaration]](list)
+        self._pending = [it for it in self._scope_of if self._is_usable(it)]
+        self._unknown = list(self._unknown_to_clang()) if self._is_lenient else []
+        self._reach([*self._entry, *_CALLED_UNNAMED, *_VECTOR.findall(entry)])
+        self._reach(source.words[place] for places in self._unknown for place in places)
+        while self._pending:
+            self._consider(self._pending.pop())
+
+    def tokens(self) -> dict[int, str]:
+        """The new text of each that stays, by its place."""
+        words = self._source.words
+        places = [place for places in self._unknown for place in places]
+        places += [place for it in self._kept for place in self._places(it)]
+        # With one branch of `#ifdef __CUDA_ARCH__` gone, no function is the host's any more.
+        new = {place: "" if words[place] == "__host__" else words[place] for place in places}
+        return new | {it.body: ";" for it in self._kept if self._loses_body(it)}
+
+    def _note_scopes(self, declarations: list[Declaration], scope: Declaration | None) -> None:
+        for declaration in declarations:
+            self._scope_of[declaration] = scope
+            self._note_scopes(declaration.parts, declaration)
+
+    def _head(self, declaration: Declaration) -> list[str]:
+        is_simple = declaration.kind in ("function", "variable")
+        return self._source.words[declaration.first : declaration.body] if is_simple else []
+
+    def _places(self, declaration: Declaration) -> Iterable[int]:
+        if self._loses_body(declaration):
+            return range(declaration.first, declaration.body)
+        return (place for own in self._source.own_places(declaration) for place in own)
+
+    def _class_of(self, declaration: Declaration) -> Declaration | None:
+        scope = self._scope_of[declaration]
+        return scope if scope and scope.kind != "scope" else None
+
+    def _is_on_host(self, declaration: Declaration) -> bool:
+        head = set(self._head(declaration))
+        is_constant = declaration.kind == "variable" and "const" in head
+        return bool(head) and not (head & _ON_DEVICE or is_constant)
+
+    def _shapes_its_class(self, declaration: Declaration) -> bool:
+        """As a constructor does, even one that only the host may call."""
+        owner = self._class_of(declaration)
+        if not owner or declaration.kind != "function":
+            return False
+        head = " ".join(self._head(declaration))
+        return bool(declaration.names & owner.names or re.search(r"\b(operator =|virtual) ", head))
+
+    def _loses_body(self, declaration: Declaration) -> bool:
+        return declaration.last - declaration.body > 1 and self._is_on_host(declaration)
+
+    def _names_on_host(self) -> set[str]:
+        outside = [it for it in self._scope_of if not self._class_of(it)]
+        names = {name for it in outside if self._is_on_host(it) for name in it.names}
+        return names - {name for it in outside if not self._is_on_host(it) for name in it.names}
+
+    def _is_usable(self, declaration: Declaration) -> bool:
+        words = self._source.words
+        if declaration.is_broken and not self._is_lenient:
+            return False
+        if declaration in self._kernels:
+            return bool(declaration.names & self._entry)
+        if self._is_on_host(declaration):
+            return self._shapes_its_class(declaration) and not declaration.is_broken
+        head = set(self._head(declaration))
+        if declaration.kind == "variable" and not head & _ON_DEVICE:
+            return not (head & self._on_host or declaration.is_broken)
+        return words[declaration.first] != "static_assert"
+
+    def _conditions(self, declaration: Declaration) -> Iterator[list[str | Declaration]]:
+        """It is needed once something of each has been reached."""
+        words = self._source.words
+        if owner := self._class_of(declaration):
+            yield [owner]
+        if declaration.owner:
+            yield [declaration.owner]
+        if "operator" in declaration.names and not owner and not declaration.owner:
+            head = self._head(declaration)
+            yield from ([it] for it in head if it in self._types)
+            yield from ([found[0]] for it in head if (found := _VECTOR.search(it)))
+        elif words[declaration.first : declaration.first + 2] == ["using", "namespace"]:
+            yield from ([scope] for scope in [self._scope_of[declaration]] if scope)
+        elif not self._shapes_its_class(declaration):
+            yield [*declaration.names]
+
+    def _consider(self, declaration: Declaration) -> None:
+        for options in self._conditions(declaration):
+            if not self._reached.intersection(options):
+                for option in options:
+                    self._waiting[option].append(declaration)
+                return
+        self._keep(declaration)
+
+    def _keep(self, declaration: Declaration | None) -> None:
+        while declaration and declaration not in self._kept:
+            self._kept.add(declaration)
+            words = {self._source.words[place] for place in self._places(declaration)}
+            self._reach([declaration, *words, *_VECTOR.findall(" ".join(words))])
+            declaration = self._scope_of[declaration]
+
+    def _reach(self, found: Iterable[str | Declaration]) -> None:
+        for new in set(found) - self._reached:
+            self._reached.add(new)
+            self._pending += self._waiting.pop(new, ())
+
+    def _unknown_to_clang(self) -> Iterator[range]:
+        words = self._source.words
+        covered = {p for it in self._scope_of for own in self._source.own_places(it) for p in own}
+        start = 0
+        for place, word in enumerate(words):
+            if place in covered or word in (";", "{", "}"):
+                if place not in covered and _OF_TOOLKIT.match(" ".join(words[start:place])):
+                    yield range(start, place + 1)
+                start = place + 1
 
 
-def _opens_scope(head: list[Token]) -> bool:
-    texts = [token.text for token in head]
-    return "namespace" in texts or texts[-2:] == ["extern", '"C"']
-
-
-def _declares_by_macro(first_word: str, macros: Macros) -> bool:
-    return bool(macros.get(first_word, set()) & {"{", ";"})
-
-
-def _may_be_for_device(declaration: _Declaration, macros: Macros) -> bool:
-    words = _with_expansions(set(declaration.outer), macros)
-    is_data = not declaration.is_function or "struct" in declaration.outer[:1]
-    return bool(words & _ON_DEVICE or (is_data and words & _TYPES_AND_CONSTANTS)) or words == {";"}
-
-
-def _is_always_needed(declaration: _Declaration, macros: Macros, namespaces: set[str]) -> bool:
-    """Whether it takes effect without being named."""
-    outer = declaration.outer
-    if outer[:2] == ["using", "namespace"]:
-        return outer[2] in namespaces
-    return outer == [";"] or "operator" in outer or _declares_by_macro(outer[0], macros)
-
-
-def _with_expansions(words: set[str], macros: Macros) -> set[str]:
-    found, pending = set(words), list(words)
-    while pending:
-        new = macros.get(pending.pop(), set()) - found
-        found |= new
-        pending += new
-    return found
-
-
-def _reachable(
-    entry: str, roots: list[_Declaration], usable: list[_Declaration], macros: Macros
-) -> list[_Declaration]:
-    declaring = defaultdict(list)
-    for declaration in usable:
-        for name in filter(str.isidentifier, _with_expansions(declaration.names, macros)):
-            declaring[name].append(declaration)
-    # A macro that pastes tokens may name any helper.
-    helpers = (d for d in usable if d.is_function or d.words & _ON_DEVICE)
-    declaring["##"] = [d for d in helpers if "__global__" not in d.words]
-    entry_words = {token.text for token in tokenise(entry)}
-    if not entry_words & declaring.keys():
-        return usable
-    reached = {id(root): root for root in roots}
-    pending = [entry_words, *(root.words for root in roots)]
-    while pending:
-        for word in _with_expansions(pending.pop(), macros):
-            for declaration in declaring.pop(word, ()):
-                if id(declaration) not in reached:
-                    reached[id(declaration)] = declaration
-                    pending.append(declaration.words)
-    return list(reached.values())
+def _only(text: str, source: Declarations, kept: dict[int, str]) -> str:
+    """Every line stays where it is. A pragma stays if the token after it does."""
+    pieces, copied = [], 0
+    for place, token in enumerate(source.tokens):
+        gap = text[copied : token.start]
+        if place not in kept:
+            gap = DIRECTIVE.sub(lambda it: it[0] if _OF_WHOLE_FILE.match(it[0]) else "", gap)
+        new = kept.get(place, "")
+        pieces += [gap if place in kept or "\n" in gap else "", new]
+        copied = token.end
+    return "".join(pieces) + "\n"

@@ -1,7 +1,7 @@
 """Just enough lexing of C++ to find declarations and brackets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _NUMBER = r"\b\d(?:'?\w|\.)*"  # it may hold digit separators, which are not quotes
@@ -35,35 +35,20 @@ def tokenise(text: str) -> list[Token]:
 
 
 def code_tokens(text: str) -> list[Token]:
-    """The tokens outside directives, of every branch of each `#if`.
-
-    Where the branches each open or close the same bracket, only the first branch's brackets stay
-    brackets, so that the whole still balances.
-    """
-    tokens: list[Token] = []
-    branches: list[tuple[int, bool]] = []  # of each open #if: its branch's start; is it the first
-    position = 0
-    for directive in DIRECTIVE.finditer(f"{text}\n#"):
-        tokens += [
-            Token(t[0], t.start()) for t in _TOKEN.finditer(text, position, directive.start())
-        ]
-        position = directive.end()
-        word = directive[0].strip().removeprefix("#").lstrip()
-        if word.startswith(("el", "endif")) and branches:
-            start, is_first = branches.pop()
-            if not is_first and _bracket_surplus(tokens[start:]):
-                tokens[start:] = map(_defused, tokens[start:])
-        if word.startswith(("if", "el")):
-            branches.append((len(tokens), word.startswith("if")))
-    return tokens
+    """The tokens outside directives."""
+    return tokenise(DIRECTIVE.sub(lambda it: blanked(it[0]), text))
 
 
-def _bracket_surplus(tokens: Iterable[Token]) -> int:
-    return sum((token.text in OPENING) - (token.text in CLOSING) for token in tokens)
-
-
-def _defused(token: Token) -> Token:
-    return Token("?", token.start) if token.text in OPENING + CLOSING else token
+def partners(words: Sequence[str]) -> dict[int, int]:
+    """The other bracket of each pair."""
+    partner, unclosed = {}, []
+    for place, word in enumerate(words):
+        if word in OPENING:
+            unclosed.append(place)
+        elif word in CLOSING and unclosed:
+            partner[place] = opening = unclosed.pop()
+            partner[opening] = place
+    return partner
 
 
 def without_comments(text: str) -> str:

@@ -1,12 +1,10 @@
 // Read before every CUDA source, in place of the toolkit's headers. A function declared here
 // without a body is lowered by name, in frontend/builtins/.
 #pragma clang system_header
-#include <float.h>
-#include <limits.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <tilewright_macros.h>
 
 #define TW_FRONT_END
+#define TW_FREESTANDING
 #define __host__ __attribute__((__host__))
 #define __device__ __attribute__((__device__))
 #define __global__ __attribute__((__global__))
@@ -21,31 +19,8 @@
 
 #define INFINITY (__builtin_inff())
 #define NAN (__builtin_nanf(""))
-#define HUGE_VALF (__builtin_inff())
-#define HUGE_VAL (__builtin_inf())
-#define M_E 2.7182818284590452354
-#define M_LOG2E 1.4426950408889634074
-#define M_LOG10E 0.43429448190325182765
-#define M_LN2 0.69314718055994530942
-#define M_LN10 2.30258509299404568402
-#define M_PI 3.14159265358979323846
-#define M_PI_2 1.57079632679489661923
-#define M_PI_4 0.78539816339744830962
-#define M_1_PI 0.31830988618379067154
-#define M_2_PI 0.63661977236758134308
-#define M_2_SQRTPI 1.12837916709551257390
-#define M_SQRT2 1.41421356237309504880
-#define M_SQRT1_2 0.70710678118654752440
 
-#define CUDART_INF_F INFINITY
-#define CUDART_INF HUGE_VAL
-#define CUDART_NAN_F NAN
-#define CUDART_PI_F 3.141592654f
-#define CUDART_PI M_PI
-
-typedef unsigned short ushort;
-typedef unsigned uint;
-typedef unsigned long ulong;
+#include <tilewright_types.h>
 
 #define TW_VECTORS(name, T) \
     struct name##1 { T x; }; \
@@ -83,6 +58,7 @@ int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 #include <tilewright_warps.h>
 #include <tilewright_textures.h>
 #ifdef TW_WITH_HOST_CODE
+namespace std { using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit; }
 // As nvcc does.
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,10 +70,5 @@ int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 #include <tilewright_host.h>
 #endif
 #else
-#include <tilewright_traits.h>
+#include <tilewright_std.h>
 #endif
-
-namespace std {
-using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit, ::size_t, ::ptrdiff_t, ::min, ::max;
-using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
-}

@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 
 from tilewright.emulator.executor import compile_kernel
-from tilewright.emulator.usertext.includes import SHARED_HEADERS
+from tilewright.preprocessor.provided import OWN_HEADERS
 
 _CLOCK = "static long long ticks;\n#define clock64() (ticks += 100000)\n"
 _HANDLES = f"""
-#include "{SHARED_HEADERS / "tilewright_textures.h"}"
+#include "{OWN_HEADERS / "tilewright_textures.h"}"
 #undef cudaTextureObject_t
 #undef cudaSurfaceObject_t
 template <class T> struct tw_Handle {{
@@ -30,7 +30,8 @@ _shared = {}  # the pages and their first contents, by library
 
 def build(text, kernel, symbols):
     """The emulator's kernel, and the address of each of `symbols`. Globals start anew."""
-    groups = f'#include "{SHARED_HEADERS / "cooperative_groups.h"}"'
+    groups = f'#include "{OWN_HEADERS / "cooperative_groups.h"}"'
+    text = re.sub(r"#include <cub/.*>", f'#include "{OWN_HEADERS / "tilewright_cub.h"}"', text)
     text = re.sub(r"#include <cooperative_groups.*>", groups, text)
     start = _CLOCK + _HANDLES * bool(re.search("cuda(Texture|Surface)Object_t", text))
     cache = Path(os.environ["CUPY_DOUBLE_CACHE"])

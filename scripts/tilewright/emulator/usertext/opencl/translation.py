@@ -14,20 +14,17 @@ from tilewright.emulator.usertext.tokens import DIRECTIVE, tokenise
 from tilewright.frontend.syntax.tree import Node
 from tilewright.preprocessor.environment import as_target_sees
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE, predefined_macros
-from tilewright.preprocessor.translation import CLANG_HEADERS, OWN_HEADERS, Request, translate
+from tilewright.preprocessor.provided import OWN_HEADERS
+from tilewright.preprocessor.stand_ins import CLANG_HEADERS
+from tilewright.preprocessor.translation import Request, translate
 
 _CONTRACTION = re.compile(
     r"\s*#\s*pragma\s+(?:(?:OPENCL|STDC)\s+FP_CONTRACT\s+|clang\s+fp\b.*\bcontract\s*\(\s*)(\w+)"
 )
 # What remains of `#pragma unroll N` where N is no macro might not be in the text any more.
 _KEPT_DIRECTIVE = re.compile(r"\s*#\s*(line\b.*|pragma\s+(pack\b.*|unroll\b[^A-Za-z_]*))")
-_START = "tw_start_of_text"
-# The preprocessor expands no macros in a pragma that it doesn't know.
-_UNROLL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(unroll\b(?:\\\n|.)*)", re.MULTILINE)
-_PRAGMAS = "#define TW_QUOTED(text) _Pragma(#text)\n#define TW_PRAGMA(text) TW_QUOTED(text)\n"
 # C's `#if` needs numbers for these. In code they are `bool`s, as `(int2)true` sets all bits.
 _TRUTHS = {"true": f"0x{1:030}", "false": f"0x{0:030}"}
-_LINE_MARKER = re.compile(r'^# (\d+) ("(?:\\.|[^"\\])*").*', re.MULTILINE)
 
 
 @lru_cache(maxsize=8)
@@ -91,11 +88,12 @@ def _fusion(editor: Editor) -> Callable[[int], bool]:
 
 def preprocessed(text: str) -> str:
     """`text` has its headers inlined. Of the directives, `#line` and `#pragma` remain."""
-    text = as_target_sees(_UNROLL.sub(r"TW_PRAGMA(\1)", text), "opencl", DEFAULT_ARCHITECTURE)
+    text = as_target_sees(text, "opencl", DEFAULT_ARCHITECTURE)
     macros = predefined_macros("opencl", DEFAULT_ARCHITECTURE) | _TRUTHS
-    flags = ["-x", "c", "-std=c99", *(f"-D{name}={value}" for name, value in macros.items())]
+    flags = ["-x", "c", "-std=c99", "-undef", "-nostdinc"]
+    flags += [f"-D{name}={value}" for name, value in macros.items()]
     flags += [f"-I{CLANG_HEADERS}", "-imacros", str(OWN_HEADERS / "tilewright_opencl.h")]
-    text = expanded(f"{_PRAGMAS}{_START}\n{text}\n", *flags).partition(_START)[2]
+    text = expanded(text, *flags)
     for word, number in _TRUTHS.items():
         text = text.replace(number, word)
-    return _LINE_MARKER.sub(r"#line \1 \2", text).lstrip()
+    return text

@@ -1,1 +1,0 @@
-#include <cuComplex.h>
