@@ -123,7 +123,7 @@ template <class T, int width = 32> struct WarpReduce {
 template <class T, int width = 32> struct WarpScan {
     struct TempStorage : details::Nothing {};
     details::Lanes<width> lanes;
-    __device__ WarpScan(TempStorage&) {}
+    __device__ WarpScan(TempStorage&) : lanes(width) {}
     __device__ T Broadcast(T value, unsigned lane) { return lanes.of(lane, value); }
 
     template <class Op> __device__ void InclusiveScan(T in, T& out, Op op) { out = lanes.scanned(in, op); }
