@@ -14,6 +14,7 @@ from tilewright.ir import (
     Collective,
     Copy,
     Expr,
+    Fence,
     For,
     If,
     Kernel,
@@ -129,11 +130,16 @@ def synchronises(body: Body) -> bool:
     return contains(body, Synchronisation | Collective)
 
 
+def is_ordered(body: Body) -> bool:
+    """Whether other work-items may rely on the order of this one's accesses."""
+    return contains(body, Synchronisation | Collective | Fence)
+
+
 def is_free(kernel: Kernel) -> bool:
     """Whether blocks mean nothing to the kernel, so that its grid can be tiled at will."""
     has_shared = any(buffer.space is Space.SHARED for buffer in kernel.buffers)
     has_blocks = any(loop.binding is Binding.BLOCKS for loop in loops_in(kernel.body))
-    return not (has_shared or has_blocks or synchronises(kernel.body))
+    return not (has_shared or has_blocks or is_ordered(kernel.body))
 
 
 def has_loop(body: Body) -> bool:

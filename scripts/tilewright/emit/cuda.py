@@ -1,7 +1,7 @@
 """Prints a kernel as CUDA C++ that needs no header."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cache
 from pathlib import Path
 
@@ -44,14 +44,17 @@ def cuda_source(
     launch: ir.Launch | None,
     alignment: int,
     placement: Placement | None = None,
+    exchanged: Set[str] = frozenset(),
 ) -> str:
     """With `launch`, the kernel is tuned: it assumes that launch, and arrays that are apart.
 
     `kernel.resident` blocks must then fit a multiprocessor, which caps the registers.
     Without a `placement`, every array parameter is a pointer, and textures are sampled in software.
+    Threads may pass data through the `exchanged` arrays. These get no `__restrict__`, with which
+    NVRTC moves and drops accesses across barriers and fences.
     """
     printer = _CudaPrinter(kernel, placement or Placement({}, {}, ()))
-    printer.function(entry, launch, alignment)
+    printer.function(entry, launch, alignment, exchanged)
     text = "\n".join(printer.lines)
     sampler = [_SAMPLER.read_text(encoding="utf-8")] if "tw_Texture{" in text else []
     return "\n".join([*comment(heading), *sampler, *routines_for(text), text]) + "\n"
@@ -79,7 +82,9 @@ class _CudaPrinter(Printer):
                 found[table.name] = "const " * (not table.broadcast) + self.array(table)
         return found
 
-    def function(self, entry: str, launch: ir.Launch | None, alignment: int) -> None:
+    def function(
+        self, entry: str, launch: ir.Launch | None, alignment: int, exchanged: Set[str]
+    ) -> None:
         buffers = self.used_buffers()
         constants, textures = self.constants(buffers), self.placement.textures
         for declaration in constants.values():
@@ -90,6 +95,8 @@ class _CudaPrinter(Printer):
         self.line(f'extern "C" __global__ void{bounds}')
         names = (parameter.name for parameter in self.kernel.parameters)
         declared = dict(zip(names, self.parameters(" __restrict__" if launch else ""), strict=True))
+        for name in declared.keys() & exchanged:
+            declared[name] = declared[name].replace(" __restrict__ ", " ")
         declared |= {name: f"cudaTextureObject_t {c_name(name)}" for name in textures}
         parameters = (text for name, text in declared.items() if name not in constants)
         with self.braces(f"{entry}({', '.join(parameters)})"):
@@ -143,8 +150,8 @@ class _CudaPrinter(Printer):
             case ir.NamedBarrier(number, threads, waits):
                 routine = "barrier_sync" if waits else "barrier_arrive"
                 self.line(f"tw::{routine}({self.arguments([number, threads])});")
-            case ir.Fence():
-                self.line("__threadfence();")
+            case ir.Fence(scope):
+                self.line(f"__threadfence{'' if scope == 'device' else '_' + scope}();")
             case ir.Store(array, value=value) if array in self.store_hints:
                 address = self.text(ir.Address(array, stmt.index, scalar_of(value.type)))
                 self.line(f"{self.store_hints[array]}({address}, {self.text(value)});")

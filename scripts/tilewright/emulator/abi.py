@@ -74,6 +74,7 @@ class Outcome(Report):
         ("ideal_wavefronts", c_uint64),
         ("barriers", c_uint64),
         ("named_barriers", c_uint64),
+        ("hands_over", c_uint64),
         ("hazard_count", c_uint64),
         ("hazards", Report * MAX_HAZARDS),
     )

@@ -1,6 +1,6 @@
 """Compiles CUDA C++ text for the host, and launches it on NumPy arrays: fast, or watched."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tilewright.emulator.launches import (
     Result,
     Schedule,
 )
+from tilewright.emulator.lockstep import built_for_lockstep
 from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of, taken_apart
 from tilewright.emulator.shared_memory import hand_over_shared
 from tilewright.emulator.traffic import Traffic, traffic_of
@@ -29,7 +30,7 @@ _WHOLE_GRID = Schedule()
 _HERE = Path(__file__).parent
 _EXECUTOR_FLAGS = ("-std=c++17", "-O2", "-fvisibility=hidden", "-fno-exceptions", "-Wl,-Bsymbolic")
 # As on a GPU: integers wrap, char is signed, and memory may be read as any type.
-_KERNEL_FLAGS = (
+KERNEL_FLAGS = (
     *("-std=c++17", "-march=native", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
     *("-ffp-contract=off", "-fno-math-errno", "-fpermissive", "-Wno-narrowing", "-w"),
     *("-fvisibility=hidden", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-plt"),
@@ -51,6 +52,7 @@ class Trace:
     marks: Mapping[str, Array] = field(default_factory=dict)  # per element of a writable array
     all_marks: Mapping[str, Mark] = field(default_factory=dict)  # their union
     traffic: Traffic | None = None
+    hands_over: bool = False  # an atomic followed a fence, so blocks may build on each other's work
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ class HostKernel(Build):
         traffic = (
             traffic_of(outcome, result.counts, arrays, run, launch.blocks) if counted else None
         )
-        return Trace(run, outcome.work, result.marks, result.all_marks, traffic)
+        hands_over = bool(outcome.hands_over)
+        return Trace(run, outcome.work, result.marks, result.all_marks, traffic, hands_over)
 
 
 def compile_kernel(
@@ -108,14 +111,22 @@ def compile_kernel(
     `whole_accesses` is for counting traffic: it keeps the accesses as the text has them.
     """
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
-    flags = [*_KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
+    flags = [*KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
     flags += [f"-l:{executor.name}"]
-    flags += _WATCH_FLAGS if watched else ["-O2"]
     flags += ["-fsanitize=bounds"] if check_indices else []
     flags += (
         _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
     )
-    source = f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"
-    # With no undefined symbols allowed, a function that is only declared is a compile error.
-    library = build_library([source], [*flags, "-Wl,-z,defs"], cache)
-    return HostKernel(library, watched)
+    source = host_source(text, kernel_expression)
+
+    def build(more: Sequence[str]) -> Path:
+        # With no undefined symbols allowed, a function that is only declared is a compile error.
+        return build_library([source], [*flags, *more, "-Wl,-z,defs"], cache)
+
+    in_lockstep = built_for_lockstep(text, lambda more: build([*_WATCH_FLAGS, *more]))
+    return HostKernel(in_lockstep or build(_WATCH_FLAGS if watched else ["-O2"]), watched)
+
+
+def host_source(text: str, kernel_expression: str) -> str:
+    """What the compiler is given, with `KERNEL_FLAGS`."""
+    return f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"

@@ -216,7 +216,9 @@ class NamedBarrier(Located):
 
 @dataclass(frozen=True)
 class Fence(Located):
-    """Other blocks see this work-item's earlier writes before its later ones."""
+    """The threads of `scope` see this work-item's earlier accesses before its later ones."""
+
+    scope: AtomicScope = "device"
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,13 @@ def last_then_first(launch: Launch, count: int) -> Array | None:
 
 
 def finished_by(trace: Trace) -> dict[str, Array]:
-    """Masks of what a sample wrote. What atomics update lacks the other blocks' share."""
+    """Masks of what a sample wrote. What atomics update lacks the other blocks' share.
+
+    Where blocks hand data on, one outside the sample may yet change any element.
+    """
     return {
-        name: marks & (Mark.WRITTEN | Mark.ATOMIC).value == Mark.WRITTEN.value
+        name: (marks & (Mark.WRITTEN | Mark.ATOMIC).value == Mark.WRITTEN.value)
+        & (not trace.hands_over)
         for name, marks in trace.marks.items()
     }
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tilewright.analysis.effects import is_ordered, written_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.shared_layout import dynamic_shared_bytes
 from tilewright.backends.cuda.model.prediction import model_identity, predicted_ms, sampled
@@ -57,6 +58,8 @@ class CudaCompiler(Compiler[CudaTarget]):
         alignment = _ALIGNMENT if _has_wide_accesses(kernel) else 1
         placement, entry = Placement.of(kernel), unit.entry
         text = partial(cuda_source, with_breaks(kernel), entry, launch=launch, alignment=alignment)
+        if is_ordered(problem.kernel.body):
+            text = partial(text, exchanged=written_arrays(kernel.body))
         notes = [_DISPLACED.format(name) for name in placement.displaced]
         convention = placement.convention(kernel, constants_scope(entry))
         return Emitted(

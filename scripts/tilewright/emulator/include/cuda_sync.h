@@ -13,5 +13,6 @@ unsigned tw_lane();
 unsigned long long tw_collective(tw_sync_kind kind, int site, unsigned mask,
                                  unsigned long long value, unsigned source);
 void tw_named_barrier(tw_sync_kind kind, unsigned number, unsigned threads);
+void tw_fence(bool leaves_block);
 }
 #pragma GCC visibility pop

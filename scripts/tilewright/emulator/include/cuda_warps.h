@@ -75,6 +75,6 @@ TW_REDUCTION(xor, unsigned, total ^ next)
 #define __syncthreads_count(vote) tw_barrier(__COUNTER__, (vote))
 #define __syncthreads_or(vote) int(tw_barrier(__COUNTER__, (vote)) != 0)
 #define __syncthreads_and(vote) int(tw_barrier(__COUNTER__, !(vote)) == 0)
-inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
-inline void __threadfence_block() { __threadfence(); }
-inline void __threadfence_system() { __threadfence(); }
+inline void __threadfence() { tw_fence(true); }
+inline void __threadfence_block() { tw_fence(false); }
+inline void __threadfence_system() { tw_fence(true); }

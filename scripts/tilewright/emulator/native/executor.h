@@ -9,6 +9,7 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)
+#define CALLERS_FRAME (static_cast<const Frame*>(__builtin_frame_address(0))->caller)
 #define EACH_BIT(bit, mask) \
     for (uint32_t rest = (mask), bit; rest && (bit = __builtin_ctz(rest), true); rest &= rest - 1)
 
@@ -18,12 +19,18 @@ struct Triple {
     uint32_t x, y, z;
 };
 
+struct Frame {
+    const Frame* caller;
+    const void* returns_to;
+};
+
 // For plain data. All zeros is an empty list.
 template <class T> struct List {
     T* items;
     uint64_t size, capacity;
     T* begin() const { return items; }
     T* end() const { return items + size; }
+    T& last() const { return items[size - 1]; }
     T& add() {
         if (size == capacity) {
             capacity = 2 * capacity + 4;
@@ -125,6 +132,7 @@ struct Outcome : Report {
     uint64_t work;  // accesses, and a charge for each start or resumption of a thread
     uint64_t wavefronts, ideal_wavefronts;  // of shared memory, in a counted launch
     uint64_t barriers, named_barriers;  // arrivals of warps
+    uint64_t hands_over;  // an atomic has followed a fence, in a watched launch
     uint64_t hazard_count;
     Report hazards[MAX_HAZARDS];  // the first of each kind at each instruction
 };
@@ -146,9 +154,17 @@ void wait_until_woken();
 void set_thread(unsigned other_thread);
 
 // sync.cpp
-void reset_named_barriers();
+extern bool has_passed_barrier;
+void reset_barriers();
 void release_lanes(unsigned warp);  // after one of its lanes has stopped
 bool release_barrier();  // when no thread can run; false if all have exited
+
+// lockstep.cpp
+void forget_path();  // as a thread starts
+bool has_path();  // false unless the kernel was built for lockstep
+uint32_t await_lockstep(const Frame* frame, const void* code);  // gives the lanes that go together
+void note_atomic(bool changed);
+bool release_lockstep(unsigned warp);  // false if no lane waits for that
 
 // buffers.cpp
 struct Shadow;
@@ -166,6 +182,8 @@ struct Buffer {
     uint32_t* racers;  // per unit: the epoch of a write that is in no order with the last one
     uint8_t* pieces_written;  // a flag for each PIECE_BYTES, where a digest is wanted
     bool updated;
+    uint32_t* later_users;  // per unit, once there are fences: the last in no order with the first
+    List<struct Point>* atomics;  // per two bytes: see fences.cpp
 };
 inline bool holds(const Buffer* buffer, const void* address, uint64_t bytes) {
     uint64_t offset = static_cast<const char*>(address) - buffer->begin;
@@ -181,6 +199,7 @@ Buffer* array_nearest(const void* address);
 // watcher.cpp
 extern uint64_t work;
 void end_epoch();
+void watch_access(const char* address, uint64_t bytes, Access access, const void* code);
 void watch_atomic(const void* address, uint64_t bytes, const void* code);
 void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code);
 void watch_landing(const char* to, uint64_t bytes, bool awaited);

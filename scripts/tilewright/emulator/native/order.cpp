@@ -18,6 +18,15 @@ struct Record {
 };
 List<Record> records;
 
+Clock volatile_clocks[MAX_WARPS];  // a warp's volatile accesses, and what precedes them
+
+Clock join_lanes(unsigned warp, uint32_t lanes, Clock joined) {
+    Clock* clocks = lane_clocks + warp * WARP;
+    EACH_BIT(lane, lanes) joined.join(clocks[lane]), joined.of[lane] = epoch;
+    EACH_BIT(lane, lanes) clocks[lane] = joined;
+    return joined;
+}
+
 }  // namespace
 
 // The clocks need no reset: what they hold is older than the new phase.
@@ -29,11 +38,13 @@ void begin_phase() {
 void begin_block() {
     begin_phase();
     block_start = phase_start;
+    forget_signals();
 }
 
 void begin_epoch() {
     if (epoch++ == LAST_EPOCH - 1) fail(HANG, nullptr, 0, nullptr);
     if (tracks_epochs) thread_of_epoch[epoch - phase_start] = thread;
+    if (authors) authors[epoch] = thread + 1;
     work += WORK_PER_EPOCH;
 }
 
@@ -47,14 +58,18 @@ void track_epochs() {
 }
 
 void order_lanes(unsigned warp, uint32_t lanes) {
-    if (lanes == live[warp]) {
-        warp_clocks[warp].of[warp] = epoch;
-        return;
-    }
-    Clock* clocks = lane_clocks + warp * WARP;
-    Clock joined = {};
-    EACH_BIT(lane, lanes) joined.join(clocks[lane]), joined.of[lane] = epoch;
-    EACH_BIT(lane, lanes) clocks[lane] = joined;
+    if (lanes == live[warp]) warp_clocks[warp].of[warp] = epoch;
+    else join_lanes(warp, lanes, {});
+}
+
+// Other lanes have run ahead of their turn, so only their volatile accesses count.
+void order_volatile_access(unsigned warp, uint32_t lanes) {
+    volatile_clocks[warp] = join_lanes(warp, lanes, volatile_clocks[warp]);
+}
+
+void end_volatile_access() {
+    volatile_clocks[thread / WARP].of[thread % WARP] = epoch;
+    begin_epoch();
 }
 
 void add_access(AccessSet& set, Access access) {

@@ -5,7 +5,8 @@
 //
 //     0 | other blocks | block_start: before a barrier | phase_start: this phase | epoch
 //
-// Within a phase, vector clocks say what named barriers and `__syncwarp` have put in order.
+// Within a phase, vector clocks say what named barriers and `__syncwarp` have put in order,
+// and volatile accesses too. fences.cpp adds what fences and atomics have, also between blocks.
 #pragma once
 #include "executor.h"
 
@@ -29,15 +30,30 @@ void begin_phase();
 void begin_epoch();
 void track_epochs();
 void order_lanes(unsigned warp, uint32_t lanes);
+void order_volatile_access(unsigned warp, uint32_t lanes);  // before they make it
+void end_volatile_access();  // of this thread
+
+// fences.cpp
+extern uint16_t* authors;  // from the first fence on: 1 more than the thread of each epoch
+extern bool has_signals;  // an atomic of this block may have put something in order
+void forget_signals();
+bool begin_signal(Buffer* buffer, const char* address);  // true if the atomic gets its own epoch
+bool is_handed_over(uint32_t earlier);
 
 // For an epoch of this phase.
-inline bool precedes(uint32_t earlier) {
+inline bool is_synchronised(uint32_t earlier) {
     if (earlier == epoch) return true;
     if (!tracks_epochs) return false;
     unsigned other = thread_of_epoch[earlier - phase_start];
     if (other >= MAX_THREADS) return false;
     if (other == thread || earlier <= warp_clocks[thread / WARP].of[other / WARP]) return true;
     return other / WARP == thread / WARP && earlier <= lane_clocks[thread].of[other % WARP];
+}
+
+// For an epoch of this phase, or of another block.
+inline bool precedes(uint32_t earlier) {
+    if (earlier >= phase_start && is_synchronised(earlier)) return true;
+    return has_signals && is_handed_over(earlier);
 }
 
 // The users of a unit of memory, in this phase, that are in no order with its first user.

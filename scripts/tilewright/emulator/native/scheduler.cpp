@@ -74,6 +74,7 @@ void switch_to_thread() {
 
 void run_threads() {
     for (;;) {
+        forget_path();
         job->kernel(job->arguments);
         if (job->watched) end_epoch();
         unsigned warp = thread / WARP;
@@ -114,7 +115,7 @@ void run_block(uint64_t block) {
         wake(warp, live[warp] = lanes < WARP ? (1u << lanes) - 1 : ~0u);
     }
     begin_block();
-    reset_named_barriers();
+    reset_barriers();
     if (pick_thread()) switch_to_thread();
     drop_copies();
 }

@@ -5,6 +5,8 @@
 #include "../include/cuda_sync.h"
 #include "order.h"
 
+bool has_passed_barrier;
+
 namespace {
 
 constexpr unsigned NAMED_BARRIERS = 16;
@@ -128,7 +130,8 @@ uint64_t rendezvous(const Wait& wait) {
 
 }  // namespace
 
-void reset_named_barriers() {
+void reset_barriers() {
+    has_passed_barrier = false;
     if (!names_in_use) return;
     for (Named& barrier : named) barrier = {};
     names_in_use = false;
@@ -149,8 +152,9 @@ void release_lanes(unsigned warp) {
             released = true;
         }
     }
+    if (released || release_lockstep(warp)) return;
     // Lanes further up in the text go first, and may yet catch up with the others.
-    if (!released && earliest_active) release(warp, matching_lanes(warp, *earliest_active));
+    if (earliest_active) release(warp, matching_lanes(warp, *earliest_active));
 }
 
 bool release_barrier() {
@@ -173,6 +177,7 @@ bool release_barrier() {
     released_votes = barrier_votes;
     barrier_votes = 0;
     barrier_in_use = false;
+    has_passed_barrier = true;
     begin_phase();
     return true;
 }
@@ -201,6 +206,7 @@ EXPORT unsigned tw_lane() { return thread % WARP; }
 EXPORT unsigned long long tw_collective(tw_sync_kind kind, int site, unsigned mask,
                                         unsigned long long value, unsigned source) {
     if (!(mask >> thread % WARP & 1)) fail(OUTSIDE_MASK, nullptr, mask, CALLER);
+    if (kind == TW_ACTIVE && has_path()) return await_lockstep(CALLERS_FRAME, CALLER);
     return rendezvous({kind, site, mask, source, value, 0, CALLER});
 }
 

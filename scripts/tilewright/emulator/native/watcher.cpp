@@ -46,7 +46,7 @@ inline Fault conflict(const Buffer* buffer, uint32_t earlier) {
     if (earlier == IN_FLIGHT) return COPY_IN_FLIGHT;
     if (earlier >= phase_start) return precedes(earlier) ? NONE : RACE_IN_BLOCK;
     bool other_block = earlier && earlier < block_start && buffer->kind == Buffer::GLOBAL;
-    return other_block ? RACE_BETWEEN_BLOCKS : NONE;
+    return other_block && !precedes(earlier) ? RACE_BETWEEN_BLOCKS : NONE;
 }
 
 template <class T> T* per_unit(const Buffer* buffer, unsigned unit_shift) {
@@ -130,6 +130,11 @@ inline void record_use(Buffer* buffer, Shadow& shadow, const char* address, Acce
                 buffer->concurrent = per_unit<AccessSet>(buffer, buffer->unit_shift);
             add_access(buffer->concurrent[&shadow - buffer->shadow], access);
         }
+        if (authors && buffer->kind == Buffer::GLOBAL) {
+            if (!buffer->later_users)
+                buffer->later_users = per_unit<uint32_t>(buffer, buffer->unit_shift);
+            buffer->later_users[&shadow - buffer->shadow] = epoch;
+        }
     } else if (shadow.user != epoch) {
         // A thread that follows this one follows the last user too, so it can be forgotten.
         shadow.user = epoch;
@@ -138,21 +143,31 @@ inline void record_use(Buffer* buffer, Shadow& shadow, const char* address, Acce
     shadow.uses |= access;
 }
 
+// A fence may have put the oldest user behind us, and not those after it.
+void recall_later_user(const Buffer* buffer, Shadow& shadow) {
+    const uint32_t later = buffer->later_users[&shadow - buffer->shadow];
+    if (later > shadow.user && !conflict(buffer, shadow.user) && conflict(buffer, later))
+        shadow.user = later;
+}
+
 // An access to a part of a unit makes the buffer's units smaller.
 void split_units(Buffer* buffer, unsigned unit_shift) {
     Shadow* finer = per_unit<Shadow>(buffer, unit_shift);
     auto* concurrent = buffer->concurrent ? per_unit<AccessSet>(buffer, unit_shift) : nullptr;
     uint32_t* racers = buffer->racers ? per_unit<uint32_t>(buffer, unit_shift) : nullptr;
+    uint32_t* later_users = buffer->later_users ? per_unit<uint32_t>(buffer, unit_shift) : nullptr;
     for (uint64_t unit = 0; unit < buffer->bytes >> unit_shift; unit++) {
         uint64_t whole = unit >> (buffer->unit_shift - unit_shift);
         const Shadow& coarse = buffer->shadow[whole];
         if (coarse.writer || coarse.user) finer[unit] = coarse;
         if (concurrent && coarse.user) concurrent[unit] = copy_of(buffer->concurrent[whole]);
         if (racers && coarse.writer) racers[unit] = buffer->racers[whole];
+        if (later_users && coarse.user) later_users[unit] = buffer->later_users[whole];
     }
     buffer->shadow = finer;
     buffer->concurrent = concurrent;
     buffer->racers = racers;
+    buffer->later_users = later_users;
     buffer->unit_shift = unit_shift;
 }
 
@@ -198,6 +213,7 @@ __attribute__((noinline)) void record(const char* address, uint64_t bytes, const
     if (access != READ) judge_suspects();
     Shadow* shadow = shadow_of(buffer, address, bytes);
     for (const char* end = address + bytes; address < end; address += 1 << buffer->unit_shift) {
+        if (has_signals && buffer->later_users) recall_later_user(buffer, *shadow);
         if (access == WRITE) record_write(buffer, *shadow++, address, code);
         else record_use(buffer, *shadow++, address, access, code);
     }
@@ -206,7 +222,7 @@ __attribute__((noinline)) void record(const char* address, uint64_t bytes, const
 // Most accesses read an array that nothing writes, or a thread's own, and need only its bounds.
 template <Access access>
 inline void watch(const char* address, uint64_t bytes, const void* code) {
-    if (!job) return;  // the library is being loaded
+    if (!job || !job->watched) return;  // being loaded, or built with hooks only for lockstep
     work++;
     const Buffer* buffer = recent_buffer(address);
     bool plain = !buffer->name || (access == READ && !buffer->shadow && !job->counted);
@@ -224,8 +240,16 @@ void end_epoch() {
     stop_if_faulty();
 }
 
-void watch_atomic(const void* address, uint64_t bytes, const void* code) {
-    watch<UPDATE>(static_cast<const char*>(address), bytes, code);
+void watch_access(const char* address, uint64_t bytes, Access access, const void* code) {
+    if (access == READ) watch<READ>(address, bytes, code);
+    else watch<WRITE>(address, bytes, code);
+}
+
+void watch_atomic(const void* place, uint64_t bytes, const void* code) {
+    const char* address = static_cast<const char*>(place);
+    const bool signals = authors && begin_signal(buffer_of(address, bytes, UPDATE, code), address);
+    watch<UPDATE>(address, bytes, code);
+    if (signals) begin_epoch();
 }
 
 void watch_copy(const char* to, const char* from, uint64_t bytes, const void* code) {

@@ -1,12 +1,13 @@
-"""Barriers, shuffles, votes and warp reductions."""
+"""Barriers, fences, shuffles, votes and warp reductions."""
 
 from collections.abc import Callable
 from functools import partial
 
 from tilewright.frontend.lowering.arithmetic import convert, type_of
 from tilewright.frontend.lowering.context import Context, map_value
+from tilewright.frontend.lowering.lockstep import CONVERGED_LANES
 from tilewright.frontend.memory.values import NOTHING, Value, number
-from tilewright.ir import Barrier, BlockVote, Expr, Scalar, Warp
+from tilewright.ir import AtomicScope, Barrier, BlockVote, Expr, Fence, Scalar, Warp
 from tilewright.ir.statements import WarpOp
 
 Lowering = Callable[[Context, list[Value]], Value]
@@ -50,6 +51,11 @@ def _barrier(context: Context, _: list[Value]) -> Value:
     return NOTHING
 
 
+def _fence(scope: AtomicScope, context: Context, _: list[Value]) -> Value:
+    context.emit(Fence(scope))
+    return NOTHING
+
+
 def _sync(context: Context, values: list[Value]) -> Value:
     context.emit(Warp("sync", mask=number(values[0])))
     return NOTHING
@@ -65,6 +71,10 @@ LOWERINGS: dict[str, Lowering] = {
     "__any_sync": partial(_vote, "any", Scalar.BOOL),
     "__all_sync": partial(_vote, "all", Scalar.BOOL),
     "__activemask": _active,
+    "tw_converged_lanes": lambda context, _: context.assigned("lanes", CONVERGED_LANES),
+    "__threadfence": partial(_fence, "device"),
+    "__threadfence_block": partial(_fence, "block"),
+    "__threadfence_system": partial(_fence, "system"),
     "__syncwarp": _sync,
     "__syncthreads": _barrier,
     "__syncthreads_count": partial(_block_vote, "count"),

@@ -1,7 +1,8 @@
-// CUDA's barriers and warp functions.
+// CUDA's barriers, fences and warp functions.
 
 extern "C" __device__ void __syncthreads();
 __device__ int __syncthreads_count(int), __syncthreads_and(int), __syncthreads_or(int);
+__device__ void __threadfence(), __threadfence_block(), __threadfence_system();
 __device__ void __syncwarp(unsigned = ~0u);
 __device__ unsigned __activemask(), __ballot_sync(unsigned, int);
 __device__ int __any_sync(unsigned, int), __all_sync(unsigned, int);
@@ -30,3 +31,5 @@ TW_REDUCTION(min, int, min(a, b)) TW_REDUCTION(min, unsigned, min(a, b))
 TW_REDUCTION(max, int, max(a, b)) TW_REDUCTION(max, unsigned, max(a, b))
 TW_REDUCTION(and, unsigned, a & b) TW_REDUCTION(or, unsigned, a | b)
 TW_REDUCTION(xor, unsigned, a ^ b)
+
+#include <tilewright_old_warps.h>

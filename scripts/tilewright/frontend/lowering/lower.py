@@ -11,9 +11,9 @@ from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import too_large
 from tilewright.frontend.lowering import exits, expressions, statements
 from tilewright.frontend.lowering.context import Context, Input
-from tilewright.frontend.lowering.locks import with_locks_fenced
+from tilewright.frontend.lowering.locks import with_memory_ordered
 from tilewright.frontend.lowering.restarts import Requirements
-from tilewright.frontend.memory import inputs, places, variables, volatile
+from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.conventions import convention_of, gpu_arrays_of
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
 from tilewright.frontend.refusal import Unsupported
@@ -146,9 +146,7 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         position=function.position,
     )
     shapes = {leaf.name: leaf.shape for one in given for leaf in one.leaves if leaf.shape}
-    if context.volatile_uses:
-        kernel = replace(kernel, body=volatile.without_marks(kernel.body))
-    return Lowered(with_locks_fenced(kernel), adapter, shapes, context.has_gpu_functions)
+    return Lowered(with_memory_ordered(kernel), adapter, shapes, context.has_gpu_functions)
 
 
 def _caller_name(argument: Input) -> str:

@@ -14,8 +14,8 @@ from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
+    is_ordered,
     read_arrays,
-    synchronises,
     variables_in,
     written_arrays,
 )
@@ -54,7 +54,7 @@ def keep_in_registers(kernel: Kernel) -> Kernel:
 
 
 def _promoted(loop: For, names: Names) -> Body:
-    if loop.binding.is_parallel or loop.proceed != TRUE or synchronises(loop.body):
+    if loop.binding.is_parallel or loop.proceed != TRUE or is_ordered(loop.body):
         return (loop,)
     registers = {
         element: names.variable(f"{element.array}_sum", element.type)
@@ -148,12 +148,12 @@ class _Effects(NamedTuple):
     read: set[str]
     written: set[str]
     assigned: set[str]
-    synchronises: bool
+    is_ordered: bool
 
 
 def _effects(stmt: Stmt) -> _Effects:
     part = (stmt,)
-    return _Effects(read_arrays(part), written_arrays(part), {*assigned(part)}, synchronises(part))
+    return _Effects(read_arrays(part), written_arrays(part), {*assigned(part)}, is_ordered(part))
 
 
 def _reach(store: Store, body: list[Stmt], effects: list[_Effects], start: int) -> range:
@@ -163,6 +163,6 @@ def _reach(store: Store, body: list[Stmt], effects: list[_Effects], start: int) 
         found = effects[place]
         if store.array in found.written:
             return range(start, place + isinstance(body[place], Store))
-        if found.synchronises or not inputs.isdisjoint(found.assigned):
+        if found.is_ordered or not inputs.isdisjoint(found.assigned):
             return range(start, place)
     return range(start, end)

@@ -1,0 +1,42 @@
+"""Builds a user's text so that the lanes of a warp can run in lockstep, if it may rely on that.
+
+Generated code never gets this: it must say where its lanes wait. See `native/lockstep.cpp`.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from tilewright.workers.toolchain import cxx_command, native_macros
+
+_FILE = re.compile(r'^#(?:line)? \d+ "(.*)".*$', re.MULTILINE)
+_VOLATILE = re.compile(r"\bvolatile\b")
+_OLD_WARP_FUNCTIONS = "tw_converged_lanes"
+# Unoptimised code lies in the order of its source, and each call has a frame.
+_FLAGS = ("-O0", "-fno-omit-frame-pointer")
+_FOR_GCC = ("-fsanitize-coverage=trace-pc", "--param=tsan-distinguish-volatile=1")
+_FOR_CLANG = ("-fsanitize-coverage=trace-pc,no-prune", "-mllvm", "-tsan-distinguish-volatile")
+
+
+def built_for_lockstep(text: str, build: Callable[[Sequence[str]], Path]) -> Path | None:
+    """`build` makes a watched library, with more flags. None, if `text` needs no lockstep."""
+    has_old_functions = _OLD_WARP_FUNCTIONS in text
+    if not has_old_functions and not any(map(_VOLATILE.search, _users_parts(text))):
+        return None
+    is_clang = "__clang__" in native_macros(cxx_command())
+    library = build([*_FLAGS, *(_FOR_CLANG if is_clang else _FOR_GCC)])
+    # Often the word only qualifies the target of an atomic, or an array that is read.
+    return library if has_old_functions or b"volatile_write" in library.read_bytes() else None
+
+
+def _users_parts(text: str) -> list[str]:
+    """Generated code names no file."""
+    pieces = _FILE.split(text)
+    parts = zip(pieces[1::2], pieces[2::2], strict=True)
+    return [part for file, part in parts if Path(file).name not in _own_headers()]
+
+
+@cache
+def _own_headers() -> set[str]:
+    return {header.name for header in Path(__file__).parents[1].rglob("*.h")}
