@@ -185,7 +185,8 @@ public:
     // `last` is nothing, a place for the block's total, or a function from that to a first value.
     template <class In, class Out, class Op, class... Last>
     __device__ void InclusiveScan(In&& in, Out& out, Op op, Last&... last) {
-        scan<true>(in, out, T(), sizeof...(Last) && !(__is_same(Last, T) && ...), op, last...);
+        constexpr bool has_callback = !(__is_same(Last, T) && ...);
+        scan<true>(in, out, T(), has_callback, op, last...);
     }
     template <class In, class Out, class Op, class... Last>
     __device__ void ExclusiveScan(In&& in, Out& out, T start, Op op, Last&... last) {
@@ -224,7 +225,7 @@ private:
             if (other == warp) before = lanes.own ? T(op(total, before)) : total;
             total = op(total, storage.totals[other]);
         }
-        (finish(total, start, last), ...);
+        if constexpr (sizeof...(Last) > 0) finish(total, start, last...);
         __syncthreads();
         const bool is_first = details::rank() == 0;
         if (has_start) before = is_first ? start : T(op(start, before));

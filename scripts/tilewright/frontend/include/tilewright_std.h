@@ -12,7 +12,7 @@ using ::fdim, ::signbit, ::fabsf, ::fminf, ::fmaxf, ::floorf, ::ceilf, ::sqrtf, 
 using ::logf, ::sinf, ::cosf, ::tanf, ::tanhf;
 using ::intptr_t, ::uintptr_t, ::lrint, ::lround, ::llrint, ::llround, ::ldexp, ::frexp, ::modf;
 using ::labs, ::llabs, ::fmaf, ::fmodf, ::roundf, ::truncf, ::exp2f, ::log2f, ::log10f, ::atanf;
-using ::atan2f, ::acosf, ::asinf, ::erff, ::copysignf;
+using ::atan2f, ::acosf, ::asinf, ::erff, ::copysignf, ::memcpy, ::memset, ::printf;
 template <class T> constexpr __host__ __device__ T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr __host__ __device__ T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr __host__ __device__ T clamp(T x, T low, T high) {
