@@ -5,13 +5,11 @@ from tilewright.diagnostics import KernelError
 # What stands before the kernel, the kernel's body, and a word that the refusal must have.
 GROUPS = "#include <cooperative_groups.h>"
 CUDA = [
-    ("", "a[0] = __shfl_down(n, 1);", "warp operation `__shfl_down`"),
     (GROUPS, "cooperative_groups::this_grid().sync();", "barrier across the grid"),
     (GROUPS, "sync(cooperative_groups::this_grid());", "barrier across the grid"),
     (GROUPS, "cooperative_groups::thread_block_tile<64> tile;", "within one warp"),
     ("", "a[0] = texCubemap(n, n);", "texture"),
     ("", 'asm("membar.gl;");', "inline assembly"),
-    ("", "__threadfence();", "fence"),
     ("", "again: if (a[0]--) goto again;", "`goto`"),
     ("", "while (*(volatile int*)a);", "volatile"),
     ("", "if (n) goto inside; while (n--) { inside: a[n]++; }", "`goto`"),
@@ -122,6 +120,29 @@ def test_an_unclosed_brace_is_refused():
 
 def test_an_unknown_name_points_to_the_missing_header():
     assert "absent.h" in str(refused('#include "absent.h"\n__global__ void k(real* a) {}'))
+
+
+@pytest.mark.parametrize(
+    ("start", "body", "cause", "remedy"),
+    [
+        ("typedef REAL one; typedef one two;", "two x = 1; a[0] = x;", "'REAL'", "`define`"),
+        ("struct S { int t[WIDTH]; };", "S s; a[0] = s.t[0];", "'WIDTH'", "`define`"),
+        ("__device__ int f(Cell c) { return 1; }", "a[0] = f(1, 2);", "'Cell'", "`define`"),
+        ("struct S { curandState s; };", "S s;", "library's `curandState`", "an array"),
+        ("typedef std::vector<int> V; V a;", "V v;", "`std::vector`", "plain arrays"),
+        (
+            "template <class T, std::when_t<T>* = 0> __device__ int f(T) { return 1; }",
+            "a[0] = f(1);",
+            "`std::when_t`",
+            "",
+        ),
+    ],
+)
+def test_the_first_cause_is_named_where_it_stands(start, body, cause, remedy):
+    others = "Gone a; __device__ int f(double) { return 2; }" * ("V a" not in start)
+    error = refused(f"void log(FILE*);\n{start}\n{others}\n__global__ void k(int* a) {{ {body} }}")
+    assert cause in error.cause and remedy in error.hint
+    assert error.position.line == 2
 
 
 def chain(length, calls):

@@ -6,8 +6,9 @@ anything that it reaches has an error. Errors elsewhere, as in host code, don't 
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -16,27 +17,20 @@ from typing import Any
 from tilewright.diagnostics import KernelError, Position
 from tilewright.frontend import limits
 from tilewright.frontend.refusal import Unsupported, refusal
+from tilewright.frontend.remedies import remedy, unsupported_feature
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
+from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
+from tilewright.preprocessor.headers import might_define
 from tilewright.preprocessor.translation import NOT_FOUND, Translation, is_ours
 
 _ERROR = 3
 _HOPELESS = 10  # times the limit, which leaves room for calls that lowering finds dead
+_LONGEST_HEAD = 500  # bytes of a function's declaration, on each side of an error
 _RECORD_KINDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
 _WHOLE_FILE_CATEGORIES = ("Lexical or Preprocessor Issue", "User-Defined Issue")
-_UNKNOWN_NAME = re.compile(
-    r"(?:undeclared identifier|unknown type name|no template named|no member named|no type named"
-    r"|undeclared function) '(\w+)'"
-)
-_FEATURES = {
-    r"__(shfl|ballot|any|all|match).*|(get_)?sub_group.*": "the warp operation",
-    r"coalesced_\w+|(labeled|binary)_partition|memcpy_async": "the cooperative group feature",
-    r"tex([123]D|Cubemap)\w*|surf(ace|[123]D\w*)|cudaBoundaryMode\w+": "the texture feature",
-    r"wmma|nvcuda": "the tensor core interface",
-    r"__threadfence\w*": "the memory fence",
-    r"printf|assert|malloc|free|memcpy|memset|clock(64)?|curand\w+": "the library call",
-}
+_SCOPE_KINDS = ("NAMESPACE", "LINKAGE_SPEC")
 
 
 class BrokenSource(KernelError):
@@ -57,6 +51,9 @@ class ClangErrors:
         self._translation, self._with_record = translation, with_record
         self.found: list[ClangError] = []
         self._fatal: list[ClangError] = []
+        self._lost_overloads: dict[str, ClangError] = {}
+        headers = dict.fromkeys(translation.missing.values())
+        self._lacks_a_projects_header = any(might_define(header, "") for header in headers)
         for diagnostic in translation.unit.diagnostics:
             if diagnostic.severity >= _ERROR and not NOT_FOUND.match(diagnostic.spelling):
                 self._note(diagnostic)
@@ -66,7 +63,6 @@ class ClangErrors:
             for number, error in enumerate(self.found)
             for at in (error.position, error.shown_at or error.position, *error.also_at)
         )
-        headers = dict.fromkeys(translation.missing.values())
         self.missing_headers = tuple(dict.fromkeys(header[1:-1] for header in headers))
         self.missing_own_headers = tuple(header[1:-1] for header in headers if header[0] == '"')
 
@@ -76,21 +72,16 @@ class ClangErrors:
         also_at = tuple(position_of(note.location) for note in brackets)
         error = ClangError(message, position, also_at, _users_place(diagnostic))
         self.found.append(error)
+        self._note_lost_overload(error, diagnostic.location.offset)
         if diagnostic.category_name in _WHOLE_FILE_CATEGORIES or position.line == 0:
             self._fatal.append(error)
 
     def refusal(self, error: ClangError) -> KernelError:
-        error = replace(error, position=error.shown_at or error.position)
-        unknown = _UNKNOWN_NAME.search(error.message)
-        for pattern, feature in _FEATURES.items():
-            if unknown and re.fullmatch(pattern, unknown[1]):
-                return Unsupported(f"{feature} `{unknown[1]}`").at(error.position)
-        if "'sync'" in error.message and "grid_group" in error.message:
-            return Unsupported("a barrier across the grid").at(error.position)
-        hint = ""
-        if self.missing_headers and (unknown or "not defined" in error.message):
-            hint = f"Headers not found: {', '.join(self.missing_headers)}."
-        return refusal(error.message, error.position, hint, BrokenSource)
+        position = error.shown_at or error.position
+        if feature := unsupported_feature(error.message):
+            return feature.at(position)
+        hint = remedy(error.message, self.missing_headers)
+        return refusal(error.message, position, hint, BrokenSource)
 
     def check(self, kernel: Node, *, is_whole: bool = True) -> None:
         """Raises KernelError unless the kernel, and all that it reaches, compiled cleanly."""
@@ -99,8 +90,21 @@ class ClangErrors:
         for declaration in self._reached_by(kernel):
             if declaration.kind not in _RECORD_KINDS or libclang.is_invalid(declaration.cursor):
                 self.check_text(declaration)
+            if declaration.kind == "FUNCTION_DECL" and declaration.name in self._lost_overloads:
+                raise self.refusal(self._lost_overloads[declaration.name])
         if is_whole and _inlined_size(kernel, {}) > _HOPELESS * limits.SYNTAX_NODES:
             raise too_large().at(kernel.position)
+
+    def _note_lost_overload(self, error: ClangError, byte: int) -> None:
+        """Clang passes over a broken one in silence, where nvcc may have chosen it."""
+        # No argument can be of a type that is unknown, but that type may be an alias.
+        may_be_alias = "unknown type" in error.message and self._lacks_a_projects_header
+        if may_be_alias or "namespace 'std'" in error.message:
+            text = self._translation.texts.get(error.position.file, "")
+            before = re.split(r"[;{}]", text[max(byte - _LONGEST_HEAD, 0) : byte])[-1]
+            head = before + re.split(r"[;{}]", text[byte : byte + _LONGEST_HEAD])[0]
+            for name in re.findall(r"(\w+)\s*\(", head.partition("__device__")[2])[:1]:
+                self._lost_overloads.setdefault(name, error)
 
     def _reached_by(self, kernel: Node) -> Iterator[Node]:
         pending, seen, nodes = [kernel], {kernel}, 0
@@ -145,20 +149,52 @@ class ClangErrors:
 
     def check_text(self, declaration: Node) -> None:
         """Like `check`, without what the declaration reaches."""
-        extent = declaration.cursor.extent
+        cursor = declaration.cursor
+        if not self._errors_in(cursor) and not libclang.is_invalid(cursor):
+            return
+        if error := self._first_cause(cursor):
+            raise self.refusal(error)
+        hint = f"The file's first error is: {self.refusal(self.found[0])}" if self.found else ""
+        cause = f"`{declaration.name}` doesn't compile"
+        raise refusal(cause, declaration.position, hint, BrokenSource)
+
+    def _first_cause(self, declaration: Any) -> ClangError | None:
+        """Its own errors may only follow from those of a declaration that it names."""
+        numbers, pending, seen = [], [declaration], set[str]()
+        while pending:
+            numbers += self._errors_in(cursor := pending.pop())
+            names = (self._words_of(cursor) & self._invalid_declarations.keys()) - seen
+            seen |= names
+            named = (it for name in names for it in self._invalid_declarations[name])
+            pending += [it for it in named if it.kind.name != "VAR_DECL" or self._is_fixed(it)]
+        return self.found[min(numbers)] if numbers else None
+
+    def _is_fixed(self, variable: Any) -> bool:
+        """A kernel's own variable often has the name of one of the host's."""
+        return bool(self._words_of(variable) & {"const", "constexpr", "__constant__", "__device__"})
+
+    def _errors_in(self, declaration: Any) -> list[int]:
+        extent = declaration.extent
         start, end = _key(position_of(extent.start)), position_of(extent.end)
         first = bisect_left(self._places, (start, 0))
         last = bisect_left(self._places, ((start[0], end.line, end.column + 1), 0))
-        if first < last:
-            raise self.refusal(self.found[min(number for _, number in self._places[first:last])])
-        if libclang.is_invalid(declaration.cursor):
-            raise self._invalid(declaration)
+        return [number for _, number in self._places[first:last]]
 
-    def _invalid(self, declaration: Node) -> KernelError:
-        """Clang reports the first use of a broken declaration only, so that is earlier."""
-        hint = f"The file's first error is: {self.refusal(self.found[0])}" if self.found else ""
-        cause = f"`{declaration.name}` doesn't compile"
-        return refusal(cause, declaration.position, hint, BrokenSource)
+    def _words_of(self, declaration: Any) -> set[str]:
+        file, start, end = _span(declaration)
+        return words_in(self._translation.texts.get(file, "")[start:end])
+
+    @cached_property
+    def _invalid_declarations(self) -> dict[str, list[Any]]:
+        """Those outside functions, by name."""
+        found, scopes = defaultdict(list), [self._translation.unit.cursor] if self.found else []
+        while scopes:
+            for cursor in scopes.pop().get_children():
+                if libclang.is_invalid(cursor):
+                    found[cursor.spelling].append(cursor)
+                elif cursor.kind.name in _SCOPE_KINDS and not cursor.location.is_in_system_header:
+                    scopes.append(cursor)
+        return dict(found)
 
 
 def _users_place(diagnostic: Any) -> Position | None:
