@@ -21,6 +21,7 @@ from tilewright.emulator.memory import Array, allocate_copy, is_isolated, patter
 from tilewright.emulator.shared_memory import hand_over_shared
 from tilewright.emulator.traffic import Traffic, traffic_of
 from tilewright.ir import Launch
+from tilewright.preprocessor.standard import library_folders
 from tilewright.workers.cxx import build_library
 from tilewright.workers.toolchain import cxx_command, native_macros
 
@@ -113,6 +114,7 @@ def compile_kernel(
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
     flags = [*KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
     flags += [f"-l:{executor.name}"]
+    flags += [f"-isystem{folder}" for folder in library_folders()] if "<cuda/" in text else []
     flags += ["-fsanitize=bounds"] if check_indices else []
     flags += (
         _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
