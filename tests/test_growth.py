@@ -9,7 +9,6 @@ from tilewright.analysis.survey import Survey
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.description import as_object
 from tilewright.drafting.extents import Extents
-from tilewright.frontend.instances import Instances
 from tilewright.frontend.inventory import find_kernels
 from tilewright.preprocessor import translation
 from tilewright.problem.binding import bind
@@ -94,24 +93,11 @@ def test_the_sections_of_many_loop_nests():
     assert 24 * 3 < accesses(48) < 2.5 * accesses(24)
 
 
-def test_templates_that_hand_their_parameters_on():
-    def calls(count):
-        head = "template <class A, class B, class C, int D>"
-        text = repeated(f"{head} void f$() {{ {'f@<A, B, C, D>(); ' * 6}}}", count)
-        text += f"void g() {{ f{count}<float, int, char, 4>(); }}"
-        found = []
-        calls = calls_of(lambda: found.extend(Instances(text).of("f0")))
-        assert found == ["<float, int, char, 4>"]
-        return calls
-
-    assert calls(4) < 3 * calls(2)
-
-
 def test_the_instances_of_a_file_are_compiled_together(tmp_path, monkeypatch):
     text = repeated("template <int W> " + kernel("s = W;", "k@") + "auto use@ = k@<@>;", 12)
     (tmp_path / "k.cu").write_text(text)
-    readings, survives = [], translation._survives
-    monkeypatch.setattr(translation, "_survives", lambda it: readings.append(it) or survives(it))
+    readings, in_child = [], translation.in_child
+    monkeypatch.setattr(translation, "in_child", lambda it: readings.append(it) or in_child(it))
     entries = [finding.outcome.entry for finding in find_kernels(tmp_path / "k.cu", [], {})]
     assert (entries, len(readings)) == ([f"k{n}<{n}>" for n in range(12)], 2)
 

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import ClangError, ClangErrors
+from tilewright.frontend.entries import as_expression, split
 from tilewright.frontend.lowering.lower import lower_kernel
 from tilewright.frontend.refusal import refusal
 from tilewright.frontend.syntax.contraction import Contraction
@@ -77,13 +78,13 @@ class SourceFile:
         architecture: int = DEFAULT_ARCHITECTURE,
         instances: Sequence[str] = (),
     ) -> None:
-        """`instances` are entries with template arguments, for clang to instantiate."""
+        """`instances` are entries with template arguments or types, for clang to resolve."""
         self.path, self._include, self._define = path, include, define
         self._architecture = architecture
         self._instances = {it: n for n, it in enumerate(instances)}
         self.language = language_of(path)
         self.text = read_limited(path)
-        lines = (f"auto {_INSTANCE}{n} = &{entry};\n" for n, entry in enumerate(instances))
+        lines = (f"auto {_INSTANCE}{n} = &{as_expression(it)};\n" for n, it in enumerate(instances))
         text = self.text + b"\n\n" * bool(instances) + "".join(lines).encode()
         self._first_appended = len((self.text + b"\n\n").splitlines()) + 1
         request = Request(path, text, self.language, include, define, architecture)
@@ -128,11 +129,11 @@ class SourceFile:
         return SourceFile(self.path, self._include, self._define, self._architecture, entries)
 
     def parse(self, entry: str | None, *, with_body: bool = True) -> Parsed:
-        wanted, bracket, arguments = (entry or "").strip().partition("<")
-        name, function = self._find(wanted.strip())
-        if not bracket:
+        wanted, arguments, parameters = split(entry or "")
+        name, function = self._find(wanted, picks_one=bool(arguments or parameters))
+        if not arguments and not parameters:
             return self.lower(name, function, with_body)
-        entry = f"{name}<{arguments}"
+        entry = name + arguments + parameters
         if entry not in self._instances:
             return self.with_instances([entry]).parse(entry, with_body=with_body)
         return self.lower(entry, self._instance(entry, function), with_body)
@@ -156,7 +157,7 @@ class SourceFile:
             self.tests_architecture,
         )
 
-    def _find(self, wanted: str) -> tuple[str, Node]:
+    def _find(self, wanted: str, picks_one: bool) -> tuple[str, Node]:
         found = (
             self._by_name.get(wanted) or self._by_last_name.get(wanted, [])
             if wanted
@@ -166,7 +167,11 @@ class SourceFile:
             return found[0]
         names = list(dict.fromkeys(name for name, _ in found or self.kernels))
         if found and len(names) == 1:
-            raise refusal(f"the kernel `{names[0]}` is overloaded", found[1][1].position)
+            if picks_one:
+                return found[0]
+            types = found[0][1].cursor.displayname.partition("(")[2]
+            hint = f"Add the types of its parameters, as in `entry: {names[0]}({types}`."
+            raise refusal(f"the kernel `{names[0]}` is overloaded", found[1][1].position, hint)
         if found:
             raise KernelError(
                 f"{self.path} has several kernels: {', '.join(names)}", hint="Name one as `entry`."

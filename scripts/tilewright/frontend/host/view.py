@@ -1,0 +1,95 @@
+"""A second reading of a file, with the system's headers, so that its host code compiles.
+
+It takes about a second. Clang and whatever is asked of the view run in a child process, and only
+plain data come back. Errors are expected, as host code often needs libraries that are not there.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from clang import cindex
+
+from tilewright.diagnostics import KernelError
+from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
+from tilewright.preprocessor.isolation import ChildFailed, in_child
+from tilewright.preprocessor.sources import read_limited
+from tilewright.preprocessor.translation import Request, translate
+
+T = TypeVar("T")
+
+_SECONDS = 20  # of processor time, for two readings and the question
+_ERROR = 3
+_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL")
+_UNDECLARED = re.compile(r"(use of undeclared identifier|unknown type name) '(\w+)'")
+
+
+class HostView:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._translation = translate(request)
+        self.texts = self._translation.texts
+        self._root = Node(self._translation.unit.cursor, {})
+
+    @cached_property
+    def functions(self) -> list[Node]:
+        """The user's, with each instance of a template that the file calls for."""
+        return list(dict.fromkeys(self._functions_in(self._root)))
+
+    def _functions_in(self, scope: Node) -> Iterator[Node]:
+        for cursor in scope.cursor.get_children():
+            if cursor.location.is_in_system_header:
+                continue
+            node = scope.node_for(cursor)
+            if node.kind in _SCOPES:
+                yield from self._functions_in(node)
+            elif node.kind in FUNCTION_KINDS:
+                yield node
+
+    def is_users(self, declaration: Node) -> bool:
+        return declaration.position.file in self.texts
+
+    @cached_property
+    def errors(self) -> list[Any]:
+        """Clang's diagnostics, in the user's files."""
+        found = (it for it in self._translation.unit.diagnostics if it.severity >= _ERROR)
+        return [it for it in found if position_of(it.location).file in self.texts]
+
+    def mended(self) -> "HostView | None":
+        """Read again with a stand-in for each name that only a missing header declares.
+
+        Clang drops a statement that has an error, and the whole body of a template's instance.
+        """
+        found = (_UNDECLARED.match(error.spelling) for error in self.errors)
+        unknown = {it[2]: it[1] for it in found if it}
+        text = "\n".join(self.texts.values())
+        declared = set(re.findall(r"\b(?!return|else|case)\w+[\s*&]+(\w+)\s*[=;\[]", text))
+        stand_ins = {
+            name: "tw_Anything" if "type" in complaint else "tw_anything"
+            for name, complaint in unknown.items()
+            if name not in declared
+        }
+        define = {**stand_ins, **self._request.define}
+        return HostView(replace(self._request, define=define)) if stand_ins else None
+
+
+def ask(
+    question: Callable[[HostView], T],
+    path: Path,
+    include: Sequence[Path],
+    define: Mapping[str, str],
+) -> T | None:
+    """None if clang crashes on the host code, or takes too long."""
+    text = read_limited(path)
+    request = Request(path, text, "cuda", include, define, with_host_code=True, is_isolated=True)
+    try:
+        return in_child(lambda: question(HostView(request)), _SECONDS)
+    except (ChildFailed, KernelError, cindex.TranslationUnitLoadError):
+        return None
+
+
+def is_kernel(function: Node) -> bool:
+    return function.has("CUDAGLOBAL_ATTR")
