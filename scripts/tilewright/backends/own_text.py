@@ -22,7 +22,7 @@ def own_text(original: Original, kernel: Kernel, launch: Launch | None = None) -
     flat = original.text(), original.kernel_expression
     if not runs_as_written(original, kernel):
         return Emitted(*flat, launch, None)
-    written = original.as_written(), original.entry
+    written = original.as_written(), original.own_expression
     flat_if_other = None if flat == written else flat
     return Emitted(*written, launch, None, convention=kernel.convention, flat=flat_if_other)
 

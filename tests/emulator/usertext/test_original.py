@@ -98,6 +98,54 @@ def test_a_kernel_is_lifted_out_of_an_application(tmp_path):
     assert "unroll" not in exported and "\n\\\n" not in exported
 
 
+def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+    #include <string>
+    int read_size();
+    const int out = read_size();
+    namespace a::b {
+    struct Base { int first; char mark; Base() { read_size(); } };
+    template <class T> struct Box {
+        T value;
+        static std::string name;
+        void print() const { std::cout << value; }
+        __device__ void unused() { asm("exit;" :: "h"(missing)); }
+        __host__ __device__ T twice() const;
+        friend std::ostream& operator<<(std::ostream& to, Box box) { return to << box.value; }
+        friend __device__ Box operator-(Box box) { return {-box.value}; }
+    };
+    template <class T> __host__ __device__ T Box<T>::twice() const { return 2 * value; }
+    template <> struct Box<std::string> { std::string value; };
+    struct Derived : Base { char last; };
+    }
+    using namespace a;
+    #pragma pack(push, 1)
+    struct Packed { char c; int i; };
+    #pragma pack(pop)
+    extern "C" { __device__ int one() { return 1; } int two() { return 2; } }
+    __global__ void k(int* out, float stale);
+    __global__ void k(int* out) {
+        __shared__ union { int whole; struct { short low, high; }; } room;
+        register int t = ({ int s = 0; for (int i = 0; i < 3; i++) { s += i; } s * (s + 1); });
+        room.whole = 0x20001;
+        int2 pair = (int2){t, room.high};
+        auto next = [] __device__(int x) { return x + one(); };
+        out[0] = pair.x + pair.y, out[1] = (-b::Box<int>{4}).twice();
+        out[2] = sizeof(Packed) + offsetof(Packed, i), out[3] = next(__builtin_popcount(t));
+        out[4] = sizeof(b::Derived);
+    }
+    template <class T> __global__ void other(T*) {}
+    template __global__ void other(int*);
+    """)
+    assert run(Original(tmp_path / "k.cu", "k", "cuda"), np.zeros(5, np.int32)) == [14, -8, 6, 3, 8]
+
+
+def test_an_overload_is_chosen_by_its_types(tmp_path):
+    text = "__global__ void k(int* out) { *out = 1; } __global__ void k(float* out) { *out = 2; }"
+    (tmp_path / "k.cu").write_text(text)
+    assert run(Original(tmp_path / "k.cu", "k(float *)", "cuda"), np.zeros(1, np.float32)) == [2]
+
+
 def test_crlf_and_a_byte_order_mark_change_nothing(tmp_path):
     windows = application(
         tmp_path / "a b", lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")

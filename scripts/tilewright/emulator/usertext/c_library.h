@@ -27,6 +27,10 @@ typedef unsigned long uint64_t, uintptr_t;
 #endif
 
 #ifdef __CUDACC_RTC__
+template <class T> T tw_value(T);
+#define __typeof__(...) decltype(tw_value(__VA_ARGS__))
+#define __builtin_offsetof(Type, member) size_t(__INTADDR__(&((Type*)0)->member))
+
 // As in <cmath>, integers and mixed types are computed in double.
 #define TW_UNARY(name)                            \
     template <class X, class = decltype(X() % 1)> \
@@ -41,4 +45,6 @@ TW_UNARY(sin) TW_UNARY(cos) TW_UNARY(tan) TW_UNARY(asin) TW_UNARY(acos) TW_UNARY
 TW_UNARY(sinh) TW_UNARY(cosh) TW_UNARY(tanh) TW_UNARY(expm1) TW_UNARY(log1p) TW_UNARY(erfc)
 TW_BINARY(fmin) TW_BINARY(fmax) TW_BINARY(fdim) TW_BINARY(copysign) TW_BINARY(pow)
 TW_BINARY(atan2) TW_BINARY(hypot) TW_BINARY(fmod) TW_BINARY(remainder)
+template <class X, class Y, class Z, class = decltype(double(X()) + double(Y()) + double(Z()))>
+__device__ double fma(X x, Y y, Z z) { return fma(double(x), double(y), double(z)); }
 #endif

@@ -13,6 +13,7 @@ from tilewright.emulator.usertext.macros import expanded_cuda
 from tilewright.emulator.usertext.opencl.words import renamed
 from tilewright.emulator.usertext.tokens import without_comments
 from tilewright.frontend.adapter import Adapter, Source
+from tilewright.frontend.entries import as_expression
 from tilewright.preprocessor.environment import definitions, macro_names
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.preprocessor.provided import implied_headers
@@ -39,11 +40,13 @@ class Original:
     @property
     def kernel_expression(self) -> str:
         """Names the kernel in `text()`."""
-        return wrapper.WRAPPER if self.adapter else self._own_expression
+        return wrapper.WRAPPER if self.adapter else self.own_expression
 
     @property
-    def _own_expression(self) -> str:
-        return f"opencl::{renamed(self.entry)}" if self.language == "opencl" else self.entry
+    def own_expression(self) -> str:
+        """Names the kernel in `as_written()`."""
+        is_cuda = self.language == "cuda"
+        return as_expression(self.entry) if is_cuda else f"opencl::{renamed(self.entry)}"
 
     def text(self) -> str:
         """CUDA C++ with no host code, that needs no macro and no header but CUDA's own.
@@ -53,7 +56,7 @@ class Original:
         return self._text(self.adapter, for_gpu=self.with_toolkit)
 
     def as_written(self) -> str:
-        """Of CUDA. It takes the source's own arguments and globals, and `entry` names it."""
+        """Of CUDA. It takes the source's own arguments and globals."""
         return self._text((), for_gpu=True)
 
     def _text(self, slots: Adapter, for_gpu: bool) -> str:
@@ -70,7 +73,7 @@ class Original:
         text = without_comments(definitions(self.define)) + includes + text
         start, text = self._cuda(text, for_gpu) if is_cuda else self._opencl(text)
         if slots:
-            text = wrapper.wrapped(text, self._own_expression, slots, self.signature)
+            text = wrapper.wrapped(text, self.own_expression, slots, self.signature)
         return _PREPARED + start + text
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:

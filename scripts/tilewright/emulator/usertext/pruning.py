@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from tilewright.emulator.usertext.declarations import Declaration, Declarations
+from tilewright.emulator.usertext.dialect import standard
 from tilewright.emulator.usertext.tokens import DIRECTIVE
 from tilewright.preprocessor.isolation import ChildFailed, in_child
 from tilewright.preprocessor.provided import provided_for
@@ -56,8 +57,9 @@ def _pruned(text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool)
     translation = translate(Request(Path("preprocessed.cu"), raw, "cuda", (), {}, is_isolated=True))
     whole = raw.decode("latin-1")
     declarations = Declarations(whole, translation.unit)
-    kept = _Needs(declarations, entry, with_toolkit).tokens()
-    finished = _only(whole, declarations, kept).split("\n", start.count("\n"))[-1]
+    needs = _Needs(declarations, entry, with_toolkit)
+    kept = _only(whole, declarations, needs.tokens()).split("\n", start.count("\n"))[-1]
+    finished = standard(kept, {*needs.types, *filter(_VECTOR.fullmatch, declarations.words)})
     return DeviceCode(finished.encode("latin-1").decode(), translation.own_types)
 
 
@@ -72,7 +74,7 @@ class _Needs:
         self._is_lenient = with_toolkit or any(
             k.is_broken and k.names & self._entry for k in kernels
         )
-        self._types = {name for it in self._scope_of if it.kind == "type" for name in it.names}
+        self.types = {name for it in self._scope_of if it.kind == "type" for name in it.names}
         self._on_host = self._names_on_host()
         self._kept: set[Declaration] = set()
         self._reached: set[str | Declaration] = set()
@@ -137,7 +139,10 @@ class _Needs:
         if declaration.is_broken and not self._is_lenient:
             return False
         if declaration in self._kernels:
-            return bool(declaration.names & self._entry)
+            # A plain prototype adds nothing, and one that is out of date would be an overload.
+            adds = {"template", "=", "__launch_bounds__"}.intersection(self._head(declaration))
+            has_body = declaration.body < declaration.last
+            return bool(declaration.names & self._entry and (has_body or adds))
         if self._is_on_host(declaration):
             return self._shapes_its_class(declaration) and not declaration.is_broken
         head = set(self._head(declaration))
@@ -154,7 +159,7 @@ class _Needs:
             yield [declaration.owner]
         if "operator" in declaration.names and not owner and not declaration.owner:
             head = self._head(declaration)
-            yield from ([it] for it in head if it in self._types)
+            yield from ([it] for it in head if it in self.types)
             yield from ([found[0]] for it in head if (found := _VECTOR.search(it)))
         elif words[declaration.first : declaration.first + 2] == ["using", "namespace"]:
             yield from ([scope] for scope in [self._scope_of[declaration]] if scope)
