@@ -12,6 +12,14 @@ Include = Annotated[
 Define = Annotated[
     list[str] | None, typer.Option("-D", "--define", metavar="NAME=VALUE", help="A macro.")
 ]
+Database = Annotated[
+    Path | None,
+    typer.Option(
+        "--compile-commands",
+        metavar="FILE",
+        help="The build's compile_commands.json, if it is not in a source's folder or above it.",
+    ),
+]
 
 
 def macros(definitions: list[str] | None) -> dict[str, str]:
@@ -24,10 +32,11 @@ def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
     include: Include = None,
     define: Define = None,
+    database: Database = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
 ) -> None:
     """Show each kernel's arguments, or why it is refused."""
     from tilewright.drafting import inspection
 
     show = inspection.as_json if as_json else inspection.as_text
-    print(show(paths, include or [], macros(define)))
+    print(show(paths, include or [], macros(define), database))

@@ -6,9 +6,9 @@ from textwrap import indent
 from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.accesses import Accesses
+from tilewright.drafting.attempts import Attempt
 from tilewright.drafting.extents import Extents
 from tilewright.drafting.patterns import Patterns
-from tilewright.frontend.inventory import Finding
 from tilewright.frontend.parse import Parsed
 from tilewright.transforms.normalise.givens import with_defaults
 
@@ -55,29 +55,33 @@ def _described(parsed: Parsed) -> tuple[list[Argument], list[str]]:
     return arguments, patterns.obstacles()
 
 
-def as_object(finding: Finding) -> dict[str, object]:
-    outcome = finding.outcome
+def as_object(attempt: Attempt) -> dict[str, object]:
+    finding, outcome = attempt.finding, attempt.finding.outcome
     found: dict[str, object] = {"file": finding.position.file, "kernel": finding.name}
     if isinstance(outcome, KernelError):
         reason = f"{outcome.position or finding.position}: {outcome.cause}"
-        return found | {"accepted": False, "reason": reason}
+        return found | {"accepted": False, "reason": reason, "hint": outcome.hint}
     arguments, obstacles = _described(outcome)
     return found | {
         "accepted": True,
         "reason": "",
+        "hint": "",
         "source": str(finding.source),
         "entry": outcome.entry,
-        "include": list(map(str, finding.include)),
+        "include": list(map(str, attempt.flags.include)),
+        "define": attempt.flags.define,
+        "notes": attempt.notes,
         "missing_headers": outcome.missing_headers,
         "arguments": list(map(asdict, arguments)),
         "obstacles": obstacles,
     }
 
 
-def as_paragraph(finding: Finding) -> str:
-    outcome = finding.outcome
+def as_paragraph(attempt: Attempt) -> str:
+    finding, outcome = attempt.finding, attempt.finding.outcome
     if isinstance(outcome, KernelError):
-        return f"{finding.position}: {finding.name}: refused\n{indent(str(outcome), '  ')}"
+        lines = [str(outcome), *_how_compiled(attempt)]
+        return f"{finding.position}: {finding.name}: refused\n" + indent("\n".join(lines), "  ")
     arguments, obstacles = _described(outcome)
     rows = list(map(_cells, arguments))
     for buffer in outcome.kernel.buffers:
@@ -86,9 +90,15 @@ def as_paragraph(finding: Finding) -> str:
     names, types = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     lines = [f"  {name:{names}}  {data:{types}}  {use}" for name, data, use in rows]
     lines += [f"  obstacle: {obstacle}" for obstacle in obstacles]
-    lines += [f"  include: {folder}" for folder in finding.include]
+    lines += [f"  {line}" for line in _how_compiled(attempt)]
     lines += [f"  note: {header} was not found" for header in outcome.missing_headers]
     return "\n".join([f"{finding.position}: {outcome.entry}: accepted", *lines])
+
+
+def _how_compiled(attempt: Attempt) -> list[str]:
+    source = str(attempt.finding.source)
+    lines = [f"source: {source}"] * (source != attempt.finding.position.file)
+    return [*lines, *attempt.flags.origins(), *(f"note: {note}" for note in attempt.notes)]
 
 
 def _cells(argument: Argument) -> tuple[str, str, str]:
