@@ -16,8 +16,9 @@ from tilewright.drafting.flags.options import Flags, Located, Macro, Offer
 from tilewright.drafting.flags.project import shown
 from tilewright.drafting.source_files import Texts
 from tilewright.frontend.clang_errors import BrokenSource
-from tilewright.frontend.inventory import Finding, LeftOut, find_kernels
+from tilewright.frontend.inventory import Finding, find_kernels
 from tilewright.frontend.parse import NoSuchInstance, Parsed
+from tilewright.frontend.unseen import LeftOut
 from tilewright.preprocessor.headers import search
 from tilewright.preprocessor.sources import language_of
 
@@ -109,7 +110,9 @@ class Compiler:
         usual = flags.over(folders, offer.usual)
         if _differs(usual, flags) and is_below(Stage.ACCEPTED):
             improves(usual, on_a_tie=True)
-        for option in [it for it in offer.optional if _differs(usual.over(it), usual)][:_OPTIONS_TRIED]:
+        for option in [it for it in offer.optional if _differs(usual.over(it), usual)][
+            :_OPTIONS_TRIED
+        ]:
             if is_below(Stage.UNSUPPORTED) and improves(usual.over(option), on_a_tie=False):
                 usual = usual.over(option)
         passed = offer.usual.over(*offer.optional)
@@ -165,8 +168,13 @@ def _differs(first: Flags, second: Flags) -> bool:
 
 def _explained(attempt: Attempt, usual: Flags, passed: Flags) -> Attempt:
     """With what the program's build passes and this attempt lacked."""
-    error, given = attempt.finding.outcome, {it.name for it in attempt.flags.macros if it.value is not None}
-    forced = [f"the build includes {shown(it.path)} first (`-include`)" for it in attempt.flags.forced]
+    error, given = (
+        attempt.finding.outcome,
+        {it.name for it in attempt.flags.macros if it.value is not None},
+    )
+    forced = [
+        f"the build includes {shown(it.path)} first (`-include`)" for it in attempt.flags.forced
+    ]
     if isinstance(error, Parsed):
         notes = [f"{it}, and only its macros were taken" for it in forced]
         notes += [_not_applied(macro) for macro in usual.macros if macro.name not in given]
@@ -177,14 +185,20 @@ def _explained(attempt: Attempt, usual: Flags, passed: Flags) -> Attempt:
     unknown = [it for it in passed.macros if it.value is None and it.name not in given]
     words = set(re.findall(r"\w+", cause))
     if named := next((it for it in unknown if it.name in words), None):
-        cause = f"`{named.name}` is passed with `-D` at {named.origin}, which doesn't tell its value"
+        cause = (
+            f"`{named.name}` is passed with `-D` at {named.origin}, which doesn't tell its value"
+        )
         hints = [f"Give it under `define` (`-D {named.name}=VALUE`)."]
     if others := [f"`{it.name}` ({it.origin})" for it in unknown if it is not named]:
         listed = ", ".join(others)
         hints.append(f"The program also passes {listed}. Give the values under `define` (`-D`).")
-    hints += [f"{it.capitalize()[0]}{it[1:]}. Put an `#include` of it in the source." for it in forced]
+    hints += [
+        f"{it.capitalize()[0]}{it[1:]}. Put an `#include` of it in the source." for it in forced
+    ]
     hint = " ".join(filter(None, hints))
-    return attempt.refused(type(error)(cause, error.position, source_line=error.source_line, hint=hint))
+    return attempt.refused(
+        type(error)(cause, error.position, source_line=error.source_line, hint=hint)
+    )
 
 
 def _not_applied(macro: Macro) -> str:

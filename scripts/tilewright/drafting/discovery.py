@@ -22,7 +22,8 @@ from tilewright.drafting.flags.options import Flags
 from tilewright.drafting.flags.project import files_under
 from tilewright.drafting.source_files import SourceFiles, is_source, sources_beside
 from tilewright.frontend.clang_errors import BrokenSource
-from tilewright.frontend.inventory import Finding, written_kernels
+from tilewright.frontend.inventory import Finding
+from tilewright.frontend.unseen import written_kernels
 from tilewright.workers.cores import granted_cores
 
 T = TypeVar("T")
@@ -85,7 +86,9 @@ class Search(Generic[T]):
             for file in {key[0] for key in kernels} - unsettled:
                 turns.pop(file, None)
         order = {file: number for number, file in enumerate(self._holders)}
-        return [kernels[key] for key in sorted(kernels, key=lambda it: order.get(it[0], len(order)))]
+        return [
+            kernels[key] for key in sorted(kernels, key=lambda it: order.get(it[0], len(order)))
+        ]
 
     @cached_property
     def _tree(self) -> SourceFiles:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tilewright.drafting.flags.build import Build
 from tilewright.drafting.flags.project import entries_of, shown, upwards
-from tilewright.frontend.inventory import written_kernels
+from tilewright.frontend.unseen import written_kernels
 from tilewright.preprocessor.directives import blank_comments, directives_in, words_in
 from tilewright.preprocessor.headers import search
 from tilewright.preprocessor.sources import SOURCE_BYTES, SUFFIXES
@@ -112,7 +112,9 @@ class SourceFiles:
     def _may_hold_a_kernel(self, file: Path) -> bool:
         raw, suffix = self._texts.raw(file), file.suffix.lower()
         # Where a macro names a header, only clang knows what it holds.
-        if suffix == ".cl" or (suffix in (".cu", ".hip") and "" in self._texts.asked_by(file)):
+        if suffix in (".cu", ".hip") and "" in self._texts.asked_by(file):
+            return True
+        if suffix == ".cl" and not self._includers[file]:
             return True
         marks = [*_MARKS["cuda"], *_MARKS["opencl"] * (file in self._read_by_opencl)]
         if not any(word in raw for word in (*marks, *self._aliases)):
@@ -124,7 +126,9 @@ class SourceFiles:
 
     @cached_property
     def _read_by_opencl(self) -> set[Path]:
-        return set(self._texts.reached_from(*(it for it in self._files if it.suffix.lower() == ".cl")))
+        return set(
+            self._texts.reached_from(*(it for it in self._files if it.suffix.lower() == ".cl"))
+        )
 
     @cached_property
     def _aliases(self) -> set[str]:

@@ -64,7 +64,9 @@ class CMakeLists:
             elif command in ("elseif", "else") and blocks:
                 earlier, holds = blocks.pop()[1], command == "else" or self._holds(arguments)
                 taken = False if earlier or holds is False else holds if earlier is False else None
-                blocks.append((taken, earlier or holds or (None if None in (earlier, holds) else False)))
+                blocks.append(
+                    (taken, earlier or holds or (None if None in (earlier, holds) else False))
+                )
             elif command.startswith("end"):
                 del blocks[-1:]
             elif arguments and all(taken is not False for taken, _ in blocks):
@@ -122,7 +124,9 @@ class CMakeLists:
             words = [f"-D{value.removeprefix('-D')}" for value in values]
         elif command.endswith("include_directories"):
             words = [f"-I{value}" for value in values]
-        elif command not in ("set", "list", "string") or any(map(_FLAGS_VARIABLE.fullmatch, values)):
+        elif command not in ("set", "list", "string") or any(
+            map(_FLAGS_VARIABLE.fullmatch, values)
+        ):
             words = [word for it in values for word in (words_of(it) if " " in it else [it])]
         else:
             return

@@ -61,7 +61,9 @@ class HostCode:
         usual, optional = [], []
         for start, end in self._statements():
             words = [token.text for token in self._tokens[start:end]]
-            first = next(n for n, it in enumerate(words) if it[0] == '"' and PASSES_A_MACRO.search(it))
+            first = next(
+                n for n, it in enumerate(words) if it[0] == '"' and PASSES_A_MACRO.search(it)
+            )
             text, origin = self._built(words, first, start), self._place(start + first)
             text = re.sub(r"#define[ \t]+(\S+)[ \t]*([^\n]*)", r"'-D\1=\2'", text)
             flags = flags_in(words_of(text.replace("@", "")), self._file.parent, lambda _: origin)  # noqa: B023
@@ -136,7 +138,9 @@ class HostCode:
     def _variable(self, name: str, at: int, depth: int) -> _Value:
         tokens, blocks = self._tokens, self._tokens[at].blocks
         uses = [it for it in self._uses[name] if 0 < it < len(tokens) - 1]
-        seen = [it for it in uses if it < at and tokens[it].blocks == blocks[: len(tokens[it].blocks)]]
+        seen = [
+            it for it in uses if it < at and tokens[it].blocks == blocks[: len(tokens[it].blocks)]
+        ]
         declared = next(filter(self._is_declaration, reversed(seen)), None)
         if declared is None:
             return None
@@ -159,7 +163,9 @@ class HostCode:
 
     def _is_change(self, index: int) -> bool:
         before, after = self._tokens[index - 1].text, self._tokens[index + 1].text
-        return before not in (".", "->") and (after in _CHANGES or before in ("&", "++", "--", ">>"))
+        return before not in (".", "->") and (
+            after in _CHANGES or before in ("&", "++", "--", ">>")
+        )
 
 
 def _tokens(text: str, first_line: int | None) -> Iterator[_Token]:
@@ -191,7 +197,9 @@ def _macros_in(texts: Sequence[str], define: Mapping[str, str]) -> dict[str, str
                 branches.append((holds, holds))
             elif kind.startswith("el") and branches:
                 earlier = branches.pop()[1]
-                branches.append((holds, holds) if earlier is False else (earlier and False, earlier))
+                branches.append(
+                    (holds, holds) if earlier is False else (earlier and False, earlier)
+                )
             elif kind == "endif":
                 del branches[-1:]
             elif kind == "define" and all(taken is not False for taken, _ in branches):
@@ -240,7 +248,9 @@ def _unwrapped(words: list[str]) -> list[str]:
     """Without casts, outer brackets, and calls that turn a number into text."""
     text = " ".join(word if word[0] not in "\"'" else f"\0{n}" for n, word in enumerate(words))
     types = rf"(?:(?:{_TYPE.pattern}) )+"
-    text = re.sub(rf"\bstd :: |\( {types}\) (?=[\w(])|\bstatic_cast < {types}> | \. c_str \( \)", "", text)
+    text = re.sub(
+        rf"\bstd :: |\( {types}\) (?=[\w(])|\bstatic_cast < {types}> | \. c_str \( \)", "", text
+    )
     inner = [words[int(it[1:])] if it[0] == "\0" else it for it in text.split()]
     while _outermost(inner)[-2:] == ["(", ")"] and (start := inner.index("(")) <= 1:
         if len(_outermost(inner)) > start + 2 or (start and not _TO_TEXT.fullmatch(inner[0])):

@@ -73,7 +73,9 @@ class Makefile:
             return self._places.get(flag, str(shown(self._file)))
 
         # `-DN=$(N)` with no `N` waits for the user's value.
-        words = (re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command.lstrip("@-+")))
+        words = (
+            re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command.lstrip("@-+"))
+        )
         with suppress(ConfigError):  # a file of options that the build would write
             return flags_in(list(words), self._file.parent, origin_of)
         return Flags()

@@ -142,7 +142,9 @@ def _options(
             yield from _options(words_of(" ".join(items)), directory, False, depth)
         elif kind == "file":
             for file in items:
-                yield from _options(_words_in(directory / file, depth), directory, is_nvcc, depth - 1)
+                yield from _options(
+                    _words_in(directory / file, depth), directory, is_nvcc, depth - 1
+                )
         else:
             yield from ((kind, item) for item in items)
 
