@@ -49,7 +49,7 @@ class Makefile:
             (rule.head, command, flags)
             for rule in self._rules
             for command in map(self._expanded, rule.commands)
-            if (flags := self._flags(command)) != Flags()
+            if (flags := self._flags(command.lstrip("@-+"))) != Flags()
         ]
         names = sorted(filter(_FLAGS_VARIABLE.fullmatch, self._variables), key=_is_for_gpu)
         self._of_variables = self._flags(" ".join(map(self._value, names)))
@@ -74,7 +74,7 @@ class Makefile:
 
         # `-DN=$(N)` with no `N` waits for the user's value.
         words = (
-            re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command.lstrip("@-+"))
+            re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command)
         )
         with suppress(ConfigError):  # a file of options that the build would write
             return flags_in(list(words), self._file.parent, origin_of)
