@@ -63,11 +63,12 @@ def test_a_fragment_is_judged_through_its_includer(tmp_path):
 
 
 def test_headers_come_from_the_build_and_shared_folders_but_not_another_program(tmp_path):
+    lost = "__global__ void lost(Own* a) {}"
     write(
         tmp_path,
         {
             ".git/HEAD": "",
-            "apps/one/main.cu": '#include "kernels.h"\n#include "own.h"\n' + SCALE.replace("scale", "lost").replace("Real", "Own"),
+            "apps/one/main.cu": f'#include "kernels.h"\n#include "own.h"\n{lost}',
             "apps/one/Makefile": "TWIN = ../twin\nCXXFLAGS = -I$(TWIN)",
             "apps/twin/kernels.h": "#include <real.h>\n" + SCALE,
             "apps/two/own.h": "typedef int Own;",
@@ -118,6 +119,7 @@ def test_a_database_always_applies_and_its_flags_make_a_config(tmp_path):
         #error it was undefined
         #endif
         __global__ void k(Real* a, Count* b) { a[FIRST] = b[TWICE(SECOND)]; }"""
+    settings = "#define TWICE(x) (2 * (x))\ntypedef int Count;"
     command = "nvcc --options-file flags.rsp -DFIRST=1,SECOND=2 -DGONE -U GONE -include settings.h"
     entry = {"directory": ".", "file": "../src/k.cu", "command": command}
     write(
@@ -125,7 +127,7 @@ def test_a_database_always_applies_and_its_flags_make_a_config(tmp_path):
         {
             "src/k.cu": kernel,
             "far/real.h": "typedef double Real;",
-            "far/settings.h": "#ifndef S_H\n#define S_H\n#define TWICE(x) (2 * (x))\ntypedef int Count;\n#endif",
+            "far/settings.h": f"#ifndef S_H\n#define S_H\n{settings}\n#endif",
             "toolkit/cuda_runtime.h": "#error not ours",
             "build/flags.rsp": '-isystem "../far" -I../toolkit',
             "build/compile_commands.json": json.dumps([entry]),
@@ -151,7 +153,7 @@ def test_a_header_takes_the_flags_of_its_includer_in_the_database(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("[{},\n]", "json:2:1: this is not JSON|json:1:4"), ("{}", "a list"), ("[1]", "entry 1 needs")],
+    [("[{}\n{}]", "json:2:1: this is not JSON"), ("{}", "a list"), ("[1]", "entry 1 needs")],
 )
 def test_a_broken_database_is_an_error_only_if_it_was_named(tmp_path, capsys, text, cause):
     write(tmp_path, {"compile_commands.json": text, "host.cpp": ""})

@@ -125,7 +125,7 @@ class MacroUses:
 
 
 def _code_of(kernel: Kernel, texts: Mapping[str, str]) -> str:
-    """From the end of what precedes the kernel to its closing brace, and then its helpers' lines."""
+    """The kernel with its attributes, and then the lines that it inlines."""
     lines = {file: text.split("\n") for file, text in texts.items()}
     if not (at := kernel.position) or at.file not in texts:
         return ""

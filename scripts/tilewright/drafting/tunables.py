@@ -66,7 +66,7 @@ def tunables_of(attempt: Attempt) -> Tunables:
 
 
 def _depends_on_block(kernel: Kernel) -> bool:
-    """Whether it stores a result for each block, or one that a block's threads computed together."""
+    """Whether it stores one result for each block, or one that threads computed together."""
     shared = {buffer.name for buffer in kernel.buffers if buffer.space is Space.SHARED}
     inputs = defaultdict[str, set[str]](set)
     for stmt in statements(kernel.body):
@@ -117,7 +117,7 @@ def _block(kernel: Kernel, tiles: Mapping[str, int], text: MacroUses) -> tuple[s
 def _values(
     name: str, tiles: Mapping[str, int], block: tuple[str, ...], text: MacroUses, kernel: Kernel
 ) -> tuple[int, ...]:
-    """Those near the present one that keep the block and its shared memory within a GPU's limits."""
+    """Those near the present one that keep a block within a GPU's limits."""
     present = tiles[name]
     shared = (it for it in kernel.buffers if it.space is Space.SHARED)
     used = sum((it.size or 0) * it.type.size for it in shared)

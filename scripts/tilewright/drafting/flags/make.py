@@ -73,9 +73,7 @@ class Makefile:
             return self._places.get(flag, str(shown(self._file)))
 
         # `-DN=$(N)` with no `N` waits for the user's value.
-        words = (
-            re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command)
-        )
+        words = (re.sub(r"^-D\w+=$", rf"\g<0>{UNKNOWN}", it) for it in words_of(command))
         with suppress(ConfigError):  # a file of options that the build would write
             return flags_in(list(words), self._file.parent, origin_of)
         return Flags()
