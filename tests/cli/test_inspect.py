@@ -9,7 +9,7 @@ KERNELS = """
 __global__ void scale(const float4* in, float* out, real* unused, int n) {
     if (threadIdx.x + blockIdx.x * blockDim.x < n) out[0] += in[0].x * FACTOR;
 }
-__global__ void warp(int* a) { a[0] = __shfl(1, 0); }
+__global__ void warp(int* a) { asm("exit;"); }
 template <int N> __global__ void used(int* a) { a[0] = N; }
 template <int N> __global__ void never_used(int* a) { a[0] = N; }
 #if 0
@@ -45,7 +45,7 @@ def test_json_lists_every_kernel_in_the_text(source):
         "disabled": False,
     }
     assert {kernel["file"] for kernel in listed} == {str(source)}
-    assert found["warp"]["reason"].startswith(f"{source}:5:39: the warp operation")
+    assert found["warp"]["reason"].startswith(f"{source}:5:32: inline assembly")
     assert found["disabled"]["reason"].startswith(f"{source}:9:")
     assert found["used"]["entry"] == "used<4>"
     uses = [(a["name"], a["read"], a["written"]) for a in found["scale"]["arguments"][:3]]
@@ -55,7 +55,7 @@ def test_json_lists_every_kernel_in_the_text(source):
 def test_text_shows_arguments_and_refusals(source):
     words = " ".join(inspect(source, "-I", source.parent / "headers", "-D", "FACTOR").split())
     assert "in float32x4[1] read: broadcast out float32[1] read and written" in words
-    assert "`__shfl` is not supported" in words
+    assert "inline assembly" in words
     assert words.endswith("2 of 5 kernels accepted")
 
 

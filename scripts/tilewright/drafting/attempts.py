@@ -116,7 +116,10 @@ class Compiler:
             if is_below(Stage.UNSUPPORTED) and improves(usual.over(option), on_a_tie=False):
                 usual = usual.over(option)
         passed = offer.usual.over(*offer.optional)
-        return {key: _explained(it, offer.usual, passed) for key, it in best.items()}
+        return {
+            key: _explained(_without_unread(it, flags), offer.usual, passed)
+            for key, it in best.items()
+        }
 
     def _given(self, source: Path) -> Flags:
         """The command line's, over those of a compile_commands.json."""
@@ -154,6 +157,8 @@ class Compiler:
             if path and (path := path.resolve()) not in files:
                 files[path] = None
                 pending += [(it, path) for it in self.texts.asked_by(path)]
+        offered = {it.path.resolve() for it in self._build.offer(root).usual.folders}
+        folders.sort(key=lambda it: it.path.resolve() not in offered)
         return Flags(tuple(folders)), list(files)
 
 
@@ -164,6 +169,15 @@ def _attempts(source: Path, flags: Flags, skip: Collection[Path]) -> dict[Kernel
 
 def _differs(first: Flags, second: Flags) -> bool:
     return (first.include, first.define) != (second.include, second.define)
+
+
+def _without_unread(attempt: Attempt, given: Flags) -> Attempt:
+    """Less the folders that were found for an `#include` in a branch that was not taken."""
+    if not isinstance(parsed := attempt.finding.outcome, Parsed):
+        return attempt
+    read = {folder for header in parsed.dependencies[1:] for folder in header.parents}
+    folders = (it for it in attempt.flags.folders if it.path in read or it in given.folders)
+    return replace(attempt, flags=replace(attempt.flags, folders=tuple(folders)))
 
 
 def _explained(attempt: Attempt, usual: Flags, passed: Flags) -> Attempt:

@@ -8,6 +8,7 @@ from tilewright.diagnostics import KernelError, Position, ToolError
 from tilewright.drafting.attempts import Attempt
 from tilewright.emulator.executor import KERNEL_FLAGS, host_source
 from tilewright.emulator.usertext.original import Original
+from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.parse import Parsed
 from tilewright.frontend.refusal import refusal
 from tilewright.workers.cxx import COMPILE_SECONDS
@@ -50,7 +51,7 @@ def _check_syntax(original: Original) -> None:
         print(text, file=file, flush=True)
         command = [*cxx_command(), *KERNEL_FLAGS, "-fsyntax-only", "-x", "c++", file.name]
         try:
-            status, log = run_within(command, COMPILE_SECONDS, {"LANGUAGE": "C"})
+            status, log = run_within(command, COMPILE_SECONDS, {"LC_ALL": "C"})
         except Timeout as error:
             raise CompileError(f"the compiler was {error}") from None
     if status:
@@ -69,4 +70,4 @@ def _refusal(log: str, parsed: Parsed, kernel: Position) -> KernelError:
     )
     message = first[1] if first else log.strip().partition("\n")[0]
     cause = f"the host's C++ compiler can't build the kernel as written: {message}"
-    return refusal(cause, next(own, kernel), _HINT)
+    return refusal(cause, next(own, kernel), _HINT, BrokenSource)
