@@ -15,7 +15,7 @@ SCALE = "__global__ void scale(Real* a) { a[threadIdx.x] *= 2; }\n"
 def unchecked(request, monkeypatch):
     """The host's compiler takes most of the time, so only the tests of it run it."""
     if "built" not in request.node.name:
-        monkeypatch.setattr(discovery, "checked", lambda attempt: attempt)
+        monkeypatch.setattr(discovery, "checked", dict)
 
 
 def write(folder, files):
@@ -176,6 +176,7 @@ def test_a_fault_of_ours_costs_one_kernel_or_one_file(tmp_path, monkeypatch):
 def test_a_kernel_that_can_not_be_built_is_refused_at_its_line(tmp_path, monkeypatch):
     """A flag makes the host's compiler disagree with clang about one kernel."""
     monkeypatch.setattr(buildable, "KERNEL_FLAGS", (*buildable.KERNEL_FLAGS, "-Dclash=+"))
+    monkeypatch.setattr(buildable, "_ALONE", 0)
     kernels = "__global__ void good(int* a) {}\n__global__ void bad(int* a) {\nint clash = 0; }"
     write(tmp_path, {"k.cuh": kernels, "main.cu": '#include "k.cuh"'})
     found = listed(tmp_path)
@@ -183,3 +184,13 @@ def test_a_kernel_that_can_not_be_built_is_refused_at_its_line(tmp_path, monkeyp
     assert found["bad"]["reason"].startswith(f"{tmp_path / 'k.cuh'}:3:")
     monkeypatch.setenv("CXX", "no-such-compiler")
     assert listed(tmp_path)["bad"]["accepted"]
+
+
+@pytest.mark.parametrize(("name", "head"), [("k.cu", "__global__ void"), ("k.cl", "kernel void")])
+def test_a_file_is_built_a_few_times_however_many_kernels_it_has(tmp_path, monkeypatch, name, head):
+    write(tmp_path, {name: "".join(f"{head} k{n}(int n) {{}}\n" for n in range(12))})
+    texts, check = [], buildable._check_syntax
+    monkeypatch.setattr(buildable, "_ALONE", 1)
+    monkeypatch.setattr(buildable, "_check_syntax", lambda text: texts.append(text) or check(text))
+    found = discovery.kernels_of(tmp_path / name, [], {})
+    assert [it.stage for it in found] == [attempts.Stage.ACCEPTED] * 12 and len(texts) == 2

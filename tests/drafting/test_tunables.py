@@ -61,7 +61,7 @@ def kernels(tmp_path_factory):
     (folder / "fixed.h").write_text("#define CHUNK 64")
     (folder / "k.cu").write_text(SOURCE)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(discovery, "checked", lambda attempt: attempt)
+        patch.setattr(discovery, "checked", dict)
         found = discovery.kernels_of(folder / "k.cu", [], {"BLOCK": "128"})
     return {attempt.finding.name: attempt for attempt in found}
 

@@ -168,7 +168,7 @@ class Search(Generic[T]):
             raise
         except Exception as error:
             return self._failed(task, internal_error(error, None))
-        return {key: self._described(attempt) for key, attempt in found.items()}
+        return {key: self._described(attempt) for key, attempt in checked(found).items()}
 
     def _failed(self, task: _Task, error: KernelError) -> dict[KernelKey, Listed[T]]:
         """Each kernel in the text is refused with the file's error."""
@@ -185,7 +185,6 @@ class Search(Generic[T]):
     def _described(self, attempt: Attempt) -> Listed[T]:
         finding = attempt.finding
         try:
-            attempt = checked(attempt)
             description = self._describe(attempt)
         except Exception as error:
             attempt = attempt.refused(internal_error(error, finding.position))

@@ -33,7 +33,7 @@ def upwards(folder: Path) -> list[Path]:
     outside |= {parent for it in outside for parent in it.parents}
     chain = [folder, *(parent for parent in folder.parents if parent not in outside)]
     for level, parent in enumerate(chain[: _LEVELS_IN_A_REPOSITORY + 1]):
-        if any(os.path.exists(parent / name) for name in (".git", ".hg")):  # noqa: PTH110
+        if os.path.exists(parent / ".git"):  # noqa: PTH110
             return chain[: level + 1]
     return chain[: _LEVELS + 1]
 
