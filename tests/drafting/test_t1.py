@@ -85,6 +85,25 @@ def test_a_t1_file_becomes_a_config_that_loads(tmp_path, monkeypatch):
     assert config.kernels["scale"].define["FACTOR"] == "2"
 
 
+def test_the_config_fits_the_source(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    content = json.loads((path := t1_file(tmp_path)).read_bytes())
+    (tmp_path / "scale.cu").write_text("""#define TAPS 17
+        __constant__ float taps[32];
+        __global__ void scale(const float* in, float* out, int n) { *out = in[n] * taps[TAPS]; }""")
+    more = [{"Name": "TAPS", "Values": "[15]"}, {"Name": "spare", "Values": "[0, 1]"}]
+    content["ConfigurationSpace"]["TuningParameters"] += more
+    content["KernelSpecification"]["Arguments"][0]["Size"] = "ProblemSize[0] + TAPS"
+    path.write_text(json.dumps(content))
+    (tmp_path / "config.yaml").write_text(config_from_t1(path))
+    spec = load_config(tmp_path / "config.yaml").kernels["scale"]
+    shapes = {name: array.shape for name, array in spec.arrays.items()}
+    assert shapes == {"in": ("1015",), "out": ("1000",), "taps": ("32",)}
+    assert (spec.scalars["n"], spec.define["TAPS"]) == (1000, "15")
+    assert list(dict(spec.macros.parameters)) == ["block", "TILE", "TAPS"]
+    assert "nothing uses the parameter `spare`" in capsys.readouterr().err
+
+
 def test_numbers_in_quotes_give_the_same_config(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path, configs = t1_file(tmp_path), []

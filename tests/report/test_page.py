@@ -35,6 +35,13 @@ def page(tmp_path_factory):
     return Page(write_results(tmp_path_factory.mktemp("results")))
 
 
+def test_a_note_on_a_pointer_shows_its_code_as_code(tmp_path):
+    row = replace(MEASURED, pointers=("Pass `u[n << 1:]`.",))
+    write_results(tmp_path)
+    write_table(summary_path(tmp_path), SummaryRow, [row], {})
+    assert "Pass u[n << 1:]." in Page(tmp_path).findings[0]
+
+
 def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
     expected = [
         "12.5\N{MULTIPLICATION SIGN}",

@@ -10,8 +10,9 @@ import yaml
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.t1 import read_t1
+from tilewright.drafting.t1_arguments import named_arguments
 from tilewright.emulator.usertext.original import Original
-from tilewright.ir import Kernel, Parameter
+from tilewright.ir import Kernel
 from tilewright.pipeline.stages.parse import parse_spec
 from tilewright.problem.binding import MismatchError, bind, count
 from tilewright.problem.expressions import BLANK, nearest
@@ -87,37 +88,12 @@ def read_kernel_file(path: Path, cache: Path) -> KernelFile:
 
 
 def _with_arguments(spec: KernelSpec, kernel: Kernel, entry: Mapping[str, Any]) -> KernelSpec:
-    scalars = _matched([it for it in kernel.parameters if not it.is_array], entry, "scalars")
-    arrays = _matched([it for it in kernel.parameters if it.is_array], entry, "arrays")
+    scalars, arrays = named_arguments(kernel, entry).values()
     for name, value in scalars.items():
         if not isinstance(value, int | float):
             raise MismatchError((), f"the scalar `{name}` has no number as its `FillValue`")
     specs = {name: _array(given, spec) for name, given in arrays.items()}
-    # A T1 file need not list the variables in constant memory.
-    records = kernel.convention.globals if kernel.convention else ()
-    room = {field.parameter: field.copied_bytes for record in records for field in record.fields}
-    for it in kernel.parameters:
-        if room.get(it.name) and not it.default:
-            length = room[it.name] // (it.type.size * it.components)
-            specs.setdefault(it.name, ArraySpec((str(length),)))
     return replace(spec, scalars={**spec.scalars, **scalars}, arrays=specs)
-
-
-def _matched(parameters: list[Parameter], entry: Mapping[str, Any], kind: str) -> dict[str, Any]:
-    """Other tuners pass arguments by their order, so their names may be any."""
-    given = entry.get(kind, {})
-    named = {it.name: given[it.name] for it in parameters if it.name in given}
-    arguments = [it.name for it in parameters if not it.origin.startswith("::")]
-    if named.keys() >= set(arguments):
-        return named
-    ordered = list(given.values())
-    if len(ordered) != len(arguments):
-        ordered = [it for name, it in given.items() if name in arguments or name not in named]
-    if len(ordered) != len(arguments):
-        cause = f"the kernel takes the {kind} {', '.join(arguments)}, but `Arguments` lists"
-        hint = "List them, or write a config: `tilewright init` prints one to start from."
-        raise MismatchError((), f"{cause} {', '.join(given) or 'none'}", hint=hint)
-    return named | dict(zip(arguments, ordered, strict=True))
 
 
 def _array(given: Mapping[str, Any], spec: KernelSpec) -> ArraySpec:

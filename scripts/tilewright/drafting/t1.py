@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Mapping
 from math import ceil
 from pathlib import Path
@@ -16,6 +15,7 @@ from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
 from tilewright.drafting.python_to_c import condition_to_c, size_to_c
 from tilewright.drafting.python_values import NotConstant, constant, parse_python
+from tilewright.drafting.t1_fitting import fitted, warn
 from tilewright.problem.expressions import BLANK, evaluate_integer, names_in, number_in
 from tilewright.problem.spaces import build_space
 
@@ -35,7 +35,9 @@ _WITHOUT_EFFECT = r"(cl-)?std|O[23]|w|W.*|v|lineinfo|arch|gpu-architecture|genco
 
 
 def config_from_t1(path: Path) -> str:
-    return yaml.safe_dump(read_t1(path), sort_keys=False, default_flow_style=None, width=100)
+    config = read_t1(path)
+    config["kernels"] = {name: fitted(entry) for name, entry in config["kernels"].items()}
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=100)
 
 
 def read_t1(path: Path) -> dict[str, Any]:
@@ -112,6 +114,13 @@ class _Sizes:
         text = size_to_c(str(python), self._parameters, self._constants)
         return text if names_in(text) else evaluate_integer(text, {})
 
+    def of_array(self, python: Any) -> int | str:
+        """A shape may name no parameter, so those with one value are written out."""
+        size = self(python)
+        single = {name: values[0] for name, values in self._parameters.items() if len(values) == 1}
+        is_known = isinstance(size, str) and names_in(size) <= single.keys()
+        return evaluate_integer(str(size), single) if is_known else size
+
 
 def _launch(kernel: Mapping[str, Any], sizes: _Sizes) -> dict[str, Any]:
     """As in Kernel Tuner, a problem size and its divisors go before `GlobalSize`."""
@@ -141,7 +150,7 @@ def _arguments(arguments: list[Mapping[str, Any]], sizes: _Sizes) -> dict[str, A
         if memory == "Scalar":
             scalars[name] = _unquoted(argument.get("FillValue", BLANK))
         elif memory != "Local":
-            arrays[name] = {"shape": [sizes(argument["Size"])], **_contents(argument)}
+            arrays[name] = {"shape": [sizes.of_array(argument["Size"])], **_contents(argument)}
     return {"scalars": scalars, "arrays": arrays}
 
 
@@ -183,8 +192,7 @@ def _other_options(text: str, source: Path) -> dict[str, Any]:
             try:
                 kept[cuda_option(_FROM_OPENCL.get(name, name) + f"={value}" * bool(value))] = None
             except ConfigError:
-                cause = f"the compiler option `{option}` is not supported, and is left out"
-                print(f"warning: {source.name}: {cause}", file=sys.stderr)
+                warn(source, f"the compiler option `{option}` is not supported, and is left out")
     return entry | {"cuda_options": list(kept)}
 
 

@@ -23,10 +23,16 @@ _ON_INTEGERS = {"%", "<<", ">>", "&", "|", "^"}
 _MAY_OVERFLOW: dict[str, Callable[[Any, Any], Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul},
     "<<": lambda left, right: left * 2.0**right,
+    "**": operator.pow,
 }
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     **_MAY_OVERFLOW,
-    **{"/": operator.truediv, "<<": operator.lshift, ">>": operator.rshift},
+    **{
+        "/": operator.truediv,
+        "//": operator.floordiv,
+        "<<": operator.lshift,
+        ">>": operator.rshift,
+    },
     **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
     **{"==": operator.eq, "!=": operator.ne},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -171,28 +177,43 @@ class _Evaluator:
             if symbol == "&&":
                 return holds & (self.number(right, reached & holds) != 0)
             return holds | (self.number(right, reached & ~holds) != 0)
+        if symbol in ("and", "or"):  # As in Python, they give one of their sides.
+            decides = ((first := self.number(left, reached)) != 0) == (symbol == "or")
+            return self.np.where(decides, first, self.number(right, reached & ~decides))
         operand = self.number if self.np and symbol not in ("==", "!=") else self.value
         return self._apply(symbol, operand(left, reached), operand(right, reached), reached)
 
     def number(self, node: Node, reached: Any) -> Any:
         values = self.np.asarray(self.value(node, reached))
-        if values.dtype.kind == "O":
+        if (values := self._as_truths(values)).dtype.kind == "O":
             raise ConfigError(f"`{self.text}` uses text as a number: text takes only == and !=")
+        return values
+
+    def _as_truths(self, values: Any) -> Any:
+        """A macro keeps the values `true` and `false` as text."""
+        if values.dtype.kind == "O" and ((values == "true") | (values == "false")).all():
+            return self.np.asarray(values == "true")
         return values
 
     def _apply(self, symbol: str, left: Any, right: Any, reached: Any) -> Any:
         if np := self.np:
+            if (left.dtype.kind == "O") != (right.dtype.kind == "O"):
+                left, right = self._as_truths(left), self._as_truths(right)
             left, right = _widened(left), _widened(right)
             whole = left.dtype.kind == right.dtype.kind == "i"
         else:
             whole = not isinstance(left, float) and not isinstance(right, float)
-        if symbol in ("/", "%", "fmod"):
+        if symbol in ("/", "//", "%", "fmod"):
             right = self._valid(right, right != 0, reached, "divides by zero")
         if symbol in _ON_INTEGERS and not whole:
             raise ConfigError(f"`{self.text}` needs integers on both sides of `{symbol}`")
         if symbol in ("<<", ">>"):
             cause = "shifts by {}, which is not from 0 to 63"
             right = self._valid(right, (right >= 0) & (right < 64), reached, cause)
+        if symbol == "**" and whole:
+            if (reached & (right < 0)).any():
+                raise ConfigError(f"`{self.text}` raises an integer to a negative power")
+            right = np.maximum(right, 0)
         if whole and symbol in ("/", "%"):  # C rounds the quotient towards zero.
             rest = np.fmod(left, right) if np else abs(left) % abs(right) * (-1 if left < 0 else 1)
             result = rest if symbol == "%" else (left - rest) // right

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilewright.diagnostics import ConfigError
+from tilewright.problem.constraints import readings_of
 from tilewright.problem.expressions import evaluate_columns, nearest
 from tilewright.problem.syntax import Node, Number, names_of, parse, parse_range
 
@@ -36,7 +37,7 @@ Columns = dict[str, Column]
 @dataclass(frozen=True)
 class _Formula:
     text: str
-    nodes: tuple[Node, ...]  # an expression, or a range's start, end and step
+    nodes: tuple[Node, ...]  # an expression, a constraint's readings, or a range's three bounds
 
     @cached_property
     def names(self) -> set[str]:
@@ -75,7 +76,7 @@ def build_space(
         read[name] = _read_parameter(name, parameters, set(read), scalars)
         if (listed := listed + len(read[name].fixed)) > MAX_LISTED:
             raise _too_many_values(name)
-    waiting = [_Formula(text, (parse(text, conditions=True),)) for text in constraints]
+    waiting = [_Formula(text, readings_of(text)) for text in constraints]
     for constraint in waiting:
         _check_names(constraint, {*parameters, *scalars}, "a parameter or a scalar")
         if constraint.names <= scalars.keys() and not _holds(constraint, scalars):
@@ -269,9 +270,14 @@ def _distinct(rows: Column, values: Column) -> tuple[Column, Column]:
 
 
 def _holds(constraint: _Formula, known: Mapping[str, object]) -> Column:
-    values, defined = evaluate_columns(constraint.nodes[0], constraint.text, known)
-    holds: Column = (values != 0) & defined
-    return holds
+    found = (evaluate_columns(node, constraint.text, known) for node in constraint.nodes)
+    readings: list[Column] = [(values != 0) & defined for values, defined in found]
+    if any((other != readings[0]).any() for other in readings[1:]):
+        raise ConfigError(
+            f"`{constraint.text}` means one thing in C and another in Python",
+            hint="Beside a comparison, `&`, `|` and `^` need brackets, as in `(A & 1) == 0`.",
+        )
+    return readings[0]
 
 
 def _narrowed(values: Column) -> Column:

@@ -10,19 +10,25 @@ from tilewright.diagnostics import ConfigError
 
 MAX_TOKENS = 4000  # The guards of tuned code are the longest.
 MAX_DEPTH = 200  # of operations on the results of others
+_MOST_SIDE_BY_SIDE = 8 * MAX_TOKENS  # A constraint's `a < b < c` repeats `b`, which may be nested.
 
 Number = int | float
 
 _TOKEN = re.compile(
     r"\s*(0[xX][0-9a-fA-F]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[A-Za-z_]\w*"
-    r"""|"[^"]*"|'[^']*'|<<|>>|[<>=!]=|&&|\|\||\S)""",
+    r"""|"[^"]*"|'[^']*'|<<|>>|//|\*\*|[<>=!]=|&&|\|\||\S)""",
     re.ASCII,
 )
-_LEVELS = "||;&&;|;^;&;== !=;< <= > >=;<< >>;+ -;* / %"
-_PRECEDENCE = {
-    symbol: level for level, symbols in enumerate(_LEVELS.split(";")) for symbol in symbols.split()
-}
-_TESTS = {"||", "&&", "==", "!=", "<", "<=", ">", ">="}
+
+
+def levels_of(text: str) -> dict[str, int]:
+    """Each operator's precedence, from a list of them with the loosest first."""
+    return {symbol: level for level, own in enumerate(text.split(";")) for symbol in own.split()}
+
+
+_PRECEDENCE = levels_of("||;&&;|;^;&;== !=;< <= > >=;<< >>;+ -;* / %")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_TESTS = {"||", "&&", *COMPARISONS}
 _ARITHMETIC = {symbol: level for symbol, level in _PRECEDENCE.items() if symbol not in _TESTS}
 EXTREMES = ("min", "max")  # the functions that any expression may use
 _MANY = range(2, MAX_TOKENS)
@@ -54,8 +60,8 @@ def names_of(node: Node) -> set[str]:
 @lru_cache(maxsize=1024)
 def parse(text: str, *, conditions: bool = False) -> Node:
     """With `conditions`, also comparisons, `&& || ! ?:`, quoted text and `FUNCTIONS`."""
-    parser = _Parser(text, conditions)
-    (node,) = _shallow(text, lambda: [parser.closed_by("")])
+    parser = Parser(text, conditions)
+    (node,) = shallow(text, lambda: [parser.closed_by("")])
     return node
 
 
@@ -63,25 +69,27 @@ def parse_range(text: str) -> tuple[Node, Node, Node] | None:
     """The start, end and step of `range(...)`; None for any other text."""
     if not re.match(r"\s*range\s*\(", text):
         return None
-    parser = _Parser(text, conditions=True)
+    parser = Parser(text, conditions=True)
     parser.expect("range")
-    bounds = _shallow(text, lambda: parser.arguments("range", range(1, 4)))
+    bounds = shallow(text, lambda: parser.arguments("range", range(1, 4)))
     parser.expect("")
     start, end, step, *_ = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1]
     return start, end, step
 
 
-def _shallow(text: str, read: Callable[[], list[Node]]) -> list[Node]:
+def shallow(text: str, read: Callable[[], list[Node]]) -> list[Node]:
     with suppress(RecursionError):
         level = nodes = read()
         for _ in range(MAX_DEPTH + 1):
             level = [side for n in level if isinstance(n, Operation) for side in (n.left, n.right)]
             if not level:
                 return nodes
+            if len(level) > _MOST_SIDE_BY_SIDE:
+                break
     raise ConfigError(f"`{text[:40]}...` is too deep: the limit is {MAX_DEPTH} operations")
 
 
-class _Parser:
+class Parser:
     def __init__(self, text: str, conditions: bool) -> None:
         tokens: list[str] = _TOKEN.findall(text.strip())
         if len(tokens) > MAX_TOKENS:
@@ -91,51 +99,55 @@ class _Parser:
         self.tokens = ["", *reversed(tokens)]  # taken from the end; the empty one ends the text
 
     def closed_by(self, closer: str) -> Node:
-        node = self._choice()
+        node = self.choice()
         self.expect(closer)
         return node
 
     def expect(self, wanted: str) -> None:
         if (token := self.tokens.pop()) != wanted:
-            raise self._unexpected(token)
+            raise self.unexpected(token)
 
     def arguments(self, function: str, counts: range) -> list[Node]:
         self.expect("(")
-        found = [self._choice()]
-        while self._takes(","):
-            found.append(self._choice())
+        found = [self.choice()]
+        while self.takes(","):
+            found.append(self.choice())
         self.expect(")")
         if len(found) not in counts:
             raise ConfigError(f"`{self.text}`: `{function}` can't take {len(found)} argument(s)")
         return found
 
-    def _takes(self, token: str) -> bool:
+    def takes(self, token: str) -> bool:
         return self.tokens[-1] == token and bool(self.tokens.pop())
 
-    def _choice(self) -> Node:
-        node = self._chain(0)
-        if self.conditions and self._takes("?"):
-            return Operation("?", node, Operation(":", self.closed_by(":"), self._choice()))
+    def choice(self) -> Node:
+        node = self.chain(0)
+        if self.conditions and self.takes("?"):
+            return Operation("?", node, Operation(":", self.closed_by(":"), self.choice()))
         return node
 
-    def _chain(self, lowest: int) -> Node:
-        node = self._operand()
+    def chain(self, lowest: int) -> Node:
+        node = self.operand()
         while self.precedence.get(self.tokens[-1], -1) >= lowest:
-            symbol = self.tokens.pop()
-            node = Operation(symbol, node, self._chain(self.precedence[symbol] + 1))
+            node = self.extended(node)
         return node
 
-    def _operand(self) -> Node:
+    def extended(self, left: Node) -> Node:
+        """With the operator that comes next, and its right side."""
+        symbol = self.tokens.pop()
+        return Operation(symbol, left, self.chain(self.precedence[symbol] + 1))
+
+    def operand(self) -> Node:
         token = self.tokens.pop()
         if token == "~":
-            return Operation("^", -1, self._operand())
+            return Operation("^", -1, self.operand())
         if token in ("-", "+"):
-            return _signed(token, self._operand())
+            return _signed(token, self.operand())
         if token == "(":
             return self.closed_by(")")
         if self.conditions:
             if token == "!":
-                return Operation("==", self._operand(), 0)
+                return Operation("==", self.operand(), 0)
             if len(token) > 1 and token[0] in "\"'":
                 return token
         is_function = token in (FUNCTIONS if self.conditions else EXTREMES)
@@ -146,15 +158,17 @@ class _Parser:
             return token
         if re.match(r"\.?[0-9]", token):
             return _literal(token)
-        raise self._unexpected(token)
+        raise self.unexpected(token)
 
-    def _unexpected(self, token: str) -> ConfigError:
+    def unexpected(self, token: str) -> ConfigError:
         found = f"`{token}` is unexpected" if token else "it ends too early"
+        return ConfigError(f"`{self.text}` is not an expression: {found}", hint=self.hint())
+
+    def hint(self) -> str:
         operators = " ".join([*self.precedence, "~"])
         if self.conditions:
             operators += f" ! ?: as in C, and {', '.join(FUNCTIONS)}."
-        hint = f"An expression has numbers, names of scalars, parentheses and {operators}"
-        return ConfigError(f"`{self.text}` is not an expression: {found}", hint=hint)
+        return f"An expression has numbers, names of scalars, parentheses and {operators}"
 
 
 def _signed(sign: str, node: Node) -> Node:
