@@ -150,6 +150,11 @@ def entry_with(folder, **changes):
     return yaml.safe_load(config_from_t1(path))["kernels"]["scale"]
 
 
+def test_arguments_that_the_file_leaves_out_are_blanks(tmp_path):
+    entry = entry_with(tmp_path, Arguments=[])
+    assert (entry["scalars"], entry["arrays"]["x"]) == ({"N": "FILL_IN"}, {"shape": ["FILL_IN"]})
+
+
 def test_an_empty_list_of_divisors_means_the_block_as_in_kernel_tuner(tmp_path):
     sizes = {"ProblemSize": [1000, 64], "LocalSize": {"X": "block", "Y": "4"}}
     assert entry_with(tmp_path, GridDivY=[], **sizes)["launch"]["grid"][1] == 16

@@ -11,6 +11,7 @@ from tilewright.drafting.t1_arguments import named_arguments
 from tilewright.frontend.parse import parse_kernel, parse_signature
 from tilewright.ir import Kernel
 from tilewright.preprocessor.headers import with_all_headers
+from tilewright.problem.expressions import BLANK
 from tilewright.problem.macros import read_source
 
 
@@ -19,7 +20,8 @@ def fitted(entry: Mapping[str, Any]) -> dict[str, Any]:
     source, fit = Path(entry["source"]), dict(entry)
     try:
         fit |= _parameters(entry)
-        fit |= named_arguments(_kernel(entry), entry)
+        kernel, lists_any = _kernel(entry), "scalars" in entry or "arrays" in entry
+        fit |= named_arguments(kernel, entry if lists_any else _blanks(kernel))
     except (OSError, UserError) as error:
         cause = str(error).partition("\n")[0]
         warn(source, f"the arguments keep the names that the T1 file gives them, as {cause}")
@@ -43,6 +45,12 @@ def _parameters(entry: Mapping[str, Any]) -> dict[str, Any]:
             warn(source, f"nothing uses the parameter `{name}`, so it is left out")
     single = {name: values[0] for name, values in kept.items() if len(values) == 1}
     return {"parameters": kept, "define": {**entry.get("define", {}), **single}}
+
+
+def _blanks(kernel: Kernel) -> dict[str, Any]:
+    own = [it for it in kernel.parameters if not it.origin.startswith("::")]
+    arrays = {it.name: {"shape": [BLANK]} for it in own if it.is_array}
+    return {"scalars": {it.name: BLANK for it in own if not it.is_array}, "arrays": arrays}
 
 
 def _kernel(entry: Mapping[str, Any]) -> Kernel:

@@ -65,9 +65,9 @@ def geometry_of(
         if launch.threads:
             pairs = zip(grid, block, strict=True)
             grid = tuple(wide("/", wide("+", n, wide("-", width, 1)), width) for n, width in pairs)
-        given = [(p, arrays[p.name]) for p in kernel.parameters if p.is_array]
-        lengths = tuple((p.name, in_scalars(p, *("0",) if a.absent else a.shape)) for p, a in given)
-        offsets = tuple((p.name, in_scalars(p, a.offset)) for p, a in given if a.offset)
+        specs = [(p, arrays[p.name]) for p in kernel.parameters if p.is_array]
+        lengths = tuple((p.name, in_scalars(p, *("0",) if a.absent else a.shape)) for p, a in specs)
+        offsets = tuple((p.name, in_scalars(p, a.offset)) for p, a in specs if a.offset)
         return ir.Geometry(grid, block, converted(parse(launch.shared_bytes)), lengths, offsets)
     except _NotInIntegers:
         return None
