@@ -107,7 +107,7 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         include.insert(0, entry.document.path.resolve().parent)
     for macro in section.define:
         with entry.at("define", macro):
-            check_identifier(macro)
+            check_identifier(re.sub(r"\([\w ,.]*\)\Z", "", macro))  # It may have parameters.
     if section.launch is None:
         with entry.at("launch"):
             raise ConfigError("this key is missing")
