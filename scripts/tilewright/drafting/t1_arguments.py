@@ -1,6 +1,7 @@
 """Gives the arguments of a T1 file the names that they have in the kernel."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from tilewright.ir import Kernel, Parameter
@@ -11,7 +12,7 @@ def named_arguments(kernel: Kernel, entry: Mapping[str, Any]) -> dict[str, dict[
     """The `scalars` and the `arrays` of a config's entry. Raises `MismatchError`."""
     scalars = _matched([it for it in kernel.parameters if not it.is_array], entry, "scalars")
     arrays = _matched([it for it in kernel.parameters if it.is_array], entry, "arrays")
-    arrays = {name: dict(array) for name, array in arrays.items()}  # One may serve two names.
+    arrays = {name: deepcopy(array) for name, array in arrays.items()}  # One may serve two names.
     # A T1 file need not list the variables in constant memory.
     records = kernel.convention.globals if kernel.convention else ()
     room = {field.parameter: field.copied_bytes for record in records for field in record.fields}
