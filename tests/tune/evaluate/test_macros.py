@@ -91,7 +91,7 @@ def test_on_cuda_a_setting_is_the_users_own_text_at_its_own_launch(tmp_path):
     emitted = at(TILE="64", PAD="0")(reference.problem)
     assert (emitted.launch.block, emitted.launch.shared_bytes) == ((64, 1, 1), 260)
     assert emitted.specialisation.launch.block == (16, 1, 1)
-    assert "__launch_bounds__(TILE) sums(" in emitted.source
+    assert "__launch_bounds__(64) sums(" in emitted.source
     assert "sums" in compile_cubin(emitted.source, emitted.entry, "sm_90", True).symbol
     assert check_on_host(reference, at(TILE="64", PAD="0")).ok
     assert not check_on_host(reference, at(TILE="64", PAD="3")).ok
