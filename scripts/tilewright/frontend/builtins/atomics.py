@@ -1,6 +1,7 @@
 """The atomic functions of CUDA and OpenCL."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from tilewright.frontend.builtins.call import Call
@@ -9,6 +10,7 @@ from tilewright.frontend.lowering.arithmetic import (
     binary,
     constant,
     convert,
+    same_bits,
     select,
     type_of,
     unary,
@@ -29,7 +31,9 @@ from tilewright.ir import (
     Atomic,
     AtomicOp,
     AtomicScope,
+    Body,
     Expr,
+    If,
     Space,
     While,
 )
@@ -41,6 +45,7 @@ _ATOMICS: dict[str, AtomicOp] = {
     "xchg": "exchange",
     "cmpxchg": "cas",
 }
+_PLAINLY = "What only one thread reaches needs no atomic."
 NAME = rf"(?i)atom(?:ic)?_?({'|'.join(_ATOMICS)})(?:_(block|system))?"
 
 
@@ -48,29 +53,49 @@ def lower(call: Call) -> Value:
     spelt, suffix = re.findall(NAME, call.name.lower())[0]
     scope: AtomicScope = suffix or "device"
     op, place, scalar = _ATOMICS[spelt], call.target(0), scalar_of(call.result)
-    if not isinstance(place, InMemory) or place.array.space in (Space.PRIVATE, Space.CONSTANT):
-        raise Unsupported(f"`{call.name}` outside an array argument or shared memory")
+    if not isinstance(place, InMemory):
+        raise Unsupported(f"`{call.name}` outside an array argument or shared memory", _PLAINLY)
     operands = [number(value) for value in call.values[1:]]
     if not operands:  # OpenCL's `atomic_inc` doesn't wrap at a bound, as CUDA's does
         op, operands = "add", [constant(1 if spelt == "inc" else -1, scalar)]
     elif spelt == "sub":
         operands = [unary("-", operands[0])]
-    if place.array.choices or place.array.is_read_only:
-        raise Unsupported(f"`{call.name}` through a pointer that changes arrays or is constant")
-    stored = pointers.unit_of(place.array, scalar)
-    ignores_sign = (
-        stored.is_integer and scalar.is_integer and op not in ("min", "max", "inc", "dec")
-    )
-    if stored is not scalar and not (ignores_sign and stored.size == scalar.size):
-        if stored.is_integer and stored.size == scalar.size and op in _BY_SIGN:
-            return _retried(call.context, place, _BY_SIGN[op], operands[0], scope)
-        construct = f"`{call.name}` on `{place.array.name}` as another type"
-        raise pointers.held_as(place.array, scalar, construct)
-    *expected, value = (convert(operand, stored) for operand in operands)
+    if not place.array.choices:
+        return _updated(call, place, op, operands, scope)
+    context = call.context
+    operands, old = [context.saved(it) for it in operands], context.variable("old", scalar)
+    chain: Body = ()
+    for test, array, at in reversed(pointers.choices_at(place.array, context.saved(place.offset))):
+        with context.captured() as update:
+            own = replace(place, array=array, offset=at)
+            context.emit(Assign(old, _updated(call, own, op, operands, scope)))
+        chain = (If(test, tuple(update), chain),) if chain else tuple(update)
+    context.block += chain
+    return old
+
+
+def _updated(
+    call: Call, place: InMemory, op: AtomicOp, operands: list[Expr], scope: AtomicScope
+) -> Expr:
+    array, scalar = place.array, scalar_of(call.result)
+    if array.space in (Space.PRIVATE, Space.CONSTANT) or array.is_read_only or array.holds_pointers:
+        raise Unsupported(f"`{call.name}` on `{array.key}`, which is private or constant,", _PLAINLY)
+    stored = pointers.unit_of(array, scalar)
+    is_word = stored.is_integer and stored.size == scalar.size
+    ignores_kind = op in ("exchange", "cas") or (scalar.is_integer and op not in _BY_SIGN)
+    if stored is not scalar and not (is_word and ignores_kind):
+        # Floats get their own type, unless an atomic on integers has asked for this one.
+        is_asked = array.key in call.context.required.units
+        if is_word and (scalar.is_integer or is_asked):
+            change = _BY_SIGN[op] if scalar.is_integer else partial(binary, "+")
+            return _retried(call.context, place, change, convert(operands[0], scalar), scope)
+        construct = f"`{call.name}` on `{array.name}`, which is also used as narrower numbers,"
+        raise pointers.held_as(array, scalar, construct)
+    *expected, value = (same_bits(convert(operand, scalar), stored) for operand in operands)
     old = call.context.variable("old", stored)
     compared = expected[0] if expected else None
-    call.context.emit(Atomic(op, place.array.name, place.offset, value, compared, old, scope))
-    return convert(old, scalar)
+    call.context.emit(Atomic(op, array.name, place.offset, value, compared, old, scope))
+    return same_bits(old, scalar)
 
 
 _BY_SIGN: dict[AtomicOp, Formula] = {
@@ -86,7 +111,7 @@ _BY_SIGN: dict[AtomicOp, Formula] = {
 def _retried(
     context: Context, place: InMemory, change: Formula, operand: Expr, scope: AtomicScope
 ) -> Expr:
-    """An atomic on integers of the other signedness, as a loop around compare-and-swap."""
+    """An atomic on words of another type, as a loop around compare-and-swap."""
     stored, scalar = place.array.type, type_of(operand)
     assert stored
     offset, operand = context.saved(place.offset, "offset"), context.saved(operand)
@@ -94,7 +119,7 @@ def _retried(
     guess = context.assigned("guess", constant(1, stored))
     with context.captured() as attempt:
         context.emit(Assign(guess, found))
-        new = convert(change(convert(guess, scalar), operand), stored)
+        new = same_bits(convert(change(same_bits(guess, scalar), operand), scalar), stored)
         context.emit(Atomic("cas", place.array.name, offset, new, guess, found, scope))
     context.emit(While(binary("!=", found, guess), tuple(attempt)))
-    return convert(found, scalar)
+    return same_bits(found, scalar)

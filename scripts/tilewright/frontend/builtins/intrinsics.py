@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from tilewright import ir
 from tilewright.frontend.builtins import atomics, formulas, library, opencl, reports, warps
 from tilewright.frontend.builtins.call import Call, by_lane
 from tilewright.frontend.builtins.formulas import apply, like
@@ -22,6 +23,7 @@ from tilewright.frontend.memory.values import (
     NOTHING,
     InMemory,
     Value,
+    number,
 )
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import (
@@ -83,6 +85,16 @@ def _lowering(name: str, node: Node) -> Callable[[Call], Value] | None:
     if formula is None:
         return None
     return lambda call: by_lane(call, formula, call.cheap())
+
+
+def kept_on_gpu(context: Context, function: Node, node: Node, values: list[Value]) -> Value | None:
+    """None where the body that our headers give the function must do, or for any other."""
+    if not function.is_ours or function.name not in GPU_FUNCTIONS:
+        return None
+    context.has_gpu_functions = True
+    if context.gpu_arrays is None:
+        return None
+    return ir.Call(function.name, tuple(map(number, values)), scalar_of(node.type))
 
 
 def _on_gpu(call: Call) -> Value:

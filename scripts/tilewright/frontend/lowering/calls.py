@@ -5,20 +5,19 @@ from functools import partial
 
 from tilewright.frontend import limits
 from tilewright.frontend.builtins import intrinsics, textures
-from tilewright.frontend.lowering import exits, lambdas
+from tilewright.frontend.lowering import constructors, exits, lambdas
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.lowering.conversions import converted
-from tilewright.frontend.lowering.initialisers import default_constructor, needs_construction
 from tilewright.frontend.lowering.operators import place_after
 from tilewright.frontend.memory import members, places, variables
-from tilewright.frontend.memory.values import NOTHING, Fixed, Place, Value, pointer
+from tilewright.frontend.memory.values import NOTHING, Fixed, Function, Place, Value, pointer
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import (
-    ArrayOf,
     DataType,
     PointerTo,
     Struct,
     Void,
+    copies_plainly,
     datatype,
     is_reference,
 )
@@ -48,9 +47,10 @@ def call(context: Context, node: Node) -> Value:
     if callee is None and len(node.operands) == 1 and node.operands[0].type == node.type:
         return context.value(node.operands[0])  # a copy that C++ elides
     if callee is None or callee.kind not in FUNCTION_KINDS:
-        raise Unsupported("a call through a function pointer")
+        callee = _pointed_to(context, node.operands[0])
     if callee.has("CUDAGLOBAL_ATTR"):
-        raise Unsupported(f"launching a kernel (`{callee.name}`) from a kernel")
+        hint = "Launch it from the host."
+        raise Unsupported(f"launching a kernel (`{callee.name}`) from a kernel", hint)
     if callee.kind == "CONSTRUCTOR":
         return _construct(context, node, callee)
     if callee.name == "operator=" and callee.cursor.is_default_method():
@@ -61,8 +61,18 @@ def call(context: Context, node: Node) -> Value:
         return _overloaded_assignment(context, node, callee.definition)
     this, arguments = _receiver(context, node, callee)
     values = _arguments(context, callee, arguments)
-    texel = textures.fetched(context, callee.definition, values)
-    return _inline(context, callee.definition, this, values) if texel is None else texel
+    native = textures.fetched(context, callee.definition, values)
+    if native is None:
+        native = intrinsics.kept_on_gpu(context, callee.definition, node, values)
+    return inline(context, callee.definition, this, values) if native is None else native
+
+
+def _pointed_to(context: Context, node: Node) -> Node:
+    if isinstance(target := pointer(context.value(node)).target, Function):
+        return target.node
+    raise Unsupported(
+        "a call through a function pointer that is not constant", "Use a `switch` or a template."
+    )
 
 
 def _assign(context: Context, node: Node) -> Value:
@@ -79,10 +89,10 @@ def _overloaded_assignment(context: Context, node: Node, operator: Node) -> Valu
     right = _argument(context, operator.arguments[-1], source)
     place, right = place_after(context, target, right)
     if operator.kind == "CXX_METHOD":
-        return _inline(context, operator, places.pinned(context, place, "self"), [right])
+        return inline(context, operator, places.pinned(context, place, "self"), [right])
     by_reference = is_reference(operator.arguments[0].cursor.type)
     left = places.address_of(place) if by_reference else places.read(place)
-    return _inline(context, operator, None, [left, right])
+    return inline(context, operator, None, [left, right])
 
 
 def _receiver(context: Context, node: Node, callee: Node) -> tuple[Place | None, list[Node]]:
@@ -120,10 +130,10 @@ def _argument(context: Context, parameter: Node, argument: Node) -> Value:
     return converted(context, context.value(argument), parameter.type)
 
 
-def _inline(context: Context, function: Node, this: Place | None, values: list[Value]) -> Value:
+def inline(context: Context, function: Node, this: Place | None, values: list[Value]) -> Value:
     """`this` is the object of a method, or a lambda."""
     if any(frame.function is function for frame in context.frames):
-        raise Unsupported(f"recursion (`{function.name}`)")
+        raise Unsupported(f"recursion (`{function.name}`)", "Write it as a loop, or as a template.")
     if len(context.frames) > limits.CALL_DEPTH:
         raise Unsupported(f"nesting calls more than {limits.CALL_DEPTH} deep")
     with context.inside(function, this) as frame:
@@ -131,7 +141,7 @@ def _inline(context: Context, function: Node, this: Place | None, values: list[V
         for parameter, value in zip(function.arguments, values, strict=True):
             frame.places[parameter] = _parameter(context, parameter, value)
         if function.kind == "CONSTRUCTOR":
-            _initialise_members(context, _member_initialisers(function))
+            constructors.initialise_members(context, function)
         return _body(context, function)
 
 
@@ -184,73 +194,10 @@ def set_result(context: Context, node: Node) -> None:
 
 
 def _construct(context: Context, node: Node, constructor: Node) -> Value:
-    data = node.type
-    if constructor.cursor.is_default_method() and node.arguments:
+    is_written = not constructor.cursor.is_default_method()
+    if node.arguments and (not is_written or copies_plainly(constructor.cursor)):
         return context.value(node.arguments[0])
-    if constructor.cursor.is_default_method() and not needs_construction(data):
-        return places.zero(data)
+    if not is_written or not isinstance(node.type, Struct):
+        return constructors.unasked(context, node.type)
     values = _arguments(context, constructor, node.arguments)
-    name = data.name.lower() if isinstance(data, Struct) else "elements"
-    this = places.holding(context, name, data, places.zero(data))
-    if isinstance(data, Struct) and not constructor.cursor.is_default_method():
-        _run_constructor(context, constructor, this, values)
-    else:
-        _construct_unasked(context, this)
-    return places.read(this)
-
-
-def _run_constructor(context: Context, constructor: Node, this: Place, values: list[Value]) -> None:
-    if constructor.definition is None:
-        raise Unsupported(f"a constructor without a definition (`{constructor.name}`)")
-    _inline(context, constructor.definition, this, values)
-
-
-def _construct_unasked(context: Context, this: Place) -> None:
-    """What C++ does to an object that is given no value."""
-    if not needs_construction(this.type):
-        return
-    if isinstance(this.type, ArrayOf):
-        for element in places.parts_of(this):
-            _construct_unasked(context, element)
-        return
-    assert isinstance(this.type, Struct)
-    node_for = context.frame.function.node_for
-    if (written := default_constructor(this.type)) is None:
-        with context.inside(node_for(this.type.clang_type.get_declaration()), this):
-            _initialise_members(context, {})
-    elif (constructor := node_for(written)).arguments:
-        raise Unsupported(f"leaving the arguments of the constructor `{constructor.name}` implied")
-    else:
-        _run_constructor(context, constructor, this, [])
-
-
-def _initialise_members(context: Context, written: dict[str | DataType, Node]) -> None:
-    this = context.frame.this
-    assert this is not None and isinstance(this.type, Struct)
-    if this.type in written:  # the constructor calls another
-        places.write(context, this, context.value(written.pop(this.type)))
-        return
-    for member, part in zip(this.type.members, places.parts_of(this), strict=True):
-        source = written.pop(member.name or member.type, None)
-        if source is None and member.name:
-            source = context.frame.function.node_for(member.cursor).initialiser
-        if source is None:
-            _construct_unasked(context, part)
-        elif member.is_reference:
-            places.write(context, part, places.address_of(context.place(source)))
-        else:
-            places.write(context, part, converted(context, context.value(source), part.type))
-    if written or (this.type.views and needs_construction(this.type)):
-        raise Unsupported("an initialiser for a member of a union or of an anonymous struct")
-
-
-def _member_initialisers(constructor: Node) -> dict[str | DataType, Node]:
-    """By the member's name, or by the type of a base class."""
-    written: dict[str | DataType, Node] = {}
-    member = None
-    for child in constructor.children:
-        if child.kind == "MEMBER_REF":
-            member = child.name
-        elif child.is_expression and (member or isinstance(child.type, Struct)):
-            written[member or child.type], member = child, None
-    return written
+    return constructors.constructed(context, node.type, constructor, values)

@@ -110,6 +110,9 @@ class Context(ABC):
     def run(self, node: Node) -> None:
         """Lowers a statement, or an expression whose value is not used."""
 
+    @abstractmethod
+    def inline(self, function: Node, this: Place | None, values: list[Value]) -> Value: ...
+
     @property
     def position(self) -> Position:
         return next(node for node in reversed(self.open_nodes) if not node.is_ours).position

@@ -9,6 +9,7 @@ from tilewright.frontend.lowering.arithmetic import (
     type_of,
 )
 from tilewright.frontend.lowering.context import Context
+from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import pointers
 from tilewright.frontend.memory.values import (
     NOTHING,
@@ -48,7 +49,11 @@ def truth(value: Value) -> Expr:
     if not isinstance(value, Pointer):
         return convert(number(value), Scalar.BOOL)
     if value.may_be_null:
-        raise Unsupported("testing whether a pointer variable that changes is null")
+        raise Unsupported(
+            "testing whether this pointer is null",
+            "Keep a `bool` beside it.",
+            Requirements(tests_null=True),
+        )
     if isinstance(value.target, Array):
         return all_of([value.exists, pointers.selected(value.target, value.offset, _is_not_null)])
     return FALSE if value.target is None else value.exists

@@ -14,7 +14,7 @@ from tilewright.ir.walk import statements
 def leave(context: Context, kind: str) -> None:
     target = next((exit for exit in reversed(context.frame.exits) if exit.kind == kind), None)
     if target is None:
-        raise Unsupported("a `goto` that jumps back, or into a block,")
+        raise Unsupported("a `goto` that jumps back, or into a block,", "Write it as a loop.")
     target.label = target.label or context.fresh_name(f"{kind}_scope")
     context.emit(Leave(target.label))
 

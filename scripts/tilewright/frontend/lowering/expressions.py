@@ -9,6 +9,7 @@ from tilewright.frontend.lowering.conversions import converted, evaluated, sprea
 from tilewright.frontend.memory import bytewise, members, places, pointers, variables
 from tilewright.frontend.memory.values import (
     Fixed,
+    Function,
     InMemory,
     Parts,
     Place,
@@ -25,6 +26,7 @@ from tilewright.frontend.syntax.datatypes import (
     Struct,
     VectorOf,
     Void,
+    is_function,
 )
 from tilewright.frontend.syntax.outline import picked_lanes
 from tilewright.frontend.syntax.tree import Node
@@ -46,16 +48,18 @@ _CONSTANTS = (
     "SIZE_OF_PACK_EXPR",
 )
 _CONSTRUCTS = {
-    "CXX_NEW_EXPR": "`new`",
-    "CXX_DELETE_EXPR": "`delete`",
-    "CXX_THROW_EXPR": "`throw`",
-    "StmtExpr": "a statement expression",
+    "CXX_NEW_EXPR": ("`new`", "Use a local array, or pass the memory as an argument."),
+    "CXX_DELETE_EXPR": ("`delete`", "Use a local array, or pass the memory as an argument."),
+    "CXX_THROW_EXPR": ("`throw`", "Use `assert`."),
+    "StmtExpr": ("a statement expression", "NVRTC has none. Use a function or a lambda."),
 }
 
 
 def value_of(context: Context, node: Node) -> Value:
     if operators.is_update(node):
         return operators.update(context, node, is_used=True)[1]
+    if function := _function(context, node):
+        return function
     if _names_a_place(context, node):
         return places.read(context.place(node))
     match node.kind:
@@ -89,15 +93,25 @@ def value_of(context: Context, node: Node) -> Value:
     return _constant(node)
 
 
+def _function(context: Context, node: Node) -> Value | None:
+    """`f`, `&f` and `*f` are all the same."""
+    if node.kind == "DECL_REF_EXPR" and node.referenced and node.referenced.kind == "FUNCTION_DECL":
+        return Pointer(Function(node.referenced))
+    is_unary = node.kind == "UNARY_OPERATOR" and node.operator in "&*"
+    if is_unary and any(map(is_function, (node.cursor.type, node.operands[0].cursor.type))):
+        return context.value(node.operands[0])
+    return None
+
+
 def _constant(node: Node) -> Const:
     """Literals, `sizeof`, enumerators, template arguments, `float()` and traits."""
     is_leaf = node.kind == "UNEXPOSED_EXPR" and not node.operands
     if (node.kind in (*_CONSTANTS, "DECL_REF_EXPR") or is_leaf) and (value := evaluated(node)):
         return value
     if node.has("MEMBER_REF"):
-        raise Unsupported("a designated initialiser")
+        raise Unsupported("a designated initialiser", "List the members in order, or assign them.")
     fallback = f"this kind of expression ({node.kind.lower().replace('_', ' ')})"
-    raise Unsupported(_CONSTRUCTS.get(node.kind, fallback))
+    raise Unsupported(*_CONSTRUCTS.get(node.kind, (fallback, "")))
 
 
 def _implicit_cast(context: Context, node: Node) -> Value:
@@ -148,7 +162,7 @@ def _names_a_place(context: Context, node: Node) -> bool:
     match node.kind:
         case "DECL_REF_EXPR" | "MEMBER_REF_EXPR":
             declaration = node.referenced
-            kinds = ("VAR_DECL", "PARM_DECL", "FIELD_DECL")
+            kinds = ("VAR_DECL", "PARM_DECL", "FIELD_DECL", "UNEXPOSED_DECL")  # the last: a binding
             return declaration is not None and declaration.kind in kinds
         case "UNARY_OPERATOR":
             return node.operator == "*"
@@ -222,9 +236,12 @@ def _unnamed_place(context: Context, node: Node) -> Place:
         return context.place(node.operands[1])
     if node.kind == "STRING_LITERAL":
         return variables.string(context, node)
+    key = f"?: at {node.position}" if node.kind == "CONDITIONAL_OPERATOR" else ""
+    if key in context.required.changed and _is_lvalue(context, node):
+        return places.pointed_at(operators.chosen_address(context, node), node.type)
     value = context.value(node)
-    if node.kind == "CONDITIONAL_OPERATOR" or isinstance(value, Const):
-        return Fixed(map_value(value, context.saved), node.type)
+    if key or isinstance(value, Const):
+        return Fixed(map_value(value, context.saved), node.type, key)
     return places.holding(context, "temporary", node.type, value)
 
 

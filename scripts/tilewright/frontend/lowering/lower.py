@@ -9,7 +9,7 @@ from tilewright.analysis.effects import written_arrays
 from tilewright.frontend import limits
 from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import too_large
-from tilewright.frontend.lowering import exits, expressions, statements
+from tilewright.frontend.lowering import calls, exits, expressions, statements
 from tilewright.frontend.lowering.context import Context, Input
 from tilewright.frontend.lowering.locks import with_memory_ordered
 from tilewright.frontend.lowering.restarts import Requirements
@@ -56,6 +56,9 @@ class _Lowering(Context):
 
     def run(self, node: Node) -> None:
         self.at(node, statements.run)
+
+    def inline(self, function: Node, this: Place | None, values: list[Value]) -> Value:
+        return calls.inline(self, function, this, values)
 
     def at(self, node: Node, lower: Callable[[Context, Node], T]) -> T:
         self.open_nodes.append(node)

@@ -15,7 +15,7 @@ from tilewright.frontend.lowering.arithmetic import (
 from tilewright.frontend.lowering.context import Context, changed_by, map_value
 from tilewright.frontend.lowering.conversions import condition, converted, truth
 from tilewright.frontend.memory import places, pointers
-from tilewright.frontend.memory.values import NOTHING, Array, Place, Pointer, Value, number, numbers
+from tilewright.frontend.memory.values import NOTHING, Array, Place, Pointer, Value, number, numbers, pointer
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import DataType, PointerTo, VectorOf, Void
 from tilewright.frontend.syntax.tree import Node
@@ -135,7 +135,8 @@ def _on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value
         return Binary(op, convert(truth(left), Scalar.I32), convert(truth(right), Scalar.I32))
     left, right = (pointers.in_group(pointers.whole(p, source.pointee)) for p in (left, right))
     if not isinstance(left.target, Array) or left.target is not right.target:
-        raise Unsupported("comparing or subtracting pointers that are not into one array")
+        hint = "Let the host compare them, and pass the answer."
+        raise Unsupported("comparing or subtracting pointers that are not into one array", hint)
     if any(array.space is None for array in left.target.choices):
         raise Unsupported("comparing or subtracting pointers that may be into different arguments")
     result = Binary(op, wide(left.offset), wide(right.offset))
@@ -181,6 +182,17 @@ def conditional(context: Context, node: Node) -> Value:
         effects += assignment
     context.emit(If(holds, tuple(blocks[0]), tuple(blocks[1])))
     return places.read(result) if result else NOTHING
+
+
+def chosen_address(context: Context, node: Node) -> Pointer:
+    """Of a `?:` that is assigned to."""
+    test, *arms = node.operands
+    holds = context.saved(condition(context, test))
+    with context.captured() as effects:
+        then, otherwise = (places.address_of(context.place(arm)) for arm in arms)
+    if effects:
+        raise Unsupported("assigning to a `?:` whose sides have effects", "Use `if` and `else`.")
+    return pointer(_chosen(holds, then, otherwise))
 
 
 def _chosen(holds: Expr, then: Value, otherwise: Value) -> Value:

@@ -15,7 +15,8 @@ class Requirements:
 
     units: dict[str, Scalar] = field(default_factory=dict)  # the type that an array is held in
     in_memory: set[str] = field(default_factory=set)  # variables that are used as bytes or arrays
-    changed: set[str] = field(default_factory=set)  # members of arguments that the kernel assigns
+    changed: set[str] = field(default_factory=set)  # members of arguments, and `?:`, assigned to
+    tests_null: bool = False  # of pointer variables that change
     groups: list[set[str]] = field(default_factory=list)  # arrays that one pointer moves between
     tried: set[tuple[str, Scalar]] = field(default_factory=set)  # every unit so far
 
@@ -29,6 +30,7 @@ class Requirements:
             self.tried.add((name, unit))
         self.in_memory |= new.in_memory
         self.changed |= new.changed
+        self.tests_null |= new.tests_null
         for group in new.groups:
             if not any(group <= known for known in self.groups):
                 joined = group.union(*(known for known in self.groups if known & group))

@@ -14,9 +14,9 @@ from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import FALSE, TRUE, Assign, Atomic, Body, Const, Expr, If, Scalar, While
 
 _CONSTRUCTS = {
-    "INDIRECT_GOTO_STMT": "a computed `goto`",
-    "ASM_STMT": "inline assembly (`asm`)",
-    "CXX_TRY_STMT": "`try`",
+    "INDIRECT_GOTO_STMT": ("a computed `goto`", "Use a `switch`."),
+    "ASM_STMT": ("inline assembly (`asm`)", "Use CUDA's own function for the instruction."),
+    "CXX_TRY_STMT": ("`try`", "Device code has no exceptions."),
 }
 _LABELS = ("CASE_STMT", "DEFAULT_STMT")
 
@@ -47,10 +47,10 @@ def run(context: Context, node: Node) -> None:
                 calls.set_result(context, operand)
             exits.leave(context, node.kind.removesuffix("_STMT").lower())
         case "UNEXPOSED_DECL" if node.name.startswith("["):
-            raise Unsupported("a structured binding")
+            variables.declare_bindings(context, node)
         case _ if not node.is_declaration:  # types and `using` do nothing at run time
             fallback = f"this kind of statement ({node.kind.lower().replace('_', ' ')})"
-            raise Unsupported(_CONSTRUCTS.get(node.kind, fallback))
+            raise Unsupported(*_CONSTRUCTS.get(node.kind, (fallback, "")))
 
 
 def _sequence(context: Context, nodes: list[Node]) -> None:
@@ -155,7 +155,7 @@ def _repeats(context: Context, test: Node) -> Expr:
 def _range_loop(context: Context, node: Node) -> None:
     variable, source, body = node.children
     if not isinstance(source.type, ArrayOf):
-        raise Unsupported("a range-based `for` over anything but an array")
+        raise Unsupported("a range-based `for` over anything but an array", "Loop over an index.")
     start = places.address_of(places.pinned(context, context.place(source), variable.name))
     index, element = context.assigned("index", Const(0, Scalar.I32)), source.type.element
     if variable.type != element and not isinstance(element, Scalar):

@@ -24,6 +24,7 @@ from tilewright.frontend.memory.values import (
     Array,
     Captures,
     Fixed,
+    Function,
     InMemory,
     Parts,
     Place,
@@ -136,7 +137,7 @@ def _scalar_of(cell: Place) -> Scalar:
 
 def _cells(start: Pointer, size: int) -> Cells:
     target = start.target
-    if target is None or isinstance(target, Captures):
+    if target is None or isinstance(target, Captures | Function):
         raise Unsupported("using a pointer that is null or not yet set")
     if isinstance(target, Array):
         unit = _unit(start)

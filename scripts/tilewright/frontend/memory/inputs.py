@@ -35,6 +35,8 @@ from tilewright.frontend.syntax.datatypes import (
     DataType,
     PointerTo,
     Struct,
+    innermost,
+    is_function,
     is_reference,
     member_path,
     numbers_in,
@@ -47,6 +49,7 @@ from tilewright.ir import Body, Const, Expr, Member, Parameter, Scalar, Space, V
 from tilewright.ir.kernel import LOCAL_ALIGNMENT
 
 _OPENCL_LOCAL, _OPENCL_CONSTANT = 2, 3  # clang's numbers for the address spaces
+_ONE_ARRAY = "Pass one array, and offsets into it."
 _NAMESPACES = ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 
 
@@ -86,8 +89,10 @@ def argument(context: Context, node: Node) -> Place:
     qualified = declared.get_pointee() if declared.kind.name == "POINTER" else declared
     if is_local_memory(qualified):
         return Fixed(_local(context, given, data), data)
-    if isinstance(data.pointee, PointerTo):
-        raise Unsupported(f"an array that holds pointers (`{name}`)")
+    if is_function(data.clang_pointee):
+        raise Unsupported(f"a function pointer as the argument `{name}`", "Use a template.")
+    if isinstance(innermost(data.pointee), PointerTo):
+        raise Unsupported(f"an array that holds pointers (`{name}`)", _ONE_ARRAY)
     array = _array(context, name, name, data.pointee, is_read_only(qualified))
     array.may_be_null = True
     given.leaves.append(Leaf(name, "", array))
@@ -190,7 +195,7 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
         return _by_value(context, given, f"::{name}", data, 0)
     element, shape = _elements(data)
     if isinstance(element, PointerTo):
-        raise Unsupported(f"an array that holds pointers (`{name}`)")
+        raise Unsupported(f"an array that holds pointers (`{name}`)", _ONE_ARRAY)
     array = _array(context, context.fresh_name(name), f"::{name}", element, is_constant)
     given.leaves.append(Leaf(array.name, array.key, array, shape=shape))
     return InMemory(array, ZERO_OFFSET, data)

@@ -11,8 +11,13 @@ from tilewright.frontend.syntax.tree import Node
 Path = list[tuple[int, Member]]
 
 
+def path_to(owner: DataType, field: Node) -> Path:
+    """Empty if `owner` has no such field."""
+    return _path(owner, lambda member: bool(member.cursor and member.cursor == field.cursor))
+
+
 def field_of(owner: Place, field: Node) -> Place:
-    path = _path(owner.type, lambda member: bool(member.cursor and member.cursor == field.cursor))
+    path = path_to(owner.type, field)
     if not path:
         raise Unsupported(f"this use of the member `{field.name}`")
     place, member = _follow(owner, path), path[-1][1]

@@ -15,12 +15,14 @@ from tilewright.frontend.lowering.arithmetic import (
     wide,
 )
 from tilewright.frontend.lowering.context import Context, changed_by
+from tilewright.frontend.lowering.conversions import truth
 from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import pointers, volatile
 from tilewright.frontend.memory.values import (
     Array,
     Captures,
     Fixed,
+    Function,
     InMemory,
     Parts,
     Place,
@@ -40,11 +42,12 @@ from tilewright.frontend.syntax.datatypes import (
     PointerTo,
     Struct,
     VectorOf,
+    innermost,
     require_small,
     scalar_of,
     word_of,
 )
-from tilewright.ir import Assign, Const, Expr, If, Load, Scalar, Space, Stmt, Store
+from tilewright.ir import TRUE, Assign, Const, Expr, If, Load, Scalar, Space, Stmt, Store
 
 _LARGEST_COPY = 4096  # bytes of a struct or array that is read or written as a whole
 
@@ -59,7 +62,9 @@ def new_variable(context: Context, name: str, data: DataType, key: str = "") -> 
         case Scalar():
             return Variable(context.variable(name, data), data, key)
         case PointerTo():
-            return PointerVariable(context.variable(f"{name}_offset", Scalar.I64), data)
+            is_tested = context.required.tests_null
+            exists = context.variable(f"{name}_exists", Scalar.BOOL) if is_tested else None
+            return PointerVariable(context.variable(f"{name}_offset", Scalar.I64), data, None, exists)
         case Struct() | VectorOf():
             parts = (new_variable(context, f"{name}_{m.name}", m.type, key) for m in data.members)
             return Parts(tuple(parts), data, key)
@@ -72,6 +77,7 @@ def new_buffer(context: Context, name: str, data: DataType, space: Space) -> InM
     require_small(data)
     array = context.enrolled(Array(context.fresh_name(name), scalar_of(data), space, key=name))
     array.size = pointers.scalars_per(array, data, data.size)
+    array.holds_pointers = isinstance(innermost(data), PointerTo)
     array.is_read_only = space is Space.CONSTANT
     context.buffers.append(array)
     return InMemory(array, ZERO_OFFSET, data)
@@ -89,7 +95,7 @@ def address_of(place: Place) -> Pointer:
 
 def pointed_at(address: Pointer, data: DataType) -> Place:
     target = address.target
-    if target is None or isinstance(target, Captures):
+    if target is None or isinstance(target, Captures | Function):
         raise Unsupported("using a pointer that is null or not yet set")
     if isinstance(target, Array):
         return InMemory(target, pointers.whole(address, data).offset, data)
@@ -119,13 +125,16 @@ def part_of(place: Place, count: int, member: Member) -> Place:
     if isinstance(place, Parts):
         return place.parts[count]
     assert isinstance(place, Fixed) and isinstance(place.value, tuple)
-    return Fixed(place.value[count], member.type)
+    return Fixed(place.value[count], member.type, place.key)
 
 
 def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
     """The array's type, and where in the array the pieces of the number lie."""
-    if isinstance(place.type, PointerTo):
-        raise Unsupported("an array that holds pointers")
+    arrays = place.array.choices or [place.array]
+    if isinstance(place.type, PointerTo) and not place.array.holds_pointers:
+        raise Unsupported("an array that holds pointers", "Store indices into one array instead.")
+    if not isinstance(place.type, PointerTo) and any(array.holds_pointers for array in arrays):
+        raise Unsupported("using the bytes of a pointer", "Assign the pointer.")
     stored = pointers.unit_of(place.array, place.type)
     if stored.size > place.type.size or (stored is Scalar.BOOL and place.type is not stored):
         raise pointers.held_as(place.array, word_of(min(place.type.size, stored.size)))
@@ -160,7 +169,8 @@ def _store(context: Context, place: InMemory, value: Expr) -> None:
 
 def _copied_parts(place: Place) -> list[Place]:
     if place.type.size > _LARGEST_COPY:
-        raise Unsupported(f"copying more than {_LARGEST_COPY} bytes as one value")
+        hint = "Use a reference, a loop or `memcpy`."
+        raise Unsupported(f"copying more than {_LARGEST_COPY} bytes as one value", hint)
     return parts_of(place)
 
 
@@ -172,10 +182,15 @@ def read(place: Place) -> Value:
             return same_bits(place.var, place.type)
         case PointerVariable():
             offset = place.offset if isinstance(place.target, Array) else ZERO_OFFSET
-            return Pointer(place.target, offset, may_be_null=True)
+            is_known = place.exists and place.target is not None
+            return Pointer(place.target, offset, not is_known, exists=place.exists or TRUE)
         case InMemory() if not isinstance(place.type, Aggregate):
             stored, offsets = _offsets(place)
-            return joined([_load(place, at, stored) for at in offsets], scalar_of(place.type))
+            value = joined([_load(place, at, stored) for at in offsets], scalar_of(place.type))
+            if not isinstance(place.type, PointerTo):
+                return value
+            is_array = isinstance(target := place.array.target, Array)
+            return Pointer(target, wide(value) if is_array else ZERO_OFFSET, may_be_null=True)
     return tuple(read(part) for part in _copied_parts(place))
 
 
@@ -203,6 +218,8 @@ def _leaves(context: Context, place: Place, value: Value) -> Iterator[tuple[Plac
             yield from _leaves(context, part, new)
     elif isinstance(place, InMemory):
         stored, offsets = _offsets(place)
+        if isinstance(place.type, PointerTo):
+            value = _aimed(place.array, pointer(value), place.type)
         whole = convert(number(value), scalar_of(place.type))
         pieces = pieces_of(context.cheap(whole) if len(offsets) > 1 else whole, stored)
         for offset, piece in zip(offsets, pieces, strict=True):
@@ -223,16 +240,24 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
         case _:
             key = place.key if isinstance(place, Fixed) else ""
             required = Requirements(changed={key}) if key else None
-            raise Unsupported("writing to a constant, or to the result of `?:`,", required=required)
+            raise Unsupported("writing to a constant", "Copy it to a variable first.", required)
 
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:
     assert isinstance(place.type, PointerTo)
+    exists = place.exists and context.saved(truth(address), "exists")
+    context.emit(Assign(place.offset, _aimed(place, address, place.type)))
+    if place.exists and exists:
+        context.emit(Assign(place.exists, exists))
+
+
+def _aimed(holder: PointerVariable | Array, address: Pointer, data: PointerTo) -> Expr:
+    """The offset for `holder` to keep, now that it points where `address` does."""
     if address.bytes != ZERO_OFFSET:
-        address = pointers.whole(address, place.type.pointee)
+        address = pointers.whole(address, data.pointee)
     address = pointers.in_group(address)
-    place.target = pointers.one_target(Pointer(place.target), address)
-    context.emit(Assign(place.offset, wide(address.offset)))
+    holder.target = pointers.one_target(Pointer(holder.target), address)
+    return wide(address.offset)
 
 
 def pinned(context: Context, place: Place, name: str) -> Place:

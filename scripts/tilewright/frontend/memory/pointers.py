@@ -42,7 +42,7 @@ def unit_of(array: Array, data: DataType) -> Scalar:
 def held_as(array: Array, unit: Scalar, construct: str = "") -> Unsupported:
     units = {each.key: unit for each in array.choices or [array] if each.type is not unit}
     construct = construct or f"using the array `{array.name}` as numbers of another size"
-    return Unsupported(construct, required=Requirements(units=units))
+    return Unsupported(construct, "Keep each type in its own array.", Requirements(units=units))
 
 
 def scalars_per(array: Array, data: DataType, size: int) -> int:

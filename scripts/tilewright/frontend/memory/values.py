@@ -30,6 +30,8 @@ class Array:
     may_be_null: bool = False  # the caller gives its address
     group: Array | None = None  # stands for this array and those that share a pointer with it
     choices: list[Array] = field(default_factory=list)  # of such a group
+    holds_pointers: bool = False  # as their offsets in `target`, which is set once
+    target: Target = None
     load_hint: str = ""
     store_hint: str = ""
     fetches: set[tuple[str, DataType]] = field(default_factory=set)  # that read it as a texture
@@ -41,6 +43,12 @@ class Captures:
 
     places: dict[Node, Place]
     this: Place | None
+    type = Void()
+
+
+@dataclass(frozen=True)
+class Function:
+    node: Node
     type = Void()
 
 
@@ -69,6 +77,7 @@ class PointerVariable:
     offset: Var
     type: DataType
     target: Target = None
+    exists: Var | None = None  # only in a kernel that tests whether such a variable is null
 
 
 @dataclass(frozen=True)
@@ -94,19 +103,19 @@ class Fixed:
 
     value: Value
     type: DataType
-    key: str = ""  # set on an argument's member, which gets a copy if the kernel changes it
+    key: str = ""  # of an argument's member or of a `?:`, to be made writable if need be
 
 
 Value = Expr | Pointer | tuple["Value", ...]
 Place = Variable | PointerVariable | InMemory | Parts | Fixed
-Target = Array | Place | Captures | None
+Target = Array | Place | Captures | Function | None
 
 NOTHING: Value = ()
 
 
 def number(value: Value) -> Expr:
     if isinstance(value, Pointer):
-        raise Unsupported("a pointer used as a number, or kept in an array,")
+        raise Unsupported("a pointer used as a number", "Compute with an index into the array.")
     if isinstance(value, tuple):
         raise Unsupported("a struct or vector used as a number")
     return value
@@ -114,7 +123,7 @@ def number(value: Value) -> Expr:
 
 def pointer(value: Value) -> Pointer:
     if not isinstance(value, Pointer):
-        raise Unsupported("a number used as a pointer")
+        raise Unsupported("a number used as a pointer", "Pass the array as an argument.")
     return value
 
 

@@ -6,7 +6,7 @@ from tilewright.frontend.lowering import initialisers
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, binary, constant, wide
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.lowering.conversions import converted, evaluated
-from tilewright.frontend.lowering.initialisers import needs_construction
+from tilewright.frontend.lowering.constructors import needs_construction
 from tilewright.frontend.memory import inputs, places
 from tilewright.frontend.memory.inputs import is_local_memory, is_read_only
 from tilewright.frontend.memory.values import Fixed, InMemory, Place, Pointer, Value, numbers
@@ -16,6 +16,8 @@ from tilewright.frontend.syntax.datatypes import (
     ArrayOf,
     DataType,
     PointerTo,
+    Struct,
+    innermost,
     is_reference,
     require_small,
 )
@@ -54,6 +56,22 @@ def declare(context: Context, declaration: Node) -> None:
     context.frame.places[declaration] = place
 
 
+def declare_bindings(context: Context, declaration: Node) -> None:
+    """`auto [a, b] = value`, where those are the value's elements or its own members."""
+    source, data = declaration.operands[-1], declaration.type
+    names = [child for child in declaration.children if child.kind == "UNEXPOSED_DECL"]
+    parts = data.members if isinstance(data, ArrayOf | Struct) else ()
+    # A name that goes through `get` is a variable of its own, with a call as its initialiser.
+    is_tuple = any(node.kind == "VAR_DECL" for name in names for node in name.descendants())
+    if is_tuple or len(parts) != len(names) or any(not m.name or m.is_reference for m in parts):
+        raise Unsupported("this structured binding", "Name the members one by one.")
+    if is_reference(declaration.cursor.type):
+        whole = places.pinned(context, context.place(source), "parts")
+    else:
+        whole = places.holding(context, "parts", data, context.value(source))
+    context.frame.places |= zip(names, places.parts_of(whole), strict=True)
+
+
 def bound(context: Context, declaration: Node, value: Value) -> Place:
     """A new variable that starts as `value`. A fixed pointer needs at most an offset."""
     if isinstance(value, Pointer) and declaration not in context.frame.outline.changed:
@@ -75,6 +93,8 @@ def _uninitialised(context: Context, name: str, data: DataType) -> Place:
 
 
 def _initialised_array(context: Context, declaration: Node, value: Value) -> Place:
+    if isinstance(innermost(declaration.type), PointerTo):
+        return places.holding(context, declaration.name, declaration.type, value)
     scalars = numbers(value)
     if is_read_only(declaration.cursor.type) and all(
         isinstance(scalar, Const) for scalar in scalars
@@ -166,7 +186,12 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
         raise Unsupported("a union that is an argument or a constant")
     if is_settable:
         return inputs.host_set(context, declaration, value)
-    return _table(context, name, data, value) if isinstance(data, ArrayOf) else Fixed(value, data)
+    return _table(context, name, data, value) if _has_array(data) else Fixed(value, data)
+
+
+def _has_array(data: DataType) -> bool:
+    members = data.members if isinstance(data, Struct) else ()
+    return isinstance(data, ArrayOf) or any(_has_array(member.type) for member in members)
 
 
 def _literal_in(node: Node) -> Node | None:

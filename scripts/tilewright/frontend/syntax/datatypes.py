@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from tilewright.frontend import limits
 from tilewright.frontend.refusal import Unsupported
+from tilewright.frontend.syntax import libclang
 from tilewright.ir import Scalar
 
 
@@ -20,7 +22,8 @@ class Void:
 class PointerTo:
     """The pointee is read on demand, as a struct may point to itself.
 
-    A lambda counts as a pointer to what it captures, and has no pointee.
+    A lambda counts as a pointer to what it captures, and a function as one to itself. Neither has
+    a pointee.
     """
 
     clang_pointee: Any = field(compare=False)
@@ -105,10 +108,19 @@ SCALARS = {
     "DOUBLE": Scalar.F64,
     "FLOAT16": Scalar.F16,
 }
+_INSTEAD = {
+    "LONGDOUBLE": "`double`, and constants without the suffix `L`",
+    **dict.fromkeys(("INT128", "UINT128"), "two words of 64 bits, and `__umul64hi`"),
+    "VARIABLEARRAY": "a constant length",
+}
 
 
 def is_reference(clang_type: Any) -> bool:
     return clang_type.get_canonical().kind.name in ("LVALUEREFERENCE", "RVALUEREFERENCE")
+
+
+def is_function(clang_type: Any) -> bool:
+    return bool(clang_type.get_canonical().kind.name == "FUNCTIONPROTO")
 
 
 def datatype(clang_type: Any) -> DataType:
@@ -141,8 +153,13 @@ def datatype(clang_type: Any) -> DataType:
             struct: Struct = known[declaration]
             return struct
         case "FUNCTIONPROTO":
-            raise Unsupported("a function pointer")
-    raise Unsupported(f"the type `{clang_type.spelling}`")
+            return PointerTo(None)
+    instead = _INSTEAD.get(canonical.kind.name, "")
+    raise Unsupported(f"the type `{clang_type.spelling}`", instead and f"Use {instead}.")
+
+
+def innermost(data: DataType) -> DataType:
+    return innermost(data.element) if isinstance(data, ArrayOf) else data
 
 
 def require_small(data: DataType) -> None:
@@ -162,7 +179,7 @@ def _struct(canonical: Any) -> Struct:
     declaration, size = canonical.get_declaration(), canonical.get_size()
     name = declaration.spelling
     if flaw := _flaw(canonical):
-        raise Unsupported(f"{flaw} (`{name}`)")
+        raise Unsupported(f"{flaw} (`{name}`)", "Give the kernel a plain struct of numbers.")
     bases = (
         Member("", datatype(base.type), base.get_base_offsetof(declaration) // 8)
         for base in canonical.get_bases()
@@ -202,19 +219,43 @@ def _flaw(record: Any) -> str:
         return "a struct with a virtual base class"
     if any(member.is_bitfield() for member in record.get_fields()):
         return "a struct with a bit-field"
-    if any(_is_special(method) for method in record.get_methods()):
-        return "a struct with virtual methods, a destructor or its own copying"
+    return next(filter(None, map(_flaw_of_method, record.get_methods())), "")
+
+
+def _flaw_of_method(method: Any) -> str:
+    if method.is_virtual_method():
+        return "a struct with a virtual method"
+    if method.is_default_method() or method.is_deleted_method():
+        return ""
+    if method.kind.name == "DESTRUCTOR" and not does_nothing(method):
+        return "a struct with a destructor that is not empty"
+    if _copies(method) and not copies_plainly(method):
+        return "a struct whose copy constructor does more than copy each member"
     return ""
 
 
-def _is_special(method: Any) -> bool:
-    if method.is_virtual_method():
-        return True
-    if method.is_default_method() or method.is_deleted_method():
-        return False
-    if method.kind.name == "DESTRUCTOR":
-        return not does_nothing(method)
+def _copies(method: Any) -> bool:
     return bool(method.is_copy_constructor() or method.is_move_constructor())
+
+
+def copies_plainly(method: Any) -> bool:
+    """Whether it is a copy constructor that does what the compiler's own would."""
+    if not _copies(method):
+        return False
+    definition = method.get_definition() or (method.specialized_template or method).get_definition()
+    owner = method.semantic_parent.type
+    if definition is None or any(owner.get_bases()):
+        return False
+    other = re.escape(next(definition.get_arguments()).spelling)
+    text = re.sub(r"\s|this->", "", libclang.pretty_printed(definition))
+    plain = rf"(?P<a>\w+)[({{]{other}\.(?P=a)[)}}],?|(?P<b>\w+(?:\[\d+\])?)={other}\.(?P=b);"
+    found = re.fullmatch(rf"[^{{]*?&{other}\)(?:noexcept)?:?((?:{plain}|\{{)*)\}}", text)
+    copied = {"".join(names) for names in re.findall(plain, found[1])} if found else set()
+    return bool(found) and all(
+        field.spelling in copied
+        or copied >= {f"{field.spelling}[{n}]" for n in range(max(field.type.get_array_size(), 1))}
+        for field in owner.get_fields()
+    )
 
 
 def does_nothing(method: Any) -> bool:
