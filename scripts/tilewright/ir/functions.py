@@ -1,6 +1,7 @@
 """The built-in functions of the IR. One row here gives a function to every target."""
 
 from dataclasses import dataclass
+from itertools import product
 
 from tilewright.ir.convention import FETCHES
 
@@ -31,6 +32,13 @@ def _libm(arity: int, cost: int, names: str) -> dict[str, Function]:
 # Operators that round their own result, and that nothing may fuse with another or regroup.
 ROUNDED_OPERATORS = {"+": "add_rn", "-": "sub_rn", "*": "mul_rn", "/": "div_rn"}
 
+_SPECIAL = {
+    **dict.fromkeys(("sinpi", "cospi", "normcdf", "rcbrt", "erfcx"), Function(1, cost=20)),
+    **dict.fromkeys(("erfinv", "erfcinv", "normcdfinv"), Function(1, cost=40)),
+    **{f"{r}norm{n}d": Function(n, cost=15) for r in ("", "r") for n in (3, 4)},
+    "rhypot": Function(2, cost=15),
+}
+
 # Only in `Kernel.on_gpu`, and under CUDA's names. A fetch takes the number of a texture in
 # `Kernel.gpu_arrays`, the number of a texel's component, and then the coordinates.
 GPU_FUNCTIONS = {
@@ -38,12 +46,22 @@ GPU_FUNCTIONS = {
     "__saturatef": Function(1),
     **dict.fromkeys(("__exp10f", "__log10f"), Function(1, cost=4)),
     "__tanf": Function(1, cost=12),
+    **dict.fromkeys(("__brev", "__brevll", "__tanhf"), Function(1, cost=2)),
+    **dict.fromkeys(("__byte_perm", "__dp4a", "__dp2a_lo", "__dp2a_hi"), Function(3)),
+    **{f"__funnelshift_{kind}": Function(3) for kind in ("l", "r", "lc", "rc")},
+    **{f"{name}{f}": row for name, row in _SPECIAL.items() for f in ("", "f")},
+    **{
+        f"__{type}{name}_r{mode}": Function(2, cost=8 if name == "div" else 1)
+        for type, name, mode in product("fd", ("add", "sub", "mul", "div"), "udz")
+    },
+    **{f"__fmaf_r{mode}": Function(3) for mode in "udz"},
     **{name: Function(2 + len(axes), cost=8) for name, axes in FETCHES.items()},
 }
 
 FUNCTIONS: dict[str, Function] = {
     **GPU_FUNCTIONS,
     **_libm(1, 1, "fabs floor ceil trunc rint round"),
+    **_libm(1, 10, "logb"),
     **_libm(1, 8, "sqrt"),
     **_libm(1, 20, "exp exp2 expm1 log log2 log10 log1p cbrt erf erfc lgamma tgamma"),
     **_libm(1, 20, "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),

@@ -47,3 +47,15 @@ TW_ATOMIC(atomicXor, old ^ value, TW_VALUE value)
 TW_ATOMIC(atomicInc, old >= value ? 0 : old + 1, TW_VALUE value)
 TW_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1, TW_VALUE value)
 TW_ATOMIC(atomicCAS, old == expected ? value : old, TW_VALUE expected, TW_VALUE value)
+
+enum { __NV_ATOMIC_RELAXED };
+enum { __NV_THREAD_SCOPE_BLOCK = 1, __NV_THREAD_SCOPE_DEVICE = 3, __NV_THREAD_SCOPE_SYSTEM };
+template <class T> __attribute__((always_inline)) inline T __nv_atomic_load_n(T* place, int, int = 0) {
+    return *(volatile T*)place;
+}
+#define TW_NV_ATOMIC(name, result) \
+    TW_IN_SCOPE(__nv_atomic_##name, result, TW_VALUE value, int, int = 0) \
+    TW_IN_SCOPE(__nv_atomic_fetch_##name, result, TW_VALUE value, int, int = 0)
+TW_NV_ATOMIC(add, old + value) TW_NV_ATOMIC(sub, old - value) TW_NV_ATOMIC(min, min(old, value))
+TW_NV_ATOMIC(max, max(old, value)) TW_NV_ATOMIC(and, old & value) TW_NV_ATOMIC(or, old | value)
+TW_NV_ATOMIC(xor, old ^ value)

@@ -38,3 +38,8 @@ template <class To, class Byte, class Size>
 TW_INLINED void* memset(To* to, Byte byte, Size bytes) {
     return TW_BYTEWISE(memset)(to, byte, bytes);
 }
+inline void __nanosleep(unsigned) {}
+
+#include "cuda_bits.h"
+#include "cuda_special.h"
+#include "cuda_rounding.h"

@@ -6,6 +6,7 @@
     inline T& operator op##=(T& a, const T& b) { return a = a op b; }               \
     inline T __h##name(T a, T b) { return a op b; }                                 \
     inline T __h##name##_rn(T a, T b) { return a op b; }                            \
+    inline T##2 __h##name##2_rn(T##2 a, T##2 b) { return {a.x op b.x, a.y op b.y}; } \
     inline T __h##name##_sat(T a, T b) { return __saturatef(a op b); }              \
     inline T##2 operator op(const T##2& a, const T##2& b) { return {a.x op b.x, a.y op b.y}; } \
     inline T##2& operator op##=(T##2& a, const T##2& b) { return a = a op b; }      \
@@ -29,11 +30,14 @@
     inline unsigned __##word##2uint##mode(T x) { return __float2uint##mode(x); }
 
 #define TW_SMALL_FLOAT(T, word, Bits)                                                          \
+    struct T##_raw { unsigned short x; };                                                      \
     struct T {                                                                                 \
         using Format = tw_host::Bits;                                                          \
         unsigned short bits;                                                                   \
         T() = default;                                                                         \
         template <class X, class = decltype(double(X()))> T(X x) : bits(Format::nearest(x)) {} \
+        T(const T##_raw& raw) : bits(raw.x) {}                                                 \
+        operator T##_raw() const { return {bits}; }                                            \
         operator float() const { return Format::value(bits); }                                 \
         bool is_number() const { return (bits & 0x7fff) <= Format::infinity; }                 \
     };                                                                                         \
@@ -51,6 +55,8 @@
     inline T __float2##word(float x) { return x; }                                             \
     inline T __double2##word(double x) { return x; }                                           \
     inline T __uint2##word##_rn(unsigned x) { return x; }                                      \
+    inline T __short2##word##_rn(short x) { return x; }                                        \
+    inline T __ushort2##word##_rn(unsigned short x) { return x; }                              \
     TW_ROUNDING(T, word, _rn, rint) TW_ROUNDING(T, word, _rz, trunc)                           \
     TW_ROUNDING(T, word, _rd, floor) TW_ROUNDING(T, word, _ru, ceil)                           \
     inline T##2 make_##word##2(T x, T y) { return {x, y}; }                                    \
@@ -90,6 +96,13 @@
     inline T __hfma(T a, T b, T c) { return fma(double(a), double(b), double(c)); }            \
     inline T##2 __hfma2(T##2 a, T##2 b, T##2 c) {                                              \
         return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                                 \
+    }                                                                                          \
+    inline T __hfma_relu(T a, T b, T c) {                                                      \
+        const T sum = __hfma(a, b, c);                                                         \
+        return sum.is_number() && sum.bits >> 15 ? T(0) : sum;                                 \
+    }                                                                                          \
+    inline T##2 __hfma2_relu(T##2 a, T##2 b, T##2 c) {                                         \
+        return {__hfma_relu(a.x, b.x, c.x), __hfma_relu(a.y, b.y, c.y)};                       \
     }                                                                                          \
     inline bool __hisnan(T a) { return !a.is_number(); }                                       \
     inline int __hisinf(T a) { return isinf(float(a)) ? (a.bits >> 15 ? -1 : 1) : 0; }         \

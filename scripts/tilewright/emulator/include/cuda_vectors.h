@@ -25,6 +25,13 @@ TW_VECTORS(float, float)
 TW_VECTORS(double, double)
 #undef TW_VECTORS
 
+#define TW_WIDE_VECTOR(name, T, bytes)                          \
+    struct alignas(bytes) name##4_##bytes##a { T x, y, z, w; }; \
+    inline name##4_##bytes##a make_##name##4_##bytes##a(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define TW_WIDE_VECTORS(name, T) TW_WIDE_VECTOR(name, T, 16) TW_WIDE_VECTOR(name, T, 32)
+TW_WIDE_VECTORS(double, double) TW_WIDE_VECTORS(long, long) TW_WIDE_VECTORS(ulong, unsigned long)
+TW_WIDE_VECTORS(longlong, long long) TW_WIDE_VECTORS(ulonglong, unsigned long long)
+
 struct dim3 {
     unsigned x, y, z;
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}

@@ -146,6 +146,17 @@ def _powr(x: Expr, y: Expr) -> Expr:
     return select(any_of(undefined), like(power, math.nan), power)
 
 
+def _scaled(x: Expr, power: Expr) -> Expr:
+    """`ldexp`, by three powers of two that a double holds."""
+    power = _clamp(convert(power, Scalar.I32), *(Const(n, Scalar.I32) for n in (-3000, 3000)))
+    third = binary("/", power, 3)
+    result = convert(x, Scalar.F64)
+    for part in (binary("-", power, binary("*", third, 2)), third, third):
+        bits = binary("<<", convert(binary("+", part, 1023), Scalar.I64), 52)
+        result = binary("*", result, same_bits(bits, Scalar.F64))
+    return result
+
+
 def _named(names: str, formula: Formula) -> dict[str, Formula]:
     return dict.fromkeys(names.split(), formula)
 
@@ -223,6 +234,7 @@ CONVERTING: dict[str, Formula] = {
     **_named("ffs ffsl ffsll __ffs __ffsll", _first_set),
     **_named("ctz ctzl ctzll", _trailing_zeros),
     **{f"{p}{n}{f}": _LIBM[n] for n in ("rint", "round") for p in ("l", "ll") for f in ("", "f")},
+    **_named("ldexp ldexpf scalbn scalbnf", _scaled),
     "abs_diff": _distance,
     **_named("__sad __usad", lambda a, b, c: binary("+", _distance(a, b), c)),
 }

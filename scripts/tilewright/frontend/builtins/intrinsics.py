@@ -91,6 +91,10 @@ def kept_on_gpu(context: Context, function: Node, node: Node, values: list[Value
     """None where the body that our headers give the function must do, or for any other."""
     if not function.is_ours or function.name not in GPU_FUNCTIONS:
         return None
+    if function.cursor.semantic_parent.kind.name != "TRANSLATION_UNIT":  # a library's namesake
+        return None
+    if not all(isinstance(parameter.type, Scalar) for parameter in function.arguments):
+        return None
     context.has_gpu_functions = True
     if context.gpu_arrays is None:
         return None
@@ -171,7 +175,7 @@ _SPECIAL: dict[str, Callable[[Call], Value]] = {
     **opencl.BY_PATTERN,
     **library.BY_PATTERN,
     "printf": reports.printf,
-    r"make_[a-z]+[1-4]": _make_vector,
+    r"make_[a-z]+[1-4](_(16|32)a)?": _make_vector,
     r"__ld(g|ca|cg|cs|cv|lu)": _hinted_load,
     r"__st(wb|cg|cs|wt)": _hinted_store,
     r"(__)?sincosf?": _sincos,

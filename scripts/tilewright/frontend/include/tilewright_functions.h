@@ -2,7 +2,6 @@
 
 extern "C" __device__ void *memcpy(void*, const void*, size_t), *memset(void*, int, size_t);
 extern "C" __device__ int printf(const char*, ...);
-namespace std { using ::memcpy, ::memset, ::printf; }
 extern "C" __host__ __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
 #define assert(...) \
     ((__VA_ARGS__) ? (void)0 : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __func__, 1))
@@ -43,6 +42,8 @@ __device__ unsigned __sad(int, int, unsigned), __usad(unsigned, unsigned, unsign
 __device__ long long llabs(long long), __mul64hi(long long, long long);
 __device__ long long llmin(long long, long long), llmax(long long, long long);
 __device__ unsigned long long __umul64hi(unsigned long long, unsigned long long);
+__device__ unsigned long long ullmin(unsigned long long, unsigned long long);
+__device__ unsigned long long ullmax(unsigned long long, unsigned long long);
 __device__ int __popc(unsigned), __popcll(unsigned long long);
 __device__ int __clz(int), __clzll(long long), __ffs(int), __ffsll(long long);
 
@@ -58,6 +59,7 @@ __device__ double __longlong_as_double(long long);
 TW_CONVERSIONS(int, int, float) TW_CONVERSIONS(unsigned, uint, float)
 TW_CONVERSIONS(int, int, double) TW_CONVERSIONS(unsigned, uint, double)
 TW_CONVERSIONS(long long, ll, float) TW_CONVERSIONS(long long, ll, double)
+TW_CONVERSIONS(unsigned long long, ull, float) TW_CONVERSIONS(unsigned long long, ull, double)
 __device__ float __double2float_rn(double);
 
 #define TW_ATOMIC(name, T) __device__ T name(T*, T), name##_block(T*, T), name##_system(T*, T);
@@ -73,48 +75,30 @@ TW_ATOMIC(atomicAdd, float) TW_ATOMIC(atomicAdd, double) TW_ATOMIC(atomicExch, f
 
 __device__ unsigned short atomicCAS(unsigned short*, unsigned short, unsigned short);
 
-__device__ inline int __hadd(int a, int b) { return ((long long)a + b) >> 1; }
-__device__ inline int __rhadd(int a, int b) { return ((long long)a + b + 1) >> 1; }
-__device__ inline unsigned __brev(unsigned bits) {
-    bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
-    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
-    bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
-    bits = (bits & 0x00ff00ff) << 8 | (bits >> 8 & 0x00ff00ff);
-    return bits << 16 | bits >> 16;
-}
-__device__ inline unsigned long long __brevll(unsigned long long bits) {
-    return (unsigned long long)__brev(bits) << 32 | __brev(bits >> 32);
-}
-__device__ inline double __tw_scaled(double x, int power) {
-    power = max(-3000, min(power, 3000));
-    double third = __longlong_as_double((power / 3 + 1023LL) << 52);
-    return x * __longlong_as_double((power - power / 3 * 2 + 1023LL) << 52) * third * third;
-}
-#define TW_DERIVED_MATH(T, f) \
-    __device__ inline T sinpi##f(T x) { \
-        T turns = rint(x), sine = sin(T(M_PI) * (x - turns)); \
-        if (sine == 0) return copysign(T(0), x); \
-        return turns == 2 * rint(turns / 2) ? sine : -sine; \
+// Only relaxed order is declared.
+enum { __NV_ATOMIC_RELAXED };
+enum { __NV_THREAD_SCOPE_BLOCK = 1, __NV_THREAD_SCOPE_DEVICE = 3, __NV_THREAD_SCOPE_SYSTEM };
+#define TW_ORDER decltype(__NV_ATOMIC_RELAXED), int = __NV_THREAD_SCOPE_SYSTEM
+template <class T> __device__ T __nv_atomic_load_n(T* place, TW_ORDER) { return *(volatile T*)place; }
+#define TW_NV_ATOMIC(name, function) \
+    template <class T> __device__ T __nv_atomic_fetch_##name(T* place, decltype(T()) value, TW_ORDER) { \
+        return function##_system(place, value); \
     } \
-    __device__ inline T cospi##f(T x) { return sinpi##f(T(0.5) - fabs(x - 2 * rint(x / 2))); } \
-    __device__ inline T normcdf##f(T x) { return erfc(x * T(-M_SQRT1_2)) / 2; } \
-    __device__ inline T rcbrt##f(T x) { return 1 / cbrt(x); } \
-    __device__ inline T ldexp##f(T x, int power) { return __tw_scaled(x, power); } \
-    __device__ inline T scalbn##f(T x, int power) { return __tw_scaled(x, power); } \
-    __device__ inline T modf##f(T x, T* whole) { \
-        *whole = trunc(x); \
-        return copysign(isinf(x) ? 0 : x - trunc(x), x); \
+    template <class T> __device__ void __nv_atomic_##name(T* place, decltype(T()) value, TW_ORDER) { \
+        function##_system(place, value); \
     }
-TW_DERIVED_MATH(float, f) TW_DERIVED_MATH(double, )
-#define TW_FLOAT_OVERLOAD(name) __device__ inline float name(float x) { return name##f(x); }
-TW_FLOAT_OVERLOAD(sinpi) TW_FLOAT_OVERLOAD(cospi) TW_FLOAT_OVERLOAD(normcdf) TW_FLOAT_OVERLOAD(rcbrt)
-__device__ inline double frexp(double x, int* power) {
-    bool is_special = x == 0 || !isfinite(x), is_tiny = fabs(x) < DBL_MIN;
-    long long bits = __double_as_longlong(is_tiny ? x * 0x1p54 : x);
-    *power = is_special ? 0 : int(bits >> 52 & 2047) - (is_tiny ? 1076 : 1022);
-    return is_special ? x : __longlong_as_double((bits & ~(2047LL << 52)) | 1022LL << 52);
-}
-__device__ inline float frexpf(float x, int* power) { return frexp(double(x), power); }
-__device__ inline float frexp(float x, int* power) { return frexpf(x, power); }
-__device__ inline float ldexp(float x, int power) { return ldexpf(x, power); }
-__device__ inline float modf(float x, float* whole) { return modff(x, whole); }
+TW_NV_ATOMIC(add, atomicAdd) TW_NV_ATOMIC(sub, atomicSub) TW_NV_ATOMIC(min, atomicMin)
+TW_NV_ATOMIC(max, atomicMax) TW_NV_ATOMIC(and, atomicAnd) TW_NV_ATOMIC(or, atomicOr)
+TW_NV_ATOMIC(xor, atomicXor)
+__device__ inline void __nanosleep(unsigned) {}
+
+#define TW_WIDE_VECTOR(name, T, bytes) \
+    struct __align__(bytes) name##4_##bytes##a { T x, y, z, w; }; \
+    __device__ name##4_##bytes##a make_##name##4_##bytes##a(T, T, T, T);
+#define TW_WIDE_VECTORS(name, T) TW_WIDE_VECTOR(name, T, 16) TW_WIDE_VECTOR(name, T, 32)
+TW_WIDE_VECTORS(double, double) TW_WIDE_VECTORS(long, long) TW_WIDE_VECTORS(ulong, unsigned long)
+TW_WIDE_VECTORS(longlong, long long) TW_WIDE_VECTORS(ulonglong, unsigned long long)
+
+#include <tilewright_bits.h>
+#include <tilewright_special.h>
+#include <tilewright_rounding.h>

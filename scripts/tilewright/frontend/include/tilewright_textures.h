@@ -131,7 +131,7 @@ template <class T> __device__ void surf2Dread(T* value, const tw_Surface& s, int
     *value = surf2Dread<T>(s, byte, y);
 }
 
-// The references that CUDA 12 removed, where they are bound to linear memory.
+// The references that CUDA 12 removed.
 #ifdef TW_FRONT_END
 #define TW_REFERENCE __attribute__((device_builtin_texture_type))
 #else
@@ -139,9 +139,20 @@ template <class T> __device__ void surf2Dread(T* value, const tw_Surface& s, int
 #endif
 #define cudaReadModeElementType 0
 #define cudaTextureType1D 1
+#define cudaTextureType2D 2
+#define cudaTextureType3D 3
 template <class T, int dimensions = 1, int mode = 0>
 struct TW_REFERENCE texture { tw_Texture __bound; };
 template <class T> __device__ T tex1Dfetch(const texture<T, 1, 0>& reference, int x) {
     return tex1Dfetch<T>(reference.__bound, x);
+}
+template <class T> __device__ T tex1D(const texture<T, 1, 0>& reference, float x) {
+    return tex1D<T>(reference.__bound, x);
+}
+template <class T> __device__ T tex2D(const texture<T, 2, 0>& reference, float x, float y) {
+    return tex2D<T>(reference.__bound, x, y);
+}
+template <class T> __device__ T tex3D(const texture<T, 3, 0>& reference, float x, float y, float z) {
+    return tex3D<T>(reference.__bound, x, y, z);
 }
 #endif

@@ -97,6 +97,8 @@ def _function(context: Context, node: Node) -> Value | None:
     """`f`, `&f` and `*f` are all the same."""
     if node.kind == "DECL_REF_EXPR" and node.referenced and node.referenced.kind == "FUNCTION_DECL":
         return Pointer(Function(node.referenced))
+    if node.kind == "DECL_REF_EXPR" and node.operands and isinstance(node.type, PointerTo):
+        return context.value(node.operands[0])  # a template's argument
     is_unary = node.kind == "UNARY_OPERATOR" and node.operator in "&*"
     if is_unary and any(map(is_function, (node.cursor.type, node.operands[0].cursor.type))):
         return context.value(node.operands[0])

@@ -15,6 +15,7 @@ from tilewright.frontend.syntax.datatypes import (
     Aggregate,
     ArrayOf,
     DataType,
+    PointerTo,
     Struct,
     VectorOf,
     is_reference,
@@ -31,7 +32,12 @@ def listed_value(
     """The value of type `data` that `{...}` gives. `evaluate` lowers each item."""
     evaluate = evaluate or partial(folded, context)
     items = list(_items(braces))
-    values = context.in_order(partial(evaluate, item) for item in items)
+
+    def value_of(item: Node) -> Value:
+        decays = isinstance(item.type, ArrayOf) and item.kind != "STRING_LITERAL"
+        return places.address_of(context.place(item)) if decays else evaluate(item)
+
+    values = context.in_order(partial(value_of, item) for item in items)
     return _braced(context, data, braces, dict(zip(items, values, strict=True)))
 
 
@@ -81,6 +87,8 @@ def _members(
 def _next(context: Context, data: DataType, items: deque[Node], values: dict[Node, Value]) -> Value:
     """Takes from `items` as many as one `data` needs."""
     is_plain = bool(items) and items[0].kind != "INIT_LIST_EXPR"
+    if is_plain and items[0].kind == "STRING_LITERAL" and isinstance(data, PointerTo):
+        return places.address_of(context.place(items.popleft()))
     if is_plain and (items[0].type == data or not isinstance(data, Struct | ArrayOf)):
         return converted(context, values[items.popleft()], data)
     if items and items[0].kind == "INIT_LIST_EXPR":

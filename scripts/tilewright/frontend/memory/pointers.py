@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, advance, binary, wide
 from tilewright.frontend.lowering.restarts import Requirements
-from tilewright.frontend.memory.values import Array, Parts, Pointer, Target, Variable
+from tilewright.frontend.memory.values import Array, Function, Parts, Pointer, Target, Variable
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import (
     DataType,
@@ -132,6 +132,8 @@ def one_target(*addresses: Pointer) -> Target:
     first, second = (address.target for address in addresses)
     if first is None or second is None or first == second:
         return first or second
+    if isinstance(first, Function):
+        raise Unsupported("a pointer that may point to different functions", "Use a `switch`.")
     names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
     construct = f"a pointer that may point into {names[0]} or into {names[1]}"
     if isinstance(first, Array) and isinstance(second, Array):
