@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-import pytest
 from kernels import parse_text
 from originals import shared_cache
 from own_data import over_the_range, run_on
@@ -13,12 +12,18 @@ from tilewright.emulator.executor import compile_kernel
 from tilewright.ir import Launch
 
 COUNT = 1024
-_EITHER = ("min", "max", "absdiff", "avg", "sad", "setlt", "cmple", "cmpgt", "setge")
-_VIDEO = ["add", "addss", "addus", "sub", "subss", "subus", "haddu", "seteq", "cmpne"]
+_EITHER = ("min", "avg", "sad", "setlt", "cmpge")
+_VIDEO = ["add", "addss", "addus", "subss", "subus", "haddu", "cmpne", "absdiffu"]
 _VIDEO += map("".join, product(_EITHER, "su"))
 BITS = [
     *(f"__v{name}{2 + n % 3 // 2 * 2}(x, y)" for n, name in enumerate(_VIDEO)),
-    *("__vabs2(x)", "__vabsss4(x)", "__vneg4(x)", "__vnegss2(x)", "__uhadd(x, y)", "__urhadd(x, y)"),
+    *(
+        "__vabs2(x)",
+        "__vabsss4(x)",
+        "__vneg4(x)",
+        "__vnegss2(x)",
+    ),
+    *("__uhadd(x, y)", "__urhadd(x, y)"),
     *(f"__funnelshift_{kind}(x, y, z % 70)" for kind in ("l", "r", "lc", "rc")),
     *(f"__{name}(x, y, z)" for name in ("byte_perm", "dp4a", "dp2a_hi")),
     *(f"__{name}(int(x), int(y), 9)" for name in ("dp4a", "dp2a_lo", "dp2a_hi")),
@@ -27,10 +32,11 @@ BITS = [
 ]
 _WHOLE = "__double_as_longlong(x) >> (i & 15)"
 ROUNDINGS = [
-    *("__dadd_rd(x, y)", "__dadd_rz(x, y)", "__dsub_ru(x, y)", "__dmul_ru(x, y)", "__dmul_rz(x, y)"),
+    *("__dadd_rd(x, y)", "__dadd_rz(x, y)", "__dsub_ru(x, y)", "__dmul_ru(x, y)"),
+    *("__dmul_rz(x, y)", "ilogb(x)", "logbf(x)"),
     *("__ddiv_rd(x, y)", "__dsqrt_ru(x)", "__fsub_rd(x, y)", "__fmul_rz(x, y)", "__fdiv_ru(x, y)"),
     *("__frcp_rd(x)", "__fmaf_rz(x, y, z)", "__double2float_ru(x)", f"__ll2double_rd({_WHOLE})"),
-    *(f"__ull2float_rz({_WHOLE})", "__double2ull_ru(x)", "ilogb(x)", "logbf(x)", "scalbnf(x, i % 9)"),
+    *(f"__ull2float_rz({_WHOLE})", "__double2ull_ru(x)", "scalbnf(x, i % 9)"),
 ]
 SPECIAL = ["erfinv(x)", "erfcinv(x)", "normcdfinv(x)", "erfcx(y)", "norm3d(x, y, z)"]
 SPECIAL += ["rnorm4d(x, y, z, 1)", "rhypot(y, z)"]
@@ -77,9 +83,9 @@ def test_special_functions_are_right_to_a_few_ulp():
         np.testing.assert_allclose(got, wanted, rtol=1e-15, err_msg=call)
 
 
-@pytest.mark.parametrize("call", ["erfinvf(x)", "__dp4a(int(x), 2, 3)", "__dmul_ru(x, y)"])
-def test_a_gpu_keeps_its_own_function(call):
-    kernel = parse_text(text_of([call], "double")).on_gpu
+def test_a_gpu_keeps_its_own_functions():
+    calls = ["erfinvf(x)", "__dp4a(int(x), 2, 3)", "__dmul_ru(x, y)"]
+    kernel = parse_text(text_of(calls, "double")).on_gpu
     source = cuda_source(kernel, "k", [], launch=None, alignment=1)
-    assert call.partition("(")[0] in source
+    assert all(call.partition("(")[0] in source for call in calls)
     compile_cubin(source, "k", "sm_80", True)

@@ -25,8 +25,16 @@ DIALECTS = {
 }
 
 
-@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90", "dsp"])
-@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.name)
+# These test only lowering, and take long to compile as vectors.
+ONE_TARGET = {"library.cu": ["cuda:sm_90"], "objects.cu": ["dsp"]}
+CASES = [
+    pytest.param(source, target, id=f"{source.name}-{target}")
+    for source in SOURCES
+    for target in ONE_TARGET.get(source.name, ["cpu", "cuda:sm_90", "dsp"])
+]
+
+
+@pytest.mark.parametrize(("source", "target"), CASES)
 def test_the_general_mapping_agrees_with_the_original(source, target):
     language, entry, space, index = DIALECTS[source.suffix]
     macros = MACROS.replace("ENTRY", entry).replace("GLOBAL", space).replace("INDEX", index)

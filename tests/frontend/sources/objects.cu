@@ -9,6 +9,8 @@ struct Point {
 struct Either {
     union { struct { int first, second; }; int both[2]; };
     __device__ Either(int a, int b) : first(a), second(b) {}
+    template <int n> __device__ int scaled(int v) { return n * v; }
+    template <class... T> __device__ int all(T... v) { (++v, ...); return scaled<3>(second); }
 };
 struct Steps { int count, sizes[3]; };
 __device__ constexpr Steps steps = {3, {4, 5, 6}};
@@ -27,7 +29,7 @@ KERNEL {
     REAL halves[(p & 255) % 3]++;
     REAL __hfma2_relu(__lowhigh2highlow({halves[0], halves[1]}), {y, z}, __hgt2({y, z}, {z, y})).x;
     INT __half_raw(half(size_t(i))).x + __half2int_rd(__half(__half_raw{0xc100}));
-    INT applied(twice, p) + fixed<twice>(q);
+    INT applied(twice, p) + fixed<twice>(q) + Either(p, q).all();
 
     int2 pair = {p, q};
     auto [left, right] = pair;

@@ -10,10 +10,13 @@ enum Mode { _ru = 1 << 22, _rd = 2 << 22, _rz = 3 << 22 };
 enum Mode { _rd = 1 << 10, _ru = 2 << 10, _rz = 3 << 10 };
 #endif
 
-// `volatile` keeps the operation between the two changes of mode.
-template <class T, class Operation, class... X> T in_mode(Mode mode, Operation operation, volatile X... x) {
+// Hiding the operands and the result keeps the operation between the two changes of mode.
+template <class T> void hide(T& value) { __asm__ volatile("" : "+m"(value) : : "memory"); }
+template <class T, class Operation, class... X> T in_mode(Mode mode, Operation operation, X... x) {
     tw_set_rounding(mode);
-    volatile T result = operation(x...);
+    (hide(x), ...);
+    T result = operation(x...);
+    hide(result);
     tw_set_rounding(0);
     return result;
 }

@@ -79,7 +79,9 @@ def _updated(
 ) -> Expr:
     array, scalar = place.array, scalar_of(call.result)
     if array.space in (Space.PRIVATE, Space.CONSTANT) or array.is_read_only or array.holds_pointers:
-        raise Unsupported(f"`{call.name}` on `{array.key}`, which is private or constant,", _PLAINLY)
+        raise Unsupported(
+            f"`{call.name}` on `{array.key}`, which is private or constant,", _PLAINLY
+        )
     stored = pointers.unit_of(array, scalar)
     is_word = stored.is_integer and stored.size == scalar.size
     ignores_kind = op in ("exchange", "cas") or (scalar.is_integer and op not in _BY_SIGN)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from tilewright import ir
-from tilewright.frontend.builtins import atomics, formulas, library, opencl, reports, warps
+from tilewright.frontend.builtins import atomics, formulas, library, opencl, reports, video, warps
 from tilewright.frontend.builtins.call import Call, by_lane
 from tilewright.frontend.builtins.formulas import apply, like
 from tilewright.frontend.lowering.arithmetic import (
@@ -172,6 +172,7 @@ def _power(call: Call) -> Value:
 
 _SPECIAL: dict[str, Callable[[Call], Value]] = {
     atomics.NAME: atomics.lower,
+    video.NAME: video.lower,
     **opencl.BY_PATTERN,
     **library.BY_PATTERN,
     "printf": reports.printf,

@@ -55,37 +55,13 @@ TW_DOT_PRODUCTS(int, int8_t, int16_t) TW_DOT_PRODUCTS(unsigned, uint8_t, uint16_
     __device__ inline T name(A a, B b, T c) { return name((T&)a, (T&)b, c); }
 TW_PACKED(__dp4a, int, char4, char4) TW_PACKED(__dp4a, unsigned, uchar4, uchar4)
 
-// The video functions work on each half or byte, `x` and `y`, of two words.
-#define TW_VIDEO_OF(name, T, count, result, joined) \
-    __device__ inline unsigned __v##name##count(unsigned a, unsigned b) { \
-        constexpr int bits = 32 / count, top = T(-1) < 0 ? (1 << bits) / 2 - 1 : (1 << bits) - 1; \
-        unsigned all = 0; \
-        for (int at = 0; at < 32; at += bits) { \
-            int x = T(a >> at), y = T(b >> at); \
-            all += unsigned(result) joined; \
-        } \
-        return all; \
-    }
-#define TW_PLACED % (1u << bits) << at
-#define TW_ON_INTS(name, result) \
-    TW_VIDEO_OF(name, int16_t, 2, result, TW_PLACED) TW_VIDEO_OF(name, int8_t, 4, result, TW_PLACED)
-#define TW_ON_UINTS(name, result) \
-    TW_VIDEO_OF(name, uint16_t, 2, result, TW_PLACED) TW_VIDEO_OF(name, uint8_t, 4, result, TW_PLACED)
-#define TW_EITHER(name, result) TW_ON_INTS(name##s, result) TW_ON_UINTS(name##u, result)
-#define TW_COMPARED(kind, name, op) kind(set##name, x op y) kind(cmp##name, -(x op y))
-TW_ON_UINTS(add, x + y) TW_ON_UINTS(addus, min(x + y, top)) TW_ON_INTS(addss, max(min(x + y, top), ~top))
-TW_ON_UINTS(sub, x - y) TW_ON_UINTS(subus, max(x - y, 0)) TW_ON_INTS(subss, max(min(x - y, top), ~top))
-TW_EITHER(min, min(x, y)) TW_EITHER(max, max(x, y)) TW_EITHER(absdiff, abs(x - y))
-TW_EITHER(avg, (x + y + (x + y >= 0)) >> 1) TW_ON_UINTS(haddu, (x + y) >> 1)
-TW_COMPARED(TW_ON_UINTS, eq, ==) TW_COMPARED(TW_ON_UINTS, ne, !=)
-TW_COMPARED(TW_EITHER, lt, <) TW_COMPARED(TW_EITHER, le, <=)
-TW_COMPARED(TW_EITHER, gt, >) TW_COMPARED(TW_EITHER, ge, >=)
-#define TW_VIDEOS(count, Signed, Unsigned) \
-    TW_VIDEO_OF(sads, Signed, count, abs(x - y), ) TW_VIDEO_OF(sadu, Unsigned, count, abs(x - y), ) \
-    __device__ inline unsigned __vneg##count(unsigned a) { return __vsub##count(0, a); } \
-    __device__ inline unsigned __vnegss##count(unsigned a) { return __vsubss##count(0, a); } \
-    __device__ inline unsigned __vabs##count(unsigned a) { return __vabsdiffs##count(a, 0); } \
-    __device__ inline unsigned __vabsss##count(unsigned a) { \
-        return __vmaxs##count(a, __vnegss##count(a)); \
-    }
-TW_VIDEOS(2, int16_t, uint16_t) TW_VIDEOS(4, int8_t, uint8_t)
+// The video functions, which builtins/video.py lowers.
+#define TW_VIDEO(name, ...) __device__ unsigned __v##name##2(__VA_ARGS__), __v##name##4(__VA_ARGS__);
+#define TW_OF_TWO(name) TW_VIDEO(name, unsigned, unsigned)
+#define TW_EITHER(name) TW_OF_TWO(name##s) TW_OF_TWO(name##u)
+#define TW_COMPARISONS(p) \
+    TW_OF_TWO(p##eq) TW_OF_TWO(p##ne) TW_EITHER(p##lt) TW_EITHER(p##le) TW_EITHER(p##gt) TW_EITHER(p##ge)
+TW_VIDEO(abs, unsigned) TW_VIDEO(absss, unsigned) TW_VIDEO(neg, unsigned) TW_VIDEO(negss, unsigned)
+TW_OF_TWO(add) TW_OF_TWO(addss) TW_OF_TWO(addus) TW_OF_TWO(sub) TW_OF_TWO(subss) TW_OF_TWO(subus)
+TW_OF_TWO(haddu) TW_EITHER(min) TW_EITHER(max) TW_EITHER(absdiff) TW_EITHER(avg) TW_EITHER(sad)
+TW_COMPARISONS(set) TW_COMPARISONS(cmp)

@@ -108,7 +108,8 @@ def _receiver(context: Context, node: Node, callee: Node) -> tuple[Place | None,
             if owner.referenced is callee and owner.operands:
                 context.run(owner.operands[0])
         return None, arguments
-    if not access.operands:
+    # In `f<3>(x)`, where `this` is implied, the first operand is the template's argument.
+    if not access.operands or not isinstance(access.operands[0].type, Struct | PointerTo):
         assert context.frame.this is not None
         owner_type = datatype(callee.cursor.semantic_parent.type)
         return members.as_base(context.frame.this, owner_type), arguments

@@ -7,7 +7,13 @@ from tilewright.frontend.lowering.conversions import converted
 from tilewright.frontend.memory import members, places
 from tilewright.frontend.memory.values import Place, Value
 from tilewright.frontend.refusal import Unsupported
-from tilewright.frontend.syntax.datatypes import ArrayOf, DataType, Struct, does_nothing, is_reference
+from tilewright.frontend.syntax.datatypes import (
+    ArrayOf,
+    DataType,
+    Struct,
+    does_nothing,
+    is_reference,
+)
 from tilewright.frontend.syntax.tree import Node
 
 

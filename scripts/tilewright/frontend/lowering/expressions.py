@@ -8,6 +8,7 @@ from tilewright.frontend.lowering.context import Context, map_value
 from tilewright.frontend.lowering.conversions import converted, evaluated, spreads_true_as_all_bits
 from tilewright.frontend.memory import bytewise, members, places, pointers, variables
 from tilewright.frontend.memory.values import (
+    NOTHING,
     Fixed,
     Function,
     InMemory,
@@ -67,6 +68,8 @@ def value_of(context: Context, node: Node) -> Value:
             return context.value(node.operands[0])
         case "UNEXPOSED_EXPR" if len(node.operands) == 1 and not node.has("MEMBER_REF"):
             return _implicit_cast(context, node)
+        case "UNEXPOSED_EXPR" if not node.operands and node.type == Void():  # an empty fold
+            return NOTHING
         case kind if kind in _CASTS:
             return _cast(context, node, node.operands[-1])
         case "UNARY_OPERATOR":

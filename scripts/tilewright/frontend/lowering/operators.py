@@ -15,7 +15,16 @@ from tilewright.frontend.lowering.arithmetic import (
 from tilewright.frontend.lowering.context import Context, changed_by, map_value
 from tilewright.frontend.lowering.conversions import condition, converted, truth
 from tilewright.frontend.memory import places, pointers
-from tilewright.frontend.memory.values import NOTHING, Array, Place, Pointer, Value, number, numbers, pointer
+from tilewright.frontend.memory.values import (
+    NOTHING,
+    Array,
+    Place,
+    Pointer,
+    Value,
+    number,
+    numbers,
+    pointer,
+)
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import DataType, PointerTo, VectorOf, Void
 from tilewright.frontend.syntax.tree import Node

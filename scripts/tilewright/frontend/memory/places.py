@@ -64,7 +64,9 @@ def new_variable(context: Context, name: str, data: DataType, key: str = "") -> 
         case PointerTo():
             is_tested = context.required.tests_null
             exists = context.variable(f"{name}_exists", Scalar.BOOL) if is_tested else None
-            return PointerVariable(context.variable(f"{name}_offset", Scalar.I64), data, None, exists)
+            return PointerVariable(
+                context.variable(f"{name}_offset", Scalar.I64), data, None, exists
+            )
         case Struct() | VectorOf():
             parts = (new_variable(context, f"{name}_{m.name}", m.type, key) for m in data.members)
             return Parts(tuple(parts), data, key)

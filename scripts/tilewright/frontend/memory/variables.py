@@ -5,9 +5,9 @@ from typing import Any
 
 from tilewright.frontend.lowering import initialisers
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, binary, constant, wide
+from tilewright.frontend.lowering.constructors import needs_construction
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.lowering.conversions import converted, evaluated
-from tilewright.frontend.lowering.constructors import needs_construction
 from tilewright.frontend.memory import inputs, places
 from tilewright.frontend.memory.inputs import is_local_memory, is_read_only
 from tilewright.frontend.memory.values import Fixed, InMemory, Place, Pointer, Value, numbers
@@ -61,7 +61,8 @@ def declare_bindings(context: Context, declaration: Node) -> None:
     """`auto [a, b] = value`, where those are the value's elements or its own members."""
     source, data = declaration.operands[-1], declaration.type
     names = [child for child in declaration.children if child.kind == "UNEXPOSED_DECL"]
-    parts = data.members if isinstance(data, ArrayOf | Struct) else ()
+    kinds = ArrayOf | Struct if is_reference(declaration.cursor.type) else Struct
+    parts = data.members if isinstance(data, kinds) else ()
     is_plain = len(parts) == len(names) and all(m.name and not m.is_reference for m in parts)
     unit = declaration.cursor.translation_unit
     if "makes_tuples" not in vars(unit):
