@@ -5,7 +5,7 @@ from project import NO_REPORT, Project
 from tilewright.backends.cuda.target import describe_architecture
 from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
 from tilewright.config.load import load_config
-from tilewright.emulator.usertext.original import Original
+from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
 from tilewright.frontend.parse import parse_kernel
 from tilewright.problem.binding import bind
 from tilewright.schedule.macros import problem_at
@@ -92,7 +92,9 @@ def test_on_cuda_a_setting_is_the_users_own_text_at_its_own_launch(tmp_path):
     assert (emitted.launch.block, emitted.launch.shared_bytes) == ((64, 1, 1), 260)
     assert emitted.specialisation.launch.block == (16, 1, 1)
     assert "__launch_bounds__(64) sums(" in emitted.source
-    assert "sums" in compile_cubin(emitted.source, emitted.entry, "sm_90", True).symbol
+    assert (
+        "sums" in compile_cubin(emitted.source, emitted.entry, "sm_90", True, NVRTC_OPTIONS).symbol
+    )
     assert check_on_host(reference, at(TILE="64", PAD="0")).ok
     assert not check_on_host(reference, at(TILE="64", PAD="3")).ok
     with pytest.raises(Illegal, match="2048 threads"):
