@@ -28,6 +28,7 @@ SHAPED = {
     "through a condition": ABSENT + DEFAULT + kernel("#if STEP > 1\n*a = 1;\n#endif"),
     "pasted": ABSENT + DEFAULT + "#define J(x) ST##x\n" + kernel("*a = J(EP);"),
     "undefined after": ABSENT + DEFAULT + kernel() + "#undef STEP\n",
+    "undefined too early": "#undef STEP\n" + ABSENT + DEFAULT + kernel(),
     "in the body": ABSENT + kernel(either("*a = 1;")),
     "elif": ABSENT + kernel("#if 0\n#elif defined(FAST) || LEVEL > 1\n*a = 1;\n#endif"),
     "type": ABSENT + either("typedef double R;", "typedef float R;") + kernel("*a = R(1) / 3;"),
@@ -53,6 +54,7 @@ SHAPED = {
     "a library's own macro": "#include <mpi.h>\n" + kernel("#if MPI_VERSION\n*a = 1;\n#endif"),
 }
 UNSHAPED = {
+    "undefined before": ABSENT + "#undef STEP\n" + DEFAULT + kernel(),
     "system headers": "#include <vector>\n#include <mpi.h>\n#include <curand.h>\n"
     + "#include <cuda/std/limits>\n#include <CL/cl.h>\n#include <hip/hip_runtime.h>\n"
     + DEFAULT

@@ -96,6 +96,7 @@ def test_the_standard_library_and_complex_numbers(tmp_path):
         "std::isnan(std::min(a * NAN, b)) + 2 * std::isnan(std::min(b, a * NAN))": 1,
         "fminf(a, numeric_limits<float>::infinity()) + std::numeric_limits<char>::digits": A + 7,
         "sizeof(uint_fast32_t) + (UINT64_C(1) << 40 > UINT32_MAX) + is_same_v<int64_t, long>": 10,
+        "std::max({a, b, 1.f}) - std::min({a, b})": np.maximum(A, B).clip(1) - np.minimum(A, B),
         "(z * w + conj(z)).real()": (z * w + z.conj()).real,
         "std::imag(z / w) + std::abs(z) + std::norm(w)": (z / w).imag + abs(z) + abs(w) ** 2,
         "std::exp(z).real() + cuda::std::sqrt(w).imag()": np.exp(z).real + np.sqrt(w).imag,

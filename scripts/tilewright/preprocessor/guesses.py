@@ -113,6 +113,7 @@ class _Walk:
         self._source, self._needs, self._needed = source, needs, _Spans(needs.spans)
         self._defined, self._read = set(source.predefined), set[str]()
         self._absent: dict[str, None] = {}  # the headers so far
+        self._unset_after: dict[str, int] = {}  # how many of those came before a macro's `#undef`
         self._bodies: dict[str, set[str]] = {}  # of the definitions that clang read
         self._guessed: dict[str, Guess] = {}  # macros that a guess defines, or leaves undefined
         self._guards: dict[str, Guess] = {}  # an include guard is a guess at its own macro alone
@@ -188,8 +189,9 @@ class _Walk:
                 return self._guessed[word]
             if word == PASTE or word in self._defined or _PLATFORM.fullmatch(word):
                 continue
-            suspects = (it[1:-1] for it in self._absent if might_define(it, word))
-            if headers := tuple(islice(suspects, _HEADERS_NAMED)):
+            since = islice(self._absent, self._unset_after.get(word, 0), None)
+            suspects = (it[1:-1] for it in since if might_define(it, word))
+            if headers := tuple(dict.fromkeys(islice(suspects, _HEADERS_NAMED))):
                 return Guess(file, condition.start, headers, word)
         return None
 
@@ -205,6 +207,7 @@ class _Walk:
                 self._bodies.setdefault(name, set()).update(macro_bodies([directive])[name])
             elif is_active:
                 self._defined.discard(name)
+                self._unset_after[name] = len(self._absent)
         elif directive.kind == "pragma" and guess and _FAR_REACHING.match(directive.text):
             self.found.append(guess)
         elif directive.kind.startswith("include") and is_active:

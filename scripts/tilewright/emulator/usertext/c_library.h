@@ -27,7 +27,7 @@ typedef unsigned long uint64_t, uintptr_t;
 #endif
 
 #ifdef __CUDACC_RTC__
-template <class T> T tw_value(T);
+template <class T> __device__ T tw_value(T);
 #define __typeof__(...) decltype(tw_value(__VA_ARGS__))
 #define __builtin_offsetof(Type, member) size_t(__INTADDR__(&((Type*)0)->member))
 

@@ -13,8 +13,19 @@ using ::logf, ::sinf, ::cosf, ::tanf, ::tanhf;
 using ::intptr_t, ::uintptr_t, ::lrint, ::lround, ::llrint, ::llround, ::ldexp, ::frexp, ::modf;
 using ::labs, ::llabs, ::fmaf, ::fmodf, ::roundf, ::truncf, ::exp2f, ::log2f, ::log10f, ::atanf;
 using ::atan2f, ::acosf, ::asinf, ::erff, ::copysignf, ::memcpy, ::memset, ::printf;
+using ::logb, ::ilogb, ::scalbn;
 template <class T> constexpr __host__ __device__ T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr __host__ __device__ T max(T a, T b) { return a < b ? b : a; }
+template <class T, int count> constexpr __host__ __device__ T min(const T (&all)[count]) {
+    T least = all[0];
+    for (int at = 1; at < count; at++) least = all[at] < least ? all[at] : least;
+    return least;
+}
+template <class T, int count> constexpr __host__ __device__ T max(const T (&all)[count]) {
+    T most = all[0];
+    for (int at = 1; at < count; at++) most = most < all[at] ? all[at] : most;
+    return most;
+}
 template <class T> constexpr __host__ __device__ T clamp(T x, T low, T high) {
     return x < low ? low : high < x ? high : x;
 }

@@ -33,17 +33,18 @@
 TW_ABSENT(void*, memchr) TW_ABSENT(void*, malloc) TW_ABSENT(void*, calloc) TW_ABSENT(void, free)
 TW_ABSENT(void, exit) TW_ABSENT(bool, isgreater) TW_ABSENT(bool, isgreaterequal)
 TW_ABSENT(bool, isless) TW_ABSENT(bool, islessequal) TW_ABSENT(bool, islessgreater)
-TW_ABSENT(bool, isunordered)
-namespace cuda::std { TW_ABSENT(void*, __aligned_alloc_host) }
-#undef TW_ABSENT
+TW_ABSENT(bool, isunordered) TW_ABSENT(double, scalbnl)
 
-namespace cuda::std {
+#include <cuda/std/detail/__config>
+_LIBCUDACXX_BEGIN_NAMESPACE_STD
+TW_ABSENT(void*, __aligned_alloc_host)
+#undef TW_ABSENT
 template <class T> constexpr int __host_runtime_popc(T bits) { return __builtin_popcountll(bits); }
 template <class T> constexpr int __host_runtime_ctz(T bits) { return __builtin_ctzll(bits); }
 template <class T> constexpr int __host_runtime_clz(T bits) {
     return __builtin_clzll(bits) - (64 - 8 * sizeof(T));
 }
-}
+_LIBCUDACXX_END_NAMESPACE_STD
 
 namespace std {
 template <class T> class initializer_list {
@@ -63,7 +64,7 @@ public:
 #define _CUDA_STD_CSTDINT
 #include <cuda/std/climits>
 #include <cuda/std/version>
-namespace cuda::std {
+_LIBCUDACXX_BEGIN_NAMESPACE_STD
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
 using ::intptr_t, ::uintptr_t;
 #ifndef intmax_t
@@ -74,5 +75,5 @@ typedef unsigned uint_least32_t;
 #endif
 using __cccl_intmax_t = long long;
 using __cccl_uintmax_t = unsigned long long;
-}
+_LIBCUDACXX_END_NAMESPACE_STD
 #endif
