@@ -43,10 +43,6 @@ CUDA = [
     ("", "a[0] = __builtin_sqrtf(n);", "`__builtin_sqrtf`"),
 ]
 OPENCL = [
-    ("", "mem_fence(CLK_GLOBAL_MEM_FENCE);", "mem_fence"),
-    ("", "a[0] = get_work_dim();", "get_work_dim"),
-    ("", "a[0] = vload_half(0, (__global half*)a);", "vload_half"),
-    ("", "a[0] = convert_float_rtz(n);", "convert_float_rtz"),
     ("#define FLIP v.yx", "int2 v = (int2)(n, 1); v = FLIP;", "swizzle"),
     ("typedef struct { int p, q; } S;", "S s = {.q = 1};", "designated"),
 ]

@@ -68,6 +68,16 @@ FACTS = {
     "SPACE float a[2], *p = a; p[1] = 3; r = a[1];": 3,
     "global void* any = in; global int* p = any; r = p[2] + ((volatile global int2*)p)[2].y;": 7,
     "int class = 1, new = 2, assert = 3, INT8_MAX = 4; r = class + new + assert + INT8_MAX;": 10,
+    "r = shuffle((int4)(5, 6, 7, 8), (uint2)(in[7], 9)).x + 10 * shuffle2((pair)(1, 2), "
+    "(pair)(3, 4), (uint4)(0, in[6], 5, 0)).y + 100 * get_work_dim();": 138,
+    "ushort h[8] = {0}; half* p = (half*)h; vstorea_half3_rtp((float3)(2049, -2049, 1e-9f), 1, p); "
+    "r = dot(vload_half2(2, p), (pair)(1, 1)) + 0x1p24f * vloada_half3(1, p).z;": 3,
+    "ushort h[2]; vstore_half_rtz(1e9f * in[1], 0, (half*)h); vstore_half(2051.0, 1, (half*)h); "
+    "r = vload_half(0, (half*)h) + vload_half(1, (half*)h);": 65504 + 2052,
+    "SPACE int c[3]; event_t e = async_work_group_strided_copy(c, in + 1, 3, 4, 0); prefetch(in, 4);"
+    "wait_group_events(1, &e); mem_fence(CLK_LOCAL_MEM_FENCE); r = c[1] + 10 * c[2];": 95,
+    "int4 e; r = frexp((float4)(in[12]), &e).y; r += e.z + upsample((char)-in[1], (uchar)2);": -249.25,
+    "global int2* pairs = in; r = pairs[2].y;": 5,
     "r = lane((float4)(1), 2).x + 10 * which(in[0] < 2) + 100 * which(1.f);": 213,
     "if (in[1] > 5) goto end; const int2 v = in[2], w = v * 3; r = w.y; end:;": 6,
     "switch (in[1]) { case 1: r = 1; int more = 4; r += more; case 2: r *= 2; }": 10,
@@ -136,6 +146,15 @@ def test_nvrtc_fuses_only_where_the_pragma_allows(tmp_path, before, inside, fuse
     assert (mix.count("FFMA"), mix.count("FMUL")) == (fused, 3 - fused)
 
 
+def test_a_source_for_a_device_without_double_is_read_as_there(tmp_path):
+    body = "out[0] = log2(in[8]) + pow(3.f, 2.0) + ((float2)(1) * 0.5).y; out[1] = 1 + 1e-9 > 1;"
+    source = tmp_path / "k.cl"
+    source.write_text(f"kernel void k(global int* in, global float* out) {{ {body} }}")
+    arrays = {"in": np.arange(9, dtype=np.int32), "out": np.ones(2, np.float32)}
+    for run in (as_reference, as_emitted):
+        assert run(source, arrays, 1)["out"].tolist() == [12.5, 0]
+
+
 def test_a_fault_names_the_line_that_the_user_wrote(tmp_path):
     (tmp_path / "gap.h").write_text("\n" * 20 + "#define AT(i) \\\n in[i]\n")
     body = "/* two\nlines */ out[0] = 1;" + "\n" * 12 + "out[1] = AT(1 << 20);"
@@ -152,8 +171,9 @@ def test_wide_and_padded_vectors_as_arguments_and_in_local_memory():
     typedef struct { float gain; float8 weights; } Filter;
     kernel void k(global const float3* in, global float3* out, Filter f, local float3* tile) {
         int t = get_local_id(0);
-        tile[t].xyz = in[get_global_id(0)];
-        barrier(CLK_LOCAL_MEM_FENCE);
+        event_t done = async_work_group_copy(tile, in + 16 * get_group_id(0), 16, 0);
+        wait_group_events(1, &done);
+        tile[15 - t].xy = tile[15 - t].yx;
         float3 v = tile[15 - t];
         out[get_global_id(0)] = v > 0 ? v * f.gain : v + f.weights.s7;
     }

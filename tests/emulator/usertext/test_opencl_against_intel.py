@@ -40,18 +40,24 @@ FLOATING = [
     "distance((T3)(x, y, 0), (T3)(y, 0, x))",
     # Intel gives NaN for zero and infinite vectors, against the specification.
     "(x != 0 || y != 0) && !isinf(x) && !isinf(y) ? normalize((T2)(x, y)).x : 0",
-]
-ONLY_IN_REFERENCE = [
     *calls("logb isnormal convert_float_rtz convert_float_rtp", "x"),
     *calls("maxmag minmag islessgreater isordered isunordered", "x, y"),
     *calls("rootn ldexp", "x, n"),
     *calls("fract modf", "x, &y"),
     *calls("convert_float_rtn convert_float_rtp", "n"),
     "frexp(x, &n)",
+    *calls("sinpi cospi asinpi acospi atanpi", "x"),
+    "atan2pi(x, y)",
+    "tanpi(x / 8)",
+    "(T)ilogb(x)",
+    "(frexp(x, &n), n)",
+    "(remquo(x, y, &n), n % 8)",
+    "x == floor(x) || x != x ? 0 : (lgamma_r(x, &n), n)",
+    *(f"(vstore_half_rt{mode}(x, 0, (half*)&n), vload_half(0, (half*)&n))" for mode in "ezpn"),
     "convert_float_rtz((ulong)n)",
 ]
 INTEGER = [*calls("abs clz popcount", "x"), *calls("abs_diff mul_hi rotate", "x, y")]
-INTEGER_IN_REFERENCE = [*calls("add_sat sub_sat hadd rhadd", "x, y"), "mad_hi(x, y, z)"]
+INTEGER += [*calls("add_sat sub_sat hadd rhadd", "x, y"), "mad_hi(x, y, z)"]
 
 
 def table(run, folder, kind, expressions, columns):
@@ -84,10 +90,10 @@ def test_floating_built_ins_over_their_whole_range(tmp_path, kind, dtype):
     sizes = [0, 5 * info.smallest_subnormal, info.tiny, info.tiny**0.5 / 1e4, 0.3, 1 - info.epsneg]
     sizes += [1, 1 + info.eps, 2.5, 3, 40.25, 4 * info.max**0.5, info.max / 2, np.inf]
     columns = all_pairs(np.array([*sizes, *(-size for size in sizes), np.nan], dtype))
-    want = table(on_intel, tmp_path, kind, FLOATING + ONLY_IN_REFERENCE, columns)
+    want = table(on_intel, tmp_path, kind, FLOATING, columns)
     close = {"rtol": 32 * info.eps, "atol": 4 * info.smallest_subnormal}
-    for run, expressions in [(as_reference, list(want)), (as_emitted, FLOATING)]:
-        for expression, got in table(run, tmp_path, kind, expressions, columns).items():
+    for run in (as_reference, as_emitted):
+        for expression, got in table(run, tmp_path, kind, list(want), columns).items():
             allowed = {"rtol": 0} if expression.startswith("convert") else close
             np.testing.assert_allclose(got, want[expression], **allowed, err_msg=expression)
 
@@ -98,13 +104,13 @@ def test_integer_built_ins_over_their_whole_range(tmp_path, kind, dtype):
     root = int(high**0.5)
     edges = [low, low + 1, low // 2, low // root, max(low, -1), 0, 1, 2, root, high // 2, high]
     columns = all_pairs(np.array(edges, dtype))
-    want = table(on_intel, tmp_path, kind, INTEGER + INTEGER_IN_REFERENCE, columns)
+    want = table(on_intel, tmp_path, kind, INTEGER, columns)
     # Intel's `mad_sat` wraps for `long`.
     xs, ys = columns["x"].tolist(), columns["y"].tolist()
     exact = (x * y + ys[at // 5] for at, (x, y) in enumerate(zip(xs, ys, strict=True)))
     want["mad_sat(x, y, z)"] = np.array([min(max(it, low), high) for it in exact], dtype)
-    for run, expressions in [(as_reference, list(want)), (as_emitted, INTEGER)]:
-        for expression, got in table(run, tmp_path, kind, expressions, columns).items():
+    for run in (as_reference, as_emitted):
+        for expression, got in table(run, tmp_path, kind, list(want), columns).items():
             np.testing.assert_array_equal(got, want[expression], err_msg=expression)
 
 

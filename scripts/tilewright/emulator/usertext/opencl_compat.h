@@ -37,7 +37,7 @@ To same_bits(From from) {
 
 // Macros, as the emulator tells barriers apart by where they are written.
 #define tw_cl_barrier(...) __syncthreads()
-#define tw_cl_fence(...) __threadfence()
+#define tw_cl_fence(...) ((__VA_ARGS__) & 2 ? __threadfence() : __threadfence_block())
 
 #define TW_ALONG(name, triple, otherwise)                                                       \
     inline size_t name(uint axis) {                                                             \
@@ -52,6 +52,7 @@ inline size_t get_global_id(uint axis) {
 }
 inline size_t get_global_size(uint axis) { return get_num_groups(axis) * get_local_size(axis); }
 inline size_t get_global_offset(uint) { return 0; }
+inline uint get_work_dim() { return get_global_size(2) > 1 ? 3 : get_global_size(1) > 1 ? 2 : 1; }
 
 enum class Rounding { rtz, rte, rtp, rtn };
 
@@ -130,6 +131,22 @@ To convert(From x) {
         if (x != x || x == 0) return x;                                                         \
         return ::isinf(x) ? ::copysign(T(0), x) : ::fmin(x - ::floor(x), below_one);            \
     }                                                                                           \
+    inline T tanpi(T x) { return ::sinpi(x) / (::cospi(x) + T(0)); }                            \
+    inline T asinpi(T x) { return ::asin(x) / T(3.14159265358979323846); }                      \
+    inline T acospi(T x) { return ::acos(x) / T(3.14159265358979323846); }                      \
+    inline T atanpi(T x) { return ::atan(x) / T(3.14159265358979323846); }                      \
+    inline T atan2pi(T y, T x) { return ::atan2(y, x) / T(3.14159265358979323846); }            \
+    inline int ilogb(T x) { return x != x ? highest<int> : saturated<int>(::logb(x)); }         \
+    inline T remquo(T x, T y, int* quotient) {  /* CUDA's has only three bits of it */          \
+        const T size = ::fabs(y), part = ::fmod(::fabs(x), 128 * size);                         \
+        const int low = saturated<int>(::rint(part / size - ::remainder(part, size) / size));   \
+        *quotient = (x < 0) != (y < 0) ? -(low & 127) : low & 127;                              \
+        return ::remainder(x, y);                                                               \
+    }                                                                                           \
+    inline T lgamma_r(T x, int* sign) {                                                         \
+        *sign = !(x <= 0) ? 1 : x == ::floor(x) ? 0 : ::fmod(::floor(x), T(2)) ? -1 : 1;        \
+        return ::lgamma(x);                                                                     \
+    }                                                                                           \
     inline T sincos(T x, T* cosine) { return *cosine = ::cos(x), ::sin(x); }                    \
     inline T dot(T x, T y) { return x * y; }                                                    \
     inline T length(T x) { return ::fabs(x); }                                                  \
@@ -155,6 +172,8 @@ To convert(From x) {
     inline int isunordered(T x, T y) { return x != x || y != y; }
 TW_FLOATING(float, 0x1p-126f, 0x1.fffffep-1f)
 TW_FLOATING(double, 0x1p-1022, 0x1.fffffffffffffp-1)
+inline float nan(uint) { return __builtin_nanf(""); }
+inline double nan(ulong) { return __builtin_nanf(""); }
 
 #define TW_INTEGER(T, Unsigned, zeros)                                                          \
     inline T min(T x, T y) { return y < x ? y : x; }                                            \

@@ -154,7 +154,9 @@ TW_CUDAS(sin) TW_CUDAS(cos) TW_CUDAS(tan) TW_CUDAS(asin) TW_CUDAS(acos) TW_CUDAS
 TW_CUDAS(sinh) TW_CUDAS(cosh) TW_CUDAS(tanh) TW_CUDAS(asinh) TW_CUDAS(acosh) TW_CUDAS(atanh)
 TW_CUDAS(fmin) TW_CUDAS(fmax) TW_CUDAS(fdim) TW_CUDAS(copysign) TW_CUDAS(atan2) TW_CUDAS(fmod)
 TW_CUDAS(remainder) TW_CUDAS(nextafter) TW_CUDAS(logb) TW_CUDAS(ldexp) TW_CUDAS(frexp)
-TW_CUDAS(modf)
+TW_CUDAS(modf) TW_CUDAS(sinpi) TW_CUDAS(cospi)
+TW_OURS(tanpi) TW_OURS(asinpi) TW_OURS(acospi) TW_OURS(atanpi) TW_OURS(atan2pi) TW_OURS(ilogb)
+TW_OURS(remquo) TW_OURS(lgamma_r) TW_OURS(nan)
 TW_OURS(min) TW_OURS(max) TW_OURS(clamp) TW_OURS(mad) TW_OURS(mix) TW_OURS(step) TW_OURS(smoothstep)
 TW_OURS(sign) TW_OURS(degrees) TW_OURS(radians) TW_OURS(pown) TW_OURS(powr) TW_OURS(rootn)
 TW_OURS(maxmag) TW_OURS(minmag) TW_OURS(fract) TW_OURS(sincos) TW_OURS(bitselect)
@@ -203,13 +205,6 @@ TW_VECTOR TW_V normalize(TW_V a) {
     if (factor < 1 && any(isinf(a))) a = choose(isinf(a), sign(a), a * TW_V(0));
     else if (factor != 1) a *= TW_V(factor);
     return fast_normalize(a);
-}
-
-template <int N, class T>
-TW_V vload(size_t index, const T* from) TW_EACH(from[index * N + i], TW_V)
-template <int N, class T>
-void vstore(TW_V a, size_t index, T* to) {
-    for (int i = 0; i < N; i++) to[index * N + i] = a.at[i];
 }
 
 template <class To, bool saturate, Rounding rounding, class T, int N>

@@ -57,7 +57,7 @@ def call(
         return warps.LOWERINGS[name](context, evaluate(node.arguments))
     if is_provided and callee.name in reports.STOPS:
         return reports.stop(context, node)
-    lower = _lowering(name, node) if is_provided else None
+    lower = _lowering(name, node, context.language == "opencl") if is_provided else None
     if is_provided and name in GPU_FUNCTIONS:
         context.has_gpu_functions = True
         lower = lower if context.gpu_arrays is None else _on_gpu
@@ -69,8 +69,8 @@ def call(
     return lower(Call(context, node, name, context.values(node.arguments)))
 
 
-def _lowering(name: str, node: Node) -> Callable[[Call], Value] | None:
-    for pattern, lower in _SPECIAL.items():
+def _lowering(name: str, node: Node, is_opencl: bool) -> Callable[[Call], Value] | None:
+    for pattern, lower in (_SPECIAL_IN_OPENCL if is_opencl else _SPECIAL).items():
         if re.fullmatch(pattern, name):
             return lower
     if name in formulas.DIRECT:
@@ -173,7 +173,6 @@ def _power(call: Call) -> Value:
 _SPECIAL: dict[str, Callable[[Call], Value]] = {
     atomics.NAME: atomics.lower,
     video.NAME: video.lower,
-    **opencl.BY_PATTERN,
     **library.BY_PATTERN,
     "printf": reports.printf,
     r"make_[a-z]+[1-4](_(16|32)a)?": _make_vector,
@@ -182,3 +181,4 @@ _SPECIAL: dict[str, Callable[[Call], Value]] = {
     r"(__)?sincosf?": _sincos,
     r"pown?|powif?": _power,
 }
+_SPECIAL_IN_OPENCL = opencl.BY_PATTERN | _SPECIAL

@@ -1,11 +1,11 @@
 """The built-in functions that only OpenCL has."""
 
-import re
 from collections.abc import Callable
 from functools import partial, reduce
 
-from tilewright.frontend.builtins import geometry
+from tilewright.frontend.builtins import geometry, opencl_memory, opencl_numbers
 from tilewright.frontend.builtins.call import Call, by_lane
+from tilewright.frontend.builtins.rounding import rounded
 from tilewright.frontend.lowering import conversions
 from tilewright.frontend.lowering.arithmetic import (
     binary,
@@ -14,17 +14,13 @@ from tilewright.frontend.lowering.arithmetic import (
     select,
     top_bit,
 )
-from tilewright.frontend.memory import places, pointers
 from tilewright.frontend.memory.values import (
     NOTHING,
-    Place,
     Value,
     number,
     numbers,
-    pointer,
 )
 from tilewright.frontend.syntax.datatypes import (
-    ArrayOf,
     VectorOf,
     scalar_of,
 )
@@ -33,13 +29,23 @@ from tilewright.ir import (
     Cast,
     Const,
     Expr,
+    Fence,
     LaunchValue,
     Scalar,
 )
 
+_GLOBAL_FENCE = 2  # CLK_GLOBAL_MEM_FENCE
+
 
 def _barrier(call: Call) -> Value:
     call.context.emit(Barrier())
+    return NOTHING
+
+
+def _fence(call: Call) -> Value:
+    flags = conversions.evaluated(call.node.arguments[0])
+    is_local = flags is not None and not int(flags.value) & _GLOBAL_FENCE
+    call.context.emit(Fence("block" if is_local else "device"))
     return NOTHING
 
 
@@ -70,17 +76,35 @@ def _on_axis(function: str, axis: int) -> Expr:
     return answers[function]
 
 
-def _vector_in_memory(call: Call, first: int) -> Place:
-    """For `vload4(offset, p)` and `vstore4(v, offset, p)`, whose vectors have no padding."""
-    element, count = scalar_of(call.pointee(first + 1)), int(re.findall(r"\d+", call.name)[0])
-    offset, start = number(call.values[first]), pointer(call.values[first + 1])
-    address = pointers.moved(start, offset, ArrayOf(element, count))
-    return places.pointed_at(address, VectorOf(element, count))
+def _dimensions(_: Call) -> Expr:
+    """A launch doesn't keep its number of axes, so the last with several work-items tells."""
+    count: Expr = constant(1, Scalar.U32)
+    for axis in (1, 2):
+        is_used = binary(">", _on_axis("get_global_size", axis), 1)
+        count = select(is_used, constant(axis + 1, Scalar.U32), count)
+    return count
 
 
-def _vstore(call: Call) -> Value:
-    places.write(call.context, _vector_in_memory(call, 1), call.values[0])
-    return NOTHING
+def _shuffle(call: Call) -> Value:
+    *sources, picks = map(numbers, call.cheap())
+
+    def picked(lanes: list[Expr], pick: Expr) -> Expr:
+        if not (half := len(lanes) // 2):
+            return lanes[0]
+        return select(
+            binary("&", pick, half), picked(lanes[half:], pick), picked(lanes[:half], pick)
+        )
+
+    lanes = [lane for source in sources for lane in source]
+    return tuple(
+        lanes[int(pick.value) % len(lanes)] if isinstance(pick, Const) else picked(lanes, pick)
+        for pick in picks
+    )
+
+
+def _rounded(call: Call) -> Value:
+    scalar, mode = scalar_of(call.result), call.name[-3:]
+    return by_lane(call, lambda x: rounded(call.context, x, scalar, mode), call.values)
 
 
 def _length(call: Call) -> Expr:
@@ -109,10 +133,14 @@ def _any_or_all(call: Call) -> Value:
 
 
 BY_PATTERN: dict[str, Callable[[Call], Value]] = {
-    r"barrier": _barrier,
+    **opencl_memory.BY_PATTERN,
+    **opencl_numbers.BY_PATTERN,
+    r"barrier|wait_group_events": _barrier,
+    r"(read_|write_)?mem_fence": _fence,
     r"get_((local|global)_(id|size)|group_id|num_groups|global_offset)": _work_item,
-    r"vload\d+": lambda call: places.read(_vector_in_memory(call, 0)),
-    r"vstore\d+": _vstore,
+    r"get_work_dim": _dimensions,
+    r"shuffle2?": _shuffle,
+    r"convert_(float|double)\d*_rt[zpn]": _rounded,
     r"__tw_as_\w+": lambda call: conversions.reinterpreted(
         call.context, call.values[0], call.result
     ),

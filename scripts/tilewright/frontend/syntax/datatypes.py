@@ -105,6 +105,8 @@ SCALARS = {
     **dict.fromkeys(("LONG", "LONGLONG"), Scalar.I64),
     **dict.fromkeys(("ULONG", "ULONGLONG"), Scalar.U64),
     "FLOAT": Scalar.F32,
+    "HALF": Scalar.F16,
+    "OCLEVENT": Scalar.I32,  # Its copy is made at once, so it holds nothing.
     "DOUBLE": Scalar.F64,
     "FLOAT16": Scalar.F16,
 }

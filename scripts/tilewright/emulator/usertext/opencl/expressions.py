@@ -13,6 +13,7 @@ from collections.abc import Callable
 from tilewright.emulator.usertext.opencl import types
 from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.types import is_vector, kind_of, spelt
+from tilewright.frontend.builtins.opencl_memory import points_to_local_memory
 from tilewright.frontend.lowering.conversions import spreads_true_as_all_bits
 from tilewright.frontend.lowering.operators import is_update
 from tilewright.frontend.syntax import libclang
@@ -20,6 +21,7 @@ from tilewright.frontend.syntax.outline import picked_lanes, pointee_of
 from tilewright.frontend.syntax.tree import Node
 
 _CONVERSION = re.compile(r"convert_[a-z]+\d*(_sat)?(?:_(rt[ezpn]))?")
+_OF_HALVES = re.compile(r"(vload|vstore)(a?)_half(\d*)(?:_(rt[ezpn]))?")
 _PADDING = -1  # the lane that `.hi` and `.odd` of three lanes lack
 _PLACES = ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "UNARY_OPERATOR")
 
@@ -85,6 +87,8 @@ class Expressions:
         else:
             is_number_in_braces = parent.kind == "INIT_LIST_EXPR" and types.scalar_in(new)
             is_special = "EXTVECTOR" in kinds or "ENUM" in kinds or is_number_in_braces
+            # On a device without `double`, 0.1 is a float.
+            is_special = is_special or node.operands[0].kind == "FLOATING_LITERAL"
             differs = kinds[0] != kinds[1] and bool(is_special)
         if differs:
             self._cast(node)
@@ -166,6 +170,15 @@ def _built_in(name: str, call: Node) -> str:
         return f"tw_cl::same_bits<{spelt(result)}>"
     if found := re.fullmatch(r"(vload|vstore)(\d+)", name):
         return f"tw_cl::{found[1]}<{found[2]}>"
+    if found := _OF_HALVES.fullmatch(name):
+        count = int(found[3] or 1)
+        given = f"{count}, {4 if found[2] and count == 3 else count}"
+        given += f", tw_cl::Rounding::{found[4] or 'rte'}" * (found[1] == "vstore")
+        return f"tw_cl::{found[1]}_half<{given}>"
+    if name == "async_work_group_strided_copy":
+        return f"tw_cl::{name}<{int(points_to_local_memory(call.arguments[0]))}>"
+    if name == "wait_group_events":
+        return f"tw_cl_{name}"
     if name.endswith(("barrier", "fence")):
         return f"tw_cl_{name.rpartition('_')[2]}"
     return f"tw_cl::{name}"
