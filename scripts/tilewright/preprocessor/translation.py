@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,8 @@ _FLAGS = {
     "cuda": "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -std=c++17"
     " --cuda-path=/nonexistent -ffreestanding -Wno-c++11-narrowing -Wno-register"
     " -Wno-reserved-user-defined-literal",
-    "opencl": "-x cl -cl-std=CL1.2 -target spir64 -cl-no-stdinc -Xclang -fdeclare-opencl-builtins",
+    "opencl": "-x cl -cl-std=CL1.2 -target spir64 -cl-no-stdinc -Xclang -fdeclare-opencl-builtins"
+    " -Wno-error=incompatible-pointer-types",
 }
 
 
@@ -47,6 +48,7 @@ class Request:
     architecture: int = DEFAULT_ARCHITECTURE
     with_host_code: bool = False  # The system's own headers are read, which takes a second.
     is_isolated: bool = False  # The caller is `in_child` already.
+    has_doubles: bool = True  # of an OpenCL device
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,24 @@ class _Ranges(ctypes.Structure):
 
 
 def translate(request: Request, *, record: bool = False) -> Translation:
-    """With `record`, clang keeps a record of what its preprocessor did."""
+    """With `record`, clang keeps a record of what its preprocessor did.
+
+    OpenCL such as `log2(n)` or `vector * 0.5` compiles only for a device without `double`. A
+    source is read as for one if that removes errors and adds none.
+    """
+    found = _translate(request, record)
+    if request.language == "opencl" and (errors := _error_places(found.unit)):
+        other = _translate(replace(request, has_doubles=False), record)
+        return other if _error_places(other.unit) < errors else found
+    return found
+
+
+def _error_places(unit: Any) -> set[tuple[str, int]]:
+    errors = (it for it in unit.diagnostics if it.severity >= cindex.Diagnostic.Error)
+    return {(str(error.location.file), error.location.offset) for error in errors}
+
+
+def _translate(request: Request, record: bool) -> Translation:
     source = str(request.source)
     texts = {source: blank_comments(request.text.decode("latin-1"))}
     given = {source: request.text}
@@ -151,6 +170,11 @@ def _stood_in_for(file: str) -> str:
 
 def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     arguments = [*_FLAGS[request.language].split(), *_COMMON_FLAGS.split()]
+    if request.language == "opencl":
+        arguments += [
+            "-Xclang",
+            "-cl-ext=-cl_khr_fp16" + ",-cl_khr_fp64" * (not request.has_doubles),
+        ]
     if request.with_host_code:
         arguments.remove("-ffreestanding")
         arguments.append("-DTW_WITH_HOST_CODE")

@@ -74,10 +74,11 @@ FACTS = {
     "r = dot(vload_half2(2, p), (pair)(1, 1)) + 0x1p24f * vloada_half3(1, p).z;": 3,
     "ushort h[2]; vstore_half_rtz(1e9f * in[1], 0, (half*)h); vstore_half(2051.0, 1, (half*)h); "
     "r = vload_half(0, (half*)h) + vload_half(1, (half*)h);": 65504 + 2052,
-    "SPACE int c[3]; event_t e = async_work_group_strided_copy(c, in + 1, 3, 4, 0); prefetch(in, 4);"
-    "wait_group_events(1, &e); mem_fence(CLK_LOCAL_MEM_FENCE); r = c[1] + 10 * c[2];": 95,
-    "int4 e; r = frexp((float4)(in[12]), &e).y; r += e.z + upsample((char)-in[1], (uchar)2);": -249.25,
-    "global int2* pairs = in; r = pairs[2].y;": 5,
+    "SPACE int c[3]; event_t e = async_work_group_strided_copy(c, in + 1, 3, 4, 0);"
+    "prefetch(in, 4); wait_group_events(1, &e); mem_fence(CLK_LOCAL_MEM_FENCE);"
+    "r = c[1] + 10 * c[2];": 95,
+    "int4 e; r = frexp((float4)(in[12]), &e).y;"
+    "r += e.z + upsample((char)-in[1], (uchar)2);": -249.25,
     "r = lane((float4)(1), 2).x + 10 * which(in[0] < 2) + 100 * which(1.f);": 213,
     "if (in[1] > 5) goto end; const int2 v = in[2], w = v * 3; r = w.y; end:;": 6,
     "switch (in[1]) { case 1: r = 1; int more = 4; r += more; case 2: r *= 2; }": 10,
@@ -146,8 +147,10 @@ def test_nvrtc_fuses_only_where_the_pragma_allows(tmp_path, before, inside, fuse
     assert (mix.count("FFMA"), mix.count("FMUL")) == (fused, 3 - fused)
 
 
-def test_a_source_for_a_device_without_double_is_read_as_there(tmp_path):
-    body = "out[0] = log2(in[8]) + pow(3.f, 2.0) + ((float2)(1) * 0.5).y; out[1] = 1 + 1e-9 > 1;"
+def test_a_source_for_a_device_without_double_is_read_as_its_compiler_did(tmp_path):
+    body = """global int2* pairs = in;
+    out[0] = log2(pairs[4].x) + pow(3.f, 2.0) + ((float2)(1) * 0.5).y;
+    out[1] = 1 + 1e-9 > 1;"""
     source = tmp_path / "k.cl"
     source.write_text(f"kernel void k(global int* in, global float* out) {{ {body} }}")
     arrays = {"in": np.arange(9, dtype=np.int32), "out": np.ones(2, np.float32)}

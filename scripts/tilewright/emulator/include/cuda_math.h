@@ -37,7 +37,8 @@ TW_DERIVED(rsqrt, 1 / sqrt(x))
 TW_DERIVED(rcbrt, 1 / cbrt(x))
 TW_DERIVED(exp10, pow(10.0, x))
 TW_DERIVED(sinpi, x - rint(x) == 0 ? copysign(0.0, x)
-                                   : sin(3.14159265358979323846 * remainder(x, 2.0)))
+                                   : sin(3.14159265358979323846 * (x - rint(x))) *
+                                         (fmod(rint(x), 2.0) ? -1 : 1))
 TW_DERIVED(cospi, sinpi(0.5 - fabs(remainder(x, 2.0))))
 TW_DERIVED(normcdf, erfc(-0.70710678118654752440 * x) / 2)
 #undef TW_DERIVED
