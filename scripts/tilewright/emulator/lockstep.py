@@ -12,7 +12,9 @@ from tilewright.workers.toolchain import cxx_command, native_macros
 
 _FILE = re.compile(r'^#(?:line)? \d+ "(.*)".*$', re.MULTILINE)
 _VOLATILE = re.compile(r"\bvolatile\b")
-_OLD_WARP_FUNCTIONS = "tw_converged_lanes"
+_ASKS_FOR_LANES = re.compile(
+    r"\b(__(shfl(_up|_down|_xor)?|ballot|any|all|activemask)|coalesced_threads)\b"
+)
 # Unoptimised code lies in the order of its source, and each call has a frame.
 _FLAGS = ("-O0", "-fno-omit-frame-pointer")
 _FOR_GCC = ("-fsanitize-coverage=trace-pc", "--param=tsan-distinguish-volatile=1")
@@ -21,20 +23,21 @@ _FOR_CLANG = ("-fsanitize-coverage=trace-pc,no-prune", "-mllvm", "-tsan-distingu
 
 def built_for_lockstep(text: str, build: Callable[[Sequence[str]], Path]) -> Path | None:
     """`build` makes a watched library, with more flags. None, if `text` needs no lockstep."""
-    has_old_functions = _OLD_WARP_FUNCTIONS in text
-    if not has_old_functions and not any(map(_VOLATILE.search, _users_parts(text))):
+    own = _users_part(text)
+    asks_for_lanes = _ASKS_FOR_LANES.search(own)
+    if not asks_for_lanes and not _VOLATILE.search(own):
         return None
     is_clang = "__clang__" in native_macros(cxx_command())
     library = build([*_FLAGS, *(_FOR_CLANG if is_clang else _FOR_GCC)])
     # Often the word only qualifies the target of an atomic, or an array that is read.
-    return library if has_old_functions or b"volatile_write" in library.read_bytes() else None
+    return library if asks_for_lanes or b"volatile_write" in library.read_bytes() else None
 
 
-def _users_parts(text: str) -> list[str]:
+def _users_part(text: str) -> str:
     """Generated code names no file."""
     pieces = _FILE.split(text)
     parts = zip(pieces[1::2], pieces[2::2], strict=True)
-    return [part for file, part in parts if Path(file).name not in _own_headers()]
+    return "".join(part for file, part in parts if Path(file).name not in _own_headers())
 
 
 @cache

@@ -1,4 +1,5 @@
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 namespace cg = cooperative_groups;
 
@@ -32,5 +33,13 @@ KERNEL {
     INT cg::reduce(tile, p, [](int a, int b) { return a > b ? a : b; });
     INT cg::exclusive_scan(tile, q);
     INT total(block, cells, p) - total(tile, cells, q);
-    INT cg::this_grid().thread_rank();
+    INT cg::this_grid().thread_rank() + cg::this_grid().thread_index().x;
+    REAL tile.shfl_xor(make_float2(y, z), 1).y;
+    if (p % 3) {
+        cg::coalesced_group alike = cg::binary_partition(cg::coalesced_threads(), q > 0);
+        INT cg::reduce(alike, q, cg::plus<int>()) + alike.ballot(p > 0) + alike.shfl_down(p, 2);
+    }
+    cg::memcpy_async(block, cells, a + 3, sizeof cells);
+    cg::wait(block);
+    INT cells[31 - threadIdx.x];
 }

@@ -32,10 +32,14 @@ class _TopLevel:
 
 
 def keep_only_kernel(editor: Editor, declared: list[Node], entry: str) -> list[Node]:
-    """Erases what the kernel doesn't reach, which need not compile. Returns the rest."""
+    """Erases what the kernel doesn't reach, which need not compile. Returns the rest.
+
+    `entry` may name several kernels, with spaces between.
+    """
     parts = _top_level(editor, declared)
     part_at = {place: part for part in parts for place in range(part.first, part.last + 1)}
-    pending = [p for p in parts if any(_is_function(node, entry) for node in p.nodes)]
+    wanted = set(entry.split())
+    pending = [p for p in parts if any(_is_function(node, wanted) for node in p.nodes)]
     for part in pending:
         editor.put_before(part.first, "__global__ ")
     reached = {part.first for part in pending}
@@ -51,8 +55,8 @@ def keep_only_kernel(editor: Editor, declared: list[Node], entry: str) -> list[N
     return [node for part in parts if part.first in reached for node in part.nodes]
 
 
-def _is_function(node: Node, name: str) -> bool:
-    return node.kind == "FUNCTION_DECL" and node.name == name
+def _is_function(node: Node, names: set[str]) -> bool:
+    return node.kind == "FUNCTION_DECL" and node.name in names
 
 
 def _top_level(editor: Editor, declared: list[Node]) -> list[_TopLevel]:
