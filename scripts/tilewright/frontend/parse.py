@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ from types import MappingProxyType
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.adapter import Adapter
-from tilewright.frontend.clang_errors import ClangError, ClangErrors
+from tilewright.frontend.clang_errors import BrokenSource, ClangError, ClangErrors
 from tilewright.frontend.entries import as_expression, split
 from tilewright.frontend.lowering.lower import lower_kernel
 from tilewright.frontend.refusal import refusal
@@ -77,6 +78,7 @@ class SourceFile:
         define: Mapping[str, str],
         architecture: int = DEFAULT_ARCHITECTURE,
         instances: Sequence[str] = (),
+        has_doubles: bool = True,
     ) -> None:
         """`instances` are entries with template arguments or types, for clang to resolve."""
         self.path, self._include, self._define = path, include, define
@@ -87,7 +89,9 @@ class SourceFile:
         lines = (f"auto {_INSTANCE}{n} = &{as_expression(it)};\n" for n, it in enumerate(instances))
         text = self.text + b"\n\n" * bool(instances) + "".join(lines).encode()
         self._first_appended = len((self.text + b"\n\n").splitlines()) + 1
-        request = Request(path, text, self.language, include, define, architecture)
+        request = Request(
+            path, text, self.language, include, define, architecture, has_doubles=has_doubles
+        )
         self._translation = translate(request)
         self.errors = ClangErrors(self._translation, partial(translate, request, record=True))
         self._contraction = Contraction(self._translation, define)
@@ -139,6 +143,21 @@ class SourceFile:
         return self.lower(entry, self._instance(entry, function), with_body)
 
     def lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
+        try:
+            return self._lower(entry, function, with_body)
+        except BrokenSource:
+            if self.language == "opencl":
+                with suppress(KernelError):
+                    other = self._without_doubles
+                    return other._lower(*other._find(entry, picks_one=False), with_body)
+            raise
+
+    @cached_property
+    def _without_doubles(self) -> "SourceFile":
+        given = self.path, self._include, self._define, self._architecture
+        return SourceFile(*given, has_doubles=False)
+
+    def _lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
         if function.kind == "FUNCTION_TEMPLATE":
             hint = f"Give its arguments, as in `entry: {entry}<float, 4>`."
             raise refusal(f"`{entry}` is a template", function.position, hint)

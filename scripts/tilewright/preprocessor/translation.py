@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ class Request:
     architecture: int = DEFAULT_ARCHITECTURE
     with_host_code: bool = False  # The system's own headers are read, which takes a second.
     is_isolated: bool = False  # The caller is `in_child` already.
-    has_doubles: bool = True  # of an OpenCL device
+    has_doubles: bool = True  # Some OpenCL, such as `log2(n)`, compiles only for a device without.
 
 
 @dataclass(frozen=True)
@@ -96,24 +96,7 @@ class _Ranges(ctypes.Structure):
 
 
 def translate(request: Request, *, record: bool = False) -> Translation:
-    """With `record`, clang keeps a record of what its preprocessor did.
-
-    OpenCL such as `log2(n)` or `vector * 0.5` compiles only for a device without `double`. A
-    source is read as for one if that removes errors and adds none.
-    """
-    found = _translate(request, record)
-    if request.language == "opencl" and (errors := _error_places(found.unit)):
-        other = _translate(replace(request, has_doubles=False), record)
-        return other if _error_places(other.unit) < errors else found
-    return found
-
-
-def _error_places(unit: Any) -> set[tuple[str, int]]:
-    errors = (it for it in unit.diagnostics if it.severity >= cindex.Diagnostic.Error)
-    return {(str(error.location.file), error.location.offset) for error in errors}
-
-
-def _translate(request: Request, record: bool) -> Translation:
+    """With `record`, clang keeps a record of what its preprocessor did."""
     source = str(request.source)
     texts = {source: blank_comments(request.text.decode("latin-1"))}
     given = {source: request.text}

@@ -10,6 +10,7 @@ from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.emulator.executor import compile_kernel
 from tilewright.emulator.faults import Fault
 from tilewright.emulator.usertext.original import NVRTC_OPTIONS, Original
+from tilewright.frontend.parse import parse_kernel
 from tilewright.ir import Launch
 
 START = """
@@ -156,6 +157,10 @@ def test_a_source_for_a_device_without_double_is_read_as_its_compiler_did(tmp_pa
     arrays = {"in": np.arange(9, dtype=np.int32), "out": np.ones(2, np.float32)}
     for run in (as_reference, as_emitted):
         assert run(source, arrays, 1)["out"].tolist() == [12.5, 0]
+    sound = "kernel void other(global float* out) { out[1] = 1 + 1e-9 > 1; }"
+    source.write_text(source.read_text() + sound)
+    assert "F64" in repr(parse_kernel(source, "other").kernel.body)
+    assert "(float)(1e-9)" not in Original(source, "other", "opencl").text().replace(" ", "")
 
 
 def test_a_fault_names_the_line_that_the_user_wrote(tmp_path):

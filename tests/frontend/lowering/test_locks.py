@@ -13,6 +13,9 @@ from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import Bind, Specialise
 
 TEXT = """
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+namespace cg = cooperative_groups;
 __device__ int fold(volatile int* v, int t, int sum) {
     if (t % 32 >= 16) return sum;
     for (int d = 16; d; d /= 2) {
@@ -35,6 +38,11 @@ __global__ void k(const int* a, int* out, int* parts, unsigned* count) {
     }
     for (int n = x & 3; n; n--) y += __popc(__ballot(1)) + __any(x > 90) + 2 * __all(x < 90);
     y += __shfl(x, 3, 8) + __shfl_xor(x, 1) + __shfl_down(x, 2) + __shfl_up(double(x), 1);
+    if (x % 3) {
+        auto alike = cg::binary_partition(cg::coalesced_threads(), x > 0);
+        y += cg::reduce(alike, x, cg::plus<int>()) + alike.ballot(x & 1) % 99;
+        y += alike.shfl_down(x, 2);
+    }
     __syncthreads();
     out[i] = y + fold(s, t, x) + scan[t ^ 32];
     __syncthreads();
@@ -61,8 +69,9 @@ def reference():
     return reference_for(TEXT, scalars={}, launch={"grid": [8], "block": [64]}, arrays=arrays)
 
 
-@pytest.mark.parametrize("name", ["cpu", "cuda:sm_80"])
+@pytest.mark.parametrize("name", ["dsp", "cuda:sm_80"])
 def test_the_general_mapping_agrees_with_the_original(name):
+    """`dsp` splits a block as `cpu` does, and its scalar code is far quicker to compile."""
     target = describe_target(name, cores=2)
     assert_code_agrees(emit_recipe(reference().problem, GENERAL, target), target, reference())
 

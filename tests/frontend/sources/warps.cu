@@ -35,10 +35,6 @@ KERNEL {
     INT total(block, cells, p) - total(tile, cells, q);
     INT cg::this_grid().thread_rank() + cg::this_grid().thread_index().x;
     REAL tile.shfl_xor(make_float2(y, z), 1).y;
-    if (p % 3) {
-        cg::coalesced_group alike = cg::binary_partition(cg::coalesced_threads(), q > 0);
-        INT cg::reduce(alike, q, cg::plus<int>()) + alike.ballot(p > 0) + alike.shfl_down(p, 2);
-    }
     cg::memcpy_async(block, cells, a + 3, sizeof cells);
     cg::wait(block);
     INT cells[31 - threadIdx.x];

@@ -5,7 +5,8 @@ becomes
     taken = t < 16;  sync;  if (taken) sum = v[t] + v[t + 16];  sync;  if (taken) v[t] = sum;  sync
 
 All lanes that are still running pass each `sync`, so no mask depends on how a GPU schedules them.
-Branches, loops and jumps around one become flags that say which lanes take part.
+Branches, loops and jumps around one, if lanes may disagree about them, become flags that say which
+lanes take part.
 """
 
 from collections.abc import Iterator, Set
@@ -13,7 +14,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from tilewright import ir
-from tilewright.analysis.effects import arrays_in, synchronises, touched_arrays
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    synchronises,
+    touched_arrays,
+    written_arrays,
+)
+from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.frontend.memory.volatile import is_volatile, without_marks
 from tilewright.ir.build import Names, all_of, guarded, negation
 from tilewright.ir.statements import FULL_MASK
@@ -22,13 +30,16 @@ from tilewright.ir.walk import (
     contains,
     map_bodies,
     nodes_of,
+    rewrite,
     rewrite_each,
+    rewrite_expressions,
     statements,
 )
 
 CONVERGED_LANES = ir.Call("converged_lanes", (), ir.Scalar.U32)  # a mark, assigned as a whole
 
 _SYNC = ir.Warp("sync")
+_LANE = ir.Var("tw_lane", ir.Scalar.U32)
 
 
 def may_need_lockstep(kernel: ir.Kernel) -> bool:
@@ -67,11 +78,24 @@ def _volatile_accesses(stmt: ir.Stmt) -> Iterator[ir.Load | ir.Store]:
     return (it for it in parts if isinstance(it, ir.Load | ir.Store) and is_volatile(it))
 
 
+def _with_lane(expr: ir.Expr) -> ir.Expr:
+    is_own = isinstance(expr, ir.LaunchValue) and expr.name == "threadIdx"
+    return _LANE if is_own or expr == CONVERGED_LANES else expr
+
+
+def _varying(kernel: ir.Kernel) -> set[str]:
+    """A jump may skip any assignment in its scope. From the last scope no lane comes back."""
+    body = rewrite_expressions(kernel.body, _with_lane)
+    scopes = (s for s in statements(body) if isinstance(s, ir.Scope) and s is not body[-1])
+    skipped = {name for scope in scopes for name in assigned(scope.body)}
+    return varying_names(body, {_LANE.name, *skipped, *written_arrays(body)}, masked=True)
+
+
 class _Lockstep:
     """`active` holds in the lanes that take part. If code `is_last`, no lane waits after it."""
 
     def __init__(self, kernel: ir.Kernel, arrays: Set[str]) -> None:
-        self.arrays, self.names = arrays, Names(kernel)
+        self.arrays, self.names, self.varying = arrays, Names(kernel), _varying(kernel)
         self.going: dict[str, ir.Var] = {}  # for each scope around: the lane has not left it
         self.concerned: set[int] = set()
         self._find_concerned(kernel.body)
@@ -87,6 +111,9 @@ class _Lockstep:
 
     def _is_volatile(self, stmt: ir.Stmt) -> bool:
         return any(access.array in self.arrays for access in _volatile_accesses(stmt))
+
+    def _is_uniform(self, stmt: ir.If | ir.While) -> bool:
+        return not varies(rewrite(stmt.condition, _with_lane), self.varying)
 
     def _still(self, active: ir.Expr) -> ir.Expr:
         return all_of([active, *self.going.values()])
@@ -124,6 +151,9 @@ class _Lockstep:
                 yield ir.Assign(self.going[label], ir.TRUE, position=at)
                 yield from self.block(body, active, is_last=False)
                 del self.going[label]
+            case ir.If() | ir.While() if taking_part == ir.TRUE and self._is_uniform(stmt):
+                ends = is_last and isinstance(stmt, ir.If)
+                yield map_bodies(stmt, lambda body: tuple(self.block(body, active, is_last=ends)))
             case ir.If():
                 yield from self._branch(stmt, active, is_last)
             case ir.While():

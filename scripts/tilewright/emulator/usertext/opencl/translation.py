@@ -35,18 +35,33 @@ def as_cuda(text: str, entry: str) -> str:
     names = {token.text for token in tokenise(text) if token.is_word and token.text.isupper()}
     start = "".join(f"#undef {name}\n" for name in sorted(names))
     source = (start + text).encode()
-    unit = translate(Request(Path("preprocessed.cl"), source, "opencl", (), {})).unit
-    root = Node(unit.cursor, {})
-    own = (it for it in unit.cursor.get_children() if not it.location.is_in_system_header)
-    declared = [root.node_for(it) for it in own if it.kind.is_declaration()]
-    editor = Editor(source.decode("latin-1"))
-    kept = declarations.keep_only_kernel(editor, declared, entry)
+    editor, root, kept = _read(source, entry, has_doubles=True)
+    if _have_errors(kept, root):  # The front end then reads it in this way too.
+        editor, root, kept = _read(source, entry, has_doubles=False)
     declarations.drop_attributes(editor)
     _revise(editor, root, kept)
     finished = editor.finished().encode("latin-1").decode()
     text = DIRECTIVE.sub(lambda it: it[0] if _KEPT_DIRECTIVE.fullmatch(it[0]) else "", finished)
     lines = (line.rstrip() for line in text.split("\n")[len(names) :])
     return "\n".join(["namespace opencl {", *lines, "}", ""])
+
+
+def _read(source: bytes, entry: str, *, has_doubles: bool) -> tuple[Editor, Node, list[Node]]:
+    """Also gives the syntax tree, and those declarations that the kernel needs."""
+    request = Request(Path("preprocessed.cl"), source, "opencl", (), {}, has_doubles=has_doubles)
+    unit = translate(request).unit
+    root = Node(unit.cursor, {})
+    own = (it for it in unit.cursor.get_children() if not it.location.is_in_system_header)
+    declared = [root.node_for(it) for it in own if it.kind.is_declaration()]
+    editor = Editor(source.decode("latin-1"))
+    return editor, root, declarations.keep_only_kernel(editor, declared, entry)
+
+
+def _have_errors(nodes: list[Node], root: Node) -> bool:
+    diagnostics = root.cursor.translation_unit.diagnostics
+    errors = sorted(it.location.offset for it in diagnostics if it.severity >= it.Error)
+    spans = ((node.cursor.extent.start.offset, node.cursor.extent.end.offset) for node in nodes)
+    return any(bisect_right(errors, start) < bisect_right(errors, end) for start, end in spans)
 
 
 def _revise(editor: Editor, root: Node, kept: list[Node]) -> None:
