@@ -118,8 +118,8 @@ def test_a_database_always_applies_and_its_flags_make_a_config(tmp_path):
         #ifdef GONE
         #error it was undefined
         #endif
-        __global__ void k(Real* a, Count* b) { a[FIRST] = b[TWICE SECOND]; }"""
-    settings = "#define TWICE 2 *\ntypedef int Count;"
+        __global__ void k(Real* a, Count* b) { a[FIRST] = b[TWICE(SECOND)]; }"""
+    settings = "#define TWICE(x) (2 * (x))\ntypedef int Count;"
     command = "nvcc --options-file flags.rsp -DFIRST=1,SECOND=2 -DGONE -U GONE -include settings.h"
     entry = {"directory": ".", "file": "../src/k.cu", "command": command}
     write(
@@ -134,7 +134,7 @@ def test_a_database_always_applies_and_its_flags_make_a_config(tmp_path):
         },
     )
     found = listed(tmp_path / "src", {"FIRST": "6"})["k"]
-    assert found["define"] == {"FIRST": "6", "SECOND": "2", "TWICE": "2 *"}
+    assert found["define"] == {"FIRST": "6", "SECOND": "2", "TWICE(x)": "(2 * (x))"}
     assert [it["shape"] for it in found["arguments"]] == [["7"], ["5"]]
     config = {key: found[key] for key in ("source", "entry", "define")}
     config |= {"include": list(map(os.path.abspath, found["include"]))}

@@ -4,9 +4,14 @@ from tilewright.drafting import discovery
 from tilewright.drafting.tunables import proposed_lines, tunables_of
 
 SOURCE = """
-#include "fixed.h"
+#include "fixed.h"  /* A comment
+
+
+
+
+   keeps its lines. */
 #define TILE 16
-#define RADIUS 3
+#define RADIUS 48
 #define BINS 64
 #define STEPS 4
 __global__ void product(const float* a, const float* b, float* c, int n) {
@@ -77,7 +82,7 @@ def test_a_tile_is_proposed_within_the_limits_of_a_block(kernels):
 
 def test_a_macro_that_changes_the_result_or_can_not_be_set_is_not_proposed(kernels):
     proposed = {name: list(tunables_of(it).values) for name, it in kernels.items()}
-    assert len(proposed) == 7
+    assert len(proposed) == 7 and tunables_of(kernels["smooth"]).values["BLOCK"][0] == 64
     assert {name: it for name, it in proposed.items() if it} == {
         "product": ["STEPS", "TILE"],
         "smooth": ["BLOCK"],

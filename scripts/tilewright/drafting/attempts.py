@@ -206,9 +206,7 @@ def _explained(attempt: Attempt, usual: Flags, passed: Flags) -> Attempt:
     if others := [f"`{it.name}` ({it.origin})" for it in unknown if it is not named]:
         listed = ", ".join(others)
         hints.append(f"The program also passes {listed}. Give the values under `define` (`-D`).")
-    hints += [
-        f"{it.capitalize()[0]}{it[1:]}. Put an `#include` of it in the source." for it in forced
-    ]
+    hints += [f"As {it}, put an `#include` of it in the source." for it in forced]
     hint = " ".join(filter(None, hints))
     return attempt.refused(
         type(error)(cause, error.position, source_line=error.source_line, hint=hint)
@@ -216,5 +214,7 @@ def _explained(attempt: Attempt, usual: Flags, passed: Flags) -> Attempt:
 
 
 def _not_applied(macro: Macro) -> str:
-    value = "VALUE" if macro.value is None else macro.value
-    return f"{macro.origin} passes `-D {macro.head}={value}`, and this was compiled without it"
+    passed = (
+        f"a value for `{macro.name}`" if macro.value is None else f"`-D {macro.head}={macro.value}`"
+    )
+    return f"{macro.origin} passes {passed}, and this was compiled without it"

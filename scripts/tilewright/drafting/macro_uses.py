@@ -31,8 +31,9 @@ class MacroUses:
     """`numbers` has the macros that the kernel uses and that a config can set."""
 
     def __init__(self, parsed: Parsed, define: Mapping[str, str]) -> None:
-        texts = {str(it): blank_comments(read_source(it)) for it in parsed.dependencies}
-        self._kernel, self._code = parsed.kernel, _code_of(parsed.kernel, texts)
+        sources = {str(file): read_source(file) for file in parsed.dependencies}
+        texts = {file: blank_comments(text) for file, text in sources.items()}
+        self._kernel, self._code = parsed.kernel, _code_of(parsed.kernel, sources, texts)
         directives = [it for text in texts.values() for it in directives_in(text)]
         self._bodies = macro_bodies(directives)
         written = defaultdict(set)
@@ -86,7 +87,9 @@ class MacroUses:
             3,
             4,
         }
-        return bool(is_in_result or has_twin or is_spelt_out)
+        others = {it for other, it in self.numbers.items() if other != name and it > 1}
+        is_a_factor = any(value * it in others for it in others)
+        return bool(is_in_result or has_twin or is_spelt_out or is_a_factor)
 
     def array_axes(self, name: str) -> int:
         """The most axes of one declared array that it sizes."""
@@ -104,6 +107,15 @@ class MacroUses:
             if re.search(rf"(?:{index})\s*\*[\s(]*{it}|{it}[\s)]*\*\s*(?:{index})", self._code):
                 axes.append(axis)
         return axes
+
+    def threads_needed(self, name: str) -> int:
+        """Where the first so many threads have a job, such as loading a halo."""
+        counts = re.findall(r"(?:threadIdx\.\w|get_local_id\(\d\))\s*<\s*(\w+)", self._code)
+        return max((self._constants.get(it, 1) for it in counts if it != name), default=1)
+
+    def is_stepped_through(self, name: str) -> bool:
+        """By another macro, which is then more likely to be the block's width."""
+        return bool(re.search(rf"<\s*{name}\s*;\s*\w+\s*\+=\s*[A-Za-z_]", self._code))
 
     def divisions(self, tuned: set[str]) -> Iterator[str]:
         """What the kernel divides, or steps through, without looking at the remainder."""
@@ -124,25 +136,28 @@ class MacroUses:
                     yield f"{terms[0]} % {terms[1]} == 0"
 
 
-def _code_of(kernel: Kernel, texts: Mapping[str, str]) -> str:
-    """The kernel with its attributes, and then the lines that it inlines."""
-    lines = {file: text.split("\n") for file, text in texts.items()}
+def _code_of(kernel: Kernel, written: Mapping[str, str], texts: Mapping[str, str]) -> str:
+    """The kernel with its attributes, and then the lines that it inlines.
+
+    `texts` have spaces for comments, even for their line ends.
+    """
+    starts = {
+        file: [0, 0, *(end.end() for end in re.finditer("\n", text)), len(text)]
+        for file, text in written.items()
+    }
     if not (at := kernel.position) or at.file not in texts:
         return ""
-    text, name = (
-        texts[at.file],
-        sum(len(it) + 1 for it in lines[at.file][: at.line - 1]) + at.column,
-    )
-    start, end, depth = max(text.rfind(it, 0, name) for it in (";", "}", "\n\n")) + 1, len(text), 0
+    text, name = texts[at.file], starts[at.file][at.line] + at.column - 1
+    start, end, depth = max(text.rfind(it, 0, name) for it in ";}") + 1, len(text), 0
     for brace in re.compile("[{}]").finditer(text, name):
         if not (depth := depth + (1 if brace[0] == "{" else -1)):
             end = brace.end()
             break
-    own = range(at.line, at.line + text.count("\n", name, end) + 1)
-    places = dict.fromkeys(
-        (it.position.file, it.position.line) for it in statements(kernel.body) if it.position
+    places = (it.position for it in statements(kernel.body))
+    lines = dict.fromkeys((it.file, it.line) for it in places if it and it.file in texts)
+    inlined = (
+        texts[file][starts[file][line] : starts[file][line + 1]]
+        for file, line in lines
+        if file != at.file or not starts[file][at.line] <= starts[file][line] < end
     )
-    others = [(file, line) for file, line in places if file != at.file or line not in own]
-    head = re.sub(r"(?m)^\s*#.*", "", text[start:name])
-    inlined = (it for file, line in others for it in lines.get(file, [])[line - 1 : line])
-    return "\n".join([head + text[name:end], *inlined])
+    return "\n".join([re.sub(r"(?m)^[ \t]*#.*", "", text[start:name]) + text[name:end], *inlined])

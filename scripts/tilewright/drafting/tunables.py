@@ -61,7 +61,7 @@ def tunables_of(attempt: Attempt) -> Tunables:
     constraints = list(text.divisions(tiles.keys() & values.keys()))
     if len(values.keys() & set(block)) > 1:
         constraints.append(f"{' * '.join(block)} <= {MAX_THREADS_PER_BLOCK}")
-    is_shown = bool(values.keys() & set(block))
+    is_shown = values.keys() >= set(block) and not any(map(text.is_stepped_through, tiles))
     return Tunables(values, tuple(dict.fromkeys(constraints)), block * is_shown)
 
 
@@ -128,4 +128,5 @@ def _values(
         return is_block and used * (value / present) ** text.array_axes(name) <= _SHARED_BYTES
 
     halves = [present // factor for factor in (4, 2) if present % factor == 0]
+    halves = [value for value in halves if value >= text.threads_needed(name)]
     return tuple(sorted({present, *filter(fits, [*halves, 2 * present, 4 * present])}))

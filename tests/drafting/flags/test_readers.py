@@ -116,7 +116,8 @@ HEADER = """
 static const float gain = 0.5f;
 """
 HOST = r"""
-int width = 16, depth;
+/* Lines of a comment
+   count too. */ int width = 16, depth;
 void elsewhere() { int rows = 3; }
 void build(int rows) {
     int later = 0, replaced = 4;
@@ -127,7 +128,8 @@ void build(int rows) {
     snprintf(out, sizeof out, "-D A=%d -DB=%lu "
         "-DC=%.2ff -D D=%s -DE=%d", (int) TILE, width * 2, gain, real, rows);
     stream << " -DF=" << TILE + 1 << " -DG=" << later << " -DH=" << UNSURE << std::endl;
-    options += std::string(" -DI=") + std::to_string(width) + " -DJ=" STR(TILE) " -DK=" + s.width;
+    options += std::string(" -DI=") + std::to_string(width) + " -DJ=" STR(TILE)
+        " -DEXTRA -DK=" + s.width;
     sprintf(source, "#define L %d\n#define M %d\n", HALF, replaced);
     if (fast) options += " -DSOMETIMES";
     clBuildProgram(program, 1, &device, "-DALWAYS -I.", 0, 0);
@@ -139,5 +141,5 @@ def test_host_code_is_followed_to_its_values(tmp_path):
     known = {"A": "8", "B": "32", "C": "0.50f", "D": "double", "F": "9", "I": "16", "J": "8"}
     assert offer.usual.define == known | {"L": "4", "ALWAYS": "1"}
     assert [it.name for it in offer.usual.macros if it.value is None] == list("EGHKM")
-    assert offer.optional[0].define == {"SOMETIMES": "1"}
-    assert offer.usual.macros[0].origin.endswith("host.cpp:10")
+    assert {"SOMETIMES": "1"} in [it.define for it in offer.optional]
+    assert offer.usual.macros[0].origin.endswith("host.cpp:11")

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from tilewright.drafting.flags.options import UNKNOWN, Flags, Offer, flags_in, words_of
+from tilewright.diagnostics import ConfigError
+from tilewright.drafting.flags.options import UNKNOWN, Flags, Macro, Offer, flags_in, words_of
 from tilewright.drafting.flags.project import shown
-from tilewright.preprocessor.directives import OPENING, directives_in
+from tilewright.preprocessor.directives import OPENING, blank_comments, directives_in
 from tilewright.problem.macros import value_of
 
 PASSES_A_MACRO = re.compile(r'(?:["\s]-D|(?:"|\\n)#define )\s*[A-Za-z_%"]')
@@ -30,7 +31,8 @@ _TYPE = re.compile(r"(cl_)?(u?int|u?long|u?short|float|double)|unsigned|size_t|u
 _TO_TEXT = re.compile(r"\w*(str(ing(ify|ize)?)?|quote|itoa)\w{0,2}", re.IGNORECASE)
 _NO_TYPES = {"return", "else", "case", "goto", "sizeof", "new", "delete"}
 _CHANGES = {"=", "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="}
-_DEPTH = 8
+_DEPTH = 8  # of names that are defined by others
+_DEEPEST = 100  # braces
 _LONGEST_STATEMENT = 2000  # tokens
 
 _Value = str | int | float | None
@@ -39,18 +41,19 @@ _Value = str | int | float | None
 @dataclass(frozen=True)
 class _Token:
     text: str
-    line: int
+    start: int
     blocks: tuple[int, ...]  # the braces that it is in
 
 
 class HostCode:
     def __init__(self, file: Path, texts: Sequence[str], define: Mapping[str, str]) -> None:
-        """`texts` are the file's and its headers', with no comments. `define` is the build's."""
-        self._file = file
+        """`texts` are the file's and its headers'. `define` is the build's."""
+        self._file, self._text = file, texts[0]
+        texts = list(map(blank_comments, texts))
         self._macros = _macros_in([*texts[1:], texts[0]], define)
-        self._tokens = list(_tokens("\n".join(texts[1:]), first_line=None))
+        self._tokens = list(_tokens("\n".join(texts[1:]), is_header=True))
         self._first = len(self._tokens)
-        self._tokens += _tokens(texts[0], first_line=1)
+        self._tokens += _tokens(texts[0], is_header=False)
         self._uses = defaultdict(list)
         for index, token in enumerate(self._tokens):
             self._uses[token.text].append(index)
@@ -61,18 +64,28 @@ class HostCode:
         usual, optional = [], []
         for start, end in self._statements():
             words = [token.text for token in self._tokens[start:end]]
-            first = next(
-                n for n, it in enumerate(words) if it[0] == '"' and PASSES_A_MACRO.search(it)
-            )
-            text, origin = self._built(words, first, start), self._place(start + first)
-            text = re.sub(r"#define[ \t]+(\S+)[ \t]*([^\n]*)", r"'-D\1=\2'", text)
-            flags = flags_in(words_of(text.replace("@", "")), self._file.parent, lambda _: origin)  # noqa: B023
-            is_usual = re.search(r"-D\s*\w+=", text) or {"clBuildProgram", "build"} & set(words)
-            (usual if is_usual else optional).append(Flags(macros=flags.macros))
-        return Offer(Flags().over(*usual), (*optional, *usual[1:]))
+            text, macros = self._passed(words, start)
+            valued = set(re.findall(r"-D\s*(\w+)=", text))
+            is_complete = all(macro.value is not None for macro in macros)
+            if is_complete and (valued or {"clBuildProgram", "build"} & set(words)):
+                usual.append(Flags(macros=macros))
+            else:
+                usual.append(Flags(macros=macros).macros_among(valued))
+            optional.append(Flags(macros=macros))
+        return Offer(Flags().over(*usual), tuple(optional))
+
+    def _passed(self, words: list[str], start: int) -> tuple[str, tuple[Macro, ...]]:
+        """A statement's options, and the macros among them."""
+        first = next(n for n, it in enumerate(words) if it[0] == '"' and PASSES_A_MACRO.search(it))
+        text, origin = self._built(words, first, start), self._place(start + first)
+        text = re.sub(r"#define[ \t]+(\S+)[ \t]*([^\n]*)", r"'-D\1=\2'", text)
+        with suppress(ConfigError):  # for text that looks like a file of options
+            return text, flags_in(words_of(text), self._file.parent, lambda _: origin).macros
+        return text, ()
 
     def _place(self, index: int) -> str:
-        return f"{shown(self._file)}:{self._tokens[index].line}"
+        line = self._text.count("\n", 0, self._tokens[index].start) + 1
+        return f"{shown(self._file)}:{line}"
 
     def _statements(self) -> Iterator[tuple[int, int]]:
         """Those with a string that passes a macro. Each arm of a `?:` is one."""
@@ -168,17 +181,15 @@ class HostCode:
         )
 
 
-def _tokens(text: str, first_line: int | None) -> Iterator[_Token]:
-    line, counted, text = (first_line or 1) - 1, 0, f"\n{text}"
+def _tokens(text: str, is_header: bool) -> Iterator[_Token]:
     blocks: tuple[int, ...] = ()
-    for found in _TOKEN.finditer(text):
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
+    for found in _TOKEN.finditer(f"\n{text}"):
         if found[0] == "{":
-            blocks = (*blocks[:100], found.start() if first_line else -found.start())
+            blocks = (*blocks[:_DEEPEST], -found.start() if is_header else found.start())
         elif found[0] == "}":
             blocks = blocks[:-1]
-        yield _Token(found[0], line, blocks)
-    yield _Token(";", line, ())
+        yield _Token(found[0], found.start() - 1, blocks)
+    yield _Token(";", len(text), ())
 
 
 def _macros_in(texts: Sequence[str], define: Mapping[str, str]) -> dict[str, str | None]:

@@ -43,5 +43,5 @@ class Hosts:
         return [host for host in hosts if PASSES_A_MACRO.search(self._texts.raw(host))]
 
     def _read(self, host: Path) -> Offer:
-        texts = [self._texts.code(file) for file in self._texts.reached_from(host)]
+        texts = [self._texts.raw(file) for file in self._texts.reached_from(host)]
         return HostCode(host, texts, self._build.offer(host).usual.define).offer()
