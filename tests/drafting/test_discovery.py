@@ -186,7 +186,7 @@ def test_a_kernel_that_can_not_be_built_is_refused_at_its_line(tmp_path, monkeyp
     assert listed(tmp_path)["bad"]["accepted"]
 
 
-@pytest.mark.parametrize(("name", "head"), [("k.cu", "__global__ void")])
+@pytest.mark.parametrize(("name", "head"), [("k.cu", "__global__ void"), ("k.cl", "kernel void")])
 def test_a_file_is_built_a_few_times_however_many_kernels_it_has(tmp_path, monkeypatch, name, head):
     write(tmp_path, {name: "".join(f"{head} k{n}(int n) {{}}\n" for n in range(12))})
     texts, check = [], buildable._check_syntax

@@ -33,6 +33,7 @@ _NO_TYPES = {"return", "else", "case", "goto", "sizeof", "new", "delete"}
 _CHANGES = {"=", "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="}
 _DEPTH = 8  # of names that are defined by others
 _DEEPEST = 100  # braces
+_MOST_STATEMENTS = 200
 _LONGEST_STATEMENT = 2000  # tokens
 
 _Value = str | int | float | None
@@ -62,7 +63,7 @@ class HostCode:
     def offer(self) -> Offer:
         """A statement that passes nothing but switches mostly stands under some condition."""
         usual, optional = [], []
-        for start, end in self._statements():
+        for start, end in islice(self._statements(), _MOST_STATEMENTS):
             words = [token.text for token in self._tokens[start:end]]
             text, macros = self._passed(words, start)
             valued = set(re.findall(r"-D\s*(\w+)=", text))
@@ -257,12 +258,12 @@ def _beside_strings(words: Sequence[str]) -> list[list[str]]:
 
 def _unwrapped(words: list[str]) -> list[str]:
     """Without casts, outer brackets, and calls that turn a number into text."""
-    text = " ".join(word if word[0] not in "\"'" else f"\0{n}" for n, word in enumerate(words))
+    text = " ".join(word if word[0] not in "\"'" else f'"{n}' for n, word in enumerate(words))
     types = rf"(?:(?:{_TYPE.pattern}) )+"
     text = re.sub(
         rf"\bstd :: |\( {types}\) (?=[\w(])|\bstatic_cast < {types}> | \. c_str \( \)", "", text
     )
-    inner = [words[int(it[1:])] if it[0] == "\0" else it for it in text.split()]
+    inner = [words[int(it[1:])] if it[0] == '"' else it for it in text.split()]
     while _outermost(inner)[-2:] == ["(", ")"] and (start := inner.index("(")) <= 1:
         if len(_outermost(inner)) > start + 2 or (start and not _TO_TEXT.fullmatch(inner[0])):
             break
