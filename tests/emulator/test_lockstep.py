@@ -22,6 +22,8 @@ IN_STEP = {
     ],
     "for (int k = 0; k < 3; k++) { int x = v[t ^ 1]; if (l % 2) v[t] = x + 100; "
     "if (l % 2) continue; v[t] = v[t + 1] + 1; } out[t] = v[t];": T - T % 2 + 303 - T % 2,
+    "int n = 3; for (;;) { if (!n--) break; out[t] += __popc(__activemask()); "
+    "if (l % 3) for (int k = 0; k < l % 2; k++) if (l < 9) continue; }": [96] * 64,
     "if (l < 16) v[t] = -t; if (l >= 16) out[t] = v[t - 16];": (LANE >= 16) * (16 - T),
     "volatile int* g = out; g[t] = t; " + SCAN.format("g"): PREFIX,
     "for (int k = 0; k < 3; k++) if (l >= 2 - k && l < 4) out[t] += __activemask();": (LANE < 4)

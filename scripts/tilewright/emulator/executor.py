@@ -119,14 +119,14 @@ def compile_kernel(
     flags += (
         _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
     )
-    source = host_source(text, kernel_expression)
 
-    def build(more: Sequence[str]) -> Path:
+    def build(text: str, more: Sequence[str]) -> Path:
+        source = host_source(text, kernel_expression)
         # With no undefined symbols allowed, a function that is only declared is a compile error.
         return build_library([source], [*flags, *more, "-Wl,-z,defs"], cache)
 
-    in_lockstep = built_for_lockstep(text, lambda more: build([*_WATCH_FLAGS, *more]))
-    return HostKernel(in_lockstep or build(_WATCH_FLAGS if watched else ["-O2"]), watched)
+    in_lockstep = built_for_lockstep(text, lambda own, more: build(own, [*_WATCH_FLAGS, *more]))
+    return HostKernel(in_lockstep or build(text, _WATCH_FLAGS if watched else ["-O2"]), watched)
 
 
 def host_source(text: str, kernel_expression: str) -> str:

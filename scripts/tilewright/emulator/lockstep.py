@@ -15,20 +15,24 @@ _VOLATILE = re.compile(r"\bvolatile\b")
 _ASKS_FOR_LANES = re.compile(
     r"\b(__(shfl(_up|_down|_xor)?|ballot|any|all|activemask)|coalesced_threads)\b"
 )
+# A loop without a test may jump back from several places, and would then seem to be several loops.
+_NO_TEST = re.compile(r"(\bwhile ?\( ?)(?:true|1)(?= ?\))|(; ?)(?=; ?\))")
+_ALWAYS = "__builtin_is_constant_evaluated() || tw_lane() < 32"
 # Unoptimised code lies in the order of its source, and each call has a frame.
 _FLAGS = ("-O0", "-fno-omit-frame-pointer")
 _FOR_GCC = ("-fsanitize-coverage=trace-pc", "--param=tsan-distinguish-volatile=1")
 _FOR_CLANG = ("-fsanitize-coverage=trace-pc,no-prune", "-mllvm", "-tsan-distinguish-volatile")
 
 
-def built_for_lockstep(text: str, build: Callable[[Sequence[str]], Path]) -> Path | None:
-    """`build` makes a watched library, with more flags. None, if `text` needs no lockstep."""
+def built_for_lockstep(text: str, build: Callable[[str, Sequence[str]], Path]) -> Path | None:
+    """`build` makes a watched library of a text, with more flags. None, if that is not needed."""
     own = _users_part(text)
     asks_for_lanes = _ASKS_FOR_LANES.search(own)
     if not asks_for_lanes and not _VOLATILE.search(own):
         return None
     is_clang = "__clang__" in native_macros(cxx_command())
-    library = build([*_FLAGS, *(_FOR_CLANG if is_clang else _FOR_GCC)])
+    tested = _NO_TEST.sub(rf"\1\2{_ALWAYS}", text)
+    library = build(tested, [*_FLAGS, *(_FOR_CLANG if is_clang else _FOR_GCC)])
     # Often the word only qualifies the target of an atomic, or an array that is read.
     return library if asks_for_lanes or b"volatile_write" in library.read_bytes() else None
 
