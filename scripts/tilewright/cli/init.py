@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from tilewright.cli.inspect import Define, Include, macros
+from tilewright.cli.inspect import Database, Define, Include, macros
 
 
 def init(
-    file: Annotated[Path, typer.Argument(help="A .cu or .cl file, or a T1 .json file.")],
+    file: Annotated[Path, typer.Argument(help="A file with kernels, or a T1 .json file.")],
     include: Include = None,
     define: Define = None,
+    database: Database = None,
 ) -> None:
     """Print a config for the kernels in FILE.
 
@@ -24,4 +25,4 @@ def init(
         return
     from tilewright.drafting.config_text import draft_config
 
-    print(draft_config(file, include or [], macros(define)), end="")
+    print(draft_config(file, include or [], macros(define), database), end="")

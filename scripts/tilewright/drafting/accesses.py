@@ -5,6 +5,7 @@ the check of the original then tests. It is not a basis for transforming code.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tilewright.analysis.effects import assigned, variables_in
@@ -64,7 +65,11 @@ class Unknown:
     at_least: tuple[Polynomial, ...] = ()
     at_most: tuple[Polynomial, ...] = ()
     quotient: tuple[Polynomial, Polynomial] | None = None
-    is_counter: bool = False
+    step: Polynomial | None = None  # of a loop's counter
+
+    @property
+    def is_counter(self) -> bool:
+        return self.step is not None
 
 
 def launch_atom(name: str, axis: int) -> Expr:
@@ -78,7 +83,9 @@ def is_of_launch(value: Polynomial) -> bool:
 
 
 class Accesses:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, ceilings: Mapping[str, Polynomial] | None = None) -> None:
+        """The integers in an array that has one of the `ceilings` lie from 0 to just below it."""
+        self._ceilings = ceilings or {}
         self.found: list[Access] = []
         self.unknowns: dict[Expr, Unknown] = {}  # in the order of their definition
         self.block_sizes: dict[int, int] = {}  # by axis, from `blockIdx.x * 16 + threadIdx.x`
@@ -147,9 +154,9 @@ class Accesses:
                 if not set(step.atoms).isdisjoint(self._values[name].atoms):
                     continue
                 if is_at_least(step, 0):
-                    self._values[name] = self._new(Unknown((first[name],), is_counter=True))
+                    self._values[name] = self._new(Unknown((first[name],), step=step))
                 elif is_at_least(-step, 0):
-                    self._values[name] = self._new(Unknown((), (first[name],), is_counter=True))
+                    self._values[name] = self._new(Unknown((), (first[name],), step=step))
         tested = (self._values[name] for name in variables_in(loop.condition) & counts.keys())
         if not any(self.unknowns[atom].is_counter for value in tested for atom in value.atoms):
             self.uncounted.append(loop)
@@ -205,6 +212,8 @@ class Accesses:
                 return self._value(operand)
             case Load() if expr.type.is_integer and expr.type.size == 1 and not expr.type.is_signed:
                 return self._new(Unknown((ZERO,), (Polynomial.of(255),)))
+            case Load() if expr.array in self._ceilings:
+                return self._new(Unknown((ZERO,), (self._ceilings[expr.array] - 1,)))
             case Unary("-", operand):
                 return self._value(operand) * -1
             case Binary(op, left, right) if is_integer(expr):

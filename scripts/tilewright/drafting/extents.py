@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from math import prod
 
-from tilewright.analysis.indices.polynomial import ZERO, Polynomial, label
+from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial, label
 from tilewright.analysis.indices.subscripts import steps_in
 from tilewright.config.entries import MAX_ELEMENTS
 from tilewright.drafting.accesses import Accesses, is_of_launch, launch_atom
@@ -28,7 +28,7 @@ class Extents:
     ) -> None:
         self._kernel, self._declared = kernel, declared or {}
         self.accesses = Accesses(kernel)
-        self._bounds = Bounds(self.accesses.unknowns)
+        self.bounds = Bounds(self.accesses.unknowns)
         used = [e.axis for e in expressions(kernel.body) if isinstance(e, LaunchValue)]
         self.axes = range(max(used, default=0) + 1)
         self._has_launch = bool(used)
@@ -74,7 +74,7 @@ class Extents:
         counters = {n for n, u in unknowns if u.is_counter and index in u.at_least}
         all_guards = dict.fromkeys(access.guards for access in self.accesses.found)
         found = (
-            self._bounds.highest(value, guards)
+            self.bounds.highest(value, guards)
             for guards in all_guards
             for value in [
                 index,
@@ -121,22 +121,58 @@ class Extents:
     @cached_property
     def shapes(self) -> dict[str, tuple[str, ...]]:
         """In elements of the declared type. An array whose extent is not known is left out."""
+        found = {name: tuple(map(self._text, shape)) for name, shape in self.inferred.items()}
+        return found | {name: tuple(map(str, shape)) for name, shape in self._declared.items()}
+
+    @cached_property
+    def inferred(self) -> dict[str, Shape]:
+        """From the accesses alone, in terms of the sizes and the launch."""
         found = {p.name: self._shape(p) for p in self._kernel.parameters if p.is_array}
         known = {name: shape for name, shape in found.items() if shape}
         peers = defaultdict(list)
         for shape in known.values():
             peers[_without_border(shape)].append(shape[0])
         longest = {kind: greatest(lengths) for kind, lengths in peers.items()}
+        return {name: _like_its_peers(shape, longest) for name, shape in known.items()}
+
+    @cached_property
+    def highest(self) -> dict[str, list[Polynomial | None]]:
+        """By array, the greatest index of each access, where that is known."""
         return {
-            name: tuple(map(self._text, _like_its_peers(shape, longest)))
-            for name, shape in known.items()
-        } | {name: tuple(map(str, shape)) for name, shape in self._declared.items()}
+            array: [self.bounds.highest(it.index, it.guards) for it in dict.fromkeys(accesses)]
+            for array, accesses in list(self.accesses.by_array.items())
+        }
+
+    def surely_reached(self, array: str) -> list[Polynomial]:
+        """Those of `highest` that are no mere bounds: no quotient or long step leads to them."""
+
+        def is_exact(value: Polynomial) -> bool:
+            unknowns = (self.accesses.unknowns.get(atom) for atom in value.moving)
+            return all(it.step == ONE and all(map(is_exact, it.at_least)) for it in unknowns if it)
+
+        accesses = dict.fromkeys(self.accesses.by_array[array])
+        pairs = zip(accesses, self.highest.get(array, ()), strict=True)
+        return [highest for access, highest in pairs if highest and is_exact(access.index)]
+
+    @cached_property
+    def loop_nests(self) -> list[list[tuple[Polynomial, Polynomial]]]:
+        """The counted loops around each access: how far each counter rises, and by what step."""
+        nests = []
+        for guards in dict.fromkeys(access.guards for access in self.accesses.found):
+            nest = []
+            for atom in dict.fromkeys(atom for guard in guards for atom in guard.moving):
+                unknown = self.accesses.unknowns.get(atom)
+                if unknown and unknown.step and unknown.at_least and not unknown.step.moving:
+                    rise = self.bounds.highest(Polynomial.of(atom) - unknown.at_least[0], guards)
+                    nest += [(rise, unknown.step)] if rise else []
+            nests.append(nest)
+        return nests
 
     def _shape(self, array: Parameter) -> Shape | None:
         accesses = list(dict.fromkeys(self.accesses.by_array[array.name]))
         if not accesses:
             return (Polynomial.of(1),)
-        highest = [self._bounds.highest(access.index, access.guards) for access in accesses]
+        highest = self.highest[array.name]
         known = [index for index in highest if index is not None]
         last = greatest(known) if len(known) == len(highest) else None
         if last is None or not is_at_least(last, 0):

@@ -27,7 +27,6 @@ class Finding:
     name: str
     position: Position
     outcome: Outcome
-    include: tuple[Path, ...] = ()  # the folders that it was compiled with
     missing_headers: tuple[str, ...] = ()  # of any kind
 
 
@@ -49,7 +48,7 @@ def find_kernels(
         if _is_template(node) or namesakes[name] > 1
     }
     outcomes = _first_accepted(source, candidates)
-    context = tuple(include), source.errors.missing_headers
+    missing = source.errors.missing_headers
     findings = []
     for name, node in kernels:
         if node not in candidates:
@@ -60,9 +59,9 @@ def find_kernels(
             outcome = _without_arguments(source, name, node, instances.get(definition_of(node), []))
         else:
             outcome = outcomes[node]
-        findings.append(Finding(path, name, node.position, outcome, *context))
+        findings.append(Finding(path, name, node.position, outcome, missing))
     unseen = unseen_kernels(source, files, include, define)
-    return findings + [Finding(path, *it, *context) for it in unseen]
+    return findings + [Finding(path, *it, missing) for it in unseen]
 
 
 def _is_template(kernel: Node) -> bool:
