@@ -194,3 +194,9 @@ def test_a_file_is_built_a_few_times_however_many_kernels_it_has(tmp_path, monke
     monkeypatch.setattr(buildable, "_check_syntax", lambda text: texts.append(text) or check(text))
     found = discovery.kernels_of(tmp_path / name, [], {})
     assert [it.stage for it in found] == [attempts.Stage.ACCEPTED] * 12 and len(texts) == 2
+
+
+def test_a_kernel_is_built_with_the_standard_library(tmp_path):
+    kernel = "__global__ void k(int* a) { a[0] = std::numeric_limits<int>::max(); }"
+    write(tmp_path, {"k.cu": f"#include <limits>\n{kernel}"})
+    assert listed(tmp_path)["k"]["reason"] == ""

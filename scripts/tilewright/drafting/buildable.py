@@ -16,6 +16,7 @@ from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.parse import Parsed
 from tilewright.frontend.refusal import refusal
 from tilewright.preprocessor.sources import language_of
+from tilewright.preprocessor.standard import library_folders
 from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Timeout
 from tilewright.workers.time_limits import run_within
@@ -102,6 +103,7 @@ def _check_syntax(text: str) -> None:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", errors="surrogateescape") as file:
         print(text, file=file, flush=True)
         command = [*cxx_command(), *KERNEL_FLAGS, "-fsyntax-only", "-x", "c++", file.name]
+        command += [f"-isystem{it}" for it in library_folders()] if "<cuda/" in text else []
         try:
             status, log = run_within(command, COMPILE_SECONDS, {"LC_ALL": "C"})
         except Timeout as error:
