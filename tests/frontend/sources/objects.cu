@@ -12,7 +12,11 @@ struct Either {
     template <int n> __device__ int scaled(int v) { return n * v; }
     template <class... T> __device__ int all(T... v) { (++v, ...); return scaled<3>(second); }
 };
-struct Steps { int count, sizes[3]; };
+struct Steps {
+    int count, sizes[3];
+    __device__ const int* begin() const { return sizes + 1; }
+    __device__ const int* end() const { return sizes + count; }
+};
 __device__ constexpr Steps steps = {3, {4, 5, 6}};
 __device__ int twice(int v) { return 2 * v; }
 template <class F> __device__ int applied(F function, int v) { return (*function)(v); }
@@ -41,6 +45,7 @@ KERNEL {
     if (p > 0) next = a + i;
     int total = 0;
     while (next) total += *next, next = next < a + i + 2 ? next + 1 : nullptr;
+    for (int size : steps) total = 3 * total + size;
     INT total;
 
     __shared__ float ping[32], pong[32];

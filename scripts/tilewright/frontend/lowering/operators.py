@@ -101,7 +101,7 @@ def _apply(
     context: Context, op: str, left: Value, right: Value, source: DataType, result: DataType
 ) -> Value:
     if isinstance(source, PointerTo):
-        return _on_pointers(op, left, right, source)
+        return on_pointers(op, left, right, source)
     if isinstance(result, VectorOf):
         lanes = zip(lanes_of(context, left, result), lanes_of(context, right, result), strict=True)
         bits = 8 * result.element.size
@@ -134,7 +134,7 @@ def _on_numbers(context: Context, op: str, left: Expr, right: Expr, bits: int) -
     return context.contraction.applied(context.open_nodes[-1], binary(op, left, right))
 
 
-def _on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value:
+def on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value:
     if not isinstance(left, Pointer):
         left, right = right, left
     assert isinstance(left, Pointer)

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
-from tilewright.frontend.lowering import calls, exits, operators
+from tilewright.frontend.lowering import calls, exits, operators, ranges
 from tilewright.frontend.lowering.arithmetic import binary, unary
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.lowering.conversions import condition, evaluated
 from tilewright.frontend.memory import places, pointers, variables
 from tilewright.frontend.memory.values import number
 from tilewright.frontend.refusal import Unsupported
-from tilewright.frontend.syntax.datatypes import ArrayOf, Void, is_reference
+from tilewright.frontend.syntax.datatypes import Void, is_reference
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import FALSE, TRUE, Assign, Atomic, Body, Const, Expr, If, Scalar, While
 
@@ -47,7 +47,7 @@ def run(context: Context, node: Node) -> None:
                 calls.set_result(context, operand)
             exits.leave(context, node.kind.removesuffix("_STMT").lower())
         case "UNEXPOSED_DECL" if node.name.startswith("["):
-            variables.declare_bindings(context, node)
+            ranges.declare_bindings(context, node)
         case _ if not node.is_declaration:  # types and `using` do nothing at run time
             fallback = f"this kind of statement ({node.kind.lower().replace('_', ' ')})"
             raise Unsupported(*_CONSTRUCTS.get(node.kind, (fallback, "")))
@@ -154,10 +154,8 @@ def _repeats(context: Context, test: Node) -> Expr:
 
 def _range_loop(context: Context, node: Node) -> None:
     variable, source, body = node.children
-    if not isinstance(source.type, ArrayOf):
-        raise Unsupported("a range-based `for` over anything but an array", "Loop over an index.")
-    start = places.address_of(places.pinned(context, context.place(source), variable.name))
-    index, element = context.assigned("index", Const(0, Scalar.I32)), source.type.element
+    start, count, element = ranges.elements_of(context, source, variable.name)
+    index = context.assigned("index", Const(0, Scalar.I32))
     if variable.type != element and not isinstance(element, Scalar):
         raise Unsupported("a range-based `for` that converts structs")
     with exits.scope(context, "break"):
@@ -169,7 +167,7 @@ def _range_loop(context: Context, node: Node) -> None:
             with exits.scope(context, "continue"):
                 context.run(body)
             context.emit(Assign(index, binary("+", index, 1)))
-        context.emit(While(binary("<", index, source.type.count), tuple(iteration)))
+        context.emit(While(binary("<", index, count), tuple(iteration)))
 
 
 def _break_unless(context: Context, holds: Expr) -> None:

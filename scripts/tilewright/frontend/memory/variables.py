@@ -1,7 +1,6 @@
 """Declares and finds variables: locals, references, shared arrays and constant tables."""
 
 from dataclasses import replace
-from typing import Any
 
 from tilewright.frontend.lowering import initialisers
 from tilewright.frontend.lowering.arithmetic import ZERO_OFFSET, binary, constant, wide
@@ -55,33 +54,6 @@ def declare(context: Context, declaration: Node) -> None:
     else:
         place = bound(context, declaration, converted(context, context.value(source), data))
     context.frame.places[declaration] = place
-
-
-def declare_bindings(context: Context, declaration: Node) -> None:
-    """`auto [a, b] = value`, where those are the value's elements or its own members."""
-    source, data = declaration.operands[-1], declaration.type
-    names = [child for child in declaration.children if child.kind == "UNEXPOSED_DECL"]
-    kinds = ArrayOf | Struct if is_reference(declaration.cursor.type) else Struct
-    parts = data.members if isinstance(data, kinds) else ()
-    is_plain = len(parts) == len(names) and all(m.name and not m.is_reference for m in parts)
-    unit = declaration.cursor.translation_unit
-    if "makes_tuples" not in vars(unit):
-        unit.makes_tuples = _makes_tuples(unit.cursor)
-    if not is_plain or unit.makes_tuples:
-        raise Unsupported("this structured binding", "Name the members one by one.")
-    if is_reference(declaration.cursor.type):
-        whole = places.pinned(context, context.place(source), "parts")
-    else:
-        whole = places.holding(context, "parts", data, context.value(source))
-    context.frame.places |= zip(names, places.parts_of(whole), strict=True)
-
-
-def _makes_tuples(scope: Any) -> bool:
-    """Whether the user has told C++ to take some struct apart with `get`."""
-    own = (it for it in scope.get_children() if not it.location.is_in_system_header)
-    return any(
-        it.spelling == "tuple_size" or (it.spelling == "std" and _makes_tuples(it)) for it in own
-    )
 
 
 def bound(context: Context, declaration: Node, value: Value) -> Place:
