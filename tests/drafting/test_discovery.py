@@ -38,7 +38,7 @@ def test_each_program_is_compiled_once_and_host_files_not_at_all(tmp_path, monke
         {
             "main.cpp": 'typedef double Real;\n#include "parts/scale.inl"\n#include "fill.h"',
             "other.cu": '#include "fill.h"',
-            "parts/scale.inl": SCALE,
+            "parts/scale.inl": SCALE + "template <int N> __global__ void idle() {}",
             "fill.h": '#include "marks.h"\nENTRY void fill(int* a) { a[0] = 1; }',
             "marks.h": "#define ENTRY __global__",
             "host.cxx": '__global__ void fill(int*);\nauto text = "__global__ void no() {}";',
@@ -47,7 +47,8 @@ def test_each_program_is_compiled_once_and_host_files_not_at_all(tmp_path, monke
     compiled, real = [], attempts.find_kernels
     monkeypatch.setattr(attempts, "find_kernels", lambda *it: compiled.append(it[0]) or real(*it))
     found = discovery.Search([tmp_path], [], {}, None, description.as_object).kernels(cores=0)
-    sources = {it.description["kernel"]: it.description["source"] for it in found}
+    sources = {it.description["kernel"]: it.description.get("source") for it in found}
+    assert sources.pop("idle") is None
     assert sources == {"fill": str(tmp_path / "other.cu"), "scale": str(tmp_path / "main.cpp")}
     assert sorted(file.name for file in compiled) == ["main.cpp", "other.cu"]
 

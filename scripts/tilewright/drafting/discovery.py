@@ -23,6 +23,7 @@ from tilewright.drafting.flags.project import files_under
 from tilewright.drafting.source_files import SourceFiles, is_source, sources_beside
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding
+from tilewright.frontend.parse import NoSuchInstance
 from tilewright.frontend.unseen import written_kernels
 from tilewright.workers.cores import granted_cores
 
@@ -42,6 +43,7 @@ class _Task:
 class Listed(Generic[T]):
     stage: Stage
     is_included: bool  # which is how its program compiles it
+    lacks_launch: bool  # a template's, which its file alone can't have if an includer doesn't
     description: T
 
 
@@ -82,9 +84,7 @@ class Search(Generic[T]):
                     old = kernels.setdefault(key, new)
                     if (new.stage, new.is_included) > (old.stage, old.is_included):
                         kernels[key] = new
-            unsettled = {key[0] for key, it in kernels.items() if it.stage < Stage.UNSUPPORTED}
-            for file in {key[0] for key in kernels} - unsettled:
-                turns.pop(file, None)
+            _end_vain_turns(turns, kernels)
         order = {file: number for number, file in enumerate(self._holders)}
         return [
             kernels[key] for key in sorted(kernels, key=lambda it: order.get(it[0], len(order)))
@@ -189,7 +189,22 @@ class Search(Generic[T]):
         except Exception as error:
             attempt = attempt.refused(internal_error(error, finding.position))
             description = self._describe(attempt)
-        return Listed(attempt.stage, str(finding.source) != finding.position.file, description)
+        is_included = str(finding.source) != finding.position.file
+        lacks_launch = isinstance(attempt.finding.outcome, NoSuchInstance)
+        return Listed(attempt.stage, is_included, lacks_launch, description)
+
+
+def _end_vain_turns(
+    turns: dict[Path, Iterator[Path]], kernels: Mapping[KernelKey, Listed[Any]]
+) -> None:
+    unsettled = defaultdict[Path, list[Listed[Any]]](list)
+    for (file, _, _), kernel in kernels.items():
+        unsettled[file] += [kernel] * (kernel.stage < Stage.UNSUPPORTED)
+    for file in unsettled.keys() & turns.keys():
+        if not unsettled[file]:
+            del turns[file]
+        elif all(kernel.lacks_launch for kernel in unsettled[file]):
+            turns[file] = iter([source for source in turns[file] if source.resolve() != file])
 
 
 _searches: list[Search[Any]] = []  # a worker's, which it inherits as it can't be pickled
