@@ -70,7 +70,7 @@ def test_opencl_is_refused_with_its_place_and_name(before, body, cause):
 
 
 def test_arguments_that_a_config_cannot_give():
-    assert "image2d_t" in refused("__kernel void k(read_only image2d_t i) {}", "opencl").cause
+    assert "image1d_t" in refused("__kernel void k(read_only image1d_t i) {}", "opencl").cause
     assert "holds pointers" in refused("__global__ void k(float** rows) {}").cause
 
 

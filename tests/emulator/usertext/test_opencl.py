@@ -193,3 +193,36 @@ def test_wide_and_padded_vectors_as_arguments_and_in_local_memory():
         launch={"grid": [2], "block": [16], "shared_bytes": 256},
         arrays={"in": {"shape": [32]}, "out": {"shape": [32]}},
     )
+
+
+IMAGES = """
+const sampler_t EDGE = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+float4 at(read_only image2d_t image, sampler_t how, float2 p) { return read_imagef(image, how, p); }
+kernel void k(read_only image2d_t in, __read_only image3d_t cube, write_only image2d_t out,
+              sampler_t given, global const float2* places) {
+    const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
+    int2 own = (int2)(get_global_id(0), get_global_id(1));
+    float2 p = places[own.x + 8 * own.y];
+    float4 sum = at(in, given, p) + read_imagef(in, border, p * get_image_width(in));
+    sum += read_imagef(in, EDGE, own - 2);
+    sum += convert_float4(read_imagei(cube, (int4)(own & 1, 1, 0)));
+    write_imagef(out, own, sum + get_image_dim(cube).z);
+}
+"""
+
+
+def test_images_are_sampled_alike_by_the_original_and_by_generated_code():
+    sizes = {"in_width": 4, "in_height": 3, "out_width": 7, "out_height": 8, "given": 0x27}
+    assert_agrees(
+        IMAGES,
+        language="opencl",
+        target="cuda:sm_80",
+        scalars=sizes | dict.fromkeys(("cube_width", "cube_height", "cube_depth"), 2),
+        launch={"grid": [1], "block": [8, 8]},
+        arrays={
+            "in_texels": {"shape": [3, 4]},
+            "cube_texels": {"shape": [2, 2, 2], "range": [0, 9]},
+            "out_texels": {"shape": [8, 7]},
+            "places": {"shape": [64], "range": [-2, 2]},
+        },
+    )

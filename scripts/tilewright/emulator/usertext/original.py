@@ -22,7 +22,7 @@ from tilewright.preprocessor.provided import implied_headers
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
 
 _PREPARED = "// The user's kernel, prepared by Tilewright to compile on its own.\n"
-_OF_OPENCL = ("opencl_compat.h", "opencl_vectors.h", "opencl_memory.h")
+_OF_OPENCL = ("opencl_compat.h", "opencl_vectors.h", "opencl_memory.h", "opencl_images.h")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from tilewright.frontend.builtins import geometry, opencl_memory, opencl_numbers
+from tilewright.frontend.builtins import geometry, images, opencl_memory, opencl_numbers
 from tilewright.frontend.builtins.call import Call, by_lane
 from tilewright.frontend.builtins.rounding import rounded
 from tilewright.frontend.lowering import conversions
@@ -133,6 +133,7 @@ def _any_or_all(call: Call) -> Value:
 
 
 BY_PATTERN: dict[str, Callable[[Call], Value]] = {
+    **images.BY_PATTERN,
     **opencl_memory.BY_PATTERN,
     **opencl_numbers.BY_PATTERN,
     r"barrier|wait_group_events": _barrier,

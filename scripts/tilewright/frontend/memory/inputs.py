@@ -127,7 +127,7 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
             _by_value(context, given, member_path(path, m), m.type, at + m.offset)
             for m in data.members
         ]
-        if isinstance(data, Struct) and data.name in ("tw_Texture", "tw_Surface"):
+        if isinstance(data, Struct) and data.name in ("tw_Texture", "tw_Surface", "tw_Image"):
             given.leaves[first].is_texture = True
         return Parts(tuple(parts), data)
     is_whole_argument = path == given.slot.name
@@ -136,7 +136,8 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
         given.leaves.append(Leaf(name, path, data, at))
         place = Fixed(Var(name, data), data)
     elif isinstance(data, PointerTo):
-        array = _array(context, name, path, _pointee(data), is_read_only(data.clang_pointee))
+        is_const = data.clang_pointee is not None and is_read_only(data.clang_pointee)
+        array = _array(context, name, path, _pointee(data), is_const)
         array.may_be_null = True
         given.leaves.append(Leaf(name, path, array, at))
         place = Fixed(Pointer(array), data)

@@ -107,6 +107,7 @@ SCALARS = {
     "FLOAT": Scalar.F32,
     "HALF": Scalar.F16,
     "OCLEVENT": Scalar.I32,  # Its copy is made at once, so it holds nothing.
+    "OCLSAMPLER": Scalar.U32,
     "DOUBLE": Scalar.F64,
     "FLOAT16": Scalar.F16,
 }
@@ -133,6 +134,8 @@ def datatype(clang_type: Any) -> DataType:
             return SCALARS[kind]
         case "UNEXPOSED" | "BFLOAT16" if canonical.spelling.endswith("__bf16"):
             return Scalar.BF16
+        case "OCLIMAGE2DRO" | "OCLIMAGE2DWO" | "OCLIMAGE3DRO" | "OCLIMAGE3DWO" as kind:
+            return _image(canonical, axes=2 if "2D" in kind else 3)
         case "VOID":
             return Void()
         case "POINTER" | "NULLPTR":
@@ -158,6 +161,12 @@ def datatype(clang_type: Any) -> DataType:
             return PointerTo(None)
     instead = _INSTEAD.get(canonical.kind.name, "")
     raise Unsupported(f"the type `{clang_type.spelling}`", instead and f"Use {instead}.")
+
+
+def _image(clang_type: Any, axes: int) -> Struct:
+    names = ("width", "height", "depth")[:axes]
+    sizes = (Member(name, Scalar.I32, 8 + 4 * axis) for axis, name in enumerate(names))
+    return Struct("tw_Image", (Member("texels", PointerTo(None), 0), *sizes), 8 * axes, clang_type)
 
 
 def innermost(data: DataType) -> DataType:

@@ -42,6 +42,8 @@ def keep_only_kernel(editor: Editor, declared: list[Node], entry: str) -> list[N
     pending = [p for p in parts if any(_is_function(node, wanted) for node in p.nodes)]
     for part in pending:
         editor.put_before(part.first, "__global__ ")
+    # Clang's tree doesn't show where a global sampler is used.
+    pending += [p for p in parts if kind_of(p.nodes[-1].cursor.type) == "OCLSAMPLER"]
     reached = {part.first for part in pending}
     while pending:
         uses = (use for node in pending.pop().nodes for use in node.descendants())

@@ -37,6 +37,8 @@ class Expressions:
     def revise(self, node: Node, parent: Node) -> list[Node]:
         """Returns the children that are still in the text."""
         editor, data = self.editor, node.cursor.type
+        if kind_of(data) == "OCLSAMPLER":  # For a global one, clang gives its initialiser.
+            return []
         if is_update(node):
             self._assigned.add(node.operands[0].without_parentheses)
         if (
@@ -154,7 +156,8 @@ class Expressions:
             self.editor.new[place] = _built_in(callee.name, node)
         if is_built_in or callee.has("UNEXPOSED_ATTR"):
             for argument in node.arguments:
-                if types.scalar_in(argument.cursor.type) and not is_vector(argument.cursor.type):
+                data = argument.cursor.type
+                if types.scalar_in(data) and kind_of(data) not in ("EXTVECTOR", "OCLSAMPLER"):
                     self._cast(argument)
 
 
@@ -177,6 +180,9 @@ def _built_in(name: str, call: Node) -> str:
         return f"tw_cl::{found[1]}_half<{given}>"
     if name == "async_work_group_strided_copy":
         return f"tw_cl::{name}<{int(points_to_local_memory(call.arguments[0]))}>"
+    if found := re.fullmatch(r"(read|write)_image(f|i|ui)", name):
+        element = {"f": "float", "i": "int", "ui": "unsigned"}[found[2]]
+        return f"tw_cl::{found[1]}_image<{element}>"
     if name == "wait_group_events":
         return f"tw_cl_{name}"
     if name.endswith(("barrier", "fence")):

@@ -11,8 +11,9 @@ _ONLY_RESERVED_IN_CXX = (
     "assert threadIdx blockIdx blockDim gridDim warpSize"
 )
 _SPACES = ("global", "local", "private")
+_OTHERS = ("kernel", "read_only", "write_only")
 _SPELLINGS = {
-    **{prefix + word: "" for word in (*_SPACES, "kernel") for prefix in ("", "__")},
+    **{prefix + word: "" for word in (*_SPACES, *_OTHERS) for prefix in ("", "__")},
     **dict.fromkeys(("constant", "__constant", "__const"), "const"),
     **dict.fromkeys(("register", "auto"), ""),
     **dict.fromkeys(("typeof", "__typeof"), "__typeof__"),
