@@ -10,6 +10,7 @@ from tilewright.analysis.effects import (
     arrays_in,
     assigned,
     exposed,
+    is_ordered,
     surely_assigned,
     synchronises,
     target_of,
@@ -31,7 +32,6 @@ from tilewright.ir import (
     Binary,
     Body,
     Expr,
-    Fence,
     For,
     Print,
     Report,
@@ -58,7 +58,7 @@ def is_one_to_one(digits: Iterable[tuple[Polynomial | int, Polynomial | int]]) -
 
 def has_independent_trips(loop: For, facts: Facts) -> bool:
     """The caller answers for variables that are read after the loop."""
-    if loop.proceed != TRUE or _is_ordered(loop.body) or contains(loop.body, Print):
+    if loop.proceed != TRUE or is_ordered(loop.body) or contains(loop.body, Print):
         return False
     if exposed(loop.body) & assigned(loop.body).keys():
         return False
@@ -72,7 +72,7 @@ def has_independent_trips(loop: For, facts: Facts) -> bool:
 
 def dependence_between(first: Body, second: Body) -> str:
     """Something that keeps two pieces of code from trading places; empty if nothing does."""
-    if first and second and _is_ordered(first + second):
+    if first and second and is_ordered(first + second):
         return "a barrier or fence"
     if first and second and contains(first + second, Report):
         return "`printf` or `assert`"
@@ -87,7 +87,7 @@ def dependence_across(loop: For, at: int, facts: Facts) -> str:
     """Something that keeps the statements of `loop` before `at` and the rest from each having
     a loop of their own; empty if nothing does. The answer also holds for fusing such loops."""
     first, second = loop.body[:at], loop.body[at:]
-    if _is_ordered(loop.body):
+    if is_ordered(loop.body):
         return "a barrier or fence"
     if contains(loop.body, Report):
         return "`printf` or `assert`"
@@ -101,11 +101,6 @@ def dependence_across(loop: For, at: int, facts: Facts) -> str:
         if not _are_disjoint([access for access in everything if access.array == array], loop):
             return f"`{array}`"
     return ""
-
-
-def _is_ordered(body: Body) -> bool:
-    """Whether other work-items may rely on the order of this one's accesses."""
-    return synchronises(body) or contains(body, Fence)
 
 
 def _atomic_operations(group: list[Access]) -> set[str | None]:
