@@ -4,6 +4,7 @@ from tilewright.drafting.extents import Extents
 
 IDS = "int x = blockIdx.x * blockDim.x + threadIdx.x;"
 IDS_2D = IDS + "int y = threadIdx.y + blockDim.y * blockIdx.y;"
+RANK = "(threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x"
 
 
 def extents_of(body):
@@ -56,6 +57,7 @@ def test_shapes(body, shape):
         (IDS + "if (x > 0 && x < N - 1) a[x] = 0;", "threads", ["N"], (256,)),
         ("int x = blockIdx.x * 64 + threadIdx.x; if (x < N) a[x] = 0;", "threads", ["N"], (64,)),
         ("if (blockIdx.x < M) a[blockIdx.x] = 0;", "blocks", ["M"], (256,)),
+        (IDS + f"if (x < N) a[x] = {RANK};", "threads", ["N"], (256,)),
         (
             "__shared__ float t[4][32]; t[threadIdx.y][threadIdx.x] = 0;",
             "blocks",

@@ -59,8 +59,7 @@ class EntryText:
         self._indices = Indices(kernel, self._extents)
         self._read = read_arrays(kernel.body)
         self._updated = {it.array for it in statements(kernel.body) if isinstance(it, Atomic)}
-        if launch:
-            sizes = Sizes(kernel, self._extents, launch)
+        if launch and (sizes := Sizes(kernel, self._extents, launch)).is_launchable:
             self._outline = outline_of(sizes, self._indices, parsed.declared_shapes)
         else:
             self._outline = self._from_guards()

@@ -1,6 +1,6 @@
 """Infers the launch and the arrays' shapes from a kernel's accesses and guards."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -12,8 +12,17 @@ from tilewright.config.entries import MAX_ELEMENTS
 from tilewright.drafting.accesses import Accesses, is_of_launch, launch_atom
 from tilewright.drafting.bounds import Bounds
 from tilewright.drafting.large_sizes import greatest, is_at_least
-from tilewright.ir import MAX_THREADS_PER_BLOCK, Expr, Kernel, LaunchValue, Parameter, Space
-from tilewright.ir.walk import expressions
+from tilewright.ir import (
+    MAX_THREADS_PER_BLOCK,
+    Binary,
+    Cast,
+    Expr,
+    Kernel,
+    LaunchValue,
+    Parameter,
+    Space,
+)
+from tilewright.ir.walk import expressions, subexpressions
 
 _USUAL_BLOCKS = {1: (256,), 2: (16, 16), 3: (32, 4, 2)}
 
@@ -29,7 +38,7 @@ class Extents:
         self._kernel, self._declared = kernel, declared or {}
         self.accesses = Accesses(kernel)
         self.bounds = Bounds(self.accesses.unknowns)
-        used = [e.axis for e in expressions(kernel.body) if isinstance(e, LaunchValue)]
+        used = _axes_used(kernel)
         self.axes = range(max(used, default=0) + 1)
         self._has_launch = bool(used)
 
@@ -195,6 +204,27 @@ class Extents:
         in_strides = {atom for step in steps_in(a.index for a in found) for atom in step.atoms}
         in_guards = {atom for a in found for guard in a.guards for atom in guard.atoms}
         return set(map(label, in_grid | (in_strides - in_guards)))
+
+
+def _axes_used(kernel: Kernel) -> list[int]:
+    """A thread's rank, as in `threadIdx.y * blockDim.x + threadIdx.x`, suits a flat block too."""
+    uses = Counter[LaunchValue]()
+    for expr in expressions(kernel.body):
+        match expr:
+            case LaunchValue() if expr.name != "blockDim" or expr.axis == 0:
+                uses[expr] += 1
+            case Binary("+", Binary("*", rows, width), column) if _is_rank(width, column):
+                uses.subtract(
+                    it
+                    for it in subexpressions(rows)
+                    if isinstance(it, LaunchValue) and it.name == "threadIdx"
+                )
+    return [value.axis for value, count in uses.items() if count > 0]
+
+
+def _is_rank(width: Expr, column: Expr) -> bool:
+    values = [it.operand if isinstance(it, Cast) else it for it in (width, column)]
+    return values == [LaunchValue("blockDim", 0), LaunchValue("threadIdx", 0)]
 
 
 def _tile_widths(index: Polynomial, size: int) -> dict[int, int]:

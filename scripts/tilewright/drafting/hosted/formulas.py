@@ -11,6 +11,7 @@ as `sqrt(n)`, becomes its value at the examples.
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from math import gcd
 
 from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial, label
 from tilewright.frontend.host.terms import (
@@ -195,6 +196,12 @@ class Formulas:
             return left * factor if operator == "<<" else self._joined("/", left, factor)
         if operator == "/" and right != ZERO and left.divided(right)[1] == ZERO:
             return left.divided(right)[0]
+        if operator == "/" and not right.terms and right.constant > 0:
+            inner = self.compound(left)
+            if inner and inner.operator == "/" and not left.constant and not inner.right.terms:
+                return self._joined("/", inner.left, inner.right * right)
+            common = gcd(left.content, right.constant)
+            left, right = left // common, right // common
         return self._atom(Compound(operator, left, right), example)
 
     def _with_arguments(
@@ -241,8 +248,9 @@ class Formulas:
 
     def _named_compound(self, operator: str, left: Polynomial, right: Polynomial) -> Polynomial:
         found = self._joined(operator, left, right)
-        if self.compound(found) != Compound(operator, left, right):
+        if (made := self.compound(found)) is None or not label(found.atoms[0]).startswith("#"):
             return found
+        operator, left, right = made.operator, made.left, made.right
         if operator.isalpha():
             text = f"{operator}({self.spelt(left)}, {self.spelt(right)})"
         else:
@@ -252,7 +260,7 @@ class Formulas:
             )
         if len(text) > _LONGEST_PART:
             return Polynomial.of(found.example)
-        return self._named(Compound(operator, left, right), text, found.example)
+        return self._named(made, text, found.example)
 
     def _named(self, meaning: Meaning, text: str, example: int) -> Polynomial:
         atom = Size(text, Scalar.I64, Scalar.I64.limits, example, 1)

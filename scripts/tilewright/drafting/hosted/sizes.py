@@ -41,6 +41,13 @@ class Sizes:
         self.grid: list[Term] = []
         self.grid = [self._blocks(axis) for axis in range(3)]
 
+    @property
+    def is_launchable(self) -> bool:
+        """Otherwise the host code was misread, or comes here with other values."""
+        threads = self.value(product(self.block)) or 0
+        is_positive = all((self.value(it) or 0) > 0 for it in (*self.grid, *self.block))
+        return is_positive and threads <= MAX_THREADS_PER_BLOCK
+
     def given(self, parameter: Parameter) -> Term | Allocation | None:
         return self.launch.arguments.get(parameter.origin or parameter.name)
 

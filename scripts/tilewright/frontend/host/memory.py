@@ -204,6 +204,9 @@ def merged(condition: Term | None, then: Value, otherwise: Value) -> Value:
     """Where the condition doesn't decide, the value that says more about a usual run is taken."""
     if then is otherwise:
         return then
+    for code, other in ((then, otherwise), (otherwise, then)):  # as in `if (!loaded) return -1;`
+        if code == -1 and is_term(other) and value_of(other) is None:
+            return other
     if is_term(then) and is_term(otherwise) and condition is not None:
         overrides = {then, otherwise} & set(inputs_of(then, otherwise)) - set(inputs_of(condition))
         if not overrides:

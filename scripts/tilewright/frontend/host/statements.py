@@ -31,7 +31,7 @@ from tilewright.frontend.host.terms import (
     value_of,
     varying,
 )
-from tilewright.frontend.host.view import HostView, is_kernel
+from tilewright.frontend.host.view import HostView, is_for_host
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.tree import Node
 
@@ -57,8 +57,7 @@ def launches_in(
 
 def _starts(view: HostView) -> Iterator[Node]:
     yield from (it for it in view.functions if it.name == "main" and it.body)
-    for_host = [it for it in view.functions if it.body and not is_kernel(it)]
-    for_host = [it for it in for_host if it.has("CUDAHOST_ATTR") or not it.has("CUDADEVICE_ATTR")]
+    for_host = [it for it in view.functions if it.body and is_for_host(it)]
     calls = (it for function in for_host for it in function.descendants() if it.kind == "CALL_EXPR")
     called = {it.referenced.definition for it in calls if it.referenced}
     yield from sorted(for_host, key=called.__contains__)

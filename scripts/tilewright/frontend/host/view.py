@@ -9,13 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from clang import cindex
-
-from tilewright.diagnostics import KernelError
 from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
-from tilewright.preprocessor.isolation import ChildFailed, in_child
+from tilewright.preprocessor.isolation import in_child
 from tilewright.preprocessor.sources import read_limited
 from tilewright.preprocessor.translation import Request, translate
 
@@ -52,18 +49,25 @@ class HostView:
     def is_users(self, declaration: Node) -> bool:
         return declaration.position.file in self.texts
 
-    @cached_property
-    def errors(self) -> list[Any]:
-        """Clang's diagnostics, in the user's files."""
-        found = (it for it in self._translation.unit.diagnostics if it.severity >= _ERROR)
-        return [it for it in found if position_of(it.location).file in self.texts]
+    def _errors_in_host_code(self) -> Iterator[str]:
+        extents = (it.cursor.extent for it in self.functions if not is_for_host(it))
+        on_device = {
+            (str(it.start.file), line)
+            for it in extents
+            for line in range(it.start.line, it.end.line + 1)
+        }
+        for error in self._translation.unit.diagnostics:
+            at = position_of(error.location)
+            is_of_host = at.file in self.texts and (at.file, at.line) not in on_device
+            if error.severity >= _ERROR and is_of_host:
+                yield error.spelling
 
     def mended(self) -> "HostView | None":
         """Read again with a stand-in for each name that only a missing header declares.
 
         Clang drops a statement that has an error, and the whole body of a template's instance.
         """
-        found = (_UNDECLARED.match(error.spelling) for error in self.errors)
+        found = map(_UNDECLARED.match, self._errors_in_host_code())
         unknown = {it[2]: it[1] for it in found if it}
         text = "\n".join(self.texts.values())
         declared = set(re.findall(r"\b(?!return|else|case)\w+[\s*&]+(\w+)\s*[=;\[]", text))
@@ -82,14 +86,19 @@ def ask(
     include: Sequence[Path],
     define: Mapping[str, str],
 ) -> T | None:
-    """None if clang crashes on the host code, or takes too long."""
+    """None if that fails in any way, or takes too long: a kernel is worth trying all the same."""
     text = read_limited(path)
     request = Request(path, text, "cuda", include, define, with_host_code=True, is_isolated=True)
     try:
         return in_child(lambda: question(HostView(request)), _SECONDS)
-    except (ChildFailed, KernelError, cindex.TranslationUnitLoadError):
+    except Exception:
         return None
 
 
 def is_kernel(function: Node) -> bool:
     return function.has("CUDAGLOBAL_ATTR")
+
+
+def is_for_host(function: Node) -> bool:
+    is_for_device = is_kernel(function) or function.has("CUDADEVICE_ATTR")
+    return function.has("CUDAHOST_ATTR") or not is_for_device
