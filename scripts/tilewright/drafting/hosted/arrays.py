@@ -63,6 +63,7 @@ class Arrays:
         inferred = [sizes.term(it) for it in sizes.extents.inferred.get(array.name, ())]
         if self._offset(array) or not all((sizes.value(it) or 0) > 0 for it in inferred):
             inferred = []
+        is_tidy = bool(inferred) and not any(map(is_of_launch, sizes.extents.inferred[array.name]))
         inferred = inferred or [self._elements(array, sizes.whole_need(array.name))]
         length, count = sizes.allocated(array)[0], product(inferred)
         is_sound = count is not None and (sizes.value(count) or 0) >= self._least(array)
@@ -70,8 +71,7 @@ class Arrays:
             return inferred * is_sound
         if (sizes.value(length) or 0) < self._least(array):
             return inferred if is_sound else [self._elements(array, sizes.sure_need(array.name))]
-        follows_launch = any(map(is_of_launch, sizes.extents.inferred.get(array.name, ())))
-        is_alike = sizes.value(count) == sizes.value(length) and not follows_launch
+        is_alike = is_tidy and sizes.value(count) == sizes.value(length)
         is_more_general = is_open(count or 0) and not is_open(length)
         is_within = (sizes.value(count) or 0) <= (sizes.value(length) or 0)
         return inferred if is_sound and (is_alike or (is_more_general and is_within)) else [length]

@@ -63,7 +63,7 @@ def _with_launches(attempts: Sequence[Attempt]) -> list[Launched]:
             definition = finding.name.rpartition("::")[2], finding.position
             way = finding.source, flags.include, tuple(flags.define.items())
             alike[way][number] = definition, split(parsed.entry).arguments
-    best = {}
+    best: dict[int, HostLaunch] = {}
     for wanted in alike.values():
         launches = _launches(attempts[next(iter(wanted))], list(wanted.values()))
         best |= {n: min(launches[it], key=_faults) for n, it in wanted.items() if it in launches}

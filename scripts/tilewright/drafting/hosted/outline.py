@@ -68,7 +68,7 @@ def _shared_bytes(sizes: Sizes) -> Term | None:
     given = sizes.launch.shared_bytes
     buffer = next((it for it in sizes.kernel.buffers if it.size is None), None)
     if buffer is None or (given is not None and not sizes.is_arbitrary(given)):
-        return buffer and given
+        return given if buffer else None
     return apply("*", sizes.whole_need(buffer.name), buffer.type.size)
 
 

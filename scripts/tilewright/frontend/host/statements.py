@@ -5,7 +5,7 @@ for its first trip. That suits a draft that the user reads and that the check of
 tests. It is not a basis for transforming code.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -222,7 +222,7 @@ class _Walk(Calls):
             elif _builds_on(cell.value, mark):
                 self.memory.set(cell, None)
 
-    def _test(self, test: Node, first: Changes) -> None:
+    def _test(self, test: Node, first: Mapping[Cell, Value]) -> None:
         """`i < n` tells how far the counter goes."""
         is_bound = test.kind == "BINARY_OPERATOR" and test.operator in ("<", "<=", ">", ">=", "!=")
         if not is_bound:

@@ -46,8 +46,8 @@ def _quotient(a: Any, b: Any) -> Any:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{"min": min, "max": max, "abs": abs, "pow": math.pow, "sqrt": math.sqrt},
-    **{"exp": math.exp, "log": math.log, "log2": math.log2},
+    **{function.__name__: function for function in (min, max, abs)},
+    **{name: getattr(math, name) for name in ("pow", "sqrt", "exp", "log", "log2")},
     "ceil": lambda a: float(math.ceil(a)),
     "floor": lambda a: float(math.floor(a)),
     "round": lambda a: float(math.floor(a + 0.5)),
@@ -56,7 +56,9 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _quotient},
     **{"&": operator.and_, "|": operator.or_, "^": operator.xor, ">>": operator.rshift},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"==": operator.eq, "!=": operator.ne, "float": float, "int": int},
+    **{"==": operator.eq, "!=": operator.ne},
+    "float": float,
+    "int": int,
     "%": lambda a, b: a - _quotient(a, b) * b,
     "<<": lambda a, b: a << min(b, 65),
     "&&": lambda a, b: bool(a and b),

@@ -49,6 +49,10 @@ class HostView:
     def is_users(self, declaration: Node) -> bool:
         return declaration.position.file in self.texts
 
+    @cached_property
+    def _complaints(self) -> list[str]:
+        return list(self._errors_in_host_code())
+
     def _errors_in_host_code(self) -> Iterator[str]:
         extents = (it.cursor.extent for it in self.functions if not is_for_host(it))
         on_device = {
@@ -67,17 +71,25 @@ class HostView:
 
         Clang drops a statement that has an error, and the whole body of a template's instance.
         """
-        found = map(_UNDECLARED.match, self._errors_in_host_code())
+        found = map(_UNDECLARED.match, self._complaints)
         unknown = {it[2]: it[1] for it in found if it}
         text = "\n".join(self.texts.values())
         declared = set(re.findall(r"\b(?!return|else|case)\w+[\s*&]+(\w+)\s*[=;\[]", text))
+        types = set(re.findall(r"<\s*(\w+)\s*>", text))
+        types |= {name for name, complaint in unknown.items() if "type" in complaint}
+        called = set(re.findall(r"\b(\w+)\s*\(", text))
         stand_ins = {
-            name: "tw_Anything" if "type" in complaint else "tw_anything"
-            for name, complaint in unknown.items()
-            if name not in declared
+            name: "tw_Anything"
+            if name in types
+            else "tw_anything"
+            if name in called
+            else "tw_number"
+            for name in unknown.keys() - declared
         }
-        define = {**stand_ins, **self._request.define}
-        return HostView(replace(self._request, define=define)) if stand_ins else None
+        if not stand_ins:
+            return None
+        other = HostView(replace(self._request, define={**stand_ins, **self._request.define}))
+        return other if len(other._complaints) < len(self._complaints) else None
 
 
 def ask(

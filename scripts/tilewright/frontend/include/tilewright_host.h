@@ -7,8 +7,11 @@ struct tw_Anything {
     template <class... A> tw_Anything(A&&...);
     template <class T> operator T() const;
     template <class... A> int operator()(A&&...) const;
+    template <class T> bool operator==(const T&) const;
+    template <class T> bool operator!=(const T&) const;
 };
 extern tw_Anything tw_anything;
+extern int tw_number;
 
 #define TW_HANDLE(name) typedef struct tw_##name* cuda##name##_t, *hip##name##_t;
 TW_HANDLE(Event) TW_HANDLE(Graph) TW_HANDLE(GraphExec) TW_HANDLE(GraphNode) TW_HANDLE(MemPool)
@@ -99,6 +102,7 @@ TW_HOST_VECTORS(float, float) TW_HOST_VECTORS(double, double)
 namespace thrust {
 template <class T> struct device_ptr {
     device_ptr(T* = nullptr);
+    template <class Other> device_ptr(device_ptr<Other>);
     T* get() const;
     T& operator[](ptrdiff_t) const;
     T& operator*() const;
@@ -131,4 +135,6 @@ constexpr int device = 0, host = 0;
 TW_ALGORITHM(copy) TW_ALGORITHM(fill) TW_ALGORITHM(sequence) TW_ALGORITHM(generate)
 TW_ALGORITHM(sort) TW_ALGORITHM(sort_by_key) TW_ALGORITHM(reduce) TW_ALGORITHM(transform)
 TW_ALGORITHM(inclusive_scan) TW_ALGORITHM(exclusive_scan) TW_ALGORITHM(transform_reduce)
+TW_ALGORITHM(unique) TW_ALGORITHM(unique_by_key) TW_ALGORITHM(reduce_by_key) TW_ALGORITHM(for_each)
+TW_ALGORITHM(count) TW_ALGORITHM(count_if) TW_ALGORITHM(copy_if) TW_ALGORITHM(inner_product)
 }  // namespace thrust
