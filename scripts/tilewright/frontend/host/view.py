@@ -18,7 +18,7 @@ from tilewright.preprocessor.translation import Request, translate
 
 T = TypeVar("T")
 
-_SECONDS = 20  # of processor time, for two readings and the question
+_SECONDS = 20  # of processor time, for the readings and the question
 _ERROR = 3
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL")
 _UNDECLARED = re.compile(r"(use of undeclared identifier|unknown type name) '(\w+)'")
@@ -66,10 +66,11 @@ class HostView:
             if error.severity >= _ERROR and is_of_host:
                 yield error.spelling
 
-    def mended(self) -> "HostView | None":
+    def mended(self, rounds: int = 2) -> "HostView | None":
         """Read again with a stand-in for each name that only a missing header declares.
 
         Clang drops a statement that has an error, and the whole body of a template's instance.
+        An unknown type hides the errors in its uses, which a second round then finds.
         """
         found = map(_UNDECLARED.match, self._complaints)
         unknown = {it[2]: it[1] for it in found if it}
@@ -89,7 +90,8 @@ class HostView:
         if not stand_ins:
             return None
         other = HostView(replace(self._request, define={**stand_ins, **self._request.define}))
-        return other if len(other._complaints) < len(self._complaints) else None
+        other = (other.mended(rounds - 1) if rounds > 1 else None) or other
+        return other if len(other._complaints) <= len(self._complaints) else None
 
 
 def ask(
