@@ -30,7 +30,7 @@ def entries(config):
 
 def meaning(entry, **changed):
     """The grid, the block, and each array's number of elements."""
-    names = entry["scalars"] | changed
+    names = entry.get("scalars", {}) | changed
 
     def values(texts):
         return [evaluate_integer(str(text), names) for text in texts]
@@ -56,6 +56,7 @@ def meaning(entry, **changed):
         ("plane", {"field_width": 33, "field_height": 4}, ([2, 1], [32, 4], {"field_cells": 165})),
         ("sums", {"n": 65}, ([2], [64], {"x": 65, "partial": 2})),
         ("overrun", {}, ([32], [32], {"x": 1005})),
+        ("layers", {}, ([5], [32], {"x": 640})),
         ("listed", {"n": 7}, ([3], [32], {"x": 7})),
         ("wrapped", {"n": 97}, ([2], [96], {"x": 97})),
     ],
@@ -96,4 +97,4 @@ def test_the_launch_may_be_in_a_file_that_includes_this_one(tmp_path):
     )
     entry = yaml.safe_load(draft_config(tmp_path / "k.cuh", [], {}))["kernels"]["k"]
     assert Path(entry["source"]).name == "main.cu"
-    assert meaning(entry | {"scalars": {}}) == ([1], [48], {"x": 100})
+    assert meaning(entry) == ([1], [48], {"x": 100})

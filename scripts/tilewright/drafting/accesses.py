@@ -83,9 +83,14 @@ def is_of_launch(value: Polynomial) -> bool:
 
 
 class Accesses:
-    def __init__(self, kernel: Kernel, ceilings: Mapping[str, Polynomial] | None = None) -> None:
-        """The integers in an array that has one of the `ceilings` lie from 0 to just below it."""
-        self._ceilings = ceilings or {}
+    def __init__(
+        self,
+        kernel: Kernel,
+        block: Mapping[int, int] | None = None,
+        ceilings: Mapping[str, Polynomial] | None = None,
+    ) -> None:
+        """`block` has the widths that are known. An array's integers lie below its ceiling."""
+        self.block, self._ceilings = block or {}, ceilings or {}
         self.found: list[Access] = []
         self.unknowns: dict[Expr, Unknown] = {}  # in the order of their definition
         self.block_sizes: dict[int, int] = {}  # by axis, from `blockIdx.x * 16 + threadIdx.x`
@@ -252,6 +257,7 @@ class Accesses:
             thread, block = launch_atom("threadIdx", axis), launch_atom("blockIdx", axis)
             width = value.without(thread).stride(block)
             is_fixed = not width.terms and width.constant in range(2, MAX_THREADS_PER_BLOCK + 1)
+            is_fixed &= self.block.get(axis, width.constant) == width.constant
             is_width = is_fixed or width == Polynomial.of(launch_atom("blockDim", axis))
             if value.stride(thread) == ONE and is_width:
                 value = value.without(thread, block) + Polynomial.of(launch_atom("globalIdx", axis))

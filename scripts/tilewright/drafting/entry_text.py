@@ -15,6 +15,7 @@ from tilewright.drafting.hosted.sizes import Sizes
 from tilewright.drafting.indices import Indices
 from tilewright.drafting.outline import ArrayOutline, Outline
 from tilewright.frontend.host.launches import HostLaunch
+from tilewright.frontend.host.terms import value_of
 from tilewright.frontend.parse import Parsed
 from tilewright.ir import Atomic, Parameter, Scalar
 from tilewright.ir.walk import statements
@@ -55,7 +56,9 @@ class EntryText:
         }
         self._kernel = kernel = with_defaults(parsed.kernel, defaulted)
         self._parameters = [p for p in kernel.parameters if p.name not in defaulted]
-        self._extents = Extents(kernel, parsed.declared_shapes)
+        widths = enumerate(map(value_of, launch.block if launch else ()))
+        block = {axis: int(width) for axis, width in widths if width}
+        self._extents = Extents(kernel, parsed.declared_shapes, block)
         self._indices = Indices(kernel, self._extents)
         self._read = read_arrays(kernel.body)
         self._updated = {it.array for it in statements(kernel.body) if isinstance(it, Atomic)}

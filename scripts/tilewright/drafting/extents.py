@@ -33,10 +33,13 @@ class Extents:
     """Where an axis has no guard, its size is left as a name: `threads_x` or `blocks_x`."""
 
     def __init__(
-        self, kernel: Kernel, declared: Mapping[str, Sequence[object]] | None = None
+        self,
+        kernel: Kernel,
+        declared: Mapping[str, Sequence[object]] | None = None,
+        block: Mapping[int, int] | None = None,
     ) -> None:
         self._kernel, self._declared = kernel, declared or {}
-        self.accesses = Accesses(kernel)
+        self.accesses = Accesses(kernel, block)
         self.bounds = Bounds(self.accesses.unknowns)
         used = _axes_used(kernel)
         self.axes = range(max(used, default=0) + 1)
@@ -153,11 +156,12 @@ class Extents:
         }
 
     def surely_reached(self, array: str) -> list[Polynomial]:
-        """Those of `highest` that are no mere bounds: no quotient or long step leads to them."""
+        """Those of `highest` that are no mere bounds, as after a quotient or a step with gaps."""
 
         def is_exact(value: Polynomial) -> bool:
-            unknowns = (self.accesses.unknowns.get(atom) for atom in value.moving)
-            return all(it.step == ONE and all(map(is_exact, it.at_least)) for it in unknowns if it)
+            unknowns = [it for atom in value.moving if (it := self.accesses.unknowns.get(atom))]
+            is_dense = all(it.step and (it.step == ONE or is_of_launch(it.step)) for it in unknowns)
+            return is_dense and all(is_exact(first) for it in unknowns for first in it.at_least)
 
         accesses = dict.fromkeys(self.accesses.by_array[array])
         pairs = zip(accesses, self.highest.get(array, ()), strict=True)

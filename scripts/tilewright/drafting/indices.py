@@ -57,7 +57,7 @@ class Indices:
 
     def _uses(self) -> Iterator[tuple[str, Use]]:
         ceilings = {name: Polynomial.of(size(_CEILING + name)) for name in self.unbounded}
-        accesses = Accesses(self._kernel, ceilings)
+        accesses = Accesses(self._kernel, self._extents.accesses.block, ceilings)
         # A loaded value goes first, so that it can be the limit of a counter.
         unknowns = sorted(accesses.unknowns.items(), key=lambda it: not _is_loaded(it[1]))
         bounds = Bounds(dict(unknowns))

@@ -41,6 +41,7 @@ template <class T, int WIDTH> __global__ void sums(const T* x, T* partial, int n
     if (threadIdx.x == 0) partial[blockIdx.x] = tile[0] + tile[WIDTH - 1];
 }
 __global__ void overrun(float* x, int n) { int i = ID; if (i < n) x[i + 5] = 0; }
+__global__ void layers(float* x) { for (int k = 0; k < 4; k++) x[blockIdx.x * 128 + k * 32 + threadIdx.x] = k; }
 __global__ void listed(float* x, int n) { for (int i = ID; i < n; i += gridDim.x * blockDim.x) x[i] = i; }
 __global__ void wrapped(float* x, int n) { int i = ID; if (i < n) x[i] = 0; }
 
@@ -111,6 +112,7 @@ int main(int argc, char** argv) {
     simulation->step();
     reduce<double>(n, atoi(argv[3]));
     overrun<<<(n + 31) / 32, 32>>>(out, n);
+    layers<<<5, 32>>>(on_device<float>(depth * 1000));
     void* addresses[] = {&out, &n};
     cudaLaunchKernel((void*)listed, 3, 32, addresses, 0, 0);
 }

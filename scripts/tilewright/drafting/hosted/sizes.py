@@ -56,7 +56,8 @@ class Sizes:
         if not isinstance(given := self.given(array), Allocation):
             return None, None
         size = array.type.size * array.components
-        if self.is_arbitrary(given.bytes) and array.name in self.extents.inferred:
+        is_inferred = array.name in self.extents.inferred and self.extents.highest.get(array.name)
+        if self.is_arbitrary(given.bytes) and is_inferred:
             return None, None
         return apply("/", given.bytes, size), apply("/", given.offset, size)
 
@@ -113,6 +114,12 @@ class Sizes:
         fixed = self._inputs(*self.block)
         large = [it for it in self._inputs(*self.grid, *counts) if it not in fixed]
         large = [it for it in large if self._widens(it, [*self.grid, *counts], start)]
+        strides = [self.symbols[name] for name in self.symbols if name in self.extents.large_sizes]
+        large += [
+            it
+            for it in self._inputs(*strides)
+            if it not in self._inputs(*self.grid, *counts, *self.block)
+        ]
         large = large or [it for it in self._inputs(*lengths) if it not in fixed]
         return self._with_arguments(chosen_examples(start, large, self._compared, self._judge))
 
