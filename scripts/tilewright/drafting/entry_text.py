@@ -158,6 +158,8 @@ class EntryText:
             contents, note = self._integer_contents(array)
             fields.append(contents)
             notes.append(note)
+        elif array.is_const and not is_float:
+            fields.append("fill: 0")  # A config must fill a constant array, even an unused one.
         comment = f"  # {' '.join(notes)}" if notes else ""
         return f"{word(array.name)}: {{{', '.join(fields)}}}{comment}"
 

@@ -21,7 +21,7 @@ __global__ void gather(float* y, const float* x, const int* at, int n, int m) {
     int i = ID;
     if (i < n) y[i] = x[at[i]];
 }
-__global__ void rows(float* y, const float* values, const int* starts, int n, int filled) {
+__global__ void rows(float* y, const float* values, const int* starts, const int* unused, int n, int filled) {
     int i = ID;
     if (i < n) for (int j = starts[i]; j < starts[i + 1]; j++) y[i] += values[j];
 }
@@ -98,7 +98,7 @@ int main(int argc, char** argv) {
 
     int* at = on_device<int>(n + 1);
     hipLaunchKernelGGL(gather, dim3((n + 31) / 32), dim3(32), 0, 0, out, on_device<float>(m), at, n, m);
-    rows<<<(n + 31) / 32, 32>>>(out, on_device<float>(m), at, n, m);
+    rows<<<(n + 31) / 32, 32>>>(out, on_device<float>(m), at, at, n, m);
 
     std::vector<int> keys(n);
     for (int& key : keys) key = 3 + rand() % 7;

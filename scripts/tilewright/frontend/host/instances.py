@@ -1,7 +1,7 @@
 """Finds the arguments that a file gives its kernel templates, by letting clang instantiate them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -35,7 +35,9 @@ def instances_in(
 ) -> dict[Definition, list[Instance]]:
     """In the order in which the host code comes to them."""
     found = _instances(view)
-    if not found.keys() >= set(templates) and (mended := view.mended()):
+    missing = [name for name, position in templates if (name, position) not in found]
+    words = Counter(re.findall(r"\w+", "\n".join(view.texts.values())) if missing else ())
+    if any(words[name] > 1 for name in missing) and (mended := view.mended()):
         return _instances(mended) | found
     return found
 
