@@ -24,10 +24,11 @@ template <class F> __global__ void of_lambda(F f) { f(); }
 struct Local { int b; };
 template <class T> __global__ void of_local(T* x) { x[0].b = 1; }
 template <class T> __global__ void idle(T* x) { x[0] = 1; }
-__global__ void twin(float* x) { x[0] = 1; }
+#define BOUNDS(threads)
+__global__ void BOUNDS(64) twin(float* x) { x[0] = 1; }
 __global__ void twin(int* x, int n) { x[0] = n; }
 #if defined(FAST) && LEVEL == 2
-__global__ void fast(int* x) { x[0] = 1; }
+__global__ void __launch_bounds__(64) fast(int* x) { x[0] = 1; }
 #endif
 #ifndef SLOW
 #else
@@ -88,6 +89,10 @@ def test_each_template_gets_the_arguments_that_the_host_code_gives_it(findings):
     ]
 
 
+def test_a_macro_in_a_kernels_head_is_not_taken_for_its_name(findings):
+    assert "BOUNDS" not in [it.name for it in findings]
+
+
 def test_an_entry_with_types_picks_that_overload(findings):
     twins = [it.outcome.kernel for it in findings if it.name == "twin"]
     assert [[p.name for p in kernel.parameters] for kernel in twins] == [["x"], ["x", "n"]]
@@ -111,5 +116,7 @@ def test_a_refusal_says_why(findings, name, words):
 def test_the_remedy_for_a_kernel_that_is_left_out_brings_it_in(findings, tmp_path):
     left_out = [it.outcome for it in findings if isinstance(it.outcome, LeftOut)]
     define = {macro: value for error in left_out for macro, value in error.remedy.items()}
-    (path := tmp_path / "k.cu").write_text(SOURCE[SOURCE.index("#if ") : SOURCE.index("#define")])
+    (path := tmp_path / "k.cu").write_text(
+        SOURCE[SOURCE.index("#if ") : SOURCE.index("#define CASE")]
+    )
     assert [it.outcome.entry for it in find_kernels(path, [], define)] == ["fast", "slow"]

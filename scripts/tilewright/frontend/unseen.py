@@ -19,10 +19,9 @@ from tilewright.preprocessor.directives import (
 from tilewright.preprocessor.translation import Request, translate
 
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*"?')
-_DEFINITION = re.compile(
-    r"\b(?:__global__|__kernel|kernel)\s[^;{}#]{0,300}?"
-    r"\b(?!__launch_bounds__|__attribute__|reqd_|vec_type_hint|work_group_size)(\w+)\s*\("
-)
+_MARK = re.compile(r"\b(?:__global__|__kernel|kernel)\s[^#]{0,300}?\w\s*\(")
+_PARENTHESIS = re.compile(r"(?:\b(\w+)\s*)?\(|\)")
+_TRAILING = ("__attribute__", "__launch_bounds__", "noexcept", None)
 _UP_TO_A_STOP = re.compile(r"([^;{}]*)([;{}]?)")
 _SWITCH = re.compile(r"(!?)(?:defined)?([A-Za-z_]\w*)(?:(?:==|>=|<=)(\w+))?")
 
@@ -68,13 +67,23 @@ def _written(path: Path) -> Iterator[tuple[str, Position, int]]:
     starts = [0, 0, *(end.end() for end in re.finditer("\n", text))]  # by the line's number
     for head in _UP_TO_A_STOP.finditer(text):
         opens_a_body = head[2] == "{" and head[1].rstrip().endswith(")")
-        if not (found := _DEFINITION.search(text, *head.span()) if opens_a_body else None):
+        mark = _MARK.search(text, *head.span()) if opens_a_body else None
+        if not (found := mark and _last_called(text, mark.start(), head.end())):
             continue
         at = found.start(1)
         line = bisect_right(starts, at) - 1
         is_continued = text[starts[line - 1] : starts[line]].rstrip().endswith("\\")
         if not is_continued and text.find("#", starts[line], at) < 0:  # not in a macro
             yield found[1], Position(str(path), line, at - starts[line] + 1), at
+
+
+def _last_called(text: str, start: int, end: int) -> re.Match[str] | None:
+    """The name before the parameters. Macros such as `BOUNDS(256)` may come before it."""
+    depth, last = 0, None
+    for found in _PARENTHESIS.finditer(text, start, end):
+        last = found if depth == 0 and found[1] not in _TRAILING else last
+        depth += -1 if found[0] == ")" else 1
+    return last
 
 
 def _branches(text: str, places: Sequence[int]) -> dict[int, list[Branch]]:
