@@ -13,7 +13,7 @@ from clang import cindex
 from tilewright.diagnostics import KernelError
 from tilewright.preprocessor import stand_ins
 from tilewright.preprocessor.directives import blank_comments, read_bytewise
-from tilewright.preprocessor.headers import of_user
+from tilewright.preprocessor.headers import of_user, with_all_headers
 from tilewright.preprocessor.isolation import CLANG_BYTES, CLANG_SECONDS, ChildFailed, in_child
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE, Language
 from tilewright.preprocessor.provided import OWN_HEADERS
@@ -102,7 +102,9 @@ def translate(request: Request, *, record: bool = False) -> Translation:
     given = {source: request.text}
     asked = request.language, request.define, request.architecture, request.with_host_code
     headers, own_types = StandIns(request.source, *asked), set[str]()
-    made = headers.files(texts.values(), own_types)
+    # With those of the headers too, one reading is mostly enough.
+    expected = with_all_headers(texts[source], request.source, request.include)
+    made = headers.files(expected, own_types)
     libraries = tuple(f"{folder}/" for folder in _library_folders(request))
     while True:
         unit = _parse(request, given | made, _RECORD_PREPROCESSING if record else 0)
@@ -111,8 +113,9 @@ def translate(request: Request, *, record: bool = False) -> Translation:
             if name not in texts and not name.startswith(libraries):
                 texts[name] = blank_comments(read_bytewise(Path(name)))
         own_types |= set(_redefined_types(unit, texts))
-        # A header may ask about a macro that the source doesn't.
-        made, before = headers.files(texts.values(), own_types), made
+        # A header that a macro names may ask about more.
+        unexpected = [text for text in texts.values() if text not in expected]
+        made, before = headers.files([*expected, *unexpected], own_types), made
         if made == before:
             in_order = {name: texts[name] for name in read if name in texts}
             return Translation(unit, in_order, frozenset(own_types))
