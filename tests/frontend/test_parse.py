@@ -110,3 +110,24 @@ def test_files_that_hold_no_kernel(tmp_path, name, text, message):
     source = tmp_path / name if text is None else written(tmp_path / name, text)
     with pytest.raises(KernelError, match=message):
         parse_kernel(source)
+
+
+def test_a_kernel_that_is_defined_outside_its_namespace_has_its_full_name(tmp_path):
+    text = "namespace n { __global__ void k(int*); } __global__ void n::k(int* a) { *a = 1; }"
+    (tmp_path / "k.cu").write_text(text)
+    assert parse_kernel(tmp_path / "k.cu").entry == "n::k"
+
+
+def test_the_host_methods_of_a_class_template_do_not_count(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+    #include <iostream>
+    using namespace std;
+    typedef cudaStream_t hipStream_t;
+    template <class T> struct Cell {
+        T value;
+        cudaError_t save(FILE* file, string name, const std::vector<T>& others, hipStream_t);
+        friend ostream& operator<<(ostream& to, Cell cell) { return to << cell.value; }
+    };
+    __global__ void k(int* a) { *a = sizeof(Cell<double>{1}); }
+    """)
+    assert parse_kernel(tmp_path / "k.cu").kernel.body[0].value.value == 8

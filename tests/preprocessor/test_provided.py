@@ -166,6 +166,7 @@ def test_hip():
     """
     facts = {
         "hipThreadIdx_x + hipBlockDim_x * (hipBlockIdx_y + 1)": np.arange(THREADS) + THREADS,
+        "({ float sum = 0; for (int i = 0; i < 3; i++) { sum += a; } sum * sum; })": 9 * A * A,
         "v.y + (v - v).x": (2 * B + 3) / 4 + 7,
         "hipCabsf(make_hipFloatComplex(a, b)) + __half2float(__float2half(V))": np.hypot(A, B) + 3,
     }

@@ -23,9 +23,9 @@ from tilewright.frontend.syntax.tree import FUNCTION_KINDS, Node, position_of
 from tilewright.preprocessor.directives import words_in
 from tilewright.preprocessor.guesses import Guess, Guesses, Needs, Span
 from tilewright.preprocessor.headers import might_define
+from tilewright.preprocessor.host_types import MARK, is_error, stood_in_for
 from tilewright.preprocessor.translation import NOT_FOUND, Translation, is_ours
 
-_ERROR = 3
 _HOPELESS = 10  # times the limit, which leaves room for calls that lowering finds dead
 _LONGEST_HEAD = 500  # bytes of a function's declaration, on each side of an error
 _RECORD_KINDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
@@ -55,7 +55,7 @@ class ClangErrors:
         headers = dict.fromkeys(translation.missing.values())
         self._lacks_a_projects_header = any(might_define(header, "") for header in headers)
         for diagnostic in translation.unit.diagnostics:
-            if diagnostic.severity >= _ERROR and not NOT_FOUND.match(diagnostic.spelling):
+            if is_error(diagnostic) and not NOT_FOUND.match(diagnostic.spelling):
                 self._note(diagnostic)
         self._fails_in_ours = any(is_ours(error.position.file) for error in self.found)
         self._places = sorted(
@@ -90,10 +90,22 @@ class ClangErrors:
         for declaration in self._reached_by(kernel):
             if declaration.kind not in _RECORD_KINDS or libclang.is_invalid(declaration.cursor):
                 self.check_text(declaration)
+            if declaration.kind == "FIELD_DECL" and (name := stood_in_for(declaration.cursor.type)):
+                raise self.refusal(ClangError(f"{name}: {MARK}", declaration.position))
+            if declaration.kind in FUNCTION_KINDS and self._uses_a_broken_variable(declaration):
+                raise self.refusal(self._first_cause(declaration.cursor) or self.found[0])
             if declaration.kind == "FUNCTION_DECL" and declaration.name in self._lost_overloads:
                 raise self.refusal(self._lost_overloads[declaration.name])
         if is_whole and _inlined_size(kernel, {}) > _HOPELESS * limits.SYNTAX_NODES:
             raise too_large().at(kernel.position)
+
+    def _uses_a_broken_variable(self, function: Node) -> bool:
+        """Clang says nothing at such a use, and leaves the expression without a type."""
+        if not self._words_of(function.cursor) & self._invalid_declarations.keys():
+            return False
+        expressions = (it for it in function.descendants() if it.kind == "UNEXPOSED_EXPR")
+        is_untyped = any(it.cursor.type.kind.name == "DEPENDENT" for it in expressions)
+        return is_untyped and not any(it.kind == "LAMBDA_EXPR" for it in function.descendants())
 
     def _note_lost_overload(self, error: ClangError, byte: int) -> None:
         """Clang passes over a broken one in silence, where nvcc may have chosen it."""

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.adapter import Adapter
@@ -96,7 +97,7 @@ class SourceFile:
         self.errors = ClangErrors(self._translation, partial(translate, request, record=True))
         self._contraction = Contraction(self._translation, define)
         self._root = Node(self._translation.unit.cursor, {})
-        self.kernels = list(_kernels_in(self._root, ""))
+        self.kernels = list(_kernels_in(self._root))
         self._by_name, self._by_last_name = defaultdict(list), defaultdict(list)
         for name, node in self.kernels:
             self._by_name[name].append((name, node))
@@ -235,17 +236,23 @@ class SourceFile:
         return errors
 
 
-def _kernels_in(scope: Node, prefix: str) -> Iterator[tuple[str, Node]]:
+def _kernels_in(scope: Node) -> Iterator[tuple[str, Node]]:
     for cursor in scope.cursor.get_children():
         if cursor.location.is_in_system_header:
             continue
         node = scope.node_for(cursor)
-        if node.kind == "NAMESPACE":
-            yield from _kernels_in(node, f"{prefix}{node.name}::" if node.name else prefix)
-        elif node.kind in ("LINKAGE_SPEC", "UNEXPOSED_DECL"):
-            yield from _kernels_in(node, prefix)
+        if node.kind in ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL"):
+            yield from _kernels_in(node)
         elif node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and _is_kernel(node):
-            yield prefix + node.name, node
+            yield _prefix(cursor.semantic_parent) + node.name, node
+
+
+def _prefix(scope: Any) -> str:
+    """Its namespaces, also where it is defined outside them."""
+    if scope is None or scope.kind.name == "TRANSLATION_UNIT":
+        return ""
+    is_named = scope.kind.name == "NAMESPACE" and scope.spelling
+    return _prefix(scope.semantic_parent) + (f"{scope.spelling}::" if is_named else "")
 
 
 def _is_kernel(function: Node) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tilewright.frontend.refusal import Unsupported
 from tilewright.preprocessor.headers import is_installed
+from tilewright.preprocessor.host_types import MARK
 
 _UNKNOWN_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name|no template named|no member named|no type named"
@@ -23,7 +24,10 @@ _FEATURES = {
     r"malloc|free": ("the library call", "Pass the memory as an argument."),
     r"(cu|hip|roc)rand\w+": ("the random number library's", "Pass the numbers in an array."),
     r"cub::.*": ("the primitive", _TUNE_MACROS),
-    r"(std|thrust|cuda)::.*": ("in a kernel, the library's", "Use plain arrays and loops there."),
+    r"(std|thrust|cuda)::.*|thrust": (
+        "in a kernel, the library's",
+        "Use plain arrays and loops there.",
+    ),
 }
 _BY_MESSAGE = {
     r"'sync'.*grid_group|grid_group.*'sync'": ("a barrier across the grid", _SPLIT),
@@ -33,6 +37,9 @@ _BY_MESSAGE = {
 
 def unsupported_feature(message: str) -> Unsupported | None:
     """If the error only says that our headers lack something of the toolkit's."""
+    if message.endswith(MARK):
+        name = re.findall(r"\w+", message)[0]
+        return Unsupported(f"in a kernel, the host's type `{name}`", "Use a pointer or an array.")
     if unknown := _UNKNOWN_NAME.search(message):
         name = "::".join(filter(None, (unknown[2], unknown[1])))
         for pattern, (feature, remedy) in _FEATURES.items():

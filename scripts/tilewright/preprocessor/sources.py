@@ -8,7 +8,7 @@ from tilewright.preprocessor.predefined import Language
 SOURCE_BYTES = 4_000_000
 LANGUAGES: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".hip": "cuda", ".cl": "opencl"}
 # Most files of these kinds hold host code alone. A kernel in one is CUDA or HIP.
-CXX_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".cc", ".cpp", ".cxx")
+CXX_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".c", ".cc", ".cpp", ".cxx")
 SUFFIXES = (*LANGUAGES, *CXX_SUFFIXES)
 
 

@@ -9,6 +9,7 @@ from clang import cindex
 from tilewright.preprocessor.directives import directives_in, macro_bodies
 from tilewright.preprocessor.environment import as_directives, corrections, definitions, macro_names
 from tilewright.preprocessor.headers import is_installed, is_of_system
+from tilewright.preprocessor.host_types import stand_ins_for
 from tilewright.preprocessor.libraries import at_assert_header, library_macros
 from tilewright.preprocessor.predefined import Language
 from tilewright.preprocessor.provided import (
@@ -54,12 +55,14 @@ class StandIns:
         return as_directives({name: it for name, it in changes.items() if name not in given})
 
     def _library(self, text: str) -> str:
-        library = Library.of(text, [it[1:-1] for d in directives_in(text) for it in d.headers])
+        included = {it[1:-1] for directive in directives_in(text) for it in directive.headers}
+        library = Library.of(text, included)
         if self.with_host_code and "thrust" not in text and "cuda::" not in text:
             return ""
         imports = library.imports(["thrust"] if self.with_host_code else ["std", "thrust"])
         thrust = "#include <tilewright_thrust.h>\n" * library.has_thrusts_complex
-        return library.includes() + thrust + imports
+        of_host = "" if self.with_host_code else stand_ins_for(text, included)
+        return library.includes() + thrust + imports + of_host
 
     def _cuda(self, text: str, given: set[str]) -> dict[Path, str]:
         """The prelude's end, and a file for each header that isn't the user's."""

@@ -108,6 +108,10 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
     template <class T> struct Box {
         T value;
         static std::string name;
+    private:
+        std::vector<T> all(int count) const { return {value}; }
+        typedef std::map<int, T> Table;
+    public:
         void print() const { std::cout << value; }
         __device__ void unused() { asm("exit;" :: "h"(missing)); }
         __host__ __device__ T twice() const;
@@ -116,15 +120,20 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
     };
     template <class T> __host__ __device__ T Box<T>::twice() const { return 2 * value; }
     template <> struct Box<std::string> { std::string value; };
+    template <class T> struct Other { __device__ Other() {} Other(const std::vector<T>&); };
     struct Derived : Base { char last; };
     }
     using namespace a;
+    template <class T> using Pointer = T* __restrict__;
+    extern __shared__ int spare[];
+    extern __shared__ int spare[];
     #pragma pack(push, 1)
     struct Packed { char c; int i; };
     #pragma pack(pop)
     extern "C" { __device__ int one() { return 1; } int two() { return 2; } }
     __global__ void k(int* out, float stale);
-    __global__ void k(int* out) {
+    __global__ void k(Pointer<int> out) {
+        if (!out) spare[0] = cudaExtent().width;
         __shared__ union { int whole; struct { short low, high; }; } room;
         register int t = ({ int s = 0; for (int i = 0; i < 3; i++) { s += i; } s * (s + 1); });
         room.whole = 0x20001;
@@ -132,7 +141,7 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
         auto next = [] __device__(int x) { return x + one(); };
         out[0] = pair.x + pair.y, out[1] = (-b::Box<int>{4}).twice();
         out[2] = sizeof(Packed) + offsetof(Packed, i), out[3] = next(__builtin_popcount(t));
-        out[4] = sizeof(b::Derived);
+        out[4] = sizeof(b::Derived) * sizeof(b::Other<int>);
     }
     template <class T> __global__ void other(T*) {}
     template __global__ void other(int*);

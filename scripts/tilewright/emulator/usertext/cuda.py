@@ -61,6 +61,7 @@ def _headers(
         yield header_text("tilewright_textures.h") * bool(_TEXTURES.search(text))
         yield from (header_text(it.name) for it in ours if it in (provided.GROUPS, provided.CUB))
     yield header_text(provided.CUB_OPERATORS.name) * (provided.CUB_OPERATORS in ours)
+    yield header_text("tilewright_pitched.h") * bool(words & {"cudaPitchedPtr", "cudaExtent"})
     if _OLD_WARP_FUNCTIONS.search(text):
         yield header_text("tilewright_old_warps.h")
     yield header_text("tilewright_thrust.h") * library.has_thrusts_complex

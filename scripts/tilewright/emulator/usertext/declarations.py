@@ -1,22 +1,25 @@
 """Divides a CUDA text into its declarations, by the source ranges that clang gives them."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tilewright.emulator.usertext.tokens import code_tokens, partners
+from tilewright.emulator.usertext.tokens import Token, partners
 from tilewright.frontend.syntax import libclang
+from tilewright.preprocessor.host_types import is_error
 
 Kind = Literal["scope", "type", "function", "variable", "other"]
 
-_ERROR = 3
 _RECORDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
 _RECORDS += ("CLASS_TEMPLATE_PARTIAL_SPECIALIZATION",)
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
 _FUNCTIONS += ("CONVERSION_FUNCTION",)
 _TYPES = (*_RECORDS, "ENUM_DECL", "TYPEDEF_DECL", "TYPE_ALIAS_DECL", "TYPE_ALIAS_TEMPLATE_DECL")
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC")
+_METHOD = re.compile(r"[^=(]*\b(?!alignas|__a\w+__|decltype)\w+ \( (?!\*)[^<>]*(<.*>[^<>]*)?$")
+_NO_FIELD = {"static", "typedef", "using", "friend", "operator"}
 _OF_LAYOUT = ("FIELD_DECL", "CXX_ACCESS_SPEC_DECL")
 
 
@@ -33,32 +36,34 @@ class Declaration:
     parts: list["Declaration"] = field(default_factory=list)  # those that it can do without
     is_broken: bool = False  # outside its parts
 
-
-class Declarations:
-    def __init__(self, text: str, unit: Any) -> None:
-        """`text` has no macros, and a character for each byte that clang read as `unit`."""
-        self.tokens = code_tokens(text)
-        self.words = [token.text for token in self.tokens]
-        self._starts = [token.start for token in self.tokens]
-        self._partner = partners(self.words)
-        places = (it.location for it in unit.diagnostics if it.severity >= _ERROR)
-        own = (it.offset for it in places if str(it.file) == unit.spelling)
-        self._errors = sorted(bisect_left(self._starts, offset + 1) - 1 for offset in own)
-        self.outermost = self._within(unit.cursor, 0, is_member=False)
-
-    def own_places(self, declaration: Declaration) -> Iterator[range]:
+    def own_places(self) -> Iterator[range]:
         """A scope has only its head and its closing brace."""
-        if declaration.kind == "scope":
-            yield range(declaration.first, declaration.body + 1)
-            yield range(declaration.last, declaration.last + 1)
+        if self.kind == "scope":
+            yield range(self.first, self.body + 1)
+            yield range(self.last, self.last + 1)
             return
-        start = declaration.first
-        for part in declaration.parts:
+        start = self.first
+        for part in self.parts:
             yield range(start, part.first)
             start = part.last + 1
-        yield range(start, declaration.last + 1)
+        yield range(start, self.last + 1)
 
-    def _within(self, scope: Any, start: int, is_member: bool) -> list[Declaration]:
+
+def declarations_in(tokens: Sequence[Token], unit: Any) -> list[Declaration]:
+    """The outermost ones. `tokens` are those of the text, without macros, that clang read."""
+    return _Reader(tokens, unit).within(unit.cursor, 0, is_member=False)
+
+
+class _Reader:
+    def __init__(self, tokens: Sequence[Token], unit: Any) -> None:
+        self.words = [token.text for token in tokens]
+        self._starts = [token.start for token in tokens]
+        self._partner = partners(self.words)
+        places = (it.location for it in unit.diagnostics if is_error(it))
+        own = (it.offset for it in places if str(it.file) == unit.spelling)
+        self._errors = sorted(bisect_left(self._starts, offset + 1) - 1 for offset in own)
+
+    def within(self, scope: Any, start: int, is_member: bool) -> list[Declaration]:
         cursors = (it for it in scope.get_children() if not it.location.is_in_system_header)
         found: list[Declaration] = []
         fixed: set[Declaration] = set()
@@ -100,12 +105,29 @@ class Declarations:
         if has_body:
             found.body = min(self._next(named, (":",), last), self._partner.get(last, last))
         if kind in _RECORDS and cursor.is_definition():
-            found.parts = self._within(cursor, self._next(named, ("{",)) + 1, is_member=True)
+            brace = self._next(named, ("{",))
+            found.parts = self.within(cursor, brace + 1, is_member=True)
+            lost = (it for own in found.own_places() for it in self._lost_members(own, brace))
+            found.parts = sorted([*found.parts, *lost], key=lambda part: part.first)
         parent = cursor.semantic_parent
         if not is_member and parent is not None and parent.kind.name in _RECORDS:
             found.owner = parent.spelling
         found.is_broken = libclang.is_invalid(cursor) or self._has_errors(found)
         return found
+
+    def _lost_members(self, places: range, brace: int) -> Iterator[Declaration]:
+        """Those that clang gave up on, such as `std::vector<T> all() const;`, but for fields."""
+        first = max(places.start, brace + 1)
+        while first < places.stop and self.words[first] != "}":
+            first += 2 * (self.words[first] in ("public", "protected", "private"))
+            end = self._next(first, (";", "{"), places.stop - 1)
+            head, last = self.words[first:end], max(end, first, self._partner.get(end, end))
+            lost = Declaration("other", first, last, set(), last, is_broken=True)
+            is_method = _METHOD.match(" ".join(head))
+            is_no_field = is_method or _NO_FIELD.intersection(head)
+            if is_no_field and "virtual" not in head and self._has_errors(lost):
+                yield lost
+            first = last + 1
 
     def _scope(self, cursor: Any, first: int, last: int) -> Declaration | None:
         """`namespace a::b {` is one scope here."""
@@ -115,13 +137,14 @@ class Declarations:
             return None
         for _ in range(head.count("::")):
             cursor = next(cursor.get_children())
-        parts = self._within(cursor, brace + 1, is_member=False)
+        parts = self.within(cursor, brace + 1, is_member=False)
         names = set(head) - {"namespace", "inline", "extern", "::"}
         return Declaration("scope", first, last, names, brace, parts=parts)
 
     def _names(self, cursor: Any, place: int) -> set[str]:
         word = self.words[place + (self.words[place] == "~")]
-        names = {word} - {"struct", "union", "class", "enum"}
+        names = {word, cursor.spelling} - {"struct", "union", "class", "enum", "using", "template"}
+        names = set(filter(str.isidentifier, names))
         if cursor.kind.name == "ENUM_DECL":
             names |= {it.spelling for it in cursor.get_children() if it.kind.is_declaration()}
         return names
@@ -129,7 +152,7 @@ class Declarations:
     def _has_errors(self, declaration: Declaration) -> bool:
         return any(
             bisect_left(self._errors, own.start) < bisect_left(self._errors, own.stop)
-            for own in self.own_places(declaration)
+            for own in declaration.own_places()
         )
 
     def _place(self, offset: int) -> int:

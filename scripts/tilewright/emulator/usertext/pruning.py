@@ -9,12 +9,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
-from tilewright.emulator.usertext.declarations import Declaration, Declarations
+from tilewright.emulator.usertext.declarations import Declaration, declarations_in
 from tilewright.emulator.usertext.dialect import standard
-from tilewright.emulator.usertext.tokens import DIRECTIVE
+from tilewright.emulator.usertext.tokens import Token, code_tokens
+from tilewright.preprocessor.host_types import TEMPLATES
 from tilewright.preprocessor.isolation import ChildFailed, in_child
 from tilewright.preprocessor.provided import provided_for
 from tilewright.preprocessor.translation import Request, too_hard_for_clang, translate
@@ -23,7 +24,7 @@ _ON_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "__manag
 _ON_DEVICE |= {"constexpr", "texture", "surface"}
 _CALLED_UNNAMED = ("operator", "begin", "end", "get", "uint3")
 _VECTOR = re.compile(r"(?:u?(?:char|short|int|long|longlong)|float|double)[1-4]|half2?|bfloat162?")
-_OF_WHOLE_FILE = re.compile(r"\s*#\s*(line\b|pragma\s+(pack|STDC|clang\s+fp)\b)")
+_CODE = re.compile(r"^(?![ \t]*#(line|pragma (pack|STDC|clang fp))\b).+", re.MULTILINE)
 # What only a GPU's compiler knows, and so may have left clang with no declaration at all.
 _OF_TOOLKIT = re.compile(
     r"(using|typedef|namespace)\b.*\b(nvcuda|wmma|cuda|cub|cooperative_groups|cg|__nv_\w+)\b"
@@ -38,33 +39,49 @@ class DeviceCode:
     own_types: frozenset[str]  # such as `uint64_t`, if it defines that in another way than we do
 
 
-@lru_cache(maxsize=8)
+@dataclass(frozen=True)
+class _Source:
+    text: str  # with a character for each byte
+    tokens: list[Token]
+    words: list[str]
+    outermost: list[Declaration]
+    own_types: frozenset[str]
+    own_start: int  # the lines before it are ours
+
+
 def only_device_code(
-    source: Path, text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool
+    file: Path, text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool
 ) -> DeviceCode:
     """`text` and `entry` have no macros. `with_toolkit`, what clang can't compile may stay."""
     try:
-        return in_child(partial(_pruned, text, headers, entry, with_toolkit), _SECONDS)
+        source = _read(text, headers)
     except ChildFailed:
-        raise too_hard_for_clang(source) from None
+        raise too_hard_for_clang(file) from None
+    needs = _Needs(source, entry, with_toolkit)
+    kept = _only(source, needs.tokens())
+    finished = standard(kept, {*needs.types, *_VECTOR.findall(kept)})
+    return DeviceCode(finished.encode("latin-1").decode(), source.own_types)
 
 
-def _pruned(text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool) -> DeviceCode:
+@lru_cache(maxsize=2)
+def _read(text: str, headers: tuple[str, ...]) -> _Source:
     ours = [it.name for it in provided_for(headers, text) if not it.is_portable]
     others = [name for name in headers if not provided_for([name], text)]
     start = "".join(f"#include <{name}>\n" for name in (*others, *ours)) + _WRAPPERS
     raw = (start + text).encode()
-    translation = translate(Request(Path("preprocessed.cu"), raw, "cuda", (), {}, is_isolated=True))
-    whole = raw.decode("latin-1")
-    declarations = Declarations(whole, translation.unit)
-    needs = _Needs(declarations, entry, with_toolkit)
-    kept = _only(whole, declarations, needs.tokens()).split("\n", start.count("\n"))[-1]
-    finished = standard(kept, {*needs.types, *filter(_VECTOR.fullmatch, declarations.words)})
-    return DeviceCode(finished.encode("latin-1").decode(), translation.own_types)
+    tokens = code_tokens(whole := raw.decode("latin-1"))
+
+    def ask_clang() -> tuple[list[Declaration], frozenset[str]]:
+        request = Request(Path("preprocessed.cu"), raw, "cuda", (), {}, is_isolated=True)
+        translation = translate(request)
+        return declarations_in(tokens, translation.unit), translation.own_types
+
+    words = [token.text for token in tokens]
+    return _Source(whole, tokens, words, *in_child(ask_clang, _SECONDS), len(start))
 
 
 class _Needs:
-    def __init__(self, source: Declarations, entry: str, with_toolkit: bool) -> None:
+    def __init__(self, source: _Source, entry: str, with_toolkit: bool) -> None:
         self._source, self._entry = source, set(re.findall(r"\w+", entry))
         self._scope_of: dict[Declaration, Declaration | None] = {}
         self._note_scopes(source.outermost, None)
@@ -76,6 +93,7 @@ class _Needs:
         )
         self.types = {name for it in self._scope_of if it.kind == "type" for name in it.names}
         self._on_host = self._names_on_host()
+        self._shared: dict[object, Declaration] = {}
         self._kept: set[Declaration] = set()
         self._reached: set[str | Declaration] = set()
         self._waiting = defaultdict[str | Declaration, list[Declaration]](list)
@@ -107,7 +125,7 @@ class _Needs:
     def _places(self, declaration: Declaration) -> Iterable[int]:
         if self._loses_body(declaration):
             return range(declaration.first, declaration.body)
-        return (place for own in self._source.own_places(declaration) for place in own)
+        return (place for own in declaration.own_places() for place in own)
 
     def _class_of(self, declaration: Declaration) -> Declaration | None:
         scope = self._scope_of[declaration]
@@ -136,15 +154,20 @@ class _Needs:
 
     def _is_usable(self, declaration: Declaration) -> bool:
         words = self._source.words
-        if declaration.is_broken and not self._is_lenient:
+        if declaration.is_broken and not (self._is_lenient and declaration.names):
             return False
+        if "__shared__" in self._head(declaration):  # Several headers may each declare it.
+            place = self._scope_of[declaration], frozenset(declaration.names)
+            return self._shared.setdefault(place, declaration) is declaration
         if declaration in self._kernels:
             # A plain prototype adds nothing, and one that is out of date would be an overload.
             adds = {"template", "=", "__launch_bounds__"}.intersection(self._head(declaration))
             has_body = declaration.body < declaration.last
             return bool(declaration.names & self._entry and (has_body or adds))
         if self._is_on_host(declaration):
-            return self._shapes_its_class(declaration) and not declaration.is_broken
+            has_host_type = any(map(TEMPLATES.fullmatch, self._head(declaration)))
+            is_whole = not declaration.is_broken and not has_host_type
+            return is_whole and self._shapes_its_class(declaration)
         head = set(self._head(declaration))
         if declaration.kind == "variable" and not head & _ON_DEVICE:
             return not (head & self._on_host or declaration.is_broken)
@@ -188,7 +211,7 @@ class _Needs:
 
     def _unknown_to_clang(self) -> Iterator[range]:
         words = self._source.words
-        covered = {p for it in self._scope_of for own in self._source.own_places(it) for p in own}
+        covered = {p for it in self._scope_of for own in it.own_places() for p in own}
         start = 0
         for place, word in enumerate(words):
             if place in covered or word in (";", "{", "}"):
@@ -197,14 +220,13 @@ class _Needs:
                 start = place + 1
 
 
-def _only(text: str, source: Declarations, kept: dict[int, str]) -> str:
+def _only(source: _Source, kept: dict[int, str]) -> str:
     """Every line stays where it is. A pragma stays if the token after it does."""
-    pieces, copied = [], 0
-    for place, token in enumerate(source.tokens):
-        gap = text[copied : token.start]
-        if place not in kept:
-            gap = DIRECTIVE.sub(lambda it: it[0] if _OF_WHOLE_FILE.match(it[0]) else "", gap)
-        new = kept.get(place, "")
-        pieces += [gap if place in kept or "\n" in gap else "", new]
-        copied = token.end
+    pieces, text, tokens, copied = [], source.text, source.tokens, source.own_start
+    for place in sorted(place for place in kept if tokens[place].start >= source.own_start):
+        gap = max(tokens[place - 1].end, copied)
+        if gap > copied:
+            pieces.append(_CODE.sub("", text[copied:gap]))
+        pieces += [text[gap : tokens[place].start], kept[place]]
+        copied = tokens[place].end
     return "".join(pieces) + "\n"

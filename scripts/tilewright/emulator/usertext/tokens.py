@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _NUMBER = r"\b\d(?:'?\w|\.)*"  # it may hold digit separators, which are not quotes
 _QUOTED = (
@@ -15,8 +15,7 @@ DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.MULTILINE)
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     text: str
     start: int
 

@@ -56,6 +56,7 @@ int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 #include <tilewright_cmath.h>
 #include <tilewright_functions.h>
 #include <tilewright_warps.h>
+#include <tilewright_pitched.h>
 #include <tilewright_textures.h>
 #ifdef TW_WITH_HOST_CODE
 namespace std { using ::abs, ::fma, ::isfinite, ::isinf, ::isnan, ::signbit; }

@@ -26,6 +26,8 @@
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd
 #define hipcub cub
+#define hipPitchedPtr cudaPitchedPtr
+#define hipExtent cudaExtent
 #define hipTextureObject_t cudaTextureObject_t
 #define hipSurfaceObject_t cudaSurfaceObject_t
 #define hipReadModeElementType cudaReadModeElementType

@@ -44,8 +44,6 @@ typedef struct cudaDeviceProp {
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, computeMode, ECCEnabled;
     int canMapHostMemory, managedMemory, unifiedAddressing, concurrentKernels, cooperativeLaunch;
 } hipDeviceProp_t;
-typedef struct cudaExtent { size_t width, height, depth; } hipExtent;
-typedef struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; } hipPitchedPtr;
 typedef struct cudaChannelFormatDesc { int x, y, z, w, f; } hipChannelFormatDesc;
 cudaExtent make_cudaExtent(size_t, size_t, size_t), make_hipExtent(size_t, size_t, size_t);
 template <class T = void, class... A> cudaChannelFormatDesc cudaCreateChannelDesc(A&&...);

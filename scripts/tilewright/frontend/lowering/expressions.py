@@ -48,11 +48,11 @@ _CONSTANTS = (
     "CXX_UNARY_EXPR",  # sizeof
     "SIZE_OF_PACK_EXPR",
 )
+_JUMPS = ("RETURN_STMT", "GOTO_STMT", "BREAK_STMT", "CONTINUE_STMT")
 _CONSTRUCTS = {
     "CXX_NEW_EXPR": ("`new`", "Use a local array, or pass the memory as an argument."),
     "CXX_DELETE_EXPR": ("`delete`", "Use a local array, or pass the memory as an argument."),
     "CXX_THROW_EXPR": ("`throw`", "Use `assert`."),
-    "StmtExpr": ("a statement expression", "NVRTC has none. Use a function or a lambda."),
 }
 
 
@@ -87,6 +87,8 @@ def value_of(context: Context, node: Node) -> Value:
             return bytewise.bit_cast(context, context.place(node.operands[-1]), node.type)
         case "STRING_LITERAL":
             return variables.characters(node)
+        case "StmtExpr":
+            return _statement_expression(context, node)
         case "LAMBDA_EXPR":
             return lambdas.closure(context, node)
         case "CXX_THIS_EXPR":
@@ -94,6 +96,17 @@ def value_of(context: Context, node: Node) -> Value:
         case "CXX_NULL_PTR_LITERAL_EXPR" | "GNU_NULL_EXPR":
             return Pointer(None) if isinstance(node.type, PointerTo) else Const(0, Scalar.I64)
     return _constant(node)
+
+
+def _statement_expression(context: Context, node: Node) -> Value:
+    """NVRTC is given it as a lambda, which no jump can leave."""
+    if any(part.kind in _JUMPS for part in node.descendants()):
+        raise Unsupported("a jump in a statement expression", "Use a function or a lambda.")
+    statements = node.children[0].children
+    has_value = node.type != Void()
+    for statement in statements[: len(statements) - has_value]:
+        context.run(statement)
+    return context.value(statements[-1]) if has_value else NOTHING
 
 
 def _function(context: Context, node: Node) -> Value | None:
