@@ -276,6 +276,12 @@ def _parts(declaration: Node) -> Iterator[Node]:
 
 
 def _reached_from(node: Node) -> Iterator[Node]:
+    if node.kind in ("VAR_DECL", "PARM_DECL", "FIELD_DECL"):  # `S<int>` names only the template
+        data = node.cursor.type.get_canonical()
+        while data.kind.name.endswith(("POINTER", "REFERENCE", "ARRAY")):
+            data = data.element_type if data.kind.name.endswith("ARRAY") else data.get_pointee()
+        if data.kind.name == "RECORD" and data.get_num_template_arguments() > 0:
+            yield node.node_for(data.get_declaration())
     if node.kind == "FIELD_DECL" or (node.is_declaration and libclang.is_invalid(node.cursor)):
         yield node
     elif node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "CALL_EXPR", "TYPE_REF", "TEMPLATE_REF"):
