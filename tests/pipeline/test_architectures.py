@@ -28,7 +28,7 @@ def test_a_gpu_gets_its_own_branch_even_if_the_default_one_is_refused(tmp_path):
     assert (run.status, "too old" in run.output) == (0, False), run.output
     files = TargetFiles(project.results, "tag", "cuda:sm_86")
     (general,) = files.best.glob("*/general.cu")
-    assert "#if __CUDA_ARCH__ >= 900" in general.read_text()  # It is the user's own text.
+    assert "if (i < N) y[i] = x[i] + 1717;" in general.read_text()  # It is the user's own text.
     parsed = repr(kernel_from_rows(read_table(files.ir, NodeRow)))
     assert "1717" in parsed and "4242" not in parsed
     origin = json.loads((files.best / "origin.json").read_text())

@@ -48,7 +48,7 @@ def checked(attempts: Mapping[KernelKey, Attempt]) -> dict[KernelKey, Attempt]:
     for key, attempt in attempts.items():
         if isinstance(parsed := attempt.finding.outcome, Parsed) and _has_a_compiler():
             groups[attempt.flags].append(_Kernel(key, attempt, parsed))
-    refused = {}
+    refused: dict[KernelKey, Attempt] = {}
     for kernels in groups.values():
         kernels.sort(key=lambda kernel: not kernel.parsed.adapter)
         for some in [*([it] for it in kernels[:_ALONE]), kernels[_ALONE:]]:

@@ -11,7 +11,7 @@ from tilewright.drafting.accesses import Access, Accesses, Unknown
 from tilewright.drafting.bounds import Bounds
 from tilewright.drafting.extents import Extents
 from tilewright.drafting.large_sizes import size
-from tilewright.ir import Atomic, Binary, Expr, Kernel, Store, While
+from tilewright.ir import Atomic, Binary, Expr, Kernel, Scalar, Store, While
 from tilewright.ir.walk import expressions, expressions_of, statements
 
 _CEILING = "ceiling of "
@@ -44,7 +44,7 @@ class Indices:
     @cached_property
     def divisors(self) -> set[str]:
         operations = (it for it in expressions(self._kernel.body) if isinstance(it, Binary))
-        quotients = (it for it in operations if it.op in ("/", "%") and it.type.is_integer)
+        quotients = (it for it in operations if it.op in ("/", "%") and _is_whole(it))
         return self._behind(*(it.right for it in quotients))
 
     @cached_property
@@ -101,3 +101,7 @@ def _is_loaded(unknown: Unknown) -> bool:
 
 def _names_in(value: Expr) -> set[str]:
     return variables_in(value) | arrays_in(value)
+
+
+def _is_whole(operation: Binary) -> bool:
+    return isinstance(operation.type, Scalar) and operation.type.is_integer

@@ -57,7 +57,7 @@ class Texts:
         for header in filter(None, self.asked_by(file)):
             if not (path := search(header, file, self._include)[0]):
                 folder = self._build.folder_for(header[1:-1], file)
-                path = folder and folder.path / header[1:-1]
+                path = folder.path / header[1:-1] if folder else None
             found += [path.resolve()] if path else []
         return found
 

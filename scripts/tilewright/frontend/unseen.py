@@ -46,7 +46,7 @@ def unseen_kernels(
     seen = {function.name for _, function in source.kernels}
     recorded = None
     for file in files:
-        unseen = {name: place for name, *place in _written(file) if name not in seen}
+        unseen = {name: (at, byte) for name, at, byte in _written(file) if name not in seen}
         if not unseen:
             continue
         seen |= unseen.keys()

@@ -34,8 +34,6 @@ _TOOLKIT = (
     "|cufft(Xt|w)?|curand(_kernel)?|cusolver(Dn|Sp)|cusparse(_v2)?|nvrtc|nvml|nvToolsExt"
     "|npp(core|defs|[is](_\\w+)?)?"
 )
-_LANDMARKS = ("cuda_runtime_api.h", "cub/cub.cuh", "thrust/version.h", "hip/hip_runtime.h")
-_LANDMARKS += ("stdc-predef.h",)
 _SYSTEM = re.compile(rf"({_C}|{_POSIX})\.h|c({_C})|{_CXX}")
 # The toolkit's headers under cuda/ have no suffix, unlike those of a project's folder of that name.
 _INSTALLED = re.compile(rf"{_SYSTEM.pattern}|({_TOOLKIT})\.h|(thrust|cub|nvtx3|crt)/.+|cuda/[\w/]+")
@@ -46,13 +44,8 @@ _LIBRARY = re.compile(
     r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
     r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|hip/hip.+|(Open)?CL/(open)?cl.+"
 )
-_LANDMARKS = (
-    "cuda_runtime_api.h",
-    "hip/hip_runtime.h",
-    "cub/cub.cuh",
-    "thrust/version.h",
-    "stdc-predef.h",
-)
+_LANDMARKS = ("cuda_runtime_api.h", "cuda/std/version", "stdc-predef.h")
+_REPLACED = ("cub/", "thrust/", "hip/hip_", "hipcub/")
 _PREFIXES = {"opencv": "CV", "opencv2": "CV", "Python": "PY", "ATen": "AT", "hdf5": "H5"}
 _PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
 
@@ -83,6 +76,11 @@ def might_define(header: str, macro: str) -> bool:
     return False
 
 
+def is_replaced(name: str) -> bool:
+    """Whether ours is read even where a project has a copy of the library among its own headers."""
+    return name.startswith(_REPLACED)
+
+
 def of_user(folders: Sequence[Path]) -> list[Path]:
     """A build also names the folders of the toolkit and the system, whose headers we replace."""
     return [it for it in folders if not any(os.path.isfile(it / mark) for mark in _LANDMARKS)]  # noqa: PTH113
@@ -91,7 +89,8 @@ def of_user(folders: Sequence[Path]) -> list[Path]:
 def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path | None, list[Path]]:
     """The file that a header, in its quotes or angles, is; and the places tried in vain before."""
     missed: list[Path] = []
-    for folder in [includer.parent] * (header[0] == '"') + of_user(folders):
+    folders = [] if is_replaced(header[1:-1]) else of_user(folders)
+    for folder in [includer.parent] * (header[0] == '"') + folders:
         if os.path.isfile(path := folder / header[1:-1]):  # noqa: PTH113, as a name may be too long
             return path, missed
         missed.append(path)

@@ -8,7 +8,7 @@ from clang import cindex
 
 from tilewright.preprocessor.directives import directives_in, macro_bodies
 from tilewright.preprocessor.environment import as_directives, corrections, definitions, macro_names
-from tilewright.preprocessor.headers import is_installed, is_of_system
+from tilewright.preprocessor.headers import is_installed, is_of_system, is_replaced
 from tilewright.preprocessor.host_types import stand_ins_for
 from tilewright.preprocessor.libraries import at_assert_header, library_macros
 from tilewright.preprocessor.predefined import Language
@@ -23,6 +23,7 @@ from tilewright.preprocessor.standard import Library
 
 CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
 FOLDER = OWN_HEADERS / "made"
+FIRST_FOLDER = FOLDER / "first"  # searched even before the user's
 PRELUDE = FOLDER / "tilewright_prelude.h"
 
 _SYSTEM_HEADER = "#pragma clang system_header\n"
@@ -76,7 +77,9 @@ class StandIns:
                 continue
             ours = "".join(f'#include "{it.path}"\n' for it in provided_for([name], text))
             brought = libraries.at_include.get(name, "") + at_assert_header(name)
-            if ours:
+            if is_replaced(name):
+                made[FIRST_FOLDER / name] = unaffected_by(hidden, ours) + brought
+            elif ours:
                 made[FOLDER / name] = unaffected_by(hidden, ours) + brought
             elif is_installed(name) and (CLANG_HEADERS / name).is_file():
                 made[FOLDER / name] = f"#include_next <{name}>\n{brought}"

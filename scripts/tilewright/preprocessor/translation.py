@@ -149,7 +149,7 @@ def _library_folders(request: Request) -> list[Path]:
 
 def _stood_in_for(file: str) -> str:
     """The header, if the file has only those of its macros that we know."""
-    name = file.removeprefix(f"{stand_ins.FOLDER}/")
+    name = file.removeprefix(f"{stand_ins.FIRST_FOLDER}/").removeprefix(f"{stand_ins.FOLDER}/")
     is_real = name == file or any((it / name).is_file() for it in (OWN_HEADERS, CLANG_HEADERS))
     return "" if is_real else name
 
@@ -167,7 +167,7 @@ def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     for folder in _library_folders(request):
         arguments += ["-isystem", str(folder)]  # as two words, or libclang-ng adds its libc++
     arguments += ["-include", str(stand_ins.PRELUDE)]
-    arguments += [f"-I{folder}" for folder in of_user(request.include)]
+    arguments += [f"-I{folder}" for folder in (stand_ins.FIRST_FOLDER, *of_user(request.include))]
     arguments += [f"-D{name}={value}" for name, value in request.define.items()]
     # With `excludeDecls`, the top level also lists each function that clang instantiated.
     index, source = cindex.Index.create(excludeDecls=request.with_host_code), str(request.source)

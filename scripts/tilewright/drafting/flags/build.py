@@ -50,7 +50,7 @@ class Build:
             if search(f"<{header}>", source, [folder.path])[0]:
                 return Located(self.as_named(folder.path), folder.origin)
         path = self._headers.folder_for(header, source)
-        return path and Located(self.as_named(path), f"a search for {header}")
+        return Located(self.as_named(path), f"a search for {header}") if path else None
 
     def as_named(self, path: Path) -> Path:
         """Spelt like the folder of the user's that holds it."""

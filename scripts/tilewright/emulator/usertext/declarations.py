@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 from tilewright.emulator.usertext.tokens import Token, partners
 from tilewright.frontend.syntax import libclang
+from tilewright.frontend.syntax.tree import FUNCTION_KINDS
 from tilewright.preprocessor.host_types import is_error
 
 Kind = Literal["scope", "type", "function", "variable", "other"]
 
-_RECORDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", "CLASS_TEMPLATE")
-_RECORDS += ("CLASS_TEMPLATE_PARTIAL_SPECIALIZATION",)
-_FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
-_FUNCTIONS += ("CONVERSION_FUNCTION",)
+_TEMPLATES = ("CLASS_TEMPLATE", "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
+_RECORDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL", *_TEMPLATES)
+_FUNCTIONS = (*FUNCTION_KINDS, "FUNCTION_TEMPLATE", "DESTRUCTOR")
 _TYPES = (*_RECORDS, "ENUM_DECL", "TYPEDEF_DECL", "TYPE_ALIAS_DECL", "TYPE_ALIAS_TEMPLATE_DECL")
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC")
 _METHOD = re.compile(r"[^=(]*\b(?!alignas|__a\w+__|decltype)\w+ \( (?!\*)[^<>]*(<.*>[^<>]*)?$")

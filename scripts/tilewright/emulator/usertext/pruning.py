@@ -7,7 +7,7 @@ chooses among them for itself.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -173,7 +173,7 @@ class _Needs:
             return not (head & self._on_host or declaration.is_broken)
         return words[declaration.first] != "static_assert"
 
-    def _conditions(self, declaration: Declaration) -> Iterator[list[str | Declaration]]:
+    def _conditions(self, declaration: Declaration) -> Iterator[Sequence[str | Declaration]]:
         """It is needed once something of each has been reached."""
         words = self._source.words
         if owner := self._class_of(declaration):
