@@ -7,8 +7,10 @@ import pytest
 from kernels import parse_text
 from tilewright.analysis.survey import Survey
 from tilewright.diagnostics import ConfigError, KernelError
-from tilewright.drafting.description import as_object
 from tilewright.drafting.extents import Extents
+from tilewright.drafting.flags.options import Flags
+from tilewright.drafting.inspecting.attempts import Attempt
+from tilewright.drafting.inspecting.description import as_object
 from tilewright.frontend.inventory import find_kernels
 from tilewright.preprocessor import translation
 from tilewright.problem.binding import bind
@@ -64,8 +66,9 @@ def test_describing_a_kernel(tmp_path, line):
     def calls(count):
         (tmp_path / "k.cu").write_text(kernel(repeated(line, count)))
         (finding,) = find_kernels(tmp_path / "k.cu", [], {})
-        assert as_object(finding)["accepted"]
-        return calls_of(lambda: as_object(finding))
+        attempt = Attempt(finding, Flags())
+        assert as_object(attempt)["accepted"]
+        return calls_of(lambda: as_object(attempt))
 
     assert calls(80) < 3 * calls(40)
 

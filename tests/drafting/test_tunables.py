@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from tilewright.drafting import discovery
+from tilewright.drafting.inspecting import discovery
 from tilewright.drafting.tunables import proposed_lines, tunables_of
 
 SOURCE = """

@@ -216,6 +216,7 @@ def test_a_projects_copy_of_cub_is_passed_over_but_not_its_neighbours(tmp_path):
     (tmp_path / "include" / "cub" / "cub.cuh").write_text("#error This is the real one.")
     (tmp_path / "include" / "own.h").write_text("#define SEVEN 7")
     text = "#include <cub/cub.cuh>\n#include <own.h>\n"
-    (tmp_path / "k.cu").write_text(text + "__global__ void k(int* a) { *a = cub::Max()(SEVEN, 2); }")
+    text += "__global__ void k(int* a) { *a = cub::Max()(SEVEN, 2); }"
+    (tmp_path / "k.cu").write_text(text)
     parse_kernel(tmp_path / "k.cu", include=[tmp_path / "include"])
     assert "(7, 2)" in Original(tmp_path / "k.cu", "k", "cuda", (tmp_path / "include",)).text()

@@ -9,8 +9,8 @@ import yaml
 
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
-from tilewright.drafting.t1 import read_t1
-from tilewright.drafting.t1_arguments import named_arguments
+from tilewright.drafting.t1.arguments import named_arguments
+from tilewright.drafting.t1.config import read_t1
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel
 from tilewright.pipeline.stages.parse import parse_spec

@@ -19,7 +19,7 @@ def init(
     Its paths start from the current folder, so save it there.
     """
     if file.suffix.lower() == ".json":
-        from tilewright.drafting.t1 import config_from_t1
+        from tilewright.drafting.t1.config import config_from_t1
 
         print(config_from_t1(file), end="")
         return

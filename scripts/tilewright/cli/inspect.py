@@ -36,7 +36,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
 ) -> None:
     """Show each kernel's arguments, or why it is refused."""
-    from tilewright.drafting import inspection
+    from tilewright.drafting.inspecting import inspection
 
     show = inspection.as_json if as_json else inspection.as_text
     print(show(paths, include or [], macros(define), database))

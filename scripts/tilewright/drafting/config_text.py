@@ -6,9 +6,9 @@ from pathlib import Path
 from textwrap import indent
 
 from tilewright.diagnostics import KernelError
-from tilewright.drafting.attempts import Attempt
 from tilewright.drafting.entry_text import EntryText, listed, word
 from tilewright.drafting.hosted.finding import launched_kernels
+from tilewright.drafting.inspecting.attempts import Attempt
 from tilewright.drafting.tunables import proposed_lines
 from tilewright.frontend.parse import Parsed
 from tilewright.preprocessor.headers import is_installed

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from math import prod
 
 from tilewright.analysis.effects import closure, target_of
-from tilewright.drafting.attempts import Attempt
 from tilewright.drafting.extents import Extents
+from tilewright.drafting.inspecting.attempts import Attempt
 from tilewright.drafting.macro_uses import MacroUses
 from tilewright.frontend.parse import Parsed
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, LaunchValue, Load, Space, Store, Var, Warp

@@ -1,5 +1,6 @@
 """The headers that clang reads in place of nvcc's. They exist in its memory only."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,7 @@ class StandIns:
     def _library(self, text: str) -> str:
         included = {it[1:-1] for directive in directives_in(text) for it in directive.headers}
         library = Library.of(text, included)
-        if self.with_host_code and "thrust" not in text and "cuda::" not in text:
+        if self.with_host_code and not re.search(r"\b(thrust|cuda)\s*::", text):
             return ""
         imports = library.imports(["thrust"] if self.with_host_code else ["std", "thrust"])
         thrust = "#include <tilewright_thrust.h>\n" * library.has_thrusts_complex

@@ -8,7 +8,7 @@ from tilewright.drafting.flags.build import Build
 from tilewright.drafting.flags.host_options import PASSES_A_MACRO, HostCode
 from tilewright.drafting.flags.options import Offer
 from tilewright.drafting.flags.project import entries_of, upwards
-from tilewright.drafting.source_files import Texts
+from tilewright.drafting.inspecting.source_files import Texts
 from tilewright.preprocessor.sources import language_of
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp")

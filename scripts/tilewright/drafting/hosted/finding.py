@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError
-from tilewright.drafting.attempts import Attempt, Compiler, by_kernel
-from tilewright.drafting.discovery import kernels_of
-from tilewright.drafting.source_files import SourceFiles, sources_beside
+from tilewright.drafting.inspecting.attempts import Attempt, Compiler, by_kernel
+from tilewright.drafting.inspecting.discovery import kernels_of
+from tilewright.drafting.inspecting.source_files import SourceFiles, sources_beside
 from tilewright.frontend.entries import split
 from tilewright.frontend.host.launches import Allocation, HostLaunch, LaunchedKernel
 from tilewright.frontend.host.statements import launches_in

@@ -68,7 +68,7 @@ void wait_among(uint32_t* lanes) {
     wait_until_woken();
 }
 
-// As in frontend/lowering/lockstep.py, an argument needs a barrier to have passed.
+// As in frontend/ordering/lockstep.py, an argument needs a barrier to have passed.
 bool is_shared_by_warp(const char* address) {
     const Buffer* buffer = buffer_holding(address, 1);
     return buffer && (buffer->kind == Buffer::SHARED || (buffer->array && has_passed_barrier));

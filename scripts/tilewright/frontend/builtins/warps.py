@@ -5,8 +5,8 @@ from functools import partial
 
 from tilewright.frontend.lowering.arithmetic import convert, type_of
 from tilewright.frontend.lowering.context import Context, map_value
-from tilewright.frontend.lowering.lockstep import CONVERGED_LANES
 from tilewright.frontend.memory.values import NOTHING, Value, number
+from tilewright.frontend.ordering.lockstep import CONVERGED_LANES
 from tilewright.ir import AtomicScope, Barrier, BlockVote, Expr, Fence, Scalar, Warp
 from tilewright.ir.statements import WarpOp
 

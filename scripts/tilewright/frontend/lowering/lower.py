@@ -11,11 +11,11 @@ from tilewright.frontend.adapter import Adapter
 from tilewright.frontend.clang_errors import too_large
 from tilewright.frontend.lowering import calls, exits, expressions, statements
 from tilewright.frontend.lowering.context import Context, Input
-from tilewright.frontend.lowering.locks import with_memory_ordered
 from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.conventions import convention_of, gpu_arrays_of
 from tilewright.frontend.memory.values import Fixed, Place, Pointer, Value
+from tilewright.frontend.ordering.locks import with_memory_ordered
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.tree import Node

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import KernelError, UserError
-from tilewright.drafting.t1_arguments import named_arguments
+from tilewright.drafting.t1.arguments import named_arguments
 from tilewright.frontend.parse import parse_kernel, parse_signature
 from tilewright.ir import Kernel
 from tilewright.preprocessor.headers import with_all_headers

@@ -13,9 +13,9 @@ import yaml
 from tilewright.config.cuda_options import cuda_option
 from tilewright.config.spellings import MacroSpellings
 from tilewright.diagnostics import ConfigError
-from tilewright.drafting.python_to_c import condition_to_c, size_to_c
-from tilewright.drafting.python_values import NotConstant, constant, parse_python
-from tilewright.drafting.t1_fitting import fitted, warn
+from tilewright.drafting.t1.fitting import fitted, warn
+from tilewright.drafting.t1.python_to_c import condition_to_c, size_to_c
+from tilewright.drafting.t1.python_values import NotConstant, constant, parse_python
 from tilewright.problem.expressions import BLANK, evaluate_integer, names_in, number_in
 from tilewright.problem.spaces import build_space
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
-from tilewright.drafting.python_to_c import condition_to_c
-from tilewright.drafting.t1 import config_from_t1
+from tilewright.drafting.t1.config import config_from_t1
+from tilewright.drafting.t1.python_to_c import condition_to_c
 from tilewright.problem.spaces import build_space
 
 VALUES = {"a": [-7, -2, 0, 3, 8], "b": [-3, 2, 4], "n": [1, 2, 6, 16], "kind": ["x", "y"]}

@@ -6,8 +6,8 @@ from textwrap import indent
 from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import KernelError
 from tilewright.drafting.accesses import Accesses
-from tilewright.drafting.attempts import Attempt
 from tilewright.drafting.extents import Extents
+from tilewright.drafting.inspecting.attempts import Attempt
 from tilewright.drafting.patterns import Patterns
 from tilewright.frontend.parse import Parsed
 from tilewright.transforms.normalise.givens import with_defaults

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import target_of
 from tilewright.analysis.waiting import Wait, waits_in
-from tilewright.frontend.lowering.lockstep import may_need_lockstep, with_lockstep, without_lockstep
+from tilewright.frontend.ordering.lockstep import may_need_lockstep, with_lockstep, without_lockstep
 from tilewright.frontend.refusal import Unsupported
 from tilewright.ir import Atomic, Body, Fence, Kernel, Stmt, Store
 from tilewright.ir.walk import contains, map_bodies, rewrite_each

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tilewright.diagnostics import ConfigError
-from tilewright.drafting.python_values import NotConstant, constant, parse_python
+from tilewright.drafting.t1.python_values import NotConstant, constant, parse_python
 
 _SAME: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.LShift: "<<", ast.RShift: ">>"},

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position, ToolError, internal_error
-from tilewright.drafting.attempts import Attempt, KernelKey
+from tilewright.drafting.inspecting.attempts import Attempt, KernelKey
 from tilewright.emulator.executor import KERNEL_FLAGS, host_source
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.clang_errors import BrokenSource

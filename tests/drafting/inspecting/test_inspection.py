@@ -3,7 +3,7 @@ import json
 import pytest
 from tilewright.config.load import load_config
 from tilewright.drafting.config_text import draft_config
-from tilewright.drafting.inspection import as_json
+from tilewright.drafting.inspecting.inspection import as_json
 
 TEMPLATE = """\
 // Fills an array.

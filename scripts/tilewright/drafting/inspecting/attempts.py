@@ -14,7 +14,7 @@ from tilewright.drafting.flags.database import Databases, with_forced_macros
 from tilewright.drafting.flags.hosts import Hosts
 from tilewright.drafting.flags.options import Flags, Located, Macro, Offer
 from tilewright.drafting.flags.project import shown
-from tilewright.drafting.source_files import Texts
+from tilewright.drafting.inspecting.source_files import Texts
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding, find_kernels
 from tilewright.frontend.parse import NoSuchInstance, Parsed

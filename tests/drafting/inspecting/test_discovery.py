@@ -4,8 +4,8 @@ import os
 import pytest
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
-from tilewright.drafting import attempts, buildable, description, discovery
-from tilewright.drafting.inspection import as_json, as_text
+from tilewright.drafting.inspecting import attempts, buildable, description, discovery
+from tilewright.drafting.inspecting.inspection import as_json, as_text
 from tilewright.frontend.parse import parse_kernel
 
 SCALE = "__global__ void scale(Real* a) { a[threadIdx.x] *= 2; }\n"

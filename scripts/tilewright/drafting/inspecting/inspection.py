@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tilewright.drafting.attempts import Stage
-from tilewright.drafting.description import as_object, as_paragraph
-from tilewright.drafting.discovery import Search
+from tilewright.drafting.inspecting.attempts import Stage
+from tilewright.drafting.inspecting.description import as_object, as_paragraph
+from tilewright.drafting.inspecting.discovery import Search
 
 
 def as_json(

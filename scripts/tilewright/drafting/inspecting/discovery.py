@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from tilewright.diagnostics import ConfigError, KernelError, UserError, internal_error
-from tilewright.drafting.attempts import Attempt, Compiler, KernelKey, Stage, by_kernel
-from tilewright.drafting.buildable import checked
 from tilewright.drafting.flags.options import Flags
 from tilewright.drafting.flags.project import files_under
-from tilewright.drafting.source_files import SourceFiles, is_source, sources_beside
+from tilewright.drafting.inspecting.attempts import Attempt, Compiler, KernelKey, Stage, by_kernel
+from tilewright.drafting.inspecting.buildable import checked
+from tilewright.drafting.inspecting.source_files import SourceFiles, is_source, sources_beside
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding
 from tilewright.frontend.parse import NoSuchInstance

@@ -1,0 +1,1 @@
+"""Finds the kernels of a program, and says which of them can be tuned."""
