@@ -31,7 +31,7 @@ def own_text_at(spec: KernelSpec, original: Original, kernel: Kernel) -> Emitted
     """`spec` has the setting, and the other two are the baseline's. Raises `Illegal`."""
     is_templated = "<" in (spec.entry or "")
     entry = spec.entry if spec.entry and is_templated else original.entry
-    changed = replace(original, entry=entry, define=spec.define)
+    changed = replace(original, entry=entry, define=spec.define, cache=None)
     try:
         launch = launch_of(spec.launch, spec.scalars)
         if original.adapter:

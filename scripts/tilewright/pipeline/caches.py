@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from tilewright.pipeline.fingerprints import PACKAGE
+from tilewright.preprocessor.standard import library_folders
 
 MOST_BYTES = 256 << 20
 MOST_FILES = 10_000  # Clusters have quotas on these too.
@@ -38,4 +39,5 @@ def trim(cache: Path) -> None:
 def _names_a_folder(binary: Path) -> bool:
     """A watched library's line table does, and the results may be passed on."""
     content = binary.read_bytes()
-    return any(os.fsencode(folder) in content for folder in (PACKAGE, binary.parent.resolve()))
+    folders = PACKAGE, binary.parent.resolve(), *library_folders()
+    return any(os.fsencode(folder) in content for folder in folders)

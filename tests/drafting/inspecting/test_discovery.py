@@ -82,13 +82,13 @@ def test_headers_come_from_the_build_and_shared_folders_but_not_another_program(
     assert not found["lost"]["accepted"] and "own.h" in found["lost"]["hint"]
 
 
-def test_a_makefiles_macros_mend_a_refusal_and_are_otherwise_noted(tmp_path):
+def test_a_makefiles_macros_mend_a_refusal_and_replace_a_default(tmp_path):
     sized = "#ifndef N\n#define N 1\n#endif\n__global__ void sized(int* a) { a[N] = 0; }"
     makefile = "T = double\nall:\n\tnvcc -DReal=$(T) -DN=8 -DUNUSED $(SOURCES)"
     write(tmp_path, {"k.cu": SCALE, "sized.cu": sized, "Makefile": makefile})
     text = as_text([tmp_path], [], {})
     assert "define: Real=double (from " in text and "UNUSED" not in text
-    assert "Makefile:3 passes `-D N=8`, and this was compiled without it" in text
+    assert "define: N=8 (from " in text and "int32[9]" in text
     assert element(listed(tmp_path / "k.cu", {"Real": "int"})["scale"]) == "int32"
 
 

@@ -174,6 +174,15 @@ def test_a_saved_text_comes_back_unchanged(tmp_path):
     )
 
 
+def test_a_cached_text_follows_the_header_and_the_macros(tmp_path):
+    (tmp_path / "k.cu").write_text('#include "n.h"\n__global__ void k(int* a) { *a = N + M; }')
+    for n, m in ((1, "2"), (3, "2"), (3, "4"), (1, "2")):
+        (tmp_path / "n.h").write_text(f"#define N {n}")
+        original = Original(tmp_path / "k.cu", "k", "cuda", define={"M": m}, cache=tmp_path / "c")
+        assert f"*a = {n} + {m};" in original.text()
+    assert len(list((tmp_path / "c").iterdir())) == 3
+
+
 def test_a_missing_source_is_named(tmp_path):
     with pytest.raises(KernelError, match=r"gone\.cu: No such file"):
         Original(tmp_path / "gone.cu", "k", "cuda").text()

@@ -15,6 +15,7 @@ from tilewright.ir import Parameter
 from tilewright.transforms.normalise.givens import tested_for_null
 
 _LONGEST_EXAMPLE_LOOP = 64  # trips, where random values stand in for the ends of rows
+_WRAPPED = 2**31  # So large a need comes of an unsigned bound that went below zero.
 
 
 class Arrays:
@@ -55,7 +56,8 @@ class Arrays:
         return apply("+", rounded_up(numbers, array.components), self._offset(array))
 
     def _least(self, array: Parameter) -> int:
-        return self._sizes.value(self._elements(array, self._sizes.sure_need(array.name))) or 1
+        need = self._sizes.value(self._elements(array, self._sizes.sure_need(array.name))) or 1
+        return need if need < _WRAPPED else 1
 
     def _shape(self, array: Parameter) -> list[Term | None]:
         """The kernel's shape has its axes and holds at every size, so it wins a tie."""

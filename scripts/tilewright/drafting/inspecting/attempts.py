@@ -108,7 +108,8 @@ class Compiler:
             return max(gains, default=0) > 0 <= min(gains)
 
         usual = flags.over(folders, offer.usual)
-        if _differs(usual, flags) and is_below(Stage.ACCEPTED):
+        # A macro may change a kernel that compiles without it too.
+        if usual.define != flags.define or (_differs(usual, flags) and is_below(Stage.ACCEPTED)):
             improves(usual, on_a_tie=True)
         for option in [it for it in offer.optional if _differs(usual.over(it), usual)][
             :_OPTIONS_TRIED

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tilewright.preprocessor.directives import directives_in, macro_bodies, words_in
 from tilewright.preprocessor.environment import as_target_sees
@@ -45,7 +46,8 @@ class ExpandedCuda:
     entry_macros: dict[str, str]  # as in `k<TILE>`
 
 
-def expanded_cuda(text: str, given: set[str], entry: str, architecture: int) -> ExpandedCuda:
+@lru_cache(maxsize=4)
+def expanded_cuda(text: str, given: frozenset[str], entry: str, architecture: int) -> ExpandedCuda:
     """`text` has the user's headers inlined. `given` are the config's macros."""
     libraries = library_macros(text, given)
     hidden = harmful(macro_bodies(directives_in(text)).keys())

@@ -1,7 +1,9 @@
 """The user's own text: as a GPU runs it, and in a flat form that the emulator can run too."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +19,7 @@ from tilewright.frontend.entries import as_expression
 from tilewright.preprocessor.environment import definitions, macro_names
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.preprocessor.provided import implied_headers
+from tilewright.workers.seals import kept
 
 # OpenCL marks neither its helper functions nor its tables as being for the device.
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
@@ -36,6 +39,7 @@ class Original:
     with_toolkit: bool = False  # for NVRTC alone, so it may use all of CUDA's device headers
     architecture: int = DEFAULT_ARCHITECTURE
     signature: tuple[Source, ...] = ()  # the flat parameters, if the adapter uses only some
+    cache: Path | None = field(default=None, compare=False)  # spares later jobs starting clang
 
     @property
     def kernel_expression(self) -> str:
@@ -67,14 +71,24 @@ class Original:
             text = inliner.text_of(self.source)
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
-        is_cuda = self.language == "cuda"
-        implied = ("assert.h", *implied_headers(self.source)) if is_cuda else ()
+        implied = ("assert.h", *implied_headers(self.source)) if self.language == "cuda" else ()
         includes = "".join(f"#include <{name}>\n" for name in implied)
         text = without_comments(definitions(self.define)) + includes + text
-        start, text = self._cuda(text, for_gpu) if is_cuda else self._opencl(text)
+        start, text = self._prepared(text, for_gpu)
         if slots:
             text = wrapper.wrapped(text, self.own_expression, slots, self.signature)
         return _PREPARED + start + text
+
+    def _prepared(self, text: str, for_gpu: bool) -> tuple[str, str]:
+        """Our headers, and the user's text."""
+        is_cuda = self.language == "cuda"
+        make = partial(self._cuda, text, for_gpu) if is_cuda else partial(self._opencl, text)
+        if self.cache is None:
+            return make()
+        facts = text, self.entry, self.language, self.architecture, self.with_toolkit, for_gpu
+        key = hashlib.sha256(repr((*facts, [*self.define], _own_code())).encode()).hexdigest()
+        self.cache.mkdir(parents=True, exist_ok=True)
+        return kept(self.cache / f"{key}.text", make)
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:
         """The header that the `#include` in each file and line reads, as only clang can tell."""
@@ -89,7 +103,7 @@ class Original:
         }
 
     def _cuda(self, text: str, for_gpu: bool) -> tuple[str, str]:
-        given = macro_names(self.define)
+        given = frozenset(macro_names(self.define))
         expanded = expanded_cuda(text, given, self.entry, self.architecture)
         return self_contained(self.source, expanded, self.entry, for_gpu, self.with_toolkit)
 
@@ -99,3 +113,12 @@ class Original:
 
         start = "".join(header_text(name, Path(__file__).parent) for name in _OF_OPENCL)
         return start, as_cuda(text, self.entry)
+
+
+@cache
+def _own_code() -> bytes:
+    package = Path(__file__).parents[2]
+    folders = ("emulator/usertext", "preprocessor", "frontend/include")
+    files = (file for folder in folders for file in sorted((package / folder).rglob("*.*")))
+    contents = (file.read_bytes() for file in files if file.suffix in (".py", ".h", ".toml"))
+    return hashlib.sha256(b"".join(contents)).digest()

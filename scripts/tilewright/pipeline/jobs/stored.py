@@ -23,7 +23,8 @@ def original_of(job: Job) -> Original:
         return OneThreadPerPoint(spec.source, parsed.entry, "cuda", kernel=kernel_of(job))
     named = spec.source, parsed.entry, parsed.language
     is_text = bool(parsed.notes.refusal)
-    return Original(*named, spec.include, spec.define, parsed.adapter, is_text, spec.architecture)
+    built = spec.include, spec.define, parsed.adapter, is_text, spec.architecture
+    return Original(*named, *built, cache=job.workspace.cache)
 
 
 def variants_named(job: Job, names: set[str]) -> list[Variant]:
