@@ -131,3 +131,12 @@ def test_the_host_methods_of_a_class_template_do_not_count(tmp_path):
     __global__ void k(int* a) { *a = sizeof(Cell<double>{1}); }
     """)
     assert parse_kernel(tmp_path / "k.cu").kernel.body[0].value.value == 8
+
+
+def test_an_empty_constructor_leaves_a_pointer_to_be_set_later(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+    struct Span { int* start; __device__ Span() {} };
+    __global__ void k(int* a) { Span span; span.start = a + 2; *span.start = 5; }
+    """)
+    store = parse_kernel(tmp_path / "k.cu").kernel.body[-1]
+    assert (store.array, store.value.value) == ("a", 5)

@@ -109,6 +109,12 @@ def test_headers_that_a_macro_names_or_a_condition_asks_about(tmp_path):
     assert outputs(original, 3) == [7, 1, 9]
 
 
+def test_a_header_in_angles_is_found_beside_its_includer_as_by_the_parser(tmp_path):
+    (tmp_path / "body.cu").write_text("__global__ void k(int* out) { *out = 4; }")
+    original = original_of(tmp_path, "#include <body.cu>")
+    assert parse_kernel(original.source).entry == "k" and outputs(original, 1) == [4]
+
+
 def test_a_header_that_only_looks_guarded_is_read_each_time(tmp_path):
     (tmp_path / "add.h").write_text(
         "#ifndef STEP\n#define STEP 1\n#endif\n#if STEP\n*out += STEP;\n#undef STEP\n#endif\n"

@@ -131,6 +131,7 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
     struct Packed { char c; int i; };
     #pragma pack(pop)
     extern "C" { __device__ int one() { return 1; } int two() { return 2; } }
+    void check() { gone(); };
     __global__ void k(int* out, float stale);
     __global__ void k(Pointer<int> out) {
         if (!out) spare[0] = cudaExtent().width;

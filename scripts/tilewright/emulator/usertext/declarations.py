@@ -83,7 +83,7 @@ class _Reader:
     def _declaration(self, cursor: Any, start: int, is_member: bool) -> Declaration | None:
         kind, extent = cursor.kind.name, cursor.extent
         first, last = self._place(extent.start.offset), self._place(extent.end.offset) - 1
-        if not start <= first <= last or kind.startswith("TEMPLATE_"):
+        if not start <= first <= last or kind.startswith("TEMPLATE_") or self.words[first] == ";":
             return None
         if kind == "CXX_ACCESS_SPEC_DECL":
             return Declaration("other", first, last, set(), last)

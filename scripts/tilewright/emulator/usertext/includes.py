@@ -100,6 +100,8 @@ class Inliner:
         """The user's file, or else the header's name."""
         if header is not None:
             found = search(header, includer, self.folders)[0]
+            if not found and not is_installed(header[1:-1]):  # as clang does, even for angles
+                found = search(f'"{header[1:-1]}"', includer, ())[0]
             return found.resolve() if found else header[1:-1]
         if not (found := self.included_at().get((includer, line))):
             return ""

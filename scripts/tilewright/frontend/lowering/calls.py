@@ -198,7 +198,8 @@ def _construct(context: Context, node: Node, constructor: Node) -> Value:
     is_written = not constructor.cursor.is_default_method()
     if node.arguments and (not is_written or copies_plainly(constructor.cursor)):
         return context.value(node.arguments[0])
-    if not is_written or not isinstance(node.type, Struct):
+    is_empty = not constructor.arguments and not constructors.needs_construction(node.type)
+    if not is_written or is_empty or not isinstance(node.type, Struct):
         return constructors.unasked(context, node.type)
     values = _arguments(context, constructor, node.arguments)
     return constructors.constructed(context, node.type, constructor, values)
