@@ -1,4 +1,4 @@
-"""Puts a script before the real `c++`, so that tests share the builds of our own C++."""
+"""Puts a script before the real `c++`, so that tests share the builds of the same C++."""
 
 import atexit
 import os
@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 _PREFIX = "tilewright-builds-"
+_PACKAGE = Path(__file__).parents[2] / "scripts" / "tilewright"
 
 
 def share_builds():
@@ -18,6 +19,7 @@ def share_builds():
     folder = tempfile.mkdtemp(prefix=_PREFIX)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     settings = f"#!/bin/sh\nreal={shlex.quote(real)} builds={shlex.quote(folder)}\n"
+    settings += f"package={shlex.quote(str(_PACKAGE))}\n"
     script = Path(folder, "c++")
     script.write_text(settings + Path(__file__).with_suffix(".sh").read_text())
     script.chmod(0o755)

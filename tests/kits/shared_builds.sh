@@ -1,21 +1,24 @@
-# The real compiler, except that a library made only of the package's own files is built once for
-# all tests. Nearly every new cache needs the emulator's runtime, which takes two seconds.
-# shared_builds.py sets `real` and `builds`.
+# The real compiler, except that a library is built once for all tests if its text and flags are the
+# same and it reads no header of a test's. Nearly every new cache needs the emulator's runtime, which
+# takes two seconds, and many runs tune the same kernel.
+# shared_builds.py sets `real`, `builds` and `package`.
 case "$*" in
   */emulator/native/*.cpp\ -o\ * | */backends/cpu/roofs.cpp\ -o\ *) ;;
+  *" -I$package/"*/building-*/source0.cpp\ -o\ *) ;;
   *) exec "$real" "$@" ;;
 esac
 
-asked= previous=
+asked= previous= text=/dev/null
 for argument; do
-  if [ "$previous" = -o ]; then
-    library=$argument
-  elif [ "${argument#-ffile-prefix-map=}" = "$argument" ]; then
-    asked="$asked $argument"
-  fi
+  case $previous:$argument in
+    -o:*) library=$argument ;;
+    *:*/building-*/source0.cpp) text=$argument ;;
+    *:-ffile-prefix-map=* | *:-L*) ;;
+    *) asked="$asked $argument" ;;
+  esac
   previous=$argument
 done
-kept=$builds/$(printf %s "$asked" | cksum | tr ' ' -)
+kept=$builds/$(printf %s "$asked" | cat - "$text" | sha256sum | cut -c-32)
 
 if [ -e "$kept.so" ]; then
   cat "$kept.log" >&2  # which lists the headers
@@ -24,7 +27,7 @@ fi
 "$real" "$@" 2>"$kept.$$"
 status=$?
 cat "$kept.$$" >&2
-if [ $status = 0 ]; then
+if [ $status = 0 ] && { [ "$text" = /dev/null ] || ! grep -q "^\.* .*/pytest-" "$kept.$$"; }; then
   mv "$kept.$$" "$kept.log" && cp "$library" "$kept.$$" && mv "$kept.$$" "$kept.so"
 fi
 exit $status
