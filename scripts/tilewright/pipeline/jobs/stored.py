@@ -21,10 +21,17 @@ def original_of(job: Job) -> Original:
     spec, parsed = job.spec, job.parsed
     if spec.mechanism or parsed.language == "generated":
         return OneThreadPerPoint(spec.source, parsed.entry, "cuda", kernel=kernel_of(job))
-    named = spec.source, parsed.entry, parsed.language
-    is_text = bool(parsed.notes.refusal)
-    built = spec.include, spec.define, parsed.adapter, is_text, spec.architecture
-    return Original(*named, *built, cache=job.workspace.cache)
+    return Original(
+        spec.source,
+        parsed.entry,
+        parsed.language,
+        spec.include,
+        spec.define,
+        parsed.adapter,
+        with_toolkit=bool(parsed.notes.refusal),
+        architecture=spec.architecture,
+        cache=job.workspace.cache,
+    )
 
 
 def variants_named(job: Job, names: set[str]) -> list[Variant]:
