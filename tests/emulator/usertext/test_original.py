@@ -150,6 +150,12 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
     assert run(Original(tmp_path / "k.cu", "k", "cuda"), np.zeros(5, np.int32)) == [14, -8, 6, 3, 8]
 
 
+def test_packing_ends_where_it_did_so_that_a_launcher_can_follow(tmp_path):
+    text = "#pragma pack(push, 1)\n__global__ void k() {}\n#pragma pack(pop)\nint main() {}"
+    (tmp_path / "k.cu").write_text(text)
+    assert Original(tmp_path / "k.cu", "k", "cuda").as_written().endswith("#pragma pack(pop)\n")
+
+
 def test_an_overload_is_chosen_by_its_types(tmp_path):
     text = "__global__ void k(int* out) { *out = 1; } __global__ void k(float* out) { *out = 2; }"
     (tmp_path / "k.cu").write_text(text)

@@ -229,4 +229,4 @@ def _only(source: _Source, kept: dict[int, str]) -> str:
             pieces.append(_CODE.sub("", text[copied:gap]))
         pieces += [text[gap : tokens[place].start], kept[place]]
         copied = tokens[place].end
-    return "".join(pieces) + "\n"
+    return "".join(pieces) + _CODE.sub("", text[copied:]) + "\n"

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 
 from tilewright.emulator.usertext.opencl.words import respelt
-from tilewright.emulator.usertext.tokens import CLOSING, OPENING, code_tokens
+from tilewright.emulator.usertext.tokens import code_tokens, partners
 from tilewright.frontend.syntax.tree import Node
 
 
@@ -17,7 +17,7 @@ class Editor:
         self.tokens = code_tokens(text)
         self.words = [token.text for token in self.tokens]  # as the user wrote them
         self.new = list(respelt(self.words))
-        self.partner = _partners(self.words)
+        self.partner = partners(self.words)
         self._starts = [token.start for token in self.tokens]
         self._before, self._after = [""] * len(self.words), [""] * len(self.words)
         self._last: dict[Node, int] = {}
@@ -69,15 +69,3 @@ class Editor:
             pieces += [gap, *parts]
             copied = token.end
         return "".join(pieces) + self.text[copied:]
-
-
-def _partners(words: list[str]) -> dict[int, int]:
-    """The other bracket of each pair."""
-    partner, unclosed = {}, []
-    for place, word in enumerate(words):
-        if word in OPENING:
-            unclosed.append(place)
-        elif word in CLOSING and unclosed:
-            partner[place] = opening = unclosed.pop()
-            partner[opening] = place
-    return partner
