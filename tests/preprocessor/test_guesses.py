@@ -57,6 +57,7 @@ UNSHAPED = {
     "undefined before": ABSENT + "#undef STEP\n" + DEFAULT + kernel(),
     "system headers": "#include <vector>\n#include <mpi.h>\n#include <curand.h>\n"
     + "#include <cuda/std/limits>\n#include <CL/cl.h>\n#include <hip/hip_runtime.h>\n"
+    + "#include <hipcub/hipcub.hpp>\n#include <hipblas.h>\n"
     + DEFAULT
     + kernel(),
     "quoted system header": '#include "cuda_runtime.h"\n#include "stdio.h"\n' + DEFAULT + kernel(),

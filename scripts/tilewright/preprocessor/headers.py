@@ -42,7 +42,8 @@ _LIBRARY = re.compile(
     r"(mpi|nccl|cudnn|hdf5|netcdf|fftw3|cblas|lapacke|mkl|png|jpeglib|zlib|Python|mex|matrix|jni"
     r"|windows|conio|io|direct|process|tchar|\w*intrin|helper_(cuda|functions|timer|string|image|gl)"
     r"|cutil(_inline)?)\.h|(GL|GLFW|GLUT|OpenGL|SDL2?|X11|boost|Eigen|gsl|gtest|gflags"
-    r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|hip/hip.+|(Open)?CL/(open)?cl.+"
+    r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|(Open)?CL/(open)?cl.+"
+    r"|hip/hip.+|(hip|roc)(cub|prim|blas|fft|rand|sparse|solver)(/.+|(_kernel)?\.h)"
 )
 _LANDMARKS = ("cuda_runtime_api.h", "cuda/std/version", "stdc-predef.h")
 _REPLACED = ("cub/", "thrust/", "hip/hip_", "hipcub/")
