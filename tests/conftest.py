@@ -6,6 +6,7 @@ import pytest
 from gpu_fixtures import gpu, gpu_double, pytest_make_collect_report
 from huge_pages import use_huge_pages
 from shared_builds import share_builds
+from tilewright.preprocessor import translation
 from tilewright.workers.cores import allowed_cores
 from tilewright.workers.garbage import collect_rarely
 
@@ -22,11 +23,22 @@ share_builds()
 # What runs last must be short, or one core would be left to finish it alone.
 _FIRST = ("pipeline/workflow/test_slurm.py", "pipeline/", "benchmarks/", "colocate/")
 _LAST = ("transforms/", "analysis/", "config/", "ir/", "records/")
+_OF_READING = ("frontend/test_", "preprocessor/", "drafting/", "config/", "cli/", "test_")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _cheap_forks():
     use_huge_pages()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_parse_of_each_kernel(request):
+    """Clang first tries each text in a child. Only tests of reading sources give it cause to."""
+    name = request.path.relative_to(Path(__file__).parent).as_posix()
+    with pytest.MonkeyPatch.context() as patch:
+        if not name.startswith(_OF_READING):
+            patch.setattr(translation, "in_child", lambda work: None)
+        yield
 
 
 def pytest_configure(config):

@@ -37,7 +37,9 @@ def reference_for(
         arrays={name: _array_spec(**fields) for name, fields in arrays.items()},
         relaxed=relaxed,
     )
-    original = Original(source, parsed.entry, language, adapter=parsed.adapter)
+    original = Original(
+        source, parsed.entry, language, adapter=parsed.adapter, cache=shared_cache()
+    )
     return Reference(original, parsed.kernel, spec, seed, shared_cache())
 
 

@@ -86,3 +86,17 @@ def test_an_array_that_threads_pass_data_through_is_not_restricted():
 def test_only_a_fence_ties_volatile_arguments_to_their_blocks(extra, expected):
     text = f"__global__ void k(volatile float* y) {{ y[threadIdx.x] += 1; {extra} }}"
     assert is_free(parse_text(text)) == expected
+
+
+def test_the_last_blocks_counter_keeps_its_first_value_in_the_search_for_races():
+    text = """__global__ void k(int* parts, unsigned* count, int* sum) {
+        parts[blockIdx.x] = blockIdx.x;
+        __threadfence();
+        if (atomicInc(count, gridDim.x - 1) != gridDim.x - 1) return;
+        for (int b = 0; b < gridDim.x; b++) *sum += parts[b];
+    }"""
+    arrays = {"parts": {"shape": [128]}} | {
+        it: {"shape": [1], "fill": 0} for it in ("count", "sum")
+    }
+    subject = reference_for(text, scalars={}, launch={"grid": [128], "block": [1]}, arrays=arrays)
+    subject.validate()

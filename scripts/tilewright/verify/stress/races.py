@@ -10,8 +10,8 @@ from math import ceil
 from tilewright.analysis.effects import assigned, depends_only_on, read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError
 from tilewright.emulator.faults import Kind
-from tilewright.ir import Kernel, LaunchValue, Parameter
-from tilewright.ir.walk import subexpressions
+from tilewright.ir import Atomic, Fence, Kernel, LaunchValue, Parameter
+from tilewright.ir.walk import contains, statements, subexpressions
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.runner import OriginalRunner, Unsound
 from tilewright.verify.stress.flow import Flow
@@ -24,6 +24,7 @@ _READ_AGAINST_WRITE = (Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS)
 def require_no_hidden_race(runner: OriginalRunner, inputs: Inputs) -> None:
     """Other faults on the drawn data are not held against the original."""
     read, indexing = read_arrays(inputs.kernel.body), Flow(inputs.kernel).indexing()
+    read -= _counters(inputs.kernel)
     uniform = [
         p
         for p in inputs.parameters
@@ -52,6 +53,12 @@ def require_no_hidden_race(runner: OriginalRunner, inputs: Inputs) -> None:
                 raise Unsound(cause, hint="Mend the kernel.") from None
         except ConfigError:
             continue
+
+
+def _counters(kernel: Kernel) -> set[str]:
+    """Their first values say which block is the last, so any other would rightly give a race."""
+    atomics = (it for it in statements(kernel.body) if isinstance(it, Atomic) and it.result)
+    return {it.array for it in atomics} if contains(kernel.body, Fence) else set()
 
 
 def _is_flag(array: str, kernel: Kernel) -> bool:
