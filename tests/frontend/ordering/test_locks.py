@@ -9,6 +9,7 @@ from originals import reference_for
 from tilewright.analysis.effects import is_free
 from tilewright.backends import describe_target
 from tilewright.backends.emitting import emit_recipe
+from tilewright.diagnostics import KernelError
 from tilewright.schedule.recipe import GENERAL
 from tilewright.schedule.steps.common import Bind, Specialise
 
@@ -88,15 +89,20 @@ def test_only_a_fence_ties_volatile_arguments_to_their_blocks(extra, expected):
     assert is_free(parse_text(text)) == expected
 
 
-def test_the_last_blocks_counter_keeps_its_first_value_in_the_search_for_races():
-    text = """__global__ void k(int* parts, unsigned* count, int* sum) {
+def test_the_last_blocks_counter_is_judged_at_its_configured_value_alone():
+    text = """__global__ void k(float* parts, unsigned* count, float* sum) {
         parts[blockIdx.x] = blockIdx.x;
         __threadfence();
-        if (atomicInc(count, gridDim.x - 1) != gridDim.x - 1) return;
-        for (int b = 0; b < gridDim.x; b++) *sum += parts[b];
+        if (atomicInc(count, gridDim.x - 1) == gridDim.x - 1)
+            for (int b = 0; b < gridDim.x; b++) *sum += parts[b];
     }"""
-    arrays = {"parts": {"shape": [128]}} | {
-        it: {"shape": [1], "fill": 0} for it in ("count", "sum")
-    }
-    subject = reference_for(text, scalars={}, launch={"grid": [128], "block": [1]}, arrays=arrays)
-    subject.validate()
+
+    def validate(start):
+        arrays = {"parts": {"shape": [128]}, "sum": {"shape": [1]}}
+        arrays["count"] = {"shape": [1], "fill": start}
+        launch = {"grid": [128], "block": [1]}
+        reference_for(text, scalars={}, launch=launch, arrays=arrays, seed=1).validate()
+
+    validate(0)
+    with pytest.raises(KernelError, match="races on `parts"):
+        validate(50)
