@@ -14,9 +14,10 @@ from tilewright.emulator.usertext.tokens import Token, outside_brackets, tokenis
 
 # Qualifiers match without a declaration too, so that no text is searched twice.
 _QUALIFIER = r"\b(?:extern|static|volatile|__device__|__align__\s*\([^;\n]{0,200}?\))\s+"
+_STORED_TYPE = r"\b(?:extern|static)\s+(?:[\w:]+[\s*]+){1,4}?"  # `extern float __shared__ a[]`
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"  # as in `__shared__ union {...} room`
 _DECLARATION = re.compile(
-    rf"(?:{_QUALIFIER})*+\b__shared__\b(?:{_BRACES}|[^;#])*+;?|(?:{_QUALIFIER})++"
+    rf"(?:{_STORED_TYPE})?(?:{_QUALIFIER})*+\b__shared__\b(?:{_BRACES}|[^;#])*+;?|(?:{_QUALIFIER})++"
 )
 _STORAGE = {"extern", "static", "__device__", "__shared__"}
 

@@ -24,7 +24,8 @@ _FEATURES = {
     r"malloc|free": ("the library call", "Pass the memory as an argument."),
     r"(cu|hip|roc)rand\w+": ("the random number library's", "Pass the numbers in an array."),
     r"cub::.*": ("the primitive", _TUNE_MACROS),
-    r"(std|thrust|cuda)::.*|thrust": (
+    r"(cuda|hip)[A-Z]\w+": ("in a kernel, the runtime's", "Leave that to the host."),
+    r"(std|thrust|cuda)::.*|thrust|cuda": (
         "in a kernel, the library's",
         "Use plain arrays and loops there.",
     ),

@@ -150,6 +150,19 @@ def test_types_lose_their_host_code_and_gnu_c_is_rewritten(tmp_path):
     assert run(Original(tmp_path / "k.cu", "k", "cuda"), np.zeros(5, np.int32)) == [14, -8, 6, 3, 8]
 
 
+def test_a_real_constant_may_be_made_of_others_and_shared_may_follow_its_type(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+    const float up = 1.5f, twice = 2 * up;
+    static const double down = -twice;
+    __global__ void k(double* out) {
+        extern unsigned int __shared__ spare[];
+        static float __shared__ own[1];
+        spare[0] = 10, own[0] = 100;
+        *out = down + spare[0] + own[0];
+    }""")
+    assert run(Original(tmp_path / "k.cu", "k", "cuda"), np.zeros(1), shared_bytes=4) == [107]
+
+
 def test_packing_ends_where_it_did_so_that_a_launcher_can_follow(tmp_path):
     text = "#pragma pack(push, 1)\n__global__ void k() {}\n#pragma pack(pop)\nint main() {}"
     (tmp_path / "k.cu").write_text(text)

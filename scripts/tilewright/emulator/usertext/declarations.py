@@ -35,6 +35,7 @@ class Declaration:
     owner: str = ""  # the class of a member that is defined outside it
     parts: list["Declaration"] = field(default_factory=list)  # those that it can do without
     is_broken: bool = False  # outside its parts
+    is_known_real: bool = False  # a floating-point variable whose value clang can work out
 
     def own_places(self) -> Iterator[range]:
         """A scope has only its head and its closing brace."""
@@ -109,6 +110,8 @@ class _Reader:
             found.parts = self.within(cursor, brace + 1, is_member=True)
             lost = (it for own in found.own_places() for it in self._lost_members(own, brace))
             found.parts = sorted([*found.parts, *lost], key=lambda part: part.first)
+        if kind == "VAR_DECL" and not is_member:
+            found.is_known_real = isinstance(libclang.evaluate(cursor), float)
         parent = cursor.semantic_parent
         if not is_member and parent is not None and parent.kind.name in _RECORDS:
             found.owner = parent.spelling
@@ -178,6 +181,5 @@ def _joined(before: Declaration, new: Declaration) -> Declaration:
     first, last = min(before.first, new.first), max(before.last, new.last)
     parts = before.parts or new.parts
     is_broken = before.is_broken or (new.is_broken and not parts)
-    return Declaration(
-        before.kind, first, last, before.names | new.names, last, "", parts, is_broken
-    )
+    names, is_real = before.names | new.names, before.is_known_real and new.is_known_real
+    return Declaration(before.kind, first, last, names, last, "", parts, is_broken, is_real)

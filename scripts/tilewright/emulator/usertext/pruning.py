@@ -111,7 +111,18 @@ class _Needs:
         places += [place for it in self._kept for place in self._places(it)]
         # With one branch of `#ifdef __CUDA_ARCH__` gone, no function is the host's any more.
         new = {place: "" if words[place] == "__host__" else words[place] for place in places}
+        new |= dict.fromkeys(self._real_constants(), "constexpr")
         return new | {it.body: ";" for it in self._kept if self._loses_body(it)}
+
+    def _real_constants(self) -> Iterator[int]:
+        """The places of their `const`. NVRTC lets only a `constexpr` one initialise another."""
+        unfit: set[str] = set(_ON_DEVICE)
+        for variable in sorted(self._kept, key=lambda it: it.first):
+            head = self._head(variable) if variable.kind == "variable" else []
+            if variable.is_known_real and "const" in head and unfit.isdisjoint(head):
+                yield variable.first + head.index("const")
+            elif head and "constexpr" not in head and (variable.is_known_real or unfit & {*head}):
+                unfit |= variable.names
 
     def _note_scopes(self, declarations: list[Declaration], scope: Declaration | None) -> None:
         for declaration in declarations:
