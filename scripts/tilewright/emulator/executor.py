@@ -114,7 +114,7 @@ def compile_kernel(
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
     flags = [*KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
     flags += [f"-l:{executor.name}"]
-    flags += [f"-isystem{folder}" for folder in library_folders()] if "<cuda/" in text else []
+    flags += library_flags(text)
     flags += ["-fsanitize=bounds"] if check_indices else []
     flags += (
         _COUNT_FLAGS if whole_accesses and "__clang__" not in native_macros(cxx_command()) else []
@@ -132,3 +132,8 @@ def compile_kernel(
 def host_source(text: str, kernel_expression: str) -> str:
     """What the compiler is given, with `KERNEL_FLAGS`."""
     return f"{hand_over_shared(text)}\nTW_ENTRY({kernel_expression})\n"
+
+
+def library_flags(text: str) -> list[str]:
+    """The compiler's flags that find libcu++, if `text` includes it."""
+    return [f"-isystem{folder}" for folder in library_folders()] if "<cuda/" in text else []

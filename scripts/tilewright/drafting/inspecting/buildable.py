@@ -10,13 +10,12 @@ from pathlib import Path
 
 from tilewright.diagnostics import KernelError, Position, ToolError, internal_error
 from tilewright.drafting.inspecting.attempts import Attempt, KernelKey
-from tilewright.emulator.executor import KERNEL_FLAGS, host_source
+from tilewright.emulator.executor import KERNEL_FLAGS, host_source, library_flags
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.parse import Parsed
 from tilewright.frontend.refusal import refusal
 from tilewright.preprocessor.sources import language_of
-from tilewright.preprocessor.standard import library_folders
 from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Timeout
 from tilewright.workers.time_limits import run_within
@@ -103,7 +102,7 @@ def _check_syntax(text: str) -> None:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", errors="surrogateescape") as file:
         print(text, file=file, flush=True)
         command = [*cxx_command(), *KERNEL_FLAGS, "-fsyntax-only", "-x", "c++", file.name]
-        command += [f"-isystem{it}" for it in library_folders()] if "<cuda/" in text else []
+        command += library_flags(text)
         try:
             status, log = run_within(command, COMPILE_SECONDS, {"LC_ALL": "C"})
         except Timeout as error:
