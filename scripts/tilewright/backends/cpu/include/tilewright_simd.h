@@ -23,6 +23,7 @@
 #include <avx512dqintrin.h>
 #include <avx512vlbwintrin.h>
 #include <avx512vldqintrin.h>
+#include <avx512vpopcntdqintrin.h>
 #endif
 #undef _IMMINTRIN_H_INCLUDED
 #elif defined(__AVX2__)
