@@ -70,11 +70,11 @@ def best_plans(
     found = list(plans(survey, options, unapplied))
     if advice.survey is not survey:
         rewritten = plans(advice.survey, options_for(advice.survey, model), advice.suggestions)
-        found = _merged(found, list(rewritten), count)
+        found = best_of_both(found, list(rewritten), count)
     return [replace(plan, rank=rank).leaving_open(symbols) for rank, plan in enumerate(found)]
 
 
-def _merged(one: list[Plan], other: list[Plan], count: int) -> list[Plan]:
+def best_of_both(one: list[Plan], other: list[Plan], count: int) -> list[Plan]:
     """The best of both. Each keeps its share, in case the model is wrong about the other."""
     kept, by_time = int(count * LEAST_SHARE), attrgetter("predicted_ms")
     found = one[:kept] + other[:kept] + sorted(one[kept:] + other[kept:], key=by_time)

@@ -101,6 +101,7 @@ class PlanRow:
     open: tuple[str, ...] = ()  # the sizes that its code leaves open
     multiples: Mapping[str, int] = field(default_factory=dict)  # a number that divides some of them
     any_size: bool = False  # it fixes no size that it could leave open
+    undone: bool = False  # it is for the plain computation, without the author's own schedule
 
 
 @dataclass(frozen=True)

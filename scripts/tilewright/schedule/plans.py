@@ -78,10 +78,11 @@ class Plan(PlanRow):
 
     @property
     def symbols(self) -> Symbols:
-        return Symbols(self.open, tuple(self.multiples.items()))
+        return Symbols(self.open, tuple(self.multiples.items()), self.undone)
 
     def leaving_open(self, symbols: Symbols) -> Self:
-        return replace(self, open=symbols.open, multiples=dict(symbols.multiples))
+        multiples = dict(symbols.multiples)
+        return replace(self, open=symbols.open, multiples=multiples, undone=symbols.undone)
 
 
 def specialises_warps(plan: Plan) -> bool:

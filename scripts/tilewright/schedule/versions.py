@@ -5,6 +5,8 @@ registers. On a GPU it also takes rows to start on the boundaries that wide acce
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from math import gcd
 
 from tilewright import ir
@@ -35,6 +37,16 @@ def versions_of(problem: ir.Problem, alignment: int) -> list[Symbols]:
     multiples = tuple(sorted((name, unit) for name, unit in units.items() if unit > 1))
     narrow = Symbols(tuple(name for name in wide.open if name not in small), multiples)
     return list(dict.fromkeys([narrow, wide]))
+
+
+def undone_versions(problem: ir.Problem, versions: list[Symbols]) -> list[Symbols]:
+    """Those of `versions` in which the author's schedule can be undone, with that done."""
+    found = []
+    for symbols in versions if problem.kernel.language != "generated" else ():
+        with suppress(Illegal):
+            specialise(problem, undone := replace(symbols, undone=True))
+            found.append(undone)
+    return found
 
 
 def open_version(problem: ir.Problem) -> Symbols:

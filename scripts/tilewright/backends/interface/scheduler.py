@@ -10,13 +10,13 @@ from tilewright.backends.interface.target import T
 from tilewright.ir import Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
-from tilewright.plan.planner import PLANS, best_plans
+from tilewright.plan.planner import PLANS, best_of_both, best_plans
 from tilewright.plan.points import PointWork, point_plans
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, variants_of
-from tilewright.schedule.versions import versions_of
+from tilewright.schedule.versions import undone_versions, versions_of
 from tilewright.transforms.normalise.symbols import Symbols
 
 
@@ -48,10 +48,19 @@ class Scheduler(ABC, Generic[T]):
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
         """Those of each version in turn, the best first."""
         *narrow, wide = versions_of(problem, self.alignment)
-        found = [plan for one in narrow for plan in self._plans(problem, one, planner, PLANS)]
-        behind = self._plans(problem, wide, planner, PLANS // 2 if narrow else PLANS)
+        found = [plan for one in narrow for plan in self._either_way(problem, one, planner, PLANS)]
+        behind = self._either_way(problem, wide, planner, PLANS // 2 if narrow else PLANS)
         found += (replace(plan, any_size=True) for plan in behind)
         return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
+
+    def _either_way(
+        self, problem: Problem, symbols: Symbols, planner: str, count: int
+    ) -> list[Plan]:
+        """With the author's schedule kept, and with it undone."""
+        found = self._plans(problem, symbols, planner, count)
+        for undone in undone_versions(problem, [symbols]):
+            found = best_of_both(found, self._plans(problem, undone, planner, count), count)
+        return found
 
     def _plans(self, problem: Problem, symbols: Symbols, planner: str, count: int) -> list[Plan]:
         if problem.kernel.language != "generated":

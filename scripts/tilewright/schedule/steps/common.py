@@ -73,14 +73,15 @@ class Specialise(Step):
 
     open: tuple[str, ...] = ()
     multiples: tuple[tuple[str, int], ...] = ()
+    undone: bool = False
 
     @classmethod
     def leaving(cls, symbols: Symbols) -> Self:
-        return cls(symbols.open, symbols.multiples)
+        return cls(symbols.open, symbols.multiples, symbols.undone)
 
     @property
     def symbols(self) -> Symbols:
-        return Symbols(self.open, self.multiples)
+        return Symbols(self.open, self.multiples, self.undone)
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return specialise(problem, self.symbols)
@@ -89,6 +90,7 @@ class Specialise(Step):
         units = dict(self.multiples)
         names = (f"{n} (a multiple of {units[n]})" if n in units else n for n in self.open)
         sizes = f"Leave {', '.join(names)} open" if self.open else "Fix the sizes and the launch"
+        sizes += ", undo the kernel's own schedule" * self.undone
         return f"{sizes}, turn guards into bounds, and keep sums in registers."
 
 

@@ -39,6 +39,7 @@ from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.normalise.symbols import FIXED, Symbols, sizes_of, values_of, widest
 from tilewright.transforms.simplify.powers import with_products
 from tilewright.transforms.simplify.propagation import simplify
+from tilewright.transforms.undo import undo
 
 
 def specialise(problem: ir.Problem, symbols: Symbols = FIXED) -> ir.Kernel:
@@ -93,7 +94,8 @@ def _specialise(
         shared_bytes=sum_of(in_sizes(geometry.shared_bytes)),
     )
     offsets = {name: narrowed(in_sizes(offset)) for name, offset in geometry.offsets}
-    return from_allocations(_in_loops(kernel, grid, relaxed), offsets)
+    kernel = _in_loops(kernel, grid, relaxed)
+    return from_allocations(undo(kernel, relaxed) if symbols.undone else kernel, offsets)
 
 
 def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool) -> ir.Kernel:

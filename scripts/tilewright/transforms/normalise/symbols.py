@@ -19,6 +19,7 @@ class Symbols:
 
     open: tuple[str, ...] = ()
     multiples: tuple[tuple[str, int], ...] = ()  # open sizes, each with a number that divides it
+    undone: bool = False  # the version is the plain computation, without its author's schedule
 
     def multiples_in(self, problem: ir.Problem) -> dict[str, int]:
         """A recipe is also built at other sizes, to be checked there."""
