@@ -10,9 +10,14 @@ from tilewright.plan import ilp
 from tilewright.plan.greedy import fill, greedy_solutions
 from tilewright.plan.ilp import SHAPES_PER_SOLVE, solutions, solve
 from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import CACHE, L1, L2, Shape
+from tilewright.schedule.plans import CACHE, L1, L2
+from tilewright.schedule.shapes import Shape, Tiling
 
 REGIONS = 3
+
+
+def shape_of(lanes, chunk=0, phased=0):
+    return Shape.over(Tiling("x", lanes), phased=phased).with_loop("k", chunk=chunk)
 
 
 def random_allocations(rng, regions):
@@ -38,7 +43,7 @@ def random_options(seed, count, regions=1, sections="abc"):
     rng = random.Random(seed)
     return [
         Option(
-            Shape("x", lanes, chunk=rng.choice([0, 8]) * (lanes > 1), phased=int(regions > 1)),
+            shape_of(lanes, chunk=rng.choice([0, 8]) * (lanes > 1), phased=int(regions > 1)),
             rng.uniform(1, 3),
             {L1: rng.randint(0, 12), L2: rng.randint(0, 12)},
             {section: random_allocations(rng, regions) for section in sections},
@@ -135,7 +140,7 @@ def knapsack(capacity):
         x: (Allocation(CACHE, 9), Allocation(L1, 9 - ms, size))
         for x, (ms, size) in sections.items()
     }
-    return Option(Shape("x", 1), 1, {L1: capacity}, allocations)
+    return Option(shape_of(1), 1, {L1: capacity}, allocations)
 
 
 @pytest.mark.parametrize(
@@ -153,14 +158,14 @@ def test_sections_that_are_never_live_together_share_their_space():
         )
 
     def staged(**allocations):
-        return solve([Option(Shape("x", 1, phased=1), 1, {L1: 8}, allocations)]).staged
+        return solve([Option(shape_of(1, phased=1), 1, {L1: 8}, allocations)]).staged
 
     assert staged(a=stay(0, 0), b=stay(1, 2)) == {"a", "b"}
     assert len(staged(a=stay(0, 1), b=stay(1, 2))) == 1
 
 
 def test_chunks_with_nothing_to_stage_give_no_plan():
-    option = Option(Shape("x", 1, chunk=8), 1, {L1: 9}, {"a": (Allocation(CACHE, 1),)})
+    option = Option(shape_of(1, chunk=8), 1, {L1: 9}, {"a": (Allocation(CACHE, 1),)})
     assert not list(solutions([option]))
 
 
@@ -192,7 +197,7 @@ def test_the_solver_is_stopped_by_processor_time_and_not_by_the_clock(monkeypatc
     allocations = {
         f"s{n}": (Allocation(CACHE, s + 1000), Allocation(L1, 0, s)) for n, s in enumerate(sizes)
     }
-    hard = Option(Shape("x", 1), 1, {L1: sum(sizes) // 2}, allocations)
+    hard = Option(shape_of(1), 1, {L1: sum(sizes) // 2}, allocations)
     readings = iter([0.0])
     monkeypatch.setattr(ilp.time, "process_time", lambda: next(readings, inf))
     with suppress(ilp.OutOfTime):

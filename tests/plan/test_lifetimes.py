@@ -80,11 +80,12 @@ def random_nests(rng):
 def random_phased_recipe(problem, target, rng):
     """Any placement, whatever it costs."""
     survey = Survey(problem, specialise(problem))
-    few = lambda shape: shape.copies <= 2 and shape.chunk <= 16 and shape.resident <= 1  # noqa: E731
+    few = lambda shape: shape.first.copies <= 2 and shape.chunk <= 16 and shape.resident <= 1  # noqa: E731
     able = [o for o in target.scheduler.options(survey, few) if o.barrier_ms < float("inf")]
     option = rng.choice(able)
-    if target is CPU and not option.shape.stated().keys() & {"aligned", "summed"}:
-        option = replace(option, shape=replace(option.shape, chunk=rng.choice([0, 4])))
+    if target is CPU and not (option.shape.first.aligned or option.shape.spread):
+        cut = option.shape.with_loop(survey.main_loop, chunk=rng.choice([0, 4]))
+        option = replace(option, shape=cut)
     option = with_lifetimes(survey, option)
     placed = {}
     for section, allocations in option.allocations.items():

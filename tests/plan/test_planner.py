@@ -1,7 +1,5 @@
 """A plan depends on what a kernel does, and not on how it is spelt."""
 
-from dataclasses import replace
-
 import pytest
 from originals import reference_for
 from small_kernels import Small
@@ -52,7 +50,8 @@ def without_names(kernel):
 
 
 def decisions(plan):
-    shape = replace(plan.tiling(), axis="", second="")
+    tiling = plan.tiling()
+    shape = [part[1:] for part in (*tiling.axes, *tiling.loops)]
     return shape, [(p.array, p.level, p.bytes) for p in plan.placements], plan.predicted_ms
 
 

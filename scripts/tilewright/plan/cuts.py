@@ -6,10 +6,11 @@ A placement is here the set of sections that leave the cache.
 
 from collections import Counter
 from collections.abc import Hashable
+from functools import lru_cache
 from math import inf
 
 from tilewright.plan.options import Option, Solution
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import LoopSchedule, Shape
 
 PLANS_PER_REGISTER_TILE = 4
 PLANS_PER_PLACEMENT = 7
@@ -70,40 +71,21 @@ def _is_for_gpu(shape: Shape) -> bool:
     return shape.resident > 0
 
 
+@lru_cache(maxsize=1 << 14)
 def _register_tile(shape: Shape) -> Hashable:
-    return (
-        shape.axis,
-        shape.lanes,
-        shape.copies,
-        shape.second_copies,
-        shape.third_copies,
-        shape.run,
-        shape.blocks,
-        shape.second_blocks,
-        shape.slide,
-        shape.summed,
-        shape.lockstep,
-        shape.aligned,
-    )
+    """All that decides the instructions of the innermost loops."""
+    first, uncut = shape.first, (it._replace(chunk=0) for it in shape.loops)
+    loops = tuple(it for it in uncut if it != LoopSchedule(it.loop))
+    copies = tuple(tiling.copies for tiling in shape.axes)
+    return first.axis, shape.lanes, first.run, first.aligned, copies, loops
 
 
 def _family(shape: Shape) -> Hashable:
     """Shapes that differ too little to be worth a plan each."""
-    return (
-        _register_tile(shape),
-        shape.second,
-        shape.second_lanes,
-        shape.tiles,
-        shape.second_tiles,
-        shape.chunk,
-        shape.rotating * _is_for_gpu(shape),
-        shape.asynchronous,
-        shape.teams,
-        shape.warp_lanes,
-    )
+    return shape.axes, shape.loops, shape.rotating * _is_for_gpu(shape), shape.asynchronous
 
 
 def _manner(shape: Shape) -> Hashable:
     """Shapes under which one placement counts as the same. A GPU has few good ones."""
-    on_gpu = (shape.rotating, bool(shape.summed), shape.run > 1) if _is_for_gpu(shape) else ()
+    on_gpu = (shape.rotating, bool(shape.spread), shape.run > 1) if _is_for_gpu(shape) else ()
     return bool(shape.chunk), on_gpu

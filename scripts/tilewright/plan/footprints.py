@@ -8,7 +8,7 @@ from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.work import runs_of
 from tilewright.ir import Expr, Var
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,12 @@ class Footprints:
         """How many copies of the section a block would make."""
         if not shape.chunk or not candidate.loop:
             return 1
-        return -(-self.survey.trips(candidate.loop) // shape.chunk)
+        return -(-self.survey.trips(candidate.loop) // shape.chunk_of(candidate.loop))
 
     def chunk(self, candidate: Candidate, shape: Shape) -> int:
         """The trips that one copy of the section serves; 0 if it is made once, at any size."""
-        is_cut = (
-            shape.chunk and candidate.loop and self.survey.outgrows(candidate.loop, shape.chunk)
-        )
-        return shape.chunk if is_cut else 0
+        chunk = shape.chunk_of(candidate.loop) if shape.chunk and candidate.loop else 0
+        return chunk if chunk and self.survey.outgrows(candidate.loop, chunk) else 0
 
     def is_bounded(self, candidate: Candidate, shape: Shape) -> bool:
         """Whether a copy of the section has one size, so that it suits a memory of fixed size."""

@@ -35,7 +35,7 @@ def with_lifetimes(survey: Survey, option: Option) -> Option:
     charges = {f"stop {n}": option.barrier_ms for n in range(1, len(survey.regions))}
     for region in survey.regions if option.shape.chunk else ():
         if region.loop and region.loop != survey.main_loop:
-            chunks = -(-survey.trips(region.loop) // option.shape.chunk)
+            chunks = -(-survey.trips(region.loop) // option.shape.chunk_of(region.loop))
             charges[f"cut {region.loop}"] = chunks * option.barrier_ms
     allocations = {
         name: tuple(_allocations(survey, option, own)) for name, own in survey.pieces.items()

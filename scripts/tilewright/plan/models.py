@@ -6,7 +6,7 @@ from typing import Protocol
 from tilewright.analysis.survey import Survey
 from tilewright.plan.lifetimes import phased_options
 from tilewright.plan.options import Option
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape
 
 Wanted = Callable[[Shape], bool]
 

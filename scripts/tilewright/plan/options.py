@@ -7,7 +7,8 @@ from functools import cached_property
 from math import inf
 
 from tilewright.analysis.survey import Candidate
-from tilewright.schedule.plans import CACHE, Shape
+from tilewright.schedule.plans import CACHE
+from tilewright.schedule.shapes import Shape
 
 NEGLIGIBLE = 0.02  # of the kernel's time
 FEW_SECTIONS = 8  # among more, the share is smaller, so that their sum stays negligible

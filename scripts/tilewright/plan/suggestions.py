@@ -14,7 +14,7 @@ from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.proposals import proposals
 from tilewright.records.results import Suggestion
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape
 from tilewright.schedule.steps.nests import RewriteLoops
 from tilewright.transforms.errors import Illegal
 
@@ -61,13 +61,7 @@ def advise(survey: Survey, model: CostModel, options: Sequence[Option], seconds:
 
 def _tiling(shape: Shape) -> Hashable:
     """What a shape says about the grid, which no change to the serial loops affects."""
-    return (
-        shape.axis,
-        shape.lanes,
-        shape.second_lanes,
-        *shape.tile().items(),
-        *shape.block().items(),
-    )
+    return shape.lanes, *((it.axis, it.lanes, it.copies, it.tiles) for it in shape.axes)
 
 
 def _is_crowded(options: Sequence[Option], best: Solution) -> bool:

@@ -7,16 +7,17 @@ from itertools import chain
 
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir.build import Names
-from tilewright.schedule.plans import CACHE, SHARED, Plan, Shape
+from tilewright.schedule.plans import CACHE, SHARED, Plan
+from tilewright.schedule.shapes import Shape
 from tilewright.schedule.steps.common import Split, Stage, Step, Unroll
 from tilewright.schedule.steps.nests import Dissolve, Enclose, KeepInColumns, ShareSpace
 
 
 def walks_second_first(survey: Survey, shape: Shape) -> bool:
     """Whether a block's next tile lies along `second`, so that a panel along `axis` is reused."""
-    return shape.second_tiles > 1 and any(
-        shape.axis in c.axes
-        and shape.second not in c.axes
+    return shape.second.tiles > 1 and any(
+        shape.first.axis in c.axes
+        and shape.second.axis not in c.axes
         and any(len(a.form.terms) > 1 for a in c.accesses)
         for c in survey.candidates
     )
@@ -33,7 +34,7 @@ class Knobs:
 
 
 class Schedule(ABC):
-    """Writes the steps for one plan."""
+    """Writes the steps for one plan: those of each axis's tiling, and of each loop's schedule."""
 
     def __init__(self, survey: Survey, plan: Plan, knobs: Knobs) -> None:
         self.survey, self.shape, self.knobs = survey, plan.tiling(), knobs
@@ -43,7 +44,7 @@ class Schedule(ABC):
         self.moved = [candidate for candidate in placed if not candidate.is_own]
         self.own_arrays = [candidate for candidate in placed if candidate.is_own]
         self.chunked = self._chunked_loops()
-        self.tiled = [axis for axis in (self.shape.second, self.shape.axis) if axis]
+        self.tiled = [tiling.axis for tiling in reversed(self.shape.axes)]  # the slowest first
         self._names = Names(survey.kernel)
         self._loops: dict[tuple[str, str], str] = {}
 
@@ -66,17 +67,19 @@ class Schedule(ABC):
         return (*untiled, *(self.loop(axis, "block") for axis in self.tiled))
 
     def _chunked_loops(self) -> list[str]:
-        """The main loop, and those of other nests along which a staged section moves."""
-        chunk = self.shape.chunk
-        others = (c.loop for c in self.moved if c.loop and self.survey.outgrows(c.loop, chunk))
-        return list(dict.fromkeys([self.survey.main_loop, *others])) if chunk else []
+        """Those with a chunk, and those of other nests along which a staged section moves."""
+        shape = self.shape
+        moving = (c.loop for c in self.moved if c.loop)
+        others = (loop for loop in moving if self.survey.outgrows(loop, shape.chunk_of(loop)))
+        own = [schedule.loop for schedule in shape.loops if schedule.chunk]
+        return list(dict.fromkeys([*own, *others])) if own else []
 
     def chunking(self) -> Iterator[Step]:
         for loop in self.chunked:
-            yield Split(loop, self.shape.chunk, self.chunk_loop(loop), shorten=True)
+            yield Split(loop, self.shape.chunk_of(loop), self.chunk_loop(loop), shorten=True)
 
-    def chunk_loop(self, loop: str = "") -> str:
-        return self.loop(loop or self.survey.main_loop, "chunk")
+    def chunk_loop(self, loop: str) -> str:
+        return self.loop(loop, "chunk")
 
     def staged_within(self, candidate: Candidate) -> str:
         per_chunk = candidate.loop and candidate.loop in self.chunked

@@ -62,9 +62,10 @@ def ranked_variants(
 ) -> list[Variant]:
     """The general mapping, then every plan's first variant, then their others."""
     found: dict[str, tuple[int, Variant]] = {}
+    loops = {schedule.loop for plan in plans for schedule in plan.tiling().loops}
     for plan in plans:
         for place, (recipe, values) in enumerate(recipes(plan)):
-            choices = asdict(plan.tiling()) | values
+            choices = plan.tiling().coordinates(loops) | values
             choices |= {f"place {p.section}": p.level for p in plan.placements}
             variant = plan_variant(plan, place, recipe, choices)
             found.setdefault(variant.name, (place, variant))
@@ -81,6 +82,7 @@ def plan_variant(
     """
     recipe = (Specialise.leaving(plan.symbols), *recipe)
     choices = {**choices, "pinned": 1} if plan.open and not plan.any_size else choices
+    choices = {**choices, "undone": 1} if plan.undone else choices
     name = hashlib.sha256(to_json(recipe).encode()).hexdigest()[:10]
     predicted = plan.predicted_ms * (_KNOB_HANDICAP if place else 1)
     return Variant(name, plan.rank, recipe, choices, predicted, plan.any_size)

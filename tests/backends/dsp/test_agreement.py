@@ -48,11 +48,11 @@ def random_dsp_recipe(problem, rng):
         for o in ROOMY.scheduler.options(survey, lambda _: True)
         if min(o.capacities.values()) >= 0
     ]
-    option = rng.choice([o for o in options if o.shape.tiles * o.shape.second_tiles <= 4])
+    option = rng.choice([o for o in options if o.shape.first.tiles * o.shape.second.tiles <= 4])
     shape = replace(option.shape, rotating=int(rng.random() < 0.8))
     may_chunk = survey.main_loop and survey.is_free
     if may_chunk and not any(is_cut_by_chunks(survey, c) for c in survey.candidates):
-        shape = replace(shape, chunk=rng.choice([0, 2, 4]))
+        shape = shape.with_loop(survey.main_loop, chunk=rng.choice([0, 2, 4]))
     placements = []
     for section in survey.candidates:
         allocations = option.allocations[section.name]

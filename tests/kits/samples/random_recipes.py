@@ -9,7 +9,7 @@ from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.cuda.planning.costs import cuda_options
-from tilewright.backends.cuda.planning.schedule import CudaSchedule, copies_of
+from tilewright.backends.cuda.planning.schedule import CudaSchedule
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import CACHE, L2, SHARED, Plan
 from tilewright.schedule.steps.common import Specialise
@@ -17,8 +17,16 @@ from tilewright.schedule.tiling import Knobs
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import FIXED
 
-RARE = {"slide", "summed", "lockstep"}
-GPU_FEATURES = ("slide", "summed", "warp_lanes", "third", "tiles", "run", "blocks", "axis")
+GPU_FEATURES = (
+    lambda shape: shape.sliding,
+    lambda shape: shape.spread,
+    lambda shape: shape.first.warp_lanes,
+    lambda shape: shape.axes[2:],
+    lambda shape: shape.first.tiles > 1,
+    lambda shape: shape.run > 1,
+    lambda shape: any(schedule.copies > 1 for schedule in shape.loops),
+    lambda _: True,
+)
 MOST_COPIES = 16  # more take long to compile, and show nothing else
 
 
@@ -45,20 +53,24 @@ def admitted_calls(emitted, tuned_for, rng, count):
     raise AssertionError(f"the guard admits too few calls: {emitted.specialisation}")
 
 
+def _is_rare(shape):
+    return shape.sliding or shape.spread or shape.lockstep
+
+
 def _on_cpu(survey, target, rng, symbols):
     options = list(target.scheduler.options(survey, lambda _: True))
-    rare = [option for option in options if option.shape.stated().keys() & RARE]
+    rare = [option for option in options if _is_rare(option.shape)]
     option = rng.choice(rare if rare and rng.random() < 0.5 else options)
     shape = option.shape
-    if survey.main_loop and survey.is_free and not shape.stated().keys() & RARE:
-        shape = replace(shape, chunk=rng.choice([0, 0, 2, 4, 16]))
+    if survey.main_loop and survey.is_free and not _is_rare(shape):
+        shape = shape.with_loop(survey.main_loop, chunk=rng.choice([0, 0, 2, 4, 16]))
     levels = []
     for candidate in survey.candidates:
         offered = [allocation.level for allocation in option.allocations[candidate.name]]
-        if candidate.sections and not (shape.aligned and candidate.is_written):
+        if candidate.sections and not (shape.first.aligned and candidate.is_written):
             offered = [CACHE, L2]
         levels.append(rng.choice(offered))
-    streaming = rng.random() < 0.5 and shape.aligned not in read_arrays(survey.kernel.body)
+    streaming = rng.random() < 0.5 and shape.first.aligned not in read_arrays(survey.kernel.body)
     knobs = Knobs(unroll=rng.choice([1, 2]), streaming=streaming, prefetch=rng.choice([0, 4]))
     return CpuSchedule(survey, _plan(survey, shape, levels).leaving_open(symbols), knobs)
 
@@ -66,14 +78,15 @@ def _on_cpu(survey, target, rng, symbols):
 def _on_gpu(survey, target, rng, symbols):
     shapes = []
     list(cuda_options(survey, target, shapes.append))  # which wants none, so none is priced
-    shapes = [shape for shape in shapes if copies_of(shape) <= MOST_COPIES]
-    kinds = ([shape for shape in shapes if name in shape.stated()] for name in GPU_FEATURES)
+    shapes = [shape for shape in shapes if shape.copies <= MOST_COPIES]
+    kinds = (list(filter(feature, shapes)) for feature in GPU_FEATURES)
     shape = rng.choice(rng.choice([kind for kind in kinds if kind]))
     option = next(cuda_options(survey, target, shape.__eq__))
-    if survey.main_loop and survey.is_free and not shape.stated().keys() & {*RARE, "tiles"}:
+    if survey.main_loop and survey.is_free and not _is_rare(shape) and shape.first.tiles == 1:
         rotating, asynchronous = rng.choice([(0, 0), (1, 0), (1, 1), (2, 1)])
         chunk = rng.choice([0, 2, 4, 4, 16])
-        shape = replace(shape, chunk=chunk, rotating=rotating, asynchronous=asynchronous)
+        shape = replace(shape, rotating=rotating, asynchronous=asynchronous)
+        shape = shape.with_loop(survey.main_loop, chunk=chunk)
     levels = []
     for candidate in survey.candidates:
         offered = [allocation.level for allocation in option.allocations[candidate.name]]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from tilewright.analysis.survey import Candidate
 from tilewright.ir import Binding, Space
+from tilewright.ir.walk import loops_in
+from tilewright.schedule.shapes import LoopSchedule, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
 from tilewright.schedule.tiling import Schedule, walks_second_first
@@ -17,14 +19,14 @@ class CpuSchedule(Schedule):
         yield from self.free_kernel() if self.survey.is_free else self.group_kernel()
         if self.knobs.unroll > 1:
             for loop in self.survey.innermost_loops:
-                if not self.shape.slide:
+                if not self.shape.sliding:
                     yield steps.Unroll(loop, self.knobs.unroll)
         if self.knobs.prefetch:
             yield steps.Prefetch(self.knobs.prefetch)
         yield steps.ShareLoads()
 
     def group_kernel(self) -> Iterator[Step]:
-        shape, axis = self.shape, self.shape.axis
+        shape, axis = self.shape, self.shape.first.axis
         blocks = tuple(
             name for name, loop in self.survey.loops.items() if loop.binding is Binding.BLOCKS
         )
@@ -41,55 +43,74 @@ class CpuSchedule(Schedule):
             yield steps.Jam(name)
 
     def free_kernel(self) -> Iterator[Step]:
-        shape, loop = self.shape, self.loop
-        tile, block = shape.tile(), shape.block()
-        lanes = 1 if shape.summed else shape.lanes
-        if shape.aligned:
-            yield steps.Align(shape.axis, shape.aligned, lanes)
-        for axis in self.tiled:
-            yield from self.splits(axis, {"block": block[axis], "tile": tile[axis]})
-        yield from self.splits(shape.axis, {"copy": lanes})
+        """The grid is tiled, sections are staged, and then each tile becomes vector code."""
+        shape = self.shape
+        for tiling in shape.axes:
+            yield from self.aligning(tiling)
+        for tiling in reversed(shape.axes):
+            yield from self.tiling(tiling)
         walk = self.tiled[::-1] if walks_second_first(self.survey, shape) else self.tiled
-        jammed = (loop(shape.axis, "copy"), *self.tiled[:-1])
-        yield steps.Reorder(
-            (*self.block_loops(), *(loop(a, "tile") for a in walk), *jammed, shape.axis)
-        )
+        tiles = (self.loop(axis, "tile") for axis in walk)
+        yield steps.Reorder((*self.block_loops(), *tiles, *self.copy_loops(), shape.first.axis))
         yield steps.Bind(self.block_loops(), Binding.BLOCKS.value)
-        early = [candidate for candidate in self.moved if self.is_cut_unevenly(candidate)]
-        yield from self.staging(early)
+        yield from self.staging([c for c in self.moved if self.is_cut_unevenly(c)])
         yield from self.chunking()
         yield from self.staging([c for c in self.moved if not self.is_cut_unevenly(c)])
-        if shape.lockstep:
-            yield steps.Lockstep(self.chunk_loop() if shape.chunk else shape.lockstep)
+        for schedule in shape.loops:
+            yield from self.pacing(schedule)
         if self.moved or shape.lockstep:
             yield steps.SplitAtBarriers()
         for axis in walk:
-            yield steps.Peel(loop(axis, "tile"), (loop(axis, "block"), loop(axis, "tile")))
-        yield from self.window()
-        if shape.summed:
-            yield steps.SplitSum(shape.summed, shape.lanes)
-        elif lanes > 1:
-            yield steps.Vectorise(shape.axis, lanes)
-        if shape.summed or lanes == 1:
-            yield steps.Jam(shape.axis)
-        for name in reversed(jammed):
-            yield steps.Jam(name)
-        if self.knobs.streaming and shape.aligned:
-            yield steps.StreamStores(shape.aligned)
+            tile = self.loop(axis, "tile")
+            yield steps.Peel(tile, (self.loop(axis, "block"), tile))
+        for schedule in shape.loops:
+            yield from self.window(schedule)
+            yield from self.spreading(schedule)
+        yield self.innermost(shape.first)
+        yield from map(steps.Jam, reversed(self.copy_loops()))
+        if self.knobs.streaming and shape.first.aligned:
+            yield steps.StreamStores(shape.first.aligned)
         if self.moved and shape.lanes > 1:
             yield steps.VectoriseCopies(shape.lanes, self.knobs.streaming)
 
+    def copy_loops(self) -> tuple[str, ...]:
+        return self.loop(self.shape.first.axis, "copy"), *self.tiled[:-1]
+
+    def aligning(self, tiling: Tiling) -> Iterator[Step]:
+        if tiling.aligned:
+            yield steps.Align(tiling.axis, tiling.aligned, tiling.lanes)
+
+    def tiling(self, tiling: Tiling) -> Iterator[Step]:
+        tile = tiling.lanes * tiling.copies
+        yield from self.splits(tiling.axis, {"block": tile * tiling.tiles, "tile": tile})
+        if tiling == self.shape.first:
+            yield from self.splits(tiling.axis, {"copy": tiling.lanes})
+
+    def innermost(self, tiling: Tiling) -> Step:
+        if tiling.lanes > 1:
+            return steps.Vectorise(tiling.axis, tiling.lanes)
+        return steps.Jam(tiling.axis)
+
+    def pacing(self, schedule: LoopSchedule) -> Iterator[Step]:
+        if schedule.lockstep:
+            loop = schedule.loop
+            yield steps.Lockstep(self.chunk_loop(loop) if schedule.chunk else loop)
+
+    def spreading(self, schedule: LoopSchedule) -> Iterator[Step]:
+        if schedule.lanes > 1:
+            yield steps.SplitSum(schedule.loop, schedule.lanes)
+
     def is_cut_unevenly(self, candidate: Candidate) -> bool:
         """After a short last chunk, a written section would seem to have gaps."""
-        survey = self.survey
-        uneven = [survey.counter(x) for x in self.chunked if survey.ends_short(x, self.shape.chunk)]
+        survey, chunk = self.survey, self.shape.chunk_of
+        uneven = [survey.counter(x) for x in self.chunked if survey.ends_short(x, chunk(x))]
         around = (loop.counter for access in candidate.accesses for loop in access.loops)
         return candidate.is_written and not candidate.is_total and any(c in uneven for c in around)
 
     def staging(self, candidates: list[Candidate]) -> Iterator[Step]:
         shape = self.shape
         parts = {
-            a: (self.loop(a, "tile"), *[self.loop(a, "copy")] * (a == shape.axis), a)
+            a: (self.loop(a, "tile"), *[self.loop(a, "copy")] * (a == shape.first.axis), a)
             for a in self.tiled
         }
         for candidate in candidates:
@@ -102,22 +123,21 @@ class CpuSchedule(Schedule):
             # Each tile's elements lie together, in the order in which it reads them.
             fastest = [name for axis in self.tiled for name in parts[axis][1:]]
             if len(set(candidate.axes) & set(self.tiled)) > 1 or candidate.is_written:
-                fastest = list(parts[shape.axis])  # no tile reuses another's: keep whole rows
-            fastest += [shape.summed] * bool(shape.summed)
+                fastest = list(parts[shape.first.axis])  # no tile reuses another's: keep whole rows
+            fastest += shape.spread
             within = self.staged_within(candidate)
             space = Space.SHARED.value
             stage = steps.Stage(candidate.array, moves_with, within, space, tuple(fastest))
             yield from self.during(candidate, stage)
 
-    def window(self) -> Iterator[Step]:
-        slide, hot = self.shape.slide, self.survey.hot
-        if not slide or not hot:
+    def window(self, schedule: LoopSchedule) -> Iterator[Step]:
+        if not schedule.slide:
             return
-        inner = self.survey.innermost_loops
-        trips, lanes = self.survey.trips(slide), self.shape.lanes
-        if slide not in inner:
-            (nested,) = (name for name in inner if self.survey.loops[name] is hot.statement)
-            yield steps.Reorder((nested, slide))
+        slide, lanes = schedule.loop, self.shape.lanes
+        trips = self.survey.trips(slide)
+        if slide not in self.survey.innermost_loops:
+            (nested,) = loops_in(self.survey.loops[slide].body)
+            yield steps.Reorder((nested.counter.name, slide))
         elif trips >= 2 * lanes and self.survey.is_plain_sum(slide):
             piece = self.loop(slide, "piece")
             if slide in self.survey.open_loops:

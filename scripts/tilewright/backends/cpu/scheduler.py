@@ -5,7 +5,8 @@ from itertools import product
 
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends.cpu.costs import CYCLES_PER_MS, Costs
+from tilewright.backends.cpu.costs.options import cpu_option
+from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
@@ -14,8 +15,9 @@ from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import DOUBLE, PointWork
-from tilewright.schedule.plans import CACHE, Plan, Shape
+from tilewright.schedule.plans import CACHE, Plan
 from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps.common import Jam, Vectorise
 from tilewright.schedule.steps.points import TilePoints, UnrollTables
 from tilewright.schedule.tiling import Knobs, Schedule
@@ -32,13 +34,13 @@ class CpuScheduler(Scheduler[CpuTarget]):
     def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
         footprints = Footprints(survey)
         for shape in filter(wanted, cpu_shapes(survey, self.target)):
-            yield Costs(survey, footprints, self.target, shape).option()
+            yield cpu_option(footprints, self.target, shape)
 
     def general_ms(self, survey: Survey) -> float:
         """One vector at a time, nothing staged."""
         lanes = self.target.vector_bytes // survey.widest_bytes
-        shape = Shape(next(reversed(survey.axes)), lanes, tiles=2)
-        option = Costs(survey, Footprints(survey), self.target, shape).option()
+        shape = Shape.over(Tiling(next(reversed(survey.axes)), lanes, tiles=2))
+        option = cpu_option(Footprints(survey), self.target, shape)
         return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
@@ -49,7 +51,7 @@ class CpuScheduler(Scheduler[CpuTarget]):
         writes_back = any(
             c.array in staged and c.is_written and not c.is_total for c in survey.candidates
         )
-        aligned, sizes, cpu = plan.tiling().aligned, survey.problem.sizes, self.target
+        aligned, sizes, cpu = plan.tiling().first.aligned, survey.problem.sizes, self.target
         writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
         total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
         streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
@@ -78,7 +80,7 @@ class CpuScheduler(Scheduler[CpuTarget]):
             for array in work.own_bytes
         }
         ms = cycles * ms_per_cycle + streaming
-        return Option(Shape(work.axis, lanes, copies), ms, {}, allocations)
+        return Option(Shape.over(Tiling(work.axis, lanes, copies)), ms, {}, allocations)
 
     def point_recipes(self, plan: Plan) -> Iterator[tuple[Recipe, KnobValues]]:
         shape = plan.tiling()

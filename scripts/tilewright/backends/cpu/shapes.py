@@ -1,15 +1,15 @@
 """The tile shapes worth costing on a CPU. A DSP picks its axes in the same way."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
+from math import prod
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import has_loop
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape, Tiling
 
 COPIES = (1, 2, 3, 4, 6, 8, 12)
 TILES = (1, 4, 16, 64, 256)
@@ -30,21 +30,22 @@ def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
         second = max(
             (name for name in survey.axes if name != axis), key=survey.axes.__getitem__, default=""
         )
-        for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16)):
-            shape = Shape(axis, lanes, copies, second=second, second_copies=second_copies)
+        for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16) if second else (1,)):
+            shape = Shape.over(Tiling(axis, lanes, copies), Tiling(second, 1, second_copies))
             if needs_all_copies(survey, shape) and copies * second_copies <= 16:
                 yield shape
         return
     for tile in _register_tiles(survey, target, lanes):
-        for slide in ("", *_windows(survey, tile)):
-            yield from _blocks(survey, replace(tile, slide=slide))
+        yield from _blocks(survey, tile)
+        for loop in _windows(survey, tile):
+            yield from _blocks(survey, tile.with_loop(loop, slide=True))
         if aligned := _array_to_align(survey, tile):
-            yield from _blocks(survey, replace(tile, aligned=aligned))
+            yield from _blocks(survey, tile.with_axis(tile.first.axis, aligned=aligned))
 
 
 def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
     most = min(target.vector_registers * 3 // 4, MAX_JAMMED_STATEMENTS // len(survey.sites))
-    if not survey.hot:
+    if not survey.nests:
         most = min(most, 4)  # nothing is reused, so more copies only make more code
     most = max(most, 1)
     # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
@@ -52,26 +53,24 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
     for axis in vector_axes(survey, LONG_AXIS):
         others = [other for other in survey.axes if other != axis] or [""]
         widths = (lanes, 1) if scatters else (lanes,)
-        for width, second, copies, second_copies in product(widths, others, COPIES, COPIES):
-            shape = Shape(axis, width, copies, second=second, second_copies=second_copies)
+        across = COPIES if others[0] else (1,)
+        for width, second, copies, second_copies in product(widths, others, COPIES, across):
+            shape = Shape.over(Tiling(axis, width, copies), Tiling(second, 1, second_copies))
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
     if summed := _summed_loop(survey):
         axis, *rest = reversed(survey.axes)
         second = rest[0] if rest else ""
-        for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4)):
-            shape = Shape(
-                axis, lanes, copies, second=second, second_copies=second_copies, summed=summed
-            )
+        for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4) if second else (1,)):
+            shape = Shape.over(Tiling(axis, 1, copies), Tiling(second, 1, second_copies))
+            shape = shape.with_loop(summed, lanes=lanes)
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
 
 
 def needs_all_copies(survey: Survey, shape: Shape) -> bool:
     """Whether the grid is large enough to give each copy of a tile some work."""
-    items = 1 if shape.summed else shape.lanes
-    is_wide = (shape.copies - 1) * items < survey.axes[shape.axis]
-    return is_wide and shape.second_copies <= survey.axes.get(shape.second, 1)
+    return all((it.copies - 1) * it.lanes < survey.axes[it.axis] for it in shape.axes)
 
 
 def vector_axes(survey: Survey, lanes: int) -> list[str]:
@@ -86,7 +85,7 @@ def long_axis(survey: Survey, lanes: int) -> str:
 
 
 def _summed_loop(survey: Survey) -> str:
-    loop = survey.hot.statement if survey.hot else None
+    loop = survey.nests[0].loop if survey.nests else None
     if (
         not isinstance(loop, For)
         or has_loop(loop.body)
@@ -100,9 +99,9 @@ def _summed_loop(survey: Survey) -> str:
 
 def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
     """The serial loops whose next trips load what the next copies load now."""
-    if not survey.hot or tile.summed or not isinstance(inner := survey.hot.statement, For):
+    if not survey.nests or tile.spread or not isinstance(inner := survey.nests[0].loop, For):
         return
-    outer = survey.hot.around[-1]
+    outer = survey.nests[0].site.around[-1]
     if not survey.trips(inner.counter.name):
         return
 
@@ -118,21 +117,25 @@ def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
 
     name = inner.counter.name
     is_long = survey.trips(name) >= 2 * tile.lanes and survey.is_plain_sum(name)
-    if tile.copies > 1 and follows(inner, tile.axis) and is_long:
+    if tile.first.copies > 1 and follows(inner, tile.first.axis) and is_long:
         yield name
-    if tile.second_copies == 1:
+    if tile.second.copies == 1:
         return
-    if follows(inner, tile.second) and is_short(inner):
+    if follows(inner, tile.second.axis) and is_short(inner):
         yield name
     elif isinstance(outer, For) and not outer.binding.is_parallel and outer.body == (inner,):
         movable = survey.is_plain_sum(outer.counter.name)
-        if movable and follows(outer, tile.second) and is_short(outer):
+        if movable and follows(outer, tile.second.axis) and is_short(outer):
             yield outer.counter.name
 
 
 def _array_to_align(survey: Survey, tile: Shape) -> str:
     """The largest array, best a written one, all of whose rows start in the same lane."""
-    if tile.summed or tile.lanes == 1 or survey.axes[tile.axis] < MIN_ALIGNED_VECTORS * tile.lanes:
+    if (
+        tile.spread
+        or tile.lanes == 1
+        or survey.axes[tile.first.axis] < MIN_ALIGNED_VECTORS * tile.lanes
+    ):
         return ""
     sizes = survey.problem.sizes
     steady = [a for a in survey.accesses if a.array in sizes and keeps_phase(survey, a, tile)]
@@ -141,48 +144,44 @@ def _array_to_align(survey: Survey, tile: Shape) -> str:
 
 
 def keeps_phase(survey: Survey, access: Access, shape: Shape) -> bool:
-    along, rest = access.form.partition(lambda atom: atom == survey.counter(shape.axis))
+    along, rest = access.form.partition(lambda atom: atom == survey.counter(shape.first.axis))
     whole_vectors = all(step % shape.lanes == 0 for step in rest.terms.values())
     return access.is_affine and [*along.terms.values()] == [1] and whole_vectors
 
 
 def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
-    lengths = tile.tile()
-
-    def counts(axis: str) -> list[int]:
-        shift = tile.lanes - 1 if tile.aligned and axis == tile.axis else 0
-        whole = -(-(survey.axes[axis] + shift) // lengths[axis]) if axis else 1
-        # The same number of blocks, but all equally full.
-        return sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
-
     main = survey.trips(survey.main_loop) if survey.main_loop else 0
-    stays_whole = survey.main_loop in (tile.slide, tile.summed) or tile.slide or tile.aligned
+    is_rigid = tile.sliding or tile.first.aligned
+    stays_whole = is_rigid or survey.main_loop in tile.spread
     chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
-    for tiles, second_tiles, chunk in product(counts(tile.axis), counts(tile.second), chunks):
-        shape = replace(tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk)
-        block = shape.block()
-        if block[tile.axis] * block.get(tile.second, 1) <= MAX_BLOCK_ITEMS:
-            yield shape
-            if (
-                not chunk
-                and tiles >= 4
-                and not (tile.slide or tile.aligned)
-                and _walks_down_columns(survey, tile)
-            ):
-                yield replace(
-                    shape,
-                    lockstep=survey.outer_loop,
-                    chunk=LOCKSTEP_CHUNK * (main > LOCKSTEP_CHUNK),
-                )
+    schedules = [tile.with_loop(survey.main_loop, chunk=chunk).loops for chunk in chunks]
+    walks_columns = not is_rigid and _walks_down_columns(survey, tile)
+    for axes in product(*(_with_tiles(survey, tiling) for tiling in tile.axes)):
+        if prod(it.lanes * it.copies * it.tiles for it in axes) > MAX_BLOCK_ITEMS:
+            continue
+        whole, *cut = (Shape(axes, loops) for loops in schedules)
+        yield whole
+        if walks_columns and whole.first.tiles >= 4:
+            chunk = LOCKSTEP_CHUNK * (main > LOCKSTEP_CHUNK)
+            yield whole.with_loop(survey.outer_loop, lockstep=True, chunk=chunk)
+        yield from cut
+
+
+def _with_tiles(survey: Survey, tiling: Tiling) -> list[Tiling]:
+    shift = tiling.lanes - 1 if tiling.aligned else 0
+    whole = -(-(survey.axes[tiling.axis] + shift) // (tiling.lanes * tiling.copies))
+    # The same number of blocks, but all equally full.
+    counts = sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
+    return [tiling._replace(tiles=count) for count in counts]
 
 
 def _walks_down_columns(survey: Survey, tile: Shape) -> bool:
     """Whether each trip of the outer loop reads another row, of which a tile needs only a bit."""
-    if not survey.outer_loop or tile.summed:
+    if not survey.outer_loop or tile.spread:
         return False
     return any(
-        survey.stride(access, tile.axis) == 1
-        and abs(survey.stride(access, survey.outer_loop) or 0) >= 4 * tile.lanes * tile.copies
-        and (not tile.second or survey.stride(access, tile.second) != 0)
+        survey.stride(access, tile.first.axis) == 1
+        and abs(survey.stride(access, survey.outer_loop) or 0) >= 4 * tile.lanes * tile.first.copies
+        and (not tile.second.axis or survey.stride(access, tile.second.axis) != 0)
         for access in survey.accesses
     )

@@ -18,8 +18,9 @@ from tilewright.ir import WARP_SIZE, Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import PointWork
-from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Plan, Shape, specialises_warps
+from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Plan, specialises_warps
 from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps.points import KeepShared, ThreadPoints, UnrollTables
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant
@@ -78,11 +79,12 @@ class CudaScheduler(Scheduler[CudaTarget]):
             local = Allocation(CACHE, each * _IN_LOCAL)
             in_shared = Allocation(SHARED, each * _IN_SHARED, size * threads)
             allocations[array] = (local, in_shared, *[Allocation(REGISTERS, 0.0, size)] * unrolled)
-        shape = Shape(work.axis, threads, resident=resident, slide="tables" * unrolled)
+        shape = Shape.over(Tiling(work.axis, threads), resident=resident)
+        shape = shape.with_loop("tables", slide=unrolled)
         return Option(shape, ms, capacities, allocations)
 
     def point_recipes(self, plan: Plan) -> Iterator[tuple[Recipe, KnobValues]]:
         shape = plan.tiling()
         shared = [KeepShared(p.array) for p in plan.placements if p.level == SHARED]
-        for unroll in (0,) if shape.slide else (4, 2):
+        for unroll in (0,) if shape.sliding else (4, 2):
             yield (ThreadPoints(shape.lanes), *shared, UnrollTables(unroll)), {"unroll": unroll}

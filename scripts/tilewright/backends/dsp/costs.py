@@ -5,19 +5,18 @@ is main memory here, which only the scalar unit reaches, one lane at a time.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from math import prod
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate, Survey
-from tilewright.analysis.work import runs_of
 from tilewright.backends.cpu.shapes import long_axis, needs_all_copies, vector_axes
 from tilewright.backends.dsp.target import DspTarget
 from tilewright.ir import Space
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import CACHE, SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD, Shape
+from tilewright.schedule.plans import CACHE, SCALAR_SCRATCHPAD, VECTOR_SCRATCHPAD
+from tilewright.schedule.shapes import Shape, Tiling
 
 COPIES = (1, 2, 4)
 TILES = (1, 4, 16, 64)
@@ -36,31 +35,32 @@ def is_cut_by_chunks(survey: Survey, candidate: Candidate) -> bool:
 def dsp_shapes(survey: Survey, target: DspTarget) -> Iterator[Shape]:
     axes, lanes = survey.axes, target.lanes
     if not survey.is_free:
-        shapes = (Shape(long_axis(survey, lanes), lanes, copies) for copies in COPIES)
+        shapes = (Shape.over(Tiling(long_axis(survey, lanes), lanes, copies)) for copies in COPIES)
         yield from (shape for shape in shapes if needs_all_copies(survey, shape))
         return
-    most = target.vector_registers // (len(survey.state[0]) + 1)
+    most = target.vector_registers // (len(survey.carried) + 1)
     most = max(min(most, MAX_JAMMED_STATEMENTS // len(survey.sites)), 1)
     main = survey.trips(survey.main_loop) if survey.main_loop else 0
     chunks = [chunk for chunk in CHUNKS if 2 * chunk <= main]
     if survey.main_loop in survey.open_loops:  # A tile must have one size, whatever the loop's is.
         chunks += [chunk for chunk in CHUNKS if 2 * chunk > main][:1]
 
-    def counts(axis: str, tile: int) -> list[int]:
-        whole = -(-axes.get(axis, 1) // tile)
-        return sorted({-(-whole // -(-whole // tiles)) for tiles in TILES})
+    def with_tiles(tiling: Tiling) -> list[Tiling]:
+        whole = -(-axes[tiling.axis] // (tiling.lanes * tiling.copies))
+        counts = sorted({-(-whole // -(-whole // tiles)) for tiles in TILES})
+        return [tiling._replace(tiles=count) for count in counts]
 
     for axis in vector_axes(survey, lanes):
         others = [other for other in axes if other != axis] or [""]
-        for second, across, down in product(others, COPIES, COPIES):
-            tile = Shape(axis, lanes, across, second=second, second_copies=down)
+        for second, across, down in product(others, COPIES, COPIES if others[0] else (1,)):
+            tile = Shape.over(Tiling(axis, lanes, across), Tiling(second, 1, down))
             if not needs_all_copies(survey, tile) or across * down > most:
                 continue
-            blocks = counts(axis, across * lanes), counts(second, down), chunks, (0, 1)
-            for tiles, second_tiles, chunk, rotating in product(*blocks):
-                yield replace(
-                    tile, tiles=tiles, second_tiles=second_tiles, chunk=chunk, rotating=rotating
-                )
+            schedules = [tile.with_loop(survey.main_loop, chunk=chunk).loops for chunk in chunks]
+            for block, loops, rotating in product(
+                product(*map(with_tiles, tile.axes)), schedules, (0, 1)
+            ):
+                yield Shape(block, loops, rotating=rotating)
 
 
 class Costs:
@@ -72,12 +72,12 @@ class Costs:
         self.tiles = footprints.count(shape.tile())
         self.blocks = footprints.count(self.block) if survey.is_free else survey.blocks
         self.ms_per_cycle = 1 / (1000 * target.clock_mhz)
-        copies = shape.copies * shape.second_copies
-        trips = runs_of((*survey.hot.around, survey.hot.statement)) if survey.hot else 0
+        copies = shape.copies
+        trips = survey.nests[0].trips if survey.nests else 0
         self.work = self.tiles * (survey.operations * copies + trips * TRIP + TILE)
         if shape.chunk:  # The carried values are stored and loaded again between chunks.
             chunks = -(-survey.trips(survey.main_loop) // shape.chunk)
-            self.work += self.tiles * chunks * copies * 2 * len(survey.state[0])
+            self.work += self.tiles * chunks * copies * 2 * len(survey.carried)
 
     def option(self) -> Option:
         capacities = {
@@ -98,18 +98,17 @@ class Costs:
             if buffer.space is not Space.CONSTANT
         ]
         if self.shape.chunk:
-            sizes += [survey.widest_bytes * items] * sum(map(len, survey.state))
+            sizes += [survey.widest_bytes * items] * len(survey.live)
         return sum(map(self.target.room_for, sizes))
 
     def issues(self, access: Access) -> float:
         """How often the whole kernel makes this access, once jammed copies share it."""
-        shape, stride = self.shape, self.footprints.stride
-        along = (shape.axis, shape.copies), (shape.second, shape.second_copies)
+        stride, along = self.footprints.stride, ((it.axis, it.copies) for it in self.shape.axes)
         copies = (n for axis, n in along if access.kind != "load" or stride(access, axis) != 0)
         return self.footprints.runs(access) * self.tiles * prod(copies)
 
     def lanes(self, access: Access) -> int:
-        return 1 if self.footprints.stride(access, self.shape.axis) == 0 else self.shape.lanes
+        return 1 if self.footprints.stride(access, self.shape.first.axis) == 0 else self.shape.lanes
 
     def allocations(self, candidate: Candidate) -> Iterator[Allocation]:
         target, accesses, ms = self.target, candidate.accesses, self.ms_per_cycle

@@ -19,7 +19,6 @@ from tilewright.backends.cuda.planning.roof import (
     Roof,
 )
 from tilewright.backends.cuda.planning.schedule import (
-    copies_of,
     neighbours,
     sliding_runs,
     threads_of,
@@ -30,7 +29,8 @@ from tilewright.ir import WARP_SIZE
 from tilewright.plan.footprints import Footprints, Rows
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
+from tilewright.schedule.plans import CACHE, REGISTERS, SHARED
+from tilewright.schedule.shapes import Shape
 
 MAX_REGISTER_SECTION = 64  # elements per work-item
 BASE_REGISTERS = 24  # addresses and counters
@@ -54,8 +54,8 @@ def cuda_options(
             continue
         registers = _registers(survey, shape)
         most = max(resident_blocks(target, threads_of(shape), registers, 0), 1)
-        fewer = (most // 2, most // 4, 1) if survey.hot else (most // 2,)
-        for resident in sorted({most, *fewer * (not shape.summed)} - {0}, reverse=True):
+        fewer = (most // 2, most // 4, 1) if survey.nests else (most // 2,)
+        for resident in sorted({most, *fewer * (not shape.spread)} - {0}, reverse=True):
             if wanted(own := replace(shape, resident=resident)):
                 yield _Costs(requests, target, own, registers).option()
 
@@ -73,7 +73,7 @@ def general_ms(survey: Survey, target: CudaTarget) -> float:
 
 
 def _copies_by_axis(shape: Shape) -> dict[str, int]:
-    return neighbours(shape) | {shape.axis: shape.copies}
+    return neighbours(shape) | {shape.first.axis: shape.first.copies}
 
 
 def _registers(survey: Survey, shape: Shape) -> int:
@@ -83,15 +83,17 @@ def _registers(survey: Survey, shape: Shape) -> int:
     def count(name: str) -> int:
         return prod(n for axis, n in copies.items() if name in survey.varying[axis])
 
-    state = sum(count(name) for names in survey.state for name in names)
-    if not survey.hot:
+    state = sum(count(name) for name in survey.live)
+    if not survey.nests:
         loads = sum(access.kind == "load" for access in survey.accesses)
-        operands = copies_of(shape) * min(1 + loads // 3, 3)
-    elif shape.slide:
+        operands = shape.copies * min(1 + loads // 3, 3)
+    elif shape.sliding:
         window = min(max(sliding_runs(survey, shape).values()), 12)
-        operands = (shape.run + window) * shape.second_copies + window
+        operands = (shape.run + window) * shape.second.copies + window
     else:
-        operands = 2 * (shape.copies + shape.second_copies) * (shape.run if shape.summed else 1)
+        operands = (
+            2 * (shape.first.copies + shape.second.copies) * (shape.run if shape.spread else 1)
+        )
     held = 2 * HELD_REGISTERS * (shape.rotating > shape.asynchronous * 2)
     own = BASE_REGISTERS + promoted_registers(survey, shape)
     return own + max(survey.widest_bytes // 4 * (state + operands), state + held + operands // 2)
@@ -106,18 +108,18 @@ class _Costs:
         self.cache_bytes = target.shared_per_multiprocessor // 2  # the two share their memory
         self.block, self.threads = shape.block(), threads_of(shape)
         self.blocks = self.footprints.count(self.block)
-        grid = Grid(self.blocks, self.threads, shape.resident, copies_of(shape), self.in_flight())
-        self.warps = grid.warps * shape.tiles
-        self.roof = Roof(self.survey, target, grid, self.operations() * shape.tiles)
+        grid = Grid(self.blocks, self.threads, shape.resident, shape.copies, self.in_flight())
+        self.warps = grid.warps * shape.first.tiles
+        self.roof = Roof(self.survey, target, grid, self.operations() * shape.first.tiles)
 
     def in_flight(self) -> float:
         read = {a.array: a.type.size for a in self.survey.accesses if a.kind == "load"}
-        trips = 4 * (self.shape.run if self.shape.summed else 1) if self.survey.hot else 1
-        return sum(read.values()) * copies_of(self.shape) * trips
+        trips = 4 * (self.shape.run if self.shape.spread else 1) if self.survey.nests else 1
+        return sum(read.values()) * self.shape.copies * trips
 
     def operations(self) -> float:
-        shape, copies = self.shape, copies_of(self.shape)
-        if shape.summed:
+        shape, copies = self.shape, self.shape.copies
+        if shape.spread:
             return copies * (self.survey.operations / shape.lanes + 4 * shape.lanes.bit_length())
         if not diverges(self.survey):
             along = _copies_by_axis(shape)
@@ -125,19 +127,21 @@ class _Costs:
             return sum(count * prod(along.get(x, 1) for x in axes) for axes, count in shares)
         # A warp runs as long as its slowest work-item, and each copy needs a flag.
         lanes = min(shape.lanes, WARP_SIZE)
-        outline = lanes * shape.copies + WARP_SIZE // lanes * shape.second_copies
+        outline = lanes * shape.first.copies + WARP_SIZE // lanes * shape.second.copies
         return copies * self.survey.operations * (1 + outline / 250) * (1.3 if copies > 1 else 1)
 
     def option(self) -> Option:
         shape, roof = self.shape, self.roof
-        ms = roof.ms + (roof.stalled(0, 2) if shape.summed and shape.lanes > WARP_SIZE else 0)
+        ms = roof.ms + (roof.stalled(0, 2) if shape.spread and shape.lanes > WARP_SIZE else 0)
         if shape.chunk:
             chunks = max(self.survey.trips(self.survey.main_loop) / shape.chunk, 1)
             hidden = roof.cycles / self.blocks / chunks * roof.active * shape.rotating
             latency = max(MEMORY_LATENCY - hidden, 0) + MEMORY_LATENCY / 20 / (1 + shape.rotating)
             ms += roof.stalled(chunks * latency, chunks * (1 if shape.rotating else 2))
         allocations = {c.name: tuple(self.allocations(c)) for c in self.survey.candidates}
-        barrier_ms = inf if shape.tiles > 1 or shape.summed else roof.stalled(MEMORY_LATENCY, 2)
+        barrier_ms = (
+            inf if shape.first.tiles > 1 or shape.spread else roof.stalled(MEMORY_LATENCY, 2)
+        )
         return Option(shape, ms, self.capacities(), allocations, self.allocations, barrier_ms)
 
     def capacities(self) -> dict[str, int]:
@@ -160,7 +164,7 @@ class _Costs:
         in_place = self.requests.in_place(candidate, shape) * self.warps
         fetched = Effort(l2_bytes=self.fetched(candidate, 0))
         yield Allocation(CACHE, roof.added_by(in_place + fetched) + self.waits(candidate))
-        if shape.summed:
+        if shape.spread:
             return
         if candidate.is_total:
             length = self.survey.problem.sizes[candidate.array]
@@ -178,7 +182,7 @@ class _Costs:
         used = self.survey.problem.sizes.get(candidate.array, 0) * candidate.element_bytes
         fits = 0 < min(sizes.get(candidate.array, 0), used) <= CONSTANT_CACHE_BYTES
         is_uniform = not candidate.axes and all(access.is_affine for access in candidate.accesses)
-        return fits and is_uniform and not self.shape.summed
+        return fits and is_uniform and not self.shape.spread
 
     def waits(self, candidate: Candidate) -> float:
         """For loads in a loop, which the compiler starts only a few trips ahead."""
@@ -186,7 +190,7 @@ class _Costs:
         trips = max(map(self.footprints.runs, loads), default=0)
         size = sum(part.bytes for part in self.footprints.of(candidate, self.block))
         stays = 0 < size * (self.roof.active if candidate.axes else 1) < self.cache_bytes
-        trips /= self.shape.lanes * self.shape.run if self.shape.summed else 1
+        trips /= self.shape.lanes * self.shape.run if self.shape.spread else 1
         return self.roof.waiting(trips // TRIPS_AHEAD * (L1_LATENCY if stays else L2_LATENCY))
 
     def fetched(self, candidate: Candidate, chunk: int) -> float:
@@ -236,7 +240,7 @@ class _Costs:
         uses = sum(map(self.footprints.runs, candidate.accesses))
         if not candidate.axes or self.footprints.chunk(candidate, shape):
             return
-        if elements <= MAX_REGISTER_SECTION and uses > elements and self.survey.hot:
+        if elements <= MAX_REGISTER_SECTION and uses > elements and self.survey.nests:
             copies = _copies_by_axis(shape)
             room = max(size, 4 * elements) * prod(copies.get(axis, 1) for axis in candidate.axes)
             yield Allocation(

@@ -16,13 +16,13 @@ from tilewright.backends.cuda.planning.roof import MEMORY_LATENCY, Effort, Grid,
 from tilewright.backends.cuda.planning.schedule import (
     MAX_WRITTEN_STATEMENTS,
     block_axes,
-    copies_of,
     threads_of,
 )
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import WARP_SIZE, Barrier, Binding, Kernel, Space
 from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
+from tilewright.schedule.plans import CACHE, REGISTERS, SHARED
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.coarsen import differing, jam_blocks, jam_threads
 from tilewright.transforms.loops.reorder import bind
@@ -37,9 +37,8 @@ def as_launched(survey: Survey, target: CudaTarget) -> Shape:
     shared = fixed_shared_bytes(survey.kernel) + launch.shared_bytes
     resident = resident_blocks(target, launch.threads_per_block, BASE_REGISTERS, shared)
     across = launch.threads_per_block // launch.block[0] if axes[1] else 1
-    return Shape(
-        axes[0], launch.block[0], second=axes[1], second_lanes=across, resident=max(resident, 1)
-    )
+    tilings = Tiling(axes[0], launch.block[0]), Tiling(axes[1], across)
+    return Shape.over(*tilings, resident=max(resident, 1))
 
 
 def group_options(survey: Survey, target: CudaTarget) -> Iterator[Option]:
@@ -47,18 +46,16 @@ def group_options(survey: Survey, target: CudaTarget) -> Iterator[Option]:
     costs = _Costs(survey, target)
     given, most = costs.given, min(MAX_WRITTEN_STATEMENTS // len(survey.sites), MAX_COPIES)
     yield costs.option(given)
-    for across, down, blocks, second_blocks in product(*map(costs.factors, costs.loops)):
-        shape = replace(
-            given,
-            lanes=given.lanes // across,
-            copies=across,
-            second_lanes=given.second_lanes // down,
-            second_copies=down,
-            blocks=blocks,
-            second_blocks=second_blocks,
+    for across, down, *blocks in product(*map(costs.factors, costs.loops)):
+        tilings = (
+            Tiling(tiling.axis, tiling.lanes // copies, copies)
+            for tiling, copies in zip(given.axes, (across, down), strict=False)
         )
+        shape = Shape.over(*tilings)
+        for loop, copies in zip(costs.blocks, blocks, strict=False):
+            shape = shape.with_loop(loop, copies=copies)
         fills_warps = across * down == 1 or threads_of(shape) % WARP_SIZE == 0
-        if 1 < copies_of(shape) <= most and fills_warps and shape.lanes >= min(given.lanes, 8):
+        if 1 < shape.copies <= most and fills_warps and shape.lanes >= min(given.lanes, 8):
             yield costs.option(shape)
 
 
@@ -67,7 +64,7 @@ class _Costs:
         self.survey, self.target = survey, target
         self.given = as_launched(survey, target)
         self.blocks = [*block_axes(survey), ""][:2]
-        self.loops = [self.given.axis, self.given.second, *self.blocks]
+        self.loops = [self.given.first.axis, self.given.second.axis, *self.blocks]
         self.varying = {loop: differing(survey.kernel, loop) for loop in self.blocks if loop}
         self.varying |= survey.varying
         barriers = (site for site in survey.sites if isinstance(site.statement, Barrier))
@@ -88,8 +85,8 @@ class _Costs:
 
     def option(self, shape: Shape) -> Option:
         survey, target, threads = self.survey, self.target, threads_of(shape)
-        counts = shape.copies, shape.second_copies, shape.blocks, shape.second_blocks
-        copies = {loop: count for loop, count in zip(self.loops, counts, strict=True) if loop}
+        copies = {tiling.axis: tiling.copies for tiling in shape.axes}
+        copies |= {loop: shape.of(loop).copies for loop in self.blocks if loop}
         of_blocks = {loop: count for loop, count in copies.items() if loop in self.blocks}
         shared = survey.problem.launch.shared_bytes + sum(
             (b.size or 0) * b.type.size * self.copies_of(b.name, of_blocks)
@@ -97,16 +94,16 @@ class _Costs:
         )
         loads = [access for access in self.far if access.kind == "load"]
         in_flight = sum(a.type.size * self.made(a, copies) for a in loads)
-        state = sum(self.copies_of(name, copies) for names in survey.state for name in names)
+        state = sum(self.copies_of(name, copies) for name in survey.live)
         own = [b.size or 0 for b in survey.kernel.buffers if b.space is Space.PRIVATE]
-        state += sum(own) * (copies_of(shape) - 1)
+        state += sum(own) * (shape.copies - 1)
         registers = BASE_REGISTERS + survey.widest_bytes // 4 * state + in_flight // 4
         resident = max(resident_blocks(target, threads, registers, shared), 1)
         blocks = survey.blocks
         for loop, count in of_blocks.items():
             blocks = blocks // survey.trips(loop) * -(-survey.trips(loop) // count)
-        grid = Grid(blocks, threads, resident, copies_of(shape), in_flight)
-        roof = Roof(survey, target, grid, survey.operations * copies_of(shape))
+        grid = Grid(blocks, threads, resident, shape.copies, in_flight)
+        roof = Roof(survey, target, grid, survey.operations * shape.copies)
         effort = sum((self.effort(a, shape, copies) for a in survey.accesses), Effort())
         waits = max((runs_of(access.around) for access in loads), default=0)
         ms = roof.ms + roof.added_by(effort * grid.warps)
@@ -114,7 +111,7 @@ class _Costs:
         most = min(target.registers_per_multiprocessor // threads, MAX_REGISTERS_PER_THREAD)
         # Our estimate of the registers never rules out what the user launches.
         free = {SHARED: target.shared_per_block - shared, REGISTERS: 4 * (most - registers)}
-        free[REGISTERS] *= copies_of(shape) > 1
+        free[REGISTERS] *= shape.copies > 1
         allocations = {candidate.name: (Allocation(CACHE, 0.0),) for candidate in survey.candidates}
         return Option(replace(shape, resident=resident), ms, free, allocations)
 
@@ -131,7 +128,7 @@ class _Costs:
 
     def effort(self, access: Access, shape: Shape, copies: dict[str, int]) -> Effort:
         times, size = runs_of(access.around) * self.made(access, copies), access.type.size
-        step = self.survey.stride(access, shape.axis)
+        step = self.survey.stride(access, shape.first.axis)
         if access.array not in self.survey.problem.sizes:
             apart = (
                 copies[loop] for loop in self.blocks if loop and access.array in self.varying[loop]

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from tilewright.analysis.effects import variables_in
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.uniformity import varies
-from tilewright.backends.cuda.planning.schedule import copies_of, threads_of
+from tilewright.backends.cuda.planning.schedule import threads_of
 from tilewright.ir import TRUE, Var
 from tilewright.plan.options import Allocation
-from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Shape
+from tilewright.schedule.plans import CACHE, REGISTERS, SHARED
+from tilewright.schedule.shapes import Shape
 
 # Cycles of a warp's access.
 LOCAL, LOCAL_MISS, IN_SHARED = 1.25, 3.0, 0.75
@@ -31,13 +32,13 @@ def own_allocations(
     if _is_promoted(survey, own, shape):
         yield Allocation(CACHE, 0.0)
         return
-    copies, threads, length = copies_of(shape), threads_of(shape), _length(survey, own)
+    copies, threads, length = shape.copies, threads_of(shape), _length(survey, own)
     size, ms = length * own.element_bytes * copies, request_ms * copies
     varying = set().union(*survey.varying.values())
     lines = SCATTERED if any(varies(access.index, varying) for access in own.accesses) else 1
     missing = max(1 - L1_BYTES / max(size * threads * shape.resident, 1), 0)
     yield Allocation(CACHE, ms * lines * (LOCAL + missing * LOCAL_MISS))
-    if shape.summed:
+    if shape.spread:
         return
     yield Allocation(SHARED, ms * IN_SHARED, size * threads)
     if _can_be_unrolled(survey, own, shape):
@@ -57,7 +58,7 @@ def _length(survey: Survey, own: Candidate) -> int:
 def _is_promoted(survey: Survey, own: Candidate, shape: Shape) -> bool:
     """It was seen to give up on the same loops once several work-items are jammed into them."""
     length, is_affine = _length(survey, own), all(access.is_affine for access in own.accesses)
-    if copies_of(shape) > 1 or length > PROMOTED_LENGTH or not is_affine:
+    if shape.copies > 1 or length > PROMOTED_LENGTH or not is_affine:
         return False
     for access in own.accesses:
         needed = {atom.name for atom in access.form.terms if isinstance(atom, Var)}
@@ -66,7 +67,7 @@ def _is_promoted(survey: Survey, own: Candidate, shape: Shape) -> bool:
         for loop in reversed(access.loops):
             if (name := loop.counter.name) not in needed:
                 continue
-            is_cut = shape.chunk and name == survey.main_loop
+            is_cut = shape.of(name).chunk
             is_open = name in survey.open_loops or loop.proceed != TRUE
             if loop.binding.is_parallel or is_open or is_cut:
                 return False
@@ -83,7 +84,7 @@ def _can_be_unrolled(survey: Survey, own: Candidate, shape: Shape) -> bool:
             return False
         trips = 1
         for loop in (atom.name for atom in access.form.terms if isinstance(atom, Var)):
-            is_cut = shape.chunk and loop == survey.main_loop
+            is_cut = shape.of(loop).chunk
             trips *= (
                 0 if loop in {*survey.axes, *survey.open_loops} or is_cut else survey.trips(loop)
             )

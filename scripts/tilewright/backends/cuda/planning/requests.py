@@ -12,7 +12,7 @@ from tilewright.backends.cuda.planning.roof import Effort, operations_by_axes
 from tilewright.backends.cuda.planning.schedule import misalignment, neighbours, sliding_runs
 from tilewright.ir import WARP_SIZE, Var
 from tilewright.plan.footprints import Footprints
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape
 
 ATOMIC = 64  # wavefronts' time, for a warp
 _ANYWHERE = 1_000_003  # the stride of an index that follows no rule
@@ -47,9 +47,9 @@ class Requests:
         total = Effort()
         for batch in self.batches(candidate, shape):
             access, rows = batch.access, 1
-            lanes = min(shape.warp_lanes or shape.lanes, WARP_SIZE)
+            lanes = min(shape.first.warp_lanes or shape.lanes, WARP_SIZE)
             step = self._stride(access, self._lane_loop(access, shape)) * shape.run
-            if self._stride(access, shape.axis if shape.summed else shape.second):
+            if self._stride(access, shape.first.axis if shape.spread else shape.second.axis):
                 rows = WARP_SIZE // lanes
             span = abs(step) * access.type.size * lanes
             lines, sectors = (
@@ -72,21 +72,23 @@ class Requests:
             width = gcd(runs[-1], widest) if runs else widest
             width = width if batch.is_aligned or not runs else 1
             turns = max(width * candidate.element_bytes / 4, 1)
-            if shape.axis in candidate.axes:
-                turns *= gcd(shape.run // width, 8) / (2 if shape.warp_lanes and turns > 1 else 1)
+            if shape.first.axis in candidate.axes:
+                turns *= gcd(shape.run // width, 8) / (
+                    2 if shape.first.warp_lanes and turns > 1 else 1
+                )
             else:
                 turns = max(turns / 2, 1)
             total += Effort(1, turns) * (batch.times * batch.elements / width)
         return total
 
     def batches(self, candidate: Candidate, shape: Shape) -> list[Batch]:
-        lanes = shape.lanes if shape.summed else 1
+        lanes = shape.lanes if shape.spread else 1
         key = (
             candidate.name,
             *neighbours(shape).items(),
-            shape.copies,
+            shape.first.copies,
             shape.run,
-            shape.slide,
+            shape.sliding,
             lanes,
         )
         if key not in self._batches:
@@ -101,8 +103,8 @@ class Requests:
         access, runs = group[0], neighbours(shape)
         widest = 1 if self.plain else WIDEST_ACCESS_BYTES // access.type.size
         written = self._written_out(access, shape, widest)
-        along = self._stride(access, shape.axis)
-        early = self._misalignment(shape.axis) * along * (not shape.summed)
+        along = self._stride(access, shape.first.axis)
+        early = self._misalignment(shape.first.axis) * along * (not shape.spread)
         offsets = {each.form.constant - early for each in group}
         for loop, run in (runs | written).items():
             step = self._stride(access, loop)
@@ -114,28 +116,28 @@ class Requests:
         width = gcd(widest, *(step * (runs | written).get(x, 1) for x, step in steps.items()))
         pieces = len({offset // width for offset in offsets})
         times = self.footprints.runs(access) / prod(written.values())
-        times *= shape.copies / runs[shape.axis] if along else 1
-        if shape.summed and self._lane_loop(access, shape):
+        times *= shape.first.copies / runs[shape.first.axis] if along else 1
+        if shape.spread and self._lane_loop(access, shape):
             times /= shape.lanes
         moves_alike = (x for x, step in steps.items() if x not in runs and abs(step) == abs(along))
         return Batch(access, times, len(offsets), pieces, all(x in written for x in moves_alike))
 
     def _written_out(self, access: Access, shape: Shape, widest: int) -> dict[str, int]:
         serial = [loop.counter.name for loop in access.loops if not loop.binding.is_parallel]
-        if shape.summed:
+        if shape.spread:
             return dict.fromkeys(serial[:1], shape.run)
         sliding = sliding_runs(self.survey, shape)
         found = {name: sliding[name] for name in serial if name in sliding}
         for name in serial[-1:]:
             if self._stride(access, name) == 1 and self.survey.trips(name) >= widest:
-                is_window = self._stride(access, shape.axis) == 1
+                is_window = self._stride(access, shape.first.axis) == 1
                 found.setdefault(name, 1 if is_window else widest)
         return {name: run for name, run in found.items() if run > 1}
 
     def _lane_loop(self, access: Access, shape: Shape) -> str:
         """The loop whose trips the lanes of a warp take."""
-        if not shape.summed:
-            return shape.axis
+        if not shape.spread:
+            return shape.first.axis
         return next((x.counter.name for x in access.loops if not x.binding.is_parallel), "")
 
     def _stride(self, access: Access, loop: str) -> int:

@@ -1,7 +1,7 @@
 """The recipe that carries out a plan on a GPU."""
 
 from collections.abc import Iterator
-from math import gcd
+from math import gcd, prod
 
 from tilewright.analysis.banks import LINE_BYTES, WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import is_invariant
@@ -9,7 +9,8 @@ from tilewright.analysis.indices.sizes import is_settled
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.ir import TRUE, Binding, For, Space, Var
 from tilewright.ir.walk import statements
-from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape
+from tilewright.schedule.plans import REGISTERS, SHARED, Plan
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps import gpu
 from tilewright.schedule.steps.common import Step
@@ -33,24 +34,15 @@ def cuda_knobs(survey: Survey, plan: Plan) -> Iterator[Knobs]:
         yield Knobs(unroll=4)
 
 
-def copies_of(shape: Shape) -> int:
-    """The work-items that one thread runs at once."""
-    blocks = shape.blocks * shape.second_blocks
-    return shape.copies * shape.second_copies * shape.third_copies * blocks
-
-
 def threads_of(shape: Shape) -> int:
-    return shape.lanes * shape.second_lanes * shape.teams
+    """Where loops are spread, each lane along the axes is a team of threads."""
+    return prod(tiling.lanes for tiling in shape.axes) * (shape.lanes if shape.spread else 1)
 
 
 def neighbours(shape: Shape) -> dict[str, int]:
     """How many adjacent work-items a thread has along each tiled axis, the slowest first."""
-    runs = {
-        shape.third: shape.third_copies,
-        shape.second: shape.second_copies,
-        shape.axis: shape.copies if shape.summed else shape.run,
-    }
-    return {axis: run for axis, run in runs.items() if axis}
+    runs = {tiling.axis: tiling.copies for tiling in reversed(shape.axes)}
+    return runs if shape.spread else runs | {shape.first.axis: shape.first.run}
 
 
 def misalignment(survey: Survey, axis: str) -> int:
@@ -65,8 +57,8 @@ def misalignment(survey: Survey, axis: str) -> int:
 
 
 def sliding_runs(survey: Survey, shape: Shape) -> dict[str, int]:
-    """`Shape.slide` and the loops in it, with how many of their trips are written out."""
-    inside = statements((survey.loops[shape.slide],)) if shape.slide else ()
+    """The sliding loops and those in them, with how many of their trips are written out."""
+    inside = statements(tuple(survey.loops[name] for name in shape.sliding))
     names = (stmt.counter.name for stmt in inside if isinstance(stmt, For))
     return {
         name: min(trips_between_copies(survey, shape, name), MAX_WHOLLY_UNROLLED) for name in names
@@ -74,7 +66,7 @@ def sliding_runs(survey: Survey, shape: Shape) -> dict[str, int]:
 
 
 def trips_between_copies(survey: Survey, shape: Shape, loop: str) -> int:
-    return shape.chunk if shape.chunk and loop == survey.main_loop else survey.trips(loop)
+    return shape.of(loop).chunk or survey.trips(loop)
 
 
 def block_axes(survey: Survey) -> list[str]:
@@ -86,7 +78,6 @@ class CudaSchedule(Schedule):
     def __init__(self, survey: Survey, plan: Plan, knobs: Knobs) -> None:
         super().__init__(survey, plan, knobs)
         self.runs = neighbours(self.shape)
-        self.tiled = list(self.runs)
         self.band = self._band()
 
     def _band(self) -> int:
@@ -95,7 +86,7 @@ class CudaSchedule(Schedule):
         A stencil's neighbouring planes are then still in the second-level cache.
         """
         survey, shape = self.survey, self.shape
-        slow = [axis for axis in survey.axes if axis not in (shape.axis, shape.second)]
+        slow = [axis for axis in survey.axes if axis not in (shape.first.axis, shape.second.axis)]
         offsets = (
             [access.form.constant for access in c.accesses]
             for c in survey.candidates
@@ -104,16 +95,18 @@ class CudaSchedule(Schedule):
         if not survey.is_free or not any(max(own) > min(own) for own in offsets):
             return 0
         block, arrays = shape.block(), {a.array: a.type.size for a in survey.accesses}
-        if shape.second not in block:
+        if shape.second.axis not in block:
             return 0
-        row = survey.axes[shape.axis] * block[shape.second] * sum(arrays.values())
+        row = survey.axes[shape.first.axis] * block[shape.second.axis] * sum(arrays.values())
         most = max(BAND_BYTES // (row * (block.get(slow[-1], 1) + 2)), 1)
-        blocks = -(-survey.axes[shape.second] // block[shape.second])
+        blocks = -(-survey.axes[shape.second.axis] // block[shape.second.axis])
         bands = -(-blocks // most)
-        return -(-blocks // bands) * block[shape.second] if bands > 1 else 0
+        return -(-blocks // bands) * block[shape.second.axis] if bands > 1 else 0
 
     def block_loops(self) -> tuple[str, ...]:
-        return *[self.loop(self.shape.second, "band")] * bool(self.band), *super().block_loops()
+        return *[self.loop(self.shape.second.axis, "band")] * bool(
+            self.band
+        ), *super().block_loops()
 
     def steps(self) -> Iterator[Step]:
         shape = self.shape
@@ -130,64 +123,63 @@ class CudaSchedule(Schedule):
 
     def group_kernel(self) -> Iterator[Step]:
         shape, blocks = self.shape, block_axes(self.survey)
-        for axis, copies in ((shape.axis, shape.copies), (shape.second, shape.second_copies)):
-            if copies > 1:
-                yield gpu.JamThreads(axis, copies)
+        for tiling in shape.axes:
+            if tiling.copies > 1:
+                yield gpu.JamThreads(tiling.axis, tiling.copies)
         yield steps.Bind(tuple(self.survey.axes), Binding.THREADS.value)
         yield from self.unrolling()
-        for axis, copies in zip(blocks, (shape.blocks, shape.second_blocks), strict=False):
-            if copies > 1:
-                yield gpu.JamBlocks(axis, copies)
-        if copies_of(shape) > 1:
-            yield steps.Peel(shape.axis, tuple(blocks))
+        for schedule in map(shape.of, blocks):
+            if schedule.copies > 1:
+                yield gpu.JamBlocks(schedule.loop, schedule.copies)
+        if shape.copies > 1:
+            yield steps.Peel(shape.first.axis, tuple(blocks))
 
     def free_kernel(self) -> Iterator[Step]:
         shape, loop = self.shape, self.loop
-        if by := misalignment(self.survey, shape.axis) * (not shape.summed):
-            yield gpu.Shift(shape.axis, by)
+        if by := misalignment(self.survey, shape.first.axis) * (not shape.spread):
+            yield gpu.Shift(shape.first.axis, by)
         if self.band:
-            yield steps.Split(shape.second, self.band, loop(shape.second, "band"))
-        tile, block = shape.tile(), shape.block()
-        lanes = {shape.axis: shape.teams if shape.summed else shape.lanes}
-        lanes |= {shape.second: shape.second_lanes, shape.third: 1}
-        for axis, run in self.runs.items():
-            factors = {"block": block[axis], "tile": tile[axis], "copy": lanes[axis] * run}
-            yield from self.splits(axis, factors | self.within_a_block(axis, run))
+            yield steps.Split(shape.second.axis, self.band, loop(shape.second.axis, "band"))
+        for tiling in reversed(shape.axes):
+            yield from self.tiling(tiling)
         threads, tiles = self.thread_loops(), [loop(axis, "tile") for axis in self.tiled]
         jammed = [name for axis in reversed(self.tiled) for name in (axis, loop(axis, "copy"))]
         yield steps.Reorder((*self.block_loops(), *threads, *tiles, *reversed(jammed)))
         yield steps.Bind(self.block_loops(), Binding.BLOCKS.value)
         yield steps.Bind(threads, Binding.THREADS.value)
-        if shape.summed:
-            threads = (*threads, loop(shape.summed, "lane"))
+        if shape.spread:
+            threads = (*threads, loop(shape.spread[0], "lane"))
             yield gpu.ShareLoops(threads[-1], shape.lanes, shape.run)
         # What is written goes first: in a loop cut into uneven chunks, it would seem to have gaps.
         yield from self.stagings(written=True)
         yield from self.chunking()
         yield from self.stagings(written=False)
         yield from self.unrolling()
-        if not shape.summed:
+        if not shape.spread:
             yield steps.Speculate()
         yield from map(steps.Jam, jammed)
         yield steps.Peel(threads[-1], self.block_loops())
         for name in self.chunked:
-            if self.survey.ends_short(name, shape.chunk):
+            if self.survey.ends_short(name, shape.chunk_of(name)):
                 yield gpu.WholeTrips(name)
 
-    def within_a_block(self, axis: str, run: int) -> dict[str, int]:
-        shape = self.shape
-        if shape.warp_lanes and axis == shape.axis:
-            return {"warp": shape.warp_lanes * run, "thread": run}
-        if shape.warp_lanes and axis == shape.second:
-            return {"thread": 2 * run, "pair": run}
-        return {"thread": run}
+    def tiling(self, tiling: Tiling) -> Iterator[Step]:
+        run, tile = self.runs[tiling.axis], tiling.lanes * tiling.copies
+        factors = {"block": tile * tiling.tiles, "tile": tile, "copy": tiling.lanes * run}
+        if tiling.warp_lanes:
+            factors |= {"warp": tiling.warp_lanes * run, "thread": run}
+        elif self.shape.first.warp_lanes and tiling == self.shape.second:
+            factors |= {"thread": 2 * run, "pair": run}
+        else:
+            factors |= {"thread": run}
+        return self.splits(tiling.axis, factors)
 
     def thread_loops(self) -> tuple[str, ...]:
         """In a warp's tile, pairs of lanes share a column: a 16-byte load then takes two turns."""
         shape, threads = self.shape, [self.loop(axis, "thread") for axis in self.tiled]
-        if not shape.warp_lanes:
+        if not shape.first.warp_lanes:
             return tuple(threads)
-        return self.loop(shape.axis, "warp"), *threads, self.loop(shape.second, "pair")
+        return self.loop(shape.first.axis, "warp"), *threads, self.loop(shape.second.axis, "pair")
 
     def stagings(self, *, written: bool) -> Iterator[Step]:
         for candidate in self.moved:
@@ -243,10 +235,10 @@ class CudaSchedule(Schedule):
             for t in a.form.terms
             if isinstance(t, Var)
         }
-        at_once = copies_of(self.shape) * (4 * self.shape.run if self.shape.summed else 1)
+        at_once = self.shape.copies * (4 * self.shape.run if self.shape.spread else 1)
         partly = max(self.knobs.unroll * 16 // max(at_once, 16), 2)
         for name, loop in self.survey.loops.items():
-            trips = self.shape.chunk if name in self.chunked else self.survey.trips(name)
+            trips = self.shape.chunk_of(name) if name in self.chunked else self.survey.trips(name)
             if loop.binding.is_parallel:
                 continue
             trips *= name in self.chunked or name not in self.survey.open_loops
@@ -266,10 +258,10 @@ class CudaSchedule(Schedule):
         left = [
             c for c in self.survey.candidates if (c.array, c.axes) not in moved and not c.is_own
         ]
-        for name in () if self.shape.summed else self.survey.innermost_loops:
+        for name in () if self.shape.spread else self.survey.innermost_loops:
             walked = (c for c in (*self.moved, *left) if self.is_read_in_runs(c, name))
             run = max((WIDEST_ACCESS_BYTES // c.element_bytes for c in walked), default=1)
-            size = len(list(statements(self.survey.loops[name].body))) * copies_of(self.shape)
+            size = len(list(statements(self.survey.loops[name].body))) * self.shape.copies
             if 1 < run <= self.survey.trips(name) and run * size <= MAX_WRITTEN_STATEMENTS:
                 runs.setdefault(name, run)
         yield from (gpu.WriteOutRuns(name, run) for name, run in reversed(runs.items()))

@@ -9,12 +9,11 @@ from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.backends.cuda.planning.schedule import (
     MAX_WRITTEN_STATEMENTS,
-    copies_of,
     sliding_runs,
 )
 from tilewright.ir import TRUE, WARP_SIZE, For
 from tilewright.ir.walk import statements
-from tilewright.schedule.plans import Shape
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.transforms.gpu.warp_sums import shared_loops
 
 THREADS_ON_ONE_AXIS = (64, 128, 256)
@@ -36,7 +35,7 @@ def free_shapes(survey: Survey) -> Iterator[Shape]:
     most = max(MAX_WRITTEN_STATEMENTS // len(survey.sites), 1)
     cuts = _is_worth_cutting(survey)
     for tile in _tiles(survey):
-        if copies_of(tile) <= (most if survey.hot else min(most, 32)):
+        if tile.copies <= (most if survey.nests else min(most, 32)):
             for shape in _with_windows(survey, tile):
                 yield from _with_chunks(survey, shape, cuts=cuts)
     yield from _shared_sums(survey)
@@ -44,7 +43,7 @@ def free_shapes(survey: Survey) -> Iterator[Shape]:
 
 def diverges(survey: Survey) -> bool:
     """Whether work-items leave the hot loop after different numbers of trips."""
-    loop = survey.hot and survey.hot.statement
+    loop = survey.nests[0].loop if survey.nests else None
     if not isinstance(loop, For):
         return bool(loop)
     return loop.proceed != TRUE or varies(loop.count, set().union(*survey.varying.values()))
@@ -59,16 +58,16 @@ def _tiles(survey: Survey) -> Iterator[Shape]:
     contiguous = [x for x in survey.axes if any(survey.stride(a, x) == 1 for a in survey.accesses)]
     # With a loop to run, one axis that suits loads and stores alike is enough.
     kinds = {x: {a.kind for a in survey.accesses if survey.stride(a, x) == 1} for x in contiguous}
-    both = [axis for axis in contiguous if survey.hot and kinds[axis] >= {"load", "store"}]
+    both = [axis for axis in contiguous if survey.nests and kinds[axis] >= {"load", "store"}]
     for axis in reversed(both or contiguous or [next(reversed(survey.axes))]):
         others = [other for other in reversed(survey.axes) if other != axis]
         for second in others or [""]:
             third = others[1] if others[1:] and second == others[0] else ""
             for tile in _on_two_axes(survey, axis, second):
                 yield tile
-                for copies in COPIES[1:] if third and tile.second_copies <= 2 else ():
-                    if copies <= survey.axes[third] and tile.copies == tile.run:
-                        yield replace(tile, third=third, third_copies=copies)
+                for copies in COPIES[1:] if third and tile.second.copies <= 2 else ():
+                    if copies <= survey.axes[third] and tile.first.copies == tile.first.run:
+                        yield tile.with_axis(third, copies=copies)
 
 
 def _on_two_axes(survey: Survey, axis: str, second: str) -> Iterator[Shape]:
@@ -82,27 +81,28 @@ def _on_two_axes(survey: Survey, axis: str, second: str) -> Iterator[Shape]:
             continue
         if lanes * second_lanes < 128 and length > MOST_SMALL_BLOCKS * lanes * copies:
             continue
-        tile = Shape(axis, lanes, copies, 1, second, second_lanes, second_copies)
-        is_large = bool(survey.hot) and copies_of(tile) >= LARGE_TILE
+        tile = Shape.over(Tiling(axis, lanes, copies), Tiling(second, second_lanes, second_copies))
+        is_large = bool(survey.nests) and tile.copies >= LARGE_TILE
         run = min(copies, _widest(survey))
         if run == 1 or not is_large:
             yield tile
         if run > 1:
-            yield replace(tile, run=run)
+            yield tile.with_axis(axis, run=run)
         if run > 1 and is_large and min(copies, second_copies) >= 4:
-            yield replace(tile, run=run, warp_lanes=WARP_TILE_LANES)
+            yield tile.with_axis(axis, run=run, warp_lanes=WARP_TILE_LANES)
 
 
 def _with_windows(survey: Survey, tile: Shape) -> Iterator[Shape]:
     """Loops that move an index as an axis does are written out, so that copies share loads."""
     yield tile
-    if tile.warp_lanes or tile.copies != tile.run:
+    if tile.first.warp_lanes or tile.first.copies != tile.first.run:
         return
-    longer = [replace(tile, copies=n * tile.run, run=n * tile.run) for n in WINDOW_PIECES]
-    for shape in [tile, *longer * (tile.run == _widest(survey))]:
+    lengths = (n * tile.first.run for n in WINDOW_PIECES)
+    longer = [tile.with_axis(tile.first.axis, copies=length, run=length) for length in lengths]
+    for shape in [tile, *longer * (tile.first.run == _widest(survey))]:
         for loop in _windows(survey, shape):
-            sliding = replace(shape, slide=loop)
-            size = copies_of(shape) * len(list(statements(survey.loops[loop].body)))
+            sliding = shape.with_loop(loop, slide=True)
+            size = shape.copies * len(list(statements(survey.loops[loop].body)))
             for run in (runs := sliding_runs(survey, sliding)).values():
                 size *= run
             if 0 < size <= MAX_WRITTEN_STATEMENTS * len(runs):
@@ -110,7 +110,7 @@ def _with_windows(survey: Survey, tile: Shape) -> Iterator[Shape]:
 
 
 def _windows(survey: Survey, shape: Shape) -> list[str]:
-    copies = {shape.axis: shape.run, shape.second: shape.second_copies}
+    copies = {shape.first.axis: shape.first.run, shape.second.axis: shape.second.copies}
     axes = [survey.counter(axis) for axis, count in copies.items() if count > 1]
     found = (
         loop.counter.name
@@ -139,29 +139,29 @@ def _is_worth_cutting(survey: Survey) -> bool:
 def _with_chunks(survey: Survey, shape: Shape, *, cuts: bool) -> Iterator[Shape]:
     yield shape
     if any(candidate.is_total for candidate in survey.candidates):
-        yield from (replace(shape, tiles=tiles) for tiles in (16, 64))
+        yield from (shape.with_axis(shape.first.axis, tiles=tiles) for tiles in (16, 64))
     if survey.main_loop in survey.open_loops:
         # A tile must have one size, so even a loop that one chunk covers is cut.
         whole = min(1 << (survey.trips(survey.main_loop) - 1).bit_length(), CHUNKS[-1])
         if not cuts or 2 * CHUNKS[-1] > survey.trips(survey.main_loop):
-            yield replace(shape, chunk=max(whole, CHUNKS[0]))
+            yield shape.with_loop(survey.main_loop, chunk=max(whole, CHUNKS[0]))
     if not cuts:
         return
-    copies, trips = copies_of(shape), survey.trips(survey.main_loop)
+    copies, trips = shape.copies, survey.trips(survey.main_loop)
     for chunk in CHUNKS:
         is_unrolled = chunk < CHUNKS[-1]
         if 2 * chunk > trips or (is_unrolled and chunk * copies > MAX_UNROLLED_PRODUCTS):
             continue
-        if shape.slide and is_unrolled:
+        if shape.sliding and is_unrolled:
             continue
-        yield (cut := replace(shape, chunk=chunk))
-        if 4 * chunk <= trips and (shape.warp_lanes or not shape.second):
+        yield (cut := shape.with_loop(survey.main_loop, chunk=chunk))
+        if 4 * chunk <= trips and (shape.first.warp_lanes or not shape.second.axis):
             yield replace(cut, rotating=1)
             yield from (replace(cut, rotating=more, asynchronous=1) for more in (1, 2))
 
 
 def _shared_sums(survey: Survey) -> Iterator[Shape]:
-    loops = survey.hot and (*survey.hot.serial_loops, survey.hot.statement)
+    loops = survey.nests and (*survey.nests[0].site.serial_loops, survey.nests[0].loop)
     if not loops or not isinstance(loops[0], For):
         return
     name, axis = loops[0].counter.name, next(reversed(survey.axes))
@@ -171,7 +171,7 @@ def _shared_sums(survey: Survey) -> Iterator[Shape]:
     for lanes, threads, copies in product(SUM_LANES, (128, 256), COPIES[:3]):
         fills_lanes = lanes <= trips if trips else lanes <= WARP_SIZE
         if fills_lanes and lanes <= threads and copies // 2 * threads // lanes < survey.axes[axis]:
-            shape = Shape(axis, lanes, copies, summed=name, teams=threads // lanes)
+            shape = Shape.over(Tiling(axis, threads // lanes, copies)).with_loop(name, lanes=lanes)
             yield shape
             if lanes * widest <= trips:
-                yield replace(shape, run=widest)
+                yield shape.with_loop(name, run=widest)

@@ -17,7 +17,8 @@ from tilewright.backends.cuda.planning.warp_variants import REGISTER_BYTES
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.ir import WARP_SIZE, Kernel, Problem, Space
 from tilewright.records.results import Placement
-from tilewright.schedule.plans import REGISTERS, SHARED, Plan, Shape, specialises_warps
+from tilewright.schedule.plans import REGISTERS, SHARED, Plan, specialises_warps
+from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.versions import grid_sizes, open_version
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
@@ -118,10 +119,8 @@ def _plan(
     arrays = (p for p in problem.kernel.parameters if p.is_array)
     memory_ms = sum(problem.sizes[p.name] * p.type.size for p in arrays) / target.memory_gb_per_s
     ms = LAUNCH_MS + max(waves * cycles / target.clock_ghz, memory_ms) / 1e6
-    shape = Shape(
-        layout.graph.item.name,
-        WARP_SIZE,
-        choices.copies,
+    shape = Shape.over(
+        Tiling(layout.graph.item.name, WARP_SIZE, choices.copies),
         resident=resident,
         warps=choices.warps,
         buffer=choices.buffer,

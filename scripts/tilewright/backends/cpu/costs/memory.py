@@ -1,27 +1,19 @@
-"""What a shape and its placements cost on a CPU, in cycles of one core.
-
-The constants are those of recent x86 servers, roughly. They only need to rank plans well enough
-that the best is among those measured.
-"""
+"""The cycles that a shape spends on loads, stores and copies, for each place of each section."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from math import gcd, inf, prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.survey import Candidate, Survey
-from tilewright.analysis.work import Site, runs_of
+from tilewright.analysis.survey import Candidate
+from tilewright.analysis.work import runs_of
+from tilewright.backends.cpu.costs.arithmetic import OPERATION
+from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.shapes import keeps_phase
-from tilewright.backends.cpu.target import CpuTarget
-from tilewright.ir import For
-from tilewright.plan.footprints import Footprints, Rows
-from tilewright.plan.options import Allocation, Option
-from tilewright.schedule.plans import CACHE, L1, L2, Shape
+from tilewright.plan.footprints import Rows
+from tilewright.plan.options import Allocation
+from tilewright.schedule.plans import CACHE, L1, L2
 from tilewright.schedule.tiling import walks_second_first
 
-CYCLES_PER_MS = 3.0e6
-OPERATION = 0.5  # two vector pipes
-LATENCY = 4
 LINE, PAGE = 64, 4096
 LOAD, SPLIT_LOAD = 0.35, 0.9  # a vector of the user's array usually straddles two lines
 PER_LANE, ATOMIC, OWN_ATOMIC = 1.0, 30.0, 1.5
@@ -34,110 +26,62 @@ FOLLOWED_ROWS = 16
 # What is left of a fetch when a little arithmetic goes on meanwhile, and when a lot does.
 OVERLAPPED, HIDDEN = 0.6, 0.1
 RESTART = 40  # a loop that is entered again
-BLOCK, TILE = 40, 4
 USABLE = 0.7  # of a cache, for our buffers
 
 
-class Costs:
-    def __init__(
-        self, survey: Survey, footprints: Footprints, target: CpuTarget, shape: Shape
-    ) -> None:
-        self.survey, self.footprints, self.target, self.shape = survey, footprints, target, shape
-        self.tile, self.block = shape.tile(), shape.block()
-        self.tiles = footprints.count(self.tile) * (
-            1 + bool(shape.aligned) * shape.lanes / survey.axes[shape.axis]
-        )
-        self.blocks = footprints.count(self.block) if survey.is_free else survey.blocks
-        self.copies = shape.copies * shape.second_copies
-        self.vector_loop = shape.summed or shape.axis
-        # Cores take blocks as they come free, so the last ones leave some idle.
-        turns = -(-self.blocks // target.cores) + 0.25
-        if any(survey.loops[name].binding.is_parallel for name in survey.open_loops):
-            turns = self.blocks / target.cores + 0.75  # They won't divide evenly at other sizes.
-        self.ms_per_cycle = turns / self.blocks / CYCLES_PER_MS
+class MemoryCosts:
+    def __init__(self, grid: TiledGrid, arithmetic: float) -> None:
+        """`arithmetic` is the cycles of work behind which fetches may hide."""
+        self.survey, self.footprints, self.target = grid.survey, grid.footprints, grid.target
+        self.shape, self.tile, self.block = grid.shape, grid.tile, grid.block
+        self.tiles, self.blocks, self.ms_per_cycle = grid.tiles, grid.blocks, grid.ms_per_cycle
+        self.arithmetic = arithmetic
+        self.vector_loop = self.shape.spread[0] if self.shape.spread else self.shape.first.axis
+        # The bytes of the variables that a block puts away between chunks.
+        self.kept = self.block_bytes(len(self.survey.carried)) if self.is_cut() else 0
 
-    def option(self) -> Option:
-        block_items = prod(self.block.values())
-        kept = (
-            self.survey.widest_bytes * len(self.survey.state[0]) * block_items
-            if self.shape.chunk or self.shape.lockstep
-            else 0
-        )
-        capacities = {
-            L1: int(self.target.l1_bytes * USABLE),
-            L2: int(self.target.l2_bytes * USABLE) - kept,
-        }
-        allocations = {
-            candidate.name: tuple(self.allocations(candidate))
-            for candidate in self.survey.candidates
-        }
-        cycles = self.arithmetic + self.tiles * TILE + self.blocks * BLOCK
-        if kept:
-            loop = self.survey.loops[self.survey.outer_loop]
-            chunks = runs_of((loop,)) / max(self.shape.chunk, 1)
-            cycles += chunks * (self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART)
-        ms = cycles * self.ms_per_cycle
-        return Option(self.shape, ms, capacities, allocations, self.allocations, self.barrier_ms())
+    def is_cut(self) -> bool:
+        return bool(self.shape.chunk or self.shape.lockstep)
+
+    def block_bytes(self, variables: int) -> int:
+        return self.survey.widest_bytes * variables * prod(self.block.values())
+
+    def capacities(self) -> dict[str, int]:
+        cpu = self.target
+        return {L1: int(cpu.l1_bytes * USABLE), L2: int(cpu.l2_bytes * USABLE) - self.kept}
+
+    def stop(self, kept: int) -> float:
+        """Every tile of a block puts its variables away and fetches them again."""
+        return self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART
+
+    def between_chunks(self) -> float:
+        if not self.kept:
+            return 0
+        trips = runs_of((self.survey.loops[self.survey.outer_loop],))
+        return trips / max(self.shape.chunk, 1) * self.stop(self.kept)
 
     def barrier_ms(self) -> float:
-        """Between two nests, every tile of a block puts its variables away and fetches them."""
+        """Of a stop between two nests."""
         shape, survey = self.shape, self.survey
-        if shape.slide or shape.lockstep or (shape.summed and shape.chunk) or not survey.is_free:
+        if shape.sliding or shape.lockstep or (shape.spread and shape.chunk) or not survey.is_free:
             return inf
-        kept = survey.widest_bytes * max(len(survey.state[0]), 1) * prod(self.block.values())
-        return (self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART) * self.ms_per_cycle
-
-    @cached_property
-    def arithmetic(self) -> float:
-        survey, hot = self.survey, self.survey.hot
-        cycles = survey.operations * self.copies * OPERATION
-        if hot:
-            cycles += self.stalls(hot, *survey.state)
-            if self.shape.summed:
-                cycles -= (cycles - (survey.operations - hot.operations) * self.copies) * (
-                    1 - 1 / self.shape.lanes
-                )
-                cycles += runs_of(hot.around) * self.copies * 6
-        for loop, state in zip(survey.busy_loops[1:], survey.states[1:], strict=True):
-            cycles += self.stalls(loop, *state)
-        return cycles * self.tiles
-
-    def stalls(self, loop: Site, carried: set[str], steady: set[str]) -> float:
-        """What a tile loses in a loop: to its control, to chains of dependence and to spills."""
-        trips = runs_of((*loop.around, loop.statement))
-        per_trip = loop.operations / trips
-        sums = isinstance(loop.statement, For) and self.survey.is_plain_sum(
-            loop.statement.counter.name
-        )
-        chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(carried)
-        spilled = max(self.registers(carried | steady) - self.target.vector_registers, 0)
-        busy = per_trip * self.copies * OPERATION
-        return trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)
-
-    def registers(self, variables: set[str]) -> int:
-        shape, varying = self.shape, self.survey.varying
-
-        def instances(name: str) -> int:
-            along = ((shape.axis, shape.copies), (shape.second, shape.second_copies))
-            return prod(copies for axis, copies in along if axis and name in varying[axis])
-
-        window = self.copies if shape.slide else min(shape.copies, shape.second_copies)
-        return sum(map(instances, variables)) + window + 2
+        return self.stop(self.block_bytes(max(len(survey.carried), 1))) * self.ms_per_cycle
 
     def instructions(self, access: Access) -> float:
         """How often the whole kernel makes this access, once jammed copies share it."""
         shape, stride = self.shape, self.footprints.stride
         count = self.footprints.runs(access) * self.tiles
-        if shape.summed and any(loop.counter.name == shape.summed for loop in access.loops):
+        if shape.spread and any(loop.counter.name in shape.spread for loop in access.loops):
             count /= shape.lanes
-        slides = stride(access, shape.slide)
-        for axis, copies in ((shape.axis, shape.copies), (shape.second, shape.second_copies)):
-            along = stride(access, axis)
-            if slides and along and abs(slides) == abs(along):
-                window = self.survey.trips(shape.slide) / (shape.lanes if axis == shape.axis else 1)
-                count *= (copies - 1) / max(window, 1) + 1
-            elif along != 0:
-                count *= copies
+        for tiling in shape.axes:
+            along = stride(access, tiling.axis)
+            for loop in shape.sliding if along else ():
+                if stride(access, loop) in (along, -(along or 0)):
+                    window = self.survey.trips(loop) / tiling.lanes
+                    count *= (tiling.copies - 1) / max(window, 1) + 1
+                    break
+            else:
+                count *= tiling.copies if along != 0 else 1
         return count
 
     def issue(self, access: Access, *, staged: bool) -> float:
@@ -171,14 +115,14 @@ class Costs:
     def is_aligned(self, access: Access) -> bool:
         """Large arrays that one allocator gave tend to start at the same place in a line."""
         shape = self.shape
-        if not shape.aligned or not keeps_phase(self.survey, access, shape):
+        if not shape.first.aligned or not keeps_phase(self.survey, access, shape):
             return False
-        anchor = next(a for a in reversed(self.survey.accesses) if a.array == shape.aligned)
+        anchor = next(a for a in reversed(self.survey.accesses) if a.array == shape.first.aligned)
         return (access.form.constant - anchor.form.constant) % shape.lanes == 0
 
     def allocations(self, candidate: Candidate) -> Iterator[Allocation]:
         yield Allocation(CACHE, self.in_place(candidate) * self.ms_per_cycle)
-        if self.shape.aligned and (candidate.is_written or not self.is_turned(candidate)):
+        if self.shape.first.aligned and (candidate.is_written or not self.is_turned(candidate)):
             return
         issue = sum(self.issue(access, staged=True) for access in candidate.accesses)
         if candidate.is_total:
@@ -238,7 +182,7 @@ class Costs:
         room = self.target.l2_bytes * USABLE
         # Only a loop takes a tile across rows that its neighbours have not just brought in.
         walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
-        if candidate.array == self.shape.aligned and all(
+        if candidate.array == self.shape.first.aligned and all(
             a.kind == "store" for a in candidate.accesses
         ):
             return cycles + self.blocks * self.fetch(candidate, block, 0) * OVERLAPPED  # streamed
@@ -255,7 +199,7 @@ class Costs:
 
     def overlaps(self, candidate: Candidate) -> bool:
         """Whether tiles along the second axis share most of their rows, as in a stencil."""
-        second = self.shape.second
+        second = self.shape.second.axis
         if second not in candidate.axes:
             return False
         one, two = (self.footprints.of(candidate, {second: n}) for n in (1, 2))
@@ -265,7 +209,10 @@ class Costs:
         """For an access whose footprint is unknown."""
         cycles = self.instructions(access) * FROM_L2
         loop, stride = self.survey.outer_loop, self.footprints.stride
-        if stride(access, self.shape.axis) == 1 and abs(stride(access, loop) or 0) > PAGE // 4:
+        if (
+            stride(access, self.shape.first.axis) == 1
+            and abs(stride(access, loop) or 0) > PAGE // 4
+        ):
             rows = self.blocks if self.shape.lockstep else self.tiles
             cycles += self.footprints.runs(access) * rows * LOST_ROW
         return cycles
@@ -287,20 +234,22 @@ class Costs:
         vectors = (a for a in candidate.accesses if self.footprints.stride(a, self.vector_loop))
         return max(
             self.tiles * chunks * size / LINE,
-            sum(map(self.instructions, vectors)) * (not self.shape.slide),
+            sum(map(self.instructions, vectors)) * (not self.shape.sliding),
         )
 
     def moves_fastest(self, candidate: Candidate) -> bool:
         """Whether the next tile of a block needs other elements."""
         return (
-            self.shape.second if walks_second_first(self.survey, self.shape) else self.shape.axis
+            self.shape.second.axis
+            if walks_second_first(self.survey, self.shape)
+            else self.shape.first.axis
         ) in candidate.axes
 
     def inner_tiles(self) -> int:
         return (
-            self.shape.second_tiles
+            self.shape.second.tiles
             if walks_second_first(self.survey, self.shape)
-            else self.shape.tiles
+            else self.shape.first.tiles
         )
 
 
