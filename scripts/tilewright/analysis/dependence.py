@@ -38,6 +38,7 @@ from tilewright.ir import (
     Scalar,
     Stmt,
     Var,
+    While,
 )
 from tilewright.ir.walk import bodies_of, contains, loops_in, rewrite, statements
 
@@ -212,13 +213,21 @@ def _adds_to(stmt: Stmt, variable: Var) -> bool:
 
 
 def live_out(loop: For, kernel_body: Body) -> set[str]:
-    """The variables that `loop` assigns and other code may read."""
+    """The variables that `loop` assigns and later code may read. Its copies count as it does."""
+    found: set[str] = set()
 
-    def read_in(stmt: Stmt) -> set[str]:
-        if stmt is loop:
-            return set()
-        if isinstance(stmt, For) and stmt.counter == loop.counter:
-            return exposed((stmt,))  # a copy of the loop has temporaries of the same names
-        return used_by(stmt).union(*(read_in(s) for body in bodies_of(stmt) for s in body))
+    def visit(body: Body, after: set[str]) -> None:
+        for place, stmt in enumerate(body):
+            if not any(each.counter == loop.counter for each in loops_in((stmt,))):
+                continue
+            rest = body[place + 1 :]
+            live = exposed(rest) | (after - surely_assigned(rest))
+            if isinstance(stmt, For) and stmt.counter == loop.counter:
+                found.update(live)
+                continue
+            again = exposed((stmt,)) if isinstance(stmt, For | While) else set()
+            for inner in bodies_of(stmt):
+                visit(inner, live | again)
 
-    return assigned(loop.body).keys() & set().union(*map(read_in, kernel_body))
+    visit(kernel_body, set())
+    return assigned(loop.body).keys() & found
