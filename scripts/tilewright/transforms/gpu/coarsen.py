@@ -16,10 +16,11 @@ from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.effects import touched_arrays
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.analysis.uniformity import varies, varying_names
-from tilewright.ir import Barrier, Binding, Body, Expr, For, If, Kernel, Scalar, Space
-from tilewright.ir.build import Names, cast, integer, scaled, wide
+from tilewright.ir import TRUE, Barrier, Binding, Body, Expr, For, If, Kernel, Scalar, Space
+from tilewright.ir.build import Names, cast, guarded, integer, scaled, wide
 from tilewright.ir.walk import expressions_of, substitute_in
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.gpu.parting import may_part, threads_part
 from tilewright.transforms.loops.jam import jam
 from tilewright.transforms.nests import (
     constant_count,
@@ -43,7 +44,9 @@ def jam_threads(kernel: Kernel, loop: str, copies: int) -> Kernel:
     body = substitute_in(body, {loop: cast(scaled(copy, threads, old.counter), old.counter.type)})
     grid = [replace(old, count=integer(threads)) if each is old else each for each in grid]
     body = nested(grid, (For(copy, integer(copies), body, Binding.ITEMS),))
-    return simplify(jam(replace(kernel, body=body), copy.name))
+    kernel = replace(kernel, body=body)
+    members = {each.counter.name for each in grid if each.binding is Binding.ITEMS} | {copy.name}
+    return simplify(jam(kernel, copy.name, parting=may_part(kernel, copy.name, members)))
 
 
 def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
@@ -53,7 +56,12 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
     if old is None:
         return kernel
     shared = {b.name: b for b in kernel.buffers if b.space is Space.SHARED}
-    apart = differing(kernel, loop) & shared.keys() & touched_arrays(body)
+    members = {each.counter.name for each in grid if each.binding is Binding.THREADS}
+    count, parting = regular_count(old), may_part(kernel, loop, members)
+    # A thread that ends early would run ahead into the next block's turn.
+    takes_turns = not (count.terms and threads_part(kernel, members))
+    apart = shared.keys() & touched_arrays(body)
+    apart &= differing(kernel, loop) if takes_turns else apart
     if old.binding is not Binding.BLOCKS or any(shared[name].size is None for name in apart):
         raise Illegal(f"the blocks along `{loop}` can't have a copy each of dynamic shared memory")
     copy, runs = Names(kernel).variable("copy", Scalar.I32), side_by_side(kernel, copies)
@@ -62,17 +70,20 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
         place = scaled(wide("/", copy, runs[array]), shared[array].size or 0, index)
         return scaled(place, runs[array], wide("%", copy, runs[array]))
 
-    body, count = reindex(body, apart, in_own_copy), regular_count(old)
+    body = reindex(body, apart, in_own_copy)
     first = wide("*", old.counter, copies)
 
-    def together(blocks: int, first: Expr) -> Body:
+    def together(blocks: int, first: Expr, exists: Expr = TRUE) -> Body:
         own = substitute_in(body, {loop: cast(wide("+", first, copy), old.counter.type)})
+        own = guarded(exists, own)
         return (For(copy, integer(blocks), own, Binding.ITEMS),)
 
     work = together(copies, first)
     if count.content % copies:
         last = together(count.constant % copies, first)
-        if count.terms:  # However many are left, they take turns.
+        if not takes_turns:
+            last = together(copies, first, wide("<", wide("+", first, copy), old.count))
+        elif count.terms:  # However many are left, they take turns.
             turn = Names(kernel).variable("last_block", Scalar.I32)
             each = (*together(1, wide("+", first, turn)), Barrier())
             last = (For(turn, wide("-", old.count, first), each, unroll=0),)
@@ -80,7 +91,7 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
     grid = [replace(old, count=narrowed(tiles_of(count, copies))) if x is old else x for x in grid]
     grown = (replace(shared[name], size=(shared[name].size or 0) * copies) for name in apart)
     kernel = with_buffers(replace(kernel, body=nested(grid, work)), grown)
-    return simplify(jam(kernel, copy.name, once=shared.keys() - apart))
+    return simplify(jam(kernel, copy.name, once=shared.keys() - apart, parting=parting))
 
 
 def differing(kernel: Kernel, loop: str) -> set[str]:

@@ -49,8 +49,13 @@ from tilewright.transforms.nests import all_trips, constant_count, renamed, rewr
 MAX_COPIES = 32
 
 
-def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
-    """The work-items would all write the same to the arrays `once`, so only one does."""
+def jam(
+    kernel: Kernel, loop: str, once: Set[str] = frozenset(), *, parting: bool = False
+) -> Kernel:
+    """The work-items would all write the same to the arrays `once`, so only one does.
+
+    With `parting`, the caller has shown that a thread may wait wherever any of them would.
+    """
     keeps_lanes = any(each.binding is Binding.THREADS for each in loops_in(kernel.body))
     kernel = expand_private_arrays(kernel, loop, interleaved=False)
     names = Names(kernel)
@@ -64,7 +69,7 @@ def jam(kernel: Kernel, loop: str, once: Set[str] = frozenset()) -> Kernel:
             raise Illegal(f"the loop over `{loop}` is not a short one over work-items")
         if constant_count(old) == 1:
             return all_trips(old)
-        return _Jam(old, names, copy_of, once, keeps_lanes).block(old.body, None)
+        return _Jam(old, names, copy_of, once, keeps_lanes, parting).block(old.body, None)
 
     return rewrite_loops(kernel, loop, rule)
 
@@ -79,8 +84,9 @@ class _Jam:
         copy_of: Callable[[Var, int], Var],
         once: Set[str],
         keeps_lanes: bool,
+        parting: bool,
     ) -> None:
-        self.names, self.once, self.keeps_lanes = names, once, keeps_lanes
+        self.names, self.once, self.keeps_lanes, self.parting = names, once, keeps_lanes, parting
         self.varying = varying_names(loop.body, [loop.counter.name])
         variables = [v for name, v in assigned(loop.body).items() if name in self.varying]
         self.copies: list[dict[str, Expr]] = [
@@ -107,18 +113,18 @@ class _Jam:
 
     def statement(self, stmt: Stmt, active: list[Expr] | None) -> Body:
         differs = any(varies(expr, self.varying) for expr in expressions_of(stmt))
-        if isinstance(stmt, Warp) and self.keeps_lanes and not active:
-            return self.replicated((stmt,), None)
+        if isinstance(stmt, Warp) and self.keeps_lanes:
+            return self.replicated((stmt,), active)
         if isinstance(stmt, Warp | BlockVote | NamedBarrier):
             raise Illegal("jamming would change which work-items a warp operation or a vote joins")
-        if (active or differs) and synchronises((stmt,)):
+        if (active or differs) and synchronises((stmt,)) and not self.parting:
             raise Illegal("the jammed work-items may disagree about a barrier")
         match stmt:
             case Barrier() | Collective():
                 return (stmt,)
             case If() | For() | While() if not differs and not (active and isinstance(stmt, While)):
                 return (map_bodies(stmt, lambda body: self.block(body, active)),)
-            case If() if has_loop((stmt,)):
+            case If() if has_loop((stmt,)) or synchronises((stmt,)):
                 return self.branch(stmt, active)
             case For():
                 return self.counted_loop(stmt, active)
@@ -145,7 +151,8 @@ class _Jam:
     def branch(self, stmt: If, active: list[Expr] | None) -> Body:
         tests: Body = ()
         sides: Body = ()
-        for body, condition in sides_of(stmt):
+        # A work-item that waits for nobody is done before the others pass a barrier.
+        for body, condition in sorted(sides_of(stmt), key=lambda side: synchronises(side[0])):
             if body:
                 taken, set_taken = self.flags("taken")
                 tests += set_taken(active, condition)

@@ -34,6 +34,7 @@ from tilewright.transforms.normalise.axes import (
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.counting import count_loops
 from tilewright.transforms.normalise.decisions import cut_long_decisions
+from tilewright.transforms.normalise.edges import with_edge_tests_outside
 from tilewright.transforms.normalise.givens import with_defaults, without_null_tests
 from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.normalise.symbols import FIXED, Symbols, sizes_of, values_of, widest
@@ -108,5 +109,7 @@ def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool) -> ir.Kernel:
         return keep_in_registers(count_loops(with_block_loops(kernel, grid, ir.Binding.ITEMS)))
     kernel = with_item_loops(kernel, grid)
     wishes = users_names(kernel)
-    kernel = unflatten(tighten_loops(fold_grid_stride_loops(count_loops(kernel))))
+    kernel = unflatten(
+        tighten_loops(with_edge_tests_outside(fold_grid_stride_loops(count_loops(kernel))))
+    )
     return with_names(keep_in_registers(tighten_loops(kernel)), wishes)
