@@ -40,7 +40,7 @@ class StageRows(Stage):
 
 class ShareLoops(Step):
     purpose = "Several threads share one work-item's loop, so that their loads coalesce."
-    summary = "Share each work-item's loops among {lanes} threads, and sum by shuffles."
+    summary = "Share each work-item's loops among {lanes} threads, and combine by shuffles."
 
     lane: str
     lanes: int

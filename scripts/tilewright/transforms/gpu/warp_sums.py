@@ -1,23 +1,21 @@
-"""Shares a work-item's loops among several GPU threads, which combine their sums by shuffles.
+"""Shares a work-item's loops among several GPU threads, which combine their results by shuffles.
 
     for j < 1024 { total += A[1024 * i + j] }  out[i] = total
 becomes, with 32 lanes,
     part = 0;  for j < 32 { part += A[1024 * i + 32 * j + lane] }
     part += shuffle_xor(part, 16); ...  total += part;  if (lane == 0) out[i] = total
 
-Every outermost loop is shared whose trips only add, take a maximum or minimum, and write elements
-of their own. All lanes repeat the rest, but only the first one writes.
+Every outermost loop is shared whose trips only reduce with an associative operator, select as an
+arg-min does, and write elements of their own. All lanes repeat the rest, but only the first writes.
 """
 
 from dataclasses import replace
-from functools import reduce
 from math import prod
 
-from tilewright.analysis.dependence import has_independent_trips, live_out, sum_reductions
+from tilewright.analysis.dependence import has_independent_trips, live_out
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
-    exposed,
     is_invariant,
     synchronises,
     touched_arrays,
@@ -25,17 +23,16 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
+from tilewright.analysis.reductions import Carried, carried_by
 from tilewright.ir import (
     TRUE,
     WARP_SIZE,
     Assign,
-    Atomic,
     Barrier,
     Binary,
     Binding,
     Body,
     Buffer,
-    Call,
     Expr,
     For,
     If,
@@ -60,22 +57,18 @@ from tilewright.ir.build import (
     wide,
     zero,
 )
-from tilewright.ir.walk import contains, expressions_of, rewrite_statements, substitute
+from tilewright.ir.walk import contains
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.gpu.partials import Partial, with_partials
 from tilewright.transforms.nests import (
     constant_count,
     facts_inside,
     flat_trip,
     nested,
     perfect_nest,
-    renamed,
     trips_at,
 )
 from tilewright.transforms.simplify.propagation import simplify
-
-_EXTREMES = ("min", "max", "fmin", "fmax")
-
-Totals = dict[Var, str]  # each one's operator, or function
 
 
 def share_loops(kernel: Kernel, lane: str, lanes: int, run: int, *, relaxed: bool) -> Kernel:
@@ -90,15 +83,15 @@ def share_loops(kernel: Kernel, lane: str, lanes: int, run: int, *, relaxed: boo
     return simplify(replace(kernel, body=body, buffers=(*kernel.buffers, *team.buffers)))
 
 
-def shared_loops(kernel: Kernel, *, relaxed: bool) -> set[str]:
-    """The loops that `share_loops` would share; none if it would refuse."""
+def shared_loops(kernel: Kernel, *, relaxed: bool) -> dict[str, int]:
+    """The loops that `share_loops` would share, each with the values that it then shuffles."""
     grid, body = perfect_nest(kernel.body, Binding.ITEMS)
     lane = For(Names(kernel).variable("lane", Scalar.I32), integer(WARP_SIZE), ())
     try:
         team = _Team(kernel, grid, lane, 1, relaxed)
         team.block(body, TRUE)
     except Illegal:
-        return set()
+        return {}
     return team.shared
 
 
@@ -113,7 +106,7 @@ class _Team:
         self.facts = facts_inside(grid)
         self.names, self.changing = Names(kernel), assigned(kernel.body).keys()
         self.buffers: list[Buffer] = []
-        self.shared: set[str] = set()
+        self.shared: dict[str, int] = {}
         self.first_only: set[str] = set()  # variables that only the first lane has
         self.touched: set[str] = set()  # since the last barrier
         self.written: set[str] = set()
@@ -126,8 +119,8 @@ class _Team:
             return self.branch(stmt, active)
         barrier = self.barrier_before(stmt)
         is_private = not self.first_only.isdisjoint(used((stmt,)))
-        if isinstance(stmt, For) and not is_private and (totals := self.totals(stmt)) is not None:
-            return barrier + self.shared_loop(stmt, totals, active)
+        if isinstance(stmt, For) and not is_private and (carried := self.carried(stmt)):
+            return barrier + self.shared_loop(stmt, carried, active)
         if is_private or written_arrays((stmt,)) or contains((stmt,), Print):
             self.first_only |= assigned((stmt,)).keys()
             active = all_of([active, Binary("==", self.lane, integer(0))])
@@ -154,55 +147,25 @@ class _Team:
         self.touched, self.written = touched, written
         return (Warp("sync") if self.lanes <= WARP_SIZE else Barrier(),)
 
-    def totals(self, loop: For) -> Totals | None:
+    def carried(self, loop: For) -> Carried | None:
         """What the loop gathers, if its trips may run in any order."""
-        extremes: Totals = {}
-
-        def without_effects(stmt: Stmt) -> Body:
-            match stmt:
-                case Assign(total, Call(function, (first, second))) if function in _EXTREMES:
-                    if (
-                        total in (first, second)
-                        and extremes.setdefault(total, function) == function
-                    ):
-                        return (_evaluated(second if first == total else first),)
-                case Store() | Atomic(result=None):
-                    return tuple(map(_evaluated, expressions_of(stmt)))
-            return (stmt,)
-
-        pure = rewrite_statements(loop.body, without_effects)
-        sums = sum_reductions(pure)
-        if sums is None or {x.name for x in extremes} & (used(pure) | assigned(pure).keys()):
+        carried = carried_by(loop.body, live_out(loop, self.kernel.body))
+        if not carried or any(total.is_scan for total in carried.accumulators):
             return None
-        if not self.relaxed and any(scalar_of(total.type).is_float for total in sums):
+        if arrays_in(loop.count) & written_arrays(loop.body):
             return None
-        totals = extremes | dict.fromkeys(sums, "+")
-        zeros: dict[str, Expr] = {total.name: zero(scalar_of(total.type)) for total in totals}
+        # With the variables accounted for, only memory could still tie one trip to another.
+        resets = (Assign(v, zero(scalar_of(v.type))) for v in assigned(loop.body).values())
+        is_free = has_independent_trips(replace(loop, body=(*resets, *loop.body)), self.facts)
+        return carried if is_free and (self.relaxed or carried.is_exact) else None
 
-        def without_totals(stmt: Stmt) -> Body:
-            gathers = isinstance(stmt, Assign) and stmt.target in totals
-            return (_evaluated(substitute(expressions_of(stmt)[0], zeros)) if gathers else stmt,)
-
-        rest = replace(loop, body=rewrite_statements(loop.body, without_totals))
-        escapes = live_out(loop, self.kernel.body) - zeros.keys()
-        has_invariant_count = not arrays_in(loop.count) & written_arrays(loop.body)
-        ordered = escapes or exposed(rest.body) & zeros.keys() or not has_invariant_count
-        return totals if not ordered and has_independent_trips(rest, self.facts) else None
-
-    def shared_loop(self, loop: For, totals: Totals, active: Expr) -> Body:
-        self.shared.add(loop.counter.name)
-        parts = {t: self.names.variable(f"{t.name}_part", t.type) for t in totals}
-        loop = replace(loop, body=renamed(loop.body, {t.name: part for t, part in parts.items()}))
-        done: Body = tuple(
-            Assign(part, zero(scalar_of(total.type)) if totals[total] == "+" else total)
-            for total, part in parts.items()
-        )
-        done += guarded(active, self.own_trips(loop))
-        for total, part in parts.items():
-            done += self.gathered(part, totals[total])
-            whole = _combined("+", total, part) if totals[total] == "+" else part
-            done += guarded(active, (Assign(total, whole),))
-        return done
+    def shared_loop(self, loop: For, carried: Carried, active: Expr) -> Body:
+        body, partials = with_partials(loop, carried, self.names)
+        self.shared[loop.counter.name] = sum(len(partial.variables) for partial in partials)
+        start = tuple(stmt for partial in partials for stmt in partial.start)
+        trips = guarded(active, self.own_trips(replace(loop, body=body)))
+        finish = tuple(stmt for partial in partials for stmt in partial.finish)
+        return *start, *trips, *self.gathered(partials), *guarded(active, finish)
 
     def own_trips(self, loop: For) -> Body:
         """Whole runs, and then what is left, a trip at a time."""
@@ -215,31 +178,35 @@ class _Team:
         whole = replace(loop, count=steps, body=trips_at(loop, runs))
         return whole, replace(loop, count=left, body=rest)
 
-    def gathered(self, part: Var, operator: str) -> Body:
-        """Leaves the same total in every lane."""
-        other = self.names.variable(f"{part.name}_other", part.type)
+    def gathered(self, partials: list[Partial]) -> Body:
+        """Leaves the same results in every lane."""
         done: list[Stmt] = []
-        for power in reversed(range(min(self.lanes, WARP_SIZE).bit_length() - 1)):
-            done.append(Warp("shuffle_xor", other, part, integer(1 << power)))
-            done.append(Assign(part, _combined(operator, part, other)))
-        if self.lanes <= WARP_SIZE:
-            return tuple(done)
-        name, type = self.names.fresh(f"{part.name}s"), scalar_of(part.type)
-        warps = self.lanes // WARP_SIZE
-        member = flat_trip(self.members)
+        for partial in partials:
+            others = [self.names.variable(f"{v.name}_other", v.type) for v in partial.variables]
+            for power in reversed(range(min(self.lanes, WARP_SIZE).bit_length() - 1)):
+                pairs = zip(others, partial.variables, strict=True)
+                done += (Warp("shuffle_xor", *pair, integer(1 << power)) for pair in pairs)
+                done += partial.merge(others)
+        return *done, *(self.across_warps(partials) if self.lanes > WARP_SIZE and partials else ())
+
+    def across_warps(self, partials: list[Partial]) -> Body:
+        """Each warp hands in its results, and after one barrier every thread merges them all."""
+        warps, member = self.lanes // WARP_SIZE, flat_trip(self.members)
         size = warps * prod(map(constant_count, self.members))
-        self.buffers.append(Buffer(name, type, Space.SHARED, size))
-        hand_in = Store(name, scaled(member, warps, wide("/", self.lane, WARP_SIZE)), part)
-        each: list[Expr] = [Load(name, scaled(member, warps, n), type) for n in range(warps)]
-        whole = reduce(lambda left, right: _combined(operator, left, right), each)
+        own = scaled(member, warps, wide("/", self.lane, WARP_SIZE))
+        hand_in: list[Stmt] = []
+        merge: list[Stmt] = []
+        for partial in partials:
+            tables = [
+                Buffer(self.names.fresh(f"{v.name}s"), scalar_of(v.type), Space.SHARED, size)
+                for v in partial.variables
+            ]
+            self.buffers += tables
+            hand_in += (
+                Store(t.name, own, v) for t, v in zip(tables, partial.variables, strict=True)
+            )
+            for warp in range(warps):
+                values = [Load(t.name, scaled(member, warps, warp), t.type) for t in tables]
+                merge += partial.merge(values) if warp else map(Assign, partial.variables, values)
         leads = wide("==", wide("%", self.lane, WARP_SIZE), 0)
-        return *done, If(leads, (hand_in,)), Barrier(), Assign(part, whole)
-
-
-def _evaluated(expr: Expr) -> Stmt:
-    """Reads `expr` and changes nothing. No variable can have this name."""
-    return Assign(Var("", expr.type), expr)
-
-
-def _combined(operator: str, left: Expr, right: Expr) -> Expr:
-    return Binary("+", left, right) if operator == "+" else Call(operator, (left, right), left.type)
+        return If(leads, tuple(hand_in)), Barrier(), *merge

@@ -36,6 +36,7 @@ MAX_REGISTER_SECTION = 64  # elements per work-item
 BASE_REGISTERS = 24  # addresses and counters
 HELD_REGISTERS = 8  # for one tile on its way to a rotating buffer
 TRIPS_AHEAD = 4
+SHUFFLE = 4  # operations, with the one that takes its value in
 SHARED_ATOMIC = 4  # wavefronts, for a warp
 FIRST_WITH_ASYNCHRONOUS_COPIES = 80
 CONSTANT_CACHE_BYTES = 8 << 10
@@ -120,7 +121,10 @@ class _Costs:
     def operations(self) -> float:
         shape, copies = self.shape, self.shape.copies
         if shape.spread:
-            return copies * (self.survey.operations / shape.lanes + 4 * shape.lanes.bit_length())
+            shared, values = self.requests.shared_operations, sum(self.requests.shuffled.values())
+            repeated = self.survey.operations - shared  # by every lane
+            shuffles = values * SHUFFLE * shape.lanes.bit_length()
+            return copies * (shared / shape.lanes + repeated + shuffles)
         if not diverges(self.survey):
             along = _copies_by_axis(shape)
             shares = self.requests.operations.items()
@@ -132,7 +136,9 @@ class _Costs:
 
     def option(self) -> Option:
         shape, roof = self.shape, self.roof
-        ms = roof.ms + (roof.stalled(0, 2) if shape.spread and shape.lanes > WARP_SIZE else 0)
+        ms = roof.ms
+        if shape.spread and shape.lanes > WARP_SIZE:
+            ms += roof.stalled(0, 1 + len(shape.spread))
         if shape.chunk:
             chunks = max(self.survey.trips(self.survey.main_loop) / shape.chunk, 1)
             hidden = roof.cycles / self.blocks / chunks * roof.active * shape.rotating

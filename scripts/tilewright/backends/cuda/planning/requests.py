@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from math import gcd, prod
 
 from tilewright.analysis.accesses import Access
@@ -10,9 +10,10 @@ from tilewright.analysis.banks import LINE_BYTES, SECTOR_BYTES, WIDEST_ACCESS_BY
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cuda.planning.roof import Effort, operations_by_axes
 from tilewright.backends.cuda.planning.schedule import misalignment, neighbours, sliding_runs
-from tilewright.ir import WARP_SIZE, Var
+from tilewright.ir import WARP_SIZE, For, Var
 from tilewright.plan.footprints import Footprints
 from tilewright.schedule.shapes import Shape
+from tilewright.transforms.gpu.warp_sums import shared_loops
 
 ATOMIC = 64  # wavefronts' time, for a warp
 _ANYWHERE = 1_000_003  # the stride of an index that follows no rule
@@ -38,6 +39,23 @@ class Requests:
         self._misalignment = cache(partial(misalignment, self.survey))
         self._loop_numbers = {name: number for number, name in enumerate(self.survey.loops)}
         self.operations = operations_by_axes(self.survey)
+
+    @cached_property
+    def shuffled(self) -> dict[str, int]:
+        """For each loop that threads can share, the values that they exchange after it."""
+        return shared_loops(self.survey.kernel, relaxed=self.survey.problem.relaxed)
+
+    @cached_property
+    def shared_operations(self) -> float:
+        """Those of a work-item that lie in such loops."""
+        outermost = (
+            (site, site.serial_loops[0]) for site in self.survey.sites if site.serial_loops
+        )
+        return sum(
+            site.operations
+            for site, loop in outermost
+            if isinstance(loop, For) and loop.counter.name in self.shuffled
+        )
 
     def count(self, candidate: Candidate, shape: Shape) -> float:
         """One for each element that a thread touches."""
@@ -125,7 +143,7 @@ class Requests:
     def _written_out(self, access: Access, shape: Shape, widest: int) -> dict[str, int]:
         serial = [loop.counter.name for loop in access.loops if not loop.binding.is_parallel]
         if shape.spread:
-            return dict.fromkeys(serial[:1], shape.run)
+            return {name: shape.run for name in serial[:1] if name in shape.spread}
         sliding = sliding_runs(self.survey, shape)
         found = {name: sliding[name] for name in serial if name in sliding}
         for name in serial[-1:]:
@@ -138,7 +156,7 @@ class Requests:
         """The loop whose trips the lanes of a warp take."""
         if not shape.spread:
             return shape.first.axis
-        return next((x.counter.name for x in access.loops if not x.binding.is_parallel), "")
+        return next((x.counter.name for x in access.loops if x.counter.name in shape.spread), "")
 
     def _stride(self, access: Access, loop: str) -> int:
         stride = self.footprints.stride(access, loop)

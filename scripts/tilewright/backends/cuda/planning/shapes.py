@@ -13,7 +13,7 @@ from tilewright.backends.cuda.planning.schedule import (
 )
 from tilewright.ir import TRUE, WARP_SIZE, For
 from tilewright.ir.walk import statements
-from tilewright.schedule.shapes import Shape, Tiling
+from tilewright.schedule.shapes import LoopSchedule, Shape, Tiling
 from tilewright.transforms.gpu.warp_sums import shared_loops
 
 THREADS_ON_ONE_AXIS = (64, 128, 256)
@@ -28,7 +28,7 @@ WINDOW_PIECES = (3, 5)
 CHUNKS = (8, 16, 32, 256)
 MAX_UNROLLED_PRODUCTS = 2048  # in one chunk, for the instruction cache
 SMALL_TABLE_BYTES = 8 << 10
-SUM_LANES = (8, 32, 128, 256)
+TEAM_LANES = (8, 32, 128, 256)
 
 
 def free_shapes(survey: Survey) -> Iterator[Shape]:
@@ -38,7 +38,7 @@ def free_shapes(survey: Survey) -> Iterator[Shape]:
         if tile.copies <= (most if survey.nests else min(most, 32)):
             for shape in _with_windows(survey, tile):
                 yield from _with_chunks(survey, shape, cuts=cuts)
-    yield from _shared_sums(survey)
+    yield from _shared_loops(survey)
 
 
 def diverges(survey: Survey) -> bool:
@@ -160,18 +160,19 @@ def _with_chunks(survey: Survey, shape: Shape, *, cuts: bool) -> Iterator[Shape]
             yield from (replace(cut, rotating=more, asynchronous=1) for more in (1, 2))
 
 
-def _shared_sums(survey: Survey) -> Iterator[Shape]:
+def _shared_loops(survey: Survey) -> Iterator[Shape]:
+    """A team of threads takes each work-item, and shares every loop that it can."""
     loops = survey.nests and (*survey.nests[0].site.serial_loops, survey.nests[0].loop)
     if not loops or not isinstance(loops[0], For):
         return
     name, axis = loops[0].counter.name, next(reversed(survey.axes))
-    if name not in shared_loops(survey.kernel, relaxed=survey.problem.relaxed):
+    shared = shared_loops(survey.kernel, relaxed=survey.problem.relaxed)
+    if name not in shared:
         return
     trips, widest = survey.trips(name), _widest(survey)
-    for lanes, threads, copies in product(SUM_LANES, (128, 256), COPIES[:3]):
+    for lanes, threads, copies in product(TEAM_LANES, (128, 256), COPIES[:3]):
         fills_lanes = lanes <= trips if trips else lanes <= WARP_SIZE
         if fills_lanes and lanes <= threads and copies // 2 * threads // lanes < survey.axes[axis]:
-            shape = Shape.over(Tiling(axis, threads // lanes, copies)).with_loop(name, lanes=lanes)
-            yield shape
-            if lanes * widest <= trips:
-                yield shape.with_loop(name, run=widest)
+            for run in dict.fromkeys((1, widest if lanes * widest <= trips else 1)):
+                schedules = tuple(LoopSchedule(loop, lanes, run) for loop in sorted(shared))
+                yield Shape((Tiling(axis, threads // lanes, copies),), schedules)
