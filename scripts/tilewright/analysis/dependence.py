@@ -68,7 +68,12 @@ def has_independent_trips(loop: For, facts: Facts) -> bool:
     for access in accesses((loop,), facts):
         if access.array in written:
             by_array[access.array].append(access)
-    return all(_commute(group) or _are_disjoint(group, loop) for group in by_array.values())
+    return all(are_independent(group, loop) for group in by_array.values())
+
+
+def are_independent(group: list[Access], loop: For) -> bool:
+    """Whether the trips of `loop` may make these accesses to one array in any order."""
+    return _commute(group) or _are_disjoint(group, loop)
 
 
 def dependence_between(first: Body, second: Body) -> str:

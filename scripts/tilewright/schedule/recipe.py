@@ -39,7 +39,8 @@ def purposes(text: str) -> list[str]:
 
 
 def _migrated(stored: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """In format 1, a mechanism's recipe had no first step that specialises."""
+    """`Spread` was once only for sums. In format 1, a mechanism's recipe did not specialise."""
+    stored = [step | {"step": "Spread"} if step["step"] == "SplitSum" else step for step in stored]
     name = stored[0]["step"] if stored else ""
     if name not in ("TilePoints", "ThreadPoints", "SpecialiseWarpsForPoints"):
         return stored

@@ -46,6 +46,7 @@ class LoopSchedule(NamedTuple):
     chunk: int = 0  # trips that one staged copy serves; 0 for all
     lockstep: bool = False  # the whole block takes a chunk, or a trip, at a time
     slide: bool = False  # it is written out, so that copies share a window
+    vectors: int = 1  # on a CPU, of spread trips at a time, each with totals of its own
 
 
 UNTILED = Tiling("")

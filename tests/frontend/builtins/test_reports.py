@@ -19,8 +19,9 @@ from tilewright.ir import Launch, Print, Problem
 from tilewright.ir.serialise import kernel_from_rows, kernel_to_rows
 from tilewright.ir.walk import statements
 from tilewright.schedule.recipe import GENERAL
-from tilewright.schedule.steps.common import Jam, Specialise, Split, SplitSum, Vectorise
+from tilewright.schedule.steps.common import Jam, Specialise, Split, Vectorise
 from tilewright.schedule.steps.gpu import ShareLoops
+from tilewright.schedule.steps.lanes import Spread
 
 N, TRIPS = 21, 64
 TEXT = r"""__global__ void k(const int* a, int* out) {
@@ -37,7 +38,7 @@ TEXT = r"""__global__ void k(const int* a, int* out) {
 }"""
 RECIPES = {
     "vectors": (*in_blocks(8), Split("i", 4, "copy"), Vectorise("i", 4), Jam("copy")),
-    "sums": (*in_blocks(2), Jam("i"), SplitSum("t", 4)),
+    "sums": (*in_blocks(2), Jam("i"), Spread("t", 4)),
     "dsp": (),
 }
 COUNTS = np.random.default_rng(0).integers(0, 9, (N, TRIPS), np.int32)

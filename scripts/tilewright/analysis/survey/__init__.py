@@ -1,10 +1,13 @@
 """What the planner needs to know about a specialised kernel, gathered once."""
 
+from collections import defaultdict
 from functools import cached_property
 
+from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey.candidates import Candidate, Candidates
 from tilewright.analysis.survey.nests import Nest, busy_among, nests_of, outer_loop_of
 from tilewright.analysis.survey.outline import Outline
+from tilewright.ir import For, While
 
 __all__ = ["Candidate", "Nest", "Survey"]
 
@@ -20,6 +23,27 @@ class Survey(Outline):
     @cached_property
     def busy_nests(self) -> list[Nest]:
         return busy_among(self.nests)
+
+    def around(self, nest: Nest) -> list[Nest]:
+        """The nests from the outermost down to this one."""
+        return self._lineages[nest]
+
+    def accesses_in(self, nest: Nest) -> list[Access]:
+        """Its own, without those of the loops in it."""
+        return self._own_accesses[id(nest.loop)]
+
+    @cached_property
+    def _lineages(self) -> dict[Nest, list[Nest]]:
+        by_loop = {id(nest.loop): nest for nest in self.nests}
+        return {n: [*(by_loop[id(loop)] for loop in n.site.serial_loops), n] for n in self.nests}
+
+    @cached_property
+    def _own_accesses(self) -> dict[int, list[Access]]:
+        found = defaultdict(list)
+        for access in self.accesses:
+            loops = [stmt for stmt in access.around if isinstance(stmt, For | While)]
+            found[id(loops[-1]) if loops else 0].append(access)
+        return found
 
     @cached_property
     def carried(self) -> frozenset[str]:

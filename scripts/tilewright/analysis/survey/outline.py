@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from math import prod
 
 from tilewright import ir
-from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.accesses import Access, accesses, statements_in_context
 from tilewright.analysis.dependence import live_out, sum_reductions
 from tilewright.analysis.effects import (
     assigned,
@@ -14,9 +14,11 @@ from tilewright.analysis.effects import (
     is_free,
 )
 from tilewright.analysis.indices.edges import interior_form
-from tilewright.analysis.indices.facts import is_integer, regular_trips
+from tilewright.analysis.indices.facts import Facts, is_integer, regular_trips
 from tilewright.analysis.indices.sizes import as_configured
+from tilewright.analysis.reductions import Carried
 from tilewright.analysis.regions import Region, regions_of
+from tilewright.analysis.spreading import carried_across_lanes
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir.build import scalar_of
@@ -48,6 +50,7 @@ class Outline:
         self.regions: list[Region] = regions_of(self.priced.body) if self.is_free else []
         self._changed_in = cache(lambda loop: {loop, *assigned(self.loops[loop].body)})
         self.is_plain_sum = cache(self._is_plain_sum)
+        self.spreadable = cache(self._spreadable)
 
     def counter(self, name: str) -> ir.Var:
         return self.loops[name].counter
@@ -86,6 +89,21 @@ class Outline:
             return False
         exact = self.problem.relaxed or not any(scalar_of(t.type).is_float for t in totals)
         return exact and live_out(loop, self.priced.body) <= {total.name for total in totals}
+
+    def _spreadable(self, name: str) -> Carried | None:
+        """What a serial loop carries, if its trips may be the lanes of vectors at any size."""
+        body, relaxed = self.kernel.body, self.problem.relaxed
+        found = (
+            carried_across_lanes(stmt, body, facts, relaxed=relaxed)
+            for stmt, _, facts in statements_in_context(body, Facts())
+            if isinstance(stmt, ir.For) and stmt.counter.name == name
+        )
+        carried, *copies = found
+        return (
+            None
+            if any(isinstance(it, str) for it in copies) or isinstance(carried, str)
+            else carried
+        )
 
     @cached_property
     def varying(self) -> Mapping[str, set[str]]:

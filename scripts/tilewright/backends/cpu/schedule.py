@@ -8,6 +8,7 @@ from tilewright.ir.walk import loops_in
 from tilewright.schedule.shapes import LoopSchedule, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
+from tilewright.schedule.steps.lanes import Spread
 from tilewright.schedule.tiling import Schedule, walks_second_first
 
 WINDOW_VECTORS = 8  # a longer window is cut into pieces of this many vectors
@@ -19,7 +20,7 @@ class CpuSchedule(Schedule):
         yield from self.free_kernel() if self.survey.is_free else self.group_kernel()
         if self.knobs.unroll > 1:
             for loop in self.survey.innermost_loops:
-                if not self.shape.sliding:
+                if not self.shape.sliding and self.shape.of(loop).vectors == 1:
                     yield steps.Unroll(loop, self.knobs.unroll)
         if self.knobs.prefetch:
             yield steps.Prefetch(self.knobs.prefetch)
@@ -98,7 +99,7 @@ class CpuSchedule(Schedule):
 
     def spreading(self, schedule: LoopSchedule) -> Iterator[Step]:
         if schedule.lanes > 1:
-            yield steps.SplitSum(schedule.loop, schedule.lanes)
+            yield Spread(schedule.loop, schedule.lanes, schedule.vectors)
 
     def is_cut_unevenly(self, candidate: Candidate) -> bool:
         """After a short last chunk, a written section would seem to have gaps."""
@@ -124,7 +125,8 @@ class CpuSchedule(Schedule):
             fastest = [name for axis in self.tiled for name in parts[axis][1:]]
             if len(set(candidate.axes) & set(self.tiled)) > 1 or candidate.is_written:
                 fastest = list(parts[shape.first.axis])  # no tile reuses another's: keep whole rows
-            fastest += shape.spread
+            around = {loop.counter.name for it in candidate.accesses for loop in it.loops}
+            fastest += [loop for loop in shape.spread if loop in around]
             within = self.staged_within(candidate)
             space = Space.SHARED.value
             stage = steps.Stage(candidate.array, moves_with, within, space, tuple(fastest))

@@ -1,15 +1,16 @@
 """The tile shapes worth costing on a CPU. A DSP picks its axes in the same way."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from math import prod
 
 from tilewright.analysis.accesses import Access
-from tilewright.analysis.effects import has_loop
 from tilewright.analysis.survey import Survey
+from tilewright.backends.cpu.spreading import spread_loops
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
-from tilewright.schedule.shapes import Shape, Tiling
+from tilewright.schedule.shapes import LoopSchedule, Shape, Tiling
 
 COPIES = (1, 2, 3, 4, 6, 8, 12)
 TILES = (1, 4, 16, 64, 256)
@@ -18,6 +19,7 @@ MAX_BLOCK_ITEMS = 1 << 17
 LOCKSTEP_CHUNK = 8
 MIN_ALIGNED_VECTORS = 8
 MAX_WINDOW = 16
+MAX_ROWS = 4  # that are jammed, where several loops are spread
 LONG_AXIS = 16  # work-items, enough for the lanes of a vector
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
@@ -58,14 +60,20 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
             shape = Shape.over(Tiling(axis, width, copies), Tiling(second, 1, second_copies))
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
-    if summed := _summed_loop(survey):
+    if loops := spread_loops(survey, lanes):
+        most = most if len(loops) == 1 else min(most, MAX_ROWS)
         axis, *rest = reversed(survey.axes)
         second = rest[0] if rest else ""
         for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4) if second else (1,)):
             shape = Shape.over(Tiling(axis, 1, copies), Tiling(second, 1, second_copies))
-            shape = shape.with_loop(summed, lanes=lanes)
+            shape = replace(shape, loops=tuple(_sharing(it, shape.copies) for it in loops))
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
+
+
+def _sharing(loop: LoopSchedule, copies: int) -> LoopSchedule:
+    """Jammed work-items have totals of their own already."""
+    return loop._replace(vectors=max(loop.vectors // copies, 1))
 
 
 def needs_all_copies(survey: Survey, shape: Shape) -> bool:
@@ -82,19 +90,6 @@ def vector_axes(survey: Survey, lanes: int) -> list[str]:
 def long_axis(survey: Survey, lanes: int) -> str:
     """The innermost that fills a vector, or else the longest."""
     return max(reversed(survey.axes), key=lambda axis: min(survey.axes[axis], lanes))
-
-
-def _summed_loop(survey: Survey) -> str:
-    loop = survey.nests[0].loop if survey.nests else None
-    if (
-        not isinstance(loop, For)
-        or has_loop(loop.body)
-        or not survey.is_plain_sum(name := loop.counter.name)
-    ):
-        return ""
-    inside = [a for a in survey.accesses if any(each is loop for each in a.loops)]
-    strides = {survey.stride(access, name) for access in inside}
-    return name if 1 in strides and strides <= {0, 1, None} else ""
 
 
 def _windows(survey: Survey, tile: Shape) -> Iterator[str]:

@@ -31,7 +31,6 @@ from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
 from tilewright.transforms.simd.align import align, stream_stores
-from tilewright.transforms.simd.sums import split_sum
 from tilewright.transforms.simd.vectorise import vectorise
 from tilewright.transforms.simplify.common_loads import reuse_common_loads
 from tilewright.transforms.simplify.propagation import simplify
@@ -254,17 +253,6 @@ class Vectorise(Step):
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return vectorise(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
-
-
-class SplitSum(Step):
-    purpose = "A sum is split among vector lanes, so that its terms don't wait for each other."
-    summary = "Split the sum over {loop} among {lanes} lanes."
-
-    loop: str
-    lanes: int
-
-    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return split_sum(kernel, self.loop, self.lanes, relaxed=problem.relaxed)
 
 
 class VectoriseCopies(Step):

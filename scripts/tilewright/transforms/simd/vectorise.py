@@ -46,13 +46,15 @@ def vectorise(kernel: ir.Kernel, loop: str, lanes: int, *, relaxed: bool) -> ir.
 
     def rule(old: ir.For, facts: Facts) -> ir.Body:
         body = vectorised(old, lanes, facts, names, relaxed=relaxed)
-        # A peeled copy of the loop may have a scalar where this one has a vector.
-        clashes = [
-            v for name, v in assigned(body).items() if types.setdefault(name, v.type) != v.type
-        ]
-        return renamed(body, {v.name: names.variable(v.name, v.type) for v in clashes})
+        return with_one_type_each(body, types, names)
 
     return rewrite_loops_knowing(kernel, loop, rule)
+
+
+def with_one_type_each(body: ir.Body, types: dict[str, ir.Type], names: Names) -> ir.Body:
+    """Renames the temporaries that are scalars in one copy of a loop and vectors in another."""
+    clashes = [v for name, v in assigned(body).items() if types.setdefault(name, v.type) != v.type]
+    return renamed(body, {v.name: names.variable(v.name, v.type) for v in clashes})
 
 
 def vectorised(
@@ -74,12 +76,12 @@ def vectorised(
     values = Lanes(loop.counter, lanes, varying, relaxed)
     mask = None if count == lanes else ir.Call("first_lanes", (integer(count),), MASK)
     context = Context(facts.inside(loop), mask, frozenset(assigned(loop.body).keys() - carried))
-    return _Vectoriser(values, loop.body, names).block(loop.body, context)
+    return _Vectoriser(values, loop.body, names, carried).block(loop.body, context)
 
 
 class _Vectoriser:
-    def __init__(self, values: Lanes, whole: ir.Body, names: Names) -> None:
-        self.values, self.whole, self.names = values, whole, names
+    def __init__(self, values: Lanes, whole: ir.Body, names: Names, carried: Set[str]) -> None:
+        self.values, self.whole, self.names, self.carried = values, whole, names, carried
 
     def block(self, body: ir.Body, context: Context) -> ir.Body:
         return tuple(new for stmt in body for new in self.statement(stmt, context))
@@ -166,7 +168,7 @@ class _Vectoriser:
         return (*setup, ir.For(lane, integer(values.count), guarded(taking_part, body)))
 
     def under(self, mask: ir.Expr, body: ir.Body, context: Context) -> ir.Body:
-        confined = frozenset(local_variables(body, self.whole))
+        confined = frozenset(local_variables(body, self.whole) - self.carried)
         return self.block(body, replace(context, mask=mask, confined=confined))
 
     def branch(self, stmt: ir.If, context: Context) -> ir.Body:

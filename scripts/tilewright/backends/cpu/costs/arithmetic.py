@@ -4,25 +4,30 @@ from math import prod
 
 from tilewright.analysis.survey import Nest
 from tilewright.backends.cpu.costs.tiles import TiledGrid
+from tilewright.backends.cpu.spreading import crossings, vectors_per_trip
 
 OPERATION = 0.5  # two vector pipes
+SCALAR_OPERATION = 1.0  # outside spread loops, where little else can go on meanwhile
 LATENCY = 4
-ACROSS_LANES = 6  # to make one value of a vector's
 BLOCK, TILE = 40, 4
 
 
 def arithmetic_cycles(grid: TiledGrid) -> float:
     survey, shape = grid.survey, grid.shape
-    cycles = survey.operations * shape.copies * OPERATION
+    if not shape.spread:
+        stalls = sum(_stalls(grid, nest) for nest in survey.busy_nests)
+        return (survey.operations * shape.copies * OPERATION + stalls) * grid.tiles
+    cycles = survey.operations * shape.copies * SCALAR_OPERATION
     for nest in survey.nests:
-        stalls = _stalls(grid, nest) if nest in survey.busy_nests else 0
-        if (lanes := shape.of(nest.name).lanes) == 1:
-            cycles += stalls
+        owner = next((it for it in survey.around(nest) if it.name in shape.spread), None)
+        if not owner:
+            cycles += _stalls(grid, nest)
             continue
-        # What lies outside the loop is scalar code, and takes a cycle an operation.
-        rest = (survey.operations - nest.operations) * shape.copies
-        cycles = rest + (cycles + stalls - rest) / lanes
-        cycles += nest.entries * shape.copies * ACROSS_LANES
+        own = nest.operations * shape.copies
+        cycles += (own * OPERATION + _stalls(grid, nest)) * vectors_per_trip(owner, shape.lanes)
+        cycles -= own * SCALAR_OPERATION
+        if owner is nest:
+            cycles += crossings(survey, nest, shape.lanes) * shape.copies * OPERATION
     return cycles * grid.tiles
 
 
@@ -32,9 +37,11 @@ def control_cycles(grid: TiledGrid) -> float:
 
 def _stalls(grid: TiledGrid, nest: Nest) -> float:
     """What a tile loses in a loop: to its control, to chains of dependence and to spills."""
-    per_trip = nest.operations / nest.trips
-    sums = nest.name and grid.survey.is_plain_sum(nest.name)
-    chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(nest.carried)
+    if nest.trips <= 0:
+        return 0
+    per_trip, own = nest.operations / nest.trips, grid.shape.of(nest.name)
+    sums = own.lanes > 1 or (nest.name and grid.survey.is_plain_sum(nest.name))
+    chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(nest.carried) / own.vectors
     spilled = max(_registers(grid, nest.live) - grid.target.vector_registers, 0)
     busy = per_trip * grid.shape.copies * OPERATION
     return nest.trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)

@@ -29,19 +29,6 @@ TW_INTEGER_FUNCTIONS(vuint32)
 TW_INTEGER_FUNCTIONS(vint64)
 TW_INTEGER_FUNCTIONS(vuint64)
 
-template <class V> TW_INLINE Element<V> reduce_add(V values) {
-    Element<V> parts[TW_LANES];
-    TW_EACH_LANE(l) parts[l] = values[l];
-    _Pragma("GCC unroll 4") for (int half = TW_LANES / 2; half; half /= 2)
-        for (int l = 0; l < half; l++) parts[l] = sum(parts[l], parts[l + half]);
-    return parts[0];
-}
-template <class V> TW_INLINE Element<V> reduce_max(V values) {
-    Element<V> most = values[0];
-    for (int l = 1; l < TW_LANES; l++) most = max<Element<V>>(most, values[l]);
-    return most;
-}
-
 #if defined(TW_AVX512) && TW_LANES == 16
 TW_INLINE vfloat32 from_half(vuint16 bits) { return _mm512_maskz_cvtph_ps(0xffff, (__m256i)bits); }
 TW_INLINE vuint16 to_half(vfloat32 x) { return (vuint16)_mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT); }

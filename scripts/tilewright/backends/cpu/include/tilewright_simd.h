@@ -53,3 +53,4 @@ TW_VECTOR(vfloat64, double)
 #include "tilewright_interleaved.h"
 #include "tilewright_nearby.h"
 #include "tilewright_trigonometry.h"
+#include "tilewright_across.h"

@@ -1,0 +1,168 @@
+"""What the lanes of a spread loop keep in place of the variables that it carries.
+
+Each lane runs the user's own statements, on values of its own:
+
+    a reduction    starts at the identity, and the lanes are combined after the loop
+    a scan         a trip first finds its term alone; a scan of those gives each lane its start
+    a selection    a lane also notes when it last took a value, which settles ties after the loop
+"""
+
+from collections.abc import Callable
+from functools import reduce
+
+from tilewright import ir
+from tilewright.analysis.effects import closure, definitions, target_of
+from tilewright.analysis.reductions import Accumulator, Carried, Selection
+from tilewright.ir.build import Names, integer, scalar_of
+from tilewright.ir.walk import rewrite_statements
+from tilewright.transforms.nests import renamed
+from tilewright.transforms.simd.lanes import splat
+from tilewright.transforms.simplify.propagation import without_dead_code
+
+_Effect = ir.Store | ir.Atomic | ir.Stop
+
+
+class LaneStates:
+    def __init__(self, loop: ir.For, carried: Carried, copies: int, names: Names) -> None:
+        self._names, self._copies, self._counter = names, copies, loop.counter
+        self._own: dict[tuple[ir.Var, str], ir.Var] = {}
+        self._sums = [it for it in carried.accumulators if not it.is_scan]
+        self._scans = [it for it in carried.accumulators if it.is_scan]
+        self._selections = carried.selections
+        self._body = reduce(self._noting_when, carried.selections, loop.body)
+
+    @property
+    def names(self) -> set[str]:
+        """The vectors that outlive a trip."""
+        return {variable.name for (_, role), variable in self._own.items() if role != "running"}
+
+    def start(self) -> ir.Body:
+        values = [(part, it.identity) for it in self._sums for part in self._parts(it)]
+        firsts: list[tuple[ir.Var, ir.Expr]] = [*values]
+        firsts += [(self._of(it.variable, "so_far"), it.variable) for it in self._scans]
+        for selection in self._selections:
+            firsts += [(self._of(variable, "lanes"), variable) for variable in _chosen(selection)]
+            firsts.append((self._when(selection), self._trip_number(-1)))
+        return tuple(ir.Assign(_vector(own), splat(value)) for own, value in firsts)
+
+    def trips(self, copy: int, in_lanes: Callable[[ir.Body], ir.Body]) -> ir.Body:
+        """One vector's worth. `in_lanes` makes vector code of what one lane does."""
+        own = {it.variable.name: self._parts(it)[copy] for it in self._sums}
+        own |= {it.variable.name: self._of(it.variable, "running") for it in self._scans}
+        own |= {v.name: self._of(v, "lanes") for it in self._selections for v in _chosen(it)}
+        body = renamed(self._body, own)
+        done: ir.Body = ()
+        for scan in self._scans:
+            running, terms = own[scan.variable.name], self._of(scan.variable, "terms")
+            alone = _leading_to(running, (ir.Assign(running, scan.identity), *body))
+            done += (ir.Assign(_vector(terms), splat(scan.identity)),)
+            done += in_lanes((*alone, ir.Assign(terms, running))) + self._scanned(scan)
+            body = (ir.Assign(running, self._of(scan.variable, "before")), *body)
+        return done + in_lanes(body)
+
+    def finish(self) -> ir.Body:
+        done: list[ir.Stmt] = []
+        for it in self._sums:
+            merged = _vector(self._parts(it)[0])
+            others = map(_vector, self._parts(it)[1:])
+            done += [ir.Assign(merged, it.operator.combine(merged, other)) for other in others]
+            total = ir.Call(f"reduce_{it.operator.word}", (merged,), it.type)
+            done.append(ir.Assign(it.variable, it.operator.combine(it.variable, total)))
+        for it in self._scans:
+            done.append(ir.Assign(it.variable, _lane(self._of(it.variable, "so_far"), integer(0))))
+        return (*done, *(stmt for it in self._selections for stmt in self._winner(it)))
+
+    def _of(self, variable: ir.Var, role: str, type: ir.Type | None = None) -> ir.Var:
+        if (variable, role) not in self._own:
+            wish = f"{variable.name}_{role}"
+            self._own[variable, role] = self._names.variable(wish, type or variable.type)
+        return self._own[variable, role]
+
+    def _parts(self, total: Accumulator) -> list[ir.Var]:
+        return [self._of(total.variable, f"parts{n + 1 if n else ''}") for n in range(self._copies)]
+
+    def _when(self, selection: Selection) -> ir.Var:
+        return self._of(selection.payloads[0], "when", self._trip_number(0).type)
+
+    def _trip_number(self, value: int) -> ir.Const:
+        is_narrow = self._counter.type is ir.Scalar.I32
+        return ir.Const(value, ir.Scalar.I32 if is_narrow else ir.Scalar.I64)
+
+    def _scanned(self, scan: Accumulator) -> ir.Body:
+        roles = ("terms", "before", "so_far")
+        terms, before, so_far = (_vector(self._of(scan.variable, role)) for role in roles)
+        combine, identity, type = scan.operator.combine, splat(scan.identity), terms.type
+        return (
+            ir.Assign(terms, ir.Call(f"scan_{scan.operator.word}", (terms, identity), type)),
+            ir.Assign(before, combine(so_far, ir.Call("shifted_up", (terms, identity), type))),
+            ir.Assign(so_far, combine(so_far, ir.Call("last_in_all", (terms,), type))),
+        )
+
+    def _noting_when(self, body: ir.Body, selection: Selection) -> ir.Body:
+        """Each variable that may hold the old payload gets a twin, for the trip that gave it."""
+        payload, when, values = selection.payloads[0], self._when(selection), definitions(body)
+        holders = closure(
+            [payload.name],
+            lambda name: (t for t, own in values.items() if any(_may_be(it, name) for it in own)),
+        )
+        twins = {
+            n: self._names.variable(f"{n}_when", when.type)
+            for n in sorted(holders - {payload.name})
+        }
+        twins[payload.name] = when
+        now = (
+            self._counter if self._counter.type == when.type else ir.Cast(self._counter, when.type)
+        )
+
+        def age(value: ir.Expr) -> ir.Expr:
+            if isinstance(value, ir.Select):
+                return ir.Select(value.condition, age(value.then), age(value.otherwise))
+            return twins.get(value.name, now) if isinstance(value, ir.Var) else now
+
+        def rule(stmt: ir.Stmt) -> ir.Body:
+            if not (target := target_of(stmt)) or target.name not in twins:
+                return (stmt,)
+            value = age(stmt.value) if isinstance(stmt, ir.Assign) else now
+            return ir.Assign(twins[target.name], value), stmt
+
+        return rewrite_statements(body, rule)
+
+    def _winner(self, selection: Selection) -> ir.Body:
+        """Where no trip has won, every lane still holds the values from before the loop."""
+        when = _vector(self._when(selection))
+        type = scalar_of(when.type)
+        rivals: ir.Expr = when
+        if key := selection.key:
+            keys = _vector(self._of(key.variable, "lanes"))
+            best = splat(ir.Call(f"reduce_{key.operator.word}", (keys,), key.type))
+            loses = splat(self._trip_number(-1 if selection.last_wins else type.limits[1]))
+            rivals = ir.Select(ir.Binary("==", keys, best), when, loses)
+        trip = ir.Call("reduce_max" if selection.last_wins else "reduce_min", (rivals,), type)
+        lane = self._names.variable("winner", ir.Scalar.I32)
+        found = ir.Call("first_set", (ir.Binary("==", when, splat(trip)),), lane.type)
+        taken = (ir.Assign(v, _lane(self._of(v, "lanes"), lane)) for v in _chosen(selection))
+        return ir.Assign(lane, found), *taken
+
+
+def _chosen(selection: Selection) -> tuple[ir.Var, ...]:
+    return (selection.key.variable, *selection.payloads) if selection.key else selection.payloads
+
+
+def _vector(variable: ir.Var) -> ir.Var:
+    return ir.Var(variable.name, ir.Vector(scalar_of(variable.type)))
+
+
+def _lane(variable: ir.Var, lane: ir.Expr) -> ir.Expr:
+    return ir.Call("lane", (_vector(variable), lane), variable.type)
+
+
+def _may_be(value: ir.Expr, name: str) -> bool:
+    if isinstance(value, ir.Select):
+        return _may_be(value.then, name) or _may_be(value.otherwise, name)
+    return isinstance(value, ir.Var) and value.name == name
+
+
+def _leading_to(variable: ir.Var, body: ir.Body) -> ir.Body:
+    """Only the statements that decide what `variable` holds at the end."""
+    pure = rewrite_statements(body, lambda s: () if isinstance(s, _Effect) else (s,))
+    return without_dead_code((*pure, ir.Store("", integer(0), variable)))[:-1]
