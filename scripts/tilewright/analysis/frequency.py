@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from tilewright.analysis.effects import depends_only_on, variables_in
+from tilewright.analysis.indices.facts import Facts
 from tilewright.ir import Binary, Binding, Cast, Const, Expr, For, If, Scalar, Unary, Var
 from tilewright.ir.build import negation
 from tilewright.ir.evaluate import evaluate
@@ -34,6 +35,20 @@ def frequency_of(side: If, loops: Sequence[For]) -> float:
     )
     lanes = next((loop.counter.name for loop in reversed(loops) if loop.binding.is_parallel), "")
     return _counted(side.condition if side.then else negation(side.condition), counts, lanes)
+
+
+def mean_trips(count: Expr, loops: Sequence[For]) -> float:
+    """Of a loop whose bound moves with the counters of `loops`; 0 if anything else decides it."""
+    form, around = Facts().congruent(count), {loop.counter: loop.count for loop in loops}
+    total = float(form.constant)
+    for counter, step in form.terms.items():
+        if not isinstance(counter, Var) or counter not in around:
+            return 0
+        trips = mean_trips(around[counter], [loop for loop in loops if loop.counter != counter])
+        if not trips:
+            return 0
+        total += step * (trips - 1) / 2
+    return max(total, 1)
 
 
 @lru_cache(maxsize=1024)

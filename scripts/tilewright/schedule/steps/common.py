@@ -11,6 +11,7 @@ from typing import ClassVar, Self, dataclass_transform
 from tilewright.ir import Binding, Kernel, Problem, Space
 from tilewright.transforms.gpu.cooperate import cooperate
 from tilewright.transforms.loops.fission import split_at_barriers
+from tilewright.transforms.loops.idle import skip_idle
 from tilewright.transforms.loops.jam import jam
 from tilewright.transforms.loops.lockstep import lockstep
 from tilewright.transforms.loops.peel import peel
@@ -30,7 +31,7 @@ from tilewright.transforms.memory.transfers import (
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
-from tilewright.transforms.simd.align import align, stream_stores
+from tilewright.transforms.simd.align import align, align_rows, stream_stores
 from tilewright.transforms.simd.vectorise import vectorise
 from tilewright.transforms.simplify.common_loads import reuse_common_loads
 from tilewright.transforms.simplify.propagation import simplify
@@ -178,6 +179,16 @@ class Peel(Step):
         return peel(kernel, self.inside, self.axes)
 
 
+class SkipIdle(Step):
+    purpose = "Tiles that lie wholly beyond a diagonal are skipped, as they would store nothing."
+    summary = "Skip the blocks and tiles that lie beyond the diagonal."
+
+    tiles: tuple[str, ...] = ()
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return skip_idle(kernel, self.tiles)
+
+
 class Align(Step):
     purpose = "Vectors start on aligned addresses, so that none straddles two cache lines."
     summary = "Shift {axis} so that its vectors start on the boundaries of {array}."
@@ -188,6 +199,17 @@ class Align(Step):
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         return align(kernel, self.axis, self.array, self.lanes)
+
+
+class AlignRows(Step):
+    purpose = "Each row is shifted by itself, so that vectors are aligned at any length of row."
+    summary = "Shift each row by its own distance from a boundary of {array}."
+
+    array: str
+    rows: tuple[str, ...]
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return align_rows(kernel, self.array, self.rows)
 
 
 class StreamStores(Step):

@@ -7,11 +7,13 @@ becomes
 Clamps, as in `min(x + j, N - 1)`, and wrap-arounds, as in `(x + j) % N`, are edge tests too.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from tilewright.analysis.accesses import statements_in_context
+from tilewright.analysis.diagonals import grid_counters, is_diagonal
 from tilewright.analysis.effects import synchronises
 from tilewright.analysis.indices.bounds import greatest
 from tilewright.analysis.indices.edges import is_far_edge, usual_period, usual_range, usually_holds
@@ -29,6 +31,7 @@ from tilewright.transforms.simplify.propagation import simplify
 
 def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
     """Tests, in the body of the loop `inside`, for the edges that the counters `axes` move past."""
+    grid = grid_counters(kernel.body)
 
     def rule(loop: For, facts: Facts) -> Body:
         # Threads, and work-items that wait at a barrier, must all take the same side.
@@ -38,7 +41,8 @@ def peel(kernel: Kernel, inside: str, axes: Sequence[str]) -> Kernel:
         known = facts.atoms.keys() - {each.counter for each in loops if each.binding in together}
         is_threads = loop.binding is Binding.THREADS
         body = _without_single_tiles(loop.body) if is_threads else loop.body
-        return (replace(loop, body=_versions(body, facts, known, axes, is_threads)),)
+        margins = partial(_margins, outside=facts, known=known, axes=axes, grid=grid)
+        return (replace(loop, body=_versions(body, facts, margins, is_threads)),)
 
     peeled = rewrite_loops_knowing(kernel, inside, rule)
     return kernel if peeled == kernel else tighten_loops(simplify(peeled))
@@ -53,11 +57,11 @@ def _without_single_tiles(body: Body) -> Body:
 
 
 def _versions(
-    body: Body, facts: Facts, known: Set[Expr], axes: Sequence[str], share_loops: bool
+    body: Body, facts: Facts, margins: Callable[[Body], Iterator[Polynomial]], share_loops: bool
 ) -> Body:
     """With `share_loops`, a loop that has no edge test is not copied."""
     tightest: dict[Polynomial, Polynomial] = {}
-    for margin in _margins(body, facts, known, axes):
+    for margin in margins(body):
         key = margin - margin.constant
         if key not in tightest or margin.constant < tightest[key].constant:
             tightest[key] = margin
@@ -65,20 +69,22 @@ def _versions(
 
     def is_common(stmt: Stmt) -> bool:
         is_loop = share_loops and isinstance(stmt, For)
-        return interior == TRUE or (is_loop and not any(_margins((stmt,), facts, known, axes)))
+        return interior == TRUE or (is_loop and not any(margins((stmt,))))
 
     runs = ((common, tuple(run)) for common, run in groupby(body, is_common))
     return sum((run if common else (If(interior, run, run),) for common, run in runs), ())
 
 
 def _margins(
-    body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str]
+    body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str], grid: Set[Expr]
 ) -> Iterator[Polynomial]:
     """For each edge test, a form in the `known` counters that is not negative in the interior."""
     for stmt, _, facts in statements_in_context(body, outside):
         for form in (form for node in nodes_of(stmt) for form in _tests(node, facts)):
             if not all(atom in facts.atoms for atom in form.moving):
                 continue
+            if is_diagonal(form, grid):
+                continue  # Too many tiles lie on it to leave them to the slower version.
             margin = form if usually_holds(form, facts) else -form - 1
             for atom in (atom for atom in form.moving if atom not in known):
                 falls = margin.stride(atom).example < 0
@@ -96,6 +102,9 @@ def _tests(expr: Expr, facts: Facts) -> list[Polynomial]:
         return [excess if usually_holds(excess, facts) else -excess]
     if period := usual_period(expr, facts):
         return [period[0], period[1] - period[0] - 1]
-    if isinstance(expr, Binary) and expr.op == "==":
-        expr = Binary("!=", expr.left, expr.right)
+    if isinstance(expr, Binary) and expr.op in ("==", "!=") and is_integer(expr.left):
+        # A tile may hang over the far edge, so no fact says on which side of it a counter lies.
+        excess = facts.polynomial(expr.left) - facts.polynomial(expr.right)
+        far = [form - 1 for form in (excess, -excess) if is_far_edge(form, facts)]
+        return facts.inequalities(Binary("!=", expr.left, expr.right)) or far
     return facts.inequalities(expr)

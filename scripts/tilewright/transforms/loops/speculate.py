@@ -7,7 +7,9 @@ becomes
 Work-items past the edge then reach every barrier, and compute values that nobody reads.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
@@ -26,25 +28,31 @@ def speculate(kernel: ir.Kernel) -> ir.Kernel:
     own = [place for place, stmt in enumerate(body) if not isinstance(stmt, ir.Collective)]
     match [body[place] for place in own]:
         case [ir.If(exists, then, ())] if depends_only_on(exists, counters):
-            sunk = _Sinking(exists, kernel).block(then, facts_inside(grid), set())
+            sinking = Sinking(exists, partial(may_fault, readable=_readable(kernel)))
+            sunk = sinking.block(then, facts_inside(grid), set())
             return replace(kernel, body=nested(grid, body[: own[0]] + sunk + body[own[0] + 1 :]))
     return kernel
 
 
-class _Sinking:
-    def __init__(self, exists: ir.Expr, kernel: ir.Kernel) -> None:
-        self.exists = exists
-        unfilled = {
-            access.array
-            for access in accesses(kernel.body)
-            if access.kind != "load"
-            and not any(isinstance(s, ir.Collective) for s in access.around)
-        }
-        self.readable = {
-            buffer.name: buffer.size
-            for buffer in kernel.buffers
-            if buffer.size and (buffer.name not in unfilled or buffer.space is ir.Space.PRIVATE)
-        }
+def _readable(kernel: ir.Kernel) -> dict[str, int]:
+    unfilled = {
+        access.array
+        for access in accesses(kernel.body)
+        if access.kind != "load" and not any(isinstance(s, ir.Collective) for s in access.around)
+    }
+    return {
+        buffer.name: buffer.size
+        for buffer in kernel.buffers
+        if buffer.size and (buffer.name not in unfilled or buffer.space is ir.Space.PRIVATE)
+    }
+
+
+@dataclass(frozen=True)
+class Sinking:
+    """Keeps the test `exists` only around effects, and around what `is_unsafe` without it."""
+
+    exists: ir.Expr
+    is_unsafe: Callable[[ir.Expr, Facts], bool]
 
     def block(self, body: ir.Body, facts: Facts, serial: set[str]) -> ir.Body:
         return tuple(new for stmt in body for new in self.statement(stmt, facts, serial))
@@ -58,7 +66,7 @@ class _Sinking:
             ):
                 body = self.block(stmt.body, facts.inside(stmt), serial | {counter.name})
                 return (replace(stmt, body=body),)
-            case ir.Assign(target, value) if may_fault(value, facts, self.readable):
+            case ir.Assign(target, value) if self.is_unsafe(value, facts):
                 value = ir.Select(self.exists, value, zero(scalar_of(target.type)))
                 return (replace(stmt, value=value),)
         if synchronises((stmt,)):
@@ -68,5 +76,5 @@ class _Sinking:
     def is_harmless(self, stmt: ir.Stmt, facts: Facts) -> bool:
         inner = list(statements((stmt,)))
         return all(isinstance(each, ir.Assign | ir.If) for each in inner) and not any(
-            may_fault(e, facts, self.readable) for s in inner for e in expressions_of(s)
+            self.is_unsafe(e, facts) for s in inner for e in expressions_of(s)
         )

@@ -1,7 +1,14 @@
-"""Finds the axes of a free kernel that its author left as serial loops."""
+"""Finds the axes of a free kernel that its author left as serial loops, and makes them regular."""
 
 from tilewright.ir import Kernel
+from tilewright.transforms.normalise.bounds import tighten_loops
+from tilewright.transforms.normalise.neighbours import with_centres_reused, with_plain_neighbours
+from tilewright.transforms.normalise.promotion import promoted
+from tilewright.transforms.normalise.triangles import with_diagonals_sunk
 
 
 def recovered_axes(kernel: Kernel) -> Kernel:
-    return kernel
+    plain = with_plain_neighbours(kernel)
+    while wider := promoted(plain):
+        plain = with_plain_neighbours(tighten_loops(wider))
+    return with_diagonals_sunk(plain if plain is kernel else with_centres_reused(plain))

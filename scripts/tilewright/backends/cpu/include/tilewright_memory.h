@@ -182,6 +182,10 @@ template <class T> TW_INLINE void store_streaming(T* to, Vector<T> values) {
     store(to, values);
 }
 
+template <class T> TW_INLINE void store_streaming(T* to, Vector<T> values, vbool mask) {
+    any(!mask) ? store(to, values, mask) : store_streaming(to, values);
+}
+
 TW_INLINE void finish_streaming() {
 #if defined(__AVX2__)
     _mm_sfence();
