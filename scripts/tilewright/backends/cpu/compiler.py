@@ -11,13 +11,14 @@ from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.simd.extremes import with_extremes
+from tilewright.transforms.simplify.angles import with_paired_angles
 
 
 class CpuCompiler(HostCompiler[CpuTarget]):
     def general_source(self, unit: Unit, problem: Problem) -> str:
         kernel, lanes = in_vectors(unit.kernel, problem, self.target.vector_bytes)
         unit = unit._replace(kernel=kernel)
-        return cpu_source(*unit, lanes=lanes, restrict=False, strict=not problem.relaxed)
+        return self._source(unit, problem, lanes, restrict=False)
 
     def tuned(
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
@@ -31,5 +32,10 @@ class CpuCompiler(HostCompiler[CpuTarget]):
             raise Illegal("all vectors of a kernel have the same number of lanes")
         lanes = max(widths, default=None)
         unit = unit._replace(kernel=with_extremes(unit.kernel)) if lanes else unit
-        source = cpu_source(*unit, lanes=lanes, restrict=True, strict=not problem.relaxed)
-        return Emitted(source, unit.entry, None, assumes)
+        return Emitted(self._source(unit, problem, lanes, restrict=True), unit.entry, None, assumes)
+
+    def _source(self, unit: Unit, problem: Problem, lanes: int | None, *, restrict: bool) -> str:
+        if lanes and problem.relaxed:
+            unit = unit._replace(kernel=with_paired_angles(unit.kernel))
+        width, strict = self.target.vector_bytes, not problem.relaxed
+        return cpu_source(*unit, lanes=lanes, vector_bytes=width, restrict=restrict, strict=strict)

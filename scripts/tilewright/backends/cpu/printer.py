@@ -1,6 +1,7 @@
 """Prints a kernel as C++: blocks are OpenMP tasks, and vectors are those of the SIMD header."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from tilewright import ir
 from tilewright.backends.cpu.round_trips import with_round_trips_kept
@@ -9,13 +10,14 @@ from tilewright.emit.printer import Printer, comment
 from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir.build import address_of, element_of, scalar_of
 from tilewright.ir.functions import FUNCTIONS
+from tilewright.ir.walk import rewrite_expressions
 from tilewright.transforms.nests import perfect_nest
 
 # More than this comes from the heap: a thread's stack may be as small as 512 KiB.
 MAX_STACK_BUFFER_BYTES = 32 * 1024
 _COMPARISON_NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _NEEDS_RESULT_TYPE = {"bitcast", "splat"}
-_FOR_VECTORS = {"sin": "inline_sin", "cos": "inline_cos", "gather": "gather_nearby"}
+_FOR_VECTORS = {"gather": "gather_nearby"}
 _FOR_VECTORS |= {"load_strided": "load_interleaved", "store_strided": "store_interleaved"}
 
 
@@ -25,10 +27,12 @@ def cpu_source(
     heading: Sequence[str],
     *,
     lanes: int | None,
+    vector_bytes: int,
     restrict: bool,
     strict: bool,
 ) -> str:
-    printer = _CpuPrinter(with_round_trips_kept(with_wrapping(kernel)))
+    kernel = with_round_trips_kept(with_wrapping(kernel))
+    printer = _CpuPrinter(kernel, lane_bytes=vector_bytes // (lanes or 1))
     printer.lines += comment(heading)
     if lanes:
         printer.lines += ["#define TW_STRICT"] * strict
@@ -41,6 +45,19 @@ def cpu_source(
 
 
 class _CpuPrinter(Printer):
+    def __init__(self, kernel: ir.Kernel, lane_bytes: int) -> None:
+        super().__init__(kernel)
+        self.lane_bytes = lane_bytes
+        self.kernel = replace(self.kernel, body=rewrite_expressions(self.kernel.body, self.read))
+
+    def is_wide(self, type: ir.Type) -> bool:
+        """Whether it is a vector that fills two registers."""
+        return isinstance(type, ir.Vector) and type.element.size > self.lane_bytes
+
+    def read(self, expr: ir.Expr) -> ir.Expr:
+        is_in_halves = isinstance(expr, ir.Var) and self.is_wide(expr.type)
+        return ir.Call("whole", (expr,), expr.type) if is_in_halves else expr
+
     def function(self, entry: str, parameters: list[str]) -> None:
         # OpenMP passes variables to its threads through a struct, which would lose `__restrict`.
         with self.braces(
@@ -90,7 +107,8 @@ class _CpuPrinter(Printer):
         super().statement(loops[-1], owned)
 
     def type_name(self, type: ir.Type) -> str:
-        return f"v{type.element.value}" if isinstance(type, ir.Vector) else type.c_name
+        """Of a variable."""
+        return f"tw::InHalves<{_value_type(type)}>" if self.is_wide(type) else _value_type(type)
 
     def unroll_pragma(self, factor: int) -> str:
         return f"#pragma GCC unroll {factor}"
@@ -113,11 +131,11 @@ class _CpuPrinter(Printer):
             if not isinstance(call.type, ir.Vector):
                 return f"{builtin}({arguments})"
             if known.simd:
-                return f"tw::{_FOR_VECTORS.get(known.libm, known.libm)}({arguments})"
+                return f"tw::{known.libm}({arguments})"
             return f"tw::each([](auto... x) {{ return {builtin}(x...); }}, {arguments})"
         if call.function.endswith("_strided") and not isinstance(call.arguments[1], ir.Const):
             return f"tw::{call.function}({arguments})"
-        result = f"<{self.type_name(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
+        result = f"<{_value_type(call.type)}>" if call.function in _NEEDS_RESULT_TYPE else ""
         return f"tw::{_FOR_VECTORS.get(call.function, call.function)}{result}({arguments})"
 
     def text(self, expr: ir.Expr, context: int = 0) -> str:
@@ -130,8 +148,12 @@ class _CpuPrinter(Printer):
             case ir.Select(condition, then, otherwise) if isinstance(condition.type, ir.Vector):
                 return f"tw::select({self.arguments([condition, then, otherwise])})"
             case ir.Cast(operand, ir.Vector() as type):
-                return f"tw::convert<{self.type_name(type)}>({self.text(operand)})"
+                return f"tw::convert<{_value_type(type)}>({self.text(operand)})"
         return super().text(expr, context)
+
+
+def _value_type(type: ir.Type) -> str:
+    return f"v{type.element.value}" if isinstance(type, ir.Vector) else type.c_name
 
 
 def _with_scalar_operand(expr: ir.Binary) -> ir.Binary:

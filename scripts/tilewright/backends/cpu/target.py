@@ -30,7 +30,7 @@ def cpu_flags(relaxed: bool, vector_bytes: int | None = None) -> list[str]:
     """The flags of emitted code, for this machine."""
     narrowing = x86_width_flags(vector_bytes) if platform.machine() == "x86_64" else []
     return [
-        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp"),
+        *("-std=c++17", "-O3", "-march=native", *narrowing, "-fopenmp", "-Wno-psabi"),
         *("-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if relaxed else 'off'}"),
     ]
 

@@ -84,7 +84,7 @@ class Lanes:
                 return self._select(expr, context)
             case ir.Binary("/", above, ir.Call("sqrt", (square,))) if self._refines(square):
                 root = ir.Call("refined_rsqrt", (self.vector(square, context),), type)
-                is_one = above == ir.Const(1.0, ir.Scalar.F32)
+                is_one = above == ir.Const(1.0, type.element)
                 return root if is_one else ir.Binary("*", self.vector(above, context), root)
             case ir.Binary():
                 return self._binary(expr, context)
@@ -96,7 +96,7 @@ class Lanes:
 
     def _refines(self, square: ir.Expr) -> bool:
         """A refined estimate of a reciprocal root is faster than a root and a division."""
-        return self.relaxed and square.type is ir.Scalar.F32 and self.varies(square)
+        return self.relaxed and self.varies(square)
 
     def _swapped(self, load: ir.Load, context: Context) -> ir.Expr | None:
         """`a[start + (x ^ 4)]` is a whole vector with its lanes swapped."""

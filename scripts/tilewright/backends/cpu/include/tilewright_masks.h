@@ -24,10 +24,6 @@ template <class T> struct VectorOf { typedef T type __attribute__((vector_size(T
 template <> struct VectorOf<bool> { typedef vbool type; };
 template <class T> using Vector = typename VectorOf<T>::type;
 
-template <class T> T value_type(T);
-template <class V> using Element = decltype(value_type(V{}[0]));
-template <class V> using Comparison = decltype(V{} < V{});
-
 TW_INLINE vint32 lane_numbers() {
     vint32 numbers = {};
     TW_EACH_LANE(l) numbers[l] = l;
@@ -41,8 +37,12 @@ template <class C> TW_INLINE vbool to_mask(C comparison) {
     narrow.lanes = __builtin_convertvector(comparison, vint8);
     return {_mm_movepi8_mask((__m128i)narrow.all)};
 }
+template <class C> TW_INLINE vbool to_mask(C low, C high) {
+    return {(unsigned short)(_mm512_movepi64_mask((__m512i)low) | _mm512_movepi64_mask((__m512i)high) << 8)};
+}
 template <class C> TW_INLINE C from_mask(vbool mask) {
-    return __builtin_convertvector(((vint32{} + mask.bits) & (1 << lane_numbers())) != 0, C);
+    if constexpr (is_wide<C>) return (C)joined(_mm512_movm_epi64(mask.bits), _mm512_movm_epi64(mask.bits >> 8));
+    else return __builtin_convertvector(((vint32{} + mask.bits) & (1 << lane_numbers())) != 0, C);
 }
 TW_INLINE bool any(vbool mask) { return mask.bits; }
 TW_INLINE bool lane(vbool mask, int l) { return mask.bits >> l & 1; }
@@ -51,6 +51,13 @@ TW_INLINE vbool first_lanes(long long count) {
 }
 #else
 template <class C> TW_INLINE vbool to_mask(C comparison) { return {__builtin_convertvector(comparison, vint32)}; }
+template <class C> TW_INLINE vbool to_mask(C low, C high) {
+#if defined(__AVX2__) && TW_LANES == 8
+    return {(vint32)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps((__m256)low, (__m256)high, 0x88), 0xd8)};
+#else
+    return to_mask(joined(low, high));
+#endif
+}
 template <class C> TW_INLINE C from_mask(vbool mask) { return __builtin_convertvector(mask.bits, C); }
 TW_INLINE bool any(vbool mask) {
 #if defined(__AVX2__) && TW_LANES == 8
@@ -86,8 +93,11 @@ template <class V, class T> TW_INLINE V splat(T value) {
     else return (Element<V>)value - V{};  // `0 + value` would lose the sign of a zero
 }
 
-#define TW_COMPARISON(name, op) \
-    template <class V> TW_INLINE vbool name(V a, V b) { return to_mask(a op b); }
+#define TW_COMPARISON(name, op)                                                                       \
+    template <class V> TW_INLINE vbool name(V a, V b) {                                               \
+        if constexpr (!is_wide<V>) return to_mask(a op b);                                            \
+        else return to_mask(half_of<0>(a) op half_of<0>(b), half_of<1>(a) op half_of<1>(b));          \
+    }
 TW_COMPARISON(lt, <)
 TW_COMPARISON(le, <=)
 TW_COMPARISON(eq, ==)

@@ -30,6 +30,7 @@
 #include <immintrin.h>
 #endif
 #pragma GCC diagnostic ignored "-Wpsabi"
+#pragma GCC diagnostic ignored "-Wignored-attributes"
 
 #define TW_VECTOR(name, T) typedef T name __attribute__((vector_size(TW_LANES * sizeof(T))));
 TW_VECTOR(vint8, signed char)
@@ -46,11 +47,18 @@ TW_VECTOR(vfloat64, double)
 
 #define TW_EACH_LANE(l) _Pragma("GCC unroll 16") for (int l = 0; l < TW_LANES; l++)
 
+#include "tilewright_registers.h"
 #include "tilewright_masks.h"
 #include "tilewright_conversions.h"
 #include "tilewright_memory.h"
+#include "tilewright_wide.h"
 #include "tilewright_math.h"
 #include "tilewright_interleaved.h"
 #include "tilewright_nearby.h"
+#include "tilewright_library.h"
+#include "tilewright_series.h"
+#include "tilewright_exponentials.h"
+#include "tilewright_logarithms.h"
 #include "tilewright_trigonometry.h"
+#include "tilewright_reciprocals.h"
 #include "tilewright_across.h"
