@@ -1,4 +1,4 @@
-"""PYTHONPATH=benchmarks python -m gpu_code counts FOLDER | times MEASURED OUTPUT.parquet"""
+"""PYTHONPATH=benchmarks python -m gpu_code counts FOLDER | alike | times MEASURED OUTPUT.parquet"""
 
 import sys
 import tempfile
@@ -19,6 +19,8 @@ from gpu_code.goals import missed
 from gpu_code.times import Timed, timed
 
 CONFIG = Path(__file__).parents[1] / "workloads" / "config-gpu.yaml"
+PRODUCTS = Path(__file__).with_name("products.yaml")
+MOST_EXCESS = 1.1
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
@@ -57,6 +59,34 @@ def counts(
     misses = ["; ".join(missed(row)) for row in rows]
     print_table(pd.DataFrame(rows).assign(missed=misses), formats)
     raise typer.Exit(any(misses))
+
+
+@app.command()
+def alike(
+    config: Path = PRODUCTS,
+    budget: Annotated[int, typer.Option(min=1, help="Variants to rank for each.")] = 4,
+    architecture: str = "sm_80",
+) -> None:
+    """Needs no GPU. Fails if a kernel's winner does 10% more than that of the config's first."""
+    specs, target = load_config(config).kernels.values(), describe_architecture(architecture)
+    with tempfile.TemporaryDirectory() as cache:
+        rows = pd.DataFrame([count(spec, target, budget, Path(cache)) for spec in specs])
+    # A main loop may be unrolled further, so its length alone would not tell.
+    rows["per_ffma"] = 1 / rows["ffma_fraction"]
+    measures = rows[["sectors", "per_ffma"]]
+    rows["excess"] = (measures / measures.iloc[0]).max(axis=1)
+    formats = {
+        "Kernel": "{kernel}",
+        "Undone": "{undone}",
+        "Checked": "{checked}",
+        "Sectors": "{sectors:,.0f}",
+        "Main loop": "{instructions}",
+        "For each FFMA": "{per_ffma:.3f}",
+        "Over the first": "{excess:.2f}x",
+        "Shape": "{shape}",
+    }
+    print_table(rows, formats)
+    raise typer.Exit(not (rows["checked"] & (rows["excess"] <= MOST_EXCESS)).all())
 
 
 @app.command()

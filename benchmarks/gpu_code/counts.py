@@ -10,10 +10,7 @@ from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.backends.interface.compiler import Binary
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
-from tilewright.plan.planner import best_plans
 from tilewright.problem.spec import KernelSpec
-from tilewright.schedule.variants import variants_of
-from tilewright.schedule.versions import versions_of
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of, compile_emitted
 from tilewright.tune.evaluate.counts import traffic_of
 from tilewright.verify.emitted_cuda import check_on_host
@@ -37,6 +34,9 @@ class Counted:
     fewer_sectors: float  # times, than the original
     over_compulsory: float  # sectors
     coalescing: float
+    sectors: float
+    instructions: int  # of the main loop
+    undone: bool  # the kernel's own schedule
 
 
 def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Counted:
@@ -45,9 +45,8 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
     original = Original(spec.source, parsed.entry, parsed.kernel.language)
     reference = Reference(original, parsed.kernel, spec, 0, cache)
     problem = reference.problem
-    symbols = versions_of(problem, target.scheduler.alignment)[0]
-    plans = best_plans(problem, target.scheduler, budget, symbols=symbols)
-    variants = variants_of(problem, plans, target.scheduler)[: budget + 1]
+    plans = target.scheduler.plans(problem)
+    variants = target.scheduler.variants(problem, plans)[: budget + 1]
     users, _, *tuned = candidates_of(variants, reference, target)
 
     def built(candidate: Candidate) -> Binary:
@@ -77,6 +76,9 @@ def count(spec: KernelSpec, target: CudaTarget, budget: int, cache: Path) -> Cou
         traffic_of(reference, built(users), True).sectors / traffic.sectors,
         traffic.sectors / traffic.compulsory_sectors,
         traffic.ideal_sectors / traffic.sectors,
+        traffic.sectors,
+        mix.instructions,
+        plan.undone,
     )
 
 
