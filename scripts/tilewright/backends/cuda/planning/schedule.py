@@ -15,6 +15,7 @@ from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps import gpu
 from tilewright.schedule.steps.common import Step
 from tilewright.schedule.tiling import Knobs, Schedule
+from tilewright.transforms.loops.idle import has_idle_items
 
 # An innermost loop this short is unrolled whole, so that its addresses become constants.
 MAX_WHOLLY_UNROLLED = 32
@@ -157,6 +158,8 @@ class CudaSchedule(Schedule):
         yield from self.unrolling()
         if not shape.spread:
             yield steps.Speculate()
+        if not shape.spread and has_idle_items(self.survey.kernel):
+            yield steps.SkipIdle()
         yield from map(steps.Jam, jammed)
         yield steps.Peel(threads[-1], self.block_loops())
         for name in self.chunked:
