@@ -133,8 +133,10 @@ def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
     )
 
 
-def _varying(body: Body, items: list[For]) -> set[str]:
+def per_item_names(body: Body, items: list[For]) -> set[str]:
+    """The variables and arrays that may differ between work-items. A `Collective` is the block's."""
     varying = written_arrays(body) | {loop.counter.name for loop in items}
+    body = rewrite_each(Collective, body, lambda _: (Barrier(),))
     varying |= {stmt.result.name for stmt in statements(body) if isinstance(stmt, BlockVote)}
     while True:
         varying = varying_names(body, varying)
@@ -157,7 +159,7 @@ class _Splitter:
         self.exchanges = Exchanges(self.item, threads, self.width, self.names, self._new_buffer)
         self.body = self._with_private_arrays_widened(body)
         self.mutable = set(assigned(body))
-        self.varying = _varying(self.body, items)
+        self.varying = per_item_names(self.body, items)
         self.segments: list[Body] = []
 
     def run(self) -> Body:

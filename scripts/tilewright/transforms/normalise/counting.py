@@ -56,7 +56,7 @@ MAX_TINY_TRIPS, MAX_TINY_STATEMENTS = 4, 36
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
-def count_loops(kernel: Kernel) -> Kernel:
+def count_loops(kernel: Kernel, *, keep_tiny: bool = False) -> Kernel:
     """Also removes jumps: loops are counted before `break` hides their increment, and again once
     early returns have become guards, which give ranges."""
     counting = _Counting(kernel)
@@ -64,7 +64,7 @@ def count_loops(kernel: Kernel) -> Kernel:
     counting.names = Names(kernel)
     counting.names.taken |= {counter.name for counter in counting.replaced}
     kernel = simplify(kernel, counting)
-    kernel = simplify(unroll_where(kernel, _is_tiny))
+    kernel = kernel if keep_tiny else simplify(unroll_where(kernel, _is_tiny))
     # A counter takes over the name of the user's variable, if that is now gone.
     taken = Names(kernel).taken
     better = {}

@@ -32,12 +32,25 @@ def without_own_arrays(kernel: ir.Kernel) -> ir.Kernel | None:
         return is_short and any(loop.counter.name in variables_in(index) for index in indices)
 
     kernel = simplify(unroll_where(kernel, indexes_them))
+    return None if own.keys() & _indexed(kernel) else with_variables(kernel)
+
+
+def _indexed(kernel: ir.Kernel) -> set[str]:
+    """The arrays whose elements can't be told apart before the kernel runs."""
+    found = {e.array for e in expressions(kernel.body) if isinstance(e, ir.Address)}
+    uses = accesses(kernel.body)
+    return found | {
+        a.array for a in uses if a.kind == "atomic" or not isinstance(a.index, ir.Const)
+    }
+
+
+def with_variables(kernel: ir.Kernel) -> ir.Kernel:
+    """In place of those of its own arrays that have only constant indices."""
+    indexed, names = _indexed(kernel), Names(kernel)
+    own = {
+        b.name: b for b in kernel.buffers if b.space is ir.Space.PRIVATE and b.name not in indexed
+    }
     uses = [access for access in accesses(kernel.body) if access.array in own]
-    if any(access.kind == "atomic" or not isinstance(access.index, ir.Const) for access in uses):
-        return None
-    if any(isinstance(e, ir.Address) and e.array in own for e in expressions(kernel.body)):
-        return None
-    names = Names(kernel)
 
     @cache
     def variable(array: str, element: int) -> ir.Var:
