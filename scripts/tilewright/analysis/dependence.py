@@ -157,8 +157,8 @@ def dependence_distances(
     """
     one, trip, known = _instance(first, counter, changing, "")
     other, later, more = _instance(second, counter, changing, "'")
-    strides, known = strides_of([one, other]), known + more
-    gaps, reach = subscripts(other - one, strides), Polynomial()
+    gaps, strides = _gaps(other - one, strides_of([one, other]))
+    known, reach = known + more, Polynomial()
     # Equal indices have equal subscripts only if none of them runs into the next row.
     for gap, stride, outer in zip(gaps[:0:-1], strides[:0:-1], strides[-2::-1], strict=True):
         if not (span := footprint(gap, known)):
@@ -167,6 +167,16 @@ def dependence_distances(
         if not Facts().ensures(outer - reach - 1):
             return -inf, inf
     return distances(later - trip, [*known, *gaps, *(-gap for gap in gaps)])
+
+
+def _gaps(
+    difference: Polynomial, strides: Sequence[Polynomial]
+) -> tuple[list[Polynomial], list[Polynomial]]:
+    """The subscripts that may differ, and their strides. A row may be `4 * (N / 4)` long."""
+    *outer, last = subscripts(difference, strides)
+    rows = [(gap, stride) for gap, stride in zip(outer, strides, strict=False) if gap.content]
+    gaps = [gap // gap.content for gap, _ in rows]
+    return [*gaps, last], [*(stride * gap.content for gap, stride in rows), ONE]
 
 
 def _instance(

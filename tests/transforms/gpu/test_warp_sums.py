@@ -2,6 +2,8 @@ import pytest
 from small_kernels import Small, in_threads
 from tilewright.schedule.steps.gpu import ShareLoops
 from tilewright.transforms.gpu.warp_sums import shared_loops
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 
 ROWS = """
     int top = 0, total = 0;
@@ -57,3 +59,11 @@ def test_threads_share_the_loops_of_a_work_item(body, lanes, run):
 )
 def test_a_loop_whose_order_matters_is_not_shared(body, type, shared):
     assert shared_loops(Small(body, type=type).after(), relaxed=False).keys() == shared
+
+
+@pytest.mark.parametrize(("reach", "shared"), [("N", {"j"}), ("N + 1", set())])
+def test_rows_whose_open_length_is_a_multiple_of_four_are_told_apart(reach, shared):
+    nest = f"for (int j = 0; j < 3; j++) for (int k = 0; k < {reach}; k++)"
+    small = Small(f"{nest} out[(4 * i + j) * N + k] += a[k];", n=8)
+    kernel = specialise(small.problem, Symbols(("N",), (("N", 4),)))
+    assert shared_loops(kernel, relaxed=False).keys() == shared
