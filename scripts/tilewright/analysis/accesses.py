@@ -9,7 +9,7 @@ from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir import Atomic, Body, Expr, For, If, Load, Scalar, Stmt, Store
 from tilewright.ir.build import element_of
-from tilewright.ir.walk import bodies_of, nodes_of
+from tilewright.ir.walk import bodies_of, expressions_of, nodes_of, operands, short_circuits
 
 Kind = Literal["load", "store", "atomic"]
 
@@ -34,6 +34,15 @@ class Access:
         """Whether the index is a sum of loop counters, each times a constant or sizes."""
         counters = {loop.counter for loop in self.loops}
         return all(atom in counters for atom in self.form.moving)
+
+
+def certain_loads(stmt: Stmt) -> Iterator[Load]:
+    """Those that `stmt` itself makes whatever its conditions say."""
+    pending = [stmt.count] if isinstance(stmt, For) else expressions_of(stmt)
+    for expr in pending:
+        if isinstance(expr, Load):
+            yield expr
+        pending += operands(expr)[: 1 if short_circuits(expr) else None]
 
 
 def statements_in_context(

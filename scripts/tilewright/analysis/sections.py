@@ -137,32 +137,32 @@ def covering_store(section: Section, items: Set[Expr]) -> tuple[int, list[Expr]]
             )
             for own, side in zip(coordinates, tile.sides, strict=True)
         )
-        tests = _edge_tests(access, items)
+        tests = edge_tests(access, items)
         if access.kind != "store" or not fills or tests is None:
             continue
-        if all(_passed_tests(other).issuperset(tests) for other in section.accesses):
+        if all(passed_tests(other).issuperset(tests) for other in section.accesses):
             return place, tests
     return None
 
 
-def _passed_tests(access: Access) -> set[Expr]:
+def passed_tests(access: Access) -> set[Expr]:
     taken = (stmt for stmt in access.around if isinstance(stmt, If) and stmt.then)
     return {test for stmt in taken for test in conjuncts(stmt.condition)}
 
 
-def _edge_tests(store: Access, items: Set[Expr]) -> list[Expr] | None:
-    """What decides whether a work-item makes `store`, if that is only its place in the grid."""
+def edge_tests(access: Access, items: Set[Expr]) -> list[Expr] | None:
+    """What decides whether a work-item makes `access`, if that is only its place in the grid."""
     tests = []
-    for stmt in store.around:
+    for stmt in access.around:
         match stmt:
             case For(counter) if (count := regular_trips(stmt)) is not None:
                 is_repeated = counter in items and count != ONE
                 runs = stmt.binding.is_parallel or Facts().holds(count - 1)
-                if counter not in store.form.atoms and (is_repeated or not runs):
+                if counter not in access.form.atoms and (is_repeated or not runs):
                     return None
             case If(condition, _, ()):
                 tests += conjuncts(condition)
             case _:
                 return None
-    grid = {loop.counter.name for loop in store.loops if loop.binding.is_parallel}
+    grid = {loop.counter.name for loop in access.loops if loop.binding.is_parallel}
     return tests if all(depends_only_on(test, grid) for test in tests) else None

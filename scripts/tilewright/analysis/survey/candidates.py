@@ -13,6 +13,7 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.indices.lengths import Reads
 from tilewright.analysis.indices.polynomial import label
+from tilewright.analysis.rows import OwnRows, own_rows, placeable_sections
 from tilewright.analysis.sections import Section, covering_store, sections_of
 from tilewright.analysis.survey.outline import Outline
 from tilewright.ir.walk import statements
@@ -86,7 +87,7 @@ class Candidates:
         if whole.is_total or not (whole.sections or whole.is_own):
             yield whole
             return
-        if whole.is_written:
+        if whole.is_written or any(isinstance(it, OwnRows) for it in whole.sections):
             yield replace(whole, is_piece=True)
             return
         by_region = defaultdict(list)
@@ -151,8 +152,13 @@ class Candidates:
             obstacle = "its index is not a sum of loop counters"
         elif any(a.facts.range(c)[1] >= 1 << 30 for a in group for c in a.form.terms):
             obstacle = "a loop over it has no known bound"
-        sections = [] if obstacle else sections_of(exact, lambda _: True, items)
-        if sections and is_written:
+        sections = [] if obstacle else placeable_sections(exact, lambda _: True, items)
+        rows = None
+        if sections and isinstance(sections[0], OwnRows):
+            rows = own_rows(group, lambda _: True, items)
+            if not rows or (is_written and not is_all):
+                obstacle = "work-items don't each write a whole part of it"
+        elif sections and is_written:
             if not (len(sections) == 1 and is_all and covering_store(sections[0], items)):
                 obstacle = "work-items don't each write a whole part of it"
         elif not all(section.hull(self._reads) for section in sections):
@@ -164,12 +170,12 @@ class Candidates:
             array,
             axes,
             tuple(group),
-            () if obstacle else tuple(sections_of(group, lambda _: True, items)),
+            () if obstacle else tuple([rows] if rows else sections_of(group, lambda _: True, items)),
             obstacle,
             is_written,
             is_total,
             is_own=array in self._own_arrays,
-            loop="" if is_written else self._moving_with(self.main_loop, group),
+            loop="" if is_written or rows else self._moving_with(self.main_loop, group),
             first=min(map(self._region_of, group)),
             last=max(map(self._region_of, group)),
             open_loops=frozenset(map(label, growing)),

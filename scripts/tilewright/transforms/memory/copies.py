@@ -23,6 +23,7 @@ from tilewright.transforms.simplify.propagation import folded, simplify
 
 # Below this, gathering the elements one by one beats transposing a mostly empty square.
 MIN_TRANSPOSED_SIDE = 3
+MAX_FIELDS = 8  # of a struct that `transpose_structs` takes apart
 
 
 def vectorise_copies(kernel: ir.Kernel, lanes: int, *, streaming: bool) -> ir.Kernel:
@@ -49,10 +50,9 @@ class _Lowering:
         if not copy or not written or not read:
             return (nest,)
         if written != read:
-            narrow = (
-                min(copy.extents[written].example, copy.extents[read].example) < MIN_TRANSPOSED_SIDE
-            )
-            return (nest,) if narrow else self.squares(copy, written, read)
+            sides = copy.extents[written].example, copy.extents[read].example
+            is_narrow = min(sides) < MIN_TRANSPOSED_SIDE and not _has_structs(copy, written, read)
+            return (nest,) if is_narrow else self.squares(copy, written, read)
         rising = any(test.coefficient(read) not in (0, -1) for test in copy.forms[2:])
         if self.streaming and copy.to.array in self.arguments and not rising:
             return self.streamed_rows(copy, read)
@@ -97,13 +97,14 @@ class _Lowering:
 
     def squares(self, copy: StridedCopy, written: ir.Var, read: ir.Var) -> ir.Body:
         to_pitch, source_pitch = copy.forms[0].stride(read), copy.forms[1].stride(written)
+        routine = "transpose_structs" if _has_structs(copy, written, read) else "transpose"
         copy, row, rows_left = self.in_vectors(copy, written)
         copy, column, columns_left = self.in_vectors(copy, read)
         rows, columns = _least(self.lanes, rows_left), _least(self.lanes, columns_left)
         corner = copy.at_start_of(row, column)
         to, source = corner.addresses()
         arguments = (to, sum_of(to_pitch), source, sum_of(source_pitch), rows, columns)
-        square: ir.Body = (ir.Perform(ir.Call("transpose", arguments, ir.Scalar.BOOL)),)
+        square: ir.Body = (ir.Perform(ir.Call(routine, arguments, ir.Scalar.BOOL)),)
         worst = [
             sum(
                 (
@@ -120,6 +121,12 @@ class _Lowering:
             )
             square = (ir.If(whole, square, one_by_one),)
         return nested(self.loops(copy), square)
+
+
+def _has_structs(copy: StridedCopy, written: ir.Var, read: ir.Var) -> bool:
+    """Whether the rows of one side are so short that a vector holds several."""
+    pitches = copy.forms[0].stride(read), copy.forms[1].stride(written)
+    return any(not pitch.terms and 1 < pitch.constant <= MAX_FIELDS for pitch in pitches)
 
 
 def _least(most: Polynomial | int, *forms: Polynomial) -> ir.Expr:

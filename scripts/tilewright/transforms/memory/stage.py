@@ -16,10 +16,11 @@ from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.effects import written_arrays
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.lengths import Reads
-from tilewright.analysis.indices.polynomial import ONE, Polynomial, label
+from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial, label
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero, narrowed
 from tilewright.analysis.indices.subscripts import flattened
+from tilewright.analysis.rows import OwnRows, placeable_sections
 from tilewright.analysis.sections import Section, Side, Tile, covering_store, sections_of
 from tilewright.ir import (
     Binding,
@@ -47,6 +48,7 @@ from tilewright.transforms.nests import (
     redirect,
     rewrite_loops,
     tiles_of,
+    trips_at,
 )
 from tilewright.transforms.simplify.propagation import simplify
 
@@ -77,6 +79,22 @@ def stage(kernel: Kernel, staging: Staging) -> Kernel:
     body = stager.staged_body()
     kernel = rewrite_loops(kernel, scopes[0].counter.name, lambda old: (replace(old, body=body),))
     return simplify(replace(kernel, buffers=(*kernel.buffers, *stager.buffers)))
+
+
+def _copies_of_rows(rows: OwnRows, loops: list[For], near: Load, far: Load) -> tuple[Body, Body]:
+    """`loops` are those over the rows, and last the one along a row."""
+    *across, along = loops
+    places = {label(item): loop.counter for item, loop in zip(rows.items, across, strict=True)}
+    exists = all_of(substitute(test, places) for test in rows.tests)
+
+    def copy(to: Load, source: Load, first: Polynomial, last: Polynomial) -> Body:
+        element = replace(along, body=guarded(exists, (Store(to.array, to.index, source),)))
+        body = trips_at(element, [sum_of(first + Polynomial.of(along.counter))])
+        return nested([*across, replace(along, count=narrowed(last - first + 1))], body)
+
+    is_read = any(access.kind == "load" for access in rows.accesses)
+    back = (stmt for run in rows.written for stmt in copy(far, near, *run))
+    return copy(near, far, ZERO, rows.length - 1) if is_read else (), tuple(back)
 
 
 class _Stager:
@@ -127,8 +145,9 @@ class _Stager:
         depth = next(n for n, loop in enumerate(group[0].loops) if loop is self.scope)
         outer = {loop.counter for loop in group[0].loops[: depth + 1]}
         outer -= self.items if self.shared else set()
-        sections = sections_of(group, lambda counter: counter not in outer, self.items)
         once = not self.staging.within or self.scope.count == integer(1)
+        divide = placeable_sections if once else sections_of
+        sections = divide(group, lambda counter: counter not in outer, self.items)
         whole = len(group) == len(everywhere) and len(sections) == 1 and once
         if array in written_arrays(self.kernel.body) and not whole:
             raise Illegal(f"`{array}` is written, and not all of its accesses move together")
@@ -143,7 +162,7 @@ class _Stager:
     def _stage(self, section: Section) -> tuple[Body, Body]:
         tile, type = section.tile, section.accesses[0].type
         is_only_read = all(access.kind == "load" for access in section.accesses)
-        if is_only_read and tile.sides:
+        if is_only_read and tile.sides and not isinstance(section, OwnRows):
             tile = self._with_whole_rows(tile, section)
         strides, size = self._layout(tile, section)
         name = self._new_buffer(type, size, tile)
@@ -157,6 +176,8 @@ class _Stager:
         far = Load(self.staging.array, sum_of(flattened(source, section.strides)), type)
         near = Load(name, sum_of(flattened(digits, strides)), type)
         loops.reverse()
+        if isinstance(section, OwnRows):
+            return _copies_of_rows(section, loops, near, far)
         if is_only_read:
             inside = self._readable_part(section, source)
             return nested(loops, guarded(inside, (Store(name, near.index, far),))), ()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.accesses import certain_loads
 from tilewright.analysis.effects import assigned, depends_only_on, is_invariant, written_arrays
 from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.ir.build import Names, negation
@@ -48,7 +49,7 @@ def with_centres_reused(kernel: ir.Kernel) -> ir.Kernel:
     changing = assigned(kernel.body).keys()
 
     def block(body: ir.Body, facts: Facts) -> ir.Body:
-        loads = (load for s in body for expr in expressions_of(s) for load in _certain_loads(expr))
+        loads = (load for stmt in body for load in certain_loads(stmt))
         counters = {atom.name for atom in facts.atoms if isinstance(atom, ir.Var)}
         centres = [
             load
@@ -83,13 +84,6 @@ def _reusing(centres: list[ir.Load], body: ir.Body, facts: Facts, names: Names) 
 
     body = rewrite_expressions(rewrite_expressions(body, rule), lambda expr: held.get(expr, expr))
     return *(ir.Assign(variable, load) for load, variable in held.items()), *body
-
-
-def _certain_loads(expr: ir.Expr) -> Iterator[ir.Load]:
-    if isinstance(expr, ir.Load):
-        yield expr
-    for operand in operands(expr)[: 1 if short_circuits(expr) else None]:
-        yield from _certain_loads(operand)
 
 
 def _tests_in(index: ir.Expr) -> list[ir.Expr]:

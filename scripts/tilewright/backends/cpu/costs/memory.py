@@ -36,9 +36,14 @@ class MemoryCosts:
         self.shape, self.tile, self.block = grid.shape, grid.tile, grid.block
         self.tiles, self.blocks, self.ms_per_cycle = grid.tiles, grid.blocks, grid.ms_per_cycle
         self.arithmetic = arithmetic
-        self.vector_loop = self.shape.spread[0] if self.shape.spread else self.shape.first.axis
         # The bytes of the variables that a block puts away between chunks.
         self.kept = self.block_bytes(len(self.survey.carried)) if self.is_cut() else 0
+
+    def lane_stride(self, access: Access) -> int | None:
+        """From lane to lane. Where loops are spread, an access outside them is scalar."""
+        shape = self.shape
+        around = (loop.counter.name for loop in access.loops if loop.counter.name in shape.spread)
+        return self.footprints.stride(access, next(around, "") if shape.spread else shape.first.axis)
 
     def is_cut(self) -> bool:
         return bool(self.shape.chunk or self.shape.lockstep)
@@ -85,7 +90,7 @@ class MemoryCosts:
         return count
 
     def issue(self, access: Access, *, staged: bool) -> float:
-        stride = self.footprints.stride(access, self.vector_loop)
+        stride = self.lane_stride(access)
         if access.kind == "atomic":
             each = (OWN_ATOMIC if staged else ATOMIC) * (self.shape.lanes if stride != 0 else 1)
         elif staged and stride == 1 and self.is_shifted(access):
@@ -94,7 +99,7 @@ class MemoryCosts:
             staged
             or stride == 0
             or self.shape.lanes == 1
-            or access.array not in self.survey.problem.sizes
+            or (access.array not in self.survey.problem.sizes and (stride == 1 or not self.shape.spread))
         ):
             each = LOAD
         elif stride == 1:
@@ -145,7 +150,7 @@ class MemoryCosts:
     def is_already_packed(self, candidate: Candidate) -> bool:
         """A copy of one run that no vector straddles twice would only be the same run again."""
         rows = self.footprints.of(candidate, self.block)
-        strides = {self.footprints.stride(a, self.vector_loop) for a in candidate.accesses}
+        strides = set(map(self.lane_stride, candidate.accesses))
         if candidate.is_written or any(part.count > 1 for part in rows) or not strides <= {0, 1}:
             return False
         vectors = sum(map(self.instructions, candidate.accesses)) / self.blocks
@@ -155,7 +160,7 @@ class MemoryCosts:
 
     def is_turned(self, candidate: Candidate) -> bool:
         """Whether the lanes of a vector are not neighbours in the array."""
-        strides = {self.footprints.stride(a, self.vector_loop) for a in candidate.accesses}
+        strides = set(map(self.lane_stride, candidate.accesses))
         return not strides <= {0, 1}
 
     def copy(self, candidate: Candidate, rows: list[Rows]) -> float:
@@ -231,7 +236,7 @@ class MemoryCosts:
                 self.tiles if self.moves_fastest(candidate) else self.tiles / self.inner_tiles()
             )
             return visits * chunks * size / LINE
-        vectors = (a for a in candidate.accesses if self.footprints.stride(a, self.vector_loop))
+        vectors = filter(self.lane_stride, candidate.accesses)
         return max(
             self.tiles * chunks * size / LINE,
             sum(map(self.instructions, vectors)) * (not self.shape.sliding),

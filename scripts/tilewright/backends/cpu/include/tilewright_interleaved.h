@@ -57,6 +57,56 @@ template <class T> TW_INLINE void store_interleaved(T* to, long long stride, Vec
 #endif
     store_strided(to, stride, values, mask);
 }
+
+// Where lane l of the vector `out` comes from, among `stride` vectors that lie side by side.
+template <int stride, int out, bool splits> constexpr int place_of(int l) {
+    return splits ? l * stride + out : (out * TW_LANES + l) % stride * TW_LANES + (out * TW_LANES + l) / stride;
+}
+template <int stride, int out, bool splits, int part = 1, class V> TW_INLINE V shuffled(const V* parts, V kept) {
+#define TW_PLACE(l) place_of<stride, out, splits>(l)
+#define TW_SOURCE(l) (TW_PLACE(l) / TW_LANES == part ? TW_LANES + TW_PLACE(l) % TW_LANES : part == 1 ? TW_PLACE(l) % TW_LANES : l)
+    kept = __builtin_shufflevector(kept, parts[part], TW_LIST(TW_SOURCE));
+#undef TW_SOURCE
+#undef TW_PLACE
+    if constexpr (part + 1 < stride) return shuffled<stride, out, splits, part + 1>(parts, kept);
+    else return kept;
+}
+template <int stride, bool splits, int out = 0, class V> TW_INLINE void shuffle_all(V* to, const V* parts) {
+    to[out] = shuffled<stride, out, splits>(parts, parts[0]);
+    if constexpr (out + 1 < stride) shuffle_all<stride, splits, out + 1>(to, parts);
+}
+
+// The lanes of one of `stride` vectors that hold the first `fields` of a struct.
+TW_INLINE vbool field_lanes(int part, int stride, int fields) {
+    vint32 field = {};
+    TW_EACH_LANE(l) field[l] = (part * TW_LANES + l) % stride;
+    return lt(field, splat<vint32>(fields));
+}
+
+// As `transpose`, for TW_LANES structs of `stride` elements, whose first `fields` become vectors.
+template <int stride, class T> TW_INLINE void split_structs(T* to, long long to_stride, const T* from, int fields) {
+    Vector<T> parts[stride], vectors[stride];
+    _Pragma("GCC unroll 16") for (int n = 0; n < stride; n++)
+        parts[n] = fields < stride ? load(from + n * TW_LANES, field_lanes(n, stride, fields)) : load(from + n * TW_LANES);
+    shuffle_all<stride, true>(vectors, parts);
+    _Pragma("GCC unroll 16") for (int n = 0; n < stride; n++) if (n < fields) store(to + n * to_stride, vectors[n]);
+}
+template <int stride, class T> TW_INLINE void join_structs(T* to, const T* from, long long from_stride, int fields) {
+    Vector<T> vectors[stride], parts[stride];
+    _Pragma("GCC unroll 16") for (int n = 0; n < stride; n++) vectors[n] = load(from + (n < fields ? n : 0) * from_stride);
+    shuffle_all<stride, false>(parts, vectors);
+    _Pragma("GCC unroll 16") for (int n = 0; n < stride; n++)
+        fields < stride ? store(to + n * TW_LANES, parts[n], field_lanes(n, stride, fields)) : store(to + n * TW_LANES, parts[n]);
+}
+
+// The same arguments as `transpose`, where one of the strides is a constant of at most `most`.
+template <int most = 8, class T>
+TW_INLINE void transpose_structs(T* to, long long to_stride, const T* from, long long from_stride, int rows, int columns) {
+    if (from_stride == most && rows == TW_LANES && columns <= most) return split_structs<most>(to, to_stride, from, columns);
+    if (to_stride == most && columns == TW_LANES && rows <= most) return join_structs<most>(to, from, from_stride, rows);
+    if constexpr (most > 2) transpose_structs<most - 1>(to, to_stride, from, from_stride, rows, columns);
+    else transpose(to, to_stride, from, from_stride, rows, columns);
+}
 #undef TW_LIST
 
 }  // namespace
