@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tilewright.analysis.accesses import Access, certain_loads
+from tilewright.analysis.effects import depends_only_on
 from tilewright.analysis.indices.bounds import greatest
 from tilewright.analysis.indices.boxes import Box, Dimension
 from tilewright.analysis.indices.facts import Facts, regular_trips
@@ -28,7 +29,6 @@ from tilewright.analysis.sections import (
 )
 from tilewright.ir import Expr, If, Load
 from tilewright.ir.build import all_of, conjuncts, negation
-from tilewright.analysis.effects import depends_only_on
 
 MAX_RUNS = 4  # that are copied back, each by a nest of its own
 
@@ -52,7 +52,7 @@ class OwnRows(Section):
 
     @cached_property
     def trips(self) -> dict[Expr, Polynomial]:
-        found = {}
+        found: dict[Expr, Polynomial] = {}
         for access, place in zip(self.accesses, self.inner[-1], strict=True):
             found |= {c: greatest(c, access.facts) + 1 for c in (*self.items, *place.moving)}
         return found
@@ -135,7 +135,9 @@ def _sure_span(access: Access, place: Polynomial) -> Span | None:
     element = Load(access.array, access.index, access.type)
     if access.kind == "load" and element not in certain_loads(access.statement):
         return None
-    counts: dict[Expr, Polynomial | None] = {loop.counter: regular_trips(loop) for loop in access.loops}
+    counts: dict[Expr, Polynomial | None] = {
+        loop.counter: regular_trips(loop) for loop in access.loops
+    }
     low, reach = place.without(*place.moving), ONE
     for counter in sorted(place.moving, key=lambda c: abs(place.stride(c).example)):
         step, count = place.stride(counter), counts[counter]

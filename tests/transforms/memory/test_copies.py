@@ -13,7 +13,7 @@ WRITTEN = Small("for (int k = 0; k < 7; k++) out[N * k + i] = a[i] + k;")
     ("small", "array", "streaming", "routines"),
     [
         (ROWS, "a", False, {"load", "store"}),
-        (COLUMNS, "a", False, {"transpose"}),
+        (COLUMNS, "a", False, {"transpose_structs"}),
         (WRITTEN, "out", False, {"load", "store"}),
         (WRITTEN, "out", True, {"stream", "finish_streaming"}),
     ],

@@ -170,7 +170,9 @@ class Candidates:
             array,
             axes,
             tuple(group),
-            () if obstacle else tuple([rows] if rows else sections_of(group, lambda _: True, items)),
+            ()
+            if obstacle
+            else tuple([rows] if rows else sections_of(group, lambda _: True, items)),
             obstacle,
             is_written,
             is_total,

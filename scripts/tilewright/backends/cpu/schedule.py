@@ -10,6 +10,7 @@ from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
 from tilewright.schedule.steps.lanes import Spread
 from tilewright.schedule.tiling import Schedule, walks_second_first
+from tilewright.transforms.loops.idle import has_idle_items
 
 WINDOW_VECTORS = 8  # a longer window is cut into pieces of this many vectors
 OPEN_WINDOW_VECTORS = 4  # What is left of an open loop has no window, so its pieces are short.
@@ -25,6 +26,7 @@ class CpuSchedule(Schedule):
         if self.knobs.prefetch:
             yield steps.Prefetch(self.knobs.prefetch)
         yield steps.ShareLoads()
+        yield from self.aligning_rows()
 
     def group_kernel(self) -> Iterator[Step]:
         shape, axis = self.shape, self.shape.first.axis
@@ -59,6 +61,7 @@ class CpuSchedule(Schedule):
         yield from self.staging([c for c in self.moved if not self.is_cut_unevenly(c)])
         for schedule in shape.loops:
             yield from self.pacing(schedule)
+        yield from self.skipping(tuple(self.loop(axis, "tile") for axis in walk))
         if self.moved or shape.lockstep:
             yield steps.SplitAtBarriers()
         for axis in walk:
@@ -80,6 +83,17 @@ class CpuSchedule(Schedule):
     def aligning(self, tiling: Tiling) -> Iterator[Step]:
         if tiling.aligned:
             yield steps.Align(tiling.axis, tiling.aligned, tiling.lanes)
+
+    def aligning_rows(self) -> Iterator[Step]:
+        first, *others = self.shape.axes
+        if first.aligned and len(self.survey.axes) > 1:
+            rows = [*self.block_loops(), *(self.loop(it.axis, "tile") for it in others)]
+            rows.remove(self.loop(first.axis, "block"))
+            yield steps.AlignRows(first.aligned, tuple(rows))
+
+    def skipping(self, tiles: tuple[str, ...]) -> Iterator[Step]:
+        if has_idle_items(self.survey.kernel):
+            yield steps.SkipIdle(tiles)
 
     def tiling(self, tiling: Tiling) -> Iterator[Step]:
         tile = tiling.lanes * tiling.copies

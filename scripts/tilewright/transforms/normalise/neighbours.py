@@ -6,7 +6,6 @@ Each load is then a sum of counters, so its section is known and its lanes are n
 for the edge mostly names an element that the work-item loads anyway, and then takes that value.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from tilewright import ir
@@ -16,12 +15,10 @@ from tilewright.analysis.indices.facts import Facts, map_bodies_knowing
 from tilewright.ir.build import Names, negation
 from tilewright.ir.walk import (
     contains,
-    expressions_of,
     loops_in,
     map_operands,
     operands,
     rewrite_expressions,
-    short_circuits,
 )
 from tilewright.transforms.simplify.propagation import simplify
 

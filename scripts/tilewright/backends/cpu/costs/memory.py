@@ -43,7 +43,9 @@ class MemoryCosts:
         """From lane to lane. Where loops are spread, an access outside them is scalar."""
         shape = self.shape
         around = (loop.counter.name for loop in access.loops if loop.counter.name in shape.spread)
-        return self.footprints.stride(access, next(around, "") if shape.spread else shape.first.axis)
+        return self.footprints.stride(
+            access, next(around, "") if shape.spread else shape.first.axis
+        )
 
     def is_cut(self) -> bool:
         return bool(self.shape.chunk or self.shape.lockstep)
@@ -99,7 +101,10 @@ class MemoryCosts:
             staged
             or stride == 0
             or self.shape.lanes == 1
-            or (access.array not in self.survey.problem.sizes and (stride == 1 or not self.shape.spread))
+            or (
+                access.array not in self.survey.problem.sizes
+                and (stride == 1 or not self.shape.spread)
+            )
         ):
             each = LOAD
         elif stride == 1:
