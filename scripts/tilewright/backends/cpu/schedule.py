@@ -1,14 +1,16 @@
 """The recipe that carries out a plan on a CPU."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from tilewright.analysis.survey import Candidate
+from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.ir import Binding, Space
 from tilewright.ir.walk import loops_in
 from tilewright.schedule.shapes import LoopSchedule, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
-from tilewright.schedule.steps.lanes import Spread
+from tilewright.schedule.steps.lanes import PrefetchRows, Spread
 from tilewright.schedule.tiling import Schedule, walks_second_first
 from tilewright.transforms.loops.idle import has_idle_items
 
@@ -24,7 +26,7 @@ class CpuSchedule(Schedule):
                 if not self.shape.sliding and self.shape.of(loop).vectors == 1:
                     yield steps.Unroll(loop, self.knobs.unroll)
         if self.knobs.prefetch:
-            yield steps.Prefetch(self.knobs.prefetch)
+            yield from self.fetching_rows() or [steps.Prefetch(self.knobs.prefetch)]
         yield steps.ShareLoads()
         yield from self.aligning_rows()
 
@@ -74,6 +76,7 @@ class CpuSchedule(Schedule):
         yield from map(steps.Jam, reversed(self.copy_loops()))
         if self.knobs.streaming and shape.first.aligned:
             yield steps.StreamStores(shape.first.aligned)
+        yield from map(steps.StreamStores, dict.fromkeys(self.streamed.values()))
         if self.moved and shape.lanes > 1:
             yield steps.VectoriseCopies(shape.lanes, self.knobs.streaming)
 
@@ -113,7 +116,23 @@ class CpuSchedule(Schedule):
 
     def spreading(self, schedule: LoopSchedule) -> Iterator[Step]:
         if schedule.lanes > 1:
-            yield Spread(schedule.loop, schedule.lanes, schedule.vectors)
+            aligned = self.streamed.get(schedule.loop, "")
+            yield Spread(schedule.loop, schedule.lanes, schedule.vectors, aligned)
+
+    @cached_property
+    def streamed(self) -> dict[str, str]:
+        """The array that each spread loop writes past the caches."""
+        found = streaming_loops(self.survey, self.shape) if self.knobs.streaming else {}
+        return {loop: array for loop, array in found.items() if not self.is_moved(array)}
+
+    def fetching_rows(self) -> list[Step]:
+        first = self.shape.first
+        rows = self.loop(first.axis, "tile" if first.tiles > 1 else "block")
+        found = fetching_loops(self.survey, self.shape).items()
+        return [PrefetchRows(loop, array, rows) for array, loop in found if not self.is_moved(array)]
+
+    def is_moved(self, array: str) -> bool:
+        return any(candidate.array == array for candidate in self.moved)
 
     def is_cut_unevenly(self, candidate: Candidate) -> bool:
         """After a short last chunk, a written section would seem to have gaps."""

@@ -7,6 +7,7 @@ from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.costs.options import cpu_option
 from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
+from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
@@ -51,13 +52,18 @@ class CpuScheduler(Scheduler[CpuTarget]):
         writes_back = any(
             c.array in staged and c.is_written and not c.is_total for c in survey.candidates
         )
-        aligned, sizes, cpu = plan.tiling().first.aligned, survey.problem.sizes, self.target
+        shape, sizes, cpu = plan.tiling(), survey.problem.sizes, self.target
+        aligned = shape.first.aligned
+        writes_back |= bool(streaming_loops(survey, shape))
         writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
         total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
         streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
+        is_far = sum(sizes.values()) * 4 > cpu.l2_bytes
+        if is_far and len(shape.spread) > 1 and fetching_loops(survey, shape):
+            yield Knobs(streaming=streaming, prefetch=4)  # Passes leave memory idle without it.
         yield Knobs(streaming=streaming)
         yield Knobs(streaming=streaming, unroll=4)
-        if sum(sizes.values()) * 4 > cpu.l2_bytes:
+        if is_far:
             yield Knobs(streaming=streaming, prefetch=4)
         if writes_back:
             yield Knobs(streaming=not streaming)

@@ -2,7 +2,9 @@
 
 from tilewright.ir import Kernel, Problem
 from tilewright.schedule.steps.common import Step
+from tilewright.transforms.simd.next_rows import prefetch_rows
 from tilewright.transforms.simd.spread import Spreading, spread
+from tilewright.transforms.simplify.propagation import simplify
 
 
 class Spread(Step):
@@ -21,3 +23,15 @@ class Spread(Step):
         vectors = f", {self.vectors} vectors at a time" * (self.vectors > 1)
         aligned = f", from a boundary of {self.aligned}" * bool(self.aligned)
         return f"Spread the trips of {self.loop} over {self.lanes} lanes{vectors}{aligned}."
+
+
+class PrefetchRows(Step):
+    purpose = "The next row is fetched while this one is worked on."
+    summary = "Let the loop over {loop} ask for the part of {array} that a later {rows} reads."
+
+    loop: str
+    array: str
+    rows: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        return prefetch_rows(simplify(kernel), self.loop, self.array, self.rows)

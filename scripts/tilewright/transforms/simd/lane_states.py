@@ -16,6 +16,7 @@ from tilewright.analysis.reductions import Accumulator, Carried, Selection
 from tilewright.ir.build import Names, integer, scalar_of
 from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.nests import renamed
+from tilewright.transforms.selections import noting_when, trip_number
 from tilewright.transforms.simd.lanes import splat
 from tilewright.transforms.simplify.propagation import without_dead_code
 
@@ -24,12 +25,14 @@ _Effect = ir.Store | ir.Atomic | ir.Stop
 
 class LaneStates:
     def __init__(self, loop: ir.For, carried: Carried, copies: int, names: Names) -> None:
-        self._names, self._copies, self._counter = names, copies, loop.counter
+        self._names, self._copies, self._loop = names, copies, loop
         self._own: dict[tuple[ir.Var, str], ir.Var] = {}
         self._sums = [it for it in carried.accumulators if not it.is_scan]
         self._scans = [it for it in carried.accumulators if it.is_scan]
         self._selections = carried.selections
-        self._body = reduce(self._noting_when, carried.selections, loop.body)
+        self._body = loop.body
+        for it in carried.selections:
+            self._body = noting_when(self._body, loop, it.payloads[0], self._when(it), names)
 
     @property
     def names(self) -> set[str]:
@@ -42,7 +45,7 @@ class LaneStates:
         firsts += [(self._of(it.variable, "so_far"), it.variable) for it in self._scans]
         for selection in self._selections:
             firsts += [(self._of(variable, "lanes"), variable) for variable in _chosen(selection)]
-            firsts.append((self._when(selection), self._trip_number(-1)))
+            firsts.append((self._when(selection), trip_number(self._loop, -1)))
         return tuple(ir.Assign(_vector(own), splat(value)) for own, value in firsts)
 
     def trips(self, copy: int, in_lanes: Callable[[ir.Body], ir.Body]) -> ir.Body:
@@ -82,11 +85,7 @@ class LaneStates:
         return [self._of(total.variable, f"parts{n + 1 if n else ''}") for n in range(self._copies)]
 
     def _when(self, selection: Selection) -> ir.Var:
-        return self._of(selection.payloads[0], "when", self._trip_number(0).type)
-
-    def _trip_number(self, value: int) -> ir.Const:
-        is_narrow = self._counter.type is ir.Scalar.I32
-        return ir.Const(value, ir.Scalar.I32 if is_narrow else ir.Scalar.I64)
+        return self._of(selection.payloads[0], "when", trip_number(self._loop, 0).type)
 
     def _scanned(self, scan: Accumulator) -> ir.Body:
         roles = ("terms", "before", "so_far")
@@ -98,35 +97,6 @@ class LaneStates:
             ir.Assign(so_far, combine(so_far, ir.Call("last_in_all", (terms,), type))),
         )
 
-    def _noting_when(self, body: ir.Body, selection: Selection) -> ir.Body:
-        """Each variable that may hold the old payload gets a twin, for the trip that gave it."""
-        payload, when, values = selection.payloads[0], self._when(selection), definitions(body)
-        holders = closure(
-            [payload.name],
-            lambda name: (t for t, own in values.items() if any(_may_be(it, name) for it in own)),
-        )
-        twins = {
-            n: self._names.variable(f"{n}_when", when.type)
-            for n in sorted(holders - {payload.name})
-        }
-        twins[payload.name] = when
-        now = (
-            self._counter if self._counter.type == when.type else ir.Cast(self._counter, when.type)
-        )
-
-        def age(value: ir.Expr) -> ir.Expr:
-            if isinstance(value, ir.Select):
-                return ir.Select(value.condition, age(value.then), age(value.otherwise))
-            return twins.get(value.name, now) if isinstance(value, ir.Var) else now
-
-        def rule(stmt: ir.Stmt) -> ir.Body:
-            if not (target := target_of(stmt)) or target.name not in twins:
-                return (stmt,)
-            value = age(stmt.value) if isinstance(stmt, ir.Assign) else now
-            return ir.Assign(twins[target.name], value), stmt
-
-        return rewrite_statements(body, rule)
-
     def _winner(self, selection: Selection) -> ir.Body:
         """Where no trip has won, every lane still holds the values from before the loop."""
         when = _vector(self._when(selection))
@@ -135,7 +105,7 @@ class LaneStates:
         if key := selection.key:
             keys = _vector(self._of(key.variable, "lanes"))
             best = splat(ir.Call(f"reduce_{key.operator.word}", (keys,), key.type))
-            loses = splat(self._trip_number(-1 if selection.last_wins else type.limits[1]))
+            loses = splat(trip_number(self._loop, -1 if selection.last_wins else type.limits[1]))
             rivals = ir.Select(ir.Binary("==", keys, best), when, loses)
         trip = ir.Call("reduce_max" if selection.last_wins else "reduce_min", (rivals,), type)
         lane = self._names.variable("winner", ir.Scalar.I32)
@@ -154,12 +124,6 @@ def _vector(variable: ir.Var) -> ir.Var:
 
 def _lane(variable: ir.Var, lane: ir.Expr) -> ir.Expr:
     return ir.Call("lane", (_vector(variable), lane), variable.type)
-
-
-def _may_be(value: ir.Expr, name: str) -> bool:
-    if isinstance(value, ir.Select):
-        return _may_be(value.then, name) or _may_be(value.otherwise, name)
-    return isinstance(value, ir.Var) and value.name == name
 
 
 def _leading_to(variable: ir.Var, body: ir.Body) -> ir.Body:

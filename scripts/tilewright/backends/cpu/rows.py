@@ -1,0 +1,54 @@
+"""How the spread loops of a shape meet the user's large arrays, a row for each work-item."""
+
+from collections.abc import Iterator
+
+from tilewright.analysis.accesses import Access
+from tilewright.analysis.effects import read_arrays
+from tilewright.analysis.survey import Nest, Survey
+from tilewright.schedule.shapes import Shape
+
+LONGEST_FETCHED_ROW = 32 * 1024  # bytes; a longer one would leave the cache before its turn
+SHORTEST_STREAMED_ROW = 8  # vectors; its first and its last are stored as usual
+BUSY_TRIP = 8  # operations, during which a line can come from memory
+
+
+def fetching_loops(survey: Survey, shape: Shape) -> dict[str, str]:
+    """For each array that is read by rows, the loop that is best placed to ask for the next.
+
+    That is one which has time to spare, as its own rows are in the cache or it has much to do.
+    """
+    touched: set[str] = set()
+    choices: dict[str, list[tuple[float, str]]] = {}
+    for nest, rows in _rows_by_loop(survey, shape):
+        arrays = {access.array for access in rows}
+        has_time = arrays <= touched or nest.operations >= BUSY_TRIP * nest.trips
+        for access in rows:
+            is_short = nest.trips / nest.entries * access.type.size <= LONGEST_FETCHED_ROW
+            is_first = access.array in choices or access.array not in touched
+            if access.kind == "load" and is_short and is_first:
+                choices.setdefault(access.array, []).append((nest.operations * has_time, nest.name))
+        touched |= arrays
+    return {array: max(own, key=lambda it: it[0])[1] for array, own in choices.items()}
+
+
+def streaming_loops(survey: Survey, shape: Shape) -> dict[str, str]:
+    """The loops that write rows of an array which is never read, each with that array."""
+    if shape.copies > 1:
+        return {}  # Jammed rows would each need another start.
+    read = read_arrays(survey.kernel.body)
+    return {
+        nest.name: access.array
+        for nest, rows in _rows_by_loop(survey, shape)
+        for access in rows
+        if access.array not in read and access.around[-1] is nest.loop
+        if nest.trips / nest.entries >= SHORTEST_STREAMED_ROW * shape.lanes
+    }
+
+
+def _rows_by_loop(survey: Survey, shape: Shape) -> Iterator[tuple[Nest, list[Access]]]:
+    """In the order of the source."""
+    by_name = {nest.name: nest for nest in survey.nests}
+    for name in (name for name in survey.loops if name in shape.spread):
+        given = (a for a in survey.accesses_in(by_name[name]) if a.array in survey.problem.sizes)
+        own = (a for a in given if survey.stride(a, shape.first.axis) != 0)
+        yield by_name[name], [access for access in own if survey.stride(access, name) == 1]
