@@ -40,6 +40,7 @@ UNKNOWN = [
     "if (x[j] < s) { m = n; n = j; s = x[j]; }",
     "if (x[j] > s) n = j; if (x[j] < s) s = x[j];",
     "if (x[j] < s && p[j]) s = x[j];",  # a lane would read elements of `p` that the loop skips
+    "if (x[j] < s) { s = x[j]; n = p[j]; }",
     "y[j] = s; s += y[p[j]];",
     "y[j] = s; s = x[j];",
 ]

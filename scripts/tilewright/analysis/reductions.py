@@ -14,7 +14,7 @@ from graphlib import CycleError, TopologicalSorter
 from operator import eq, ge, gt, le, lt, ne
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, exposed
+from tilewright.analysis.effects import assigned, exposed, read_arrays, written_arrays
 from tilewright.analysis.operators import OPERATORS, Operator, application, extreme
 from tilewright.analysis.outcomes import GUARDED, STORED, mentions, outcomes_of
 from tilewright.ir.build import scalar_of
@@ -32,6 +32,8 @@ class Accumulator:
     variable: ir.Var
     operator: Operator
     is_scan: bool = False  # the loop uses its running value too
+    # As `m = m > x ? m : x` does: a NaN wipes out what came before. Without one, `operator` holds.
+    forgets: bool = False
 
     @property
     def type(self) -> ir.Scalar:
@@ -53,6 +55,7 @@ class Selection:
     payloads: tuple[ir.Var, ...]
     key: Accumulator | None = None  # Its extreme term wins. Without it, all that assign are tied.
     last_wins: bool = True  # among those that are tied
+    is_guarded: bool = False  # a payload comes of a load that only a winning trip may make
 
 
 @dataclass(frozen=True)
@@ -66,17 +69,19 @@ class Carried:
         return all(accumulator.is_exact for accumulator in self.accumulators)
 
 
-def carried_by(body: ir.Body, live_out: Set[str] = frozenset()) -> Carried | None:
+def carried_by(
+    body: ir.Body, live_out: Set[str] = frozenset(), *, repeats: bool = False
+) -> Carried | None:
     """All that a loop's body hands on, or None if some of it is of no known kind.
 
-    `live_out` are the variables that are read after the loop.
+    `live_out` are the variables that are read after the loop. `repeats` says that the caller will
+    run trips again afterwards, as a total that `forgets` and a selection that `is_guarded` need.
     """
     wanted = exposed(body) | live_out
     variables = {name: v for name, v in assigned(body).items() if name in wanted}
     outcomes = outcomes_of(body, variables.keys())
     values = outcomes.values
-    operators = {name: _operator_of(values[name], v) for name, v in variables.items()}
-    found = {name: Accumulator(variables[name], op) for name, op in operators.items() if op}
+    found = {name: it for name, v in variables.items() if (it := _accumulator(values[name], v))}
     uses = {name: mentions(values[name]) & variables.keys() - {name} for name in found}
     seen = outcomes.seen.union(*uses.values())
 
@@ -89,10 +94,17 @@ def carried_by(body: ir.Body, live_out: Set[str] = frozenset()) -> Carried | Non
         if not (selection := _selection(variables[name], key, values)):
             return None
         other = alike.setdefault(key or name, replace(selection, payloads=()))
+        if GUARDED in mentions(values[name]):
+            other = replace(other, is_guarded=True)
         if other.last_wins != selection.last_wins:
             return None
         alike[key or name] = replace(other, payloads=other.payloads + selection.payloads)
 
+    forgetful = {name for name, it in found.items() if it.forgets}
+    if forgetful or any(it.is_guarded for it in alike.values()):
+        is_pure = read_arrays(body).isdisjoint(written_arrays(body))
+        if not (repeats and is_pure) or forgetful & seen or any(uses[name] for name in forgetful):
+            return None
     # A scan's terms are worked out before the trip has stored anything.
     if any(STORED in mentions(values[name]) for name in seen):
         return None
@@ -104,7 +116,7 @@ def carried_by(body: ir.Body, live_out: Set[str] = frozenset()) -> Carried | Non
     return Carried(tuple(accumulators), tuple(alike.values()))
 
 
-def _operator_of(outcome: ir.Expr, variable: ir.Var) -> Operator | None:
+def _accumulator(outcome: ir.Expr, variable: ir.Var) -> Accumulator | None:
     if GUARDED in mentions(outcome) or scalar_of(variable.type).is_storage:
         return None
     names = _operators_in(outcome, variable)
@@ -113,7 +125,8 @@ def _operator_of(outcome: ir.Expr, variable: ir.Var) -> Operator | None:
     is_logical = names <= {"&&", "||"}
     if len(names) != 1 or is_logical != (variable.type is ir.Scalar.BOOL):
         return None
-    return OPERATORS.get(names.pop())
+    name, *forgets = names.pop().split()
+    return Accumulator(variable, OPERATORS[name], forgets=bool(forgets)) if name != "?" else None
 
 
 def _operators_in(expr: ir.Expr, variable: ir.Var) -> set[str]:
@@ -133,6 +146,8 @@ def _operators_in(expr: ir.Expr, variable: ir.Var) -> set[str]:
             return through(operator.name, total)
         if is_free(total) and not is_free(term) and operator.form in ("infix", "call"):
             return through(operator.name, term)
+        if is_free(total) and term == variable:
+            return {f"{operator.name} forgetting"}
     match expr:
         case ir.Var() if expr == variable:
             return set()
@@ -160,7 +175,7 @@ def _decisions(outcome: ir.Expr, variable: ir.Var) -> ir.Expr:
     """Whether the variable is `_KEPT`, or a value is `_TAKEN` that no other trip affects."""
     if outcome == variable:
         return _KEPT
-    if mentions(outcome) <= {STORED}:
+    if mentions(outcome) <= {STORED, GUARDED}:
         return _TAKEN
     if isinstance(outcome, ir.Select):
         sides = (_decisions(side, variable) for side in (outcome.then, outcome.otherwise))
@@ -172,13 +187,13 @@ def _selection(
     payload: ir.Var, key: Accumulator | None, values: dict[str, ir.Expr]
 ) -> Selection | None:
     if not key:
-        return Selection((payload,))
+        return None if GUARDED in mentions(values[payload.name]) else Selection((payload,))
     best, own = key.variable, _decisions(values[payload.name], payload)
     tests = (e for e in subexpressions(own) if isinstance(e, ir.Binary) and e.op in _COMPARE)
     sides = [(test.left, test.right) for test in tests]
     terms = {a if b == best else b for a, b in sides if best in (a, b)}
     is_least = key.operator is extreme(key.type, least=True)
-    if len(terms) != 1 or key.operator is not extreme(key.type, least=is_least):
+    if len(terms) != 1 or key.forgets or key.operator is not extreme(key.type, least=is_least):
         return None
     (term,) = terms
 

@@ -28,7 +28,7 @@ def carried_across_lanes(
         return "it is not a plain serial loop"
     if is_ordered(loop.body) or contains(loop.body, ir.Print | ir.Perform | ir.Leave):
         return "its trips have effects that depend on their order"
-    carried = carried_by(loop.body, live_out(loop, kernel_body))
+    carried = carried_by(loop.body, live_out(loop, kernel_body), repeats=True)
     if not carried or any(it.is_scan and it.type is ir.Scalar.BOOL for it in carried.accumulators):
         return "the values that its trips hand on depend on their order"
     written, by_array = written_arrays(loop.body), defaultdict(list)

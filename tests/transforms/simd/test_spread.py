@@ -37,6 +37,8 @@ LOOPS = [
     "atomicAdd(y + p[j], 1.0f);",
     "float d = 0; for (int c = 0; c < 3; c++) d += p[j + c] * c; if (d > s) { s = d; n = j; }",
     "s += p[j] * 0.5f; y[(start + j) % 5] = j;",
+    "s = s > x[j] ? s : x[j];",
+    "if (x[j] <= s) { s = x[j]; n = p[j]; }",
 ]
 
 

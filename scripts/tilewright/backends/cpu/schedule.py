@@ -129,7 +129,9 @@ class CpuSchedule(Schedule):
         first = self.shape.first
         rows = self.loop(first.axis, "tile" if first.tiles > 1 else "block")
         found = fetching_loops(self.survey, self.shape).items()
-        return [PrefetchRows(loop, array, rows) for array, loop in found if not self.is_moved(array)]
+        return [
+            PrefetchRows(loop, array, rows) for array, loop in found if not self.is_moved(array)
+        ]
 
     def is_moved(self, array: str) -> bool:
         return any(candidate.array == array for candidate in self.moved)

@@ -22,7 +22,7 @@ def cpu_option(footprints: Footprints, target: CpuTarget, shape: Shape) -> Optio
 
 
 def _broken_streams(grid: TiledGrid) -> float:
-    """Short rows that are read in turn make one stream. Jammed, each is too short to be followed."""
+    """Short rows that are read in turn make one stream. Jammed, each is a stream of its own."""
     survey, shape = grid.survey, grid.shape
     if not shape.spread or shape.copies == 1:
         return 0
