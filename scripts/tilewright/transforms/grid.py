@@ -79,11 +79,11 @@ def with_item_loops(kernel: Kernel, grid: Grid) -> Kernel:
         values[LaunchValue("threadIdx", axis)] = wide("%", item, threads)
         values[LaunchValue("gridDim", axis)] = narrowed(blocks)
         values[LaunchValue("blockDim", axis)] = integer(threads)
-    body = rewrite_each(Atomic, kernel.body, _without_block_scope)
+    body = rewrite_each(Atomic, kernel.body, without_block_scope)
     return replace(kernel, body=nested(loops, _with_launch(body, values)))
 
 
-def _without_block_scope(stmt: Atomic) -> Body:
+def without_block_scope(stmt: Atomic) -> Body:
     """The threads of one of the user's blocks may end up in several of ours."""
     return (replace(stmt, scope="device") if stmt.scope == "block" else stmt,)
 

@@ -47,6 +47,7 @@ class Facts:
         self._ranges: dict[ir.Expr, Interval] = {}
         self._magnitudes: dict[Polynomial | ir.Expr, Polynomial] = {}
         self._proved: dict[Polynomial, bool] = {}
+        self._beyond: dict[ir.Expr, Facts] = {}  # what each has learnt serves its next user
 
     def bounded(self, atom: ir.Expr, interval: Interval) -> Facts:
         return Facts({**self.atoms, atom: interval}, self.sums, self.counts)
@@ -64,9 +65,12 @@ class Facts:
         facts = self
         for conjunct in conjuncts(condition):
             if not arrays_in(conjunct):  # memory can change
-                for form in facts.inequalities(conjunct):
-                    facts = facts._with_nonnegative(form)
+                facts = facts._beyond.get(conjunct) or facts._assuming(conjunct)
         return facts
+
+    def _assuming(self, test: ir.Expr) -> Facts:
+        self._beyond[test] = reduce(Facts._with_nonnegative, self.inequalities(test), self)
+        return self._beyond[test]
 
     def forgetting(self, names: Set[str]) -> Facts:
         if not names:

@@ -134,7 +134,7 @@ def _is_uniform(stmt: Stmt, varying: set[str]) -> bool:
 
 
 def per_item_names(body: Body, items: list[For]) -> set[str]:
-    """The variables and arrays that may differ between work-items. A `Collective` is the block's."""
+    """The variables and arrays that may differ between work-items, outside any `Collective`."""
     varying = written_arrays(body) | {loop.counter.name for loop in items}
     body = rewrite_each(Collective, body, lambda _: (Barrier(),))
     varying |= {stmt.result.name for stmt in statements(body) if isinstance(stmt, BlockVote)}

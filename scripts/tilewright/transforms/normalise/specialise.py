@@ -40,10 +40,19 @@ from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.normalise.symbols import FIXED, Symbols, sizes_of, values_of, widest
 from tilewright.transforms.simplify.powers import with_products
 from tilewright.transforms.simplify.propagation import simplify
-from tilewright.transforms.undo import undo
+from tilewright.transforms.undo import Undone, undo
 
 
 def specialise(problem: ir.Problem, symbols: Symbols = FIXED) -> ir.Kernel:
+    return _version(problem, symbols).kernel
+
+
+def findings(problem: ir.Problem, symbols: Symbols) -> frozenset[str]:
+    """What there is to undo in this version. Raises `Illegal` if there is nothing."""
+    return _version(problem, replace(symbols, undone=True)).findings
+
+
+def _version(problem: ir.Problem, symbols: Symbols) -> Undone:
     kernel, launch = problem.kernel, problem.launch
     geometry = problem.geometry if symbols.open else _as_configured(problem)
     if not geometry or not set(symbols.open) <= set(widest(problem).open):
@@ -77,7 +86,7 @@ def _specialise(
     absent: frozenset[str],
     relaxed: bool,
     _where: object,
-) -> ir.Kernel:
+) -> Undone:
     """`_where` keeps equal kernels from different files apart, since positions don't compare."""
     values = values_of(kernel, dict(sizes), symbols, dict(geometry.lengths).values(), scale)
 
@@ -95,18 +104,19 @@ def _specialise(
         shared_bytes=sum_of(in_sizes(geometry.shared_bytes)),
     )
     offsets = {name: narrowed(in_sizes(offset)) for name, offset in geometry.offsets}
-    kernel = _in_loops(kernel, grid, relaxed)
-    return from_allocations(undo(kernel, relaxed) if symbols.undone else kernel, offsets)
+    kernel = from_allocations(_in_loops(kernel, grid, relaxed, symbols.undone), offsets)
+    return undo(kernel, relaxed) if symbols.undone else Undone(kernel, frozenset())
 
 
-def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool) -> ir.Kernel:
+def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool, is_undone: bool) -> ir.Kernel:
     if kernel.language == "generated":  # It was written in that form.
         kernel = with_item_loops(kernel, grid)
         return with_names(tighten_loops(simplify(kernel)), users_names(kernel))
     kernel = cut_long_decisions(kernel)
     kernel = with_products(kernel) if relaxed else kernel
     if not is_free(kernel):
-        return keep_in_registers(count_loops(with_block_loops(kernel, grid, ir.Binding.ITEMS)))
+        kernel = with_block_loops(kernel, grid, ir.Binding.ITEMS)
+        return keep_in_registers(count_loops(kernel, keep_tiny=is_undone))
     kernel = with_item_loops(kernel, grid)
     wishes = users_names(kernel)
     kernel = unflatten(

@@ -3,6 +3,8 @@
 (int)(16u * (g / 16) + g % 16) * 1024 + k     becomes     1024 * g + k
 """
 
+from math import gcd
+
 from tilewright.analysis.indices.facts import Facts, fits, is_integer
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import is_settled
@@ -199,12 +201,28 @@ def _divide(op: str, form: Polynomial, divisor: int, facts: Facts) -> Expr | Non
     rest -= low // divisor * divisor
     if low // divisor == high // divisor:
         return expression_of(whole if op == "/" else rest, facts)
+    if finer := _divide_rows(op, rest, divisor, facts):
+        return expression_of(whole + finer if op == "/" else finer, facts)
     dividend = expression_of(rest, facts)
     if dividend is None or not facts.fits(rest, Scalar.I64) or divisor > Scalar.I64.limits[1]:
         return None
     type = facts.index_type(rest) if divisor <= Scalar.I32.limits[1] else Scalar.I64
     part = Polynomial.of(Binary(op, cast(dividend, type), Const(divisor, type)))
     return expression_of(whole + part if op == "/" else part, facts)
+
+
+def _divide_rows(op: str, form: Polynomial, divisor: int, facts: Facts) -> Polynomial | None:
+    """`(33 * y + x) / 264` is `y / 8`, where `x` lies within a row of 33."""
+    for length in sorted({gcd(c, divisor) for c in form.terms.values()} - {1}, reverse=True):
+        rows = Polynomial({monomial: c for monomial, c in form.terms.items() if not c % length})
+        within = form - rows
+        low, high = facts.interval(within)
+        if within.terms and low // length == high // length:
+            row = _divide(op, rows // length + low // length, divisor // length, facts)
+            if row is None or op == "/":
+                return row and facts.polynomial(row)
+            return (facts.polynomial(row) - low // length) * length + within
+    return None
 
 
 def _divide_by_sizes(expr: Binary, facts: Facts) -> Expr | None:

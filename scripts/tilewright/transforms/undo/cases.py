@@ -1,0 +1,135 @@
+"""Simplifies choices by looking at each case, which `fold` does not.
+
+    t < 2 ? a[i + t] : a[i + t]                 becomes     a[i + t]
+    x > 0 ? t - 1 : t                           becomes     t + (x > 0 ? -1 : 0)
+    x + (x > 0 ? -1 : 0) > 0                    becomes     x > 0 && x > 1
+
+So tests on a thread's place in its block drop out, wherever they only mirror the edges of the data.
+"""
+
+from collections.abc import Iterator
+
+from tilewright import ir
+from tilewright.analysis.effects import arrays_in
+from tilewright.analysis.indices.facts import Facts, is_integer
+from tilewright.analysis.indices.polynomial import Polynomial, is_size
+from tilewright.analysis.indices.sizes import is_settled, sum_of
+from tilewright.analysis.indices.spelling import expression_of
+from tilewright.ir.build import all_of, cast, conjuncts, negation, scalar_of
+from tilewright.ir.walk import map_operands, operands
+from tilewright.transforms.simplify.fold import fold, fold_index
+
+_MOST_CHOICES = 6  # in one comparison, each of which doubles its cases
+
+
+def decided(expr: ir.Expr, facts: Facts) -> ir.Expr:
+    if scalar_of(expr.type).is_float and not isinstance(expr, ir.Select):
+        return map_operands(expr, lambda operand: decided(operand, facts))
+    if not any(_choices_in(expr)):
+        return fold(expr, facts)
+    match expr:
+        case ir.Select(test, then, otherwise):
+            return _by_cases(decided(test, facts), then, otherwise, facts)
+        case ir.Binary("&&", left, right):
+            return _by_cases(decided(left, facts), right, ir.FALSE, facts)
+        case ir.Binary("||", left, right):
+            return _by_cases(decided(left, facts), ir.TRUE, right, facts)
+    expr = fold(map_operands(expr, lambda operand: decided(operand, facts)), facts)
+    is_test = isinstance(expr, ir.Binary) and expr.op in ir.COMPARISONS and is_integer(expr.left)
+    choices = list(_choices_in(expr)) if is_test and not arrays_in(expr) else []
+    if not 0 < len(choices) <= _MOST_CHOICES:
+        return expr
+    first = choices[0]
+    then, otherwise = (_replaced(expr, first, side) for side in (first.then, first.otherwise))
+    return _by_cases(first.condition, then, otherwise, facts)
+
+
+def _choices_in(expr: ir.Expr) -> Iterator[ir.Select]:
+    if isinstance(expr, ir.Select):
+        yield expr
+    else:
+        for operand in operands(expr):
+            yield from _choices_in(operand)
+
+
+def _replaced(expr: ir.Expr, old: ir.Expr, new: ir.Expr) -> ir.Expr:
+    return new if expr == old else map_operands(expr, lambda part: _replaced(part, old, new))
+
+
+def _by_cases(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr, facts: Facts) -> ir.Expr:
+    if isinstance(test, ir.Const):
+        return decided(then if test.value else otherwise, facts)
+    holds, fails = facts.assuming(test), facts.assuming(negation(test))
+    return chosen(test, decided(then, holds), decided(otherwise, fails), facts)
+
+
+def chosen(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr, facts: Facts) -> ir.Expr:
+    """`test ? then : otherwise`, without the test if one expression does for both cases."""
+    if then == otherwise:
+        return then
+    if then.type is ir.Scalar.BOOL and (logic := _as_logic(test, then, otherwise)):
+        return logic
+    if not arrays_in(test):
+        holds, fails = facts.assuming(test), facts.assuming(negation(test))
+        if either := _for_both(then, holds, otherwise, fails):
+            return either
+    match then:
+        case ir.Select(inner, value, other) if other == otherwise:
+            return chosen(all_of([test, inner]), value, otherwise, facts)
+    if is_integer(then):
+        return _with_common_part_outside(ir.Select(test, then, otherwise), facts)
+    return ir.Select(test, then, otherwise)
+
+
+def _as_logic(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr) -> ir.Expr | None:
+    if isinstance(then, ir.Const) and not isinstance(otherwise, ir.Const):
+        test, then, otherwise = negation(test), otherwise, then
+    if not isinstance(otherwise, ir.Const):
+        return None
+    if isinstance(then, ir.Const):
+        return test if then.value else negation(test)
+    return ir.Binary("||", negation(test), then) if otherwise.value else all_of([test, then])
+
+
+def _for_both(one: ir.Expr, its: Facts, other: ir.Expr, theirs: Facts) -> ir.Expr | None:
+    """An expression that is `one` given `its` facts, and `other` given `theirs`."""
+    candidates = [one, other]
+    match one, other:
+        # The halo on the left tests one edge, and that on the right the other.
+        case ir.Select(first, value, fill), ir.Select(second, same, also) if (value, fill) == (
+            same,
+            also,
+        ):
+            tests = dict.fromkeys(conjuncts(first) + conjuncts(second))
+            candidates.append(ir.Select(all_of(tests), value, fill))
+    for candidate in candidates:
+        if all(
+            candidate is own or _normal(candidate, facts) == _normal(own, facts)
+            for own, facts in ((one, its), (other, theirs))
+        ):
+            return candidate
+    return None
+
+
+def _normal(expr: ir.Expr, facts: Facts) -> object:
+    match folded := fold(expr, facts):
+        case ir.Select(test, then, otherwise):
+            return {*conjuncts(test)}, then, otherwise
+    return folded
+
+
+def _with_common_part_outside(choice: ir.Select, facts: Facts) -> ir.Expr:
+    """A side may have lost that part, where its test leaves a counter only one value."""
+    cases = facts.assuming(choice.condition), facts.assuming(negation(choice.condition))
+    sides = facts.polynomial(choice.then), facts.polynomial(choice.otherwise)
+    shared = Polynomial({m: c for m, c in sides[0].terms.items() if sides[1].coefficient(m) == c})
+    for common in (*(side.partition(is_size)[1] - side.constant for side in sides), shared):
+        first, second = (
+            fold_index(sum_of(side - common), case) for side, case in zip(sides, cases, strict=True)
+        )
+        is_plainer = common is shared or (is_settled(first) and is_settled(second))
+        if common.moving and is_plainer and first.type == second.type and not arrays_in(choice):
+            rest = Polynomial.of(ir.Select(choice.condition, first, second))
+            if whole := expression_of(common + rest, facts):
+                return cast(whole, choice.type)
+    return choice
