@@ -220,7 +220,7 @@ def _divide_rows(op: str, form: Polynomial, divisor: int, facts: Facts) -> Polyn
         if within.terms and low // length == high // length:
             row = _divide(op, rows // length + low // length, divisor // length, facts)
             if row is None or op == "/":
-                return row and facts.polynomial(row)
+                return None if row is None else facts.polynomial(row)
             return (facts.polynomial(row) - low // length) * length + within
     return None
 

@@ -8,16 +8,18 @@ within a tile into one. Serial loops keep the order of their trips, unless those
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.dependence import has_independent_trips
 from tilewright.analysis.effects import arrays_in, assigned, is_invariant, used, variables_in
-from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.analysis.indices.facts import Facts, is_integer, regular_trips
 from tilewright.analysis.indices.polynomial import ONE
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import conjuncts, guarded, wide
+from tilewright.ir.walk import rewrite_expressions
 from tilewright.transforms.nests import (
     facts_inside,
     nested,
@@ -57,9 +59,9 @@ def _whole_work(body: ir.Body) -> ir.For | None:
     match body:
         case (ir.For() as loop,):
             return loop
-        case (ir.If(test, then, ()),) if not arrays_in(test) and (loop := _whole_work(then)):
+        case (ir.If(test, then, ()),) if not arrays_in(test) and (inner := _whole_work(then)):
             is_steady = variables_in(test).isdisjoint(assigned(then))
-            return replace(loop, body=guarded(test, loop.body)) if is_steady else None
+            return replace(inner, body=guarded(test, inner.body)) if is_steady else None
     return None
 
 
@@ -89,6 +91,7 @@ def _joined(outer: ir.For, inner: ir.For, facts: Facts) -> ir.For | None:
         return None
     counter = ir.Var(inner.counter.name, facts.index_type(total))
     body = trips_at(inner, [wide("-", counter, wide("*", outer.counter, inner.count))])
+    body = rewrite_expressions(body, partial(_cancelled, outer.counter))
     whole = replace(inner, counter=counter, count=sum_of(total), body=body)
     counters = frozenset(atom.name for atom in facts.atoms if isinstance(atom, ir.Var))
     known = Knowledge(facts, counters=counters).inside(outer)
@@ -96,6 +99,16 @@ def _joined(outer: ir.For, inner: ir.For, facts: Facts) -> ir.For | None:
         case (ir.For() as loop,) if outer.counter.name not in used(loop.body):
             return loop
     return None
+
+
+def _cancelled(counter: ir.Var, expr: ir.Expr) -> ir.Expr:
+    """`i - 16 * tile < n - 16 * tile` is `i - n < 0`."""
+    match expr:
+        case ir.Binary(op, left, right) if op in ir.COMPARISONS and is_integer(left):
+            is_narrow = left.type is not ir.Scalar.U64
+            if is_narrow and counter.name in variables_in(left) & variables_in(right):
+                return wide(op, wide("-", left, right), 0)
+    return expr
 
 
 def with_serial_loops_merged(kernel: ir.Kernel) -> ir.Kernel:
@@ -118,15 +131,14 @@ def _with_fixed_count(loop: ir.For, facts: Facts) -> ir.For:
         case ir.Call("min", sides) if facts.range(count) == facts.range(loop.count):
             most, left = sides if isinstance(sides[0], ir.Const) else sides[::-1]
             loop = replace(loop, count=most, body=guarded(wide("<", loop.counter, left), loop.body))
-    inside, tests = facts.inside(loop), conjuncts(loop.proceed)
-    forms = [inside.inequalities(test) for test in tests]
-    never_holds_again = all(
-        len(own) == 1 and own[0].stride(loop.counter) == -ONE for own in forms
-    ) and all(
-        atom == loop.counter or is_invariant(atom, {loop.counter.name, *assigned(loop.body)})
-        for own in forms
-        for atom in own[0].atoms
-    )
-    if not never_holds_again:
+    changing, inside = {loop.counter.name, *assigned(loop.body)}, facts.inside(loop)
+
+    def fails_for_good(test: ir.Expr) -> bool:
+        forms = inside.inequalities(test)
+        others = (atom for form in forms for atom in form.without(loop.counter).atoms)
+        is_falling = [form.stride(loop.counter) for form in forms] == [-ONE]
+        return is_falling and all(is_invariant(atom, changing) for atom in others)
+
+    if not all(map(fails_for_good, conjuncts(loop.proceed))):
         return loop
     return replace(loop, proceed=ir.TRUE, body=guarded(loop.proceed, loop.body))

@@ -15,7 +15,7 @@ from tilewright import ir
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.effects import assigned, exposed, synchronises, touched_arrays, used
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.uniformity import local_variables, varies
 from tilewright.ir.build import cast, scalar_of, wide
@@ -64,9 +64,15 @@ class _Strides:
         return replace(loop, body=body)
 
     def _runs_across_threads(self, loop: ir.For) -> bool:
+        """Whether neighbouring threads are nearer in some array than a thread's own trips are."""
         lane = self.threads.digits[-1].counter
-        forms = (access.facts.congruent(access.index) for access in accesses((loop,), self.facts))
-        return any(0 < abs(f.coefficient(lane)) <= _NEAR and loop.counter in f.atoms for f in forms)
+        for access in accesses((loop,), self.facts):
+            form = access.facts.congruent(access.index)
+            across, along = form.stride(lane), form.stride(loop.counter)
+            is_near = not across.terms and 0 < abs(across.constant) <= _NEAR
+            if along != ZERO and (is_near or along == across * self.threads.count):
+                return True
+        return False
 
     def _as_one_loop(self, before: list[ir.Stmt], loop: ir.Stmt) -> ir.Body | None:
         """For a loop whose ends come from data, so that threads make different numbers of trips."""

@@ -52,7 +52,7 @@ class Summaries:
         parts = {thread: parts_in(term, operator) for thread, term in terms.items()}
         if any(own is None for own in parts.values()):
             return None
-        found = []
+        found: list[ir.Expr | None] = []
         for source in sorted({s for own in parts.values() for s in own or ()}, key=str):
             seen = {thread: (own or {}).get(source, 0) for thread, own in parts.items()}
             if isinstance(source, ir.Const):

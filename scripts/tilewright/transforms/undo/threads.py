@@ -12,6 +12,7 @@ from functools import cached_property
 from math import prod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tilewright import ir
 from tilewright.analysis.indices.facts import Facts, is_integer
@@ -72,7 +73,7 @@ class Threads:
 
     def each(self, expr: ir.Expr, counters: dict[str, int] | None = None) -> list[int] | None:
         """Its value in every thread, if their numbers and these `counters` decide that."""
-        values = {**self.values, **(counters or {})}
+        values: dict[str, ArrayLike] = {**self.values, **(counters or {})}
         if not is_static(expr, values, ()):
             return None
         found: list[int] = np.broadcast_to(evaluate(expr, values, {}), self.count).tolist()
