@@ -134,7 +134,9 @@ def _array_to_align(survey: Survey, tile: Shape) -> str:
         return ""
     sizes = survey.problem.sizes
     steady = [a for a in survey.accesses if a.array in sizes and keeps_phase(survey, a, tile)]
-    best = max(steady, key=lambda a: (sizes[a.array], a.kind == "store"), default=None)
+    best = max(
+        steady, key=lambda a: (sizes[a.array], a.kind == "store", len(a.loops)), default=None
+    )
     return best.array if best else ""
 
 
@@ -150,15 +152,17 @@ def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
     stays_whole = is_rigid or survey.main_loop in tile.spread
     chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
     schedules = [tile.with_loop(survey.main_loop, chunk=chunk).loops for chunk in chunks]
-    walks_columns = not is_rigid and _walks_down_columns(survey, tile)
+    walkers = [] if is_rigid else _column_walks(survey, tile)
     for axes in product(*(_with_tiles(survey, tiling) for tiling in tile.axes)):
         if prod(it.lanes * it.copies * it.tiles for it in axes) > MAX_BLOCK_ITEMS:
             continue
         whole, *cut = (Shape(axes, loops) for loops in schedules)
         yield whole
-        if walks_columns and whole.first.tiles >= 4:
-            chunk = LOCKSTEP_CHUNK * (main > LOCKSTEP_CHUNK)
-            yield whole.with_loop(survey.outer_loop, lockstep=True, chunk=chunk)
+        if walkers and whole.first.tiles >= 4:
+            for loop in walkers:
+                chunk = LOCKSTEP_CHUNK * (survey.trips(loop) > LOCKSTEP_CHUNK)
+                whole = whole.with_loop(loop, lockstep=True, chunk=chunk)
+            yield whole
         yield from cut
 
 
@@ -170,13 +174,20 @@ def _with_tiles(survey: Survey, tiling: Tiling) -> list[Tiling]:
     return [tiling._replace(tiles=count) for count in counts]
 
 
-def _walks_down_columns(survey: Survey, tile: Shape) -> bool:
-    """Whether each trip of the outer loop reads another row, of which a tile needs only a bit."""
+def _column_walks(survey: Survey, tile: Shape) -> list[str]:
+    """The outer loop and those beside it, if it walks down columns and so do they."""
     if not survey.outer_loop or tile.spread:
-        return False
+        return []
+    loops = dict.fromkeys([survey.outer_loop, *(it.loop for it in survey.regions if it.loop)])
+    found = [loop for loop in loops if _walks_down_columns(survey, tile, loop)]
+    return found if survey.outer_loop in found else []
+
+
+def _walks_down_columns(survey: Survey, tile: Shape, loop: str) -> bool:
+    """Whether each trip reads another row, of which a tile needs only a bit."""
     return any(
         survey.stride(access, tile.first.axis) == 1
-        and abs(survey.stride(access, survey.outer_loop) or 0) >= 4 * tile.lanes * tile.first.copies
+        and abs(survey.stride(access, loop) or 0) >= 4 * tile.lanes * tile.first.copies
         and (not tile.second.axis or survey.stride(access, tile.second.axis) != 0)
         for access in survey.accesses
     )

@@ -62,9 +62,10 @@ class MemoryCosts:
         return self.blocks * kept / LINE * 2 * FROM_L2 + self.tiles * RESTART
 
     def between_chunks(self) -> float:
-        if not self.kept:
+        if not self.kept and not self.shape.lockstep:
             return 0
-        trips = runs_of((self.survey.loops[self.survey.outer_loop],))
+        loops = self.shape.lockstep or (self.survey.outer_loop,)
+        trips = sum(runs_of((self.survey.loops[loop],)) for loop in loops)
         return trips / max(self.shape.chunk, 1) * self.stop(self.kept)
 
     def barrier_ms(self) -> float:
@@ -132,7 +133,8 @@ class MemoryCosts:
 
     def allocations(self, candidate: Candidate) -> Iterator[Allocation]:
         yield Allocation(CACHE, self.in_place(candidate) * self.ms_per_cycle)
-        if self.shape.first.aligned and (candidate.is_written or not self.is_turned(candidate)):
+        is_in_line = bool(candidate.axes) and not self.is_turned(candidate)
+        if self.shape.first.aligned and (candidate.is_written or is_in_line):
             return
         issue = sum(self.issue(access, staged=True) for access in candidate.accesses)
         if candidate.is_total:
@@ -188,7 +190,9 @@ class MemoryCosts:
             return cycles + outside * sum(map(self.unplanned_misses, candidate.accesses))
         tile, block = (self.footprints.of(candidate, items) for items in (self.tile, self.block))
         chunks = self.footprints.chunks(candidate, self.shape)
-        at_once = max(part.count for part in tile) / (chunks if self.shape.lockstep else 1)
+        at_once = max(part.count for part in tile)
+        if self.is_paced(candidate):
+            return cycles + self.paced_walks(candidate, block)
         room = self.target.l2_bytes * USABLE
         # Only a loop takes a tile across rows that its neighbours have not just brought in.
         walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
@@ -206,6 +210,19 @@ class MemoryCosts:
         else:
             cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
         return cycles + self.refills(candidate, packed=False) * FROM_L2
+
+    def is_paced(self, candidate: Candidate) -> bool:
+        """Whether the block takes all its rows in lockstep, and so reads each of them in order."""
+        walks = (a for a in candidate.accesses if self.footprints.runs(a) > 1)
+        loops = [{loop.counter.name for loop in access.loops} for access in walks]
+        is_along = self.shape.first.axis in candidate.axes and not self.is_turned(candidate)
+        return is_along and bool(loops) and all(own & {*self.shape.lockstep} for own in loops)
+
+    def paced_walks(self, candidate: Candidate, block: list[Rows]) -> float:
+        loops = {loop.counter.name for access in candidate.accesses for loop in access.loops}
+        walks = len(loops.intersection(self.shape.lockstep))
+        fetches = self.blocks * walks * self.fetch(candidate, block, NEW_ROW)
+        return max(fetches * HIDDEN, fetches * OVERLAPPED - self.arithmetic * HIDDEN)
 
     def overlaps(self, candidate: Candidate) -> bool:
         """Whether tiles along the second axis share most of their rows, as in a stencil."""
