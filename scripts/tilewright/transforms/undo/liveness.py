@@ -5,16 +5,14 @@
 What remains of a tree that has been undone only feeds itself, through shared memory.
 """
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
 from tilewright import ir
-from tilewright.analysis.effects import arrays_in, closure, target_of, touched_arrays, variables_in
+from tilewright.analysis.effects import target_of, touched_arrays
 from tilewright.ir.build import Names
 from tilewright.ir.walk import (
     bodies_of,
-    expressions_of,
     map_bodies,
     map_defined,
     map_expressions,
@@ -23,6 +21,7 @@ from tilewright.ir.walk import (
     statements,
 )
 from tilewright.transforms.nests import renamed
+from tilewright.transforms.simplify.propagation import without_dead_code
 
 _Reaching = dict[str, frozenset[ir.Var]]
 
@@ -93,42 +92,26 @@ def _join(reaching: _Reaching, other: _Reaching) -> None:
         reaching[name] = reaching.get(name, frozenset()) | definitions
 
 
-_RESULT = ""  # No variable or array has this name.
-
-
 def without_unused_work(kernel: ir.Kernel) -> ir.Kernel:
-    """Also drops the buffers that are then unused."""
-    kernel = by_live_range(kernel)
-    own = {buffer.name for buffer in kernel.buffers}
-    needs: dict[str, set[str]] = defaultdict(set)
+    """A buffer counts as unused until something that is used turns out to read it."""
+    unused = {buffer.name for buffer in kernel.buffers}
 
-    def outputs(stmt: ir.Stmt) -> set[str]:
-        found = {target.name} if (target := target_of(stmt)) else set()
-        if isinstance(stmt, ir.Store | ir.Atomic):
-            found.add(stmt.array if stmt.array in own else _RESULT)
-        return found | ({_RESULT} if isinstance(stmt, ir.Report | ir.Fence) else set())
-
-    def gather(body: ir.Body, control: set[str]) -> None:
-        for stmt in body:
-            inputs = control.union(*(variables_in(e) | arrays_in(e) for e in expressions_of(stmt)))
-            for name in outputs(stmt):
-                needs[name] |= inputs | (outputs(stmt) if isinstance(stmt, ir.Atomic) else set())
-            for inner in bodies_of(stmt):
-                gather(inner, inputs)
-
-    gather(kernel.body, set())
-    live = closure([_RESULT], needs.__getitem__)
-
-    def kept(stmt: ir.Stmt) -> ir.Body:
-        if not bodies_of(stmt):
-            return () if outputs(stmt) and live.isdisjoint(outputs(stmt)) else (stmt,)
+    def rule(stmt: ir.Stmt) -> ir.Body:
+        match stmt:
+            case ir.Store(array) | ir.Atomic(array=array, result=None) if array in unused:
+                return ()
+            case ir.For() if stmt.binding.is_parallel:
+                return (stmt,)
         inner = [each for body in bodies_of(stmt) for each in body]
-        if isinstance(stmt, ir.For) and stmt.binding.is_parallel:
-            return (stmt,)
-        # To wait more often than the original does is always safe here: blocks become loops.
+        # To wait more often than the original does is safe here, as blocks become loops.
         only_waits = all(isinstance(each, ir.Barrier | ir.Warp) for each in inner)
-        return tuple(dict.fromkeys(inner)) if only_waits else (stmt,)
+        return tuple(dict.fromkeys(inner)) if bodies_of(stmt) and only_waits else (stmt,)
 
-    body = rewrite_statements(kernel.body, kept)
-    touched = touched_arrays(body)
-    return replace(kernel, body=body, buffers=tuple(b for b in kernel.buffers if b.name in touched))
+    while True:
+        body = kernel.body
+        for _ in range(2):  # What only waits shows once its assignments have gone.
+            body = without_dead_code(rewrite_statements(body, rule))
+        if not (needed := unused & touched_arrays(body)):
+            buffers = tuple(buffer for buffer in kernel.buffers if buffer.name not in unused)
+            return by_live_range(replace(kernel, body=body, buffers=buffers))
+        unused -= needed
