@@ -7,7 +7,7 @@ from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Nest, Survey
 from tilewright.schedule.shapes import Shape
 
-LONGEST_FETCHED_ROW = 32 * 1024  # bytes; a longer one would leave the cache before its turn
+LONGEST_FETCHED_ROW = 32 * 1024  # bytes, of all jammed ones; more would leave the cache too soon
 SHORTEST_STREAMED_ROW = 8  # vectors; its first and its last are stored as usual
 BUSY_TRIP = 8  # operations, during which a line can come from memory
 
@@ -23,7 +23,8 @@ def fetching_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         arrays = {access.array for access in rows}
         has_time = arrays <= touched or nest.operations >= BUSY_TRIP * nest.trips
         for access in rows:
-            is_short = nest.trips / nest.entries * access.type.size <= LONGEST_FETCHED_ROW
+            length = nest.trips / nest.entries * access.type.size
+            is_short = length * shape.copies <= LONGEST_FETCHED_ROW
             is_first = access.array in choices or access.array not in touched
             if access.kind == "load" and is_short and is_first:
                 choices.setdefault(access.array, []).append((nest.operations * has_time, nest.name))

@@ -59,8 +59,8 @@ class CpuScheduler(Scheduler[CpuTarget]):
         total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
         streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
         is_far = sum(sizes.values()) * 4 > cpu.l2_bytes
-        if is_far and len(shape.spread) > 1 and fetching_loops(survey, shape):
-            yield Knobs(streaming=streaming, prefetch=4)  # Passes leave memory idle without it.
+        if is_far and fetching_loops(survey, shape):
+            yield Knobs(streaming=streaming, prefetch=4)
         yield Knobs(streaming=streaming)
         yield Knobs(streaming=streaming, unroll=4)
         if is_far:

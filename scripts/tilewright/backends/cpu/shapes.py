@@ -7,6 +7,7 @@ from math import prod
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Survey
+from tilewright.analysis.uniformity import varies
 from tilewright.backends.cpu.spreading import spread_loops
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.ir import For
@@ -61,14 +62,26 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
     if loops := spread_loops(survey, lanes):
-        most = most if len(loops) == 1 else min(most, MAX_ROWS)
-        axis, *rest = reversed(survey.axes)
-        second = rest[0] if rest else ""
-        for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4) if second else (1,)):
-            shape = Shape.over(Tiling(axis, 1, copies), Tiling(second, 1, second_copies))
-            shape = replace(shape, loops=tuple(_sharing(it, shape.copies) for it in loops))
-            if needs_all_copies(survey, shape) and copies * second_copies <= most:
-                yield shape
+        yield from _rows(survey, loops, most if len(loops) == 1 else min(most, MAX_ROWS))
+
+
+def _rows(survey: Survey, loops: tuple[LoopSchedule, ...], most: int) -> Iterator[Shape]:
+    """The tiles whose lanes are the trips of these loops, with up to `most` work-items."""
+    axis, *rest = reversed(survey.axes)
+    second = rest[0] if rest else ""
+    counts = [survey.loops[loop.loop].count for loop in loops]
+    for copies, second_copies in product((1, 2, 4, 8), (1, 2, 4) if second else (1,)):
+        shape = Shape.over(Tiling(axis, 1, copies), Tiling(second, 1, second_copies))
+        # Jammed rows of different lengths would be tested at every trip.
+        jammed = (survey.varying[it.axis] for it in shape.axes if it.copies > 1)
+        is_even = not any(varies(count, varying) for varying in jammed for count in counts)
+        if is_even and needs_all_copies(survey, shape) and shape.copies <= most:
+            yield replace(shape, loops=tuple(_sharing(it, shape.copies) for it in loops))
+    busiest = survey.nests[0]
+    if busiest.name and any(
+        survey.stride(a, busiest.name) is None for a in survey.accesses_in(busiest)
+    ):
+        yield Shape.over(Tiling(axis), Tiling(second))  # Some processors gather slowly.
 
 
 def _sharing(loop: LoopSchedule, copies: int) -> LoopSchedule:
