@@ -52,7 +52,7 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool, findings: set[str]) -
     passed = shared_arrays(kernel) - own
     kernel, totals = without_trees(without_unused_work(kernel), relaxed)
     before = shared_arrays(kernel)
-    kernel = simplify(without_copies(simplify(kernel), totals.keys()))
+    kernel = simplify(without_copies(simplify(kernel), totals.keys(), passed))
     left = shared_arrays(kernel)
     findings |= {*totals.values(), *["copy"] * bool(before - left)}
     atomics = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.Atomic))

@@ -44,17 +44,18 @@ from tilewright.transforms.undo.liveness import by_live_range, without_unused_wo
 from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
 
 MOST_REPEATED = 64  # operations that the readers of one stored value do again, all together
+_LEAST_READS = 6  # so that chains of values, each made of two earlier ones, end soon
 _MOST_NODES = 4000  # of a variable's value
 
 
-def without_copies(kernel: ir.Kernel, kept: Set[str]) -> ir.Kernel:
-    """It tries every shared array but those in `kept`."""
+def without_copies(kernel: ir.Kernel, kept: Set[str], required: Set[str]) -> ir.Kernel:
+    """It tries every shared array but those in `kept`, and gives up if a `required` one stays."""
     named, arrays = by_live_range(kernel), shared_arrays(kernel) - kept
     while arrays:
         try:
             return without_unused_work(with_work(named, _Walk(named, arrays).run()))
         except KeptError as array:
-            arrays.remove(str(array))
+            arrays = set() if str(array) in required else arrays - {str(array)}
     return kernel
 
 
@@ -176,6 +177,7 @@ class _Walk:
         for write in forwarding.found:
             self.repeated[write.value] += place.trips
             reads, work = self.repeated[write.value], _arithmetic(write.value)
+            reads = reads if forwarding.is_own else max(reads, _LEAST_READS)
             if reads > 1 and work > 1 and reads * work > MOST_REPEATED:
                 raise KeptError(expr.array)
         return value
@@ -225,7 +227,7 @@ class _Walk:
         if waits and is_uneven and written:
             raise KeptError(min(written))
         self._forget(changed)
-        self.writes |= dict.fromkeys(written & read_arrays(loop.body), (None,))
+        self.writes |= {a: (*self.writes[a], None) for a in written & read_arrays(loop.body)}
         inside = replace(place, trips=place.trips * UNKNOWN_TRIPS, is_inner=not waits)
         count = None
         if isinstance(loop, ir.While):

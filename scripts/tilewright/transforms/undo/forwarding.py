@@ -80,20 +80,21 @@ class Forwarding:
     def _writer(self, write: Write) -> Writer:
         counters = [*(digit.counter for digit in self.threads.digits), *write.loops]
         writer = writer_of(self.load.index, write.index, {c.name for c in counters}, write.facts)
-        if not writer:
+        if not writer or self.private & variables_in(write.index):
             raise KeptError(self.load.array)
+        is_private = not self.private.isdisjoint(write.variables)
         for counter in (each for each in counters if each.name not in writer.counters):
             # Several store to the element. That is only a copy if any of them will do.
             low, high = write.facts.range(counter)
             tests = (variables_in(test) for test in write.guard)
-            matters = counter.name in variables_in(write.value)
+            matters = counter.name in variables_in(write.value) or is_private
             matters |= any(counter.name in names and len(names) > 1 for names in tests)
             writer.counters[counter.name] = first = ir.Const(low, ir.Scalar.I32)
             own = (test for test in write.guard if variables_in(test) == {counter.name})
             passes = (decided(substitute(t, {counter.name: first}), Facts()) for t in own)
             if low < high and (matters or any(test != ir.TRUE for test in passes)):
                 raise KeptError(self.load.array)
-        if not self.private.isdisjoint(write.variables):
+        if is_private:
             self._require_same(writer, self.facts, 1)
         guard = (substitute(test, writer.counters) for test in write.guard)
         writer.tests += (test for whole in guard for test in conjuncts(whole))
@@ -122,8 +123,9 @@ class Forwarding:
         # Within one copy loop, the order of the statements does not tell which store is later.
         for other in earlier:
             if other and {*other.loops} & {*write.loops}:
-                tests = self._writer(other).tests
-                if all(_settled(test, facts, known) != ir.FALSE for test in tests):
+                theirs = self._writer(other)
+                may_pass = all(_settled(test, facts, known) != ir.FALSE for test in theirs.tests)
+                if may_pass and theirs.counters != writer.counters:
                     raise KeptError(self.load.array)
         if write not in self.found:
             self.found[write] = decided(substitute(write.value, writer.counters), self.facts)
