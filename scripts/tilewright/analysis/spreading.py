@@ -6,14 +6,14 @@ from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import are_independent, live_out
 from tilewright.analysis.effects import (
-    arrays_in,
     assigned,
     is_ordered,
-    variables_in,
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import factors
 from tilewright.analysis.reductions import Carried, carried_by
+from tilewright.analysis.uniformity import varies
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import contains, loops_in
 
@@ -52,15 +52,19 @@ def _take_turns(group: list[Access]) -> bool:
 
 def _keep_apart(group: list[Access], loop: ir.For) -> bool:
     """Whether all have one index, which moves steadily. Unlike a subscript, it may wrap."""
+    inner = {each.counter.name for each in loops_in((loop,))}
+    changing = inner | assigned(loop.body).keys() | written_arrays(loop.body)
+
+    def step(index: ir.Expr) -> int:
+        """From trip to trip, modulo the size of its type; 0 if it is not one number."""
+        if index == loop.counter or scalar_of(index.type).size < 4:
+            return int(index == loop.counter)
+        match list(
+            Facts().congruent(index).partition(lambda it: varies(it, changing))[0].terms.items()
+        ):
+            case [(atom, factor)] if atom != index and len(factors(atom)) == 1:
+                return factor * step(atom)
+        return 0
+
     index = group[0].index
-    if any(access.index != index for access in group):
-        return False
-    index = index.operand if isinstance(index, ir.Cast) and index.type is ir.Scalar.I64 else index
-    if not scalar_of(index.type).is_integer or scalar_of(index.type).size < 4:
-        return False
-    form = Facts().congruent(index)
-    step, written = form.stride(loop.counter), written_arrays(loop.body)
-    changing = assigned(loop.body).keys() | {each.counter.name for each in loops_in((loop,))}
-    others = (atom for atom in form.moving if atom != loop.counter)
-    is_steady = not any(changing & variables_in(a) or written & arrays_in(a) for a in others)
-    return is_steady and not step.terms and 0 < abs(step.constant) <= _LONGEST_STRIDE
+    return all(it.index == index for it in group) and 0 < abs(step(index)) <= _LONGEST_STRIDE

@@ -1,6 +1,7 @@
 import pytest
 from small_kernels import Small, all_of_kind, in_blocks, trips
 from tilewright.ir import While
+from tilewright.schedule.steps.common import Vectorise
 
 
 @pytest.mark.parametrize(
@@ -15,6 +16,12 @@ from tilewright.ir import While
 )
 def test_a_loop_is_counted_however_it_is_spelt(head, count):
     assert trips(Small(f"for ({head}) out[i] += a[k];").after())[1] == ("k", count)
+
+
+def test_a_row_between_two_loaded_ends_is_counted():
+    body = "int k; for (k = pick[i] - 3; k < pick[i + 1] - 3; k++) out[i] += a[k + 3]; more[i] = k;"
+    assert not all_of_kind(While, Small(body).after().body)
+    Small(body).assert_agrees(*in_blocks(4), Vectorise("i", 4))
 
 
 def test_a_variable_has_its_last_value_after_the_loop():

@@ -42,11 +42,11 @@ LOOPS = [
 ]
 
 
-def kernel_text(bodies):
+def kernel_text(bodies, first):
     blocks = (
         f"""{{ float s = x[47], *y = rows + ({place} * {ROWS} + i) * {COLUMNS};
                int n = p[47], m = 2, start = p[46]; bool b = p[43] > 2;
-               for (int j = 0; j < 6 * p[45] + p[44] - 3; j++) {{ {body} }}
+               for (int j = {first}; j < 6 * p[45] + p[44] - 3; j++) {{ {body} }}
                float* last = lasts + ({place} * {ROWS} + i) * 5;
                last[0] = s; last[1] = n >> 16; last[2] = n & 65535;
                last[3] = m % 9973; last[4] = b; }}"""
@@ -88,8 +88,8 @@ def results(library, entry, problem, count):
     return arrays[2:]
 
 
-def assert_spread_loops_agree(bodies, *how, jam=1):
-    text = kernel_text(bodies)
+def assert_spread_loops_agree(bodies, *how, jam=1, first=0):
+    text = kernel_text(bodies, first)
     kernel, arrays = parse_text(text), arrays_for(len(bodies))
     sizes = {p.name: array.size for p, array in zip(kernel.parameters, arrays, strict=True)}
     problem = Problem(kernel, {}, sizes, Launch((1, 1, 1), (ROWS, 1, 1)))
@@ -111,7 +111,7 @@ def test_every_kind_of_loop_agrees_at_every_length():
 
 
 def test_several_vectors_after_an_aligned_start():
-    assert_spread_loops_agree([LOOPS[n] for n in (0, 5, 8)], 4, 2, "rows")
+    assert_spread_loops_agree([LOOPS[n] for n in (0, 5, 8)], 4, 2, "rows", first="start")
 
 
 def test_jammed_rows_of_different_lengths():

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Nest, Survey
+from tilewright.analysis.work import runs_of
 from tilewright.schedule.shapes import Shape
 
 LONGEST_FETCHED_ROW = 32 * 1024  # bytes, of all jammed ones; more would leave the cache too soon
 SHORTEST_STREAMED_ROW = 8  # vectors; its first and its last are stored as usual
+MOSTLY = 0.9  # of the trips, so that a test for an edge does not count
 BUSY_TRIP = 8  # operations, during which a line can come from memory
 
 
@@ -41,7 +43,7 @@ def streaming_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         nest.name: access.array
         for nest, rows in _rows_by_loop(survey, shape)
         for access in rows
-        if access.array not in read and access.around[-1] is nest.loop
+        if access.array not in read and runs_of(access.around) > MOSTLY * nest.trips
         if nest.trips / nest.entries >= SHORTEST_STREAMED_ROW * shape.lanes
     }
 

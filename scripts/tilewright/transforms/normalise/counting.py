@@ -185,11 +185,16 @@ class _Counting(Simplifier):
         if step.moving or not step.example or not self._is_invariant(limit, loop):
             return None
         start, limit = known.evaluate(moving), invariant.evaluate(limit)
-        from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
-        distance = _distance(op, start, limit, step, types, known.facts, from_data=from_data)
+        distance = _distance(op, start, limit, step, types, known.facts)
         if distance is None:
             return None
-        stride = sum_of(step if step.example > 0 else -step)
+        rising = step if step.example > 0 else -step
+        from_data = bool(arrays_in(limit)) or isinstance(known.evaluate(variable), Var)
+        if from_data and not _stays_within(ZERO, distance + rising - 1, 1, Scalar.I32, known.facts):
+            if op != "<" or step != ONE or types != [Scalar.I32]:
+                return None  # as a `while` it keeps its 32-bit arithmetic
+            return _Bound(variable, step, _unsigned_distance(start, limit), distance, test)
+        stride = sum_of(rising)
         count = wide("/", wide("+", sum_of(distance - 1), stride), stride)
         return _Bound(variable, step, known.evaluate_index(count), distance, test)
 
@@ -197,6 +202,7 @@ class _Counting(Simplifier):
         self, loop: While, bound: _Bound, others: Expr, steps: dict[Var, Expr], known: Knowledge
     ) -> Body:
         kind = known.facts.index_type(known.facts.polynomial(bound.count))
+        kind = Scalar.U32 if kind is Scalar.I64 and bound.count.type is Scalar.U32 else kind
         counter = self.names.variable(f"{bound.variable.name}_trip", kind)
         self.replaced[counter] = bound.variable.name
         starts = {v: self.names.variable(f"{v.name}_start", v.type) for v in steps}
@@ -260,8 +266,15 @@ def _not_below_zero(count: Expr) -> Expr:
     return Call("max", (count, Const(0, scalar_of(count.type))), count.type)
 
 
+def _unsigned_distance(start: Expr, limit: Expr) -> Expr:
+    """From one `int` up to another, as in a row of a sparse matrix. No `int` need hold it."""
+    end = Call("max", (limit, start), Scalar.I32)
+    return Binary("-", cast(end, Scalar.U32), cast(start, Scalar.U32))
+
+
 def _advanced(start: Var, step: Expr, trips: Expr) -> Expr:
     type = Scalar.I64 if scalar_of(trips.type).size > scalar_of(start.type).size else start.type
+    type = Scalar.U32 if (trips.type, type) == (Scalar.U32, Scalar.I32) else type
     moved = Binary("*", cast(trips, type), cast(step, type))
     return cast(Binary("+", cast(start, type), moved), start.type)
 
@@ -291,8 +304,6 @@ def _distance(
     step: Polynomial,
     types: list[Scalar],
     facts: Facts,
-    *,
-    from_data: bool,
 ) -> Polynomial | None:
     """How far the side that moves may go, if it provably never wraps in any of `types`."""
     sign = 1 if step.example > 0 else -1
@@ -308,8 +319,6 @@ def _distance(
     distance = (last - first) * sign + (not is_strict)
     if not facts.fits(distance + stride, Scalar.I64):
         return None
-    if from_data and not _stays_within(ZERO, distance + stride - 1, 1, Scalar.I32, facts):
-        return None  # as a `while` it keeps its 32-bit arithmetic
     return distance
 
 

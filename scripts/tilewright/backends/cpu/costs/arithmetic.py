@@ -7,8 +7,9 @@ from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.spreading import crossings, vectors_per_trip
 
 OPERATION = 0.5  # two vector pipes
-SCALAR_OPERATION = 1.0  # outside spread loops, where little else can go on meanwhile
+SCALAR_OPERATION = 1.0  # between loops, where little else can go on meanwhile
 LATENCY = 4
+TOTAL_LATENCY = 30  # until the lanes of a total are combined; jammed work-items wait together
 BLOCK, TILE = 40, 4
 
 
@@ -17,17 +18,15 @@ def arithmetic_cycles(grid: TiledGrid) -> float:
     if not shape.spread:
         stalls = sum(_stalls(grid, nest) for nest in survey.busy_nests)
         return (survey.operations * shape.copies * OPERATION + stalls) * grid.tiles
-    cycles = survey.operations * shape.copies * SCALAR_OPERATION
+    straight = survey.operations - sum(nest.operations for nest in survey.nests)
+    cycles = straight * shape.copies * SCALAR_OPERATION
     for nest in survey.nests:
         owner = next((it for it in survey.around(nest) if it.name in shape.spread), None)
-        if not owner:
-            cycles += _stalls(grid, nest)
-            continue
-        own = nest.operations * shape.copies
-        cycles += (own * OPERATION + _stalls(grid, nest)) * vectors_per_trip(owner, shape.lanes)
-        cycles -= own * SCALAR_OPERATION
+        own = nest.operations * shape.copies * OPERATION + _stalls(grid, nest)
+        cycles += own * vectors_per_trip(owner, shape.lanes) if owner else own
         if owner is nest:
             cycles += crossings(survey, nest, shape.lanes) * shape.copies * OPERATION
+            cycles += nest.entries * TOTAL_LATENCY * bool(nest.carried)
     return cycles * grid.tiles
 
 

@@ -8,6 +8,8 @@ from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Option
 from tilewright.schedule.shapes import Shape
 
+NEAR_ROWS = 512  # bytes; jammed rows of this length still look like one stream
+
 
 def cpu_option(footprints: Footprints, target: CpuTarget, shape: Shape) -> Option:
     grid = TiledGrid(footprints, target, shape)
@@ -31,5 +33,5 @@ def _broken_streams(grid: TiledGrid) -> float:
         size = survey.problem.sizes.get(candidate.array, 0) * candidate.element_bytes
         if len(candidate.axes) == len(survey.axes) and size > grid.target.l2_bytes:
             row = size / survey.items
-            cycles += survey.items * LOST_ROW * min(row / PAGE * 4, 1, PAGE / row)
+            cycles += survey.items * LOST_ROW * min(1, PAGE / row) * (row > NEAR_ROWS)
     return cycles
