@@ -6,14 +6,21 @@ from tilewright.analysis.survey import Survey
 from tilewright.analysis.waiting import waits_in
 from tilewright.ir import Barrier, Kernel, Problem, Stmt, Synchronisation, While
 from tilewright.ir.walk import statements
-from tilewright.schedule.versions import open_version
+from tilewright.schedule.versions import (
+    open_version,
+    undone_in_whole_blocks,
+    undone_version,
+    versions_of,
+)
 from tilewright.transforms.normalise.specialise import specialise
 
 
 def obstacles(problem: Problem) -> list[str]:
     if reason := why_only_general(problem.kernel):
         return [reason]
-    survey = Survey(problem, specialise(problem, open_version(problem)))
+    first = versions_of(problem, 0)[0]
+    undone = undone_version(problem, first) or undone_in_whole_blocks(problem, first)
+    survey = Survey(problem, specialise(problem, undone or open_version(problem)))
     found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
     return list(dict.fromkeys(found))
 
@@ -32,7 +39,8 @@ def _found(survey: Survey) -> Iterator[tuple[Stmt, str]]:
     inner = list(statements(survey.kernel.body))
     if sync := next((stmt for stmt in inner if isinstance(stmt, Synchronisation)), None):
         causes = "barriers" if isinstance(sync, Barrier) else "warp and block operations"
-        yield sync, f"{causes} tie the kernel to its block shape, so its grid is not tiled anew"
+        effect = "tie the kernel to its block shape, so its grid is not tiled anew"
+        yield sync, f"{causes} {effect}"
     for stmt in inner:
         if isinstance(stmt, While):
             yield (

@@ -1,24 +1,26 @@
 """The versions of a kernel that are worth tuning: one for any size, and perhaps one before it.
 
 That one fixes small inner sizes, so that their loops can be written out and their tables kept in
-registers. On a GPU it also takes rows to start on the boundaries that wide accesses need.
+registers. It fixes those that shape a block's work too, such as the width of a halo. On a GPU it
+also takes rows to start on the boundaries that wide accesses need.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from math import gcd
+from math import gcd, lcm
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import variables_in
+from tilewright.analysis.effects import is_free, synchronises, variables_in
 from tilewright.analysis.indices.sizes import arguments_in, is_settled
-from tilewright.ir.walk import expressions, statements
+from tilewright.ir.walk import expressions, statements, subexpressions
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import FIXED, Symbols, widest
 
 SMALL = 32
+WITHIN_A_BLOCK = 4096
 
 
 def versions_of(problem: ir.Problem, alignment: int) -> list[Symbols]:
@@ -28,6 +30,7 @@ def versions_of(problem: ir.Problem, alignment: int) -> list[Symbols]:
         return [wide]
     kernel, outer = specialise(problem, wide), grid_sizes(problem)
     small = {n for n in _inner_sizes(kernel) - outer if 0 < abs(problem.scalars[n]) <= SMALL}
+    small |= {n for n in _block_sizes(kernel, problem) if 0 <= problem.scalars[n] <= WITHIN_A_BLOCK}
     units: dict[str, int] = {}
     for name, size in _strides(kernel):
         if name not in small and alignment > size and problem.scalars[name] > 0:
@@ -39,14 +42,23 @@ def versions_of(problem: ir.Problem, alignment: int) -> list[Symbols]:
     return list(dict.fromkeys([narrow, wide]))
 
 
-def undone_versions(problem: ir.Problem, versions: list[Symbols]) -> list[Symbols]:
-    """Those of `versions` in which the author's schedule can be undone, with that done."""
-    found = []
-    for symbols in versions if problem.kernel.language != "generated" else ():
+def undone_version(problem: ir.Problem, symbols: Symbols) -> Symbols | None:
+    """That version with its author's schedule undone, if any of it can be."""
+    if problem.kernel.language != "generated":
         with suppress(Illegal):
             specialise(problem, undone := replace(symbols, undone=True))
-            found.append(undone)
-    return found
+            return undone
+    return None
+
+
+def undone_in_whole_blocks(problem: ir.Problem, symbols: Symbols) -> Symbols | None:
+    """Many kernels are only right where their tiles fit the sizes, and can only be undone there."""
+    units, launch = dict(symbols.multiples), problem.launch
+    for name in symbols.open if not is_free(problem.kernel) else ():
+        if (value := int(problem.scalars[name])) > 0 and not value % launch.block[0]:
+            units[name] = lcm(units.get(name, 1), gcd(value, launch.threads_per_block))
+    whole = replace(symbols, multiples=tuple(sorted(pair for pair in units.items() if pair[1] > 1)))
+    return undone_version(problem, whole) if whole != symbols else None
 
 
 def open_version(problem: ir.Problem) -> Symbols:
@@ -73,6 +85,20 @@ def _inner_sizes(kernel: ir.Kernel) -> set[str]:
     divisions = (e for e in expressions(kernel.body) if isinstance(e, ir.Binary) and e.op in "/%")
     found += (division.right for division in divisions if is_settled(division.right))
     return {name for name, _ in _strides(kernel)}.union(*map(arguments_in, found))
+
+
+def _block_sizes(kernel: ir.Kernel, problem: ir.Problem) -> set[str]:
+    """Those in an index of shared memory, that end a tree, or by which the grid is divided."""
+    if is_free(kernel) or not problem.geometry:
+        return set()
+    shared = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.SHARED}
+    forms = (access.form for access in accesses(kernel.body) if access.array in shared)
+    found = [atom for form in forms for atom in form.atoms if not isinstance(atom, ir.Select)]
+    loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.While))
+    found += (loop.condition for loop in loops if synchronises(loop.body))
+    parts = (part for blocks in problem.geometry.grid for part in subexpressions(blocks))
+    divisors = (part.right for part in parts if isinstance(part, ir.Binary) and part.op == "/")
+    return set[str]().union(*map(arguments_in, found), *map(variables_in, divisors))
 
 
 def _strides(kernel: ir.Kernel) -> Iterator[tuple[str, int]]:

@@ -12,11 +12,11 @@ from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.plan.planner import PLANS, best_of_both, best_plans
 from tilewright.plan.points import PointWork, point_plans
-from tilewright.schedule.plans import Plan
+from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, variants_of
-from tilewright.schedule.versions import undone_versions, versions_of
+from tilewright.schedule.versions import undone_in_whole_blocks, undone_version, versions_of
 from tilewright.transforms.normalise.symbols import Symbols
 
 
@@ -48,19 +48,24 @@ class Scheduler(ABC, Generic[T]):
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
         """Those of each version in turn, the best first."""
         *narrow, wide = versions_of(problem, self.alignment)
-        found = [plan for one in narrow for plan in self._either_way(problem, one, planner, PLANS)]
-        behind = self._either_way(problem, wide, planner, PLANS // 2 if narrow else PLANS)
+        undone = {symbols: undone_version(problem, symbols) for symbols in (*narrow, wide)}
+        found: list[Plan] = []
+        for one in narrow:
+            found += self._either_way(problem, (one, undone[one]), planner, PLANS)
+        if not any(undone.values()) and (whole := undone_in_whole_blocks(problem, [*undone][0])):
+            kept = self._plans(problem, wide, planner, 1)
+            found += _beside(kept, self._plans(problem, whole, planner, PLANS // 2))
+        count = PLANS // 2 if found else PLANS
+        behind = self._either_way(problem, (wide, undone[wide]), planner, count)
         found += (replace(plan, any_size=True) for plan in behind)
         return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
 
     def _either_way(
-        self, problem: Problem, symbols: Symbols, planner: str, count: int
+        self, problem: Problem, versions: tuple[Symbols, Symbols | None], planner: str, count: int
     ) -> list[Plan]:
         """With the author's schedule kept, and with it undone."""
-        found = self._plans(problem, symbols, planner, count)
-        for undone in undone_versions(problem, [symbols]):
-            found = best_of_both(found, self._plans(problem, undone, planner, count), count)
-        return found
+        kept, undone = (self._plans(problem, v, planner, count) if v else [] for v in versions)
+        return best_of_both(kept, plain, count) if (plain := _beside(kept, undone)) else kept
 
     def _plans(self, problem: Problem, symbols: Symbols, planner: str, count: int) -> list[Plan]:
         if problem.kernel.language != "generated":
@@ -75,3 +80,9 @@ class Scheduler(ABC, Generic[T]):
         if problem.kernel.language == "generated":
             return ranked_variants(plans, self.point_recipes)
         return variants_of(problem, plans, self)
+
+
+def _beside(kept: list[Plan], undone: list[Plan]) -> list[Plan]:
+    """The general mapping is that of the kernel as written, whichever version a plan is for."""
+    usable = (plan for plan in undone if kept and plan.solver_status != INFEASIBLE)
+    return [replace(plan, general_ms=kept[0].general_ms) for plan in usable]

@@ -64,7 +64,7 @@ def count_loops(kernel: Kernel, *, keep_tiny: bool = False) -> Kernel:
     counting.names = Names(kernel)
     counting.names.taken |= {counter.name for counter in counting.replaced}
     kernel = simplify(kernel, counting)
-    kernel = kernel if keep_tiny else simplify(unroll_where(kernel, _is_tiny))
+    kernel = simplify(unroll_where(kernel, _is_single if keep_tiny else _is_tiny))
     # A counter takes over the name of the user's variable, if that is now gone.
     taken = Names(kernel).taken
     better = {}
@@ -73,6 +73,10 @@ def count_loops(kernel: Kernel, *, keep_tiny: bool = False) -> Kernel:
             better[counter.name] = Var(variable, counter.type)
             taken.add(variable)
     return replace(kernel, body=renamed(kernel.body, better))
+
+
+def _is_single(loop: For) -> bool:
+    return loop.fixed_trips == 1 and loop.binding is Binding.SERIAL
 
 
 def _is_tiny(loop: For) -> bool:

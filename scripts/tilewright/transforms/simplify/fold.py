@@ -150,6 +150,11 @@ def _fold_node(expr: Expr, facts: Facts) -> Expr:
 def _fold_comparison(expr: Binary, facts: Facts) -> Expr:
     if expr.op == "!=":
         return negation(_fold_comparison(Binary("==", expr.left, expr.right), facts))
+    match expr:
+        case Binary(op, Cast(narrow), Const(limit)) if is_integer(narrow) and op != "==":
+            ends = scalar_of(narrow.type).limits
+            if fits(ends, scalar_of(expr.left.type)) and not ends[0] <= limit <= ends[1]:
+                return TRUE if (op[0] == "<") == (limit > 0) else FALSE
     forms = facts.inequalities(expr)
     if all(map(facts.holds, forms)):
         return TRUE
@@ -217,7 +222,7 @@ def _divide_rows(op: str, form: Polynomial, divisor: int, facts: Facts) -> Polyn
         rows = Polynomial({monomial: c for monomial, c in form.terms.items() if not c % length})
         within = form - rows
         low, high = facts.interval(within)
-        if within.terms and low // length == high // length:
+        if low // length == high // length:
             row = _divide(op, rows // length + low // length, divisor // length, facts)
             if row is None or op == "/":
                 return None if row is None else facts.polynomial(row)

@@ -24,6 +24,7 @@ from tilewright.transforms.undo.shuffles import without_shuffles
 from tilewright.transforms.undo.steps import with_steps_written_out
 from tilewright.transforms.undo.threads import in_digits, parts_of, shared_arrays, with_work
 from tilewright.transforms.undo.trees import without_trees
+from tilewright.transforms.undo.unjam import unjammed
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def undo(kernel: ir.Kernel, relaxed: bool) -> Undone:
     findings: set[str] = set()
     if not is_free(kernel):
         kernel = _regular(_without_cooperation(kernel, relaxed, findings), relaxed)
-    plain = recovered_axes(kernel)
+    plain = recovered_axes(kernel) if findings <= {"copy"} else kernel
     findings |= {"axis"} if plain != kernel else set()
     if not findings:
         raise Illegal("the kernel has no schedule of its own that can be undone")
@@ -75,6 +76,6 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool, findings: set[str]) -
 
 
 def _regular(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
-    kernel = guards.with_edges_outside(without_unused_work(kernel))
+    kernel = guards.with_edges_outside(unjammed(without_unused_work(kernel)))
     kernel = guards.without_idle_trips(merging.with_serial_loops_merged(kernel), relaxed)
     return keep_in_registers(count_loops(merging.with_axes_merged(kernel)))

@@ -72,7 +72,7 @@ def _lifted(kernel: ir.Kernel, counter: ir.Var, ordered: Set[str]) -> ir.Kernel 
     for access in accesses(kernel.body) if count > 1 else ():
         if access.array in shared:
             stride = strides.setdefault(access.array, access.form.coefficient(counter))
-            if (own := _own_index(access, counter, stride, count)) is None:
+            if (own := own_index(access, counter, stride, count)) is None:
                 return None
             indices[access.array, access.index] = sum_of(own)
     alone = replace(digit, body=nested(others, work))
@@ -91,7 +91,7 @@ def _lifted(kernel: ir.Kernel, counter: ir.Var, ordered: Set[str]) -> ir.Kernel 
     return simplify(replace(kernel, body=body, buffers=tuple(buffers)))
 
 
-def _own_index(access: Access, counter: ir.Var, stride: int, count: int) -> Polynomial | None:
+def own_index(access: Access, counter: ir.Var, stride: int, count: int) -> Polynomial | None:
     """Its index without this digit, if the others move it within a stride or by whole rounds."""
     rest = access.form - Polynomial.of(counter) * stride
     if stride <= 0 or counter in rest.atoms:
