@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tilewright.chemistry.formulas import (
+    LOG2_E,
     Lines,
     Real,
     at_most,
     choose,
-    exp,
+    exp2,
     factors,
     polynomial,
     product,
@@ -53,15 +54,18 @@ class Equilibrium:
     def _store(self, lines: Lines, index: int) -> None:
         *lower, (_, highest) = _ranges(self._gas.species(index))
         exponent = self._exponent(highest)
-        for end, numbers in reversed(lower):
-            exponent = choose(self._writer.temperature < end, self._exponent(numbers), exponent)
-        root = lines.let("root", exp(exponent))
+        for place, (end, numbers) in enumerate(reversed(lower)):
+            # Inside the choice, each of the table's numbers would be read only if a lane needs it.
+            warmer = lines.let(f"warmer{place}", exponent)
+            colder = lines.let(f"colder{place}", self._exponent(numbers))
+            exponent = choose(self._writer.temperature < end, colder, warmer)
+        root = lines.let("root", exp2(exponent))
         lines.put(self._root[self._places[index]], root)
         lines.put(self._inverse_root[self._places[index]], 1 / root)
 
     def _exponent(self, numbers: Sequence[float]) -> Real:
-        """The root's logarithm. NASA-7 data are NASA-9 data without the first two numbers."""
-        writer, scale = self._writer, 0.5**_SQUARINGS
+        """The root's logarithm in base 2. NASA-7 data are NASA-9 data less the first two numbers."""
+        writer, scale = self._writer, LOG2_E / 2**_SQUARINGS
         inverse, logarithm = writer.inverse_temperature, writer.log_temperature
         *extra, c0, c1, c2, c3, c4, enthalpy, entropy = (scale * number for number in numbers)
         standard = scale * math.log(cantera().gas_constant / self._gas.reference_pressure)

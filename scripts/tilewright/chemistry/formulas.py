@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -10,6 +11,7 @@ from operator import add, mul
 from tilewright.ir import Assign, Binary, Call, Const, Expr, Load, Scalar, Select, Stmt, Store, Var
 from tilewright.ir.build import integer
 
+LOG2_E = math.log2(math.e)
 _MOST_FACTORS = 4  # A higher power is left to `pow`.
 
 
@@ -78,6 +80,15 @@ def exp(value: Real) -> Real:
 
 def log(value: Real) -> Real:
     return call("log", value)
+
+
+def exp2(value: Real) -> Real:
+    """It takes a fifth fewer operations than `exp`, so exponents are written in base 2."""
+    return call("exp2", value)
+
+
+def log2(value: Real) -> Real:
+    return call("log2", value)
 
 
 def choose(condition: Expr, then: Number, otherwise: Number) -> Real:

@@ -7,13 +7,14 @@ from itertools import pairwise
 from typing import Any
 
 from tilewright.chemistry.formulas import (
+    LOG2_E,
     Lines,
     Real,
     Table,
     at_least,
     choose,
-    exp,
-    log,
+    exp2,
+    log2,
     real,
     total,
 )
@@ -25,10 +26,10 @@ Rate = Any  # a `cantera.ReactionRate`
 _Collider = tuple[float, tuple[tuple[int, float], ...]]  # the usual efficiency, and the others
 
 _SMALL = 1e-300  # Cantera's floor under a logarithm
-_LEAST_EXPONENT = -700.0  # Vector routines are slow where their result would underflow.
+_LEAST_EXPONENT = -1000.0  # Vector routines are slow where their result would underflow.
 _COLLIDERS_AT_ONCE = 4  # Sums are padded to a multiple of this, so that few loops cover them.
 _WEAK = 0.01  # of the usual efficiency. A stronger collider cancels two digits at most.
-_LN_10 = math.log(10)
+_LOG2_10 = math.log2(10)
 
 _ARRHENIUS, _PLOG, _CHEBYSHEV = "Arrhenius", "pressure-dependent-Arrhenius", "Chebyshev"
 _FALLOFFS = ("Lindemann", "Troe", "SRI", "Tsang")
@@ -97,38 +98,39 @@ class RateConstants:
         lines.put(self._stored[number], value)
 
     def _exponent(self, power: float, energy: float) -> Real:
-        writer, activation = self._writer, energy / float(cantera().gas_constant)
-        return power * writer.log_temperature - activation * writer.inverse_temperature
+        """In base 2, as are all exponents here."""
+        writer, activation = self._writer, LOG2_E * energy / float(cantera().gas_constant)
+        return LOG2_E * power * writer.log_temperature - activation * writer.inverse_temperature
 
     def _arrhenius(self, rate: Rate) -> Real:
         factor, power, energy = _parameters(rate)
-        return factor * exp(self._exponent(power, energy)) if power or energy else real(factor)
+        return factor * exp2(self._exponent(power, energy)) if power or energy else real(factor)
 
     def _falloff(self, lines: Lines, rate: Rate, third_body: Real) -> Real:
         """One `exp` gives the ratio of the two limits, and one a limit with its broadening."""
         low, high = _parameters(rate.low_rate), _parameters(rate.high_rate)
-        ratio = low[0] / high[0] * exp(self._exponent(low[1] - high[1], low[2] - high[2]))
+        ratio = low[0] / high[0] * exp2(self._exponent(low[1] - high[1], low[2] - high[2]))
         reduced = lines.let("reduced_pressure", ratio * third_body)
         factor, power, energy = low if rate.chemically_activated else high
         exponent = self._exponent(power, energy)
         if (kind := _kind(rate)) != "Lindemann":
-            decades = lines.let("decades", log(at_least(reduced, _SMALL)) * (1 / _LN_10))
+            decades = lines.let("decades", log2(at_least(reduced, _SMALL)) * (1 / _LOG2_10))
             numbers = [float(number) for number in rate.falloff_coeffs]
             if kind == "SRI":
                 a, b, c, d, e = [*numbers, 1.0, 0.0][:5]
                 factor, exponent = factor * d, self._exponent(power + e, energy)
-                terms = [a * exp(-b * self._writer.inverse_temperature)]
+                terms = [a * exp2(-b * LOG2_E * self._writer.inverse_temperature)]
                 terms += [self._decay(lines, "cooling", c)] if c else []
-                exponent += log(total(terms)) / (1 + decades * decades)
+                exponent += log2(total(terms)) / (1 + decades * decades)
             else:
                 centre = lines.let("centre", self._centre(lines, kind, numbers))
                 exponent += _broadening(lines, centre, decades)
         share = (1 if rate.chemically_activated else reduced) / (1 + reduced)
-        return factor * exp(exponent) * share
+        return factor * exp2(exponent) * share
 
     def _decay(self, lines: Lines, name: str, scale: float) -> Real:
-        exponent = lines.let(name, -1 / scale * self._writer.temperature)
-        return exp(at_least(exponent, _LEAST_EXPONENT))
+        exponent = lines.let(name, -LOG2_E / scale * self._writer.temperature)
+        return exp2(at_least(exponent, _LEAST_EXPONENT))
 
     def _centre(self, lines: Lines, kind: str, numbers: Sequence[float]) -> Real:
         if kind == "Tsang":
@@ -141,8 +143,8 @@ class RateConstants:
             for place, (share, scale) in enumerate(scales)
         ]
         if t2:
-            exponent = lines.let("warming", -t2 * self._writer.inverse_temperature)
-            terms.append(exp(at_least(exponent, _LEAST_EXPONENT)))
+            exponent = lines.let("warming", -t2 * LOG2_E * self._writer.inverse_temperature)
+            terms.append(exp2(at_least(exponent, _LEAST_EXPONENT)))
         return total(terms)
 
     def _plog(self, lines: Lines, rate: Rate) -> Real:
@@ -153,7 +155,7 @@ class RateConstants:
         firsts = [_parameters(parts[0]) for parts in levels.values()]
         is_simple = len(levels) == len(rate.rates) and all(first[0] > 0 for first in firsts)
         if is_simple:
-            values = [math.log(factor) + self._exponent(*rest) for factor, *rest in firsts]
+            values = [math.log2(factor) + self._exponent(*rest) for factor, *rest in firsts]
         else:
             values = [total(map(self._arrhenius, parts)) + _SMALL for parts in levels.values()]
         values = [lines.let(f"level{place}", value) for place, value in enumerate(values)]
@@ -164,8 +166,8 @@ class RateConstants:
             below = choose(here < level, below, values[place])
             above = choose(here < level, above, values[min(place + 1, len(values) - 1)])
             share = choose(here < level, share, (here - level) * slope)
-        below = lines.let("below", below if is_simple else log(below))
-        return exp(below + ((above if is_simple else log(above)) - below) * share)
+        below = lines.let("below", below if is_simple else log2(below))
+        return exp2(below + ((above if is_simple else log2(above)) - below) * share)
 
     def _chebyshev(self, lines: Lines, rate: Rate) -> Real:
         writer, data = self._writer, rate.data.tolist()
@@ -174,7 +176,7 @@ class RateConstants:
         of_t = _chebyshev_basis(lines, "of_t", writer.inverse_temperature, inverses, len(data))
         of_p = _chebyshev_basis(lines, "of_p", writer.log_pressure, logarithms, len(data[0]))
         rows = (total(c * term for c, term in zip(row, of_p, strict=True)) for row in data)
-        return exp(_LN_10 * total(row * term for row, term in zip(rows, of_t, strict=True)))
+        return exp2(_LOG2_10 * total(row * term for row, term in zip(rows, of_t, strict=True)))
 
 
 def _parameters(rate: Rate) -> tuple[float, float, float]:
@@ -182,10 +184,10 @@ def _parameters(rate: Rate) -> tuple[float, float, float]:
 
 
 def _broadening(lines: Lines, centre: Real, decades: Real) -> Real:
-    """The logarithm of Troe's factor."""
-    logarithm = lines.let("log_centre", log(at_least(centre, _SMALL)))
-    offset = lines.let("offset", decades - 0.4 - 0.67 / _LN_10 * logarithm)
-    width = lines.let("width", 0.75 - 1.27 / _LN_10 * logarithm - 0.14 * offset)
+    """The logarithm of Troe's factor, in base 2."""
+    logarithm = lines.let("log_centre", log2(at_least(centre, _SMALL)))
+    offset = lines.let("offset", decades - 0.4 - 0.67 / _LOG2_10 * logarithm)
+    width = lines.let("width", 0.75 - 1.27 / _LOG2_10 * logarithm - 0.14 * offset)
     return logarithm * (width * width) / (width * width + offset * offset)
 
 

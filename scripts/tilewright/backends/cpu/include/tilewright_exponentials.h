@@ -38,22 +38,36 @@ template <class V> TW_INLINE V scaled(V whole, V part, PowerOfTwo<V> power) {
 template <class V> TW_INLINE V rest_of(V x, PowerOfTwo<V> power) {
     return x - power.n * ln2_high<V> - power.n * ln2_low<V>;
 }
-// Beyond this range, e^x is zero or infinite.
+// Beyond these ranges, the power is zero or infinite.
 template <class V> TW_INLINE V in_exp_range(V x) { return within(x, of<V>(-104, -746), of<V>(89, 710)); }
+template <class V> TW_INLINE V in_exp2_range(V x) { return within(x, of<V>(-151, -1076), of<V>(128, 1024)); }
 
 #ifdef TW_AVX512
 // Two registers hold 2 to the power of each sixteenth, so that |r| <= ln(2) / 32 and the series is short.
-TW_INLINE __m512d exp(__m512d x) {
+TW_INLINE __m512d scaled_finely(__m512d part, PowerOfTwo<__m512d> sixteenths) {
     const __m512d low = {0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
                          0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0};
     const __m512d top = {0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
                          0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
+    const __m512d power = _mm512_permutex2var_pd(low, (__m512i)sixteenths.shifted, top);
+    return _mm512_scalef_pd(power + power * part, sixteenths.n);
+}
+TW_INLINE PowerOfTwo<__m512d> sixteenth_near(__m512d exponent) {
+    const __m512d shifted = exponent + 0x1.8p48;  // Its last four bits count sixteenths.
+    return {shifted, shifted - 0x1.8p48};
+}
+TW_INLINE __m512d tiny_expm1(__m512d r) {
+    return r + r * r * polynomial(r, {0.5, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040});
+}
+TW_INLINE __m512d exp(__m512d x) {
     x = in_exp_range(x);
-    const __m512d shifted = x * 0x1.71547652b82fep0 + 0x1.8p48;  // its last four bits count sixteenths
-    const __m512d n = shifted - 0x1.8p48, power = _mm512_permutex2var_pd(low, (__m512i)shifted, top);
-    const __m512d r = x - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33;
-    const __m512d tail = polynomial(r, {0.5, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040});
-    return _mm512_scalef_pd(power + power * (r + r * r * tail), n);
+    const auto power = sixteenth_near(x * log2_e<__m512d>);
+    return scaled_finely(tiny_expm1(x - power.n * 0x1.62e42feep-1 - power.n * 0x1.a39ef35793c76p-33), power);
+}
+TW_INLINE __m512d exp2(__m512d x) {
+    x = in_exp2_range(x);
+    const auto power = sixteenth_near(x);
+    return scaled_finely(tiny_expm1((x - power.n) * 0.6931471805599453), power);
 }
 #endif
 
@@ -65,9 +79,15 @@ template <class V> TW_INLINE V exp(V x) {
 }
 
 template <class V> TW_INLINE V exp2(V x) {
-    x = within(x, of<V>(-151, -1076), of<V>(128, 1024));
+    x = in_exp2_range(x);
     const auto power = power_near(x);
-    return scaled(splat<V>(1), small_expm1((x - power.n) * (Element<V>)0.6931471805599453), power);
+    // (2^r - 1) / r, for |r| <= 1 / 2
+    const V r = x - power.n, series = polynomial(
+        r, {0.693147182, 0.240226477, 0.0555033088, 0.00961839221, 0.00133993546, 0.000153656656},
+        {0.6931471805599453, 0.2402265069591013, 0.05550410866482007, 0.009618129107593992, 0.001333355814677769,
+         0.00015403530457249077, 1.5252733490571858e-05, 1.3215435222491195e-06, 1.0178200521913469e-07,
+         7.073792454382463e-09, 4.434640991623821e-10});
+    return scaled(splat<V>(1), r * series, power);
 }
 
 // Half of the result is computed first, as 2^n may overflow where the result does not.
