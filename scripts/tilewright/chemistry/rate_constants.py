@@ -114,17 +114,17 @@ class RateConstants:
         factor, power, energy = low if rate.chemically_activated else high
         exponent = self._exponent(power, energy)
         if (kind := _kind(rate)) != "Lindemann":
-            decades = lines.let("decades", log2(at_least(reduced, _SMALL)) * (1 / _LOG2_10))
             numbers = [float(number) for number in rate.falloff_coeffs]
             if kind == "SRI":
                 a, b, c, d, e = [*numbers, 1.0, 0.0][:5]
                 factor, exponent = factor * d, self._exponent(power + e, energy)
                 terms = [a * exp2(-b * LOG2_E * self._writer.inverse_temperature)]
                 terms += [self._decay(lines, "cooling", c)] if c else []
+                decades = _decades(lines, reduced)
                 exponent += log2(total(terms)) / (1 + decades * decades)
             else:
                 centre = lines.let("centre", self._centre(lines, kind, numbers))
-                exponent += _broadening(lines, centre, decades)
+                exponent += _broadening(lines, centre, _decades(lines, reduced))
         share = (1 if rate.chemically_activated else reduced) / (1 + reduced)
         return factor * exp2(exponent) * share
 
@@ -181,6 +181,10 @@ class RateConstants:
 
 def _parameters(rate: Rate) -> tuple[float, float, float]:
     return rate.pre_exponential_factor, rate.temperature_exponent, rate.activation_energy
+
+
+def _decades(lines: Lines, value: Real) -> Real:
+    return lines.let("decades", log2(at_least(value, _SMALL)) * (1 / _LOG2_10))
 
 
 def _broadening(lines: Lines, centre: Real, decades: Real) -> Real:

@@ -1,12 +1,14 @@
 """Prints a kernel as C++ with OpenMP and SIMD vectors."""
 
+from tilewright.backends.cpu.batches import with_batches
 from tilewright.backends.cpu.general import in_vectors
 from tilewright.backends.cpu.printer import cpu_source
+from tilewright.backends.cpu.shared_products import with_products_shared
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.host.compiler import HostCompiler, require_split
 from tilewright.backends.interface.compiler import Unit
 from tilewright.emit.emitted import Emitted, Specialisation
-from tilewright.ir import Binding, Problem
+from tilewright.ir import Binding, Kernel, Problem
 from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import grid_of, perfect_nest
@@ -17,7 +19,7 @@ from tilewright.transforms.simplify.angles import with_paired_angles
 class CpuCompiler(HostCompiler[CpuTarget]):
     def general_source(self, unit: Unit, problem: Problem) -> str:
         kernel, lanes = in_vectors(unit.kernel, problem, self.target.vector_bytes)
-        unit = unit._replace(kernel=kernel)
+        unit = unit._replace(kernel=with_paired_angles(kernel) if problem.relaxed else kernel)
         return self._source(unit, problem, lanes, restrict=False)
 
     def tuned(
@@ -32,10 +34,14 @@ class CpuCompiler(HostCompiler[CpuTarget]):
             raise Illegal("all vectors of a kernel have the same number of lanes")
         lanes = max(widths, default=None)
         unit = unit._replace(kernel=with_extremes(unit.kernel)) if lanes else unit
+        if lanes and problem.relaxed:
+            unit = unit._replace(kernel=self._with_quick_arithmetic(unit.kernel, lanes))
         return Emitted(self._source(unit, problem, lanes, restrict=True), unit.entry, None, assumes)
 
+    def _with_quick_arithmetic(self, kernel: Kernel, lanes: int) -> Kernel:
+        kernel = with_products_shared(with_paired_angles(kernel))
+        return with_batches(kernel, self.target.vector_bytes // lanes)
+
     def _source(self, unit: Unit, problem: Problem, lanes: int | None, *, restrict: bool) -> str:
-        if lanes and problem.relaxed:
-            unit = unit._replace(kernel=with_paired_angles(unit.kernel))
         width, strict = self.target.vector_bytes, not problem.relaxed
         return cpu_source(*unit, lanes=lanes, vector_bytes=width, restrict=restrict, strict=strict)

@@ -78,16 +78,30 @@ template <class V> TW_INLINE V exp(V x) {
     return scaled(splat<V>(1), small_expm1(rest_of(x, power)), power);
 }
 
+// (2^r - 1) / r, for |r| <= 1 / 2
+template <class V> TW_INLINE V exp2_series(V r) {
+    return horner(r, {0.693147182, 0.240226477, 0.0555033088, 0.00961839221, 0.00133993546, 0.000153656656},
+                  {0.6931471805599453, 0.2402265069591013, 0.05550410866482007, 0.009618129107593992,
+                   0.001333355814677769, 0.00015403530457249077, 1.5252733490571858e-05, 1.3215435222491195e-06,
+                   1.0178200521913469e-07, 7.073792454382463e-09, 4.434640991623821e-10});
+}
 template <class V> TW_INLINE V exp2(V x) {
     x = in_exp2_range(x);
     const auto power = power_near(x);
-    // (2^r - 1) / r, for |r| <= 1 / 2
-    const V r = x - power.n, series = polynomial(
-        r, {0.693147182, 0.240226477, 0.0555033088, 0.00961839221, 0.00133993546, 0.000153656656},
-        {0.6931471805599453, 0.2402265069591013, 0.05550410866482007, 0.009618129107593992, 0.001333355814677769,
-         0.00015403530457249077, 1.5252733490571858e-05, 1.3215435222491195e-06, 1.0178200521913469e-07,
-         7.073792454382463e-09, 4.434640991623821e-10});
-    return scaled(splat<V>(1), r * series, power);
+    return scaled(splat<V>(1), (x - power.n) * exp2_series(x - power.n), power);
+}
+
+// Where the result is a normal number, n is simply added to its exponent.
+template <class V> TW_INLINE V exp_margin(V x) { return margin_below(of<V>(87, 708), x); }
+template <class V> TW_INLINE V exp2_margin(V x) { return margin_below(of<V>(125, 1021), x); }
+template <class V> TW_INLINE V raised(V value, V shifted) { return (V)((Bits<V>)value + ((Bits<V>)shifted << fraction_bits<V>)); }
+template <class V> TW_INLINE V usual_exp(V x) {
+    const V shifted = x * log2_e<V> + rounder<V>;
+    return raised(1 + small_expm1(rest_of(x, {shifted, shifted - rounder<V>})), shifted);
+}
+template <class V> TW_INLINE V usual_exp2(V x) {
+    const V shifted = x + rounder<V>, r = x - (shifted - rounder<V>);
+    return raised(1 + r * exp2_series(r), shifted);
 }
 
 // Half of the result is computed first, as 2^n may overflow where the result does not.

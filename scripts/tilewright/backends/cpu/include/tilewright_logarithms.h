@@ -16,9 +16,12 @@ template <class V> TW_INLINE Factors<V> normal_factors(V x) {
     const V exponent = (V)(moved >> fraction_bits<V> | (Bits<V>)splat<V>(rounder<V>)) - (rounder<V> + bias<V>);
     return {exponent, (V)(fraction + root) - 1};
 }
-template <class V> TW_INLINE Factors<V> factors(V x) {
+template <class V> TW_INLINE V log_margin(V x) {
     const Bits<V> step = (Bits<V>)splat<V>(least_normal<V>);
-    if (!TW_RARELY(any_sign(((Bits<V>)x - step) | ((Bits<V>)x + step)))) return normal_factors(x);
+    return (V)(((Bits<V>)x - step) | ((Bits<V>)x + step));
+}
+template <class V> TW_INLINE Factors<V> factors(V x) {
+    if (!any_rare(log_margin(x))) return normal_factors(x);
     const auto [exponent, f] = normal_factors(x < least_normal<V> ? x * 0x1p60f : x);
     const V not_positive = x == 0 ? splat<V>(-infinity<V>) : splat<V>(__builtin_nanf(""));
     return {x < least_normal<V> ? (x > 0 ? exponent - 60 : not_positive) : x < infinity<V> ? exponent : x, f};
@@ -34,22 +37,27 @@ template <class V> TW_INLINE V log_shortfall(V f) {
     return s * (f - square * series);
 }
 
-template <class V> TW_INLINE V log(V x) {
-    const auto [exponent, f] = factors(x);
+template <class V> TW_INLINE V log_of(Factors<V> x) {
+    const auto [exponent, f] = x;
     return exponent * ln2_high<V> + (f + (exponent * ln2_low<V> - log_shortfall(f)));
 }
 
-template <class V> TW_INLINE V log2(V x) {
-    const auto [exponent, f] = factors(x);
+template <class V> TW_INLINE V log2_of(Factors<V> x) {
+    const auto [exponent, f] = x;
     return exponent + (f * log2_e<V> - log_shortfall(f) * log2_e<V>);
 }
 
-template <class V> TW_INLINE V log10(V x) {
+template <class V> TW_INLINE V log10_of(Factors<V> x) {
     constexpr Element<V> high = of<V>(0x1.344p-2f, 0x1.34413509f7p-2), low = of<V>(0x1.3509f8p-18f, 0x1.3fde623e2566bp-43);
     constexpr Element<V> log10_e = 0.4342944819032518;
-    const auto [exponent, f] = factors(x);
+    const auto [exponent, f] = x;
     return exponent * high + (f * log10_e + (exponent * low - log_shortfall(f) * log10_e));
 }
+
+#define TW_LOGARITHM(name)                                                       \
+    template <class V> TW_INLINE V name(V x) { return name##_of(factors(x)); }   \
+    template <class V> TW_INLINE V usual_##name(V x) { return name##_of(normal_factors(x)); }
+TW_LOGARITHM(log) TW_LOGARITHM(log2) TW_LOGARITHM(log10)
 
 template <class V> TW_INLINE V log1p(V x) {
     const V sum = 1 + x, lost = x - (sum - 1);

@@ -2,13 +2,19 @@
 #pragma once
 
 inline namespace {
-// One bit a lane where the processor has mask registers, else a lane of all ones or all zeros.
+// One bit a lane where the processor has mask registers, else a lane of all ones or all zeros. Such a
+// lane is as wide as the numbers that the lanes were counted for.
+#if TW_LANES * 8 == TW_REGISTER_BYTES
+typedef vint64 vmask;
+#else
+typedef vint32 vmask;
+#endif
 struct vbool {
 #ifdef TW_AVX512
     unsigned short bits;
     vbool operator!() const { return {(unsigned short)(bits ^ ((1u << TW_LANES) - 1))}; }
 #else
-    vint32 bits;
+    vmask bits;
     vbool operator!() const { return {~bits}; }
 #endif
     vbool operator&(vbool other) const { return {(decltype(bits))(bits & other.bits)}; }
@@ -50,10 +56,10 @@ TW_INLINE vbool first_lanes(long long count) {
     return {(unsigned short)((1u << min<long long>(max(count, 0LL), TW_LANES)) - 1)};
 }
 #else
-template <class C> TW_INLINE vbool to_mask(C comparison) { return {__builtin_convertvector(comparison, vint32)}; }
+template <class C> TW_INLINE vbool to_mask(C comparison) { return {__builtin_convertvector(comparison, vmask)}; }
 template <class C> TW_INLINE vbool to_mask(C low, C high) {
 #if defined(__AVX2__) && TW_LANES == 8
-    return {(vint32)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps((__m256)low, (__m256)high, 0x88), 0xd8)};
+    return {(vmask)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps((__m256)low, (__m256)high, 0x88), 0xd8)};
 #else
     return to_mask(joined(low, high));
 #endif
@@ -63,16 +69,16 @@ TW_INLINE bool any(vbool mask) {
 #if defined(__AVX2__) && TW_LANES == 8
     return _mm256_movemask_ps((__m256)mask.bits);
 #elif defined(__AVX2__) && TW_LANES == 4
-    return _mm_movemask_ps((__m128)mask.bits);
+    return _mm256_movemask_pd((__m256d)mask.bits);
 #else
-    int found = 0;
+    Element<vmask> found = 0;
     TW_EACH_LANE(l) found |= mask.bits[l];
     return found;
 #endif
 }
 TW_INLINE bool lane(vbool mask, int l) { return mask.bits[l]; }
 TW_INLINE vbool first_lanes(long long count) {
-    return {lane_numbers() < (int)min<long long>(max(count, 0LL), TW_LANES)};
+    return {__builtin_convertvector(lane_numbers(), vmask) < (Element<vmask>)min<long long>(max(count, 0LL), TW_LANES)};
 }
 #endif
 

@@ -13,6 +13,14 @@
 #define TW_ELEMENTARY(name) TW_BY_REGISTER(name, inlined::name)
 #endif
 #define TW_RARELY(test) __builtin_expect(test, 0)
+#define TW_COLD __attribute__((noinline, cold, const)) static
+
+namespace tw {
+inline namespace {
+// A margin is negative where an argument is a rare one, which needs a longer way.
+template <class... V> TW_INLINE bool any_rare(V... margins) { return TW_RARELY(any_sign(((Comparison<V>)margins | ...))); }
+}  // namespace
+}  // namespace tw
 
 namespace tw::inlined {
 
@@ -26,7 +34,8 @@ template <class V> constexpr Element<V> of(float single, double twice) { return 
 
 unsigned bits_type(float);
 unsigned long long bits_type(double);
-template <class V> using Bits = Packed<decltype(bits_type(Element<V>{})), sizeof(V)>;
+template <class V> struct BitsOf { using type = Packed<decltype(bits_type(Element<V>{})), sizeof(V)>; };
+template <class V> using Bits = typename BitsOf<V>::type;
 template <class V> constexpr int fraction_bits = is_single<V> ? 23 : 52;
 template <class V> constexpr int sign_bit = is_single<V> ? 31 : 63;
 template <class V> constexpr int bias = is_single<V> ? 127 : 1023;
@@ -44,6 +53,16 @@ template <class V> TW_INLINE V within(V x, Element<V> least, Element<V> most) {
     return at_most(greater(splat<V>(least), x), most);
 }
 template <class V> TW_INLINE V negated_where(V x, Bits<V> signs) { return (V)((Bits<V>)x ^ signs); }
+// Negative where x is larger than `limit`, or is NaN.
+template <class V> TW_INLINE V margin_below(Element<V> limit, V x) { return (V)((Bits<V>)splat<V>(limit) - (Bits<V>)fabs(x)); }
+
+template <class V> TW_INLINE V where_negative(Bits<V> test, V then, V otherwise) {
+#ifdef __AVX2__
+    if constexpr (sizeof(V) == 32 && is_single<V>) return _mm256_blendv_ps(otherwise, then, (V)test);
+    if constexpr (sizeof(V) == 32 && !is_single<V>) return _mm256_blendv_pd(otherwise, then, (V)test);
+#endif
+    return (Comparison<V>)test < 0 ? then : otherwise;
+}
 
 // a * b + c, rounded once if `can_fuse`, whatever the compiler's flags.
 #ifdef __FMA__
@@ -75,6 +94,10 @@ template <int first = 0, int step = 1, class V, int count> TW_INLINE V horner(V 
 template <class V, int count> TW_INLINE V polynomial(V x, const double (&terms)[count]) {
     if constexpr (count < 5) return horner(x, terms);
     else return horner<0, 2>(x * x, terms) + x * horner<1, 2>(x * x, terms);
+}
+template <class V, int few, int many> TW_INLINE V horner(V x, const double (&single)[few], const double (&twice)[many]) {
+    if constexpr (is_single<V>) return horner(x, single);
+    else return horner(x, twice);
 }
 template <class V, int few, int many>
 TW_INLINE V polynomial(V x, const double (&single)[few], const double (&twice)[many]) {

@@ -61,4 +61,5 @@ TW_VECTOR(vfloat64, double)
 #include "tilewright_logarithms.h"
 #include "tilewright_trigonometry.h"
 #include "tilewright_reciprocals.h"
+#include "tilewright_together.h"
 #include "tilewright_across.h"

@@ -21,15 +21,8 @@ template <int unit, class V> TW_INLINE V turned_back(V x, V n) {
     return less(less(x, of<V>(0x1.444p-24f, 0x1.3198a2ep-69)), of<V>(0x1.68c234p-39f, 0x1.b839a252049c1p-104));
 }
 
-template <class V> TW_INLINE bool any_far(V x) { return TW_RARELY(any_sign(largest_angle<V> - fabs(x))); }
-#define TW_FAR(name)                                                                        \
-    template <class V> __attribute__((noinline, cold, const)) static V far_##name(V x, V near) { \
-        return fabs(x) > largest_angle<V> ? library::name(x) : near;                        \
-    }
-TW_FAR(sin) TW_FAR(cos) TW_FAR(tan)
-
 // sin(r) from (sin(r) / r - 1) / r^2. Adding 0 keeps the sign of a zero r.
-template <class V> TW_INLINE V sine_from(V r, V series) { return r + r * (r * r * series + 0); }
+template <class V> TW_INLINE V sine_from(V r, V series) { return r + (r * r * r + 0) * series; }
 
 // For |r| <= pi / 2. Rounding must not take it past 1, where acos and sqrt(1 - s * s) would fail.
 template <class V> TW_INLINE V half_turn_sine(V r) {
@@ -40,16 +33,14 @@ template <class V> TW_INLINE V half_turn_sine(V r) {
     return within(sine_from(r, series), -1, 1);
 }
 
-template <class V> TW_INLINE V sin(V x) {
+template <class V> TW_INLINE V usual_sin(V x) {
     const V shifted = x * (1 / pi<V>) + rounder<V>, r = turned_back<2>(x, shifted - rounder<V>);
-    const V value = negated_where(half_turn_sine(r), (Bits<V>)shifted << sign_bit<V>);
-    return any_far(x) ? far_sin(x, value) : value;
+    return negated_where(half_turn_sine(r), (Bits<V>)shifted << sign_bit<V>);
 }
 
-template <class V> TW_INLINE V cos(V x) {
+template <class V> TW_INLINE V usual_cos(V x) {
     const V shifted = (x * (1 / pi<V>) + 0.5f) + rounder<V>, r = turned_back<2>(x, shifted - rounder<V> - 0.5f);
-    const V value = negated_where(half_turn_sine(r), (Bits<V>)shifted << sign_bit<V>);
-    return any_far(x) ? far_cos(x, value) : value;
+    return negated_where(half_turn_sine(r), (Bits<V>)shifted << sign_bit<V>);
 }
 
 template <class V> struct Direction {
@@ -58,29 +49,32 @@ template <class V> struct Direction {
 template <class V> TW_INLINE Direction<V> direction(V x) {
     const V shifted = x * (2 / pi<V>) + rounder<V>, r = turned_back<1>(x, shifted - rounder<V>);
     // Both series are for |r| <= pi / 4.
-    const V sine = sine_from(r, polynomial(r * r, {-0.166666538, 0.00833210628, -0.000195078814},
-                                           {-0.1666666666666663, 0.008333333333321839, -0.00019841269829357005,
-                                            2.7557313538070063e-06, -2.505073434136432e-08, 1.5895432068637766e-10}));
-    const V cosine = 1 + r * r * polynomial(r * r, {-0.499998778, 0.0416553393, -0.00135859265},
-                                            {-0.4999999999999941, 0.04166666666648726, -0.0013888888870542584,
-                                             2.4801578631653604e-05, -2.75552395473319e-07, 2.0630465990105774e-09});
-    const Bits<V> quarters = (Bits<V>)shifted, odd = quarters << sign_bit<V>, opposite = quarters >> 1 << sign_bit<V>;
-    const auto is_odd = (Comparison<V>)odd < 0;
-    return {negated_where(is_odd ? cosine : sine, opposite), negated_where(is_odd ? sine : cosine, opposite ^ odd)};
+    const V sine = sine_from(r, horner(r * r, {-0.166666538, 0.00833210628, -0.000195078814},
+                                       {-0.1666666666666663, 0.008333333333321839, -0.00019841269829357005,
+                                        2.7557313538070063e-06, -2.505073434136432e-08, 1.5895432068637766e-10}));
+    const V cosine = 1 + r * r * horner(r * r, {-0.499998778, 0.0416553393, -0.00135859265},
+                                        {-0.4999999999999941, 0.04166666666648726, -0.0013888888870542584,
+                                         2.4801578631653604e-05, -2.75552395473319e-07, 2.0630465990105774e-09});
+    const Bits<V> quarters = (Bits<V>)shifted, odd = quarters << sign_bit<V>;
+    const Bits<V> opposite = quarters << (sign_bit<V> - 1) & (Bits<V>)(-V{});
+    return {negated_where(where_negative(odd, cosine, sine), opposite),
+            negated_where(where_negative(odd, sine, cosine), opposite ^ odd)};
 }
+template <class V> TW_INLINE V usual_paired_sin(V x) { return direction(x).sine; }
+template <class V> TW_INLINE V usual_paired_cos(V x) { return direction(x).cosine; }
+template <class V> TW_INLINE V usual_tan(V x) { return direction(x).sine / direction(x).cosine; }
 
-template <class V> TW_INLINE V paired_sin(V x) {
-    const V value = direction(x).sine;
-    return any_far(x) ? far_sin(x, value) : value;
-}
-template <class V> TW_INLINE V paired_cos(V x) {
-    const V value = direction(x).cosine;
-    return any_far(x) ? far_cos(x, value) : value;
-}
-template <class V> TW_INLINE V tan(V x) {
-    const auto [sine, cosine] = direction(x);
-    return any_far(x) ? far_tan(x, sine / cosine) : sine / cosine;
-}
+template <class V> TW_INLINE V angle_margin(V x) { return margin_below(largest_angle<V>, x); }
+#define TW_OF_ANY_ANGLE(name, plain)                                                                  \
+    template <class V> TW_COLD V far_##name(V x, V near) {                                            \
+        return fabs(x) <= largest_angle<V> ? near : library::plain(x);                                \
+    }                                                                                                 \
+    template <class V> TW_INLINE V name(V x) {                                                        \
+        const V near = usual_##name(x);                                                               \
+        return any_rare(angle_margin(x)) ? far_##name(x, near) : near;                                \
+    }
+TW_OF_ANY_ANGLE(sin, sin) TW_OF_ANY_ANGLE(cos, cos) TW_OF_ANY_ANGLE(tan, tan)
+TW_OF_ANY_ANGLE(paired_sin, sin) TW_OF_ANY_ANGLE(paired_cos, cos)
 
 // The angle of a point with neither coordinate negative, and not both zero or both infinite.
 template <class V> TW_INLINE V first_quadrant_angle(V y, V x) {
