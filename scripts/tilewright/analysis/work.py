@@ -6,15 +6,16 @@ from math import prod
 
 from tilewright.analysis.accesses import statements_in_context
 from tilewright.analysis.effects import assigned
-from tilewright.analysis.frequency import frequency_of
+from tilewright.analysis.frequency import frequency_of, mean_trips
 from tilewright.analysis.indices.facts import Facts
-from tilewright.ir import Binary, Body, Call, Const, Expr, For, If, Load, Stmt, While
+from tilewright.ir import Binary, Body, Call, Cast, Const, Expr, For, If, Load, Stmt, While
 from tilewright.ir.build import scalar_of
 from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import expressions_of, operands
 
 UNKNOWN_TRIPS = 32
 DIVISION_COST = 8
+SERIES_COST = 20
 
 
 def runs_of(around: Body) -> float:
@@ -29,11 +30,23 @@ def _frequency(stmt: Stmt, loops: list[For]) -> float:
             return 1
         case For(count=Const(count)):
             return count
+        case For(count=count) if trips := mean_trips(count, loops) or _most_trips(count):
+            return trips
         case For() | While():
             return UNKNOWN_TRIPS
         case If():
             return frequency_of(stmt, loops)
     return 1
+
+
+def _most_trips(count: Expr) -> float:
+    """All chunks of a loop but the last have their full length."""
+    match count:
+        case Cast(operand):
+            return _most_trips(operand)
+        case Call("min", (Const(most), _) | (_, Const(most))):
+            return max(most, 0)
+    return 0
 
 
 def operations_in(expr: Expr) -> float:
@@ -43,15 +56,53 @@ def operations_in(expr: Expr) -> float:
             return 0
         case Binary("+" | "-", Binary("*", a, b), c) | Binary("+" | "-", c, Binary("*", a, b)):
             return 1 + sum(map(operations_in, (a, b, c)))
+    return own_operations(expr) + sum(map(operations_in, operands(expr)))
+
+
+def own_operations(expr: Expr) -> float:
+    """Without those of its operands."""
+    match expr:
         case Binary("/" | "%", _, divisor) if scalar_of(divisor.type).is_float or not isinstance(
             divisor, Const
         ):
-            own = DIVISION_COST
-        case Call(function):
-            own = FUNCTIONS[function].cost
+            return DIVISION_COST
+        case Call("splat"):
+            return 0
+        case Call(function) if function in FUNCTIONS:
+            return FUNCTIONS[function].cost
+    return 1 if operands(expr) else 0
+
+
+def divider_operations(expr: Expr, vector_bytes: int) -> float:
+    """For how many multiply-adds' time a vector of its outermost operation holds a CPU's divider.
+
+    Dividers are narrower than the widest registers, and take longer over doubles.
+    """
+    type = scalar_of(expr.type)
+    match expr:
+        case Binary("/") | Call("div_rn") if type.is_float:
+            own = 6
+        case Call("sqrt" | "sqrt_rn"):
+            own = 10
         case _:
-            own = 1 if operands(expr) else 0
-    return own + sum(map(operations_in, operands(expr)))
+            return 0
+    return own * (1.5 if type.size == 8 else 1) * max(vector_bytes / 32, 1)
+
+
+def is_series(expr: Expr) -> bool:
+    """Whether it is a function that a CPU computes as a long chain of vector operations."""
+    known = FUNCTIONS.get(expr.function) if isinstance(expr, Call) else None
+    return bool(known and known.simd and FUNCTIONS[known.libm].cost >= SERIES_COST)
+
+
+def takes_turns(expr: Expr) -> bool:
+    """Whether a CPU has no vector form of this slow operation."""
+    match expr:
+        case Binary("/" | "%", _, divisor):
+            return not scalar_of(divisor.type).is_float and not isinstance(divisor, Const)
+        case Call(function) if known := FUNCTIONS.get(function):
+            return bool(known.libm) and not known.simd and known.cost >= DIVISION_COST
+    return False
 
 
 @dataclass(frozen=True)

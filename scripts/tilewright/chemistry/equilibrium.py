@@ -64,8 +64,8 @@ class Equilibrium:
         lines.put(self._inverse_root[self._places[index]], 1 / root)
 
     def _exponent(self, numbers: Sequence[float]) -> Real:
-        """The root's logarithm in base 2. NASA-7 data are NASA-9 data less the first two numbers."""
-        writer, scale = self._writer, LOG2_E / 2**_SQUARINGS
+        """The root's binary logarithm. NASA-7 data are NASA-9 data without the first two."""
+        writer, scale = self._writer, LOG2_E * 0.5**_SQUARINGS
         inverse, logarithm = writer.inverse_temperature, writer.log_temperature
         *extra, c0, c1, c2, c3, c4, enthalpy, entropy = (scale * number for number in numbers)
         standard = scale * math.log(cantera().gas_constant / self._gas.reference_pressure)

@@ -34,9 +34,23 @@ OF_ONE = {
     "atan": (np.arctan, 4),
     "asin": (np.arcsin, 4),
     "cbrt": (np.cbrt, 4),
+    "batched_exp": (np.exp, 1.5),
+    "batched_exp2": (np.exp2, 1.5),
+    "batched_log": (np.log, 1.5),
+    "batched_cos": (np.cos, 2.5),
+    "batched_sincos": (np.sin, 2.5),
     "refined_rsqrt": (lambda x: 1 / np.sqrt(x), 3),
 }
 OF_TWO = {"pow": (np.power, 1.5), "atan2": (np.arctan2, 4)}
+BATCHED = """
+#define BATCHED(name)                                                       \\
+    template <class V> V last_##name(V x) {                                 \\
+        V ones[2] = {splat<V>(1), splat<V>(1)}, again = x;                  \\
+        name##_together(ones[0], ones[1], x, again);                        \\
+        return x;                                                           \\
+    }                                                                       \\
+    TW_BY_REGISTER(batched_##name, last_##name)
+namespace tw { BATCHED(exp) BATCHED(exp2) BATCHED(log) BATCHED(cos) BATCHED(sincos) }"""
 APPLY = """
 extern "C" void {name}_{T}(const {T}* x, const {T}* y, {T}* out, int n) {{
     for (int i = 0; i < n; i += TW_LANES) tw::store(out + i, tw::{name}({arguments}));
@@ -54,7 +68,7 @@ DRAWS = 4000
 @cache
 def library_of(width):
     """Its lanes are counted for floats, so the routines also split vectors of doubles."""
-    source = f'#define TW_LANES {width // 4}\n#include "tilewright_simd.h"\n'
+    source = f'#define TW_LANES {width // 4}\n#include "tilewright_simd.h"\n{BATCHED}'
     for element in ELEMENTS:
         for name in (*OF_ONE, *OF_TWO, "round"):
             arguments = "tw::load(x + i)" + ", tw::load(y + i)" * (name in OF_TWO)

@@ -51,7 +51,9 @@ def with_batches(kernel: ir.Kernel, lane_bytes: int) -> ir.Kernel:
         return False
 
     def visit(body: ir.Body) -> Iterator[ir.Stmt]:
-        for straight, run in groupby(body, lambda s: isinstance(s, ir.Assign | ir.Store | ir.Perform)):
+        for straight, run in groupby(
+            body, lambda s: isinstance(s, ir.Assign | ir.Store | ir.Perform)
+        ):
             if straight:
                 yield from _in_run(list(run), suits, names)
             else:
@@ -74,7 +76,7 @@ def _in_run(run: list[ir.Stmt], suits: Suits, names: Names) -> Iterator[ir.Stmt]
 
 
 class _Batch:
-    """Calls of one routine whose arguments are all known before the first statement that it sees."""
+    """Calls of one routine whose arguments are all known before its first statement."""
 
     def __init__(self, suits: Suits, names: Names) -> None:
         self.suits, self.names = suits, names

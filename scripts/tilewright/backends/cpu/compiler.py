@@ -14,6 +14,8 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.simd.extremes import with_extremes
 from tilewright.transforms.simplify.angles import with_paired_angles
+from tilewright.transforms.simplify.invariants import with_calls_hoisted
+from tilewright.transforms.simplify.reciprocals import with_reciprocals
 
 
 class CpuCompiler(HostCompiler[CpuTarget]):
@@ -39,8 +41,9 @@ class CpuCompiler(HostCompiler[CpuTarget]):
         return Emitted(self._source(unit, problem, lanes, restrict=True), unit.entry, None, assumes)
 
     def _with_quick_arithmetic(self, kernel: Kernel, lanes: int) -> Kernel:
-        kernel = with_products_shared(with_paired_angles(kernel))
-        return with_batches(kernel, self.target.vector_bytes // lanes)
+        width = self.target.vector_bytes
+        kernel = with_reciprocals(with_calls_hoisted(kernel), width)
+        return with_batches(with_products_shared(with_paired_angles(kernel)), width // lanes)
 
     def _source(self, unit: Unit, problem: Problem, lanes: int | None, *, restrict: bool) -> str:
         width, strict = self.target.vector_bytes, not problem.relaxed

@@ -13,9 +13,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.survey.widths import lane_bytes
 from tilewright.analysis.waiting import waits_in
-from tilewright.ir.build import Names, guarded, integer, scalar_of, scaled, wide
-from tilewright.ir.walk import expressions, loops_in, statements
+from tilewright.analysis.work import sites
+from tilewright.ir.build import Names, guarded, integer, scaled, wide
+from tilewright.ir.walk import loops_in, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.fission import split_at_barriers
 from tilewright.transforms.nests import rewrite_loops, trips_at
@@ -40,10 +42,7 @@ def in_vectors(
     name = next((name for name in threads if axis and name.startswith(f"thread_{axis}")), "")
     if not name or waits_in(problem.kernel) or len(list(statements(kernel.body))) > MOST_STATEMENTS:
         return split_at_barriers(kernel), None
-    values = (
-        e for e in expressions(kernel.body) if isinstance(e, ir.Load) or scalar_of(e.type).is_float
-    )
-    lanes = vector_bytes // max([4, *(scalar_of(value.type).size for value in values)])
+    lanes = vector_bytes // lane_bytes(sites(kernel.body), lambda _: True)
     split = split_at_barriers(simplify(kernel))  # A thread's ids must not become loaded values.
     run = Names(split).variable("run", ir.Scalar.I32)
 

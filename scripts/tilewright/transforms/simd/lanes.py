@@ -12,6 +12,7 @@ from tilewright.analysis.safety import may_fault
 from tilewright.analysis.uniformity import varies
 from tilewright.ir.build import cast, integer, scalar_of, wide, zero
 from tilewright.ir.walk import map_operands, substitute
+from tilewright.transforms.simplify.narrowing import in_floats
 
 MASK = ir.Vector(ir.Scalar.BOOL)
 
@@ -66,7 +67,7 @@ class Lanes:
     def vector(self, expr: ir.Expr, context: Context) -> ir.Expr:
         if not self.varies(expr):
             return splat(self._uniform(expr, context))
-        type = ir.Vector(scalar_of(expr.type))
+        expr, type = in_floats(expr), ir.Vector(scalar_of(expr.type))
         match expr:
             case ir.Var() if expr == self.counter:
                 return cast(ir.Call("lane_numbers", (), ir.Vector(ir.Scalar.I32)), type)

@@ -28,10 +28,19 @@ TW_INLINE __m256 refined_rsqrt(__m256 x) {
 #endif
 template <class V> TW_INLINE V refined_rsqrt(V x) { return rsqrt(x); }
 
+// a / divisor within 2 ULP. Only the two products depend on `a`. The scale keeps the reciprocal a
+// normal number, and makes `a` overflow or vanish only where the quotient does.
+template <class V> TW_INLINE V times_reciprocal(V a, V divisor) {
+    const V size = fabs(divisor), large = splat<V>(1 / least_normal<V>);
+    const V scale = size < least_normal<V> ? splat<V>(0x1p60f) : size > large ? splat<V>(0.25f) : splat<V>(1);
+    return a * scale * (1 / (divisor * scale));
+}
+
 }  // namespace tw::inlined
 
 namespace tw {
 inline namespace {
 TW_BY_REGISTER(refined_rsqrt, inlined::refined_rsqrt)
+TW_BY_REGISTER(times_reciprocal, inlined::times_reciprocal)
 }  // namespace
 }  // namespace tw
