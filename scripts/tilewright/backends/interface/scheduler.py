@@ -52,7 +52,8 @@ class Scheduler(ABC, Generic[T]):
         found: list[Plan] = []
         for one in narrow:
             found += self._either_way(problem, (one, undone[one]), planner, PLANS)
-        if not any(undone.values()) and (whole := undone_in_whole_blocks(problem, [*undone][0])):
+        first = narrow[0] if narrow else wide
+        if not any(undone.values()) and (whole := undone_in_whole_blocks(problem, first)):
             kept = self._plans(problem, wide, planner, 1)
             found += _beside(kept, self._plans(problem, whole, planner, PLANS // 2))
         count = PLANS // 2 if found else PLANS
