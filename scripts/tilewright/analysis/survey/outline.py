@@ -19,6 +19,7 @@ from tilewright.analysis.indices.sizes import as_configured
 from tilewright.analysis.reductions import Carried
 from tilewright.analysis.regions import Region, regions_of
 from tilewright.analysis.spreading import carried_across_lanes
+from tilewright.analysis.survey.widths import lane_bytes
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import sites
 from tilewright.ir.build import scalar_of
@@ -109,6 +110,12 @@ class Outline:
     def varying(self) -> Mapping[str, set[str]]:
         """For each axis, the variables that differ along it."""
         return {axis: varying_names(self.kernel.body, [axis]) for axis in self.axes}
+
+    @cached_property
+    def lane_bytes(self) -> int:
+        """The size of the numbers for which a CPU's lanes are counted."""
+        varying = set().union(*self.varying.values())
+        return lane_bytes(self.sites, lambda expr: varies(expr, varying))
 
     @cached_property
     def widest_bytes(self) -> int:

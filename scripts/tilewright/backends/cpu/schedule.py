@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
-from tilewright.ir import Binding, Space
-from tilewright.ir.walk import loops_in
+from tilewright.ir import Binding, Scalar, Space
+from tilewright.ir.walk import expressions, loops_in
 from tilewright.schedule.shapes import LoopSchedule, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
@@ -69,6 +70,7 @@ class CpuSchedule(Schedule):
         for axis in walk:
             tile = self.loop(axis, "tile")
             yield steps.Peel(tile, (self.loop(axis, "block"), tile))
+        yield from dict.fromkeys(self.peeling_around_spread_loops())
         for schedule in shape.loops:
             yield from self.window(schedule)
             yield from self.spreading(schedule)
@@ -113,6 +115,14 @@ class CpuSchedule(Schedule):
         if schedule.lockstep:
             loop = schedule.loop
             yield steps.Lockstep(self.chunk_loop(loop) if schedule.chunk else loop)
+
+    def peeling_around_spread_loops(self) -> Iterator[Step]:
+        """An edge that an outer loop moves towards is tested once a trip, not once a vector."""
+        spread = (nest for nest in self.survey.nests if nest.name in self.shape.spread)
+        for outer in (it for nest in spread for it in self.survey.around(nest)[-2:-1]):
+            tests = (e for e in expressions(outer.loop.body) if e.type is Scalar.BOOL)
+            if any(outer.name in variables_in(test) and not arrays_in(test) for test in tests):
+                yield steps.Peel(outer.name, (outer.name,))
 
     def spreading(self, schedule: LoopSchedule) -> Iterator[Step]:
         if schedule.lanes > 1:

@@ -39,7 +39,7 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
     def general_ms(self, survey: Survey) -> float:
         """One vector at a time, nothing staged."""
-        lanes = self.target.vector_bytes // survey.widest_bytes
+        lanes = self.target.vector_bytes // survey.lane_bytes
         shape = Shape.over(Tiling(next(reversed(survey.axes)), lanes, tiles=2))
         option = cpu_option(Footprints(survey), self.target, shape)
         return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())

@@ -24,18 +24,20 @@ MAX_ROWS = 4  # that are jammed, where several loops are spread
 LONG_AXIS = 16  # work-items, enough for the lanes of a vector
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
+MAX_GROUP_STATEMENTS = 200  # fewer, as each barrier and shuffle becomes a loop of its own
 
 
 def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
-    lanes = target.vector_bytes // survey.widest_bytes
+    lanes = target.vector_bytes // survey.lane_bytes
     if not survey.is_free:
         axis = long_axis(survey, lanes)
         second = max(
             (name for name in survey.axes if name != axis), key=survey.axes.__getitem__, default=""
         )
+        most = min(max(MAX_GROUP_STATEMENTS // len(survey.sites), 1), 16)
         for copies, second_copies in product((1, 2, 4), (1, 2, 4, 8, 16) if second else (1,)):
             shape = Shape.over(Tiling(axis, lanes, copies), Tiling(second, 1, second_copies))
-            if needs_all_copies(survey, shape) and copies * second_copies <= 16:
+            if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
         return
     for tile in _register_tiles(survey, target, lanes):

@@ -1,8 +1,10 @@
 """Puts a shape's arithmetic and its memory traffic together, as one option for the planner."""
 
 from tilewright.backends.cpu.costs.arithmetic import arithmetic_cycles, control_cycles
+from tilewright.backends.cpu.costs.groups import group_cycles
 from tilewright.backends.cpu.costs.memory import LOST_ROW, PAGE, MemoryCosts
 from tilewright.backends.cpu.costs.tiles import TiledGrid
+from tilewright.backends.cpu.costs.units import unit_cycles
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.options import Option
@@ -13,11 +15,11 @@ NEAR_ROWS = 512  # bytes; jammed rows of this length still look like one stream
 
 def cpu_option(footprints: Footprints, target: CpuTarget, shape: Shape) -> Option:
     grid = TiledGrid(footprints, target, shape)
-    arithmetic = arithmetic_cycles(grid)
+    arithmetic = arithmetic_cycles(grid) + unit_cycles(grid)
     memory = MemoryCosts(grid, arithmetic)
     allocations = {c.name: tuple(memory.allocations(c)) for c in grid.survey.candidates}
     cycles = arithmetic + control_cycles(grid) + memory.between_chunks() + _broken_streams(grid)
-    ms = cycles * grid.ms_per_cycle
+    ms = (cycles + group_cycles(grid)) * grid.ms_per_cycle
     return Option(
         shape, ms, memory.capacities(), allocations, memory.allocations, memory.barrier_ms()
     )
