@@ -59,7 +59,9 @@ class CpuScheduler(Scheduler[CpuTarget]):
         total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
         streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
         is_far = sum(sizes.values()) * 4 > cpu.l2_bytes
-        if is_far and fetching_loops(survey, shape):
+        if (is_far and fetching_loops(survey, shape)) or (
+            streaming and aligned and not survey.nests
+        ):
             yield Knobs(streaming=streaming, prefetch=4)
         yield Knobs(streaming=streaming)
         yield Knobs(streaming=streaming, unroll=4)

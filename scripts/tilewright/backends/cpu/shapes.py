@@ -140,7 +140,7 @@ def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
 
 
 def _array_to_align(survey: Survey, tile: Shape) -> str:
-    """The largest array, best a written one, all of whose rows start in the same lane."""
+    """The largest array, best a written one, whose rows in one tile start in the same lane."""
     if (
         tile.spread
         or tile.lanes == 1
@@ -157,6 +157,8 @@ def _array_to_align(survey: Survey, tile: Shape) -> str:
 
 def keeps_phase(survey: Survey, access: Access, shape: Shape) -> bool:
     along, rest = access.form.partition(lambda atom: atom == survey.counter(shape.first.axis))
+    if shape.second.copies == 1 and not survey.nests:  # Each row is aligned by itself.
+        rest = rest.without(*map(survey.counter, survey.axes))
     whole_vectors = all(step % shape.lanes == 0 for step in rest.terms.values())
     return access.is_affine and [*along.terms.values()] == [1] and whole_vectors
 

@@ -79,8 +79,8 @@ def _margins(
     body: Body, outside: Facts, known: Set[Expr], axes: Sequence[str], grid: Set[Expr]
 ) -> Iterator[Polynomial]:
     """For each edge test, a form in the `known` counters that is not negative in the interior."""
-    for stmt, _, facts in statements_in_context(body, outside):
-        for form in (form for node in nodes_of(stmt) for form in _tests(node, facts)):
+    for stmt, around, facts in statements_in_context(body, outside):
+        for form in (form for node in nodes_of(stmt) for form in _tests(node, around, facts)):
             if not all(atom in facts.atoms for atom in form.moving):
                 continue
             if is_diagonal(form, grid):
@@ -96,15 +96,14 @@ def _margins(
                 yield margin
 
 
-def _tests(expr: Expr, facts: Facts) -> list[Polynomial]:
+def _tests(expr: Expr, around: Body, facts: Facts) -> list[Polynomial]:
     if isinstance(expr, Call) and expr.function in ("min", "max") and is_integer(expr):
         excess = facts.polynomial(expr.arguments[0]) - facts.polynomial(expr.arguments[1])
         return [excess if usually_holds(excess, facts) else -excess]
     if period := usual_period(expr, facts):
         return [period[0], period[1] - period[0] - 1]
-    if isinstance(expr, Binary) and expr.op in ("==", "!=") and is_integer(expr.left):
-        # A tile may hang over the far edge, so no fact says on which side of it a counter lies.
-        excess = facts.polynomial(expr.left) - facts.polynomial(expr.right)
-        far = [form - 1 for form in (excess, -excess) if is_far_edge(form, facts)]
-        return facts.inequalities(Binary("!=", expr.left, expr.right)) or far
+    if isinstance(expr, Binary) and expr.op in ("==", "!="):
+        # Only the tile's edge test says on which side of the last element a counter lies.
+        passed = (branch.condition for branch in around if isinstance(branch, If) and branch.then)
+        return facts.assuming(all_of(passed)).inequalities(Binary("!=", expr.left, expr.right))
     return facts.inequalities(expr)

@@ -12,15 +12,17 @@ from functools import partial
 from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.edges import usual_range
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.polynomial import ZERO
+from tilewright.analysis.indices.polynomial import ZERO, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir import Address, Binding, Body, Call, Expr, For, If, Kernel, Perform, Scalar, Stmt
 from tilewright.ir.walk import map_bodies, nodes_of
 
 LINE_BYTES = 64
 MIN_DISTANCE_BYTES = 1024
+TILE_DISTANCE_BYTES = 4096  # Tiles with no loop of their own pass quickly.
 OUTER_DISTANCE_BYTES = 8192
 MAX_PREFETCHES_PER_TRIP = 32
+MAX_RECENT_TRIPS = 8
 
 
 def prefetch(kernel: Kernel, trips: int) -> Kernel:
@@ -54,6 +56,13 @@ def _loads(body: Body) -> Iterator[tuple[Address, tuple[Expr, ...]]]:
             yield from _loads(stmt.then)
 
 
+def _is_recent(gap: Polynomial, leap: Polynomial) -> bool:
+    """Whether a load `gap` ahead has read the line a few trips ago, of a loop with this stride."""
+    if gap.moving or leap.moving:
+        return False
+    return 0 < leap.example <= gap.example <= MAX_RECENT_TRIPS * leap.example
+
+
 def _requests(
     loop: For, outer: For | None, trips: int, facts: Facts, arguments: set[str]
 ) -> tuple[Stmt, ...]:
@@ -69,11 +78,15 @@ def _requests(
         step = form.stride(loop.counter)
         if step.moving or not step.example:
             continue
-        ahead = trips if pitch else max(trips, MIN_DISTANCE_BYTES // abs(step.example * size))
+        gaps = [other - form for a, other, _ in loads if a.array == address.array]
+        leaps = [form.stride(counter) for counter in form.moving if counter != loop.counter]
+        if any(_is_recent(gap, leap) for gap in gaps for leap in leaps):
+            continue
+        least = TILE_DISTANCE_BYTES if loop.binding is Binding.ITEMS else MIN_DISTANCE_BYTES
+        ahead = trips if pitch else max(trips, least // abs(step.example * size))
         leap = form.stride(outer.counter) if outer else ZERO
         length = usual_range(facts.polynomial(loop.count), facts).high
         if not leap.moving and leap.example > 0 and not pitch and 2 * ahead > length:
-            gaps = (other - form for a, other, _ in loads if a.array == address.array)
             if any(not gap.moving and gap.example >= leap.example for gap in gaps):
                 continue  # An earlier trip has read it.
             step, ahead = leap, max(OUTER_DISTANCE_BYTES // (leap.example * size), 1)

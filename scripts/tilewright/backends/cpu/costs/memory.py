@@ -25,6 +25,8 @@ LOST_ROW = 150  # among more rows than the prefetcher can follow
 FOLLOWED_ROWS = 16
 # What is left of a fetch when a little arithmetic goes on meanwhile, and when a lot does.
 OVERLAPPED, HIDDEN = 0.6, 0.1
+MASKED = 2.0  # more for an access, with its share of the tests
+UNALIGNED, ZIGZAG, WRITE_BACK = 1.5, 0.5, 0.5  # more for a fetch
 RESTART = 40  # a loop that is entered again
 USABLE = 0.7  # of a cache, for our buffers
 
@@ -114,7 +116,14 @@ class MemoryCosts:
             each = min((stride or 0) * (SPLIT_LOAD + OPERATION), PER_LANE * self.shape.lanes)
         else:
             each = PER_LANE * self.shape.lanes
-        return each * self.instructions(access)
+        return (each + self.at_row_ends()) * self.instructions(access)
+
+    def at_row_ends(self) -> float:
+        """An aligned row starts and ends with a tile under masks. This is an access's share."""
+        first = self.shape.first
+        if not first.aligned or self.survey.nests:
+            return 0
+        return MASKED * 2 * first.lanes * first.copies / self.survey.axes[first.axis]
 
     def is_shifted(self, access: Access) -> bool:
         """Whether the access is a neighbour of others, so that no layout can align them all."""
@@ -199,9 +208,15 @@ class MemoryCosts:
         if candidate.array == self.shape.first.aligned and all(
             a.kind == "store" for a in candidate.accesses
         ):
-            return cycles + self.blocks * self.fetch(candidate, block, 0) * OVERLAPPED  # streamed
+            # At other lengths of row, only the first of those that are jammed is streamed.
+            is_open = self.shape.first.axis in self.survey.open_loops
+            share = OVERLAPPED * (1 + UNALIGNED * is_open * (self.shape.second.copies > 1))
+            return cycles + self.blocks * self.fetch(candidate, block, 0) * share
         if not walks and not self.is_turned(candidate):
-            return cycles + self.blocks * self.fetch(candidate, block, NEW_ROW) * OVERLAPPED
+            size = self.survey.problem.sizes[candidate.array] * candidate.element_bytes
+            is_evicted = candidate.is_written and 2 * size > self.target.l3_bytes
+            share = OVERLAPPED * (1 + ZIGZAG * self.zigzags(candidate) + WRITE_BACK * is_evicted)
+            return cycles + self.blocks * self.fetch(candidate, block, NEW_ROW) * share
         if at_once <= FOLLOWED_ROWS or (_room(block) <= room and self.overlaps(candidate)):
             fetches = self.blocks * self.fetch(candidate, block, NEW_ROW * chunks)
             cycles += max(fetches * HIDDEN, fetches * OVERLAPPED - self.arithmetic * HIDDEN)
@@ -210,6 +225,12 @@ class MemoryCosts:
         else:
             cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
         return cycles + self.refills(candidate, packed=False) * FROM_L2
+
+    def zigzags(self, candidate: Candidate) -> bool:
+        """Whether jammed rows share a page, in which the prefetcher can follow only one of them."""
+        second = self.shape.second
+        pitch = self.footprints.stride(candidate.accesses[0], second.axis) or 0
+        return second.copies > 1 and LINE < abs(pitch) * candidate.element_bytes < PAGE
 
     def is_paced(self, candidate: Candidate) -> bool:
         """Whether the block takes all its rows in lockstep, and so reads each of them in order."""
