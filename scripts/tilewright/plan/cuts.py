@@ -87,5 +87,5 @@ def _family(shape: Shape) -> Hashable:
 
 def _manner(shape: Shape) -> Hashable:
     """Shapes under which one placement counts as the same. A GPU has few good ones."""
-    on_gpu = (shape.rotating, bool(shape.spread), shape.run > 1) if _is_for_gpu(shape) else ()
-    return bool(shape.chunk), on_gpu
+    on_gpu = (shape.rotating, shape.run > 1) if _is_for_gpu(shape) else ()
+    return bool(shape.chunk), bool(shape.spread), shape.lanes > 1, on_gpu
