@@ -41,6 +41,7 @@ from tilewright.transforms.normalise.symbols import FIXED, Symbols, sizes_of, va
 from tilewright.transforms.simplify.powers import with_products
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo import Undone, undo
+from tilewright.transforms.undo.clamps import with_clamps
 
 
 def specialise(problem: ir.Problem, symbols: Symbols = FIXED) -> ir.Kernel:
@@ -116,6 +117,7 @@ def _in_loops(kernel: ir.Kernel, grid: Grid, relaxed: bool, is_undone: bool) -> 
     kernel = with_products(kernel) if relaxed else kernel
     if not is_free(kernel):
         kernel = with_block_loops(kernel, grid, ir.Binding.ITEMS)
+        kernel = with_clamps(kernel) if is_undone else kernel
         return keep_in_registers(count_loops(kernel, keep_tiny=is_undone))
     kernel = with_item_loops(kernel, grid)
     wishes = users_names(kernel)

@@ -30,7 +30,7 @@ from tilewright.transforms.undo.unjam import unjammed
 @dataclass(frozen=True)
 class Undone:
     kernel: ir.Kernel
-    findings: frozenset[str]  # among "copy", "reduction", "scan" and "axis"
+    findings: frozenset[str]  # among "copy", "reduction", "scan", "axis" and "turns"
 
 
 def undo(kernel: ir.Kernel, relaxed: bool) -> Undone:
@@ -38,7 +38,7 @@ def undo(kernel: ir.Kernel, relaxed: bool) -> Undone:
     findings: set[str] = set()
     if not is_free(kernel):
         kernel = _regular(_without_cooperation(kernel, relaxed, findings), relaxed)
-    plain = recovered_axes(kernel) if findings <= {"copy"} else kernel
+    plain = recovered_axes(kernel) if "turns" not in findings else kernel
     findings |= {"axis"} if plain != kernel else set()
     if not findings:
         raise Illegal("the kernel has no schedule of its own that can be undone")
@@ -58,13 +58,12 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool, findings: set[str]) -
     findings |= {*totals.values(), *["copy"] * bool(before - left)}
     atomics = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.Atomic))
     findings |= {"reduction" for stmt in atomics if stmt.array in left}
-    if not findings:
-        raise Illegal("none of the ways in which its threads cooperate can be undone")
     if passed & left:
         raise Illegal("a shuffle is neither a copy nor part of a reduction or a scan")
 
     kernel = barriers.with_independent_threads_apart(kernel, ordered)
     blocks, digits, work = parts_of(kernel)
+    findings.add("turns" if digits else "axis")
     if digits:
         sums = {name for name, kind in totals.items() if kind == "reduction"}
         work = barriers.without_needless_barriers(without_partials(work, sums), left | ordered)

@@ -8,15 +8,16 @@ So tests on a thread's place in its block drop out, wherever they only mirror th
 """
 
 from collections.abc import Iterator
+from functools import reduce
 
 from tilewright import ir
 from tilewright.analysis.effects import arrays_in
 from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.indices.polynomial import Polynomial, is_size
 from tilewright.analysis.indices.sizes import is_settled, sum_of
-from tilewright.analysis.indices.spelling import expression_of
+from tilewright.analysis.indices.spelling import at_least_zero, expression_of
 from tilewright.ir.build import all_of, cast, conjuncts, negation, scalar_of
-from tilewright.ir.walk import map_operands, operands
+from tilewright.ir.walk import map_operands, operands, subexpressions
 from tilewright.transforms.simplify.fold import fold, fold_index
 
 _MOST_CHOICES = 6  # in one comparison, each of which doubles its cases
@@ -25,9 +26,11 @@ _MOST_CHOICES = 6  # in one comparison, each of which doubles its cases
 def decided(expr: ir.Expr, facts: Facts) -> ir.Expr:
     if scalar_of(expr.type).is_float and not isinstance(expr, ir.Select):
         return map_operands(expr, lambda operand: decided(operand, facts))
-    if not any(_choices_in(expr)):
+    if not any(isinstance(node, ir.Select) or _is_extreme(node) for node in subexpressions(expr)):
         return fold(expr, facts)
     match expr:
+        case ir.Call(name) if _is_extreme(expr) and not arrays_in(expr):
+            return _extreme(name, [decided(side, facts) for side in _sides(expr, name)], facts)
         case ir.Select(test, then, otherwise):
             return _by_cases(decided(test, facts), then, otherwise, facts)
         case ir.Binary("&&", left, right):
@@ -36,12 +39,48 @@ def decided(expr: ir.Expr, facts: Facts) -> ir.Expr:
             return _by_cases(decided(left, facts), ir.TRUE, right, facts)
     expr = fold(map_operands(expr, lambda operand: decided(operand, facts)), facts)
     is_test = isinstance(expr, ir.Binary) and expr.op in ir.COMPARISONS and is_integer(expr.left)
+    if is_test and (parts := _for_each_side(expr, facts)):
+        return decided(all_of(parts), facts)
     choices = list(_choices_in(expr)) if is_test and not arrays_in(expr) else []
     if not 0 < len(choices) <= _MOST_CHOICES:
         return expr
     first = choices[0]
     then, otherwise = (_replaced(expr, first, side) for side in (first.then, first.otherwise))
     return _by_cases(first.condition, then, otherwise, facts)
+
+
+def _is_extreme(expr: ir.Expr) -> bool:
+    return isinstance(expr, ir.Call) and expr.function in ("min", "max")
+
+
+def _sides(expr: ir.Expr, name: str) -> list[ir.Expr]:
+    if isinstance(expr, ir.Call) and expr.function == name:
+        return [side for argument in expr.arguments for side in _sides(argument, name)]
+    return [expr]
+
+
+def _extreme(name: str, sides: list[ir.Expr], facts: Facts) -> ir.Expr:
+    """Without the sides that never count. Two that both move are a choice, like any other."""
+    beats = ">=" if name == "max" else "<="
+    kept: list[ir.Expr] = []
+    for place, side in enumerate(sides):
+        rivals = kept + sides[place + 1 :]
+        if not any(fold(ir.Binary(beats, rival, side), facts) == ir.TRUE for rival in rivals):
+            kept.append(side)
+    if len(kept) == 2 and all(facts.polynomial(side).moving for side in kept):
+        test = ir.Binary(beats[0], kept[1], kept[0])
+        return _by_cases(decided(test, facts), kept[1], kept[0], facts)
+    return reduce(lambda left, right: ir.Call(name, (left, right), left.type), kept)
+
+
+def _for_each_side(test: ir.Expr, facts: Facts) -> list[ir.Expr]:
+    """`t >= max(a, b)` is `t >= a` and `t >= b`."""
+    for form in forms if len(forms := facts.inequalities(test)) == 1 else ():
+        for atom, c in form.terms.items():
+            if isinstance(atom, ir.Call) and atom.function == ("max" if c < 0 else "min"):
+                sides = (form.where(atom, facts.polynomial(side)) for side in atom.arguments)
+                return [] if arrays_in(test) else [*map(at_least_zero, sides)]
+    return []
 
 
 def _choices_in(expr: ir.Expr) -> Iterator[ir.Select]:

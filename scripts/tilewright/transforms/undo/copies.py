@@ -51,12 +51,11 @@ _MOST_NODES = 4000  # of a variable's value
 def without_copies(kernel: ir.Kernel, kept: Set[str], required: Set[str]) -> ir.Kernel:
     """It tries every shared array but those in `kept`, and gives up if a `required` one stays."""
     named, arrays = by_live_range(kernel), shared_arrays(kernel) - kept
-    while arrays:
+    while True:
         try:
             return without_unused_work(with_work(named, _Walk(named, arrays).run()))
         except KeptError as array:
             arrays = set() if str(array) in required else arrays - {str(array)}
-    return kernel
 
 
 @dataclass(frozen=True)
@@ -274,5 +273,5 @@ def _arithmetic(expr: ir.Expr) -> int:
         return 0
     if isinstance(expr, ir.Select):
         return _arithmetic(expr.condition) + max(map(_arithmetic, operands(expr)[1:]))
-    own = FUNCTIONS[expr.function].cost if isinstance(expr, ir.Call) else bool(operands(expr))
+    own = FUNCTIONS[expr.function].cost if isinstance(expr, ir.Call) else isinstance(expr, ir.Binary)
     return own + sum(map(_arithmetic, operands(expr)))

@@ -11,10 +11,12 @@ from dataclasses import replace
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
 from tilewright.analysis.effects import assigned, synchronises, variables_in, written_arrays
+from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import guarded, scalar_of
 from tilewright.ir.walk import rewrite_each, statements
 from tilewright.transforms.nests import trips_at
-from tilewright.transforms.simplify.propagation import simplify
+from tilewright.transforms.simplify.propagation import folded, simplify
 from tilewright.transforms.undo.threads import shared_arrays
 
 MOST_TRIPS, MOST_STATEMENTS = 12, 400
@@ -24,12 +26,12 @@ def with_steps_written_out(kernel: ir.Kernel) -> ir.Kernel:
     shared = shared_arrays(kernel)
 
     def rule(loop: ir.For) -> ir.Body:
-        if loop.binding.is_parallel or not isinstance(loop.count, ir.Const):
+        if loop.binding.is_parallel or not synchronises(loop.body):
             return (loop,)
-        trips = int(loop.count.value)
+        trips = int(loop.count.value) if isinstance(loop.count, ir.Const) else MOST_TRIPS + 1
         is_short = trips <= MOST_TRIPS and trips * len([*statements(loop.body)]) <= MOST_STATEMENTS
-        if not is_short or not synchronises(loop.body) or not _hands_on(loop, shared):
-            return (loop,)
+        if not is_short or not _hands_on(loop, shared):
+            return _with_last_trip_apart(loop)
         rest: ir.Body = ()
         for trip in reversed(range(trips)):
             step = replace(loop, body=guarded(loop.proceed, loop.body + rest))
@@ -38,6 +40,18 @@ def with_steps_written_out(kernel: ir.Kernel) -> ir.Kernel:
 
     body = rewrite_each(ir.For, kernel.body, rule)
     return kernel if body == kernel.body else simplify(replace(kernel, body=body))
+
+
+def _with_last_trip_apart(loop: ir.For) -> ir.Body:
+    """If only that one can leave early, as it does to skip a copy that nobody would read."""
+    count = regular_trips(replace(loop, proceed=ir.TRUE))
+    if not isinstance(loop.proceed, ir.Var) or count is None or not Facts().ensures(count - 1):
+        return (loop,)
+    others = replace(loop, count=narrowed(count - 1), proceed=ir.TRUE)
+    others = replace(others, body=folded(loop.body, Facts().inside(others)))
+    if loop.proceed.name in assigned(others.body):
+        return (loop,)
+    return (ir.If(loop.proceed, (others, *trips_at(loop, [others.count]))),)
 
 
 def _hands_on(loop: ir.For, shared: Set[str]) -> bool:
