@@ -21,7 +21,8 @@ from tilewright.transforms.normalise.symbols import FIXED, Symbols
 
 PLANS = 32
 PLANNERS = ("ilp", "greedy", "none")
-LEAST_SHARE = 0.25  # of the plans, for the kernel as written and for the one with suggestions
+LEAST_SHARE = 0.25  # of the plans, for the kernel as written and for one that has been changed
+LEADING = 4  # places, among which each of the two has its best plan
 
 
 def best_plans(
@@ -78,7 +79,10 @@ def best_of_both(one: list[Plan], other: list[Plan], count: int) -> list[Plan]:
     """The best of both. Each keeps its share, in case the model is wrong about the other."""
     kept, by_time = int(count * LEAST_SHARE), attrgetter("predicted_ms")
     found = one[:kept] + other[:kept] + sorted(one[kept:] + other[kept:], key=by_time)
-    return sorted(found[:count], key=by_time)
+    found = sorted(found[:count], key=by_time)
+    leaders = [side[0] for side in (one, other) if side and side[0] in found[LEADING:]]
+    rest = [plan for plan in found if plan not in leaders]
+    return rest[: LEADING - 1] + leaders + rest[LEADING - 1 :]
 
 
 def _ranked(options: Sequence[Option], planner: str, seconds: float) -> Iterator[Solution]:

@@ -19,6 +19,7 @@ from tilewright.transforms.undo import barriers, guards, merging
 from tilewright.transforms.undo.copies import without_copies
 from tilewright.transforms.undo.liveness import without_unused_work
 from tilewright.transforms.undo.partials import without_partials
+from tilewright.transforms.undo.races import require_no_race
 from tilewright.transforms.undo.serial import in_turns
 from tilewright.transforms.undo.shuffles import without_shuffles
 from tilewright.transforms.undo.steps import with_steps_written_out
@@ -50,6 +51,7 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool, findings: set[str]) -
         raise Illegal("fences and votes are not undone")
     own, ordered = shared_arrays(kernel), barriers.ordered_arguments(kernel)
     kernel = in_digits(simplify(without_shuffles(with_steps_written_out(kernel))))
+    require_no_race(kernel)
     passed = shared_arrays(kernel) - own
     kernel, totals = without_trees(without_unused_work(kernel), relaxed)
     before = shared_arrays(kernel)

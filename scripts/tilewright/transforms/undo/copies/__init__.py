@@ -38,8 +38,8 @@ from tilewright.ir.walk import (
     subexpressions,
     substitute,
 )
-from tilewright.transforms.undo.cases import chosen, decided
-from tilewright.transforms.undo.forwarding import Forwarding, KeptError, Write
+from tilewright.transforms.undo.copies.cases import chosen, decided
+from tilewright.transforms.undo.copies.forwarding import Forwarding, KeptError, Write
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
 from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
 
@@ -76,6 +76,7 @@ class _Walk:
         )
         self.varying = varying_names(self.work, self.threads.values.keys() | self.changing)
         self.private = self.varying - self.threads.values.keys()
+        self.data = assigned(self.work).keys()
         self.values: dict[str, ir.Expr] = {}
         self.writes: dict[str, tuple[Write | None, ...]] = dict.fromkeys(arrays, ())
         self.in_use: set[str] = set()  # other threads may still be reading these
@@ -150,7 +151,12 @@ class _Walk:
 
     def _read(self, expr: ir.Expr, place: _Place) -> ir.Expr:
         """With its loads forwarded, and its indices and edge tests spelt out."""
-        indices = {name: value for name, value in self.values.items() if _is_index(value)}
+        known = {name: self.values[name] for name in variables_in(expr) & self.values.keys()}
+        indices = {
+            name: value
+            for name, value in known.items()
+            if _is_index(value) and self.data.isdisjoint(variables_in(value))
+        }
         return self._forwarded(decided(substitute(expr, indices), place.facts), place)
 
     def _forwarded(self, expr: ir.Expr, place: _Place) -> ir.Expr:
@@ -273,5 +279,7 @@ def _arithmetic(expr: ir.Expr) -> int:
         return 0
     if isinstance(expr, ir.Select):
         return _arithmetic(expr.condition) + max(map(_arithmetic, operands(expr)[1:]))
-    own = FUNCTIONS[expr.function].cost if isinstance(expr, ir.Call) else isinstance(expr, ir.Binary)
+    own = (
+        FUNCTIONS[expr.function].cost if isinstance(expr, ir.Call) else isinstance(expr, ir.Binary)
+    )
     return own + sum(map(_arithmetic, operands(expr)))

@@ -40,11 +40,11 @@ from tilewright.ir.walk import (
     rewrite_expressions,
 )
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
-from tilewright.transforms.undo.lockstep import Lockstep, UntrackedError
-from tilewright.transforms.undo.nans import is_number_given, numbers_in
-from tilewright.transforms.undo.summaries import Source, Summaries
-from tilewright.transforms.undo.terms import Leaf, is_foreign
 from tilewright.transforms.undo.threads import Threads, as_set, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.trees.lockstep import Lockstep, UntrackedError
+from tilewright.transforms.undo.trees.nans import is_number_given, numbers_in
+from tilewright.transforms.undo.trees.summaries import Source, Summaries
+from tilewright.transforms.undo.trees.terms import Leaf, is_foreign, width_of
 
 
 def without_trees(kernel: ir.Kernel, relaxed: bool) -> tuple[ir.Kernel, dict[str, str]]:
@@ -275,7 +275,7 @@ class _Run:
     def _summary(self, expr: ir.Expr, active: list[int]) -> ir.Expr | None:
         terms = self.state.peek(expr, active)
         foreign = [term for thread, term in terms.items() if is_foreign(term, thread)]
-        combines = not all(isinstance(term, Leaf) for term in foreign)
+        combines = any(width_of(term) > 2 for term in foreign)  # Any formula has pairs.
         self.is_shared_out |= combines
         if combines or (isinstance(expr, ir.Load) and (self.is_shared_out or not foreign)):
             return self.summaries.of(terms, scalar_of(expr.type))

@@ -9,9 +9,9 @@ from tilewright.analysis.effects import variables_in
 from tilewright.analysis.indices.facts import Facts
 from tilewright.ir.build import conjuncts, negation, wide, zero
 from tilewright.ir.walk import substitute
-from tilewright.transforms.undo.cases import chosen, decided
+from tilewright.transforms.undo.copies.cases import chosen, decided
+from tilewright.transforms.undo.copies.writers import Writer, writer_of
 from tilewright.transforms.undo.threads import Threads
-from tilewright.transforms.undo.writers import Writer, writer_of
 
 _MOST_CASES = 200  # for one load
 

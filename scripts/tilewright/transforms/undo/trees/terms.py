@@ -89,6 +89,18 @@ def is_foreign(term: Term, thread: int) -> bool:
     return False
 
 
+def width_of(term: Term) -> int:
+    """How many leaves it has taken in."""
+    match term:
+        case Total(_, parts):
+            return sum(threads.bit_count() for _, threads in parts)
+        case Choice(values=values):
+            return len(values)
+        case Test(_, operands):
+            return max(map(width_of, operands))
+    return 1
+
+
 def chosen(test: Term, then: Term, otherwise: Term) -> Term:
     """`test ? then : otherwise`, where the test orders two rows by their keys."""
     if then == otherwise:

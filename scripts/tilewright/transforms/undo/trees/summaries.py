@@ -15,9 +15,9 @@ from tilewright import ir
 from tilewright.analysis.operators import OPERATORS, Operator
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
 from tilewright.transforms.nests import constant_count, flat_trip
-from tilewright.transforms.undo.lockstep import Terms
-from tilewright.transforms.undo.terms import Choice, Leaf, Total, parts_in
 from tilewright.transforms.undo.threads import Threads, as_set
+from tilewright.transforms.undo.trees.lockstep import Terms
+from tilewright.transforms.undo.trees.terms import Choice, Leaf, Total, parts_in
 
 _Digits = tuple[str, ...]
 

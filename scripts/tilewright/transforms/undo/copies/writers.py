@@ -71,7 +71,7 @@ def _digits(
     for atom in sorted(form.terms, key=lambda each: -abs(form.terms[each])):
         stride, (low, high) = form.terms[atom], facts.atom_range(atom)
         form, length = form.without(atom), abs(stride)
-        least, most = facts.termwise(form)
+        least, most = facts.interval(form)
         if most - least >= length:
             return None
         if least // length != most // length:  # The rows straddle, so count from their start.

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import reduce
 
 from tilewright import ir
-from tilewright.analysis.effects import arrays_in
+from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.indices.polynomial import Polynomial, is_size
 from tilewright.analysis.indices.sizes import is_settled, sum_of
@@ -41,7 +41,7 @@ def decided(expr: ir.Expr, facts: Facts) -> ir.Expr:
     is_test = isinstance(expr, ir.Binary) and expr.op in ir.COMPARISONS and is_integer(expr.left)
     if is_test and (parts := _for_each_side(expr, facts)):
         return decided(all_of(parts), facts)
-    choices = list(_choices_in(expr)) if is_test and not arrays_in(expr) else []
+    choices = list(_choices_in(expr)) if is_test and _is_of_counters(expr, facts) else []
     if not 0 < len(choices) <= _MOST_CHOICES:
         return expr
     first = choices[0]
@@ -67,10 +67,21 @@ def _extreme(name: str, sides: list[ir.Expr], facts: Facts) -> ir.Expr:
         rivals = kept + sides[place + 1 :]
         if not any(fold(ir.Binary(beats, rival, side), facts) == ir.TRUE for rival in rivals):
             kept.append(side)
-    if len(kept) == 2 and all(facts.polynomial(side).moving for side in kept):
-        test = ir.Binary(beats[0], kept[1], kept[0])
-        return _by_cases(decided(test, facts), kept[1], kept[0], facts)
+    if len(kept) == 2 and all(variables_in(s) and _is_of_counters(s, facts) for s in kept):
+        # Where the two are equal either will do, and one way round has the plainer result.
+        tests = (decided(ir.Binary(op, kept[1], kept[0]), facts) for op in (beats, beats[0]))
+        choices = [_by_cases(test, kept[1], kept[0], facts) for test in tests]
+        return min(choices, key=lambda choice: not all(map(_is_offset, _choices_in(choice))))
     return reduce(lambda left, right: ir.Call(name, (left, right), left.type), kept)
+
+
+def _is_offset(choice: ir.Select) -> bool:
+    return is_settled(choice.then) and is_settled(choice.otherwise)
+
+
+def _is_of_counters(expr: ir.Expr, facts: Facts) -> bool:
+    variables = (node for node in subexpressions(expr) if isinstance(node, ir.Var))
+    return not arrays_in(expr) and all(variable in facts.atoms for variable in variables)
 
 
 def _for_each_side(test: ir.Expr, facts: Facts) -> list[ir.Expr]:
@@ -98,6 +109,11 @@ def _replaced(expr: ir.Expr, old: ir.Expr, new: ir.Expr) -> ir.Expr:
 def _by_cases(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr, facts: Facts) -> ir.Expr:
     if isinstance(test, ir.Const):
         return decided(then if test.value else otherwise, facts)
+    if is_integer(then):
+        choice = ir.Select(test, then, otherwise)
+        plainer = _with_common_part_outside(choice, facts)
+        if plainer is not choice and all(map(_is_offset, _choices_in(plainer))):
+            return fold(plainer, facts)
     holds, fails = facts.assuming(test), facts.assuming(negation(test))
     return chosen(test, decided(then, holds), decided(otherwise, fails), facts)
 
@@ -168,6 +184,8 @@ def _with_common_part_outside(choice: ir.Select, facts: Facts) -> ir.Expr:
         )
         is_plainer = common is shared or (is_settled(first) and is_settled(second))
         if common.moving and is_plainer and first.type == second.type and not arrays_in(choice):
+            if first == second:
+                return cast(sum_of(common + facts.polynomial(first)), choice.type)
             rest = Polynomial.of(ir.Select(choice.condition, first, second))
             if whole := expression_of(common + rest, facts):
                 return cast(whole, choice.type)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from tilewright import ir
 from tilewright.analysis.operators import OPERATORS, Operator, application
 from tilewright.ir.build import negation, scalar_of
-from tilewright.transforms.undo.terms import Leaf, Term, Test, chosen, combined, is_foreign
 from tilewright.transforms.undo.threads import Threads, as_set
+from tilewright.transforms.undo.trees.terms import Leaf, Term, Test, chosen, combined, is_foreign
 
 Terms = dict[int, Term]  # by thread
 MOST_STEPS = 200_000  # of one thread each, in a statement with its loops
