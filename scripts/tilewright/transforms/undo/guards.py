@@ -68,8 +68,8 @@ def without_idle_trips(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
         changed = assigned(stmt.body).keys()
         carried = changed & (exposed(stmt.body) | live_out(stmt, kernel.body))
         choices = (each for each in expressions(stmt.body) if isinstance(each, ir.Select))
-        tests = (test for each in choices for test in (each.condition, negation(each.condition)))
-        for test in dict.fromkeys(part for test in tests for part in conjuncts(test)):
+        sides = (side for each in choices for side in (each.condition, negation(each.condition)))
+        for test in dict.fromkeys(part for side in sides for part in conjuncts(side)):
             is_edge = stmt.counter.name in variables_in(test) and is_invariant(test, changed)
             if is_edge and not may_fault(test, Facts(), {}):
                 beyond = facts.inside(stmt).assuming(negation(test))

@@ -56,9 +56,7 @@ class _Walk:
                     self.block(inner * 2, active)
 
     def _passing(self, test: ir.Expr, active: list[int]) -> list[int]:
-        known = [
-            found for part in conjuncts(test) if (found := self.threads.each(part, self.trips))
-        ]
+        known = [*filter(None, (self.threads.each(part, self.trips) for part in conjuncts(test)))]
         return [thread for thread in active if all(passes[thread] for passes in known)]
 
     def _read(self, expr: ir.Expr, active: list[int]) -> None:
