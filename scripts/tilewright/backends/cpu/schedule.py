@@ -70,7 +70,7 @@ class CpuSchedule(Schedule):
         for axis in walk:
             tile = self.loop(axis, "tile")
             yield steps.Peel(tile, (self.loop(axis, "block"), tile))
-        yield from dict.fromkeys(self.peeling_around_spread_loops())
+        yield from dict.fromkeys(self.peeling_outer_loops())
         for schedule in shape.loops:
             yield from self.window(schedule)
             yield from self.spreading(schedule)
@@ -116,10 +116,12 @@ class CpuSchedule(Schedule):
             loop = schedule.loop
             yield steps.Lockstep(self.chunk_loop(loop) if schedule.chunk else loop)
 
-    def peeling_around_spread_loops(self) -> Iterator[Step]:
+    def peeling_outer_loops(self) -> Iterator[Step]:
         """An edge that an outer loop moves towards is tested once a trip, not once a vector."""
-        spread = (nest for nest in self.survey.nests if nest.name in self.shape.spread)
-        for outer in (it for nest in spread for it in self.survey.around(nest)[-2:-1]):
+        innermost = (nest for nest in self.survey.nests if nest.is_innermost and self.shape.spread)
+        for outer in (it for nest in innermost for it in self.survey.around(nest)[-2:-1]):
+            if any(it.name in self.shape.spread for it in self.survey.around(outer)):
+                continue
             tests = (e for e in expressions(outer.loop.body) if e.type is Scalar.BOOL)
             if any(outer.name in variables_in(test) and not arrays_in(test) for test in tests):
                 yield steps.Peel(outer.name, (outer.name,))

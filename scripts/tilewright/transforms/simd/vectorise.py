@@ -32,6 +32,7 @@ from tilewright.transforms.loops.private import expand_private_arrays
 from tilewright.transforms.nests import constant_count, renamed, rewrite_loops_knowing
 from tilewright.transforms.simd.lane_parts import with_lanes_apart
 from tilewright.transforms.simd.lanes import MASK, Context, Lanes, any_lane, both, splat
+from tilewright.transforms.simd.tested_loads import with_tested_loads_kept
 from tilewright.transforms.simplify.propagation import simplify
 
 # A branch that costs less than this, in multiply-adds, runs without asking whether a lane needs it.
@@ -72,6 +73,7 @@ def vectorised(
         raise Illegal(f"the loop over `{loop.counter.name}` is not {lanes} barrier-free work-items")
     if any(isinstance(expr.type, ir.Vector) for expr in expressions(loop.body)):
         raise Illegal("the loop is vectorised already")
+    loop = replace(loop, body=with_tested_loads_kept(loop.body, names))
     varying = varying_names(loop.body, [loop.counter.name, *carried], masked=True)
     values = Lanes(loop.counter, lanes, varying, relaxed)
     mask = None if count == lanes else ir.Call("first_lanes", (integer(count),), MASK)
