@@ -43,7 +43,7 @@ from tilewright.transforms.undo.copies.forwarding import Forwarding, KeptError, 
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
 from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
 
-MOST_REPEATED = 64  # operations that the readers of one stored value do again, all together
+MOST_REPEATED = 160  # operations that the readers of one stored value do again, all together
 _LEAST_READS = 6  # so that chains of values, each made of two earlier ones, end soon
 _MOST_NODES = 4000  # of a variable's value
 
