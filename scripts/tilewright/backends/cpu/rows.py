@@ -8,7 +8,9 @@ from tilewright.analysis.survey import Nest, Survey
 from tilewright.analysis.work import runs_of
 from tilewright.schedule.shapes import Shape
 
-LONGEST_FETCHED_ROW = 32 * 1024  # bytes, of all jammed ones; more would leave the cache too soon
+# The most that is asked for ahead: the first cache's worth, or a part of the second's where there
+# are several passes. A single pass over a long row is a stream that the processor follows anyway.
+FETCHED_BYTES = (32 * 1024, 256 * 1024)
 SHORTEST_STREAMED_ROW = 8  # vectors; its first and its last are stored as usual
 MOSTLY = 0.9  # of the trips, so that a test for an edge does not count
 BUSY_TRIP = 8  # operations, during which a line can come from memory
@@ -26,7 +28,7 @@ def fetching_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         has_time = arrays <= touched or nest.operations >= BUSY_TRIP * nest.trips
         for access in rows:
             length = nest.trips / nest.entries * access.type.size
-            is_short = length * shape.copies <= LONGEST_FETCHED_ROW
+            is_short = length * shape.copies <= FETCHED_BYTES[len(shape.spread) > 1]
             is_first = access.array in choices or access.array not in touched
             if access.kind == "load" and is_short and is_first:
                 choices.setdefault(access.array, []).append((nest.operations * has_time, nest.name))
