@@ -1,39 +1,62 @@
 """Puts a shape's arithmetic and its memory traffic together, as one option for the planner."""
 
+from collections.abc import Iterator
+from itertools import islice
+
+from tilewright.analysis.survey import Candidate
 from tilewright.backends.cpu.costs.arithmetic import arithmetic_cycles, control_cycles
 from tilewright.backends.cpu.costs.groups import group_cycles
-from tilewright.backends.cpu.costs.memory import LOST_ROW, PAGE, MemoryCosts
+from tilewright.backends.cpu.costs.memory import LINE, LOST_ROW, PAGE, MemoryCosts
 from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.costs.units import unit_cycles
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.plan.footprints import Footprints
-from tilewright.plan.options import Option
+from tilewright.plan.options import Allocation, Option
 from tilewright.schedule.shapes import Shape
 
 NEAR_ROWS = 512  # bytes; jammed rows of this length still look like one stream
+UNSTREAMED = 2  # cycles a line; jammed rows can't be written past the caches
 
 
 def cpu_option(footprints: Footprints, target: CpuTarget, shape: Shape) -> Option:
     grid = TiledGrid(footprints, target, shape)
     arithmetic = arithmetic_cycles(grid) + unit_cycles(grid)
     memory = MemoryCosts(grid, arithmetic)
-    allocations = {c.name: tuple(memory.allocations(c)) for c in grid.survey.candidates}
-    cycles = arithmetic + control_cycles(grid) + memory.between_chunks() + _broken_streams(grid)
-    ms = (cycles + group_cycles(grid)) * grid.ms_per_cycle
-    return Option(
-        shape, ms, memory.capacities(), allocations, memory.allocations, memory.barrier_ms()
-    )
+    rows = _own_rows(grid) if shape.spread else []
+    # A copy of such a row would only stop its fetches from overlapping the work.
+    in_place = {row.array for row in rows if not memory.is_turned(row) and _is_walked(grid, row)}
+
+    def price(candidate: Candidate) -> Iterator[Allocation]:
+        return islice(memory.allocations(candidate), 1 if candidate.array in in_place else None)
+
+    allocations = {c.name: tuple(price(c)) for c in grid.survey.candidates}
+    cycles = arithmetic + control_cycles(grid) + memory.between_chunks() + group_cycles(grid)
+    cycles += sum(_broken_streams(grid, row) for row in rows)
+    ms = cycles * grid.ms_per_cycle
+    return Option(shape, ms, memory.capacities(), allocations, price, memory.barrier_ms())
 
 
-def _broken_streams(grid: TiledGrid) -> float:
+def _own_rows(grid: TiledGrid) -> list[Candidate]:
+    """The large arrays of which each work-item has a part of its own."""
+    survey = grid.survey
+    own = (it for it in survey.candidates if len(it.axes) == len(survey.axes))
+    return [it for it in own if _bytes(grid, it) > grid.target.l2_bytes]
+
+
+def _is_walked(grid: TiledGrid, row: Candidate) -> bool:
+    """Whether no loop goes over the same elements again."""
+    loops = ((a, loop) for a in row.accesses for loop in a.loops if not loop.binding.is_parallel)
+    return all(grid.footprints.stride(access, loop.counter.name) for access, loop in loops)
+
+
+def _broken_streams(grid: TiledGrid, row: Candidate) -> float:
     """Short rows that are read in turn make one stream. Jammed, each is a stream of its own."""
-    survey, shape = grid.survey, grid.shape
-    if not shape.spread or shape.copies == 1:
+    length = _bytes(grid, row) / grid.survey.items
+    if grid.shape.copies == 1 or length <= NEAR_ROWS:
         return 0
-    cycles = 0.0
-    for candidate in survey.candidates:
-        size = survey.problem.sizes.get(candidate.array, 0) * candidate.element_bytes
-        if len(candidate.axes) == len(survey.axes) and size > grid.target.l2_bytes:
-            row = size / survey.items
-            cycles += survey.items * LOST_ROW * min(1, PAGE / row) * (row > NEAR_ROWS)
-    return cycles
+    each = LOST_ROW * min(1, PAGE / length) + row.is_written * length / LINE * UNSTREAMED
+    return each * grid.survey.items
+
+
+def _bytes(grid: TiledGrid, candidate: Candidate) -> int:
+    return grid.survey.problem.sizes.get(candidate.array, 0) * candidate.element_bytes
