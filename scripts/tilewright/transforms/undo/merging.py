@@ -19,7 +19,7 @@ from tilewright.analysis.indices.facts import Facts, is_integer, regular_trips
 from tilewright.analysis.indices.polynomial import ONE
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import conjuncts, guarded, wide
-from tilewright.ir.walk import rewrite_expressions
+from tilewright.ir.walk import contains, rewrite_expressions
 from tilewright.transforms.nests import (
     facts_inside,
     nested,
@@ -47,7 +47,7 @@ def _with_one_pair_merged(kernel: ir.Kernel) -> Iterator[ir.Kernel]:
     has_own_arrays = any(buffer.space is ir.Space.PRIVATE for buffer in kernel.buffers)
     loop = _whole_work(body)
     if loop and regular_trips(loop) is not None and not has_own_arrays:
-        is_free = has_independent_trips(loop, facts_inside(axes))
+        is_free = has_independent_trips(loop, facts_inside(axes)) and not contains(body, ir.Atomic)
         wider = replace(loop, binding=ir.Binding.ITEMS, unroll=1)
         yield from _pairs(kernel, [*axes, wider], loop.body, [wider] * is_free)
 

@@ -205,7 +205,9 @@ class _Run:
         for name in changed & self.state.cells.keys() - {mirror.array if mirror else ""}:
             del self.state.cells[name]
         if mirror:
-            self.state = self._followed(mirror, guard, active) or self.state
+            after = self._followed(mirror, guard, active)
+            assert after, "a store of a variable to known elements is always followed"
+            self.state = after
 
     def _own_cell(self, stmt: ir.Stmt, active: list[int]) -> ir.Load | None:
         """The one element of a shared array that each thread works out in a branch or a loop."""
