@@ -27,6 +27,7 @@ FOLLOWED_ROWS = 16
 OVERLAPPED, HIDDEN = 0.6, 0.1
 MASKED = 2.0  # more for an access, with its share of the tests
 UNALIGNED, ZIGZAG, WRITE_BACK = 1.5, 0.5, 0.5  # more for a fetch
+SELDOM = 0.25
 RESTART = 40  # a loop that is entered again
 USABLE = 0.7  # of a cache, for our buffers
 
@@ -100,15 +101,7 @@ class MemoryCosts:
             each = (OWN_ATOMIC if staged else ATOMIC) * (self.shape.lanes if stride != 0 else 1)
         elif staged and stride == 1 and self.is_shifted(access):
             each = SPLIT_LOAD
-        elif (
-            staged
-            or stride == 0
-            or self.shape.lanes == 1
-            or (
-                access.array not in self.survey.problem.sizes
-                and (stride == 1 or not self.shape.spread)
-            )
-        ):
+        elif staged or stride == 0 or self.shape.lanes == 1 or self.is_interleaved(access):
             each = LOAD
         elif stride == 1:
             each = LOAD if self.is_aligned(access) else SPLIT_LOAD * (1 + (access.kind == "store"))
@@ -117,6 +110,14 @@ class MemoryCosts:
         else:
             each = PER_LANE * self.shape.lanes
         return (each + self.at_row_ends()) * self.instructions(access)
+
+    def is_interleaved(self, access: Access) -> bool:
+        """Whether it is to an array of the kernel's own, whose lanes lie side by side."""
+        if access.array in self.survey.problem.sizes:
+            return False
+        stride = self.lane_stride(access)
+        is_regular = stride is not None or not self.survey.is_free
+        return stride == 1 or (is_regular and not self.shape.spread)
 
     def at_row_ends(self) -> float:
         """An aligned row starts and ends with a tile under masks. This is an access's share."""
@@ -197,11 +198,16 @@ class MemoryCosts:
         if not candidate.sections:
             outside = candidate.array in self.survey.problem.sizes
             return cycles + outside * sum(map(self.unplanned_misses, candidate.accesses))
+        # What only a few work-items touch, such as a first plane, is seldom fetched.
+        share = max(map(self.footprints.runs, candidate.accesses))
+        return cycles + self.misses(candidate) * (share if share < SELDOM else 1)
+
+    def misses(self, candidate: Candidate) -> float:
         tile, block = (self.footprints.of(candidate, items) for items in (self.tile, self.block))
         chunks = self.footprints.chunks(candidate, self.shape)
         at_once = max(part.count for part in tile)
-        if self.is_paced(candidate):
-            return cycles + self.paced_walks(candidate, block)
+        if self.is_paced(candidate) and at_once * self.pace() <= FOLLOWED_ROWS:
+            return self.paced_walks(candidate, block)
         room = self.target.l2_bytes * USABLE
         # Only a loop takes a tile across rows that its neighbours have not just brought in.
         walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
@@ -211,19 +217,19 @@ class MemoryCosts:
             # At other lengths of row, only the first of those that are jammed is streamed.
             is_open = self.shape.first.axis in self.survey.open_loops
             share = OVERLAPPED * (1 + UNALIGNED * is_open * (self.shape.second.copies > 1))
-            return cycles + self.blocks * self.fetch(candidate, block, 0) * share
+            return self.blocks * self.fetch(candidate, block, 0) * share
         if not walks and not self.is_turned(candidate):
             size = self.survey.problem.sizes[candidate.array] * candidate.element_bytes
             is_evicted = candidate.is_written and 2 * size > self.target.l3_bytes
             share = OVERLAPPED * (1 + ZIGZAG * self.zigzags(candidate) + WRITE_BACK * is_evicted)
-            return cycles + self.blocks * self.fetch(candidate, block, NEW_ROW) * share
+            return self.blocks * self.fetch(candidate, block, NEW_ROW) * share
         if at_once <= FOLLOWED_ROWS or (_room(block) <= room and self.overlaps(candidate)):
             fetches = self.blocks * self.fetch(candidate, block, NEW_ROW * chunks)
-            cycles += max(fetches * HIDDEN, fetches * OVERLAPPED - self.arithmetic * HIDDEN)
+            cycles = max(fetches * HIDDEN, fetches * OVERLAPPED - self.arithmetic * HIDDEN)
         elif _room(tile) <= room and not self.moves_fastest(candidate):
-            cycles += self.tiles / self.inner_tiles() * self.fetch(candidate, tile, NEW_ROW)
+            cycles = self.tiles / self.inner_tiles() * self.fetch(candidate, tile, NEW_ROW)
         else:
-            cycles += self.tiles * self.fetch(candidate, tile, NEW_ROW)
+            cycles = self.tiles * self.fetch(candidate, tile, NEW_ROW)
         return cycles + self.refills(candidate, packed=False) * FROM_L2
 
     def zigzags(self, candidate: Candidate) -> bool:
@@ -238,6 +244,10 @@ class MemoryCosts:
         loops = [{loop.counter.name for loop in access.loops} for access in walks]
         is_along = self.shape.first.axis in candidate.axes and not self.is_turned(candidate)
         return is_along and bool(loops) and all(own & {*self.shape.lockstep} for own in loops)
+
+    def pace(self) -> float:
+        """The part of a loop's trips that a tile takes at a time."""
+        return max(self.shape.chunk, 1) / runs_of((self.survey.loops[self.shape.lockstep[0]],))
 
     def paced_walks(self, candidate: Candidate, block: list[Rows]) -> float:
         loops = {loop.counter.name for access in candidate.accesses for loop in access.loops}
