@@ -17,6 +17,7 @@ from tilewright.analysis.indices.bounds import greatest
 from tilewright.analysis.indices.boxes import Box, Dimension
 from tilewright.analysis.indices.facts import Facts, regular_trips
 from tilewright.analysis.indices.lengths import Span, highest
+from tilewright.analysis.indices.polyhedra import domain, footprint
 from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
 from tilewright.analysis.sections import (
     Section,
@@ -165,4 +166,7 @@ def _lies_in(run: Span, place: Polynomial, access: Access) -> bool:
     for branch in (stmt for stmt in access.around if isinstance(stmt, If)):
         test = branch.condition if branch.then else negation(branch.condition)
         facts = facts.assuming(all_of(t for t in conjuncts(test) if depends_only_on(t, counters)))
-    return facts.holds(place - run[0]) and facts.holds(run[1] - place)
+    if facts.holds(place - run[0]) and facts.holds(run[1] - place):
+        return True
+    span = footprint(place, domain([place], facts))  # as in a triangle of fixed size
+    return span is not None and Facts().holds(span[0] - run[0]) and Facts().holds(run[1] - span[1])

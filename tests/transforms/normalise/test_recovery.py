@@ -22,6 +22,7 @@ CONFIG = {
 PRODUCT = "int s = 0; for (int k = 0; k < M; k++) s += a[k * N + i] * a[k * N + j];"
 TRIANGLE = f"""out[i * N + i] = 1;
     for (int j = i + 1; j < N; j++) {{ {PRODUCT} out[i * N + j] = s; out[j * N + i] = -s; }}"""
+CLEAR = "for (int j = 0; j < M; j++) out[j * N + i] = 0;"
 MARCH = """int at = i, west = i == 0 ? at : at - 1, east = i == N - 1 ? at : at + 1;
     int q[3] = {5, a[at], a[at + N]};
     out[at] = q[1] - q[2];
@@ -97,6 +98,8 @@ def test_a_march_becomes_a_stencil_whose_rows_are_aligned_each_by_itself():
         "out[i] = 1; for (int j = 0; j < M; j++) out[j * N + i] += a[j];",
         "for (int j = 0; j < M; j++) out[j * N + i] = a[j]; out[(M - 1) * N + i] = 1;",
         "int f = out[i]; for (int j = 0; j < M; j++) out[j * N + i] *= f;",
+        f"{CLEAR} for (int j = 0; j < M; j++) out[j * N + i] += out[i];",
+        f"{CLEAR} int s = 0; for (int j = 0; j < M; j++) out[j * N + i] += s += a[j];",
         "for (int j = 0; j < M; j++) out[j / 2 * N + i] = a[j];",
         "for (int j = 0; j < M; j++) { if (a[j] > 90) break; out[j * N + i] = 1; }",
     ],
@@ -105,14 +108,27 @@ def test_trips_that_need_each_other_stay_a_loop(body):
     assert axes(recovered(body)) == ["i"]
 
 
+def test_loops_over_one_range_become_one_axis_unless_it_would_repeat_a_sum():
+    update = "for (int j = 0; j < M; j++) out[j * N + i] += s * a[j];"
+    assert len(axes(recovered(f"{CLEAR} for (int s = 0; s < N; s++) {update}"))) == 2
+    total = "int s = 0; for (int k = 0; k < N; k++) s += a[k * N + i];"
+    assert len(axes(recovered(f"{CLEAR} {total} {update}"))) == 1
+
+
+def test_a_sum_that_starts_at_its_work_item_is_counted_from_the_common_end():
+    kernel = recovered("int s = 0; for (int k = i; k < N; k++) s += a[k]; out[i] = s;")
+    (load,) = (access for access in accesses(kernel.body) if access.array == "a")
+    assert load.form.text() == "N - k - 1"
+
+
 def test_nothing_beyond_the_diagonal_is_read_that_may_lie_outside_its_array():
     body = """for (int j = 0; j <= i; j++) {
         int s = 0;
         for (int k = 0; k < M; k++) s += a[k * N + i - j];
-        out[i * N + j] = s;
+        out[i * N + j] = s * a[j];
     }"""
     with recording() as assumed:
-        kernel = recovered(body.replace("out[i * N + j] = s;", "out[i * N + j] = s * a[j];"))
+        kernel = recovered(body)
     (loop,) = (loop for loop in all_of_kind(For, kernel.body) if loop.counter.name == "k")
     assert "Select" in repr(loop.body)
     assert not any("/" in one.text() for one in assumed if not one.is_room)

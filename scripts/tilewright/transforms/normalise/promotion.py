@@ -11,7 +11,7 @@ counts in the way that makes subscripts simplest, and a bound that moves becomes
 from collections.abc import Set
 from dataclasses import replace
 from functools import reduce
-from itertools import product
+from itertools import chain, product
 
 from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
@@ -32,12 +32,13 @@ from tilewright.ir.build import all_of, guarded, wide
 from tilewright.ir.walk import contains, loops_in
 from tilewright.transforms.nests import (
     counting,
-    facts_inside,
     nested,
     perfect_nest,
     reindex,
     trips_at,
 )
+from tilewright.transforms.normalise.gathering import gathered
+from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.normalise.rotation import without_rotation
 from tilewright.transforms.normalise.scalars import without_own_arrays
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
@@ -50,25 +51,30 @@ def promoted(kernel: ir.Kernel) -> ir.Kernel | None:
         return None  # The order of a work-item's atomics may show in a sum.
     axes, body = perfect_nest(plain.body, ir.Binding.ITEMS)
     before, edge, body = _inside_edge_tests(body, {axis.counter.name for axis in axes})
-    places = [place for place, stmt in enumerate(body) if has_loop((stmt,))]
-    if len(places) != 1 or not isinstance(loop := body[places[0]], ir.For):
+    known = reduce(Knowledge.inside, axes, Knowledge()).assuming(edge)
+    body = before + body
+    for work in chain([body], ((loop,) for loop in gathered(body))):
+        if axis := _axis_for(work, known):
+            place = _place_among(axes, axis)
+            body = nested([*axes[:place], axis, *axes[place:]], guarded(edge, axis.body))
+            return keep_in_registers(simplify(replace(plain, body=body)))
+    return None
+
+
+def _axis_for(work: ir.Body, known: Knowledge) -> ir.For | None:
+    places, facts = [place for place, stmt in enumerate(work) if has_loop((stmt,))], known.facts
+    if len(places) != 1 or not isinstance(loop := work[places[0]], ir.For):
         return None
-    before, after = before + body[: places[0]], body[places[0] + 1 :]
-    facts = facts_inside(axes).assuming(edge)
-    if not {axis.counter for axis in axes}.issuperset(facts.polynomial(loop.count).moving):
+    if not all(atom in facts.atoms for atom in facts.polynomial(loop.count).moving):
         return None
-    if not (parts := without_rotation(before, loop, after, facts)):
+    before = work[: places[0]]
+    if not (parts := without_rotation(before, loop, work[places[0] + 1 :], facts)):
         return None
     loop, after = parts
-    known = reduce(Knowledge.inside, axes, Knowledge()).assuming(edge)
     work = _from_own_origin(Simplifier().block((*before, loop, *after), known)[0], facts)
     if not written_arrays(loop.body) or not _may_run_apart(work, facts):
         return None
-    if not (axis := _as_axis(before, loop, after, facts)):
-        return None
-    place = _place_among(axes, axis)
-    body = nested([*axes[:place], axis, *axes[place:]], guarded(edge, axis.body))
-    return simplify(replace(plain, body=body))
+    return _as_axis(before, loop, after, facts)
 
 
 def _inside_edge_tests(body: ir.Body, axes: Set[str]) -> tuple[ir.Body, ir.Expr, ir.Body]:

@@ -4,11 +4,12 @@ from tilewright.ir import Kernel
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.neighbours import with_centres_reused, with_plain_neighbours
 from tilewright.transforms.normalise.promotion import promoted
-from tilewright.transforms.normalise.triangles import with_diagonals_sunk
+from tilewright.transforms.normalise.triangles import with_common_starts, with_diagonals_sunk
 
 
-def recovered_axes(kernel: Kernel) -> Kernel:
+def recovered_axes(kernel: Kernel, relaxed: bool = False) -> Kernel:
     plain = with_plain_neighbours(kernel)
     while wider := promoted(plain):
         plain = with_plain_neighbours(tighten_loops(wider))
-    return with_diagonals_sunk(plain if plain is kernel else with_centres_reused(plain))
+    plain = plain if plain is kernel else with_centres_reused(plain)
+    return with_diagonals_sunk(with_common_starts(plain, relaxed))

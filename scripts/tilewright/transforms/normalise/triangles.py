@@ -7,26 +7,65 @@ becomes
 A tile on the diagonal then runs as fast as any other. `loops/idle.py` skips those beyond it.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.accesses import accesses
 from tilewright.analysis.diagonals import at_most, diagonals_in, grid_counters
 from tilewright.analysis.effects import depends_only_on, has_loop, written_arrays
 from tilewright.analysis.indices.bounds import greatest
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import all_of, conjuncts, guarded
 from tilewright.ir.walk import rewrite
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.loops.reorder import plain_sums
 from tilewright.transforms.loops.speculate import Sinking
-from tilewright.transforms.nests import facts_inside, nested, perfect_nest
+from tilewright.transforms.nests import (
+    facts_inside,
+    nested,
+    perfect_nest,
+    rewrite_knowing,
+    trips_at,
+)
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.simplify.propagation import simplify
 
 
 def with_diagonals_sunk(kernel: ir.Kernel) -> ir.Kernel:
     return _sunk(_trimmed(kernel)) or kernel
+
+
+def with_common_starts(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
+    """A sum from `k = i` to `n` runs backwards, so that neighbours share their loads."""
+    grid = grid_counters(kernel.body)
+
+    def rule(stmt: ir.Stmt, facts: Facts) -> ir.Body | None:
+        if not isinstance(stmt, ir.For) or stmt.binding.is_parallel or has_loop(stmt.body):
+            return None
+        count = facts.polynomial(stmt.count)
+        if stmt.proceed != ir.TRUE or not count.moving or not grid.issuperset(count.moving):
+            return None
+        forms = [access.form for access in accesses((stmt,), facts)]
+        shifted = [form + form.stride(stmt.counter) * count for form in forms]
+        if _axes_in(shifted, grid) >= _axes_in(forms, grid):
+            return None
+        with suppress(Illegal):
+            plain_sums(stmt, stmt.body, kernel, relaxed)
+            back = sum_of(count - 1 - Polynomial.of(stmt.counter))
+            return (replace(stmt, body=trips_at(stmt, [back])),)
+        return None
+
+    changed = rewrite_knowing(kernel, rule)
+    return kernel if changed == kernel else simplify(changed)
+
+
+def _axes_in(forms: list[Polynomial], grid: set[ir.Expr]) -> int:
+    return sum(len(grid.intersection(form.moving)) for form in forms)
 
 
 def _trimmed(kernel: ir.Kernel) -> ir.Kernel:

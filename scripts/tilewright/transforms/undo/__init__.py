@@ -39,7 +39,7 @@ def undo(kernel: ir.Kernel, relaxed: bool) -> Undone:
     findings: set[str] = set()
     if not is_free(kernel):
         kernel = _regular(_without_cooperation(kernel, relaxed, findings), relaxed)
-    plain = recovered_axes(kernel) if "turns" not in findings else kernel
+    plain = recovered_axes(kernel, relaxed) if "turns" not in findings else kernel
     findings |= {"axis"} if plain != kernel else set()
     if not findings:
         raise Illegal("the kernel has no schedule of its own that can be undone")
