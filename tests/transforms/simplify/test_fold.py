@@ -4,12 +4,20 @@ from functools import reduce
 
 import pytest
 from small_kernels import Small, all_of_kind, in_blocks
-from tilewright.ir import Store, Var
+from tilewright.ir import Const, Store, Var
 
 
 def test_a_quotient_and_its_remainder_make_the_whole_again():
     (store,) = all_of_kind(Store, Small("out[i / 3 * 3 + i % 3] = 1;").after().body)
     assert isinstance(store.index, Var)
+
+
+def test_a_row_and_a_column_come_apart_under_a_divisor_that_is_a_multiple_of_the_row():
+    body = """int at = 33 * (i / 4) + i % 4;
+              out[i] = at / 66 * 1000 + at % 66 % 33;  more[i] = (4 * i + 1) % 32 % 4;"""
+    *_, store = all_of_kind(Store, Small(body).after().body)
+    assert store.value == Const(1, store.value.type)
+    Small(body).assert_agrees(*in_blocks(8))
 
 
 def test_negative_and_wrapping_values_follow_c():

@@ -10,7 +10,8 @@ from tilewright.analysis.effects import is_free
 from tilewright.ir.walk import contains, rewrite_each, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import without_block_scope
-from tilewright.transforms.nests import nested
+from tilewright.transforms.nests import nested, perfect_nest
+from tilewright.transforms.normalise.axes import with_names
 from tilewright.transforms.normalise.counting import count_loops
 from tilewright.transforms.normalise.recovery import recovered_axes
 from tilewright.transforms.normalise.registers import keep_in_registers
@@ -79,4 +80,6 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool, findings: set[str]) -
 def _regular(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
     kernel = guards.with_edges_outside(unjammed(without_unused_work(kernel)))
     kernel = guards.without_idle_trips(merging.with_serial_loops_merged(kernel), relaxed)
-    return keep_in_registers(count_loops(merging.with_axes_merged(kernel)))
+    kernel = keep_in_registers(count_loops(merging.with_axes_merged(kernel)))
+    axes = (axis.counter.name for axis in reversed(perfect_nest(kernel.body, ir.Binding.ITEMS)[0]))
+    return with_names(kernel, {a: f"item_{letter}" for a, letter in zip(axes, "xyz", strict=False)})

@@ -20,6 +20,7 @@ from tilewright.transforms.undo.trees.lockstep import Terms
 from tilewright.transforms.undo.trees.terms import Choice, Leaf, Total, parts_in
 
 _Digits = tuple[str, ...]
+_TOTALS: dict[object, str] = {None: "chosen", "min": "least", "max": "greatest"}
 
 
 class Source(NamedTuple):
@@ -106,9 +107,9 @@ class Summaries:
     ) -> ir.Expr:
         """Without an operator, one thread of each group passes the test."""
         if (key := (operator, value, digits, test, id(place))) not in self._made:
-            type, stem = scalar_of(value.type), operator.word if operator else "one"
+            type, stem = scalar_of(value.type), _TOTALS.get(operator and operator.word, "total")
             start = operator.identity(type) if operator else zero(type)
-            total = self._accumulator(start, f"{stem}_of_all", digits, "reduction" * bool(operator))
+            total = self._accumulator(start, stem, digits, "reduction" * bool(operator))
             new = operator.combine(total, value) if operator else value
             (place or self.pending).extend(
                 guarded(test, (ir.Store(total.array, total.index, new),))
@@ -122,7 +123,7 @@ class Summaries:
     ) -> ir.Expr:
         if (key := (operator, value, digits, test, inclusive)) not in self._made:
             start = operator.identity(scalar_of(value.type))
-            total = self._accumulator(start, f"{operator.word}_so_far", digits, "scan")
+            total = self._accumulator(start, "running", digits, "scan")
             own = self._made[key] = self.names.variable("prefix", value.type)
             step = ir.Store(total.array, total.index, operator.combine(total, value))
             steps = *guarded(test, (step,)), ir.Assign(own, total)
