@@ -30,11 +30,19 @@ app = typer.Typer(pretty_exceptions_enable=False)
 
 @app.command()
 def cpu(
-    out: Path, mechanism: Path = GRI, points: int = 16384, budget: int = 7, only: Only = None
+    out: Path,
+    mechanism: Path = GRI,
+    points: int = 16384,
+    budget: int = 7,
+    only: Only = None,
+    vector_bytes: int | None = None,
 ) -> None:
     """Winners against Cantera, per core and per state."""
     quantities = only or list(GOALS)
-    results = tune(mechanism, quantities, points, "cpu", budget, out)
+    width = {"cpu": {"vector_bytes": vector_bytes}} if vector_bytes else {}
+    results = tune(
+        mechanism, quantities, points, {"targets": ["cpu"], "budget": budget, **width}, out
+    )
     # OpenMP reads both when the first winner is loaded.
     os.sched_setaffinity(0, allowed_cores()[:1])
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -68,7 +76,7 @@ def gpu(
 ) -> None:
     """Specialised warps against one thread per point, both tuned."""
     quantities = only or ON_A_GPU
-    results = tune(mechanism, quantities, points, target, budget, out)
+    results = tune(mechanism, quantities, points, {"targets": [target], "budget": budget}, out)
     rows = [best_of_each_kind(results, quantity, target) for quantity in quantities]
     write_table(out / "warps.parquet", WarpTimes, rows, {"mechanism": mechanism.name})
     for row in rows:

@@ -1,4 +1,4 @@
-"""Equilibrium constants, from one `exp` for each species and none for a reaction.
+"""Equilibrium constants, from one exponential for each species and none for a reaction.
 
 1 / Kc is a product of the species' exp(g / RT) RT / P0. At 300 K such factors reach 1e±280, so
 their eighth roots are multiplied, and the product is squared three times.

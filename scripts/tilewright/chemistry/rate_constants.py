@@ -107,7 +107,7 @@ class RateConstants:
         return factor * exp2(self._exponent(power, energy)) if power or energy else real(factor)
 
     def _falloff(self, lines: Lines, rate: Rate, third_body: Real) -> Real:
-        """One `exp` gives the ratio of the two limits, and one a limit with its broadening."""
+        """One power gives the ratio of the two limits, and one a limit with its broadening."""
         low, high = _parameters(rate.low_rate), _parameters(rate.high_rate)
         ratio = low[0] / high[0] * exp2(self._exponent(low[1] - high[1], low[2] - high[2]))
         reduced = lines.let("reduced_pressure", ratio * third_body)

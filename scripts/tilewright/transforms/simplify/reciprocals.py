@@ -15,6 +15,7 @@ from tilewright import ir
 from tilewright.analysis.effects import assigned, closure, definitions, is_invariant, written_arrays
 from tilewright.analysis.work import divider_operations, own_operations
 from tilewright.ir.build import scalar_of
+from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import (
     expressions,
     expressions_of,
@@ -64,9 +65,14 @@ def _multiplied(expr: ir.Expr, changing: Set[str]) -> ir.Expr:
 
 def _waits_for_divider(body: ir.Body, vector_bytes: int) -> bool:
     vectors = [expr for expr in expressions(body) if isinstance(expr.type, ir.Vector)]
-    others = (e for e in vectors if not _is_division(e) and not isinstance(e, ir.Var))
+    others = (expr for expr in vectors if _is_arithmetic(expr) and not _is_division(expr))
     dividing = sum(divider_operations(expr, vector_bytes) for expr in vectors)
     return dividing > sum(map(own_operations, others))
+
+
+def _is_arithmetic(expr: ir.Expr) -> bool:
+    is_known = not isinstance(expr, ir.Call) or expr.function in FUNCTIONS
+    return is_known and scalar_of(expr.type).is_float
 
 
 def _changing_in(loop: ir.For | ir.While) -> set[str]:
@@ -108,6 +114,8 @@ def _needed_exactly(body: ir.Body) -> set[str]:
 
 
 def _inputs(expr: ir.Expr, *, is_smooth: bool) -> Iterator[tuple[str, bool]]:
+    if isinstance(expr, ir.Call) and expr.function in ("phase", "prefetch"):  # They read nothing.
+        return
     if isinstance(expr, ir.Var | ir.Load | ir.Address):
         yield expr.name if isinstance(expr, ir.Var) else expr.array, is_smooth
     for operand in operands(expr):

@@ -41,13 +41,12 @@ class _Use:
 def unit_cycles(grid: TiledGrid) -> float:
     """To be added to `arithmetic_cycles`. It may be negative."""
     shape, total = grid.shape, 0.0
+    batches = -(-shape.copies // MOST_TOGETHER)
     for loops, use in _uses(grid.survey, grid.target.vector_bytes).items():
         is_spread = not set(loops).isdisjoint(shape.spread)
         lanes = shape.lanes if is_spread or not shape.spread else 1
         extra = max(use.operations - use.divisions, use.divider) - use.operations
-        extra += (
-            use.series * LONE_SERIES * (1 / min(shape.copies, MOST_TOGETHER) - 1 / MOST_TOGETHER)
-        )
+        extra += use.series * LONE_SERIES * (batches / shape.copies - 1 / MOST_TOGETHER)
         extra += use.in_turns * (lanes - 1)
         total += extra / (lanes if is_spread else 1)
     return total * shape.copies * OPERATION * grid.tiles

@@ -52,8 +52,12 @@ template <class C> TW_INLINE C from_mask(vbool mask) {
 }
 TW_INLINE bool any(vbool mask) { return mask.bits; }
 TW_INLINE bool lane(vbool mask, int l) { return mask.bits >> l & 1; }
-TW_INLINE vbool first_lanes(long long count) {
-    return {(unsigned short)((1u << min<long long>(max(count, 0LL), TW_LANES)) - 1)};
+template <class Count> TW_INLINE vbool first_lanes(Count count) {
+#if TW_LANES == 16
+    if constexpr (__is_same(Count, int))  // GCC clamps slowly, in vector registers
+        if (!__builtin_constant_p(count)) return {_mm512_cmplt_epi32_mask((__m512i)lane_numbers(), _mm512_set1_epi32(count))};
+#endif
+    return {(unsigned short)((1u << min<long long>(max<long long>(count, 0), TW_LANES)) - 1)};
 }
 #else
 template <class C> TW_INLINE vbool to_mask(C comparison) { return {__builtin_convertvector(comparison, vmask)}; }
@@ -77,8 +81,9 @@ TW_INLINE bool any(vbool mask) {
 #endif
 }
 TW_INLINE bool lane(vbool mask, int l) { return mask.bits[l]; }
-TW_INLINE vbool first_lanes(long long count) {
-    return {__builtin_convertvector(lane_numbers(), vmask) < (Element<vmask>)min<long long>(max(count, 0LL), TW_LANES)};
+template <class Count> TW_INLINE vbool first_lanes(Count count) {
+    const Element<vmask> bounded = __is_same(Count, int) ? count : min<long long>(max<long long>(count, 0), TW_LANES);
+    return {__builtin_convertvector(lane_numbers(), vmask) < bounded};
 }
 #endif
 
