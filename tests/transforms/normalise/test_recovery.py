@@ -116,9 +116,9 @@ def test_loops_over_one_range_become_one_axis_unless_it_would_repeat_a_sum():
 
 
 def test_a_sum_that_starts_at_its_work_item_is_counted_from_the_common_end():
-    kernel = recovered("int s = 0; for (int k = i; k < N; k++) s += a[k]; out[i] = s;")
+    kernel = recovered("int s = 0; for (int k = i; k < M; k++) s += a[k]; out[i] = s;")
     (load,) = (access for access in accesses(kernel.body) if access.array == "a")
-    assert load.form.text() == "N - k - 1"
+    assert load.form.text() == "M - k - 1"
 
 
 def test_nothing_beyond_the_diagonal_is_read_that_may_lie_outside_its_array():
