@@ -97,7 +97,10 @@ def _plain_recipe(kernel, symbols, on_threads):
     first = steps.Specialise.leaving(symbols)
     if not on_threads:
         return first, steps.Bind(axes, "blocks")
-    blocks = steps.Split(axes[-1], 32, "run"), steps.Bind((*axes[:-1], "run"), "blocks")
+    blocks = (
+        steps.Split(axes[-1], 32, "warp_number"),
+        steps.Bind((*axes[:-1], "warp_number"), "blocks"),
+    )
     return first, *blocks, steps.Bind(axes[-1:], "threads")
 
 

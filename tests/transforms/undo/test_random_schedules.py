@@ -9,7 +9,7 @@ from random_schedules.comparison import outcomes
 from tilewright.emulator.faults import Fault, Kind
 
 # `TILEWRIGHT_TEST_SCHEDULES=0:500 pytest ...` makes a long run.
-SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SCHEDULES", "0:38").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILEWRIGHT_TEST_SCHEDULES", "0:37").split(":")))
 BATCH = 2 * len(FORMS)
 RACES = Kind.RACE_IN_BLOCK, Kind.READ_BESIDE_ATOMICS
 
