@@ -8,7 +8,7 @@ from tilewright.backends import describe_target
 from tilewright.backends.cpu.target import CpuTarget, cpu_flags
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.host.native import load_entry
-from tilewright.ir import For, Launch, Problem
+from tilewright.ir import Assign, For, Launch, Problem
 from tilewright.ir.walk import loops_in
 from tilewright.schedule.recipe import from_json
 from tilewright.schedule.steps.common import Jam, Specialise
@@ -39,6 +39,7 @@ LOOPS = [
     "s += p[j] * 0.5f; y[(start + j) % 5] = j;",
     "s = s > x[j] ? s : x[j];",
     "if (x[j] <= s) { s = x[j]; n = p[j]; }",
+    "if (j >= start - 2 && j < 40 - 5 * start && p[j]) { n += p[j]; y[j] = n; }",
 ]
 
 
@@ -111,7 +112,7 @@ def test_every_kind_of_loop_agrees_at_every_length():
 
 
 def test_several_vectors_after_an_aligned_start():
-    assert_spread_loops_agree([LOOPS[n] for n in (0, 5, 8)], 4, 2, "rows", first="start")
+    assert_spread_loops_agree([LOOPS[n] for n in (0, 5, -1)], 4, 2, "rows", first="start")
 
 
 def test_jammed_rows_of_different_lengths():
@@ -125,6 +126,16 @@ def summing(statement, type="int"):
 def test_only_the_last_vector_of_a_fixed_loop_is_apart():
     spread = simplify(summing("s += a[10 * i + k];").after(Spread("k", 4)))
     assert trips(spread) == [("i", 37), ("k", 2)]
+
+
+def test_the_lanes_of_a_total_stay_apart_through_an_outer_loop():
+    def outermost_combining(statement):
+        body = f"for (int h = 0; h < 8; h++) {{ s += a[8 * k + h]; }} {statement}"
+        (grid,) = summing(f"{{ {body} }}").after(Spread("h", 4)).body
+        return [type(it) for it in grid.body if "reduce_add" in repr(it)]
+
+    assert outermost_combining("") == [Assign]
+    assert outermost_combining("more[10 * i + k] = s;") == [For]
 
 
 def test_a_private_array_keeps_its_size():

@@ -10,6 +10,8 @@ from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import arguments_in, is_settled
 from tilewright.ir import Binary, Call, Const, Expr, Select, Size
 
+LONG_LOOP = 16  # trips
+
 
 class Estimate(NamedTuple):
     low: int
@@ -37,7 +39,17 @@ def is_far_edge(form: Polynomial, facts: Facts) -> bool:
     counts = (facts.counts.get(counter, Polynomial()) for counter in form.moving)
     lengths = set().union(*(arguments_in(atom) for count in counts for atom in count.atoms))
     own = form.without(*form.moving).leading
-    return own[1] > 0 and any(isinstance(a, Size) and arguments_in(a) & lengths for a in own[0])
+    grows = own[1] > 0 and any(isinstance(a, Size) and arguments_in(a) & lengths for a in own[0])
+    return grows and not _fails_early(form, facts)
+
+
+def _fails_early(form: Polynomial, facts: Facts) -> bool:
+    """Whether it is negative from the middle of a long open loop on, as `halo - x` is."""
+    for counter in (counter for counter in form.moving if counter in facts.counts):
+        if (last := _usual_ends(counter, facts)[1]) >= LONG_LOOP:
+            falls = form.stride(counter).example < 0
+            return falls and usual_range(form.where(counter, last // 2), facts).high < 0
+    return False
 
 
 def usually_holds(form: Polynomial, facts: Facts) -> bool:

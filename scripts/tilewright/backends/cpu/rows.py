@@ -1,12 +1,16 @@
 """How the spread loops of a shape meet the user's large arrays, a row for each work-item."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Nest, Survey
 from tilewright.analysis.work import runs_of
+from tilewright.ir import For
+from tilewright.ir.walk import expressions
 from tilewright.schedule.shapes import Shape
+from tilewright.transforms.nests import facts_inside
 
 # The most that is asked for ahead: the first cache's worth, or a part of the second's where there
 # are several passes. A single pass over a long row is a stream that the processor follows anyway.
@@ -48,6 +52,32 @@ def streaming_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         if access.array not in read and runs_of(access.around) > MOSTLY * nest.trips
         if nest.trips / nest.entries >= SHORTEST_STREAMED_ROW * shape.lanes
     }
+
+
+def piece_loop(survey: Survey, loop: str, array: str) -> str:
+    """The serial loop whose next trip takes another piece of the array, as in a grid-stride sum."""
+    nest = next(nest for nest in survey.nests if nest.name == loop)
+    access = next(access for access in survey.accesses_in(nest) if access.array == array)
+    outer = (it.name for it in reversed(survey.around(nest)[:-1]) if it.name)
+    length = nest.trips / nest.entries
+    return next((name for name in outer if (survey.stride(access, name) or 0) > length), "")
+
+
+def tile_loops(survey: Survey, shape: Shape) -> list[str]:
+    """The serial loops that move an inner one towards an edge, by at least its length a trip."""
+    found = []
+    for nest in (nest for nest in survey.nests if nest.is_innermost and nest.name):
+        facts = facts_inside(
+            [*(it for it in nest.site.around if isinstance(it, For)), survey.loops[nest.name]]
+        )
+        tests = (form for e in expressions(nest.loop.body) for form in facts.inequalities(e))
+        forms = [form for form in tests if form.coefficient(survey.counter(nest.name))]
+        for outer in takewhile(lambda it: it.name not in shape.spread, survey.around(nest)[:-1]):
+            steps = (form.coefficient(survey.counter(outer.name)) for form in forms if outer.name)
+            if any(abs(step) >= nest.trips / nest.entries for step in steps):
+                found.append(outer.name)
+                break
+    return list(dict.fromkeys(found))
 
 
 def _rows_by_loop(survey: Survey, shape: Shape) -> Iterator[tuple[Nest, list[Access]]]:

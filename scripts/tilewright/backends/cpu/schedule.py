@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from tilewright.analysis.effects import arrays_in, variables_in
 from tilewright.analysis.survey import Candidate
-from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
-from tilewright.ir import Binding, Scalar, Space
-from tilewright.ir.walk import expressions, loops_in
+from tilewright.backends.cpu.rows import fetching_loops, piece_loop, streaming_loops, tile_loops
+from tilewright.ir import Binding, Space
+from tilewright.ir.walk import loops_in
 from tilewright.schedule.shapes import LoopSchedule, Tiling
 from tilewright.schedule.steps import common as steps
 from tilewright.schedule.steps.common import Step
@@ -70,7 +69,7 @@ class CpuSchedule(Schedule):
         for axis in walk:
             tile = self.loop(axis, "tile")
             yield steps.Peel(tile, (self.loop(axis, "block"), tile))
-        yield from dict.fromkeys(self.peeling_outer_loops())
+        yield from self.peeling_outer_loops()
         for schedule in shape.loops:
             yield from self.window(schedule)
             yield from self.spreading(schedule)
@@ -118,13 +117,8 @@ class CpuSchedule(Schedule):
 
     def peeling_outer_loops(self) -> Iterator[Step]:
         """An edge that an outer loop moves towards is tested once a trip, not once a vector."""
-        innermost = (nest for nest in self.survey.nests if nest.is_innermost and self.shape.spread)
-        for outer in (it for nest in innermost for it in self.survey.around(nest)[-2:-1]):
-            if any(it.name in self.shape.spread for it in self.survey.around(outer)):
-                continue
-            tests = (e for e in expressions(outer.loop.body) if e.type is Scalar.BOOL)
-            if any(outer.name in variables_in(test) and not arrays_in(test) for test in tests):
-                yield steps.Peel(outer.name, (outer.name,))
+        if self.shape.first.lanes == 1:
+            yield from (steps.Peel(loop, (loop,)) for loop in tile_loops(self.survey, self.shape))
 
     def spreading(self, schedule: LoopSchedule) -> Iterator[Step]:
         if schedule.lanes > 1:
@@ -142,7 +136,9 @@ class CpuSchedule(Schedule):
         rows = self.loop(first.axis, "tile" if first.tiles > 1 else "block")
         found = fetching_loops(self.survey, self.shape).items()
         return [
-            PrefetchRows(loop, array, rows) for array, loop in found if not self.is_moved(array)
+            PrefetchRows(loop, array, piece_loop(self.survey, loop, array) or rows)
+            for array, loop in found
+            if not self.is_moved(array)
         ]
 
     def is_moved(self, array: str) -> bool:

@@ -10,7 +10,7 @@ from tilewright.analysis.survey import Survey
 from tilewright.analysis.uniformity import varies
 from tilewright.backends.cpu.spreading import spread_loops
 from tilewright.backends.cpu.target import CpuTarget
-from tilewright.ir import For
+from tilewright.ir import For, Space
 from tilewright.schedule.shapes import LoopSchedule, Shape, Tiling
 
 COPIES = (1, 2, 3, 4, 6, 8, 12)
@@ -21,9 +21,11 @@ LOCKSTEP_CHUNK = 8
 MIN_ALIGNED_VECTORS = 8
 MAX_WINDOW = 16
 MAX_ROWS = 4  # that are jammed, where several loops are spread
+MAX_JAMMED_BYTES = 4096  # of the private arrays of jammed rows
 LONG_AXIS = 16  # work-items, enough for the lanes of a vector
 # Jamming multiplies the code, and with it the time to compile.
 MAX_JAMMED_STATEMENTS = 1500
+MAX_ROW_STATEMENTS = 60  # far fewer, as each spread loop has several copies of its body
 MAX_GROUP_STATEMENTS = 200  # fewer, as each barrier and shuffle becomes a loop of its own
 
 
@@ -52,6 +54,7 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
     most = min(target.vector_registers * 3 // 4, MAX_JAMMED_STATEMENTS // len(survey.sites))
     if not survey.nests:
         most = min(most, 4)  # nothing is reused, so more copies only make more code
+    most = min(most, target.l2_bytes // (4 * lanes * max(_private_bytes(survey), 1)))
     most = max(most, 1)
     # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
     scatters = any(access.kind == "atomic" and not access.is_affine for access in survey.accesses)
@@ -63,8 +66,27 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
             shape = Shape.over(Tiling(axis, width, copies), Tiling(second, 1, second_copies))
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
-    if loops := spread_loops(survey, lanes):
-        yield from _rows(survey, loops, most if len(loops) == 1 else min(most, MAX_ROWS))
+    loops = spread_loops(survey, lanes)
+    if loops:
+        most = min(most, MAX_JAMMED_BYTES // max(_private_bytes(survey), 1))
+        if len(loops) > 1:
+            most = min(most, MAX_ROWS, MAX_ROW_STATEMENTS // len(survey.sites))
+        yield from _rows(survey, loops, max(most, 1))
+    if _may_be_best_scalar(survey, is_spread=bool(loops)):
+        yield Shape.over(Tiling(next(reversed(survey.axes))))
+
+
+def _private_bytes(survey: Survey) -> int:
+    own = (buffer for buffer in survey.kernel.buffers if buffer.space is Space.PRIVATE)
+    return sum((buffer.size or 0) * buffer.type.size for buffer in own)
+
+
+def _may_be_best_scalar(survey: Survey, *, is_spread: bool) -> bool:
+    """Whether the busiest loop has an index that lanes would have to take in turns."""
+    if not survey.nests or not (busiest := survey.nests[0]).name:
+        return False
+    erratic = (a for a in survey.accesses_in(busiest) if survey.stride(a, busiest.name) is None)
+    return any(is_spread or access.kind == "store" for access in erratic)
 
 
 def _rows(survey: Survey, loops: tuple[LoopSchedule, ...], most: int) -> Iterator[Shape]:
@@ -79,11 +101,6 @@ def _rows(survey: Survey, loops: tuple[LoopSchedule, ...], most: int) -> Iterato
         is_even = not any(varies(count, varying) for varying in jammed for count in counts)
         if is_even and needs_all_copies(survey, shape) and shape.copies <= most:
             yield replace(shape, loops=tuple(_sharing(it, shape.copies) for it in loops))
-    busiest = survey.nests[0]
-    if busiest.name and any(
-        survey.stride(a, busiest.name) is None for a in survey.accesses_in(busiest)
-    ):
-        yield Shape.over(Tiling(axis), Tiling(second))  # Some processors gather slowly.
 
 
 def _sharing(loop: LoopSchedule, copies: int) -> LoopSchedule:

@@ -4,11 +4,14 @@ A loop is spread if that is legal, and seems quicker than the best of what the l
 The estimates here only make that choice. The cost model then prices the whole shape.
 """
 
+from functools import lru_cache
 from math import ceil, inf
 
 from tilewright.analysis.accesses import Access
+from tilewright.analysis.effects import target_of, used_by
 from tilewright.analysis.survey import Nest, Survey
 from tilewright.analysis.work import runs_of
+from tilewright.ir.walk import statements
 from tilewright.schedule.shapes import LoopSchedule
 
 # In operations.
@@ -47,7 +50,28 @@ def crossings(survey: Survey, nest: Nest, lanes: int) -> float:
     scans = sum(it.is_scan for it in carried.accumulators)
     totals = len(carried.accumulators) - scans + 3 * len(carried.selections)
     in_trips = scans * ACROSS_LANES * nest.trips * vectors_per_trip(nest, lanes)
-    return in_trips + nest.entries * (totals * ACROSS_LANES + _START)
+    return in_trips + nest.entries * _START + handovers(survey, nest) * totals * ACROSS_LANES
+
+
+@lru_cache(maxsize=256)
+def handovers(survey: Survey, nest: Nest) -> float:
+    """How often its lanes are combined. They stay apart in outer loops that only pass totals on."""
+    carried = survey.spreadable(nest.name)
+    if (
+        not carried
+        or carried.selections
+        or any(it.is_scan or it.forgets for it in carried.accumulators)
+    ):
+        return nest.entries
+    within = {id(stmt) for stmt in statements(nest.loop.body)}
+    for outer in survey.around(nest):
+        others = (stmt for stmt in statements(outer.loop.body) if id(stmt) not in within)
+        if all(
+            nest.carried.isdisjoint({*used_by(it), getattr(target_of(it), "name", "")})
+            for it in others
+        ):
+            return outer.entries
+    return nest.entries
 
 
 def _best(survey: Survey, nest: Nest, lanes: int) -> tuple[float, list[Nest]]:

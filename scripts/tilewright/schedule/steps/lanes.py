@@ -1,6 +1,7 @@
 """The steps that make the trips of a serial loop the lanes of vectors."""
 
 from tilewright.ir import Kernel, Problem
+from tilewright.ir.walk import loops_in
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.simd.next_rows import prefetch_rows
 from tilewright.transforms.simd.spread import Spreading, spread
@@ -16,6 +17,8 @@ class Spread(Step):
     aligned: str = ""
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        if not _has_loop(kernel, self.loop):
+            return kernel
         how = Spreading(self.lanes, self.vectors, self.aligned)
         return spread(kernel, self.loop, how, relaxed=problem.relaxed)
 
@@ -34,4 +37,12 @@ class PrefetchRows(Step):
     rows: str
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return prefetch_rows(simplify(kernel), self.loop, self.array, self.rows)
+        kernel = simplify(kernel)
+        if not _has_loop(kernel, self.loop):
+            return kernel
+        return prefetch_rows(kernel, self.loop, self.array, self.rows)
+
+
+def _has_loop(kernel: Kernel, name: str) -> bool:
+    """An earlier step may have proved that it never runs."""
+    return any(loop.counter.name == name for loop in loops_in(kernel.body))

@@ -19,6 +19,7 @@ from tilewright.ir.build import Names, all_of, any_of, integer, scalar_of
 from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.nests import renamed, trips_at
 from tilewright.transforms.selections import noting_when, trip_number
+from tilewright.transforms.simd.hoisted_totals import Parts
 from tilewright.transforms.simd.lanes import any_lane, splat
 from tilewright.transforms.simplify.propagation import without_dead_code
 
@@ -26,10 +27,13 @@ _Effect = ir.Store | ir.Atomic | ir.Stop
 
 
 class LaneStates:
-    def __init__(self, loop: ir.For, carried: Carried, copies: int, names: Names) -> None:
+    def __init__(
+        self, loop: ir.For, body: ir.Body, carried: Carried, copies: int, names: Names
+    ) -> None:
+        """`body` is what the lanes run: the loop's, less any test that the caller sees to."""
         self._names, self._copies, self._loop = names, copies, loop
         self._own: dict[tuple[ir.Var, str], ir.Var] = {}
-        self._body = loop.body
+        self._body = body
         self._sums = [it for it in carried.accumulators if not it.is_scan]
         self._scans = [it for it in carried.accumulators if it.is_scan]
         self._selections = carried.selections
@@ -38,6 +42,7 @@ class LaneStates:
         kept = [it.variable for it in carried.accumulators]
         kept += [v for it in carried.selections for v in (self._when(it), *_chosen(it))]
         self._body = _leading_to(kept, self._body)
+        self.totals = [self._in_parts(it) for it in self._sums]
 
     @property
     def names(self) -> set[str]:
@@ -45,14 +50,15 @@ class LaneStates:
         return {variable.name for (_, role), variable in self._own.items() if role != "running"}
 
     def start(self) -> ir.Body:
-        values = [(part, it.identity) for it in self._sums for part in self._parts(it)]
-        firsts: list[tuple[ir.Var, ir.Expr]] = [*values]
-        firsts += [(self._nan(it), ir.FALSE) for it in self._sums if it.forgets]
+        firsts: list[tuple[ir.Var, ir.Expr]] = [
+            (self._nan(it), ir.FALSE) for it in self._sums if it.forgets
+        ]
         firsts += [(self._of(it.variable, "so_far"), it.variable) for it in self._scans]
         for selection in self._selections:
             firsts += [(self._of(variable, "lanes"), variable) for variable in _chosen(selection)]
             firsts.append((self._when(selection), trip_number(self._loop, -1)))
-        return tuple(ir.Assign(_vector(own), splat(value)) for own, value in firsts)
+        others = tuple(ir.Assign(_vector(own), splat(value)) for own, value in firsts)
+        return sum((parts.start for parts in self.totals), ()) + others
 
     def trips(self, copy: int, in_lanes: Callable[[ir.Body], ir.Body]) -> ir.Body:
         """One vector's worth. `in_lanes` makes vector code of what one lane does."""
@@ -73,24 +79,24 @@ class LaneStates:
         return done + in_lanes(body)
 
     def finish(self) -> ir.Body:
-        done: list[ir.Stmt] = []
-        for it in self._sums:
-            merged = _vector(self._parts(it)[0])
-            others = map(_vector, self._parts(it)[1:])
-            done += [ir.Assign(merged, it.operator.combine(merged, other)) for other in others]
-            total = ir.Call(f"reduce_{it.operator.word}", (merged,), it.type)
-            last: ir.Stmt = ir.Assign(it.variable, it.operator.combine(it.variable, total))
-            if it.forgets:
-                nans = any_lane(_vector(self._nan(it))), ir.Binary("!=", it.variable, it.variable)
-                counter = self._names.variable(
-                    f"{self._loop.counter.name}_again", self._loop.counter.type
-                )
-                anew = ir.For(counter, self._loop.count, self._again([it.variable], counter))
-                last = ir.If(any_of(nans), (anew,), (last,))
-            done.append(last)
+        done = [stmt for parts in self.totals for stmt in parts.finish]
         for it in self._scans:
             done.append(ir.Assign(it.variable, _lane(self._of(it.variable, "so_far"), integer(0))))
         return (*done, *(stmt for it in self._selections for stmt in self._winner(it)))
+
+    def _in_parts(self, total: Accumulator) -> Parts:
+        variable, combine = total.variable, total.operator.combine
+        first, *others = parts = [*map(_vector, self._parts(total))]
+        start = tuple(ir.Assign(part, splat(total.identity)) for part in parts)
+        merges = (ir.Assign(first, combine(first, other)) for other in others)
+        whole = ir.Call(f"reduce_{total.operator.word}", (first,), total.type)
+        last: ir.Stmt = ir.Assign(variable, combine(variable, whole))
+        if total.forgets:
+            nans = any_lane(_vector(self._nan(total))), ir.Binary("!=", variable, variable)
+            counter = self._names.variable("again", self._loop.counter.type)
+            anew = ir.For(counter, self._loop.count, self._again([variable], counter))
+            last = ir.If(any_of(nans), (anew,), (last,))
+        return Parts(total, start, (*merges, last))
 
     def _of(self, variable: ir.Var, role: str, type: ir.Type | None = None) -> ir.Var:
         if (variable, role) not in self._own:

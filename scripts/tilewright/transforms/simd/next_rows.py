@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, is_invariant
+from tilewright.analysis.indices.edges import usual_range
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.walk import nodes_of
@@ -25,13 +26,17 @@ def prefetch_rows(kernel: ir.Kernel, loop: str, array: str, rows: str) -> ir.Ker
 
     def rule(old: ir.For, facts: Facts) -> ir.Body:
         changing, requests = assigned(old.body).keys(), {}
+        trips = usual_range(facts.polynomial(old.count), facts).high
         for node in (node for stmt in old.body for node in nodes_of(stmt)):
             match node:
                 case ir.Call("load", (ir.Address(name, index) as address,)) if name == array:
                     form = facts.inside(old).congruent(index)
                     leap = form.stride(row)
                     if is_invariant(index, changing) and not leap.moving and leap.example > 0:
-                        ahead = -(-LEAST_DISTANCE_BYTES // (leap.example * address.type.size))
+                        row_length = min(
+                            leap.example, trips * abs(form.stride(old.counter).example)
+                        )
+                        ahead = -(-LEAST_DISTANCE_BYTES // max(row_length * address.type.size, 64))
                         requests[form] = replace(address, index=sum_of(form + leap * ahead))
         asks = (ir.Perform(ir.Call("prefetch", (it,), ir.Scalar.BOOL)) for it in requests.values())
         return (replace(old, body=(*asks, *old.body)),)

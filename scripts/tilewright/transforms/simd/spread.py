@@ -24,6 +24,8 @@ from tilewright.ir.build import Names, cast, guarded, integer, scalar_of, scaled
 from tilewright.ir.walk import substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import rewrite_loops, rewrite_loops_knowing, trips_at
+from tilewright.transforms.simd.guards import Bounds, bounds_of, greatest, least
+from tilewright.transforms.simd.hoisted_totals import Parts, with_totals_hoisted
 from tilewright.transforms.simd.lane_states import LaneStates
 from tilewright.transforms.simd.vectorise import vectorised, with_one_type_each
 from tilewright.transforms.simplify.fold import fold, fold_index
@@ -41,21 +43,26 @@ def spread(kernel: ir.Kernel, loop: str, how: Spreading, *, relaxed: bool) -> ir
     names = Names(kernel)
     elsewhere = assigned(rewrite_loops(kernel, loop, lambda _: ()).body)
     types = {name: variable.type for name, variable in elsewhere.items()}
+    totals: list[Parts] = []
 
     def rule(old: ir.For, facts: Facts) -> ir.Body:
         carried = carried_across_lanes(old, kernel.body, facts, relaxed=relaxed)
         if isinstance(carried, str):
             raise Illegal(f"lanes can't share the loop over `{loop}`: {carried}")
-        states = LaneStates(old, carried, how.vectors, names)
-        return _Spreader(old, how, states, facts, names, types, relaxed).whole()
+        bounds = bounds_of(old, facts)
+        states = LaneStates(old, bounds.body, carried, how.vectors, names)
+        totals.extend(parts for parts in states.totals if not parts.total.forgets)
+        return _Spreader(old, how, bounds, states, facts, names, types, relaxed).whole()
 
-    return rewrite_loops_knowing(kernel, loop, rule)
+    kernel = rewrite_loops_knowing(kernel, loop, rule)
+    return replace(kernel, body=with_totals_hoisted(kernel.body, totals))
 
 
 @dataclass
 class _Spreader:
     loop: ir.For
     how: Spreading
+    bounds: Bounds
     states: LaneStates
     facts: Facts
     names: Names
@@ -68,16 +75,17 @@ class _Spreader:
 
     def whole(self) -> ir.Body:
         loop, lanes = self.loop, self.how.lanes
-        count, group = loop.count, lanes * self.how.vectors
+        count, group = self.bounds.end, lanes * self.how.vectors
         if not (is_settled(count) and self.facts.ensures(self.facts.polynomial(count))):
-            count = self.held("count", _extreme("max", count, integer(0)))
-        start: ir.Expr = integer(0)
+            count = self.held("count", greatest([count, integer(0)]))
+        start: ir.Expr = self.bounds.first
+        if start != integer(0):
+            start = self.held("first", least([start, count]))
         head: ir.Body = ()
-        if (phase := self.phase()) is not None:
-            start = self.held(
-                "head", _extreme("min", count, wide("&", wide("-", 0, phase), lanes - 1))
-            )
-            head = self.vector(integer(0), self.facts, below=start)
+        if (phase := self.phase(start)) is not None:
+            aligned = wide("+", start, wide("&", wide("-", 0, phase), lanes - 1))
+            first, start = start, self.held("head", least([count, aligned]))
+            head = self.vector(first, self.facts, below=start)
         groups = self.held("groups", wide("/", wide("-", count, start), group))
         main = replace(loop, count=groups)
         firsts = (wide("+", start, scaled(loop.counter, group, n)) for n in range(0, group, lanes))
@@ -94,7 +102,7 @@ class _Spreader:
             return self.vector(done, self.facts, below) if below else ()
         counter = self.names.variable(f"{self.loop.counter.name}_rest", self.loop.counter.type)
         trips = wide("/", wide("+", wide("-", count, done), lanes - 1), lanes)
-        trips = fold_index(_extreme("min", trips, integer(self.how.vectors)), self.facts)
+        trips = fold_index(least([trips, integer(self.how.vectors)]), self.facts)
         last = ir.For(counter, trips, (), unroll=0)
         body = self.vector(scaled(counter, lanes, done), self.facts.inside(last), below)
         return (replace(last, body=body),)
@@ -110,7 +118,7 @@ class _Spreader:
         self.facts = self.facts.bounded(variable, (0, max(most, 0)))
         return variable
 
-    def phase(self) -> ir.Expr | None:
+    def phase(self, first: ir.Expr) -> ir.Expr | None:
         """How far past a vector boundary the first trip is in the array to align, if it moves."""
         counter, changing = self.loop.counter, assigned(self.loop.body).keys()
         for access in reversed(list(accesses((self.loop,), self.facts))):
@@ -120,9 +128,7 @@ class _Spreader:
                 and is_plain
                 and not may_fault(access.index, self.facts, {})
             ):
-                index = substitute(
-                    access.index, {counter.name: ir.Const(0, scalar_of(counter.type))}
-                )
+                index = substitute(access.index, {counter.name: cast(first, counter.type)})
                 return ir.Call(
                     "phase", (ir.Address(access.array, index, access.type),), ir.Scalar.I32
                 )
@@ -149,7 +155,3 @@ class _Spreader:
             return with_one_type_each(body, self.types, self.names)
 
         return self.states.trips(copy, in_lanes)
-
-
-def _extreme(function: str, left: ir.Expr, right: ir.Expr) -> ir.Expr:
-    return ir.Call(function, (cast(left, ir.Scalar.I64), cast(right, ir.Scalar.I64)), ir.Scalar.I64)

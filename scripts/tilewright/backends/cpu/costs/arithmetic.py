@@ -4,7 +4,7 @@ from math import prod
 
 from tilewright.analysis.survey import Nest
 from tilewright.backends.cpu.costs.tiles import TiledGrid
-from tilewright.backends.cpu.spreading import crossings, vectors_per_trip
+from tilewright.backends.cpu.spreading import crossings, handovers, vectors_per_trip
 
 OPERATION = 0.5  # two vector pipes
 SCALAR_OPERATION = 1.0  # between loops, where little else can go on meanwhile
@@ -28,7 +28,7 @@ def arithmetic_cycles(grid: TiledGrid) -> float:
         cycles += own * vectors_per_trip(owner, shape.lanes) if owner else own * SCALAR_LOOP
         if owner is nest:
             cycles += crossings(survey, nest, shape.lanes) * shape.copies * OPERATION
-            cycles += nest.entries * TOTAL_LATENCY * bool(nest.carried)
+            cycles += handovers(survey, nest) * TOTAL_LATENCY * bool(nest.carried)
     return cycles * grid.tiles
 
 
