@@ -178,14 +178,14 @@ class _Counting(Simplifier):
         while isinstance(moving, Cast) and is_integer(moving.operand):
             moving = moving.operand
             types.append(scalar_of(moving.type))
-        variable = _without_offset(moving)
+        variable, factor = _without_offset(moving)
         if (
             not isinstance(variable, Var)
             or variable not in steps
             or not is_settled(steps[variable])
         ):
             return None
-        step = invariant.facts.congruent(steps[variable])
+        step = invariant.facts.congruent(steps[variable]) * factor
         if step.moving or not step.example or not self._is_invariant(limit, loop):
             return None
         start, limit = known.evaluate(moving), invariant.evaluate(limit)
@@ -259,11 +259,15 @@ class _Counting(Simplifier):
         return None
 
 
-def _without_offset(expr: Expr) -> Expr:
-    """`n - 1` moves as `n` does, even where one of them wraps."""
-    while isinstance(expr, Binary) and expr.op in ("+", "-") and isinstance(expr.right, Const):
-        expr = expr.left
-    return expr
+def _without_offset(expr: Expr) -> tuple[Expr, int]:
+    """`16 * n - 1` moves 16 times as far as `n` does, even where one of them wraps."""
+    match expr:
+        case Binary("+" | "-", inner, Const()):
+            return _without_offset(inner)
+        case Binary("*", Const(times), inner) | Binary("*", inner, Const(times)) if times > 0:
+            variable, factor = _without_offset(inner)
+            return variable, factor * int(times)
+    return expr, 1
 
 
 def _not_below_zero(count: Expr) -> Expr:

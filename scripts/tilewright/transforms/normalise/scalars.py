@@ -70,7 +70,7 @@ def with_variables(kernel: ir.Kernel) -> ir.Kernel:
             return (stmt,)
         return (ir.Assign(at(stmt.array, stmt.index), stmt.value, position=stmt.position),)
 
-    axes, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
+    axes, body = perfect_nest(kernel.body, ir.Binding.BLOCKS, ir.Binding.ITEMS)
     declared = {at(access.array, access.index): access.type for access in uses}
     start = tuple(ir.Assign(element, zero(type)) for element, type in declared.items())
     body = start + rewrite_each(ir.Store, rewrite_expressions(body, load), store)

@@ -1,8 +1,8 @@
-"""Writes out the short loops in which threads hand values on from one trip to the next.
+"""Takes apart the loops in which threads hand values on from one trip to the next.
 
     for step < 2 { next[t] = f(now);  barrier;  now[t] = next[t];  barrier }
 
-The later passes follow values through straight code only.
+The later passes follow values through straight code only, so a short loop is written out.
 """
 
 from collections.abc import Set
@@ -10,14 +10,22 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import assigned, synchronises, variables_in, written_arrays
+from tilewright.analysis.effects import (
+    assigned,
+    exposed,
+    synchronises,
+    variables_in,
+    written_arrays,
+)
 from tilewright.analysis.indices.facts import Facts, regular_trips
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import guarded, scalar_of
 from tilewright.ir.walk import rewrite_each, statements
-from tilewright.transforms.nests import trips_at
+from tilewright.transforms.nests import facts_inside, trips_at
+from tilewright.transforms.normalise.rotation import without_rotation
+from tilewright.transforms.normalise.scalars import without_own_arrays
 from tilewright.transforms.simplify.propagation import folded, simplify
-from tilewright.transforms.undo.threads import shared_arrays
+from tilewright.transforms.undo.threads import parts_of, shared_arrays, with_work
 
 MOST_TRIPS, MOST_STATEMENTS = 12, 400
 
@@ -40,6 +48,21 @@ def with_steps_written_out(kernel: ir.Kernel) -> ir.Kernel:
 
     body = rewrite_each(ir.For, kernel.body, rule)
     return kernel if body == kernel.body else simplify(replace(kernel, body=body))
+
+
+def without_queues(kernel: ir.Kernel) -> ir.Kernel:
+    """A thread that marches along an axis loads its planes anew, so that others can follow them."""
+    blocks, digits, work = parts_of(plain := without_own_arrays(kernel) or kernel)
+    places = [n for n, s in enumerate(work) if isinstance(s, ir.For) and synchronises(s.body)]
+    if len(places) != 1 or not isinstance(loop := work[places[0]], ir.For):
+        return kernel
+    before, after = work[: places[0]], work[places[0] + 1 :]
+    carried = exposed(loop.body) & assigned(loop.body).keys()
+    if loop.proceed != ir.TRUE or not 0 < len(carried) <= MOST_TRIPS:
+        return kernel
+    if not (parts := without_rotation(before, loop, after, facts_inside([*blocks, *digits]))):
+        return kernel
+    return simplify(with_work(plain, (*before, parts[0], *parts[1])))
 
 
 def _with_last_trip_apart(loop: ir.For) -> ir.Body:

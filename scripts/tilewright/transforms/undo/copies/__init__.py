@@ -9,7 +9,6 @@ computed values whose halos shrink, as long as little arithmetic is repeated. An
 every load of it can be forwarded.
 """
 
-from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
@@ -24,11 +23,8 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts, is_integer
-from tilewright.analysis.indices.sizes import at_example
 from tilewright.analysis.uniformity import varies, varying_names
-from tilewright.analysis.work import UNKNOWN_TRIPS
 from tilewright.ir.build import cast, conjuncts, negation
-from tilewright.ir.functions import FUNCTIONS
 from tilewright.ir.walk import (
     expressions_of,
     map_expressions,
@@ -40,11 +36,10 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.undo.copies.cases import chosen, decided
 from tilewright.transforms.undo.copies.forwarding import Forwarding, KeptError, Write
+from tilewright.transforms.undo.copies.repetition import too_costly
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
 from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
 
-MOST_REPEATED = 160  # operations that the readers of one stored value do again, all together
-_LEAST_READS = 6  # so that chains of values, each made of two earlier ones, end soon
 _MOST_NODES = 4000  # of a variable's value
 
 
@@ -62,7 +57,6 @@ def without_copies(kernel: ir.Kernel, kept: Set[str], required: Set[str]) -> ir.
 class _Place:
     facts: Facts
     passed: tuple[ir.Expr, ...] = ()
-    trips: int = 1
     is_inner: bool = False  # in a loop that has no barrier
 
 
@@ -80,10 +74,11 @@ class _Walk:
         self.values: dict[str, ir.Expr] = {}
         self.writes: dict[str, tuple[Write | None, ...]] = dict.fromkeys(arrays, ())
         self.in_use: set[str] = set()  # other threads may still be reading these
-        self.repeated: Counter[ir.Expr] = Counter()
         self._marks = count()
 
     def run(self) -> ir.Body:
+        for array in too_costly(self.work, self.arrays, self.varying):
+            raise KeptError(array)
         facts = Facts()
         for loop in (*self.blocks, *self.threads.digits):
             facts = facts.inside(loop)
@@ -179,12 +174,6 @@ class _Walk:
         forwarding = Forwarding(expr, self.threads, self.private, place.facts)
         value = forwarding.value(self.writes[expr.array], place.passed)
         self.in_use |= set() if forwarding.is_own else {expr.array}
-        for write in forwarding.found:
-            self.repeated[write.value] += place.trips
-            reads, work = self.repeated[write.value], _arithmetic(write.value)
-            reads = reads if forwarding.is_own else max(reads, _LEAST_READS)
-            if reads > 1 and work > 1 and reads * work > MOST_REPEATED:
-                raise KeptError(expr.array)
         return value
 
     def _beyond(self, place: _Place, test: ir.Expr, changed: Set[str]) -> _Place:
@@ -233,19 +222,17 @@ class _Walk:
             raise KeptError(min(written))
         self._forget(changed)
         self.writes |= {a: (*self.writes[a], None) for a in written & read_arrays(loop.body)}
-        inside = replace(place, trips=place.trips * UNKNOWN_TRIPS, is_inner=not waits)
+        inside = replace(place, is_inner=not waits)
         count = None
         if isinstance(loop, ir.While):
             loop = replace(loop, condition=self._read(loop.condition, inside))
         else:
             loop = replace(loop, count=self._read(loop.count, place))
-            example = at_example(loop.count)
-            trips = int(example.value) if isinstance(example, ir.Const) else UNKNOWN_TRIPS
-            inside = replace(inside, facts=place.facts.inside(loop), trips=place.trips * trips)
+            inside = replace(inside, facts=place.facts.inside(loop))
             loop = replace(loop, proceed=self._read(loop.proceed, inside))
             count = self._known(loop.count, place) if loop.proceed == ir.TRUE else None
         before, in_use = dict(self.writes), set(self.in_use)
-        body = self._block(loop.body, replace(inside, trips=place.trips) if written else inside)
+        body = self._block(loop.body, inside)
         first = tuple(takewhile(lambda stmt: not isinstance(stmt, ir.Barrier | ir.Warp), body))
         if racing := self.in_use & written & written_arrays(first):
             raise KeptError(min(racing))
@@ -271,15 +258,3 @@ def _is_index(value: ir.Expr) -> bool:
     nodes = list(subexpressions(value))
     is_plain = all(is_integer(node) or node.type is ir.Scalar.BOOL for node in nodes)
     return is_plain and not arrays_in(value)
-
-
-def _arithmetic(expr: ir.Expr) -> int:
-    """On loaded values. To pick one, or to find its place, counts as nothing."""
-    if isinstance(expr, ir.Load) or _is_index(expr):
-        return 0
-    if isinstance(expr, ir.Select):
-        return _arithmetic(expr.condition) + max(map(_arithmetic, operands(expr)[1:]))
-    own = (
-        FUNCTIONS[expr.function].cost if isinstance(expr, ir.Call) else isinstance(expr, ir.Binary)
-    )
-    return own + sum(map(_arithmetic, operands(expr)))

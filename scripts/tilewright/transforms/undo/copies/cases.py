@@ -16,9 +16,10 @@ from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.indices.polynomial import Polynomial, is_size
 from tilewright.analysis.indices.sizes import is_settled, sum_of
 from tilewright.analysis.indices.spelling import at_least_zero, expression_of
-from tilewright.ir.build import all_of, cast, conjuncts, negation, scalar_of
+from tilewright.ir.build import all_of, cast, negation, scalar_of
 from tilewright.ir.walk import map_operands, operands, subexpressions
 from tilewright.transforms.simplify.fold import fold, fold_index
+from tilewright.transforms.undo.copies.halos import for_both
 
 _MOST_CHOICES = 6  # in one comparison, each of which doubles its cases
 
@@ -126,8 +127,8 @@ def chosen(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr, facts: Facts) -> ir
         return logic
     if not arrays_in(test):
         holds, fails = facts.assuming(test), facts.assuming(negation(test))
-        if either := _for_both(then, holds, otherwise, fails):
-            return either
+        if either := for_both(then, holds, otherwise, fails):
+            return either if either in (then, otherwise) else fold(either, facts)
     match then:
         case ir.Select(inner, value, other) if other == otherwise:
             return chosen(all_of([test, inner]), value, otherwise, facts)
@@ -144,33 +145,6 @@ def _as_logic(test: ir.Expr, then: ir.Expr, otherwise: ir.Expr) -> ir.Expr | Non
     if isinstance(then, ir.Const):
         return test if then.value else negation(test)
     return ir.Binary("||", negation(test), then) if otherwise.value else all_of([test, then])
-
-
-def _for_both(one: ir.Expr, its: Facts, other: ir.Expr, theirs: Facts) -> ir.Expr | None:
-    """An expression that is `one` given `its` facts, and `other` given `theirs`."""
-    candidates = [one, other]
-    match one, other:
-        # The halo on the left tests one edge, and that on the right the other.
-        case ir.Select(first, value, fill), ir.Select(second, same, also) if (value, fill) == (
-            same,
-            also,
-        ):
-            tests = dict.fromkeys(conjuncts(first) + conjuncts(second))
-            candidates.append(ir.Select(all_of(tests), value, fill))
-    for candidate in candidates:
-        if all(
-            candidate is own or _normal(candidate, facts) == _normal(own, facts)
-            for own, facts in ((one, its), (other, theirs))
-        ):
-            return candidate
-    return None
-
-
-def _normal(expr: ir.Expr, facts: Facts) -> object:
-    match folded := fold(expr, facts):
-        case ir.Select(test, then, otherwise):
-            return {*conjuncts(test)}, then, otherwise
-    return folded
 
 
 def _with_common_part_outside(choice: ir.Select, facts: Facts) -> ir.Expr:

@@ -43,7 +43,7 @@ class Forwarding:
         """`private` are the variables that no other thread can know."""
         self.load, self.threads, self.private, self.facts = load, threads, private, facts
         self.is_own = True  # each thread only finds what it stored itself
-        self.found: dict[Write, ir.Expr] = {}
+        self._found: dict[Write, ir.Expr] = {}
         self._cases = 0
 
     def value(self, writes: Sequence[Write | None], passed: Sequence[ir.Expr]) -> ir.Expr:
@@ -127,9 +127,9 @@ class Forwarding:
                 may_pass = all(_settled(test, facts, known) != ir.FALSE for test in theirs.tests)
                 if may_pass and theirs.counters != writer.counters:
                     raise KeptError(self.load.array)
-        if write not in self.found:
-            self.found[write] = decided(substitute(write.value, writer.counters), self.facts)
-        return self.found[write]
+        if write not in self._found:
+            self._found[write] = decided(substitute(write.value, writer.counters), self.facts)
+        return self._found[write]
 
 
 def _settled(test: ir.Expr, facts: Facts, known: Mapping[ir.Expr, bool]) -> ir.Expr:
