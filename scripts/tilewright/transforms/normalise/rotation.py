@@ -24,17 +24,19 @@ Values = Mapping[str, ir.Expr | None]  # None stands for one that is not known
 
 
 def without_rotation(
-    before: ir.Body, loop: ir.For, after: ir.Body, facts: Facts
+    before: ir.Body, loop: ir.For, after: ir.Body, facts: Facts, *, partly: bool = False
 ) -> tuple[ir.For, ir.Body] | None:
     """The loop and what follows it, neither of which needs a variable from an earlier trip.
 
-    These three are all that a work-item does.
+    These three are all that a work-item does. With `partly`, sums and the like may stay.
     """
     variables, written = assigned(loop.body), written_arrays((*before, loop, *after))
     entering, leaving = exposed(loop.body), exposed(after)
     carried = {name: it for name, it in variables.items() if name in entering | leaving}
     changing = assigned((*before, loop)).keys()
     initial, last = (_values_after(body, {}, written) for body in (before, loop.body))
+    while partly and (sums := _unknown(carried, last, variables.keys())):
+        carried = {name: it for name, it in carried.items() if name not in sums}
     first = {name: value for name in carried if (value := initial.get(name))}
     if len(first) < len(carried) or any(changing & variables_in(it) for it in first.values()):
         return None
@@ -52,6 +54,11 @@ def without_rotation(
     head = (ir.Assign(it, value) for it, value in starts if value)
     tail = (ir.Assign(it, beyond.at_trip(value, loop.count)) for it, value in ends if value)
     return replace(loop, body=(*head, *loop.body)), (*tail, *after)
+
+
+def _unknown(carried: Mapping[str, ir.Var], last: Values, changed: Set[str]) -> set[str]:
+    lost = changed - carried.keys()
+    return {name for name in carried if not (value := last[name]) or lost & variables_in(value)}
 
 
 class _History:

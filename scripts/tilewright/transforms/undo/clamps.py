@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from tilewright import ir
-from tilewright.analysis.effects import arrays_in
+from tilewright.analysis.effects import arrays_in, assigned
 from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import scalar_of
@@ -34,6 +34,11 @@ class _Clamps(Simplifier):
                 choice = clamped(ir.Select(test, value, target))
                 stmt = replace(only, value=choice) if isinstance(choice, ir.Call) else stmt
         return super().statement(stmt, known)
+
+    def while_loop(self, loop: ir.While, known: Knowledge) -> tuple[ir.Body, Knowledge]:
+        """Its test is not assumed, as that would narrow the step of a counter yet to be found."""
+        known = known.forgetting(assigned(loop.body).keys())
+        return (replace(loop, body=self.block(loop.body, known)[0]),), known
 
 
 def _as_extreme(facts: Facts, expr: ir.Expr) -> ir.Expr:

@@ -28,6 +28,7 @@ from tilewright.transforms.simplify.propagation import folded, simplify
 from tilewright.transforms.undo.threads import parts_of, shared_arrays, with_work
 
 MOST_TRIPS, MOST_STATEMENTS = 12, 400
+MOST_CARRIED = 16  # variables
 
 
 def with_steps_written_out(kernel: ir.Kernel) -> ir.Kernel:
@@ -58,9 +59,10 @@ def without_queues(kernel: ir.Kernel) -> ir.Kernel:
         return kernel
     before, after = work[: places[0]], work[places[0] + 1 :]
     carried = exposed(loop.body) & assigned(loop.body).keys()
-    if loop.proceed != ir.TRUE or not 0 < len(carried) <= MOST_TRIPS:
+    if loop.proceed != ir.TRUE or not 0 < len(carried) <= MOST_CARRIED:
         return kernel
-    if not (parts := without_rotation(before, loop, after, facts_inside([*blocks, *digits]))):
+    parts = without_rotation(before, loop, after, facts_inside([*blocks, *digits]), partly=True)
+    if not parts or parts[0] == loop:
         return kernel
     return simplify(with_work(plain, (*before, parts[0], *parts[1])))
 

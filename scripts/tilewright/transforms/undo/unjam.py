@@ -14,13 +14,16 @@ from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
 from tilewright.analysis.dependence import are_independent, live_out
 from tilewright.analysis.effects import assigned, exposed, written_arrays
-from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.sizes import as_configured, sum_of
+from tilewright.analysis.work import sites
 from tilewright.ir.build import Names, integer
 from tilewright.ir.walk import contains, map_bodies
 from tilewright.transforms.nests import nested, perfect_nest, reindex, trips_at, with_buffers
 from tilewright.transforms.normalise.scalars import with_variables
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo.barriers import own_index
+
+MOST_GROWTH = 2  # of all the work together
 
 
 def unjammed(kernel: ir.Kernel) -> ir.Kernel:
@@ -34,9 +37,14 @@ def unjammed(kernel: ir.Kernel) -> ir.Kernel:
             if not loop.binding.is_parallel and (count := loop.fixed_trips or 0) > 1:
                 parts = _Parts(uses, own, count)
                 stride = use.form.coefficient(loop.counter)
-                if stride and parts.spread(use.array, stride) and (new := parts.lifted(kernel)):
+                new = parts.lifted(kernel) if stride and parts.spread(use.array, stride) else None
+                if new and _work(new) * count <= MOST_GROWTH * _work(kernel):
                     return unjammed(new)
     return kernel
+
+
+def _work(kernel: ir.Kernel) -> float:
+    return sum(site.operations for site in sites(as_configured(kernel).body))
 
 
 class _Parts:
