@@ -45,6 +45,11 @@ class Nest:
         return runs_of((*self.site.around, self.loop))
 
     @cached_property
+    def length(self) -> float:
+        """The trips of one entry, and at least one."""
+        return max(self.trips / self.entries, 1) if self.entries > 0 else 1
+
+    @cached_property
     def live(self) -> frozenset[str]:
         """The variables that a trip reads before it assigns them."""
         return self.variables & exposed(self.loop.body)

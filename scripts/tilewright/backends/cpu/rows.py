@@ -31,7 +31,7 @@ def fetching_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         arrays = {access.array for access in rows}
         has_time = arrays <= touched or nest.operations >= BUSY_TRIP * nest.trips
         for access in rows:
-            length = nest.trips / nest.entries * access.type.size
+            length = nest.length * access.type.size
             is_short = length * shape.copies <= FETCHED_BYTES[len(shape.spread) > 1]
             is_first = access.array in choices or access.array not in touched
             if access.kind == "load" and is_short and is_first:
@@ -50,7 +50,7 @@ def streaming_loops(survey: Survey, shape: Shape) -> dict[str, str]:
         for nest, rows in _rows_by_loop(survey, shape)
         for access in rows
         if access.array not in read and runs_of(access.around) > MOSTLY * nest.trips
-        if nest.trips / nest.entries >= SHORTEST_STREAMED_ROW * shape.lanes
+        if nest.length >= SHORTEST_STREAMED_ROW * shape.lanes
     }
 
 
@@ -59,8 +59,7 @@ def piece_loop(survey: Survey, loop: str, array: str) -> str:
     nest = next(nest for nest in survey.nests if nest.name == loop)
     access = next(access for access in survey.accesses_in(nest) if access.array == array)
     outer = (it.name for it in reversed(survey.around(nest)[:-1]) if it.name)
-    length = nest.trips / nest.entries
-    return next((name for name in outer if (survey.stride(access, name) or 0) > length), "")
+    return next((name for name in outer if (survey.stride(access, name) or 0) > nest.length), "")
 
 
 def tile_loops(survey: Survey, shape: Shape) -> list[str]:
@@ -74,7 +73,7 @@ def tile_loops(survey: Survey, shape: Shape) -> list[str]:
         forms = [form for form in tests if form.coefficient(survey.counter(nest.name))]
         for outer in takewhile(lambda it: it.name not in shape.spread, survey.around(nest)[:-1]):
             steps = (form.coefficient(survey.counter(outer.name)) for form in forms if outer.name)
-            if any(abs(step) >= nest.trips / nest.entries for step in steps):
+            if any(abs(step) >= nest.length for step in steps):
                 found.append(outer.name)
                 break
     return list(dict.fromkeys(found))

@@ -39,8 +39,7 @@ def spread_loops(survey: Survey, lanes: int) -> tuple[LoopSchedule, ...]:
 
 def vectors_per_trip(nest: Nest, lanes: int) -> float:
     """The last vector of a loop costs as much as a full one."""
-    length = nest.trips / nest.entries
-    return ceil(length / lanes) / length
+    return ceil(nest.length / lanes) / nest.length
 
 
 def crossings(survey: Survey, nest: Nest, lanes: int) -> float:
@@ -113,7 +112,7 @@ def _vectors(survey: Survey, nest: Nest, lanes: int) -> int:
     work = nest.operations / nest.trips + len(survey.accesses_in(nest))
     vectors = 1
     while vectors < MOST_VECTORS and vectors * work < CHAIN * 1.5:
-        if nest.trips / nest.entries < 4 * vectors * lanes:
+        if nest.length < 4 * vectors * lanes:
             break
         vectors *= 2
     return vectors
