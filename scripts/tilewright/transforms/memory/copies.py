@@ -6,6 +6,7 @@ becomes
 
 Rows that are contiguous on both sides move as vectors, or past the caches when they are only
 written. A copy that changes the fastest dimension moves squares, transposed in registers.
+Small structs are read and written as whole vectors, and permuted.
 """
 
 from dataclasses import replace

@@ -6,6 +6,7 @@ becomes
     for k < 8 { sum += A_tile[16 * k + y] }
 
 A section that is written is copied back at the end. A copy never leaves the array's shape.
+A row that a work-item walks several times is one section: see `analysis/rows.py`.
 """
 
 from collections.abc import Sequence

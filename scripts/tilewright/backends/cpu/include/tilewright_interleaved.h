@@ -1,4 +1,4 @@
-// Every second, third or fourth element, as in arrays of pixels and of float4: whole vectors and
+// Every few elements, as in arrays of pixels, of float4 and of small structs: whole vectors and
 // permutations are several times faster than single lanes. A part of tilewright_simd.h.
 #pragma once
 

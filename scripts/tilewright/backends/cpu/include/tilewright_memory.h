@@ -22,6 +22,14 @@ template <class T, class Place> TW_INLINE Vector<T> load_lanes(const T* from, Pl
     return values;
 }
 template <class T, class Place> TW_INLINE void store_lanes(T* to, Place place, Vector<T> values, vbool mask) {
+#ifdef TW_AVX512
+    // A branch for each lane is slow to compile, and hard to predict.
+    if (!__builtin_constant_p(mask.bits)) {
+        for (unsigned left = mask.bits & ((1u << TW_LANES) - 1); left; left &= left - 1)
+            to[place(__builtin_ctz(left))] = values[__builtin_ctz(left)];
+        return;
+    }
+#endif
     TW_EACH_LANE(l) if (lane(mask, l)) to[place(l)] = values[l];
 }
 
