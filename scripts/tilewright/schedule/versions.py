@@ -93,7 +93,9 @@ def _block_sizes(kernel: ir.Kernel, problem: ir.Problem) -> set[str]:
         return set()
     shared = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.SHARED}
     forms = (access.form for access in accesses(kernel.body) if access.array in shared)
-    found = [atom for form in forms for atom in form.atoms if not isinstance(atom, ir.Select)]
+    found: list[ir.Expr] = [
+        atom for form in forms for atom in form.atoms if not isinstance(atom, ir.Select)
+    ]
     loops = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.While))
     found += (loop.condition for loop in loops if synchronises(loop.body))
     parts = (part for blocks in problem.geometry.grid for part in subexpressions(blocks))

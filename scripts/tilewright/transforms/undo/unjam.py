@@ -75,8 +75,9 @@ class _Parts:
     def _picks(self, use: Access, stride: int) -> bool:
         loops = (each for each in use.loops if each.fixed_trips == self.count)
         loop = next((each for each in loops if use.form.coefficient(each.counter) == stride), None)
-        index = loop and own_index(use, loop.counter, stride, self.count)
-        if not loop or index is None or loop.binding.is_parallel:
+        if not loop or loop.binding.is_parallel:
+            return False
+        if (index := own_index(use, loop.counter, stride, self.count)) is None:
             return False
         self.indices[use.array, use.index] = sum_of(index)
         self.loops[id(loop)] = loop
@@ -88,6 +89,7 @@ class _Parts:
         return [loop for loop in use.loops if id(loop) in self.loops]
 
     def lifted(self, kernel: ir.Kernel) -> ir.Kernel | None:
+        axes, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
         if any(len(self._picked_in(use)) > 1 for use in self.uses):
             return None
         for loop in self.loops.values():
@@ -98,9 +100,9 @@ class _Parts:
             homes = {id(loop): loop for use in uses for loop in self._picked_in(use)}
             if len(homes) != 1 or not all(map(self._picked_in, uses)):
                 return None
-            if not self._are_apart(uses, *homes.values(), kernel):
+            # The parts must never meet, whatever trips the loops around are in.
+            if not all(are_independent(uses, replace(home, body=body)) for home in homes.values()):
                 return None
-        axes, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
         axis = Names(kernel).variable("part", ir.Scalar.I32)
 
         def block(body: ir.Body) -> ir.Body:
@@ -124,12 +126,6 @@ class _Parts:
 
     def _in_own_parts(self, body: ir.Body) -> ir.Body:
         return reindex(body, self.strides, lambda array, index: self.indices[array, index])
-
-    @staticmethod
-    def _are_apart(uses: list[Access], loop: ir.For, kernel: ir.Kernel) -> bool:
-        """Whether the parts never meet in an argument, whatever trips the loops around are in."""
-        _, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
-        return are_independent(uses, replace(loop, body=body))
 
 
 def _is_fill(use: Access) -> bool:
