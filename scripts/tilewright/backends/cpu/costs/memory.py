@@ -120,11 +120,12 @@ class MemoryCosts:
         return stride == 1 or (is_regular and not self.shape.spread)
 
     def at_row_ends(self) -> float:
-        """An aligned row starts and ends with a tile under masks. This is an access's share."""
+        """An access's share of the tiles under masks that end a row, and begin an aligned one."""
         first = self.shape.first
-        if not first.aligned or self.survey.nests:
+        if self.survey.nests or not self.survey.is_free:
             return 0
-        return MASKED * 2 * first.lanes * first.copies / self.survey.axes[first.axis]
+        ends = 2 if first.aligned else first.axis in self.survey.open_loops
+        return MASKED * ends * first.lanes * first.copies / self.survey.axes[first.axis]
 
     def is_shifted(self, access: Access) -> bool:
         """Whether the access is a neighbour of others, so that no layout can align them all."""
