@@ -44,6 +44,20 @@ def test_loops_down_columns_are_left_to_lanes_along_the_grid():
     assert not spread_shapes(TEXT.replace("i * n +", "i + rows *"))[1]
 
 
+@pytest.mark.parametrize(
+    ("term", "across"), [("x[i * n + c]", False), ("own[c - 1] * x[i * n + c]", True)]
+)
+def test_work_items_with_large_arrays_are_lanes_only_for_a_recurrence(term, across):
+    text = (
+        TEXT[: TEXT.index("float mean")]
+        + f"""float own[200]; own[0] = 1;
+        for (int c = 1; c < 200; c++) own[c] = expf({term});
+        for (int d = 0; d < 200; d++) y[i * n + d] = own[199 - d]; }}"""
+    )
+    survey, _ = spread_shapes(text)
+    assert any(shape.first.lanes > 1 for shape in cpu_shapes(survey, TARGET)) == across
+
+
 def test_a_later_pass_fetches_the_next_row_and_the_last_streams_its_own():
     survey, shapes = spread_shapes()
     shape = next(it for it in shapes if it.copies == 1 and it.first.tiles > 1)

@@ -63,6 +63,8 @@ class CpuScheduler(Scheduler[CpuTarget]):
             streaming and aligned and not survey.nests
         ):
             yield Knobs(streaming=streaming, prefetch=4)
+            if writes_back and shape.spread:
+                yield Knobs(streaming=not streaming, prefetch=4)
         yield Knobs(streaming=streaming)
         yield Knobs(streaming=streaming, unroll=4)
         if is_far:

@@ -21,6 +21,7 @@ LOCKSTEP_CHUNK = 8
 MIN_ALIGNED_VECTORS = 8
 MAX_WINDOW = 16
 MAX_ROWS = 4  # that are jammed, where several loops are spread
+BLOCK_LIKE_BYTES = 256  # of a work-item's private arrays
 MAX_JAMMED_BYTES = 4096  # of the private arrays of jammed rows
 LONG_AXIS = 16  # work-items, enough for the lanes of a vector
 # Jamming multiplies the code, and with it the time to compile.
@@ -58,7 +59,8 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
     most = max(most, 1)
     # Lanes take turns at a scattered atomic, so that such a kernel may be best without them.
     scatters = any(access.kind == "atomic" and not access.is_affine for access in survey.accesses)
-    for axis in vector_axes(survey, LONG_AXIS):
+    loops = spread_loops(survey, lanes)
+    for axis in () if _keeps_to_itself(survey, loops) else vector_axes(survey, LONG_AXIS):
         others = [other for other in survey.axes if other != axis] or [""]
         widths = (lanes, 1) if scatters else (lanes,)
         across = COPIES if others[0] else (1,)
@@ -66,7 +68,6 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
             shape = Shape.over(Tiling(axis, width, copies), Tiling(second, 1, second_copies))
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
-    loops = spread_loops(survey, lanes)
     if loops:
         most = min(most, MAX_JAMMED_BYTES // max(_private_bytes(survey), 1))
         if len(loops) > 1:
@@ -79,6 +80,22 @@ def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[S
 def _private_bytes(survey: Survey) -> int:
     own = (buffer for buffer in survey.kernel.buffers if buffer.space is Space.PRIVATE)
     return sum((buffer.size or 0) * buffer.type.size for buffer in own)
+
+
+def _keeps_to_itself(survey: Survey, loops: tuple[LoopSchedule, ...]) -> bool:
+    """Whether a work-item is like a whole block, with arrays of its own and rows of the user's.
+
+    Lanes across such work-items would multiply the first and turn the second. That pays only for a
+    recurrence, which has no other way into vectors.
+    """
+    if _private_bytes(survey) < BLOCK_LIKE_BYTES or not survey.nests:
+        return False
+    given = (a for a in survey.accesses if a.array in survey.problem.sizes)
+    looped = (a for a in given if not a.loops[-1].binding.is_parallel)
+    if any(survey.stride(access, axis) == 1 for access in looped for axis in survey.axes):
+        return False
+    busiest = {nest.name for nest in survey.around(survey.nests[0])}
+    return any(it.loop in busiest for it in loops) or _may_be_best_scalar(survey, is_spread=False)
 
 
 def _may_be_best_scalar(survey: Survey, *, is_spread: bool) -> bool:

@@ -1,12 +1,19 @@
 """Puts a shape's arithmetic and its memory traffic together, as one option for the planner."""
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cpu.costs.arithmetic import arithmetic_cycles, control_cycles
 from tilewright.backends.cpu.costs.groups import group_cycles
-from tilewright.backends.cpu.costs.memory import LINE, LOST_ROW, PAGE, MemoryCosts
+from tilewright.backends.cpu.costs.memory import (
+    FROM_MEMORY,
+    LINE,
+    LOST_ROW,
+    NEW_ROW,
+    PAGE,
+    MemoryCosts,
+)
 from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.costs.units import unit_cycles
 from tilewright.backends.cpu.target import CpuTarget
@@ -27,7 +34,15 @@ def cpu_option(footprints: Footprints, target: CpuTarget, shape: Shape) -> Optio
     in_place = {row.array for row in rows if not memory.is_turned(row) and _is_walked(grid, row)}
 
     def price(candidate: Candidate) -> Iterator[Allocation]:
-        return islice(memory.allocations(candidate), 1 if candidate.array in in_place else None)
+        allocations = memory.allocations(candidate)
+        if candidate.array not in in_place:
+            yield from allocations
+            return
+        # The box around rows that lie far apart holds much that no loop touches.
+        cached = next(allocations)
+        yield replace(
+            cached, ms=min(cached.ms, _walks(grid, memory, candidate) * grid.ms_per_cycle)
+        )
 
     allocations = {c.name: tuple(price(c)) for c in grid.survey.candidates}
     cycles = arithmetic + control_cycles(grid) + memory.between_chunks() + group_cycles(grid)
@@ -47,6 +62,13 @@ def _is_walked(grid: TiledGrid, row: Candidate) -> bool:
     """Whether no loop goes over the same elements again."""
     loops = ((a, loop) for a in row.accesses for loop in a.loops if not loop.binding.is_parallel)
     return all(grid.footprints.stride(access, loop.counter.name) for access, loop in loops)
+
+
+def _walks(grid: TiledGrid, memory: MemoryCosts, row: Candidate) -> float:
+    """The cycles if each access starts a new row, and fetches all that it touches."""
+    elements = sum(map(grid.footprints.runs, row.accesses))
+    fetches = elements * row.element_bytes / LINE * FROM_MEMORY + len(row.accesses) * NEW_ROW
+    return fetches * grid.survey.items + sum(memory.issue(a, staged=False) for a in row.accesses)
 
 
 def _broken_streams(grid: TiledGrid, row: Candidate) -> float:
