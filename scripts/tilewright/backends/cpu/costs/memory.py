@@ -1,6 +1,7 @@
 """The cycles that a shape spends on loads, stores and copies, for each place of each section."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from math import gcd, inf, prod
 
 from tilewright.analysis.accesses import Access
@@ -119,10 +120,17 @@ class MemoryCosts:
         is_regular = stride is not None or not self.survey.is_free
         return stride == 1 or (is_regular and not self.shape.spread)
 
+    @cached_property
+    def goes_by_rows(self) -> bool:
+        """Whether tiles pass along the rows of all arrays, with no loop of their own."""
+        survey = self.survey
+        is_turned = any(self.is_turned(it) for it in survey.candidates if it.sections)
+        return survey.is_free and not survey.nests and not is_turned
+
     def at_row_ends(self) -> float:
         """An access's share of the tiles under masks that end a row, and begin an aligned one."""
         first = self.shape.first
-        if self.survey.nests or not self.survey.is_free:
+        if not self.goes_by_rows:
             return 0
         ends = 2 if first.aligned else first.axis in self.survey.open_loops
         return MASKED * ends * first.lanes * first.copies / self.survey.axes[first.axis]
@@ -216,7 +224,7 @@ class MemoryCosts:
             a.kind == "store" for a in candidate.accesses
         ):
             # At other lengths of row, only the first of those that are jammed is streamed.
-            is_open = self.shape.first.axis in self.survey.open_loops
+            is_open = self.goes_by_rows and self.shape.first.axis in self.survey.open_loops
             share = OVERLAPPED * (1 + UNALIGNED * is_open * (self.shape.second.copies > 1))
             return self.blocks * self.fetch(candidate, block, 0) * share
         if not walks and not self.is_turned(candidate):
