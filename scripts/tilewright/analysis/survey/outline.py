@@ -6,6 +6,8 @@ from math import prod
 
 from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses, statements_in_context
+from tilewright.analysis.carried.reductions import Carried
+from tilewright.analysis.carried.spreading import carried_across_lanes
 from tilewright.analysis.dependence import live_out, sum_reductions
 from tilewright.analysis.effects import (
     assigned,
@@ -16,9 +18,7 @@ from tilewright.analysis.effects import (
 from tilewright.analysis.indices.edges import interior_form
 from tilewright.analysis.indices.facts import Facts, is_integer, regular_trips
 from tilewright.analysis.indices.sizes import as_configured
-from tilewright.analysis.reductions import Carried
 from tilewright.analysis.regions import Region, regions_of
-from tilewright.analysis.spreading import carried_across_lanes
 from tilewright.analysis.survey.widths import lane_bytes
 from tilewright.analysis.uniformity import varies, varying_names
 from tilewright.analysis.work import sites

@@ -10,8 +10,8 @@ So ties go to the same trip as in the serial loop.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tilewright.analysis.operators import extreme
-from tilewright.analysis.reductions import Accumulator, Carried, Selection
+from tilewright.analysis.carried.operators import extreme
+from tilewright.analysis.carried.reductions import Accumulator, Carried, Selection
 from tilewright.ir import Assign, Binary, Body, Expr, For, If, Var
 from tilewright.ir.build import Names, all_of, any_of
 from tilewright.transforms.nests import renamed

@@ -12,6 +12,7 @@ arg-min does, and write elements of their own. All lanes repeat the rest, but on
 from dataclasses import replace
 from math import prod
 
+from tilewright.analysis.carried.reductions import Carried, carried_by
 from tilewright.analysis.dependence import has_independent_trips, live_out
 from tilewright.analysis.effects import (
     arrays_in,
@@ -23,7 +24,6 @@ from tilewright.analysis.effects import (
     variables_in,
     written_arrays,
 )
-from tilewright.analysis.reductions import Carried, carried_by
 from tilewright.ir import (
     TRUE,
     WARP_SIZE,

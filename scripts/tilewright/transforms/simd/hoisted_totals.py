@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tilewright import ir
+from tilewright.analysis.carried.reductions import Accumulator
 from tilewright.analysis.effects import target_of, used_by
-from tilewright.analysis.reductions import Accumulator
 from tilewright.ir.walk import rewrite_statements, statements
 
 

@@ -13,8 +13,8 @@ lane has met one. Where only a winning trip may load a payload, just that trip r
 from collections.abc import Callable, Sequence
 
 from tilewright import ir
+from tilewright.analysis.carried.reductions import Accumulator, Carried, Selection
 from tilewright.analysis.effects import assigned
-from tilewright.analysis.reductions import Accumulator, Carried, Selection
 from tilewright.ir.build import Names, all_of, any_of, integer, scalar_of
 from tilewright.ir.walk import rewrite_statements
 from tilewright.transforms.nests import renamed, trips_at

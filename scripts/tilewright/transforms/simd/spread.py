@@ -15,11 +15,11 @@ from dataclasses import dataclass, replace
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
+from tilewright.analysis.carried.spreading import carried_across_lanes
 from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.sizes import is_settled
 from tilewright.analysis.safety import may_fault
-from tilewright.analysis.spreading import carried_across_lanes
 from tilewright.ir.build import Names, cast, guarded, integer, scalar_of, scaled, wide
 from tilewright.ir.walk import substitute
 from tilewright.transforms.errors import Illegal

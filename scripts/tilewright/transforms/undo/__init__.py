@@ -14,11 +14,11 @@ from tilewright.transforms.nests import nested, perfect_nest
 from tilewright.transforms.normalise.axes import fold_grid_stride_loops, with_names
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.counting import count_loops
-from tilewright.transforms.normalise.recovery import recovered_axes
 from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo import barriers, guards, merging
 from tilewright.transforms.undo.atomics import without_own_tables
+from tilewright.transforms.undo.axes import recovered_axes
 from tilewright.transforms.undo.copies import without_copies
 from tilewright.transforms.undo.liveness import without_unused_work
 from tilewright.transforms.undo.partials import without_partials

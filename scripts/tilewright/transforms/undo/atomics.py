@@ -13,8 +13,8 @@ from itertools import groupby
 
 from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.carried.operators import OPERATORS
 from tilewright.analysis.effects import assigned, definitions, is_invariant
-from tilewright.analysis.operators import OPERATORS
 from tilewright.ir.build import Names, all_of, conjuncts, guarded, scalar_of, wide
 from tilewright.ir.walk import rewrite_each, substitute, substitute_in
 from tilewright.transforms.errors import Illegal

@@ -10,6 +10,7 @@ Threads beyond the edge only ran to help with the copies, and trips beyond it on
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.carried.operators import OPERATORS
 from tilewright.analysis.dependence import live_out
 from tilewright.analysis.effects import (
     assigned,
@@ -20,7 +21,6 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.operators import OPERATORS
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import all_of, conjuncts, guarded, negation, scalar_of
 from tilewright.ir.walk import (

@@ -11,9 +11,9 @@ from collections.abc import Set
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.carried.operators import Operator, application
+from tilewright.analysis.carried.reductions import carried_by
 from tilewright.analysis.effects import assigned, touched_arrays, used, used_by
-from tilewright.analysis.operators import Operator, application
-from tilewright.analysis.reductions import carried_by
 from tilewright.ir.build import element_of
 from tilewright.ir.walk import bodies_of, map_bodies, rewrite_each, statements, substitute_in
 

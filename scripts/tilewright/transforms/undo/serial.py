@@ -13,6 +13,7 @@ from functools import partial
 from itertools import groupby
 
 from tilewright import ir
+from tilewright.analysis.carried.operators import OPERATORS, application
 from tilewright.analysis.effects import (
     assigned,
     exposed,
@@ -21,7 +22,6 @@ from tilewright.analysis.effects import (
     touched_arrays,
     written_arrays,
 )
-from tilewright.analysis.operators import OPERATORS, application
 from tilewright.analysis.uniformity import varies
 from tilewright.ir.build import Names, element_of, scalar_of
 from tilewright.ir.evaluate import is_static

@@ -22,9 +22,9 @@ from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import guarded, scalar_of
 from tilewright.ir.walk import rewrite_each, statements
 from tilewright.transforms.nests import facts_inside, trips_at
-from tilewright.transforms.normalise.rotation import without_rotation
 from tilewright.transforms.normalise.scalars import without_own_arrays
 from tilewright.transforms.simplify.propagation import folded, simplify
+from tilewright.transforms.undo.axes.rotation import without_rotation
 from tilewright.transforms.undo.threads import parts_of, shared_arrays, with_work
 
 MOST_TRIPS, MOST_STATEMENTS = 12, 400

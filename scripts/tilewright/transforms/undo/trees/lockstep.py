@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.operators import OPERATORS, Operator, application
+from tilewright.analysis.carried.operators import OPERATORS, Operator, application
 from tilewright.ir.build import negation, scalar_of
 from tilewright.transforms.undo.threads import Threads, as_set
 from tilewright.transforms.undo.trees.terms import Leaf, Term, Test, chosen, combined, is_foreign

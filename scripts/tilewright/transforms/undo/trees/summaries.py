@@ -12,7 +12,7 @@ from operator import or_
 from typing import NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.operators import OPERATORS, Operator
+from tilewright.analysis.carried.operators import OPERATORS, Operator
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, zero
 from tilewright.transforms.nests import constant_count, flat_trip
 from tilewright.transforms.undo.threads import Threads, as_set

@@ -10,7 +10,7 @@ from itertools import product
 from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
-from tilewright.analysis.operators import Operator
+from tilewright.analysis.carried.operators import Operator
 from tilewright.ir import Const
 
 _COMPARE = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from tilewright import ir
 from tilewright.analysis.accesses import Access, accesses
+from tilewright.analysis.carried.reductions import Carried, carried_by
 from tilewright.analysis.dependence import are_independent, live_out
 from tilewright.analysis.effects import (
     assigned,
@@ -12,7 +13,6 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import factors
-from tilewright.analysis.reductions import Carried, carried_by
 from tilewright.analysis.uniformity import varies
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import contains, loops_in

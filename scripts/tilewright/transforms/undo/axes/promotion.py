@@ -37,11 +37,11 @@ from tilewright.transforms.nests import (
     reindex,
     trips_at,
 )
-from tilewright.transforms.normalise.gathering import gathered
 from tilewright.transforms.normalise.registers import keep_in_registers
-from tilewright.transforms.normalise.rotation import without_rotation
 from tilewright.transforms.normalise.scalars import without_own_arrays
 from tilewright.transforms.simplify.propagation import Knowledge, Simplifier, simplify
+from tilewright.transforms.undo.axes.gathering import gathered
+from tilewright.transforms.undo.axes.rotation import without_rotation
 
 
 def promoted(kernel: ir.Kernel) -> ir.Kernel | None:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from kernels import parse_text
+from tilewright.analysis.carried.operators import OPERATORS, application
+from tilewright.analysis.carried.reductions import carried_by
 from tilewright.analysis.dependence import live_out
-from tilewright.analysis.operators import OPERATORS, application
-from tilewright.analysis.reductions import carried_by
 from tilewright.ir import Const, Launch, Problem, Scalar, Var
 from tilewright.ir.evaluate import evaluate
 from tilewright.ir.walk import loops_in

@@ -9,9 +9,9 @@ from tilewright.ir import Binding, For, If, Kernel
 from tilewright.schedule.steps import common as steps
 from tilewright.transforms.loops.idle import has_idle_items
 from tilewright.transforms.nests import perfect_nest
-from tilewright.transforms.normalise.recovery import recovered_axes
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
+from tilewright.transforms.undo.axes import recovered_axes
 
 OPEN = ("N", "M")
 CONFIG = {

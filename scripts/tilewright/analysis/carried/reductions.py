@@ -14,9 +14,9 @@ from graphlib import CycleError, TopologicalSorter
 from operator import eq, ge, gt, le, lt, ne
 
 from tilewright import ir
+from tilewright.analysis.carried.operators import OPERATORS, Operator, application, extreme
+from tilewright.analysis.carried.outcomes import GUARDED, STORED, mentions, outcomes_of
 from tilewright.analysis.effects import assigned, exposed, read_arrays, written_arrays
-from tilewright.analysis.operators import OPERATORS, Operator, application, extreme
-from tilewright.analysis.outcomes import GUARDED, STORED, mentions, outcomes_of
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import subexpressions
 

@@ -2,9 +2,9 @@
 
 from tilewright.ir import Kernel
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.normalise.neighbours import with_centres_reused, with_plain_neighbours
-from tilewright.transforms.normalise.promotion import promoted
-from tilewright.transforms.normalise.triangles import with_common_starts, with_diagonals_sunk
+from tilewright.transforms.undo.axes.neighbours import with_centres_reused, with_plain_neighbours
+from tilewright.transforms.undo.axes.promotion import promoted
+from tilewright.transforms.undo.axes.triangles import with_common_starts, with_diagonals_sunk
 
 
 def recovered_axes(kernel: Kernel, relaxed: bool = False) -> Kernel:
