@@ -128,7 +128,7 @@ TW_INLINE unsigned short to_bfloat16(float value) { return bfloat16_bits<unsigne
 
 // Rounds towards zero, and sets the last bit if anything was lost.
 TW_INLINE float to_odd_float(double value) {
-    const float near = (float)value;
+    const float near = opaque((float)value);  // g++ 12 may take it for `value` again
     return bitcast<float>((bitcast<unsigned>(near) - (__builtin_fabs(near) > __builtin_fabs(value))) | (near != value));
 }
 
