@@ -19,7 +19,7 @@ def obstacles(problem: Problem) -> list[str]:
     if reason := why_only_general(problem.kernel):
         return [reason]
     first = versions_of(problem, 0)[0]
-    undone = undone_version(problem, first) or undone_in_whole_blocks(problem, first)
+    undone = undone_in_whole_blocks(problem, first) or undone_version(problem, first)
     survey = Survey(problem, specialise(problem, undone or open_version(problem)))
     found = (f"{stmt.position}: {text}" if stmt.position else text for stmt, text in _found(survey))
     return list(dict.fromkeys(found))

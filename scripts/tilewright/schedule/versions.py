@@ -16,7 +16,7 @@ from tilewright.analysis.effects import is_free, synchronises, variables_in
 from tilewright.analysis.indices.sizes import arguments_in, is_settled
 from tilewright.ir.walk import expressions, statements, subexpressions
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.specialise import findings, specialise
 from tilewright.transforms.normalise.symbols import FIXED, Symbols, widest
 
 SMALL = 32
@@ -58,7 +58,14 @@ def undone_in_whole_blocks(problem: ir.Problem, symbols: Symbols) -> Symbols | N
         if (value := int(problem.scalars[name])) > 0 and not value % launch.block[0]:
             units[name] = lcm(units.get(name, 1), gcd(value, launch.threads_per_block))
     whole = replace(symbols, multiples=tuple(sorted(pair for pair in units.items() if pair[1] > 1)))
-    return undone_version(problem, whole) if whole != symbols else None
+    if whole == symbols or _is_apart(problem, symbols) or not _is_apart(problem, whole):
+        return None
+    return replace(whole, undone=True)
+
+
+def _is_apart(problem: ir.Problem, symbols: Symbols) -> bool:
+    """Whether undoing does more than let the threads take turns."""
+    return bool(undone_version(problem, symbols)) and findings(problem, symbols) != {"turns"}
 
 
 def open_version(problem: ir.Problem) -> Symbols:

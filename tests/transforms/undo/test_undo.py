@@ -138,6 +138,21 @@ def test_a_warp_for_each_row_becomes_a_work_item_with_plain_loops():
     assert not kernel.buffers
 
 
+def test_what_only_the_first_lane_looks_at_may_be_a_leftover_in_the_others():
+    text = """__global__ void k(const float* a, float* c, int n) {
+        int row = blockIdx.x * 2 + threadIdx.x / 32, lane = threadIdx.x % 32;
+        float sum = 0;
+        for (int i = lane; i < n && row < n; i += 32) sum += a[row * n + i];
+        for (int d = 16; d; d /= 2) sum += __shfl_down_sync(~0u, sum, d);
+        float mean = sum / n;
+        if (mean < 0) mean = 0;
+        if (lane == 0 && row < n) c[row] = mean;
+    }"""
+    arrays = {"a": "n * n", "c": "n"}
+    assert found_in(problem_of(text, ROWS, arrays)) == {"reduction"}
+    assert_undone_agrees(text, ROWS, arrays, 47)
+
+
 def test_a_comparison_that_may_meet_nan_is_no_reduction():
     text = ROW % ("0", "top += a[row * n + i]")
     assert "reduction" not in found_in(problem_of(text, ROWS, dict.fromkeys("ac", "n * n")))

@@ -48,25 +48,22 @@ class Scheduler(ABC, Generic[T]):
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
         """Those of each version in turn, the best first."""
         *narrow, wide = versions_of(problem, self.alignment)
-        undone = {symbols: undone_version(problem, symbols) for symbols in (*narrow, wide)}
-        found: list[Plan] = []
-        for one in narrow:
-            found += self._either_way(problem, (one, undone[one]), planner, PLANS)
-        first = narrow[0] if narrow else wide
-        if not any(undone.values()) and (whole := undone_in_whole_blocks(problem, first)):
-            kept = self._plans(problem, wide, planner, 1)
-            found += _beside(kept, self._plans(problem, whole, planner, PLANS // 2))
-        count = PLANS // 2 if found else PLANS
-        behind = self._either_way(problem, (wide, undone[wide]), planner, count)
+        found = [plan for one in narrow for plan in self._either_way(problem, one, planner, PLANS)]
+        whole = undone_in_whole_blocks(problem, narrow[0] if narrow else wide)
+        count = PLANS // 2 if narrow or whole else PLANS
+        behind = self._either_way(problem, wide, planner, count)
+        found += _beside(behind, self._plans(problem, whole, planner, count)) if whole else ()
         found += (replace(plan, any_size=True) for plan in behind)
         return [replace(plan, rank=rank) for rank, plan in enumerate(found)]
 
     def _either_way(
-        self, problem: Problem, versions: tuple[Symbols, Symbols | None], planner: str, count: int
+        self, problem: Problem, symbols: Symbols, planner: str, count: int
     ) -> list[Plan]:
         """With the author's schedule kept, and with it undone."""
-        kept, undone = (self._plans(problem, v, planner, count) if v else [] for v in versions)
-        return best_of_both(kept, plain, count) if (plain := _beside(kept, undone)) else kept
+        kept = self._plans(problem, symbols, planner, count)
+        undone = undone_version(problem, symbols)
+        plain = _beside(kept, self._plans(problem, undone, planner, count)) if undone else []
+        return best_of_both(kept, plain, count) if plain else kept
 
     def _plans(self, problem: Problem, symbols: Symbols, planner: str, count: int) -> list[Plan]:
         if problem.kernel.language != "generated":

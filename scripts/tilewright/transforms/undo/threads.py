@@ -103,17 +103,21 @@ class Threads:
             if any(others & ~alike[thread] for thread, others in seen.items())
         )
 
-    def test_for(self, members: int) -> ir.Expr | None:
-        """It holds in just these threads, if each digit's range says which they are."""
-        listed, tests, size = as_list(members), [], 1
+    def test_around(self, members: int) -> ir.Expr:
+        """It holds in these threads, and in all whose digits lie between theirs."""
+        listed, tests = as_list(members), []
         for digit in self.digits:
             own = self.values[digit.counter.name][listed]
             low, high = int(own.min()), int(own.max())
-            size *= high - low + 1
             tests += [ir.Binary(">=", digit.counter, integer(low))] * (low > 0)
             if high < constant_count(digit) - 1:
                 tests.append(ir.Binary("<=", digit.counter, integer(high)))
-        return all_of(tests) if size == len(listed) else None
+        return all_of(tests)
+
+    def test_for(self, members: int) -> ir.Expr | None:
+        """It holds in just these threads, if each digit's range says which they are."""
+        test = self.test_around(members)
+        return test if sum(self.each(test) or ()) == members.bit_count() else None
 
 
 def as_set(threads: Iterable[int]) -> int:

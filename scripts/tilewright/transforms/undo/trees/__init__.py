@@ -41,6 +41,7 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
 from tilewright.transforms.undo.threads import Threads, as_set, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.trees.demand import on_demand
 from tilewright.transforms.undo.trees.lockstep import Lockstep, UntrackedError
 from tilewright.transforms.undo.trees.nans import is_number_given, numbers_in
 from tilewright.transforms.undo.trees.summaries import Source, Summaries
@@ -64,6 +65,7 @@ class _Block:
     def __init__(self, kernel: ir.Kernel, relaxed: bool) -> None:
         _, digits, self.work = parts_of(kernel)
         self.threads, self.names, self.relaxed = Threads(digits), Names(kernel), relaxed
+        self.work = on_demand(self.work, self.threads)
         self.shared, self.numbers = shared_arrays(kernel), numbers_in(kernel)
         self.is_number = is_number_given(self.numbers.__contains__)
         self.made: dict[ir.Buffer, str] = {}
