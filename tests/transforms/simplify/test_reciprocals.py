@@ -32,6 +32,7 @@ def test_a_product_with_the_reciprocal_has_the_range_of_the_quotient():
         "out[256 * j + i] = q; out[i] = out[256 * (j / 2) + i] == 1;",
         "out[256 * j + i] = q; d += 1;",
         "out[256 * j + i] = expf(q);",
+        "float s = q; for (int n = 0; n < 64; n++) s += x[256 * n + i]; out[256 * j + i] = s;",
     ],
 )
 def test_a_division_stays_if_its_last_digit_may_matter_or_nothing_is_gained(use):

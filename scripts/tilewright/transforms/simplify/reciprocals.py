@@ -12,7 +12,14 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, closure, definitions, is_invariant, written_arrays
+from tilewright.analysis.effects import (
+    assigned,
+    closure,
+    definitions,
+    has_loop,
+    is_invariant,
+    written_arrays,
+)
 from tilewright.analysis.work import divider_operations, own_operations
 from tilewright.ir.build import scalar_of
 from tilewright.ir.functions import FUNCTIONS
@@ -64,6 +71,8 @@ def _multiplied(expr: ir.Expr, changing: Set[str]) -> ir.Expr:
 
 
 def _waits_for_divider(body: ir.Body, vector_bytes: int) -> bool:
+    if has_loop(body):  # The time goes to the inner loop, which needs the reciprocal's registers.
+        return False
     vectors = [expr for expr in expressions(body) if isinstance(expr.type, ir.Vector)]
     others = (expr for expr in vectors if _is_arithmetic(expr) and not _is_division(expr))
     dividing = sum(divider_operations(expr, vector_bytes) for expr in vectors)
