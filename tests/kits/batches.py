@@ -49,7 +49,7 @@ def disagreements(samples, tuned, lanes):
         for name, problem in problems.items():
             recipes = [_plain_recipe(problem, target, lanes)] if name in tuned else []
             for recipe in (GENERAL, *recipes):
-                emitted = emit_recipe(problem, recipe, _target(target))
+                emitted = emit_recipe(problem, recipe, one_core_target(target))
                 runs.append((emitted.source, emitted.entry, emitted.launch, problem))
         results = _on_cpu(runs) if target == "cpu" else _on_host(runs)
         for (_, entry, _, problem), got in zip(runs, results, strict=True):
@@ -117,7 +117,7 @@ def _on_cpu(runs):
     library = build_library(units, flags, shared_cache(), seconds=1200)
     for _, entry, _, problem in runs:
         bare = replace(problem, kernel=replace(problem.kernel, body=()))
-        yield _worker().call(_run_library, library, entry, bare, seconds=60)
+        yield one_core_worker().call(_run_library, library, entry, bare, seconds=60)
 
 
 def _run_library(library, entry, problem):
@@ -138,12 +138,12 @@ def _difference(got, wanted):
 
 
 @cache
-def _worker():
+def one_core_worker():
     worker = Worker(cores=1, environment={"OMP_PROC_BIND": "false"})
     atexit.register(worker.close)
     return worker
 
 
 @cache
-def _target(name):
+def one_core_target(name):
     return describe_target(name, cores=1)

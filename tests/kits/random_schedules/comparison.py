@@ -1,16 +1,14 @@
 """Undoes many samples, and compares them with their originals in one build for each way to run."""
 
-import atexit
 import re
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
+from batches import one_core_target, one_core_worker
 from originals import scratch, shared_cache
-from tilewright.backends import describe_target
 from tilewright.backends.cpu.target import CpuTarget, cpu_flags
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.host.native import load_entry
@@ -27,7 +25,6 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.normalise.specialise import findings, specialise
 from tilewright.workers.cxx import build_library
-from tilewright.workers.worker import Worker
 
 from random_schedules import LARGEST, Miss, Sample
 
@@ -69,10 +66,10 @@ def outcomes(samples, planned=()):
             continue
         outcome.wanted += (run(which, outcome.sample, it, it.launch) for it in others)
         recipe = _plain_recipe(kernel, symbols, on_threads=False)
-        on_cpu.append((outcome, emit_recipe(problem, recipe, _target("cpu"))))
+        on_cpu.append((outcome, emit_recipe(problem, recipe, one_core_target("cpu"))))
         on_cpu += _first_planned(outcome) if outcome.sample.name in planned else []
         recipe = _plain_recipe(kernel, symbols, on_threads=True)
-        on_cuda.append((outcome, emit_recipe(problem, recipe, _target("cuda:sm_90"))))
+        on_cuda.append((outcome, emit_recipe(problem, recipe, one_core_target("cuda:sm_90"))))
     if on_cpu:
         _compare_on_cpu(on_cpu)
         _compare_as_cuda(on_cuda)
@@ -105,7 +102,7 @@ def _plain_recipe(kernel, symbols, on_threads):
 
 
 def _first_planned(outcome):
-    problem, cpu = outcome.problems[0], _target("cpu")
+    problem, cpu = outcome.problems[0], one_core_target("cpu")
     for variant in cpu.scheduler.variants(problem, cpu.scheduler.plans(problem)):
         if variant.recipe and variant.recipe[0].undone:
             try:
@@ -172,7 +169,7 @@ def _compare_on_cpu(builds):
             if is_defined and emitted.specialisation.admits(problem.scalars):
                 bare = replace(problem, kernel=replace(problem.kernel, body=()))
                 call = library, emitted.entry, outcome.sample.type, bare
-                got = _worker().call(_run_library, *call, seconds=60)
+                got = one_core_worker().call(_run_library, *call, seconds=60)
                 _compare(outcome, size, got, f"as {emitted.entry} on cpu")
 
 
@@ -191,15 +188,3 @@ def _compare(outcome, size, got, how):
     elif len(wrong := np.flatnonzero((got != wanted) & ((got == got) | (wanted == wanted)))):
         at = wrong[0]
         outcome.differences.append(f"{where}, out[{at}] is {got[at]}, not {wanted[at]}")
-
-
-@cache
-def _worker():
-    worker = Worker(cores=1, environment={"OMP_PROC_BIND": "false"})
-    atexit.register(worker.close)
-    return worker
-
-
-@cache
-def _target(name):
-    return describe_target(name, cores=1)
