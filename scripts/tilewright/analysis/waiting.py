@@ -64,7 +64,7 @@ class _Search:
     def __init__(self, kernel: Kernel) -> None:
         self.everything = list(statements(kernel.body))
         self.places = {id(stmt): place for place, stmt in enumerate(self.everything)}
-        private = {buffer.name for buffer in kernel.buffers if buffer.space is Space.PRIVATE}
+        private = kernel.buffers_in(Space.PRIVATE)
         self.writes: dict[str, list[Store | Atomic]] = {}
         for stmt in self.everything:
             if isinstance(stmt, Store | Atomic) and stmt.array not in private:

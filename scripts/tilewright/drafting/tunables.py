@@ -67,7 +67,7 @@ def tunables_of(attempt: Attempt) -> Tunables:
 
 def _depends_on_block(kernel: Kernel) -> bool:
     """Whether it stores one result for each block, or one that threads computed together."""
-    shared = {buffer.name for buffer in kernel.buffers if buffer.space is Space.SHARED}
+    shared = kernel.buffers_in(Space.SHARED)
     inputs = defaultdict[str, set[str]](set)
     for stmt in statements(kernel.body):
         if isinstance(stmt, Store):

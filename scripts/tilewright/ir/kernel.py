@@ -92,6 +92,9 @@ class Kernel(Located):
     # The same kernel with `GPU_FUNCTIONS`, where `body` has to spell some of them out.
     on_gpu: "Kernel | None" = field(default=None, repr=False)
 
+    def buffers_in(self, space: Space) -> set[str]:
+        return {buffer.name for buffer in self.buffers if buffer.space is space}
+
 
 @dataclass(frozen=True)
 class Launch:

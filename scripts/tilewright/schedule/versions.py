@@ -98,7 +98,7 @@ def _block_sizes(kernel: ir.Kernel, problem: ir.Problem) -> set[str]:
     """Those in an index of shared memory, that end a tree, or by which the grid is divided."""
     if is_free(kernel) or not problem.geometry:
         return set()
-    shared = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.SHARED}
+    shared = kernel.buffers_in(ir.Space.SHARED)
     forms = (access.form for access in accesses(kernel.body) if access.array in shared)
     found: list[ir.Expr] = [
         atom for form in forms for atom in form.atoms if not isinstance(atom, ir.Select)

@@ -58,7 +58,7 @@ def without_lockstep(kernel: ir.Kernel) -> ir.Kernel:
 
 def with_lockstep(kernel: ir.Kernel) -> ir.Kernel:
     """Without a barrier a kernel's grid may be tiled anew, so its arguments know no warps."""
-    arrays = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.SHARED}
+    arrays = kernel.buffers_in(ir.Space.SHARED)
     if contains(kernel.body, ir.Barrier | ir.BlockVote):
         arrays |= {parameter.name for parameter in kernel.parameters}
     stores = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.Store))

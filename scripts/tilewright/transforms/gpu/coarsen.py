@@ -96,9 +96,9 @@ def jam_blocks(kernel: Kernel, loop: str, copies: int) -> Kernel:
 
 def differing(kernel: Kernel, loop: str) -> set[str]:
     """The variables and declared arrays whose values differ between the blocks along `loop`."""
-    shared = {b.name for b in kernel.buffers if b.space is Space.SHARED}
+    shared = kernel.buffers_in(Space.SHARED)
     writes = [a for a in accesses(kernel.body) if a.kind != "load" and a.array in shared]
-    found = {loop} | {b.name for b in kernel.buffers if b.space is Space.PRIVATE}
+    found = {loop} | kernel.buffers_in(Space.PRIVATE)
     found |= {access.array for access in writes if access.kind == "atomic"}
     while True:
         found = varying_names(kernel.body, found)

@@ -37,7 +37,7 @@ def skip_idle(kernel: ir.Kernel, tiles: Sequence[str]) -> ir.Kernel:
     grid, arguments = grid_counters(kernel.body), {p.name for p in kernel.parameters}
     blocks: set[ir.Expr] = {loop.counter for loop in loops if loop.binding is ir.Binding.BLOCKS}
     walked = blocks | {loop.counter for loop in loops if loop.counter.name in tiles}
-    shared = arguments | {b.name for b in kernel.buffers if b.space is ir.Space.SHARED}
+    shared = arguments | kernel.buffers_in(ir.Space.SHARED)
 
     def rule(innermost: ir.For, facts: Facts) -> ir.Body:
         facts, body = facts.inside(innermost), innermost.body

@@ -26,7 +26,7 @@ from tilewright.transforms.undo.races import require_no_race
 from tilewright.transforms.undo.serial import in_turns
 from tilewright.transforms.undo.shuffles import without_shuffles
 from tilewright.transforms.undo.steps import with_steps_written_out, without_queues
-from tilewright.transforms.undo.threads import in_digits, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import in_digits, parts_of, with_work
 from tilewright.transforms.undo.trees import without_trees
 from tilewright.transforms.undo.unjam import unjammed
 
@@ -52,21 +52,21 @@ def undo(kernel: ir.Kernel, relaxed: bool) -> Undone:
 def _without_cooperation(kernel: ir.Kernel, relaxed: bool) -> tuple[ir.Kernel, set[str]]:
     if not parts_of(kernel)[1] or contains(kernel.body, ir.Fence | ir.BlockVote | ir.GpuOnly):
         raise Illegal("fences and votes are not undone")
-    own, ordered = shared_arrays(kernel), barriers.ordered_arguments(kernel)
+    own, ordered = kernel.buffers_in(ir.Space.SHARED), barriers.ordered_arguments(kernel)
     kernel = without_shuffles(without_queues(with_steps_written_out(kernel)))
     kernel = in_digits(simplify(kernel))
     require_no_race(kernel)
-    passed = shared_arrays(kernel) - own
+    passed = kernel.buffers_in(ir.Space.SHARED) - own
 
     kernel, totals = without_trees(without_unused_work(kernel), relaxed)
     findings = set(totals.values())
     if any(isinstance(s, ir.Atomic) and s.array in own for s in statements(kernel.body)):
         findings.add("reduction")
         kernel = without_own_tables(kernel, relaxed)
-    before = shared_arrays(kernel)
+    before = kernel.buffers_in(ir.Space.SHARED)
     kernel = simplify(without_copies(simplify(kernel), totals.keys(), passed))
-    findings |= {"copy"} if before - shared_arrays(kernel) else set()
-    if passed & shared_arrays(kernel):
+    findings |= {"copy"} if before - kernel.buffers_in(ir.Space.SHARED) else set()
+    if passed & kernel.buffers_in(ir.Space.SHARED):
         raise Illegal("a shuffle is neither a copy nor part of a reduction or a scan")
 
     kernel = barriers.with_independent_threads_apart(kernel, ordered)
@@ -78,7 +78,7 @@ def _as_work_items(kernel: ir.Kernel, totals: dict[str, str], ordered: set[str])
     blocks, digits, work = parts_of(kernel)
     if digits:
         sums = {name for name, kind in totals.items() if kind == "reduction"}
-        meeting = shared_arrays(kernel) | ordered
+        meeting = kernel.buffers_in(ir.Space.SHARED) | ordered
         work = barriers.without_needless_barriers(without_partials(work, sums), meeting)
         kernel = in_turns(with_work(kernel, work), totals.keys() - sums)
     else:

@@ -21,11 +21,11 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo.copies.writers import writer_of
 from tilewright.transforms.undo.liveness import without_unused_work
-from tilewright.transforms.undo.threads import parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import parts_of, with_work
 
 
 def without_own_tables(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
-    for array in sorted(shared_arrays(kernel)):
+    for array in sorted(kernel.buffers_in(ir.Space.SHARED)):
         kernel = _forwarded(_with_reads_inlined(kernel, array), array, relaxed) or kernel
     return kernel
 
@@ -50,7 +50,11 @@ def _forwarded(kernel: ir.Kernel, array: str, relaxed: bool) -> ir.Kernel | None
         for kind in ("store", "atomic", "load")
     )
     last = reads[-1].statement if reads and updates else None
-    if not isinstance(last, ir.Atomic) or last.result or last.array in shared_arrays(kernel):
+    if (
+        not isinstance(last, ir.Atomic)
+        or last.result
+        or last.array in kernel.buffers_in(ir.Space.SHARED)
+    ):
         return None
     cell = ir.Load(array, reads[-1].index, reads[-1].type)
     operator = next((each for each in OPERATORS.values() if each.word == last.op), None)

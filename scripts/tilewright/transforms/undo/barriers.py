@@ -20,7 +20,7 @@ from tilewright.ir.build import Names, integer
 from tilewright.ir.walk import bodies_of, contains, map_bodies, rewrite_statements
 from tilewright.transforms.nests import constant_count, facts_inside, nested, reindex
 from tilewright.transforms.simplify.propagation import simplify
-from tilewright.transforms.undo.threads import parts_of, shared_arrays
+from tilewright.transforms.undo.threads import parts_of
 
 _Wait = ir.Barrier | ir.Warp
 
@@ -58,7 +58,7 @@ def with_independent_threads_apart(kernel: ir.Kernel, ordered: Set[str]) -> ir.K
     for digit in parts_of(kernel)[1]:
         kernel = _lifted(kernel, digit.counter, ordered) or kernel
     blocks, digits, work = parts_of(kernel)
-    if digits or not shared_arrays(kernel):
+    if digits or not kernel.buffers_in(ir.Space.SHARED):
         return kernel
     alone = ir.For(Names(kernel).variable("thread", ir.Scalar.I32), integer(1), work)
     return replace(kernel, body=nested(blocks, (replace(alone, binding=ir.Binding.ITEMS),)))
@@ -67,7 +67,10 @@ def with_independent_threads_apart(kernel: ir.Kernel, ordered: Set[str]) -> ir.K
 def _lifted(kernel: ir.Kernel, counter: ir.Var, ordered: Set[str]) -> ir.Kernel | None:
     blocks, digits, work = parts_of(kernel)
     digit = next(each for each in digits if each.counter == counter)
-    others, shared = [each for each in digits if each is not digit], shared_arrays(kernel)
+    others, shared = (
+        [each for each in digits if each is not digit],
+        kernel.buffers_in(ir.Space.SHARED),
+    )
     count, strides, indices = constant_count(digit), dict[str, int](), {}
     for access in accesses(kernel.body) if count > 1 else ():
         if access.array in shared:

@@ -12,7 +12,7 @@ from tilewright import ir
 from tilewright.ir.build import conjuncts, negation
 from tilewright.ir.walk import expressions_of, operands
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays
+from tilewright.transforms.undo.threads import Threads, parts_of
 
 
 class _Touch(NamedTuple):
@@ -24,7 +24,7 @@ class _Touch(NamedTuple):
 
 def require_no_race(kernel: ir.Kernel) -> None:
     _, digits, work = parts_of(kernel)
-    walk = _Walk(Threads(digits), shared_arrays(kernel))
+    walk = _Walk(Threads(digits), kernel.buffers_in(ir.Space.SHARED))
     walk.block(work, list(range(walk.threads.count)))
 
 

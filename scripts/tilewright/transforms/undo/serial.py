@@ -39,7 +39,7 @@ from tilewright.transforms.normalise.scalars import with_variables
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo.liveness import by_live_range
 from tilewright.transforms.undo.strides import with_strides_undone
-from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import Threads, parts_of, with_work
 
 MOST_OWN_BYTES = 64 << 10  # of each array
 _SERIAL = ir.Binding.SERIAL
@@ -49,7 +49,7 @@ def in_turns(kernel: ir.Kernel, scans: Set[str]) -> ir.Kernel:
     """`scans` are the arrays that hold running totals."""
     kernel = _with_plain_updates(by_live_range(kernel))
     blocks, digits, work = parts_of(kernel)
-    private = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.PRIVATE}
+    private = kernel.buffers_in(ir.Space.PRIVATE)
     work = _Hoisting(kernel).block(work, is_common=True)
     work = with_strides_undone(work, Threads(digits), facts_inside([*blocks, *digits]), private)
     work = _distributed(work, per_item_names(work, digits), scans)
@@ -84,7 +84,7 @@ def _own(buffer: ir.Buffer, kernel: ir.Kernel) -> ir.Buffer:
 
 
 def _with_plain_updates(kernel: ir.Kernel) -> ir.Kernel:
-    shared = shared_arrays(kernel)
+    shared = kernel.buffers_in(ir.Space.SHARED)
 
     def rule(stmt: ir.Atomic) -> ir.Body:
         if stmt.array not in shared:
@@ -108,7 +108,7 @@ class _Hoisting:
 
     def __init__(self, kernel: ir.Kernel) -> None:
         _, digits, work = parts_of(kernel)
-        self.shared, self.names = shared_arrays(kernel), Names(kernel)
+        self.shared, self.names = kernel.buffers_in(ir.Space.SHARED), Names(kernel)
         self.varying = per_item_names(work, digits)
 
     def block(self, body: ir.Body, is_common: bool) -> ir.Body:

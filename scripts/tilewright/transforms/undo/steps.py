@@ -25,14 +25,14 @@ from tilewright.transforms.nests import facts_inside, trips_at
 from tilewright.transforms.normalise.scalars import without_own_arrays
 from tilewright.transforms.simplify.propagation import folded, simplify
 from tilewright.transforms.undo.axes.rotation import without_rotation
-from tilewright.transforms.undo.threads import parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import parts_of, with_work
 
 MOST_TRIPS, MOST_STATEMENTS = 12, 400
 MOST_CARRIED = 16  # variables
 
 
 def with_steps_written_out(kernel: ir.Kernel) -> ir.Kernel:
-    shared = shared_arrays(kernel)
+    shared = kernel.buffers_in(ir.Space.SHARED)
 
     def rule(loop: ir.For) -> ir.Body:
         if loop.binding.is_parallel or not synchronises(loop.body):

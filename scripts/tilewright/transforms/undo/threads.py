@@ -35,10 +35,6 @@ def with_work(kernel: ir.Kernel, work: ir.Body) -> ir.Kernel:
     return replace(kernel, body=nested([*blocks, *digits], work))
 
 
-def shared_arrays(kernel: ir.Kernel) -> set[str]:
-    return {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.SHARED}
-
-
 def in_digits(kernel: ir.Kernel) -> ir.Kernel:
     """Splits the loops over threads wherever the kernel divides a thread's number."""
     while cut := next(_cuts(kernel), None):

@@ -28,7 +28,7 @@ MOST_GROWTH = 2  # of all the work together
 
 def unjammed(kernel: ir.Kernel) -> ir.Kernel:
     """Of a free kernel."""
-    own = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.PRIVATE}
+    own = kernel.buffers_in(ir.Space.PRIVATE)
     if not own or contains(kernel.body, ir.Atomic | ir.Report):
         return kernel
     uses = list(accesses(kernel.body))

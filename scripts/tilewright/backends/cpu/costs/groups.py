@@ -36,7 +36,7 @@ def _stops(grid: TiledGrid) -> float:
 def _lanes_in_turn(grid: TiledGrid) -> float:
     """A GPU's shared memory serves any pattern at once, but here a vector must lie together."""
     survey, footprints, first = grid.survey, grid.footprints, grid.shape.first
-    shared = {buffer.name for buffer in survey.kernel.buffers if buffer.space is Space.SHARED}
+    shared = survey.kernel.buffers_in(Space.SHARED)
     own = (access for access in survey.accesses if access.array in shared)
     apart = (a for a in own if footprints.stride(a, first.axis) not in (0, 1, *INTERLEAVED))
     return sum(footprints.runs(a) for a in apart if a.kind != "atomic") * first.lanes * PER_LANE

@@ -38,14 +38,14 @@ from tilewright.transforms.undo.copies.cases import chosen, decided
 from tilewright.transforms.undo.copies.forwarding import Forwarding, KeptError, Write
 from tilewright.transforms.undo.copies.repetition import too_costly
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
-from tilewright.transforms.undo.threads import Threads, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import Threads, parts_of, with_work
 
 _MOST_NODES = 4000  # of a variable's value
 
 
 def without_copies(kernel: ir.Kernel, kept: Set[str], required: Set[str]) -> ir.Kernel:
     """It tries every shared array but those in `kept`, and gives up if a `required` one stays."""
-    named, arrays = by_live_range(kernel), shared_arrays(kernel) - kept
+    named, arrays = by_live_range(kernel), kernel.buffers_in(ir.Space.SHARED) - kept
     while True:
         try:
             return without_unused_work(with_work(named, _Walk(named, arrays).run()))

@@ -40,7 +40,7 @@ from tilewright.ir.walk import (
     rewrite_expressions,
 )
 from tilewright.transforms.undo.liveness import by_live_range, without_unused_work
-from tilewright.transforms.undo.threads import Threads, as_set, parts_of, shared_arrays, with_work
+from tilewright.transforms.undo.threads import Threads, as_set, parts_of, with_work
 from tilewright.transforms.undo.trees.demand import on_demand
 from tilewright.transforms.undo.trees.lockstep import Lockstep, UntrackedError
 from tilewright.transforms.undo.trees.nans import is_number_given, numbers_in
@@ -66,10 +66,10 @@ class _Block:
         _, digits, self.work = parts_of(kernel)
         self.threads, self.names, self.relaxed = Threads(digits), Names(kernel), relaxed
         self.work = on_demand(self.work, self.threads)
-        self.shared, self.numbers = shared_arrays(kernel), numbers_in(kernel)
+        self.shared, self.numbers = kernel.buffers_in(ir.Space.SHARED), numbers_in(kernel)
         self.is_number = is_number_given(self.numbers.__contains__)
         self.made: dict[ir.Buffer, str] = {}
-        own = {buffer.name for buffer in kernel.buffers if buffer.space is ir.Space.PRIVATE}
+        own = kernel.buffers_in(ir.Space.PRIVATE)
         digits_of = self.threads.values
         self.varying = {name: varying_names(self.work, {name, *own}) for name in digits_of}
 
