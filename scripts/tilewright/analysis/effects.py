@@ -18,8 +18,12 @@ from tilewright.ir import (
     For,
     If,
     Kernel,
+    LaunchKernel,
     Load,
+    Memcpy,
+    Memset,
     Perform,
+    Point,
     Space,
     Stmt,
     Store,
@@ -40,20 +44,48 @@ from tilewright.ir.walk import (
 
 
 def written_arrays(body: Body) -> set[str]:
-    found = set()
+    """In a program, with every array for which a written pointer of `body` may stand."""
+    found, pointers = set(), []
     for stmt in statements(body):
         match stmt:
             case Store(array) | Atomic(array=array):
                 found.add(array)
             case Perform(Call(_, (Address(array), *_))) | Copy(Address(array)):
                 found.add(array)
-    return found
+            case Memcpy(Address(array)) | Memset(Address(array)):
+                found.add(array)
+            case LaunchKernel(kernel):
+                found |= _passed_as(stmt, written_arrays(kernel.body))
+            case Point():
+                pointers.append(stmt)
+    return _through(pointers, found)
 
 
 def read_arrays(body: Body) -> set[str]:
-    loaded = {expr.array for expr in expressions(body) if isinstance(expr, Load)}
-    loaded |= {stmt.source.array for stmt in statements(body) if isinstance(stmt, Copy)}
-    return loaded | {stmt.array for stmt in statements(body) if isinstance(stmt, Atomic)}
+    """In a program, with every array for which a read pointer of `body` may stand."""
+    found, pointers = {expr.array for expr in expressions(body) if isinstance(expr, Load)}, []
+    for stmt in statements(body):
+        match stmt:
+            case Atomic(array=array) | Copy(_, Address(array)) | Memcpy(_, Address(array)):
+                found.add(array)
+            case LaunchKernel(kernel):
+                found |= _passed_as(stmt, read_arrays(kernel.body))
+            case Point():
+                pointers.append(stmt)
+    return _through(pointers, found)
+
+
+def _passed_as(launch: LaunchKernel, parameters: Set[str]) -> set[str]:
+    pairs = zip(launch.kernel.parameters, launch.arguments, strict=True)
+    return {
+        given.array for p, given in pairs if p.name in parameters and isinstance(given, Address)
+    }
+
+
+def _through(pointers: list[Point], names: set[str]) -> set[str]:
+    if not pointers:
+        return names
+    return set(closure(names, lambda name: (p.array for p in pointers if p.pointer == name)))
 
 
 def touched_arrays(body: Body) -> set[str]:

@@ -18,8 +18,8 @@ from tilewright.schedule.recipe import Recipe, describe
 from tilewright.schedule.steps.common import Specialise
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.givens import tested_for_null
-from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols, sizes_of
+from tilewright.transforms.programs.normalise import normal_form
 from tilewright.transforms.simplify.tidy import without_single_trips
 
 
@@ -34,7 +34,10 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
         symbols = recipe[0].symbols
         units = symbols.multiples_in(problem)
         unit = Unit(with_whole_multiples(kernel, units), f"{kernel.name}_tuned", [])
-        emitted = target.compiler.tuned(unit, problem, recipe, _fixed(problem, symbols))
+        if kernel.is_program:
+            emitted = target.compiler.program(unit, problem, _fixed(problem, symbols))
+        else:
+            emitted = target.compiler.tuned(unit, problem, recipe, _fixed(problem, symbols))
     assert emitted.specialisation
     limits = [f"{name} % {unit} <= 0" for name, unit in units.items()]
     limits += [f"0 <= {name}" for name in units]
@@ -55,8 +58,8 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
 
 def _fixed(problem: Problem, symbols: Symbols) -> Specialisation:
     """What holds before any proof."""
-    needed = touched_arrays(specialise(problem, symbols).body) | tested_for_null(problem.kernel)
-    needed -= problem.absent
+    kernel = Specialise.leaving(symbols).apply(problem.kernel, problem)
+    needed = (touched_arrays(kernel.body) | tested_for_null(problem.kernel)) - problem.absent
     lengths = {
         name: 0 if symbols.open else n for name, n in problem.sizes.items() if name in needed
     }
@@ -104,4 +107,6 @@ def _general(problem: Problem, target: Target, launch: Launch | None = None) -> 
     entry = f"{kernel.name}_{'tuned' if launch else 'general'}"
     scope = "at a fixed launch" if launch else "right for any arguments and launch"
     heading = [f"{kernel.name}: Tilewright's general mapping, {scope}."]
+    if kernel.is_program:
+        return target.compiler.program(Unit(normal_form(kernel), entry, heading), problem, None)
     return target.compiler.general(Unit(kernel, entry, heading), problem, launch)

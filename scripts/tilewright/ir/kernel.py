@@ -71,7 +71,11 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Kernel(Located):
-    """From a front end, `body` is what one work-item does. Transforms add the grid's loops."""
+    """From a front end, `body` is what one work-item does. Transforms add the grid's loops.
+
+    The body of a program is its host function, which runs once. A `Load` or a `Store` there moves
+    one number from or to any array, after all earlier launches.
+    """
 
     name: str  # a C identifier
     language: Literal["cuda", "opencl", "generated"]  # the last: see `transforms.loops.points`
@@ -91,6 +95,8 @@ class Kernel(Located):
     gpu_arrays: tuple[GpuArray, ...] = field(default=(), repr=False)
     # The same kernel with `GPU_FUNCTIONS`, where `body` has to spell some of them out.
     on_gpu: "Kernel | None" = field(default=None, repr=False)
+
+    is_program: bool = field(default=False, repr=False)
 
     def buffers_in(self, space: Space) -> set[str]:
         return {buffer.name for buffer in self.buffers if buffer.space is space}
@@ -142,3 +148,6 @@ class Problem:
     # For an argument that points into its array: how many of its `sizes` lie before the pointer.
     offsets: Mapping[str, int] = field(default_factory=dict)
     absent: frozenset[str] = frozenset()  # the arrays that are null pointers, and have the size 0
+    scratch: frozenset[str] = frozenset()  # a program's arrays that nobody reads afterwards
+    # Integers that a program changes between launches. No proof may assume anything of them.
+    varying: frozenset[str] = frozenset()

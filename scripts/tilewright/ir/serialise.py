@@ -14,14 +14,14 @@ from tilewright.diagnostics import Position
 from tilewright.ir.convention import Convention, Field, GpuArray, Record, Texture
 from tilewright.ir.expressions import Expr
 from tilewright.ir.kernel import Buffer, Kernel, Member, Parameter, Space
-from tilewright.ir.statements import Binding, Stmt
+from tilewright.ir.statements import Binding, Stmt, Wave
 from tilewright.ir.types import Scalar, Vector
 
 _NODES = {
     kind.__name__: kind
     for kinds in (
         (Kernel, Parameter, Member, Buffer, Vector, *get_args(Expr), *get_args(Stmt)),
-        (Convention, Record, Field, Texture, GpuArray),
+        (Convention, Record, Field, Texture, GpuArray, Wave),
     )
     for kind in kinds
 }

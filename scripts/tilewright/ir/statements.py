@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tilewright.diagnostics import Position
 from tilewright.ir.expressions import TRUE, Address, Call, Const, Expr, Var
 from tilewright.ir.types import Scalar
+
+if TYPE_CHECKING:
+    from tilewright.ir.kernel import Kernel
 
 WARP_SIZE = 32
 FULL_MASK = Const(2**WARP_SIZE - 1, Scalar.U32)
@@ -248,11 +251,89 @@ class AwaitCopies(Located):
     pending: int = 0
 
 
+@dataclass(frozen=True)
+class Wave:
+    """On a CPU, launches in a row that have equal waves advance through their rows together."""
+
+    name: str
+    launches: int  # at most so many at once
+    band_bytes: int  # of all arrays, by which the front advances
+    folded: tuple[str, ...] = ()  # allocations of which a core holds only the rows that are live
+
+
+@dataclass(frozen=True)
+class LaunchKernel(Located):
+    """`kernel<<<grid, block, shared_bytes>>>(arguments)`, in a program. Launches run in order.
+
+    `grid` and `block` have three integers each, x first. There is an argument for each of the
+    kernel's parameters: an `Address` for an array, and else a value of its type. A launch without
+    blocks does nothing. The kernel's names are its own, and walks don't enter it.
+    """
+
+    kernel: Kernel
+    grid: tuple[Expr, ...]
+    block: tuple[Expr, ...]
+    shared_bytes: Expr
+    arguments: tuple[Expr, ...]
+    recipes: tuple[str, ...] = ()  # as JSON: the first whose assumptions hold is launched
+    wave: Wave | None = None
+
+
+@dataclass(frozen=True)
+class Allocate(Located):
+    """Gives a program `count` scalars with undefined contents, until its `Free` or the end.
+
+    Each array is allocated by one statement. If that runs again, the earlier contents are gone.
+    """
+
+    array: str
+    type: Scalar
+    count: Expr
+    on_host: bool = False  # kernels never see it
+
+
+@dataclass(frozen=True)
+class Free(Located):
+    array: str
+
+
+@dataclass(frozen=True)
+class Point(Located):
+    """Makes `pointer` another name for the array that `array` names now. A swap is three of these.
+
+    A pointer is never the name of a parameter or an allocation. An offset is an integer apart.
+    """
+
+    pointer: str
+    array: str
+    type: Scalar
+
+
+@dataclass(frozen=True)
+class Memcpy(Located):
+    """Copies `count` scalars between two places of one type that don't overlap."""
+
+    target: Address
+    source: Address
+    count: Expr
+
+
+@dataclass(frozen=True)
+class Memset(Located):
+    """Sets `count` scalars to `value`, which has their type."""
+
+    target: Address
+    value: Expr
+    count: Expr
+
+
 BREAK = Leave("the innermost loop")  # needs no `Scope`; only the CUDA printer takes it
 
 Synchronisation = Barrier | Warp | BlockVote | NamedBarrier
 GpuOnly = NamedBarrier | Copy | CommitCopies | AwaitCopies
 Report = Print | Stop
 _Control = If | While | For | Scope | Leave | Collective
-Stmt = Assign | Store | Atomic | Perform | Report | Fence | _Control | Synchronisation | GpuOnly
+HostOnly = LaunchKernel | Allocate | Free | Point | Memcpy | Memset
+_Simple = Assign | Store | Atomic | Perform | Report | Fence
+Stmt = _Simple | _Control | Synchronisation | GpuOnly | HostOnly
 Body = tuple[Stmt, ...]

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from tilewright.ir.expressions import Address, Binary, Call, Cast, Expr, Load, Select, Unary, Var
 from tilewright.ir.statements import (
+    Allocate,
     Assign,
     Atomic,
     BlockVote,
@@ -15,6 +16,9 @@ from tilewright.ir.statements import (
     Copy,
     For,
     If,
+    LaunchKernel,
+    Memcpy,
+    Memset,
     NamedBarrier,
     Perform,
     Print,
@@ -39,6 +43,11 @@ _EXPRESSION_FIELDS: dict[type, tuple[str, ...]] = {
     If: ("condition",),
     While: ("condition",),
     For: ("count", "proceed"),
+    Print: ("values",),
+    LaunchKernel: ("grid", "block", "shared_bytes", "arguments"),
+    Allocate: ("count",),
+    Memcpy: ("target", "source", "count"),
+    Memset: ("target", "value", "count"),
 }
 _BODY_FIELDS: dict[type, tuple[str, ...]] = {
     If: ("then", "otherwise"),
@@ -111,10 +120,11 @@ def substitute(expr: Expr, values: Mapping[str, Expr]) -> Expr:
 
 def expressions_of(stmt: Stmt) -> list[Expr]:
     """What `stmt` itself evaluates, without the statements nested in it."""
-    if isinstance(stmt, Print):
-        return list(stmt.values)
-    found = (getattr(stmt, name) for name in _EXPRESSION_FIELDS.get(type(stmt), ()))
-    return [expr for expr in found if expr is not None]
+    found: list[Expr] = []
+    for name in _EXPRESSION_FIELDS.get(type(stmt), ()):
+        if (field := getattr(stmt, name)) is not None:
+            found += field if type(field) is tuple else (field,)
+    return found
 
 
 def nodes_of(stmt: Stmt) -> Iterator[Expr]:
@@ -133,10 +143,11 @@ def bodies_of(stmt: Stmt) -> list[Body]:
 
 def map_expressions(stmt: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
     """Changes what `expressions_of` lists."""
-    if isinstance(stmt, Print):
-        return replace(stmt, values=tuple(map(change, stmt.values)))
-    fields = {name: getattr(stmt, name) for name in _EXPRESSION_FIELDS.get(type(stmt), ())}
-    return _with(stmt, {name: change(expr) for name, expr in fields.items() if expr is not None})
+    changed: dict[str, object] = {}
+    for name in _EXPRESSION_FIELDS.get(type(stmt), ()):
+        if (field := getattr(stmt, name)) is not None:
+            changed[name] = tuple(map(change, field)) if type(field) is tuple else change(field)
+    return _with(stmt, changed)
 
 
 def map_bodies(stmt: Stmt, change: Callable[[Body], Body]) -> Stmt:

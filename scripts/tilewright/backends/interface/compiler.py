@@ -10,6 +10,7 @@ from tilewright.backends.interface.target import T
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.ir import Kernel, Launch, Problem
 from tilewright.schedule.recipe import Recipe
+from tilewright.transforms.errors import Illegal
 from tilewright.verify.inputs import Inputs
 
 
@@ -47,6 +48,10 @@ class Compiler(ABC, Generic[T]):
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
     ) -> Emitted:
         """The kernel after its recipe. Raises `Illegal` if the target can't run it like that."""
+
+    def program(self, unit: Unit, problem: Problem, assumes: Specialisation | None) -> Emitted:
+        """A program in normal form, after its recipe. Without `assumes`, its general mapping."""
+        raise Illegal(f"`{self.target.kind}` runs single kernels, and no programs")
 
     @abstractmethod
     def compile(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:

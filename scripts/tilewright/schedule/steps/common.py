@@ -30,7 +30,8 @@ from tilewright.transforms.memory.transfers import (
 )
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import specialise
-from tilewright.transforms.normalise.symbols import Symbols
+from tilewright.transforms.normalise.symbols import Symbols, sizes_of
+from tilewright.transforms.programs.normalise import normal_form
 from tilewright.transforms.simd.align import align, align_rows, stream_stores
 from tilewright.transforms.simd.vectorise import vectorise
 from tilewright.transforms.simplify.common_loads import reuse_common_loads
@@ -84,7 +85,10 @@ class Specialise(Step):
         return Symbols(self.open, self.multiples, self.undone)
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        return specialise(problem, self.symbols)
+        if not kernel.is_program:
+            return specialise(problem, self.symbols)
+        sizes = sizes_of(problem).items()
+        return normal_form(kernel, {name: n for name, n in sizes if name not in self.open})
 
     def describe(self) -> str:
         units = dict(self.multiples)

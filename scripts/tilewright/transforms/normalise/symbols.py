@@ -32,6 +32,11 @@ FIXED = Symbols()
 
 def sizes_of(problem: ir.Problem) -> dict[str, int]:
     """The integer arguments that shape addresses, control or the call. A seed, say, is none."""
+    if problem.kernel.is_program:
+        integers = (
+            p.name for p in problem.kernel.parameters if not (p.is_array or p.type.is_float)
+        )
+        return {name: int(problem.scalars[name]) for name in integers}
     body = problem.kernel.body
     roots: list[ir.Expr] = [
         s.condition for s in statements(body) if isinstance(s, ir.If | ir.While)
@@ -45,7 +50,7 @@ def sizes_of(problem: ir.Problem) -> dict[str, int]:
     values = definitions(body)
     found = closure(_integer_inputs(roots), lambda name: _integer_inputs(values[name]))
     scalars = [p.name for p in problem.kernel.parameters if not p.is_array and p.name in found]
-    return {name: int(problem.scalars[name]) for name in scalars}
+    return {name: int(problem.scalars[name]) for name in scalars if name not in problem.varying}
 
 
 def _integer_inputs(exprs: Iterable[ir.Expr]) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Questions about a program: what its pointers name, and which launches it makes."""

@@ -1,0 +1,1 @@
+"""Transforms of a program: a host function with the kernels that it launches."""
