@@ -118,6 +118,7 @@ class Entry:
             tolerance=Tolerance(**section.tolerance.model_dump()) if section.tolerance else None,
             offset=section.offset,
             absent=section.absent,
+            scratch=section.scratch,
         )
 
 

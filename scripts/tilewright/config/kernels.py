@@ -10,13 +10,14 @@ from tilewright.config.baseline import with_baseline
 from tilewright.config.cuda_options import cuda_option
 from tilewright.config.entries import Entry, check_identifier, existing
 from tilewright.config.model import KernelSection
+from tilewright.config.programs import check_kind, source_files
 from tilewright.config.spellings import MacroSpellings
-from tilewright.diagnostics import ConfigError, KernelError
-from tilewright.preprocessor.sources import language_of
+from tilewright.diagnostics import ConfigError
 from tilewright.problem.binding import count
 from tilewright.problem.expressions import names_in, nearest
 from tilewright.problem.macros import read_source, without_definitions
 from tilewright.problem.spec import (
+    ONCE,
     ArraySpec,
     KernelSpec,
     LaunchSpec,
@@ -95,22 +96,16 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
     with entry.at("include"):
         include = [entry.tuning_input(text, is_folder=True) for text in section.include]
     if section.source:
-        with entry.at("source"):
-            source = existing(entry.document, section.source)
-            try:
-                language_of(source)
-            except KernelError as error:
-                raise ConfigError(error.cause, hint=error.hint) from None
+        source, *others = source_files(entry, section)
     else:
+        others = []
         with entry.at("source_text"):
             source = folder / f"{entry.name}{_suffix(section.source_text or '')}"
         include.insert(0, entry.document.path.resolve().parent)
     for macro in section.define:
         with entry.at("define", macro):
             check_identifier(re.sub(r"\([\w ,.]*\)\Z", "", macro))  # It may have parameters.
-    if section.launch is None:
-        with entry.at("launch"):
-            raise ConfigError("this key is missing")
+    check_kind(entry, section, source)
     scalars = entry.scalars(section.scalars)
     spellings = MacroSpellings(source, section.source_text, include)
     define = {
@@ -126,13 +121,15 @@ def _written(entry: Entry, section: KernelSection, folder: Path) -> KernelSpec:
         define=define,
         scalars=scalars,
         derived=entry.derived(section.scalars),
-        launch=LaunchSpec(block=()),
+        launch=ONCE,
+        is_program=section.launch is None,
+        kernel_sources=tuple(others),
     )
     if section.parameters or section.constraints or not section.transforms:
         spec = _with_macros(entry, section, spec, folder, spellings)
     return replace(
         spec,
-        launch=entry.launch(section.launch, spec.scalars),
+        launch=entry.launch(section.launch, spec.scalars) if section.launch else ONCE,
         arrays={key: entry.array(key, array, scalars) for key, array in section.arrays.items()},
     )
 

@@ -15,6 +15,7 @@ from tilewright.problem.spec import Planner, Quantity, Strategy
 MAX_BUDGET = 1_000_000
 MAX_KERNELS = 1000
 MAX_SIZES = 32
+MAX_SOURCES = 32
 
 
 def _number(read: Any) -> BeforeValidator:
@@ -46,6 +47,12 @@ Shape = Annotated[list[Expression], Field(min_length=1, max_length=16), _ONE_OR_
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False), _number(evaluate)]
 CacheBytes = Annotated[int, Field(ge=4 << 10, le=64 << 20), _number(evaluate_integer)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00\n]*$")]
+Sources = Annotated[
+    list[Text],
+    Field(min_length=1, max_length=MAX_SOURCES),
+    _ONE_OR_MANY,
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
+]
 Value = Annotated[Text, _ANY_SCALAR]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _number(evaluate)]
 
@@ -72,6 +79,8 @@ class ArraySection(Section):
     """The kernel gets a pointer this many elements into the array, as after a halo."""
     absent: bool = False
     """The kernel gets a null pointer."""
+    scratch: bool = False
+    """Nobody reads it after the program has run, so its final contents are unspecified."""
     file: Text | None = None
     """A .npy file, relative to the config."""
     fill: Expression | None = None
@@ -95,12 +104,12 @@ class LaunchSection(Section):
 class KernelSection(Section):
     """Give one of source, source_text and mechanism."""
 
-    source: Text | None = None
-    """A file of CUDA, HIP or OpenCL, relative to the config."""
+    source: Sources | None = None
+    """A file of CUDA, HIP or OpenCL, relative to the config. A program may have several."""
     source_text: Annotated[str, Field(min_length=1)] | None = None
     """The text of a CUDA or OpenCL kernel."""
     entry: Text | None = None
-    """The kernel's name in the source, where that has several."""
+    """The kernel's name in the source, where that has several, or a program's host function."""
     include: Annotated[list[Text], _ONE_OR_MANY] = []
     define: dict[str, Annotated[str, Field(pattern=r"^[^\x00\n]*$"), _ANY_SCALAR] | None] = {}
     scalars: dict[str, Expression] = {}
@@ -110,6 +119,7 @@ class KernelSection(Section):
     fixed: Annotated[list[Text], _ONE_OR_MANY] = []
     """Scalars that never change, so that the tuned code may assume them."""
     launch: LaunchSection | None = None
+    """A kernel needs one. A program has none, as its host function makes the launches."""
     arrays: dict[str, ArraySection] = {}
     math: Literal["relaxed", "strict"] = "relaxed"
     cuda_options: Annotated[list[Text], _ONE_OR_MANY] = []

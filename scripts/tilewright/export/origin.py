@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import UserError
-from tilewright.problem.spec import KernelSpec, from_json
+from tilewright.problem.spec import KernelSpec, as_dict, from_json
 from tilewright.records.files import ABSENT, content_digest
 from tilewright.records.places import Places, located, relative
 
@@ -168,7 +168,9 @@ def _file_changes(origin: Origin, source: Path, results: Path) -> Iterator[str]:
 
 
 def _entry(spec: KernelSpec, results: Path) -> dict[str, Any]:
-    fields = {key: item for key, item in asdict(spec).items() if key not in _NO_BEARING_ON_A_WINNER}
+    fields = {
+        key: item for key, item in as_dict(spec).items() if key not in _NO_BEARING_ON_A_WINNER
+    }
     if spec.macros:  # Its other fields follow from these and from the files.
         fields["macros"] = {key: fields["macros"][key] for key in _OF_MACROS}
     if spec.source_text is not None:

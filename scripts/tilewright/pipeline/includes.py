@@ -29,6 +29,7 @@ def reach_of(spec: KernelSpec) -> Reach:
     settings = repr((spec.define, spec.entry, spec.macros)).encode()
     pending, tried, read = [(spec.source, own)], dict[Path, None](), {spec.source.resolve()}
     may_test = bool(_ARCHITECTURE.search(settings))
+    pending += [(file, _text(file)) for file in spec.kernel_sources]
     while pending and len(read) < _MOST_FILES:
         includer, text = pending.pop()
         may_test |= bool(_ARCHITECTURE.search(text) or _BY_MACRO.search(text))

@@ -52,6 +52,7 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         cuda_options=spec.cuda_options,
         offsets=_offsets(kernel, spec, sizes, names),
         absent=frozenset(name for name, array in spec.arrays.items() if array.absent),
+        scratch=frozenset(name for name, array in spec.arrays.items() if array.scratch),
     )
 
 

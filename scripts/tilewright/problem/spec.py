@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.records.rows import decode
@@ -34,6 +34,7 @@ class ArraySpec:
     tolerance: Tolerance | None = None
     offset: str | None = None  # the kernel's pointer lies this many elements into the array
     absent: bool = False  # the pointer is null, and `shape` is of an array passed after all
+    scratch: bool = False  # nobody reads it after the program, so its last contents don't count
 
     @property
     def extents(self) -> tuple[str, ...]:
@@ -49,6 +50,9 @@ class LaunchSpec:
     threads: tuple[str, ...] | None = None
     grid: tuple[str, ...] | None = None
     shared_bytes: str = "0"
+
+
+ONCE = LaunchSpec(block=("1",), grid=("1",))  # how a program's host function runs
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,22 @@ class KernelSpec:
     macros: MacroSpec | None = None
     source_text: str | None = None  # what a run must write to `source` first
     architecture: int = DEFAULT_ARCHITECTURE  # the `__CUDA_ARCH__` that the source is read with
+    is_program: bool = False  # `entry` is a host function, and `launch` is `ONCE`
+    kernel_sources: tuple[Path, ...] = ()  # more files whose kernels a program may launch
+
+
+def as_dict(spec: KernelSpec) -> dict[str, Any]:
+    """A kernel's lacks the fields that only programs have, so stored results stay current."""
+    fields = asdict(spec)
+    if not spec.is_program:
+        del fields["is_program"], fields["kernel_sources"]
+        for array in fields["arrays"].values():
+            del array["scratch"]
+    return fields
 
 
 def to_json(spec: KernelSpec) -> str:
-    return json.dumps(asdict(spec), default=str, sort_keys=True)
+    return json.dumps(as_dict(spec), default=str, sort_keys=True)
 
 
 def from_json(text: str) -> KernelSpec:
