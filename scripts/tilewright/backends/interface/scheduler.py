@@ -12,11 +12,14 @@ from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.plan.planner import PLANS, best_of_both, best_plans
 from tilewright.plan.points import PointWork, point_plans
+from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.survey import ProgramSurvey
 from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, variants_of
 from tilewright.schedule.versions import undone_in_whole_blocks, undone_version, versions_of
+from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
 
 
@@ -44,6 +47,13 @@ class Scheduler(ABC, Generic[T]):
 
     def point_recipes(self, plan: Plan) -> Iterable[tuple[Recipe, KnobValues]]:
         return ()
+
+    def group_offers(self, survey: ProgramSurvey) -> Iterable[Offer]:
+        """For a program: each site on its own, and the groups that this target can make."""
+        for name, site in survey.sites.items():
+            ms = self.general_ms(Survey(site.problem, specialise(site.problem)))
+            moved = sum(use.bytes for use in survey.work[name].uses)
+            yield Offer((name,), ms * survey.runs[name], round(moved * survey.runs[name]))
 
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
         """Those of each version in turn, the best first."""

@@ -1,0 +1,1 @@
+"""Plans a program: its rewrites, its groups of launches, and where its temporaries live."""
