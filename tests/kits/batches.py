@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from originals import scratch, shared_cache
-from random_programs import SIGNATURE, SIZES
+from random_language import SIGNATURE, SIZES
 from tilewright.backends import describe_target
 from tilewright.backends.cpu.target import CpuTarget, cpu_flags
 from tilewright.backends.emitting import emit_recipe

@@ -30,7 +30,7 @@ class Step(IntEnum):
     BLOCK = 2
 
 
-def random_program(seed):
+def random_kernel(seed):
     """The text of the kernel `k<seed>`, its launch, and its scalars."""
     rng = random.Random(seed)
     block = rng.choice(BLOCKS)
