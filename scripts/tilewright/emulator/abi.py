@@ -51,6 +51,8 @@ class Job(Structure):
         ("garbage", c_int64),
         ("garbage_site", c_uint64),
         ("saw_garbage", c_void_p),
+        ("is_program", c_uint64),
+        ("all_threads", c_void_p),
     )
 
 
@@ -62,6 +64,7 @@ class Report(Structure):
         ("work_before", c_uint64),
         ("block", Triple),
         ("thread", Triple),
+        ("launch_offset", c_uint64),
         ("array", c_char * 128),
     )
 
@@ -75,6 +78,8 @@ class Outcome(Report):
         ("barriers", c_uint64),
         ("named_barriers", c_uint64),
         ("hands_over", c_uint64),
+        ("launches", c_uint64),
+        ("of_allocations", c_uint64 * 3 * 2),
         ("hazard_count", c_uint64),
         ("hazards", Report * MAX_HAZARDS),
     )

@@ -19,7 +19,7 @@ from tilewright.emulator.launches import (
 from tilewright.emulator.lockstep import built_for_lockstep
 from tilewright.emulator.memory import Array, allocate_copy, is_isolated, pattern_of, taken_apart
 from tilewright.emulator.shared_memory import hand_over_shared
-from tilewright.emulator.traffic import Traffic, traffic_of
+from tilewright.emulator.traffic import Traffic, program_traffic, traffic_of
 from tilewright.ir import Launch
 from tilewright.preprocessor.standard import library_folders
 from tilewright.workers.cxx import build_library
@@ -54,6 +54,7 @@ class Trace:
     all_marks: Mapping[str, Mark] = field(default_factory=dict)  # their union
     traffic: Traffic | None = None
     hands_over: bool = False  # an atomic followed a fence, so blocks may build on each other's work
+    launches: int = 0  # that a program made
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,13 @@ class HostKernel(Build):
         for name, array in given.items():
             if array is not arrays[name] and array.flags.writeable:
                 array[...] = arrays[name]
-        counted = self.watched and schedule.counted
-        traffic = (
-            traffic_of(outcome, result.counts, arrays, run, launch.blocks) if counted else None
-        )
-        hands_over = bool(outcome.hands_over)
-        return Trace(run, outcome.work, result.marks, result.all_marks, traffic, hands_over)
+        traffic = None
+        if self.watched and schedule.counted and self.is_program:
+            traffic = program_traffic(outcome, result.counts)
+        elif self.watched and schedule.counted:
+            traffic = traffic_of(outcome, result.counts, arrays, run, launch.blocks)
+        marks = result.marks, result.all_marks
+        return Trace(run, outcome.work, *marks, traffic, bool(outcome.hands_over), outcome.launches)
 
 
 def compile_kernel(
@@ -104,6 +106,7 @@ def compile_kernel(
     watched: bool = False,
     check_indices: bool = False,
     whole_accesses: bool = False,
+    more_flags: Sequence[str] = (),
 ) -> HostKernel:
     """Raises `CompileError`.
 
@@ -113,7 +116,7 @@ def compile_kernel(
     """
     executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
     flags = [*KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
-    flags += [f"-l:{executor.name}"]
+    flags += [f"-l:{executor.name}", *more_flags]
     flags += library_flags(text)
     flags += ["-fsanitize=bounds"] if check_indices else []
     flags += (

@@ -1,5 +1,6 @@
 """What a kernel did wrong on the emulator, in words."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -45,6 +46,11 @@ class Kind(IntEnum):
     COPY_SPACES = auto()
     FAULT_AT_SITE = auto()
     UNDEFINED_AT_SITE = auto()
+    UNWRITTEN_ALLOCATION = auto()
+    INVALID_LAUNCH = auto()
+    INVALID_FREE = auto()
+    NO_ROOM = auto()
+    EXIT = auto()
 
 
 UNEQUAL_STORES = (Kind.STORES_IN_BLOCK, Kind.STORES_BETWEEN_BLOCKS)
@@ -90,6 +96,12 @@ _TEXTS = {
     Kind.BARRIER_LEFT: "ends with arrivals left at barrier {detail}",
     Kind.COPY_IN_FLIGHT: "touches {place} before the asynchronous copy to it is awaited",
     Kind.COPY_SPACES: "starts an asynchronous copy that is not from an argument to shared memory",
+    Kind.UNWRITTEN_ALLOCATION: "reads {place} before anything has written it",
+    Kind.INVALID_LAUNCH: "makes a launch that no GPU takes, with the grid {block}, the block "
+    "{thread} and {detail} bytes of shared memory",
+    Kind.INVALID_FREE: "frees what it has not allocated",
+    Kind.NO_ROOM: "allocates {detail} bytes, which is more than this machine has",
+    Kind.EXIT: "calls `exit({detail})`",
 }
 
 
@@ -105,7 +117,12 @@ class Fault(Exception):
 
 
 def fault_of(
-    report: Report, arrays: Mapping[str, Array], library: Path, sites: Sequence[Site], suffix: str
+    report: Report,
+    arrays: Mapping[str, Array],
+    library: Path,
+    sites: Sequence[Site],
+    suffix: str,
+    is_program: bool = False,
 ) -> Fault:
     """A text with `sites` is not the user's, so its own lines are not named."""
     kind = Kind(report.fault)
@@ -119,11 +136,15 @@ def fault_of(
         place=_place(array, report.detail, arrays),
         detail=report.detail,
         signal=_signal_name(report.detail) if kind is Kind.CRASH else "",
+        block=tuple(report.block),
+        thread=tuple(report.thread),
     )
     if kind is Kind.HANG:
-        return Fault(kind, text + suffix)
+        return Fault(kind, ("does not finish in time" if is_program else text) + suffix)
     thread = f"thread {tuple(report.thread)} of block {tuple(report.block)}"
-    return Fault(kind, f"{text} ({', '.join(filter(None, [*lines[:1], thread]))}){suffix}", array)
+    places = [*lines[:1], "on the host" if is_program and not report.launch_offset else thread]
+    places += (f"launched at {at}" for at in _source_lines(library, report.launch_offset)[:1])
+    return Fault(kind, f"{text} ({', '.join(filter(None, places))}){suffix}", array)
 
 
 def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:
@@ -134,6 +155,9 @@ def element_name(name: str, shape: tuple[int, ...], flat_index: int) -> str:
 def _place(name: str, offset: int, arrays: Mapping[str, Array]) -> str:
     if not name:
         return "an address far from every array"
+    if name.startswith("&"):  # The text of `cudaMalloc`'s first argument follows.
+        pointer = re.sub(r"[\s)]+$", "", name.rpartition("&")[2]).lstrip("( ")
+        return f"byte {offset} of the allocation `{pointer}`"
     if name not in arrays:
         return f"byte {offset} of the shared array `{name}`"
     array = arrays[name]

@@ -22,7 +22,7 @@ from tilewright.emulator.memory import Array, allocate_copy, is_float, is_isolat
 from tilewright.emulator.other_data import is_uniform, varied
 
 _GARBAGE = (0xFF, 0x00, 0x7B, 0xFB)  # in any type: NaN or -1, zero, huge, and hugely negative
-_UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.UNDEFINED_AT_SITE)
+_UNDEFINED = (Kind.UNWRITTEN_SHARED, Kind.UNDEFINED_AT_SITE, Kind.UNWRITTEN_ALLOCATION)
 _LEAST_WORK = 1_000_000
 _WORK_PER_SECOND = 10_000_000  # far below what any machine does
 _MOST_SITES_TRIED = 16
@@ -130,7 +130,9 @@ def _with(request: Request, blocks: Array, **changes: Any) -> Request:
 
 
 def _until(hazards: list[Report], request: Request) -> Request:
-    """Stops well after each of the hazards has come up."""
+    """Stops well after each of the hazards has come up. A program must run to its end."""
+    if request.build.is_program:
+        return request
     work = 2 * max(hazard.work_before for hazard in hazards) + _LEAST_WORK
     schedule = replace(request.schedule, work_limit=min(work, request.schedule.work_limit))
     return replace(request, schedule=schedule)
@@ -173,7 +175,8 @@ def _first_difference(one: Result, other: Result) -> str:
     written = one.all_marks
     for name, marks in other.all_marks.items():
         array = one.arrays[name]
-        if Mark.WRITTEN in marks | written[name] and pattern_of(array) is None:
+        is_result = name in one.results and pattern_of(array) is None
+        if Mark.WRITTEN in marks | written[name] and is_result:
             alike = _alike(array.reshape(-1), other.arrays[name].reshape(-1))
             if not alike.all():
                 return element_name(name, array.shape, int(alike.argmin()))

@@ -50,6 +50,8 @@ class Build:
     library: Path
     watched: bool
     sites: tuple[Site, ...] = ()  # numbered from 1
+    is_program: bool = False
+    scratch: frozenset[str] = frozenset()  # a program's arrays whose final contents don't matter
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class Request:
         if offset := self.offsets.get(name := report.array.decode(errors="replace")):
             index = report.detail // self.arrays[name].itemsize - offset
             suffix = f", which is index {index} from the kernel's pointer{suffix}"
-        return fault_of(report, self.arrays, self.build.library, self.build.sites, suffix)
+        build = self.build
+        return fault_of(report, self.arrays, build.library, build.sites, suffix, build.is_program)
 
 
 class Result:
@@ -91,7 +94,8 @@ class Result:
         self.marks = {name: allocate(arrays[name].shape, np.uint8) for name in watched}
         self.counts = {name: allocate(COUNTS_SHAPE, np.uint64) for name in arrays if job.counted}
         self._unions = {name: allocate((), np.uint8) for name in watched}
-        self.digests = {name: allocate((), np.uint64) for name in watched if job.garbage >= 0}
+        self.results = [name for name in watched if name not in request.build.scratch]
+        self.digests = {name: allocate((), np.uint64) for name in self.results if job.garbage >= 0}
         saw_garbage = allocate((job.block_count * job.watched,), bool)
         values = [
             np.array(request.address(name), np.uintp) if name in arrays else np.array(value)
@@ -101,7 +105,7 @@ class Result:
         job.arrays, job.array_count = self._described(), len(arrays)
         job.saw_garbage = saw_garbage.ctypes.data
         self.outcome = _run(request.build, job)
-        self.blocks_run: int = min(self.outcome.blocks_started, job.block_count)
+        self.blocks_run: int = min(self.outcome.blocks_started, job.block_count) or job.is_program
         self.saw_garbage = saw_garbage[: self.blocks_run]  # for each block, as they ran
 
     @property
@@ -126,7 +130,8 @@ class Result:
 
 def _job(request: Request) -> abi.Job:
     launch, schedule, watched = request.launch, request.schedule, request.build.watched
-    blocks = schedule.blocks
+    blocks, cores = schedule.blocks, len(allowed_cores())
+    workers = cores if request.build.is_program else min(cores, launch.blocks or 1)
     return abi.Job(
         kernel=ctypes.cast(_load(request.build.library).tw_entry, ctypes.c_void_p),
         grid=launch.grid,
@@ -139,11 +144,12 @@ def _job(request: Request) -> abi.Job:
         watched=watched,
         counted=watched and schedule.counted,
         work_limit=schedule.work_limit,
-        workers=1 if watched else min(len(allowed_cores()), launch.blocks or 1),
+        workers=1 if watched else workers,
         timeout_seconds=schedule.timeout_seconds,
         clock_seconds=clock_limit(schedule.timeout_seconds),
         garbage=-1 if request.garbage is None else request.garbage,
         garbage_site=request.garbage_site,
+        is_program=request.build.is_program,
     )
 
 

@@ -7,6 +7,7 @@ from tilewright.emulator.abi import Outcome
 from tilewright.emulator.memory import Array
 
 SECTOR_BYTES = 32
+ALLOCATIONS = "(allocations)"  # stands for all the arrays that a program allocates
 COUNTS_SHAPE = (2, 3)  # two of `Counts` in `native/executor.h`
 
 
@@ -21,7 +22,10 @@ class Sectors:
 
 @dataclass(frozen=True)
 class Traffic:
-    """Of the whole grid, scaled up from `blocks_run` of its blocks."""
+    """Of the whole grid, scaled up from `blocks_run` of its blocks.
+
+    Of a program, each figure is the sum over its launches and copies.
+    """
 
     blocks_run: int
     loads: Mapping[str, Sectors]
@@ -46,6 +50,15 @@ class Traffic:
     @property
     def bank_conflicts(self) -> int:
         return self.shared_wavefronts - self.ideal_wavefronts
+
+
+def program_traffic(outcome: Outcome, counts: Mapping[str, Array]) -> Traffic:
+    every = {**counts, ALLOCATIONS: outcome.of_allocations}
+    loads, stores = (
+        {name: Sectors(*map(int, both[side])) for name, both in every.items()} for side in (0, 1)
+    )
+    totals = outcome.wavefronts, outcome.ideal_wavefronts, outcome.barriers, outcome.named_barriers
+    return Traffic(1, loads, stores, *totals)
 
 
 def traffic_of(

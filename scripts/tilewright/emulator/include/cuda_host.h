@@ -46,24 +46,37 @@ struct Same {
 
 extern "C" {
 // Constant as far as one thread can tell: the executor restores them when it resumes a thread.
-extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
+extern const uint3 blockIdx, blockDim, gridDim;
+#if defined(TW_SHARES_VARIABLES) && defined(__OPTIMIZE__)
+#define TW_STRAIGHT_RUNS  // see cuda_runtime.h
+extern uint3 threadIdx;
+#else
+extern const uint3 threadIdx;
+#endif
 void* tw_static_shared(const char* name, size_t bytes, size_t alignment);
 void* tw_dynamic_shared(const char* name);
 }
 
 constexpr int warpSize = 32;
 
+// The workers of an unwatched program share its variables, but each has its own shared memory.
+#ifdef TW_SHARES_VARIABLES
+#define TW_OF_WORKER static thread_local
+#else
+#define TW_OF_WORKER static
+#endif
+
 // shared_memory.py turns each `__shared__` declaration into a typedef and one of these.
 #define TW_STATIC_SHARED(name, type) \
-    static type& name =              \
+    TW_OF_WORKER type& name =        \
         *static_cast<type*>(tw_static_shared(#name, sizeof(type), __alignof__(type)));
 #define TW_DYNAMIC_SHARED(name, type) \
-    static auto* const name = *static_cast<type*>(tw_dynamic_shared(#name));
+    TW_OF_WORKER auto* const name = *static_cast<type*>(tw_dynamic_shared(#name));
 
 namespace tw_host {
 // Calls `kernel` with the values that `arguments` point to. Reading those is not its doing.
-template <auto kernel, size_t... position, class... Parameters>
-__attribute__((no_sanitize("thread"))) void tw_call(void (*type)(Parameters...),
+template <auto kernel, size_t... position, class Result, class... Parameters>
+__attribute__((no_sanitize("thread"))) void tw_call(Result (*type)(Parameters...),
                                                     void** arguments) {
     if constexpr (sizeof...(position) < sizeof...(Parameters))
         tw_call<kernel, position..., sizeof...(position)>(type, arguments);

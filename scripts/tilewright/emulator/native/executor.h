@@ -1,7 +1,8 @@
 // What the parts of the executor share. `abi.py` mirrors Array, Job, Report and Outcome.
 //
 // A launch runs in forked workers, each with one system thread. So all state is plain globals,
-// every launch starts clean, and a fault ends the worker on the spot.
+// every launch starts clean, and a fault ends the worker on the spot. A program's launches share
+// one worker: see programs.cpp.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -81,6 +82,8 @@ struct Job {
     int64_t garbage;  // unless negative, each byte of an undefined value
     uint64_t garbage_site;  // unless 0, the only instruction that gets `garbage`
     uint8_t* saw_garbage;  // for each block of a watched launch, as they run
+    uint64_t is_program;  // `kernel` is a host function, and the time limits are for all of it
+    void (*all_threads)(void**);  // unless null, it runs a block's threads until one waits
 };
 
 enum Fault : uint64_t {
@@ -113,6 +116,11 @@ enum Fault : uint64_t {
     COPY_SPACES,
     FAULT_AT_SITE,  // for these two, the number of a site stands for the instruction
     UNDEFINED_AT_SITE,
+    UNWRITTEN_ALLOCATION,
+    INVALID_LAUNCH,  // its grid and block stand for the block and the thread
+    INVALID_FREE,
+    NO_ROOM,
+    EXIT,
 };
 
 struct Report {
@@ -121,6 +129,7 @@ struct Report {
     uint64_t code_offset;  // of the faulty instruction in the kernel's library, or 0
     uint64_t work_before;
     Triple block, thread;
+    uint64_t launch_offset;  // in a program, of the call that launched the kernel; 0 on the host
     char array[128];
 };
 
@@ -133,6 +142,8 @@ struct Outcome : Report {
     uint64_t wavefronts, ideal_wavefronts;  // of shared memory, in a counted launch
     uint64_t barriers, named_barriers;  // arrivals of warps
     uint64_t hands_over;  // an atomic has followed a fence, in a watched launch
+    uint64_t launches;  // of a program
+    Counts of_allocations[2];
     uint64_t hazard_count;
     Report hazards[MAX_HAZARDS];  // the first of each kind at each instruction
 };
@@ -143,10 +154,17 @@ extern Outcome* outcome;
 void note_fault(Report& report, Fault fault, const void* address, int64_t detail, const void* code);
 [[noreturn]] void fail(Fault fault, const void* address, int64_t detail, const void* code);
 void stop_if_faulty();
+[[noreturn]] void end_worker();
+
+// programs.cpp
+extern bool on_host;
+extern uint64_t launch_offset;
+[[noreturn]] void run_program();
 
 // scheduler.cpp. Threads are numbered as on a GPU, x fastest.
 EXPORT Triple threadIdx, blockIdx, blockDim, gridDim;
-extern unsigned thread, warp_count;
+EXPORT unsigned thread asm("tw_thread");
+extern unsigned warp_count;
 extern uint32_t live[MAX_WARPS];  // the lanes that have not exited
 void run_blocks();
 void wake(unsigned warp, uint32_t lanes);
@@ -184,6 +202,7 @@ struct Buffer {
     bool updated;
     uint32_t* later_users;  // per unit, once there are fences: the last in no order with the first
     List<struct Point>* atomics;  // per two bytes: see fences.cpp
+    bool is_allocation;  // of a program
 };
 inline bool holds(const Buffer* buffer, const void* address, uint64_t bytes) {
     uint64_t offset = static_cast<const char*>(address) - buffer->begin;
@@ -193,6 +212,12 @@ extern char* kernel_image;
 char* map_pages(uint64_t bytes, bool accessible);
 Buffer* add_buffer(char* begin, uint64_t bytes, Buffer::Kind kind, const char* name);
 void add_job_buffers();
+char* map_shared_pages(char* place, uint64_t bytes);
+Buffer* add_allocation(uint64_t bytes, const char* name);
+void remove_allocation(Buffer* buffer);
+void resize_dynamic_shared(uint64_t bytes);
+void share_kernel_variables();  // with the processes that this one forks
+void forget_sectors();
 Buffer* buffer_holding(const void* address, uint64_t bytes);
 Buffer* array_nearest(const void* address);
 
@@ -216,4 +241,5 @@ void drop_copies();  // at the end of a block
 // traffic.cpp
 void count_access(Buffer* buffer, const char* address, unsigned bytes, Access access,
                   const void* code);
+void count_copy(Buffer* buffer, const char* address, uint64_t bytes, Access access);
 void count_requests(unsigned warp);  // where all its lanes are in step

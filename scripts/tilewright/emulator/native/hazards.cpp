@@ -34,7 +34,7 @@ void note_hazard(Fault fault, const void* address, int64_t detail, const void* c
 }
 
 uint8_t garbage_byte(const void* code, uint8_t usual) {
-    job->saw_garbage[outcome->blocks_started - 1] = true;
+    job->saw_garbage[job->is_program ? 0 : outcome->blocks_started - 1] = true;
     bool chosen = job->garbage >= 0 && (!job->garbage_site || job->garbage_site == offset_of(code));
     return chosen ? job->garbage : usual;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-uint32_t epoch, block_start, phase_start;
+uint32_t epoch, launch_start = 1, block_start, phase_start;
 bool tracks_epochs;
 uint16_t* thread_of_epoch;
 Clock warp_clocks[MAX_WARPS], lane_clocks[MAX_THREADS];
@@ -34,6 +34,8 @@ void begin_phase() {
     phase_start = epoch + 1;
     records.size = 0;
 }
+
+void begin_launch() { launch_start = epoch + 1; }
 
 void begin_block() {
     begin_phase();

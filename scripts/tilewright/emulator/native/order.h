@@ -3,7 +3,8 @@
 // A phase lies between barriers of the whole block, and an epoch is a thread's run from one wait
 // to the next. Epochs are numbered as they run, so one number says where an earlier access lies:
 //
-//     0 | other blocks | block_start: before a barrier | phase_start: this phase | epoch
+//     0 | earlier launches | launch_start: other blocks | block_start: before a barrier
+//       | phase_start: this phase | epoch
 //
 // Within a phase, vector clocks say what named barriers and `__syncwarp` have put in order,
 // and volatile accesses too. fences.cpp adds what fences and atomics have, also between blocks.
@@ -20,11 +21,12 @@ struct Clock {
     }
 };
 
-extern uint32_t epoch, block_start, phase_start;
+extern uint32_t epoch, launch_start, block_start, phase_start;
 extern bool tracks_epochs;  // some thread has had two epochs in one phase
 extern uint16_t* thread_of_epoch;  // from `phase_start`, once `tracks_epochs` is set
 extern Clock warp_clocks[MAX_WARPS], lane_clocks[MAX_THREADS];
 
+void begin_launch();
 void begin_block();
 void begin_phase();
 void begin_epoch();

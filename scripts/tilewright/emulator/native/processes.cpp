@@ -17,6 +17,7 @@ void note_fault(Report& report, Fault fault, const void* address, int64_t detail
     report.detail = buffer ? static_cast<const char*>(address) - buffer->begin : detail;
     report.code_offset = code ? static_cast<const char*>(code) - 1 - kernel_image : 0;
     report.work_before = work;
+    report.launch_offset = launch_offset;
     report.block = blockIdx;
     report.thread = threadIdx;
     report.fault = fault;
@@ -29,6 +30,12 @@ void fail(Fault fault, const void* address, int64_t detail, const void* code) {
 
 void stop_if_faulty() {
     if (outcome->fault) _exit(0);
+}
+
+void end_worker() {
+    take_digests();
+    outcome->work = work;
+    _exit(0);
 }
 
 EXPORT void tw_assertion_failed() { fail(ASSERTION, nullptr, 0, CALLER); }
@@ -60,10 +67,9 @@ void catch_crashes() {
     signal(SIGTERM, SIG_DFL);
     catch_crashes();
     add_job_buffers();
+    if (job->is_program) run_program();
     run_blocks();
-    take_digests();
-    outcome->work = work;
-    _exit(0);
+    end_worker();
 }
 
 double processor_seconds(pid_t process) {
@@ -83,7 +89,7 @@ void await(pid_t worker, Outcome* shared, const Job* given) {
     while (waitpid(worker, &status, WNOHANG) == 0) {
         double used = processor_seconds(worker);
         uint64_t started = __atomic_load_n(&shared->blocks_started, __ATOMIC_RELAXED);
-        if (started != progress) used_at_progress = used, idle_naps = 0;
+        if (started != progress && !given->is_program) used_at_progress = used, idle_naps = 0;
         progress = started;
         bool hangs = used - used_at_progress > given->timeout_seconds ||
                      ++idle_naps > given->clock_seconds * 1000;
@@ -106,7 +112,8 @@ void await(pid_t worker, Outcome* shared, const Job* given) {
 EXPORT bool tw_launch(const Job* given, Outcome* shared) {
     pid_t parent = getpid(), workers[256];
     uint64_t count = 0;
-    while (count < given->workers && count < sizeof workers / sizeof *workers) {
+    const uint64_t wanted = given->is_program ? 1 : given->workers;
+    while (count < wanted && count < sizeof workers / sizeof *workers) {
         pid_t worker = fork();
         if (worker < 0) break;
         if (worker == 0) {

@@ -12,6 +12,8 @@
 Triple threadIdx, blockIdx, blockDim, gridDim;
 unsigned thread, warp_count;
 uint32_t live[MAX_WARPS];
+EXPORT bool tw_runs_straight;  // `Job::all_threads` is running, and no thread has waited yet
+bool tw_runs_straight;
 
 namespace {
 
@@ -72,10 +74,22 @@ void switch_to_thread() {
     switch_to(idle_count ? idle[--idle_count] : &fibers[fiber_count++]);
 }
 
+// The threads before this one have exited, and it has started.
+void end_straight_run() {
+    tw_runs_straight = false;
+    const unsigned own_warp = thread / WARP;
+    for (unsigned warp = 0; warp < own_warp; warp++) live[warp] = ready[warp] = 0;
+    live[own_warp] &= ~0u << thread % WARP;
+    ready[own_warp] = live[own_warp] ^ 1u << thread % WARP;
+    ready_ranks = 0;
+    for (unsigned warp = own_warp; warp < warp_count; warp++) wake(warp, ready[warp]);
+}
+
 void run_threads() {
     for (;;) {
         forget_path();
-        job->kernel(job->arguments);
+        (tw_runs_straight ? job->all_threads : job->kernel)(job->arguments);
+        if (tw_runs_straight) end_straight_run();
         if (job->watched) end_epoch();
         unsigned warp = thread / WARP;
         live[warp] ^= 1u << thread % WARP;
@@ -116,6 +130,7 @@ void run_block(uint64_t block) {
     }
     begin_block();
     reset_barriers();
+    tw_runs_straight = job->all_threads;
     if (pick_thread()) switch_to_thread();
     drop_copies();
 }
@@ -130,6 +145,7 @@ void wake(unsigned warp, uint32_t lanes) {
 }
 
 void wait_until_woken() {
+    if (tw_runs_straight) end_straight_run();
     if (job->watched) end_epoch();
     fiber_of[thread] = current;
     if (!ready[thread / WARP]) release_lanes(thread / WARP);
@@ -144,12 +160,18 @@ void run_blocks() {
     thread_count = blockDim.x * blockDim.y * blockDim.z;
     warp_count = (thread_count + WARP - 1) / WARP;
     for (unsigned i = 0; i < thread_count; i++) index_of[i] = unflatten(i, blockDim);
-    stacks = map_pages(thread_count * STACK_BYTES, false);
-    add_buffer(stacks, thread_count * STACK_BYTES, Buffer::UNWATCHED, nullptr);
+    if (!stacks) {
+        const uint64_t bytes = (job->is_program ? MAX_THREADS : thread_count) * STACK_BYTES;
+        stacks = add_buffer(map_pages(bytes, false), bytes, Buffer::UNWATCHED, nullptr)->begin;
+    }
 
+    // Neighbouring blocks share cache lines, so a worker that can takes many in a row.
+    const uint64_t batch = 1 + (job->all_threads ? job->block_count / job->workers / 16 : 0);
     while (work <= job->work_limit || outcome->blocks_started < 2) {
-        uint64_t position = __atomic_fetch_add(&outcome->blocks_started, 1, __ATOMIC_RELAXED);
-        if (position >= job->block_count) return;
-        run_block(job->blocks ? job->blocks[position] : in_order(position, job->block_count));
+        const uint64_t first = __atomic_fetch_add(&outcome->blocks_started, batch, __ATOMIC_RELAXED);
+        for (uint64_t position = first; position < first + batch; position++) {
+            if (position >= job->block_count) return;
+            run_block(job->blocks ? job->blocks[position] : in_order(position, job->block_count));
+        }
     }
 }

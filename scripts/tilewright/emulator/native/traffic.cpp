@@ -118,6 +118,13 @@ void count_access(Buffer* buffer, const char* address, unsigned bytes, Access ac
     }
 }
 
+void count_copy(Buffer* buffer, const char* address, uint64_t bytes, Access access) {
+    const uint64_t offset = address - buffer->begin;
+    const uint64_t sectors = (offset + bytes - 1) / SECTOR - offset / SECTOR + 1;
+    Counts& counts = buffer->array->counts[access != READ];
+    counts.requested += sectors, counts.ideal += sectors, counts.distinct += sectors;
+}
+
 void count_requests(unsigned warp) {
     for (Site* site : used_by[warp]) {
         Site::Log& log = site->logs[warp];

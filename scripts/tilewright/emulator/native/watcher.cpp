@@ -45,7 +45,8 @@ inline void judge_suspects() {
 inline Fault conflict(const Buffer* buffer, uint32_t earlier) {
     if (earlier == IN_FLIGHT) return COPY_IN_FLIGHT;
     if (earlier >= phase_start) return precedes(earlier) ? NONE : RACE_IN_BLOCK;
-    bool other_block = earlier && earlier < block_start && buffer->kind == Buffer::GLOBAL;
+    bool other_block = earlier >= launch_start && earlier < block_start;
+    other_block &= buffer->kind == Buffer::GLOBAL;
     return other_block && !precedes(earlier) ? RACE_BETWEEN_BLOCKS : NONE;
 }
 
@@ -102,13 +103,16 @@ inline void record_write(Buffer* buffer, Shadow& shadow, const char* address, co
     shadow.writer = epoch;
 }
 
+void fill_with_garbage(const Buffer* buffer, Fault hazard, const char* address, const void* code) {
+    note_hazard(hazard, address, 0, code);
+    memset(const_cast<char*>(address), garbage_byte(code, 0xff), 1 << buffer->unit_shift);
+}
+
 void supply_garbage(Buffer* buffer, const Shadow& shadow, const char* address, Access access,
                     const void* code) {
     bool may_hold_update = buffer->updated && shadow.user >= block_start;
     buffer->updated |= access == UPDATE;
-    if (may_hold_update) return;
-    note_hazard(UNWRITTEN_SHARED, address, 0, code);
-    memset(const_cast<char*>(address), garbage_byte(code, 0xff), 1 << buffer->unit_shift);
+    if (!may_hold_update) fill_with_garbage(buffer, UNWRITTEN_SHARED, address, code);
 }
 
 inline void record_use(Buffer* buffer, Shadow& shadow, const char* address, Access access,
@@ -118,7 +122,10 @@ inline void record_use(Buffer* buffer, Shadow& shadow, const char* address, Acce
     if (Fault fault = conflict(buffer, writer)) fail(fault, address, 0, code);
     if (buffer->kind == Buffer::SHARED && shadow.writer < block_start)
         supply_garbage(buffer, shadow, address, access, code);
-    if (!shadow.writer && !shadow.user) mark(buffer, address, READ_FIRST);
+    if (!shadow.writer && !shadow.user) {
+        mark(buffer, address, READ_FIRST);
+        if (buffer->is_allocation) fill_with_garbage(buffer, UNWRITTEN_ALLOCATION, address, code);
+    }
     if (access == UPDATE) mark(buffer, address, WRITTEN | ATOMIC);
     // A look at a value before an atomic on it is a common idiom, and a forgotten barrier too.
     if (concurrent_conflicts(buffer, shadow, ~access))
@@ -178,7 +185,7 @@ inline Shadow* shadow_of(Buffer* buffer, const char* address, uint64_t bytes) {
     return buffer->shadow + (offset >> buffer->unit_shift);
 }
 
-Buffer nowhere;
+Buffer nowhere = {nullptr, 0, Buffer::UNWATCHED};  // also stands for the memory of a program's host
 Buffer* recent[4096];  // by bits of the address; arrays lie far enough apart to differ in them
 
 inline Buffer*& recent_buffer(const char* address) {
@@ -188,6 +195,7 @@ inline Buffer*& recent_buffer(const char* address) {
 __attribute__((noinline)) Buffer* look_up(const char* address, uint64_t bytes, Access access,
                                           const void* code) {
     Buffer* buffer = buffer_holding(address, bytes);
+    if (!buffer && on_host && !array_nearest(address)) return &nowhere;
     if (!buffer) {
         const Buffer* start = buffer_holding(address, 1);
         const char* outside = start ? start->begin + start->bytes : address;
@@ -208,7 +216,7 @@ __attribute__((noinline)) void record(const char* address, uint64_t bytes, const
     Buffer* buffer = buffer_of(address, bytes, access, code);
     if (access != READ && buffer->kind == Buffer::READ_ONLY)
         fail(WRITE_TO_READ_ONLY, address, 0, code);
-    if (job->counted && buffer->name) count_access(buffer, address, bytes, access, code);
+    if (job->counted && buffer->name && !on_host) count_access(buffer, address, bytes, access, code);
     if (!buffer->shadow) return;
     if (access != READ) judge_suspects();
     Shadow* shadow = shadow_of(buffer, address, bytes);

@@ -1,0 +1,41 @@
+// What a program's host function uses of C's and C++'s libraries. Nothing is printed.
+//
+// The system's own headers would clash with the functions that CUDA has for kernels.
+#pragma once
+
+#pragma GCC visibility push(default)
+extern "C" {
+[[noreturn]] void tw_exit(int status);
+void *malloc(size_t), *calloc(size_t, size_t), free(void*);
+}
+#pragma GCC visibility pop
+
+typedef struct tw_File FILE;
+constexpr FILE *stdout = nullptr, *stderr = nullptr;
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
+template <class... Values> int fprintf(FILE*, const char*, Values...) { return 0; }
+inline int puts(const char*) { return 0; }
+inline int fputs(const char*, FILE*) { return 0; }
+inline int fflush(FILE*) { return 0; }
+inline void perror(const char*) {}
+[[noreturn]] __attribute__((always_inline)) inline void exit(int status) { tw_exit(status); }
+[[noreturn]] __attribute__((always_inline)) inline void abort() { tw_assertion_failed(); }
+
+namespace std {
+using ::abort, ::calloc, ::exit, ::fflush, ::fprintf, ::free, ::malloc, ::puts;
+
+struct ostream {
+    template <class T> ostream& operator<<(const T&) { return *this; }
+};
+inline ostream cout, cerr, clog;
+constexpr char endl = '\n', flush = 0;
+
+struct runtime_error {
+    template <class T> runtime_error(const T&) {}
+};
+using invalid_argument = runtime_error;
+using logic_error = runtime_error;
+}  // namespace std
+
+#define throw tw_assertion_failed(),
