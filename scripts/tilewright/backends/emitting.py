@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 from tilewright.analysis.effects import touched_arrays
 from tilewright.analysis.indices.assumptions import condensed, recording
 from tilewright.analysis.indices.sizes import arguments_in, sizes_in
-from tilewright.backends.interface.compiler import Unit
+from tilewright.backends.interface.compiler import Compiler, Unit
 from tilewright.backends.interface.target import Target
 from tilewright.emit.emitted import Emitted, Specialisation
 from tilewright.emit.printer import comment
@@ -23,10 +24,13 @@ from tilewright.transforms.programs.normalise import normal_form
 from tilewright.transforms.simplify.tidy import without_single_trips
 
 
-def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
-    """Raises `Illegal` if a step refuses."""
+def emit_recipe(
+    problem: Problem, recipe: Recipe, target: Target, compiler: Compiler[Any] | None = None
+) -> Emitted:
+    """Raises `Illegal` if a step refuses. `compiler` prints in place of the target's own."""
+    compiler = compiler or target.compiler
     if not recipe:
-        return _general(problem, target)
+        return _general(problem, compiler)
     problem = target.native(problem)
     with recording() as assumed:
         kernel = without_single_trips(apply_recipe(problem, recipe))
@@ -35,13 +39,14 @@ def emit_recipe(problem: Problem, recipe: Recipe, target: Target) -> Emitted:
         units = symbols.multiples_in(problem)
         unit = Unit(with_whole_multiples(kernel, units), f"{kernel.name}_tuned", [])
         if kernel.is_program:
-            emitted = target.compiler.program(unit, problem, _fixed(problem, symbols))
+            emitted = compiler.program(unit, problem, _fixed(problem, symbols))
         else:
-            emitted = target.compiler.tuned(unit, problem, recipe, _fixed(problem, symbols))
+            emitted = compiler.tuned(unit, problem, recipe, _fixed(problem, symbols))
     assert emitted.specialisation
     limits = [f"{name} % {unit} <= 0" for name, unit in units.items()]
     limits += [f"0 <= {name}" for name in units]
     limits += (assumption.text() for assumption in condensed(assumed))
+    limits += emitted.specialisation.limits
     assumes = replace(emitted.specialisation, limits=tuple(dict.fromkeys(limits)))
     if not assumes.admits(problem.scalars):
         raise Illegal("what it assumes of the sizes is too much for a launcher to test")
@@ -88,7 +93,7 @@ def build_at_launch(problem: Problem, recipe: Recipe, target: Target) -> Emitted
     problem = replace(problem, kernel=target.compiler.at_launch(problem))
     if recipe:
         return emit_recipe(problem, recipe, target)
-    return _general(problem, target, problem.launch)
+    return _general(problem, target.compiler, problem.launch)
 
 
 def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
@@ -102,11 +107,11 @@ def apply_recipe(problem: Problem, recipe: Recipe) -> Kernel:
     return kernel
 
 
-def _general(problem: Problem, target: Target, launch: Launch | None = None) -> Emitted:
+def _general(problem: Problem, compiler: Compiler[Any], launch: Launch | None = None) -> Emitted:
     kernel = problem.kernel
     entry = f"{kernel.name}_{'tuned' if launch else 'general'}"
     scope = "at a fixed launch" if launch else "right for any arguments and launch"
     heading = [f"{kernel.name}: Tilewright's general mapping, {scope}."]
     if kernel.is_program:
-        return target.compiler.program(Unit(normal_form(kernel), entry, heading), problem, None)
-    return target.compiler.general(Unit(kernel, entry, heading), problem, launch)
+        return compiler.program(Unit(normal_form(kernel), entry, heading), problem, None)
+    return compiler.general(Unit(kernel, entry, heading), problem, launch)

@@ -151,3 +151,4 @@ class Problem:
     scratch: frozenset[str] = frozenset()  # a program's arrays that nobody reads afterwards
     # Integers that a program changes between launches. No proof may assume anything of them.
     varying: frozenset[str] = frozenset()
+    lane_bytes: int = 0  # of a CPU's vectors, where a program's kernels must agree on that

@@ -115,7 +115,7 @@ class Outline:
     def lane_bytes(self) -> int:
         """The size of the numbers for which a CPU's lanes are counted."""
         varying = set().union(*self.varying.values())
-        return lane_bytes(self.sites, lambda expr: varies(expr, varying))
+        return self.problem.lane_bytes or lane_bytes(self.sites, lambda expr: varies(expr, varying))
 
     @cached_property
     def widest_bytes(self) -> int:

@@ -2,14 +2,15 @@
 
 from tilewright.backends.cpu.batches import with_batches
 from tilewright.backends.cpu.general import in_vectors
-from tilewright.backends.cpu.printer import cpu_source
+from tilewright.backends.cpu.printer import CpuPrinter, preamble
 from tilewright.backends.cpu.shared_products import with_products_shared
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.host.compiler import HostCompiler, require_split
 from tilewright.backends.interface.compiler import Unit
 from tilewright.emit.emitted import Emitted, Specialisation
+from tilewright.emit.printer import comment
 from tilewright.ir import Binding, Kernel, Problem
-from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.recipe import GENERAL, Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import grid_of, perfect_nest
 from tilewright.transforms.simd.extremes import with_extremes
@@ -22,7 +23,7 @@ class CpuCompiler(HostCompiler[CpuTarget]):
     def general_source(self, unit: Unit, problem: Problem) -> str:
         kernel, lanes = in_vectors(unit.kernel, problem, self.target.vector_bytes)
         unit = unit._replace(kernel=with_paired_angles(kernel) if problem.relaxed else kernel)
-        return self._source(unit, problem, lanes, restrict=False)
+        return self.source(unit, problem, lanes, GENERAL)
 
     def tuned(
         self, unit: Unit, problem: Problem, recipe: Recipe, assumes: Specialisation
@@ -38,13 +39,21 @@ class CpuCompiler(HostCompiler[CpuTarget]):
         unit = unit._replace(kernel=with_extremes(unit.kernel)) if lanes else unit
         if lanes and problem.relaxed:
             unit = unit._replace(kernel=self._with_quick_arithmetic(unit.kernel, lanes))
-        return Emitted(self._source(unit, problem, lanes, restrict=True), unit.entry, None, assumes)
+        return Emitted(self.source(unit, problem, lanes, recipe), unit.entry, None, assumes)
+
+    def program(self, unit: Unit, problem: Problem, assumes: Specialisation | None) -> Emitted:
+        from tilewright.backends.cpu.programs.source import program_source  # It imports this.
+
+        return program_source(unit, problem, assumes, self.target)
 
     def _with_quick_arithmetic(self, kernel: Kernel, lanes: int) -> Kernel:
         width = self.target.vector_bytes
         kernel = with_reciprocals(with_calls_hoisted(kernel), width)
         return with_batches(with_products_shared(with_paired_angles(kernel)), width // lanes)
 
-    def _source(self, unit: Unit, problem: Problem, lanes: int | None, *, restrict: bool) -> str:
-        width, strict = self.target.vector_bytes, not problem.relaxed
-        return cpu_source(*unit, lanes=lanes, vector_bytes=width, restrict=restrict, strict=strict)
+    def source(self, unit: Unit, problem: Problem, lanes: int | None, recipe: Recipe) -> str:
+        lane_bytes = self.target.vector_bytes // (lanes or 1)
+        printer = CpuPrinter(unit.kernel, lane_bytes, restrict=bool(recipe))
+        printer.lines += [*comment(unit.heading), *preamble(lanes, strict=not problem.relaxed), ""]
+        printer.function(unit.entry)
+        return "\n".join(printer.lines) + "\n"

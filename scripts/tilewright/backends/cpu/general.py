@@ -42,7 +42,7 @@ def in_vectors(
     name = next((name for name in threads if axis and name.startswith(f"thread_{axis}")), "")
     if not name or waits_in(problem.kernel) or len(list(statements(kernel.body))) > MOST_STATEMENTS:
         return split_at_barriers(kernel), None
-    lanes = vector_bytes // lane_bytes(sites(kernel.body), lambda _: True)
+    lanes = vector_bytes // (problem.lane_bytes or lane_bytes(sites(kernel.body), lambda _: True))
     split = split_at_barriers(simplify(kernel))  # A thread's ids must not become loaded values.
     run = Names(split).variable("run", ir.Scalar.I32)
 

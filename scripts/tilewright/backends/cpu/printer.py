@@ -1,12 +1,12 @@
 """Prints a kernel as C++: blocks are OpenMP tasks, and vectors are those of the SIMD header."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tilewright import ir
 from tilewright.backends.cpu.round_trips import with_round_trips_kept
 from tilewright.emit.names import c_name
-from tilewright.emit.printer import Printer, comment
+from tilewright.emit.printer import Printer
 from tilewright.emit.wrapping import with_wrapping
 from tilewright.ir.build import address_of, element_of, scalar_of
 from tilewright.ir.functions import FUNCTIONS
@@ -15,40 +15,26 @@ from tilewright.transforms.nests import perfect_nest
 
 # More than this comes from the heap: a thread's stack may be as small as 512 KiB.
 MAX_STACK_BUFFER_BYTES = 32 * 1024
+LAUNCH = "const unsigned* launch"
 _COMPARISON_NAMES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _NEEDS_RESULT_TYPE = {"bitcast", "splat"}
 _FOR_VECTORS = {"gather": "gather_nearby"}
 _FOR_VECTORS |= {"load_strided": "load_interleaved", "store_strided": "store_interleaved"}
 
 
-def cpu_source(
-    kernel: ir.Kernel,
-    entry: str,
-    heading: Sequence[str],
-    *,
-    lanes: int | None,
-    vector_bytes: int,
-    restrict: bool,
-    strict: bool,
-) -> str:
-    kernel = with_round_trips_kept(with_wrapping(kernel))
-    printer = _CpuPrinter(kernel, lane_bytes=vector_bytes // (lanes or 1))
-    printer.lines += comment(heading)
-    if lanes:
-        printer.lines += ["#define TW_STRICT"] * strict
-        printer.lines += [f"#define TW_LANES {lanes}", '#include "tilewright_simd.h"', ""]
-    else:
-        printer.lines += ['#include "tilewright_scalar.h"', ""]
-    parameters = [*printer.parameters(" __restrict" if restrict else ""), "const unsigned* launch"]
-    printer.function(entry, parameters)
-    return "\n".join(printer.lines) + "\n"
+def preamble(lanes: int | None, *, strict: bool) -> list[str]:
+    if not lanes:
+        return ['#include "tilewright_scalar.h"']
+    definitions = [*["#define TW_STRICT"] * strict, f"#define TW_LANES {lanes}"]
+    return [*definitions, '#include "tilewright_simd.h"']
 
 
-class _CpuPrinter(Printer):
-    def __init__(self, kernel: ir.Kernel, lane_bytes: int) -> None:
-        super().__init__(kernel)
+class CpuPrinter(Printer):
+    def __init__(self, kernel: ir.Kernel, lane_bytes: int, *, restrict: bool) -> None:
+        super().__init__(with_round_trips_kept(with_wrapping(kernel)))
         self.lane_bytes = lane_bytes
         self.kernel = replace(self.kernel, body=rewrite_expressions(self.kernel.body, self.read))
+        self.declared = self.parameters(" __restrict" if restrict else "")
 
     def is_wide(self, type: ir.Type) -> bool:
         """Whether it is a vector that fills two registers."""
@@ -58,18 +44,21 @@ class _CpuPrinter(Printer):
         is_in_halves = isinstance(expr, ir.Var) and self.is_wide(expr.type)
         return ir.Call("whole", (expr,), expr.type) if is_in_halves else expr
 
-    def function(self, entry: str, parameters: list[str]) -> None:
-        # OpenMP passes variables to its threads through a struct, which would lose `__restrict`.
-        with self.braces(
-            f"static __attribute__((noinline)) void {entry}_on_one_core({', '.join(parameters)})"
-        ):
+    def on_one_core(self, name: str, last: str = LAUNCH) -> None:
+        """What each core runs. `last` is the parameter after the kernel's own."""
+        parameters = ", ".join([*self.declared, last])
+        with self.braces(f"static __attribute__((noinline)) void {name}({parameters})"):
             self.to_allocations()
             for buffer in self.used_buffers():
                 self.line(self.buffer(buffer))
             self.top_block(self.kernel.body)
+
+    def function(self, entry: str) -> None:
+        # OpenMP passes variables to its threads through a struct, which would lose `__restrict`.
+        self.on_one_core(f"{entry}_on_one_core")
         self.line("")
         arguments = ", ".join([*(c_name(p.name) for p in self.kernel.parameters), "launch"])
-        with self.braces(f'extern "C" void {entry}({", ".join(parameters)})'):
+        with self.braces(f'extern "C" void {entry}({", ".join([*self.declared, LAUNCH])})'):
             self.line(f"tw::on_all_cores([&] {{ {entry}_on_one_core({arguments}); }});")
 
     def buffer(self, buffer: ir.Buffer) -> str:

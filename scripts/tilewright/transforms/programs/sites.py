@@ -8,8 +8,10 @@ from functools import reduce
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, is_free, variables_in, written_arrays
-from tilewright.analysis.programs.pointers import Pointers, allocations_in, pointers_at
+from tilewright.analysis.programs.pointers import Pointers, allocations_in, launches_in, pointers_at
 from tilewright.analysis.programs.trace import Event, Trace, trace_of, value_of
+from tilewright.analysis.survey.widths import lane_bytes
+from tilewright.analysis.work import sites as work_sites
 from tilewright.ir.build import all_of, cast, guarded, integer, scaled, wide
 from tilewright.ir.walk import bodies_of, map_all_expressions, map_operands, rewrite_each
 from tilewright.transforms.errors import Illegal
@@ -52,8 +54,6 @@ class Site:
         problem = replace(self.problem, varying=self.varying)
         if self.may_alias or self.varying & set().union(*map(variables_in, self.launch.block)):
             raise Illegal(f"the arrays or the block of `{self.name}` change between launches")
-        if problem.offsets:
-            raise Illegal(f"an array of `{self.name}` has an offset")
         symbols = widest(problem)
         if len(symbols.open) < len(widest(replace(problem, geometry=_any_block(problem))).open):
             raise Illegal(f"the block of `{self.name}` follows the sizes")
@@ -72,8 +72,8 @@ def sites_of(
     program: ir.Kernel, problem: ir.Problem, trace: Trace | None = None
 ) -> dict[str, Site]:
     """In source order. `program` is the normal form of the problem's, after any transforms."""
-    if not problem.geometry:
-        raise Illegal("the shapes of the arrays don't follow from the integer arguments")
+    work = (one for it in launches_in(problem.kernel.body) for one in work_sites(it.kernel.body))
+    problem = replace(problem, lane_bytes=lane_bytes(work, lambda _: True))
     trace, at = trace or trace_of(program, problem.scalars), pointers_at(program.body)
     events: dict[str, list[Event]] = defaultdict(list)
     for event in trace.events:
@@ -102,9 +102,9 @@ def _in_context(
 
 
 def _lengths(program: ir.Kernel, problem: ir.Problem) -> dict[str, ir.Expr]:
-    """Those that the program's arguments decide."""
-    assert problem.geometry
-    found = dict(problem.geometry.lengths)
+    """Those that the program's arguments decide, of arrays that start at their pointers."""
+    found = dict(problem.geometry.lengths if problem.geometry else ())
+    found = {name: length for name, length in found.items() if name not in problem.offsets}
     changing = assigned(program.body).keys()
     for name, allocation in allocations_in(program.body).items():
         if changing.isdisjoint(variables_in(allocation.count)):
@@ -117,13 +117,6 @@ def _least(arrays: set[str], lengths: Mapping[str, ir.Expr]) -> ir.Expr:
         return ir.Const(0, ir.Scalar.I64)  # Nothing of it may be read ahead of need.
     unlike = dict.fromkeys(lengths[name] for name in sorted(arrays))
     return reduce(lambda one, other: ir.Call("min", (one, other), ir.Scalar.I64), unlike)
-
-
-def _offset(arrays: set[str], outer: ir.Problem) -> ir.Expr | None:
-    offsets = dict(outer.geometry.offsets if outer.geometry else ())
-    if len(unlike := set(map(offsets.get, arrays))) > 1:
-        raise Illegal("a pointer stands for arrays with different offsets")
-    return unlike.pop()
 
 
 def _problem(
@@ -143,8 +136,7 @@ def _problem(
     kernel = launch.kernel
     arrays = {p.name: pointers.arrays(p.name) for p in kernel.parameters if p.is_array}
     lengths = tuple((name, _least(named, known)) for name, named in arrays.items())
-    offsets = tuple((name, it) for name, named in arrays.items() if (it := _offset(named, outer)))
-    more = set().union(*(variables_in(expr) for _, expr in lengths + offsets))
+    more = set().union(*(variables_in(length) for _, length in lengths))
     more -= {parameter.name for parameter in kernel.parameters}
     extra = tuple(ir.Parameter(p.name, p.type) for p in outer.kernel.parameters if p.name in more)
     parameters = kernel.parameters + extra
@@ -157,8 +149,8 @@ def _problem(
         ir.Launch(triple(launch.grid), triple(launch.block), count(launch.shared_bytes)),
         outer.relaxed,
         defaulted=outer.defaulted & names,
-        geometry=ir.Geometry(launch.grid, launch.block, launch.shared_bytes, lengths, offsets),
-        offsets={name: count(offset) for name, offset in offsets},
+        geometry=ir.Geometry(launch.grid, launch.block, launch.shared_bytes, lengths),
+        lane_bytes=outer.lane_bytes,
         fixed=outer.fixed & names,
         cuda_options=outer.cuda_options,
         absent=outer.absent & names,

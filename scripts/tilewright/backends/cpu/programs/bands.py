@@ -1,0 +1,60 @@
+"""Finds the *rows* of a tuned kernel: the outer blocks, of which a wavefront runs a few at a time.
+
+    for y_block < (H + 1) / 2 { for x_block ... }
+
+Here a row holds 2 values of `y`. A kernel of three axes numbers its rows over the outer two.
+"""
+
+from dataclasses import dataclass
+
+from tilewright import ir
+from tilewright.analysis.indices.facts import regular_trips
+from tilewright.analysis.waiting import waits_in
+from tilewright.ir.walk import contains, loops_in
+from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.steps.common import Align, Split
+from tilewright.transforms.nests import grid_of, perfect_nest, tiles_of
+
+
+@dataclass(frozen=True)
+class RowAxis:
+    """Block `b` has the values of `counter` from `length * b - slack` to `length * b + length`."""
+
+    counter: str
+    count: ir.Expr  # of blocks
+    length: int
+    slack: int
+
+
+@dataclass(frozen=True)
+class Bands:
+    plain: ir.Kernel  # as it was specialised
+    axes: tuple[RowAxis, ...]
+
+
+def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | None:
+    """None if the kernel must run whole."""
+    blocks = perfect_nest(grid_of(tuned), ir.Binding.BLOCKS)[0]
+    grids = sum(loop.binding is ir.Binding.BLOCKS for loop in loops_in(tuned.body))
+    if not recipe or not blocks or grids > len(blocks) or waits_in(problem.kernel):
+        return None
+    if contains(tuned.body, ir.Report | ir.Fence):
+        return None
+    plain = recipe[0].apply(problem.kernel, problem)
+    axes = [_axis(loop, plain, recipe) for loop in blocks[: min(max(len(blocks) - 1, 1), 2)]]
+    return Bands(plain, tuple(filter(None, axes))) if all(axes) else None
+
+
+def _axis(block: ir.For, plain: ir.Kernel, recipe: Recipe) -> RowAxis | None:
+    grid = perfect_nest(plain.body, ir.Binding.ITEMS, ir.Binding.BLOCKS)[0]
+    for loop in grid:
+        name = loop.counter.name
+        first = next((s for s in recipe if isinstance(s, Split) and s.loop == name), None)
+        if block.counter.name != (first.outer if first else name):
+            continue
+        slack = sum(s.lanes - 1 for s in recipe if isinstance(s, Align) and s.axis == name)
+        length, items = first.factor if first else 1, regular_trips(loop)
+        # Had a later step moved the loop's start, its count would have changed too.
+        if items is not None and regular_trips(block) == tiles_of(items + slack, length):
+            return RowAxis(name, block.count, length, slack)
+    return None
