@@ -69,9 +69,14 @@ class Memory {
         for (Allocation* it = first; it; it = it->next) it->is_released = true;
     }
 
-    // Nothing is queued now, and anything may touch the allocations next.
-    void settle() {
-        for (Allocation* it = first; it; it = it->next) it->is_taken &= !it->is_released, it->is_fresh = false;
+    // Once nothing is queued.
+    void take_back_released() {
+        for (Allocation* it = first; it; it = it->next) it->is_taken &= !it->is_released;
+    }
+
+    // Anything may touch them next.
+    void expose() {
+        for (Allocation* it = first; it; it = it->next) it->is_fresh = false;
     }
 
   private:
@@ -135,13 +140,14 @@ class Program {
 
     void release(const void* data) {
         if (Allocation* found = memory.at(data)) found->is_released = true;
-        if (!is_busy()) finish();
+        if (!is_busy()) memory.take_back_released();
     }
 
     // Waits for every launch so far.
     void finish() {
         run_queued();
-        memory.settle();
+        memory.take_back_released();
+        memory.expose();
     }
 
     template <class T> T* finished(T* array) {
