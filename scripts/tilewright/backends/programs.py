@@ -16,7 +16,7 @@ from tilewright.analysis.effects import written_arrays
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.interface.compiler import Compiler
 from tilewright.emit.emitted import Emitted, Specialisation
-from tilewright.ir.build import all_of, cast
+from tilewright.ir.build import all_of, cast, scalar_of
 from tilewright.problem.expressions import names_in, sides_of_limit
 from tilewright.problem.syntax import Node, Operation, parse
 from tilewright.schedule.recipe import GENERAL, from_json
@@ -81,7 +81,7 @@ def _guard(assumes: Specialisation, site: Site) -> ir.Expr:
     parameters = site.problem.kernel.parameters
     variables = {p.name: ir.Var(p.name, p.type) for p in parameters if not p.is_array}
     tests: list[ir.Expr] = [
-        ir.Binary("==", variables[name], ir.Const(value, variables[name].type))
+        ir.Binary("==", variables[name], ir.Const(value, scalar_of(variables[name].type)))
         for name, value in assumes.scalars.items()
     ]
     for limit in assumes.limits:

@@ -50,6 +50,7 @@ struct Footprint : List<Touch> {
     const int* numbers;  // that the launch's arrays have in its batch
     __attribute__((noinline)) void add(int parameter, bool is_write, Span elements, int size) {
         if (elements.is_empty()) return;
+        if (elements.low >= 0 && elements.high - elements.low >= any_value<unsigned>().high) elements.low = LOWEST;
         const auto near = [](long long index) { return max(-FARTHEST, min(index, FARTHEST)); };
         List::add({numbers[parameter], is_write, {near(elements.low) * size, near(elements.high) * size + size - 1}});
     }
@@ -110,6 +111,7 @@ struct Launched {
     void (*touch)(const void*, Span, Span, Footprint&);
     Shape shape;
     bool wraps;
+    double work_of_row;
     int arrays, *numbers;  // how many it has, and their numbers in the batch
 
     __attribute__((noinline)) const Footprint& footprint(Rows rows, Footprint& out) const {

@@ -10,10 +10,17 @@
 namespace tw {
 inline namespace {
 
+// The bytes over which a launch's rows range, and an estimate of their operations.
+struct Weight {
+    double spread = 0, work = 0;
+    bool is_below(Weight other, int factor) const { return factor * spread < other.spread && factor * work < other.work; }
+    void raise_to(Weight other) { spread = max(spread, other.spread), work = max(work, other.work); }
+};
+
 struct Batch {
     List<Launched> launches;
-    List<Rows> left;     // of each launch
-    List<Bytes> spreads; // over which each launch's rows range
+    List<Rows> left;  // of each launch
+    List<Weight> weights;
     List<char*> arrays;
     List<Allocation*> foldable;  // for each array, if it is born and dies in the batch
     Bytes band_bytes;
@@ -36,14 +43,14 @@ class Strand {
     __attribute__((noinline)) void claim(const Batch& batch, int first, int number, int strands) {
         own.reset(batch.launches.size, {});
         foreign.clear(batch.arrays.size), claimed.clear(batch.arrays.size);
-        Bytes widest = 0;
-        for (int n = first; n < own.size; n++) widest = max(widest, batch.spreads[n]);
+        Weight heaviest;
+        for (int n = first; n < own.size; n++) heaviest.raise_to(batch.weights[n]);
         for (int n = first; n < own.size; n++) {
             const Launched& launch = batch.launches[n];
             const Rows left = batch.left[n];
             Rows share = {left.first + left.count() * number / strands, left.first + left.count() * (number + 1) / strands};
-            if (left.count() < strands || batch.spreads[n] < widest / (4 * strands)) {
-                // A small launch that needs this strand's rows can be no other's. One that needs none is the first's.
+            if (left.count() < strands || batch.weights[n].is_below(heaviest, 4 * strands)) {
+                // A small launch goes whole to the strand whose rows it needs, or else to the first.
                 launch.footprint(left, footprint);
                 const bool is_mine = !foreign.conflict(footprint) && (!number || claimed.conflict(footprint));
                 share = is_mine ? left : Rows{left.first, left.first};
@@ -59,9 +66,10 @@ class Strand {
 
     // Runs its rows of these launches. As a head start, it stops once the last launch has begun.
     __attribute__((noinline)) void sweep(const Batch& batch, int first, int end, int head_start = 0) {
-        const long long bands = max(claimed_bytes() / batch.band_bytes, 4LL * head_start + 1);
+        long long most_rows = 0;
         progress.reset(own.size, {});
-        for (int n = first; n < end; n++) progress[n] = {own[n].first, own[n].count(), 0};
+        for (int n = first; n < end; n++) progress[n] = {own[n].first, own[n].count(), 0}, most_rows = max(most_rows, own[n].count());
+        const long long bands = max(min(claimed_bytes() / batch.band_bytes, most_rows), 4LL * head_start + 1);
         for (long long band = 1; band <= (head_start ? bands / head_start : bands); band++) {
             pending.clear(batch.arrays.size);
             for (int n = first; n < end; n++) {
@@ -82,6 +90,19 @@ class Strand {
         }
     }
 
+    // Runs the tiny launches that need no earlier one, such as clearing a total, which every core may need.
+    __attribute__((noinline)) void run_ready(Batch& batch, int first) {
+        int end = batch.launches.size;
+        while (end > first && !batch.weights[end - 1].is_below(TINY, 1)) end--;
+        pending.clear(batch.arrays.size);
+        for (int n = first; n < end; n++) {
+            Rows& left = batch.left[n];
+            batch.launches[n].footprint(left, footprint);
+            if (!left.count() || !batch.weights[n].is_below(TINY, 1) || pending.conflict(footprint)) pending.add(footprint);
+            else run(batch, batch.launches[n], left), left.first = left.end;
+        }
+    }
+
     void run(const Batch& batch, const Launched& launch, Rows rows) {
         pointers.reset(launch.arrays, nullptr);
         bool is_folded = false;
@@ -98,6 +119,7 @@ class Strand {
     }
 
   private:
+    static constexpr Weight TINY = {256, 4096};
     struct Progress { long long first, count, step; };
 
     // The greatest number up to `most` that passes a test which 0 passes, if all below it pass too.

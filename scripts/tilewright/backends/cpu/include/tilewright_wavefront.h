@@ -19,7 +19,7 @@ class Wavefronts final : public Program {
         const auto run = [](const void* own, void* const* arrays, Rows rows) { ((const Call*)own)->tw_run(arrays, rows); };
         const auto touch = [](const void* own, Span outer, Span inner, Footprint& out) { ((const Call*)own)->tw_touch(outer, inner, out); };
         const int arrays = sizeof call.tw_arrays / sizeof(void*);
-        add(wave, {&call, run, touch, call.tw_shape(), Call::tw_wraps, arrays, nullptr}, sizeof call, call.tw_arrays);
+        add(wave, {&call, run, touch, call.tw_shape(), Call::tw_wraps, Call::tw_work_of_row, arrays, nullptr}, sizeof call, call.tw_arrays);
     }
 
   private:
@@ -34,9 +34,9 @@ class Wavefronts final : public Program {
         launch.call = __builtin_memcpy(kept, launch.call, bytes), launch.numbers = (int*)(kept + bytes);
         for (int n = 0; n < launch.arrays; n++) launch.numbers[n] = number_of((char*)arrays[n]);
         const Rows rows = {0, launch.shape.outer * launch.shape.inner};
-        Bytes spread = 64 * rows.count();
+        Bytes spread = 0;
         for (const Touch& it : launch.footprint(rows, footprint)) spread = max(spread, known_length(it.bytes));
-        batch.launches.add(launch), batch.left.add(rows), batch.spreads.add(spread);
+        batch.launches.add(launch), batch.left.add(rows), batch.weights.add({(double)spread, launch.work_of_row * rows.count()});
     }
 
     int number_of(char* array) {
@@ -57,7 +57,7 @@ class Wavefronts final : public Program {
         }
         on_the_team([&] { run_batch(omp_get_thread_num()); });
         for (const Launched& launch : batch.launches) __builtin_free((void*)launch.call);
-        batch.launches.size = batch.left.size = batch.spreads.size = batch.arrays.size = batch.foldable.size = 0;
+        batch.launches.size = batch.left.size = batch.weights.size = batch.arrays.size = batch.foldable.size = 0;
     }
 
     // Every core runs this, and comes to the same decisions.
@@ -65,6 +65,8 @@ class Wavefronts final : public Program {
         Strand& strand = strands[core];
         bool may_start_ahead = cores > 1;
         for (int first = 0; first < batch.launches.size;) {
+            if (!core) strand.run_ready(batch, first);
+            barrier();
             strand.claim(batch, first, core, cores);
             barrier();
             const int end = end_of_phase(first), ahead = end_of_first_strand(end);
@@ -87,19 +89,22 @@ class Wavefronts final : public Program {
         return rows;
     }
 
-    // A phase ends before a large launch of which too much would be left to the seams.
+    // A phase ends before a large launch of which too much would be left to the seams, and before a
+    // small one that two strands have claimed.
     int end_of_phase(int first) const {
-        Bytes widest = 0;
-        for (int n = first; n < batch.launches.size; n++) {
-            widest = max(widest, batch.spreads[n]);
-            const bool is_large = batch.spreads[n] >= widest / 8 && batch.left[n].count() >= cores;
-            if (n > first && is_large && 5 * rows_claimed(n) < 3 * batch.left[n].count()) return n;
+        Weight heaviest = batch.weights[first];
+        for (int n = first + 1; n < batch.launches.size; n++) {
+            heaviest.raise_to(batch.weights[n]);
+            const long long rows = batch.left[n].count(), claimed = rows_claimed(n);
+            const bool is_large = rows >= cores && !batch.weights[n].is_below(heaviest, 8);
+            if (claimed > rows || (is_large && 5 * claimed < 3 * rows)) return n;
         }
         return batch.launches.size;
     }
 
     int end_of_first_strand(int end) const {
-        while (end < batch.launches.size && strands[0].own[end].count() && strands[0].own[end].first == batch.left[end].first) end++;
+        const List<Rows>& own = strands[0].own;
+        while (end < own.size && own[end].first == batch.left[end].first && (own[end].count() || !batch.left[end].count())) end++;
         return end;
     }
 

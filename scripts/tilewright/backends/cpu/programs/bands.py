@@ -6,10 +6,13 @@ Here a row holds 2 values of `y`. A kernel of three axes numbers its rows over t
 """
 
 from dataclasses import dataclass
+from math import prod
 
 from tilewright import ir
-from tilewright.analysis.indices.facts import regular_trips
+from tilewright.analysis.indices.facts import Facts, regular_trips
+from tilewright.analysis.indices.sizes import as_configured
 from tilewright.analysis.waiting import waits_in
+from tilewright.analysis.work import runs_of, sites
 from tilewright.ir.walk import contains, loops_in
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Align, Split
@@ -30,6 +33,13 @@ class RowAxis:
 class Bands:
     plain: ir.Kernel  # as it was specialised
     axes: tuple[RowAxis, ...]
+
+    @property
+    def work_of_row(self) -> float:
+        """An estimate, in operations at the configured sizes."""
+        parts = sites(as_configured(self.plain).body)
+        rows = prod(Facts().congruent(axis.count).example for axis in self.axes)
+        return sum((1 + it.operations) * runs_of(it.around) for it in parts) / max(rows, 1)
 
 
 def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | None:

@@ -61,6 +61,7 @@ class _PartPrinter(CpuPrinter):
             for parameter in (p for p in parameters if not p.is_array):
                 self.line(f"{parameter.type.c_name} {c_name(parameter.name)};")
             self.line(f"static constexpr bool tw_wraps = {str(is_irregular(bands)).lower()};")
+            self.line(f"static constexpr double tw_work_of_row = {bands.work_of_row:.0f};")
             self.line(f"tw::Shape tw_shape() const {{ return {{{counts[0]}, {counts[1]}}}; }}")
             with self.braces("void tw_run(void* const* tw_at, tw::Rows tw_band) const"):
                 self.line(f"{entry}({''.join(f'{it}, ' for it in given)}tw_band);")
