@@ -12,6 +12,7 @@ from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.ir import Problem
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
@@ -22,7 +23,7 @@ from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps.common import Jam, Vectorise
 from tilewright.schedule.steps.points import TilePoints, UnrollTables
 from tilewright.schedule.tiling import Knobs, Schedule
-from tilewright.schedule.variants import KnobValues
+from tilewright.schedule.variants import KnobValues, Variant
 from tilewright.transforms.loops.points import COPY, LANE
 
 # For a generated kernel. Its costs are in cycles of a core.
@@ -46,6 +47,13 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         return (CpuSchedule(survey, plan, knobs) for knobs in self._knobs(survey, plan))
+
+    def banded_recipes(self, problem: Problem) -> list[Variant]:
+        """For a launch in a wavefront, the best first."""
+        from tilewright.backends.cpu.programs.scheduler import BandedScheduler  # It imports this.
+
+        banded = BandedScheduler(self.target)
+        return banded.variants(problem, banded.plans(problem))[1:]
 
     def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
         staged = {placement.array for placement in plan.placements if placement.level != CACHE}

@@ -12,7 +12,7 @@ from tilewright import ir
 from tilewright.analysis.indices.facts import Facts, regular_trips
 from tilewright.analysis.indices.sizes import as_configured
 from tilewright.analysis.waiting import waits_in
-from tilewright.analysis.work import runs_of, sites
+from tilewright.analysis.work import sites
 from tilewright.ir.walk import contains, loops_in
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Align, Split
@@ -39,7 +39,9 @@ class Bands:
         """An estimate, in operations at the configured sizes."""
         parts = sites(as_configured(self.plain).body)
         rows = prod(Facts().congruent(axis.count).example for axis in self.axes)
-        return sum((1 + it.operations) * runs_of(it.around) for it in parts) / max(rows, 1)
+        grid = perfect_nest(self.plain.body, ir.Binding.ITEMS, ir.Binding.BLOCKS)[0]
+        items = prod(Facts().congruent(loop.count).example for loop in grid)
+        return items * sum(1 + it.operations for it in parts) / max(rows, 1)
 
 
 def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | None:

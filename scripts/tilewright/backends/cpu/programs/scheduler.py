@@ -1,0 +1,93 @@
+"""Tile shapes and recipes for a kernel that runs in a wavefront, a band of rows at a time.
+
+A wavefront can't advance by less than a block, and each launch lags the one before it by as much.
+So a kernel that streams gets blocks of a few kilobytes. One that uses data again within a block,
+such as a matrix product, keeps the planner's shapes, as far as a block's results fit the cache.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from tilewright.analysis.survey import Survey
+from tilewright.backends.cpu.costs.options import cpu_option
+from tilewright.backends.cpu.scheduler import CpuScheduler
+from tilewright.backends.cpu.shapes import array_to_align, needs_all_copies
+from tilewright.plan.footprints import Footprints
+from tilewright.plan.models import Wanted
+from tilewright.plan.options import Option
+from tilewright.schedule.plans import Plan
+from tilewright.schedule.shapes import Shape, Tiling
+from tilewright.schedule.tiling import Knobs
+
+ROW_BYTES = 8 * 1024  # of one array, in a block of a kernel that streams
+LONG_LOOP = 32  # trips
+LONGEST_ROW = 1 << 20  # work-items in one block
+FEW_STATEMENTS = 12
+
+
+class BandedScheduler(CpuScheduler):
+    def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
+        if not survey.is_free:
+            yield from super().options(survey, wanted)
+        elif _streams(survey):
+            footprints = Footprints(survey)
+            for place, shape in enumerate(filter(wanted, self._row_shapes(survey))):
+                # The model prices a pass over memory, which tells these shapes apart by chance.
+                option = cpu_option(footprints, self.target, shape)
+                ms = self.general_ms(survey) * (1 + place / 16)
+                yield replace(option, ms=ms, allocations={})
+        else:
+            bands = super().options(survey, lambda it: wanted(it) and self._fits(survey, it))
+            yield from list(bands) or super().options(survey, wanted)
+
+    def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
+        yield Knobs()
+        if not _streams(survey):
+            yield Knobs(unroll=4)
+
+    def _fits(self, survey: Survey, shape: Shape) -> bool:
+        *outer, last = survey.axes
+        if outer and shape.first.axis != last and not shape.spread:
+            return False  # Its blocks would be columns.
+        axis = outer[-1] if outer else last
+        own = shape.along(axis)
+        rows = own.lanes * own.copies * own.tiles
+        return rows == 1 or rows * _pitch(survey, axis) <= self.target.l2_bytes // 2
+
+    def _row_shapes(self, survey: Survey) -> Iterator[Shape]:
+        *outer, last = survey.axes
+        lanes = self.target.vector_bytes // survey.lane_bytes
+        if not outer and lanes * _pitch(survey, last) > ROW_BYTES:
+            yield Shape.over(Tiling(last, tiles=max(ROW_BYTES // _pitch(survey, last), 1)))
+            return
+        tiles = (
+            [(2, 1), (1, 1), (4, 1), (1, 2)]
+            if len(survey.sites) <= FEW_STATEMENTS
+            else [(1, 1), (2, 1)]
+        )
+        for copies, rows in tiles:
+            items = LONGEST_ROW if outer else ROW_BYTES // _pitch(survey, last)
+            shape = Shape.over(Tiling(last, lanes, copies, max(items // (lanes * copies), 1)))
+            if outer:
+                count = ROW_BYTES // (rows * _pitch(survey, outer[-1]))
+                shape = shape.with_axis(outer[-1], copies=rows, tiles=max(count, 1))
+            if (outer or rows == 1) and needs_all_copies(survey, shape):
+                if aligned := array_to_align(survey, shape):
+                    yield shape.with_axis(last, aligned=aligned)
+                yield shape
+
+
+def _streams(survey: Survey) -> bool:
+    """Whether a work-item has no long loop."""
+    trips = (
+        prod(survey.trips(it.name) or LONG_LOOP for it in survey.around(n) if it.name)
+        for n in survey.nests
+    )
+    return max(trips, default=0) < LONG_LOOP
+
+
+def _pitch(survey: Survey, axis: str) -> int:
+    """The most bytes by which a step along `axis` moves in any array argument."""
+    given = (access for access in survey.accesses if access.array in survey.problem.sizes)
+    return max((abs(survey.stride(it, axis) or 1) * it.type.size for it in given), default=4)
