@@ -27,3 +27,12 @@ class Slot:
 
 
 Adapter = tuple[Slot, ...]  # empty if the kernel can be called as it is
+
+
+@dataclass(frozen=True)
+class Launched:
+    """A kernel that a program launches."""
+
+    source: Path
+    entry: str  # as C++ would name it: `ns::k<float, 4>`
+    adapter: Adapter = ()

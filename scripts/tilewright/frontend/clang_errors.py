@@ -127,7 +127,12 @@ class ClangErrors:
                 if nodes > limits.SYNTAX_NODES:
                     raise too_large().at(kernel.position)
                 for reached in _reached_from(node):
-                    if reached not in seen and (self._fails_in_ours or not reached.is_ours):
+                    is_launched = reached.kind == "FUNCTION_DECL" and reached.has("CUDAGLOBAL_ATTR")
+                    if (
+                        reached not in seen
+                        and not is_launched
+                        and (self._fails_in_ours or not reached.is_ours)
+                    ):
                         seen.add(reached)
                         pending.append(reached)
 

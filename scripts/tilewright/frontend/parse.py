@@ -12,14 +12,14 @@ from types import MappingProxyType
 from typing import Any
 
 from tilewright.diagnostics import KernelError
-from tilewright.frontend.adapter import Adapter
+from tilewright.frontend.adapter import Adapter, Launched
 from tilewright.frontend.clang_errors import BrokenSource, ClangError, ClangErrors
 from tilewright.frontend.entries import as_expression, split
-from tilewright.frontend.lowering.lower import lower_kernel
+from tilewright.frontend.lowering.lower import Lowered, lower_kernel
 from tilewright.frontend.refusal import refusal
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.tree import Node
-from tilewright.ir import Kernel
+from tilewright.ir import Kernel, Scalar
 from tilewright.preprocessor.directives import directives_in
 from tilewright.preprocessor.environment import definitions, tests_architecture
 from tilewright.preprocessor.headers import missed_by
@@ -45,6 +45,7 @@ class Parsed:
     declared_shapes: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
     missed: tuple[Path, ...] = ()  # where a header was looked for and not found
     tests_architecture: bool = False  # another `__CUDA_ARCH__` may give another kernel
+    launched: tuple[Launched, ...] = ()  # by a program
 
 
 def parse_kernel(
@@ -72,6 +73,8 @@ def parse_signature(
 class SourceFile:
     """A file that clang has read. `kernels` has each definition with its qualified name."""
 
+    NOUN = "kernel"
+
     def __init__(
         self,
         path: Path,
@@ -93,15 +96,25 @@ class SourceFile:
         request = Request(
             path, text, self.language, include, define, architecture, has_doubles=has_doubles
         )
+        request = self._adjusted(request)
         self._translation = translate(request)
         self.errors = ClangErrors(self._translation, partial(translate, request, record=True))
         self._contraction = Contraction(self._translation, define)
-        self._root = Node(self._translation.unit.cursor, {})
-        self.kernels = list(_kernels_in(self._root))
+        self._root = self._root_of(self._translation.unit.cursor)
+        self.kernels = [it for it in functions_in(self._root) if self._is_entry(it[1])]
         self._by_name, self._by_last_name = defaultdict(list), defaultdict(list)
         for name, node in self.kernels:
             self._by_name[name].append((name, node))
             self._by_last_name[node.name].append((name, node))
+
+    def _adjusted(self, request: Request) -> Request:
+        return request
+
+    def _root_of(self, cursor: Any) -> Node:
+        return Node(cursor, {})
+
+    def _is_entry(self, function: Node) -> bool:
+        return is_kernel(function)
 
     @cached_property
     def files(self) -> tuple[Path, ...]:
@@ -134,14 +147,23 @@ class SourceFile:
         return SourceFile(self.path, self._include, self._define, self._architecture, entries)
 
     def parse(self, entry: str | None, *, with_body: bool = True) -> Parsed:
+        file, entry, function = self._resolved(entry)
+        return file.lower(entry, function, with_body)
+
+    def lowered(self, entry: str, units: Mapping[str, Scalar]) -> Lowered:
+        """A kernel for a program to launch, with some of its arrays held in these `units`."""
+        file, entry, function = self._resolved(entry)
+        return file._lowered(entry, function, with_body=True, units=units)
+
+    def _resolved(self, entry: str | None) -> tuple["SourceFile", str, Node]:
         wanted, arguments, parameters = split(entry or "")
         name, function = self._find(wanted, picks_one=bool(arguments or parameters))
         if not arguments and not parameters:
-            return self.lower(name, function, with_body)
+            return self, name, function
         entry = name + arguments + parameters
         if entry not in self._instances:
-            return self.with_instances([entry]).parse(entry, with_body=with_body)
-        return self.lower(entry, self._instance(entry, function), with_body)
+            return self.with_instances([entry])._resolved(entry)
+        return self, entry, self._instance(entry, function)
 
     def lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
         try:
@@ -159,13 +181,23 @@ class SourceFile:
         return SourceFile(*given, has_doubles=False)
 
     def _lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
+        return self._parsed(entry, self._lowered(entry, function, with_body, {}))
+
+    def _lowered(
+        self, entry: str, function: Node, with_body: bool, units: Mapping[str, Scalar]
+    ) -> Lowered:
+        self._check(entry, function, with_body)
+        return lower_kernel(function, self.language, self._contraction, with_body, units)
+
+    def _check(self, entry: str, function: Node, with_body: bool) -> None:
         if function.kind == "FUNCTION_TEMPLATE":
             hint = f"Give its arguments, as in `entry: {entry}<float, 4>`."
             raise refusal(f"`{entry}` is a template", function.position, hint)
         for part in [function] if with_body else function.arguments:
             self.errors.check(part, is_whole=with_body)
         self.errors.check_guesses(function, entry)
-        found = lower_kernel(function, self.language, self._contraction, with_body)
+
+    def _parsed(self, entry: str, found: Lowered) -> Parsed:
         return Parsed(
             found.kernel,
             entry,
@@ -177,12 +209,12 @@ class SourceFile:
             self.tests_architecture,
         )
 
+    def named(self, name: str) -> list[tuple[str, Node]]:
+        """With or without its namespaces."""
+        return self._by_name.get(name) or self._by_last_name.get(name, [])
+
     def _find(self, wanted: str, picks_one: bool) -> tuple[str, Node]:
-        found = (
-            self._by_name.get(wanted) or self._by_last_name.get(wanted, [])
-            if wanted
-            else self.kernels
-        )
+        found = self.named(wanted) if wanted else self.kernels
         if len(found) == 1:
             return found[0]
         names = list(dict.fromkeys(name for name, _ in found or self.kernels))
@@ -191,7 +223,7 @@ class SourceFile:
                 return found[0]
             types = found[0][1].cursor.displayname.partition("(")[2]
             hint = f"Add the types of its parameters, as in `entry: {names[0]}({types}`."
-            raise refusal(f"the kernel `{names[0]}` is overloaded", found[1][1].position, hint)
+            raise refusal(f"the {self.NOUN} `{names[0]}` is overloaded", found[1][1].position, hint)
         if found:
             raise KernelError(
                 f"{self.path} has several kernels: {', '.join(names)}", hint="Name one as `entry`."
@@ -236,15 +268,20 @@ class SourceFile:
         return errors
 
 
-def _kernels_in(scope: Node) -> Iterator[tuple[str, Node]]:
+def functions_in(scope: Node) -> Iterator[tuple[str, Node]]:
+    """The user's definitions outside classes, with their qualified names."""
     for cursor in scope.cursor.get_children():
         if cursor.location.is_in_system_header:
             continue
         node = scope.node_for(cursor)
         if node.kind in ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL"):
-            yield from _kernels_in(node)
-        elif node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and _is_kernel(node):
-            yield _prefix(cursor.semantic_parent) + node.name, node
+            yield from functions_in(node)
+        elif node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and _is_definition(node):
+            yield qualified_name(node), node
+
+
+def qualified_name(function: Node) -> str:
+    return _prefix(function.cursor.semantic_parent) + function.name
 
 
 def _prefix(scope: Any) -> str:
@@ -255,8 +292,11 @@ def _prefix(scope: Any) -> str:
     return _prefix(scope.semantic_parent) + (f"{scope.spelling}::" if is_named else "")
 
 
-def _is_kernel(function: Node) -> bool:
+def _is_definition(function: Node) -> bool:
     if function.kind == "FUNCTION_DECL" and function.cursor.specialized_template is not None:
         return False  # reached through its template
-    is_marked = function.has("CUDAGLOBAL_ATTR") or "device_kernel" in function.cursor.type.spelling
-    return is_marked and function.body is not None
+    return function.body is not None
+
+
+def is_kernel(function: Node) -> bool:
+    return function.has("CUDAGLOBAL_ATTR") or "device_kernel" in function.cursor.type.spelling

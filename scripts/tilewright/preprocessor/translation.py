@@ -24,6 +24,8 @@ from tilewright.workers.toolchain import system_header_folders
 NOT_FOUND = re.compile(r"'(.*)' file not found")
 
 _REDEFINED = re.compile(r"(typedef|type alias) redefinition with different types")
+_HOST_PRELUDE = stand_ins.FOLDER / "tilewright_host_prelude.h"
+_AS_ON_HOST = "#pragma clang system_header\n#undef __CUDA_ARCH__\n"
 _KEEP_GOING = 0x200  # without it, a missing header ends the parse
 _RECORD_PREPROCESSING = 0x1
 _COMMON_FLAGS = "-nostdinc -nobuiltininc -ferror-limit=0 -fno-spell-checking -fbracket-depth=256"
@@ -47,6 +49,8 @@ class Request:
     define: Mapping[str, str]
     architecture: int = DEFAULT_ARCHITECTURE
     with_host_code: bool = False  # The system's own headers are read, which takes a second.
+    # For a program's host function: the text that follows our headers, as the host's pass sees it.
+    host_prelude: str | None = None
     is_isolated: bool = False  # The caller is `in_child` already.
     has_doubles: bool = True  # Some OpenCL, such as `log2(n)`, compiles only for a device without.
 
@@ -167,10 +171,14 @@ def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     for folder in _library_folders(request):
         arguments += ["-isystem", str(folder)]  # as two words, or libclang-ng adds its libc++
     arguments += ["-include", str(stand_ins.PRELUDE)]
+    if request.host_prelude is not None:
+        files = {**files, str(_HOST_PRELUDE): f"{_AS_ON_HOST}{request.host_prelude}".encode()}
+        arguments += ["-include", str(_HOST_PRELUDE)]
     arguments += [f"-I{folder}" for folder in (stand_ins.FIRST_FOLDER, *of_user(request.include))]
     arguments += [f"-D{name}={value}" for name, value in request.define.items()]
     # With `excludeDecls`, the top level also lists each function that clang instantiated.
-    index, source = cindex.Index.create(excludeDecls=request.with_host_code), str(request.source)
+    lists_instances = request.with_host_code and request.host_prelude is None
+    index, source = cindex.Index.create(excludeDecls=lists_instances), str(request.source)
     parse = partial(index.parse, source, arguments, list(files.items()), _KEEP_GOING | options)
     if not request.is_isolated:
         try:

@@ -69,6 +69,14 @@ def call(
     return lower(Call(context, node, name, context.values(node.arguments)))
 
 
+def is_known(node: Node, callee: Node) -> bool:
+    """Whether `call` may know this function of C, C++ or CUDA, which has no body."""
+    name = callee.name
+    is_special = name in reports.STOPS or name.startswith(library.PREFIX)
+    is_std = callee.cursor.semantic_parent.spelling == "std" and name in library.CASTS_OF_STD
+    return is_special or is_std or _lowering(name, node, is_opencl=False) is not None
+
+
 def _lowering(name: str, node: Node, is_opencl: bool) -> Callable[[Call], Value] | None:
     for pattern, lower in (_SPECIAL_IN_OPENCL if is_opencl else _SPECIAL).items():
         if re.fullmatch(pattern, name):

@@ -24,19 +24,21 @@ _PORTABLE = re.compile(
 )
 _WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CAST_EXPR")
 # Clang may give these no body. Each stands for its argument, or for that one's address.
-_CASTS_OF_STD = ("move", "forward", "move_if_noexcept", "as_const", "addressof", "__addressof")
+CASTS_OF_STD = ("move", "forward", "move_if_noexcept", "as_const", "addressof", "__addressof")
 
 
 def unevaluated(context: Context, node: Node, callee: Node) -> Value | None:
     """The result of a call that does not take its arguments' values. None for any other."""
     name = callee.name
-    is_cast = name in _CASTS_OF_STD and callee.cursor.semantic_parent.spelling == "std"
+    is_cast = name in CASTS_OF_STD and callee.cursor.semantic_parent.spelling == "std"
     if name == f"{PREFIX}addressof" or (is_cast and len(node.arguments) == 1):
         return places.address_of(context.place(node.arguments[0]))
     if not name.startswith(PREFIX):
         return None
     name = name.removeprefix(PREFIX)
-    if not _PORTABLE.fullmatch(name) and not is_ours(libclang.spelt_at(node.cursor)[0]):
+    if not (
+        _PORTABLE.fullmatch(name) or node.is_ours or is_ours(libclang.spelt_at(node.cursor)[0])
+    ):
         raise Unsupported(f"`{callee.name}`", "NVRTC lacks it. Use CUDA's own function.")
     if re.match(r"inf|huge_val|nan", name):
         return evaluated(node)

@@ -28,10 +28,10 @@ _CONVERSION = re.compile(
 )
 
 
-def stop(context: Context, node: Node) -> Value:
+def stop(context: Context, node: Node, condition: bytes | None = None) -> Value:
     """The file goes by its name alone, so that the code is the same in any folder."""
     literals = (part for part in node.descendants() if part.kind == "STRING_LITERAL")
-    condition = next((literal.text for literal in literals), b"")
+    condition = next((it.text for it in literals), b"") if condition is None else condition
     file = os.fsencode(Path(context.position.file).name)
     context.emit(Stop(condition.decode("latin-1"), file.decode("latin-1"), context.position.line))
     return NOTHING
@@ -41,7 +41,9 @@ def printf(call: Call) -> Value:
     if call.node not in call.context.discarded:
         raise Unsupported("using the result of `printf`", "Call it as a statement of its own.")
     given, values = deque(call.values[1:]), list[Expr]()
-    format = _CONVERSION.sub(lambda it: _converted(it, given, values), _text(call.values[0]))
+    format = _CONVERSION.sub(
+        lambda it: _converted(it, given, values), constant_text(call.values[0])
+    )
     if len(values) > _MOST_VALUES:
         raise Unsupported(f"`printf` of more than {_MOST_VALUES} values", "Split the call.")
     if format:
@@ -49,7 +51,7 @@ def printf(call: Call) -> Value:
     return NOTHING
 
 
-def _text(value: Value) -> str:
+def constant_text(value: Value) -> str:
     match value:
         case Pointer(Array(type=Scalar.I8 | Scalar.U8, values=table), Const(start), False, odd):
             text, end, _ = bytes(int(byte) % 256 for byte in table[int(start) :]).partition(b"\0")
@@ -72,7 +74,7 @@ def _converted(found: re.Match[str], given: deque[Value], values: list[Expr]) ->
     if len(given) <= layout.count("*"):
         raise Unsupported(f"`printf` with no argument for `{spelt}`", "Give it one.")
     if kind == "s" and "*" not in layout:
-        return (f"%{layout}s" % _text(given.popleft())).replace("%", "%%")
+        return (f"%{layout}s" % constant_text(given.popleft())).replace("%", "%%")
     stars = [_number(given.popleft(), spelt) for _ in range(layout.count("*"))]
     value = _number(given.popleft(), spelt)
     type, is_long = type_of(value), found["size"][:1] not in ("", "h")

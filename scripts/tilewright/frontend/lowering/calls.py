@@ -48,6 +48,8 @@ def call(context: Context, node: Node) -> Value:
         return context.value(node.operands[0])  # a copy that C++ elides
     if callee is None or callee.kind not in FUNCTION_KINDS:
         callee = _pointed_to(context, node.operands[0])
+    if (provided := context.provided(node, callee)) is not None:
+        return provided
     if callee.has("CUDAGLOBAL_ATTR"):
         hint = "Launch it from the host."
         raise Unsupported(f"launching a kernel (`{callee.name}`) from a kernel", hint)
@@ -86,7 +88,7 @@ def _assign(context: Context, node: Node) -> Value:
 def _overloaded_assignment(context: Context, node: Node, operator: Node) -> Value:
     """As with the built-in `+=`, the right is evaluated first."""
     target, source = node.arguments
-    right = _argument(context, operator.arguments[-1], source)
+    right = argument_value(context, operator.arguments[-1], source)
     place, right = place_after(context, target, right)
     if operator.kind == "CXX_METHOD":
         return inline(context, operator, places.pinned(context, place, "self"), [right])
@@ -120,10 +122,10 @@ def _arguments(context: Context, callee: Node, arguments: list[Node]) -> list[Va
     if len(arguments) != len(callee.arguments):
         raise Unsupported(f"a function with variable arguments (`{callee.name}`)")
     pairs = zip(callee.arguments, arguments, strict=True)
-    return context.in_order(partial(_argument, context, *pair) for pair in pairs)
+    return context.in_order(partial(argument_value, context, *pair) for pair in pairs)
 
 
-def _argument(context: Context, parameter: Node, argument: Node) -> Value:
+def argument_value(context: Context, parameter: Node, argument: Node) -> Value:
     if argument.position.line == 0 and not argument.children and parameter.initialiser:
         argument = parameter.initialiser
     if is_reference(parameter.cursor.type):

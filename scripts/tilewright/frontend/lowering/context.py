@@ -1,7 +1,7 @@
 """The state of lowering a kernel: the statements so far, the names and the calls being inlined."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -84,7 +84,7 @@ class Context(ABC):
         self.required = required
         self.contraction = contraction
         self.arguments: list[Input] = []
-        self.globals: dict[Node, Input] = {}
+        self.globals: dict[Hashable, Input] = {}  # by their declarations
         self.volatile_uses = 0
         # A kernel that a GPU has better functions for is lowered again, with its textures known.
         self.has_gpu_functions = False
@@ -112,6 +112,14 @@ class Context(ABC):
 
     @abstractmethod
     def inline(self, function: Node, this: Place | None, values: list[Value]) -> Value: ...
+
+    def provided(self, node: Node, callee: Node) -> Value | None:
+        """The value of a call that only host code can make. None for any other."""
+        return None
+
+    def start_of(self, array: Array) -> Pointer:
+        """The pointer that the caller passes for an array."""
+        return Pointer(array)
 
     @property
     def position(self) -> Position:
@@ -208,7 +216,7 @@ def changed_by(effects: Iterable[ir.Stmt]) -> set[str]:
     for stmt in statements(tuple(effects)):
         if target := target_of(stmt):
             changed.add(target.name)
-        if isinstance(stmt, ir.Store | ir.Atomic | ir.Synchronisation):
+        if isinstance(stmt, ir.Store | ir.Atomic | ir.Synchronisation | ir.HostOnly):
             changed.add(_MEMORY)
     return changed
 

@@ -48,6 +48,8 @@ def converted(context: Context, value: Value, data: DataType) -> Value:
 def truth(value: Value) -> Expr:
     if not isinstance(value, Pointer):
         return convert(number(value), Scalar.BOOL)
+    if isinstance(value.target, Array) and value.target.is_flat:
+        return convert(value.offset, Scalar.BOOL)
     if value.may_be_null:
         raise Unsupported(
             "testing whether this pointer is null",

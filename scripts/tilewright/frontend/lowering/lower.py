@@ -1,8 +1,10 @@
 """Lowers one kernel's syntax tree to the IR, within the limits, and gives refusals their place."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from tilewright.analysis.effects import written_arrays
@@ -19,12 +21,13 @@ from tilewright.frontend.ordering.locks import with_memory_ordered
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.tree import Node
-from tilewright.ir import Body, Buffer, Kernel
+from tilewright.ir import Body, Buffer, Kernel, Scalar
 from tilewright.ir.convention import GpuArray
 from tilewright.ir.walk import bodies_of
 from tilewright.preprocessor.predefined import Language
 
 T = TypeVar("T")
+L = TypeVar("L", bound="Lowering")
 
 _FRAMES_PER_LEVEL = 20  # of Python's stack, for a level of the syntax tree
 _LEVELS_PER_EXPRESSION = 48  # a deeper one is cut into several, as later passes recurse too
@@ -36,9 +39,10 @@ class Lowered:
     adapter: Adapter
     declared_shapes: dict[str, tuple[int | str, ...]]  # of globals and of arrays within arguments
     has_gpu_functions: bool
+    inputs: list[Input]
 
 
-class _Lowering(Context):
+class Lowering(Context):
     nodes = 0
     _expression_depth = 0
 
@@ -60,10 +64,14 @@ class _Lowering(Context):
     def inline(self, function: Node, this: Place | None, values: list[Value]) -> Value:
         return calls.inline(self, function, this, values)
 
+    @property
+    def is_exhausted(self) -> bool:
+        return self.nodes > limits.SYNTAX_NODES
+
     def at(self, node: Node, lower: Callable[[Context, Node], T]) -> T:
         self.open_nodes.append(node)
         self.nodes += 1
-        if self.nodes > limits.SYNTAX_NODES:
+        if self.is_exhausted:
             raise too_large()
         if len(self.open_nodes) > limits.SYNTAX_DEPTH:
             raise Unsupported(f"syntax nested more than {limits.SYNTAX_DEPTH:,} deep")
@@ -73,17 +81,37 @@ class _Lowering(Context):
 
 
 def lower_kernel(
-    function: Node, language: Language, contraction: Contraction, with_body: bool
+    function: Node,
+    language: Language,
+    contraction: Contraction,
+    with_body: bool,
+    units: Mapping[str, Scalar] | None = None,
 ) -> Lowered:
+    """`units` gives number types in which to hold some arrays, by their names in the source."""
+
+    def lowered(gpu_arrays: Sequence[GpuArray] | None) -> Lowered:
+        def start(required: Requirements) -> Lowering:
+            context = Lowering(language, function, required, contraction)
+            context.gpu_arrays = gpu_arrays
+            return context
+
+        lower = partial(_lower_kernel, function=function, with_body=with_body)
+        return with_restarts(start, lower, Requirements(units=dict(units or {})))
+
+    with deep_stack():
+        found = lowered(None)
+        if not found.has_gpu_functions:
+            return found
+        again = lowered(found.kernel.gpu_arrays)
+        return replace(found, kernel=_with_gpu_form(found.kernel, again.kernel))
+
+
+@contextmanager
+def deep_stack() -> Iterator[None]:
     stack_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(stack_limit + _FRAMES_PER_LEVEL * limits.SYNTAX_DEPTH)
     try:
-        found = _with_restarts(function, language, contraction, with_body)
-        if not found.has_gpu_functions:
-            return found
-        kernel = found.kernel
-        again = _with_restarts(function, language, contraction, with_body, kernel.gpu_arrays)
-        return replace(found, kernel=_with_gpu_form(kernel, again.kernel))
+        yield
     finally:
         sys.setrecursionlimit(stack_limit)
 
@@ -96,19 +124,14 @@ def _with_gpu_form(kernel: Kernel, other: Kernel) -> Kernel:
     return replace(kernel, on_gpu=replace(kernel, body=other.body, buffers=other.buffers))
 
 
-def _with_restarts(
-    function: Node,
-    language: Language,
-    contraction: Contraction,
-    with_body: bool,
-    gpu_arrays: Sequence[GpuArray] | None = None,
-) -> Lowered:
-    required, nodes, restarts = Requirements(), 0, 0
+def with_restarts(
+    start: Callable[[Requirements], L], lower: Callable[[L], T], required: Requirements
+) -> T:
+    nodes, restarts = 0, 0
     while True:
-        context = _Lowering(language, function, required, contraction)
-        context.gpu_arrays = gpu_arrays
+        context = start(required)
         try:
-            return _lower_kernel(context, function, with_body)
+            return lower(context)
         except Unsupported as unsupported:
             nodes, restarts = nodes + context.nodes, restarts + 1
             is_affordable = nodes < limits.SYNTAX_NODES and restarts <= limits.RESTARTS
@@ -118,22 +141,37 @@ def _with_restarts(
                 raise unsupported.at(context.position) from None
 
 
-def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowered:
+def _lower_kernel(context: Lowering, function: Node, with_body: bool) -> Lowered:
     assert function.body is not None
     with context.inside(function), exits.scope(context, "return"):
-        for node in function.arguments:
-            context.at(node, _argument)
+        take_arguments(context, function)
         if with_body:
             context.run(function.body)
     body = tuple(context.block) if with_body else ()
-    if _depth_of(body) > limits.BRANCH_DEPTH:
-        raise Unsupported(f"nesting loops and branches more than {limits.BRANCH_DEPTH} deep")
+    require_shallow(body)
     buffers = tuple(
         Buffer(array.name, array.type, array.space, array.size, array.values)
         for array in context.buffers
         if array.type and array.space
     )
-    given = inputs.finished(context, body if with_body else None)
+    return assembled(context, function, body if with_body else None, buffers)
+
+
+def take_arguments(context: Lowering, function: Node) -> None:
+    for node in function.arguments:
+        context.at(node, _argument)
+
+
+def require_shallow(body: Body) -> None:
+    if _depth_of(body) > limits.BRANCH_DEPTH:
+        raise Unsupported(f"nesting loops and branches more than {limits.BRANCH_DEPTH} deep")
+
+
+def assembled(
+    context: Context, function: Node, body: Body | None, buffers: tuple[Buffer, ...] = ()
+) -> Lowered:
+    """The function with its parameters. Without a `body`, it has all that it might need."""
+    given, body = inputs.finished(context, body), body or ()
     adapter = () if all(one.slot.kind == "plain" for one in given) else tuple(o.slot for o in given)
     is_needed = adapter and context.language == "cuda"
     convention = convention_of(given, written_arrays(body)) if is_needed else None
@@ -149,7 +187,7 @@ def _lower_kernel(context: _Lowering, function: Node, with_body: bool) -> Lowere
         position=function.position,
     )
     shapes = {leaf.name: leaf.shape for one in given for leaf in one.leaves if leaf.shape}
-    return Lowered(with_memory_ordered(kernel), adapter, shapes, context.has_gpu_functions)
+    return Lowered(with_memory_ordered(kernel), adapter, shapes, context.has_gpu_functions, given)
 
 
 def _caller_name(argument: Input) -> str:

@@ -28,8 +28,21 @@ from tilewright.frontend.memory.values import (
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import DataType, PointerTo, VectorOf, Void
 from tilewright.frontend.syntax.tree import Node
-from tilewright.ir import COMPARISONS, FALSE, TRUE, Assign, Binary, Const, Expr, If, Scalar, Select
+from tilewright.ir import (
+    COMPARISONS,
+    FALSE,
+    TRUE,
+    Assign,
+    Binary,
+    Call,
+    Const,
+    Expr,
+    If,
+    Scalar,
+    Select,
+)
 
+DISTANCE = "distance"  # in bytes, between two pointers of a program
 STEPS = {"x++": "+", "++x": "+", "x--": "-", "--x": "-"}
 _ARITHMETIC = {"+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "&&", "||", *COMPARISONS}
 
@@ -148,9 +161,11 @@ def on_pointers(op: str, left: Value, right: Value, source: PointerTo) -> Value:
         raise Unsupported("comparing or subtracting pointers that are not into one array", hint)
     if any(array.space is None for array in left.target.choices):
         raise Unsupported("comparing or subtracting pointers that may be into different arguments")
-    result = Binary(op, wide(left.offset), wide(right.offset))
+    result: Expr = Binary(op, wide(left.offset), wide(right.offset))
     if op != "-":
         return result
+    if left.target.is_flat:  # Its difference must not look like a pointer that has moved.
+        result = Call(DISTANCE, (wide(left.offset), wide(right.offset)), Scalar.I64)
     stride = pointers.scalars_per(left.target, source.pointee, source.pointee.size)
     return result if stride == 1 else binary("/", result, stride)
 

@@ -59,7 +59,7 @@ def fill(context: Context, to: Pointer, byte: Expr, size: Expr, data: DataType) 
 
     def fill_now(count: int, start: Pointer) -> None:
         for _, cell in _cells(start, count):
-            places.write(context, cell, _repeated(byte, _scalar_of(cell)))
+            places.write(context, cell, repeated(byte, _scalar_of(cell)))
 
     _in_steps(context, [_aligned(to, data, size)], size, fill_now)
 
@@ -181,7 +181,7 @@ def _copy_now(context: Context, to: Pointer, source: Pointer, size: int) -> None
         places.write(context, cell, joined([same] if same else parts, _scalar_of(cell)))
 
 
-def _repeated(byte: Expr, scalar: Scalar) -> Expr:
+def repeated(byte: Expr, scalar: Scalar) -> Expr:
     if byte == Const(0, Scalar.U8):
         return constant(0, scalar)
     ones = int.from_bytes(b"\1" * scalar.size)

@@ -96,7 +96,7 @@ def argument(context: Context, node: Node) -> Place:
     array = _array(context, name, name, data.pointee, is_read_only(qualified))
     array.may_be_null = True
     given.leaves.append(Leaf(name, "", array))
-    return Fixed(Pointer(array), data)
+    return Fixed(context.start_of(array), data)
 
 
 def _array(context: Context, name: str, key: str, element: DataType, is_const: bool) -> Array:
@@ -140,7 +140,7 @@ def _by_value(context: Context, given: Input, path: str, data: DataType, at: int
         array = _array(context, name, path, _pointee(data), is_const)
         array.may_be_null = True
         given.leaves.append(Leaf(name, path, array, at))
-        place = Fixed(Pointer(array), data)
+        place = Fixed(context.start_of(array), data)
     else:
         element, shape = _elements(data)
         array = _array(context, name, path, element, True)
@@ -178,6 +178,11 @@ def may_be_overwritten(declaration: Node) -> bool:
     return is_global and is_constant and not is_read_only(declaration.cursor.type)
 
 
+def is_given_by_value(declaration: Node) -> bool:
+    is_constant, data = declaration.has("CUDACONSTANT_ATTR"), declaration.type
+    return not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
+
+
 def host_set(context: Context, declaration: Node, initial: Value | None = None) -> Place:
     """A `__constant__` number or struct is given by value, and the rest as arrays."""
     name, data = declaration.name, declaration.type
@@ -187,9 +192,9 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
         raise Unsupported(f"the host variable `{name}`", "Pass it as an argument.")
     if declaration.cursor.semantic_parent.kind.name not in _NAMESPACES:
         raise Unsupported(f"the static variable `{name}`", "Declare it outside, as `__device__`.")
-    by_value = not isinstance(data, ArrayOf) and (is_constant or has_pointer(data))
+    by_value = is_given_by_value(declaration)
     slot = Slot("global value" if by_value else "global memory", name, data.size, ())
-    given = Input(slot, data, symbol=_symbol(declaration), is_constant=is_constant)
+    given = Input(slot, data, symbol=symbol_of(declaration), is_constant=is_constant)
     given.initial = b"" if initial is None else image(initial, data)
     context.globals[declaration] = given
     if by_value:
@@ -202,7 +207,7 @@ def host_set(context: Context, declaration: Node, initial: Value | None = None) 
     return InMemory(array, ZERO_OFFSET, data)
 
 
-def _symbol(declaration: Node) -> str:
+def symbol_of(declaration: Node) -> str:
     cursor = declaration.cursor
     names = [cursor.spelling]
     while (cursor := cursor.semantic_parent).kind.name != "TRANSLATION_UNIT":

@@ -137,6 +137,8 @@ def _offsets(place: InMemory) -> tuple[Scalar, list[Expr]]:
         raise Unsupported("an array that holds pointers", "Store indices into one array instead.")
     if not isinstance(place.type, PointerTo) and any(array.holds_pointers for array in arrays):
         raise Unsupported("using the bytes of a pointer", "Assign the pointer.")
+    if place.array.is_flat:
+        return scalar_of(place.type), [place.offset]
     stored = pointers.unit_of(place.array, place.type)
     if stored.size > place.type.size or (stored is Scalar.BOOL and place.type is not stored):
         raise pointers.held_as(place.array, word_of(min(place.type.size, stored.size)))

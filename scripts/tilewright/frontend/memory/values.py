@@ -30,6 +30,7 @@ class Array:
     may_be_null: bool = False  # the caller gives its address
     group: Array | None = None  # stands for this array and those that share a pointer with it
     choices: list[Array] = field(default_factory=list)  # of such a group
+    is_flat: bool = False  # all the memory of a program, where an offset is an address in bytes
     holds_pointers: bool = False  # as their offsets in `target`, which is set once
     target: Target = None
     load_hint: str = ""

@@ -83,7 +83,7 @@ def _initialised_array(context: Context, declaration: Node, value: Value) -> Pla
     if is_read_only(declaration.cursor.type) and all(
         isinstance(scalar, Const) for scalar in scalars
     ):
-        return _table(context, declaration.name, declaration.type, value)
+        return table(context, declaration.name, declaration.type, value)
     place = places.new_buffer(context, declaration.name, declaration.type, Space.PRIVATE)
     is_zero = all(isinstance(s, Const) and repr(s.value) in ("0", "0.0") for s in scalars)
     if is_zero and len(scalars) > _LONGEST_UNROLLED_CLEAR:
@@ -113,11 +113,11 @@ def characters(literal: Node) -> Value:
 
 def string(context: Context, literal: Node) -> Place:
     if literal not in context.statics:
-        context.statics[literal] = _table(context, "text", literal.type, characters(literal))
+        context.statics[literal] = table(context, "text", literal.type, characters(literal))
     return context.statics[literal]
 
 
-def _table(context: Context, name: str, data: DataType, value: Value) -> Place:
+def table(context: Context, name: str, data: DataType, value: Value) -> Place:
     """Its bytes, in whatever type the array is held in."""
     place = places.new_buffer(context, name, data, Space.CONSTANT)
     assert place.array.type
@@ -164,13 +164,22 @@ def _static(context: Context, use: Node, declaration: Node) -> Place:
     require_small(data)
     if isinstance(data, PointerTo) and (literal := _literal_in(source)):
         return Fixed(places.address_of(string(context, literal)), data)
-    with context.inside(declaration):
-        value = converted(context, _constant_value(context, source), data)
+    value = initial_value(context, declaration)
+    assert value is not None
     if not all(isinstance(scalar, Const) for scalar in numbers(value)):
         raise Unsupported("a union that is an argument or a constant")
     if is_settable:
         return inputs.host_set(context, declaration, value)
-    return _table(context, name, data, value) if _has_array(data) else Fixed(value, data)
+    return table(context, name, data, value) if _has_array(data) else Fixed(value, data)
+
+
+def initial_value(context: Context, declaration: Node) -> Value | None:
+    """Of a global. None if it has no initialiser."""
+    source = declaration.initialiser
+    if source is None or _is_implied(source):
+        return None
+    with context.inside(declaration):
+        return converted(context, _constant_value(context, source), declaration.type)
 
 
 def _has_array(data: DataType) -> bool:

@@ -32,7 +32,7 @@ class Node:
         self._declarations = declarations
 
     def node_for(self, cursor: Any) -> Node:
-        node = Node(cursor, self._declarations)
+        node = type(self)(cursor, self._declarations)
         return self._declarations.setdefault(cursor, node) if node.is_declaration else node
 
     @cached_property

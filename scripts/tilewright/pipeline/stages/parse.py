@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tilewright.diagnostics import KernelError
 from tilewright.frontend.parse import Parsed, parse_kernel, parse_signature
+from tilewright.frontend.programs.parse import parse_program
 from tilewright.ir import Kernel
 from tilewright.ir.serialise import NodeRow, kernel_to_rows
 from tilewright.ir.walk import statements
@@ -76,6 +77,8 @@ def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, ParseNotes]:
 def _source(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
     """A refused CUDA kernel with parameters goes on with its arguments alone."""
     asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
+    if spec.is_program:
+        return parse_program(*asked, spec.kernel_sources), ParseNotes()
     try:
         return parse_kernel(*asked), ParseNotes()
     except KernelError as refusal:

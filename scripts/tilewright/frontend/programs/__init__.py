@@ -1,0 +1,1 @@
+"""Reads a program: a host function, and the kernels that it launches."""

@@ -1,0 +1,125 @@
+"""Lowers a host function to a program. `_finished` is the list of the passes that follow."""
+
+from dataclasses import replace
+
+from tilewright import ir
+from tilewright.frontend import limits
+from tilewright.frontend.adapter import Launched
+from tilewright.frontend.builtins import intrinsics
+from tilewright.frontend.lowering import exits
+from tilewright.frontend.lowering.lower import (
+    Lowered,
+    assembled,
+    deep_stack,
+    require_shallow,
+    take_arguments,
+    with_restarts,
+)
+from tilewright.frontend.lowering.restarts import Requirements
+from tilewright.frontend.memory import places
+from tilewright.frontend.memory.values import Value, number
+from tilewright.frontend.programs import addresses, launches, library, runtime
+from tilewright.frontend.programs.context import Call, HostContext
+from tilewright.frontend.programs.folding import folded, without_unused
+from tilewright.frontend.programs.kernels import Kernels
+from tilewright.frontend.programs.local_arrays import with_local_arrays
+from tilewright.frontend.programs.splitting import with_pointers_split
+from tilewright.frontend.programs.symbols import declare_symbols
+from tilewright.frontend.programs.units import in_scalars
+from tilewright.frontend.refusal import Unsupported, refusal
+from tilewright.frontend.syntax.contraction import Contraction
+from tilewright.frontend.syntax.datatypes import Void, datatype
+from tilewright.frontend.syntax.tree import Node
+from tilewright.ir.walk import expressions, rewrite_statements, statements
+
+_EXPRESSIONS = {
+    "CXX_NEW_EXPR": library.new,
+    "CXX_DELETE_EXPR": library.delete,
+    "CXX_THROW_EXPR": library.throw,
+}
+_NO_RESULT = "A winner returns nothing. Store the value in an array, and return `void`."
+
+
+class _HostLowering(HostContext):
+    def value(self, node: Node) -> Value:
+        if lower := _EXPRESSIONS.get(node.kind):
+            return self.at(node, lambda *_: lower(self, node))
+        return super().value(node)
+
+    def provided(self, node: Node, callee: Node) -> Value | None:
+        if callee.has("CUDAGLOBAL_ATTR"):
+            return launches.launch(self, node, callee)
+        is_defined = callee.definition is not None and callee.definition.body is not None
+        is_of_library = callee.is_ours or callee.node_for(callee.cursor.canonical).is_ours
+        lower = is_of_library and (runtime.lowering_of(callee.name) or library.lowering_of(callee))
+        if lower:
+            return lower(Call(self, node, callee.name))
+        is_plain_function = callee.kind == "FUNCTION_DECL"
+        if is_plain_function and not is_defined and not intrinsics.is_known(node, callee):
+            included = "If another of your files defines it, include that file. " * (
+                not is_of_library
+            )
+            construct = f"calling `{callee.name}` in a program"
+            raise Unsupported(construct, included + addresses.WHERE_TO_CUT)
+        return None
+
+
+def lower_program(
+    function: Node, contraction: Contraction, kernels: Kernels
+) -> tuple[Lowered, tuple[Launched, ...]]:
+    def lower(context: _HostLowering) -> tuple[Lowered, tuple[Launched, ...]]:
+        body, callees = _finished(context, function, _as_written(context, function))
+        found = assembled(context, function, body)
+        return replace(found, kernel=replace(found.kernel, is_program=True)), callees
+
+    def start(required: Requirements) -> _HostLowering:
+        return _HostLowering(function, required, contraction, kernels)
+
+    with deep_stack():
+        return with_restarts(start, lower, Requirements())
+
+
+def _as_written(context: HostContext, function: Node) -> ir.Body:
+    assert function.body is not None
+    if not isinstance(datatype(function.cursor.result_type), ir.Scalar | Void):
+        raise Unsupported("a host function that returns a pointer or a struct", _NO_RESULT)
+    with context.inside(function) as frame:
+        take_arguments(context, function)
+        declare_symbols(context, function)
+        with exits.scope(context, "return"):
+            context.run(function.body)
+        if frame.result:
+            context.emit(addresses.note(addresses.RESULT, number(places.read(frame.result))))
+    require_shallow(body := tuple(context.block))
+    return body
+
+
+def _finished(
+    context: HostContext, function: Node, body: ir.Body
+) -> tuple[ir.Body, tuple[Launched, ...]]:
+    body = without_unused(folded(with_local_arrays(context, body), context.fresh_name))
+    body = folded(with_pointers_split(context, body), context.fresh_name)
+    context.refusals.raise_first(list(expressions(body)), addresses.REFUSED)
+    body = without_unused(rewrite_statements(body, _without_result))
+    context.refusals.raise_first(list(expressions(body)), addresses.UNKNOWN)
+    made = [stmt for stmt in statements(body) if isinstance(stmt, ir.LaunchKernel)]
+    if not made:
+        hint = "A program's `entry` is a host function with launches, such as `k<<<g, b>>>(x)`."
+        raise refusal(f"`{function.name}` launches no kernel", function.position, hint)
+    sites = sum(isinstance(it, ir.LaunchKernel | ir.Memcpy | ir.Memset) for it in statements(body))
+    if sites > limits.LAUNCH_SITES:
+        construct = (
+            f"a program with more than {limits.LAUNCH_SITES} launches and copies in its text"
+        )
+        raise Unsupported(construct, "Write repeated launches as a loop, or cut the function.")
+    callees = dict.fromkeys(context.callees[id(launch.kernel)] for launch in made)
+    return in_scalars(context, body), tuple(map(context.kernels.described, callees))
+
+
+def _without_result(stmt: ir.Stmt) -> ir.Body:
+    """A status that is always the same says nothing."""
+    if (value := addresses.noted(stmt, addresses.RESULT)) is None:
+        return (stmt,)
+    if not isinstance(value, ir.Const):
+        raise Unsupported("a host function whose result is not always the same", _NO_RESULT)
+    return ()
