@@ -2,10 +2,9 @@
 //
 // The first warp that can run always does, so each gets as far ahead as its barriers let it.
 // Threads run back to back on one fiber. Only a thread that waits keeps its fiber.
-#undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
-#include <setjmp.h>
+#include "fibers.h"
+
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include "order.h"
 
@@ -19,12 +18,6 @@ namespace {
 
 constexpr uint64_t STACK_BYTES = 1 << 20;  // a CUDA thread may have 512 KiB of local memory
 constexpr uint64_t STACK_GUARD_BYTES = 1 << 16;
-
-// makecontext starts a fiber. Switches use _longjmp, which makes no system call.
-struct Fiber {
-    jmp_buf context;
-    bool started;
-};
 
 Fiber fibers[MAX_THREADS], main_fiber = {{}, true}, *current = &main_fiber;
 Fiber *fiber_of[MAX_THREADS], *idle[MAX_THREADS];  // `fiber_of` is null unless the thread waits
@@ -48,25 +41,17 @@ inline bool pick_thread() {
 
 void run_threads();
 
-void start(Fiber* fiber) {
-    uint64_t number = fiber - fibers;
+void switch_to(Fiber* next) {
+    if (next == current) return;
+    Fiber* const last = current;
+    current = next;
+    if (next->started) return resume(last, next);
+    const uint64_t number = next - fibers;
     char* stack = stacks + number * STACK_BYTES + STACK_GUARD_BYTES;
     mprotect(stack, STACK_BYTES - STACK_GUARD_BYTES, PROT_READ | PROT_WRITE);
-    static ucontext_t context;
-    getcontext(&context);
-    context.uc_stack.ss_sp = stack;
+    next->started = true;
     // Staggered, so that the tops of the stacks don't share a set of the cache.
-    context.uc_stack.ss_size = STACK_BYTES - STACK_GUARD_BYTES - number % 256 * 320;
-    makecontext(&context, run_threads, 0);
-    fiber->started = true;
-    setcontext(&context);
-}
-
-void switch_to(Fiber* next) {
-    if (next == current || _setjmp(current->context)) return;
-    current = next;
-    if (!next->started) start(next);
-    _longjmp(next->context, 1);
+    start(last, stack, STACK_BYTES - STACK_GUARD_BYTES - number % 256 * 320, run_threads);
 }
 
 void switch_to_thread() {
