@@ -31,6 +31,8 @@ _ROUNDING = {2: 0.25, 4: 1e-2, 8: 1e-6}  # by a float's bytes: more than a sum's
 
 def confirm(request: Request, first: Result) -> None:
     """Raises `Fault`. `request` made `first`, but holds the arrays as they were before."""
+    if request.build.is_program and first.outcome.work > request.schedule.work_limit:
+        return  # It was stopped, so its results say nothing.
     if hazards := first.hazards(_UNDEFINED):  # These may be why `first` failed, if it did.
         _require_garbage_dropped(request, first, hazards)
     if first.outcome.fault:
@@ -125,7 +127,9 @@ def _blocks(request: Request, result: Result) -> Array:
 
 
 def _with(request: Request, blocks: Array, **changes: Any) -> Request:
-    schedule = replace(request.schedule, blocks=blocks, work_limit=ANY_WORK, **changes)
+    # Garbage may keep a program's loop from ending.
+    limit = request.schedule.work_limit if request.build.is_program else ANY_WORK
+    schedule = replace(request.schedule, blocks=blocks, work_limit=limit, **changes)
     return replace(request, schedule=schedule)
 
 

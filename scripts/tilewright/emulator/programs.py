@@ -44,10 +44,21 @@ class HostProgram(HostKernel):
 
 
 def compile_program(
-    text: str, entry: str, cache: Path, *, watched: bool = False, whole_accesses: bool = False
+    text: str,
+    entry: str,
+    cache: Path,
+    *,
+    watched: bool = False,
+    whole_accesses: bool = False,
+    rounding: int = 0,
 ) -> HostProgram:
-    """As `compile_kernel`, where `entry` names the host function."""
+    """As `compile_kernel`, where `entry` names the host function.
+
+    With `rounding` of 1 or -1, it rounds as another right version might: multiplications and
+    additions fuse, atomic sums lose their bias, and what the host reads errs a little to that side.
+    """
     flags = [*_HEADERS, "-gdwarf-4", "-g1", *(() if watched else ("-DTW_SHARES_VARIABLES",))]
+    flags += [f"-DTW_ROUNDS_OTHERWISE={rounding}", "-ffp-contract=fast"] if rounding else []
     built = compile_kernel(
         with_plain_launches(text),
         entry,
@@ -60,12 +71,15 @@ def compile_program(
 
 
 def with_plain_launches(text: str) -> str:
-    """Lines keep their numbers."""
+    """Lines keep their numbers. To throw is to fail an assertion."""
     text = without_comments(text)
     tokens = code_tokens(text)
     words = [token.text for token in tokens]
     partner, pieces, copied = partners(words), [], 0
     for place in range(len(words) - 2):
+        if words[place] == "throw" and words[place + 1] not in ("(", ";"):
+            pieces += [text[copied : tokens[place].start], "tw_assertion_failed(),"]
+            copied = tokens[place].end
         if words[place : place + 3] != ["<"] * 3 or words[place - 1] == "operator":
             continue
         last = place + 3

@@ -1,7 +1,7 @@
 """A case: inputs, and what the original made of them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -31,6 +31,15 @@ class Output:
 
 
 @dataclass(frozen=True)
+class SecondLook:
+    """What further runs of the original show. Only a result that has missed pays for them."""
+
+    allowances: Mapping[str, Allowance]  # in place of the outputs' own
+    is_stable: bool  # rounding moves the original's own results by no more than those
+    is_fair: bool  # if not, nothing is held against a result
+
+
+@dataclass(frozen=True)
 class Case:
     problem: Problem
     inputs: Mapping[str, Array]  # every array, poisoned where the original writes without reading
@@ -39,6 +48,7 @@ class Case:
     flush: bool = False  # arrays end at an unreadable page, so that even a read past one crashes
     data: str = ""  # what the inputs are, unless they are as configured
     fraction: float = 1.0  # of the original's blocks that ran
+    second_look: Callable[[], SecondLook] | None = None
 
     @property
     def size_name(self) -> str:

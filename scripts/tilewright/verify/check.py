@@ -1,14 +1,14 @@
 """Runs a candidate on a case's inputs, between guard zones, and judges what it did."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tilewright.emulator.memory import Array, allocate_copy, slack_around
 from tilewright.emulator.traffic import Traffic
 from tilewright.ir import Parameter
-from tilewright.verify.cases import Case, Output
+from tilewright.verify.cases import Case, Output, SecondLook
 from tilewright.verify.compare import changed_input, wrong_output
 from tilewright.verify.inputs import Arguments, arguments_of
 from tilewright.verify.structs import wrong_members
@@ -16,6 +16,7 @@ from tilewright.verify.structs import wrong_members
 Run = Callable[[Arguments], object]  # executes a kernel, which writes in place
 
 _GUARD = 0xFF  # read as a float, it is a NaN that spoils the result
+_SENSITIVE = "rounding moves the original's own results far, so they may need a `tolerance`"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Checker:
 
     def prepare(self) -> None:
         """Undoes whatever the last candidate did."""
-        for name in self.case.outputs if self._inputs_intact else self.arrays:
+        written = self.case.outputs.keys() | self.case.problem.scratch
+        for name in written if self._inputs_intact else self.arrays:
             self.arrays[name][...] = self.case.inputs[name]
         self._arm_guards()
         self._inputs_intact = False
@@ -59,9 +61,20 @@ class Checker:
         """`only` limits the comparison of each output to the elements in a mask."""
         complaint = next(filter(None, self._complaints(only)), None)
         self._inputs_intact = complaint is None
+        if complaint and self.case.second_look:
+            complaint = self._complaint_after(self.case.second_look(), only)
         if complaint:
             return Verdict(False, f"at {self.case.size_name}: {complaint}")
         return Verdict(True, f"agrees with the original at {self.case.size_name}")
+
+    def _complaint_after(self, look: SecondLook, only: Mapping[str, Array] | None) -> str | None:
+        if not look.is_fair:
+            return None
+        outputs = self.case.outputs
+        wider = {name: replace(it, allowance=look.allowances[name]) for name, it in outputs.items()}
+        self.case = replace(self.case, outputs=wider)
+        complaint = next(filter(None, self._complaints(only)), None)
+        return complaint if look.is_stable or not complaint else f"{complaint}; {_SENSITIVE}"
 
     def _arm_guards(self) -> None:
         for array in self.arrays.values():
@@ -71,7 +84,7 @@ class Checker:
     def _complaints(self, only: Mapping[str, Array] | None) -> Iterator[str | None]:
         for name, array in self.arrays.items():
             yield _trampled_guard(name, array)
-            if name not in self.case.outputs:
+            if name not in self.case.outputs and name not in self.case.problem.scratch:
                 yield changed_input(name, array, self.case.inputs[name])
         is_sample = only is not None or bool(self.case.scalars or self.case.data)
         parameters = {p.name: p for p in self.case.problem.kernel.parameters}

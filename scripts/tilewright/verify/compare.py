@@ -57,12 +57,10 @@ def wrong_output(
         first_outlier = first_outlier if outliers or not far.size else far[0]
         outliers += far.size
         if is_float(got):
-            suspects.append(
-                chunk.start
-                + np.flatnonzero(
-                    differs & close & suspect_updates(have[chunk], want[chunk], old[chunk])
-                )
+            is_suspect = suspect_updates(
+                have[chunk], want[chunk], old[chunk], output.allowance.noise
             )
+            suspects.append(chunk.start + np.flatnonzero(differs & close & is_suspect))
     if not is_exact and (place := skipped_integer(have, want, old, compared)) is not None:
         return unwritten(place)
     if any(places.size for places in suspects):

@@ -32,9 +32,9 @@ class Demand:
 
 
 def count_demand(reference: Reference) -> Demand | None:
-    """None for a kernel that the host can't run, or not on a sample of its blocks."""
+    """None for a kernel that the host can't run or can't sample, and for a program."""
     problem = reference.problem
-    if not (reference.runs_on_host and problem.launch.blocks):
+    if problem.kernel.is_program or not (reference.runs_on_host and problem.launch.blocks):
         return None
     kernel = remove_jumps(with_tally(problem.kernel))
     tally, counts = kernel.parameters[-1].name, allocate((len(PRECISIONS),), np.uint64)

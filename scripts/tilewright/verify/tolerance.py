@@ -25,6 +25,7 @@ class Allowance:
     absolute: float
     outliers: float  # the fraction of elements that may lie outside
     is_configured: bool = False  # if not, each member of a record has the default for its type
+    noise: float = 0.0  # an error that rounding is known to give, and so is no missed update
 
     def outliers_among(self, count: int, *, is_sample: bool) -> int:
         """A sample's share of outliers scatters, so it gets three standard deviations more."""

@@ -13,7 +13,7 @@ _NOISE_SAMPLE = 1 << 16
 _FEWEST_INTEGERS = 8
 
 
-def suspect_updates(got: Array, want: Array, before: Array) -> Array:
+def suspect_updates(got: Array, want: Array, before: Array, noise: float) -> Array:
     """A mask of the floats that miss by more than half their update, and by more than rounding."""
     with np.errstate(all="ignore"):
         error = _distance(got, want)
@@ -21,7 +21,7 @@ def suspect_updates(got: Array, want: Array, before: Array) -> Array:
         if mask.any():
             larger = np.maximum(np.abs(want), np.abs(before))
             ulp = _distance(np.nextafter(larger, larger.dtype.type(np.inf)), larger)
-            mask &= error > _ULPS * ulp + np.finfo(np.result_type(error)).tiny
+            mask &= error > _ULPS * ulp + noise + np.finfo(np.result_type(error)).tiny
         return mask
 
 

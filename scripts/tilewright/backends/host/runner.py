@@ -1,7 +1,9 @@
 """Checks and times shared libraries on this machine's processor."""
 
+import ctypes
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from tilewright.verify.check import Checker
 from tilewright.verify.inputs import Arguments, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
+
+_POISON_FLAG = "tw_poison_allocations"
 
 
 class HostRunner(Runner):
@@ -36,7 +40,22 @@ class HostRunner(Runner):
 
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         give_way(self.device)
-        self.bind(binary, as_passed(arguments))()
+        run = self.bind(binary, as_passed(arguments))
+        with _poisoning_allocations(binary):
+            run()
+
+
+@contextmanager
+def _poisoning_allocations(binary: Binary) -> Iterator[None]:
+    """A program reuses its memory, where an earlier call's results could hide a missing launch."""
+    library = ctypes.CDLL(str(binary.image))
+    has_flag = hasattr(library, _POISON_FLAG)
+    flag = ctypes.c_int.in_dll(library, _POISON_FLAG) if has_flag else ctypes.c_int()
+    flag.value = 1
+    try:
+        yield
+    finally:
+        flag.value = 0
 
 
 class CpuStopwatch:

@@ -45,9 +45,9 @@ class Runner(ABC):
     def check(self, binary: Binary) -> Verdict:
         """At the configured sizes, and at small ragged ones if the same code is for those too."""
         verdict = self.checker.check(partial(self.execute, binary))
-        small = self.reference.small_case() if verdict.ok else None
-        if small and binary.emitted.serves(small.problem, self.problem):
-            return check(small, partial(self.execute, binary.at(small.problem)))
+        for case in self.reference.other_cases() if verdict.ok else ():
+            if verdict.ok and binary.emitted.serves(case.problem, self.problem):
+                verdict = check(case, partial(self.execute, binary.at(case.problem)))
         return verdict
 
     def stress_test(self, sizes: Mapping[str, int]) -> StressTest:

@@ -24,6 +24,18 @@ __attribute__((always_inline)) inline T update(T* address, Change change) {
         before = found;
     }
 }
+
+template <class T> inline T sum(T old, T value) { return old + value; }
+#ifdef TW_ROUNDS_OTHERWISE
+// Rounds at random, so that a long sum keeps what small terms add, as a tree of sums does.
+inline float sum(float old, float value) {
+    static thread_local unsigned long long state;
+    state = state * 6364136223846793005 + 1442695040888963407;
+    const double exact = double(old) + value;
+    if (exact - exact != 0) return exact;
+    return bit_cast<double>((bit_cast<unsigned long long>(exact) + (state >> 35)) >> 29 << 29);
+}
+#endif
 }  // namespace tw_host
 
 // Always inlined, so that a fault is placed on the caller's line.
@@ -36,7 +48,7 @@ __attribute__((always_inline)) inline T update(T* address, Change change) {
 #define TW_ATOMIC(name, ...) \
     TW_IN_SCOPE(name, __VA_ARGS__) \
     TW_IN_SCOPE(name##_block, __VA_ARGS__) TW_IN_SCOPE(name##_system, __VA_ARGS__)
-TW_ATOMIC(atomicAdd, old + value, TW_VALUE value)
+TW_ATOMIC(atomicAdd, tw_host::sum(old, value), TW_VALUE value)
 TW_ATOMIC(atomicSub, old - value, TW_VALUE value)
 TW_ATOMIC(atomicExch, value, TW_VALUE value)
 TW_ATOMIC(atomicMin, min(old, value), TW_VALUE value)

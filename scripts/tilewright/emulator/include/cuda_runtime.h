@@ -101,6 +101,18 @@ TW_CALL cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMem
                                cudaStream_t = nullptr) {
     return tw_copy_bytes(to, from, bytes), cudaSuccess;
 }
+#ifdef TW_ROUNDS_OTHERWISE
+// A single number is likely a sum, whose order a variant may change.
+#define TW_ERRING_COPY(T, error)                                                            \
+    inline cudaError_t cudaMemcpy(T* to, const void* from, size_t bytes, cudaMemcpyKind kind, \
+                                  cudaStream_t = nullptr) {                                 \
+        tw_copy_bytes(to, from, bytes);                                                     \
+        if (bytes == sizeof(T) && kind == cudaMemcpyDeviceToHost)                           \
+            *to *= 1 + TW_ROUNDS_OTHERWISE * error;                                         \
+        return cudaSuccess;                                                                 \
+    }
+TW_ERRING_COPY(float, 4e-6f) TW_ERRING_COPY(double, 1e-13)
+#endif
 TW_CALL cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                                  size_t bytes, size_t rows, cudaMemcpyKind, cudaStream_t = nullptr) {
     for (size_t row = 0; row < rows; row++)

@@ -37,5 +37,3 @@ struct runtime_error {
 using invalid_argument = runtime_error;
 using logic_error = runtime_error;
 }  // namespace std
-
-#define throw tw_assertion_failed(),

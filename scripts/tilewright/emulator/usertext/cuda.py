@@ -28,14 +28,21 @@ namespace cuda { namespace std {} namespace tw_std = std; }
 
 
 def self_contained(
-    source: Path, expanded: ExpandedCuda, entry: str, for_gpu: bool, with_toolkit: bool
+    source: Path,
+    expanded: ExpandedCuda,
+    entry: str,
+    for_gpu: bool,
+    with_toolkit: bool,
+    is_program: bool = False,
 ) -> tuple[str, str]:
     """Our headers, and the user's text. `for_gpu`, some of the headers are the toolkit's."""
     # Imported here, as a machine that only measures a prepared text needs no libclang.
     from tilewright.emulator.usertext.pruning import only_device_code
 
     named = " ".join([entry, *expanded.entry_macros.values()])
-    code = only_device_code(source, expanded.text, expanded.headers, named, with_toolkit)
+    code = only_device_code(
+        source, expanded.text, expanded.headers, named, with_toolkit, is_program
+    )
     text = closed_up(code.text)
     start = "".join(_headers(f"{text} {named}", expanded.headers, for_gpu, with_toolkit))
     start += definitions({name: f"own_{name}" for name in sorted(code.own_types)})

@@ -1,11 +1,11 @@
 """The user's own text: as a GPU runs it, and in a flat form that the emulator can run too."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from tilewright.diagnostics import KernelError
 from tilewright.emulator.usertext import wrapper
@@ -19,7 +19,10 @@ from tilewright.frontend.entries import as_expression
 from tilewright.preprocessor.environment import definitions, macro_names
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.preprocessor.provided import implied_headers
+from tilewright.preprocessor.sources import language_of
 from tilewright.workers.seals import kept
+
+Made = TypeVar("Made")
 
 # OpenCL marks neither its helper functions nor its tables as being for the device.
 NVRTC_OPTIONS = ("--device-as-default-execution-space",)
@@ -40,6 +43,8 @@ class Original:
     architecture: int = DEFAULT_ARCHITECTURE
     signature: tuple[Source, ...] = ()  # the flat parameters, if the adapter uses only some
     cache: Path | None = field(default=None, compare=False)  # spares later jobs starting clang
+    is_program: bool = False  # `entry` is a host function, which the text then keeps
+    kernel_sources: tuple[Path, ...] = ()  # a program's other files
 
     @property
     def kernel_expression(self) -> str:
@@ -53,7 +58,7 @@ class Original:
         return as_expression(self.entry) if is_cuda else f"opencl::{renamed(self.entry)}"
 
     def text(self) -> str:
-        """CUDA C++ with no host code, that needs no macro and no header but CUDA's own.
+        """CUDA C++ with no host code but a program's. It needs no macro, and only CUDA's headers.
 
         Such a text, saved and taken as a CUDA source, comes back unchanged.
         """
@@ -64,31 +69,54 @@ class Original:
         return self._text((), for_gpu=True)
 
     def _text(self, slots: Adapter, for_gpu: bool) -> str:
-        inliner = Inliner(self.language, self.include, wrapper.edits(slots), self._included_at)
+        edits = {} if self.is_program else wrapper.edits(slots)
+        inliner = Inliner(self.language, self.include, edits, self._included_at)
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
                 return self.source.read_text(encoding="utf-8")
-            text = inliner.text_of(self.source)
+            others = {file: language_of(file) for file in self.kernel_sources}
+            files = [*(file for file in others if others[file] == "cuda"), self.source]
+            text = "\n".join(map(inliner.text_of, files))
+            of_opencl = [self._opencl_text(file) for file in others if others[file] == "opencl"]
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
         implied = ("assert.h", *implied_headers(self.source)) if self.language == "cuda" else ()
         includes = "".join(f"#include <{name}>\n" for name in implied)
         text = without_comments(definitions(self.define)) + includes + text
         start, text = self._prepared(text, for_gpu)
-        if slots:
+        if of_opencl:
+            start += _opencl_headers() + self._launched_from("\n".join(of_opencl), text)
+        if slots and self.is_program:
+            text = wrapper.wrapped_program(text, self.own_expression, slots)
+        elif slots:
             text = wrapper.wrapped(text, self.own_expression, slots, self.signature)
         return _PREPARED + start + text
+
+    def _opencl_text(self, file: Path) -> str:
+        inliner = Inliner("opencl", self.include, {}, self._included_at)
+        return without_comments(definitions(self.define)) + inliner.text_of(file)
+
+    def _launched_from(self, opencl: str, host: str) -> str:
+        def make() -> str:
+            from tilewright.emulator.usertext.opencl.translation import kernels_named_in
+
+            return kernels_named_in(opencl, host)
+
+        return self._kept((opencl, host), make)
+
+    def _kept(self, facts: tuple[object, ...], make: Callable[[], Made]) -> Made:
+        if self.cache is None:
+            return make()
+        key = hashlib.sha256(repr((*facts, [*self.define], _own_code())).encode()).hexdigest()
+        self.cache.mkdir(parents=True, exist_ok=True)
+        return kept(self.cache / f"{key}.text", make)
 
     def _prepared(self, text: str, for_gpu: bool) -> tuple[str, str]:
         """Our headers, and the user's text."""
         is_cuda = self.language == "cuda"
         make = partial(self._cuda, text, for_gpu) if is_cuda else partial(self._opencl, text)
-        if self.cache is None:
-            return make()
         facts = text, self.entry, self.language, self.architecture, self.with_toolkit, for_gpu
-        key = hashlib.sha256(repr((*facts, [*self.define], _own_code())).encode()).hexdigest()
-        self.cache.mkdir(parents=True, exist_ok=True)
-        return kept(self.cache / f"{key}.text", make)
+        return self._kept((*facts, self.is_program), make)
 
     def _included_at(self) -> dict[tuple[Path, int], Path]:
         """The header that the `#include` in each file and line reads, as only clang can tell."""
@@ -105,14 +133,18 @@ class Original:
     def _cuda(self, text: str, for_gpu: bool) -> tuple[str, str]:
         given = frozenset(macro_names(self.define))
         expanded = expanded_cuda(text, given, self.entry, self.architecture)
-        return self_contained(self.source, expanded, self.entry, for_gpu, self.with_toolkit)
+        kind = for_gpu, self.with_toolkit, self.is_program
+        return self_contained(self.source, expanded, self.entry, *kind)
 
     def _opencl(self, text: str) -> tuple[str, str]:
         # Imported here, as a machine that only measures a prepared text needs no libclang.
         from tilewright.emulator.usertext.opencl.translation import as_cuda
 
-        start = "".join(header_text(name, Path(__file__).parent) for name in _OF_OPENCL)
-        return start, as_cuda(text, self.entry)
+        return _opencl_headers(), as_cuda(text, self.entry)
+
+
+def _opencl_headers() -> str:
+    return "".join(header_text(name, Path(__file__).parent) for name in _OF_OPENCL)
 
 
 @cache

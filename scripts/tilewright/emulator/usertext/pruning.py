@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from tilewright.emulator.usertext.declarations import Declaration, declarations_in
@@ -50,14 +51,19 @@ class _Source:
 
 
 def only_device_code(
-    file: Path, text: str, headers: tuple[str, ...], entry: str, with_toolkit: bool
+    file: Path,
+    text: str,
+    headers: tuple[str, ...],
+    entry: str,
+    with_toolkit: bool,
+    is_program: bool = False,
 ) -> DeviceCode:
     """`text` and `entry` have no macros. `with_toolkit`, what clang can't compile may stay."""
     try:
         source = _read(text, headers)
     except ChildFailed:
         raise too_hard_for_clang(file) from None
-    needs = _Needs(source, entry, with_toolkit)
+    needs = _ProgramNeeds(source, entry) if is_program else _Needs(source, entry, with_toolkit)
     kept = _only(source, needs.tokens())
     finished = standard(kept, {*needs.types, *_VECTOR.findall(kept)})
     return DeviceCode(finished.encode("latin-1").decode(), source.own_types)
@@ -211,9 +217,12 @@ class _Needs:
     def _keep(self, declaration: Declaration | None) -> None:
         while declaration and declaration not in self._kept:
             self._kept.add(declaration)
-            words = {self._source.words[place] for place in self._places(declaration)}
+            words = self._words(declaration)
             self._reach([declaration, *words, *_VECTOR.findall(" ".join(words))])
             declaration = self._scope_of[declaration]
+
+    def _words(self, declaration: Declaration) -> set[str]:
+        return {self._source.words[place] for place in self._places(declaration)}
 
     def _reach(self, found: Iterable[str | Declaration]) -> None:
         for new in set(found) - self._reached:
@@ -229,6 +238,45 @@ class _Needs:
                 if place not in covered and _OF_TOOLKIT.match(" ".join(words[start:place])):
                     yield range(start, place + 1)
                 start = place + 1
+
+
+class _ProgramNeeds(_Needs):
+    """Host code stays too. Clang has read no host header, so its errors there say little."""
+
+    def __init__(self, source: _Source, entry: str) -> None:
+        super().__init__(source, entry, with_toolkit=True)
+
+    def tokens(self) -> dict[int, str]:
+        words = self._source.words
+        return {place: new or words[place] for place, new in super().tokens().items()}
+
+    def _loses_body(self, declaration: Declaration) -> bool:
+        return False
+
+    def _is_usable(self, declaration: Declaration) -> bool:
+        head = self._head(declaration)
+        if declaration in self._kernels:  # One that is only declared is in an OpenCL file.
+            named = (it for it in self._kernels if it.names & declaration.names)
+            return any(it.body < it.last for it in named)
+        if not self._is_on_host(declaration):
+            return super()._is_usable(declaration)
+        is_doubtful = declaration.kind == "variable" or "operator" in declaration.names
+        has_library_type = "std" in head or any(map(TEMPLATES.fullmatch, head))
+        return not (is_doubtful and declaration.is_broken and (has_library_type or "<" in head))
+
+    def _conditions(self, declaration: Declaration) -> Iterator[Sequence[str | Declaration]]:
+        """A host function such as `init` isn't needed for a variable of its name."""
+        yield from super()._conditions(declaration)
+        is_plain = declaration.kind == "function" and not self._shapes_its_class(declaration)
+        is_named = declaration.names.isdisjoint((*self._entry, "operator"))
+        if is_plain and is_named and self._is_on_host(declaration):
+            yield [f"{name}(" for name in declaration.names]
+
+    def _words(self, declaration: Declaration) -> set[str]:
+        words = self._source.words
+        pairs = pairwise(words[place] for place in self._places(declaration))
+        called = {f"{word}(" for word, following in pairs if following in ("(", "<")}
+        return super()._words(declaration) | called
 
 
 def _only(source: _Source, kept: dict[int, str]) -> str:

@@ -31,10 +31,12 @@ __device__ inline unsigned char* tw_globals() {{
 """
 _SUPPORT = """
 template <int n, class Function> struct tw_Argument;
-template <class First, class... Rest> struct tw_Argument<0, void (*)(First, Rest...)> {
+template <class Result, class First, class... Rest>
+struct tw_Argument<0, Result (*)(First, Rest...)> {
     typedef First Type;
 };
-template <int n, class First, class... Rest> struct tw_Argument<n, void (*)(First, Rest...)> {
+template <int n, class Result, class First, class... Rest>
+struct tw_Argument<n, Result (*)(First, Rest...)> {
     typedef typename tw_Argument<n - 1, void (*)(Rest...)>::Type Type;
 };
 __device__ inline void tw_copy(unsigned char* tw_to, void* tw_from, int tw_count) {
@@ -80,6 +82,25 @@ def wrapped(
     body = "\n    ".join([*_set_globals(slots), *_call(kernel_expression, slots)])
     head = f'extern "C" __global__ void {WRAPPER}({", ".join(parameters)})'
     return f"{before}{text}\n{head} {{\n    {body}\n}}\n"
+
+
+def wrapped_program(text: str, entry: str, slots: Sequence[Slot]) -> str:
+    """The host can reach a global, so it is copied in before the call, and out after it."""
+    sources = [source for slot in slots for source in slot.sources]
+    parameters = [f"{source.c_type} tw_in_{source.name}" for source in sources]
+    before, after = [], []
+    for slot, _, _ in _globals(slots):
+        place = f"(unsigned char*)&{slot.name}"
+        if slot.kind == "global value":
+            before += _filled(slot, place, slot.size)
+            continue
+        given = f"(void*)tw_in_{slot.sources[0].name}"
+        before.append(f"tw_copy_bytes({place}, {given}, sizeof {slot.name});")
+        if not slot.sources[0].c_type.startswith("const"):
+            after.append(f"tw_copy_bytes({given}, {place}, sizeof {slot.name});")
+    body = "\n    ".join([*before, *_call(entry, slots), *after])
+    head = f'extern "C" void {WRAPPER}({", ".join(parameters)})'
+    return f"{_SUPPORT}{text}\n{head} {{\n    {body}\n}}\n"
 
 
 def _filled(slot: Slot, start: str, size: int) -> Iterator[str]:

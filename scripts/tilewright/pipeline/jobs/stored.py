@@ -10,6 +10,7 @@ from tilewright.records.tables import read_rows_with, read_table
 from tilewright.schedule.variants import Variant
 from tilewright.verify.chemistry.reference import MechanismReference, OneThreadPerPoint
 from tilewright.verify.original.gpu_only import GpuOnlyReference
+from tilewright.verify.original.programs import ProgramReference
 from tilewright.verify.original.reference import Reference
 
 
@@ -31,6 +32,8 @@ def original_of(job: Job) -> Original:
         with_toolkit=bool(parsed.notes.refusal),
         architecture=spec.architecture,
         cache=job.workspace.cache,
+        is_program=spec.is_program,
+        kernel_sources=spec.kernel_sources,
     )
 
 
@@ -42,7 +45,9 @@ def variants_named(job: Job, names: set[str]) -> list[Variant]:
 
 
 def reference_of(job: Job) -> Reference:
-    kind = MechanismReference if job.spec.mechanism else Reference
+    kind: type[Reference] = MechanismReference if job.spec.mechanism else Reference
+    if job.spec.is_program:
+        kind = ProgramReference
     if job.parsed.notes.refusal:
         kind = GpuOnlyReference
     return kind(original_of(job), kernel_of(job), job.spec, job.inputs.seed, job.workspace.cache)

@@ -10,7 +10,7 @@ from tilewright.backends.interface.target import Target
 from tilewright.measure.locks import cpu_device, give_way, timing_on
 from tilewright.measure.sampling import Timing, interleave, time_until_stable
 from tilewright.tune.evaluate.candidates import Candidate
-from tilewright.tune.evaluate.stressing import Build
+from tilewright.tune.evaluate.stressing import Build, program_test
 from tilewright.verify.cases import Case
 from tilewright.verify.check import Verdict
 from tilewright.verify.emitted_cuda import check_on_host
@@ -18,10 +18,11 @@ from tilewright.verify.inputs import Arguments
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.datasets import Dataset
 from tilewright.verify.stress.harness import StressTest
+from tilewright.verify.stress.programs import ProgramStressTest
 from tilewright.workers.worker_loop import off_the_clock
 
 _runner: Runner
-_stress_tests: dict[object, StressTest] = {}  # by size
+_stress_tests: dict[object, StressTest | ProgramStressTest] = {}  # by size
 
 
 def set_up(reference: Reference, target: Target, cores: Sequence[int]) -> None:
@@ -51,9 +52,11 @@ def is_fair(build: Build, dataset: Dataset) -> bool:
         return _stress_test(build).is_fair(dataset)
 
 
-def _stress_test(build: Build) -> StressTest:
+def _stress_test(build: Build) -> StressTest | ProgramStressTest:
     if (key := tuple(build.sizes.items())) not in _stress_tests:
-        _stress_tests[key] = _runner.stress_test(build.sizes)
+        _stress_tests[key] = program_test(_runner.reference, build) or _runner.stress_test(
+            build.sizes
+        )
     return _stress_tests[key]
 
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
+from tilewright.diagnostics import ConfigError
 from tilewright.emit.cuda import cuda_source
 from tilewright.emit.emitted import Emitted
 from tilewright.ir import Problem
@@ -16,9 +17,11 @@ from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.tune.evaluate.candidates import Candidate, compile_emitted
 from tilewright.verify.check import PASSED, Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
+from tilewright.verify.original.programs import ProgramReference
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.datasets import USUAL, Dataset, datasets_for
 from tilewright.verify.stress.harness import StressTest
+from tilewright.verify.stress.programs import ProgramStressTest, program_datasets
 from tilewright.verify.stress.sizes import other_sizes
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker_loop import off_the_clock
@@ -61,6 +64,8 @@ def stress_plan_for(
 ) -> StressPlan:
     """Runs in a worker."""
     give_way(cpu_device())
+    if isinstance(reference, ProgramReference):
+        return _program_plan(reference, full)
     settings = []
     if candidate.setting and reference.runs_on_host:
         with suppress(Illegal):  # The front end need not be able to read the setting's text.
@@ -72,6 +77,30 @@ def stress_plan_for(
         problem = replace(inputs, scalars=build.sizes).problem
         datasets = [dataset for dataset in datasets if build.admits(problem, dataset)]
     return StressPlan(datasets, full, small, () if is_opaque else other_sizes(inputs, full.emitted))
+
+
+def _program_plan(reference: ProgramReference, full: Build) -> StressPlan:
+    """Its code is never built for another size, as that takes seconds."""
+
+    def serves(sizes: Mapping[str, int]) -> bool:
+        with suppress(ConfigError):
+            problem = replace(reference.inputs, scalars=sizes).problem
+            return full.emitted.serves(problem, reference.problem)
+        return False
+
+    with off_the_clock():
+        case = reference.small_case()
+    small = replace(full, sizes=case.scalars) if case and serves(case.scalars) else None
+    datasets = [
+        it for it in program_datasets(reference.inputs) if full.admits(reference.problem, it)
+    ]
+    return StressPlan(datasets, full, small, list(filter(serves, reference.sizes.edges())))
+
+
+def program_test(reference: Reference, build: Build) -> ProgramStressTest | None:
+    if isinstance(reference, ProgramReference):
+        return ProgramStressTest(reference, build.sizes)
+    return None
 
 
 def _small_build(
@@ -112,7 +141,7 @@ def emulated_stress_plan(
 
 
 # A worker keeps the cases from one finalist to the next.
-_stress_tests: dict[object, StressTest] = {}
+_stress_tests: dict[object, StressTest | ProgramStressTest] = {}
 
 
 def judge_on_host(reference: Reference, build: Build, dataset: Dataset) -> Verdict:
@@ -120,6 +149,6 @@ def judge_on_host(reference: Reference, build: Build, dataset: Dataset) -> Verdi
     give_way(cpu_device())
     key = reference.key, reference.draw, *build.sizes.items()
     if key not in _stress_tests:
-        _stress_tests[key] = StressTest(reference, build.sizes)
+        _stress_tests[key] = program_test(reference, build) or StressTest(reference, build.sizes)
     execute = partial(execute_on_host, build.emitted, reference.cache)
     return _stress_tests[key].verdict(dataset, execute)

@@ -1,7 +1,7 @@
 """A kernel's cases, made once and kept on disk."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -61,6 +61,11 @@ class Reference:
             digest.update(file.read_bytes())
         return digest.hexdigest()[:32]
 
+    @property
+    def folder(self) -> Path:
+        root = self.cache / "references" / self.spec.name / str(self.original.architecture)
+        return root / self.key
+
     def fresh(self) -> "Reference":
         """The same kernel on other inputs, placed so that reading past their end shows."""
         return replace(self, draw=self.draw + 1)
@@ -74,6 +79,10 @@ class Reference:
         """None if no smaller size suits the original."""
         runner = self.runner(_SMALL_TIMEOUT_SECONDS)
         return self._stored("small", lambda: small_case(runner, self.inputs))
+
+    def other_cases(self) -> Iterator[Case]:
+        """On which each variant is checked after the full size."""
+        yield from filter(None, [self.small_case()])
 
     def full_case(self) -> Case | None:
         """None if it is too large to watch. The original then runs on a sample of blocks."""
@@ -112,8 +121,7 @@ class Reference:
         return case
 
     def _stored(self, name: str, make: Callable[[], Case | None]) -> Case | None:
-        root = self.cache / "references" / self.spec.name / str(self.original.architecture)
-        folder = root / self.key / f"{name}-{self.draw}"
+        folder = self.folder / f"{name}-{self.draw}"
         if not ensure_stored(folder, make):
             return None
         return replace(load_case(folder, self.kernel, self.spec), flush=self.draw > 0)

@@ -12,6 +12,7 @@ from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.emulator.executor import HostKernel, Mark, Schedule, Trace, compile_kernel
 from tilewright.emulator.faults import Fault, Kind
+from tilewright.emulator.launches import ANY_WORK
 from tilewright.emulator.memory import Array, allocate_copy, is_float, taken_apart
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Problem
@@ -44,6 +45,10 @@ class Unsound(KernelError):
     fault: Fault | None = None  # if the emulator found one
 
 
+class TooMuchWork(Exception):
+    """The original was stopped before its end, and had done nothing wrong."""
+
+
 class OriginalRunner:
     """Raises `Unsound`, or a plain `KernelError` if the original doesn't compile."""
 
@@ -62,7 +67,11 @@ class OriginalRunner:
         )
 
     def watched_case(
-        self, inputs: Inputs, blocks: Array | None = None, timeout_seconds: float | None = None
+        self,
+        inputs: Inputs,
+        blocks: Array | None = None,
+        timeout_seconds: float | None = None,
+        work_limit: int = ANY_WORK,
     ) -> Case:
         """Watches the whole grid, which tells exactly what is written and what is read first.
 
@@ -71,13 +80,18 @@ class OriginalRunner:
         problem, before = inputs.problem, inputs.arrays()
         fixed = constant_arrays(problem)
         after = {name: a if name in fixed else allocate_copy(a) for name, a in before.items()}
-        trace = self._launch(self._watched, problem, after, Schedule(blocks), timeout_seconds)
+        schedule = Schedule(blocks, work_limit)
+        trace = self._launch(self._watched, problem, after, schedule, timeout_seconds)
         _require_given(inputs, trace.all_marks)
+        if trace.work > work_limit:
+            raise TooMuchWork
         outputs, settled = {}, {} if blocks is None else finished_by(trace)
         for name, marks in trace.marks.items():
             if Mark.WRITTEN in trace.all_marks[name] or name in settled:
                 flat = bits(before[name])
                 np.copyto(flat, poison(before[name]), where=bits(marks) == Mark.WRITTEN.value)
+                if name in problem.scratch:
+                    continue
                 written = (marks & Mark.WRITTEN.value).view(bool)
                 output = self._output(inputs, name, after[name], written)
                 outputs[name] = replace(output, settled=settled.get(name))
@@ -101,7 +115,7 @@ class OriginalRunner:
         after = {name: allocate_copy(a) if name in marks else a for name, a in before.items()}
         run(arguments_of(problem, after))
         outputs = {}
-        for name in marks:
+        for name in (name for name in marks if name not in problem.scratch):
             changed = (bits(after[name]) != bits(before[name])).reshape(after[name].shape)
             if Mark.WRITTEN in marks[name] or changed.any():
                 written = changed if name in poisoned else everywhere(changed)
@@ -136,7 +150,7 @@ class OriginalRunner:
     def _compile(self, *, watched: bool) -> HostKernel:
         text, expression = self._original.text(), self._original.kernel_expression
         try:
-            return compile_kernel(text, expression, self._cache, watched=watched)
+            return self._build(text, expression, watched=watched)
         except CompileError as error:
             lines = str(error).splitlines()
             errors = [line for line in lines if "error" in line or "undefined" in line] or lines
@@ -145,6 +159,9 @@ class OriginalRunner:
                 "so nothing could be checked against it",
                 hint="\n".join(errors[:_ERROR_LINES]),
             ) from None
+
+    def _build(self, text: str, entry: str, *, watched: bool) -> HostKernel:
+        return compile_kernel(text, entry, self._cache, watched=watched)
 
     def _launch(
         self,
@@ -157,12 +174,16 @@ class OriginalRunner:
         arguments = arguments_of(problem, arrays)
         schedule = replace(schedule, timeout_seconds=timeout_seconds or self._timeout_seconds)
         try:
-            if kernel.watched and not schedule.backward:  # first, as an overrun spoils the stack
+            # First, as an overrun spoils the stack.
+            if kernel.watched and not (schedule.backward or kernel.is_program):
                 require_defined(problem, arrays, schedule, self._cache)
+            kernel = replace(kernel, scratch=problem.scratch)
             return kernel.launch(problem.launch, arguments, schedule, constant_arrays(problem))
         except Fault as fault:
             cause = f"{self._subject} {fault}"
             hint = "Mend the kernel, or the shapes, contents and launch in its config."
+            if kernel.is_program:
+                hint = "Mend the program, or the shapes and contents in its config."
             if names := _absent_behind(fault, problem):
                 cause += f", where {names} is absent and so a null pointer"
                 hint = "If the kernel uses that pointer, remove `absent` or add a test for null."

@@ -26,7 +26,7 @@ _MOST_BYTES = 32 << 20
 
 def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
     """The largest affordable one in which the original is sound and writes something."""
-    for scalars, most_work in _proposals(_shrinkable(full.spec)):
+    for scalars, most_work in _proposals(shrinkable(full.spec)):
         inputs = replace(full, scalars=scalars)
         try:
             if inputs.bytes > _MOST_BYTES or runner.profile(inputs).work > most_work:
@@ -39,7 +39,7 @@ def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
     return None
 
 
-def _shrinkable(spec: KernelSpec) -> dict[str, int]:
+def shrinkable(spec: KernelSpec) -> dict[str, int]:
     """The scalars that size the grid or an array, but neither a block nor an array from a file."""
     launch, arrays = spec.launch, spec.arrays.values()
     sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.extents)]

@@ -127,7 +127,7 @@ def datasets_for(
     ]
     if (updated := arrays & written_arrays(bodies[0])) and updated != arrays:
         found.append(Dataset("zeros in the arrays that it updates", Zeroed(), updated, indexing))
-    free = set().union(*map(used, bodies)) - _names_in_config(inputs.spec) - problem.defaulted
+    free = set().union(*map(used, bodies)) - names_in_config(inputs.spec) - problem.defaulted
     scalars = [
         p
         for p in problem.kernel.parameters
@@ -205,7 +205,7 @@ def _scalar_sets(
             yield values
 
 
-def _names_in_config(spec: KernelSpec) -> set[str]:
+def names_in_config(spec: KernelSpec) -> set[str]:
     """The scalars on which the launch, the arrays or the macros depend."""
     launch = spec.launch
     texts = [*launch.block, *(launch.threads or launch.grid or ()), launch.shared_bytes]

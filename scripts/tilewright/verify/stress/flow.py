@@ -57,7 +57,7 @@ class Flow:
                     roots.append(root)
                 case Warp():
                     roots += filter(None, [stmt.lane, stmt.mask, stmt.width])
-        return _closure((name for root in roots for name in names_in(root)), self._sources)
+        return self.behind(roots)
 
     def loop_control(self) -> set[str]:
         """What may decide how long a loop runs."""
@@ -68,6 +68,9 @@ class Flow:
                     roots.append(root)
                 case If(root, then, otherwise):
                     roots += [root] * any(isinstance(s, Leave) for s in (*then, *otherwise))
+        return self.behind(roots)
+
+    def behind(self, roots: Iterable[Expr]) -> set[str]:
         return _closure((name for root in roots for name in names_in(root)), self._sources)
 
     def reached_from(self, names: Iterable[str]) -> set[str]:
