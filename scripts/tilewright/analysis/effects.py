@@ -90,7 +90,8 @@ def _through(pointers: list[Point], names: set[str]) -> set[str]:
 
 def touched_arrays(body: Body) -> set[str]:
     found = {expr.array for expr in expressions(body) if isinstance(expr, Load | Address)}
-    return found | written_arrays(body)
+    pointers = [stmt for stmt in statements(body) if isinstance(stmt, Point)]
+    return _through(pointers, found) | written_arrays(body)
 
 
 def arrays_in(expr: Expr) -> set[str]:

@@ -1,6 +1,6 @@
 """Reads a config file. Each mistake is reported with its file, line and cause."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -107,12 +107,15 @@ def _priors(document: Document, folders: list[str]) -> tuple[Path, ...]:
 
 
 def _sharing(
-    document: Document, name: str, section: model.SharingSection, kernels: Collection[str]
+    document: Document, name: str, section: model.SharingSection, kernels: Mapping[str, KernelSpec]
 ) -> SharingSpec:
     for index, kernel in enumerate(section.kernels):
         with document.at("sharing", name, "kernels", index):
             if kernel not in kernels:
                 raise ConfigError(f"there is no kernel `{kernel}`", hint=nearest(kernel, kernels))
+            if kernels[kernel].is_program:
+                hint = "List its kernels under `kernels`, each with a `launch`, and share those."
+                raise ConfigError(f"`{kernel}` is a program, which can't share a device", hint=hint)
             if kernel in section.kernels[:index]:
                 hint = "To run two copies, list it under `kernels` by two names."
                 raise ConfigError(f"`{kernel}` is given twice", hint=hint)

@@ -9,6 +9,7 @@ becomes, on the same line,
 `include/cuda_runtime.h` has the rest of what the host function may call.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ ONE_THREAD = Launch((1, 1, 1), (1, 1, 1))
 _INCLUDE = Path(__file__).with_name("include")
 _HEADERS = [f"-include{_INCLUDE / name}" for name in ("cuda_runtime.h", "host_library.h")]
 _WHOLE_PROGRAM = Schedule()
+_OF_HIP = re.compile(r"\bhip(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,8 @@ def compile_program(
 
 
 def with_plain_launches(text: str) -> str:
-    """Lines keep their numbers. To throw is to fail an assertion."""
-    text = without_comments(text)
+    """Lines keep their numbers. To throw is to fail an assertion, and HIP's calls are CUDA's."""
+    text = _OF_HIP.sub("cuda", without_comments(text))
     tokens = code_tokens(text)
     words = [token.text for token in tokens]
     partner, pieces, copied = partners(words), [], 0

@@ -139,9 +139,9 @@ def _problem_hash(kernel: Kernel, spec: KernelSpec) -> str:
     parts = kernel, sorted(spec.scalars.items()), spec.launch, arrays, spec.relaxed
     defaults = [(p.name, p.default) for p in kernel.parameters if p.default]
     pointers = sorted((n, a.offset) for n, a in spec.arrays.items() if a.offset or a.absent)
-    since_format_1 = filter(
-        None, (sorted(spec.derived.items()), defaults, spec.fixed, spec.cuda_options, pointers)
-    )
+    scratch = sorted(name for name, array in spec.arrays.items() if array.scratch)
+    later = sorted(spec.derived.items()), defaults, spec.fixed, spec.cuda_options, pointers, scratch
+    since_format_1 = filter(None, later)
     return hashlib.sha256(repr((*parts, *since_format_1)).encode()).hexdigest()[:16]
 
 

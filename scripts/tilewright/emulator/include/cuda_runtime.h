@@ -84,18 +84,31 @@ TW_CALL cudaError_t allocate(const char* name, T** pointer, size_t bytes, More..
     return cudaSuccess;
 }
 
+template <class T>
+TW_CALL cudaError_t allocate_rows(const char* name, T** pointer, size_t* pitch, size_t bytes,
+                                  size_t rows) {
+    *pitch = (bytes + 511) / 512 * 512;
+    return allocate(name, pointer, *pitch * rows);
+}
+
 }  // namespace tw_host
 
 #define cudaMalloc(pointer, ...) tw_host::allocate("&" #pointer, pointer, __VA_ARGS__)
+#define cudaMallocPitch(pointer, ...) tw_host::allocate_rows("&" #pointer, pointer, __VA_ARGS__)
 #define cudaMallocAsync cudaMalloc
 #define cudaMallocManaged cudaMalloc
 #define cudaMallocHost cudaMalloc
 #define cudaHostAlloc cudaMalloc
+#define cudaHostMalloc cudaMalloc
 TW_CALL cudaError_t cudaFree(const void* address, cudaStream_t = nullptr) {
     return tw_free(const_cast<void*>(address)), cudaSuccess;
 }
 #define cudaFreeAsync cudaFree
 #define cudaFreeHost cudaFree
+#define cudaHostFree cudaFree
+template <class T> cudaError_t cudaHostGetDevicePointer(T** pointer, void* address, unsigned) {
+    return *pointer = static_cast<T*>(address), cudaSuccess;
+}
 
 TW_CALL cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind,
                                cudaStream_t = nullptr) {
@@ -122,6 +135,11 @@ TW_CALL cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, si
 TW_CALL cudaError_t cudaMemset(void* to, int value, size_t bytes, cudaStream_t = nullptr) {
     return tw_set_bytes(to, value, bytes), cudaSuccess;
 }
+TW_CALL cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t bytes, size_t rows,
+                                 cudaStream_t = nullptr) {
+    for (size_t row = 0; row < rows; row++) tw_set_bytes((char*)to + row * pitch, value, bytes);
+    return cudaSuccess;
+}
 template <class T>
 TW_CALL cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, size_t bytes,
                                        size_t offset = 0, cudaMemcpyKind = 0, cudaStream_t = nullptr) {
@@ -138,6 +156,7 @@ template <class T> cudaError_t cudaGetSymbolAddress(void** address, const T& sym
 #define cudaMemcpyAsync cudaMemcpy
 #define cudaMemcpy2DAsync cudaMemcpy2D
 #define cudaMemsetAsync cudaMemset
+#define cudaMemset2DAsync cudaMemset2D
 #define cudaMemcpyToSymbolAsync cudaMemcpyToSymbol
 #define cudaMemcpyFromSymbolAsync cudaMemcpyFromSymbol
 
@@ -150,7 +169,20 @@ TW_IDLE(StreamSynchronize) TW_IDLE(StreamWaitEvent) TW_IDLE(MemPrefetchAsync) TW
 TW_IDLE(EventCreate) TW_IDLE(EventCreateWithFlags) TW_IDLE(EventDestroy) TW_IDLE(EventRecord)
 TW_IDLE(EventSynchronize) TW_IDLE(EventElapsedTime)
 TW_IDLE(FuncSetAttribute) TW_IDLE(FuncSetCacheConfig) TW_IDLE(DeviceSetCacheConfig)
+TW_IDLE(FuncSetSharedMemConfig) TW_IDLE(DeviceSetSharedMemConfig) TW_IDLE(SetDeviceFlags)
+TW_IDLE(StreamCreateWithPriority) TW_IDLE(HostRegister) TW_IDLE(HostUnregister)
+// The front end refuses a program that uses the answer of one of these.
+TW_IDLE(GetDeviceCount) TW_IDLE(GetDeviceProperties) TW_IDLE(DeviceGetAttribute) TW_IDLE(MemGetInfo)
+TW_IDLE(OccupancyMaxPotentialBlockSize) TW_IDLE(OccupancyMaxActiveBlocksPerMultiprocessor)
 #undef TW_IDLE
+typedef struct cudaDeviceProp { char name[256]; } cudaDeviceProp_t;
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline const char* cudaGetErrorString(cudaError_t) { return "no error"; }
 #define cudaGetErrorName cudaGetErrorString
+
+// programs.py has spelt HIP's names as CUDA's.
+#define cudaLaunchKernelGGL(kernel, grid, block, bytes, stream, ...)                            \
+    tw_host::launcher([=](auto... tw_arguments) { kernel(tw_arguments...); }, grid, block, bytes, \
+                      stream)(__VA_ARGS__)
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define HIP_SYMBOL(name) name

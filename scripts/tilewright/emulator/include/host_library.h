@@ -6,7 +6,7 @@
 #pragma GCC visibility push(default)
 extern "C" {
 [[noreturn]] void tw_exit(int status);
-void *malloc(size_t), *calloc(size_t, size_t), free(void*);
+void *malloc(size_t), *calloc(size_t, size_t), *aligned_alloc(size_t, size_t), free(void*);
 }
 #pragma GCC visibility pop
 
@@ -17,13 +17,26 @@ constexpr FILE *stdout = nullptr, *stderr = nullptr;
 template <class... Values> int fprintf(FILE*, const char*, Values...) { return 0; }
 inline int puts(const char*) { return 0; }
 inline int fputs(const char*, FILE*) { return 0; }
+inline int fputc(int, FILE*) { return 0; }
 inline int fflush(FILE*) { return 0; }
 inline void perror(const char*) {}
 [[noreturn]] __attribute__((always_inline)) inline void exit(int status) { tw_exit(status); }
 [[noreturn]] __attribute__((always_inline)) inline void abort() { tw_assertion_failed(); }
+#define alloca __builtin_alloca
+
+// The front end refuses a program that uses the time.
+typedef long clock_t;
+struct timeval { long tv_sec, tv_usec; };
+struct timespec { long tv_sec, tv_nsec; };
+enum { CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCKS_PER_SEC = 1000000 };
+inline double omp_get_wtime() { return 0; }
+inline int gettimeofday(timeval*, void*) { return 0; }
+inline int clock_gettime(int, timespec*) { return 0; }
+#define clock() clock_t()
 
 namespace std {
-using ::abort, ::calloc, ::exit, ::fflush, ::fprintf, ::free, ::malloc, ::puts;
+[[noreturn]] __attribute__((always_inline)) inline void terminate() { tw_assertion_failed(); }
+using ::clock_t, ::fputs, ::abort, ::calloc, ::exit, ::fflush, ::fprintf, ::free, ::malloc, ::puts;
 
 struct ostream {
     template <class T> ostream& operator<<(const T&) { return *this; }

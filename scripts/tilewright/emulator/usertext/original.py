@@ -98,7 +98,7 @@ class Original:
 
     def _launched_from(self, opencl: str, host: str) -> str:
         def make() -> str:
-            from tilewright.emulator.usertext.opencl.translation import kernels_named_in
+            from tilewright.emulator.usertext.opencl.launched import kernels_named_in
 
             return kernels_named_in(opencl, host)
 

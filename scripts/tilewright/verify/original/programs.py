@@ -43,6 +43,10 @@ class ProgramRunner(OriginalRunner):
     def profile(self, inputs: Inputs, work_limit: int = 0) -> Profile:
         return Profile(0, self._marks)
 
+    def marks_at(self, inputs: Inputs) -> dict[str, Mark]:
+        trace = self._launch(self._watched, inputs.problem, inputs.arrays(), Schedule(trusted=True))
+        return dict(trace.all_marks)
+
     def case_within(self, inputs: Inputs, most_work: int) -> Case:
         """Raises `TooMuchWork` too."""
         return self.watched_case(inputs, work_limit=most_work)
@@ -116,8 +120,8 @@ class ProgramReference(Reference):
         small = self.small_case()
         marks = {p.name: Mark.READ_FIRST for p in self.inputs.parameters if not p.is_const}
         if small:
-            marks |= dict.fromkeys(small.poisoned, Mark.WRITTEN)
-            marks |= {n: marks[n] | Mark.WRITTEN for n in small.outputs}
+            inputs = replace(self.inputs, scalars=small.scalars)
+            marks = kept(self.folder / "marks", partial(self.watcher.marks_at, inputs))
         return ProgramRunner(self.original, self.cache, timeout_seconds or _SECONDS, marks)
 
     @cached_property

@@ -10,7 +10,6 @@ from tilewright.emulator.usertext.macros import expanded
 from tilewright.emulator.usertext.opencl import declarations
 from tilewright.emulator.usertext.opencl.editor import Editor
 from tilewright.emulator.usertext.opencl.expressions import Expressions
-from tilewright.emulator.usertext.opencl.words import renamed
 from tilewright.emulator.usertext.tokens import DIRECTIVE, tokenise
 from tilewright.frontend.syntax.tree import Node
 from tilewright.preprocessor.environment import as_target_sees
@@ -24,7 +23,6 @@ _CONTRACTION = re.compile(
 )
 # What remains of `#pragma unroll N` where N is no macro might not be in the text any more.
 _KEPT_DIRECTIVE = re.compile(r"\s*#\s*(line\b.*|pragma\s+(pack\b.*|unroll\b[^A-Za-z_]*))")
-_KERNEL = re.compile(r"\b(?:__)?kernel\b[^;{}]*?\b(\w+)\s*\((?:[^;{}()]|\([^;{}]*?\))*\)\s*\{")
 # C's `#if` needs numbers for these. In code they are `bool`s, as `(int2)true` sets all bits.
 _TRUTHS = {"true": f"0x{1:030}", "false": f"0x{0:030}"}
 
@@ -46,14 +44,6 @@ def as_cuda(text: str, entry: str) -> str:
     text = DIRECTIVE.sub(lambda it: it[0] if _KEPT_DIRECTIVE.fullmatch(it[0]) else "", finished)
     lines = (line.rstrip() for line in text.split("\n")[len(names) :])
     return "\n".join(["namespace opencl {", *lines, "}", ""])
-
-
-def kernels_named_in(text: str, host: str) -> str:
-    """As `as_cuda`, for the kernels that a program's `host` text launches by their plain names."""
-    launched = {token.text for token in tokenise(host)}
-    names = sorted(launched.intersection(_KERNEL.findall(preprocessed(text))))
-    aliases = "".join(f"static constexpr auto {n} = opencl::{renamed(n)};\n" for n in names)
-    return as_cuda(text, " ".join(names)) + aliases
 
 
 def _read(source: bytes, entry: str, *, has_doubles: bool) -> tuple[Editor, Node, list[Node]]:
