@@ -58,9 +58,10 @@ def _launchable(name: str, are_local: list[bool]) -> str:
         passed.append(f"tw_cl::Passed{value}")
         local += f" + ((a{number} + {LOCAL_ALIGNMENT - 1}) & -{LOCAL_ALIGNMENT})" * is_local
     types = ", ".join(f"class T{number}" for number in numbers) or "class = void"
+    parameters = ", ".join(f"T{number} a{number}" for number in numbers)
     shared = f"extern __shared__ __align__({LOCAL_ALIGNMENT}) unsigned char tw_local[];"
     return (
-        f"template <{types}> __global__ void {name}({', '.join(f'T{n} a{n}' for n in numbers)}) {{\n"
+        f"template <{types}> __global__ void {name}({parameters}) {{\n"
         f"    {shared * any(are_local)}\n"
         f"    opencl::{renamed(name)}({', '.join(passed)});\n}}\n"
     )
