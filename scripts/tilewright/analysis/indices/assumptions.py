@@ -51,6 +51,14 @@ def recording() -> Iterator[set[Assumption]]:
         _record.reset(token)
 
 
+@contextmanager
+def tentatively() -> Iterator[None]:
+    """What is assumed inside it counts only if no exception ends it."""
+    with recording() as assumed:
+        yield
+    _note(assumed)
+
+
 def cached(entries: int) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
     """An `lru_cache` for a function that proves things. Each hit assumes them again."""
 

@@ -1,0 +1,187 @@
+"""Steps that rewrite a program across its launches, and those that are worth offering for one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from tilewright import ir
+from tilewright.analysis.effects import read_arrays, touched_arrays, written_arrays
+from tilewright.ir.walk import bodies_of, contains, statements
+from tilewright.schedule.steps.common import Step
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.rewrites.distribute import distribute
+from tilewright.transforms.programs.rewrites.fuse import fuse
+from tilewright.transforms.programs.rewrites.layout import linked, separate_members
+from tilewright.transforms.programs.rewrites.recompute import recompute
+from tilewright.transforms.programs.rewrites.swap import copies_in, swap_pointers
+from tilewright.transforms.programs.rewrites.totals import totals_in
+from tilewright.transforms.programs.rewrites.view import View
+
+MOST_PASSED = 3  # launches between two whose fusion is offered
+
+
+class _Rewrite(ABC):
+    def apply(self, kernel: ir.Kernel, problem: ir.Problem) -> ir.Kernel:
+        return self.rewritten(View(kernel, problem))
+
+    @abstractmethod
+    def rewritten(self, view: View) -> ir.Kernel: ...
+
+
+class DistributeLaunch(_Rewrite, Step):
+    purpose = "Distant edges get launches of their own, which can run when their rows are ready."
+    summary = "Give each edge that {site} works on a launch of its own."
+
+    site: str
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return distribute(view, self.site)
+
+
+class SwapPointers(_Rewrite, Step):
+    purpose = "Two arrays take turns, so that no step has to copy its result back."
+    summary = "Swap two pointers in place of {site}."
+
+    site: str
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return swap_pointers(view, self.site)
+
+
+class SeparateMembers(_Rewrite, Step):
+    purpose = "Each member of a structure gets an array, so that neighbours make whole vectors."
+    summary = "Give each member of {array} an array of its own."
+
+    array: str
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return separate_members(view, self.array)
+
+
+class Recompute(_Rewrite, Step):
+    purpose = "A temporary is computed where it is read, so that it is never stored."
+    summary = "Compute the elements of {arrays} in the launches that read them."
+
+    arrays: tuple[str, ...]
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return recompute(view, self.arrays)
+
+
+class FuseLaunches(_Rewrite, Step):
+    purpose = "Two launches become one, which loads what they share once."
+    summary = "Fuse {second} into {first}."
+
+    first: str
+    second: str
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return fuse(view, self.first, self.second)
+
+
+class TotalRows(_Rewrite, Step):
+    purpose = "A reduction adds up whole rows in registers, so that it needs few atomics."
+    summary = "Give {site} one atomic for each row."
+
+    site: str
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        nest = view.nest(self.site)
+        if not totals_in(nest, view.problem.relaxed):
+            raise Illegal(f"`{self.site}` has no total whose terms may be regrouped")
+        return view.replacing({self.site: view.launching(nest)})
+
+
+@dataclass(frozen=True)
+class Offer:
+    step: Step
+    program: ir.Kernel  # its result
+    is_sure: bool = False  # it is not worth pricing
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Each is legal on its own. They come in the order in which they are best applied."""
+
+    legal: list[Offer] = field(default_factory=list)
+    refused: list[tuple[Step, str]] = field(default_factory=list)  # for the report
+
+
+def offers_for(program: ir.Kernel, problem: ir.Problem) -> Offers:
+    """For a program in normal form, after any rewrites."""
+    offers = Offers()
+    with suppress(Illegal):
+        view = View(program, problem)
+        for step in candidates_for(view):
+            assert isinstance(step, _Rewrite)
+            try:
+                result = step.rewritten(view)
+            except Illegal as refusal:
+                if isinstance(step, Recompute | FuseLaunches | SwapPointers):
+                    offers.refused.append((step, str(refusal)))
+            else:
+                offers.legal.append(Offer(step, result, isinstance(step, DistributeLaunch)))
+    return offers
+
+
+def candidates_for(view: View) -> Iterator[Step]:
+    """The steps that may pay. They have yet to be proved."""
+    nests = {}
+    for site in view.launches:
+        with suppress(Illegal):
+            nests[site] = view.nest(site)
+    repeated = {
+        site
+        for site in nests
+        if any(isinstance(stmt, ir.While) for stmt in view.sites[site].around)
+    }
+    yield from (DistributeLaunch(site) for site in nests if site in repeated)
+    yield from (SwapPointers(s) for s, nest in nests.items() if s in repeated and copies_in(nest))
+    yield from _layouts(view, repeated)
+    yield from _recomputations(view)
+    yield from _fusions(view)
+    for site, nest in nests.items():
+        if totals_in(nest, view.problem.relaxed) and not _has_row_totals(view, site, nest):
+            yield TotalRows(site)
+
+
+def _has_row_totals(view: View, site: str, nest: ir.Kernel) -> bool:
+    """Front ends write no counted loops, so one that is there comes from a rewrite."""
+    return contains(view.launch(site).kernel.body, ir.For) or view.launching(nest) == ()
+
+
+def _layouts(view: View, repeated: set[str]) -> Iterator[Step]:
+    """Converting an array costs about as much as one launch, so it needs a loop to pay."""
+    seen: set[str] = set()
+    for array in view.types:
+        if array not in seen:
+            seen |= (family := linked(view, array))
+            users = {it.kernel.name for name in family for it in view.users(name)}
+            if users & repeated or (users and view.is_temporary(array)):
+                yield SeparateMembers(array)
+
+
+def _recomputations(view: View) -> Iterator[Step]:
+    """Arrays with the same writers go together first, as they may share their work."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    written = {site: written_arrays((it,)) for site, it in view.launches.items()}
+    read = read_arrays(tuple(view.launches.values()))
+    for array in (name for name in view.types if name in read and view.is_temporary(name)):
+        if writers := tuple(site for site, arrays in written.items() if array in arrays):
+            groups.setdefault(writers, []).append(array)
+    for arrays in groups.values():
+        yield Recompute(tuple(arrays))
+        yield from (Recompute((array,)) for array in arrays if 1 < len(arrays) <= MOST_PASSED)
+
+
+def _fusions(view: View) -> Iterator[Step]:
+    """Of launches that are near each other and share an array."""
+    body = view.program.body
+    for block in (body, *(inner for stmt in statements(body) for inner in bodies_of(stmt))):
+        launches = [stmt for stmt in block if isinstance(stmt, ir.LaunchKernel)]
+        arrays = [touched_arrays((launch,)) for launch in launches]
+        for first, second in combinations(range(len(launches)), 2):
+            if second - first <= MOST_PASSED + 1 and arrays[first] & arrays[second]:
+                yield FuseLaunches(launches[first].kernel.name, launches[second].kernel.name)

@@ -1,0 +1,105 @@
+"""The form of a nest in which rewrites compare it with others: every access shows its index.
+
+    for cell { for q < 9 { sum += EX[q] * f[9 * cell + q] } }
+becomes
+    for cell { sum += 0 * f[9 * cell];  sum += 1 * f[9 * cell + 1];  ... }
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+
+from tilewright import ir
+from tilewright.analysis.effects import has_loop, touched_arrays
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
+from tilewright.analysis.indices.spelling import narrowed
+from tilewright.diagnostics import Position
+from tilewright.ir.build import Names
+from tilewright.ir.walk import defined_by, rewrite_expressions, statements
+from tilewright.transforms.loops.split import split
+from tilewright.transforms.nests import (
+    perfect_nest,
+    redirect,
+    regular_count,
+    renamed,
+    unroll_where,
+)
+from tilewright.transforms.normalise.scalars import with_variables
+from tilewright.transforms.simplify.propagation import simplify
+from tilewright.transforms.undo.clamps import with_clamps
+
+MOST_MEMBERS = 32  # trips of a loop that is written out, and members of a structure
+MOST_WRITTEN_OUT = 400  # statements
+MOST_AXES = 3
+
+
+def parts_of(nest: ir.Kernel) -> tuple[list[ir.For], ir.Body]:
+    """Its axes, and what one work-item does."""
+    return perfect_nest(nest.body, ir.Binding.ITEMS)
+
+
+def written_out(nest: ir.Kernel) -> ir.Kernel:
+    """With no short loops, and with the numbers of constant tables in place of their loads."""
+    tables = {b.name: b.values for b in nest.buffers if b.space is ir.Space.CONSTANT}
+
+    def is_short(loop: ir.For) -> bool:
+        if loop.binding.is_parallel or not loop.fixed_trips or has_loop(loop.body):
+            return False
+        size = loop.fixed_trips * len(list(statements(loop.body)))
+        return loop.fixed_trips <= MOST_MEMBERS and size <= MOST_WRITTEN_OUT
+
+    def looked_up(expr: ir.Expr) -> ir.Expr:
+        match expr:
+            case ir.Load(array, ir.Const(at), type) if 0 <= at < len(tables.get(array, ())):
+                return expr if type.is_storage else ir.Const(tables[array][int(at)], type)
+        return expr
+
+    nest = with_clamps(unroll_where(nest, is_short))
+    while (body := rewrite_expressions(nest.body, looked_up)) != nest.body:
+        nest = with_clamps(replace(nest, body=body))
+    return without_idle_buffers(with_variables(nest) if nest.buffers else nest)
+
+
+def without_idle_buffers(nest: ir.Kernel) -> ir.Kernel:
+    touched = touched_arrays(nest.body)
+    return replace(nest, buffers=tuple(it for it in nest.buffers if it.name in touched))
+
+
+def apart_from(nest: ir.Kernel, taken: Collection[str]) -> ir.Kernel:
+    """With none of these names for its own variables and buffers."""
+    names = Names({*Names(nest).taken, *taken})
+    own = {it.name: it for it in map(defined_by, statements(nest.body)) if it}
+    variables = {n: names.variable(n, it.type) for n, it in own.items() if n in taken}
+    arrays = {it.name: names.fresh(it.name) for it in nest.buffers if it.name in taken}
+    return replace(
+        nest,
+        body=redirect(renamed(nest.body, variables), lambda a, at: (arrays.get(a, a), at)),
+        buffers=tuple(replace(it, name=arrays.get(it.name, it.name)) for it in nest.buffers),
+    )
+
+
+def in_rows(nest: ir.Kernel, lengths: Sequence[Polynomial], taken: Collection[str]) -> ir.Kernel:
+    """Cuts a flat nest into rows, and those into planes, as far as these lengths divide it."""
+    axes, _ = parts_of(nest)
+    if len(axes) != 1:
+        return nest
+    names, axis = Names({*Names(nest).taken, *taken}), axes[0]
+    for length, wish in zip(lengths, ("row", "plane"), strict=False):
+        rows, rest = regular_count(axis).divided(length)
+        if rest.products() or ONE in (rows, length) or not Facts().ensures(length - 1):
+            break
+        nest = simplify(split(nest, axis.counter.name, length, names.fresh(wish)))
+        axis = parts_of(nest)[0][0]
+    return nest
+
+
+def flat_nest(
+    name: str,
+    count: Polynomial,
+    work: Callable[[ir.Var], Iterable[ir.Stmt]],
+    names: Names,
+    position: Position | None,
+) -> ir.Kernel:
+    counter = names.variable("cell", Facts().index_type(count))
+    loop = ir.For(counter, narrowed(count), tuple(work(counter)), ir.Binding.ITEMS)
+    return ir.Kernel(name, "cuda", (), (), (loop,), position=position)

@@ -1,0 +1,143 @@
+"""The accesses of a nest, each with what the loops and the tests around it say."""
+
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, replace
+
+from tilewright import ir
+from tilewright.analysis.effects import arrays_in, assigned, is_invariant
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.ir.build import conjuncts, element_of, negation, sides_of
+from tilewright.ir.walk import (
+    bodies_of,
+    loops_in,
+    map_bodies,
+    map_expressions,
+    map_operands,
+    operands,
+)
+
+
+@dataclass(frozen=True)
+class Touch:
+    """One access, with all that the loops and the tests around it say."""
+
+    element: ir.Load
+    facts: Facts
+    statement: ir.Stmt
+    is_load: bool
+
+    @property
+    def array(self) -> str:
+        return self.element.array
+
+    @property
+    def form(self) -> Polynomial:
+        return self.facts.polynomial(self.element.index)
+
+
+def touches(nest: ir.Kernel, arrays: Set[str]) -> list[Touch]:
+    """In source order."""
+    found = []
+
+    def note(touch: Touch) -> ir.Load:
+        found.append(touch)
+        return touch.element
+
+    moved_accesses(nest, arrays, note)
+    return found
+
+
+def moved_accesses(
+    nest: ir.Kernel, arrays: Set[str], move: Callable[[Touch], ir.Load | ir.Var]
+) -> ir.Kernel:
+    """Gives each of `touches` the element that `move` answers. A load may get a variable."""
+    changing = assigned(nest.body).keys()
+
+    def in_expression(expr: ir.Expr, facts: Facts, stmt: ir.Stmt) -> ir.Expr:
+        if arrays.isdisjoint(arrays_in(expr)):
+            return expr
+        tests = iter(operand_tests(expr, operands(expr)))
+        new = map_operands(
+            expr, lambda part: in_expression(part, knowing(facts, next(tests), changing), stmt)
+        )
+        if isinstance(new, ir.Load) and new.array in arrays:
+            return move(Touch(new, facts, stmt, is_load=True))
+        return new
+
+    def in_statement(stmt: ir.Stmt, facts: Facts) -> ir.Stmt:
+        new = map_expressions(stmt, lambda expr: in_expression(expr, facts, stmt))
+        if isinstance(new, ir.Store | ir.Atomic) and new.array in arrays:
+            element = move(Touch(element_of(new), facts, stmt, is_load=False))
+            assert isinstance(element, ir.Load)
+            new = replace(new, array=element.array, index=element.index)
+        inside = iter(within(stmt, facts, changing))
+        return map_bodies(new, lambda body: in_body(body, next(inside)))
+
+    def in_body(body: ir.Body, facts: Facts) -> ir.Body:
+        return tuple(in_statement(stmt, facts) for stmt in body)
+
+    return replace(nest, body=in_body(nest.body, Facts()))
+
+
+def operand_tests(expr: ir.Expr, parts: Sequence[ir.Expr]) -> list[ir.Expr]:
+    """The condition under which each operand is evaluated, where they are `parts`."""
+    match expr:
+        case ir.Select():
+            return [ir.TRUE, parts[0], negation(parts[0])]
+        case ir.Binary("&&" | "||" as op):
+            return [ir.TRUE, parts[0] if op == "&&" else negation(parts[0])]
+    return [ir.TRUE] * len(operands(expr))
+
+
+def knowing(facts: Facts, test: ir.Expr, changing: Set[str]) -> Facts:
+    for part in conjuncts(test):
+        facts = facts.assuming(part) if is_invariant(part, changing) else facts
+    return facts
+
+
+def within(stmt: ir.Stmt, facts: Facts, changing: Set[str]) -> list[Facts]:
+    """What holds in each of its bodies."""
+    if isinstance(stmt, ir.If):
+        return [knowing(facts, test, changing) for _, test in sides_of(stmt)]
+    if isinstance(stmt, ir.For):
+        is_steady = is_invariant(stmt.count, changing)
+        return [facts.inside(stmt) if is_steady else facts.inside(stmt).forgetting(changing)]
+    return [facts] * len(bodies_of(stmt))
+
+
+def at_line(stmt: ir.Stmt | ir.Kernel) -> str:
+    return f" (line {stmt.position.line})" if stmt.position else ""
+
+
+def never_meet(one: Polynomial, other: Polynomial, own: Set[str]) -> bool:
+    """Whether each index is the same for all work-items, but not the other's.
+
+    `own` are the variables and counters of their nests.
+    """
+    gap = one - other
+    is_fixed = all(is_invariant(atom, own) for atom in one.moving)
+    return is_fixed and not gap.terms and gap.constant != 0
+
+
+def own_variables(nest: ir.Kernel) -> set[str]:
+    return {*assigned(nest.body), *(loop.counter.name for loop in loops_in(nest.body))}
+
+
+def example_span(touch: Touch) -> tuple[int, int] | None:
+    """Roughly its least and greatest index at the configured sizes. It is only for choices."""
+    counts = {c: n.example for c, n in touch.facts.counts.items() if not n.moving}
+    low = high = touch.form.without(*touch.form.moving).example
+    for atom in touch.form.moving:
+        if (stride := touch.form.stride(atom)).moving:
+            return None
+        if atom in counts:
+            last = counts[atom] - 1
+        elif atom in touch.facts.atoms:
+            last = touch.facts.atoms[atom][1]
+        elif isinstance(atom, ir.Var) or arrays_in(atom):
+            return None
+        else:
+            continue  # a clamped or wrapped subscript
+        low, high = low + min(stride.example * last, 0), high + max(stride.example * last, 0)
+    return low, high

@@ -1,0 +1,170 @@
+"""A program as its rewrites see it: a nest for each launch, all in terms of the same sizes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from tilewright import ir
+from tilewright.analysis.effects import assigned, touched_arrays, variables_in, written_arrays
+from tilewright.analysis.indices.assumptions import cached
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.programs.pointers import (
+    Pointers,
+    allocations_in,
+    array_types,
+    launches_in,
+    pointers_at,
+)
+from tilewright.ir.build import Names, cast
+from tilewright.ir.walk import (
+    contains,
+    expressions,
+    map_all_expressions,
+    map_operands,
+    statements,
+    substitute,
+)
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import regular_count
+from tilewright.transforms.normalise.symbols import sizes_of, values_of, widest
+from tilewright.transforms.programs.normalise import names_in
+from tilewright.transforms.programs.rewrites.plain import (
+    apart_from,
+    parts_of,
+    without_idle_buffers,
+    written_out,
+)
+from tilewright.transforms.programs.rewrites.totals import with_row_totals, with_terms_apart
+from tilewright.transforms.programs.rewrites.touches import at_line
+from tilewright.transforms.programs.sites import (
+    Site,
+    launch_of,
+    rewrite_launches,
+    sites_of,
+    without_sizes,
+)
+from tilewright.transforms.simplify.propagation import simplify
+
+
+class View:
+    """What it proves is assumed in the recording in which it is made."""
+
+    def __init__(self, program: ir.Kernel, problem: ir.Problem) -> None:
+        if not problem.geometry:
+            raise Illegal("the shapes of the arrays don't follow from the integer arguments")
+        self.program, self.problem = program, problem
+        self.launches = {launch.kernel.name: launch for launch in launches_in(program.body)}
+        self.allocations = allocations_in(program.body)
+        self.types = array_types(program)
+        self._lengths = dict(problem.geometry.lengths)
+        changing = assigned(program.body).keys()
+        self._lengths |= {
+            name: cast(it.count, ir.Scalar.I64)
+            for name, it in self.allocations.items()
+            if changing.isdisjoint(variables_in(it.count))
+        }
+        scale = max(problem.sizes.values(), default=1)
+        self._sizes = values_of(
+            program, sizes_of(problem), widest(problem), self._lengths.values(), scale
+        )
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        return sites_of(self.program, self.problem)
+
+    @cached_property
+    def host_names(self) -> frozenset[str]:
+        """Those that no kernel may give to a variable of its own."""
+        return frozenset(Names(self.program).taken | self.types.keys())
+
+    @cached_property
+    def _pointers(self) -> dict[int, Pointers]:
+        return pointers_at(self.program.body)
+
+    def pointers(self, stmt: ir.Stmt) -> Pointers:
+        return self._pointers[id(stmt)]
+
+    def names(self) -> Names:
+        return names_in(self.program)
+
+    def launch(self, site: str) -> ir.LaunchKernel:
+        if site not in self.launches:
+            raise Illegal(f"the program has no launch of `{site}`")
+        return self.launches[site]
+
+    def nest(self, site: str) -> ir.Kernel:
+        """In plain form, and with an atomic for each term of a reduction."""
+        launch, own = self.launch(site), self.sites[site]
+        code = launch.kernel, launch.kernel.position, own.problem.geometry, own.varying
+        givens = own.may_alias, own.problem.relaxed, own.problem.defaulted, own.problem.absent
+        found = _nest(_Question((*code, *givens), tuple(self._sizes.items()), own))
+        if isinstance(found, str):
+            raise Illegal(f"{found}{at_line(launch)}")
+        return apart_from(found, self.host_names)
+
+    def length(self, array: str) -> Polynomial:
+        """Of a parameter or an allocation."""
+        known = self._lengths.get(array)
+        length = known and Facts().polynomial(substitute(known, self._sizes))
+        if not length or length.moving or not Facts().ensures(length):
+            raise Illegal(f"the program's arguments don't give the length of `{array}`")
+        if array in self.problem.offsets or array in self.problem.absent:
+            raise Illegal(f"`{array}` is null or has an offset")
+        return length
+
+    def is_temporary(self, array: str) -> bool:
+        """Whether nobody reads it after the program, and no pointer names it."""
+        points = (stmt for stmt in statements(self.program.body) if isinstance(stmt, ir.Point))
+        is_own = array in self.allocations or array in self.problem.scratch
+        return is_own and not any(point.array == array for point in points)
+
+    def users(self, array: str) -> Iterator[ir.LaunchKernel]:
+        return (it for it in self.launches.values() if array in touched_arrays((it,)))
+
+    def launching(self, nest: ir.Kernel, program: ir.Kernel | None = None) -> ir.Body:
+        """Its launch, unless it does nothing. `program` has its arrays, if this one has not."""
+        nest = simplify(nest)
+        if not written_arrays(nest.body) - {buffer.name for buffer in nest.buffers}:
+            return ()
+        nest = with_row_totals(without_idle_buffers(nest), self.problem.relaxed, self.host_names)
+        if program:
+            nest = apart_from(nest, Names(program).taken | array_types(program).keys())
+        return (launch_of(program or self.program, apart_from(nest, self.host_names)),)
+
+    def replacing(self, launches: Mapping[str, ir.Body]) -> ir.Kernel:
+        return rewrite_launches(self.program, lambda it: launches.get(it.kernel.name, (it,)))
+
+
+@dataclass(frozen=True)
+class _Question:
+    """Most launches outlive a rewrite, and so do their nests."""
+
+    key: tuple[object, ...]
+    sizes: tuple[tuple[str, ir.Expr], ...]
+    site: Site = field(compare=False)
+
+
+@cached(256)
+def _nest(question: _Question) -> ir.Kernel | str:
+    sizes = dict(question.sizes)
+
+    def shared(expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Size):
+            return substitute(without_sizes(expr), sizes)
+        return map_operands(expr, shared)
+
+    try:
+        nest = question.site.nest()
+        if contains(nest.body, ir.Report):
+            raise Illegal(f"`{nest.name}` prints or asserts")
+        if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
+            raise Illegal(f"`{nest.name}` takes the address of an element")
+        nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
+        nest = written_out(with_terms_apart(nest, question.site.problem.relaxed))
+        axes, _ = parts_of(nest)
+        if not axes or not all(Facts().ensures(regular_count(axis)) for axis in axes):
+            raise Illegal(f"`{nest.name}` has no work at the configured sizes")
+    except Illegal as refusal:
+        return str(refusal)
+    return nest
