@@ -8,6 +8,7 @@ from tilewright.analysis.banks import WIDEST_ACCESS_BYTES
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cuda.occupancy import MAX_REGISTERS_PER_THREAD, STATIC_SHARED_BYTES
 from tilewright.backends.cuda.planning.costs import cuda_options, general_ms
+from tilewright.backends.cuda.planning.programs import group_offers
 from tilewright.backends.cuda.planning.roof import LAUNCH_MS
 from tilewright.backends.cuda.planning.schedule import CudaSchedule, cuda_knobs
 from tilewright.backends.cuda.planning.warp_plans import with_warp_plans
@@ -18,6 +19,8 @@ from tilewright.ir import WARP_SIZE, Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import PointWork
+from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.survey import ProgramSurvey
 from tilewright.schedule.plans import CACHE, REGISTERS, SHARED, Plan, specialises_warps
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.shapes import Shape, Tiling
@@ -45,6 +48,9 @@ class CudaScheduler(Scheduler[CudaTarget]):
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         return (CudaSchedule(survey, plan, knobs) for knobs in cuda_knobs(survey, plan))
+
+    def group_offers(self, survey: ProgramSurvey) -> Iterable[Offer]:
+        return group_offers(survey, self.target)
 
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
         problem = self.target.native(problem)

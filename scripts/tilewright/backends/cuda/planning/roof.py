@@ -76,7 +76,7 @@ class Roof:
         bytes_per_ms = target.memory_gb_per_s * 1e6 * MEMORY_EFFICIENCY
         needed = bytes_per_ms * MEMORY_LATENCY / (target.clock_ghz * 1e6)
         threads = min(grid.blocks, grid.resident * target.multiprocessors) * grid.threads
-        starved = _overlapped(1, needed / (threads * max(grid.in_flight, 4)))
+        starved = overlapped(1, needed / (threads * max(grid.in_flight, 4)))
         # Memory idles while the first and the last blocks run, and while few warps compute.
         ragged = 1 + 0.2 * self.active / turns + 0.5 / self._active_warps
         self._memory_ms = _compulsory_bytes(survey) / bytes_per_ms * starved * ragged
@@ -85,7 +85,7 @@ class Roof:
 
     def _with(self, cycles: float) -> float:
         arithmetic = (self.cycles + cycles) * self.ms_per_cycle
-        return _overlapped(arithmetic, self._memory_ms, self.grid.blocks * BLOCK_MS)
+        return overlapped(arithmetic, self._memory_ms, self.grid.blocks * BLOCK_MS)
 
     def added_by(self, effort: Effort) -> float:
         """Work on another unit costs little until it comes near the time of all the rest."""
@@ -98,19 +98,19 @@ class Roof:
         """What is added if each warp waits `latency` cycles in all. Other warps fill in."""
         own = self.cycles / self.grid.warps
         alone = SCHEDULERS * own / self._active_warps
-        idle = _overlapped(own, alone + latency / self._active_warps) - _overlapped(own, alone)
+        idle = overlapped(own, alone + latency / self._active_warps) - overlapped(own, alone)
         return self._with(idle * self.grid.warps) - self._busy_ms
 
     def stalled(self, latency: float, barriers: float) -> float:
         """What is added if each block waits `latency` cycles in all. Other blocks fill in."""
         own = self.cycles / self.grid.blocks
         waiting = latency + barriers * BARRIER_LATENCY
-        idle = _overlapped(own, (own + waiting) / self.active) - _overlapped(own, own / self.active)
+        idle = overlapped(own, (own + waiting) / self.active) - overlapped(own, own / self.active)
         cycles = idle * self.grid.blocks + barriers * BARRIER_ISSUE * self.grid.warps
         return self._with(cycles) - self._busy_ms
 
 
-def _overlapped(*times: float) -> float:
+def overlapped(*times: float) -> float:
     """A little more than the longest."""
     return float(sum(time**3 for time in times) ** (1 / 3))
 

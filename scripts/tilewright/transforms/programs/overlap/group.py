@@ -1,0 +1,215 @@
+"""The sites of a run as stages over one space."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tilewright import ir
+from tilewright.analysis.accesses import accesses
+from tilewright.analysis.effects import touched_arrays, written_arrays
+from tilewright.analysis.indices.assumptions import assume
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.indices.lengths import highest
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import is_settled
+from tilewright.analysis.programs.pointers import Pointers, array_types, pointers_at
+from tilewright.ir.build import scalar_of
+from tilewright.ir.walk import expressions, statements, substitute
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import perfect_nest
+from tilewright.transforms.programs.normalise import names_in
+from tilewright.transforms.programs.overlap.cells import CellSets
+from tilewright.transforms.programs.overlap.layouts import Layout, Steps, layouts_of, steps_by_array
+from tilewright.transforms.programs.overlap.owners import Space, by_owner
+from tilewright.transforms.programs.overlap.places import line_of
+from tilewright.transforms.programs.overlap.plain import plain_nest, program_sizes
+from tilewright.transforms.programs.overlap.runs import Run, run_of
+from tilewright.transforms.programs.overlap.stages import Stage, UnboundedRead, stage_of
+from tilewright.transforms.programs.sites import Site, sites_of
+
+_AXES = {1: ("cell",), 2: ("row", "column"), 3: ("layer", "row", "column")}
+_LEAST_EXTENT = 3  # Below it, a grid's edges are each other's neighbours.
+_COMMUTING = {"add", "min", "max", "and", "or", "xor"}
+
+Stages = Mapping[str, Sequence[Stage]]  # by site
+
+
+@dataclass(frozen=True)
+class Version:
+    """The stages for any tile, or for those in the interior."""
+
+    space: Space
+    stages: Stages
+
+
+@dataclass(frozen=True)
+class Group:
+    program: ir.Kernel
+    problem: ir.Problem
+    run: Run
+    nests: Mapping[str, ir.Kernel]
+    layouts: Mapping[str, Layout]  # of the arrays that tiles hold; the others stay in global memory
+    sets: CellSets
+    anywhere: Version
+    interior: Version
+    pointers: Pointers  # before the run
+    why_no_depth: str  # what forbids more than one trip in a launch
+
+    @cached_property
+    def types(self) -> dict[str, ir.Scalar]:
+        return array_types(self.program)
+
+
+class Groups:
+    """Analyses the runs of one program. What it learns of a site serves every run that has it."""
+
+    def __init__(
+        self, program: ir.Kernel, problem: ir.Problem, sites: Mapping[str, Site] | None = None
+    ) -> None:
+        self.program, self.problem = program, problem
+        self.sites = sites or sites_of(program, problem)
+        self._sizes, self._pointers = program_sizes(program, problem), pointers_at(program.body)
+        self._nests: dict[str, tuple[ir.Kernel, dict[str, Steps]]] = {}
+        self._sets: dict[Space, CellSets] = {}
+        self._stages: dict[object, list[Stage] | Illegal] = {}
+        names = names_in(program)
+        self._axes = {name: names.variable(name, ir.Scalar.I32) for name in _AXES[3] + _AXES[1]}
+
+    def nest(self, site: str) -> tuple[ir.Kernel, dict[str, Steps]]:
+        if site not in self._nests:
+            nest = plain_nest(self.sites[site], self._sizes)
+            self._nests[site] = nest, steps_by_array(nest)
+        return self._nests[site]
+
+    def group(self, sites: Sequence[str], depth: int = 1) -> Group:
+        run = run_of(self.program, sites, depth)
+        nests = {site: self.nest(site)[0] for site in sites}
+        stored = set().union(
+            *(_arguments(nest, written_arrays(nest.body)) for nest in nests.values())
+        )
+        written = set[str]().union(*map(run.family, stored))
+        layouts = self._layouts(run, nests, written)
+        why_no_depth = _writes_aside(nests, written, layouts.keys(), run, self.problem.relaxed)
+        space = self._space([layouts[name] for name in sorted(written) if name in layouts])
+        while True:
+            try:
+                anywhere = self._version(nests, space, space, layouts, written)
+                inner = _interior(space, layouts.values(), anywhere.stages)
+                interior = self._version(nests, space, inner, layouts, written)
+                break
+            except UnboundedRead as refusal:
+                if refusal.array in written:
+                    raise Illegal(
+                        f"{refusal}, and {_writer(run, refusal.array)} writes it"
+                    ) from None
+                layouts = {n: it for n, it in layouts.items() if n not in run.family(refusal.array)}
+        pointers = self._pointers[id(run.statements[0])]
+        parts = nests, layouts, self._sets[space], anywhere, interior, pointers, why_no_depth
+        return Group(self.program, self.problem, run, *parts)
+
+    def _layouts(
+        self, run: Run, nests: Mapping[str, ir.Kernel], written: Set[str]
+    ) -> dict[str, Layout]:
+        lengths, opaque = {}, set(self.problem.absent)
+        for site, nest in nests.items():
+            geometry, touched = self.sites[site].problem.geometry, touched_arrays(nest.body)
+            assert geometry
+            for name, length in geometry.lengths:
+                if name in touched:
+                    lengths[name] = Facts().polynomial(substitute(length, self._sizes))
+            opaque |= {it.array for it in statements(nest.body) if isinstance(it, ir.Atomic)}
+            opaque |= {it.array for it in expressions(nest.body) if isinstance(it, ir.Address)}
+        families = [it for it in dict.fromkeys(map(run.family, lengths)) if not it & opaque]
+        return layouts_of(families, [self.nest(site)[1] for site in nests], lengths, written)
+
+    def _space(self, written: Sequence[Layout]) -> Space:
+        if not written or len(written[0].extents) not in _AXES:
+            raise Illegal("the launches write no grid of one to three axes")
+        extents = tuple(map(highest, zip(*(layout.extents for layout in written), strict=True)))
+        space = Space(tuple(self._axes[name] for name in _AXES[len(extents)]), extents)
+        if space not in self._sets:
+            least = (extent - min(extent.example, _LEAST_EXTENT) for extent in extents)
+            self._sets[space] = CellSets(space, list(filter(assume, least)))
+        return space
+
+    def _version(
+        self,
+        nests: Mapping[str, ir.Kernel],
+        whole: Space,
+        space: Space,
+        layouts: Mapping[str, Layout],
+        written: Set[str],
+    ) -> Version:
+        found = {}
+        for site, nest in nests.items():
+            own = {
+                name: layouts[name] for name in sorted(touched_arrays(nest.body) & layouts.keys())
+            }
+            grids = {name: layout for name, layout in own.items() if name in written}
+            if (key := (site, space, tuple(own.items()), tuple(grids))) not in self._stages:
+                try:
+                    bodies, sets = by_owner(nest, whole, grids), self._sets[whole]
+                    self._stages[key] = [stage_of(nest, it, space, own, sets) for it in bodies]
+                except Illegal as refusal:
+                    self._stages[key] = refusal
+            if isinstance(stages := self._stages[key], Illegal):
+                raise stages
+            found[site] = [stage for stage in stages if stage.may_write or stage.writes_aside]
+        return Version(space, found)
+
+
+def _arguments(nest: ir.Kernel, arrays: set[str]) -> set[str]:
+    return arrays - {buffer.name for buffer in nest.buffers}
+
+
+def _writer(run: Run, array: str) -> str:
+    bodies = (launch.kernel.body for launch in run.launches)
+    updates = (
+        s for body in bodies for s in statements(body) if isinstance(s, ir.Store | ir.Atomic)
+    )
+    return line_of(next(stmt for stmt in updates if stmt.array in run.family(array)))
+
+
+def _writes_aside(
+    nests: Mapping[str, ir.Kernel], written: Set[str], grids: Set[str], run: Run, relaxed: bool
+) -> str:
+    """A total or a probe is written by the tile that owns the cell, and so in no order among tiles.
+
+    Gives the reason, if that order matters from one trip to the next.
+    """
+    obstacle = ""
+    for array in sorted(written - grids):
+        users = [nest for nest in nests.values() if array in touched_arrays(nest.body)]
+        body = tuple(stmt for nest in users for stmt in nest.body)
+        updates = [s for s in statements(body) if isinstance(s, ir.Store | ir.Atomic)]
+        updates = [stmt for stmt in updates if stmt.array == array]
+        atomics = [stmt for stmt in updates if isinstance(stmt, ir.Atomic)]
+        loads = (it for it in expressions(body) if isinstance(it, ir.Load) and it.array == array)
+        where = f"{_writer(run, array)} writes `{array}` at no bounded distance from a cell"
+        if len(users) > 1 or len(run.family(array)) > 1 or any(loads):
+            raise Illegal(f"{where}, and the group uses it again")
+        if any(atomic.result for atomic in atomics):
+            raise Illegal(f"{where}, and needs its old value")
+        is_alone = all(it.fixed_trips == 1 for it in perfect_nest(body, ir.Binding.ITEMS)[0])
+        is_alone &= all(is_settled(it.index) for it in accesses(body) if it.array in grids)
+        is_exact = relaxed or not any(scalar_of(it.value.type).is_float for it in atomics)
+        ops = {getattr(stmt, "op", "store") for stmt in updates}
+        if not is_alone and not (len(ops) == 1 and ops <= _COMMUTING and is_exact):
+            obstacle = f"{where}, in an order that matters"
+    return obstacle
+
+
+def _interior(space: Space, layouts: Iterable[Layout], stages: Stages) -> Space:
+    """The margin only decides which edge tests fold away, so it may be a guess."""
+    limits: dict[Polynomial, None] = {}
+    every = [stage for own in stages.values() for stage in own]
+    extents = dict.fromkeys(layout.extents for layout in layouts)
+    for place, axis in enumerate(map(Polynomial.of, space.axes)):
+        reaches = (
+            max((abs(end) for box in stage.reach.values() for end in box[place]), default=0)
+            for stage in every
+        )
+        margin = sum(reaches) + 1
+        limits[axis - margin] = None
+        limits |= dict.fromkeys(own[place] - 1 - margin - axis for own in extents)
+    return replace(space, limits=tuple(limits))

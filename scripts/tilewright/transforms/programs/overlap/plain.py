@@ -1,0 +1,142 @@
+"""Writes a site's loop nest so that each index says by itself where it points.
+
+    left = x - 1;  if (left < 0) left = 0;  ... a[left]
+becomes
+    ... x - 1 < 0 ? a[0] : a[x - 1]
+
+Short loops are written out, and constant tables are looked up.
+"""
+
+from collections.abc import Mapping, Set
+from dataclasses import replace
+
+from tilewright import ir
+from tilewright.analysis.effects import arrays_in, assigned, used, variables_in
+from tilewright.analysis.indices.assumptions import assume
+from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.ir.build import scalar_of
+from tilewright.ir.walk import (
+    contains,
+    map_all_expressions,
+    map_bodies,
+    map_expressions,
+    map_operands,
+    rewrite,
+    rewrite_expressions,
+    statements,
+    subexpressions,
+    substitute,
+)
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.nests import unroll_where
+from tilewright.transforms.normalise.symbols import Symbols, sizes_of, values_of, widest
+from tilewright.transforms.programs.sites import Site, without_sizes
+from tilewright.transforms.simplify.propagation import simplify
+
+_MOST_STATEMENTS = 160  # of a loop that is written out
+_MOST_NODES = 200  # of an integer that is written where it is used
+_MOST_CHOICES = 4  # in one index
+
+
+def program_sizes(program: ir.Kernel, problem: ir.Problem) -> dict[str, ir.Expr]:
+    """What stands for each integer argument. Every site has made sizes of its own for them."""
+    assert problem.geometry
+    numbers, lengths = sizes_of(problem), dict(problem.geometry.lengths).values()
+    scale, open = max(*problem.sizes.values(), 1), widest(problem).open
+    sizes = values_of(program, numbers, Symbols(open), lengths, scale)
+    # The shapes still name a size that the recipe has fixed in the code.
+    for name in set(open) & set().union(*map(variables_in, lengths)) - used(program.body):
+        excess = Polynomial.of(sizes[name]) - numbers[name]
+        if assume(excess) and assume(-excess):
+            sizes[name] = ir.Const(numbers[name], scalar_of(sizes[name].type))
+    return sizes
+
+
+def plain_nest(site: Site, sizes: Mapping[str, ir.Expr]) -> ir.Kernel:
+    def with_sizes(expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Size):
+            return substitute(without_sizes(expr), sizes)
+        return map_operands(expr, with_sizes)
+
+    nest = site.nest()
+    if contains(nest.body, ir.Report | ir.Fence | ir.Perform):
+        raise Illegal(f"`{site.name}` prints, asserts or orders its accesses")
+    nest = unroll_where(replace(nest, body=map_all_expressions(nest.body, with_sizes)), _is_short)
+    if tables := {it.name: it for it in nest.buffers if it.space is ir.Space.CONSTANT}:
+        body = rewrite_expressions(simplify(nest).body, lambda expr: _looked_up(expr, tables))
+        nest = replace(nest, body=body)
+    body = rewrite_expressions(_inlined(nest.body, {}), _chosen_outside)
+    return simplify(replace(nest, body=body))
+
+
+def _is_short(loop: ir.For) -> bool:
+    if loop.binding.is_parallel or loop.fixed_trips is None:
+        return False
+    return loop.fixed_trips * len(list(statements(loop.body))) <= _MOST_STATEMENTS
+
+
+def _looked_up(expr: ir.Expr, tables: Mapping[str, ir.Buffer]) -> ir.Expr:
+    match expr:
+        case ir.Load(array, ir.Const(int() as index), type) if array in tables:
+            if 0 <= index < len(values := tables[array].values):
+                return ir.Const(values[index], type)
+    return expr
+
+
+def _inlined(body: ir.Body, values: dict[str, ir.Expr]) -> ir.Body:
+    """Leaves in `values` the integers that are known afterwards."""
+    result = []
+    for stmt in body:
+        changing = assigned((stmt,)).keys()
+        if isinstance(stmt, ir.For | ir.While):
+            _forget(values, changing)
+        stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
+        new: dict[str, ir.Expr] = {}
+        if isinstance(stmt, ir.If):
+            first, second = dict(values), dict(values)
+            then, otherwise = _inlined(stmt.then, first), _inlined(stmt.otherwise, second)
+            for name in first.keys() & second.keys() & changing:
+                new[name] = ir.Select(stmt.condition, first[name], second[name])
+            result.append(replace(stmt, then=then, otherwise=otherwise))
+        else:
+            new = {stmt.target.name: stmt.value} if isinstance(stmt, ir.Assign) else {}
+            result.append(map_bodies(stmt, lambda inner: _inlined(inner, dict(values))))
+        _forget(values, changing)
+        values |= {name: it for name, it in new.items() if _is_plain(it, changing)}
+    return tuple(result)
+
+
+def _forget(values: dict[str, ir.Expr], names: Set[str]) -> None:
+    for name in [n for n, it in values.items() if n in names or names & variables_in(it)]:
+        del values[name]
+
+
+def _is_plain(value: ir.Expr, changing: Set[str]) -> bool:
+    nodes = list(subexpressions(value))
+    if len(nodes) > _MOST_NODES or any(scalar_of(node.type).is_float for node in nodes):
+        return False
+    return not arrays_in(value) and changing.isdisjoint(variables_in(value))
+
+
+def _chosen_outside(expr: ir.Expr) -> ir.Expr:
+    """`a[c ? i : j]` is `c ? a[i] : a[j]`."""
+    if not isinstance(expr, ir.Load) or arrays_in(expr.index):
+        return expr
+    tests = dict.fromkeys(it.condition for it in _choices(expr.index))
+    if not 0 < len(tests) <= _MOST_CHOICES:
+        return expr
+    test = next(iter(tests))
+
+    def where(holds: bool) -> ir.Expr:
+        def decided(node: ir.Expr) -> ir.Expr:
+            if isinstance(node, ir.Select) and node.condition == test:
+                return decided(node.then if holds else node.otherwise)
+            return map_operands(node, decided)
+
+        return rewrite(decided(expr), _chosen_outside)
+
+    return ir.Select(test, where(True), where(False))
+
+
+def _choices(index: ir.Expr) -> list[ir.Select]:
+    return [node for node in subexpressions(index) if isinstance(node, ir.Select)]
