@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kits.originals import shared_cache
+from originals import shared_cache
 from tilewright.emulator.executor import Mark, Schedule
 from tilewright.emulator.faults import Fault
 from tilewright.emulator.programs import compile_program, with_plain_launches
