@@ -24,6 +24,7 @@ from tilewright.transforms.programs.rewrites.plain import (
 from tilewright.transforms.programs.rewrites.touches import (
     Touch,
     at_line,
+    ensure,
     example_span,
     touches,
 )
@@ -119,7 +120,7 @@ def _widened(nest: ir.Kernel, layout: Layout) -> Iterator[ir.Kernel]:
 
 
 def lies_within(index: Polynomial, length: Polynomial, facts: Facts) -> bool:
-    return facts.ensures(index) and facts.ensures(length - 1 - index)
+    return ensure([index, length - 1 - index], facts)
 
 
 def require_bounds(

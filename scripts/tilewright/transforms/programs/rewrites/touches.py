@@ -1,6 +1,6 @@
 """The accesses of a nest, each with what the loops and the tests around it say."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 
 from tilewright import ir
@@ -104,6 +104,30 @@ def within(stmt: ir.Stmt, facts: Facts, changing: Set[str]) -> list[Facts]:
         is_steady = is_invariant(stmt.count, changing)
         return [facts.inside(stmt) if is_steady else facts.inside(stmt).forgetting(changing)]
     return [facts] * len(bodies_of(stmt))
+
+
+def needs_of(form: Polynomial, facts: Facts) -> list[Polynomial] | None:
+    """What must be assumed of the sizes for it to be at least 0, if that is true where tuned."""
+    if facts.holds(form):
+        return []
+    needs = []
+    for counter in form.moving:
+        stride, count = form.stride(counter), facts.counts.get(counter)
+        if stride.moving or not count or count.moving:
+            return None
+        form = form.where(counter, count - 1 if stride.example < 0 else 0)
+        needs.append(-stride if stride.example < 0 else stride)
+    return [*needs, form] if form.example >= 0 else None
+
+
+def ensure(forms: Iterable[Polynomial], facts: Facts) -> bool:
+    """That all are at least 0. Nothing is assumed unless they are."""
+    needs: list[Polynomial] = []
+    for form in forms:
+        if (more := needs_of(form, facts)) is None:
+            return False
+        needs += more
+    return all(map(facts.ensures, needs))
 
 
 def at_line(stmt: ir.Stmt | ir.Kernel) -> str:

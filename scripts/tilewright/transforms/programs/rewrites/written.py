@@ -18,7 +18,7 @@ from tilewright.ir.walk import bodies_of, loops_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import facts_inside, regular_count
 from tilewright.transforms.programs.rewrites.plain import parts_of
-from tilewright.transforms.programs.rewrites.touches import Touch, at_line, touches, within
+from tilewright.transforms.programs.rewrites.touches import Touch, at_line, ensure, touches, within
 
 Item = tuple[Polynomial, ...]  # the value of each axis's counter
 
@@ -67,36 +67,31 @@ class Written:
 
         return solve(form - self.form.without(*self.counters), self.digits)
 
-    def doubts(self, item: Item, facts: Facts) -> list[Polynomial]:
-        """The relations that may fail for this work-item."""
-        found = []
+    def relations_at(self, item: Item) -> Iterator[Polynomial]:
         for relation in self.relations:
             steps = zip(self.counters, item, strict=True)
-            there = sum(
-                (relation.stride(counter) * value for counter, value in steps),
-                relation.without(*self.counters),
-            )
-            found += [] if facts.ensures(there) else [there]
-        return found
+            moves = (relation.stride(counter) * value for counter, value in steps)
+            yield sum(moves, relation.without(*self.counters))
 
     def covers(self, form: Polynomial, facts: Facts) -> bool:
-        return any(not self.doubts(item, facts) for item in self.items(form))
+        return any(ensure(self.relations_at(item), facts) for item in self.items(form))
 
     def writer_of(self, form: Polynomial, facts: Facts) -> tuple[Item, list[Polynomial]] | None:
-        """The work-item, with its doubts. Where one of those is negative, nobody writes there."""
-        doubted = []
+        """The work-item, with the relations that may fail. Where one does, nobody writes there."""
         for item in self.items(form):
-            if not (doubts := self.doubts(item, facts)):
+            if ensure(self.relations_at(item), facts):
                 return item, []
-            doubted.append((item, doubts))
-        return next((it for it in doubted if self._stays_in_rows(it[0], facts)), None)
+        for item in self.items(form):
+            if self._stays_in_rows(item, facts):
+                return item, [it for it in self.relations_at(item) if not facts.holds(it)]
+        return None
 
     def _stays_in_rows(self, item: Item, facts: Facts) -> bool:
         """Whether it is less than a row from every real work-item, which so has another index."""
         for (outer, _), (inner, n) in pairwise(self.digits):
             length, rest = outer.divided(inner)
             ends = length - 1 - item[n], item[n] + length - self.counts[n]
-            if rest != ZERO or not all(map(facts.ensures, ends)):
+            if rest != ZERO or not ensure(ends, facts):
                 return False
         return True
 
