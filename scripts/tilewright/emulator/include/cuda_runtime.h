@@ -87,7 +87,7 @@ TW_CALL cudaError_t allocate(const char* name, T** pointer, size_t bytes, More..
 template <class T>
 TW_CALL cudaError_t allocate_rows(const char* name, T** pointer, size_t* pitch, size_t bytes,
                                   size_t rows) {
-    *pitch = (bytes + 511) / 512 * 512;
+    *pitch = (bytes + 63) / 64 * 64;
     return allocate(name, pointer, *pitch * rows);
 }
 

@@ -96,8 +96,8 @@ def wrapped_program(text: str, entry: str, slots: Sequence[Slot]) -> str:
             continue
         given = f"(void*)tw_in_{slot.sources[0].name}"
         before.append(f"tw_copy_bytes({place}, {given}, sizeof {slot.name});")
-        if not slot.sources[0].c_type.startswith("const"):
-            after.append(f"tw_copy_bytes({given}, {place}, sizeof {slot.name});")
+        back = f"({given}, {place}, sizeof {slot.name})"
+        after.append(f"if (__builtin_memcmp{back}) tw_copy_bytes{back};")
     body = "\n    ".join([*before, *_call(entry, slots), *after])
     head = f'extern "C" void {WRAPPER}({", ".join(parameters)})'
     return f"{_SUPPORT}{text}\n{head} {{\n    {body}\n}}\n"

@@ -19,7 +19,8 @@ Sizes = dict[str, int]
 
 _LENGTHS = (70_000, 4_200, 1_100, 270, 130, 66, 34, 16, 6)
 _FEW_STEPS = 5
-_MOST_MIDDLE_STEPS, _MOST_MIDDLE_BYTES = 41, 16 << 20
+_LEAST_SHARE = 1e-4
+_MOST_MIDDLE_STEPS, _MOST_MIDDLE_BYTES = 41, 8 << 20
 
 
 class ProgramSizes:
@@ -51,11 +52,11 @@ class ProgramSizes:
         most_bytes, share = min(_MOST_MIDDLE_BYTES, self._inputs.bytes // 3), 0.7
         while True:
             lengths = {
-                name: _like(small[name], max(int(n * share), small[name]))
-                for name, n in self.lengths.items()
+                name: _like(small[name], max(int(n * share) + 12 * number, small[name]))
+                for number, (name, n) in enumerate(self.lengths.items())
                 if name in small
             }
-            if lengths.items() <= small.items() or self.bytes_at(lengths | steps) <= most_bytes:
+            if share < _LEAST_SHARE or self.bytes_at(lengths | steps) <= most_bytes:
                 return lengths | steps
             share *= 0.8
 

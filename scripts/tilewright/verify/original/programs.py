@@ -1,6 +1,6 @@
 """A program's cases. Small ones are watched throughout, and large ones run unwatched."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tilewright.diagnostics import ConfigError
 from tilewright.emulator.executor import HostKernel, Mark, Schedule
+from tilewright.emulator.faults import UNEQUAL_STORES, Kind
 from tilewright.emulator.memory import Array
 from tilewright.emulator.programs import compile_program
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Load, Problem
 from tilewright.ir.walk import expressions
-from tilewright.verify.cases import Case, SecondLook
+from tilewright.verify.cases import Case, SecondLook, size_name
 from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.program_sizes import ProgramSizes, Sizes
@@ -29,6 +30,10 @@ SMALL_WORK, SMALL_BYTES = 40_000_000, 8 << 20
 _MOST_WATCHED_WORK = 1_000_000_000
 _SECONDS = 600.0  # of processor time, for a whole run
 _TRIALS_IF_SMALL, _TRIALS = 8, 2
+_AT_ANY_SIZE = (
+    *(Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS, *UNEQUAL_STORES, Kind.READ_BESIDE_ATOMICS),
+    *(Kind.UNWRITTEN_SHARED, Kind.UNWRITTEN_ALLOCATION),
+)
 
 
 class ProgramRunner(OriginalRunner):
@@ -133,25 +138,30 @@ class ProgramReference(Reference):
         return ProgramRunner(self.original, self.cache, _SECONDS)
 
     def _small(self) -> Case | None:
-        whole = self._watched_full()
-        if case := self._first_sound() or whole:
-            return case
-        # The fault may be of those sizes alone, so only the configured ones can convict it.
-        few_steps = replace(self.inputs, scalars=self.sizes.with_steps(2))
-        try:
-            self.watcher.require_sound(few_steps, _MOST_WATCHED_WORK)
-        except Unsound:
-            self.watcher.require_sound(self.inputs, 2 * _MOST_WATCHED_WORK)
-        return None
-
-    def _first_sound(self) -> Case | None:
+        whole, failures = self._watched_full(), []
         for sizes in self.sizes.small():
-            with suppress(Unsound, ConfigError, NoRoom, TooMuchWork):
+            try:
                 if self.sizes.bytes_at(sizes) <= SMALL_BYTES:
                     inputs = replace(self.inputs, scalars=sizes)
                     if (case := self.watcher.case_within(inputs, SMALL_WORK)).outputs:
                         return case
-        return None
+            except Unsound as error:
+                failures.append((sizes, error))
+            except (ConfigError, NoRoom, TooMuchWork):
+                continue
+        if not whole:
+            self._require_sound_as_configured(failures)
+        return whole
+
+    def _require_sound_as_configured(self, failures: Sequence[tuple[Sizes, Unsound]]) -> None:
+        """Other sizes may not suit its arrays, but are no excuse for a race or an unset value."""
+        with suppress(TooMuchWork):
+            self.watcher.case_within(self.inputs, _MOST_WATCHED_WORK)
+            return
+        for sizes, error in failures[-1:]:
+            if error.fault and error.fault.kind in _AT_ANY_SIZE:
+                hint = "Mend the program. If it needs a scalar as it is, list that under `fixed`."
+                raise Unsound(f"{error.cause}, at {size_name(sizes)}", hint=hint)
 
     def _watched_full(self) -> Case | None:
         with suppress(TooMuchWork):

@@ -56,7 +56,7 @@ def _launchable(name: str, are_local: list[bool]) -> str:
     for number, is_local in enumerate(are_local):
         value = f"<unsigned char*>{{{local}}}" if is_local else f"<T{number}>{{a{number}}}"
         passed.append(f"tw_cl::Passed{value}")
-        local += f" + ((a{number} + {LOCAL_ALIGNMENT - 1}) & -{LOCAL_ALIGNMENT})" * is_local
+        local += f" + (((long)a{number} + {LOCAL_ALIGNMENT - 1}) & -{LOCAL_ALIGNMENT})" * is_local
     types = ", ".join(f"class T{number}" for number in numbers) or "class = void"
     parameters = ", ".join(f"T{number} a{number}" for number in numbers)
     shared = f"extern __shared__ __align__({LOCAL_ALIGNMENT}) unsigned char tw_local[];"
