@@ -14,7 +14,12 @@ from tilewright.transforms.errors import Illegal
 
 
 def runs_as_written(original: Original, kernel: Kernel) -> bool:
-    """Whether a GPU takes the text itself. OpenCL and texture references must be translated."""
+    """Whether a GPU takes the text itself. OpenCL and texture references must be translated.
+
+    A program's own text keeps to the default stream, so a winner can't fall back to it.
+    """
+    if kernel.is_program:
+        return False
     return kernel.language == "cuda" and bool(kernel.convention or not original.adapter)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tilewright.ir import Launch, Problem
+from tilewright.ir import Kernel, Launch, Problem
 from tilewright.ir.convention import Convention
 from tilewright.problem.binding import launch_of
 from tilewright.problem.expressions import is_within
@@ -37,6 +37,15 @@ class Specialisation:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """What an emitted program is made of, by which it can be judged launch by launch."""
+
+    program: Kernel  # in normal form
+    launches: Mapping[str, Launch]  # by site: a typical one, as the program has it
+    versions: Mapping[str, tuple["Emitted", ...]]  # by site: the first that suits a launch runs it
+
+
+@dataclass(frozen=True)
 class Emitted:
     """One translation unit, whose `entry` is an `extern "C"` function unless it is the user's own.
 
@@ -46,6 +55,7 @@ class Emitted:
     scalar type. It runs on as many threads as OpenMP gives it.
 
     On `cuda` it is a kernel. It takes the original's flat parameters, or as `convention` says.
+    For a program it is a host function: see `backends.cuda.programs.text`.
 
     On `dsp` it is C, and the function has the same arguments as on `cpu`.
     """
@@ -60,6 +70,7 @@ class Emitted:
     # The text and the entry of the same code with flat parameters, and with none of the toolkit's
     # headers or hardware. There is none where the emulator can run the source itself.
     flat: tuple[str, str] | None = None
+    parts: Parts | None = field(default=None, repr=False, compare=False)  # of our CUDA programs
 
     @property
     def for_emulator(self) -> tuple[str, str]:

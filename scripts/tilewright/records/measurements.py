@@ -43,6 +43,7 @@ class Measurement:
     # Counted per warp on the host, on a sample of blocks scaled to the grid.
     sectors: int | None = None  # of 32 bytes, requested from global memory
     ideal_sectors: int | None = None  # if every request were fully coalesced
+    compulsory_sectors: int | None = None  # each once in a launch; a program's launches add up
     shared_wavefronts: int | None = None
     bank_conflicts: int | None = None
     barriers: int | None = None

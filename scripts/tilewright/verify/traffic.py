@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tilewright.emit.emitted import Emitted
+from tilewright.emit.emitted import Emitted, Parts
 from tilewright.emulator.executor import HostKernel, Schedule, compile_kernel
 from tilewright.emulator.memory import Array, allocate
 from tilewright.emulator.traffic import Traffic
 from tilewright.ir import Launch, Problem
 from tilewright.verify.emitted_cuda import compile_emitted
 from tilewright.verify.inputs import arguments_of, constant_arrays
+from tilewright.verify.launches import typical_launches
 from tilewright.verify.sampling import scattered
 
 _WORK = 10_000_000  # accesses; two blocks run in any case
@@ -24,6 +25,16 @@ def count_traffic(
     `Inputs.arrays(repeating=True)`.
     """
     return _count(*compile_emitted(emitted, problem, cache), problem, arrays)
+
+
+def count_launches(
+    problem: Problem, parts: Parts, cache: Path, arrays: Mapping[str, Array]
+) -> list[tuple[float, Traffic]]:
+    """As `count_traffic` for a program: that of a few launches, and how many each stands for."""
+    return [
+        (it.count, count_traffic(it.problem, it.emitted, cache, it.arrays_from(arrays)))
+        for it in typical_launches(problem, parts)
+    ]
 
 
 def count_original(

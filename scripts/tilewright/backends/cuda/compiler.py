@@ -13,10 +13,19 @@ from tilewright.analysis.shared_layout import dynamic_shared_bytes
 from tilewright.backends.cuda.model.prediction import model_identity, predicted_ms, sampled
 from tilewright.backends.cuda.model.sample.walk import NoSample
 from tilewright.backends.cuda.occupancy import grid_misfit, misfit, occupancy
+from tilewright.backends.cuda.programs.estimates import (
+    greatest_needs,
+    kernels_of,
+    sampled_launches,
+    total_ms,
+)
+from tilewright.backends.cuda.programs.images import build_program
+from tilewright.backends.cuda.programs.text import emit_program
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.cubins import cached_cubin
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.cuda.toolkit.sass import main_loop
+from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.interface.compiler import Binary, Compiler, Unit
 from tilewright.diagnostics import ToolError
 from tilewright.emit.cuda import constants_scope, cuda_source
@@ -26,7 +35,7 @@ from tilewright.emulator.usertext.original import NVRTC_OPTIONS
 from tilewright.ir import Copy, Kernel, Launch, Problem
 from tilewright.ir.walk import statements
 from tilewright.problem.spec import LaunchSpec
-from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.recipe import GENERAL, Recipe
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.gpu.breaks import with_breaks
 from tilewright.transforms.gpu.threads import launch_on_gpu
@@ -72,18 +81,33 @@ class CudaCompiler(Compiler[CudaTarget]):
             flat=(text([]), entry) if convention else None,
         )
 
+    def program(self, unit: Unit, problem: Problem, assumes: Specialisation | None) -> Emitted:
+        return emit_program(unit, problem, assumes, self)
+
     def compile(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
         kernel = emitted.source, emitted.entry, self.target.architecture, problem.relaxed
         options = *problem.cuda_options, *NVRTC_OPTIONS
+        if emitted.parts:
+            image = build_program(*kernel, options, cache, for_a_gpu=self.target.present)
+            return Binary(emitted, problem.launch, image)
+        if problem.kernel.is_program:
+            return self._own_program(emitted, problem, cache)
         cubin = cached_cubin(*kernel, options, cache / "cubins", emitted.convention)
         cubin = replace(cubin, is_baseline=emitted.specialisation is None)
         return Binary(emitted, emitted.launch or problem.launch, cubin)
+
+    def _own_program(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
+        """Estimates need its launches, which are those of the general mapping."""
+        general = emit_recipe(problem, GENERAL, self.target)
+        return self.compile(general, problem, cache)
 
     def misfit(self, launch: Launch) -> str:
         cause = misfit(self.target, launch.threads_per_block, launch.shared_bytes)
         return cause or grid_misfit(launch.grid, launch.block)
 
     def resources(self, binary: Binary) -> tuple[dict[str, Any], str]:
+        if binary.emitted.parts:
+            return greatest_needs(map(self.resources, kernels_of(binary)))
         cubin: Cubin = binary.image
         threads = binary.launch.threads_per_block
         shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
@@ -98,6 +122,8 @@ class CudaCompiler(Compiler[CudaTarget]):
         return columns, "" if resident else misfit(self.target, threads, shared_bytes) or too_many
 
     def instruction_mix(self, binary: Binary) -> dict[str, int]:
+        if binary.emitted.parts:
+            return {}
         with suppress(ToolError):
             mix = main_loop(binary.image)
             return {
@@ -109,6 +135,8 @@ class CudaCompiler(Compiler[CudaTarget]):
 
     def predictor(self, binary: Binary, inputs: Inputs) -> Callable[[CudaTarget], float] | None:
         with suppress(ToolError, NoSample):
+            if binary.emitted.parts:
+                return partial(total_ms, sampled_launches(binary, inputs, self.target))
             return partial(predicted_ms, sampled(binary, inputs, self.target))
         return None
 

@@ -6,7 +6,7 @@ called directly, so that the answers don't depend on packages that may not suit 
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,6 +99,12 @@ def using(device: Any) -> Iterator[None]:
         device.use()
     with device:
         yield
+
+
+def entry_points(functions: Sequence[str]) -> "ctypes.Array[ctypes.c_void_p]":
+    """Their addresses, for native code that is not linked with the driver."""
+    found = (ctypes.cast(getattr(_library(), name), ctypes.c_void_p) for name in functions)
+    return (ctypes.c_void_p * len(functions))(*found)
 
 
 def _has_context() -> bool:

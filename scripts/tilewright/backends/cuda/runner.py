@@ -9,7 +9,9 @@ import numpy as np
 
 from tilewright.backends.cuda.device.guarded import GuardedCopy
 from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
+from tilewright.backends.cuda.device.programs import GpuProgram
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
+from tilewright.backends.cuda.programs.images import ProgramImage
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.interface.compiler import Binary
@@ -46,9 +48,7 @@ class CudaRunner(Runner):
             raise KernelError(f"the original fails on {target.device}: {error}") from None
 
     def bind(self, binary: Binary, arguments: Sequence[Any]) -> Callable[[], None]:
-        return GpuKernel(binary.image, self.problem.kernel.parameters).bind(
-            arguments, binary.launch
-        )
+        return self._loaded(binary.image).bind(arguments, binary.launch)
 
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         self._run(binary.image, binary.launch, arguments)
@@ -78,13 +78,19 @@ class CudaRunner(Runner):
     def copy(self, destination: Any, source: Any) -> None:
         copy_on_device(destination, source)
 
-    def _run(self, cubin: Cubin, launch: Launch, arguments: Arguments) -> None:
+    def _loaded(self, image: Cubin | ProgramImage) -> GpuKernel | GpuProgram:
+        parameters = self.problem.kernel.parameters
+        if isinstance(image, ProgramImage):
+            return GpuProgram(image, parameters)
+        return GpuKernel(image, parameters)
+
+    def _run(self, image: Cubin | ProgramImage, launch: Launch, arguments: Arguments) -> None:
         host, offsets = taken_apart(arguments)
         give_way(self.device)
         copies = {name: GuardedCopy(np.asarray(host[name])) for name in self.problem.sizes}
         pointers = {name: Pointer(it.array, offsets.get(name, 0)) for name, it in copies.items()}
         # The kernel owns its textures, so it is held until the copies have waited for it.
-        kernel = GpuKernel(cubin, self.problem.kernel.parameters)
+        kernel = self._loaded(image)
         kernel.bind(as_passed({**host, **pointers}), launch)()
         for name, copy in copies.items():
             copy.copy_back()

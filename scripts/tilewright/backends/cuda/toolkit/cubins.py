@@ -19,10 +19,23 @@ def cached_cubin(
     cache: Path,
     convention: Convention | None = None,
 ) -> nvrtc.Cubin:
-    """As `compile_cubin`, whose module holds the other flags and so is part of the key."""
+    asked = text, entry, architecture, relaxed, tuple(options), convention
+    return kept(_file_for(asked, cache), lambda: nvrtc.compile_cubin(*asked))
+
+
+def cached_module(
+    text: str,
+    expressions: Sequence[str],
+    architecture: str,
+    relaxed: bool,
+    options: Sequence[str],
+    cache: Path,
+) -> nvrtc.Module:
+    asked = text, list(expressions), architecture, relaxed, tuple(options)
+    return kept(_file_for(asked, cache), lambda: nvrtc.compile_module(*asked))
+
+
+def _file_for(asked: object, cache: Path) -> Path:
+    """`nvrtc.py` holds the other flags, and so is part of the key."""
     compiler = nvrtc_identity(), Path(nvrtc.__file__).read_bytes()
-    facts = compiler, text, entry, architecture, relaxed, tuple(options), convention
-    return kept(
-        cache / f"{repr_digest(facts)}.pickle",
-        lambda: nvrtc.compile_cubin(text, entry, architecture, relaxed, options, convention),
-    )
+    return cache / f"{repr_digest(compiler, asked)}.pickle"

@@ -1,8 +1,8 @@
 """Finds NVRTC, and compiles CUDA C++ to a cubin with it. That needs no GPU and no driver."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tilewright.backends.cuda.toolkit.extras import installing, suitable_extra
@@ -26,6 +26,15 @@ class Cubin:
     is_baseline: bool = False  # its user sets the globals and textures once, not for each launch
 
 
+@dataclass(frozen=True)
+class Module:
+    """All the kernels of one text, which share its image."""
+
+    image: bytes
+    kernels: Mapping[str, Cubin] = field(repr=False)  # by symbol
+    symbols: Mapping[str, str]  # by the C++ expressions that were asked for
+
+
 def cubin_flags(architecture: str, relaxed: bool) -> list[str]:
     fused = "true" if relaxed else "false"
     return ["--std=c++17", f"--gpu-architecture={architecture}", f"--fmad={fused}"]
@@ -40,6 +49,25 @@ def compile_cubin(
     convention: Convention | None = None,
 ) -> Cubin:
     """`kernel_expression` names the kernel as C++ would: `scale` or `ns::scale<float, 4>`."""
+    records = convention.globals if convention else ()
+    addresses = [f"&{record.symbol}" for record in records]
+    module = compile_module(text, [kernel_expression, *addresses], architecture, relaxed, options)
+    if (symbol := module.symbols[kernel_expression]) not in module.kernels:
+        raise ToolError(f"NVRTC's log does not say what `{symbol}` needs")
+    pairs = zip(records, addresses, strict=True)
+    mangled = tuple(replace(record, symbol=module.symbols[name]) for record, name in pairs)
+    convention = convention and replace(convention, globals=mangled)
+    return replace(module.kernels[symbol], convention=convention)
+
+
+def compile_module(
+    text: str,
+    expressions: Sequence[str],
+    architecture: str,
+    relaxed: bool,
+    options: Sequence[str] = (),
+) -> Module:
+    """Only templates and globals need to be among the `expressions`."""
     nvrtc = nvrtc_bindings()
     flags = [*cubin_flags(architecture, relaxed), "--ptxas-options=-v", *options]
     if nvrtc.nvrtcVersion()[1:] >= (12, 9):
@@ -48,8 +76,7 @@ def compile_cubin(
         flags += [f"--include-path={folder}" for folder in cuda_header_folders()]
     source = text.encode(errors="surrogateescape")
     handle = _checked(nvrtc.nvrtcCreateProgram(source, b"kernel.cu", 0, [], []))
-    records = convention.globals if convention else ()
-    names = [kernel_expression.encode(), *(f"&{record.symbol}".encode() for record in records)]
+    names = [expression.encode() for expression in expressions]
     try:
         for name in names:
             _checked(nvrtc.nvrtcAddNameExpression(handle, name))
@@ -58,20 +85,21 @@ def compile_cubin(
         message = log.rstrip(b"\0").decode(errors="replace").strip()
         if status:
             raise CompileError(message or status.name)
-        symbol, *others = (_checked(nvrtc.nvrtcGetLoweredName(handle, n)).decode() for n in names)
+        lowered = [_checked(nvrtc.nvrtcGetLoweredName(handle, name)).decode() for name in names]
         image = _read(handle, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
     finally:
         nvrtc.nvrtcDestroyProgram(handle)
-    mangled = tuple(replace(one, symbol=name) for one, name in zip(records, others, strict=True))
-    convention = convention and replace(convention, globals=mangled)
-    return replace(_with_resources(image, symbol, message), convention=convention)
+    parts = (part.partition("'") for part in message.split("Compiling entry function '")[1:])
+    kernels = {
+        symbol: _with_resources(image, symbol, part)
+        for symbol, _, part in parts
+        if "registers" in part
+    }
+    return Module(image, kernels, dict(zip(expressions, lowered, strict=True)))
 
 
-def _with_resources(image: bytes, symbol: str, log: str) -> Cubin:
+def _with_resources(image: bytes, symbol: str, part: str) -> Cubin:
     """The log has a part for each kernel in the text, and the kernel's own figures come first."""
-    part = log.partition(f"Compiling entry function '{symbol}'")[2].partition("Compiling entry")[0]
-    if "registers" not in part:
-        raise ToolError(f"NVRTC's log does not say what `{symbol}` needs", hint=log)
 
     def figure(unit: str) -> int:
         found = re.search(rf"(\d+) {unit}", part)

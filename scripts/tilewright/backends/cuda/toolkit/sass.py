@@ -51,11 +51,16 @@ def main_loop(cubin: Cubin) -> Mix:
     return main_loop_in(disassembled(cubin))
 
 
-@lru_cache(maxsize=4)
 def disassembled(cubin: Cubin) -> Sequence[str]:
     """The kernel's lines. Raises `ToolError` without a working `nvdisasm`."""
+    section = _listing(cubin.image).partition(f"\n.text.{cubin.symbol}:")[2]
+    return section.partition(".section")[0].splitlines()
+
+
+@lru_cache(maxsize=4)
+def _listing(image: bytes) -> str:
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-        file.write(cubin.image)
+        file.write(image)
         file.flush()
         command = [_nvdisasm(), "--print-code", "--no-dataflow", file.name]
         try:
@@ -65,8 +70,7 @@ def disassembled(cubin: Cubin) -> Sequence[str]:
     listing = output.decode(errors="replace")
     if status:
         raise ToolError(f"nvdisasm failed: {listing.strip()}")
-    section = listing.partition(f"\n.text.{cubin.symbol}:")[2].partition(".section")[0]
-    return section.splitlines()
+    return listing
 
 
 def main_loop_in(listing: Sequence[str]) -> Mix:
