@@ -60,4 +60,5 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         cuda_options=spec.cuda_options,
         nullable=frozenset(untouched | absent | tested_for_null(kernel)),
         offsets={name: array.offset for name, array in arrays.items() if array.offset},
+        is_program=kernel.is_program,
     )

@@ -50,6 +50,7 @@ class Interface:
     local_padding: str = "0"  # the part of `launch.shared_bytes` between `__local` arguments
     cuda_options: tuple[str, ...] = ()
     offsets: Mapping[str, str] = field(default_factory=dict)  # elements before these pointers
+    is_program: bool = False
 
     def sizing_names(self) -> set[str]:
         """The names that the launch, the shapes and the offsets depend on."""
@@ -138,6 +139,7 @@ def manifest_text(manifest: Manifest) -> str:
         reals=sorted(interface.formulas.reals),
         source_arguments=interface.arguments,
         winners=[winner.folder for winner in manifest.winners],
+        **({"program": True} if interface.is_program else {}),
     )
 
 
@@ -255,6 +257,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         formulas=Formulas(fields.get("derived", {}), frozenset(fields.get("reals", ()))),
         nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
         offsets={item["name"]: item["offset"] for item in arguments if "offset" in item},
+        is_program=fields.get("program", False),
     )
 
 

@@ -99,7 +99,8 @@ class CudaCompiler(Compiler[CudaTarget]):
     def _own_program(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
         """Estimates need its launches, which are those of the general mapping."""
         general = emit_recipe(problem, GENERAL, self.target)
-        return self.compile(general, problem, cache)
+        binary = self.compile(general, problem, cache)
+        return replace(binary, emitted=replace(emitted, parts=general.parts))
 
     def misfit(self, launch: Launch) -> str:
         cause = misfit(self.target, launch.threads_per_block, launch.shared_bytes)

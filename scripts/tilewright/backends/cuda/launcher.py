@@ -9,6 +9,7 @@ from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Source, Winner
 
 _VISIBLE = "__attribute__((externally_visible))"
+_FOR_PROGRAMS = tuple(f"program_{part}.hpp" for part in ("runtime", "run", "graphs", "memory"))
 
 
 class _DeviceDefaults(Defaults):
@@ -27,6 +28,14 @@ class CudaLauncher(DispatchingLauncher):
     stream = "struct CUstream_st* stream"
     defaults_kind = _DeviceDefaults
 
+    def files(self) -> dict[str, str]:
+        more = _FOR_PROGRAMS if self.interface.is_program else ()
+        return super().files() | {name: self.read(name) for name in more}
+
+    def fill(self, template: str, **fields: str) -> str:
+        is_own = self.interface.is_program and template in ("unit", "declarations")
+        return super().fill("program_" * is_own + template, **fields)
+
     def fields(self) -> dict[str, str]:
         sources = [source for winner in self.winners for source in sources_of(winner)]
         is_flat = not any(source.convention for source in sources)
@@ -41,16 +50,20 @@ class CudaLauncher(DispatchingLauncher):
         return super().unit_fields(winner, source) | {"symbols": symbols}
 
     def prototype(self, winner: Winner, source: Source) -> str:
+        if self.interface.is_program:
+            return f"bool {self.symbol(winner, source)}(void** addresses, void* stream);"
         return f"const void* {self.symbol(winner, source)}(int);"
 
     def device_tests(self, symbol: str, launch: str) -> list[str]:
-        return [f"tw::fits({symbol}(0), {launch})"]
+        return [] if self.interface.is_program else [f"tw::fits({symbol}(0), {launch})"]
 
     def start(self, source: Source, symbol: str, launch: str, outcome: str) -> str:
         if source.convention:
             lines = host_code(self, source.convention, symbol, launch, outcome)
             return "\n".join(["{", *(f"  {line}" for line in lines), "}"])
         started = f"tw::start({symbol}(0), {launch}, addresses, stream)"
+        if self.interface.is_program:
+            started = f"{symbol}(addresses, stream)"
         return f"return {started}\n    ? {outcome} : TILEWRIGHT_CUDA_ERROR;"
 
     def flags(self) -> dict[str, str]:

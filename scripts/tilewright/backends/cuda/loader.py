@@ -8,10 +8,12 @@ import numpy as np
 
 from tilewright.backends.cuda.device.dlpack import Loan
 from tilewright.backends.cuda.device.launch import GpuKernel
+from tilewright.backends.cuda.device.programs import GpuProgram
 from tilewright.backends.cuda.driver import using
+from tilewright.backends.cuda.programs.images import build_program
 from tilewright.backends.cuda.target import probe_gpu
-from tilewright.backends.cuda.toolkit.nvrtc import Cubin, compile_cubin
-from tilewright.backends.interface.loader import Loader
+from tilewright.backends.cuda.toolkit.nvrtc import compile_cubin
+from tilewright.backends.interface.loader import Loader, library_cache
 from tilewright.diagnostics import ToolError
 from tilewright.emulator.usertext.original import NVRTC_OPTIONS
 from tilewright.ir import Launch, Parameter
@@ -35,21 +37,25 @@ class CudaLoader(Loader):
         interface = manifest.interface
         self._optional = [(at, p) for at, p in enumerate(interface.parameters) if p.default]
         self._defaults: list[Any] = []
+        self._shared_bytes: dict[str, int] = {}  # static ones, of a kernel
 
-        def build(source: Source) -> Cubin:
+        def build(source: Source) -> GpuKernel | GpuProgram:
             text = (best / self.winner.folder / source.file).read_text(encoding="utf-8")
             kernel = text, source.entry, architecture, interface.relaxed
             options = *interface.cuda_options, *NVRTC_OPTIONS
-            return compile_cubin(*kernel, options, source.convention)
+            if interface.is_program:
+                with library_cache() as cache:
+                    image = build_program(*kernel, options, cache, for_a_gpu=True)
+                    return GpuProgram(image, interface.parameters)
+            cubin = compile_cubin(*kernel, options, source.convention)
+            self._shared_bytes[source.file] = cubin.shared_bytes
+            return GpuKernel(cubin, interface.parameters)
 
-        self._cubins = {source.file: build(source) for source in sources_of(self.winner)}
-        self._built = {
-            file: GpuKernel(cubin, interface.parameters) for file, cubin in self._cubins.items()
-        }
+        self._built = {source.file: build(source) for source in sources_of(self.winner)}
 
     def fits(self, source: Source, launch: Launch) -> bool:
         room: int = self._gpu.attributes["MaxSharedMemoryPerBlockOptin"]
-        return self._cubins[source.file].shared_bytes + launch.shared_bytes <= room
+        return self._shared_bytes.get(source.file, 0) + launch.shared_bytes <= room
 
     @staticmethod
     def present_architecture() -> str:

@@ -1,7 +1,5 @@
 """Builds a winner for this processor, and runs it on NumPy arrays."""
 
-import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ import numpy as np
 from tilewright.backends import target_class
 from tilewright.backends.host.native import NativeKernel, load_entry
 from tilewright.backends.host.processor import processor_model
-from tilewright.backends.interface.loader import Loader
+from tilewright.backends.interface.loader import Loader, library_cache
 from tilewright.ir import Launch
 from tilewright.launcher.functions import sources_of
 from tilewright.launcher.manifest import Manifest, Source
@@ -30,9 +28,7 @@ class HostLoader(Loader):
             library = build_library([folder / source.file], flags, cache)
             return load_entry(library, source.entry, interface.parameters)
 
-        # A loaded library outlives its file, so a user with no cache to write to can still load.
-        with tempfile.TemporaryDirectory() as scratch:
-            cache = _user_cache() or Path(scratch)
+        with library_cache() as cache:
             self._built = {source.file: build(source, cache) for source in sources_of(self.winner)}
 
     def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
@@ -53,12 +49,3 @@ class HostLoader(Loader):
 
     def run(self, source: Source, arguments: Sequence[Any], launch: Launch, wait: bool) -> None:
         self._built[source.file].bind(arguments, launch)()
-
-
-def _user_cache() -> Path | None:
-    try:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
-        cache.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
-        return None
-    return cache if os.access(cache, os.W_OK) else None

@@ -1,7 +1,10 @@
 """A loader builds a stored winner for the device that is present, so that Python can call it."""
 
+import os
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +47,19 @@ class Loader(ABC):
 
         An array that is None is a null pointer.
         """
+
+
+@contextmanager
+def library_cache() -> Iterator[Path]:
+    """A loaded library outlives its file, so a user with no cache to write to can still load."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield _user_cache() or Path(scratch)
+
+
+def _user_cache() -> Path | None:
+    try:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
+        cache.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
+        return None
+    return cache if os.access(cache, os.W_OK) else None

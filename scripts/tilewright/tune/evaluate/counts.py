@@ -4,17 +4,21 @@ from contextlib import suppress
 
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
+from tilewright.emit.emitted import Parts
 from tilewright.emulator.faults import Fault
 from tilewright.emulator.traffic import Traffic
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.verify.original.reference import Reference
-from tilewright.verify.traffic import count_original, count_traffic
+from tilewright.verify.traffic import count_launches, count_original, count_traffic
 from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker import Worker
 
 _SECONDS = 120.0
-_COUNTS = ("sectors", "ideal_sectors", "shared_wavefronts", "bank_conflicts", "barriers")
+_COUNTS = (
+    *("sectors", "ideal_sectors", "compulsory_sectors"),
+    *("shared_wavefronts", "bank_conflicts", "barriers"),
+)
 
 
 def counted(worker: Worker, attempt: Attempt, reference: Reference, target: Target) -> Attempt:
@@ -37,13 +41,21 @@ def columns_of(
     if predict := target.compiler.predictor(binary, reference.inputs):
         found["predicted_ms"] = predict(target)
     with suppress(CompileError, Fault):
-        if with_traffic:
+        if with_traffic and binary.emitted.parts:
+            found |= program_columns(reference, binary.emitted.parts)
+        elif with_traffic:
             found |= traffic_columns(traffic_of(reference, binary, is_original))
     return found
 
 
 def traffic_columns(traffic: Traffic | None) -> dict[str, int]:
     return {name: round(getattr(traffic, name)) for name in _COUNTS if traffic}
+
+
+def program_columns(reference: Reference, parts: Parts) -> dict[str, int]:
+    arrays = reference.inputs.arrays(repeating=True)
+    launches = count_launches(reference.problem, parts, reference.cache, arrays)
+    return {name: round(sum(n * getattr(it, name) for n, it in launches)) for name in _COUNTS}
 
 
 def traffic_of(reference: Reference, binary: Binary, is_original: bool) -> Traffic:

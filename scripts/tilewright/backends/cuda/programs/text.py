@@ -118,12 +118,9 @@ class _Printer(HostPrinter):
         if version.guard != ir.TRUE:
             yield self.text(version.guard, context=2)
         yield from (f"(const void*){c_name(a)} != {c_name(b)}" for a, b in version.distinct)
-        offsets = dict(site.problem.geometry.offsets if site.problem.geometry else ())
         for name in site.problem.sizes if assumes.alignment > 1 else ():
             if not site.pointers.arrays(name) <= self.allocations.keys():
-                start = c_name(name)
-                start = f"({start} - ({self.text(offsets[name])}))" if name in offsets else start
-                yield f"(size_t){start} % {assumes.alignment} == 0"
+                yield f"(size_t){c_name(name)} % {assumes.alignment} == 0"
         if (shared := _launch_of(site, emitted).shared_bytes) != integer(0):
             yield f"tw_run.fits(TW_KERNEL({emitted.entry}), {self.text(shared)})"
 
