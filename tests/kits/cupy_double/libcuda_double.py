@@ -5,6 +5,7 @@
 
 import ctypes
 import threading
+from functools import cached_property
 from types import MappingProxyType
 
 LIBRARY = "libcuda.so.1"
@@ -44,6 +45,17 @@ class Driver:
         self.contexts = set()  # the devices on which this process has opened one
         self.thread = threading.local()
         self._is_started = False
+
+    @cached_property
+    def work(self):
+        from libcuda_work import Work
+
+        return Work()
+
+    def __getattr__(self, name):
+        if not name.startswith("cu"):
+            raise AttributeError(name)
+        return self.work.native(name)
 
     @property
     def current(self):
