@@ -95,7 +95,9 @@ class Work:
         grid, block = (tuple(n & _WORD for n in axes) for axes in ((gx, gy, gz), (bx, by, bz)))
         if not all(grid + block) or extra:
             raise _Refused(_INVALID_VALUE)
-        types = [np.dtype(f"{'f' if k == 'f' else 'u'}{int(b) // 8}") for k, b, _ in kernel._parameters]
+        types = [
+            np.dtype(f"{'f' if k == 'f' else 'u'}{int(b) // 8}") for k, b, _ in kernel._parameters
+        ]
         places = (ctypes.c_size_t * len(types)).from_address(arguments) if types else ()
         values = [
             np.frombuffer(ctypes.string_at(place, type.itemsize), type)[0]

@@ -8,6 +8,8 @@ from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.dsp.costs import TILE, Costs, dsp_shapes
 from tilewright.backends.dsp.target import DspTarget
 from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.diagnostics import KernelError
+from tilewright.ir import Problem
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
@@ -18,6 +20,14 @@ from tilewright.schedule.tiling import Knobs, Schedule
 
 
 class DspScheduler(Scheduler[DspTarget]):
+    def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
+        if problem.kernel.is_program:
+            raise KernelError(
+                f"`{problem.kernel.name}` is a program, and `dsp` runs only single kernels",
+                hint="Tune it for `cpu` or `cuda`, or give each of its kernels an entry of its own.",
+            )
+        return super().plans(problem, planner)
+
     def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
         footprints = Footprints(survey)
         for shape in filter(wanted, dsp_shapes(survey, self.target)):

@@ -14,6 +14,8 @@ from tilewright.records.ledger import LEDGER, Ledger
 from tilewright.tune.gpu_benchmark.pack import CONTENTS, Pack
 from tilewright.workers.pool import WorkerPool
 
+_NO_PROGRAMS = "a pack holds no programs. Tune it with `tilewright run` on the GPU's machine."
+
 
 def require_own_folder(out: Path) -> None:
     """A pack is copied whole, so it shares its folder with nothing."""
@@ -27,6 +29,9 @@ def require_own_folder(out: Path) -> None:
 def write_pack(sources: Sequence[Planned], out: Path, budget: int | None, cores: int) -> bool:
     """Whether all kernels are in it. One that has failed is named, and left out."""
     jobs = [job for planned in sources for job in planned.jobs]
+    for program in (job.kernel for job in jobs if job.spec.is_program):
+        print(f"{program} is skipped: {_NO_PROGRAMS}", file=sys.stderr)
+    jobs = [job for job in jobs if not job.spec.is_program]
     names = [job.kernel for job in jobs]
     for kind, own in (("kernel", names), ("group", [g.name for p in sources for g in p.groups])):
         if twice := next((name for name in own if own.count(name) > 1), None):

@@ -39,7 +39,10 @@ def sampled_launches(
     assert binary.emitted.parts
     arrays, found = inputs.arrays(repeating=True), []
     for it in typical_launches(inputs.problem, binary.emitted.parts):
-        cubin, launch = binary.image.module.kernels[it.emitted.entry], it.emitted.launch_at(it.problem)
+        cubin, launch = (
+            binary.image.module.kernels[it.emitted.entry],
+            it.emitted.launch_at(it.problem),
+        )
         if launch.blocks:
             call = call_of(it.problem, it.arrays_from(arrays), launch, None)
             found.append((it.count, work_of(cubin, disassembled(cubin), call, target)))

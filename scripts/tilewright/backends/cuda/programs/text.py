@@ -126,9 +126,13 @@ class _Printer(HostPrinter):
 
     def start(self, site: Site, emitted: Emitted, indent: int = 0) -> None:
         launch, margin = _launch_of(site, emitted), "    " * indent
-        shape = f"{self.axes(launch.grid)}, {self.axes(launch.block)}, {self.text(launch.shared_bytes)}"
+        shape = (
+            f"{self.axes(launch.grid)}, {self.axes(launch.block)}, {self.text(launch.shared_bytes)}"
+        )
         names = [c_name(parameter.name) for parameter in site.problem.kernel.parameters]
-        self.line(f"{margin}tw_run.launch(TW_KERNEL({emitted.entry}), {shape}{',' if names else ');'}")
+        self.line(
+            f"{margin}tw_run.launch(TW_KERNEL({emitted.entry}), {shape}{',' if names else ');'}"
+        )
         if names:
             self.line(f"{margin}              {', '.join(names)});")
 
@@ -214,5 +218,9 @@ def _launch_of(site: Site, emitted: Emitted) -> ir.LaunchKernel:
         is_call = node.symbol in EXTREMES
         return ir.Call(node.symbol, sides, ir.Scalar.I64) if is_call else wide(node.symbol, *sides)
 
-    grid, block = (tuple(whole(parse(it)) for it in axes) for axes in (formula.grid or (), formula.block))
-    return replace(site.launch, grid=grid, block=block, shared_bytes=whole(parse(formula.shared_bytes)))
+    grid, block = (
+        tuple(whole(parse(it)) for it in axes) for axes in (formula.grid or (), formula.block)
+    )
+    return replace(
+        site.launch, grid=grid, block=block, shared_bytes=whole(parse(formula.shared_bytes))
+    )
