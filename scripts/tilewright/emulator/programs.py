@@ -51,6 +51,7 @@ def compile_program(
     cache: Path,
     *,
     watched: bool = False,
+    check_indices: bool = False,
     whole_accesses: bool = False,
     rounding: int = 0,
 ) -> HostProgram:
@@ -66,6 +67,7 @@ def compile_program(
         entry,
         cache,
         watched=watched,
+        check_indices=check_indices,
         whole_accesses=whole_accesses,
         more_flags=flags,
     )

@@ -10,6 +10,7 @@ from tilewright.emit.emitted import Emitted
 from tilewright.emulator.executor import TIMEOUT_SECONDS, HostKernel, Schedule, compile_kernel
 from tilewright.emulator.faults import Fault, Kind
 from tilewright.emulator.memory import Array
+from tilewright.emulator.programs import compile_program
 from tilewright.ir import Launch, Problem
 from tilewright.transforms.errors import Illegal
 from tilewright.verify.cases import Case
@@ -25,6 +26,7 @@ Build = Callable[[Problem], Emitted]
 
 _SAMPLE_WORK = 20_000_000
 _REPEATABLE_WORK = 200_000_000
+_LAUNCHES_AS_BLOCKS = 5  # A whole program may take so many times as long as a kernel's block.
 _ORDERS = (Schedule(), Schedule(backward=True), Schedule(warp_seed=1), Schedule(warp_seed=2))
 
 
@@ -44,7 +46,12 @@ def check_on_host(
     Raises `CompileError`, `Crash`, or `Timeout` if a block takes more than `seconds`.
     """
     covered, traffic = [], None
-    for verdict in _verdicts(reference, build, seconds, is_finalist, may_need_its_size):
+    verdicts = (
+        _of_program(reference, build, seconds, is_finalist)
+        if reference.kernel.is_program
+        else _verdicts(reference, build, seconds, is_finalist, may_need_its_size)
+    )
+    for verdict in verdicts:
         if not verdict.ok:
             return verdict
         covered.append(verdict.message)
@@ -91,6 +98,43 @@ def execute_on_host(
     schedule = Schedule(blocks := last_then_first(launch, count), trusted=True)
     trace = kernel.launch(launch, arguments, schedule, _only_read(case))
     return None if blocks is None else finished_by(trace)
+
+
+def _of_program(
+    reference: Reference, build: Build, seconds: float, is_finalist: bool
+) -> Iterator[Verdict]:
+    """No sample of a program can be run, so each size is run whole, and larger ones unwatched."""
+    emitted, cache = build(reference.problem), reference.cache
+    cases, seconds = list(reference.other_cases()), _LAUNCHES_AS_BLOCKS * seconds
+    served = [case for case in cases if emitted.serves(case.problem, reference.problem)]
+    if cases:
+        small = cases[0]
+        is_served = any(case is small for case in served)
+        if own := emitted if is_served else _build_if_legal(build, small.problem):
+            yield check_whole_grid(small, own, cache, seconds)
+    larger = [case for case in served if case is not cases[0]]
+    with off_the_clock():  # The executor stops a program that hangs.
+        if is_finalist or not served:
+            larger.append(reference.full_case_at_any_cost())
+        for case in larger:
+            yield _check_large_program(case, emitted, cache, seconds, case is larger[0])
+
+
+def _check_large_program(
+    case: Case, emitted: Emitted, cache: Path, seconds: float, is_watched_in_part: bool
+) -> Verdict:
+    """A small size may have too few steps for a deep tile, and no tile far from the edges."""
+    checker, launch = Checker(case), case.problem.launch
+    try:
+        if is_watched_in_part:
+            first = Schedule(work_limit=_SAMPLE_WORK, timeout_seconds=seconds, trusted=True)
+            watched, _ = compile_emitted(emitted, case.problem, cache)
+            watched.launch(launch, checker.arguments, first, _only_read(case))
+        fast, whole = compile_program(*emitted.for_emulator, cache), Schedule(timeout_seconds=seconds)
+        verdict = checker.check(lambda arguments: fast.launch(launch, arguments, whole))
+    except Fault as fault:
+        return _rejection(fault, case.size_name)
+    return Verdict(True, f"all elements at {case.size_name}") if verdict.ok else verdict
 
 
 def _verdicts(
@@ -208,17 +252,19 @@ def _build_if_legal(build: Build, problem: Problem) -> Emitted | None:
 
 
 def compile_emitted(emitted: Emitted, problem: Problem, cache: Path) -> tuple[HostKernel, Launch]:
-    return _watched(*emitted.for_emulator, cache), emitted.launch_at(problem)
+    built = _watched(*emitted.for_emulator, cache, problem.kernel.is_program)
+    return replace(built, scratch=problem.scratch), emitted.launch_at(problem)
 
 
 # A finalist runs on dozens of datasets, and finding its library takes longer.
 @lru_cache(maxsize=4)
-def _watched(source: str, entry: str, cache: Path) -> HostKernel:
-    return compile_kernel(source, entry, cache, watched=True, check_indices=True)
+def _watched(source: str, entry: str, cache: Path, is_program: bool) -> HostKernel:
+    build = compile_program if is_program else compile_kernel
+    return build(source, entry, cache, watched=True, check_indices=True)
 
 
 def _only_read(case: Case) -> set[str]:
-    return case.inputs.keys() - case.outputs.keys()
+    return case.inputs.keys() - case.outputs.keys() - case.problem.scratch
 
 
 def _rejection(fault: Fault, size_name: str) -> Verdict:

@@ -24,7 +24,7 @@ class DspScheduler(Scheduler[DspTarget]):
         if problem.kernel.is_program:
             raise KernelError(
                 f"`{problem.kernel.name}` is a program, and `dsp` runs only single kernels",
-                hint="Tune it for `cpu` or `cuda`, or give each of its kernels an entry of its own.",
+                hint="Tune it for `cpu` or `cuda`, or give each of its kernels an entry.",
             )
         return super().plans(problem, planner)
 

@@ -5,8 +5,8 @@
 
     template <class tw_Run> void heat_tuned_host(tw_Run& tw_run, float* u, int n, int steps) {
         while (t < steps) {
-            if ((size_t)u % 16 == 0) tw_run.launch(TW_KERNEL(step_tuned), {n / 512}, {128}, 0, u, n);
-            else tw_run.launch(TW_KERNEL(step_general), {(n + 255) / 256}, {256}, 0, u, n);
+            if ((size_t)u % 16 == 0) tw_run.launch(TW_KERNEL(step_tuned), {n / 512}, {128}, 0, u);
+            else tw_run.launch(TW_KERNEL(step_general), {(n + 255) / 256}, {256}, 0, u);
         }
     }
 
