@@ -130,7 +130,10 @@ def _check_large_program(
             first = Schedule(work_limit=_SAMPLE_WORK, timeout_seconds=seconds, trusted=True)
             watched, _ = compile_emitted(emitted, case.problem, cache)
             watched.launch(launch, checker.arguments, first, _only_read(case))
-        fast, whole = compile_program(*emitted.for_emulator, cache), Schedule(timeout_seconds=seconds)
+        fast, whole = (
+            compile_program(*emitted.for_emulator, cache),
+            Schedule(timeout_seconds=seconds),
+        )
         verdict = checker.check(lambda arguments: fast.launch(launch, arguments, whole))
     except Fault as fault:
         return _rejection(fault, case.size_name)

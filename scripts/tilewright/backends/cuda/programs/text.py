@@ -28,7 +28,7 @@ from tilewright.emit.emitted import Emitted, Parts, Specialisation
 from tilewright.emit.host import HostPrinter
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import comment
-from tilewright.ir.build import cast, integer, scalar_of, wide
+from tilewright.ir.build import cast, scalar_of, wide
 from tilewright.ir.functions import FUNCTIONS, ROUNDED_OPERATORS
 from tilewright.problem.syntax import EXTREMES, Node, Operation, parse
 from tilewright.schedule.recipe import GENERAL
@@ -121,7 +121,7 @@ class _Printer(HostPrinter):
         for name in site.problem.sizes if assumes.alignment > 1 else ():
             if not site.pointers.arrays(name) <= self.allocations.keys():
                 yield f"(size_t){c_name(name)} % {assumes.alignment} == 0"
-        if (shared := _launch_of(site, emitted).shared_bytes) != integer(0):
+        if (shared := _launch_of(site, emitted).shared_bytes) != ir.Const(0, ir.Scalar.I64):
             yield f"tw_run.fits(TW_KERNEL({emitted.entry}), {self.text(shared)})"
 
     def start(self, site: Site, emitted: Emitted, indent: int = 0) -> None:
@@ -213,8 +213,8 @@ def _launch_of(site: Site, emitted: Emitted) -> ir.LaunchKernel:
         if isinstance(node, str):
             return cast(ir.Var(node, types[node]), ir.Scalar.I64)
         if not isinstance(node, Operation):
-            return integer(int(node))
-        sides = tuple(cast(whole(side), ir.Scalar.I64) for side in (node.left, node.right))
+            return ir.Const(int(node), ir.Scalar.I64)
+        sides = whole(node.left), whole(node.right)
         is_call = node.symbol in EXTREMES
         return ir.Call(node.symbol, sides, ir.Scalar.I64) if is_call else wide(node.symbol, *sides)
 
