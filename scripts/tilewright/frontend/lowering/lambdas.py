@@ -4,7 +4,7 @@ from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import Captures, Pointer, pointer
 from tilewright.frontend.refusal import Unsupported
-from tilewright.frontend.syntax.datatypes import is_lambda, is_reference
+from tilewright.frontend.syntax.datatypes import is_lambda, is_reference, is_vector
 from tilewright.frontend.syntax.tree import Node
 
 
@@ -22,6 +22,8 @@ def closure(context: Context, node: Node) -> Pointer:
         variables = [variable for variable in named if variable and variable in captured]
         if not variables and not (context.frame.this and field.type.kind.name == "POINTER"):
             raise Unsupported("this capture by value", "Capture by reference.")
+        if any(is_vector(variable.type) for variable in variables):
+            raise Unsupported("a capture of a `std::vector` by value", "Capture by reference.")
         if len(variables) > 1:
             raise Unsupported("a capture by value within a macro", "Capture by reference.")
         for variable in variables:

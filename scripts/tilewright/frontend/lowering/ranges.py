@@ -15,6 +15,7 @@ from tilewright.frontend.syntax.datatypes import (
     Struct,
     datatype,
     is_reference,
+    is_vector,
 )
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir import Const, Expr, Scalar
@@ -33,6 +34,11 @@ def elements_of(context: Context, source: Node, name: str) -> tuple[Pointer, Exp
         whole = places.pinned(context, context.place(source), name)
     if isinstance(data, ArrayOf):
         return places.address_of(whole), Const(data.count, Scalar.I32), data.element
+    if is_vector(data):
+        first, size = (map_value(places.read(it), context.saved) for it in places.parts_of(whole))
+        held_as = places.parts_of(whole)[0].type
+        assert isinstance(held_as, PointerTo)
+        return pointer(first), number(size), held_as.pointee
     (start, type), (end, _) = (_bound(context, source, whole, which) for which in ("begin", "end"))
     count = convert(number(operators.on_pointers("-", end, start, type)), Scalar.I32)
     return start, context.saved(count, "count"), type.pointee

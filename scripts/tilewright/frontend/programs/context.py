@@ -70,7 +70,7 @@ class HostContext(Lowering):
         block, frames, nodes = self.block, len(self.frames), len(self.open_nodes)
         emitted, exits, depth = len(block), len(self.frame.exits), self._expression_depth
         try:
-            return super().run(node)
+            return self._run_now(node)
         except Unsupported as unsupported:
             if unsupported.required or self.is_exhausted:
                 raise
@@ -81,6 +81,9 @@ class HostContext(Lowering):
         self.block, self._expression_depth = block, depth
         self.emit(self.refusals.statement(error))
         return None
+
+    def _run_now(self, node: Node) -> None:
+        super().run(node)
 
     def allocated(self, size: ir.Expr, on_host: bool, wish: str = "") -> Pointer:
         name = self.fresh_name(wish or self._receiver())

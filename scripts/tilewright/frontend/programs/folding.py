@@ -10,19 +10,21 @@ from dataclasses import replace
 from math import ceil, floor, isfinite
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, closure, definitions, used_by, variables_in
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    variables_in,
+)
 from tilewright.frontend import limits
 from tilewright.frontend.lowering.exits import without_last_leave
 from tilewright.frontend.programs.addresses import REFUSED, noted, start
 from tilewright.ir.evaluate import evaluate, is_static
 from tilewright.ir.walk import (
-    bodies_of,
     contains,
     map_expressions,
     map_operands,
     operands,
     rewrite_each,
-    rewrite_statements,
     statements,
     subexpressions,
     substitute_in,
@@ -89,8 +91,11 @@ def _is_worth_repeating(expr: ir.Expr) -> bool:
     if isinstance(expr, ir.Const | ir.Var):
         return True
     nodes = list(subexpressions(expr))
+    calls = {node.function for node in nodes if isinstance(node, ir.Call)}
     is_whole = all(_is_integer(node) or node.type is ir.Scalar.BOOL for node in nodes)
-    return len(nodes) <= _MOST_NODES and is_whole and is_static(expr, variables_in(expr), ())
+    is_count = is_whole or bool(calls & _ROUNDINGS.keys())  # as in `ceil((float)n / 32)`
+    is_plain = calls <= {"min", "max", *_ROUNDINGS} and not arrays_in(expr)
+    return len(nodes) <= _MOST_NODES and is_count and is_plain
 
 
 def _without(known: Known, changed: Iterable[str]) -> Known:
@@ -203,27 +208,3 @@ class _Folding:
         names = {name: self.fresh_name(name) for name in made}
         body = substitute_in(body, {start(old).name: start(new) for old, new in names.items()})
         return rewrite_each(ir.Allocate, body, lambda it: (replace(it, array=names[it.array]),))
-
-
-def without_unused(body: ir.Body) -> ir.Body:
-    """Without the assignments whose values have no effect, and the branches that this empties."""
-    while True:
-        before, body = body, _pruned(body)
-        if sum(1 for _ in statements(before)) == sum(1 for _ in statements(body)):
-            return body
-
-
-def _pruned(body: ir.Body) -> ir.Body:
-    values = definitions(body)
-    effects = (used_by(stmt) for stmt in statements(body) if not isinstance(stmt, ir.Assign))
-    needed = closure(
-        set[str]().union(*effects),
-        lambda name: (it for value in values.get(name, ()) for it in variables_in(value)),
-    )
-
-    def pruned(stmt: ir.Stmt) -> ir.Body:
-        is_unused = isinstance(stmt, ir.Assign) and stmt.target.name not in needed
-        is_empty = isinstance(stmt, ir.If | ir.Scope) and not any(bodies_of(stmt))
-        return () if is_unused or is_empty else (stmt,)
-
-    return rewrite_statements(body, pruned)

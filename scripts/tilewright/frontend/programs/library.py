@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from tilewright import ir
-from tilewright.frontend.builtins import reports
+from tilewright.frontend.builtins import intrinsics, reports
 from tilewright.frontend.builtins.call import Call as Builtin
 from tilewright.frontend.lowering.arithmetic import binary, convert
 from tilewright.frontend.lowering.constructors import needs_construction
@@ -15,15 +15,23 @@ from tilewright.frontend.programs import copies, runtime
 from tilewright.frontend.programs.addresses import WHERE_TO_CUT
 from tilewright.frontend.programs.context import NULL, Call, HostContext
 from tilewright.frontend.refusal import Unsupported
-from tilewright.frontend.syntax.datatypes import PointerTo
+from tilewright.frontend.syntax.datatypes import SCALARS, PointerTo
 from tilewright.frontend.syntax.tree import Node
 
 
 def lowering_of(callee: Node) -> Callable[[Call], Value | None] | None:
+    if callee.name == "now" and callee.cursor.semantic_parent.spelling.endswith("_clock"):
+        return _clock
     is_std = callee.kind == "FUNCTION_DECL" and callee.cursor.semantic_parent.spelling == "std"
     table = _OF_STD if is_std else _OF_C if callee.kind == "FUNCTION_DECL" else {}
     name = callee.name.removeprefix("__builtin_")
     return next((it for key, it in table.items() if re.fullmatch(key, name)), None)
+
+
+def is_mathematical(node: Node, callee: Node) -> bool:
+    """Such as `std::ceil`, whose body in the library only passes its argument on."""
+    is_numeric = all(it.cursor.type.get_canonical().kind.name in SCALARS for it in callee.arguments)
+    return callee.kind == "FUNCTION_DECL" and is_numeric and intrinsics.is_known(node, callee)
 
 
 def new(context: HostContext, node: Node) -> Value:
@@ -122,10 +130,7 @@ def _puts(call: Call) -> Value:
 
 
 def _clock(call: Call) -> Value:
-    assert isinstance(call.node.type, ir.Scalar)
-    return call.context.unknown(
-        f"using the time of `{call.name}`", runtime.NO_TIMERS, call.node.type
-    )
+    return runtime.unknown(call, call.node.type, runtime.NO_TIMERS)
 
 
 def _clock_into(call: Call) -> Value:
@@ -168,7 +173,7 @@ _OF_C: dict[str, Callable[[Call], Value | None]] = {
     "perror": _to_stderr,
     "fflush": _no_effect,
     "puts": _puts,
-    "clock|omp_get_wtime": _clock,
+    "clock|time|omp_get_wtime": _clock,
     "gettimeofday|clock_gettime": _clock_into,
 }
 _OF_STD: dict[str, Callable[[Call], Value | None]] = {

@@ -1,5 +1,6 @@
 """Lowers a host function to a program. `_finished` is the list of the passes that follow."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from tilewright import ir
@@ -18,17 +19,19 @@ from tilewright.frontend.lowering.lower import (
 from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import Value, number
-from tilewright.frontend.programs import addresses, launches, library, runtime
+from tilewright.frontend.programs import addresses, launches, library, messages, runtime, vectors
+from tilewright.frontend.programs.alternation import with_swaps
 from tilewright.frontend.programs.context import Call, HostContext
-from tilewright.frontend.programs.folding import folded, without_unused
+from tilewright.frontend.programs.folding import folded
 from tilewright.frontend.programs.kernels import Kernels
 from tilewright.frontend.programs.local_arrays import with_local_arrays
+from tilewright.frontend.programs.pruning import without_unused
 from tilewright.frontend.programs.splitting import with_pointers_split
 from tilewright.frontend.programs.symbols import declare_symbols
 from tilewright.frontend.programs.units import in_scalars
 from tilewright.frontend.refusal import Unsupported, refusal
 from tilewright.frontend.syntax.contraction import Contraction
-from tilewright.frontend.syntax.datatypes import Void, datatype
+from tilewright.frontend.syntax.datatypes import Void, datatype, is_vector
 from tilewright.frontend.syntax.tree import Node
 from tilewright.ir.walk import expressions, rewrite_statements, statements
 
@@ -46,22 +49,42 @@ class _HostLowering(HostContext):
             return self.at(node, lambda *_: lower(self, node))
         return super().value(node)
 
+    def _run_now(self, node: Node) -> None:
+        if chain := messages.written_to_stream(node):
+            self.at(node, lambda *_: messages.write(self, *chain))
+        else:
+            super()._run_now(node)
+
     def provided(self, node: Node, callee: Node) -> Value | None:
         if callee.has("CUDAGLOBAL_ATTR"):
             return launches.launch(self, node, callee)
         is_defined = callee.definition is not None and callee.definition.body is not None
         is_of_library = callee.is_ours or callee.node_for(callee.cursor.canonical).is_ours
-        lower = is_of_library and (runtime.lowering_of(callee.name) or library.lowering_of(callee))
+        lower = is_of_library and _lowering_of(callee)
         if lower:
             return lower(Call(self, node, callee.name))
-        is_plain_function = callee.kind == "FUNCTION_DECL"
-        if is_plain_function and not is_defined and not intrinsics.is_known(node, callee):
+        if is_of_library and library.is_mathematical(node, callee):
+            return intrinsics.call(self, node, callee, self.values)
+        if (
+            callee.kind != "CONSTRUCTOR"
+            and not is_defined
+            and not callee.cursor.is_default_method()
+            and not intrinsics.is_known(node, callee)
+        ):
             included = "If another of your files defines it, include that file. " * (
                 not is_of_library
             )
             construct = f"calling `{callee.name}` in a program"
             raise Unsupported(construct, included + addresses.WHERE_TO_CUT)
         return None
+
+
+def _lowering_of(callee: Node) -> Callable[[Call], Value | None] | None:
+    return (
+        runtime.lowering_of(callee.name)
+        or library.lowering_of(callee)
+        or vectors.lowering_of(callee)
+    )
 
 
 def lower_program(
@@ -84,6 +107,8 @@ def _as_written(context: HostContext, function: Node) -> ir.Body:
     if not isinstance(datatype(function.cursor.result_type), ir.Scalar | Void):
         raise Unsupported("a host function that returns a pointer or a struct", _NO_RESULT)
     with context.inside(function) as frame:
+        if any(is_vector(argument.type) for argument in function.arguments):
+            raise Unsupported("a `std::vector` as an argument", "Pass a pointer and a length.")
         take_arguments(context, function)
         declare_symbols(context, function)
         with exits.scope(context, "return"):
@@ -98,6 +123,7 @@ def _finished(
     context: HostContext, function: Node, body: ir.Body
 ) -> tuple[ir.Body, tuple[Launched, ...]]:
     body = without_unused(folded(with_local_arrays(context, body), context.fresh_name))
+    body = without_unused(folded(with_swaps(context, body), context.fresh_name))
     body = folded(with_pointers_split(context, body), context.fresh_name)
     context.refusals.raise_first(list(expressions(body)), addresses.REFUSED)
     body = without_unused(rewrite_statements(body, _without_result))

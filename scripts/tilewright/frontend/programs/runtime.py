@@ -10,6 +10,7 @@ from tilewright.frontend.memory import places, pointers
 from tilewright.frontend.memory.values import (
     Array,
     InMemory,
+    Parts,
     Place,
     Pointer,
     PointerVariable,
@@ -19,7 +20,7 @@ from tilewright.frontend.programs import copies
 from tilewright.frontend.programs.addresses import FREE, note
 from tilewright.frontend.programs.context import Call, HostContext, pointer_name
 from tilewright.frontend.refusal import Unsupported
-from tilewright.frontend.syntax.datatypes import Aggregate, PointerTo
+from tilewright.frontend.syntax.datatypes import Aggregate, ArrayOf, DataType, PointerTo, scalar_of
 from tilewright.frontend.syntax.tree import Node
 
 SUCCESS = ir.Const(0, ir.Scalar.I32)
@@ -39,10 +40,14 @@ def lowering_of(name: str) -> Callable[[Call], Value] | None:
 
 
 def ignore(call: Call, first: int = 0) -> None:
-    """Evaluates the arguments from `first` on, only where they have effects."""
-    for argument in call.node.arguments[first:]:
-        if any(map(_has_effect, argument.descendants())):
-            call.context.run(argument)
+    run_effects(call.context, call.node.arguments[first:])
+
+
+def run_effects(context: HostContext, nodes: list[Node]) -> None:
+    """Of expressions whose values are not needed, and may be of types that we don't know."""
+    for node in nodes:
+        if any(map(_has_effect, node.descendants())):
+            context.run(node)
 
 
 def _has_effect(node: Node) -> bool:
@@ -162,25 +167,27 @@ def _device_pointer(call: Call) -> None:
 def spoil(call: Call, argument: int, hint: str) -> None:
     """What the call writes through that argument may not be used."""
     data = call.node.arguments[argument].type
-    assert isinstance(data, PointerTo)
-    pending = [places.pointed_at(call.pointer(argument), data.pointee)]
-    while pending:
-        if isinstance((place := pending.pop()).type, Aggregate):
-            pending += places.parts_of(place)
-        elif isinstance(place.type, ir.Scalar):
-            value = call.context.unknown(f"using the answer of `{call.name}`", hint, place.type)
-            places.write(call.context, place, value)
+    if not isinstance(data, PointerTo) or (address := call.pointer(argument)).target is None:
+        return
+    place = places.pointed_at(address, data.pointee)
+    for part in places.parts_of(place) if isinstance(place, Parts) else [place]:
+        if isinstance(part.type, ArrayOf) and part.type.element is ir.Scalar.I8:
+            continue  # A device's name can't be printed, as it is no constant.
+        places.write(call.context, part, unknown(call, part.type, hint))
+
+
+def unknown(call: Call, data: DataType, hint: str) -> Value:
+    if isinstance(data, Aggregate):
+        return tuple(unknown(call, member.type, hint) for member in data.members)
+    return call.context.unknown(f"using the answer of `{call.name}`", hint, scalar_of(data))
 
 
 def _query(call: Call) -> None:
     hint = (
         "A winner may run on another device. Ask in the caller, and pass the number as an argument."
     )
-    for number, argument in enumerate(call.node.arguments):
-        if isinstance(argument.type, PointerTo) and number < 1 + (
-            ("Occupancy" in call.name and "Size" in call.name) or "MemGet" in call.name
-        ):
-            spoil(call, number, hint)
+    for argument in range(2 if call.name.endswith(("BlockSize", "MemGetInfo")) else 1):
+        spoil(call, argument, hint)
 
 
 def _current_device(call: Call) -> None:

@@ -34,27 +34,10 @@ _ONE_TYPE = "Keep each type in its own array."
 
 
 def in_scalars(context: HostContext, body: ir.Body) -> ir.Body:
-    body = _without_idle_arrays(body)
     units = _Units(context, body)
     for name, array in context.given_arrays().items():
         array.type = units.of(name)
     return rewrite_statements(body, units.located)
-
-
-def _without_idle_arrays(body: ir.Body) -> ir.Body:
-    points = [stmt for stmt in statements(body) if isinstance(stmt, ir.Point)]
-    named = {it.array for it in expressions(body) if isinstance(it, ir.Load | ir.Address)}
-    named |= {stmt.array for stmt in statements(body) if isinstance(stmt, ir.Store)}
-    needed = closure(named, lambda name: (it.array for it in points if it.pointer == name))
-
-    def kept(stmt: ir.Stmt) -> ir.Body:
-        if isinstance(stmt, ir.Allocate | ir.Free | ir.Point):
-            return (stmt,) * (
-                (stmt.pointer if isinstance(stmt, ir.Point) else stmt.array) in needed
-            )
-        return (stmt,)
-
-    return rewrite_statements(body, kept)
 
 
 def _passed(launch: ir.LaunchKernel) -> list[tuple[ir.Parameter, ir.Address]]:

@@ -111,6 +111,7 @@ SCALARS = {
     "DOUBLE": Scalar.F64,
     "FLOAT16": Scalar.F16,
 }
+_VECTOR = "vector of the host"
 _INSTEAD = {
     "LONGDOUBLE": "`double`, and constants without the suffix `L`",
     **dict.fromkeys(("INT128", "UINT128"), "two words of 64 bits, and `__umul64hi`"),
@@ -189,6 +190,8 @@ def is_lambda(declaration: Any) -> bool:
 def _struct(canonical: Any) -> Struct:
     declaration, size = canonical.get_declaration(), canonical.get_size()
     name = declaration.spelling
+    if canonical.spelling.removeprefix("const ").startswith("std::vector<"):
+        return _vector(canonical)
     if flaw := _flaw(canonical):
         raise Unsupported(f"{flaw} (`{name}`)", "Give the kernel a plain struct of numbers.")
     bases = (
@@ -205,6 +208,21 @@ def _struct(canonical: Any) -> Struct:
     return Struct(name, (words,), size, canonical, members)
 
 
+def _vector(canonical: Any) -> Struct:
+    """Only a program's host code has one. frontend/programs/vectors.py has its methods."""
+    element = canonical.get_template_argument_type(0)
+    if datatype(element) is Scalar.BOOL or is_vector(datatype(element)):
+        raise Unsupported(
+            f"a `std::vector` of `{element.spelling}`", "Use one flat array of numbers."
+        )
+    members = Member("data", PointerTo(element), 0), Member("size", Scalar.U64, 8)
+    return Struct(_VECTOR, members, canonical.get_size(), canonical)
+
+
+def is_vector(data: DataType) -> bool:
+    return isinstance(data, Struct) and data.name == _VECTOR
+
+
 def _members_in(data: DataType) -> int:
     """An array's element counts once."""
     if isinstance(data, ArrayOf):
@@ -219,7 +237,9 @@ def _field(cursor: Any) -> Member:
     if is_reference(cursor.type):
         held_as = PointerTo(cursor.type.get_canonical().get_pointee())
         return Member(name, held_as, offset, cursor, is_reference=True)
-    return Member(name, datatype(cursor.type), offset, cursor)
+    if is_vector(data := datatype(cursor.type)):
+        raise Unsupported(f"a `std::vector` as the member `{name}`", "Use a pointer and a length.")
+    return Member(name, data, offset, cursor)
 
 
 def _flaw(record: Any) -> str:

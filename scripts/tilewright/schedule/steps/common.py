@@ -32,6 +32,7 @@ from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols, sizes_of
 from tilewright.transforms.programs.normalise import normal_form
+from tilewright.transforms.programs.roundings import with_whole_counts
 from tilewright.transforms.simd.align import align, align_rows, stream_stores
 from tilewright.transforms.simd.vectorise import vectorise
 from tilewright.transforms.simplify.common_loads import reuse_common_loads
@@ -87,7 +88,7 @@ class Specialise(Step):
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
         if not kernel.is_program:
             return specialise(problem, self.symbols)
-        sizes = sizes_of(problem).items()
+        sizes, kernel = sizes_of(problem).items(), with_whole_counts(kernel, problem, self.open)
         return normal_form(kernel, {name: n for name, n in sizes if name not in self.open})
 
     def describe(self) -> str:
