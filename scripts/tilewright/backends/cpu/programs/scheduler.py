@@ -6,19 +6,19 @@ such as a matrix product, keeps the planner's shapes, as far as a block's result
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import prod
 
 from tilewright.analysis.survey import Survey
-from tilewright.backends.cpu.costs.options import cpu_option
 from tilewright.backends.cpu.scheduler import CpuScheduler
 from tilewright.backends.cpu.shapes import array_to_align, needs_all_copies
-from tilewright.plan.footprints import Footprints
+from tilewright.ir import Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.tiling import Knobs
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import Symbols
 
 ROW_BYTES = 8 * 1024  # of one array, in a block of a kernel that streams
 LONG_LOOP = 32  # trips
@@ -28,18 +28,23 @@ FEW_STATEMENTS = 12
 
 class BandedScheduler(CpuScheduler):
     def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
-        if not survey.is_free:
-            yield from super().options(survey, wanted)
-        elif _streams(survey):
-            footprints = Footprints(survey)
-            for place, shape in enumerate(filter(wanted, self._row_shapes(survey))):
-                # The model prices a pass over memory, which tells these shapes apart by chance.
-                option = cpu_option(footprints, self.target, shape)
-                ms = self.general_ms(survey) * (1 + place / 16)
-                yield replace(option, ms=ms, allocations={})
-        else:
-            bands = super().options(survey, lambda it: wanted(it) and self._fits(survey, it))
-            yield from list(bands) or super().options(survey, wanted)
+        def fits(shape: Shape) -> bool:
+            return wanted(shape) and (not survey.is_free or self._fits(survey, shape))
+
+        yield from list(super().options(survey, fits)) or super().options(survey, wanted)
+
+    def _plans(self, problem: Problem, symbols: Symbols, planner: str, count: int) -> list[Plan]:
+        survey = Survey(problem, specialise(problem, symbols))
+        if not (survey.axes and survey.is_free and _streams(survey)):
+            return super()._plans(problem, symbols, planner, count)
+        # There is nothing to place, and the model prices these shapes alike: by a pass over memory.
+        ms = self.general_ms(survey)
+        return [
+            Plan(0, shape.stated(), (), ms * (1 + place / 16), "optimal", 0.0, ms).leaving_open(
+                symbols
+            )
+            for place, shape in enumerate(self._row_shapes(survey))
+        ]
 
     def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
         yield Knobs()
