@@ -47,7 +47,7 @@ def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
         yield from _blocks(survey, tile)
         for loop in _windows(survey, tile):
             yield from _blocks(survey, tile.with_loop(loop, slide=True))
-        if aligned := array_to_align(survey, tile):
+        if aligned := _array_to_align(survey, tile):
             yield from _blocks(survey, tile.with_axis(tile.first.axis, aligned=aligned))
 
 
@@ -173,7 +173,7 @@ def _windows(survey: Survey, tile: Shape) -> Iterator[str]:
             yield outer.counter.name
 
 
-def array_to_align(survey: Survey, tile: Shape) -> str:
+def _array_to_align(survey: Survey, tile: Shape) -> str:
     """The largest array, best a written one, whose rows in one tile start in the same lane."""
     if (
         tile.spread

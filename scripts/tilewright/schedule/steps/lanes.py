@@ -5,6 +5,7 @@ from tilewright.ir.walk import loops_in
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.simd.next_rows import prefetch_rows
 from tilewright.transforms.simd.spread import Spreading, spread
+from tilewright.transforms.simd.sweep import Sweeping, sweep_rows
 from tilewright.transforms.simplify.propagation import simplify
 
 
@@ -46,3 +47,21 @@ class PrefetchRows(Step):
 def _has_loop(kernel: Kernel, name: str) -> bool:
     """An earlier step may have proved that it never runs."""
     return any(loop.counter.name == name for loop in loops_in(kernel.body))
+
+
+class SweepRows(Step):
+    purpose = "Rows are walked in vectors, and only their ends need masks and edge tests."
+
+    lanes: int
+    copies: int
+    aligned: str
+    length: int
+    block: str
+
+    def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
+        how = Sweeping(self.lanes, self.copies, self.aligned, self.length, self.block)
+        return sweep_rows(kernel, how, relaxed=problem.relaxed)
+
+    def describe(self) -> str:
+        aligned = f", from the boundaries of {self.aligned}" * bool(self.aligned)
+        return f"Walk each row in {self.copies} vector(s) of {self.lanes} lanes{aligned}."

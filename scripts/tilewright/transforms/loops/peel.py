@@ -56,16 +56,25 @@ def _without_single_tiles(body: Body) -> Body:
     return rewrite_each(For, body, rule)
 
 
+def interior_of(body: Body, facts: Facts, axes: Sequence[str]) -> Expr:
+    """A test on the counters of `facts`, under which `body` meets no edge along `axes`."""
+    return _interior(_margins(body, facts, facts.atoms.keys(), axes, frozenset()), facts)
+
+
+def _interior(margins: Iterator[Polynomial], facts: Facts) -> Expr:
+    tightest: dict[Polynomial, Polynomial] = {}
+    for margin in margins:
+        key = margin - margin.constant
+        if key not in tightest or margin.constant < tightest[key].constant:
+            tightest[key] = margin
+    return fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
+
+
 def _versions(
     body: Body, facts: Facts, margins: Callable[[Body], Iterator[Polynomial]], share_loops: bool
 ) -> Body:
     """With `share_loops`, a loop that has no edge test is not copied."""
-    tightest: dict[Polynomial, Polynomial] = {}
-    for margin in margins(body):
-        key = margin - margin.constant
-        if key not in tightest or margin.constant < tightest[key].constant:
-            tightest[key] = margin
-    interior = fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
+    interior = _interior(margins(body), facts)
 
     def is_common(stmt: Stmt) -> bool:
         is_loop = share_loops and isinstance(stmt, For)

@@ -16,6 +16,7 @@ from tilewright.analysis.work import sites
 from tilewright.ir.walk import contains, loops_in
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Align, Split
+from tilewright.schedule.steps.lanes import SweepRows
 from tilewright.transforms.nests import grid_of, perfect_nest, tiles_of
 
 
@@ -53,12 +54,16 @@ def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | N
     if contains(tuned.body, ir.Report | ir.Fence):
         return None
     plain = recipe[0].apply(problem.kernel, problem)
-    axes = [_axis(loop, plain, recipe) for loop in blocks[: min(max(len(blocks) - 1, 1), 2)]]
+    grid = perfect_nest(plain.body, ir.Binding.ITEMS, ir.Binding.BLOCKS)[0]
+    if sweep := next((step for step in recipe if isinstance(step, SweepRows)), None):
+        lengths = [*[1] * (len(blocks) - 1), sweep.length]
+        own = zip(grid, blocks[:2], lengths, strict=False)
+        return Bands(plain, tuple(RowAxis(a.counter.name, b.count, n, 0) for a, b, n in own))
+    axes = [_axis(loop, grid, recipe) for loop in blocks[: min(max(len(blocks) - 1, 1), 2)]]
     return Bands(plain, tuple(filter(None, axes))) if all(axes) else None
 
 
-def _axis(block: ir.For, plain: ir.Kernel, recipe: Recipe) -> RowAxis | None:
-    grid = perfect_nest(plain.body, ir.Binding.ITEMS, ir.Binding.BLOCKS)[0]
+def _axis(block: ir.For, grid: list[ir.For], recipe: Recipe) -> RowAxis | None:
     for loop in grid:
         name = loop.counter.name
         first = next((s for s in recipe if isinstance(s, Split) and s.loop == name), None)

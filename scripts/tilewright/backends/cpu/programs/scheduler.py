@@ -5,24 +5,26 @@ So a kernel that streams gets blocks of a few kilobytes. One that uses data agai
 such as a matrix product, keeps the planner's shapes, as far as a block's results fit the cache.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 
 from tilewright.analysis.survey import Survey
+from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.scheduler import CpuScheduler
-from tilewright.backends.cpu.shapes import array_to_align, needs_all_copies
+from tilewright.backends.cpu.shapes import LONG_AXIS, vector_axes
 from tilewright.ir import Problem
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.shapes import Shape, Tiling
-from tilewright.schedule.tiling import Knobs
+from tilewright.schedule.steps.common import Step
+from tilewright.schedule.steps.lanes import SweepRows
+from tilewright.schedule.tiling import Knobs, Schedule
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
 
 ROW_BYTES = 8 * 1024  # of one array, in a block of a kernel that streams
 LONG_LOOP = 32  # trips
-LONGEST_ROW = 1 << 20  # work-items in one block
 FEW_STATEMENTS = 12
 
 
@@ -46,10 +48,11 @@ class BandedScheduler(CpuScheduler):
             for place, shape in enumerate(self._row_shapes(survey))
         ]
 
-    def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
-        yield Knobs()
-        if not _streams(survey):
-            yield Knobs(unroll=4)
+    def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
+        if survey.is_free and _streams(survey) and plan.tiling().lanes > 1:
+            return [_Sweep(survey, plan, Knobs())]
+        knobs = [Knobs()] if _streams(survey) else [Knobs(), Knobs(unroll=4)]
+        return (CpuSchedule(survey, plan, it) for it in knobs)
 
     def _fits(self, survey: Survey, shape: Shape) -> bool:
         *outer, last = survey.axes
@@ -66,25 +69,35 @@ class BandedScheduler(CpuScheduler):
         if not outer and lanes * _pitch(survey, last) > ROW_BYTES:
             yield Shape.over(Tiling(last, tiles=max(ROW_BYTES // _pitch(survey, last), 1)))
             return
-        tiles = (
-            [(2, 1), (1, 1), (4, 1), (1, 2)]
-            if len(survey.sites) <= FEW_STATEMENTS
-            else [(1, 1), (2, 1)]
+        aligned = _array_along(survey, last)
+        for copies in (2, 1, 4) if len(survey.sites) <= FEW_STATEMENTS else (1, 2):
+            count = max(ROW_BYTES // _pitch(survey, outer[-1] if outer else last), 1)
+            tiles = 1 if outer else max(count // (lanes * copies), 1)
+            shape = Shape.over(Tiling(last, lanes, copies, tiles, aligned=aligned))
+            yield shape.with_axis(outer[-1], tiles=count) if outer else shape
+
+
+class _Sweep(Schedule):
+    def steps(self) -> Iterator[Step]:
+        first, cut = self.shape.first, self.shape.axes[-1]
+        length = cut.lanes * cut.copies * cut.tiles
+        yield SweepRows(
+            first.lanes, first.copies, first.aligned, length, self.loop(cut.axis, "block")
         )
-        for copies, rows in tiles:
-            items = LONGEST_ROW if outer else ROW_BYTES // _pitch(survey, last)
-            shape = Shape.over(Tiling(last, lanes, copies, max(items // (lanes * copies), 1)))
-            if outer:
-                count = ROW_BYTES // (rows * _pitch(survey, outer[-1]))
-                shape = shape.with_axis(outer[-1], copies=rows, tiles=max(count, 1))
-            if (outer or rows == 1) and needs_all_copies(survey, shape):
-                if aligned := array_to_align(survey, shape):
-                    yield shape.with_axis(last, aligned=aligned)
-                yield shape
+
+
+def _array_along(survey: Survey, axis: str) -> str:
+    """One that the axis walks, and best one that it writes."""
+    given = (access for access in survey.accesses if access.array in survey.problem.sizes)
+    along = [access for access in given if survey.stride(access, axis) == 1]
+    return max(along, key=lambda access: access.kind == "store").array if along else ""
 
 
 def _streams(survey: Survey) -> bool:
-    """Whether a work-item has no long loop."""
+    """Whether a work-item has no long loop, and neighbours in a row are worth a vector."""
+    *outer, last = survey.axes
+    if outer and (survey.axes[last] < LONG_AXIS or last not in vector_axes(survey, LONG_AXIS)):
+        return False
     trips = (
         prod(survey.trips(it.name) or LONG_LOOP for it in survey.around(n) if it.name)
         for n in survey.nests
