@@ -14,7 +14,7 @@ def init(
     define: Define = None,
     database: Database = None,
 ) -> None:
-    """Print a config for the kernels in FILE.
+    """Print a config for the kernels and programs in FILE.
 
     Its paths start from the current folder, so save it there.
     """

@@ -35,7 +35,7 @@ def inspect(
     database: Database = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
 ) -> None:
-    """Show each kernel's arguments, or why it is refused."""
+    """Show the arguments of each kernel and program, or why it is refused."""
     from tilewright.drafting.inspecting import inspection
 
     show = inspection.as_json if as_json else inspection.as_text

@@ -22,7 +22,7 @@ from tilewright.ir.walk import statements
 from tilewright.problem.expressions import BLANK
 from tilewright.transforms.normalise.givens import with_defaults
 
-_LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
+LARGE_SIZES = {1: 262144, 2: 512, 3: 64}  # by the number of the grid's axes
 _SAMPLING = {
     "is_linear": "Is the texture filtered linearly (1), or read at points (0)?",
     "is_normalized": "Do its coordinates go from 0 to 1 (1), or count texels (0)?",
@@ -73,9 +73,9 @@ class EntryText:
         origin = f"  # as at {word(Path(at.file).name)}:{at.line}" if at else ""
         arrays = [self._array(p) for p in self._parameters if p.is_array]
         return [
-            *_section(f"scalars:  # {remark}", list(self._scalars())),
-            *_section(f"launch:{origin}", self._launch()),
-            *_section("arrays:", arrays),
+            *section(f"scalars:  # {remark}", list(self._scalars())),
+            *section(f"launch:{origin}", self._launch()),
+            *section("arrays:", arrays),
         ]
 
     def _from_guards(self) -> Outline:
@@ -116,7 +116,7 @@ class EntryText:
         if scalar.type.is_float:
             return 1.0
         is_large = scalar.name in self._extents.large_sizes
-        size = _LARGE_SIZES[len(self._extents.axes)] if is_large else SMALL_SIZE
+        size = LARGE_SIZES[len(self._extents.axes)] if is_large else SMALL_SIZE
         return min(size, scalar.type.limits[1])
 
     def _launch(self) -> list[str]:
@@ -174,5 +174,5 @@ class EntryText:
         return f"range: [{low}, {2 if array.type is Scalar.BOOL else 100}]", "Example values."
 
 
-def _section(heading: str, lines: list[str]) -> list[str]:
+def section(heading: str, lines: list[str]) -> list[str]:
     return [heading, *(f"  {line}" for line in lines)] if lines else []

@@ -1,7 +1,7 @@
 """Infers the launch and the arrays' shapes from a kernel's accesses and guards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from math import prod
@@ -140,12 +140,7 @@ class Extents:
     def inferred(self) -> dict[str, Shape]:
         """From the accesses alone, in terms of the sizes and the launch."""
         found = {p.name: self._shape(p) for p in self._kernel.parameters if p.is_array}
-        known = {name: shape for name, shape in found.items() if shape}
-        peers = defaultdict(list)
-        for shape in known.values():
-            peers[_without_border(shape)].append(shape[0])
-        longest = {kind: greatest(lengths) for kind, lengths in peers.items()}
-        return {name: _like_its_peers(shape, longest) for name, shape in known.items()}
+        return among_peers({name: shape for name, shape in found.items() if shape})
 
     @cached_property
     def highest(self) -> dict[str, list[Polynomial | None]]:
@@ -187,18 +182,8 @@ class Extents:
             return (Polynomial.of(1),)
         highest = self.highest[array.name]
         known = [index for index in highest if index is not None]
-        last = greatest(known) if len(known) == len(highest) else None
-        if last is None or not is_at_least(last, 0):
-            return None
-        # A pointer that moves between arrays is an index with a huge offset for each.
-        if any(abs(factor) >= MAX_ELEMENTS for index in known for _, factor in index.products()):
-            return None
-        lanes = Polynomial.of(array.components)
-        elements = _rounded_up(last + 1, lanes)
-        if elements is None:
-            return None
         steps = steps_in(access.index for access in accesses)
-        return _with_axes(elements, [step.divided(lanes)[0] for step in steps])
+        return shape_for(array, known, steps) if len(known) == len(highest) else None
 
     @cached_property
     def large_sizes(self) -> set[str]:
@@ -208,6 +193,31 @@ class Extents:
         in_strides = {atom for step in steps_in(a.index for a in found) for atom in step.atoms}
         in_guards = {atom for a in found for guard in a.guards for atom in guard.atoms}
         return set(map(label, in_grid | (in_strides - in_guards)))
+
+
+def shape_for(
+    array: Parameter, highest: Sequence[Polynomial], steps: Iterable[Polynomial]
+) -> Shape | None:
+    """`highest` has the greatest index of each access, and `steps` the strides in those."""
+    last = greatest(highest)
+    if last is None or not is_at_least(last, 0):
+        return None
+    # A pointer that moves between arrays is an index with a huge offset for each.
+    if any(abs(factor) >= MAX_ELEMENTS for index in highest for _, factor in index.products()):
+        return None
+    lanes = Polynomial.of(array.components)
+    elements = _rounded_up(last + 1, lanes)
+    if elements is None:
+        return None
+    return _with_axes(elements, [step.divided(lanes)[0] for step in steps])
+
+
+def among_peers(shapes: Mapping[str, Shape]) -> dict[str, Shape]:
+    peers = defaultdict(list)
+    for shape in shapes.values():
+        peers[_without_border(shape)].append(shape[0])
+    longest = {kind: greatest(lengths) for kind, lengths in peers.items()}
+    return {name: _like_its_peers(shape, longest) for name, shape in shapes.items()}
 
 
 def _axes_used(kernel: Kernel) -> list[int]:

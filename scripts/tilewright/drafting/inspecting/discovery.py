@@ -6,10 +6,10 @@ compiles each source once, for all the files whose turn it is.
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
@@ -21,9 +21,11 @@ from tilewright.drafting.flags.project import files_under
 from tilewright.drafting.inspecting.attempts import Attempt, Compiler, KernelKey, Stage, by_kernel
 from tilewright.drafting.inspecting.buildable import checked
 from tilewright.drafting.inspecting.source_files import SourceFiles, is_source, sources_beside
+from tilewright.drafting.programs.finding import programs_around
 from tilewright.frontend.clang_errors import BrokenSource
 from tilewright.frontend.inventory import Finding
 from tilewright.frontend.parse import NoSuchInstance
+from tilewright.frontend.programs.inventory import Program
 from tilewright.frontend.unseen import written_kernels
 from tilewright.workers.cores import granted_cores
 
@@ -45,6 +47,7 @@ class Listed(Generic[T]):
     is_included: bool  # which is how its program compiles it
     lacks_launch: bool  # a template's, which its file alone can't have if an includer doesn't
     description: T
+    programs: tuple[T, ...] = ()  # the descriptions of those that launch it
 
 
 def kernels_of(
@@ -63,13 +66,14 @@ class Search(Generic[T]):
         define: Mapping[str, str],
         database: Path | None,
         describe: Callable[[Attempt], T],
+        describe_program: Callable[[Program], T] | None = None,
     ) -> None:
         for path in (path for path in paths if not path.exists()):
             raise ConfigError(f"{path} does not exist")
         self._folders = [path for path in paths if path.is_dir()]
         self._files = [path for path in paths if not path.is_dir()]
         self._compiler = Compiler(self._folders, include, define, database)
-        self._describe = describe
+        self._describe, self._describe_program = describe, describe_program
         found = (sorted(filter(is_source, files_under(it, None))) for it in self._folders)
         self._in_folders = [file for files in found for file in files]
         self._compiler.databases.look_for([*self._files, *self._in_folders])
@@ -168,7 +172,27 @@ class Search(Generic[T]):
             raise
         except Exception as error:
             return self._failed(task, internal_error(error, None))
-        return {key: self._described(attempt) for key, attempt in checked(found).items()}
+        found = checked(found)
+        programs = list(self._programs(found.values()))
+        return {
+            key: replace(
+                self._described(attempt),
+                programs=tuple(text for it, text in programs if attempt.finding.name in it.kernels),
+            )
+            for key, attempt in found.items()
+        }
+
+    def _programs(self, attempts: Iterable[Attempt]) -> Iterator[tuple[Program, T]]:
+        describe = self._describe_program
+        for program, _ in programs_around(attempts) if describe else ():
+            assert describe
+            try:
+                yield program, describe(program)
+            except Exception as error:
+                yield (
+                    program,
+                    describe(replace(program, outcome=internal_error(error, program.position))),
+                )
 
     def _failed(self, task: _Task, error: KernelError) -> dict[KernelKey, Listed[T]]:
         """Each kernel in the text is refused with the file's error."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from tilewright.drafting.inspecting.attempts import Stage
 from tilewright.drafting.inspecting.description import as_object, as_paragraph
 from tilewright.drafting.inspecting.discovery import Search
+from tilewright.drafting.programs import description as programs
 
 
 def as_json(
@@ -15,8 +16,8 @@ def as_json(
     define: Mapping[str, str],
     database: Path | None = None,
 ) -> str:
-    found = Search(paths, include, define, database, as_object).kernels()
-    return json.dumps([kernel.description for kernel in found], indent=2)
+    found = Search(paths, include, define, database, as_object, programs.as_object).kernels()
+    return json.dumps([it.description | {"programs": it.programs} for it in found], indent=2)
 
 
 def as_text(
@@ -25,7 +26,8 @@ def as_text(
     define: Mapping[str, str],
     database: Path | None = None,
 ) -> str:
-    found = Search(paths, include, define, database, as_paragraph).kernels()
+    found = Search(paths, include, define, database, as_paragraph, programs.as_paragraph).kernels()
     accepted = sum(kernel.stage is Stage.ACCEPTED for kernel in found)
     total = f"{accepted} of {len(found)} kernels accepted" if found else "No kernels found"
-    return "\n\n".join([*(kernel.description for kernel in found), total])
+    launching = dict.fromkeys(program for kernel in found for program in kernel.programs)
+    return "\n\n".join([*(kernel.description for kernel in found), *launching, total])

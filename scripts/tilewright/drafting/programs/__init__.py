@@ -1,0 +1,1 @@
+"""What `inspect` and `init` say of a program."""
