@@ -72,7 +72,7 @@ def _on_cpu(survey, target, rng, symbols):
         levels.append(rng.choice(offered))
     streaming = rng.random() < 0.5 and shape.first.aligned not in read_arrays(survey.kernel.body)
     knobs = Knobs(unroll=rng.choice([1, 2]), streaming=streaming, prefetch=rng.choice([0, 4]))
-    return CpuSchedule(survey, _plan(survey, shape, levels).leaving_open(symbols), knobs)
+    return CpuSchedule(survey, plan_with(survey, shape, levels).leaving_open(symbols), knobs)
 
 
 def _on_gpu(survey, target, rng, symbols):
@@ -92,10 +92,10 @@ def _on_gpu(survey, target, rng, symbols):
         offered = [allocation.level for allocation in option.allocations[candidate.name]]
         levels.append(rng.choice(offered + [SHARED] * (SHARED in offered)))
     knobs = Knobs(unroll=rng.choice([1, 2]), straight=rng.random() < 0.3)
-    return CudaSchedule(survey, _plan(survey, shape, levels).leaving_open(symbols), knobs)
+    return CudaSchedule(survey, plan_with(survey, shape, levels).leaving_open(symbols), knobs)
 
 
-def _plan(survey, shape, levels):
+def plan_with(survey, shape, levels):
     placed = zip(survey.candidates, levels, strict=True)
     placements = tuple(Placement(c.name, c.array, level, 0, "") for c, level in placed)
     return Plan(0, shape.stated(), placements, 0, "", 0, 0)

@@ -1,0 +1,128 @@
+"""Seeded recipes for programs: any legal choice, not only those that a cost model would make."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import combinations, product
+
+from random_recipes import plan_with
+from tilewright.analysis.effects import is_free
+from tilewright.analysis.programs.pointers import allocations_in
+from tilewright.analysis.survey import Survey
+from tilewright.backends.cpu.schedule import CpuSchedule
+from tilewright.backends.cpu.shapes import array_to_align, needs_all_copies
+from tilewright.backends.emitting import apply_recipe
+from tilewright.schedule.plans import CACHE
+from tilewright.schedule.recipe import to_json
+from tilewright.schedule.shapes import Shape, Tiling
+from tilewright.schedule.steps.common import Bind, Specialise, Split
+from tilewright.schedule.steps.overlap import OverlapTiles
+from tilewright.schedule.steps.programs import TuneLaunch, Wavefront
+from tilewright.schedule.steps.rewrites import candidates_for
+from tilewright.schedule.tiling import Knobs
+from tilewright.schedule.versions import undone_version
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.normalise.specialise import specialise
+from tilewright.transforms.normalise.symbols import widest
+from tilewright.transforms.programs.overlap import tiling
+from tilewright.transforms.programs.overlap.group import Groups
+from tilewright.transforms.programs.overlap.host import overlap_tiles
+from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.sites import sites_of
+
+MOST_REWRITES = 5
+MOST_RUNS = 3
+WINDOWS = {
+    1: [((64,), 2), ((256,), 4)],
+    2: [((8, 16), 2), ((16, 32), 4)],
+    3: [((8, 8, 8), 2), ((16, 8, 16), 8)],
+}
+
+
+def rewritten(problem, rng):
+    """The start of a recipe, and the program that it gives."""
+    steps = [Specialise.leaving(widest(problem))]
+    program = steps[0].apply(problem.kernel, problem)
+    for _ in range(rng.choice([0, 1, 2, 3, MOST_REWRITES])):
+        view = View(program, problem)
+        candidates = list(candidates_for(view))
+        # Each kind is as likely as another to be tried first, however many there are of it.
+        turns = {step.name(): rng.random() for step in candidates}
+        for step in sorted(candidates, key=lambda step: (turns[step.name()], rng.random())):
+            with suppress(Illegal):
+                program = step.rewritten(view)
+                steps.append(step)
+                break
+        else:
+            break
+    return steps, program
+
+
+def on_cuda(problem, program, rng):
+    """Overlapped tiles for a run of launches, with windows so small that there are several."""
+    sites, blocks = sites_of(program, problem), defaultdict(list)
+    for name, site in sites.items():
+        blocks[tuple(map(id, site.around))].append(name)
+    runs = [own[a:b] for own in blocks.values() for a, b in combinations(range(len(own) + 1), 2)]
+    runs.sort(key=lambda run: -len(run) * rng.uniform(0.5, 1))
+    groups = Groups(program, problem, sites)
+    for run, depth in product(runs[:MOST_RUNS], (rng.randint(2, 4), 1)):
+        with suppress(Illegal):
+            fusion = tiling.fusion_of(groups.group(run, depth), depth)
+            windows = WINDOWS[len(fusion.halo)]
+            for window, points in windows[rng.random() < 0.3 :] * (len(run) * depth > 1):
+                with suppress(Illegal):
+                    reuses = rng.random() < 0.3
+                    overlap_tiles(tiling.Tiling(fusion, window, points, reuses))
+                    return [OverlapTiles(tuple(run), depth, window, points, reuses)]
+    return []
+
+
+def on_cpu(problem, program, target, rng):
+    """Recipes for nearly all sites, and one or two wavefronts over any of them."""
+    sites, steps = sites_of(program, problem), []
+    for name, site in sites.items():
+        with suppress(Illegal):
+            if rng.random() < 0.95:
+                steps.append(TuneLaunch(name, to_json(_site_recipe(site.problem, target, rng))))
+    waves = [[], [], []]  # The last is none.
+    weights = rng.choice([(1, 0, 0), (1, 0, 0), (1, 0, 0), (4, 4, 1), (5, 0, 1)])
+    for name in sites:
+        rng.choices(waves, weights)[0].append(name)
+    for names in filter(None, waves[:2]):
+        folded = tuple(name for name in allocations_in(program.body) if rng.random() < 0.8)
+        launches = rng.choice([2, 3, 7, 64, *(len(names) * depth for depth in (1, 2, 4))])
+        steps.append(Wavefront(tuple(names), launches, rng.choice([1, 200, 1000, 5000]), folded))
+    return steps
+
+
+def _site_recipe(problem, target, rng):
+    """Most have no vectors, as those compile several times quicker."""
+    symbols = widest(problem)
+    if not is_free(problem.kernel):
+        symbols = undone_version(problem, symbols) or symbols
+    survey = Survey(problem, specialise(problem, symbols))
+    if not survey.axes or not survey.is_free:
+        raise Illegal("it keeps its general mapping")
+    *outer, last = survey.axes
+    if rng.random() < 0.7:
+        if outer and rng.random() < 0.6:
+            steps = [Bind(tuple(outer), "blocks")]
+        else:
+            axis, factor = (outer.pop(), 3) if outer and rng.random() < 0.7 else (last, 16)
+            steps = [Split(axis, factor, "band"), Bind((*outer, "band"), "blocks")]
+    else:
+        lanes = target.vector_bytes // survey.lane_bytes
+        shape = Shape.over(Tiling(last, lanes, rng.choice([1, 1, 2]), rng.choice([1, 3, 64])))
+        if outer:
+            shape = shape.with_axis(
+                outer[-1], copies=rng.choice([1, 1, 2]), tiles=rng.randint(1, 2)
+            )
+        if not needs_all_copies(survey, shape):
+            shape = Shape.over(Tiling(last, lanes, tiles=2))
+        if rng.random() < 0.4 and (aligned := array_to_align(survey, shape)):
+            shape = shape.with_axis(last, aligned=aligned)
+        plan = plan_with(survey, shape, [CACHE] * len(survey.candidates)).leaving_open(symbols)
+        steps = CpuSchedule(survey, plan, Knobs()).steps()
+    recipe = (Specialise.leaving(symbols), *steps)
+    apply_recipe(problem, recipe)
+    return recipe
