@@ -51,6 +51,7 @@ def _with_double(monkeypatch, tmp_path_factory):
     from traced_nvrtc import replacements
 
     monkeypatch.setitem(vars(ctypes.cdll), LIBRARY, Driver())
+    monkeypatch.setenv("NVCC", "")  # What it builds would look for the real driver.
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     for name, function in replacements().items():
         monkeypatch.setattr(nvrtc, name, function)

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from tilewright.backends.own_program import ENTRY, own_program
 from tilewright.diagnostics import UserError
 from tilewright.emit.emitted import Emitted
 from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Kernel, Launch
 from tilewright.ir.convention import Convention
 from tilewright.ir.kernel import as_argument
+from tilewright.preprocessor.sources import language_of
 from tilewright.problem.binding import launch_of
 from tilewright.problem.spec import KernelSpec
 from tilewright.transforms.errors import Illegal
@@ -25,6 +27,8 @@ def runs_as_written(original: Original, kernel: Kernel) -> bool:
 
 def own_text(original: Original, kernel: Kernel, launch: Launch | None = None) -> Emitted:
     flat = original.text(), original.kernel_expression
+    if kernel.is_program and all(language_of(it) == "cuda" for it in original.kernel_sources):
+        return Emitted(own_program(original, kernel), ENTRY, launch, None, flat=flat)
     if not runs_as_written(original, kernel):
         return Emitted(*flat, launch, None)
     written = original.as_written(), original.own_expression

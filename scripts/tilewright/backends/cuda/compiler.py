@@ -19,10 +19,11 @@ from tilewright.backends.cuda.programs.estimates import (
     sampled_launches,
     total_ms,
 )
-from tilewright.backends.cuda.programs.images import build_program
+from tilewright.backends.cuda.programs.images import OwnImage, ProgramImage, build_program
 from tilewright.backends.cuda.programs.text import emit_program
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.cubins import cached_cubin
+from tilewright.backends.cuda.toolkit.nvcc import build_with_nvcc
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.cuda.toolkit.sass import main_loop
 from tilewright.backends.emitting import emit_recipe
@@ -42,6 +43,7 @@ from tilewright.transforms.gpu.threads import launch_on_gpu
 from tilewright.transforms.loops.points import unrolled_if_short
 from tilewright.transforms.normalise.jumps import remove_jumps
 from tilewright.verify.inputs import Inputs
+from tilewright.workers.errors import CompileError
 
 # CUDA's allocators give 256 bytes; a view that has less takes the general path.
 _ALIGNMENT = 16
@@ -97,18 +99,32 @@ class CudaCompiler(Compiler[CudaTarget]):
         return Binary(emitted, emitted.launch or problem.launch, cubin)
 
     def _own_program(self, emitted: Emitted, problem: Problem, cache: Path) -> Binary:
-        """Estimates need its launches, which are those of the general mapping."""
+        """The general mapping has the same launches, and stands in where nvcc can't build it."""
+        cause = "a GPU can't take its OpenCL kernels as they are"
+        if self.target.present and emitted.flat:
+            try:
+                asked = self.target.architecture, problem.relaxed, problem.cuda_options
+                library = build_with_nvcc(emitted.source, *asked, cache)
+                return Binary(emitted, problem.launch, OwnImage(library))
+            except CompileError as error:
+                cause = str(error)
         general = emit_recipe(problem, GENERAL, self.target)
-        binary = self.compile(general, problem, cache)
-        return replace(binary, emitted=replace(emitted, parts=general.parts))
+        image = self.compile(general, problem, cache).image
+        note = f"the general mapping was run in its place, as {cause}" * self.target.present
+        return Binary(
+            replace(emitted, parts=general.parts), problem.launch, replace(image, note=note)
+        )
 
     def misfit(self, launch: Launch) -> str:
         cause = misfit(self.target, launch.threads_per_block, launch.shared_bytes)
         return cause or grid_misfit(launch.grid, launch.block)
 
     def resources(self, binary: Binary) -> tuple[dict[str, Any], str]:
-        if binary.emitted.parts:
-            return greatest_needs(map(self.resources, kernels_of(binary)))
+        if isinstance(binary.image, OwnImage):
+            return {}, ""
+        if isinstance(binary.image, ProgramImage):
+            needs, cause = greatest_needs(map(self.resources, kernels_of(binary)))
+            return needs | {"message": binary.image.note}, cause
         cubin: Cubin = binary.image
         threads = binary.launch.threads_per_block
         shared_bytes = cubin.shared_bytes + binary.launch.shared_bytes
@@ -123,7 +139,7 @@ class CudaCompiler(Compiler[CudaTarget]):
         return columns, "" if resident else misfit(self.target, threads, shared_bytes) or too_many
 
     def instruction_mix(self, binary: Binary) -> dict[str, int]:
-        if binary.emitted.parts:
+        if not isinstance(binary.image, Cubin):
             return {}
         with suppress(ToolError):
             mix = main_loop(binary.image)
@@ -138,7 +154,8 @@ class CudaCompiler(Compiler[CudaTarget]):
         with suppress(ToolError, NoSample):
             if binary.emitted.parts:
                 return partial(total_ms, sampled_launches(binary, inputs, self.target))
-            return partial(predicted_ms, sampled(binary, inputs, self.target))
+            if isinstance(binary.image, Cubin):
+                return partial(predicted_ms, sampled(binary, inputs, self.target))
         return None
 
     def model_identity(self) -> str:

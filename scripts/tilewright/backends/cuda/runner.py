@@ -9,9 +9,9 @@ import numpy as np
 
 from tilewright.backends.cuda.device.guarded import GuardedCopy
 from tilewright.backends.cuda.device.launch import GpuKernel, faults_as_crashes, gpu_device
-from tilewright.backends.cuda.device.programs import GpuProgram
+from tilewright.backends.cuda.device.programs import GpuProgram, OwnProgram
 from tilewright.backends.cuda.device.timer import GpuStopwatch, copy_on_device
-from tilewright.backends.cuda.programs.images import ProgramImage
+from tilewright.backends.cuda.programs.images import OwnImage, ProgramImage
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.interface.compiler import Binary
@@ -27,6 +27,8 @@ from tilewright.verify.inputs import Arguments, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.harness import GpuOnlyStressTest, StressTest
 from tilewright.workers.errors import CompileError, Crash
+
+Image = Cubin | ProgramImage | OwnImage
 
 
 class CudaRunner(Runner):
@@ -78,13 +80,15 @@ class CudaRunner(Runner):
     def copy(self, destination: Any, source: Any) -> None:
         copy_on_device(destination, source)
 
-    def _loaded(self, image: Cubin | ProgramImage) -> GpuKernel | GpuProgram:
+    def _loaded(self, image: Image) -> GpuKernel | GpuProgram | OwnProgram:
         parameters = self.problem.kernel.parameters
         if isinstance(image, ProgramImage):
             return GpuProgram(image, parameters)
+        if isinstance(image, OwnImage):
+            return OwnProgram(image, parameters)
         return GpuKernel(image, parameters)
 
-    def _run(self, image: Cubin | ProgramImage, launch: Launch, arguments: Arguments) -> None:
+    def _run(self, image: Image, launch: Launch, arguments: Arguments) -> None:
         host, offsets = taken_apart(arguments)
         give_way(self.device)
         copies = {name: GuardedCopy(np.asarray(host[name])) for name in self.problem.sizes}

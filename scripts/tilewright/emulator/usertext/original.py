@@ -68,6 +68,12 @@ class Original:
         """Of CUDA. It takes the source's own arguments and globals."""
         return self._text((), for_gpu=True)
 
+    def whole_files(self) -> str:
+        """A program's CUDA files with nothing cut away, which only nvcc can build."""
+        inliner = Inliner(self.language, self.include, {}, self._included_at)
+        files = map(inliner.text_of, (*self.kernel_sources, self.source))
+        return "\n".join([without_comments(definitions(self.define)), *files])
+
     def _text(self, slots: Adapter, for_gpu: bool) -> str:
         edits = {} if self.is_program else wrapper.edits(slots)
         inliner = Inliner(self.language, self.include, edits, self._included_at)

@@ -3,9 +3,9 @@
 import ctypes
 import re
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from tilewright.backends.cuda.device.launch import Call
 from tilewright.backends.cuda.driver import entry_points, using
-from tilewright.backends.cuda.programs.images import ProgramImage
+from tilewright.backends.cuda.programs.images import OwnImage, ProgramImage
 from tilewright.ir import Launch, Parameter
 
 
@@ -37,10 +37,9 @@ class GpuProgram:
         self, arguments: Sequence[Any], launch: Launch, at_default: Collection[str] = ()
     ) -> Call:
         """An array that is None is a null pointer."""
-        values = [_as_value(*pair) for pair in zip(self._parameters, arguments, strict=True)]
-        addresses = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        addresses = _addresses(self._parameters, arguments)
 
-        def whole(held: object = (arguments, values)) -> None:
+        def whole() -> None:
             stream = ctypes.c_void_p(self._cupy.cuda.get_current_stream().ptr)
             self._require(self._library.tw_call(self._opened, addresses, stream))
 
@@ -49,6 +48,41 @@ class GpuProgram:
     def _require(self, status: int) -> None:
         if status:
             raise self._cupy.cuda.driver.CUDADriverError(status)
+
+
+class OwnProgram:
+    """The user's own host function. It keeps to the default stream, or to streams of its own."""
+
+    def __init__(self, image: OwnImage, parameters: Sequence[Parameter]) -> None:
+        import cupy
+
+        self._cupy, self._parameters = cupy, parameters
+        self._library = ctypes.CDLL(str(image.library))
+
+    def bind(self, arguments: Sequence[Any], launch: Launch) -> Call:
+        addresses = _addresses(self._parameters, arguments)
+
+        def step(name: str) -> None:
+            if status := self._library[name](addresses):
+                raise self._cupy.cuda.runtime.CUDARuntimeError(status)
+
+        def set_up() -> Callable[[], None]:
+            step("tw_set_up")
+            return partial(step, "tw_call")
+
+        def whole() -> None:
+            set_up()()
+            step("tw_finish")
+
+        return Call(whole, set_up)
+
+
+def _addresses(parameters: Sequence[Parameter], arguments: Sequence[Any]) -> Any:
+    """Of each argument's value. The result keeps them all alive."""
+    values = [_as_value(*pair) for pair in zip(parameters, arguments, strict=True)]
+    addresses: Any = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+    addresses.held = arguments, values
+    return addresses
 
 
 def _as_value(parameter: Parameter, value: Any) -> np.ndarray[Any, Any]:

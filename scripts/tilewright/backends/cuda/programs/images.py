@@ -21,6 +21,14 @@ class ProgramImage:
     module: Module
     host: str  # a hash of the host function
     library: Path | None  # as `device/program_driver.hpp` has it. Only a GPU needs one.
+    note: str = ""  # why it stands for the user's own text, if it does
+
+
+@dataclass(frozen=True)
+class OwnImage:
+    """The user's own text, as `backends.own_program` has it and nvcc builds it."""
+
+    library: Path
 
 
 def build_program(
