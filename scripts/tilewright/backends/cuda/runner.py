@@ -95,7 +95,12 @@ class CudaRunner(Runner):
         pointers = {name: Pointer(it.array, offsets.get(name, 0)) for name, it in copies.items()}
         # The kernel owns its textures, so it is held until the copies have waited for it.
         kernel = self._loaded(image)
-        kernel.bind(as_passed({**host, **pointers}), launch)()
+        call = kernel.bind(as_passed({**host, **pointers}), launch)
+        if isinstance(kernel, GpuProgram):  # Only a second call replays graphs, as timed ones do.
+            call()
+            for copy in copies.values():
+                copy.restore()
+        call()
         for name, copy in copies.items():
             copy.copy_back()
             if not copy.guards_intact():

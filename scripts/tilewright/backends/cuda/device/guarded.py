@@ -31,6 +31,9 @@ class GuardedCopy(GuardedArray):
     def __init__(self, host: np.ndarray) -> None:
         super().__init__(host.size, host.dtype)
         self._host = host.reshape(-1)
+        self.restore()
+
+    def restore(self) -> None:
         self.array.set(self._host)
 
     def copy_back(self) -> None:

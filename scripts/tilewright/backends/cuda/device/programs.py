@@ -26,7 +26,7 @@ class GpuProgram:
         assert image.library
         self._cupy, self._parameters = cupy, parameters
         self._library, self._opened = ctypes.CDLL(str(image.library)), ctypes.c_void_p()
-        device, functions = cupy.cuda.Device(), entry_points(_driver_functions())
+        device, functions = cupy.cuda.Device(), entry_points(driver_functions())
         device.synchronize()  # The driver needs a current context, which this makes.
         with using(device):
             opened = ctypes.byref(self._opened)
@@ -97,6 +97,6 @@ def _close(library: ctypes.CDLL, opened: ctypes.c_void_p, device: Any) -> None:
 
 
 @cache
-def _driver_functions() -> list[str]:
+def driver_functions() -> list[str]:
     header = Path(__file__).with_name("program_driver.hpp").read_text(encoding="utf-8")
     return re.findall(r"int \(\*(cu\w+)\)", header)
