@@ -9,7 +9,8 @@
 static const auto CALLERS = (cudaStream_t)0x10, OWN = (cudaStream_t)0x20;
 static int direct, captured, replayed, allocations, graphs;
 static cudaError_t allocating = cudaSuccess;
-alignas(16) static float arrays[3][4096];
+// Far apart, and never read.
+static float* array(size_t number) { return (float*)(number << 36); }
 
 static cudaError_t on(cudaStream_t stream, cudaStream_t wanted) {
   return stream == wanted ? cudaSuccess : cudaErrorInvalidResourceHandle;
@@ -21,8 +22,8 @@ static cudaError_t on(cudaStream_t stream, cudaStream_t wanted) {
 
 STAND_IN(GetDevice, (int* number), *number = 0, OK)
 STAND_IN(GetDeviceProperties, (cudaDeviceProp* gpu, int), *gpu = {}, gpu->major = 8, OK)
-STAND_IN(GetSymbolAddress, (void** address, const void*), *address = arrays[2], OK)
-STAND_IN(Malloc, (void** address, size_t), *address = arrays[1], ++allocations, allocating)
+STAND_IN(GetSymbolAddress, (void** address, const void*), *address = array(3), OK)
+STAND_IN(Malloc, (void** address, size_t), *address = array(4), ++allocations, allocating)
 STAND_IN(Free, (void*), OK)
 STAND_IN(LaunchKernel, (const void*, dim3, dim3, void**, size_t, cudaStream_t stream),
          stream == OWN ? (++captured, OK) : (++direct, on(stream, CALLERS)))
@@ -42,10 +43,9 @@ STAND_IN(GraphLaunch, (cudaGraphExec_t, cudaStream_t stream), ++replayed, on(str
 
 static void show(const char* name, int n, int steps, int calls = 1) {
   int status = 0;
-  static float note;
   while (calls--) {
     direct = captured = replayed = allocations = 0;
-    status = run_cuda_on(CALLERS, arrays[0], &note, n, steps, false);
+    status = run_cuda_on(CALLERS, array(1), array(2), n, steps, false);
   }
   std::printf("%s: status %d, %d direct, %d captured, %d replayed, %d allocated, %d kept\n", name,
               status, direct, captured, replayed, allocations, graphs);
