@@ -19,7 +19,7 @@ from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo import barriers, guards, merging
 from tilewright.transforms.undo.atomics import without_own_tables
 from tilewright.transforms.undo.axes import recovered_axes
-from tilewright.transforms.undo.copies import without_copies
+from tilewright.transforms.undo.copies import without_copies, without_tiles
 from tilewright.transforms.undo.liveness import without_unused_work
 from tilewright.transforms.undo.partials import without_partials
 from tilewright.transforms.undo.races import require_no_race
@@ -54,12 +54,16 @@ def _without_cooperation(kernel: ir.Kernel, relaxed: bool) -> tuple[ir.Kernel, s
         raise Illegal("fences and votes are not undone")
     own, ordered = kernel.buffers_in(ir.Space.SHARED), barriers.ordered_arguments(kernel)
     kernel = without_shuffles(without_queues(with_steps_written_out(kernel)))
-    kernel = in_digits(simplify(kernel))
+    kernel = in_digits(whole := simplify(kernel))
     require_no_race(kernel)
     passed = kernel.buffers_in(ir.Space.SHARED) - own
+    if passed and len(parts_of(kernel)[1]) > len(parts_of(whole)[1]) > 1:
+        # Warps cut the rows of the block in two, and a tile's halo is then hard to tell.
+        kernel = in_digits(simplify(without_tiles(whole)))
 
+    findings = {"copy"} if own - kernel.buffers_in(ir.Space.SHARED) else set()
     kernel, totals = without_trees(without_unused_work(kernel), relaxed)
-    findings = set(totals.values())
+    findings |= set(totals.values())
     if any(isinstance(s, ir.Atomic) and s.array in own for s in statements(kernel.body)):
         findings.add("reduction")
         kernel = without_own_tables(kernel, relaxed)

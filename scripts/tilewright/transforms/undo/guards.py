@@ -73,7 +73,7 @@ def without_idle_trips(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
             is_edge = stmt.counter.name in variables_in(test) and is_invariant(test, changed)
             if is_edge and not may_fault(test, Facts(), {}):
                 beyond = facts.inside(stmt).assuming(negation(test))
-                values = _values_after(stmt.body, beyond, relaxed)
+                values = values_after(stmt.body, beyond, relaxed)
                 if all(values[name] == assigned(stmt.body)[name] for name in carried):
                     return (replace(stmt, body=(ir.If(test, stmt.body),)),)
         return None
@@ -82,7 +82,9 @@ def without_idle_trips(kernel: ir.Kernel, relaxed: bool) -> ir.Kernel:
     return kernel if changed == kernel else tighten_loops(simplify(changed))
 
 
-def _values_after(body: ir.Body, facts: Facts, relaxed: bool) -> dict[str, ir.Expr]:
+def values_after(body: ir.Body, facts: Facts, relaxed: bool) -> dict[str, ir.Expr]:
+    """Of a run of assignments, without the terms that change nothing."""
+
     def is_zero(expr: ir.Expr) -> bool:
         return isinstance(expr, ir.Const) and expr.value == 0
 

@@ -67,7 +67,7 @@ ILLEGAL = {
     "mirrored": ("flat n: t[p] = a[p];\nflat n: b[p] = t[n - 1 - p];", "meet in `t`"),
     "transposed": ("grid 0: t[p] = a[p];\ngrid 0: b[p] = t[x * h + y];", "meet in `t`"),
     "gathered": ("flat n: t[p] = a[p];\nflat n: b[p] = t[(int)a[p]];", "meet in `t`"),
-    "one_row_for_all": ("grid 0: if (y == 0) t[x] = a[x];\ngrid 0: b[p] = t[x];", "meet in `t`"),
+    "one_row_for_all": ("grid 0: t[p] = a[p];\ngrid 0: b[p] = t[x];", "meet in `t`"),
     "needs_the_total": ("block n: total = a[p]; => out[0]\nflat n: b[p] /= out[0];", "in `out`"),
     "may_be_one_array": (
         "if (steps > 2) b = a;\nflat n: a[p] = 1;\nflat n: out[p] = b[n - 1 - p];",

@@ -14,7 +14,7 @@ LEGAL = {
         }}""",
         ["a", "work"],
         ["separate_a", "k1", "k2", "join_a"],
-        ["work_0", "work_1", "work_2", "a_0", "a_1", "a_2"],
+        ["work_m0", "work_m1", "work_m2", "a_m0", "a_m1", "a_m2"],
     ),
     "planes_that_swap": (
         f"""
@@ -28,7 +28,7 @@ LEGAL = {
         """,
         ["a"],
         ["separate_a", "copy_to_t", "k1", "k2", "join_a"],
-        ["a_0", "a_1", "a_2", "t_0", "t_1", "t_2"],
+        ["a_m0", "a_m1", "a_m2", "t_m0", "t_m1", "t_m2"],
     ),
     "seen_by_the_host": (
         """
@@ -41,12 +41,15 @@ LEGAL = {
         """,
         ["t", "work"],
         ["separate_t", "separate_work", "k1", "k2", "join_t"],
-        ["work_1", "t", "t_0", "t_1", "t_2"],
+        ["work_m1", "first", "t", "t_m0", "t_m1", "t_m2"],
     ),
 }
 ILLEGAL = {
     "data_pick_the_member": ("flat n: b[p] = a[3 * p] + a[3 * p + (int)b[p]];", "members"),
-    "data_pick_the_cell": ("flat n: b[p] = a[3 * p] + a[3 * (int)b[p]];", "beyond the shape"),
+    "data_pick_the_cell": (
+        "flat n: b[p] = a[3 * p] + a[3 * ((int)b[p] & 1023)];",
+        "beyond the shape",
+    ),
     "another_stride": ("flat n: a[3 * p] = 1;\nflat n: b[p] = a[2 * p];", "members"),
     "across_two_planes": ("flat n: b[p] = a[p + 1] + a[2 * n + p];", "members"),
     "host_between": (

@@ -95,7 +95,7 @@ ILLEGAL = {
     ),
     "window_moves": (
         "cudaMemset(t, 0, 4 * n);\nfor (; step < steps; step++) {"
-        "\nflat w: t[step * w + p] = a[p];\nflat n: out[p] += t[p];\n}",
+        "\nflat w: t[(long)step + p] = a[p];\nflat n: out[p] += t[p];\n}",
         "change with `step`",
     ),
     "gathered": (

@@ -47,7 +47,7 @@ def separate_members(view: View, array: str) -> ir.Kernel:
     layout, nests = layout_of(view, family, lengths, [view.nest(site) for site in users])
     names = view.names()
     names.taken.update(*(Names(nest).taken for nest in nests))
-    members = {a: [names.fresh(f"{a}_{n}") for n in range(layout.members)] for a in sorted(family)}
+    members = {a: [names.fresh(f"{a}_m{n}") for n in range(layout.members)] for a in sorted(family)}
     separation = _Separation(view, layout, members, lengths, names)
 
     def move(touch: Touch) -> ir.Load:

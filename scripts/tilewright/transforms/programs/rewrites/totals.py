@@ -15,6 +15,7 @@ from tilewright.analysis.carried.reductions import carried_by
 from tilewright.analysis.dependence import are_independent
 from tilewright.analysis.effects import (
     assigned,
+    depends_only_on,
     exposed,
     is_invariant,
     read_arrays,
@@ -22,14 +23,17 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.indices.facts import regular_trips
 from tilewright.analysis.indices.polynomial import Polynomial, factors
-from tilewright.ir.build import Names, element_of, guarded
-from tilewright.ir.walk import rewrite_each, statements, substitute
+from tilewright.analysis.safety import may_fault
+from tilewright.ir.build import Names, all_of, conjuncts, element_of, guarded, negation
+from tilewright.ir.walk import expressions, rewrite_each, statements, substitute
+from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.split import split
-from tilewright.transforms.nests import nested, regular_count
+from tilewright.transforms.nests import facts_inside, nested, regular_count
 from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.programs.rewrites.plain import MOST_AXES, in_rows, parts_of
 from tilewright.transforms.programs.rewrites.touches import never_meet, own_variables, touches
-from tilewright.transforms.simplify.propagation import simplify
+from tilewright.transforms.simplify.propagation import folded, simplify
+from tilewright.transforms.undo.guards import values_after
 from tilewright.transforms.undo.merging import with_axes_merged
 
 _OPERATORS = {
@@ -81,8 +85,42 @@ def with_terms_apart(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
         apart = wider
     if apart is nest:
         return nest
-    apart = with_axes_merged(tighten_loops(simplify(apart)))
-    return apart if len(parts_of(apart)[0]) <= MOST_AXES else nest
+    apart = _without_idle_items(with_axes_merged(tighten_loops(simplify(apart))), relaxed)
+    if len(parts_of(apart)[0]) > MOST_AXES:
+        raise Illegal(f"the blocks and threads of `{nest.name}` don't make one plain grid")
+    return apart
+
+
+def _without_idle_items(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
+    """Threads beyond the edge only gave a neutral term to their block's tree."""
+    axes, body = parts_of(nest)
+    counters, facts = {axis.counter.name for axis in axes}, facts_inside(axes)
+    choices = (
+        it for it in (*statements(body), *expressions(body)) if isinstance(it, ir.If | ir.Select)
+    )
+    sides = (side for it in choices for side in (it.condition, negation(it.condition)))
+    tests = dict.fromkeys(test for side in sides for test in conjuncts(side))
+
+    def is_needed(test: ir.Expr) -> bool:
+        if not depends_only_on(test, counters) or may_fault(test, facts, {}):
+            return False
+        beyond, work = facts.assuming(negation(test)), list[ir.Stmt]()
+        for stmt in folded(body, beyond):
+            if isinstance(stmt, ir.Assign):
+                work.append(stmt)
+            elif isinstance(stmt, ir.Atomic) and (operator := _operator(stmt, relaxed)):
+                term = ir.Assign(ir.Var("", stmt.value.type), stmt.value)
+                value = values_after((*work, term), beyond, relaxed)[""]
+                if value != operator.identity(element_of(stmt).type):
+                    return False
+            else:
+                return False
+        return True
+
+    body = guarded(all_of(filter(is_needed, tests)), body)
+    smaller = tighten_loops(simplify(replace(nest, body=nested(axes, body))))
+    is_same = [axis.count for axis in parts_of(smaller)[0]] == [axis.count for axis in axes]
+    return smaller if is_same else _without_idle_items(smaller, relaxed)
 
 
 def _promoted(nest: ir.Kernel, relaxed: bool) -> ir.Kernel | None:
@@ -117,7 +155,7 @@ def _handed_in(
     before: ir.Body, inner: ir.Body, after: ir.Body, totals: dict[ir.Load, Operator]
 ) -> list[ir.Atomic] | None:
     """The atomics of `after`, if each takes a total that starts neutral and grows in `inner`."""
-    carried = carried_by(inner, exposed(after))
+    carried = carried_by(_one_trip(inner), exposed(after))
     if not carried or carried.selections:
         return None
     starts = {s.target: s.value for s in before if isinstance(s, ir.Assign)}
@@ -144,6 +182,16 @@ def _handed_in(
             return None
         found.append(stmt)
     return found or None
+
+
+def _one_trip(body: ir.Body) -> ir.Body:
+    """Inside the plain loops and edge tests that hold all of it."""
+    match body:
+        case (ir.For() as loop,) if regular_trips(loop) is not None:
+            return _one_trip(loop.body)
+        case (ir.If(test, then, ()),) if is_invariant(test, assigned(then).keys()):
+            return _one_trip(then)
+    return body
 
 
 def with_row_totals(nest: ir.Kernel, relaxed: bool, taken: Collection[str]) -> ir.Kernel:

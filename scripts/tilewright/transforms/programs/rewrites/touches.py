@@ -7,7 +7,7 @@ from tilewright import ir
 from tilewright.analysis.effects import arrays_in, assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
-from tilewright.ir.build import conjuncts, element_of, negation, sides_of
+from tilewright.ir.build import conjuncts, element_of, negation, scalar_of, sides_of
 from tilewright.ir.walk import (
     bodies_of,
     loops_in,
@@ -140,8 +140,11 @@ def never_meet(one: Polynomial, other: Polynomial, own: Set[str]) -> bool:
     `own` are the variables and counters of their nests.
     """
     gap = one - other
-    is_fixed = all(is_invariant(atom, own) for atom in one.moving)
-    return is_fixed and not gap.terms and gap.constant != 0
+    for atom in gap.moving:  # `t + 1` may wrap around, and still is not `t`.
+        if scalar_of(atom.type).size >= 4 and gap.degree == 1:
+            gap += (Facts().congruent(atom) - Polynomial.of(atom)) * (one - other).coefficient(atom)
+    is_fixed = all(is_invariant(atom, own) for atom in one.moving + other.moving)
+    return is_fixed and not gap.terms and gap.constant % 2**32 != 0
 
 
 def own_variables(nest: ir.Kernel) -> set[str]:

@@ -31,6 +31,7 @@ from tilewright.ir.walk import (
     map_operands,
     operands,
     short_circuits,
+    statements,
     subexpressions,
     substitute,
 )
@@ -51,6 +52,18 @@ def without_copies(kernel: ir.Kernel, kept: Set[str], required: Set[str]) -> ir.
             return without_unused_work(with_work(named, _Walk(named, arrays).run()))
         except KeptError as array:
             arrays = set() if str(array) in required else arrays - {str(array)}
+
+
+def without_tiles(kernel: ir.Kernel) -> ir.Kernel:
+    """Only the arrays that hold nothing but elements of arguments, and so are no part of a tree."""
+    shared, variables = kernel.buffers_in(ir.Space.SHARED), assigned(kernel.body).keys()
+    stores = (stmt for stmt in statements(kernel.body) if isinstance(stmt, ir.Store))
+    computed = {
+        stmt.array
+        for stmt in stores
+        if arrays_in(stmt.value) & shared or not variables.isdisjoint(variables_in(stmt.value))
+    }
+    return without_copies(kernel, computed, set()) if shared - computed else kernel
 
 
 @dataclass(frozen=True)
