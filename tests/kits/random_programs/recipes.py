@@ -9,12 +9,13 @@ from tilewright.analysis.effects import is_free
 from tilewright.analysis.programs.pointers import allocations_in
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.schedule import CpuSchedule
-from tilewright.backends.cpu.shapes import array_to_align, needs_all_copies
+from tilewright.backends.cpu.shapes import needs_all_copies
 from tilewright.backends.emitting import apply_recipe
 from tilewright.schedule.plans import CACHE
 from tilewright.schedule.recipe import to_json
 from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps.common import Bind, Specialise, Split
+from tilewright.schedule.steps.lanes import SweepRows
 from tilewright.schedule.steps.overlap import OverlapTiles
 from tilewright.schedule.steps.programs import TuneLaunch, Wavefront
 from tilewright.schedule.steps.rewrites import candidates_for
@@ -96,33 +97,45 @@ def on_cpu(problem, program, target, rng):
 
 
 def _site_recipe(problem, target, rng):
-    """Most have no vectors, as those compile several times quicker."""
+    if rng.random() < 0.04 and (planned := target.scheduler.banded_recipes(problem)):
+        return rng.choice(planned).recipe
     symbols = widest(problem)
     if not is_free(problem.kernel):
         symbols = undone_version(problem, symbols) or symbols
     survey = Survey(problem, specialise(problem, symbols))
     if not survey.axes or not survey.is_free:
         raise Illegal("it keeps its general mapping")
-    *outer, last = survey.axes
-    if rng.random() < 0.7:
-        if outer and rng.random() < 0.6:
-            steps = [Bind(tuple(outer), "blocks")]
-        else:
-            axis, factor = (outer.pop(), 3) if outer and rng.random() < 0.7 else (last, 16)
-            steps = [Split(axis, factor, "band"), Bind((*outer, "band"), "blocks")]
-    else:
-        lanes = target.vector_bytes // survey.lane_bytes
-        shape = Shape.over(Tiling(last, lanes, rng.choice([1, 1, 2]), rng.choice([1, 3, 64])))
-        if outer:
-            shape = shape.with_axis(
-                outer[-1], copies=rng.choice([1, 1, 2]), tiles=rng.randint(1, 2)
-            )
-        if not needs_all_copies(survey, shape):
-            shape = Shape.over(Tiling(last, lanes, tiles=2))
-        if rng.random() < 0.4 and (aligned := array_to_align(survey, shape)):
-            shape = shape.with_axis(last, aligned=aligned)
-        plan = plan_with(survey, shape, [CACHE] * len(survey.candidates)).leaving_open(symbols)
-        steps = CpuSchedule(survey, plan, Knobs()).steps()
-    recipe = (Specialise.leaving(symbols), *steps)
+    schedule = rng.choice([_scalar] * 4 + [_swept] * 4 + [_tiled])
+    lanes = target.vector_bytes // survey.lane_bytes
+    recipe = (Specialise.leaving(symbols), *schedule(survey, symbols, lanes, rng))
     apply_recipe(problem, recipe)
     return recipe
+
+
+def _scalar(survey, symbols, lanes, rng):
+    """It compiles several times quicker than vectors do."""
+    *outer, last = survey.axes
+    if outer and rng.random() < 0.6:
+        return [Bind(tuple(outer), "blocks")]
+    axis, factor = (outer.pop(), 3) if outer and rng.random() < 0.7 else (last, 16)
+    return [Split(axis, factor, "band"), Bind((*outer, "band"), "blocks")]
+
+
+def _swept(survey, symbols, lanes, rng):
+    *outer, last = survey.axes
+    given = (access for access in survey.accesses if access.array in survey.problem.sizes)
+    aligned = rng.choice([it.array for it in given if survey.stride(it, last) == 1] or [""])
+    copies = rng.choice([1, 1, 2])
+    length = rng.choice([1, 1, 2, 3]) * (1 if outer else lanes * copies)
+    return [SweepRows(lanes, copies, aligned, length, "band")]
+
+
+def _tiled(survey, symbols, lanes, rng):
+    *outer, last = survey.axes
+    shape = Shape.over(Tiling(last, lanes, rng.choice([1, 1, 2]), rng.choice([1, 3, 64])))
+    if outer:
+        shape = shape.with_axis(outer[-1], copies=rng.choice([1, 1, 2]), tiles=rng.randint(1, 2))
+    if not needs_all_copies(survey, shape):
+        shape = Shape.over(Tiling(last, lanes, tiles=2))
+    plan = plan_with(survey, shape, [CACHE] * len(survey.candidates)).leaving_open(symbols)
+    return CpuSchedule(survey, plan, Knobs()).steps()

@@ -17,7 +17,8 @@ from tilewright.frontend.programs.parse import parse_program
 from tilewright.ir import Problem
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ONCE, ArraySpec, KernelSpec
-from tilewright.schedule.recipe import GENERAL, describe
+from tilewright.schedule.recipe import GENERAL, describe, from_json
+from tilewright.schedule.steps.programs import TuneLaunch
 from tilewright.transforms.errors import Illegal
 
 from random_programs import recipes, running
@@ -46,6 +47,8 @@ class Trial:
     def applied(self):
         """The names of the steps that shaped the code."""
         names = {step.name() for step in self.recipe}
+        launches = (step for step in self.recipe if isinstance(step, TuneLaunch))
+        names |= {step.name() for it in launches for step in from_json(it.recipe)} & {"SweepRows"}
         if "Wavefront" in names and "tw_program.queue(" not in self.emitted.source:
             names.remove("Wavefront")
         return names - {"Specialise"}
