@@ -46,7 +46,7 @@ class Site:
         written = written_arrays(self.launch.kernel.body) & arrays
         return any(self.pointers.may_alias(a, b) for a in written for b in arrays - {a})
 
-    def nest(self) -> ir.Kernel:
+    def nest(self, *, undone: bool = False) -> ir.Kernel:
         """Its plain computation, as loops over work-items.
 
         Only the program's own arguments are sizes, so its launcher can test all that is assumed.
@@ -61,7 +61,7 @@ class Site:
             with suppress(Illegal):
                 return specialise(problem, replace(symbols, undone=True))
             raise Illegal(f"the threads of `{self.name}` cooperate")
-        return specialise(problem, symbols)
+        return specialise(problem, replace(symbols, undone=undone))
 
 
 def _any_block(problem: ir.Problem) -> ir.Geometry | None:

@@ -120,7 +120,7 @@ __global__ void vibrate(const float* old, const float* now, float* next, int n) 
     if (i > 0 && i < n - 1) next[i] = 2 * now[i] - old[i] + 0.1f * (now[i - 1] - 2 * now[i] + now[i + 1]);
 }
 
-__global__ void hold_ends(float* next, float* probe, int t, int n) {
+__global__ void hold_ends(float* next, int n) {
     next[0] = next[1];
     next[n - 1] = 0;
 }
@@ -130,7 +130,7 @@ __global__ void listen(const float* next, float* probe, int t, int n) { probe[t]
 void string(float* old, float* now, float* next, float* probe, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
         vibrate ON_LINE(cols)(old, now, next, cols);
-        hold_ends<<<1, 1>>>(next, probe, t, cols);
+        hold_ends<<<1, 1>>>(next, cols);
         listen<<<1, 1>>>(next, probe, t, cols);
         float* kept = old;
         old = now, now = next, next = kept;
@@ -180,14 +180,56 @@ void used_later(const float* image, float* out, float* more, int rows, int cols)
 
 __global__ void wrap(const float* a, float* b, int rows, int cols) {
     CELL;
-    if (x < cols && y < rows) b[y * cols + x] = a[y * cols + (x + 1) % cols];
+    if (x >= cols || y >= rows) return;
+    int north = (y + rows - 1) % rows, south = y + 1 == rows ? 0 : y + 1, west = x - 1;
+    if (west < 0) west += cols;
+    b[y * cols + x] = 0.3f * (a[north * cols + (x + 2) % cols] + a[south * cols + x] + a[y * cols + west]);
 }
 
 void periodic(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
         wrap ON_GRID(a, b, rows, cols);
-        wrap ON_GRID(b, a, rows, cols);
+        SWAP(a, b);
     }
+}
+
+__global__ void ghosts(float* a, int rows, int cols) {
+    ITEM;
+    if (i >= cols) return;
+    a[i] = a[(rows - 2) * cols + i];
+    a[(rows - 1) * cols + i] = a[cols + i];
+}
+
+void ghost_rows(float* a, float* b, int rows, int cols, int steps) {
+    for (int t = 0; t < steps; t++) {
+        ghosts ON_LINE(cols)(a, rows, cols);
+        relax ON_GRID(a, b, rows, cols);
+        SWAP(a, b);
+    }
+}
+
+__global__ void march(const float* a, float* b, int rows, int cols) {
+    ITEM;
+    if (i < 1 || i >= cols - 1) return;
+    for (int y = 1; y < rows - 1; y++)
+        b[y * cols + i] = 0.3f * (a[(y - 1) * cols + i] + a[(y + 1) * cols + i] + a[y * cols + i - 1]);
+}
+
+void marching(float* a, float* b, int rows, int cols, int steps) {
+    for (int t = 0; t < steps; t++) {
+        march ON_LINE(cols)(a, b, rows, cols);
+        SWAP(a, b);
+    }
+}
+
+__global__ void mirror(const float* a, float* b, int rows, int cols) {
+    CELL;
+    if (x < cols && y < rows) b[y * cols + x] = a[y * cols + cols - 1 - x];
+}
+
+void mirrored(float* a, float* b, int rows, int cols, int steps) {
+    relax ON_GRID(a, b, rows, cols);
+    mirror ON_GRID(b, a, rows, cols);
 }
 
 __global__ void run_on(const float* a, float* b, int rows, int cols) {

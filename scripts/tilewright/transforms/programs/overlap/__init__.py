@@ -18,10 +18,11 @@ another. The parts, in the order in which they work:
     plain     their loop nests, with indices that can be read
     layouts   the arrays as grids
     owners    work-items counted by the cell that they write
-    stages    loads as distances from that cell; `cells` has the sets that are read and written
+    stages    loads as `distances` from that cell, and the sets of `cells` that are touched
     group     all of those for one run
     flow      what is loaded and stored at some depth
     tiling    regions, halos, second copies and shared memory
-    kernel    the code of a block
+    kernel    the code of a block, whose indices and tests come from `frame`
     host      the code around its launch
+    effort    what a cost model needs to know
 """

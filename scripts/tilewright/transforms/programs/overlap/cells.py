@@ -1,6 +1,6 @@
 """Sets of a grid's cells, for any sizes, as isl holds them. A test becomes a set and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from tilewright import ir
@@ -36,16 +36,19 @@ class CellSets:
             self._passing[key] = self._parsed(self._formula(test, "false" if surely else "true"))
         return self._passing[key]
 
-    def shifted(self, cells: Cells, distances: Sequence[Interval]) -> Cells:
+    def shifted(self, cells: Cells, distances: Sequence[Interval], wrapped: Set[int]) -> Cells:
         import islpy
 
-        if not any(low or high for low, high in distances):
+        if not wrapped and not any(low or high for low, high in distances):
             return cells
-        axes = list(self._axes.values())
-        pairs = zip(axes, distances, strict=True)
-        tests = " and ".join(f"{low} <= to_{a} - {a} <= {high}" for a, (low, high) in pairs)
-        ends = ", ".join(axes), ", ".join(f"to_{axis}" for axis in axes)
-        return cells.apply(islpy.Map(f"{{ [{ends[0]}] -> [{ends[1]}] : {tests} }}"))
+        axes, tests = list(self._axes.values()), []
+        for n, (axis, (low, high)) in enumerate(zip(axes, distances, strict=True)):
+            turns = (-1, 0, 1) if n in wrapped else (0,)
+            gaps = (f"to_{axis} - {axis} + {self._text(self.space.extents[n] * k)}" for k in turns)
+            tests.append(f"({' or '.join(f'{low} <= {gap} <= {high}' for gap in gaps)})")
+        ends = f"[{', '.join(axes)}] -> [{', '.join(f'to_{axis}' for axis in axes)}]"
+        sizes = ", ".join(self._sizes.values())
+        return cells.apply(islpy.Map(f"[{sizes}] -> {{ {ends} : {' and '.join(tests)} }}"))
 
     def test_for(self, cells: Cells, among: Cells) -> ir.Expr:
         """Tells them from the other cells of `among`."""

@@ -41,6 +41,11 @@ class Version:
     space: Space
     stages: Stages
 
+    @property
+    def wrapped(self) -> dict[int, UnboundedRead]:
+        stages = (stage for own in self.stages.values() for stage in own)
+        return {axis: it for stage in stages for axis, it in stage.wrapped.items()}
+
 
 @dataclass(frozen=True)
 class Group:
@@ -54,6 +59,11 @@ class Group:
     interior: Version
     pointers: Pointers  # before the run
     why_no_depth: str  # what forbids more than one trip in a launch
+
+    @cached_property
+    def rings(self) -> set[int]:
+        """The axes whose ends are joined, so that a window at one end goes on at the other."""
+        return {*self.anywhere.wrapped, *self.interior.wrapped}
 
     @cached_property
     def types(self) -> dict[str, ir.Scalar]:
@@ -96,13 +106,12 @@ class Groups:
                 anywhere = self._version(nests, space, space, layouts, written)
                 inner = _interior(space, layouts.values(), anywhere.stages)
                 interior = self._version(nests, space, inner, layouts, written)
+                _require_rings(anywhere.wrapped | interior.wrapped, space, layouts)
                 break
             except UnboundedRead as refusal:
-                if refusal.array in written:
-                    raise Illegal(
-                        f"{refusal}, and {_writer(run, refusal.array)} writes it"
-                    ) from None
-                layouts = {n: it for n, it in layouts.items() if n not in run.family(refusal.array)}
+                if (array := refusal.array) in written:
+                    raise Illegal(f"{refusal}, and {_writer(run, array)} writes it") from None
+                layouts = {n: it for n, it in layouts.items() if n not in run.family(array)}
         pointers = self._pointers[id(run.statements[0])]
         parts = nests, layouts, self._sets[space], anywhere, interior, pointers, why_no_depth
         return Group(self.program, self.problem, run, *parts)
@@ -156,6 +165,14 @@ class Groups:
                 raise stages
             found[site] = [stage for stage in stages if stage.may_write or stage.writes_aside]
         return Version(space, found)
+
+
+def _require_rings(
+    wrapped: Mapping[int, UnboundedRead], space: Space, layouts: Mapping[str, Layout]
+) -> None:
+    for axis, refusal in wrapped.items():
+        if any(layout.extents[axis] != space.extents[axis] for layout in layouts.values()):
+            raise refusal
 
 
 def _arguments(nest: ir.Kernel, arrays: set[str]) -> set[str]:

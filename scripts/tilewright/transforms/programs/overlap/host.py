@@ -12,7 +12,7 @@ from tilewright.analysis.effects import (
     variables_in,
 )
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.spelling import narrowed
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import Names, all_of, conjuncts, guarded, negation, wide
 from tilewright.ir.walk import (
@@ -151,7 +151,7 @@ class _Twins:
             self.swaps += (ir.Assign(self.is_swapped, negation(self.is_swapped)),)
 
     def length(self, array: str) -> ir.Expr:
-        return without_sizes(sum_of(self.fusion.group.layouts[array].length))
+        return without_sizes(narrowed(self.fusion.group.layouts[array].length))
 
     def copies(self, program: ir.Kernel) -> ir.Body:
         found = []

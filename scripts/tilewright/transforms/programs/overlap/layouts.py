@@ -90,20 +90,16 @@ def layouts_of(
         unlike = {lengths[name] for name in family if name in lengths}
         most = max((it.get(name, ()) for it in steps for name in family), key=len)
         if len(unlike) == 1 and (layout := _layout(most, unlike.pop())):
-            own[tuple(family)] = layout
-    grids = [layout for family, layout in own.items() if written.intersection(family)]
+            own[tuple(family)] = layout, bool(most)
+    grids = [it for family, (it, moves) in own.items() if moves and written.intersection(family)]
     rank = max((len(layout.extents) for layout in grids), default=0)
     grids = [layout for layout in grids if len(layout.extents) == rank]
-    for names, layout in own.items():
+    for names, (layout, moves) in own.items():
         like = (Layout(grid.extents, layout.members) for grid in grids)
-        choices = [layout, *(it for it in like if it.length == lengths_of(names, lengths))]
+        choices = [layout] * moves + [it for it in like if it.length == layout.length]
         if chosen := next((it for it in choices if len(it.extents) == rank), None):
             found |= dict.fromkeys(names, chosen)
     return found
-
-
-def lengths_of(family: Iterable[str], lengths: Mapping[str, Polynomial]) -> Polynomial:
-    return next(lengths[name] for name in family if name in lengths)
 
 
 def _layout(steps: Steps, length: Polynomial) -> Layout | None:

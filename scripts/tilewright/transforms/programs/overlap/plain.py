@@ -8,15 +8,17 @@ Short loops are written out, and constant tables are looked up.
 """
 
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import arrays_in, assigned, used, variables_in
+from tilewright.analysis.effects import arrays_in, assigned, used, variables_in, written_arrays
 from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import (
     contains,
+    loops_in,
     map_all_expressions,
     map_bodies,
     map_expressions,
@@ -59,6 +61,9 @@ def plain_nest(site: Site, sizes: Mapping[str, ir.Expr]) -> ir.Kernel:
         return map_operands(expr, with_sizes)
 
     nest = site.nest()
+    if _marches(nest):
+        with suppress(Illegal):
+            nest = site.nest(undone=True)
     if contains(nest.body, ir.Report | ir.Fence | ir.Perform):
         raise Illegal(f"`{site.name}` prints, asserts or orders its accesses")
     nest = unroll_where(replace(nest, body=map_all_expressions(nest.body, with_sizes)), _is_short)
@@ -67,6 +72,12 @@ def plain_nest(site: Site, sizes: Mapping[str, ir.Expr]) -> ir.Kernel:
         nest = replace(nest, body=body)
     body = rewrite_expressions(_inlined(nest.body, {}), _chosen_outside)
     return simplify(replace(nest, body=body))
+
+
+def _marches(nest: ir.Kernel) -> bool:
+    """Whether a serial loop writes an argument, and so may be an axis of the grid."""
+    loops = (it for it in loops_in(nest.body) if not it.binding.is_parallel and not _is_short(it))
+    return bool(written_arrays(tuple(loops)) - {buffer.name for buffer in nest.buffers})
 
 
 def _is_short(loop: ir.For) -> bool:
@@ -102,7 +113,7 @@ def _inlined(body: ir.Body, values: dict[str, ir.Expr]) -> ir.Body:
             new = {stmt.target.name: stmt.value} if isinstance(stmt, ir.Assign) else {}
             result.append(map_bodies(stmt, lambda inner: _inlined(inner, dict(values))))
         _forget(values, changing)
-        values |= {name: it for name, it in new.items() if _is_plain(it, changing)}
+        values.update((name, it) for name, it in new.items() if _is_plain(it, changing))
     return tuple(result)
 
 

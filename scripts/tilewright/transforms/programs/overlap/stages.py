@@ -12,23 +12,18 @@ from typing import NamedTuple
 
 from tilewright import ir
 from tilewright.analysis.effects import variables_in, written_arrays
-from tilewright.analysis.indices.assumptions import assume
-from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.polyhedra import domain, footprint
 from tilewright.analysis.indices.polynomial import Interval, Polynomial
-from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.work import runs_of, sites
-from tilewright.ir.build import all_of, cast, integer, sides_of
+from tilewright.ir.build import all_of, integer, sides_of
 from tilewright.ir.walk import nodes_of
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.cells import Cells, CellSets
+from tilewright.transforms.programs.overlap.distances import distance_of
 from tilewright.transforms.programs.overlap.layouts import Layout
 from tilewright.transforms.programs.overlap.owners import Space
-from tilewright.transforms.programs.overlap.places import Place, Update, map_accesses, proves
-from tilewright.transforms.simplify.fold import fold
+from tilewright.transforms.programs.overlap.places import Place, Update, map_accesses
 from tilewright.transforms.simplify.propagation import folded, without_dead_code
 
-MOST_DISTANCE = 32
 DISTANCE = "distance"  # the index of a stage's load is this call, on the member and the distances
 EDGE_DEPTH = 4  # a stage that stays within so many cells of an edge is confined to it
 
@@ -69,6 +64,8 @@ class Stage:
     must_write: dict[Field, Cells] = field(default_factory=dict)
     replaced: set[Field] = field(default_factory=set)  # at every cell
     writes_aside: bool = False
+    # The axes on which a load goes round the ends, each with the refusal if tiles can't follow it.
+    wrapped: dict[int, UnboundedRead] = field(default_factory=dict)
     # For each axis, how far from the first and from the last cell it gets, if that is near.
     confined: tuple[tuple[int | None, int | None], ...] = ()
 
@@ -113,22 +110,21 @@ def stage_of(
             return load
         if not (found := layout.cell_of(load.index, place.facts, space.typical)):
             raise UnboundedRead(load.array, place)
-        gaps = [one - Polynomial.of(axis) for one, axis in zip(found[0], space.axes, strict=True)]
-        box = tuple(filter(None, (_bounds(gap, place.facts, space) for gap in gaps)))
-        if len(box) < len(gaps):
+        each = (distance_of(one, n, space, place.facts) for n, one in enumerate(found[0]))
+        if len(distances := list(filter(None, each))) < len(space.axes):
             raise UnboundedRead(load.array, place)
+        box = tuple(distance.bounds for distance in distances)
+        wrapped = {n for n, distance in enumerate(distances) if distance.wraps}
+        stage.wrapped |= dict.fromkeys(wrapped, UnboundedRead(load.array, place))
         read = Field(load.array, found[1])
         is_stored = read in stage.may_write or load.array in written_arrays(place.loops)
         if is_stored and all(a <= 0 <= b for a, b in box) and any(a < b for a, b in box):
             raise Illegal(f"{place.line} may read what it has just stored in `{load.array}`")
         stage.reach[read] = hull(stage.reach.get(read), box)
-        cells = sets.shifted(cells_at(place), box) & sets.within(layout.extents)
+        cells = sets.shifted(cells_at(place), box, wrapped) & sets.within(layout.extents)
         stage.reads[read] = (stage.reads.get(read, sets.none) | cells).coalesce()
-        distances = (
-            integer(low) if low == high else fold(cast(sum_of(gap), ir.Scalar.I32), place.facts)
-            for gap, (low, high) in zip(gaps, box, strict=True)
-        )
-        index = ir.Call(DISTANCE, (integer(read.member), *distances), ir.Scalar.I32)
+        values = (distance.value for distance in distances)
+        index = ir.Call(DISTANCE, (integer(read.member), *values), ir.Scalar.I32)
         return replace(load, index=index)
 
     def on_update(stmt: Update, place: Place) -> ir.Stmt:
@@ -139,7 +135,10 @@ def stage_of(
         if not (layout := layouts.get(stmt.array)):
             stage.writes_aside = True
             return replace(stmt, scope="device") if _is_for_block(stmt) else stmt
-        written = Field(stmt.array, place.facts.polynomial(stmt.index).constant % layout.members)
+        form = place.facts.polynomial(stmt.index)
+        written = Field(stmt.array, form.constant % layout.members)
+        if (form - written.member).content % layout.members:
+            raise Illegal(f"{place.line} writes no one member of `{stmt.array}`")
         stage.may_write[written] = (stage.may_write.get(written, sets.none) | cells).coalesce()
         return replace(stmt, index=integer(written.member))
 
@@ -149,13 +148,8 @@ def stage_of(
         stage.must_write[written] = _surely_written(stage.body, written, sets) & everywhere
         if everywhere.is_subset(stage.must_write[written]):
             stage.replaced.add(written)
-    stage.confined = tuple(
-        (
-            _depth(active, Polynomial.of(axis), sets),
-            _depth(active, n - 1 - Polynomial.of(axis), sets),
-        )
-        for axis, n in zip(space.axes, space.extents, strict=True)
-    )
+    for axis, extent in zip(map(Polynomial.of, space.axes), space.extents, strict=True):
+        stage.confined += ((_depth(active, axis, sets), _depth(active, extent - 1 - axis, sets)),)
     return stage
 
 
@@ -181,28 +175,3 @@ def _surely_written(body: ir.Body, written: Field, sets: CellSets) -> Cells:
             for cells, test in sides:
                 found |= cells & sets.passing(test, surely=True)
     return found.coalesce()
-
-
-def _bounds(gap: Polynomial, facts: Facts, space: Space) -> Interval | None:
-    low, high = _least(gap, facts, space), _least(-gap, facts, space)
-    return None if low is None or high is None else (min(low, -high), -high)
-
-
-def _least(gap: Polynomial, facts: Facts, space: Space) -> int | None:
-    low, high = facts.interval(gap)
-    if low == high:
-        return low if abs(low) <= MOST_DISTANCE else None
-    if proves(gap + MOST_DISTANCE, facts):
-        low, high = -MOST_DISTANCE, MOST_DISTANCE
-        while low < high:
-            middle = (low + high + 1) // 2
-            low, high = (middle, high) if proves(gap - middle, facts) else (low, middle - 1)
-        return low
-    # A radius that is an argument may be assumed not to grow. A grid's extent may not.
-    if not (span := footprint(gap, domain([gap], facts))):
-        return None
-    is_radius = {atom for extent in space.extents for atom in extent.atoms}.isdisjoint(
-        span[0].atoms
-    )
-    least = span[0].example
-    return least if is_radius and abs(least) <= MOST_DISTANCE and assume(span[0] - least) else None

@@ -18,7 +18,8 @@ from tilewright.transforms.programs.overlap.flow import Flow, Turn, flow_of, tur
 from tilewright.transforms.programs.overlap.group import Group, Version
 from tilewright.transforms.programs.overlap.stages import EDGE_DEPTH, Box, Field, hull
 
-SECTOR_CELLS = 8  # of four bytes. Tiles that start at a multiple store whole sectors.
+SECTOR_BYTES = 32
+_MOST_WASTE = 1 / 12  # of a tile's width, so that its stores fill whole sectors
 LEAST_TILE = EDGE_DEPTH
 
 Slot = tuple[ir.Scalar, int]  # a window's worth of shared memory
@@ -114,7 +115,9 @@ class Tiling:
     def tile(self) -> tuple[int, ...]:
         pairs = zip(self.window, self.fusion.halo, strict=True)
         *outer, inner = (length - (high - low) for length, (low, high) in pairs)
-        return *outer, inner - inner % SECTOR_CELLS * (inner >= 4 * SECTOR_CELLS)
+        size = max((self.fusion.type_of(it).size for it in self.fusion.stored), default=1)
+        waste = inner % (SECTOR_BYTES // size)
+        return *outer, inner - waste * (waste <= _MOST_WASTE * inner)
 
     @property
     def threads(self) -> tuple[int, ...]:
@@ -167,7 +170,8 @@ def _pass(
         regions = [needs[it] for it in turn.written if it in needs] + [tile] * stage.writes_aside
         if not regions:
             continue
-        region = tuple(map(_confined, reduce(hull, regions), stage.confined))
+        ends = ((None, None) if n in group.rings else it for n, it in enumerate(stage.confined))
+        region = tuple(map(_confined, reduce(hull, regions), ends))
         turns.append((turn, region))
         for replaced in stage.replaced:
             needs.pop(turn.root(replaced), None)
