@@ -35,6 +35,23 @@ void there_and_back(float* a, float* b, int rows, int cols, int steps) {
     }
 }
 
+void by_parity(float* a, float* b, int first, int rows, int cols, int steps) {
+    for (int t = first; t < steps; t++) {
+        if (t % 2 == 0) relax ON_GRID(a, b, rows, cols);
+        else relax ON_GRID(b, a, rows, cols);
+    }
+}
+
+void by_index(float* a, float* b, int rows, int cols, int steps) {
+    float* both[2] = {a, b};
+    int from = 1, to = 0;
+    for (int t = 0; t < steps; t++) {
+        int kept = from;
+        from = to, to = kept;
+        relax ON_GRID(both[from], both[to], rows, cols);
+    }
+}
+
 __global__ void heat(const float* power, const float* a, float* b, float gain, int rows, int cols) {
     ITEM;
     if (i >= rows * cols) return;

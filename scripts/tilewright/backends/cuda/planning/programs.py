@@ -9,8 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations, dropwhile, takewhile
 from math import prod
+from operator import not_
 
+from tilewright.analysis.programs.pointers import launches_in
 from tilewright.backends.cuda.occupancy import (
     MAX_REGISTERS_PER_THREAD,
     STATIC_SHARED_BYTES,
@@ -69,23 +72,19 @@ def group_offers(survey: ProgramSurvey, gpu: CudaTarget) -> Iterator[Offer]:
             yield from model.fused(groups.group(sites))
 
 
-def _candidates(survey: ProgramSurvey, groups: Groups) -> Iterator[tuple[str, ...]]:
-    """Sites in a row that all have loop nests, run equally often, and stand in one block."""
-    rows: list[list[str]] = []
+def _candidates(survey: ProgramSurvey, groups: Groups) -> Iterable[tuple[str, ...]]:
+    """Whole loops, and sites in a row that all have loop nests and stand in one block."""
+    rows: list[list[str]] = [[]]
     for name, site in survey.sites.items():
-        last = survey.sites[rows[-1][-1]] if rows and rows[-1] else None
-        if not last or [*map(id, last.around)] != [*map(id, site.around)]:
+        if rows[-1] and [*map(id, survey.sites[rows[-1][-1]].around)] != [*map(id, site.around)]:
             rows.append([])
         try:
             rows[-1] += [name] * bool(site.runs and groups.nest(name))
         except Illegal:
             rows.append([])
-    for row in filter(None, rows):
-        for start in range(len(row)):
-            ends = {*range(start + 2, min(start + LONGEST_PART, len(row)) + 1)}
-            yield from (
-                tuple(row[start:end]) for end in sorted(ends | {len(row)} if not start else ends)
-            )
+    pairs = ((row, *ends) for row in rows for ends in combinations(range(len(row) + 1), 2))
+    parts = (row[a:b] for row, a, b in pairs if 1 < b - a <= LONGEST_PART or 1 < b - a == len(row))
+    return dict.fromkeys((*survey.loops, *map(tuple, parts)))
 
 
 class _Model:
@@ -114,30 +113,32 @@ class _Model:
         )
 
     def fused(self, group: Group) -> Iterator[Offer]:
-        sites = tuple(group.nests)
-        runs = self.survey.sites[sites[0]].runs
-        trips = self.trips(group) if group.run.loop else 1
-        stages = sum(map(len, group.anywhere.stages.values()))
-        for depth in DEPTHS:
-            if depth > max(min(trips, MOST_TURNS // max(stages, 1)), 1):
+        run, runs = group.run, sum(self.survey.sites[site].runs for site in group.nests)
+        events = (event.site in group.nests for event in self.survey.trace.events)
+        stretch = sum(takewhile(bool, dropwhile(not_, events))) if run.loop else len(group.nests)
+
+        def launched(trips: range) -> list[str]:
+            return [it.kernel.name for trip in trips for it in launches_in(run.trip(trip))]
+
+        for depth in DEPTHS if run.loop else (1,):
+            own = launched(range(depth))
+            turns = sum(len(group.anywhere.stages[site]) for site in own)
+            if len(own) > stretch or (depth > 1 and turns > MOST_TURNS):
                 break
+            if len(own) < 2 or any(run.trip(n) != run.trip(n + depth) for n in range(depth)):
+                continue
             with suppress(Illegal):
                 fusion = fusion_of(group, depth)
-                launches = (trips - fusion.flow.spare_trips) // depth
-                if launches and (depth > 1 or len(sites) > 1):
-                    yield from self.offers(fusion, launches, trips, runs / trips)
+                spare = len(launched(range(fusion.flow.spare_trips)))
+                if launches := (stretch - spare) // len(own):
+                    left = (stretch - launches * len(own)) / runs
+                    yield from self.offers(fusion, launches, left, runs / stretch)
 
-    def trips(self, group: Group) -> int:
-        """Of its loop, the first time that this runs."""
-        order = [event.site for event in self.survey.trace.events]
-        first = next(iter(group.nests))
-        count, place = 0, order.index(first)
-        while place < len(order) and order[place] == first:
-            count, place = count + 1, place + len(group.nests)
-        return count
+    def offers(self, fusion: Fusion, launches: int, left: float, times: float) -> Iterable[Offer]:
+        """The fastest tiling that fits. The host comes to the group so many `times`.
 
-    def offers(self, fusion: Fusion, launches: int, trips: int, times: float) -> Iterable[Offer]:
-        """The fastest tiling that fits. `launches` of it leave some of the `trips` over."""
+        Each time it makes these fused `launches`, and the share `left` of all the original ones.
+        """
         priced = []
         for window, points in WINDOWS[len(fusion.halo)]:
             with suppress(Illegal):
@@ -149,12 +150,12 @@ class _Model:
         if not priced:
             return ()
         one, tiling = min(priced, key=lambda it: it[0].ms)
-        group, left = fusion.group, trips - launches * fusion.flow.depth
-        rest = [self.alone(site) for site in group.nests]
+        group = fusion.group
+        rest = [(self.alone(site), left * self.survey.runs[site]) for site in group.nests]
         copied = 2 * sum(map(partial(_array_bytes, group), fusion.twinned)) * (launches % 2)
-        ms = launches * one.ms + left * sum(cost.ms for cost in rest) + copied / self.memory_rate
+        ms = launches * one.ms + sum(it.ms * runs for it, runs in rest) + copied / self.memory_rate
         ms += len(fusion.twinned) * (_ALLOCATION_MS + LAUNCH_MS * (launches % 2))
-        moved = launches * one.moved_bytes + left * sum(cost.moved_bytes for cost in rest) + copied
+        moved = launches * one.moved_bytes + sum(it.moved_bytes * n for it, n in rest) + copied
         step = OverlapTiles(
             tuple(group.nests), fusion.flow.depth, tiling.window, tiling.points, tiling.reuses
         )

@@ -14,7 +14,7 @@ becomes, at a depth of 4,
 Each block computes a tile and, once more, the halo that the tile needs, so no block waits for
 another. The parts, in the order in which they work:
 
-    runs      the launches in the host code
+    runs      the launches in the host code, and with `ahead` the test that enough trips remain
     plain     their loop nests, with indices that can be read
     layouts   the arrays as grids
     owners    work-items counted by the cell that they write

@@ -14,8 +14,10 @@ from tilewright.analysis.effects import closure, read_arrays, touched_arrays, wr
 from tilewright.analysis.programs.pointers import allocations_in
 from tilewright.ir.walk import statements
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.overlap.ahead import makes_trips
 from tilewright.transforms.programs.overlap.cells import Cells
 from tilewright.transforms.programs.overlap.group import Group, Version
+from tilewright.transforms.programs.overlap.places import line_of
 from tilewright.transforms.programs.overlap.runs import Roots
 from tilewright.transforms.programs.overlap.stages import Field, Stage
 
@@ -46,6 +48,7 @@ class Flow:
     renewed: frozenset[Field]  # nothing needs them at the cells that are written
     stored: tuple[Field, ...]
     spare_trips: int  # that must follow the launch
+    goes_on: ir.Expr  # whether the loop, if there is one, makes its trips and those
 
 
 @dataclass
@@ -79,16 +82,26 @@ def flow_of(group: Group, depth: int) -> Flow:
             renewed.add(field)
         is_dead = _is_dead_afterwards(group, field.array, field in renewed)
         if group.run.loop and _overwrites(following.get(field), use.may_write):
-            spare_trips |= not is_dead
+            spare_trips |= not is_dead or group.run.branches
         elif group.run.loop or not is_dead:
             stored.append(field)
     written = {field: use.may_write for field, use in uses.items() if not use.may_write.is_empty()}
-    return Flow(depth, written, frozenset(unread), frozenset(renewed), tuple(stored), spare_trips)
+    goes_on = makes_trips(group.run, depth + spare_trips) if group.run.loop else ir.TRUE
+    kinds = frozenset(unread), frozenset(renewed), tuple(stored)
+    return Flow(depth, written, *kinds, spare_trips, goes_on)
 
 
 def _uses(turns: Iterable[Turn], group: Group) -> dict[Field, _Use]:
+    """A stage that runs again on the same arrays needs and writes no cell that it did not."""
+    unlike = {(id(it.stage), *map(it.root, it.stage.reads), *it.written): it for it in turns}
+    if (key := tuple(unlike)) not in group.uses:
+        group.uses[key] = _gathered(unlike.values(), group.sets.none)
+    found: dict[Field, _Use] = group.uses[key]
+    return found
+
+
+def _gathered(turns: Iterable[Turn], none: Cells) -> dict[Field, _Use]:
     found: dict[Field, _Use] = {}
-    none = group.sets.none
     for turn in turns:
         for field, cells in turn.stage.reads.items():
             use = found.setdefault(turn.root(field), _Use(none, none, none))
@@ -117,9 +130,14 @@ def _require_distinct(group: Group, depth: int) -> None:
     """Two names of one array would be two fields."""
     touched, written = set[str](), set[str]()
     for _, stmt, roots in group.run.trips(depth + 1):
-        if not isinstance(stmt, ir.Point | ir.Allocate | ir.Free):
-            touched |= {roots.get(name, name) for name in touched_arrays((stmt,))}
-            written |= {roots.get(name, name) for name in written_arrays((stmt,))}
+        if isinstance(stmt, ir.Point | ir.Allocate | ir.Free):
+            continue
+        own = [roots.get(name, name) for name in touched_arrays((stmt,))]
+        touched.update(own)
+        for root in (roots.get(name, name) for name in written_arrays((stmt,))):
+            written.add(root)
+            if own.count(root) > 1:
+                raise Illegal(f"the launch at {line_of(stmt)} gets `{root}` twice, and writes it")
     for one, other in combinations(sorted(touched), 2):
         if {one, other} & written and group.pointers.may_alias(one, other):
             raise Illegal(f"`{one}` and `{other}` may be one array, which the launches write")

@@ -49,10 +49,8 @@ class Frame:
         """The number of tiles along each axis. It assumes the room that `facts` rely on."""
         found, reach = [], max(self.tiling.window)
         for n, (extent, tile) in enumerate(zip(self.space.extents, self.tiling.tile, strict=True)):
-            has_room = assume_room(Facts().magnitude(extent) + 3 * reach, INT)
-            if not has_room or not (
-                n == len(self.halo) - 1 or assume(-extent + _MOST_BLOCKS * tile)
-            ):
+            has_blocks = n == len(self.halo) - 1 or assume(-extent + _MOST_BLOCKS * tile)
+            if not has_blocks or not assume_room(Facts().magnitude(extent) + 3 * reach, INT):
                 raise Illegal("the grid has too many tiles for one launch")
             if n in self.rings and not assume(extent - 1 - max(map(abs, self.halo[n]))):
                 raise Illegal("a halo would go round the grid more than once")

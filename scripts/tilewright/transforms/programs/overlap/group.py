@@ -1,8 +1,9 @@
 """The sites of a run as stages over one space."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
@@ -59,6 +60,7 @@ class Group:
     interior: Version
     pointers: Pointers  # before the run
     why_no_depth: str  # what forbids more than one trip in a launch
+    uses: dict[object, Any] = field(default_factory=dict)  # `flow` keeps what it has worked out
 
     @cached_property
     def rings(self) -> set[int]:
@@ -87,12 +89,13 @@ class Groups:
 
     def nest(self, site: str) -> tuple[ir.Kernel, dict[str, Steps]]:
         if site not in self._nests:
-            nest = plain_nest(self.sites[site], self._sizes)
+            # Whether two pointers are one is asked of each trip.
+            nest = plain_nest(replace(self.sites[site], pointers=Pointers()), self._sizes)
             self._nests[site] = nest, steps_by_array(nest)
         return self._nests[site]
 
     def group(self, sites: Sequence[str], depth: int = 1) -> Group:
-        run = run_of(self.program, sites, depth)
+        run = run_of(self.program, self.problem.scalars, sites, depth)
         nests = {site: self.nest(site)[0] for site in sites}
         stored = set().union(
             *(_arguments(nest, written_arrays(nest.body)) for nest in nests.values())

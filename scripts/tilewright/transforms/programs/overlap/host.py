@@ -1,36 +1,25 @@
 """Puts the launch of a tiling in the place of its run. The package's docstring shows the result."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import (
-    arrays_in,
     assigned,
     touched_arrays,
     used,
-    variables_in,
 )
-from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.spelling import narrowed
-from tilewright.analysis.safety import may_fault
-from tilewright.ir.build import Names, all_of, conjuncts, guarded, negation, wide
+from tilewright.ir.build import Names, guarded, negation
 from tilewright.ir.walk import (
     map_bodies,
     rewrite_statements,
     statements,
-    subexpressions,
-    substitute,
 )
-from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.normalise import closed_launch, names_in
 from tilewright.transforms.programs.overlap.kernel import tiled_launch
-from tilewright.transforms.programs.overlap.places import line_of
 from tilewright.transforms.programs.overlap.tiling import Fusion, Tiling
 from tilewright.transforms.programs.sites import launch_of, without_sizes
 from tilewright.transforms.simplify.propagation import without_dead_code
-
-_MOST_NODES = 400  # of the test that enough trips remain
 
 
 def overlap_tiles(tiling: Tiling) -> ir.Kernel:
@@ -46,62 +35,14 @@ def overlap_tiles(tiling: Tiling) -> ir.Kernel:
     if not run.loop:
         new = *before, *twins.allocations, launch, *twins.copies(known), *twins.frees, *after
         return _tidied(program, run.statements, new)
-    test = enough_trips(fusion)
+    test = fusion.flow.goes_on
     fused: ir.Body = (
         replace(run.loop, condition=test, body=(*before, launch, *twins.swaps, *after)),
     )
     if fusion.twinned:
         back = ir.If(twins.is_swapped, twins.copies(known))
         fused = guarded(test, (*twins.allocations, *twins.pointers, *fused, back, *twins.frees))
-    has_rest = fusion.flow.depth + fusion.flow.spare_trips > 1
-    return _tidied(program, (run.loop,), fused + (run.loop,) * has_rest)
-
-
-def enough_trips(fusion: Fusion) -> ir.Expr:
-    """Whether the loop is sure to make the trips of one launch, and those that must follow."""
-    loop, trips = fusion.group.run.loop, fusion.flow.depth + fusion.flow.spare_trips
-    assert loop
-    if trips == 1:
-        return loop.condition
-    step = _one_trip(loop)
-    return all_of(_ahead(test, step, trips, loop) for test in conjuncts(loop.condition))
-
-
-def _one_trip(loop: ir.While) -> dict[str, ir.Expr | None]:
-    """Each variable's value after a trip, from those before it. None if it can't be told."""
-    values: dict[str, ir.Expr | None] = {}
-    for stmt in loop.body:
-        if isinstance(stmt, ir.Assign) and not arrays_in(stmt.value):
-            values[stmt.target.name] = _after(stmt.value, values)
-        else:
-            values |= dict.fromkeys(assigned((stmt,)))
-    return values
-
-
-def _after(expr: ir.Expr, step: Mapping[str, ir.Expr | None]) -> ir.Expr | None:
-    known = {name: value for name, value in step.items() if value}
-    if variables_in(expr) & step.keys() - known.keys():
-        return None
-    new = substitute(expr, known)
-    return new if len(list(subexpressions(new))) <= _MOST_NODES else None
-
-
-def _ahead(
-    test: ir.Expr, step: Mapping[str, ir.Expr | None], trips: int, loop: ir.While
-) -> ir.Expr:
-    match test:
-        case ir.Binary("<" | "<=" as op, ir.Var(name, ir.Scalar.I32) as counter, end):
-            is_counting = step.get(name) == ir.Binary("+", counter, ir.Const(1, ir.Scalar.I32))
-            if is_counting and variables_in(end).isdisjoint(step):
-                return wide(op, wide("+", counter, trips - 1), end)
-    tests = [test]
-    while len(tests) < trips and variables_in(tests[-1]) & step.keys():
-        if (following := _after(tests[-1], step)) is None:
-            raise Illegal(f"the trips of the loop at {line_of(loop)} can't be counted ahead")
-        tests.append(following)
-    if any(may_fault(it, Facts(), {}) for it in tests[1:]):
-        raise Illegal(f"the test of the loop at {line_of(loop)} can't be made ahead")
-    return all_of(tests)
+    return _tidied(program, (run.loop,), fused + (run.loop,) * (test != run.loop.condition))
 
 
 def _unrolled(

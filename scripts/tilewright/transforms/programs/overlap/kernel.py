@@ -52,10 +52,8 @@ def tiled_launch(
     """Its kernel has no parameters yet."""
     frame, memory = Frame(tiling, names), _Memory(tiling, names)
     grid = [*map(without_sizes, frame.grid())]
-    interior, edge = (
-        tuple(_Block(frame, memory, scalars, ends, at_edge).statements())
-        for at_edge in (False, True)
-    )
+    interior = tuple(_Block(frame, memory, scalars, ends, at_edge=False).statements())
+    edge = tuple(_Block(frame, memory, scalars, ends, at_edge=True).statements())
     # Cells that no turn needs are published too, which is cheaper than a test.
     zeros = tuple(ir.Store(it.name, frame.point, zero(it.type)) for it in memory.registers.values())
     body: ir.Body = (*frame.setup(), frame.each(zeros, at_edge=False))

@@ -1,8 +1,14 @@
-"""Finds a group's launches in the host code, and what stands between and after them."""
+"""Finds a group's launches in the host code, and what stands between and after them.
+
+A loop may choose its launches or its pointers, as in `if (t % 2) f(a, b); else f(b, a);`. Its trips
+are then taken to go as the first ones do at the configured scalars, and the host tests that before
+each fused launch.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 
 from tilewright import ir
 from tilewright.analysis.effects import (
@@ -13,7 +19,9 @@ from tilewright.analysis.effects import (
     written_arrays,
 )
 from tilewright.analysis.programs.pointers import launches_in
-from tilewright.ir.walk import bodies_of, contains, statements
+from tilewright.analysis.programs.trace import Number, value_of
+from tilewright.ir.build import sides_of
+from tilewright.ir.walk import bodies_of, contains, map_bodies, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.places import line_of
 
@@ -26,105 +34,140 @@ class Run:
     loop: ir.While | None  # if it repeats nothing but these
     later: ir.Body  # whatever else may run after them
     repeats: bool  # in a loop other than `loop`
+    _values: dict[str, Number] = field(default_factory=dict)  # a guess, after the `_taken` trips
+    _taken: list[ir.Body] = field(default_factory=list)
 
     @cached_property
     def launches(self) -> list[ir.LaunchKernel]:
         return list(launches_in(self.statements))
 
     @cached_property
-    def points(self) -> list[ir.Point]:
-        return [stmt for stmt in self.statements if isinstance(stmt, ir.Point)]
+    def branches(self) -> bool:
+        return any(map(_is_choice, self.statements))
+
+    def trip(self, number: int) -> ir.Body:
+        """A branch is replaced by an empty one with the test that it passed, and by that side."""
+        while self.branches and len(self._taken) <= number:
+            self._taken.append(tuple(_followed(self.statements, self._values)))
+        return self._taken[number] if self.branches else self.statements
 
     def trips(self, depth: int) -> Iterator[tuple[int, ir.Stmt, Roots]]:
         """Each statement of so many trips, with the pointers as they are after it."""
         roots: dict[str, str] = {}
         for trip in range(depth):
-            for stmt in self.statements:
+            for stmt in self.trip(trip):
                 if isinstance(stmt, ir.Point):
                     roots = roots | {stmt.pointer: roots.get(stmt.array, stmt.array)}
                 yield trip, stmt, roots
 
     def family(self, name: str) -> frozenset[str]:
         """The names with which it trades arrays."""
-        pairs = [{point.pointer, point.array} for point in self.points]
+        points = (stmt for stmt in statements(self.statements) if isinstance(stmt, ir.Point))
+        pairs = [{point.pointer, point.array} for point in points]
         return frozenset(closure([name], lambda n: (m for it in pairs if n in it for m in it)))
 
 
-def run_of(program: ir.Kernel, sites: Sequence[str], depth: int) -> Run:
-    if not (found := _found(program.body, sites[0], None, (), False)):
+def run_of(
+    program: ir.Kernel, scalars: Mapping[str, Number], sites: Sequence[str], depth: int
+) -> Run:
+    if not (path := _path(program.body, sites[0])):
         raise Illegal(f"the program has no launch of `{sites[0]}`")
-    whole, block = found
-    places = [n for n, it in enumerate(block) if _name(it) in sites]
-    own = block[places[0] : places[-1] + 1]
-    if [launch.kernel.name for launch in launches_in(own)] != list(sites) or len(places) < len(
-        sites
-    ):
-        raise Illegal(f"{', '.join(f'`{site}`' for site in sites)} are not launched in a row")
-    if whole.loop and not (obstacle := _why_no_trips(whole.loop, len(sites))):
-        return whole
+    obstacle = f"`{sites[0]}` is not launched in a loop"
+    if loops := [n for n, (block, at) in enumerate(path) if isinstance(block[at], ir.While)]:
+        block, at = path[loops[-1]]
+        loop = block[at]
+        assert isinstance(loop, ir.While)
+        if not (obstacle := _why_no_trips(loop, sites)):
+            values = dict(scalars)
+            for stmt in takewhile(lambda it: it is not loop, statements(program.body)):
+                _note(stmt, values)
+            return Run(loop.body, loop, _later(path[: loops[-1] + 1], 1), len(loops) > 1, values)
     if depth > 1:
-        raise Illegal(
-            obstacle if whole.loop else f"`{sites[0]}` is not launched by every trip of a loop"
-        )
-    if obstacle := _obstacle(own):
         raise Illegal(obstacle)
-    later = whole.later + block[places[-1] + 1 :]
-    repeats = whole.repeats or bool(whole.loop)
-    if repeats:
-        later += block[: places[0]]
-    if whole.loop:
-        later += (replace(whole.loop, body=()),)
-    return Run(own, None, later, repeats)
+    block, at = path[-1]
+    places = [n for n, stmt in enumerate(block) if _name(stmt) in sites]
+    own = block[at : places[-1] + 1]
+    if [*filter(None, map(_name, own))] != list(sites):
+        raise Illegal(f"{', '.join(f'`{site}`' for site in sites)} are not launched in a row")
+    if obstacle := _obstacle(own, may_choose=False):
+        raise Illegal(obstacle)
+    return Run(own, None, _later(path, len(own)), bool(loops))
 
 
 def _name(stmt: ir.Stmt) -> str:
     return stmt.kernel.name if isinstance(stmt, ir.LaunchKernel) else ""
 
 
-def _found(
-    block: ir.Body, site: str, loop: ir.While | None, later: ir.Body, repeats: bool
-) -> tuple[Run, ir.Body] | None:
-    """The whole block that launches it. `repeats` tells of the loops around `loop`."""
-    if site in map(_name, block):
-        return Run(block, loop, later, repeats), block
-    repeats |= bool(loop)
+def _is_choice(stmt: ir.Stmt) -> bool:
+    return isinstance(stmt, ir.If) and contains((stmt,), ir.LaunchKernel | ir.Point)
+
+
+def _note(stmt: ir.Stmt, values: dict[str, Number]) -> None:
+    if isinstance(stmt, ir.Assign):
+        values[stmt.target.name] = value_of(stmt.value, values)
+
+
+def _followed(body: ir.Body, values: dict[str, Number]) -> Iterator[ir.Stmt]:
+    for stmt in body:
+        if isinstance(stmt, ir.If) and contains((stmt,), ir.Assign | ir.LaunchKernel | ir.Point):
+            side, test = sides_of(stmt)[not value_of(stmt.condition, values)]
+            if _is_choice(stmt):
+                yield from (ir.If(test, ()), *_followed(side, values))
+                continue
+            list(_followed(side, values))
+        _note(stmt, values)
+        yield stmt
+
+
+def _path(block: ir.Body, site: str) -> list[tuple[ir.Body, int]]:
+    """Each block around its launch, outermost first, with the place in it."""
     for place, stmt in enumerate(block):
-        after = later + block[place + 1 :] + block[:place] * repeats
-        after += (replace(loop, body=()),) if loop else ()
+        if _name(stmt) == site:
+            return [(block, place)]
         for inner in bodies_of(stmt):
-            others: ir.Body = ()
-            if isinstance(stmt, ir.If) and repeats:
-                others = (
-                    ir.If(stmt.condition, stmt.otherwise if inner is stmt.then else stmt.then),
-                )
-            around = stmt if isinstance(stmt, ir.While) else None
-            if found := _found(inner, site, around, after + others, repeats):
-                return found
-    return None
+            if found := _path(inner, site):
+                return [(block, place), *found]
+    return []
 
 
-def _why_no_trips(loop: ir.While, sites: int) -> str:
-    if len(launches := list(launches_in(loop.body))) > sites:
-        return f"the loop at {line_of(loop)} makes {len(launches)} launches, not only these"
-    if managing := [it for it in loop.body if isinstance(it, ir.Allocate | ir.Free)]:
+def _later(path: Sequence[tuple[ir.Body, int]], length: int) -> ir.Body:
+    """What else may run after so many statements at its end."""
+    found: ir.Body = ()
+    repeats = False
+    for level, (block, at) in enumerate(path, 1):
+        stmt, is_last = block[at], level == len(path)
+        found += block[at + (length if is_last else 1) :] + block[:at] * repeats
+        repeats |= isinstance(stmt, ir.While) and not is_last
+        if repeats and not is_last:
+            inner = path[level][0]
+            others = tuple(s for side in bodies_of(stmt) if side is not inner for s in side)
+            found += (*others, map_bodies(stmt, lambda _: ()))
+    return found
+
+
+def _why_no_trips(loop: ir.While, sites: Sequence[str]) -> str:
+    if (names := [launch.kernel.name for launch in launches_in(loop.body)]) != list(sites):
+        return f"the loop at {line_of(loop)} launches {', '.join(f'`{name}`' for name in names)}"
+    if managing := [it for it in statements(loop.body) if isinstance(it, ir.Allocate | ir.Free)]:
         return f"each trip allocates or frees memory, at {line_of(managing[0])}"
     if arrays_in(loop.condition):
         return f"memory decides when the loop at {line_of(loop)} ends"
-    return _obstacle(loop.body)
+    return _obstacle(loop.body, may_choose=True)
 
 
-def _obstacle(own: ir.Body) -> str:
+def _obstacle(own: ir.Body, *, may_choose: bool) -> str:
     """Scalars are worked out before the fused launch, so they may not need its results."""
-    written = written_arrays(own)
     moved = {stmt.pointer for stmt in statements(own) if isinstance(stmt, ir.Point)}
-    for place, stmt in enumerate(own):
+    unsettled, pending = written_arrays(own) | moved, list(own)
+    for place, stmt in enumerate(pending):
         if isinstance(stmt, ir.Allocate) and stmt.array in touched_arrays(own[:place]):
             return f"`{stmt.array}` is allocated anew at {line_of(stmt)}"
         if isinstance(stmt, ir.LaunchKernel | ir.Point | ir.Allocate | ir.Free):
             continue
-        if contains((stmt,), ir.HostOnly | ir.Store | ir.Report):
+        if may_choose and isinstance(stmt, ir.If) and _is_choice(stmt):
+            pending += (replace(stmt, then=(), otherwise=()), *stmt.then, *stmt.otherwise)
+        elif contains((stmt,), ir.HostOnly | ir.Store | ir.Report):
             return f"the host has other work between the launches, at {line_of(stmt)}"
-        # A pointer may name any array.
-        if needed := read_arrays((stmt,)) and sorted(read_arrays((stmt,)) & (written | moved)):
-            return f"the host reads `{needed[0]}` between the launches, at {line_of(stmt)}"
+        elif needed := read_arrays((stmt,)) & unsettled:
+            return f"the host reads `{min(needed)}` between the launches, at {line_of(stmt)}"
     return ""
