@@ -1,13 +1,17 @@
 """References made from a kernel's text, for any test."""
 
+import json
 import tempfile
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from tilewright.config.load import load_config
 from tilewright.emulator.usertext.original import Original
 from tilewright.frontend.parse import parse_kernel
+from tilewright.pipeline.stages.parse import parse_spec
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec, Tolerance
+from tilewright.verify.original.programs import ProgramReference
 from tilewright.verify.original.reference import Reference
 
 
@@ -41,6 +45,20 @@ def reference_for(
         source, parsed.entry, language, adapter=parsed.adapter, cache=shared_cache()
     )
     return Reference(original, parsed.kernel, spec, seed, shared_cache())
+
+
+def program_reference(files, entry, scalars, arrays):
+    """`files` are texts by name, and the rest is written as in the YAML config."""
+    folder = Path(tempfile.mkdtemp(dir=scratch().name))
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    section = {"source": list(files), "entry": entry, "scalars": scalars, "arrays": arrays}
+    (folder / "config.yaml").write_text(json.dumps({"kernels": {folder.name: section}}))
+    spec, cache = load_config(folder / "config.yaml").spec(folder.name), shared_cache()
+    parsed, _ = parse_spec(spec)
+    original = Original(spec.source, parsed.entry, "cuda", adapter=parsed.adapter, cache=cache)
+    original = replace(original, is_program=True, kernel_sources=spec.kernel_sources)
+    return ProgramReference(original, parsed.kernel, spec, 0, cache)
 
 
 def at_sizes(reference, scalars):

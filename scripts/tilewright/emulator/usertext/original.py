@@ -87,6 +87,7 @@ class Original:
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
         implied = ("assert.h", *implied_headers(self.source)) if self.language == "cuda" else ()
+        implied += ("utility",) * self.is_program  # as under nvcc
         includes = "".join(f"#include <{name}>\n" for name in implied)
         text = without_comments(definitions(self.define)) + includes + text
         start, text = self._prepared(text, for_gpu)

@@ -28,7 +28,8 @@ from tilewright.workers.worker_loop import off_the_clock
 
 SMALL_WORK, SMALL_BYTES = 40_000_000, 8 << 20
 _MOST_WATCHED_WORK = 1_000_000_000
-_SECONDS = 600.0  # of processor time, for a whole run
+_WORK_PER_SECOND = 10_000_000  # far below what any machine does
+_SECONDS, _SECONDS_AT_OTHER_SIZES = 1200.0, 30.0  # of processor time, for a whole run
 _TRIALS_IF_SMALL, _TRIALS = 8, 2
 _AT_ANY_SIZE = (
     *(Kind.RACE_IN_BLOCK, Kind.RACE_BETWEEN_BLOCKS, *UNEQUAL_STORES, Kind.READ_BESIDE_ATOMICS),
@@ -54,7 +55,8 @@ class ProgramRunner(OriginalRunner):
 
     def case_within(self, inputs: Inputs, most_work: int) -> Case:
         """Raises `TooMuchWork` too."""
-        return self.watched_case(inputs, work_limit=most_work)
+        seconds = 1 + most_work / _WORK_PER_SECOND  # At another size, a host's loop may never end.
+        return self.watched_case(inputs, None, seconds, most_work)
 
     def require_sound(self, inputs: Inputs, most_work: int) -> None:
         """As far as `most_work` goes."""
@@ -66,7 +68,8 @@ class ProgramRunner(OriginalRunner):
             with suppress(Unsound):
                 asked = self._original.text(), self._original.kernel_expression, self._cache
                 program = compile_program(*asked, rounding=1 if trial % 2 else -1)
-                self._launch(program, case.problem, arrays := nudged(case, trial), Schedule())
+                arrays, seconds = nudged(case, trial), _seconds_at(case.scalars)
+                self._launch(program, case.problem, arrays, Schedule(), seconds)
                 yield arrays
 
     def _build(self, text: str, entry: str, *, watched: bool) -> HostKernel:
@@ -177,7 +180,7 @@ class ProgramReference(Reference):
         return None
 
     def _unwatched(self, inputs: Inputs) -> Case:
-        runner = self.runner()
+        runner = self.runner(_seconds_at(inputs.scalars))
         return runner.unwatched_case(inputs, runner.fast_run(inputs.problem))
 
     def _with_second_look(self, name: str, case: Case | None) -> Case | None:
@@ -195,6 +198,10 @@ class ProgramReference(Reference):
             self.watcher.require_sound(inputs, _MOST_WATCHED_WORK)
             return True
         return False
+
+
+def _seconds_at(sizes: Mapping[str, int]) -> float:
+    return _SECONDS_AT_OTHER_SIZES if sizes else _SECONDS
 
 
 def _converges(problem: Problem) -> bool:
