@@ -39,7 +39,7 @@ KERNEL_FLAGS = (
     *("-include", str(_HERE / "include" / "cuda_host.h"), f"-I{_HERE / 'include'}"),
 )
 # Without the default libraries, the sanitizers' hooks are left for the executor to supply.
-_WATCH_FLAGS = ("-O1", "-gdwarf-4", "-g1", "-fsanitize=thread,alignment", "-nodefaultlibs", "-lc")
+_WATCH_FLAGS = ("-O1", "-gdwarf-4", "-g1", "-fsanitize=thread,alignment", "-nodefaultlibs")
 # Keeps a `float4` one access, and one access one instruction.
 _COUNT_FLAGS = ("-fno-tree-sra", "-fno-thread-jumps", "-fno-tree-ch")
 

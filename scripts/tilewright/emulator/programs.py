@@ -24,6 +24,8 @@ ONE_THREAD = Launch((1, 1, 1), (1, 1, 1))
 _INCLUDE = Path(__file__).with_name("include")
 _HEADERS = [f"-include{_INCLUDE / name}" for name in ("cuda_runtime.h", "host_library.h")]
 _WHOLE_PROGRAM = Schedule()
+# Otherwise they could hide a kernel that is called `copy`.
+_OF_CONTAINERS = re.compile(r"\bvector\s*<|\bstd\s*::\s*(fill|copy|accumulate|m.._element)")
 _OF_HIP = re.compile(r"\bhip(?=[A-Z])")
 
 
@@ -62,6 +64,7 @@ def compile_program(
     """
     flags = [*_HEADERS, "-gdwarf-4", "-g1", *(() if watched else ("-DTW_SHARES_VARIABLES",))]
     flags += [f"-DTW_ROUNDS_OTHERWISE={rounding}", "-ffp-contract=fast"] if rounding else []
+    flags += [f"-include{_INCLUDE / 'host_containers.h'}"] * bool(_OF_CONTAINERS.search(text))
     built = compile_kernel(
         with_plain_launches(text),
         entry,

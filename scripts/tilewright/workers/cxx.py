@@ -17,6 +17,8 @@ from tilewright.workers.toolchain import cxx_command, cxx_identity, require_open
 COMPILE_SECONDS = 120.0  # of processor time
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+# A list of files that -H adds. The linker's errors follow it.
+_UNGUARDED = re.compile(rb"Multiple include guards may be useful for:\n(?:[^:\n]*\n)*")
 
 
 def build_library(
@@ -25,7 +27,7 @@ def build_library(
     cache: Path,
     seconds: float = COMPILE_SECONDS,
 ) -> Path:
-    """Builds texts (`str`) and files (`Path`) into one library, adding `-fPIC -shared -lm`.
+    """Builds texts (`str`) and files (`Path`) into one library, adding `-fPIC -shared -lm -lc`.
 
     A library in `cache` is used again while the sources, every header that they read,
     the flags, the compiler and the processor are the same. Its name is a hash of
@@ -71,7 +73,7 @@ def _build(
     # -H lists each header on stderr, after dots that show its depth.
     language = "c" if "-std=c11" in flags else "c++"
     arguments = [*cxx_command(), *flags, "-H", "-pipe", "-fPIC", "-shared", "-x", language]
-    arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm"]
+    arguments += [*map(str, files), "-o", str(scratch / "library.so"), "-lm", "-lc"]
     # A cache may be passed on with the results, and says nothing of where it was made.
     folders = [_PACKAGE, scratch]
     with suppress(FileNotFoundError):  # The working folder may have been deleted.
@@ -83,7 +85,7 @@ def _build(
         raise CompileError(f"the compiler was {error}") from None
     header = re.compile(rb"^\.+ (.+)\n", re.MULTILINE)
     if status:
-        log = header.sub(b"", log).partition(b"Multiple include guards may be useful")[0]
+        log = _UNGUARDED.sub(b"", header.sub(b"", log))
         message = log.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
         # Neither of these is the variant's fault, so neither may become its row.
         require_room_to_build(message, scratch.parent)

@@ -10,6 +10,11 @@ void *malloc(size_t), *calloc(size_t, size_t), *aligned_alloc(size_t, size_t), f
 }
 #pragma GCC visibility pop
 
+// A watched library is linked without C++'s runtime.
+inline void* operator new[](size_t bytes) { return malloc(bytes); }
+inline void operator delete[](void* address) noexcept { free(address); }
+inline void operator delete[](void* address, size_t) noexcept { free(address); }
+
 typedef struct tw_File FILE;
 constexpr FILE *stdout = nullptr, *stderr = nullptr;
 #define EXIT_SUCCESS 0
@@ -25,24 +30,28 @@ inline void perror(const char*) {}
 #define alloca __builtin_alloca
 
 // The front end refuses a program that uses the time.
-typedef long clock_t;
+typedef long clock_t, time_t;
 struct timeval { long tv_sec, tv_usec; };
 struct timespec { long tv_sec, tv_nsec; };
 enum { CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCKS_PER_SEC = 1000000 };
 inline double omp_get_wtime() { return 0; }
 inline int gettimeofday(timeval*, void*) { return 0; }
 inline int clock_gettime(int, timespec*) { return 0; }
-#define clock() clock_t()
+inline clock_t clock() { return 0; }
+inline time_t time(time_t*) { return 0; }
 
 namespace std {
 [[noreturn]] __attribute__((always_inline)) inline void terminate() { tw_assertion_failed(); }
-using ::clock_t, ::fputs, ::abort, ::calloc, ::exit, ::fflush, ::fprintf, ::free, ::malloc, ::puts;
+using ::clock, ::clock_t, ::fputs, ::time, ::time_t;
+using ::abort, ::calloc, ::exit, ::fflush, ::fprintf, ::free, ::malloc, ::puts;
 
 struct ostream {
     template <class T> ostream& operator<<(const T&) { return *this; }
 };
 inline ostream cout, cerr, clog;
 constexpr char endl = '\n', flush = 0;
+inline char setw(int) { return 0; }
+inline char setprecision(int) { return 0; }
 
 struct runtime_error {
     template <class T> runtime_error(const T&) {}
