@@ -54,6 +54,16 @@ int sums(const int* x, int* out, int n) {
     return cudaMemcpyFromSymbol(out + 3, calls, 4);
 }
 """
+IN_STEP = """#line 1 "in_step.cu"
+__global__ void fold(const int* x, int* out) {
+    extern __shared__ int part[];
+    volatile int* v = part + threadIdx.x;
+    *v = x[32 * blockIdx.x + threadIdx.x];
+    for (int half = 16; half > threadIdx.x; half /= 2) *v = *v + v[half];
+    if (!threadIdx.x) out[blockIdx.x] = *v;
+}
+void warp_sums(const int* x, int* out) { fold<<<2000, 32, 128>>>(x, out); }
+"""
 
 
 def run_faulty(how, **options):
@@ -70,6 +80,14 @@ def test_launches_see_allocations_and_globals(watched):
     trace = program.run({"x": x, "out": out, "n": np.int32(n)})
     total = x[np.arange(n) % 64 >= 3].sum()
     assert (out.tolist(), trace.launches) == ([0, total, 2 * total, 3 * 2000], 3)
+
+
+@pytest.mark.parametrize("is_rough", [False, True])
+def test_lanes_keep_in_step_in_an_unwatched_run(is_rough):
+    x, out = np.arange(32 * 2000, dtype=np.int32), np.zeros(2000, np.int32)
+    program = compile_program(IN_STEP, "warp_sums", shared_cache(), rough_lockstep=is_rough)
+    program.run({"x": x, "out": out})
+    assert out.tolist() == x.reshape(-1, 32).sum(axis=1).tolist()
 
 
 def test_marks_and_traffic_span_the_launches():

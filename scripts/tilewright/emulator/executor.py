@@ -107,6 +107,7 @@ def compile_kernel(
     check_indices: bool = False,
     whole_accesses: bool = False,
     more_flags: Sequence[str] = (),
+    rough_lockstep: bool = False,
 ) -> HostKernel:
     """Raises `CompileError`.
 
@@ -128,7 +129,9 @@ def compile_kernel(
         # With no undefined symbols allowed, a function that is only declared is a compile error.
         return build_library([source], [*flags, *more, "-Wl,-z,defs"], cache)
 
-    in_lockstep = built_for_lockstep(text, lambda own, more: build(own, [*_WATCH_FLAGS, *more]))
+    in_lockstep = built_for_lockstep(
+        text, lambda own, more: build(own, [*_WATCH_FLAGS, *more]), is_rough=rough_lockstep
+    )
     return HostKernel(in_lockstep or build(text, _WATCH_FLAGS if watched else ["-O2"]), watched)
 
 

@@ -20,19 +20,26 @@ _NO_TEST = re.compile(r"(\bwhile ?\( ?)(?:true|1)(?= ?\))|(; ?)(?=; ?\))")
 _ALWAYS = "__builtin_is_constant_evaluated() || tw_lane() < 32"
 # Unoptimised code lies in the order of its source, and each call has a frame.
 _FLAGS = ("-O0", "-fno-omit-frame-pointer")
+_ROUGH_FLAGS = ("-O2", "-fno-sanitize=alignment")
 _FOR_GCC = ("-fsanitize-coverage=trace-pc", "--param=tsan-distinguish-volatile=1")
 _FOR_CLANG = ("-fsanitize-coverage=trace-pc,no-prune", "-mllvm", "-tsan-distinguish-volatile")
 
 
-def built_for_lockstep(text: str, build: Callable[[str, Sequence[str]], Path]) -> Path | None:
-    """`build` makes a watched library of a text, with more flags. None, if that is not needed."""
+def built_for_lockstep(
+    text: str, build: Callable[[str, Sequence[str]], Path], *, is_rough: bool = False
+) -> Path | None:
+    """`build` makes a watched library of a text, with more flags. None, if that is not needed.
+
+    A rough build is many times faster, as it follows no paths: the lanes that wait go together.
+    """
     own = _users_part(text)
     asks_for_lanes = _ASKS_FOR_LANES.search(own)
     if not asks_for_lanes and not _VOLATILE.search(own):
         return None
     is_clang = "__clang__" in native_macros(cxx_command())
     tested = _NO_TEST.sub(rf"\1\2{_ALWAYS}", text)
-    library = build(tested, [*_FLAGS, *(_FOR_CLANG if is_clang else _FOR_GCC)])
+    of_paths, *of_volatile = _FOR_CLANG if is_clang else _FOR_GCC
+    library = build(tested, [*(_ROUGH_FLAGS if is_rough else (*_FLAGS, of_paths)), *of_volatile])
     # Often the word only qualifies the target of an atomic, or an array that is read.
     return library if asks_for_lanes or b"volatile_write" in library.read_bytes() else None
 

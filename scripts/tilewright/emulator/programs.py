@@ -56,6 +56,7 @@ def compile_program(
     check_indices: bool = False,
     whole_accesses: bool = False,
     rounding: int = 0,
+    rough_lockstep: bool = False,
 ) -> HostProgram:
     """As `compile_kernel`, where `entry` names the host function.
 
@@ -73,6 +74,7 @@ def compile_program(
         check_indices=check_indices,
         whole_accesses=whole_accesses,
         more_flags=flags,
+        rough_lockstep=rough_lockstep,
     )
     return HostProgram(built.library, watched)
 

@@ -101,7 +101,8 @@ Buffer* add_buffer(char* begin, uint64_t bytes, Buffer::Kind kind, const char* n
 }
 
 void add_job_buffers() {
-    if (job->shared_bytes < dynamic_shared->bytes) dynamic_shared->bytes = job->shared_bytes;
+    const uint64_t shared_bytes = job->is_program ? MAX_SHARED_BYTES : job->shared_bytes;
+    if (shared_bytes < dynamic_shared->bytes) dynamic_shared->bytes = shared_bytes;
     memset(dynamic_shared->begin, 0xff, dynamic_shared->bytes);
     dl_iterate_phdr(add_if_kernel_image, nullptr);
     Triple* const indices[] = {&threadIdx, &blockIdx, &blockDim, &gridDim};

@@ -15,6 +15,7 @@
     for (uint32_t rest = (mask), bit; rest && (bit = __builtin_ctz(rest), true); rest &= rest - 1)
 
 constexpr unsigned WARP = 32, MAX_WARPS = 32, MAX_THREADS = WARP * MAX_WARPS;
+constexpr uint64_t MAX_SHARED_BYTES = 227 << 10;  // that a program may give a launch
 
 struct Triple {
     uint32_t x, y, z;

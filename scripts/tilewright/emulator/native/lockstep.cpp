@@ -90,7 +90,7 @@ void forget_path() { paths[thread].size = 0; }
 bool has_path() { return paths[thread].size; }
 
 uint32_t await_lockstep(const Frame* frame, const void* code) {
-    move_to(frame, code, false);
+    if (has_path()) move_to(frame, code, false);
     wait_among(stepping);
     return released[thread];
 }

@@ -16,7 +16,7 @@ uint64_t launch_offset;
 
 namespace {
 
-constexpr uint64_t MAX_CALL_BYTES = 1 << 15, MAX_SHARED_BYTES = 227 << 10;
+constexpr uint64_t MAX_CALL_BYTES = 1 << 15;
 constexpr uint64_t THREADS_WORTH_HELP = 1 << 15, MAX_HELPERS = 255;
 
 // Lies in memory that the helpers share.

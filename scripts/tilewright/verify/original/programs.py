@@ -15,7 +15,7 @@ from tilewright.emulator.usertext.original import Original
 from tilewright.ir import Load, Problem
 from tilewright.ir.walk import expressions
 from tilewright.verify.cases import Case, SecondLook, size_name
-from tilewright.verify.check import Run
+from tilewright.verify.check import Run, check
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.program_sizes import ProgramSizes, Sizes
 from tilewright.verify.original.reference import Reference
@@ -38,13 +38,18 @@ _AT_ANY_SIZE = (
 
 
 class ProgramRunner(OriginalRunner):
-    """`marks` stand for those of a profile, since no sample of a program can be run."""
+    """No sample of a program can be run, so a `small` case and its `marks` stand for one."""
 
     def __init__(
-        self, original: Original, cache: Path, seconds: float, marks: Mapping[str, Mark] = {}
+        self,
+        original: Original,
+        cache: Path,
+        seconds: float,
+        marks: Mapping[str, Mark] = {},
+        small: Case | None = None,
     ) -> None:
         super().__init__(original, cache, seconds)
-        self._marks = marks
+        self._marks, self._small = marks, small
 
     def profile(self, inputs: Inputs, work_limit: int = 0) -> Profile:
         return Profile(0, self._marks)
@@ -66,14 +71,28 @@ class ProgramRunner(OriginalRunner):
     def rounded_otherwise(self, case: Case, trials: int) -> Iterator[dict[str, Array]]:
         for trial in range(trials):
             with suppress(Unsound):
-                asked = self._original.text(), self._original.kernel_expression, self._cache
-                program = compile_program(*asked, rounding=1 if trial % 2 else -1)
+                program = self._unwatched(1 if trial % 2 else -1, self._may_be_rough)
                 arrays, seconds = nudged(case, trial), _seconds_at(case.scalars)
                 self._launch(program, case.problem, arrays, Schedule(), seconds)
                 yield arrays
 
     def _build(self, text: str, entry: str, *, watched: bool) -> HostKernel:
-        return compile_program(text, entry, self._cache, watched=watched)
+        if watched:
+            return compile_program(text, entry, self._cache, watched=True)
+        return self._unwatched(0, self._may_be_rough)
+
+    def _unwatched(self, rounding: int, rough_lockstep: bool) -> HostKernel:
+        asked = self._original.text(), self._original.kernel_expression, self._cache
+        return compile_program(*asked, rounding=rounding, rough_lockstep=rough_lockstep)
+
+    @cached_property
+    def _may_be_rough(self) -> bool:
+        """Whether lanes in rough lockstep give the results of the watched run."""
+        with suppress(Unsound):
+            if small := self._small:
+                run = self._run(self._unwatched(0, True), small.problem, Schedule())
+                return check(replace(small, second_look=None), run).ok
+        return False
 
     def _require_any_order(self, case: Case) -> None:
         super()._require_any_order(replace(case, second_look=partial(self.second_look, case)))
@@ -130,7 +149,7 @@ class ProgramReference(Reference):
         if small:
             inputs = replace(self.inputs, scalars=small.scalars)
             marks = kept(self.folder / "marks", partial(self.watcher.marks_at, inputs))
-        return ProgramRunner(self.original, self.cache, timeout_seconds or _SECONDS, marks)
+        return ProgramRunner(self.original, self.cache, timeout_seconds or _SECONDS, marks, small)
 
     @cached_property
     def sizes(self) -> ProgramSizes:
@@ -187,7 +206,7 @@ class ProgramReference(Reference):
         def look(case: Case) -> SecondLook:
             if name == "middle" and not self._is_sound(case):
                 return SecondLook({}, is_stable=True, is_fair=False)
-            return self.watcher.second_look(case)
+            return self.runner().second_look(case)
 
         file = self.folder / f"{name}-{self.draw}.rounding"
         return case and replace(case, second_look=partial(kept, file, partial(look, case)))
