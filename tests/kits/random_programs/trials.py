@@ -103,11 +103,13 @@ def _with_code(seed):
 
 def _try_sizes(trial, originals, call):
     rng, assumes = Random(trial.seed), trial.emitted.specialisation
+    parameters = trial.problem.kernel.parameters
+    tables = {p.name: np.array(p.default, p.type.value) for p in parameters if p.default}
     for kind in KINDS_OF_SIZE:
         sizes, threads = random_sizes(trial.sample.space, rng, kind), rng.randint(1, 5)
         if not trial.faults and (not assumes or assumes.admits(sizes)):
             with trial.noting(f"at {sizes} with {threads} threads"):
-                got = call(running.arguments_for(trial.sample, sizes), threads)
+                got = call(running.arguments_for(trial.sample, sizes) | tables, threads)
                 _compare(trial.sample, got, originals(trial.sample, sizes))
                 trial.calls += 1
 
