@@ -27,6 +27,7 @@ enum {
 };
 enum { cudaHostAllocDefault, cudaHostAllocPortable, cudaHostAllocMapped };
 enum { cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1 };
+enum { cudaFuncCachePreferEqual = 3, cudaMemAttachGlobal = 1, cudaEventBlockingSync = 1 };
 enum { cudaStreamDefault, cudaStreamNonBlocking, cudaEventDisableTiming, cudaCpuDeviceId = -1 };
 enum { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 

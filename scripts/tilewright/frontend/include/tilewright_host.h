@@ -1,6 +1,6 @@
-// What host code uses of the CUDA and HIP runtimes and of Thrust. It is read only to find a file's
-// launches, and never compiled, so a function takes any arguments. frontend/host/library.py knows
-// what some of them do.
+// What host code uses of the CUDA and HIP runtimes and of Thrust. It is read to find a file's
+// launches and programs, and never compiled, so a function takes any arguments.
+// frontend/host/library.py and frontend/programs/calls/runtime.py know what some of them do.
 
 // Stands for whatever a header that was not found would have declared.
 struct tw_Anything {
@@ -29,6 +29,8 @@ TW_CONSTANT(MemcpyDeviceToHost, 2) TW_CONSTANT(MemcpyDeviceToDevice, 3) TW_CONST
 TW_CONSTANT(HostAllocDefault, 0) TW_CONSTANT(HostAllocPortable, 1) TW_CONSTANT(HostAllocMapped, 2)
 TW_CONSTANT(StreamNonBlocking, 1) TW_CONSTANT(EventDisableTiming, 2) TW_CONSTANT(CpuDeviceId, -1)
 TW_CONSTANT(FuncCachePreferShared, 1) TW_CONSTANT(FuncCachePreferL1, 2)
+TW_CONSTANT(FuncCachePreferNone, 0) TW_CONSTANT(FuncCachePreferEqual, 3)
+TW_CONSTANT(MemAttachGlobal, 1) TW_CONSTANT(EventBlockingSync, 1)
 TW_CONSTANT(FuncAttributeMaxDynamicSharedMemorySize, 8)
 #define cudaStreamDefault 0
 #define hipStreamDefault 0
@@ -57,7 +59,8 @@ TW_CALL(Free) TW_CALL(FreeAsync) TW_CALL(FreeHost) TW_CALL(HostFree) TW_CALL(Fre
 TW_CALL(HostRegister) TW_CALL(HostUnregister) TW_CALL(HostGetDevicePointer) TW_CALL(MemGetInfo)
 TW_CALL(Memcpy) TW_CALL(MemcpyAsync) TW_CALL(Memcpy2D) TW_CALL(Memcpy2DAsync) TW_CALL(Memcpy3D)
 TW_CALL(MemcpyToSymbol) TW_CALL(MemcpyToSymbolAsync) TW_CALL(MemcpyFromSymbol)
-TW_CALL(GetSymbolAddress) TW_CALL(Memset) TW_CALL(MemsetAsync) TW_CALL(Memset2D)
+TW_CALL(GetSymbolAddress) TW_CALL(StreamCreateWithPriority) TW_CALL(MemcpyFromSymbolAsync) TW_CALL(Memset2DAsync)
+TW_CALL(Memset) TW_CALL(MemsetAsync) TW_CALL(Memset2D)
 TW_CALL(MemPrefetchAsync) TW_CALL(MemAdvise) TW_CALL(BindTexture) TW_CALL(UnbindTexture)
 TW_CALL(GetDevice) TW_CALL(SetDevice) TW_CALL(GetDeviceCount) TW_CALL(GetDeviceProperties)
 TW_CALL(DeviceGetAttribute) TW_CALL(SetDeviceFlags) TW_CALL(DeviceSetCacheConfig)

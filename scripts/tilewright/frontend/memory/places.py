@@ -213,6 +213,12 @@ def write(context: Context, place: Place, value: Value) -> None:
     context.block += writes
 
 
+def exchange(context: Context, one: Place, other: Place) -> None:
+    kept = holding(context, "kept", one.type, read(one))
+    write(context, one, read(other))
+    write(context, other, read(kept))
+
+
 def _leaves(context: Context, place: Place, value: Value) -> Iterator[tuple[Place, Value]]:
     if isinstance(place.type, Aggregate):
         parts = _copied_parts(place)

@@ -55,6 +55,7 @@ class HostContext(Lowering):
         self.memory = Array(MEMORY, ir.Scalar.U8, ir.Space.PRIVATE, key="memory", is_flat=True)
         self.refusals = Refusals()
         self.symbols: dict[str, Place] = {}  # the device's globals that the host function names
+        self._undeclared: dict[Node, KernelError] = {}  # why each of these variables was refused
         self.callees: dict[int, Callee] = {}  # by the `id` of each launched `ir.Kernel`
 
     def start_of(self, array: Array) -> Pointer:
@@ -77,6 +78,10 @@ class HostContext(Lowering):
             error = unsupported.at(self.position)
         except KernelError as of_a_kernel:
             error = of_a_kernel
+        if (failed := self.open_nodes[-1]).kind == "DECL_REF_EXPR" and failed.referenced:
+            error = self._undeclared.get(failed.referenced, error)
+        if node.kind == "VAR_DECL":
+            self._undeclared[node] = error
         del block[emitted:], self.frames[frames:], self.frame.exits[exits:], self.open_nodes[nodes:]
         self.block, self._expression_depth = block, depth
         self.emit(self.refusals.statement(error))

@@ -52,7 +52,8 @@ def find_programs(path: Path, include: Sequence[Path], define: Mapping[str, str]
 
 def _takes_array(function: Node) -> bool:
     kinds = (it.cursor.type.get_canonical().kind.name for it in function.arguments)
-    is_plain = function.kind == "FUNCTION_DECL" and function.name != "main"
+    takes_argv = "char **" in function.cursor.type.get_canonical().spelling
+    is_plain = function.kind == "FUNCTION_DECL" and not takes_argv
     return is_plain and any(kind.endswith(("POINTER", "ARRAY", "RECORD")) for kind in kinds)
 
 

@@ -19,16 +19,17 @@ from tilewright.frontend.lowering.lower import (
 from tilewright.frontend.lowering.restarts import Requirements
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import Value, number
-from tilewright.frontend.programs import addresses, launches, library, messages, runtime, vectors
-from tilewright.frontend.programs.alternation import with_swaps
+from tilewright.frontend.programs import addresses
+from tilewright.frontend.programs.calls import launches, library, messages, runtime, vectors
+from tilewright.frontend.programs.calls.symbols import declare_symbols
 from tilewright.frontend.programs.context import Call, HostContext
-from tilewright.frontend.programs.folding import folded
 from tilewright.frontend.programs.kernels import Kernels
-from tilewright.frontend.programs.local_arrays import with_local_arrays
-from tilewright.frontend.programs.pruning import without_unused
-from tilewright.frontend.programs.splitting import with_pointers_split
-from tilewright.frontend.programs.symbols import declare_symbols
-from tilewright.frontend.programs.units import in_scalars
+from tilewright.frontend.programs.passes.alternation import with_swaps
+from tilewright.frontend.programs.passes.folding import folded
+from tilewright.frontend.programs.passes.local_arrays import with_local_arrays
+from tilewright.frontend.programs.passes.pruning import without_unused
+from tilewright.frontend.programs.passes.splitting import with_pointers_split
+from tilewright.frontend.programs.passes.units import in_scalars
 from tilewright.frontend.refusal import Unsupported, refusal
 from tilewright.frontend.syntax.contraction import Contraction
 from tilewright.frontend.syntax.datatypes import Void, datatype, is_vector

@@ -4,6 +4,7 @@ The file is read twice: with the system's headers for the host function, as the 
 it, and without them for the kernels, which so come out just as they do on their own.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from tilewright.diagnostics import KernelError
 from tilewright.frontend.entries import split
 from tilewright.frontend.host.view import is_for_host
 from tilewright.frontend.parse import Parsed, SourceFile
+from tilewright.frontend.programs.addresses import WHERE_TO_CUT
 from tilewright.frontend.programs.kernels import Kernels
 from tilewright.frontend.programs.lower import lower_program
 from tilewright.frontend.refusal import refusal
@@ -39,6 +41,16 @@ def parse_program(
         hint = "Give it a `launch`, or name the host function that launches it as `entry`."
         raise refusal(f"`{entry}` is a kernel, and not a host function", kernel.position, hint)
     return HostFile(Kernels(files)).parse(entry)
+
+
+def _for_host_code(error: KernelError) -> KernelError:
+    """What to do about a name that Tilewright's headers lack."""
+    lacking = re.search(
+        r"(?:in a kernel, the \w+'s |'(?=cu[a-z]+[A-Z]|MPI_|nccl))[`']?([\w:]+)", error.cause
+    )
+    if not lacking or not error.position:
+        return error
+    return refusal(f"`{lacking[1]}` in a program is not supported", error.position, WHERE_TO_CUT)
 
 
 class _HostNode(Node):
@@ -69,7 +81,10 @@ class HostFile(SourceFile):
         return is_for_host(function)
 
     def _lower(self, entry: str, function: Node, with_body: bool) -> Parsed:
-        self._check(entry, function, with_body)
+        try:
+            self._check(entry, function, with_body)
+        except KernelError as error:
+            raise _for_host_code(error) from None
         found, launched = lower_program(function, self._contraction, self._launchable)
         parsed, files = self._parsed(entry, found), (self, *self._launchable.files)
         return replace(

@@ -209,7 +209,7 @@ def _struct(canonical: Any) -> Struct:
 
 
 def _vector(canonical: Any) -> Struct:
-    """Only a program's host code has one. frontend/programs/vectors.py has its methods."""
+    """Only a program's host code has one. frontend/programs/calls/vectors.py has its methods."""
     element = canonical.get_template_argument_type(0)
     if datatype(element) is Scalar.BOOL or is_vector(datatype(element)):
         raise Unsupported(

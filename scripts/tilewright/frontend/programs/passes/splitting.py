@@ -17,8 +17,8 @@ from tilewright.frontend.lowering.arithmetic import binary
 from tilewright.frontend.lowering.operators import DISTANCE
 from tilewright.frontend.programs.addresses import FREE, MEMORY, Targets, array_at, noted, origins
 from tilewright.frontend.programs.context import NULL, HostContext, pointer_name
-from tilewright.frontend.programs.lifetimes import stale_uses
-from tilewright.frontend.programs.null_tests import tested_arrays
+from tilewright.frontend.programs.passes.lifetimes import stale_uses
+from tilewright.frontend.programs.passes.null_tests import tested_arrays
 from tilewright.frontend.refusal import Unsupported
 from tilewright.ir.build import all_of, any_of, integer, negation
 from tilewright.ir.walk import map_bodies, map_expressions, map_operands

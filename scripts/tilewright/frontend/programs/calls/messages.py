@@ -7,8 +7,8 @@ from tilewright import ir
 from tilewright.frontend.builtins.reports import constant_text
 from tilewright.frontend.lowering.arithmetic import promote, type_of
 from tilewright.frontend.memory.values import Pointer, number
+from tilewright.frontend.programs.calls.runtime import run_effects
 from tilewright.frontend.programs.context import HostContext
-from tilewright.frontend.programs.runtime import run_effects
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.tree import Node
 

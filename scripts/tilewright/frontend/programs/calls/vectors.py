@@ -10,7 +10,7 @@ from tilewright.frontend.lowering.context import map_value
 from tilewright.frontend.lowering.conversions import converted
 from tilewright.frontend.memory import places, pointers
 from tilewright.frontend.memory.values import NOTHING, Pointer, Value, number, pointer
-from tilewright.frontend.programs import copies
+from tilewright.frontend.programs.calls import copies
 from tilewright.frontend.programs.context import NULL, Call, HostContext
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import DataType, PointerTo, Struct, is_vector
@@ -75,6 +75,9 @@ def _method(call: Call) -> Value:
     else:
         whole = object_of(context, call.node.operands[0].without_parentheses.operands[0])
     element = _element_of(whole.type)
+    if call.name == "swap":
+        places.exchange(context, whole, context.place(arguments[0]))
+        return NOTHING
     if call.name in ("assign", "resize") and isinstance(arguments[0].type, ir.Scalar):
         if call.name == "resize":
             size = number(places.read(places.parts_of(whole)[1]))

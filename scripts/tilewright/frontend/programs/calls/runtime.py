@@ -16,8 +16,8 @@ from tilewright.frontend.memory.values import (
     PointerVariable,
     Value,
 )
-from tilewright.frontend.programs import copies
 from tilewright.frontend.programs.addresses import FREE, note
+from tilewright.frontend.programs.calls import copies
 from tilewright.frontend.programs.context import Call, HostContext, pointer_name
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import Aggregate, ArrayOf, DataType, PointerTo, scalar_of

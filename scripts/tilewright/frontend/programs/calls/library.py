@@ -11,8 +11,8 @@ from tilewright.frontend.lowering.constructors import needs_construction
 from tilewright.frontend.lowering.conversions import converted, folded
 from tilewright.frontend.memory import places
 from tilewright.frontend.memory.values import NOTHING, Fixed, Value, number, pointer
-from tilewright.frontend.programs import copies, runtime
 from tilewright.frontend.programs.addresses import WHERE_TO_CUT
+from tilewright.frontend.programs.calls import copies, runtime
 from tilewright.frontend.programs.context import NULL, Call, HostContext
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import SCALARS, PointerTo
@@ -141,9 +141,7 @@ def _clock_into(call: Call) -> Value:
 def _swap(call: Call) -> Value | None:
     context = call.context
     one, other = (places.pinned(context, context.place(it), "side") for it in call.node.arguments)
-    kept = places.holding(context, "kept", one.type, places.read(one))
-    places.write(context, one, places.read(other))
-    places.write(context, other, places.read(kept))
+    places.exchange(context, one, other)
     return NOTHING
 
 

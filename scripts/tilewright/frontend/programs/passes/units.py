@@ -16,9 +16,9 @@ from tilewright.frontend.lowering.arithmetic import advance, joined, pieces_of, 
 from tilewright.frontend.memory.bytewise import repeated
 from tilewright.frontend.programs.addresses import position_of
 from tilewright.frontend.programs.context import HostContext
-from tilewright.frontend.programs.counts import Counts
-from tilewright.frontend.programs.folding import fold
-from tilewright.frontend.programs.null_tests import with_null_tests
+from tilewright.frontend.programs.passes.counts import Counts
+from tilewright.frontend.programs.passes.folding import fold
+from tilewright.frontend.programs.passes.null_tests import with_null_tests
 from tilewright.frontend.refusal import Unsupported
 from tilewright.frontend.syntax.datatypes import word_of
 from tilewright.ir.build import integer

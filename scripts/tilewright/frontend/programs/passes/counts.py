@@ -8,7 +8,7 @@ A size is taken not to overflow its type, as the call would then fail or copy to
 from tilewright import ir
 from tilewright.analysis.effects import definitions
 from tilewright.frontend.lowering.arithmetic import binary, type_of, wide
-from tilewright.frontend.programs.folding import fold
+from tilewright.frontend.programs.passes.folding import fold
 
 _WIDEST = 8  # bytes of a scalar
 

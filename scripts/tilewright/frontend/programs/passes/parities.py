@@ -8,7 +8,7 @@ from collections.abc import Callable
 from tilewright import ir
 from tilewright.analysis.effects import definitions, variables_in
 from tilewright.frontend.lowering.arithmetic import constant, type_of
-from tilewright.frontend.programs.folding import fold
+from tilewright.frontend.programs.passes.folding import fold
 from tilewright.ir.walk import map_operands, operands
 
 _BITS = (0, 1)

@@ -10,7 +10,7 @@ from tilewright import ir
 from tilewright.frontend.lowering.context import Context
 from tilewright.frontend.memory import inputs, places, variables
 from tilewright.frontend.memory.values import Place
-from tilewright.frontend.programs import copies
+from tilewright.frontend.programs.calls import copies
 from tilewright.frontend.programs.context import HostContext
 from tilewright.frontend.syntax import libclang
 from tilewright.frontend.syntax.datatypes import ArrayOf

@@ -16,7 +16,7 @@ from tilewright.analysis.effects import assigned, closure, exposed, variables_in
 from tilewright.frontend.lowering.arithmetic import binary
 from tilewright.frontend.programs.addresses import Targets, array_at, origins, start
 from tilewright.frontend.programs.context import HostContext
-from tilewright.frontend.programs.parities import Parities
+from tilewright.frontend.programs.passes.parities import Parities
 from tilewright.ir.walk import (
     expressions,
     map_bodies,

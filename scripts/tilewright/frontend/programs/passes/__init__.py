@@ -1,0 +1,1 @@
+"""The passes that take host code from the form in `addresses.py` to the IR's own."""
