@@ -102,7 +102,7 @@ def smooth(arguments, skipped=0, stale_seam=False):
 
 def test_a_program_is_checked_at_three_sizes_and_not_on_its_scratch():
     cases = [smoothing().full_case_at_any_cost(), *smoothing().other_cases()]
-    assert [case.problem.scalars["steps"] for case in cases] == [20, 5, 21]
+    assert [case.problem.scalars["steps"] for case in cases] == [20, 5, 19]
     assert all(case.problem.scalars["n"] % 2 for case in cases[1:])
     assert all(check(case, smooth).ok for case in cases)
 

@@ -3,7 +3,7 @@
 import ctypes
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,6 @@ from tilewright.verify.inputs import Arguments, as_passed
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
 
-_POISON_FLAG = "tw_poison_allocations"
-
 
 class HostRunner(Runner):
     def __init__(self, reference: Reference, target: Target) -> None:
@@ -30,6 +28,7 @@ class HostRunner(Runner):
         case = reference.full_case_at_any_cost()
         self.checker = Checker(case)
         self.stopwatch = CpuStopwatch(case.inputs, updated_in_place(self.problem))
+        self._programs: dict[object, ctypes.CDLL] = {}
 
     def bind(self, binary: Binary, arguments: Sequence[Any]) -> Callable[[], None]:
         try:
@@ -41,21 +40,25 @@ class HostRunner(Runner):
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         give_way(self.device)
         run = self.bind(binary, as_passed(arguments))
-        with _poisoning_allocations(binary):
+        with self._checking(binary) if self.problem.kernel.is_program else nullcontext():
             run()
 
+    @contextmanager
+    def _checking(self, binary: Binary) -> Iterator[None]:
+        """A program keeps its memory, where an earlier call's results could hide a missing launch.
 
-@contextmanager
-def _poisoning_allocations(binary: Binary) -> Iterator[None]:
-    """A program reuses its memory, where an earlier call's results could hide a missing launch."""
-    library = ctypes.CDLL(str(binary.image))
-    has_flag = hasattr(library, _POISON_FLAG)
-    flag = ctypes.c_int.in_dll(library, _POISON_FLAG) if has_flag else ctypes.c_int()
-    flag.value = 1
-    try:
-        yield
-    finally:
-        flag.value = 0
+        No library is ever unloaded, so the other variants give theirs back.
+        """
+        library = self._programs[binary.image] = ctypes.CDLL(str(binary.image))
+        for other in self._programs.values():
+            if other is not library:
+                other.tw_release_allocations()
+        poisons = ctypes.c_int.in_dll(library, "tw_poison_allocations")
+        poisons.value = 1
+        try:
+            yield
+        finally:
+            poisons.value = 0
 
 
 class CpuStopwatch:

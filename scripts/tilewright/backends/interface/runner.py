@@ -44,10 +44,15 @@ class Runner(ABC):
 
     def check(self, binary: Binary) -> Verdict:
         """At the configured sizes, and at small ragged ones if the same code is for those too."""
-        verdict = self.checker.check(partial(self.execute, binary))
-        for case in self.reference.other_cases() if verdict.ok else ():
-            if verdict.ok and binary.emitted.serves(case.problem, self.problem):
-                verdict = check(case, partial(self.execute, binary.at(case.problem)))
+        checks = [partial(self.checker.check, partial(self.execute, binary))]
+        for case in self.reference.other_cases():
+            if binary.emitted.serves(case.problem, self.problem):
+                checks.append(partial(check, case, partial(self.execute, binary.at(case.problem))))
+        if self.problem.kernel.is_program:  # It keeps its last call's memory, for the timing.
+            checks.reverse()
+        for each in checks:
+            if not (verdict := each()).ok:
+                break
         return verdict
 
     def stress_test(self, sizes: Mapping[str, int]) -> StressTest:

@@ -88,7 +88,7 @@ def wrapped_program(text: str, entry: str, slots: Sequence[Slot]) -> str:
     """The host can reach a global, so it is copied in before the call, and out after it."""
     sources = [source for slot in slots for source in slot.sources]
     parameters = [f"{source.c_type} tw_in_{source.name}" for source in sources]
-    before, after = [], []
+    before, after = list[str](), list[str]()
     for slot, _, _ in _globals(slots):
         place = f"(unsigned char*)&{slot.name}"
         if slot.kind == "global value":

@@ -47,12 +47,17 @@ class ProgramSizes:
         return filter(None, distinct.values())
 
     def middle(self, small: Mapping[str, int]) -> Sizes:
-        """Large enough for wavefronts to engage, and as ragged as the `small` ones."""
-        steps = {name: min(n + 1 + n % 2, _MOST_MIDDLE_STEPS) for name, n in self.steps.items()}
+        """Large enough for wavefronts to engage, and as ragged as the `small` ones.
+
+        Nothing watches its run, so no scalar exceeds the configured one.
+        """
+        steps = {
+            name: min(n - 1 + n % 2, _MOST_MIDDLE_STEPS) for name, n in self.steps.items() if n
+        }
         most_bytes, share = min(_MOST_MIDDLE_BYTES, self._inputs.bytes // 3), 0.7
         while True:
             lengths = {
-                name: _like(small[name], max(int(n * share) + 12 * number, small[name]))
+                name: min(n, _like(small[name], max(int(n * share) + 12 * number, small[name])))
                 for number, (name, n) in enumerate(self.lengths.items())
                 if name in small
             }

@@ -49,6 +49,8 @@ class Memory {
         free_all(__atomic_exchange_n(&kept.list, used, __ATOMIC_ACQ_REL));
     }
 
+    static void release_kept() { free_all(__atomic_exchange_n(&kept.list, nullptr, __ATOMIC_ACQUIRE)); }
+
     // Null if there is no room.
     Allocation* take(Bytes bytes) {
         Allocation* best = nullptr;
@@ -99,7 +101,7 @@ class Memory {
 
     struct Kept {
         Allocation* list;
-        ~Kept() { free_all(__atomic_exchange_n(&list, nullptr, __ATOMIC_ACQUIRE)); }
+        ~Kept() { release_kept(); }
     };
     static inline Kept kept;
     Allocation* first;
@@ -179,3 +181,6 @@ class Program {
 
 }  // namespace
 }  // namespace tw
+
+// For a process that loads many variants.
+extern "C" __attribute__((weak, visibility("default"))) void tw_release_allocations() { tw::Memory::release_kept(); }
