@@ -56,7 +56,7 @@ class Counts:
         return self.exactly(size, unit) or binary("/", binary("+", wide(size), unit - 1), unit)
 
     def _divided(self, size: ir.Expr, unit: int) -> ir.Expr:
-        is_wide = type_of(size).size == _WIDEST
+        is_wide, is_signed = type_of(size).size == _WIDEST, type_of(size).is_signed
         match size:
             case ir.Const(value):
                 return ir.Const(ir.Scalar.I64.wrap(int(value)) // unit, ir.Scalar.I64)
@@ -65,6 +65,6 @@ class Counts:
             case ir.Binary("*", left, right) if unit > 1 or is_wide:
                 share = min(self.factor(left), unit)
                 return binary("*", self._divided(left, share), self._divided(right, unit // share))
-            case ir.Binary("+" | "-" as op, left, right) if unit > 1 or is_wide:
+            case ir.Binary("+" | "-" as op, left, right) if is_wide or (unit > 1 and is_signed):
                 return binary(op, self._divided(left, unit), self._divided(right, unit))
         return binary("/", wide(size), unit)

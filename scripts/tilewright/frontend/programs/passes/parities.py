@@ -20,10 +20,12 @@ class Parities:
         self._naturals = self._bits = {
             n for n, it in self.values.items() if it and _is_whole(it[0])
         }
-        while (found := self._always(self._bits, self._is_bit)) != self._bits:
-            self._bits = found
-        while (found := self._always(self._naturals, self._is_natural)) != self._naturals:
-            self._naturals = found
+        while True:
+            bits = self._always(self._bits, self._is_bit)
+            naturals = self._always(self._naturals, self._is_natural)
+            if (bits, naturals) == (self._bits, self._naturals):
+                break
+            self._bits, self._naturals = bits, naturals
 
     def _always(self, names: set[str], holds: Callable[[ir.Expr], bool]) -> set[str]:
         return {name for name in names if all(map(holds, self.values[name]))}
