@@ -1,8 +1,8 @@
 // Programs in many styles. Unless the tests say otherwise, each array has rows x cols elements.
 #define CELL int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
 #define ITEM int i = blockIdx.x * blockDim.x + threadIdx.x
-#define ON_GRID <<<dim3((cols + 15) / 16, (rows + 7) / 8), dim3(16, 8)>>>
-#define ON_LINE(n) <<<((n) + 63) / 64, 64>>>
+#define GRID dim3((cols + 15) / 16, (rows + 7) / 8), dim3(16, 8)
+#define LINE(n) ((n) + 63) / 64, 64
 #define SWAP(a, b) { float* kept = a; a = b; b = kept; }
 
 __global__ void relax(const float* a, float* b, int rows, int cols) {
@@ -15,7 +15,7 @@ __global__ void relax(const float* a, float* b, int rows, int cols) {
 // The edges of `b` reach `a`, though nothing writes them.
 void copied_back(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        relax ON_GRID(a, b, rows, cols);
+        relax<<<GRID>>>(a, b, rows, cols);
         cudaMemcpy(a, b, sizeof(float) * rows * cols, cudaMemcpyDeviceToDevice);
     }
 }
@@ -23,32 +23,28 @@ void copied_back(float* a, float* b, int rows, int cols, int steps) {
 // Each buffer keeps edges of its own.
 void swapped(float* a, float* b, int rows, int cols, int steps) {
     for (int left = steps; left > 0; left--) {
-        relax ON_GRID(a, b, rows, cols);
+        relax<<<GRID>>>(a, b, rows, cols);
         SWAP(a, b);
     }
 }
 
 void there_and_back(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 1; t <= steps; t += 2) {
-        relax ON_GRID(a, b, rows, cols);
-        relax ON_GRID(b, a, rows, cols);
+        relax<<<GRID>>>(a, b, rows, cols);
+        relax<<<GRID>>>(b, a, rows, cols);
     }
 }
 
-void by_parity(float* a, float* b, int first, int rows, int cols, int steps) {
-    for (int t = first; t < steps; t++) {
-        if (t % 2 == 0) relax ON_GRID(a, b, rows, cols);
-        else relax ON_GRID(b, a, rows, cols);
-    }
+__global__ void damp(float* a, int n) {
+    ITEM;
+    if (i < n) a[i] *= 0.5f;
 }
 
-void by_index(float* a, float* b, int rows, int cols, int steps) {
-    float* both[2] = {a, b};
-    int from = 1, to = 0;
-    for (int t = 0; t < steps; t++) {
-        int kept = from;
-        from = to, to = kept;
-        relax ON_GRID(both[from], both[to], rows, cols);
+void branching(float* a, float* b, int first, int rows, int cols, int steps) {
+    for (int t = first; t < first + steps; t++) {
+        relax<<<GRID>>>(a, b, rows, cols);
+        if (t % 2 == 0) damp<<<LINE(rows * cols)>>>(b, rows * cols);
+        SWAP(a, b);
     }
 }
 
@@ -65,7 +61,7 @@ __global__ void heat(const float* power, const float* a, float* b, float gain, i
 void clamped(const float* power, float* a, float* b, int rows, int cols, int steps) {
     float gain = 1;
     for (int t = 0; t < steps; t++) {
-        heat ON_LINE(rows * cols)(power, a, b, gain, rows, cols);
+        heat<<<LINE(rows * cols)>>>(power, a, b, gain, rows, cols);
         gain *= 0.5f;
         SWAP(a, b);
     }
@@ -78,7 +74,7 @@ __global__ void colour(float* a, int parity, int rows, int cols) {
 }
 
 void red_black(float* a, int rows, int cols, int steps) {
-    for (int t = 0; t < steps; t++) colour ON_GRID(a, t % 2, rows, cols);
+    for (int t = 0; t < steps; t++) colour<<<GRID>>>(a, t % 2, rows, cols);
 }
 
 // `ex` has a column more than `hz`, and `ey` a row.
@@ -98,8 +94,8 @@ __global__ void magnetic(const float* ex, const float* ey, float* hz, int rows, 
 
 void staggered(const float* wave, float* ex, float* ey, float* hz, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        electric ON_GRID(wave, ex, ey, hz, t, rows, cols);
-        magnetic ON_GRID(ex, ey, hz, rows, cols);
+        electric<<<GRID>>>(wave, ex, ey, hz, t, rows, cols);
+        magnetic<<<GRID>>>(ex, ey, hz, rows, cols);
     }
 }
 
@@ -124,11 +120,11 @@ __global__ void down(const float* in, float* out, int rows, int cols) {
 void blurred(const float* image, float* out, int radius, int rows, int cols) {
     float *first, *second;
     cudaMalloc(&first, sizeof(float) * rows * cols);
-    across ON_GRID(image, first, radius, rows, cols);
+    across<<<GRID>>>(image, first, radius, rows, cols);
     cudaMalloc(&second, sizeof(float) * rows * cols);
-    down ON_GRID(first, second, rows, cols);
+    down<<<GRID>>>(first, second, rows, cols);
     cudaFree(first);
-    across ON_GRID(second, out, 1, rows, cols);
+    across<<<GRID>>>(second, out, 1, rows, cols);
     cudaFree(second);
 }
 
@@ -146,7 +142,7 @@ __global__ void listen(const float* next, float* probe, int t, int n) { probe[t]
 
 void string(float* old, float* now, float* next, float* probe, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        vibrate ON_LINE(cols)(old, now, next, cols);
+        vibrate<<<LINE(cols)>>>(old, now, next, cols);
         hold_ends<<<1, 1>>>(next, cols);
         listen<<<1, 1>>>(next, probe, t, cols);
         float* kept = old;
@@ -178,9 +174,51 @@ void converging(float* a, float* b, int* changes, int rows, int cols, int steps)
     int found = 1;
     for (int t = 0; t < steps && found; t++) {
         cudaMemset(changes, 0, sizeof(int));
-        relax ON_GRID(a, b, rows, cols);
-        count_changes ON_LINE(rows * cols)(a, b, changes, rows * cols);
+        relax<<<GRID>>>(a, b, rows, cols);
+        count_changes<<<LINE(rows * cols)>>>(a, b, changes, rows * cols);
         cudaMemcpy(&found, changes, sizeof(int), cudaMemcpyDeviceToHost);
+        SWAP(a, b);
+    }
+}
+
+__global__ void collide(const float* pairs, float* after, int cells) {
+    ITEM;
+    if (i >= cells) return;
+    float mean = 0.5f * (pairs[2 * i] + pairs[2 * i + 1]);
+    for (int q = 0; q < 2; q++) after[2 * i + q] = 0.75f * pairs[2 * i + q] + 0.25f * mean;
+}
+
+__global__ void stream(const float* after, float* pairs, int rows, int cols) {
+    CELL;
+    if (x >= cols || y >= rows) return;
+    for (int q = 0; q < 2; q++) {
+        int from = x + 2 * q - 1;
+        bool wall = from < 0 || from >= cols;
+        pairs[2 * (y * cols + x) + q] = wall ? after[2 * (y * cols + x) + 1 - q] : after[2 * (y * cols + from) + q];
+    }
+}
+
+void members(float* pairs, int rows, int cols, int steps) {
+    float* after;
+    cudaMalloc(&after, 2 * sizeof(float) * rows * cols);
+    for (int t = 0; t < steps; t++) {
+        collide<<<LINE(rows * cols)>>>(pairs, after, rows * cols);
+        stream<<<GRID>>>(after, pairs, rows, cols);
+    }
+    cudaFree(after);
+}
+
+__global__ void relax_and_count(const float* a, float* b, int* changes, int rows, int cols) {
+    CELL;
+    if (x < 1 || y < 1 || x >= cols || y >= rows) return;
+    float mean = 0.5f * (a[y * cols + x - 1] + a[(y - 1) * cols + x]);
+    if (mean > a[y * cols + x]) b[y * cols + x] = mean, atomicAdd(changes, 1);
+}
+
+// Blocks compute the cells of their halos too, and must not count those.
+void counting(float* a, float* b, int* changes, int rows, int cols, int steps) {
+    for (int t = 0; t < steps; t++) {
+        relax_and_count<<<GRID>>>(a, b, changes, rows, cols);
         SWAP(a, b);
     }
 }
@@ -189,9 +227,9 @@ void converging(float* a, float* b, int* changes, int rows, int cols, int steps)
 void used_later(const float* image, float* out, float* more, int rows, int cols) {
     float* first;
     cudaMalloc(&first, sizeof(float) * rows * cols);
-    down ON_GRID(image, first, rows, cols);
-    down ON_GRID(first, out, rows, cols);
-    down ON_GRID(first, more, rows, cols);
+    down<<<GRID>>>(image, first, rows, cols);
+    down<<<GRID>>>(first, out, rows, cols);
+    down<<<GRID>>>(first, more, rows, cols);
     cudaFree(first);
 }
 
@@ -205,7 +243,7 @@ __global__ void wrap(const float* a, float* b, int rows, int cols) {
 
 void periodic(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        wrap ON_GRID(a, b, rows, cols);
+        wrap<<<GRID>>>(a, b, rows, cols);
         SWAP(a, b);
     }
 }
@@ -219,8 +257,8 @@ __global__ void ghosts(float* a, int rows, int cols) {
 
 void ghost_rows(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        ghosts ON_LINE(cols)(a, rows, cols);
-        relax ON_GRID(a, b, rows, cols);
+        ghosts<<<LINE(cols)>>>(a, rows, cols);
+        relax<<<GRID>>>(a, b, rows, cols);
         SWAP(a, b);
     }
 }
@@ -234,7 +272,7 @@ __global__ void march(const float* a, float* b, int rows, int cols) {
 
 void marching(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        march ON_LINE(cols)(a, b, rows, cols);
+        march<<<LINE(cols)>>>(a, b, rows, cols);
         SWAP(a, b);
     }
 }
@@ -245,8 +283,8 @@ __global__ void mirror(const float* a, float* b, int rows, int cols) {
 }
 
 void mirrored(float* a, float* b, int rows, int cols, int steps) {
-    relax ON_GRID(a, b, rows, cols);
-    mirror ON_GRID(b, a, rows, cols);
+    relax<<<GRID>>>(a, b, rows, cols);
+    mirror<<<GRID>>>(b, a, rows, cols);
 }
 
 __global__ void run_on(const float* a, float* b, int rows, int cols) {
@@ -257,8 +295,8 @@ __global__ void run_on(const float* a, float* b, int rows, int cols) {
 // The last cell of a row reads the first of the next.
 void running_on(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        run_on ON_GRID(a, b, rows, cols);
-        run_on ON_GRID(b, a, rows, cols);
+        run_on<<<GRID>>>(a, b, rows, cols);
+        run_on<<<GRID>>>(b, a, rows, cols);
     }
 }
 
@@ -272,15 +310,17 @@ __global__ void trade(float* a, int rows, int cols) {
 
 void trading(float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        relax ON_GRID(a, b, rows, cols);
-        trade ON_LINE(rows)(b, rows, cols);
+        relax<<<GRID>>>(a, b, rows, cols);
+        trade<<<LINE(rows)>>>(b, rows, cols);
     }
 }
 
 void aliased(float* a, float* b, int rows, int cols, int steps) {
-    float* other = steps > 100 ? a : b;
+    float* other = b;
+    for (int t = 0; t < rows; t++)
+        if (t * t == cols) other = a;
     for (int t = 0; t < steps; t++) {
-        colour ON_GRID(a, 0, rows, cols);
-        colour ON_GRID(other, 1, rows, cols);
+        colour<<<GRID>>>(a, 0, rows, cols);
+        colour<<<GRID>>>(other, 1, rows, cols);
     }
 }
