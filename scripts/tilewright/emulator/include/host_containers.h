@@ -40,15 +40,16 @@ public:
 
     vector() = default;
     explicit vector(size_t length, const T& value = T()) { assign(length, value); }
-    vector(vector&& other) { *this = static_cast<vector&&>(other); }
-    vector& operator=(vector&& other) {
-        T* const own = items;
-        items = other.items, count = other.count, other.items = own, other.count = 0;
-        return *this;
-    }
+    vector(vector&& other) { swap(other); }
+    vector& operator=(vector&& other) { return swap(other), *this; }
     ~vector() { delete[] items; }
 
-    void assign(size_t length, const T& value) {
+    void swap(vector& other) {
+        T* const own = items;
+        const size_t length = count;
+        items = other.items, count = other.count, other.items = own, other.count = length;
+    }
+    void assign(size_t length, T value) {
         delete[] items;
         items = new T[count = length];
         fill(begin(), end(), value);

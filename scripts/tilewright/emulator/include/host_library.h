@@ -68,57 +68,6 @@ struct string {
 };
 template <class T> string to_string(T) { return {}; }
 
-template <class T> class vector {
-    T* elements = nullptr;
-    size_t count = 0;
-
-  public:
-    vector() = default;
-    explicit vector(size_t length, const T& value = T()) { assign(length, value); }
-    vector(vector&& other) { swap(other); }
-    vector& operator=(vector&& other) { return swap(other), *this; }
-    ~vector() { free(elements); }
-    void assign(size_t length, T value) {
-        free(elements);
-        elements = static_cast<T*>(malloc(length * sizeof(T))), count = length;
-        for (T& element : *this) element = value;
-    }
-    // The front end takes it only for an empty one.
-    void resize(size_t length, const T& value = T()) { assign(length, value); }
-    void swap(vector& other) {
-        T* const kept = elements;
-        const size_t length = count;
-        elements = other.elements, count = other.count;
-        other.elements = kept, other.count = length;
-    }
-    size_t size() const { return count; }
-    bool empty() const { return !count; }
-    T* data() const { return elements; }
-    T* begin() const { return elements; }
-    T* end() const { return elements + count; }
-    const T* cbegin() const { return begin(); }
-    const T* cend() const { return end(); }
-    T& operator[](size_t index) const { return elements[index]; }
-    T& at(size_t index) const { return elements[index]; }
-    T& front() const { return elements[0]; }
-    T& back() const { return elements[count - 1]; }
-};
-template <class It, class T> T accumulate(It first, It last, T sum) {
-    for (; first != last; ++first) sum = sum + *first;
-    return sum;
-}
-template <class It> It max_element(It best, It last) {
-    for (It it = best; it != last; ++it) best = *best < *it ? it : best;
-    return best;
-}
-template <class It> It min_element(It best, It last) {
-    for (It it = best; it != last; ++it) best = *it < *best ? it : best;
-    return best;
-}
-template <class It, class T> void fill(It first, It last, T value) {
-    for (; first != last; ++first) *first = value;
-}
-
 struct nano;
 struct micro;
 struct milli;
