@@ -1,4 +1,7 @@
-"""PYTHONPATH=benchmarks python -m gpu_code counts FOLDER | alike | times MEASURED OUTPUT.parquet"""
+"""PYTHONPATH=benchmarks python -m gpu_code COMMAND
+
+counts FOLDER | alike | programs RESULTS | times MEASURED OUTPUT.parquet
+"""
 
 import sys
 import tempfile
@@ -16,6 +19,7 @@ from tilewright.records.tables import read_table, write_table
 
 from gpu_code.counts import Counted, count
 from gpu_code.goals import missed
+from gpu_code.programs import moved
 from gpu_code.times import Timed, timed
 
 CONFIG = Path(__file__).parents[1] / "workloads" / "config-gpu.yaml"
@@ -87,6 +91,30 @@ def alike(
     }
     print_table(rows, formats)
     raise typer.Exit(not (rows["checked"] & (rows["excess"] <= MOST_EXCESS)).all())
+
+
+@app.command()
+def programs(
+    results: Path,
+    only: Annotated[list[str] | None, typer.Option(help="A program, in place of all.")] = None,
+    whole: Annotated[bool, typer.Option(help="Also count whole runs at a smaller size.")] = False,
+    target: str = "cuda:sm_80",
+) -> None:
+    """Reads what `tilewright run` left for a target with no GPU. Fails if a program has."""
+    rows = pd.DataFrame(moved(results, target, only or (), whole))
+    if rows.empty:
+        raise ConfigError(f"{results} has no results for {target}")
+    formats = {
+        "Program": "{program}",
+        "Status": "{status}",
+        "Original's sectors": "{original_sectors:,.0f}",
+        "Winner's": "{winner_sectors:,.0f}",
+        "Share": "{share:.2f}",
+        "Predicted ms": "{original_ms:.2f} to {winner_ms:.2f}",
+    }
+    formats |= {"Share in whole runs": "{whole_share:.2f} at {whole_size}"} if whole else {}
+    print_table(rows.assign(share=rows["winner_sectors"] / rows["original_sectors"]), formats)
+    raise typer.Exit(not (rows["status"] == "predicted").all())
 
 
 @app.command()

@@ -24,6 +24,12 @@ template <int n, class Result, class... Parameters>
 std::decay_t<std::tuple_element_t<n, std::tuple<Parameters...>>>
 tw_parameter(Result (*)(Parameters...));
 
+// A launch without blocks is refused, and a program may go on from that.
+static int tw_last_error() {
+    const cudaError_t status = cudaGetLastError();
+    return status == cudaErrorInvalidConfiguration || status == cudaErrorInvalidValue ? 0 : status;
+}
+
 #define TW_TRY(call) if (const int tw_status = call) return tw_status
 #define TW_EXPORTED extern "C" __attribute__((visibility("default")))
 """
@@ -66,7 +72,7 @@ def own_program(original: Original, program: Kernel) -> str:
             arguments.append(f"*({declared}*){image}")
         else:
             arguments.append(f"({declared}){value(slot.sources[0])}")
-    call = [f"{entry}({', '.join(arguments)});", "TW_TRY(cudaGetLastError());"]
+    call = [f"{entry}({', '.join(arguments)});", "TW_TRY(tw_last_error());"]
     functions = map(_function, ("tw_set_up", ENTRY, "tw_finish"), (before, call, after))
     return "\n".join([_SUPPORT, original.whole_files(), *images, *functions])
 
