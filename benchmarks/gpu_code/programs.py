@@ -1,4 +1,4 @@
-"""The global memory that each program's winner moves, beside its original, from a results folder."""
+"""The global memory that each program's winner and its original move, from a results folder."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -50,7 +50,7 @@ def moved(results: Path, target: str, only: Sequence[str], whole: bool) -> Itera
 
 
 def _with_whole_runs(found: Moved, job: Job, variant: str) -> Moved:
-    """The user's own text and the winner, watched throughout at the largest size that is checked."""
+    """The user's own text and the winner, watched throughout at the larger ragged size."""
     reference: Reference = reference_of(job)
     (winner,) = variants_named(job, {GENERAL_VARIANT if variant == ORIGINAL_VARIANT else variant})
     *_, case = reference.other_cases()
