@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilewright.backends.cuda.driver import driver_version
+from tilewright.backends.cuda.toolkit.extras import packaged_program
 from tilewright.records.files import repr_digest
 from tilewright.workers.cxx import COMPILE_SECONDS
 from tilewright.workers.errors import CompileError, Timeout
@@ -26,7 +27,7 @@ def build_with_nvcc(
     text: str, architecture: str, relaxed: bool, options: Sequence[str], cache: Path
 ) -> Path:
     """A shared library. Raises `CompileError`, also if no nvcc suits the driver."""
-    command = shlex.split(os.environ.get("NVCC", "nvcc"))
+    command = _command()
     if not command or not shutil.which(command[0]):
         raise CompileError("nvcc was not found")
     version = _output([*command, "--version"])
@@ -44,6 +45,15 @@ def build_with_nvcc(
         seal(built)
         built.replace(library)
     return library
+
+
+def _command() -> list[str]:
+    """That in `NVCC`, or else the package's, which suits the extra's NVRTC, or else the path's."""
+    if "NVCC" in os.environ:
+        return shlex.split(os.environ["NVCC"])
+    if packaged := packaged_program("nvidia-cuda-nvcc", "nvcc"):
+        return [str(packaged), f"-L{packaged.parents[1] / 'lib'}"]  # It looks only in `lib64`.
+    return ["nvcc"]
 
 
 def _output(command: Sequence[str]) -> str:

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib import metadata
-from pathlib import Path
 
+from tilewright.backends.cuda.toolkit.extras import packaged_program
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.diagnostics import ToolError
 from tilewright.workers.errors import Timeout
@@ -108,11 +107,6 @@ def main_loop_in(listing: Sequence[str]) -> Mix:
 
 @cache
 def _nvdisasm() -> str:
-    try:
-        files = metadata.files("nvidia-cuda-nvdisasm") or []
-    except metadata.PackageNotFoundError:
-        files = []
-    installed = (Path(str(file.locate())) for file in files if file.name == "nvdisasm")
-    if found := next(map(str, installed), None) or shutil.which("nvdisasm"):
-        return found
+    if found := packaged_program("nvidia-cuda-nvdisasm", "nvdisasm") or shutil.which("nvdisasm"):
+        return str(found)
     raise ToolError("nvdisasm was not found", hint="Install the `cuda` or `cuda12` extra.")
