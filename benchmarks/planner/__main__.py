@@ -1,7 +1,8 @@
-"""PYTHONPATH=benchmarks python -m planner cpu|cuda|planning OUTPUT.parquet [--only NAME]..."""
+"""PYTHONPATH=benchmarks python -m planner cpu|cuda|programs|planning OUT.parquet [--only NAME]"""
 
 import sys
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +13,11 @@ from tilewright.diagnostics import ConfigError, UserError
 from tilewright.records.tables import write_table
 from tilewright.workers.cores import granted_cores
 
-from planner.cases import CASES
+from planner.cases import CASES, program_cases
 from planner.comparison import count_on_gpu, measure_on_cpu
 from planner.planning import time_planning
-from planner.rows import Outcome, Planning
+from planner.programs import compare_on_programs
+from planner.rows import Outcome, Planning, ProgramOutcome
 
 BUDGET = 4
 
@@ -67,8 +69,38 @@ def cuda(output: Path, only: Only = None, budget: Budget = BUDGET) -> None:
 
 
 @app.command()
+def programs(
+    output: Path,
+    only: Only = None,
+    target: Annotated[str, typer.Option(help="`cpu`, or a GPU such as `cuda:sm_90`.")] = "cpu",
+    measure: Annotated[bool, typer.Option(help="Also time the plans, on `cpu`.")] = True,
+) -> None:
+    """Compares each planner's first plan for programs. To measure, it needs an idle machine."""
+    with tempfile.TemporaryDirectory() as scratch:
+        specs = program_cases(Path(scratch))
+        specs = {case: specs[case] for case in _cases(only, specs)}
+        is_timed = measure and target == "cpu"
+        rows = list(compare_on_programs(specs, target, is_timed, granted_cores(), Path(scratch)))
+    write_table(output, ProgramOutcome, rows, {})
+    table = pd.DataFrame(rows)
+    ilp = table[table.planner == "ilp"].set_index("case")
+    table["predicted_over"] = table.predicted_ms / table.case.map(ilp.predicted_ms)
+    formats = {
+        "Case": "{case}",
+        "Planner": "{planner}",
+        "Predicted ms": "~{predicted_ms:.3g}",
+        "Predicted over ilp": "~{predicted_over:.2f}",
+    }
+    if is_timed:
+        table["over_ilp"] = table.ms / table.case.map(ilp.ms)
+        formats["Measured ms"] = "{ms:.1f} ({low_ms:.1f} to {high_ms:.1f})"
+        formats["Measured over ilp"] = "{over_ilp:.2f}"
+    print_table(table, formats | {"Groups": "{groups}"})
+
+
+@app.command()
 def planning(output: Path, only: Only = None) -> None:
-    """Times the planner. `--only` takes a workload's name, or `nests`."""
+    """Times the planner. `--only` takes a workload, a sample program, `nests` or `chain30`."""
     with tempfile.TemporaryDirectory() as scratch:
         rows = list(time_planning(only or (), granted_cores(), Path(scratch)))
     if not rows:
@@ -85,10 +117,10 @@ def planning(output: Path, only: Only = None) -> None:
     print_table(pd.DataFrame(rows), formats)
 
 
-def _cases(only: list[str] | None) -> list[str]:
-    if unknown := sorted(set(only or ()) - CASES.keys()):
-        raise ConfigError(f"there is no case {unknown[0]}; the cases are {', '.join(CASES)}")
-    return only or list(CASES)
+def _cases(only: list[str] | None, known: Collection[str] = CASES) -> list[str]:
+    if unknown := sorted(set(only or ()) - set(known)):
+        raise ConfigError(f"there is no case {unknown[0]}; the cases are {', '.join(known)}")
+    return only or list(known)
 
 
 if __name__ == "__main__":

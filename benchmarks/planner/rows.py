@@ -31,3 +31,19 @@ class Planning:
     status: str  # of the first plan
     proven: int  # how many plans are optimal among those that the cuts leave
     greedy_over_ilp: float  # of their first plans' predicted times
+
+
+@dataclass(frozen=True)
+class ProgramOutcome:
+    """One planner's first plan for a program, with the first recipe for each of its kernels."""
+
+    case: str
+    target: str
+    planner: str
+    variant: str
+    groups: str  # each one's sites, depth in time and level
+    predicted_ms: float
+    predicted_bytes: int  # to and from memory
+    ms: float | None = None  # measured, on `cpu`
+    low_ms: float | None = None  # a 95% interval of that median
+    high_ms: float | None = None

@@ -28,7 +28,7 @@ import pulp
 from tilewright.plan.cuts import Cuts
 from tilewright.plan.greedy import fill, varied
 from tilewright.plan.options import FEW_SECTIONS, Allocation, Option, Solution
-from tilewright.schedule.plans import CACHE
+from tilewright.schedule.plans import CACHE, INFEASIBLE
 
 SECONDS = 15.0  # of processor time, for all plans together
 _CLOCK_FACTOR = 10
@@ -94,20 +94,27 @@ def solve(
         costs += [(x, alloc.ms) for x, _, alloc in choices] + _charge(model, option, z, choices)
         placed.append(choices)
     model += pulp.LpAffineExpression([(variable, ms / unit) for variable, ms in costs])
-    model.solve(_solver(seconds))
-    # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
-    status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
-    if model.sol_status == pulp.LpSolutionInfeasible:
+    status, gap = solved(model, seconds)
+    if status == INFEASIBLE:
         return None
-    if model.sol_status not in status or model.solverModel.getObjectiveValue() == inf:
-        raise OutOfTime
     best = max(range(len(options)), key=lambda n: chosen[n].value())
     answer: dict[str, tuple[Allocation, ...]] = defaultdict(tuple)
     for x, section, alloc in sorted(placed[best], key=lambda choice: choice[2].first):
         answer[section] += (alloc,) * (x.value() > 0.5)
-    gap = max(float(model.solverModel.getInfo().mip_gap), 0.0)
     in_order = {section: answer[section] for section in options[best].allocations}
-    return Solution(options[best], in_order, status[model.sol_status], gap)
+    return Solution(options[best], in_order, status, gap)
+
+
+def solved(model: pulp.LpProblem, seconds: float) -> tuple[str, float]:
+    """Solves it, and returns the status and the gap."""
+    model.solve(_solver(seconds))
+    # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
+    status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
+    if model.sol_status == pulp.LpSolutionInfeasible:
+        return INFEASIBLE, 0.0
+    if model.sol_status not in status or model.solverModel.getObjectiveValue() == inf:
+        raise OutOfTime
+    return status[model.sol_status], max(float(model.solverModel.getInfo().mip_gap), 0.0)
 
 
 def _solver(seconds: float) -> pulp.HiGHS:

@@ -84,6 +84,46 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
+class LaunchRow:
+    """A launch statement of a program."""
+
+    site: str
+    position: str
+    runs: int  # at the configured scalars
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    predicted_ms: float  # this and the next: of all its runs, as a kernel on its own
+    moved_bytes: int
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    """Launch statements that run together, or one that runs on its own. Figures are estimates."""
+
+    sites: tuple[str, ...]
+    kind: str  # empty for a site on its own
+    depth: int  # trips of the host's loop that run together
+    level: str  # where the data stays that its launches share
+    bytes: int  # that it needs there
+    capacity: int
+    predicted_ms: float
+    moved_bytes: int  # to and from memory
+    choices: Mapping[str, int | str]
+    tuning: str  # which recipes its sites get
+    rewrites: str  # JSON: its steps before the sites are tuned
+    last_steps: str  # and after
+
+
+@dataclass(frozen=True)
+class ProgramRow:
+    before: tuple[LaunchRow, ...]  # as written
+    rewrites: str  # JSON: the steps that give `after`
+    after: tuple[LaunchRow, ...]
+    groups: tuple[GroupRow, ...]  # each site of `after` is in one
+    obstacles: tuple[str, ...]  # why launches could not run together
+
+
+@dataclass(frozen=True)
 class PlanRow:
     rank: int  # 0 is the optimum
     shape: Mapping[str, int | str]  # `Shape.stated()`
@@ -102,6 +142,7 @@ class PlanRow:
     multiples: Mapping[str, int] = field(default_factory=dict)  # a number that divides some of them
     any_size: bool = False  # it fixes no size that it could leave open
     undone: bool = False  # it is for the plain computation, without the author's own schedule
+    program: ProgramRow | None = None  # Its `placements` are then of temporaries.
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ from tilewright.report.wording import TIMES, number
 def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
     """By file name. A figure is shown far from the page, so it has no outdated result."""
     findings = [finding for finding in findings if not finding.row.outdated]
-    points = [chart.point for f in findings if (chart := chart_of(f.row)) and chart.point]
+    kernels = (finding for finding in findings if not finding.is_program)
+    points = [chart.point for f in kernels if (chart := chart_of(f.row)) and chart.point]
     measured, predicted = search_steps(findings, False), search_steps(findings, True)
     return (
         figure_files("speedup", draw_speedups, Speedup, speedups(findings))

@@ -28,6 +28,10 @@ class Finding:
         return any(trial.median_ms is not None for trial in self.measurements)
 
     @property
+    def is_program(self) -> bool:
+        return any(plan.program for plan in self.plans)
+
+    @property
     def winner(self) -> VariantRow | None:
         return self.variants.get(self.row.variant or "")
 

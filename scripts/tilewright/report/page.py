@@ -19,6 +19,7 @@ from tilewright.report.influence import influences
 from tilewright.report.listings import listings
 from tilewright.report.paper import data_url
 from tilewright.report.plans import drawings_of, line_of
+from tilewright.report.programs import program_drawings
 from tilewright.report.roofline import chart_of
 from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
@@ -40,9 +41,12 @@ def write_report(results: Path) -> list[str]:
         lstrip_blocks=True,
     )
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
-    of_rows = CountAxis, chart_of, drawings_of, influences, line_of, purposes, search, time_axis
+    of_rows = CountAxis, chart_of, influences, line_of, purposes, search, time_axis
+    drawings = drawings_of, program_drawings
     of_files = division, listings, provenance_of
-    environment.globals |= {"say": wording} | {it.__name__: it for it in (*of_rows, target_class)}
+    environment.globals |= {"say": wording} | {
+        it.__name__: it for it in (*of_rows, *drawings, target_class)
+    }
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}
     page = environment.get_template("report.html").render(
         findings=findings, shared=shared, speedup_figure=data_url(figures, "speedup")

@@ -17,6 +17,7 @@ from tilewright import ir
 from tilewright.analysis.accesses import Kind
 from tilewright.analysis.programs.sampling import Sample, Touch, sample_of
 from tilewright.diagnostics import Position
+from tilewright.ir.evaluate import Values
 
 NEAR = 0.25  # Accesses that lie within this share of their way of each other make one sweep.
 
@@ -68,6 +69,14 @@ class Work:
         return sum(use.bytes for use in self.uses if use.writes == writes)
 
 
+@dataclass(frozen=True)
+class _Rows:
+    count: int
+    progress: Values  # by sample
+    slowest: str  # axis
+    extent: int  # of that axis
+
+
 def work_of(nest: ir.Kernel, lengths: Mapping[str, int]) -> Work:
     """`nest` is specialised with all sizes fixed, and `lengths` are its arrays'."""
     sample = sample_of(nest, lengths)
@@ -76,11 +85,11 @@ def work_of(nest: ir.Kernel, lengths: Mapping[str, int]) -> Work:
     main = max(sample.touches, key=lambda it: (bool(it.strides), it.distinct, it.kind != "load"))
     axes = sorted(sample.counts, key=lambda axis: -main.strides.get(axis, 0))
     axes.sort(key=lambda axis: sample.counts[axis] > 1)
-    progress, rows = _progress(sample, axes)
+    rows = _rows(sample, axes)
     grouped: dict[tuple[str, Kind], list[Touch]] = defaultdict(list)
     for touch in sample.touches:
         grouped[touch.array, touch.kind].append(touch)
-    uses = tuple(_use(own, progress, lengths[array]) for (array, _), own in grouped.items())
+    uses = tuple(_use(own, rows, lengths[array]) for (array, _), own in grouped.items())
     near, scattered = 0.0, 0.0
     for touch in sample.touches:
         stride = touch.strides.get(axes[-1], 0) if axes else 0
@@ -88,20 +97,21 @@ def work_of(nest: ir.Kernel, lengths: Mapping[str, int]) -> Work:
             scattered += touch.count
         elif stride:
             near += touch.count
-    return Work(uses, rows, sample.operations, near, scattered, main.size)
+    return Work(uses, rows.count, sample.operations, near, scattered, main.size)
 
 
-def _progress(sample: Sample, axes: Sequence[str]) -> tuple[np.ndarray, int]:
+def _rows(sample: Sample, axes: Sequence[str]) -> _Rows:
+    long = [axis for axis in axes if sample.counts[axis] > 1]
     place, total = np.zeros(sample.size), 1
-    for axis in axes:
+    for axis in long[:-1] or long:
         place = place * sample.counts[axis] + sample.counters[axis]
         total *= sample.counts[axis]
-    is_flat = sum(count > 1 for count in sample.counts.values()) < 2
-    return place / total, total if is_flat else total // sample.counts[axes[-1]]
+    slowest = long[0] if long else ""
+    return _Rows(total, place / total, slowest, sample.counts.get(slowest, 1))
 
 
-def _use(touches: Sequence[Touch], progress: np.ndarray, length: int) -> Use:
-    sweeps = [_sweep(touch, progress, length) for touch in touches]
+def _use(touches: Sequence[Touch], rows: _Rows, length: int) -> Use:
+    sweeps = [_sweep(touch, rows, length) for touch in touches]
     elements, window, merged = 0.0, 0.0, []
     for sweep, distinct in _merged(sweeps, [touch.distinct for touch in touches]):
         elements += min(distinct, sweep.span[1] - sweep.span[0] + 1)
@@ -112,13 +122,16 @@ def _use(touches: Sequence[Touch], progress: np.ndarray, length: int) -> Use:
     return Use(first.array, first.kind, total, at_once, tuple(merged))
 
 
-def _sweep(touch: Touch, progress: np.ndarray, length: int) -> Sweep:
-    at = progress[touch.active]
+def _sweep(touch: Touch, rows: _Rows, length: int) -> Sweep:
+    at = rows.progress[touch.active]
     first, last = float(at.min()), float(at.max())
     if touch.addresses is None:
         return Sweep(0, length or touch.count, 0, first, last, touch.position, is_indirect=True)
     addresses, centred = touch.addresses[touch.active], at - at.mean()
-    slope = float(centred @ (addresses - addresses.mean()) / (centred @ centred or 1))
+    fitted = float(centred @ (addresses - addresses.mean()) / (centred @ centred or 1))
+    slope = touch.strides.get(rows.slowest, 0) * rows.extent
+    if np.ptp(addresses - slope * at) > 2 * np.ptp(addresses - fitted * at) + 1:
+        slope = fitted  # The stride is exact, but only where the index is linear.
     if slope * (last - first) <= np.ptp(addresses - slope * at):
         slope = 0
     rest = addresses - slope * at
@@ -152,8 +165,10 @@ def _are_near(one: Sweep, other: Sweep) -> bool:
 
 
 def lead(earlier: Sweep, later: Sweep, paces: tuple[float, float]) -> float | None:
-    """How far the earlier launch must be ahead, where each advances at its pace. None if they never
-    touch the same element."""
+    """How far the earlier launch must be ahead, where each advances at its pace.
+
+    It is None if they never touch the same element.
+    """
     low, high = earlier.span
     low, high = low - 0.5, high + 0.5
     if later.span[1] < low or later.span[0] > high:

@@ -4,8 +4,11 @@ No array is touched. Where a loaded value decides a branch, both sides are taken
 tests for convergence is taken to run `UNKNOWN_TRIPS` times at most.
 """
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
+from math import ceil
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, variables_in
@@ -16,6 +19,7 @@ from tilewright.ir.walk import contains, expressions_of, nodes_of, rewrite
 
 UNKNOWN_TRIPS = 32
 MOST_TRIPS = 4096  # of all loops together; the rest is taken to be more of the same
+FEWEST_TRIPS = 128  # that an outermost loop is followed for all the same
 Number = int | float
 
 
@@ -27,6 +31,9 @@ class Event:
     values: Mapping[str, Number]  # of the host's variables
     pointers: Mapping[str, str]  # the array that each names
     after_host_access: bool  # the host has needed an array since the launch before
+    weight: float = (
+        1.0  # the launches that it stands for, where its loop was not followed to the end
+    )
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,8 @@ def trace_of(program: ir.Kernel, scalars: Mapping[str, Number]) -> Trace:
 
 def value_of(expr: ir.Expr, values: Mapping[str, Number]) -> Number:
     """What the host's variables don't decide is taken to be 1."""
+    if (plain := _plain_value(expr, values)) is not None:
+        return plain
 
     def known(node: ir.Expr) -> ir.Expr:
         if isinstance(node, ir.Size):
@@ -68,6 +77,37 @@ def value_of(expr: ir.Expr, values: Mapping[str, Number]) -> Number:
     return number
 
 
+def _plain_value(expr: ir.Expr, values: Mapping[str, Number]) -> int | None:
+    """A short cut for the integers that most host code consists of, where nothing wraps."""
+    match expr:
+        case ir.Const(value):
+            found: Number | None = value
+        case ir.Var(name):
+            found = values.get(name)
+        case ir.Cast(operand):
+            found = _plain_value(operand, values)
+        case ir.Binary(op, left, right) if op in _PLAIN:
+            a, b = _plain_value(left, values), _plain_value(right, values)
+            if a is None or b is None or (op in "/%" and (a < 0 or b <= 0)):
+                return None
+            found = _PLAIN[op](a, b)
+        case _:
+            return None
+    return found if isinstance(found, int) and found in _range_of(expr.type) else None
+
+
+@cache
+def _range_of(type: ir.Scalar) -> range:
+    if type is ir.Scalar.BOOL:
+        return range(2)
+    return range(type.limits[0], type.limits[1] + 1) if type.is_integer else range(0)
+
+
+_PLAIN: dict[str, Callable[[int, int], int]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    **{"/": operator.floordiv, "%": operator.mod, "==": operator.eq, "!=": operator.ne},
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+}
 _ROUNDINGS = {"ceil": -1, "floor": 1}
 
 
@@ -77,14 +117,31 @@ def _rounded(call: ir.Call, values: Mapping[str, Number]) -> ir.Const:
     return ir.Const(sign * (sign * value_of(call.arguments[0], values) // 1), call.type)
 
 
+def _trips_left(loop: ir.While, before: Mapping[str, Number], now: Mapping[str, Number]) -> int:
+    """If the sides of its test go on closing in as they did in the last trip."""
+    found = []
+    for test in conjuncts(loop.condition):
+        if isinstance(test, ir.Binary) and test.op in ("<", "<=", ">", ">=", "!="):
+            was, gap = (
+                abs(value_of(test.left, values) - value_of(test.right, values))
+                for values in (before, now)
+            )
+            if was > gap:
+                found.append(ceil(gap / (was - gap)) + (test.op in ("<=", ">=")))
+    return min(found, default=0)
+
+
 class _Walk:
     def __init__(self) -> None:
         self.trace, self.seen = Trace(), set[str]()
-        self.trips, self.has_accessed = 0, False
+        self.trips, self.depth, self.has_accessed = 0, 0, False
+        self.loading: dict[int, bool] = {}  # by the `id` of a statement
 
     def block(self, body: ir.Body, state: _State) -> None:
         for stmt in body:
-            loads = any(isinstance(node, ir.Load) for node in nodes_of(stmt))
+            if (loads := self.loading.get(id(stmt))) is None:
+                loads = any(isinstance(node, ir.Load) for node in nodes_of(stmt))
+                self.loading[id(stmt)] = loads
             self.has_accessed |= loads or isinstance(stmt, ir.Store | ir.Memcpy | ir.Memset)
             match stmt:
                 case ir.Assign(target, value):
@@ -130,13 +187,22 @@ class _Walk:
             state.guessed |= assigned(stmt.body).keys()
             self.has_accessed = True
             return
-        trips = 0
+        trips, first, before = 0, len(self.trace.events), state.values
+        fewest = 2 if self.depth or not state.is_taken else FEWEST_TRIPS
+        self.depth += 1
         while (goes_on := self.decided(stmt, state)) is not False:
             is_enough = self.trips >= MOST_TRIPS or not state.is_taken
-            if (trips >= UNKNOWN_TRIPS and goes_on is None) or (trips > 1 and is_enough):
+            if trips >= UNKNOWN_TRIPS and goes_on is None:
                 break
+            if trips >= fewest and is_enough:
+                more = 1 + _trips_left(stmt, before, state.values) / trips
+                made = self.trace.events[first:]
+                self.trace.events[first:] = (replace(it, weight=it.weight * more) for it in made)
+                break
+            before = dict(state.values)
             self.block(stmt.body, state)
             trips, self.trips = trips + 1, self.trips + 1
+        self.depth -= 1
         self.suppose(stmt.body, state)
 
     def suppose(self, body: ir.Body, state: _State) -> None:

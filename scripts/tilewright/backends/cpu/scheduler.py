@@ -7,6 +7,7 @@ from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.costs.options import cpu_option
 from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
+from tilewright.backends.cpu.program_costs import ProgramCosts
 from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes
@@ -17,6 +18,8 @@ from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
 from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import DOUBLE, PointWork
+from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.survey import ProgramSurvey
 from tilewright.schedule.plans import CACHE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.shapes import Shape, Tiling
@@ -47,6 +50,9 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         return (CpuSchedule(survey, plan, knobs) for knobs in self._knobs(survey, plan))
+
+    def group_offers(self, survey: ProgramSurvey) -> Iterable[Offer]:
+        return ProgramCosts(survey, self.target).offers()
 
     def banded_recipes(self, problem: Problem) -> list[Variant]:
         """For a launch in a wavefront, the best first."""

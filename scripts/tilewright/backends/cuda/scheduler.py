@@ -53,10 +53,14 @@ class CudaScheduler(Scheduler[CudaTarget]):
         return group_offers(survey, self.target)
 
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
+        if problem.kernel.is_program:
+            return super().plans(problem, planner)
         problem = self.target.native(problem)
         return with_warp_plans(problem, self.target, super().plans(problem, planner))
 
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
+        if problem.kernel.is_program:
+            return super().variants(problem, plans)
         tiled = [plan for plan in plans if not specialises_warps(plan)]
         return with_warp_variants(plans, super().variants(self.target.native(problem), tiled))
 

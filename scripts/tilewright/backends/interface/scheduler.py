@@ -12,8 +12,10 @@ from tilewright.plan.models import Wanted
 from tilewright.plan.options import Option
 from tilewright.plan.planner import PLANS, best_of_both, best_plans
 from tilewright.plan.points import PointWork, point_plans
-from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.offers import BANDED, Offer
+from tilewright.plan.programs.planner import program_plans
 from tilewright.plan.programs.survey import ProgramSurvey
+from tilewright.plan.programs.variants import program_variants
 from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
@@ -21,6 +23,8 @@ from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, v
 from tilewright.schedule.versions import undone_in_whole_blocks, undone_version, versions_of
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
+
+SITE_PLANS = 4
 
 
 class Scheduler(ABC, Generic[T]):
@@ -55,12 +59,28 @@ class Scheduler(ABC, Generic[T]):
             moved = sum(use.bytes for use in survey.work[name].uses)
             yield Offer((name,), ms * survey.runs[name], round(moved * survey.runs[name]))
 
+    def banded_recipes(self, problem: Problem) -> list[Variant]:
+        """For a launch in a group whose `tuning` is `BANDED`, the best first."""
+        return []
+
+    def site_variants(self, problem: Problem, tuning: str, planner: str) -> list[Variant]:
+        """For one launch of a program, the best first."""
+        if tuning == BANDED:
+            return self.banded_recipes(problem)
+        problem = self.target.native(problem)
+        return variants_of(problem, self.kernel_plans(problem, planner, SITE_PLANS), self)[1:]
+
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
+        if problem.kernel.is_program:
+            return program_plans(self.target.native(problem), self.group_offers, planner)
+        return self.kernel_plans(problem, planner, PLANS)
+
+    def kernel_plans(self, problem: Problem, planner: str, most: int) -> list[Plan]:
         """Those of each version in turn, the best first."""
         *narrow, wide = versions_of(problem, self.alignment)
-        found = [plan for one in narrow for plan in self._either_way(problem, one, planner, PLANS)]
+        found = [plan for one in narrow for plan in self._either_way(problem, one, planner, most)]
         whole = undone_in_whole_blocks(problem, narrow[0] if narrow else wide)
-        count = PLANS // 2 if narrow or whole else PLANS
+        count = most // 2 if narrow or whole else most
         behind = self._either_way(problem, wide, planner, count)
         found += _beside(behind, self._plans(problem, whole, planner, count)) if whole else ()
         found += (replace(plan, any_size=True) for plan in behind)
@@ -85,6 +105,8 @@ class Scheduler(ABC, Generic[T]):
 
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
         """The general mapping, and then the most promising."""
+        if problem.kernel.is_program:
+            return program_variants(self.target.native(problem), plans, self.site_variants)
         if problem.kernel.language == "generated":
             return ranked_variants(plans, self.point_recipes)
         return variants_of(problem, plans, self)

@@ -31,7 +31,10 @@ def run(job: Job) -> GenerateFacts:
         if job.spec.macros:
             variants = list(_with_settings(job, problem, plans, variants))
         blocking = [plan.limit for plan in plans if plan.limit]
-        blocking += [] if job.spec.mechanism else obstacles(problem)
+        if problem.kernel.is_program:
+            blocking += plans[0].program.obstacles if plans and plans[0].program else ()
+        elif not job.spec.mechanism:
+            blocking += obstacles(problem)
     rows = map(_row, variants)  # They may be a million, and name no file.
     write_table(job.files.variants, VariantRow, rows, metadata(*job.provenance))
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")

@@ -14,6 +14,7 @@ from tilewright.analysis.programs.pointers import allocations_in
 from tilewright.analysis.programs.sweeps import Work, work_of
 from tilewright.analysis.programs.trace import Event, trace_of, value_of
 from tilewright.ir.walk import rewrite_each
+from tilewright.plan.programs.batches import Batches
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import FIXED
@@ -55,13 +56,13 @@ class ProgramSurvey:
 
     def _runs(self, site: Site) -> float:
         if not (events := self._events[site.name]) or not site.varying:
-            return len(events)
+            return site.runs
         places = (len(events) * (2 * n + 1) // (2 * SAMPLED_RUNS) for n in range(SAMPLED_RUNS))
         blocks = fmean(
             prod(max(value_of(axis, events[place].values), 0) for axis in site.launch.grid)
             for place in places
         )
-        return len(events) * blocks / site.problem.launch.blocks
+        return site.runs * blocks / site.problem.launch.blocks
 
     @cached_property
     def drift(self) -> dict[tuple[str, str], float]:
@@ -78,6 +79,10 @@ class ProgramSurvey:
                 kept = max(min(high, end) - max(low, start) + 1, 0)
                 found[name, array] = 1 - kept / (high - low + 1)
         return found
+
+    @cached_property
+    def batches(self) -> Batches:
+        return Batches(self.trace, self.sites, self.work, self.drift)
 
     @cached_property
     def array_bytes(self) -> dict[str, int]:

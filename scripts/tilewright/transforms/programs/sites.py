@@ -30,7 +30,7 @@ class Site:
     launch: ir.LaunchKernel
     # At a typical launch. Whatever its proofs assume must be tested at every launch.
     problem: ir.Problem
-    runs: int  # at the configured scalars, as far as the trace goes
+    runs: int  # at the configured scalars
     around: tuple[ir.If | ir.While, ...]  # outermost first
     pointers: Pointers
     varying: frozenset[str]  # its scalars that are no arguments of the program
@@ -86,7 +86,8 @@ def sites_of(
         pointers = at[id(launch)]
         varying = frozenset(p.name for p in launch.kernel.parameters if p.name in changing)
         inner = _problem(launch, problem, typical, pointers, lengths)
-        sites[name] = Site(launch, inner, len(own), around, pointers, varying)
+        runs = round(sum(event.weight for event in own))
+        sites[name] = Site(launch, inner, runs, around, pointers, varying)
     return sites
 
 

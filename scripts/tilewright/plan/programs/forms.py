@@ -1,0 +1,91 @@
+"""Finds the forms of a program that are worth pricing. Each has some of the legal rewrites.
+
+There are too many subsets of the rewrites to price them all. So each is tried in turn on top of
+those that did no harm, and every form on the way is kept for the planner. So are the form with all
+rewrites, and those with all but one kind.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from math import ceil
+
+from tilewright import ir
+from tilewright.plan.programs.greedy import greedy_solution
+from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.solutions import Form
+from tilewright.plan.programs.survey import ProgramSurvey, Works
+from tilewright.schedule.recipe import Recipe
+from tilewright.schedule.steps.common import Specialise, Step
+from tilewright.schedule.steps.rewrites import Offers, offers_for
+from tilewright.transforms.errors import Illegal
+from tilewright.transforms.normalise.symbols import widest
+
+FEWEST_TRIALS, MOST_TRIALS = 3, 12
+TRIED_SITES = 120  # summed over the trials, so that a long program has fewer
+ROUNDS = 4  # One rewrite may allow another.
+HARMLESS = 1.01
+
+Offering = Callable[[ProgramSurvey], Iterable[Offer]]
+
+
+class Forms:
+    def __init__(self, problem: ir.Problem, offering: Offering) -> None:
+        self.problem, self.offering = problem, offering
+        written = Specialise.leaving(widest(problem)).apply(problem.kernel, problem)
+        self._programs: dict[Recipe, ir.Kernel] = {(): written}
+        self._forms: dict[ir.Kernel, Form] = {}
+        self._known: Works = {}
+        self.rewrites = cache(self._rewrites)
+        self.written = self.form(())
+
+    def _rewrites(self, steps: Recipe) -> Offers:
+        found = offers_for(self._programs[steps], self.problem)
+        self._programs |= {(*steps, offer.step): offer.program for offer in found.legal}
+        return found
+
+    def form(self, steps: Recipe) -> Form:
+        if (program := self._programs[steps]) not in self._forms:
+            survey = ProgramSurvey(self.problem, program, self._known)
+            self._forms[program] = Form(steps, survey, list(self.offering(survey)))
+        return self._forms[program]
+
+    def explored(self) -> list[Form]:
+        """The first is the program as written."""
+        sure = self._exhausted((), lambda step, is_sure: is_sure)
+        trials = min(
+            max(TRIED_SITES // (len(self.written.survey.sites) or 1), FEWEST_TRIALS), MOST_TRIALS
+        )
+        self._climb(sure, trials)
+        self.form(everything := self._exhausted(sure, lambda step, is_sure: True))
+        kinds = dict.fromkeys(type(step) for step in everything[len(sure) :])
+        for kind in list(kinds)[: trials // 2]:
+            self.form(self._exhausted(sure, lambda step, _, kind=kind: type(step) is not kind))
+        return list(self._forms.values())
+
+    def _climb(self, steps: Recipe, trials: int) -> None:
+        best, tried = greedy_solution([self.form(steps)]).ms, set[Step]()
+        for left in range(trials, 0, -1):
+            pending = [it.step for it in self.rewrites(steps).legal if it.step not in tried]
+            if not pending:
+                return
+            alike = [step for step in pending if type(step) is type(pending[0])]
+            tried.update(taken := alike[: ceil(len(pending) / left)])
+            more = self._after(steps, taken)
+            if (ms := greedy_solution([self.form(more)]).ms) <= best * HARMLESS:
+                steps, best = more, ms
+
+    def _exhausted(self, steps: Recipe, is_wanted: Callable[[Step, bool], bool]) -> Recipe:
+        for _ in range(ROUNDS):
+            legal = self.rewrites(steps).legal
+            steps = self._after(steps, [it.step for it in legal if is_wanted(it.step, it.is_sure)])
+        return steps
+
+    def _after(self, steps: Recipe, more: Iterable[Step]) -> Recipe:
+        """Without those that an earlier one has made illegal."""
+        for step in more:
+            with suppress(Illegal):
+                if (longer := (*steps, step)) not in self._programs:
+                    self._programs[longer] = step.apply(self._programs[steps], self.problem)
+                steps = longer
+        return steps

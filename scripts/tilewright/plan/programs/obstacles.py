@@ -1,0 +1,82 @@
+"""Says why a plan's launches don't all run together, by source line."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
+
+from tilewright.diagnostics import Position
+from tilewright.plan.programs.batches import Dependence
+from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.solutions import Solution
+from tilewright.plan.programs.survey import ProgramSurvey
+from tilewright.schedule.steps.common import Step
+
+LOOKAHEAD = 64  # launches
+MOST_REFUSALS = 6
+_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
+
+
+def obstacles_in(
+    solution: Solution, refused: Iterable[tuple[Step, str]], withdrawn: Mapping[Offer, str]
+) -> tuple[str, ...]:
+    """`refused` are the rewrites that are not legal, and `withdrawn` the target's groups."""
+    survey = solution.form.survey
+    batches = survey.batches.of(survey.sites, LOOKAHEAD)
+    found = [_unbounded(survey, batch.ended_by) for batch in batches if batch.ended_by]
+    found += _host_accesses(survey)
+    together = [set(group.offer.sites) for group in solution.groups]
+
+    def are_apart(sites: Iterable[str]) -> bool:
+        return not any(map(set(sites).issubset, together))
+
+    refusals = [
+        f"{' and '.join(f'`{site}`' for site in sites)} are not fused: {reason}"
+        for step, reason in refused
+        if len(sites := [it for it in vars(step).values() if it in survey.sites]) > 1
+        if are_apart(sites)
+    ]
+    refusals += (
+        f"{', '.join(f'`{site}`' for site in offer.sites)} can't run as {offer.kind}: {reason}"
+        for offer, reason in withdrawn.items()
+        if survey.sites.keys() >= set(offer.sites) and are_apart(offer.sites)
+    )
+    return tuple(dict.fromkeys([*found, *list(dict.fromkeys(refusals))[:MOST_REFUSALS]]))
+
+
+def _unbounded(survey: ProgramSurvey, dependence: Dependence) -> str:
+    (earlier, later), (one, other) = dependence.sites, dependence.uses
+    before, here = (
+        sweep.position or survey.sites[site].launch.position
+        for sweep, site in zip(dependence.sweeps, dependence.sites, strict=True)
+    )
+    if any(sweep.is_indirect for sweep in dependence.sweeps):
+        cause = "and data decides which elements"
+    elif one.kind == "atomic":
+        cause = "which is only complete at its end"
+    else:
+        cause = "in another order"
+    waited = "its own last launch" if earlier == later else f"`{earlier}`"
+    text = (
+        f"`{later}` must wait for nearly all of {waited}, so they are not fused: it "
+        f"{_VERBS[other.kind]} `{other.array}` here, and the earlier launch {_VERBS[one.kind]} "
+        f"`{one.array}`{_at(before)}, {cause}"
+    )
+    return _placed(here, text)
+
+
+def _host_accesses(survey: ProgramSurvey) -> Iterator[str]:
+    pairs = ((a.site, b.site) for a, b in pairwise(survey.trace.events) if b.after_host_access)
+    for earlier, later in dict.fromkeys(pairs):
+        before = survey.sites[earlier].launch.position
+        text = (
+            f"the host reads or writes an array between `{earlier}`{_at(before)} "
+            f"and `{later}` here, so they are not fused"
+        )
+        yield _placed(survey.sites[later].launch.position, text)
+
+
+def _at(position: Position | None) -> str:
+    return f" at line {position.line}" if position else ""
+
+
+def _placed(position: Position | None, text: str) -> str:
+    return f"{position}: {text}" if position else text
