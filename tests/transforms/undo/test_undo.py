@@ -8,9 +8,9 @@ from agreement import assert_agrees
 from kernels import parse_text
 from tilewright.analysis.effects import is_free
 from tilewright.backends import describe_target
-from tilewright.ir import Binding
+from tilewright.ir import Binding, Select
 from tilewright.ir.build import Names
-from tilewright.ir.walk import defined_by, loops_in, statements
+from tilewright.ir.walk import defined_by, expressions, loops_in, statements
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ArraySpec, KernelSpec, LaunchSpec
 from tilewright.schedule.steps.common import Bind, Specialise
@@ -203,3 +203,22 @@ def test_the_authors_schedule_stays_among_the_first_plans():
     plans = describe_target("cpu", cores=2).scheduler.plans(problem)
     assert {plan.undone for plan in plans[:4]} == {False, True}
     assert len({plan.general_ms for plan in plans}) == 1
+
+
+def test_a_tile_is_forwarded_plainly_where_warps_span_two_rows():
+    text = """__global__ void k(const float* a, float* c, int n) {
+        __shared__ float tile[17][18];
+        int tx = threadIdx.x, ty = threadIdx.y;
+        int p = (blockIdx.y * 16 + ty) * n + blockIdx.x * 16 + tx;
+        tile[ty][tx] = a[p];
+        if (ty == 15) tile[16][tx] = a[p + n];
+        __syncthreads();
+        float sum = tile[ty + 1][tx] - tile[ty][tx];
+        for (int d = 16; d; d /= 2) sum += __shfl_down_sync(~0u, sum, d);
+        if ((16 * ty + tx) % 32 == 0) atomicAdd(c, sum * sum);
+    }"""
+    launch = {"grid": ("n / 16", "n / 16"), "block": ("16", "16")}
+    arrays = {"a": "n * n + n", "c": "1"}
+    kernel = undone(problem_of(text, launch, arrays))
+    assert not any(isinstance(node, Select) for node in expressions(kernel.body))
+    assert_undone_agrees(text, launch, arrays, 48)
