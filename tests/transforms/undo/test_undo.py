@@ -210,10 +210,10 @@ def test_a_tile_is_forwarded_plainly_where_warps_span_two_rows():
         __shared__ float tile[17][18];
         int tx = threadIdx.x, ty = threadIdx.y;
         int p = (blockIdx.y * 16 + ty) * n + blockIdx.x * 16 + tx;
-        tile[ty][tx] = a[p];
-        if (ty == 15) tile[16][tx] = a[p + n];
+        tile[ty + 1][tx + 1] = a[p + n];
+        if (ty == 0) tile[0][tx + 1] = a[p];
         __syncthreads();
-        float sum = tile[ty + 1][tx] - tile[ty][tx];
+        float sum = tile[ty + 1][tx + 1] - tile[ty][tx + 1];
         for (int d = 16; d; d /= 2) sum += __shfl_down_sync(~0u, sum, d);
         if ((16 * ty + tx) % 32 == 0) atomicAdd(c, sum * sum);
     }"""

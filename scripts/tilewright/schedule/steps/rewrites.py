@@ -11,11 +11,13 @@ from tilewright.analysis.effects import read_arrays, touched_arrays, written_arr
 from tilewright.ir.walk import bodies_of, contains, statements
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.rewrites.copies import copies_in
 from tilewright.transforms.programs.rewrites.distribute import distribute
 from tilewright.transforms.programs.rewrites.fuse import fuse
+from tilewright.transforms.programs.rewrites.in_place import recompute_in_place, updates_of
 from tilewright.transforms.programs.rewrites.layout import linked, separate_members
 from tilewright.transforms.programs.rewrites.recompute import recompute
-from tilewright.transforms.programs.rewrites.swap import copies_in, swap_pointers
+from tilewright.transforms.programs.rewrites.swap import swap_pointers
 from tilewright.transforms.programs.rewrites.totals import totals_in
 from tilewright.transforms.programs.rewrites.view import View
 
@@ -70,6 +72,16 @@ class Recompute(_Rewrite, Step):
         return recompute(view, self.arrays)
 
 
+class RecomputeInPlace(_Rewrite, Step):
+    purpose = "An update goes to a second array, so that it can compute its own temporaries."
+    summary = "Compute the elements of {arrays} in the update that reads them, on swapped arrays."
+
+    arrays: tuple[str, ...]
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return recompute_in_place(view, self.arrays)
+
+
 class FuseLaunches(_Rewrite, Step):
     purpose = "Two launches become one, which loads what they share once."
     summary = "Fuse {second} into {first}."
@@ -119,7 +131,7 @@ def offers_for(program: ir.Kernel, problem: ir.Problem) -> Offers:
             try:
                 result = step.rewritten(view)
             except Illegal as refusal:
-                if isinstance(step, Recompute | FuseLaunches | SwapPointers):
+                if isinstance(step, Recompute | RecomputeInPlace | FuseLaunches | SwapPointers):
                     offers.refused.append((step, str(refusal)))
             else:
                 offers.legal.append(Offer(step, result, isinstance(step, DistributeLaunch)))
@@ -132,11 +144,7 @@ def candidates_for(view: View) -> Iterator[Step]:
     for site in view.launches:
         with suppress(Illegal):
             nests[site] = view.nest(site)
-    repeated = {
-        site
-        for site in nests
-        if any(isinstance(stmt, ir.While) for stmt in view.sites[site].around)
-    }
+    repeated = set(filter(view.is_repeated, nests))
     yield from (DistributeLaunch(site) for site in nests if site in repeated)
     yield from (SwapPointers(s) for s, nest in nests.items() if s in repeated and copies_in(nest))
     yield from _layouts(view, repeated)
@@ -172,7 +180,7 @@ def _recomputations(view: View) -> Iterator[Step]:
         if writers := tuple(site for site, arrays in written.items() if array in arrays):
             groups.setdefault(writers, []).append(array)
     for arrays in groups.values():
-        yield Recompute(tuple(arrays))
+        yield (RecomputeInPlace if updates_of(view, arrays) else Recompute)(tuple(arrays))
         yield from (Recompute((array,)) for array in arrays if 1 < len(arrays) <= MOST_PASSED)
 
 

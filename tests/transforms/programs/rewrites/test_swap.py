@@ -14,13 +14,16 @@ def looped(*lines):
 LEGAL = {
     "interior": looped(STEP, INTERIOR, "flat n: out[p] += a[p];"),
     "more_than_is_written": looped(STEP.replace("grid 1", "grid 2"), INTERIOR),
+    "boundary_conditions": looped(
+        STEP, INTERIOR, "flat h: a[p * w] += a[p * w + 1];", "flat w: a[p] = a[w + p] + step;"
+    ).replace("b[", "work["),
     "whole": looped(STEP, WHOLE),
     "two_arrays_twice": "for (int again = 0; again < 2; again++) { step = 0;\n"
     + looped(f"{STEP} work[p] = out[p - w] + a[p];", f"{WHOLE} out[p] = work[p];")
     + "\nflat n: a[p] += 1; out[p] -= 1;\n}",
 }
 ILLEGAL = {
-    "state_is_written": (looped(STEP, INTERIOR, "flat w: a[p] += 1;"), "does more with"),
+    "state_is_written": (looped(STEP, INTERIOR, "flat w: a[p] += 1;"), "must keep its values"),
     "result_is_read_later": (looped(STEP, WHOLE, "flat n: out[p] += b[p];"), "does more with"),
     "old_result_is_read": (looped("flat n: b[p] += a[p];", WHOLE), "old value"),
     "data_decide": (looped("flat n: if (a[p] > 1.5f) b[p] = a[p] - 1;", WHOLE), "other elements"),

@@ -9,15 +9,23 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import has_loop, touched_arrays
+from tilewright.analysis.effects import (
+    assigned,
+    has_loop,
+    is_invariant,
+    touched_arrays,
+    written_arrays,
+)
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.diagnostics import Position
-from tilewright.ir.build import Names
+from tilewright.ir.build import Names, conjuncts, element_of
 from tilewright.ir.walk import defined_by, rewrite_expressions, statements
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import (
+    facts_inside,
+    nested,
     perfect_nest,
     redirect,
     regular_count,
@@ -58,6 +66,52 @@ def written_out(nest: ir.Kernel) -> ir.Kernel:
     while (body := rewrite_expressions(nest.body, looked_up)) != nest.body:
         nest = with_clamps(replace(nest, body=body))
     return without_idle_buffers(with_variables(nest) if nest.buffers else nest)
+
+
+def within_guards(nest: ir.Kernel) -> ir.Kernel:
+    """Where the grid is a constant and the guard an argument, the grid is assumed to reach it."""
+    match parts_of(nest):
+        case axes, (ir.If(guard, _, ()),) as body:
+            pass
+        case _:
+            return nest
+    forms = [form for test in conjuncts(guard) for form in facts_inside(axes).inequalities(test)]
+
+    def bounded(axis: ir.For) -> ir.For:
+        ends = (it.without(axis.counter) + 1 for it in forms if it.stride(axis.counter) == -ONE)
+        for end in (end for end in ends if end.terms and not end.moving):
+            if axis.fixed_trips and Facts().ensures(regular_count(axis) - end):
+                return replace(axis, count=narrowed(end))
+        return axis
+
+    return simplify(replace(nest, body=nested([*map(bounded, axes)], body)))
+
+
+def without_idle_stores(nest: ir.Kernel) -> ir.Kernel:
+    """A structure that is stored as a whole has members that are as they were loaded."""
+    axes, body = parts_of(nest)
+    facts, changing = facts_inside(axes), assigned(body).keys()
+    loaded: dict[ir.Expr, ir.Load] = {}
+    kept = []
+
+    def survives(load: ir.Load, stmt: ir.Stmt) -> bool:
+        if not isinstance(stmt, ir.Store) or stmt.array != load.array:
+            return load.array not in written_arrays((stmt,))
+        gap = facts.polynomial(stmt.index) - facts.polynomial(load.index)
+        return not gap.terms and gap.constant != 0
+
+    for stmt in body:
+        if isinstance(stmt, ir.Store) and loaded.get(stmt.value, stmt.value) == element_of(stmt):
+            continue
+        kept.append(stmt)
+        changed = assigned((stmt,)).values()
+        loaded = {v: it for v, it in loaded.items() if v not in changed and survives(it, stmt)}
+        match stmt:
+            case ir.Assign(target, ir.Load() as load) if is_invariant(load.index, changing):
+                loaded[target] = load
+    if len(kept) == len(body) or not written_arrays(tuple(kept)):
+        return nest
+    return simplify(replace(nest, body=nested(axes, tuple(kept))))
 
 
 def without_idle_buffers(nest: ir.Kernel) -> ir.Kernel:

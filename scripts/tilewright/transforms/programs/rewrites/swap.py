@@ -5,9 +5,9 @@ becomes
     now, next = a, b;  while (...) { step(now, next);  swap(now, next) }  a = b = now
 
 Where the copy covers only a part, such as the interior, a spare copy of `a` takes the place of `b`.
-Nothing else in the loop may write `a`, and each trip must write the same elements of `b`, within
-that part, before it reads them. Then the array that a trip overwrites differs from `b` only in
-elements that the trip does not read.
+Each trip must write the same elements of `b`, within that part, before it reads them. Then the
+array that a trip overwrites differs from `b` only in elements that the trip does not read. If other
+launches write `a` too, as boundary conditions do, each trip copies what lies around the part.
 """
 
 from collections.abc import Iterable, Mapping
@@ -24,6 +24,7 @@ from tilewright.ir.walk import statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import facts_inside, redirect
 from tilewright.transforms.programs.normalise import closed_launch
+from tilewright.transforms.programs.rewrites.copies import Region, around, copies_in, copying, whole
 from tilewright.transforms.programs.rewrites.layout import linked
 from tilewright.transforms.programs.rewrites.liveness import (
     is_overwritten,
@@ -32,7 +33,7 @@ from tilewright.transforms.programs.rewrites.liveness import (
 )
 from tilewright.transforms.programs.rewrites.members import require_bounds
 from tilewright.transforms.programs.rewrites.order import alone, change_of, path_to, with_block
-from tilewright.transforms.programs.rewrites.plain import flat_nest, parts_of
+from tilewright.transforms.programs.rewrites.plain import parts_of
 from tilewright.transforms.programs.rewrites.touches import at_line, touches
 from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.rewrites.written import (
@@ -42,17 +43,6 @@ from tilewright.transforms.programs.rewrites.written import (
     surely_written,
 )
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
-
-
-def copies_in(nest: ir.Kernel) -> dict[str, str]:
-    """The source of each target, if all that it does is copy elements to the same places."""
-    body, found = parts_of(nest)[1], {}
-    for stmt in body:
-        match stmt:
-            case ir.Store(target, index, ir.Load(source, same)) if same == index:
-                found[target] = source
-    is_plain = len({*found, *found.values()}) == 2 * len(body) and not nest.buffers
-    return found if is_plain else {}
 
 
 def swap_pointers(view: View, site: str) -> ir.Kernel:
@@ -74,7 +64,7 @@ def swap_pointers(view: View, site: str) -> ir.Kernel:
             return (_relaunched(declared, launch, pointers),)
         return (
             *guarded(negation(has_run), _all(it.first_copy(declared) for it in swaps)),
-            *_all(it.exchange for it in swaps),
+            *_all(it.edges(declared) + it.exchange for it in swaps),
             ir.Assign(has_run, ir.TRUE),
             ir.Assign(is_odd, negation(is_odd)),
         )
@@ -113,12 +103,15 @@ class _Swap:
         if any(name not in real or linked(view, name) != {name} for name in (state, result)):
             raise Illegal(f"`{state}` or `{result}` has other names")
         self.copy = without_stores(copy, written_arrays(copy.body) - {state})
-        copied, self.length = only_written(copy, state), view.length(state)
-        self.is_rewritten = _require_same_writes(view, loop, place, copied, (state, result))
+        self.copied, self.length = only_written(copy, state), view.length(state)
+        self.is_rewritten = _require_same_writes(view, loop, place, self.copied, (state, result))
+        self.is_disturbed = state in written_arrays(loop.body[:place] + loop.body[place + 1 :])
+        if self.is_disturbed and (not self.is_rewritten or self.is_result_read()):
+            raise Illegal(f"the loop writes `{state}` again, and `{result}` must keep its values")
         for user in (it for it in view.users(state) if path_to(loop.body, it)):
             require_bounds(view, view.nest(user.kernel.name), {state}, {state: self.length})
         # So many different elements within its length are all that it has.
-        self.is_whole = prod(copied.counts, start=ONE) == self.length
+        self.is_whole = prod(self.copied.counts, start=ONE) == self.length
         self.spare = result if self.is_whole else names.fresh(f"{state}_spare")
         now, later, kept = (names.fresh(f"{state}_{word}") for word in ("now", "next", "kept"))
         self.pointers, type = {state: now, result: later}, view.types[state]
@@ -134,26 +127,34 @@ class _Swap:
         name = self.names.fresh(f"copy_to_{target}")
         return self.view.launching(replace(self.copy, name=name, body=body), program)
 
+    def copying_of(self, region: Region, program: ir.Kernel, target: str, source: str) -> ir.Body:
+        nest = copying(target, source, self.view.types[self.state], region, self.copy, self.names)
+        return self.view.launching(nest, program)
+
     def filling(self, program: ir.Kernel) -> ir.Body:
         """The spare array has the result where that is copied, and the state elsewhere."""
-        if self.is_whole:
+        if self.is_whole or self.is_disturbed:
             return ()
-
-        def work(cell: ir.Var) -> ir.Body:
-            value = ir.Load(self.state, cell, self.view.types[self.state])
-            return (ir.Store(self.spare, cell, value, position=self.copy.position),)
-
-        name = self.names.fresh(f"fill_{self.spare}")
-        nest = flat_nest(name, self.length, work, self.names, self.copy.position)
+        first = self.copying_of(whole(self.length), program, self.spare, self.state)
         rest = () if self.is_rewritten else self.copying(program, self.spare, self.result)
-        return self.view.launching(nest, program) + guarded(self.loop.condition, rest)
+        return first + guarded(self.loop.condition, rest)
 
     def first_copy(self, program: ir.Kernel) -> ir.Body:
         """What is copied but never written has to reach both arrays."""
         return () if self.is_rewritten else self.copying(program, *self.pointers.values())
 
+    def edges(self, program: ir.Kernel) -> ir.Body:
+        """What is not copied goes the other way, if it may have changed."""
+        regions = around(self.copied, self.length) if self.is_disturbed else ()
+        now, later = self.pointers.values()
+        return _all(self.copying_of(region, program, later, now) for region in regions)
+
     def finish(self, program: ir.Kernel, has_run: ir.Var, is_odd: ir.Var) -> ir.Body:
-        body = guarded(is_odd, self.copying(program, self.state, self.spare))
+        if self.is_disturbed:
+            back = self.copying_of(whole(self.length), program, self.state, self.spare)
+        else:
+            back = self.copying(program, self.state, self.spare)
+        body = guarded(is_odd, back)
         if self.is_result_read():
             is_stale = all_of([has_run, negation(is_odd)]) if self.is_whole else has_run
             body += guarded(is_stale, self.copying(program, self.result, self.state))
@@ -162,9 +163,12 @@ class _Swap:
     def is_result_read(self) -> bool:
         """After the loop. One that runs again may copy elements that it has not written."""
         path = path_to(self.view.program.body, self.loop)
-        if any(isinstance(block[place], ir.While) for block, place in path[:-1]):
+        outer = [block[place] for block, place in path[:-1] if isinstance(block[place], ir.While)]
+        if outer and not self.is_rewritten:
             return True
         later = _all(block[place + 1 :] for block, place in path)
+        inside = set(map(id, statements((self.loop,))))
+        later += _all(alone(it) for it in statements(tuple(outer[:1])) if id(it) not in inside)
         return not self.view.is_temporary(self.result) or self.result in read_arrays(later)
 
 
@@ -182,7 +186,7 @@ def _require_same_writes(
         is_launch, is_early = isinstance(stmt, ir.LaunchKernel), any(stmt is it for it in before)
         if stmt is copy or arrays.isdisjoint(pair):
             continue
-        if not is_launch or state in written_arrays((stmt,)) or (result in arrays and not is_early):
+        if not is_launch or (result in arrays and not is_early):
             raise Illegal(f"the loop does more with `{state}` or `{result}`{at_line(stmt)}")
     everything: list[Written] = []
     for number, stmt in enumerate(before):

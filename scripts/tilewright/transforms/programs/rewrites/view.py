@@ -32,7 +32,9 @@ from tilewright.transforms.programs.normalise import names_in
 from tilewright.transforms.programs.rewrites.plain import (
     apart_from,
     parts_of,
+    within_guards,
     without_idle_buffers,
+    without_idle_stores,
     written_out,
 )
 from tilewright.transforms.programs.rewrites.totals import with_row_totals, with_terms_apart
@@ -119,6 +121,9 @@ class View:
         is_own = array in self.allocations or array in self.problem.scratch
         return is_own and not any(point.array == array for point in points)
 
+    def is_repeated(self, site: str) -> bool:
+        return any(isinstance(stmt, ir.While) for stmt in self.sites[site].around)
+
     def users(self, array: str) -> Iterator[ir.LaunchKernel]:
         return (it for it in self.launches.values() if array in touched_arrays((it,)))
 
@@ -161,7 +166,8 @@ def _nest(question: _Question) -> ir.Kernel | str:
         if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
             raise Illegal(f"`{nest.name}` takes the address of an element")
         nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
-        nest = written_out(with_terms_apart(nest, question.site.problem.relaxed))
+        nest = with_terms_apart(nest, question.site.problem.relaxed)
+        nest = without_idle_stores(written_out(within_guards(nest)))
         axes, _ = parts_of(nest)
         if not axes or not all(Facts().ensures(regular_count(axis)) for axis in axes):
             raise Illegal(f"`{nest.name}` has no work at the configured sizes")
