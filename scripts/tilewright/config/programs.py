@@ -14,6 +14,7 @@ from tilewright.preprocessor.directives import blank_comments
 from tilewright.preprocessor.sources import language_of
 from tilewright.problem.macros import read_source
 
+_LONGEST_HEAD = 500  # characters before a function's name
 _OR_A_PROGRAM = "Only a program has none. Its `entry` is a host function that launches kernels."
 _NOT_FOR_PROGRAMS = ("parameters", "constraints", "transforms")
 
@@ -32,8 +33,7 @@ def source_files(entry: Entry, section: KernelSection) -> list[Path]:
                 raise ConfigError(error.cause, hint=error.hint) from None
         files.append(file)
     if len(files) > 1:
-        defined = re.compile(rf"\b{_last_name(section)}\s*\([^;{{}}]*\)[\w\s]*\{{")
-        files.sort(key=lambda it: (language_of(it) != "cuda", not defined.search(_text(it))))
+        files.sort(key=lambda it: (language_of(it) != "cuda", not _definitions(section, _text(it))))
     return files
 
 
@@ -41,12 +41,11 @@ def check_kind(entry: Entry, section: KernelSection, source: Path) -> None:
     if section.launch is not None:
         _check_kernel(entry, section)
         return
-    marked = rf"\b__global__\b[^;{{}}#]*\b{_last_name(section)}\s*\("
-    is_cuda = section.entry and language_of(source) == "cuda"
+    text = blank_comments(section.source_text) if section.source_text else _text(source)
+    heads = _definitions(section, text) if section.entry else []
+    is_kernel = bool(heads) and all("__global__" in head for head in heads)
     with entry.at("launch"):
-        if not is_cuda or re.search(
-            marked, blank_comments(section.source_text or read_source(source))
-        ):
+        if is_kernel or not section.entry or language_of(source) != "cuda":
             raise ConfigError("this key is missing", hint=_OR_A_PROGRAM)
     for key in (key for key in _NOT_FOR_PROGRAMS if key in section.model_fields_set):
         with entry.at(key):
@@ -64,9 +63,12 @@ def _check_kernel(entry: Entry, section: KernelSection) -> None:
             raise ConfigError("only a program has scratch arrays", hint=hint)
 
 
-def _last_name(section: KernelSection) -> str:
-    """As a pattern, without namespaces and template arguments."""
-    return re.escape(re.split("[<(]", section.entry or "")[0].rpartition(":")[2].strip())
+def _definitions(section: KernelSection, text: str) -> list[str]:
+    """What stands before the name, for each function that is named like `entry`."""
+    name = re.escape(re.split("[<(]", section.entry or "")[0].rpartition(":")[2].strip())
+    found = re.finditer(rf"\b{name}\s*\([^;{{}}]*\)[\w\s]*\{{", text)
+    before = (text[max(it.start() - _LONGEST_HEAD, 0) : it.start()] for it in found)
+    return [re.split("[;{}]", head)[-1] for head in before]
 
 
 def _text(file: Path) -> str:

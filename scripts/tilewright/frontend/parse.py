@@ -231,6 +231,12 @@ class SourceFile:
         raise self._not_found(wanted, names)
 
     def _not_found(self, wanted: str, names: list[str]) -> KernelError:
+        for name, function in functions_in(self._root) if self.language == "cuda" else ():
+            if wanted in (name, function.name) and not function.has("CUDADEVICE_ATTR"):
+                hint = "If it launches kernels, it is a program, whose config has no `launch`."
+                return refusal(
+                    f"`{name}` is a host function, not a kernel", function.position, hint
+                )
         is_in_text = re.search(rf"\b{re.escape(wanted)}\b".encode(), self.text)
         if self.errors.found and (is_in_text or not names):  # an error may have hidden it
             return self.errors.refusal(self.errors.found[0])

@@ -93,4 +93,7 @@ class StandIns:
 
 
 def _is_of_toolkit(macro: str) -> bool:
-    return macro.startswith(("CUDA", "__CUDA_", "__CUDACC_", "__NVCC")) and macro != "__CUDA__"
+    return (
+        macro.startswith(("CUDA", "__CUDA_", "__CUDACC_", "__NVCC", "__DRIVER_TYPES"))
+        and macro != "__CUDA__"
+    )

@@ -29,6 +29,7 @@ from tilewright.frontend.programs.passes.folding import folded
 from tilewright.frontend.programs.passes.local_arrays import with_local_arrays
 from tilewright.frontend.programs.passes.pruning import without_unused
 from tilewright.frontend.programs.passes.splitting import with_pointers_split
+from tilewright.frontend.programs.passes.tables import with_tables
 from tilewright.frontend.programs.passes.units import in_scalars
 from tilewright.frontend.refusal import Unsupported, refusal
 from tilewright.frontend.syntax.contraction import Contraction
@@ -140,7 +141,8 @@ def _finished(
         )
         raise Unsupported(construct, "Write repeated launches as a loop, or cut the function.")
     callees = dict.fromkeys(context.callees[id(launch.kernel)] for launch in made)
-    return in_scalars(context, body), tuple(map(context.kernels.described, callees))
+    body = without_unused(with_tables(in_scalars(context, body)))
+    return body, tuple(map(context.kernels.described, callees))
 
 
 def _without_result(stmt: ir.Stmt) -> ir.Body:

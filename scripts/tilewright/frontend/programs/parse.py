@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import KernelError
-from tilewright.frontend.entries import split
 from tilewright.frontend.host.view import is_for_host
 from tilewright.frontend.parse import Parsed, SourceFile
 from tilewright.frontend.programs.addresses import WHERE_TO_CUT
@@ -37,9 +36,6 @@ def parse_program(
     files = [
         SourceFile(it, include, define or {}, architecture) for it in (source, *kernel_sources)
     ]
-    for _, kernel in files[0].named(split(entry or "").name):
-        hint = "Give it a `launch`, or name the host function that launches it as `entry`."
-        raise refusal(f"`{entry}` is a kernel, and not a host function", kernel.position, hint)
     return HostFile(Kernels(files)).parse(entry)
 
 
@@ -96,7 +92,11 @@ class HostFile(SourceFile):
         )
 
     def _not_found(self, wanted: str, names: list[str]) -> KernelError:
-        if self.errors.found and wanted.encode() in self.text:  # an error may have hidden it
+        for _, kernel in self._launchable.files[0].named(wanted):
+            hint = "Give it a `launch`, or name the host function that launches it as `entry`."
+            return refusal(f"`{wanted}` is a kernel, not a host function", kernel.position, hint)
+        is_in_text = re.search(rf"\b{re.escape(wanted)}\b".encode(), self.text)
+        if self.errors.found and is_in_text:  # an error may have hidden it
             return self.errors.refusal(self.errors.found[0])
         kernels = [name for name, _ in self._launchable.files[0].kernels]
         hint = "A program's `entry` is a function outside any class that launches kernels."

@@ -99,6 +99,8 @@ def _refresh_kernel(run: Run, spec: KernelSpec) -> None:
         cantera = version("cantera") if spec.mechanism else None
     asked = spec.source, spec.entry, spec.include, spec.define, spec.mechanism, spec.macros
     text = spec.source_text or content_digest(spec.source)
+    if spec.is_program:
+        text += "".join(("\nprogram", *map(content_digest, spec.kernel_sources)))
     by_architecture = spec.name in run.graph.by_architecture
     folder.write(requests.ParseRequest(*asked, text, by_architecture, cantera))
     folder.write(spec)

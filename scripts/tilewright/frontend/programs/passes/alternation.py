@@ -100,7 +100,7 @@ class _Loop:
         match one, other:
             case ir.Assign(target, then), ir.Assign(same, otherwise) if target == same:
                 value = None if target.name in variables_in(test) else choice(then, otherwise)
-                return value and replace(one, value=value)
+                return replace(one, value=value) if value else None
             case ir.LaunchKernel(), ir.LaunchKernel() if one.kernel is other.kernel:
                 values = list(map(choice, one.arguments, other.arguments))
                 if None not in values and replace(other, arguments=one.arguments) == one:

@@ -104,12 +104,10 @@ def _without(known: Known, changed: Iterable[str]) -> Known:
 
 
 def _common(ways: Iterable[Known | None]) -> Known | None:
-    first, *others = [known for known in ways if known is not None] or [None]
-    if first is None:
+    if not (open_ways := [known for known in ways if known is not None]):
         return None
-    return {
-        n: it for n, it in first.items() if all(_is_same(it, way and way.get(n)) for way in others)
-    }
+    first, *others = open_ways
+    return {n: it for n, it in first.items() if all(_is_same(it, way.get(n)) for way in others)}
 
 
 def _is_same(one: ir.Expr, other: object) -> bool:

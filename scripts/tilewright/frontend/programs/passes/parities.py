@@ -66,8 +66,8 @@ class Parities:
             case ir.Binary(
                 "==" | "!=" as op, ir.Binary("%", left, ir.Const(2)), ir.Const(0) as zero
             ):
-                low = ir.Binary("&", left, constant(1, zero.type))
-                return self._known(ir.Binary(op, low, zero), odd)
+                masked = ir.Binary("&", left, constant(1, zero.type))
+                return self._known(ir.Binary(op, masked, zero), odd)
             case ir.Binary("&", left, ir.Const(1)) if (low := self.parity(left, odd)) is not None:
                 return constant(low, type_of(expr))
             case ir.Binary("%", left, ir.Const(2)) if self._is_natural(left):

@@ -80,7 +80,7 @@ class _Splitting:
     def block(self, body: ir.Body) -> ir.Body:
         done: list[ir.Stmt] = []
         for stmt in body:
-            self.before = before = []
+            self.before = before = list[ir.Stmt]()
             try:
                 new = self.statement(stmt)
             except Unsupported as unsupported:
