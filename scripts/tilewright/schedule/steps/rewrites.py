@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from tilewright import ir
-from tilewright.analysis.effects import read_arrays, touched_arrays, written_arrays
 from tilewright.ir.walk import bodies_of, contains, statements
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
@@ -19,6 +18,7 @@ from tilewright.transforms.programs.rewrites.layout import linked, separate_memb
 from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
 from tilewright.transforms.programs.rewrites.totals import totals_in
+from tilewright.transforms.programs.rewrites.uses import uses
 from tilewright.transforms.programs.rewrites.view import View
 
 MOST_PASSED = 3  # launches between two whose fusion is offered
@@ -174,8 +174,8 @@ def _layouts(view: View, repeated: set[str]) -> Iterator[Step]:
 def _recomputations(view: View) -> Iterator[Step]:
     """Arrays with the same writers go together first, as they may share their work."""
     groups: dict[tuple[str, ...], list[str]] = {}
-    written = {site: written_arrays((it,)) for site, it in view.launches.items()}
-    read = read_arrays(tuple(view.launches.values()))
+    written = {site: uses(it).written for site, it in view.launches.items()}
+    read = {name for it in view.launches.values() for name in uses(it).read}
     for array in (name for name in view.types if name in read and view.is_temporary(name)):
         if writers := tuple(site for site, arrays in written.items() if array in arrays):
             groups.setdefault(writers, []).append(array)
@@ -189,7 +189,7 @@ def _fusions(view: View) -> Iterator[Step]:
     body = view.program.body
     for block in (body, *(inner for stmt in statements(body) for inner in bodies_of(stmt))):
         launches = [stmt for stmt in block if isinstance(stmt, ir.LaunchKernel)]
-        arrays = [touched_arrays((launch,)) for launch in launches]
+        arrays = [uses(launch).touched for launch in launches]
         for first, second in combinations(range(len(launches)), 2):
             if second - first <= MOST_PASSED + 1 and arrays[first] & arrays[second]:
                 yield FuseLaunches(launches[first].kernel.name, launches[second].kernel.name)

@@ -27,10 +27,11 @@ from tilewright.transforms.programs.rewrites.written import (
 
 
 def forwarded(
-    early: ir.Kernel, late: ir.Kernel, array: str, type: ir.Scalar, names: Names
+    early: ir.Kernel, late: ir.Kernel, array: str, names: Names
 ) -> tuple[ir.Kernel, ir.Kernel]:
     """Both have the same axes, and the second does not write the array."""
     stores = [touch for touch in touches(early, {array}) if not touch.is_load]
+    type = stores[0].element.type
     held: dict[Written, ir.Var] = {}
     kept: dict[int, ir.Var] = {}  # by the `id` of a store
     for written in surely_written(early, array):

@@ -33,7 +33,7 @@ from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.programs.rewrites.forwarding import forwarded
 from tilewright.transforms.programs.rewrites.liveness import without_dead_stores
 from tilewright.transforms.programs.rewrites.order import dependence, path_to, with_block
-from tilewright.transforms.programs.rewrites.plain import apart_from, in_rows, parts_of
+from tilewright.transforms.programs.rewrites.plain import in_rows, kept_apart, merged, parts_of
 from tilewright.transforms.programs.rewrites.touches import (
     Touch,
     at_line,
@@ -41,7 +41,7 @@ from tilewright.transforms.programs.rewrites.touches import (
     own_variables,
     touches,
 )
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.rewrites.view import View, remembered
 from tilewright.transforms.programs.rewrites.written import Written
 from tilewright.transforms.simplify.propagation import simplify
 
@@ -83,19 +83,24 @@ def _fused(view: View, first: ir.LaunchKernel, second: ir.LaunchKernel) -> ir.Ke
     for one, other in product(written_arrays((first, second)), arrays):
         if one != other and view.pointers(first).may_alias(one, other):
             raise Illegal(f"`{one}` and `{other}` may be one array{at_line(second)}")
-    early, late = view.nest(first.kernel.name), view.nest(second.kernel.name)
-    early = in_rows(early, _row_lengths(late, arrays), view.host_names)
-    late = in_rows(late, _row_lengths(early, arrays), view.host_names)
-    late = apart_from(late, Names(early).taken | view.host_names)
-    names = Names(Names(early).taken | Names(late).taken | view.host_names)
+    nests = view.nest(first.kernel.name), view.nest(second.kernel.name)
+    return _one_nest(*nests, frozenset(arrays), view.problem.relaxed)
+
+
+@remembered
+def _one_nest(early: ir.Kernel, late: ir.Kernel, arrays: Set[str], relaxed: bool) -> ir.Kernel:
+    early = in_rows(early, _row_lengths(late, arrays))
+    late = in_rows(late, _row_lengths(early, arrays))
+    early, late = kept_apart(early, late)
+    names = Names(Names(early).taken | Names(late).taken)
     early, late = _on_one_grid(early, late, _shift(early, late, arrays))
-    _require_no_distance(early, late, arrays, view.problem.relaxed)
-    for array in sorted(written_arrays(early.body) & arrays - written_arrays(late.body)):
-        if array in read_arrays(late.body):
-            early, late = forwarded(early, late, array, view.types[array], names)
+    _require_no_distance(early, late, arrays, relaxed)
+    stored = written_arrays(early.body) - written_arrays(late.body)
+    for array in sorted(stored & arrays & read_arrays(late.body)):
+        early, late = forwarded(early, late, array, names)
     axes, body = parts_of(early)
     body = nested(axes, _joined(body, parts_of(late)[1]))
-    return keep_in_registers(replace(early, body=body, buffers=early.buffers + late.buffers))
+    return keep_in_registers(merged(early, late, body))
 
 
 def _joined(first: ir.Body, second: ir.Body) -> ir.Body:

@@ -16,23 +16,24 @@ from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
-from tilewright.transforms.programs.rewrites.order import alone, path_to, with_block
+from tilewright.transforms.programs.rewrites.order import path_to, with_block
 from tilewright.transforms.programs.rewrites.plain import parts_of
 from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
 from tilewright.transforms.programs.rewrites.touches import at_line
+from tilewright.transforms.programs.rewrites.uses import uses
 from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.rewrites.written import only_written
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
 
-def updates_of(view: View, arrays: Collection[str]) -> dict[str, set[str]]:
+def updates_of(view: View, arrays: Collection[str]) -> dict[str, frozenset[str]]:
     """The launches in loops that read these arrays and write their inputs, each with those."""
     launches = view.launches.values()
-    writers = tuple(it for it in launches if not written_arrays((it,)).isdisjoint(arrays))
-    inputs = read_arrays(writers).difference(arrays)
-    readers = (it for it in launches if not read_arrays((it,)).isdisjoint(arrays))
-    found = {it.kernel.name: written_arrays((it,)) & inputs for it in readers}
+    writers = (it for it in launches if not uses(it).written.isdisjoint(arrays))
+    inputs = {name for it in writers for name in uses(it).read}.difference(arrays)
+    readers = (it for it in launches if not uses(it).read.isdisjoint(arrays))
+    found = {it.kernel.name: uses(it).written & inputs for it in readers}
     return {site: own for site, own in found.items() if own and view.is_repeated(site)}
 
 
@@ -77,7 +78,7 @@ def _loaded_after_a_store(body: ir.Body, arrays: Set[str], stored: Set[str]) -> 
     found: set[str] = set()
     for stmt in body:
         if isinstance(stmt, ir.If):
-            found |= stored & read_arrays(alone(stmt))
+            found |= stored & uses(stmt).read
             found |= _loaded_after_a_store(stmt.then, arrays, stored)
             found |= _loaded_after_a_store(stmt.otherwise, arrays, stored)
         else:

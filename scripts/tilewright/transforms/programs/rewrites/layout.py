@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from tilewright import ir
-from tilewright.analysis.effects import closure, touched_arrays, written_arrays
+from tilewright.analysis.effects import closure
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import Names
@@ -21,11 +21,11 @@ from tilewright.ir.walk import rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.rewrites.liveness import without_dead_stores
 from tilewright.transforms.programs.rewrites.members import Layout, layout_of
-from tilewright.transforms.programs.rewrites.order import alone
 from tilewright.transforms.programs.rewrites.plain import (
     flat_nest,
 )
 from tilewright.transforms.programs.rewrites.touches import Touch, at_line, moved_accesses
+from tilewright.transforms.programs.rewrites.uses import uses
 from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
@@ -41,7 +41,7 @@ def separate_members(view: View, array: str) -> ir.Kernel:
     family = linked(view, array)
     given = {parameter.name for parameter in view.program.parameters}
     lengths = {a: view.length(a) for a in sorted(family) if a in given or a in view.allocations}
-    users = [site for site, it in view.launches.items() if family & touched_arrays((it,))]
+    users = [site for site, it in view.launches.items() if family & uses(it).touched]
     if not lengths or not users:
         raise Illegal(f"no launch uses `{array}`")
     layout, nests = layout_of(view, family, lengths, [view.nest(site) for site in users])
@@ -105,15 +105,15 @@ class _Separation:
 
     def is_user(self, stmt: ir.Stmt) -> bool:
         is_launch = isinstance(stmt, ir.LaunchKernel)
-        return is_launch and not self.members.keys().isdisjoint(touched_arrays((stmt,)))
+        return is_launch and not self.members.keys().isdisjoint(uses(stmt).touched)
 
     def is_host_access(self, stmt: ir.Stmt) -> bool:
         is_launch = isinstance(stmt, ir.LaunchKernel)
-        return not is_launch and not self.members.keys().isdisjoint(touched_arrays(alone(stmt)))
+        return not is_launch and not self.members.keys().isdisjoint(uses(stmt).touched)
 
     def written(self) -> set[str]:
         users = filter(self.is_user, self.view.launches.values())
-        pairs = ((it, name) for it in users for name in written_arrays((it,)))
+        pairs = ((it, name) for it in users for name in uses(it).written)
         return set[str]().union(*(self.view.pointers(it).arrays(name) for it, name in pairs))
 
     def cells(self, array: str) -> ir.Expr:

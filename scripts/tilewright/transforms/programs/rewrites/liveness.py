@@ -4,11 +4,11 @@ from collections.abc import Collection, Set
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import read_arrays, touched_arrays, written_arrays
 from tilewright.ir.walk import rewrite_each, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.rewrites.order import alone, change_of, preceding
+from tilewright.transforms.programs.rewrites.order import change_of, preceding
 from tilewright.transforms.programs.rewrites.touches import Touch, touches
+from tilewright.transforms.programs.rewrites.uses import uses
 from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.rewrites.written import surely_written
 from tilewright.transforms.simplify.propagation import without_dead_code
@@ -19,7 +19,7 @@ def reader_of(
 ) -> ir.Stmt | None:
     """A statement that may read what `writer` leaves in a temporary."""
     for stmt in statements(view.program.body):
-        is_reader = array in read_arrays(alone(stmt)) and not any(stmt is it for it in ignored)
+        is_reader = array in uses(stmt).read and not any(stmt is it for it in ignored)
         if is_reader and (stmt is writer or _may_see(view, stmt, writer, array)):
             return stmt
     return None
@@ -44,7 +44,7 @@ def is_overwritten(view: View, reader: ir.Stmt, array: str, before: list[ir.Stmt
     try:
         reads = [it for it in touches(view.nest(reader.kernel.name), {array}) if _is_read(it)]
         for place, stmt in enumerate(before):
-            if reads and isinstance(stmt, ir.LaunchKernel) and array in written_arrays((stmt,)):
+            if reads and isinstance(stmt, ir.LaunchKernel) and array in uses(stmt).written:
                 for written in surely_written(view.nest(stmt.kernel.name), array):
                     if not any(
                         change_of(view, s, set(), written.variables) for s in before[:place]
@@ -69,14 +69,14 @@ def without_dead_stores(view: View, sites: Collection[str]) -> ir.Kernel:
     launches = {}
     for site in (site for site in sites if site in view.launches):
         launch = view.launch(site)
-        written = filter(view.is_temporary, sorted(written_arrays((launch,))))
+        written = filter(view.is_temporary, sorted(uses(launch).written))
         if dead := {array for array in written if not reader_of(view, launch, array)}:
             launches[site] = view.launching(without_stores(view.nest(site), dead))
     return without_idle_arrays(view.replacing(launches))
 
 
 def without_idle_arrays(program: ir.Kernel) -> ir.Kernel:
-    needed = touched_arrays(program.body)
+    needed = {name for stmt in statements(program.body) for name in uses(stmt).touched}
     needed |= {stmt.array for stmt in statements(program.body) if isinstance(stmt, ir.Point)}
     needed |= {stmt.pointer for stmt in statements(program.body) if isinstance(stmt, ir.Point)}
 

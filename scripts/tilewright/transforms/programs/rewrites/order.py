@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, touched_arrays, used, written_arrays
+from tilewright.analysis.effects import assigned, used
 from tilewright.ir.walk import bodies_of, contains, map_bodies, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.rewrites.touches import (
@@ -13,6 +13,7 @@ from tilewright.transforms.programs.rewrites.touches import (
     own_variables,
     touches,
 )
+from tilewright.transforms.programs.rewrites.uses import alone, uses
 from tilewright.transforms.programs.rewrites.view import View
 
 Path = list[
@@ -43,14 +44,8 @@ def preceding(view: View, target: ir.Stmt) -> Iterator[ir.Stmt]:
         yield from reversed(block[:place])
 
 
-def alone(stmt: ir.Stmt) -> ir.Body:
-    """Without the statements nested in it."""
-    return (map_bodies(stmt, lambda _: ()),)
-
-
-def _changed_by(stmt: ir.Stmt) -> set[str]:
-    is_life = isinstance(stmt, ir.Allocate | ir.Free)
-    return {stmt.array} if is_life else written_arrays(alone(stmt))  # type: ignore[union-attr]
+def _changed_by(stmt: ir.Stmt) -> Set[str]:
+    return {stmt.array} if isinstance(stmt, ir.Allocate | ir.Free) else uses(stmt).written
 
 
 def change_of(view: View, stmt: ir.Stmt, arrays: Set[str], variables: Set[str]) -> str:
@@ -74,7 +69,7 @@ def dependence(view: View, first: ir.Stmt, second: ir.Stmt) -> str:
         return "`printf` or `assert`"
     for one, other in ((first, second), (second, first)):
         inside = list(statements((other,)))
-        arrays = touched_arrays((other,)).union(*map(_changed_by, inside))
+        arrays = {name for it in inside for name in uses(it).touched | _changed_by(it)}
         arrays -= {name for name in arrays if _is_shared_apart(view, one, other, name)}
         if found := change_of(view, one, arrays, used((other,)) | assigned((other,)).keys()):
             return found
@@ -89,7 +84,7 @@ def _is_shared_apart(view: View, one: ir.Stmt, other: ir.Stmt, array: str) -> bo
     """Whether two launches use different single elements of it, such as `sums[t]` and the next."""
     if not isinstance(one, ir.LaunchKernel) or not isinstance(other, ir.LaunchKernel):
         return False
-    written = written_arrays((one,))
+    written = uses(one).written
     if [name for name in written if view.pointers(one).may_alias(name, array)] != [array]:
         return False
     try:

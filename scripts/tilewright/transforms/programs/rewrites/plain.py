@@ -5,7 +5,7 @@ becomes
     for cell { sum += 0 * f[9 * cell];  sum += 1 * f[9 * cell + 1];  ... }
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import replace
 
 from tilewright import ir
@@ -119,10 +119,12 @@ def without_idle_buffers(nest: ir.Kernel) -> ir.Kernel:
     return replace(nest, buffers=tuple(it for it in nest.buffers if it.name in touched))
 
 
-def apart_from(nest: ir.Kernel, taken: Collection[str]) -> ir.Kernel:
+def apart_from(nest: ir.Kernel, taken: Set[str]) -> ir.Kernel:
     """With none of these names for its own variables and buffers."""
-    names = Names({*Names(nest).taken, *taken})
     own = {it.name: it for it in map(defined_by, statements(nest.body)) if it}
+    if taken.isdisjoint({*own, *(buffer.name for buffer in nest.buffers)}):
+        return nest
+    names = Names(Names(nest).taken | taken)
     variables = {n: names.variable(n, it.type) for n, it in own.items() if n in taken}
     arrays = {it.name: names.fresh(it.name) for it in nest.buffers if it.name in taken}
     return replace(
@@ -132,12 +134,24 @@ def apart_from(nest: ir.Kernel, taken: Collection[str]) -> ir.Kernel:
     )
 
 
-def in_rows(nest: ir.Kernel, lengths: Sequence[Polynomial], taken: Collection[str]) -> ir.Kernel:
+def kept_apart(one: ir.Kernel, other: ir.Kernel) -> tuple[ir.Kernel, ir.Kernel]:
+    """Neither has a name for something of its own that the other uses."""
+    other = apart_from(other, Names(one).taken)
+    return apart_from(one, Names(other).taken), other
+
+
+def merged(nest: ir.Kernel, other: ir.Kernel, body: ir.Body) -> ir.Kernel:
+    """The first with a body that has code of both."""
+    parameters = tuple(dict.fromkeys(nest.parameters + other.parameters))
+    return replace(nest, parameters=parameters, buffers=nest.buffers + other.buffers, body=body)
+
+
+def in_rows(nest: ir.Kernel, lengths: Sequence[Polynomial]) -> ir.Kernel:
     """Cuts a flat nest into rows, and those into planes, as far as these lengths divide it."""
     axes, _ = parts_of(nest)
     if len(axes) != 1:
         return nest
-    names, axis = Names({*Names(nest).taken, *taken}), axes[0]
+    names, axis = Names(nest), axes[0]
     for length, wish in zip(lengths, ("row", "plane"), strict=False):
         rows, rest = regular_count(axis).divided(length)
         if rest.products() or ONE in (rows, length) or not Facts().ensures(length - 1):

@@ -9,8 +9,8 @@ have changed since. An element that the writer may have left alone is tested for
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Set
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence, Set
+from dataclasses import dataclass
 
 from tilewright import ir
 from tilewright.analysis.effects import (
@@ -43,7 +43,7 @@ from tilewright.transforms.programs.rewrites.liveness import (
     without_stores,
 )
 from tilewright.transforms.programs.rewrites.order import change_of, preceding
-from tilewright.transforms.programs.rewrites.plain import apart_from, in_rows, parts_of
+from tilewright.transforms.programs.rewrites.plain import in_rows, kept_apart, merged, parts_of
 from tilewright.transforms.programs.rewrites.touches import (
     at_line,
     knowing,
@@ -51,7 +51,8 @@ from tilewright.transforms.programs.rewrites.touches import (
     own_variables,
     within,
 )
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.rewrites.uses import uses
+from tilewright.transforms.programs.rewrites.view import View, remembered
 from tilewright.transforms.programs.rewrites.written import Item, Written, only_written
 from tilewright.transforms.simplify.propagation import simplify, without_dead_code
 
@@ -68,7 +69,7 @@ def recompute(view: View, arrays: Collection[str]) -> ir.Kernel:
             raise Illegal(f"`{array}` outlives the program, or has other names")
     for site, launch in view.launches.items():
         sources = defaultdict(list)
-        for array in sorted(read_arrays((launch,)) & {*arrays}):
+        for array in sorted(uses(launch).read & {*arrays}):
             sources[producer := _producer_of(view, launch, array)].append(array)
             readers[producer, array].append(launch)
         for producer, own in sources.items():
@@ -107,11 +108,7 @@ class _Formula:
 
 def _fed(view: View, nest: ir.Kernel, producer: str, arrays: list[str]) -> ir.Kernel:
     source = view.nest(producer)
-    lengths = only_written(source, arrays[0]).row_lengths
-    nest = in_rows(nest, lengths, view.host_names)
-    source = apart_from(source, Names(nest).taken | view.host_names)
-    names = Names(Names(nest).taken | Names(source).taken | view.host_names)
-    formula = _formula(view, source, arrays, names)
+    formula = _formula(source, arrays, Names(source))
     inputs = read_arrays(formula.body) - {buffer.name for buffer in source.buffers}
     variables = used(source.body) - own_variables(source)
     reader, writer = view.launch(nest.name), view.launch(producer)
@@ -123,16 +120,24 @@ def _fed(view: View, nest: ir.Kernel, producer: str, arrays: list[str]) -> ir.Ke
             )
         if stmt is writer:
             break
-    body = _Inlining(formula, names, assigned(nest.body).keys()).block(nest.body, Facts(), {})
-    nest = simplify(replace(nest, body=body, buffers=nest.buffers + source.buffers))
+    return _inlined(nest, source, tuple(arrays))
+
+
+@remembered
+def _inlined(nest: ir.Kernel, source: ir.Kernel, arrays: Sequence[str]) -> ir.Kernel:
+    nest, source = kept_apart(in_rows(nest, only_written(source, arrays[0]).row_lengths), source)
+    names = Names(Names(nest).taken | Names(source).taken)
+    inlining = _Inlining(_formula(source, arrays, names), names, assigned(nest.body).keys())
+    nest = simplify(merged(nest, source, inlining.block(nest.body, Facts(), {})))
     if len(list(expressions(nest.body))) > MOST_NODES:
-        raise Illegal(f"`{nest.name}` would be too long with the code of `{producer}`")
+        raise Illegal(f"`{nest.name}` would be too long with the code of `{source.name}`")
     return nest
 
 
-def _formula(view: View, source: ir.Kernel, arrays: list[str], names: Names) -> _Formula:
+def _formula(source: ir.Kernel, arrays: Sequence[str], names: Names) -> _Formula:
     axes, body = parts_of(source)
-    results = {array: names.variable(f"{array}_value", view.types[array]) for array in arrays}
+    types = {parameter.name: parameter.type for parameter in source.parameters}
+    results = {array: names.variable(f"{array}_value", types[array]) for array in arrays}
     written = {array: only_written(source, array) for array in arrays}
     own = source.buffers_in(ir.Space.PRIVATE)
     # An element that it leaves alone this time must not be one that it wrote another time.
@@ -147,9 +152,9 @@ def _formula(view: View, source: ir.Kernel, arrays: list[str], names: Names) -> 
         result = results.get(stmt.array)
         return (ir.Assign(result, stmt.value, position=stmt.position),) if result else ()
 
-    start = tuple(ir.Assign(it, zero(view.types[array])) for array, it in results.items())
-    uses = tuple(ir.Store(array, ir.FALSE, it) for array, it in results.items())
-    body = without_dead_code(start + rewrite_statements(body, rule) + uses)[: -len(uses)]
+    start = tuple(ir.Assign(it, zero(types[array])) for array, it in results.items())
+    needs = tuple(ir.Store(array, ir.FALSE, it) for array, it in results.items())
+    body = without_dead_code(start + rewrite_statements(body, rule) + needs)[: -len(needs)]
     return _Formula(source.name, tuple(axis.counter for axis in axes), body, results, written)
 
 

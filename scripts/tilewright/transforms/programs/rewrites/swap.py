@@ -16,7 +16,7 @@ from itertools import chain
 from math import prod
 
 from tilewright import ir
-from tilewright.analysis.effects import read_arrays, touched_arrays, written_arrays
+from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.analysis.indices.polynomial import ONE
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import Names, all_of, guarded, negation
@@ -32,9 +32,10 @@ from tilewright.transforms.programs.rewrites.liveness import (
     without_stores,
 )
 from tilewright.transforms.programs.rewrites.members import require_bounds
-from tilewright.transforms.programs.rewrites.order import alone, change_of, path_to, with_block
+from tilewright.transforms.programs.rewrites.order import change_of, path_to, with_block
 from tilewright.transforms.programs.rewrites.plain import parts_of
 from tilewright.transforms.programs.rewrites.touches import at_line, touches
+from tilewright.transforms.programs.rewrites.uses import alone, uses
 from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.rewrites.written import (
     Written,
@@ -181,7 +182,7 @@ def _require_same_writes(
     if change := change_of(view, loop, set(), copied.variables):
         raise Illegal(f"what is copied changes with {change}")
     for stmt in statements((loop,)):
-        arrays = touched_arrays(alone(stmt))
+        arrays = uses(stmt).touched
         arrays |= {stmt.array} if isinstance(stmt, ir.Allocate | ir.Free) else set()
         is_launch, is_early = isinstance(stmt, ir.LaunchKernel), any(stmt is it for it in before)
         if stmt is copy or arrays.isdisjoint(pair):
@@ -190,11 +191,11 @@ def _require_same_writes(
             raise Illegal(f"the loop does more with `{state}` or `{result}`{at_line(stmt)}")
     everything: list[Written] = []
     for number, stmt in enumerate(before):
-        if not isinstance(stmt, ir.LaunchKernel) or result not in touched_arrays((stmt,)):
+        if not isinstance(stmt, ir.LaunchKernel) or result not in uses(stmt).touched:
             continue
         nest = view.nest(stmt.kernel.name)
         earlier = list(reversed(before[:number]))
-        if result in read_arrays((stmt,)) and not is_overwritten(view, stmt, result, earlier):
+        if result in uses(stmt).read and not is_overwritten(view, stmt, result, earlier):
             raise Illegal(f"`{nest.name}` may read an old value of `{result}`{at_line(stmt)}")
         sure = [it for it in surely_written(nest, result) if not it.variables]
         for store in (touch for touch in touches(nest, {result}) if not touch.is_load):

@@ -5,7 +5,6 @@ and
     for y { sum = 0;  for x { sum += a[w * y + x] }  if (sum != 0) atomic total[0] += sum }
 """
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from tilewright import ir
@@ -194,16 +193,14 @@ def _one_trip(body: ir.Body) -> ir.Body:
     return body
 
 
-def with_row_totals(nest: ir.Kernel, relaxed: bool, taken: Collection[str]) -> ir.Kernel:
+def with_row_totals(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
     """Each row of work-items becomes one, with one atomic for each total."""
     axes, body = parts_of(nest)
     totals = totals_in(nest, relaxed)
     if not totals or regular_count(axes[-1]).example < 2:
         return nest
-    names = Names({*Names(nest).taken, *taken})
-    if len(axes) == 1:
-        nest = _in_runs(nest, names)
-        names.taken |= Names(nest).taken
+    nest = _in_runs(nest) if len(axes) == 1 else nest
+    names = Names(nest)
     (*outer, row), body = parts_of(nest)
     sums = {element: names.variable(f"{element.array}_part", element.type) for element in totals}
     last: dict[ir.Load, ir.Atomic] = {}
@@ -223,7 +220,7 @@ def with_row_totals(nest: ir.Kernel, relaxed: bool, taken: Collection[str]) -> i
     return replace(nest, body=nested(outer, (*start, row, *finish)))
 
 
-def _in_runs(nest: ir.Kernel, names: Names) -> ir.Kernel:
+def _in_runs(nest: ir.Kernel) -> ir.Kernel:
     """A count such as `w * h` has rows of its own."""
     (axis,), _ = parts_of(nest)
     count = regular_count(axis)
@@ -231,6 +228,6 @@ def _in_runs(nest: ir.Kernel, names: Names) -> ir.Kernel:
     lengths = [it for it in sizes if it.example >= SHORTEST_ROW]
     lengths += [Polynomial.of(n) for n in range(RUN, RUN // 8, -64) if not count.content % n]
     for length in lengths:
-        if (rows := in_rows(nest, [length], names.taken)) is not nest:
+        if (rows := in_rows(nest, [length])) is not nest:
             return rows
-    return simplify(split(nest, axis.counter.name, RUN, names.fresh("run")))
+    return simplify(split(nest, axis.counter.name, RUN, Names(nest).fresh("run")))

@@ -1,11 +1,11 @@
 """A program as its rewrites see it: a nest for each launch, all in terms of the same sizes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, touched_arrays, variables_in, written_arrays
+from tilewright.analysis.effects import assigned, variables_in, written_arrays
 from tilewright.analysis.indices.assumptions import cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
@@ -16,6 +16,7 @@ from tilewright.analysis.programs.pointers import (
     launches_in,
     pointers_at,
 )
+from tilewright.analysis.programs.trace import Event, Trace
 from tilewright.ir.build import Names, cast
 from tilewright.ir.walk import (
     contains,
@@ -39,6 +40,7 @@ from tilewright.transforms.programs.rewrites.plain import (
 )
 from tilewright.transforms.programs.rewrites.totals import with_row_totals, with_terms_apart
 from tilewright.transforms.programs.rewrites.touches import at_line
+from tilewright.transforms.programs.rewrites.uses import uses
 from tilewright.transforms.programs.sites import (
     Site,
     launch_of,
@@ -73,7 +75,9 @@ class View:
 
     @cached_property
     def sites(self) -> dict[str, Site]:
-        return sites_of(self.program, self.problem)
+        """Nests assume nothing of the host's variables, so no trace has to find their values."""
+        anywhere = {site: Event(site, self.problem.scalars, {}, False) for site in self.launches}
+        return sites_of(self.program, self.problem, Trace(untaken=anywhere))
 
     @cached_property
     def host_names(self) -> frozenset[str]:
@@ -100,10 +104,11 @@ class View:
         launch, own = self.launch(site), self.sites[site]
         code = launch.kernel, launch.kernel.position, own.problem.geometry, own.varying
         givens = own.may_alias, own.problem.relaxed, own.problem.defaulted, own.problem.absent
-        found = _nest(_Question((*code, *givens), tuple(self._sizes.items()), own))
-        if isinstance(found, str):
-            raise Illegal(f"{found}{at_line(launch)}")
-        return apart_from(found, self.host_names)
+        try:
+            nest = _nest(_Question((*code, *givens), tuple(self._sizes.items()), own))
+        except Illegal as refusal:
+            raise Illegal(f"{refusal}{at_line(launch)}") from None
+        return apart_from(nest, self.host_names)
 
     def length(self, array: str) -> Polynomial:
         """Of a parameter or an allocation."""
@@ -125,14 +130,13 @@ class View:
         return any(isinstance(stmt, ir.While) for stmt in self.sites[site].around)
 
     def users(self, array: str) -> Iterator[ir.LaunchKernel]:
-        return (it for it in self.launches.values() if array in touched_arrays((it,)))
+        return (it for it in self.launches.values() if array in uses(it).touched)
 
     def launching(self, nest: ir.Kernel, program: ir.Kernel | None = None) -> ir.Body:
         """Its launch, unless it does nothing. `program` has its arrays, if this one has not."""
-        nest = simplify(nest)
+        nest = _finished(nest, self.problem.relaxed)
         if not written_arrays(nest.body) - {buffer.name for buffer in nest.buffers}:
             return ()
-        nest = with_row_totals(without_idle_buffers(nest), self.problem.relaxed, self.host_names)
         if program:
             nest = apart_from(nest, Names(program).taken | array_types(program).keys())
         return (launch_of(program or self.program, apart_from(nest, self.host_names)),)
@@ -141,17 +145,35 @@ class View:
         return rewrite_launches(self.program, lambda it: launches.get(it.kernel.name, (it,)))
 
 
+def remembered(function: Callable[..., ir.Kernel]) -> Callable[..., ir.Kernel]:
+    """Most launches outlive a rewrite, and so does what was found or refused for their nests."""
+
+    @cached(256)
+    def outcome(_where: object, *arguments: object) -> ir.Kernel | str:
+        try:
+            return function(*arguments)
+        except Illegal as refusal:
+            return str(refusal)
+
+    @wraps(function)
+    def answer(*arguments: object) -> ir.Kernel:
+        where = tuple(it.position for it in arguments if isinstance(it, ir.Kernel))
+        if isinstance(found := outcome(where, *arguments), str):
+            raise Illegal(found)
+        return found
+
+    return answer
+
+
 @dataclass(frozen=True)
 class _Question:
-    """Most launches outlive a rewrite, and so do their nests."""
-
     key: tuple[object, ...]
     sizes: tuple[tuple[str, ir.Expr], ...]
     site: Site = field(compare=False)
 
 
-@cached(256)
-def _nest(question: _Question) -> ir.Kernel | str:
+@remembered
+def _nest(question: _Question) -> ir.Kernel:
     sizes = dict(question.sizes)
 
     def shared(expr: ir.Expr) -> ir.Expr:
@@ -159,18 +181,20 @@ def _nest(question: _Question) -> ir.Kernel | str:
             return substitute(without_sizes(expr), sizes)
         return map_operands(expr, shared)
 
-    try:
-        nest = question.site.nest()
-        if contains(nest.body, ir.Report):
-            raise Illegal(f"`{nest.name}` prints or asserts")
-        if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
-            raise Illegal(f"`{nest.name}` takes the address of an element")
-        nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
-        nest = with_terms_apart(nest, question.site.problem.relaxed)
-        nest = without_idle_stores(written_out(within_guards(nest)))
-        axes, _ = parts_of(nest)
-        if not axes or not all(Facts().ensures(regular_count(axis)) for axis in axes):
-            raise Illegal(f"`{nest.name}` has no work at the configured sizes")
-    except Illegal as refusal:
-        return str(refusal)
+    nest = question.site.nest()
+    if contains(nest.body, ir.Report):
+        raise Illegal(f"`{nest.name}` prints or asserts")
+    if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
+        raise Illegal(f"`{nest.name}` takes the address of an element")
+    nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
+    nest = with_terms_apart(nest, question.site.problem.relaxed)
+    nest = without_idle_stores(written_out(within_guards(nest)))
+    axes, _ = parts_of(nest)
+    if not axes or not all(Facts().ensures(regular_count(axis)) for axis in axes):
+        raise Illegal(f"`{nest.name}` has no work at the configured sizes")
     return nest
+
+
+@remembered
+def _finished(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
+    return with_row_totals(without_idle_buffers(simplify(nest)), relaxed)
