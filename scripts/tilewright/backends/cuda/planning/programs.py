@@ -50,7 +50,7 @@ WINDOWS = {
 }
 LONGEST_PART = 12  # sites, unless the group is all that can be fused there
 MOST_TURNS = 64  # which bounds the size of the code
-_WORKING_REGISTERS = 28
+_WORKING_REGISTERS, _FOR_EACH_HELD = 48, 1.25  # about what NVRTC takes
 _BANK_BYTES = 4
 _ALLOCATION_MS = 0.01
 
@@ -176,7 +176,7 @@ class _Model:
 
     def launch(self, tiling: Tiling, effort: Effort) -> _Cost | None:
         group, gpu, threads = tiling.fusion.group, self.gpu, prod(tiling.threads)
-        registers = _WORKING_REGISTERS + effort.held_bytes // _BANK_BYTES
+        registers = _WORKING_REGISTERS + round(_FOR_EACH_HELD * effort.held_bytes / 4)
         if tiling.shared_bytes > STATIC_SHARED_BYTES or registers > MAX_REGISTERS_PER_THREAD:
             return None
         if not (resident := resident_blocks(gpu, threads, registers, tiling.shared_bytes)):

@@ -6,7 +6,7 @@ from math import prod
 from tilewright.transforms.programs.overlap.stages import Box, Field
 from tilewright.transforms.programs.overlap.tiling import Pass, Tiling
 
-_TESTS = 1, 4  # instructions for each cell and turn, in the interior and at the edges
+_TESTS = 6  # instructions for each cell, where a turn keeps to its region
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def effort_of(tiling: Tiling) -> Effort:
     extents = [extent.example for extent in fusion.group.anywhere.space.extents]
     tiles = [-(-extent // tile) for extent, tile in zip(extents, tiling.tile, strict=True)]
     inner = prod(max(count - 2, 0) for count in tiles) / prod(tiles)
-    counts = _block(tiling, fusion.interior, _TESTS[0]), _block(tiling, fusion.edge, _TESTS[1])
+    counts = _block(tiling, fusion.interior), _block(tiling, fusion.edge)
     mean = (inner * a + (1 - inner) * b for a, b in zip(*counts, strict=True))
     moved = 0
     for field in (*_loaded(tiling, fusion.interior), *fusion.stored):
@@ -42,7 +42,7 @@ def _loaded(tiling: Tiling, own: Pass) -> dict[Field, Box]:
     return {it: box for it, box in own.loads.items() if it not in tiling.fusion.flow.renewed}
 
 
-def _block(tiling: Tiling, own: Pass, tests: int) -> tuple[float, ...]:
+def _block(tiling: Tiling, own: Pass) -> tuple[float, ...]:
     fusion, window = tiling.fusion, prod(tiling.window)
 
     def cells(region: Box, lanes: int) -> int:
@@ -63,9 +63,10 @@ def _block(tiling: Tiling, own: Pass, tests: int) -> tuple[float, ...]:
         for turn, region in phase.turns:
             work = turn.stage.work
             is_thin = any(depths != (None, None) for depths in turn.stage.confined)
-            count = 0 if is_thin else cells(region, tiling.window[-1])
+            is_whole = own is fusion.interior and turn.stage.is_harmless
+            count = 0 if is_thin else window if is_whole else cells(region, tiling.window[-1])
             loads = work.far_loads + work.loads_in_line / tiling.points
             operations += count * work.operations
-            others += count * loads + window * tests
+            others += count * loads + window * _TESTS * (not is_whole)
             near += count * loads * work.element_bytes
     return operations, others, near, cache, barriers

@@ -16,7 +16,7 @@ from tilewright.analysis.indices.polynomial import Polynomial, is_size
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import expression_of, narrowed
 from tilewright.analysis.indices.subscripts import flattened
-from tilewright.ir.build import Names, all_of, cast, integer, wide
+from tilewright.ir.build import Names, all_of, any_of, cast, integer, wide
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.stages import Box
 from tilewright.transforms.programs.overlap.tiling import Tiling
@@ -119,6 +119,23 @@ class Frame:
             if at_edge and n in self.rings:
                 forms += [self.space.extents[n] - 1 + high - Polynomial.of(self.starts[n]) - within]
         return self.holding(forms)
+
+    def has_neighbours(self, reach: Box) -> tuple[ir.Expr, ir.Expr]:
+        """Whether the window holds all within `reach`: a test for the thread, and one for a point.
+
+        Once the points are unrolled, the second is left only at a thread's first and last ones.
+        """
+        tests = []
+        for within, (low, high), length in zip(self.within, reach, self.tiling.window, strict=True):
+            tests.append(
+                [self.holding([within + low]), self.holding([-within + length - 1 - high])]
+            )
+        (low, high), point = reach[0], Polynomial.of(self.point)
+        is_far = point + low, -point + self.tiling.points - 1 - high
+        ends = (
+            any_of([self.holding([it]), test]) for it, test in zip(is_far, tests[0], strict=True)
+        )
+        return all_of(t for own in tests[1:] for t in own), fold(all_of(ends), self.facts)
 
     def in_grid(self, extents: Sequence[Polynomial], *, at_edge: bool) -> ir.Expr:
         pairs = enumerate(zip(map(Polynomial.of, self.space.axes), extents, strict=True))

@@ -4,18 +4,20 @@
         for point < 8:  now_own[point] = now[row][column]
         for point < 8:  tile[place] = now_own[point]
         barrier
-        for point < 8:  if (in or next to the tile) next_own[point] = f(tile[place - 1], ...)
+        for point < 8:  if (not at the window's rim) next_own[point] = f(tile[place - 1], ...)
         for point < 8:  tile2[place] = next_own[point]
         barrier
-        for point < 8:  if (in the tile) now_own[point] = f(tile2[place - 1], ...)
+        for point < 8:  if (not at the window's rim) now_own[point] = f(tile2[place - 1], ...)
         for point < 8:  if (in the tile) now_out[row][column] = now_own[point]
     } else { the same, with the tests of the edges and the stages that run only there }
 
-A turn computes only what a work-item of its site would, on the same values.
+At the edges, and where a wrong value could do harm, a turn keeps to its region. It then computes
+only what a work-item of its site would, on the same values.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from math import prod
 
 from tilewright import ir
@@ -37,7 +39,7 @@ from tilewright.transforms.nests import redirect, renamed
 from tilewright.transforms.programs.overlap.flow import Turn
 from tilewright.transforms.programs.overlap.frame import Frame
 from tilewright.transforms.programs.overlap.owners import Space
-from tilewright.transforms.programs.overlap.stages import DISTANCE, Box, Field
+from tilewright.transforms.programs.overlap.stages import DISTANCE, Box, Field, hull
 from tilewright.transforms.programs.overlap.tiling import Slot, Tiling
 from tilewright.transforms.programs.sites import without_sizes
 from tilewright.transforms.simplify.fold import fold
@@ -112,6 +114,7 @@ class _Block:
     def statements(self) -> Iterator[ir.Stmt]:
         frame, own, reuses = self.frame, self.own, self.tiling.reuses
         yield from self.each(tuple(s for it in own.loads.items() for s in self.load(*it)))
+        own_cell = ((0, 0),) * len(frame.halo)
         in_grid, is_read = frame.in_grid(frame.space.extents, at_edge=self.at_edge), False
         for phase, slots in zip(own.phases, self.fusion.slots(own, reuses), strict=True):
             if stores := tuple(self.publish(f, slot) for f, (slot, new) in slots.items() if new):
@@ -120,8 +123,15 @@ class _Block:
                 is_read = True
             where = {field: slot for field, (slot, _) in slots.items()}
             for turn, region in phase.turns:
-                test = all_of([frame.in_region(region, at_edge=self.at_edge), in_grid])
-                yield from self.each(guarded(test, self.turn(turn, where)))
+                body = self.turn(turn, where)
+                if self.at_edge or not turn.stage.is_harmless:
+                    test = all_of([frame.in_region(region, at_edge=self.at_edge), in_grid])
+                    yield from self.each(guarded(test, body))
+                else:  # To compute cells that nothing needs is cheaper than a branch at each point.
+                    whole, test = frame.has_neighbours(
+                        reduce(hull, turn.stage.reach.values(), own_cell)
+                    )
+                    yield from guarded(whole, self.each(guarded(test, body)))
         stored = tuple(stmt for field in self.fusion.stored for stmt in self.store(field))
         yield from self.each(guarded(self.in_tile, stored))
 

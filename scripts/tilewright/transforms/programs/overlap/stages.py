@@ -11,17 +11,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.effects import variables_in, written_arrays
+from tilewright.analysis.effects import assigned, is_invariant, variables_in, written_arrays
+from tilewright.analysis.indices.facts import Facts, is_integer
 from tilewright.analysis.indices.polynomial import Interval, Polynomial
+from tilewright.analysis.indices.sizes import is_settled
 from tilewright.analysis.work import runs_of, sites
 from tilewright.ir.build import all_of, integer, sides_of
-from tilewright.ir.walk import nodes_of
+from tilewright.ir.walk import contains, expressions, loops_in, nodes_of
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.cells import Cells, CellSets
 from tilewright.transforms.programs.overlap.distances import distance_of
 from tilewright.transforms.programs.overlap.layouts import Layout
 from tilewright.transforms.programs.overlap.owners import Space
-from tilewright.transforms.programs.overlap.places import Place, Update, map_accesses
+from tilewright.transforms.programs.overlap.places import Place, Update, loads_in, map_accesses
 from tilewright.transforms.simplify.propagation import folded, without_dead_code
 
 DISTANCE = "distance"  # the index of a stage's load is this call, on the member and the distances
@@ -68,6 +70,25 @@ class Stage:
     wrapped: dict[int, UnboundedRead] = field(default_factory=dict)
     # For each axis, how far from the first and from the last cell it gets, if that is near.
     confined: tuple[tuple[int | None, int | None], ...] = ()
+
+    @cached_property
+    def is_harmless(self) -> bool:
+        """Whether it may run on any values, as none steers an address, a loop or a division."""
+        data = assigned(self.body).keys()
+        written = {field.array for field in self.may_write}
+        if contains(self.body, ir.While) or not written_arrays(self.body) <= written:
+            return False
+        steering = [it for loop in loops_in(self.body) for it in (loop.count, loop.proceed)]
+        for load, place in loads_in(self.body, Facts()):
+            if not (isinstance(load.index, ir.Call) and load.index.function == DISTANCE):
+                steering += (load.index, *place.tests)
+        for node in expressions(self.body):
+            if isinstance(node, ir.Address):
+                return False
+            if isinstance(node, ir.Binary) and node.op in ("/", "%") and is_integer(node):
+                if not isinstance(node.right, ir.Const) and not is_settled(node.right):
+                    return False
+        return all(is_invariant(expr, data) for expr in steering)
 
     @cached_property
     def work(self) -> Work:

@@ -65,13 +65,11 @@ class Fusion:
         """The most that is live for one cell."""
         live, most = set(self.stored), 0
         for turn, _ in reversed([it for phase in self.edge.phases for it in phase.turns]):
-            most = max(most, sum(self.type_of(it).size for it in live))
-            live -= {
-                *map(turn.root, turn.stage.replaced),
-                *self.flow.unread.intersection(turn.written),
-            }
-            live |= set(map(turn.root, turn.stage.reach))
-        return max(most, sum(self.type_of(it).size for it in live))
+            read = set(map(turn.root, turn.stage.reach))
+            most = max(most, sum(self.type_of(it).size for it in live | read))
+            new = self.flow.renewed.intersection(turn.written)
+            live = live - new - set(map(turn.root, turn.stage.replaced)) | read
+        return most
 
     def type_of(self, field: Field) -> ir.Scalar:
         return self.group.types[field.array]
