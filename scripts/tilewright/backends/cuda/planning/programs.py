@@ -48,7 +48,7 @@ WINDOWS = {
     2: (((64, 64), 16), ((32, 64), 8), ((16, 64), 4), ((32, 32), 4), ((16, 32), 2)),
     3: (((32, 16, 16), 32), ((16, 16, 16), 16), ((16, 8, 32), 16), ((8, 8, 32), 8)),
 }
-LONGEST_PART = 12  # sites, unless the group is all that can be fused there
+LONGEST_PART = 8  # sites, unless the group is all that can be fused there
 MOST_TURNS = 64  # which bounds the size of the code
 _WORKING_REGISTERS, _FOR_EACH_HELD = 48, 1.25  # about what NVRTC takes
 _BANK_BYTES = 4

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from tilewright import ir
-from tilewright.analysis.effects import closure, read_arrays, touched_arrays, written_arrays
-from tilewright.analysis.programs.pointers import allocations_in
-from tilewright.ir.walk import statements
+from tilewright.analysis.effects import touched_arrays, written_arrays
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.ahead import makes_trips
 from tilewright.transforms.programs.overlap.cells import Cells
@@ -118,12 +116,11 @@ def _overwrites(use: _Use | None, cells: Cells) -> bool:
 
 
 def _is_dead_afterwards(group: Group, name: str, is_renewed: bool) -> bool:
-    program, run, arrays = group.program, group.run, group.pointers.arrays(name)
-    points = [stmt for stmt in statements(program.body) if isinstance(stmt, ir.Point)]
-    if run.repeats and (not is_renewed or any(point.array in arrays for point in points)):
+    """Where the run repeats, it may read the array itself."""
+    arrays = group.pointers.arrays(name)
+    if group.run.repeats and (not is_renewed or any(it.array in arrays for it in group.points)):
         return False
-    read = closure(read_arrays(run.later), lambda n: (p.array for p in points if p.pointer == n))
-    return arrays <= (group.problem.scratch | allocations_in(program.body).keys()) - read
+    return arrays <= group.dead
 
 
 def _require_distinct(group: Group, depth: int) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 
 from tilewright import ir
 from tilewright.analysis.accesses import accesses
-from tilewright.analysis.effects import touched_arrays, written_arrays
+from tilewright.analysis.effects import closure, read_arrays, touched_arrays, written_arrays
 from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.lengths import highest
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import is_settled
-from tilewright.analysis.programs.pointers import Pointers, array_types, pointers_at
+from tilewright.analysis.programs.pointers import Pointers, allocations_in, array_types, pointers_at
 from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions, statements, substitute
 from tilewright.transforms.errors import Illegal
@@ -30,6 +30,7 @@ from tilewright.transforms.programs.sites import Site, sites_of
 
 _AXES = {1: ("cell",), 2: ("row", "column"), 3: ("layer", "row", "column")}
 _LEAST_EXTENT = 3  # Below it, a grid's edges are each other's neighbours.
+_MARGINS = {1: 8, 2: 8, 3: 4}  # by rank: beyond these, most edge tests are decided
 _COMMUTING = {"add", "min", "max", "and", "or", "xor"}
 
 Stages = Mapping[str, Sequence[Stage]]  # by site
@@ -68,8 +69,29 @@ class Group:
         return {*self.anywhere.wrapped, *self.interior.wrapped}
 
     @cached_property
+    def points(self) -> list[ir.Point]:
+        return [stmt for stmt in statements(self.program.body) if isinstance(stmt, ir.Point)]
+
+    @cached_property
+    def dead(self) -> set[str]:
+        """The temporaries that nothing else reads after the run."""
+        read = closure(
+            read_arrays(self.run.later), lambda n: (p.array for p in self.points if p.pointer == n)
+        )
+        return {*self.problem.scratch, *allocations_in(self.program.body)} - read
+
+    @cached_property
     def types(self) -> dict[str, ir.Scalar]:
         return array_types(self.program)
+
+
+@dataclass(frozen=True)
+class _Nest:
+    kernel: ir.Kernel
+    steps: Mapping[str, Steps]
+    lengths: Mapping[str, Polynomial]  # of the arguments that it touches
+    stored: set[str]
+    opaque: set[str]  # touched by more than loads and stores
 
 
 class Groups:
@@ -81,27 +103,25 @@ class Groups:
         self.program, self.problem = program, problem
         self.sites = sites or sites_of(program, problem)
         self._sizes, self._pointers = program_sizes(program, problem), pointers_at(program.body)
-        self._nests: dict[str, tuple[ir.Kernel, dict[str, Steps]]] = {}
+        self._nests: dict[str, _Nest] = {}
         self._sets: dict[Space, CellSets] = {}
+        self._owned: dict[object, list[ir.Body]] = {}
         self._stages: dict[object, list[Stage] | Illegal] = {}
         names = names_in(program)
         self._axes = {name: names.variable(name, ir.Scalar.I32) for name in _AXES[3] + _AXES[1]}
 
-    def nest(self, site: str) -> tuple[ir.Kernel, dict[str, Steps]]:
-        if site not in self._nests:
+    def nest(self, name: str) -> _Nest:
+        if name not in self._nests:
             # Whether two pointers are one is asked of each trip.
-            nest = plain_nest(replace(self.sites[site], pointers=Pointers()), self._sizes)
-            self._nests[site] = nest, steps_by_array(nest)
-        return self._nests[site]
+            site = replace(self.sites[name], pointers=Pointers())
+            self._nests[name] = _nest_of(site, self._sizes)
+        return self._nests[name]
 
     def group(self, sites: Sequence[str], depth: int = 1) -> Group:
         run = run_of(self.program, self.problem.scalars, sites, depth)
-        nests = {site: self.nest(site)[0] for site in sites}
-        stored = set().union(
-            *(_arguments(nest, written_arrays(nest.body)) for nest in nests.values())
-        )
-        written = set[str]().union(*map(run.family, stored))
-        layouts = self._layouts(run, nests, written)
+        nests = {site: self.nest(site).kernel for site in sites}
+        written = set[str]().union(*(run.family(it) for s in sites for it in self.nest(s).stored))
+        layouts = self._layouts(run, [*map(self.nest, sites)], written)
         why_no_depth = _writes_aside(nests, written, layouts.keys(), run, self.problem.relaxed)
         space = self._space([layouts[name] for name in sorted(written) if name in layouts])
         while True:
@@ -119,20 +139,11 @@ class Groups:
         parts = nests, layouts, self._sets[space], anywhere, interior, pointers, why_no_depth
         return Group(self.program, self.problem, run, *parts)
 
-    def _layouts(
-        self, run: Run, nests: Mapping[str, ir.Kernel], written: Set[str]
-    ) -> dict[str, Layout]:
-        lengths, opaque = {}, set(self.problem.absent)
-        for site, nest in nests.items():
-            geometry, touched = self.sites[site].problem.geometry, touched_arrays(nest.body)
-            assert geometry
-            for name, length in geometry.lengths:
-                if name in touched:
-                    lengths[name] = Facts().polynomial(substitute(length, self._sizes))
-            opaque |= {it.array for it in statements(nest.body) if isinstance(it, ir.Atomic)}
-            opaque |= {it.array for it in expressions(nest.body) if isinstance(it, ir.Address)}
+    def _layouts(self, run: Run, nests: Sequence[_Nest], written: Set[str]) -> dict[str, Layout]:
+        lengths = {name: length for nest in nests for name, length in nest.lengths.items()}
+        opaque = self.problem.absent.union(*(nest.opaque for nest in nests))
         families = [it for it in dict.fromkeys(map(run.family, lengths)) if not it & opaque]
-        return layouts_of(families, [self.nest(site)[1] for site in nests], lengths, written)
+        return layouts_of(families, [nest.steps for nest in nests], lengths, written)
 
     def _space(self, written: Sequence[Layout]) -> Space:
         if not written or len(written[0].extents) not in _AXES:
@@ -146,22 +157,27 @@ class Groups:
 
     def _version(
         self,
-        nests: Mapping[str, ir.Kernel],
+        sites: Iterable[str],
         whole: Space,
         space: Space,
         layouts: Mapping[str, Layout],
         written: Set[str],
     ) -> Version:
         found = {}
-        for site, nest in nests.items():
-            own = {
-                name: layouts[name] for name in sorted(touched_arrays(nest.body) & layouts.keys())
-            }
-            grids = {name: layout for name, layout in own.items() if name in written}
-            if (key := (site, space, tuple(own.items()), tuple(grids))) not in self._stages:
+        for site in sites:
+            nest = self.nest(site)
+            own = {name: layouts[name] for name in sorted(nest.lengths.keys() & layouts.keys())}
+            leading = nest.stored & own.keys() or written
+            grids = {name: layout for name, layout in own.items() if name in leading}
+            owned = site, whole, tuple(grids.items())
+            if (key := (owned, space, tuple(own.items()))) not in self._stages:
                 try:
-                    bodies, sets = by_owner(nest, whole, grids), self._sets[whole]
-                    self._stages[key] = [stage_of(nest, it, space, own, sets) for it in bodies]
+                    if owned not in self._owned:
+                        self._owned[owned] = by_owner(nest.kernel, whole, grids)
+                    given = space, own, self._sets[whole]
+                    self._stages[key] = [
+                        stage_of(nest.kernel, it, *given) for it in self._owned[owned]
+                    ]
                 except Illegal as refusal:
                     self._stages[key] = refusal
             if isinstance(stages := self._stages[key], Illegal):
@@ -170,16 +186,27 @@ class Groups:
         return Version(space, found)
 
 
+def _nest_of(site: Site, sizes: Mapping[str, ir.Expr]) -> _Nest:
+    assert site.problem.geometry
+    kernel = plain_nest(site, sizes)
+    touched, stored = touched_arrays(kernel.body), written_arrays(kernel.body)
+    lengths = {
+        name: Facts().polynomial(substitute(length, sizes))
+        for name, length in site.problem.geometry.lengths
+        if name in touched
+    }
+    opaque = {it.array for it in statements(kernel.body) if isinstance(it, ir.Atomic)}
+    opaque |= {it.array for it in expressions(kernel.body) if isinstance(it, ir.Address)}
+    stored -= {buffer.name for buffer in kernel.buffers}
+    return _Nest(kernel, steps_by_array(kernel), lengths, stored, opaque)
+
+
 def _require_rings(
     wrapped: Mapping[int, UnboundedRead], space: Space, layouts: Mapping[str, Layout]
 ) -> None:
     for axis, refusal in wrapped.items():
         if any(layout.extents[axis] != space.extents[axis] for layout in layouts.values()):
             raise refusal
-
-
-def _arguments(nest: ir.Kernel, arrays: set[str]) -> set[str]:
-    return arrays - {buffer.name for buffer in nest.buffers}
 
 
 def _writer(run: Run, array: str) -> str:
@@ -226,10 +253,9 @@ def _interior(space: Space, layouts: Iterable[Layout], stages: Stages) -> Space:
     extents = dict.fromkeys(layout.extents for layout in layouts)
     for place, axis in enumerate(map(Polynomial.of, space.axes)):
         reaches = (
-            max((abs(end) for box in stage.reach.values() for end in box[place]), default=0)
-            for stage in every
+            abs(end) for stage in every for box in stage.reach.values() for end in box[place]
         )
-        margin = sum(reaches) + 1
+        margin = max(_MARGINS[len(space.axes)], max(reaches, default=0) + 1)
         limits[axis - margin] = None
         limits |= dict.fromkeys(own[place] - 1 - margin - axis for own in extents)
     return replace(space, limits=tuple(limits))

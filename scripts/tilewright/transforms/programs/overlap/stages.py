@@ -82,12 +82,8 @@ class Stage:
         for load, place in loads_in(self.body, Facts()):
             if not (isinstance(load.index, ir.Call) and load.index.function == DISTANCE):
                 steering += (load.index, *place.tests)
-        for node in expressions(self.body):
-            if isinstance(node, ir.Address):
-                return False
-            if isinstance(node, ir.Binary) and node.op in ("/", "%") and is_integer(node):
-                if not isinstance(node.right, ir.Const) and not is_settled(node.right):
-                    return False
+        if any(map(_may_trap, expressions(self.body))):
+            return False
         return all(is_invariant(expr, data) for expr in steering)
 
     @cached_property
@@ -108,6 +104,12 @@ class Stage:
                 case _ if variables_in(load.index):
                     far += runs
         return Work(operations, in_line, far, max((it.type.size for it in loads), default=4))
+
+
+def _may_trap(node: ir.Expr) -> bool:
+    if isinstance(node, ir.Binary) and node.op in ("/", "%") and is_integer(node):
+        return not is_settled(node.right)
+    return isinstance(node, ir.Address)
 
 
 def hull(one: Box | None, other: Box) -> Box:
