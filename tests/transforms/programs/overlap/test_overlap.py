@@ -25,7 +25,7 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.symbols import widest
 
 SOURCE = Path(__file__).with_name("stencils.cu")
-SCALARS = {"rows": 41, "cols": 43, "layers": 13, "steps": 7, "radius": 2, "first": 0}
+SCALARS = {"rows": 41, "cols": 43, "layers": 18, "steps": 7, "radius": 2, "first": 0}
 SHAPES = {
     **dict.fromkeys(("wave", "probe"), ("steps",)),
     **dict.fromkeys(("old", "now", "next"), ("cols",)),
