@@ -168,7 +168,7 @@ def test_the_schema_is_that_of_the_model():
 
 
 def test_the_examples_load():
-    assert len(load_config(ROOT / "config/config.yaml").kernels) == 4
+    assert len(load_config(ROOT / "config/config.yaml").kernels) == 5
 
 
 def with_keys(text):
