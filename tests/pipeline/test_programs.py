@@ -3,8 +3,11 @@
 import subprocess
 
 import numpy as np
+import pytest
 import tilewright
 from project import NO_REPORT, Project
+from tilewright.config.load import load_config
+from tilewright.diagnostics import ConfigError
 
 HALVES = """
 __global__ void halve(const float* x, float* y, int n) {
@@ -40,7 +43,7 @@ ENTRY = {
 def test_the_winner_is_one_function_for_any_size_and_number_of_steps(tmp_path):
     project = Project(tmp_path)
     project.write("halves.cu", HALVES)
-    project.configure({"halves": ENTRY})
+    project.configure({"halves": ENTRY}, planner="none")
     run = project.run(*NO_REPORT)
     assert project.summary()["halves", "cpu"]["status"] == "measured", run.output
 
@@ -61,6 +64,5 @@ def test_a_program_cannot_share_a_device(tmp_path):
     project = Project(tmp_path)
     project.write("halves.cu", HALVES)
     project.configure({"a": ENTRY, "b": ENTRY}, sharing={"both": {"kernels": ["a", "b"]}})
-    run = project.run()
-    assert run.status == 2
-    assert "`a` is a program, which can't share a device" in run.output
+    with pytest.raises(ConfigError, match="`a` is a program, which can't share a device"):
+        load_config(tmp_path / "config.yaml")

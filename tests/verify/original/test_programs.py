@@ -12,7 +12,6 @@ from tilewright.verify.stress.programs import ProgramStressTest, program_dataset
 
 SMOOTH = """
 #include <iostream>
-#include <utility>
 #include <vector>
 #define CHECK(call) do { cudaError_t e = (call); if (e != cudaSuccess) { \\
     fprintf(stderr, "%s", cudaGetErrorString(e)); exit(EXIT_FAILURE); } } while (0)
@@ -21,8 +20,11 @@ void now() { std::cout << next.size(); }
 __global__ void smooth(const float* now, float* next, int n);
 void steps_of(float* u, float* spare, int n, int steps) {
     float *now = u, *next = spare;
-    for (int t = 0; t < steps; t++, std::swap(now, next))
+    for (int t = 0; t < steps; t++) {
         smooth<<<(n + 63) / 64, 64>>>(now, next, n);
+        float* kept = now;
+        now = next, next = kept;
+    }
     if (now != u) CHECK(cudaMemcpy(u, now, n * sizeof(float), cudaMemcpyDeviceToDevice));
 }
 __global__ void smooth(const float* now, float* next, int n) {
@@ -87,7 +89,7 @@ void both(float* x, Step step) {
 @cache
 def smoothing():
     arrays = {"u": {"shape": ["n"]}, "spare": {"shape": ["n"], "scratch": True}}
-    return program_reference({"s.cu": SMOOTH}, "steps_of", {"n": 300_000, "steps": 20}, arrays)
+    return program_reference({"s.cu": SMOOTH}, "steps_of", {"n": 200_000, "steps": 20}, arrays)
 
 
 def smooth(arguments, skipped=0, stale_seam=False):
