@@ -6,7 +6,7 @@ from project import Project, entry
 from tilewright.config.load import load_config
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.emitted import Emitted
-from tilewright.ir import Launch, Problem
+from tilewright.ir import Kernel, Launch, Problem
 from tilewright.launcher.manifest import read_manifest
 
 
@@ -40,7 +40,8 @@ def test_any_other_is_refused_at_its_place(tmp_path, option, words):
 def test_they_reach_the_compiler_and_the_winner(tmp_path):
     fast, launch = ("--use_fast_math",), Launch((1, 1, 1), (1, 1, 1))
     code = Emitted("__global__ void k(float* a) { *a = sinf(*a); }", "k", None, None)
-    problems = (Problem(None, {}, {}, launch, cuda_options=options) for options in ((), fast))
+    kernel = Kernel("k", "cuda", (), (), ())
+    problems = (Problem(kernel, {}, {}, launch, cuda_options=options) for options in ((), fast))
     exact, quick = (NO_GPU.compiler.compile(code, one, tmp_path).image for one in problems)
     assert quick.registers < exact.registers
     best = export(tmp_path, NO_GPU, spec=replace(SCALE_SPEC, cuda_options=fast))
