@@ -55,13 +55,14 @@ class SweepRows(Step):
     lanes: int
     copies: int
     aligned: str
-    length: int
-    block: str
+    rows: int
+    strip: int
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
-        how = Sweeping(self.lanes, self.copies, self.aligned, self.length, self.block)
+        how = Sweeping(self.lanes, self.copies, self.aligned, self.rows, self.strip)
         return sweep_rows(kernel, how, relaxed=problem.relaxed)
 
     def describe(self) -> str:
         aligned = f", from the boundaries of {self.aligned}" * bool(self.aligned)
-        return f"Walk each row in {self.copies} vector(s) of {self.lanes} lanes{aligned}."
+        rows = f"strips of {self.strip} work-items" if self.strip else "each row"
+        return f"Walk {rows} in {self.copies} vector(s) of {self.lanes} lanes{aligned}."

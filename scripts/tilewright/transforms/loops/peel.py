@@ -56,25 +56,25 @@ def _without_single_tiles(body: Body) -> Body:
     return rewrite_each(For, body, rule)
 
 
-def interior_of(body: Body, facts: Facts, axes: Sequence[str]) -> Expr:
-    """A test on the counters of `facts`, under which `body` meets no edge along `axes`."""
-    return _interior(_margins(body, facts, facts.atoms.keys(), axes, frozenset()), facts)
+def interior_margins(body: Body, facts: Facts, axes: Sequence[str]) -> list[Polynomial]:
+    """Forms in the counters of `facts`. Where none is negative, `body` meets no edge of `axes`."""
+    return _tightest(_margins(body, facts, facts.atoms.keys(), axes, frozenset()))
 
 
-def _interior(margins: Iterator[Polynomial], facts: Facts) -> Expr:
+def _tightest(margins: Iterator[Polynomial]) -> list[Polynomial]:
     tightest: dict[Polynomial, Polynomial] = {}
     for margin in margins:
         key = margin - margin.constant
         if key not in tightest or margin.constant < tightest[key].constant:
             tightest[key] = margin
-    return fold(all_of(at_least_zero(margin) for margin in tightest.values()), facts)
+    return list(tightest.values())
 
 
 def _versions(
     body: Body, facts: Facts, margins: Callable[[Body], Iterator[Polynomial]], share_loops: bool
 ) -> Body:
     """With `share_loops`, a loop that has no edge test is not copied."""
-    interior = _interior(margins(body), facts)
+    interior = fold(all_of(map(at_least_zero, _tightest(margins(body)))), facts)
 
     def is_common(stmt: Stmt) -> bool:
         is_loop = share_loops and isinstance(stmt, For)

@@ -10,20 +10,23 @@ becomes
         }
     }
 
-A kernel with one axis has its rows cut from that axis.
+Long rows may be cut into strips, so that the rows above and below stay in the first cache.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.accesses import accesses
+from tilewright.analysis.accesses import accesses, certain_loads
+from tilewright.analysis.effects import assigned, is_invariant
+from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
-from tilewright.ir.build import Names, all_of, cast, integer, scalar_of, scaled, wide
-from tilewright.ir.walk import loops_in, substitute, substitute_in
+from tilewright.analysis.indices.spelling import at_least_zero
+from tilewright.ir.build import Names, all_of, cast, conjuncts, integer, scalar_of, scaled, wide
+from tilewright.ir.walk import loops_in, rewrite_expressions, statements, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.jam import jam
-from tilewright.transforms.loops.peel import interior_of
+from tilewright.transforms.loops.peel import interior_margins
 from tilewright.transforms.nests import (
     counting,
     facts_inside,
@@ -42,27 +45,35 @@ class Sweeping(NamedTuple):
     lanes: int
     copies: int  # vectors in one trip of the tight loop
     aligned: str  # the array on whose boundaries they start, if any
-    length: int  # rows in a block, or work-items of the only axis
-    block: str  # names the loop over blocks
+    rows: int  # in a block
+    strip: int  # work-items of a row in a block, or 0 for all
 
 
 def sweep_rows(kernel: ir.Kernel, how: Sweeping, *, relaxed: bool) -> ir.Kernel:
+    """There is a loop over blocks for each axis, in their order, unless rows stay whole."""
     loops, body = perfect_nest(kernel.body, ir.Binding.ITEMS)
     if not loops or any(loop.binding.is_parallel for loop in loops_in(body)):
         raise Illegal("only a free kernel has rows")
     *outer, row = loops
-    cut = outer[-1] if outer else row
-    blocks = counting(how.block, tiles_of(regular_count(cut), how.length), cut)
-    first = wide("*", blocks.counter, how.length)
-    count = _least(wide("-", cut.count, first), how.length)
     sweep = _Sweep(kernel, outer, row, how, relaxed)
-    if outer:
-        own = sweep.names.variable(f"{cut.counter.name}_row", ir.Scalar.I32)
-        place = ir.Assign(cut.counter, cast(wide("+", first, own), cut.counter.type))
-        body = (ir.For(own, count, (place, *sweep.walk(integer(0), row.count))),)
-    else:
-        body = sweep.walk(first, wide("+", first, count))
-    grid = [replace(loop, binding=ir.Binding.BLOCKS) for loop in (*outer[:-1], blocks)]
+    grid = outer[:-1]
+
+    def cut(loop: ir.For, length: int) -> tuple[ir.Expr, ir.Expr]:
+        """The first trip of a block, and how many it has."""
+        name = sweep.names.fresh(f"{loop.counter.name}_block")
+        grid.append(blocks := counting(name, tiles_of(regular_count(loop), length), loop))
+        first = wide("*", blocks.counter, length)
+        return first, _least(wide("-", loop.count, first), length)
+
+    rows = cut(outer[-1], how.rows) if outer else None
+    start, count = cut(row, how.strip) if how.strip else (integer(0), row.count)
+    body = sweep.walk(start, wide("+", start, count) if how.strip else count)
+    if rows:
+        counter = outer[-1].counter
+        own = sweep.names.variable(f"{counter.name}_row", ir.Scalar.I32)
+        place = ir.Assign(counter, cast(wide("+", rows[0], own), counter.type))
+        body = (ir.For(own, rows[1], (place, *body)),)
+    grid = [replace(loop, binding=ir.Binding.BLOCKS) for loop in grid]
     return replace(sweep.kernel, body=nested(grid, body))
 
 
@@ -81,7 +92,6 @@ class _Sweep:
         self, kernel: ir.Kernel, outer: list[ir.For], row: ir.For, how: Sweeping, relaxed: bool
     ) -> None:
         self.how, self.row, self.names = how, row, Names(kernel)
-        self.names.taken.add(how.block)
         name, type = row.counter.name, row.counter.type
         self.edge, self.inside = (
             self.names.variable(f"{name}_{it}", type) for it in ("edge", "in")
@@ -94,7 +104,11 @@ class _Sweep:
             self.inside, row.count, (ir.For(copy, integer(how.copies), vectors, ir.Binding.ITEMS),)
         )
         axes = [loop.counter.name for loop in (*outer, interior)]
-        self.has_no_edge = interior_of(interior.body, facts_inside([*outer, interior]), axes)
+        self.facts = facts_inside([*outer, interior])
+        # Each holds on one side of some place in the row.
+        margins = interior_margins(interior.body, self.facts, axes)
+        self.margins = [it for it in margins if not it.stride(self.inside).terms]
+        self.has_no_edge = all_of(map(at_least_zero, self.margins))
         parts = (
             ir.For(
                 self.edge, row.count, self.vector(self.edge, ir.Binary("<", self.lane, self.few))
@@ -112,6 +126,11 @@ class _Sweep:
         self.kernel = reuse_common_loads(simplify(kernel))
         self.names.taken |= Names(self.kernel).taken
 
+    def margins_of(self, test: ir.Expr) -> list[Polynomial]:
+        """Empty unless they say all that `test` does."""
+        forms = [self.facts.inequalities(one) for one in conjuncts(test)]
+        return [form for own in forms for form in own] if all(forms) else []
+
     def vector(self, start: ir.Expr, test: ir.Expr) -> ir.Body:
         item = wide("+", start, self.lane)
         exists = all_of([test, wide("<", item, self.row.count)])
@@ -119,27 +138,56 @@ class _Sweep:
         return (replace(self.row, counter=self.lane, count=integer(self.how.lanes), body=body),)
 
     def walk(self, start: ir.Expr, end: ir.Expr) -> ir.Body:
-        at, type = self.names.variable(self.lane.name, self.edge.type), scalar_of(self.edge.type)
-        values = {self.edge.name: at, self.inside.name: at}
-        parts = {it.counter: substitute_in(it.body, values) for it in loops_in(self.kernel.body)}
+        at = self.names.variable(f"{self.lane.name}_at", self.edge.type)
+        parts = {loop.counter: loop.body for loop in loops_in(self.kernel.body)}
         room: ir.Expr = integer(self.how.lanes)
         if self.row_start:
             place = replace(self.row_start, index=wide("+", self.row_start.index, at))
             room = wide("-", room, ir.Call("phase", (place,), ir.Scalar.I32))
-        tight = parts.get(self.inside, ())
-        test = substitute(self.has_no_edge, values)
-        match tight:
-            case (ir.If(own, then, ()),):  # It has the test for edges in it.
-                test, tight = own, then
-        width = ir.Const(self.how.lanes * self.how.copies, type)
-        goes_on = all_of([ir.Binary("<=", at, ir.Binary("-", cast(end, type), width)), test])
         trip = (
             ir.Assign(self.few, _least(wide("-", end, at), room)),
-            *parts.get(self.edge, ()),
-            ir.Assign(at, ir.Binary("+", at, cast(self.few, type))),
-            ir.While(goes_on, (*tight, ir.Assign(at, ir.Binary("+", at, width)))),
+            *substitute_in(parts.get(self.edge, ()), {self.edge.name: at}),
+            ir.Assign(at, cast(wide("+", at, self.few), at.type)),
+            self.tight_loop(parts.get(self.inside, ()), at, end),
         )
-        return ir.Assign(at, cast(start, type)), ir.While(ir.Binary("<", at, cast(end, type)), trip)
+        return ir.Assign(at, cast(start, at.type)), ir.While(wide("<", at, end), trip)
+
+    def tight_loop(self, body: ir.Body, at: ir.Var, end: ir.Expr) -> ir.Stmt:
+        """Counted beforehand, as compilers then step their pointers."""
+        width, first = self.how.lanes * self.how.copies, {self.inside.name: at}
+        last = wide("-", end, width)
+        enters = all_of([wide("<=", at, last), substitute(self.has_no_edge, first)])
+        for margin in self.margins:
+            if (step := margin.stride(self.inside).constant) < 0:
+                bound = wide("/", sum_of(margin.without(self.inside)), -step)
+                last = ir.Call("min", (last, bound), ir.Scalar.I64)
+        match body:
+            case (ir.If(test, then, ()),) if set(self.margins) >= set(
+                self.margins_of(test) or [ONE]
+            ):
+                body = then
+        trip, trips = (self.names.variable(wish, at.type) for wish in ("trip", "trips"))
+        shift = ir.Binary("*", ir.Const(width, scalar_of(at.type)), trip)
+        loaded, body = self.with_loads_hoisted(body)
+        loop = ir.For(
+            trip, trips, substitute_in(body, {self.inside.name: ir.Binary("+", at, shift)})
+        )
+        count = ir.Assign(trips, cast(wide("+", wide("/", wide("-", last, at), width), 1), at.type))
+        onward = ir.Assign(at, cast(scaled(trips, width, at), at.type))
+        return ir.If(enters, (count, *loaded, loop, onward))
+
+    def with_loads_hoisted(self, body: ir.Body) -> tuple[ir.Body, ir.Body]:
+        """No work-item may write what many of them load, as that would be a race."""
+        changing = {self.inside.name, *assigned(body)}
+        shared = {s.array for s in statements(self.kernel.body) if isinstance(s, ir.Atomic)}
+        given = {parameter.name for parameter in self.kernel.parameters} - shared
+        loads = (load for stmt in body for load in certain_loads(stmt) if load.array in given)
+        steady = dict.fromkeys(load for load in loads if is_invariant(load.index, changing))
+        held: dict[ir.Expr, ir.Var] = {
+            it: self.names.variable(f"{it.array}_value", it.type) for it in steady
+        }
+        loaded = tuple(ir.Assign(variable, load) for load, variable in held.items())
+        return loaded, rewrite_expressions(body, lambda expr: held.get(expr, expr))
 
 
 def _row_start(kernel: ir.Kernel, array: str, outer: list[ir.For]) -> ir.Address | None:

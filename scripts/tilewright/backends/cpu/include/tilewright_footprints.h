@@ -93,13 +93,18 @@ struct Uses {
         if (arrays.size != count) arrays.reset(count, {});
         for (Use& use : arrays) use.read.size = use.written.size = 0;
     }
-    __attribute__((noinline)) void add(const Footprint& footprint) {
-        for (const Touch& it : footprint) (it.is_write ? arrays[it.array].written : arrays[it.array].read).add(it.bytes);
+    __attribute__((noinline)) void add(const Touch& it) { (it.is_write ? arrays[it.array].written : arrays[it.array].read).add(it.bytes); }
+    void add(const Footprint& footprint) {
+        for (const Touch& it : footprint) add(it);
     }
+
     // Whether the order of the two may matter.
+    bool conflict(const Touch& it) const {
+        return arrays[it.array].written.meets(it.bytes) || (it.is_write && arrays[it.array].read.meets(it.bytes));
+    }
     __attribute__((noinline)) bool conflict(const Footprint& footprint) const {
         for (const Touch& it : footprint)
-            if (arrays[it.array].written.meets(it.bytes) || (it.is_write && arrays[it.array].read.meets(it.bytes))) return true;
+            if (conflict(it)) return true;
         return false;
     }
 };

@@ -40,16 +40,18 @@ class Strand {
     Uses claimed;
 
     // Takes the largest run of each launch's rows in its share that needs no rows but its own.
-    __attribute__((noinline)) void claim(const Batch& batch, int first, int number, int strands) {
+    __attribute__((noinline)) void claim(const Batch& batch, int first, int end, int number, int strands) {
         own.reset(batch.launches.size, {});
         foreign.clear(batch.arrays.size), claimed.clear(batch.arrays.size);
         Weight heaviest;
-        for (int n = first; n < own.size; n++) heaviest.raise_to(batch.weights[n]);
-        for (int n = first; n < own.size; n++) {
+        for (int n = first; n < end; n++) heaviest.raise_to(batch.weights[n]);
+        for (int n = first; n < end; n++) {
             const Launched& launch = batch.launches[n];
             const Rows left = batch.left[n];
             Rows share = {left.first + left.count() * number / strands, left.first + left.count() * (number + 1) / strands};
-            if (left.count() < strands || batch.weights[n].is_below(heaviest, 4 * strands)) {
+            if (strands == 1) {
+                share = left;
+            } else if (left.count() < strands || batch.weights[n].is_below(heaviest, 4 * strands)) {
                 // A small launch goes whole to the strand whose rows it needs, or else to the first.
                 launch.footprint(left, footprint);
                 const bool is_mine = !foreign.conflict(footprint) && (!number || claimed.conflict(footprint));
@@ -64,24 +66,23 @@ class Strand {
         }
     }
 
-    // Runs its rows of these launches. As a head start, it stops once the last launch has begun.
+    // Runs its rows of these launches. A head start stops once the last launch has begun, or after
+    // that part of the rows.
     __attribute__((noinline)) void sweep(const Batch& batch, int first, int end, int head_start = 0) {
         long long most_rows = 0;
         progress.reset(own.size, {});
         for (int n = first; n < end; n++) progress[n] = {own[n].first, own[n].count(), 0}, most_rows = max(most_rows, own[n].count());
-        const long long bands = max(min(claimed_bytes() / batch.band_bytes, most_rows), 4LL * head_start + 1);
+        const long long bands = head_start ? most_rows / HEAD_ROWS + 2 : max(min(claimed_bytes() / batch.band_bytes, most_rows), 1LL);
         for (long long band = 1; band <= (head_start ? bands / head_start : bands); band++) {
             pending.clear(batch.arrays.size);
             for (int n = first; n < end; n++) {
                 const Launched& launch = batch.launches[n];
                 Rows& rows = own[n];
-                if (!rows.count()) continue;
-                const double share = (double)progress[n].count * band / bands;
-                const long long aim = band == bands ? rows.end : min(progress[n].first + (long long)share + 1, rows.end);
-                if (const long long step = band == bands ? rows.count() : reach(launch, rows.first, aim, progress[n].step)) {
-                    run(batch, launch, {rows.first, rows.first + step});
-                    rows.first += step, progress[n].step = step;
-                }
+                Progress& it = progress[n];
+                const long long aim = min(it.first + (long long)((double)it.count * band / bands) + 1, rows.end);
+                it.step = band == bands ? rows.count() : reach(launch, rows.first, aim, it.step);
+                if (it.step) run(batch, launch, {rows.first, rows.first + it.step});
+                rows.first += it.step;
                 pending.add(launch.footprint(rows, footprint));
             }
             for (int array = 0; array < windows.size; array++)
@@ -91,8 +92,7 @@ class Strand {
     }
 
     // Runs the tiny launches that need no earlier one, such as clearing a total, which every core may need.
-    __attribute__((noinline)) void run_ready(Batch& batch, int first) {
-        int end = batch.launches.size;
+    __attribute__((noinline)) void run_ready(Batch& batch, int first, int end) {
         while (end > first && !batch.weights[end - 1].is_below(TINY, 1)) end--;
         pending.clear(batch.arrays.size);
         for (int n = first; n < end; n++) {
@@ -119,6 +119,7 @@ class Strand {
     }
 
   private:
+    static constexpr int HEAD_ROWS = 4;
     static constexpr Weight TINY = {256, 4096};
     struct Progress { long long first, count, step; };
 

@@ -23,6 +23,8 @@ class Wavefronts final : public Program {
     }
 
   private:
+    static constexpr double LITTLE_WORK = 2e4;  // operations, for which only a check wakes other cores
+
     bool is_busy() const override { return batch.launches.size; }
 
     __attribute__((noinline)) void add(Wave next, Launched launch, int bytes, void* const* arrays) {
@@ -55,7 +57,10 @@ class Wavefronts final : public Program {
             batch.foldable.add(it && it->may_fold && it->is_fresh && it->is_released ? it : nullptr);
             if (it) it->is_fresh = false;
         }
-        on_the_team([&] { run_batch(omp_get_thread_num()); });
+        double work = 0;
+        for (const Weight& weight : batch.weights) work += weight.work;
+        if (work > LITTLE_WORK || tw_poison_allocations) on_the_team([&] { run_batch(omp_get_thread_num()); });
+        else for (int n = 0; n < batch.launches.size; n++) strands[0].run(batch, batch.launches[n], batch.left[n]);
         for (const Launched& launch : batch.launches) __builtin_free((void*)launch.call);
         batch.launches.size = batch.left.size = batch.weights.size = batch.arrays.size = batch.foldable.size = 0;
     }
@@ -64,18 +69,20 @@ class Wavefronts final : public Program {
     void run_batch(int core) {
         Strand& strand = strands[core];
         bool may_start_ahead = cores > 1;
-        for (int first = 0; first < batch.launches.size;) {
-            if (!core) strand.run_ready(batch, first);
+        for (int first = 0, horizon = batch.launches.size; first < batch.launches.size;) {
+            if (!core) strand.run_ready(batch, first, horizon);
             barrier();
-            strand.claim(batch, first, core, cores);
+            strand.claim(batch, first, horizon, core, cores);
             barrier();
-            const int end = end_of_phase(first), ahead = end_of_first_strand(end);
+            const int end = end_of_phase(first, horizon), ahead = end_of_first_strand(end, horizon);
             const bool starts_ahead = may_start_ahead && ahead - end > end - first;
             barrier();
             if (starts_ahead) {
                 if (!core) start_ahead(first, ahead);
             } else {
                 run_phase(core, first, end);
+                // Looking to the batch's end from each short phase would take quadratic time.
+                horizon = min(end + 4 * (end - first) + 4, batch.launches.size);
                 first = end;
             }
             may_start_ahead = cores > 1 && !starts_ahead;
@@ -91,28 +98,28 @@ class Wavefronts final : public Program {
 
     // A phase ends before a large launch of which too much would be left to the seams, and before a
     // small one that two strands have claimed.
-    int end_of_phase(int first) const {
+    int end_of_phase(int first, int horizon) const {
         Weight heaviest = batch.weights[first];
-        for (int n = first + 1; n < batch.launches.size; n++) {
+        for (int n = first + 1; n < horizon; n++) {
             heaviest.raise_to(batch.weights[n]);
             const long long rows = batch.left[n].count(), claimed = rows_claimed(n);
             const bool is_large = rows >= cores && !batch.weights[n].is_below(heaviest, 8);
             if (claimed > rows || (is_large && 5 * claimed < 3 * rows)) return n;
         }
-        return batch.launches.size;
+        return horizon;
     }
 
-    int end_of_first_strand(int end) const {
+    int end_of_first_strand(int end, int horizon) const {
         const List<Rows>& own = strands[0].own;
-        while (end < own.size && own[end].first == batch.left[end].first && (own[end].count() || !batch.left[end].count())) end++;
+        while (end < horizon && own[end].first == batch.left[end].first && (own[end].count() || !batch.left[end].count())) end++;
         return end;
     }
 
     // Where all rows need the first few, as in an elimination, one core finishes those first.
     void start_ahead(int first, int end) {
         Strand& strand = strands[0];
-        strand.claim(batch, first, 0, 1);
-        strand.sweep(batch, first, end, 2 * cores);
+        strand.claim(batch, first, end, 0, 1);
+        strand.sweep(batch, first, end, cores);
         for (int n = first; n < end; n++) batch.left[n].first = strand.own[n].first;
     }
 

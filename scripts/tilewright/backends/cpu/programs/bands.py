@@ -56,7 +56,7 @@ def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | N
     plain = recipe[0].apply(problem.kernel, problem)
     grid = perfect_nest(plain.body, ir.Binding.ITEMS, ir.Binding.BLOCKS)[0]
     if sweep := next((step for step in recipe if isinstance(step, SweepRows)), None):
-        lengths = [*[1] * (len(blocks) - 1), sweep.length]
+        lengths = [*[1] * (len(grid) - 2), sweep.rows] if len(grid) > 1 else [sweep.strip]
         own = zip(grid, blocks[:2], lengths, strict=False)
         return Bands(plain, tuple(RowAxis(a.counter.name, b.count, n, 0) for a, b, n in own))
     axes = [_axis(loop, grid, recipe) for loop in blocks[: min(max(len(blocks) - 1, 1), 2)]]

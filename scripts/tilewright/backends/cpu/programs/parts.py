@@ -76,13 +76,12 @@ class _PartPrinter(CpuPrinter):
             return super().share_among_cores(loop, owned)
         loops, body = perfect_nest((loop,), ir.Binding.BLOCKS)
         rows, rest = loops[: len(self.bands.axes)], loops[len(self.bands.axes) :]
+        for other in rest:  # What neighbouring rows share is then used again sooner.
+            self.line(self.loop_header(other))
         with self.braces("for (long long tw_row = tw_band.first; tw_row < tw_band.end; tw_row++)"):
             inner = f"({self.text(rows[-1].count)})"
             values = [f"tw_row / {inner}", f"tw_row % {inner}"] if len(rows) > 1 else ["tw_row"]
             for counter, value in zip((row.counter for row in rows), values, strict=True):
                 self.line(f"const {self.type_name(counter.type)} {self.text(counter)} = {value};")
-            for other in rest:
-                self.line(self.loop_header(other))
-            with self.braces(""):
-                self.block(body, owned)
+            self.block(body, owned)
         return None
