@@ -1,13 +1,13 @@
 """Steps that rewrite a program across its launches, and those that are worth offering for one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from tilewright import ir
-from tilewright.ir.walk import bodies_of, contains, statements
+from tilewright.ir.walk import bodies_of, contains, expressions, statements
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.rewrites.copies import copies_in
@@ -148,7 +148,7 @@ def candidates_for(view: View) -> Iterator[Step]:
     yield from (DistributeLaunch(site) for site in nests if site in repeated)
     yield from (SwapPointers(s) for s, nest in nests.items() if s in repeated and copies_in(nest))
     yield from _layouts(view, repeated)
-    yield from _recomputations(view)
+    yield from _recomputations(view, nests)
     yield from _fusions(view)
     for site, nest in nests.items():
         if totals_in(nest, view.problem.relaxed) and not _has_row_totals(view, site, nest):
@@ -171,15 +171,22 @@ def _layouts(view: View, repeated: set[str]) -> Iterator[Step]:
                 yield SeparateMembers(array)
 
 
-def _recomputations(view: View) -> Iterator[Step]:
-    """Arrays with the same writers go together first, as they may share their work."""
+def _recomputations(view: View, nests: Mapping[str, ir.Kernel]) -> Iterator[Step]:
+    """The cheapest come first. Arrays with the same writers may share their work."""
+
+    def loads(writers: tuple[str, ...]) -> int:
+        own = (expressions(nests[site].body) for site in writers if site in nests)
+        return max(
+            (len({it for it in nodes if isinstance(it, ir.Load)}) for nodes in own), default=0
+        )
+
     groups: dict[tuple[str, ...], list[str]] = {}
     written = {site: uses(it).written for site, it in view.launches.items()}
     read = {name for it in view.launches.values() for name in uses(it).read}
     for array in (name for name in view.types if name in read and view.is_temporary(name)):
         if writers := tuple(site for site, arrays in written.items() if array in arrays):
             groups.setdefault(writers, []).append(array)
-    for arrays in groups.values():
+    for _, arrays in sorted(groups.items(), key=lambda group: loads(group[0])):
         yield (RecomputeInPlace if updates_of(view, arrays) else Recompute)(tuple(arrays))
         yield from (Recompute((array,)) for array in arrays if 1 < len(arrays) <= MOST_PASSED)
 

@@ -50,6 +50,8 @@ from tilewright.transforms.programs.sites import (
 )
 from tilewright.transforms.simplify.propagation import simplify
 
+MOST_BLOCKS = 65535  # along y and z
+
 
 class View:
     """What it proves is assumed in the recording in which it is made."""
@@ -139,7 +141,10 @@ class View:
             return ()
         if program:
             nest = apart_from(nest, Names(program).taken | array_types(program).keys())
-        return (launch_of(program or self.program, apart_from(nest, self.host_names)),)
+        launch = launch_of(program or self.program, apart_from(nest, self.host_names))
+        for blocks in launch.grid[1:]:  # Where that is too few, only a CPU passes the check.
+            Facts().ensures(-Facts().polynomial(substitute(blocks, self._sizes)) + MOST_BLOCKS)
+        return (launch,)
 
     def replacing(self, launches: Mapping[str, ir.Body]) -> ir.Kernel:
         return rewrite_launches(self.program, lambda it: launches.get(it.kernel.name, (it,)))
