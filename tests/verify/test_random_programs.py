@@ -7,7 +7,7 @@ from random_programs.trials import trials_of
 
 # `TILEWRIGHT_TEST_PROGRAMS=0:1000 pytest ...` makes a long run.
 LONG_RUN = os.environ.get("TILEWRIGHT_TEST_PROGRAMS")
-SEEDS = range(*map(int, LONG_RUN.split(":"))) if LONG_RUN else (1, 4, 16, 19, 23)
+SEEDS = range(*map(int, (LONG_RUN or "0:6").split(":")))
 BATCH = 20
 
 

@@ -85,12 +85,17 @@ def _stages(w, theme, count):
 
 def _loop(w, theme):
     rng = w.rng
-    before, opening, closing, after = rng.choice([_in_place, *[_swapping] * 3, _copying_back])(w)
+    before, opening, closing, after = rng.choice(_TURNS)(w)
     target, w.target = w.target, None
     margins, totals, w.step = dict(w.margins), list(w.totals), "t"
-    body = _stages(w, theme, rng.randint(0, 2) + (not target))
-    w.target = target
-    body += _stages(w, [stencils.stencil], 1) + _stages(w, theme, rng.randint(0, 1))
+    if target and w.chance(0.45):  # The plainest solvers are what rewrites apply to.
+        w.target = target
+        body = _stages(w, [stencils.stencil], 1) + _stages(w, [stages.edge], rng.choice([0, 0, 1]))
+    else:
+        body = _stages(w, theme, rng.randint(0, 2))
+        w.target = target
+        body += _stages(w, [stencils.stencil if target else stencils.increment], 1)
+        body += _stages(w, theme, rng.randint(0, 1))
     if w.chance(0.6 if theme is _SUMS else 0.05):
         closing += _stages(w, [stages.convergence], 1)
     if w.chance(0.08):
@@ -114,9 +119,13 @@ def _in_place(w):
 
 
 def _copying_back(w):
+    """The whole result, or its interior. Boundary conditions may follow the copy."""
     w.target = "b"
     w.wrote("a")
-    return [], [], [stages.copying(w, "a", "b")], []
+    closing = [stages.copying(w, "a", "b", w.rng.choice([0, 0, 1, 1, 2]))]
+    w.step = "t"
+    closing += [stages.edge(w)] if w.chance(0.3) else []
+    return [], [], closing, []
 
 
 def _swapping(w):
@@ -147,6 +156,9 @@ def _swapping(w):
     }[style]
     back = f"if (now != a) cudaMemcpy(a, now, {w.space.bytes}, cudaMemcpyDeviceToDevice);"
     return before, [opening], [closing], [back] * w.chance(0.7)
+
+
+_TURNS = [_in_place] * 2 + [_swapping] * 5 + [_copying_back] * 3
 
 
 def _allocations(w):

@@ -11,6 +11,7 @@ from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import needs_all_copies
 from tilewright.backends.emitting import apply_recipe
+from tilewright.plan.programs.variants import VariantWriter
 from tilewright.schedule.plans import CACHE
 from tilewright.schedule.recipe import to_json
 from tilewright.schedule.shapes import Shape, Tiling
@@ -39,6 +40,13 @@ WINDOWS = {
 }
 
 
+def planned(problem, target, rng):
+    """One of the planner's own."""
+    plan = rng.choice(target.scheduler.plans(problem)[:3])
+    writer = VariantWriter(problem, target.scheduler.site_variants, "ilp")
+    return writer.variant(plan, rng.randrange(2)).recipe
+
+
 def rewritten(problem, rng):
     """The start of a recipe, and the program that it gives."""
     steps = [Specialise.leaving(widest(problem))]
@@ -46,8 +54,9 @@ def rewritten(problem, rng):
     for _ in range(rng.choice([0, 1, 2, 3, MOST_REWRITES])):
         view = View(program, problem)
         candidates = list(candidates_for(view))
-        # Each kind is as likely as another to be tried first, however many there are of it.
+        # The kinds take turns at random. Fusion is the most often legal, and would hide the others.
         turns = {step.name(): rng.random() for step in candidates}
+        turns["FuseLaunches"] = rng.uniform(0.6, 1)
         for step in sorted(candidates, key=lambda step: (turns[step.name()], rng.random())):
             with suppress(Illegal):
                 program = step.rewritten(view)
@@ -97,8 +106,8 @@ def on_cpu(problem, program, target, rng):
 
 
 def _site_recipe(problem, target, rng):
-    if rng.random() < 0.04 and (planned := target.scheduler.banded_recipes(problem)):
-        return rng.choice(planned).recipe
+    if rng.random() < 0.04 and (variants := target.scheduler.banded_recipes(problem)):
+        return rng.choice(variants).recipe
     symbols = widest(problem)
     if not is_free(problem.kernel):
         symbols = undone_version(problem, symbols) or symbols

@@ -68,10 +68,9 @@ def copy(w):
     return copying(w, out, source)
 
 
-def copying(w, out, source):
-    if w.chance(0.6):
+def copying(w, out, source, margin=0):
+    if not margin and w.chance(0.6):
         return f"cudaMemcpy({out}, {source}, {w.space.bytes}, cudaMemcpyDeviceToDevice);"
-    margin = int(w.chance(0.2) and "tmp" not in out)  # A near miss of a whole copy.
     body, chevrons = w.space.cover(w.rng, "out[i] = in[i];", margin)
     return w.launch("copy", "T* out, const T* in", body, chevrons, f"{out}, {source}")
 

@@ -40,6 +40,19 @@ def pointwise(w):
     return stencil(w, ["flat margin"], reach=0)
 
 
+def increment(w):
+    """A stencil of an array goes to a temporary, which is then added to that array."""
+    state, space = w.updated(), w.space
+    w.wrote(state)
+    w.target = change = w.temporary()
+    found = stencil(w)
+    update = f"u[i] = {space.bounded('u[i] + 3 * change[i]')};"
+    body, chevrons = space.cover(w.rng, update, w.margins[change] + w.chance(0.1))
+    w.wrote(state)
+    added = w.launch("add", "T* u, const T* change", body, chevrons, f"{state}, {change}")
+    return f"{found}\n{added}"
+
+
 def wrapping(w):
     return stencil(w, FAR_EDGES)
 

@@ -26,6 +26,13 @@ from random_programs.hosts import Sample, random_program, random_sizes
 
 CPU, CUDA = "cpu", "cuda:sm_80"
 SHARE_ON_CUDA = 0.5
+PLANNED_EVERY = 25
+# Where the planner has cause to fuse. The code is still called at small sizes.
+BEYOND_CACHES = {
+    1: {"nx": 9_000_001},
+    2: {"ny": 3001, "nx": 2999},
+    3: {"nz": 301, "ny": 151, "nx": 211},
+}
 KINDS_OF_SIZE = ("ragged", "ragged", "ragged", "tiny", "tiny", "tiny")
 
 
@@ -87,8 +94,14 @@ def trials_of(seeds):
 def _with_code(seed):
     sample, rng = random_program(seed), Random(seed)
     on_cpu, on_cuda = Trial(seed, sample, CPU), Trial(seed, sample, CUDA)
+    if seed % PLANNED_EVERY == PLANNED_EVERY - 1:
+        trial = rng.choice([on_cpu, on_cpu, on_cuda])
+        with trial.noting("planning"):
+            trial.problem = problem_of(sample, rng, BEYOND_CACHES[sample.space.rank])
+            _emit(trial, recipes.planned(trial.problem, one_core_target(trial.target), rng))
+        return [trial]
     with on_cpu.noting("making the code"):
-        problem = on_cpu.problem = on_cuda.problem = problem_of(sample, rng)
+        problem = on_cpu.problem = on_cuda.problem = problem_of(sample, rng, {})
         start, program = recipes.rewritten(problem, rng)
         _emit(on_cpu, (*start, *recipes.on_cpu(problem, program, one_core_target(CPU), rng)))
     if on_cpu.faults or rng.random() > SHARE_ON_CUDA:
@@ -123,7 +136,7 @@ def _call_on_host(trial, program, arguments, threads):
     return running.on_host(program, trial.sample, arguments, backward=bool(threads % 2))
 
 
-def problem_of(sample, rng):
+def problem_of(sample, rng, sizes):
     source = Path(tempfile.mkdtemp(dir=scratch().name)) / f"{sample.name}.cu"
     source.write_text(sample.text)
     shape = tuple(f"n{axis}" for axis in sample.space.axes)
@@ -136,7 +149,7 @@ def problem_of(sample, rng):
         name=sample.name,
         source=source,
         is_program=True,
-        scalars=random_sizes(sample.space, rng, "ragged"),
+        scalars=random_sizes(sample.space, rng, "ragged") | sizes,
         launch=ONCE,
         arrays=arrays,
         relaxed=rng.random() < 0.8,
