@@ -72,6 +72,17 @@ void alternate(int* a, int* b, int n, int steps) {
     if (both[to] != a) CHECK(cudaMemcpy(a, both[to], sizeof(int) * (n / 2), cudaMemcpyDeviceToDevice));
 }
 
+void rotate(int* a, int* b, int n, int steps) {
+    int *ring[3] = {a, b, nullptr}, *last = nullptr;
+    cudaMalloc(&ring[2], n * sizeof(int));
+    cudaMemset(ring[2], 0, n * sizeof(int));
+    for (int t = 1, now = 2; t <= steps; t++, now = (now + 2) % 3) {
+        step<<<n, 1>>>(ring[t % 3], ring[(t + 2) % 3], n);
+        if (last && last != ring[now]) step<<<n, 1>>>(last, ring[now], n);
+        last = ring[t % 3];
+    }
+}
+
 template <class T> void scaled(T* a, const T* bias, int n, cudaStream_t stream) {
     scale<T, 3><<<blocks_for(n, 4), 4, 0, stream>>>(a, bias, 5, std::min(n, 9));
 }
@@ -136,6 +147,7 @@ void sum_on_host(int* a, int* b, int n) {
 int everything(int* a, int* b, int n, int steps) {
     if (n < 1) return 0;
     alternate(a, b, n, steps);
+    rotate(a, b, n, steps);
     CHECK(allocate(a, b, n, steps));
     set_symbols(a, n, steps);
     sum_on_host(a, b, n);

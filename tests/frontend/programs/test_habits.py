@@ -62,10 +62,10 @@ def test_the_branches_for_failed_calls_are_gone(parsed):
 
 def test_alternating_arrays_are_known_to_differ(parsed):
     body = remove_jumps(parsed.kernel).body
-    loop = next(it for it in statements(body) if isinstance(it, ir.While))
-    at, launches = pointers_at(body), list(launches_in(loop.body))
+    of_two, of_three, *_ = (it for it in statements(body) if isinstance(it, ir.While))
+    at, launches = pointers_at(body), list(launches_in(of_two.body))
     assert len(launches) == 4  # The two sides of the branch have become one.
-    for launch in launches:
+    for launch in (*launches, next(launches_in(of_three.body))):
         assert not at[id(launch)].may_alias(*(it.array for it in launch.arguments[:2]))
 
 

@@ -117,6 +117,10 @@ class Context(ABC):
         """The value of a call that only host code can make. None for any other."""
         return None
 
+    def null(self) -> Pointer:
+        """What a pointer variable holds when it is set to null."""
+        return Pointer(None)
+
     def start_of(self, array: Array) -> Pointer:
         """The pointer that the caller passes for an array."""
         return Pointer(array)

@@ -255,6 +255,7 @@ def _write_leaf(context: Context, place: Place, value: Value) -> None:
 
 def _aim(context: Context, place: PointerVariable, address: Pointer) -> None:
     assert isinstance(place.type, PointerTo)
+    address = context.null() if address == Pointer(None) else address
     exists = place.exists and context.saved(truth(address), "exists")
     context.emit(Assign(place.offset, _aimed(place, address, place.type)))
     if place.exists and exists:

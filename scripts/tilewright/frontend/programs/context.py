@@ -58,6 +58,10 @@ class HostContext(Lowering):
         self._undeclared: dict[Node, KernelError] = {}  # why each of these variables was refused
         self.callees: dict[int, Callee] = {}  # by the `id` of each launched `ir.Kernel`
 
+    def null(self) -> Pointer:
+        """Once such a variable is needed before it has an array, it can't point to a local one."""
+        return Pointer(self.memory, NULL) if self.required.tests_null else Pointer(None)
+
     def start_of(self, array: Array) -> Pointer:
         return Pointer(self.memory, start(array.name))
 
@@ -111,7 +115,11 @@ class HostContext(Lowering):
             return NULL
         if array is None:
             hint = "Give it an array before this statement, or pass `nullptr` itself."
-            raise Unsupported("passing a pointer variable that has no array yet", hint)
+            raise Unsupported(
+                "passing a pointer variable that has no array yet",
+                hint,
+                Requirements(tests_null=True),
+            )
         if not isinstance(array, Array):
             hint = "Copy the value to the device first."
             raise Unsupported("passing the address of a host variable", hint)

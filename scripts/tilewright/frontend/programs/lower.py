@@ -111,6 +111,9 @@ def _as_written(context: HostContext, function: Node) -> ir.Body:
     with context.inside(function) as frame:
         if any(is_vector(argument.type) for argument in function.arguments):
             raise Unsupported("a `std::vector` as an argument", "Pass a pointer and a length.")
+        if "CUstream_st" in function.cursor.type.get_canonical().spelling:
+            hint = "Write a function without it, which passes the default stream to this one."
+            raise Unsupported("a stream as an argument", hint)
         take_arguments(context, function)
         declare_symbols(context, function)
         with exits.scope(context, "return"):

@@ -1,85 +1,102 @@
-"""Writes each way of alternating between two arrays as pointers that are swapped.
+"""Writes each way of alternating between two or three arrays as pointers that are swapped.
 
     for (t = 0; t < n; t++) step<<<...>>>(both[t % 2], both[(t + 1) % 2]);
 
     one = both[0];  other = both[1];
     for (t = 0; t < n; t++) { step<<<...>>>(one, other);  swap(one, other); }
 
-That the two always differ is then plain to see. A choice by a variable's lowest bit becomes a pair
-of pointers, which follow each assignment to that variable.
+That the two always differ is then plain to see. A choice by a variable's remainder becomes a ring
+of pointers, which turns with each assignment to that variable.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import TypeVar
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, closure, exposed, variables_in
+from tilewright.analysis.effects import (
+    arrays_in,
+    assigned,
+    closure,
+    definitions,
+    exposed,
+    variables_in,
+)
 from tilewright.frontend.lowering.arithmetic import binary
 from tilewright.frontend.programs.addresses import Targets, array_at, origins, start
 from tilewright.frontend.programs.context import HostContext
-from tilewright.frontend.programs.passes.parities import Parities
+from tilewright.frontend.programs.passes.residues import Residues
 from tilewright.ir.walk import (
     expressions,
+    map_all_expressions,
     map_bodies,
+    map_operands,
     rewrite_each,
-    rewrite_expressions,
     statements,
-    subexpressions,
 )
 
-_Arrays = tuple[ir.Expr, ir.Expr]  # for an even variable, and for an odd one
+T = TypeVar("T")
+
+_MODULI = (2, 3)
+_Arrays = tuple[ir.Expr, ...]  # one for each remainder
 
 
 def with_swaps(context: HostContext, body: ir.Body) -> ir.Body:
-    parities, targets = Parities(body), Targets(body)
+    for modulus in _MODULI:
+        body = _in_loops(body, partial(_Loop, context, Residues(body, modulus), Targets(body)))
+    return body
 
-    def block(inner: ir.Body) -> ir.Body:
-        return tuple(new for stmt in inner for new in statement(stmt))
 
-    def statement(stmt: ir.Stmt) -> ir.Body:
+def _in_loops(body: ir.Body, start: Callable[[ir.While], "_Loop"]) -> ir.Body:
+    """In the outermost ones."""
+    done: list[ir.Stmt] = []
+    for stmt in body:
         if isinstance(stmt, ir.While):
-            return _Loop(context, parities, targets, stmt).rewritten()
-        return (map_bodies(stmt, block),)
-
-    return block(body)
+            done += start(stmt).rewritten()
+        else:
+            done.append(map_bodies(stmt, partial(_in_loops, start=start)))
+    return tuple(done)
 
 
 class _Loop:
     def __init__(
-        self, context: HostContext, parities: Parities, targets: Targets, loop: ir.While
+        self, context: HostContext, residues: Residues, targets: Targets, loop: ir.While
     ) -> None:
-        self.context, self.parities, self.targets, self.loop = context, parities, targets, loop
+        self.context, self.residues, self.targets, self.loop = context, residues, targets, loop
         allocated = (
             start(it.array).name for it in statements(loop.body) if isinstance(it, ir.Allocate)
         )
         self.changing = {*assigned(loop.body), *allocated}
-        self.pairs: dict[tuple[str, _Arrays], tuple[ir.Var, ir.Var]] = {}
+        self.rings: dict[tuple[str, _Arrays], tuple[ir.Var, ...]] = {}
 
     def rewritten(self) -> ir.Body:
-        body = rewrite_expressions(rewrite_each(ir.If, (self.loop,), self.merged), self.chosen)
-        for name, arrays in list(self.pairs):
+        body = map_all_expressions(rewrite_each(ir.If, (self.loop,), self.merged), self.chosen)
+        for name, arrays in list(self.rings):
             for source in sorted(closure([name], self.sources)):
-                self.pair(source, arrays)
+                self.ring(source, arrays)
         variables = {it.name: it for it in expressions((self.loop,)) if isinstance(it, ir.Var)}
         needed = exposed((self.loop,))
-        first = [self.test(variables[n], arrays) for n, arrays in self.pairs if n in needed]
+        first = [self.test(variables[n], arrays) for n, arrays in self.rings if n in needed]
         first = [replace(stmt, position=self.loop.position) for stmt in first]
         return *first, *rewrite_each(ir.Assign, body, self.followed)
 
-    def selector(self, test: ir.Expr) -> tuple[str, bool] | None:
-        """The variable whose lowest bit decides the test, and the answer when that is even."""
-        even, odd = (self.parities.value(test, bit) for bit in (0, 1))
-        if not even or not odd or even == odd or not variables_in(test) <= self.changing:
-            return None
-        return min(variables_in(test)), bool(even.value)
+    def is_selector(self, test: ir.Expr) -> bool:
+        """Whether the remainder of a variable that changes decides it."""
+        answers = {self.residues.value(test, residue) for residue in self.residues.all}
+        return None not in answers and len(answers) > 1 and variables_in(test) <= self.changing
 
     def is_fixed_pointer(self, expr: ir.Expr) -> bool:
-        is_read = any(isinstance(node, ir.Load) for node in subexpressions(expr))
-        is_fixed = not is_read and self.changing.isdisjoint(variables_in(expr))
+        """Or a choice among such, by selectors."""
+        if isinstance(expr, ir.Select) and self.is_selector(expr.condition):
+            return self.is_fixed_pointer(expr.then) and self.is_fixed_pointer(expr.otherwise)
+        is_fixed = not arrays_in(expr) and self.changing.isdisjoint(variables_in(expr))
         return is_fixed and bool(self.targets.of(origins(expr)))
 
     def merged(self, branch: ir.If) -> ir.Body:
         """Both sides as one, if they differ only in their arrays."""
-        if not self.selector(branch.condition) or len(branch.then) != len(branch.otherwise):
+        if not self.is_selector(branch.condition) or len(branch.then) != len(branch.otherwise):
             return (branch,)
         both = [
             self.either(branch.condition, *it)
@@ -108,58 +125,63 @@ class _Loop:
         return None
 
     def chosen(self, expr: ir.Expr) -> ir.Expr:
-        if not isinstance(expr, ir.Select) or not (found := self.selector(expr.condition)):
-            return expr
-        if not self.is_fixed_pointer(expr.then) or not self.is_fixed_pointer(expr.otherwise):
-            return expr
-        name, if_even = found
-        even, odd = (expr.then, expr.otherwise) if if_even else (expr.otherwise, expr.then)
-        if any(arrays == (odd, even) for _, arrays in self.pairs):
-            return self.pair(name, (odd, even))[1]
-        return self.pair(name, (even, odd))[0]
+        is_choice = isinstance(expr, ir.Select) and self.is_fixed_pointer(expr)
+        if not is_choice or len(names := variables_in(expr) & self.changing) != 1:
+            return map_operands(expr, self.chosen)
+        arrays = tuple(self.at(expr, residue) for residue in self.residues.all)
+        for (_, known), turns in product(self.rings, self.residues.all):
+            if arrays == _turned(known, turns):
+                return self.ring(min(names), known)[turns]
+        return self.ring(min(names), arrays)[0]
 
-    def pair(self, name: str, arrays: _Arrays) -> tuple[ir.Var, ir.Var]:
-        """The array that the variable chooses now, and the other one."""
-        if (name, arrays) not in self.pairs:
-            wishes = (array_at(min(origins(it))) or "array" for it in arrays)
-            one, other = (
-                self.context.variable(f"{it}_by_{name}_offset", ir.Scalar.I64) for it in wishes
+    def at(self, choice: ir.Expr, residue: int) -> ir.Expr:
+        if isinstance(choice, ir.Select) and self.is_selector(choice.condition):
+            holds = self.residues.value(choice.condition, residue) == ir.TRUE
+            return self.at(choice.then if holds else choice.otherwise, residue)
+        return choice
+
+    def ring(self, name: str, arrays: _Arrays) -> tuple[ir.Var, ...]:
+        """The array that the variable chooses now, the one that its successor would, and so on."""
+        if (name, arrays) not in self.rings:
+            wishes = (f"{array_at(min(origins(it))) or 'array'}_by_{name}_offset" for it in arrays)
+            self.rings[name, arrays] = tuple(
+                self.context.variable(it, ir.Scalar.I64) for it in wishes
             )
-            self.pairs[name, arrays] = one, other
-        return self.pairs[name, arrays]
+        return self.rings[name, arrays]
 
     def sources(self, name: str) -> set[str]:
-        own = (
-            it
-            for it in statements(self.loop.body)
-            if isinstance(it, ir.Assign) and it.target.name == name
-        )
+        values = definitions(self.loop.body)[name]
         return {
-            source
-            for it in own
-            if self.flip(it.value) is not None
-            for source in variables_in(it.value)
+            source for it in values if self.turns(it) is not None for source in variables_in(it)
         }
 
-    def flip(self, value: ir.Expr) -> int | None:
-        """1 if its lowest bit is the opposite of its variable's, and 0 if it is the same."""
-        even, odd = (self.parities.parity(value, bit) for bit in (0, 1))
-        return None if odd is None or even == odd else even
+    def turns(self, value: ir.Expr) -> int | None:
+        """By how much its remainder always exceeds its variable's."""
+        found = tuple(self.residues.residue(value, residue) for residue in self.residues.all)
+        return found[0] if found == _turned(tuple(self.residues.all), found[0] or 0) else None
 
     def test(self, variable: ir.Var, arrays: _Arrays) -> ir.Stmt:
-        pair = self.pairs[variable.name, arrays]
-        sides = (tuple(map(ir.Assign, pair, values)) for values in (arrays, arrays[::-1]))
-        return ir.If(binary("==", binary("&", variable, 1), 0), *sides)
+        ring, modulus = self.rings[variable.name, arrays], self.residues.modulus
+        rest = binary("%", binary("+", binary("%", variable, modulus), modulus), modulus)
+        chain: ir.Body = tuple(map(ir.Assign, ring, arrays))
+        for turns in range(1, modulus):
+            then = tuple(map(ir.Assign, ring, _turned(arrays, turns)))
+            chain = (ir.If(binary("==", rest, turns), then, chain),)
+        return chain[0]
 
     def followed(self, stmt: ir.Assign) -> ir.Body:
         more: list[ir.Stmt] = []
-        for (name, arrays), (one, other) in self.pairs.items():
+        for (name, arrays), ring in self.rings.items():
             if name != stmt.target.name:
                 continue
-            if (flip := self.flip(stmt.value)) is None:
+            if (turns := self.turns(stmt.value)) is None:
                 more.append(self.test(stmt.target, arrays))
                 continue
-            source = self.pairs[min(variables_in(stmt.value)), arrays]
-            kept = self.context.variable("kept_offset", ir.Scalar.I64)
-            more += map(ir.Assign, (kept, one, other), (source[1 - flip], source[flip], kept))
+            source = _turned(self.rings[min(variables_in(stmt.value)), arrays], turns)
+            kept = [self.context.variable("kept_offset", ir.Scalar.I64) for _ in ring]
+            more += map(ir.Assign, (*kept, *ring), (*source, *kept))
         return stmt, *(replace(it, position=stmt.position) for it in more)
+
+
+def _turned(ring: tuple[T, ...], turns: int) -> tuple[T, ...]:
+    return ring[turns:] + ring[:turns]
