@@ -151,13 +151,11 @@ def candidates_for(view: View) -> Iterator[Step]:
     yield from _recomputations(view, nests)
     yield from _fusions(view)
     for site, nest in nests.items():
-        if totals_in(nest, view.problem.relaxed) and not _has_row_totals(view, site, nest):
+        # Front ends write no counted loops, so a kernel that has one has had its rows totalled.
+        is_as_written = not contains(view.launch(site).kernel.body, ir.For)
+        has_threads = view.sites[site].problem.launch.threads_per_block > 1
+        if is_as_written and has_threads and totals_in(nest, view.problem.relaxed):
             yield TotalRows(site)
-
-
-def _has_row_totals(view: View, site: str, nest: ir.Kernel) -> bool:
-    """Front ends write no counted loops, so one that is there comes from a rewrite."""
-    return contains(view.launch(site).kernel.body, ir.For) or view.launching(nest) == ()
 
 
 def _layouts(view: View, repeated: set[str]) -> Iterator[Step]:

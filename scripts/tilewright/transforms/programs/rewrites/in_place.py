@@ -56,7 +56,7 @@ def _copied_back(view: View, site: str, states: Set[str]) -> tuple[ir.Kernel, st
     allocations, copies = [], []
     for state, result in results.items():
         written, type = only_written(nest, state), view.types[state]
-        if len(written.relations) > 2 * len(axes):
+        if written.elements is None:
             raise Illegal(f"`{site}` leaves some of `{state}` as it is{at_line(nest)}")
         allocations.append(ir.Allocate(result, type, without_sizes(sum_of(view.length(state)))))
         index = sum_of(written.form)

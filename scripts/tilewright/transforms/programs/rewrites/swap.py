@@ -13,11 +13,9 @@ launches write `a` too, as boundary conditions do, each trip copies what lies ar
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
-from math import prod
 
 from tilewright import ir
 from tilewright.analysis.effects import read_arrays, written_arrays
-from tilewright.analysis.indices.polynomial import ONE
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import Names, all_of, guarded, negation
 from tilewright.ir.walk import statements
@@ -112,7 +110,7 @@ class _Swap:
         for user in (it for it in view.users(state) if path_to(loop.body, it)):
             require_bounds(view, view.nest(user.kernel.name), {state}, {state: self.length})
         # So many different elements within its length are all that it has.
-        self.is_whole = prod(self.copied.counts, start=ONE) == self.length
+        self.is_whole = self.copied.elements == self.length
         self.spare = result if self.is_whole else names.fresh(f"{state}_spare")
         now, later, kept = (names.fresh(f"{state}_{word}") for word in ("now", "next", "kept"))
         self.pointers, type = {state: now, result: later}, view.types[state]
@@ -206,6 +204,9 @@ def _require_same_writes(
                     f" others in each step{at_line(store.statement)}"
                 )
         everything += sure
+    # Those are among the copied elements, so as many are all of them, in whatever shape.
+    if any(written.elements == copied.elements for written in everything):
+        return True
     assert isinstance(copy, ir.LaunchKernel)
     facts = facts_inside(parts_of(view.nest(copy.kernel.name))[0])
     return any(written.covers(copied.form, facts) for written in everything)

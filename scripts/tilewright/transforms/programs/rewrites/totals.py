@@ -24,7 +24,7 @@ from tilewright.analysis.indices.facts import regular_trips
 from tilewright.analysis.indices.polynomial import Polynomial, factors
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import Names, all_of, conjuncts, element_of, guarded, negation
-from tilewright.ir.walk import expressions, rewrite_each, statements, substitute
+from tilewright.ir.walk import bodies_of, expressions, rewrite_each, statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import facts_inside, nested, regular_count
@@ -197,7 +197,7 @@ def with_row_totals(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
     """Each row of work-items becomes one, with one atomic for each total."""
     axes, body = parts_of(nest)
     totals = totals_in(nest, relaxed)
-    if not totals or regular_count(axes[-1]).example < 2:
+    if not totals or regular_count(axes[-1]).example < 2 or _trips_in(body) >= RUN:
         return nest
     nest = _in_runs(nest) if len(axes) == 1 else nest
     names = Names(nest)
@@ -221,13 +221,23 @@ def with_row_totals(nest: ir.Kernel, relaxed: bool) -> ir.Kernel:
 
 
 def _in_runs(nest: ir.Kernel) -> ir.Kernel:
-    """A count such as `w * h` has rows of its own."""
-    (axis,), _ = parts_of(nest)
-    count = regular_count(axis)
+    """A count such as `w * h` has rows of its own. A work-item with loops counts as several."""
+    (axis,), body = parts_of(nest)
+    count, most = regular_count(axis), max(RUN // _trips_in(body), 1)
     sizes = [Polynomial.of(it) for monomial in count.terms for it in factors(monomial)]
-    lengths = [it for it in sizes if it.example >= SHORTEST_ROW]
-    lengths += [Polynomial.of(n) for n in range(RUN, RUN // 8, -64) if not count.content % n]
+    lengths = [it for it in sizes if SHORTEST_ROW <= it.example <= 4 * most]
+    lengths += [Polynomial.of(n) for n in range(most, most // 8, -64) if not count.content % n]
     for length in lengths:
         if (rows := in_rows(nest, [length])) is not nest:
             return rows
-    return simplify(split(nest, axis.counter.name, RUN, Names(nest).fresh("run")))
+    return simplify(split(nest, axis.counter.name, most, Names(nest).fresh("run")))
+
+
+def _trips_in(body: ir.Body) -> int:
+    """Of its longest nest of loops, at the configured sizes."""
+    most = 1
+    for stmt in body:
+        trips = regular_trips(stmt) if isinstance(stmt, ir.For) else None
+        inner = max(map(_trips_in, bodies_of(stmt)), default=1)
+        most = max(most, inner * (trips.example if trips else 1))
+    return most

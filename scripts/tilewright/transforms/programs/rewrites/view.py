@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, variables_in, written_arrays
+from tilewright.analysis.effects import assigned, has_loop, is_free, variables_in, written_arrays
 from tilewright.analysis.indices.assumptions import cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
@@ -192,8 +192,12 @@ def _nest(question: _Question) -> ir.Kernel:
     if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
         raise Illegal(f"`{nest.name}` takes the address of an element")
     nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
-    nest = with_terms_apart(nest, question.site.problem.relaxed)
-    nest = without_idle_stores(written_out(within_guards(nest)))
+    problem = question.site.problem
+    apart = with_terms_apart(nest, problem.relaxed)
+    # The loops over a block's threads are still its only source of vectors.
+    is_in_blocks = apart is nest and not is_free(problem.kernel) and has_loop(parts_of(nest)[1])
+    if not (is_in_blocks and contains(nest.body, ir.Atomic)):
+        nest = without_idle_stores(written_out(within_guards(apart)))
     axes, _ = parts_of(nest)
     if not axes or not all(Facts().ensures(regular_count(axis)) for axis in axes):
         raise Illegal(f"`{nest.name}` has no work at the configured sizes")

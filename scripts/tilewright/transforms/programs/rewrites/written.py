@@ -7,6 +7,7 @@ is that of the work-item (i + 1, j - 1), if that lies within the bounds.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from math import prod
 
 from tilewright import ir
 from tilewright.analysis.dependence import is_one_to_one
@@ -37,6 +38,12 @@ class Written:
         """The host's variables that decide which elements these are."""
         atoms = (atom for form in (self.form, *self.relations) for atom in form.moving)
         return set[str]().union(*map(variables_in, atoms)) - {it.name for it in self.counters}
+
+    @property
+    def elements(self) -> Polynomial | None:
+        """How many they are, unless a test leaves some out."""
+        is_box = len(self.relations) == 2 * len(self.counts)
+        return prod(self.counts, start=ONE) if is_box else None
 
     @property
     def digits(self) -> list[tuple[Polynomial, int]]:
