@@ -85,7 +85,11 @@ class _Host(HostPrinter, CpuPrinter):
             )
         sizes = expressions_of(stmt)[:7]
         numbers = ", ".join(f"(unsigned)({self.text(size)})" for size in sizes)
-        given = "".join(f"{c_name(p.name)}, " for p in parameters)
+        # To a kernel, a prefetch counts as a write.
+        given = "".join(
+            f"{f'({p.type.c_name}*)' * (p.name in self.constant)}{c_name(p.name)}, "
+            for p in parameters
+        )
         call = f"tw_kernels::{entry}({given}launch)"
         return f"tw_program.launch({{{numbers}}}, [&]({LAUNCH}) {{ {call}; }});"
 
