@@ -11,7 +11,7 @@ from functools import cached_property
 
 from tilewright import ir
 from tilewright.analysis.effects import closure, variables_in
-from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.polynomial import Polynomial, label
 from tilewright.analysis.indices.subscripts import steps_in
 from tilewright.analysis.programs.pointers import allocations_in, array_types, launches_in
 from tilewright.drafting.accesses import is_of_launch, launch_atom
@@ -42,7 +42,15 @@ class ProgramShapes:
     def shapes(self) -> dict[str, Shape]:
         """In elements of the declared type. An array whose extent is not known is left out."""
         found = {p.name: self._shape(p) for p in self._program.parameters if p.is_array}
-        return among_peers({name: shape for name, shape in found.items() if shape})
+        known = among_peers({name: shape for name, shape in found.items() if shape})
+        named = {label(atom) for shape in known.values() for axis in shape for atom in axis.atoms}
+        passed = (
+            it for launch in launches_in(self._program.body) for it in launch.kernel.parameters
+        )
+        if {it.name for it in passed if it in self._scalars and it.type.is_integer} <= named:
+            return known
+        # A kernel takes a size that no shape has, which an index that we lost may depend on.
+        return {name: shape for name, shape in known.items() if not self.is_doubtful(name)}
 
     @cached_property
     def degree(self) -> int:
