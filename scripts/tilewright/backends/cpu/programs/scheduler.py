@@ -6,6 +6,7 @@ such as a matrix product, keeps the planner's shapes, as far as a block's result
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from math import inf, prod
 
@@ -29,6 +30,7 @@ from tilewright.transforms.normalise.symbols import Symbols
 ROW_BYTES = 8 * 1024  # of one array, in a block of a kernel that streams
 LONG_LOOP = 32  # trips
 SHORTEST_STRIP = 1024
+UNDONE_SHARE = 0.9
 FEW_STATEMENTS = 12
 
 
@@ -44,7 +46,9 @@ class BandedScheduler(CpuScheduler):
         if not (survey.axes and survey.is_free and _streams(survey)):
             return super()._plans(problem, symbols, planner, count)
         # There is nothing to place, and the model prices these shapes alike: by a pass over memory.
-        ms = self.general_ms(survey)
+        # Of the kernel's two versions, the plain computation has the simpler rows.
+        kept = Survey(problem, specialise(problem, replace(symbols, undone=False)))
+        ms = self.general_ms(kept) * (UNDONE_SHARE if symbols.undone else 1)
         return [
             Plan(0, shape.stated(), (), ms * (1 + place / 16), "optimal", 0.0, ms).leaving_open(
                 symbols
