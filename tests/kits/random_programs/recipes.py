@@ -135,8 +135,8 @@ def _swept(survey, symbols, lanes, rng):
     given = (access for access in survey.accesses if access.array in survey.problem.sizes)
     aligned = rng.choice([it.array for it in given if survey.stride(it, last) == 1] or [""])
     copies = rng.choice([1, 1, 2])
-    length = rng.choice([1, 1, 2, 3]) * (1 if outer else lanes * copies)
-    return [SweepRows(lanes, copies, aligned, length, "band")]
+    strip = lanes * copies * rng.choice([0, 0, 1, 2] if outer else [1, 2, 3])
+    return [SweepRows(lanes, copies, aligned, rng.choice([1, 1, 2, 3]) if outer else 1, strip)]
 
 
 def _tiled(survey, symbols, lanes, rng):

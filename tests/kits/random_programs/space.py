@@ -92,6 +92,12 @@ class Space:
         places = ", ".join(f"{axis} = {THREAD.format(own)}" for axis, own in pairs)
         inner = f"if ({self.inside(margin)}) {{\nint i = {self.index()};\n{body}\n}}"
         text = f"int {places};\nfor (int {along} = 0; {along} < n{along}; {along}++)\n{inner}"
+        if along != "x" and rng.random() < 0.6:  # Its index walks along with it.
+            within = " && ".join(f"{axis} < n{axis}" for axis, _ in pairs)
+            loop = f"for (int {along} = 0; {along} < n{along}; {along}++, i += {self.slab})"
+            inner = f"if ({self.inside(margin)}) {{\n{body}\n}}" if margin else body
+            text = f"int {places}, i = {self.index(**{along: '0'})};\nif (!({within})) return;\n"
+            text += f"{loop} {{\n{inner}\n}}"
         grid = ", ".join(f"(n{axis} + 7) / 8" for axis, _ in pairs)
         return text, f"dim3({grid}), dim3({', '.join('8' for _ in pairs)})"
 
