@@ -89,8 +89,8 @@ template <class T> TW_INLINE Span most(Span a, Span b) {
 
 TW_INLINE bool maybe(Span test) { return test.high > 0; }
 TW_INLINE bool surely(Span test) { return test.low > 0; }
-TW_INLINE Span below(Span a, Span b) { return {a.high < b.low, a.low < b.high}; }
-TW_INLINE Span at_most(Span a, Span b) { return {a.high <= b.low, a.low <= b.high}; }
+TW_INLINE Span below(Span a, Span b) { return min(a.low, b.low) == LOWEST ? Span{0, 1} : Span{a.high < b.low, a.low < b.high}; }
+TW_INLINE Span at_most(Span a, Span b) { return {!maybe(below(b, a)), !surely(below(b, a))}; }
 TW_INLINE Span equal(Span a, Span b) { return {a.low == b.high && a.high == b.low, a.meets(b)}; }
 TW_INLINE Span unequal(Span a, Span b) { return {!maybe(equal(a, b)), !surely(equal(a, b))}; }
 TW_INLINE Span both(Span a, Span b) { return {surely(a) && surely(b), maybe(a) && maybe(b)}; }
