@@ -25,10 +25,10 @@ from tilewright.schedule.versions import undone_version
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import widest
+from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.overlap import tiling
 from tilewright.transforms.programs.overlap.group import Groups
 from tilewright.transforms.programs.overlap.host import overlap_tiles
-from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.sites import sites_of
 
 MOST_REWRITES = 5

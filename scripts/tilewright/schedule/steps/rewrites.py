@@ -10,6 +10,9 @@ from tilewright import ir
 from tilewright.ir.walk import bodies_of, contains, expressions, statements
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.totals import totals_in
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.rewrites.copies import copies_in
 from tilewright.transforms.programs.rewrites.distribute import distribute
 from tilewright.transforms.programs.rewrites.fuse import fuse
@@ -17,9 +20,6 @@ from tilewright.transforms.programs.rewrites.in_place import recompute_in_place,
 from tilewright.transforms.programs.rewrites.layout import linked, separate_members
 from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
-from tilewright.transforms.programs.rewrites.totals import totals_in
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View
 
 MOST_PASSED = 3  # launches between two whose fusion is offered
 

@@ -15,10 +15,7 @@ Each block computes a tile and, once more, the halo that the tile needs, so no b
 another. The parts, in the order in which they work:
 
     runs      the launches in the host code, and with `ahead` the test that enough trips remain
-    plain     their loop nests, with indices that can be read
-    layouts   the arrays as grids
-    owners    work-items counted by the cell that they write
-    stages    loads as `distances` from that cell, and the sets of `cells` that are touched
+    stencils  what each of them does for one cell of a grid
     group     all of those for one run
     flow      what is loaded and stored at some depth
     tiling    regions, halos, second copies and shared memory

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import prod
 
-from tilewright.transforms.programs.overlap.stages import Box, Field
+from tilewright.transforms.programs.overlap.stencils.stages import Box, Field
 from tilewright.transforms.programs.overlap.tiling import Pass, Tiling
 
 _TESTS = 6  # instructions for each cell, where a turn keeps to its region

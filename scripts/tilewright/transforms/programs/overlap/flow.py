@@ -13,11 +13,11 @@ from tilewright import ir
 from tilewright.analysis.effects import touched_arrays, written_arrays
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.ahead import makes_trips
-from tilewright.transforms.programs.overlap.cells import Cells
 from tilewright.transforms.programs.overlap.group import Group, Version
-from tilewright.transforms.programs.overlap.places import line_of
 from tilewright.transforms.programs.overlap.runs import Roots
-from tilewright.transforms.programs.overlap.stages import Field, Stage
+from tilewright.transforms.programs.overlap.stencils.cells import Cells
+from tilewright.transforms.programs.overlap.stencils.places import line_of
+from tilewright.transforms.programs.overlap.stencils.stages import Field, Stage
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,18 @@ from tilewright.ir.walk import expressions, statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.programs.normalise import names_in
-from tilewright.transforms.programs.overlap.cells import CellSets
-from tilewright.transforms.programs.overlap.layouts import Layout, Steps, layouts_of, steps_by_array
-from tilewright.transforms.programs.overlap.owners import Space, by_owner
-from tilewright.transforms.programs.overlap.places import line_of
-from tilewright.transforms.programs.overlap.plain import plain_nest, program_sizes
 from tilewright.transforms.programs.overlap.runs import Run, run_of
-from tilewright.transforms.programs.overlap.stages import Stage, UnboundedRead, stage_of
+from tilewright.transforms.programs.overlap.stencils.cells import CellSets
+from tilewright.transforms.programs.overlap.stencils.layouts import (
+    Layout,
+    Steps,
+    layouts_of,
+    steps_by_array,
+)
+from tilewright.transforms.programs.overlap.stencils.owners import Space, by_owner
+from tilewright.transforms.programs.overlap.stencils.places import line_of
+from tilewright.transforms.programs.overlap.stencils.plain import plain_nest, program_sizes
+from tilewright.transforms.programs.overlap.stencils.stages import Stage, UnboundedRead, stage_of
 from tilewright.transforms.programs.sites import Site, sites_of
 
 _AXES = {1: ("cell",), 2: ("row", "column"), 3: ("layer", "row", "column")}

@@ -38,8 +38,8 @@ from tilewright.ir.walk import (
 from tilewright.transforms.nests import redirect, renamed
 from tilewright.transforms.programs.overlap.flow import Turn
 from tilewright.transforms.programs.overlap.frame import Frame
-from tilewright.transforms.programs.overlap.owners import Space
-from tilewright.transforms.programs.overlap.stages import DISTANCE, Box, Field, hull
+from tilewright.transforms.programs.overlap.stencils.owners import Space
+from tilewright.transforms.programs.overlap.stencils.stages import DISTANCE, Box, Field, hull
 from tilewright.transforms.programs.overlap.tiling import Slot, Tiling
 from tilewright.transforms.programs.sites import without_sizes
 from tilewright.transforms.simplify.fold import fold

@@ -23,7 +23,7 @@ from tilewright.analysis.programs.trace import Number, value_of
 from tilewright.ir.build import sides_of
 from tilewright.ir.walk import bodies_of, contains, map_bodies, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.overlap.places import line_of
+from tilewright.transforms.programs.overlap.stencils.places import line_of
 
 Roots = Mapping[str, str]  # for a pointer that has moved, the name that its array had at the start
 

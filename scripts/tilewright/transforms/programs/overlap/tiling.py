@@ -16,7 +16,7 @@ from tilewright import ir
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.overlap.flow import Flow, Turn, flow_of, turns_of
 from tilewright.transforms.programs.overlap.group import Group, Version
-from tilewright.transforms.programs.overlap.stages import EDGE_DEPTH, Box, Field, hull
+from tilewright.transforms.programs.overlap.stencils.stages import EDGE_DEPTH, Box, Field, hull
 
 SECTOR_BYTES = 32
 _MOST_WASTE = 1 / 12  # of a tile's width, so that its stores fill whole sectors

@@ -1,4 +1,5 @@
 """Rewrites across launches that serve every target. Each takes a program in normal form to another.
 
-`distribute`, `swap`, `layout`, `recompute` and `fuse` are the rewrites, and the rest serves them.
+They are `distribute`, `swap` (with `copies`), `layout` (with `members`), `recompute`, `in_place`
+and `fuse` (with `forwarding`).
 """

@@ -14,8 +14,8 @@ from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import Names
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
-from tilewright.transforms.programs.rewrites.plain import MOST_MEMBERS, parts_of
-from tilewright.transforms.programs.rewrites.written import Written
+from tilewright.transforms.programs.common.plain import MOST_MEMBERS, parts_of
+from tilewright.transforms.programs.common.written import Written
 
 Region = tuple[Polynomial, Sequence[tuple[Polynomial, Polynomial]]]  # a start; strides and counts
 

@@ -17,8 +17,8 @@ from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir.walk import map_bodies, map_expressions, rewrite, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.programs.rewrites.touches import Touch, at_line, example_span, touches
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.common.touches import Touch, at_line, example_span, touches
+from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.simplify.propagation import without_dead_code
 
 MOST_PARTS = 8

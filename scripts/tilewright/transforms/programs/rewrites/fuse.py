@@ -30,19 +30,19 @@ from tilewright.ir.walk import (
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import counting, nested, perfect_nest, regular_count
 from tilewright.transforms.normalise.registers import keep_in_registers
-from tilewright.transforms.programs.rewrites.forwarding import forwarded
-from tilewright.transforms.programs.rewrites.liveness import without_dead_stores
-from tilewright.transforms.programs.rewrites.order import dependence, path_to, with_block
-from tilewright.transforms.programs.rewrites.plain import in_rows, kept_apart, merged, parts_of
-from tilewright.transforms.programs.rewrites.touches import (
+from tilewright.transforms.programs.common.liveness import without_dead_stores
+from tilewright.transforms.programs.common.order import dependence, path_to, with_block
+from tilewright.transforms.programs.common.plain import in_rows, kept_apart, merged, parts_of
+from tilewright.transforms.programs.common.touches import (
     Touch,
     at_line,
     never_meet,
     own_variables,
     touches,
 )
-from tilewright.transforms.programs.rewrites.view import View, remembered
-from tilewright.transforms.programs.rewrites.written import Written
+from tilewright.transforms.programs.common.view import View, remembered
+from tilewright.transforms.programs.common.written import Written
+from tilewright.transforms.programs.rewrites.forwarding import forwarded
 from tilewright.transforms.simplify.propagation import simplify
 
 LONGEST_SHIFT = 16

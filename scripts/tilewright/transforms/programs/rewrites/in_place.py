@@ -16,14 +16,14 @@ from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
-from tilewright.transforms.programs.rewrites.order import path_to, with_block
-from tilewright.transforms.programs.rewrites.plain import parts_of
+from tilewright.transforms.programs.common.order import path_to, with_block
+from tilewright.transforms.programs.common.plain import parts_of
+from tilewright.transforms.programs.common.touches import at_line
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.common.written import only_written
 from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
-from tilewright.transforms.programs.rewrites.touches import at_line
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View
-from tilewright.transforms.programs.rewrites.written import only_written
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
 

@@ -19,14 +19,14 @@ from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import Names
 from tilewright.ir.walk import rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.rewrites.liveness import without_dead_stores
-from tilewright.transforms.programs.rewrites.members import Layout, layout_of
-from tilewright.transforms.programs.rewrites.plain import (
+from tilewright.transforms.programs.common.liveness import without_dead_stores
+from tilewright.transforms.programs.common.plain import (
     flat_nest,
 )
-from tilewright.transforms.programs.rewrites.touches import Touch, at_line, moved_accesses
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.common.touches import Touch, at_line, moved_accesses
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.rewrites.members import Layout, layout_of
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
 

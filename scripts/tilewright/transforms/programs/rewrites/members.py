@@ -16,19 +16,19 @@ from tilewright.ir.build import cast, integer, scaled
 from tilewright.ir.walk import substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import counting, nested, regular_count, trips_at
-from tilewright.transforms.programs.rewrites.plain import (
+from tilewright.transforms.programs.common.plain import (
     MOST_MEMBERS,
     parts_of,
     written_out,
 )
-from tilewright.transforms.programs.rewrites.touches import (
+from tilewright.transforms.programs.common.touches import (
     Touch,
     at_line,
     ensure,
     example_span,
     touches,
 )
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.common.view import View
 
 
 @dataclass(frozen=True)

@@ -37,23 +37,23 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import renamed
-from tilewright.transforms.programs.rewrites.liveness import (
+from tilewright.transforms.programs.common.liveness import (
     reader_of,
     without_idle_arrays,
     without_stores,
 )
-from tilewright.transforms.programs.rewrites.order import change_of, preceding
-from tilewright.transforms.programs.rewrites.plain import in_rows, kept_apart, merged, parts_of
-from tilewright.transforms.programs.rewrites.touches import (
+from tilewright.transforms.programs.common.order import change_of, preceding
+from tilewright.transforms.programs.common.plain import in_rows, kept_apart, merged, parts_of
+from tilewright.transforms.programs.common.touches import (
     at_line,
     knowing,
     operand_tests,
     own_variables,
     within,
 )
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View, remembered
-from tilewright.transforms.programs.rewrites.written import Item, Written, only_written
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View, remembered
+from tilewright.transforms.programs.common.written import Item, Written, only_written
 from tilewright.transforms.simplify.propagation import simplify, without_dead_code
 
 MOST_NODES = 6000  # of a launch with its producers, which must still compile in seconds
@@ -63,7 +63,7 @@ MOST_COPIES = 64  # of a producer in one launch
 def recompute(view: View, arrays: Collection[str]) -> ir.Kernel:
     """No one of `arrays` may be computed from another."""
     readers: dict[tuple[str, str], list[ir.Stmt]] = defaultdict(list)  # by producer and array
-    nests = {}
+    nests: dict[str, ir.Kernel] = {}
     for array in arrays:
         if not view.is_temporary(array):
             raise Illegal(f"`{array}` outlives the program, or has other names")

@@ -21,26 +21,26 @@ from tilewright.ir.build import Names, all_of, guarded, negation
 from tilewright.ir.walk import statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import facts_inside, redirect
-from tilewright.transforms.programs.normalise import closed_launch
-from tilewright.transforms.programs.rewrites.copies import Region, around, copies_in, copying, whole
-from tilewright.transforms.programs.rewrites.layout import linked
-from tilewright.transforms.programs.rewrites.liveness import (
+from tilewright.transforms.programs.common.liveness import (
     is_overwritten,
     without_idle_arrays,
     without_stores,
 )
-from tilewright.transforms.programs.rewrites.members import require_bounds
-from tilewright.transforms.programs.rewrites.order import change_of, path_to, with_block
-from tilewright.transforms.programs.rewrites.plain import parts_of
-from tilewright.transforms.programs.rewrites.touches import at_line, touches
-from tilewright.transforms.programs.rewrites.uses import alone, uses
-from tilewright.transforms.programs.rewrites.view import View
-from tilewright.transforms.programs.rewrites.written import (
+from tilewright.transforms.programs.common.order import change_of, path_to, with_block
+from tilewright.transforms.programs.common.plain import parts_of
+from tilewright.transforms.programs.common.touches import at_line, touches
+from tilewright.transforms.programs.common.uses import alone, uses
+from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.common.written import (
     Written,
     is_among,
     only_written,
     surely_written,
 )
+from tilewright.transforms.programs.normalise import closed_launch
+from tilewright.transforms.programs.rewrites.copies import Region, around, copies_in, copying, whole
+from tilewright.transforms.programs.rewrites.layout import linked
+from tilewright.transforms.programs.rewrites.members import require_bounds
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
 

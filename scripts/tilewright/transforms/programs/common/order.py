@@ -7,14 +7,14 @@ from tilewright import ir
 from tilewright.analysis.effects import assigned, used
 from tilewright.ir.walk import bodies_of, contains, map_bodies, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.rewrites.touches import (
+from tilewright.transforms.programs.common.touches import (
     at_line,
     never_meet,
     own_variables,
     touches,
 )
-from tilewright.transforms.programs.rewrites.uses import alone, uses
-from tilewright.transforms.programs.rewrites.view import View
+from tilewright.transforms.programs.common.uses import alone, uses
+from tilewright.transforms.programs.common.view import View
 
 Path = list[
     tuple[ir.Body, int]

@@ -29,8 +29,8 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import facts_inside, nested, regular_count
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.programs.rewrites.plain import MOST_AXES, in_rows, parts_of
-from tilewright.transforms.programs.rewrites.touches import never_meet, own_variables, touches
+from tilewright.transforms.programs.common.plain import MOST_AXES, in_rows, parts_of
+from tilewright.transforms.programs.common.touches import never_meet, own_variables, touches
 from tilewright.transforms.simplify.propagation import folded, simplify
 from tilewright.transforms.undo.guards import values_after
 from tilewright.transforms.undo.merging import with_axes_merged
@@ -126,6 +126,7 @@ def _promoted(nest: ir.Kernel, relaxed: bool) -> ir.Kernel | None:
     axes, body = parts_of(nest)
     place = next((n for n, stmt in enumerate(body) if not isinstance(stmt, ir.Assign)), len(body))
     before, after = body[:place], body[place + 1 :]
+    loop: ir.For | None
     match body[place : place + 1]:
         case (ir.For() as loop,) if regular_trips(loop) is not None:
             inner = loop.body

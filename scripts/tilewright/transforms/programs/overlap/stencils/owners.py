@@ -20,13 +20,13 @@ from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, wide, zero
-from tilewright.ir.walk import loops_in, rewrite_each, substitute_in
+from tilewright.ir.walk import loops_in, rewrite_each, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import facts_inside, nested, perfect_nest, regular_count
 from tilewright.transforms.normalise.bounds import tighten_loops
-from tilewright.transforms.programs.overlap.layouts import Layout, Subscripts
-from tilewright.transforms.programs.overlap.places import (
+from tilewright.transforms.programs.overlap.stencils.layouts import Layout, Subscripts
+from tilewright.transforms.programs.overlap.stencils.places import (
     Place,
     Update,
     is_within,
@@ -195,8 +195,7 @@ def _at_cell(part: ir.Kernel, cell: Subscripts, space: Space) -> ir.Body:
             raise Illegal(f"neighbouring work-items of `{part.name}` don't write neighbours")
         trip = sum_of((Polynomial.of(own) - rest) * sign)
         tests += [wide("<=", 0, trip), wide("<", trip, axis.count)]
-        (known,) = substitute_in((ir.Assign(axis.counter, cast(trip, axis.counter.type)),), values)
-        values[new[0]] = known.value  # type: ignore[union-attr]
+        values[new[0]] = substitute(cast(trip, axis.counter.type), values)
     if spare := [axis for axis in axes if axis.counter.name not in values]:
         body = _single_trip(replace(part, body=nested(spare, body)))
     return substitute_in(guarded(all_of(tests), body), values)

@@ -29,8 +29,7 @@ from tilewright.ir.walk import (
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import regular_count
 from tilewright.transforms.normalise.symbols import sizes_of, values_of, widest
-from tilewright.transforms.programs.normalise import names_in
-from tilewright.transforms.programs.rewrites.plain import (
+from tilewright.transforms.programs.common.plain import (
     apart_from,
     parts_of,
     within_guards,
@@ -38,9 +37,10 @@ from tilewright.transforms.programs.rewrites.plain import (
     without_idle_stores,
     written_out,
 )
-from tilewright.transforms.programs.rewrites.totals import with_row_totals, with_terms_apart
-from tilewright.transforms.programs.rewrites.touches import at_line
-from tilewright.transforms.programs.rewrites.uses import uses
+from tilewright.transforms.programs.common.totals import with_row_totals, with_terms_apart
+from tilewright.transforms.programs.common.touches import at_line
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.normalise import names_in
 from tilewright.transforms.programs.sites import (
     Site,
     launch_of,

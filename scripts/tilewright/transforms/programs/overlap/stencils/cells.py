@@ -8,7 +8,7 @@ from tilewright.analysis.indices.facts import is_integer
 from tilewright.analysis.indices.polynomial import Interval, Polynomial, is_size
 from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.ir.build import all_of, any_of, negation
-from tilewright.transforms.programs.overlap.owners import Space
+from tilewright.transforms.programs.overlap.stencils.owners import Space
 
 Cells = Any  # an `islpy.Set`
 
@@ -59,7 +59,7 @@ class CellSets:
         atoms = {name: atom for atom, name in (self._axes | self._sizes).items()}
         cases = []
         for piece in (cells & among).coalesce().gist(among).get_basic_sets():
-            tests = []
+            tests: list[ir.Expr] = []
             for constraint in piece.get_constraints():
                 given = {k: v.to_python() for k, v in constraint.get_coefficients_by_name().items()}
                 constant = given.pop(1, 0)

@@ -19,11 +19,16 @@ from tilewright.analysis.work import runs_of, sites
 from tilewright.ir.build import all_of, integer, sides_of
 from tilewright.ir.walk import contains, expressions, loops_in, nodes_of
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.overlap.cells import Cells, CellSets
-from tilewright.transforms.programs.overlap.distances import distance_of
-from tilewright.transforms.programs.overlap.layouts import Layout
-from tilewright.transforms.programs.overlap.owners import Space
-from tilewright.transforms.programs.overlap.places import Place, Update, loads_in, map_accesses
+from tilewright.transforms.programs.overlap.stencils.cells import Cells, CellSets
+from tilewright.transforms.programs.overlap.stencils.distances import distance_of
+from tilewright.transforms.programs.overlap.stencils.layouts import Layout
+from tilewright.transforms.programs.overlap.stencils.owners import Space
+from tilewright.transforms.programs.overlap.stencils.places import (
+    Place,
+    Update,
+    loads_in,
+    map_accesses,
+)
 from tilewright.transforms.simplify.propagation import folded, without_dead_code
 
 DISTANCE = "distance"  # the index of a stage's load is this call, on the member and the distances
@@ -157,7 +162,9 @@ def stage_of(
         active |= (cells := cells_at(place))
         if not (layout := layouts.get(stmt.array)):
             stage.writes_aside = True
-            return replace(stmt, scope="device") if _is_for_block(stmt) else stmt
+            if isinstance(stmt, ir.Atomic) and stmt.scope == "block":
+                return replace(stmt, scope="device")  # The blocks are no longer the author's.
+            return stmt
         form = place.facts.polynomial(stmt.index)
         written = Field(stmt.array, form.constant % layout.members)
         if (form - written.member).content % layout.members:
@@ -174,10 +181,6 @@ def stage_of(
     for axis, extent in zip(map(Polynomial.of, space.axes), space.extents, strict=True):
         stage.confined += ((_depth(active, axis, sets), _depth(active, extent - 1 - axis, sets)),)
     return stage
-
-
-def _is_for_block(stmt: Update) -> bool:
-    return isinstance(stmt, ir.Atomic) and stmt.scope == "block"
 
 
 def _depth(cells: Cells, distance: Polynomial, sets: CellSets) -> int | None:

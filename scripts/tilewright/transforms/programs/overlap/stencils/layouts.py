@@ -18,7 +18,7 @@ from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.programs.trace import value_of
 from tilewright.transforms.nests import perfect_nest
-from tilewright.transforms.programs.overlap.places import is_within
+from tilewright.transforms.programs.overlap.stencils.places import is_within
 
 MOST_MEMBERS = 32
 Steps = tuple[Polynomial, ...]  # by which the work-items' axes move an index, falling
@@ -85,13 +85,14 @@ def layouts_of(
     written: Set[str],
 ) -> dict[str, Layout]:
     """A family's pointers trade arrays. Arrays of a lower rank than the written ones get none."""
-    own, found = {}, {}
+    own: dict[tuple[str, ...], tuple[Layout, bool]] = {}
+    found: dict[str, Layout] = {}
     for family in map(sorted, families):
         unlike = {lengths[name] for name in family if name in lengths}
         most = max((it.get(name, ()) for it in steps for name in family), key=len)
         if len(unlike) == 1 and (layout := _layout(most, unlike.pop())):
             own[tuple(family)] = layout, bool(most)
-    grids = [it for family, (it, moves) in own.items() if moves and written.intersection(family)]
+    grids = [it for names, (it, moves) in own.items() if moves and not written.isdisjoint(names)]
     rank = max((len(layout.extents) for layout in grids), default=0)
     grids = [layout for layout in grids if len(layout.extents) == rank]
     for names, (layout, moves) in own.items():

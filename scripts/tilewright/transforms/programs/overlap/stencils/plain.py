@@ -96,7 +96,7 @@ def _looked_up(expr: ir.Expr, tables: Mapping[str, ir.Buffer]) -> ir.Expr:
 
 def _inlined(body: ir.Body, values: dict[str, ir.Expr]) -> ir.Body:
     """Leaves in `values` the integers that are known afterwards."""
-    result = []
+    result: list[ir.Stmt] = []
     for stmt in body:
         changing = assigned((stmt,)).keys()
         if isinstance(stmt, ir.For | ir.While):

@@ -6,11 +6,11 @@ from dataclasses import replace
 from tilewright import ir
 from tilewright.ir.walk import rewrite_each, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.rewrites.order import change_of, preceding
-from tilewright.transforms.programs.rewrites.touches import Touch, touches
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View
-from tilewright.transforms.programs.rewrites.written import surely_written
+from tilewright.transforms.programs.common.order import change_of, preceding
+from tilewright.transforms.programs.common.touches import Touch, touches
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.common.written import surely_written
 from tilewright.transforms.simplify.propagation import without_dead_code
 
 
@@ -27,7 +27,7 @@ def reader_of(
 
 def _may_see(view: View, reader: ir.Stmt, writer: ir.Stmt, array: str) -> bool:
     """Looks back from the reader, for launches that overwrite all that it reads."""
-    between = []
+    between: list[ir.Stmt] = []
     for stmt in preceding(view, reader):
         if any(inner is writer for inner in statements((stmt,))):
             return not is_overwritten(view, reader, array, between)
