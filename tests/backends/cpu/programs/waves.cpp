@@ -16,7 +16,7 @@ struct Step {
     static constexpr bool tw_wraps = false;
     static constexpr double tw_work_of_row = 1e4;
 
-    tw::Shape tw_shape() const { return {rows - first, 1}; }
+    tw::Shape tw_shape() const { return {{rows - first, rows - first, 1, 0}}; }
     void tw_run(void* const* at, tw::Rows band) const {
         for (long long row = first + band.first; row < first + band.end; row++) {
             const auto *from = (const long long*)at[0];

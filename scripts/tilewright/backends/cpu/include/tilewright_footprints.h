@@ -38,7 +38,15 @@ struct Rows {
     long long first, end;
     long long count() const { return end - first; }
 };
-struct Shape { long long outer, inner; };  // Rows are numbered over both.
+// An axis of work-items in blocks, each of which may start up to `slack` early.
+struct Axis {
+    long long items, blocks, length, slack;
+    Span of(long long first, long long count) const { return {max(first * length - slack, 0LL), min((first + count) * length, items) - 1}; }
+};
+struct Shape {
+    Axis outer, inner = {1, 1, 1, 0};  // Rows are numbered over the blocks of both.
+    long long rows() const { return max(outer.blocks, 0LL) * max(inner.blocks, 0LL); }
+};
 
 constexpr Bytes FARTHEST = 1LL << 50;
 // For estimates. An index that may be anything says nothing of the array's length.
@@ -110,7 +118,7 @@ struct Uses {
 };
 
 struct Launched {
-    static constexpr int EDGE = 4;  // outer rows at either end that may reach for the other end
+    static constexpr int EDGE = 4;  // work-items at either end of the outer axis that may reach for the other end
     const void* call;
     void (*run)(const void*, void* const*, Rows);
     void (*touch)(const void*, Span, Span, Footprint&);
@@ -121,14 +129,16 @@ struct Launched {
 
     __attribute__((noinline)) const Footprint& footprint(Rows rows, Footprint& out) const {
         out.size = 0, out.numbers = numbers;
-        const long long inner = shape.inner;
+        const long long inner = shape.inner.blocks;
         while (rows.count() > 0) {
             const long long outer = inner == 1 ? rows.first : rows.first / inner, start = rows.first - outer * inner;
-            long long whole = start ? 0 : inner == 1 ? rows.count() : rows.count() / inner;
-            if (wraps) whole = min(whole, outer < EDGE ? 1 : max(shape.outer - EDGE - outer, 1LL));
-            const long long taken = whole ? whole * inner : min(rows.count(), inner - start);
-            touch(call, {outer, outer + max(whole, 1LL) - 1}, {start, min(start + taken, inner) - 1}, out);
-            rows.first += taken;
+            const long long whole = start ? 0 : inner == 1 ? rows.count() : rows.count() / inner;
+            const long long taken = whole ? inner : min(rows.count(), inner - start);
+            for (Span items = shape.outer.of(outer, max(whole, 1LL)), part; !items.is_empty(); items.low = part.high + 1) {
+                part = wraps ? up_to(items, items.low < EDGE ? items.low : max(shape.outer.items - EDGE - 1, items.low)) : items;
+                touch(call, part, shape.inner.of(start, taken), out);
+            }
+            rows.first += taken * max(whole, 1LL);
         }
         return out;
     }

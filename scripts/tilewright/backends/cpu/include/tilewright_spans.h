@@ -35,9 +35,6 @@ TW_INLINE Span hull(Span a, Span b) {
 TW_INLINE Span from(Span a, long long low) { return {max(a.low, low), a.high}; }
 TW_INLINE Span up_to(Span a, long long high) { return {a.low, min(a.high, high)}; }
 TW_INLINE Span trips(Span count) { return {0, count.low == LOWEST ? HIGHEST : count.high - 1}; }
-TW_INLINE Span items(Span all, Span blocks, long long length, long long slack) {
-    return up_to(from(all, blocks.low * length - slack), blocks.high * length + length - 1);
-}
 
 template <class T> TW_INLINE Span add(Span a, Span b) {
     Span sum;

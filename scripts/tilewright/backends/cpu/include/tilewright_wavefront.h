@@ -28,14 +28,14 @@ class Wavefronts final : public Program {
     bool is_busy() const override { return batch.launches.size; }
 
     __attribute__((noinline)) void add(Wave next, Launched launch, int bytes, void* const* arrays) {
-        if (launch.shape.outer <= 0 || launch.shape.inner <= 0) return;
+        if (!launch.shape.rows()) return;
         if (next.number != wave.number || batch.launches.size >= wave.launches) run_queued(), memory.take_back_released();
         wave = next;
         char* kept = (char*)__builtin_malloc(bytes + launch.arrays * sizeof(int));
         if (!kept) tw_stop("a program could not allocate its memory");
         launch.call = __builtin_memcpy(kept, launch.call, bytes), launch.numbers = (int*)(kept + bytes);
         for (int n = 0; n < launch.arrays; n++) launch.numbers[n] = number_of((char*)arrays[n]);
-        const Rows rows = {0, launch.shape.outer * launch.shape.inner};
+        const Rows rows = {0, launch.shape.rows()};
         Bytes spread = 0;
         for (const Touch& it : launch.footprint(rows, footprint)) spread = max(spread, known_length(it.bytes));
         batch.launches.add(launch), batch.left.add(rows), batch.weights.add({(double)spread, launch.work_of_row * rows.count()});

@@ -25,6 +25,7 @@ class RowAxis:
     """Block `b` has the values of `counter` from `length * b - slack` to `length * b + length`."""
 
     counter: str
+    items: ir.Expr
     count: ir.Expr  # of blocks
     length: int
     slack: int
@@ -58,7 +59,9 @@ def bands_of(tuned: ir.Kernel, problem: ir.Problem, recipe: Recipe) -> Bands | N
     if sweep := next((step for step in recipe if isinstance(step, SweepRows)), None):
         lengths = [*[1] * (len(grid) - 2), sweep.rows] if len(grid) > 1 else [sweep.strip]
         own = zip(grid, blocks[:2], lengths, strict=False)
-        return Bands(plain, tuple(RowAxis(a.counter.name, b.count, n, 0) for a, b, n in own))
+        return Bands(
+            plain, tuple(RowAxis(a.counter.name, a.count, b.count, n, 0) for a, b, n in own)
+        )
     axes = [_axis(loop, grid, recipe) for loop in blocks[: min(max(len(blocks) - 1, 1), 2)]]
     return Bands(plain, tuple(filter(None, axes))) if all(axes) else None
 
@@ -73,5 +76,5 @@ def _axis(block: ir.For, grid: list[ir.For], recipe: Recipe) -> RowAxis | None:
         length, items = first.factor if first else 1, regular_trips(loop)
         # Had a later step moved the loop's start, its count would have changed too.
         if items is not None and regular_trips(block) == tiles_of(items + slack, length):
-            return RowAxis(name, block.count, length, slack)
+            return RowAxis(name, loop.count, block.count, length, slack)
     return None

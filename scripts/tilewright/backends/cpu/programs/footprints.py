@@ -21,8 +21,6 @@ from tilewright.analysis.accesses import accesses
 from tilewright.analysis.effects import (
     arrays_in,
     assigned,
-    closure,
-    definitions,
     exposed,
     target_of,
     used_by,
@@ -33,37 +31,22 @@ from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import ONE, is_size
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.backends.cpu.programs.bands import Bands
-from tilewright.ir.build import conjuncts, element_of, negation, scalar_of, sides_of
+from tilewright.backends.cpu.programs.spans import SpanPrinter, any_value, is_whole
+from tilewright.ir.build import conjuncts, element_of, negation, sides_of
 from tilewright.ir.walk import bodies_of, expressions_of, operands
 
-_OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
-_OPERATORS |= {"<<": "shift_left", ">>": "shift_right", "&": "mask", "min": "least", "max": "most"}
-_TESTS = {
-    "<": "below",
-    "<=": "at_most",
-    "==": "equal",
-    "!=": "unequal",
-    "&&": "both",
-    "||": "either",
-}
-_MIRRORED = {">": "<", ">=": "<="}
 _PARTS = 16  # Accesses whose offsets differ by this part of an array keep intervals of their own.
 
 
-def is_irregular(bands: Bands) -> bool:
+def may_wrap(bands: Bands) -> bool:
     """Whether the first or last rows may reach for the other end, as in a periodic domain."""
-    rows, values = {axis.counter for axis in bands.axes}, definitions(bands.plain.body)
-    with recording():
-        atoms = {atom for access in accesses(bands.plain.body) for atom in access.form.moving}
-    names = (
-        variables_in(atom)
-        for atom in atoms
-        if not (isinstance(atom, ir.Var) and not values[atom.name])
+    body, row = bands.plain.body, bands.axes[0].counter
+    with recording():  # Either answer is right, so nothing need be assumed.
+        atoms = {atom for access in accesses(body) for atom in access.form.moving}
+    behind = assigned(body).keys() | {row}
+    return any(
+        variables_in(a) & behind for a in atoms if not (isinstance(a, ir.Var) and a.name == row)
     )
-    behind = closure(
-        set().union(*names), lambda name: set().union(*map(variables_in, values[name]))
-    )
-    return bool(rows & behind) or any(values[name] for name in behind)
 
 
 def footprint_lines(
@@ -72,23 +55,29 @@ def footprint_lines(
     """`arrays` numbers the kernel's arrays, and `text` prints a number of the launch."""
     writer = _Writer(bands, arrays, changing, text)
     writer.block(bands.plain.body)
-    variables = [
-        f"tw::Span {_span(name)};" for name in assigned(bands.plain.body) if writer.keeps(name)
-    ]
-    slots = [f"tw::Span tw_slot{number};" for number in range(len(writer.slots))]
+    spans = [*writer.variables.values(), *(f"tw_slot{number}" for number in writer.slots.values())]
     results = [
         f"tw_out.add({arrays[array]}, {str(is_write).lower()}, tw_slot{number}, {size});"
         for number, (array, is_write, size, *_) in enumerate(writer.slots)
     ]
-    return [*variables, *slots, *writer.lines, *results]
+    return [*(f"tw::Span {name};" for name in spans), *writer.lines, *results]
 
 
-def _span(name: str) -> str:
-    return f"tw_{name}_span"
+def _homes(body: ir.Body) -> dict[str, int]:
+    """How many loops and branches lie around every mention of each variable."""
+    paths: dict[str, list[tuple[int, ...]]] = defaultdict(list)
+    numbers = count()
 
+    def visit(block: ir.Body, path: tuple[int, ...]) -> None:
+        for stmt in block:
+            for name in used_by(stmt) | ({it.name} if (it := target_of(stmt)) else set()):
+                paths[name].append(path)
+            for inner in bodies_of(stmt):
+                visit(inner, (*path, next(numbers)))
 
-def _is_whole(expr: ir.Expr) -> bool:
-    return not scalar_of(expr.type).is_float
+    visit(body, ())
+    levels = {name: zip(*own, strict=False) for name, own in paths.items()}
+    return {name: sum(len(set(level)) == 1 for level in own) for name, own in levels.items()}
 
 
 class _Writer:
@@ -99,53 +88,32 @@ class _Writer:
         changing: Set[str],
         text: Callable[[ir.Expr], str],
     ) -> None:
-        self.kernel, self.text = bands.plain, text
+        self.kernel, self.printer = bands.plain, SpanPrinter(bands.plain, text)
         self.rows = dict(
-            zip(
-                (a.counter for a in bands.axes),
-                zip(bands.axes, ("tw_outer", "tw_inner"), strict=False),
-                strict=True,
-            )
+            zip((a.counter for a in bands.axes), ("tw_outer", "tw_inner"), strict=False)
         )
-        self.changing = changing & arrays.keys()
-        self.given = {parameter.name for parameter in self.kernel.parameters}
-        self.variables = assigned(self.kernel.body)
+        self.changing, self.homes = changing & arrays.keys(), _homes(self.kernel.body)
+        own = assigned(self.kernel.body).items()
+        self.variables = {name: f"tw_{name}_span" for name, it in own if is_whole(it)}
         self.lines: list[str] = []
         self.slots: dict[tuple[str, bool, int, object], int] = {}
-        self.numbers, self.depth = count(), 0
+        self.numbers = count()
         self.counters: dict[str, str] = {}  # the name of each one's interval, here
         self.open: list[str] = []  # for each loop and branch around: whether all items enter it
-        self.homes: dict[str, int] = {}
-        self._find_homes()
 
-    def keeps(self, name: str) -> bool:
-        return _is_whole(self.variables[name])
-
-    def _find_homes(self) -> None:
-        """How many loops and branches lie around every mention of each variable."""
-        paths: dict[str, list[tuple[int, ...]]] = defaultdict(list)
-
-        def visit(body: ir.Body, path: tuple[int, ...]) -> None:
-            for stmt in body:
-                for name in used_by(stmt) | ({t.name} if (t := target_of(stmt)) else set()):
-                    paths[name].append(path)
-                for inner in bodies_of(stmt):
-                    visit(inner, (*path, next(self.numbers)))
-
-        visit(self.kernel.body, ())
-        for name, own in paths.items():
-            self.homes[name] = sum(len(set(level)) == 1 for level in zip(*own, strict=False))
+    def span(self, expr: ir.Expr) -> str:
+        return self.printer.span(expr, self.variables | self.counters)
 
     def line(self, text: str) -> None:
-        self.lines.append("    " * self.depth + text)
+        self.lines.append("    " * len(self.open) + text)
 
     @contextmanager
     def nested(self, opening: str, sure: str) -> Iterator[None]:
         outside = dict(self.counters)
         self.line(f"{opening}{{")
-        self.depth, self.open = self.depth + 1, [*self.open, sure]
+        self.open.append(sure)
         yield
-        self.depth, self.open, self.counters = self.depth - 1, self.open[:-1], outside
+        self.open, self.counters = self.open[:-1], outside
         self.line("}")
 
     def named(self, value: str) -> str:
@@ -164,7 +132,7 @@ class _Writer:
                 self.touch(element_of(stmt), is_write=True)
                 if isinstance(stmt, ir.Atomic):
                     self.touch(element_of(stmt), is_write=False)
-            if (target := target_of(stmt)) and _is_whole(target):
+            if (target := target_of(stmt)) and is_whole(target):
                 self.assign(stmt, target)
             if isinstance(stmt, ir.If):
                 # One side may change what the other's test reads.
@@ -183,11 +151,11 @@ class _Writer:
                         self.block(inner)
 
     def assign(self, stmt: ir.Stmt, target: ir.Var) -> None:
-        if isinstance(stmt, ir.Assign) and stmt.unset:
+        if isinstance(stmt, ir.Assign) and stmt.unset and isinstance(stmt.value, ir.Const):
             return
-        value = self.span(stmt.value) if isinstance(stmt, ir.Assign) else _any(target)
+        value = self.span(stmt.value) if isinstance(stmt, ir.Assign) else any_value(target)
         flags = [flag for flag in self.open[self.homes[target.name] :] if flag != "true"]
-        name = _span(target.name)
+        name = self.variables[target.name]
         value = f"tw::updated({' && '.join(flags)}, {name}, {value})" if flags else value
         self.line(f"{name} = {value};")
 
@@ -195,21 +163,19 @@ class _Writer:
         is_parallel = isinstance(loop, ir.For) and loop.binding.is_parallel
         own = assigned(loop.body)
         carried = [own[n] for n in sorted((exposed(loop.body) | used_by(loop)) & own.keys())]
-        carried = [variable for variable in carried if _is_whole(variable)]
+        carried = [variable for variable in carried if is_whole(variable)]
         for variable in carried:
-            self.line(f"{_span(variable.name)} = {_any(variable)};")
+            self.line(f"{self.variables[variable.name]} = {any_value(variable)};")
         with self.nested("", "true" if is_parallel else "false"):
             if isinstance(loop, ir.For):
-                trips = f"tw::trips({self.span(loop.count)})"
-                if loop.counter.name in self.rows:
-                    axis, blocks = self.rows[loop.counter.name]
-                    trips = f"tw::items({trips}, {blocks}, {axis.length}, {axis.slack})"
-                self.counters[loop.counter.name] = self.named(trips)
+                name = loop.counter.name
+                trips = self.rows.get(name) or f"tw::trips({self.span(loop.count)})"
+                self.counters[name] = self.named(trips)
             for expr in expressions_of(loop):
                 self.loads(expr)
             self.block(loop.body)
         for variable in carried:
-            self.line(f"{_span(variable.name)} = {_any(variable)};")
+            self.line(f"{self.variables[variable.name]} = {any_value(variable)};")
 
     @contextmanager
     def branch(self, value: str, test: ir.Expr) -> Iterator[None]:
@@ -227,9 +193,9 @@ class _Writer:
                 case (ir.Var(name) as counter,) if name in self.counters:
                     rest = form.without(counter)
                     if form.stride(counter) == ONE:
-                        yield name, "from", self.text(sum_of(-rest))
+                        yield name, "from", self.printer.text(sum_of(-rest))
                     elif form.stride(counter) == -ONE:
-                        yield name, "up_to", self.text(sum_of(rest))
+                        yield name, "up_to", self.printer.text(sum_of(rest))
 
     def loads(self, expr: ir.Expr) -> None:
         if self.changing.isdisjoint(arrays_in(expr)):
@@ -271,44 +237,3 @@ class _Writer:
             (element.array, is_write, element.type.size, place), len(self.slots)
         )
         self.line(f"tw_slot{slot} = tw::hull(tw_slot{slot}, {self.span(element.index)});")
-
-    def span(self, expr: ir.Expr) -> str:
-        """C++ for an interval that holds every value of an integer or a bool."""
-        type = scalar_of(expr.type).c_name
-        is_given = isinstance(expr, ir.Var) and expr.name in self.given
-        if is_given or isinstance(expr, ir.Const | ir.Size):
-            return f"tw::only<{type}>({self.text(expr)})"
-        if not all(map(_is_whole, operands(expr))):
-            return _any(expr)
-        match expr:
-            case ir.Var(name) if name in self.counters or name in self.variables:
-                return self.counters.get(name, _span(name))
-            case ir.Binary(op, left, right) if op in _MIRRORED:
-                return self.span(ir.Binary(_MIRRORED[op], right, left))
-            case ir.Binary(op, left, right) if op in _TESTS:
-                return f"tw::{_TESTS[op]}({self.span(left)}, {self.span(right)})"
-            case ir.Binary(op, left, right) | ir.Call(op, (left, right)) if op in _OPERATORS:
-                return f"tw::{_OPERATORS[op]}<{type}>({self.span(left)}, {self.span(right)})"
-            case ir.Unary("-" | "!" as op, operand):
-                return (
-                    f"tw::subtract<{type}>(tw::only<int>({int(op == '!')}), {self.span(operand)})"
-                )
-            case ir.Cast(operand) if expr.type is not ir.Scalar.BOOL:
-                return f"tw::fitted<{type}>({self.span(operand)})"
-            case ir.Select():
-                return f"tw::chosen({', '.join(map(self.span, operands(expr)))})"
-            case ir.Load(array) if values := self.tables().get(array):
-                return f"tw::between<{type}>({min(values)}, {max(values)})"
-        return _any(expr)
-
-    def tables(self) -> dict[str, tuple[int | float, ...]]:
-        constant = (it for it in self.kernel.buffers if it.space is ir.Space.CONSTANT)
-        return {
-            it.name: it.values + (0,) * (len(it.values) != it.size)
-            for it in constant
-            if it.type.size <= 4
-        }
-
-
-def _any(expr: ir.Expr) -> str:
-    return f"tw::any_value<{scalar_of(expr.type).c_name}>()"

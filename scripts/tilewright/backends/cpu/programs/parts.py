@@ -6,7 +6,7 @@ from tilewright import ir
 from tilewright.backends.cpu.compiler import CpuCompiler
 from tilewright.backends.cpu.printer import CpuPrinter
 from tilewright.backends.cpu.programs.bands import Bands, bands_of
-from tilewright.backends.cpu.programs.footprints import footprint_lines, is_irregular
+from tilewright.backends.cpu.programs.footprints import footprint_lines, may_wrap
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.interface.compiler import Unit
 from tilewright.emit.names import c_name
@@ -54,15 +54,18 @@ class _PartPrinter(CpuPrinter):
             f"({p.type.c_name}*)tw_at[{arrays[p.name]}]" if p.is_array else c_name(p.name)
             for p in parameters
         )
-        counts = [self.text(axis.count) for axis in bands.axes] + ["1"]
+        axes = ", ".join(
+            f"{{{self.arguments([it.items, it.count])}, {it.length}, {it.slack}}}"
+            for it in bands.axes
+        )
         self.line("")
         with self.braces(f"struct {entry}_bands"):
             self.line(f"void* tw_arrays[{max(len(arrays), 1)}];")
             for parameter in (p for p in parameters if not p.is_array):
                 self.line(f"{parameter.type.c_name} {c_name(parameter.name)};")
-            self.line(f"static constexpr bool tw_wraps = {str(is_irregular(bands)).lower()};")
+            self.line(f"static constexpr bool tw_wraps = {str(may_wrap(bands)).lower()};")
             self.line(f"static constexpr double tw_work_of_row = {bands.work_of_row:.0f};")
-            self.line(f"tw::Shape tw_shape() const {{ return {{{counts[0]}, {counts[1]}}}; }}")
+            self.line(f"tw::Shape tw_shape() const {{ return {{{axes}}}; }}")
             with self.braces("void tw_run(void* const* tw_at, tw::Rows tw_band) const"):
                 self.line(f"{entry}({''.join(f'{it}, ' for it in given)}tw_band);")
             boxes = "tw::Span tw_outer, tw::Span tw_inner, tw::Footprint& tw_out"
