@@ -5,12 +5,15 @@ those that did no harm, and every form on the way is kept for the planner. So ar
 rewrites, and those with all but one kind.
 """
 
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from math import ceil
 
 from tilewright import ir
+from tilewright.analysis.programs.pointers import launches_in
+from tilewright.ir.walk import expressions
 from tilewright.plan.programs.greedy import greedy_solution
 from tilewright.plan.programs.offers import Offer
 from tilewright.plan.programs.solutions import Form
@@ -25,6 +28,8 @@ FEWEST_TRIALS, MOST_TRIALS = 3, 12
 TRIED_SITES = 120  # summed over the trials, so that a long program has fewer
 ROUNDS = 4  # One rewrite may allow another.
 HARMLESS = 1.01
+GROWTH, SMALL_KERNEL = 3, 600  # No kernel may outgrow both: times the largest as written, and nodes.
+SECONDS = 20.0  # of processor time, after which no more rewrites are tried
 
 Offering = Callable[[ProgramSurvey], Iterable[Offer]]
 
@@ -36,13 +41,20 @@ class Forms:
         self._programs: dict[Recipe, ir.Kernel] = {(): written}
         self._forms: dict[ir.Kernel, Form] = {}
         self._known: Works = {}
+        self._most_nodes = max(GROWTH * _largest(written), SMALL_KERNEL)
+        self._deadline = time.process_time() + SECONDS
         self.rewrites = cache(self._rewrites)
         self.written = self.form(())
 
     def _rewrites(self, steps: Recipe) -> Offers:
         found = offers_for(self._programs[steps], self.problem)
-        self._programs |= {(*steps, offer.step): offer.program for offer in found.legal}
-        return found
+        legal = [offer for offer in found.legal if _largest(offer.program) <= self._most_nodes]
+        self._programs |= {(*steps, offer.step): offer.program for offer in legal}
+        return Offers(legal, found.refused)
+
+    @property
+    def _is_late(self) -> bool:
+        return time.process_time() > self._deadline
 
     def form(self, steps: Recipe) -> Form:
         if (program := self._programs[steps]) not in self._forms:
@@ -66,7 +78,8 @@ class Forms:
     def _climb(self, steps: Recipe, trials: int) -> None:
         best, tried = greedy_solution([self.form(steps)]).ms, set[Step]()
         for left in range(trials, 0, -1):
-            pending = [it.step for it in self.rewrites(steps).legal if it.step not in tried]
+            legal = [] if self._is_late else self.rewrites(steps).legal
+            pending = [it.step for it in legal if it.step not in tried]
             if not pending:
                 return
             alike = [step for step in pending if type(step) is type(pending[0])]
@@ -77,15 +90,23 @@ class Forms:
 
     def _exhausted(self, steps: Recipe, is_wanted: Callable[[Step, bool], bool]) -> Recipe:
         for _ in range(ROUNDS):
-            legal = self.rewrites(steps).legal
+            legal = [] if self._is_late else self.rewrites(steps).legal
             steps = self._after(steps, [it.step for it in legal if is_wanted(it.step, it.is_sure)])
         return steps
 
     def _after(self, steps: Recipe, more: Iterable[Step]) -> Recipe:
         """Without those that an earlier one has made illegal."""
         for step in more:
-            with suppress(Illegal):
-                if (longer := (*steps, step)) not in self._programs:
-                    self._programs[longer] = step.apply(self._programs[steps], self.problem)
-                steps = longer
+            if (longer := (*steps, step)) not in self._programs and not self._is_late:
+                with suppress(Illegal):
+                    program = step.apply(self._programs[steps], self.problem)
+                    if _largest(program) <= self._most_nodes:
+                        self._programs[longer] = program
+            steps = longer if longer in self._programs else steps
         return steps
+
+
+def _largest(program: ir.Kernel) -> int:
+    """Recomputing one stencil in another multiplies their sizes."""
+    kernels = (launch.kernel for launch in launches_in(program.body))
+    return max((sum(1 for _ in expressions(kernel.body)) for kernel in kernels), default=0)
