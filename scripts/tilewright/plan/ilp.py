@@ -105,9 +105,9 @@ def solve(
     return Solution(options[best], in_order, status, gap)
 
 
-def solved(model: pulp.LpProblem, seconds: float) -> tuple[str, float]:
+def solved(model: pulp.LpProblem, seconds: float, presolve: bool = True) -> tuple[str, float]:
     """Solves it, and returns the status and the gap."""
-    model.solve(_solver(seconds))
+    model.solve(_solver(seconds, presolve))
     # `status` says "Optimal" even at the time limit, and a failed solve leaves stale values.
     status = {pulp.LpSolutionOptimal: "optimal", pulp.LpSolutionIntegerFeasible: "feasible"}
     if model.sol_status == pulp.LpSolutionInfeasible:
@@ -117,7 +117,7 @@ def solved(model: pulp.LpProblem, seconds: float) -> tuple[str, float]:
     return status[model.sol_status], max(float(model.solverModel.getInfo().mip_gap), 0.0)
 
 
-def _solver(seconds: float) -> pulp.HiGHS:
+def _solver(seconds: float, presolve: bool) -> pulp.HiGHS:
     """Its own limit is on the clock, so that one only stands behind ours."""
     deadline = time.process_time() + seconds
 
@@ -129,6 +129,7 @@ def _solver(seconds: float) -> pulp.HiGHS:
         timeLimit=_CLOCK_FACTOR * seconds,
         gapRel=0,
         threads=1,
+        presolve="choose" if presolve else "off",
         callbackTuple=(stop_when_late, None),
         callbacksToActivate=[highspy.cb.HighsCallbackType.kCallbackMipInterrupt],
     )

@@ -31,6 +31,7 @@ class Sweep:
     slope: float  # 0 if it doesn't move forwards
     first: float  # the progress at which it begins
     last: float
+    ends: tuple[float, float]  # the least and the greatest index that was seen
     position: Position | None
     is_indirect: bool = False
 
@@ -126,7 +127,8 @@ def _sweep(touch: Touch, rows: _Rows, length: int) -> Sweep:
     at = rows.progress[touch.active]
     first, last = float(at.min()), float(at.max())
     if touch.addresses is None:
-        return Sweep(0, length or touch.count, 0, first, last, touch.position, is_indirect=True)
+        ends = 0, length or touch.count
+        return Sweep(*ends, 0, first, last, ends, touch.position, is_indirect=True)
     addresses, centred = touch.addresses[touch.active], at - at.mean()
     fitted = float(centred @ (addresses - addresses.mean()) / (centred @ centred or 1))
     slope = touch.strides.get(rows.slowest, 0) * rows.extent
@@ -134,8 +136,8 @@ def _sweep(touch: Touch, rows: _Rows, length: int) -> Sweep:
         slope = fitted  # The stride is exact, but only where the index is linear.
     if slope * (last - first) <= np.ptp(addresses - slope * at):
         slope = 0
-    rest = addresses - slope * at
-    return Sweep(float(rest.min()), float(rest.max()), slope, first, last, touch.position)
+    rest, ends = addresses - slope * at, (float(addresses.min()), float(addresses.max()))
+    return Sweep(float(rest.min()), float(rest.max()), slope, first, last, ends, touch.position)
 
 
 def _merged(sweeps: Sequence[Sweep], distinct: Sequence[float]) -> Iterator[tuple[Sweep, float]]:
@@ -153,6 +155,7 @@ def _merged(sweeps: Sequence[Sweep], distinct: Sequence[float]) -> Iterator[tupl
             high=max(other.high, sweep.high + max(turn)),
             first=min(other.first, sweep.first),
             last=max(other.last, sweep.last),
+            ends=(min(*other.ends, *sweep.ends), max(*other.ends, *sweep.ends)),
         )
         found[place] = both, before + count
     return iter(found)
@@ -171,7 +174,7 @@ def lead(earlier: Sweep, later: Sweep, paces: tuple[float, float]) -> float | No
     """
     low, high = earlier.span
     low, high = low - 0.5, high + 0.5
-    if later.span[1] < low or later.span[0] > high:
+    if later.ends[1] < earlier.ends[0] or later.ends[0] > earlier.ends[1]:
         return None
     begin, end = later.first, later.last
     moments = [begin]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from math import hypot
 
+from tilewright.analysis.effects import is_free
 from tilewright.analysis.programs.pointers import allocations_in
 from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
 from tilewright.backends.cpu.target import CpuTarget
@@ -29,6 +30,7 @@ GB_PER_S = {L1: 300.0, L2: 150.0, L3: 70.0, MEMORY: 27.5}
 MOST_MEMORY_GB_PER_S = 200.0  # for all cores
 OPERATION_CYCLES, ACCESS_CYCLES = 0.5, 0.7  # for a vector
 SCATTERED_CYCLES = 0.7  # for an element
+BLOCK_CYCLES = 100  # for a block whose threads cooperate, and so can't be tiled anew
 BARRIER_MS = 1.0e-3
 BAND_MS = 4.0e-5  # to find and start one launch's rows in one band
 USABLE = {L1: 0.75, L2: 0.75, L3: 0.5}  # of a cache, before its sets overflow
@@ -55,6 +57,7 @@ class ProgramCosts:
         self.home = self.level_of(sum(touched) / target.cores)  # of data between launches
         self.launch_ms, self.batch_cost = cache(self._launch_ms), cache(self._batch_cost)
         loops = (it for it in statements(survey.program.body) if isinstance(it, While))
+        self.free = {name for name, it in survey.sites.items() if is_free(it.problem.kernel)}
         self.allocated = allocations_in(survey.program.body).keys()
         self.renewed = {name for loop in loops for name in allocations_in(loop.body)}
 
@@ -65,16 +68,14 @@ class ProgramCosts:
             yield Offer((name,), ms, round(runs * sum(u.bytes for u in survey.work[name].uses)))
         for sites in survey.stretches():
             step, trips = survey.step_of(sites)
+            whole = sum(survey.sites[name].runs for name in sites)
+            count = sum(self.batches.followed[name] for name in sites)
             for depth in sorted({min(depth, trips) for depth in DEPTHS}):
-                whole = sum(survey.sites[name].runs for name in sites)
                 launches = min(whole, step * depth + len(sites)) if depth == trips else step * depth
-                batches = self.batches.of(sites, launches) if launches > 1 else Counter()
-                longest = max((batch.launches.total() for batch in batches), default=0)
-                if longest < 2 or (depth > 2 and longest <= step * depth // 2):
-                    if launches > 1:
-                        break
-                    continue
-                yield from self.waves(sites, depth, launches, batches)
+                batches = self.batches.of(sites, max(launches, 1))
+                if batches.total() < count:  # Otherwise the depth joins no more launches.
+                    count = batches.total()
+                    yield from self.waves(sites, depth, launches, batches)
 
     def waves(
         self, sites: tuple[str, ...], depth: int, launches: int, batches: Counter[Batch]
@@ -124,7 +125,9 @@ class ProgramCosts:
         cycles = max(work.operations * OPERATION_CYCLES, work.accesses * ACCESS_CYCLES) / lanes
         cycles += work.scattered * SCATTERED_CYCLES
         moving = self.transfer_ms(sum(use.bytes for use in work.uses), level)
-        return hypot(cycles / (cpu.cores * CYCLES_PER_MS), moving)
+        problem, rate = self.survey.sites[site].problem, cpu.cores * CYCLES_PER_MS
+        cooperating = 0 if site in self.free else problem.launch.blocks * BLOCK_CYCLES
+        return hypot(cycles / rate, moving) + cooperating / rate
 
     def _batch_cost(self, batch: Batch, band_bytes: int) -> _Cost:
         cores, stays = self.target.cores, batch.stays

@@ -12,7 +12,7 @@ from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
-from tilewright.backends.interface.scheduler import Scheduler
+from tilewright.backends.interface.scheduler import SITE_PLANS, Scheduler
 from tilewright.ir import Problem
 from tilewright.plan.footprints import Footprints
 from tilewright.plan.models import Wanted
@@ -59,7 +59,7 @@ class CpuScheduler(Scheduler[CpuTarget]):
         from tilewright.backends.cpu.programs.scheduler import BandedScheduler  # It imports this.
 
         banded = BandedScheduler(self.target)
-        return banded.variants(problem, banded.plans(problem))[1:]
+        return banded.variants(problem, banded.kernel_plans(problem, "ilp", SITE_PLANS))[1:]
 
     def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
         staged = {placement.array for placement in plan.placements if placement.level != CACHE}

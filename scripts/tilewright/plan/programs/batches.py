@@ -84,12 +84,14 @@ class Batches:
         self._batch, self._dependence = cache(self._first_batch), cache(self._worst_dependence)
 
     def of(self, sites: Collection[str], most: int) -> Counter[Batch]:
-        """The batches of at most so many launches that these sites make, and how often each."""
+        """The batches that these sites make, and how often each, if so many are queued at once."""
         found = Counter[Batch]()
         for run, count in Counter(self._runs(frozenset(sites))).items():
-            while run:
-                found[batch := self._batch(run[:most])] += count
-                run = run[batch.launches.total() :]
+            for start in range(0, len(run), most):
+                queued = run[start : start + most]
+                while queued:
+                    found[batch := self._batch(queued)] += count
+                    queued = queued[batch.launches.total() :]
         return found
 
     def _runs(self, sites: frozenset[str]) -> Iterator[tuple[int, ...]]:

@@ -8,7 +8,7 @@ rewrites, and those with all but one kind.
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from math import ceil
 
 from tilewright import ir
@@ -20,15 +20,16 @@ from tilewright.plan.programs.solutions import Form
 from tilewright.plan.programs.survey import ProgramSurvey, Works
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.steps.common import Specialise, Step
+from tilewright.schedule.steps.rewrites import Offer as Rewrite
 from tilewright.schedule.steps.rewrites import Offers, offers_for
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.symbols import widest
 
 FEWEST_TRIALS, MOST_TRIALS = 3, 12
 TRIED_SITES = 120  # summed over the trials, so that a long program has fewer
-ROUNDS = 4  # One rewrite may allow another.
 HARMLESS = 1.01
-GROWTH, SMALL_KERNEL = 3, 600  # No kernel may outgrow both: times the largest as written, and nodes.
+GROWTH = 3  # No kernel may grow beyond so many times the largest as written,
+SMALL_KERNEL = 100  # unless it has no more nodes than this for each trial.
 SECONDS = 20.0  # of processor time, after which no more rewrites are tried
 
 Offering = Callable[[ProgramSurvey], Iterable[Offer]]
@@ -41,10 +42,12 @@ class Forms:
         self._programs: dict[Recipe, ir.Kernel] = {(): written}
         self._forms: dict[ir.Kernel, Form] = {}
         self._known: Works = {}
-        self._most_nodes = max(GROWTH * _largest(written), SMALL_KERNEL)
         self._deadline = time.process_time() + SECONDS
         self.rewrites = cache(self._rewrites)
         self.written = self.form(())
+        sites = len(self.written.survey.sites) or 1
+        self._trials = min(max(TRIED_SITES // sites, FEWEST_TRIALS), MOST_TRIALS)
+        self._most_nodes = max(GROWTH * _largest(written), SMALL_KERNEL * self._trials)
 
     def _rewrites(self, steps: Recipe) -> Offers:
         found = offers_for(self._programs[steps], self.problem)
@@ -64,20 +67,17 @@ class Forms:
 
     def explored(self) -> list[Form]:
         """The first is the program as written."""
-        sure = self._exhausted((), lambda step, is_sure: is_sure)
-        trials = min(
-            max(TRIED_SITES // (len(self.written.survey.sites) or 1), FEWEST_TRIALS), MOST_TRIALS
-        )
-        self._climb(sure, trials)
-        self.form(everything := self._exhausted(sure, lambda step, is_sure: True))
+        sure = self._exhausted((), lambda offer: offer.is_sure)
+        self._climb(sure)
+        self.form(everything := self._exhausted(sure, lambda _: True))
         kinds = dict.fromkeys(type(step) for step in everything[len(sure) :])
-        for kind in list(kinds)[: trials // 2]:
-            self.form(self._exhausted(sure, lambda step, _, kind=kind: type(step) is not kind))
+        for kind in list(kinds)[: self._trials // FEWEST_TRIALS]:
+            self.form(self._exhausted(sure, partial(_is_no, kind)))
         return list(self._forms.values())
 
-    def _climb(self, steps: Recipe, trials: int) -> None:
+    def _climb(self, steps: Recipe) -> None:
         best, tried = greedy_solution([self.form(steps)]).ms, set[Step]()
-        for left in range(trials, 0, -1):
+        for left in range(self._trials, 0, -1):
             legal = [] if self._is_late else self.rewrites(steps).legal
             pending = [it.step for it in legal if it.step not in tried]
             if not pending:
@@ -88,10 +88,10 @@ class Forms:
             if (ms := greedy_solution([self.form(more)]).ms) <= best * HARMLESS:
                 steps, best = more, ms
 
-    def _exhausted(self, steps: Recipe, is_wanted: Callable[[Step, bool], bool]) -> Recipe:
-        for _ in range(ROUNDS):
+    def _exhausted(self, steps: Recipe, is_wanted: Callable[[Rewrite], bool]) -> Recipe:
+        for _ in range(self._trials // FEWEST_TRIALS):  # One rewrite may allow another.
             legal = [] if self._is_late else self.rewrites(steps).legal
-            steps = self._after(steps, [it.step for it in legal if is_wanted(it.step, it.is_sure)])
+            steps = self._after(steps, [it.step for it in legal if is_wanted(it)])
         return steps
 
     def _after(self, steps: Recipe, more: Iterable[Step]) -> Recipe:
@@ -104,6 +104,10 @@ class Forms:
                         self._programs[longer] = program
             steps = longer if longer in self._programs else steps
         return steps
+
+
+def _is_no(kind: type[Step], offer: Rewrite) -> bool:
+    return not isinstance(offer.step, kind)
 
 
 def _largest(program: ir.Kernel) -> int:

@@ -6,7 +6,7 @@ until none saves anything. A later group may swallow earlier ones, but never tak
 
 from collections.abc import Sequence
 
-from tilewright.plan.programs.offers import Offer
+from tilewright.plan.programs.offers import Hold, Offer
 from tilewright.plan.programs.solutions import (
     Form,
     Group,
@@ -20,10 +20,14 @@ def greedy_solution(forms: Sequence[Form]) -> Solution:
     return min(map(_merged, forms), key=lambda solution: solution.ms)
 
 
+def by_worth(offer: Offer) -> list[Hold]:
+    return sorted(optional_holds(offer), key=lambda hold: hold.bytes / hold.saved_ms)
+
+
 def filled(offer: Offer) -> Group:
     """With the temporaries that save most for each byte, as long as they fit."""
     taken, room = [], offer.room
-    for hold in sorted(optional_holds(offer), key=lambda it: -it.saved_ms / max(it.bytes, 1)):
+    for hold in by_worth(offer):
         if hold.bytes <= room:
             taken.append(hold)
             room -= hold.bytes

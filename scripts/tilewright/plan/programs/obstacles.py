@@ -12,6 +12,7 @@ from tilewright.schedule.steps.common import Step
 
 LOOKAHEAD = 64  # launches
 MOST_REFUSALS = 6
+LIGHT = 0.05  # of the time. Fusing a lighter site would gain too little to mention.
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
@@ -20,26 +21,36 @@ def obstacles_in(
 ) -> tuple[str, ...]:
     """`refused` are the rewrites that are not legal, and `withdrawn` the target's groups."""
     survey = solution.form.survey
-    batches = survey.batches.of(survey.sites, LOOKAHEAD)
-    found = [_unbounded(survey, batch.ended_by) for batch in batches if batch.ended_by]
-    found += _host_accesses(survey)
     together = [set(group.offer.sites) for group in solution.groups]
+    merged = [set(it.offer.sites) for it in solution.groups if it.offer.rewrites(it.held)]
+    ends = (batch.ended_by for batch in survey.batches.of(survey.sites, LOOKAHEAD))
+    found = [_unbounded(survey, it) for it in ends if it and _are_apart(it.sites, merged)]
+    found += _host_accesses(survey)
 
-    def are_apart(sites: Iterable[str]) -> bool:
-        return not any(map(set(sites).issubset, together))
-
+    alone = {offer.sites[0]: offer for offer in solution.form.offers if not offer.kind}
+    total = sum(offer.ms for offer in alone.values())
+    heavy = {site for site, offer in alone.items() if offer.ms >= LIGHT * total}
     refusals = [
+        _placed(survey.sites[site].launch.position, f"`{site}` runs on its own: {offer.obstacle}")
+        for site, offer in alone.items()
+        if offer.obstacle and site in heavy and any(it.offer is offer for it in solution.groups)
+    ]
+    refusals += (
         f"{' and '.join(f'`{site}`' for site in sites)} are not fused: {reason}"
         for step, reason in refused
-        if len(sites := [it for it in vars(step).values() if it in survey.sites]) > 1
-        if are_apart(sites)
-    ]
+        if len(sites := [it for it in vars(step).values() if it in heavy]) > 1
+        if _are_apart(sites, together)
+    )
     refusals += (
         f"{', '.join(f'`{site}`' for site in offer.sites)} can't run as {offer.kind}: {reason}"
         for offer, reason in withdrawn.items()
-        if survey.sites.keys() >= set(offer.sites) and are_apart(offer.sites)
+        if survey.sites.keys() >= set(offer.sites) and _are_apart(offer.sites, together)
     )
     return tuple(dict.fromkeys([*found, *list(dict.fromkeys(refusals))[:MOST_REFUSALS]]))
+
+
+def _are_apart(sites: Iterable[str], groups: Iterable[set[str]]) -> bool:
+    return not any(map(set(sites).issubset, groups))
 
 
 def _unbounded(survey: ProgramSurvey, dependence: Dependence) -> str:

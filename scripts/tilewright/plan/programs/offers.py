@@ -50,9 +50,10 @@ class Offer:
     choices: Mapping[str, int | str] = field(default_factory=dict)  # such as the size of a tile
     # Given the arrays that the plan holds. These steps come before the sites are tuned...
     rewrites: Callable[[tuple[str, ...]], Recipe] = _no_steps
-    # ...and these after. A site that the rewrites make keeps its general mapping.
+    # ...and these after. The sites of a group with rewrites keep their general mapping.
     last_steps: Callable[[tuple[str, ...]], Recipe] = _no_steps
     tuning: str = ALONE
+    obstacle: str = ""  # of a site on its own: why the target can't put it in a group
 
     @property
     def room(self) -> int:

@@ -48,7 +48,9 @@ def program_plans(
     found.setdefault(_identity(in_order), in_order)
     plans = []
     for rank, solution in enumerate(found.values()):
-        refused = () if planner == "none" else forms.rewrites(solution.form.rewrites).refused
+        refused = (
+            () if rank or planner == "none" else forms.rewrites(solution.form.rewrites).refused
+        )
         blocking = obstacles_in(solution, refused, solver.refused)
         plans.append(replace(plan_of(solution, in_order, blocking), rank=rank, planner=planner))
     return plans

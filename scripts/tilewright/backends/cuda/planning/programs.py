@@ -63,13 +63,17 @@ class _Cost:
 
 def group_offers(survey: ProgramSurvey, gpu: CudaTarget) -> Iterator[Offer]:
     model = _Model(survey, gpu)
+    groups = Groups(survey.program, survey.problem, survey.sites)
+    obstacles: dict[str, str] = {}
+    for sites in sorted(_candidates(survey, groups), key=len):
+        try:
+            yield from model.fused(groups.group(sites))
+        except Illegal as refusal:
+            obstacles = dict.fromkeys(sites, str(refusal)) | obstacles
     for name in survey.sites:
         alone, runs = model.alone(name), survey.runs[name]
-        yield Offer((name,), alone.ms * runs, round(alone.moved_bytes * runs))
-    groups = Groups(survey.program, survey.problem, survey.sites)
-    for sites in _candidates(survey, groups):
-        with suppress(Illegal):
-            yield from model.fused(groups.group(sites))
+        moved = round(alone.moved_bytes * runs)
+        yield Offer((name,), alone.ms * runs, moved, obstacle=obstacles.get(name, ""))
 
 
 def _candidates(survey: ProgramSurvey, groups: Groups) -> Iterable[tuple[str, ...]]:
