@@ -39,7 +39,7 @@ def program_drawings(plan: PlanRow) -> list[ProgramDrawing]:
     """As written, and as planned."""
     assert plan.program
     before, after, groups = plan.program.before, plan.program.after, plan.program.groups
-    most = max(row.moved_bytes for row in (*before, *groups)) or 1
+    most = max(1, *(it.moved_bytes for it in before), *(it.moved_bytes for it in groups))
     held = {it.array for it in plan.placements if it.level != _IN_MEMORY}
     return [
         _drawing("As written", before, (), set(), most),

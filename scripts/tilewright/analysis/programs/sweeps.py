@@ -65,9 +65,7 @@ class Work:
     accesses: float  # by neighbouring work-items to neighbouring elements
     scattered: float  # the other accesses, but for those that neighbours share
     element_bytes: int  # in the array that it uses most
-
-    def bytes(self, writes: bool) -> int:
-        return sum(use.bytes for use in self.uses if use.writes == writes)
+    atomics: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,8 @@ def work_of(nest: ir.Kernel, lengths: Mapping[str, int]) -> Work:
             scattered += touch.count
         elif stride:
             near += touch.count
-    return Work(uses, rows.count, sample.operations, near, scattered, main.size)
+    atomics = sum(touch.count for touch in sample.touches if touch.kind == "atomic")
+    return Work(uses, rows.count, sample.operations, near, scattered, main.size, atomics)
 
 
 def _rows(sample: Sample, axes: Sequence[str]) -> _Rows:

@@ -7,7 +7,7 @@ from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.costs.options import cpu_option
 from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
-from tilewright.backends.cpu.program_costs import ProgramCosts
+from tilewright.backends.cpu.programs.costs import ProgramCosts
 from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.shapes import cpu_shapes

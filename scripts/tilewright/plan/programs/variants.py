@@ -27,6 +27,7 @@ BUILT_SITES = 240  # summed over the variants, so that a long program has fewer
 LIGHT = 0.01  # A site with less of its plan's time is not planned.
 VARIED = 0.1  # A site with less of the heaviest one's time keeps its first recipe.
 RECIPES = 4  # that a site tries
+CLOSE = 2.5  # A plan that is slower than the first by more tries no other recipes.
 EARLY_IN_ORDER = 5  # the place of the kernels in order, which any budget should reach
 
 
@@ -53,7 +54,9 @@ def _order(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
     others = [plan for plan in plans[1:] if plan is not in_order]
     rivals = [plan for plan in others if _rewrites(plan) != _rewrites(first)][:1]
     firsts = iter([(plan, 0) for plan in others])
-    leaders = (first, *rivals, in_order)
+    leaders = [
+        it for it in (first, *rivals, in_order) if it.predicted_ms <= CLOSE * first.predicted_ms
+    ]
     turns = ((plan, turn) for plan in leaders for turn in range(1, RECIPES))
     mixed = chain([(first, 0)], _in_turns(firsts, turns))
     yield from islice(mixed, EARLY_IN_ORDER)

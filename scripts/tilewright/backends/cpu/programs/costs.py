@@ -26,11 +26,13 @@ from tilewright.schedule.steps.programs import Wavefront
 
 L3 = "L3"
 # The rates and delays of one core of a Zen 5. Only their ratios matter to a plan.
-GB_PER_S = {L1: 300.0, L2: 150.0, L3: 70.0, MEMORY: 27.5}
+GB_PER_S = {L1: 400.0, L2: 250.0, L3: 75.0, MEMORY: 32.0}
 MOST_MEMORY_GB_PER_S = 200.0  # for all cores
-OPERATION_CYCLES, ACCESS_CYCLES = 0.5, 0.7  # for a vector
+OPERATION_CYCLES, ACCESS_CYCLES = 0.5, 0.85  # for a vector
 SCATTERED_CYCLES = 0.7  # for an element
-BLOCK_CYCLES = 100  # for a block whose threads cooperate, and so can't be tiled anew
+ATOMIC_CYCLES = 1.0  # most become sums in registers
+THREAD_CYCLES = 3.0  # for each thread of a kernel whose threads cooperate
+REUSE, CRAMPED = 16, 1.25  # A kernel that uses an element so often is slower in a band's few rows.
 BARRIER_MS = 1.0e-3
 BAND_MS = 4.0e-5  # to find and start one launch's rows in one band
 USABLE = {L1: 0.75, L2: 0.75, L3: 0.5}  # of a cache, before its sets overflow
@@ -123,11 +125,17 @@ class ProgramCosts:
         work, cpu = self.survey.work[site], self.target
         lanes = cpu.vector_bytes // max(work.element_bytes, 4)
         cycles = max(work.operations * OPERATION_CYCLES, work.accesses * ACCESS_CYCLES) / lanes
-        cycles += work.scattered * SCATTERED_CYCLES
+        cycles += work.scattered * SCATTERED_CYCLES + work.atomics * ATOMIC_CYCLES
         moving = self.transfer_ms(sum(use.bytes for use in work.uses), level)
         problem, rate = self.survey.sites[site].problem, cpu.cores * CYCLES_PER_MS
-        cooperating = 0 if site in self.free else problem.launch.blocks * BLOCK_CYCLES
+        threads = problem.launch.blocks * problem.launch.threads_per_block
+        cooperating = 0 if site in self.free else threads * THREAD_CYCLES
         return hypot(cycles / rate, moving) + cooperating / rate
+
+    def banded_ms(self, site: str, level: str) -> float:
+        work = self.survey.work[site]
+        elements = sum(use.bytes for use in work.uses) / work.element_bytes
+        return self.launch_ms(site, level) * (CRAMPED if work.accesses > REUSE * elements else 1)
 
     def _batch_cost(self, batch: Batch, band_bytes: int) -> _Cost:
         cores, stays = self.target.cores, batch.stays
@@ -143,8 +151,8 @@ class ProgramCosts:
         )
         near, far = self.level_of(min(band * swept + widest / 2, live)), self.level_of(live)
 
-        work = sum(count * self.launch_ms(name, near) for name, count in batch.launches.items())
-        overlapped = sum(self.launch_ms(name, near) for name in batch.opening)
+        work = sum(count * self.banded_ms(name, near) for name, count in batch.launches.items())
+        overlapped = sum(self.banded_ms(name, near) for name in batch.opening)
         # A line is fetched before it is written, and the rows at each seam are fetched twice.
         seams = 1 + batch.skew * (cores - 1)
         fetching = {
