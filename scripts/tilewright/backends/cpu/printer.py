@@ -30,6 +30,8 @@ def preamble(lanes: int | None, *, strict: bool) -> list[str]:
 
 
 class CpuPrinter(Printer):
+    keeps_shares = False  # whether each core takes the same blocks in every launch
+
     def __init__(self, kernel: ir.Kernel, lane_bytes: int, *, restrict: bool) -> None:
         super().__init__(with_round_trips_kept(with_wrapping(kernel)))
         self.lane_bytes = lane_bytes
@@ -88,9 +90,8 @@ class CpuPrinter(Printer):
     def share_among_cores(self, loop: ir.For, owned: Mapping[str, ir.Var]) -> None:
         loops, _ = perfect_nest((loop,), ir.Binding.BLOCKS)
         blocks = " * ".join(f"(long long)({self.text(each.count)})" for each in loops)
-        self.line(
-            f"#pragma omp for collapse({len(loops)}) schedule(dynamic, tw::chunk({blocks})) nowait"
-        )
+        schedule = "static" if self.keeps_shares else f"dynamic, tw::chunk({blocks})"
+        self.line(f"#pragma omp for collapse({len(loops)}) schedule({schedule}) nowait")
         for outer in loops[:-1]:
             self.line(self.loop_header(outer))
         super().statement(loops[-1], owned)

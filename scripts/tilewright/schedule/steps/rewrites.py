@@ -13,6 +13,7 @@ from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.common.totals import totals_in
 from tilewright.transforms.programs.common.uses import uses
 from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.deferral.host import defer_updates, sites_to_defer
 from tilewright.transforms.programs.rewrites.copies import copies_in
 from tilewright.transforms.programs.rewrites.distribute import distribute
 from tilewright.transforms.programs.rewrites.fuse import fuse
@@ -22,6 +23,7 @@ from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
 
 MOST_PASSED = 3  # launches between two whose fusion is offered
+DEFERRED_TRIPS = 32
 
 
 class _Rewrite(ABC):
@@ -106,6 +108,17 @@ class TotalRows(_Rewrite, Step):
         return view.replacing({self.site: view.launching(nest)})
 
 
+class DeferUpdates(_Rewrite, Step):
+    purpose = "An element stays in a register for the updates of many trips."
+    summary = "Apply the updates of {site} for {depth} trips at once, wherever they can wait."
+
+    site: str
+    depth: int
+
+    def rewritten(self, view: View) -> ir.Kernel:
+        return defer_updates(view, self.site, self.depth)
+
+
 @dataclass(frozen=True)
 class Offer:
     step: Step
@@ -147,6 +160,7 @@ def candidates_for(view: View) -> Iterator[Step]:
     repeated = set(filter(view.is_repeated, nests))
     yield from (DistributeLaunch(site) for site in nests if site in repeated)
     yield from (SwapPointers(s) for s, nest in nests.items() if s in repeated and copies_in(nest))
+    yield from (DeferUpdates(site, DEFERRED_TRIPS) for site in sites_to_defer(view))
     yield from _layouts(view, repeated)
     yield from _recomputations(view, nests)
     yield from _fusions(view)

@@ -34,6 +34,7 @@ ATOMIC_CYCLES = 1.0  # most become sums in registers
 THREAD_CYCLES = 3.0  # for each thread of a kernel whose threads cooperate
 REUSE, CRAMPED = 16, 1.25  # A kernel that uses an element so often is slower in a band's few rows.
 BARRIER_MS = 1.0e-3
+QUEUE_MS = 4.0e-3  # to queue one launch and to share out its rows
 BAND_MS = 4.0e-5  # to find and start one launch's rows in one band
 USABLE = {L1: 0.75, L2: 0.75, L3: 0.5}  # of a cache, before its sets overflow
 
@@ -85,6 +86,7 @@ class ProgramCosts:
         each = {name: self.launch_ms(name, self.home) for name in sites}
         followed = sum(self.batches.followed[name] * ms for name, ms in each.items())
         scale = sum(self.survey.runs[name] * ms for name, ms in each.items()) / (followed or 1)
+        queueing = QUEUE_MS * sum(self.survey.sites[name].runs for name in sites)
         foldable = [it for it in self.allocated if self.can_fold(it, sites, batches)]
         for band in (int(share * self.target.l2_bytes) for share in BANDS):
             costs = [(self.batch_cost(it, band), scale * count) for it, count in batches.items()]
@@ -92,7 +94,7 @@ class ProgramCosts:
             level = L2 if live <= self.capacities[L2] else L3
             yield Offer(
                 sites,
-                sum(cost.ms * count for cost, count in costs),
+                sum(cost.ms * count for cost, count in costs) + queueing,
                 round(sum(cost.moved_bytes * count for cost, count in costs)),
                 "wavefront",
                 depth,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 
 from tilewright import ir
+from tilewright.analysis.effects import has_loop
 from tilewright.backends.cpu.compiler import CpuCompiler
 from tilewright.backends.cpu.printer import CpuPrinter
 from tilewright.backends.cpu.programs.bands import Bands, bands_of
@@ -14,6 +15,8 @@ from tilewright.emit.printer import comment
 from tilewright.schedule.recipe import Recipe
 from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.programs.sites import Site
+
+BRIEF_THREADS = 1 << 17
 
 
 class PartCompiler(CpuCompiler):
@@ -32,6 +35,7 @@ class PartCompiler(CpuCompiler):
         lane_bytes = self.target.vector_bytes // (lanes or 1)
         bands = bands_of(unit.kernel, problem, recipe) if self.site.launch.wave else None
         printer = _PartPrinter(unit.kernel, lane_bytes, restrict=bool(recipe))
+        printer.keeps_shares = _is_brief(self.site)
         printer.lines += comment(unit.heading)
         if bands:
             self.banded.add(unit.entry)
@@ -39,6 +43,13 @@ class PartCompiler(CpuCompiler):
         else:
             printer.on_one_core(unit.entry)
         return "\n".join(printer.lines) + "\n"
+
+
+def _is_brief(site: Site) -> bool:
+    """Whether it is repeated, and finding its data where it left them matters more than balance."""
+    launch = site.problem.launch
+    is_small = launch.blocks * launch.threads_per_block <= BRIEF_THREADS
+    return is_small and site.runs > 1 and not has_loop(site.launch.kernel.body)
 
 
 class _PartPrinter(CpuPrinter):
