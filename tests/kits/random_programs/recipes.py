@@ -19,7 +19,7 @@ from tilewright.schedule.steps.common import Bind, Specialise, Split
 from tilewright.schedule.steps.lanes import SweepRows
 from tilewright.schedule.steps.overlap import OverlapTiles
 from tilewright.schedule.steps.programs import TuneLaunch, Wavefront
-from tilewright.schedule.steps.rewrites import candidates_for
+from tilewright.schedule.steps.rewrites import DeferUpdates, candidates_for
 from tilewright.schedule.tiling import Knobs
 from tilewright.schedule.versions import undone_version
 from tilewright.transforms.errors import Illegal
@@ -53,7 +53,7 @@ def rewritten(problem, rng):
     program = steps[0].apply(problem.kernel, problem)
     for _ in range(rng.choice([0, 1, 2, 3, MOST_REWRITES])):
         view = View(program, problem)
-        candidates = list(candidates_for(view))
+        candidates = [_within_few_steps(step) for step in candidates_for(view)]
         # The kinds take turns at random. Fusion is the most often legal, and would hide the others.
         turns = {step.name(): rng.random() for step in candidates}
         turns["FuseLaunches"] = rng.uniform(0.6, 1)
@@ -65,6 +65,10 @@ def rewritten(problem, rng):
         else:
             break
     return steps, program
+
+
+def _within_few_steps(step):
+    return DeferUpdates(step.site, 2) if isinstance(step, DeferUpdates) else step
 
 
 def on_cuda(problem, program, rng):

@@ -78,7 +78,7 @@ ILLEGAL = {
         r"`first` may read elements of `a` \(line \d+\) between their updates",
     ),
     "sums_rows": (
-        program(f"int i = k + 1 + {X}; if (i < n) for (int j = k; j < n; j++) b[i] += a[i * w + j];"),
+        program(f"int i = k + {X}; if (i < n) for (int j = k; j < n; j++) b[i] += a[i * w + j];"),
         "`first` may read elements of `a`",
     ),
     "host_reads": (

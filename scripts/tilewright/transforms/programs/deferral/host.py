@@ -16,15 +16,15 @@ from tilewright.analysis.programs.trace import trace_of
 from tilewright.ir.build import Names, all_of, cast, integer, scaled
 from tilewright.ir.walk import map_bodies, rewrite_each, statements, substitute
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.plain import apart_from
+from tilewright.transforms.programs.common.touches import at_line
+from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.deferral.launches import Launches
 from tilewright.transforms.programs.deferral.loop import Loop, loop_around, nest_of
 from tilewright.transforms.programs.deferral.sets import Points, Space, in_any_trip
 from tilewright.transforms.programs.deferral.split import Split
 from tilewright.transforms.programs.deferral.update import Update
-from tilewright.transforms.programs.rewrites.plain import apart_from
-from tilewright.transforms.programs.rewrites.touches import at_line
-from tilewright.transforms.programs.rewrites.uses import uses
-from tilewright.transforms.programs.rewrites.view import View
 from tilewright.transforms.programs.sites import sites_of, without_sizes
 
 _REAL = ir.Scalar.F64

@@ -1,5 +1,6 @@
-"""The counted host loop around a launch, and its launches as nests in which the counter is a size."""
+"""The counted loop around a launch, and its launches as nests with the counter as a size."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tilewright import ir
@@ -13,8 +14,8 @@ from tilewright.ir.walk import contains, statements, subexpressions, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols, sizes_of, widest
-from tilewright.transforms.programs.rewrites.touches import at_line
-from tilewright.transforms.programs.rewrites.uses import uses
+from tilewright.transforms.programs.common.touches import at_line
+from tilewright.transforms.programs.common.uses import uses
 from tilewright.transforms.programs.sites import Site
 
 
@@ -87,8 +88,6 @@ def nest_of(site: Site) -> ir.Kernel:
     if sizes_of(problem).keys() - set(symbols.open) - problem.fixed - problem.defaulted:
         raise Illegal(f"the block of `{site.name}` follows the sizes{at_line(site.launch)}")
     if not is_free(problem.kernel):
-        try:
+        with suppress(Illegal):  # Otherwise its loops over blocks tell what it touches.
             return specialise(problem, Symbols(symbols.open, undone=True))
-        except Illegal:
-            pass  # Its loops over blocks still tell what it touches.
     return specialise(problem, symbols)

@@ -16,8 +16,8 @@ from tilewright.analysis.indices.polynomial import Polynomial, factors
 from tilewright.ir.build import element_of, negation, sides_of
 from tilewright.ir.walk import bodies_of, expressions_of, operands
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.deferral.loop import Loop
-from tilewright.transforms.programs.rewrites.touches import at_line
 
 Points = Any  # an `islpy.Set`
 ROW, COLUMN, TRIP = "row", "column", "trip"
@@ -110,8 +110,7 @@ class Space:
 
     def accesses(self, nest: ir.Kernel) -> list[Access]:
         """Of the arrays that the loop writes."""
-        found = self._in_body(nest.body, Scope(Facts(), assigned(nest.body).keys()))
-        return list(found)
+        return list(self._in_body(nest.body, Scope(Facts(), assigned(nest.body).keys())))
 
     def _in_body(self, body: ir.Body, scope: Scope) -> Iterator[Access]:
         for stmt in body:

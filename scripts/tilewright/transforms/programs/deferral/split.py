@@ -11,10 +11,12 @@ from tilewright import ir
 from tilewright.analysis.effects import assigned, has_loop, is_free
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
-from tilewright.analysis.indices.sizes import sizes_in
+from tilewright.analysis.indices.sizes import arguments_in, sum_of
 from tilewright.ir.build import all_of, conjuncts, negation
 from tilewright.ir.walk import contains
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.plain import parts_of
+from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.deferral.sets import (
     COLUMN,
     ROW,
@@ -26,8 +28,6 @@ from tilewright.transforms.programs.deferral.sets import (
     in_any_trip,
     subscripts,
 )
-from tilewright.transforms.programs.rewrites.plain import parts_of
-from tilewright.transforms.programs.rewrites.touches import at_line
 
 THINNEST_CORE = 4  # rows and columns
 
@@ -65,9 +65,9 @@ class Split:
             if is_loaded and len(pitches) == 1 and not pitches[0].moving and pitches[0].example:
                 pitch = pitches[0] if pitches[0].example > 0 else -pitches[0]
                 forms = pitch, *subscripts(store.form, pitch)
-                if all(self.space.text(form, self.scope.counters) for form in forms):
-                    if all(size.name != self.space.loop.counter.name for size in _plain(pitch)):
-                        return store, pitch
+                is_steady = self.space.loop.counter.name not in arguments_in(sum_of(pitch))
+                if is_steady and all(self.space.text(it, self.scope.counters) for it in forms):
+                    return store, pitch
         raise Illegal(f"`{self.site}` updates no element of a matrix in place")
 
     def is_own(self, access: Access) -> bool:
@@ -125,11 +125,12 @@ class Split:
         if _is_thin(core):
             raise Illegal(f"`{self.site}` updates other elements in each trip")
         for site, access in self._of_array(self.update.element.array):
-            if site != self.site or not self.is_own(access):
-                if not (core & (touched := in_any_trip(self.elements(access)))).is_empty():
-                    core = (core - touched).coalesce()
-                    if _is_thin(core):
-                        raise Illegal(self._touched_by(site, access))
+            if site == self.site and self.is_own(access):
+                continue
+            if not (core & (touched := in_any_trip(self.elements(access)))).is_empty():
+                core = (core - touched).coalesce()
+                if _is_thin(core):
+                    raise Illegal(self._touched_by(site, access))
         return core.coalesce()
 
     def frames(self) -> list[Points]:
@@ -185,11 +186,6 @@ class Split:
 
 def _is_same(one: Access, other: Access) -> bool:
     return one.element.array == other.element.array and one.form == other.form
-
-
-def _plain(form: Polynomial) -> Iterator[ir.Size]:
-    for atom in form.atoms:
-        yield from sizes_in(atom)
 
 
 def _is_thin(core: Points) -> bool:

@@ -14,9 +14,9 @@ from tilewright.analysis.indices.facts import is_integer
 from tilewright.ir.build import Names, scalar_of
 from tilewright.ir.walk import map_operands, operands, short_circuits, subexpressions
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.deferral.sets import COLUMN, ROW
 from tilewright.transforms.programs.deferral.split import Split
-from tilewright.transforms.programs.rewrites.touches import at_line
 
 MOST_NODES = 400  # Each use of a variable repeats its expression.
 
