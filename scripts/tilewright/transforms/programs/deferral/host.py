@@ -21,7 +21,7 @@ from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.common.uses import uses
 from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.deferral.launches import Launches
-from tilewright.transforms.programs.deferral.loop import Loop, loop_around, nest_of
+from tilewright.transforms.programs.deferral.loop import Loop, loop_around, nest_of, size_of
 from tilewright.transforms.programs.deferral.sets import Points, Space, in_any_trip
 from tilewright.transforms.programs.deferral.split import Split
 from tilewright.transforms.programs.deferral.update import Update
@@ -41,8 +41,10 @@ def defer_updates(view: View, site: str, depth: int) -> ir.Kernel:
     sites, space = sites_of(view.program, view.problem, trace), Space(loop, depth)
     events = [it for it in trace.events if it.site == site] or [trace.untaken[site]]
     scale = max(view.problem.sizes.values(), default=1)
+    values = events[len(events) // 2].values
+    counter = size_of(loop.counter, values, scale)
     with recording() as assumed:
-        needs = loop.conditions(dict(events[len(events) // 2].values), scale)
+        needs = loop.conditions(values, scale)
         nests = {it.kernel.name: nest_of(sites[it.kernel.name]) for it in loop.launches}
         nests[site] = apart_from(nests[site], view.host_names)
         names.taken |= Names(nests[site]).taken
@@ -52,7 +54,8 @@ def defer_updates(view: View, site: str, depth: int) -> ir.Kernel:
         launches = Launches(view.program, update, names)
         frame, core, context = launches.frame(), launches.core(), launches.context()
     launches.require_lengths()
-    later = (-it.value + it.most for it in condensed(assumed))
+    later = [-it.value + it.most for it in condensed(assumed)]
+    later.append(-Polynomial.of(counter) + counter.limits[1])  # It does not wrap within a block.
     more = (form for form in dict.fromkeys([*needs, *later]) if not _follows(split, form))
     test = all_of([context, *(_in_every_trip(space, form) for form in more)])
 
@@ -132,7 +135,8 @@ def _in_every_trip(space: Space, form: Polynomial) -> ir.Expr:
             coefficient, reals = -abs(coefficient), [*map(peak, atoms)]
         else:
             reals = [cast(without_sizes(atom), _REAL) for atom in atoms]
-        term = reduce(partial(ir.Binary, "*"), reals, ir.Const(float(coefficient), _REAL))
+        reals.insert(0, ir.Const(float(coefficient), _REAL))
+        term = reduce(partial(ir.Binary, "*"), reals)
         total = ir.Binary("+", total, term)
     return ir.Binary(">=", total, ir.Const(0.0, _REAL))
 

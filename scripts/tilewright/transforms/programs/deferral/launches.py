@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from tilewright import ir
 from tilewright.analysis.indices.assumptions import assume
@@ -57,9 +57,7 @@ class Launches:
         found = list(self._fills(is_fleeting=True))
         for piece in (piece for it in self.split.frames() for piece in self._pieces(it)):
             body = self.split.within(piece & self.split.context)
-            found += self._launch(
-                "frame", piece, lambda at, body=body: self._moved(body, at, self.trip)
-            )
+            found += self._launch("frame", piece, partial(self._moved, body, trip=self.trip))
         return tuple(found)
 
     def core(self) -> ir.Body:
@@ -144,7 +142,7 @@ class Launches:
     def _launch(self, kind: str, piece: Points, work: Callable[[Place], ir.Body]) -> ir.Body:
         """Over the piece's bounding box."""
         context = self.split.context.params()
-        piece, axes, at = piece.intersect_params(context), [], {}
+        piece, axes, at = piece.intersect_params(context), list[ir.For](), {}
         box = self.space.points()
         for axis, other in _OTHER.items():
             box &= (extent := at_any(piece, other).remove_divs().simple_hull().to_set())
@@ -185,8 +183,8 @@ class Launches:
         return self._at_first(any_of(tests))
 
     def _form(self, relation: Mapping[str | int, int]) -> Polynomial:
-        atoms: dict[str | int, ir.Expr] = {**self.space.sizes, **self._coordinates, TRIP: self.trip}
-        terms = {atoms[name]: c for name, c in relation.items() if name != 1 and c}
+        atoms: dict[str, ir.Expr] = {**self.space.sizes, **self._coordinates, TRIP: self.trip}
+        terms = {atoms[name]: c for name, c in relation.items() if isinstance(name, str) and c}
         return Polynomial(terms, relation.get(1, 0))
 
     def _at_first(self, expr: ir.Expr) -> ir.Expr:

@@ -1,5 +1,6 @@
 """The counted loop around a launch, and its launches as nests with the counter as a size."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -34,21 +35,27 @@ class Loop:
     def written(self) -> set[str]:
         return set[str]().union(*(uses(it).written for it in statements(self.statement.body)))
 
-    def conditions(self, values: dict[str, Number], scale: int) -> list[Polynomial]:
+    def conditions(self, values: Mapping[str, Number], scale: int) -> list[Polynomial]:
         """Where each is at least 0, the tests hold. `values` are those of a typical trip."""
         sizes: dict[str, ir.Expr] = {
-            it.name: ir.Size(it.name, type, type.limits, int(values.get(it.name, 1)), scale)
+            it.name: size_of(it, values, scale)
             for test in self.tests
             for it in subexpressions(test)
-            if isinstance(it, ir.Var) and (type := scalar_of(it.type)).is_integer
+            if isinstance(it, ir.Var) and scalar_of(it.type).is_integer
         }
-        found = []
+        is_signed = scalar_of(self.counter.type).is_signed
+        found = [] if is_signed else [Polynomial.of(sizes[self.counter.name])]
         for test in self.tests:
             forms = Facts().inequalities(substitute(test, sizes))
             if not forms or any(form.moving for form in forms):
                 raise Illegal(f"the trips of the loop{at_line(self.statement)} can't be counted")
             found += forms
         return found
+
+
+def size_of(variable: ir.Var, values: Mapping[str, Number], scale: int) -> ir.Size:
+    type = scalar_of(variable.type)
+    return ir.Size(variable.name, type, type.limits, int(values.get(variable.name, 1)), scale)
 
 
 def loop_around(site: Site) -> Loop:

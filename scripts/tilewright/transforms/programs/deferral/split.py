@@ -51,8 +51,8 @@ class Split:
         self.accesses = {name: space.accesses(nest) for name, nest in nests.items()}
         self.update, self.pitch = self._update()
         self.context = known  # of the sizes, as a set of all rows and columns
-        self.place = self._subscripts(self.update)
         self._keep_within_rows()
+        self.place = self._subscripts(self.update)
         self.core = self._core()
 
     def _update(self) -> tuple[Access, Polynomial]:
