@@ -88,7 +88,7 @@ class Programs:
         source.write_text("".join(self.texts.values()))
         return HostFile(Kernels([SourceFile(source, (), {})]))
 
-    def get(self, name, relaxed=True, **scalars):
+    def get(self, name, relaxed=True, fixed=(), **scalars):
         shape = "h", "w", str(self.members)
         spec = KernelSpec(
             name=name,
@@ -97,6 +97,7 @@ class Programs:
             launch=ONCE,
             arrays={array: ArraySpec(shape, scratch=array == "work") for array in GIVEN},
             relaxed=relaxed,
+            fixed=fixed,
             is_program=True,
         )
         return Program(self.texts[name], self.file.parse(f"{name}::run").kernel, spec)

@@ -17,7 +17,7 @@ from tilewright.ir.walk import bodies_of, map_all_expressions, map_operands, rew
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest
 from tilewright.transforms.normalise.specialise import specialise
-from tilewright.transforms.normalise.symbols import widest
+from tilewright.transforms.normalise.symbols import sizes_of, widest
 from tilewright.transforms.programs.normalise import ONE, closed_launch
 
 _BLOCKS = {1: (256,), 2: (32, 8), 3: (32, 4, 1)}
@@ -54,6 +54,9 @@ class Site:
         problem = replace(self.problem, varying=self.varying)
         if self.may_alias or self.varying & set().union(*map(variables_in, self.launch.block)):
             raise Illegal(f"the arrays or the block of `{self.name}` change between launches")
+        counts = set().union(*map(variables_in, (*self.launch.grid, self.launch.shared_bytes)))
+        if others := counts - sizes_of(problem).keys():
+            raise Illegal(f"the grid of `{self.name}` follows `{min(others)}`, which is no size")
         symbols = widest(problem)
         if len(symbols.open) < len(widest(replace(problem, geometry=_any_block(problem))).open):
             raise Illegal(f"the block of `{self.name}` follows the sizes")

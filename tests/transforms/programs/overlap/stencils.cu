@@ -324,3 +324,44 @@ void aliased(float* a, float* b, int rows, int cols, int steps) {
         colour<<<GRID>>>(other, 1, rows, cols);
     }
 }
+
+// Its variables outlive their use as indices, so the loops over its work-items get similar names.
+__global__ void weigh(const float* a, float* b, int rows, int cols) {
+    int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (column < 1 || row < 1 || column >= cols - 1 || row >= rows - 1) return;
+    int at = row * cols + column;
+    if (a[at - 1] > 0.5f) row = 0;
+    if (a[at + cols] > 0.5f) column++;
+    b[at] = a[at] * row / (row + column);
+}
+
+void named_like_the_axes(float* a, float* b, int rows, int cols, int steps) {
+    for (int t = 0; t < steps; t++) {
+        weigh<<<GRID>>>(a, b, rows, cols);
+        SWAP(a, b);
+    }
+}
+
+__global__ void couple(float* pairs, const float* a, float* b, int rows, int cols) {
+    CELL;
+    if (x < 1 || x >= cols || y >= rows) return;
+    int at = y * cols + x;
+    pairs[2 * at + 1] = a[at - 1];
+    b[at] = pairs[2 * at - 2];
+}
+
+__global__ void decay(float* pairs, float* a, const float* b, int rows, int cols) {
+    CELL;
+    if (x >= cols || y >= rows) return;
+    int at = y * cols + x;
+    pairs[2 * at] += b[at];
+    a[at] *= 0.5f;
+}
+
+// Only a member that each trip overwrites reads the neighbours of `a`.
+void two_twins(float* pairs, float* a, float* b, int rows, int cols, int steps) {
+    for (int t = 0; t < steps; t++) {
+        couple<<<GRID>>>(pairs, a, b, rows, cols);
+        decay<<<GRID>>>(pairs, a, b, rows, cols);
+    }
+}

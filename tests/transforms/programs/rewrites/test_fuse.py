@@ -88,6 +88,11 @@ ILLEGAL = {
         "does not simply follow",
     ),
     "may_not_run": ("flat n: a[p] = 1;\nif (steps)\nflat n: b[p] = a[p];", "does not simply"),
+    "grid_shrinks": (
+        "for (; step < steps; step++) {\nflat n - 40 * step: t[p] = a[p];"
+        "\nflat n - 40 * step: out[p] += t[p];\n}",
+        "follows `step`",
+    ),
     "prints": ('flat n: a[p] = 1;\nflat n: printf("%f", a[p]);', "prints"),
 }
 PROGRAMS = Programs({name: case[0] for name, case in (LEGAL | ILLEGAL).items()})
@@ -105,6 +110,11 @@ def test_launches_become_one(name):
 def test_a_near_miss_is_refused(name):
     with pytest.raises(Illegal, match=ILLEGAL[name][1]):
         PROGRAMS.get(name).after(FuseLaunches("k1", "k2"))
+
+
+def test_a_typical_grid_is_not_taken_for_every_one_where_all_sizes_are_fixed():
+    with pytest.raises(Illegal, match="follows `step`"):
+        PROGRAMS.get("grid_shrinks", fixed=("h", "w")).after(FuseLaunches("k1", "k2"))
 
 
 def test_a_sum_has_one_atomic_for_each_row():

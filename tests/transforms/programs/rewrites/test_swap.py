@@ -31,6 +31,7 @@ ILLEGAL = {
     "less_than_is_written": (looped("grid 0: b[p] = 2 * a[p];", INTERIOR), "other elements"),
     "step_may_not_run": (looped("if (step % 3)", STEP, WHOLE), "does more with"),
     "copy_may_not_run": (looped(STEP, "if (step % 3)", WHOLE), "not a plain copy"),
+    "source_is_an_input": (looped("flat n: out[p] += a[p];", WHOLE), "never writes `b`"),
     "copy_shifts": (looped(STEP, "grid 1: a[p] = b[p + 1];"), "not a plain copy"),
     "other_name": (
         "if (steps > 2) out = a;\n" + looped(STEP, WHOLE, "flat 1: out[0] = 1;"),

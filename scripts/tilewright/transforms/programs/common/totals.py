@@ -144,6 +144,9 @@ def _promoted(nest: ir.Kernel, relaxed: bool) -> ir.Kernel | None:
     groups = ([a for a in everything if a.array == name and loop in a.loops] for name in written)
     if written & read_arrays(before) or not all(are_independent(it, loop) for it in groups):
         return None
+    atomics = (stmt for stmt in statements(inner) if isinstance(stmt, ir.Atomic))
+    if not relaxed and any(element_of(atomic).type.is_float for atomic in atomics):
+        return None
     axis = replace(loop, binding=ir.Binding.ITEMS, unroll=1)
     if len(inner) == 1 and isinstance(inner[0], ir.If | ir.For):
         return replace(nest, body=nested([*axes, axis], before + inner + after))

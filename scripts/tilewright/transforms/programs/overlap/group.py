@@ -18,6 +18,7 @@ from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions, statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest
+from tilewright.transforms.programs.common.plain import apart_from
 from tilewright.transforms.programs.normalise import names_in
 from tilewright.transforms.programs.overlap.runs import Run, run_of
 from tilewright.transforms.programs.overlap.stencils.cells import CellSets
@@ -119,7 +120,9 @@ class Groups:
         if name not in self._nests:
             # Whether two pointers are one is asked of each trip.
             site = replace(self.sites[name], pointers=Pointers())
-            self._nests[name] = _nest_of(site, self._sizes)
+            axes = {axis.name for axis in self._axes.values()}
+            kernel = apart_from(plain_nest(site, self._sizes), axes)
+            self._nests[name] = _nest_of(site, kernel, self._sizes)
         return self._nests[name]
 
     def group(self, sites: Sequence[str], depth: int = 1) -> Group:
@@ -191,9 +194,8 @@ class Groups:
         return Version(space, found)
 
 
-def _nest_of(site: Site, sizes: Mapping[str, ir.Expr]) -> _Nest:
+def _nest_of(site: Site, kernel: ir.Kernel, sizes: Mapping[str, ir.Expr]) -> _Nest:
     assert site.problem.geometry
-    kernel = plain_nest(site, sizes)
     touched, stored = touched_arrays(kernel.body), written_arrays(kernel.body)
     lengths = {
         name: Facts().polynomial(substitute(length, sizes))

@@ -134,24 +134,36 @@ class Tiling:
 
 def fusion_of(group: Group, depth: int) -> Fusion:
     flow = flow_of(group, depth)
-    edge = _pass(group, group.anywhere, flow, flow.stored)
-    interior = _pass(group, group.interior, flow, flow.stored)
-    twinned: dict[str, None] = {}
-    for stored in flow.stored:
-        boxes = [it.loads[stored] for it in (edge, interior) if stored in it.loads]
-        if stored not in flow.renewed and reduce(hull, boxes, _tile(group)) != _tile(group):
-            twinned[stored.array] = None
-    if not twinned:
-        return Fusion(group, flow, flow.stored, (), edge, interior)
+    stored, twinned = flow.stored, tuple[str, ...]()
+    while True:
+        passes = [
+            _pass(group, it, flow, stored, twinned) for it in (group.anywhere, group.interior)
+        ]
+        if (needed := _read_in_halos(group, flow, passes)) == twinned:
+            break
+        # A second copy gets every member, and those may need the halos of further arrays.
+        twinned = needed
+        members = (
+            Field(array, n) for array in twinned for n in range(group.layouts[array].members)
+        )
+        stored = tuple(dict.fromkeys((*flow.stored, *members)))
     *_, (_, _, roots) = group.run.trips(depth)
     for array in twinned if group.run.loop else ():
         traded = (it.array for it in flow.written if it.array in group.run.family(array))
         if any(roots.get(name, name) != name for name in traded):
             raise Illegal(f"`{array}` needs a second copy, and so the swaps must come full circle")
-    members = (Field(array, n) for array in twinned for n in range(group.layouts[array].members))
-    whole = tuple(dict.fromkeys((*flow.stored, *members)))
-    passes = (_pass(group, it, flow, whole, twinned) for it in (group.anywhere, group.interior))
-    return Fusion(group, flow, whole, tuple(twinned), *passes)
+    return Fusion(group, flow, stored, twinned, *passes)
+
+
+def _read_in_halos(group: Group, flow: Flow, passes: Sequence[Pass]) -> tuple[str, ...]:
+    """The arrays in which one block would store a cell whose old value another one loads."""
+
+    def has_halo(stored: Field) -> bool:
+        boxes = (it.loads[stored] for it in passes if stored in it.loads)
+        return reduce(hull, boxes, _tile(group)) != _tile(group)
+
+    found = (it.array for it in flow.stored if it not in flow.renewed and has_halo(it))
+    return tuple(dict.fromkeys(found))
 
 
 def _tile(group: Group) -> Box:
@@ -159,7 +171,7 @@ def _tile(group: Group) -> Box:
 
 
 def _pass(
-    group: Group, version: Version, flow: Flow, stored: Sequence[Field], twinned: Iterable[str] = ()
+    group: Group, version: Version, flow: Flow, stored: Sequence[Field], twinned: Sequence[str]
 ) -> Pass:
     needs = dict.fromkeys(stored, tile := _tile(group))
     turns = []

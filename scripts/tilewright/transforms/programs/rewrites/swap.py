@@ -101,6 +101,8 @@ class _Swap:
         real = view.allocations.keys() | view.problem.sizes.keys()
         if any(name not in real or linked(view, name) != {name} for name in (state, result)):
             raise Illegal(f"`{state}` or `{result}` has other names")
+        if result not in written_arrays(loop.body):  # It may be the caller's, and read-only.
+            raise Illegal(f"the loop never writes `{result}`")
         self.copy = without_stores(copy, written_arrays(copy.body) - {state})
         self.copied, self.length = only_written(copy, state), view.length(state)
         self.is_rewritten = _require_same_writes(view, loop, place, self.copied, (state, result))
