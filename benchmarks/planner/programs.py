@@ -21,7 +21,8 @@ from tilewright.backends.host.runner import CpuStopwatch
 from tilewright.measure.sampling import interleave, median_interval
 from tilewright.pipeline.stages.parse import parse_spec
 from tilewright.plan.planner import PLANNERS
-from tilewright.plan.programs.planner import program_plans
+from tilewright.plan.programs.forms import Forms
+from tilewright.plan.programs.planner import plans_among
 from tilewright.plan.programs.variants import VariantWriter
 from tilewright.problem.spec import KernelSpec
 from tilewright.records.results import GroupRow
@@ -64,8 +65,9 @@ def _planned(
     found = _Planned(Inputs(parse_spec(spec)[0].kernel, spec, _SEED, {}))
     problem, scheduler = target.native(found.inputs.problem), target.scheduler
     writer = VariantWriter(problem, scheduler.site_variants, "ilp")
+    forms = Forms(problem, scheduler.group_offers)
     for planner in PLANNERS:
-        plan = program_plans(problem, scheduler.group_offers, planner, count=2)[0]
+        plan = plans_among(forms, planner, count=2)[0]
         assert plan.program
         groups = "; ".join(_described(group) for group in plan.program.groups if group.kind)
         moved = sum(group.moved_bytes for group in plan.program.groups)

@@ -126,8 +126,8 @@ def _sweep(touch: Touch, rows: _Rows, length: int) -> Sweep:
     at = rows.progress[touch.active]
     first, last = float(at.min()), float(at.max())
     if touch.addresses is None:
-        ends = 0, length or touch.count
-        return Sweep(*ends, 0, first, last, ends, touch.position, is_indirect=True)
+        whole = 0, length or touch.count
+        return Sweep(*whole, 0, first, last, whole, touch.position, is_indirect=True)
     addresses, centred = touch.addresses[touch.active], at - at.mean()
     fitted = float(centred @ (addresses - addresses.mean()) / (centred @ centred or 1))
     slope = touch.strides.get(rows.slowest, 0) * rows.extent

@@ -8,7 +8,7 @@ rewrites, and those with all but one kind.
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from math import ceil
 
 from tilewright import ir
@@ -65,6 +65,7 @@ class Forms:
             self._forms[program] = Form(steps, survey, list(self.offering(survey)))
         return self._forms[program]
 
+    @cached_property
     def explored(self) -> list[Form]:
         """The first is the program as written."""
         sure = self._exhausted((), lambda offer: offer.is_sure)

@@ -25,9 +25,7 @@ OTHER_KINDS = 3  # plans for other kinds of rewrites
 HOPELESS = 2.0  # times the first plan's time
 
 
-def program_plans(
-    problem: ir.Problem, offering: Offering, planner: str = "ilp", count: int = PLANS
-) -> list[Plan]:
+def program_plans(problem: ir.Problem, offering: Offering, planner: str = "ilp") -> list[Plan]:
     """There are none if the program launches nothing, or its launches can't be told apart."""
     if planner not in PLANNERS:
         raise ValueError(f"there is no planner {planner!r}")
@@ -35,12 +33,14 @@ def program_plans(
         forms = Forms(problem, offering)
     except Illegal:
         return []
-    if not forms.written.survey.trace.events:
-        return []
+    return plans_among(forms, planner) if forms.written.survey.trace.events else []
+
+
+def plans_among(forms: Forms, planner: str, count: int = PLANS) -> list[Plan]:
     solver = _Solver(optimal_solution if planner == "ilp" else greedy_solution)
     in_order = solver.best([forms.written.keeping(lambda _: False)])
     found: dict[object, Solution] = {}
-    for solution in _varied(forms.explored(), solver) if planner != "none" else ():
+    for solution in _varied(forms.explored, solver) if planner != "none" else ():
         if not found or solution.ms <= HOPELESS * next(iter(found.values())).ms:
             found.setdefault(_identity(solution), solution)
         if len(found) >= count - 1:
