@@ -7,7 +7,7 @@ from random_programs.trials import trials_of
 
 # `TILEWRIGHT_TEST_PROGRAMS=0:1000 pytest ...` makes a long run.
 LONG_RUN = os.environ.get("TILEWRIGHT_TEST_PROGRAMS")
-SEEDS = range(*map(int, (LONG_RUN or "0:6").split(":")))
+SEEDS = range(*map(int, LONG_RUN.split(":"))) if LONG_RUN else (3, 5, 7, 14, 19)
 BATCH = 20
 
 

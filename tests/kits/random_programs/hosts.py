@@ -18,7 +18,7 @@ MOST_STEPS = 9
 RAGGED = {
     1: [[(900, 3600)]],
     2: [[(30, 75), (9, 48)], [(12, 24), (60, 150)]],
-    3: [[(14, 24), (5, 8), (7, 18)]],
+    3: [[(14, 24), (5, 8), (7, 18)], [(8, 14), (4, 6), (34, 42)]],
 }
 
 _LOCAL = [stencils.stencil] * 4 + [stencils.pointwise] * 2 + [stencils.again]
@@ -45,14 +45,14 @@ def random_program(seed):
     w = Writer(rng, f"p{seed}", Space(type, rng.choice([1, 2, 2, 2, 2, 3])))
     w.margins = dict.fromkeys("wcba", 0)
     theme, scratch = rng.choice(THEMES), frozenset(name for name in "bc" if w.chance(0.4))
-    if has_loop := w.chance(0.8):
+    if has_loop := w.chance(0.75):
         lines = [*_stages(w, theme, int(w.chance(0.25))), *_loop(w, theme)]
     else:
         lines = _stages(w, theme, rng.randint(1, 4))
     if not has_loop or w.chance(0.25):
         w.target = "now" if w.aliases else "a"
         lines += _stages(w, [stencils.pointwise, stencils.stencil], 1)
-    before, after = _allocations(w)
+    before, after = _allocations(w.allocations)
     body = "\n".join(["T seen = 0;", *before, *lines, *after])
     text = "\n\n".join([*w.definitions, f"void {w.name}({SIGNATURE}) {{\n{body}\n}}"])
     text = _indented(re.sub(r"\bT\b", type, text))
@@ -60,9 +60,13 @@ def random_program(seed):
     return Sample(w.name, f"{includes}{text}\n", w.space, scratch, frozenset(w.kinds))
 
 
-def random_sizes(space, rng, kind):
-    """`kind` is "tiny", or "ragged" for enough rows to make several bands and tiles."""
-    ranges = rng.choice(RAGGED[space.rank]) if kind == "ragged" else [(1, 7)] * space.rank
+def random_sizes(space, rng, kind, wider=0):
+    """`kind` is "tiny", or "ragged" for enough rows to make several bands and tiles.
+
+    Tiny rows are `wider` by so many cells.
+    """
+    tiny = [(1, 7)] * (space.rank - 1) + [(1 + wider, 7 + wider)]
+    ranges = rng.choice(RAGGED[space.rank]) if kind == "ragged" else tiny
     sizes = {f"n{axis}": rng.randint(*ends) for axis, ends in zip(space.axes, ranges, strict=True)}
     steps = rng.randint(3, MOST_STEPS) if kind == "ragged" else rng.randint(0, 5)
     return {"nz": 1, "ny": 1, **sizes, "steps": steps}
@@ -86,7 +90,7 @@ def _stages(w, theme, count):
 def _loop(w, theme):
     rng = w.rng
     before, opening, closing, after = rng.choice(_TURNS)(w)
-    target, w.target = w.target, None
+    target, w.target, earlier = w.target, None, set(w.allocations)
     margins, totals, w.step = dict(w.margins), list(w.totals), "t"
     if target and w.chance(0.45):  # The plainest solvers are what rewrites apply to.
         w.target = target
@@ -100,6 +104,10 @@ def _loop(w, theme):
         closing += _stages(w, [stages.convergence], 1)
     if w.chance(0.08):
         body[0] = f"for (int sweep = 0; sweep < 2; sweep++) {{\n{body[0]}\n}}"
+    if w.chance(0.35):  # Each step allocates its own temporaries.
+        own = [name for name in w.allocations if name not in earlier and "total" not in name]
+        allocations, frees = _allocations({name: w.allocations.pop(name) for name in own})
+        opening, closing = opening + allocations, closing + frees
     text = "\n".join([*opening, *body, *closing])
     forms = ["for (int t = 0; t < steps; t++) {{\n{}\n}}"] * 5 + [
         "for (int t = 1; t <= steps; ++t) {{\n{}\n}}",
@@ -161,12 +169,12 @@ def _swapping(w):
 _TURNS = [_in_place] * 2 + [_swapping] * 5 + [_copying_back] * 3
 
 
-def _allocations(w):
+def _allocations(counts):
     before = []
-    for name, count in w.allocations.items():
+    for name, count in counts.items():
         before.append(f"T* {name};\ncudaMalloc(&{name}, sizeof(T) * {count});")
         before += [f"cudaMemset({name}, 0, sizeof(T) * {count});"] * name.startswith("total")
-    return before, [f"cudaFree({name});" for name in w.allocations]
+    return before, [f"cudaFree({name});" for name in counts]
 
 
 def _indented(text):

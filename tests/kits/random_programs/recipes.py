@@ -103,8 +103,8 @@ def on_cpu(problem, program, target, rng):
     for name in sites:
         rng.choices(waves, weights)[0].append(name)
     for names in filter(None, waves[:2]):
-        folded = tuple(name for name in allocations_in(program.body) if rng.random() < 0.8)
-        launches = rng.choice([2, 3, 7, 64, *(len(names) * depth for depth in (1, 2, 4))])
+        folded = tuple(name for name in allocations_in(program.body) if rng.random() < 0.9)
+        launches = rng.choice([2, 7, 64, 64, 64, *(len(names) * depth for depth in (1, 2, 4))])
         steps.append(Wavefront(tuple(names), launches, rng.choice([1, 200, 1000, 5000]), folded))
     return steps
 

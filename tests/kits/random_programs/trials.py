@@ -26,7 +26,8 @@ from random_programs.hosts import Sample, random_program, random_sizes
 
 CPU, CUDA = "cpu", "cuda:sm_80"
 SHARE_ON_CUDA = 0.5
-PLANNED_EVERY = 25
+TURNS, GENERAL_TURN, PLANNED_TURN = 25, 12, 24  # of the seeds
+MOST_DRAWS = 66  # which keeps tiny sizes within the cells that totals allow
 # Where the planner has cause to fuse. The code is still called at small sizes.
 BEYOND_CACHES = {
     1: {"nx": 9_000_001},
@@ -94,12 +95,18 @@ def trials_of(seeds):
 def _with_code(seed):
     sample, rng = random_program(seed), Random(seed)
     on_cpu, on_cuda = Trial(seed, sample, CPU), Trial(seed, sample, CUDA)
-    if seed % PLANNED_EVERY == PLANNED_EVERY - 1:
+    if seed % TURNS == PLANNED_TURN:
         trial = rng.choice([on_cpu, on_cpu, on_cuda])
         with trial.noting("planning"):
             trial.problem = problem_of(sample, rng, BEYOND_CACHES[sample.space.rank])
             _emit(trial, recipes.planned(trial.problem, one_core_target(trial.target), rng))
         return [trial]
+    if seed % TURNS == GENERAL_TURN:
+        for trial in (on_cpu, on_cuda):
+            with trial.noting("making the code"):
+                trial.problem = on_cpu.problem or problem_of(sample, rng, {})
+                _emit(trial, GENERAL)
+        return [on_cpu, on_cuda]
     with on_cpu.noting("making the code"):
         problem = on_cpu.problem = on_cuda.problem = problem_of(sample, rng, {})
         start, program = recipes.rewritten(problem, rng)
@@ -119,8 +126,11 @@ def _try_sizes(trial, originals, call):
     parameters = trial.problem.kernel.parameters
     tables = {p.name: np.array(p.default, p.type.value) for p in parameters if p.default}
     for kind in KINDS_OF_SIZE:
-        sizes, threads = random_sizes(trial.sample.space, rng, kind), rng.randint(1, 5)
-        if not trial.faults and (not assumes or assumes.admits(sizes)):
+        # Where the guard turns tiny sizes away, those that it just admits are the ones to try.
+        draws = (random_sizes(trial.sample.space, rng, kind, n) for n in range(MOST_DRAWS))
+        sizes = next((it for it in draws if not assumes or assumes.admits(it)), None)
+        threads = rng.randint(1, 5)
+        if sizes and not trial.faults:
             with trial.noting(f"at {sizes} with {threads} threads"):
                 got = call(running.arguments_for(trial.sample, sizes) | tables, threads)
                 _compare(trial.sample, got, originals(trial.sample, sizes))

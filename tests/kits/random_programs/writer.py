@@ -1,6 +1,8 @@
 """What is known while a random program is written: its kernels, and what its arrays hold."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
 
@@ -22,6 +24,7 @@ class Writer:
     target: str | None = None  # the array that the next stage should write
     definitions: list = field(default_factory=list)
     allocations: dict = field(default_factory=dict)  # each one's count
+    numbers: Iterator[int] = field(default_factory=itertools.count)
     stencils: list = field(default_factory=list)  # which may be launched again
     kinds: set = field(default_factory=set)
 
@@ -38,7 +41,7 @@ class Writer:
         return f"{self.kernel(wish, parameters, body)}<<<{chevrons}>>>({arguments}, nz, ny, nx);"
 
     def allocate(self, wish, count):
-        name = f"{wish}{len(self.allocations)}"
+        name = f"{wish}{next(self.numbers)}"
         self.allocations[name] = count
         return name
 
