@@ -11,14 +11,14 @@ from tilewright.ir.walk import bodies_of, contains, expressions, statements
 from tilewright.schedule.steps.common import Step
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.common.totals import totals_in
-from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.uses import linked, uses
 from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.deferral.host import defer_updates, sites_to_defer
 from tilewright.transforms.programs.rewrites.copies import copies_in
 from tilewright.transforms.programs.rewrites.distribute import distribute
 from tilewright.transforms.programs.rewrites.fuse import fuse
 from tilewright.transforms.programs.rewrites.in_place import recompute_in_place, updates_of
-from tilewright.transforms.programs.rewrites.layout import linked, separate_members
+from tilewright.transforms.programs.rewrites.layout import separate_members
 from tilewright.transforms.programs.rewrites.recompute import recompute
 from tilewright.transforms.programs.rewrites.swap import swap_pointers
 
@@ -177,7 +177,7 @@ def _layouts(view: View, repeated: set[str]) -> Iterator[Step]:
     seen: set[str] = set()
     for array in view.types:
         if array not in seen:
-            seen |= (family := linked(view, array))
+            seen |= (family := linked(view.program.body, array))
             users = {it.kernel.name for name in family for it in view.users(name)}
             if users & repeated or (users and view.is_temporary(array)):
                 yield SeparateMembers(array)

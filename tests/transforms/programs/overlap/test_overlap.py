@@ -208,7 +208,7 @@ def line(text):
             f"{line('cols - 1 - x]')} reads `b` at no bounded .* and {line('b[at] = ')} writes it",
         ),
         ("running_on", tiles("run_on run_on_2"), "reads `a` at no bounded distance"),
-        ("trading", tiles("relax trade"), f"{line('= second;')} may overwrite what"),
+        ("trading", tiles("relax trade"), f"of `b` from before .*{line('1] = first;')}"),
         ("aliased", tiles("colour colour_2"), "`a` and `other` may be one array"),
         ("converging", tiles("fill_changes relax count_changes"), "the group uses it again"),
         ("converging", tiles("fill_changes relax count_changes", 2), "the host reads `changes`"),

@@ -8,7 +8,7 @@ from tilewright.ir.walk import rewrite_each, rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.common.order import change_of, preceding
 from tilewright.transforms.programs.common.touches import Touch, touches
-from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.uses import points_in, uses
 from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.common.written import surely_written
 from tilewright.transforms.simplify.propagation import without_dead_code
@@ -77,8 +77,7 @@ def without_dead_stores(view: View, sites: Collection[str]) -> ir.Kernel:
 
 def without_idle_arrays(program: ir.Kernel) -> ir.Kernel:
     needed = {name for stmt in statements(program.body) for name in uses(stmt).touched}
-    needed |= {stmt.array for stmt in statements(program.body) if isinstance(stmt, ir.Point)}
-    needed |= {stmt.pointer for stmt in statements(program.body) if isinstance(stmt, ir.Point)}
+    needed |= {name for point in points_in(program.body) for name in (point.pointer, point.array)}
 
     def rule(stmt: ir.Stmt) -> ir.Body:
         is_idle = isinstance(stmt, ir.Allocate | ir.Free) and stmt.array not in needed

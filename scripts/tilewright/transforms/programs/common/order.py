@@ -16,9 +16,8 @@ from tilewright.transforms.programs.common.touches import (
 from tilewright.transforms.programs.common.uses import alone, uses
 from tilewright.transforms.programs.common.view import View
 
-Path = list[
-    tuple[ir.Body, int]
-]  # each block around a statement, outermost first, and a place in it
+# Each block around a statement, outermost first, with the place in it that leads there.
+Path = list[tuple[ir.Body, int]]
 
 
 def path_to(body: ir.Body, target: ir.Stmt) -> Path:
@@ -42,6 +41,21 @@ def preceding(view: View, target: ir.Stmt) -> Iterator[ir.Stmt]:
         if isinstance(block[place], ir.While) and block[place] is not target:
             yield block[place]
         yield from reversed(block[:place])
+
+
+def following(path: Path, length: int = 1) -> ir.Body:
+    """All else that may run after so many statements at the end of a path, in no order."""
+    found: ir.Body = ()
+    repeats = False
+    for level, (block, at) in enumerate(path, 1):
+        stmt, is_last = block[at], level == len(path)
+        found += block[at + (length if is_last else 1) :] + block[:at] * repeats
+        repeats |= isinstance(stmt, ir.While)
+        if repeats and not is_last:
+            inner = path[level][0]
+            found += tuple(it for side in bodies_of(stmt) if side is not inner for it in side)
+            found += alone(stmt)
+    return found
 
 
 def _changed_by(stmt: ir.Stmt) -> Set[str]:
@@ -97,8 +111,13 @@ def _is_shared_apart(view: View, one: ir.Stmt, other: ir.Stmt, array: str) -> bo
     return all(never_meet(store.form, it.form, own) for store in stores for it in others)
 
 
-def with_block(program: ir.Kernel, old: ir.Body, new: ir.Body) -> ir.Kernel:
+def with_statements(program: ir.Kernel, old: ir.Body, new: ir.Body) -> ir.Kernel:
+    """With `new` in place of statements that stand in a row."""
+
     def visit(body: ir.Body) -> ir.Body:
-        return new if body is old else tuple(map_bodies(stmt, visit) for stmt in body)
+        for place, stmt in enumerate(body):
+            if stmt is old[0]:
+                return body[:place] + new + body[place + len(old) :]
+        return tuple(map_bodies(stmt, visit) for stmt in body)
 
     return replace(program, body=visit(program.body))

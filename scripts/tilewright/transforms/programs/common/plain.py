@@ -5,7 +5,7 @@ becomes
     for cell { sum += 0 * f[9 * cell];  sum += 1 * f[9 * cell + 1];  ... }
 """
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from tilewright import ir
@@ -21,7 +21,14 @@ from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.diagnostics import Position
 from tilewright.ir.build import Names, conjuncts, element_of
-from tilewright.ir.walk import defined_by, rewrite_expressions, statements
+from tilewright.ir.walk import (
+    defined_by,
+    map_all_expressions,
+    map_operands,
+    rewrite_expressions,
+    statements,
+    substitute,
+)
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import (
     facts_inside,
@@ -33,6 +40,8 @@ from tilewright.transforms.nests import (
     unroll_where,
 )
 from tilewright.transforms.normalise.scalars import with_variables
+from tilewright.transforms.normalise.symbols import sizes_of, values_of, widest
+from tilewright.transforms.programs.sites import without_sizes
 from tilewright.transforms.simplify.propagation import simplify
 from tilewright.transforms.undo.clamps import with_clamps
 
@@ -46,9 +55,27 @@ def parts_of(nest: ir.Kernel) -> tuple[list[ir.For], ir.Body]:
     return perfect_nest(nest.body, ir.Binding.ITEMS)
 
 
+def common_sizes(
+    program: ir.Kernel, problem: ir.Problem, lengths: Iterable[ir.Expr]
+) -> dict[str, ir.Expr]:
+    """What stands for each integer argument, in every nest of a program."""
+    scale = max([1, *problem.sizes.values()])
+    return values_of(program, sizes_of(problem), widest(problem), lengths, scale)
+
+
+def with_sizes(nest: ir.Kernel, sizes: Mapping[str, ir.Expr]) -> ir.Kernel:
+    """With those in place of the sizes that its site has made for itself."""
+
+    def rule(expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Size):
+            return substitute(without_sizes(expr), sizes)
+        return map_operands(expr, rule)
+
+    return replace(nest, body=map_all_expressions(nest.body, rule))
+
+
 def written_out(nest: ir.Kernel) -> ir.Kernel:
-    """With no short loops, and with the numbers of constant tables in place of their loads."""
-    tables = {b.name: b.values for b in nest.buffers if b.space is ir.Space.CONSTANT}
+    """With no short loops, and no loads from constant tables in their trips."""
 
     def is_short(loop: ir.For) -> bool:
         if loop.binding.is_parallel or not loop.fixed_trips or has_loop(loop.body):
@@ -56,16 +83,23 @@ def written_out(nest: ir.Kernel) -> ir.Kernel:
         size = loop.fixed_trips * len(list(statements(loop.body)))
         return loop.fixed_trips <= MOST_MEMBERS and size <= MOST_WRITTEN_OUT
 
-    def looked_up(expr: ir.Expr) -> ir.Expr:
+    nest = with_clamps(unroll_where(nest, is_short))
+    while (known := looked_up(nest)).body != nest.body:
+        nest = with_clamps(known)
+    return without_idle_buffers(with_variables(nest) if nest.buffers else nest)
+
+
+def looked_up(nest: ir.Kernel) -> ir.Kernel:
+    """With the numbers of constant tables in place of their loads."""
+    tables = {b.name: b.values for b in nest.buffers if b.space is ir.Space.CONSTANT}
+
+    def rule(expr: ir.Expr) -> ir.Expr:
         match expr:
             case ir.Load(array, ir.Const(at), type) if 0 <= at < len(tables.get(array, ())):
                 return expr if type.is_storage else ir.Const(tables[array][int(at)], type)
         return expr
 
-    nest = with_clamps(unroll_where(nest, is_short))
-    while (body := rewrite_expressions(nest.body, looked_up)) != nest.body:
-        nest = with_clamps(replace(nest, body=body))
-    return without_idle_buffers(with_variables(nest) if nest.buffers else nest)
+    return replace(nest, body=rewrite_expressions(nest.body, rule))
 
 
 def within_guards(nest: ir.Kernel) -> ir.Kernel:

@@ -1,21 +1,15 @@
-"""The accesses of a nest, each with what the loops and the tests around it say."""
+"""The accesses of a nest to some arrays, and what can be proved of their indices."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, replace
 
 from tilewright import ir
 from tilewright.analysis.effects import arrays_in, assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
-from tilewright.ir.build import conjuncts, element_of, negation, scalar_of, sides_of
-from tilewright.ir.walk import (
-    bodies_of,
-    loops_in,
-    map_bodies,
-    map_expressions,
-    map_operands,
-    operands,
-)
+from tilewright.ir.build import element_of, scalar_of
+from tilewright.ir.walk import loops_in
+from tilewright.transforms.programs.common.places import Place, Update, map_accesses
 
 
 @dataclass(frozen=True)
@@ -52,58 +46,16 @@ def moved_accesses(
     nest: ir.Kernel, arrays: Set[str], move: Callable[[Touch], ir.Load | ir.Var]
 ) -> ir.Kernel:
     """Gives each of `touches` the element that `move` answers. A load may get a variable."""
-    changing = assigned(nest.body).keys()
 
-    def in_expression(expr: ir.Expr, facts: Facts, stmt: ir.Stmt) -> ir.Expr:
-        if arrays.isdisjoint(arrays_in(expr)):
-            return expr
-        tests = iter(operand_tests(expr, operands(expr)))
-        new = map_operands(
-            expr, lambda part: in_expression(part, knowing(facts, next(tests), changing), stmt)
-        )
-        if isinstance(new, ir.Load) and new.array in arrays:
-            return move(Touch(new, facts, stmt, is_load=True))
-        return new
+    def on_load(load: ir.Load, place: Place) -> ir.Expr:
+        return move(Touch(load, place.facts, place.statement, is_load=True))
 
-    def in_statement(stmt: ir.Stmt, facts: Facts) -> ir.Stmt:
-        new = map_expressions(stmt, lambda expr: in_expression(expr, facts, stmt))
-        if isinstance(new, ir.Store | ir.Atomic) and new.array in arrays:
-            element = move(Touch(element_of(new), facts, stmt, is_load=False))
-            assert isinstance(element, ir.Load)
-            new = replace(new, array=element.array, index=element.index)
-        inside = iter(within(stmt, facts, changing))
-        return map_bodies(new, lambda body: in_body(body, next(inside)))
+    def on_update(stmt: Update, place: Place) -> ir.Stmt:
+        element = move(Touch(element_of(stmt), place.facts, place.statement, is_load=False))
+        assert isinstance(element, ir.Load)
+        return replace(stmt, array=element.array, index=element.index)
 
-    def in_body(body: ir.Body, facts: Facts) -> ir.Body:
-        return tuple(in_statement(stmt, facts) for stmt in body)
-
-    return replace(nest, body=in_body(nest.body, Facts()))
-
-
-def operand_tests(expr: ir.Expr, parts: Sequence[ir.Expr]) -> list[ir.Expr]:
-    """The condition under which each operand is evaluated, where they are `parts`."""
-    match expr:
-        case ir.Select():
-            return [ir.TRUE, parts[0], negation(parts[0])]
-        case ir.Binary("&&" | "||" as op):
-            return [ir.TRUE, parts[0] if op == "&&" else negation(parts[0])]
-    return [ir.TRUE] * len(operands(expr))
-
-
-def knowing(facts: Facts, test: ir.Expr, changing: Set[str]) -> Facts:
-    for part in conjuncts(test):
-        facts = facts.assuming(part) if is_invariant(part, changing) else facts
-    return facts
-
-
-def within(stmt: ir.Stmt, facts: Facts, changing: Set[str]) -> list[Facts]:
-    """What holds in each of its bodies."""
-    if isinstance(stmt, ir.If):
-        return [knowing(facts, test, changing) for _, test in sides_of(stmt)]
-    if isinstance(stmt, ir.For):
-        is_steady = is_invariant(stmt.count, changing)
-        return [facts.inside(stmt) if is_steady else facts.inside(stmt).forgetting(changing)]
-    return [facts] * len(bodies_of(stmt))
+    return replace(nest, body=map_accesses(nest.body, Facts(), on_load, on_update, arrays))
 
 
 def needs_of(form: Polynomial, facts: Facts) -> list[Polynomial] | None:

@@ -1,14 +1,11 @@
-"""The arrays that one statement of a program reads and writes, without those nested in it.
-
-Rewrites ask this of every launch many times over, so the answers are kept.
-"""
+"""The arrays that the host's statements read and write, and the pointers that link them."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 from tilewright import ir
-from tilewright.analysis.effects import read_arrays, touched_arrays, written_arrays
-from tilewright.ir.walk import map_bodies
+from tilewright.analysis.effects import closure, read_arrays, touched_arrays, written_arrays
+from tilewright.ir.walk import map_bodies, statements
 
 
 class Uses(NamedTuple):
@@ -22,7 +19,22 @@ def alone(stmt: ir.Stmt) -> ir.Body:
 
 
 def uses(stmt: ir.Stmt) -> Uses:
+    """Without the statements nested in it. Rewrites ask many times over, so answers are kept."""
     return _uses(_Itself(stmt))
+
+
+def points_in(body: ir.Body) -> list[ir.Point]:
+    return [stmt for stmt in statements(body) if isinstance(stmt, ir.Point)]
+
+
+def linked(body: ir.Body, name: str) -> set[str]:
+    """The arrays and pointers that may take each other's place in `body`."""
+    links = [{point.pointer, point.array} for point in points_in(body)]
+    return closure([name], lambda one: (it for link in links if one in link for it in link))
+
+
+def swapping(one: str, other: str, spare: str, type: ir.Scalar) -> ir.Body:
+    return tuple(ir.Point(*move, type) for move in ((spare, one), (one, other), (other, spare)))
 
 
 class _Itself:

@@ -18,20 +18,14 @@ from tilewright.analysis.programs.pointers import (
 )
 from tilewright.analysis.programs.trace import Event, Trace
 from tilewright.ir.build import Names, cast
-from tilewright.ir.walk import (
-    contains,
-    expressions,
-    map_all_expressions,
-    map_operands,
-    statements,
-    substitute,
-)
+from tilewright.ir.walk import contains, expressions, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import regular_count
-from tilewright.transforms.normalise.symbols import sizes_of, values_of, widest
 from tilewright.transforms.programs.common.plain import (
     apart_from,
+    common_sizes,
     parts_of,
+    with_sizes,
     within_guards,
     without_idle_buffers,
     without_idle_stores,
@@ -39,15 +33,9 @@ from tilewright.transforms.programs.common.plain import (
 )
 from tilewright.transforms.programs.common.totals import with_row_totals, with_terms_apart
 from tilewright.transforms.programs.common.touches import at_line
-from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.uses import points_in, uses
 from tilewright.transforms.programs.normalise import names_in
-from tilewright.transforms.programs.sites import (
-    Site,
-    launch_of,
-    rewrite_launches,
-    sites_of,
-    without_sizes,
-)
+from tilewright.transforms.programs.sites import Site, launch_of, rewrite_launches, sites_of
 from tilewright.transforms.simplify.propagation import simplify
 
 MOST_BLOCKS = 65535  # along y and z
@@ -70,10 +58,7 @@ class View:
             for name, it in self.allocations.items()
             if changing.isdisjoint(variables_in(it.count))
         }
-        scale = max(problem.sizes.values(), default=1)
-        self._sizes = values_of(
-            program, sizes_of(problem), widest(problem), self._lengths.values(), scale
-        )
+        self._sizes = common_sizes(program, problem, self._lengths.values())
 
     @cached_property
     def sites(self) -> dict[str, Site]:
@@ -124,9 +109,8 @@ class View:
 
     def is_temporary(self, array: str) -> bool:
         """Whether nobody reads it after the program, and no pointer names it."""
-        points = (stmt for stmt in statements(self.program.body) if isinstance(stmt, ir.Point))
         is_own = array in self.allocations or array in self.problem.scratch
-        return is_own and not any(point.array == array for point in points)
+        return is_own and not any(point.array == array for point in points_in(self.program.body))
 
     def is_repeated(self, site: str) -> bool:
         return any(isinstance(stmt, ir.While) for stmt in self.sites[site].around)
@@ -179,19 +163,12 @@ class _Question:
 
 @remembered
 def _nest(question: _Question) -> ir.Kernel:
-    sizes = dict(question.sizes)
-
-    def shared(expr: ir.Expr) -> ir.Expr:
-        if isinstance(expr, ir.Size):
-            return substitute(without_sizes(expr), sizes)
-        return map_operands(expr, shared)
-
     nest = question.site.nest()
     if contains(nest.body, ir.Report):
         raise Illegal(f"`{nest.name}` prints or asserts")
     if any(isinstance(expr, ir.Address) for expr in expressions(nest.body)):
         raise Illegal(f"`{nest.name}` takes the address of an element")
-    nest = simplify(replace(nest, body=map_all_expressions(nest.body, shared), on_gpu=None))
+    nest = simplify(replace(with_sizes(nest, dict(question.sizes)), on_gpu=None))
     problem = question.site.problem
     apart = with_terms_apart(nest, problem.relaxed)
     # The loops over a block's threads are still its only source of vectors.

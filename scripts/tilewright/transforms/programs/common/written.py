@@ -18,8 +18,9 @@ from tilewright.ir.build import conjuncts, sides_of
 from tilewright.ir.walk import bodies_of, loops_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import facts_inside, regular_count
+from tilewright.transforms.programs.common.places import within
 from tilewright.transforms.programs.common.plain import parts_of
-from tilewright.transforms.programs.common.touches import Touch, at_line, ensure, touches, within
+from tilewright.transforms.programs.common.touches import Touch, at_line, ensure, touches
 
 Item = tuple[Polynomial, ...]  # the value of each axis's counter
 

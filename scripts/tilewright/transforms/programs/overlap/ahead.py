@@ -12,8 +12,8 @@ from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import all_of, conjuncts, wide
 from tilewright.ir.walk import rewrite, subexpressions, substitute
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.places import line_of
 from tilewright.transforms.programs.overlap.runs import Run
-from tilewright.transforms.programs.overlap.stencils.places import line_of
 
 _MOST_NODES = 400  # of one value
 

@@ -12,11 +12,11 @@ from itertools import combinations
 from tilewright import ir
 from tilewright.analysis.effects import touched_arrays, written_arrays
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.places import line_of
 from tilewright.transforms.programs.overlap.ahead import makes_trips
 from tilewright.transforms.programs.overlap.group import Group, Version
 from tilewright.transforms.programs.overlap.runs import Roots
 from tilewright.transforms.programs.overlap.stencils.cells import Cells
-from tilewright.transforms.programs.overlap.stencils.places import line_of
 from tilewright.transforms.programs.overlap.stencils.stages import Field, Stage
 
 

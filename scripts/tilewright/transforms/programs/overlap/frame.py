@@ -18,12 +18,12 @@ from tilewright.analysis.indices.spelling import expression_of, narrowed
 from tilewright.analysis.indices.subscripts import flattened
 from tilewright.ir.build import Names, all_of, any_of, cast, integer, wide
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.view import MOST_BLOCKS
 from tilewright.transforms.programs.overlap.stencils.stages import Box
 from tilewright.transforms.programs.overlap.tiling import Tiling
 from tilewright.transforms.simplify.fold import fold
 
 INT = ir.Scalar.I32
-_MOST_BLOCKS = 65535  # along y and z
 
 
 class Frame:
@@ -49,7 +49,7 @@ class Frame:
         """The number of tiles along each axis. It assumes the room that `facts` rely on."""
         found, reach = list[ir.Expr](), max(self.tiling.window)
         for n, (extent, tile) in enumerate(zip(self.space.extents, self.tiling.tile, strict=True)):
-            has_blocks = n == len(self.halo) - 1 or assume(-extent + _MOST_BLOCKS * tile)
+            has_blocks = n == len(self.halo) - 1 or assume(-extent + MOST_BLOCKS * tile)
             if not has_blocks or not assume_room(Facts().magnitude(extent) + 3 * reach, INT):
                 raise Illegal("the grid has too many tiles for one launch")
             if n in self.rings and not assume(extent - 1 - max(map(abs, self.halo[n]))):

@@ -18,7 +18,9 @@ from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import expressions, statements, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import perfect_nest
+from tilewright.transforms.programs.common.places import line_of
 from tilewright.transforms.programs.common.plain import apart_from
+from tilewright.transforms.programs.common.uses import points_in
 from tilewright.transforms.programs.normalise import names_in
 from tilewright.transforms.programs.overlap.runs import Run, run_of
 from tilewright.transforms.programs.overlap.stencils.cells import CellSets
@@ -29,7 +31,6 @@ from tilewright.transforms.programs.overlap.stencils.layouts import (
     steps_by_array,
 )
 from tilewright.transforms.programs.overlap.stencils.owners import Space, by_owner
-from tilewright.transforms.programs.overlap.stencils.places import line_of
 from tilewright.transforms.programs.overlap.stencils.plain import plain_nest, program_sizes
 from tilewright.transforms.programs.overlap.stencils.stages import Stage, UnboundedRead, stage_of
 from tilewright.transforms.programs.sites import Site, sites_of
@@ -76,7 +77,7 @@ class Group:
 
     @cached_property
     def points(self) -> list[ir.Point]:
-        return [stmt for stmt in statements(self.program.body) if isinstance(stmt, ir.Point)]
+        return points_in(self.program.body)
 
     @cached_property
     def dead(self) -> set[str]:

@@ -3,23 +3,16 @@
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import (
-    assigned,
-    touched_arrays,
-    used,
-)
+from tilewright.analysis.effects import assigned, used
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import Names, guarded, negation
-from tilewright.ir.walk import (
-    map_bodies,
-    rewrite_statements,
-    statements,
-)
+from tilewright.transforms.programs.common.liveness import without_idle_arrays
+from tilewright.transforms.programs.common.order import with_statements
+from tilewright.transforms.programs.common.uses import swapping
 from tilewright.transforms.programs.normalise import closed_launch, names_in
 from tilewright.transforms.programs.overlap.kernel import tiled_launch
 from tilewright.transforms.programs.overlap.tiling import Fusion, Tiling
 from tilewright.transforms.programs.sites import launch_of, without_sizes
-from tilewright.transforms.simplify.propagation import without_dead_code
 
 
 def overlap_tiles(tiling: Tiling) -> ir.Kernel:
@@ -34,7 +27,7 @@ def overlap_tiles(tiling: Tiling) -> ir.Kernel:
     launch = closed_launch(known, tiled_launch(tiling, name, names, scalars, twins.ends))
     if not run.loop:
         new = *before, *twins.allocations, launch, *twins.copies(known), *twins.frees, *after
-        return _tidied(program, run.statements, new)
+        return without_idle_arrays(with_statements(program, run.statements, new))
     test = fusion.flow.goes_on
     fused: ir.Body = (
         replace(run.loop, condition=test, body=(*before, launch, *twins.swaps, *after)),
@@ -42,7 +35,8 @@ def overlap_tiles(tiling: Tiling) -> ir.Kernel:
     if fusion.twinned:
         back = ir.If(twins.is_swapped, twins.copies(known))
         fused = guarded(test, (*twins.allocations, *twins.pointers, *fused, back, *twins.frees))
-    return _tidied(program, (run.loop,), fused + (run.loop,) * (test != run.loop.condition))
+    leftover = () if test == run.loop.condition else (run.loop,)
+    return without_idle_arrays(with_statements(program, (run.loop,), fused + leftover))
 
 
 def _unrolled(
@@ -85,8 +79,7 @@ class _Twins:
                 old, new, kept = (names.fresh(f"{array}_{end}") for end in ("in", "out", "kept"))
                 self.ends[array] = old, new
                 self.pointers += ir.Point(old, array, type), ir.Point(new, twin, type)
-                moves = (kept, old), (old, new), (new, kept)
-                self.swaps += tuple(ir.Point(*move, type) for move in moves)
+                self.swaps += swapping(old, new, kept, type)
         if self.swaps:
             self.pointers += (ir.Assign(self.is_swapped, ir.FALSE),)
             self.swaps += (ir.Assign(self.is_swapped, negation(self.is_swapped)),)
@@ -104,22 +97,3 @@ class _Twins:
             at = self.fusion.group.run.launches[0].position
             found.append(launch_of(program, ir.Kernel(name, "cuda", (), (), (loop,), position=at)))
         return tuple(found)
-
-
-def _tidied(program: ir.Kernel, old: ir.Body, new: ir.Body) -> ir.Kernel:
-    """With `new` in place of the statements `old`, and no allocation that nothing uses."""
-
-    def block(body: ir.Body) -> ir.Body:
-        for place, stmt in enumerate(body):
-            if stmt is old[0]:
-                return body[:place] + new + body[place + len(old) :]
-        return tuple(map_bodies(stmt, block) for stmt in body)
-
-    body = without_dead_code(block(program.body))
-    named = touched_arrays(body) | {it.array for it in statements(body) if isinstance(it, ir.Point)}
-    idle = {it.array for it in statements(body) if isinstance(it, ir.Allocate)} - named
-
-    def rule(stmt: ir.Stmt) -> ir.Body:
-        return () if isinstance(stmt, ir.Allocate | ir.Free) and stmt.array in idle else (stmt,)
-
-    return replace(program, body=rewrite_statements(body, rule))

@@ -11,19 +11,15 @@ from functools import cached_property
 from itertools import takewhile
 
 from tilewright import ir
-from tilewright.analysis.effects import (
-    arrays_in,
-    closure,
-    read_arrays,
-    touched_arrays,
-    written_arrays,
-)
+from tilewright.analysis.effects import arrays_in, read_arrays, touched_arrays, written_arrays
 from tilewright.analysis.programs.pointers import launches_in
 from tilewright.analysis.programs.trace import Number, value_of
 from tilewright.ir.build import sides_of
-from tilewright.ir.walk import bodies_of, contains, map_bodies, statements
+from tilewright.ir.walk import contains, statements
 from tilewright.transforms.errors import Illegal
-from tilewright.transforms.programs.overlap.stencils.places import line_of
+from tilewright.transforms.programs.common.order import following, path_to
+from tilewright.transforms.programs.common.places import line_of
+from tilewright.transforms.programs.common.uses import linked
 
 Roots = Mapping[str, str]  # for a pointer that has moved, the name that its array had at the start
 
@@ -62,16 +58,15 @@ class Run:
 
     def family(self, name: str) -> frozenset[str]:
         """The names with which it trades arrays."""
-        points = (stmt for stmt in statements(self.statements) if isinstance(stmt, ir.Point))
-        pairs = [{point.pointer, point.array} for point in points]
-        return frozenset(closure([name], lambda n: (m for it in pairs if n in it for m in it)))
+        return frozenset(linked(self.statements, name))
 
 
 def run_of(
     program: ir.Kernel, scalars: Mapping[str, Number], sites: Sequence[str], depth: int
 ) -> Run:
-    if not (path := _path(program.body, sites[0])):
+    if not (first := next((it for it in launches_in(program.body) if _name(it) == sites[0]), None)):
         raise Illegal(f"the program has no launch of `{sites[0]}`")
+    path = path_to(program.body, first)
     obstacle = f"`{sites[0]}` is not launched in a loop"
     if loops := [n for n, (block, at) in enumerate(path) if isinstance(block[at], ir.While)]:
         block, at = path[loops[-1]]
@@ -81,7 +76,7 @@ def run_of(
             values = dict(scalars)
             for stmt in takewhile(lambda it: it is not loop, statements(program.body)):
                 _note(stmt, values)
-            return Run(loop.body, loop, _later(path[: loops[-1] + 1], 1), len(loops) > 1, values)
+            return Run(loop.body, loop, following(path[: loops[-1] + 1]), len(loops) > 1, values)
     if depth > 1:
         raise Illegal(obstacle)
     block, at = path[-1]
@@ -91,7 +86,7 @@ def run_of(
         raise Illegal(f"{', '.join(f'`{site}`' for site in sites)} are not launched in a row")
     if obstacle := _obstacle(own, may_choose=False):
         raise Illegal(obstacle)
-    return Run(own, None, _later(path, len(own)), bool(loops))
+    return Run(own, None, following(path, len(own)), bool(loops))
 
 
 def _name(stmt: ir.Stmt) -> str:
@@ -117,32 +112,6 @@ def _followed(body: ir.Body, values: dict[str, Number]) -> Iterator[ir.Stmt]:
             list(_followed(side, values))
         _note(stmt, values)
         yield stmt
-
-
-def _path(block: ir.Body, site: str) -> list[tuple[ir.Body, int]]:
-    """Each block around its launch, outermost first, with the place in it."""
-    for place, stmt in enumerate(block):
-        if _name(stmt) == site:
-            return [(block, place)]
-        for inner in bodies_of(stmt):
-            if found := _path(inner, site):
-                return [(block, place), *found]
-    return []
-
-
-def _later(path: Sequence[tuple[ir.Body, int]], length: int) -> ir.Body:
-    """What else may run after so many statements at its end."""
-    found: ir.Body = ()
-    repeats = False
-    for level, (block, at) in enumerate(path, 1):
-        stmt, is_last = block[at], level == len(path)
-        found += block[at + (length if is_last else 1) :] + block[:at] * repeats
-        repeats |= isinstance(stmt, ir.While) and not is_last
-        if repeats and not is_last:
-            inner = path[level][0]
-            others = tuple(s for side in bodies_of(stmt) if side is not inner for s in side)
-            found += (*others, map_bodies(stmt, lambda _: ()))
-    return found
 
 
 def _why_no_trips(loop: ir.While, sites: Sequence[str]) -> str:

@@ -13,11 +13,7 @@ from tilewright.ir.build import Names, zero
 from tilewright.ir.walk import map_bodies
 from tilewright.transforms.nests import nested
 from tilewright.transforms.programs.common.plain import parts_of
-from tilewright.transforms.programs.common.touches import (
-    Touch,
-    moved_accesses,
-    touches,
-)
+from tilewright.transforms.programs.common.touches import Touch, moved_accesses, touches
 from tilewright.transforms.programs.common.written import (
     Written,
     is_among,

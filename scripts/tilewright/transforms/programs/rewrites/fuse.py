@@ -23,15 +23,12 @@ from tilewright.analysis.effects import (
 )
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.ir.build import Names, all_of, cast, guarded, wide
-from tilewright.ir.walk import (
-    contains,
-    substitute_in,
-)
+from tilewright.ir.walk import contains, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import counting, nested, perfect_nest, regular_count
 from tilewright.transforms.normalise.registers import keep_in_registers
 from tilewright.transforms.programs.common.liveness import without_dead_stores
-from tilewright.transforms.programs.common.order import dependence, path_to, with_block
+from tilewright.transforms.programs.common.order import dependence, path_to, with_statements
 from tilewright.transforms.programs.common.plain import in_rows, kept_apart, merged, parts_of
 from tilewright.transforms.programs.common.touches import (
     Touch,
@@ -57,8 +54,8 @@ def fuse(view: View, first: str, second: str) -> ir.Kernel:
         raise Illegal(f"`{second}` does not simply follow `{first}`{at_line(other)}")
     before, after = _made_way(view, one, block[start + 1 : end], other)
     launches = view.launching(_fused(view, one, other))
-    new = (*block[:start], *before, *launches, *after, *block[end + 1 :])
-    return without_dead_stores(View(with_block(view.program, block, new), view.problem), [first])
+    program = with_statements(view.program, block[start : end + 1], before + launches + after)
+    return without_dead_stores(View(program, view.problem), [first])
 
 
 def _made_way(

@@ -16,7 +16,7 @@ from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.walk import rewrite_each
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
-from tilewright.transforms.programs.common.order import path_to, with_block
+from tilewright.transforms.programs.common.order import path_to, with_statements
 from tilewright.transforms.programs.common.plain import parts_of
 from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.common.uses import uses
@@ -62,9 +62,8 @@ def _copied_back(view: View, site: str, states: Set[str]) -> tuple[ir.Kernel, st
         index = sum_of(written.form)
         copies.append(ir.Store(state, index, ir.Load(result, index, type), position=nest.position))
     block, place = path_to(view.program.body, view.launch(site))[0]
-    frees = map(ir.Free, results.values())
-    new = (*block[:place], *allocations, block[place], *frees, *block[place + 1 :])
-    program = with_block(view.program, block, new)
+    loop, frees = block[place], map(ir.Free, results.values())
+    program = with_statements(view.program, (loop,), (*allocations, loop, *frees))
     moved = rewrite_each(
         ir.Store, nest.body, lambda it: (replace(it, array=results.get(it.array, it.array)),)
     )

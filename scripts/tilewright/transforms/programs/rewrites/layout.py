@@ -13,32 +13,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from tilewright import ir
-from tilewright.analysis.effects import closure
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import Names
 from tilewright.ir.walk import rewrite_statements, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.common.liveness import without_dead_stores
-from tilewright.transforms.programs.common.plain import (
-    flat_nest,
-)
+from tilewright.transforms.programs.common.plain import flat_nest
 from tilewright.transforms.programs.common.touches import Touch, at_line, moved_accesses
-from tilewright.transforms.programs.common.uses import uses
+from tilewright.transforms.programs.common.uses import linked, uses
 from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.rewrites.members import Layout, layout_of
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
 
-def linked(view: View, array: str) -> set[str]:
-    """The arrays and pointers that may take each other's place."""
-    points = [s for s in statements(view.program.body) if isinstance(s, ir.Point)]
-    links = [{point.pointer, point.array} for point in points]
-    return closure([array], lambda name: (it for link in links if name in link for it in link))
-
-
 def separate_members(view: View, array: str) -> ir.Kernel:
-    family = linked(view, array)
+    family = linked(view.program.body, array)
     given = {parameter.name for parameter in view.program.parameters}
     lengths = {a: view.length(a) for a in sorted(family) if a in given or a in view.allocations}
     users = [site for site, it in view.launches.items() if family & uses(it).touched]

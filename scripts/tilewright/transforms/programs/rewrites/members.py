@@ -16,11 +16,7 @@ from tilewright.ir.build import cast, integer, scaled
 from tilewright.ir.walk import substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import counting, nested, regular_count, trips_at
-from tilewright.transforms.programs.common.plain import (
-    MOST_MEMBERS,
-    parts_of,
-    written_out,
-)
+from tilewright.transforms.programs.common.plain import MOST_MEMBERS, parts_of, written_out
 from tilewright.transforms.programs.common.touches import (
     Touch,
     at_line,

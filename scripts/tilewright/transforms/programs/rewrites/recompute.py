@@ -13,13 +13,7 @@ from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from tilewright import ir
-from tilewright.analysis.effects import (
-    arrays_in,
-    assigned,
-    is_invariant,
-    read_arrays,
-    used,
-)
+from tilewright.analysis.effects import arrays_in, assigned, is_invariant, read_arrays, used
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
@@ -43,14 +37,9 @@ from tilewright.transforms.programs.common.liveness import (
     without_stores,
 )
 from tilewright.transforms.programs.common.order import change_of, preceding
+from tilewright.transforms.programs.common.places import knowing, operand_tests, within
 from tilewright.transforms.programs.common.plain import in_rows, kept_apart, merged, parts_of
-from tilewright.transforms.programs.common.touches import (
-    at_line,
-    knowing,
-    operand_tests,
-    own_variables,
-    within,
-)
+from tilewright.transforms.programs.common.touches import at_line, own_variables
 from tilewright.transforms.programs.common.uses import uses
 from tilewright.transforms.programs.common.view import View, remembered
 from tilewright.transforms.programs.common.written import Item, Written, only_written

@@ -26,10 +26,15 @@ from tilewright.transforms.programs.common.liveness import (
     without_idle_arrays,
     without_stores,
 )
-from tilewright.transforms.programs.common.order import change_of, path_to, with_block
+from tilewright.transforms.programs.common.order import (
+    change_of,
+    following,
+    path_to,
+    with_statements,
+)
 from tilewright.transforms.programs.common.plain import parts_of
 from tilewright.transforms.programs.common.touches import at_line, touches
-from tilewright.transforms.programs.common.uses import alone, uses
+from tilewright.transforms.programs.common.uses import linked, swapping, uses
 from tilewright.transforms.programs.common.view import View
 from tilewright.transforms.programs.common.written import (
     Written,
@@ -39,7 +44,6 @@ from tilewright.transforms.programs.common.written import (
 )
 from tilewright.transforms.programs.normalise import closed_launch
 from tilewright.transforms.programs.rewrites.copies import Region, around, copies_in, copying, whole
-from tilewright.transforms.programs.rewrites.layout import linked
 from tilewright.transforms.programs.rewrites.members import require_bounds
 from tilewright.transforms.programs.sites import rewrite_launches, without_sizes
 
@@ -69,14 +73,12 @@ def swap_pointers(view: View, site: str) -> ir.Kernel:
         )
 
     new = (
-        *block[:place],
         *_all(it.start + it.filling(declared) for it in swaps),
         *reset,
         *rewrite_launches(replace(declared, body=(loop,)), rule).body,
         *_all(it.finish(declared, has_run, is_odd) for it in swaps),
-        *block[place + 1 :],
     )
-    return without_idle_arrays(with_block(view.program, block, new))
+    return without_idle_arrays(with_statements(view.program, (loop,), new))
 
 
 def _all(bodies: Iterable[ir.Body]) -> ir.Body:
@@ -99,7 +101,10 @@ class _Swap:
         self.view, self.names, self.loop = view, names, loop
         self.state, self.result = state, result
         real = view.allocations.keys() | view.problem.sizes.keys()
-        if any(name not in real or linked(view, name) != {name} for name in (state, result)):
+        if any(
+            name not in real or linked(view.program.body, name) != {name}
+            for name in (state, result)
+        ):
             raise Illegal(f"`{state}` or `{result}` has other names")
         if result not in written_arrays(loop.body):  # It may be the caller's, and read-only.
             raise Illegal(f"the loop never writes `{result}`")
@@ -120,8 +125,7 @@ class _Swap:
         if not self.is_whole:
             count = without_sizes(sum_of(self.length))
             self.start = ir.Allocate(self.spare, type, count), *self.start
-        steps = (kept, now), (now, later), (later, kept)
-        self.exchange = tuple(ir.Point(pointer, array, type) for pointer, array in steps)
+        self.exchange = swapping(now, later, kept, type)
 
     def copying(self, program: ir.Kernel, target: str, source: str) -> ir.Body:
         body = _renamed(self.copy.body, {self.state: target, self.result: source})
@@ -164,12 +168,10 @@ class _Swap:
     def is_result_read(self) -> bool:
         """After the loop. One that runs again may copy elements that it has not written."""
         path = path_to(self.view.program.body, self.loop)
-        outer = [block[place] for block, place in path[:-1] if isinstance(block[place], ir.While)]
-        if outer and not self.is_rewritten:
+        repeats = any(isinstance(block[place], ir.While) for block, place in path[:-1])
+        if repeats and not self.is_rewritten:
             return True
-        later = _all(block[place + 1 :] for block, place in path)
-        inside = set(map(id, statements((self.loop,))))
-        later += _all(alone(it) for it in statements(tuple(outer[:1])) if id(it) not in inside)
+        later = following(path)
         return not self.view.is_temporary(self.result) or self.result in read_arrays(later)
 
 

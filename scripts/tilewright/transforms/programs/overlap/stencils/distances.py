@@ -13,8 +13,8 @@ from tilewright.analysis.indices.polyhedra import domain, footprint
 from tilewright.analysis.indices.polynomial import Interval, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import cast, integer
+from tilewright.transforms.programs.overlap.stencils.bounds import proves
 from tilewright.transforms.programs.overlap.stencils.owners import Space
-from tilewright.transforms.programs.overlap.stencils.places import proves
 from tilewright.transforms.simplify.fold import fold
 
 MOST_DISTANCE = 32

@@ -18,9 +18,9 @@ from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.programs.trace import value_of
 from tilewright.transforms.nests import perfect_nest
-from tilewright.transforms.programs.overlap.stencils.places import is_within
+from tilewright.transforms.programs.common.plain import MOST_MEMBERS
+from tilewright.transforms.programs.overlap.stencils.bounds import is_within
 
-MOST_MEMBERS = 32
 Steps = tuple[Polynomial, ...]  # by which the work-items' axes move an index, falling
 Subscripts = tuple[Polynomial, ...]
 

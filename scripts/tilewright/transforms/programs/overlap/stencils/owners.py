@@ -11,7 +11,6 @@ becomes two bodies for every cell [y][x] of the grid, of which the second runs a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 
 from tilewright import ir
 from tilewright.analysis.effects import arrays_in, assigned, variables_in
@@ -19,23 +18,17 @@ from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import narrowed
-from tilewright.ir.build import Names, all_of, cast, guarded, integer, scalar_of, wide, zero
-from tilewright.ir.walk import loops_in, rewrite_each, substitute, substitute_in
+from tilewright.ir.build import Names, all_of, cast, guarded, scalar_of, wide, zero
+from tilewright.ir.walk import loops_in, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.split import split
 from tilewright.transforms.nests import facts_inside, nested, perfect_nest, regular_count
 from tilewright.transforms.normalise.bounds import tighten_loops
+from tilewright.transforms.programs.common.fission import in_parts
+from tilewright.transforms.programs.common.places import Place, Update, loads_in, updates_in
+from tilewright.transforms.programs.overlap.stencils.bounds import is_within, proves
 from tilewright.transforms.programs.overlap.stencils.layouts import Layout, Subscripts
-from tilewright.transforms.programs.overlap.stencils.places import (
-    Place,
-    Update,
-    is_within,
-    loads_in,
-    map_accesses,
-    proves,
-    updates_in,
-)
-from tilewright.transforms.simplify.propagation import simplify, without_dead_code
+from tilewright.transforms.simplify.propagation import simplify
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,6 @@ class Space:
 
 @dataclass(frozen=True)
 class _Write:
-    statement: Update
     place: Place
     cell: Subscripts
 
@@ -79,7 +71,7 @@ def by_owner(nest: ir.Kernel, space: Space, grids: Mapping[str, Layout]) -> list
         return found[0]
 
     updates = [(stmt, place) for stmt, place in updates_in(body, facts) if stmt.array not in own]
-    writes = [_Write(s, place, cell_of(s, place)) for s, place in updates if s.array in grids]
+    writes = [_Write(place, cell_of(s, place)) for s, place in updates if s.array in grids]
     aside = [place for stmt, place in updates if stmt.array not in grids]
     parts = _parts(writes)
     if not writes and aside:
@@ -89,11 +81,9 @@ def by_owner(nest: ir.Kernel, space: Space, grids: Mapping[str, Layout]) -> list
         ends = zip(parts[0][0], space.extents, strict=True) if len(parts) == 1 else None
         if ends is None or not all(is_within(*end, place.facts) for end in ends):
             raise Illegal(f"the write at {place.line} belongs to no one cell of the grid")
-    found = []
-    for cell, kept in parts:
-        part = _only(kept, body, grids) if len(parts) > 1 else body
-        found.append(_at_cell(replace(nest, body=nested(axes, part)), cell, space))
-    return found
+    stores = [[writes[n].place.statement for n in kept] for _, kept in parts]
+    each = in_parts(nest, stores) if len(parts) > 1 else [nest] * len(parts)
+    return [_at_cell(part, cell, space) for part, (cell, _) in zip(each, parts, strict=True)]
 
 
 def _with_rows(nest: ir.Kernel, grids: Mapping[str, Layout]) -> ir.Kernel:
@@ -142,37 +132,6 @@ def _parts(writes: Sequence[_Write]) -> list[tuple[Subscripts, range]]:
     if len(parts) > 1 and (looped := [write for write in writes if write.place.loops]):
         raise Illegal(f"the loop around {looped[0].place.line} writes several cells")
     return parts
-
-
-def _only(kept: range, body: ir.Body, grids: Mapping[str, Layout]) -> ir.Body:
-    """Without the other stores. The earlier ones will have been made for the whole grid."""
-    numbers = count()
-
-    def emptied(stmt: ir.Store) -> ir.Body:
-        if stmt.array not in grids or (number := next(numbers)) in kept:
-            return (stmt,)
-        mark = replace(stmt, index=integer(-1), value=zero(scalar_of(stmt.value.type)))
-        return (mark,) * (number < kept.start)
-
-    body = without_dead_code(rewrite_each(ir.Store, body, emptied))
-    read: dict[str, Place] = {}
-
-    def on_load(load: ir.Load, place: Place) -> ir.Expr:
-        read.setdefault(load.array, place)
-        return load
-
-    def on_update(stmt: Update, place: Place) -> ir.Stmt:
-        if stmt.index == integer(-1) and stmt.array in read:
-            raise Illegal(
-                f"the store at {place.line} may overwrite what {read[stmt.array].line} "
-                f"reads of `{stmt.array}` for another cell"
-            )
-        return stmt
-
-    map_accesses(body, Facts(), on_load, on_update)
-    return without_dead_code(
-        rewrite_each(ir.Store, body, lambda s: (s,) * (s.index != integer(-1)))
-    )
 
 
 def _at_cell(part: ir.Kernel, cell: Subscripts, space: Space) -> ir.Body:

@@ -19,7 +19,6 @@ from tilewright.ir.build import scalar_of
 from tilewright.ir.walk import (
     contains,
     loops_in,
-    map_all_expressions,
     map_bodies,
     map_expressions,
     map_operands,
@@ -31,8 +30,8 @@ from tilewright.ir.walk import (
 )
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import unroll_where
-from tilewright.transforms.normalise.symbols import Symbols, sizes_of, values_of, widest
-from tilewright.transforms.programs.sites import Site, without_sizes
+from tilewright.transforms.programs.common.plain import common_sizes, looked_up, with_sizes
+from tilewright.transforms.programs.sites import Site
 from tilewright.transforms.simplify.propagation import simplify
 
 _MOST_STATEMENTS = 160  # of a loop that is written out
@@ -41,35 +40,28 @@ _MOST_CHOICES = 4  # in one index
 
 
 def program_sizes(program: ir.Kernel, problem: ir.Problem) -> dict[str, ir.Expr]:
-    """What stands for each integer argument. Every site has made sizes of its own for them."""
+    """As `common_sizes`. The shapes still name a size that the recipe has fixed in the code."""
     assert problem.geometry
-    numbers, lengths = sizes_of(problem), dict(problem.geometry.lengths).values()
-    scale, open = max(*problem.sizes.values(), 1), widest(problem).open
-    sizes = values_of(program, numbers, Symbols(open), lengths, scale)
-    # The shapes still name a size that the recipe has fixed in the code.
-    for name in set(open) & set().union(*map(variables_in, lengths)) - used(program.body):
-        excess = Polynomial.of(sizes[name]) - numbers[name]
-        if assume(excess) and assume(-excess):
-            sizes[name] = ir.Const(numbers[name], scalar_of(sizes[name].type))
+    lengths = dict(problem.geometry.lengths).values()
+    sizes = common_sizes(program, problem, lengths)
+    for name in set().union(*map(variables_in, lengths)) - used(program.body):
+        if isinstance(size := sizes.get(name), ir.Size):
+            excess = Polynomial.of(size) - size.example
+            if assume(excess) and assume(-excess):
+                sizes[name] = ir.Const(size.example, size.type)
     return sizes
 
 
 def plain_nest(site: Site, sizes: Mapping[str, ir.Expr]) -> ir.Kernel:
-    def with_sizes(expr: ir.Expr) -> ir.Expr:
-        if isinstance(expr, ir.Size):
-            return substitute(without_sizes(expr), sizes)
-        return map_operands(expr, with_sizes)
-
     nest = site.nest()
     if _marches(nest):
         with suppress(Illegal):
             nest = site.nest(undone=True)
     if contains(nest.body, ir.Report | ir.Fence | ir.Perform):
         raise Illegal(f"`{site.name}` prints, asserts or orders its accesses")
-    nest = unroll_where(replace(nest, body=map_all_expressions(nest.body, with_sizes)), _is_short)
-    if tables := {it.name: it for it in nest.buffers if it.space is ir.Space.CONSTANT}:
-        body = rewrite_expressions(simplify(nest).body, lambda expr: _looked_up(expr, tables))
-        nest = replace(nest, body=body)
+    nest = unroll_where(with_sizes(nest, sizes), _is_short)
+    if nest.buffers_in(ir.Space.CONSTANT):
+        nest = looked_up(simplify(nest))
     body = rewrite_expressions(_inlined(nest.body, {}), _chosen_outside)
     return simplify(replace(nest, body=body))
 
@@ -84,14 +76,6 @@ def _is_short(loop: ir.For) -> bool:
     if loop.binding.is_parallel or loop.fixed_trips is None:
         return False
     return loop.fixed_trips * len(list(statements(loop.body))) <= _MOST_STATEMENTS
-
-
-def _looked_up(expr: ir.Expr, tables: Mapping[str, ir.Buffer]) -> ir.Expr:
-    match expr:
-        case ir.Load(array, ir.Const(int() as index), type) if array in tables:
-            if 0 <= index < len(values := tables[array].values):
-                return ir.Const(values[index], type)
-    return expr
 
 
 def _inlined(body: ir.Body, values: dict[str, ir.Expr]) -> ir.Body:

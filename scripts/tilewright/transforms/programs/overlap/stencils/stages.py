@@ -19,16 +19,11 @@ from tilewright.analysis.work import runs_of, sites
 from tilewright.ir.build import all_of, integer, sides_of
 from tilewright.ir.walk import contains, expressions, loops_in, nodes_of
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.places import Place, Update, loads_in, map_accesses
 from tilewright.transforms.programs.overlap.stencils.cells import Cells, CellSets
 from tilewright.transforms.programs.overlap.stencils.distances import distance_of
 from tilewright.transforms.programs.overlap.stencils.layouts import Layout
 from tilewright.transforms.programs.overlap.stencils.owners import Space
-from tilewright.transforms.programs.overlap.stencils.places import (
-    Place,
-    Update,
-    loads_in,
-    map_accesses,
-)
 from tilewright.transforms.simplify.propagation import folded, without_dead_code
 
 DISTANCE = "distance"  # the index of a stage's load is this call, on the member and the distances
