@@ -22,8 +22,10 @@ from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
+from tilewright.analysis.indices.facts import Facts
+from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import Names, all_of, cast, conjuncts, integer, scalar_of, scaled, wide
-from tilewright.ir.walk import loops_in, rewrite_expressions, statements, substitute, substitute_in
+from tilewright.ir.walk import loops_in, rewrite_each, rewrite_expressions, statements, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.jam import jam
 from tilewright.transforms.loops.peel import interior_margins
@@ -168,7 +170,7 @@ class _Sweep:
                 body = then
         trip, trips = (self.names.variable(wish, at.type) for wish in ("trip", "trips"))
         shift = ir.Binary("*", ir.Const(width, scalar_of(at.type)), trip)
-        loaded, body = self.with_loads_hoisted(body)
+        loaded, body = self.with_loads_hoisted(rewrite_each(ir.If, body, _unasked))
         loop = ir.For(
             trip, trips, substitute_in(body, {self.inside.name: ir.Binary("+", at, shift)})
         )
@@ -188,6 +190,15 @@ class _Sweep:
         }
         loaded = tuple(ir.Assign(variable, load) for load, variable in held.items())
         return loaded, rewrite_expressions(body, lambda expr: held.get(expr, expr))
+
+
+def _unasked(branch: ir.If) -> ir.Body:
+    """A masked store of a value at hand costs less than a mispredicted test of its mask."""
+    match branch:
+        case ir.If(ir.Call("any", (mask,)), (ir.Perform(ir.Call("store", (place, ir.Var(), own))),), ()):
+            if own == mask and isinstance(place, ir.Address) and not may_fault(place.index, Facts(), {}):
+                return branch.then
+    return (branch,)
 
 
 def _row_start(kernel: ir.Kernel, array: str, outer: list[ir.For]) -> ir.Address | None:
