@@ -25,7 +25,14 @@ from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import Names, all_of, cast, conjuncts, integer, scalar_of, scaled, wide
-from tilewright.ir.walk import loops_in, rewrite_each, rewrite_expressions, statements, substitute, substitute_in
+from tilewright.ir.walk import (
+    loops_in,
+    rewrite_each,
+    rewrite_expressions,
+    statements,
+    substitute,
+    substitute_in,
+)
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.loops.jam import jam
 from tilewright.transforms.loops.peel import interior_margins
@@ -136,8 +143,15 @@ class _Sweep:
     def vector(self, start: ir.Expr, test: ir.Expr) -> ir.Body:
         item = wide("+", start, self.lane)
         exists = all_of([test, wide("<", item, self.row.count)])
-        body = (ir.If(exists, trips_at(self.row, [item])),)
+        body = (ir.If(exists, rewrite_each(ir.Store, trips_at(self.row, [item]), self.held)),)
         return (replace(self.row, counter=self.lane, count=integer(self.how.lanes), body=body),)
+
+    def held(self, store: ir.Store) -> ir.Body:
+        """Jammed vectors then all load before any stores, and no load waits behind a store."""
+        if isinstance(store.value, ir.Var | ir.Const):
+            return (store,)
+        value = self.names.variable(f"new_{store.array}", store.value.type)
+        return ir.Assign(value, store.value), replace(store, value=value)
 
     def walk(self, start: ir.Expr, end: ir.Expr) -> ir.Body:
         at = self.names.variable(f"{self.lane.name}_at", self.edge.type)
@@ -195,8 +209,14 @@ class _Sweep:
 def _unasked(branch: ir.If) -> ir.Body:
     """A masked store of a value at hand costs less than a mispredicted test of its mask."""
     match branch:
-        case ir.If(ir.Call("any", (mask,)), (ir.Perform(ir.Call("store", (place, ir.Var(), own))),), ()):
-            if own == mask and isinstance(place, ir.Address) and not may_fault(place.index, Facts(), {}):
+        case ir.If(
+            ir.Call("any", (mask,)), (ir.Perform(ir.Call("store", (place, ir.Var(), own))),), ()
+        ):
+            if (
+                own == mask
+                and isinstance(place, ir.Address)
+                and not may_fault(place.index, Facts(), {})
+            ):
                 return branch.then
     return (branch,)
 
