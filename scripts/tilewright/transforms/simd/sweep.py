@@ -19,10 +19,10 @@ from typing import NamedTuple
 from tilewright import ir
 from tilewright.analysis.accesses import accesses, certain_loads
 from tilewright.analysis.effects import assigned, is_invariant
+from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
-from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.safety import may_fault
 from tilewright.ir.build import Names, all_of, cast, conjuncts, integer, scalar_of, scaled, wide
 from tilewright.ir.walk import (
