@@ -25,6 +25,7 @@ class Hold:
     saved_ms: float = 0.0
     saved_bytes: int = 0
     is_required: bool = False  # If so, the offer's figures already allow for it.
+    counted_bytes: int = 0  # more of it, which the offer's `bytes` have whether it is held or not
 
 
 def _no_steps(held: tuple[str, ...]) -> Recipe:

@@ -1,6 +1,7 @@
 """Writes a solution as a row of plans.parquet, with a reason for each temporary's place."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.plan.programs.offers import GONE, MEMORY
@@ -14,7 +15,9 @@ from tilewright.transforms.normalise.symbols import widest
 def plan_of(solution: Solution, in_order: Solution, obstacles: tuple[str, ...]) -> Plan:
     form = solution.form
     groups = tuple(map(_group, solution.groups))
-    rewrites = to_json(form.rewrites)
+    rewrites, before = to_json(form.rewrites), _launches(in_order.form)
+    written = {launch.site: launch.position for launch in before}
+    after = tuple(replace(it, position=written.get(it.site, it.position)) for it in _launches(form))
     return Plan(
         rank=0,
         shape=_shape(solution),
@@ -26,7 +29,7 @@ def plan_of(solution: Solution, in_order: Solution, obstacles: tuple[str, ...]) 
         regions=tuple(str(site.launch.position or "") for site in form.survey.sites.values()),
         capacities={group.level: group.capacity for group in groups if group.kind},
         any_size=True,
-        program=ProgramRow(_launches(in_order.form), rewrites, _launches(form), groups, obstacles),
+        program=ProgramRow(before, rewrites, after, groups, obstacles),
     ).leaving_open(widest(form.survey.problem))
 
 
@@ -95,7 +98,7 @@ def _temporaries(solution: Solution, written: Form) -> Iterator[Placement]:
         life = places[users[0]], places[users[-1]]
         if hold := holds.get(array):
             why = "it is written and used up within one group, which keeps only the part in use"
-            yield Placement(array, array, hold.level, hold.bytes, why, *life)
+            yield Placement(array, array, hold.level, hold.bytes + hold.counted_bytes, why, *life)
         else:
             size = survey.array_bytes[array]
             yield Placement(array, array, MEMORY, size, _why_in_memory(array, solution), *life)

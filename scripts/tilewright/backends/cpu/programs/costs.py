@@ -7,7 +7,7 @@ the cache that holds all live rows.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from math import hypot
 
@@ -47,7 +47,7 @@ class _Cost:
     ms: float
     moved_bytes: float
     live_bytes: float  # for each core
-    folded: dict[str, tuple[float, float, float]]  # what folding saves in ms and bytes, and takes
+    folded: dict[str, Hold]  # by array, if it were folded
 
 
 class ProgramCosts:
@@ -170,15 +170,21 @@ class ProgramCosts:
             saved = (bound - overlapped) * fetching[name] / (total or 1)
             saved -= self.transfer_ms(stay.written_bytes, far) if far != near else 0
             # Its buffer spans the skew of the whole batch, and not only of its own launches.
-            folded[name] = saved, moved[name], stay.swept_bytes * (batch.skew - stay.skew)
+            more = round(stay.swept_bytes * (batch.skew - stay.skew))
+            counted = round(stay.swept_bytes * (band + stay.skew) + stay.window_bytes)
+            folded[name] = Hold(
+                name, ROLLING, more, saved, round(moved[name]), counted_bytes=counted
+            )
         return _Cost(ms, sum(moved.values()), live, folded)
 
 
 def _hold(array: str, costs: list[tuple[_Cost, float]]) -> Hold:
-    own = [(*cost.folded[array], count) for cost, count in costs if array in cost.folded]
-    saved_ms = sum(ms * count for ms, _, _, count in own)
-    saved_bytes = round(sum(moved * count for _, moved, _, count in own))
-    return Hold(array, ROLLING, round(max(size for _, _, size, _ in own)), saved_ms, saved_bytes)
+    own = [(cost.folded[array], count) for cost, count in costs if array in cost.folded]
+    return replace(
+        max((hold for hold, _ in own), key=lambda hold: hold.bytes),
+        saved_ms=sum(hold.saved_ms * count for hold, count in own),
+        saved_bytes=round(sum(hold.saved_bytes * count for hold, count in own)),
+    )
 
 
 def _steps(sites: tuple[str, ...], launches: int, band: int, held: tuple[str, ...]) -> Recipe:
