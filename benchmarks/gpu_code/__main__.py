@@ -101,7 +101,7 @@ def programs(
     target: str = "cuda:sm_80",
 ) -> None:
     """Reads what `tilewright run` left for a target with no GPU. Fails if a program has."""
-    rows = pd.DataFrame(moved(results, target, only or (), whole))
+    rows = pd.DataFrame(list(moved(results, target, only or (), whole)))
     if rows.empty:
         raise ConfigError(f"{results} has no results for {target}")
     formats = {

@@ -43,9 +43,9 @@ def moved(results: Path, target: str, only: Sequence[str], whole: bool) -> Itera
             continue
         job = Job(workspace, row.kernel, target)
         rows = {it.variant: it for it in read_table(job.files.measurements, Measurement)}
-        both = rows[ORIGINAL_VARIANT], rows[row.variant]
-        sectors = (it.compulsory_sectors for it in both)
-        found = Moved(row.kernel, row.status, *sectors, *(it.predicted_ms for it in both))
+        own, best = rows[ORIGINAL_VARIANT], rows[row.variant]
+        sectors = own.compulsory_sectors, best.compulsory_sectors
+        found = Moved(row.kernel, row.status, *sectors, own.predicted_ms, best.predicted_ms)
         yield _with_whole_runs(found, job, row.variant) if whole else found
 
 

@@ -288,7 +288,8 @@ class Bench:
             return attempt
 
         def check(_: Attempt) -> Attempt:
-            job = device_calls.check_without_device, self.reference, attempt.candidate, is_finalist
+            asked = self.reference, attempt.candidate, attempt.emitted, is_finalist
+            job = device_calls.check_without_device, *asked
             verdict = worker.call(*job, seconds=self._patience(attempt.candidate.name))
             return attempt.judged(verdict).noting(**traffic_columns(verdict.traffic))
 

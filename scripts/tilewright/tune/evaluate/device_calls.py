@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner
 from tilewright.backends.interface.target import Target
+from tilewright.emit.emitted import Emitted
 from tilewright.measure.locks import cpu_device, give_way, timing_on
 from tilewright.measure.sampling import Timing, interleave, time_until_stable
 from tilewright.tune.evaluate.candidates import Candidate
@@ -74,14 +75,16 @@ def time_interleaved(binaries: Sequence[Binary], budget_ms: float) -> list[list[
             return interleave(samplers, budget_ms)
 
 
-def check_without_device(reference: Reference, candidate: Candidate, is_finalist: bool) -> Verdict:
+def check_without_device(
+    reference: Reference, candidate: Candidate, emitted: Emitted, is_finalist: bool
+) -> Verdict:
     """Runs CUDA on the host, which also sees races that a GPU may happen to survive."""
     give_way(cpu_device())
     with off_the_clock():
         reference.validate()
     return check_on_host(
         reference,
-        candidate.emit,
+        lambda problem: emitted if problem == reference.problem else candidate.emit(problem),
         is_finalist=is_finalist,
         may_need_its_size=bool(candidate.setting),
     )
