@@ -113,9 +113,12 @@ class Program:
     def after(self, *steps):
         return apply_recipe(self.problem, self.recipe(steps))
 
+    def emitted(self, steps):
+        return emit_recipe(self.problem, self.recipe(steps), _gpu())
+
     def assert_agrees(self, steps, *others, must_admit=True):
         """At the configured scalars and with each of `others`. Races and stray reads are faults."""
-        emitted = emit_recipe(self.problem, self.recipe(steps), _gpu())
+        emitted = self.emitted(steps)
         ours = compile_program(*emitted.for_emulator, shared_cache(), watched=True)
         original = compile_program(self.text, f"{self.spec.name}::run", shared_cache())
         for other in ({}, *others):

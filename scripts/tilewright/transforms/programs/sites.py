@@ -81,7 +81,7 @@ def sites_of(
     events: dict[str, list[Event]] = defaultdict(list)
     for event in trace.events:
         events[event.site].append(event)
-    changing, lengths = assigned(program.body).keys(), _lengths(program, problem)
+    changing, lengths = assigned(program.body).keys(), lengths_of(program, problem)
     sites = {}
     for launch, around in _in_context(program.body, ()):
         own = events[name := launch.kernel.name]
@@ -105,7 +105,7 @@ def _in_context(
                 yield from _in_context(inner, (*around, stmt))
 
 
-def _lengths(program: ir.Kernel, problem: ir.Problem) -> dict[str, ir.Expr]:
+def lengths_of(program: ir.Kernel, problem: ir.Problem) -> dict[str, ir.Expr]:
     """Those that the program's arguments decide, of arrays that start at their pointers."""
     found = dict(problem.geometry.lengths if problem.geometry else ())
     found = {name: length for name, length in found.items() if name not in problem.offsets}

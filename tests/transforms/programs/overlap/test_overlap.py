@@ -176,6 +176,7 @@ def test_temporaries_vanish_unless_a_later_launch_reads_them():
 def test_only_arrays_that_are_updated_in_place_get_a_second_copy():
     assert not allocations_in(rewritten("swapped").body)
     assert set(allocations_in(rewritten("staggered").body)) == {"ex_twin", "ey_twin", "hz_twin"}
+    assert set(allocations_in(rewritten("two_twins").body)) == {"pairs_twin", "a_twin"}
 
 
 def test_a_radius_that_is_an_argument_is_assumed_not_to_grow():

@@ -5,6 +5,8 @@ from tilewright.analysis.programs.pointers import launches_in
 from tilewright.ir.walk import contains, loops_in
 from tilewright.schedule.steps.rewrites import FuseLaunches, TotalRows
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.programs.common.plain import parts_of
+from tilewright.transforms.programs.common.view import View
 
 # Each has its text, the launches that join `k1`, and the launches and allocations that remain.
 LEGAL = {
@@ -95,7 +97,13 @@ ILLEGAL = {
     ),
     "prints": ('flat n: a[p] = 1;\nflat n: printf("%f", a[p]);', "prints"),
 }
-PROGRAMS = Programs({name: case[0] for name, case in (LEGAL | ILLEGAL).items()})
+OTHERS = {
+    "counts_and_adds": "flat w: int hits = 0; for (int k = 0; k < h; k++) {"
+    " hits += a[k * w + p] > 1.5f; atomicAdd(&out[p], a[k * w + p]); }"
+    " atomicAdd((int*)sums, hits);",
+    "wide_margin": "grid 5: t[p] = a[p];\ngrid 5: out[p] = t[p];",
+}
+PROGRAMS = Programs({name: case[0] for name, case in (LEGAL | ILLEGAL).items()} | OTHERS)
 
 
 @pytest.mark.parametrize("name", LEGAL)
@@ -129,3 +137,17 @@ def test_a_sum_has_one_atomic_for_each_row():
 def test_strict_math_keeps_the_order_of_a_sum():
     with pytest.raises(Illegal):
         PROGRAMS.get("needs_the_total", relaxed=False).after(TotalRows("k1"))
+
+
+@pytest.mark.parametrize(("relaxed", "axes"), [(True, 2), (False, 1)])
+def test_strict_math_leaves_a_threads_atomics_in_one_work_item(relaxed, axes):
+    program = PROGRAMS.get("counts_and_adds", relaxed=relaxed)
+    assert len(parts_of(View(program.after(), program.problem).nest("k1"))[0]) == axes
+
+
+def test_a_grid_never_has_more_rows_of_blocks_than_a_gpu_allows():
+    steps = [FuseLaunches("k1", "k2")]
+    admits = PROGRAMS.get("wide_margin").emitted(steps).specialisation.admits
+    assert [admits({"h": h, "w": 13, "steps": 1}) for h in (500_000, 600_000)] == [True, False]
+    with pytest.raises(Illegal, match="CUDA allows 65535"):
+        PROGRAMS.get("wide_margin", h=600_000).emitted(steps)

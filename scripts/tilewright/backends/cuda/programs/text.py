@@ -21,6 +21,7 @@ from typing import Any
 
 from tilewright import ir
 from tilewright.analysis.programs.pointers import allocations_in, pointers_at
+from tilewright.backends.cuda.occupancy import grid_misfit
 from tilewright.backends.emitting import emit_recipe
 from tilewright.backends.interface.compiler import Compiler, Unit
 from tilewright.backends.programs import Version, versions_of, with_limits
@@ -44,6 +45,9 @@ def emit_program(
     unit: Unit, problem: ir.Problem, assumes: Specialisation | None, compiler: Compiler[Any]
 ) -> Emitted:
     sites = sites_of(unit.kernel, problem)
+    for site in (it for it in sites.values() if assumes and it.runs and not it.launch.recipes):
+        if cause := grid_misfit(site.problem.launch.grid, site.problem.launch.block):
+            raise Illegal(f"`{site.name}` can't be launched, as {cause}")
     printer = _Printer(unit.kernel, sites, compiler)
     entry = f"{unit.entry}_host"  # A kernel may have the name of its host function.
     printer.function(entry)

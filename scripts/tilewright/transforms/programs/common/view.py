@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 
 from tilewright import ir
-from tilewright.analysis.effects import assigned, has_loop, is_free, variables_in, written_arrays
+from tilewright.analysis.effects import has_loop, is_free, written_arrays
 from tilewright.analysis.indices.assumptions import cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
@@ -17,7 +17,7 @@ from tilewright.analysis.programs.pointers import (
     pointers_at,
 )
 from tilewright.analysis.programs.trace import Event, Trace
-from tilewright.ir.build import Names, cast
+from tilewright.ir.build import Names
 from tilewright.ir.walk import contains, expressions, substitute
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import regular_count
@@ -35,7 +35,13 @@ from tilewright.transforms.programs.common.totals import with_row_totals, with_t
 from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.common.uses import points_in, uses
 from tilewright.transforms.programs.normalise import names_in
-from tilewright.transforms.programs.sites import Site, launch_of, rewrite_launches, sites_of
+from tilewright.transforms.programs.sites import (
+    Site,
+    launch_of,
+    lengths_of,
+    rewrite_launches,
+    sites_of,
+)
 from tilewright.transforms.simplify.propagation import simplify
 
 MOST_BLOCKS = 65535  # along y and z
@@ -51,13 +57,7 @@ class View:
         self.launches = {launch.kernel.name: launch for launch in launches_in(program.body)}
         self.allocations = allocations_in(program.body)
         self.types = array_types(program)
-        self._lengths = dict(problem.geometry.lengths)
-        changing = assigned(program.body).keys()
-        self._lengths |= {
-            name: cast(it.count, ir.Scalar.I64)
-            for name, it in self.allocations.items()
-            if changing.isdisjoint(variables_in(it.count))
-        }
+        self._lengths = lengths_of(program, problem)
         self._sizes = common_sizes(program, problem, self._lengths.values())
 
     @cached_property
@@ -99,12 +99,12 @@ class View:
 
     def length(self, array: str) -> Polynomial:
         """Of a parameter or an allocation."""
+        if array in self.problem.offsets or array in self.problem.absent:
+            raise Illegal(f"`{array}` is null or has an offset")
         known = self._lengths.get(array)
         length = known and Facts().polynomial(substitute(known, self._sizes))
         if not length or length.moving or not Facts().ensures(length):
             raise Illegal(f"the program's arguments don't give the length of `{array}`")
-        if array in self.problem.offsets or array in self.problem.absent:
-            raise Illegal(f"`{array}` is null or has an offset")
         return length
 
     def is_temporary(self, array: str) -> bool:
@@ -126,8 +126,9 @@ class View:
         if program:
             nest = apart_from(nest, Names(program).taken | array_types(program).keys())
         launch = launch_of(program or self.program, apart_from(nest, self.host_names))
-        for blocks in launch.grid[1:]:  # Where that is too few, only a CPU passes the check.
-            Facts().ensures(-Facts().polynomial(substitute(blocks, self._sizes)) + MOST_BLOCKS)
+        # Where the configured sizes already need more blocks, a GPU's compiler refuses the launch.
+        for axis, threads in zip(parts_of(nest)[0][-2::-1], launch.block[1:], strict=False):
+            Facts().ensures(Facts().polynomial(threads) * MOST_BLOCKS - regular_count(axis))
         return (launch,)
 
     def replacing(self, launches: Mapping[str, ir.Body]) -> ir.Kernel:
