@@ -342,12 +342,14 @@ void named_like_the_axes(float* a, float* b, int rows, int cols, int steps) {
     }
 }
 
-__global__ void couple(float* pairs, const float* a, float* b, int rows, int cols) {
+__global__ void note(float* pairs, const float* a, int rows, int cols) {
     CELL;
-    if (x < 1 || x >= cols || y >= rows) return;
-    int at = y * cols + x;
-    pairs[2 * at + 1] = a[at - 1];
-    b[at] = pairs[2 * at - 2];
+    if (x >= 1 && x < cols && y < rows) pairs[2 * (y * cols + x) + 1] = a[y * cols + x - 1];
+}
+
+__global__ void couple(const float* pairs, float* b, int rows, int cols) {
+    CELL;
+    if (x >= 1 && x < cols && y < rows) b[y * cols + x] = pairs[2 * (y * cols + x - 1)];
 }
 
 __global__ void decay(float* pairs, float* a, const float* b, int rows, int cols) {
@@ -361,7 +363,8 @@ __global__ void decay(float* pairs, float* a, const float* b, int rows, int cols
 // Only a member that each trip overwrites reads the neighbours of `a`.
 void two_twins(float* pairs, float* a, float* b, int rows, int cols, int steps) {
     for (int t = 0; t < steps; t++) {
-        couple<<<GRID>>>(pairs, a, b, rows, cols);
+        note<<<GRID>>>(pairs, a, rows, cols);
+        couple<<<GRID>>>(pairs, b, rows, cols);
         decay<<<GRID>>>(pairs, a, b, rows, cols);
     }
 }

@@ -61,7 +61,7 @@ CASES = {
     "periodic": tiles("wrap", 3),
     "ghost_rows": tiles("ghosts relax", 2, ((24, 16), 4)),
     "named_like_the_axes": tiles("weigh", 2),
-    "two_twins": tiles("couple decay", 1),
+    "two_twins": tiles("note couple decay"),
     "marching": tiles("march", 3),
 }
 # With tiles of 10 and 12 cells, some of these leave one row or column to the last tile.
