@@ -64,6 +64,8 @@ def sweep_rows(kernel: ir.Kernel, how: Sweeping, *, relaxed: bool) -> ir.Kernel:
     if not loops or any(loop.binding.is_parallel for loop in loops_in(body)):
         raise Illegal("only a free kernel has rows")
     *outer, row = loops
+    if kernel.buffers_in(ir.Space.PRIVATE):
+        how = how._replace(copies=1)  # The edge uses them too, so copies would share them.
     sweep = _Sweep(kernel, outer, row, how, relaxed)
     grid = outer[:-1]
 
