@@ -9,7 +9,7 @@ from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
-from tilewright.ir.build import Names, all_of, any_of, cast, guarded, integer, scalar_of, scaled
+from tilewright.ir.build import Names, all_of, any_of, cast, guarded, integer, scalar_of, scaled, zero
 from tilewright.ir.walk import map_all_expressions, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
@@ -28,6 +28,7 @@ from tilewright.transforms.programs.sites import launch_of, without_sizes
 MOST_PIECES = 6  # of one set
 _OTHER = {ROW: COLUMN, COLUMN: ROW}
 Place = Mapping[str, ir.Expr]  # a row and a column
+Work = Callable[[Place, ir.Expr], ir.Body]  # given the test that the place is in its piece
 
 
 class Launches:
@@ -57,7 +58,7 @@ class Launches:
         found = list(self._fills(is_fleeting=True))
         for piece in (piece for it in self.split.frames() for piece in self._pieces(it)):
             body = self.split.within(piece & self.split.context)
-            found += self._launch("frame", piece, partial(self._moved, body, trip=self.trip))
+            found += self._launch("frame", piece, partial(self._in_frame, body))
         return tuple(found)
 
     def core(self) -> ir.Body:
@@ -77,19 +78,25 @@ class Launches:
         if not all(map(assume, self._ends.values())):
             raise Illegal(f"`{self.split.site}` has no work at the configured sizes")
 
-    def _updates(self, at: Place) -> ir.Body:
+    def _in_frame(self, body: ir.Body, at: Place, inside: ir.Expr) -> ir.Body:
+        return guarded(inside, self._moved(body, at, self.trip))
+
+    def _updates(self, at: Place, inside: ir.Expr) -> ir.Body:
         update, trip = self.update, self.names.variable("update", ir.Scalar.I32)
         element, position = self.split.update.element, self.split.update.statement.position
         index = scaled(at[ROW], without_sizes(sum_of(self.split.pitch)), at[COLUMN])
-        panels: dict[str, ir.Expr] = {
-            it.variable.name: self._in_panel(it, at, trip) for it in update.panels
-        }
-        step = self._moved((ir.Assign(update.old, update.new, position=position),), at, trip)
-        return (
-            ir.Assign(update.old, replace(element, index=index), position=position),
-            ir.For(trip, integer(self.space.depth), substitute_in(step, panels)),
-            ir.Store(element.array, index, update.old, position=position),
-        )
+        held = {it: self.names.variable(f"{it.variable.name}_value", it.value.type) for it in update.panels}
+        loads = (ir.Assign(value, self._in_panel(it, at, trip)) for it, value in held.items())
+        new = substitute(update.new, {it.variable.name: value for it, value in held.items()})
+        step = self._moved((ir.Assign(update.old, new, position=position),), at, trip)
+        load = ir.Assign(update.old, replace(element, index=index), position=position)
+        trips = ir.For(trip, integer(self.space.depth), (*loads, *step))
+        store = ir.Store(element.array, index, update.old, position=position)
+        if inside == ir.TRUE or not update.is_harmless:
+            return guarded(inside, (load, trips, store))
+        # A tile of registers has more vectors than a processor has masks, so the loop takes none.
+        unset = ir.Assign(update.old, zero(element.type))
+        return unset, ir.If(inside, (load,)), trips, ir.If(inside, (store,))
 
     def _in_panel(self, panel: Panel, at: Place, trip: ir.Expr) -> ir.Load:
         index = scaled(at[ROW], self.space.depth, trip)
@@ -104,19 +111,19 @@ class Launches:
             ]
             if not panels:
                 continue
-
-            def fill(at: Place, panels: Sequence[Panel] = panels, other: str = other) -> ir.Body:
-                trip = self.trip if is_fleeting else at[other]
-                stores = (
-                    ir.Store(it.variable.name, self._in_panel(it, at, trip).index, it.value)
-                    for it in panels
-                )
-                return self._moved(tuple(stores), at, trip)
-
+            fill = partial(self._fill, panels)
             # The idle coordinate stands for the trip.
             trips = self.space.points(f"0 <= {other} < {1 if is_fleeting else self.space.depth}")
             for piece in self._pieces(at_any(self.split.core, other) & in_any_trip(trips)):
                 yield from self._launch("left" if axis == ROW else "top", piece, fill)
+
+    def _fill(self, panels: Sequence[Panel], at: Place, inside: ir.Expr) -> ir.Body:
+        trip = self.trip if panels[0].is_fleeting else at[_OTHER[panels[0].axis]]
+        stores = (
+            ir.Store(it.variable.name, self._in_panel(it, at, trip).index, it.value)
+            for it in panels
+        )
+        return guarded(inside, self._moved(tuple(stores), at, trip))
 
     def _end(self, axis: str, arguments: Set[str]) -> Polynomial:
         """In terms of the program's arguments, and past that coordinate of any core."""
@@ -139,7 +146,7 @@ class Launches:
             raise Illegal(f"the work of `{self.split.site}` would fall into {len(pieces)} pieces")
         return pieces
 
-    def _launch(self, kind: str, piece: Points, work: Callable[[Place], ir.Body]) -> ir.Body:
+    def _launch(self, kind: str, piece: Points, work: Work) -> ir.Body:
         """Over the piece's bounding box."""
         context = self.split.context.params()
         piece, axes, at = piece.intersect_params(context), list[ir.For](), {}
@@ -161,7 +168,7 @@ class Launches:
         places = {self._coordinates[axis].name: place for axis, place in at.items()}
         inside = substitute(self._tests(piece.gist(box.intersect_params(context))), places)
         name = self.names.fresh(f"{self.split.site}_{kind}")
-        body = nested(axes, guarded(inside, work(at)))
+        body = nested(axes, work(at, inside))
         old = self.split.nest
         nest = ir.Kernel(name, "cuda", (), old.buffers, body, position=old.position)
         launch = launch_of(self._program, nest)

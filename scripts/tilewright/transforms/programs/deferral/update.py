@@ -42,6 +42,7 @@ class Update:
             raise Illegal(f"data decide which elements are read{at_line(split.update.statement)}")
         self.new = self._with_panels(new)
         self.panels = list(self._panels.values())
+        self.is_harmless = not arrays_in(self.new) and not _divides(self.new)  # outside the core
 
     def _after(
         self, body: ir.Body, values: dict[ir.Expr, ir.Expr], is_sure: bool
@@ -105,10 +106,13 @@ class Update:
         """Whether an array can hold it, and it is safe to evaluate whatever the data are."""
         if isinstance(expr, ir.Load):
             return expr in self._sure
-        nodes = subexpressions(expr)
-        divides = any(isinstance(n, ir.Binary) and n.op in "/%" and is_integer(n) for n in nodes)
         is_number = expr.type is not ir.Scalar.BOOL
-        return is_number and not divides and self._sure.issuperset(_loads(expr))
+        return is_number and not _divides(expr) and self._sure.issuperset(_loads(expr))
+
+
+def _divides(expr: ir.Expr) -> bool:
+    nodes = subexpressions(expr)
+    return any(isinstance(it, ir.Binary) and it.op in ("/", "%") and is_integer(it) for it in nodes)
 
 
 def _loads(expr: ir.Expr) -> Iterator[ir.Load]:
