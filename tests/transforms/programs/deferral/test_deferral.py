@@ -11,6 +11,8 @@ ARGUMENTS = "float* a, float* b, float* out, int n, int w, int k"
 X, Y = (f"(int)(blockIdx.{it} * blockDim.{it} + threadIdx.{it})" for it in "xy")
 SHRINKING = "(n - k + 6) / 8", "dim3((n - k + 6) / 8, (n - k + 2) / 4)"
 WHOLE = "(n + 7) / 8", "dim3((n + 7) / 8, (n + 3) / 4)"
+ROUNDED = "ceil((n - k - 1) / 8.0)", "dim3(ceil((n - k - 1) / 8.0), ceilf((float)(n - 1 - k) / 4))"
+CARRIED = "n / 8 + (n % 8 ? 1 : 0)", "dim3(n / 8 + (n % 8 != 0), n / 4 + !(n % 4 ? 0 : 1))"
 LOOP = "for (int k = 0; k < n - 1; k++)"
 DIVIDE = f"int i = k + 1 + {X}; if (i < n) a[i * w + k] /= a[k * w + k];"
 TRAILING = f"int j = k + 1 + {X}, i = k + 1 + {Y}; if (i >= n || j >= n) return;"
@@ -40,7 +42,7 @@ LEGAL = {
         f"int x = {X}, y = {Y}; if (x >= n - 1 - k) return; if (y >= n - k) return;"
         "a[w * (x + 1 + k) + (y + k)] -= b[w * (x + 1 + k) + k] * a[w * k + (y + k)];"
         "if (y == 0) out[x + 1 + k] -= b[w * (x + 1 + k) + (y + k)] * out[k];",
-        WHOLE,
+        CARRIED,
     ),
     "guarded": program(
         f"int j = {X}; if (j > k && j < n) a[k * w + j] /= a[k * w + k];",
@@ -48,7 +50,8 @@ LEGAL = {
         WHOLE,
     ),
     "triangle": program(
-        update=f"{TRAILING} if (j <= i) a[i * w + j] -= a[i * w + k] * a[j * w + k];"
+        update=f"{TRAILING} if (j <= i) a[i * w + j] -= a[i * w + k] * a[j * w + k];",
+        grids=ROUNDED,
     ),
     "backwards": program(
         "",

@@ -9,7 +9,17 @@ from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
-from tilewright.ir.build import Names, all_of, any_of, cast, guarded, integer, scalar_of, scaled, zero
+from tilewright.ir.build import (
+    Names,
+    all_of,
+    any_of,
+    cast,
+    guarded,
+    integer,
+    scalar_of,
+    scaled,
+    zero,
+)
 from tilewright.ir.walk import map_all_expressions, substitute, substitute_in
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.nests import nested
@@ -85,7 +95,10 @@ class Launches:
         update, trip = self.update, self.names.variable("update", ir.Scalar.I32)
         element, position = self.split.update.element, self.split.update.statement.position
         index = scaled(at[ROW], without_sizes(sum_of(self.split.pitch)), at[COLUMN])
-        held = {it: self.names.variable(f"{it.variable.name}_value", it.value.type) for it in update.panels}
+        held = {
+            it: self.names.variable(f"{it.variable.name}_value", it.value.type)
+            for it in update.panels
+        }
         loads = (ir.Assign(value, self._in_panel(it, at, trip)) for it, value in held.items())
         new = substitute(update.new, {it.variable.name: value for it, value in held.items()})
         step = self._moved((ir.Assign(update.old, new, position=position),), at, trip)
