@@ -39,7 +39,7 @@ LEGAL = {
     "gauss": program(  # with x down the rows, a matrix of multipliers and a right-hand side
         f"int i = {X}; if (i >= n - 1 - k) return;"
         "*(b + w * (i + k + 1) + k) = *(a + w * (i + k + 1) + k) / *(a + w * k + k);",
-        f"int x = {X}, y = {Y}; if (x >= n - 1 - k) return; if (y >= n - k) return;"
+        f"int x = {X}, y = {Y}; if (x + 0u >= n - 1 - k) return; if (y + 0u >= n - k) return;"
         "a[w * (x + 1 + k) + (y + k)] -= b[w * (x + 1 + k) + k] * a[w * k + (y + k)];"
         "if (y == 0) out[x + 1 + k] -= b[w * (x + 1 + k) + (y + k)] * out[k];",
         CARRIED,

@@ -16,5 +16,5 @@ element gets the same operations in the same order. Before each block the host t
 proof took for granted, and where that fails it makes one trip as written.
 
 `loop` finds the trips, `sets` their accesses, `split` the core and the frame, `update` the panels,
-`launches` the new kernels and `host` the new loop.
+`launches` the new kernels, `guard` the host's test and `host` the new loop.
 """

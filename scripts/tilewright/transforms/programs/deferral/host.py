@@ -3,31 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
 from itertools import combinations
 
 from tilewright import ir
 from tilewright.analysis.effects import used
 from tilewright.analysis.indices.assumptions import condensed, recording
-from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.polynomial import Polynomial, factors
-from tilewright.analysis.indices.sizes import arguments_in, sum_of
+from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.programs.trace import trace_of
-from tilewright.ir.build import Names, all_of, cast, integer, scaled
-from tilewright.ir.walk import map_bodies, rewrite_each, statements, substitute
+from tilewright.ir.build import Names, all_of, integer
+from tilewright.ir.walk import map_bodies, rewrite_each, statements
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.programs.common.plain import apart_from
 from tilewright.transforms.programs.common.touches import at_line
 from tilewright.transforms.programs.common.uses import uses
 from tilewright.transforms.programs.common.view import View
+from tilewright.transforms.programs.deferral.guard import in_every_trip
 from tilewright.transforms.programs.deferral.launches import Launches
 from tilewright.transforms.programs.deferral.loop import Loop, loop_around, nest_of, size_of
 from tilewright.transforms.programs.deferral.sets import Points, Space, in_any_trip
 from tilewright.transforms.programs.deferral.split import Split
 from tilewright.transforms.programs.deferral.update import Update
-from tilewright.transforms.programs.sites import sites_of, without_sizes
-
-_REAL = ir.Scalar.F64
+from tilewright.transforms.programs.sites import sites_of
 
 
 def defer_updates(view: View, site: str, depth: int) -> ir.Kernel:
@@ -57,7 +53,7 @@ def defer_updates(view: View, site: str, depth: int) -> ir.Kernel:
     later = [-it.value + it.most for it in condensed(assumed)]
     later.append(-Polynomial.of(counter) + counter.limits[1])  # It does not wrap within a block.
     more = (form for form in dict.fromkeys([*needs, *later]) if not _follows(split, form))
-    test = all_of([context, *(_in_every_trip(space, form) for form in more)])
+    test = all_of([context, *(in_every_trip(space, form) for form in more)])
 
     def in_trip(old: ir.LaunchKernel) -> ir.Body:
         if old.kernel.name == site:
@@ -113,52 +109,6 @@ def _known(space: Space, needs: Sequence[Polynomial]) -> Points:
 def _follows(split: Split, form: Polynomial) -> bool:
     text = split.space.text(form)
     return bool(text and split.context <= split.space.points(f"{text} >= 0"))
-
-
-def _in_every_trip(space: Space, form: Polynomial) -> ir.Expr:
-    """A test that `form` is at least 0, with each term at its worst. Doubles don't wrap."""
-    counter = space.loop.counter
-    last = scaled(counter, 1, space.loop.step * (space.depth - 1))
-
-    def peak(atom: ir.Expr) -> ir.Expr:
-        if not _is_monotonic(signed := _without_sign(atom), counter.name):
-            raise Illegal(f"the proof needs {form.text()} >= 0, which the host can't test ahead")
-        first = without_sizes(sum_of(signed))
-        ends = dict.fromkeys([first, substitute(first, {counter.name: last})])
-        sides = (side for end in ends for side in (end, ir.Unary("-", end)))
-        return cast(reduce(lambda a, b: ir.Call("max", (a, b), ir.Scalar.I64), sides), _REAL)
-
-    total: ir.Expr = ir.Const(float(form.constant), _REAL)
-    for monomial, coefficient in form.terms.items():
-        atoms = factors(monomial)
-        if any(counter.name in arguments_in(atom) for atom in atoms):
-            coefficient, reals = -abs(coefficient), [*map(peak, atoms)]
-        else:
-            reals = [cast(without_sizes(atom), _REAL) for atom in atoms]
-        reals.insert(0, ir.Const(float(coefficient), _REAL))
-        term = reduce(partial(ir.Binary, "*"), reals)
-        total = ir.Binary("+", total, term)
-    return ir.Binary(">=", total, ir.Const(0.0, _REAL))
-
-
-def _without_sign(atom: ir.Expr) -> Polynomial:
-    if isinstance(atom, ir.Size) and atom.op == "max":
-        left, right = map(Facts().polynomial, atom.parts)
-        if left == -right:
-            return left
-    return Polynomial.of(atom)
-
-
-def _is_monotonic(form: Polynomial, counter: str) -> bool:
-    own = [monomial for monomial in form.terms if counter in arguments_in(monomial)]
-    match own:
-        case [] | [ir.Size(op="")]:
-            return True
-        case [ir.Size(op=op, parts=parts)] if op in ("min", "max", "/", ">>"):
-            moving = [part for part in parts if counter in arguments_in(part)]
-            is_single = moving == [parts[0]] or (len(moving) == 1 and op in ("min", "max"))
-            return is_single and _is_monotonic(Facts().polynomial(moving[0]), counter)
-    return False
 
 
 def _replaced(body: ir.Body, old: ir.Stmt, new: ir.Body) -> ir.Body:

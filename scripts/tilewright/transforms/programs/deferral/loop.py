@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, exposed, is_free, used, variables_in
+from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
+from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.programs.pointers import launches_in
 from tilewright.analysis.programs.trace import Number
-from tilewright.ir.build import conjuncts, scalar_of, sides_of
-from tilewright.ir.walk import contains, statements, subexpressions, substitute
+from tilewright.ir.build import cast, conjuncts, scalar_of, sides_of, wide
+from tilewright.ir.walk import contains, rewrite_expressions, statements, subexpressions, substitute
 from tilewright.transforms.errors import Illegal
+from tilewright.transforms.normalise.bounds import tighten_loops
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols, sizes_of, widest
 from tilewright.transforms.programs.common.touches import at_line
@@ -97,4 +101,33 @@ def nest_of(site: Site) -> ir.Kernel:
     if not is_free(problem.kernel):
         with suppress(Illegal):  # Otherwise its loops over blocks tell what it touches.
             return specialise(problem, Symbols(symbols.open, undone=True))
-    return specialise(problem, symbols)
+    nest = specialise(problem, symbols)
+    body = rewrite_expressions(nest.body, _with_signed_limit)
+    nest = nest if body == nest.body else tighten_loops(replace(nest, body=body))
+    return replace(nest, body=rewrite_expressions(nest.body, _within_grid))
+
+
+def _within_grid(expr: ir.Expr) -> ir.Expr:
+    """A grid of whole blocks is assumed to reach as far as the guard lets work-items go."""
+    if isinstance(expr, ir.Size) and expr.op == "min":
+        for guard, grid in permutations(map(Facts().polynomial, expr.parts)):
+            is_rounded = any(isinstance(it, ir.Size) and it.op == "/" for it in grid.atoms)
+            if is_rounded and assume(grid - guard):
+                return cast(sum_of(guard), expr.type)
+    return expr
+
+
+def _with_signed_limit(expr: ir.Expr) -> ir.Expr:
+    """`threadIdx.x >= n - k` compares unsigned numbers, but `n - k` is not meant to wrap."""
+    if not isinstance(expr, ir.Binary) or expr.op not in ir.COMPARISONS:
+        return expr
+    if expr.left.type is not ir.Scalar.U32:
+        return expr
+
+    def signed(side: ir.Expr) -> ir.Expr:
+        form = Facts().congruent(side)
+        fits = assume(form) and assume(-form + ir.Scalar.I32.limits[1])
+        return sum_of(form) if fits else side
+
+    left, right = map(signed, (expr.left, expr.right))
+    return expr if left.type is right.type is ir.Scalar.U32 else wide(expr.op, left, right)
