@@ -120,7 +120,7 @@ def get(name, **scalars):
 def test_results_are_the_same_to_the_bit(name):
     program, step = get(name), DeferUpdates("update", DEPTH)
     launched = [it.site for it in trace_of(program.after(step), program.problem.scalars).events]
-    assert 0 < launched.count("update") < DEPTH
+    assert 0 < launched.count("first") + launched.count("first_rest") < DEPTH
     assert sum(site.startswith("update_core") for site in launched) >= 4
     program.assert_agrees([step], *({"h": n, "w": n} for n in (1, 2, 4, 5, 6, 9)))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from tilewright import ir
-from tilewright.analysis.effects import used
+from tilewright.analysis.effects import used, variables_in
 from tilewright.analysis.indices.assumptions import condensed, recording
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.programs.trace import trace_of
@@ -22,7 +22,6 @@ from tilewright.transforms.programs.deferral.launches import Launches
 from tilewright.transforms.programs.deferral.loop import Loop, loop_around, nest_of, size_of
 from tilewright.transforms.programs.deferral.sets import Points, Space, in_any_trip
 from tilewright.transforms.programs.deferral.split import Split
-from tilewright.transforms.programs.deferral.update import Update
 from tilewright.transforms.programs.sites import sites_of
 
 
@@ -30,51 +29,77 @@ def defer_updates(view: View, site: str, depth: int) -> ir.Kernel:
     """The original launches remain, under their names, for the trips that make no whole block."""
     if depth < 2:
         raise Illegal("a block has at least two trips")
-    launch, names = view.launch(site), view.names()
+    launch = view.launch(site)
     loop = loop_around(view.sites[site])
     _require_launches_alone(view, loop, launch)
-    trace = trace_of(view.program, view.problem.scalars)
-    sites, space = sites_of(view.program, view.problem, trace), Space(loop, depth)
-    events = [it for it in trace.events if it.site == site] or [trace.untaken[site]]
-    scale = max(view.problem.sizes.values(), default=1)
-    values = events[len(events) // 2].values
-    counter = size_of(loop.counter, values, scale)
-    with recording() as assumed:
-        needs = loop.conditions(values, scale)
-        nests = {it.kernel.name: nest_of(sites[it.kernel.name]) for it in loop.launches}
-        nests[site] = apart_from(nests[site], view.host_names)
-        names.taken |= Names(nests[site]).taken
-        needs += (-it.value + it.most for it in assumed if not it.is_room)
-        split = Split(space, nests, site, _known(space, needs))
-        update = Update(split, names)
-        launches = Launches(view.program, update, names)
-        frame, core, context = launches.frame(), launches.core(), launches.context()
+    trips, old = _Trips(view, loop, site), loop.statement
+    test, launches = trips.proved(depth)
     launches.require_lengths()
-    later = [-it.value + it.most for it in condensed(assumed)]
-    later.append(-Polynomial.of(counter) + counter.limits[1])  # It does not wrap within a block.
-    more = (form for form in dict.fromkeys([*needs, *later]) if not _follows(split, form))
-    test = all_of([context, *(in_every_trip(space, form) for form in more)])
-
-    def in_trip(old: ir.LaunchKernel) -> ir.Body:
-        if old.kernel.name == site:
-            return frame
-        name = names.fresh(f"{old.kernel.name}_frame")
-        on_gpu = old.kernel.on_gpu and replace(old.kernel.on_gpu, name=name)
-        return (replace(old, kernel=replace(old.kernel, name=name, on_gpu=on_gpu)),)
-
-    old, trip = loop.statement, launches.trip
-    trips = rewrite_each(ir.LaunchKernel, old.body, in_trip)
-    trips += (ir.Assign(trip, ir.Binary("+", trip, integer(1))),)
-    block = (
-        ir.Assign(launches.first, loop.counter),
-        ir.Assign(trip, integer(0)),
-        ir.While(ir.Binary("<", trip, integer(depth)), trips, position=old.position),
-        *core,
-    )
-    new = replace(old, body=(ir.If(test, block, old.body, position=old.position),))
+    block, rest = trips.block(launches), old.body
+    if not any(loop.counter.name in variables_in(axis) for axis in launch.grid):
+        with suppress(Illegal):  # A trip that is left over should not start a grid of idle threads.
+            rest = (ir.If(*trips.single(), old.body, position=old.position),)
+    new = replace(old, body=(ir.If(test, block, rest, position=old.position),))
     frees = (ir.Free(it.array) for it in launches.allocations)
     body = _replaced(view.program.body, old, (*launches.allocations, new, *frees))
     return replace(view.program, body=body)
+
+
+class _Trips:
+    """What the nests assume of the host's variables must not reach the program's launcher."""
+
+    def __init__(self, view: View, loop: Loop, site: str) -> None:
+        self.program, self.loop, self.site, self.names = view.program, loop, site, view.names()
+        trace = trace_of(view.program, view.problem.scalars)
+        sites = sites_of(view.program, view.problem, trace)
+        events = [it for it in trace.events if it.site == site] or [trace.untaken[site]]
+        values, scale = events[len(events) // 2].values, max(view.problem.sizes.values(), default=1)
+        self.counter = size_of(loop.counter, values, scale)
+        with recording() as self.assumed:
+            self.needs = loop.conditions(values, scale)
+            self.nests = {it.kernel.name: nest_of(sites[it.kernel.name]) for it in loop.launches}
+            self.nests[site] = apart_from(self.nests[site], view.host_names)
+        self.needs += (-it.value + it.most for it in self.assumed if not it.is_room)
+        self.names.taken |= Names(self.nests[site]).taken
+
+    def proved(self, depth: int) -> tuple[ir.Expr, Launches]:
+        """The host's test for a block of so many trips, and its launches."""
+        space = Space(self.loop, depth)
+        with recording() as assumed:
+            split = Split(space, self.nests, self.site, _known(space, self.needs))
+            launches = Launches(self.program, split, self.names)
+        forms = [*self.needs, *(-it.value + it.most for it in condensed(assumed | self.assumed))]
+        forms.append(-Polynomial.of(self.counter) + self.counter.limits[1])  # It does not wrap.
+        with recording():  # Taking a size apart assumes again what making it did.
+            more = [
+                in_every_trip(space, it) for it in dict.fromkeys(forms) if not _follows(split, it)
+            ]
+        return all_of([launches.context, *more]), launches
+
+    def block(self, launches: Launches) -> ir.Body:
+        trip, depth = launches.trip, integer(launches.space.depth)
+        step = ir.Assign(trip, ir.Binary("+", trip, integer(1)))
+        body, at = (*self._trip(launches.frame, "frame"), step), self.loop.statement.position
+        trips = ir.While(ir.Binary("<", trip, depth), body, position=at)
+        return *self._start(launches), trips, *launches.core
+
+    def single(self) -> tuple[ir.Expr, ir.Body]:
+        """A test, and one trip whose grid holds only the work-items that store."""
+        test, launches = self.proved(1)
+        return test, self._start(launches) + self._trip(launches.frame, "rest")
+
+    def _start(self, launches: Launches) -> ir.Body:
+        return ir.Assign(launches.first, self.loop.counter), ir.Assign(launches.trip, integer(0))
+
+    def _trip(self, own: ir.Body, kind: str) -> ir.Body:
+        def renamed(old: ir.LaunchKernel) -> ir.Body:
+            if old.kernel.name == self.site:
+                return own
+            name = self.names.fresh(f"{old.kernel.name}_{kind}")
+            on_gpu = old.kernel.on_gpu and replace(old.kernel.on_gpu, name=name)
+            return (replace(old, kernel=replace(old.kernel, name=name, on_gpu=on_gpu)),)
+
+        return rewrite_each(ir.LaunchKernel, self.loop.statement.body, renamed)
 
 
 def sites_to_defer(view: View) -> Iterator[str]:

@@ -32,6 +32,7 @@ from tilewright.transforms.programs.deferral.sets import (
     in_any_trip,
     relations,
 )
+from tilewright.transforms.programs.deferral.split import Split
 from tilewright.transforms.programs.deferral.update import Panel, Update
 from tilewright.transforms.programs.sites import launch_of, without_sizes
 
@@ -44,14 +45,15 @@ Work = Callable[[Place, ir.Expr], ir.Body]  # given the test that the place is i
 class Launches:
     """`first` is the loop's counter at the start of a block, and `trip` counts within it."""
 
-    def __init__(self, program: ir.Kernel, update: Update, names: Names) -> None:
-        self.update, self.split, self.space = update, update.split, update.split.space
+    def __init__(self, program: ir.Kernel, split: Split, names: Names) -> None:
+        self.split, self.space = split, split.space
         self.names, counter = names, self.space.loop.counter
         arguments = {parameter.name for parameter in program.parameters}
         self.first = names.variable(f"{counter.name}_first", counter.type)
         self.trip = names.variable("trip", ir.Scalar.I32)
         self._coordinates = {axis: names.variable(axis, ir.Scalar.I64) for axis in _OTHER}
-        panels = self.update.panels
+        self.update = Update(split, names) if self.space.depth > 1 else None
+        self._panels = panels = self.update.panels if self.update else []
         self._ends = {it.axis: self._end(it.axis, arguments) for it in panels}
         self.allocations = tuple(
             ir.Allocate(
@@ -62,23 +64,26 @@ class Launches:
             for it in panels
         )
         self._program = replace(program, body=self.allocations + program.body)
+        self.frame, self.core, self.context = self._frame(), self._core(), self._context()
 
-    def frame(self) -> ir.Body:
+    def _frame(self) -> ir.Body:
         """One trip's."""
-        found = list(self._fills(is_fleeting=True))
+        found, kind = list(self._fills(is_fleeting=True)), "frame" if self.update else "rest"
         for piece in (piece for it in self.split.frames() for piece in self._pieces(it)):
             body = self.split.within(piece & self.split.context)
-            found += self._launch("frame", piece, partial(self._in_frame, body))
+            found += self._launch(kind, piece, partial(self._in_frame, body))
         return tuple(found)
 
-    def core(self) -> ir.Body:
+    def _core(self) -> ir.Body:
         """The updates of all trips."""
+        if not self.update:
+            return ()
         found = list(self._fills(is_fleeting=False))
         for piece in self._pieces(self.split.core):
-            found += self._launch("core", piece, self._updates)
+            found += self._launch("core", piece, partial(self._updates, self.update))
         return tuple(found)
 
-    def context(self) -> ir.Expr:
+    def _context(self) -> ir.Expr:
         """The host's test that the sizes are among those of the proof."""
         test = self._tests(in_any_trip(self.split.context))
         return substitute(test, {self.first.name: self.space.loop.counter})
@@ -91,8 +96,8 @@ class Launches:
     def _in_frame(self, body: ir.Body, at: Place, inside: ir.Expr) -> ir.Body:
         return guarded(inside, self._moved(body, at, self.trip))
 
-    def _updates(self, at: Place, inside: ir.Expr) -> ir.Body:
-        update, trip = self.update, self.names.variable("update", ir.Scalar.I32)
+    def _updates(self, update: Update, at: Place, inside: ir.Expr) -> ir.Body:
+        trip = self.names.variable("update", ir.Scalar.I32)
         element, position = self.split.update.element, self.split.update.statement.position
         index = scaled(at[ROW], without_sizes(sum_of(self.split.pitch)), at[COLUMN])
         held = {
@@ -119,9 +124,7 @@ class Launches:
 
     def _fills(self, is_fleeting: bool) -> Iterator[ir.Stmt]:
         for axis, other in _OTHER.items():
-            panels = [
-                p for p in self.update.panels if (p.axis, p.is_fleeting) == (axis, is_fleeting)
-            ]
+            panels = [p for p in self._panels if (p.axis, p.is_fleeting) == (axis, is_fleeting)]
             if not panels:
                 continue
             fill = partial(self._fill, panels)

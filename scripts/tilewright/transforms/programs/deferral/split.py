@@ -53,7 +53,7 @@ class Split:
         self.context = known  # of the sizes, as a set of all rows and columns
         self._keep_within_rows()
         self.place = self._subscripts(self.update)
-        self.core = self._core()
+        self.core = self._core() if space.depth > 1 else space.union(())  # One trip is all frame.
 
     def _update(self) -> tuple[Access, Polynomial]:
         """A store to an element that its work-item loads, and the length of that array's rows."""
