@@ -175,6 +175,8 @@ def _map(w, wish, out, source, terms, margin, needs, reads_around):
     space, other = w.space, _other(w, margin)
     terms = [f"{w.rng.choice([1, 3, 5, 7])} * {term}" for term in terms]
     terms += [term for term in ("other[i]", "t", space.axes[0]) if w.chance(0.35)]
+    own = f"T own[4] = {{{', '.join(f'(T)({term})' for term in terms)}}};\n" * (len(terms) == 4)
+    terms = [f"{2 * q + 1} * own[(x + {q}) % 4]" for q in range(4)] if own else terms
     in_place = w.margins[out] <= margin and w.chance(0.4)
     store = f"out[i] = {space.bounded(' + '.join(terms + ['out[i]'] * in_place))};"
     is_partial = w.margins[out] <= margin and w.chance(0.12)
@@ -182,7 +184,7 @@ def _map(w, wish, out, source, terms, margin, needs, reads_around):
         store = f"if ({w.rng.choice(['(int)other[i] & 1', 'x % 3', 'i != t'])}) {store}"
     elif w.chance(0.1):
         store = f"if ({space.axes[0]} == {margin}) out[i] = t;\nelse {store}"
-    body, chevrons = space.cover(w.rng, store, margin)
+    body, chevrons = space.cover(w.rng, own + store, margin)
     name = w.kernel(wish, "T* out, const T* in, const T* other, int t", body)
     kernel = Stencil(name, chevrons, margin, needs, reads_around)
     if not in_place and not is_partial:

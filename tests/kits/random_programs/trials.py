@@ -107,8 +107,9 @@ def _with_code(seed):
                 trial.problem = on_cpu.problem or problem_of(sample, rng, {})
                 _emit(trial, GENERAL)
         return [on_cpu, on_cuda]
+    fixed = ("nz", "ny", "nx") * (seed % 5 == 1)  # as where the sizes are macros
     with on_cpu.noting("making the code"):
-        problem = on_cpu.problem = on_cuda.problem = problem_of(sample, rng, {})
+        problem = on_cpu.problem = on_cuda.problem = problem_of(sample, rng, {}, fixed)
         start, program = recipes.rewritten(problem, rng)
         _emit(on_cpu, (*start, *recipes.on_cpu(problem, program, one_core_target(CPU), rng)))
     if on_cpu.faults or rng.random() > SHARE_ON_CUDA:
@@ -128,6 +129,7 @@ def _try_sizes(trial, originals, call):
     for kind in KINDS_OF_SIZE:
         # Where the guard turns tiny sizes away, those that it just admits are the ones to try.
         draws = (random_sizes(trial.sample.space, rng, kind, n) for n in range(MOST_DRAWS))
+        draws = (it | dict(assumes.scalars if assumes else ()) for it in draws)
         sizes = next((it for it in draws if not assumes or assumes.admits(it)), None)
         threads = rng.randint(1, 5)
         if sizes and not trial.faults:
@@ -146,7 +148,7 @@ def _call_on_host(trial, program, arguments, threads):
     return running.on_host(program, trial.sample, arguments, backward=bool(threads % 2))
 
 
-def problem_of(sample, rng, sizes):
+def problem_of(sample, rng, sizes, fixed=()):
     source = Path(tempfile.mkdtemp(dir=scratch().name)) / f"{sample.name}.cu"
     source.write_text(sample.text)
     shape = tuple(f"n{axis}" for axis in sample.space.axes)
@@ -160,6 +162,7 @@ def problem_of(sample, rng, sizes):
         source=source,
         is_program=True,
         scalars=random_sizes(sample.space, rng, "ragged") | sizes,
+        fixed=fixed,
         launch=ONCE,
         arrays=arrays,
         relaxed=rng.random() < 0.8,
