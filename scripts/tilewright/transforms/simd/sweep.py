@@ -10,7 +10,7 @@ becomes
         }
     }
 
-Long rows may be cut into strips, so that the rows above and below stay in the first cache.
+A kernel with one axis has it cut into strips, which serve as its rows.
 """
 
 from dataclasses import replace

@@ -38,6 +38,29 @@ struct Rows {
     long long first, end;
     long long count() const { return end - first; }
 };
+// Walks a band of rows that are numbered over two axes. It takes a few inner rows through all planes
+// before the next few, so that the planes on either side are still in the cache.
+class Panels {
+  public:
+    long long outer, inner;
+    Panels(Rows band, long long width) : outer(band.first / width - 1), inner(0), band(band), width(width), first(outer + 1) {}
+
+    bool next() {
+        for (inner++; inner >= end;) {
+            if (++outer * width >= band.end) outer = first, start += ROWS;
+            if (start >= width) return false;
+            inner = max(start, band.first - outer * width), end = min(min(start + ROWS, width), band.end - outer * width);
+        }
+        return true;
+    }
+
+  private:
+    static constexpr int ROWS = 4;
+    const Rows band;
+    const long long width, first;
+    long long start = 0, end = 0;
+};
+
 // An axis of work-items in blocks, each of which may start up to `slack` early.
 struct Axis {
     long long items, blocks, length, slack;

@@ -92,9 +92,14 @@ class _PartPrinter(CpuPrinter):
         rows, rest = loops[: len(self.bands.axes)], loops[len(self.bands.axes) :]
         for other in rest:  # What neighbouring rows share is then used again sooner.
             self.line(self.loop_header(other))
-        with self.braces("for (long long tw_row = tw_band.first; tw_row < tw_band.end; tw_row++)"):
-            inner = f"({self.text(rows[-1].count)})"
-            values = [f"tw_row / {inner}", f"tw_row % {inner}"] if len(rows) > 1 else ["tw_row"]
+        header, values = (
+            "long long tw_row = tw_band.first; tw_row < tw_band.end; tw_row++",
+            ["tw_row"],
+        )
+        if len(rows) > 1:
+            header = f"tw::Panels tw_row(tw_band, {self.text(rows[1].count)}); tw_row.next();"
+            values = ["tw_row.outer", "tw_row.inner"]
+        with self.braces(f"for ({header})"):
             for counter, value in zip((row.counter for row in rows), values, strict=True):
                 self.line(f"const {self.type_name(counter.type)} {self.text(counter)} = {value};")
             self.block(body, owned)

@@ -7,11 +7,8 @@ such as a matrix product, keeps the planner's shapes, as far as a block's result
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import product
-from math import inf, prod
+from math import prod
 
-from tilewright.analysis.accesses import Access
-from tilewright.analysis.indices.edges import interior_form
 from tilewright.analysis.survey import Survey
 from tilewright.backends.cpu.schedule import CpuSchedule
 from tilewright.backends.cpu.scheduler import CpuScheduler
@@ -29,7 +26,6 @@ from tilewright.transforms.normalise.symbols import Symbols
 
 ROW_BYTES = 8 * 1024  # of one array, in a block of a kernel that streams
 LONG_LOOP = 32  # trips
-SHORTEST_STRIP = 1024
 UNDONE_SHARE = 0.9
 FEW_STATEMENTS = 12
 
@@ -78,42 +74,11 @@ class BandedScheduler(CpuScheduler):
             yield Shape.over(Tiling(last, tiles=max(ROW_BYTES // _pitch(survey, last), 1)))
             return
         aligned = _array_along(survey, last)
-        if not outer:
-            strips = [ROW_BYTES // _pitch(survey, last)]
-        elif (strip := self._strip(survey)) < survey.axes[last]:
-            strips = [strip, 0]
-        else:
-            strips = [0]
-        choices = (2, 1, 4) if len(survey.sites) <= FEW_STATEMENTS else (1, 2)
-        for copies, strip in product(choices, strips):
-            tiles = -(-strip // (lanes * copies))  # 0 stands for the whole row.
+        for copies in (2, 4, 1) if len(survey.sites) <= FEW_STATEMENTS else (1, 2):
+            count = max(ROW_BYTES // _pitch(survey, outer[-1] if outer else last), 1)
+            tiles = 0 if outer else -(-count // (lanes * copies))  # 0 stands for the whole row.
             shape = Shape.over(Tiling(last, lanes, copies, tiles, aligned=aligned))
-            if outer:
-                shape = shape.with_axis(
-                    outer[-1], tiles=max(ROW_BYTES // _pitch(survey, outer[-1]), 1)
-                )
-            yield shape
-
-    def _strip(self, survey: Survey) -> int:
-        """The work-items of a row for which the first cache holds what the next row uses again."""
-        *_, across, along = survey.axes
-        given = [
-            it
-            for it in survey.accesses
-            if it.array in survey.problem.sizes and survey.stride(it, along)
-        ]
-        streams = {(it.array, it.type.size, _row_of(survey, it, across)) for it in given}
-        is_reused = any(not survey.stride(it, across) for it in given)
-        if not is_reused and len(streams) == len({array for array, *_ in streams}):
-            return survey.axes[along]
-        most = self.target.l1_bytes * 2 // 3 // sum(size for _, size, _ in streams)
-        return max(most, SHORTEST_STRIP)
-
-
-def _row_of(survey: Survey, access: Access, across: str) -> int:
-    return round(
-        interior_form(access.index, access.facts).constant / (survey.stride(access, across) or inf)
-    )
+            yield shape.with_axis(outer[-1], tiles=count) if outer else shape
 
 
 class _Sweep(Schedule):
