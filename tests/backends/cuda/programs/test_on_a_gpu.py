@@ -17,6 +17,8 @@ from tilewright.workers.toolchain import cxx_command
 @pytest.fixture(autouse=True)
 def _own_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "gpu_programs"))
+    yield
+    gc.collect()  # A loaded program must be closed while the driver's stand-in is there.
 
 
 def loaded(folder, target):
