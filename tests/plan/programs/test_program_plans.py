@@ -27,6 +27,10 @@ PROGRAMS = Programs(
             grid 1: a[p] += b[p - w] + b[p + w];
             grid 1: b[p] += a[p - w] + a[p + w];
             }""",
+        "periodic": """for (step = 0; step < steps; step++) {
+            grid 0: a[p] += b[(p / w + h - 1) % h * w + p % w] + b[(p / w + 1) % h * w + p % w];
+            grid 0: b[p] += a[p];
+            }""",
         "chain": """grid 0: t[p] = expf(a[p]) / sinf(b[p]);
             grid 2: out[p] = t[p - 2 * w] + t[p - w] + t[p] + t[p + w] + t[p + 2 * w];""",
         "total": """flat 1: sums[0] = 0;
@@ -65,6 +69,11 @@ def test_each_stencil_lags_the_one_before_by_a_row():
     ((batch, count),) = survey.batches.of(survey.sites, 8).items()
     assert (count, batch.skew * (H - 2)) == (8, pytest.approx(7))
     assert batch.stays["a"].bytes == pytest.approx(4 * H * W, rel=0.02)
+
+
+def test_a_periodic_edge_does_not_end_a_batch():
+    (group,) = plans_of("periodic")[0].program.groups
+    assert group.kind == "wavefront" and group.moved_bytes < 32 * 4 * H * W
 
 
 def test_launches_that_shrink_and_share_a_row_have_no_lag():

@@ -19,6 +19,7 @@ from tilewright.analysis.programs.sampling import Sample, Touch, sample_of
 from tilewright.diagnostics import Position
 from tilewright.ir.evaluate import Values
 
+SEAM_ROWS = 4  # at either end. What they reach for across a periodic edge holds no other row back.
 NEAR = 0.25  # Accesses that lie within this share of their way of each other make one sweep.
 
 
@@ -128,14 +129,18 @@ def _sweep(touch: Touch, rows: _Rows, length: int) -> Sweep:
     if touch.addresses is None:
         whole = 0, length or touch.count
         return Sweep(*whole, 0, first, last, whole, touch.position, is_indirect=True)
-    addresses, centred = touch.addresses[touch.active], at - at.mean()
+    addresses = touch.addresses[touch.active]
+    ends, edge = (float(addresses.min()), float(addresses.max())), SEAM_ROWS / rows.extent
+    if (inside := (at >= edge) & (at < 1 - edge)).mean() > 0.5:
+        at, addresses = at[inside], addresses[inside]
+    centred = at - at.mean()
     fitted = float(centred @ (addresses - addresses.mean()) / (centred @ centred or 1))
     slope = touch.strides.get(rows.slowest, 0) * rows.extent
     if np.ptp(addresses - slope * at) > 2 * np.ptp(addresses - fitted * at) + 1:
         slope = fitted  # The stride is exact, but only where the index is linear.
     if slope * (last - first) <= np.ptp(addresses - slope * at):
         slope = 0
-    rest, ends = addresses - slope * at, (float(addresses.min()), float(addresses.max()))
+    rest = addresses - slope * at
     return Sweep(float(rest.min()), float(rest.max()), slope, first, last, ends, touch.position)
 
 

@@ -15,6 +15,7 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import arrays_in, assigned, closure, touched_arrays, variables_in
+from tilewright.analysis.indices.facts import is_integer
 from tilewright.analysis.programs.pointers import Pointers, array_types, on_host, pointers_at
 from tilewright.ir.build import Names, cast, integer, scalar_of, scaled, wide
 from tilewright.ir.walk import (
@@ -24,6 +25,7 @@ from tilewright.ir.walk import (
     expressions_of,
     map_bodies,
     map_expressions,
+    rewrite,
     rewrite_each,
     statements,
     subexpressions,
@@ -97,13 +99,23 @@ def _propagated(body: ir.Body, values: dict[str, ir.Expr]) -> ir.Body:
         changing = set(assigned((stmt,)))
         if isinstance(stmt, ir.While):
             forget(changing)
-        stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
+        stmt = map_expressions(stmt, lambda expr: rewrite(substitute(expr, values), _as_extreme))
         result.append(map_bodies(stmt, lambda inner: _propagated(inner, dict(values))))
         forget(changing)
         if isinstance(stmt, ir.Assign) and _is_plain(stmt.value):
             values[stmt.target.name] = stmt.value
             forget(changing & variables_in(stmt.value))
     return tuple(result)
+
+
+def _as_extreme(expr: ir.Expr) -> ir.Expr:
+    """A grid of `n < 1024 ? n : 1024` blocks follows the sizes only when it is spelt as `min`."""
+    match expr:
+        case ir.Select(ir.Binary("<" | "<=" | ">" | ">=" as op, left, right), then, otherwise):
+            if is_integer(expr) and {then, otherwise} == {left, right}:
+                is_least = (then == left) == op.startswith("<")
+                return ir.Call("min" if is_least else "max", (then, otherwise), expr.type)
+    return expr
 
 
 def _is_plain(expr: ir.Expr) -> bool:
@@ -165,7 +177,11 @@ class _Closing:
         def plain(expr: ir.Expr, wish: str = "blocks") -> ir.Expr:
             if isinstance(expr, ir.Address):
                 return replace(expr, index=plain(expr.index, f"{expr.array}_start"))
-            if _is_plain(expr):
+            # A kernel's sizes can't follow a choice, but they can be its outcome.
+            is_chosen = wish == "blocks" and any(
+                isinstance(it, ir.Select) for it in subexpressions(expr)
+            )
+            if _is_plain(expr) and not is_chosen:
                 return expr
             held = self.names.variable(f"{wish}_value", expr.type)
             before.append(ir.Assign(held, expr, position=launch.position))

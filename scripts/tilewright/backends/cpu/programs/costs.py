@@ -39,6 +39,7 @@ BAND_MS = 4.0e-5  # to find and start one launch's rows in one band
 USABLE = {L1: 0.75, L2: 0.75, L3: 0.5}  # of a cache, before its sets overflow
 
 DEPTHS = (1, 2, 4, 8, 16, 32, 64)
+TRIED_DEPTH = 8
 BANDS = (1 / 32, 1 / 8, 1 / 4, 1 / 2, 2)  # as shares of a core's second cache
 
 
@@ -76,7 +77,9 @@ class ProgramCosts:
             for depth in sorted({min(depth, trips) for depth in DEPTHS}):
                 launches = min(whole, step * depth + len(sites)) if depth == trips else step * depth
                 batches = self.batches.of(sites, max(launches, 1))
-                if batches.total() < count:  # Otherwise the depth joins no more launches.
+                # A whole loop is offered even where it seems not to gain, as that is an estimate.
+                is_worth_a_try = depth == TRIED_DEPTH and sites in survey.loops
+                if batches.total() < count or is_worth_a_try:
                     count = batches.total()
                     yield from self.waves(sites, depth, launches, batches)
 
