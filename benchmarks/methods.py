@@ -27,6 +27,7 @@ def methods_of(folder: Path, data: Path | None) -> dict[str, Method]:
 
     add("planners-cpu", "planner", "cpu", "OUT", table="planners.parquet")
     add("planners-cuda", "planner", "cuda", "OUT", table="planners.parquet", untimed=True)
+    add("planners-programs", "planner", "programs", "OUT", table="planners.parquet")
     add("planning", "planner", "planning", "OUT", table="planning.parquet")
     add("gpu-code", "gpu_code", "counts", "OUT", untimed=True)
 
