@@ -20,7 +20,6 @@ from tilewright import ir
 from tilewright.analysis.accesses import accesses, certain_loads
 from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts
-from tilewright.analysis.indices.polynomial import ONE, Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import at_least_zero
 from tilewright.analysis.safety import may_fault
@@ -129,18 +128,14 @@ class _Sweep:
         kernel = vectorise(
             replace(kernel, body=nested(outer, parts)), name, how.lanes, relaxed=relaxed
         )
-        kernel = (
-            jam(kernel, copy.name)
-            if copy in [it.counter for it in loops_in(kernel.body)]
-            else kernel
-        )
+        if any(loop.counter == copy for loop in loops_in(kernel.body)):
+            kernel = jam(kernel, copy.name)
         self.kernel = reuse_common_loads(simplify(kernel))
         self.names.taken |= Names(self.kernel).taken
 
-    def margins_of(self, test: ir.Expr) -> list[Polynomial]:
-        """Empty unless they say all that `test` does."""
+    def is_met_inside(self, test: ir.Expr) -> bool:
         forms = [self.facts.inequalities(one) for one in conjuncts(test)]
-        return [form for own in forms for form in own] if all(forms) else []
+        return all(own and set(own) <= set(self.margins) for own in forms)
 
     def vector(self, start: ir.Expr, test: ir.Expr) -> ir.Body:
         item = wide("+", start, self.lane)
@@ -180,9 +175,7 @@ class _Sweep:
                 bound = wide("/", sum_of(margin.without(self.inside)), -step)
                 last = ir.Call("min", (last, bound), ir.Scalar.I64)
         match body:
-            case (ir.If(test, then, ()),) if set(self.margins) >= set(
-                self.margins_of(test) or [ONE]
-            ):
+            case (ir.If(test, then, ()),) if self.is_met_inside(test):
                 body = then
         trip, trips = (self.names.variable(wish, at.type) for wish in ("trip", "trips"))
         shift = ir.Binary("*", ir.Const(width, scalar_of(at.type)), trip)
@@ -210,15 +203,10 @@ class _Sweep:
 
 def _unasked(branch: ir.If) -> ir.Body:
     """A masked store of a value at hand costs less than a mispredicted test of its mask."""
-    match branch:
-        case ir.If(
-            ir.Call("any", (mask,)), (ir.Perform(ir.Call("store", (place, ir.Var(), own))),), ()
-        ):
-            if (
-                own == mask
-                and isinstance(place, ir.Address)
-                and not may_fault(place.index, Facts(), {})
-            ):
+    match branch.condition, branch.then, branch.otherwise:
+        case ir.Call("any", (mask,)), (ir.Perform(ir.Call("store", (place, ir.Var(), own))),), ():
+            assert isinstance(place, ir.Address)
+            if own == mask and not may_fault(place.index, Facts(), {}):
                 return branch.then
     return (branch,)
 

@@ -92,10 +92,8 @@ class _PartPrinter(CpuPrinter):
         rows, rest = loops[: len(self.bands.axes)], loops[len(self.bands.axes) :]
         for other in rest:  # What neighbouring rows share is then used again sooner.
             self.line(self.loop_header(other))
-        header, values = (
-            "long long tw_row = tw_band.first; tw_row < tw_band.end; tw_row++",
-            ["tw_row"],
-        )
+        header = "long long tw_row = tw_band.first; tw_row < tw_band.end; tw_row++"
+        values = ["tw_row"]
         if len(rows) > 1:
             header = f"tw::Panels tw_row(tw_band, {self.text(rows[1].count)}); tw_row.next();"
             values = ["tw_row.outer", "tw_row.inner"]

@@ -72,10 +72,8 @@ class _Host(HostPrinter, CpuPrinter):
         self.line(f"{'else ' * bool(guarded)}{self.start(stmt, last)}")
 
     def start(self, stmt: ir.LaunchKernel, version: Version) -> str:
-        parameters, entry = (
-            self.sites[stmt.kernel.name].problem.kernel.parameters,
-            version.emitted.entry,
-        )
+        parameters = self.sites[stmt.kernel.name].problem.kernel.parameters
+        entry = version.emitted.entry
         if stmt.wave and entry in self.banded:
             wave = f"{{{self.waves[stmt.wave]}, {stmt.wave.launches}, {stmt.wave.band_bytes}}}"
             arrays = ", ".join(f"(void*){c_name(p.name)}" for p in parameters if p.is_array)
