@@ -80,10 +80,10 @@ class Original:
         try:
             if self.source.read_bytes().startswith(_PREPARED.encode()):
                 return self.source.read_text(encoding="utf-8")
-            others = {file: language_of(file) for file in self.kernel_sources}
-            files = [*(file for file in others if others[file] == "cuda"), self.source]
+            opencl = [file for file in self.kernel_sources if language_of(file) == "opencl"]
+            files = [*(file for file in self.kernel_sources if file not in opencl), self.source]
             text = "\n".join(map(inliner.text_of, files))
-            of_opencl = [self._opencl_text(file) for file in others if others[file] == "opencl"]
+            of_opencl = list(map(self._opencl_text, opencl))
         except OSError as error:
             raise KernelError(f"{error.filename}: {error.strerror}") from None
         implied = ("assert.h", *implied_headers(self.source)) if self.language == "cuda" else ()
