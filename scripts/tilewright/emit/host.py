@@ -14,8 +14,9 @@ from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer
 from tilewright.ir.build import wide
 from tilewright.ir.walk import expressions_of
+from tilewright.problem.binding import MAX_BLOCKS_PER_AXIS
 
-MOST_BLOCKS = 2**31 - 1
+_MOST_BLOCKS = ir.Const(MAX_BLOCKS_PER_AXIS, ir.Scalar.U64)
 
 
 class HostPrinter(Printer):
@@ -72,5 +73,5 @@ class HostPrinter(Printer):
         for axis in expressions_of(stmt)[:6]:
             if not (isinstance(axis, ir.Const) and axis.value > 0):
                 less = ir.Cast(wide("-", axis, 1), ir.Scalar.U64)
-                tests.append(self.text(ir.Binary("<", less, ir.Const(MOST_BLOCKS, ir.Scalar.U64))))
+                tests.append(self.text(ir.Binary("<", less, _MOST_BLOCKS)))
         return " && ".join(dict.fromkeys(tests))
