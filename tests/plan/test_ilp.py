@@ -6,10 +6,11 @@ from itertools import combinations_with_replacement, islice, product
 from math import inf
 
 import pytest
-from tilewright.plan import ilp
+from tilewright.plan import ilp, ranking
 from tilewright.plan.greedy import fill, greedy_solutions
-from tilewright.plan.ilp import SHAPES_PER_SOLVE, solutions, solve
+from tilewright.plan.ilp import solve
 from tilewright.plan.options import Allocation, Option
+from tilewright.plan.ranking import SHAPES_PER_SOLVE, solutions
 from tilewright.schedule.plans import CACHE, L1, L2
 from tilewright.schedule.shapes import Shape, Tiling
 
@@ -164,6 +165,12 @@ def test_sections_that_are_never_live_together_share_their_space():
     assert len(staged(a=stay(0, 1), b=stay(1, 2))) == 1
 
 
+def test_the_solver_is_not_needed_where_all_that_is_worth_staging_fits(monkeypatch):
+    monkeypatch.delattr(ilp, "solve")
+    found = [(it.staged, it.status) for it in islice(solutions([knapsack(14)]), 2)]
+    assert found == [(set("abc"), "optimal"), (set("ac"), "optimal")]
+
+
 def test_chunks_with_nothing_to_stage_give_no_plan():
     option = Option(shape_of(1, chunk=8), 1, {L1: 9}, {"a": (Allocation(CACHE, 1),)})
     assert not list(solutions([option]))
@@ -185,7 +192,7 @@ def test_an_answer_from_before_the_time_ran_out_is_kept(monkeypatch):
         return answers.pop()
 
     monkeypatch.setattr(ilp, "solve", only_once)
-    monkeypatch.setattr(ilp, "SHAPES_PER_SOLVE", 1)
+    monkeypatch.setattr(ranking, "SHAPES_PER_SOLVE", 1)
     found = next(solutions([knapsack(8), knapsack(7)]))
     assert (found.staged, found.status) == ({"b", "c"}, "feasible")
     assert found.gap > 0

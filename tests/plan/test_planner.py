@@ -75,6 +75,26 @@ def test_the_plans_for_a_product_on_a_gpu_stage_both_factors_and_give_different_
     assert len({source.partition("extern")[2] for source in sources}) == 3
 
 
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_80", "dsp"])
+def test_the_first_pick_is_the_first_variant_and_another_takes_any_size(target):
+    text = """__global__ void k(const float* x, float* y, int N, int T) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x; if (i >= N) return;
+        float sum = 0; for (int t = 0; t < T; t++) sum += x[i + t]; y[i] = sum; }"""
+    problem = reference_for(
+        text,
+        scalars={"N": 500, "T": 5},
+        launch={"threads": ["N"], "block": [64]},
+        arrays={"x": {"shape": ["N + T"]}, "y": {"shape": ["N"]}},
+    ).problem
+    scheduler = describe_target(target, 2).scheduler
+    _, *variants = scheduler.variants(problem, scheduler.plans(problem))
+    picks = list(scheduler.first_picks(problem, any_size=False))
+    assert picks[0].recipe == variants[0].recipe
+    assert len({pick.name for pick in picks}) == len(picks) == 4
+    wide = next(scheduler.first_picks(problem, any_size=True))
+    assert wide.recipe == next(it for it in variants if it.any_size).recipe != picks[0].recipe
+
+
 def test_a_kernel_that_does_nothing_has_no_plan():
     assert (
         best_plans(Small("if (i > N) out[i] = 1;").problem, describe_target("cpu", 2).scheduler)

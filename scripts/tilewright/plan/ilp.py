@@ -10,15 +10,11 @@
 
 An allocation h belongs to one shape, and holds one section in one level for a run of regions.
 Its cost includes one copy in and, if it is written, one out, however long the run is.
-
-Each answer adds cuts, so that the next solve gives the next plan. Shapes enter the program in the
-order of their lower bounds, a batch at a time, until none that is left could beat the answer.
 """
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
@@ -26,54 +22,13 @@ import highspy
 import pulp
 
 from tilewright.plan.cuts import Cuts
-from tilewright.plan.greedy import fill, varied
-from tilewright.plan.options import FEW_SECTIONS, Allocation, Option, Solution
+from tilewright.plan.options import Allocation, Option, Solution
+from tilewright.plan.ranking import SECONDS, OutOfTime
 from tilewright.schedule.plans import CACHE, INFEASIBLE
 
-SECONDS = 15.0  # of processor time, for all plans together
 _CLOCK_FACTOR = 10
-SHAPES_PER_SOLVE = 16
-TIE = 1e-9
 
 _Choice = tuple[pulp.LpVariable, str, Allocation]
-
-
-class OutOfTime(Exception):
-    """The solver stopped before it had any answer."""
-
-
-def solutions(options: Sequence[Option], seconds: float = SECONDS) -> Iterator[Solution]:
-    """The best plan, then the best that the cuts leave, and so on."""
-    deadline, cuts = time.process_time() + seconds, Cuts()
-    floors = {place: option.bound for place, option in enumerate(options) if option.bound < inf}
-    # Many sections make a hard knapsack of each shape, and several of those at once a harder one.
-    size = SHAPES_PER_SOLVE if all(len(o.allocations) <= FEW_SECTIONS for o in options) else 1
-    known: dict[tuple[int, ...], Solution | None] = {}
-    while floors:
-        order = sorted(floors, key=floors.__getitem__)
-        batch, rest = tuple(order[:size]), order[size:]
-        found = known.get(batch)
-        if not found or not cuts.allows(found):
-            try:
-                left = deadline - time.process_time()
-                found = known[batch] = solve([options[place] for place in batch], cuts, left)
-            except OutOfTime:
-                break
-            if found and found.status != "optimal":
-                break
-        # Cuts only ever raise costs, so the answer bounds this batch from now on.
-        for place in batch:
-            floors[place] = max(floors[place], found.ms if found else inf)
-        if found and (not rest or found.ms <= floors[rest[0]] * (1 + TIE)):
-            yield found
-            if worn := cuts.add(found):
-                options = [option.leaving(worn) for option in options]
-            floors = {n: max(floor, cuts.bound(options[n])) for n, floor in floors.items()}
-        floors = {place: floor for place, floor in floors.items() if floor < inf}
-    # Time has run out, if any shape is left. Greedy placements stand in where the solver has none.
-    feasible = filter(None, [*known.values(), *(fill(options[place]) for place in floors)])
-    for found in varied(feasible, cuts) if floors else ():
-        yield replace(found, status="feasible", gap=max(1 - min(floors.values()) / found.ms, 0.0))
 
 
 def solve(

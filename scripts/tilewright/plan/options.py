@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from math import inf
+from operator import attrgetter, itemgetter
 
 from tilewright.analysis.survey import Candidate
 from tilewright.schedule.plans import CACHE
@@ -12,6 +14,7 @@ from tilewright.schedule.shapes import Shape
 
 NEGLIGIBLE = 0.02  # of the kernel's time
 FEW_SECTIONS = 8  # among more, the share is smaller, so that their sum stays negligible
+MOST_SETS = 16  # of staged sections, that a bound looks through for one that needs chunks
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Option:
 
     def leaving(self, sections: Collection[str]) -> "Option":
         """The option with these sections held in the cache."""
+        if all(len(self.allocations.get(name, ())) < 2 for name in sections):
+            return self
         allocations = {
             name: own[:1] if name in sections else own for name, own in self.allocations.items()
         }
@@ -137,18 +142,39 @@ class Option:
 
     def bound_without(self, excluded: Collection[frozenset[str]]) -> float:
         """`bound`, when none of these sets of sections may be the staged one."""
-        if self.shape.phased or not excluded:
-            return self.bound
+        return self.bound if self.shape.phased else self.bound + self._staging(excluded)[0]
+
+    def relaxed(self, excluded: Collection[frozenset[str]]) -> tuple[float, Placed]:
+        """`bound_without`, and the placement behind it. Its sections may not fit together."""
+        if self.shape.phased:
+            return self.bound, self.unhindered
+        added, staged = self._staging(excluded)
+        by_time = attrgetter("ms")
+        return self.bound + added, {
+            name: (min(self._usable(name)[1:], key=by_time),) if name in staged else own[:1]
+            for name, own in self.allocations.items()
+        }
+
+    def _staging(self, excluded: Collection[frozenset[str]]) -> tuple[float, frozenset[str]]:
+        """The cheapest set of sections that may be staged, and what it adds to `bound`."""
         staged, regrets = self._favourite
         pending = [(0.0, 0, staged)]  # the sets, cheapest first
-        while pending:
-            added, first, staged = min(pending, key=lambda entry: entry[0])
-            if staged not in excluded:
-                return self.bound + added
-            pending.remove((added, first, staged))
+        for tries in count():
+            if not pending:
+                break
+            pending.remove(cheapest := min(pending, key=itemgetter(0)))
+            added, first, staged = cheapest
+            if staged not in excluded and (tries >= MOST_SETS or self._uses_chunks(staged)):
+                return added, staged
             for place, (regret, name) in enumerate(regrets[first:], first):
-                pending.append((added + regret, place + 1, staged ^ {name}))
-        return inf
+                if regret < inf:
+                    pending.append((added + regret, place + 1, staged ^ {name}))
+        return inf, frozenset()
+
+    def _uses_chunks(self, staged: frozenset[str]) -> bool:
+        """Whether the shape's chunks, if it has any, could serve one of these sections."""
+        offered = (alloc for name in staged for alloc in self.allocations[name])
+        return not self.needs_chunked_allocation or any(alloc.per_chunk for alloc in offered)
 
 
 @dataclass(frozen=True)

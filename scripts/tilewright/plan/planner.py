@@ -9,10 +9,10 @@ from operator import attrgetter
 from tilewright.analysis.survey import Survey
 from tilewright.ir import Problem
 from tilewright.plan.greedy import greedy_solutions
-from tilewright.plan.ilp import SECONDS, solutions
 from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.placements import placements
+from tilewright.plan.ranking import SECONDS, solutions
 from tilewright.plan.suggestions import Advice, advise
 from tilewright.records.results import Suggestion
 from tilewright.schedule.plans import INFEASIBLE, Plan

@@ -8,8 +8,8 @@ from tilewright.analysis.work import runs_of, sites
 from tilewright.ir import Load, Problem, Scalar, Space, Store
 from tilewright.ir.walk import expressions_of, subexpressions
 from tilewright.plan.greedy import greedy_solutions
-from tilewright.plan.ilp import solutions
 from tilewright.plan.options import Option, Solution
+from tilewright.plan.ranking import solutions
 from tilewright.records.results import Placement
 from tilewright.schedule.plans import CACHE, Plan
 from tilewright.transforms.loops.points import operations_of, points_of

@@ -9,10 +9,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from tilewright.analysis.survey import Survey
-from tilewright.plan.ilp import solutions
 from tilewright.plan.models import CostModel, options_for
 from tilewright.plan.options import Option, Solution
 from tilewright.plan.proposals import proposals
+from tilewright.plan.ranking import solutions
 from tilewright.records.results import Suggestion
 from tilewright.schedule.shapes import Shape
 from tilewright.schedule.steps.nests import RewriteLoops

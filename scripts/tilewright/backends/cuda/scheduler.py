@@ -58,6 +58,10 @@ class CudaScheduler(Scheduler[CudaTarget]):
         problem = self.target.native(problem)
         return with_warp_plans(problem, self.target, super().plans(problem, planner))
 
+    def leading_plans(self, problem: Problem, any_size: bool, count: int) -> list[Plan]:
+        plans = super().leading_plans(problem, any_size, count)
+        return plans if problem.kernel.is_program else with_warp_plans(problem, self.target, plans)
+
     def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
         if problem.kernel.is_program:
             return super().variants(problem, plans)

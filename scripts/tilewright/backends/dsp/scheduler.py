@@ -21,12 +21,12 @@ from tilewright.schedule.tiling import Knobs, Schedule
 
 class DspScheduler(Scheduler[DspTarget]):
     def plans(self, problem: Problem, planner: str = "ilp") -> list[Plan]:
-        if problem.kernel.is_program:
-            raise KernelError(
-                f"`{problem.kernel.name}` is a program, and `dsp` runs only single kernels",
-                hint="Tune it for `cpu` or `cuda`, or give each of its kernels an entry.",
-            )
+        _require_kernel(problem)
         return super().plans(problem, planner)
+
+    def leading_plans(self, problem: Problem, any_size: bool, count: int) -> list[Plan]:
+        _require_kernel(problem)
+        return super().leading_plans(problem, any_size, count)
 
     def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
         footprints = Footprints(survey)
@@ -42,6 +42,14 @@ class DspScheduler(Scheduler[DspTarget]):
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         # Nothing is timed here, so nothing could choose among other knobs.
         return [DspSchedule(survey, plan, Knobs())]
+
+
+def _require_kernel(problem: Problem) -> None:
+    if problem.kernel.is_program:
+        raise KernelError(
+            f"`{problem.kernel.name}` is a program, and `dsp` runs only single kernels",
+            hint="Tune it for `cpu` or `cuda`, or give each of its kernels an entry.",
+        )
 
 
 class DspSchedule(CpuSchedule):

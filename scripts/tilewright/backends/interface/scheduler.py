@@ -1,8 +1,9 @@
 """A scheduler offers the planner its choices, and writes the recipes that carry out a plan."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import ClassVar, Generic
 
 from tilewright.analysis.survey import Survey
@@ -15,16 +16,22 @@ from tilewright.plan.points import PointWork, point_plans
 from tilewright.plan.programs.offers import BANDED, Offer
 from tilewright.plan.programs.planner import program_plans
 from tilewright.plan.programs.survey import ProgramSurvey
-from tilewright.plan.programs.variants import program_variants
+from tilewright.plan.programs.variants import first_variants, program_variants
 from tilewright.schedule.plans import INFEASIBLE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant, ranked_variants, variants_of
-from tilewright.schedule.versions import undone_in_whole_blocks, undone_version, versions_of
+from tilewright.schedule.versions import (
+    open_version,
+    undone_in_whole_blocks,
+    undone_version,
+    versions_of,
+)
 from tilewright.transforms.normalise.specialise import specialise
 from tilewright.transforms.normalise.symbols import Symbols
 
 SITE_PLANS = 4
+FIRST_PICKS = 4
 
 
 class Scheduler(ABC, Generic[T]):
@@ -74,6 +81,39 @@ class Scheduler(ABC, Generic[T]):
         if problem.kernel.is_program:
             return program_plans(self.target.native(problem), self.group_offers, planner)
         return self.kernel_plans(problem, planner, PLANS)
+
+    def first_picks(self, problem: Problem, any_size: bool) -> Iterator[Variant]:
+        """The few most promising variants, the best first. Only the first is quick to find.
+
+        With `any_size` they leave every size open. Otherwise the first is that of `variants`.
+        """
+        problem = self.target.native(problem)
+        if problem.kernel.is_program:
+            plans = self.leading_plans(problem, any_size, 1)
+            yield from islice(first_variants(problem, plans, self.site_variants), FIRST_PICKS)
+            return
+        seen: set[str] = set()
+        for count in (1, FIRST_PICKS):
+            _, *variants = self.variants(problem, self.leading_plans(problem, any_size, count))
+            wanted = (it for it in variants if it.name not in seen and it.any_size >= any_size)
+            for variant in islice(wanted, count - len(seen)):
+                seen.add(variant.name)
+                yield variant
+
+    def leading_plans(self, problem: Problem, any_size: bool, count: int) -> list[Plan]:
+        """Those of one version: the one for any size, or else the first of `plans`."""
+        if problem.kernel.is_program:
+            return program_plans(problem, self.group_offers, count=count + 1)
+        *narrow, wide = (
+            [open_version(problem)] if any_size else versions_of(problem, self.alignment)
+        )
+        found = self._either_way(problem, narrow[0], "ilp", count) if narrow else []
+        if not found:
+            behind = self._either_way(problem, wide, "ilp", count)
+            whole = None if any_size or narrow else undone_in_whole_blocks(problem, wide)
+            found = _beside(behind, self._plans(problem, whole, "ilp", count)) if whole else []
+            found += (replace(plan, any_size=True) for plan in behind)
+        return [replace(plan, rank=rank) for rank, plan in enumerate(found[:count])]
 
     def kernel_plans(self, problem: Problem, planner: str, most: int) -> list[Plan]:
         """Those of each version in turn, the best first."""

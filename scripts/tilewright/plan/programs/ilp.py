@@ -21,7 +21,7 @@ from dataclasses import replace
 
 import pulp
 
-from tilewright.plan.ilp import TIE, OutOfTime, solved
+from tilewright.plan.ilp import solved
 from tilewright.plan.programs.greedy import best_by_sites, by_worth, filled, greedy_solution
 from tilewright.plan.programs.offers import Hold, Offer
 from tilewright.plan.programs.solutions import (
@@ -31,6 +31,7 @@ from tilewright.plan.programs.solutions import (
     in_source_order,
     optional_holds,
 )
+from tilewright.plan.ranking import TIE, OutOfTime
 
 SECONDS = 5.0  # of processor time, for one plan
 

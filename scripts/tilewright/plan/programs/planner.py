@@ -12,7 +12,6 @@ from tilewright import ir
 from tilewright.plan.planner import PLANNERS
 from tilewright.plan.programs.forms import Forms, Offering
 from tilewright.plan.programs.greedy import greedy_solution
-from tilewright.plan.programs.ilp import optimal_solution
 from tilewright.plan.programs.obstacles import obstacles_in
 from tilewright.plan.programs.offers import Offer
 from tilewright.plan.programs.rows import plan_of
@@ -25,7 +24,9 @@ OTHER_KINDS = 3  # plans for other kinds of rewrites
 HOPELESS = 2.0  # times the first plan's time
 
 
-def program_plans(problem: ir.Problem, offering: Offering, planner: str = "ilp") -> list[Plan]:
+def program_plans(
+    problem: ir.Problem, offering: Offering, planner: str = "ilp", count: int = PLANS
+) -> list[Plan]:
     """There are none if the program launches nothing, or its launches can't be told apart."""
     if planner not in PLANNERS:
         raise ValueError(f"there is no planner {planner!r}")
@@ -33,10 +34,12 @@ def program_plans(problem: ir.Problem, offering: Offering, planner: str = "ilp")
         forms = Forms(problem, offering)
     except Illegal:
         return []
-    return plans_among(forms, planner) if forms.written.survey.trace.events else []
+    return plans_among(forms, planner, count) if forms.written.survey.trace.events else []
 
 
 def plans_among(forms: Forms, planner: str, count: int = PLANS) -> list[Plan]:
+    from tilewright.plan.programs.ilp import optimal_solution  # Kernels seldom need the solver.
+
     solver = _Solver(optimal_solution if planner == "ilp" else greedy_solution)
     in_order = solver.best([forms.written.keeping(lambda _: False)])
     found: dict[object, Solution] = {}

@@ -4,9 +4,8 @@ A variant is costly to build and check, so there are few. Each plan has one with
 recipes. The leading plans have more, in which all sites change their recipes at once.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 
 from tilewright import ir
@@ -37,15 +36,26 @@ def program_variants(problem: ir.Problem, plans: Sequence[Plan], tuner: Tuner) -
     if not plans or not plans[0].program:
         return [general]
     most = min(max(BUILT_SITES // len(plans[0].program.before), FEWEST_VARIANTS), MOST_VARIANTS)
-    planner = "ilp" if plans[0].planner == "none" else plans[0].planner
-    writer, found = VariantWriter(problem, tuner, planner), dict[str, Variant]()
-    for plan, turn in _order(plans):
-        with suppress(Illegal):
-            variant = writer.variant(plan, turn)
-            found.setdefault(variant.name, variant)
-        if len(found) == most:
-            break
-    return [general, *found.values()]
+    return [general, *islice(_written(problem, _order(plans), tuner), most)]
+
+
+def first_variants(problem: ir.Problem, plans: Sequence[Plan], tuner: Tuner) -> Iterator[Variant]:
+    """Each plan with its sites' first recipes, and then with their second."""
+    return _written(problem, ((it, turn) for it in plans if it.program for turn in (0, 1)), tuner)
+
+
+def _written(
+    problem: ir.Problem, order: Iterable[tuple[Plan, int]], tuner: Tuner
+) -> Iterator[Variant]:
+    writers, names = cache(partial(VariantWriter, problem, tuner)), set[str]()
+    for plan, turn in order:
+        try:
+            variant = writers("ilp" if plan.planner == "none" else plan.planner).variant(plan, turn)
+        except Illegal:
+            continue
+        if variant.name not in names:
+            names.add(variant.name)
+            yield variant
 
 
 def _order(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
