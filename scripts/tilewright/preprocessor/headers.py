@@ -7,6 +7,9 @@ from pathlib import Path
 
 from tilewright.preprocessor.directives import blank_comments, directives_in, read_bytewise
 
+# Our versions of the headers that CuPy and PyOpenCL provide. They are read as a user's own are.
+BUNDLED = Path(__file__).with_name("bundled")
+
 _C = (
     "assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
     "|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|string|tgmath|time|uchar|wchar"
@@ -45,7 +48,7 @@ _LIBRARY = re.compile(
     r"|glog|fmt|opencv2?|numpy|pybind11|torch|ATen|c10|THC?|tensorflow)/.+|(Open)?CL/(open)?cl.+"
     r"|hip/hip.+|(hip|roc)(cub|prim|blas|fft|rand|sparse|solver)(/.+|(_kernel)?\.h)"
 )
-_LANDMARKS = ("cuda_runtime_api.h", "cuda/std/version", "stdc-predef.h")
+_LANDMARKS = ("cuda_runtime_api.h", "cuda/std/version", "stdc-predef.h", "cupy/hip_workaround.cuh")
 _REPLACED = ("cub/", "thrust/", "hip/hip_", "hipcub/")
 _PREFIXES = {"opencv": "CV", "opencv2": "CV", "Python": "PY", "ATen": "AT", "hdf5": "H5"}
 _PREFIXES |= {"numpy": "NPY", "netcdf": "NC", "fftw3": "FFTW"}
@@ -83,7 +86,7 @@ def is_replaced(name: str) -> bool:
 
 
 def of_user(folders: Sequence[Path]) -> list[Path]:
-    """A build also names the folders of the toolkit and the system, whose headers we replace."""
+    """A build also names the folders of the toolkit, CuPy and the system, which we replace."""
     return [it for it in folders if not any(os.path.isfile(it / mark) for mark in _LANDMARKS)]  # noqa: PTH113
 
 
@@ -95,7 +98,8 @@ def search(header: str, includer: Path, folders: Sequence[Path]) -> tuple[Path |
         if os.path.isfile(path := folder / header[1:-1]):  # noqa: PTH113, as a name may be too long
             return path, missed
         missed.append(path)
-    return None, missed
+    is_bundled = os.path.isfile(path := BUNDLED / header[1:-1])  # noqa: PTH113
+    return path if is_bundled else None, missed
 
 
 def missed_by(asked: Iterable[tuple[str, Path]], folders: Sequence[Path]) -> tuple[Path, ...]:

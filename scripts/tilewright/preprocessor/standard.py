@@ -54,6 +54,7 @@ _FORWARDED = (
 )
 _QUALIFIED = re.compile(r"\b(cuda\s*::\s*std|cuda|std|thrust)\s*::\s*(?=(\w+))")
 _OPENED = re.compile(r"\busing\s+namespace\s+(?:::\s*)?(std|thrust)\s*;")
+_THRUSTS_COMPLEX = ("thrust", "complex")  # which tilewright_thrust.h has, with its functions
 _WIDE_INTEGERS = ("int64_t", "uint64_t", "intptr_t", "uintptr_t")
 
 
@@ -81,21 +82,19 @@ class Library:
         for space in set(_OPENED.findall(text)):
             named = ((word, _header_of(word)) for word in words_in(text))
             asked |= {(space, word) for word, header in named if header[4:] in stems}
-        headers = {_header_of(name) for _, name in asked} - {""}
+        headers = {_header_of(name) for _, name in asked - {_THRUSTS_COMPLEX}} - {""}
         headers |= _NAMES.keys() & {name.removeprefix("cuda/") for name in included}
         names = sorted(it for it in asked if it[0] in ("std", "thrust"))
         return cls(tuple(sorted(headers)), tuple(names))
 
     @property
     def has_thrusts_complex(self) -> bool:
-        return ("thrust", "complex") in self.names
+        return _THRUSTS_COMPLEX in self.names
 
     def includes(self, of_toolkit: Iterable[str] = ()) -> str:
         """`of_toolkit` are other headers, which only a GPU's compiler can read."""
         others = "".join(f"#include <{name}>\n" for name in of_toolkit)
         own = "".join(f"#include <cuda/{name}>\n" for name in self.headers)
-        if self.has_thrusts_complex:  # whose product doesn't look for infinities
-            own = f"#define LIBCUDACXX_ENABLE_SIMPLIFIED_COMPLEX_MULTIPLICATION\n{own}"
         if own:
             own = f"{_on_host('freestanding')}{own}{_on_host('freestanding_end')}"
         return _with_our_integers(own + others) if own or others else ""
@@ -110,7 +109,9 @@ class Library:
         return "".join(lines)
 
     def _import(self, space: str, name: str) -> Iterator[str]:
-        has_complex = "std/complex" in self.headers
+        if (space, name) == _THRUSTS_COMPLEX:
+            return
+        has_complex = space == "std" and "std/complex" in self.headers
         if (header := _header_of(name)) or (has_complex and name in _OF_COMPLEX):
             yield f"using ::cuda::{'' if header.startswith('__') else 'std::'}{name};"
         elif has_complex and _FOR_COMPLEX_TOO.fullmatch(name):

@@ -13,7 +13,7 @@ from clang import cindex
 from tilewright.diagnostics import KernelError
 from tilewright.preprocessor import stand_ins
 from tilewright.preprocessor.directives import blank_comments, read_bytewise
-from tilewright.preprocessor.headers import of_user, with_all_headers
+from tilewright.preprocessor.headers import BUNDLED, of_user, with_all_headers
 from tilewright.preprocessor.isolation import CLANG_BYTES, CLANG_SECONDS, ChildFailed, in_child
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE, Language
 from tilewright.preprocessor.provided import OWN_HEADERS
@@ -174,7 +174,8 @@ def _parse(request: Request, files: Mapping[str, bytes], options: int) -> Any:
     if request.host_prelude is not None:
         files = {**files, str(_HOST_PRELUDE): f"{_AS_ON_HOST}{request.host_prelude}".encode()}
         arguments += ["-include", str(_HOST_PRELUDE)]
-    arguments += [f"-I{folder}" for folder in (stand_ins.FIRST_FOLDER, *of_user(request.include))]
+    searched = stand_ins.FIRST_FOLDER, *of_user(request.include), BUNDLED
+    arguments += [f"-I{folder}" for folder in searched]
     arguments += [f"-D{name}={value}" for name, value in request.define.items()]
     # With `excludeDecls`, the top level also lists each function that clang instantiated.
     lists_instances = request.with_host_code and request.host_prelude is None

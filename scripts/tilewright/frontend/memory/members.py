@@ -13,7 +13,7 @@ Path = list[tuple[int, Member]]
 
 def path_to(owner: DataType, field: Node) -> Path:
     """Empty if `owner` has no such field."""
-    return _path(owner, lambda member: bool(member.cursor and member.cursor == field.cursor))
+    return _path(owner, lambda it: bool(it.cursor) and field.cursor in (it.cursor, *it.aliases))
 
 
 def field_of(owner: Place, field: Node) -> Place:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tilewright.frontend import limits
@@ -41,6 +41,7 @@ class Member:
     offset: int  # in bytes
     cursor: Any = field(default=None, compare=False)  # of a field; None for a base class
     is_reference: bool = False  # `type` is then that of the pointer that it is held as
+    aliases: tuple[Any, ...] = field(default=(), compare=False)  # other fields that name it
 
 
 @dataclass(frozen=True)
@@ -203,9 +204,23 @@ def _struct(canonical: Any) -> Struct:
         raise Unsupported(f"a struct of more than {limits.STRUCT_MEMBERS:,} members (`{name}`)")
     if declaration.kind.name != "UNION_DECL":
         return Struct(name, members, size, canonical)
+    if only := _under_several_names(members):
+        return Struct(name, (only,), size, canonical)
     word = word_of(min((s.size for m in members for s in scalars_in(m.type)), default=1))
     words = Member("", ArrayOf(word, size // word.size), 0)
     return Struct(name, (words,), size, canonical, members)
+
+
+def _under_several_names(views: tuple[Member, ...]) -> Member | None:
+    """The union of `struct { float x, y; }` and `struct { float re, im; }` is one struct."""
+    structs = [it.type for it in views if not it.name and isinstance(it.type, Struct)]
+    layouts = {(it.size, *((m.type, m.offset) for m in it.members)) for it in structs}
+    are_numbers = all(isinstance(m.type, Scalar) for it in structs for m in it.members)
+    if len(structs) < len(views) or len(layouts) != 1 or not are_numbers:
+        return None
+    alike = zip(*(it.members for it in structs), strict=True)
+    members = (replace(first, aliases=tuple(it.cursor for it in rest)) for first, *rest in alike)
+    return replace(views[0], type=replace(structs[0], members=tuple(members)))
 
 
 def _vector(canonical: Any) -> Struct:
