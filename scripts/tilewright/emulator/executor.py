@@ -29,7 +29,8 @@ __all__ = ["TIMEOUT_SECONDS", "HostKernel", "Mark", "Schedule", "Trace", "compil
 
 _WHOLE_GRID = Schedule()
 _HERE = Path(__file__).parent
-_EXECUTOR_FLAGS = ("-std=c++17", "-O2", "-fvisibility=hidden", "-fno-exceptions", "-Wl,-Bsymbolic")
+# A first call waits for this build. -O2 takes two thirds longer, and gives about the same speed.
+_EXECUTOR_FLAGS = ("-std=c++17", "-O1", "-fvisibility=hidden", "-fno-exceptions", "-Wl,-Bsymbolic")
 # As on a GPU: integers wrap, char is signed, and memory may be read as any type.
 KERNEL_FLAGS = (
     *("-std=c++17", "-march=native", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
@@ -98,6 +99,11 @@ class HostKernel(Build):
         return Trace(run, outcome.work, *marks, traffic, bool(outcome.hands_over), outcome.launches)
 
 
+def executor_library(cache: Path) -> Path:
+    """What every kernel is linked to. It is the same for all, so it can be built ahead of them."""
+    return build_library([_HERE / "native" / "executor.cpp"], _EXECUTOR_FLAGS, cache)
+
+
 def compile_kernel(
     text: str,
     kernel_expression: str,
@@ -115,7 +121,7 @@ def compile_kernel(
     covers private arrays, but refuses the working habit of running over the rows of `a[8][8]`.
     `whole_accesses` is for counting traffic: it keeps the accesses as the text has them.
     """
-    executor = build_library(sorted((_HERE / "native").glob("*.cpp")), _EXECUTOR_FLAGS, cache)
+    executor = executor_library(cache)
     flags = [*KERNEL_FLAGS, f"-L{executor.parent}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
     flags += [f"-l:{executor.name}", *more_flags]
     flags += library_flags(text)

@@ -125,6 +125,6 @@ EXPORT void __sanitizer_cov_trace_pc() {
 
 #define HOOK(name, bytes, kind) \
     EXPORT void name##bytes(const char* at) { access(at, bytes, kind, CALLERS_FRAME, CALLER); }
-#define HOOKS(prefix, bytes) HOOK(prefix##read, bytes, READ) HOOK(prefix##write, bytes, WRITE)
-#define HOOKS_OF_SIZE(bytes) HOOKS(__tsan_volatile_, bytes) HOOKS(__tsan_unaligned_volatile_, bytes)
-HOOKS_OF_SIZE(1) HOOKS_OF_SIZE(2) HOOKS_OF_SIZE(4) HOOKS_OF_SIZE(8) HOOKS_OF_SIZE(16)
+#define BOTH_HOOKS(prefix, bytes) HOOK(prefix##read, bytes, READ) HOOK(prefix##write, bytes, WRITE)
+#define VOLATILE_HOOKS(bytes) BOTH_HOOKS(__tsan_volatile_, bytes) BOTH_HOOKS(__tsan_unaligned_volatile_, bytes)
+VOLATILE_HOOKS(1) VOLATILE_HOOKS(2) VOLATILE_HOOKS(4) VOLATILE_HOOKS(8) VOLATILE_HOOKS(16)

@@ -1,0 +1,16 @@
+// The whole executor as one translation unit, so that the compiler starts and reads headers once.
+#include "fibers.h"
+
+#include "atomics.cpp"
+#include "buffers.cpp"
+#include "copies.cpp"
+#include "fences.cpp"
+#include "hazards.cpp"
+#include "lockstep.cpp"
+#include "order.cpp"
+#include "processes.cpp"
+#include "programs.cpp"
+#include "scheduler.cpp"
+#include "sync.cpp"
+#include "traffic.cpp"
+#include "watcher.cpp"
