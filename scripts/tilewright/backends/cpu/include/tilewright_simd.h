@@ -8,26 +8,8 @@
 #if defined(__AVX512F__) && defined(__AVX512VL__) && defined(__AVX512DQ__) && defined(__AVX512BW__)
 #define TW_AVX512 1
 #endif
-#if defined(__AVX2__) && !defined(__clang__) && !defined(__NVCOMPILER) && __GNUC__ <= 14 && !defined(_IMMINTRIN_H_INCLUDED)
-// GCC takes a second to read all of <immintrin.h>, which is longer than most kernels take it.
-#define _IMMINTRIN_H_INCLUDED
-#include <smmintrin.h>
-#include <avxintrin.h>
-#include <avx2intrin.h>
-#include <fmaintrin.h>
-#include <f16cintrin.h>
-#ifdef TW_AVX512
-#include <avx512fintrin.h>
-#include <avx512vlintrin.h>
-#include <avx512bwintrin.h>
-#include <avx512dqintrin.h>
-#include <avx512vlbwintrin.h>
-#include <avx512vldqintrin.h>
-#include <avx512vpopcntdqintrin.h>
-#endif
-#undef _IMMINTRIN_H_INCLUDED
-#elif defined(__AVX2__)
-#include <immintrin.h>
+#ifdef __AVX2__
+#include "tilewright_intrinsics.h"
 #endif
 #pragma GCC diagnostic ignored "-Wpsabi"
 #pragma GCC diagnostic ignored "-Wignored-attributes"
