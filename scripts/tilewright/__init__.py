@@ -4,10 +4,24 @@ TYPE_CHECKING = False  # Type checkers take this name as true, and importing `ty
 if TYPE_CHECKING:
     from os import PathLike
 
+    from tilewright.api.kernels import Kernel, Program
     from tilewright.colocate.launcher import SharedDevice
+    from tilewright.diagnostics import KernelError, UserError
     from tilewright.export.call import TunedKernel
 
-__all__ = ["load", "share"]
+__all__ = ["Kernel", "KernelError", "Program", "UserError", "load", "share"]
+
+_HOMES = {"api.kernels": ("Kernel", "Program"), "diagnostics": ("KernelError", "UserError")}
+
+
+def __getattr__(name: str) -> object:
+    """Each job and worker imports this package, and needs none of these."""
+    from importlib import import_module
+
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def load(results: "str | PathLike[str]", kernel: str, target: str = "cpu") -> "TunedKernel":

@@ -46,6 +46,10 @@ class KernelError(UserError):
     """One kernel can't be parsed, run or trusted. The others go on."""
 
 
+class CallError(KernelError, ValueError):
+    """The kernel would go wrong with the launch and the arrays of one call in Python."""
+
+
 class ToolError(UserError):
     """A compiler, package or device that the job needs is missing."""
 

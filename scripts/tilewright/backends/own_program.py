@@ -41,6 +41,7 @@ def own_program(original: Original, program: Kernel) -> str:
     slots = original.adapter or tuple(
         Slot("plain", p.name, 0, (Source(p.name, "void*" if p.is_array else p.type.c_name),))
         for p in program.parameters
+        if not p.is_implied
     )
 
     def value(source: Source) -> str:

@@ -33,7 +33,7 @@ _ORIGINS = ("source", "source_text", "mechanism")
 _FOR_MECHANISMS = ("thermo", "transport", "phase", "quantity", "quasi_steady")
 _FOR_SOURCES = (
     *("entry", "include", "define", "launch", "arrays"),
-    *("parameters", "constraints", "transforms"),
+    *("parameters", "constraints", "transforms", "implied"),
 )
 _POINTS_IN_A_BLOCK = "128"
 
@@ -55,9 +55,10 @@ def kernel_spec(
         spec = _chemistry(entry, section, section.mechanism)
     else:
         spec = _written(entry, section, source_folder(results, name))
-    for fixed in section.fixed:
-        with entry.at("fixed"):
-            _require_scalar(fixed, spec.scalars)
+    for key in ("fixed", "implied"):
+        with entry.at(key):
+            for scalar in getattr(section, key):
+                _require_scalar(scalar, spec.scalars)
     options = {}  # As with a compiler, the last of a kind counts.
     for number, text in enumerate(section.cuda_options):
         with entry.at("cuda_options", number):
@@ -65,6 +66,7 @@ def kernel_spec(
         options[option.partition("=")[0]] = option
     spec = replace(spec, name=name, fixed=tuple(sorted(set(section.fixed))))
     spec = replace(spec, cuda_options=tuple(options.values()))
+    spec = replace(spec, implied=tuple(dict.fromkeys(section.implied)))
     return replace(spec, relaxed=section.math == "relaxed", planner=section.planner or planner)
 
 

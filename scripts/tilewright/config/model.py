@@ -118,6 +118,8 @@ class KernelSection(Section):
     """More values of the scalars to tune for. The launcher picks the nearest one's winner."""
     fixed: Annotated[list[Text], _ONE_OR_MANY] = []
     """Scalars that never change, so that the tuned code may assume them."""
+    implied: Annotated[list[Text], _ONE_OR_MANY] = []
+    """Scalars that are no arguments, but that a call implies by its launch or its arrays."""
     launch: LaunchSection | None = None
     """A kernel needs one. A program has none, as its host function makes the launches."""
     arrays: dict[str, ArraySection] = {}

@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 
 from tilewright.ir import Parameter
-from tilewright.launcher.manifest import Interface
 
 _LOCAL, _GLOBAL = "sizeof ", "::"
 
 
 class Signature:
-    def __init__(self, interface: Interface, defaults: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Parameter],
+        arguments: Sequence[str],
+        defaults: Mapping[str, Any],
+    ) -> None:
         """`defaults` are the values of the parameters whose globals a call may leave out."""
         self._defaults = defaults
-        self._name, self._parameters = interface.name, interface.parameters
-        self._is_flat = not interface.arguments and not any(p.origin for p in self._parameters)
-        self._arguments = interface.arguments or [p.name for p in self._parameters if not p.origin]
+        self._name, self._parameters = name, [p for p in parameters if not p.is_implied]
+        self.is_flat = not arguments and not any(p.origin for p in self._parameters)
+        self._arguments = arguments or [p.name for p in self._parameters if not p.origin]
         shared = [p for p in self._parameters if p.origin.startswith(_GLOBAL)]
         self._globals = {_root(p).removeprefix(_GLOBAL): bool(p.default) for p in shared}
         self._locals = [at for at, name in enumerate(self._arguments) if name.startswith(_LOCAL)]
@@ -31,7 +36,7 @@ class Signature:
             raise TypeError(
                 f"{self} takes {len(self._arguments)} arguments, but got {len(arguments)}"
             )
-        if self._is_flat and not named:
+        if self.is_flat and not named:
             return list(arguments)
         for name in sorted(named.keys() ^ self._globals.keys()):
             if not self._globals.get(name):
@@ -44,15 +49,16 @@ class Signature:
             for p in self._parameters
         ]
 
-    def check_local_sizes(self, arguments: Sequence[Any], room: int) -> None:
+    def local_bytes(self, arguments: Sequence[Any]) -> int:
         """The last `__local` argument gets what is left of `shared_bytes`, so it may be None."""
-        if self._locals:
-            asked = sum(_bytes(arguments[at]) or 0 for at in self._locals)
-            if asked > room:
-                raise ValueError(
-                    f"the `__local` arguments ask for {asked} bytes, but the launch's "
-                    f"`shared_bytes` is {room}"
-                )
+        return sum(int(_bytes(arguments[at]) or 0) for at in self._locals if at < len(arguments))
+
+    def check_local_sizes(self, arguments: Sequence[Any], room: int) -> None:
+        if self._locals and (asked := self.local_bytes(arguments)) > room:
+            raise ValueError(
+                f"the `__local` arguments ask for {asked} bytes, but the launch's "
+                f"`shared_bytes` is {room}"
+            )
 
 
 def _bytes(local: Any) -> Any:
@@ -80,6 +86,8 @@ def _member(owner: Any, name: str) -> Any:
     """Of a dict, a NumPy record, any object with attributes, or a vector as a sequence."""
     if isinstance(owner, Mapping) or getattr(getattr(owner, "dtype", None), "names", None):
         return owner[name]
+    if isinstance(owner, complex | np.complexfloating):  # as a `float2`, or a class of two floats
+        return owner.imag if name == "y" or "im" in name else owner.real
     is_lane = name in ("x", "y", "z", "w") and not hasattr(owner, name)
     if is_lane and isinstance(owner, list | tuple | np.ndarray):
         return owner["xyzw".index(name)]

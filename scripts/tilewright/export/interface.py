@@ -37,9 +37,10 @@ def notes_on_pointers(spec: KernelSpec) -> Iterator[str]:
 def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
     arrays = array_specs(kernel, spec)
     shapes = {name: array.shape for name, array in arrays.items()}
-    scalars = {parameter.name for parameter in kernel.parameters if not parameter.is_array}
+    scalars = {p.name for p in kernel.parameters if not p.is_array} - kernel.implied
     launch = padded_launch(kernel, spec)
     sizing = names_used(launch, {name: array.extents for name, array in arrays.items()})
+    sizing |= kernel.implied
     formulas = Formulas.of(spec, scalars, sizing)
     constants = sorted(formulas.behind(sizing) - scalars - formulas.texts.keys())
     values = {name: evaluate(name, spec.scalars) for name in constants}

@@ -35,12 +35,23 @@ def _for_architecture(manifest: Manifest, origin: Origin, present: str) -> Manif
 
 def load_best(best: Path) -> TunedKernel:
     """Any folder that is laid out like `best/`."""
+    return _built(best, checked_manifest(best))
+
+
+def unbuilt(best: Path, manifest: Manifest) -> TunedKernel:
+    """Each of its sources is built when it is first run."""
+    loader = target_class(manifest.interface.target).loader()
+    return TunedKernel(manifest.interface, loader(best, manifest))
+
+
+def checked_manifest(best: Path) -> Manifest:
+    """With the winners that suit the device which is present."""
     manifest, origin = read_manifest(best), stored_origin(best)
     refuse_damaged(best, manifest.winners)
     loader = target_class(manifest.interface.target).loader()
     if origin and origin.architectures and (present := loader.present_architecture()):
         manifest = _for_architecture(manifest, origin, present)
-    return _built(best, manifest)
+    return manifest
 
 
 def load_flat(best: Path) -> TunedKernel:
@@ -53,10 +64,11 @@ def load_flat(best: Path) -> TunedKernel:
 
 def _built(best: Path, manifest: Manifest) -> TunedKernel:
     try:
-        device = target_class(manifest.interface.target).loader()(best, manifest)
+        kernel = unbuilt(best, manifest)
+        kernel.device.build_all()
     except (CompileError, FileNotFoundError) as error:
         raise ToolError(f"the winner in {best} does not build here", hint=str(error)) from None
-    return TunedKernel(manifest.interface, device)
+    return kernel
 
 
 def _find(results: Path, kernel: str, target: str) -> TargetFiles:

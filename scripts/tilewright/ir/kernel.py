@@ -13,6 +13,7 @@ from tilewright.ir.types import Scalar
 
 MAX_THREADS_PER_BLOCK = 1024
 LOCAL_ALIGNMENT = 16  # bytes: each `__local` argument starts at a multiple
+IMPLIED = "implied"  # the `origin` of a parameter that the source lacks: see `with_implied`
 
 Triple = tuple[int, int, int]
 
@@ -40,6 +41,10 @@ class Parameter:
     members: tuple[Member, ...] = ()  # of structs of mixed types, which the array holds as words
     # A `__constant__` variable's initialiser, flat. It stands unless the caller gives a value.
     default: tuple[int | float, ...] = field(default=(), repr=False)
+
+    @property
+    def is_implied(self) -> bool:
+        return self.origin == IMPLIED
 
 
 def as_argument(parameter: Parameter, texture: Texture | None = None) -> Record:
@@ -97,6 +102,10 @@ class Kernel(Located):
     on_gpu: "Kernel | None" = field(default=None, repr=False)
 
     is_program: bool = field(default=False, repr=False)
+
+    @property
+    def implied(self) -> set[str]:
+        return {parameter.name for parameter in self.parameters if parameter.is_implied}
 
     def buffers_in(self, space: Space) -> set[str]:
         return {buffer.name for buffer in self.buffers if buffer.space is space}

@@ -23,7 +23,7 @@ def _operation(symbol: str, left: str, right: str) -> str:
 class DispatchingLauncher(Launcher):
     suffix: ClassVar[str]
     dialect = Dialect(
-        "tw::Count", _operation, "tw::Count({})", "tw::real({})", "tw::at_most({}, {})"
+        "tw::Count", _operation, "tw::Count({})", "tw::real({})", "tw::at_most({}, {})", "{}.value"
     )
 
     @abstractmethod

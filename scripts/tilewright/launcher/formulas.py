@@ -25,6 +25,7 @@ class Dialect:
     as_whole: str
     as_real: str
     at_most: str  # a format for two whole numbers, which is false if either has overflowed
+    as_number: str = "{}"  # a whole number as C's own
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Formulas:
         """`given`, with as many of the formulas' values as `wanted` needs."""
         values, needed = dict(given), self.behind(wanted)
         for name, text in self.texts.items():
-            if name in needed:
+            if name in needed and name not in given:
                 operands = {used: self._typed(used, values[used]) for used in names_in(text)}
                 values[name] = self._typed(name, _snapped(evaluate(text, operands)))
         return values

@@ -42,10 +42,9 @@ class Launcher(ABC):
         self.function = f"{identifier(interface.name)}_{interface.target}"
         ours = [*_LOCALS, *(self.function + suffix for suffix in ("", "_on", "_with", "_on_with"))]
         self.names = variable_names([parameter.name for parameter in interface.parameters], ours)
-        self.names |= {name: f"tw_derived_{n}" for n, name in enumerate(interface.formulas.texts)}
         self.arrays = [parameter for parameter in interface.parameters if parameter.is_array]
         self.arguments = [self.names[parameter.name] for parameter in interface.parameters]
-        self.required = [parameter for parameter in interface.parameters if not parameter.default]
+        self.required = [p for p in interface.parameters if not (p.default or p.is_implied)]
         optional = [parameter for parameter in interface.parameters if parameter.default]
         self.defaults = self.defaults_kind(optional, self.names)
 
@@ -107,7 +106,12 @@ class Launcher(ABC):
         """The fields that every kind of launcher has."""
         *others, last = self.forms()
         formulas = self.interface.formulas.declarations(self.values, self.whole, self.dialect)
-        prologue = [*self.defaults.substitutions(), *formulas]
+        implied = (
+            f"{c_type(p)} {self.names[p.name]} = {self.dialect.as_number.format(self.whole(p.name))};"
+            for p in self.interface.parameters
+            if p.is_implied
+        )
+        prologue = [*self.defaults.substitutions(), *formulas, *implied]
         return {
             "function": self.function,
             "signature": self.signature(*last),
@@ -123,7 +127,8 @@ class Launcher(ABC):
             name: literal(value, Scalar.F64) if isinstance(value, float) else integer_literal(value)
             for name, value in self.interface.constants.items()
         }
-        return {**self.names, **constants}
+        derived = {name: f"tw_derived_{n}" for n, name in enumerate(self.interface.formulas.texts)}
+        return {**self.names, **derived, **constants}
 
     def unit(self, winner: Winner, source: Source) -> str:
         return f"{winner.folder}_{Path(source.file).stem}"
@@ -157,7 +162,7 @@ class Launcher(ABC):
     def origin_comments(self) -> Iterator[str]:
         for parameter in self.interface.parameters:
             name = self.names[parameter.name]
-            if parameter.origin:
+            if parameter.origin and not parameter.is_implied:
                 yield f"// {name} stands for {string_literal(parameter.origin)}.\n"
             if parameter.type.is_storage:
                 yield f"// {name} holds the bits of {parameter.type.value} numbers.\n"

@@ -7,8 +7,9 @@ from math import isinf, prod
 
 from tilewright.diagnostics import ConfigError
 from tilewright.ir import MAX_THREADS_PER_BLOCK, Kernel, Launch, Parameter, Problem, Scalar, Triple
+from tilewright.ir.build import Names
 from tilewright.ir.convention import Convention
-from tilewright.ir.kernel import LOCAL_ALIGNMENT
+from tilewright.ir.kernel import IMPLIED, LOCAL_ALIGNMENT
 from tilewright.problem.expressions import (
     Number,
     evaluate,
@@ -54,6 +55,26 @@ def bind(kernel: Kernel, spec: KernelSpec, scalars: Scalars | None = None) -> Pr
         absent=frozenset(name for name, array in spec.arrays.items() if array.absent),
         scratch=frozenset(name for name, array in spec.arrays.items() if array.scratch),
     )
+
+
+def with_implied(kernel: Kernel, spec: KernelSpec) -> Kernel:
+    """With a last parameter for each `implied` scalar, so that tuned code can leave it open.
+
+    The original is given these too, and takes no notice of arguments beyond its own.
+    """
+    if not spec.implied:
+        return kernel
+    taken, launch = Names(kernel).taken, spec.launch
+    for name in (name for name in spec.implied if name in taken):
+        cause = f"`{kernel.name}` has an argument or a variable `{name}`"
+        raise MismatchError(("implied",), cause, hint="Give the scalar another name.")
+    axes = (*(launch.grid or ()), *launch.block, launch.shared_bytes)
+    parameters = kernel.parameters + tuple(
+        Parameter(name, Scalar.I32 if name in axes else Scalar.I64, origin=IMPLIED)
+        for name in spec.implied
+    )
+    on_gpu = kernel.on_gpu and replace(kernel.on_gpu, parameters=parameters)
+    return replace(kernel, parameters=parameters, on_gpu=on_gpu)
 
 
 def _require_arguments(kernel: Kernel, spec: KernelSpec) -> None:

@@ -42,6 +42,11 @@ class ArraySpec:
         return (*self.shape, self.offset) if self.offset else self.shape
 
 
+def with_offset(length: str, offset: str | None) -> str:
+    """The shape of an array that has `length` elements from its pointer on."""
+    return f"{length} + ({offset})" if offset else length
+
+
 @dataclass(frozen=True)
 class LaunchSpec:
     """The user's launch, with one to three axes, x first. One of `threads` and `grid` is given."""
@@ -110,11 +115,14 @@ class KernelSpec:
     architecture: int = DEFAULT_ARCHITECTURE  # the `__CUDA_ARCH__` that the source is read with
     is_program: bool = False  # `entry` is a host function, and `launch` is `ONCE`
     kernel_sources: tuple[Path, ...] = ()  # more files whose kernels a program may launch
+    implied: tuple[str, ...] = ()  # `scalars` that generated code takes after the arguments
 
 
 def as_dict(spec: KernelSpec) -> dict[str, Any]:
-    """A kernel's lacks the fields that only programs have, so stored results stay current."""
+    """It lacks the later fields that this spec has no use for, so stored results stay current."""
     fields = asdict(spec)
+    if not spec.implied:
+        del fields["implied"]
     if not spec.is_program:
         del fields["is_program"], fields["kernel_sources"]
         for array in fields["arrays"].values():

@@ -39,6 +39,11 @@ def source_folder(results: Path, kernel: str) -> Path:
     return results / kernel / "source"
 
 
+def captured_folder(results: Path, kernel: str) -> Path:
+    """The source and the arrays of a call that was made in Python."""
+    return results / kernel / "inputs"
+
+
 def original_path(results: Path, kernel: str, target: str = "") -> Path:
     """The user's kernel as self-contained CUDA `text`, with its `entry`, `spec` and `seed`."""
     return results / kernel / target / "original.json"

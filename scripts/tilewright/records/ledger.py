@@ -82,9 +82,12 @@ class Ledger:
         (self.folder / _NEXT).replace(self.folder / LEDGER)
         self._listed, self._is_saved, self._is_damaged = after, True, False
 
-    def update(self, texts: Mapping[str, str], drop: Collection[str] = ()) -> None:
+    def update(self, texts: Mapping[str, str | bytes], drop: Collection[str] = ()) -> None:
         """As `write`, but leaves a file alone, with its time stamp, if it says this already."""
-        files = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+        files = {
+            name: text.encode(errors="surrogateescape") if isinstance(text, str) else text
+            for name, text in texts.items()
+        }
         self.write({n: new for n, new in files.items() if not _holds(self.folder / n, new)}, drop)
 
     def clear(self) -> None:

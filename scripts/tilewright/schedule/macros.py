@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tilewright.diagnostics import UserError
 from tilewright.ir import Problem
-from tilewright.problem.binding import bind
+from tilewright.problem.binding import bind, with_implied
 from tilewright.problem.expressions import evaluate, in_order, names_in
 from tilewright.problem.macros import Setting, with_setting
 from tilewright.problem.spec import KernelSpec
@@ -39,7 +39,7 @@ def problem_at(setting: Setting, spec: KernelSpec, baseline: Problem) -> Problem
     spec = spec_at(setting, spec, baseline)
     try:
         asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
-        kernel = parse_kernel(*asked).kernel
+        kernel = with_implied(parse_kernel(*asked).kernel, spec)
         if kernel.parameters != baseline.kernel.parameters:
             raise Illegal("this setting changes the kernel's arguments")
         return replace(bind(kernel, spec), geometry=None)  # It is checked at these sizes alone.

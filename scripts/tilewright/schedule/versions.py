@@ -31,9 +31,14 @@ def versions_of(problem: ir.Problem, alignment: int) -> list[Symbols]:
     kernel, outer = specialise(problem, wide), grid_sizes(problem)
     small = {n for n in _inner_sizes(kernel) - outer if 0 < abs(problem.scalars[n]) <= SMALL}
     small |= {n for n in _block_sizes(kernel, problem) if 0 <= problem.scalars[n] <= WITHIN_A_BLOCK}
+    small -= problem.kernel.implied
     units: dict[str, int] = {}
     for name, size in _strides(kernel):
-        if name not in small and alignment > size and problem.scalars[name] > 0:
+        if (
+            name not in small | problem.kernel.implied
+            and alignment > size
+            and problem.scalars[name] > 0
+        ):
             units[name] = max(
                 units.get(name, 1), gcd(int(problem.scalars[name]), alignment // size)
             )
@@ -55,7 +60,8 @@ def undone_in_whole_blocks(problem: ir.Problem, symbols: Symbols) -> Symbols | N
     """Many kernels are only right where their tiles fit the sizes, and can only be undone there."""
     units, launch = dict(symbols.multiples), problem.launch
     for name in symbols.open if not is_free(problem.kernel) else ():
-        if (value := int(problem.scalars[name])) > 0 and not value % launch.block[0]:
+        value = int(problem.scalars[name])
+        if value > 0 and not value % launch.block[0] and name not in problem.kernel.implied:
             units[name] = lcm(units.get(name, 1), gcd(value, launch.threads_per_block))
     whole = replace(symbols, multiples=tuple(sorted(pair for pair in units.items() if pair[1] > 1)))
     if whole == symbols or _is_apart(problem, symbols) or not _is_apart(problem, whole):

@@ -180,6 +180,17 @@ class Inputs:
         return value
 
     def _load(self, parameter: Parameter, shape: tuple[int, ...]) -> Array:
+        """At other sizes, each axis of the file is cut short or repeated."""
+        values = self._read(parameter, shapes(self.kernel, self.spec)[parameter.name])
+        if values.shape == shape:
+            return values
+        if not values.size:
+            return np.zeros(shape, values.dtype)
+        places = (np.arange(new) % old for new, old in zip(shape, values.shape, strict=True))
+        fitted: Array = values[np.ix_(*places)]
+        return fitted
+
+    def _read(self, parameter: Parameter, shape: tuple[int, ...]) -> Array:
         file = self.given(parameter.name).file
         assert file
         subject = f"arrays.{parameter.name}.file: {file}"

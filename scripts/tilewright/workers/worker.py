@@ -34,6 +34,7 @@ class Worker:
     """Starts on the first call, and again after a failure. It dies with the process that owns it.
 
     `memory_bytes` limits its resident memory. `spent` is the last call's seconds on the clock.
+    `listener` gets the lines that it tells.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Worker:
         self._memory_bytes = memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
         self.spent = 0.0
+        self.listener: Callable[[str], None] = tell
 
     def __enter__(self) -> Self:
         return self
@@ -130,7 +132,7 @@ class Worker:
             if kind is Reply.CLOCK:
                 running = value
             elif kind is Reply.TOLD:
-                tell(value)
+                self.listener(value)
             else:
                 return kind, value
 

@@ -22,9 +22,32 @@ class NativeKernel:
     def bind(self, arguments: Sequence[Any], launch: Launch) -> Callable[[], None]:
         """Converts the arguments once, so that a call costs about a microsecond."""
         values = [_to_c(*pair) for pair in zip(self.parameters, arguments, strict=True)]
-        numbers = (ctypes.c_uint * 7)(*launch.grid, *launch.block, launch.shared_bytes)
-        call = partial(self.function, *values, numbers)
+        call = partial(self.function, *values, _numbers(launch))
         return partial(_nested, self.openmp, call) if self.openmp and _forks() else call
+
+    def repeat(
+        self, arguments: Sequence[Any], launch: Launch, changing: Sequence[int]
+    ) -> Callable[[Sequence[Any]], None]:
+        """It holds addresses and no array, so whoever calls it must know that they are alive."""
+        values = [_to_c(*pair) for pair in zip(self.parameters, arguments, strict=True)]
+        values = [type(value)(value.value) for value in values] + [_numbers(launch)]
+        kinds = [(at, type(values[at])) for at in changing]
+        function, openmp, forks = self.function, self.openmp, _forks()
+
+        def call(given: Sequence[Any]) -> None:
+            own = values.copy()
+            for at, kind in kinds:
+                own[at] = kind(given[at])
+            if forks and openmp:
+                _nested(openmp, partial(function, *own))
+            else:
+                function(*own)
+
+        return call
+
+
+def _numbers(launch: Launch) -> Any:
+    return (ctypes.c_uint * 7)(*launch.grid, *launch.block, launch.shared_bytes)
 
 
 @cache
@@ -60,4 +83,9 @@ def _to_c(parameter: Parameter, value: Any) -> Any:
     dtype = np.dtype(parameter.type.value)
     if parameter.type.is_storage:
         return ctypes.c_uint16(int(np.array(value, dtype).view(np.uint16)))
-    return np.ctypeslib.as_ctypes_type(dtype)(dtype.type(value).item())
+    return _c_type(dtype)(dtype.type(value).item())
+
+
+@cache
+def _c_type(dtype: np.dtype[Any]) -> Any:
+    return np.ctypeslib.as_ctypes_type(dtype)

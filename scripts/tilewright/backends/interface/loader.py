@@ -1,21 +1,22 @@
 """A loader builds a stored winner for the device that is present, so that Python can call it."""
 
-import os
-import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from tilewright.backends.interface.memory import HostArray, Memory
 from tilewright.ir import Launch
 from tilewright.launcher.manifest import Manifest, Source, Winner
 
+Repeat = Callable[[Sequence[Any]], None]  # takes a call's arguments, and reads a few of them
+
 
 class Loader(ABC):
+    """It reads the winner's sources at once, and builds each when it is first run."""
+
     winner: Winner
+    memory: Memory
 
     @abstractmethod
     def __init__(self, best: Path, manifest: Manifest) -> None: ...
@@ -26,16 +27,12 @@ class Loader(ABC):
         return ""
 
     @abstractmethod
-    def array(self, name: str, value: Any, written: bool) -> tuple[Any, int]:
-        """`value` as an array with NumPy's attributes, never a copy, and its address."""
+    def build_all(self) -> None:
+        """Raises `CompileError`."""
 
-    @abstractmethod
-    def room_before(self, array: Any) -> int | None:
-        """The bytes of its allocation that lie before it. None if another library holds that."""
-
-    @abstractmethod
-    def copy_of(self, values: np.ndarray[Any, Any]) -> Any:
-        """An array of the device's own."""
+    def default_of(self, values: HostArray) -> Any:
+        """The array that stands for a global which a call leaves out."""
+        return self.memory.copy_of(values)
 
     def fits(self, source: Source, launch: Launch) -> bool:
         """Whether the device has room for this code."""
@@ -48,18 +45,12 @@ class Loader(ABC):
         An array that is None is a null pointer.
         """
 
-
-@contextmanager
-def library_cache() -> Iterator[Path]:
-    """A loaded library outlives its file, so a user with no cache to write to can still load."""
-    with tempfile.TemporaryDirectory() as scratch:
-        yield _user_cache() or Path(scratch)
-
-
-def _user_cache() -> Path | None:
-    try:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright"
-        cache.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
+    def repeat(
+        self, source: Source, arguments: Sequence[Any], launch: Launch, changing: Sequence[int]
+    ) -> Repeat | None:
+        """A quicker `run` on the same addresses, with new floats in the `changing` places."""
         return None
-    return cache if os.access(cache, os.W_OK) else None
+
+
+def source_text(folder: Path, source: Source) -> str:
+    return (folder / source.file).read_bytes().decode(errors="surrogateescape")

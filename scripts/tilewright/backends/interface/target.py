@@ -15,6 +15,7 @@ from tilewright.workers.toolchain import cxx_identity, cxx_name
 if TYPE_CHECKING:
     from tilewright.backends.interface.compiler import Compiler
     from tilewright.backends.interface.loader import Loader
+    from tilewright.backends.interface.memory import Memory
     from tilewright.backends.interface.runner import Runner
     from tilewright.backends.interface.scheduler import Scheduler
     from tilewright.launcher.functions import Launcher
@@ -166,6 +167,10 @@ class Target(ABC):
     @classmethod
     def loader(cls) -> "type[Loader]":
         return cast("type[Loader]", part_of(cls.runs_on, "loader"))
+
+    @classmethod
+    def memory(cls) -> "type[Memory]":
+        return cast("type[Memory]", part_of(cls.runs_on, "memory"))
 
 
 T = TypeVar("T", bound=Target, covariant=True)

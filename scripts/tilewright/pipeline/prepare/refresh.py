@@ -101,6 +101,8 @@ def _refresh_kernel(run: Run, spec: KernelSpec) -> None:
     text = spec.source_text or content_digest(spec.source)
     if spec.is_program:
         text += "".join(("\nprogram", *map(content_digest, spec.kernel_sources)))
+    if spec.implied:  # Their types follow from the launch.
+        text += f"\n{spec.implied}{spec.launch}"
     by_architecture = spec.name in run.graph.by_architecture
     folder.write(requests.ParseRequest(*asked, text, by_architecture, cantera))
     folder.write(spec)

@@ -17,6 +17,7 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.provenance import IrProvenance, metadata
 from tilewright.pipeline.receipts import ParseFacts, ParseNotes
 from tilewright.preprocessor.sources import language_of
+from tilewright.problem.binding import with_implied
 from tilewright.problem.macros import check_files, read_source
 from tilewright.problem.spec import KernelSpec, MechanismSpec
 from tilewright.records.files import ABSENT, content_digest
@@ -75,6 +76,11 @@ def _mechanism(source: Path, spec: MechanismSpec) -> tuple[Parsed, ParseNotes]:
 
 
 def _source(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
+    parsed, notes = _as_written(spec)
+    return replace(parsed, kernel=with_implied(parsed.kernel, spec)), notes
+
+
+def _as_written(spec: KernelSpec) -> tuple[Parsed, ParseNotes]:
     """A refused CUDA kernel with parameters goes on with its arguments alone."""
     asked = spec.source, spec.entry, spec.include, spec.define, spec.architecture
     if spec.is_program:

@@ -38,7 +38,7 @@ def run(job: Job) -> None:
         SummaryRow(**{column: getattr(final, column) for column in columns_of(SummaryRow)}),
         target=job.target,
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
-        arguments=tuple(parameter.name for parameter in kernel.parameters),
+        arguments=tuple(p.name for p in kernel.parameters if not p.is_implied),
         pointers=tuple(notes_on_pointers(job.spec)),
         obstacles=job.folder.read(GenerateFacts).obstacles,
         roofline=_roofline(job),

@@ -3,13 +3,15 @@
 for x < 256 { if (x >= 1 && x < 255) f(x) }     becomes     for x < 254 { f(x + 1) }
 """
 
+from collections.abc import Set
 from dataclasses import replace
+from functools import partial
 
 from tilewright import ir
 from tilewright.analysis.effects import assigned, is_invariant
 from tilewright.analysis.indices.facts import Facts, map_bodies_knowing, of_sizes, regular_trips
 from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial
-from tilewright.analysis.indices.sizes import sum_of
+from tilewright.analysis.indices.sizes import arguments_in, sum_of
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import all_of, conjuncts, wide
 from tilewright.ir.walk import contains
@@ -18,22 +20,22 @@ from tilewright.transforms.simplify.propagation import simplify
 
 
 def tighten_loops(kernel: ir.Kernel) -> ir.Kernel:
-    return simplify(replace(kernel, body=_block(kernel.body, Facts())))
+    return simplify(replace(kernel, body=_block(kernel.implied, kernel.body, Facts())))
 
 
-def _block(body: ir.Body, facts: Facts) -> ir.Body:
+def _block(implied: Set[str], body: ir.Body, facts: Facts) -> ir.Body:
     facts = facts.forgetting(assigned(body).keys())
-    return tuple(_statement(stmt, facts) for stmt in body)
+    return tuple(_statement(stmt, facts, implied) for stmt in body)
 
 
-def _statement(stmt: ir.Stmt, facts: Facts) -> ir.Stmt:
+def _statement(stmt: ir.Stmt, facts: Facts, implied: Set[str]) -> ir.Stmt:
     if isinstance(stmt, ir.Collective):
         return stmt  # on a GPU, a copy's guard also says where to write zeros
-    stmt = _tightened(stmt, facts) if isinstance(stmt, ir.For) else stmt
-    return map_bodies_knowing(stmt, facts, set(), _block)
+    stmt = _tightened(stmt, facts, implied) if isinstance(stmt, ir.For) else stmt
+    return map_bodies_knowing(stmt, facts, set(), partial(_block, implied))
 
 
-def _tightened(loop: ir.For, facts: Facts) -> ir.For:
+def _tightened(loop: ir.For, facts: Facts, implied: Set[str]) -> ir.For:
     count = regular_trips(loop)
     if count is None or (not count.terms and count.constant <= 0):
         return loop
@@ -42,7 +44,7 @@ def _tightened(loop: ir.For, facts: Facts) -> ir.For:
     guard, facts = _guard(loop, facts.forgetting(assigned(loop.body).keys()))
     low, high = map(Polynomial.of, facts.assuming(guard).range(loop.counter))
     if count.terms:
-        low, high = _ends(loop.counter, count, guard, facts)
+        low, high = _ends(loop.counter, count, guard, facts, implied)
     body = loop.body
     if low != ZERO:
         body = trips_at(loop, [wide("+", loop.counter, sum_of(low))])
@@ -50,7 +52,7 @@ def _tightened(loop: ir.For, facts: Facts) -> ir.For:
 
 
 def _ends(
-    counter: ir.Var, count: Polynomial, guard: ir.Expr, facts: Facts
+    counter: ir.Var, count: Polynomial, guard: ir.Expr, facts: Facts, implied: Set[str]
 ) -> tuple[Polynomial, Polynomial]:
     """For a loop whose length is open: its first and its last trip that pass the guard."""
     low, high = ZERO, count - 1
@@ -61,6 +63,10 @@ def _ends(
         if sign == ONE and (-rest).example >= low.example and Facts().ensures(-rest - low):
             low = -rest
         elif sign == -ONE and (rest.example <= high.example or Facts().holds(high - rest)):
+            if any(arguments_in(atom) & implied for atom in high.atoms):
+                Facts().ensures(high - rest)  # A call's own launch is taken to cover the guard.
+                high = rest
+                continue
             # As counts, since `N` is easier to bound than `N - 1`.
             high = (of_sizes("min", high + 1, rest + 1) or high + 1) - 1
     return low, high

@@ -14,7 +14,7 @@ are sums of loop counters wherever they can be.
 from dataclasses import replace
 
 from tilewright import ir
-from tilewright.analysis.effects import is_free
+from tilewright.analysis.effects import is_free, variables_in
 from tilewright.analysis.indices.assumptions import cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
@@ -97,6 +97,10 @@ def _specialise(
         return form
 
     grid = Grid([*map(in_sizes, geometry.grid)], block)
+    if any(variables_in(width).intersection(symbols.open) for width in geometry.block):
+        # `widest` has shown that any blocks will do, and so blocks of one thread.
+        widths = zip(grid.blocks, map(in_sizes, geometry.block), strict=True)
+        grid = Grid([blocks * width for blocks, width in widths], (1, 1, 1))
     kernel = with_defaults(without_null_tests(kernel, absent), defaulted)
     kernel = replace(
         kernel,

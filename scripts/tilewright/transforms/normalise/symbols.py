@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from tilewright import ir
+from tilewright.analysis.blocks import ignores_blocks
 from tilewright.analysis.effects import closure, definitions, variables_in
 from tilewright.analysis.indices.assumptions import assume
 from tilewright.analysis.indices.facts import is_integer, quotient
@@ -61,10 +62,14 @@ def _integer_inputs(exprs: Iterable[ir.Expr]) -> Iterator[str]:
 
 
 def widest(problem: ir.Problem) -> Symbols:
-    """All that may stay open. A block's shape is part of the code, so its sizes may not."""
+    """All that may stay open. A block's shape is part of the code, unless it is implied and the
+    kernel sees only its threads' places in the whole grid."""
     if not problem.geometry:
         return FIXED
-    fixed = problem.fixed.union(problem.defaulted, *map(variables_in, problem.geometry.block))
+    of_block = set[str]().union(*map(variables_in, problem.geometry.block))
+    if of_block & problem.kernel.implied and ignores_blocks(problem.kernel):
+        of_block -= problem.kernel.implied
+    fixed = problem.fixed | problem.defaulted | of_block
     return Symbols(tuple(name for name in sizes_of(problem) if name not in fixed))
 
 
@@ -77,7 +82,7 @@ def values_of(
 ) -> dict[str, ir.Expr]:
     """What stands for each of `sizes`. One in an array's length is taken to be at least 0."""
     types = {parameter.name: parameter.type for parameter in kernel.parameters}
-    of_arrays, units = set().union(*map(variables_in, lengths)), dict(symbols.multiples)
+    of_arrays, units = kernel.implied.union(*map(variables_in, lengths)), dict(symbols.multiples)
     values: dict[str, ir.Expr] = {}
     for name, value in sizes.items():
         type = types[name]

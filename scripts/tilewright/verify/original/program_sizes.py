@@ -8,11 +8,10 @@ from dataclasses import replace
 from itertools import chain
 
 from tilewright.diagnostics import ConfigError
-from tilewright.ir import LaunchKernel
+from tilewright.ir import LaunchKernel, Parameter
 from tilewright.ir.walk import statements
-from tilewright.problem.expressions import behind, names_in
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.original.small_sizes import primes_from, shrinkable
+from tilewright.verify.original.small_sizes import primes_from, shrinkable, sizing_files
 from tilewright.verify.stress.flow import Flow
 
 Sizes = dict[str, int]
@@ -30,12 +29,14 @@ class ProgramSizes:
         self._inputs, spec, flow = inputs, inputs.spec, Flow(inputs.kernel)
         launches = (it for it in statements(inputs.kernel.body) if isinstance(it, LaunchKernel))
         of_grids = flow.behind(axis for launch in launches for axis in launch.grid)
-        of_files = (names_in(axis) for a in spec.arrays.values() if a.file for axis in a.shape)
-        kept = behind(set().union(*of_files), spec.derived).union(spec.fixed, spec.derived)
-        counts = flow.loop_control() - of_grids - kept
+        # Any integer of a file may be an index, which would not suit other sizes.
+        has_indices = any(inputs.given(p.name).file for p in inputs.parameters if _is_whole(p))
+        of_files = sizing_files(spec) if has_indices else set()
+        counts = flow.loop_control() - of_grids - of_files.union(spec.fixed, spec.derived)
         scalars = inputs.problem.scalars.items()
         self.steps = {name: n for name, n in scalars if name in counts and isinstance(n, int)}
-        self.lengths = {name: n for name, n in shrinkable(spec).items() if name not in self.steps}
+        lengths = shrinkable(spec, of_files).items()
+        self.lengths = {name: n for name, n in lengths if name not in self.steps}
 
     def with_steps(self, most: int) -> Sizes:
         return {name: most for name, n in self.steps.items() if n > most}
@@ -89,6 +90,10 @@ class ProgramSizes:
     def _powers(self, most: int) -> Sizes:
         power = 1 << most.bit_length() - 1
         return {name: power for name, n in self.lengths.items() if n > power}
+
+
+def _is_whole(array: Parameter) -> bool:
+    return not all(part.type.is_float for part in array.members or (array,))
 
 
 def _like(model: int, size: int) -> int:

@@ -3,7 +3,7 @@
 At the configured sizes, tiles often divide the grid exactly and hide mistakes at its edges.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import count
 
@@ -26,7 +26,7 @@ _MOST_BYTES = 32 << 20
 
 def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
     """The largest affordable one in which the original is sound and writes something."""
-    for scalars, most_work in _proposals(shrinkable(full.spec)):
+    for scalars, most_work in _proposals(shrinkable(full.spec, sizing_files(full.spec))):
         inputs = replace(full, scalars=scalars)
         try:
             if inputs.bytes > _MOST_BYTES or runner.profile(inputs).work > most_work:
@@ -39,12 +39,25 @@ def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
     return None
 
 
-def shrinkable(spec: KernelSpec) -> dict[str, int]:
-    """The scalars that size the grid or an array, but neither a block nor an array from a file."""
+def sizing_files(spec: KernelSpec, arrays: Collection[str] | None = None) -> set[str]:
+    """The scalars that size those of `arrays` that come from files, or all of them."""
+    chosen = (it for name, it in spec.arrays.items() if arrays is None or name in arrays)
+    axes = (axis for array in chosen if array.file for axis in array.shape)
+    return behind(set().union(*map(names_in, axes)), spec.derived)
+
+
+def unknown_lengths(spec: KernelSpec) -> set[str]:
+    """The implied lengths of arrays, where no formula says how they follow the other scalars."""
+    launch = {*(spec.launch.grid or ()), *spec.launch.block}
+    return set(spec.implied) - launch - spec.derived.keys()
+
+
+def shrinkable(spec: KernelSpec, kept: Set[str]) -> dict[str, int]:
+    """The scalars that size the grid or an array, but no block, and are not `kept`."""
     launch, arrays = spec.launch, spec.arrays.values()
     sizing = [*(launch.threads or launch.grid or ()), *(text for a in arrays for text in a.extents)]
-    fixing = [*launch.block, *(text for a in arrays if a.file for text in a.shape)]
-    fixed = behind(set().union(*map(names_in, fixing)), spec.derived).union(spec.fixed)
+    of_block = behind(set().union(*map(names_in, launch.block)), spec.derived)
+    fixed = of_block.union(spec.fixed, kept, unknown_lengths(spec))
     direct = set().union(*map(names_in, sizing))
     whole = {name for name, value in spec.scalars.items() if isinstance(value, int)}
     roots = (behind(direct, spec.derived) & whole) - spec.derived.keys()

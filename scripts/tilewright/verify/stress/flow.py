@@ -59,6 +59,14 @@ class Flow:
                     roots += filter(None, [stmt.lane, stmt.mask, stmt.width])
         return self.behind(roots)
 
+    def indexed_by_data(self) -> set[str]:
+        """The arrays that have an index to which some array's values flow."""
+        loads = [it for it in expressions(self._body) if isinstance(it, Load)]
+        stores = [it for it in statements(self._body) if isinstance(it, Store | Atomic)]
+        read = {it.array for it in loads}
+        accesses: list[Load | Store | Atomic] = [*loads, *stores]
+        return {it.array for it in accesses if self.behind([it.index]) & read}
+
     def loop_control(self) -> set[str]:
         """What may decide how long a loop runs."""
         roots = []

@@ -69,6 +69,10 @@ class StressTest:
                 return PASSED
         return verdict if self.is_fair(dataset) else PASSED
 
+    def has_case(self, dataset: Dataset) -> bool:
+        """If not, the original is unsound on this data, and every verdict passes."""
+        return self._case_for(dataset) is not None
+
     def is_fair(self, dataset: Dataset) -> bool:
         """Whether the original is sound on all of this data, however it is rounded."""
         with suppress(Unsound, ConfigError, Fault):

@@ -69,6 +69,9 @@ class ProgramStressTest:
             return Verdict(False, f"at {case.size_name}: it {fault}")
         return checker.judge()
 
+    def has_case(self, dataset: Dataset) -> bool:
+        return self._case_for(dataset) is not None
+
     def is_fair(self, dataset: Dataset) -> bool:
         case = self._case_for(dataset)
         return bool(case and case.second_look and case.second_look().is_fair)

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from tilewright.diagnostics import ConfigError
 from tilewright.emit.emitted import Emitted
-from tilewright.problem.expressions import behind, names_in
 from tilewright.transforms.normalise.symbols import widest
 from tilewright.verify.inputs import Inputs
-from tilewright.verify.original.small_sizes import primes_from
+from tilewright.verify.original.small_sizes import primes_from, sizing_files, unknown_lengths
 from tilewright.verify.stress.flow import Flow
 
 Sizes = dict[str, int]
@@ -30,8 +29,9 @@ class _Search:
     def __init__(self, inputs: Inputs, emitted: Emitted) -> None:
         self.inputs, self.emitted, self.problem = inputs, emitted, inputs.problem
         spec, assumes = inputs.spec, emitted.specialisation
-        of_files = (names_in(axis) for a in spec.arrays.values() if a.file for axis in a.shape)
-        kept = behind(set().union(*of_files), spec.derived).union(spec.derived)
+        # A file is cut to other sizes, but the indices that lead into it would not follow.
+        kept = sizing_files(spec, Flow(inputs.kernel).indexed_by_data())
+        kept = kept.union(spec.derived, unknown_lengths(spec))
         kept |= set(assumes.scalars if assumes else ())
         types = {parameter.name: parameter.type for parameter in inputs.kernel.parameters}
         names = [n for n in widest(self.problem).open if n not in kept and types[n].is_integer]

@@ -84,6 +84,7 @@ class RawKernel:
         too_large = math.prod(block) > self._most_threads or max(grid[1:]) > 65535
         if too_large or shared_mem > self._dynamic_limit:
             raise CUDADriverError(_INVALID)
+        args = args[: len(self._parameters)]  # The driver reads as many as the kernel has.
         values = [_as_parameter(a, *kind) for a, kind in zip(args, self._parameters, strict=True)]
         arguments = {f"argument{number}": value for number, value in enumerate(values)}
         with _context.working(self.name, CUDADriverError):

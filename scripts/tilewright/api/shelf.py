@@ -1,0 +1,171 @@
+"""The code that is stored for one kernel on one device, and the choice among it for a call.
+
+    CACHE/kernels/NAME-KEY/KIND-BYTES-TIME/     laid out like `best/`, and never changed
+    CACHE/kernels/NAME-KEY/results/             where `tune` works, unless it is given a folder
+
+KEY is a hash of the source, the options, the device's model and Tilewright's own code. BYTES are
+those of the arrays that the entry was made for.
+"""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from math import log
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+from tilewright.api.calls import Call
+from tilewright.api.code import Code
+from tilewright.api.shortcuts import Shortcuts
+from tilewright.backends.interface.memory import Memory
+from tilewright.diagnostics import UserError
+from tilewright.export.call import Misfit, Start, TunedKernel, overlap
+from tilewright.export.loading import checked_manifest, unbuilt
+from tilewright.export.staleness import change_in
+from tilewright.pipeline.fingerprints import tuning_code_digest
+from tilewright.records.files import content_digest, repr_digest, write_text
+from tilewright.records.layout import TargetFiles, captured_folder
+from tilewright.workers.user_cache import KERNELS, user_cache
+
+# A winner; the planner's first pick; its first for any size; and the general version, checked.
+Kind = Literal["winner", "first", "open", "general"]
+Outcome = tuple[str, str]  # `last_path` and `last_code`
+CODE_KEY = "code.key"  # beside a captured call: the `Code.key` that it was made with
+
+_FILES = "files.json"  # in an entry: a hash of each file that was read or looked for
+_NAME = re.compile(r"(winner|first|open|general)-(\d+)-(\d+)")
+_MOST_WINNERS = 16
+# A pick that was planned for far smaller arrays is planned again, once that can matter.
+_MOST_GROWTH, _BYTES_THAT_MATTER = 64, 1 << 20
+
+_release = cache(tuning_code_digest)
+
+
+@dataclass
+class Entry:
+    best: Path
+    kind: Kind
+    bytes: int
+    made: int
+
+    @cached_property
+    def kernel(self) -> TunedKernel | None:
+        """None if it is damaged, or another process has deleted it."""
+        with suppress(UserError, OSError):
+            return unbuilt(self.best, checked_manifest(self.best))
+        return None
+
+    def rank(self, call_bytes: int) -> tuple[bool, float, int]:
+        distance = abs(log((call_bytes + 1) / (self.bytes + 1))) if self.bytes >= 0 else -1
+        return self.kind != "winner", distance, -self.made
+
+    def is_outgrown(self, call_bytes: int) -> bool:
+        most = max(_MOST_GROWTH * self.bytes, _BYTES_THAT_MATTER)
+        return self.kind in ("first", "open") and call_bytes > most
+
+
+class Found(NamedTuple):
+    kernel: TunedKernel
+    start: Start
+    kind: Kind
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.kind == "winner":
+            return self.start.path, "winner"
+        is_general = self.start.source is self.kernel.device.winner.general
+        return "general" if is_general else "tuned", "first pick"
+
+
+class Shelf:
+    def __init__(self, code: Code, target: str, memory: Memory, results: Path | None) -> None:
+        self.code, self.target, self.memory, self.results = code, target, memory, results
+        key = repr_digest(code, target, memory.model, _release())
+        self.folder = user_cache() / KERNELS / f"{code.name}-{key}"
+        self.shortcuts = Shortcuts[Outcome]()
+        self._entries: list[Entry] = []
+
+    def refresh(self) -> None:
+        """Finds what any process has stored since, and drops what a header has outdated."""
+        known = {(entry.best, entry.made): entry for entry in self._entries}
+        found = [*self._in_results(), *self._in_cache()]
+        entries = [known.get((entry.best, entry.made), entry) for entry in found]
+        if entries != self._entries:
+            self._entries = entries
+            self.shortcuts.forget()
+        with suppress(OSError):
+            os.utime(self.folder)  # The cache deletes what was used longest ago.
+
+    def find(self, call: Call) -> Found | Kind:
+        """The code for this call, or else the kind of entry that it needs."""
+        size, general = call.bytes(), None
+        wanted: Kind = "first"
+        for entry in sorted(self._entries, key=lambda entry: entry.rank(size)):
+            if entry.is_outgrown(size) or not (kernel := entry.kernel):
+                continue
+            launch = call.launch(kernel.signature.local_bytes(call.arguments))
+            try:
+                start = kernel.start(call.arguments, call.named, launch)
+            except Misfit:
+                continue
+            if start.path == "tuned" and entry.kind != "general":
+                return Found(kernel, start, entry.kind)
+            if entry.kind in ("winner", "general"):  # Only they have checked the general version.
+                general = general or Found(kernel, start, entry.kind)
+            if entry.kind in ("winner", "open") or overlap(start.spans, kernel.interface.written):
+                wanted = "general"
+            elif entry.kind == "first" and wanted == "first":
+                wanted = "open"
+        return general if general and wanted == "general" else wanted
+
+    def add(self, staged: Path, kind: Kind, call_bytes: int, files: Mapping[Path, str]) -> None:
+        """Moves in a folder that is laid out like `best/`."""
+        write_text(staged / _FILES, json.dumps({str(path): it for path, it in files.items()}))
+        staged.rename(self.folder / f"{kind}-{call_bytes}-{time.time_ns()}")
+        winners = sorted((it for it in self._in_cache() if it.kind == "winner"), key=_age)
+        for old in winners[_MOST_WINNERS:]:
+            shutil.rmtree(old.best, ignore_errors=True)
+        self.refresh()
+
+    def build_winners(self) -> None:
+        """Now, so that no later process has to."""
+        for entry in self._entries:
+            if entry.kind == "winner" and entry.kernel:
+                entry.kernel.device.build_all()
+
+    def _in_cache(self) -> list[Entry]:
+        names = (_NAME.fullmatch(path.name) for path in sorted(self.folder.glob("*")))
+        found = (
+            Entry(self.folder / it[0], cast(Kind, it[1]), int(it[2]), int(it[3]))
+            for it in names
+            if it
+        )
+        return [entry for entry in found if _is_current(entry.best)]
+
+    def _in_results(self) -> list[Entry]:
+        """It may have been tuned elsewhere since the call was captured."""
+        if self.results:
+            files = TargetFiles(self.results, self.code.name, self.target)
+            with suppress(UserError, OSError):
+                key = (captured_folder(self.results, self.code.name) / CODE_KEY).read_text()
+                made = (files.best / "manifest.json").stat().st_mtime_ns
+                if key == self.code.key and not change_in(files):
+                    return [Entry(files.best, "winner", -1, made)]
+        return []
+
+
+def _age(entry: Entry) -> int:
+    return -entry.made
+
+
+def _is_current(best: Path) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        files = json.loads((best / _FILES).read_bytes())
+        return all(content_digest(Path(path)) == then for path, then in files.items())
+    return False
