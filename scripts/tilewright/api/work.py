@@ -101,7 +101,7 @@ class Work:
         )
         try:
             picker = Picker(reference, target, self._beside, self._thread)
-            problem = target.native(reference.problem)
+            problem = reference.problem
             variants = (
                 () if kind == "general" else target.scheduler.first_picks(problem, kind == "open")
             )

@@ -106,8 +106,9 @@ class Launcher(ABC):
         """The fields that every kind of launcher has."""
         *others, last = self.forms()
         formulas = self.interface.formulas.declarations(self.values, self.whole, self.dialect)
+        number = self.dialect.as_number.format
         implied = (
-            f"{c_type(p)} {self.names[p.name]} = {self.dialect.as_number.format(self.whole(p.name))};"
+            f"{c_type(p)} {self.names[p.name]} = {number(self.whole(p.name))};"
             for p in self.interface.parameters
             if p.is_implied
         )

@@ -1,4 +1,4 @@
-"""Runs the workflow's stages for one kernel and target without Snakemake, as Python's `tune` does."""
+"""Runs the workflow's stages for one kernel and target without Snakemake, for `Kernel.tune`."""
 
 import threading
 import time

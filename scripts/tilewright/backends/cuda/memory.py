@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from tilewright.backends.cuda.device.dlpack import Loan
 from tilewright.backends.cuda.driver import using
 from tilewright.backends.cuda.target import visible_gpus
@@ -79,10 +81,10 @@ class CudaMemory(Memory):
     def as_caller(self, values: Sequence[Any], stream: Any) -> Iterator[bool]:
         """A library whose stream can't be known is ordered before us by DLPack, but not after."""
         cupy, torch = self._cupy, sys.modules.get("torch")
-        lent = [v for v in values if hasattr(v, "__dlpack__") and not isinstance(v, cupy.ndarray)]
-        if stream is None and torch and lent and all(torch.is_tensor(it) for it in lent):
-            if not any(isinstance(value, cupy.ndarray) for value in values):
-                stream = torch.cuda.current_stream(self.number)
+        lent = [value for value in values if not isinstance(value, cupy.ndarray | np.ndarray)]
+        is_mixed = any(isinstance(value, cupy.ndarray) for value in values)
+        if stream is None and torch and not is_mixed and all(map(torch.is_tensor, lent)):
+            stream = torch.cuda.current_stream(self.number)
         with using(cupy.cuda.Device(self.number)), self._entered(stream):
             yield bool(lent) and stream is None
 

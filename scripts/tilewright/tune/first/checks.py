@@ -1,7 +1,7 @@
 """The quick check of a first pick. All of this runs inside a worker process.
 
-The pick runs whole at the call's own size, between guard zones, and is compared with a sample of the
-original's blocks. It is then compared whole at a few small sizes, where its edges lie.
+The pick runs whole at the call's own size, between guard zones, and is compared with a sample of
+the original's blocks. It is then compared whole at a few small sizes, where its edges lie.
 """
 
 from collections.abc import Iterator

@@ -47,7 +47,7 @@ class Picker:
         self._set_up = self._ask(checks.set_up, reference, target)
 
     def first_of(self, variants: Iterable[Variant]) -> Pick:
-        """Raises `KernelError` if the original is faulty, or not even the general version passes."""
+        """Raises `KernelError` if the original is faulty, or even the general version fails."""
         general, fallback = self._emit(_GENERAL), Tuned(GENERAL_VARIANT, None)
         verdict = Verdict(False, "")
         try:

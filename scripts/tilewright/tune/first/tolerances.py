@@ -1,8 +1,8 @@
 """Finds the tolerances that a call's own data need, as its caller has no config to give them in.
 
-Real data are often smooth, so that a stencil's sums cancel, and a count of iterations can tip either
-way. The kernel is run on a sample of its blocks with random errors in its last bits. An output that
-this moves beyond the default tolerance gets a wider one.
+Real data are often smooth, so that a stencil's sums cancel, and a count of iterations can tip
+either way. The kernel is run on a sample of its blocks with random errors in its last bits. An
+output that this moves beyond the default tolerance gets a wider one.
 """
 
 from collections.abc import Iterator
