@@ -43,11 +43,17 @@ def assert_facts(text, language, facts):
     return reference
 
 
-def test_cupys_headers():
+def test_cupys_headers_and_functions_without_marks():
     text = """
     #include <cupy/carray.cuh>
     #include <cupy/complex.cuh>
     #include <cupy/math_constants.h>
+    template <class T> T doubled(T x) { return x + x; }
+    struct Unmarked {
+        float size;
+        Unmarked(float x) : size(fabs(x)) {}
+        template <class T = complex<float>> T twice() const { return doubled(T(size)); }
+    };
     extern "C" {
     __global__ void k(const complex<float>* in, complex<float>* out, thrust::complex<float> gain) {
         __shared__ complex<float> both[32];
@@ -66,6 +72,7 @@ def test_cupys_headers():
     facts = {f"{name}(z)": getattr(np, name)(z) for name in (*FUNCTIONS, "log10", "log2", "conj")}
     facts |= {f"a{name}(z)": getattr(np, f"arc{name}")(z) for name in FUNCTIONS[3:]}
     facts |= {
+        "Unmarked(z.real()).twice()": 2 * abs(z.real),
         "sum": z[::-1] * (2 - 1j) / 2 + 1j,
         "narrowed - 1 / w + (z * 1e30f) / (w * 1e30f)": 2 * z - 1 / w + z / w,
         "pow(z, w) + pow(w, 2) + pow(2.f, z)": z**w + w**2 + 2**z,
@@ -86,12 +93,14 @@ def test_pyopencls_complex_numbers():
     kernel void k(global const cfloat_t* in, global cfloat_t* out, cfloat_t gain) {
         const int t = get_global_id(0);
         cfloat_t z = in[t], w = in[32 + t], named = {{1, 2}};
+        cfloat_t first[1] = {z}, second[1] = {w}, third[1] = {gain};
         named.real += z.y, named.y *= gain.imag;
         STORES
     }"""
     z, w = Z.astype("c16"), W.astype("c16")
     facts = {f"cfloat_{name}(w)": getattr(np, name)(w) for name in FUNCTIONS}
     facts |= {
+        "*(t < 5 ? first : (t < 9 ? second : third))": [*z[:5], *w[5:9], *[2 - 1j] * 23],
         "named": 1 + z.imag - 2j,
         "cfloat_fma(z, gain, cfloat_rdivide(2, w))": z * (2 - 1j) + 2 / w,
         "cfloat_add(cfloat_pow(z, w), cfloat_powr(w, 2))": z**w + w**2,

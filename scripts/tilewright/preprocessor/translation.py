@@ -24,6 +24,8 @@ from tilewright.workers.toolchain import system_header_folders
 NOT_FOUND = re.compile(r"'(.*)' file not found")
 
 _REDEFINED = re.compile(r"(typedef|type alias) redefinition with different types")
+_CALLS_HOST = re.compile(r"(call|reference) to __host__ function")
+_ALL_FOR_DEVICE = b"#pragma clang force_cuda_host_device begin\n"
 _HOST_PRELUDE = stand_ins.FOLDER / "tilewright_host_prelude.h"
 _AS_ON_HOST = "#pragma clang system_header\n#undef __CUDA_ARCH__\n"
 _KEEP_GOING = 0x200  # without it, a missing header ends the parse
@@ -60,6 +62,8 @@ class Translation:
     unit: Any
     texts: Mapping[str, str]  # of the source and the user's headers: bytewise, with no comments
     own_types: frozenset[str]  # such as `uint64_t`, if they define it in another way than we do
+    # The device calls a function with no mark. All such are then its own, as they are under CuPy.
+    is_all_for_device: bool = False
 
     @cached_property
     def missing(self) -> dict[tuple[str, int], str]:
@@ -110,8 +114,10 @@ def translate(request: Request, *, record: bool = False) -> Translation:
     expected = with_all_headers(texts[source], request.source, request.include)
     made = headers.files(expected, own_types)
     libraries = tuple(f"{folder}/" for folder in _library_folders(request))
+    is_all_for_device, prelude = False, str(stand_ins.PRELUDE)
     while True:
-        unit = _parse(request, given | made, _RECORD_PREPROCESSING if record else 0)
+        files = given | made | {prelude: made[prelude] + _ALL_FOR_DEVICE * is_all_for_device}
+        unit = _parse(request, files, _RECORD_PREPROCESSING if record else 0)
         read = dict.fromkeys([source, *(found.include.name for found in unit.get_includes())])
         for name in read:
             if name not in texts and not name.startswith(libraries):
@@ -120,9 +126,19 @@ def translate(request: Request, *, record: bool = False) -> Translation:
         # A header that a macro names may ask about more.
         unexpected = [text for text in texts.values() if text not in expected]
         made, before = headers.files([*expected, *unexpected], own_types), made
-        if made == before:
+        if made != before:
+            continue
+        if is_all_for_device or request.with_host_code or not _device_calls_host(unit):
             in_order = {name: texts[name] for name in read if name in texts}
-            return Translation(unit, in_order, frozenset(own_types))
+            return Translation(unit, in_order, frozenset(own_types), is_all_for_device)
+        is_all_for_device = True
+
+
+def _device_calls_host(unit: Any) -> bool:
+    """Not if a header is missing, which may have had the function that was meant."""
+    errors = [it for it in unit.diagnostics if it.severity >= it.Error]
+    said = [it.spelling for error in errors for it in (error, *error.children)]
+    return any(map(_CALLS_HOST.search, said)) and not any(map(NOT_FOUND.match, said))
 
 
 def _redefined_types(unit: Any, texts: Mapping[str, str]) -> Iterator[str]:

@@ -5,9 +5,10 @@
 """
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Sequence, Set
 
-from tilewright.emulator.usertext.tokens import code_tokens, partners
+from tilewright.emulator.usertext.declarations import Declaration
+from tilewright.emulator.usertext.tokens import Token, code_tokens, partners
 
 _RESPELT = {
     "register": "",
@@ -44,6 +45,26 @@ def standard(text: str, types: Set[str]) -> str:
         pieces += [text[copied : token.start], spelt]
         copied = token.end
     return "".join(pieces) + text[copied:]
+
+
+def with_device_marks(text: str, tokens: Sequence[Token], outermost: list[Declaration]) -> str:
+    """Every function but the kernels is `__device__`, as nvcc has no option that makes it so."""
+    for place in sorted(set(_unmarked([it.text for it in tokens], outermost)), reverse=True):
+        text = f"{text[: tokens[place].start]}__device__ {text[tokens[place].start :]}"
+    return text
+
+
+def _unmarked(words: list[str], declarations: list[Declaration]) -> Iterator[int]:
+    """The place for each one's mark, which follows any `template <...>` or `extern "C"`."""
+    for it in declarations:
+        yield from _unmarked(words, it.parts)
+        if it.kind != "function" or {"__device__", "__global__"} & {*words[it.first : it.body]}:
+            continue
+        place, depth = it.first, 0
+        while depth or words[place] in ("template", "<", "extern", '"C"'):
+            depth += (words[place] == "<") - (words[place] == ">")
+            place += 1
+        yield place
 
 
 def _respelt(word: str) -> str:

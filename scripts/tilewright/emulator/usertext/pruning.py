@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tilewright.emulator.usertext.declarations import Declaration, declarations_in
-from tilewright.emulator.usertext.dialect import standard
+from tilewright.emulator.usertext.dialect import standard, with_device_marks
 from tilewright.emulator.usertext.tokens import Token, code_tokens
 from tilewright.preprocessor.host_types import TEMPLATES
 from tilewright.preprocessor.isolation import ChildFailed, in_child
@@ -47,6 +47,7 @@ class _Source:
     words: list[str]
     outermost: list[Declaration]
     own_types: frozenset[str]
+    is_all_for_device: bool
     own_start: int  # the lines before it are ours
 
 
@@ -61,6 +62,9 @@ def only_device_code(
     """`text` and `entry` have no macros. `with_toolkit`, what clang can't compile may stay."""
     try:
         source = _read(text, headers)
+        if source.is_all_for_device and not is_program:
+            marked = with_device_marks(source.text, source.tokens, source.outermost)
+            source = _read(marked[source.own_start :].encode("latin-1").decode(), headers)
     except ChildFailed:
         raise too_hard_for_clang(file) from None
     needs = _ProgramNeeds(source, entry) if is_program else _Needs(source, entry, with_toolkit)
@@ -77,10 +81,11 @@ def _read(text: str, headers: tuple[str, ...]) -> _Source:
     raw = (start + text).encode()
     tokens = code_tokens(whole := raw.decode("latin-1"))
 
-    def ask_clang() -> tuple[list[Declaration], frozenset[str]]:
+    def ask_clang() -> tuple[list[Declaration], frozenset[str], bool]:
         request = Request(Path("preprocessed.cu"), raw, "cuda", (), {}, is_isolated=True)
         translation = translate(request)
-        return declarations_in(tokens, translation.unit), translation.own_types
+        declarations = declarations_in(tokens, translation.unit)
+        return declarations, translation.own_types, translation.is_all_for_device
 
     words = [token.text for token in tokens]
     return _Source(whole, tokens, words, *in_child(ask_clang, _SECONDS), len(start))

@@ -137,5 +137,6 @@ def one_target(*addresses: Pointer) -> Target:
     names = [f"`{t.name}`" if isinstance(t, Array) else "a variable" for t in (first, second)]
     construct = f"a pointer that may point into {names[0]} or into {names[1]}"
     if isinstance(first, Array) and isinstance(second, Array):
-        raise Unsupported(construct, required=Requirements(groups=[{first.key, second.key}]))
+        keys = {each.key for array in (first, second) for each in array.choices or [array]}
+        raise Unsupported(construct, required=Requirements(groups=[keys]))
     raise needs_memory(second if isinstance(first, Array) else first, construct)
