@@ -15,6 +15,8 @@ What tuned code needs of that length is then proved by the compiler, and tested 
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
+from itertools import combinations
 from math import inf, prod
 
 from tilewright.analysis.blocks import ignores_blocks
@@ -31,6 +33,9 @@ from tilewright.ir.walk import expressions
 from tilewright.problem.expressions import Number, evaluate_integer
 from tilewright.problem.spec import ONCE, ArraySpec, LaunchSpec, with_offset
 from tilewright.transforms.normalise.givens import with_defaults
+from tilewright.verify.stress.flow import Flow
+
+_MOST_FACTORS, _MOST_SIZES = 4, 16
 
 
 def draft_of(parsed: Parsed, call: CallFacts, macros: Mapping[str, Number]) -> Draft:
@@ -126,7 +131,31 @@ class _Drafter:
         if furthest is not None and value(furthest) > 0:  # The view has a halo before it.
             is_there = value(furthest) <= extent.before and array.components == 1
             offset = furthest.text(spell) if is_there else str(extent.before)
-        return self._array(array, extent, shape, last / array.components, offset)
+        last /= array.components
+        is_sure = last < self._length(shape) <= extent.length
+        is_of_data = array.name in self._indexed_by_data
+        if not (is_sure or is_of_data or offset) and (likely := self._factors(extent)):
+            return ArraySpec((" * ".join(likely),))
+        return self._array(array, extent, shape, last, offset)
+
+    @cached_property
+    def _indexed_by_data(self) -> set[str]:
+        return Flow(self._kernel).indexed_by_data()
+
+    def _factors(self, extent: Extent) -> tuple[str, ...]:
+        """The arguments whose product is the array's length, if there is just one such set.
+
+        A wrong guess is safe, as a call with a shorter array is checked anew.
+        """
+        scalars = self._call.scalars
+        whole = [name for name, it in scalars.items() if isinstance(it, int) and it > 1]
+        found = [
+            names
+            for count in range(1, _MOST_FACTORS + 1)
+            for names in combinations(whole[:_MOST_SIZES], count)
+            if prod(scalars[name] for name in names) == extent.length
+        ]
+        return found[0] if len(found) == 1 else ()
 
     def _in_program(self, array: Parameter, found: ProgramShapes) -> ArraySpec:
         if (extent := self._call.arrays[array.name]) is None:

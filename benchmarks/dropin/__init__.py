@@ -1,0 +1,1 @@
+"""How quickly `tilewright.Kernel` starts and tunes, and how good its quick choices are."""
