@@ -18,6 +18,15 @@ template <class T, class Place> TW_INLINE Vector<T> load_lanes(const T* from, Pl
         TW_EACH_LANE(l) values[l] = from[place(l)];
         return values;
     }
+#ifdef TW_AVX512
+    // A branch for each lane is slow to compile, and hard to predict.
+    if (!__builtin_constant_p(mask.bits)) {
+        T found[TW_LANES] = {};
+        for (unsigned left = mask.bits & ((1u << TW_LANES) - 1); left; left &= left - 1)
+            found[__builtin_ctz(left)] = from[place(__builtin_ctz(left))];
+        return load(found);
+    }
+#endif
     TW_EACH_LANE(l) if (lane(mask, l)) values[l] = from[place(l)];
     return values;
 }
