@@ -40,7 +40,10 @@ from tilewright.ir.walk import (
     loops_in,
     statements,
     subexpressions,
+    variable_names,
 )
+
+_WITH_RESULTS = Atomic, Warp, BlockVote
 
 
 def written_arrays(body: Body) -> set[str]:
@@ -99,7 +102,7 @@ def arrays_in(expr: Expr) -> set[str]:
 
 
 def variables_in(expr: Expr) -> set[str]:
-    return {node.name for node in subexpressions(expr) if isinstance(node, Var)}
+    return set(variable_names(expr))
 
 
 def depends_only_on(expr: Expr, variables: Set[str]) -> bool:
@@ -114,13 +117,13 @@ def is_invariant(expr: Expr, changing: Set[str]) -> bool:
 
 def used_by(stmt: Stmt) -> set[str]:
     """The variables that `stmt` itself reads, without the statements nested in it."""
-    return set().union(*map(variables_in, expressions_of(stmt)))
+    return set[str]().union(*map(variable_names, expressions_of(stmt)))
 
 
 def target_of(stmt: Stmt) -> Var | None:
     if isinstance(stmt, Assign):
         return stmt.target
-    return stmt.result if isinstance(stmt, Atomic | Warp | BlockVote) else None
+    return stmt.result if isinstance(stmt, _WITH_RESULTS) else None
 
 
 def assigned(body: Body) -> dict[str, Var]:
@@ -129,7 +132,8 @@ def assigned(body: Body) -> dict[str, Var]:
 
 
 def used(body: Body) -> set[str]:
-    return {expr.name for expr in expressions(body) if isinstance(expr, Var)}
+    roots = (expr for stmt in statements(body) for expr in expressions_of(stmt))
+    return set[str]().union(*map(variable_names, roots))
 
 
 def exposed(body: Body) -> set[str]:

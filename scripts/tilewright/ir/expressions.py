@@ -10,6 +10,21 @@ from tilewright.ir.types import Scalar, Type, Vector
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
 
+class Compound:
+    """An expression with operands. Passes ask it the same things often, so it keeps the answers.
+
+    They are no fields, so they are neither compared nor pickled.
+    """
+
+    __slots__ = ("_hash", "_variables")
+    _hash: int
+    _variables: frozenset[str]
+
+    def _hashed(self, *fields: object) -> int:
+        object.__setattr__(self, "_hash", found := hash(fields))
+        return found
+
+
 @dataclass(frozen=True, slots=True)
 class Const:
     """`value` is within the range of `type`, and a float32 is already rounded to one."""
@@ -63,29 +78,38 @@ class LaunchValue:
 
 
 @dataclass(frozen=True, slots=True)
-class Load:
+class Load(Compound):
     """`array[index]`. Arrays are flat, and `index` counts scalars in any integer type."""
 
     array: str
     index: Expr
     type: Scalar
 
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.array, self.index)
+
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class Address(Compound):
     """`&array[index]`, as an argument of a `Call`. `type` is the element's."""
 
     array: str
     index: Expr
     type: Scalar
 
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.array, self.index)
+
 
 @dataclass(frozen=True, slots=True)
-class Unary:
+class Unary(Compound):
     """`-` and `~` on numbers of 32 bits or more; `!` on bool."""
 
     op: str
     operand: Expr
+
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.op, self.operand)
 
     @property
     def type(self) -> Type:
@@ -93,7 +117,7 @@ class Unary:
 
 
 @dataclass(frozen=True, slots=True)
-class Binary:
+class Binary(Compound):
     """A C operator on two operands of one type, shifts included, after C's promotions.
 
     `&&` and `||` take bools, and evaluate `right` only where C would.
@@ -102,6 +126,9 @@ class Binary:
     op: str
     left: Expr
     right: Expr
+
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.op, self.left, self.right)
 
     @property
     def type(self) -> Type:
@@ -112,12 +139,15 @@ class Binary:
 
 
 @dataclass(frozen=True, slots=True)
-class Select:
+class Select(Compound):
     """`condition ? then : otherwise`. Only the chosen side is evaluated."""
 
     condition: Expr
     then: Expr
     otherwise: Expr
+
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.condition, self.then, self.otherwise)
 
     @property
     def type(self) -> Type:
@@ -125,15 +155,18 @@ class Select:
 
 
 @dataclass(frozen=True, slots=True)
-class Cast:
+class Cast(Compound):
     """A conversion of value, as in C."""
 
     operand: Expr
     type: Type
 
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.operand, self.type)
+
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Call(Compound):
     """A function of `ir.functions`, or after `vectorise` a routine of the SIMD header.
 
     `not_null` takes the `Address` of an array argument, and tells whether the caller gave one.
@@ -142,6 +175,9 @@ class Call:
     function: str
     arguments: tuple[Expr, ...]
     type: Type
+
+    def __hash__(self) -> int:
+        return getattr(self, "_hash", 0) or self._hashed(self.function, self.arguments)
 
 
 Expr = Const | Var | Size | LaunchValue | Load | Address | Unary | Binary | Select | Cast | Call

@@ -2,10 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from types import UnionType
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from tilewright.ir.expressions import Address, Binary, Call, Cast, Expr, Load, Select, Unary, Var
+from tilewright.ir.expressions import (
+    Address,
+    Binary,
+    Call,
+    Cast,
+    Compound,
+    Expr,
+    Load,
+    Select,
+    Unary,
+    Var,
+)
 from tilewright.ir.statements import (
     Allocate,
     Assign,
@@ -30,6 +42,7 @@ from tilewright.ir.statements import (
 )
 
 _Kind = TypeVar("_Kind")
+_NO_NAMES = frozenset[str]()
 
 _EXPRESSION_FIELDS: dict[type, tuple[str, ...]] = {
     Assign: ("value",),
@@ -62,36 +75,47 @@ _TARGET_FIELDS: dict[type, str] = {
 }
 
 
+_OPERANDS: dict[type, Callable[[Any], tuple[Expr, ...]]] = {
+    Binary: attrgetter("left", "right"),
+    Select: attrgetter("condition", "then", "otherwise"),
+    Call: attrgetter("arguments"),
+    **dict.fromkeys((Load, Address), lambda expr: (expr.index,)),
+    **dict.fromkeys((Unary, Cast), lambda expr: (expr.operand,)),
+}
+
+
 def operands(expr: Expr) -> tuple[Expr, ...]:
-    match expr:
-        case Binary():
-            return expr.left, expr.right
-        case Load() | Address():
-            return (expr.index,)
-        case Unary() | Cast():
-            return (expr.operand,)
-        case Select():
-            return expr.condition, expr.then, expr.otherwise
-        case Call():
-            return expr.arguments
-    return ()
+    if not isinstance(expr, Compound):
+        return ()
+    return _OPERANDS.get(type(expr), _OPERANDS[Call])(expr)  # Only `Call` has subclasses.
 
 
 def map_operands(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    match expr:
-        case Binary():
-            return Binary(expr.op, change(expr.left), change(expr.right))
-        case Load() | Address():
-            return type(expr)(expr.array, change(expr.index), expr.type)
-        case Unary():
-            return Unary(expr.op, change(expr.operand))
-        case Cast():
-            return Cast(change(expr.operand), expr.type)
-        case Select():
-            return Select(change(expr.condition), change(expr.then), change(expr.otherwise))
-        case Call():
-            return Call(expr.function, tuple(map(change, expr.arguments)), expr.type)
-    return expr
+    """Gives `expr` itself if nothing changes, so that what it has worked out is kept."""
+    if not isinstance(expr, Compound):
+        return expr
+    if isinstance(expr, Binary):
+        left, right = change(expr.left), change(expr.right)
+        return expr if left is expr.left and right is expr.right else Binary(expr.op, left, right)
+    if isinstance(expr, Load | Address):
+        index = change(expr.index)
+        return expr if index is expr.index else type(expr)(expr.array, index, expr.type)
+    if isinstance(expr, Cast):
+        return expr if (new := change(expr.operand)) is expr.operand else Cast(new, expr.type)
+    if isinstance(expr, Unary):
+        return Unary(expr.op, change(expr.operand))
+    if isinstance(expr, Select):
+        return Select(change(expr.condition), change(expr.then), change(expr.otherwise))
+    return Call(expr.function, tuple(map(change, expr.arguments)), expr.type)
+
+
+def variable_names(expr: Expr) -> frozenset[str]:
+    if not isinstance(expr, Compound):
+        return frozenset((expr.name,)) if isinstance(expr, Var) else _NO_NAMES
+    if (names := getattr(expr, "_variables", None)) is None:
+        names = _NO_NAMES.union(*map(variable_names, operands(expr)))
+        object.__setattr__(expr, "_variables", names)
+    return names
 
 
 def short_circuits(expr: Expr) -> bool:
@@ -104,7 +128,10 @@ def subexpressions(expr: Expr) -> Iterator[Expr]:
     pending = [expr]
     while pending:
         yield (node := pending.pop())
-        pending.extend(reversed(operands(node)))
+        if isinstance(node, Binary):
+            pending += node.right, node.left
+        elif isinstance(node, Compound):
+            pending += operands(node)[::-1]
 
 
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
@@ -167,10 +194,12 @@ def _with(stmt: Stmt, fields: Mapping[str, object]) -> Stmt:
 
 def statements(body: Body) -> Iterator[Stmt]:
     """Every statement at any depth, in source order."""
-    for stmt in body:
-        yield stmt
-        for inner in bodies_of(stmt):
-            yield from statements(inner)
+    pending = list(body)[::-1]
+    while pending:
+        yield (stmt := pending.pop())
+        if type(stmt) in _BODY_FIELDS:
+            for inner in reversed(bodies_of(stmt)):
+                pending += inner[::-1]
 
 
 def loops_in(body: Body) -> Iterator[For]:
