@@ -1,9 +1,10 @@
 """Prints a kernel as C++: blocks are OpenMP tasks, and vectors are those of the SIMD header."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tilewright import ir
+from tilewright.analysis.effects import depends_only_on
 from tilewright.backends.cpu.round_trips import with_round_trips_kept
 from tilewright.emit.names import c_name
 from tilewright.emit.printer import Printer
@@ -61,7 +62,18 @@ class CpuPrinter(Printer):
         self.line("")
         arguments = ", ".join([*(c_name(p.name) for p in self.kernel.parameters), "launch"])
         with self.braces(f'extern "C" void {entry}({", ".join([*self.declared, LAUNCH])})'):
-            self.line(f"tw::on_all_cores([&] {{ {entry}_on_one_core({arguments}); }});")
+            work = f"[&] {{ {entry}_on_one_core({arguments}); }}"
+            self.line(f"tw::on_all_cores({', '.join([work, *self.tests_for_several_blocks()])});")
+
+    def tests_for_several_blocks(self) -> list[str]:
+        """One, if the arguments alone tell: a single block is not worth waking the other cores."""
+        loops, _ = perfect_nest(self.kernel.body, ir.Binding.BLOCKS)
+        given = {parameter.name for parameter in self.kernel.parameters}
+        is_known = loops and all(depends_only_on(loop.count, given) for loop in loops)
+        return [f"{self.blocks_of(loops)} > 1"] if is_known else []
+
+    def blocks_of(self, loops: Sequence[ir.For]) -> str:
+        return " * ".join(f"(long long)({self.text(loop.count)})" for loop in loops)
 
     def buffer(self, buffer: ir.Buffer) -> str:
         element, name = buffer.type.c_name, c_name(buffer.name)
@@ -89,8 +101,7 @@ class CpuPrinter(Printer):
 
     def share_among_cores(self, loop: ir.For, owned: Mapping[str, ir.Var]) -> None:
         loops, _ = perfect_nest((loop,), ir.Binding.BLOCKS)
-        blocks = " * ".join(f"(long long)({self.text(each.count)})" for each in loops)
-        schedule = "static" if self.keeps_shares else f"dynamic, tw::chunk({blocks})"
+        schedule = "static" if self.keeps_shares else f"dynamic, tw::chunk({self.blocks_of(loops)})"
         self.line(f"#pragma omp for collapse({len(loops)}) schedule({schedule}) nowait")
         for outer in loops[:-1]:
             self.line(self.loop_header(outer))

@@ -24,13 +24,13 @@ inline namespace {
 
 // After a fork, GCC's OpenMP would wait for ever for the parent's pool of threads. A region that
 // is nested in another doesn't use the pool. GCC fails to force-inline regions that are empty.
-template <class Work> static inline void on_all_cores(Work work) {
+template <class Work> static inline void on_all_cores(Work work, bool is_shared = true) {
     if (tilewright_has_forked) {
 #pragma omp parallel num_threads(1)
-#pragma omp parallel
+#pragma omp parallel if (is_shared)
         work();
     } else {
-#pragma omp parallel
+#pragma omp parallel if (is_shared)
         work();
     }
 }
