@@ -102,6 +102,7 @@ class Proposal:
     seconds: float | None  # what each may take
     progress: Progress  # before this round
     baselines_and_best: Sequence[Measurement]
+    stopped: str = ""  # why the search ends here, if it has budget left
 
 
 @dataclass(frozen=True)

@@ -25,3 +25,10 @@ def test_a_budget_in_seconds_proposes_what_the_pace_so_far_allows():
     assert 16 <= budget.batch(1, tried=4, spent=4, shards=1) <= 32
     assert budget.batch(1, tried=4, spent=21, shards=1) == 0
     assert budget.seconds_left(7, spent=21) == 59
+
+
+@pytest.mark.parametrize(("seconds", "rounds"), [(3, 1), (12, 2), (600, 8)])
+def test_few_seconds_are_not_cut_into_many_rounds(seconds, rounds):
+    budget = Budget(1_000_000, seconds=seconds)
+    assert budget.rounds == rounds
+    assert budget.seconds_left(rounds - 1, spent=1) == seconds - 1

@@ -21,6 +21,8 @@ def run(job: Job) -> Proposal:
     count = min(limit - progress.tried, budget.batch(job.round, progress.tried, spent, shards))
     # The baseline comes first, also where a killed job left later rows without its own.
     names = [] if GENERAL_VARIANT in tried else [GENERAL_VARIANT]
+    stopped = _why_stop(job, tried, progress) if count > 0 and not names else ""
+    count = 0 if stopped else count
     # Every winner is exported with the general mapping, so nothing can win once that has failed.
     if count > len(names) and (names or tried[GENERAL_VARIANT].status == "ok"):
         names += _next_batch(job, tried, count - len(names))
@@ -36,7 +38,26 @@ def run(job: Job) -> Proposal:
     rows = tried.values()
     baselines = [row for row in rows if row.variant in (GENERAL_VARIANT, ORIGINAL_VARIANT)]
     timed = sorted((row for row in rows if row.median_ms), key=lambda row: row.median_ms or 0)
-    return Proposal(dealt, seconds, progress, baselines + timed[:1])
+    return Proposal(dealt, seconds, progress, baselines + timed[:1], stopped)
+
+
+def _why_stop(job: Job, tried: dict[str, Measurement], progress: Progress) -> str:
+    """Nothing predicts which setting of a kernel's own macros is fast, so they get the budget."""
+    budget = job.search.budget
+    if not (budget.learns and job.machine.has_device) or job.spec.macros:
+        return ""
+    if job.round and (earlier := job.folder.read(Proposal, job.round - 1).stopped):
+        return earlier
+    from tilewright.tune.search.patience import why_stop
+    from tilewright.tune.search.proposals import for_any_size
+
+    wide = for_any_size(job.files)
+    tries = [
+        (row.median_ms, name in wide) for name, row in tried.items() if name != ORIGINAL_VARIANT
+    ]
+    if cause := why_stop(tries, budget.variants):
+        job.say(f"stopped after {progress.tried} variants, as {cause}; a larger budget searches on")
+    return cause
 
 
 def _next_batch(job: Job, tried: dict[str, Measurement], count: int) -> list[str]:

@@ -5,6 +5,7 @@ from math import ceil
 
 BATCH = 13  # a round costs two jobs, and the search learns between rounds
 MAX_ROUNDS = 8
+_LEAST_ROUND_SECONDS = 5  # It takes about one to start a round's workers.
 
 _SHARDS_PER_SLOT = 4  # so that a slow node holds back little of a round
 _LEAST_SHARD = 8  # variants; fewer would not repay a cluster job's start
@@ -14,9 +15,9 @@ _MOST_SHARD_SECONDS = 900
 _SURPLUS = 1.5  # The clock ends a round, so it must not run out of variants first.
 
 
-def round_totals(budget: int) -> list[int]:
+def round_totals(budget: int, most_rounds: int = MAX_ROUNDS) -> list[int]:
     """How many variants a search that learns has tried by the end of each round."""
-    rounds = min(MAX_ROUNDS, ceil(budget / BATCH))
+    rounds = min(MAX_ROUNDS, most_rounds, ceil(budget / BATCH))
     return [ceil(budget * done / rounds) for done in range(1, rounds + 1)]
 
 
@@ -34,7 +35,11 @@ class Budget:
 
     @property
     def _totals(self) -> list[int]:
-        return round_totals(self.variants) if self.learns else [self.variants]
+        if not self.learns:
+            return [self.variants]
+        if self.seconds is None:
+            return round_totals(self.variants)
+        return round_totals(self.variants, max(1, int(self.seconds / _LEAST_ROUND_SECONDS)))
 
     def seconds_left(self, round_: int, spent: float) -> float | None:
         """What a round may take, with whatever the earlier ones left over."""
