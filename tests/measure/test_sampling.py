@@ -31,6 +31,11 @@ def test_clearly_slow_code_is_cut_short(ms, best_ms, samples):
     assert time_until_stable(replay(then=[ms]), best_ms).samples == samples
 
 
+def test_noisy_code_that_is_behind_needs_no_steady_time():
+    assert time_until_stable(replay(then=[1.2, 1.4]), 1).samples == 10
+    assert time_until_stable(replay(then=[1.05, 1.4]), 1).samples > 50
+
+
 def test_the_interval_of_a_median_holds_it_95_times_in_100():
     rng = random.Random(0)
     for count in (6, 12, 31):

@@ -15,9 +15,9 @@ class Duel:
     why_kept: str = ""
 
 
-def winner_of_heat(times: Times) -> int:
-    medians = [statistics.median(rounds) for rounds in times]
-    return medians.index(min(medians))
+def order_of_heat(times: Times) -> list[int]:
+    """The entrants' numbers, the fastest first."""
+    return sorted(range(len(times)), key=lambda entrant: statistics.median(times[entrant]))
 
 
 def judge_duel(times: Times) -> Duel:

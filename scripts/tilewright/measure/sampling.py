@@ -12,6 +12,7 @@ _STABLE_SAMPLES = 10
 _MOST_SAMPLES = 200
 _BUDGET_MS = 120.0
 _CLEARLY_SLOW = 1.5  # times the best so far
+_BEHIND = 1.1  # Code whose best sample is this much slower needs no steady time.
 _LONG_MS = 50.0  # beside a run this long, cold caches don't count
 _TURN_MS = 40.0  # several of the scheduler's time slices
 _TURN_SAMPLES = 9
@@ -78,8 +79,10 @@ def _enough(samples: list[float], best_ms: float | None) -> bool:
         return True
     if spent > _BUDGET_MS and (count >= 3 or spent > 5 * _BUDGET_MS):
         return True
-    stable = count >= _STABLE_SAMPLES and summarise(samples).spread <= _STABLE_SPREAD
-    return stable or count >= _MOST_SAMPLES
+    if count < _STABLE_SAMPLES:
+        return False
+    is_behind = best_ms is not None and min(samples) > _BEHIND * best_ms
+    return is_behind or summarise(samples).spread <= _STABLE_SPREAD or count >= _MOST_SAMPLES
 
 
 def interleave(samplers: Sequence[Sampler], budget_ms: float) -> list[list[float]]:

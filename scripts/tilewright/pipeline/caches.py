@@ -16,7 +16,10 @@ _OURS = re.compile(r"references|building-\w+|[0-9a-f]{32,64}(\.\w+)?")
 
 
 def trim(cache: Path) -> None:
-    """The original's inputs and outputs go, as they are several times the size of its arrays."""
+    """The original's inputs and outputs go, as they are several times the size of its arrays.
+
+    So does the emitted code that was kept for the finals, which may name the user's files.
+    """
     binaries: list[tuple[Path, os.stat_result]] = []
     for path in cache.glob("*"):
         for each in path.iterdir() if path.name in _BINARY_FOLDERS else [path]:
@@ -24,7 +27,7 @@ def trim(cache: Path) -> None:
                 continue
             if each.is_dir():
                 shutil.rmtree(each, ignore_errors=True)
-            elif each == path and _names_a_folder(each):
+            elif each == path and (each.suffix == ".emitted" or _names_a_folder(each)):
                 each.unlink()
             else:
                 binaries.append((each, each.stat()))

@@ -127,6 +127,23 @@ def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench
         assert f"n={size}" in outcome.rejected[0].message
 
 
+def test_the_next_of_a_heat_steps_in_for_a_winner_that_fails_its_checks(cpu_bench, monkeypatch):
+    edit = ("/* first */", "if (n == 65) return;")
+    flawed = for_any_size(variant(cpu_bench, "flawed", edit=edit))
+    race, heats = cpu_bench.race, []
+
+    def rigged(attempts, budget_ms):
+        if "general" in (names := [attempt.row.variant for attempt in attempts]):
+            return race(attempts, budget_ms)
+        heats.append(set(names))
+        return [[1 + (name != "flawed")] for name in names]
+
+    monkeypatch.setattr(cpu_bench, "race", rigged)
+    outcome = finals(cpu_bench, for_any_size(variant(cpu_bench, "right")), flawed)
+    assert heats == [{"right", "flawed"}]
+    assert (outcome.variant, [row.variant for row in outcome.rejected]) == ("right", ["flawed"])
+
+
 def test_a_winner_that_fixes_a_size_gets_one_for_any_size_behind_it(cpu_bench):
     slower = ("/* first */", "volatile int planted_ms = 2;")
     behind = for_any_size(variant(cpu_bench, "behind", edit=slower))

@@ -17,6 +17,7 @@ from tilewright.tune.evaluate import stressing
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.candidates import compile_emitted
 from tilewright.tune.evaluate.device_worker import DeviceWorker
+from tilewright.verify.check import Verdict
 from tilewright.verify.original.gpu_only import GpuOnlyReference, with_worst_case_body
 from tilewright.verify.original.reference import Reference
 from tilewright.verify.stress.changes import Zeroed
@@ -106,14 +107,10 @@ def test_a_large_problem_is_tried_small_unless_the_finalist_needs_its_size(tmp_p
     assert stress.small.sizes["N"] < 1 << 20
 
     def sizes_tried(is_right_when_small):
-        tried = []
-
         def judge(build, _):
-            tried.append(build.sizes)
-            return replace(stressing.PASSED, ok=is_right_when_small or not build.sizes)
+            return Verdict(is_right_when_small or not build.sizes, "")
 
-        assert stress.verdict(judge).ok
-        return tried[-1]
+        return stress.trials(judge)[-1][0].sizes
 
     assert sizes_tried(True) == stress.small.sizes
     assert sizes_tried(False) == {}

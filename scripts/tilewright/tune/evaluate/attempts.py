@@ -1,5 +1,6 @@
 """A candidate on its way to a row. Each step either carries it on or settles its row."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -57,10 +58,16 @@ class Attempt:
 
 
 class Builder:
-    """Emits and compiles candidates for one problem and target."""
+    """Emits and compiles candidates for one problem and target.
 
-    def __init__(self, problem: Problem, inputs_key: str, target: Target, cache: Path) -> None:
+    Under one `sweep_key`, a name always stands for the same code, so what is emitted is kept.
+    """
+
+    def __init__(
+        self, problem: Problem, inputs_key: str, target: Target, cache: Path, sweep_key: str = ""
+    ) -> None:
         self._problem, self._target, self._cache = problem, target, cache
+        self._sweep_key = sweep_key
         paths = sorted(target.headers.iterdir()) if target.headers else []
         headers, flags = [path.read_bytes() for path in paths], target.flags(problem.relaxed)
         tools = target.toolchain() + target.compiler.model_identity()
@@ -70,8 +77,10 @@ class Builder:
         """Gives the attempt its source and key, and prunes a launch that can't be made."""
         key = repr_digest(self._setting, candidate.name)
         attempt = Attempt(candidate, Measurement(candidate.name, self._target.device, "ok", key))
+        name = hashlib.sha256(f"{self._sweep_key} {key}".encode()).hexdigest()[:32]
+        job = candidate, self._problem, self._cache / f"{name}.emitted" if self._sweep_key else None
         try:
-            emitted = worker.call(emit, candidate, self._problem, seconds=COMPILE_SECONDS)
+            emitted = worker.call(emit, *job, seconds=COMPILE_SECONDS)
         except Illegal as error:
             return attempt.failed("skipped", str(error))
         except (CompileError, Crash, Timeout) as error:

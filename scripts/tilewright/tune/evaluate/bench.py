@@ -3,9 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Self
 
 from tilewright.backends.interface.target import Target
@@ -20,10 +20,12 @@ from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Executors
 from tilewright.tune.evaluate.sieve import Sieve
 from tilewright.tune.evaluate.stressing import (
     Build,
+    Judge,
     StressPlan,
     emulated_stress_plan,
     judge_on_host,
     stress_plan_for,
+    stressed,
 )
 from tilewright.verify.check import Verdict
 from tilewright.verify.original.reference import Reference
@@ -70,11 +72,13 @@ class Bench:
         target: Target,
         cores: int | None = None,
         devices: Sequence[Device] = (Device(),),
+        sweep_key: str = "",
     ) -> None:
         self.target, self.reference = target, reference
+        self._first_draw = reference
         self.problem = problem = reference.problem
         self.has_device, self.baseline = target.has_device, target.baseline
-        self._builder = Builder(problem, reference.key, target, reference.cache)
+        self._builder = Builder(problem, reference.key, target, reference.cache, sweep_key)
         self._sieve = Sieve()
         self._rows: dict[str, Measurement] = {}  # by key
         self._baseline_ms: float | None = None
@@ -162,26 +166,36 @@ class Bench:
                 worker, self._check_on_host(worker, attempt), self.reference, self.target
             )
 
+        @cache
+        def anchor() -> Attempt | None:
+            """Built when it is first timed, as the sweep itself may have built it by then."""
+            built = self.build([shard.anchor] if shard.anchor else [])
+            return next((attempt for attempt in built if attempt.ok), None)
+
         def measure_at(on_device: DeviceWorker, attempt: Attempt) -> Future[Attempt]:
             return on_device.thread.submit(self._measure, on_device, anchor, attempt)
 
-        anchors = self._build([shard.anchor]) if shard.anchor and self.has_device else []
-        anchor = next((attempt for attempt in anchors if attempt.ok), None)
+        def warm_up() -> None:
+            for on_device in device_workers:
+                on_device.warm_up()
+
         device_workers = self._device_workers if self.target.runs_binaries else []
         return Executors(
             self._cores,
             partial(self._pool.submit, build),
             [partial(measure_at, on_device) for on_device in device_workers],
             takes_turns=bool(self.target.host_cores),
+            warm_up=warm_up,
         )
 
     def _measure(
-        self, on_device: DeviceWorker, anchor: Attempt | None, attempt: Attempt
+        self, on_device: DeviceWorker, built_anchor: Callable[[], Attempt | None], attempt: Attempt
     ) -> Attempt:
         name = attempt.candidate.name
         attempt = self._check(on_device, attempt).noting(place=on_device.device.place)
         if not self.has_device or not attempt.ok:
             return attempt
+        anchor = built_anchor()
         if anchor and name != anchor.candidate.name:
             on_device.time_anchor_if_due(anchor, 3 * self._patience(anchor.candidate.name))
         best_ms = None if name == self.baseline else self._best_ms
@@ -213,15 +227,16 @@ class Bench:
         return replace(row, predicted_ms=attempt.candidate.predicted_ms)
 
     def confirm(self, candidates: Sequence[Candidate]) -> list[Attempt]:
-        """Builds the candidates again, and checks them on fresh inputs and then on harder ones."""
-        prepared = list(self._pool.map(self._confirm_off_device, self._build(candidates)))
+        """Builds the candidates again, and checks them on harder inputs and on any fresh ones."""
+        prepared = list(self._pool.map(self._confirm_off_device, self.build(candidates)))
         if not self.target.runs_binaries:
             return [attempt for attempt, _ in prepared]
-        on_device = self._device_workers[0]
-        return [
-            self._stress(self._check(on_device, attempt), stress, on_device.stress)
-            for attempt, stress in prepared
-        ]
+        # The original's run on fresh inputs takes one core, and the harder data take another.
+        on_device, validated = self._device_workers[0], self._pool.submit(_validate, self.reference)
+        attempts = stressed(prepared, partial(self._limited, on_device.stress))
+        wait([validated])  # Any fault that it found is found again by the checks.
+        on_device.use(self.reference)
+        return [self._check(on_device, attempt) for attempt in attempts]
 
     def _confirm_off_device(
         self, worker: Worker, attempt: Attempt
@@ -237,7 +252,7 @@ class Bench:
         assert attempt.emitted
         full = Build({}, attempt.emitted, attempt.binary if self.target.runs_binaries else None)
         try:
-            job = self.reference, attempt.candidate, full, self.target
+            job = self._first_draw, attempt.candidate, full, self.target
             stress = worker.call(stress_plan_for, *job, seconds=_SET_UP_SECONDS)
             on_host = stress if is_on_host else None
             if attempt.candidate.setting and not self.target.is_emulated:
@@ -246,32 +261,24 @@ class Bench:
                 )
         except (Crash, Timeout) as error:
             return attempt.failed("compile_error", f"it could not be built again: {error}"), None
-        return self._stress(attempt, on_host, judge), stress
+        return stressed([(attempt, on_host)], partial(self._limited, judge))[0], stress
 
-    def _stress(
-        self, attempt: Attempt, stress: StressPlan | None, judge: Callable[..., Verdict]
-    ) -> Attempt:
-        if not stress:
-            return attempt
-        seconds = _SLOWER_ON_HARD_DATA * self._patience(attempt.candidate.name)
-        return attempt.then(
-            lambda _: attempt.judged(stress.verdict(partial(judge, seconds=seconds)))
-        )
+    def _limited(self, judge: Callable[..., Verdict], attempt: Attempt) -> Judge:
+        return partial(judge, seconds=_SLOWER_ON_HARD_DATA * self._patience(attempt.candidate.name))
 
     def use_fresh_inputs(self) -> None:
+        """From the next `confirm` on."""
         self.reference = self.reference.fresh()
-        for on_device in self._device_workers:
-            on_device.use(self.reference)
 
     def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
-        """Times confirmed attempts in turns. Raises `Crash` or `Timeout`."""
+        """Times built attempts in turns. Raises `Crash` or `Timeout`."""
         binaries = [attempt.binary for attempt in attempts]
         seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
         return self._device_workers[0].run(
             device_calls.time_interleaved, binaries, budget_ms, seconds=seconds
         )
 
-    def _build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
+    def build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         def build(worker: Worker, candidate: Candidate) -> Attempt:
             return self._builder.compile(worker, self._builder.emit(worker, candidate))
 
@@ -302,3 +309,7 @@ class Bench:
         if self._baseline_ms is None:
             return 3 * self.hang_seconds
         return self.hang_seconds + 10 * self._baseline_ms / 1000
+
+
+def _validate(worker: Worker, reference: Reference) -> None:
+    worker.call(reference.validate, seconds=_SET_UP_SECONDS)

@@ -22,6 +22,7 @@ from tilewright.transforms.errors import Illegal
 from tilewright.tune.evaluate.macros import build_variant
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.errors import CompileError
+from tilewright.workers.seals import kept
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,9 @@ def _as_written(original: Original, launch: Launch | None, problem: Problem) -> 
     return own_text(original, problem.kernel, launch)
 
 
-def emit(candidate: Candidate, problem: Problem) -> Emitted:
+def emit(candidate: Candidate, problem: Problem, kept_in: Path | None = None) -> Emitted:
     give_way(cpu_device())
-    return candidate.emit(problem)
+    return kept(kept_in, partial(candidate.emit, problem)) if kept_in else candidate.emit(problem)
 
 
 def compile_emitted(emitted: Emitted, problem: Problem, target: Target, cache: Path) -> Binary:

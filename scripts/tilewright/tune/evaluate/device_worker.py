@@ -46,8 +46,9 @@ class DeviceWorker:
         self._worker.close()
 
     def use(self, reference: Reference) -> None:
-        self._reference = reference
-        self._worker.close()
+        if reference is not self._reference:
+            self._reference = reference
+            self._worker.close()
 
     def check(self, attempt: Attempt, seconds: float) -> Attempt:
         self._checks += 1
@@ -102,15 +103,27 @@ class DeviceWorker:
         pause = max(_ANCHOR_SECONDS, (timed.row.timing_s or 0) / _ANCHOR_SHARE)
         self._anchor_due = time.monotonic() + pause
 
+    def warm_up(self) -> None:
+        """Sets the worker up in the background. What fails there fails again in `run`."""
+        self.thread.submit(self._set_up)
+
     def run(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
         """Calls a function of `device_calls`, after setting the worker up if it is new."""
-        if not self._worker.running:
-            given = self._reference, self._target, self.device.cores
-            try:
-                self._worker.call(device_calls.set_up, *given, seconds=self._set_up_seconds)
-            except (Crash, Timeout) as error:
-                raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
+        try:
+            self._set_up()
+        except (Crash, Timeout) as error:
+            raise KernelError(f"the kernel's arrays can't be set up: {error}") from None
         return self._worker.call(function, *arguments, seconds=seconds)
+
+    def _set_up(self) -> None:
+        if self._worker.running:
+            return
+        given = self._reference, self._target, self.device.cores
+        try:
+            self._worker.call(device_calls.set_up, *given, seconds=self._set_up_seconds)
+        except Exception:
+            self._worker.close()
+            raise
 
 
 def _place(build: Build) -> str:

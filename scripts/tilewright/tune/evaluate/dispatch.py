@@ -17,18 +17,20 @@ from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.candidates import Candidate
 
 _TURN_SECONDS = 15.0  # Cores idle at the end of each turn, and no variant is timed during it.
+_TURN_SHARE = 2 / 3  # of the time that is left, at most
 _READY_PER_CORE = 64
+_GRACE_SECONDS = 1.0  # for a variant that is built, as that was the dear part
 
 
 @dataclass(frozen=True)
 class Deadline:
-    """No work starts after `time`, by `time.monotonic`, except on the first `spared` candidates."""
+    """No build starts after `time`, by `time.monotonic`, except for the first `spared`."""
 
     time: float = math.inf
     spared: int = 0
 
-    def allows(self, place: int) -> bool:
-        return place < self.spared or time.monotonic() < self.time
+    def allows(self, place: int, grace: float = 0.0) -> bool:
+        return place < self.spared or time.monotonic() < self.time + grace
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Executors:
     build: Callable[[Candidate], Future[Attempt]]
     devices: Sequence[Callable[[Attempt], Future[Attempt]]]  # none where building is all
     takes_turns: bool  # The devices are the cores, and no compiler may run beside a timing.
+    warm_up: Callable[[], None] = lambda: None  # readies the devices, on a core that is left idle
 
 
 class Dispatch:
@@ -67,17 +70,22 @@ class Dispatch:
             raise
 
     def _hand_out(self) -> list[Future[Attempt]]:
-        if self._ready and not self._deadline.allows(self._ready[0][0]):
+        if self._ready and not self._may_run_next():
             self._ready.clear()
         self._start_builds()
         if not (self._executors.takes_turns and self._building):
             self._start_runs()
+        elif self._ready and len(self._building) < self._executors.cores:
+            self._executors.warm_up()
         return [*self._building, *self._running]
+
+    def _may_run_next(self) -> bool:
+        return self._deadline.allows(self._ready[0][0], _GRACE_SECONDS)
 
     def _start_builds(self) -> None:
         cores, now = self._executors.cores, time.monotonic()
         if not (self._building or self._ready or self._running):
-            self._turn_end = now + min(_TURN_SECONDS, (self._deadline.time - now) / 2)
+            self._turn_end = now + min(_TURN_SECONDS, (self._deadline.time - now) * _TURN_SHARE)
         elif self._executors.takes_turns and now >= self._turn_end:
             return
         while len(self._building) < cores and len(self._ready) < _READY_PER_CORE * cores:
@@ -90,7 +98,7 @@ class Dispatch:
     def _start_runs(self) -> None:
         taken = {device for _, device in self._running.values()}
         for device, run in enumerate(self._executors.devices):
-            if device not in taken and self._ready and self._deadline.allows(self._ready[0][0]):
+            if device not in taken and self._ready and self._may_run_next():
                 place, attempt = heapq.heappop(self._ready)
                 self._running[run(attempt)] = place, device
                 self._turn_end = 0.0

@@ -1,13 +1,13 @@
-"""Chooses the winner: the best few are checked on fresh inputs, and timed again in turns."""
+"""Chooses the winner: the best few are timed again in turns, and the fastest is checked again."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import chain, islice
 from typing import Literal
 
 from tilewright.diagnostics import KernelError
 from tilewright.emit.emitted import Emitted, Tuned
-from tilewright.measure.duel import Duel, judge_duel, winner_of_heat
+from tilewright.measure.duel import Duel, judge_duel, order_of_heat
 from tilewright.records.measurements import GENERAL_VARIANT, Measurement
 from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.tune.evaluate.attempts import Attempt
@@ -17,8 +17,9 @@ from tilewright.workers.errors import Crash, Timeout
 
 _FINALISTS, _FINALISTS_BEHIND = 4, 2
 _SHORTLIST = 200  # Later ones stand in for finalists that fail.
-_HEAT_MS = 1500.0
-_DUEL_MS = 1000.0
+_WITHIN_REACH = 1.25  # times the best of the sweep, which noise could explain
+_HEAT_MS = 600.0
+_DUEL_MS = 400.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,51 +52,106 @@ def choose(
     needed = sorted({GENERAL_VARIANT, bench.baseline})
     for name in needed:
         _require(name, rows.get(name))
-    bench.use_fresh_inputs()
-    confirmed = dict(zip(needed, bench.confirm([by_name[name] for name in needed]), strict=True))
-    for name, attempt in confirmed.items():
-        _require(name, attempt.row)
-
     rivals = (row for row in rows.values() if row.key != rows[bench.baseline].key)
     ranking = [by_name[row.variant] for row in _ranked(rivals)]
-    finalists, rejected = _confirm_best(bench, ranking, _FINALISTS)
+    # Calls that a winner can't take need the best for any size, if that beats the baseline.
+    limit = _figure(rows[bench.baseline])
+    wide = [each for each in ranking if each.any_size and _figure(rows[each.name]) < limit]
+    finals = _Finals(bench, rows)
+    fastest, fastest_wide = finals.heats(ranking, _FINALISTS), finals.heats(wide, _FINALISTS_BEHIND)
+    first = list(islice(fastest, 1))
+    first_wide = list(islice(fastest_wide, sum(not each.any_size for each in first)))
+    # Checked together, they share the cases that are made for them.
+    bench.use_fresh_inputs()
+    finals.confirm([*(by_name[name] for name in needed), *first, *first_wide])
+    confirmed = finals.settled
+    for name in needed:
+        _require(name, confirmed[name].row)
+
+    contenders = finals.sound(chain(first, fastest))
     general = confirmed[GENERAL_VARIANT].emitted
     assert general is not None
     status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
     subject = bench.reference.spec.name, bench.target.kind, bench.target.device
-    kept = Outcome(*subject, status, variant=bench.baseline, general=general, rejected=rejected)
+    final = Outcome(*subject, status, variant=bench.baseline, general=general)
     if bench.has_device:
-        final = _by_time(bench, kept, confirmed[bench.baseline], finalists)
+        contender, duel = finals.duel(confirmed[bench.baseline], contenders)
+        final = _by_duel(final, contender, duel)
     else:
-        final = _by_prediction(kept, rows, finalists)
-    winner = next(
-        (one for one in finalists if one.row.variant == final.variant != GENERAL_VARIANT), None
-    )
+        contender = next(contenders, None)
+        final = _by_prediction(final, rows, contender)
+    has_won = contender and contender.row.variant == final.variant != GENERAL_VARIANT
+    winner = contender if has_won else None
     final = _with_version(final, final.variant, winner.emitted if winner else None, final.best_ms)
-    if not winner or winner.candidate.any_size:
-        return final
-    # Calls that the winner can't take need the best that takes any size, if it beats the baseline.
-    failed, limit = {row.variant for row in final.rejected}, _figure(rows[bench.baseline])
-    wide = [
-        c for c in ranking if c.any_size and c.name not in failed and _figure(rows[c.name]) < limit
-    ]
-    return _with_one_behind(bench, final, wide, rows)
+    if winner and not winner.candidate.any_size:
+        for behind in islice(finals.sound(chain(first_wide, fastest_wide)), 1):
+            name = behind.row.variant
+            final = _with_version(final, name, behind.emitted, rows[name].median_ms)
+    return replace(final, rejected=tuple(each.row for each in confirmed.values() if not each.ok))
 
 
-def _with_one_behind(
-    bench: Bench, final: Outcome, ranking: Sequence[Candidate], rows: Mapping[str, Measurement]
-) -> Outcome:
-    passed, rejected = _confirm_best(bench, ranking, _FINALISTS_BEHIND)
-    final = replace(final, rejected=final.rejected + rejected)
-    if len(passed) > 1:
-        try:
-            passed = _fastest(bench, passed)
-        except (Crash, Timeout):
-            passed = [one for one in passed if one.then(partial(_run_alone, bench)).ok]
-    for attempt in passed[:1]:
-        name = attempt.row.variant
-        final = _with_version(final, name, attempt.emitted, rows[name].median_ms)
-    return final
+class _Finals:
+    """Only a finalist that would be exported pays for the last checks."""
+
+    def __init__(self, bench: Bench, rows: Mapping[str, Measurement]) -> None:
+        self._bench, self._rows = bench, rows
+        self.settled: dict[str, Attempt] = {}  # those that have passed every check, or failed
+
+    def heats(self, ranking: Sequence[Candidate], most: int) -> Iterator[Candidate]:
+        """The whole ranking, with each few timed again. Predictions have no noise to need that."""
+        waiting = list(ranking)
+        while waiting:
+            limit = _WITHIN_REACH * _figure(self._rows[waiting[0].name])
+            best = waiting[: most if self._bench.has_device else 1]
+            heat = [each for each in best if _figure(self._rows[each.name]) <= limit]
+            del waiting[: len(heat)]
+            if len(heat) > 1:
+                heat = self._fastest_first(self._passing(self._bench.build(heat)))
+            yield from heat
+
+    def confirm(self, candidates: Iterable[Candidate]) -> None:
+        new = {each.name: each for each in candidates if each.name not in self.settled}
+        if new:
+            self.settled |= zip(new, self._bench.confirm(list(new.values())), strict=True)
+
+    def sound(self, candidates: Iterable[Candidate]) -> Iterator[Attempt]:
+        for candidate in candidates:
+            self.confirm([candidate])
+            yield from self._passing([self.settled[candidate.name]])
+
+    def duel(self, baseline: Attempt, contenders: Iterator[Attempt]) -> tuple[Attempt | None, Duel]:
+        while True:
+            entrants = list(islice(contenders, 1))
+            try:
+                times = self._bench.race([baseline, *entrants], _DUEL_MS)
+            except (Crash, Timeout) as error:
+                self._without_culprits(entrants, error)
+            else:
+                return next(iter(entrants), None), judge_duel(times)
+
+    def _fastest_first(self, finalists: list[Attempt]) -> list[Candidate]:
+        while len(finalists) > 1:
+            try:
+                order = order_of_heat(self._bench.race(finalists, _HEAT_MS))
+            except (Crash, Timeout) as error:
+                finalists = self._without_culprits(finalists, error)
+            else:
+                return [finalists[entrant].candidate for entrant in order]
+        return [each.candidate for each in finalists]
+
+    def _without_culprits(self, finalists: list[Attempt], error: Exception) -> list[Attempt]:
+        def run_alone(attempt: Attempt) -> Attempt:
+            self._bench.race([attempt], _HEAT_MS)
+            return attempt
+
+        innocent = self._passing([attempt.then(run_alone) for attempt in finalists])
+        if len(innocent) == len(finalists):
+            raise KernelError(f"the finals failed, and no finalist does alone: {error}") from None
+        return innocent
+
+    def _passing(self, attempts: list[Attempt]) -> list[Attempt]:
+        self.settled |= {each.candidate.name: each for each in attempts if not each.ok}
+        return [each for each in attempts if each.ok]
 
 
 def _with_version(final: Outcome, name: str, emitted: Emitted | None, ms: float | None) -> Outcome:
@@ -127,64 +183,28 @@ def _figure(row: Measurement) -> float:
     return figure
 
 
-def _confirm_best(
-    bench: Bench, ranking: Sequence[Candidate], most: int
-) -> tuple[list[Attempt], tuple[Measurement, ...]]:
-    """Goes down the ranking until some pass. Predictions have no noise, so one is enough there."""
-    size = most if bench.has_device else 1
-    rejected: tuple[Measurement, ...] = ()
-    for start in range(0, len(ranking), size):
-        attempts = bench.confirm(ranking[start : start + size])
-        rejected += tuple(attempt.row for attempt in attempts if not attempt.ok)
-        if passed := [attempt for attempt in attempts if attempt.ok]:
-            return passed, rejected
-    return [], rejected
-
-
-def _by_time(bench: Bench, kept: Outcome, baseline: Attempt, finalists: list[Attempt]) -> Outcome:
-    try:
-        contenders = _fastest(bench, finalists) if len(finalists) > 1 else finalists
-        times = bench.race([baseline, *contenders], _DUEL_MS)
-    except (Crash, Timeout) as error:
-        finalists = [attempt.then(partial(_run_alone, bench)) for attempt in finalists]
-        if not (culprits := tuple(attempt.row for attempt in finalists if not attempt.ok)):
-            raise KernelError(f"the finals failed, and no finalist does alone: {error}") from None
-        kept = replace(kept, rejected=kept.rejected + culprits)
-        return _by_time(bench, kept, baseline, [attempt for attempt in finalists if attempt.ok])
-    return _by_duel(kept, contenders, judge_duel(times))
-
-
-def _fastest(bench: Bench, finalists: list[Attempt]) -> list[Attempt]:
-    return [finalists[winner_of_heat(bench.race(finalists, _HEAT_MS))]]
-
-
-def _run_alone(bench: Bench, attempt: Attempt) -> Attempt:
-    bench.race([attempt], _HEAT_MS)
-    return attempt
-
-
-def _by_duel(kept: Outcome, contenders: list[Attempt], duel: Duel) -> Outcome:
+def _by_duel(kept: Outcome, contender: Attempt | None, duel: Duel) -> Outcome:
     speedup = duel.speedup
     final = replace(kept, baseline_ms=speedup.baseline_ms, best_ms=speedup.contender_ms)
     final = replace(
         final, speedup=speedup.ratio, speedup_low=speedup.low, speedup_high=speedup.high
     )
-    if duel.why_kept:
+    if duel.why_kept or not contender:
         return _kept_because(final, duel.why_kept)
-    return replace(final, variant=contenders[0].row.variant)
+    return replace(final, variant=contender.row.variant)
 
 
 def _by_prediction(
-    kept: Outcome, rows: dict[str, Measurement], finalists: list[Attempt]
+    kept: Outcome, rows: dict[str, Measurement], contender: Attempt | None
 ) -> Outcome:
     baseline_ms = _figure(rows[kept.variant])
     kept = replace(kept, predicted_ms=baseline_ms, predicted_baseline_ms=baseline_ms)
-    if not finalists:
+    if not contender:
         return _kept_because(kept, "no other variant passed")
-    predicted_ms = _figure(rows[finalists[0].row.variant])
+    predicted_ms = _figure(rows[contender.row.variant])
     if predicted_ms >= baseline_ms:
         return _kept_because(kept, "no other variant is predicted to be faster")
-    return replace(kept, variant=finalists[0].row.variant, predicted_ms=predicted_ms)
+    return replace(kept, variant=contender.row.variant, predicted_ms=predicted_ms)
 
 
 def _kept_because(kept: Outcome, cause: str) -> Outcome:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.target import Target
@@ -14,8 +15,9 @@ from tilewright.ir import Problem
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.normalise.jumps import remove_jumps
+from tilewright.tune.evaluate.attempts import Attempt
 from tilewright.tune.evaluate.candidates import Candidate, compile_emitted
-from tilewright.verify.check import PASSED, Verdict
+from tilewright.verify.check import Verdict
 from tilewright.verify.emitted_cuda import execute_on_host
 from tilewright.verify.original.programs import ProgramReference
 from tilewright.verify.original.reference import Reference
@@ -41,6 +43,9 @@ class Build:
         return not assumes or assumes.admits({**problem.scalars, **dict(dataset.scalars)})
 
 
+Judge = Callable[[Build, Dataset], Verdict]
+
+
 @dataclass(frozen=True)
 class StressPlan:
     datasets: list[Dataset]
@@ -48,15 +53,30 @@ class StressPlan:
     small: Build | None
     sizes: Sequence[Mapping[str, int]] = ()  # at which the full build runs on the usual data
 
-    def verdict(self, judge: Callable[[Build, Dataset], Verdict]) -> Verdict:
+    def trials(self, judge: Judge) -> list[tuple[Build, Dataset]]:
         """A setting of macros may be right only at the configured size, and is then tried there."""
         build = self.full
         with suppress(CompileError, Crash, Timeout):
             build = self.small if self.small and judge(self.small, USUAL).ok else build
-        trials = [(replace(self.full, sizes=sizes), USUAL) for sizes in self.sizes]
-        trials += [(build, dataset) for dataset in self.datasets]
-        verdicts = (judge(*trial) for trial in trials)
-        return next((verdict for verdict in verdicts if not verdict.ok), PASSED)
+        edges = [(replace(self.full, sizes=sizes), USUAL) for sizes in self.sizes]
+        return [*edges, *((build, dataset) for dataset in self.datasets)]
+
+
+def stressed(
+    entrants: Sequence[tuple[Attempt, StressPlan | None]], judge_of: Callable[[Attempt], Judge]
+) -> list[Attempt]:
+    """They take turns, as a worker may have room for only the latest dataset's case."""
+
+    def tried(trial: tuple[Build, Dataset], attempt: Attempt) -> Attempt:
+        return attempt.judged(judge_of(attempt)(*trial))
+
+    attempts = [attempt for attempt, _ in entrants]
+    trials = (plan.trials(judge_of(it)) if plan and it.ok else [] for it, plan in entrants)
+    # Their edges differ, but the lists end in the same datasets.
+    for turn in reversed([*zip_longest(*map(reversed, trials))]):
+        pairs = zip(attempts, turn, strict=True)
+        attempts = [it.then(partial(tried, trial)) if trial else it for it, trial in pairs]
+    return attempts
 
 
 def stress_plan_for(

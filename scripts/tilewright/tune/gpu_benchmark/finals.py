@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from tilewright.diagnostics import KernelError
-from tilewright.measure.duel import judge_duel, winner_of_heat
+from tilewright.measure.duel import judge_duel, order_of_heat
 from tilewright.measure.sampling import compare
 from tilewright.records.gpu_benchmark import COPY, PRODUCT, KernelResult
 from tilewright.records.measurements import ORIGINAL_VARIANT
@@ -52,7 +52,7 @@ class Finals:
         original = self._passing([sweep.variants[ORIGINAL_VARIANT]], 1)
         contenders = self._passing(sweep.ranking(*_OURS), _FINALISTS)
         if len(contenders) > 1:
-            contenders = [contenders[winner_of_heat(self._race(contenders, _HEAT_MS))]]
+            contenders = [contenders[order_of_heat(self._race(contenders, _HEAT_MS))[0]]]
         duel = judge_duel(self._race(original + contenders, _DUEL_MS))
         winner = ORIGINAL_VARIANT if duel.why_kept else contenders[0].name
         return replace(

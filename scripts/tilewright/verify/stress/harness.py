@@ -85,6 +85,9 @@ class StressTest:
     def _case_for(self, dataset: Dataset) -> tuple[Dataset, Case] | None:
         if dataset in self._cases:
             return self._cases[dataset]
+        kept = [each for each, case in self._cases.items() if case]
+        if kept and 2 * self._inputs.bytes * (len(kept) - 1) > _KEPT_BYTES:
+            del self._cases[kept[-1]]  # It was held only for the finalists that took turns on it.
         found = self._sound_case(dataset)
         if not found and len(groups := dataset.groups()) > 1:
             # One array that the original can't take changed need not spare the others.
@@ -92,8 +95,7 @@ class StressTest:
                 arrays = group | (found[0].arrays if found else frozenset())
                 if arrays != dataset.arrays:
                     found = self._sound_case(replace(dataset, arrays=arrays)) or found
-        if not found or 2 * self._inputs.bytes * len(self._cases) <= _KEPT_BYTES:
-            self._cases[dataset] = found
+        self._cases[dataset] = found
         return found
 
     def _sound_case(self, dataset: Dataset) -> tuple[Dataset, Case] | None:
