@@ -133,6 +133,9 @@ class Kernel(_Tunable):
         """The one of CuPy's that holds for every variant."""
         return {"max_threads_per_block": MAX_THREADS_PER_BLOCK}
 
+    def compile(self, log_stream: Any = None) -> None:
+        """CuPy's programs call this ahead of time. Code is planned for a call, so it must wait."""
+
     def __call__(
         self,
         grid: Any,

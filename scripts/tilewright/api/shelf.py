@@ -104,7 +104,7 @@ class Shelf:
 
     def find(self, call: Call) -> Found | Kind:
         """The code for this call, or else the kind of entry that it needs."""
-        size, general = call.bytes(), None
+        size, general, plain = call.bytes(), None, None
         wanted: Kind = "first"
         for entry in sorted(self._entries, key=lambda entry: entry.rank(size)):
             if entry.is_outgrown(size) or not (kernel := entry.kernel):
@@ -115,14 +115,17 @@ class Shelf:
             except Misfit:
                 continue
             if start.path == "tuned" and entry.kind != "general":
-                return Found(kernel, start, entry.kind)
+                found = Found(kernel, start, entry.kind)
+                if found.outcome[0] == "tuned":
+                    return found
+                plain = plain or found  # Nothing could be planned for its call, which was odd.
             if entry.kind in ("winner", "general"):  # Only they have checked the general version.
                 general = general or Found(kernel, start, entry.kind)
             if entry.kind in ("winner", "open") or overlap(start.spans, kernel.interface.written):
                 wanted = "general"
             elif entry.kind == "first" and wanted == "first":
                 wanted = "open"
-        return general if general and wanted == "general" else wanted
+        return plain or (general if general and wanted == "general" else wanted)
 
     def add(self, staged: Path, kind: Kind, call_bytes: int, files: Mapping[Path, str]) -> None:
         """Moves in a folder that is laid out like `best/`."""
