@@ -1,4 +1,4 @@
-"""What is timed, each in a new process: `python -m dropin.process WHAT ARGUMENTS...` prints JSON."""
+"""What is timed in a new process. `python -m dropin.process WHAT ARGUMENTS...` prints JSON."""
 
 import json
 import statistics

@@ -12,10 +12,9 @@ from tilewright.config.model import ArraySection, LaunchSection
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.binding import Scalars, count, launch_of, offset_within
 from tilewright.problem.expressions import Number, evaluate, names_in, nearest
-from tilewright.problem.spec import ArraySpec, LaunchSpec, Tolerance
+from tilewright.problem.spec import MAX_ELEMENTS, ArraySpec, LaunchSpec, Tolerance
 from tilewright.records.layout import RESERVED_NAMES
 
-MAX_ELEMENTS = 2**40
 KERNEL_NAME = r"\w[\w.-]{0,63}"
 _NOT_FOR_ABSENT = ("offset", "file", "fill", "range", "tolerance")
 

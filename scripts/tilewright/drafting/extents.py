@@ -8,7 +8,6 @@ from math import prod
 
 from tilewright.analysis.indices.polynomial import ONE, ZERO, Polynomial, label
 from tilewright.analysis.indices.subscripts import steps_in
-from tilewright.config.entries import MAX_ELEMENTS
 from tilewright.drafting.accesses import Accesses, is_of_launch, launch_atom
 from tilewright.drafting.bounds import Bounds
 from tilewright.drafting.large_sizes import greatest, is_at_least
@@ -23,6 +22,7 @@ from tilewright.ir import (
     Space,
 )
 from tilewright.ir.walk import expressions, subexpressions
+from tilewright.problem.spec import MAX_ELEMENTS
 
 _USUAL_BLOCKS = {1: (256,), 2: (16, 16), 3: (32, 4, 2)}
 

@@ -9,6 +9,8 @@ from typing import Any, Literal
 from tilewright.preprocessor.predefined import DEFAULT_ARCHITECTURE
 from tilewright.records.rows import decode
 
+MAX_ELEMENTS = 2**40  # of an array
+
 Planner = Literal["ilp", "greedy", "none"]
 Strategy = Literal["surrogate", "exhaustive", "random"]
 Quantity = Literal["production_rates", "viscosity", "conductivity", "diffusion"]
