@@ -32,6 +32,10 @@ class UserError(Exception):
             lines.append(hint)
         super().__init__("\n".join(lines))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It comes from a worker as it is, whatever its class's constructor takes."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 def _printable(text: str) -> str:
     """A user's file may hold codes that would steer a terminal."""

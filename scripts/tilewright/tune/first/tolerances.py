@@ -7,11 +7,12 @@ output that this moves beyond the default tolerance gets a wider one.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from tilewright import ir
-from tilewright.emulator.executor import Mark, Schedule
+from tilewright.emulator.executor import Mark, Schedule, Trace
 from tilewright.emulator.faults import Fault
 from tilewright.emulator.memory import Array, allocate_copy, is_float
 from tilewright.ir.build import scalar_of
@@ -24,9 +25,9 @@ from tilewright.verify.stress.flow import Flow
 from tilewright.verify.stress.perturbation import compile_perturbed
 from tilewright.verify.tolerance import allowance_for, scale_of
 
-_TRIALS = (3, 4)  # The first two are biased, and their errors add up as no real ones do.
+_TRIALS = (4, 8)  # Their errors are the least, and still four times those of real roundings.
 _SAMPLE_WORK = 3_000_000
-_MARGIN = 2
+_MARGIN = 3
 _USUAL = 0.9  # the quantile of the errors that stands for them, as the rest may be outliers
 _WIDEST, _MOST_OUTLIERS = 0.02, 0.05  # Beyond these, a check would mean little.
 _NEAR_TIES = 1e-4  # which a sample is too small to show
@@ -52,8 +53,8 @@ def _tolerance(exact: Array, others: list[Array], has_ties: bool) -> Tolerance |
         want = exact.astype(np.float64)
         errors = np.nan_to_num([np.abs(it.astype(np.float64) - want) for it in others])
         relative = usual.relative * np.nan_to_num(np.abs(want))
-        noise = 2 * _MARGIN * float(np.quantile(errors, _USUAL)) if is_float(exact) else 0.0
-        is_noisy = bool((_MARGIN * errors > usual.absolute + relative).mean() > 1 - _USUAL)
+        noise = _MARGIN * float(np.quantile(errors, _USUAL)) if is_float(exact) else 0.0
+        is_noisy = bool((2 * errors > usual.absolute + relative).mean() > 1 - _USUAL)
         absolute = max(noise, usual.absolute) if is_noisy else usual.absolute
         outliers = _MARGIN * float((errors > absolute + relative).mean())
     if absolute > max(_WIDEST * scale, usual.absolute) or outliers > _MOST_OUTLIERS:
@@ -76,20 +77,23 @@ def _sampled(reference: Reference) -> Iterator[tuple[str, Array, list[Array]]]:
         return
     kernel, argument = compile_perturbed(inputs.kernel, reference.cache)
     before, fixed = inputs.arrays(), constant_arrays(problem)
-    blocks, runs, written = scattered(problem.launch), [], {}
-    for trial in (0, *_TRIALS):
+
+    def run(trial: int, blocks: Array) -> tuple[Trace, dict[str, Array]]:
         arrays = {name: it if name in fixed else allocate_copy(it) for name, it in before.items()}
         arguments = {**arguments_of(problem, arrays), argument: np.int32(trial)}
-        limit = {} if runs else {"work_limit": _SAMPLE_WORK}
-        trace = kernel.launch(
-            problem.launch, arguments, Schedule(blocks, trusted=True, **limit), fixed
-        )
-        if not runs:
-            blocks = blocks[: max(trace.blocks_run, 1)]
-            written = {name: it & Mark.WRITTEN.value != 0 for name, it in trace.marks.items()}
-        runs.append({name: arrays[name][mask] for name, mask in written.items()})
+        trace = kernel.launch(problem.launch, arguments, Schedule(blocks, trusted=True), fixed)
+        return trace, arrays
+
+    blocks = scattered(problem.launch)
+    trace, arrays = run(0, blocks[:1])
+    affordable = _SAMPLE_WORK // max(trace.work, 1)
+    if len(blocks := blocks[: max(affordable, 1)]) > 1:
+        trace, arrays = run(0, blocks)
+    written = {name: marks & Mark.WRITTEN.value != 0 for name, marks in trace.marks.items()}
+    results = chain([arrays], (run(trial, blocks)[1] for trial in _TRIALS[: 1 + bool(affordable)]))
+    runs = [{name: one[name][mask] for name, mask in written.items()} for one in results]
     for parameter in inputs.parameters:
-        exact, *others = (run.get(parameter.name, np.empty(0)) for run in runs)
+        exact, *others = (one.get(parameter.name, np.empty(0)) for one in runs)
         if exact.size and not parameter.members:
             yield parameter.name, exact, others
 
