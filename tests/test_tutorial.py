@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +12,9 @@ def test_its_kernel_config_and_program_work_together(tmp_path):
     project = Project(tmp_path)
     project.write("distances.cu", blocks["cuda"])
     project.write("config.yaml", blocks["yaml"])
+    first_call = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", first_call], cwd=tmp_path, env=environment, check=True)
     shown = project.run("distances.cu", module=("tilewright", "inspect")).output.splitlines()
     assert all(line in page for line in shown[1:4])
 

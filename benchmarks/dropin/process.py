@@ -85,7 +85,7 @@ def tiny(file: str) -> dict[str, float]:
     """The microseconds of a whole call. `file` has a matrix product."""
     product, saxpy = _kernel(Launch.load(Path(file)), "tiny"), tilewright.Kernel(_SAXPY)
     x, y, (a, b, c) = np.ones(16, np.float32), np.ones(16, np.float32), np.ones((3, 4, 4), "f4")
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "saxpy on 16 numbers": lambda: saxpy((1,), (256,), (0.5, x, y, 16)),
         "a product of 4 by 4": lambda: product((1, 1), (16, 16), (a, b, c, 4, 4, 4)),
         "NumPy's y += 0.5 * x": lambda: np.add(y, 0.5 * x, out=y),

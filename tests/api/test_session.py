@@ -74,6 +74,13 @@ def test_macros_are_tuned_with_a_launch_that_names_them_and_no_input_is_kept(cac
     assert not list(cache.rglob("*.npy"))
 
 
+def test_a_tuning_of_the_baseline_alone_leaves_the_first_pick_in_use():
+    scale = tilewright.Kernel(ROWS, "scale", options="-DALONE")
+    assert len(scale.tune(*call(2, 40), budget=1, progress=False)) == 1
+    scale(*call(2, 40))
+    assert (scale.last_path, scale.last_code) == ("tuned", "first pick")
+
+
 def test_an_interrupt_keeps_what_was_measured(tmp_path):
     program = f"""
 import numpy as np, tilewright

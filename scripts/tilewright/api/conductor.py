@@ -4,10 +4,12 @@ Its imports are left to the functions, so that the worker beside it starts befor
 """
 
 import os
+import pickle
 import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,9 @@ from tilewright.workers.cores import granted_cores
 from tilewright.workers.worker import Worker
 
 if TYPE_CHECKING:
+    from tilewright.api.capture import Declared
+    from tilewright.api.code import Code
+    from tilewright.api.wishes import Wishes
     from tilewright.api.work import Work
     from tilewright.records.layout import TargetFiles
 
@@ -23,8 +28,17 @@ _START_SECONDS = 600.0
 _work: "Work"
 
 
-def begin(cores: Sequence[int], cache: Path, *asked: Any) -> Any:
-    """Parses the code. `asked` are the first arguments of `Work`."""
+@dataclass(frozen=True)
+class Order:
+    code: "Code"
+    source: Path  # holds the code's text
+    target: str
+    wishes: "Wishes"
+    cache: Path
+
+
+def begin(cores: Sequence[int], cache: Path, order: bytes) -> "Declared":
+    """Parses the code. `order` is pickled, as reading it imports much."""
     global _work
     started = time.monotonic()
     if sys.platform == "linux":
@@ -33,7 +47,7 @@ def begin(cores: Sequence[int], cache: Path, *asked: Any) -> Any:
     thread.submit(beside.call, warm_up, cache, seconds=_START_SECONDS)
     from tilewright.api.work import Work
 
-    _work = Work(*asked, cache, beside, thread, started)
+    _work = Work(pickle.loads(order), beside, thread, started)
     return _work.declared()
 
 

@@ -13,6 +13,7 @@ from tilewright.api.shortcuts import Shortcuts
 from tilewright.api.wishes import Wishes, wishes_of
 from tilewright.backends.interface.memory import Memory
 from tilewright.ir import MAX_THREADS_PER_BLOCK
+from tilewright.workers.user_cache import user_cache
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +93,7 @@ class _Tunable:
     def _shelf_for(self, call: Call) -> Shelf:
         target, memory = call.device()
         if memory not in self._shelves:
-            (shelf := _shelf(self._code, target, memory, self.results)).refresh()
+            (shelf := _shelf(self._code, target, memory, self.results, user_cache())).refresh()
             self._shelves[memory] = shelf
         return self._shelves[memory]
 

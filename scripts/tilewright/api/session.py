@@ -1,6 +1,7 @@
 """Has another process pick or tune the code for a call, and stores what it gives."""
 
 import os
+import pickle
 import shutil
 import tempfile
 import warnings
@@ -17,7 +18,7 @@ from tilewright.api import conductor
 from tilewright.api.calls import Call
 from tilewright.api.capture import Capture
 from tilewright.api.progress import ProgressLine
-from tilewright.api.shelf import CODE_KEY, Found, Kind, Shelf
+from tilewright.api.shelf import CODE_KEY, Found, Kind, Shelf, kind_of_tuned
 from tilewright.api.wishes import Wishes
 from tilewright.backends import target_class
 from tilewright.diagnostics import CallError, KernelError, ToolError, UserError
@@ -27,7 +28,7 @@ from tilewright.records.layout import TargetFiles, captured_folder
 from tilewright.records.ledger import Ledger
 from tilewright.workers.cores import unpinned_cores
 from tilewright.workers.errors import Crash, Timeout
-from tilewright.workers.user_cache import trim, user_cache
+from tilewright.workers.user_cache import trim_if_due, user_cache
 from tilewright.workers.worker import Worker
 
 if TYPE_CHECKING:
@@ -52,8 +53,10 @@ class Session:
             with replacing(source) as scratch:
                 scratch.write_bytes(code.text)
         with self.worker:
-            asked = code, source, shelf.target, self._wishes
-            declared = self._ask(conductor.begin, unpinned_cores(), user_cache(), *asked)
+            order = conductor.Order(code, source, shelf.target, self._wishes, user_cache())
+            declared = self._ask(
+                conductor.begin, unpinned_cores(), order.cache, pickle.dumps(order)
+            )
             self.capture = Capture(declared, self._call, shelf.memory)
             self.draft: Draft = self.do("draft", self.capture.facts)
             yield self
@@ -106,10 +109,7 @@ def _pick(shelf: Shelf, call: Call, kind: Kind) -> None:
         if unchecked:
             cause = unchecked.replace(f"{shelf.folder}{os.sep}", "")
             warnings.warn(f"{cause}. So it runs untuned and unchecked.", stacklevel=6)
-        if shelf.results and not (captured_folder(shelf.results, shelf.code.name)).exists():
-            with _locked(_lock_of(shelf.results)):
-                session.write_call(shelf.results)
-    trim(user_cache())
+    trim_if_due()
 
 
 def tuned(shelf: Shelf, call: Call, wishes: Wishes, *, progress: bool) -> "pd.DataFrame":
@@ -127,14 +127,14 @@ def tuned(shelf: Shelf, call: Call, wishes: Wishes, *, progress: bool) -> "pd.Da
             Ledger(captured_folder(results, name)).write({}, drop=_arrays_in(results, name))
             with _scratch(shelf) as scratch:
                 shutil.copytree(files.best, scratch / "best")
-                shelf.add(scratch / "best", "winner", call.bytes(), read)
+                shelf.add(scratch / "best", kind_of_tuned(files), call.bytes(), read)
         shelf.refresh()
         with ThreadPoolExecutor(1) as thread:
             table = thread.submit(_table, files, device, wishes)
             shelf.build_winners()
         measurements, words = table.result()
     line.finish(words)
-    trim(user_cache())
+    trim_if_due()
     return measurements
 
 

@@ -28,10 +28,12 @@ from tilewright.diagnostics import UserError
 from tilewright.export.call import Misfit, Start, TunedKernel, overlap
 from tilewright.export.loading import checked_manifest, unbuilt
 from tilewright.export.staleness import change_in
+from tilewright.launcher.manifest import MANIFEST, read_manifest
 from tilewright.pipeline.fingerprints import tuning_code_digest
 from tilewright.records.files import content_digest, repr_digest, write_text
 from tilewright.records.layout import TargetFiles, captured_folder
-from tilewright.workers.user_cache import KERNELS, user_cache
+from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.workers.user_cache import KERNELS
 
 # A winner; the planner's first pick; its first for any size; and the general version, checked.
 Kind = Literal["winner", "first", "open", "general"]
@@ -84,10 +86,12 @@ class Found(NamedTuple):
 
 
 class Shelf:
-    def __init__(self, code: Code, target: str, memory: Memory, results: Path | None) -> None:
+    def __init__(
+        self, code: Code, target: str, memory: Memory, results: Path | None, cache: Path
+    ) -> None:
         self.code, self.target, self.memory, self.results = code, target, memory, results
         key = repr_digest(code, target, memory.model, _release())
-        self.folder = user_cache() / KERNELS / f"{code.name}-{key}"
+        self.folder = cache / KERNELS / f"{code.name}-{key}"
         self.shortcuts = Shortcuts[Outcome]()
         self._entries: list[Entry] = []
 
@@ -157,10 +161,21 @@ class Shelf:
             files = TargetFiles(self.results, self.code.name, self.target)
             with suppress(UserError, OSError):
                 key = (captured_folder(self.results, self.code.name) / CODE_KEY).read_text()
-                made = (files.best / "manifest.json").stat().st_mtime_ns
+                made = (files.best / MANIFEST).stat().st_mtime_ns
                 if key == self.code.key and not change_in(files):
-                    return [Entry(files.best, "winner", -1, made)]
+                    return [Entry(files.best, kind_of_tuned(files), -1, made)]
         return []
+
+
+def kind_of_tuned(files: TargetFiles) -> Kind:
+    """A baseline that no variant has raced must not take the place of the first pick."""
+    winners = read_manifest(files.best).winners
+    if any(version.source for winner in winners for version in winner.versions):
+        return "winner"
+    from tilewright.records.tables import read_columns  # It would slow every start.
+
+    tried = set(read_columns(files.measurements, ["variant"])["variant"].to_pylist())
+    return "winner" if tried - {GENERAL_VARIANT, ORIGINAL_VARIANT} else "general"
 
 
 def _age(entry: Entry) -> int:

@@ -43,7 +43,7 @@ def wishes_of(
         name: Tolerance(**{key: float(value) for key, value in fields.items()})
         for name, fields in tolerances.items()
     }
-    limits = budget and int(budget), seconds and float(seconds)
+    limits = None if budget is None else int(budget), None if seconds is None else float(seconds)
     return Wishes(*limits, values, conditions, allowed, _several(scratch))
 
 

@@ -11,8 +11,7 @@ from typing import TypeVar
 
 from tilewright.analysis.effects import written_arrays
 from tilewright.api.capture import Declared, array_file
-from tilewright.api.code import Code
-from tilewright.api.wishes import Wishes
+from tilewright.api.conductor import Order
 from tilewright.backends import describe_target
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.calls.entry import draft_of
@@ -38,17 +37,11 @@ AnyReference = TypeVar("AnyReference", bound=Reference)
 
 class Work:
     def __init__(
-        self,
-        code: Code,
-        source: Path,
-        target: str,
-        wishes: Wishes,
-        cache: Path,
-        beside: Worker,
-        thread: ThreadPoolExecutor,
-        started: float,
+        self, order: Order, beside: Worker, thread: ThreadPoolExecutor, started: float
     ) -> None:
-        self._code, self._target_name, self._wishes, self._cache = code, target, wishes, cache
+        """`thread` is the one that calls `beside`, and `started` is by `time.monotonic`."""
+        code, source, target, wishes = order.code, order.source, order.target, order.wishes
+        self._code, self._target_name, self._wishes, self._cache = code, target, wishes, order.cache
         self._beside, self._thread, self._started = beside, thread, started
         self._target = describe_target(target, granted_cores())
         spec = KernelSpec(
@@ -162,9 +155,13 @@ class Work:
 
     def _reference(self, kind: type[AnyReference], spec: KernelSpec) -> AnyReference:
         parsed = self._parsed
-        language = "opencl" if parsed.kernel.language == "opencl" else "cuda"
         original = Original(
-            *(spec.source, parsed.entry, language, spec.include, spec.define, parsed.adapter),
+            spec.source,
+            parsed.entry,
+            "opencl" if parsed.kernel.language == "opencl" else "cuda",
+            spec.include,
+            spec.define,
+            parsed.adapter,
             architecture=spec.architecture,
             cache=self._cache,
             is_program=spec.is_program,

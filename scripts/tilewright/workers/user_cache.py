@@ -32,8 +32,21 @@ def user_cache() -> Path:
 @cache
 def _stand_in(owner: int) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="tilewright-")).resolve()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(_remove, folder, owner)
     return folder
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # and not a child that was forked from it
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def trim_if_due() -> None:
+    """What has been added since the last time may not be deleted yet anyway."""
+    stamp = user_cache() / "trimmed"
+    if not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) > _IN_USE_SECONDS:
+        stamp.touch()
+        trim(stamp.parent)
 
 
 def trim(folder: Path, most_bytes: int = MOST_BYTES) -> None:

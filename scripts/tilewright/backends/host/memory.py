@@ -40,7 +40,8 @@ class HostMemory(Memory):
     def contents(self, array: Any, before: int, count: int) -> HostArray:
         start = array.ctypes.data - before * array.itemsize
         raw = (ctypes.c_char * (count * array.itemsize)).from_address(start)
-        return np.frombuffer(raw, np.uint8).view(array.dtype)
+        values: HostArray = np.frombuffer(raw, np.uint8).view(array.dtype)
+        return values
 
     def _borrow(self, name: str, value: Any) -> HostArray:
         place = getattr(value, "__dlpack_device__", None)

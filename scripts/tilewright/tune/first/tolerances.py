@@ -35,7 +35,7 @@ _NEAR_TIES = 1e-4  # which a sample is too small to show
 
 def needed_tolerances(reference: Reference) -> dict[str, Tolerance] | None:
     """None if rounding moves the results so far that only `math: strict` can be checked."""
-    found = {}
+    found: dict[str, Tolerance] = {}
     has_ties = _decides_on_rounded_floats(reference.kernel)
     with suppress(Fault):  # The original is judged later, and a fault here is rounding's.
         for name, exact, others in _sampled(reference):
