@@ -32,3 +32,7 @@ def test_few_seconds_are_not_cut_into_many_rounds(seconds, rounds):
     budget = Budget(1_000_000, seconds=seconds)
     assert budget.rounds == rounds
     assert budget.seconds_left(rounds - 1, spent=1) == seconds - 1
+
+
+def test_a_single_round_has_enough_variants_to_fill_its_seconds():
+    assert Budget(1_000_000, seconds=9).batch(0, tried=0, spent=0, shards=1) > 20

@@ -13,6 +13,7 @@ _MOST_SHARD = 256  # so that a job suits a short queue
 _LEAST_SHARD_SECONDS = 20
 _MOST_SHARD_SECONDS = 900
 _SURPLUS = 1.5  # The clock ends a round, so it must not run out of variants first.
+_MOST_A_SECOND = 3  # variants, until their pace is known
 
 
 def round_totals(budget: int, most_rounds: int = MAX_ROUNDS) -> list[int]:
@@ -54,7 +55,10 @@ class Budget:
             return 0
         if left is None or not self.learns:
             return count
-        return min(count, ceil(_SURPLUS * left * tried / spent) if spent else BATCH * shards)
+        if spent:
+            return min(count, ceil(_SURPLUS * left * tried / spent))
+        is_last = round_ == self.rounds - 1
+        return min(count, max(BATCH * shards, ceil(_MOST_A_SECOND * left) * is_last))
 
     def shards(self, slots: int | None) -> int:
         """Of each round. `slots` is how many jobs a cluster runs at once.
