@@ -81,6 +81,23 @@ def test_an_array_that_is_too_short_is_refused_with_the_line_that_overruns_it():
     assert not y.any()
 
 
+def test_neither_an_idle_first_call_nor_too_little_shared_memory_spoils_later_ones():
+    text = """__global__ void flip(float* x, int n) {
+        extern __shared__ float row[];
+        if (n == 0) return;
+        for (int i = threadIdx.x; i < n; i += blockDim.x) row[i] = x[i];
+        __syncthreads();
+        for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = row[n - 1 - i];
+    }"""
+    flip = tilewright.Kernel(text)
+    for n in (0, 100, 40):
+        flip(1, 32, (x := ramp(100), n), shared_mem=4 * n)
+        assert (x[:n] == ramp(n)[::-1]).all()
+    assert flip.last_path == "tuned"
+    with pytest.raises(tilewright.KernelError, match="shared_mem"):
+        flip(1, 32, (x, 41), shared_mem=160)
+
+
 def test_a_new_process_finds_the_pick_without_the_compiler():
     tilewright.Kernel(SAXPY, "saxpy")((1,), (8,), (1, ramp(8), ramp(8), 8))
     program = f"""

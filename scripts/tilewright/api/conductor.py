@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,23 +17,12 @@ from tilewright.workers.worker import Worker
 
 if TYPE_CHECKING:
     from tilewright.api.capture import Declared
-    from tilewright.api.code import Code
-    from tilewright.api.wishes import Wishes
     from tilewright.api.work import Work
     from tilewright.records.layout import TargetFiles
 
 _START_SECONDS = 600.0
 
 _work: "Work"
-
-
-@dataclass(frozen=True)
-class Order:
-    code: "Code"
-    source: Path  # holds the code's text
-    target: str
-    wishes: "Wishes"
-    cache: Path
 
 
 def begin(cores: Sequence[int], cache: Path, order: bytes) -> "Declared":

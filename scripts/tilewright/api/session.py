@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,9 @@ from filelock import FileLock
 from tilewright.api import conductor
 from tilewright.api.calls import Call
 from tilewright.api.capture import Capture
+from tilewright.api.orders import Kind, Order
 from tilewright.api.progress import ProgressLine
-from tilewright.api.shelf import CODE_KEY, Found, Kind, Shelf, kind_of_tuned
+from tilewright.api.shelf import CODE_KEY, Found, Shelf, kind_of_tuned
 from tilewright.api.wishes import Wishes
 from tilewright.backends import target_class
 from tilewright.diagnostics import CallError, KernelError, ToolError, UserError
@@ -35,7 +37,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ANY_SECONDS = 1e7  # Each part of the work has a limit of its own.
-_TINY_BYTES = 1 << 18  # Code that fixes a small size would gain nothing on these.
+_TINY = 1 << 18  # bytes of arrays
+_IN_PYTHON = {
+    "`entry: ": "`",
+    "`entry`": "`name`",
+    "`include`": "`options`",
+    "`define`": "`options`",
+    "is a program, whose config has no `launch`": "needs `tilewright.Program`",
+    "Give it a `launch`": "Use `tilewright.Kernel`",
+}
 _MOST_PICKS = 3  # of each kind, one after another
 
 
@@ -53,7 +63,7 @@ class Session:
             with replacing(source) as scratch:
                 scratch.write_bytes(code.text)
         with self.worker:
-            order = conductor.Order(code, source, shelf.target, self._wishes, user_cache())
+            order = Order(code, source, shelf.target, self._wishes, user_cache())
             declared = self._ask(
                 conductor.begin, unpinned_cores(), order.cache, pickle.dumps(order)
             )
@@ -98,14 +108,11 @@ def with_first_pick(shelf: Shelf, call: Call) -> Found:
 
 def _pick(shelf: Shelf, call: Call, kind: Kind) -> None:
     with Session(shelf, call, Wishes()).begun() as session, _scratch(shelf) as scratch:
-        if session.capture.overlaps:
-            kind = "general"
-        elif kind == "first" and call.bytes() <= _TINY_BYTES:
-            kind = "open"
         for name, content in session.capture.files(session.draft):
             (scratch / name).write_bytes(content)
-        files, unchecked = session.do("pick", scratch, scratch / "best", kind)
-        shelf.add(scratch / "best", kind, call.bytes(), files)
+        kind, size = "general" if session.capture.overlaps else kind, call.bytes()
+        kind, files, unchecked = session.do("pick", scratch, scratch / "best", kind, size <= _TINY)
+        shelf.add(scratch / "best", kind, size, files)
         if unchecked:
             cause = unchecked.replace(f"{shelf.folder}{os.sep}", "")
             warnings.warn(f"{cause}. So it runs untuned and unchecked.", stacklevel=6)
@@ -170,9 +177,12 @@ def _for_the_caller(error: UserError, folder: Path) -> UserError:
     cause, place = error.cause.replace(f"{folder}{os.sep}", ""), error.position
     place = place and replace(place, file=place.file.removeprefix(f"{folder}{os.sep}"))
     if getattr(error, "fault", None):
-        return CallError(cause, place, hint="Mend the kernel, or this call's launch and arrays.")
+        return CallError(
+            cause, place, hint="Mend the kernel, or this call's arrays, launch or `shared_mem`."
+        )
+    hint = reduce(lambda text, pair: text.replace(*pair), _IN_PYTHON.items(), error.hint)
     kind = next(it for it in type(error).__mro__ if it.__module__ == UserError.__module__)
-    return kind(cause, place, source_line=error.source_line, hint=error.hint)  # type: ignore[no-any-return]
+    return kind(cause, place, source_line=error.source_line, hint=hint)  # type: ignore[no-any-return]
 
 
 def _lock_of(results: Path) -> Path:

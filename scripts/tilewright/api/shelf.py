@@ -18,10 +18,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from math import log
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from tilewright.api.calls import Call
 from tilewright.api.code import Code
+from tilewright.api.orders import Kind
 from tilewright.api.shortcuts import Shortcuts
 from tilewright.backends.interface.memory import Memory
 from tilewright.diagnostics import UserError
@@ -35,8 +36,6 @@ from tilewright.records.layout import TargetFiles, captured_folder
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
 from tilewright.workers.user_cache import KERNELS
 
-# A winner; the planner's first pick; its first for any size; and the general version, checked.
-Kind = Literal["winner", "first", "open", "general"]
 Outcome = tuple[str, str]  # `last_path` and `last_code`
 CODE_KEY = "code.key"  # beside a captured call: the `Code.key` that it was made with
 
@@ -81,7 +80,7 @@ class Found(NamedTuple):
     def outcome(self) -> Outcome:
         if self.kind == "winner":
             return self.start.path, "winner"
-        is_general = self.start.source is self.kernel.device.winner.general
+        is_general = self.kernel.device.winner.variant == GENERAL_VARIANT
         return "general" if is_general else "tuned", "first pick"
 
 

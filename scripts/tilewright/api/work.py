@@ -11,11 +11,12 @@ from typing import TypeVar
 
 from tilewright.analysis.effects import written_arrays
 from tilewright.api.capture import Declared, array_file
-from tilewright.api.conductor import Order
+from tilewright.api.orders import Kind, Order, Picked
 from tilewright.backends import describe_target
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.drafting.calls.entry import draft_of
 from tilewright.drafting.calls.facts import CallFacts, Draft
+from tilewright.emit.emitted import Specialisation
 from tilewright.emulator.usertext.original import Original
 from tilewright.export.winner import export_winner
 from tilewright.frontend.parse import Parsed, parse_kernel
@@ -86,23 +87,26 @@ class Work:
         self._draft = draft_of(self._parsed, facts, self._macros)
         return self._draft
 
-    def pick(self, inputs: Path, staged: Path, kind: str) -> tuple[Files, str]:
-        """Exports to `staged`. Also gives the reason if nothing could be checked."""
+    def pick(self, inputs: Path, staged: Path, kind: Kind, is_tiny: bool) -> Picked:
+        """Exports to `staged`. Code that fixes a small size would gain nothing on a tiny call."""
         spec, target = self._with_call(self._spec, inputs), self._target
-        reference = self._reference(
-            ShortenedReference if spec.is_program else SampledReference, spec
-        )
+        sampled = ShortenedReference if spec.is_program else SampledReference
+        reference, any_size = self._reference(sampled, spec), kind == "open" or is_tiny
         try:
             picker = Picker(reference, target, self._beside, self._thread)
-            problem = reference.problem
-            variants = (
-                () if kind == "general" else target.scheduler.first_picks(problem, kind == "open")
-            )
-            pick = picker.first_of(variants)
+            planned = target.scheduler.first_picks(reference.problem, any_size)
+            pick = picker.first_of(() if kind == "general" else planned)
         finally:
             shutil.rmtree(reference.folder.parents[1], ignore_errors=True)
-        export_winner(staged, reference.kernel, spec, target, pick.general, [pick.tuned])
-        return self._files, pick.unchecked
+        tuned = pick.tuned
+        if kind == "first" and not pick.had_plans:  # Perhaps only this call has nothing to do.
+            integers = {n: it for n, it in reference.problem.scalars.items() if isinstance(it, int)}
+            pinned = replace(pick.general, specialisation=Specialisation(integers, None, 1))
+            tuned = replace(tuned, emitted=pinned)
+        elif kind == "first" and any_size:
+            kind = "open"
+        export_winner(staged, reference.kernel, spec, target, pick.general, [tuned])
+        return Picked(kind, self._files, pick.unchecked)
 
     def capture(self, results: Path, inputs: Path) -> Path:
         """Writes the config for the call whose source and arrays are in `inputs`."""

@@ -42,6 +42,7 @@ class _Sizes:
     offsets: Mapping[str, int]  # the scalars before each pointer
     least: Mapping[str, int]  # and from each pointer on
     local_bytes: int
+    checked_bytes: int  # of dynamic shared memory, with which the kernel is known to do
     implied: Sequence[Number]
     choices: Sequence[_Choice]  # the versions that admit them, the nearest first
 
@@ -185,6 +186,7 @@ class TunedKernel:
             wanted = {*names_used(interface.launch, {}), *self._implied}
             names = interface.formulas.values(names, wanted)
             launch = launch_of(interface.launch, names)
+            checked_bytes = self._usual_shared_bytes(names) if given else 0
             for array in (p for p in interface.parameters if p.is_array):
                 place = f"the shape of `{array.name}`"
                 axes = interface.shapes[array.name] if launch.blocks else ("0",)
@@ -205,7 +207,14 @@ class TunedKernel:
         ]
         least = {name: prod(shape) - offsets[name] for name, shape in shapes.items()}
         implied = [names[name] for name in self._implied]
-        return _Sizes(launch, shapes, offsets, least, local_bytes, implied, choices)
+        return _Sizes(launch, shapes, offsets, least, local_bytes, checked_bytes, implied, choices)
+
+    def _usual_shared_bytes(self, names: Mapping[str, Number]) -> int:
+        """As the config has them, where the call gives its own."""
+        interface, text = self.interface, self.interface.launch.shared_bytes
+        own = names_in(text).intersection(self._implied)
+        others = {name: value for name, value in names.items() if name not in own}
+        return count(text, interface.formulas.values({**interface.constants, **others}, own))
 
     def _choices(
         self, names: Mapping[str, Number], launch: Launch, shapes: Mapping[str, tuple[int, ...]]
@@ -251,6 +260,8 @@ def _require_launch(launch: Launch, sizes: _Sizes) -> None:
     own, room = sizes.launch, sizes.local_bytes
     if (launch.grid, launch.block) != (own.grid, own.block) or 0 < room < launch.shared_bytes:
         raise Misfit(f"it is for the launch {own}")
+    if own.shared_bytes < sizes.checked_bytes:
+        raise Misfit(f"it was checked with {sizes.checked_bytes} bytes of shared memory")
 
 
 def _no_room(parameter: Parameter, room: int, wanted: int) -> Misfit:

@@ -90,10 +90,26 @@ class _Drafter:
                     names[block[axis]] = int(call.block[axis])
                 formula = blocks_formula(extents, axis, blocks, block[axis], names)
                 grid[axis] = self._imply(f"blocks_{letter}", blocks, formula)
-            shared = self._imply("shared_bytes", int(shared)) if has_shared else shared
+            if has_shared:
+                spell = self._speller(LaunchSpec(tuple(block), grid=tuple(grid)))
+                formula = self._shared_formula(int(shared), extents, spell)
+                shared = self._imply("shared_bytes", int(shared), formula)
         while len(grid) > 1 and grid[-1] == block[-1] == "1":
             del grid[-1], block[-1]
         return LaunchSpec(tuple(block), grid=tuple(grid), shared_bytes=shared)
+
+    def _shared_formula(
+        self, given: int, extents: Extents, spell: Callable[[Expr], str]
+    ) -> str | None:
+        """A call that gives less than this, or than `given` if it is None, is checked anew."""
+        for buffer in (it for it in self._kernel.buffers if it.size is None):
+            size, ends = buffer.type.size, extents.highest.get(buffer.name, ())
+            counts = [(end + 1).text(spell) for end in ends if end is not None and end.terms]
+            factors = self._factors(Extent(given // size, 0))
+            for text in (f"{size} * ({it})" for it in [*counts, " * ".join(factors)] if it):
+                if self._length([text]) == given:
+                    return text
+        return None
 
     def _speller(self, launch: LaunchSpec) -> Callable[[Expr], str]:
         """No shape may name a macro, so a launch that is given as text is spelt in numbers."""

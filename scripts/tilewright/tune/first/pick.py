@@ -3,11 +3,11 @@
 This process plans, emits and compiles. Meanwhile a worker runs the original, and then the check.
 """
 
+import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from tilewright.backends.interface.target import Target
@@ -26,13 +26,19 @@ from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker import Worker
 
 _ORIGINAL_SECONDS = 1200.0  # The user's own kernel may be as slow as it likes.
+_COMPILE_SECONDS = 12.0  # for a kernel. A caller who would wait longer can tune.
 _GENERAL = Variant(GENERAL_VARIANT, None, GENERAL, {}, 0.0)
+
+
+class _TooSlowToCompile(Exception):
+    pass
 
 
 @dataclass(frozen=True)
 class Pick:
     general: Emitted
     tuned: Tuned  # with no code, if the general version is all that there is
+    had_plans: bool
     unchecked: str = ""  # why the original gives nothing to compare with, if so
 
 
@@ -44,45 +50,54 @@ class Picker:
     ) -> None:
         self._reference, self._target = reference, target
         self._worker, self._thread = worker, thread
+        self._patience = None if reference.kernel.is_program else _COMPILE_SECONDS
         self._set_up = self._ask(checks.set_up, reference, target)
 
     def first_of(self, variants: Iterable[Variant]) -> Pick:
         """Raises `KernelError` if the original is faulty, or even the general version fails."""
         general, fallback = self._emit(_GENERAL), Tuned(GENERAL_VARIANT, None)
-        verdict = Verdict(False, "")
+        had_plans = False
         try:
-            for variant in chain(variants, [_GENERAL]):
-                try:
-                    emitted = general if variant is _GENERAL else self._emit(variant)
-                    verdict = self._judge(emitted)
-                except (Illegal, CompileError) as error:
-                    verdict = Verdict(False, str(error))
-                if verdict.ok:
-                    own = fallback if variant is _GENERAL else Tuned(variant.name, emitted)
-                    return Pick(general, own)
+            with suppress(_TooSlowToCompile):  # The next would be much the same.
+                for variant in variants:
+                    had_plans = True
+                    with suppress(Illegal, CompileError):
+                        if self._judge(emitted := self._emit(variant), self._patience).ok:
+                            return Pick(general, Tuned(variant.name, emitted), had_plans)
+            if (verdict := self._judge(general, None)).ok:
+                return Pick(general, fallback, had_plans)
+        except (Illegal, CompileError) as error:
+            verdict = Verdict(False, str(error))
         except Unsound as error:
             if error.fault:
                 raise
-            return Pick(general, fallback, error.cause)
+            return Pick(general, fallback, had_plans, error.cause)
         raise KernelError(f"the general mapping failed its check: {verdict.message}")
 
     def _emit(self, variant: Variant) -> Emitted:
         *_, candidate = candidates_of([variant], self._reference, self._target)
         return candidate.emit(self._reference.problem)
 
-    def _judge(self, emitted: Emitted) -> Verdict:
+    def _judge(self, emitted: Emitted, seconds: float | None) -> Verdict:
         reference, target = self._reference, self._target
         prepared = self._ask(checks.prepare, emitted)
         if cause := target.compiler.misfit(emitted.launch or reference.problem.launch):
             raise Illegal(cause)
-        binary = target.compiler.compile(emitted, reference.problem, reference.cache)
-        if cause := target.compiler.resources(binary)[1]:
-            raise Illegal(cause)
+        limit = None if seconds is None else time.monotonic() + seconds
+        # A compiler that is left running ends with this process.
+        compiling = ThreadPoolExecutor(1).submit(
+            target.compiler.compile, emitted, reference.problem, reference.cache
+        )
         try:
             self._set_up.result()
             prepared.result()
         except (Crash, Timeout) as error:
             raise KernelError(f"the original can't be run: {error}") from None
+        if not wait([compiling], limit and max(limit - time.monotonic(), 0)).done:
+            raise _TooSlowToCompile
+        binary = compiling.result()
+        if cause := target.compiler.resources(binary)[1]:
+            raise Illegal(cause)
         try:
             verdict: Verdict = self._ask(checks.check, binary).result()
         except (Crash, Timeout) as error:
