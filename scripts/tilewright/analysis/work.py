@@ -1,6 +1,6 @@
 """Roughly how much arithmetic a work-item does, and where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -51,12 +51,18 @@ def _most_trips(count: Expr) -> float:
 
 def operations_in(expr: Expr) -> float:
     """In multiply-adds. Addresses count as free."""
+    own, parts = fused(expr)
+    return own + sum(map(operations_in, parts))
+
+
+def fused(expr: Expr) -> tuple[float, Sequence[Expr]]:
+    """The cost and the operands of its last instruction."""
     match expr:
         case Load() | Const():
-            return 0
+            return 0, ()
         case Binary("+" | "-", Binary("*", a, b), c) | Binary("+" | "-", c, Binary("*", a, b)):
-            return 1 + sum(map(operations_in, (a, b, c)))
-    return own_operations(expr) + sum(map(operations_in, operands(expr)))
+            return 1, (a, b, c)
+    return own_operations(expr), operands(expr)
 
 
 def own_operations(expr: Expr) -> float:

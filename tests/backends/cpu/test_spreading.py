@@ -5,7 +5,7 @@ from tilewright.analysis.survey import Survey
 from tilewright.backends import describe_target
 from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
-from tilewright.backends.cpu.shapes import cpu_shapes
+from tilewright.backends.cpu.shapes import blocks_of, register_tiles
 from tilewright.backends.emitting import emit_recipe
 from tilewright.schedule.plans import Plan
 from tilewright.schedule.steps.common import Specialise
@@ -32,7 +32,8 @@ CONFIG = {
 def spread_shapes(text=TEXT, relaxed=True):
     problem = reference_for(text, **CONFIG, relaxed=relaxed).problem
     survey = Survey(problem, specialise(problem))
-    return survey, [shape for shape in cpu_shapes(survey, TARGET) if shape.spread]
+    tiles = (tile for tile in register_tiles(survey, TARGET) if tile.spread)
+    return survey, [shape for tile in tiles for shape in blocks_of(survey, tile)]
 
 
 @pytest.mark.parametrize(("relaxed", "loops"), [(True, "abd"), (False, "bd")])
@@ -55,7 +56,7 @@ def test_work_items_with_large_arrays_are_lanes_only_for_a_recurrence(term, acro
         for (int d = 0; d < 200; d++) y[i * n + d] = own[199 - d]; }}"""
     )
     survey, _ = spread_shapes(text)
-    assert any(shape.first.lanes > 1 for shape in cpu_shapes(survey, TARGET)) == across
+    assert any(shape.first.lanes > 1 for shape in register_tiles(survey, TARGET)) == across
 
 
 def test_a_later_pass_fetches_the_next_row_and_the_last_streams_its_own():

@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from tilewright.analysis.effects import read_arrays
 from tilewright.analysis.survey import Survey
-from tilewright.backends.cpu.costs.options import cpu_option
+from tilewright.backends.cpu.costs.knobs import cpu_knobs
+from tilewright.backends.cpu.costs.options import RegisterTile, cpu_options
 from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS
 from tilewright.backends.cpu.programs.costs import ProgramCosts
-from tilewright.backends.cpu.rows import fetching_loops, streaming_loops
 from tilewright.backends.cpu.schedule import CpuSchedule
-from tilewright.backends.cpu.shapes import cpu_shapes
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.interface.scheduler import SITE_PLANS, Scheduler
 from tilewright.ir import Problem
@@ -25,7 +23,7 @@ from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.shapes import Shape, Tiling
 from tilewright.schedule.steps.common import Jam, Vectorise
 from tilewright.schedule.steps.points import TilePoints, UnrollTables
-from tilewright.schedule.tiling import Knobs, Schedule
+from tilewright.schedule.tiling import Schedule
 from tilewright.schedule.variants import KnobValues, Variant
 from tilewright.transforms.loops.points import COPY, LANE
 
@@ -37,19 +35,17 @@ _OPERATION, _LOAD, _FROM_L2, _MEMORY_BYTE = 0.5, 0.5, 1.0, 0.1
 
 class CpuScheduler(Scheduler[CpuTarget]):
     def options(self, survey: Survey, wanted: Wanted) -> Iterator[Option]:
-        footprints = Footprints(survey)
-        for shape in filter(wanted, cpu_shapes(survey, self.target)):
-            yield cpu_option(footprints, self.target, shape)
+        return cpu_options(Footprints(survey), self.target, wanted)
 
     def general_ms(self, survey: Survey) -> float:
         """One vector at a time, nothing staged."""
         lanes = self.target.vector_bytes // survey.lane_bytes
         shape = Shape.over(Tiling(next(reversed(survey.axes)), lanes, tiles=2))
-        option = cpu_option(Footprints(survey), self.target, shape)
+        option = RegisterTile(Footprints(survey), self.target, shape).option(shape)
         return option.ms + sum(allocations[0].ms for allocations in option.allocations.values())
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
-        return (CpuSchedule(survey, plan, knobs) for knobs in self._knobs(survey, plan))
+        return (CpuSchedule(survey, plan, knobs) for knobs in cpu_knobs(survey, plan, self.target))
 
     def group_offers(self, survey: ProgramSurvey) -> Iterable[Offer]:
         return ProgramCosts(survey, self.target).offers()
@@ -60,32 +56,6 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
         banded = BandedScheduler(self.target)
         return banded.variants(problem, banded.kernel_plans(problem, "ilp", SITE_PLANS))[1:]
-
-    def _knobs(self, survey: Survey, plan: Plan) -> Iterator[Knobs]:
-        staged = {placement.array for placement in plan.placements if placement.level != CACHE}
-        writes_back = any(
-            c.array in staged and c.is_written and not c.is_total for c in survey.candidates
-        )
-        shape, sizes, cpu = plan.tiling(), survey.problem.sizes, self.target
-        aligned = shape.first.aligned
-        writes_back |= bool(streaming_loops(survey, shape))
-        writes_back |= bool(aligned) and aligned not in read_arrays(survey.kernel.body)
-        total = sum(sizes[p.name] * p.type.size for p in survey.kernel.parameters if p.is_array)
-        streaming = writes_back and total > max(cpu.l3_bytes, cpu.l2_bytes * cpu.cores)
-        is_far = sum(sizes.values()) * 4 > cpu.l2_bytes
-        if (is_far and fetching_loops(survey, shape)) or (
-            streaming and aligned and not survey.nests
-        ):
-            yield Knobs(streaming=streaming, prefetch=4)
-            if writes_back and shape.spread:
-                yield Knobs(streaming=not streaming, prefetch=4)
-        yield Knobs(streaming=streaming)
-        yield Knobs(streaming=streaming, unroll=4)
-        if is_far:
-            yield Knobs(streaming=streaming, prefetch=4)
-        if writes_back:
-            yield Knobs(streaming=not streaming)
-            yield Knobs(streaming=not streaming, prefetch=4)
 
     def point_options(self, work: PointWork) -> tuple[list[Option], Option]:
         lanes = self.target.vector_bytes // DOUBLE

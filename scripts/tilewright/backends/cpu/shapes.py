@@ -30,7 +30,8 @@ MAX_ROW_STATEMENTS = 60  # far fewer, as each spread loop has several copies of 
 MAX_GROUP_STATEMENTS = 200  # fewer, as each barrier and shuffle becomes a loop of its own
 
 
-def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
+def register_tiles(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
+    """Each has all that decides the innermost instructions, and a block of one tile."""
     lanes = target.vector_bytes // survey.lane_bytes
     if not survey.is_free:
         axis = long_axis(survey, lanes)
@@ -43,15 +44,15 @@ def cpu_shapes(survey: Survey, target: CpuTarget) -> Iterator[Shape]:
             if needs_all_copies(survey, shape) and copies * second_copies <= most:
                 yield shape
         return
-    for tile in _register_tiles(survey, target, lanes):
-        yield from _blocks(survey, tile)
+    for tile in _plain_tiles(survey, target, lanes):
+        yield tile
         for loop in _windows(survey, tile):
-            yield from _blocks(survey, tile.with_loop(loop, slide=True))
+            yield tile.with_loop(loop, slide=True)
         if aligned := _array_to_align(survey, tile):
-            yield from _blocks(survey, tile.with_axis(tile.first.axis, aligned=aligned))
+            yield tile.with_axis(tile.first.axis, aligned=aligned)
 
 
-def _register_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
+def _plain_tiles(survey: Survey, target: CpuTarget, lanes: int) -> Iterator[Shape]:
     most = min(target.vector_registers * 3 // 4, MAX_JAMMED_STATEMENTS // len(survey.sites))
     if not survey.nests:
         most = min(most, 4)  # nothing is reused, so more copies only make more code
@@ -197,24 +198,26 @@ def keeps_phase(survey: Survey, access: Access, shape: Shape) -> bool:
     return access.is_affine and [*along.terms.values()] == [1] and whole_vectors
 
 
-def _blocks(survey: Survey, tile: Shape) -> Iterator[Shape]:
+def blocks_of(survey: Survey, tile: Shape) -> Iterator[Shape]:
+    """The shapes with this register tile."""
+    if not survey.is_free:
+        yield tile
+        return
     main = survey.trips(survey.main_loop) if survey.main_loop else 0
     is_rigid = tile.sliding or tile.first.aligned
     stays_whole = is_rigid or survey.main_loop in tile.spread
     chunks = [chunk for chunk in CHUNKS if not chunk or (2 * chunk <= main and not stays_whole)]
     schedules = [tile.with_loop(survey.main_loop, chunk=chunk).loops for chunk in chunks]
     walkers = [] if is_rigid else _column_walks(survey, tile)
+    paced = tile
+    for loop in walkers:
+        chunk = LOCKSTEP_CHUNK * (survey.trips(loop) > LOCKSTEP_CHUNK)
+        paced = paced.with_loop(loop, lockstep=True, chunk=chunk)
     for axes in product(*(_with_tiles(survey, tiling) for tiling in tile.axes)):
-        if prod(it.lanes * it.copies * it.tiles for it in axes) > MAX_BLOCK_ITEMS:
-            continue
-        whole, *cut = (Shape(axes, loops) for loops in schedules)
-        yield whole
-        if walkers and whole.first.tiles >= 4:
-            for loop in walkers:
-                chunk = LOCKSTEP_CHUNK * (survey.trips(loop) > LOCKSTEP_CHUNK)
-                whole = whole.with_loop(loop, lockstep=True, chunk=chunk)
-            yield whole
-        yield from cut
+        if prod(it.lanes * it.copies * it.tiles for it in axes) <= MAX_BLOCK_ITEMS:
+            yield from (Shape(axes, loops) for loops in schedules)
+            if walkers and axes[0].tiles >= 4:
+                yield Shape(axes, paced.loops)
 
 
 def _with_tiles(survey: Survey, tiling: Tiling) -> list[Tiling]:

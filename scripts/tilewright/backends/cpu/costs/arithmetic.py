@@ -1,10 +1,13 @@
 """The cycles that a shape spends on arithmetic, on loop control and on waiting for results."""
 
-from math import prod
+from math import log2, prod
 
 from tilewright.analysis.survey import Nest
+from tilewright.analysis.uniformity import varies
+from tilewright.backends.cpu.costs.sharing import saved_operations
 from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.spreading import crossings, handovers, vectors_per_trip
+from tilewright.ir import For
 
 OPERATION = 0.5  # two vector pipes
 SCALAR_OPERATION = 1.0  # between loops, where little else can go on meanwhile
@@ -12,6 +15,9 @@ SCALAR_LOOP = 0.6  # A core has more scalar pipes than vector ones, and overlaps
 LATENCY = 4
 TOTAL_LATENCY = 30  # until the lanes of a total are combined; jammed work-items wait together
 THROUGH_MEMORY = 10  # from a store to the next trip's load
+SPILL = 1.0  # in each trip, for a value that has no register
+MASK_REGISTERS = 6  # of AVX-512, beside those for the tests
+DIVERGENCE = 0.02  # more trips for each doubling of a tile whose work-items end apart
 BLOCK, TILE = 40, 4
 
 
@@ -19,7 +25,8 @@ def arithmetic_cycles(grid: TiledGrid) -> float:
     survey, shape = grid.survey, grid.shape
     if not shape.spread:
         stalls = sum(_stalls(grid, nest) for nest in survey.busy_nests)
-        return (survey.operations * shape.copies * OPERATION + stalls) * grid.tiles
+        saved = sum(saved_operations(survey, shape, nest) for nest in (None, *survey.nests))
+        return ((survey.operations * shape.copies - saved) * OPERATION + stalls) * grid.tiles
     straight = survey.operations - sum(nest.operations for nest in survey.nests)
     cycles = straight * shape.copies * SCALAR_OPERATION
     for nest in survey.nests:
@@ -42,12 +49,42 @@ def _stalls(grid: TiledGrid, nest: Nest) -> float:
         return 0
     per_trip, own = nest.operations / nest.trips, grid.shape.of(nest.name)
     sums = own.lanes > 1 or (nest.name and grid.survey.is_plain_sum(nest.name))
-    chain = LATENCY * (1 if sums else per_trip * 0.6) * bool(nest.carried) / own.vectors
-    if grid.shape.spread and own.lanes == 1 and _updates_one_element(grid, nest):
+    is_recurrence = own.lanes == 1 and _reads_last_trip(grid, nest)
+    chain = LATENCY * (1 if sums else per_trip * 0.6) / own.vectors
+    chain *= bool(nest.carried) or is_recurrence
+    if is_recurrence or (grid.shape.spread and own.lanes == 1 and _updates_one_element(grid, nest)):
         chain += THROUGH_MEMORY
-    spilled = max(_registers(grid, nest.live) - grid.target.vector_registers, 0)
-    busy = per_trip * grid.shape.copies * OPERATION
-    return nest.trips * (max(chain - busy, 0) + 0.5 + 0.7 * spilled)
+    shape, is_uneven = grid.shape, _is_uneven(grid, nest)
+    spilled = _registers(grid, nest, per_trip) - grid.target.vector_registers
+    if is_uneven and grid.target.vector_bytes == 64:
+        spilled = max(spilled, 0) + max(shape.copies - MASK_REGISTERS, 0)
+    elif is_uneven:  # Masks are vectors too.
+        spilled += shape.copies
+    busy = per_trip * shape.copies * OPERATION
+    # All wait for the last work-item, and those that lie further apart differ more.
+    waiting = DIVERGENCE * log2(shape.first.copies * shape.copies) * is_uneven
+    return nest.trips * (max(chain - busy, 0) + busy * waiting + 0.5 + SPILL * max(spilled, 0))
+
+
+def _is_uneven(grid: TiledGrid, nest: Nest) -> bool:
+    """Whether the lanes leave the loop at different trips."""
+    loop, first = nest.loop, grid.shape.first
+    tests = (loop.count, loop.proceed) if isinstance(loop, For) else (loop.condition,)
+    return first.lanes > 1 and any(varies(it, grid.survey.varying[first.axis]) for it in tests)
+
+
+def _reads_last_trip(grid: TiledGrid, nest: Nest) -> bool:
+    """Whether a trip loads the element that the one before it has stored."""
+    accesses = grid.survey.accesses_in(nest) if nest.name else []
+    return any(
+        load.kind == "load"
+        and load.array == store.array
+        and load.form.terms == store.form.terms
+        and store.form.constant - load.form.constant == step
+        for store in accesses
+        if store.kind == "store" and (step := grid.footprints.stride(store, nest.name))
+        for load in accesses
+    )
 
 
 def _updates_one_element(grid: TiledGrid, nest: Nest) -> bool:
@@ -55,11 +92,14 @@ def _updates_one_element(grid: TiledGrid, nest: Nest) -> bool:
     return bool(nest.name) and any(grid.footprints.stride(it, nest.name) == 0 for it in stores)
 
 
-def _registers(grid: TiledGrid, variables: frozenset[str]) -> int:
+def _registers(grid: TiledGrid, nest: Nest, operations: float) -> int:
+    """For a loop with so many operations in a trip."""
     shape, varying = grid.shape, grid.survey.varying
 
     def instances(name: str) -> int:
         return prod(tiling.copies for tiling in shape.axes if name in varying[tiling.axis])
 
-    window = shape.copies if shape.sliding else min(shape.first.copies, shape.second.copies)
-    return sum(map(instances, variables)) + window + 2
+    # The vectors of one row of a tile are kept for its other rows.
+    window = shape.copies if shape.sliding else shape.first.copies if shape.second.copies > 1 else 1
+    temporaries = 1 if operations < 2 else 3
+    return sum(map(instances, nest.live)) + window + temporaries

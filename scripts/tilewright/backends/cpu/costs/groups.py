@@ -1,15 +1,8 @@
 """What a group kernel costs a CPU beyond its arithmetic, because its author's schedule is kept."""
 
 from tilewright.analysis.work import runs_of
-from tilewright.backends.cpu.costs.memory import (
-    FROM_MEMORY,
-    INTERLEAVED,
-    LINE,
-    NEW_ROW,
-    OVERLAPPED,
-    PAGE,
-    PER_LANE,
-)
+from tilewright.backends.cpu.costs.issue import INTERLEAVED, PER_LANE
+from tilewright.backends.cpu.costs.memory import FROM_MEMORY, LINE, NEW_ROW, OVERLAPPED, PAGE
 from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.ir import Barrier, Space, Synchronisation
 
