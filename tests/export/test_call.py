@@ -73,7 +73,7 @@ def test_an_input_may_be_read_only_or_larger_than_needed(scale):
     [
         ("x", np.zeros(100), TypeError, "float32, not float64"),
         ("x", np.zeros(100, ">f4"), TypeError, "float32, not >f4"),
-        ("x", [0.0] * 100, TypeError, "NumPy array, not list"),
+        ("x", [0.0] * 100, TypeError, "CPU tensor, not list"),
         ("x", ramp(200)[::2], ValueError, "contiguous"),
         ("x", ramp(200).reshape(10, 20)[:, :10], ValueError, "contiguous"),
         ("x", ramp(100)[::-1], ValueError, "contiguous"),

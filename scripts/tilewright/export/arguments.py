@@ -84,6 +84,8 @@ def _picked(roots: Mapping[str, Any], parameter: Parameter) -> Any:
 
 def _member(owner: Any, name: str) -> Any:
     """Of a dict, a NumPy record, any object with attributes, or a vector as a sequence."""
+    if isinstance(owner, np.ndarray) and owner.dtype.names and owner.size == 1:
+        owner = owner.reshape(-1)[0]  # as CuPy passes a struct
     if isinstance(owner, Mapping) or getattr(getattr(owner, "dtype", None), "names", None):
         return owner[name]
     if isinstance(owner, complex | np.complexfloating):  # as a `float2`, or a class of two floats

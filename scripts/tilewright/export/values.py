@@ -12,7 +12,7 @@ from tilewright.problem.expressions import Number
 
 
 def scalar(parameter: Parameter, value: Any) -> Number:
-    if isinstance(value, (np.generic, np.ndarray)) and value.size == 1:
+    if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, (int, float)):
         raise TypeError(f"`{parameter.name}` must be a number, not {type(value).__name__}")

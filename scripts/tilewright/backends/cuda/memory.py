@@ -13,7 +13,7 @@ from tilewright.backends.cuda.device.dlpack import Loan
 from tilewright.backends.cuda.driver import using
 from tilewright.backends.cuda.target import visible_gpus
 from tilewright.backends.cuda.toolkit.extras import suitable_extra
-from tilewright.backends.interface.memory import HostArray, Memory, detached
+from tilewright.backends.interface.memory import HostArray, Memory
 from tilewright.diagnostics import ToolError
 
 
@@ -101,8 +101,10 @@ class CudaMemory(Memory):
         if not hasattr(value, "__dlpack_device__"):
             kind = type(value).__name__
             raise TypeError(f"`{name}` must be a CuPy, PyTorch or other DLPack array, not {kind}")
+        if getattr(value, "requires_grad", False):  # PyTorch lends none with its gradient.
+            value = value.detach()
         try:
-            array = self._cupy.from_dlpack(loan := Loan(detached(value)))
+            array = self._cupy.from_dlpack(loan := Loan(value))
         except (BufferError, RuntimeError, TypeError) as error:
             raise TypeError(f"`{name}` can't be used on the GPU: {error}") from None
         if written and loan.is_read_only:

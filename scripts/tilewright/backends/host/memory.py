@@ -2,12 +2,12 @@
 
 import ctypes
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from tilewright.backends.host.processor import processor_model
-from tilewright.backends.interface.memory import HostArray, Memory, detached
+from tilewright.backends.interface.memory import HostArray, Memory
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class HostMemory(Memory):
             kind = type(value).__name__ + " on a GPU" * bool(place)
             raise TypeError(f"`{name}` must be a NumPy array or a CPU tensor, not {kind}")
         try:
-            return np.from_dlpack(detached(value))
-        except (BufferError, RuntimeError) as error:
+            # NumPy takes what older PyTorch lends through DLPack as read-only.
+            view = value.detach().numpy() if hasattr(value, "data_ptr") else np.from_dlpack(value)
+            return cast(HostArray, view)
+        except (BufferError, RuntimeError, TypeError) as error:
             raise TypeError(f"`{name}` can't be used as a NumPy array: {error}") from None

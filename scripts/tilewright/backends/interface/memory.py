@@ -49,8 +49,3 @@ class Memory(ABC):
     def as_caller(self, values: Sequence[Any], stream: Any) -> AbstractContextManager[bool]:
         """Makes the caller's device and stream current. Gives whether a call must be waited for."""
         return nullcontext(False)
-
-
-def detached(value: Any) -> Any:
-    """PyTorch lends a tensor only without its gradient."""
-    return value.detach() if getattr(value, "requires_grad", False) else value
