@@ -125,6 +125,7 @@ class TunedKernel:
             _require_launch(launch, sizes)
         else:
             self.signature.check_local_sizes(arguments, sizes.local_bytes)
+            self._require_known_launch(values)
         spans = {
             p.name: self._span(p, values[at], addresses[p.name], sizes)
             for at, p in self._arrays
@@ -137,6 +138,15 @@ class TunedKernel:
                 return Start("tuned", source, values, own, spans, is_borrowed)
         general = self.device.winner.general
         return Start("general", general, values, sizes.launch, spans, is_borrowed)
+
+    def _require_known_launch(self, values: Sequence[Any]) -> None:
+        known = self.interface.launched_at
+        for at, parameter in self._scalars if known else ():
+            if known.get(name := parameter.name, values[at]) != values[at]:
+                raise ValueError(
+                    f"the grid was captured at `{name}` = {known[name]}, and is not known at "
+                    f"{values[at]}: give it a formula in the config, or use `tilewright.Kernel`"
+                )
 
     def _adopt_arrays(self, values: list[Any], *, is_raw: bool) -> tuple[dict[str, int], bool]:
         """Puts arrays of the declared types in `values`. Gives the addresses of those not null."""

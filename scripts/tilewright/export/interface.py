@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from tilewright.analysis.effects import touched_arrays, written_arrays
 from tilewright.emit.emitted import Emitted, Specialisation
-from tilewright.ir import Kernel, Problem
+from tilewright.ir import Kernel, LaunchValue, Problem
+from tilewright.ir.walk import expressions
 from tilewright.launcher.formulas import Formulas
 from tilewright.launcher.manifest import Interface, names_used
-from tilewright.problem.binding import array_specs, local_padding, padded_launch
+from tilewright.problem.binding import array_specs, bind, local_padding, padded_launch
 from tilewright.problem.expressions import evaluate
 from tilewright.problem.spec import KernelSpec
 from tilewright.transforms.normalise.givens import tested_for_null
+from tilewright.transforms.normalise.symbols import sizes_of
 
 
 def assumptions_of(problem: Problem, spec: KernelSpec, tuned: Emitted | None) -> Specialisation:
@@ -62,4 +64,15 @@ def interface_of(kernel: Kernel, spec: KernelSpec, target: str) -> Interface:
         nullable=frozenset(untouched | absent | tested_for_null(kernel)),
         offsets={name: array.offset for name, array in arrays.items() if array.offset},
         is_program=kernel.is_program,
+        launched_at=_launched_at(kernel, spec),
     )
+
+
+def _launched_at(kernel: Kernel, spec: KernelSpec) -> dict[str, int]:
+    """A kernel that reads the size of its grid, as in a grid-stride loop, suits any."""
+    axes = enumerate(spec.launch.grid or ())
+    unknown = {axis for axis, name in axes if name in spec.implied and name not in spec.derived}
+    if not unknown or all(LaunchValue("gridDim", it) in expressions(kernel.body) for it in unknown):
+        return {}
+    sizes = sizes_of(bind(kernel, spec))
+    return {name: size for name, size in sizes.items() if name not in spec.implied}

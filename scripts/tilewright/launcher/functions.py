@@ -112,7 +112,11 @@ class Launcher(ABC):
             for p in self.interface.parameters
             if p.is_implied
         )
-        prologue = [*self.defaults.substitutions(), *formulas, *implied]
+        refusals = (
+            f"if ({self.names[name]} != {integer_literal(size)}) return TILEWRIGHT_BAD_SIZE;"
+            for name, size in self.interface.launched_at.items()
+        )
+        prologue = [*self.defaults.substitutions(), *refusals, *formulas, *implied]
         return {
             "function": self.function,
             "signature": self.signature(*last),

@@ -51,6 +51,8 @@ class Interface:
     cuda_options: tuple[str, ...] = ()
     offsets: Mapping[str, str] = field(default_factory=dict)  # elements before these pointers
     is_program: bool = False
+    # Where a captured grid has no formula: the only sizes for which the launch is known.
+    launched_at: Mapping[str, int] = field(default_factory=dict)
 
     def sizing_names(self) -> set[str]:
         """The names that the launch, the shapes and the offsets depend on."""
@@ -140,6 +142,7 @@ def manifest_text(manifest: Manifest) -> str:
         source_arguments=interface.arguments,
         winners=[winner.folder for winner in manifest.winners],
         **({"program": True} if interface.is_program else {}),
+        **({"launched_at": interface.launched_at} if interface.launched_at else {}),
     )
 
 
@@ -258,6 +261,7 @@ def _interface(fields: dict[str, Any]) -> Interface:
         nullable=frozenset(item["name"] for item in arguments if item.get("nullable")),
         offsets={item["name"]: item["offset"] for item in arguments if "offset" in item},
         is_program=fields.get("program", False),
+        launched_at=fields.get("launched_at", {}),
     )
 
 
