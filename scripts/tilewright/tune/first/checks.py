@@ -27,6 +27,7 @@ from tilewright.verify.stress.sizes import other_sizes
 
 _SAMPLE_WORK, _SAMPLE_THREADS = 2_000_000, 1 << 16
 _OTHER_SIZES = 5
+_RESIZED_SECONDS = 3.0
 _STEPS = 5
 
 _runner: Runner
@@ -42,6 +43,10 @@ class SampledReference(Reference):
 
     def other_cases(self) -> Iterator[Case]:
         yield from ()
+
+    def seconds_at_other_sizes(self) -> float:
+        """Data that is cut to another size, such as a linked list, can make the original hang."""
+        return _RESIZED_SECONDS
 
 
 class ShortenedReference(ProgramReference):

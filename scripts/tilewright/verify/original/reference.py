@@ -107,6 +107,10 @@ class Reference:
         written = frozenset(name for name in marks if Mark.WRITTEN in marks[name])
         return Outline(inputs, written, frozenset(n for n in written if marks[n] == Mark.WRITTEN))
 
+    def seconds_at_other_sizes(self) -> float:
+        """What a block of the original may take there, before that size is given up."""
+        return TIMEOUT_SECONDS
+
     def runner(self, timeout_seconds: float | None = None) -> OriginalRunner:
         return OriginalRunner(self.original, self.cache, timeout_seconds or TIMEOUT_SECONDS)
 

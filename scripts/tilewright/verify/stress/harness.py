@@ -203,7 +203,8 @@ class StressTest:
 
     @cached_property
     def _runner(self) -> OriginalRunner:
-        return self._reference.runner()
+        reference, is_resized = self._reference, bool(self._inputs.scalars)
+        return reference.runner(reference.seconds_at_other_sizes() if is_resized else None)
 
     @cached_property
     def _profile(self) -> Profile:
