@@ -1,6 +1,6 @@
 """Tile shapes, costs and recipes on a processor."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from tilewright.analysis.survey import Survey
@@ -18,6 +18,7 @@ from tilewright.plan.options import Allocation, Option
 from tilewright.plan.points import DOUBLE, PointWork
 from tilewright.plan.programs.offers import Offer
 from tilewright.plan.programs.survey import ProgramSurvey
+from tilewright.schedule.ordering import varied_first
 from tilewright.schedule.plans import CACHE, Plan
 from tilewright.schedule.recipe import Recipe
 from tilewright.schedule.shapes import Shape, Tiling
@@ -46,6 +47,10 @@ class CpuScheduler(Scheduler[CpuTarget]):
 
     def schedules(self, survey: Survey, plan: Plan) -> Iterable[Schedule]:
         return (CpuSchedule(survey, plan, knobs) for knobs in cpu_knobs(survey, plan, self.target))
+
+    def variants(self, problem: Problem, plans: Sequence[Plan]) -> list[Variant]:
+        general, *others = super().variants(problem, plans)
+        return [general, *(others if problem.kernel.is_program else varied_first(others))]
 
     def group_offers(self, survey: ProgramSurvey) -> Iterable[Offer]:
         return ProgramCosts(survey, self.target).offers()

@@ -224,7 +224,8 @@ def _with_tiles(survey: Survey, tiling: Tiling) -> list[Tiling]:
     shift = tiling.lanes - 1 if tiling.aligned else 0
     whole = -(-(survey.axes[tiling.axis] + shift) // (tiling.lanes * tiling.copies))
     # The same number of blocks, but all equally full.
-    counts = sorted({-(-whole // -(-whole // most)) for most in (*TILES, 4096)})
+    limits = TILES if survey.nests else (*TILES, 1024)  # With no loop, long rows matter more.
+    counts = sorted({-(-whole // -(-whole // most)) for most in (*limits, 4096)})
     return [tiling._replace(tiles=count) for count in counts]
 
 

@@ -2,8 +2,8 @@
 
 from tilewright.analysis.work import runs_of
 from tilewright.backends.cpu.costs.issue import INTERLEAVED, PER_LANE
-from tilewright.backends.cpu.costs.memory import FROM_MEMORY, LINE, NEW_ROW, OVERLAPPED, PAGE
-from tilewright.backends.cpu.costs.tiles import TiledGrid
+from tilewright.backends.cpu.costs.memory import FROM_MEMORY, NEW_ROW, OVERLAPPED
+from tilewright.backends.cpu.costs.tiles import LINE, PAGE, TiledGrid
 from tilewright.ir import Barrier, Space, Synchronisation
 
 # For each vector of threads.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cpu.costs.arithmetic import OPERATION
-from tilewright.backends.cpu.costs.tiles import TiledGrid
+from tilewright.backends.cpu.costs.tiles import LINE, TiledGrid
 from tilewright.backends.cpu.shapes import keeps_phase
 
 LOAD, SPLIT_LOAD = 0.35, 0.9  # a vector of the user's array usually straddles two lines
@@ -39,9 +39,13 @@ class IssueCosts:
     def of(self, candidate: Candidate) -> Issued:
         if candidate.name not in self._known:
             accesses = candidate.accesses
+            in_place = sum(self.cycles(access, staged=False) for access in accesses)
+            staged = sum(self.cycles(access, staged=True) for access in accesses)
+            # A pass along the rows waits for memory, and a copy can't shorten that wait.
+            is_passed = self.goes_by_rows and candidate.sections and candidate.axes
             self._known[candidate.name] = Issued(
-                sum(self.cycles(access, staged=False) for access in accesses),
-                sum(self.cycles(access, staged=True) for access in accesses),
+                in_place,
+                in_place if is_passed and not candidate.is_total else staged,
                 sum(map(self.instructions, accesses)),
                 sum(map(self.instructions, filter(self.lane_stride, accesses))),
                 frozenset(map(self.lane_stride, accesses)),
@@ -78,16 +82,21 @@ class IssueCosts:
         if access.kind == "atomic":
             each = (OWN_ATOMIC if staged else ATOMIC) * (self.shape.lanes if stride != 0 else 1)
         elif staged and stride == 1 and self.is_shifted(access):
-            each = SPLIT_LOAD
+            each = self.unaligned(access)
         elif staged or stride == 0 or self.shape.lanes == 1 or self.is_interleaved(access):
             each = LOAD
         elif stride == 1:
-            each = LOAD if self.is_aligned(access) else SPLIT_LOAD * (1 + (access.kind == "store"))
+            each = LOAD if self.is_aligned(access) else self.unaligned(access)
+            each *= 1 + (access.kind == "store" and each > LOAD)
         elif stride in INTERLEAVED and (access.kind == "load" or self.target.vector_bytes == 64):
             each = min((stride or 0) * (SPLIT_LOAD + OPERATION), PER_LANE * self.shape.lanes)
         else:
             each = PER_LANE * self.shape.lanes
         return (each + self.at_row_ends) * self.instructions(access)
+
+    def unaligned(self, access: Access) -> float:
+        """The shorter a vector is, the less often it straddles two lines."""
+        return LOAD + (SPLIT_LOAD - LOAD) * min(self.shape.lanes * access.type.size / LINE, 1)
 
     def is_interleaved(self, access: Access) -> bool:
         """Whether it is to an array of the kernel's own, whose lanes lie side by side."""

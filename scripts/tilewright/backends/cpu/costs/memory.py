@@ -8,15 +8,16 @@ from tilewright.analysis.survey import Candidate
 from tilewright.analysis.work import runs_of
 from tilewright.backends.cpu.costs.arithmetic import TILE
 from tilewright.backends.cpu.costs.issue import ATOMIC, IssueCosts
-from tilewright.backends.cpu.costs.tiles import TiledGrid
+from tilewright.backends.cpu.costs.tiles import LINE, PAGE, TiledGrid
 from tilewright.plan.footprints import Rows
 from tilewright.plan.options import Allocation
 from tilewright.schedule.plans import CACHE, L1, L2
 from tilewright.schedule.tiling import walks_second_first
 
-LINE, PAGE = 64, 4096
 FROM_L2, FROM_MEMORY = 1.5, 6.0  # a line
 NEW_ROW = 30  # the prefetcher has to find its way again
+BARE_ROW, LIGHT = 150, 100  # the same, where a work-item has so few operations to do meanwhile
+CONTESTED = 120  # an atomic addition to a line that other cores add to as well
 COPY, TRANSPOSE = 4, 5  # a line; no arithmetic hides a copy
 COPIED_ROW = 60  # nor the wait for the start of each of its rows
 STREAMED_ROW = 8  # memory takes neighbouring lines more quickly than scattered ones
@@ -80,7 +81,7 @@ class MemoryCosts:
         issue = self.issue.of(candidate).staged
         if candidate.is_total:
             length = self.survey.problem.sizes[candidate.array]
-            cycles = issue + self.blocks * length * ATOMIC
+            cycles = issue + self.blocks * length * (CONTESTED if self.target.cores > 1 else ATOMIC)
             for level, penalty in ((L1, 1), (L2, 2)):
                 yield Allocation(
                     level, cycles * penalty * self.ms_per_cycle, length * candidate.element_bytes
@@ -140,6 +141,7 @@ class MemoryCosts:
         if self.is_paced(candidate) and at_once * self.pace() <= FOLLOWED_ROWS:
             return self.paced_walks(candidate, block)
         room = self.target.l2_bytes * USABLE
+        new_row = NEW_ROW if self.survey.nests and self.survey.operations > LIGHT else BARE_ROW
         # Only a loop takes a tile across rows that its neighbours have not just brought in.
         walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
         if candidate.array == self.shape.first.aligned and all(
@@ -153,9 +155,9 @@ class MemoryCosts:
             size = self.survey.problem.sizes[candidate.array] * candidate.element_bytes
             is_evicted = candidate.is_written and 2 * size > self.target.l3_bytes
             share = OVERLAPPED * (1 + ZIGZAG * self.zigzags(candidate) + WRITE_BACK * is_evicted)
-            return self.blocks * self.fetch(candidate, block, NEW_ROW) * share
+            return self.blocks * self.fetch(candidate, block, new_row) * share
         if at_once <= FOLLOWED_ROWS or (_room(block) <= room and self.overlaps(candidate)):
-            cycles = self.exposed(self.blocks * self.fetch(candidate, block, NEW_ROW * chunks))
+            cycles = self.exposed(self.blocks * self.fetch(candidate, block, new_row * chunks))
         elif chunks > 1 and _room(part := self.footprints.of(candidate, self.block, chunk)) <= room:
             cycles = self.exposed(self.blocks * chunks * self.fetch(candidate, part, NEW_ROW))
         elif _room(tile) <= room and not self.moves_fastest(candidate):

@@ -8,17 +8,11 @@ from math import inf, log2
 
 from tilewright.analysis.survey import Candidate
 from tilewright.backends.cpu.costs.arithmetic import arithmetic_cycles, control_cycles
+from tilewright.backends.cpu.costs.code import code_cycles
 from tilewright.backends.cpu.costs.groups import group_cycles
 from tilewright.backends.cpu.costs.issue import IssueCosts
-from tilewright.backends.cpu.costs.memory import (
-    FROM_MEMORY,
-    LINE,
-    LOST_ROW,
-    NEW_ROW,
-    PAGE,
-    MemoryCosts,
-)
-from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS, TiledGrid
+from tilewright.backends.cpu.costs.memory import FROM_MEMORY, LOST_ROW, NEW_ROW, MemoryCosts
+from tilewright.backends.cpu.costs.tiles import CYCLES_PER_MS, LINE, PAGE, TiledGrid
 from tilewright.backends.cpu.costs.units import unit_cycles
 from tilewright.backends.cpu.shapes import blocks_of, register_tiles
 from tilewright.backends.cpu.target import CpuTarget
@@ -30,7 +24,6 @@ from tilewright.schedule.shapes import Shape
 NEAR_ROWS = 512  # bytes; jammed rows of this length still look like one stream
 UNSTREAMED = 2  # cycles a line; jammed rows can't be written past the caches
 FREE_STREAMS, CROWDED = 4, 0.25  # Each further row at a time adds these cycles to a line.
-LONGER_CODE = 0.001  # of the arithmetic, for each copy, so that the smaller of equal tiles wins
 FEW_SHAPES, SPARE_BLOCKS = 200, 2
 
 
@@ -45,7 +38,7 @@ class RegisterTile:
         # A copy of such a row would only stop its fetches from overlapping the work.
         straight = (row for row in rows if not self.issue.of(row).is_turned)
         self.in_place = {row.array for row in straight if _is_walked(grid, row)}
-        self.cycles = self.arithmetic * (1 + LONGER_CODE * tile.copies) + group_cycles(grid)
+        self.cycles = self.arithmetic + code_cycles(grid, self.arithmetic) + group_cycles(grid)
         self.cycles += sum(_broken_streams(grid, row) for row in rows)
 
     @cached_property

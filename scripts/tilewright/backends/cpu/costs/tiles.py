@@ -5,6 +5,7 @@ from tilewright.plan.footprints import Footprints
 from tilewright.schedule.shapes import Shape
 
 CYCLES_PER_MS = 3.0e6
+LINE, PAGE = 64, 4096
 
 
 class TiledGrid:
