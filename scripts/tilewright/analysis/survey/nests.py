@@ -8,6 +8,7 @@ from tilewright import ir
 from tilewright.analysis.effects import assigned, depends_only_on, exposed, has_loop
 from tilewright.analysis.survey.outline import Outline
 from tilewright.analysis.work import Site, runs_of
+from tilewright.ir.walk import nodes_of, statements
 
 BUSY = 1 / 3  # of the busiest nest's arithmetic
 
@@ -58,6 +59,24 @@ class Nest:
     def carried(self) -> frozenset[str]:
         """Those of `live` that pass from trip to trip. The loop only reads the others."""
         return self.live.intersection(assigned(self.loop.body))
+
+    @cached_property
+    def temporaries(self) -> set[frozenset[str]]:
+        """The variables of one trip that wait for a later statement, after each statement.
+
+        One that is read only once is left out, as a compiler computes it where it is read.
+        """
+        first: dict[str, int] = {}
+        reads: dict[str, list[int]] = defaultdict(list)
+        for place, stmt in enumerate(statements(self.loop.body)):
+            for node in nodes_of(stmt):
+                if isinstance(node, ir.Var):
+                    reads[node.name].append(place)
+            if isinstance(stmt, ir.Assign) and stmt.target.name not in self.live:
+                first.setdefault(stmt.target.name, place)
+        spans = {name: range(at, reads[name][-1]) for name, at in first.items() if reads[name][1:]}
+        starts = (span.start for span in spans.values())
+        return {frozenset(name for name, span in spans.items() if at in span) for at in starts}
 
 
 def nests_of(outline: Outline) -> list[Nest]:

@@ -93,13 +93,16 @@ def _updates_one_element(grid: TiledGrid, nest: Nest) -> bool:
 
 
 def _registers(grid: TiledGrid, nest: Nest, operations: float) -> int:
-    """For a loop with so many operations in a trip."""
+    """Jammed copies take each statement together, so all have their temporaries at once."""
     shape, varying = grid.shape, grid.survey.varying
 
-    def instances(name: str) -> int:
-        return prod(tiling.copies for tiling in shape.axes if name in varying[tiling.axis])
+    def count(names: frozenset[str]) -> int:
+        return sum(prod(it.copies for it in shape.axes if n in varying[it.axis]) for n in names)
 
     # The vectors of one row of a tile are kept for its other rows.
-    window = shape.copies if shape.sliding else shape.first.copies if shape.second.copies > 1 else 1
-    temporaries = 1 if operations < 2 else 3
-    return sum(map(instances, nest.live)) + window + temporaries
+    window = shape.first.copies if shape.second.copies > 1 else 1
+    window = shape.copies - 1 if shape.sliding else window
+    spare = 2 if operations < 2 else 3
+    # What the loop only reads can wait in memory meanwhile, at next to no cost.
+    temporaries = max(map(count, nest.temporaries), default=0)
+    return max(count(nest.live) + window + spare, count(nest.carried) + temporaries)

@@ -16,11 +16,13 @@ from tilewright.ir.walk import expressions_of
 COLD = 10  # cycles for an instruction that a core has yet to fetch
 HALF_SPEED = 10_000  # instructions
 SHORT_LOOP, MOST_WRITTEN_OUT = 16, 32  # trips that a compiler writes out, of one loop and of a nest
+ALIGNED = 1.25  # times the code, as a row also begins with a tile under masks
 IN_TURNS = 16  # instructions, for an access that lanes make one by one
 
 
 def code_cycles(grid: TiledGrid, arithmetic: float) -> float:
     length = _instructions(grid.survey) * grid.shape.copies
+    length *= ALIGNED if grid.shape.first.aligned else 1
     return length * (COLD * grid.target.cores + arithmetic / HALF_SPEED)
 
 
