@@ -151,6 +151,16 @@ def test_a_file_with_options_a_halo_indices_and_a_header_that_changes(tmp_path, 
     assert len(picks) == 2
 
 
+def test_a_kernel_keeps_the_text_that_its_file_had(tmp_path):
+    (tmp_path / "beside.h").write_text("#define BESIDE 10")
+    text = '#include "beside.h"\n__global__ void fill(int* out) { out[threadIdx.x] = BESIDE + 1; }'
+    (source := tmp_path / "fill.cu").write_text(text)
+    fill = tilewright.Kernel(source)
+    source.write_text(text.replace("+ 1", "+ 2"))
+    fill(1, 4, (out := np.zeros(4, np.int32),))
+    assert list(out) == [11] * 4
+
+
 def test_a_kernel_whose_result_depends_on_the_order_of_threads_runs_untuned():
     text = """__global__ void keep(const int* x, int* kept, int* count, int n) {
         int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -10,7 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import tilewright
+from filelock import FileLock
 from project import NO_REPORT, PLANTED_TIMES, ROOT, Project
+from tilewright.api.code import code_of
+from tilewright.api.shelf import CODE_KEY, Shelf
+from tilewright.backends.host.memory import HostMemory
 
 ROWS = """
 #ifndef WIDTH
@@ -62,16 +66,30 @@ def test_a_tuning_leaves_a_results_folder_that_the_workflow_and_c_can_use(tmp_pa
     assert is_scaled(arguments)
 
 
-def test_macros_are_tuned_with_a_launch_that_names_them_and_no_input_is_kept(cache):
-    scale, (_, _, arguments) = tilewright.Kernel(ROWS, "scale"), call(8, 100)
+def test_macros_are_tuned_with_a_launch_that_names_them_and_no_input_is_kept(cache, tmp_path):
+    options = "-DMODE=1", f"-I{tmp_path}"
+    scale, (_, _, arguments) = tilewright.Kernel(ROWS, "scale", options), call(8, 100)
     launch = ("(cols + WIDTH - 1) / WIDTH", "rows"), ("WIDTH",)
     space = {"parameters": {"WIDTH": [16, 32, 64]}, "constraints": "WIDTH != 64"}
     table = scale.tune(*launch, arguments, budget=3, progress=False, **space)
     assert set(table["WIDTH"]) == {16, 32} and set(table["status"]) == {"ok"}
-    again = tilewright.Kernel(ROWS, "scale")
+    again = tilewright.Kernel(ROWS, "scale", options)
     again(*(other := call(8, 100)))
     assert is_scaled(other[2]) and again.last_code == "winner"
     assert not list(cache.rglob("*.npy"))
+
+    results = scale._shelves[HostMemory()].folder / "results"
+
+    def takes_the_winner(text, *options):
+        """Even with its own key there, as a capture that no winner followed would leave it."""
+        code = code_of(text, "scale", options, "relaxed", is_program=False)
+        (results / "scale" / "inputs" / CODE_KEY).write_text(code.key)
+        return bool(Shelf(code, "cpu", HostMemory(), results, cache)._in_results())
+
+    assert takes_the_winner(ROWS, *options)
+    assert not takes_the_winner(ROWS, "-DMODE=2", options[1])
+    assert not takes_the_winner(ROWS, options[0], f"-I{tmp_path / 'other'}")
+    assert not takes_the_winner(ROWS.replace("*=", "+="), *options)
 
 
 def test_a_tuning_of_the_baseline_alone_leaves_the_first_pick_in_use():
@@ -102,7 +120,17 @@ def test_a_config_of_the_users_own_is_left_alone(tmp_path):
     (tmp_path / "config.yaml").write_text("mine")
     with pytest.raises(tilewright.UserError, match=r"config\.yaml is in the way"):
         tilewright.Kernel(ROWS, "scale", results=tmp_path).tune(*call(2, 2), progress=False)
-    assert (tmp_path / "config.yaml").read_text() == "mine"
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("config.yaml", "mine")
+    ]
+
+
+def test_a_folder_that_another_run_is_using_is_left_alone(tmp_path):
+    (work := tmp_path / ".work").mkdir()
+    (work / "tilewright").touch()
+    with FileLock(work / "lock"), pytest.raises(tilewright.UserError, match="another run"):
+        tilewright.Kernel(ROWS, "scale", results=tmp_path).tune(*call(2, 2), progress=False)
+    assert list(tmp_path.iterdir()) == [work]
 
 
 def test_a_program_runs_untuned_and_tuned_at_other_sizes_and_steps():

@@ -40,17 +40,21 @@ _Dumper.add_representer(
 
 def write_entry(results: Path, spec: KernelSpec, target: str, wishes: Wishes) -> Path:
     """Beside those of other kernels. Gives the config's path."""
-    ledger, config = Ledger(results), results / CONFIG
-    if (state := ledger.state(CONFIG)) == "foreign":
-        raise InTheWay(config)
-    earlier = yaml.safe_load(config.read_bytes()) if state == "whole" else {}
+    earlier = earlier_config(results)
     kernels = {**earlier.get("kernels", {}), spec.name: _entry(spec, results, wishes)}
     for entry in kernels.values():
         _quote_macros(entry)
     content = {"targets": sorted({*earlier.get("targets", ()), target}), "kernels": kernels}
     text = yaml.dump(content, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=100)
-    ledger.update({CONFIG: _HEADING + text})
-    return config
+    Ledger(results).update({CONFIG: _HEADING + text})
+    return results / CONFIG
+
+
+def earlier_config(results: Path) -> dict[str, Any]:
+    """Raises `InTheWay` if it is the user's."""
+    if (state := Ledger(results).state(CONFIG)) == "foreign":
+        raise InTheWay(results / CONFIG)
+    return yaml.safe_load((results / CONFIG).read_bytes()) if state == "whole" else {}
 
 
 def _entry(spec: KernelSpec, results: Path, wishes: Wishes) -> dict[str, Any]:

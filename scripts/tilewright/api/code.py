@@ -1,5 +1,6 @@
 """A kernel or a program as its caller names it: a text or a file, and a compiler's options."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -54,6 +55,18 @@ class Code:
         text = _COMMENT.sub(b" ", self.text)
         is_opencl = b"__global__" not in text and _OF_OPENCL.search(text)
         return self.name + (".cl" if is_opencl else ".cu")
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """Where a copy of the text must look for its headers."""
+        return tuple(
+            dict.fromkeys([self.file.parent, *self.include] if self.file else self.include)
+        )
+
+    @property
+    def digest(self) -> str:
+        """As `content_digest` would give for a file with the text."""
+        return hashlib.sha256(self.text).hexdigest()[:16]
 
     @property
     def key(self) -> str:

@@ -25,7 +25,7 @@ from tilewright.api.wishes import Wishes
 from tilewright.backends import target_class
 from tilewright.diagnostics import CallError, KernelError, ToolError, UserError
 from tilewright.drafting.calls.facts import Draft
-from tilewright.records.files import replacing, repr_digest
+from tilewright.records.files import content_digest, replacing, repr_digest
 from tilewright.records.layout import TargetFiles, captured_folder
 from tilewright.records.ledger import Ledger
 from tilewright.workers.cores import unpinned_cores
@@ -58,8 +58,9 @@ class Session:
     def begun(self) -> Iterator["Session"]:
         """With the call parsed and drafted. Its processes end with the block."""
         shelf, code = self._shelf, self._shelf.code
-        source = code.file or shelf.folder / code.file_name
-        if not code.file:
+        if not (source := code.file) or content_digest(source) != code.digest:
+            # A file that was edited since it was read must not change this kernel.
+            source, code = shelf.folder / code.file_name, replace(code, include=code.folders)
             with replacing(source) as scratch:
                 scratch.write_bytes(code.text)
         with self.worker:
@@ -77,6 +78,7 @@ class Session:
     def write_call(self, results: Path) -> Path:
         """Gives the path of its config."""
         code = self._shelf.code
+        self.do("claim", results)
         ledger = Ledger(inputs := captured_folder(results, code.name))
         files: dict[str, str | bytes] = {code.file_name: code.text, CODE_KEY: code.key}
         files |= {name: bytes(content) for name, content in self.capture.files(self.draft)}

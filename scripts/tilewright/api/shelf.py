@@ -28,12 +28,14 @@ from tilewright.backends.interface.memory import Memory
 from tilewright.diagnostics import UserError
 from tilewright.export.call import Misfit, Start, TunedKernel, overlap
 from tilewright.export.loading import checked_manifest, unbuilt
+from tilewright.export.origin import stored_origin
 from tilewright.export.staleness import change_in
 from tilewright.launcher.manifest import MANIFEST, read_manifest
 from tilewright.pipeline.fingerprints import tuning_code_digest
 from tilewright.records.files import content_digest, repr_digest, write_text
 from tilewright.records.layout import TargetFiles, captured_folder
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.records.places import Places
 from tilewright.workers.user_cache import KERNELS
 
 Outcome = tuple[str, str]  # `last_path` and `last_code`
@@ -99,6 +101,8 @@ class Shelf:
         known = {(entry.best, entry.made): entry for entry in self._entries}
         found = [*self._in_results(), *self._in_cache()]
         entries = [known.get((entry.best, entry.made), entry) for entry in found]
+        # A results folder is read now, as another tuning may replace what it holds.
+        entries = [entry for entry in entries if entry.bytes >= 0 or entry.kernel]
         if entries != self._entries:
             self._entries = entries
             self.shortcuts.forget()
@@ -161,7 +165,7 @@ class Shelf:
             with suppress(UserError, OSError):
                 key = (captured_folder(self.results, self.code.name) / CODE_KEY).read_text()
                 made = (files.best / MANIFEST).stat().st_mtime_ns
-                if key == self.code.key and not change_in(files):
+                if key == self.code.key and _is_made_of(self.code, files) and not change_in(files):
                     return [Entry(files.best, kind_of_tuned(files), -1, made)]
         return []
 
@@ -175,6 +179,28 @@ def kind_of_tuned(files: TargetFiles) -> Kind:
 
     tried = set(read_columns(files.measurements, ["variant"])["variant"].to_pylist())
     return "winner" if tried - {GENERAL_VARIANT, ORIGINAL_VARIANT} else "general"
+
+
+def _is_made_of(code: Code, files: TargetFiles) -> bool:
+    """The key names no folder of headers, and what was captured may have been edited since."""
+    if not (origin := stored_origin(files.best)):
+        return False
+    entry, macros = origin.entry, origin.entry["macros"] or {}
+    tuned = dict(macros.get("parameters", ()))
+    then, now = (
+        {name: value for name, value in define if name not in tuned}
+        for define in (entry["define"].items(), code.define)
+    )
+    name = Places(files.results, captured_folder(files.results, code.name)).name
+    folders = [folder for folder in entry["include"] if folder != "."]  # less the copy's own
+    return (
+        origin.files.get(origin.source) == code.digest
+        and code.entry in (None, macros.get("entry") or entry["entry"])
+        and then == now
+        and set(entry["cuda_options"]) == set(code.cuda_options)
+        and (code.relaxed or not entry["relaxed"])
+        and folders in ([*map(name, code.include)], [*map(name, code.folders)])
+    )
 
 
 def _age(entry: Entry) -> int:

@@ -108,6 +108,15 @@ class Work:
         export_winner(staged, reference.kernel, spec, target, pick.general, [tuned])
         return Picked(kind, self._files, pick.unchecked)
 
+    def claim(self, results: Path) -> None:
+        """Before anything is written there, so that a refusal leaves an earlier capture whole."""
+        from tilewright.api.captured import earlier_config
+        from tilewright.pipeline.prepare.start import take_lock
+        from tilewright.pipeline.workspace import Workspace
+
+        earlier_config(results)
+        take_lock(Workspace(results))
+
     def capture(self, results: Path, inputs: Path) -> Path:
         """Writes the config for the call whose source and arrays are in `inputs`."""
         from tilewright.api.captured import write_entry
@@ -129,7 +138,7 @@ class Work:
             for name, array in spec.arrays.items()
         }
         has_headers = len(self._parsed.dependencies) > 1  # which the copy has not beside it
-        include = (code.file.parent, *code.include) if code.file and has_headers else code.include
+        include = code.folders if has_headers else code.include
         relaxed = spec.relaxed and (needed is not None or bool(given))
         spec = replace(spec, source=inputs / code.file_name, include=include, arrays=arrays)
         return write_entry(results, replace(spec, relaxed=relaxed), self._target_name, wishes)

@@ -28,12 +28,18 @@ _locks: dict[Workspace, FileLock] = {}  # held until this process ends, however 
 
 def lock_results(run: Run) -> None:
     """Keeps other runs out of the results folder."""
-    workspace = run.workspace
+    with _writing_to(run.workspace.results):
+        _examine(run)
+    take_lock(run.workspace)
+
+
+def take_lock(workspace: Workspace) -> None:
+    """For a caller that writes to the folder before it can plan its run."""
     if workspace in _locks:
         return
     lock = FileLock(workspace.work / "lock")
     with _writing_to(workspace.results):
-        _examine(run)
+        _require_ours(workspace.work)
         workspace.work.mkdir(parents=True, exist_ok=True)
         (workspace.work / _OURS).touch()
         lock.acquire(blocking=False)
@@ -67,12 +73,15 @@ def scratch_folder() -> Path:
 
 def _examine(run: Run) -> None:
     """Refuses a folder that the run could not use without harm, and writes nothing."""
-    work = run.workspace.work
+    _require_ours(run.workspace.work)
+    refuse_newer(summary_path(run.workspace.results))
+    refuse_what_is_in_the_way(run.workspace, run.graph)
+
+
+def _require_ours(work: Path) -> None:
     is_ours = (work / _OURS).exists() or all((work / n).exists() for n in _OURS_IN_FORMAT_1)
     if work.is_dir() and not is_ours and any(work.iterdir()):
         raise InTheWay(work)
-    refuse_newer(summary_path(run.workspace.results))
-    refuse_what_is_in_the_way(run.workspace, run.graph)
 
 
 def _copy(workspace: Workspace, folders: tuple[str, ...]) -> Workspace:
