@@ -48,6 +48,7 @@ class Facts:
         self._magnitudes: dict[Polynomial | ir.Expr, Polynomial] = {}
         self._proved: dict[Polynomial, bool] = {}
         self._beyond: dict[ir.Expr, Facts] = {}  # what each has learnt serves its next user
+        self.folded: dict[ir.Expr, ir.Expr] = {}  # integers, as `fold_index` has simplified them
 
     def bounded(self, atom: ir.Expr, interval: Interval) -> Facts:
         return Facts({**self.atoms, atom: interval}, self.sums, self.counts)

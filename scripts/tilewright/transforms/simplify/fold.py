@@ -28,7 +28,7 @@ from tilewright.ir import (
 )
 from tilewright.ir.build import cast, index_type, negation, scalar_of
 from tilewright.ir.evaluate import evaluate
-from tilewright.ir.walk import map_operands
+from tilewright.ir.walk import map_operands, subexpressions
 
 
 def fold(expr: Expr, facts: Facts) -> Expr:
@@ -48,7 +48,12 @@ def fold(expr: Expr, facts: Facts) -> Expr:
 
 def fold_index(expr: Expr, facts: Facts) -> Expr:
     """The value of an integer expression, in whichever type holds it most cheaply."""
-    return _cheapest(_fold_sum(expr, facts), facts)
+    if (folded := facts.folded.get(expr)) is None:
+        folded = _cheapest(_fold_sum(expr, facts), facts)
+        # 0.0 equals -0.0, so only one with integer constants alone may stand for its equals.
+        if not any(isinstance(it, Const) and not is_integer(it) for it in subexpressions(expr)):
+            facts.folded[expr] = folded
+    return folded
 
 
 def _cheapest(expr: Expr, facts: Facts) -> Expr:
