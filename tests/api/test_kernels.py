@@ -41,6 +41,31 @@ def test_one_pick_serves_any_size_and_any_launch_that_covers_it(picks):
     assert picks == ["first"]
 
 
+def test_a_repeated_call_sees_a_launch_that_was_changed_in_place():
+    class Axes:
+        blocks = 1
+
+        def __iter__(self):
+            yield self.blocks
+
+    saxpy, grid, y = tilewright.Kernel(SAXPY, "saxpy"), Axes(), np.zeros(64, np.float32)
+    saxpy(grid, 64, arguments := (1.0, ramp(64), y, 64))
+    grid.blocks = -1
+    with pytest.raises(ValueError, match="`grid` has -1"):
+        saxpy(grid, 64, arguments)
+
+
+def test_a_launch_of_more_threads_than_32_bits_can_count_does_not_wrap():
+    text = """__global__ void count(float* out, long long n) {
+        size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+        if ((long long)i < n) out[i] += 1;
+    }"""
+    count, out = tilewright.Kernel(text), np.zeros(1000, np.float32)
+    for blocks in (2**22, 2**22 + 1):
+        count(blocks, 1024, (out, 1000))
+    assert (out == 2).all()
+
+
 def test_a_repeated_call_sees_new_floats_and_still_refuses_wrong_arguments():
     saxpy, x, y = tilewright.Kernel(SAXPY, "saxpy"), ramp(64), np.zeros(64, np.float32)
     for a in (1.0, 2, np.float32(4)):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tilewright.api.calls import Call, call_of
 from tilewright.api.code import Code, Options, Source, code_of
 from tilewright.api.shelf import Found, Outcome, Shelf
-from tilewright.api.shortcuts import Shortcuts
+from tilewright.api.shortcuts import Shortcuts, is_plain
 from tilewright.api.wishes import Wishes, wishes_of
 from tilewright.backends.interface.memory import Memory
 from tilewright.ir import MAX_THREADS_PER_BLOCK
@@ -73,7 +73,7 @@ class _Tunable:
             kernel, start, _ = found
             kernel.run(start, wait=must_wait)
         self._outcome = found.outcome
-        if kernel.signature.is_flat and not call.named:
+        if kernel.signature.is_flat and not call.named and is_plain(launch):
             run, changing = kernel.repeat(start)
             if run:
                 parameters, self._shortcuts = kernel.interface.parameters, shelf.shortcuts

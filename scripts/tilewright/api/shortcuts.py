@@ -6,6 +6,7 @@ array. So a call that has all of those in common with an earlier one needs no ch
 
 import ctypes
 from collections.abc import Callable, Hashable, Sequence
+from numbers import Real
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -72,6 +73,13 @@ class Shortcuts(Generic[Outcome]):
         arrays = self._arrays(arguments)
         addresses = map(ctypes.addressof, map(_BUFFER, arrays))
         return launch, len(arguments), self._fixed(arguments), *map(_KIND, arrays), *addresses
+
+
+def is_plain(launch: object) -> bool:
+    """Any other object, such as a tensor, may change and still be equal to itself."""
+    if isinstance(launch, tuple):
+        return all(map(is_plain, launch))
+    return isinstance(launch, Real | None)
 
 
 def _picker(places: Sequence[int]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:

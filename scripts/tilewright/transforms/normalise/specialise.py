@@ -15,13 +15,14 @@ from dataclasses import replace
 
 from tilewright import ir
 from tilewright.analysis.effects import is_free, variables_in
-from tilewright.analysis.indices.assumptions import cached
+from tilewright.analysis.indices.assumptions import assume, cached
 from tilewright.analysis.indices.facts import Facts
 from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.analysis.indices.spelling import narrowed
 from tilewright.ir.build import integer
 from tilewright.ir.walk import substitute, substitute_in
+from tilewright.problem.binding import MAX_BLOCKS_PER_AXIS
 from tilewright.transforms.errors import Illegal
 from tilewright.transforms.grid import Grid, with_block_loops, with_item_loops
 from tilewright.transforms.normalise.allocations import from_allocations
@@ -101,6 +102,8 @@ def _specialise(
         # `widest` has shown that any blocks will do, and so blocks of one thread.
         widths = zip(grid.blocks, map(in_sizes, geometry.block), strict=True)
         grid = Grid([blocks * width for blocks, width in widths], (1, 1, 1))
+        for places in grid.blocks:  # Each is now a `blockIdx`, which a kernel may hold in an int.
+            assume(-places + MAX_BLOCKS_PER_AXIS)
     kernel = with_defaults(without_null_tests(kernel, absent), defaulted)
     kernel = replace(
         kernel,

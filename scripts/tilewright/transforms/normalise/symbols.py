@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import mul
 
 from tilewright import ir
 from tilewright.analysis.blocks import ignores_blocks
@@ -12,6 +13,7 @@ from tilewright.analysis.indices.polynomial import Polynomial
 from tilewright.analysis.indices.sizes import sum_of
 from tilewright.ir.build import cast
 from tilewright.ir.walk import expressions, operands, statements
+from tilewright.problem.binding import MAX_BLOCKS_PER_AXIS
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def widest(problem: ir.Problem) -> Symbols:
     if not problem.geometry:
         return FIXED
     of_block = set[str]().union(*map(variables_in, problem.geometry.block))
-    if of_block & problem.kernel.implied and ignores_blocks(problem.kernel):
+    places = map(mul, problem.launch.grid, problem.launch.block)
+    can_be_blocks = max(places) <= MAX_BLOCKS_PER_AXIS  # of one thread each
+    if of_block & problem.kernel.implied and can_be_blocks and ignores_blocks(problem.kernel):
         of_block -= problem.kernel.implied
     fixed = problem.fixed | problem.defaulted | of_block
     return Symbols(tuple(name for name in sizes_of(problem) if name not in fixed))
