@@ -2,12 +2,14 @@
 
 from math import log2, prod
 
+from tilewright.analysis.effects import depends_only_on, variables_in
 from tilewright.analysis.survey import Nest
 from tilewright.analysis.uniformity import varies
+from tilewright.analysis.work import runs_of
 from tilewright.backends.cpu.costs.sharing import saved_operations
 from tilewright.backends.cpu.costs.tiles import TiledGrid
 from tilewright.backends.cpu.spreading import crossings, handovers, vectors_per_trip
-from tilewright.ir import For
+from tilewright.ir import For, If
 
 OPERATION = 0.5  # two vector pipes
 SCALAR_OPERATION = 1.0  # between loops, where little else can go on meanwhile
@@ -18,6 +20,7 @@ THROUGH_MEMORY = 10  # from a store to the next trip's load
 SPILL = 1.0  # in each trip, for a value that has no register
 MASK_REGISTERS = 6  # of AVX-512, beside those for the tests
 DIVERGENCE = 0.02  # more trips for each doubling of a tile whose work-items end apart
+EDGE_TEST = 1.0  # to make a mask, and to keep the lanes that it leaves out
 BLOCK, TILE = 40, 4
 
 
@@ -26,7 +29,8 @@ def arithmetic_cycles(grid: TiledGrid) -> float:
     if not shape.spread:
         stalls = sum(_stalls(grid, nest) for nest in survey.busy_nests)
         saved = sum(saved_operations(survey, shape, nest) for nest in (None, *survey.nests))
-        return ((survey.operations * shape.copies - saved) * OPERATION + stalls) * grid.tiles
+        busy = (survey.operations * shape.copies - saved) * OPERATION
+        return (busy + stalls + _edge_tests(grid)) * grid.tiles
     straight = survey.operations - sum(nest.operations for nest in survey.nests)
     cycles = straight * shape.copies * SCALAR_OPERATION
     for nest in survey.nests:
@@ -41,6 +45,22 @@ def arithmetic_cycles(grid: TiledGrid) -> float:
 
 def control_cycles(grid: TiledGrid) -> float:
     return grid.tiles * TILE + grid.blocks * BLOCK
+
+
+def _edge_tests(grid: TiledGrid) -> float:
+    """A tile's share of the masks in loops, which only the tiles at both ends of a row need."""
+    survey, first = grid.survey, grid.shape.first
+    if first.lanes == 1 or not survey.is_free:
+        return 0
+    tests = sum(
+        runs_of(site.around)
+        for site in survey.sites
+        if isinstance(branch := site.statement, If) and site.serial_loops
+        if first.axis in variables_in(branch.condition)
+        and depends_only_on(branch.condition, survey.loops.keys())
+    )
+    share = min(2 * first.lanes * first.copies / survey.axes[first.axis], 1)
+    return tests * share * grid.shape.copies * EDGE_TEST
 
 
 def _stalls(grid: TiledGrid, nest: Nest) -> float:

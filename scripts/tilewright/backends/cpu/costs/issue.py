@@ -39,13 +39,9 @@ class IssueCosts:
     def of(self, candidate: Candidate) -> Issued:
         if candidate.name not in self._known:
             accesses = candidate.accesses
-            in_place = sum(self.cycles(access, staged=False) for access in accesses)
-            staged = sum(self.cycles(access, staged=True) for access in accesses)
-            # A pass along the rows waits for memory, and a copy can't shorten that wait.
-            is_passed = self.goes_by_rows and candidate.sections and candidate.axes
             self._known[candidate.name] = Issued(
-                in_place,
-                in_place if is_passed and not candidate.is_total else staged,
+                sum(self.cycles(access, staged=False) for access in accesses),
+                sum(self.cycles(access, staged=True) for access in accesses),
                 sum(map(self.instructions, accesses)),
                 sum(map(self.instructions, filter(self.lane_stride, accesses))),
                 frozenset(map(self.lane_stride, accesses)),

@@ -74,7 +74,8 @@ class MemoryCosts:
         return self.stop(self.block_bytes(max(len(survey.carried), 1))) * self.ms_per_cycle
 
     def allocations(self, candidate: Candidate) -> Iterator[Allocation]:
-        yield Allocation(CACHE, self.in_place(candidate) * self.ms_per_cycle)
+        in_place = self.in_place(candidate)
+        yield Allocation(CACHE, in_place * self.ms_per_cycle)
         is_in_line = bool(candidate.axes) and not self.issue.of(candidate).is_turned
         if self.shape.first.aligned and (candidate.is_written or is_in_line):
             return
@@ -92,9 +93,17 @@ class MemoryCosts:
             size = sum(part.bytes for part in rows)
             if size <= self.target.l2_bytes:
                 cycles = issue + self.blocks * chunks * self.copy(candidate, rows)
+                if is_in_line and not self.is_revisited(candidate):
+                    # A pass along the rows waits for memory, and a copy can't shorten that wait.
+                    cycles = max(cycles, in_place + self.blocks * chunks * size / LINE * COPY)
                 yield Allocation(L1, cycles * self.ms_per_cycle, size, chunks > 1)
                 cycles += self.beyond_arithmetic(self.refills(candidate, packed=True) * L2_PACE)
                 yield Allocation(L2, cycles * 1.01 * self.ms_per_cycle, size, chunks > 1)
+
+    def is_revisited(self, candidate: Candidate) -> bool:
+        """Whether a loop goes over the section, or work-items along some axis all share it."""
+        walks = any(self.footprints.runs(access) > 1 for access in candidate.accesses)
+        return walks or len(candidate.axes) < len(self.survey.axes)
 
     def is_already_packed(self, candidate: Candidate) -> bool:
         """A copy of one run that no vector straddles twice would only be the same run again."""
