@@ -58,7 +58,7 @@ def test_the_configured_width_reaches_the_makefile_and_load(tmp_path):
     subprocess.run(
         load, cwd=tmp_path, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, check=True
     )
-    loaded = "".join(map(instructions, tmp_path.glob("tilewright/*.so")))
+    loaded = "".join(map(instructions, tmp_path.glob("tilewright/libraries/*.so")))
     for text in (instructions(best / "libscale_cpu.so"), loaded):
         assert "%ymm" in text
         assert not AVX512.search(text)
