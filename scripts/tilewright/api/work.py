@@ -29,6 +29,7 @@ from tilewright.tune.first.checks import SampledReference, ShortenedReference
 from tilewright.tune.first.pick import Picker
 from tilewright.verify.original.reference import Reference
 from tilewright.workers.cores import granted_cores
+from tilewright.workers.user_cache import adopt_libraries
 from tilewright.workers.worker import Worker
 from tilewright.workers.worker_loop import tell
 
@@ -155,6 +156,7 @@ class Work:
         asked = [self._target_name], [self._code.name], None if budget is None else str(budget)
         tuning = Tuning(Options(config, results, *asked), granted_cores(), self._beside, tell)
         tuning.run(self._started, seconds, with_report=with_report)
+        adopt_libraries(tuning.job.workspace.cache, self._cache)
         return self._files
 
     def _with_call(self, spec: KernelSpec, inputs: Path) -> KernelSpec:

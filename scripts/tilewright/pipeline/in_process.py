@@ -15,6 +15,7 @@ from tilewright.pipeline.jobs.supervise import Task
 from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin
 from tilewright.pipeline.receipts import Failure, Progress, Proposal
+from tilewright.pipeline.requests import ProbeRequest
 from tilewright.pipeline.workspace import Workspace, read_receipt
 from tilewright.workers.worker import Worker
 
@@ -42,7 +43,9 @@ class Tuning:
         job = self.job
         of_ir, whole = replace(job, target=job.ir_target), Job(job.workspace)
         self._say("planning")
-        self._stage("probe", replace(job, kernel=""))
+        probe = replace(job, kernel="")
+        probe.folder.write(replace(probe.folder.read(ProbeRequest), with_roofs=with_report))
+        self._stage("probe", probe)
         for one in dict.fromkeys([replace(job, target=""), of_ir]):
             self._stage("parse", one)
         with ThreadPoolExecutor(1) as thread:

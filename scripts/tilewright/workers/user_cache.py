@@ -11,6 +11,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from tilewright.records.files import replacing
+
 MOST_BYTES = 1 << 30
 KERNELS = "kernels"  # has a folder for each kernel that was called from Python
 
@@ -39,6 +41,14 @@ def _stand_in(owner: int) -> Path:
 def _remove(folder: Path, owner: int) -> None:
     if os.getpid() == owner:  # and not a child that was forked from it
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def adopt_libraries(other: Path, folder: Path) -> None:
+    """Copies those of a results folder's cache, so that its winner need not be built again."""
+    for path in other.glob("libraries/*.*"):
+        if not (own := folder / "libraries" / path.name).exists():
+            with replacing(own) as scratch:
+                shutil.copyfile(path, scratch)
 
 
 def trim_if_due() -> None:

@@ -10,10 +10,11 @@ from tilewright.workers.errors import CompileError, Crash, Timeout
 
 
 def run(job: Job) -> ProbeFacts:
-    target = describe_target(job.target, job.cores, job.folder.read(ProbeRequest).settings)
+    asked = job.folder.read(ProbeRequest)
+    target = describe_target(job.target, job.cores, asked.settings)
     tools = target.toolchain(), target.compiler_name(), target.flags(True), target.flags(False)
     try:
-        roofs = target.roofs(job.workspace.cache)
+        roofs = target.roofs(job.workspace.cache) if asked.with_roofs else None
     except (CompileError, Crash, Timeout) as error:
         job.say(f"the report will have no roofline: {error}")
         roofs = None

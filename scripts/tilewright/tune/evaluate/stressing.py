@@ -127,10 +127,11 @@ def _small_build(
     reference: Reference, candidate: Candidate, full: Build, target: Target
 ) -> Build | None:
     with off_the_clock():
-        inputs, small = reference.inputs, reference.small_case()
-        if not small or (
-            inputs.bytes <= _MOST_BYTES and reference.runner().profile(inputs).work <= _MOST_WORK
-        ):
+        inputs = reference.inputs
+        is_small = reference.runs_on_host and inputs.bytes <= _MOST_BYTES
+        if is_small and reference.runner().profile(inputs).work <= _MOST_WORK:
+            return None
+        if not (small := reference.case_for_harder_data()):
             return None
     if full.emitted.serves(small.problem, reference.problem):
         return replace(full, sizes=small.scalars)

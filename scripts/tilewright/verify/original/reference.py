@@ -1,7 +1,7 @@
 """A kernel's cases, made once and kept on disk."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,9 @@ from tilewright.verify.check import Run
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.outline import Outline
 from tilewright.verify.original.runner import OriginalRunner
-from tilewright.verify.original.small_sizes import small_case
+from tilewright.verify.original.small_sizes import sizing_files, small_case
 from tilewright.verify.original.store import ensure_stored
+from tilewright.verify.stress.flow import Flow
 from tilewright.verify.stress.races import require_no_hidden_race
 
 # A full size past either limit is only sampled. The work is about half a minute's.
@@ -77,8 +78,18 @@ class Reference:
 
     def small_case(self) -> Case | None:
         """None if no smaller size suits the original."""
+        return self._small_case("small", sizing_files(self.spec))
+
+    def case_for_harder_data(self) -> Case | None:
+        """Files may be cut short for it, as what is unfair on them counts against no variant."""
+        kept = sizing_files(self.spec, Flow(self.kernel).indexed_by_data())
+        if kept == sizing_files(self.spec) or not self.runs_on_host:
+            return self.small_case()
+        return self.small_case() or self._small_case("cut", kept)
+
+    def _small_case(self, name: str, kept: Set[str]) -> Case | None:
         runner = self.runner(_SMALL_TIMEOUT_SECONDS)
-        return self._stored("small", lambda: small_case(runner, self.inputs))
+        return self._stored(name, lambda: small_case(runner, self.inputs, kept))
 
     def other_cases(self) -> Iterator[Case]:
         """On which each variant is checked after the full size."""

@@ -24,9 +24,9 @@ _STEPS = (
 _MOST_BYTES = 32 << 20
 
 
-def small_case(runner: OriginalRunner, full: Inputs) -> Case | None:
+def small_case(runner: OriginalRunner, full: Inputs, kept: Set[str]) -> Case | None:
     """The largest affordable one in which the original is sound and writes something."""
-    for scalars, most_work in _proposals(shrinkable(full.spec, sizing_files(full.spec))):
+    for scalars, most_work in _proposals(shrinkable(full.spec, kept)):
         inputs = replace(full, scalars=scalars)
         try:
             if inputs.bytes > _MOST_BYTES or runner.profile(inputs).work > most_work:
