@@ -47,7 +47,6 @@ def tune(file: str, copy: str, seconds: str) -> float:
 
 def race(file: str, *entrants: str) -> list[float]:
     """The milliseconds of each entrant, which is a results folder or the name of a copy."""
-    from tilewright.export.loading import load_best
     from tilewright.measure.sampling import interleave
 
     launch = Launch.load(Path(file))
@@ -55,9 +54,7 @@ def race(file: str, *entrants: str) -> list[float]:
 
     def sampler(entrant: str) -> Callable[[], float]:
         best = Path(entrant, launch.name, "cpu", "best")
-        run = (
-            partial(load_best(best), *launch.arguments) if best.exists() else _call(launch, entrant)
-        )
+        run = _winner(best, launch) if best.exists() else _call(launch, entrant)
         run()
         written = [pair for pair in inputs if not np.array_equal(*pair, equal_nan=True)]
         once = [array.copy() for array, _ in written]
@@ -71,6 +68,16 @@ def race(file: str, *entrants: str) -> list[float]:
         return partial(_milliseconds, run, updated)
 
     return list(map(statistics.median, interleave(list(map(sampler, entrants)), _RACE_MS)))
+
+
+def _winner(best: Path, launch: Launch) -> Callable[[], None]:
+    """Its call is checked once, as that of a `Kernel` is, or else short kernels would seem slow."""
+    from tilewright.export.loading import load_best
+
+    winner = load_best(best)
+    run, _ = winner.repeat(winner.start(launch.arguments, {}))
+    assert run
+    return partial(run, launch.arguments)
 
 
 def _milliseconds(run: Callable[[], None], restored: Sequence[tuple[Any, Any]]) -> float:

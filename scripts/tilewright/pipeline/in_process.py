@@ -15,7 +15,6 @@ from tilewright.pipeline.jobs.supervise import Task
 from tilewright.pipeline.prepare.run import Options, Resources, plan_run
 from tilewright.pipeline.prepare.start import begin
 from tilewright.pipeline.receipts import Failure, Progress, Proposal
-from tilewright.pipeline.requests import ProbeRequest
 from tilewright.pipeline.workspace import Workspace, read_receipt
 from tilewright.workers.worker import Worker
 
@@ -40,12 +39,10 @@ class Tuning:
 
     def run(self, started: float, seconds: float | None, *, with_report: bool) -> None:
         """`seconds` are for all of it, from `started` by `time.monotonic`. Raises `UserError`."""
-        job = self.job
+        job = replace(self.job, with_roofline=with_report)
         of_ir, whole = replace(job, target=job.ir_target), Job(job.workspace)
         self._say("planning")
-        probe = replace(job, kernel="")
-        probe.folder.write(replace(probe.folder.read(ProbeRequest), with_roofs=with_report))
-        self._stage("probe", probe)
+        self._stage("probe", replace(job, kernel=""))
         for one in dict.fromkeys([replace(job, target=""), of_ir]):
             self._stage("parse", one)
         with ThreadPoolExecutor(1) as thread:

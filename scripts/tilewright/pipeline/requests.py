@@ -27,7 +27,6 @@ class ProbeRequest:
     toolchain: str | None
     resources: Mapping[str, str]
     settings: Settings
-    with_roofs: bool = True  # Only the report needs them.
 
 
 @dataclass(frozen=True)

@@ -86,3 +86,8 @@ def test_a_slow_device_holds_back_only_its_own_variant():
 def test_past_the_deadline_only_the_spared_are_tried():
     for takes_turns in (True, False):
         assert Shop().sweep(50, 1, takes_turns, Deadline(time.monotonic(), spared=2)) == [0, 1]
+
+
+def test_one_slow_build_does_not_cost_the_others_their_runs():
+    shop = Shop(on_build=lambda number: time.sleep(1.6 * (number == 1)))
+    assert shop.sweep(3, 1, True, Deadline(time.monotonic() + 0.5)) == [0, 1, 2]

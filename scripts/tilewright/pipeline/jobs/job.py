@@ -37,6 +37,7 @@ class Job:
     shard: int = 0
     cores: int = 1
     group: str = ""  # of kernels that share a device
+    with_roofline: bool = True  # It can take seconds to measure, and only the report shows it.
 
     @property
     def results(self) -> Path:

@@ -10,11 +10,10 @@ from tilewright.workers.errors import CompileError, Crash, Timeout
 
 
 def run(job: Job) -> ProbeFacts:
-    asked = job.folder.read(ProbeRequest)
-    target = describe_target(job.target, job.cores, asked.settings)
+    target = describe_target(job.target, job.cores, job.folder.read(ProbeRequest).settings)
     tools = target.toolchain(), target.compiler_name(), target.flags(True), target.flags(False)
     try:
-        roofs = target.roofs(job.workspace.cache) if asked.with_roofs else None
+        roofs = target.roofs(job.workspace.cache) if job.with_roofline else None
     except (CompileError, Crash, Timeout) as error:
         job.say(f"the report will have no roofline: {error}")
         roofs = None

@@ -52,6 +52,7 @@ class Dispatch:
         self._ready: list[tuple[int, Attempt]] = []  # a heap
         self._running: dict[Future[Attempt], tuple[int, int]] = {}  # with the device's number
         self._turn_end = 0.0
+        self._held_up = 0.0  # seconds past the deadline for which compilers kept the devices idle
 
     def finished(self) -> Iterator[tuple[int, Attempt]]:
         """Each attempt with its candidate's place, as it ends. One with no binary is not run."""
@@ -59,6 +60,8 @@ class Dispatch:
             while busy := self._hand_out():
                 for future in wait(busy, return_when=FIRST_COMPLETED).done:
                     attempt = future.result()
+                    if future in self._building and self._executors.takes_turns:
+                        self._held_up = max(time.monotonic() - self._deadline.time, 0.0)
                     if future in self._running:
                         yield self._running.pop(future)[0], attempt
                     elif attempt.ok and attempt.binary and self._executors.devices:
@@ -70,7 +73,8 @@ class Dispatch:
             raise
 
     def _hand_out(self) -> list[Future[Attempt]]:
-        if self._ready and not self._may_run_next():
+        is_held_up = self._executors.takes_turns and self._building
+        if self._ready and not is_held_up and not self._may_run_next():
             self._ready.clear()
         self._start_builds()
         if not (self._executors.takes_turns and self._building):
@@ -80,7 +84,7 @@ class Dispatch:
         return [*self._building, *self._running]
 
     def _may_run_next(self) -> bool:
-        return self._deadline.allows(self._ready[0][0], _GRACE_SECONDS)
+        return self._deadline.allows(self._ready[0][0], self._held_up + _GRACE_SECONDS)
 
     def _start_builds(self) -> None:
         cores, now = self._executors.cores, time.monotonic()
