@@ -101,7 +101,8 @@ def test_a_tuning_of_the_baseline_alone_leaves_the_first_pick_in_use():
 
 def test_an_interrupt_keeps_what_was_measured(tmp_path):
     program = f"""
-import numpy as np, tilewright
+import signal, numpy as np, tilewright
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 arguments = np.ones(64, "f4"), np.ones((64, 4096), "f4"), 64, 4096
 tilewright.Kernel({ROWS!r}, "scale", results="out").tune((128, 64), (32,), arguments, budget=13)"""
     command = [sys.executable, "-c", program]
