@@ -43,7 +43,7 @@ class _Tunable:
 
     @property
     def last_path(self) -> str | None:
-        """ "tuned" if the last call took a fast path, and "general" if not. None before any."""
+        """Is "tuned" if the last call took a fast path, "general" if not, and None before any."""
         return self._outcome[0]
 
     @property
@@ -171,7 +171,8 @@ class Kernel(_Tunable):
     ) -> "pd.DataFrame":
         """Measures variants on copies of the arguments. Later calls use the fastest.
 
-        It tries at most `budget` variants, and takes about `seconds` at most. `parameters` gives
+        It tries at most `budget` variants, and aims to end within `seconds`. The original's run
+        and the winner's checks are never cut short, so it may take longer. `parameters` gives
         the values to try for macros that the kernel has, which `grid`, `block` and `shared_mem`
         may then name in expressions, as in `block=("TILE", "TILE")`.
         """

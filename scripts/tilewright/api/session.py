@@ -133,7 +133,8 @@ def tuned(shelf: Shelf, call: Call, wishes: Wishes, *, progress: bool) -> "pd.Da
             config = session.write_call(results)
             read = session.do("tune", results, config, bool(shelf.results))
         if not shelf.results:
-            Ledger(captured_folder(results, name)).write({}, drop=_arrays_in(results, name))
+            inputs = Ledger(captured_folder(results, name))
+            inputs.write({}, drop=[it for it in inputs.names if it.endswith(".npy")])
             with _scratch(shelf) as scratch:
                 shutil.copytree(files.best, scratch / "best")
                 shelf.add(scratch / "best", kind_of_tuned(files), call.bytes(), read)
@@ -154,10 +155,6 @@ def _table(files: TargetFiles, device: str, wishes: Wishes) -> tuple["pd.DataFra
     is_own = target_class(files.target).is_emulated
     baseline = "your kernel" if is_own else "Tilewright's untuned translation"
     return table, result_in_words(files, device, len(table), baseline)
-
-
-def _arrays_in(results: Path, name: str) -> list[str]:
-    return [it for it in Ledger(captured_folder(results, name)).names if it.endswith(".npy")]
 
 
 @contextmanager
