@@ -39,7 +39,7 @@ class Tuning:
 
     def run(self, started: float, seconds: float | None, *, with_report: bool) -> None:
         """`seconds` are for all of it, from `started` by `time.monotonic`. Raises `UserError`."""
-        job = replace(self.job, with_roofline=with_report)
+        job = replace(self.job, with_report=with_report)
         of_ir, whole = replace(job, target=job.ir_target), Job(job.workspace)
         self._say("planning")
         self._stage("probe", replace(job, kernel=""))

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from tilewright.records.changes import Change
 from tilewright.records.layout import TargetFiles
+from tilewright.records.size_times import SizeTime
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,14 @@ class SummaryRow:
     roofline: Roofline | None = None
     outdated: str = ""  # what has changed since its winner was tuned, if anything
     versions: tuple[VersionRow, ...] = ()  # the first is `variant`
+    against: str = ""  # the user's own function that was timed beside the winner, if any
+    against_ms: float | None = None  # this and the next three are None unless it was timed
+    against_speedup: float | None = None  # `against_ms` over `best_ms`, which may be below 1
+    against_speedup_low: float | None = None
+    against_speedup_high: float | None = None
+    noise: str = ""  # why the times are less certain than usual, if they are
+    changes: tuple[Change, ...] = ()
+    size_times: tuple[SizeTime, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Job:
     shard: int = 0
     cores: int = 1
     group: str = ""  # of kernels that share a device
-    with_roofline: bool = True  # It can take seconds to measure, and only the report shows it.
+    with_report: bool = True  # It can take seconds to measure, and only the report shows it.
 
     @property
     def results(self) -> Path:

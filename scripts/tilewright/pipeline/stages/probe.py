@@ -13,7 +13,7 @@ def run(job: Job) -> ProbeFacts:
     target = describe_target(job.target, job.cores, job.folder.read(ProbeRequest).settings)
     tools = target.toolchain(), target.compiler_name(), target.flags(True), target.flags(False)
     try:
-        roofs = target.roofs(job.workspace.cache) if job.with_roofline else None
+        roofs = target.roofs(job.workspace.cache) if job.with_report else None
     except (CompileError, Crash, Timeout) as error:
         job.say(f"the report will have no roofline: {error}")
         roofs = None

@@ -27,7 +27,7 @@ def run(job: Job) -> ReferenceFacts:
     portable |= {"entry": original.kernel_expression, "text": original.text()}
     path = original_path(job.results, job.kernel, job.target)
     Ledger(path.parent).write({path.name: json.dumps(portable, indent=1).encode()})
-    if not (demand := job.with_roofline and count_demand(reference)):
+    if not (demand := job.with_report and count_demand(reference)):
         return ReferenceFacts(None)
     single, double = demand.float32_operations, demand.float64_operations
     precision: Final = "float64" if double > single else "float32"

@@ -1,20 +1,23 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from tilewright.emit.emitted import Tuned
 from tilewright.export.interface import notes_on_pointers
 from tilewright.export.winner import export_winner, stored_versions
 from tilewright.pipeline.jobs.bench import bench_of
+from tilewright.pipeline.jobs.changes import changes_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
 from tilewright.pipeline.jobs.outcomes import read_outcomes, record_outcome
+from tilewright.pipeline.jobs.roofline import roofline_of
+from tilewright.pipeline.jobs.size_times import size_times_of
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
-from tilewright.pipeline.receipts import GenerateFacts, ReferenceFacts
+from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.pipeline.requests import SizesRequest
-from tilewright.records.results import Roofline, SummaryRow, VersionRow
+from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.records.rows import columns_of
 from tilewright.tune.evaluate.anchors import warning_of
 from tilewright.tune.evaluate.finals import Outcome, choose, shortlist
@@ -27,6 +30,13 @@ def run(job: Job) -> None:
     with bench_of(job) as bench:
         names = shortlist(rows, for_any_size(job.files))
         final = choose(bench, bench.candidates(variants_named(job, names)), rows)
+        if job.with_report:
+            final = replace(
+                final,
+                roofline=roofline_of(job, bench, final),
+                changes=changes_of(job, bench, final, rows),
+                size_times=size_times_of(job, bench, final),
+            )
     for rejected in final.rejected:
         journal.append(writer_name(job), job.places.scrub(rejected))
     versions, described = zip(*_versions(job, final), strict=True)
@@ -41,7 +51,6 @@ def run(job: Job) -> None:
         arguments=tuple(p.name for p in kernel.parameters if not p.is_implied),
         pointers=tuple(notes_on_pointers(job.spec)),
         obstacles=job.folder.read(GenerateFacts).obstacles,
-        roofline=_roofline(job),
         versions=described,
     )
     record_outcome(job, row)
@@ -63,16 +72,3 @@ def _versions(job: Job, final: Outcome) -> Iterator[tuple[Tuned, VersionRow]]:
         stored = stored_versions(other.files.best, final.device)
         for version, row in zip(stored, rows.versions, strict=True):
             yield replace(version, tuned_at=scalars(other)), replace(row, tuned_at=scalars(other))
-
-
-def _roofline(job: Job) -> Roofline | None:
-    """Sets what the kernel asks for against what its device gives."""
-    work, roofs = job.ir_folder.read(ReferenceFacts).work, job.probed and job.probed.roofs
-    if not (work and roofs):
-        return None
-    return Roofline(
-        **asdict(work),
-        peak_gflops=roofs.float64_gflops if work.precision == "float64" else roofs.float32_gflops,
-        memory_gb_per_s=max(roofs.read_gb_per_s, roofs.copy_gb_per_s),
-        roofs_measured=roofs.measured,
-    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Self
+from typing import Any, Self
 
 from tilewright.backends.interface.target import Target
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
@@ -15,7 +15,7 @@ from tilewright.tune.evaluate import device_calls
 from tilewright.tune.evaluate.attempts import Attempt, Builder
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of
 from tilewright.tune.evaluate.counts import counted, traffic_columns
-from tilewright.tune.evaluate.device_worker import DeviceWorker
+from tilewright.tune.evaluate.device_worker import DeviceWorker, Result
 from tilewright.tune.evaluate.dispatch import Deadline, Dispatch, Executors
 from tilewright.tune.evaluate.sieve import Sieve
 from tilewright.tune.evaluate.stressing import (
@@ -277,6 +277,10 @@ class Bench:
         return self._device_workers[0].run(
             device_calls.time_interleaved, binaries, budget_ms, seconds=seconds
         )
+
+    def on_device(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
+        """Calls a function where `device_calls.runner()` is set. Raises `Crash` or `Timeout`."""
+        return self._device_workers[0].run(function, *arguments, seconds=seconds)
 
     def build(self, candidates: Sequence[Candidate]) -> list[Attempt]:
         def build(worker: Worker, candidate: Candidate) -> Attempt:

@@ -34,6 +34,10 @@ def set_up(reference: Reference, target: Target, cores: Sequence[int]) -> None:
     _runner = target.runner(reference)
 
 
+def runner() -> Runner:
+    return _runner
+
+
 def check_binary(binary: Binary) -> Verdict:
     with _runner.watching():
         return _runner.check(binary)

@@ -30,6 +30,7 @@ class Outcome(SummaryRow):
     general: Emitted
     tuned: tuple[Tuned, ...] = ()  # one for each of `versions`
     rejected: tuple[Measurement, ...] = ()  # finalists that failed; these replace their rows
+    built: Mapping[str, Attempt] = field(default_factory=dict)  # those that passed every check
 
 
 def shortlist(measurements: Iterable[Measurement], any_size: Set[str]) -> set[str]:
@@ -87,7 +88,9 @@ def choose(
         for behind in islice(finals.sound(chain(first_wide, fastest_wide)), 1):
             name = behind.row.variant
             final = _with_version(final, name, behind.emitted, rows[name].median_ms)
-    return replace(final, rejected=tuple(each.row for each in confirmed.values() if not each.ok))
+    rejected = tuple(each.row for each in confirmed.values() if not each.ok)
+    built = {name: each for name, each in confirmed.items() if each.ok}
+    return replace(final, rejected=rejected, built=built)
 
 
 class _Finals:
