@@ -3,7 +3,7 @@
 # takes two seconds, and many runs tune the same kernel.
 # shared_builds.py sets `real`, `builds` and `package`.
 case "$*" in
-  */emulator/native/*.cpp\ -o\ * | */backends/cpu/roofs.cpp\ -o\ *) ;;
+  */emulator/native/*.cpp\ -o\ * | */cpu/roofline/loops.cpp\ -o\ *) ;;
   *" -I$package/"*/building-*/source0.cpp\ -o\ *) ;;
   *) exec "$real" "$@" ;;
 esac

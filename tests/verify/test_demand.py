@@ -30,7 +30,7 @@ def demand_of(body, count):
 @pytest.mark.parametrize(("body", "each"), BODIES.items())
 def test_what_runs_is_counted(body, each):
     demand = demand_of(body, N)
-    counted = demand.float32_operations, demand.float64_operations, demand.bytes
+    counted = demand.float32_operations, demand.float64_operations, demand.footprint.moved
     assert (counted, demand.counted) == (tuple(N * figure for figure in each), 1)
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from tilewright.backends.interface.target import Roofs
 from tilewright.frontend.adapter import Adapter
 from tilewright.records.measurements import ORIGINAL_VARIANT, Measurement
 
@@ -33,7 +32,6 @@ class ProbeFacts:
     compiler: str
     relaxed_flags: Sequence[str]
     strict_flags: Sequence[str]
-    roofs: Roofs | None
 
 
 @dataclass(frozen=True)
@@ -51,21 +49,6 @@ class ParseFacts:
     adapter: Adapter
     notes: ParseNotes
     architectures: Mapping[str, list[str]] = field(default_factory=dict)  # as in `Origin`
-
-
-@dataclass(frozen=True)
-class Work:
-    """The kernel's side of its `Roofline`."""
-
-    operations: int
-    precision: Literal["float32", "float64"]
-    bytes: int
-    counted: float
-
-
-@dataclass(frozen=True)
-class ReferenceFacts:
-    work: Work | None
 
 
 @dataclass(frozen=True)
@@ -114,7 +97,6 @@ class LadderFacts:
 FACTS: Mapping[str, type] = {
     "probe": ProbeFacts,
     "parse": ParseFacts,
-    "reference": ReferenceFacts,
     "generate": GenerateFacts,
     "propose": Proposal,
     "ladder": LadderFacts,

@@ -1,7 +1,7 @@
 """The rows of summary.parquet, plans.parquet, variants.parquet and warps.parquet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,15 +12,32 @@ from tilewright.records.size_times import SizeTime
 
 @dataclass(frozen=True)
 class Roofline:
-    """What one launch of the user's text asks for, and the most that the device gives."""
+    """What one call of a winner does, and the least time in which its device could do that."""
 
     operations: int  # on floating-point numbers; a multiply-add is two
     precision: Literal["float32", "float64"]  # of most of them
-    bytes: int  # if each were read once and written once at most
+    bytes: int  # that must be moved, if each is read once and written once at most
     counted: float  # the fraction of the blocks that those figures are scaled from
-    peak_gflops: float  # in that precision
-    memory_gb_per_s: float
+    peak_gflops: float  # for the winner's own mix of instructions
+    memory_gb_per_s: float  # of `level`
     roofs_measured: bool  # if not, the last two follow from the device's description
+    working_set_bytes: int = 0
+    written_bytes: int = 0
+    level: str = "memory"  # or the first cache that holds the working set, such as "L2"
+    call_ms: float = 0.0  # of a call that does nothing
+    source: Literal["machine code", "text"] = "text"  # in which `operations` were counted
+    least_ms: float = 0.0  # 0 in an earlier release's rows, whose roofs were no limit
+    limit: str = ""  # what most of that time goes into: "arithmetic", "call" or `level`
+
+    def with_limit(self) -> "Roofline":
+        """Sets the last two fields from the others."""
+        times = {
+            "arithmetic": self.operations / self.peak_gflops / 1e6 if self.peak_gflops else 0.0,
+            self.level: self.bytes / self.memory_gb_per_s / 1e6 if self.memory_gb_per_s else 0.0,
+        }
+        least_ms = self.call_ms + max(times.values())
+        times["call"] = self.call_ms
+        return replace(self, least_ms=least_ms, limit=max(times, key=times.__getitem__))
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,29 @@ _GOLDEN_RATIO = (sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """The bytes of the arrays that a call touches, by what it does to them."""
+
+    read: int
+    written: int
+    updated: int  # both read and written
+
+    @property
+    def size(self) -> int:
+        return self.read + self.written + self.updated
+
+    @property
+    def moved(self) -> int:
+        return self.size + self.updated
+
+
+@dataclass(frozen=True)
 class Demand:
     """Of one launch."""
 
     float32_operations: int
     float64_operations: int
-    bytes: int  # each sector that is read, once, and each that is written, once
+    footprint: Footprint  # in whole sectors
     counted: float  # the fraction of the blocks that ran; the rest is scaled from them
 
 
@@ -51,13 +68,16 @@ def count_demand(reference: Reference) -> Demand | None:
         return None
     assert trace.traffic
     marks = dict.fromkeys(arrays, Mark.READ_FIRST) | dict(trace.all_marks)
-    sectors = 0
+    read = written = updated = 0
     for name in arrays:
         loaded, stored = trace.traffic.loads[name].compulsory, trace.traffic.stores[name].compulsory
-        read = max(loaded, stored) if Mark.ATOMIC in marks[name] else loaded
-        sectors += stored + read * (Mark.READ_FIRST in marks[name])
+        loaded = max(loaded, stored) if Mark.ATOMIC in marks[name] else loaded
+        loaded *= Mark.READ_FIRST in marks[name]
+        both = min(loaded, stored)
+        read, written, updated = read + loaded - both, written + stored - both, updated + both
+    footprint = Footprint(*(sectors * SECTOR_BYTES for sectors in (read, written, updated)))
     single, double = (int(count) * problem.launch.blocks // trace.blocks_run for count in counts)
-    return Demand(single, double, sectors * SECTOR_BYTES, trace.blocks_run / problem.launch.blocks)
+    return Demand(single, double, footprint, trace.blocks_run / problem.launch.blocks)
 
 
 def _evenly_spread(blocks: int, most: int) -> Array:

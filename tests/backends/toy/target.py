@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from tilewright.backends.cpu.target import CpuTarget
-from tilewright.backends.interface.target import Roofs, Target
+from tilewright.backends.interface.target import Target
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,3 @@ class ToyTarget(Target):
     @classmethod
     def host_flags(cls, relaxed, vector_bytes):
         return ["-std=c++17", "-O1", "-fopenmp"]
-
-    def roofs(self, cache):
-        return Roofs(1.0, 1.0, 1.0, 1.0, measured=False)

@@ -31,7 +31,6 @@ def job(tmp_path, monkeypatch):
     run = plan_run(Options(project.folder / "config.yaml", project.results), Resources(cores=1))
     begin(run)
     job = Job(run.workspace, "k", "cpu")
-    monkeypatch.setattr("tilewright.backends.cpu.target.CpuTarget.roofs", lambda *_: None)
     Task("probe", replace(job, kernel="")).run()
     Task("parse", replace(job, target="")).run()
     names = ["general", *map(str, range(200))]

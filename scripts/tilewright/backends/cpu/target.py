@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tilewright.backends.host.processor import (
     PLAIN_VECTOR_UNIT,
@@ -14,11 +14,19 @@ from tilewright.backends.host.processor import (
     vector_unit,
 )
 from tilewright.backends.interface.divisible import Divisible
-from tilewright.backends.interface.target import Roofs, Settings
+from tilewright.backends.interface.target import Settings
 from tilewright.diagnostics import ConfigError
+from tilewright.records.results import Roofline
 from tilewright.workers.cores import allowed_cores, granted_cores
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_command, native_macros, require_openmp
+from tilewright.workers.worker import Worker
+
+if TYPE_CHECKING:
+    from tilewright.backends.interface.compiler import Binary
+    from tilewright.backends.interface.runner import Runner
+
+_COPY_SECONDS = 120
 
 
 def x86_width_flags(vector_bytes: int | None) -> list[str]:
@@ -92,10 +100,18 @@ class CpuTarget(Divisible):
 
     host_flags = staticmethod(cpu_flags)
 
-    def roofs(self, cache: Path) -> Roofs:
-        from tilewright.backends.cpu.roofs import measure_roofs
+    def measured_roofline(
+        self, winner: "Binary", best_ms: float, runner: "Runner"
+    ) -> Roofline | None:
+        from tilewright.backends.cpu.roofline.measure import measure_roofline
 
-        return measure_roofs(self, cache)
+        return measure_roofline(winner, best_ms, runner, self)
+
+    def copy_gb_per_s(self, cache: Path) -> float:
+        from tilewright.backends.cpu.roofline.measure import copy_gb_per_s
+
+        with Worker(self.cores) as worker:
+            return worker.call(copy_gb_per_s, self, cache, seconds=_COPY_SECONDS)
 
     def devices(self, cores: int) -> list[Device]:
         if processor_model() != self.device:

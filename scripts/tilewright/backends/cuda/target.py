@@ -8,19 +8,24 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tilewright.backends.cuda.driver import Gpu, current_gpu, driver_version, gpus
 from tilewright.backends.cuda.toolkit.extras import suitable_extra
 from tilewright.backends.cuda.toolkit.mismatches import require_compiler_for, require_packages_for
 from tilewright.backends.cuda.toolkit.nvrtc import cubin_flags, nvrtc_bindings, nvrtc_identity
 from tilewright.backends.interface.divisible import Divisible
-from tilewright.backends.interface.target import Roofs, Settings
+from tilewright.backends.interface.target import Settings
 from tilewright.diagnostics import ConfigError, ToolError
 from tilewright.ir import Problem
 from tilewright.records.measurements import ORIGINAL_VARIANT
+from tilewright.records.results import Roofline
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_identity
+
+if TYPE_CHECKING:
+    from tilewright.backends.interface.compiler import Binary
+    from tilewright.verify.original.reference import Reference
 
 DEFAULT_ARCHITECTURE = "sm_90"
 
@@ -35,6 +40,7 @@ class CudaTarget(Divisible):
     context_bytes = 4 << 30
     suffix = ".cu"
     baseline_text = "your kernel as you launch it"
+    baseline_name = "your kernel as written"
     why_unmeasured = "there was no {device} GPU to time it on"
     unit_name = "SM"
     hidden_wait = 0.7
@@ -124,10 +130,13 @@ class CudaTarget(Divisible):
     def flags(self, relaxed: bool) -> list[str]:
         return cubin_flags(self.architecture, relaxed)
 
-    def roofs(self, cache: Path) -> Roofs:
-        per_lane, bandwidth = 2 * self.multiprocessors * self.clock_ghz, self.memory_gb_per_s
-        peaks = per_lane * self.float32_lanes, per_lane * self.float64_lanes
-        return Roofs(*peaks, bandwidth, bandwidth, measured=False)
+    def nominal_roofline(self, winner: "Binary", reference: "Reference") -> Roofline | None:
+        from tilewright.backends.cuda.roofline import gpu_roofline
+
+        return gpu_roofline(winner, reference, self)
+
+    def copy_gb_per_s(self, cache: Path) -> float:
+        return self.memory_gb_per_s
 
     def devices(self, cores: int) -> list[Device]:
         if not self.present:

@@ -4,11 +4,16 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from tilewright.backends.interface.target import Roofs, Settings, Target
+from tilewright.backends.interface.target import Settings, Target
 from tilewright.diagnostics import ConfigError
+from tilewright.records.results import Roofline
 from tilewright.workers.toolchain import cxx_identity
+
+if TYPE_CHECKING:
+    from tilewright.backends.interface.compiler import Binary
+    from tilewright.verify.original.reference import Reference
 
 DEFAULT_DESCRIPTION = Path(__file__).with_name("dsp.toml")
 MAX_NUMBER = 1 << 26
@@ -59,10 +64,12 @@ class DspTarget(Target):
     def host_flags(cls, relaxed: bool, vector_bytes: int | None) -> list[str]:
         return list(DSP_FLAGS)
 
-    def roofs(self, cache: Path) -> Roofs:
+    def nominal_roofline(self, winner: "Binary", reference: "Reference") -> Roofline | None:
+        from tilewright.backends.interface.roofline import nominal_roofline
+
         ghz = self.clock_mhz / 1000
-        peak, bandwidth = 2 * self.lanes * ghz, self.dma_bytes_per_cycle * ghz
-        return Roofs(peak, peak, bandwidth, bandwidth, measured=False)
+        peak = 2 * self.lanes * ghz
+        return nominal_roofline(reference, peak, peak, self.dma_bytes_per_cycle * ghz)
 
 
 def describe_dsp(description: Path | None = None) -> DspTarget:

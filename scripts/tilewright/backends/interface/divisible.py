@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from typing import ClassVar, Protocol, Self, cast
 
 from tilewright.backends.interface.target import Target, part_of
@@ -43,6 +44,10 @@ class Divisible(Target):
     @property
     @abstractmethod
     def cache_bytes(self) -> int: ...
+
+    @abstractmethod
+    def copy_gb_per_s(self, cache: Path) -> float:
+        """The memory's bandwidth. Where it is measured, this may raise as a worker does."""
 
     @abstractmethod
     def share(self, units: int, bandwidth: float) -> Self:

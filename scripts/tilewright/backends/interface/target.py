@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from tilewright.ir import Problem
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT
+from tilewright.records.results import Roofline
 from tilewright.workers.devices import Device
 from tilewright.workers.toolchain import cxx_identity, cxx_name
 
 if TYPE_CHECKING:
-    from tilewright.backends.interface.compiler import Compiler
+    from tilewright.backends.interface.compiler import Binary, Compiler
     from tilewright.backends.interface.loader import Loader
     from tilewright.backends.interface.memory import Memory
     from tilewright.backends.interface.runner import Runner
@@ -34,17 +35,6 @@ def part_of(kind: str, part: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Roofs:
-    """The most arithmetic and memory traffic that a device gives in a second."""
-
-    float32_gflops: float
-    float64_gflops: float
-    read_gb_per_s: float
-    copy_gb_per_s: float  # bytes read plus bytes written
-    measured: bool  # if not, they follow from the device's description
-
-
-@dataclass(frozen=True)
 class Target(ABC):
     """Sizes are in bytes."""
 
@@ -58,7 +48,10 @@ class Target(ABC):
     headers: ClassVar[Path | None] = None  # the folder of those that its code includes
 
     # The report's words.
-    baseline_text: ClassVar[str] = "your kernel, untuned, on the same cores"
+    baseline_text: ClassVar[str] = (
+        "Tilewright's own untuned translation of your kernel, on the same cores"
+    )
+    baseline_name: ClassVar[str] = "Tilewright's untuned translation"
     why_unmeasured: ClassVar[str] = "{device} is a description of a machine"
     level_names: ClassVar[Mapping[str, str]] = {}
 
@@ -141,9 +134,15 @@ class Target(ABC):
         """Those that variants are built with."""
         return self.host_flags(relaxed, self.host_vector_bytes)
 
-    @abstractmethod
-    def roofs(self, cache: Path) -> Roofs:
-        """Where they are measured, this may raise as a worker does."""
+    def measured_roofline(
+        self, winner: "Binary", best_ms: float, runner: "Runner"
+    ) -> Roofline | None:
+        """For a target that is timed on the host's cores. It runs in the worker that times."""
+        return None
+
+    def nominal_roofline(self, winner: "Binary", reference: "Reference") -> Roofline | None:
+        """For any other."""
+        return None
 
     def devices(self, cores: int) -> list[Device]:
         """Those that a job with so many cores may use. Raises `WrongNode` if there are none."""

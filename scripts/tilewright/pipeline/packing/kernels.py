@@ -7,9 +7,9 @@ from tilewright.backends.interface.runner import updated_in_place
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.stored import reference_of
 from tilewright.pipeline.packing.variants import packed_variants
-from tilewright.pipeline.receipts import ReferenceFacts
 from tilewright.records.files import content_digest
 from tilewright.tune.gpu_benchmark.pack import PackedKernel
+from tilewright.verify.demand import count_demand
 from tilewright.verify.original.outline import Outline
 from tilewright.workers.pool import WorkerPool
 
@@ -30,9 +30,10 @@ def packed_kernel(
         frozenset(updated_in_place(reference.problem)),
         variants,
     )
-    if work := job.ir_folder.read(ReferenceFacts).work:
-        operations = work.operations if work.precision == "float32" else 0
-        kernel = replace(kernel, float32_operations=operations, bytes=work.bytes)
+    if demand := count_demand(reference):
+        single, double = demand.float32_operations, demand.float64_operations
+        operations = single + double if single >= double else 0
+        kernel = replace(kernel, float32_operations=operations, bytes=demand.footprint.moved)
     return kernel, {name: file for file, name in names.items()}
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tilewright.diagnostics import ConfigError, KernelError
 from tilewright.pipeline.graph import Graph
 from tilewright.pipeline.jobs.job import Job
-from tilewright.pipeline.receipts import GenerateFacts, ReferenceFacts
-from tilewright.pipeline.workspace import Workspace
+from tilewright.pipeline.receipts import GenerateFacts
+from tilewright.pipeline.workspace import Workspace, read_receipt
 from tilewright.problem.spec import SharingSpec
 from tilewright.records.files import content_digest
 from tilewright.records.layout import kernel_behind
@@ -44,7 +44,8 @@ def require_generated(job: Job) -> None:
     """Raises `KernelError` unless it has variants, made from the files as they are now."""
     folders = job.ir_folder, job.folder, job.workspace.folder(target=job.target)
     failures = (failure for folder in folders for failure in folder.failures().values())
-    if not (job.folder.find(GenerateFacts) and job.ir_folder.find(ReferenceFacts)):
+    validated = read_receipt(job.ir_folder.receipt("reference"), job.results)
+    if not (job.folder.find(GenerateFacts) and validated and not validated.failure):
         failure = next(failures, None)
         raise KernelError(failure.message if failure else "its variants have not been generated")
     for path, then in job.parsed.files.items():

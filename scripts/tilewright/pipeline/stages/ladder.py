@@ -48,8 +48,7 @@ def run(job: Job) -> LadderFacts:
         if (solo := leaders[0].name) not in winners:
             raise KernelError(f"the winner fails: {trials.attempts[solo].row.message}")
         _store(job, trials, list(winners))
-        roofs = (job.probed and job.probed.roofs) or job.machine.roofs(job.workspace.cache)
-        rows = trials.rows(winners, solo, roofs.copy_gb_per_s)
+        rows = trials.rows(winners, solo, forecast.machine.copy_gb_per_s(job.workspace.cache))
         job.publish(ladder_path(job.files), ShareRow, rows)
     for folder in stored_variants(job.files).iterdir():
         if folder.is_dir() and folder.name not in winners:

@@ -2,20 +2,17 @@
 
 import json
 from dataclasses import asdict
-from typing import Final
 
 from tilewright.export.origin import with_paths
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.stored import reference_of
-from tilewright.pipeline.receipts import ReferenceFacts, Work
 from tilewright.problem.binding import bind
 from tilewright.records.layout import original_path
 from tilewright.records.ledger import Ledger
 from tilewright.records.places import Places
-from tilewright.verify.demand import count_demand
 
 
-def run(job: Job) -> ReferenceFacts:
+def run(job: Job) -> None:
     reference = reference_of(job)
     original = reference.original
     bind(reference.kernel, job.spec)
@@ -27,8 +24,3 @@ def run(job: Job) -> ReferenceFacts:
     portable |= {"entry": original.kernel_expression, "text": original.text()}
     path = original_path(job.results, job.kernel, job.target)
     Ledger(path.parent).write({path.name: json.dumps(portable, indent=1).encode()})
-    if not (demand := job.with_report and count_demand(reference)):
-        return ReferenceFacts(None)
-    single, double = demand.float32_operations, demand.float64_operations
-    precision: Final = "float64" if double > single else "float32"
-    return ReferenceFacts(Work(single + double, precision, demand.bytes, demand.counted))

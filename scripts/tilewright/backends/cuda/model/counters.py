@@ -3,6 +3,7 @@
 from enum import IntEnum, auto
 
 ACCESS_CYCLES = 2  # at least, for a warp: a multiprocessor has 16 lanes that load and store
+SPECIAL_CYCLES = 2.0  # and 16 for special functions
 
 
 class Count(IntEnum):

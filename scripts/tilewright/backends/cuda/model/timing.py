@@ -11,7 +11,7 @@ import numpy as np
 
 from tilewright.analysis.banks import SECTOR_BYTES
 from tilewright.backends.cuda.model.constants import Constants
-from tilewright.backends.cuda.model.counters import ACCESS_CYCLES, Count
+from tilewright.backends.cuda.model.counters import ACCESS_CYCLES, SPECIAL_CYCLES, Count
 from tilewright.backends.cuda.model.sample.issue import FAR_CYCLES
 from tilewright.backends.cuda.model.traffic import memory_bytes
 from tilewright.backends.cuda.model.work import Numbers, Work
@@ -20,7 +20,7 @@ from tilewright.ir import WARP_SIZE
 
 _SCHEDULERS = 4
 # A multiprocessor's cycles for a warp's instruction, from the throughputs that NVIDIA gives.
-_LOGIC, _SPECIAL, _TENSOR, _TEXTURE, _CONSTANT = 0.5, 2.0, 4.0, 8.0, 2.0
+_LOGIC, _TENSOR, _TEXTURE, _CONSTANT = 0.5, 4.0, 8.0, 2.0
 _UNCACHED_CODE, _DISTANT_CODE = 0.1, 0.5
 _BARRIER_CYCLES = 30
 _SHARP, _IN_A_PHASE = 6.0, 3.0  # exponents of the smooth maximum: among units, and with latency
@@ -80,7 +80,7 @@ class Launches:
             fused * WARP_SIZE / target.float32_lanes,
             counts[Count.FLOAT64] * WARP_SIZE / target.float64_lanes,
             counts[Count.LOGIC] * _LOGIC,
-            counts[Count.SPECIAL] * _SPECIAL,
+            counts[Count.SPECIAL] * SPECIAL_CYCLES,
             counts[Count.TENSOR] * _TENSOR,
         ]
 
