@@ -30,7 +30,7 @@ def _frequency(stmt: Stmt, loops: list[For]) -> float:
             return 1
         case For(count=Const(count)):
             return count
-        case For(count=count) if trips := mean_trips(count, loops) or _most_trips(count):
+        case For(count=count) if trips := mean_trips(count, loops) or most_trips(count):
             return trips
         case For() | While():
             return UNKNOWN_TRIPS
@@ -39,11 +39,13 @@ def _frequency(stmt: Stmt, loops: list[For]) -> float:
     return 1
 
 
-def _most_trips(count: Expr) -> float:
+def most_trips(count: Expr) -> float:
     """All chunks of a loop but the last have their full length."""
     match count:
+        case Const(trips):
+            return trips
         case Cast(operand):
-            return _most_trips(operand)
+            return most_trips(operand)
         case Call("min", (Const(most), _) | (_, Const(most))):
             return max(most, 0)
     return 0

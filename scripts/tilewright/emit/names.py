@@ -14,7 +14,7 @@ _KEYWORDS = """
 _OURS = """
     tw launch linux unix threadIdx blockIdx blockDim gridDim warpSize NULL errno printf
     vbool vint8 vuint8 vint16 vuint16 vint32 vuint32 vint64 vuint64 vfloat32 vfloat64
-    tw_program tw_kernels tw_band tw_row tw_at tw_arrays tw_outer tw_inner tw_out
+    tw_program tw_kernels tw_band tw_row tw_at tw_arrays tw_outer tw_inner tw_out tw_part
 """
 # What the C library defines, which the vector headers bring in.
 _MACROS = """

@@ -1,6 +1,7 @@
 """Prints a kernel as C++ with OpenMP and SIMD vectors."""
 
 from tilewright.backends.cpu.batches import with_batches
+from tilewright.backends.cpu.even_blocks import EvenPrinter, block_instructions
 from tilewright.backends.cpu.general import in_vectors
 from tilewright.backends.cpu.printer import CpuPrinter, preamble
 from tilewright.backends.cpu.shared_products import with_products_shared
@@ -53,7 +54,9 @@ class CpuCompiler(HostCompiler[CpuTarget]):
 
     def source(self, unit: Unit, problem: Problem, lanes: int | None, recipe: Recipe) -> str:
         lane_bytes = self.target.vector_bytes // (lanes or 1)
-        printer = CpuPrinter(unit.kernel, lane_bytes, restrict=bool(recipe))
+        is_even = recipe and block_instructions(unit.kernel)
+        kind = EvenPrinter if is_even else CpuPrinter
+        printer = kind(unit.kernel, lane_bytes, restrict=bool(recipe))
         printer.lines += [*comment(unit.heading), *preamble(lanes, strict=not problem.relaxed), ""]
         printer.function(unit.entry)
         return "\n".join(printer.lines) + "\n"

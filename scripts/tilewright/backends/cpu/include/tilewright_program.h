@@ -2,7 +2,6 @@
 #pragma once
 #include "tilewright_scalar.h"
 
-extern "C" int omp_get_thread_num() noexcept;
 #ifdef __linux__
 extern "C" int tilewright_madvise(void*, __SIZE_TYPE__, int) __asm__("madvise");
 #endif

@@ -3,6 +3,7 @@
 #pragma once
 
 extern "C" int omp_get_num_threads() noexcept;
+extern "C" int omp_get_thread_num() noexcept;
 extern "C" int pthread_atfork(void (*)(), void (*)(), void (*)()) noexcept;
 
 // For `printf` and `assert`. <stdio.h> would bring macros, which the kernel's names may meet.
@@ -39,6 +40,35 @@ template <class Work> static inline void on_all_cores(Work work, bool is_shared 
 TW_INLINE int chunk(long long blocks) {
     const long long share = blocks / (32LL * omp_get_num_threads());
     return share < 1 ? 1 : share > (1 << 20) ? 1 << 20 : (int)share;
+}
+
+template <class T> TW_INLINE long long trips(T count) { return count > 0 ? count : 0; }
+
+// One of `parts` equal runs of a kernel's blocks.
+struct Part {
+    long long number, parts;
+
+    struct Blocks {
+        long long at, last;
+        Blocks begin() const { return *this; }
+        long long end() const { return last; }
+        bool operator!=(long long end) const { return at < end; }
+        void operator++() { at++; }
+        long long operator*() const { return at; }
+    };
+    Blocks of(long long blocks) const { return {blocks * number / parts, blocks * (number + 1) / parts}; }
+};
+
+// `instructions` are of the whole call. Waking the other cores takes as long as a few thousand.
+template <class Work> static inline void in_parts(double instructions, Work work) {
+    if (instructions < 6000) return work(Part{0, 1});
+    on_all_cores([&] {
+        const int cores = omp_get_num_threads();
+        if (instructions < 250000.0 * cores) return work(Part{omp_get_thread_num(), cores});
+        const int parts = 32 * cores;  // A long call must not wait for a core that is held up.
+#pragma omp for schedule(dynamic) nowait
+        for (int part = 0; part < parts; part++) work(Part{part, parts});
+    });
 }
 
 // A core's buffer that is too large for its stack, aligned to a cache line.
