@@ -73,6 +73,7 @@ class SummaryRow:
     roofline: Roofline | None = None
     outdated: str = ""  # what has changed since its winner was tuned, if anything
     versions: tuple[VersionRow, ...] = ()  # the first is `variant`
+    subject: Literal["kernel", "program", "mechanism"] = "kernel"
     against: str = ""  # the user's own function that was timed beside the winner, if any
     against_ms: float | None = None  # this and the next three are None unless it was timed
     against_speedup: float | None = None  # `against_ms` over `best_ms`, which may be below 1

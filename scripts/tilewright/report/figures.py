@@ -1,7 +1,6 @@
 """Draws results/figures: each figure as PDF and SVG, with its data as Parquet."""
 
 from collections.abc import Sequence
-from itertools import cycle
 from math import ceil
 
 import pandas as pd
@@ -9,28 +8,26 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tilewright.report.axes import CountAxis, log_ticks
+from tilewright.report.axes import CountAxis
 from tilewright.report.findings import Finding
 from tilewright.report.paper import (
     BLUE,
     COLUMN_INCHES,
     ORANGE,
     PAGE_INCHES,
-    SERIES,
     VERMILION,
     figure_files,
     shorten,
 )
 from tilewright.report.roofline import RooflinePoint, chart_of, draw_rooflines
 from tilewright.report.series import SearchStep, Speedup, search_steps, speedups, time_axis
-from tilewright.report.wording import TIMES, number
+from tilewright.report.speedups import draw_speedups
 
 
 def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
     """By file name. A figure is shown far from the page, so it has no outdated result."""
     findings = [finding for finding in findings if not finding.row.outdated]
-    kernels = (finding for finding in findings if not finding.is_program)
-    points = [chart.point for f in kernels if (chart := chart_of(f.row)) and chart.point]
+    points = [chart.point for f in findings if (chart := chart_of(f.row)) and chart.point]
     measured, predicted = search_steps(findings, False), search_steps(findings, True)
     return (
         figure_files("speedup", draw_speedups, Speedup, speedups(findings))
@@ -38,36 +35,6 @@ def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
         | figure_files("search", draw_searches, SearchStep, measured)
         | figure_files("search_predicted", draw_searches, SearchStep, predicted)
     )
-
-
-def draw_speedups(rows: pd.DataFrame) -> Figure:
-    """A line for each kernel, and on it a point with its interval for each device."""
-    places, kernels = rows.kernel.factorize()
-    devices = rows.assign(line=places).groupby(rows.target + ": " + rows.device, sort=False)
-    height = 0.6 + len(kernels) * (0.07 + 0.13 * len(devices)) + 0.16 * len(devices)
-    figure = Figure((COLUMN_INCHES, max(height, 1.3)), layout="constrained")
-    axes = figure.subplots()
-    for order, ((device, own), (colour, marker)) in enumerate(zip(devices, cycle(SERIES))):
-        lines = own.line + (order - (len(devices) - 1) / 2) * 0.8 / len(devices)
-        axes.plot(own.speedup, lines, marker, color=colour, ms=3, label=shorten(str(device), 52))
-        points = zip(lines, own.speedup, own.speedup_low, own.speedup_high, strict=True)
-        for line, speedup, low, high in points:
-            axes.plot((low, high), (line, line), "|-", color=colour, linewidth=0.8, markersize=5)
-            text, end = number(speedup) + TIMES, (high, line)
-            axes.annotate(text, end, (4, 0), textcoords="offset points", va="center", size=7)
-    left, right = min(rows.speedup_low.min(), 1) / 1.25, max(rows.speedup_high.max(), 1.5)
-    right *= (right / left) ** 0.25  # room for the last label
-    ticks = log_ticks(left, right)
-    axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:g}{TIMES}" for tick in ticks])
-    axes.set_yticks(range(len(kernels)), [shorten(kernel, 20) for kernel in kernels])
-    axes.set(xlim=(left, right), ylim=(len(kernels) - 0.5, -0.5))
-    axes.set_xlabel("Measured speed-up (95% interval)")
-    axes.minorticks_off()
-    axes.grid(axis="x")
-    axes.axvline(1, color="black", linewidth=0.6)
-    figure.legend(loc="outside upper left")
-    return figure
 
 
 def draw_searches(rows: pd.DataFrame) -> Figure:

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from tilewright.backends import target_class
 from tilewright.records.layout import report_path
 from tilewright.records.ledger import Ledger
-from tilewright.report import wording
+from tilewright.report import headline, wording
 from tilewright.report.axes import CountAxis
 from tilewright.report.figures import figures_of
 from tilewright.report.findings import provenance_of, read_findings
@@ -44,7 +44,7 @@ def write_report(results: Path) -> list[str]:
     of_rows = CountAxis, chart_of, influences, line_of, purposes, search, time_axis
     drawings = drawings_of, program_drawings
     of_files = division, listings, provenance_of
-    environment.globals |= {"say": wording} | {
+    environment.globals |= {"say": wording, "headline": headline} | {
         it.__name__: it for it in (*of_rows, *drawings, target_class)
     }
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}

@@ -11,6 +11,7 @@ from matplotlib.transforms import Bbox
 
 from tilewright.records.results import Roofline, SummaryRow
 from tilewright.report.axes import LogAxis
+from tilewright.report.headline import baseline_name
 from tilewright.report.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
 
 _ROOM = 3  # a factor, on both sides of the ridge
@@ -39,6 +40,9 @@ class RooflinePoint:
     peak_gflops: float
     memory_gb_per_s: float
     roofs_measured: bool
+    level: str  # of `memory_gb_per_s`
+    roof_rate: float  # the most that this winner could reach
+    baseline: str  # what the baseline is
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Chart:
 
 def chart_of(row: SummaryRow) -> Chart | None:
     roofline = row.roofline
-    if not (roofline and roofline.operations and roofline.bytes):
+    if not (roofline and roofline.operations and roofline.bytes and roofline.least_ms):
         return None
     return Chart(roofline, _point_of(row, roofline))
 
@@ -93,6 +97,9 @@ def _point_of(row: SummaryRow, roofline: Roofline) -> RooflinePoint | None:
         peak_gflops=roofline.peak_gflops,
         memory_gb_per_s=roofline.memory_gb_per_s,
         roofs_measured=roofline.roofs_measured,
+        level=roofline.level,
+        roof_rate=roofline.operations / roofline.least_ms / 1e6,
+        baseline=baseline_name(row),
     )
 
 
@@ -102,13 +109,17 @@ def draw_rooflines(rows: pd.DataFrame) -> Figure:
     columns = min(len(panels), 2)
     lines = ceil(len(panels) / columns)
     width = PAGE_INCHES if columns > 1 else COLUMN_INCHES
-    figure = Figure((width, 0.25 + 2.5 * lines), layout="constrained")
+    figure = Figure((width, 0.5 + 2.5 * lines), layout="constrained")
     drawn = [figure.add_subplot(lines, columns, place + 1) for place in range(len(panels))]
     for axes, own in zip(drawn, panels, strict=True):
         _draw_panel(axes, own)
-    keys = {"baseline": "white", "winner, 95% interval": BLUE}
-    marks = [Line2D([], [], ls="", marker="o", color=BLUE, mfc=c, ms=3) for c in keys.values()]
-    figure.legend(marks, list(keys), loc="outside upper left", ncols=2)
+    baselines = shorten(", or ".join(rows.baseline.unique()), round(14 * width))
+    keys = {"winner, 95% interval": (BLUE, "o", BLUE), "its own roof": ("black", "_", "black")}
+    keys[baselines] = BLUE, "o", "white"
+    marks = [
+        Line2D([], [], ls="", color=c, marker=m, mfc=face, ms=4) for c, m, face in keys.values()
+    ]
+    figure.legend(marks, list(keys), loc="outside upper left", ncols=2 * columns - 1)
     figure.draw_without_rendering()
     for axes, own in zip(drawn, panels, strict=True):
         _label_winners(axes, own)
@@ -117,13 +128,17 @@ def draw_rooflines(rows: pd.DataFrame) -> Figure:
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
     first, intensities = rows.iloc[0], rows.intensity
-    # Kernels that were tuned in different runs may have different measurements of the roofs.
-    peak, memory = rows.peak_gflops.max(), rows.memory_gb_per_s.max()
-    ridge = peak / memory
-    across = LogAxis.around(*intensities, _ROOM * max(intensities), ridge / _ROOM, ridge * _ROOM)
+    # Each winner has roofs of its own, so a line is the highest of its kind.
+    peak, levels = rows.peak_gflops.max(), rows.groupby("level").memory_gb_per_s.max()
+    ridges = peak / levels
+    across = LogAxis.around(
+        *intensities, _ROOM * max(intensities), ridges.min() / _ROOM, ridges.max() * _ROOM
+    )
     left, right = across.ticks[0], across.ticks[-1]
-    up = LogAxis.around(left * memory, peak, *rows[_RATES].to_numpy().flat)
-    axes.loglog([left, ridge, right], [left * memory, peak, peak], "k-", linewidth=0.8)
+    up = LogAxis.around(left * levels.min(), peak, *rows[_RATES].to_numpy().flat)
+    for rate in levels:
+        axes.loglog([left, peak / rate, right], [left * rate, peak, peak], "k-", linewidth=0.6)
+    axes.plot(intensities, rows.roof_rate, "k_", ms=6)
     axes.vlines(intensities, rows.baseline_rate, rows.rate, "0.7", ":", linewidth=0.5)
     axes.plot(intensities, rows.baseline_rate, "o", color=BLUE, mfc="white", ms=3)
     axes.plot(intensities, rows.rate, "o", color=BLUE, ms=3)
@@ -135,7 +150,8 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xlim=(left, right), ylim=(up.ticks[0], up.ticks[-1]))
     axes.set(xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Measured rate (GFLOP/s)")
     roofs = "Measured" if first.roofs_measured else "Nominal"
-    limits = f"{roofs} roofs: {peak:,.0f} GFLOP/s in {first.precision}, {memory:,.0f} GB/s"
+    rates = (f"{level} {rate:,.0f}" for level, rate in levels.sort_values(ascending=False).items())
+    limits = f"{roofs} roofs: {peak:,.0f} GFLOP/s in {first.precision};\n{', '.join(rates)} GB/s"
     axes.set_title(f"{shorten(first.device, 52)}\n{limits}", size=7)
 
 
@@ -143,7 +159,8 @@ def _label_winners(axes: Axes, rows: pd.DataFrame) -> None:
     """A name with no free place beside its point is left to the figure's table."""
     points = list(zip(rows.intensity, rows.rate, strict=True))
     centres = axes.transData.transform(points)
-    roof = axes.lines[0].get_path().transformed(axes.transData)
+    lines = axes.lines[: rows.level.nunique()]
+    roofs = [line.get_path().transformed(axes.transData) for line in lines]
     taken = [Bbox([centre - 2, centre + 2]) for centre in centres]
     for kernel, point in zip(rows.kernel, points, strict=True):
         for x, y, side in _LABEL_PLACES:
@@ -158,7 +175,9 @@ def _label_winners(axes: Axes, rows: pd.DataFrame) -> None:
                 in_layout=False,
             )
             box = label.get_window_extent()
-            covers = box.count_overlaps(taken) or roof.intersects_bbox(box, filled=False)
+            covers = box.count_overlaps(taken) or any(
+                it.intersects_bbox(box, False) for it in roofs
+            )
             if box.x0 >= axes.bbox.x0 and not covers:
                 taken.append(box)
                 break

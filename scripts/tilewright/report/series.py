@@ -8,6 +8,7 @@ import pandas as pd
 
 from tilewright.report.axes import LogAxis
 from tilewright.report.findings import Finding
+from tilewright.report.headline import leading, share_of_limit
 
 _TIMES = ["ms", "low_ms", "high_ms"]
 
@@ -20,6 +21,10 @@ class Speedup:
     speedup: float
     speedup_low: float
     speedup_high: float
+    over: str  # what the speed-up is over
+    ms: float
+    share: float | None  # of the limit
+    noisy: bool
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,10 @@ class SearchStep:
 def speedups(findings: Sequence[Finding]) -> Iterator[Speedup]:
     """Measured ones only."""
     for row in (finding.row for finding in findings):
-        if row.status == "measured" and row.speedup:
-            interval = row.speedup_low or row.speedup, row.speedup_high or row.speedup
-            yield Speedup(row.kernel, row.target, row.device, row.speedup, *interval)
+        if (other := leading(row)) and row.best_ms:
+            gain = other.speedup, other.low, other.high, other.name
+            own = row.best_ms, share_of_limit(row), bool(row.noise)
+            yield Speedup(row.kernel, row.target, row.device, *gain, *own)
 
 
 def search(finding: Finding) -> pd.DataFrame:

@@ -12,9 +12,10 @@ from rich.text import Text
 from tilewright.records.layout import summary_path
 from tilewright.records.results import SummaryRow
 from tilewright.records.tables import read_table
-from tilewright.report import wording
+from tilewright.report import headline, wording
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_OURS = "ours"
 _STYLES = {"measured": "", "predicted": "yellow", "failed": "red"}
 
 
@@ -28,9 +29,10 @@ def print_summary(results: Path) -> None:
 
 def _table(rows: list[SummaryRow]) -> Table:
     names = [Column(title, overflow="fold") for title in ("kernel", "target", "status")]
-    titles = "baseline ms", "best ms", "speed-up", "95% interval"
+    titles = "ms", "of limit", "speed-up", "95% interval"
     figures = [Column(title, justify="right", overflow="fold") for title in titles]
-    table = Table(*names, *figures, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    over = Column("over", overflow="fold")
+    table = Table(*names, *figures, over, box=box.SIMPLE_HEAD, padding=0)
     for row in rows:
         several = sum((r.kernel, r.target) == (row.kernel, row.target) for r in rows) > 1
         target = f"{row.target} on {row.device}" if several else row.target
@@ -42,13 +44,24 @@ def _table(rows: list[SummaryRow]) -> Table:
 
 def _figures(row: SummaryRow) -> list[str]:
     if row.status == "predicted":
-        times = row.predicted_baseline_ms, row.predicted_ms
-        return [*(f"~{wording.number(ms)}" if ms else "" for ms in times), "", "not measured"]
-    if row.status == "failed":
+        ms = f"~{wording.number(row.predicted_ms)}" if row.predicted_ms else ""
+        return [ms, "", "", "not measured"]
+    if not (other := headline.leading(row)):
         return []
-    spread = "baseline kept" if wording.baseline_won(row) else wording.interval(row)
-    speedup = f"{wording.number(row.speedup)}x"
-    return [wording.number(row.baseline_ms), wording.number(row.best_ms), speedup, spread]
+    share = headline.share_of_limit(row)
+    own = [
+        wording.number(row.best_ms) + "*" * bool(row.noise),
+        wording.share(share) if share else "",
+    ]
+    is_kept = headline.baseline_won(row) and not row.against_ms
+    spread = "baseline kept" if is_kept else wording.interval(other)
+    return [*own, f"{wording.number(other.speedup)}x", spread, _over(row)]
+
+
+def _over(row: SummaryRow) -> str:
+    if row.against_ms:
+        return "against"
+    return _OURS if headline.baseline_is_ours(row) else "yours"
 
 
 def _notes(results: Path, rows: list[SummaryRow]) -> list[str]:
@@ -58,6 +71,18 @@ def _notes(results: Path, rows: list[SummaryRow]) -> list[str]:
     notes = []
     if measured := devices("measured"):
         notes.append(f"Measured on {measured}.")
+    if any(row.status == "measured" and _over(row) == _OURS for row in rows):
+        notes.append(
+            "A speed-up over `ours` is over Tilewright's own untuned code. To compare with what "
+            "you would otherwise run, give that as `against`."
+        )
+    notes += dict.fromkeys(
+        f"{row.kernel} is set against {row.against}, which takes {wording.milliseconds(ms)}."
+        for row in rows
+        if (ms := row.against_ms)
+    )
+    noisy = ((row.kernel, row.noise) for row in rows if row.noise and row.status == "measured")
+    notes += dict.fromkeys(f"* {kernel} is noisy: {why}" for kernel, why in noisy)
     if predicted := devices("predicted"):
         notes.append(f"~ marks a prediction for {predicted}, checked on the host but never timed.")
     failed: dict[tuple[str, str], list[str]] = {}

@@ -4,8 +4,8 @@ import json
 import keyword
 from math import isfinite
 
-from tilewright.backends import target_class
 from tilewright.records.results import SummaryRow
+from tilewright.report.headline import Comparison
 
 MISSING = "\N{EN DASH}"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -53,19 +53,17 @@ def byte_count(value: int | None) -> str:
     return f"{value} B"
 
 
-def speedup(row: SummaryRow) -> str:
-    return MISSING if row.speedup is None else number(row.speedup) + TIMES
+def share(fraction: float) -> str:
+    """Of a limit, which is not known to a finer degree."""
+    return f"{fraction:.0%}" if fraction >= 0.01 else f"{100 * fraction:.1g}%"
 
 
-def interval(row: SummaryRow) -> str:
-    """Empty where the baseline won, as it is not compared with itself."""
-    if row.speedup_low is None or row.speedup_high is None or baseline_won(row):
-        return ""
-    return f"{number(row.speedup_low)} to {number(row.speedup_high)}"
+def ratio(value: float) -> str:
+    return number(value) + TIMES
 
 
-def baseline_won(row: SummaryRow) -> bool:
-    return row.variant == target_class(row.target).baseline
+def interval(comparison: Comparison) -> str:
+    return f"{number(comparison.low)} to {number(comparison.high)}"
 
 
 def python_call(results: str, row: SummaryRow) -> list[str]:

@@ -104,7 +104,9 @@ class EvenPrinter(CpuPrinter):
     def function(self, entry: str) -> None:
         self.on_one_core(f"{entry}_part", f"{LAUNCH}, tw::Part tw_part")
         self.line("")
-        arguments = ", ".join([*(c_name(p.name) for p in self.kernel.parameters), "launch, tw_part"])
+        arguments = ", ".join(
+            [*(c_name(p.name) for p in self.kernel.parameters), "launch, tw_part"]
+        )
         work = f"double({self._count(_blocks(self.kernel)[0])}) * {self.instructions}"
         with self.braces(f'extern "C" void {entry}({", ".join([*self.declared, LAUNCH])})'):
             self.line(

@@ -31,7 +31,6 @@ class DspTarget(Target):
     kind = "dsp"
     suffix = ".c"
     headers = Path(__file__).with_name("include")
-    baseline_text = "your kernel on the scalar unit alone"
     why_unmeasured = "{device} is a description of a machine, which the host stands in for"
     level_names: ClassVar[Mapping[str, str]] = {"cache": "main memory"}
 

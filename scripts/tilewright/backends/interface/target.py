@@ -48,10 +48,6 @@ class Target(ABC):
     headers: ClassVar[Path | None] = None  # the folder of those that its code includes
 
     # The report's words.
-    baseline_text: ClassVar[str] = (
-        "Tilewright's own untuned translation of your kernel, on the same cores"
-    )
-    baseline_name: ClassVar[str] = "Tilewright's untuned translation"
     why_unmeasured: ClassVar[str] = "{device} is a description of a machine"
     level_names: ClassVar[Mapping[str, str]] = {}
 
