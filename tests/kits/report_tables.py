@@ -8,6 +8,8 @@ from tilewright.records.results import Placement, PlanRow, Roofline, SummaryRow,
 from tilewright.records.tables import write_table
 
 ROOFLINE = Roofline(480_000_000, "float32", 20_000_000, 1.0, 200.0, 20.0, roofs_measured=True)
+ROOFLINE = replace(ROOFLINE, working_set_bytes=20_000_000, level="L3", source="machine code")
+ROOFLINE = ROOFLINE.with_limit()
 MEASURED = SummaryRow(
     kernel="blur",
     target="cpu",
@@ -23,6 +25,14 @@ MEASURED = SummaryRow(
     obstacles=("blur.cu:7:3: the index of `in` is indirect",),
     roofline=ROOFLINE,
 )
+AGAINST = replace(
+    MEASURED,
+    against="plain.c: blur",
+    against_ms=23.04,
+    against_speedup=2.4,
+    against_speedup_low=2.2,
+    against_speedup_high=2.6,
+)
 PREDICTED = SummaryRow(
     kernel="blur",
     target="cuda",
@@ -32,7 +42,7 @@ PREDICTED = SummaryRow(
     predicted_ms=0.111,
     variant="jammed",
     arguments=("in", "out", "N"),
-    roofline=replace(ROOFLINE, counted=0.1, roofs_measured=False),
+    roofline=replace(ROOFLINE, counted=0.1, roofs_measured=False, source="text"),
 )
 FAILED = SummaryRow("broken", "cpu", "", "failed", message="broken.cu:3:9: goto is not supported")
 

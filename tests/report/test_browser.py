@@ -42,7 +42,7 @@ def test_it_asks_for_no_other_file_and_its_figure_loads(page):
 
 def test_the_answer_is_on_the_first_screen_and_links_to_its_kernel(page):
     page.evaluate("scrollTo(0, 0)")
-    assert page.get_by_text("12.5\N{MULTIPLICATION SIGN}").first.bounding_box()["y"] < 400
+    assert page.get_by_text("9.60 ms").first.bounding_box()["y"] < 400
     page.get_by_role("link", name="broken").click()
     assert 0 < page.get_by_text(FAILED.message).bounding_box()["y"] < 800
 

@@ -9,9 +9,9 @@ from report_tables import FAILED, MEASURED, write_results
 from tilewright.records.ledger import LEDGER
 from tilewright.records.tables import read_table
 from tilewright.report.axes import log_ticks
-from tilewright.report.figures import draw_speedups
 from tilewright.report.page import write_report
 from tilewright.report.series import SearchStep, Speedup
+from tilewright.report.speedups import draw_speedups
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,10 @@ def test_each_figure_comes_as_pdf_and_svg_with_its_data(results):
 def test_measurements_and_predictions_are_in_separate_figures(results):
     figures = results / "figures"
     speedups = read_table(figures / "speedup.parquet", Speedup)
-    assert speedups == [Speedup("blur", "cpu", "Xeon 8488C", 12.5, 11.9, 13.2)]
+    over = "Tilewright's untuned translation"
+    assert speedups == [
+        Speedup("blur", "cpu", "Xeon 8488C", 12.5, 11.9, 13.2, over, 9.6, 0.25, False)
+    ]
     measured = read_table(figures / "search.parquet", SearchStep)
     assert [step.ms for step in measured] == [120, None, 9.7, None, 30]
     assert [step.best_ms for step in measured] == [120, 120, 9.7, 9.7, 9.7]
@@ -46,8 +49,11 @@ def test_measurements_and_predictions_are_in_separate_figures(results):
 
 
 def test_the_error_bars_are_the_intervals():
-    rows = [Speedup("a", "cpu", "x", 3.0, 2.5, 4.0), Speedup("a", "cuda", "y", 0.9, 0.5, 1.2)]
-    (axes,) = draw_speedups(pd.DataFrame(rows)).axes
+    rows = [
+        Speedup("a", "cpu", "x", 3.0, 2.5, 4.0, "z", 1, 0.5, False),
+        Speedup("a", "cuda", "y", 0.9, 0.5, 1.2, "z", 1, None, True),
+    ]
+    _, axes = draw_speedups(pd.DataFrame(rows)).axes
     assert {(2.5, 4.0), (0.5, 1.2)} <= {tuple(line.get_xdata()) for line in axes.lines}
     left, right = axes.get_xlim()
     assert left < 0.5 and right > 4.0

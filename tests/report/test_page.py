@@ -3,10 +3,11 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
-from report_tables import FAILED, MEASURED, PREDICTED, trials, write_results
+from report_tables import AGAINST, FAILED, MEASURED, PREDICTED, trials, write_results
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.results import Placement, PlanRow, SummaryRow, VariantRow
 from tilewright.records.tables import write_table
+from tilewright.report.headline import baseline_name
 from tilewright.report.page import write_report
 
 
@@ -44,9 +45,10 @@ def test_a_note_on_a_pointer_shows_its_code_as_code(tmp_path):
 
 def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
     expected = [
+        "9.60 ms on Xeon 8488C, which is 25% of this machine's limit",
+        "The baseline is Tilewright's untuned translation. It takes 120 ms",
         "12.5\N{MULTIPLICATION SIGN}",
         "11.9 to 13.2",
-        "From 120 ms to 9.60 ms on Xeon 8488C",
         'tilewright.load(results, "blur", target="cpu") kernel(in_, out, N)',
         "make -C blur/cpu/best",
         "Neighbouring work-items share vector instructions",
@@ -54,7 +56,8 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
         "plan 2 of 2. Solver status: time limit, with a gap of 2.5%",
         "each element is read 9 times",
         "does 480 million floating-point operations, and must move 19.1 MiB",
-        "measured peak of 200 GFLOP/s in float32. The winner reaches 25% of that.",
+        "19.1 MiB that it touches fit in L3",
+        "at least 2.40 ms, and the limit is the arithmetic. The winner reaches 25% of that limit.",
         "Variants tried: 5. Passed the check: 3.",
         "1 gave a wrong result",
         "out[3] is 1, not 2",
@@ -63,6 +66,44 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
     ]
     places = [page.findings[0].index(text) for text in expected]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("interval", "verdict"),
+    [
+        ((2.2, 2.6), ""),
+        ((0.9, 2.6), "Neither is clearly faster. "),
+        ((0.3, 0.5), "is the faster. "),
+    ],
+)
+def test_the_users_own_function_becomes_the_headline(tmp_path, interval, verdict):
+    row = replace(AGAINST, against_speedup_low=interval[0], against_speedup_high=interval[1])
+    page = Page(write_results(tmp_path, [row]))
+    assert (
+        "measured 2.40\N{MULTIPLICATION SIGN} the speed of your plain.c: blur" in page.findings[0]
+    )
+    assert f"{verdict or ') '}It takes 23.0 ms, and the winner takes 9.60 ms" in page.findings[0]
+    assert "2.40" in page.overview and "12.5" not in page.overview
+    assert b"speed-up over your own function" in (tmp_path / "figures/speedup.svg").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("target", "subject", "name"),
+    [
+        ("cuda", "program", "your program as written"),
+        ("cuda", "mechanism", "Tilewright's untuned kernel"),
+        ("cpu", "program", "Tilewright's untuned translation"),
+    ],
+)
+def test_the_baseline_is_the_users_only_where_they_wrote_it(target, subject, name):
+    assert baseline_name(replace(MEASURED, target=target, subject=subject)) == name
+
+
+def test_noise_is_marked_and_an_earlier_releases_roof_gives_no_share(tmp_path):
+    row = replace(MEASURED, noise="others ran", roofline=replace(MEASURED.roofline, least_ms=0.0))
+    page = Page(write_results(tmp_path, [row]))
+    assert "noisy others ran" in page.findings[0] and "9.60 ms noisy" in page.overview
+    assert "Tune it again" in page.findings[0] and "25%" not in page.findings[0]
 
 
 def test_a_runner_up_shows_how_it_differs_from_the_winner(page):

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from report_tables import FAILED, MEASURED, write_results
+from report_tables import AGAINST, FAILED, MEASURED, write_results
 from tilewright.report.terminal import print_summary
 from tilewright.report.wording import number
 
@@ -15,11 +15,20 @@ def plain_terminal(monkeypatch):
 def test_the_table_tells_measured_predicted_and_failed_apart(tmp_path, capsys):
     print_summary(write_results(tmp_path))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert "blur cpu measured 120 9.60 12.5x 11.9 to 13.2" in lines
-    assert "blur cuda predicted ~0.444 ~0.111 not measured" in lines
+    assert "blur cpu measured 9.60 25% 12.5x 11.9 to 13.2 ours" in lines
+    assert "blur cuda predicted ~0.111 not measured" in lines
     assert f"broken failed on cpu: {FAILED.message}" in lines
+    assert any("over Tilewright's own untuned code" in line for line in lines)
     assert "Measured on Xeon 8488C." in lines
     assert f"Report: {tmp_path / 'report.html'}" in lines
+
+
+def test_the_users_own_function_and_noise_are_named(tmp_path, capsys):
+    print_summary(write_results(tmp_path, [replace(AGAINST, noise="others ran")]))
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert "blur cpu measured 9.60* 25% 2.40x 2.20 to 2.60 against" in lines
+    assert "blur is set against plain.c: blur, which takes 23.0 ms." in lines
+    assert "* blur is noisy: others ran" in lines
 
 
 def test_users_text_is_neither_markup_nor_an_escape_code(tmp_path, capsys):

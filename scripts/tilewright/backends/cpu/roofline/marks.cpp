@@ -1,6 +1,8 @@
 // Two maps with a byte for each cache line, which instrumented code sets as it loads and stores.
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 extern "C" {
 
@@ -16,14 +18,15 @@ static void mark(unsigned char* map, const void* start, size_t bytes) {
   for (size_t at = first & ~size_t(63); bytes && at < first + bytes; at += 64) map[line_of(at)] = 1;
 }
 
-bool tw_open_maps() {
+// The maps stay for as long as the code, which also runs when it is loaded and after a fork.
+__attribute__((constructor(101))) static void open_maps() {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   tw_loaded = (unsigned char*)mmap(nullptr, 2 * LINES, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (tw_loaded == MAP_FAILED) perror("counting needs 8 GiB of address space"), _exit(1);
   tw_stored = tw_loaded + LINES;
-  return tw_loaded != MAP_FAILED;
 }
 
-void tw_close_maps() { munmap(tw_loaded, 2 * LINES); }
+void tw_clear_maps() { madvise(tw_loaded, 2 * LINES, MADV_DONTNEED); }
 
 // Adds the array's bytes in lines that were only loaded, only stored, and both, to `totals`.
 void tw_add_marked(size_t first, size_t bytes, size_t* totals) {

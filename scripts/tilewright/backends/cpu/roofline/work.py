@@ -36,7 +36,7 @@ def work_of(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work | None:
     return _of_machine_code(winner, runner, cpu) if can_instrument else _of_text(runner)
 
 
-def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work | None:
+def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work:
     flags, cache = cpu.flags(runner.problem.relaxed), runner.reference.cache / "libraries"
     code = instrumented(assembly_of(winner.emitted.source, [*flags, f"-I{cpu.headers}"], cache))
     sources: list[str | Path] = [
@@ -47,9 +47,6 @@ def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work | N
     library = ctypes.CDLL(str(path))
     runs = (ctypes.c_uint64 * len(code.blocks)).in_dll(library, "tw_runs")
     ctypes.memset(runs, 0, ctypes.sizeof(runs))
-    library.tw_open_maps.restype = ctypes.c_bool
-    if not library.tw_open_maps():
-        return None
     openmp, totals = ctypes.CDLL(str(winner.image)), (ctypes.c_size_t * 3)()
     threads = openmp.omp_get_max_threads()
     try:
@@ -59,7 +56,7 @@ def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work | N
             library.tw_add_marked(*map(ctypes.c_size_t, (array.ctypes.data, array.nbytes)), totals)
     finally:
         openmp.omp_set_num_threads(threads)
-        library.tw_close_maps()
+        library.tw_clear_maps()
     arithmetic: Arithmetic = Counter()
     for block, times in zip(code.blocks, runs, strict=True):
         arithmetic.update({what: count * times for what, count in block.items()})

@@ -1,0 +1,17 @@
+"""What the tests of the roofline run in a worker."""
+
+from tilewright.backends.cpu.roofline.measure import measure_roofline
+from tilewright.backends.cpu.roofline.work import work_of
+
+
+def count(binary, reference, cpu):
+    """Also says whether the counting left the right results in `y`."""
+    runner = cpu.runner(reference)
+    work = work_of(binary, runner, cpu)
+    counted = runner.stopwatch.arrays["y"].copy()
+    runner.sampler(binary)()
+    return work, (counted == runner.stopwatch.arrays["y"]).all()
+
+
+def measure(binary, reference, cpu):
+    return measure_roofline(binary, 1e9, cpu.runner(reference), cpu)
