@@ -54,3 +54,11 @@ def log_ticks(low: float, high: float) -> list[float]:
     start = max((tick for tick in ticks if tick <= low), default=ticks[0])
     end = min((tick for tick in ticks if tick >= high), default=ticks[-1])
     return [tick for tick in ticks if start <= tick <= end]
+
+
+def short(tick: float) -> str:
+    """A round number in few letters, as 30k."""
+    for letter, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if tick >= size:
+            return f"{tick / size:g}{letter}"
+    return f"{tick:g}"

@@ -12,7 +12,7 @@ from tilewright.backends import target_class
 from tilewright.records.layout import report_path
 from tilewright.records.ledger import Ledger
 from tilewright.report import wording
-from tilewright.report.axes import CountAxis
+from tilewright.report.axes import CountAxis, short
 from tilewright.report.figures import figures_of
 from tilewright.report.findings import provenance_of, read_findings
 from tilewright.report.influence import influences
@@ -23,6 +23,7 @@ from tilewright.report.programs import program_drawings
 from tilewright.report.roofline import chart_of
 from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
+from tilewright.report.sizes import size_chart
 from tilewright.report.warps import division
 from tilewright.schedule.recipe import purposes
 
@@ -47,6 +48,7 @@ def write_report(results: Path) -> list[str]:
     environment.globals |= {"say": wording} | {
         it.__name__: it for it in (*of_rows, *drawings, target_class)
     }
+    environment.globals |= {"short": short, "size_chart": size_chart}
     environment.globals |= {reader.__name__: partial(reader, results) for reader in of_files}
     page = environment.get_template("report.html").render(
         findings=findings, shared=shared, speedup_figure=data_url(figures, "speedup")

@@ -1,6 +1,6 @@
 """Checks and times cubins on a GPU. The reference is the user's own text, run on that GPU."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from tilewright.backends.cuda.programs.images import OwnImage, ProgramImage
 from tilewright.backends.cuda.target import CudaTarget
 from tilewright.backends.cuda.toolkit.nvrtc import Cubin
 from tilewright.backends.interface.compiler import Binary
-from tilewright.backends.interface.runner import Runner, updated_in_place
+from tilewright.backends.interface.runner import Runner, Stopwatch, updated_in_place
 from tilewright.backends.own_text import own_text
 from tilewright.diagnostics import KernelError
 from tilewright.emulator.faults import Fault, Kind
@@ -37,6 +37,7 @@ class CudaRunner(Runner):
 
         super().__init__(reference)
         self.device, self._cupy, problem = gpu_device(), cupy, self.problem
+        self._target = target
         original = own_text(reference.original, problem.kernel)
         try:
             cubin = target.compiler.compile(original, problem, reference.cache).image
@@ -54,6 +55,9 @@ class CudaRunner(Runner):
 
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         self._run(binary.image, binary.launch, arguments)
+
+    def stopwatch_on(self, inputs: Mapping[str, Any], in_place: Collection[str]) -> Stopwatch:
+        return GpuStopwatch(self._target, inputs, in_place)
 
     def check(self, binary: Binary) -> Verdict:
         try:

@@ -35,6 +35,7 @@ class CudaTarget(Divisible):
     context_bytes = 4 << 30
     suffix = ".cu"
     baseline_text = "your kernel as you launch it"
+    baseline_name = "your kernel as written"
     why_unmeasured = "there was no {device} GPU to time it on"
     unit_name = "SM"
     hidden_wait = 0.7

@@ -10,7 +10,7 @@ import numpy as np
 
 from tilewright.backends.host.native import load_entry
 from tilewright.backends.interface.compiler import Binary
-from tilewright.backends.interface.runner import Runner, updated_in_place
+from tilewright.backends.interface.runner import Runner, Stopwatch, updated_in_place
 from tilewright.backends.interface.target import Target
 from tilewright.measure.locks import cpu_device, give_way
 from tilewright.measure.sampling import Sampler
@@ -42,6 +42,9 @@ class HostRunner(Runner):
         run = self.bind(binary, as_passed(arguments))
         with self._checking(binary) if self.problem.kernel.is_program else nullcontext():
             run()
+
+    def stopwatch_on(self, inputs: Mapping[str, Any], in_place: Collection[str]) -> Stopwatch:
+        return CpuStopwatch(inputs, in_place)
 
     @contextmanager
     def _checking(self, binary: Binary) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """A runner checks and times binaries on a device. It lives in a worker process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Protocol
@@ -41,6 +41,10 @@ class Runner(ABC):
     @abstractmethod
     def execute(self, binary: Binary, arguments: Arguments) -> None:
         """Runs the binary to its end, on the host's arrays."""
+
+    @abstractmethod
+    def stopwatch_on(self, inputs: Mapping[str, Any], in_place: Collection[str]) -> Stopwatch:
+        """One for other arrays than the configured ones. They are copied from the host."""
 
     def check(self, binary: Binary) -> Verdict:
         """At the configured sizes, and at small ragged ones if the same code is for those too."""

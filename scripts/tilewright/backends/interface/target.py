@@ -59,6 +59,7 @@ class Target(ABC):
 
     # The report's words.
     baseline_text: ClassVar[str] = "your kernel, untuned, on the same cores"
+    baseline_name: ClassVar[str] = "Tilewright's untuned translation"
     why_unmeasured: ClassVar[str] = "{device} is a description of a machine"
     level_names: ClassVar[Mapping[str, str]] = {}
 

@@ -1,10 +1,57 @@
 """Times the winner at smaller and larger sizes."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tilewright.export.winner import stored_versions
 from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.stored import kernel_of
+from tilewright.pipeline.requests import SizesRequest
+from tilewright.problem.binding import bind
+from tilewright.records.layout import kernel_behind
+from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.records.size_times import SizeTime
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.finals import Outcome
+from tilewright.tune.scaling.climb import Climb, Code
 
 
 def size_times_of(job: Job, bench: Bench, final: Outcome) -> tuple[SizeTime, ...]:
-    return ()
+    """None without a device, nor for an entry of `sizes`, which has no row in the summary."""
+    can_be_watched = bench.reference.runs_on_host
+    if not (bench.has_device and can_be_watched) or kernel_behind(job.kernel) != job.kernel:
+        return ()
+    try:
+        general, baseline = (_untuned(final, name) for name in (GENERAL_VARIANT, bench.baseline))
+        return Climb(bench, list(_versions(job, final, general)), general, baseline, job.say).times()
+    except Exception as error:  # The winner is checked and timed, and no figure may cost it that.
+        job.say(f"the report will have no times at other sizes: {error}")
+        return ()
+
+
+def _untuned(final: Outcome, name: str) -> Code:
+    binary = final.built[name].binary
+    assert binary and final.baseline_ms
+    return Code(name, binary, final.baseline_ms)
+
+
+def _versions(job: Job, final: Outcome, general: Code) -> Iterator[Code]:
+    """Those that the launcher picks among: the kernel's own, then those of its other `sizes`."""
+    others = [replace(job, kernel=name) for name in job.folder.read(SizesRequest).names]
+    varied = {name for other in others for name in other.spec.varied}
+
+    def scalars(site: Job) -> dict[str, float]:
+        return {name: site.spec.scalars[name] for name in varied}
+
+    for version, row in zip(final.tuned, final.versions, strict=True):
+        binary = final.built[version.variant].binary if version.emitted else None
+        code = Code(version.variant, binary, row.ms or general.ms) if binary else general
+        yield replace(code, tuned_at=scalars(job))
+    for other in others:
+        for version in stored_versions(other.files.best, final.device):
+            code = general
+            if version.emitted:
+                problem = bind(kernel_of(job), other.spec)
+                binary = job.machine.compiler.compile(version.emitted, problem, job.workspace.cache)
+                code = Code(version.variant, binary, final.best_ms or general.ms)
+            yield replace(code, tuned_at=scalars(other))

@@ -1,0 +1,1 @@
+"""Times a winner at other sizes, for the report."""
