@@ -86,6 +86,6 @@ def test_equal_keys_add_up(body, path):
 
 def test_work_items_that_take_a_lock_are_never_run_in_step():
     problem, _ = program_of(KERNEL.format(LOCKS[0]), arrays(), "general")
-    assert any("may wait for a lock in `f`" in line for line in obstacles(problem))
+    assert any("may wait for a lock in `f`" in it.cause for it in obstacles(problem))
     with pytest.raises(Illegal, match="may wait for a lock"):
         program_of(KERNEL.format(LOCKS[0]), arrays(), "lanes")

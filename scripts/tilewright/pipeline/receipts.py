@@ -71,7 +71,8 @@ class ReferenceFacts:
 @dataclass(frozen=True)
 class GenerateFacts:
     variants: int
-    obstacles: tuple[str, ...]
+    obstacles: tuple[str, ...]  # of the first plan, or of the kernel where it has none
+    obstacles_by_plan: tuple[tuple[str, ...], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -45,14 +45,14 @@ def _reason(whole: Candidate, alloc: Allocation, solution: Solution, planner: st
     best = min(others, key=lambda other: other.ms)
     paid = {need for other in solution.allocations for need in other.needs}
     if best.ms >= alloc.ms:
-        return "a copy would cost more than it saves"
+        return "the model expects a copy to cost more than it saves"
     if best.ms + sum(option.charges[need] for need in best.needs if need not in paid) >= alloc.ms:
-        return "the barriers around a copy would cost more than it saves"
+        return "the model expects the barriers around a copy to cost more than it saves"
     if best.bytes > option.capacities[best.level]:
         return f"no room for its {best.bytes} bytes in {best.level}"
     if taken([*solution.allocations, best], best.level) > option.capacities[best.level]:
         return f"no room for its {best.bytes} bytes in {best.level}, beside what is there"
-    return "left in place to try something other than the plans before"
+    return "this plan leaves it in place, although the model expects a copy to fit and to gain"
 
 
 def _gain(whole: Candidate, alloc: Allocation, saving: float) -> str:

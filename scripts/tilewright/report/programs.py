@@ -34,17 +34,20 @@ class ProgramDrawing:
     launches: int
     moved_bytes: int
 
+    @property
+    def holds_an_array(self) -> bool:
+        return any(cell.is_held for it in self.blocks for _, cells in it.rows for cell in cells)
+
 
 def program_drawings(plan: PlanRow) -> list[ProgramDrawing]:
-    """As written, and as planned."""
+    """As written, and as planned if that is any different."""
     assert plan.program
     before, after, groups = plan.program.before, plan.program.after, plan.program.groups
     most = max(1, *(it.moved_bytes for it in before), *(it.moved_bytes for it in groups))
     held = {it.array for it in plan.placements if it.level != _IN_MEMORY}
-    return [
-        _drawing("As written", before, (), set(), most),
-        _drawing("As planned", after, [group for group in groups if group.kind], held, most),
-    ]
+    written = _drawing("As written", before, (), set(), most)
+    planned = _drawing("As planned", after, [group for group in groups if group.kind], held, most)
+    return [written] if planned.blocks == written.blocks else [written, planned]
 
 
 def _drawing(

@@ -121,7 +121,9 @@ def _draw_panel(axes: Axes, points: pd.DataFrame) -> None:
         axes.vlines(own["size"], own.low_ms, own.high_ms, color=colour, linewidth=0.8)
     if len(general := points[points.version == "general"]):
         label = "general version ran"
-        axes.plot(general["size"], general.ms, "o", color=BLUE, mfc="w", ms=3, label=label, zorder=4)
+        axes.plot(
+            general["size"], general.ms, "o", color=BLUE, mfc="w", ms=3, label=label, zorder=4
+        )
     for size in points["size"][points.is_tuned].unique():
         axes.axvline(size, color="black", linestyle=":", linewidth=0.6, label="tuned size")
     across = LogAxis.around(*points["size"]).ticks

@@ -23,7 +23,9 @@ def size_times_of(job: Job, bench: Bench, final: Outcome) -> tuple[SizeTime, ...
         return ()
     try:
         general, baseline = (_untuned(final, name) for name in (GENERAL_VARIANT, bench.baseline))
-        return Climb(bench, list(_versions(job, final, general)), general, baseline, job.say).times()
+        return Climb(
+            bench, list(_versions(job, final, general)), general, baseline, job.say
+        ).times()
     except Exception as error:  # The winner is checked and timed, and no figure may cost it that.
         job.say(f"the report will have no times at other sizes: {error}")
         return ()

@@ -1,6 +1,7 @@
 """Turns the plans, and the settings of the kernel's own macros, into variants."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 from tilewright.ir import Problem
@@ -11,6 +12,7 @@ from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.problem.binding import bind
 from tilewright.problem.macros import other_settings, own_setting
 from tilewright.records.measurements import GENERAL_VARIANT
+from tilewright.records.obstacles import Obstacle
 from tilewright.records.results import VariantRow
 from tilewright.records.tables import read_table, write_table
 from tilewright.schedule.macros import after, placed_at, problem_at
@@ -19,26 +21,44 @@ from tilewright.schedule.plans import Plan
 from tilewright.schedule.recipe import describe, to_json
 from tilewright.schedule.steps.macros import AsText, SetMacros
 from tilewright.schedule.variants import Variant, variants_of
+from tilewright.transforms.normalise.symbols import Symbols
+
+_FOR_A_REFUSAL = "Only its `parameters` were tuned. Without that construct it is transformed too."
+_FOR_NO_ROOM = (
+    "Make the arrays that the kernel declares smaller, or its block. On `dsp`, the machine's "
+    "`description` gives the sizes of the scratchpads."
+)
 
 
 def run(job: Job) -> GenerateFacts:
     problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, Plan)
     if refusal := job.parsed.notes.refusal:
-        variants, blocking = _as_text(job), [refusal]
+        variants, blocking = _as_text(job), [(str(Obstacle(refusal, _FOR_A_REFUSAL)),)]
     else:
         own = [plan for plan in plans if not plan.macros]
         variants = job.machine.scheduler.variants(problem, own)
         if job.spec.macros:
             variants = list(_with_settings(job, problem, plans, variants))
-        blocking = [plan.limit for plan in plans if plan.limit]
-        if problem.kernel.is_program:
-            blocking += plans[0].program.obstacles if plans and plans[0].program else ()
-        elif not job.spec.mechanism:
-            blocking += obstacles(problem)
+        blocking = _obstacles_by_plan(job, job.machine.native(problem), plans)
     rows = map(_row, variants)  # They may be a million, and name no file.
     write_table(job.files.variants, VariantRow, rows, metadata(*job.provenance))
     job.say(f"{len(variants)} variant(s) from {len(plans)} plan(s)")
-    return GenerateFacts(len(variants), job.places.scrub(tuple(blocking)))
+    by_plan = job.places.scrub(tuple(blocking))
+    return GenerateFacts(len(variants), by_plan[0] if by_plan else (), by_plan)
+
+
+def _obstacles_by_plan(job: Job, problem: Problem, plans: Sequence[Plan]) -> list[tuple[str, ...]]:
+    """With no plan nothing was transformed, and so nothing was blocked."""
+    if problem.kernel.is_program:
+        return [plan.program.obstacles if plan.program else () for plan in plans]
+    if plans and all(plan.limit for plan in plans):
+        return [(str(Obstacle(plans[0].limit, _FOR_NO_ROOM)),)]
+
+    @cache
+    def of_version(symbols: Symbols | None) -> tuple[str, ...]:
+        return () if job.spec.mechanism else tuple(map(str, obstacles(problem, symbols)))
+
+    return [of_version(None if plan.macros or plan.limit else plan.symbols) for plan in plans]
 
 
 def _with_settings(

@@ -49,11 +49,11 @@ def plans_among(forms: Forms, planner: str, count: int = PLANS) -> list[Plan]:
         if len(found) >= count - 1:
             break
     found.setdefault(_identity(in_order), in_order)
-    plans = []
+    plans, first = [], next(iter(found.values()))
     for rank, solution in enumerate(found.values()):
-        refused = (
-            () if rank or planner == "none" else forms.rewrites(solution.form.rewrites).refused
-        )
+        # Those of other forms would take time to find.
+        is_known = planner != "none" and solution.form.rewrites == first.form.rewrites
+        refused = forms.rewrites(solution.form.rewrites).refused if is_known else ()
         blocking = obstacles_in(solution, refused, solver.refused)
         plans.append(replace(plan_of(solution, in_order, blocking), rank=rank, planner=planner))
     return plans

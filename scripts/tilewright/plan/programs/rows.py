@@ -116,4 +116,6 @@ def _why_in_memory(array: str, solution: Solution) -> str:
         return (
             f"{own[0].offer.level} has no room for it" if is_tight else "holding it saves nothing"
         )
-    return "its contents outlive the launches that run together"
+    if not own[0].offer.kind:
+        return f"only `{own[0].offer.sites[0]}` uses it, and that runs on its own"
+    return "Tilewright found no way to keep only a part of it within its group"
