@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tilewright.analysis.accesses import Access
 from tilewright.analysis.effects import arrays_in, target_of, touched_arrays, variables_in
+from tilewright.analysis.indices.sizes import arguments_in
 from tilewright.analysis.survey import Candidate, Survey
 from tilewright.analysis.waiting import waits_in
 from tilewright.ir import Atomic, Barrier, Body, Expr, Kernel, Problem, Synchronisation, While
@@ -142,13 +143,14 @@ def _of_index(access: Access, body: Body) -> Obstacle:
 
 
 def _behind(expr: Expr, body: Body) -> tuple[set[str], bool]:
-    """The variables that its value comes from, and whether an array's contents do too."""
-    names, is_by_data, known = set(variables_in(expr)), bool(arrays_in(expr)), -1
+    """The names that its value comes from, and whether an array's contents do too."""
+    names = {*variables_in(expr), *arguments_in(expr)}
+    is_by_data, known = bool(arrays_in(expr)), -1
     while known < len(names):
         known = len(names)
         for stmt in statements(body):
             if (target := target_of(stmt)) and target.name in names:
                 own = expressions_of(stmt)
-                names.update(*map(variables_in, own))
+                names.update(*map(variables_in, own), *map(arguments_in, own))
                 is_by_data |= isinstance(stmt, Atomic) or any(map(arrays_in, own))
     return names, is_by_data

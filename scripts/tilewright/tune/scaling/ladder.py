@@ -76,7 +76,6 @@ def _lengths(inputs: Inputs) -> Sizes:
     grid = spec.launch.threads or spec.launch.grid or ()
     if unknown_lengths(spec) or set(grid).intersection(spec.implied) - spec.derived.keys():
         return {}  # Nothing says how those would follow.
-    arguments = {parameter.name for parameter in kernel.parameters}
     flow = Flow(kernel)
     kept = _of_stored_indices(inputs, flow)
     if kernel.is_program:
@@ -86,7 +85,7 @@ def _lengths(inputs: Inputs) -> Sizes:
         working = set().union(*map(names_in, grid)) | _of_loops(inputs, flow)
         working = behind(working, spec.derived)
         free = {name: n for name, n in shrinkable(spec, kept).items() if name in working}
-    return {name: n for name, n in free.items() if name in arguments and name not in kept}
+    return {p.name: free[p.name] for p in kernel.parameters if p.name in free.keys() - kept}
 
 
 def _of_loops(inputs: Inputs, flow: Flow) -> set[str]:

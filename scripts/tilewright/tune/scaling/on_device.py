@@ -1,5 +1,6 @@
 """Makes the arrays of one size, and times binaries on them. This runs in a device's worker."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -18,8 +19,8 @@ from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.programs import ProgramRunner
 from tilewright.verify.original.runner import OriginalRunner
 
-_FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_MS = 3, 7, 40.0
-_TURN_RUNS, _TURN_MS = 3, 3.0
+_FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_SECONDS = 3, 7, 0.04
+_TURN_RUNS, _TURN_SECONDS = 3, 0.003
 _WATCHED_WORK, _WATCHED_PROGRAM_BYTES, _WATCHED_SECONDS = 200_000, 1 << 20, 2.0
 
 
@@ -50,21 +51,21 @@ def time_at(sizes: Mapping[str, int], binaries: Sequence[Binary]) -> list[Timing
 
 
 def in_turns(samplers: Sequence[Sampler]) -> list[Timing]:
-    """As in the finals, with fewer and shorter turns."""
+    """As in the finals, with fewer and shorter turns. The budget covers resetting the arrays."""
     for sampler in samplers:
         sampler()
     times: list[list[float]] = [[] for _ in samplers]
-    spent = 0.0
+    end = time.monotonic() + _BUDGET_SECONDS
     for round_ in range(_MOST_ROUNDS):
-        if round_ >= _FEWEST_ROUNDS and spent > _BUDGET_MS:
+        if round_ >= _FEWEST_ROUNDS and time.monotonic() > end:
             break
         for turn in range(len(samplers)):
             index = (round_ + turn) % len(samplers)
+            turn_end = time.monotonic() + _TURN_SECONDS
             samples = [samplers[index]()]
-            while len(samples) < _TURN_RUNS and sum(samples) < _TURN_MS:
+            while len(samples) < _TURN_RUNS and time.monotonic() < turn_end:
                 samples.append(samplers[index]())
             times[index].append(min(samples))
-            spent += sum(samples)
     return [summarise(own) for own in times]
 
 
