@@ -105,7 +105,7 @@ def draw_sizes(rows: pd.DataFrame) -> Figure:
         legend |= dict(zip(labels, handles, strict=True))
     device = shorten(devices[0], 52) if len(devices) == 1 else ""
     figure.legend(legend.values(), legend.keys(), title=device, loc="upper center", ncols=across)
-    figure.supylabel("Time (ms): median, quartiles", x=0.05 / width, size=8)
+    figure.supylabel("Time (ms), with quartiles", x=0.05 / width, size=8)
     return figure
 
 

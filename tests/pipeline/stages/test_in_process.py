@@ -39,6 +39,7 @@ def test_the_stages_tune_a_kernel_from_any_folder_without_snakemake(tmp_path, mo
     tilewright.load(project.results, "scale")(x, y, 777)
     np.testing.assert_array_equal(y, 3 * x)
     assert project.summary()["scale", "cpu"]["status"] == "measured"
+    assert len(project.summary()["scale", "cpu"]["size_times"]) == 7
     assert not list(elsewhere.iterdir())
     files = (path for path in project.results.rglob("*") if path.is_file())
     assert not [path for path in files if bytes(tmp_path) in path.read_bytes()]

@@ -32,6 +32,7 @@ _FOR_NO_ROOM = (
 
 def run(job: Job) -> GenerateFacts:
     problem, plans = bind(kernel_of(job), job.spec), read_table(job.files.plans, Plan)
+    blocking: list[tuple[str, ...]]
     if refusal := job.parsed.notes.refusal:
         variants, blocking = _as_text(job), [(str(Obstacle(refusal, _FOR_A_REFUSAL)),)]
     else:
