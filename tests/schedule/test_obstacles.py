@@ -56,7 +56,11 @@ def test_a_size_is_named_for_fixed_where_that_removes_the_loop():
 
 @pytest.mark.parametrize(
     "body",
-    ["int at = pick[i]; out[i] = a[at];", "int k = i; while (k > 3) k = pick[k] / 2; out[i] = k;"],
+    [
+        "int at = pick[i]; out[i] = a[at];",
+        "for (int k = 0; k < pick[i]; k++) out[i] += a[k * N + i];",
+        "int k = i; while (k > 3) k = pick[k] / 2; out[i] = k;",
+    ],
 )
 def test_what_data_decide_has_no_remedy_and_says_so(body):
     assert (texts := found(body)) and all(text.endswith(NOTHING_TO_CHANGE) for text in texts)

@@ -113,7 +113,8 @@ def _of_arrays(survey: Survey) -> Iterator[Obstacle]:
         if atomic := next((it for it in candidate.accesses if it.kind == "atomic"), None):
             if not atomic.is_affine or len(candidate.axes) < len(survey.axes):  # They may meet.
                 yield _of_atomic(candidate, atomic)
-        elif not access.is_affine:
+        # A loop that can't be counted is an obstacle of its own.
+        elif not (access.is_affine or any(isinstance(it, While) for it in access.around)):
             yield _of_index(access, survey.kernel.body)
 
 
@@ -136,7 +137,10 @@ def _of_atomic(candidate: Candidate, access: Access) -> Obstacle:
 def _of_index(access: Access, body: Body) -> Obstacle:
     effect = f"so no tile of `{access.array}` is copied to faster memory"
     position = access.statement.position
-    if any(_behind(atom, body)[1] for atom in access.form.moving):
+    behind = [_behind(atom, body) for atom in access.form.moving]
+    names = set[str]().union(*(names for names, _ in behind))
+    behind += (_behind(loop.count, body) for loop in access.loops if loop.counter.name in names)
+    if any(is_by_data for _, is_by_data in behind):
         cause = f"data decide which elements are used here, {effect}"
         return Obstacle(cause, NOTHING_TO_CHANGE, position)
     return Obstacle(f"this index is not a sum of loop counters, {effect}", _FOR_AN_INDEX, position)

@@ -51,9 +51,9 @@ def plans_among(forms: Forms, planner: str, count: int = PLANS) -> list[Plan]:
     found.setdefault(_identity(in_order), in_order)
     plans, first = [], next(iter(found.values()))
     for rank, solution in enumerate(found.values()):
-        # Those of other forms would take time to find.
-        is_known = planner != "none" and solution.form.rewrites == first.form.rewrites
-        refused = forms.rewrites(solution.form.rewrites).refused if is_known else ()
+        # Where another plan keeps launches apart that the first joins, that is its own choice.
+        is_alike = planner != "none" and _grouping(solution) == _grouping(first)
+        refused = forms.rewrites(solution.form.rewrites).refused if is_alike else ()
         blocking = obstacles_in(solution, refused, solver.refused)
         plans.append(replace(plan_of(solution, in_order, blocking), rank=rank, planner=planner))
     return plans
@@ -143,6 +143,10 @@ def _differs(other: int | str | None, value: int | str, factor: float) -> bool:
 
 def _kinds(form: Form) -> set[str]:
     return {step.name() for step in form.rewrites}
+
+
+def _grouping(solution: Solution) -> object:
+    return solution.form.rewrites, {group.offer.sites for group in solution.groups}
 
 
 def _identity(solution: Solution) -> object:
