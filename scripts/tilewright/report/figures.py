@@ -21,6 +21,7 @@ from tilewright.report.paper import (
 )
 from tilewright.report.roofline import RooflinePoint, chart_of, draw_rooflines
 from tilewright.report.series import SearchStep, Speedup, search_steps, speedups, time_axis
+from tilewright.report.sizes import size_figure
 from tilewright.report.speedups import draw_speedups
 
 
@@ -32,6 +33,7 @@ def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:
     return (
         figure_files("speedup", draw_speedups, Speedup, speedups(findings))
         | figure_files("roofline", draw_rooflines, RooflinePoint, points)
+        | size_figure(findings)
         | figure_files("search", draw_searches, SearchStep, measured)
         | figure_files("search_predicted", draw_searches, SearchStep, predicted)
     )

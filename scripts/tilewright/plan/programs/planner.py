@@ -49,11 +49,11 @@ def plans_among(forms: Forms, planner: str, count: int = PLANS) -> list[Plan]:
         if len(found) >= count - 1:
             break
     found.setdefault(_identity(in_order), in_order)
-    plans = []
+    plans, first = [], next(iter(found.values()))
     for rank, solution in enumerate(found.values()):
-        refused = (
-            () if rank or planner == "none" else forms.rewrites(solution.form.rewrites).refused
-        )
+        # Where another plan keeps launches apart that the first joins, that is its own choice.
+        is_alike = planner != "none" and _grouping(solution) == _grouping(first)
+        refused = forms.rewrites(solution.form.rewrites).refused if is_alike else ()
         blocking = obstacles_in(solution, refused, solver.refused)
         plans.append(replace(plan_of(solution, in_order, blocking), rank=rank, planner=planner))
     return plans
@@ -143,6 +143,10 @@ def _differs(other: int | str | None, value: int | str, factor: float) -> bool:
 
 def _kinds(form: Form) -> set[str]:
     return {step.name() for step in form.rewrites}
+
+
+def _grouping(solution: Solution) -> object:
+    return solution.form.rewrites, {group.offer.sites for group in solution.groups}
 
 
 def _identity(solution: Solution) -> object:
