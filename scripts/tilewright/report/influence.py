@@ -1,36 +1,43 @@
-"""Which choices mattered, judged by the variants that were timed."""
+"""Which choices mattered, judged by timed variants that differ in nothing else."""
 
-from collections.abc import Hashable
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pandas as pd
-
+from tilewright.measure.matches import Match, Noise, Value, matches
 from tilewright.report.findings import Finding
 
 _SHOWN = 6
-_LEAST_RATIO = 1.05  # below it, noise could be the cause
-_FAIR_TRIES = 2  # a value tried once may just have had poor company
 
 
 @dataclass(frozen=True)
 class Influence:
     choice: str
-    best: Hashable  # a value of the choice
-    worst: Hashable
-    ratio: float  # the fastest variant with `worst`, over the fastest with `best`
+    faster: Value
+    slower: Value
+    ratio: float  # the median over the pairs
+    pairs: int
 
 
 def influences(finding: Finding) -> list[Influence]:
-    timed = [t for t in finding.ranking if t.median_ms and t.variant in finding.variants]
-    times = pd.Series([trial.median_ms for trial in timed])
-    # As objects, integers stay integers where some variants lack the choice.
-    choices = pd.DataFrame([finding.variants[t.variant].choices for t in timed], dtype=object)
-    found = []
-    for choice in choices.columns:
-        values = times.groupby(choices[choice], sort=False).agg(["min", "size"])
-        fastest, fair = values["min"], values["min"][values["size"] >= _FAIR_TRIES]
-        if not fair.empty:
-            ratio = fair.max() / fastest.min()
-            found.append(Influence(choice, fastest.idxmin(), fair.idxmax(), ratio))
-    found.sort(key=lambda influence: -influence.ratio)
-    return [influence for influence in found if influence.ratio >= _LEAST_RATIO][:_SHOWN]
+    """For each choice, the two values that are furthest apart. The largest comes first."""
+    by_choice: dict[str, Influence] = {}
+    for each in sorted(_supported(finding), key=lambda each: -each.ratio):
+        by_choice.setdefault(each.choice, each)
+    return list(by_choice.values())[:_SHOWN]
+
+
+def _supported(finding: Finding) -> Iterator[Influence]:
+    """Most pairs must show the difference beyond the noise, and none its opposite."""
+    noise = Noise(finding.measurements)
+    groups: dict[tuple[str, Value, Value], list[Match]] = defaultdict(list)
+    for match in matches(finding.measurements, finding.variants):
+        for way in (match, match.reversed()):
+            groups[way.choice, *way.values].append(way)
+    for (choice, faster, slower), pairs in groups.items():
+        wins = sum(noise.separates(*pair.trials, is_alone=len(pairs) == 1) for pair in pairs)
+        loses = any(noise.separates(*pair.trials[::-1], is_alone=False) for pair in pairs)
+        if 2 * wins > len(pairs) and not loses:
+            ratio = statistics.median(pair.ratio for pair in pairs)
+            yield Influence(choice, faster, slower, ratio, len(pairs))

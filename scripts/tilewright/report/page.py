@@ -24,7 +24,6 @@ from tilewright.report.roofline import chart_of
 from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
 from tilewright.report.warps import division
-from tilewright.schedule.recipe import purposes
 
 
 def write_report(results: Path) -> list[str]:
@@ -41,7 +40,7 @@ def write_report(results: Path) -> list[str]:
         lstrip_blocks=True,
     )
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
-    of_rows = CountAxis, chart_of, influences, line_of, purposes, search, time_axis
+    of_rows = CountAxis, chart_of, influences, line_of, search, time_axis
     drawings = drawings_of, program_drawings
     of_files = division, listings, provenance_of
     environment.globals |= {"say": wording} | {

@@ -32,12 +32,6 @@ def describe(recipe: Recipe) -> list[str]:
     return [step.describe() for step in recipe] or ["The general mapping, with no transform."]
 
 
-def purposes(text: str) -> list[str]:
-    """Why the stored recipe has its steps, each reason once. A later release's steps have none."""
-    kinds = (_known_steps().get(stored["step"]) for stored in _migrated(json.loads(text)))
-    return list(dict.fromkeys(kind.purpose for kind in kinds if kind and kind.purpose))
-
-
 def _migrated(stored: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """`Spread` was once only for sums. In format 1, a mechanism's recipe did not specialise."""
     stored = [step | {"step": "Spread"} if step["step"] == "SplitSum" else step for step in stored]

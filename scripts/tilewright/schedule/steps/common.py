@@ -46,7 +46,10 @@ STEPS: dict[str, type["Step"]] = {}
 class Step(ABC):
     """Each subclass is a frozen dataclass too."""
 
-    purpose: ClassVar[str]  # what it does and why, for the report; empty if it only serves others
+    # For the report, where `schedule/changes/` has no function for it: what it did, as a template
+    # over the fields, and the choices of a variant that decide it.
+    change: ClassVar[str] = ""
+    choices: ClassVar[tuple[str, ...]] = ()
     summary: ClassVar[str]  # a template over the fields, for a step that keeps `describe`
 
     def __init_subclass__(cls) -> None:
@@ -70,8 +73,6 @@ class Step(ABC):
 
 class Specialise(Step):
     """The first step of every recipe. It fixes each size that is not `open`."""
-
-    purpose = "The grid becomes loops, so that guards turn into bounds and indices simplify."
 
     open: tuple[str, ...] = ()
     multiples: tuple[tuple[str, int], ...] = ()
@@ -100,7 +101,6 @@ class Specialise(Step):
 
 
 class Split(Step):
-    purpose = "The work is cut into tiles, so that data is used again while it is near."
     summary = "Split {loop} into runs of {factor}, counted by {outer}."
 
     loop: str
@@ -116,7 +116,6 @@ class Split(Step):
 
 
 class Reorder(Step):
-    purpose = "Loops are nested in the order that suits the memory's layout."
     summary = "Nest the loops as {loops}, outermost first."
 
     loops: tuple[str, ...]
@@ -126,7 +125,6 @@ class Reorder(Step):
 
 
 class Bind(Step):
-    purpose = ""
     summary = "Run {loops} as parallel {to}."
 
     loops: tuple[str, ...]
@@ -139,8 +137,6 @@ class Bind(Step):
 
 
 class Stage(Step):
-    purpose = "Data that is used again is copied to fast memory once, not fetched for each use."
-
     array: str
     moves_with: tuple[str, ...]
     within: str
@@ -164,7 +160,11 @@ class Stage(Step):
 
 
 class Privatise(Step):
-    purpose = "Each block adds into its own copy, so that few atomics contend."
+    change = (
+        "Gave each block its own copy of {array:array} to add into, so that blocks seldom contend "
+        "for an element."
+    )
+    choices = ("place {array}",)
     summary = "Let each block add into its own copy of {array}, and hand in the totals."
 
     array: str
@@ -174,7 +174,6 @@ class Privatise(Step):
 
 
 class Peel(Step):
-    purpose = "The interior runs apart from the edges, so it needs no tests."
     summary = "Run the interior of {axes} without edge tests."
 
     inside: str
@@ -185,7 +184,7 @@ class Peel(Step):
 
 
 class SkipIdle(Step):
-    purpose = "Tiles that lie wholly beyond a diagonal are skipped, as they would store nothing."
+    change = "Skipped the tiles that lie wholly beyond the diagonal, as they store nothing."
     summary = "Skip the blocks and tiles that lie beyond the diagonal."
 
     tiles: tuple[str, ...] = ()
@@ -195,7 +194,8 @@ class SkipIdle(Step):
 
 
 class Align(Step):
-    purpose = "Vectors start on aligned addresses, so that none straddles two cache lines."
+    change = "Shifted the vectors so that they start on aligned addresses of {array:array}."
+    choices = ("aligned along {axis}",)
     summary = "Shift {axis} so that its vectors start on the boundaries of {array}."
 
     axis: str
@@ -207,7 +207,7 @@ class Align(Step):
 
 
 class AlignRows(Step):
-    purpose = "Each row is shifted by itself, so that vectors are aligned at any length of row."
+    change = "Aligned each row of {array:array} by itself, whatever the length of a row."
     summary = "Shift each row by its own distance from a boundary of {array}."
 
     array: str
@@ -218,7 +218,6 @@ class AlignRows(Step):
 
 
 class StreamStores(Step):
-    purpose = "Results are written past the caches, which saves reading their lines first."
     summary = "Write whole vectors of {array} past the caches."
 
     array: str
@@ -228,7 +227,6 @@ class StreamStores(Step):
 
 
 class Lockstep(Step):
-    purpose = "Work-items go through a loop together, so that memory is read in order."
     summary = "Take each trip of {loop} across the whole block, so that rows are read whole."
 
     loop: str
@@ -238,7 +236,6 @@ class Lockstep(Step):
 
 
 class Prefetch(Step):
-    purpose = "Data is asked for early, to hide the memory's latency."
     summary = "Prefetch what vector loads will need {trips} or more trips later."
 
     trips: int
@@ -248,7 +245,10 @@ class Prefetch(Step):
 
 
 class Speculate(Step):
-    purpose = "Edge tests stay only around accesses, so the arithmetic has no branches."
+    change = (
+        "Tested for the grid's edge only where memory is touched, so that the arithmetic has no "
+        "such branch."
+    )
     summary = "Test for the grid's edge only where memory is touched."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -256,7 +256,6 @@ class Speculate(Step):
 
 
 class SplitAtBarriers(Step):
-    purpose = ""
     summary = "Split the loops over a block's work-items at barriers and copies."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -264,7 +263,6 @@ class SplitAtBarriers(Step):
 
 
 class Cooperate(Step):
-    purpose = "A block's threads copy tiles together, so that their accesses coalesce."
     summary = "Let all threads of a block make its copies together, coalesced."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -272,7 +270,6 @@ class Cooperate(Step):
 
 
 class Vectorise(Step):
-    purpose = "Neighbouring work-items share vector instructions, one in each lane."
     summary = "Make {loop} the {lanes} lanes of a vector."
 
     loop: str
@@ -283,8 +280,6 @@ class Vectorise(Step):
 
 
 class VectoriseCopies(Step):
-    purpose = "Tiles are copied a vector at a time, which takes fewer instructions."
-
     lanes: int
     streaming: bool = False
 
@@ -296,7 +291,6 @@ class VectoriseCopies(Step):
 
 
 class Jam(Step):
-    purpose = "Several work-items run as one, to share loads and keep the arithmetic units busy."
     summary = "Jam the work-items of {loop} into one instruction stream."
 
     loop: str
@@ -306,7 +300,6 @@ class Jam(Step):
 
 
 class Unroll(Step):
-    purpose = "Loops are unrolled, to spend less on counting and branching."
     summary = "Unroll {loop} {factor} times."
 
     loop: str
@@ -317,7 +310,8 @@ class Unroll(Step):
 
 
 class WriteOut(Step):
-    purpose = "A short loop is written out, so that values stay in registers between its trips."
+    change = "Wrote out the trips of {loop:loop}, so that they run as straight code."
+    choices = ("slide {loop}",)
     summary = "Write out the trips of {loop}, so that a window slides through registers."
 
     loop: str
@@ -327,7 +321,6 @@ class WriteOut(Step):
 
 
 class ShareLoads(Step):
-    purpose = "A value that several work-items need is loaded once."
     summary = "Load once what jammed work-items have in common."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -335,7 +328,7 @@ class ShareLoads(Step):
 
 
 class Transfer(Step):
-    purpose = "Tiles move by DMA, since the vector unit reads only its scratchpad."
+    change = "Moved the tiles by DMA."
     summary = "Move tiles between main memory and the scratchpads by DMA."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -343,7 +336,10 @@ class Transfer(Step):
 
 
 class KeepScalar(Step):
-    purpose = "Values that all lanes share stay in the scalar scratchpad, to free the other."
+    change = (
+        "Kept the tile of {array:array} in the scalar scratchpad, which leaves more room in "
+        "the vector scratchpad."
+    )
     summary = "Keep the tile of {array} in the scalar scratchpad."
 
     array: str
@@ -353,7 +349,8 @@ class KeepScalar(Step):
 
 
 class Rotate(Step):
-    purpose = "The next tile is fetched while this one is used, to hide the transfer."
+    change = "Gave tiles two buffers that take turns, so that transfers overlap the work."
+    choices = ("rotating",)
     summary = "Rotate two buffers for each tile, so that its transfers overlap the work."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:

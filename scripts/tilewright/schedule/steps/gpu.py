@@ -14,7 +14,7 @@ from tilewright.transforms.memory.stage import Staging
 
 
 class Shift(Step):
-    purpose = "Tiles start on aligned addresses, so that they can be copied by wide accesses."
+    change = "Started the first tile early, so that the others start on aligned addresses."
     summary = "Start {loop} {by} early, so that tiles start on aligned addresses."
 
     loop: str
@@ -39,7 +39,6 @@ class StageRows(Stage):
 
 
 class ShareLoops(Step):
-    purpose = "Several threads share one work-item's loop, so that their loads coalesce."
     summary = "Share each work-item's loops among {lanes} threads, and combine by shuffles."
 
     lane: str
@@ -51,7 +50,9 @@ class ShareLoops(Step):
 
 
 class WholeTrips(Step):
-    purpose = "The last, shorter chunk runs apart, so that the others need no tests."
+    change = (
+        "Ran the last, shorter chunk of {loop:loop} apart, so that the others have a fixed length."
+    )
     summary = "Run the last, shorter chunk of {loop} apart from the whole ones."
 
     loop: str
@@ -61,7 +62,8 @@ class WholeTrips(Step):
 
 
 class WriteOutRuns(Step):
-    purpose = "Trips are written out in runs, so that they share their loads in registers."
+    change = "Wrote out {run} trips of {loop:loop} at a time, so that their loads stand together."
+    choices = ("slide {loop}",)
     summary = "Write out {loop} in runs of {run}, which share their loads in registers."
 
     loop: str
@@ -72,7 +74,6 @@ class WriteOutRuns(Step):
 
 
 class Widen(Step):
-    purpose = "Neighbouring accesses are joined, which takes fewer instructions."
     summary = "Load each value once, and join neighbouring accesses into ones of up to 16 bytes."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -80,8 +81,6 @@ class Widen(Step):
 
 
 class Pipeline(Step):
-    purpose = "The next tile is fetched while this one is used, to hide the memory's latency."
-
     loop: str
     buffers: int
     asynchronous: bool
@@ -95,7 +94,10 @@ class Pipeline(Step):
 
 
 class JamThreads(Step):
-    purpose = "Several threads run as one, to share loads and hide latency."
+    change = (
+        "Ran {copies} of your threads{loop:axis} as one, which gives each thread independent work "
+        "to overlap."
+    )
     summary = "Run {copies} threads along {loop} as one."
 
     loop: str
@@ -106,7 +108,8 @@ class JamThreads(Step):
 
 
 class JamBlocks(Step):
-    purpose = "Several blocks run as one, so that what they have alike is loaded once."
+    change = "Ran {copies} of your blocks{loop:axis} as one."
+    choices = ("copies {loop}",)
     summary = "Run {copies} blocks along {loop} as one, sharing what they have alike."
 
     loop: str
@@ -117,7 +120,8 @@ class JamBlocks(Step):
 
 
 class Resident(Step):
-    purpose = "Registers are capped, so that more blocks run at once."
+    change = "Had the compiler leave registers for {blocks:block} on each multiprocessor."
+    choices = ("resident",)
 
     blocks: int
 

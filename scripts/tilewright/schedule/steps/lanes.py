@@ -10,7 +10,8 @@ from tilewright.transforms.simplify.propagation import simplify
 
 
 class Spread(Step):
-    purpose = "A loop's trips share vector instructions, and each lane keeps totals of its own."
+    change = "Spread the trips of {loop:loop} over {lanes} vector lanes{vectors:vectors}."
+    choices = ("lanes {loop}", "vectors {loop}")
 
     loop: str
     lanes: int
@@ -30,7 +31,6 @@ class Spread(Step):
 
 
 class PrefetchRows(Step):
-    purpose = "The next row is fetched while this one is worked on."
     summary = "Let the loop over {loop} ask for the part of {array} that a later {rows} reads."
 
     loop: str
@@ -50,7 +50,10 @@ def _has_loop(kernel: Kernel, name: str) -> bool:
 
 
 class SweepRows(Step):
-    purpose = "Rows are walked in vectors, and only their ends need masks and edge tests."
+    change = (
+        "Walked its work-items in vectors of {lanes} lanes{copies:vectors}, with masks only at "
+        "the ends of a run."
+    )
 
     lanes: int
     copies: int

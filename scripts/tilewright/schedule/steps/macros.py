@@ -11,7 +11,6 @@ from tilewright.transforms.errors import Illegal
 class SetMacros(Step):
     """With no step after it, the kernel runs as it is written."""
 
-    purpose = "Your kernel's macros have the values that the search found best."
     summary = "Set the kernel's macros: {values}."
 
     values: tuple[str, ...]  # each as NAME=value

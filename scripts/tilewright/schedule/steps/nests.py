@@ -17,8 +17,6 @@ from tilewright.transforms.simplify.propagation import simplify
 class RewriteLoops(Step):
     """One of the planner's suggestions. A fusion names its loops in pairs, outermost first."""
 
-    purpose = "Loops are restructured, so that what they use fits in fast memory."
-
     kind: str
     loops: tuple[str, ...]
     at: int = 0
@@ -54,7 +52,8 @@ class RewriteLoops(Step):
 
 
 class ShareSpace(Step):
-    purpose = "Tiles that are never needed together share their space, so larger ones fit."
+    change = "Let tiles that are never needed together share their space."
+    choices = ("phased",)
     summary = "Let tiles whose lifetimes don't meet share their space."
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:
@@ -62,7 +61,8 @@ class ShareSpace(Step):
 
 
 class KeepInColumns(Step):
-    purpose = "A thread's array lies in shared memory, so that it does not spill."
+    change = "Kept each thread's {array:array} in shared memory, so that it takes no registers."
+    choices = ("place {array}",)
     summary = "Keep each thread's {array} in a column of shared memory."
 
     array: str
@@ -72,8 +72,6 @@ class KeepInColumns(Step):
 
 
 class Enclose(Step):
-    purpose = ""
-
     nests: tuple[str, ...]
     first: int
     last: int
@@ -88,7 +86,6 @@ class Enclose(Step):
 
 
 class Dissolve(Step):
-    purpose = ""
     summary = "Drop the name {loop}."
 
     loop: str

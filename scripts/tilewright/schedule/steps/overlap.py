@@ -8,8 +8,6 @@ from tilewright.transforms.programs.overlap.tiling import Tiling, fusion_of
 
 
 class OverlapTiles(Step):
-    purpose = "A block takes its tile through many launches, so that data stays on the chip."
-
     sites: tuple[str, ...]  # launched in a row
     depth: int  # trips of the loop around them
     window: tuple[int, ...]  # a tile with its halo, outermost axis first

@@ -11,8 +11,6 @@ from tilewright.transforms.loops.points import (
 
 
 class TilePoints(Step):
-    purpose = "Points are taken a tile at a time, so that each constant serves many of them."
-
     lanes: int
     copies: int
     ahead: int = 0
@@ -26,7 +24,11 @@ class TilePoints(Step):
 
 
 class ThreadPoints(Step):
-    purpose = "Each point has a thread, so that their accesses coalesce."
+    change = (
+        "Gave each point a thread, in blocks of {threads}, so that a warp reads neighbouring "
+        "points."
+    )
+    choices = ("lanes along point",)
     summary = "Give the points a thread each, in blocks of {threads}."
 
     threads: int
@@ -36,7 +38,8 @@ class ThreadPoints(Step):
 
 
 class KeepShared(Step):
-    purpose = "A thread's array lies in shared memory, so that it does not spill."
+    change = "Kept each thread's {array:array} in shared memory, so that it takes no registers."
+    choices = ("place {array}",)
     summary = "Keep each thread's {array} in shared memory."
 
     array: str
@@ -46,8 +49,6 @@ class KeepShared(Step):
 
 
 class UnrollTables(Step):
-    purpose = "Loops over tables are unrolled, to spend less on indexing and branching."
-
     factor: int = 0  # 0 for wholly
 
     def apply(self, kernel: Kernel, problem: Problem) -> Kernel:

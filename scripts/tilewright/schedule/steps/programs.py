@@ -11,8 +11,6 @@ from tilewright.transforms.programs.sites import rewrite_launches
 
 
 class TuneLaunch(Step):
-    purpose = "Each kernel is tuned as it would be alone, behind a test of what that assumes."
-
     site: str
     recipe: str  # JSON. A later one for the same site stands behind an earlier one.
 
@@ -30,8 +28,6 @@ class TuneLaunch(Step):
 
 
 class Wavefront(Step):
-    purpose = "Launches advance through their rows together, so that data stays in the cache."
-
     sites: tuple[str, ...]
     launches: int
     band_bytes: int

@@ -35,7 +35,7 @@ class _Rewrite(ABC):
 
 
 class DistributeLaunch(_Rewrite, Step):
-    purpose = "Distant edges get launches of their own, which can run when their rows are ready."
+    change = "Gave each edge that {site:site} works on a launch of its own."
     summary = "Give each edge that {site} works on a launch of its own."
 
     site: str
@@ -45,7 +45,7 @@ class DistributeLaunch(_Rewrite, Step):
 
 
 class SwapPointers(_Rewrite, Step):
-    purpose = "Two arrays take turns, so that no step has to copy its result back."
+    change = "Replaced the copy in {site:site} by a swap of two pointers."
     summary = "Swap two pointers in place of {site}."
 
     site: str
@@ -55,7 +55,10 @@ class SwapPointers(_Rewrite, Step):
 
 
 class SeparateMembers(_Rewrite, Step):
-    purpose = "Each member of a structure gets an array, so that neighbours make whole vectors."
+    change = (
+        "Gave each member of {array:array} an array of its own, so that like members lie side by "
+        "side."
+    )
     summary = "Give each member of {array} an array of its own."
 
     array: str
@@ -65,7 +68,10 @@ class SeparateMembers(_Rewrite, Step):
 
 
 class Recompute(_Rewrite, Step):
-    purpose = "A temporary is computed where it is read, so that it is never stored."
+    change = (
+        "Computed the elements of {arrays:array} in the launches that read them, in place of "
+        "loading them."
+    )
     summary = "Compute the elements of {arrays} in the launches that read them."
 
     arrays: tuple[str, ...]
@@ -75,7 +81,10 @@ class Recompute(_Rewrite, Step):
 
 
 class RecomputeInPlace(_Rewrite, Step):
-    purpose = "An update goes to a second array, so that it can compute its own temporaries."
+    change = (
+        "Computed the elements of {arrays:array} in the update that reads them, which now writes "
+        "to a second array."
+    )
     summary = "Compute the elements of {arrays} in the update that reads them, on swapped arrays."
 
     arrays: tuple[str, ...]
@@ -85,7 +94,7 @@ class RecomputeInPlace(_Rewrite, Step):
 
 
 class FuseLaunches(_Rewrite, Step):
-    purpose = "Two launches become one, which loads what they share once."
+    change = "Fused {second:site} into {first:site}."
     summary = "Fuse {second} into {first}."
 
     first: str
@@ -96,7 +105,7 @@ class FuseLaunches(_Rewrite, Step):
 
 
 class TotalRows(_Rewrite, Step):
-    purpose = "A reduction adds up whole rows in registers, so that it needs few atomics."
+    change = "Added up each row of {site:site} in a register, so that a row needs only one atomic."
     summary = "Give {site} one atomic for each row."
 
     site: str
@@ -109,7 +118,10 @@ class TotalRows(_Rewrite, Step):
 
 
 class DeferUpdates(_Rewrite, Step):
-    purpose = "An element stays in a register for the updates of many trips."
+    change = (
+        "Applied the updates of {site:site} for {depth} trips of the host's loop at once, "
+        "wherever they can wait."
+    )
     summary = "Apply the updates of {site} for {depth} trips at once, wherever they can wait."
 
     site: str

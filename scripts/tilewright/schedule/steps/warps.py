@@ -11,8 +11,6 @@ from tilewright.transforms.warps.overlay import overlaid
 
 
 class SpecialiseWarps(Step):
-    purpose = "Warps divide the work, so that each one's values fit in its registers."
-
     warps: int
     buffer: int
     resident: int  # blocks on a multiprocessor, which leave each of them the next two
@@ -41,8 +39,6 @@ class SpecialiseWarps(Step):
 
 
 class LoadingWarps(Step):
-    purpose = "Extra warps fetch the tiles, so that those which compute never wait for each other."
-
     loop: str
     warps: int
     buffers: int
