@@ -23,7 +23,7 @@ from tilewright.tune.gains import with_gains
 def changes_of(
     job: Job, bench: Bench, final: Outcome, rows: Collection[Measurement]
 ) -> tuple[Change, ...]:
-    """Empty if describing fails, which must not cost the winner. The report then lists its steps."""
+    """Empty if describing fails, which must not cost the winner. Its steps are then shown."""
     if final.variant == bench.baseline:
         return ()
     try:
