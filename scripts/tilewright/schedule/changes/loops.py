@@ -7,7 +7,7 @@ from tilewright.ir.walk import loops_in
 from tilewright.schedule.changes.replay import Applied
 from tilewright.schedule.changes.scene import Scene, Teller, Told
 from tilewright.schedule.changes.source import Source
-from tilewright.schedule.steps.common import Lockstep, Reorder, Split, Step, Unroll
+from tilewright.schedule.steps.common import Lockstep, Reorder, Split, Step, Unroll, WriteOut
 from tilewright.schedule.steps.gpu import WriteOutRuns
 from tilewright.schedule.steps.nests import RewriteLoops
 
@@ -41,7 +41,15 @@ def _unrolling(scene: Scene, group: list[Applied[Unroll]]) -> Iterator[Told]:
     for step in (applied.step for applied in group if applied.step.loop in left):
         by_factor[step.factor].append(step.loop)
     for factor, loops in by_factor.items():
-        yield Told(f"Had the compiler unroll {scene.loops(loops)} {factor} times.", ("unroll",))
+        yield Told(f"Had the compiler unroll {scene.loops(loops)} by {factor}.", ("unroll",))
+
+
+def _writing_out(scene: Scene, group: list[Applied[WriteOut]]) -> Iterator[Told]:
+    for name in (applied.step.loop for applied in group):
+        loop = scene.origin(name)
+        trips = "the trips" if loop == name else "groups of trips"
+        text = f"Wrote out {trips} of {scene.loops([loop])}, so that their loads stand together."
+        yield Told(text, (f"slide {loop}",))
 
 
 def _rewrites(scene: Scene, group: list[Applied[RewriteLoops]]) -> Iterator[Told]:
@@ -62,5 +70,6 @@ TELLERS: dict[type[Step], Teller] = {
     Reorder: _interchanges,
     Lockstep: _lockstep,
     Unroll: _unrolling,
+    WriteOut: _writing_out,
     RewriteLoops: _rewrites,
 }

@@ -34,8 +34,8 @@ def _overlapped(scene: Scene, group: list[Applied[OverlapTiles]]) -> Iterator[To
         step = applied.step
         trips = f"{step.depth} time steps of " * (step.depth > 1)
         window = " x ".join(map(str, step.window))
-        text = f"Fused {trips}{scene.sites(step.sites)} into one launch. A block keeps its tile "
-        text += f"on the chip throughout, in {window} cells with any halo."
+        text = f"Fused {trips}{scene.sites(step.sites)} into one launch. A block takes a tile of "
+        text += f"{window} cells, with any halo, through all of them."
         yield Told(text, ("depth", "tile", "window"), launches_saved(scene, [applied]))
 
 

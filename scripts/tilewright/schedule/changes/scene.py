@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tilewright import ir
 from tilewright.analysis.programs.pointers import launches_in
+from tilewright.ir.walk import statements
 from tilewright.schedule.changes.replay import Applied, replay
 from tilewright.schedule.changes.source import Source, listed
 from tilewright.schedule.recipe import Recipe
@@ -76,8 +77,13 @@ class Scene:
             it for it in launches_in(self.problem.kernel.body) if it.position == launch.position
         )
         kernels = (it.kernel.name for it in written)
-        own = next((it for it in kernels if re.fullmatch(rf"{it}_?\d*", name)), name)
-        return f"`{own}`{self.source.lines([launch.position])}"
+        own = next((it for it in kernels if re.fullmatch(rf"{re.escape(it)}_?\d*", name)), "")
+        line = self.source.lines([launch.position])
+        for stmt in () if own else statements(self.problem.kernel.body):
+            if isinstance(stmt, ir.Memcpy | ir.Memset) and stmt.position == launch.position:
+                verb = "copy to" if isinstance(stmt, ir.Memcpy) else "filling of"
+                return f"the {verb} `{stmt.target.array}`{line}"
+        return f"`{own or name}`{line}"
 
     @cached_property
     def _launches(self) -> dict[str, ir.LaunchKernel]:

@@ -310,8 +310,6 @@ class Unroll(Step):
 
 
 class WriteOut(Step):
-    change = "Wrote out the trips of {loop:loop}, so that they run as straight code."
-    choices = ("slide {loop}",)
     summary = "Write out the trips of {loop}, so that a window slides through registers."
 
     loop: str

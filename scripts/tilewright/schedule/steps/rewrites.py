@@ -45,7 +45,7 @@ class DistributeLaunch(_Rewrite, Step):
 
 
 class SwapPointers(_Rewrite, Step):
-    change = "Replaced the copy in {site:site} by a swap of two pointers."
+    change = "Swapped two pointers in place of {site:site}, so that nothing is copied."
     summary = "Swap two pointers in place of {site}."
 
     site: str
