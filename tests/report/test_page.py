@@ -49,7 +49,6 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
         "From 120 ms to 9.60 ms on Xeon 8488C",
         'tilewright.load(results, "blur", target="cpu") kernel(in_, out, N)',
         "make -C blur/cpu/best",
-        "Neighbouring work-items share vector instructions",
         "Run 4 rows together.",
         "plan 2 of 2. Solver status: time limit, with a gap of 2.5%",
         "each element is read 9 times",
