@@ -25,7 +25,6 @@ from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
 from tilewright.report.sizes import size_chart
 from tilewright.report.warps import division
-from tilewright.schedule.recipe import purposes
 
 
 def write_report(results: Path) -> list[str]:
@@ -42,7 +41,7 @@ def write_report(results: Path) -> list[str]:
         lstrip_blocks=True,
     )
     environment.filters |= {"shell": shlex.quote, "prose": _prose}
-    of_rows = CountAxis, chart_of, influences, line_of, purposes, search, time_axis
+    of_rows = CountAxis, chart_of, influences, line_of, search, time_axis
     drawings = drawings_of, program_drawings
     of_files = division, listings, provenance_of
     environment.globals |= {"say": wording, "headline": headline} | {
