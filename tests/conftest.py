@@ -1,5 +1,6 @@
 import compileall
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,9 @@ __all__ = ["gpu", "gpu_double", "pytest_make_collect_report"]
 # package anew, and at each import of NumPy the threads of its BLAS would spin.
 compileall.compile_dir(Path(__file__).parents[1] / "scripts", quiet=2)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The tests keep the machine busy themselves. It comes last, so a test's own `sitecustomize` wins.
+sys.path.append(str(Path(__file__).parent / "kits" / "quiet_machine"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), sys.path[-1]]))
 collect_rarely()
 share_builds()
 

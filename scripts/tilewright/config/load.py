@@ -10,12 +10,13 @@ from pydantic import ValidationError
 from tilewright.backends import KINDS, target_classes
 from tilewright.backends.interface.target import Settings
 from tilewright.config import model
+from tilewright.config.against import against_spec
 from tilewright.config.document import Document, Key, read_document
 from tilewright.config.entries import Entry, check_folder_name, existing
 from tilewright.config.kernels import kernel_spec, specs_at_other_sizes
 from tilewright.diagnostics import ConfigError
 from tilewright.problem.expressions import nearest
-from tilewright.problem.spec import KernelSpec, SharingSpec, Strategy
+from tilewright.problem.spec import AgainstSpec, KernelSpec, SharingSpec, Strategy
 
 MAX_ERRORS_SHOWN = 10
 
@@ -41,6 +42,7 @@ class Config:
     strategy: Strategy
     priors: tuple[Path, ...]  # results folders
     sharing: Mapping[str, SharingSpec]
+    against: Mapping[str, AgainstSpec]  # for those of `kernels` that have one
 
     def spec(self, name: str) -> KernelSpec:
         return self.kernels.get(name) or self.sizes[name]
@@ -86,6 +88,11 @@ def load_config(path: Path, results: Path = Path("results")) -> Config:
         sharing={
             name: _sharing(document, name, section, kernels)
             for name, section in parsed.sharing.items()
+        },
+        against={
+            name: against_spec(Entry(document, name), section.against)
+            for name, section in parsed.kernels.items()
+            if section.against
         },
     )
 
@@ -172,6 +179,8 @@ def _section_at(key: Key) -> type[model.Section]:
             return model.SharingSection
         case (_, _):
             return model.KernelSection
+        case (_, _, "against"):
+            return model.AgainstSection
         case (_, _, "launch"):
             return model.LaunchSection
         case (_, _, "arrays", _):

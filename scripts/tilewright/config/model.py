@@ -53,6 +53,11 @@ Sources = Annotated[
     _ONE_OR_MANY,
     WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
 ]
+Flags = Annotated[
+    list[Annotated[str, Field(pattern=r"^[^\x00]*$")]],
+    _ONE_OR_MANY,
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
+]
 Value = Annotated[Text, _ANY_SCALAR]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _number(evaluate)]
 
@@ -101,6 +106,17 @@ class LaunchSection(Section):
     """Dynamic shared memory."""
 
 
+class AgainstSection(Section):
+    """What you would otherwise run. It is checked, and timed beside the winner."""
+
+    source: Text
+    """A file of C, C++ or Python, relative to the config."""
+    entry: Text
+    """A function of that file, which takes the kernel's arguments and writes in place."""
+    flags: Flags | None = None
+    """Replaces the compiler's flags, -O3 -march=native -fopenmp."""
+
+
 class KernelSection(Section):
     """Give one of source, source_text and mechanism."""
 
@@ -123,6 +139,7 @@ class KernelSection(Section):
     launch: LaunchSection | None = None
     """A kernel needs one. A program has none, as its host function makes the launches."""
     arrays: dict[str, ArraySection] = {}
+    against: AgainstSection | None = None
     math: Literal["relaxed", "strict"] = "relaxed"
     cuda_options: Annotated[list[Text], _ONE_OR_MANY] = []
     """Options with which you compile the kernel for a GPU, such as --use_fast_math."""

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tilewright.measure.sampling import Speedup, compare
 
@@ -13,6 +13,7 @@ Times = Sequence[Sequence[float]]  # of each entrant, in each round
 class Duel:
     speedup: Speedup  # exactly 1 where the baseline is kept
     why_kept: str = ""
+    against: Speedup | None = None  # of the one that is kept, over the user's own function
 
 
 def order_of_heat(times: Times) -> list[int]:
@@ -20,8 +21,14 @@ def order_of_heat(times: Times) -> list[int]:
     return sorted(range(len(times)), key=lambda entrant: statistics.median(times[entrant]))
 
 
-def judge_duel(times: Times) -> Duel:
+def judge_duel(times: Times, against: Sequence[float] = ()) -> Duel:
     """The baseline's times come first. Then come the contender's, if there is one."""
+    duel = _judged(times)
+    kept = times[0 if duel.why_kept else 1]
+    return replace(duel, against=compare(against, kept)) if against else duel
+
+
+def _judged(times: Times) -> Duel:
     baseline_ms = statistics.median(times[0])
     even = Speedup(baseline_ms, baseline_ms, low=1.0, high=1.0)
     if len(times) == 1:

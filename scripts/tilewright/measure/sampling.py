@@ -27,6 +27,7 @@ class Timing:
     low_ms: float  # the quartiles
     high_ms: float
     samples: int
+    is_noisy: bool = False  # other work took the cores meanwhile
 
     @property
     def spread(self) -> float:
@@ -94,13 +95,13 @@ def interleave(samplers: Sequence[Sampler], budget_ms: float) -> list[list[float
             break
         for turn in range(len(samplers)):
             index = (round_ + turn) % len(samplers)
-            samples = _one_turn(samplers[index])
+            samples = one_turn(samplers[index])
             times[index].append(min(samples))  # Other programs only ever add time.
             spent += sum(samples)
     return times
 
 
-def _one_turn(sampler: Sampler) -> list[float]:
+def one_turn(sampler: Sampler) -> list[float]:
     samples = _warm_up(sampler)
     while sum(samples) < _TURN_MS and len(samples) < _TURN_SAMPLES:
         samples.append(sampler())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.backends.interface.target import Settings
-from tilewright.problem.spec import MacroSpec, MechanismSpec, Strategy
+from tilewright.problem.spec import AgainstSpec, MacroSpec, MechanismSpec, Strategy
 from tilewright.tune.search.rounds import Budget
 
 
@@ -60,6 +60,12 @@ class SearchRequest:
 @dataclass(frozen=True)
 class SizesRequest:
     names: tuple[str, ...]  # of the kernel at its other sizes, whose winners join its own
+
+
+@dataclass(frozen=True)
+class AgainstRequest:
+    spec: AgainstSpec | None = None
+    contents: str = ""  # a hash of its file, with the headers or modules
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ _REQUESTS: dict[type, str] = {
     requests.Inputs: "inputs.json",
     requests.SearchRequest: "search.json",
     requests.SizesRequest: "sizes.json",
+    requests.AgainstRequest: "against.json",
     KernelSpec: "spec.json",
     Origin: "origin.json",
     SharingSpec: "group.json",

@@ -13,6 +13,7 @@ MAX_ELEMENTS = 2**40  # of an array
 
 Planner = Literal["ilp", "greedy", "none"]
 Strategy = Literal["surrogate", "exhaustive", "random"]
+AgainstLanguage = Literal["c", "c++", "python"]
 Quantity = Literal["production_rates", "viscosity", "conductivity", "diffusion"]
 
 
@@ -93,6 +94,17 @@ class SharingSpec:
     kernels: tuple[str, ...]
     max_slowdown: float | None
     weights: Mapping[str, float]  # for every kernel
+
+
+@dataclass(frozen=True)
+class AgainstSpec:
+    """What the user would otherwise run. No winner depends on it, so it is not in `KernelSpec`."""
+
+    source: Path
+    entry: str
+    language: AgainstLanguage
+    flags: tuple[str, ...]
+    folder: Path  # the config's, in which it is compiled and run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ class Measurement:
     low_ms: float | None = None  # the quartiles of the samples
     high_ms: float | None = None
     samples: int = 0
+    noisy: bool = field(default=False, compare=False)  # other work took the cores meanwhile
     predicted_ms: float | None = None  # the model's figure, never a measurement
     place: str = ""  # which of the devices ran it, and on a cluster which node
     anchor_ms: float | None = None  # the baseline's time in that place, shortly before
@@ -53,5 +54,5 @@ class Measurement:
     loop_memory: int | None = None  # its loads and stores
 
     def failed(self, status: Status, message: str) -> "Measurement":
-        untimed = replace(self, median_ms=None, low_ms=None, high_ms=None, samples=0)
+        untimed = replace(self, median_ms=None, low_ms=None, high_ms=None, samples=0, noisy=False)
         return replace(untimed, status=status, message=message[:_MESSAGE_CHARACTERS])

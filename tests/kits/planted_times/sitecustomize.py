@@ -10,6 +10,7 @@ import sys
 
 def plant():
     from tilewright.backends.host.runner import HostRunner
+    from tilewright.measure import noise
 
     def sampler(runner, binary, real=HostRunner.sampler):
         run, own = real(runner, binary), re.search(r"planted_ms = (\d+)", binary.emitted.source)
@@ -22,6 +23,7 @@ def plant():
         return sample
 
     HostRunner.sampler = sampler
+    noise.noise_in = lambda lost, rounds: None  # as in `quiet_machine`, which this file hides
 
 
 if any("worker_loop" in argument for argument in sys.orig_argv):

@@ -117,7 +117,7 @@ def test_another_job_cannot_have_a_gpu_while_it_is_timed(gpu_double, monkeypatch
     monkeypatch.setattr(device_calls, "_runner", runner, raising=False)
     monkeypatch.setattr(runner, "sampler", lambda _: sample)
     assert device_calls.time_binary(None, None).median_ms == 1000
-    assert set(*device_calls.time_interleaved([None], 0)) == {1000}
+    assert set(*device_calls.time_interleaved([None], 0).result) == {1000}
 
 
 def test_a_place_whose_anchor_is_slow_is_named():

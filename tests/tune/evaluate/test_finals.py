@@ -6,6 +6,7 @@ from project import PLANTED_TIMES
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
+from tilewright.measure.noise import Timed
 from tilewright.tune.evaluate.finals import choose
 
 
@@ -104,10 +105,11 @@ def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
 
 def test_a_gain_within_the_noise_keeps_the_original(cpu_bench, monkeypatch):
     times = [[10, 11, 12, 10, 11, 12], [9, 10, 10.5, 9, 10, 10.5]]
-    monkeypatch.setattr(cpu_bench, "race", lambda *_: times)
+    monkeypatch.setattr(cpu_bench, "duel", lambda *_: Timed(times, "it was busy"))
     outcome = finals(cpu_bench, variant(cpu_bench, "right"))
     assert (outcome.variant, outcome.tuned[0].emitted, outcome.best_ms) == ("general", None, 11)
     assert "not clearly faster" in outcome.message
+    assert outcome.disturbance == "it was busy"
 
 
 def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
@@ -130,11 +132,10 @@ def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench
 def test_the_next_of_a_heat_steps_in_for_a_winner_that_fails_its_checks(cpu_bench, monkeypatch):
     edit = ("/* first */", "if (n == 65) return;")
     flawed = for_any_size(variant(cpu_bench, "flawed", edit=edit))
-    race, heats = cpu_bench.race, []
+    heats = []
 
     def rigged(attempts, budget_ms):
-        if "general" in (names := [attempt.row.variant for attempt in attempts]):
-            return race(attempts, budget_ms)
+        names = [attempt.row.variant for attempt in attempts]
         heats.append(set(names))
         return [[1 + (name != "flawed")] for name in names]
 

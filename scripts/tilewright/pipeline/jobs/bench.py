@@ -17,7 +17,7 @@ def bench_of(job: Job) -> Bench:
     devices, reference = _devices_as_probed(job), reference_of(job)
     # A finished run removes its cases. Made again in a worker, they would eat a variant's time.
     reference.validate()
-    return Bench(reference, job.machine, job.cores, devices, job.journal_key)
+    return Bench(reference, job.machine, job.cores, devices, job.journal_key, job.against)
 
 
 def _devices_as_probed(job: Job) -> list[Device]:

@@ -15,10 +15,17 @@ from tilewright.pipeline.fingerprints import PACKAGE, digest
 from tilewright.pipeline.graph import has_architectures
 from tilewright.pipeline.jobs.provenance import KernelProvenance, TargetProvenance, metadata
 from tilewright.pipeline.receipts import ParseFacts, ProbeFacts
-from tilewright.pipeline.requests import ConfigFile, Inputs, ParseRequest, SearchRequest, Versions
+from tilewright.pipeline.requests import (
+    AgainstRequest,
+    ConfigFile,
+    Inputs,
+    ParseRequest,
+    SearchRequest,
+    Versions,
+)
 from tilewright.pipeline.workspace import Folder, Workspace
 from tilewright.problem.macros import at_architecture
-from tilewright.problem.spec import KernelSpec
+from tilewright.problem.spec import AgainstSpec, KernelSpec
 from tilewright.records.files import ABSENT
 from tilewright.records.layout import TargetFiles
 from tilewright.records.places import Places
@@ -100,6 +107,10 @@ class Job:
     @cached_property
     def search(self) -> SearchRequest:
         return self.folder.read(SearchRequest)
+
+    @cached_property
+    def against(self) -> AgainstSpec | None:
+        return (self.folder.find(AgainstRequest) or AgainstRequest()).spec
 
     @cached_property
     def parsed(self) -> ParseFacts:

@@ -14,6 +14,7 @@ from tilewright.export.origin import origin_of
 from tilewright.pipeline import requests
 from tilewright.pipeline.fingerprints import file_digest, report_code_digest, tuning_code_digest
 from tilewright.pipeline.jobs.outcomes import read_outcomes
+from tilewright.pipeline.prepare.against import against_request
 from tilewright.pipeline.prepare.origins import (
     has_current_winner,
     input_digests,
@@ -121,6 +122,10 @@ def _refresh_pair(run: Run, kernel: str, target: str) -> None:
     if not has_current_winner(run, kernel, target) or sizes != (folder.find(type(sizes)) or sizes):
         folder.invalidate("select")
     folder.write(sizes)
+    against = against_request(run, kernel)
+    if against != (folder.find(requests.AgainstRequest) or requests.AgainstRequest()):
+        folder.invalidate("select")
+        folder.write(against)
     _reparse_if_changed(folder)
     _retry_failed(folder)
 

@@ -26,6 +26,9 @@ def run(job: Job) -> None:
     names = [name for name in dealt if name not in own]
     if not names:
         return
+    if job.against and job.round == job.shard == 0:
+        _check_against(job)
+        last_row = last_said = time.monotonic()  # The budget's seconds are for variants.
     seconds = math.inf if proposal.seconds is None else proposal.seconds
     deadline = last_row + seconds - sum(row.elapsed_s or 0 for row in done)
     start = proposal.progress if len(proposal.shards) == 1 else Progress(len(dealt))
@@ -50,6 +53,14 @@ def run(job: Job) -> None:
             last_said = now
     if last_said != last_row:
         job.say(str(progress))
+
+
+def _check_against(job: Job) -> None:
+    """The finals do so too, but the user should not wait for a whole search to hear of a slip."""
+    from tilewright.pipeline.jobs.bench import bench_of
+
+    with bench_of(job) as bench:
+        bench.check_against()
 
 
 def _sweep(

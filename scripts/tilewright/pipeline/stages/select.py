@@ -1,6 +1,6 @@
 """Times the finalists again beside the baseline, and exports the winner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tilewright.emit.emitted import Tuned
@@ -17,6 +17,7 @@ from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
 from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.pipeline.requests import SizesRequest
+from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.records.rows import columns_of
 from tilewright.tune.evaluate.anchors import warning_of
@@ -28,6 +29,7 @@ def run(job: Job) -> None:
     journal, kernel = journal_of(job), kernel_of(job)
     rows = latest(journal).values()
     with bench_of(job) as bench:
+        bench.check_against()
         names = shortlist(rows, for_any_size(job.files))
         final = choose(bench, bench.candidates(variants_named(job, names)), rows)
         if job.with_report:
@@ -48,13 +50,30 @@ def run(job: Job) -> None:
         SummaryRow(**{column: getattr(final, column) for column in columns_of(SummaryRow)}),
         target=job.target,
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
+        noise=_noise(job, final, rows),
         arguments=tuple(p.name for p in kernel.parameters if not p.is_implied),
         pointers=tuple(notes_on_pointers(job.spec)),
         obstacles=job.folder.read(GenerateFacts).obstacles,
         versions=described,
     )
     record_outcome(job, row)
-    job.say(f"done, {row.speedup:.2f}x" if row.speedup else "done, checked but not timed")
+    job.say(f"done, {row.best_ms:.4g} ms" if row.best_ms else "done, checked but not timed")
+
+
+def _noise(job: Job, final: Outcome, rows: Iterable[Measurement]) -> str:
+    """What was seen, and what to do. A run repeats only what is missing, so it says how."""
+    timed = [row.noisy for row in rows if row.median_ms is not None]
+    if 2 * sum(timed) > len(timed) > 1:
+        finals = f", and in the finals {final.disturbance}" if final.disturbance else ""
+        return (
+            f"The machine was busy while {sum(timed)} of {len(timed)} variants were timed{finals}, "
+            "so tune again into a new results folder when it is idle."
+        )
+    best = job.files.best.relative_to(job.results)
+    return final.disturbance and (
+        f"In the finals {final.disturbance}, so delete {best} from the results and run again "
+        "when the machine is idle."
+    )
 
 
 def _versions(job: Job, final: Outcome) -> Iterator[tuple[Tuned, VersionRow]]:

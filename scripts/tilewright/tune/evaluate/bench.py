@@ -9,8 +9,11 @@ from functools import cache, partial
 from typing import Any, Self
 
 from tilewright.backends.interface.target import Target
+from tilewright.measure.noise import Timed
+from tilewright.problem.spec import AgainstSpec
 from tilewright.records.measurements import GENERAL_VARIANT, ORIGINAL_VARIANT, Measurement
 from tilewright.schedule.variants import Variant
+from tilewright.tune.against.function import Against
 from tilewright.tune.evaluate import device_calls
 from tilewright.tune.evaluate.attempts import Attempt, Builder
 from tilewright.tune.evaluate.candidates import Candidate, candidates_of
@@ -43,6 +46,7 @@ _RUNS_IN_A_RACE = 6  # of slow code; fast code gets more, within a budget
 _SLOWER_ON_HARD_DATA = 3
 _SPARE_MEMORY_BYTES = 1 << 30
 _ARRAY_COPIES = 16  # inputs, expected outputs, guarded and timed copies; again for harder data
+_AGAINST_MEMORY = 4  # times a variant's, as NumPy makes an array of each intermediate result
 _CHECKED_BYTES_PER_SECOND = 20e6  # far below what any machine does
 
 
@@ -73,6 +77,7 @@ class Bench:
         cores: int | None = None,
         devices: Sequence[Device] = (Device(),),
         sweep_key: str = "",
+        against: AgainstSpec | None = None,
     ) -> None:
         self.target, self.reference = target, reference
         self._first_draw = reference
@@ -91,6 +96,15 @@ class Bench:
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
         self._cores = cores or target.host_cores or len(allowed_cores())
         self._pool = WorkerPool(self._cores, memory_bytes)
+        self.against = against and Against(
+            against,
+            reference.spec.include,
+            reference.spec.define,
+            reference.cache,
+            threads=target.host_cores or self._cores,
+            seconds=3 * self.hang_seconds,
+            memory_bytes=_AGAINST_MEMORY * memory_bytes,
+        )
         memory_bytes += target.context_bytes
         set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
         self._device_workers = [
@@ -272,10 +286,28 @@ class Bench:
 
     def race(self, attempts: Sequence[Attempt], budget_ms: float) -> list[list[float]]:
         """Times built attempts in turns. Raises `Crash` or `Timeout`."""
+        return self._race(attempts, budget_ms, None).result
+
+    def duel(self, attempts: Sequence[Attempt], budget_ms: float) -> Timed[list[list[float]]]:
+        """As `race`, with what disturbed it. The times of any `against` come last."""
+        return self._race(attempts, budget_ms, self.against)
+
+    def check_against(self) -> None:
+        """Raises `KernelError` if the user's function fails, or disagrees with the kernel."""
+        if self.against and self.target.runs_binaries:
+            self.on_device(device_calls.check_against, self.against, seconds=_SET_UP_SECONDS)
+        elif self.against:
+            job = device_calls.check_against_without_device, self.against, self.reference
+            with Worker() as worker:
+                worker.call(*job, seconds=_SET_UP_SECONDS)
+
+    def _race(
+        self, attempts: Sequence[Attempt], budget_ms: float, against: Against | None
+    ) -> Timed[list[list[float]]]:
         binaries = [attempt.binary for attempt in attempts]
         seconds = sum(_RUNS_IN_A_RACE * self._patience(a.candidate.name) for a in attempts)
         return self._device_workers[0].run(
-            device_calls.time_interleaved, binaries, budget_ms, seconds=seconds
+            device_calls.time_interleaved, binaries, budget_ms, against, seconds=seconds
         )
 
     def on_device(self, function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:

@@ -30,6 +30,7 @@ class Outcome(SummaryRow):
     general: Emitted
     tuned: tuple[Tuned, ...] = ()  # one for each of `versions`
     rejected: tuple[Measurement, ...] = ()  # finalists that failed; these replace their rows
+    disturbance: str = ""  # what was seen, if the duel stayed noisy
     built: Mapping[str, Attempt] = field(default_factory=dict)  # those that passed every check
 
 
@@ -75,9 +76,10 @@ def choose(
     status: Literal["measured", "predicted"] = "measured" if bench.has_device else "predicted"
     subject = bench.reference.spec.name, bench.target.kind, bench.target.device
     final = Outcome(*subject, status, variant=bench.baseline, general=general)
+    final = replace(final, against=bench.against.name if bench.against else "")
     if bench.has_device:
         contender, duel = finals.duel(confirmed[bench.baseline], contenders)
-        final = _by_duel(final, contender, duel)
+        final = replace(_by_duel(final, contender, duel), disturbance=finals.disturbance)
     else:
         contender = next(contenders, None)
         final = _by_prediction(final, rows, contender)
@@ -99,6 +101,7 @@ class _Finals:
     def __init__(self, bench: Bench, rows: Mapping[str, Measurement]) -> None:
         self._bench, self._rows = bench, rows
         self.settled: dict[str, Attempt] = {}  # those that have passed every check, or failed
+        self.disturbance = ""  # of the last duel
 
     def heats(self, ranking: Sequence[Candidate], most: int) -> Iterator[Candidate]:
         """The whole ranking, with each few timed again. Predictions have no noise to need that."""
@@ -126,11 +129,13 @@ class _Finals:
         while True:
             entrants = list(islice(contenders, 1))
             try:
-                times = self._bench.race([baseline, *entrants], _DUEL_MS)
+                timed = self._bench.duel([baseline, *entrants], _DUEL_MS)
             except (Crash, Timeout) as error:
                 self._without_culprits(entrants, error)
             else:
-                return next(iter(entrants), None), judge_duel(times)
+                times, self.disturbance = list(timed.result), timed.noise
+                against = times.pop() if self._bench.against else ()
+                return next(iter(entrants), None), judge_duel(times, against)
 
     def _fastest_first(self, finalists: list[Attempt]) -> list[Candidate]:
         while len(finalists) > 1:
@@ -192,6 +197,9 @@ def _by_duel(kept: Outcome, contender: Attempt | None, duel: Duel) -> Outcome:
     final = replace(
         final, speedup=speedup.ratio, speedup_low=speedup.low, speedup_high=speedup.high
     )
+    if against := duel.against:
+        final = replace(final, against_ms=against.baseline_ms, against_speedup=against.ratio)
+        final = replace(final, against_speedup_low=against.low, against_speedup_high=against.high)
     if duel.why_kept or not contender:
         return _kept_because(final, duel.why_kept)
     return replace(final, variant=contender.row.variant)
