@@ -103,12 +103,12 @@ EDITS = {
 }
 
 
-def open_bench(folder, target, devices=None, trips=TRIPS):
+def open_bench(folder, target, devices=None, trips=TRIPS, against=None):
     source = folder / "mirror.cu"
     source.write_text(ORIGINAL.replace(str(TRIPS), str(trips)))
     original = Original(source, "mirror", "cuda")
     reference = Reference(original, mirror(trips), spec_of(source), 0, folder / "cache")
-    return Bench(reference, target, 2, devices or [Device()])
+    return Bench(reference, target, 2, devices or [Device()], against=against)
 
 
 def spec_of(source):

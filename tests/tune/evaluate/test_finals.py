@@ -7,12 +7,27 @@ from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
 from tilewright.measure.noise import Timed
+from tilewright.problem.spec import AgainstSpec
 from tilewright.tune.evaluate.finals import choose
+
+IN_NUMPY = """
+import time
+import numpy as np
+def mirror(values, out, visits, n):
+    out[:] = 2 * np.pad(values, (0, -n % 64)).reshape(-1, 64)[:, ::-1].ravel()[:n]
+    visits += 1
+    time.sleep(0.005)
+"""
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("finals")
+
+
+def in_numpy(folder, text=IN_NUMPY):
+    (folder / "plain.py").write_text(text)
+    return AgainstSpec(folder / "plain.py", "mirror", "python", (), folder)
 
 
 @pytest.fixture
@@ -60,8 +75,24 @@ def test_the_winner_on_cpu_is_checked_and_timed_again(cpu_bench):
 
 def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu, monkeypatch):
     monkeypatch.setenv("CUPY_DOUBLE_MS", '{"tuned": 100, "": 400}')
-    with open_bench(folder, gpu) as bench:
-        assert_measured_gain(finals_with_a_cheat(bench, "no-barrier"))
+    with open_bench(folder, gpu, against=in_numpy(folder)) as bench:
+        bench.check_against()
+        outcome = finals_with_a_cheat(bench, "no-barrier")
+    assert_measured_gain(outcome)
+    assert outcome.against == "plain.py: mirror"
+    assert outcome.against_ms >= 5  # It sleeps for that long, on the host.
+    assert outcome.against_speedup == outcome.against_ms / outcome.best_ms
+    assert outcome.against_speedup_low <= outcome.against_speedup <= outcome.against_speedup_high
+
+
+def test_with_no_gpu_the_users_function_is_still_checked(folder):
+    pytest.importorskip("cuda.bindings")
+    against = in_numpy(folder, IN_NUMPY.replace("+= 1", "+= 2"))
+    with (
+        open_bench(folder, architectures()["sm_90"], against=against) as bench,
+        pytest.raises(KernelError, match=r"`mirror` in plain.py disagrees .*`visits\[0\]` is"),
+    ):
+        bench.check_against()
 
 
 def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):

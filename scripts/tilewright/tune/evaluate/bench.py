@@ -96,21 +96,24 @@ class Bench:
         memory_bytes = _SPARE_MEMORY_BYTES + _ARRAY_COPIES * array_bytes
         self._cores = cores or target.host_cores or len(allowed_cores())
         self._pool = WorkerPool(self._cores, memory_bytes)
-        self.against = against and Against(
-            against,
-            reference.spec.include,
-            reference.spec.define,
-            reference.cache,
-            threads=target.host_cores or self._cores,
-            seconds=3 * self.hang_seconds,
-            memory_bytes=_AGAINST_MEMORY * memory_bytes,
-        )
+        self.against = self._against(against, memory_bytes) if against else None
         memory_bytes += target.context_bytes
         set_up_seconds = _SET_UP_SECONDS + self._patience(self.baseline)
         self._device_workers = [
             DeviceWorker(device, target, reference, memory_bytes, set_up_seconds)
             for device in devices
         ]
+
+    def _against(self, spec: AgainstSpec, memory_bytes: int) -> Against:
+        return Against(
+            spec,
+            self.reference.spec.include,
+            self.reference.spec.define,
+            self.reference.cache,
+            threads=self.target.host_cores or self._cores,
+            seconds=3 * self.hang_seconds,
+            memory_bytes=_AGAINST_MEMORY * memory_bytes,
+        )
 
     def __enter__(self) -> Self:
         return self
