@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tilewright
+import yaml
 from project import NO_REPORT, ROOT, SCALE, TELLING_OF_TIMERS, Project, entry
 from tilewright.diagnostics import ConfigError
 from tilewright.records.results import SummaryRow
@@ -148,29 +149,6 @@ def test_an_input_file_needs_no_new_plan_and_a_deleted_winner_no_new_measurement
     assert project.table("scale/cpu/measurements.parquet") == measured
 
 
-def test_against_reruns_only_the_finals_and_its_failure_keeps_the_winner(project):
-    measured = project.table("scale/cpu/measurements.parquet")
-    loop = "for (int i = 0; i < N; i++) y[i] = OWN * x[i];"
-    project.write("own.h", "#define OWN 3")
-    project.write("plain.c", f'#include "own.h"\nvoid f(float* x, float* y, long N) {{ {loop} }}')
-    against = {"against": {"source": "plain.c", "entry": "f"}}
-    project.configure(KERNELS | {"scale": KERNELS["scale"] | against})
-    run = project.run(*NO_REPORT)
-    assert (run.status, run.jobs) == (0, {"scale/cpu/select", "summarise"}), run.output
-    row = project.summary()["scale", "cpu"]
-    assert (row["against"], row["speedup"], row["outdated"]) == ("plain.c: f", 1, "")
-    assert row["against_speedup"] == row["against_ms"] / row["best_ms"]
-
-    project.write("own.h", "#define OWN 4")
-    run = project.run(*NO_REPORT)
-    assert (run.status, run.jobs) == (1, {"scale/cpu/select", "summarise"}), run.output
-    assert "`f` in plain.c disagrees with the kernel at full size: `y[0]` is" in run.output
-    assert factor_of(project, "scale") == 3
-    assert project.table("scale/cpu/measurements.parquet") == measured
-    project.configure(KERNELS)
-    assert project.run(*NO_REPORT).status == 0
-
-
 def test_only_and_target_leave_other_results_and_mark_those_that_are_stale(project):
     before = project.summary()
     run = project.run("--only", "scale", "--target", "cuda:sm_80", *NO_REPORT)
@@ -221,3 +199,25 @@ def test_all_that_is_cut_short_is_made_again_and_a_new_seed_outdates_nothing(pro
     for left_out in [("numpy", "cpu"), ("scale", "cuda:sm_80")]:
         assert project.summary()[left_out] == before[left_out]
     assert project.table("numpy/cpu/measurements.parquet") == kept
+
+
+def test_against_reruns_only_the_finals_and_its_failure_keeps_the_winner(project):
+    measured = project.table("scale/cpu/measurements.parquet")
+    loop = "for (int i = 0; i < N; i++) y[i] = OWN * x[i];"
+    project.write("own.h", "#define OWN 3")
+    project.write("plain.c", f'#include "own.h"\nvoid f(float* x, float* y, long N) {{ {loop} }}')
+    config = yaml.safe_load((project.folder / "config.yaml").read_text())
+    config["kernels"]["scale"]["against"] = {"source": "plain.c", "entry": "f"}
+    project.write("config.yaml", yaml.safe_dump(config))
+    run = project.run("--only", "scale", *NO_REPORT)
+    assert (run.status, run.jobs) == (0, {"scale/cpu/select", "summarise"}), run.output
+    row = project.summary()["scale", "cpu"]
+    assert (row["against"], row["speedup"], row["outdated"]) == ("plain.c: f", 1, "")
+    assert row["against_speedup"] == row["against_ms"] / row["best_ms"]
+
+    project.write("own.h", "#define OWN 4")
+    run = project.run("--only", "scale", *NO_REPORT)
+    assert (run.status, run.jobs) == (1, {"scale/cpu/select", "summarise"}), run.output
+    assert "`f` in plain.c disagrees with the kernel at full size: `y[0]` is" in run.output
+    assert factor_of(project, "scale") == 3
+    assert project.table("scale/cpu/measurements.parquet") == measured

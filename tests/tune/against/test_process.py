@@ -121,6 +121,7 @@ def test_cxx_needs_no_c_linkage_and_flags_replace_ours(judged):
         ("float a", "int a", "`int` as argument 4"),
         ("int n", "unsigned char n", "can't hold 300"),
         ("own", "other", "`own` in plain.c was not found"),
+        ("}", "", "does not compile"),
         ("+=", "+= nonsense +", r"does not compile:\n.*plain.c:1:\d+: error.*nonsense"),
         ("for", "void elsewhere(); elsewhere(); for", "can't be loaded: .*elsewhere"),
     ],

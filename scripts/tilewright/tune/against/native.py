@@ -52,9 +52,10 @@ def load_native(against: Against, parameters: Sequence[Parameter]) -> Binder:
 
 def _pointer_to(against: Against) -> str:
     """By its address we reach a function that is static, a template's or has a mangled name."""
-    entry = against.spec.entry
-    line = f'__attribute__((visibility("default"))) __typeof__(&{entry}) {POINTER} = &{entry};'
-    line = line if against.spec.language == "c" else f'extern "C" {{ {line} }}'
+    entry, is_c = against.spec.entry, against.spec.language == "c"
+    kind = f"__typeof__(&{entry})" if is_c else "auto"
+    line = f'__attribute__((visibility("default"))) {kind} {POINTER} = &{entry};'
+    line = line if is_c else f'extern "C" {{ {line} }}'
     return f'#line 1 "{_OURS}"\n{line}\n'
 
 
@@ -72,8 +73,10 @@ def _compile(against: Against, text: Path, output: Path, *options: str) -> None:
     require_room_to_build(log, against.cache)
     lines = log.splitlines()
     first = next((number for number, line in enumerate(lines) if "error" in line), 0)
-    if lines and lines[first].startswith(_OURS):
+    if text.stat().st_size and lines and lines[first].startswith(_OURS):
+        text.write_text("")  # A brace that the file leaves open shows only in our line.
+        _compile(against, text, output, "-fsyntax-only")
         cause = lines[first].partition("error: ")[2]
         hint = "`entry` must name one function of that file, with any template arguments."
-        raise against.error(f"was not found: {cause}", hint)
+        raise against.error(f"was not found, or is ambiguous: {cause}", hint)
     raise against.error("does not compile:", "\n".join(lines[first : first + _LOG_LINES]))
