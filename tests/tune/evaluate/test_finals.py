@@ -6,12 +6,28 @@ from project import PLANTED_TIMES
 from tilewright.backends import describe_target
 from tilewright.backends.cuda.target import architectures
 from tilewright.diagnostics import KernelError
+from tilewright.measure.noise import Timed
+from tilewright.problem.spec import AgainstSpec
 from tilewright.tune.evaluate.finals import choose
+
+IN_NUMPY = """
+import time
+import numpy as np
+def mirror(values, out, visits, n):
+    out[:] = 2 * np.pad(values, (0, -n % 64)).reshape(-1, 64)[:, ::-1].ravel()[:n]
+    visits += 1
+    time.sleep(0.005)
+"""
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("finals")
+
+
+def in_numpy(folder, text=IN_NUMPY):
+    (folder / "plain.py").write_text(text)
+    return AgainstSpec(folder / "plain.py", "mirror", "python", (), folder)
 
 
 @pytest.fixture
@@ -59,8 +75,24 @@ def test_the_winner_on_cpu_is_checked_and_timed_again(cpu_bench):
 
 def test_the_winner_on_a_gpu_is_checked_and_timed_again(folder, gpu, monkeypatch):
     monkeypatch.setenv("CUPY_DOUBLE_MS", '{"tuned": 100, "": 400}')
-    with open_bench(folder, gpu) as bench:
-        assert_measured_gain(finals_with_a_cheat(bench, "no-barrier"))
+    with open_bench(folder, gpu, against=in_numpy(folder)) as bench:
+        bench.check_against()
+        outcome = finals_with_a_cheat(bench, "no-barrier")
+    assert_measured_gain(outcome)
+    assert outcome.against == "plain.py: mirror"
+    assert outcome.against_ms >= 5  # It sleeps for that long, on the host.
+    assert outcome.against_speedup == outcome.against_ms / outcome.best_ms
+    assert outcome.against_speedup_low <= outcome.against_speedup <= outcome.against_speedup_high
+
+
+def test_with_no_gpu_the_users_function_is_still_checked(folder):
+    pytest.importorskip("cuda.bindings")
+    against = in_numpy(folder, IN_NUMPY.replace("+= 1", "+= 2"))
+    with (
+        open_bench(folder, architectures()["sm_90"], against=against) as bench,
+        pytest.raises(KernelError, match=r"`mirror` in plain.py disagrees .*`visits\[0\]` is"),
+    ):
+        bench.check_against()
 
 
 def test_with_no_gpu_the_best_prediction_wins_and_there_are_no_times(bench_without_gpu):
@@ -104,10 +136,11 @@ def test_a_finalist_that_crashes_in_the_finals_is_rejected(cpu_bench):
 
 def test_a_gain_within_the_noise_keeps_the_original(cpu_bench, monkeypatch):
     times = [[10, 11, 12, 10, 11, 12], [9, 10, 10.5, 9, 10, 10.5]]
-    monkeypatch.setattr(cpu_bench, "race", lambda *_: times)
+    monkeypatch.setattr(cpu_bench, "duel", lambda *_: Timed(times, "it was busy"))
     outcome = finals(cpu_bench, variant(cpu_bench, "right"))
     assert (outcome.variant, outcome.tuned[0].emitted, outcome.best_ms) == ("general", None, 11)
     assert "not clearly faster" in outcome.message
+    assert outcome.disturbance == "it was busy"
 
 
 def test_nothing_wins_beside_a_wrong_general_mapping(cpu_bench):
@@ -130,11 +163,10 @@ def test_a_finalist_that_is_wrong_at_one_edge_of_its_sizes_is_rejected(cpu_bench
 def test_the_next_of_a_heat_steps_in_for_a_winner_that_fails_its_checks(cpu_bench, monkeypatch):
     edit = ("/* first */", "if (n == 65) return;")
     flawed = for_any_size(variant(cpu_bench, "flawed", edit=edit))
-    race, heats = cpu_bench.race, []
+    heats = []
 
     def rigged(attempts, budget_ms):
-        if "general" in (names := [attempt.row.variant for attempt in attempts]):
-            return race(attempts, budget_ms)
+        names = [attempt.row.variant for attempt in attempts]
         heats.append(set(names))
         return [[1 + (name != "flawed")] for name in names]
 
