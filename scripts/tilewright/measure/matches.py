@@ -63,7 +63,7 @@ class Noise:
 
 def is_steady(trial: Measurement) -> bool:
     """Whether its time may support a claim."""
-    return trial.status == "ok" and bool(trial.median_ms)
+    return trial.status == "ok" and bool(trial.median_ms) and not trial.noisy
 
 
 def _quartiles(trial: Measurement) -> tuple[float, float]:

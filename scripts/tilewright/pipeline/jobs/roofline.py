@@ -9,7 +9,6 @@ from tilewright.tune.evaluate import device_calls
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.finals import Outcome
 from tilewright.verify.original.reference import Reference
-from tilewright.workers.errors import CompileError, Crash, Timeout
 from tilewright.workers.worker import Worker
 
 _SECONDS = 180.0
@@ -23,7 +22,7 @@ def roofline_of(job: Job, bench: Bench, final: Outcome) -> Roofline | None:
             return bench.on_device(_measured, target, winner, final.best_ms, seconds=_SECONDS)
         with Worker() as worker:
             return worker.call(_nominal, target, winner, reference_of(job), seconds=_SECONDS)
-    except (CompileError, Crash, Timeout) as error:
+    except Exception as error:  # No figure may cost the winner.
         job.say(f"the report will have no roofline: {error}")
         return None
 

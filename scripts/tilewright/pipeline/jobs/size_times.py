@@ -23,9 +23,8 @@ def size_times_of(job: Job, bench: Bench, final: Outcome) -> tuple[SizeTime, ...
         return ()
     try:
         general, baseline = (_untuned(final, name) for name in (GENERAL_VARIANT, bench.baseline))
-        return Climb(
-            bench, list(_versions(job, final, general)), general, baseline, job.say
-        ).times()
+        versions = list(_versions(job, final, general))
+        return Climb(bench, versions, general, baseline, job.say, final.against_ms).times()
     except Exception as error:  # The winner is checked and timed, and no figure may cost it that.
         job.say(f"the report will have no times at other sizes: {error}")
         return ()

@@ -10,12 +10,12 @@ from tilewright.pipeline.jobs.bench import bench_of
 from tilewright.pipeline.jobs.changes import changes_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
+from tilewright.pipeline.jobs.obstacles import obstacles_of
 from tilewright.pipeline.jobs.outcomes import read_outcomes, record_outcome
 from tilewright.pipeline.jobs.roofline import roofline_of
 from tilewright.pipeline.jobs.size_times import size_times_of
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
-from tilewright.pipeline.receipts import GenerateFacts
 from tilewright.pipeline.requests import SizesRequest
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow, VersionRow
@@ -49,11 +49,12 @@ def run(job: Job) -> None:
     row = replace(
         SummaryRow(**{column: getattr(final, column) for column in columns_of(SummaryRow)}),
         target=job.target,
+        subject="mechanism" if job.spec.mechanism else "program" if kernel.is_program else "kernel",
         message="; ".join(filter(None, [final.message, warning_of(rows)])),
         noise=_noise(job, final, rows),
         arguments=tuple(p.name for p in kernel.parameters if not p.is_implied),
         pointers=tuple(notes_on_pointers(job.spec)),
-        obstacles=job.folder.read(GenerateFacts).obstacles,
+        obstacles=obstacles_of(job, final.variant),
         versions=described,
     )
     record_outcome(job, row)

@@ -41,6 +41,7 @@ class Climb:
     general: Code
     baseline: Code
     say: Callable[[str], None]
+    against_ms: float | None = None  # of the bench's `against`, at the configured sizes
 
     def times(self) -> tuple[SizeTime, ...]:
         """By size. There are none unless two sizes could be timed."""
@@ -76,6 +77,8 @@ class Climb:
         point = self._timed(ladder, {}) or SizeTime({}, code.name, code.ms, code.ms, code.ms)
         if point.baseline_ms is None:
             point = _with_baseline(point, summarise([self.baseline.ms]))
+        if self.against_ms and point.against_ms is None:
+            point = replace(point, against_ms=self.against_ms)
         return replace(point, scalars=ladder.tuned, is_tuned=True)
 
     def _along(self, ladder: Ladder, rungs: Sequence[Rung]) -> Iterator[SizeTime]:
@@ -102,6 +105,10 @@ class Climb:
             return None
         own = timings[0]
         point = SizeTime(sizes, code.name, own.median_ms, own.low_ms, own.high_ms)
+        against = self.bench.against
+        if against and self.against_ms and self.against_ms * slower <= _SLOW_BASELINE_MS:
+            job = on_device.time_against_at, sizes, against
+            point = _with_against(point, self.bench.on_device(*job, seconds=seconds))
         return _with_baseline(point, timings[-1]) if is_baseline or has_rival else point
 
 
@@ -116,3 +123,10 @@ def _with_baseline(point: SizeTime, timing: Timing) -> SizeTime:
         baseline_low_ms=timing.low_ms,
         baseline_high_ms=timing.high_ms,
     )
+
+
+def _with_against(point: SizeTime, timing: Timing | None) -> SizeTime:
+    if not timing:
+        return point
+    spread = replace(point, against_low_ms=timing.low_ms, against_high_ms=timing.high_ms)
+    return replace(spread, against_ms=timing.median_ms)

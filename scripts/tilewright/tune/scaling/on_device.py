@@ -11,9 +11,10 @@ from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner, in_order, updated_in_place
 from tilewright.diagnostics import UserError
 from tilewright.emulator.memory import Array
-from tilewright.measure.locks import give_way, timing_on
-from tilewright.measure.sampling import Sampler, Timing, summarise
+from tilewright.measure.locks import cpu_device, give_way, timing_on
+from tilewright.measure.sampling import Sampler, Timing, one_turn, summarise
 from tilewright.problem.binding import shapes
+from tilewright.tune.against.function import Against
 from tilewright.tune.evaluate import device_calls
 from tilewright.verify.inputs import Inputs
 from tilewright.verify.original.programs import ProgramRunner
@@ -48,6 +49,18 @@ def time_at(sizes: Mapping[str, int], binaries: Sequence[Binary]) -> list[Timing
         samplers = [stopwatch.sampler(runner.bind(it.at(problem), arguments)) for it in binaries]
         with timing_on(runner.device):
             return in_turns(samplers)
+
+
+def time_against_at(sizes: Mapping[str, int], against: Against) -> Timing | None:
+    """None if the user's function fails there, as it may be written for one size."""
+    runner = device_calls.runner()
+    inputs = replace(runner.reference.inputs, scalars=sizes)
+    try:
+        sampler = device_calls.against_sampler(against, inputs.problem, _arrays(runner, inputs))
+        with timing_on(cpu_device()):
+            return summarise([min(one_turn(sampler)) for _ in range(_FEWEST_ROUNDS)])
+    except UserError:
+        return None
 
 
 def in_turns(samplers: Sequence[Sampler]) -> list[Timing]:
