@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 import pytest
 from report_tables import AGAINST, FAILED, MEASURED, PREDICTED, trials, write_results
+from tilewright.records.changes import Ablation, Change
 from tilewright.records.layout import TargetFiles, summary_path
 from tilewright.records.results import Placement, PlanRow, SummaryRow, VariantRow
 from tilewright.records.tables import write_table
@@ -81,7 +82,7 @@ def test_the_users_own_function_becomes_the_headline(tmp_path, interval, verdict
     assert (
         "measured 2.40\N{MULTIPLICATION SIGN} the speed of your plain.c: blur" in page.findings[0]
     )
-    assert f"{verdict or ') '}It takes 23.0 ms, and the winner takes 9.60 ms" in page.findings[0]
+    assert f"{verdict or ') '}Yours takes 23.0 ms, and the winner takes 9.60 ms" in page.findings[0]
     assert "2.40" in page.overview and "12.5" not in page.overview
     assert b"speed-up over your own function" in (tmp_path / "figures/speedup.svg").read_bytes()
 
@@ -103,6 +104,15 @@ def test_noise_is_marked_and_an_earlier_releases_roof_gives_no_share(tmp_path):
     page = Page(write_results(tmp_path, [row]))
     assert "noisy others ran" in page.findings[0] and "9.60 ms noisy" in page.overview
     assert "Tune it again" in page.findings[0] and "25%" not in page.findings[0]
+
+
+def test_a_change_claims_a_gain_only_if_its_interval_does(tmp_path):
+    found = Ablation(1.8, 1.7, 1.9), Ablation(1.2, 0.9, 1.4, changes=2), Ablation(0.8, 0.7, 0.9)
+    changes = tuple(Change(f"Step {n}.", without=it) for n, it in enumerate(found))
+    (text,) = Page(write_results(tmp_path, [replace(MEASURED, changes=changes)])).findings
+    assert "Step 0. Without this, the winner takes 1.80" in text
+    assert "Step 1. Leaving out the 2 changes of this kind made no clear difference." in text
+    assert "Step 2. It did not pay: without this, the winner takes 0.800" in text
 
 
 def test_a_runner_up_shows_how_it_differs_from_the_winner(page):

@@ -15,7 +15,18 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class Ablation:
+    """The winner beside its own recipe without one kind of step, timed in turns."""
+
+    ratio: float  # the other's time over the winner's
+    low: float  # its 95% interval
+    high: float
+    changes: int = 1  # how many changes are of that kind
+
+
+@dataclass(frozen=True)
 class Change:
     text: str  # with the user's names in backticks, and their lines
     count: str = ""  # what it saved, counted in the code
     gain: Gain | None = None
+    without: Ablation | None = None

@@ -107,7 +107,7 @@ class EvenPrinter(CpuPrinter):
         arguments = ", ".join(
             [*(c_name(p.name) for p in self.kernel.parameters), "launch, tw_part"]
         )
-        work = f"double({self._count(_blocks(self.kernel)[0])}) * {self.instructions}"
+        work = f"{self._count(_blocks(self.kernel)[0])}, {self.instructions}"
         with self.braces(f'extern "C" void {entry}({", ".join([*self.declared, LAUNCH])})'):
             self.line(
                 f"tw::in_parts({work}, [&](tw::Part tw_part) {{ {entry}_part({arguments}); }});"

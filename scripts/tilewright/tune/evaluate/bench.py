@@ -295,6 +295,10 @@ class Bench:
         """As `race`, with what disturbed it. The times of any `against` come last."""
         return self._race(attempts, budget_ms, self.against)
 
+    def check(self, attempt: Attempt) -> Attempt:
+        """As the sweep does, on the device of the finals."""
+        return self._check(self._device_workers[0], attempt)
+
     def check_against(self) -> None:
         """Raises `KernelError` if the user's function fails, or disagrees with the kernel."""
         if self.against and self.target.runs_binaries:

@@ -59,12 +59,12 @@ struct Part {
     Blocks of(long long blocks) const { return {blocks * number / parts, blocks * (number + 1) / parts}; }
 };
 
-// `instructions` are of the whole call. Waking the other cores takes as long as a few thousand.
-template <class Work> static inline void in_parts(double instructions, Work work) {
-    if (instructions < 6000) return work(Part{0, 1});
+// A block runs about `each` instructions. Waking the other cores takes as long as a few thousand.
+template <class Work> static inline void in_parts(long long blocks, long long each, Work work) {
+    if (blocks <= 1 || blocks <= 6000 / each) return work(Part{0, 1});
     on_all_cores([&] {
         const int cores = omp_get_num_threads();
-        if (instructions < 250000.0 * cores) return work(Part{omp_get_thread_num(), cores});
+        if (blocks <= 250000 / each * cores) return work(Part{omp_get_thread_num(), cores});
         const int parts = 32 * cores;  // A long call must not wait for a core that is held up.
 #pragma omp for schedule(dynamic) nowait
         for (int part = 0; part < parts; part++) work(Part{part, parts});
