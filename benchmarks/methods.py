@@ -1,20 +1,28 @@
-"""The benchmarks of the Snakefile's target `methods`, each with its command."""
+"""The jobs of the Snakefile's target `all`, each with its command.
 
+Tuning the suites takes half of the run. The other workloads are cut to fit ten minutes of two cores.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
-_ROOT = Path(__file__).parents[1]
+_HERE = Path(__file__).parent
+
+SUITES = {"kernels": "workloads", "idioms": "idioms", "programs": "programs"}  # and their folders
+
+_COUNTED = "matmul", "conv2d", "fir", "transpose", "matvec"
+_PLANNED = "kmeans", "em-large", "covariance"
 
 
 @dataclass(frozen=True)
 class Method:
     arguments: tuple[str, ...]  # of `python -m`
     untimed: bool  # It only counts or predicts, so others may run beside it.
-    needs: tuple[Path, ...]
+    needs: tuple[str, ...]  # other methods
 
 
-def methods_of(folder: Path, data: Path | None) -> dict[str, Method]:
+def methods_of(folder: Path, data: Path | None, pocl: Path | None) -> dict[str, Method]:
     """Each writes to the folder of its name in `folder`."""
     methods: dict[str, Method] = {}
 
@@ -23,35 +31,47 @@ def methods_of(folder: Path, data: Path | None) -> dict[str, Method]:
     ) -> None:
         """`OUT` stands for its folder, or for its `table` there."""
         arguments = (str(folder / name / table if word == "OUT" else word) for word in words)
-        methods[name] = Method(tuple(arguments), untimed, (folder / after,) if after else ())
+        methods[name] = Method(tuple(arguments), untimed, (after,) if after else ())
 
-    add("planners-cpu", "planner", "cpu", "OUT", table="planners.parquet")
-    add("planners-cuda", "planner", "cuda", "OUT", table="planners.parquet", untimed=True)
-    add("planners-programs", "planner", "programs", "OUT", table="planners.parquet")
-    add("planning", "planner", "planning", "OUT", table="planning.parquet")
-    add("gpu-code", "gpu_code", "counts", "OUT", untimed=True)
-
-    add("spaces", "search.building", "OUT", table="building.parquet")
-    add("sweep", "scaling", "sweep", "OUT")
-    add("sweep-tiny", "scaling", "sweep", "OUT", "--kernel=smooth")
-    add("dry-run", "scaling", "dry-run", "OUT")
-    add("growth", "scaling", "growth", "OUT")
-    if data:
-        spaces = data / "spaces"
-        add("search", "search.quality", spaces, "OUT", table="quality.parquet", untimed=True)
-
-    add("chemistry", "chemistry", "cpu", "OUT")
-    gri = str(files("cantera") / "data" / "gri30.yaml")
-    heptane = sorted(data.glob("mechanisms/heptane*.yaml")) if data else []
-    add("warps", "warps", "OUT", gri, *heptane, "--baseline", untimed=True)
-
-    add("sharing", "sharing.ilp", "OUT", table="ilp.parquet")
     tuning = "tilewright", "run", "--results", "OUT"
-    workloads, groups = _ROOT / "benchmarks" / "workloads", _ROOT / "examples" / "sharing"
-    add("ladder-results", *tuning, workloads / "config.yaml", "--target=cuda", "--budget=3")
-    ladder = "sharing.ladder", folder / "ladder-results", "OUT"
+    for name, suite in SUITES.items():
+        add(tuned := f"tuned-{name}", *tuning, _HERE / suite / "config.yaml", "--target=cpu")
+        timing = "peers", _HERE / suite, folder / tuned, "OUT", "--resume"
+        add(name, *timing, *[f"--pocl={pocl}"] * bool(pocl), after=tuned)
+    add("roofline", "roofline", "OUT")
+
+    workloads = _HERE / "workloads" / "config.yaml"
+    picks = "dropin", "picks", workloads, folder / "tuned-kernels", "OUT", "--tune=conv2d"
+    add("picks", *picks, after="tuned-kernels")
+    add("overhead", "dropin", "overhead", "OUT")
+
+    add("chemistry", "chemistry", "cpu", "OUT", "--budget=4", "--points=4096")
+    add("warps", "warps", "OUT", "--baseline", "--no-goals", untimed=True)
+    counts = "gpu_code", "counts", "OUT", "--budget=1", "--no-goals"
+    add("gpu-code", *counts, *_only(_COUNTED), untimed=True)
+
+    planned = "OUT", "--budget=2", *_only(_PLANNED)
+    add("planners-cpu", "planner", "cpu", *planned, table="planners.parquet")
+    add("planners-cuda", "planner", "cuda", *planned, table="planners.parquet", untimed=True)
+    programs = "planner", "programs", "OUT", *_only(["plate", "yee-wide"])
+    add("planners-programs", *programs, table="planners.parquet")
+    planning = "planner", "planning", "OUT", *_only(["matmul", "kmeans", "plate"])
+    add("planning", *planning, table="planning.parquet", untimed=True)  # in processor time
+
+    if data:
+        search = "search.quality", data / "spaces", "OUT", "--seeds=5"
+        add("search", *search, table="quality.parquet", untimed=True)
+    add("spaces", "search.building", "OUT", "--only=tight", table="building.parquet")
+    add("sweep", "scaling", "sweep", "OUT", "--kernel=smooth", "--variants=200", "--space=800")
+    add("dry-run", "scaling", "dry-run", "OUT", "--variants=10000")
+
+    add("sharing", "sharing.ilp", "OUT", "--tables=6", table="ilp.parquet")
+    predicted = workloads, "--target=cuda:sm_90", "--budget=1", "--cores=1", "--only=fir"
+    add("ladder-results", *tuning, *predicted, untimed=True)
+    ladder = "sharing.ladder", folder / "ladder-results", "OUT", "--target=cuda:sm_90"
     add("ladder", *ladder, table="ladder.parquet", after="ladder-results", untimed=True)
-    add("pairs-results", *tuning, groups / "config.yaml", "--target=cpu")
-    pairs = "sharing.pairs", folder / "pairs-results", "OUT", "--target=cpu"
-    add("pairs", *pairs, table="pairs.parquet", after="pairs-results", untimed=True)
     return methods
+
+
+def _only(names: Iterable[str]) -> list[str]:
+    return [f"--only={name}" for name in names]

@@ -35,19 +35,15 @@ def cpu(
     points: int = 16384,
     budget: int = 7,
     only: Only = None,
-    vector_bytes: int | None = None,
 ) -> None:
     """Winners against Cantera, per core and per state."""
     quantities = only or list(GOALS)
-    width = {"cpu": {"vector_bytes": vector_bytes}} if vector_bytes else {}
-    results = tune(
-        mechanism, quantities, points, {"targets": ["cpu"], "budget": budget, **width}, out
-    )
+    results = tune(mechanism, quantities, points, {"targets": ["cpu"], "budget": budget}, out)
     # OpenMP reads both when the first winner is loaded.
     os.sched_setaffinity(0, allowed_cores()[:1])
     os.environ["OMP_NUM_THREADS"] = "1"
     rows = [time_against_cantera(results, mechanism, quantity, points) for quantity in quantities]
-    origin = {"mechanism": mechanism.name, "device": processor_model()}
+    origin = {"mechanism": mechanism.name, "device": processor_model(), "budget": budget}
     write_table(
         out / "cantera.parquet", CanteraTimes, rows, origin | {"cantera": cantera.__version__}
     )

@@ -1,6 +1,7 @@
 """A config's kernel as a Python caller has it: a text, a launch and arrays."""
 
 import pickle
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,17 +30,17 @@ class Launch:
         return Launch(**{**vars(stored), "arguments": own})
 
 
-def launches_in(config: Path) -> dict[str, "Launch"]:
+def launches_in(config: Path, only: Collection[str]) -> Iterator[tuple[str, Launch]]:
     # A process that is being timed must not have imported these.
     from tilewright.config.load import load_config
     from tilewright.frontend.parse import parse_kernel
     from tilewright.verify.inputs import Inputs, arguments_of
 
-    found = {}
     for name, spec in load_config(config).kernels.items():
+        if only and name not in only:
+            continue
         inputs = Inputs(parse_kernel(spec.source, spec.entry).kernel, spec, (1,), {})
         arrays = {array: np.array(values) for array, values in inputs.arrays().items()}
         arguments, own = tuple(arguments_of(inputs.problem, arrays).values()), inputs.problem.launch
         call = own.grid, own.block, own.shared_bytes, arguments
-        found[name] = Launch(name, spec.source.read_text(), spec.entry, *call)
-    return found
+        yield name, Launch(name, spec.source.read_text(), spec.entry, *call)

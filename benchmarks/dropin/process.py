@@ -15,7 +15,7 @@ import tilewright
 
 from dropin.launches import Launch
 
-_RACE_MS = 1200.0
+_RACE_MS = 800.0
 _SAXPY = """__global__ void saxpy(float a, const float* x, float* y, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) y[i] += a * x[i];

@@ -10,19 +10,12 @@ class Picks:
     kernel: str
     first_call_s: float  # from `import tilewright` on, with an empty cache
     first_pick_speed: float
-    tune_s: float
-    tuned_speed: float
-    found_s: float  # a new process's first call after the tuning, from `import tilewright` on
+    found_s: float  # a later process's first call, from `import tilewright` on
+    tune_s: float | None = None
+    tuned_speed: float | None = None
 
 
 @dataclass(frozen=True)
 class Overhead:
     call: str
     microseconds: float
-
-
-@dataclass(frozen=True)
-class Sweep:
-    kernel: str
-    variants: int
-    speed: float  # of the winner, over that of the released commit's

@@ -35,6 +35,7 @@ def counts(
     only: Annotated[list[str] | None, typer.Option(help="A workload, in place of all.")] = None,
     budget: Annotated[int, typer.Option(min=1, help="Variants to rank for each.")] = 2,
     architecture: str = "sm_90",
+    goals: Annotated[bool, typer.Option(help="Fail if one is missed.")] = True,
 ) -> None:
     """Needs no GPU. A workload that already has its file in the folder is not counted again."""
     specs, target = load_config(CONFIG).kernels, describe_architecture(architecture)
@@ -62,7 +63,7 @@ def counts(
     }
     misses = ["; ".join(missed(row)) for row in rows]
     print_table(pd.DataFrame(rows).assign(missed=misses), formats)
-    raise typer.Exit(any(misses))
+    raise typer.Exit(goals and any(misses))
 
 
 @app.command()

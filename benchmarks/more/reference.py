@@ -1,7 +1,7 @@
-"""What each kernel computes, in float64 NumPy, and the least work that takes.
+"""What each kernel computes, in float64 NumPy.
 
 A reference takes the kernel's arguments by name, as they are before the launch, and returns
-the arrays that the kernel writes. FLOPS counts a fused multiply-add as two.
+the arrays that the kernel writes.
 """
 
 from itertools import product
@@ -85,16 +85,3 @@ def convlayer(input, weight, bias, H, W, **_):
 def periodogram(times, flux, n_samples, n_freqs, df, **_):
     phase = np.outer(2 * np.pi * df * np.arange(1, n_freqs + 1), times)
     return {"power": ((np.cos(phase) @ flux) ** 2 + (np.sin(phase) @ flux) ** 2) / n_samples}
-
-
-FLOPS = {
-    "gemm_nt": lambda M, N, K, **_: 2 * M * N * K,
-    "tiledmm": lambda M, N, K: 2 * M * N * K,
-    "convlayer": lambda in_channels, out_channels, H, W: 18 * in_channels * out_channels * H * W,
-}
-
-# Bytes read plus bytes written, each once, for the kernels that memory bounds.
-BYTES = {
-    "wave3d": lambda nx, ny, nz, dt: 16 * nx * ny * nz,
-    "life": lambda rows, cols: 8 * rows * cols,
-}

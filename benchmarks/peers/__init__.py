@@ -1,1 +1,1 @@
-"""Tuned kernels beside OpenCL runtimes, BLAS, and the limits of the machine."""
+"""Tuned kernels and programs beside plain C with OpenMP, OpenCL runtimes and BLAS."""

@@ -1,25 +1,24 @@
-"""Compares each kernel's times with each other and with the roofline."""
-
-from dataclasses import asdict
+"""Compares each winner's time with its peers'."""
 
 import pandas as pd
 
-from peers.rows import LIBRARY, PEERS, TITLES, TUNED, Roofline
+from peers.rows import LIBRARY, PEERS, TITLES, TUNED
 
 
-def installed_peers(timings: pd.DataFrame) -> list[str]:
-    installed = set(timings.contender[timings.status != "missing"])
-    return [peer for peer in PEERS if peer in installed]
+def compare(timings: pd.DataFrame) -> pd.DataFrame:
+    """A row for each kernel and set of sizes, with each contender's least time and the ratios.
 
-
-def compare(timings: pd.DataFrame, roofline: Roofline) -> pd.DataFrame:
-    """The tuned kernels' rows, by kernel. There is a speed-up only where all sides were right."""
-    timings = timings.astype({"ms": float, "flops": float, "bytes": float})
-    ms = timings.pivot(index="kernel", columns="contender", values="ms").reindex(columns=[*TITLES])
-    tuned = timings[timings.contender == TUNED].set_index("kernel")
-    limit = tuned.roof.map(asdict(roofline)).astype(float)
-    return tuned.assign(
-        over_peer=ms[installed_peers(timings)].min(axis="columns", skipna=False) / ms[TUNED],
+    There is a speed-up only where the winner and every installed peer gave a right result.
+    """
+    timings = timings[timings.status != "missing"].astype({"ms": float})
+    keys = ["kernel", "sizes"]
+    least = timings.groupby([*keys, "contender"], sort=False).ms.min()
+    order = pd.MultiIndex.from_frame(timings[keys].drop_duplicates())
+    ms = least.unstack().reindex(index=order, columns=[*TITLES])
+    peers = least[least.index.get_level_values("contender").isin(PEERS)]
+    fastest = peers.groupby(keys).agg(lambda own: own.min(skipna=False)).reindex(order)
+    return ms.assign(
+        over_peer=fastest / ms[TUNED],
+        over_c=ms["c"] / ms[TUNED],
         over_library=ms[LIBRARY] / ms[TUNED],
-        limit_ms=tuned.flops.fillna(tuned.bytes) / limit / 1e6,
-    )
+    ).reset_index()

@@ -1,33 +1,27 @@
-"""The rows of the benchmark's tables."""
+"""The rows of the benchmark's table."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 TUNED, LIBRARY = "tuned", "library"
-PEERS = ("intel", "pocl")
-TITLES = {TUNED: "Tilewright", "intel": "Intel OpenCL", "pocl": "PoCL", LIBRARY: "BLAS"}
+PEERS = ("c", "intel", "pocl")
+TITLES = {TUNED: "Tilewright", "c": "C", "intel": "Intel", "pocl": "PoCL", LIBRARY: "BLAS"}
+
+# Short turns, as a virtual machine may lose half its speed for seconds.
+ROUNDS, TURN_SECONDS = 5, 0.06
+
+Sizes = Literal["tuned", "other"]
+Status = Literal["ok", "wrong", "failed", "missing"]
 
 
 @dataclass(frozen=True)
 class Timing:
-    """One contender on one kernel."""
+    """One contender on one kernel at one set of sizes. C has a row for each of its builds."""
 
     kernel: str
+    sizes: Sizes
     contender: str
-    status: Literal["ok", "wrong", "failed", "missing"]
+    status: Status
     detail: str  # what ran, or else what went wrong
-    ms: float | None = None  # only of a right result
-    flops: int | None = None  # the kernel's least work, where arithmetic bounds it
-    bytes: int | None = None  # and its least traffic, where memory does
-    roof: str | None = None  # the field of `Roofline` that bounds it
-    median_ms: float | None = None  # `ms` is the least
-
-
-@dataclass(frozen=True)
-class Roofline:
-    device: str
-    cores: int
-    float32_gflops: float
-    float64_gflops: float
-    read_gb_per_s: float
-    copy_gb_per_s: float  # bytes read plus bytes written
+    ms: float | None = None  # the least, and only of a right result
+    median_ms: float | None = None

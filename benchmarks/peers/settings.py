@@ -12,7 +12,7 @@ from tilewright.problem.expressions import nearest
 
 DEFAULT_SUITE = Path(__file__).parents[1] / "workloads"
 
-_KEYS = ("suite", "only", "out", "tuned", "sizes", "pocl", "data")
+_KEYS = ("suite", "only", "out", "tuned", "pocl", "data")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,6 @@ class Settings:
     out: Path
     results: Path
     reuses_winners: bool
-    sizes: Path | None  # has, for each kernel, the scalars at which to call its winner
     pocl: Path | None
     data: Path | None  # holds spaces/ and mechanisms/
 
@@ -31,9 +30,9 @@ class Settings:
         return [str(self.suite / "config.yaml"), "--target=cpu", f"--results={self.results}", *only]
 
     def timing_arguments(self) -> list[str]:
-        paths = {"sizes": self.sizes, "pocl": self.pocl}
-        options = (f"--{name}={path}" for name, path in paths.items() if path)
-        return [str(self.suite), str(self.results), *options]
+        options = [f"--only={kernel}" for kernel in self.kernels]
+        options += [f"--pocl={self.pocl}"] if self.pocl else []
+        return [str(self.suite), str(self.results), str(self.out), *options]
 
 
 def settings_or_exit(config: Mapping[str, Any]) -> Settings:
@@ -55,14 +54,11 @@ def read_settings(given: Mapping[str, str]) -> Settings:
     for name in kernels:
         if name not in known:
             raise ConfigError(f"{suite} has no kernel `{name}`", hint=nearest(name, known))
-    for needed in ["reference.py", *(f"{name}.cl" for name in kernels)]:
-        if not (suite / needed).is_file():
-            raise ConfigError(f"{suite} has no {needed}")
+    for name in kernels:
+        if not any((suite / file).is_file() for file in ("reference.py", f"{name}.c")):
+            raise ConfigError(f"{suite} has neither reference.py nor {name}.c")
     if "tuned" in given and not Path(given["tuned"]).is_dir():
         raise ConfigError(f"there is no results folder at {given['tuned']}")
-    sizes = Path(given["sizes"]).absolute() if "sizes" in given else None
-    if sizes and not sizes.is_file():
-        raise ConfigError(f"there is no file of sizes at {sizes}")
     out = Path(given.get("out", Path("results", "benchmarks", suite.name))).absolute()
     results = Path(given.get("tuned", out / "tuned")).absolute()
     pocl = Path(given["pocl"]).absolute() if "pocl" in given else None
@@ -70,4 +66,4 @@ def read_settings(given: Mapping[str, str]) -> Settings:
     for needed in ("spaces", "mechanisms"):
         if data and not (data / needed).is_dir():
             raise ConfigError(f"{data} has no folder {needed}")
-    return Settings(suite, kernels, out, results, "tuned" in given, sizes, pocl, data)
+    return Settings(suite, kernels, out, results, "tuned" in given, pocl, data)

@@ -1,86 +1,97 @@
-"""Runs a kernel's contenders one after another, and checks each against reference.py."""
+"""Checks a kernel's contenders, and then times them in turns."""
 
-import sys
+import pickle
+import statistics
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from importlib.util import find_spec
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tilewright.workers.worker import Worker
 
-from peers.contenders import Run, run_library, run_opencl, run_tuned
-from peers.rows import LIBRARY, TUNED, Timing
+from peers.contenders import Call, ask, move_in
+from peers.entrants import Entrant, entrants_of
+from peers.rows import ROUNDS, TURN_SECONDS, Sizes, Status, Timing
 from peers.workload import Arrays, Workload
 
 _LIMIT_SECONDS = 600
-_INSTALL_PEERS = "run with `uv run --group peers`"
-_INSTALL_POCL = (
-    "run `micromamba create -p PREFIX -c conda-forge pocl-cpu=7.1 pocl-core=7.1 ocl-icd`, "
-    "and add `--config pocl=PREFIX`"
-)
+_ENOUGH_MS = 1000  # A slow contender sits out the later rounds.
 
 
-@dataclass(frozen=True)
-class Contender:
-    name: str
-    run: Callable[..., Run]
-    environment: Mapping[str, str] = field(default_factory=dict)
-    remedy: str = ""  # how to install it, where it is missing
+@dataclass
+class _Runner:
+    """An entrant at one set of sizes. After a failure it does nothing more."""
+
+    entrant: Entrant
+    worker: Worker
+    status: Status = "ok"
+    detail: str = ""
+    times: list[float] = field(default_factory=list)
+
+    def check(self, call: Path, judge: Callable[[Arrays], list[str]]) -> None:
+        if self.entrant.remedy:
+            self.status, self.detail = "missing", self.entrant.remedy
+        if not self.worker.running:
+            self._call(move_in, self.entrant.contender)
+        if (outputs := self._call(ask, "start", call)) and (wrong := judge(outputs)):
+            self.status, self.detail = "wrong", f"{', '.join(wrong)} differs from the answer"
+
+    def settle(self) -> None:
+        self.detail = self._call(ask, "settle") or self.detail
+
+    def take_turn(self) -> None:
+        if len(self.times) < 2 or sum(self.times) < _ENOUGH_MS:
+            self.times += self._call(ask, "times", TURN_SECONDS) or []
+
+    def timing(self, kernel: str, sizes: Sizes) -> Timing:
+        times = (min(self.times), statistics.median(self.times)) if self.status == "ok" else ()
+        return Timing(kernel, sizes, self.entrant.name, self.status, self.detail, *times)
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            if self.status == "ok":
+                return self.worker.call(function, *arguments, seconds=_LIMIT_SECONDS)
+        except Exception as error:  # Other people's runtimes raise what they like.
+            self.status, self.detail = "failed", str(error)
+        return None
 
 
 def time_contenders(
     workload: Workload, results: Path, pocl: Path | None, cores: int
-) -> list[Timing]:
-    expected = workload.expected()
-    bound = workload.bound(expected)
-    with tempfile.TemporaryDirectory() as scratch:
-        contenders = _contenders(workload, results, pocl, cores, Path(scratch))
-        return [replace(_timing(workload, each, expected, cores), **bound) for each in contenders]
+) -> Iterator[Timing]:
+    cases: dict[Sizes, Workload] = {"tuned": workload}
+    if other := workload.other_sizes():
+        cases["other"] = workload.resized(other)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        entrants = list(entrants_of(workload, results, pocl, cores, scratch))
+        workers = [stack.enter_context(Worker(cores, it.environment)) for it in entrants]
+        with ThreadPoolExecutor(cores) as pool:
+            files = [scratch / f"{sizes}.pickle" for sizes in cases]
+            judges = list(pool.map(_write_call, cases.values(), files))
+            for sizes, file, judge in zip(cases, files, judges, strict=True):
+                runners = list(map(_Runner, entrants, workers))
+                for checking in [pool.submit(it.check, file, judge) for it in runners]:
+                    checking.result()
+                _race(runners)
+                yield from (runner.timing(workload.name, sizes) for runner in runners)
 
 
-def _timing(workload: Workload, contender: Contender, expected: Arrays, cores: int) -> Timing:
-    timing = partial(Timing, workload.name, contender.name)
-    if contender.remedy:
-        return timing("missing", contender.remedy)
-    try:
-        with Worker(cores, contender.environment) as worker:
-            done = worker.call(contender.run, workload, list(expected), seconds=_LIMIT_SECONDS)
-    except Exception as error:  # Other people's runtimes raise what they like.
-        return timing("failed", str(error))
-    if wrong := workload.wrong_outputs(done.outputs, expected):
-        return timing("wrong", f"{', '.join(wrong)} differs from reference.py")
-    return timing("ok", done.detail, done.times.least_ms, median_ms=done.times.median_ms)
+def _write_call(workload: Workload, file: Path) -> Callable[[Arrays], list[str]]:
+    """Gives the judge of that call's outputs."""
+    arguments = workload.arguments()
+    expected, block = workload.expected(arguments), workload.inputs.problem.launch.block
+    with file.open("wb") as stream:
+        pickle.dump(Call(arguments, tuple(expected), tuple(workload.threads()), block), stream, 5)
+    return workload.judge(expected)
 
 
-def _contenders(
-    workload: Workload, results: Path, pocl: Path | None, cores: int, scratch: Path
-) -> Iterator[Contender]:
-    yield Contender(TUNED, partial(run_tuned, results=results))
-    yield _intel(scratch)
-    yield _pocl(pocl, cores)
-    if workload.name in workload.definitions("library.py"):
-        counts = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(cores))
-        yield Contender(LIBRARY, run_library, counts)
-
-
-def _intel(scratch: Path) -> Contender:
-    """Its wheel puts the runtime in the `lib` folder above site-packages."""
-    libraries = (Path(entry).parent.parent / "libintelocl.so" for entry in sys.path)
-    library = next(filter(Path.exists, libraries), None)
-    if not (library and find_spec("pyopencl")):
-        return Contender("intel", run_opencl, remedy=f"{_INSTALL_PEERS}, on x86-64")
-    (scratch / "intel.icd").write_text(f"{library}\n")
-    environment = {"OCL_ICD_VENDORS": str(scratch), "LD_LIBRARY_PATH": str(library.parent)}
-    return Contender("intel", run_opencl, environment)
-
-
-def _pocl(prefix: Path | None, cores: int) -> Contender:
-    vendors = prefix and prefix / "etc" / "OpenCL" / "vendors"
-    if not (vendors and vendors.is_dir()):
-        return Contender("pocl", run_opencl, remedy=_INSTALL_POCL)
-    if not find_spec("pyopencl"):
-        return Contender("pocl", run_opencl, remedy=_INSTALL_PEERS)
-    environment = {"OCL_ICD_VENDORS": str(vendors), "POCL_CPU_MAX_CU_COUNT": str(cores)}
-    return Contender("pocl", run_opencl, environment)
+def _race(runners: list[_Runner]) -> None:
+    for runner in runners:
+        runner.settle()
+    for _ in range(ROUNDS):
+        for runner in runners:
+            runner.take_turn()

@@ -1,10 +1,11 @@
-"""One kernel of a suite: its inputs, what it should compute, and how much work that is.
+"""One kernel or program of a suite: its inputs, and what it should compute.
 
-A suite is a folder with config.yaml, NAME.cl for each kernel, reference.py and perhaps library.py.
+A suite is a folder with config.yaml. A kernel's peers are NAME.c, NAME.cl and its function in
+library.py, where those exist. Its answer comes from reference.py, or without that from NAME.c.
 """
 
 import runpy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,18 @@ from typing import Any
 import numpy as np
 import yaml
 from tilewright.config.load import load_config
-from tilewright.frontend.parse import parse_kernel
+from tilewright.pipeline.stages.parse import parse_spec
+from tilewright.problem.binding import count
 from tilewright.problem.spec import Tolerance
 from tilewright.verify.inputs import Inputs, arguments_of
+
+from peers.plain_c import ANSWER_FLAGS, load_c
 
 Arrays = Mapping[str, Any]
 
 _SEED = (20261225,)  # not the tuner's, so a winner is checked on inputs that it has not seen
 _ROUNDING = {"float32": 2e-4, "float64": 1e-10}
 _UNWRITTEN = 123  # in integer outputs, where a zero could pass for a result
-_NEGLIGIBLE_WRITES = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,26 +33,34 @@ class Workload:
     inputs: Inputs
 
     @staticmethod
-    def of(suite: Path, name: str, sizes: Path | None = None) -> "Workload":
+    def of(suite: Path, name: str) -> "Workload":
         spec = load_config(suite / "config.yaml").kernels[name]
-        if sizes:
-            spec = replace(
-                spec, scalars={**spec.scalars, **yaml.safe_load(sizes.read_bytes())[name]}
-            )
-        kernel = parse_kernel(spec.source, spec.entry, spec.include, spec.define).kernel
-        return Workload(suite, Inputs(kernel, spec, _SEED, {}))
+        return Workload(suite, Inputs(parse_spec(spec)[0].kernel, spec, _SEED, {}))
+
+    def resized(self, scalars: Mapping[str, int]) -> "Workload":
+        spec = replace(self.inputs.spec, scalars={**self.inputs.spec.scalars, **scalars})
+        return replace(self, inputs=replace(self.inputs, spec=spec))
+
+    def other_sizes(self) -> Mapping[str, int] | None:
+        path = self.suite / "other-sizes.yaml"
+        return yaml.safe_load(path.read_bytes()).get(self.name) if path.exists() else None
 
     @property
     def name(self) -> str:
         return self.inputs.spec.name
 
-    @property
-    def opencl(self) -> str:
-        return (self.suite / f"{self.name}.cl").read_text(encoding="utf-8")
+    def file(self, suffix: str) -> Path:
+        return self.suite / f"{self.name}{suffix}"
 
     def definitions(self, file: str) -> dict[str, Any]:
         path = self.suite / file
         return runpy.run_path(str(path)) if path.exists() else {}
+
+    def threads(self) -> list[int]:
+        spec, launch = self.inputs.spec, self.inputs.problem.launch
+        if spec.launch.threads:
+            return [count(text, spec.scalars) for text in spec.launch.threads]
+        return [blocks * size for blocks, size in zip(launch.grid, launch.block, strict=True)]
 
     def arguments(self) -> dict[str, Any]:
         """Arrays are copied to where NumPy puts them, so they are aligned as a user's are."""
@@ -58,35 +69,43 @@ class Workload:
             arrays[parameter.name][...] = _UNWRITTEN
         return arguments_of(self.inputs.problem, arrays)
 
-    def expected(self) -> Arrays:
-        wide = {
-            name: value.astype(f"{value.dtype.kind}8") if value.ndim else value.item()
-            for name, value in self.arguments().items()
-        }
-        outputs: Arrays = self.definitions("reference.py")[self.name](**wide)
-        return outputs
+    def expected(self, arguments: Arrays | None = None) -> Arrays:
+        """The arrays that it writes. `arguments` saves drawing them again, and is not changed."""
+        arguments = arguments or self.arguments()
+        if reference := self.definitions("reference.py").get(self.name):
+            wide = {
+                name: value.astype(f"{value.dtype.kind}8") if value.ndim else value.item()
+                for name, value in arguments.items()
+            }
+            outputs: Arrays = reference(**wide)
+            return outputs
+        written = {p.name: arguments[p.name].copy() for p in self.inputs.parameters if not p.is_const}
+        load_c(self.file(".c"), ANSWER_FLAGS)(*{**arguments, **written}.values())
+        scratch = self.inputs.problem.scratch
+        return {name: array for name, array in written.items() if name not in scratch}
+
+    def judge(self, expected: Arrays) -> Callable[[Arrays], list[str]]:
+        """A function that names the wrong outputs. The bounds are worked out once for all."""
+        types = {p.name: p.type.value for p in self.inputs.parameters}
+        bounds = {name: _bounds(want, types[name]) for name, want in expected.items()}
+
+        def agrees(name: str, got: Any) -> bool:
+            (low, high), got = bounds[name], got.reshape(-1)
+            outside = got.size - np.count_nonzero((low <= got) & (got <= high))
+            tolerance = self.inputs.spec.arrays[name].tolerance or Tolerance()
+            return bool(outside <= tolerance.outliers * got.size)
+
+        return lambda got: [name for name in bounds if not agrees(name, got[name])]
 
     def wrong_outputs(self, got: Arrays, expected: Arrays) -> list[str]:
-        return [name for name, want in expected.items() if not self._agrees(name, got[name], want)]
+        return self.judge(expected)(got)
 
-    def _agrees(self, name: str, got: Any, want: Any) -> bool:
-        margin = _ROUNDING.get(got.dtype.name, 0) * (abs(want) + abs(want).mean())
-        close = abs(got.reshape(want.shape) - want) <= margin
-        return bool(
-            (~close).mean() <= (self.inputs.spec.arrays[name].tolerance or Tolerance()).outliers
-        )
 
-    def bound(self, written: Arrays) -> dict[str, Any]:
-        """The `flops` or `bytes` that reference.py counts, and the `roof` to set them against."""
-        counts, scalars = self.definitions("reference.py"), self.inputs.spec.scalars
-        outputs = [p for p in self.inputs.parameters if p.name in written]
-        if flops := counts.get("FLOPS", {}).get(self.name):
-            is_double = any(p.type.value == "float64" for p in outputs)
-            roof = "float64_gflops" if is_double else "float32_gflops"
-            return {"flops": flops(**scalars), "roof": roof}
-        if traffic := counts.get("BYTES", {}).get(self.name):
-            stored = sum(written[p.name].size * p.type.size for p in outputs)
-            only_reads = stored < _NEGLIGIBLE_WRITES * traffic(**scalars)
-            roof = "read_gb_per_s" if only_reads else "copy_gb_per_s"
-            return {"bytes": traffic(**scalars), "roof": roof}
-        return {}
+def _bounds(want: Any, kind: str) -> tuple[Any, Any]:
+    want = want.astype(kind, order="C", copy=False).reshape(-1)
+    if kind not in _ROUNDING:
+        return want, want
+    margin = abs(want)
+    margin += margin.mean()
+    margin *= _ROUNDING[kind]
+    return want - margin, want + margin

@@ -21,11 +21,8 @@ class Case:
     on_gpu: Mapping[str, int]
 
     def workload(self, target: str) -> Workload:
-        whole = Workload.of(WORKLOADS, self.kernel)
-        spec = whole.inputs.spec
         sizes = self.on_cpu if target == "cpu" else self.on_gpu
-        spec = replace(spec, scalars={**spec.scalars, **sizes})
-        return replace(whole, inputs=replace(whole.inputs, spec=spec))
+        return Workload.of(WORKLOADS, self.kernel).resized(sizes)
 
 
 # The tables of a large case exceed a core's first cache, and a block's shared memory.

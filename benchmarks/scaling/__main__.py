@@ -17,8 +17,7 @@ from tilewright.records.measurements import Measurement
 from tilewright.records.tables import read_table, write_table
 from tilewright.workers.cores import granted_cores
 
-from scaling.growth import growths
-from scaling.rows import DryRun, Growth, Part
+from scaling.rows import DryRun, Part
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
@@ -62,17 +61,6 @@ def dry_run(out: Path, variants: int = 100_000) -> None:
     write_table(out / "dry-run.parquet", DryRun, rows, {})
     formats = {"Where": "{where}", "Variants": "{variants}", "Jobs": "{jobs}"}
     print_table(pd.DataFrame(rows), formats | {"Seconds": "{seconds:.1f}"})
-
-
-@app.command()
-def growth(out: Path) -> None:
-    """With ten times the kernels, and ten times the variants. Writes growth.parquet."""
-    rows = list(growths(out))
-    write_table(out / "growth.parquet", Growth, rows, {})
-    peaks = pd.DataFrame([row.peak_mb for row in rows])
-    formats = {"Run": "{count} {of}", "Seconds": "{seconds:.1f}"}
-    formats |= {f"{stage}, MB": f"{{{stage}:.0f}}" for stage in peaks.columns}
-    print_table(pd.DataFrame(rows).join(peaks), formats)
 
 
 def _timed_run(results: Path, space: int, budget: int, *arguments: str) -> tuple[float, str]:

@@ -1,6 +1,5 @@
 """The rows of the tables."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -18,11 +17,3 @@ class DryRun:
     variants: int
     jobs: int
     seconds: float
-
-
-@dataclass(frozen=True)
-class Growth:
-    of: str  # kernels or variants
-    count: int
-    seconds: float
-    peak_mb: Mapping[str, float]  # of one process, by stage

@@ -1,7 +1,7 @@
 """PYTHONPATH=benchmarks python -m warps OUT [MECHANISM ...] [OPTIONS]
 
 It needs NVRTC and no GPU. Each kernel is planned, and its first variants with specialised warps
-are generated, compiled, and checked against Cantera on the host.
+are generated, compiled, and checked against Cantera on the host, until one meets the goals.
 """
 
 import sys
@@ -55,6 +55,7 @@ def main(
     only: Annotated[list[str] | None, typer.Option(help="A quantity; all by default.")] = None,
     variants: int = 3,
     baseline: Annotated[bool, typer.Option(help="Compile it too, which is slow.")] = False,
+    goals: Annotated[bool, typer.Option(help="Fail if a kernel misses them.")] = True,
 ) -> None:
     quantities = [quantity for quantity in QUANTITIES if quantity in (only or QUANTITIES)]
     if not quantities:
@@ -64,7 +65,8 @@ def main(
     write_table(out / "resources.parquet", Resources, rows, {"architecture": TARGET.architecture})
     table = pd.DataFrame(rows, columns=list(columns_of(Resources)))
     print_table(table, _FORMATS)
-    if len(table[meet_the_goals(table)].groupby(["mechanism", "quantity"])) < len(kernels):
+    met = table[meet_the_goals(table)].groupby(["mechanism", "quantity"])
+    if goals and len(met) < len(kernels):
         sys.exit("error: a kernel has no variant that meets the goals")
 
 
@@ -88,7 +90,9 @@ def _resources(
         began = time.perf_counter() - planning
         # The code is the same for any number of points, but for the size of its grid.
         emitted = emit_recipe(problem, variant.recipe, TARGET)
-        yield row(variant.name, int(variant.choices["warps"]), emitted, began, checked=True)
+        yield (found := row(variant.name, int(variant.choices["warps"]), emitted, began, True))
+        if meet_the_goals(pd.DataFrame([found])).all():
+            break
     if baseline:
         began = time.perf_counter()
         yield row("general", 0, emit_recipe(problem, GENERAL, TARGET), began, checked=False)
