@@ -16,10 +16,10 @@ def print_table(rows: pd.DataFrame, formats: Mapping[str, str]) -> None:
     columns = (Column(heading, justify="right") for heading in others)
     table = Table(first, *columns, box=SIMPLE_HEAD, pad_edge=False)
     for row in rows.to_dict("records"):
-        table.add_row(*(_cell(text, row) for text in formats.values()))
+        table.add_row(*(cell_of(text, row) for text in formats.values()))
     Console(width=160, markup=False).print(table)
 
 
-def _cell(text: str, row: Mapping[Any, Any]) -> str:
+def cell_of(text: str, row: Mapping[Any, Any]) -> str:
     is_null = (pd.isna(row[name]) for _, name, _, _ in Formatter().parse(text) if name)
     return "" if any(is_null) else text.format_map(row)

@@ -26,7 +26,12 @@ Only = Annotated[list[str] | None, typer.Option(metavar="KERNEL")]
 
 @app.command()
 def picks(
-    config: Path, winners: Path, out: Path, only: Only = None, tune: Only = None, seconds: float = 20
+    config: Path,
+    winners: Path,
+    out: Path,
+    only: Only = None,
+    tune: Only = None,
+    seconds: float = 20,
 ) -> None:
     """WINNERS is the workflow's results folder for CONFIG. Writes picks.parquet.
 

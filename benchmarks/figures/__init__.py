@@ -1,1 +1,1 @@
-"""The figures of docs/benchmarks.md, one for each method, from the benchmarks' tables."""
+"""The figures of docs/benchmarks.md."""

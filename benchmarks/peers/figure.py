@@ -27,7 +27,9 @@ def draw_times(timings: pd.DataFrame) -> Figure:
         lines = kernels.get_indexer(pd.Index(own.kernel))
         for contender, (marker, colour) in _MARKS.items():
             if own[contender].notna().any():
-                axes.plot(own[contender], lines, marker, color=colour, ms=4, label=TITLES[contender])
+                axes.plot(
+                    own[contender], lines, marker, color=colour, ms=4, label=TITLES[contender]
+                )
         axes.set_yticks(range(len(kernels)), kernels)
         axes.set(xscale="log", ylim=(len(kernels) - 0.4, -0.6), title=f"At the {sizes} sizes")
         axes.set_xlabel("Least measured time (ms)")

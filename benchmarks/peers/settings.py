@@ -23,7 +23,7 @@ class Settings:
     results: Path
     reuses_winners: bool
     pocl: Path | None
-    data: Path | None  # holds spaces/ and mechanisms/
+    data: Path | None  # holds spaces/
 
     def tuning_arguments(self) -> list[str]:
         only = [f"--only={kernel}" for kernel in self.kernels]
@@ -63,7 +63,6 @@ def read_settings(given: Mapping[str, str]) -> Settings:
     results = Path(given.get("tuned", out / "tuned")).absolute()
     pocl = Path(given["pocl"]).absolute() if "pocl" in given else None
     data = Path(given["data"]).absolute() if "data" in given else None
-    for needed in ("spaces", "mechanisms"):
-        if data and not (data / needed).is_dir():
-            raise ConfigError(f"{data} has no folder {needed}")
+    if data and not (data / "spaces").is_dir():
+        raise ConfigError(f"{data} has no folder spaces")
     return Settings(suite, kernels, out, results, "tuned" in given, pocl, data)

@@ -79,7 +79,9 @@ class Workload:
             }
             outputs: Arrays = reference(**wide)
             return outputs
-        written = {p.name: arguments[p.name].copy() for p in self.inputs.parameters if not p.is_const}
+        written = {
+            p.name: arguments[p.name].copy() for p in self.inputs.parameters if not p.is_const
+        }
         load_c(self.file(".c"), ANSWER_FLAGS)(*{**arguments, **written}.values())
         scratch = self.inputs.problem.scratch
         return {name: array for name, array in written.items() if name not in scratch}

@@ -1,6 +1,5 @@
 """The benchmark's kernels at small sizes that no tile divides."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from peers.workload import Workload
@@ -44,10 +43,8 @@ SUITE_OF = {name: suite for suite, kernels in SIZES.items() for name in kernels}
 
 
 def small_workload(name):
-    workload = Workload.of(BENCHMARKS / SUITE_OF[name], name)
-    spec = workload.inputs.spec
-    spec = replace(spec, scalars=spec.scalars | SIZES[SUITE_OF[name]][name])
-    return replace(workload, inputs=replace(workload.inputs, spec=spec))
+    suite = SUITE_OF[name]
+    return Workload.of(BENCHMARKS / suite, name).resized(SIZES[suite][name])
 
 
 def top_recipe(problem, target):

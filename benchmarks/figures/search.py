@@ -1,6 +1,4 @@
-"""Parallel tuning: where a sweep's time goes, and how near the optimum a search gets."""
-
-from dataclasses import dataclass
+"""The search: how near the optimum it gets."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -8,27 +6,6 @@ from search.quality import BUDGETS
 from tilewright.report.paper import COLUMN_INCHES
 
 from figures.dots import draw_dots
-
-
-@dataclass(frozen=True)
-class SweepPart:
-    kernel: str
-    name: str
-    seconds: float
-    is_overhead: bool
-
-
-def draw_sweeps(rows: pd.DataFrame) -> Figure:
-    parts, series = rows.name.str.partition(":")[0].mask(rows.is_overhead, "the rest"), {}
-    for kernel, own in rows.groupby("kernel", sort=False):
-        seconds, total = own.groupby(parts, sort=False)[["seconds"]].sum(), own.seconds.sum()
-        series[f"{kernel}, {total:.0f} s"] = 100 * seconds / total
-    figure = Figure((COLUMN_INCHES, 1.7), layout="constrained")
-    axes = figure.subplots()
-    draw_dots(axes, series)
-    axes.set(xlim=(0, 100), xlabel="Share of one sweep's measured time (%)")
-    figure.legend(loc="outside upper right", ncols=2)
-    return figure
 
 
 def draw_searches(rows: pd.DataFrame) -> Figure:
