@@ -1,6 +1,6 @@
 """The jobs of the Snakefile's target `all`, each with its command.
 
-Tuning the suites takes half of the run. The other workloads are cut to fit ten minutes of two cores.
+Tuning the suites takes half of the run. The small methods are cut to fit ten minutes in all.
 """
 
 from collections.abc import Iterable

@@ -7,7 +7,7 @@ from pathlib import Path
 from tilewright.config.load import load_config
 from tilewright.records.gpu_benchmark import BenchmarkFiles
 
-Work = dict[str, Callable[..., int]]  # from a kernel's scalars
+Work = dict[str, Callable[..., float]]  # from a kernel's scalars
 
 _FLOPS: Work = {"matmul": lambda M, N, K: 2 * M * N * K}
 _BYTES: Work = {  # read plus written, each once
@@ -30,7 +30,7 @@ class Timed:
 
 def timed(config: Path, measured: Path) -> Iterator[Timed]:
     files, specs = BenchmarkFiles(measured), load_config(config).kernels
-    rates = {row.unit: row.value for row in files.yardsticks.read()}
+    rates = {row.unit: row.value for row in files.yardsticks.read() if row.value}
     for row in {row.kernel: row for row in files.kernels.read()}.values():
         if not row.best_ms or not row.original_ms or row.kernel not in specs:
             continue

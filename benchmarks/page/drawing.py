@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from figures.planning import draw_planners
@@ -19,7 +20,7 @@ from warps.rows import Resources
 
 from page.tables import Tables
 
-_FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], type, list[str]]] = {
+_FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], type[Any], list[str]]] = {
     "simd": (draw_times, Timing, [f"{suite}/times.parquet" for suite in SUITES]),
     "planning": (
         draw_planners,

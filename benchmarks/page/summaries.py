@@ -34,7 +34,7 @@ def priors(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.assign(found=rows.by_seed.map(median), use=rows.prior.map(bool))
     means = rows.pivot_table("found", index=["space", "budget"], columns="use")
     named = means.reindex(columns=[True, False]).set_axis(["helped", "alone"], axis="columns")
-    return named.dropna().reset_index()
+    return pd.DataFrame(named.dropna().reset_index())
 
 
 def over_ilp(rows: pd.DataFrame, cost: str) -> pd.DataFrame:

@@ -15,7 +15,7 @@ _WORK_GROUPS: dict[int, list[tuple[int, ...]]] = {
     3: [(16, 1, 1), (64, 1, 1), (16, 4, 4)],
 }
 _TRIAL_SECONDS = 0.03
-_SLOW_MS = 300  # Beside such a launch, the compiling that a runtime does in the first is small.
+_SLOW_MS, _SLAB_ROWS = 100, 64  # A slow launch of several axes is tried on that many of its last.
 
 Way = tuple[str, tuple[int, ...]]  # options and work-group
 
@@ -50,11 +50,12 @@ class OpenCL(Contender):
             name: self.cl.Buffer(self.context, flags, hostbuf=value) if value.ndim else value
             for name, value in self.arguments.items()
         }
+        self.threads = self.call.threads
         self.way: Way = "", self.call.block[: len(self.call.threads)]
 
     def launch(self) -> None:
         options, group = self.way
-        sizes = zip(self.call.threads, group, strict=True)
+        sizes = zip(self.threads, group, strict=True)
         total = [math.ceil(n / size) * size for n, size in sizes]
         self.kernels[options](self.queue, total, group, *self.held.values()).wait()
 
@@ -69,13 +70,13 @@ class OpenCL(Contender):
 
     def settle(self) -> str:
         """Tries each group with fast math, and then the best group without."""
-        trials = {self.way: min(self.times(_TRIAL_SECONDS))}
-        launches = 1 if trials[self.way] > _SLOW_MS else 2
+        if min(self.times(0)) > _SLOW_MS and len(self.threads) > 1:
+            self.threads = *self.threads[:-1], min(self.threads[-1], _SLAB_ROWS)
+        trials: dict[Way, float] = {}
 
         def best_with(way: Way) -> Way:
-            if way not in trials:
-                self.way = way
-                trials[way] = min(self.times(_TRIAL_SECONDS, launches))
+            self.way = way
+            trials[way] = min(self.times(_TRIAL_SECONDS, 2))  # The first may include compiling.
             return min(trials, key=trials.__getitem__)
 
         own = self.way[1]
@@ -83,5 +84,6 @@ class OpenCL(Contender):
         for group in [own] if has_local_memory else [own, *_WORK_GROUPS[len(own)]]:
             _, best = best_with((_FAST, group))
         self.way = options, group = best_with(("", best))
+        self.threads = self.call.threads
         version = self.context.devices[0].driver_version
         return f"version {version}, groups of {'x'.join(map(str, group))} {options}".strip()

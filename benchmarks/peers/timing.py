@@ -43,7 +43,7 @@ class _Runner:
         self.detail = self._call(ask, "settle") or self.detail
 
     def take_turn(self) -> None:
-        if len(self.times) < 2 or sum(self.times) < _ENOUGH_MS:
+        if sum(self.times) < _ENOUGH_MS:
             self.times += self._call(ask, "times", TURN_SECONDS) or []
 
     def timing(self, kernel: str, sizes: Sizes) -> Timing:

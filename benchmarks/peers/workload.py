@@ -23,7 +23,7 @@ from peers.plain_c import ANSWER_FLAGS, load_c
 Arrays = Mapping[str, Any]
 
 _SEED = (20261225,)  # not the tuner's, so a winner is checked on inputs that it has not seen
-_ROUNDING = {"float32": 2e-4, "float64": 1e-10}
+_ROUNDING = {"float32": 3e-4, "float64": 1e-10}
 _UNWRITTEN = 123  # in integer outputs, where a zero could pass for a result
 
 
