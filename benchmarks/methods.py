@@ -45,7 +45,7 @@ def methods_of(folder: Path, data: Path | None, pocl: Path | None) -> dict[str, 
     add("picks", *picks, after="tuned-kernels")
     add("overhead", "dropin", "overhead", "OUT")
 
-    add("chemistry", "chemistry", "cpu", "OUT", "--budget=4", "--points=4096")
+    add("chemistry", "chemistry", "cpu", "OUT", "--budget=4")
     add("warps", "warps", "OUT", "--baseline", "--no-goals", untimed=True)
     counts = "gpu_code", "counts", "OUT", "--budget=1", "--no-goals"
     add("gpu-code", *counts, *_only(_COUNTED), untimed=True)

@@ -71,15 +71,13 @@ def _timed(out: Path, what: str, *arguments: object) -> Any:
     """Only a race pins its threads, as a user's process mostly does not."""
     environment = thread_settings(granted_cores()) if what == "race" else {}
     environment |= {"XDG_CACHE_HOME": str(out.resolve() / "cache")}
-    return json.loads(_run(["-m", "dropin.process", what, *arguments], environment))
-
-
-def _run(arguments: list[Any], environment: dict[str, str]) -> str:
-    command = [sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-m", "dropin.process", what, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    return done.stdout
+    if done.returncode or not done.stdout:
+        sys.exit(f"error: `{what}` ended with status {done.returncode}\n{done.stdout}{done.stderr}")
+    *printed, answer = done.stdout.splitlines()  # A library may print before it.
+    sys.stderr.writelines(f"{line}\n" for line in printed)
+    return json.loads(answer)
 
 
 if __name__ == "__main__":
