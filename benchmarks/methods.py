@@ -11,7 +11,7 @@ _HERE = Path(__file__).parent
 
 SUITES = {"kernels": "workloads", "idioms": "idioms", "programs": "programs"}  # and their folders
 
-_COUNTED = "matmul", "conv2d", "fir", "transpose", "matvec"
+_COUNTED = "matmul", "covariance", "conv2d", "fir", "kmeans", "transpose", "matvec"
 _PLANNED = "kmeans", "em-large", "covariance"
 
 
@@ -66,7 +66,7 @@ def methods_of(folder: Path, data: Path | None, pocl: Path | None) -> dict[str, 
     add("dry-run", "scaling", "dry-run", "OUT", "--variants=10000")
 
     add("sharing", "sharing.ilp", "OUT", "--tables=6", table="ilp.parquet")
-    predicted = workloads, "--target=cuda:sm_90", "--budget=1", "--cores=1", "--only=fir"
+    predicted = workloads, "--target=cuda:sm_90", "--budget=1", "--cores=1", "--only=kmeans"
     add("ladder-results", *tuning, *predicted, untimed=True)
     ladder = "sharing.ladder", folder / "ladder-results", "OUT", "--target=cuda:sm_90"
     add("ladder", *ladder, table="ladder.parquet", after="ladder-results", untimed=True)
