@@ -4,6 +4,7 @@ Runs `python -m MODULE`, which writes to TABLES/NAME, and adds a row to that tab
 docs/benchmarks.md where its figures were measured, and how long that took.
 """
 
+import re
 import subprocess
 import sys
 import time
@@ -35,11 +36,17 @@ def main(table: Path, command: list[str]) -> int:
     start, cpu, commit = time.time(), probe_cpu(granted_cores()), _commit()
     (table.parents[1] / table.stem).mkdir(parents=True, exist_ok=True)
     status = subprocess.run([sys.executable, "-P", "-m", *command]).returncode
-    machine = cpu.device, cpu.cores, cpu.vector_bytes, cxx_name(), commit
+    machine = cpu.device + _design(), cpu.cores, cpu.vector_bytes, cxx_name(), commit
     earlier = read_table(table, Attempt) if table.exists() else []
     attempt = Attempt(table.stem, start, time.time(), status, *machine)
     write_table(table, Attempt, [*earlier, attempt], {})
     return status
+
+
+def _design() -> str:
+    """A virtual machine may give only the processor's brand as its name."""
+    found = re.search(r"cpu family\s*: (\d+)\nmodel\s*: (\d+)", Path("/proc/cpuinfo").read_text())
+    return f", family {found[1]}, model {found[2]}" if found else ""
 
 
 def _commit() -> str:

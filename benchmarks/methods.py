@@ -59,7 +59,7 @@ def methods_of(folder: Path, data: Path | None, pocl: Path | None) -> dict[str, 
     add("planning", *planning, table="planning.parquet", untimed=True)  # in processor time
 
     if data:
-        search = "search.quality", data / "spaces", "OUT", "--seeds=5"
+        search = "search.quality", data / "spaces", "OUT", "--seeds=7"
         add("search", *search, table="quality.parquet", untimed=True)
     add("spaces", "search.building", "OUT", "--only=tight", table="building.parquet")
     add("sweep", "scaling", "sweep", "OUT", "--kernel=smooth", "--variants=200", "--space=800")

@@ -37,7 +37,7 @@ def main(
     for name in only or load_config(suite / "config.yaml").kernels:
         part, start = out / "kernels" / f"{name}.parquet", time.monotonic()
         rows = read_table(part, Timing) if resume and part.exists() else []
-        if not rows or _without_winner(rows):
+        if not rows or _without_winner(rows) or any(row.status == "failed" for row in rows):
             rows = list(time_contenders(Workload.of(suite, name), results, pocl, cores))
             write_table(part, Timing, rows, {})
             print(f"Timed {name} in {time.monotonic() - start:.1f} s.", flush=True)
