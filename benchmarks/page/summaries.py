@@ -34,14 +34,14 @@ def priors(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.assign(found=rows.by_seed.map(median), use=rows.prior.map(bool))
     means = rows.pivot_table("found", index=["space", "budget"], columns="use")
     named = means.reindex(columns=[True, False]).set_axis(["helped", "alone"], axis="columns")
-    return pd.DataFrame(named.dropna().reset_index())
+    return named.dropna().reset_index()
 
 
 def over_ilp(rows: pd.DataFrame, cost: str) -> pd.DataFrame:
     """By case: the cost of `ilp`, and that of the other planners over it."""
     costs = rows.pivot(index="case", columns="planner", values=cost).loc[rows.case.unique()]
     ratios = costs[["greedy", "none"]].div(costs.ilp, axis="index")
-    return ratios.assign(ilp=costs.ilp).reset_index()
+    return pd.DataFrame(ratios.assign(ilp=costs.ilp).reset_index())
 
 
 def warp_pairs(rows: pd.DataFrame) -> pd.DataFrame:
