@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from tilewright.report.paper import SERIES
+from tilewright.report.charts.paper import SERIES
 
 _LINE_HEIGHT = 0.6  # of the distance between subjects, which the series share
 

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from tilewright.report.axes import log_ticks
-from tilewright.report.paper import PAGE_INCHES
+from tilewright.report.charts.axes import log_ticks
+from tilewright.report.charts.paper import PAGE_INCHES
 
 from figures.dots import draw_dots, set_log_ticks
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from tilewright.records.files import replacing
 from tilewright.records.rows import Row
-from tilewright.report.paper import figure_files
+from tilewright.report.charts.paper import figure_files
 
 
 def write_figure(

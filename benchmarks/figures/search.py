@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 from search.quality import BUDGETS
-from tilewright.report.paper import COLUMN_INCHES
+from tilewright.report.charts.paper import COLUMN_INCHES
 
 from figures.dots import draw_dots
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from tilewright.report.paper import PAGE_INCHES
+from tilewright.report.charts.paper import PAGE_INCHES
 from warps.rows import meet_the_goals
 
 from figures.dots import draw_dots

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from tilewright.report.paper import BLUE, GREEN, PAGE_INCHES, PURPLE, VERMILION
+from tilewright.report.charts.paper import BLUE, GREEN, PAGE_INCHES, PURPLE, VERMILION
 
 from peers.comparison import compare
 from peers.rows import LIBRARY, TITLES, TUNED

@@ -27,7 +27,7 @@ class Timing:
     low_ms: float  # the quartiles
     high_ms: float
     samples: int
-    is_noisy: bool = False  # other work took the cores meanwhile
+    noisy: bool = False  # other work took the cores meanwhile
 
     @property
     def spread(self) -> float:

@@ -7,7 +7,6 @@ from typing import Literal
 
 from tilewright.records.changes import Change
 from tilewright.records.layout import TargetFiles
-from tilewright.records.size_times import SizeTime
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,24 @@ class VersionRow:
     tuned_at: Mapping[str, int | float]  # the scalars that `sizes` varies
     needs: tuple[str, ...]  # of a call's scalars
     ms: float | None  # at those scalars; None unless measured
+
+
+@dataclass(frozen=True)
+class SizeTime:
+    """Each time is a median with its quartiles. A rival has none where it would take too long."""
+
+    scalars: Mapping[str, int]  # those that were scaled, the largest first
+    version: str  # the variant that a call runs at this size
+    ms: float
+    low_ms: float
+    high_ms: float
+    is_tuned: bool = False  # these are the configured scalars
+    baseline_ms: float | None = None
+    baseline_low_ms: float | None = None
+    baseline_high_ms: float | None = None
+    against_ms: float | None = None  # of the user's own function
+    against_low_ms: float | None = None
+    against_high_ms: float | None = None
 
 
 @dataclass(frozen=True)

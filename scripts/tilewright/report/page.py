@@ -12,18 +12,18 @@ from tilewright.backends import target_class
 from tilewright.records.layout import report_path
 from tilewright.records.ledger import Ledger
 from tilewright.report import headline, wording
-from tilewright.report.axes import CountAxis, short
-from tilewright.report.figures import figures_of
+from tilewright.report.charts.axes import CountAxis, short
+from tilewright.report.charts.figures import figures_of
+from tilewright.report.charts.paper import data_url
+from tilewright.report.charts.roofline import chart_of
+from tilewright.report.charts.series import search, time_axis
+from tilewright.report.charts.sizes import size_chart
 from tilewright.report.findings import provenance_of, read_findings
 from tilewright.report.influence import influences
 from tilewright.report.listings import listings
-from tilewright.report.paper import data_url
 from tilewright.report.plans import drawings_of, line_of
 from tilewright.report.programs import program_drawings
-from tilewright.report.roofline import chart_of
-from tilewright.report.series import search, time_axis
 from tilewright.report.sharing import shared_groups
-from tilewright.report.sizes import size_chart
 from tilewright.report.warps import division
 
 

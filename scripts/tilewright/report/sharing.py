@@ -19,7 +19,7 @@ from tilewright.records.sharing import (
     outdated_kernels,
 )
 from tilewright.records.tables import read_table, table_state
-from tilewright.report.paper import COLUMN_INCHES, SERIES, data_url, figure_files, shorten
+from tilewright.report.charts.paper import COLUMN_INCHES, SERIES, data_url, figure_files, shorten
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ class ToyTarget(Target):
     suffix = ".cpp"
     headers = CpuTarget.headers
     vector_bytes = 16
-    baseline_text = "the toy's plain loop"
+    why_unmeasured = "{device} is only a plain loop"
 
     block: int
 

@@ -155,4 +155,4 @@ def test_the_page_draws_the_program_before_and_after_from_the_stored_plans(tmp_p
     write_report(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count('<figure class="program">') == 2 and "They were not counted." in page
-    assert "Roofline" not in page and "Memory plan" not in page
+    assert "Memory plan" not in page

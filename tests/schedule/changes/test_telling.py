@@ -109,6 +109,7 @@ def test_a_program_names_its_kernels_and_counts_its_launches():
 
 
 def test_every_step_is_told_unless_it_only_serves_others():
-    untold = {n for n, step in _known_steps().items() if not (step.change or step in TELLERS)}
+    ours = {n: it for n, it in _known_steps().items() if it.__module__.startswith("tilewright.")}
+    untold = {n for n, step in ours.items() if not (step.change or step in TELLERS)}
     macros = {"SetMacros", "AsText"}  # The select stage tells them, as it has the config.
     assert untold - macros == {"SplitAtBarriers", "Cooperate", "Enclose", "Dissolve"}

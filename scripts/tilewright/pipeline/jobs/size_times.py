@@ -10,7 +10,7 @@ from tilewright.pipeline.requests import SizesRequest
 from tilewright.problem.binding import bind
 from tilewright.records.layout import kernel_behind
 from tilewright.records.measurements import GENERAL_VARIANT
-from tilewright.records.size_times import SizeTime
+from tilewright.records.results import SizeTime
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.evaluate.finals import Outcome
 from tilewright.tune.scaling.climb import Climb, Code

@@ -87,7 +87,7 @@ def time_binary(binary: Binary, best_ms: float | None) -> Timing:
         with timing_on(_runner.device):
             timing = partial(time_until_stable, sampler, best_ms)
             timed = _sweep_repeats.until_quiet(timing, watching(_timed_cores))
-    return replace(timed.result, is_noisy=bool(timed.noise))
+    return replace(timed.result, noisy=bool(timed.noise))
 
 
 def time_interleaved(

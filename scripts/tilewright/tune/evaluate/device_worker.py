@@ -87,7 +87,7 @@ class DeviceWorker:
             low_ms=timing.low_ms,
             high_ms=timing.high_ms,
             samples=timing.samples,
-            noisy=timing.is_noisy,
+            noisy=timing.noisy,
             timing_s=self._worker.spent,
         )
 

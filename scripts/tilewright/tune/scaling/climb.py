@@ -7,7 +7,7 @@ from math import prod
 from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
 from tilewright.measure.sampling import Timing, summarise
-from tilewright.records.size_times import SizeTime
+from tilewright.records.results import SizeTime
 from tilewright.tune.evaluate.bench import Bench
 from tilewright.tune.scaling import on_device
 from tilewright.tune.scaling.ladder import LARGER, SMALLER, Ladder, Rung, Sizes

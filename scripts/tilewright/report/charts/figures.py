@@ -8,9 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tilewright.report.axes import CountAxis
-from tilewright.report.findings import Finding
-from tilewright.report.paper import (
+from tilewright.report.charts.axes import CountAxis
+from tilewright.report.charts.paper import (
     BLUE,
     COLUMN_INCHES,
     ORANGE,
@@ -19,10 +18,11 @@ from tilewright.report.paper import (
     figure_files,
     shorten,
 )
-from tilewright.report.roofline import RooflinePoint, chart_of, draw_rooflines
-from tilewright.report.series import SearchStep, Speedup, search_steps, speedups, time_axis
-from tilewright.report.sizes import size_figure
-from tilewright.report.speedups import draw_speedups
+from tilewright.report.charts.roofline import RooflinePoint, chart_of, draw_rooflines
+from tilewright.report.charts.series import SearchStep, Speedup, search_steps, speedups, time_axis
+from tilewright.report.charts.sizes import size_figure
+from tilewright.report.charts.speedups import draw_speedups
+from tilewright.report.findings import Finding
 
 
 def figures_of(findings: Sequence[Finding]) -> dict[str, bytes]:

@@ -5,12 +5,11 @@ import pyarrow.parquet as pq
 import pytest
 from report_tables import MEASURED, PLANS, trials, write_results
 from tilewright.records.layout import TargetFiles
-from tilewright.records.results import Placement, PlanRow
-from tilewright.records.size_times import SizeTime
+from tilewright.records.results import Placement, PlanRow, SizeTime
 from tilewright.records.tables import write_table
 from tilewright.report import page
+from tilewright.report.charts.sizes import draw_sizes, size_figure
 from tilewright.report.findings import read_findings
-from tilewright.report.sizes import draw_sizes, size_figure
 
 TIMES = (
     SizeTime({"<N>": 67, "M": 37}, "general", 0.5, 0.4, 0.6, False, 0.5, 0.4, 0.6),

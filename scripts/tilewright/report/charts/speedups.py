@@ -6,8 +6,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tilewright.report.axes import log_ticks
-from tilewright.report.paper import COLUMN_INCHES, SERIES, shorten
+from tilewright.report.charts.axes import log_ticks
+from tilewright.report.charts.paper import COLUMN_INCHES, SERIES, shorten
 from tilewright.report.wording import TIMES, milliseconds, ratio
 
 _LINE_INCHES, _LEGEND_INCHES = 0.13, 0.26

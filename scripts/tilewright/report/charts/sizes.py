@@ -11,10 +11,17 @@ from matplotlib.figure import Figure
 
 from tilewright.backends import target_class
 from tilewright.records.results import SummaryRow
-from tilewright.report.axes import LogAxis, short
+from tilewright.report.charts.axes import LogAxis, short
+from tilewright.report.charts.paper import (
+    BLUE,
+    COLUMN_INCHES,
+    GREEN,
+    PAGE_INCHES,
+    figure_files,
+    shorten,
+)
 from tilewright.report.findings import Finding
 from tilewright.report.headline import YOUR_FUNCTION, baseline_name
-from tilewright.report.paper import BLUE, COLUMN_INCHES, GREEN, PAGE_INCHES, figure_files, shorten
 
 _STYLES = {"winner": (BLUE, "o-"), "baseline": ("#58616C", "s--"), "against": (GREEN, "^:")}
 _TITLE_LETTERS = 88  # that fit the width of a page

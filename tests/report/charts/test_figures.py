@@ -8,10 +8,10 @@ import pytest
 from report_tables import FAILED, MEASURED, write_results
 from tilewright.records.ledger import LEDGER
 from tilewright.records.tables import read_table
-from tilewright.report.axes import log_ticks
+from tilewright.report.charts.axes import log_ticks
+from tilewright.report.charts.series import SearchStep, Speedup
+from tilewright.report.charts.speedups import draw_speedups
 from tilewright.report.page import write_report
-from tilewright.report.series import SearchStep, Speedup
-from tilewright.report.speedups import draw_speedups
 
 
 @pytest.fixture(scope="module")

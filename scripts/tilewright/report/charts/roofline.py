@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 from tilewright.records.results import Roofline, SummaryRow
-from tilewright.report.axes import LogAxis
+from tilewright.report.charts.axes import LogAxis
+from tilewright.report.charts.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
 from tilewright.report.headline import baseline_name
-from tilewright.report.paper import BLUE, COLUMN_INCHES, PAGE_INCHES, shorten
 
 _ROOM = 3  # a factor, on both sides of the ridge
 _RATES = ["baseline_rate", "rate_low", "rate", "rate_high"]

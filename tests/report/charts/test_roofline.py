@@ -4,7 +4,7 @@ from itertools import combinations
 import pandas as pd
 import pytest
 from report_tables import MEASURED, PREDICTED
-from tilewright.report.roofline import chart_of, draw_rooflines
+from tilewright.report.charts.roofline import chart_of, draw_rooflines
 
 
 def test_a_point_follows_from_the_counts_and_the_measured_times():

@@ -6,7 +6,7 @@ from math import inf, nan
 
 import pandas as pd
 
-from tilewright.report.axes import LogAxis
+from tilewright.report.charts.axes import LogAxis
 from tilewright.report.findings import Finding
 from tilewright.report.headline import leading, share_of_limit
 
