@@ -1,6 +1,5 @@
 """What the tests of the roofline run in a worker."""
 
-from tilewright.backends.cpu.roofline.measure import measure_roofline
 from tilewright.backends.cpu.roofline.work import work_of
 
 
@@ -13,5 +12,7 @@ def count(binary, reference, cpu):
     return work, (counted == runner.stopwatch.arrays["y"]).all()
 
 
-def measure(binary, reference, cpu):
-    return measure_roofline(binary, 1e9, cpu.runner(reference), cpu)
+def measure(finalist, winner, reference, cpu):
+    gauge = cpu.gauge(finalist, 1.0, cpu.runner(reference))
+    gauge.sample()
+    return gauge.roofline(winner)

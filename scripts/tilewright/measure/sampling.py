@@ -86,8 +86,13 @@ def _enough(samples: list[float], best_ms: float | None) -> bool:
     return is_behind or summarise(samples).spread <= _STABLE_SPREAD or count >= _MOST_SAMPLES
 
 
-def interleave(samplers: Sequence[Sampler], budget_ms: float) -> list[list[float]]:
-    """A time for each sampler in each round. The order rotates, so drift touches all alike."""
+def interleave(
+    samplers: Sequence[Sampler], budget_ms: float, beside: Callable[[], None] = lambda: None
+) -> list[list[float]]:
+    """A time for each sampler in each round. The order rotates, so drift touches all alike.
+
+    `beside` runs after the first rounds and after some later ones, outside the budget.
+    """
     times: list[list[float]] = [[] for _ in samplers]
     spent = 0.0
     for round_ in range(_MOST_ROUNDS):
@@ -98,6 +103,8 @@ def interleave(samplers: Sequence[Sampler], budget_ms: float) -> list[list[float
             samples = one_turn(samplers[index])
             times[index].append(min(samples))  # Other programs only ever add time.
             spent += sum(samples)
+        if round_ < _FEWEST_ROUNDS or round_ % _FEWEST_ROUNDS == 0:
+            beside()
     return times
 
 

@@ -16,7 +16,6 @@ from tilewright.backends.host.processor import (
 from tilewright.backends.interface.divisible import Divisible
 from tilewright.backends.interface.target import Settings
 from tilewright.diagnostics import ConfigError
-from tilewright.records.results import Roofline
 from tilewright.workers.cores import allowed_cores, granted_cores
 from tilewright.workers.devices import Device, WrongNode
 from tilewright.workers.toolchain import cxx_command, native_macros, require_openmp
@@ -24,7 +23,7 @@ from tilewright.workers.worker import Worker
 
 if TYPE_CHECKING:
     from tilewright.backends.interface.compiler import Binary
-    from tilewright.backends.interface.runner import Runner
+    from tilewright.backends.interface.runner import Gauge, Runner
 
 _COPY_SECONDS = 120
 
@@ -100,15 +99,13 @@ class CpuTarget(Divisible):
 
     host_flags = staticmethod(cpu_flags)
 
-    def measured_roofline(
-        self, winner: "Binary", best_ms: float, runner: "Runner"
-    ) -> Roofline | None:
-        from tilewright.backends.cpu.roofline.measure import measure_roofline
+    def gauge(self, finalist: "Binary", ms: float, runner: "Runner") -> "Gauge":
+        from tilewright.backends.cpu.roofline.gauge import CpuGauge
 
-        return measure_roofline(winner, best_ms, runner, self)
+        return CpuGauge(finalist, ms, runner, self)
 
     def copy_gb_per_s(self, cache: Path) -> float:
-        from tilewright.backends.cpu.roofline.measure import copy_gb_per_s
+        from tilewright.backends.cpu.roofline.gauge import copy_gb_per_s
 
         with Worker(self.cores) as worker:
             return worker.call(copy_gb_per_s, self, cache, seconds=_COPY_SECONDS)

@@ -12,6 +12,7 @@ from tilewright.analysis.effects import read_arrays, written_arrays
 from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
 from tilewright.measure.sampling import Sampler
+from tilewright.records.results import Roofline
 from tilewright.verify.check import Checker, Verdict, check
 from tilewright.verify.inputs import Arguments, arguments_of, as_passed
 from tilewright.verify.original.reference import Reference
@@ -22,6 +23,14 @@ class Stopwatch(Protocol):
     arrays: dict[str, Any]  # those that every variant is timed on
 
     def sampler(self, run: Callable[[], None]) -> Sampler: ...
+
+
+class Gauge(Protocol):
+    """Measures the roofs for a finalist, while that is timed."""
+
+    def sample(self) -> None: ...
+
+    def roofline(self, winner: Binary) -> Roofline: ...
 
 
 class Runner(ABC):

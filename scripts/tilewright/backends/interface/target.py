@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tilewright.backends.interface.compiler import Binary, Compiler
     from tilewright.backends.interface.loader import Loader
     from tilewright.backends.interface.memory import Memory
-    from tilewright.backends.interface.runner import Runner
+    from tilewright.backends.interface.runner import Gauge, Runner
     from tilewright.backends.interface.scheduler import Scheduler
     from tilewright.launcher.functions import Launcher
     from tilewright.verify.original.reference import Reference
@@ -130,10 +130,8 @@ class Target(ABC):
         """Those that variants are built with."""
         return self.host_flags(relaxed, self.host_vector_bytes)
 
-    def measured_roofline(
-        self, winner: "Binary", best_ms: float, runner: "Runner"
-    ) -> Roofline | None:
-        """For a target that is timed on the host's cores. It runs in the worker that times."""
+    def gauge(self, finalist: "Binary", ms: float, runner: "Runner") -> "Gauge | None":
+        """For a target whose roofs are measured. It runs in the worker that times."""
         return None
 
     def nominal_roofline(self, winner: "Binary", reference: "Reference") -> Roofline | None:

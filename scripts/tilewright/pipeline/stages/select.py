@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from tilewright.emit.emitted import Tuned
 from tilewright.export.interface import notes_on_pointers
@@ -12,7 +13,7 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
 from tilewright.pipeline.jobs.obstacles import obstacles_of
 from tilewright.pipeline.jobs.outcomes import read_outcomes, record_outcome
-from tilewright.pipeline.jobs.roofline import roofline_of
+from tilewright.pipeline.jobs.roofline import roofline_of, start_gauge
 from tilewright.pipeline.jobs.size_times import size_times_of
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
@@ -31,7 +32,8 @@ def run(job: Job) -> None:
     with bench_of(job) as bench:
         bench.check_against()
         names = shortlist(rows, for_any_size(job.files))
-        final = choose(bench, bench.candidates(variants_named(job, names)), rows)
+        candidates = bench.candidates(variants_named(job, names))
+        final = choose(bench, candidates, rows, partial(start_gauge, job, bench))
         if job.with_report:
             final = replace(
                 final,

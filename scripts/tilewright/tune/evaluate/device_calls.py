@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from tilewright.backends.interface.compiler import Binary
-from tilewright.backends.interface.runner import Runner
+from tilewright.backends.interface.runner import Gauge, Runner
 from tilewright.backends.interface.target import Target
 from tilewright.emit.emitted import Emitted
 from tilewright.emulator.memory import Array
@@ -15,6 +15,7 @@ from tilewright.ir import Problem
 from tilewright.measure.locks import cpu_device, give_way, timing_on
 from tilewright.measure.noise import Repeats, Timed, watching
 from tilewright.measure.sampling import Sampler, Timing, interleave, time_until_stable
+from tilewright.records.results import Roofline
 from tilewright.tune.against.function import Against
 from tilewright.tune.against.process import AgainstProcess
 from tilewright.tune.evaluate.candidates import Candidate
@@ -37,6 +38,7 @@ _cores: Sequence[int] = ()  # the host's, from before OpenMP pinned this thread 
 _timed_cores: Sequence[int] = ()  # none, unless variants run on them
 _sweep_repeats = Repeats(tries=2, seconds=3.0)  # for all of this worker's variants
 _against: AgainstProcess | None = None
+_gauge: Gauge | None = None
 _stress_tests: dict[object, StressTest | ProgramStressTest] = {}  # by size
 
 
@@ -102,9 +104,26 @@ def time_interleaved(
             accounts = watching(_cores, _process_of(against).pid)
             device = _device_and_host()
         with timing_on(device):
-            race = partial(interleave, samplers, budget_ms)
+            race = partial(interleave, samplers, budget_ms, *[_gauge.sample] if _gauge else [])
             repeats = Repeats(_RACE_TRIES, _RACE_REPEAT_SECONDS)
             return repeats.until_quiet(race, accounts, rounds_of=lambda times: times)
+
+
+def start_gauge(target: Target, finalist: Binary, ms: float) -> None:
+    """From now on, races also sample its roofs. Whatever is wrong with those shows here."""
+    global _gauge
+    _gauge = None
+    give_way(_runner.device)
+    if gauge := target.gauge(finalist, ms, _runner):
+        with timing_on(_runner.device):
+            gauge.sample()
+    _gauge = gauge
+
+
+def end_gauge(winner: Binary) -> Roofline | None:
+    global _gauge
+    gauge, _gauge = _gauge, None
+    return gauge.roofline(winner) if gauge else None
 
 
 def against_sampler(against: Against, problem: Problem, arrays: Mapping[str, Array]) -> Sampler:

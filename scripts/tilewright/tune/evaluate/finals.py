@@ -1,6 +1,6 @@
 """Chooses the winner: the best few are timed again in turns, and the fastest is checked again."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Literal
@@ -42,9 +42,15 @@ def shortlist(measurements: Iterable[Measurement], any_size: Set[str]) -> set[st
 
 
 def choose(
-    bench: Bench, candidates: Iterable[Candidate], measurements: Iterable[Measurement]
+    bench: Bench,
+    candidates: Iterable[Candidate],
+    measurements: Iterable[Measurement],
+    before_duel: Callable[[Attempt, float], None] = lambda *_: None,
 ) -> Outcome:
-    """Raises `KernelError` if the general mapping failed: every winner is exported with it."""
+    """Raises `KernelError` if the general mapping failed: every winner is exported with it.
+
+    `before_duel` is told the contender, or else the baseline, and its time in the sweep.
+    """
     by_name = {candidate.name: candidate for candidate in candidates}
     rows = {
         row.variant: row
@@ -59,7 +65,7 @@ def choose(
     # Calls that a winner can't take need the best for any size, if that beats the baseline.
     limit = _figure(rows[bench.baseline])
     wide = [each for each in ranking if each.any_size and _figure(rows[each.name]) < limit]
-    finals = _Finals(bench, rows)
+    finals = _Finals(bench, rows, before_duel)
     fastest, fastest_wide = finals.heats(ranking, _FINALISTS), finals.heats(wide, _FINALISTS_BEHIND)
     first = list(islice(fastest, 1))
     first_wide = list(islice(fastest_wide, sum(not each.any_size for each in first)))
@@ -98,8 +104,13 @@ def choose(
 class _Finals:
     """Only a finalist that would be exported pays for the last checks."""
 
-    def __init__(self, bench: Bench, rows: Mapping[str, Measurement]) -> None:
-        self._bench, self._rows = bench, rows
+    def __init__(
+        self,
+        bench: Bench,
+        rows: Mapping[str, Measurement],
+        before_duel: Callable[[Attempt, float], None],
+    ) -> None:
+        self._bench, self._rows, self._before_duel = bench, rows, before_duel
         self.settled: dict[str, Attempt] = {}  # those that have passed every check, or failed
         self.disturbance = ""  # of the last duel
 
@@ -128,6 +139,8 @@ class _Finals:
     def duel(self, baseline: Attempt, contenders: Iterator[Attempt]) -> tuple[Attempt | None, Duel]:
         while True:
             entrants = list(islice(contenders, 1))
+            favourite = [baseline, *entrants][-1]
+            self._before_duel(favourite, _figure(self._rows[favourite.row.variant]))
             try:
                 timed = self._bench.duel([baseline, *entrants], _DUEL_MS)
             except (Crash, Timeout) as error:

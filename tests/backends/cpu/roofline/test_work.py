@@ -66,7 +66,8 @@ def test_what_the_machine_code_does_is_counted(worker, body, vector_bytes):
 def test_a_library_call_costs_its_own_time_and_the_working_set_picks_the_level(worker):
     binary, reference, cpu = built("y[i] = tgammaf(x[i]);")
     cpu = replace(cpu, cores=1, l1_bytes=1 << 15, l2_bytes=1 << 20)
-    roofline = worker.call(measure, binary, reference, cpu, seconds=60)
+    finalist, *_ = built("y[i] = x[i] / 3;")  # which lost to `binary`
+    roofline = worker.call(measure, finalist, binary, reference, cpu, seconds=60)
     assert (roofline.operations, roofline.level) == (N, "L2")
     assert roofline.bytes == pytest.approx(8 * N, abs=128)
     assert roofline.limit == "arithmetic"

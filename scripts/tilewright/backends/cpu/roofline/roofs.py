@@ -4,8 +4,8 @@ Each figure is the best of the samples so far, so more sampling can only raise a
 """
 
 import ctypes
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable
 from ctypes import c_double, c_long, c_void_p
 from functools import partial
 from math import gcd, inf
@@ -74,7 +74,7 @@ class Best:
 class Roofs:
     """Of `threads` cores. Times are in seconds, and exist once `sample` has been called."""
 
-    def __init__(self, loops: Path, threads: int, vector_bytes: int) -> None:
+    def __init__(self, loops: Path, threads: int, vector_bytes: int, footprint: Footprint) -> None:
         self.threads, self._vector_bytes = threads, vector_bytes
         self._loops = library = ctypes.CDLL(str(loops))
         for name in ("tw_start", "tw_arithmetic", "tw_calls", "tw_stream"):
@@ -83,9 +83,11 @@ class Roofs:
         self._start = Best(1, partial(library.tw_start, threads), seconds=1e-4 * (threads > 1))
         self._rates: dict[tuple[str, int] | Routine, Best] = {}
         self._loads: dict[str, dict[tuple[str, int] | Routine, int]] = {}  # by what they queue for
-        self._stream, self._size = Best(1, lambda: 0.0), 0
+        self._stream, self._size = self._streaming(footprint), footprint.size
 
-    def add_arithmetic(self, arithmetic: Arithmetic, winner: Path) -> None:
+    def set_arithmetic(self, arithmetic: Arithmetic, winner: Path) -> None:
+        """The samples of the units that it shares with any earlier arithmetic are kept."""
+        self._loads = {}
         for what, count in arithmetic.items():
             if isinstance(what, Operation):
                 for unit in _OCCUPIES[what.kind]:
@@ -98,18 +100,19 @@ class Roofs:
         loop = partial(
             self._loops.tw_arithmetic, self.threads, UNITS.index(unit), size, c_long(steps)
         )
-        self._rates[unit, size] = Best(self.threads * steps * self._vector_bytes / size, loop)
+        self._rates.setdefault(
+            (unit, size), Best(self.threads * steps * self._vector_bytes / size, loop)
+        )
         load = self._loads.setdefault("divide" if unit == "root" else unit, {})
         load[unit, size] = load.get((unit, size), 0) + count
 
     def _add_routine(self, routine: Routine, count: int, winner: ctypes.CDLL) -> None:
         call = partial(self._loops.tw_calls, self.threads, winner[routine.symbol], *routine[1:])
         ways = (partial(call, c_double(argument), c_long(_CALLS)) for argument in _ARGUMENTS)
-        self._rates[routine] = Best(self.threads * _CALLS * routine.lanes, *ways)
+        self._rates.setdefault(routine, Best(self.threads * _CALLS * routine.lanes, *ways))
         self._loads.setdefault("routines", {})[routine] = count
 
-    @contextmanager
-    def streaming(self, footprint: Footprint) -> Iterator[None]:
+    def _streaming(self, footprint: Footprint) -> Best:
         """Holds as much memory as the footprint has, so that it stays in the same cache."""
         reads, writes, updates = mix_of(footprint)
         round_bytes = self.threads * _PARTS * (reads + writes + updates) * _LINE_BYTES
@@ -120,12 +123,8 @@ class Roofs:
             partial(self._loops.tw_stream, self.threads, memory, steps, way, c_long(passes))
             for way in range(12 if writes else 6)
         )
-        self._stream = Best(passes * rounds * round_bytes, *ways, seconds=_WARMING_SECONDS)
-        self._size = footprint.size
-        try:
-            yield
-        finally:
-            self._loops.tw_free(memory)
+        weakref.finalize(self, self._loops.tw_free, memory)
+        return Best(passes * rounds * round_bytes, *ways, seconds=_WARMING_SECONDS)
 
     def sample(self) -> None:
         for best in (self._start, *self._rates.values(), self._stream):

@@ -10,6 +10,7 @@ from tilewright.backends.cpu.roofline.instrument import Arithmetic, instrumented
 from tilewright.backends.cpu.target import CpuTarget
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner
+from tilewright.diagnostics import KernelError
 from tilewright.verify.demand import Footprint, count_demand
 from tilewright.workers.assembly import assembly_of
 from tilewright.workers.cxx import build_library
@@ -31,7 +32,7 @@ class Work:
         )
 
 
-def work_of(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work | None:
+def work_of(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work:
     can_instrument = {"__x86_64__", "__BMI2__"} <= {*native_macros(cxx_command()).split()}
     return _of_machine_code(winner, runner, cpu) if can_instrument else _of_text(runner)
 
@@ -63,10 +64,10 @@ def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work:
     return Work(+arithmetic, Footprint(*totals))
 
 
-def _of_text(runner: Runner) -> Work | None:
+def _of_text(runner: Runner) -> Work:
     """As if all its operations were in multiply-adds."""
     if not (demand := count_demand(runner.reference)):
-        return None
+        raise KernelError("its work can't be counted on this processor")
     counts = {4: demand.float32_operations, 8: demand.float64_operations}
     arithmetic: Arithmetic = Counter({Operation("fused", n): it // 2 for n, it in counts.items()})
     return Work(+arithmetic, demand.footprint, demand.counted, is_own=False)
