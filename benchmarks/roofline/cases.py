@@ -6,7 +6,7 @@ from typing import Any
 
 from tilewright.backends.cpu.target import CpuTarget
 
-STREAMING = "triad", "total"
+STREAMING = "triad", "copy", "scale", "total"
 
 _SOURCE = Path(__file__).with_name("kernels.cu")
 _BEYOND_CACHES = 12  # times L3
@@ -16,7 +16,7 @@ def cases_for(cpu: CpuTarget) -> dict[str, dict[str, Any]]:
     """Entries of a config."""
     in_l2 = cpu.cores * cpu.l2_bytes
     sizes = {
-        "L1": cpu.l1_bytes * 2 // 3,
+        "L1": cpu.l1_bytes // 2,
         "L2": in_l2 // 2,
         "L3": max(cpu.l3_bytes // 3, 2 * in_l2),
         "memory": _BEYOND_CACHES * max(cpu.l3_bytes, in_l2),
@@ -25,6 +25,9 @@ def cases_for(cpu: CpuTarget) -> dict[str, dict[str, Any]]:
         f"triad_{level}": _entry("triad", size // 12, "a", "b", "c", s=0.5)
         for level, size in sizes.items()
     }
+    for level in ("L1", "L2"):
+        cases[f"copy_{level}"] = _entry("copy", sizes[level] // 8, "a", "b")
+    cases["scale_L1"] = _entry("scale", sizes["L1"] // 4, "a", s=0.5)
     cases["total_L2"] = _entry("total", sizes["L2"] // 4, "x")
     cases["total_L2"]["arrays"]["sum"] = {"shape": [1], "fill": 0}
     cases["half_scale"] = _entry("half_scale", sizes["L3"] // 2, "x")

@@ -5,6 +5,16 @@ __global__ void triad(const float* b, const float* c, float* a, float s, int N) 
     if (i < N) a[i] = b[i] + s * c[i];
 }
 
+__global__ void copy(const float* b, float* a, int N) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < N) a[i] = b[i];
+}
+
+__global__ void scale(float* a, float s, int N) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < N) a[i] *= s;
+}
+
 __global__ void total(const float* x, float* sum, int N) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < N) atomicAdd(sum, x[i]);
