@@ -56,7 +56,8 @@ def test_the_page_and_the_readme_say_what_the_tables_hold(tmp_path):
     assert "abc1234, which took 4 minutes on 2 cores (Chip) with 256-bit vectors and GCC 9" in page
     assert "| quick | tuned | 1.00 | 50.00 | 32.0 | 32.00x | 50.00x | 75% (L2) |" in page
     assert "tuned sizes, none is slower" in page and "other sizes, slow (0.50x) is slower" in page
-    assert "**90%**, that of poly. The best streaming kernel reaches 80% in L1." in page
+    assert "**90%**, that of poly." in page
+    assert "The best streaming kernel reaches 80% in L1." in page
     assert "## Chemistry This was not measured in this run." in page
     assert "**2.0x** as fast as the fastest of C and Intel, and 4.0x as fast as C alone" in readme
     assert re.fullmatch(r"Before .*Chip.*slow \(0.50x\).* After", readme) and "stale" not in readme

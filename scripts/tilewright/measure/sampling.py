@@ -91,7 +91,7 @@ def interleave(
 ) -> list[list[float]]:
     """A time for each sampler in each round. The order rotates, so drift touches all alike.
 
-    `beside` runs after the first rounds and after some later ones, outside the budget.
+    `beside` runs after each round, outside the budget.
     """
     times: list[list[float]] = [[] for _ in samplers]
     spent = 0.0
@@ -103,8 +103,7 @@ def interleave(
             samples = one_turn(samplers[index])
             times[index].append(min(samples))  # Other programs only ever add time.
             spent += sum(samples)
-        if round_ < _FEWEST_ROUNDS or round_ % _FEWEST_ROUNDS == 0:
-            beside()
+        beside()
     return times
 
 

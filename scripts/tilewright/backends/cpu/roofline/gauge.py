@@ -4,8 +4,8 @@ A virtual machine's limits can halve from one second to the next, so no other ti
 """
 
 from dataclasses import replace
-from math import inf
 from pathlib import Path
+from statistics import median
 
 from tilewright.backends.cpu.roofline.roofs import Roofs, loops_for
 from tilewright.backends.cpu.roofline.work import Work, work_of
@@ -14,11 +14,12 @@ from tilewright.backends.host.runner import CpuStopwatch
 from tilewright.backends.interface.compiler import Binary
 from tilewright.backends.interface.runner import Runner, in_order
 from tilewright.measure.locks import cpu_device, timing_on
+from tilewright.measure.sampling import one_turn
 from tilewright.records.results import Roofline
 from tilewright.verify.demand import Footprint
 
 _BRIEF_MS = 0.05  # Only a call this short may be quickest with the other cores left asleep.
-_EMPTY_CALLS = 200
+_FULL_SAMPLES = 7  # at first, and then one in so many rounds
 _LEAST_BYTES, _MOST_BYTES = 256 << 20, 2 << 30
 _BYTES_PER_CORE = 16 << 20  # Where each group of cores has an L3, they report only their own.
 
@@ -41,12 +42,19 @@ class CpuGauge:
             finalist, emitted=replace(finalist.emitted, entry="tw_nothing"), image=loops
         )
         call = runner.bind(empty, in_order(runner.problem, runner.stopwatch.arrays))
-        self._empty_call, self._call_ms = CpuStopwatch({}, ()).sampler(call), inf
+        self._empty_call = CpuStopwatch({}, ()).sampler(call)
+        self._calls_ms: list[float] = []
 
     def sample(self) -> None:
+        """The empty call takes a turn as the finalist does, and so is slowed when that is."""
+        rounds = len(self._calls_ms)
+        self._calls_ms.append(min(one_turn(self._empty_call)))
+        if rounds < _FULL_SAMPLES or rounds % _FULL_SAMPLES == 0:
+            self._sample_roofs()
+
+    def _sample_roofs(self) -> None:
         for roofs in self._options:
             roofs.sample()
-        self._call_ms = min(self._call_ms, *(self._empty_call() for _ in range(_EMPTY_CALLS)))
 
     def roofline(self, winner: Binary) -> Roofline:
         """The winner is the finalist, or else the baseline, which touches the same data."""
@@ -56,9 +64,9 @@ class CpuGauge:
             for roofs in self._options:
                 roofs.set_arithmetic(work.arithmetic, winner.image)
             with timing_on(self._runner.device):
-                self.sample()
+                self._sample_roofs()
         best = min(self._options, key=lambda it: it.start + max(it.arithmetic, it.memory))
-        return _roofline(work, best, self._call_ms, self._cpu)
+        return _roofline(work, best, median(self._calls_ms), self._cpu)
 
 
 def _roofline(work: Work, roofs: Roofs, call_ms: float, cpu: CpuTarget) -> Roofline:
