@@ -25,8 +25,8 @@ def cases_for(cpu: CpuTarget) -> dict[str, dict[str, Any]]:
         f"triad_{level}": _entry("triad", size // 12, "a", "b", "c", s=0.5)
         for level, size in sizes.items()
     }
-    for level in ("L1", "L2"):
-        cases[f"copy_{level}"] = _entry("copy", sizes[level] // 8, "a", "b")
+    cases["copy_L1"] = _entry("copy", sizes["L1"] // 8, "a", "b")
+    cases["copy_L2"] = _entry("copy", sizes["L2"] // 16, "a", "b")
     cases["scale_L1"] = _entry("scale", sizes["L1"] // 4, "a", s=0.5)
     cases["total_L2"] = _entry("total", sizes["L2"] // 4, "x")
     cases["total_L2"]["arrays"]["sum"] = {"shape": [1], "fill": 0}
