@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tilewright.records.layout import summary_path
 
-_FIGURE = re.compile(r"speedup|roofline|search|search_predicted|sharing_\d+")
+_FIGURE = re.compile(r"speedup|roofline|sizes|search|search_predicted|sharing_\d+")
 _BESIDE_WINNERS = re.compile(
     r"Makefile|manifest\.json|origin\.json|launcher\.(cpp|cu)|processor\.cpp"
     r"|launch(_cuda|_convention)?\.hpp|launch_(dsp|numbers)\.h"

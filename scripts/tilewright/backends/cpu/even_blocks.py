@@ -71,9 +71,10 @@ def _instructions(body: ir.Body) -> float:
                 pass
             case ir.For():
                 total += (most_trips(stmt.count) or inf) * (1 + _instructions(stmt.body))
-            case ir.If(_, then, otherwise):  # The longer side is mostly that for the edges.
-                sides = [_instructions(side) for side in (then, otherwise) if side]
-                total += min(sides, default=0) if isfinite(sum(sides)) else inf
+            case ir.If(_, then, otherwise):
+                first, second = _instructions(then), _instructions(otherwise)
+                # Lanes may take both of the user's sides. Ours have the edges as their second.
+                total += first + second if stmt.position or not isfinite(second) else first
             case ir.Collective():
                 total += _instructions(stmt.body)
             case ir.Atomic():

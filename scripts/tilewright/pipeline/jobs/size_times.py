@@ -8,7 +8,6 @@ from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.stored import kernel_of
 from tilewright.pipeline.requests import SizesRequest
 from tilewright.problem.binding import bind
-from tilewright.records.layout import kernel_behind
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.records.results import SizeTime
 from tilewright.tune.evaluate.bench import Bench
@@ -17,9 +16,9 @@ from tilewright.tune.scaling.climb import Climb, Code
 
 
 def size_times_of(job: Job, bench: Bench, final: Outcome) -> tuple[SizeTime, ...]:
-    """None without a device, nor for an entry of `sizes`, which has no row in the summary."""
+    """None without a device."""
     can_be_watched = bench.reference.runs_on_host
-    if not (bench.has_device and can_be_watched) or kernel_behind(job.kernel) != job.kernel:
+    if not (bench.has_device and can_be_watched):
         return ()
     try:
         general, baseline = (_untuned(final, name) for name in (GENERAL_VARIANT, bench.baseline))

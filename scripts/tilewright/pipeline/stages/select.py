@@ -18,6 +18,7 @@ from tilewright.pipeline.jobs.size_times import size_times_of
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
 from tilewright.pipeline.requests import SizesRequest
+from tilewright.records.layout import kernel_behind
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow, VersionRow
 from tilewright.records.rows import columns_of
@@ -29,6 +30,8 @@ from tilewright.tune.search.proposals import for_any_size
 def run(job: Job) -> None:
     journal, kernel = journal_of(job), kernel_of(job)
     rows = latest(journal).values()
+    if kernel_behind(job.kernel) != job.kernel:  # An entry of `sizes` has no row in the report.
+        job = replace(job, with_report=False)
     with bench_of(job) as bench:
         bench.check_against()
         names = shortlist(rows, for_any_size(job.files))

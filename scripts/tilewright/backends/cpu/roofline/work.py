@@ -1,6 +1,7 @@
 """Counts the arithmetic and the bytes of one call of a winner."""
 
 import ctypes
+import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -41,7 +42,7 @@ def _of_machine_code(winner: Binary, runner: Runner, cpu: CpuTarget) -> Work:
     flags, cache = cpu.flags(runner.problem.relaxed), runner.reference.cache / "libraries"
     code = instrumented(assembly_of(winner.emitted.source, [*flags, f"-I{cpu.headers}"], cache))
     sources: list[str | Path] = [
-        f'asm(R"tw({code.assembly})tw");',
+        f"asm({json.dumps(code.assembly)});",
         Path(__file__).with_name("marks.cpp"),
     ]
     path = build_library(sources, ["-O2", "-fopenmp"], cache)
