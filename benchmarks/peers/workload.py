@@ -16,6 +16,7 @@ from tilewright.config.load import load_config
 from tilewright.pipeline.stages.parse import parse_spec
 from tilewright.problem.binding import count
 from tilewright.problem.spec import Tolerance
+from tilewright.tune.against.function import parameters_for
 from tilewright.verify.inputs import Inputs, arguments_of
 
 from peers.plain_c import ANSWER_FLAGS, load_c
@@ -67,7 +68,8 @@ class Workload:
         arrays = {name: np.array(array) for name, array in self.inputs.arrays().items()}
         for parameter in filter(self.inputs.is_left_open, self.inputs.parameters):
             arrays[parameter.name][...] = _UNWRITTEN
-        return arguments_of(self.inputs.problem, arrays)
+        given = arguments_of(self.inputs.problem, arrays)
+        return {p.name: given[p.name] for p in parameters_for(self.inputs.kernel, self.inputs.spec)}
 
     def expected(self, arguments: Arrays | None = None) -> Arrays:
         """The arrays that it writes. `arguments` saves drawing them again, and is not changed."""
@@ -80,7 +82,9 @@ class Workload:
             outputs: Arrays = reference(**wide)
             return outputs
         written = {
-            p.name: arguments[p.name].copy() for p in self.inputs.parameters if not p.is_const
+            p.name: arguments[p.name].copy()
+            for p in self.inputs.parameters
+            if not (p.is_const or p.default)
         }
         load_c(self.file(".c"), ANSWER_FLAGS)(*{**arguments, **written}.values())
         scratch = self.inputs.problem.scratch

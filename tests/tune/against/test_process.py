@@ -15,7 +15,7 @@ from tilewright.measure.sampling import interleave
 from tilewright.problem.binding import bind
 from tilewright.problem.spec import ONCE, AgainstSpec, ArraySpec, KernelSpec
 from tilewright.tune.against import calls
-from tilewright.tune.against.function import Against
+from tilewright.tune.against.function import Against, parameters_for
 from tilewright.tune.against.process import AgainstProcess
 from tilewright.verify.cases import Case, Output, SecondLook, everywhere
 from tilewright.verify.tolerance import Allowance
@@ -81,6 +81,13 @@ def judged(tmp_path, case, monkeypatch):
 def process_of(against):
     with AgainstProcess(against, PARAMETERS, sorted(os.sched_getaffinity(0))) as process:
         yield process
+
+
+def test_a_constant_table_is_passed_only_if_the_config_overwrites_it(tmp_path):
+    tables = (Parameter(name, F32, True, origin=f"::{name}", default=(1.0,)) for name in "uv")
+    kernel = Kernel("k", "cuda", (PARAMETERS[2], *tables), (), ())
+    spec = KernelSpec("k", tmp_path, scalars={}, launch=ONCE, arrays={"v": ArraySpec(("1",))})
+    assert [parameter.name for parameter in parameters_for(kernel, spec)] == ["y", "v"]
 
 
 def test_c_is_compiled_as_c_and_its_scalars_are_converted(judged, tmp_path):

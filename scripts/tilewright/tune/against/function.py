@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.diagnostics import KernelError
-from tilewright.problem.spec import AgainstSpec
+from tilewright.ir import Kernel, Parameter
+from tilewright.problem.binding import defaulted
+from tilewright.problem.spec import AgainstSpec, KernelSpec
 
 # Takes the kernel's arguments, and gives a call of the user's function that converts nothing.
 Binder = Callable[[Sequence[Any]], Callable[[], object]]
@@ -31,3 +33,8 @@ class Against:
     def error(self, predicate: str, hint: str = "") -> KernelError:
         subject = f"against: `{self.spec.entry}` in {self.spec.source.name}"
         return KernelError(f"{subject} {predicate}", hint=hint)
+
+
+def parameters_for(kernel: Kernel, spec: KernelSpec) -> list[Parameter]:
+    """The user's function has its own copy of a table that keeps its initialiser."""
+    return [p for p in kernel.parameters if p.name not in defaulted(kernel, spec)]

@@ -16,7 +16,7 @@ from tilewright.measure.locks import cpu_device, give_way, timing_on
 from tilewright.measure.noise import Repeats, Timed, watching
 from tilewright.measure.sampling import Sampler, Timing, interleave, time_until_stable
 from tilewright.records.results import Roofline
-from tilewright.tune.against.function import Against
+from tilewright.tune.against.function import Against, parameters_for
 from tilewright.tune.against.process import AgainstProcess
 from tilewright.tune.evaluate.candidates import Candidate
 from tilewright.tune.evaluate.stressing import Build, program_test
@@ -148,14 +148,16 @@ def _device_and_host() -> list[str]:
 def _process_of(against: Against) -> AgainstProcess:
     """A bench has one such function. Its process ends with this one."""
     global _against
-    _against = _against or AgainstProcess(against, _runner.problem.kernel.parameters, _cores)
+    parameters = parameters_for(_runner.problem.kernel, _runner.reference.spec)
+    _against = _against or AgainstProcess(against, parameters, _cores)
     return _against
 
 
 def check_against_without_device(against: Against, reference: Reference) -> None:
     """Where the original is too large for the host, the function is only loaded."""
     give_way(cpu_device())
-    with AgainstProcess(against, reference.kernel.parameters, allowed_cores()) as process:
+    parameters = parameters_for(reference.kernel, reference.spec)
+    with AgainstProcess(against, parameters, allowed_cores()) as process:
         process.start()
         if case := reference.full_case():
             process.check(case)
