@@ -86,7 +86,9 @@ def process_of(against):
 def test_a_constant_table_is_passed_only_if_the_config_overwrites_it(tmp_path):
     tables = (Parameter(name, F32, True, origin=f"::{name}", default=(1.0,)) for name in "uv")
     kernel = Kernel("k", "cuda", (PARAMETERS[2], *tables), (), ())
-    spec = KernelSpec("k", tmp_path, scalars={}, launch=ONCE, arrays={"v": ArraySpec(("1",))})
+    spec = KernelSpec(
+        name="k", source=tmp_path, scalars={}, launch=ONCE, arrays={"v": ArraySpec(("1",))}
+    )
     assert [parameter.name for parameter in parameters_for(kernel, spec)] == ["y", "v"]
 
 
