@@ -57,7 +57,7 @@ def test_a_kernel_leads_with_its_answer_and_then_explains_it(page):
         "each element is read 9 times",
         "does 480 million floating-point operations, and must move 19.1 MiB",
         "19.1 MiB that it touches fit in L3",
-        "at least 2.40 ms, and the limit is the arithmetic. The winner reaches 25% of that limit.",
+        "at least 2.40 ms, a limit that is set by the arithmetic. The winner reaches 25%",
         "Variants tried: 5. Passed the check: 3.",
         "1 gave a wrong result",
         "out[3] is 1, not 2",
@@ -111,7 +111,7 @@ def test_a_change_claims_a_gain_only_if_its_interval_does(tmp_path):
     changes = tuple(Change(f"Step {n}.", without=it) for n, it in enumerate(found))
     (text,) = Page(write_results(tmp_path, [replace(MEASURED, changes=changes)])).findings
     assert "Step 0. Without this, the winner takes 1.80" in text
-    assert "Step 1. Leaving out the 2 changes of this kind made no clear difference." in text
+    assert "Step 1. Leaving the 2 changes of this kind out made no clear difference." in text
     assert "Step 2. It did not pay: without this, the winner takes 0.800" in text
 
 
