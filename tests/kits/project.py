@@ -31,7 +31,7 @@ __global__ void strided(const float* x, float* y, int N) {
 }
 """
 SETTINGS = {"parameters": {"ITEMS": list(range(1, 33))}, "transforms": False}
-NO_REPORT = ("--", "--until", "summarise")  # which saves a run two seconds
+NO_REPORT = ("--", "--until", "summarise")  # which saves a run some seconds
 PLANTED_TIMES = ROOT / "tests/kits/planted_times"
 # Stops the first job that comes to store its third row, and leaves its number in a file.
 PAUSE = """
@@ -103,6 +103,7 @@ class Project:
     def start(self, *arguments, module=("tilewright", "run"), command=None, **environment):
         """Its device locks are its own, so that tests don't wait for each other's timings."""
         own = {"TMPDIR": _own_folder(), "OMP_WAIT_POLICY": "passive"}
+        own |= {"TILEWRIGHT_TEST_NO_REPORT": "1"} if NO_REPORT[1] in arguments else {}
         if first := environment.get("PYTHONPATH"):  # This clone must go before an installed one.
             environment["PYTHONPATH"] = os.pathsep.join([str(first), str(ROOT / "scripts")])
         return subprocess.Popen(
