@@ -83,11 +83,13 @@ class Version:
         return launch.union(self.assumes.scalars, self.tuned_at, *map(names_in, sides))
 
     def distance(self, scalars: Mapping[str, Number]) -> float:
-        """From a call. The nearest version runs, and among equals the first. See `tw_ratio`."""
-        pairs = (
-            (abs(scalars[name]) + 1.0, abs(value) + 1.0) for name, value in self.tuned_at.items()
-        )
-        return prod((max(pair) / min(pair) for pair in pairs), start=1.0)
+        return distance(self.tuned_at, scalars)
+
+
+def distance(tuned_at: Mapping[str, Number], scalars: Mapping[str, Number]) -> float:
+    """From a call. The nearest version runs, and among equals the first. See `tw_ratio`."""
+    pairs = ((abs(scalars[name]) + 1.0, abs(value) + 1.0) for name, value in tuned_at.items())
+    return prod((max(pair) / min(pair) for pair in pairs), start=1.0)
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,11 @@ class CpuCompiler(HostCompiler[CpuTarget]):
 
     def source(self, unit: Unit, problem: Problem, lanes: int | None, recipe: Recipe) -> str:
         lane_bytes = self.target.vector_bytes // (lanes or 1)
-        is_even = recipe and block_instructions(unit.kernel)
-        kind = EvenPrinter if is_even else CpuPrinter
-        printer = kind(unit.kernel, lane_bytes, restrict=bool(recipe))
+        printer: CpuPrinter
+        if recipe and (instructions := block_instructions(unit.kernel)):
+            printer = EvenPrinter(unit.kernel, lane_bytes, instructions)
+        else:
+            printer = CpuPrinter(unit.kernel, lane_bytes, restrict=bool(recipe))
         printer.lines += [*comment(unit.heading), *preamble(lanes, strict=not problem.relaxed), ""]
         printer.function(unit.entry)
         return "\n".join(printer.lines) + "\n"

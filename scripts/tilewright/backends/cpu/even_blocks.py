@@ -96,11 +96,11 @@ def _of_node(node: ir.Expr) -> float:
 
 
 class EvenPrinter(CpuPrinter):
-    """For a kernel that has `block_instructions`."""
+    """For a tuned kernel. `instructions` are its `block_instructions`."""
 
-    def __init__(self, kernel: ir.Kernel, lane_bytes: int, *, restrict: bool) -> None:
-        super().__init__(kernel, lane_bytes, restrict=restrict)
-        self.instructions = block_instructions(kernel)
+    def __init__(self, kernel: ir.Kernel, lane_bytes: int, instructions: int) -> None:
+        super().__init__(kernel, lane_bytes, restrict=True)
+        self.instructions = instructions
 
     def function(self, entry: str) -> None:
         self.on_one_core(f"{entry}_part", f"{LAUNCH}, tw::Part tw_part")

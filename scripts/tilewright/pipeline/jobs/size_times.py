@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from tilewright.export.winner import stored_versions
 from tilewright.pipeline.jobs.job import Job
+from tilewright.pipeline.jobs.other_sizes import other_sizes, tuned_at
 from tilewright.pipeline.jobs.stored import kernel_of
-from tilewright.pipeline.requests import SizesRequest
 from tilewright.problem.binding import bind
 from tilewright.records.measurements import GENERAL_VARIANT
 from tilewright.records.results import SizeTime
@@ -37,12 +38,8 @@ def _untuned(final: Outcome, name: str) -> Code:
 
 def _versions(job: Job, final: Outcome, general: Code) -> Iterator[Code]:
     """Those that the launcher picks among: the kernel's own, then those of its other `sizes`."""
-    others = [replace(job, kernel=name) for name in job.folder.read(SizesRequest).names]
-    varied = {name for other in others for name in other.spec.varied}
-
-    def scalars(site: Job) -> dict[str, float]:
-        return {name: site.spec.scalars[name] for name in varied}
-
+    others = other_sizes(job)
+    scalars = partial(tuned_at, others=others)
     for version, row in zip(final.tuned, final.versions, strict=True):
         binary = final.built[version.variant].binary if version.emitted else None
         code = Code(version.variant, binary, row.ms or general.ms) if binary else general

@@ -12,12 +12,12 @@ from tilewright.pipeline.jobs.changes import changes_of
 from tilewright.pipeline.jobs.job import Job
 from tilewright.pipeline.jobs.journals import journal_of, latest, writer_name
 from tilewright.pipeline.jobs.obstacles import obstacles_of
+from tilewright.pipeline.jobs.other_sizes import other_sizes, tuned_at
 from tilewright.pipeline.jobs.outcomes import read_outcomes, record_outcome
 from tilewright.pipeline.jobs.roofline import roofline_of, start_gauge
 from tilewright.pipeline.jobs.size_times import size_times_of
 from tilewright.pipeline.jobs.stored import kernel_of, variants_named
 from tilewright.pipeline.jobs.warps import record_warps
-from tilewright.pipeline.requests import SizesRequest
 from tilewright.records.layout import kernel_behind
 from tilewright.records.measurements import Measurement
 from tilewright.records.results import SummaryRow, VersionRow
@@ -84,12 +84,8 @@ def _noise(job: Job, final: Outcome, rows: Iterable[Measurement]) -> str:
 
 def _versions(job: Job, final: Outcome) -> Iterator[tuple[Tuned, VersionRow]]:
     """The kernel's own, and then those that were tuned for its other sizes."""
-    others = [replace(job, kernel=name) for name in job.folder.read(SizesRequest).names]
-    varied = sorted({name for other in others for name in other.spec.varied})
-
-    def scalars(site: Job) -> dict[str, int | float]:
-        return {name: site.spec.scalars[name] for name in varied}
-
+    others = other_sizes(job)
+    scalars = partial(tuned_at, others=others)
     for version, row in zip(final.tuned, final.versions, strict=True):
         yield replace(version, tuned_at=scalars(job)), replace(row, tuned_at=scalars(job))
     for other in others:

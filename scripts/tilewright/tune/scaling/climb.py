@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import prod
 
 from tilewright.backends.interface.compiler import Binary
 from tilewright.ir import Problem
+from tilewright.launcher.manifest import distance
 from tilewright.measure.sampling import Timing, summarise
 from tilewright.records.results import SizeTime
 from tilewright.tune.evaluate.bench import Bench
@@ -27,11 +27,6 @@ class Code:
     binary: Binary
     ms: float  # about what it takes at the configured sizes
     tuned_at: Mapping[str, float] = field(default_factory=dict)
-
-    def distance(self, scalars: Mapping[str, float]) -> float:
-        """As the launcher's `Version.distance`."""
-        pairs = ((abs(scalars[name]) + 1, abs(value) + 1) for name, value in self.tuned_at.items())
-        return prod(max(pair) / min(pair) for pair in pairs)
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,9 @@ class Climb:
             if code.binary.emitted.serves(problem, tuned_for)
             or (problem.scalars == tuned_for.scalars and code is self.versions[0])
         )
-        return min(suited, key=lambda code: code.distance(problem.scalars), default=self.general)
+        return min(
+            suited, key=lambda code: distance(code.tuned_at, problem.scalars), default=self.general
+        )
 
     def _at_tuned_size(self, ladder: Ladder) -> SizeTime:
         """What is too slow to be timed again keeps its time from the finals."""
